@@ -1,0 +1,1 @@
+"""Speed comparisons with peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,51 @@
+"""Tables that several suites share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Split(NamedTuple):
+    X: Any
+    y: Any
+    X_test: Any
+    y_test: Any
+    weights: Any = None
+
+
+def synthetic(n_rows, n_columns=28, n_classes=0, n_test=50_000, seed=0):
+    """A dense float32 table with interactions and noise. The outcome is a number, or one of `n_classes`."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n_rows + n_test, n_columns), dtype=np.float32)
+
+    def signal(shift):
+        x = [X[:, (j + shift) % n_columns] for j in range(20)]
+        return np.sin(2 * x[0]) + x[1] * x[2] + np.abs(x[3]) - 0.8 + (x[4] > 0.5) * x[5] + 0.15 * sum(x[6:])
+
+    if n_classes == 0:
+        y = signal(0) + rng.standard_normal(len(X))
+    elif n_classes == 2:
+        y = (signal(0) + rng.logistic(size=len(X)) > 0).astype(int)
+    else:
+        y = np.argmax([signal(k) + rng.gumbel(size=len(X)) for k in range(n_classes)], axis=0)
+    return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
+
+
+def diamonds():
+    """log(price) on the nine other columns, with ordered levels as scores, split 80/20."""
+    import polars as pl
+
+    import yanagi as yg
+
+    table = yg.datasets.diamonds().sample(fraction=1, shuffle=True, seed=0)
+    X = table.drop("price").with_columns(pl.col("cut", "color", "clarity").to_physical()).to_numpy(order="c")
+    y, n = np.log(table["price"].to_numpy()), len(table) * 4 // 5
+    return Split(X[:n], y[:n], X[n:], y[n:])
+
+
+def held_out_loss(split, model):
+    """RMSE or log loss on the test rows."""
+    if hasattr(model, "predict_proba"):
+        chosen = model.predict_proba(split.X_test)[np.arange(len(split.y_test)), split.y_test]
+        return float(-np.log(np.maximum(chosen, 1e-15)).mean())
+    return float(np.sqrt(np.mean((model.predict(split.X_test) - split.y_test) ** 2)))

@@ -1,0 +1,1 @@
+"""Compiled kernels and threads. The only package that imports Numba."""

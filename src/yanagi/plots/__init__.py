@@ -1,0 +1,1 @@
+"""A Polars table in, an Altair chart out."""

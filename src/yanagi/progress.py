@@ -1,0 +1,51 @@
+"""Progress bars and notes on stderr. Library code reports its steps; whoever starts a job turns the display on."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_display: ContextVar["Progress | None"] = ContextVar("display", default=None)
+
+
+@contextmanager
+def showing(enabled: bool = True) -> Iterator[None]:
+    """Draw the steps that are reported inside this block, in a terminal or a notebook."""
+    if not enabled or _display.get() is not None:
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    hidden = not (console.is_terminal or console.is_jupyter)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden) as display:
+        token = _display.set(display)
+        try:
+            yield
+        finally:
+            _display.reset(token)
+
+
+@contextmanager
+def steps(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Report a job of `total` steps. Yields a function that takes the number of steps just done."""
+    display = _display.get()
+    if display is None:
+        yield lambda done: None
+        return
+    task = display.add_task(description, total=total)
+    try:
+        yield lambda done: display.advance(task, done)
+    finally:
+        display.remove_task(task)
+
+
+def note(message: str) -> None:
+    """Say something that is neither a result nor a problem."""
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Files and frames in; a schema, formulas and arrays out."""

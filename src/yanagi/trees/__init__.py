@@ -1,0 +1,1 @@
+"""The mathematics of trees, on plain arrays: one format, two growers."""

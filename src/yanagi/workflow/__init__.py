@@ -1,0 +1,1 @@
+"""Splits, recipes, metrics, resampling, tuning and many models."""
