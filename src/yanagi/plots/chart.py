@@ -1,0 +1,111 @@
+"""What every plot passes through, to get the theme, show in a notebook and save safely.
+
+Vega-Lite reads a field called `a.b` or `mass [kg]` as a path, and draws nothing. So a plot gives its
+table's columns fixed names, and puts the user's names only in values and in titles.
+"""
+
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+import vl_convert
+from jinja2.utils import htmlsafe_json_dumps
+
+from yanagi.errors import YanagiError
+from yanagi.plots.theme import CONFIG
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<head><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Chart</title></head>
+<body>
+<div id="chart"></div>
+<script>{libraries}</script>
+<script>vegaEmbed("#chart", {spec}, {{"renderer": "svg", "actions": false}}).catch(console.error);</script>
+</body>
+</html>
+"""
+
+
+class Plot:
+    """An Altair chart in yanagi's theme. It shows and saves with no network, and has no limit on rows.
+
+    Altair's own methods work on it, such as `.properties(width=600)`, and `a | b` puts two side by side.
+    """
+
+    def to_dict(self, *args: Any, **options: Any) -> dict[str, Any]:
+        """The Vega-Lite specification."""
+        with alt.data_transformers.enable("default", max_rows=None):
+            spec: dict[str, Any] = super().to_dict(*args, **options)  # type: ignore[misc]
+        if not (options.get("context") or {}).get("top_level", True):
+            return spec
+        spec["config"] = _merged(CONFIG, getattr(self, "config", alt.Undefined))
+        return json.loads(json.dumps(spec), parse_constant=lambda _: None)  # JSON has no NaN or infinity
+
+    def to_svg(self) -> str:
+        """The picture as SVG."""
+        return vl_convert.vegalite_to_svg(self.to_dict(validate=False))
+
+    def to_png(self, scale: float = 2) -> bytes:
+        """The picture as PNG, with `scale` pixels to each of the chart's."""
+        return vl_convert.vegalite_to_png(self.to_dict(validate=False), scale=scale)
+
+    def to_html(self, *_: Any, **__: Any) -> str:
+        """A page that opens offline."""
+        return _PAGE.format(libraries=_libraries(), spec=htmlsafe_json_dumps(self.to_dict(validate=False)))
+
+    def save(self, path: str | Path, scale_factor: float = 2) -> None:
+        """Write a `.png`, `.svg`, `.html`, `.pdf` or `.json` file."""
+        path = Path(path)
+        renderers = {
+            ".png": lambda: self.to_png(scale_factor),
+            ".svg": lambda: self.to_svg().encode(),
+            ".html": lambda: self.to_html().encode(),
+            ".pdf": lambda: vl_convert.vegalite_to_pdf(self.to_dict(validate=False)),
+            ".json": lambda: json.dumps(self.to_dict(validate=False)).encode(),
+        }
+        if path.suffix.lower() not in renderers:
+            raise YanagiError(f"Cannot save a chart as {path.name!r}: end the name in {', '.join(renderers)}.")
+        path.write_bytes(renderers[path.suffix.lower()]())
+
+    def _repr_mimebundle_(self, *_: Any, **__: Any) -> dict[str, str]:
+        return {"image/svg+xml": self.to_svg(), "text/plain": "<yanagi chart>"}
+
+    def __or__(self, other: Any) -> "Plot":
+        return finish(super().__or__(other))  # type: ignore[misc]
+
+    def __and__(self, other: Any) -> "Plot":
+        return finish(super().__and__(other))  # type: ignore[misc]
+
+    def __add__(self, other: Any) -> "Plot":
+        return finish(super().__add__(other))  # type: ignore[misc]
+
+
+def finish(chart: Any, title: str | None = None, subtitle: str | list[str] | None = None) -> Plot:
+    """Turn an Altair chart of any kind into the one that users get."""
+    if title is not None:
+        chart = chart.properties(title=alt.Title(title, subtitle=subtitle or alt.Undefined))
+    finished = chart.copy(deep=False)
+    if not isinstance(finished, Plot):
+        object.__setattr__(finished, "__class__", _plot_class(chart.__class__))  # Altair makes attributes options
+    return finished
+
+
+@functools.cache
+def _plot_class(kind: type) -> type:
+    return type(kind.__name__, (Plot, kind), {"__doc__": Plot.__doc__})
+
+
+@functools.cache
+def _libraries() -> str:
+    return vl_convert.javascript_bundle()  # type: ignore[call-arg]
+
+
+def _merged(theme: dict[str, Any], chosen: Any) -> dict[str, Any]:
+    """The theme, under whatever `.configure_axis()` and its like have set."""
+    merged = dict(theme)
+    if chosen is not alt.Undefined:
+        for key, value in (chosen if isinstance(chosen, dict) else chosen.to_dict()).items():
+            merged[key] = theme.get(key, {}) | value if isinstance(value, dict) else value
+    return merged
