@@ -1,0 +1,176 @@
+"""From a name or a user's function to a `Metric` that knows its outcome and its direction."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from yanagi.errors import YanagiError, listing
+from yanagi.metrics import classification, regression
+from yanagi.metrics.regression import Array
+
+_FOR_NUMBERS = {
+    name: getattr(regression, name)
+    for name in (
+        *("rmse", "mae", "r_squared", "mse", "mape", "median_absolute_error", "max_error"),
+        *("poisson_deviance", "gamma_deviance"),
+    )
+}
+_FOR_CLASSES = {
+    name: getattr(classification, name)
+    for name in (
+        *("accuracy", "log_loss", "roc_auc", "brier", "average_precision", "balanced_accuracy"),
+        *("precision", "recall", "specificity", "f1", "kappa", "mcc"),
+    )
+}
+_SMALLER_IS_BETTER = {*_FOR_NUMBERS, "log_loss", "brier"} - {"r_squared"}
+_OF_PROBABILITIES = {"log_loss", "roc_auc", "brier", "average_precision"}
+_OTHER_NAMES = {
+    "r2": "r_squared",
+    "rsq": "r_squared",
+    "root_mean_squared_error": "rmse",
+    "mean_squared_error": "mse",
+    "mean_absolute_error": "mae",
+    "auc": "roc_auc",
+    "pr_auc": "average_precision",
+    "sensitivity": "recall",
+}
+
+
+@dataclass(frozen=True)
+class UserMetric:
+    """A user's function and what they have said about it. See `metric`."""
+
+    function: Callable[..., float]
+    name: str
+    greater_is_better: bool | None
+    probabilities: bool
+
+
+MetricLike = str | Callable[..., float] | UserMetric
+
+
+def metric(
+    function: Callable[..., float],
+    *,
+    name: str | None = None,
+    greater_is_better: bool | None = None,
+    probabilities: bool | None = None,
+) -> UserMetric:
+    """Describe a function `f(truth, prediction)` for use as a metric. A bare function gets these defaults.
+
+    `greater_is_better` is found by scoring perfect predictions against poor ones. For classes, the function
+    gets labels; with `probabilities` it gets 0/1 and the positive class's probability or, for many classes,
+    codes and a matrix. That is the default where its second parameter has `prob` or `score` in its name.
+    Weights are passed as `sample_weight`.
+    """
+    if probabilities is None:
+        second = "".join(list(inspect.signature(function).parameters)[1:2])
+        probabilities = "prob" in second or "score" in second
+    own_name = getattr(getattr(function, "func", function), "__name__", "metric").strip("<>")
+    return UserMetric(function, name or own_name, greater_is_better, probabilities)
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A metric for one outcome: `metric(truth, prediction, weights)` is a float, NaN where it is undefined.
+
+    The arrays are numbers, or class codes and a matrix of probabilities. They are not empty and have no gaps.
+    """
+
+    name: str
+    compute: Callable[[Array, Array, Array | None], float]
+    needs_probabilities: bool
+    n_classes: int
+    direction: bool | None
+
+    def __call__(self, truth: Array, prediction: Array, weights: Array | None = None) -> float:
+        return self.compute(truth, prediction, weights)
+
+    @functools.cached_property
+    def greater_is_better(self) -> bool:
+        """As declared, or else the way in which the score moves from poor predictions to perfect ones."""
+        if self.direction is not None:
+            return self.direction
+        if self.n_classes:
+            truth = np.arange(2 * self.n_classes) % self.n_classes
+            perfect = 0.98 * np.eye(self.n_classes)[truth] + 0.02 / self.n_classes
+        else:
+            truth = perfect = np.arange(1.0, 7.0)
+        gain = self(truth, perfect) - self(truth, np.roll(perfect, 1, axis=0))
+        if not abs(gain) > 0:
+            raise YanagiError(
+                f"It is unclear whether a greater {self.name!r} is better: "
+                "pass yanagi.metric(function, greater_is_better=...)."
+            )
+        return gain > 0
+
+    @property
+    def sign(self) -> int:
+        """1 or -1, so that `sign * value` is a loss: smaller is better."""
+        return -1 if self.greater_is_better else 1
+
+
+def _call_users(
+    user: UserMetric,
+    classes: Array | None,
+    positive: int | None,
+    truth: Array,
+    prediction: Array,
+    weights: Array | None,
+) -> float:
+    if classes is not None and not user.probabilities:
+        truth, prediction = classes[truth], classes[prediction.argmax(axis=1)]
+    elif classes is not None and positive is not None:
+        truth, prediction = (truth == positive).astype(int), prediction[:, positive]
+    if weights is None:
+        return float(user.function(truth, prediction))
+    parameters = inspect.signature(user.function).parameters.values()
+    if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters):
+        raise YanagiError(f"The metric {user.name!r} cannot take the weights: give it a parameter sample_weight.")
+    return float(user.function(truth, prediction, sample_weight=weights))
+
+
+def find_metric(wanted: MetricLike | None, classes: Array | None = None, positive: int | None = None) -> Metric:
+    """The metric of this name or function; for None, `rmse` or `log_loss`.
+
+    `classes` is None for a numeric outcome. `positive` is a code, by default the last of two classes.
+    """
+    n_classes = 0 if classes is None else len(classes)
+    positive = 1 if positive is None and n_classes == 2 else positive
+    if wanted is None:
+        wanted = "rmse" if classes is None else "log_loss"
+    if callable(wanted):
+        wanted = metric(wanted)
+    if isinstance(wanted, UserMetric):
+        compute = functools.partial(_call_users, wanted, classes, positive)
+        return Metric(wanted.name, compute, wanted.probabilities and n_classes > 0, n_classes, wanted.greater_is_better)
+    known = _FOR_NUMBERS if classes is None else _FOR_CLASSES
+    name = _OTHER_NAMES.get(wanted, wanted) if isinstance(wanted, str) else None
+    if name is None or name not in known:
+        raise YanagiError(
+            f"{wanted!r} is not a metric for {'a numeric outcome' if classes is None else 'classes'}. "
+            f"Use one of {listing(known, most=20)}, or a function of (truth, prediction)."
+        )
+    compute = known[name] if classes is None else functools.partial(known[name], positive=positive)
+    return Metric(name, compute, name in _OF_PROBABILITIES, n_classes, name not in _SMALLER_IS_BETTER)
+
+
+def find_metrics(wanted: Any, classes: Array | None = None, positive: int | None = None) -> list[Metric]:
+    """Metrics from one name or function, a list of them, or a dict of named functions; for None, the usual ones."""
+    if wanted is None:
+        wanted = ["rmse", "mae", "r_squared"] if classes is None else ["accuracy", "log_loss", "roc_auc", "brier"]
+    elif isinstance(wanted, Mapping):
+        wanted = [metric(each, name=name) if callable(each) else each for name, each in wanted.items()]
+    elif isinstance(wanted, str) or not isinstance(wanted, Iterable):
+        wanted = [wanted]
+    found = [find_metric(each, classes, positive) for each in wanted]
+    names = [each.name for each in found]
+    if not names or len(set(names)) < len(names):
+        raise YanagiError(
+            f"Give at least one metric, each with a name of its own (a dict names functions); got {names}."
+        )
+    return found
