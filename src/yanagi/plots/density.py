@@ -1,0 +1,78 @@
+"""A scatter that stays readable, and small, at any number of rows."""
+
+import altair as alt
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.plots.theme import SEQUENTIAL
+
+MOST_POINTS = 600
+_CELLS = 44
+
+Span = tuple[float, float]
+
+
+def span_of(*arrays: NDArray[np.float64]) -> Span:
+    """The range of the finite values, with a margin, and never empty."""
+    values = np.concatenate(arrays)
+    values = values[np.isfinite(values)]
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    margin = (high - low) / 40 or abs(low) / 10 or 1.0
+    return low - margin, high + margin
+
+
+def position(channel: type, field: str, title: str | None, span: Span, dates: bool = False) -> alt.X:
+    """An `alt.X` or `alt.Y` over exactly `span`. Dates are milliseconds since 1970."""
+    if dates:
+        return channel(f"{field}:T", title=title, scale=alt.Scale(domain=span, nice=False, type="utc"))
+    axis = alt.Axis(format="~s") if max(map(abs, span)) >= 1e6 and span[1] - span[0] >= 1e5 else alt.Undefined
+    return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=span, nice=False, zero=False), axis=axis)
+
+
+def cloud(x: NDArray[np.float64], y: NDArray[np.float64], x_span: Span, y_span: Span) -> alt.Chart:
+    """Points where they are few, and otherwise cells shaded by their rows. The caller encodes `x` and `y`."""
+    finite = np.isfinite(x) & np.isfinite(y)
+    x, y = x[finite], y[finite]
+    if len(x) <= MOST_POINTS:
+        return alt.Chart(pl.DataFrame({"x": x, "y": y})).mark_circle(size=30, opacity=0.55, clip=True)
+    counts, x_edges, y_edges = np.histogram2d(x, y, _CELLS, [x_span, y_span])
+    i, j = np.nonzero(counts)
+    cells = {"x": x_edges[i], "x2": x_edges[i + 1], "y": y_edges[j], "y2": y_edges[j + 1], "rows": counts[i, j]}
+    shade = alt.Color("rows:Q", scale=alt.Scale(type="log", range=SEQUENTIAL), legend=None)
+    return alt.Chart(pl.DataFrame(cells)).mark_rect().encode(x2="x2:Q", y2="y2:Q", color=shade)
+
+
+def shading_note(n_rows: int) -> str:
+    """What a reader must know about `cloud`."""
+    return f"{n_rows:,} rows" + ("; darker cells hold more" if n_rows > MOST_POINTS else "")
+
+
+def running_median(x: NDArray[np.float64], y: NDArray[np.float64]) -> pl.DataFrame:
+    """The medians of `x` and `y` in slices of `x` that hold about as many rows each."""
+    table = pl.DataFrame({"x": x, "y": y}).filter(pl.all_horizontal(pl.all().is_finite()))
+    n_slices = int(np.clip(np.sqrt(len(table)) / 3, 3, 20))
+    return table.group_by(part=pl.col("x").rank() * n_slices // (len(table) + 1)).median().drop("part").sort("x")
+
+
+def histogram(values: NDArray[np.float64], title: str) -> alt.Chart:
+    """Bars over round bins. Whole numbers never fall on an edge, which would make a comb of the bars."""
+    values = values[np.isfinite(values)]
+    low, high = span_of(values)
+    n_bins = int(np.clip(2 * np.sqrt(len(values)), 5, 40))
+    if (values == np.round(values)).all() and high - low < 1e6:
+        width = np.ceil((high - low) / n_bins)
+        edges = np.arange(np.ceil(low) - 0.5, high + width, width)
+    else:
+        edges = np.linspace(low, high, n_bins + 1)
+    bins = pl.DataFrame({"x": edges[:-1], "x2": edges[1:], "rows": np.histogram(values, edges)[0]})
+    return (
+        alt.Chart(bins)
+        .mark_rect(stroke="white", strokeWidth=0.5)
+        .encode(
+            position(alt.X, "x", title, (edges[0], edges[-1])),
+            alt.Y("rows:Q", title="Rows"),
+            x2="x2:Q",
+            y2=alt.datum(0),
+        )
+    )

@@ -1,0 +1,155 @@
+"""How well predictions match the truth.
+
+For numbers, a table has the columns `truth` and `prediction`. For classes it has `truth` and `prediction` as
+text, or, to judge probabilities, a row for each case and class: `class`, `happened` and `probability`.
+"""
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from yanagi.plots.chart import Plot, finish
+from yanagi.plots.density import cloud, histogram, position, running_median, shading_note, span_of
+from yanagi.plots.theme import ACCENT, CATEGORIES, INK, MUTED, PRIMARY, SEQUENTIAL, WIDTH
+
+_MOST_CLASSES = 20
+_CURVE_POINTS = 200
+_SQUARE = 280
+
+
+def truth_against_prediction(table: pl.DataFrame, outcome: str) -> Plot:
+    """The rows as a density, with the diagonal on which perfect predictions lie."""
+    truth, prediction = table["truth"].to_numpy(), table["prediction"].to_numpy()
+    span = span_of(truth, prediction)
+    axes = position(alt.X, "x", f"Predicted {outcome}", span), position(alt.Y, "y", f"Actual {outcome}", span)
+    chart = (cloud(prediction, truth, span, span) + _guide(span, span)).encode(*axes).properties(height=_SQUARE)
+    return finish(chart, "Actual against predicted", shading_note(len(table)))
+
+
+def residuals(table: pl.DataFrame, outcome: str) -> Plot:
+    """Errors against predictions, with their running median, which should stay near zero."""
+    prediction = table["prediction"].to_numpy()
+    errors = table["truth"].to_numpy() - prediction
+    x_span, y_span = span_of(prediction), span_of(errors, -errors)
+    median = alt.Chart(running_median(prediction, errors)).mark_line(color=ACCENT)
+    chart = (cloud(prediction, errors, x_span, y_span) + _guide(x_span, (0, 0)) + median).encode(
+        position(alt.X, "x", f"Predicted {outcome}", x_span), position(alt.Y, "y", "Actual minus predicted", y_span)
+    )
+    return finish(chart.properties(height=_SQUARE), "Residuals", "The orange line is the median error")
+
+
+def error_histogram(table: pl.DataFrame, outcome: str) -> Plot:
+    """How large the errors are."""
+    errors = (table["truth"] - table["prediction"]).to_numpy()
+    return finish(histogram(errors, f"Actual minus predicted {outcome}"), "Size of the errors")
+
+
+def confusion(table: pl.DataFrame, classes: list[str]) -> Plot:
+    """Rows by actual and predicted class, shaded by their share of the actual class."""
+    subtitle = "Rows, shaded by their share of the actual class"
+    if len(classes) > _MOST_CLASSES:
+        common = set(table["truth"].value_counts().sort("count", "truth", descending=True)["truth"][:_MOST_CLASSES])
+        classes, subtitle = [name for name in classes if name in common], f"The {len(common)} commonest classes"
+    cells = (
+        pl.DataFrame({"truth": classes})
+        .join(pl.DataFrame({"prediction": classes}), how="cross")
+        .join(table.group_by("truth", "prediction").len("rows"), on=["truth", "prediction"], how="left")
+        .join(table.group_by("truth").len("total"), on="truth", how="left")
+        .with_columns(pl.col("rows").fill_null(0), share=(pl.col("rows") / pl.col("total")).fill_null(0))
+        .sort("truth", "prediction")
+    )
+    fits = max(map(len, classes)) * 7 < _SQUARE / len(classes)
+    scale = alt.Scale(domain=classes)
+    base = alt.Chart(cells).encode(
+        alt.X("prediction:N", title="Predicted", scale=scale).axis(labelAngle=0 if fits else -40, domain=False),
+        alt.Y("truth:N", title="Actual", scale=scale),
+    )
+    shade = alt.Color("share:Q", scale=alt.Scale(domain=[0, 1], range=["#f5f8fb", *SEQUENTIAL[:4]]), legend=None)
+    counts = (
+        base.transform_filter("datum.rows > 0" if len(classes) > 5 else "true")
+        .mark_text(fontSize=int(np.clip(100 / len(classes), 7, 15)))
+        .encode(
+            text=alt.Text("rows:Q", format=","),
+            color=alt.when("datum.share > 0.6").then(alt.value("white")).otherwise(alt.value(INK)),
+        )
+    )
+    chart = base.mark_rect(stroke="white", strokeWidth=2).encode(color=shade) + counts
+    return finish(chart.properties(width=WIDTH - 20, height=_SQUARE), "Confusion matrix", subtitle)
+
+
+def roc(table: pl.DataFrame) -> Plot:
+    """The share of a class that is found, against the share of the other rows that are flagged with it."""
+    curves = []
+    for part in _leading_classes(table):
+        counts = (
+            part.group_by("probability")
+            .agg(y=pl.col("happened").sum(), x=(~pl.col("happened")).sum())
+            .sort("probability", descending=True)
+        )
+        x, y = (np.r_[0, np.cumsum(counts[axis].to_numpy()) / max(1, int(counts[axis].sum()))] for axis in "xy")
+        kept = np.unique(np.searchsorted(x + y, np.linspace(0, x[-1] + y[-1], _CURVE_POINTS)))
+        curves.append(pl.DataFrame({"class": part["class"][0], "x": x[kept], "y": y[kept], "order": kept}))
+    lines = alt.Chart(pl.concat(curves)).mark_line().encode(order="order:Q", color=_by_class(curves))
+    chart = _unit_square(lines, "False positive rate", "True positive rate")
+    return finish(chart, "ROC curve", f"{_about(curves)}; the diagonal is guessing")
+
+
+def calibration(table: pl.DataFrame) -> Plot:
+    """How often a class happens, against the probability that it was given."""
+    curves = []
+    for part in _leading_classes(table):
+        n_bins = int(np.clip(len(part) // 25, 3, 10))
+        # Halfway between equal widths and equal counts, so that neither a rare class nor a sure model gets one bin.
+        place = (pl.col("probability") + pl.col("probability").rank() / len(part)) / 2
+        bins = part.group_by(bin=(place * n_bins).floor().clip(0, n_bins - 1)).agg(
+            pl.col("class").first(), x=pl.col("probability").mean(), y=pl.col("happened").mean(), rows=pl.len()
+        )
+        curves.append(bins.drop("bin").sort("x"))
+    base = alt.Chart(pl.concat(curves)).encode(color=_by_class(curves))
+    size = alt.Size("rows:Q", scale=alt.Scale(range=[15, 160]), legend=None)
+    lines = base.mark_line(strokeWidth=1.5) + base.mark_circle(opacity=1).encode(size=size)
+    chart = _unit_square(lines, "Predicted probability", "Share that happened")
+    return finish(chart, "Calibration", f"{_about(curves)}; larger dots hold more rows")
+
+
+def leaderboard(table: pl.DataFrame, metric: str) -> Plot:
+    """Each `model`'s `mean` score, with one `std_error` to either side, in the table's order."""
+    table = table.select(
+        "model", "mean", low=pl.col("mean") - pl.col("std_error"), high=pl.col("mean") + pl.col("std_error")
+    )
+    base = alt.Chart(table).encode(alt.Y("model:N", title=None, sort=None))
+    dots = base.mark_circle(size=70, opacity=1).encode(alt.X("mean:Q", title=metric).scale(zero=False))
+    bars = base.mark_rule(color=PRIMARY, strokeWidth=1.5).encode(x="low:Q", x2="high:Q")
+    return finish(bars + dots, "Models compared", "Mean over the folds, with one standard error")
+
+
+def _guide(x: tuple[float, float], y: tuple[float, float]) -> alt.Chart:
+    ends = pl.DataFrame({"x": x, "y": y}, dict.fromkeys("xy", pl.Float64))
+    return alt.Chart(ends).mark_line(color=MUTED, strokeWidth=1, strokeDash=[4, 3])
+
+
+def _unit_square(layers: alt.Chart | alt.LayerChart, x_title: str, y_title: str) -> alt.LayerChart:
+    return (
+        alt.layer(_guide((0, 1), (0, 1)), layers)
+        .encode(
+            alt.X("x:Q", title=x_title).scale(domain=[0, 1]).axis(format="%"),
+            alt.Y("y:Q", title=y_title).scale(domain=[0, 1]).axis(format="%"),
+        )
+        .properties(height=_SQUARE)
+    )
+
+
+def _leading_classes(table: pl.DataFrame) -> list[pl.DataFrame]:
+    """The rows of each class, for as many of the commonest classes as there are colours."""
+    parts = table.partition_by("class")
+    commonest = sorted(range(len(parts)), key=lambda k: -int(parts[k]["happened"].sum()))[: len(CATEGORIES)]
+    return [parts[k] for k in sorted(commonest)]
+
+
+def _by_class(curves: list[pl.DataFrame]) -> alt.Color:
+    legend = alt.Legend(title=None, orient="bottom", columns=3, labelLimit=100) if len(curves) > 1 else None
+    return alt.Color("class:N", scale=alt.Scale(domain=[curve["class"][0] for curve in curves]), legend=legend)
+
+
+def _about(curves: list[pl.DataFrame]) -> str:
+    return f"For “{curves[0]['class'][0]}”" if len(curves) == 1 else "Each class against the rest"
