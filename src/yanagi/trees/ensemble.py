@@ -1,10 +1,18 @@
 """The one format for a tree, a forest and a boosted model."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from yanagi.errors import check_choice
+from yanagi.native.columns import Columns
+
+if TYPE_CHECKING:
+    from yanagi.trees.predict.predictor import Predictor
 
 Link = Literal["identity", "logistic", "softmax", "exp"]
 LEAF = -1
@@ -35,6 +43,13 @@ class LevelSets(NamedTuple):
     levels: NDArray[np.int32]
 
 
+_NODE_TYPES = (np.int32, np.float64, np.int32, np.bool_, np.int32, np.float64, np.float64, np.float64)
+
+
+def _for_kernels(array: Any, dtype: Any) -> NDArray[Any]:
+    return np.require(array, dtype, ["C", "A", "W", "E"])
+
+
 @dataclass(frozen=True, eq=False)
 class TreeEnsemble:
     """`link(baseline + sum of leaves)`. An average of trees has its values divided beforehand."""
@@ -47,6 +62,21 @@ class TreeEnsemble:
     link: Link
     n_features: int
 
+    def __post_init__(self) -> None:
+        # Any other dtype or layout would compile every kernel again.
+        normal = {
+            "nodes": Nodes(*map(_for_kernels, self.nodes, _NODE_TYPES)),
+            "level_sets": LevelSets(*map(_for_kernels, self.level_sets, (np.int64, np.int32))),
+            "tree_starts": _for_kernels(self.tree_starts, np.int64),
+            "tree_outputs": _for_kernels(self.tree_outputs, np.int32),
+            "baseline": _for_kernels(self.baseline, np.float64),
+        }
+        self.__dict__.update(normal)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the fields alone, and no layout that was derived from them."""
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
     @property
     def n_trees(self) -> int:
         return len(self.tree_outputs)
@@ -54,3 +84,102 @@ class TreeEnsemble:
     @property
     def n_outputs(self) -> int:
         return len(self.baseline)
+
+    @functools.cached_property
+    def predictor(self) -> "Predictor":
+        """Holds the layouts that are derived for speed. Two threads may each derive them; either result serves."""
+        from yanagi.trees.predict.predictor import Predictor
+
+        return Predictor(self)
+
+    def scores(self, columns: Columns, n_jobs: int | None = None) -> NDArray[np.float64]:
+        """(rows, outputs), before the link. Trees are added in order, so a row gets the same bits in any batch."""
+        return self.predictor.scores(columns, n_jobs)
+
+    def predict(self, columns: Columns, n_jobs: int | None = None) -> NDArray[np.float64]:
+        """(rows, outputs), through the link."""
+        return through_link(self.link, self.scores(columns, n_jobs))
+
+    def leaves(self, columns: Columns, n_jobs: int | None = None) -> NDArray[np.int32]:
+        """(rows, trees): the leaf that each row reaches, as an index into `nodes`."""
+        return self.predictor.leaves(columns, n_jobs)
+
+    def importance(self, kind: Literal["gain", "splits"] = "gain") -> NDArray[np.float64]:
+        """Each column's total gain, or its number of splits."""
+        check_choice("kind", kind, ("gain", "splits"))
+        inner = self.nodes.feature != LEAF
+        weights = self.nodes.gain[inner] if kind == "gain" else None
+        return np.bincount(self.nodes.feature[inner], weights, self.n_features).astype(np.float64)
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """A compact, lossless form for saving: named arrays of numbers."""
+        from yanagi.trees.packing import pack
+
+        return pack(self)
+
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> "TreeEnsemble":
+        """The inverse of `to_arrays`. Arrays that do not make sound trees raise a `YanagiError`."""
+        from yanagi.trees.packing import unpack
+
+        return unpack(arrays)
+
+
+def through_link(link: Link, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Turn scores, whose last axis is the outputs, into predictions."""
+    if link == "identity":
+        return scores
+    if link == "softmax":
+        odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        # A running sum adds in one order, whatever the shape and layout.
+        return odds / odds.cumsum(axis=-1)[..., -1:]
+    with np.errstate(over="ignore"):
+        return np.exp(scores) if link == "exp" else 1 / (1 + np.exp(-scores))
+
+
+def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | None = None) -> TreeEnsemble:
+    """One ensemble whose scores are the sum of the members' scores, each times its scale (1 by default).
+
+    A scale multiplies a member's baseline, values and gains. Members share their link, columns and outputs.
+    """
+    first = ensembles[0]
+    if len({(member.link, member.n_features, member.n_outputs) for member in ensembles}) > 1:
+        raise ValueError("the ensembles differ in link, columns or outputs")
+    widths = {member.nodes.value.shape[1] for member in ensembles}
+    width = max(widths) if len(widths) == 1 else first.n_outputs
+    node_starts = np.cumsum([0, *(len(member.nodes.feature) for member in ensembles)])
+    flat = [np.empty(node_starts[-1], dtype) for dtype in _NODE_TYPES[:-1]]
+    nodes = Nodes._make([*flat, np.zeros((node_starts[-1], width))])
+    scales = [1.0] * len(ensembles) if scales is None else scales
+    baseline, n_sets = np.zeros(first.n_outputs), 0
+    for member, start, scale in zip(ensembles, node_starts[:-1], scales, strict=True):
+        own = member.nodes
+        part = Nodes._make(array[start : start + len(own.feature)] for array in nodes)
+        for target, source in zip(part[:-1], own[:-1], strict=True):
+            target[:] = source
+        part.left[:] += (own.feature != LEAF) * np.int32(start)
+        part.level_set[:] += (own.level_set != NO_SET) * np.int32(n_sets)
+        part.gain[:] *= scale
+        if len(widths) == 1:
+            np.multiply(own.value, scale, out=part.value)
+        else:
+            outputs = np.repeat(member.tree_outputs, np.diff(member.tree_starts))[:, None]
+            np.put_along_axis(part.value, outputs + np.arange(own.value.shape[1]), own.value * scale, axis=1)
+        baseline += scale * member.baseline
+        n_sets += len(member.level_sets.starts) - 1
+    return TreeEnsemble(
+        nodes,
+        LevelSets(
+            _join_starts([member.level_sets.starts for member in ensembles]),
+            np.concatenate([member.level_sets.levels for member in ensembles]),
+        ),
+        _join_starts([member.tree_starts for member in ensembles]),
+        np.concatenate([member.tree_outputs for member in ensembles]) * np.int32(len(widths) == 1),
+        baseline,
+        first.link,
+        first.n_features,
+    )
+
+
+def _join_starts(starts: list[NDArray[np.int64]]) -> NDArray[np.int64]:
+    return np.cumsum(np.concatenate([[0], *map(np.diff, starts)]))

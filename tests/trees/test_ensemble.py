@@ -1,0 +1,99 @@
+import pickle
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+
+from tests.trees.random_trees import naive_leaves, naive_scores, random_ensemble, random_rows
+from yanagi import YanagiError
+from yanagi.native.columns import Columns
+from yanagi.trees.ensemble import LEAF, TreeEnsemble, concatenate
+
+MIXED = [0, 0, 5, 0, 3000, 70]
+SHAPES = {
+    "stumps": {"n_levels": MIXED, "n_trees": 9, "n_leaves": 2},
+    "single leaves": {"n_levels": [0], "n_trees": 3, "n_leaves": 1},
+    "boosted": {"n_levels": MIXED, "n_trees": 30, "n_leaves": 63},
+    "many thresholds": {"n_levels": [0, 0], "n_trees": 25, "n_leaves": 130},
+    "a tree for each class": {"n_levels": MIXED, "n_trees": 41, "n_outputs": 7},
+    "vector leaves": {"n_levels": MIXED, "n_outputs": 5, "width": 3},
+    "deep": {"n_levels": [0, 0, 0], "n_trees": 3, "n_leaves": 900},
+    "deep with levels": {"n_levels": MIXED, "n_trees": 3, "n_leaves": 700, "n_outputs": 3, "width": 3},
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_a_row_gets_the_naive_twins_bits_in_any_batch(shape):
+    ensemble, X = random_ensemble(**shape), random_rows(5000, shape["n_levels"])
+    expected = naive_scores(ensemble, X)
+    for n_rows, n_jobs in [(0, 1), (1, 1), (7, 2), (300, 1), (5000, 1), (5000, 3)]:
+        np.testing.assert_array_equal(ensemble.scores(Columns(X[:n_rows]), n_jobs), expected[:n_rows])
+    leaves = naive_leaves(ensemble, X)
+    for n_rows in (3, 5000):
+        np.testing.assert_array_equal(ensemble.leaves(Columns(X[:n_rows])), leaves[:n_rows])
+
+
+@pytest.mark.parametrize(("link", "twin"), [("exp", np.exp), ("logistic", expit), ("softmax", lambda s: softmax(s, 1))])
+def test_links(link, twin):
+    ensemble, columns = random_ensemble(MIXED, n_outputs=11, link=link), Columns(random_rows(99, MIXED))
+    predicted = ensemble.predict(columns)
+    np.testing.assert_allclose(predicted, twin(ensemble.scores(columns)), rtol=1e-13)
+    for row in range(99):
+        np.testing.assert_array_equal(ensemble.predict(columns.take(slice(row, row + 1)))[0], predicted[row])
+
+
+def test_importance_counts_splits_and_sums_gains():
+    ensemble = random_ensemble(MIXED)
+    uses = ensemble.nodes.feature == np.arange(len(MIXED))[:, None]
+    np.testing.assert_array_equal(ensemble.importance("splits"), uses.sum(axis=1))
+    np.testing.assert_allclose(ensemble.importance("gain"), uses @ ensemble.nodes.gain)
+
+
+@pytest.mark.parametrize("widths", [(1, 1), (2, 2), (1, 3, 2)])
+def test_concatenation_adds_scaled_scores(widths):
+    members = [random_ensemble(MIXED, n_outputs=3, width=width, seed=seed) for seed, width in enumerate(widths)]
+    scales, columns = [0.25, 0.5, 2][: len(widths)], Columns(random_rows(50, MIXED))
+    joined = TreeEnsemble.from_arrays(concatenate(members, scales).to_arrays())
+    expected = sum(scale * member.scores(columns) for scale, member in zip(scales, members, strict=True))
+    np.testing.assert_allclose(joined.scores(columns), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_saving_loses_nothing(shape):
+    ensemble = random_ensemble(**shape, link="exp")
+    ensemble.nodes.weight[:] = ensemble.nodes.weight.round()
+    ensemble.nodes.value[:] = ensemble.nodes.value.round(1)
+    loaded = TreeEnsemble.from_arrays(ensemble.to_arrays())
+    assert pickle.dumps(loaded) == pickle.dumps(ensemble)
+
+
+def test_a_pickle_holds_no_derived_layout():
+    ensemble = random_ensemble(MIXED)
+    before = pickle.dumps(ensemble)
+    ensemble.scores(Columns(random_rows(1000, MIXED)))
+    assert pickle.dumps(ensemble) == before
+
+
+def test_a_child_out_of_range_is_refused():
+    ensemble = random_ensemble(MIXED)
+    ensemble.nodes.left[np.flatnonzero(ensemble.nodes.feature != LEAF)[-1]] += 1000
+    with pytest.raises(YanagiError, match="child index is out of range"):
+        TreeEnsemble.from_arrays(ensemble.to_arrays())
+
+
+def test_damaged_arrays_are_refused_or_still_sound():
+    rng, X, refused = np.random.default_rng(0), random_rows(100, MIXED), 0
+    arrays = random_ensemble(MIXED, n_trees=3, n_leaves=6, n_outputs=3, width=2).to_arrays()
+    for _ in range(400):
+        name = rng.choice(list(arrays))
+        changed = arrays[name].astype(np.int64 if arrays[name].dtype.kind in "iu" else np.float64)
+        changed[rng.integers(len(changed))] = rng.choice([-2, -1, 0, 1, 2, 3, 7, 2**31, 2**40])
+        changed = [changed, changed, changed, changed[1:], changed[None], changed * np.nan][rng.integers(6)]
+        try:
+            loaded = TreeEnsemble.from_arrays(arrays | {name: changed})
+        except YanagiError:
+            refused += 1
+            continue
+        if loaded.n_features == len(MIXED):
+            np.testing.assert_array_equal(loaded.scores(Columns(X)), naive_scores(loaded, X))
+    assert 200 < refused < 400
