@@ -18,9 +18,9 @@ _POLICY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _REORDERED_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # never "nnan" or "ninf": those delete tests for gaps
 
 
-def _options(allocates: bool, reorder: bool) -> dict[str, Any]:
+def jit_options(allocates: bool = False, reorder: bool = False, inline: bool = False) -> dict[str, Any]:
     # Without the runtime there is no reference counting, which is slow to compile and to run.
-    return {**_POLICY, "_nrt": allocates, "fastmath": _REORDERED_SUMS if reorder else False}
+    return {**_POLICY, "_nrt": allocates, "fastmath": _REORDERED_SUMS if reorder else False, "forceinline": inline}
 
 
 def kernel(function: Callable[..., Any] | None = None, *, allocates: bool = False, reorder: bool = False) -> Any:
@@ -31,17 +31,22 @@ def kernel(function: Callable[..., Any] | None = None, *, allocates: bool = Fals
     """
     if function is None:
         return functools.partial(kernel, allocates=allocates, reorder=reorder)
-    compiled = numba.njit(**_options(allocates, reorder))(function)
+    compiled = numba.njit(**jit_options(allocates, reorder))(function)
     if function.__module__.startswith("yanagi."):
         compiled._cache = KernelCache(function)
     return compiled
 
 
-def subroutine(function: Callable[..., Any] | None = None, *, allocates: bool = False, reorder: bool = False) -> Any:
-    """Compile a function into the kernels that call it. Called from Python, it stays plain Python."""
+def subroutine(
+    function: Callable[..., Any] | None = None, *, allocates: bool = False, reorder: bool = False, inline: bool = False
+) -> Any:
+    """Compile a function into the kernels that call it. Called from Python, it stays plain Python.
+
+    `inline` spares a hot call the cost of passing its arrays, which is seven words each.
+    """
     if function is None:
-        return functools.partial(subroutine, allocates=allocates, reorder=reorder)
-    return numba.extending.register_jitable(**_options(allocates, reorder))(function)
+        return functools.partial(subroutine, allocates=allocates, reorder=reorder, inline=inline)
+    return numba.extending.register_jitable(**jit_options(allocates, reorder, inline))(function)
 
 
 class _Announcer(event.Listener):
