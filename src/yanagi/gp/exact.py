@@ -1,0 +1,107 @@
+"""The exact process: one Cholesky factor of all rows' covariance.
+
+The upper triangle of a C matrix is the lower triangle of its transpose, which LAPACK takes without a copy.
+"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from yanagi.errors import YanagiError
+from yanagi.gp.kernel import Array, Kernel
+from yanagi.gp.observations import Observations
+from yanagi.native.blas import blas_threads
+from yanagi.native.threads import checkpoint, thread_count
+
+_JITTERS = (0.0, 1e-10, 1e-8, 1e-6, 1e-4)  # as shares of the mean variance
+_LEAST_PIVOT = 1e-13  # a smaller share of a row's variance is rounding error
+_BLOCK_CELLS = 2**22
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+NOT_A_COVARIANCE = (
+    "The kernel's matrix on these rows is not a covariance: it is not positive definite, or not finite. "
+    "Check the kernel, raise noise, or use normalize=True."
+)
+
+
+def _memory_bytes() -> int:
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 2**34
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    return min(total, int(limit)) if limit.isdigit() else total
+
+
+def check_matrices_fit(n_rows: int, n_matrices: int, job: str, remedy: str) -> None:
+    """Refuse square matrices that would take more than half of the machine's memory."""
+    needed, allowed = 8 * n_rows**2 * n_matrices, _memory_bytes() // 2
+    if needed > allowed:
+        raise YanagiError(
+            f"{job} on {n_rows:,} rows needs {needed / 1e9:,.1f} GB of memory, and the limit here is "
+            f"{allowed / 1e9:,.1f} GB, half of the machine's. {remedy}"
+        )
+
+
+def _factorise(kernel: Kernel, noise: float, rows: Observations) -> tuple[Array, float]:
+    """The lower Cholesky factor, and the least jitter with which it could be trusted."""
+    for share in _JITTERS:
+        matrix = kernel.stacked(rows.points[None])[0]
+        jitter = share * float(matrix.diagonal().mean())
+        diagonal = matrix.diagonal() + noise / rows.weights + jitter
+        np.fill_diagonal(matrix, diagonal)
+        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        if not failed and np.all(factor.diagonal() ** 2 > _LEAST_PIVOT * diagonal):
+            return factor, jitter
+    raise YanagiError(NOT_A_COVARIANCE)
+
+
+class ExactPosterior:
+    """A process conditioned on all its rows."""
+
+    def __init__(self, kernel: Kernel, noise: float, rows: Observations) -> None:
+        self.kernel, self.noise, self.rows = kernel, noise, rows
+        self._factor, self.jitter = _factorise(kernel, noise, rows)
+        whitened = blas.dtrsv(self._factor, rows.targets, lower=True)
+        self._coefficients = blas.dtrsv(self._factor, whitened, lower=True, trans=True)
+        log_determinant = 2 * np.log(self._factor.diagonal()).sum()
+        self._log_likelihood = -0.5 * float((whitened**2).sum() + log_determinant + len(whitened) * np.log(2 * np.pi))
+
+    def log_likelihood(self, n_jobs: int | None = None) -> float:
+        """The log marginal likelihood of the rows."""
+        return self._log_likelihood
+
+    def predict(self, points: Array, with_variance: bool, n_jobs: int | None = None) -> tuple[Array, Array]:
+        """The function's mean, and its variance if asked for."""
+        mean, variance = np.empty(len(points)), np.zeros(len(points))
+        step = max(256, _BLOCK_CELLS // len(self._factor))
+        with blas_threads(thread_count(n_jobs)):
+            for start in range(0, len(points), step):
+                checkpoint()
+                block = slice(start, start + step)
+                mean[block], whitened = self._project(points[block], with_variance)
+                if with_variance:
+                    variance[block] = self.kernel.diagonal(points[block]) - np.einsum("ij,ij->j", whitened, whitened)
+        return mean, np.maximum(variance, 0)
+
+    def joint(self, points: Array, n_jobs: int | None = None) -> tuple[Array, Array]:
+        """The function's mean and its full covariance."""
+        with blas_threads(thread_count(n_jobs)):
+            mean, whitened = self._project(points, whiten=True)
+            return mean, self.kernel.stacked(points[None], points[None])[0] - whitened.T @ whitened
+
+    def _project(self, points: Array, whiten: bool) -> tuple[Array, Array]:
+        cross = self.kernel.stacked(points[None], self.rows.points[None])[0]
+        mean = np.einsum("ij,j->i", cross, self._coefficients)
+        return mean, blas.dtrsm(1.0, self._factor, cross.T, lower=True, overwrite_b=True) if whiten else cross
+
+
+def exact_likelihood(kernel: Kernel, noise: float, rows: Observations) -> tuple[float, Array]:
+    """The log marginal likelihood, and its gradient in the logs of the kernel's hyperparameters and of the noise.
+
+    The whole gradient comes from one matrix, (αα' - K⁻¹) / 2, which takes the factor's place in memory.
+    """
+    posterior = ExactPosterior(kernel, noise, rows)
+    inverse = lapack.dpotri(posterior._factor, lower=True, overwrite_c=True)[0]
+    weights = blas.dsyr(-1.0, posterior._coefficients, a=inverse, lower=True, overwrite_a=True).T
+    np.fill_diagonal(weights, weights.diagonal() / 2)  # each entry above it stands for two
+    by_noise = (weights.diagonal() * noise / rows.weights).sum()
+    return posterior.log_likelihood(), -np.append(kernel.gradient(rows.points[None], weights[None]), by_noise)

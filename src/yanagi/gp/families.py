@@ -1,0 +1,170 @@
+"""The kernels that come with yanagi, each with its analytic gradient."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from yanagi.errors import YanagiError
+from yanagi.gp.compiled import fill_covariance, pull_back
+from yanagi.gp.kernel import Array, BuiltIn, Constant, Kernel, Product, Sum
+
+PerColumn = float | Sequence[float] | str
+_WORK_CELLS = 1024
+
+
+def _work(n_rows: int) -> Array:
+    return np.empty((2, max(n_rows, _WORK_CELLS)))
+
+
+def _shaped_like(setting: PerColumn, by_column: Array) -> Array:
+    return by_column if np.ndim(setting) else by_column.sum(keepdims=True)
+
+
+class _Stationary(BuiltIn):
+    """A Matérn function, of smoothness `nu`, of the distance between rows in some space."""
+
+    length_scale: Any
+    variance: float
+    nu: float
+    learned: ClassVar[tuple[str, ...]] = ("length_scale", "variance")
+    per_column: ClassVar[tuple[str, ...]] = ("length_scale",)
+
+    def _embed(self, points: Array) -> Array:
+        """The rows in that space, laid out for the compiled loops."""
+        n_blocks, n_rows, n_columns = points.shape
+        out = np.zeros((n_blocks, n_columns + n_columns % 2, n_rows))
+        np.divide(points.swapaxes(1, 2), np.reshape(self.length_scale, (-1, 1)), out=out[:, :n_columns])
+        return out
+
+    def _chain(self, points: Array, embedded: Array, pull: Array) -> list[Array]:
+        """The gradient in all but the variance, given the gradient in the embedded points."""
+        moments = np.einsum("bkj,bkj->k", embedded[:, :, :1] - embedded, pull)  # any origin will do: pulls sum to 0
+        return [_shaped_like(self.length_scale, moments[: points.shape[2]])]
+
+    def stacked(self, left: Array, right: Array | None = None) -> Array:
+        first = self._embed(left)
+        second = first if right is None else self._embed(right)
+        out = np.zeros((len(first), first.shape[2], second.shape[2]))
+        fill_covariance(first, second, right is None, self.nu, self.variance, _work(second.shape[2]), out)
+        return out
+
+    def places(self, points: Array) -> Array:
+        return self._embed(points[None])[0].T
+
+    def diagonal(self, points: Array) -> Array:
+        return np.full(len(points), self.variance)
+
+    def gradient(self, points: Array, weights: Array) -> Array:
+        embedded = self._embed(points)
+        pull = np.zeros_like(embedded)
+        total = pull_back(embedded, True, self.nu, weights, _work(points.shape[1]), pull)
+        return self.variance * np.concatenate([*self._chain(points, embedded, pull), [total]])
+
+
+@dataclass(frozen=True)
+class RBF(_Stationary):
+    """`variance * exp(-r² / 2)`, where r is the distance in length scales. Its functions are very smooth.
+
+    `length_scale` is one number, one for each column, or "each" to learn one for each.
+    """
+
+    length_scale: PerColumn = 1.0
+    variance: float = 1.0
+    nu = np.inf
+
+
+@dataclass(frozen=True)
+class Matern(_Stationary):
+    """Rougher than `RBF`: functions have two derivatives with `nu=2.5`, one with 1.5 and none with 0.5."""
+
+    length_scale: PerColumn = 1.0
+    variance: float = 1.0
+    nu: float = 2.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.nu not in (0.5, 1.5, 2.5):
+            raise YanagiError(f"nu must be 0.5, 1.5 or 2.5 (RBF is the limit as it grows); got {self.nu!r}.")
+        object.__setattr__(self, "nu", float(self.nu))
+
+
+@dataclass(frozen=True)
+class Exponential(_Stationary):
+    """`variance * exp(-r)`, where r is the distance in length scales. Its functions are continuous but jagged."""
+
+    length_scale: PerColumn = 1.0
+    variance: float = 1.0
+    nu = 0.5
+
+
+@dataclass(frozen=True)
+class Periodic(_Stationary):
+    """`variance * exp(-2 Σ sin²(π d / period) / length_scale²)`, summed over the columns' differences d.
+
+    `period` is always in the column's own units. `length_scale` has none: the smaller, the more detail in a cycle.
+    """
+
+    length_scale: PerColumn = 1.0
+    variance: float = 1.0
+    period: PerColumn = 1.0
+    nu = np.inf
+    learned = ("length_scale", "period", "variance")
+    per_column = ("length_scale", "period")
+    units: ClassVar = {"period": (1, 0), "variance": (0, 2)}
+
+    def _angles(self, points: Array) -> Array:
+        return points.swapaxes(1, 2) * (2 * np.pi / np.reshape(self.period, (-1, 1)))
+
+    def _embed(self, points: Array) -> Array:
+        angles, radii = self._angles(points), 1 / np.reshape(self.length_scale, (-1, 1))  # each column is a circle
+        return np.ascontiguousarray(np.concatenate([radii * np.cos(angles), radii * np.sin(angles)], axis=1))
+
+    def _chain(self, points: Array, embedded: Array, pull: Array) -> list[Array]:
+        (cosines, sines), (pull_x, pull_y) = np.split(embedded, 2, axis=1), np.split(pull, 2, axis=1)
+        radial = -(cosines * pull_x + sines * pull_y).sum(axis=(0, 2))
+        turning = (self._angles(points) * (sines * pull_x - cosines * pull_y)).sum(axis=(0, 2))
+        return [_shaped_like(self.length_scale, radial), _shaped_like(self.period, turning)]
+
+
+@dataclass(frozen=True)
+class Linear(BuiltIn):
+    """`Σ variance * x * x'`: a plane through the origin, whose slopes have this variance (one, or one a column)."""
+
+    variance: PerColumn = 1.0
+    learned = per_column = ("variance",)
+    units: ClassVar = {"variance": (-2, 2)}
+
+    def stacked(self, left: Array, right: Array | None = None) -> Array:
+        return (left * np.asarray(self.variance)) @ (left if right is None else right).swapaxes(1, 2)
+
+    def diagonal(self, points: Array) -> Array:
+        return (points * points * np.asarray(self.variance)).sum(axis=1)
+
+    def gradient(self, points: Array, weights: Array) -> Array:
+        by_column = np.einsum("bik,bik->k", points, weights @ points)
+        return _shaped_like(self.variance, by_column * np.asarray(self.variance))
+
+
+_SAVED = {family.__name__: family for family in (RBF, Matern, Exponential, Periodic, Linear, Constant, Sum, Product)}
+
+
+def kernel_to_json(kernel: Kernel) -> dict[str, Any]:
+    """A kernel as plain data. One that is the user's Python code is refused."""
+    if type(kernel) not in _SAVED.values():
+        raise YanagiError(
+            f"The kernel {kernel!r} is Python code, which a model file never holds. "
+            "Build it from yanagi.kernels, or keep this model with pickle."
+        )
+    settings = {name: kernel_to_json(it) if isinstance(it, Kernel) else it for name, it in vars(kernel).items()}
+    return {"family": type(kernel).__name__, **settings}
+
+
+def kernel_from_json(saved: dict[str, Any]) -> Kernel:
+    """The inverse of `kernel_to_json`."""
+    family = _SAVED[saved["family"]]
+    settings = {name: setting for name, setting in saved.items() if name != "family"}
+    if family in (Sum, Product):
+        settings = {name: kernel_from_json(setting) for name, setting in settings.items()}
+    return family(**settings)

@@ -1,0 +1,17 @@
+"""The rows that a process is conditioned on."""
+
+from typing import Any, NamedTuple
+
+from yanagi.gp.kernel import Array
+
+
+class Observations(NamedTuple):
+    """Noise belongs to rows: a row's is the model's noise divided by its weight, whatever rows share its inputs."""
+
+    points: Array
+    targets: Array
+    weights: Array
+
+    def take(self, rows: Any) -> "Observations":
+        """Some rows."""
+        return Observations(self.points[rows], self.targets[rows], self.weights[rows])

@@ -1,0 +1,165 @@
+"""The scaled Vecchia approximation: each row depends only on its nearest neighbours, measured in length scales.
+
+Rows come in random order. The likelihood is the product of each row's density given neighbours among the
+rows before it, which is exact when those are all of them.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from yanagi.errors import YanagiError
+from yanagi.gp.compiled import regress_last
+from yanagi.gp.exact import NOT_A_COVARIANCE
+from yanagi.gp.kernel import Array, Kernel
+from yanagi.gp.observations import Observations
+from yanagi.native.blas import blas_threads
+from yanagi.native.threads import Threads
+
+Rows = NDArray[np.intp]
+Result = TypeVar("Result")
+
+PREDICTION_FACTOR = 4
+"""A prediction uses this many times the neighbours of a term of the likelihood."""
+_CHUNK_CELLS = 2**18
+_LEAST_NOISE = 1e-10  # as a share of the variance; small blocks have no second try at a factorisation
+_SLACK = 1.0  # a neighbour may be up to 1 + this times as far as the true one of its rank; few are
+_NO_ROW = -1
+
+
+def _tree(places: Array) -> KDTree:
+    return KDTree(places, leafsize=48, balanced_tree=False, compact_nodes=False)
+
+
+def _nearest(tree: KDTree, places: Array, count: int) -> Rows:
+    return tree.query(places, min(count, tree.n), eps=_SLACK)[1].reshape(len(places), -1)
+
+
+def _in_chunks(work: Callable[[slice], Result], n_blocks: int, block_size: int, n_jobs: int | None) -> list[Result]:
+    """Chunks stay in cache, and do not depend on the number of threads."""
+    step = max(1, _CHUNK_CELLS // block_size**2)
+    with blas_threads(1):
+        return Threads(n_jobs).map(work, [slice(start, start + step) for start in range(0, n_blocks, step)])
+
+
+def conditioning_sets(kernel: Kernel, points: Array, chosen: Rows, count: int, n_jobs: int | None) -> Rows:
+    """For each of the ascending `chosen` rows: its nearest earlier rows, padded with -1, and last the row itself."""
+    places, count = kernel.places(points), min(count, len(points) - 1)
+    sets = np.full((len(chosen), count + 1), _NO_ROW)
+    sets[:, -1] = chosen
+
+    def search(tree: KDTree, some: Rows) -> None:
+        found = _nearest(tree, places[some[:, -1]], int((count + 6) * tree.n / max(some[0, -1], tree.n / 2)))
+        earlier = found < some[:, -1:]
+        rank = np.cumsum(earlier, axis=1)
+        row, column = np.nonzero(earlier & (rank <= count))
+        some[row, rank[row, column] - 1] = found[row, column]
+
+    def search_range(start: int, stop: int) -> None:
+        some = sets[np.searchsorted(chosen, start) : np.searchsorted(chosen, stop)]
+        if len(some):
+            tree = _tree(places[:stop])
+            _in_chunks(lambda chunk: search(tree, some[chunk]), len(some), count + 1, n_jobs)
+
+    stop = len(points)
+    while stop:  # in a tree of twice the rows, at least half of those found are earlier ones
+        start = stop // 2 if stop > 2 * count else 0
+        search_range(start, stop)
+        stop = start
+    return sets
+
+
+def _jitter(kernel: Kernel, noise: float, rows: Observations) -> float:
+    least = _LEAST_NOISE * float(kernel.diagonal(rows.points[:1000]).mean())
+    return least if noise / rows.weights.max() < least else 0.0
+
+
+def _regress(kernel: Kernel, points: Array, noise: Array, targets: Array) -> tuple[Array, Array, Array]:
+    """Each block's last row on its others: see `regress_last`."""
+    contrasts, solved, variances = np.empty_like(noise), targets.copy(), np.empty(len(noise))
+    regress_last(kernel.stacked(points), noise, solved, contrasts, variances)
+    if not np.isfinite(contrasts).all():
+        raise YanagiError(NOT_A_COVARIANCE)
+    return contrasts, solved, variances
+
+
+def vecchia_likelihood(
+    kernel: Kernel, noise: float, rows: Observations, sets: Rows, n_jobs: int | None, with_gradient: bool = True
+) -> tuple[float, Array]:
+    """The sum of the sets' terms, and its gradient in the logs of the kernel's hyperparameters and of the noise."""
+    jitter, triangle = _jitter(kernel, noise, rows), np.triu(np.ones((sets.shape[1],) * 2)) - np.eye(sets.shape[1]) / 2
+
+    def terms(chunk: slice) -> Any:
+        points, targets, row_weights = rows.take(sets[chunk])
+        noises = np.where(sets[chunk] == _NO_ROW, np.inf, noise / row_weights + jitter)
+        contrasts, solved, variances = _regress(kernel, points, noises, targets)
+        if not np.all(variances > 0):
+            raise YanagiError(NOT_A_COVARIANCE)
+        residuals = np.einsum("bi,bi->b", contrasts, targets)
+        ratios = residuals / variances
+        value = -0.5 * (np.log(2 * np.pi * variances) + residuals * ratios).sum()
+        if not with_gradient:
+            return [value]
+        # A term changes by contrasts' dK partners.
+        partners = (0.5 * (ratios**2 - 1 / variances))[:, None] * contrasts + ratios[:, None] * solved
+        weights = np.stack([contrasts, partners], axis=2) @ np.stack([partners, contrasts], axis=1)
+        weights *= triangle
+        return [value, *kernel.gradient(points, weights), (contrasts * partners * noise / row_weights).sum()]
+
+    total = np.sum(_in_chunks(terms, len(sets), sets.shape[1], n_jobs), axis=0)
+    return float(total[0]), total[1:]
+
+
+class VecchiaPosterior:
+    """A process that predicts each new row from its nearest training rows."""
+
+    def __init__(self, kernel: Kernel, noise: float, rows: Observations, n_neighbors: int) -> None:
+        self.kernel, self.noise, self.rows, self.n_neighbors = kernel, noise, rows, n_neighbors
+        self.jitter = _jitter(kernel, noise, rows)
+        self._tree = _tree(kernel.places(rows.points))
+        self._log_likelihood: float | None = None
+
+    def log_likelihood(self, n_jobs: int | None = None) -> float:
+        """The approximate log marginal likelihood of all rows. It costs more than the fit, so it waits to be asked."""
+        if self._log_likelihood is None:
+            points = self.rows.points
+            sets = conditioning_sets(self.kernel, points, np.arange(len(points)), self.n_neighbors, n_jobs)
+            self._log_likelihood = vecchia_likelihood(self.kernel, self.noise, self.rows, sets, n_jobs, False)[0]
+        return self._log_likelihood
+
+    def predict(self, points: Array, with_variance: bool, n_jobs: int | None = None) -> tuple[Array, Array]:
+        """The function's mean and its variance, which costs nothing more."""
+        chunks = _in_chunks(lambda chunk: self._krige(points[chunk])[:2], len(points), self._count, n_jobs)
+        mean, variance = map(np.concatenate, zip(*chunks, strict=True))
+        return mean, np.maximum(variance, 0)
+
+    def joint(self, points: Array, n_jobs: int | None = None) -> tuple[Array, Array]:
+        """The means of `predict`, and the covariance of their errors, whose diagonal is `predict`'s variance."""
+        chunks = _in_chunks(lambda chunk: self._krige(points[chunk]), len(points), self._count, n_jobs)
+        mean, _, neighbours, contrasts = map(np.concatenate, zip(*chunks, strict=True))
+        used, positions = np.unique(neighbours, return_inverse=True)
+        everything, n_new = np.vstack([self.rows.points[used], points]), len(points)
+        noise = np.append(self.noise / self.rows.weights[used] + self.jitter, np.zeros(n_new))
+        positions = np.column_stack([positions.reshape(neighbours.shape), len(used) + np.arange(n_new)])
+        errors = sparse.csc_array((contrasts.ravel(), (np.arange(n_new).repeat(self._count + 1), positions.ravel())))
+        covariance, step = ((errors * noise) @ errors.T).toarray(), max(1, 16 * _CHUNK_CELLS // len(everything))
+        for start in range(0, len(everything), step):
+            block = self.kernel.stacked(everything[None], everything[None, start : start + step])[0]
+            covariance += errors[:, start : start + step] @ (errors @ block).T
+        return mean, (covariance + covariance.T) / 2
+
+    @property
+    def _count(self) -> int:
+        return min(PREDICTION_FACTOR * self.n_neighbors, len(self.rows.points))
+
+    def _krige(self, points: Array) -> tuple[Array, Array, Rows, Array]:
+        neighbours = _nearest(self._tree, self.kernel.places(points), self._count)
+        near, last = self.rows.take(neighbours), ((0, 0), (0, 1))
+        blocks, targets = np.concatenate([near.points, points[:, None]], axis=1), np.pad(near.targets, last)
+        noise = np.pad(self.noise / near.weights + self.jitter, last)
+        contrasts, _, variances = _regress(self.kernel, blocks, noise, targets)
+        return -np.einsum("bi,bi->b", contrasts, targets), variances, neighbours, contrasts
