@@ -58,7 +58,7 @@ def _correlate(
             value[j] = slope[j] = _exp(-0.5 * value[j])
         return
     for j in range(count):
-        t = math.sqrt(2 * nu * value[j])
+        t = math.sqrt(min(2 * nu * value[j], 1e6))  # an overflowed distance must give 0, not NaN
         decay = _exp(-t)
         value[j] = decay * (1 + t + t * t * (1 / 3) if nu == 2.5 else 1 + t if nu == 1.5 else 1.0)
         slope[j] = decay * ((5 / 3) * (1 + t) if nu == 2.5 else 3.0 if nu == 1.5 else (t > _TOUCHING) / (t + 1e-300))

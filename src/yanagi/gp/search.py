@@ -68,7 +68,7 @@ class SearchSpace:
 
     def gather(self, gradient: Array) -> Array:
         """A gradient in every hyperparameter and the noise, as one in this space's coordinates."""
-        return np.bincount(self._ties, gradient[: len(self._ties)])
+        return np.asarray(np.bincount(self._ties, gradient[: len(self._ties)]), np.float64)
 
     def penalty(self, position: Array) -> tuple[float, Array]:
         """Minus the log of the prior, and its gradient."""
