@@ -1,0 +1,15 @@
+"""Tables that ship with yanagi."""
+
+from importlib.resources import files
+
+import polars as pl
+
+
+def diamonds() -> pl.DataFrame:
+    """The prices, in US dollars, and measures of 53,940 round diamonds.
+
+    `cut`, `color` and `clarity` are ordered Enums, in the order that R gives them: cut and clarity from worst to
+    best, and color from D (best) to J. The table is from the R package ggplot2 (Hadley Wickham and others, MIT
+    licence), by way of Vincent Arel-Bundock's Rdatasets.
+    """
+    return pl.read_parquet((files(__name__) / "diamonds.parquet").read_bytes())

@@ -1,0 +1,18 @@
+"""What yanagi refuses outright. Each limit lies far above real use; docs/limits.md lists them."""
+
+from yanagi.errors import YanagiError
+
+MOST_COLUMNS = 100_000
+MOST_CLASSES = 1_000
+MOST_LEVELS = 2**24  # codes are float32
+MOST_FORMULA_CHARACTERS = 200_000
+MOST_FORMULA_TERMS = 100_000
+DEEPEST_FORMULA = 50
+MOST_MODEL_BYTES = 8 * 2**30
+MOST_MODEL_JSON_BYTES = 2**29
+
+
+def check_limit(count: float, limit: int, what: str, remedy: str) -> None:
+    """Refuse `count` of `what` if it is past the limit."""
+    if count > limit:
+        raise YanagiError(f"Too many {what}: {count:,.0f}, where the limit is {limit:,}. {remedy}")

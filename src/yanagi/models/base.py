@@ -1,0 +1,269 @@
+"""What every model shares: the way in for tables and formulas, the tidy verbs, and saving.
+
+A subclass writes `__init__`, `_fit`, `_predict`, `_state` and `_restore`. It takes `formula`, and where they
+apply `positive`, `random_state` and `n_jobs`, as settings of its own.
+"""
+
+import os
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
+
+from yanagi import storage
+from yanagi.errors import YanagiError
+from yanagi.metrics import find_metric
+from yanagi.native.columns import Columns
+from yanagi.table.factors import Factors
+from yanagi.table.frames import Table, unique_names, with_columns
+from yanagi.table.outcome import Outcome
+from yanagi.table.schema import Schema
+from yanagi.table.training import Prepared, Training, prepare, read_weights
+from yanagi.table.values import level_text
+
+_ROWS_FOR_ERRORS = 20_000
+
+
+class NotFittedError(YanagiError, exceptions.NotFittedError):
+    """The model was used before `fit`."""
+
+
+class Model(BaseEstimator):
+    """A scikit-learn estimator that takes any table, with text, dates and gaps, and perhaps a formula.
+
+    Once fitted, `schema_` describes the predictor columns, `outcome_` the outcome, and `factors_.features` what
+    the formula made of the columns.
+    """
+
+    _classifies: bool | None = None
+    """None leaves it to the outcome."""
+
+    schema_: Schema
+    outcome_: Outcome
+    factors_: Factors
+    n_rows_: int
+
+    def _fit(self, training: Training) -> None:
+        """Check the settings, and learn. `schema_`, `outcome_` and `factors_` are set already."""
+        raise NotImplementedError
+
+    def _predict(self, features: Columns) -> NDArray[np.float64]:
+        """A value for each row, or a row of class probabilities."""
+        raise NotImplementedError
+
+    def _state(self) -> dict[str, Any]:
+        """What `_fit` learned: plain values, lists, dicts, arrays and other savable objects, nested freely."""
+        raise NotImplementedError
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        """The reverse of `_state`. The file may be damaged, so check it, with `storage.require` and its kin."""
+        raise NotImplementedError
+
+    def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        """Residuals and their weights, for `scale="mean"`. A model that has held-out ones gives those instead."""
+        rows = slice(None, None, len(training.outcome) // _ROWS_FOR_ERRORS + 1)
+        residuals = training.outcome[rows] - self._predict(training.features.take(rows))
+        return residuals, None if training.weights is None else training.weights[rows]
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Self:
+        """Learn from a table. The outcome is `y` or the left side of the formula.
+
+        `y`, `sample_weight`, `groups` and `time` are each an array or a column's name. Rows of weight 0 and rows
+        with no outcome are left out.
+        """
+        return self.fit_prepared(self.prepare(X, y, sample_weight, groups=groups, time=time))
+
+    def prepare(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Prepared:
+        """The first half of `fit`, which models with the same formula and task can share."""
+        formula, positive, n_jobs = (getattr(self, name, None) for name in ("formula", "positive", "n_jobs"))
+        return prepare(
+            X, y, formula, sample_weight, groups, time, classify=self._classifies, positive=positive, n_jobs=n_jobs
+        )
+
+    def fit_prepared(self, prepared: Prepared) -> Self:
+        """The second half of `fit`. If it fails or is interrupted, the model stays as it was."""
+        before, training = dict(vars(self)), prepared.training
+        try:
+            for name in before:
+                if name.endswith("_"):
+                    delattr(self, name)
+            self._adopt(prepared.factors, prepared.outcome, len(training.outcome))
+            self._fit(training)
+            if self.outcome_.transformed:
+                self.outcome_ = self.outcome_.with_errors(*self._residuals(training))
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    def _adopt(self, factors: Factors, outcome: Outcome, n_rows: int) -> None:
+        self.factors_, self.schema_, self.outcome_, self.n_rows_ = factors, factors.inputs, outcome, n_rows
+        self.n_features_in_ = self.schema_.array_width or len(self.schema_)
+        if self.schema_.array_width is None:
+            self.feature_names_in_ = np.array(self.schema_.names, object)
+        if outcome.classes is not None:
+            self.classes_ = outcome.labels
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "schema_" in vars(self)
+
+    def check_fitted(self) -> None:
+        """Refuse to go on with a model that is not fitted."""
+        if "schema_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def encode(self, data: Any) -> Columns:
+        """A table's predictor columns as numbers, in the order of `schema_`."""
+        self.check_fitted()
+        return self.schema_.encode(data, getattr(self, "n_jobs", None), type(self).__name__)
+
+    def features(self, data: Any) -> Columns:
+        """What the formula makes of a table. If `factors_.plain`, that is just `encode(data)`."""
+        columns = self.encode(data)
+        return self.factors_.evaluate(columns)
+
+    def predict_encoded(self, columns: Columns) -> NDArray[np.float64]:
+        """Values on the formula's scale, or class probabilities, from what `encode` gives."""
+        return self._predict(self.factors_.evaluate(columns))
+
+    def truth(self, data: Any, y: Any = None) -> NDArray[np.float64]:
+        """Each row's outcome on the formula's scale, or its position in `classes_`. NaN is a gap, -1 a new class."""
+        self.check_fitted()
+        return self.outcome_.truth(data, y)
+
+    def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:
+        """A value or a class for each row, in order.
+
+        With an outcome such as `log(price)`, values are on that scale. `scale="original"` undoes the transform,
+        which gives a typical (median) price; `scale="mean"` gives the mean price, which is right for sums.
+        """
+        predictions = self.predict_encoded(self.encode(X))
+        if self.outcome_.classes is not None:
+            return self.most_likely(predictions)
+        return predictions if scale is None else self.outcome_.rescale(predictions, scale)
+
+    @available_if(lambda model: model._has_classes())
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """For each row, the probability of each of `classes_`."""
+        return self.predict_encoded(self.encode(X))
+
+    def _has_classes(self) -> bool:
+        return "classes_" in vars(self) if self.__sklearn_is_fitted__() else self._classifies is not False
+
+    def most_likely(self, probabilities: NDArray[np.float64]) -> NDArray[Any]:
+        """The class of each row of probabilities, or a gap where they are missing."""
+        labels, gaps = self.classes_[probabilities.argmax(axis=1)], np.isnan(probabilities[:, 0])
+        if not gaps.any():
+            return labels
+        return np.where(gaps, np.array(np.nan if labels.dtype.kind in "if" else None), labels)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R² on the formula's scale, or accuracy, over the rows that have both an outcome and a prediction."""
+        table = Table.of(X)
+        predictions, truth = self.predict_encoded(self.encode(table)), self.truth(table, y)
+        weights = read_weights(table, sample_weight)
+        scored = ~np.isnan(truth) & ~np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
+        if not scored.any():
+            raise YanagiError("No row has both an outcome and a prediction, so there is nothing to score.")
+        truth, predictions, weights = truth[scored], predictions[scored], None if weights is None else weights[scored]
+        if predictions.ndim == 1:
+            return find_metric("r_squared")(truth, predictions, weights)
+        return float(np.average(predictions.argmax(axis=1) == truth, weights=weights))
+
+    def tidy(self) -> pl.DataFrame:
+        """A row for each part of the model. Here, each feature, with its importance if the model has one."""
+        self.check_fitted()
+        features = self.factors_.features
+        table = pl.DataFrame(
+            {"term": features.names, "kind": [column.kind for column in features]},
+            {"term": pl.String, "kind": pl.String},
+        )
+        if (importance := getattr(self, "feature_importances_", None)) is None:
+            return table
+        return table.with_columns(importance=importance).sort("importance", descending=True, maintain_order=True)
+
+    def glance(self) -> pl.DataFrame:
+        """One row about the whole model."""
+        self.check_fitted()
+        facts = {"outcome": self.outcome_.label, "nobs": self.n_rows_, "n_predictors": len(self.schema_)}
+        if self.outcome_.classes is not None and len(self.outcome_.classes) == 2:
+            facts["positive"] = self.outcome_.positive_class
+        return pl.DataFrame([facts])
+
+    def augment(self, data: Any, y: Any = None) -> Any:
+        """The table, in its own type, with `fitted`, and either `residual` or each class's `prob_<class>`."""
+        table = Table.of(data)
+        return with_columns(table, self._augmented(table, y))
+
+    def _augmented(self, table: Table, y: Any) -> dict[str, Any]:
+        """The columns that `augment` adds."""
+        predictions = self.predict_encoded(self.encode(table))
+        if self.outcome_.classes is not None:
+            names = unique_names(f"prob_{level_text(label)}" for label in self.outcome_.classes)
+            return {"fitted": self.most_likely(predictions), **dict(zip(names, predictions.T, strict=True))}
+        if y is None and not all(name in table.positions for name in self.outcome_.expression.columns):
+            return {"fitted": predictions}
+        return {"fitted": predictions, "residual": self.truth(table, y) - predictions}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `yanagi.load` opens. It holds data only, and replaces an earlier file only once whole."""
+        self.check_fitted()
+        storage.write(self, path)
+
+    def _saved_settings(self) -> dict[str, Any]:
+        """A setting that a file cannot hold is kept as a description. What prediction needs belongs in `_state`."""
+        return {
+            name: value if storage.can_save(value) else f"<{getattr(value, '__name__', type(value).__name__)}>"
+            for name, value in self.get_params(deep=False).items()
+        }
+
+    def to_state(self) -> dict[str, Any]:
+        """Everything that a model file keeps."""
+        if not self.__sklearn_is_fitted__():
+            return {"settings": self._saved_settings()}
+        return {
+            "settings": self._saved_settings(),
+            "factors": self.factors_.to_json(),
+            "outcome": self.outcome_.to_json(),
+            "n_rows": self.n_rows_,
+            "fitted": self._state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The reverse of `to_state`."""
+        model = cls(**state["settings"])
+        if len(state) > 1:
+            outcome, n_rows = (
+                Outcome.from_json(state["outcome"]),
+                storage.checked_number(state["n_rows"], 0, 2**62, True),
+            )
+            storage.require(cls._classifies in (None, outcome.classes is not None), "the outcome is of the wrong kind")
+            model._adopt(Factors.from_json(state["factors"]), outcome, n_rows)
+            model._restore(state["fitted"])
+        return model
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Regressor(RegressorMixin, Model):
+    """A model of a number."""
+
+    _classifies = False
+    score = Model.score
+
+
+class Classifier(ClassifierMixin, Model):
+    """A model of classes. `classes_` are sorted, and the last is the positive one unless `positive` names another."""
+
+    _classifies = True
+    score = Model.score

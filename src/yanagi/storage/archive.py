@@ -1,0 +1,94 @@
+"""The zip around a model's JSON and arrays."""
+
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from yanagi import __version__
+from yanagi.atomic import writing
+from yanagi.errors import YanagiError
+from yanagi.limits import MOST_MODEL_BYTES, MOST_MODEL_JSON_BYTES, check_limit
+from yanagi.storage.checks import checked_number, require
+from yanagi.storage.tree import flatten, rebuild
+
+FORMAT_VERSION = 1
+_MANIFEST = "model.json"
+_CHUNK = 2**24
+_DAMAGE = (
+    ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, EOFError, OSError, MemoryError,
+    zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
+
+
+def _check_sizes(manifest_bytes: int, total_bytes: int) -> None:
+    check_limit(total_bytes, MOST_MODEL_BYTES, "bytes in the unpacked model", "Use fewer or smaller trees.")
+    check_limit(manifest_bytes, MOST_MODEL_JSON_BYTES, "bytes of names and levels", "Leave out free-text columns.")
+
+
+def write(model: Any, path: str | os.PathLike[str]) -> None:
+    """Save `model`. The same model always gives the same bytes, and a failure leaves any earlier file whole."""
+    arrays: list[NDArray[Any]] = []
+    tree = {"format": "yanagi", "version": FORMAT_VERSION, "written_by": __version__, "model": flatten(model, arrays)}
+    manifest = json.dumps(tree, allow_nan=False, separators=(",", ":")).encode()
+    _check_sizes(len(manifest), len(manifest) + sum(array.nbytes for array in arrays))
+    with writing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest, zipfile.ZIP_DEFLATED, 1)
+        for number, array in enumerate(arrays):
+            archive.writestr(zipfile.ZipInfo(f"arrays/{number}"), array.tobytes(), zipfile.ZIP_DEFLATED, 1)
+
+
+def read(path: str | os.PathLike[str], class_of: Callable[[str], Any]) -> Any:
+    """Open a model file. `class_of` gives the class for a kind."""
+    name = repr(os.fspath(path))
+    try:
+        file = Path(path).expanduser().open("rb")
+    except OSError as problem:
+        raise YanagiError(f"Cannot read {name}: {problem.strerror}.") from problem
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            tree = _read_manifest(archive)
+            if (version := checked_number(tree["version"], 1, whole=True)) <= FORMAT_VERSION:
+                return rebuild(tree["model"], _array_reader(archive), class_of)
+    except _DAMAGE as problem:
+        explained = type(problem) is ValueError or isinstance(problem, YanagiError)
+        cause = f" ({' '.join(str(problem).split())[:200].rstrip('.')!a})" if explained else ""
+        raise YanagiError(f"{name} is damaged or is not a yanagi model{cause}. Copy it again, or refit.") from problem
+    raise YanagiError(f"{name} is in the newer format {version}; this yanagi reads up to {FORMAT_VERSION}. Upgrade it.")
+
+
+def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
+    members, manifest = archive.infolist(), archive.getinfo(_MANIFEST)
+    require(
+        all(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members),
+        "it is packed in an unknown way",
+    )
+    _check_sizes(manifest.file_size, sum(member.file_size for member in members))
+    tree = json.loads(_unpack(archive, manifest))
+    require(tree["format"] == "yanagi", "it is another kind of zip")
+    return tree
+
+
+def _array_reader(archive: zipfile.ZipFile) -> Callable[[int, int], bytearray]:
+    unread = {member.filename: member for member in archive.infolist()}
+
+    def read_array(number: int, n_bytes: int) -> bytearray:
+        member = unread.pop(f"arrays/{number}")  # once only, or the limit on size would not hold
+        require(member.file_size == n_bytes, "an array has the wrong length")
+        return _unpack(archive, member)
+
+    return read_array
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytearray:
+    """In pieces, so that memory follows neither a size that is claimed falsely nor one that is hidden."""
+    content = bytearray()
+    with archive.open(member) as stream:
+        while piece := stream.read(_CHUNK):
+            content += piece
+    return content

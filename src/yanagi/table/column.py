@@ -1,0 +1,184 @@
+"""What is learned about one column, and how new values are brought to its terms."""
+
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, get_args
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, counted, listing, warn
+from yanagi.limits import MOST_LEVELS, check_limit
+from yanagi.table.frames import to_series
+from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.values import DATED, LEVELLED, Kind, Level, Values, date_text, level_text, values_of
+
+UNSEEN = np.copysign(np.nan, -1)
+"""The code of a level never seen: a gap, which `np.signbit` tells from the others in a column of levels."""
+
+_WORDS = {"number": "numbers", "boolean": "booleans", "date": "dates", "datetime": "dates"}
+_TRUTHS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as it was in training. Encoded, a level is its code, a date is days since 1970 and a gap is NaN."""
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[Level, ...] = ()
+    """For a category, those that occurred. For an ordered one, all that were declared."""
+    whole: bool = False
+    """Whether the numbers came as integers."""
+    low: float | None = None
+    high: float | None = None
+    """The range of the finite encoded values, or None if there were none."""
+    has_gaps: bool = False
+
+    @property
+    def has_levels(self) -> bool:
+        return self.kind in LEVELLED
+
+    @property
+    def n_levels(self) -> int:
+        """What the trees take: 0 for whatever splits as a number, as an ordered category does."""
+        return len(self.levels) if self.kind == "category" else 0
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.levels)
+
+    def encode(self, values: Values) -> NDArray[Any]:
+        """New values as this column's numbers. An unseen level becomes a gap, with a warning."""
+        if self.has_levels:
+            return self._match_levels(values.as_levels())
+        if values.kind not in LEVELLED and (values.kind in DATED) == (self.kind in DATED):
+            return values.array
+        if self.low is None or values.gaps.all():  # an empty column has whatever type its reader gave it
+            return np.full(len(values.array), np.nan)
+        if values.kind not in LEVELLED:
+            raise YanagiError(
+                f"Column {self.name!r} held {_WORDS[self.kind]} in training, but now holds {_WORDS[values.kind]}."
+            )
+        return self._parse_text(values)
+
+    def _match_levels(self, values: Values) -> NDArray[np.float32]:
+        positions, loose = self.matcher.match(values.levels)
+        if loose or UNMATCHED in positions:
+            counts = np.bincount(values.array.astype(np.intp) + 1, minlength=len(positions) + 1)[1:]
+            unseen = [index for index, position in enumerate(positions) if position == UNMATCHED]
+            for indices, what in (
+                (loose, "matched to a known level that differs only in case or outer spaces"),
+                (unseen, "never seen in training, and treated as missing"),
+            ):
+                if present := [values.levels[index] for index in indices if counts[index]]:
+                    rows = counted(int(counts[indices].sum()), "row")
+                    warn(f"Column {self.name!r}: {listing(present)} ({rows}) {what}.")
+        return _looked_up(positions, values.array)
+
+    def _parse_text(self, values: Values) -> NDArray[Any]:
+        text = pl.Series([level_text(level).strip() for level in values.levels], dtype=pl.String)
+        if self.kind == "boolean":
+            parsed = text.str.to_lowercase().replace_strict(_TRUTHS, default=None)
+        elif self.kind == "number":
+            parsed = text.cast(pl.Float64, strict=False)
+        else:
+            parsed = pl.Series([_iso_moment(cell) for cell in text], dtype=pl.Datetime("us"))
+        failed = np.append((parsed.is_null() & (text != "")).to_numpy(), False)[values.array]
+        if failed.any():
+            row = int(failed.argmax())
+            raise YanagiError(
+                f"Column {self.name!r} held {_WORDS[self.kind]} in training, but row {row + 1:,} holds "
+                f"{values.levels[values.array[row]]!r} ({counted(int(failed.sum()), 'such row')}). Correct or clear it."
+            )
+        return np.append(values_of(parsed, self.name).array, np.nan)[values.array]
+
+    def to_values(self, encoded: NDArray[Any]) -> Values:
+        """The reverse of `encode`."""
+        if self.has_levels:
+            return Values(self.kind, np.where(np.isnan(encoded), -1, encoded).astype(np.int32), self.levels, True)
+        exact = (self.whole or self.kind == "date") and not (np.isinf(encoded) | (np.floor(encoded) < encoded)).any()
+        kind = "datetime" if self.kind == "date" and not exact else self.kind
+        return Values(kind, encoded, whole=self.whole and exact)
+
+    def decode(self, encoded: NDArray[Any]) -> pl.Series:
+        """Encoded values as the user would hold them."""
+        return to_series(self.to_values(encoded), self.name)
+
+    def text(self, value: float, digits: int | None = 6) -> str:
+        """One encoded value in the user's terms. With `digits=None` a number reads back exactly."""
+        value = float(value)
+        if value != value:
+            return "missing"
+        if self.has_levels:
+            return level_text(self.levels[int(value)])
+        if self.kind in DATED:
+            return date_text(value)
+        if self.kind == "boolean" and value in (0, 1):
+            return str(bool(value))
+        if digits is None or not abs(value) < 1e15:
+            return level_text(value) if digits is None else f"{value:.{digits}g}"
+        return f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Column":
+        """Rebuild a column, or raise ValueError."""
+        column = cls(**{**saved, "levels": tuple(saved["levels"])})
+        if not (
+            isinstance(column.name, str)
+            and column.kind in get_args(Kind)
+            and set(map(type, column.levels)) <= {str, int, float, bool}
+            and len(set(map(level_text, column.levels))) == len(column.levels)
+            and bool(column.levels) == column.has_levels
+            and type(column.low) is type(column.high) in (float, type(None))
+            and type(column.whole) is type(column.has_gaps) is bool
+        ):
+            raise ValueError("a column's description is not valid")
+        return column
+
+
+def _iso_moment(text: str) -> Any:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _looked_up(positions: Any, codes: NDArray[Any]) -> NDArray[np.float32]:
+    lookup = np.array([*positions, np.nan], np.float32)
+    lookup[lookup < 0] = UNSEEN
+    return lookup.take(codes)
+
+
+def learn_levels(values: Values, name: str, sort: bool) -> tuple[tuple[Level, ...], list[int]]:
+    """The levels that occur, and each old code's position among them."""
+    used = np.zeros(len(values.levels) + 1, np.bool_)
+    used[values.array[:10_000]] = True
+    if not used[:-1].all():
+        used[values.array] = True
+    order = np.flatnonzero(used[:-1]).tolist()
+    check_limit(len(order), MOST_LEVELS, f"levels in column {name!r}", "Leave it out.")
+    if sort:
+        order.sort(key=values.levels.__getitem__)
+    positions = np.full(len(values.levels), UNMATCHED)
+    positions[order] = np.arange(len(order))
+    return tuple(values.levels[code] for code in order), positions.tolist()
+
+
+def learn_coding(values: Values, name: str) -> tuple[Kind, tuple[Level, ...], NDArray[Any]]:
+    """A column's kind and levels, and its encoded values."""
+    if values.kind in DATED:
+        return ("datetime" if (np.floor(values.array) < values.array).any() else "date"), (), values.array
+    if values.kind not in LEVELLED:
+        return values.kind, (), values.array
+    if values.kind == "ordered":
+        levels, positions = values.levels, list(range(len(values.levels)))
+    else:
+        levels, positions = learn_levels(values, name, sort=not values.declared)
+    return (values.kind if levels else "number"), levels, _looked_up(positions, values.array)

@@ -1,0 +1,144 @@
+"""The one evaluator: it computes a formula's factors from columns, and keeps what they learn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from yanagi.errors import YanagiError, counted, warn
+from yanagi.native.columns import Columns
+from yanagi.table.column import Column
+from yanagi.table.expression import Expression
+from yanagi.table.formula import Formula
+from yanagi.table.frames import unique_names
+from yanagi.table.functions import FUNCTIONS, Memory
+from yanagi.table.schema import Schema
+from yanagi.table.values import Values
+
+
+def evaluate(expression: Expression, read: Callable[[str], Values], learned: dict[str, Any], learning: bool) -> Any:
+    """`Values`, or a constant. `read` gives a column by name; `learned` is filled in while `learning`."""
+    if expression.is_column:
+        return read(expression.value)
+    if expression.is_constant:
+        return expression.value
+    if expression.head not in FUNCTIONS:
+        known = ", ".join(sorted(name for name in FUNCTIONS if name.isidentifier()))
+        raise YanagiError(f"A formula cannot call {expression.head}(). It can call: {known}.")
+    arguments = [evaluate(part, read, learned, learning) for part in expression.arguments]
+    keywords = {key: evaluate(part, read, learned, learning) for key, part in expression.keywords}
+    try:
+        with np.errstate(all="ignore"):
+            return FUNCTIONS[expression.head](Memory(expression.text, learned, learning), *arguments, **keywords)
+    except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError) as problem:
+        cause = str(problem).rstrip(".") if isinstance(problem, YanagiError) else "its arguments do not suit it"
+        raise YanagiError(f"Cannot compute {expression.text}: {cause}.") from problem
+
+
+def evaluate_by_row(
+    expression: Expression, read: Callable[[str], Values], learned: dict[str, Any], learning: bool
+) -> Values:
+    """`evaluate`, for a whole factor or outcome."""
+    values = evaluate(expression, read, learned, learning)
+    if not isinstance(values, Values):
+        raise YanagiError(f"{expression.text} is the same in every row. Leave it out of the formula.")
+    return values
+
+
+@dataclass(frozen=True)
+class Factors:
+    """The way from the user's predictor columns to the features that a model is fitted on."""
+
+    formula: Formula
+    inputs: Schema
+    features: Schema
+    widths: tuple[int, ...]
+    """How many features each of `formula.factors` gives, in order."""
+    learned: dict[str, Any]
+
+    @classmethod
+    def learn(cls, formula: Formula, inputs: Schema, columns: Columns) -> tuple["Factors", Columns]:
+        """Learn from encoded columns, and return their features too."""
+        if _are_plain(formula, inputs):
+            return cls(formula, inputs, inputs, (1,) * len(inputs), {}), columns
+        learned: dict[str, Any] = {}
+        described: list[Column] = []
+        arrays, widths = [], []
+        for factor in formula.factors:
+            if factor.is_column:
+                described.append(inputs[factor.value])
+                arrays.append(columns.column(inputs.index(factor.value)))
+                widths.append(1)
+                continue
+            parts = _compute(factor, inputs, columns, learned, True)
+            names = [f"{factor.text}[{k + 1}]" for k in range(len(parts))] if len(parts) > 1 else [factor.text]
+            found = dict(zip(unique_names(names, inputs.names), parts, strict=True))
+            schema, encoded = Schema.from_values(found, columns.n_rows, 1)
+            described += schema.columns
+            arrays += [encoded.column(k) for k in range(len(parts))]
+            widths.append(len(parts))
+        return cls(formula, inputs, Schema(tuple(described)), tuple(widths), learned), Columns(arrays, columns.n_rows)
+
+    @property
+    def plain(self) -> bool:
+        """Whether the features are exactly the input columns."""
+        return self.features is self.inputs
+
+    @cached_property
+    def spans(self) -> dict[Expression, range]:
+        """The positions of each factor's features."""
+        stops = np.cumsum(self.widths).tolist()
+        return {f: range(stop - n, stop) for f, n, stop in zip(self.formula.factors, self.widths, stops, strict=True)}
+
+    def evaluate(self, columns: Columns) -> Columns:
+        """The features of encoded input columns."""
+        if self.plain:
+            return columns
+        arrays = []
+        for factor, span in self.spans.items():
+            if factor.is_column:
+                arrays.append(columns.column(self.inputs.index(factor.value)))
+            else:
+                parts = _compute(factor, self.inputs, columns, self.learned, False)
+                arrays += [self.features[j].encode(part) for j, part in zip(span, parts, strict=True)]
+        return Columns(arrays, columns.n_rows)
+
+    def to_json(self) -> dict[str, Any]:
+        saved = {"formula": self.formula.to_json(), "inputs": self.inputs.to_json()}
+        if self.plain:
+            return saved
+        return {**saved, "features": self.features.to_json(), "widths": self.widths, "learned": self.learned}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Factors":
+        """Rebuild the factors and try them on one row of gaps, or raise ValueError."""
+        formula, inputs = Formula.from_json(saved["formula"]), Schema.from_json(saved["inputs"])
+        if _are_plain(formula, inputs):
+            return cls(formula, inputs, inputs, (1,) * len(inputs), {})
+        factors = cls(formula, inputs, Schema.from_json(saved["features"]), tuple(saved["widths"]), saved["learned"])
+        if not sum(factors.widths) == len(factors.features) or not all(
+            len(span) == 1 and factors.features[span[0]] == inputs[factor.value] if factor.is_column else span
+            for factor, span in factors.spans.items()
+        ):
+            raise ValueError("the features do not follow from the formula")
+        factors.evaluate(Columns(np.full((1, len(inputs)), np.nan)))
+        return factors
+
+
+def _are_plain(formula: Formula, inputs: Schema) -> bool:
+    return [factor.value for factor in formula.factors] == inputs.names
+
+
+def _compute(
+    factor: Expression, inputs: Schema, columns: Columns, learned: dict[str, Any], learning: bool
+) -> list[Values]:
+    sources = {name: inputs[name].to_values(columns.column(inputs.index(name))) for name in factor.columns}
+    values = evaluate_by_row(factor, sources.__getitem__, learned, learning)
+    parts = [values] if values.array.ndim == 1 else [values._replace(array=array) for array in values.array.T]
+    if parts[0].kind == "number" and (undefined := parts[0].gaps).any():
+        undefined &= ~np.any([source.gaps for source in sources.values()], axis=0)
+        if undefined.any():
+            warn(f"{factor.text} is undefined in {counted(int(undefined.sum()), 'row')}, and is treated as missing.")
+    return parts

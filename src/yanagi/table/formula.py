@@ -1,0 +1,142 @@
+"""R's formulas, read into an outcome and terms. formulaic expands the operators and evaluates nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from yanagi.errors import YanagiError, listing
+from yanagi.limits import MOST_FORMULA_TERMS, check_limit
+from yanagi.table.expression import (
+    Expression,
+    alias,
+    disguise,
+    originals_of,
+    parse_disguised,
+    parse_expression,
+    unreadable,
+)
+from yanagi.table.frames import no_such_column
+
+Term = tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A formula with `.`, `-` and `*` worked out. As in R, terms of fewer factors come first."""
+
+    outcome: Expression | None
+    terms: tuple[Term, ...]
+    intercept: bool = True
+
+    @cached_property
+    def factors(self) -> tuple[Expression, ...]:
+        """Each expression that some term uses, once."""
+        return tuple(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """The columns that the terms read."""
+        return frozenset(name for factor in self.factors for name in factor.columns)
+
+    def to_json(self) -> dict[str, Any]:
+        terms = [[factor.text for factor in term] for term in self.terms]
+        return {"outcome": self.outcome and self.outcome.text, "terms": terms, "intercept": self.intercept}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Formula":
+        """Rebuild a formula without formulaic, which is slow to import, or raise ValueError."""
+        check_limit(len(saved["terms"]), MOST_FORMULA_TERMS, "terms in the formula", "")
+        terms = tuple(tuple(map(parse_expression, term)) for term in saved["terms"])
+        if not all(terms):
+            raise ValueError("a term of the formula is empty")
+        return cls(None if saved["outcome"] is None else parse_expression(saved["outcome"]), terms, saved["intercept"])
+
+
+def parse_formula(text: str | None, names: Sequence[str], reserved: Sequence[str] = ()) -> Formula:
+    """Read a formula against a table's columns. `.` is all but the outcome's and the `reserved`; None is `~ .`."""
+    if not isinstance(text, str | None):
+        raise YanagiError(f"formula must be text such as 'y ~ a + b', or None; got {text!r}.")
+    return _parse("~ ." if text is None else text, tuple(names), tuple(reserved))
+
+
+@lru_cache(maxsize=128)
+def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
+    aliases: dict[str, str] = {}
+    left, _, right = (side.strip() for side in disguise(text, aliases).rpartition("~"))
+    known = set(names)
+    if absent := [key[1:] for key in aliases if key[0] == "v" and key[1:] not in known]:
+        unusual = [name for name in names if absent[0] in name and name in text]
+        if unusual:
+            raise YanagiError(f"In a formula, put the name {unusual[0]!r} in backticks: `{unusual[0]}`.")
+        raise no_such_column(absent, names)
+    outcome = parse_disguised(left, originals_of(aliases), text) if left else None
+    if outcome and not outcome.columns:
+        raise YanagiError(f"The outcome {outcome.text} names no column. Put a name that is a number in `backticks`.")
+    excluded = {*reserved, *(outcome.columns if outcome else ())}
+    others = [name for name in names if name not in excluded]
+    if right == ".":
+        return Formula(outcome, tuple((Expression.column(name),) for name in others))
+    terms = _expand(right, [alias(aliases, "v", name) for name in others], text)
+    originals = originals_of(aliases)
+    factors = {
+        code: parse_disguised(code, originals, text) for code in {code for term in terms for code in term} - {"1"}
+    }
+    if constants := [factor.text for factor in factors.values() if not factor.columns]:
+        raise YanagiError(f"The term {constants[0]} names no column. For arithmetic, write it as in I(2 * x).")
+    read = (tuple(factors[code] for code in term if code != "1") for term in terms)
+    formula = Formula(outcome, tuple(sorted(dict.fromkeys(filter(None, read)), key=len)), ["1"] in terms)
+    if clash := sorted(formula.columns.intersection(reserved)):
+        raise YanagiError(f"{listing(clash)} gives the outcome, weights or groups, so it cannot be a predictor too.")
+    if outcome and len(outcome.columns) == 1 and outcome.columns[0] in formula.columns:
+        raise YanagiError(f"{outcome.columns[0]!r} is the outcome, so it cannot be a predictor too.")
+    return formula
+
+
+def _expand(code: str, others: list[str], text: str) -> list[list[str]]:
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
+
+    parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
+    context = {"__formulaic_variables_available__": others, "__formulaic_variables_used_lhs__": []}
+    try:
+        tree = parser.get_ast(code or ")", context=context)
+        _check_size(tree, len(others))
+        return [[factor.expr for factor in term.factors] for term in tree.to_terms(context=context)]
+    except YanagiError:
+        raise
+    except (
+        FormulaicError,
+        SyntaxError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        StopIteration,
+        RecursionError,
+        MemoryError,
+    ):
+        raise unreadable(text) from None
+
+
+def _check_size(tree: Any, n_others: int) -> None:
+    """Bound the number of terms before making any, since `.^9` would fill the memory."""
+    nodes, sizes = [tree], dict[int, float]()
+    for node in nodes:
+        nodes.extend(getattr(node, "args", ()))
+    for node in reversed(nodes):
+        parts = [sizes[id(part)] for part in getattr(node, "args", ())]
+        match node.operator.symbol if hasattr(node, "operator") else None:
+            case None:
+                size = 1.0
+            case ".":
+                size = n_others
+            case ":":
+                size = parts[0] * parts[1]
+            case "*":
+                size = parts[0] * parts[1] + sum(parts)
+            case "**":
+                size = max(parts[0], 2.0) ** min(int(node.args[1].token), 40)
+            case _:
+                size = sum(parts)
+        check_limit(size, MOST_FORMULA_TERMS, "terms in the formula", "Use fewer interactions.")
+        sizes[id(node)] = size

@@ -1,0 +1,234 @@
+"""Any table that a user may pass, seen through one door, and results handed back in the same type."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, counted, listing
+from yanagi.limits import MOST_COLUMNS, check_limit
+from yanagi.native.threads import Threads
+from yanagi.table.values import (
+    DATED,
+    LEVELLED,
+    MICROSECONDS_A_DAY,
+    Values,
+    as_array,
+    is_pandas,
+    level_text,
+    values_of,
+)
+
+_ROWS_WORTH_THREADS = 50_000
+
+
+class Table:
+    """A view of a frame, an array, a dict of columns or a list of rows. An array's columns are x0, x1, ..."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data = _recognised(data)
+        self.named = not isinstance(data, np.ndarray)
+        self.n_rows: int = data.shape[0]
+        check_limit(data.shape[1], MOST_COLUMNS, "columns", "Is the table transposed?")
+        self.names = [str(name) for name in data.columns] if self.named else [f"x{j}" for j in range(data.shape[1])]
+        self.positions = {name: j for j, name in enumerate(self.names)}
+        if len(self.positions) < len(self.names):
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise YanagiError(f"More than one column is named {listing(repeated)}. Give each column its own name.")
+
+    @staticmethod
+    def of(data: Any) -> "Table":
+        """`data` as a Table, unless it is one already."""
+        return data if isinstance(data, Table) else Table(data)
+
+    @property
+    def matrix(self) -> NDArray[Any] | None:
+        """The whole table, if it is one array of numbers."""
+        return self.data if not self.named and self.data.dtype.kind in "fiu" else None
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse names that are not columns."""
+        if absent := [name for name in names if name not in self.positions]:
+            raise no_such_column(absent, self.names)
+
+    def values(self, name: str) -> Values:
+        """One column."""
+        self.require([name])
+        position = self.positions[name]
+        if isinstance(self.data, pl.DataFrame):
+            return values_of(self.data.to_series(position), name)
+        if self.named:
+            return values_of(self.data[self.data.columns[position]], name)
+        return values_of(_numbers_if_possible(self.data[:, position]), name)
+
+    def several(self, names: Collection[str], n_jobs: int | None = None) -> list[Values]:
+        """Several columns, on threads where the table is long."""
+        if self.n_rows < _ROWS_WORTH_THREADS:
+            return [self.values(name) for name in names]
+        return Threads(n_jobs).map(self.values, names)
+
+    def beside(self, given: Any, role: str) -> Values:
+        """A column given by its name or as one value a row: the outcome, weights, groups or time."""
+        if isinstance(given, str):
+            return self.values(given)
+        values = vector_values(given, role)
+        if len(values.array) != self.n_rows:
+            raise YanagiError(
+                f"{role} has {counted(len(values.array), 'value')}, but the table has {counted(self.n_rows, 'row')}."
+            )
+        return values
+
+
+def no_such_column(absent: list[str], names: Collection[str]) -> YanagiError:
+    """The error for absent columns, with a guess at what was meant."""
+    by_case = {name.casefold(): name for name in names}
+    close = get_close_matches(absent[0].casefold()[:200], by_case, n=1)
+    hint = f"Did you mean {by_case[close[0]]!r}?" if close else f"Its columns are {listing(names, most=12)}."
+    return YanagiError(f"The table has no column{'s' * (len(absent) > 1)} {listing(absent)}. {hint}")
+
+
+def vector_values(given: Any, role: str) -> Values:
+    """Read a series, a list, or a table of one column."""
+    if isinstance(given, pl.Series) or is_pandas(given, "Series"):
+        return values_of(given, role)
+    if is_pandas(given, "Categorical", "Index") or type(given).__module__.startswith("pandas.arrays"):
+        import pandas as pd
+
+        return values_of(pd.Series(given), role)
+    if (isinstance(given, pl.DataFrame) or is_pandas(given, "DataFrame")) and given.shape[1] == 1:
+        return values_of(given[given.columns[0]], role)
+    array = as_array(given)
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+        raise YanagiError(f"{role} must be a column's name or hold one value a row; its shape is {array.shape}.")
+    return values_of(array.reshape(-1), role)
+
+
+def _numbers_if_possible(column: NDArray[Any]) -> NDArray[Any]:
+    """NumPy turns the numbers of a mixed table into text. Codes such as 007 were text all along."""
+    if column.dtype.kind != "U" or (np.char.startswith(column, "0") & np.char.isdigit(column) & (column != "0")).any():
+        return column
+    try:
+        return column.astype(np.float64)
+    except ValueError:
+        return column
+
+
+def _recognised(data: Any) -> Any:
+    if isinstance(data, pl.DataFrame) or is_pandas(data, "DataFrame"):
+        return data
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
+    if isinstance(data, str | PathLike):
+        raise YanagiError(f"Expected a table, got the text {str(data)!r}. Read a file with yanagi.read_table first.")
+    if hasattr(data, "toarray"):
+        raise YanagiError("A sparse matrix is not supported. Pass X.toarray(), or the columns before encoding.")
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        data = {name: [row.get(name) for row in data] for name in dict.fromkeys(name for row in data for name in row)}
+    if isinstance(data, Mapping):
+        columns = {str(name): [cells] if np.ndim(cells) == 0 else cells for name, cells in data.items()}
+        if len({len(cells) for cells in columns.values()}) > 1:
+            raise YanagiError("The columns differ in length. Give every column the same number of values.")
+        return pl.DataFrame([to_series(vector_values(cells, name), name) for name, cells in columns.items()])
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return pl.DataFrame(data)
+    array = as_array(data)
+    if array.ndim != 2:
+        raise YanagiError(
+            f"Expected a table of rows and columns, got a {type(data).__name__} of shape {array.shape}. Reshape your "
+            "data: array.reshape(-1, 1) for one column, array.reshape(1, -1) for one row, or series.to_frame()."
+        )
+    return array
+
+
+def to_series(values: Values, name: str) -> pl.Series:
+    """A column as Polars holds it. Ordered levels become an Enum, and other levels keep their own type."""
+    if values.kind in LEVELLED:
+        if values.kind == "ordered":
+            text = [level_text(level) for level in values.levels]
+            levels = pl.Series(name, text, pl.Enum(text))
+        else:
+            levels = pl.Series(name, values.levels, None if values.levels else pl.String, strict=False)
+        return levels.extend_constant(None, 1).gather(np.where(values.array < 0, len(values.levels), values.array))
+    series = pl.Series(name, values.array, nan_to_null=True)
+    if values.kind in DATED:
+        moments = (series * MICROSECONDS_A_DAY).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+        return moments.dt.date() if values.kind == "date" else moments
+    if values.kind == "boolean":
+        return series > 0.5
+    fits = values.whole and not (np.abs(values.array) >= 2**63).any()
+    return series.cast(pl.Int64) if fits else series
+
+
+def to_polars(data: Any) -> pl.DataFrame:
+    """Any table as a Polars frame whose columns mean the same. It does not need pyarrow."""
+    table = Table.of(data)
+    if isinstance(table.data, pl.DataFrame):
+        return table.data
+    columns = []
+    for name, values in zip(table.names, table.several(table.names), strict=True):
+        if values.whole and table.named and (original := table.data.iloc[:, table.positions[name]]).dtype == np.int64:
+            columns.append(pl.Series(name, original.to_numpy()))  # ids may be too long for a float
+        elif values.kind == "category" and not all(isinstance(level, str) for level in values.levels):
+            columns.append(to_series(values._replace(levels=tuple(map(level_text, values.levels))), name))
+        else:
+            columns.append(to_series(values, name))
+    return pl.DataFrame(columns)
+
+
+def like(data: Any, frame: pl.DataFrame) -> Any:
+    """`frame` as a pandas frame with the index of `data`, if that is what `data` is. Otherwise `frame`."""
+    data = data.data if isinstance(data, Table) else data
+    if not is_pandas(data, "DataFrame"):
+        return frame
+    import pandas as pd
+
+    def converted(series: pl.Series) -> Any:
+        if not isinstance(series.dtype, pl.Enum):
+            return series.to_numpy(writable=True)
+        values = values_of(series, series.name)
+        return pd.Categorical.from_codes(values.array, list(values.levels), ordered=True)
+
+    return pd.DataFrame({series.name: converted(series) for series in frame}, index=data.index)
+
+
+def take_rows(data: Any, rows: NDArray[Any]) -> Any:
+    """Rows by position or by mask, from a table or a column, in its own type."""
+    if is_pandas(data, "DataFrame", "Series"):
+        return data.iloc[rows]
+    if isinstance(data, pl.DataFrame | pl.Series):
+        return data.filter(rows) if rows.dtype == np.bool_ else data[rows]
+    return as_array(data)[rows]
+
+
+def unique_names(wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Names that clash with nothing: a second `fitted` becomes `fitted_2`."""
+    used, names, suffixes = set(taken), [], Counter[str]()
+    for stem in wanted:
+        name = stem
+        while name in used:
+            suffixes[stem] += 1
+            name = f"{stem}_{suffixes[stem] + 1}"
+        used.add(name)
+        names.append(name)
+    return names
+
+
+def with_columns(data: Any, added: Mapping[str, Any]) -> Any:
+    """A new table of the caller's type with more columns. No column is overwritten."""
+    table = Table.of(data)
+    names = unique_names(added, table.names)
+    series = [
+        cells.alias(name) if isinstance(cells, pl.Series) else to_series(vector_values(cells, name), name)
+        for name, cells in zip(names, added.values(), strict=True)
+    ]
+    if not is_pandas(table.data, "DataFrame"):
+        return to_polars(table).hstack(series)
+    result = table.data.copy(deep=False)
+    for name, column in like(table, pl.DataFrame(series)).items():
+        result[name] = column.array
+    return result

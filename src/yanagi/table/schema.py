@@ -1,0 +1,159 @@
+"""The names, kinds and levels of a table: learned once, and replayed on every later table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, listing, warn
+from yanagi.native.columns import Columns
+from yanagi.table.column import Column, learn_coding
+from yanagi.table.frames import Table, no_such_column
+from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.ranges import ranges
+from yanagi.table.values import Values
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Columns as they were in training. Later tables are matched by name, and their levels by value."""
+
+    columns: tuple[Column, ...]
+    array_width: int | None = None
+    """If it was learned from an array, whose columns have no names of their own, that array's width."""
+
+    @classmethod
+    def learn(cls, data: Any, names: Sequence[str] | None = None) -> "Schema":
+        """Learn all columns of a table, or only the named ones."""
+        return cls.learn_and_encode(data, names)[0]
+
+    @classmethod
+    def learn_and_encode(
+        cls, data: Any, names: Sequence[str] | None = None, rows: NDArray[Any] | None = None, n_jobs: int | None = None
+    ) -> tuple["Schema", Columns]:
+        """`learn` and `encode` in one pass, from the rows at these positions only if `rows` is given."""
+        table = Table.of(data)
+        names = table.names if names is None else list(names)
+        width = None if table.named else len(table.names)
+        if (matrix := table.matrix) is not None and names == table.names:
+            encoded = Columns(matrix if rows is None else matrix[rows])
+            whole = matrix.dtype.kind != "f"
+            return cls(_with_ranges([(name, "number", (), whole) for name in names], encoded, n_jobs), width), encoded
+        table.require(names)
+        found = {name: values.take(rows) for name, values in zip(names, table.several(names, n_jobs), strict=True)}
+        schema, encoded = cls.from_values(found, table.n_rows if rows is None else len(rows), n_jobs)
+        return cls(schema.columns, width), encoded
+
+    @classmethod
+    def from_values(cls, found: Mapping[str, Values], n_rows: int, n_jobs: int | None) -> tuple["Schema", Columns]:
+        """`learn_and_encode` for columns that have been read already."""
+        described, arrays = [], []
+        for name, values in found.items():
+            kind, levels, array = learn_coding(values, name)
+            described.append((name, kind, levels, values.whole))
+            arrays.append(array)
+        encoded = Columns(arrays, n_rows)
+        return cls(_with_ranges(described, encoded, n_jobs)), encoded
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def n_levels(self) -> NDArray[np.int64]:
+        """Each unordered category's number of levels, and 0 for every other column."""
+        return np.array([column.n_levels for column in self.columns], np.int64)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    @cached_property
+    def _plain_width(self) -> int | None:
+        """The width of an array of numbers that is its own encoding."""
+        plain = all(column.kind in ("number", "boolean") for column in self.columns)
+        return len(self.columns) if plain and self.array_width in (None, len(self.columns)) else None
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self.columns)
+
+    def __getitem__(self, key: str | int) -> Column:
+        return self.columns[self.index(key) if isinstance(key, str) else key]
+
+    def __repr__(self) -> str:
+        return f"Schema({listing((f'{column.name}: {column.kind}' for column in self.columns), most=20)})"
+
+    def index(self, name: str) -> int:
+        """A column's position."""
+        if name not in self._positions:
+            raise YanagiError(f"{name!r} is not among the predictors, which are {listing(self.names, most=12)}.")
+        return self._positions[name]
+
+    def encode(self, data: Any, n_jobs: int | None = None, owner: str = "the model") -> Columns:
+        """A table as numbers, in this schema's order. Float columns are not copied."""
+        plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub"
+        if plain and data.shape[1] == self._plain_width:
+            return Columns(data)
+        table = Table.of(data)
+        found = table.several(self._names_in(table, owner), n_jobs)
+        return Columns([column.encode(values) for column, values in zip(self, found, strict=True)], table.n_rows)
+
+    def _names_in(self, table: Table, owner: str) -> list[str]:
+        if table.named and all(name in table.positions for name in self.names):
+            return self.names
+        if table.named and self.array_width != len(table.names):
+            return self.match_names(table.names)
+        width = self.array_width or len(self)
+        if len(table.names) != width:
+            raise YanagiError(
+                f"X has {len(table.names)} features, but {owner} is expecting {width} features as input"
+                + ("." if self.array_width else f": {listing(self.names, most=12)}.")
+            )
+        return [table.names[int(name[1:])] for name in self.names] if self.array_width else table.names
+
+    def match_names(self, names: Sequence[str]) -> list[str]:
+        """What each column is called among `names`, allowing for case and outer spaces where just one fits."""
+        given = set(names)
+        spare = [name for name in names if name not in self._positions]
+        absent = [name for name in self.names if name not in given]
+        positions = Matcher(spare).match(absent)[0]
+        if lost := [
+            name for name, at in zip(absent, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1
+        ]:
+            raise no_such_column(lost, spare or names)
+        renamed = {name: spare[at] for name, at in zip(absent, positions, strict=True)}
+        if renamed:
+            warn(f"Read {listing(renamed.values())} as {listing(renamed)}: only case or outer spaces differ.")
+        return [renamed.get(name, name) for name in self.names]
+
+    def decode(self, columns: Columns) -> pl.DataFrame:
+        """The reverse of `encode`."""
+        return pl.DataFrame([column.decode(columns.column(j)) for j, column in enumerate(self)])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"columns": [column.to_json() for column in self], "array_width": self.array_width}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Schema":
+        """Rebuild a schema, or raise ValueError."""
+        schema = cls(tuple(Column.from_json(column) for column in saved["columns"]), saved["array_width"])
+        width = schema.array_width
+        if len(schema._positions) < len(schema) or not (
+            width is None or (type(width) is int and all(0 <= int(name[1:]) < width for name in schema.names))
+        ):
+            raise ValueError("the columns' names are not valid")
+        return schema
+
+
+def _with_ranges(described: list[Any], encoded: Columns, n_jobs: int | None) -> tuple[Column, ...]:
+    return tuple(
+        Column(name, kind, levels, whole, low if low <= high else None, high if low <= high else None, bool(gaps))
+        for (name, kind, levels, whole), (low, high, gaps) in zip(described, ranges(encoded, n_jobs), strict=True)
+    )

@@ -1,0 +1,226 @@
+"""One column of any library, brought to one form."""
+
+import datetime as dt
+import sys
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, counted, listing, warn
+
+Kind = Literal["number", "boolean", "category", "ordered", "date", "datetime"]
+Level = str | int | float | bool
+LEVELLED = ("category", "ordered")
+DATED = ("date", "datetime")
+MICROSECONDS_A_DAY = 86_400_000_000
+_FEW_ROWS = 300
+_SAMPLE_ROWS = 2_000
+
+
+class CellTypeError(YanagiError, TypeError):
+    """A cell holds something that is no number, text or date. scikit-learn expects a TypeError for it."""
+
+
+class Values(NamedTuple):
+    """For levels, `array` holds integer codes and a gap is -1. Otherwise it holds floats and a gap is NaN.
+
+    Dates and times are days since 1970, in UTC where they have a zone.
+    """
+
+    kind: Kind
+    array: NDArray[Any]
+    levels: tuple[Level, ...] = ()
+    declared: bool = False  # the user chose the order of the levels
+    whole: bool = False  # the numbers came as integers
+
+    @property
+    def gaps(self) -> NDArray[np.bool_]:
+        return self.array < 0 if self.kind in LEVELLED else np.isnan(self.array)
+
+    def take(self, rows: NDArray[Any] | None) -> "Values":
+        """Some rows, or all of them for None."""
+        return self if rows is None else self._replace(array=self.array[rows])
+
+    def as_levels(self) -> "Values":
+        """The same column with each distinct value as a level."""
+        if self.kind in LEVELLED:
+            return self
+        distinct, codes = _distinct(self.array)
+        if self.kind in DATED:
+            return Values("category", codes, tuple(date_text(days) for days in distinct.tolist()))
+        to_level = bool if self.kind == "boolean" else int if self.whole else float
+        return Values("category", codes, tuple(map(to_level, distinct.tolist())))
+
+
+def _distinct(numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    if len(numbers) > _SAMPLE_ROWS and numbers.min() >= 0 and numbers.max() < _SAMPLE_ROWS:
+        small = numbers.astype(np.intp)  # class labels, most often: counting is far quicker than sorting
+        if (small == numbers).all():
+            present = np.bincount(small) > 0
+            return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(small)
+    gaps = np.isnan(numbers)
+    distinct = np.unique(numbers[~gaps])
+    return distinct, np.where(gaps, -1, distinct.searchsorted(numbers))
+
+
+def level_text(level: Level) -> str:
+    """A level as text, with 2.0 as `2`."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() and abs(level) < 1e16 else level)
+
+
+def date_text(days: float) -> str:
+    """An encoded date in ISO form, with a time only if it has one."""
+    if not abs(days) < 1e8:
+        return str(days)
+    moment = np.datetime64(round(days * MICROSECONDS_A_DAY / 1000), "ms")
+    return str(np.datetime_as_string(moment)).removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+
+
+def is_pandas(data: Any, *classes: str) -> bool:
+    """Whether `data` is one of these pandas classes. It never imports pandas."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, tuple(getattr(pandas, name) for name in classes))
+
+
+def as_array(data: Any) -> NDArray[Any]:
+    """An array in which numbers stay numbers beside text, and masked cells are gaps."""
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.array(np.nan if data.dtype.kind in "fiu" else None), data.data)
+    try:
+        array = np.asarray(data)
+    except ValueError as problem:
+        raise YanagiError("The rows differ in length. Give every row the same number of values.") from problem
+    return np.array(data, object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
+
+
+def values_of(column: Any, name: str) -> Values:
+    """Read a Polars or pandas series, or a one-dimensional array."""
+    if isinstance(column, np.ndarray):
+        return _from_numpy(column, name)
+    return _from_polars(column, name) if isinstance(column, pl.Series) else _from_pandas(column, name)
+
+
+def _from_numpy(array: NDArray[Any], name: str) -> Values:
+    kind = array.dtype.kind
+    if kind == "f":
+        return Values("number", array if array.dtype in (np.float32, np.float64) else array.astype(np.float64))
+    if kind in "iub":
+        return Values("boolean" if kind == "b" else "number", array.astype(np.float64), whole=kind != "b")
+    if kind == "M":
+        return Values("datetime", (array.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+    if kind == "m":
+        return Values("number", array / np.timedelta64(1, "s"))
+    if kind == "c":
+        raise YanagiError(f"Complex data not supported: split column {name!r} into its real and imaginary parts.")
+    return _from_objects((array.astype(str) if kind == "S" else array).tolist(), name)
+
+
+def _from_polars(series: pl.Series, name: str) -> Values:
+    dtype = series.dtype
+    if dtype.is_float():
+        return _from_numpy(series.to_numpy(), name)
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        kind: Kind = "boolean" if dtype == pl.Boolean else "number"
+        return Values(kind, series.cast(pl.Float64).to_numpy(), whole=dtype.is_integer())
+    if isinstance(dtype, pl.Enum):
+        return Values("ordered", _codes(series), tuple(dtype.categories.to_list()), declared=True)
+    if dtype in (pl.String, pl.Categorical) and len(series) > _FEW_ROWS:
+        text = series.cast(pl.String)
+        for seen in (text.gather_every(len(text) // _SAMPLE_ROWS + 1), text):  # a sample most often has every level
+            levels = seen.unique().drop_nulls()
+            coded = text.cast(pl.Enum(levels), strict=False)
+            if coded.null_count() == text.null_count():
+                break
+        return Values("category", _codes(coded), tuple(levels.to_list()))
+    if dtype.is_temporal():
+        return _from_numpy((series.cast(pl.Duration) if dtype == pl.Time else series).to_numpy(), name)
+    return _from_objects(series.to_list(), name)
+
+
+def _codes(series: pl.Series) -> NDArray[Any]:
+    codes = series.to_physical().cast(pl.Int32)
+    return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+
+
+def _from_pandas(series: Any, name: str) -> Values:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _from_numpy(series.to_numpy(), name)
+    if is_pandas(dtype, "CategoricalDtype"):
+        levels = [level if isinstance(level, str | int | float) else str(level) for level in dtype.categories.tolist()]
+        if len({isinstance(level, str) for level in levels}) > 1:
+            levels = [level_text(level) for level in levels]
+        return Values("ordered" if dtype.ordered else "category", series.array.codes, tuple(levels), declared=True)
+    if dtype.kind in "fiub":
+        numbers = series.to_numpy(np.float64, na_value=np.nan)
+        return Values("boolean" if dtype.kind == "b" else "number", numbers, whole=dtype.kind in "iu")
+    if is_pandas(dtype, "DatetimeTZDtype"):
+        return _from_numpy(series.dt.tz_convert(None).to_numpy(), name)
+    if is_pandas(dtype, "PeriodDtype"):
+        return _from_numpy(series.dt.start_time.to_numpy(), name)
+    try:
+        codes, distinct = series.array.factorize()
+    except (TypeError, NotImplementedError):
+        return _from_objects(series.tolist(), name)
+    return _from_distinct(codes, distinct.tolist(), name)
+
+
+def _from_objects(cells: list[Any], name: str) -> Values:
+    try:
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    except TypeError:
+        raise _unreadable(cells, name) from None
+    return _from_distinct(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places), name)
+
+
+def _unreadable(cells: Iterable[Any], name: str) -> YanagiError:
+    types = sorted({type(cell).__name__ for cell in cells if not _is_gap(cell)})
+    return CellTypeError(
+        f"Column {name!r} holds values of type {listing(types)}: each argument must be a string, a number, "
+        "a boolean or a date. Convert the column or leave it out."
+    )
+
+
+def _is_gap(cell: Any) -> bool:
+    if isinstance(cell, float | np.floating | np.datetime64 | Decimal):
+        return bool(cell != cell)
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
+
+
+def _from_distinct(codes: NDArray[Any], distinct: list[Any], name: str) -> Values:
+    """Python objects have no dtype, so their distinct values say what the column is."""
+    if distinct and set(map(type, distinct)) == {str}:
+        return Values("category", codes, tuple(distinct))
+    present = np.array([not _is_gap(cell) for cell in distinct] + [False])
+    cells = [cell for cell, keep in zip(distinct, present, strict=False) if keep]
+    codes = np.where(present, np.cumsum(present) - 1, -1)[codes]
+    types = set(map(type, cells))
+
+    def only(*wanted: type) -> bool:
+        return all(issubclass(found, wanted) for found in types)
+
+    if only(Real, Decimal, np.bool_):
+        kind: Kind = "boolean" if types and only(bool, np.bool_) else "number"
+        return Values(kind, np.array([*cells, np.nan], np.float64)[codes], whole=kind == "number" and only(Integral))
+    if only(dt.date, np.datetime64):
+        naive = [c.astimezone(dt.UTC).replace(tzinfo=None) if getattr(c, "tzinfo", None) else c for c in cells]
+        return _from_numpy(np.array([*naive, None], "M8[us]")[codes], name)
+    if only(dt.timedelta):
+        return _from_numpy(np.array([*cells, None], "m8[us]")[codes], name)
+    if only(dt.time):
+        seconds = [cell.hour * 3600 + cell.minute * 60 + cell.second + cell.microsecond / 1e6 for cell in cells]
+        return Values("number", np.array([*seconds, np.nan])[codes])
+    if not only(str, Real, Decimal, np.bool_, dt.date):
+        raise _unreadable(cells, name)
+    if not only(str):
+        words = [code for code, cell in enumerate(cells) if isinstance(cell, str)]
+        rows = counted(int(np.isin(codes, words).sum()), "row")
+        examples = listing(cells[code] for code in words)
+        warn(f"Column {name!r} mixes text ({examples}, in {rows}) with other values, so all of it is read as text.")
+    merged = _from_objects([level_text(cell) for cell in cells], name)
+    return merged._replace(array=np.append(merged.array, -1)[codes])
