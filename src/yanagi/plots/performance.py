@@ -8,6 +8,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from yanagi.metrics.classification import ranked_counts
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import cloud, histogram, position, running_median, shading_note, span_of
 from yanagi.plots.theme import ACCENT, CATEGORIES, INK, MUTED, PRIMARY, SEQUENTIAL, WIDTH
@@ -81,12 +82,8 @@ def roc(table: pl.DataFrame) -> Plot:
     """The share of a class that is found, against the share of the other rows that are flagged with it."""
     curves = []
     for part in _leading_classes(table):
-        counts = (
-            part.group_by("probability")
-            .agg(y=pl.col("happened").sum(), x=(~pl.col("happened")).sum())
-            .sort("probability", descending=True)
-        )
-        x, y = (np.r_[0, np.cumsum(counts[axis].to_numpy()) / max(1, int(counts[axis].sum()))] for axis in "xy")
+        counts = ranked_counts(part["happened"].to_numpy(), part["probability"].to_numpy(), None)
+        y, x = (np.r_[0, count / max(1, count[-1])] for count in counts)
         kept = np.unique(np.searchsorted(x + y, np.linspace(0, x[-1] + y[-1], _CURVE_POINTS)))
         curves.append(pl.DataFrame({"class": part["class"][0], "x": x[kept], "y": y[kept], "order": kept}))
     lines = alt.Chart(pl.concat(curves)).mark_line().encode(order="order:Q", color=_by_class(curves))
