@@ -42,6 +42,10 @@ class LevelSets(NamedTuple):
     starts: NDArray[np.int64]
     levels: NDArray[np.int32]
 
+    def highest(self) -> NDArray[np.int32]:
+        """Each set's last level, or -1 if it is empty."""
+        return np.where(np.diff(self.starts) > 0, np.append(self.levels, 0)[self.starts[1:] - 1], -1)
+
 
 _NODE_TYPES = (np.int32, np.float64, np.int32, np.bool_, np.int32, np.float64, np.float64, np.float64)
 

@@ -73,7 +73,7 @@ def _require(sound: Any, fault: str) -> None:
 
 
 def _stored(arrays: Mapping[str, NDArray[Any]], name: str, kinds: str, count: int | None) -> NDArray[Any]:
-    _require(name in arrays, f"{name!r} is missing")
+    _require(name in arrays and isinstance(arrays[name], np.ndarray), f"{name!r} is missing")
     array = arrays[name]
     _require(array.ndim == 1 and array.dtype.kind in kinds, f"{name!r} has the wrong type")
     _require(count in (None, len(array)), f"{name!r} has the wrong length")

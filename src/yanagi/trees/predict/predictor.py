@@ -1,40 +1,107 @@
 """Picks a way to predict, and spreads the rows over threads."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.columns import Columns
-from yanagi.native.threads import Threads, spans
-from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.native.threads import Threads, checkpoint, spans
+from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
+from yanagi.trees.predict.descent import Descent, descend_trees
+from yanagi.trees.predict.sweep import BLOCK, sweep_rows
+from yanagi.trees.predict.sweep_layout import MOST_LEAVES, Lanes, Room, Sweep, lay_out
 from yanagi.trees.predict.walk import walk_rows
+
+Span = tuple[int, int]
+
+_FEWEST_WALKS = 4000  # of a row down a tree: fewer are done before a layout or a thread would be ready
+_FEWEST_SWEPT_ROWS = 64
+_NODES_REWRITTEN_FOR_A_WALK = 64  # as costly as one row's plain walk down a deep tree
+_WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
+_KEYS_IN_A_SPAN = 2**21
 
 
 class Predictor:
     """An ensemble's arrays, with the layouts that are derived from them on first need."""
 
     def __init__(self, ensemble: TreeEnsemble) -> None:
-        self._trees = ensemble.nodes, ensemble.level_sets, ensemble.tree_starts, ensemble.tree_outputs
+        self.trees = ensemble.nodes, ensemble.level_sets, ensemble.tree_starts, ensemble.tree_outputs
         self._baseline, self._n_features, self._n_trees = ensemble.baseline, ensemble.n_features, ensemble.n_trees
+        self.most_nodes = int(np.diff(ensemble.tree_starts).max(initial=1))
+
+    @functools.cached_property
+    def swept(self) -> tuple[Lanes, Sweep] | None:
+        """The layout for shallow trees, if these are."""
+        return lay_out(*self.trees) if self.most_nodes < 2 * MOST_LEAVES else None
+
+    @functools.cached_property
+    def tests(self) -> NDArray[np.int64]:
+        """The lanes that `Descent` needs."""
+        nodes, n_features = self.trees[0], self._n_features
+        if len(self.trees[1].starts) == 1 and n_features <= 64:
+            return np.arange(0, 2 * n_features, 2)  # a few spare lanes cost less than a look at every node
+        used = np.zeros(2 * (n_features - LEAF), np.bool_)
+        used[2 * nodes.feature + (nodes.level_set != NO_SET)] = True  # leaves mark the last two
+        return np.flatnonzero(used[:-2])
 
     def scores(self, columns: Columns, n_jobs: int | None) -> NDArray[np.float64]:
         scores = np.empty((columns.n_rows, len(self._baseline)))
         scores[:] = self._baseline
-        self._walk(columns, n_jobs, scores, np.empty((columns.n_rows, 0), np.int32))
+        self._fill(columns, n_jobs, scores, np.empty((columns.n_rows, 0), np.int32))
         return scores
 
     def leaves(self, columns: Columns, n_jobs: int | None) -> NDArray[np.int32]:
         leaves = np.empty((columns.n_rows, self._n_trees), np.int32)
-        self._walk(columns, n_jobs, np.empty((columns.n_rows, 0)), leaves)
+        self._fill(columns, n_jobs, np.empty((columns.n_rows, 0)), leaves)
         return leaves
 
-    def _walk(
-        self, columns: Columns, n_jobs: int | None, scores: NDArray[np.float64], leaves: NDArray[np.int32]
-    ) -> None:
+    def layout_of(self, columns: Columns) -> NDArray[np.int64]:
+        """The columns' layout, once it is sure that a kernel will find every column in it."""
         if columns.n_columns != self._n_features:
             raise ValueError(f"the trees take {self._n_features} columns, not {columns.n_columns}")
-        layout = columns.layout
+        return columns.layout
 
-        def walk(span: tuple[int, int]) -> None:
-            walk_rows(*self._trees, layout, span[0], scores[slice(*span)], leaves[slice(*span)])
+    def _fill(
+        self, columns: Columns, n_jobs: int | None, scores: NDArray[np.float64], leaves: NDArray[np.int32]
+    ) -> None:
+        layout, n_rows = self.layout_of(columns), columns.n_rows
+        if n_rows <= 1 or n_rows * self._n_trees < _FEWEST_WALKS:
+            walk_rows(*self.trees, layout, 0, scores, leaves)
+            return
+        threads = Threads(n_jobs)
 
-        Threads(n_jobs).map(walk, spans(columns.n_rows, 1 + columns.n_rows // 2000))
+        def walk(span: Span) -> None:
+            walk_rows(*self.trees, layout, span[0], scores[slice(*span)], leaves[slice(*span)])
+
+        def sweep(span: Span) -> None:
+            assert self.swept
+            room = Room.make(self.swept[0].n_lanes, len(self._baseline))
+            sweep_rows(*self.swept, layout, span[0], room, scores[slice(*span)])
+
+        def descend(span: Span) -> None:
+            work, rows = Descent.make(self.tests, layout, span, self.most_nodes), slice(*span)
+            for trees in spans(self._n_trees, 1 + self._n_trees * len(work.at) // _WALKS_IN_A_CALL):
+                checkpoint()
+                descend_trees(*self.trees, *trees, work, scores[rows], leaves[rows])
+
+        way: Callable[[Span], None]
+        if n_rows >= _FEWEST_SWEPT_ROWS and scores.shape[1] and self.swept:
+            way, parts = sweep, self.block_spans(n_rows, threads.count)
+        elif n_rows >= threads.count * (8 + self.most_nodes // _NODES_REWRITTEN_FOR_A_WALK) and len(self.tests):
+            way, parts = descend, self.descent_spans(n_rows, threads.count)
+        else:
+            way, parts = walk, spans(n_rows, threads.count * (1 + n_rows * self._n_trees // _WALKS_IN_A_CALL))
+        threads.map(way, parts)
+
+    def block_spans(self, n_rows: int, n_threads: int, passes: int = 1) -> list[Span]:
+        """Spans of whole blocks, each worth handing to a thread."""
+        n_blocks, walks = -(-n_rows // BLOCK), n_rows * self._n_trees * passes
+        n_spans = min(n_threads * (1 + walks // (n_threads * _WALKS_IN_A_CALL)), 1 + walks // (50 * _FEWEST_WALKS))
+        return [(start * BLOCK, min(stop * BLOCK, n_rows)) for start, stop in spans(n_blocks, n_spans)]
+
+    def descent_spans(self, n_rows: int, n_threads: int, copies: int = 1) -> list[Span]:
+        """Spans as long as memory allows, because each has every tree rewritten."""
+        n_keys = n_rows * (len(self.tests) + 1) * copies
+        return spans(n_rows, n_threads * (1 + n_keys // (n_threads * _KEYS_IN_A_SPAN)))

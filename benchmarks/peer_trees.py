@@ -1,0 +1,52 @@
+"""Peers' fitted trees in our format, so that both libraries can work on the very same trees."""
+
+import json
+
+import numpy as np
+
+from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+
+NO_SETS = LevelSets(np.zeros(1), np.zeros(0))
+
+
+def _join(trees, baseline, link, n_features):
+    """Each tree is (left, right, feature, threshold, gaps_left, weight, gain, value), with children anywhere."""
+    parts, starts = [], [0]
+    for left, right, feature, threshold, gaps_left, *rest in trees:
+        splits = np.flatnonzero(left >= 0)
+        order = np.append(0, np.column_stack([left[splits], right[splits]]))
+        new_left = np.full(len(left), LEAF)
+        new_left[splits] = starts[-1] + 1 + 2 * np.arange(len(splits))
+        fields = np.where(left >= 0, feature, LEAF), threshold, new_left, gaps_left, np.full(len(left), NO_SET), *rest
+        parts.append([field[order] for field in fields])
+        starts.append(starts[-1] + len(order))
+    nodes = Nodes(*map(np.concatenate, zip(*parts, strict=True)))
+    return TreeEnsemble(nodes, NO_SETS, np.array(starts), np.zeros(len(parts)), baseline, link, n_features)
+
+
+def from_xgboost(booster):
+    """A regression model, for float32 rows: XGBoost tests `x < c`, which is `x <=` the float just below c."""
+    learner = json.loads(booster.save_raw("json"))["learner"]
+
+    def convert(tree):
+        cut = np.float32(tree["split_conditions"])
+        shape = [np.array(tree[name]) for name in ("left_children", "right_children", "split_indices")]
+        rest = [np.array(tree[name]) for name in ("default_left", "sum_hessian", "loss_changes")]
+        return *shape, np.nextafter(cut, np.float32(-np.inf)), *rest, cut[:, None]
+
+    trees = map(convert, learner["gradient_booster"]["model"]["trees"])
+    return _join(trees, json.loads(learner["learner_model_param"]["base_score"]), "identity", booster.num_features())
+
+
+def from_scikit_learn(forest):
+    """A random forest, for float32 rows."""
+
+    def convert(tree):
+        left, right, weight = tree.children_left, tree.children_right, tree.weighted_n_node_samples
+        loss = weight * tree.impurity
+        gain = np.where(left >= 0, loss - loss[left] - loss[right], 0)
+        value = tree.value[:, 0] / len(forest.estimators_)
+        return left, right, tree.feature, tree.threshold, tree.missing_go_to_left, weight, gain, value
+
+    trees = [convert(estimator.tree_) for estimator in forest.estimators_]
+    return _join(trees, np.zeros(trees[0][-1].shape[1]), "identity", forest.n_features_in_)

@@ -1,0 +1,69 @@
+"""What trees, forests and boosted models share once they are fitted."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi import storage
+from yanagi.models.base import Model
+from yanagi.native.columns import Columns
+from yanagi.trees.ensemble import NO_SET, TreeEnsemble, through_link
+
+
+class EnsembleModel(Model):
+    """A model whose `_fit` sets `ensemble_`.
+
+    A regressor's ensemble has one output, and a classifier's has one for each class. For two classes one output
+    is enough: the second class's log-odds with the logistic link, or its probability with the identity.
+    """
+
+    ensemble_: TreeEnsemble
+    n_jobs: int | None = None
+
+    def _predict(self, features: Columns) -> NDArray[np.float64]:
+        return self.from_scores(self.ensemble_.scores(features, self.n_jobs))
+
+    def from_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Values or class probabilities from the ensemble's scores, whose last axis is its outputs."""
+        link, classes = self.ensemble_.link, self.outcome_.classes
+        if classes is None:
+            return through_link(link, scores)[..., 0]
+        if len(classes) == 1:
+            return np.ones_like(scores)
+        if link == "identity":
+            shares = scores.clip(0, 1)  # a sum of many leaves can round past 1
+            return shares if scores.shape[-1] > 1 else np.concatenate([1 - shares, shares], axis=-1)
+        return through_link(link, scores if scores.shape[-1] > 1 else scores * [-1.0, 1.0])
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each feature's share of the total gain. All are 0 if nothing was split."""
+        self.check_fitted()
+        gains = self.ensemble_.importance("gain")
+        return gains / total if (total := gains.sum()) > 0 else gains
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """(rows, trees): the leaf that each row reaches, numbered within its tree from the root's 0."""
+        features = self.features(X)
+        leaves = self.ensemble_.leaves(features, self.n_jobs)
+        leaves -= self.ensemble_.tree_starts[:-1].astype(np.int32)
+        return leaves
+
+    def _state(self) -> dict[str, Any]:
+        return {"ensemble": self.ensemble_.to_arrays()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.ensemble_ = ensemble = TreeEnsemble.from_arrays(state["ensemble"])
+        features, classes = self.factors_.features, self.outcome_.classes
+        storage.require(ensemble.n_features == len(features), "the trees are for another number of columns")
+        n_classes = 0 if classes is None else len(classes)
+        forms = {("identity", 1), ("exp", 1)} if classes is None else {("identity", n_classes), ("softmax", n_classes)}
+        if n_classes in (1, 2):
+            forms |= {("identity", 1), ("logistic", 1)}
+        storage.require((ensemble.link, ensemble.n_outputs) in forms, "the trees are for another kind of outcome")
+        nodes, sets = ensemble.nodes, ensemble.level_sets
+        splits = np.flatnonzero(nodes.level_set != NO_SET)
+        n_levels = np.array([len(column.levels) for column in features], np.int64)
+        known = sets.highest()[nodes.level_set[splits]] < n_levels[nodes.feature[splits]]
+        storage.require(bool(known.all()), "a split names an unknown level")

@@ -1,0 +1,152 @@
+"""Deep trees: many rows step down one tree together, so that their waits for memory overlap.
+
+Just before its turn, a tree is rewritten with two words a node. That brings it into the cache, and nothing has
+to be kept. Values become integer keys of the same order, which lets a step handle gaps without a branch.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.columns import read_value
+from yanagi.native.intrinsics import float_bits
+from yanagi.native.jit import U, kernel, subroutine
+from yanagi.trees.predict.walk import goes_right
+
+_WALKERS = 128
+_STEPS_BETWEEN_CHECKS = 4
+_GAP = U(2**64 - 1)  # the largest key; adding 1 makes it the smallest
+_LOW_HALF = U(2**32 - 1)
+# A node's first word is its left child in the low half, and above that its lane and these flags.
+_GAPS_LEFT, _SMALL_SET, _LARGE_SET, _LANE = U(63), U(62), U(61), U(2**29 - 1)
+
+
+class Descent(NamedTuple):
+    """One thread's rows and working memory."""
+
+    lane_of: NDArray[np.int64]  # at 2 * column, its lane for thresholds; after that, its lane for sets
+    keys: NDArray[np.uint64]  # (rows, lanes)
+    layout: NDArray[np.int64]
+    first_row: int
+    tree: NDArray[np.uint64]  # (nodes, 2)
+    walkers: NDArray[np.uint64]  # (3, _WALKERS): a walker's node, the place of its row's keys, and its row
+    at: NDArray[np.uint32]  # each row's node, counted from the root
+
+    @staticmethod
+    def make(tests: NDArray[np.int64], layout: NDArray[np.int64], span: tuple[int, int], n_nodes: int) -> "Descent":
+        """`tests` are the entries of `lane_of` that some split needs."""
+        lane_of, n_rows = np.zeros(2 * len(layout), np.int64), span[1] - span[0]
+        lane_of[tests] = np.arange(len(tests))
+        keys = np.empty((n_rows, len(tests)), U)
+        fill_keys(tests, layout, span[0], keys)
+        room = np.empty((n_nodes, 2), U), np.empty((3, _WALKERS), U), np.empty(n_rows, np.uint32)
+        return Descent(lane_of, keys, layout, span[0], *room)
+
+
+@subroutine
+def _key(x: float) -> Any:
+    bits = float_bits(x + 0.0)  # adding zero makes -0.0 and 0.0 one
+    return U(bits) ^ (U(bits >> 63) | U(2**63))
+
+
+@kernel
+def fill_keys(tests: NDArray[np.int64], layout: NDArray[np.int64], first_row: int, keys: NDArray[np.uint64]) -> None:
+    """A number's key keeps its order. A level's key is its bit; gaps and the levels from 63 on share the last."""
+    for row in range(U(len(keys))):
+        for lane in range(U(len(tests))):
+            x = read_value(layout, U(tests[lane] >> 1), first_row + np.int64(row))
+            if tests[lane] & 1:
+                keys[row, lane] = U(1) << (U(x) if (x >= 0) & (x < 63) else U(63))
+            else:
+                keys[row, lane] = _key(x) if x == x else _GAP
+
+
+@kernel
+def rewrite_tree(nodes: Any, sets: Any, root: int, end: int, lane_of: NDArray[np.int64], tree: Any) -> bool:
+    """Returns whether the tree splits on any set. A leaf is its own left child, and sends every row left."""
+    has_sets = False
+    for k in range(U(end - root)):
+        node = U(root) + k
+        feature, gaps_left, index = nodes.feature[node], U(nodes.gaps_left[node]), nodes.level_set[node]
+        at_split = U(~np.int64(feature >> 31))  # all ones or all zeros: a branch here could not be predicted
+        test = U(2 * feature) & at_split
+        word = U(nodes.left[node] - root) | U(lane_of[test]) << U(32) | gaps_left << _GAPS_LEFT
+        tree[k, 0] = word & at_split | k & ~at_split
+        tree[k, 1] = _key(nodes.threshold[node]) + gaps_left | ~at_split
+        if (index >= 0) & (feature >= 0):
+            has_sets, bits, kind = True, U(0), _SMALL_SET
+            for member in range(sets.starts[U(index) + U(1)], sets.starts[U(index)], -1):
+                level = sets.levels[U(member) - U(1)]
+                if level >= 63:
+                    kind = _LARGE_SET
+                    break
+                bits |= U(1) << U(level)
+            tree[k, 0] = word & _LOW_HALF | U(lane_of[test + U(1)]) << U(32) | U(1) << kind
+            tree[k, 1] = bits if gaps_left else ~bits
+    return has_sets
+
+
+@kernel
+def descend(nodes: Any, sets: Any, root: int, has_sets: bool, work: Descent) -> None:
+    """Move each row in `work.at` from its node down to its leaf."""
+    tree, walkers, at, keys = work.tree, work.walkers, work.at, work.keys
+    n_walking, next_row = U(0), U(0)
+    while n_walking > U(0) or next_row < U(len(at)):
+        while n_walking < U(_WALKERS) and next_row < U(len(at)):
+            walkers[0, n_walking], walkers[1, n_walking] = at[next_row], next_row * U(keys.shape[1])
+            walkers[2, n_walking] = next_row
+            n_walking, next_row = n_walking + U(1), next_row + U(1)
+        for _ in range(_STEPS_BETWEEN_CHECKS):
+            if not has_sets:
+                for k in range(n_walking):
+                    word, limit = tree[walkers[0, k], 0], tree[walkers[0, k], 1]
+                    key = keys[0, walkers[1, k] + (word >> U(32) & _LANE)]
+                    walkers[0, k] = (word & _LOW_HALF) + U(key + (word >> _GAPS_LEFT) > limit)
+                continue
+            for k in range(n_walking):
+                word, limit = tree[walkers[0, k], 0], tree[walkers[0, k], 1]
+                key, small = keys[0, walkers[1, k] + (word >> U(32) & _LANE)], U(0) - (word >> _SMALL_SET & U(1))
+                right = (key + (word >> _GAPS_LEFT)) & (limit | ~small) > limit & ~small
+                if word >> _LARGE_SET & U(1):
+                    node, row = U(root) + walkers[0, k], work.first_row + np.int64(walkers[2, k])
+                    right = goes_right(nodes, sets, node, read_value(work.layout, U(nodes.feature[node]), row))
+                walkers[0, k] = (word & _LOW_HALF) + U(right)
+        kept = U(0)
+        for k in range(n_walking):
+            node, place, row = walkers[0, k], walkers[1, k], walkers[2, k]
+            at[row], walkers[0, kept], walkers[1, kept], walkers[2, kept] = node, node, place, row
+            kept += U(tree[node, 0] != node)
+        n_walking = kept
+
+
+@kernel
+def descend_trees(
+    nodes: Any,
+    sets: Any,
+    tree_starts: NDArray[np.int64],
+    tree_outputs: NDArray[np.int32],
+    first_tree: int,
+    last_tree: int,
+    work: Descent,
+    scores: NDArray[np.float64],
+    leaves: NDArray[np.int32],
+) -> None:
+    """Add some trees to `scores`, or where that has no columns, note the `leaves` that the rows reach."""
+    at = work.at
+    for tree in range(U(first_tree), U(last_tree)):
+        root, output = tree_starts[tree], U(tree_outputs[tree])
+        for row in range(U(len(at))):
+            at[row] = 0
+        has_sets = rewrite_tree(nodes, sets, root, tree_starts[tree + U(1)], work.lane_of, work.tree)
+        descend(nodes, sets, root, has_sets, work)
+        if scores.shape[1] == 0:
+            for row in range(U(len(at))):
+                leaves[row, tree] = root + at[row]
+        elif nodes.value.shape[1] == 1:
+            for row in range(U(len(at))):
+                scores[row, output] += nodes.value[U(root) + at[row], 0]
+        else:
+            for row in range(U(len(at))):
+                for k in range(U(nodes.value.shape[1])):
+                    scores[row, output + k] += nodes.value[U(root) + at[row], k]

@@ -1,0 +1,123 @@
+"""Shallow trees: visit every split once for a whole block of rows, with no branch and no pointer to chase.
+
+Leaves are numbered left to right, and a row's position is the leftmost leaf that it can still reach. A block's
+values are first turned into lanes of bytes, so that every kind of split is the test `(byte & mask) > cut`.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.columns import read_block
+from yanagi.native.jit import U, kernel, subroutine
+from yanagi.native.vectors import store, vector_loader, where
+
+BLOCK = 256
+CUTS_IN_A_LANE = 255
+BUCKETS = 1024
+FEATURE, LANE_START, TABLE_START, TABLE_SIZE, CROWD = range(5)  # of `Lanes.sources`; CROWD is the fullest bucket
+MASK, CUT, HERE, RIGHT = range(4)  # the columns of `Sweep.steps`
+
+load_block = vector_loader(BLOCK)
+
+
+@kernel
+def number_nodes(
+    feature: NDArray[np.int32],
+    left: NDArray[np.int32],
+    roots: NDArray[np.int64],
+    n_leaves: NDArray[np.int64],
+    first_leaf: NDArray[np.int64],
+    order: NDArray[np.int64],
+) -> None:
+    """For each node: the leaves beneath it, the first one's number in its tree, and its place among all splits."""
+    for node in range(len(feature) - 1, -1, -1):
+        n_leaves[node] = 1 if feature[node] < 0 else n_leaves[left[node]] + n_leaves[left[node] + 1]
+    for tree in range(len(roots)):
+        first_leaf[roots[tree]], order[roots[tree]] = 0, (roots[tree] - tree) // 2
+    for node in range(len(feature)):
+        if feature[node] >= 0:
+            child = left[node]
+            first_leaf[child], order[child] = first_leaf[node], order[node] + 1
+            first_leaf[child + 1], order[child + 1] = first_leaf[node] + n_leaves[child], order[node] + n_leaves[child]
+
+
+@kernel
+def encode_block(
+    lanes: Any,
+    layout: NDArray[np.int64],
+    first_row: int,
+    n_rows: int,
+    x: NDArray[np.float64],
+    rank: NDArray[np.int32],
+    codes: NDArray[np.int8],
+) -> None:
+    """Fill `codes`, (lanes, BLOCK), for up to a block of rows. `x` and `rank` are room for one column."""
+    for source in range(U(len(lanes.sources) - 1)):
+        read_block(layout, U(lanes.sources[source, FEATURE]), first_row, n_rows, x)
+        start, size = U(lanes.sources[source, TABLE_START]), lanes.sources[source, TABLE_SIZE]
+        first_lane, last_lane = U(lanes.sources[source, LANE_START]), U(lanes.sources[source + U(1), LANE_START])
+        if source >= U(len(lanes.grids)):
+            for r in range(U(BLOCK)):
+                rank[r] = np.int32(x[r]) if (x[r] >= 0) & (x[r] < size - 1) else size - 1
+            for lane in range(first_lane, last_lane):
+                for r in range(U(BLOCK)):
+                    codes[lane, r] = lanes.level_codes[start + (lane - first_lane) * U(size) + U(rank[r])]
+            continue
+        low, density = lanes.grids[source, 0], lanes.grids[source, 1]
+        for r in range(U(BLOCK)):
+            bucket = (x[r] - low) * density
+            bucket = bucket if bucket > 0 else 0.0
+            rank[r] = np.int32(bucket if bucket < BUCKETS - 1 else BUCKETS - 1.0)
+        for r in range(U(BLOCK)):
+            rank[r] = lanes.bucket_ranks[source, U(rank[r])]
+        unsure = lanes.sources[source, CROWD]
+        while unsure > 0:  # a binary search of the bucket, one step for all rows at a time
+            half = (unsure + 1) >> 1
+            for r in range(U(BLOCK)):
+                probe = rank[r] + half
+                below = lanes.thresholds[start + U(probe if probe < size else size) - U(1)] < x[r]
+                rank[r] += half * below
+            unsure -= half
+        for lane in range(first_lane, last_lane):
+            lowest, gap_code = lanes.lowest_rank[lane], lanes.gap_code[lane]
+            for r in range(U(BLOCK)):
+                code = np.int32(rank[r] - lowest)
+                code = code if code > 0 else np.int32(0)
+                code = code if code < CUTS_IN_A_LANE else np.int32(CUTS_IN_A_LANE)
+                codes[lane, r] = np.int8(code - 128) if x[r] == x[r] else gap_code
+
+
+@subroutine
+def take_step(steps: NDArray[np.int8], step: Any, lane: Any, position: Any) -> Any:
+    """Move right the rows that are at this split and pass its test."""
+    moves = (position == steps[step, HERE]) & ((lane & steps[step, MASK]) > steps[step, CUT])
+    return where(moves, steps[step, RIGHT], position)
+
+
+@kernel
+def sweep_rows(
+    lanes: Any, sweep: Any, layout: NDArray[np.int64], first_row: int, room: Any, scores: NDArray[np.float64]
+) -> None:
+    """Add the trees to `scores`."""
+    totals, positions = room.totals, room.positions
+    for start in range(0, len(scores), BLOCK):
+        n_rows = len(scores) - start if len(scores) - start < BLOCK else BLOCK
+        encode_block(lanes, layout, first_row + start, n_rows, room.x, room.rank, room.codes)
+        for output in range(U(len(totals))):
+            for r in range(U(n_rows)):
+                totals[output, r] = scores[U(start) + r, output]
+        for tree in range(U(len(sweep.outputs))):
+            position = load_block(positions, 0) & 0
+            for step in range(U(sweep.starts[tree]), U(sweep.starts[tree + U(1)])):
+                position = take_step(sweep.steps, step, load_block(room.codes, sweep.lane[step] * BLOCK), position)
+            store(positions, 0, position)
+            first_leaf = U(sweep.starts[tree]) + tree
+            for k in range(U(len(sweep.values))):
+                output = U(sweep.outputs[tree]) + k
+                for r in range(U(BLOCK)):
+                    totals[output, r] += sweep.values[k, first_leaf + U(np.uint8(positions[r]))]
+        for output in range(U(len(totals))):
+            for r in range(U(n_rows)):
+                scores[U(start) + r, output] = totals[output, r]

@@ -1,0 +1,203 @@
+"""Lays shallow trees out for the kernels in `sweep`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes
+from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, number_nodes
+
+MOST_LEAVES = 256  # a position is a byte
+_SETS_IN_A_LANE = 7  # one bit each, beside the sign
+_MOST_LEVEL_CODES = 2**26
+
+
+class Lanes(NamedTuple):
+    """How a column becomes bytes.
+
+    A number's byte is its rank among up to 255 of the column's thresholds, with one lane for each such run and
+    direction of gaps. A level's byte has a bit for each of seven sets, which is 1 if the level goes right.
+    """
+
+    sources: NDArray[np.int64]  # a row for each column and kind of split, then one that ends the lanes
+    thresholds: NDArray[np.float64]  # a column's table: its distinct thresholds in order, then infinity
+    grids: NDArray[np.float64]  # for each numeric source: where its even buckets start, and how many span a unit
+    bucket_ranks: NDArray[np.int32]  # for each numeric source and bucket: the thresholds in earlier buckets
+    lowest_rank: NDArray[np.int32]
+    gap_code: NDArray[np.int8]
+    level_codes: NDArray[np.int8]  # a lane's table: a byte for each level, then one for gaps and all other levels
+
+    @property
+    def n_lanes(self) -> int:
+        return int(self.sources[-1, LANE_START])
+
+
+class Sweep(NamedTuple):
+    """A step for each split. The splits beneath a step follow it directly."""
+
+    starts: NDArray[np.int64]  # each tree's first step, then the number of steps
+    outputs: NDArray[np.int32]
+    lane: NDArray[np.int32]
+    steps: NDArray[np.int8]
+    feature: NDArray[np.int32]
+    extent: NDArray[np.int32]  # the steps in the split's subtree, itself included
+    values: NDArray[np.float64]  # (width, leaves)
+
+
+class Room(NamedTuple):
+    """One thread's working memory."""
+
+    x: NDArray[np.float64]
+    rank: NDArray[np.int32]
+    codes: NDArray[np.int8]
+    positions: NDArray[np.int8]
+    totals: NDArray[np.float64]
+
+    @staticmethod
+    def make(n_lanes: int, n_outputs: int) -> "Room":
+        return Room(
+            np.zeros(BLOCK),
+            np.zeros(BLOCK, np.int32),
+            aligned_zeros((n_lanes, BLOCK), np.int8),
+            np.zeros(2 * BLOCK, np.int8),
+            np.zeros((n_outputs, BLOCK)),
+        )
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """Starts on a cache line, so that no vector load has to read two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+class _Tests(NamedTuple):
+    """Splits of one kind, as tests of lanes."""
+
+    sources: NDArray[np.int64]
+    n_lanes: int
+    lane: NDArray[np.int64]
+    mask: Any
+    cut: Any
+
+
+class _Distinct(NamedTuple):
+    """The distinct keys of each column, in order."""
+
+    features: NDArray[np.int64]
+    counts: NDArray[np.int64]
+    examples: NDArray[np.int64]  # a split with each key
+    source: NDArray[np.int64]  # for each split: its column's index in `features`
+    rank: NDArray[np.int64]  # for each split: its key's place in the column
+
+
+def _distinct(feature: NDArray[np.int32], keys: NDArray[Any]) -> _Distinct:
+    values, numbers = np.unique(keys, return_inverse=True)
+    pairs, pair = np.unique(feature.astype(np.int64) * len(values) + numbers, return_inverse=True)
+    features, source, counts = np.unique(pairs // max(1, len(values)), return_inverse=True, return_counts=True)
+    examples = np.empty(len(pairs), np.int64)
+    examples[pair] = np.arange(len(pair))
+    return _Distinct(features, counts, examples, source[pair], pair - _offsets(counts)[source[pair]])
+
+
+def _offsets(sizes: NDArray[Any]) -> NDArray[np.int64]:
+    return np.cumsum(sizes) - sizes
+
+
+def _ranges(sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """range(size) for each size, end to end."""
+    return np.arange(sizes.sum()) - np.repeat(_offsets(sizes), sizes)
+
+
+def _buckets(thresholds: NDArray[np.float64], counts: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Even buckets over each column's thresholds, and how many fall in each. They shorten the search for a rank."""
+    source, moderate = np.repeat(np.arange(len(counts)), counts), np.where(np.abs(thresholds) < 1e300, thresholds, 0)
+    low, high = np.minimum.reduceat(moderate, _offsets(counts)), np.maximum.reduceat(moderate, _offsets(counts))
+    density = (BUCKETS - 1) / np.maximum(high - low, 1e-300)
+    with np.errstate(over="ignore"):
+        bucket = ((thresholds - low[source]) * density[source]).clip(0, BUCKETS - 1).astype(np.int64)
+    in_bucket = np.bincount(source * BUCKETS + bucket, minlength=len(counts) * BUCKETS).reshape(-1, BUCKETS)
+    return np.column_stack([low, density]), in_bucket
+
+
+def _threshold_tests(nodes: Nodes, splits: NDArray[np.int64]) -> tuple[_Tests, tuple[NDArray[Any], ...]]:
+    threshold = nodes.threshold[splits]
+    found = _distinct(nodes.feature[splits], threshold)
+    n_lanes = 2 * -(-found.counts // CUTS_IN_A_LANE)
+    run, cut = np.divmod(found.rank, CUTS_IN_A_LANE)
+    lane = _offsets(n_lanes)[found.source] + 2 * run + nodes.gaps_left[splits]
+    sizes = found.counts + 1
+    distinct = threshold[found.examples]
+    grids, in_bucket = _buckets(distinct, found.counts)
+    crowd = in_bucket.max(axis=1)
+    sources = np.column_stack([found.features, _offsets(n_lanes), _offsets(sizes), sizes, crowd])
+    lane_run, gaps_left = np.divmod(_ranges(n_lanes), 2)
+    tables = (
+        np.insert(distinct, np.cumsum(found.counts), np.inf),
+        grids,
+        (in_bucket.cumsum(axis=1) - in_bucket).astype(np.int32),
+        (lane_run * CUTS_IN_A_LANE).astype(np.int32),
+        np.where(gaps_left, -128, 127).astype(np.int8),
+    )
+    return _Tests(sources, int(n_lanes.sum()), lane, -1, cut - 128), tables
+
+
+def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tuple[_Tests, NDArray[np.int8]] | None:
+    index, gaps_left = nodes.level_set[splits].astype(np.int64), nodes.gaps_left[splits]
+    ends, set_sizes = sets.starts[index + 1], np.diff(sets.starts)[index]
+    highest = sets.highest()[index]
+    # Sets of few levels recur, so their bits are their key. Any other is taken to be the only one of its kind.
+    bits = np.append(0, np.cumsum(np.left_shift(1, np.minimum(sets.levels, 61), dtype=np.int64)))
+    keys = np.where(highest < 61, bits[ends] - bits[ends - set_sizes], ~index) * 2 + gaps_left
+    found = _distinct(nodes.feature[splits], keys)
+    n_lanes, sizes = -(-found.counts // _SETS_IN_A_LANE), np.zeros(len(found.counts), np.int64)
+    np.maximum.at(sizes, found.source, highest.astype(np.int64) + 2)
+    if n_lanes @ sizes > _MOST_LEVEL_CODES:
+        return None
+    run, bit = np.divmod(found.rank, _SETS_IN_A_LANE)
+    lane, mask, table_starts = _offsets(n_lanes)[found.source] + run, 1 << bit, _offsets(n_lanes * sizes)
+    shown = found.examples
+    gap_codes = np.bincount(lane[shown], mask[shown] * ~gaps_left[shown]).astype(np.int8)
+    codes = np.repeat(gap_codes, np.repeat(sizes, n_lanes))
+    table_start = table_starts[found.source] + run * sizes[found.source]
+    for flipped in range(_SETS_IN_A_LANE):
+        chosen = shown[bit[shown] == flipped]
+        counts = set_sizes[chosen]
+        levels = sets.levels[np.repeat(ends[chosen] - counts, counts) + _ranges(counts)]
+        codes[np.repeat(table_start[chosen], counts) + levels] ^= 1 << flipped
+    sources = np.column_stack([found.features, _offsets(n_lanes), table_starts, sizes, np.zeros_like(sizes)])
+    return _Tests(sources, int(n_lanes.sum()), lane, mask, 0), codes
+
+
+def lay_out(
+    nodes: Nodes, sets: LevelSets, tree_starts: NDArray[np.int64], tree_outputs: NDArray[np.int32]
+) -> tuple[Lanes, Sweep] | None:
+    """None where the tables of levels would be too large."""
+    n_leaves, first_leaf, order = np.empty((3, len(nodes.feature)), np.int64)
+    number_nodes(nodes.feature, nodes.left, tree_starts[:-1], n_leaves, first_leaf, order)
+    is_split = nodes.feature != LEAF
+    inner, leaves = np.flatnonzero(is_split), np.flatnonzero(~is_split)
+    splits = np.empty_like(inner)
+    splits[order[inner]] = inner
+    has_set = nodes.level_set[splits] != NO_SET
+    by_set = _set_tests(nodes, sets, splits[has_set])
+    if by_set is None:
+        return None
+    (categories, level_codes), (numbers, tables) = by_set, _threshold_tests(nodes, splits[~has_set])
+    categories.sources[:, LANE_START] += numbers.n_lanes
+    end = [0, numbers.n_lanes + categories.n_lanes, 0, 0, 0]
+    lanes = Lanes._make([np.vstack([numbers.sources, categories.sources, end]), *tables, level_codes])
+
+    def merged(field: str, shift: int = 0) -> NDArray[np.int32]:
+        values = np.empty(len(splits), np.int32)
+        values[~has_set], values[has_set] = getattr(numbers, field), getattr(categories, field) + shift
+        return values
+
+    steps = np.column_stack([merged("mask"), merged("cut"), first_leaf[splits], first_leaf[nodes.left[splits] + 1]])
+    starts = (tree_starts - np.arange(len(tree_starts))) // 2
+    tree_leaves = np.diff(starts) + 1
+    values = np.empty((nodes.value.shape[1], len(leaves)))
+    values[:, np.repeat(_offsets(tree_leaves), tree_leaves) + first_leaf[leaves]] = nodes.value[leaves].T
+    lane, extent = merged("lane", numbers.n_lanes), (n_leaves[splits] - 1).astype(np.int32)
+    return lanes, Sweep(starts, tree_outputs, lane, steps.astype(np.int8), nodes.feature[splits], extent, values)
