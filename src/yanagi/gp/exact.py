@@ -88,6 +88,12 @@ class ExactPosterior:
             mean, whitened = self._project(points, whiten=True)
             return mean, self.kernel.stacked(points[None], points[None])[0] - whitened.T @ whitened
 
+    def held_out_residuals(self, n_jobs: int | None = None) -> tuple[Array, Array]:
+        """Each row's error when it is left out, and its weight."""
+        with blas_threads(thread_count(n_jobs)):
+            inverse = lapack.dtrtri(self._factor, lower=True)[0]
+        return self._coefficients / np.einsum("ij,ij->j", inverse, inverse), self.rows.weights
+
     def _project(self, points: Array, whiten: bool) -> tuple[Array, Array]:
         cross = self.kernel.stacked(points[None], self.rows.points[None])[0]
         mean = np.einsum("ij,j->i", cross, self._coefficients)

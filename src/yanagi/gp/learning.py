@@ -19,8 +19,9 @@ from yanagi.native.threads import checkpoint, thread_count
 _PILOT_ROWS = 400
 _VECCHIA_TERMS = 4000
 _VECCHIA_ROUNDS = 2  # the neighbours are found again once the length scales have settled
-_CLEAR_GAIN = 3.0  # in log likelihood, like the next
+_CLEAR_GAIN = 3.0  # in log likelihood, like the next two
 _TOLERANCE = 0.01
+_ROUGH_TOLERANCE = 0.2  # for a fit that a later one refines, or that rests on a sample
 _MOST_STEPS = 100
 _MOST_CURVED = 40  # with more coordinates, measuring the curvature costs more than it saves
 _CURVATURE_STEP = 0.05
@@ -44,53 +45,88 @@ class _Loss:
     def best_of(self, positions: list[Array]) -> Array:
         return min(positions, key=lambda position: self(position)[0]) if len(positions) > 1 else positions[0]
 
-    def curvature(self, position: Array) -> Array:
+    def curvature(self, position: Array, factor: float) -> Array | None:
+        """The Hessian, by differences of the gradient, scaled up for a loss on more rows."""
+        if len(position) > _MOST_CURVED:
+            return None
         inward = np.where(position > (self.space.low + self.space.high) / 2, -_CURVATURE_STEP, _CURVATURE_STEP)
         centre = self(position)[1]
         hessian = np.array([self(position + step)[1] - centre for step in np.diag(inward)]) / inward[:, None]
-        return (hessian + hessian.T) / 2
+        return factor * (hessian + hessian.T) / 2
 
-    def descend(self, start: Array, hessian: Array | None = None) -> tuple[float, Array]:
-        """The least loss met on the way down, and its position."""
-        visited: list[tuple[float, Array]] = []
+    def descend(self, start: Array, hessian: Array | None, tolerance: float) -> tuple[float, Array]:
+        """The least loss met on the way down, and its position. `tolerance` is a gain that is not worth a step."""
+        first_value, first_gradient = self(start)
+        visited, levels = [(first_value, start)], [first_value]
         low, high = self.space.low - start, self.space.high - start
+
+        def has_settled(_: Array) -> None:
+            levels.append(min(value for value, _ in visited))
+            if len(levels) > 2 and levels[-3] - levels[-1] < tolerance:
+                raise StopIteration
+
+        # Both methods begin from a unit Hessian, so the coordinates are scaled to make that a good first step.
         method: dict[str, Any]
         if hessian is None:
-            basis = None
-            method = {"method": "L-BFGS-B", "bounds": np.column_stack([low, high])}
+            unit = (np.abs(first_gradient).max() + _LEAST_CURVATURE) ** -0.5
+            basis = np.eye(len(start)) * unit
+            method = {"method": "L-BFGS-B", "bounds": np.column_stack([low, high]) / unit, "callback": has_settled}
         else:
-            # SLSQP is BFGS from a unit Hessian, and takes the slanted bounds that whitening leaves.
             sizes, directions = np.linalg.eigh(hessian)
-            basis = directions / np.sqrt(np.abs(sizes) + _LEAST_CURVATURE)
+            basis = directions / np.sqrt(np.maximum(sizes, np.abs(first_gradient @ directions)) + _LEAST_CURVATURE)
             sides, room = np.vstack([basis, -basis]), np.concatenate([-low, high])
             inside = {"type": "ineq", "fun": lambda offset: room + sides @ offset, "jac": lambda offset: sides}
-            method = {"method": "SLSQP", "constraints": inside}
+            method = {"method": "SLSQP", "constraints": inside, "tol": tolerance}  # BFGS, within slanted bounds
 
-        def from_start(offset: Array) -> tuple[float, Array]:
-            position = start + np.clip(offset if basis is None else basis @ offset, low, high)
-            value, gradient = self(position)
+        def scaled(offset: Array) -> tuple[float, Array]:
+            position = start + np.clip(basis @ offset, low, high)
+            value, gradient = self(position) if offset.any() else (first_value, first_gradient)
             visited.append((value, position))
-            # L-BFGS-B's tolerance is relative; measured from the start, it does not depend on the outcome's unit.
-            return value - visited[0][0], gradient if basis is None else gradient @ basis
+            return value, gradient @ basis
 
-        options = {"ftol": 1e-5 if basis is None else _TOLERANCE, "maxiter": _MOST_STEPS}
-        minimize(from_start, np.zeros(len(start)), jac=True, options=options, **method)
+        minimize(scaled, np.zeros(len(start)), jac=True, options={"maxiter": _MOST_STEPS}, **method)
         return min(visited, key=lambda visit: visit[0])
 
 
-def _pilot(spaces: Sequence[SearchSpace], rows: Observations) -> tuple[_Loss, Array]:
+def _pilot(spaces: Sequence[SearchSpace], rows: Observations, tolerance: float) -> tuple[_Loss, Array]:
     """Fit each kernel in turn. A later one is taken only where it is clearly better."""
-    first, *others = (_Loss(space, functools.partial(exact_likelihood, rows=rows)) for space in spaces)
-    best, (least, position) = (
-        first,
-        first.descend(first.best_of([first.space.given, *first.space.starts(len(rows.targets))])),
-    )
+    best, *others = (_Loss(space, functools.partial(exact_likelihood, rows=rows)) for space in spaces)
+    start = best.best_of([best.space.given, *best.space.starts(len(rows.targets))])
+    least, position = best.descend(start, None, tolerance)
     for loss in others:
-        start = loss.best_of([position - loss.space.is_length * shorter for shorter in (0.0, 1.0)])
-        value, found = loss.descend(np.clip(start, loss.space.low, loss.space.high))
+        start = loss.best_of([position - loss.space.is_length * shorter for shorter in (0.5, 1.2, 2.0)])
+        value, found = loss.descend(np.clip(start, loss.space.low, loss.space.high), None, _ROUGH_TOLERANCE)
         if value < least - _CLEAR_GAIN:
-            best, least, position = loss, value, found
+            best, (least, position) = loss, loss.descend(found, None, tolerance)
     return best, position
+
+
+def _refine_exactly(pilot: _Loss, position: Array, rows: Observations, n_jobs: int | None) -> Array:
+    loss, growth = _Loss(pilot.space, functools.partial(exact_likelihood, rows=rows)), len(rows.targets) / _PILOT_ROWS
+    with blas_threads(thread_count(n_jobs)):
+        start = loss.best_of([position, *pilot.space.starts(len(rows.targets), _PILOT_ROWS)])
+        with blas_threads(1):
+            hessian = pilot.curvature(start, growth**_CURVATURE_GROWTH) if start is position else None
+        return loss.descend(start, hessian, _TOLERANCE)[1]
+
+
+def _refine_by_neighbours(
+    space: SearchSpace, position: Array, rows: Observations, n_neighbors: int, n_jobs: int | None
+) -> Array:
+    """Maximise an even sample of the Vecchia likelihood's terms, each with its neighbours among all the rows."""
+    n_rows = len(rows.targets)
+    n_terms = min(n_rows, _VECCHIA_TERMS)
+    finer, stride = space.starts(n_rows, _PILOT_ROWS), max(1, n_terms // _PILOT_ROWS)
+    for _ in range(_VECCHIA_ROUNDS):
+        chosen = np.arange(n_terms) * n_rows // n_terms
+        sets = conditioning_sets(space.model(position)[0], rows.points, chosen, n_neighbors, n_jobs)
+        loss, sample = (
+            _Loss(space, functools.partial(vecchia_likelihood, rows=rows, sets=some, n_jobs=n_jobs))
+            for some in (sets, sets[::stride])
+        )
+        start, finer = loss.best_of([position, *finer]), []
+        position = loss.descend(start, sample.curvature(start, stride), _ROUGH_TOLERANCE)[1]
+    return position
 
 
 def learn(
@@ -100,28 +136,11 @@ def learn(
 
     Several `spaces` are alternative kernels with the same hyperparameters.
     """
-    n_rows = len(rows.targets)
-    n_terms = n_rows if n_neighbors is None else min(n_rows, _VECCHIA_TERMS)
+    is_small = len(rows.targets) <= _PILOT_ROWS
     with blas_threads(1):
-        pilot, position = _pilot(spaces, rows.take(slice(_PILOT_ROWS)))
-        space, hessian = pilot.space, None
-        if n_rows <= _PILOT_ROWS and n_neighbors is None:
-            return space.model(position)
-        if len(position) <= _MOST_CURVED:
-            hessian = pilot.curvature(position) * max(1, n_terms / _PILOT_ROWS) ** _CURVATURE_GROWTH
-
-    def likelihood_near(position: Array) -> Callable[[Kernel, float], tuple[float, Array]]:
-        if n_neighbors is None:
-            return functools.partial(exact_likelihood, rows=rows)
-        chosen = np.arange(n_terms) * n_rows // n_terms
-        sets = conditioning_sets(space.model(position)[0], rows.points, chosen, n_neighbors, n_jobs)
-        return functools.partial(vecchia_likelihood, rows=rows, sets=sets, n_jobs=n_jobs)
-
-    finer = space.starts(n_rows, n_rows_before=_PILOT_ROWS)  # detail that the pilot could only take for noise
-    with blas_threads(thread_count(n_jobs)):
-        for _ in range(1 if n_neighbors is None else _VECCHIA_ROUNDS):
-            loss = _Loss(space, likelihood_near(position))
-            start = loss.best_of([position, *finer])
-            hessian, finer = hessian if start is position else None, []
-            position = loss.descend(start, hessian)[1]
-    return space.model(position)
+        pilot, position = _pilot(spaces, rows.take(slice(_PILOT_ROWS)), _TOLERANCE if is_small else _ROUGH_TOLERANCE)
+    if n_neighbors is not None:
+        position = _refine_by_neighbours(pilot.space, position, rows, n_neighbors, n_jobs)
+    elif not is_small:
+        position = _refine_exactly(pilot, position, rows, n_jobs)
+    return pilot.space.model(position)

@@ -28,6 +28,7 @@ PREDICTION_FACTOR = 4
 _CHUNK_CELLS = 2**18
 _LEAST_NOISE = 1e-10  # as a share of the variance; small blocks have no second try at a factorisation
 _SLACK = 1.0  # a neighbour may be up to 1 + this times as far as the true one of its rank; few are
+_HELD_OUT_ROWS = 4000
 _NO_ROW = -1
 
 
@@ -151,6 +152,15 @@ class VecchiaPosterior:
             block = self.kernel.stacked(everything[None], everything[None, start : start + step])[0]
             covariance += errors[:, start : start + step] @ (errors @ block).T
         return mean, (covariance + covariance.T) / 2
+
+    def held_out_residuals(self, n_jobs: int | None = None) -> tuple[Array, Array]:
+        """The errors of the last rows as the others predict them, and their weights."""
+        n_held = min(_HELD_OUT_ROWS, len(self.rows.points) // 5)
+        if n_held == 0:
+            return np.zeros(1), np.ones(1)
+        held, others = self.rows.take(slice(-n_held, None)), self.rows.take(slice(-n_held))
+        mean = VecchiaPosterior(self.kernel, self.noise, others, self.n_neighbors).predict(held.points, False, n_jobs)[0]
+        return held.targets - mean, held.weights
 
     @property
     def _count(self) -> int:
