@@ -95,6 +95,7 @@ class Metric:
         """As declared, or else the way in which the score moves from poor predictions to perfect ones."""
         if self.direction is not None:
             return self.direction
+        truth: Array
         if self.n_classes:
             truth = np.arange(2 * self.n_classes) % self.n_classes
             perfect = 0.98 * np.eye(self.n_classes)[truth] + 0.02 / self.n_classes

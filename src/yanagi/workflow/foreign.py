@@ -1,0 +1,283 @@
+"""The one adapter that lets a scikit-learn estimator, or a prediction function, stand where a yanagi model does."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn import exceptions
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from yanagi.errors import YanagiError, counted
+from yanagi.models.base import Model, NotFittedError
+from yanagi.native.blas import blas_threads
+from yanagi.native.columns import Columns
+from yanagi.native.threads import thread_count
+from yanagi.table.expression import Expression
+from yanagi.table.factors import Factors
+from yanagi.table.formula import Formula
+from yanagi.table.frames import Table, take_rows, vector_values
+from yanagi.table.matching import Matcher
+from yanagi.table.outcome import Outcome, learn_classes
+from yanagi.table.schema import Schema
+from yanagi.table.training import Prepared, Training
+from yanagi.table.values import LEVELLED
+
+_ROWS_TO_PROBE = 1_000
+
+
+@dataclass(frozen=True)
+class _PreparedTable(Prepared):
+    table: Any
+    """The training rows' predictors, as the estimator gets them."""
+
+
+class ForeignModel(Model):
+    """Another library's estimator, with a formula, named columns and an outcome like those of any yanagi model.
+
+    The estimator gets the predictor columns as the user holds them: in the same type of table, with text and gaps
+    untouched. Once fitted, it is `estimator_`.
+    """
+
+    def __init__(self, estimator: Any, formula: str | None = None, positive: Any = None) -> None:
+        self.estimator, self.formula, self.positive = estimator, formula, positive
+
+    @property
+    def _classifies(self) -> bool | None:  # type: ignore[override]
+        try:
+            kind = self.estimator.__sklearn_tags__().estimator_type
+        except AttributeError:
+            kind = getattr(self.estimator, "_estimator_type", None)
+        return {"classifier": True, "regressor": False}.get(kind, hasattr(self.estimator, "predict_proba") or None)
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Without them, a predicted class counts as certain."""
+        estimator = getattr(self, "estimator_", self.estimator)
+        return hasattr(estimator, "predict_proba") or not hasattr(estimator, "predict")
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        importances = self.estimator_.feature_importances_
+        if len(importances) != len(self.factors_.features):
+            raise AttributeError("feature_importances_")
+        return np.asarray(importances, np.float64)
+
+    def prepare(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Prepared:
+        table = Table.of(X)
+        prepared = super().prepare(table, y, sample_weight, groups=groups, time=time)
+        factors, training = prepared.factors, prepared.training
+        if factors.plain:
+            given = _selected(table, factors.inputs.names)
+            given = given if training.rows is None else take_rows(given, training.rows)
+        else:
+            given = factors.features.decode(training.features)
+        return _PreparedTable(factors, prepared.outcome, training, given)
+
+    def fit_prepared(self, prepared: Prepared) -> Self:
+        assert isinstance(prepared, _PreparedTable)
+        training, estimator = prepared.training, _within_budget(clone(self.estimator))
+        # Some libraries take only the classes 0, 1, ..., and others have settings that name the user's labels.
+        coded = type(_last_step(estimator)).__module__.startswith("xgboost") or prepared.outcome.classes is None
+        y = training.outcome.copy() if coded else prepared.outcome.labels[training.outcome]
+        with _limited_threads(estimator):
+            estimator.fit(_copied(prepared.table), y, **_weight_argument(estimator, training))
+        self._fitted = estimator, take_rows(prepared.table, np.arange(0)), coded
+        return super().fit_prepared(prepared)
+
+    def _fit(self, training: Training) -> None:
+        self.estimator_, self.template_, self.coded_ = vars(self).pop("_fitted")
+
+    def _predict(self, features: Columns) -> NDArray[np.float64]:
+        return self._ask(_rebuilt(self.factors_.features, features, self.template_))
+
+    def _predict_table(self, data: Any) -> NDArray[np.float64]:
+        """Straight from the table where it is of the training type: encoding would turn new text into gaps."""
+        self.check_fitted()
+        table, names = Table.of(data), self.schema_.names
+        if self.factors_.plain and type(table.data) is type(self.template_) and set(names) <= table.positions.keys():
+            return self._ask(_selected(table, names))
+        return self.predict_encoded(self.encode(table))
+
+    def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:
+        found = self._predict_table(X)
+        return self.outcome_.rescale(found, scale) if self.outcome_.classes is None else self.most_likely(found)
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        return self._predict_table(X)
+
+    def _ask(self, table: Any) -> NDArray[np.float64]:
+        estimator, classes = self.estimator_, self.outcome_.classes
+        by_probability = classes is not None and hasattr(estimator, "predict_proba")
+        call = estimator.predict_proba if by_probability else getattr(estimator, "predict", estimator)
+        with _limited_threads(estimator):
+            answer = _one_a_row(call(_copied(table)), len(table))
+        if classes is None:
+            if answer.ndim > 1:
+                raise YanagiError(f"The model gives {answer.shape[1]} numbers a row, where one is needed.")
+            return answer.astype(np.float64)
+        if answer.ndim == 2:
+            order = self._codes(estimator.classes_) if hasattr(estimator, "classes_") else np.arange(len(classes))
+            return answer.astype(np.float64)[:, np.argsort(order)]
+        if answer.dtype.kind == "f" and isinstance(classes[0], str | bool) and not self.coded_:
+            return np.column_stack([1 - answer, answer][:: 1 if self.outcome_.positive else -1])
+        return (self._codes(answer)[:, None] == np.arange(len(classes))).astype(np.float64)
+
+    def _codes(self, labels: Any) -> NDArray[Any]:
+        if self.coded_:
+            return np.asarray(labels)
+        values = vector_values(labels, "the predicted class").as_levels()
+        return np.array(Matcher(self.outcome_.classes or ()).match(values.levels)[0])[values.array]
+
+    def to_state(self) -> dict[str, Any]:
+        raise YanagiError(f"Cannot save {type(self.estimator).__name__}: a model file never holds code. Use pickle.")
+
+    def save(self, path: Any) -> None:
+        self.to_state()
+
+
+def adapted(model: Any, formula: str | None = None) -> Model:
+    """An unfitted copy of any estimator, as a yanagi model. `formula` is for one that has none of its own."""
+    if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "predict", "get_params")):
+        raise YanagiError(f"Expected a model such as yanagi.Ridge(), or a scikit-learn estimator; got {model!r:.80}.")
+    copy = clone(model) if isinstance(model, Model) else ForeignModel(clone(model))
+    if formula is not None and getattr(copy, "formula", "") is None:
+        copy.set_params(formula=formula)
+    return copy
+
+
+def as_model(model: Any, data: Any, y: Any = None, *, reserved: Sequence[Any] = (), positive: Any = None) -> Model:
+    """A fitted yanagi model as it is, or a fitted estimator or a prediction function dressed as one.
+
+    The predictors are the estimator's `feature_names_in_`, or else all of `data` but the columns that `y` and
+    `reserved` name. A function returns a number or a class for each row, or a matrix of class probabilities.
+    """
+    if isinstance(model, Model):
+        model.check_fitted()
+        return model
+    if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
+        raise YanagiError(f"Expected a fitted model or a prediction function; got {model!r:.80}.")
+    if hasattr(model, "__sklearn_tags__") and hasattr(model, "fit"):
+        try:
+            check_is_fitted(model)
+        except exceptions.NotFittedError:
+            raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.") from None
+    table = Table.of(data)
+    known = [str(name) for name in getattr(model, "feature_names_in_", ())] if table.named else []
+    others = [name for name in table.names if not any(isinstance(by, str) and by == name for by in (y, *reserved))]
+    renamed = len(known) == len(others) and not set(known) <= table.positions.keys()  # as LightGBM does
+    names = others if renamed or not known else known
+    schema, columns = Schema.learn_and_encode(table, names)
+    factors, _ = Factors.learn(Formula(None, tuple((Expression.column(name),) for name in names)), schema, columns)
+    given, wrapper = _selected(table, names), ForeignModel(model, positive=positive)
+    wrapper._adopt(factors, _outcome_of(model, table, given, y, positive), table.n_rows)
+    wrapper.estimator_, wrapper.template_, wrapper.coded_ = model, take_rows(given, np.arange(0)), False
+    return wrapper
+
+
+def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Any) -> Outcome:
+    name = y if isinstance(y, str) else getattr(y, "name", None)
+    expression = Expression.column(name if isinstance(name, str) and name else "y")
+    if getattr(model, "classes_", None) is not None and len(model.classes_):
+        return learn_classes(expression, vector_values(model.classes_, "classes_"), positive)[0]
+    if hasattr(model, "predict"):
+        return Outcome(expression)
+    probe = take_rows(given, np.arange(min(table.n_rows, _ROWS_TO_PROBE)))
+    answer, truth = _one_a_row(model(probe), len(probe)), None if y is None else table.beside(y, "y")
+    if answer.ndim == 1 and answer.dtype.kind in "fiu" and (truth is None or truth.kind not in LEVELLED):
+        return Outcome(expression)
+    if truth is None:
+        truth = vector_values(np.arange(answer.shape[1]) if answer.ndim == 2 else model(_copied(given)), "y")
+    outcome = learn_classes(expression, truth.take(np.flatnonzero(~truth.gaps)), positive)[0]
+    width = answer.shape[1] if answer.ndim == 2 else 2 if answer.dtype.kind == "f" else len(outcome.labels)
+    if width != len(outcome.labels):
+        raise YanagiError(f"The function gives probabilities for {width} classes, but y has {len(outcome.labels)}.")
+    return outcome
+
+
+def _one_a_row(answer: Any, n_rows: int) -> NDArray[Any]:
+    array = np.asarray(answer)
+    if array.ndim not in (1, 2) or len(array) != n_rows:
+        raise YanagiError(f"The model must give one prediction a row; for {counted(n_rows, 'row')} it gave {array.shape}.")
+    return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
+
+
+def _selected(table: Table, names: list[str]) -> Any:
+    table.require(names)
+    positions = [table.positions[name] for name in names]
+    return table.data if names == table.names else getattr(table.data, "iloc", table.data)[:, positions]
+
+
+def _copied(table: Any) -> Any:
+    """Some estimators write to their input, which is the user's own or is shared by the candidates of a search."""
+    return table.clone() if isinstance(table, pl.DataFrame) else table.copy()
+
+
+def _rebuilt(schema: Schema, columns: Columns, template: Any) -> Any:
+    """Encoded columns in the type of table, and as far as their values allow in the dtypes, of `template`."""
+    if isinstance(template, np.ndarray) and template.dtype.kind in "fiub":
+        return columns.to_matrix()
+    frame = schema.decode(columns)
+    if isinstance(template, np.ndarray):
+        return np.array([series.to_list() for series in frame], object).T
+    if isinstance(template, pl.DataFrame):
+        return frame.cast({name: kind for name, kind in template.schema.items() if not kind.is_integer()})
+    import pandas as pd
+
+    def converted(series: pl.Series, dtype: Any) -> Any:
+        column = pd.Series(series.to_numpy())
+        if getattr(dtype, "tz", None):
+            return column.dt.tz_localize("UTC").dt.tz_convert(dtype.tz)
+        lossy = dtype.kind in "iub" and (series.has_nulls() or series.dtype.is_float())
+        return column if lossy else column.astype(dtype)
+
+    return pd.DataFrame({name: converted(series, dtype) for series, (name, dtype) in zip(frame, template.dtypes.items(), strict=True)})
+
+
+def _last_step(estimator: Any) -> Any:
+    return _last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
+
+
+def _weight_argument(estimator: Any, training: Training) -> dict[str, Any]:
+    if training.weights is None:
+        return {}
+    prefix = ""
+    while hasattr(estimator, "steps"):
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise YanagiError(f"{type(estimator).__name__} takes no weights. Leave out sample_weight, or this model.")
+    return {f"{prefix}sample_weight": training.weights * training.weight_scale}
+
+
+def _within_budget(estimator: Any) -> Any:
+    """Cap the estimator's own settings for threads. None means one thread in scikit-learn, and all elsewhere."""
+    budget, settings = thread_count(), estimator.get_params()
+    for name, value in settings.items():
+        path, _, setting = name.rpartition("__")
+        owner = settings.get(path, estimator)
+        if setting == "n_jobs" and not (value is None and type(owner).__module__.startswith("sklearn")):
+            owner.set_params(n_jobs=value if value is not None and 0 < value < budget else budget)
+    if type(last := _last_step(estimator)).__module__.startswith("catboost"):
+        last.set_params(thread_count=budget)
+    return estimator
+
+
+@functools.cache
+def _openmp(loaded_by: type) -> Any:
+    """Finding the libraries takes milliseconds, and only a new kind of estimator can have brought another."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextlib.contextmanager
+def _limited_threads(estimator: Any) -> Iterator[None]:
+    count = thread_count()
+    with blas_threads(count), _openmp(type(_last_step(estimator))).limit(limits=count):
+        yield
