@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted, warn
 from yanagi.native.columns import Columns
-from yanagi.table.column import Column
+from yanagi.table.column import UNSEEN, Column
 from yanagi.table.expression import Expression
 from yanagi.table.formula import Formula
 from yanagi.table.frames import unique_names
@@ -103,7 +104,16 @@ class Factors:
             else:
                 parts = _compute(factor, self.inputs, columns, self.learned, False)
                 arrays += [self.features[j].encode(part) for j, part in zip(span, parts, strict=True)]
+                if self.features[span[0]].has_levels:
+                    arrays[-1] = self._marking_unseen(arrays[-1], factor, columns)
         return Columns(arrays, columns.n_rows)
+
+    def _marking_unseen(self, codes: NDArray[Any], factor: Expression, columns: Columns) -> NDArray[Any]:
+        """A function sees an unseen level as a gap, so the difference is put back afterwards."""
+        for name in factor.columns:
+            if self.inputs[name].has_levels:
+                codes = np.where(np.isnan(codes) & np.signbit(columns.column(self.inputs.index(name))), UNSEEN, codes)
+        return codes
 
     def to_json(self) -> dict[str, Any]:
         saved = {"formula": self.formula.to_json(), "inputs": self.inputs.to_json()}

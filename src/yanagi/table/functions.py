@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, listing
+from yanagi.table import bases
 from yanagi.table.column import learn_levels
 from yanagi.table.matching import UNMATCHED, Matcher
 from yanagi.table.values import DATED, LEVELLED, Values
@@ -116,6 +117,39 @@ def _scale(memory: Memory, column: Values) -> Values:
     return _result((x - mean) / deviation)
 
 
+def _poly(memory: Memory, column: Values, degree: int = 1, raw: bool = False) -> Values:
+    x = numbers(column)
+    bases.check_size("the degree", degree)
+    if raw:
+        return _result(x[:, None] ** np.arange(1, degree + 1))
+    return _result(bases.polynomials(x, memory(lambda: bases.learn_polynomials(x[np.isfinite(x)], degree))))
+
+
+def _knots(memory: Memory, x: NDArray[np.float64], n_inner: int, inner: Any, boundary: Any) -> NDArray[np.float64]:
+    inner = [inner] if isinstance(inner, int | float) else inner
+    return bases.checked_knots(memory(lambda: bases.learn_knots(x[np.isfinite(x)], n_inner, inner, boundary)))
+
+
+def _bs(
+    memory: Memory,
+    column: Values,
+    df: int | None = None,
+    knots: Any = None,
+    degree: int = 3,
+    Boundary_knots: Any = None,
+) -> Values:
+    x = numbers(column)
+    bases.check_size("the degree", degree)
+    bases.check_size("df", df := degree if df is None else df, least=degree)
+    return _result(bases.b_splines(x, _knots(memory, x, df - degree, knots, Boundary_knots), degree)[:, 1:])
+
+
+def _ns(memory: Memory, column: Values, df: int = 1, knots: Any = None, Boundary_knots: Any = None) -> Values:
+    x = numbers(column)
+    bases.check_size("df", df)
+    return _result(bases.natural_splines(x, _knots(memory, x, df - 1, knots, Boundary_knots)))
+
+
 def _factor(memory: Memory, column: Values, ref: Any = None) -> Values:
     column = column.as_levels()._replace(kind="category")
     if ref is None or not memory.learning:  # later rows are matched to the learned levels by value
@@ -173,4 +207,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": _summary(np.max),
     "center": _center,
     "scale": _scale,
+    "poly": _poly,
+    "bs": _bs,
+    "ns": _ns,
 }

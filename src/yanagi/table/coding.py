@@ -1,0 +1,166 @@
+"""How one factor of a formula becomes columns of a model matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.errors import counted, listing, warn
+from yanagi.native.columns import Columns
+from yanagi.table import bases
+from yanagi.table.column import Column
+
+Floats = NDArray[np.float64]
+
+UNKNOWN = -1
+"""The position of a level that has no coefficient. As an index it reads the last entry."""
+
+_INNER_KNOTS = 3
+_ROWS_FOR_KNOTS = 50_000
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """One numeric feature, or the several of a polynomial or spline."""
+
+    features: range
+    names: tuple[str, ...]
+    means: tuple[float, ...] | None = None
+    """What fills each column's gaps; None leaves them."""
+    knots: tuple[float, ...] = ()
+    """With knots, a feature is held within them, and its B-splines follow it."""
+
+    @classmethod
+    def learn_splines(cls, feature: int, column: Column, values: NDArray[Any]) -> "Numbers":
+        """Splines for a feature that has enough distinct values."""
+        sample = values[:: len(values) // _ROWS_FOR_KNOTS + 1].astype(np.float64)
+        sample = sample[~np.isnan(sample)]
+        knots = []
+        if len(np.unique(sample[:1000])) > 2 or len(np.unique(sample)) > 2:
+            knots = bases.learn_knots(sample, _INNER_KNOTS, boundary=(column.low, column.high))
+        return cls.of(range(feature, feature + 1), [column], None, knots)
+
+    @classmethod
+    def of(cls, features: range, described: list[Column], means: Any, knots: Any) -> "Numbers":
+        names = [column.name for column in described]
+        if knots:
+            names += [f"{names[0]}[spline {k + 1}]" for k in range(len(knots) + 2)]
+        return cls(features, tuple(names), means and tuple(means), tuple(knots))
+
+    def columns(self, features: Columns, may_have_gaps: bool = True) -> list[NDArray[Any]]:
+        """An array for each of `names`."""
+        columns = [features.column(j) for j in self.features]
+        if self.knots:
+            inside = np.clip(columns[0].astype(np.float64), self.knots[0], self.knots[-1])
+            columns = [inside, *np.ascontiguousarray(bases.b_splines(inside, np.array(self.knots), 3).T)]
+        if self.means is None or not may_have_gaps:
+            return columns
+        return [
+            np.where(gaps, np.float64(mean), column) if (gaps := np.isnan(column)).any() else column
+            for column, mean in zip(columns, self.means, strict=True)
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"means": self.means, "knots": self.knots}
+
+    @classmethod
+    def from_json(cls, features: range, described: list[Column], saved: dict[str, Any]) -> "Numbers":
+        means = None if saved["means"] is None else [float(mean) for mean in saved["means"]]
+        numbers = cls.of(features, described, means, saved["knots"] and bases.checked_knots(saved["knots"]).tolist())
+        if (means is not None and len(means) != len(numbers.names)) or (numbers.knots and len(features) > 1):
+            raise ValueError("a numeric term is not valid")
+        return numbers
+
+
+@dataclass(frozen=True)
+class Levels:
+    """A feature with levels. Its positions are the `codes`, then the lumped levels, then gaps, where it has those."""
+
+    feature: int
+    column: Column
+    codes: tuple[int, ...]
+    """The levels that have a dummy of their own."""
+    lumped: tuple[int, ...] = ()
+    has_gaps: bool = False
+    shares: tuple[float, ...] | None = None
+    """Each position's share of the rows, which makes the average level; None predicts a gap for an unknown one."""
+
+    @classmethod
+    def learn(
+        cls, feature: int, column: Column, values: NDArray[Any], weights: Floats | None, most_levels: int | None
+    ) -> "Levels":
+        """With `most_levels`, gaps are a level and rare levels are lumped. Without it there must be no gaps."""
+        if column.kind == "boolean":
+            return cls(feature, column, (0, 1))
+        n = len(column.levels)
+        totals = np.bincount(np.fmin(values, n).astype(np.intp), weights, n + 1)
+        codes = np.flatnonzero(totals[:n])
+        if most_levels is None:
+            return cls(feature, column, tuple(codes.tolist()))
+        cutoff = np.sort(totals[codes])[-most_levels - 1] if len(codes) > most_levels else 0
+        codes, lumped = codes[totals[codes] > cutoff], codes[totals[codes] <= cutoff]
+        if len(lumped):
+            warn(
+                f"Column {column.name!r} has more than {counted(most_levels, 'level')}, so the {len(lumped):,} rarest "
+                "share one coefficient."
+            )
+        shares = (
+            np.append(totals[codes], [total for total in (totals[lumped].sum(), totals[n]) if total]) / totals.sum()
+        )
+        return cls(
+            feature, column, tuple(codes.tolist()), tuple(lumped.tolist()), bool(totals[n]), tuple(shares.tolist())
+        )
+
+    @property
+    def size(self) -> int:
+        return len(self.codes) + bool(self.lumped) + self.has_gaps
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        texts = [*map(self.column.text, self.codes), *["(other)"] * bool(self.lumped), *["(missing)"] * self.has_gaps]
+        return tuple(f"{self.column.name}[{text}]" for text in texts)
+
+    @cached_property
+    def _lookup(self) -> NDArray[np.int32]:
+        lookup = np.full((len(self.column.levels) or 2) + 1, UNKNOWN, np.int32)
+        lookup[list(self.codes)], lookup[list(self.lumped)] = np.arange(len(self.codes)), len(self.codes)
+        return lookup
+
+    def positions(self, features: Columns) -> NDArray[np.int32]:
+        """Each row's position, or UNKNOWN."""
+        values = features.column(self.feature)
+        positions = self._lookup.take(np.fmin(values, len(self._lookup) - 1).astype(np.intp), mode="clip")
+        if self.has_gaps:
+            positions[np.isnan(values) & ~np.signbit(values)] = self.size - 1
+        return positions
+
+    def warn_of_unfitted(self, features: Columns) -> None:
+        """The schema warns of levels that it never saw. Others were declared, or had only incomplete rows."""
+        if len(self.codes) + len(self.lumped) < len(self.column.levels):
+            values = features.column(self.feature)
+            if len(found := values[(self.positions(features) == UNKNOWN) & ~np.isnan(values)]):
+                levels = listing(self.column.levels[int(code)] for code in np.unique(found))
+                treated = "missing" if self.shares is None else "the average level"
+                warn(
+                    f"Column {self.column.name!r}: {levels} ({counted(len(found), 'row')}) had no rows in the fit, "
+                    f"and treated as {treated}."
+                )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"codes": self.codes, "lumped": self.lumped, "has_gaps": self.has_gaps, "shares": self.shares}
+
+    @classmethod
+    def from_json(cls, feature: int, column: Column, saved: dict[str, Any]) -> "Levels":
+        shares = None if saved["shares"] is None else tuple(map(float, saved["shares"]))
+        levels = cls(feature, column, tuple(saved["codes"]), tuple(saved["lumped"]), bool(saved["has_gaps"]), shares)
+        known = range(len(column.levels) or 2)
+        if not (
+            (column.has_levels or column.kind == "boolean")
+            and all(type(code) is int and code in known for code in levels.codes + levels.lumped)
+            and levels.size > 0
+            and (shares is None or len(shares) == levels.size)
+        ):
+            raise ValueError("a term's levels are not valid")
+        return levels

@@ -1,0 +1,238 @@
+"""From a formula's features to a model matrix. Linear models and Gaussian processes share it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, counted
+from yanagi.limits import MOST_COLUMNS, check_limit
+from yanagi.native.columns import Columns
+from yanagi.native.matrix import Floats, Matrix
+from yanagi.table.coding import Levels, Numbers
+from yanagi.table.factors import Factors
+from yanagi.table.frames import unique_names
+from yanagi.table.terms import Term, lay_out
+from yanagi.table.training import Training
+
+INTERCEPT = "Intercept"
+_LARGEST = 1e150  # squares must stay finite
+
+
+def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[int], int]) -> NDArray[np.intp]:
+    """The rows in which some feature is missing. An infinite value is refused, by column and row."""
+    sums = Matrix.of(features).times(np.zeros((features.n_columns, 1)))[0]
+    rows = np.flatnonzero(np.isnan(sums))
+    for j, column in enumerate(factors.features if len(rows) else ()):
+        if len(infinite := rows[np.isinf(features.column(j)[rows])]):
+            raise YanagiError(
+                f"Column {column.name!r} is infinite in {counted(len(infinite), 'row')}, first in row "
+                f"{row_number(infinite[0]):,}. This model needs finite numbers: correct or clear them."
+            )
+    return rows
+
+
+def incomplete_rows(factors: Factors, training: Training) -> NDArray[np.intp]:
+    """`rows_with_gaps` for training rows, which must also be small enough to square."""
+    for j, column in enumerate(factors.features):
+        if max(-(column.low or 0), column.high or 0) > _LARGEST:
+            row = training.row_number(int((np.abs(training.features.column(j)) > _LARGEST).argmax()))
+            raise YanagiError(f"Column {column.name!r} is too large for this model in row {row:,}. Rescale it.")
+    return rows_with_gaps(factors, training.features, training.row_number)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns of a model matrix, without the intercept, and all that was learned to make them."""
+
+    factors: Factors
+    codings: tuple[Numbers | Levels, ...]
+    """One for each of the formula's factors."""
+    contrasts: bool
+    """Whether factors have reference levels, as in R. Otherwise every level has a dummy."""
+    imputes: bool
+
+    @classmethod
+    def learn(
+        cls,
+        factors: Factors,
+        training: Training,
+        *,
+        imputes: bool = True,
+        contrasts: bool = False,
+        splines: bool = False,
+        most_levels: int = 1000,
+    ) -> "Design":
+        """With `imputes`, every later row is served. Without it, the training rows must be complete.
+
+        A gap in a number becomes the mean, and an indicator joins the columns if training had such gaps. Among
+        levels, gaps are one more level, those past the `most_levels` commonest are lumped, and an unseen one is
+        the average level. With `splines`, each numeric column that is in no interaction is followed by its B-splines.
+        """
+        features, weights = training.features, training.weights
+        if imputes:
+            incomplete_rows(factors, training)
+        interacting = {factor for term in factors.formula.terms if len(term) > 1 for factor in term}
+        means = _means(features, weights) if imputes else None
+        codings: list[Numbers | Levels] = []
+        for factor, span in factors.spans.items():
+            column, values = factors.features[span[0]], features.column(span[0])
+            if column.has_levels or (column.kind == "boolean" and not imputes):
+                codings.append(Levels.learn(span[0], column, values, weights, most_levels if imputes else None))
+            elif splines and len(span) == 1 and factor not in interacting:
+                numbers = Numbers.learn_splines(span[0], column, values)
+                filled = tuple(_means(Columns(numbers.columns(features)), weights)) if imputes else None
+                codings.append(replace(numbers, means=filled))
+            else:
+                described = [factors.features[j] for j in span]
+                codings.append(Numbers.of(span, described, means and means[span.start : span.stop], ()))
+        return cls(factors, tuple(codings), contrasts, imputes)._checked()
+
+    def _checked(self) -> "Design":
+        remedy = "Leave out columns with many levels, or their interactions."
+        made = sum(math.prod(term.shape) for term in self.terms if term.levelled or len(term.parts) > 1)
+        check_limit(min(made, 10**18), MOST_COLUMNS, "columns in the model matrix", remedy)
+        return self
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return lay_out(self.factors.formula, self.codings, self.contrasts)
+
+    @cached_property
+    def indicated(self) -> list[int]:
+        """The features whose gaps have an indicator. These columns come last."""
+        firsts = [coding.features[0] for coding in self.codings if isinstance(coding, Numbers)]
+        return [j for j in firsts if self.imputes and self.factors.features[j].has_gaps]
+
+    @cached_property
+    def width(self) -> int:
+        return (self.terms[-1].span.stop if self.terms else 0) + len(self.indicated)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each column's name, such as `clarity[SI2]`."""
+        names = [name for term in self.terms for name in term.names]
+        labels = {span.start: factor.label for factor, span in self.factors.spans.items()}
+        names += [f"{labels[j]}[(missing)]" for j in self.indicated]
+        return unique_names(names, [INTERCEPT])
+
+    @cached_property
+    def sources(self) -> NDArray[np.intp]:
+        """For each column, the position of its term in the formula. An indicator has its factor's first term."""
+        first_terms: dict[int, int] = {}
+        for index, term in enumerate(self.terms):
+            for part in term.parts:
+                if isinstance(part, Numbers):
+                    first_terms.setdefault(part.features[0], index)
+        sources = [index for index, term in enumerate(self.terms) for _ in term.span]
+        return np.array(sources + [first_terms[j] for j in self.indicated], np.intp)
+
+    @cached_property
+    def is_dummy(self) -> NDArray[np.bool_]:
+        """Marks dummies, booleans and indicators."""
+
+        def is_flag(part: Numbers | Levels) -> bool:
+            return isinstance(part, Levels) or self.factors.features[part.features[0]].kind == "boolean"
+
+        flags = [all(map(is_flag, term.parts)) for term in self.terms for _ in term.span]
+        return np.array(flags + [True] * len(self.indicated), np.bool_)
+
+    @cached_property
+    def _is_identity(self) -> bool:
+        """Whether features without gaps are their own model matrix."""
+        plain = all(isinstance(coding, Numbers) and not coding.knots for coding in self.codings)
+        return plain and not self.indicated and all(len(term.parts) == 1 for term in self.terms)
+
+    @cached_property
+    def _dense_places(self) -> NDArray[np.intp]:
+        places = [place for term in self.terms if not term.levelled for place in term.span]
+        return np.array([*places, *range(self.width - len(self.indicated), self.width)], np.intp)
+
+    def _dense(self, features: Columns, may_have_gaps: bool) -> Columns:
+        if self._is_identity and not (may_have_gaps and self.imputes):
+            return features
+        columns = [c for term in self.terms if not term.levelled for c in term.products(features, may_have_gaps)]
+        columns += [np.isnan(features.column(j)).astype(np.float32) for j in self.indicated]
+        return Columns(columns, features.n_rows)
+
+    def matrix(self, features: Columns, may_have_gaps: bool = True) -> Matrix:
+        """The compact matrix. Here an unknown level has no dummy set, so it serves rows that have none."""
+        at, values, places = [np.empty((features.n_rows, 0), np.int32)], [], list[int]()
+        for term in self.terms:
+            if term.levelled and term.span:
+                cells, is_set = term.cells(features)
+                cells += len(places)
+                at.append(cells)
+                values += [np.multiply(is_set, product, dtype=float) for product in term.products(features)]
+                places += term.span
+        side_by_side = np.column_stack(values) if values else np.empty((features.n_rows, 0))
+        dense = self._dense(features, may_have_gaps)
+        return Matrix(dense, self._dense_places, np.hstack(at), side_by_side, np.array(places, np.intp))
+
+    def _checked_rows(self, features: Columns) -> bool:
+        """Whether new rows have gaps."""
+        for coding in self.codings:
+            if isinstance(coding, Levels):
+                coding.warn_of_unfitted(features)
+        return len(rows_with_gaps(self.factors, features, lambda row: row + 1)) > 0
+
+    def to_array(self, features: Columns) -> Floats:
+        """The whole matrix of any rows, with each column contiguous."""
+        array = self.matrix(features, self._checked_rows(features)).to_array()
+        for term in self.terms:
+            if term.levelled and len(rows := np.flatnonzero(term.has_unknown(features))):
+                array[rows, term.span.start : term.span.stop] = term.effect(features.take(rows), np.eye(len(term.span)))
+        return array
+
+    def times(self, features: Columns, slopes: Floats) -> Floats:
+        """The matrix of any rows times (columns, outputs) slopes, as (outputs, rows)."""
+        product = Matrix.of(self._dense(features, self._checked_rows(features))).times(slopes[self._dense_places])
+        for term in self.terms:
+            if term.levelled:
+                product += term.effect(features, slopes[term.span.start : term.span.stop]).T
+        return product
+
+    def effects(self, features: Columns, slopes: Floats) -> Floats:
+        """`times`, split into (terms, rows, outputs)."""
+        self._checked_rows(features)
+        effects = np.zeros((len(self.terms), features.n_rows, slopes.shape[1]))
+        for index, term in enumerate(self.terms):
+            effects[index] = term.effect(features, slopes[term.span.start : term.span.stop])
+        for place, j in enumerate(self.indicated, self.width - len(self.indicated)):
+            effects[self.sources[place]] += np.isnan(features.column(j))[:, None] * slopes[place]
+        return effects
+
+    def to_json(self) -> dict[str, Any]:
+        return {"codings": [c.to_json() for c in self.codings], "contrasts": self.contrasts, "imputes": self.imputes}
+
+    @classmethod
+    def from_json(cls, factors: Factors, saved: dict[str, Any]) -> "Design":
+        """Rebuild the design of these factors, or raise ValueError."""
+        codings = tuple(
+            Levels.from_json(span[0], factors.features[span[0]], coding)
+            if "codes" in coding
+            else Numbers.from_json(span, [factors.features[j] for j in span], coding)
+            for span, coding in zip(factors.spans.values(), saved["codings"], strict=True)
+        )
+        return cls(factors, codings, bool(saved["contrasts"]), bool(saved["imputes"]))._checked()
+
+
+def _means(columns: Columns, weights: Floats | None) -> list[float]:
+    """Weighted means that skip gaps; 0 for an empty column. A constant's mean is exactly that constant."""
+    matrix = Matrix.of(columns)
+    weights, shift = np.ones(matrix.n_rows) if weights is None else weights, np.nan_to_num(matrix.rough_means())
+
+    def summed(span: tuple[int, int]) -> Floats:
+        return np.sum([matrix.dense_block(rows, shift) @ weights[rows] for rows in matrix.blocks(span)], axis=0)
+
+    sums = np.sum(matrix.in_pieces(summed), axis=0)
+    means = shift + sums[1:] / sums[0]
+    for j in np.flatnonzero(np.isnan(means)).tolist():
+        present = ~np.isnan(columns.column(j))
+        values = columns.column(j)[present].astype(np.float64)
+        means[j] = values[0] + np.average(values - values[0], weights=weights[present]) if len(values) else 0.0
+    return list(means.tolist())
