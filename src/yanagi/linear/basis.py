@@ -1,0 +1,91 @@
+"""Which columns carry information of their own, and orthonormal coordinates for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from yanagi.linear.triangle import Triangle
+from yanagi.native.matrix import Floats, Matrix
+from yanagi.native.threads import checkpoint
+
+_ROUNDING_IN_SPREAD = 1e-13
+_ROUNDING_IN_VALUES = 2 * np.finfo(float).eps
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Maps a row of `[1, columns - shift]` to coordinates in which the weighted training rows are orthonormal."""
+
+    kept: NDArray[np.intp]
+    """The columns that are not aliased, counting the ones as column 0."""
+    shift: Floats
+    inverse: Floats
+    """The inverse of the kept columns' triangle."""
+
+    def coordinates(self, matrix: Matrix, rows: slice) -> Floats:
+        """A column of coordinates for each row."""
+        block = matrix.block(rows, self.shift)
+        return self.inverse.T @ (block if len(self.kept) == len(block) else block[self.kept])
+
+    def squared_lengths(self, matrix: Matrix) -> Floats:
+        """x'(X'WX)⁻¹x for each row x: its leverage, at a weight of 1."""
+        lengths = np.empty(matrix.n_rows)
+
+        def fill(span: tuple[int, int]) -> None:
+            for rows in matrix.blocks(span):
+                lengths[rows] = np.square(self.coordinates(matrix, rows)).sum(axis=0)
+
+        matrix.in_pieces(fill)
+        return lengths
+
+    def to_coefficients(self, coordinates: Floats) -> Floats:
+        """The coefficients of `[1, columns]`, unshifted, that have these coordinates. An aliased one is 0."""
+        coefficients = np.zeros((len(self.shift) + 1, *coordinates.shape[1:]))
+        coefficients[self.kept] = self.inverse @ coordinates
+        coefficients[0] -= self.shift @ coefficients[1:]
+        return coefficients
+
+
+def find_basis(triangle: Triangle, width: int, intercept: bool) -> tuple[Basis, Floats]:
+    """The basis of a triangle's first `width` columns, and any further columns rotated into it.
+
+    As in R, columns are taken in order, and one that the earlier ones explain is aliased. It is explained where
+    what is left of it is no more than the rounding in it and in them, so units and origins play no part.
+    """
+    spread = np.linalg.norm(triangle.factor[1:], axis=0)
+    size = np.hypot(spread, np.append(1, triangle.means) * triangle.factor[0, 0])
+    if not intercept:
+        triangle = triangle.shifted(np.zeros_like(triangle.shift))
+    noise = _ROUNDING_IN_SPREAD * (spread if intercept else size) + _ROUNDING_IN_VALUES * size
+    noise[0] = 0  # the ones are exact
+    factor, shift, n = triangle.factor, triangle.shift[:width], width + 1
+    if intercept and len(factor) >= n:
+        inverse, singular = lapack.dtrtri(factor[:n, :n])
+        if not singular and (noise[:n] @ np.abs(inverse) < 1).all():
+            return Basis(np.arange(n), shift, inverse), factor[:, n:]
+    factor = factor.copy()
+    kept, inverse = _eliminate(factor, range(0 if intercept else 1, n), noise)
+    return Basis(kept, shift, inverse), factor[:, n:]
+
+
+def _eliminate(factor: Floats, candidates: range, noise: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """Make the columns that are not aliased triangular again, in place. Returns them and their inverse."""
+    most = min(len(factor), len(candidates))
+    kept, inverse, rank = np.empty(most, np.intp), np.zeros((most, most)), 0
+    for column in candidates:
+        checkpoint()
+        below = factor[rank : column + 1, column:]
+        left = np.linalg.norm(below[:, 0])
+        explained_by = inverse[:rank, :rank] @ factor[:rank, column]
+        if left <= noise[column] + np.abs(explained_by) @ noise[kept[:rank]]:
+            continue
+        mirror = below[:, 0].copy()
+        mirror[0] += np.copysign(left, mirror[0])
+        mirror /= np.linalg.norm(mirror)
+        below -= np.outer(2 * mirror, mirror @ below)
+        inverse[: rank + 1, rank] = np.append(-explained_by, 1) / below[0, 0]
+        kept[rank] = column
+        rank += 1
+    return kept[:rank], inverse[:rank, :rank]

@@ -1,0 +1,93 @@
+"""Ordinary and weighted least squares."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from yanagi.linear.basis import Basis, find_basis
+from yanagi.linear.exact_sums import add_exact_gradient
+from yanagi.linear.triangle import Triangle, triangulate
+from yanagi.native.matrix import Floats, Matrix
+
+_INFLATION_WORTH_REFINING = 1e4
+_CELLS_CHEAP_TO_REFINE = 20_000
+_MOST_REFINEMENTS = 4
+_EPSILON = np.finfo(float).eps
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """A solved problem."""
+
+    coefficients: Floats
+    """The intercept, then one for each column; 0 where aliased."""
+    basis: Basis
+    residual_squares: float
+    explained_squares: float
+    """About the mean where there is an intercept, and about 0 otherwise."""
+    n_rows: int
+    inflation: float
+    """The largest variance inflation factor."""
+
+    @property
+    def rank(self) -> int:
+        return len(self.basis.kept)
+
+    @property
+    def variance(self) -> float:
+        """The estimated variance of the errors."""
+        return self.residual_squares / (self.n_rows - self.rank) if self.n_rows > self.rank else np.nan
+
+
+def solve(triangle: Triangle, intercept: bool) -> LeastSquares:
+    """Regress a triangle's last column on the others."""
+    basis, rotated = find_basis(triangle, len(triangle.shift) - 1, intercept)
+    effects, rest = rotated[: len(basis.kept), 0], rotated[len(basis.kept) :, 0]
+    coefficients = basis.to_coefficients(effects)
+    if intercept:
+        coefficients[0] += triangle.shift[-1]
+    columns = (triangle if intercept else triangle.shifted(0 * triangle.shift)).factor[:, basis.kept]
+    inflation = np.square(basis.inverse * np.linalg.norm(columns, axis=0)[:, None]).sum(axis=1).max(initial=1)
+    explained = effects[int(intercept) :]
+    return LeastSquares(
+        coefficients, basis, float(rest @ rest), float(explained @ explained), triangle.n_rows, inflation
+    )
+
+
+def least_squares(matrix: Matrix, outcome: Floats, weights: Floats | None, intercept: bool) -> LeastSquares:
+    """Solve, then refine where that is cheap or where the conditioning calls for it."""
+    augmented = matrix.with_column(outcome)
+    fit = solve(triangulate(augmented, weights), intercept)
+    if fit.inflation > _INFLATION_WORTH_REFINING or matrix.n_rows * augmented.width < _CELLS_CHEAP_TO_REFINE:
+        return _refined(fit, augmented, weights)
+    return fit
+
+
+def _refined(fit: LeastSquares, augmented: Matrix, weights: Floats | None) -> LeastSquares:
+    """Newton steps on an all but exact gradient. Unlike refitting the residuals, this works when they are large."""
+    basis, coefficients = fit.basis, fit.coefficients
+    for _ in range(_MOST_REFINEMENTS):
+        gradient, squares = _exact_gradient(augmented, weights, coefficients)
+        gradient[1:] -= basis.shift * gradient[0]
+        step = basis.inverse.T @ gradient[basis.kept]
+        change = basis.to_coefficients(step)
+        coefficients = coefficients - change
+        # A step shrinks the error by the precision of the triangle, so the next one would be this small.
+        if (np.abs(change) * (1e3 * _EPSILON * fit.inflation) <= _EPSILON * np.abs(coefficients)).all():
+            break
+    return replace(fit, coefficients=coefficients, residual_squares=max(float(squares - step @ step), 0.0))
+
+
+def _exact_gradient(augmented: Matrix, weights: Floats | None, coefficients: Floats) -> tuple[Floats, float]:
+    gradient, squares = np.zeros((augmented.width + 1, 2)), 0.0
+    signed, unshifted = np.append(coefficients, -1), np.zeros(augmented.width)
+    n_dense = augmented.dense.n_columns + 1
+    n_slots = n_dense + augmented.at.shape[1]
+    for rows in augmented.blocks(width=n_slots):
+        shape = rows.stop - rows.start, n_slots
+        values, at = np.empty(shape), np.zeros(shape, np.int32)
+        values[:, :n_dense], values[:, n_dense:] = augmented.dense_block(rows, unshifted).T, augmented.values[rows]
+        at[:, 1:n_dense], at[:, n_dense:] = 1 + augmented.dense_places, 1 + augmented.sparse_places[augmented.at[rows]]
+        block_weights = np.ones(len(at)) if weights is None else np.array(weights[rows], np.float64)
+        squares += add_exact_gradient(values, at, block_weights, signed, gradient)
+    return gradient[:-1].sum(axis=1), squares

@@ -1,0 +1,99 @@
+"""The triangular factor of a model matrix, from which every solver starts."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from yanagi.native.matrix import Floats, Matrix
+
+MOST_INFLATION = 1e6
+"""Cross products lose this factor in precision, at most; past it, QR takes over."""
+
+_CELLS_CHEAP_FOR_QR = 20_000
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """R of the QR decomposition of `sqrt(weights) * [1, columns - shift]`. An outcome is the last column.
+
+    Triangles of separate blocks of rows merge into the triangle of all the rows.
+    """
+
+    factor: Floats
+    shift: Floats
+    n_rows: int
+
+    def shifted(self, shift: Floats) -> "Triangle":
+        """The same rows under another shift. Only the row that belongs to the ones changes."""
+        factor = self.factor.copy()
+        factor[0, 1:] += (self.shift - shift) * factor[0, 0]
+        return Triangle(factor, shift, self.n_rows)
+
+    def merge(self, other: "Triangle") -> "Triangle":
+        """The triangle of both sets of rows."""
+        if not self.n_rows:
+            return other
+        stacked = np.vstack([self.factor, other.shifted(self.shift).factor])
+        return Triangle(upper_factor(stacked), self.shift, self.n_rows + other.n_rows)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.factor[0, 0] ** 2)
+
+    @property
+    def means(self) -> Floats:
+        return self.shift + self.factor[0, 1:] / self.factor[0, 0]
+
+
+def upper_factor(rows: Floats) -> Floats:
+    """R of a QR decomposition: square, or with fewer rows where `rows` has fewer. `rows` may be overwritten."""
+    size = min(rows.shape)
+    if size == 0:
+        return rows[:0]
+    reflected = lapack.dgeqrt(min(32, size), rows, overwrite_a=True)[0]
+    return np.triu(reflected[:size])
+
+
+def inflation(factor: Floats) -> float:
+    """The largest variance inflation factor of a square triangle's columns: about its squared condition number."""
+    inverse, singular = lapack.dtrtri(factor)
+    if singular:
+        return np.inf
+    with np.errstate(over="ignore", invalid="ignore"):
+        worst = np.max(np.square(inverse).sum(axis=1) * np.square(factor).sum(axis=0))
+    return float(worst) if np.isfinite(worst) else np.inf
+
+
+def triangulate(matrix: Matrix, weights: Floats | None = None, shift: Floats | None = None) -> Triangle:
+    """Factor a matrix: by its cross products where it is large and well conditioned, and otherwise by QR."""
+    if not matrix.n_rows:
+        return Triangle(np.zeros((1, matrix.width + 1)), np.zeros(matrix.width), 0)
+    shift = matrix.rough_means() if shift is None else shift
+    if matrix.n_rows > matrix.width and matrix.n_rows * matrix.width > _CELLS_CHEAP_FOR_QR:
+        factor = _cholesky_if_safe(matrix.cross_products(weights, shift))
+        if factor is not None:
+            return Triangle(factor, shift, matrix.n_rows)
+
+    def factored(span: tuple[int, int]) -> Triangle:
+        factor = np.empty((0, matrix.width + 1))
+        for rows in matrix.blocks(span):
+            block = matrix.block(rows, shift)
+            if weights is not None:
+                block *= np.sqrt(weights[rows])
+            factor = upper_factor((np.hstack([factor.T, block]) if len(factor) else block).T)
+        return Triangle(factor, shift, span[1] - span[0])
+
+    return functools.reduce(Triangle.merge, matrix.in_pieces(factored))
+
+
+def _cholesky_if_safe(products: Floats) -> Floats | None:
+    # A column of zeros, such as an empty cell of an interaction, is no reason to give up the fast path.
+    empty = np.flatnonzero(np.diag(products) == 0)
+    products[empty, empty] = 1
+    factor, failed = lapack.dpotrf(products)
+    if failed or inflation(factor) > MOST_INFLATION:
+        return None
+    factor[empty, empty] = 0
+    return np.asarray(factor)
