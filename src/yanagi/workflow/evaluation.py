@@ -11,9 +11,9 @@ from yanagi.metrics import Metric, find_metrics
 from yanagi.models.base import Model
 from yanagi.table.expression import Expression
 from yanagi.table.frames import Table, to_series, unique_names
-from yanagi.table.outcome import Outcome, choose_positive
+from yanagi.table.outcome import Outcome, learn_classes
 from yanagi.table.training import read_weights
-from yanagi.table.values import level_text
+from yanagi.table.values import Values, level_text
 from yanagi.workflow.foreign import as_model
 
 Floats = NDArray[np.float64]
@@ -27,6 +27,16 @@ def predictions_of(model: Model, data: Any) -> Floats:
 def gaps_in(predictions: Floats) -> NDArray[np.bool_]:
     """The rows that have no prediction."""
     return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
+
+
+def choose_positive(outcome: Outcome, positive: Any) -> Outcome:
+    """The outcome with this class as the positive one, or as it is for None."""
+    if positive is None:
+        return outcome
+    if outcome.classes is None:
+        raise YanagiError(f"positive names a class, but the outcome {outcome.label!r} is a number. Leave it out.")
+    every_class = Values("category", np.arange(len(outcome.classes)), outcome.classes)
+    return learn_classes(outcome.expression, every_class, positive)[0]
 
 
 def metrics_for(outcome: Outcome, wanted: Any, has_probabilities: bool = True, labels: Any = None) -> list[Metric]:
@@ -111,14 +121,16 @@ def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, o
     return rows
 
 
-def _with_new_classes(truth: Floats, probabilities: Floats, rows: NDArray[np.intp], outcome: Outcome) -> tuple[Any, ...]:
+def _with_new_classes(
+    truth: Floats, probabilities: Floats, rows: NDArray[np.intp], outcome: Outcome
+) -> tuple[Any, ...]:
     """Codes, probabilities and labels. Classes that training never saw count as one more, of probability 0."""
     codes, n_new = np.nan_to_num(truth).astype(np.intp), int((truth[rows] < 0).sum())
     if n_new == len(rows):
         raise YanagiError(f"No outcome is one of the model's classes, which are {listing(outcome.labels)}.")
     if not n_new:
         return np.maximum(codes, 0), probabilities, outcome.labels
-    warn(f"The outcome {outcome.label!r} has a class never seen in training in {counted(n_new, 'row')}. They count as wrong.")
+    warn(f"{outcome.label!r} has a class never seen in training in {counted(n_new, 'row')}, scored as wrong.")
     labels = outcome.labels
     new_label = "(new)" if labels.dtype == object else labels.max() + 1
     return codes % (len(labels) + 1), np.pad(probabilities, ((0, 0), (0, 1))), np.append(labels, new_label)

@@ -1,23 +1,19 @@
 """The one adapter that lets a scikit-learn estimator, or a prediction function, stand where a yanagi model does."""
 
-import contextlib
-import functools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from sklearn import exceptions
 from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from yanagi.errors import YanagiError, counted
 from yanagi.models.base import Model, NotFittedError
-from yanagi.native.blas import blas_threads
 from yanagi.native.columns import Columns
-from yanagi.native.threads import thread_count
 from yanagi.table.expression import Expression
 from yanagi.table.factors import Factors
 from yanagi.table.formula import Formula
@@ -27,13 +23,15 @@ from yanagi.table.outcome import Outcome, learn_classes
 from yanagi.table.schema import Schema
 from yanagi.table.training import Prepared, Training
 from yanagi.table.values import LEVELLED
+from yanagi.workflow.foreign_calls import last_step, limited_threads, weight_argument, within_budget
+from yanagi.workflow.foreign_tables import copied, rebuilt, selected
 
 _ROWS_TO_PROBE = 1_000
 
 
 @dataclass(frozen=True)
-class _PreparedTable(Prepared):
-    table: Any
+class _TableTraining(Training):
+    table: Any = None
     """The training rows' predictors, as the estimator gets them."""
 
 
@@ -68,46 +66,45 @@ class ForeignModel(Model):
             raise AttributeError("feature_importances_")
         return np.asarray(importances, np.float64)
 
-    def prepare(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Prepared:
+    def prepare(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Prepared:
         table = Table.of(X)
         prepared = super().prepare(table, y, sample_weight, groups=groups, time=time)
         factors, training = prepared.factors, prepared.training
         if factors.plain:
-            given = _selected(table, factors.inputs.names)
+            given = selected(table, factors.inputs.names)
             given = given if training.rows is None else take_rows(given, training.rows)
         else:
             given = factors.features.decode(training.features)
-        return _PreparedTable(factors, prepared.outcome, training, given)
-
-    def fit_prepared(self, prepared: Prepared) -> Self:
-        assert isinstance(prepared, _PreparedTable)
-        training, estimator = prepared.training, _within_budget(clone(self.estimator))
-        # Some libraries take only the classes 0, 1, ..., and others have settings that name the user's labels.
-        coded = type(_last_step(estimator)).__module__.startswith("xgboost") or prepared.outcome.classes is None
-        y = training.outcome.copy() if coded else prepared.outcome.labels[training.outcome]
-        with _limited_threads(estimator):
-            estimator.fit(_copied(prepared.table), y, **_weight_argument(estimator, training))
-        self._fitted = estimator, take_rows(prepared.table, np.arange(0)), coded
-        return super().fit_prepared(prepared)
+        return replace(prepared, training=_TableTraining(**vars(training), table=given))
 
     def _fit(self, training: Training) -> None:
-        self.estimator_, self.template_, self.coded_ = vars(self).pop("_fitted")
+        assert isinstance(training, _TableTraining)
+        estimator = within_budget(clone(self.estimator))
+        # XGBoost takes only the classes 0, 1, ..., while others have settings that name the user's labels.
+        self.coded_ = not training.n_classes or type(last_step(estimator)).__module__.startswith("xgboost")
+        y = training.outcome.copy() if self.coded_ else self.outcome_.labels[training.outcome]
+        with limited_threads(estimator):
+            estimator.fit(copied(training.table), y, **weight_argument(estimator, training))
+        self.estimator_, self.template_ = estimator, take_rows(training.table, np.arange(0))
 
     def _predict(self, features: Columns) -> NDArray[np.float64]:
-        return self._ask(_rebuilt(self.factors_.features, features, self.template_))
+        return self._ask(rebuilt(self.factors_.features, features, self.template_))
 
     def _predict_table(self, data: Any) -> NDArray[np.float64]:
         """Straight from the table where it is of the training type: encoding would turn new text into gaps."""
         self.check_fitted()
         table, names = Table.of(data), self.schema_.names
         if self.factors_.plain and type(table.data) is type(self.template_) and set(names) <= table.positions.keys():
-            return self._ask(_selected(table, names))
+            return self._ask(selected(table, names))
         return self.predict_encoded(self.encode(table))
 
     def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:
         found = self._predict_table(X)
         return self.outcome_.rescale(found, scale) if self.outcome_.classes is None else self.most_likely(found)
 
+    @available_if(lambda model: model._has_classes())
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         return self._predict_table(X)
 
@@ -115,8 +112,8 @@ class ForeignModel(Model):
         estimator, classes = self.estimator_, self.outcome_.classes
         by_probability = classes is not None and hasattr(estimator, "predict_proba")
         call = estimator.predict_proba if by_probability else getattr(estimator, "predict", estimator)
-        with _limited_threads(estimator):
-            answer = _one_a_row(call(_copied(table)), len(table))
+        with limited_threads(estimator):
+            answer = _one_a_row(call(copied(table)), len(table))
         if classes is None:
             if answer.ndim > 1:
                 raise YanagiError(f"The model gives {answer.shape[1]} numbers a row, where one is needed.")
@@ -174,7 +171,7 @@ def as_model(model: Any, data: Any, y: Any = None, *, reserved: Sequence[Any] = 
     names = others if renamed or not known else known
     schema, columns = Schema.learn_and_encode(table, names)
     factors, _ = Factors.learn(Formula(None, tuple((Expression.column(name),) for name in names)), schema, columns)
-    given, wrapper = _selected(table, names), ForeignModel(model, positive=positive)
+    given, wrapper = selected(table, names), ForeignModel(model, positive=positive)
     wrapper._adopt(factors, _outcome_of(model, table, given, y, positive), table.n_rows)
     wrapper.estimator_, wrapper.template_, wrapper.coded_ = model, take_rows(given, np.arange(0)), False
     return wrapper
@@ -192,7 +189,7 @@ def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Any) -> 
     if answer.ndim == 1 and answer.dtype.kind in "fiu" and (truth is None or truth.kind not in LEVELLED):
         return Outcome(expression)
     if truth is None:
-        truth = vector_values(np.arange(answer.shape[1]) if answer.ndim == 2 else model(_copied(given)), "y")
+        truth = vector_values(np.arange(answer.shape[1]) if answer.ndim == 2 else model(copied(given)), "y")
     outcome = learn_classes(expression, truth.take(np.flatnonzero(~truth.gaps)), positive)[0]
     width = answer.shape[1] if answer.ndim == 2 else 2 if answer.dtype.kind == "f" else len(outcome.labels)
     if width != len(outcome.labels):
@@ -203,81 +200,7 @@ def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Any) -> 
 def _one_a_row(answer: Any, n_rows: int) -> NDArray[Any]:
     array = np.asarray(answer)
     if array.ndim not in (1, 2) or len(array) != n_rows:
-        raise YanagiError(f"The model must give one prediction a row; for {counted(n_rows, 'row')} it gave {array.shape}.")
+        raise YanagiError(
+            f"The model must give one prediction a row; for {counted(n_rows, 'row')} it gave {array.shape}."
+        )
     return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
-
-
-def _selected(table: Table, names: list[str]) -> Any:
-    table.require(names)
-    positions = [table.positions[name] for name in names]
-    return table.data if names == table.names else getattr(table.data, "iloc", table.data)[:, positions]
-
-
-def _copied(table: Any) -> Any:
-    """Some estimators write to their input, which is the user's own or is shared by the candidates of a search."""
-    return table.clone() if isinstance(table, pl.DataFrame) else table.copy()
-
-
-def _rebuilt(schema: Schema, columns: Columns, template: Any) -> Any:
-    """Encoded columns in the type of table, and as far as their values allow in the dtypes, of `template`."""
-    if isinstance(template, np.ndarray) and template.dtype.kind in "fiub":
-        return columns.to_matrix()
-    frame = schema.decode(columns)
-    if isinstance(template, np.ndarray):
-        return np.array([series.to_list() for series in frame], object).T
-    if isinstance(template, pl.DataFrame):
-        return frame.cast({name: kind for name, kind in template.schema.items() if not kind.is_integer()})
-    import pandas as pd
-
-    def converted(series: pl.Series, dtype: Any) -> Any:
-        column = pd.Series(series.to_numpy())
-        if getattr(dtype, "tz", None):
-            return column.dt.tz_localize("UTC").dt.tz_convert(dtype.tz)
-        lossy = dtype.kind in "iub" and (series.has_nulls() or series.dtype.is_float())
-        return column if lossy else column.astype(dtype)
-
-    return pd.DataFrame({name: converted(series, dtype) for series, (name, dtype) in zip(frame, template.dtypes.items(), strict=True)})
-
-
-def _last_step(estimator: Any) -> Any:
-    return _last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
-
-
-def _weight_argument(estimator: Any, training: Training) -> dict[str, Any]:
-    if training.weights is None:
-        return {}
-    prefix = ""
-    while hasattr(estimator, "steps"):
-        name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise YanagiError(f"{type(estimator).__name__} takes no weights. Leave out sample_weight, or this model.")
-    return {f"{prefix}sample_weight": training.weights * training.weight_scale}
-
-
-def _within_budget(estimator: Any) -> Any:
-    """Cap the estimator's own settings for threads. None means one thread in scikit-learn, and all elsewhere."""
-    budget, settings = thread_count(), estimator.get_params()
-    for name, value in settings.items():
-        path, _, setting = name.rpartition("__")
-        owner = settings.get(path, estimator)
-        if setting == "n_jobs" and not (value is None and type(owner).__module__.startswith("sklearn")):
-            owner.set_params(n_jobs=value if value is not None and 0 < value < budget else budget)
-    if type(last := _last_step(estimator)).__module__.startswith("catboost"):
-        last.set_params(thread_count=budget)
-    return estimator
-
-
-@functools.cache
-def _openmp(loaded_by: type) -> Any:
-    """Finding the libraries takes milliseconds, and only a new kind of estimator can have brought another."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="openmp")
-
-
-@contextlib.contextmanager
-def _limited_threads(estimator: Any) -> Iterator[None]:
-    count = thread_count()
-    with blas_threads(count), _openmp(type(_last_step(estimator))).limit(limits=count):
-        yield

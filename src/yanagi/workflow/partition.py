@@ -1,6 +1,7 @@
 """Which rows go where. A unit is what must stay together: a row, a group, or the rows of one moment."""
 
 import heapq
+import itertools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -112,7 +113,7 @@ def rolling_folds(moments: Units, n_folds: int, gap: int, window: int | None) ->
     if gap >= cuts[1]:
         raise YanagiError(f"gap={gap} leaves the first fold nothing to fit on: use under {cuts[1]}, or fewer folds.")
     folds = []
-    for start, stop in zip(cuts[1:-1], cuts[2:], strict=True):
+    for start, stop in itertools.pairwise(cuts[1:]):
         first = 0 if window is None else max(0, start - gap - window)
         folds.append(Fold(moments.rows(order[first : start - gap]), moments.rows(order[start:stop])))
     return folds

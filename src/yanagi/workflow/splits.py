@@ -107,7 +107,9 @@ class Folds:
         check_number("window", self.window, at_least=1, whole=True, also=(None,))
 
     def __repr__(self) -> str:
-        named = [f", {role}={by!r}" for role in ("strata", "groups", "time") if isinstance(by := getattr(self, role), str)]
+        named = [
+            f", {role}={by!r}" for role in ("strata", "groups", "time") if isinstance(by := getattr(self, role), str)
+        ]
         return f"{self.kind}({self.count}{f', repeats={self.repeats}' * (self.repeats > 1)}{''.join(named)})"
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
