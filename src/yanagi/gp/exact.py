@@ -57,9 +57,10 @@ def _factorise(kernel: Kernel, noise: float, rows: Observations) -> tuple[Array,
 class ExactPosterior:
     """A process conditioned on all its rows."""
 
-    def __init__(self, kernel: Kernel, noise: float, rows: Observations) -> None:
+    def __init__(self, kernel: Kernel, noise: float, rows: Observations, n_jobs: int | None = None) -> None:
         self.kernel, self.noise, self.rows = kernel, noise, rows
-        self._factor, self.jitter = _factorise(kernel, noise, rows)
+        with blas_threads(thread_count(n_jobs)):
+            self._factor, self.jitter = _factorise(kernel, noise, rows)
         whitened = blas.dtrsv(self._factor, rows.targets, lower=True)
         self._coefficients = blas.dtrsv(self._factor, whitened, lower=True, trans=True)
         log_determinant = 2 * np.log(self._factor.diagonal()).sum()
@@ -86,7 +87,7 @@ class ExactPosterior:
         """The function's mean and its full covariance."""
         with blas_threads(thread_count(n_jobs)):
             mean, whitened = self._project(points, whiten=True)
-            return mean, self.kernel.stacked(points[None], points[None])[0] - whitened.T @ whitened
+            return mean, self.kernel.matrix(points, points) - whitened.T @ whitened
 
     def held_out_residuals(self, n_jobs: int | None = None) -> tuple[Array, Array]:
         """Each row's error when it is left out, and its weight."""
@@ -95,7 +96,7 @@ class ExactPosterior:
         return self._coefficients / np.einsum("ij,ij->j", inverse, inverse), self.rows.weights
 
     def _project(self, points: Array, whiten: bool) -> tuple[Array, Array]:
-        cross = self.kernel.stacked(points[None], self.rows.points[None])[0]
+        cross = self.kernel.matrix(points, self.rows.points)
         mean = np.einsum("ij,j->i", cross, self._coefficients)
         return mean, blas.dtrsm(1.0, self._factor, cross.T, lower=True, overwrite_b=True) if whiten else cross
 

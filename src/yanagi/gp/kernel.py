@@ -76,6 +76,10 @@ class Kernel:
             block[:] = matrix
         return out
 
+    def matrix(self, left: Array, right: Array) -> Array:
+        """A new matrix of covariances, for one block."""
+        return self.stacked(left[None], right[None])[0]
+
     def diagonal(self, points: Array) -> Array:
         """The variance at each row of a matrix."""
         starts = range(0, len(points), _DIAGONAL_BLOCK)
@@ -175,7 +179,7 @@ class BuiltIn(Kernel):
         first, second = (np.asarray(rows, np.float64) for rows in (left, left if right is None else right))
         if first.ndim != 2 or second.ndim != 2 or first.shape[1] != second.shape[1]:
             raise YanagiError(f"A kernel takes two matrices of the same columns; got {first.shape} and {second.shape}.")
-        return self.for_columns(np.arange(first.shape[1])).stacked(first[None], second[None])[0]
+        return self.for_columns(np.arange(first.shape[1])).matrix(first, second)
 
 
 @dataclass(frozen=True)

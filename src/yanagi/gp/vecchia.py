@@ -37,14 +37,15 @@ def _tree(places: Array) -> KDTree:
 
 
 def _nearest(tree: KDTree, places: Array, count: int) -> Rows:
-    return tree.query(places, min(count, tree.n), eps=_SLACK)[1].reshape(len(places), -1)
+    count = min(count, tree.n)
+    return tree.query(places, count, eps=_SLACK)[1].reshape(len(places), count)
 
 
 def _in_chunks(work: Callable[[slice], Result], n_blocks: int, block_size: int, n_jobs: int | None) -> list[Result]:
     """Chunks stay in cache, and do not depend on the number of threads."""
     step = max(1, _CHUNK_CELLS // block_size**2)
     with blas_threads(1):
-        return Threads(n_jobs).map(work, [slice(start, start + step) for start in range(0, n_blocks, step)])
+        return Threads(n_jobs).map(work, [slice(start, start + step) for start in range(0, max(1, n_blocks), step)])
 
 
 def conditioning_sets(kernel: Kernel, points: Array, chosen: Rows, count: int, n_jobs: int | None) -> Rows:
@@ -149,7 +150,7 @@ class VecchiaPosterior:
         errors = sparse.csc_array((contrasts.ravel(), (np.arange(n_new).repeat(self._count + 1), positions.ravel())))
         covariance, step = ((errors * noise) @ errors.T).toarray(), max(1, 16 * _CHUNK_CELLS // len(everything))
         for start in range(0, len(everything), step):
-            block = self.kernel.stacked(everything[None], everything[None, start : start + step])[0]
+            block = self.kernel.matrix(everything, everything[start : start + step])
             covariance += errors[:, start : start + step] @ (errors @ block).T
         return mean, (covariance + covariance.T) / 2
 
@@ -159,7 +160,9 @@ class VecchiaPosterior:
         if n_held == 0:
             return np.zeros(1), np.ones(1)
         held, others = self.rows.take(slice(-n_held, None)), self.rows.take(slice(-n_held))
-        mean = VecchiaPosterior(self.kernel, self.noise, others, self.n_neighbors).predict(held.points, False, n_jobs)[0]
+        mean = VecchiaPosterior(self.kernel, self.noise, others, self.n_neighbors).predict(held.points, False, n_jobs)[
+            0
+        ]
         return held.targets - mean, held.weights
 
     @property

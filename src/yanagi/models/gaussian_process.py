@@ -1,0 +1,341 @@
+"""Gaussian process regression."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+from scipy.special import ndtri
+from sklearn.utils import check_array
+
+from yanagi import storage
+from yanagi.errors import YanagiError, check_choice, check_number, warn
+from yanagi.gp.exact import ExactPosterior, check_matrices_fit
+from yanagi.gp.families import RBF, Matern, kernel_from_json, kernel_to_json
+from yanagi.gp.kernel import EACH, Array, Kernel, as_kernel
+from yanagi.gp.learning import learn
+from yanagi.gp.observations import Observations
+from yanagi.gp.scaling import Scaling
+from yanagi.gp.search import SearchSpace, typical_noise
+from yanagi.gp.vecchia import VecchiaPosterior
+from yanagi.models.base import Regressor
+from yanagi.models.gaussian_process_views import hyperparameter_table, plot_predictions, plotted_rows
+from yanagi.native.columns import Columns
+from yanagi.native.random import seed_from
+from yanagi.native.threads import thread_count
+from yanagi.table.design import Design
+from yanagi.table.training import Training
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+MOST_EXACT_ROWS = 5000
+"""`method="auto"` is exact up to here."""
+_MOST_LEARNING_ROWS = 2000
+_MOST_LEVELS = 50
+_MOST_NEIGHBORS = 2000
+_DEFAULT_KERNELS = Matern(EACH, nu=1.5), RBF(EACH)
+_DEFAULT_POOLING = 1.0
+_LARGEST_RAW_OUTCOME = 1e100
+
+
+class GaussianProcess(Regressor):
+    """Regression that says how sure it is of each prediction.
+
+    Parameters
+    ----------
+    kernel : one of `yanagi.kernels`, or a function of two matrices. By default a Matérn kernel, or RBF where the
+        data are clearly smoother, with a length scale for each column; a weak prior keeps these near one another.
+    noise : the variance of a row of weight 1 around the function. "auto" is a tenth of the outcome's.
+    optimize : True learns the kernel's numbers and the noise by maximum likelihood, so that those given are only
+        one starting point, though a noise of 0 stays 0. "kernel" holds the noise fixed, and False everything.
+    normalize : z-score the inputs and the outcome. The kernel's numbers and `noise` are then in those scaled
+        units, except for a period. `tidy()` has them all in the columns' own.
+    method : "exact", "vecchia", or "auto", which is exact up to 5,000 rows and learns from at most 2,000 of those.
+    n_neighbors : of each row in Vecchia's likelihood. A prediction uses four times as many.
+
+    Attributes
+    ----------
+    kernel_, noise_ : as learned, in the same units as `kernel` and `noise`.
+    method_ : "exact" or "vecchia".
+    jitter_ : the variance that had to be added to every row to solve the equations, in the units of `noise_`.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = None,
+        noise: float | str = "auto",
+        optimize: bool | str = True,
+        normalize: bool = True,
+        method: str = "auto",
+        *,
+        n_neighbors: int = 30,
+        formula: str | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.noise = noise
+        self.optimize = optimize
+        self.normalize = normalize
+        self.method = method
+        self.n_neighbors = n_neighbors
+        self.formula = formula
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _kernels(self) -> tuple[Kernel, ...]:
+        return _DEFAULT_KERNELS if self.kernel is None else (as_kernel(self.kernel),)
+
+    def _fit(self, training: Training) -> None:
+        check_number("noise", self.noise, at_least=0, also=("auto",))
+        check_choice("optimize", self.optimize, (True, False, "kernel"))
+        check_choice("normalize", self.normalize, (True, False))
+        check_choice("method", self.method, ("auto", "exact", "vecchia"))
+        check_number("n_neighbors", self.n_neighbors, at_least=1, at_most=_MOST_NEIGHBORS, whole=True)
+        thread_count(self.n_jobs)
+        self.method_ = self._choose_method()
+        self.design_ = Design.learn(self.factors_, training, most_levels=_MOST_LEVELS)
+        if self.design_.width == 0:
+            raise YanagiError("A Gaussian process needs at least one predictor, but the formula has none.")
+        order = np.random.default_rng(seed_from(self.random_state)).permutation(self.n_rows_)
+        rows = self._learn_scaling(training).take(order)
+        self.plotted_rows_ = plotted_rows(training.features, training.outcome, order)
+        n_neighbors = int(self.n_neighbors) if self.method_ == "vecchia" else None
+        self._condition(*self._hyperparameters(rows, n_neighbors), rows, n_neighbors)
+        if self.jitter_:
+            warn(
+                f"Added a variance of {self.jitter_ * self.scaling_.outcome_spread**2:.2g} (jitter) to every row, "
+                "since with so little noise some rows are too alike to solve for."
+            )
+
+    def _choose_method(self) -> str:
+        if self.method == "vecchia":
+            return "vecchia"
+        if self.method == "auto" and self.n_rows_ > MOST_EXACT_ROWS:
+            warn(
+                f"With more than {MOST_EXACT_ROWS:,} rows, the Gaussian process uses Vecchia's nearest-neighbour "
+                "approximation. Choose method='vecchia' or method='exact' to settle it yourself."
+            )
+            return "vecchia"
+        self._check_exact_fits(self._kernels()[0])
+        return "exact"
+
+    def _check_exact_fits(self, kernel: Kernel) -> None:
+        n_matrices = 2 * len(kernel.parts()) - 1 + self.outcome_.transformed
+        check_matrices_fit(self.n_rows_, n_matrices, "An exact Gaussian process", "Use method='vecchia'.")
+
+    def _learn_scaling(self, training: Training) -> Observations:
+        matrix = self.design_.to_array(training.features)
+        weights = np.ones(self.n_rows_) if training.weights is None else training.weights
+        if self.normalize:
+            self.scaling_ = Scaling.learn(matrix, self.design_.is_dummy, training.outcome, weights)
+        elif np.abs(training.outcome).max() > _LARGEST_RAW_OUTCOME:
+            raise YanagiError(f"The outcome {self.outcome_.label!r} is too large to use unscaled. Set normalize=True.")
+        else:
+            self.scaling_ = Scaling.none(self.design_.width)
+        return Observations(self.scaling_.points(matrix), self.scaling_.targets(training.outcome), weights)
+
+    def _hyperparameters(self, rows: Observations, n_neighbors: int | None) -> tuple[Kernel, float]:
+        sources = self.design_.sources
+        kernels = [self.scaling_.periods(kernel.for_columns(sources), -1) for kernel in self._kernels()]
+        noise = typical_noise(rows) if isinstance(self.noise, str) else float(self.noise)
+        learns_noise = self.optimize is True and noise > 0
+        if not (self.optimize and (learns_noise or kernels[0].hyperparameters())):
+            return kernels[0], noise
+        if self.method == "auto" and n_neighbors is None:
+            rows = rows.take(slice(_MOST_LEARNING_ROWS))
+        pooling = _DEFAULT_POOLING if self.kernel is None else 0.0
+        spaces = [SearchSpace(kernel, noise, learns_noise, rows, sources, pooling) for kernel in kernels]
+        kernel, learned_noise = learn(spaces, rows, n_neighbors, self.n_jobs)
+        return kernel, learned_noise if learns_noise else noise
+
+    def _condition(self, kernel: Kernel, noise: float, rows: Observations, n_neighbors: int | None) -> None:
+        self.posterior_: ExactPosterior | VecchiaPosterior
+        if n_neighbors is None:
+            self.posterior_ = ExactPosterior(kernel, noise, rows, self.n_jobs)
+        else:
+            self.posterior_ = VecchiaPosterior(kernel, noise, rows, n_neighbors)
+        self.kernel_, self.noise_, self.jitter_ = self.scaling_.periods(kernel, 1), noise, self.posterior_.jitter
+
+    @property
+    def log_marginal_likelihood_(self) -> float:
+        """Of all training rows, with the outcome in its own units. For Vecchia it is computed when first read."""
+        self.check_fitted()
+        return self.posterior_.log_likelihood(self.n_jobs) - self.n_rows_ * float(np.log(self.scaling_.outcome_spread))
+
+    def _points(self, features: Columns) -> Array:
+        return self.scaling_.points(self.design_.to_array(features))
+
+    def _predict(self, features: Columns) -> Array:
+        return self.scaling_.outcome(self.posterior_.predict(self._points(features), False, self.n_jobs)[0])
+
+    def _mean_and_std(self, features: Columns, include_noise: bool = True) -> tuple[Array, Array]:
+        mean, variance = self.posterior_.predict(self._points(features), True, self.n_jobs)
+        std = np.sqrt(variance + self.noise_ * include_noise)
+        return self.scaling_.outcome(mean), std * self.scaling_.outcome_spread
+
+    def _band(self, features: Columns, level: float, include_noise: bool) -> tuple[Array, Array, Array]:
+        check_number("level", level, above=0, below=1)
+        mean, std = self._mean_and_std(features, include_noise)
+        reach = std * ndtri((1 + level) / 2)
+        return mean, mean - reach, mean + reach
+
+    def _joint(self, X: Any, include_noise: bool, prior: bool = False) -> tuple[Array, Array]:
+        """In scaled units."""
+        points = self._points(self.features(X))
+        _check_joint_fits(len(points))
+        if prior:
+            mean, covariance = np.zeros(len(points)), self.posterior_.kernel.matrix(points, points)
+        else:
+            mean, covariance = self.posterior_.joint(points, self.n_jobs)
+        np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.noise_ * include_noise)
+        return mean, covariance
+
+    def _residuals(self, training: Training) -> tuple[Array, Array]:
+        residuals, weights = self.posterior_.held_out_residuals(self.n_jobs)
+        return residuals * self.scaling_.outcome_spread, weights
+
+    def predict(
+        self,
+        X: Any,
+        scale: str | None = None,
+        *,
+        return_std: bool = False,
+        return_cov: bool = False,
+        include_noise: bool = True,
+    ) -> Any:
+        """The mean for each row; on request with standard deviations, or with the full covariance.
+
+        These are of a new observation of weight 1, or with `include_noise=False` of the function alone.
+        """
+        if not (return_std or return_cov):
+            return super().predict(X, scale)
+        if return_std and return_cov:
+            raise YanagiError(
+                "Ask for return_std or return_cov, not both: the variances are the covariance's diagonal."
+            )
+        if scale is not None:
+            raise YanagiError("Deviations are on the formula's scale. Use predict_interval(data, scale='original').")
+        if return_std:
+            return self._mean_and_std(self.features(X), include_noise)
+        mean, covariance = self._joint(X, include_noise)
+        return self.scaling_.outcome(mean), covariance * self.scaling_.outcome_spread**2
+
+    def predict_interval(
+        self, data: Any, level: float = 0.9, *, scale: str | None = None, include_noise: bool = True
+    ) -> Array:
+        """For each row, the low and high ends within which a new observation, or the function, lies at `level`."""
+        ends = np.column_stack(self._band(self.features(data), level, include_noise)[1:])
+        check_choice("scale", scale, (None, "original"))
+        return ends if scale is None else np.sort(self.outcome_.rescale(ends.ravel(), scale).reshape(-1, 2), axis=1)
+
+    def sample_y(
+        self, X: Any, n_samples: int = 1, random_state: Any = 0, *, prior: bool = False, include_noise: bool = False
+    ) -> Array:
+        """Random functions at the rows of `X`, one in each column: from the posterior, or from the learned prior.
+
+        Before `fit`, they come from `kernel` as it was given, on a matrix of numbers.
+        """
+        check_number("n_samples", n_samples, at_least=1, whole=True)
+        if self.__sklearn_is_fitted__():
+            return self.scaling_.outcome(_draw(*self._joint(X, include_noise, prior), n_samples, random_state))
+        points = check_array(X, dtype=np.float64)
+        _check_joint_fits(len(points))
+        if include_noise:
+            check_number("Before fit, noise", self.noise, at_least=0)
+        covariance = self._kernels()[0].for_columns(np.arange(points.shape[1])).matrix(points, points)
+        np.fill_diagonal(covariance, covariance.diagonal() + (float(self.noise) if include_noise else 0))
+        return _draw(np.zeros(len(points)), covariance, n_samples, random_state)
+
+    def tidy(self) -> pl.DataFrame:
+        """The hyperparameters, in the units of the columns and of the outcome."""
+        self.check_fitted()
+        return hyperparameter_table(self)
+
+    def glance(self) -> pl.DataFrame:
+        """One row, with the method, the log marginal likelihood and the noise's standard deviation."""
+        return (
+            super()
+            .glance()
+            .with_columns(
+                method=pl.lit(self.method_),
+                log_lik=self.log_marginal_likelihood_,
+                sigma=self.noise_**0.5 * self.scaling_.outcome_spread,
+            )
+        )
+
+    def plot(
+        self,
+        data: Any = None,
+        y: Any = None,
+        *,
+        column: str | None = None,
+        level: float = 0.9,
+        include_noise: bool = True,
+    ) -> "Plot":
+        """The mean and its band over the data, which are the training rows unless given.
+
+        With several inputs, each row's truth, prediction and interval against `column`, by default the first.
+        """
+        self.check_fitted()
+        if data is not None:
+            features, truth = self.features(data), self.truth(data, y)
+            rows = plotted_rows(features, truth, np.random.default_rng(0).permutation(len(truth)))
+        return plot_predictions(self, self.plotted_rows_ if data is None else rows, column, level, include_noise)
+
+    def _saved_settings(self) -> dict[str, Any]:
+        return super()._saved_settings() | {
+            "kernel": None if self.kernel is None else kernel_to_json(self._kernels()[0])
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The reverse of `to_state`."""
+        model = super().from_state(state)
+        model.kernel = None if model.kernel is None else kernel_from_json(model.kernel)
+        return model
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "design": self.design_.to_json(),
+            "scaling": vars(self.scaling_),
+            "kernel": kernel_to_json(self.posterior_.kernel),
+            "noise": self.noise_,
+            "n_neighbors": getattr(self.posterior_, "n_neighbors", None),
+            "rows": self.posterior_.rows._asdict(),
+            "plotted": self.plotted_rows_,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        def floats(value: Any, *shape: int) -> Array:
+            return storage.checked_array(value, np.float64, *shape, finite=True)
+
+        self.design_ = Design.from_json(self.factors_, state["design"])
+        width, scaling, rows, n_neighbors = self.design_.width, state["scaling"], state["rows"], state["n_neighbors"]
+        largest = np.finfo(float).max
+        self.scaling_ = Scaling(
+            floats(scaling["centres"], width),
+            floats(scaling["spreads"], width),
+            storage.checked_number(scaling["outcome_centre"], -largest, largest),
+            storage.checked_number(scaling["outcome_spread"], np.nextafter(0, 1), largest),
+        )
+        points = floats(rows["points"], self.n_rows_, width)
+        rows = Observations(points, floats(rows["targets"], self.n_rows_), floats(rows["weights"], self.n_rows_))
+        storage.require(points.size and rows.weights.min() > 0 and self.scaling_.spreads.min() > 0, "a scale is 0")
+        self.plotted_rows_ = storage.checked_array(state["plotted"], np.float64, None, len(self.factors_.features) + 1)
+        kernel = kernel_from_json(state["kernel"]).for_columns(self.design_.sources)
+        if n_neighbors is None:
+            self._check_exact_fits(kernel)
+        else:
+            storage.checked_number(n_neighbors, 1, _MOST_NEIGHBORS, whole=True)
+        self.method_ = "exact" if n_neighbors is None else "vecchia"
+        self._condition(kernel, storage.checked_number(state["noise"], 0, largest), rows, n_neighbors)
+
+
+def _check_joint_fits(n_rows: int) -> None:
+    check_matrices_fit(n_rows, 4, "A full covariance", "Pass fewer rows, or use return_std.")
+
+
+def _draw(mean: Array, covariance: Array, n_samples: int, random_state: Any) -> Array:
+    generator = np.random.default_rng(seed_from(random_state))
+    return generator.multivariate_normal(mean, covariance, n_samples, method="eigh", check_valid="ignore").T
