@@ -1,9 +1,9 @@
 """What is learned about one column, and how new values are brought to its terms."""
 
+from collections import Counter
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.limits import MOST_LEVELS, check_limit
+from yanagi.table.files import spellings
+from yanagi.table.files.text import is_gap_word, without
 from yanagi.table.frames import to_series
 from yanagi.table.matching import UNMATCHED, Matcher
 from yanagi.table.values import DATED, LEVELLED, Kind, Level, Values, date_text, level_text, values_of
@@ -19,7 +21,25 @@ UNSEEN = np.copysign(np.nan, -1)
 """The code of a level never seen: a gap, which `np.signbit` tells from the others in a column of levels."""
 
 _WORDS = {"number": "numbers", "boolean": "booleans", "date": "dates", "datetime": "dates"}
-_TRUTHS = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0}
+_MOST_TALLIED = 100_000
+
+
+class Mismatches(NamedTuple):
+    """The rows of each level that is not exactly a known one."""
+
+    loose: Counter[Level]
+    unseen: Counter[Level]
+
+    def findings(self) -> list[str]:
+        causes = (
+            "matched to a known level, but for case or outer spaces",
+            "never seen in training, and treated as missing",
+        )
+        return [
+            f"{listing(counter)} ({counted(counter.total(), 'row')}) {cause}"
+            for counter, cause in zip(self, causes, strict=True)
+            if counter
+        ]
 
 
 @dataclass(frozen=True)
@@ -50,10 +70,10 @@ class Column:
     def matcher(self) -> Matcher:
         return Matcher(self.levels)
 
-    def encode(self, values: Values) -> NDArray[Any]:
-        """New values as this column's numbers. An unseen level becomes a gap, with a warning."""
+    def encode(self, values: Values, tally: Mismatches | None = None) -> NDArray[Any]:
+        """New values as this column's numbers. An unseen level becomes a gap, with a warning or a count in `tally`."""
         if self.has_levels:
-            return self._match_levels(values.as_levels())
+            return self._match_levels(values.as_levels(), tally)
         if values.kind not in LEVELLED and (values.kind in DATED) == (self.kind in DATED):
             return values.array
         if self.low is None or values.gaps.all():  # an empty column has whatever type its reader gave it
@@ -64,29 +84,31 @@ class Column:
             )
         return self._parse_text(values)
 
-    def _match_levels(self, values: Values) -> NDArray[np.float32]:
+    def _match_levels(self, values: Values, tally: Mismatches | None) -> NDArray[np.float32]:
         positions, loose = self.matcher.match(values.levels)
         if loose or UNMATCHED in positions:
-            counts = np.bincount(values.array.astype(np.intp) + 1, minlength=len(positions) + 1)[1:]
+            found = tally or Mismatches(Counter(), Counter())
+            counts = np.bincount(values.array.astype(np.intp) + 1, minlength=len(positions) + 1)[1:].tolist()
             unseen = [index for index, position in enumerate(positions) if position == UNMATCHED]
-            for indices, what in (
-                (loose, "matched to a known level that differs only in case or outer spaces"),
-                (unseen, "never seen in training, and treated as missing"),
-            ):
-                if present := [values.levels[index] for index in indices if counts[index]]:
-                    rows = counted(int(counts[indices].sum()), "row")
-                    warn(f"Column {self.name!r}: {listing(present)} ({rows}) {what}.")
+            for counter, indices in zip(found, (loose, unseen), strict=True):
+                for index in filter(counts.__getitem__, indices):  # an id column must not fill the memory
+                    counter[values.levels[index] if len(counter) < _MOST_TALLIED else next(iter(counter))] += counts[
+                        index
+                    ]
+            if tally is None and (findings := found.findings()):
+                warn(f"Column {self.name!r}: {'; '.join(findings)}.")
         return _looked_up(positions, values.array)
 
     def _parse_text(self, values: Values) -> NDArray[Any]:
         text = pl.Series([level_text(level).strip() for level in values.levels], dtype=pl.String)
         if self.kind == "boolean":
-            parsed = text.str.to_lowercase().replace_strict(_TRUTHS, default=None)
+            parsed = spellings.booleans(text, spellings.TRUE_AND_FALSE | spellings.YES_AND_NO)[""]
         elif self.kind == "number":
             parsed = text.cast(pl.Float64, strict=False)
         else:
-            parsed = pl.Series([_iso_moment(cell) for cell in text], dtype=pl.Datetime("us"))
-        failed = np.append((parsed.is_null() & (text != "")).to_numpy(), False)[values.array]
+            parsed, other_way = spellings.dates(text)[0].values()
+            parsed = without(parsed, parsed.ne_missing(other_way))  # only a whole file can settle the day's place
+        failed = np.append((parsed.is_null() & ~is_gap_word(text)).to_numpy(), False)[values.array]
         if failed.any():
             row = int(failed.argmax())
             raise YanagiError(
@@ -140,14 +162,6 @@ class Column:
         ):
             raise ValueError("a column's description is not valid")
         return column
-
-
-def _iso_moment(text: str) -> Any:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        return None
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
 def _looked_up(positions: Any, codes: NDArray[Any]) -> NDArray[np.float32]:

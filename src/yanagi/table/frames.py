@@ -147,14 +147,18 @@ def _recognised(data: Any) -> Any:
 
 def to_series(values: Values, name: str) -> pl.Series:
     """A column as Polars holds it. Ordered levels become an Enum, and other levels keep their own type."""
+    return _unnamed_series(values).alias(name)
+
+
+def _unnamed_series(values: Values) -> pl.Series:
     if values.kind in LEVELLED:
         if values.kind == "ordered":
             text = [level_text(level) for level in values.levels]
-            levels = pl.Series(name, text, pl.Enum(text))
+            levels = pl.Series(text, dtype=pl.Enum(text))
         else:
-            levels = pl.Series(name, values.levels, None if values.levels else pl.String, strict=False)
+            levels = pl.Series(values.levels, dtype=None if values.levels else pl.String, strict=False)
         return levels.extend_constant(None, 1).gather(np.where(values.array < 0, len(values.levels), values.array))
-    series = pl.Series(name, values.array, nan_to_null=True)
+    series = pl.Series(values.array, nan_to_null=True)
     if values.kind in DATED:
         moments = (series * MICROSECONDS_A_DAY).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
         return moments.dt.date() if values.kind == "date" else moments

@@ -1,5 +1,6 @@
 """Matching new names and levels to known ones: exactly, or else but for case and outer spaces."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -9,7 +10,7 @@ UNMATCHED = -1
 
 
 def _loosely(level: Level) -> str:
-    return level_text(level).strip().casefold()
+    return unicodedata.normalize("NFC", level_text(level)).replace("\xa0", " ").strip().casefold()
 
 
 class Matcher:

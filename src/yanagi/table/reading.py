@@ -1,19 +1,176 @@
-"""Files in, Polars frames out."""
+"""Files in, Polars frames out, with a record of how they were read."""
 
-import os
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from yanagi.errors import YanagiError
+from yanagi.errors import YanagiError, counted, listing, warn
+from yanagi.native.threads import Threads
+from yanagi.table.column import Column
+from yanagi.table.files.grids import Grid, grid_of
+from yanagi.table.files.layout import Cells
+from yanagi.table.files.meaning import ColumnReader, Family, guess_family, settle_all
+from yanagi.table.files.options import ReadOptions
+from yanagi.table.files.source import opened
+from yanagi.table.files.text import tidy_cells
+from yanagi.table.frames import no_such_column
+from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.schema import Schema
+
+_BLOCK_BYTES = 2**27
+_ROWS_WORTH_THREADS = 20_000
+_FAMILIES: dict[str, Family] = {"number": "number", "boolean": "boolean", "date": "date", "datetime": "date"}
 
 
-def read_table(source: str | os.PathLike[str]) -> pl.DataFrame:
-    """Read a CSV or Parquet file."""
-    path = Path(source)
-    try:
-        if path.suffix == ".parquet":
-            return pl.read_parquet(path)
-        return pl.read_csv(path, infer_schema_length=None, try_parse_dates=True)
-    except (OSError, pl.exceptions.PolarsError) as problem:
-        raise YanagiError(f"Cannot read {str(path)!r}: {str(problem).splitlines()[0]}") from problem
+@dataclass(frozen=True)
+class Reading:
+    """How a file was read."""
+
+    facts: dict[str, str]
+    """The format, and where they apply the encoding, separator, sheet, header and what was left out."""
+    columns: pl.DataFrame
+    """`column, kind, read_as, gaps, distinct, example`."""
+
+
+def read_table(
+    source: Any,
+    *,
+    format: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header_row: int | None = None,
+    day_first: bool | None = None,
+    missing: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    order: Mapping[str, Sequence[Any]] | None = None,
+    rename_duplicates: bool = False,
+    schema: Schema | None = None,
+) -> pl.DataFrame:
+    """Read CSV, TSV, Excel, Parquet or JSON Lines, compressed or not, as people save them.
+
+    A column's type comes from all of its cells. Where a file is ambiguous, the error names the option that
+    settles it.
+
+    Args:
+        source: A path, "-" for standard input, or an open file.
+        format: "csv", "tsv", "excel", "parquet", "jsonl" or "json". By default the content tells.
+        sheet: A sheet's name, or its number from 1.
+        encoding: Needed for any but UTF-8, UTF-16, Windows-1252 and CP932.
+        separator: Needed for any but a comma, semicolon, tab or bar.
+        decimal: "." or ",".
+        header_row: The header's row, from 1, or 0 if there is none.
+        day_first: Whether 01/02/2024 is in February.
+        missing: More spellings of a gap, such as "-999".
+        categorical: Columns to keep as text.
+        order: The levels of ordered columns, lowest first.
+        rename_duplicates: Read a header `x, x` as `x, x_2`.
+        schema: A model's `schema_`, to read its predictors as they were in training.
+    """
+    options = dict(locals())
+    return _read(options.pop("source"), options.pop("schema"), ReadOptions.of(options))[0]
+
+
+def read_with_record(source: Any, *, schema: Schema | None = None, **options: Any) -> tuple[pl.DataFrame, Reading]:
+    """`read_table`, and how the file and each column were read."""
+    frame, facts, how = _read(source, schema, ReadOptions.of(options))
+    rows = []
+    for series in frame:
+        present = series.alias("").drop_nulls()
+        example = str(present[0])[:40] if len(present) else ""
+        rows.append(
+            (series.name, _kind(series), how.get(series.name, ""), series.null_count(), present.n_unique(), example)
+        )
+    columns = pl.DataFrame(rows, ["column", "kind", "read_as", "gaps", "distinct", "example"], orient="row")
+    return frame, Reading({**facts, "size": f"{counted(len(frame), 'row')}, {counted(frame.width, 'column')}"}, columns)
+
+
+def _kind(series: pl.Series) -> str:
+    kinds = {pl.Boolean: "boolean", pl.Enum: "ordered", pl.Date: "date", pl.Datetime: "datetime", pl.String: "text"}
+    return "number" if series.dtype.is_numeric() else kinds.get(series.dtype.base_type(), str(series.dtype).lower())
+
+
+def reader_for(column: Column, name: str, grid: Grid, options: ReadOptions) -> ColumnReader:
+    """The reader of the file's column `name`, which a model knows as `column`."""
+    family = "text" if column.low is None else _FAMILIES.get(column.kind, "text")
+    return ColumnReader(name, family, grid, options, demanded=True)
+
+
+def _read(
+    given: Any, schema: Schema | None, options: ReadOptions
+) -> tuple[pl.DataFrame, dict[str, str], dict[str, str]]:
+    with opened(given, options) as source:
+        grid = grid_of(source, options)
+        frames, rows = zip(*grid.batches(_BLOCK_BYTES), strict=True)
+    cells = Cells(pl.concat(frames), pl.concat(rows))
+    known = dict(zip(schema.match_names(grid.names), schema, strict=True)) if schema else {}
+    as_text = {name: _named(name, grid.names) for name in (*options.categorical, *options.order)}
+    columns = cells.columns()
+    for name in grid.unnamed:
+        if name not in known and name not in as_text.values() and _is_no_data(name, columns[name], grid):
+            del columns[name]
+
+    def look(name: str) -> ColumnReader:
+        if name in known:
+            reader = reader_for(known[name], name, grid, options)
+        else:
+            family = "text" if name in as_text.values() else guess_family(columns[name], list(options.missing))
+            reader = ColumnReader(name, family, grid, options)
+        reader.look(columns[name], cells.rows)
+        return reader
+
+    threads = Threads(None if len(cells.rows) > _ROWS_WORTH_THREADS else 1)
+    texts = [
+        name for name in columns if columns[name].dtype == pl.String and (source.format != "parquet" or name in known)
+    ]
+    settle_all(readers := threads.map(look, texts))
+    parsed = threads.map(lambda reader: _dates_if_no_times(reader.read(columns[reader.name])), readers)
+    columns.update(zip(texts, parsed, strict=True))
+    for name, found in as_text.items():
+        text = columns[found].cast(pl.String)
+        columns[found] = _ordered(found, text, options.order[name]) if name in options.order else text
+    for message in sorted(source.notes):
+        warn(message)
+    frame = pl.DataFrame({known[name].name if name in known else name: series for name, series in columns.items()})
+    return frame, source.facts, {reader.name: reader.how for reader in readers}
+
+
+def _named(name: str, names: list[str]) -> str:
+    (position,), _ = Matcher(names).match([name])
+    if position == UNMATCHED:
+        raise no_such_column([name], names)
+    return names[position]
+
+
+def _is_no_data(name: str, series: pl.Series, grid: Grid) -> bool:
+    """Whether a column without a name is empty, or is the index that pandas and R write."""
+    text = tidy_cells(series.cast(pl.String)).fill_null("")
+    if (text == "").all():
+        return True
+    if name != grid.names[0] and grid.source.format != "parquet":
+        return False
+    if text.cast(pl.Int64, strict=False).has_nulls():
+        if guess_family(text, []) != "text" or not text.is_unique().all():
+            return False
+        grid.source.note(
+            f"Left out the row names of {grid.source.name}, such as {text[0]!r}. To keep them, add a header."
+        )
+    grid.source.facts["left out"] = "an unnamed index column"
+    return True
+
+
+def _dates_if_no_times(series: pl.Series) -> pl.Series:
+    return series.dt.date() if series.dtype == pl.Datetime and (series.dt.truncate("1d") == series).all() else series
+
+
+def _ordered(name: str, text: pl.Series, order: Sequence[Any]) -> pl.Series:
+    levels = [str(level).strip() for level in order]
+    if isinstance(order, str) or len(set(levels)) < len(levels):
+        raise YanagiError(f"The order of {name!r} must be a list that names each level once; got {order!r}.")
+    ordered = text.cast(pl.Enum(levels), strict=False)
+    if len(others := text.filter(ordered.is_null()).drop_nulls().unique(maintain_order=True)):
+        raise YanagiError(f"Column {name!r} also holds {listing(others)}. Add each level to its order.")
+    return ordered

@@ -97,10 +97,12 @@ class Schema:
         return self._positions[name]
 
     def encode(self, data: Any, n_jobs: int | None = None, owner: str = "the model") -> Columns:
-        """A table as numbers, in this schema's order. Float columns are not copied."""
+        """A table as numbers, in this schema's order. Float columns are not copied, and `Columns` pass as they are."""
         plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub"
         if plain and data.shape[1] == self._plain_width:
             return Columns(data)
+        if isinstance(data, Columns) and data.n_columns == len(self):
+            return data
         table = Table.of(data)
         found = table.several(self._names_in(table, owner), n_jobs)
         return Columns([column.encode(values) for column, values in zip(self, found, strict=True)], table.n_rows)

@@ -124,6 +124,7 @@ def _from_polars(series: pl.Series, name: str) -> Values:
     dtype = series.dtype
     if dtype.is_float():
         return _from_numpy(series.to_numpy(), name)
+    series = series.alias("")  # Polars would take a name such as `*` for a pattern
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
         kind: Kind = "boolean" if dtype == pl.Boolean else "number"
         return Values(kind, series.cast(pl.Float64).to_numpy(), whole=dtype.is_integer())

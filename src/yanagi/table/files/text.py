@@ -1,0 +1,36 @@
+"""Cells of text: the words for a gap, and the differences that nobody can see."""
+
+import unicodedata
+
+import polars as pl
+
+TEXT_GAPS = ("", "#N/A", "N/A", "n/a", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "\\N")
+"""Gaps in any column. `NA`, `None` and `-` are not among them, for each is also a common level."""
+
+GAP_WORDS = frozenset(word.lower() for word in TEXT_GAPS) | {
+    "na", "n.a.", "none", "nil", "missing", "-nan", "?", ".", "..", "-", "--", "---", "–", "—", "－",
+    "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv",
+}  # fmt: skip
+"""Gaps, in any case, among numbers, dates and booleans."""
+
+_OUTER = " \t\r\n\0\xa0\u3000\u200b\ufeff"
+
+
+def tidy_name(header: str) -> str:
+    return unicodedata.normalize("NFC", header).replace("\xa0", " ").replace("\r\n", "\n").strip(_OUTER)
+
+
+def tidy_cells(cells: pl.Series) -> pl.Series:
+    """`tidy_name` for a column."""
+    if cells.str.contains(r"[^\x00-\x0c\x0e-\x7f]").any():
+        cells = cells.str.normalize("NFC").str.replace_many(["\xa0", "\r\n"], [" ", "\n"])
+    return cells.str.strip_chars(_OUTER)
+
+
+def without(cells: pl.Series, gaps: pl.Series) -> pl.Series:
+    """`cells`, with a null wherever `gaps` is true."""
+    return cells.set(gaps.fill_null(False), None) if gaps.any() else cells
+
+
+def is_gap_word(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(list(GAP_WORDS))

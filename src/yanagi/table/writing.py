@@ -1,0 +1,153 @@
+"""Writing a table a batch at a time, in the format that its suffix names. An earlier file lasts until the end."""
+
+import errno
+import gzip
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from yanagi.atomic import writing
+from yanagi.errors import YanagiError
+from yanagi.limits import check_limit
+from yanagi.table.frames import with_columns
+from yanagi.table.scoring import Batch
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+
+Sink = Callable[[pl.DataFrame], object]
+
+
+@contextmanager
+def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., None]]:
+    """Yield `write(rows, added=None)`, which takes a Batch or a frame, and columns to put after its own.
+
+    With no path, or "-", it writes CSV to standard output.
+    """
+    to_stdout = path is None or os.fspath(path) == "-"
+    name = "" if to_stdout else Path(path or "").name.lower()
+    suffix = next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), None if "." in name else ".csv")
+    if suffix is None:
+        raise YanagiError(f"Cannot tell the format of {name!r}. End its name with one of {', '.join(_SUFFIXES)}.")
+    with ExitStack() as stack:
+        file: Any = sys.stdout.buffer if to_stdout else stack.enter_context(writing(path or ""))
+        if suffix.endswith(".gz"):
+            file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
+        typed = {".parquet": _parquet, ".xlsx": _excel, ".jsonl": _json_lines, ".ndjson": _json_lines}.get(suffix)
+        sink, started = stack.enter_context(typed(file)) if typed else None, False
+
+        def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
+            nonlocal started
+            frame = rows if isinstance(rows, pl.DataFrame) else rows.typed() if sink else rows.cells
+            frame = with_columns(frame, added or {})
+            if sink:
+                sink(frame)
+                return
+            separator = "\t" if suffix.startswith(".tsv") else ","
+            if not started:
+                unnamed, marked = ([], False) if isinstance(rows, pl.DataFrame) else (rows.unnamed, not rows.plain_utf8)
+                header = pl.DataFrame(
+                    [[None if n in unnamed and n.startswith("column_") else n for n in frame.columns]], orient="row"
+                )
+                file.write(
+                    _delimited(header, separator, bom=marked and not to_stdout)
+                )  # without a BOM, Excel garbles UTF-8
+                started = True
+            file.write(_delimited(frame, separator))
+
+        yield write
+        file.flush()
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lists, durations and the like as text, for the formats that have no place for them."""
+    awkward = [s for s in frame if s.dtype.is_nested() or s.dtype in (pl.Duration, pl.Binary, pl.Object)]
+    return frame.with_columns(
+        pl.Series(s.name, [None if v is None else str(v) for v in s.to_list()], pl.String) for s in awkward
+    )
+
+
+def _delimited(frame: pl.DataFrame, separator: str, bom: bool = False) -> bytes:
+    return ("\ufeff" * bom + _flat(frame).write_csv(include_header=False, separator=separator)).encode()
+
+
+@contextmanager
+def _json_lines(file: IO[bytes]) -> Iterator[Sink]:
+    yield lambda frame: file.write(frame.write_ndjson().encode())
+
+
+@contextmanager
+def _parquet(file: IO[bytes]) -> Iterator[Sink]:
+    """Polars cannot append to Parquet, so the batches wait on disk."""
+    with tempfile.TemporaryDirectory() as folder:
+        parts: list[Path] = []
+
+        def sink(frame: pl.DataFrame) -> None:
+            parts.append(Path(folder, str(len(parts))))
+            with _as_os_error():
+                frame.write_ipc(parts[-1], compression="lz4")
+
+        yield sink
+        with _as_os_error():
+            pl.concat([pl.scan_ipc(part, glob=False) for part in parts], how="vertical_relaxed").sink_parquet(file)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as problem:
+        raise OSError(errno.EIO, str(problem).partition("\n")[0]) from problem
+
+
+@contextmanager
+def _excel(file: IO[bytes]) -> Iterator[Sink]:
+    import xlsxwriter
+
+    with tempfile.TemporaryDirectory() as folder:
+        book = xlsxwriter.Workbook(
+            file, {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True, "remove_timezone": True}
+        )
+        sheet, n_rows, remedy = book.add_worksheet(), 0, "Write a .csv or .parquet file instead."
+        patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+        styles = {dtype: book.add_format({"num_format": pattern}) for dtype, pattern in patterns.items()}
+
+        def write_text(_: Any, row: int, column: int, text: str, *__: Any) -> int:
+            """The default would make formulas and links of some text."""
+            check_limit(len(text), _EXCEL_CHARACTERS, "characters in one Excel cell", remedy)
+            if text.startswith("<r>") and text.endswith("</r>"):  # it would pass for the writer's own markup
+                return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+            return sheet.write_string(row, column, text)
+
+        sheet.add_write_handler(str, write_text)
+
+        def sink(frame: pl.DataFrame) -> None:
+            nonlocal n_rows
+            check_limit(n_rows + len(frame), _EXCEL_ROWS, "rows for Excel", remedy)
+            check_limit(frame.width, _EXCEL_COLUMNS, "columns for Excel", remedy)
+            if not n_rows:
+                sheet.write_row(0, 0, frame.columns)
+                sheet.freeze_panes(1, 0)
+                for j, (name, dtype) in enumerate(frame.schema.items()):
+                    sheet.set_column(j, j, min(40, max(19 if dtype == pl.Datetime else 12, len(name) + 2)))
+            formats = [styles.get(dtype.base_type()) for dtype in frame.dtypes]
+            long = [
+                s.cast(pl.String) for s in frame if s.dtype.is_integer() and (s.cast(pl.Float64).abs() >= 1e15).any()
+            ]
+            for row in _flat(frame.with_columns(long)).iter_rows():  # Excel keeps only 15 digits of a number
+                n_rows += 1
+                for j, cell in enumerate(row):
+                    if cell is not None:
+                        sheet.write(n_rows, j, cell, formats[j])
+
+        try:
+            yield sink
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as problem:
+            raise problem.args[0] from None
