@@ -2,12 +2,15 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 _PACKAGE = str(Path(__file__).parent)
+_collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
 class YanagiError(ValueError):
@@ -20,10 +23,24 @@ class YanagiWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn, pointing at the user's own line."""
+    if (messages := _collector.get()) is not None:
+        messages.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, YanagiWarning, stacklevel=level)
+
+
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """Gather our warnings in place of issuing them. Unlike `catch_warnings`, it leaves other threads alone."""
+    messages: list[str] = []
+    token = _collector.set(messages)
+    try:
+        yield messages
+    finally:
+        _collector.reset(token)
 
 
 def listing(values: Iterable[Any], most: int = 5) -> str:
