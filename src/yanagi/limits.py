@@ -10,6 +10,7 @@ MOST_FORMULA_TERMS = 100_000
 MOST_BASIS_COLUMNS = 200  # of one polynomial or spline
 MOST_COEFFICIENTS = 5_000  # of a linear model, whose memory grows with their square
 MOST_WIDE_CELLS = 200_000_000  # rows times coefficients, for a penalised model with more coefficients than that
+MOST_GRID_POINTS = 100_000  # of a partial dependence
 DEEPEST_FORMULA = 50
 MOST_MODEL_BYTES = 8 * 2**30
 MOST_MODEL_JSON_BYTES = 2**29

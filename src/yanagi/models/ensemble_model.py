@@ -8,7 +8,20 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.models.base import Model
 from yanagi.native.columns import Columns
-from yanagi.trees.ensemble import NO_SET, TreeEnsemble, through_link
+from yanagi.table.outcome import Outcome
+from yanagi.trees.ensemble import NO_SET, Link, TreeEnsemble, through_link
+
+
+def predictions_from(scores: NDArray[np.float64], link: Link, outcome: Outcome) -> NDArray[np.float64]:
+    """Values, or probabilities of all classes, from scores whose last axis is the outputs."""
+    if outcome.classes is None:
+        return through_link(link, scores)[..., 0]
+    if len(outcome.classes) == 1:
+        return np.ones_like(scores)
+    if link == "identity":
+        shares = scores.clip(0, 1)  # a sum of many leaves can round past 1
+        return shares if scores.shape[-1] > 1 else np.concatenate([1 - shares, shares], axis=-1)
+    return through_link(link, scores if scores.shape[-1] > 1 else np.concatenate([-scores, scores], axis=-1))
 
 
 class EnsembleModel(Model):
@@ -26,15 +39,7 @@ class EnsembleModel(Model):
 
     def from_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """Values or class probabilities from the ensemble's scores, whose last axis is its outputs."""
-        link, classes = self.ensemble_.link, self.outcome_.classes
-        if classes is None:
-            return through_link(link, scores)[..., 0]
-        if len(classes) == 1:
-            return np.ones_like(scores)
-        if link == "identity":
-            shares = scores.clip(0, 1)  # a sum of many leaves can round past 1
-            return shares if scores.shape[-1] > 1 else np.concatenate([1 - shares, shares], axis=-1)
-        return through_link(link, scores if scores.shape[-1] > 1 else scores * [-1.0, 1.0])
+        return predictions_from(scores, self.ensemble_.link, self.outcome_)
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:

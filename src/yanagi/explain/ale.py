@@ -1,0 +1,184 @@
+"""Accumulated local effects: a column's effect from small moves of real rows, never from unlikely ones."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, check_number, counted, warn
+from yanagi.explain.grid import spread_points
+from yanagi.explain.probe import Floats
+from yanagi.explain.result import Explanation, by_class, for_plot
+from yanagi.explain.scale import Scale
+from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.table.column import Column
+from yanagi.table.frames import Table
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_ROWS_IN_A_RUG = 150
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LocalEffects(Explanation):
+    """`table` has `value`, `n_rows`, `class` for many classes, and `estimate`, which averages 0 over the rows.
+
+    `n_rows` counts a level's rows, or those of the interval that ends at the value.
+    """
+
+    _column: Column
+    _points: Floats
+    _counts: NDArray[np.intp]
+    _effects: Floats  # (points, outputs)
+    _scale: Scale
+    _rug: Floats
+
+    @property
+    def feature(self) -> str:
+        return self._column.name
+
+    @property
+    def scale(self) -> str:
+        """What an estimate is a change in."""
+        return self._scale.label()
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        keys = pl.DataFrame({"value": self._column.decode(self._points), "n_rows": self._counts})
+        return by_class(keys, "estimate", self._effects, self._scale)
+
+    @property
+    def _heading(self) -> str:
+        return f"Accumulated local effect of {self.feature} on {self.scale}"
+
+    def plot(self, class_: Any = None) -> "Plot":
+        """The effect above a rug of the data. Many classes are drawn together unless `class_` picks one."""
+        from yanagi.plots import effects
+
+        x, joined = for_plot(self._column, self._points), self._column.kind != "category"
+        output = None if class_ is None and len(self._scale.codes) > 1 else self._scale.output_of(class_)
+        if output is None:
+            names = [str(name) for name in self._scale.classes]
+            lines = effects.Lines(x, self._effects.T, names, self._scale.outcome.label, joined)
+        else:
+            lines = effects.Lines(x, self._effects.T[[output]], [""], None, joined)
+        title = f"Accumulated local effect of {self.feature}"
+        note = f"Against the average of {counted(int(self._counts.sum()), 'row')}"
+        label = f"change in {self._scale.label(output)}"
+        return effects.curves(lines, self.feature, label, title, note, for_plot(self._column, self._rug))
+
+
+def ale(
+    model: Any,
+    data: Any,
+    feature: Any,
+    *,
+    grid_resolution: int = 20,
+    scale: str | None = None,
+    class_: Any = None,
+    sample_weight: Any = None,
+    max_rows: int | None = None,
+    random_state: Any = 0,
+) -> LocalEffects:
+    """One column's effect, which unlike partial dependence holds where columns are correlated.
+
+    Each row moves only across its own interval, of `grid_resolution` with about as many rows each, or to the next
+    level. Levels with no order are lined up by how alike their rows are. A gap is compared with the commonest
+    level or the median. `scale`, `class_` and `max_rows` are as in `partial_dependence`.
+    """
+    check_number("grid_resolution", grid_resolution, at_least=1, whole=True)
+    table = Table.of(data)
+    model = dressed(model, table, reserved=(sample_weight,))
+    (j, *others), chosen = positions_of(model.schema_, feature), Scale.choose(model.outcome_, scale, class_)
+    if others:
+        raise YanagiError("ale takes one column. For two, use partial_dependence.")
+    subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=random_state)
+    column, values = subject.schema[j], subject.columns.column(j).astype(np.float64)
+    if np.isinf(values).any():
+        warn(f"Column {column.name!r}: left out {counted(int(np.isinf(values).sum()), 'row')} with an infinite value.")
+    known, gaps = np.isfinite(values), np.isnan(values)
+    if not known.any():
+        raise YanagiError(f"Column {column.name!r} has no values in these rows, so it has no effect to show.")
+    if column.has_levels or column.kind == "boolean":
+        points, counts, effects, at_rows = _across_levels(subject.take(known), j, chosen)
+        anchor = int(counts.argmax())
+    else:
+        points, counts, effects, at_rows = _across_intervals(subject.take(known), j, chosen, grid_resolution)
+        anchor = int(counts.cumsum().searchsorted(counts.sum() / 2))
+    shares = subject.shares
+    total = shares[known] @ at_rows
+    if gaps.any():
+        missing = subject.take(gaps)
+        effect = effects[anchor] + missing.shares @ _moves(missing, j, chosen, points[anchor], np.nan)
+        points, counts, effects = np.append(points, np.nan), np.append(counts, gaps.sum()), np.vstack([effects, effect])
+        total += shares[gaps].sum() * effect
+    rug = values[:: 1 + len(values) // _ROWS_IN_A_RUG]
+    return LocalEffects(column, points, counts, effects - total / shares[known | gaps].sum(), chosen, rug)
+
+
+def _moves(subject: Subject, j: int, scale: Scale, start: Any, end: Any) -> Floats:
+    """How far each row's prediction moves as column j goes from `start` to `end`."""
+    before, after = (subject.columns.replace({j: np.full(len(subject.rows), value)}) for value in (start, end))
+    return subject.predict(after, scale) - subject.predict(before, scale)
+
+
+def _accumulated(step_of: NDArray[np.intp], moves: Floats, shares: Floats, n_steps: int) -> Floats:
+    """From 0, the running sum of each step's average move."""
+    sums = np.zeros((n_steps + 1, moves.shape[1]))
+    known = ~np.isnan(moves).any(axis=1)
+    np.add.at(sums, step_of[known] + 1, moves[known] * shares[known, None])
+    weights = np.bincount(step_of[known], shares[known], n_steps)
+    with np.errstate(invalid="ignore"):
+        sums[1:] /= weights[:, None]
+    return sums.cumsum(axis=0)
+
+
+def _across_intervals(subject: Subject, j: int, scale: Scale, n_intervals: int) -> tuple[Floats, Any, Floats, Floats]:
+    values = subject.columns.column(j).astype(np.float64)
+    edges = spread_points(values, n_intervals + 1)
+    ends_at = edges.searchsorted(values)
+    effects = np.zeros((1, len(scale.codes)))
+    if len(edges) > 1:
+        interval = (ends_at - 1).clip(0)
+        moves = _moves(subject, j, scale, edges[interval], edges[interval + 1])
+        effects = _accumulated(interval, moves, subject.shares, len(edges) - 1)
+    at_rows = np.column_stack([np.interp(values, edges, effect) for effect in effects.T])
+    return edges, np.bincount(ends_at), effects, at_rows
+
+
+def _across_levels(subject: Subject, j: int, scale: Scale) -> tuple[Floats, Any, Floats, Floats]:
+    levels, code, counts = np.unique(
+        subject.columns.column(j).astype(np.float64), return_inverse=True, return_counts=True
+    )
+    line = _by_likeness(subject, j, code, counts) if subject.schema[j].kind == "category" else np.arange(len(levels))
+    place_of, effects = np.argsort(line), np.zeros((1, len(scale.codes)))
+    if len(levels) > 1:
+        # A row counts in the step up from its level, and in the step up to it.
+        rising, risen = np.flatnonzero(place_of[code] < len(levels) - 1), np.flatnonzero(place_of[code] > 0)
+        both, step = (
+            subject.take(np.append(rising, risen)),
+            np.append(place_of[code[rising]], place_of[code[risen]] - 1),
+        )
+        moves = _moves(both, j, scale, levels[line[step]], levels[line[step + 1]])
+        effects = _accumulated(step, moves, both.shares, len(levels) - 1)[place_of]
+    return levels, counts, effects, effects[code]
+
+
+def _by_likeness(subject: Subject, j: int, code: NDArray[np.intp], counts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Levels along the main axis of their rows' profiles: mean ranks of numbers, and shares of common levels."""
+    profiles = [np.zeros(len(counts))]
+    for other, column in enumerate(subject.schema):
+        if other == j:
+            continue
+        _, ranks, sizes = np.unique(subject.columns.column(other), return_inverse=True, return_counts=True)
+        if column.kind == "category":
+            traits = [ranks == level for level in np.argsort(-sizes, kind="stable")[:10]]
+        else:
+            traits = [(sizes.cumsum() - sizes / 2)[ranks] / len(code)]
+        profiles += [np.bincount(code, trait) / counts - trait.mean() for trait in traits]
+    axis = np.linalg.svd(np.column_stack(profiles), full_matrices=False)[0][:, 0]
+    return np.argsort(axis if axis[0] <= axis[-1] else -axis, kind="stable")

@@ -1,0 +1,124 @@
+"""Friedman's H statistic: how far the joint effect of two columns is from the sum of their own effects."""
+
+import itertools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.errors import YanagiError, check_number, counted
+from yanagi.explain.probe import Floats
+from yanagi.explain.result import Explanation
+from yanagi.explain.scale import Scale
+from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.native.random import seed_from
+from yanagi.progress import steps
+from yanagi.table.frames import Table
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_ROUNDING = 1e-12  # of the predictions' size: an interaction below this is only the rounding of sums
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Interactions(Explanation):
+    """`table` has `feature_1`, `feature_2`, `h` and `strength`, strongest first.
+
+    `strength` is the root mean square of the interaction, in the units of `scale`. `h` is its share of the pair's
+    whole effect, which can be large for two columns that hardly matter.
+    """
+
+    table: pl.DataFrame
+    scale: str
+    n_rows: int
+
+    @property
+    def _heading(self) -> str:
+        return f"Interactions in {self.scale}"
+
+    def plot(self, max_pairs: int = 15) -> "Plot":
+        """Bars for the strongest pairs."""
+        from yanagi.plots.ranking import bars
+
+        check_number("max_pairs", max_pairs, at_least=1, whole=True)
+        table = self.table.select(name=pl.concat_str("feature_1", "feature_2", separator=" × "), x="strength")
+        note = f"What two columns do together and not apart, over {counted(self.n_rows, 'row')}"
+        return bars(table, max_pairs, "Interactions", f"typical size in {self.scale}", note)
+
+
+def h_statistic(
+    model: Any,
+    data: Any,
+    features: Any = None,
+    *,
+    max_features: int = 6,
+    scale: str | None = None,
+    class_: Any = None,
+    sample_weight: Any = None,
+    max_rows: int | None = 300,
+    random_state: Any = 0,
+) -> Interactions:
+    """Rank every pair of `features` by its interaction, to find the pairs that are worth a plot.
+
+    By default the features are the `max_features` columns whose effects vary most from row to row. The scale is
+    that on which the model adds up its parts, so that a link is not taken for an interaction. Many classes are
+    pooled unless `class_` picks one. In general the cost grows with the square of `max_rows`.
+    """
+    check_number("max_features", max_features, at_least=2, whole=True)
+    table, seed = Table.of(data), seed_from(random_state)
+    model = dressed(model, table, reserved=(sample_weight,))
+    subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed)
+    chosen = Scale.choose(model.outcome_, scale, class_, subject.probe.link)
+    predictions = subject.predict(subject.columns, chosen)
+    if features is None:
+        candidates = _most_interacting(subject, chosen, predictions, max_features, seed)
+    else:
+        candidates = positions_of(subject.schema, features)
+    if len(candidates) < 2:
+        raise YanagiError("An interaction needs at least two columns.")
+
+    def size(effect: Floats) -> float:
+        found = float(np.sqrt(subject.shares @ (effect**2).sum(axis=1)))
+        return 0.0 if found <= _ROUNDING * np.abs(predictions).max() else found
+
+    alone, pairs, rows = (
+        {j: _effect(subject, chosen, [j]) for j in candidates},
+        list(itertools.combinations(candidates, 2)),
+        [],
+    )
+    with steps("Interactions", len(pairs)) as advance:
+        for first, second in pairs:
+            joint = _effect(subject, chosen, [first, second])
+            strength, whole = size(joint - alone[first] - alone[second]), size(joint)
+            rows.append(
+                (subject.schema.names[first], subject.schema.names[second], whole and strength / whole, strength)
+            )
+            advance(1)
+    summary = pl.DataFrame(rows, ["feature_1", "feature_2", "h", "strength"], orient="row").fill_nan(None)
+    summary = summary.sort("strength", descending=True, nulls_last=True, maintain_order=True)
+    return Interactions(summary, chosen.label(), len(subject.rows))
+
+
+def _effect(subject: Subject, scale: Scale, varied: list[int]) -> Floats:
+    """The centred partial dependence at each row's own values."""
+    values = [subject.columns.column(j).astype(np.float64) for j in varied]
+    ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values])
+    _, examples, point_of = np.unique(ranks, axis=0, return_index=True, return_inverse=True)
+    grid = {j: column[examples] for j, column in zip(varied, values, strict=True)}
+    effect = subject.mean_curve(grid, scale)[point_of.ravel()]
+    return effect - subject.shares @ effect
+
+
+def _most_interacting(subject: Subject, scale: Scale, predictions: Floats, count: int, seed: int) -> list[int]:
+    """When two rows swap a column that interacts with nothing, one gains just what the other loses."""
+    n_rows, n_columns = len(subject.rows), len(subject.schema)
+    if n_columns <= count:
+        return list(range(n_columns))
+    order, partner = np.random.default_rng(seed).permutation(n_rows), np.empty(n_rows, np.intp)
+    partner[order] = order[::-1]
+    swapped = subject.probe.shuffled(subject.columns, [[j] for j in range(n_columns)], partner)
+    gains = (scale(scores, subject.probe.link) - predictions for scores in swapped)
+    unevenness = np.array([np.nansum((gain + gain[partner]) ** 2) for gain in gains])
+    return np.argsort(-unevenness, kind="stable")[:count].tolist()

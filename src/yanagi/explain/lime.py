@@ -1,0 +1,143 @@
+"""LIME: a straight-line stand-in for the model, near one row."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.errors import YanagiError, check_number, counted
+from yanagi.explain.probe import Floats
+from yanagi.explain.result import Explanation
+from yanagi.explain.scale import Scale
+from yanagi.explain.subject import Subject, dressed
+from yanagi.native.columns import Columns
+from yanagi.native.random import seed_from
+from yanagi.table.column import Column
+from yanagi.table.frames import Table
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_ROWS_FOR_VALUES = 100_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Surrogate(Explanation):
+    """`table` has `feature`, the row's `value` as text, `slope` and `effect`, largest effect first.
+
+    For a number, `slope` is for one unit (a day, for dates) and `effect` for one standard deviation more. For a
+    level or a gap there is no slope, and `effect` is that of this value against the column's others.
+    """
+
+    table: pl.DataFrame
+    scale: str
+    prediction: float
+    """The model's, for the row."""
+    local_prediction: float
+    """The stand-in's."""
+    r_squared: float
+    """The share of the model's variation near the row that the stand-in follows."""
+
+    @property
+    def _fit_note(self) -> str:
+        return f"R² {self.r_squared:.2f}; gives {self.local_prediction:.4g} where the model gives {self.prediction:.4g}"
+
+    @property
+    def _heading(self) -> str:
+        return f"Local linear fit of {self.scale}: {self._fit_note}"
+
+    def plot(self, max_features: int = 10) -> "Plot":
+        """Bars for the largest effects."""
+        from yanagi.plots.ranking import bars
+
+        check_number("max_features", max_features, at_least=1, whole=True)
+        table = self.table.select(name=pl.concat_str("feature", "value", separator=" = "), x="effect")
+        notes = ["A number one standard deviation higher; a level against the others", self._fit_note]
+        return bars(table, max_features, "Local linear fit", f"change in {self.scale}", notes, signed=True)
+
+
+def lime(
+    model: Any,
+    data: Any,
+    row: Any = 0,
+    *,
+    n_samples: int = 5000,
+    width: float = 0.25,
+    scale: str | None = None,
+    class_: Any = None,
+    random_state: Any = 0,
+) -> Surrogate:
+    """Fit a linear model to the predictions for `n_samples` made-up neighbours of one row.
+
+    `row` is a position in `data`, or a table of one row. A neighbour's number is another of the column's values in
+    `data`, at a quantile whose distance from the row's own has the standard deviation `width`; its level is drawn
+    afresh with the probability `width`. Of many classes, the likeliest is explained unless `class_` picks one.
+    """
+    check_number("width", width, above=0, at_most=1)
+    table, seed, by_position = Table.of(data), seed_from(random_state), isinstance(row, Integral)
+    model = dressed(model, table, other=None if by_position else row)
+    check_number("n_samples", n_samples, at_least=2 * len(model.schema_) + 2, whole=True)
+    if by_position:
+        check_number("row", row, at_least=0, below=table.n_rows, whole=True)
+    own = model.encode(table).take(slice(row, row + 1)) if by_position else model.encode(row)
+    if own.n_rows != 1:
+        raise YanagiError(f"row must be a position in data or a table of one row; it has {counted(own.n_rows, 'row')}.")
+    subject = Subject.of(model, table, max_rows=_ROWS_FOR_VALUES, random_state=seed)
+    if len(subject.rows) < 2:
+        raise YanagiError("LIME learns what values a column takes from data. Pass more rows, and pick one with row=.")
+    chosen, rng, cells = Scale.choose(model.outcome_, scale, class_), np.random.default_rng(seed), own.to_matrix()[0]
+    predicted = subject.predict(own, chosen)[0]
+    if np.isnan(predicted).any():
+        raise YanagiError("The model has no prediction for that row, so there is nothing to explain.")
+    drawn = [
+        _neighbours(
+            column,
+            subject.columns.column(j).astype(np.float64),
+            cells[j],
+            rng.standard_normal(n_samples) * width,
+            width,
+            rng,
+        )
+        for j, column in enumerate(subject.schema)
+    ]
+    values, terms, units = zip(*drawn, strict=True)
+    output = int(predicted.argmax())
+    intercept, effects, r_squared = _fit(np.column_stack(terms), subject.predict(Columns(values), chosen)[:, output])
+    summary = pl.DataFrame(
+        {
+            "feature": subject.schema.names,
+            "value": [column.text(cell, 4) for column, cell in zip(subject.schema, cells, strict=True)],
+            "slope": pl.Series(effects / units, nan_to_null=True),
+            "effect": effects,
+        }
+    ).sort(pl.col("effect").abs(), descending=True, maintain_order=True)
+    return Surrogate(summary, chosen.label(output), float(predicted[output]), intercept, r_squared)
+
+
+def _neighbours(
+    column: Column, values: Floats, own: float, shifts: Floats, width: float, rng: np.random.Generator
+) -> tuple[Floats, Floats, float]:
+    """The neighbours' values, their term in the fit (0 at the row's own), and the term's unit (NaN for a level)."""
+    ordered = np.sort(values[np.isfinite(values)])
+    if column.has_levels or column.kind == "boolean" or not np.isfinite(own) or not len(ordered):
+        drawn = np.where(rng.random(len(shifts)) < width, rng.choice(values, len(shifts)), own)
+        return drawn, ((drawn == own) | (np.isnan(drawn) & np.isnan(own))) - 1.0, np.nan
+    # Among tied values the row may lie anywhere, or a column of mostly zeros would never move.
+    start = rng.uniform(ordered.searchsorted(own), ordered.searchsorted(own, "right"), len(shifts)) / len(ordered)
+    quantiles = np.abs((start + shifts + 1) % 2 - 1)  # folded back at both ends
+    drawn, unit = ordered[(quantiles * len(ordered)).astype(np.intp).clip(max=len(ordered) - 1)], ordered.std() or 1.0
+    return drawn, (drawn - own) / unit, unit
+
+
+def _fit(terms: Floats, targets: Floats) -> tuple[float, Floats, float]:
+    """Intercept, coefficients and R² by least squares. A term that never moves gets 0."""
+    terms, targets = terms[np.isfinite(targets)], targets[np.isfinite(targets)]
+    moving, effects = np.ptp(terms, axis=0) > 0, np.zeros(terms.shape[1])
+    if np.ptp(targets) == 0:
+        return float(targets[0]), effects, 1.0
+    centred, deviations = terms[:, moving] - terms[:, moving].mean(axis=0), targets - targets.mean()
+    effects[moving] = np.linalg.lstsq(centred, deviations)[0]
+    r_squared = 1 - np.sum((deviations - centred @ effects[moving]) ** 2) / np.sum(deviations**2)
+    return float(targets.mean() - terms.mean(axis=0) @ effects), effects, float(r_squared)

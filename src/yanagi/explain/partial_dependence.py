@@ -1,0 +1,218 @@
+"""Partial dependence: the average prediction when one or two columns are set to each value in turn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, check_number, counted, listing
+from yanagi.explain.grid import given_points, grid_points, spread_points
+from yanagi.explain.probe import Floats
+from yanagi.explain.result import Explanation, by_class, for_plot, labels_of
+from yanagi.explain.scale import Scale
+from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.limits import MOST_GRID_POINTS, check_limit
+from yanagi.table.column import Column
+from yanagi.table.frames import Table
+from yanagi.table.schema import Schema
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_MOST_PLAIN_GROUPS = 8  # a number with more distinct values is cut at its quartiles
+_ROWS_IN_A_RUG = 150
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _Groups:
+    name: str
+    labels: list[str]
+    of_row: NDArray[np.intp]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PartialDependence(Explanation):
+    """`table` has `value` (and `value_2`), then `group` and `class` where they apply, and `estimate`."""
+
+    _columns: tuple[Column, ...]
+    _points: Floats  # (columns, points), encoded
+    _scale: Scale
+    _means: Floats  # (points, groups, outputs)
+    _curves: Floats | None  # (rows, points, outputs)
+    _groups: _Groups | None
+    _rows: NDArray[np.intp]
+    _rug: Floats
+    _centered: bool
+
+    @property
+    def features(self) -> list[str]:
+        return [column.name for column in self._columns]
+
+    @property
+    def scale(self) -> str:
+        """What an estimate is, such as `log(price)` or `probability of churn = yes`."""
+        return self._scale.label()
+
+    @property
+    def _values(self) -> pl.DataFrame:
+        named = zip(("value", "value_2"), self._columns, self._points, strict=False)
+        return pl.DataFrame({name: column.decode(points) for name, column, points in named})
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        keys = self._values
+        if self._groups is not None:
+            groups = pl.DataFrame({"group": self._groups.labels}, {"group": pl.Enum(self._groups.labels)})
+            keys = keys.join(groups, how="cross", maintain_order="left_right")
+        return by_class(keys, "estimate", self._means, self._scale)
+
+    @property
+    def curves(self) -> Floats:
+        """The ICE curves: (rows, points), or (rows, points, classes) for many classes."""
+        if self._curves is None:
+            raise YanagiError("The rows' own curves were not kept. Pass ice=True.")
+        return self._curves[..., 0] if len(self._scale.codes) == 1 else self._curves
+
+    @cached_property
+    def ice(self) -> pl.DataFrame:
+        """`curves` as a table like `table`, with each `row`'s position in the data."""
+        keys = pl.DataFrame({"row": self._rows}).join(self._values, how="cross", maintain_order="left_right")
+        return by_class(keys, "estimate", self.curves, self._scale)
+
+    @property
+    def _heading(self) -> str:
+        return f"Partial dependence of {self.scale} on {' and '.join(self.features)}"
+
+    def plot(self, class_: Any = None, max_curves: int = 60) -> "Plot":
+        """Curves above a rug of the data, or for two columns, curves by level or a heat map.
+
+        Of many classes, all are drawn together where they fit. Otherwise `class_` picks one.
+        """
+        from yanagi.plots import effects
+
+        check_number("max_curves", max_curves, at_least=0, whole=True)
+        plain = len(self._columns) == 1 and self._groups is None and self._curves is None
+        output = None if plain and class_ is None else self._scale.output_of(class_)
+        label = ("change in " if self._centered else "") + self._scale.label(output)
+        title = f"Partial dependence on {' and '.join(self.features)}"
+        note = f"Average prediction over {counted(len(self._rows), 'row')}"
+        if len(self._columns) == 2:
+            return self._plot_pair(self._means[:, 0, output], label, title, note)
+        x, ice = for_plot(self._columns[0], self._points[0]), None
+        if self._groups is not None:
+            legend, names, means = self._groups.name, self._groups.labels, self._means[..., output]
+        elif output is None and len(self._scale.codes) > 1:
+            legend, names, means = (
+                self._scale.outcome.label,
+                [str(name) for name in self._scale.classes],
+                self._means[:, 0],
+            )
+        else:
+            legend, names, means = None, [""], self._means[:, :, output or 0]
+        if self._curves is not None and max_curves:
+            shown = np.unique(np.linspace(0, len(self._rows) - 1, max_curves).astype(np.intp))
+            groups = np.zeros(len(shown), np.intp) if self._groups is None else self._groups.of_row[shown]
+            ice = effects.Individuals(self._curves[shown, :, output], groups)
+            note += f"; thin lines are {len(shown)} of them"
+        lines = effects.Lines(x, means.T, names, legend, joined=self._columns[0].kind != "category")
+        return effects.curves(lines, self.features[0], label, title, note, for_plot(self._columns[0], self._rug), ice)
+
+    def _plot_pair(self, estimates: Floats, label: str, title: str, note: str) -> "Plot":
+        from yanagi.plots import effects
+
+        axes = [(column, np.unique(points)) for column, points in zip(self._columns, self._points, strict=True)]
+        surface = estimates.reshape(len(axes[0][1]), -1)
+        if len(axes[0][1]) < len(axes[1][1]):
+            axes, surface = axes[::-1], surface.T
+        (long, along), (short, across) = axes
+        if len(across) > effects.MOST_LINES or long.kind == "category":
+            x, y = (for_plot(column, points, as_levels=True) for column, points in axes)
+            return effects.heat_map(x, y, surface, (long.name, short.name, label), title, note)
+        names, ordered = labels_of(short, across), short.kind != "category" and len(across) > 2
+        lines = effects.Lines(for_plot(long, along), surface.T, names, short.name, ordered=ordered)
+        return effects.curves(lines, long.name, label, title, note)
+
+
+def partial_dependence(
+    model: Any,
+    data: Any,
+    features: Any,
+    *,
+    ice: bool = False,
+    centered: bool = False,
+    by: Any = None,
+    grid_resolution: int | None = None,
+    grid: Any = None,
+    scale: str | None = None,
+    class_: Any = None,
+    sample_weight: Any = None,
+    max_rows: int | None = None,
+    random_state: Any = 0,
+) -> PartialDependence:
+    """The average prediction over the rows of `data`, as one column or a pair is set to each value of a grid.
+
+    The grid has up to `grid_resolution` values that occur (50, or 20 each for a pair), and a gap if there is one;
+    `grid` gives your own, as a list or a dict by column. `ice` keeps each row's own curve, and `centered` starts
+    every curve at 0. `by`, a column's name or an array, averages within groups. For a classifier, `scale` is
+    `"probability"` or `"log-odds"`, of the positive class or of `class_`. `max_rows` takes a sample.
+    """
+    check_number("grid_resolution", grid_resolution, at_least=2, at_most=MOST_GRID_POINTS, whole=True, also=(None,))
+    table = Table.of(data)
+    model = dressed(model, table, reserved=(sample_weight,))
+    varied, chosen = positions_of(model.schema_, features), Scale.choose(model.outcome_, scale, class_)
+    if len(varied) > 2 or (len(varied) == 2 and (ice or by is not None)):
+        raise YanagiError("Partial dependence takes one column, or two without ice and by.")
+    subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=random_state)
+    axes = _axes(subject, varied, grid, grid_resolution or (50 if len(varied) == 1 else 20))
+    check_limit(len(axes[0]) * len(axes[-1]) ** (len(axes) - 1), MOST_GRID_POINTS, "grid points", "Use fewer.")
+    points = np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
+    groups = None if by is None else _grouped(table, by, subject.rows)
+    members: list[Any] = [slice(None)] if groups is None else [groups.of_row == k for k in range(len(groups.labels))]
+    at = dict(zip(varied, points, strict=True))
+    if (curves := subject.curves(at, chosen) if ice else None) is None:
+        means = np.stack([subject.take(rows).mean_curve(at, chosen) for rows in members], axis=1)
+    else:
+        means = np.stack([np.einsum("r,rpo->po", subject.take(rows).shares, curves[rows]) for rows in members], axis=1)
+    if centered:
+        first = int(np.isnan(means).any(axis=(1, 2)).argmin())
+        means, curves = means - means[first], None if curves is None else curves - curves[:, [first]]
+    rug = subject.columns.column(varied[0])[:: 1 + len(subject.rows) // _ROWS_IN_A_RUG].astype(np.float64)
+    columns = tuple(subject.schema[j] for j in varied)
+    return PartialDependence(columns, points, chosen, means, curves, groups, subject.rows, rug, centered)
+
+
+def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int) -> list[Floats]:
+    schema = subject.schema
+    if grid is not None and not isinstance(grid, Mapping):
+        if len(varied) > 1:
+            raise YanagiError("For two columns, give grid as a dict from a column's name to its values.")
+        grid = {schema.names[varied[0]]: grid}
+    given = dict(zip(positions_of(schema, list(grid)), grid.values(), strict=True)) if grid else {}
+    if others := [schema.names[j] for j in given if j not in varied]:
+        raise YanagiError(f"grid has values for {listing(others)}, which is not among the features.")
+    return [
+        given_points(schema[j], given[j])
+        if j in given
+        else grid_points(schema[j], subject.columns.column(j), resolution)
+        for j in varied
+    ]
+
+
+def _grouped(table: Table, by: Any, rows: NDArray[np.intp]) -> _Groups:
+    name = by if isinstance(by, str) else "group"
+    (column,), encoded = Schema.from_values({name: table.beside(by, "by").take(rows)}, len(rows), 1)
+    values = encoded.column(0)
+    distinct, codes = np.unique(values, return_inverse=True)
+    if column.has_levels or len(distinct) <= _MOST_PLAIN_GROUPS:
+        return _Groups(name, labels_of(column, distinct), codes)
+    edges = spread_points(values, 5)
+    ends = labels_of(column, edges)
+    labels = [f"{'over ' * (k > 0)}{ends[k]} to {ends[k + 1]}" for k in range(len(edges) - 1)] + ["missing"]
+    used, codes = np.unique(
+        np.where(np.isnan(values), len(edges) - 1, edges[1:-1].searchsorted(values)), return_inverse=True
+    )
+    return _Groups(name, [labels[k] for k in used], codes)

@@ -1,0 +1,118 @@
+"""Permutation importance: how much worse a model predicts when a column's values are shuffled."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.errors import YanagiError, check_number, counted, listing, warn
+from yanagi.explain.probe import Floats
+from yanagi.explain.result import Explanation
+from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.metrics import find_metric
+from yanagi.models.ensemble_model import predictions_from
+from yanagi.native.random import seed_from
+from yanagi.progress import steps
+from yanagi.table.frames import Table, unique_names
+from yanagi.table.schema import Schema
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Importance(Explanation):
+    """`table` has `feature`, `importance` and its `std` over the repeats, largest first."""
+
+    table: pl.DataFrame
+    repeats: Floats
+    """(features, repeats), in the table's order."""
+    metric: str
+    baseline: float
+    """The metric with nothing shuffled."""
+    scale: str
+    """What an importance is, such as `rise in rmse of log(price)`."""
+    n_rows: int
+
+    @property
+    def _heading(self) -> str:
+        return f"Permutation importance: {self.scale}, from {self.baseline:.4g}"
+
+    def plot(self, max_features: int = 15) -> "Plot":
+        """Bars for the leading features, with the range of the repeats."""
+        from yanagi.plots.ranking import bars
+
+        check_number("max_features", max_features, at_least=1, whole=True)
+        table = self.table.select(name="feature", x="importance")
+        table = table.with_columns(low=self.repeats.min(axis=1), high=self.repeats.max(axis=1))
+        note = f"Each column shuffled {counted(self.repeats.shape[1], 'time')} in {counted(self.n_rows, 'row')}"
+        return bars(table, max_features, "Permutation importance", self.scale, note)
+
+
+def permutation_importance(
+    model: Any,
+    data: Any,
+    y: Any = None,
+    *,
+    metric: Any = None,
+    n_repeats: int = 5,
+    features: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    max_rows: int | None = None,
+    random_state: Any = 0,
+) -> Importance:
+    """How much worse a metric gets when each column is shuffled. Use rows that the model was not fitted on.
+
+    `model` is any fitted model or prediction function. `metric` is a name or a function; by default `rmse` or
+    `log_loss`. `features` picks the columns. `groups` is a dict of named lists of columns, or a list of lists: a
+    group is shuffled as one, which suits columns that can stand in for each other. `max_rows` takes a sample.
+    """
+    check_number("n_repeats", n_repeats, at_least=1, whole=True)
+    table, seed = Table.of(data), seed_from(random_state)
+    model = dressed(model, table, y, reserved=(sample_weight,))
+    outcome, truth = model.outcome_, model.truth(table, y)
+    measure = find_metric(metric, None if outcome.classes is None else outcome.labels, outcome.positive)
+    known = ~np.isnan(truth) if outcome.classes is None else truth >= 0
+    if not known.any():
+        raise YanagiError(f"No row has a known outcome {outcome.label!r}, so there is nothing to score.")
+    if not known.all():
+        warn(f"Left out {counted(int((~known).sum()), 'row')} whose outcome is missing or a class never seen.")
+    subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed, among=known)
+    truth = truth[subject.rows].astype(np.float64 if outcome.classes is None else np.int32)
+    probe, (names, members) = subject.probe, _groups(subject.schema, features, groups)
+
+    def score(scores: Floats) -> float:
+        return measure(truth, predictions_from(scores, probe.link, outcome), subject.weights)
+
+    baseline, rng = score(probe.scores(subject.columns)), np.random.default_rng(seed)
+    found = np.empty((len(names), n_repeats))
+    with steps("Permutation importance", found.size) as advance:
+        for repeat in range(n_repeats):
+            for group, scores in enumerate(probe.shuffled(subject.columns, members, rng.permutation(len(truth)))):
+                found[group, repeat] = score(scores)
+                advance(1)
+    losses = measure.sign * (found - baseline) + 0.0  # adding zero clears the sign of -0.0
+    order = np.argsort(-losses.mean(axis=1), kind="stable")
+    summary = pl.DataFrame({"feature": names, "importance": losses.mean(axis=1), "std": losses.std(axis=1)})
+    scale = f"{'fall' if measure.greater_is_better else 'rise'} in {measure.name} of {outcome.label}"
+    return Importance(summary[order], losses[order], measure.name, baseline, scale, len(truth))
+
+
+def _groups(schema: Schema, features: Any, groups: Any) -> tuple[list[str], list[list[int]]]:
+    """The user's groups, then each other column alone."""
+    groups = [] if groups is None else groups
+    if not isinstance(groups, Mapping) and not all(isinstance(group, list | tuple) for group in groups):
+        raise YanagiError("groups must be lists of columns to shuffle together, as in {'size': ['x', 'y', 'z']}.")
+    members = [positions_of(schema, group) for group in (groups.values() if isinstance(groups, Mapping) else groups)]
+    grouped = [j for group in members for j in group]
+    if repeated := {schema.names[j] for j in grouped if grouped.count(j) > 1}:
+        raise YanagiError(f"A column can be in one group only, but {listing(sorted(repeated))} is in several.")
+    joined = [" + ".join(schema.names[j] for j in group) for group in members]
+    chosen = range(len(schema)) if features is None else positions_of(schema, features)
+    alone = [j for j in chosen if j not in grouped]
+    own_names = [schema.names[j] for j in alone]
+    names = unique_names(map(str, groups) if isinstance(groups, Mapping) else joined, own_names)
+    return names + own_names, members + [[j] for j in alone]

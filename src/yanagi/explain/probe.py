@@ -1,0 +1,112 @@
+"""The questions that explanations ask of a model, answered in the general way: by predicting made-up rows."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiWarning
+from yanagi.models.base import Model
+from yanagi.native.columns import Columns
+from yanagi.native.threads import checkpoint, spans
+from yanagi.table.expression import Expression
+from yanagi.trees.ensemble import Link
+
+Floats = NDArray[np.float64]
+Grid = dict[int, Floats]
+"""For each column that varies, its encoded value at each point."""
+
+CELLS_IN_A_BATCH = 2**22
+
+
+class Attribution(NamedTuple):
+    """Shapley values, (rows, columns, outputs), with their base and a few words on how they were found."""
+
+    values: Floats
+    base: Floats
+    method: str
+
+
+@dataclass(frozen=True)
+class Route:
+    """The way from the user's columns to those of a model, which may lie inside a workflow or a blend."""
+
+    step: Callable[[Columns], Columns] | None
+    sources: dict[str, frozenset[int]] | None
+    """For each of the model's columns, the user's columns that it is made from. None if that is not known."""
+
+    def __call__(self, columns: Columns) -> Columns:
+        return columns if self.step is None else quietly(self.step, columns)
+
+    def sources_of(self, *factors: Expression) -> frozenset[int]:
+        assert self.sources is not None
+        return frozenset().union(*(self.sources[name] for factor in factors for name in factor.columns))
+
+
+def quietly(step: Callable[[Columns], Columns], columns: Columns) -> Columns:
+    """Warnings about made-up rows would only mislead."""
+    with warnings.catch_warnings(action="ignore", category=YanagiWarning):
+        return step(columns)
+
+
+class Probe:
+    """Works for any model. Subclasses know a model's structure, and give the same answers faster or exactly.
+
+    Scores are (rows, outputs), before the `link`. All columns and grids are the user's own, encoded.
+    """
+
+    link: Link = "identity"
+
+    def __init__(self, model: Model, route: Route) -> None:
+        self.model, self.route = model, route
+
+    def features(self, columns: Columns) -> Columns:
+        """What the model's formula makes of the columns."""
+        factors = self.model.factors_
+        return self.route(columns) if factors.plain else quietly(factors.evaluate, self.route(columns))
+
+    def scores(self, columns: Columns) -> Floats:
+        with warnings.catch_warnings(action="ignore", category=YanagiWarning):
+            return self.model.predict_encoded(self.route(columns)).reshape(columns.n_rows, -1)
+
+    def predicts(self, columns: Columns) -> NDArray[np.bool_]:
+        """Which rows have a prediction."""
+        return ~np.isnan(self.scores(columns)[:, 0])
+
+    def curves(self, columns: Columns, grid: Grid) -> Floats:
+        """(rows, points, outputs): each row's scores at each point."""
+        n_rows, n_points, parts = columns.n_rows, count_points(grid), []
+        for span in spans(n_points, 1 + n_rows * n_points * columns.n_columns // CELLS_IN_A_BATCH):
+            checkpoint()
+            stacked = [
+                np.repeat(grid[j][slice(*span)], n_rows) if j in grid else np.tile(columns.column(j), span[1] - span[0])
+                for j in range(columns.n_columns)
+            ]
+            parts.append(self.scores(Columns(stacked)).reshape(span[1] - span[0], n_rows, -1))
+        return np.concatenate(parts).transpose(1, 0, 2)
+
+    def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
+        """(points, outputs): the weighted sum of the rows' curves."""
+        return np.tensordot(weights, self.curves(columns, grid), 1)
+
+    def shuffled(self, columns: Columns, groups: list[list[int]], order: NDArray[np.intp]) -> Iterator[Floats]:
+        """For each group in turn, the scores when its columns come from the rows in `order`."""
+        for group in groups:
+            checkpoint()
+            yield self.scores(columns.replace({j: columns.column(j)[order] for j in group}))
+
+    def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
+        """Of the scores, or None if there is no exact way. With no background, a model may have its own reference."""
+        return None
+
+
+def count_points(grid: Grid) -> int:
+    return len(next(iter(grid.values())))
+
+
+def at_points(columns: Columns, grid: Grid) -> Columns:
+    """The first row, once for each point."""
+    return columns.take(np.zeros(count_points(grid), np.intp)).replace(grid)

@@ -1,0 +1,58 @@
+"""What the results of all explanations share."""
+
+import html
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.explain.scale import Scale
+from yanagi.table.column import Column
+from yanagi.table.frames import unique_names
+from yanagi.table.values import DATED
+
+
+class Explanation:
+    """Prints as a heading above its `table`."""
+
+    @property
+    def _heading(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def _shown(self) -> pl.DataFrame:
+        return self.table  # type: ignore[attr-defined]
+
+    def __repr__(self) -> str:
+        return f"{self._heading}\n{self._shown}"
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{html.escape(self._heading)}</b></p>{self._shown._repr_html_()}"
+
+
+def by_class(keys: pl.DataFrame, name: str, values: NDArray[np.float64], scale: Scale) -> pl.DataFrame:
+    """`keys` with a column of `values`, whose last axis is the outputs. Many classes get a row each."""
+    column = pl.Series(name, values.ravel(), nan_to_null=True)
+    if len(scale.codes) == 1:
+        return keys.with_columns(column)
+    classes = pl.DataFrame({"class": scale.classes}, strict=False)
+    return keys.join(classes, how="cross", maintain_order="left_right").with_columns(column)
+
+
+def labels_of(column: Column, encoded: NDArray[Any]) -> list[str]:
+    """Short text for distinct values, with as many digits as it takes to keep them apart."""
+    for digits in (3, 4, 6, 9, None):
+        labels = [column.text(value, digits) for value in encoded]
+        if len(set(labels)) == len(labels):
+            break
+    return unique_names(labels)
+
+
+def for_plot(column: Column, encoded: NDArray[Any], as_levels: bool = False) -> pl.Series:
+    """Values as the plots take them: an Enum in drawing order, datetimes, or floats with null for a gap."""
+    if as_levels or column.has_levels or column.kind == "boolean":
+        distinct, codes = np.unique(encoded, return_inverse=True)
+        labels = labels_of(column, distinct)
+        return pl.Series(labels, dtype=pl.Enum(labels)).gather(codes)
+    return column.decode(encoded).cast(pl.Datetime("ms") if column.kind in DATED else pl.Float64)

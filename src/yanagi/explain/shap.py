@@ -1,0 +1,212 @@
+"""SHAP values: each column's fair share of the gap between a row's prediction and the average one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, check_number, counted, warn
+from yanagi.explain.probe import Attribution, Floats, Probe
+from yanagi.explain.result import Explanation, by_class, for_plot
+from yanagi.explain.scale import Scale
+from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, reference_rows, sampled
+from yanagi.explain.structure import AverageProbe, probe_for
+from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.native.columns import Columns
+from yanagi.native.random import seed_from
+from yanagi.table.frames import Table
+from yanagi.table.schema import Schema
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_ROWS_IN_A_SWARM = 250
+_ROWS_IN_A_SCATTER = 1500
+
+
+@runtime_checkable
+class OwnShap(Protocol):
+    """A model that knows its own exact SHAP values."""
+
+    def exact_shap(self, columns: Columns, background: Columns | None) -> tuple[Floats, Floats] | None:
+        """Values (rows, columns, outputs) and base (outputs) for what `predict_encoded` gives, or None."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ShapValues(Explanation):
+    """In each row, `base_value` and the `values` add up to the prediction on `scale`."""
+
+    _found: Attribution
+    _scale: Scale
+    _schema: Schema
+    _columns: Columns
+
+    @property
+    def values(self) -> Floats:
+        """(rows, features), or (rows, features, classes) for many classes."""
+        return self._found.values[..., 0] if len(self._scale.codes) == 1 else self._found.values
+
+    @property
+    def base_value(self) -> Any:
+        """The average prediction: a number, or one for each of many classes."""
+        return self._found.base[0] if len(self._scale.codes) == 1 else self._found.base
+
+    @property
+    def features(self) -> list[str]:
+        return list(self._schema.names)
+
+    @property
+    def scale(self) -> str:
+        """What the values add up to, such as `log(price)` or `log-odds of churn = yes`."""
+        return self._scale.label()
+
+    @property
+    def method(self) -> str:
+        """Whether the values are exact or sampled, and what they compare a row with."""
+        return self._found.method
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """`row`, `feature`, its `value` as text, `class` for many classes, and `shap`."""
+        n_rows, n_features = self._found.values.shape[:2]
+        row, feature = np.divmod(np.arange(n_rows * n_features), n_features)
+        text = pl.concat([series.cast(pl.String) for series in self._schema.decode(self._columns)])
+        keys = {"row": row, "feature": pl.Series(self.features)[feature], "value": text[feature * n_rows + row]}
+        return by_class(pl.DataFrame(keys), "shap", self._found.values, self._scale)
+
+    @cached_property
+    def importance(self) -> pl.DataFrame:
+        """`feature` and `importance`, the mean absolute value, largest first."""
+        sizes = np.nan_to_num(np.abs(self._found.values)).mean(axis=2).sum(axis=0) / max(1, len(self._explained))
+        table = pl.DataFrame({"feature": self.features, "importance": sizes})
+        return table.sort("importance", descending=True, maintain_order=True)
+
+    @property
+    def _explained(self) -> NDArray[np.intp]:
+        return np.flatnonzero(~np.isnan(self._found.values).any(axis=(1, 2)))
+
+    def _sample(self, most: int) -> NDArray[np.intp]:
+        return np.sort(np.random.default_rng(0).permutation(self._explained)[:most])
+
+    def _rows_note(self, n_shown: int) -> str:
+        return "A dot for each " + ("row" if n_shown == len(self._explained) else f"of {n_shown:,} sampled rows")
+
+    @property
+    def _heading(self) -> str:
+        return f"SHAP values of {self.scale} for {counted(self._columns.n_rows, 'row')} ({self.method})"
+
+    @property
+    def _shown(self) -> pl.DataFrame:
+        return self.importance
+
+    def plot(self, class_: Any = None, max_features: int = 12) -> "Plot":
+        """A beeswarm: a dot for each row and leading feature, coloured by the feature's value."""
+        from yanagi.plots.attribution import beeswarm
+
+        check_number("max_features", max_features, at_least=1, whole=True)
+        output, rows = self._scale.output_of(class_), self._sample(_ROWS_IN_A_SWARM)
+        values = self._found.values[..., output]
+        leading = np.argsort(-np.nansum(np.abs(values), axis=0), kind="stable")[:max_features].tolist()
+        shown = self._columns.take(rows)
+        cells = {self._schema.names[j]: None if self._schema[j].n_levels else shown.column(j) for j in leading}
+        return beeswarm(values[rows][:, leading], cells, self._scale.label(output), self._rows_note(len(rows)))
+
+    def plot_dependence(self, feature: Any, color: Any = None, class_: Any = None) -> "Plot":
+        """One feature's SHAP values against its own values, coloured by the feature `color` if it is given."""
+        from yanagi.plots.attribution import dependence
+
+        output, rows = self._scale.output_of(class_), self._sample(_ROWS_IN_A_SCATTER)
+        positions = positions_of(self._schema, [feature] if color is None else [feature, color])
+        cells = [
+            for_plot(self._schema[j], self._columns.column(j)[rows]).alias(self._schema.names[j]) for j in positions
+        ]
+        values = self._found.values[rows, positions[0], output]
+        return dependence(
+            values, cells[0], cells[1] if cells[1:] else None, self._scale.label(output), self._rows_note(len(rows))
+        )
+
+    def plot_waterfall(self, row: int = 0, class_: Any = None, max_features: int = 10) -> "Plot":
+        """The steps from the average prediction to one row's. Of many classes, the likeliest by default."""
+        from yanagi.plots.attribution import waterfall
+
+        check_number("row", row, at_least=0, below=self._columns.n_rows, whole=True)
+        check_number("max_features", max_features, at_least=1, whole=True)
+        values, base = self._found.values[row], self._found.base
+        if np.isnan(values).any():
+            raise YanagiError(f"The model has no prediction for row {row}, so there is nothing to draw.")
+        output = int((base + values.sum(axis=0)).argmax()) if class_ is None else self._scale.output_of(class_)
+        names = [
+            f"{column.name} = {column.text(self._columns.column(j)[row], 4)}" for j, column in enumerate(self._schema)
+        ]
+        return waterfall(names, values[:, output], base[output], max_features, self._scale.label(output), f"Row {row}")
+
+
+def shap_values(
+    model: Any,
+    data: Any,
+    background: Any = None,
+    *,
+    scale: str | None = None,
+    class_: Any = None,
+    n_repeats: int = 1,
+    max_background: int | None = 100,
+    random_state: Any = 0,
+) -> ShapValues:
+    """Split each row's prediction into a base value and one part for each column.
+
+    Values are exact for our trees and linear models, on the scale on which they add up their parts: log-odds for a
+    boosted or logistic classifier. That is the default `scale`; `"probability"` is the other. Anything else is
+    sampled, with `n_repeats` orders of the columns for each background row.
+
+    A column that is left out takes its values from the `background` rows, of which `max_background` are drawn.
+    Without them, trees follow the training rows' shares at each split, and other models use rows of `data`.
+    """
+    check_number("n_repeats", n_repeats, at_least=1, whole=True)
+    check_number("max_background", max_background, at_least=1, whole=True, also=(None,))
+    table, seed = Table.of(data), seed_from(random_state)
+    model = dressed(model, table, other=background)
+    probe, columns = probe_for(model), model.encode(table)
+    chosen = Scale.choose(model.outcome_, scale, class_, probe.link)
+    if background is not None:
+        background = Subject.of(model, Table.of(background), max_rows=max_background, random_state=seed).columns
+    found = _attribute(probe, chosen, columns, background, n_repeats, seed)
+    if (lost := np.isnan(found.values).any(axis=(1, 2))).any():
+        found.values[lost] = np.nan
+        warn(f"SHAP values are missing for {counted(int(lost.sum()), 'row')} that the model cannot predict.")
+    return ShapValues(found, chosen, model.schema_, Columns(columns.to_matrix()))
+
+
+def _attribute(
+    probe: Probe, scale: Scale, columns: Columns, background: Columns | None, n_repeats: int, seed: int
+) -> Attribution:
+    if scale.is_linear_in(probe.link):
+        if (exact := _exact(probe, columns, background)) is not None:
+            values = exact.values @ scale.slopes(probe.link, len(exact.base))
+            return Attribution(values, scale(exact.base, probe.link), exact.method)
+        if isinstance(probe, AverageProbe):
+            weights = [weight for weight, _ in probe.members]
+            parts = [_attribute(member, scale, columns, background, n_repeats, seed) for _, member in probe.members]
+            values, bases, methods = zip(*parts, strict=True)  # type: ignore[assignment]
+            method = " and ".join(dict.fromkeys(methods))
+            return Attribution(np.tensordot(weights, values, 1), np.tensordot(weights, bases, 1), method)
+
+    def predict(mixed: Columns) -> Floats:
+        return scale(probe.scores(mixed), probe.link)
+
+    background = reference_rows(probe, columns) if background is None else background
+    base, n_columns = predict(background).mean(axis=0), columns.n_columns
+    if n_columns <= MOST_ENUMERATED and 2**n_columns <= max(16, 2 * n_columns * n_repeats):
+        values = enumerated(predict, columns, background, list(range(n_columns)))
+        return Attribution(values, base, "exact, against background rows")
+    return Attribution(sampled(predict, columns, background, n_repeats, seed), base, "sampled, against background rows")
+
+
+def _exact(probe: Probe, columns: Columns, background: Columns | None) -> Attribution | None:
+    if isinstance(probe.model, OwnShap) and probe.route.step is None and probe.link == "identity":
+        own = probe.model.exact_shap(columns, background)
+        if own is not None:
+            return Attribution(own[0], own[1], "exact")
+    return probe.exact_shap(columns, background)

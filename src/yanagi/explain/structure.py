@@ -1,0 +1,93 @@
+"""Looks inside workflows and averages of models, and picks the probe that suits what it finds."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.explain.linear_probe import LinearProbe
+from yanagi.explain.probe import Floats, Grid, Probe, Route
+from yanagi.explain.tree_probe import TreeProbe
+from yanagi.models.base import Model
+from yanagi.models.ensemble_model import EnsembleModel, predictions_from
+from yanagi.native.columns import Columns
+
+
+@runtime_checkable
+class Average(Protocol):
+    """A model whose values or probabilities are a weighted average of other models'."""
+
+    def averaged(self) -> Sequence[tuple[float, Model]]:
+        """Weights that add up to 1, and fitted models that share its outcome and take some of its columns."""
+
+
+@runtime_checkable
+class Wrapper(Protocol):
+    """A model that prepares each row by itself, and hands it to another."""
+
+    model_: Model
+
+    def inner_encoded(self, columns: Columns) -> Columns:
+        """What `model_.predict_encoded` takes."""
+
+    def sources(self) -> Sequence[Iterable[str]] | None:
+        """For each of the inner model's columns, the columns that it is made from, if that is known."""
+
+
+class AverageProbe(Probe):
+    """Each member answers in its own way."""
+
+    def __init__(self, model: Model, route: Route, members: list[tuple[float, Probe]]) -> None:
+        super().__init__(model, route)
+        self.members = members
+
+    def _average(self, answers: Iterable[Floats]) -> Floats:
+        outcome = self.model.outcome_
+        parts = (
+            weight * predictions_from(scores, probe.link, outcome)
+            for (weight, probe), scores in zip(self.members, answers, strict=True)
+        )
+        total = functools.reduce(np.add, parts)
+        return total[..., None] if outcome.classes is None else total
+
+    def curves(self, columns: Columns, grid: Grid) -> Floats:
+        return self._average(probe.curves(columns, grid) for _, probe in self.members)
+
+    def shuffled(self, columns: Columns, groups: list[list[int]], order: NDArray[np.intp]) -> Iterator[Floats]:
+        return map(
+            self._average, zip(*(probe.shuffled(columns, groups, order) for _, probe in self.members), strict=True)
+        )
+
+
+def probe_for(model: Any, route: Route | None = None) -> Probe:
+    """The fastest probe for a fitted model."""
+    route = route or Route(None, {name: frozenset([j]) for j, name in enumerate(model.schema_.names)})
+    if route.sources is None:
+        return Probe(model, route)
+    if isinstance(model, Average):
+        members = [(weight, probe_for(member, _to_member(route, model, member))) for weight, member in model.averaged()]
+        return AverageProbe(model, route, members)  # type: ignore[arg-type]
+    if isinstance(model, Wrapper):
+        return probe_for(model.model_, _onward(route, model.inner_encoded, model.model_, model.sources()))
+    if isinstance(model, EnsembleModel):
+        return TreeProbe(model, route)
+    return LinearProbe(model, route) if hasattr(model, "term_scores") else Probe(model, route)
+
+
+def _onward(
+    route: Route, step: Callable[[Columns], Columns], inner: Model, made_from: Sequence[Iterable[str]] | None
+) -> Route:
+    known, sources = route.sources, None
+    if known is not None and made_from is not None:
+        united = (frozenset[int]().union(*(known[name] for name in names)) for names in made_from)
+        sources = dict(zip(inner.schema_.names, united, strict=True))
+    return Route(lambda columns: step(route(columns)), sources)
+
+
+def _to_member(route: Route, average: Any, member: Model) -> Route:
+    if member.schema_ == average.schema_:
+        return route
+    names = [[name] for name in member.schema_.names]
+    return _onward(route, lambda columns: member.encode(average.schema_.decode(columns)), member, names)

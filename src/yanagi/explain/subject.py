@@ -1,0 +1,139 @@
+"""What every explanation starts from: a model of any kind, and the rows that it is explained on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, check_number, counted, listing, warn
+from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats, Grid, Probe, count_points
+from yanagi.explain.scale import Scale
+from yanagi.explain.structure import probe_for
+from yanagi.models.base import Model
+from yanagi.native.columns import Columns
+from yanagi.native.random import seed_from
+from yanagi.native.threads import spans
+from yanagi.table.expression import Expression
+from yanagi.table.frames import Table, to_polars, unique_names
+from yanagi.table.schema import Schema
+from yanagi.table.training import read_weights
+from yanagi.table.values import is_pandas
+from yanagi.workflow.foreign import as_model
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model with the rows that count: those that have a prediction and a weight above 0."""
+
+    model: Model
+    probe: Probe
+    columns: Columns
+    rows: NDArray[np.intp]
+    """Their positions in the user's table."""
+    weights: Floats | None
+
+    @staticmethod
+    def of(
+        model: Model,
+        table: Table,
+        *,
+        sample_weight: Any = None,
+        max_rows: int | None = None,
+        random_state: Any = 0,
+        among: NDArray[np.bool_] | None = None,
+    ) -> "Subject":
+        """With `max_rows`, a random sample of the rows, or of those that `among` marks."""
+        check_number("max_rows", max_rows, at_least=1, whole=True, also=(None,))
+        probe, columns, weights = probe_for(model), model.encode(table), read_weights(table, sample_weight)
+        wanted = np.ones(table.n_rows, np.bool_) if among is None else among
+        rows = np.flatnonzero(wanted if weights is None else wanted & (weights > 0))
+        if max_rows is not None and len(rows) > max_rows:
+            rows = np.sort(np.random.default_rng(seed_from(random_state)).choice(rows, max_rows, replace=False))
+        columns = columns.take(rows) if len(rows) < table.n_rows else columns
+        if not len(rows) or not (predicted := probe.predicts(columns)).any():
+            raise YanagiError("The model predicts none of the rows given, so there is nothing to explain.")
+        if not predicted.all():
+            warn(f"Left out {counted(int((~predicted).sum()), 'row')} for which the model has no prediction.")
+            rows, columns = rows[predicted], columns.take(predicted)
+        return Subject(model, probe, columns, rows, None if weights is None else weights[rows])
+
+    @property
+    def schema(self) -> Schema:
+        return self.model.schema_
+
+    @property
+    def shares(self) -> Floats:
+        """The rows' weights, which add up to 1."""
+        weights = np.ones(len(self.rows)) if self.weights is None else self.weights
+        return weights / weights.sum()
+
+    def take(self, chosen: NDArray[Any] | slice) -> "Subject":
+        weights = None if self.weights is None else self.weights[chosen]
+        return Subject(self.model, self.probe, self.columns.take(chosen), self.rows[chosen], weights)
+
+    def predict(self, columns: Columns, scale: Scale) -> Floats:
+        """(rows, outputs) on a scale."""
+        return scale(self.probe.scores(columns), self.probe.link)
+
+    def curves(self, grid: Grid, scale: Scale) -> Floats:
+        """(rows, points, outputs) on a scale."""
+        return scale(self.probe.curves(self.columns, grid), self.probe.link)
+
+    def mean_curve(self, grid: Grid, scale: Scale) -> Floats:
+        """(points, outputs): the average of the rows' curves, in bounded memory."""
+        n_cells = len(self.rows) * count_points(grid) * max(1, len(scale.outcome.classes or ()))
+        parts, shares = [slice(*span) for span in spans(len(self.rows), 1 + n_cells // CELLS_IN_A_BATCH)], self.shares
+        if scale.is_linear_in(self.probe.link):
+            sums = [self.probe.summed_curve(self.columns.take(part), grid, shares[part]) for part in parts]
+            return scale(np.sum(sums, axis=0), self.probe.link)
+        return np.sum([np.tensordot(shares[part], self.take(part).curves(grid, scale), 1) for part in parts], axis=0)
+
+
+def dressed(model: Any, table: Table, y: Any = None, *, reserved: tuple[Any, ...] = (), other: Any = None) -> Model:
+    """Any fitted model or function as one of ours. A foreign one learns its levels from the `other` table too."""
+    if table.n_rows == 0:
+        raise YanagiError("The table has no rows, so there is nothing to explain.")
+    foreign = not isinstance(model, Model)
+    if foreign and other is not None:
+        table = Table(_stacked(table, Table.of(other)))
+    model = as_model(model, table, y, reserved=reserved)
+    if foreign and y is None:  # its outcome has no known name, and "y" may well be a predictor's
+        name = "prediction" if model.outcome_.classes is None else "class"
+        model.outcome_ = replace(model.outcome_, expression=Expression.column(*unique_names([name], table.names)))
+    if not len(model.schema_):
+        raise YanagiError("The model has no predictors, so there is nothing to explain.")
+    return model
+
+
+def _stacked(table: Table, other: Table) -> Any:
+    if not table.named and not other.named and len(table.names) == len(other.names):
+        return np.vstack([table.data, other.data])
+    if not (names := [name for name in table.names if name in other.positions]) or table.named != other.named:
+        raise YanagiError("The two tables must have the same columns.")
+    if not is_pandas(table.data, "DataFrame"):
+        return pl.concat([table.data.select(names), to_polars(other).select(names)], how="vertical_relaxed")
+    import pandas as pd
+
+    first = table.data.iloc[:, [table.positions[name] for name in names]]
+    second = other.data if is_pandas(other.data, "DataFrame") else pd.DataFrame(other.data.to_dict(as_series=False))
+    return pd.concat([first, second[first.columns]])
+
+
+def positions_of(schema: Schema, features: Any) -> list[int]:
+    """One column or several, each by name or by position."""
+    single = isinstance(features, str) or not hasattr(features, "__iter__")
+    positions = [_position(schema, feature) for feature in ([features] if single else features)]
+    if not positions:
+        raise YanagiError("Name at least one column.")
+    if repeated := {schema.names[j] for j in positions if positions.count(j) > 1}:
+        raise YanagiError(f"Name each column once; {listing(sorted(repeated))} is repeated.")
+    return positions
+
+
+def _position(schema: Schema, feature: Any) -> int:
+    if isinstance(feature, str):
+        return schema.index(feature)
+    check_number("A column's position", feature, at_least=0, below=schema.array_width or len(schema), whole=True)
+    return schema.index(f"x{feature}") if schema.array_width else int(feature)

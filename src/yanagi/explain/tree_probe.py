@@ -1,0 +1,74 @@
+"""The exact fast paths of trees, forests and boosted models."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.explain.probe import CELLS_IN_A_BATCH, Attribution, Floats, Grid, Probe, Route, at_points
+from yanagi.models.ensemble_model import EnsembleModel
+from yanagi.native.columns import Columns
+from yanagi.native.threads import spans
+from yanagi.trees.explain.curves import curves
+from yanagi.trees.explain.shap import background_shap, path_shap
+from yanagi.trees.explain.shuffling import score_changes
+
+
+class TreeProbe(Probe):
+    """A fast path needs the features that change to be made only of the columns that change."""
+
+    def __init__(self, model: EnsembleModel, route: Route) -> None:
+        super().__init__(model, route)
+        self.ensemble, self.link, self.n_jobs = model.ensemble_, model.ensemble_.link, model.n_jobs
+        self.sources = [route.sources_of(factor) for factor, span in model.factors_.spans.items() for _ in span]
+        self._features_from: dict[int, list[int]] = {}
+        for feature, sources in enumerate(self.sources):
+            for column in sources:
+                self._features_from.setdefault(column, []).append(feature)
+
+    def _features_of(self, group: list[int]) -> list[int] | None:
+        """The features that these columns make, or None if some of them also need another column."""
+        features = sorted({feature for column in group for feature in self._features_from.get(column, ())})
+        return features if all(self.sources[feature] <= set(group) for feature in features) else None
+
+    def scores(self, columns: Columns) -> Floats:
+        return self.ensemble.scores(self.features(columns), self.n_jobs)
+
+    def predicts(self, columns: Columns) -> NDArray[np.bool_]:
+        return np.ones(columns.n_rows, np.bool_)
+
+    def _traced(self, columns: Columns, grid: Grid, weights: Floats | None) -> Floats | None:
+        if not (varied := self._features_of(list(grid))):
+            return None
+        points = self.features(at_points(columns, grid))
+        return curves(
+            self.ensemble, self.features(columns), {j: points.column(j) for j in varied}, weights, self.n_jobs
+        )
+
+    def curves(self, columns: Columns, grid: Grid) -> Floats:
+        traced = self._traced(columns, grid, None)
+        return super().curves(columns, grid) if traced is None else traced
+
+    def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
+        traced = self._traced(columns, grid, weights)
+        return super().summed_curve(columns, grid, weights) if traced is None else traced[0]
+
+    def shuffled(self, columns: Columns, groups: list[list[int]], order: NDArray[np.intp]) -> Iterator[Floats]:
+        features = self.features(columns)
+        scores, changed = self.ensemble.scores(features, self.n_jobs), features.take(order)
+        for span in spans(len(groups), 1 + len(groups) * scores.size // (8 * CELLS_IN_A_BATCH)):
+            batch = groups[slice(*span)]
+            found = [self._features_of(group) for group in batch]
+            changes = score_changes(self.ensemble, features, changed, [own or [] for own in found], self.n_jobs)
+            for group, own, change in zip(batch, found, changes, strict=True):
+                yield from super().shuffled(columns, [group], order) if own is None else [scores + change]
+
+    def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
+        if any(len(sources) != 1 for sources in self.sources):
+            return None
+        player_of = np.array([min(sources) for sources in self.sources], np.int64)
+        features, settings = self.features(columns), (player_of, columns.n_columns, self.n_jobs)
+        if background is None:
+            return Attribution(*path_shap(self.ensemble, features, *settings), "exact, path-dependent")
+        found = background_shap(self.ensemble, features, self.features(background), *settings)
+        return Attribution(*found, "exact, against background rows")
