@@ -190,12 +190,13 @@ def test_excel_keeps_every_digit_and_takes_a_sheet():
         ("d\n13/02/2024\n02/13/2024\n02/14/2024\n", "row 2 holds", {"categorical": "d"}, ("02/14/2024",)),
         ("x,x,y\n1,2,3\n", "'x'.*rename_duplicates=True", {"rename_duplicates": True}, (1, 2, 3)),
         ("a;b\nu;1.234\nv;2.500\n", "decimal=','", {"decimal": ","}, ("v", 2500)),
+        ("a,b\nu,1.200\nv,419\nw,2.678\n", "decimal=','", {"decimal": ","}, ("w", 2678)),
         ("M,0.4,15\nF,0.3,7\n", "header_row=0", {"header_row": 0}, ("F", 0.3, 7)),
         ("a,b\n$1,2\n€1,3\n", "mixes '\\$', '€'", {"categorical": "a"}, ("€1", 3)),
         ("a,b\n5%,2\n7,3\n", "mixes '%' and bare", {"categorical": "a"}, ("7", 3)),
         ("a,b\n1,2\n".encode("utf-16-le"), "encoding=", {"encoding": "utf-16-le"}, (1, 2)),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(content, message, options, last_row):
     with pytest.raises(yg.YanagiError, match=message):
@@ -238,9 +239,10 @@ def test_a_broken_file_gets_one_clear_line(content, message):
         ("a,b\nu,1\nv,2\nw,\n", {"a": ["u", "v", "w"], "b": [1, 2, None]}),
         ("name\nx;y\nz\n", {"name": ["x;y", "z"]}),
         ("^a$,*\n1,\n2,3\n", {"^a$": [1, 2], "*": [None, 3]}),
+        ('{"x": NaN}\n{"x": 1.5}\n', {"x": [None, 1.5]}),
         ("a,b\n", {"a": [], "b": []}),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_ordinary_file_loses_nothing(content, expected):
     assert read(content).to_dict(as_series=False) == expected
@@ -255,6 +257,16 @@ def test_whatever_is_skipped_or_guessed_gets_one_warning(variant):
 def test_a_row_that_ends_early_is_reported():
     table, said = messages(lambda: read("a,b,c\n1,2,3\n4,5\n"))
     assert table.row(1) == (4, 5, None) and "row 3" in said[0]
+
+
+def test_levels_that_differ_only_in_case_are_kept_and_pointed_out():
+    table, said = messages(lambda: read("sex\nmale\nMale\n"))
+    assert table["sex"].n_unique() == 2 and "'Male', 'male'" in said[0]
+
+
+def test_day_numbers_are_dates_where_a_model_had_dates():
+    schema = yg.Schema.learn(TABLE.select("day"))
+    assert read("day\n45352\n20240302\n", schema=schema)["day"].to_list() == [dt.date(2024, 3, k) for k in (1, 2)]
 
 
 def test_order():

@@ -10,7 +10,7 @@ UNMATCHED = -1
 
 
 def _loosely(level: Level) -> str:
-    return unicodedata.normalize("NFC", level_text(level)).replace("\xa0", " ").strip().casefold()
+    return unicodedata.normalize("NFKC", level_text(level)).strip().casefold()
 
 
 class Matcher:

@@ -14,12 +14,13 @@ from yanagi.table.files.layout import Cells
 from yanagi.table.files.meaning import ColumnReader, Family, guess_family, settle_all
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
+from yanagi.table.files.standard import without_nan
 from yanagi.table.files.text import tidy_cells
 from yanagi.table.frames import no_such_column
 from yanagi.table.matching import UNMATCHED, Matcher
 from yanagi.table.schema import Schema
 
-_BLOCK_BYTES = 2**27
+_BLOCK_BYTES = 2**31
 _ROWS_WORTH_THREADS = 20_000
 _FAMILIES: dict[str, Family] = {"number": "number", "boolean": "boolean", "date": "date", "datetime": "date"}
 
@@ -103,12 +104,14 @@ def _read(
     given: Any, schema: Schema | None, options: ReadOptions
 ) -> tuple[pl.DataFrame, dict[str, str], dict[str, str]]:
     with opened(given, options) as source:
-        grid = grid_of(source, options)
+        grid = grid_of(source, options, keep_text=schema is not None)
         frames, rows = zip(*grid.batches(_BLOCK_BYTES), strict=True)
     cells = Cells(pl.concat(frames), pl.concat(rows))
     known = dict(zip(schema.match_names(grid.names), schema, strict=True)) if schema else {}
     as_text = {name: _named(name, grid.names) for name in (*options.categorical, *options.order)}
     columns = cells.columns()
+    if source.format != "parquet":
+        columns = {name: without_nan(series) for name, series in columns.items()}
     for name in grid.unnamed:
         if name not in known and name not in as_text.values() and _is_no_data(name, columns[name], grid):
             del columns[name]

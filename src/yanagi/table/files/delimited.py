@@ -2,26 +2,33 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
 from yanagi.table.files.layout import HEAD_ROWS, Cells, Layout, Row, find_layout, without_blank_rows
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.source import Source
+from yanagi.table.files.standard import plain_type
 
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SNIFFED_CHARACTERS = 30_000
 _LONGEST_CELL = 2**24
+_CACHED_BYTES = 2**18
 
 
 class Delimited:
     """Polars reads the blocks that follow the standard, and the csv module reads those that people typed."""
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(self, source: Source, options: ReadOptions, keep_text: bool) -> None:
+        """Unless `keep_text`, columns that are plainly decimals or booleans may come back parsed."""
         self.source = source
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         self.separator = options.separator or ("\t" if options.format == "tsv" else self._sniff())
@@ -32,6 +39,10 @@ class Delimited:
             offsets.append(self._offset)
         self.layout: Layout = find_layout(head, source, options)
         self._start = offsets[self.layout.first_row]
+        plain = not (keep_text or options.missing or options.categorical or options.order or options.decimal)
+        columns = zip(self.layout.names, zip(*head[self.layout.first_row :], strict=False), strict=False)
+        types = {name: plain_type(cells) for name, cells in columns if plain and self.separator == ","}
+        self._types = {name: dtype for name, dtype in types.items() if dtype}
 
     def _lines(self) -> Iterator[str]:
         self.source.file.seek(0)
@@ -81,39 +92,62 @@ class Delimited:
 
     def batches(self, n_bytes: int) -> Iterator[Cells]:
         """At least one batch, though it may be empty."""
-        offset, rows_before = self._start, self.layout.first_row
+        offset, rows_before, file = self._start, self.layout.first_row, self.source.file
+        if offset < file.seek(0, io.SEEK_END) <= n_bytes and (whole := self._read_at_once()):
+            yield whole
+            return
         while True:
-            self.source.file.seek(offset)  # another pass may be under way
+            file.seek(offset)  # another pass may be under way
             block = next_block(self.source, n_bytes, quoted=True)
-            cells = self._read_standard(block, rows_before) or self._read_typed(block, rows_before)
-            yield without_blank_rows(cells)
+            # The line in front keeps Polars from taking the block's first bytes for a BOM or for compression.
+            standard = block and self._read_standard(b"\n" + block, np.frombuffer(block, np.uint8), 1, rows_before, {})
+            cells, n_records = standard or self._read_typed(block, rows_before)
+            yield cells
             if len(block) < n_bytes:
                 return
-            offset, rows_before = offset + len(block), rows_before + len(cells.rows)
+            offset, rows_before = offset + len(block), rows_before + n_records
 
-    def _numbered(self, frame: pl.DataFrame, rows_before: int) -> Cells:
-        return Cells(frame, pl.int_range(rows_before + 1, rows_before + 1 + len(frame), eager=True))
+    def _read_at_once(self) -> Cells | None:
+        """Polars maps the file, so nothing is copied. It is strict, so one odd cell makes it give up a type."""
+        above, body = self.source.start(self._start), np.memmap(self.source.file, mode="r", offset=self._start)
+        if above.count(b"\r") > above.count(b"\r\n"):
+            return None
+        for types in [self._types, {}] if self._types else [{}]:
+            self.source.file.seek(0)
+            if read := self._read_standard(self.source.file, body, above.count(b"\n"), self.layout.first_row, types):
+                return read[0]
+        return None
 
-    def _read_standard(self, block: bytes, rows_before: int) -> Cells | None:
-        schema, mark, quotes = dict.fromkeys(self.layout.names, pl.String), self.separator.encode(), b'"' in block
-        if not block or (quotes and mark + b' "' in block) or block.startswith((b"\x1f\x8b", b"x\x01", b"x^")):
-            return None  # Polars would take those first bytes for compression
+    def _numbered(self, frame: pl.DataFrame, rows_before: int) -> tuple[Cells, int]:
+        """The rows that are not blank, and how many there were in all."""
+        rows = pl.int_range(rows_before + 1, rows_before + 1 + len(frame), eager=True)
+        return without_blank_rows(Cells(frame, rows)), len(frame)
+
+    def _read_standard(
+        self, content: Any, body: NDArray[np.uint8], n_skipped: int, rows_before: int, types: dict[str, Any]
+    ) -> tuple[Cells, int] | None:
+        if f'{self.separator} "'.encode() in body[:_SNIFFED_CHARACTERS].tobytes():
+            return None
+        schema = dict.fromkeys(self.layout.names, pl.String) | types
         try:
-            frame = pl.read_csv(block, has_header=False, separator=self.separator, schema=schema)
+            frame = pl.read_csv(
+                content, has_header=False, separator=self.separator, schema=schema, skip_lines=n_skipped
+            )
         except pl.exceptions.PolarsError:
             return None
-        if frame.to_series(-1).has_nulls():  # Polars pads a short row without a word
-            inside = (
-                frame.select(pl.sum_horizontal(pl.all().str.count_matches(self.separator, literal=True).sum())).item()
-                if quotes
-                else 0
-            )
-            n_rows = len(without_blank_rows(self._numbered(frame, 0)).rows)
-            if block.count(mark) - inside < n_rows * (frame.width - 1):
-                return None
-        return self._numbered(frame, rows_before)
+        cells, n_records = self._numbered(frame, rows_before)
+        open_ended = cells.frame.to_series(-1).null_count()  # Polars pads a short row without a word
+        return None if open_ended and open_ended > self._empty_last_cells(body) else (cells, n_records)
 
-    def _read_typed(self, block: bytes, rows_before: int) -> Cells:
+    def _empty_last_cells(self, body: NDArray[np.uint8]) -> int:
+        body, starts = np.asarray(body), range(0, len(body), _CACHED_BYTES)
+        breaks = [np.flatnonzero(body[start : start + _CACHED_BYTES] == ord("\n")) + start for start in starts]
+        ends = np.concatenate([*breaks, [len(body)]]) - 1
+        ends -= body[ends] == ord("\r")
+        quoted_nothing = (body[ends] == ord('"')) & (body[ends - 1] == ord('"'))
+        return int(((body[ends] == ord(self.separator)) | quoted_nothing).sum())
+
+    def _read_typed(self, block: bytes, rows_before: int) -> tuple[Cells, int]:
         names, rows = self.layout.names, list(self._records(io.StringIO(self._text(block), newline=""), rows_before))
         n_named = max((j + 1 for j, header in enumerate(self.layout.headers) if header), default=0)
         for number, row in enumerate(rows, rows_before + 1):
@@ -137,7 +171,7 @@ class Delimited:
 
 def next_block(source: Source, n_bytes: int, quoted: bool) -> bytes:
     """About `n_bytes` of whole lines. If `quoted`, it does not end inside quotes."""
-    block = source.file.read(n_bytes)
+    block = source.file.read(min(n_bytes, os.fstat(source.file.fileno()).st_size))
     if len(block) < n_bytes:
         return block
     pieces, extra = [block, source.file.readline()], 0

@@ -1,6 +1,8 @@
 """Every format as the same thing: named columns of cells, in batches."""
 
+import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +14,7 @@ from yanagi.table.files.delimited import Delimited, next_block
 from yanagi.table.files.layout import HEAD_ROWS, Cells, find_layout, without_blank_rows, without_footer
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.source import Source, explaining
+from yanagi.table.files.standard import looks_grouped
 from yanagi.table.files.text import tidy_name
 
 _FORMAT_NAMES = {"excel": "Excel", "parquet": "Parquet", "jsonl": "JSON Lines", "json": "JSON"}
@@ -35,19 +38,18 @@ class Grid:
             yield from self.read(n_bytes)
 
 
-def grid_of(source: Source, options: ReadOptions) -> Grid:
-    """Open the grid of any format."""
+def grid_of(source: Source, options: ReadOptions, keep_text: bool = True) -> Grid:
+    """Open the grid of any format. Unless `keep_text`, plain columns of text may come parsed, which is quicker."""
     source.facts = {"format": _FORMAT_NAMES.get(source.format, "delimited text"), **source.facts}
     with explaining(source.name):
-        grid = {"excel": _excel, "parquet": _parquet, "jsonl": _json, "json": _json}.get(source.format, _text)(
-            source, options
-        )
+        opener = {"excel": _excel, "parquet": _parquet, "jsonl": _json, "json": _json}.get(source.format)
+        grid = opener(source, options) if opener else _text(source, options, keep_text)
     check_limit(len(grid.names), MOST_COLUMNS, "columns", "Is the table transposed?")
     return grid
 
 
-def _text(source: Source, options: ReadOptions) -> Grid:
-    text = Delimited(source, options)
+def _text(source: Source, options: ReadOptions, keep_text: bool) -> Grid:
+    text = Delimited(source, options, keep_text)
     layout = text.layout
     return Grid(source, layout.names, lambda n: without_footer(text.batches(n), source), layout.unnamed, text.separator)
 
@@ -77,10 +79,12 @@ def _json(source: Source, _: ReadOptions) -> Grid:
     def frames(n_bytes: int) -> Iterator[pl.DataFrame]:
         source.file.seek(3 if source.start().startswith(b"\xef\xbb\xbf") else 0)
         if source.format == "json":
-            yield _tidily_named(pl.read_json(source.file.read(), infer_schema_length=None))
+            yield pl.read_json(source.file.read(), infer_schema_length=None).rename(tidy_name)
+        lines_before = 0
         while block := next_block(source, n_bytes, quoted=False):
             if block.strip():
-                yield _tidily_named(pl.read_ndjson(block.replace(b"\r", b"\n"), infer_schema_length=None))
+                yield _json_lines(block, lines_before, source).rename(tidy_name)
+            lines_before += block.count(b"\n")
 
     empties = [frame.clear() for frame in frames(2**24)]
     if not empties:
@@ -93,8 +97,18 @@ def _json(source: Source, _: ReadOptions) -> Grid:
     return Grid(source, empty.columns, read)
 
 
-def _tidily_named(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.rename(tidy_name)
+def _json_lines(block: bytes, lines_before: int, source: Source) -> pl.DataFrame:
+    """Python writes NaN and Infinity, which only its own parser takes. That one also knows the line at fault."""
+    with suppress(pl.exceptions.PolarsError):
+        return pl.read_ndjson(block, infer_schema_length=None)
+    lines = []
+    for number, line in enumerate(block.splitlines(), lines_before + 1):
+        try:
+            if line.strip():
+                lines.append(json.dumps({**json.loads(line, parse_constant=str)}))
+        except (ValueError, TypeError, RecursionError):
+            raise YanagiError(f"Cannot read {source.name}: line {number:,} is not one JSON object.") from None
+    return pl.read_ndjson("\n".join(lines).encode(), infer_schema_length=None)
 
 
 def _excel(source: Source, options: ReadOptions) -> Grid:
@@ -148,7 +162,7 @@ def _exact_text(cells: pl.Series, numbers: pl.Series, decimal: str | None) -> pl
     """The workbook's reader rounds a number to nine decimals when it gives it as text."""
     shown = cells.cast(pl.Float64, strict=False)
     exact = cells.zip_with((shown == numbers).fill_null(True), numbers.cast(pl.String))
-    if decimal == ",":
+    if decimal == "," and not looks_grouped(cells):  # those are text cells
         exact = exact.zip_with(shown.is_null(), exact.str.replace(".", ",", literal=True))
     dates = exact.str.strip_suffix(" 00:00:00")
     return exact if dates.str.contains(r"^\d{4}-\d\d-\d\d \d\d:").any() else dates

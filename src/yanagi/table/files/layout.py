@@ -114,7 +114,10 @@ def _looks_like_data(header: Row, figures: list[int]) -> bool:
 
 def _is_units(row: Row, figures: list[int]) -> bool:
     units = [row[j] for j in figures if j < len(row) and row[j].lower() not in GAP_WORDS]
-    return bool(units) and not _has_figures(row) and not any(re.search(r"(?<![a-zA-Z^])\d", unit) for unit in units)
+    dashes = all(not cell.strip("-") for cell in row)
+    return dashes or (
+        bool(units) and not _has_figures(row) and not any(re.search(r"(?<![a-zA-Z^])\d", unit) for unit in units)
+    )
 
 
 def find_layout(raw: list[Row], source: Source, options: ReadOptions) -> Layout:
@@ -173,8 +176,8 @@ def _names(headers: list[str], source: Source, options: ReadOptions) -> list[str
 def without_blank_rows(cells: Cells) -> Cells:
     """Rows of nothing but spaces and separators are no part of a table."""
     blank = None
-    for column in sorted(cells.columns().values(), key=pl.Series.null_count):
-        here = column.is_null() | (column.str.strip_chars() == "")
+    for column in sorted(cells.columns().values(), key=lambda column: (column.null_count(), column.dtype == pl.String)):
+        here = column.is_null() | (column.dtype == pl.String and column.str.strip_chars() == "")
         blank = here if blank is None else blank & here
         if not blank.any():
             return cells
@@ -190,7 +193,9 @@ def without_footer(batches: Iterator[Cells], source: Source) -> Iterator[Cells]:
             last = batch
         else:
             last = Cells(last.frame.vstack(batch.frame), pl.concat([last.rows, batch.rows]))
-    tail = [[(cell or "").strip() for cell in row] for row in last.frame.tail(2 * _FOOT_ROWS).rows()]
+    tail = [
+        ["" if cell is None else str(cell).strip() for cell in row] for row in last.frame.tail(2 * _FOOT_ROWS).rows()
+    ]
     numbers, end = last.rows.tail(2 * _FOOT_ROWS).to_list(), len(tail)
     for at in range(len(tail) - 1, max(0, len(tail) - 1 - _FOOT_ROWS), -1):
         first, *others = tail[at]

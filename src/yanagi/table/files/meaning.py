@@ -10,12 +10,14 @@ from yanagi.table.files import spellings
 from yanagi.table.files.grids import Grid
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Readings
-from yanagi.table.files.text import GAP_WORDS, TEXT_GAPS, is_gap_word, tidy_cells, without
+from yanagi.table.files.standard import SAMPLE, looks_grouped, standard_dates, standard_numbers
+from yanagi.table.files.text import TEXT_GAPS, is_gap_word, tidy_cells, without
 
 Family = Literal["number", "date", "boolean", "text"]
-_SAMPLE = 400
+_CONVENTIONS = {"number": [POINT, COMMA], "date": [DAY_FIRST, MONTH_FIRST], "boolean": [""], "text": []}
+_ORDERS = {True: DAY_FIRST, False: MONTH_FIRST, None: None}
+_FEW_LEVELS = 13
 _CODE = r"^\s*(?:0\d+|\d{19,})\s*$"
-_PROVES_POINT = r"^-?(?:0?|\d{4,})\.|\.(?:\d{0,2}|\d{4,})$"
 
 
 class Strays(NamedTuple):
@@ -24,18 +26,20 @@ class Strays(NamedTuple):
     n_rows: int
     row: int
     cell: str
+    counted: bool = True
+    """False where `n_rows` is only a bound."""
 
 
 def guess_family(cells: pl.Series, missing: list[str]) -> Family:
     """What most of an even sample of the cells are."""
     cells = cells.drop_nulls()
-    sample = cells.gather_every(len(cells) // _SAMPLE + 1)
+    sample = cells.gather_every(len(cells) // SAMPLE + 1)
     if len(sample) and not sample.cast(pl.Float64, strict=False).has_nulls():
         return "number"
     for candidates in (sample, cells):
         sample = tidy_cells(candidates)
         sample = sample.filter(~is_gap_word(sample) & ~sample.is_in(missing))
-        if len(sample := sample.gather_every(len(sample) // _SAMPLE + 1)):
+        if len(sample := sample.gather_every(len(sample) // SAMPLE + 1)):
             break
     else:
         return "number" if tidy_cells(cells).n_unique() < 2 else "text"
@@ -45,8 +49,10 @@ def guess_family(cells: pl.Series, missing: list[str]) -> Family:
     def mostly(readings: Readings) -> bool:
         return any(2 * reading.null_count() < len(sample) for reading in readings.values())
 
-    if 2 * sample.str.contains(r"(?i)\d|^[-+]?inf(inity)?$").sum() <= len(sample):
+    if 2 * sum(map(spellings.may_be_figure, sample)) <= len(sample):
         return "text"
+    if 2 * sample.cast(pl.Float64, strict=False).null_count() < len(sample):
+        return "number"
     if sample.str.contains(r"^\d{4}-(?:0\d|1[012])-[0-3]\d").all() or mostly(spellings.dates(sample)[0]):
         return "date"
     return "number" if mostly(spellings.numbers(sample)[0]) else "text"
@@ -68,64 +74,76 @@ class ColumnReader:
     _n_cells: int = 0
     _strays: dict[str, Strays] = field(default_factory=dict)
     _disputed: str | None = None
-    _proofs: set[str] = field(default_factory=set)
+    _two_ways: bool = False
+    _grouped: bool = False
     _marks: set[str | None] = field(default_factory=set)
     _short_year: str | None = None
     _last: tuple[pl.Series, Readings] | None = None
 
     @property
-    def proofs(self) -> set[str]:
-        """The conventions that this column alone fits, which speak for the file's other columns."""
-        return self._proofs if len(self._proofs) == 1 and self._proofs.isdisjoint(self._strays) else set()
+    def proof(self) -> str | None:
+        """The one convention that fits the column, which also speaks for the file's other columns."""
+        fitting = [convention for convention in _CONVENTIONS[self.family] if convention not in self._strays]
+        return fitting[0] if len(fitting) == 1 else None
 
     def look(self, cells: pl.Series, rows: pl.Series) -> None:
         if self.family != "text":
             given = self._without_missing(cells)
-            readings = self._read_standard(given) or self._read_any(given, rows)
+            readings = self._read_standard(given, rows) or self._read_any(given, rows)
             self._n_cells += len(given) - given.null_count()
             self._last = cells, readings
 
     def read(self, cells: pl.Series) -> pl.Series:
         if self.family == "text":
-            distinct = cells.unique() if cells.head(_SAMPLE).n_unique() < _SAMPLE // 2 else cells
             gaps = [*TEXT_GAPS, *self.options.missing]
-            if tidy_cells(distinct).equals(distinct) and not distinct.is_in(gaps).any():
-                return cells
+            if cells.head(SAMPLE).n_unique() < SAMPLE // 2:  # then checking the levels is quicker than tidying all
+                distinct = cells.unique()
+                if not self.demanded:
+                    self._note_twins(distinct)
+                if tidy_cells(distinct).equals(distinct) and not distinct.is_in(gaps).any():
+                    return cells
             return without(tidy := tidy_cells(cells), tidy.is_in(gaps))
         if self._last is not None and self._last[0] is cells:
             readings = self._last[1]
         else:
-            readings = self._read_standard(given := self._without_missing(cells)) or self._read_any(given, None)
+            readings = self._read_standard(given := self._without_missing(cells), None) or self._read_any(given, None)
         return readings.get(self.convention, next(iter(readings.values())))
+
+    def _note_twins(self, levels: pl.Series) -> None:
+        """Levels such as `Male` and `male.` are kept apart, since some do differ, but the user should know."""
+        levels = tidy_cells(levels).drop_nulls().unique().sort()
+        keys = levels.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if len(levels) < SAMPLE and len(twins := keys.filter(keys.is_duplicated() & (keys.str.len_chars() > 2))):
+            found = listing(levels.filter(keys == twins[0]))
+            self.grid.source.note(
+                f"Column {self.name!r} has {found} as separate levels. If they are one, spell it one way."
+            )
 
     def _without_missing(self, cells: pl.Series) -> pl.Series:
         return without(cells, cells.str.strip_chars().is_in(self.options.missing)) if self.options.missing else cells
 
-    def _read_standard(self, cells: pl.Series) -> Readings | None:
-        """The quick way, for the spellings that programs write."""
-        sample = cells.gather_every(len(cells) // _SAMPLE + 1).drop_nulls()
-        if self.family == "number":
-            whole = not sample.str.contains(".", literal=True).any()
-            if not whole and (self.options.decimal == COMMA or not sample.str.contains(_PROVES_POINT).any()):
-                return None
-            parsed = cells.cast(pl.Int64 if whole else pl.Float64, strict=False)
-        elif self.family == "date" and len(sample) and (cells.str.find("-", literal=True).fill_null(4) == 4).all():
-            whole = len(sample[0]) == 10
-            if not whole and not sample.head(1).str.contains(spellings.ISO_MOMENT).all():
-                return None
-            parsed = cells.str.to_date("%Y-%m-%d", strict=False) if whole else _iso_moments(cells, sample[0])
-        else:
+    def _read_standard(self, cells: pl.Series, rows: pl.Series | None) -> Readings | None:
+        if self.family != "number":
+            found = standard_dates(cells) if self.family == "date" else None
+            return found and {"": found.values}
+        if (found := standard_numbers(cells, self.options.decimal, self._point_is_usual)) is None:
             return None
-        if parsed.null_count() > cells.null_count():
-            unread = cells.filter(parsed.is_null()).drop_nulls().unique()
-            if len(unread) > len(GAP_WORDS) or not is_gap_word(tidy_cells(unread)).all():
-                return None
-        if self.family == "number":
-            self._look_for_codes(cells.filter(cells.str.starts_with("0")) if whole else cells.clear())
-            self._proofs |= set() if whole else {POINT}
-            self._marks |= {None} if parsed.abs().max() else set()
-            parsed = parsed if whole else parsed.fill_nan(None)
-        return {"": parsed}
+        if found.decimal is None:
+            self._look_for_codes(cells.filter(cells.str.starts_with("0") & (found.values != 0) | (cells == "00")))
+        if found.proof is not None and rows is not None:
+            other = COMMA if found.decimal == POINT else POINT
+            self._add_strays(other, Strays(len(cells), rows[found.proof], cells[found.proof], counted=False))
+        self._marks |= {None} if found.values.max() or found.values.min() else set()
+        return {"": found.values}
+
+    @property
+    def _point_is_usual(self) -> bool:
+        return self.grid.separator in (",", None)
+
+    def _add_strays(self, convention: str, strays: Strays) -> None:
+        if before := self._strays.get(convention):
+            strays = before._replace(n_rows=before.n_rows + strays.n_rows, counted=before.counted and strays.counted)
+        self._strays[convention] = strays
 
     def _look_for_codes(self, cells: pl.Series) -> None:
         if not self.demanded and (cells.str.len_bytes() > 1).any() and cells.str.contains(_CODE).any():
@@ -141,21 +159,19 @@ class ColumnReader:
             for convention, reading in readings.items():
                 if reading.has_nulls():
                     unread = positions.is_not_null() & reading.is_null().gather(positions)
-                    at, count = int(unread.arg_true()[0]), int(unread.sum())
-                    before = self._strays.get(convention, Strays(0, rows[at], cells[at]))
-                    self._strays[convention] = before._replace(n_rows=before.n_rows + count)
-            if len(readings) == 2:
-                (one, first), (other, second) = readings.items()
-                self._disputed = self._disputed or next(iter(tidy.filter(first != second)), None)
-                for name, mine, theirs in ((one, first, second), (other, second, first)):
-                    self._proofs |= {name} if (mine.is_not_null() & theirs.is_null()).any() else set()
+                    at = int(unread.arg_true()[0])
+                    self._add_strays(convention, Strays(int(unread.sum()), rows[at], cells[at]))
+            first, second = (list(readings.values())[end] for end in (0, -1))
+            self._disputed = self._disputed or next(iter(tidy.filter(first != second)), None)
+            self._two_ways = self._two_ways or not first.equals(second)
+            self._grouped = self._grouped or looks_grouped(tidy)
         return {convention: reading.gather(positions) for convention, reading in readings.items()}
 
     def _spell_out(self, tidy: pl.Series) -> Readings:
         if self.family == "boolean":
             return spellings.booleans(tidy, spellings.TRUE_AND_FALSE | (spellings.YES_AND_NO if self.demanded else {}))
         if self.family == "date":
-            readings, short = spellings.dates(tidy)
+            readings, short = spellings.dates(spellings.without_day_numbers(tidy) if self.demanded else tidy)
             self._short_year = self._short_year or next(iter(tidy.filter(short)), None)
             return readings
         readings, marks, may_be_whole = spellings.numbers(tidy)
@@ -169,33 +185,26 @@ class ColumnReader:
 
     def settle(self, proofs: set[str]) -> None:
         """Choose the convention, given those that the file's columns prove, or say why none fits."""
-        if self.family == "text":
-            return None
-        order = {True: DAY_FIRST, False: MONTH_FIRST, None: None}[self.options.day_first]
-        chosen = {"number": self.options.decimal, "date": order, "boolean": ""}[self.family]
-        allowed = (
-            [chosen] if chosen is not None else [POINT, COMMA] if self.family == "number" else [DAY_FIRST, MONTH_FIRST]
-        )
+        given = {"number": self.options.decimal, "date": _ORDERS[self.options.day_first]}.get(self.family)
+        allowed = [given] if given else _CONVENTIONS[self.family]
         fitting = [convention for convention in allowed if convention not in self._strays]
-        if len(self._proofs) > 1:  # each convention is needed by some cell, though perhaps in another batch
-            fitting = [convention for convention in fitting if convention != COMMA]
+        if self.family == "text":
+            return
         if not fitting:
-            default = Strays(0, 0, "")
-            return self._give_up(
-                min((self._strays.get(name, default) for name in allowed), key=lambda s: s.n_rows or 2**62)
-            )
-        disputed = len(fitting) > 1 and self._disputed and not self._proofs
-        self.convention = (
-            self._arbitrate(proofs & set(fitting)) if disputed else next(iter(self._proofs & set(fitting) or fitting))
-        )
-        return self._check_marks() if self.family == "number" else self._describe_dates()
+            self._give_up(min(self._strays[convention] for convention in allowed))
+            return
+        self.convention = self._arbitrate(proofs & set(fitting)) if fitting[1:] and self._disputed else fitting[0]
+        if self.family == "number":
+            self._check_marks()
+        else:
+            self._describe_dates()
 
     def _arbitrate(self, proofs: set[str]) -> str:
-        dotted = POINT in (self._disputed or "")
-        usual = self.family == "number" and self.grid.separator in (",", None)
-        if len(proofs) == 1 and not (usual and dotted):
+        """Both conventions fit, and they disagree."""
+        number, dotted = self.family == "number", POINT in (self._disputed or "")
+        if len(proofs) == 1 and not (number and dotted and self._point_is_usual):
             return proofs.pop()
-        if usual or (self.family == "number" and dotted and self.grid.separator != ";"):
+        if number and not self._grouped and (self._point_is_usual or (dotted and self.grid.separator != ";")):
             return POINT
         if self.family == "number":
             raise YanagiError(
@@ -221,7 +230,7 @@ class ColumnReader:
         self.how = ", ".join(["decimal comma"] * (self.convention == COMMA) + unit)
 
     def _describe_dates(self) -> None:
-        self.how = self.convention if self._disputed or self._proofs else ""
+        self.how = self.convention if self._two_ways else ""
         if self._short_year:
             moment = spellings.dates(pl.Series([self._short_year]))[0][self.convention][0]
             self.grid.source.note(
@@ -233,15 +242,12 @@ class ColumnReader:
 
     def _give_up(self, strays: Strays) -> None:
         """A few strays are a mistake to correct. Many, or a short list of levels such as 1, 2, 3+, make it text."""
-        found = f"row {strays.row:,} holds {strays.cell[:60]!r} ({counted(strays.n_rows, 'such row')})"
+        found = f"row {strays.row:,} holds {strays.cell[:60]!r}"
+        found += f" ({counted(strays.n_rows, 'such row')})" if strays.counted else ""
         if not self.demanded and self._last:
             values, share = next(iter(self._last[1].values())), strays.n_rows / self._n_cells
-            measured = self.family == "date" or bool(self._proofs or self._disputed)
-            mistaken = (
-                share < 0.01
-                or (measured and (share < 0.5 or self._proofs))
-                or (share <= 0.1 and values.n_unique() > 13)
-            )
+            measured = self.family == "date" or self._two_ways or not strays.counted
+            mistaken = measured or share < 0.01 or (share <= 0.1 and values.n_unique() > _FEW_LEVELS)
             if self.family == "boolean" or not mistaken:
                 self.grid.source.note(
                     f"Column {self.name!r} is mostly {self.family}s, but {found}, so it is read as text."
@@ -255,16 +261,8 @@ class ColumnReader:
         )
 
 
-def _iso_moments(cells: pl.Series, example: str) -> pl.Series:
-    clock = "%H:%M:%S%.f" if example[16:17] == ":" else "%H:%M"
-    zone = "%#z" if any(mark in example[16:] for mark in "Z+-") else ""
-    return cells.str.to_datetime(
-        f"%Y-%m-%d{example[10]}{clock}{zone}", time_unit="us", strict=False
-    ).dt.replace_time_zone(None)
-
-
 def settle_all(readers: list[ColumnReader]) -> None:
     """Settle each column with the evidence of the others."""
-    proofs = {proof for reader in readers if reader.family != "text" for proof in reader.proofs}
+    proofs = {reader.proof for reader in readers if reader.proof}
     for reader in readers:
         reader.settle(proofs)

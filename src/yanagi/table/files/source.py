@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,12 +28,12 @@ _PACKINGS: dict[bytes, tuple[str, Callable[..., Any]]] = {
     **{b"BZh%d1AY&SY" % level: ("bzip2", bz2.open) for level in range(1, 10)},
     b"\xfd7zXZ\x00": ("xz", lzma.open),
 }
-_ZSTD, _ZIP, _OLD_EXCEL, _PARQUET = b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_ZSTD, _ZIP, _OLD_EXCEL, _PARQUET = b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp932": "CP932", "cp1252": "Windows-1252"}
 _BROKEN = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 _JAPANESE = r"(?<![A-Za-z])[①-鿿](?![A-Za-z])|[ぁ-ヿ]|[ｦ-ﾟ]{3}"
 _CHUNK = 2**20
-_SAMPLE_BYTES = 20_000
+_SAMPLE_BYTES, _SAMPLE_LINES = 4_000, 200
 
 
 @dataclass
@@ -74,19 +75,10 @@ def opened(given: Any, options: ReadOptions) -> Iterator[Source]:
             file = io.BytesIO(file.read().encode())
         source = Source(name, file if is_path and not piped and file.seekable() else _spooled(file, stack))
         _unpack(source, stack)
-        head = source.start()
-        by_content = (
-            "parquet"
-            if head.startswith(_PARQUET + b"\x15")
-            else "excel"
-            if head.startswith((_ZIP, _OLD_EXCEL))
-            else None
-        )
-        source.format = options.format or by_content or ("parquet" if name.lower().endswith(".parquet'") else "csv")
+        source.format = options.format or _binary_format(source) or ""
         if source.format not in ("parquet", "excel"):
             _decode(source, options.encoding, stack)
-            if options.format is None and (json := re.match(rb'(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', source.start(200))):
-                source.format = "json" if json[1] else "jsonl"
+        source.format = source.format or _text_format(source)
         closing = stack.pop_all()
     with closing:
         yield source
@@ -100,6 +92,19 @@ def explaining(name: str) -> Iterator[None]:
     except (*_BROKEN, pl.exceptions.PanicException) as problem:
         cause = getattr(problem, "strerror", None) or str(problem).strip().partition("\n")[0][:200]
         raise YanagiError(f"Cannot read {name}: {cause.rstrip('.')}.") from problem
+
+
+def _binary_format(source: Source) -> str | None:
+    if source.start().startswith(_PARQUET):
+        return "parquet"
+    return "excel" if source.start().startswith((_ZIP, _OLD_EXCEL)) else None
+
+
+def _text_format(source: Source) -> str:
+    head = source.start(1000).removeprefix(b"\xef\xbb\xbf")
+    if re.match(rb'\s*\[\s*\{\s*"', head):
+        return "json"
+    return "jsonl" if re.match(rb'(?:[/#`].*)?\s*\{\s*"', head) else "csv"
 
 
 def _spooled(stream: Any, stack: ExitStack) -> IO[bytes]:
@@ -138,9 +143,8 @@ def _telling_sample(source: Source) -> bytes:
     sample = b""
     while len(sample) < _SAMPLE_BYTES and (chunk := source.file.read(_CHUNK)):
         if not chunk.isascii():
-            for line in (chunk + source.file.readline(_CHUNK)).splitlines(keepends=True):
-                if not line.isascii() and len(sample) < _SAMPLE_BYTES:
-                    sample += line
+            lines = (chunk + source.file.readline(_CHUNK)).splitlines(keepends=True)
+            sample += b"".join(islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
     return sample
 
 

@@ -4,6 +4,8 @@ Each function takes tidy text and returns it parsed under each convention that i
 that does not fit.
 """
 
+import re
+
 import polars as pl
 
 Readings = dict[str, pl.Series]
@@ -11,15 +13,22 @@ POINT, COMMA, DAY_FIRST, MONTH_FIRST = ".", ",", "day first", "month first"
 TRUE_AND_FALSE = {"true": True, "false": False, "t": True, "f": False}
 YES_AND_NO = {"yes": True, "no": False, "y": True, "n": False, "1": True, "0": False, "1.0": True, "0.0": False}
 
-CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|kr\.?|zł|円)"
+_CURRENCY_WORDS = r"USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|kr\.?|zł|円"
+CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CURRENCY_WORDS})"
 _UNIT = r" [\p{L}°][\p{L}°/23]{0,7}|[kmc]?m[23]?|[km]?g|ml|°[CF]?|[年歳人個]"
 _NUMBER = (
     rf"^(?<open>\()?(?<sign>[-+△▲])? ?(?<before>{CURRENCY})? ?(?<inner>[-(])?"
     r"(?<digits>[\d.,](?:[\d.,' ]*[\d.])?)(?:[eE](?<power>[-+]?\d{1,3}))?"
     rf"(?: ?(?<after>%|{CURRENCY})|(?<unit>{_UNIT}))?(?<close>[-)])?$"
 )
+_SERIAL_OF_1970 = 25_569
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:n]: str(k + 1) for k, name in enumerate(_MONTHS.split()) for n in (3, 9)} | {"sept": "9"}
+_FIGURE_START = re.compile(
+    rf"\W*(?:\d|inf|(?:[a-z]{{1,2}}[^\w\s]|{_CURRENCY_WORDS})\W*\d|"
+    rf"(?:{'|'.join(_MONTH_NUMBERS)}|mon|tue|wed|thu|fri|sat|sun).*\d)",
+    re.IGNORECASE,
+)
 _MOMENT = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?<mark>[-/., 年]+)(?<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
@@ -27,7 +36,11 @@ _MOMENT = (
     r"(?:[t, ]+(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))? ?(?<half>[ap]m)?"
     r" ?(?:z|utc|gmt|(?<zone>[-+]\d\d(?::?\d\d)?))?)?$"
 )
-ISO_MOMENT = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?$"
+
+
+def may_be_figure(cell: str) -> bool:
+    """A quick test that every number and date passes, and most text fails."""
+    return bool(_FIGURE_START.match(cell))
 
 
 def _plain(cells: pl.Series) -> pl.Series:
@@ -100,3 +113,11 @@ def dates(cells: pl.Series) -> tuple[Readings, pl.Series]:
 
     found = parts.select(**{name: read(name) for name in (DAY_FIRST, MONTH_FIRST)}, short=short.fill_null(False))
     return {name: found[name] for name in (DAY_FIRST, MONTH_FIRST)}, found["short"]
+
+
+def without_day_numbers(cells: pl.Series) -> pl.Series:
+    """For a column known to hold dates: a spreadsheet's 45352 and a database's 20240301 become 2024-03-01."""
+    serial = cells.str.extract(r"^([1-7]\d{4}(?:\.\d+)?)$").cast(pl.Float64, strict=False)
+    moments = ((serial - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64) * 1000
+    spelled = moments.cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%d %H:%M:%S")
+    return spelled.fill_null(cells.str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "${1}-${2}-${3}"))

@@ -22,9 +22,9 @@ def tidy_name(header: str) -> str:
 
 def tidy_cells(cells: pl.Series) -> pl.Series:
     """`tidy_name` for a column."""
-    if cells.str.contains(r"[^\x00-\x0c\x0e-\x7f]").any():
-        cells = cells.str.normalize("NFC").str.replace_many(["\xa0", "\r\n"], [" ", "\n"])
-    return cells.str.strip_chars(_OUTER)
+    if cells.str.len_bytes().equals(cells.str.len_chars()) and not cells.str.contains(r"[\x00\r]").any():
+        return cells.str.strip_chars()
+    return cells.str.normalize("NFC").str.replace_many(["\xa0", "\r\n"], [" ", "\n"]).str.strip_chars(_OUTER)
 
 
 def without(cells: pl.Series, gaps: pl.Series) -> pl.Series:

@@ -1,0 +1,87 @@
+"""The quick way to read a column in the spellings that programs write. Each gives None for any other column."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from yanagi.table.files.spellings import COMMA, POINT
+from yanagi.table.files.text import GAP_WORDS, is_gap_word, tidy_cells
+
+SAMPLE = 400
+_PROVES = r"^-?(?:0?|\d{{4,}})[{0}]\d|\d[{0}](?:\d\d?|\d{{4,}})$"  # that this mark does not group thousands
+_PROVES_POINT = re.compile(_PROVES.format(POINT))
+_DECIMAL = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_ISO_MOMENT = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?$"
+
+
+class Standard(NamedTuple):
+    values: pl.Series
+    decimal: str | None = None
+    proof: int | None = None
+    """The position of a cell that no other decimal mark fits."""
+
+
+def plain_type(first_cells: Sequence[str]) -> Any:
+    """The type that Polars may parse as it reads. Whole numbers wait, since a later one may be a code like 007."""
+    cells = [cell for cell in first_cells if cell]
+    if cells and all(cell.lower() in ("true", "false") for cell in cells):
+        return pl.Boolean
+    decimals = all(map(_DECIMAL.fullmatch, cells)) and any(map(_PROVES_POINT.search, cells))
+    return pl.Float64 if decimals else None
+
+
+def without_nan(values: pl.Series) -> pl.Series:
+    return values.fill_nan(None) if values.dtype.is_float() and math.isnan(values.sum()) else values
+
+
+def looks_grouped(cells: pl.Series) -> bool:
+    """419 beside 1.200: whatever keeps the zeros of 1.200 as decimals would have written 419.000."""
+    grouped = cells.str.contains(r"^-?[1-9]\d{0,2}(?:\.\d{3})*$").all()
+    return grouped and cells.str.contains(r"\.\d\d0$").any() and cells.str.contains(r"^-?\d+$").any()
+
+
+def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool) -> Standard | None:
+    """Plain numbers with either decimal mark, unless the mark may as well group thousands."""
+    step = len(cells) // SAMPLE + 1
+    sample = cells.gather_every(step)
+    if not sample.str.contains("[.,]").any():
+        return _if_complete(cells, Standard(cells.cast(pl.Int64, strict=False)))
+    mark = decimal or (COMMA if sample.str.contains(COMMA, literal=True).any() else POINT)
+    proofs = sample.str.contains(_PROVES.format(mark)).arg_true()
+    if not len(proofs) and not (mark == POINT and point_is_usual and not looks_grouped(sample)):
+        return None
+    dotted = cells if mark == POINT else cells.str.replace_many([COMMA, POINT], [POINT, COMMA])
+    numbers = dotted.cast(pl.Float64, strict=False)
+    return _if_complete(cells, Standard(numbers, mark, proofs[0] * step if len(proofs) else None))
+
+
+def standard_dates(cells: pl.Series) -> Standard | None:
+    """ISO dates, or ISO dates and times."""
+    first = cells.head(SAMPLE).drop_nulls()
+    if not len(first):
+        return None
+    example = first[0]
+    if len(example) == 10:
+        return _if_modern(cells, cells.str.to_date("%Y-%m-%d", strict=False, cache=False))
+    if not re.match(_ISO_MOMENT, example):
+        return None
+    clock = "%H:%M:%S%.f" if example[16:17] == ":" else "%H:%M"
+    zone = "%#z" if any(mark in example[16:] for mark in "Z+-") else ""
+    moments = cells.str.to_datetime(f"%Y-%m-%d{example[10]}{clock}{zone}", time_unit="us", strict=False, cache=False)
+    return _if_modern(cells, moments.dt.replace_time_zone(None))
+
+
+def _if_modern(cells: pl.Series, moments: pl.Series) -> Standard | None:
+    """Polars takes the 15 of 15-03-24 for a year."""
+    return None if pl.select(pl.lit(moments).min().dt.year() < 1000).item() else _if_complete(cells, Standard(moments))
+
+
+def _if_complete(cells: pl.Series, read: Standard) -> Standard | None:
+    if read.values.null_count() > cells.null_count():
+        unread = cells.filter(read.values.is_null()).drop_nulls().unique()
+        if len(unread) > len(GAP_WORDS) or not is_gap_word(tidy_cells(unread)).all():
+            return None
+    return read._replace(values=without_nan(read.values))
