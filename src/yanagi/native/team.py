@@ -1,0 +1,118 @@
+"""Threads that share out tasks without leaving compiled code.
+
+A hand-over through Python costs tens of microseconds, and a tree needs dozens. Here a leader announces
+a phase on a board, and each task goes to whoever claims it first. The leader claims tasks too, so a
+follower that starts late, or never, holds nothing up.
+"""
+
+import ctypes
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numpy.typing import NDArray
+
+from yanagi.native.intrinsics import element_pointer, intrinsic
+from yanagi.native.jit import subroutine
+from yanagi.native.threads import in_background
+
+DISMISSED = -1
+_LINE = 16  # words between counters, so that no two share a cache line
+_PHASE, _DONE, _YIELD, _CLAIMS = (_LINE * k for k in range(4))
+_PATIENT_SPINS = 200_000
+
+if sys.platform == "win32":
+    _give_way = ctypes.windll.kernel32.SwitchToThread
+else:
+    _give_way = ctypes.CDLL(None).sched_yield
+
+
+@contextmanager
+def team(n_threads: int, most_tasks: int, follow: Callable[[NDArray[np.int64], int], None]) -> Iterator[Any]:
+    """Yield a board to the leader while the other threads run `follow(board, rank)`, with ranks from 1."""
+    board = np.zeros(_CLAIMS + _LINE * most_tasks, np.int64)
+    board[_YIELD] = ctypes.cast(_give_way, ctypes.c_void_p).value
+    try:
+        for rank in range(1, n_threads):
+            in_background(follow, board, rank)
+        yield board
+    finally:
+        board[_PHASE] = DISMISSED
+
+
+def _atomic(operation: str) -> Any:
+    @intrinsic
+    def update(_: Any, array: Any, index: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.atomic_rmw(operation, element_pointer(context, builder, signature, args), args[2], "seq_cst")
+
+        return types.int64(array, types.int64, types.int64), emit
+
+    return update
+
+
+_fetch_add, _fetch_max = _atomic("add"), _atomic("max")
+
+
+@intrinsic
+def _peek(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(element_pointer(context, builder, signature, args), "acquire", 8)
+
+    return types.int64(array, types.int64), emit
+
+
+@intrinsic
+def _call_system(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.call(builder.inttoptr(args[0], ir.FunctionType(ir.IntType(32), []).as_pointer()), [])
+
+    return types.void(types.int64), emit
+
+
+@subroutine
+def _await_change(board: NDArray[np.int64], counter: int, seen: int) -> int:
+    spins, now = 0, seen
+    while now == seen:
+        now = _peek(board, counter)
+        spins += 1
+        if spins > _PATIENT_SPINS:  # whoever we wait for may need this core
+            _call_system(board[_YIELD])
+    return now
+
+
+@subroutine
+def announce(board: NDArray[np.int64], phase: int) -> None:
+    """The leader opens a phase. Phases are numbered upwards from 1."""
+    board[_DONE] = 0
+    _fetch_max(board, _PHASE, phase)
+
+
+@subroutine
+def next_phase(board: NDArray[np.int64], seen: int) -> int:
+    """A follower waits for a later phase, or DISMISSED."""
+    return int(_await_change(board, np.int64(_PHASE), seen))
+
+
+@subroutine
+def claim(board: NDArray[np.int64], phase: int, task: int) -> bool:
+    """Whether this thread gets the task. If so, it must `report_done`."""
+    at = _CLAIMS + _LINE * task
+    return bool(_peek(board, at) < phase and _fetch_max(board, at, phase) < phase)
+
+
+@subroutine
+def report_done(board: NDArray[np.int64]) -> None:
+    _fetch_add(board, _DONE, 1)
+
+
+@subroutine
+def await_tasks(board: NDArray[np.int64], n_tasks: int) -> None:
+    """The leader waits until all tasks of the phase are done."""
+    done = _peek(board, _DONE)
+    while done < n_tasks:
+        done = _await_change(board, np.int64(_DONE), done)

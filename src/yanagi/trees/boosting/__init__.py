@@ -1,0 +1,1 @@
+"""Second-order boosting on integer histograms: a grower that reaches shards of rows through messages."""

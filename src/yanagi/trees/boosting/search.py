@@ -1,0 +1,183 @@
+"""Finds each new leaf's best split, from the shards' histograms."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.arithmetic import small_to_float
+from yanagi.native.intrinsics import float_bits, float_from_bits
+from yanagi.native.jit import U, kernel, subroutine
+from yanagi.native.random import random_below
+from yanagi.trees.boosting.messages import SPLIT, Message, Reply
+from yanagi.trees.boosting.state import NO_SPLIT, Grower
+
+# A cut's key is its gain's bits with the lowest ones replaced by the cut, counted down.
+# One integer maximum then finds the best cut, and the first of equals.
+_CUT_BITS = 0xFFFF
+_ROUNDING_NOISE = 2.0**-46
+
+
+@kernel
+def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
+    """Add up the replies, and find the best candidate for each new leaf, in one task's share of the columns."""
+    order, rules, store, sums = message.order[0], grower.rules[0], grower.store, grower.sums[task]
+    n_columns, n_tasks = len(grower.columns), len(grower.candidates)
+    for s in range(order.count):
+        small, large = grower.nodes[grower.searched[2 * s]], grower.nodes[grower.searched[2 * s + 1]]
+        for side in range(2):
+            grower.candidates[task, 2 * s + side].gain = 0.0
+            grower.candidates[task, 2 * s + side].column = NO_SPLIT
+        if not message.splits[s].wants_histogram:
+            continue
+        for j in range(n_columns * task // n_tasks, n_columns * (task + 1) // n_tasks):
+            column = grower.columns[j]
+            n_bins, at = U(column.n_bins), column.in_store
+            for word in range(order.words):
+                total, running = reply.histograms[word, 0, s, column.in_reply :], np.int64(0)
+                for part in range(1, reply.histograms.shape[1]):
+                    other = reply.histograms[word, part, s, column.in_reply :]
+                    for b in range(n_bins):
+                        total[b] += other[b]
+                own, sibling = store[word, small.slot, at:], store[word, large.slot, at:]
+                for b in range(n_bins):
+                    running += total[b]
+                    own[b] = running
+                if order.kind == SPLIT and large.may_split:  # it has taken over the parent's slot
+                    for b in range(n_bins):
+                        sibling[b] -= own[b]
+            for index in range(2 * s, 2 * s + (2 if order.kind == SPLIT else 1)):
+                node = grower.nodes[grower.searched[index]]
+                if node.may_split and grower.tried[index, j]:
+                    n_cuts = left_sums(store, node.slot, column, order, rules, sums, grower.ranks[task])
+                    _try_column(sums, n_cuts, node, column, j, order, rules, grower.candidates[task, index])
+
+
+@subroutine
+def sums_up_to(store: NDArray[np.int64], slot: int, at: int, order: Any) -> tuple[int, int]:
+    """A stored running sum, as whole steps of gradient and hessian."""
+    word = store[0, slot, at]
+    if order.words == 2:
+        return word, store[1, slot, at]
+    return word >> order.h_bits, word & ((1 << order.h_bits) - 1)
+
+
+@subroutine
+def left_sums(
+    store: NDArray[np.int64],
+    slot: int,
+    column: Any,
+    order: Any,
+    rules: Any,
+    sums: NDArray[np.float64],
+    ranks: NDArray[np.int64],
+) -> int:
+    """Put the gradient and hessian left of each cut in `sums[:2]`, and return the number of cuts.
+
+    The node's totals follow the last cut. A category's bins, gaps among them, are first sorted by their mean
+    gradient, since the best of all subsets is a cut in that order; `ranks[0]` ends in those bins.
+    """
+    n_bins, g, h, words = U(column.n_bins), sums[0], sums[1], store[0, slot, column.in_store :]
+    if order.words == 1:
+        h_bits = U(order.h_bits)
+        mask, bias = (U(1) << h_bits) - U(1), np.int64(U(1) << (U(63) - h_bits))
+        for b in range(n_bins):  # flipping the sign bit makes do with a logical shift, which vectorises
+            g[b] = small_to_float(np.int64((U(words[b]) ^ (U(1) << U(63))) >> h_bits) - bias)
+            h[b] = small_to_float(np.int64(U(words[b]) & mask))
+    else:
+        for b in range(n_bins):
+            g[b], h[b] = words[b], store[1, slot, U(column.in_store) + b]
+    if not column.is_category:
+        return int(column.n_bins - 1)
+
+    keys, own_g, own_h, smoothing = ranks[0], sums[2], sums[3], rules.level_smoothing * order.h_scale
+    n_present, g_before, h_before = U(0), 0.0, 0.0
+    pull = smoothing * g[n_bins - U(1)] / h[n_bins - U(1)]
+    for b in range(n_bins):
+        own_g[b], own_h[b], g_before, h_before = g[b] - g_before, h[b] - h_before, g[b], h[b]
+        bits = float_bits((own_g[b] + pull) / (own_h[b] + smoothing))
+        keys[n_present] = ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) >> 32 << 32) | np.int64(b)
+        n_present += U(own_h[b] > 0)
+    _sort_by_high_half(keys, n_present, ranks[1], ranks[2])
+    g_before = h_before = 0.0
+    for k in range(n_present):
+        b = U(keys[k] & _CUT_BITS)
+        g_before, h_before = g_before + own_g[b], h_before + own_h[b]
+        keys[k], g[k], h[k] = b, g_before, h_before
+    return int(np.int64(n_present) - 1)
+
+
+@subroutine
+def _sort_by_high_half(keys: NDArray[np.int64], count: int, spare: NDArray[np.int64], starts: NDArray[Any]) -> None:
+    """For distinct keys whose low halves already ascend. Neither method has a branch to mispredict."""
+    if count <= 96:
+        for k in range(count):
+            spare[k] = keys[k]
+        for k in range(count):
+            key, rank = spare[k], U(0)
+            for other in range(count):
+                rank += U(spare[other] < key)
+            keys[rank] = key
+        return
+    for shift in range(32, 64, 8):
+        flip, running = 128 if shift == 56 else 0, 0
+        for digit in range(U(256)):
+            starts[digit] = 0
+        for k in range(count):
+            starts[U(((keys[k] >> shift) & 255) ^ flip)] += 1
+        for digit in range(U(256)):
+            starts[digit], running = running, running + starts[digit]
+        for k in range(count):
+            digit = U(((keys[k] >> shift) & 255) ^ flip)
+            spare[U(starts[digit])] = keys[k]
+            starts[digit] += 1
+        keys, spare = spare, keys
+
+
+@subroutine
+def _try_column(
+    sums: NDArray[np.float64], n_cuts: int, node: Any, column: Any, j: int, order: Any, rules: Any, best: Any
+) -> None:
+    """Improve `best` with a cut of this column, with the gaps on the right and then on the left."""
+    if n_cuts < 1:
+        return
+    gs, hs = sums[0], sums[1]
+    g, h, l2 = gs[n_cuts], hs[n_cuts], rules.l2 * order.h_scale
+    least = max(rules.least_leaf_hessian * order.h_scale, rules.least_leaf_weight * h / node.weight, 0.5)
+    to_value = -rules.learning_rate * order.h_scale / order.g_scale
+    lowest, highest = node.highest / to_value, node.lowest / to_value
+    parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest)) if rules.is_monotonic else g * g / (h + l2)
+    gap_g, gap_h = (0.0, 0.0) if column.is_category else (g - gs[n_cuts - 1], h - hs[n_cuts - 1])
+    first, last = U(0), U(n_cuts)
+    if rules.random_thresholds and not column.is_category:
+        n_empty = n_short = 0
+        for k in range(last):
+            n_empty, n_short = n_empty + (hs[k] == 0), n_short + (hs[k] < h - gap_h)
+        first = U(min(n_empty + random_below(~node.seed, j, max(n_short - n_empty, 1)), n_cuts - 1))
+        last = first + U(1)
+    for gaps_left in range(2 if gap_h > 0 else 1):
+        extra_g, extra_h, key = gap_g * gaps_left, gap_h * gaps_left, np.int64(0)
+        if rules.is_monotonic:
+            for k in range(first, last):
+                gl, hl = gs[k] + extra_g, hs[k] + extra_h
+                gr, hr = g - gl, h - hl
+                left, right = min(max(gl / (hl + l2), lowest), highest), min(max(gr / (hr + l2), lowest), highest)
+                gain = _score(gl, hl + l2, left) + _score(gr, hr + l2, right) - parent
+                if hl >= least and hr >= least and (left - right) * column.direction >= 0:
+                    key = max(key, (float_bits(gain) | _CUT_BITS) - np.int64(k))
+        else:
+            for k in range(first, last):
+                gl, hl = gs[k] + extra_g, hs[k] + extra_h
+                gr, hr = g - gl, h - hl
+                gain = (gl * gl * (hr + l2) + gr * gr * (hl + l2)) / ((hl + l2) * (hr + l2)) - parent
+                allowed = (hl >= least) & (hr >= least)
+                key = max(key, (float_bits(gain if allowed else 0.0) | _CUT_BITS) - np.int64(k))
+        gain = float_from_bits(key & ~_CUT_BITS)
+        if gain > best.gain and gain > abs(parent) * _ROUNDING_NOISE:
+            best.gain, best.column, best.cut, best.gaps_left = gain, j, _CUT_BITS - (key & _CUT_BITS), gaps_left
+
+
+@subroutine
+def _score(g: float, h: float, step: float) -> float:
+    """Twice the fall in the objective from a step against the gradient. It is g² / h at the best step."""
+    return step * (2 * g - h * step)

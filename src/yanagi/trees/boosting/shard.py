@@ -1,0 +1,106 @@
+"""Some rows of the training table, and all that can be asked of them."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.calls import address_of
+from yanagi.native.columns import Columns
+from yanagi.native.threads import Threads, spans, thread_count
+from yanagi.trees.binning import Bins
+from yanagi.trees.boosting.losses import Loss
+from yanagi.trees.boosting.messages import Message, Reply, new_reply
+from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer, lay_across
+from yanagi.trees.boosting.summary import Extent, Sample, exact_sum
+
+_LEAST_PART = 4096
+
+
+class Shard:
+    """Consecutive rows of the table. `index` is its place among the shards."""
+
+    def __init__(
+        self, features: Columns, outcome: NDArray[Any], weights: NDArray[np.float64] | None, index: int = 0
+    ) -> None:
+        self.features, self.index, self.first_row = features, index, 0
+        self.outcome = np.require(outcome, np.float64, ["C", "W"])
+        self.weights = None if weights is None else np.require(weights, np.float64, ["C", "W"])
+        self.boosters: dict[int, tuple[Rows, Reply]] = {}
+
+    def extent(self) -> Extent:
+        weights = np.empty(0) if self.weights is None else self.weights
+        lowest, highest = self.outcome.min(initial=np.inf), self.outcome.max(initial=-np.inf)
+        return Extent(len(self.outcome), lowest, highest, weights.max(initial=0), bool((weights % 1 == 0).all()))
+
+    def sums(self, largest: float, heaviest: float, n_outputs: int) -> list[Fraction]:
+        """The weight, then the weighted outcome or each class's weight."""
+        y, weights = self.outcome, self.weights
+        if weights is None and n_outputs == 1:
+            return [Fraction(len(y)), exact_sum(y, largest)]
+        if weights is None:
+            return [Fraction(int(count)) for count in (len(y), *np.bincount(y.astype(int), minlength=n_outputs))]
+        if n_outputs == 1:
+            return [exact_sum(weights, heaviest), exact_sum(weights * y, heaviest * largest)]
+        return [exact_sum(part, heaviest) for part in (weights, *(weights[y == k] for k in range(n_outputs)))]
+
+    def sample(self, first_rows: list[int], rows: slice | NDArray[np.int64]) -> Sample:
+        """Its share of some global rows."""
+        self.first_row = first_rows[self.index]
+        if not isinstance(rows, slice):
+            rows = rows[(rows >= self.first_row) & (rows < self.first_row + len(self.outcome))] - self.first_row
+        return Sample(self.features.take(rows), self.outcome[rows], None if self.weights is None else self.weights[rows])
+
+    def bin(self, bins: Bins) -> None:
+        self.narrow, self.wide = bins.apply(self.features)
+        n_rows, threads = len(self.outcome), Threads()
+        across = np.empty((n_rows, -(-len(self.narrow) // 4) * 4), np.uint8)
+        threads.map(lambda span: lay_across(self.narrow, *span, across), spans(n_rows, threads.count, _LEAST_PART))
+        self.across = across.view(np.uint32)
+
+    def open(
+        self,
+        booster: int,
+        loss: Loss,
+        baseline: NDArray[np.float64],
+        terms: NDArray[Any],
+        columns: NDArray[Any],
+        message: Message,
+        holdout: Any,
+    ) -> None:
+        """Make room for one booster's scores. `holdout(shard)` marks the rows that it must not learn from."""
+        n_rows, terms = len(self.outcome), terms.copy()
+        parts = spans(n_rows, thread_count(), _LEAST_PART)
+        rows = Rows(
+            terms,
+            columns,
+            self.narrow,
+            self.wide,
+            self.across,
+            self.outcome,
+            weights=np.empty(0) if self.weights is None else self.weights,
+            held_out=np.empty(0, bool) if holdout is None else holdout(self),
+            scores=np.repeat(baseline[:, None], n_rows, axis=1),
+            memo=np.empty((loss.memo_rows, n_rows)),
+            packed=np.empty((2, n_rows), np.int64),  # memory that is never touched costs nothing
+            members=np.zeros(n_rows + 2 * LOOK_AHEAD, np.uint32),
+            spare=np.empty(n_rows, np.uint32),
+            ranges=np.empty((len(parts), len(message.leaf_values), 4), np.int64),
+            bounds=np.array([0, *(stop for _, stop in parts)]),
+            scratch=np.empty((len(parts), 3, BLOCK)),
+        )
+        y, scores = rows.outcome, rows.scores
+        terms["first_row"] = self.first_row
+        terms["derivatives"] = address_of(loss.derivatives, y, scores, rows.memo, 0, 0, 0.0, y, y)
+        if holdout is not None:
+            terms["row_losses"] = address_of(loss.values, y, scores, rows.spare, 0.0, y)
+        self.boosters[booster] = rows, new_reply(columns, len(parts), len(message.splits))
+
+    def answer(self, booster: int, message: Message) -> Reply:
+        rows, reply = self.boosters[booster]
+        Threads().map(lambda part: answer(rows, message, reply, part), range(len(reply.tallies)))
+        return reply
+
+    def close(self, booster: int) -> None:
+        del self.boosters[booster]

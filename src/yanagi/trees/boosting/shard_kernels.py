@@ -1,0 +1,284 @@
+"""How a shard of rows answers each message."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.arithmetic import round_small
+from yanagi.native.calls import call_at
+from yanagi.native.intrinsics import prefetch
+from yanagi.native.jit import U, kernel, subroutine
+from yanagi.native.random import random_bits
+from yanagi.trees.boosting.messages import (
+    COARSE_ROWS,
+    FULL,
+    G_SUM,
+    G_USED,
+    H_SUM,
+    H_USED,
+    LIGHT_ROWS,
+    MOST_LOSS,
+    NARROW_STRIDE,
+    ROWS,
+    SPLIT,
+    START,
+    WEIGHT,
+    Message,
+    Reply,
+    record,
+)
+
+BLOCK = 512
+LOOK_AHEAD = 24
+_COARSE_STEPS = 16
+_ROWS_A_PASS = 2048
+
+TERMS = record(
+    derivatives=np.int64,  # the addresses of the loss's kernels
+    row_losses=np.int64,
+    parameter=np.float64,
+    first_row=np.int64,  # the global number of this shard's first row
+    seed=np.uint64,
+    subsample=np.float64,
+    weights_repeat=np.bool_,  # weights are small whole numbers, and must act exactly as repeated rows
+    tallies_weight=np.bool_,  # hessians do not give a node's weight
+    weight_scale=np.float64,
+    light_weight=np.float64,  # under this weight, a row would get too few steps in half a word
+    loss_scale=np.float64,
+)
+
+
+class Rows(NamedTuple):
+    """A shard's arrays. It is cut into parts, which threads work on side by side."""
+
+    terms: NDArray[Any]  # one TERMS
+    columns: NDArray[Any]
+    narrow: NDArray[np.uint8]  # (column, row)
+    wide: NDArray[np.uint16]
+    across: NDArray[np.uint32]  # `narrow` again, as (row, four columns)
+    outcome: NDArray[np.float64]
+    weights: NDArray[np.float64]  # empty without weights
+    held_out: NDArray[np.bool_]  # empty if no row is
+    scores: NDArray[np.float64]  # (output, row)
+    memo: NDArray[np.float64]  # the loss's own
+    packed: NDArray[np.int64]  # (word, row)
+    members: NDArray[np.uint32]  # row numbers, grouped by leaf
+    spare: NDArray[np.uint32]
+    ranges: NDArray[np.int64]  # (part, node, 4): begin and end in `members` of the rows in the sample, then the rest
+    bounds: NDArray[np.int64]  # of the parts
+    scratch: NDArray[np.float64]  # (part, 3, BLOCK)
+
+
+@kernel
+def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
+    """Carry out the message on one part of the shard."""
+    order, terms = message.order[0], rows.terms[0]
+    tallies, ranges, members = reply.tallies[part], rows.ranges[part], rows.members
+    for k in range(len(tallies)):
+        tallies[k] = 0
+    if order.kind == START:
+        _start(rows, order, part, tallies)
+    elif order.kind != SPLIT:
+        _finish(rows, order, message.leaf_values, part, tallies)
+        return
+    for s in range(order.count):
+        split = message.splits[s]
+        if order.kind == SPLIT:
+            column = rows.columns[split.column]
+            for side in range(0, 4, 2):
+                begin, end, goes_left = ranges[split.node, side], ranges[split.node, side + 1], message.goes_left[s]
+                if column.is_narrow:
+                    middle = _partition(rows.narrow[column.place], goes_left, members, rows.spare, U(begin), U(end))
+                else:
+                    middle = _partition(rows.wide[column.place], goes_left, members, rows.spare, U(begin), U(end))
+                ranges[split.left, side], ranges[split.left, side + 1] = begin, middle
+                ranges[split.left + 1, side], ranges[split.left + 1, side + 1] = middle, end
+        first, last = U(ranges[split.small, 0]), U(ranges[split.small, 1])
+        if order.kind == SPLIT and terms.tallies_weight:
+            weight = np.int64(0 if len(rows.weights) else last - first)
+            for k in range(first, last if len(rows.weights) else first):
+                weight += round_small(rows.weights[members[k]] * terms.weight_scale)
+            tallies[s] = weight
+        for word in range(order.words if split.wants_histogram else 0):
+            histogram = reply.histograms[word, part, s]
+            _fill(rows.columns, rows.across, rows.wide, rows.packed[word], members, first, last, histogram)
+
+
+@subroutine
+def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> None:
+    """Draw the round's sample, and turn its derivatives into whole numbers."""
+    terms, members, begin, end = rows.terms[0], rows.members, rows.bounds[part], rows.bounds[part + 1]
+    g, h, w = rows.scratch[part, 0], rows.scratch[part, 1], rows.scratch[part, 2]
+    seed, chance = random_bits(terms.seed, order.round), U(terms.subsample * 2.0**32)
+    front, back, holds_out = U(begin), U(end), len(rows.held_out) > 0
+    for start in range(begin, end, BLOCK):
+        count, first = U(min(BLOCK, end - start)), U(start)
+        call_at(
+            terms.derivatives,
+            (rows.outcome, rows.scores, rows.memo, order.output, start, terms.parameter, g[:count], h[:count]),
+        )
+        if len(rows.weights):
+            for k in range(count):
+                w[k] = rows.weights[first + k]
+        else:
+            for k in range(count):
+                w[k] = 1.0
+        if holds_out or terms.subsample < 1:
+            for k in range(count):
+                drawn = U((random_bits(seed, U(terms.first_row) + first + k) >> U(32)) < chance)
+                if holds_out:
+                    drawn &= U(1) - U(rows.held_out[first + k])
+                members[front] = members[back - U(1)] = first + k
+                front, back = front + drawn, back + drawn - U(1)
+                w[k] *= np.int64(drawn)
+        else:
+            for k in range(count):
+                members[first + k] = first + k
+            front += count
+        _quantise(g[:count], h, w, terms, order, rows.packed[0, first:], rows.packed[1, first:], tallies)
+    tallies[ROWS] = front - U(begin)
+    root = rows.ranges[part, 0]
+    root[0], root[1], root[2], root[3] = begin, np.int64(front), np.int64(front), end
+
+
+@subroutine
+def _quantise(
+    g: NDArray[np.float64],
+    h: NDArray[np.float64],
+    w: NDArray[np.float64],
+    terms: Any,
+    order: Any,
+    first_word: NDArray[np.int64],
+    second_word: NDArray[np.int64],
+    tallies: NDArray[np.int64],
+) -> None:
+    count, g_scale, h_scale, h_bits = U(len(g)), order.g_scale, order.h_scale, order.h_bits
+    g_share, h_share, full = FULL / order.g_room, FULL / order.h_room, float(FULL)
+    repeats, weight_scale, light_weight = terms.weights_repeat, terms.weight_scale, terms.light_weight
+    coarse = light = weight = g_used = h_used = g_sum = h_sum = np.int64(0)
+    for k in range(count):
+        g_steps, h_steps = g[k] * g_scale, h[k] * h_scale
+        size = abs(g_steps * w[k])
+        coarse += (size > 0) & (size < _COARSE_STEPS)
+        light += (w[k] > 0) & (w[k] < light_weight)
+        weight += round_small(w[k] * weight_scale)
+        g[k] = (np.rint(g_steps) if repeats else g_steps) * w[k] if w[k] > 0 else 0.0
+        h[k] = (np.rint(h_steps) if repeats else h_steps) * w[k] if w[k] > 0 else 0.0
+    for k in range(count):
+        g_part, h_part = abs(g[k]) * g_share, h[k] * h_share
+        g_used += round_small(g_part if g_part < full else full)
+        h_used += round_small(h_part if h_part < full else full)
+    if order.words == 1:
+        for k in range(count):
+            g_whole, h_whole = round_small(g[k]), round_small(h[k])
+            first_word[k] = (g_whole << h_bits) + h_whole
+            g_sum, h_sum = g_sum + g_whole, h_sum + h_whole
+    else:
+        for k in range(count):
+            first_word[k], second_word[k] = np.int64(np.rint(g[k])), np.int64(np.rint(h[k]))
+            g_sum, h_sum = g_sum + first_word[k], h_sum + second_word[k]
+    tallies[G_USED] += g_used
+    tallies[H_USED] += h_used
+    tallies[G_SUM] += g_sum
+    tallies[H_SUM] += h_sum
+    tallies[WEIGHT] += weight
+    tallies[COARSE_ROWS] += coarse
+    tallies[LIGHT_ROWS] += light
+
+
+@subroutine
+def _partition(
+    bins: NDArray[Any],
+    goes_left: NDArray[np.uint8],
+    members: NDArray[np.uint32],
+    spare: NDArray[np.uint32],
+    begin: int,
+    end: int,
+) -> int:
+    """Stable and branch-free: write each row to both sides, and advance one. Returns where the right side starts."""
+    middle = moved = begin
+    for k in range(begin, end):
+        row = members[k]
+        prefetch(bins, members[k + U(2 * LOOK_AHEAD)])
+        left = U(goes_left[bins[row]])
+        members[middle] = spare[moved] = row
+        middle, moved = middle + left, moved + U(1) - left
+    right, waiting = members[middle:end], spare[begin:moved]
+    for k in range(U(len(right))):
+        right[k] = waiting[k]
+    return int(np.int64(middle))
+
+
+@subroutine
+def _fill(
+    columns: NDArray[Any],
+    across: NDArray[np.uint32],
+    wide: NDArray[np.uint16],
+    packed: NDArray[np.int64],
+    members: NDArray[np.uint32],
+    begin: int,
+    end: int,
+    histogram: NDArray[np.int64],
+) -> None:
+    for column in columns:
+        own = histogram[column.in_reply :]
+        for b in range(U(column.n_bins)):
+            own[b] = 0
+        if not column.is_narrow:
+            bins = wide[column.place]
+            for k in range(begin, end):
+                ahead = members[k + U(LOOK_AHEAD)]
+                prefetch(bins, ahead)
+                prefetch(packed, ahead)
+                own[bins[members[k]]] += packed[members[k]]
+    width = U(across.shape[1])
+    for start in range(begin, end, U(_ROWS_A_PASS)):
+        for first in range(U(0), width, U(4)):  # the histograms of sixteen columns fit the first-level cache
+            # `words` runs on past the first row, which saves an addition for each word.
+            own, words, n_words = histogram[first * U(4 * NARROW_STRIDE) :], across[0, first:], width - first
+            for k in range(start, min(start + U(_ROWS_A_PASS), end)):
+                ahead, row = U(members[k + U(LOOK_AHEAD)]), U(members[k])
+                prefetch(words, ahead * width)
+                prefetch(words, ahead * width + U(3))
+                prefetch(packed, ahead)
+                both = packed[row]
+                for j in range(4):
+                    if j == 0 or U(j) < n_words:
+                        four = U(words[row * width + U(j)])
+                        for byte in range(4):
+                            own[U((4 * j + byte) * NARROW_STRIDE) + ((four >> U(8 * byte)) & U(255))] += both
+
+
+@subroutine
+def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tallies: NDArray[np.int64]) -> None:
+    """Add the tree to the scores. After a round's last tree, tally the held-out loss."""
+    terms, members, ranges, scores = rows.terms[0], rows.members, rows.ranges[part], rows.scores[order.output]
+    for node in range(order.count):
+        value = values[node]
+        for side in range(0, 4 if value == value else 0, 2):
+            for k in range(U(ranges[node, side]), U(ranges[node, side + 1])):
+                prefetch(scores, members[k + U(LOOK_AHEAD)])
+                scores[members[k]] += value
+    if len(rows.held_out) and order.output == len(rows.scores) - 1:
+        losses, judged, total = rows.scratch[part, 0], rows.spare, 0
+        begin = end = rows.bounds[part]
+        for row in range(U(begin), U(rows.bounds[part + 1])):
+            judged[U(end)] = row
+            end += rows.held_out[row]
+        for start in range(begin, end, BLOCK):
+            block = judged[start : min(start + BLOCK, end)]
+            call_at(terms.row_losses, (rows.outcome, rows.scores, block, terms.parameter, losses))
+            for k in range(U(len(block))):
+                steps = losses[k] * terms.loss_scale * (rows.weights[block[k]] if len(rows.weights) else 1.0)
+                total = min(total + (np.int64(max(steps, 0.0)) if steps < MOST_LOSS else MOST_LOSS), MOST_LOSS)
+        tallies[0] = total
+
+
+@kernel
+def lay_across(narrow: NDArray[np.uint8], start: int, stop: int, across: NDArray[np.uint8]) -> None:
+    """Transpose some rows. Padding is spread over bins, as adding to one bin again and again is slow."""
+    for first in range(start, stop, BLOCK):
+        for j in range(U(across.shape[1])):
+            for row in range(U(first), U(min(first + BLOCK, stop))):
+                across[row, j] = narrow[j, row] if j < len(narrow) else np.uint8(row)

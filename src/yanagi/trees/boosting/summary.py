@@ -1,0 +1,90 @@
+"""What boosting must know of the whole table before it starts, gathered so that sharding changes no bit."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.columns import Columns
+from yanagi.native.shards import Shards
+from yanagi.trees.binning import sample_rows
+
+_LIMB = 2**31
+_MOST_REPEATS = 2**20
+
+
+class Extent(NamedTuple):
+    """One shard's size and extremes."""
+
+    n_rows: int
+    lowest: float
+    highest: float
+    heaviest: float  # 0 without weights
+    whole_weights: bool
+
+
+class Sample(NamedTuple):
+    features: Columns
+    outcome: NDArray[np.float64]
+    weights: NDArray[np.float64] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    first_rows: list[int]  # each shard's first global row number
+    n_rows: int
+    total_weight: float
+    weights_repeat: bool  # none, or whole numbers few enough to act exactly as repeated rows
+    lowest: float
+    highest: float
+    means: NDArray[np.float64]  # of the outcome, or each class's share
+    sample: Sample
+
+    def quantile(self, level: float, values: NDArray[np.float64] | None = None) -> float:
+        """Of the sample's outcomes, or of other values for the same rows."""
+        values = self.sample.outcome if values is None else values
+        return float(np.quantile(values, level, weights=self.sample.weights, method="inverted_cdf"))
+
+
+def exact_sum(values: NDArray[np.float64], bound: float) -> Fraction:
+    """The sum, with each value rounded to 62 bits of `bound`. Such sums add up the same in any grouping."""
+    exponent = math.frexp(bound)[1]
+    scaled = np.ldexp(values, 31 - exponent)
+    high = np.floor(scaled)
+    scaled -= high
+    scaled *= _LIMB
+    steps = int(high.sum(dtype=np.int64)) * _LIMB + int(np.rint(scaled, out=scaled).sum(dtype=np.int64))
+    return steps * Fraction(2) ** (exponent - 62)
+
+
+def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:
+    """Three questions to the shards. With several outputs, the outcome holds class codes."""
+    extents: list[Extent] = shards.ask("extent")
+    *first_rows, n_rows = np.cumsum([0, *(extent.n_rows for extent in extents)]).tolist()
+    lowest, highest = min(extent.lowest for extent in extents), max(extent.highest for extent in extents)
+    heaviest = max(extent.heaviest for extent in extents)
+    weight, *sums = map(sum, zip(*shards.ask("sums", max(-lowest, highest), heaviest, n_outputs), strict=True))
+    means = np.array([float(total / weight) for total in sums])
+    whole = all(extent.whole_weights for extent in extents)
+    return Summary(
+        first_rows,
+        n_rows,
+        float(weight),
+        heaviest == 0 or (whole and weight <= _MOST_REPEATS),
+        lowest,
+        highest,
+        np.clip(means, lowest, highest) if n_outputs == 1 else means,
+        _joined(shards.ask("sample", first_rows, sample_rows(n_rows, seed))),
+    )
+
+
+def _joined(samples: list[Sample]) -> Sample:
+    if len(samples) == 1:
+        return samples[0]
+    features: list[Any] = [sample.features.to_matrix() for sample in samples]
+    weights = [sample.weights for sample in samples if sample.weights is not None]
+    outcome = np.concatenate([sample.outcome for sample in samples])
+    return Sample(Columns(np.concatenate(features)), outcome, np.concatenate(weights) if weights else None)
