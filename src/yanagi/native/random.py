@@ -20,7 +20,7 @@ def seed_from(random_state: Any) -> int:
 
 @subroutine
 def random_bits(seed: Any, position: Any) -> Any:
-    """64 random bits: SplitMix64's output at `position`. From Python, `position` must be an array."""
+    """64 random bits: SplitMix64's output at `position`. From Python, one of the two must be an array."""
     bits = U(seed) + (U(position) + U(1)) * U(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> U(30))) * U(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> U(27))) * U(0x94D049BB133111EB)

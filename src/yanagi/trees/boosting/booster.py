@@ -19,6 +19,7 @@ from yanagi.trees.boosting.grower import NEEDS_ROOM, ROUNDS_DONE, plan, receive
 from yanagi.trees.boosting.loop import exchange
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.messages import Reply, describe_columns, new_message
+from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.search import search
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shard_kernels import TERMS, answer
@@ -26,29 +27,9 @@ from yanagi.trees.boosting.state import CANDIDATE, FINISHED, NODE, PROGRESS, RUL
 from yanagi.trees.boosting.summary import Summary
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
 
-_LOSS_STEPS = 2.0**46
+_LOSS_STEPS = 2.0**42
 _DISTANT_BATCH = 8
 _names = itertools.count()
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """A binned table and a loss. Several boosters can share one."""
-
-    shards: Shards
-    summary: Summary
-    bins: Bins
-    loss: Loss
-    baseline: NDArray[np.float64]
-    baseline_loss: float
-
-
-def prepare(shards: Shards, summary: Summary, n_levels: NDArray[Any], loss: Loss, max_bins: int) -> Problem:
-    """Learn the bins from the sample, and have the shards bin their rows."""
-    baseline, (features, outcome, weights) = loss.baseline(summary), summary.sample
-    bins = learn_bins(features, n_levels, weights, max_bins)
-    shards.ask("bin", bins)
-    return Problem(shards, summary, bins, loss, baseline, 1.0)
 
 
 def _one(dtype: np.dtype[Any], **values: Any) -> NDArray[Any]:
@@ -62,7 +43,7 @@ def _doubled(array: NDArray[Any], axis: int = 0) -> NDArray[Any]:
 class Booster:
     """Adds rounds of trees. With a `holdout`, it also keeps the loss on those rows after each round."""
 
-    def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Any = None) -> None:
+    def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
         self.problem, self.name, self.n_rounds = problem, next(_names), 0
         summary, loss = problem.summary, problem.loss
         columns = describe_columns(problem.bins, growth.monotonic)
@@ -70,7 +51,7 @@ class Booster:
         most_leaves = min(growth.max_leaf_nodes or by_depth, by_depth)
         counts_rows = loss.unit_hessian and summary.weights_repeat
         weight_scale = 1.0 if summary.weights_repeat else 2.0 ** (50 - math.frexp(summary.total_weight)[1])
-        self.loss_scale = _LOSS_STEPS / (problem.baseline_loss * summary.total_weight or 1.0)
+        self.loss_scale = _LOSS_STEPS / (problem.baseline_loss or 1.0) if holdout else 1.0
         both = {"tallies_weight": not loss.unit_hessian, "weight_scale": weight_scale}
         terms = _one(
             TERMS,
@@ -102,15 +83,14 @@ class Booster:
             counts_rows=counts_rows,
             bounded_gradients=loss.bounded_gradients,
         )
-        shards = problem.shards
-        self.own_shard = shards.shards[0] if isinstance(shards, LocalShards) and len(shards.shards) == 1 else None
-        batch = 1 if self.own_shard else _DISTANT_BATCH
+        batch = 1 if problem.own_shard else _DISTANT_BATCH
         self.grower = _new_grower(rules, columns, loss.n_outputs, batch)
         self.message = new_message(columns, len(self.grower.nodes), batch)
         h_bits = int(summary.total_weight).bit_length() if counts_rows else 32
         for field, value in {"words": 1, "h_bits": h_bits, "g_room": 2.0 ** min(63 - h_bits, 51), "h_room": 2.0**h_bits}.items():
             self.message.order[field] = value
-        problem.shards.ask("open", self.name, loss, problem.baseline, terms, columns, self.message, holdout)
+        opened = problem.shards.ask("open", self.name, loss, problem.baseline, terms, columns, self.message, holdout)
+        self.held_out_weight = float(sum(opened))
         self._steps: tuple[int, ...] = ()
         self._rounds_a_call = 1
 
@@ -131,8 +111,8 @@ class Booster:
         """Pass messages until the grower pauses, and return why."""
         checkpoint()
         shards, grower, message = self.problem.shards, self.grower, self.message
-        if self.own_shard:
-            rows, reply = self.own_shard.boosters[self.name]
+        if self.problem.own_shard:
+            rows, reply = self.problem.own_shard.boosters[self.name]
             self._steps = self._steps or (
                 address_of(plan, grower, message),
                 address_of(answer, rows, message, reply, 0),

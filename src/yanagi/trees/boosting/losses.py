@@ -41,6 +41,12 @@ class Loss:
         """How many numbers the derivatives keep for each row."""
         return 0
 
+    def of_rows(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Each row's loss, from scores as (output, row)."""
+        losses = np.empty(len(outcome))
+        self.values(outcome, scores, np.arange(len(outcome), dtype=np.uint32), self.parameter, losses)
+        return losses
+
     def baseline(self, summary: Summary) -> NDArray[np.float64]:
         """The best constant scores."""
         raise NotImplementedError

@@ -12,8 +12,9 @@ from yanagi.native.threads import Threads, spans, thread_count
 from yanagi.trees.binning import Bins
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.messages import Message, Reply, new_reply
+from yanagi.trees.boosting.problem import Holdout
 from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer, lay_across
-from yanagi.trees.boosting.summary import Extent, Sample, exact_sum
+from yanagi.trees.boosting.summary import Extent, RowSet, exact_sum
 
 _LEAST_PART = 4096
 
@@ -21,12 +22,10 @@ _LEAST_PART = 4096
 class Shard:
     """Consecutive rows of the table. `index` is its place among the shards."""
 
-    def __init__(
-        self, features: Columns, outcome: NDArray[Any], weights: NDArray[np.float64] | None, index: int = 0
-    ) -> None:
-        self.features, self.index, self.first_row = features, index, 0
-        self.outcome = np.require(outcome, np.float64, ["C", "W"])
-        self.weights = None if weights is None else np.require(weights, np.float64, ["C", "W"])
+    def __init__(self, rows: RowSet, index: int = 0) -> None:
+        self.outcome = np.require(rows.outcome, np.float64, ["C", "W"])
+        self.weights = None if rows.weights is None else np.require(rows.weights, np.float64, ["C", "W"])
+        self.rows, self.index, self.first_row = rows._replace(outcome=self.outcome), index, 0
         self.boosters: dict[int, tuple[Rows, Reply]] = {}
 
     def extent(self) -> Extent:
@@ -36,7 +35,7 @@ class Shard:
 
     def sums(self, largest: float, heaviest: float, n_outputs: int) -> list[Fraction]:
         """The weight, then the weighted outcome or each class's weight."""
-        y, weights = self.outcome, self.weights
+        y, weights, self.heaviest = self.outcome, self.weights, heaviest
         if weights is None and n_outputs == 1:
             return [Fraction(len(y)), exact_sum(y, largest)]
         if weights is None:
@@ -45,15 +44,19 @@ class Shard:
             return [exact_sum(weights, heaviest), exact_sum(weights * y, heaviest * largest)]
         return [exact_sum(part, heaviest) for part in (weights, *(weights[y == k] for k in range(n_outputs)))]
 
-    def sample(self, first_rows: list[int], rows: slice | NDArray[np.int64]) -> Sample:
+    def sample(self, first_rows: list[int], numbers: slice | NDArray[np.int64]) -> RowSet:
         """Its share of some global rows."""
         self.first_row = first_rows[self.index]
-        if not isinstance(rows, slice):
-            rows = rows[(rows >= self.first_row) & (rows < self.first_row + len(self.outcome))] - self.first_row
-        return Sample(self.features.take(rows), self.outcome[rows], None if self.weights is None else self.weights[rows])
+        if isinstance(numbers, slice):
+            return self._numbered()
+        numbers = numbers[(numbers >= self.first_row) & (numbers < self.first_row + len(self.outcome))]
+        return self.rows.take(numbers - self.first_row)._replace(numbers=numbers)
+
+    def _numbered(self) -> RowSet:
+        return self.rows._replace(numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
 
     def bin(self, bins: Bins) -> None:
-        self.narrow, self.wide = bins.apply(self.features)
+        self.narrow, self.wide = bins.apply(self.rows.features)
         n_rows, threads = len(self.outcome), Threads()
         across = np.empty((n_rows, -(-len(self.narrow) // 4) * 4), np.uint8)
         threads.map(lambda span: lay_across(self.narrow, *span, across), spans(n_rows, threads.count, _LEAST_PART))
@@ -67,9 +70,9 @@ class Shard:
         terms: NDArray[Any],
         columns: NDArray[Any],
         message: Message,
-        holdout: Any,
-    ) -> None:
-        """Make room for one booster's scores. `holdout(shard)` marks the rows that it must not learn from."""
+        holdout: Holdout | None,
+    ) -> Fraction:
+        """Make room for one booster's scores. Returns the weight of the rows that it must not learn from."""
         n_rows, terms = len(self.outcome), terms.copy()
         parts = spans(n_rows, thread_count(), _LEAST_PART)
         rows = Rows(
@@ -80,7 +83,7 @@ class Shard:
             self.across,
             self.outcome,
             weights=np.empty(0) if self.weights is None else self.weights,
-            held_out=np.empty(0, bool) if holdout is None else holdout(self),
+            held_out=np.empty(0, bool) if holdout is None else holdout(self._numbered()),
             scores=np.repeat(baseline[:, None], n_rows, axis=1),
             memo=np.empty((loss.memo_rows, n_rows)),
             packed=np.empty((2, n_rows), np.int64),  # memory that is never touched costs nothing
@@ -96,6 +99,9 @@ class Shard:
         if holdout is not None:
             terms["row_losses"] = address_of(loss.values, y, scores, rows.spare, 0.0, y)
         self.boosters[booster] = rows, new_reply(columns, len(parts), len(message.splits))
+        if holdout is None or self.weights is None:
+            return Fraction(int(rows.held_out.sum()))
+        return exact_sum(self.weights[rows.held_out], self.heaviest)
 
     def answer(self, booster: int, message: Message) -> Reply:
         rows, reply = self.boosters[booster]

@@ -26,22 +26,40 @@ class Extent(NamedTuple):
     whole_weights: bool
 
 
-class Sample(NamedTuple):
+class RowSet(NamedTuple):
+    """Some rows of the training table, before binning."""
+
     features: Columns
     outcome: NDArray[np.float64]
-    weights: NDArray[np.float64] | None
+    weights: NDArray[np.float64] | None = None
+    groups: NDArray[Any] | None = None
+    time: NDArray[np.float64] | None = None
+    numbers: NDArray[np.int64] | None = None
+    """Global row numbers."""
+
+    def take(self, rows: slice | NDArray[Any]) -> "RowSet":
+        return RowSet._make([self.features.take(rows), *(None if array is None else array[rows] for array in self[1:])])
+
+
+def joined(parts: list[RowSet]) -> RowSet:
+    """One after another."""
+    if len(parts) == 1:
+        return parts[0]
+    features, *others = zip(*parts, strict=True)
+    columns = [np.concatenate([part.column(j) for part in features]) for j in range(features[0].n_columns)]
+    arrays = [None if pieces[0] is None else np.concatenate(pieces) for pieces in others]
+    return RowSet._make([Columns(columns, sum(part.n_rows for part in features)), *arrays])
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    first_rows: list[int]  # each shard's first global row number
     n_rows: int
     total_weight: float
     weights_repeat: bool  # none, or whole numbers few enough to act exactly as repeated rows
     lowest: float
     highest: float
     means: NDArray[np.float64]  # of the outcome, or each class's share
-    sample: Sample
+    sample: RowSet
 
     def quantile(self, level: float, values: NDArray[np.float64] | None = None) -> float:
         """Of the sample's outcomes, or of other values for the same rows."""
@@ -70,21 +88,11 @@ def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:
     means = np.array([float(total / weight) for total in sums])
     whole = all(extent.whole_weights for extent in extents)
     return Summary(
-        first_rows,
         n_rows,
         float(weight),
         heaviest == 0 or (whole and weight <= _MOST_REPEATS),
         lowest,
         highest,
         np.clip(means, lowest, highest) if n_outputs == 1 else means,
-        _joined(shards.ask("sample", first_rows, sample_rows(n_rows, seed))),
+        joined(shards.ask("sample", first_rows, sample_rows(n_rows, seed))),
     )
-
-
-def _joined(samples: list[Sample]) -> Sample:
-    if len(samples) == 1:
-        return samples[0]
-    features: list[Any] = [sample.features.to_matrix() for sample in samples]
-    weights = [sample.weights for sample in samples if sample.weights is not None]
-    outcome = np.concatenate([sample.outcome for sample in samples])
-    return Sample(Columns(np.concatenate(features)), outcome, np.concatenate(weights) if weights else None)

@@ -1,0 +1,68 @@
+"""Which rows judge a booster in place of training it. A holdout takes some rows and returns a mask."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.random import random_bits
+from yanagi.trees.boosting.summary import RowSet
+from yanagi.trees.copies import copy_keys, holds_copies
+
+
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """Given for each global row."""
+
+    mask: NDArray[np.bool_]
+
+    def __call__(self, rows: RowSet) -> NDArray[np.bool_]:
+        return self.mask[rows.numbers]
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The rows past a cutoff, in time or in a random order that keeps groups or copies together."""
+
+    order: Literal["time", "groups", "copies", "rows"]
+    seed: int
+    cutoff: float = 0.0
+
+    def positions(self, rows: RowSet) -> NDArray[Any]:
+        if self.order == "time":
+            return np.asarray(rows.time)
+        if self.order == "copies":
+            keys: Any = copy_keys(rows.features, rows.outcome)
+        else:
+            keys = rows.groups if self.order == "groups" else rows.numbers
+        return np.asarray(random_bits(~np.uint64(self.seed), keys) >> np.uint64(11), np.float64)
+
+    def __call__(self, rows: RowSet) -> NDArray[np.bool_]:
+        return self.positions(rows) > self.cutoff
+
+
+def _random_order(sample: RowSet, seed: int) -> Tail:
+    if sample.groups is not None and np.ptp(sample.groups) > 0:
+        return Tail("groups", seed)
+    return Tail("copies" if holds_copies(sample.features, sample.outcome) else "rows", seed)
+
+
+def follows_time(sample: RowSet) -> bool:
+    return sample.time is not None and bool(np.ptp(sample.time) > 0)
+
+
+def one_holdout(sample: RowSet, share: float, seed: int) -> Tail:
+    """About `share` of at least two rows, and never none or all: the latest if there is time."""
+    tail = Tail("time", seed) if follows_time(sample) else _random_order(sample, seed)
+    positions = tail.positions(sample)
+    below_top = positions[positions < positions.max()].max()
+    return replace(tail, cutoff=min(np.quantile(positions, 1 - share, method="inverted_cdf"), below_top))
+
+
+def folds(table: RowSet, n_folds: int, seed: int, by_class: bool) -> list[Listed]:
+    """Deal out whole groups, or single rows, so that each fold gets its share of each class."""
+    _, first_rows, unit = np.unique(_random_order(table, seed).positions(table), return_index=True, return_inverse=True)
+    dealt = np.argsort(table.outcome[first_rows], kind="stable") if by_class else np.arange(len(first_rows))
+    fold = np.argsort(dealt)[unit] % n_folds
+    return [Listed(fold == k) for k in range(min(n_folds, len(dealt)))]

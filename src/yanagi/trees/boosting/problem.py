@@ -1,0 +1,48 @@
+"""A binned table with its loss, which several boosters can share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.shards import LocalShards, Shards
+from yanagi.trees.binning import Bins, learn_bins
+from yanagi.trees.boosting.losses import Loss
+from yanagi.trees.boosting.summary import RowSet, Summary
+
+Holdout = Callable[[RowSet], NDArray[np.bool_]]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    shards: Shards
+    summary: Summary
+    bins: Bins
+    loss: Loss
+    baseline: NDArray[np.float64]
+
+    @property
+    def own_shard(self) -> Any:
+        """The one shard, if all rows are in this process."""
+        shards = self.shards
+        return shards.shards[0] if isinstance(shards, LocalShards) and len(shards.shards) == 1 else None
+
+    @cached_property
+    def baseline_loss(self) -> float:
+        """Roughly the total loss before any tree. It counts the extreme outcomes, which the sample may lack."""
+        summary = self.summary
+        outcome = np.append(summary.sample.outcome, [summary.lowest, summary.highest])
+        losses = self.loss.of_rows(outcome, np.repeat(self.baseline[:, None], len(outcome), axis=1))
+        usual = np.average(losses[:-2], weights=summary.sample.weights) * summary.total_weight
+        return float(usual + losses[-2:].sum())
+
+
+def prepare(shards: Shards, summary: Summary, n_levels: NDArray[Any], loss: Loss, max_bins: int) -> Problem:
+    """Learn the bins from the sample, and have the shards bin their rows."""
+    baseline, sample = loss.baseline(summary), summary.sample
+    bins = learn_bins(sample.features, n_levels, sample.weights, max_bins)
+    shards.ask("bin", bins)
+    return Problem(shards, summary, bins, loss, baseline)
