@@ -5,8 +5,9 @@ import functools
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 from yanagi.errors import YanagiError, check_number
@@ -56,6 +57,16 @@ def thread_count(n_jobs: int | None = None) -> int:
         raise YanagiError("n_jobs must not be 0: give a number of threads, or -1 for all cores.")
     wanted = int(n_jobs) if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
     return min(wanted, budget or wanted)
+
+
+@contextmanager
+def limited_to(n_jobs: int | None) -> Iterator[None]:
+    """Set the budget for all parallel work inside this block."""
+    token = _budget.set(thread_count(n_jobs))
+    try:
+        yield
+    finally:
+        _budget.reset(token)
 
 
 def spans(n_items: int, n_spans: int, smallest: int = 1) -> list[tuple[int, int]]:

@@ -4,27 +4,24 @@ import itertools
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.calls import address_of
-from yanagi.native.shards import LocalShards, Shards
 from yanagi.native.team import team
 from yanagi.native.threads import checkpoint, thread_count
-from yanagi.trees.binning import Bins, learn_bins
 from yanagi.trees.boosting.grower import NEEDS_ROOM, ROUNDS_DONE, plan, receive
+from yanagi.trees.boosting.leaf_quantiles import set_leaf_quantiles
 from yanagi.trees.boosting.loop import exchange
-from yanagi.trees.boosting.losses import Loss
+from yanagi.trees.boosting.losses import OwnLoss
 from yanagi.trees.boosting.messages import Reply, describe_columns, new_message
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.search import search
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shard_kernels import TERMS, answer
 from yanagi.trees.boosting.state import CANDIDATE, FINISHED, NODE, PROGRESS, RULES, Grower
-from yanagi.trees.boosting.summary import Summary
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
 
 _LOSS_STEPS = 2.0**42
@@ -51,7 +48,8 @@ class Booster:
         most_leaves = min(growth.max_leaf_nodes or by_depth, by_depth)
         counts_rows = loss.unit_hessian and summary.weights_repeat
         weight_scale = 1.0 if summary.weights_repeat else 2.0 ** (50 - math.frexp(summary.total_weight)[1])
-        self.loss_scale = _LOSS_STEPS / (problem.baseline_loss or 1.0) if holdout else 1.0
+        tallies_loss = holdout is not None and not isinstance(loss, OwnLoss)
+        self.loss_scale = _LOSS_STEPS / (problem.baseline_loss or 1.0) if tallies_loss else 1.0
         both = {"tallies_weight": not loss.unit_hessian, "weight_scale": weight_scale}
         terms = _one(
             TERMS,
@@ -82,12 +80,18 @@ class Booster:
             largest_value=loss.largest_step,
             counts_rows=counts_rows,
             bounded_gradients=loss.bounded_gradients,
+            pauses_at_leaves=loss.sets_leaves,
         )
         batch = 1 if problem.own_shard else _DISTANT_BATCH
         self.grower = _new_grower(rules, columns, loss.n_outputs, batch)
         self.message = new_message(columns, len(self.grower.nodes), batch)
         h_bits = int(summary.total_weight).bit_length() if counts_rows else 32
-        for field, value in {"words": 1, "h_bits": h_bits, "g_room": 2.0 ** min(63 - h_bits, 51), "h_room": 2.0**h_bits}.items():
+        for field, value in {
+            "words": 1,
+            "h_bits": h_bits,
+            "g_room": 2.0 ** min(63 - h_bits, 51),
+            "h_room": 2.0**h_bits,
+        }.items():
             self.message.order[field] = value
         opened = problem.shards.ask("open", self.name, loss, problem.baseline, terms, columns, self.message, holdout)
         self.held_out_weight = float(sum(opened))
@@ -103,6 +107,8 @@ class Booster:
             while (pause := self._exchange()) != ROUNDS_DONE:
                 if pause == NEEDS_ROOM:
                     self._make_room()
+                else:
+                    self._set_leaves()
             self.n_rounds += rounds
             self._rounds_a_call = max(1, min(8 * rounds, int(0.1 * rounds / (time.perf_counter() - started + 1e-9))))
             advance(rounds)
@@ -134,6 +140,11 @@ class Booster:
                 for task in range(len(grower.candidates) if grower.progress["n_searched"][0] else 0):
                     search(grower, message, reply, task)
         return int(grower.progress["pause"][0])
+
+    def _set_leaves(self) -> None:
+        rows, values = self.problem.own_shard.boosters[self.name][0], self.message.leaf_values
+        n_nodes, rate = self.grower.progress["n_nodes"][0], self.grower.rules["learning_rate"][0]
+        set_leaf_quantiles(rows, self.grower.nodes, values[:n_nodes], rate, np.empty((2, len(rows.outcome))))
 
     def _make_room(self) -> None:
         grower, progress = self.grower, self.grower.progress[0]
@@ -190,6 +201,35 @@ class Booster:
             loss.link,
             len(bins.edges),
         )
+
+
+class _OwnLossBooster(Booster):
+    """Calls the user's function between rounds. The held-out loss, from 0, is the integral of its gradients."""
+
+    def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
+        super().__init__(problem, growth, seed, holdout)
+        self._changes: list[float] = []
+
+    def grow(self, n_rounds: int, advance: Callable[[int], None] = lambda done: None) -> None:
+        loss: Any = self.problem.loss
+        rows = self.problem.own_shard.boosters[self.name][0]
+        judged = np.flatnonzero(rows.held_out)
+        weights = rows.weights[judged] if len(rows.weights) else 1.0
+        if not self.n_rounds:
+            rows.memo[:] = loss.differentiate(rows.outcome, rows.scores)
+        for _ in range(n_rounds):
+            scores, slopes = rows.scores[:, judged], rows.memo[: loss.n_outputs, judged]
+            super().grow(1, advance)
+            rows.memo[:] = loss.differentiate(rows.outcome, rows.scores)
+            slopes = (slopes + rows.memo[: loss.n_outputs, judged]) / 2
+            self._changes.append(float(np.sum(slopes * (rows.scores[:, judged] - scores) * weights)))
+
+    def held_out_losses(self) -> NDArray[np.float64]:
+        return np.cumsum(self._changes)
+
+
+def new_booster(problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> Booster:
+    return (_OwnLossBooster if isinstance(problem.loss, OwnLoss) else Booster)(problem, growth, seed, holdout)
 
 
 def _joined_ranges(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:

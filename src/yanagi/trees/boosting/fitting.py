@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi import progress
 from yanagi.native.threads import Threads
-from yanagi.trees.boosting.booster import Booster
+from yanagi.trees.boosting.booster import Booster, new_booster
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
@@ -17,8 +18,8 @@ from yanagi.trees.ensemble import TreeEnsemble, concatenate
 @dataclass(frozen=True)
 class Stopping:
     most_rounds: int
-    patience: int
-    """Stop once this many rounds have not improved on the best."""
+    patience: int | None
+    """Stop once this many rounds have not improved on the best. None keeps every round."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Boosted:
 
 def fit_plain(problem: Problem, growth: Growth, seed: int, n_rounds: int) -> Boosted:
     """The textbook model."""
-    booster = Booster(problem, growth, seed)
+    booster = new_booster(problem, growth, seed)
     with progress.steps("Boosting", n_rounds) as advance:
         booster.grow(n_rounds, advance)
     return Boosted(booster.finish(n_rounds), n_rounds)
@@ -45,12 +46,12 @@ def fit_members(problem: Problem, members: Sequence[tuple[Growth, Holdout]], see
 
     def start(index: int) -> Booster:
         growth, holdout = members[index]
-        return Booster(problem, growth, seed + 2 * index, holdout)
+        return new_booster(problem, growth, seed + 2 * index, holdout)
 
     boosters = threads.map(start, range(len(members)))
     with progress.steps("Choosing the number of trees", None) as advance:
         curve = _grow_together(boosters, stopping, advance)
-    n_rounds = int(curve.argmin()) + 1
+    n_rounds = _best(curve) if stopping.patience else len(curve)
     ensembles = threads.map(lambda booster: booster.finish(n_rounds), boosters)
     scores = np.full((len(sample.outcome), problem.loss.n_outputs), np.nan)
 
@@ -64,10 +65,10 @@ def fit_members(problem: Problem, members: Sequence[tuple[Growth, Holdout]], see
 
 def _grow_together(boosters: list[Booster], stopping: Stopping, advance: Callable[[int], None]) -> NDArray[np.float64]:
     curve, weight = np.empty(0), sum(booster.held_out_weight for booster in boosters)
-    while (needed := min(stopping.most_rounds, _best(curve) + stopping.patience) - len(curve)) > 0:
-        Threads().map(lambda booster: booster.grow(needed), boosters)
+    patience = stopping.patience or stopping.most_rounds
+    while (needed := min(stopping.most_rounds, _best(curve) + patience) - len(curve)) > 0:
+        Threads().map(methodcaller("grow", needed, advance), boosters)
         curve = sum(booster.held_out_losses() for booster in boosters) / weight
-        advance(needed)
     return curve
 
 
@@ -78,4 +79,6 @@ def _best(curve: NDArray[np.float64]) -> int:
 def fit_by_holdout(problem: Problem, growth: Growth, seed: int, holdout: Holdout, stopping: Stopping) -> Boosted:
     """Let the holdout choose the number of trees, then fit that many to all rows."""
     trial = fit_members(problem, [(growth, holdout)], seed, stopping)
-    return Boosted(fit_plain(problem, growth, seed, trial.n_rounds).ensemble, trial.n_rounds, trial.curve, trial.held_out_scores)
+    return Boosted(
+        fit_plain(problem, growth, seed, trial.n_rounds).ensemble, trial.n_rounds, trial.curve, trial.held_out_scores
+    )

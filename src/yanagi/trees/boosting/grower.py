@@ -112,7 +112,8 @@ def _keep_splits(grower: Grower) -> int:
 def _split_batch(grower: Grower, message: Message, due: int) -> None:
     """Split the leaf that is due, and ahead of their turn the best others, up to half of the leaves still to come."""
     order, progress, nodes = message.order[0], grower.progress[0], grower.nodes
-    to_come, made_ahead = grower.rules[0].most_leaves - progress.n_leaves, (progress.n_nodes + 1) // 2 - progress.n_leaves
+    to_come = grower.rules[0].most_leaves - progress.n_leaves
+    made_ahead = (progress.n_nodes + 1) // 2 - progress.n_leaves
     most = min(len(message.splits), 1 + max(to_come - 1 - made_ahead, 0) // 2)
     order.kind, order.count = SPLIT, 0
     while due != NO_SPLIT:
@@ -121,7 +122,11 @@ def _split_batch(grower: Grower, message: Message, due: int) -> None:
         _split_leaf(grower, order, split, message.goes_left[order.count])
         order.count, due = order.count + 1, NO_SPLIT
         for k in range(progress.n_nodes if order.count < most else 0):
-            if nodes[k].column != NO_SPLIT and not nodes[k].left and (due == NO_SPLIT or nodes[k].gain > nodes[due].gain):
+            if (
+                nodes[k].column != NO_SPLIT
+                and not nodes[k].left
+                and (due == NO_SPLIT or nodes[k].gain > nodes[due].gain)
+            ):
                 due = k
 
 

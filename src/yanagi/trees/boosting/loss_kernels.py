@@ -1,6 +1,7 @@
 """Each loss's derivatives and value, for a block of rows.
 
-Derivatives fill `g` and `h` for the rows from `start` on. Values fill `out` for the listed rows, and are never negative.
+Derivatives fill `g` and `h` for the rows from `start` on.
+Values fill `out` for the listed rows, and are never negative.
 """
 
 import numpy as np
@@ -14,7 +15,9 @@ RowNumbers = NDArray[np.uint32]
 
 
 @kernel
-def huber_derivatives(y: Floats, scores: Floats, _: Floats, __: int, start: int, delta: float, g: Floats, h: Floats) -> None:
+def huber_derivatives(
+    y: Floats, scores: Floats, _: Floats, __: int, start: int, delta: float, g: Floats, h: Floats
+) -> None:
     for k in range(U(len(g))):
         error = scores[0, U(start) + k] - y[U(start) + k]
         g[k], h[k] = delta if error > delta else (-delta if error < -delta else error), 1.0
@@ -29,7 +32,9 @@ def huber_values(y: Floats, scores: Floats, rows: RowNumbers, delta: float, out:
 
 
 @kernel
-def quantile_derivatives(y: Floats, scores: Floats, _: Floats, __: int, start: int, level: float, g: Floats, h: Floats) -> None:
+def quantile_derivatives(
+    y: Floats, scores: Floats, _: Floats, __: int, start: int, level: float, g: Floats, h: Floats
+) -> None:
     for k in range(U(len(g))):
         error = scores[0, U(start) + k] - y[U(start) + k]
         g[k], h[k] = 1 - level if error > 0 else (-level if error < 0 else 0.0), 1.0
@@ -43,7 +48,9 @@ def quantile_values(y: Floats, scores: Floats, rows: RowNumbers, level: float, o
 
 
 @kernel
-def tweedie_derivatives(y: Floats, scores: Floats, _: Floats, __: int, start: int, power: float, g: Floats, h: Floats) -> None:
+def tweedie_derivatives(
+    y: Floats, scores: Floats, _: Floats, __: int, start: int, power: float, g: Floats, h: Floats
+) -> None:
     for k in range(U(len(g))):
         score = scores[0, U(start) + k]
         expected, seen = quick_exp((2 - power) * score), y[U(start) + k] * quick_exp((1 - power) * score)
@@ -69,7 +76,9 @@ def tweedie_values(y: Floats, scores: Floats, rows: RowNumbers, power: float, ou
 
 
 @kernel
-def logistic_derivatives(y: Floats, scores: Floats, _: Floats, __: int, start: int, ___: float, g: Floats, h: Floats) -> None:
+def logistic_derivatives(
+    y: Floats, scores: Floats, _: Floats, __: int, start: int, ___: float, g: Floats, h: Floats
+) -> None:
     for k in range(U(len(g))):
         odds_against = quick_exp(-scores[0, U(start) + k])
         p = 1 / (1 + odds_against)
@@ -88,7 +97,9 @@ def logistic_values(y: Floats, scores: Floats, rows: RowNumbers, _: float, out: 
 
 
 @kernel
-def softmax_derivatives(y: Floats, scores: Floats, memo: Floats, output: int, start: int, _: float, g: Floats, h: Floats) -> None:
+def softmax_derivatives(
+    y: Floats, scores: Floats, memo: Floats, output: int, start: int, _: float, g: Floats, h: Floats
+) -> None:
     """`memo` keeps each row's top score and total odds from the start of the round, when `output` is 0."""
     count, top, total = U(len(g)), memo[0, start:], memo[1, start:]
     if output == 0:
@@ -118,7 +129,9 @@ def softmax_values(y: Floats, scores: Floats, rows: RowNumbers, _: float, out: F
 
 
 @kernel
-def given_derivatives(_: Floats, scores: Floats, memo: Floats, output: int, start: int, __: float, g: Floats, h: Floats) -> None:
+def given_derivatives(
+    _: Floats, scores: Floats, memo: Floats, output: int, start: int, __: float, g: Floats, h: Floats
+) -> None:
     """`memo` holds each output's gradients, then each output's hessians."""
     for k in range(U(len(g))):
         g[k], h[k] = memo[output, U(start) + k], memo[len(scores) + output, U(start) + k]

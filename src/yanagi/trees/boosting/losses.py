@@ -21,12 +21,16 @@ class Loss:
 
     parameter: float = 0.0
     n_outputs: int = 1
+    link: Link = "identity"
 
     kernels: ClassVar[str]
-    link: ClassVar[Link] = "identity"
     unit_hessian: ClassVar[bool] = False
     bounded_gradients: ClassVar[bool] = False
     largest_step: ClassVar[float] = np.inf
+    sets_leaves: ClassVar[bool] = False
+    needs_all_rows: ClassVar[bool] = False
+    name: ClassVar[str] = ""
+    """For messages about what it cannot do."""
 
     @property
     def derivatives(self) -> Any:
@@ -75,17 +79,19 @@ class Quantile(Loss):
     """The pinball loss at the level `parameter`. It has no curvature, so leaves take their residuals' quantile."""
 
     kernels = "quantile"
-    unit_hessian = bounded_gradients = True
+    name = "'absolute_error' or 'quantile'"
+    unit_hessian = bounded_gradients = sets_leaves = needs_all_rows = True
 
     def baseline(self, summary: Summary) -> NDArray[np.float64]:
         return np.array([summary.quantile(self.parameter)])
 
 
+@dataclass(frozen=True)
 class Tweedie(Loss):
     """Half the deviance with the power `parameter`, on a log link. Power 1 is Poisson and 2 is gamma."""
 
     kernels = "tweedie"
-    link = "exp"
+    link: Link = "exp"
     largest_step = 1.0  # a Newton step overshoots wildly where the outcome is far above the prediction
 
     def baseline(self, summary: Summary) -> NDArray[np.float64]:
@@ -97,11 +103,12 @@ class Tweedie(Loss):
         return np.log(summary.means)
 
 
+@dataclass(frozen=True)
 class Logistic(Loss):
     """Log loss for two classes, with the log-odds of the second as the score."""
 
     kernels = "logistic"
-    link = "logistic"
+    link: Link = "logistic"
     bounded_gradients = True
 
     def baseline(self, summary: Summary) -> NDArray[np.float64]:
@@ -109,11 +116,12 @@ class Logistic(Loss):
         return np.log(share / (1 - share))
 
 
+@dataclass(frozen=True)
 class Softmax(Loss):
     """Log loss for `n_outputs` classes, with a score and a tree a round for each."""
 
     kernels = "softmax"
-    link = "softmax"
+    link: Link = "softmax"
     bounded_gradients = True
 
     @property
@@ -122,3 +130,48 @@ class Softmax(Loss):
 
     def baseline(self, summary: Summary) -> NDArray[np.float64]:
         return np.log(np.maximum(summary.means, _LEAST_SHARE))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnLoss(Loss):
+    """A user's function of (y, scores) that returns gradients and hessians. `like` lends its baseline."""
+
+    function: Callable[..., Any]
+    like: Loss | None = None
+
+    kernels = "given"
+    name = "given as a function"
+    needs_all_rows = True
+
+    @property
+    def memo_rows(self) -> int:
+        return 2 * self.n_outputs
+
+    def differentiate(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Each output's gradients, then each output's hessians, from scores as (output, row)."""
+        given = (scores.T if self.n_outputs > 1 else scores[0]).copy()
+        returned = self.function(outcome.astype(np.int64 if self.like else np.float64), given)
+        try:
+            g, h = (np.broadcast_to(np.asarray(part, np.float64), given.shape).T for part in returned)
+        except (TypeError, ValueError):
+            raise YanagiError(f"The loss must return gradients and hessians, each of shape {given.shape}.") from None
+        if not (np.isfinite(g).all() and np.isfinite(h).all() and (h >= 0).all()):
+            raise YanagiError("The loss returned a value that is not finite, or a negative hessian.")
+        return np.vstack([g, h])
+
+    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+        """The constant at which the gradients balance, or 0 if there is none."""
+        from scipy.optimize import brentq
+
+        if self.like:
+            return self.like.baseline(summary)
+        outcome, weights = summary.sample.outcome, summary.sample.weights
+
+        def slope(score: float) -> float:
+            return float(np.average(self.differentiate(outcome, np.full((1, len(outcome)), score))[0], weights=weights))
+
+        downhill = -np.sign(slope(0.0))
+        for far in downhill * 2.0 ** np.arange(100):
+            if slope(far) * downhill > 0:
+                return np.array([brentq(slope, 0.0, far, xtol=1e-300, rtol=1e-14, disp=False)])
+        return np.zeros(1)

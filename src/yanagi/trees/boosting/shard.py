@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.calls import address_of
-from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads, spans, thread_count
 from yanagi.trees.binning import Bins
-from yanagi.trees.boosting.losses import Loss
+from yanagi.trees.boosting.losses import Loss, OwnLoss
 from yanagi.trees.boosting.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.problem import Holdout
 from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer, lay_across
@@ -26,12 +25,13 @@ class Shard:
         self.outcome = np.require(rows.outcome, np.float64, ["C", "W"])
         self.weights = None if rows.weights is None else np.require(rows.weights, np.float64, ["C", "W"])
         self.rows, self.index, self.first_row = rows._replace(outcome=self.outcome), index, 0
+        self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
         self.boosters: dict[int, tuple[Rows, Reply]] = {}
 
     def extent(self) -> Extent:
         weights = np.empty(0) if self.weights is None else self.weights
         lowest, highest = self.outcome.min(initial=np.inf), self.outcome.max(initial=-np.inf)
-        return Extent(len(self.outcome), lowest, highest, weights.max(initial=0), bool((weights % 1 == 0).all()))
+        return Extent(len(self.outcome), lowest, highest, self.heaviest, bool((weights % 1 == 0).all()))
 
     def sums(self, largest: float, heaviest: float, n_outputs: int) -> list[Fraction]:
         """The weight, then the weighted outcome or each class's weight."""
@@ -96,7 +96,7 @@ class Shard:
         y, scores = rows.outcome, rows.scores
         terms["first_row"] = self.first_row
         terms["derivatives"] = address_of(loss.derivatives, y, scores, rows.memo, 0, 0, 0.0, y, y)
-        if holdout is not None:
+        if holdout is not None and not isinstance(loss, OwnLoss):
             terms["row_losses"] = address_of(loss.values, y, scores, rows.spare, 0.0, y)
         self.boosters[booster] = rows, new_reply(columns, len(parts), len(message.splits))
         if holdout is None or self.weights is None:

@@ -260,7 +260,7 @@ def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tall
             for k in range(U(ranges[node, side]), U(ranges[node, side + 1])):
                 prefetch(scores, members[k + U(LOOK_AHEAD)])
                 scores[members[k]] += value
-    if len(rows.held_out) and order.output == len(rows.scores) - 1:
+    if terms.row_losses and order.output == len(rows.scores) - 1:
         losses, judged, total = rows.scratch[part, 0], rows.spare, 0
         begin = end = rows.bounds[part]
         for row in range(U(begin), U(rows.bounds[part + 1])):

@@ -1,0 +1,152 @@
+"""Second-order gradient boosting."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from yanagi.errors import check_choice, check_number
+from yanagi.models.base import Classifier, Regressor
+from yanagi.models.boosting_base import Boosting
+from yanagi.models.tree_settings import class_weights
+from yanagi.table.training import Training
+from yanagi.trees.boosting import losses
+from yanagi.trees.boosting.summary import Summary
+
+_REGRESSION_LOSSES = "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
+_HUBER_IN_MEDIAN_DEVIATIONS = 2.0  # 1.345 standard deviations of a normal outcome
+
+
+class BoostingRegressor(Boosting, Regressor):
+    """Boosted trees for a number.
+
+    By default it chooses its own settings and number of trees from held-out rows. A number for `n_estimators`
+    gives the textbook model, in which each "auto" takes the value in brackets.
+
+    Parameters
+    ----------
+    formula : the outcome and the columns, such as "log(price) ~ . - id".
+    loss : "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie", or a function
+        of (y, scores) that returns the gradients and the hessians.
+    n_estimators : the number of rounds, or "auto".
+    learning_rate : multiplies each leaf's value [0.1].
+    max_leaf_nodes : the most leaves a tree, or None [31, or None if there is a `max_depth`].
+    max_depth : the most splits from the root to a leaf, or None.
+    min_samples_leaf : the least weight in a leaf, estimated from hessians where those vary [1].
+    min_child_weight : the least sum of hessians in a leaf.
+    l2_regularization : λ, the penalty on squared leaf values [1].
+    leaf_penalty : γ, the least gain for a split. XGBoost's `gamma` is twice this.
+    subsample : the share of rows that each round draws [1].
+    max_features : the columns that each node draws: a count, a share, "sqrt" or "log2" [all].
+    max_bins : the most bins for a numeric column, or None to try every split point [255].
+    monotonic_cst : 1, -1 or 0 for each column, or a dict by name, to make predictions rise or fall with it.
+    early_stopping : with a number for `n_estimators`, let held-out rows choose fewer.
+    n_iter_no_change : stop after this many rounds without a better held-out loss [50].
+    validation_fraction : the share of rows in a single holdout.
+    quantile, huber_delta, tweedie_power : belong to those losses. `huber_delta` is in the outcome's units; "auto"
+        is twice the outcome's median absolute deviation.
+    random_state, n_jobs : the seed, and the number of threads, which does not change the model.
+    """
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        *,
+        loss: str | Callable[..., Any] = "squared_error",
+        n_estimators: int | str = "auto",
+        learning_rate: float | str = "auto",
+        max_leaf_nodes: int | str | None = "auto",
+        max_depth: int | None = None,
+        min_samples_leaf: int | str = "auto",
+        min_child_weight: float = 1e-3,
+        l2_regularization: float | str = "auto",
+        leaf_penalty: float = 0.0,
+        subsample: float | str = "auto",
+        max_features: float | str | None = "auto",
+        max_bins: int | str | None = "auto",
+        monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
+        early_stopping: bool = False,
+        n_iter_no_change: int | str = "auto",
+        validation_fraction: float = 0.2,
+        quantile: float = 0.5,
+        huber_delta: float | str = "auto",
+        tweedie_power: float = 1.5,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_settings(locals())
+
+    def _loss(self, summary: Summary, n_outputs: int) -> losses.Loss:
+        if callable(self.loss):
+            return losses.OwnLoss(function=self.loss)
+        check_choice("loss", self.loss, _REGRESSION_LOSSES)
+        check_number("quantile", self.quantile, above=0, below=1)
+        check_number("huber_delta", self.huber_delta, above=0, also=("auto",))
+        check_number("tweedie_power", self.tweedie_power, at_least=1, at_most=2)
+        match self.loss:
+            case "squared_error":
+                return losses.SquaredError()
+            case "absolute_error" | "quantile":
+                return losses.Quantile(float(self.quantile) if self.loss == "quantile" else 0.5)
+            case "huber":
+                return losses.Huber(_usual_delta(summary) if self.huber_delta == "auto" else float(self.huber_delta))
+        return losses.Tweedie({"poisson": 1.0, "gamma": 2.0}.get(self.loss, float(self.tweedie_power)))
+
+
+def _usual_delta(summary: Summary) -> float:
+    deviations = np.abs(summary.sample.outcome - summary.quantile(0.5))
+    return _HUBER_IN_MEDIAN_DEVIATIONS * (summary.quantile(0.5, deviations) or float(deviations.mean()) or 1.0)
+
+
+class BoostingClassifier(Boosting, Classifier):
+    """Boosted trees for two classes or many. Its settings are `BoostingRegressor`'s, but for these.
+
+    Parameters
+    ----------
+    loss : "log_loss", or a function of (class codes, scores) that returns the gradients and the hessians. Scores are
+        the second class's log-odds, or a column for each class if there are more than two.
+    class_weight : None, "balanced", or a dict by class. It multiplies the rows' weights.
+    positive : the class that metrics, explanations and `monotonic_cst` speak of; by default the last.
+    """
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        *,
+        loss: str | Callable[..., Any] = "log_loss",
+        n_estimators: int | str = "auto",
+        learning_rate: float | str = "auto",
+        max_leaf_nodes: int | str | None = "auto",
+        max_depth: int | None = None,
+        min_samples_leaf: int | str = "auto",
+        min_child_weight: float = 1e-3,
+        l2_regularization: float | str = "auto",
+        leaf_penalty: float = 0.0,
+        subsample: float | str = "auto",
+        max_features: float | str | None = "auto",
+        max_bins: int | str | None = "auto",
+        monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
+        early_stopping: bool = False,
+        n_iter_no_change: int | str = "auto",
+        validation_fraction: float = 0.2,
+        class_weight: str | Mapping[Any, float] | None = None,
+        positive: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_settings(locals())
+
+    def _loss(self, summary: Summary, n_outputs: int) -> losses.Loss:
+        log_loss = losses.Softmax(n_outputs=n_outputs) if n_outputs > 1 else losses.Logistic()
+        if callable(self.loss):
+            return losses.OwnLoss(n_outputs=n_outputs, link=log_loss.link, function=self.loss, like=log_loss)
+        check_choice("loss", self.loss, ["log_loss"])
+        return log_loss
+
+    def _weighted(self, training: Training) -> Training:
+        by_class = class_weights(self.class_weight, self.classes_, training)
+        if by_class is None:
+            return training
+        weights = by_class[training.outcome] * (1 if training.weights is None else training.weights)
+        return replace(training, weights=weights / min(weights.mean(), 1))

@@ -1,0 +1,202 @@
+"""What the boosting regressor and classifier share."""
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi import storage
+from yanagi.errors import YanagiError, check_choice, check_number, counted, listing, warn
+from yanagi.models.ensemble_model import EnsembleModel
+from yanagi.models.tree_settings import columns_to_try
+from yanagi.native.random import seed_from
+from yanagi.native.shards import LocalShards, Shards
+from yanagi.native.threads import limited_to
+from yanagi.table.training import Training, read_weights
+from yanagi.trees.binning import MOST_BINS
+from yanagi.trees.boosting.losses import Loss
+from yanagi.trees.boosting.request import Request, boost
+from yanagi.trees.boosting.shard import Shard
+from yanagi.trees.boosting.summary import RowSet, Summary, summarise
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_RANGES: dict[str, dict[str, Any]] = {
+    "n_estimators": {"at_least": 1, "at_most": 1_000_000, "whole": True, "also": ("auto",)},
+    "learning_rate": {"above": 0, "at_most": 10, "also": ("auto",)},
+    "max_leaf_nodes": {"at_least": 2, "whole": True, "also": ("auto", None)},
+    "max_depth": {"at_least": 1, "whole": True, "also": (None,)},
+    "min_samples_leaf": {"at_least": 1, "whole": True, "also": ("auto",)},
+    "min_child_weight": {"at_least": 0},
+    "l2_regularization": {"at_least": 0, "also": ("auto",)},
+    "leaf_penalty": {"at_least": 0},
+    "subsample": {"above": 0, "at_most": 1, "also": ("auto",)},
+    "max_bins": {"at_least": 2, "at_most": MOST_BINS, "whole": True, "also": ("auto", None)},
+    "n_iter_no_change": {"at_least": 1, "whole": True, "also": ("auto",)},
+    "validation_fraction": {"above": 0, "below": 1},
+}
+_GROWTH = (
+    "learning_rate", "max_leaf_nodes", "max_depth", "min_samples_leaf", "min_child_weight", "l2_regularization",
+    "leaf_penalty", "subsample",
+)  # fmt: skip
+
+# The base's `fit` knows no validation set, and a model may hold nothing but its settings while it fits.
+_validation: ContextVar[tuple[Any, Any, Any] | None] = ContextVar("validation", default=None)
+
+
+class Boosting(EnsembleModel):
+    """Once fitted, `n_estimators_` is the number of rounds, and `validation_loss_` the held-out loss after each
+    round that was tried, or None. `oof_prediction_` is each training row's prediction by trees that did not learn
+    from it, where inner folds gave one; it is not saved.
+    """
+
+    n_estimators_: int
+    validation_loss_: NDArray[np.float64] | None
+    oof_prediction_: NDArray[np.float64] | None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, setting: str) -> Any: ...
+
+    def _keep_settings(self, given: dict[str, Any]) -> None:
+        vars(self).update({name: value for name, value in given.items() if name != "self"})
+
+    def _loss(self, summary: Summary, n_outputs: int) -> Loss:
+        raise NotImplementedError
+
+    def _weighted(self, training: Training) -> Training:
+        return training
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Learn from a table. The outcome is `y` or the left side of the formula.
+
+        `y`, `sample_weight`, `groups` and `time` are each an array or a column's name. Rows that choose the number of
+        trees keep groups whole, or are the latest in time. `X_val` gives those rows yourself; nothing else is
+        learned from them.
+        """
+        if X_val is None and (y_val is not None or sample_weight_val is not None):
+            raise YanagiError("y_val and sample_weight_val need X_val.")
+        token = _validation.set(None if X_val is None else (X_val, y_val, sample_weight_val))
+        try:
+            return super().fit(X, y, sample_weight, groups=groups, time=time)
+        finally:
+            _validation.reset(token)
+
+    def _fit(self, training: Training) -> None:
+        weighted = self._weighted(training)
+        rows = RowSet(weighted.features, weighted.outcome, weighted.weights, weighted.groups, weighted.time)
+        with limited_to(self.n_jobs):
+            self.fit_shards(LocalShards([Shard(rows)]))
+
+    def fit_shards(self, shards: Shards) -> None:
+        """Learn from rows wherever they lie. `factors_` and `outcome_` are set already."""
+        request, n_classes = self._request(), len(self.outcome_.classes or ())
+        n_outputs = n_classes if n_classes > 2 else 1
+        summary = summarise(shards, n_outputs, request.seed)
+        boosted = boost(shards, summary, self._loss(summary, n_outputs), request)
+        self.ensemble_, self.n_estimators_, self.validation_loss_ = boosted.ensemble, boosted.n_rounds, boosted.curve
+        scores = boosted.held_out_scores
+        self.oof_prediction_ = None if scores is None or np.isnan(scores).any() else self.from_scores(scores)
+
+    def _request(self) -> Request:
+        for name, limits in _RANGES.items():
+            check_number(name, getattr(self, name), **limits)
+        check_choice("early_stopping", self.early_stopping, (False, True))
+        features = self.factors_.features
+        growth = {name: value for name in _GROWTH if (value := getattr(self, name)) != "auto"}
+        if self.max_features != "auto":
+            growth["n_tried"] = columns_to_try(self.max_features, len(features))
+        if self.monotonic_cst is not None:
+            growth["monotonic"] = self._directions()
+        return Request(
+            n_rounds=None if self.n_estimators == "auto" else int(self.n_estimators),
+            growth=growth,
+            max_bins=self.max_bins,
+            n_levels=features.n_levels,
+            has_classes=self.outcome_.classes is not None,
+            seed=seed_from(self.random_state),
+            stops_early=self.early_stopping,
+            patience=None if self.n_iter_no_change == "auto" else int(self.n_iter_no_change),
+            holdout_share=self.validation_fraction,
+            validation=self._validation_rows(),
+        )
+
+    def _directions(self) -> tuple[int, ...]:
+        features, given, classes = self.factors_.features, self.monotonic_cst, self.outcome_.classes
+        if isinstance(given, Mapping):
+            if unknown := [name for name in given if name not in features.names]:
+                raise YanagiError(f"monotonic_cst names {listing(unknown)}; the columns are {listing(features.names)}.")
+            given = [given.get(name, 0) for name in features.names]
+        if np.shape(given) != (len(features),) or any(direction not in (-1, 0, 1) for direction in given):
+            raise YanagiError(f"monotonic_cst must give 1, -1 or 0 for each of {counted(len(features), 'column')}.")
+        if unordered := [column.name for column, sign in zip(features, given, strict=True) if sign and column.n_levels]:
+            raise YanagiError(f"monotonic_cst names {listing(unordered)}, whose levels have no order.")
+        if classes is not None and len(classes) > 2 and any(given):
+            raise YanagiError(f"monotonic_cst needs a number or two classes, but there are {len(classes)} classes.")
+        flip = -1 if classes is not None and self.outcome_.positive == 0 else 1
+        return tuple(flip * int(direction) for direction in given)
+
+    def _validation_rows(self) -> RowSet | None:
+        if (given := _validation.get()) is None:
+            return None
+        data, y, weights = given
+        rows = RowSet(self.features(data), self.truth(data, y), read_weights(data, weights))
+        usable = rows.outcome >= (-np.inf if self.outcome_.classes is None else 0)
+        if not usable.any():
+            raise YanagiError("No row of X_val has an outcome that the model could predict.")
+        if not usable.all():
+            warn(f"Left out {counted(int((~usable).sum()), 'row')} of X_val whose outcome is missing or a new class.")
+        return rows.take(usable)
+
+    def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        if self.oof_prediction_ is None:
+            return super()._residuals(training)
+        return training.outcome - self.oof_prediction_, training.weights
+
+    def tidy(self) -> pl.DataFrame:
+        """A row for each feature, with its share of the gain as `importance`, and its number of `splits`."""
+        table = super().tidy()
+        splits = dict(zip(self.factors_.features.names, self.ensemble_.importance("splits").tolist(), strict=True))
+        return table.with_columns(splits=pl.Series([int(splits[term]) for term in table["term"]], dtype=pl.Int64))
+
+    def glance(self) -> pl.DataFrame:
+        """One row about the whole model, with its rounds, its trees and their held-out loss."""
+        table, curve = super().glance(), self.validation_loss_
+        loss = pl.lit(None if curve is None else curve[self.n_estimators_ - 1], pl.Float64)
+        return table.with_columns(n_estimators=self.n_estimators_, n_trees=self.ensemble_.n_trees, validation_loss=loss)
+
+    def plot_learning_curve(self) -> "Plot":
+        """The held-out loss after each round, with the number of rounds that the model keeps."""
+        from yanagi.plots.learning import learning_curve
+
+        self.check_fitted()
+        if self.validation_loss_ is None:
+            raise YanagiError("No rows were held out. Fit with n_estimators='auto', early_stopping=True or X_val.")
+        curve = pl.DataFrame({"loss": self.validation_loss_}).with_row_index("round", offset=1)
+        loss = self.loss.replace("_", " ") if isinstance(self.loss, str) else "loss"
+        return learning_curve(curve, self.n_estimators_, loss, self.outcome_.label)
+
+    def _state(self) -> dict[str, Any]:
+        return {**super()._state(), "n_rounds": self.n_estimators_, "curve": self.validation_loss_}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        curve = None if state["curve"] is None else storage.checked_array(state["curve"], np.float64, None)
+        most_rounds = self.ensemble_.n_trees if curve is None else len(curve)
+        self.n_estimators_ = storage.checked_number(state["n_rounds"], 1, most_rounds, True)
+        self.validation_loss_, self.oof_prediction_ = curve, None
