@@ -35,7 +35,7 @@ else:
 def team(n_threads: int, most_tasks: int, follow: Callable[[NDArray[np.int64], int], None]) -> Iterator[Any]:
     """Yield a board to the leader while the other threads run `follow(board, rank)`, with ranks from 1."""
     board = np.zeros(_CLAIMS + _LINE * most_tasks, np.int64)
-    board[_YIELD] = ctypes.cast(_give_way, ctypes.c_void_p).value
+    board[_YIELD] = ctypes.cast(_give_way, ctypes.c_void_p).value or 0
     try:
         for rank in range(1, n_threads):
             in_background(follow, board, rank)

@@ -9,4 +9,4 @@ MOST_ROUNDS = 2000
 
 def growth(problem: Problem) -> Growth:
     leaves, tried = min(max(problem.summary.n_rows // 100, 12), 63), (len(problem.bins.edges) + 1) // 2
-    return Growth(0.05, leaves, min_samples_leaf=5, subsample=0.8, n_tried=tried)
+    return Growth(0.05, leaves, min_samples_leaf=min(5, 1 + problem.summary.n_rows // 50), subsample=0.8, n_tried=tried)

@@ -1,7 +1,7 @@
 """The ways to choose the number of trees: as given, by one holdout, or by inner folds."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import methodcaller
 
 import numpy as np
@@ -60,7 +60,8 @@ def fit_members(problem: Problem, members: Sequence[tuple[Growth, Holdout]], see
         scores[rows] = ensembles[index].scores(sample.features.take(rows))
 
     threads.map(score, range(len(members)))
-    return Boosted(concatenate(ensembles, [1 / len(members)] * len(members)), n_rounds, curve, scores)
+    average = replace(concatenate(ensembles, [1 / len(members)] * len(members)), baseline=problem.baseline)
+    return Boosted(average, n_rounds, curve, scores)
 
 
 def _grow_together(boosters: list[Booster], stopping: Stopping, advance: Callable[[int], None]) -> NDArray[np.float64]:
@@ -68,7 +69,7 @@ def _grow_together(boosters: list[Booster], stopping: Stopping, advance: Callabl
     patience = stopping.patience or stopping.most_rounds
     while (needed := min(stopping.most_rounds, _best(curve) + patience) - len(curve)) > 0:
         Threads().map(methodcaller("grow", needed, advance), boosters)
-        curve = sum(booster.held_out_losses() for booster in boosters) / weight
+        curve = np.sum([booster.held_out_losses() for booster in boosters], axis=0) / weight
     return curve
 
 

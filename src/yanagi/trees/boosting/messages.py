@@ -72,7 +72,7 @@ class Reply(NamedTuple):
     histograms: NDArray[np.int64]  # (word, part, split, bin)
 
 
-def describe_columns(bins: Bins, directions: NDArray[Any] | None = None) -> NDArray[Any]:
+def describe_columns(bins: Bins, directions: tuple[int, ...] | None) -> NDArray[Any]:
     """A COLUMN for each column."""
     columns = np.zeros(len(bins.edges), COLUMN)
     columns["n_bins"], columns["is_narrow"], columns["is_category"] = bins.counts, bins.is_narrow, bins.is_category

@@ -261,7 +261,7 @@ def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tall
                 prefetch(scores, members[k + U(LOOK_AHEAD)])
                 scores[members[k]] += value
     if terms.row_losses and order.output == len(rows.scores) - 1:
-        losses, judged, total = rows.scratch[part, 0], rows.spare, 0
+        losses, judged, total = rows.scratch[part, 0], rows.spare, np.int64(0)
         begin = end = rows.bounds[part]
         for row in range(U(begin), U(rows.bounds[part + 1])):
             judged[U(end)] = row
@@ -271,7 +271,9 @@ def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tall
             call_at(terms.row_losses, (rows.outcome, rows.scores, block, terms.parameter, losses))
             for k in range(U(len(block))):
                 steps = losses[k] * terms.loss_scale * (rows.weights[block[k]] if len(rows.weights) else 1.0)
-                total = min(total + (np.int64(max(steps, 0.0)) if steps < MOST_LOSS else MOST_LOSS), MOST_LOSS)
+                total = min(
+                    total + (np.int64(max(steps, 0.0) if steps < MOST_LOSS else MOST_LOSS)), np.int64(MOST_LOSS)
+                )
         tallies[0] = total
 
 
