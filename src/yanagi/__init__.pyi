@@ -21,6 +21,7 @@ from .models.forest import ForestRegressor as ForestRegressor
 from .models.gaussian_process import GaussianProcess as GaussianProcess
 from .models.linear import LinearRegression as LinearRegression
 from .models.logistic import LogisticRegression as LogisticRegression
+from .models.nested import anova as anova
 from .models.ridge import Ridge as Ridge
 from .models.tree import TreeClassifier as TreeClassifier
 from .models.tree import TreeRegressor as TreeRegressor

@@ -29,13 +29,15 @@ class Basis:
         block = matrix.block(rows, self.shift)
         return self.inverse.T @ (block if len(self.kept) == len(block) else block[self.kept])
 
-    def squared_lengths(self, matrix: Matrix) -> Floats:
-        """x'(X'WX)⁻¹x for each row x: its leverage, at a weight of 1."""
+    def squared_lengths(self, matrix: Matrix, root: Floats | None = None) -> Floats:
+        """x'(X'WX)⁻¹x for each row x, its leverage at a weight of 1; or the variance of its fitted value, where
+        `root @ root.T` is the covariance of the coordinates."""
         lengths = np.empty(matrix.n_rows)
 
         def fill(span: tuple[int, int]) -> None:
             for rows in matrix.blocks(span):
-                lengths[rows] = np.square(self.coordinates(matrix, rows)).sum(axis=0)
+                coordinates = self.coordinates(matrix, rows)
+                lengths[rows] = np.square(coordinates if root is None else root.T @ coordinates).sum(axis=0)
 
         matrix.in_pieces(fill)
         return lengths

@@ -13,13 +13,8 @@ _LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
 _FULL_LEVERAGE = 1 - 1e-10
 
 
-def classical_root(fit: LeastSquares) -> Floats:
-    """C such that CC' is the covariance of the coordinates in the fit's basis."""
-    return np.sqrt(fit.variance) * np.eye(fit.rank)
-
-
 def sandwich_root(fit: LeastSquares, matrix: Matrix, residuals: Floats, weights: Floats | None, kind: str) -> Floats:
-    """As `classical_root`, robust to unequal variances."""
+    """C such that CC' is the covariance of the coordinates in the fit's basis, robust to unequal variances."""
     weights = np.ones(matrix.n_rows) if weights is None else weights
 
     def summed(span: tuple[int, int]) -> Floats:
@@ -41,7 +36,7 @@ def sandwich_root(fit: LeastSquares, matrix: Matrix, residuals: Floats, weights:
 def clustered_root(
     fit: LeastSquares, matrix: Matrix, residuals: Floats, weights: Floats | None, clusters: NDArray[Any]
 ) -> Floats:
-    """As `classical_root`, robust to correlation within clusters, which are codes from 0 with none unused."""
+    """As `sandwich_root`, robust to correlation within clusters, which are codes."""
     order = np.argsort(clusters, kind="stable")
     matrix, clusters = matrix.take(order), clusters[order]
     factors = (residuals if weights is None else weights * residuals)[order]
@@ -54,7 +49,7 @@ def clustered_root(
         sums = np.add.reduceat(np.column_stack([open_sum, block]), starts, axis=1)
         scores, open_sum = fit.basis.inverse.T @ sums[:, :-1], sums[:, -1]
         meat += scores @ scores.T
-    last, n_clusters = fit.basis.inverse.T @ open_sum, clusters[-1] + 1
+    last, n_clusters = fit.basis.inverse.T @ open_sum, starts_cluster.sum()
     correction = n_clusters / (n_clusters - 1) * (fit.n_rows - 1) / max(fit.n_rows - fit.rank, 1)
     return _root(correction * (meat + np.outer(last, last)), fit)
 
@@ -64,6 +59,19 @@ def _root(covariance: Floats, fit: LeastSquares) -> Floats:
         return np.full_like(covariance, np.nan)
     variances, directions = np.linalg.eigh(covariance)
     return np.asarray(directions * np.sqrt(np.maximum(variances, 0)))
+
+
+def influence(
+    residuals: Floats, lengths: Floats, weights: Floats | None, variance: Any, rank: Any
+) -> dict[str, Floats]:
+    """Each row's standardised residual, leverage and Cook's distance. `lengths` are the leverages at a weight of 1."""
+    weights = np.ones(len(lengths)) if weights is None else weights
+    leverage = lengths * weights
+    spare = np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        standardised = residuals * np.sqrt(weights / (variance * spare))
+        distance = standardised**2 * leverage / (rank * spare)
+    return {"std_residual": standardised, "leverage": leverage, "cooks_distance": distance}
 
 
 def t_quantile(df: Any, level: float) -> Any:
@@ -94,6 +102,16 @@ def f_test(explained: Any, df: Any, residual: Any, df_residual: Any) -> tuple[An
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.where(df * df_residual > 0, np.divide(explained * df_residual, residual * df), np.nan)
     return statistic, special.fdtrc(df, df_residual, statistic)
+
+
+def wald_test(fit: LeastSquares, root: Floats, df_residual: int) -> tuple[float, float]:
+    """The F test that all slopes are 0, under a robust covariance. Too few clusters leave it undefined."""
+    df = len(fit.effects)
+    if df == 0 or df > df_residual or not np.isfinite(root).all():
+        return np.nan, np.nan
+    whitened, _, rank, _ = np.linalg.lstsq(root[-df:], fit.effects, rcond=1e-7)
+    statistic = float(whitened @ whitened) / df if rank == df else np.nan
+    return statistic, float(special.fdtrc(df, df_residual, statistic))
 
 
 def fit_statistics(

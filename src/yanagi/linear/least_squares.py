@@ -23,8 +23,8 @@ class LeastSquares:
     """The intercept, then one for each column; 0 where aliased."""
     basis: Basis
     residual_squares: float
-    explained_squares: float
-    """About the mean where there is an intercept, and about 0 otherwise."""
+    effects: Floats
+    """The outcome's coordinates along the kept columns, but for the intercept."""
     n_rows: int
     inflation: float
     """The largest variance inflation factor."""
@@ -32,6 +32,11 @@ class LeastSquares:
     @property
     def rank(self) -> int:
         return len(self.basis.kept)
+
+    @property
+    def explained_squares(self) -> float:
+        """About the mean where there is an intercept, and about 0 otherwise."""
+        return float(self.effects @ self.effects)
 
     @property
     def variance(self) -> float:
@@ -48,10 +53,7 @@ def solve(triangle: Triangle, intercept: bool) -> LeastSquares:
         coefficients[0] += triangle.shift[-1]
     columns = (triangle if intercept else triangle.shifted(0 * triangle.shift)).factor[:, basis.kept]
     inflation = np.square(basis.inverse * np.linalg.norm(columns, axis=0)[:, None]).sum(axis=1).max(initial=1)
-    explained = effects[int(intercept) :]
-    return LeastSquares(
-        coefficients, basis, float(rest @ rest), float(explained @ explained), triangle.n_rows, inflation
-    )
+    return LeastSquares(coefficients, basis, float(rest @ rest), effects[int(intercept) :], triangle.n_rows, inflation)
 
 
 def least_squares(matrix: Matrix, outcome: Floats, weights: Floats | None, intercept: bool) -> LeastSquares:

@@ -1,7 +1,7 @@
 """Logistic regression, for two classes or many, by Newton's method."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from yanagi.linear.basis import Basis, find_basis
 from yanagi.linear.likelihood import LEAST_CURVATURE, Likelihood
 from yanagi.linear.ridge import centred_products, column_scales
 from yanagi.linear.triangle import triangulate
+from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
 from yanagi.native.threads import checkpoint
 
@@ -36,6 +37,12 @@ class Rows:
 
     def likelihood(self, shift: Floats) -> Likelihood:
         return Likelihood(self.matrix, self.classes, self.n_classes, self.weights, shift)
+
+    def null_deviance(self, intercept: bool) -> float:
+        """Of the model with no terms."""
+        totals = np.bincount(self.classes, self.weights)
+        totals = totals[totals > 0]
+        return float(-2 * np.sum(totals * np.log(totals / totals.sum() if intercept else 1 / self.n_classes)))
 
     def spread(self) -> Floats:
         """Each column's standard deviation."""
@@ -84,6 +91,11 @@ def fit_unpenalised(rows: Rows, intercept: bool) -> LogisticFit:
 
 def fit_penalised(rows: Rows, intercept: bool, alpha: float, standardize: bool) -> LogisticFit:
     """Minimise `deviance + alpha * |slopes|²`."""
+    if rows.matrix.width > 2 * rows.matrix.n_rows:
+        narrow, to_columns = _in_row_space(rows, intercept, standardize)
+        fit = fit_penalised(narrow, intercept, alpha, False)
+        coefficients = to_columns(fit.coefficients)
+        return replace(fit, coefficients=coefficients, kept=np.arange(int(not intercept), len(coefficients)))
     problem = rows.likelihood(rows.matrix.rough_means() * intercept)
     state = _maximise(problem, intercept, alpha * _unit_penalty(rows, standardize), None, _TOLERANCE)
     kept = np.arange(int(not intercept), rows.matrix.width + 1)
@@ -94,6 +106,8 @@ def choose_alpha(
     rows: Rows, folds: Iterable[tuple[NDArray[Any], NDArray[Any]]], intercept: bool, standardize: bool
 ) -> float:
     """Lower alpha, each fit starting from the last, for as long as the held-out deviance falls."""
+    if rows.matrix.width > 2 * rows.matrix.n_rows:
+        return choose_alpha(_in_row_space(rows, intercept, standardize)[0], folds, intercept, False)
     shift, parts = rows.matrix.rough_means() * intercept, [(rows.take(a), rows.take(b)) for a, b in folds]
     problems = [(a.likelihood(shift), b.likelihood(shift), _unit_penalty(a, standardize)) for a, b in parts]
     starts: list[Floats | None] = [None] * len(problems)
@@ -111,6 +125,24 @@ def choose_alpha(
         return float(alphas[best])
     before, at, after = losses[best - 1 : best + 2]  # the lowest point of the parabola through these
     return float(alphas[best] * _PATH_RATIO ** ((after - before) / (2 * (before - 2 * at + after))))
+
+
+def _in_row_space(rows: Rows, intercept: bool, standardize: bool) -> tuple[Rows, Callable[[Floats], Floats]]:
+    """Penalised slopes lie in the span of the rows, so a wide problem is a square one. Also gives the way back."""
+    shift, array = rows.matrix.rough_means(), rows.matrix.to_array()
+    array -= shift
+    means = np.average(array, axis=0, weights=rows.weights)
+    array -= means
+    scales = column_scales(rows.weights @ np.square(array), rows.weights.sum()) if standardize else np.ones(len(shift))
+    if not intercept:
+        array += shift + means
+    directions, scores = np.linalg.qr((array / scales).T)
+
+    def to_columns(coefficients: Floats) -> Floats:
+        slopes = directions @ coefficients[1:] / scales[:, None]
+        return _unshifted(np.vstack([coefficients[0], slopes]), (shift + means) * intercept)
+
+    return replace(rows, matrix=Matrix.of(Columns(scores.T))), to_columns
 
 
 def _unit_penalty(rows: Rows, standardize: bool) -> Floats:

@@ -31,6 +31,7 @@ class Spectrum:
     intercept: bool
     least_squares: float
     """The smallest sum of squares among the scaled columns that vary."""
+    outcome_squares: float
 
     def shrunk(self, alphas: Floats) -> Floats:
         """The coefficients along the directions, a column for each alpha."""
@@ -44,6 +45,11 @@ class Spectrum:
     def degrees_of_freedom(self, alpha: float) -> float:
         """The trace of the hat matrix, without the intercept."""
         return float(np.sum(self.eigenvalues / (self.eigenvalues + alpha)))
+
+    def residual_squares(self, alpha: float) -> float:
+        """On the training rows."""
+        explained = np.square(self.products / (self.eigenvalues + alpha)) @ (self.eigenvalues + 2 * alpha)
+        return max(float(self.outcome_squares - explained), 0.0)
 
     def default_alphas(self) -> Floats:
         """From all but unpenalised to all but constant."""
@@ -70,7 +76,7 @@ def _least(squares: Floats) -> float:
 
 def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spectrum:
     """Decompose a triangle whose last column is the outcome."""
-    columns = triangle.factor[1:] if intercept else triangle.shifted(0 * triangle.shift).factor[:, 1:]
+    columns = triangle.factor[1:, 1:] if intercept else triangle.shifted(0 * triangle.shift).factor[:, 1:]
     columns, outcome = columns[:, :-1], columns[:, -1]
     spread = np.square(triangle.factor[1:, 1:-1]).sum(axis=0)
     varies = spread > (16 * _EPSILON * triangle.factor[0, 1:-1]) ** 2
@@ -89,6 +95,7 @@ def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spect
         triangle.total_weight,
         intercept,
         _least(squares),
+        float(outcome @ outcome),
     )
 
 
@@ -107,7 +114,8 @@ def decompose(
         if eigenvalues[-1] < _MOST_CONDITION * (eigenvalues[0] + (least_alpha or 1e-6 * least)):
             directions /= scales[:, None]
             means, along = shift + products[0, 1:] / total, centred[-1, :-1] @ directions
-            return Spectrum(directions, np.maximum(eigenvalues, 0), along, means, scales, total, intercept, least)
+            eigenvalues = np.maximum(eigenvalues, 0)
+            return Spectrum(directions, eigenvalues, along, means, scales, total, intercept, least, centred[-1, -1])
     return spectrum_of(triangulate(augmented, weights), intercept, standardize)
 
 

@@ -136,15 +136,16 @@ class Levels:
             positions[np.isnan(values) & ~np.signbit(values)] = self.size - 1
         return positions
 
-    def warn_of_unfitted(self, features: Columns) -> None:
+    def warn_of_unfitted(self, features: Columns, skipped_rows: NDArray[np.intp]) -> None:
         """The schema warns of levels that it never saw. Others were declared, or had only incomplete rows."""
         if len(self.codes) + len(self.lumped) < len(self.column.levels):
-            values = features.column(self.feature)
-            if len(found := values[(self.positions(features) == UNKNOWN) & ~np.isnan(values)]):
+            unknown = np.where(self.positions(features) == UNKNOWN, features.column(self.feature), np.nan)
+            unknown[skipped_rows] = np.nan
+            if len(found := unknown[~np.isnan(unknown)]):
                 levels = listing(self.column.levels[int(code)] for code in np.unique(found))
                 treated = "missing" if self.shares is None else "the average level"
                 warn(
-                    f"Column {self.column.name!r}: {levels} ({counted(len(found), 'row')}) had no rows in the fit, "
+                    f"Column {self.column.name!r}: {levels} ({counted(len(found), 'row')}) never fitted, "
                     f"and treated as {treated}."
                 )
 

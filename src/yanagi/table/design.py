@@ -20,6 +20,7 @@ from yanagi.table.terms import Term, lay_out
 from yanagi.table.training import Training
 
 INTERCEPT = "Intercept"
+_FLAGS = "contrasts", "imputes", "intercept"
 _LARGEST = 1e150  # squares must stay finite
 
 
@@ -55,6 +56,7 @@ class Design:
     contrasts: bool
     """Whether factors have reference levels, as in R. Otherwise every level has a dummy."""
     imputes: bool
+    intercept: bool
 
     @classmethod
     def learn(
@@ -64,6 +66,7 @@ class Design:
         *,
         imputes: bool = True,
         contrasts: bool = False,
+        intercept: bool = True,
         splines: bool = False,
         most_levels: int = 1000,
     ) -> "Design":
@@ -90,7 +93,7 @@ class Design:
             else:
                 described = [factors.features[j] for j in span]
                 codings.append(Numbers.of(span, described, means and means[span.start : span.stop], ()))
-        return cls(factors, tuple(codings), contrasts, imputes)._checked()
+        return cls(factors, tuple(codings), contrasts, imputes, intercept and factors.formula.intercept)._checked()
 
     def _checked(self) -> "Design":
         remedy = "Leave out columns with many levels, or their interactions."
@@ -100,7 +103,7 @@ class Design:
 
     @cached_property
     def terms(self) -> list[Term]:
-        return lay_out(self.factors.formula, self.codings, self.contrasts)
+        return lay_out(self.factors.formula, self.codings, self.contrasts, self.intercept)
 
     @cached_property
     def indicated(self) -> list[int]:
@@ -159,8 +162,11 @@ class Design:
         columns += [np.isnan(features.column(j)).astype(np.float32) for j in self.indicated]
         return Columns(columns, features.n_rows)
 
-    def matrix(self, features: Columns, may_have_gaps: bool = True) -> Matrix:
-        """The compact matrix. Here an unknown level has no dummy set, so it serves rows that have none."""
+    def matrix(self, features: Columns) -> Matrix:
+        """The compact matrix, for rows like the training ones: an unknown level has no dummy set."""
+        return self._matrix(features, any(column.has_gaps for column in self.factors.features))
+
+    def _matrix(self, features: Columns, may_have_gaps: bool) -> Matrix:
         at, values, places = [np.empty((features.n_rows, 0), np.int32)], [], list[int]()
         for term in self.terms:
             if term.levelled and term.span:
@@ -175,14 +181,15 @@ class Design:
 
     def _checked_rows(self, features: Columns) -> bool:
         """Whether new rows have gaps."""
+        gaps = rows_with_gaps(self.factors, features, lambda row: row + 1)
         for coding in self.codings:
             if isinstance(coding, Levels):
-                coding.warn_of_unfitted(features)
-        return len(rows_with_gaps(self.factors, features, lambda row: row + 1)) > 0
+                coding.warn_of_unfitted(features, gaps[:0] if self.imputes else gaps)
+        return len(gaps) > 0
 
     def to_array(self, features: Columns) -> Floats:
         """The whole matrix of any rows, with each column contiguous."""
-        array = self.matrix(features, self._checked_rows(features)).to_array()
+        array = self._matrix(features, self._checked_rows(features)).to_array()
         for term in self.terms:
             if term.levelled and len(rows := np.flatnonzero(term.has_unknown(features))):
                 array[rows, term.span.start : term.span.stop] = term.effect(features.take(rows), np.eye(len(term.span)))
@@ -207,7 +214,10 @@ class Design:
         return effects
 
     def to_json(self) -> dict[str, Any]:
-        return {"codings": [c.to_json() for c in self.codings], "contrasts": self.contrasts, "imputes": self.imputes}
+        return {
+            "codings": [coding.to_json() for coding in self.codings],
+            **{name: getattr(self, name) for name in _FLAGS},
+        }
 
     @classmethod
     def from_json(cls, factors: Factors, saved: dict[str, Any]) -> "Design":
@@ -218,7 +228,7 @@ class Design:
             else Numbers.from_json(span, [factors.features[j] for j in span], coding)
             for span, coding in zip(factors.spans.values(), saved["codings"], strict=True)
         )
-        return cls(factors, codings, bool(saved["contrasts"]), bool(saved["imputes"]))._checked()
+        return cls(factors, codings, *(bool(saved[name]) for name in _FLAGS))._checked()
 
 
 def _means(columns: Columns, weights: Floats | None) -> list[float]:

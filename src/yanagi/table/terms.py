@@ -90,14 +90,14 @@ class Term:
         return np.any([part.positions(features) == UNKNOWN for part, _ in self.levelled], axis=0)
 
 
-def lay_out(formula: Formula, codings: Sequence[Numbers | Levels], contrasts: bool) -> list[Term]:
+def lay_out(formula: Formula, codings: Sequence[Numbers | Levels], contrasts: bool, intercept: bool) -> list[Term]:
     """R's rule: a factor has a reference level where an earlier term holds the rest of its own term.
 
     Without an intercept, the first factor that would have one has a dummy for every level instead.
     """
     by_factor, terms, start = dict(zip(formula.factors, codings, strict=True)), [], 0
     holders: dict[Expression, set[int]] = {factor: set() for factor in formula.factors}
-    has_constant = formula.intercept
+    has_constant = intercept
     for index, factors in enumerate(formula.terms):
         skipped = []
         for factor in factors:

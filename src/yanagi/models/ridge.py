@@ -1,0 +1,154 @@
+"""Least squares with an L2 penalty."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from yanagi import storage
+from yanagi.errors import YanagiError, check_choice, check_number
+from yanagi.linear.ridge import Spectrum, decompose, fold_errors, squared_errors
+from yanagi.models.base import Regressor
+from yanagi.models.linear_model import LinearRegressor
+from yanagi.models.penalty_folds import dealt_folds, given_folds
+from yanagi.models.text_table import number_text
+from yanagi.native.matrix import Floats, Matrix
+from yanagi.table.training import Training
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_FACTS = "alpha", "r_squared", "cv_rmse", "df", "deviance"
+_TERMS_IN_A_PLOT = 200
+
+
+class Ridge(Regressor, LinearRegressor):
+    """Minimises `RSS + alpha * |slopes|²`. It predicts every row: gaps are imputed and get an indicator, and an
+    unseen level is the average one.
+
+    Args:
+        alpha: A number; "auto", which chooses among 100 by exact leave-one-out; or a list to choose among.
+        standardize: Penalise the slopes of standardised columns. They are reported in the columns' units either way.
+        formula: Such as `log(price) ~ .`.
+        fit_intercept: The intercept is never penalised.
+        folds: Choose alpha on these instead: a number, a splitter, or pairs of row numbers. Where `fit` is given
+            `groups`, the default is five folds of whole groups.
+        splines: Add cubic B-splines to each numeric column. Their effect is flat beyond the training range.
+        max_levels: A column's rarer levels share one coefficient past this many.
+        n_jobs: The number of threads; all cores by default.
+    """
+
+    def __init__(
+        self,
+        alpha: Any = "auto",
+        standardize: bool = True,
+        *,
+        formula: str | None = None,
+        fit_intercept: bool = True,
+        folds: Any = None,
+        splines: bool = False,
+        max_levels: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.standardize = standardize
+        self.formula = formula
+        self.fit_intercept = fit_intercept
+        self.folds = folds
+        self.splines = splines
+        self.max_levels = max_levels
+        self.n_jobs = n_jobs
+
+    def _candidates(self) -> Floats | None:
+        """The alphas given, in rising order, or None for "auto"."""
+        listed = isinstance(self.alpha, list | tuple | range) or np.ndim(self.alpha) == 1
+        if listed and not len(self.alpha):
+            raise YanagiError("alpha is an empty list. Give a number, a list of numbers, or 'auto'.")
+        for alpha in self.alpha if listed else [self.alpha]:
+            check_number("alpha", alpha, at_least=0, also=() if listed else ("auto",))
+        return None if isinstance(self.alpha, str) else np.unique(np.array(self.alpha, np.float64))
+
+    def _fit(self, training: Training) -> None:
+        alphas = self._candidates()
+        check_choice("standardize", self.standardize, (True, False))
+        check_choice("splines", self.splines, (True, False))
+        check_number("max_levels", self.max_levels, at_least=1, whole=True)
+        self._learn_design(training, imputes=True, splines=self.splines, most_levels=self.max_levels)
+        self._check_penalised_width()
+        augmented = self.design_.matrix(training.features).with_column(training.outcome)
+        least = None if alphas is None else alphas[0]
+        spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, least)
+        if alphas is not None and len(alphas) == 1:
+            self._adopt_path(spectrum, spectrum.default_alphas(), None, float(alphas[0]))
+            return
+        alphas = spectrum.default_alphas() if alphas is None else alphas
+        errors = self._held_out_errors(spectrum, augmented, training, alphas)
+        self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
+
+    def _held_out_errors(self, spectrum: Spectrum, augmented: Matrix, training: Training, alphas: Floats) -> Floats:
+        if self.folds is not None:
+            folds = given_folds(self.folds, training)
+        else:
+            folds = [] if training.groups is None else dealt_folds(training, 5)
+        if folds:
+            return fold_errors(augmented, training.weights, folds, alphas, self.design_.intercept, self.standardize)
+        return squared_errors(spectrum, augmented, training.weights, alphas, leave_out=True) / spectrum.total_weight
+
+    def _adopt_path(self, spectrum: Spectrum, alphas: Floats, errors: Floats | None, alpha: float) -> None:
+        kept = np.arange(int(not self.design_.intercept), self.design_.width + 1)
+        self._set_coefficients(spectrum.coefficients(np.array([alpha])), kept)
+        self.alpha_, self.alphas_, self.cv_errors_ = alpha, alphas, errors
+        self.coef_path_, self._scales = spectrum.coefficients(alphas)[1:], spectrum.scales
+        residual, total = spectrum.residual_squares(alpha), float(spectrum.outcome_squares)
+        held_out = np.nan if errors is None else float(np.sqrt(errors.min()))
+        facts = alpha, 1 - residual / total if total else np.nan, held_out, spectrum.degrees_of_freedom(alpha), residual
+        self._facts = np.array(facts)
+
+    def tidy(self) -> pl.DataFrame:
+        """Each term's estimate, in its column's units. A penalised fit has no standard errors or p-values."""
+        self.check_fitted()
+        return self._term_table({"estimate": self._coefficients[:, 0]})
+
+    def glance(self) -> pl.DataFrame:
+        """Alpha, the training R², the held-out RMSE that chose alpha, the effective number of slopes, and the RSS."""
+        self.check_fitted()
+        facts = dict(zip(_FACTS, self._facts[:, None], strict=True))
+        kind = "centred" if self.design_.intercept else "uncentred"
+        return pl.DataFrame({**facts, "nobs": [self.n_rows_], "r_squared_kind": [kind]}, nan_to_null=True)
+
+    def _summary_notes(self) -> list[str]:
+        alpha, r_squared, held_out, df, _ = map(number_text, self._facts.tolist())
+        chosen = "" if self.cv_errors_ is None else f", chosen for a held-out RMSE of {held_out}"
+        kind = "R²" if self.design_.intercept else "Uncentred R²"
+        return [f"{self.n_rows_:,} rows; alpha {alpha}{chosen}", f"{kind} {r_squared}; {df} effective slopes"]
+
+    def plot_path(self) -> "Plot":
+        """The penalised coefficients against alpha, beside the held-out error where that chose alpha."""
+        from yanagi.plots.linear import ridge_path
+
+        self.check_fitted()
+        largest = np.argsort(-np.abs(self.coef_ * self._scales), kind="stable")[:_TERMS_IN_A_PLOT]
+        path = pl.DataFrame(
+            {
+                "term": pl.Series(np.repeat(np.array(self.terms_, str)[largest], len(self.alphas_)), dtype=pl.String),
+                "alpha": np.tile(self.alphas_, len(largest)),
+                "estimate": (self.coef_path_ * self._scales[:, None])[largest].ravel(),
+            }
+        )
+        errors = self.cv_errors_
+        curve = None if errors is None else pl.DataFrame({"alpha": self.alphas_, "rmse": np.sqrt(errors)})
+        return ridge_path(path, curve, self.alpha_, self.outcome_.label, self.standardize)
+
+    def _state(self) -> dict[str, Any]:
+        path = {"alphas": self.alphas_, "errors": self.cv_errors_, "path": self.coef_path_}
+        return super()._state() | path | {"scales": self._scales, "facts": self._facts}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        width, self.alphas_ = self.design_.width, storage.checked_array(state["alphas"], np.float64, None)
+        errors, n_alphas = state["errors"], len(self.alphas_)
+        self.cv_errors_ = None if errors is None else storage.checked_array(errors, np.float64, n_alphas)
+        self.coef_path_ = storage.checked_array(state["path"], np.float64, width, n_alphas)
+        self._scales = storage.checked_array(state["scales"], np.float64, width)
+        self._facts = storage.checked_array(state["facts"], np.float64, len(_FACTS))
+        self.alpha_ = float(self._facts[0])

@@ -1,0 +1,102 @@
+"""A small table of text that prints in a terminal and converts to Markdown and HTML. Its cells stay text."""
+
+import html
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+_MARKDOWN = re.compile(r"([\\`*_\[\]<>|#&~$])")
+
+
+@dataclass(frozen=True, repr=False)
+class TextTable:
+    """The first row is the header. The first column is aligned left, and the others right."""
+
+    title: str
+    rows: list[list[str]]
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def to_text(self) -> str:
+        """For a terminal."""
+        header, *body = lines = [
+            " ".join(row).rstrip() for row in _padded([list(map(_printable, r)) for r in self.rows])
+        ]
+        rule = "-" * max(map(len, lines))
+        return "\n".join([_printable(self.title), header, rule, *body, rule, *map(_printable, self.notes)])
+
+    def to_markdown(self) -> str:
+        """As GitHub reads it."""
+        header, *body = ([_markdown(cell) for cell in row] for row in self.rows)
+        table = [f"| {' | '.join(row)} |" for row in _padded([header, [":--"] + ["--:"] * (len(header) - 1), *body])]
+        return "\n\n".join([_markdown(self.title), "\n".join(table), *map(_markdown, self.notes)])
+
+    def to_html(self) -> str:
+        """One `<table>`."""
+
+        def line(row: list[str], tag: str) -> str:
+            sides = ["left"] + ["right"] * (len(row) - 1)
+            cells = (f'<{tag} style="text-align:{s}">{html.escape(c)}</{tag}>' for s, c in zip(sides, row, strict=True))
+            return f"<tr>{''.join(cells)}</tr>"
+
+        body = "\n".join(line(row, "td") for row in self.rows[1:])
+        notes = "<br>".join(map(html.escape, self.notes))
+        return (
+            f"<table>\n<caption>{html.escape(self.title)}</caption>\n<thead>{line(self.rows[0], 'th')}</thead>\n"
+            f"<tbody>\n{body}\n</tbody>\n"
+            f'<tfoot><tr><td colspan="{len(self.rows[0])}" style="text-align:left">{notes}</td></tr></tfoot>\n</table>'
+        )
+
+    _repr_html_ = to_html
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in text)
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\1", _printable(text))
+
+
+def _padded(rows: list[list[str]]) -> list[list[str]]:
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return [
+        [
+            " " * (width - cell_len(cell) + 1) + cell if k else cell + " " * (width - cell_len(cell))
+            for k, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        for row in rows
+    ]
+
+
+def number_text(value: float | None, digits: int = 4) -> str:
+    """A number to some significant digits, with no exponent at everyday sizes."""
+    if value is None or value != value:
+        return "NA"
+    if isinstance(value, int) or 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value:#.{digits}g}" if value else "0"
+
+
+def p_value_text(value: float | None) -> str:
+    return "<2e-16" if value is not None and value < 2e-16 else number_text(value, 3)
+
+
+def coefficient_table(title: str, tidy: pl.DataFrame, notes: list[str]) -> TextTable:
+    """One model's `tidy` table."""
+    columns = [
+        [
+            name,
+            *map(
+                str if not tidy[name].dtype.is_float() else p_value_text if name == "p_value" else number_text,
+                tidy[name],
+            ),
+        ]
+        for name in tidy.columns
+    ]
+    return TextTable(title, [list(row) for row in zip(*columns, strict=True)], notes)
