@@ -1,0 +1,71 @@
+"""What the grower asks of a criterion, which is a `NamedTuple` that registers its answers here."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.dispatch import by_type
+from yanagi.native.intrinsics import float_bits, float_from_bits
+from yanagi.native.jit import U, subroutine
+from yanagi.trees.cart.records import Lineup, Totals
+
+NO_SCORE = -1  # the bits of a NaN, and less than those of any score
+
+
+class Summary(NamedTuple):
+    """A cut's score is `base` plus its gain over `unit`. It is never negative, so its bits keep its order."""
+
+    impurity: float  # the node's, times its weight, in the units of a score
+    base: float
+    ceiling: float  # the score of a cut that none can beat
+    unit: float
+    weight: float
+
+
+@by_type
+def origin_at(criterion: Any, target: float) -> float:
+    """What a node measures its targets from, given one of them. That keeps the digits of large, close targets."""
+    return target
+
+
+@by_type
+def pooled_kinds(criterion: Any) -> int:
+    """The kinds of row that `line_up` has to keep apart when it pools them; 0 if it must not pool."""
+    return 0
+
+
+@by_type
+def summarise(
+    criterion: Any, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
+) -> Summary:
+    """Write a node's prediction to `values[node]`."""
+    raise NotImplementedError
+
+
+@by_type
+def sweep(criterion: Any, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
+    """Take from each cut's score the weighted impurity of the cells before it, or of those after it."""
+    raise NotImplementedError
+
+
+@by_type
+def score_cuts(
+    criterion: Any, lineup: Lineup, count: Any, first: Any, stop: Any, totals: Totals, summary: Summary
+) -> float:
+    """Score the cuts after the cells from `first` to before `stop`, and return the best score, or NaN."""
+    scores, keys = lineup.scores, lineup.cell_keys
+    for k in range(count):
+        scores[k] = summary.base + summary.impurity
+    for side in range(2):
+        sweep(criterion, lineup, count, totals, side == 1)
+    best = NO_SCORE
+    for k in range(first, stop):
+        best = max(best, counted_bits(scores[k], keys, k))
+    return float_from_bits(best)
+
+
+@subroutine(inline=True)
+def counted_bits(score: float, keys: NDArray[np.int32], k: Any) -> int:
+    """A score's bits, or NO_SCORE for a cut between equal keys. A branch here would often be mispredicted."""
+    return float_bits(score) | -np.int64(keys[k] == keys[k + U(1)])

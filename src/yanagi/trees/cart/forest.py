@@ -1,0 +1,106 @@
+"""A random forest: a seed for each tree, trees on all cores, and what the rows left out say about them."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.jit import U, kernel
+from yanagi.native.random import random_bits
+from yanagi.native.threads import Threads, checkpoint
+from yanagi.progress import steps
+from yanagi.trees.cart.coding import CodedTable
+from yanagi.trees.cart.grower import Grower
+from yanagi.trees.cart.objective import Objective
+from yanagi.trees.cart.records import Limits
+from yanagi.trees.cart.store import TreeStore
+from yanagi.trees.ensemble import TreeEnsemble
+
+RowLoss = Callable[[NDArray[np.float64], NDArray[np.float64]], NDArray[Any]]
+"""Takes targets and the (rows, width) values that a tree gives them, and returns each row's loss."""
+
+
+class Forest(NamedTuple):
+    ensemble: TreeEnsemble
+    out_of_bag: NDArray[np.float64]  # (rows, width); NaN for a row that every tree drew
+    rises: NDArray[np.float64]  # (trees, columns): in a tree's out-of-bag loss when the column is shuffled
+
+
+def grow_forest(
+    table: CodedTable,
+    objective: Objective,
+    limits: Limits,
+    n_trees: int,
+    n_draws: int | None,
+    seed: int = 0,
+    ccp_alpha: float = 0,
+    importance_loss: RowLoss | None = None,
+    n_jobs: int | None = None,
+) -> Forest:
+    """Each tree draws `n_draws` rows with replacement, or takes all. `rises` is empty without a loss."""
+    seeds = (random_bits(seed, np.arange(n_trees)) >> U(1)).tolist()
+    store = TreeStore(table, n_trees, objective.width, 1 / n_trees)
+    sums, votes = np.zeros((table.n_rows, objective.width)), np.zeros(table.n_rows)
+    rises = np.empty((n_trees if importance_loss else 0, table.n_columns))
+    idle: list[Grower] = []
+    grown: dict[int, Grower] = {}
+    lock, n_stored = threading.Lock(), 0
+
+    def grow_one(tree: int) -> None:
+        nonlocal n_stored
+        try:
+            grower = idle.pop()
+        except IndexError:
+            grower = Grower(table, objective.width)
+        grower.grow(objective, limits, seeds[tree], n_draws or slice(None), ccp_alpha)
+        if importance_loss:
+            rises[tree] = _rises(grower, objective.samples, importance_loss, seeds[tree])
+        grower.route(grower.out_of_bag)
+        with lock:  # trees are stored and summed in their own order, whichever thread finishes first
+            grown[tree] = grower
+            while ready := grown.pop(n_stored, None):
+                store.add(ready.sprout)
+                _add_votes(ready.out_of_bag, ready.leaves, ready.sprout.values, sums, votes)
+                idle.append(ready)
+                n_stored += 1
+        advance(1)
+
+    with steps("Growing trees", n_trees) as advance:
+        Threads(n_jobs).map(grow_one, range(n_trees))
+    return Forest(store.ensemble(), sums / np.where(votes, votes, np.nan)[:, None], rises)
+
+
+def _rises(grower: Grower, samples: NDArray[Any], loss: RowLoss, seed: int) -> NDArray[np.float64]:
+    table, rows, random = grower.table, grower.out_of_bag, np.random.default_rng(seed)
+    if not len(rows):
+        return np.full(table.n_columns, np.nan)
+    targets, weights = samples["target"][rows], samples["mass"][rows]
+
+    def mean_loss(changed: CodedTable) -> float:
+        checkpoint()
+        grower.route(rows, changed)
+        return float(np.average(loss(targets, grower.sprout.values[grower.leaves[rows]]), weights=weights))
+
+    rises, unshuffled, order = np.zeros(table.n_columns), mean_loss(table), random.permutation(rows)
+    for column in np.unique(grower.nodes["feature"][grower.nodes["left"] > 0]):
+        codes = table.matrix[column].copy()
+        codes[rows] = codes[order]
+        rises[column] = mean_loss(table.with_column(column, codes)) - unshuffled
+    return rises
+
+
+@kernel
+def _add_votes(
+    rows: NDArray[np.uint32],
+    leaves: NDArray[np.int32],
+    values: NDArray[np.float64],
+    sums: NDArray[np.float64],
+    votes: NDArray[np.float64],
+) -> None:
+    for k in range(U(len(rows))):
+        row = rows[k]
+        votes[row] += 1
+        for output in range(U(sums.shape[1])):
+            sums[row, output] += values[U(leaves[row]), output]

@@ -1,0 +1,142 @@
+"""One thread's room for growing trees, one after another."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.jit import U, kernel
+from yanagi.native.lanes import BLOCK
+from yanagi.native.random import random_below
+from yanagi.native.threads import checkpoint
+from yanagi.trees.cart.coding import CodedTable
+from yanagi.trees.cart.growth import grow
+from yanagi.trees.cart.lineup import MOST_POOLS, TAG_ROOM
+from yanagi.trees.cart.objective import Objective
+from yanagi.trees.cart.pruning import prune
+from yanagi.trees.cart.records import CELL, NODE, PROGRESS, Limits, Lineup, Sprout
+from yanagi.trees.cart.routing import route
+
+_ROUNDING = 1 - 1e-12  # a sum of weights that should equal a limit meets it
+_CACHE_LINE = 64
+
+
+def limits_of(
+    max_features: int,
+    *,
+    max_depth: int | None = None,
+    max_leaf_nodes: int | None = None,
+    min_samples_split: float = 0,
+    min_samples_leaf: float = 0,
+    min_child_weight: float = 0,
+    min_gain: float = -np.inf,
+    shuffles: bool = False,
+) -> Limits:
+    """Limits in the types that the kernel is compiled for. A split has to gain more than `min_gain`."""
+    return Limits(
+        2**31 - 1 if max_depth is None else min(int(max_depth), 2**31 - 1),
+        min(int(max_leaf_nodes or 0), 2**31 - 1),
+        float(max(min_samples_split, 2 * min_samples_leaf)) * _ROUNDING,
+        float(min_samples_leaf) * _ROUNDING,
+        float(min_child_weight) * _ROUNDING,
+        float(min_gain),
+        int(max_features),
+        bool(shuffles),
+    )
+
+
+class Grower:
+    """After `grow`, it holds that tree until the next."""
+
+    def __init__(self, table: CodedTable, width: int) -> None:
+        self.table, n_rows, n_levels = table, table.n_rows, table.most_levels
+        n_keys = n_rows + 2 * BLOCK
+        self._lineup = Lineup(
+            members=_cells(n_rows),
+            keys=np.zeros(n_keys, np.int32),
+            cells=_cells(n_keys),
+            cell_keys=np.empty(n_keys, np.int32),
+            order=np.empty(n_keys, np.int32),
+            scores=np.empty(n_keys),
+            pools=_cells(max(min(MOST_POOLS, 6 * n_rows), n_levels)),
+            words=np.empty(2 * n_rows, np.int64),
+            tags=np.empty(TAG_ROOM, np.int32),
+            ranked=np.empty(n_levels + 1, np.int32),
+        )
+        self.sprout = Sprout(
+            nodes=np.empty(2 * n_rows, NODE),
+            values=np.empty((2 * n_rows, width)),
+            levels=np.empty(16 * (n_levels + 1), np.int32),
+            rows=np.empty(n_rows, np.uint32),
+            spare_rows=np.empty(n_rows + 1, np.uint32),
+            draws=np.empty(n_rows, np.int32),
+            waiting=np.empty(n_rows, np.int32),
+            column_order=np.empty(table.n_columns, np.int32),
+            in_set=np.zeros(n_levels, np.uint8),
+            progress=np.zeros(4, PROGRESS)[:1],  # padded, so that threads share no cache line
+        )
+        self._left_out = np.empty(n_rows + 1, np.uint32)
+        self.out_of_bag = self._left_out[:0]
+        self.leaves = np.empty(n_rows, np.int32)
+
+    @property
+    def nodes(self) -> NDArray[Any]:
+        return self.sprout.nodes[: self.sprout.progress["n_nodes"][0]]
+
+    def grow(
+        self, objective: Objective, limits: Limits, seed: int, rows: int | Any = slice(None), ccp_alpha: float = 0
+    ) -> None:
+        """`rows` selects the rows to grow on, or is how many to draw with replacement."""
+        sprout, n_draws = self.sprout, rows if isinstance(rows, int) else 0
+        sprout.draws[:] = 0
+        if not n_draws:
+            sprout.draws[rows] = 1
+        n_left_out = _plant(sprout, objective.row_order, n_draws, seed, self._left_out)
+        self.out_of_bag = self._left_out[:n_left_out]
+        criterion, caller = objective.compiled(self._lineup)
+        while True:
+            complete = grow(criterion, self.table.codes, objective.samples, limits, self._lineup, self.sprout, seed)
+            if caller and caller.failure:
+                raise caller.failure
+            if complete:
+                break
+            checkpoint()
+            if 2 * self.sprout.progress["n_pooled"][0] > len(self.sprout.levels):
+                self.sprout = self.sprout._replace(levels=np.tile(self.sprout.levels, 4))
+        if ccp_alpha > 0:
+            prune(self.sprout, ccp_alpha)
+        self.table.centre_thresholds(self.nodes)
+
+    def route(self, rows: NDArray[np.uint32], table: CodedTable | None = None) -> None:
+        """Set `leaves[rows]` to the leaves that those rows reach, in this table or in a changed one."""
+        route((table or self.table).codes, self.sprout, rows, self.leaves)
+
+
+def _cells(count: int) -> NDArray[Any]:
+    """Zeroed cells, of which none straddles two cache lines."""
+    raw = np.zeros(count * CELL.itemsize + _CACHE_LINE, np.uint8)
+    return raw[-raw.ctypes.data % _CACHE_LINE :][: count * CELL.itemsize].view(CELL)
+
+
+@kernel
+def _plant(
+    sprout: Sprout,
+    row_order: NDArray[np.uint32],
+    n_draws: int,
+    seed: int,
+    left_out: NDArray[np.uint32]
+) -> int:
+    """Draw the rows and start a root that holds them. Returns how many were left out."""
+    draws, n_in, n_out = sprout.draws, U(0), U(0)
+    for k in range(n_draws):
+        draws[U(random_below(~seed, k, len(draws)))] += 1
+    for k in range(U(len(row_order))):
+        sprout.rows[n_in] = left_out[n_out] = row = row_order[k]
+        n_in += U(draws[row] > 0)
+        n_out += U(draws[row] == 0)
+    for k in range(U(len(sprout.column_order))):
+        sprout.column_order[k] = k
+    root, progress = sprout.nodes[0], sprout.progress[0]
+    root.begin, root.end, root.depth = 0, n_in, 0
+    progress.n_nodes, progress.n_assessed, progress.n_waiting, progress.n_pooled = 1, 0, 0, 0
+    return n_out

@@ -1,0 +1,88 @@
+"""What a tree is fitted to: the rows' targets and weights, and the criterion that judges a split."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError
+from yanagi.trees.cart.absolute import AbsoluteError
+from yanagi.trees.cart.classes import ClassImpurity, information_table
+from yanagi.trees.cart.custom import ImpurityCaller
+from yanagi.trees.cart.growth import Criterion
+from yanagi.trees.cart.moments import SQUARED_ERROR, TWO_CLASS_GINI, Moments
+from yanagi.trees.cart.records import CELL, Lineup
+
+REGRESSION_CRITERIA = ("squared_error", "absolute_error")
+CLASSIFICATION_CRITERIA = ("gini", "entropy", "log_loss")
+_LARGEST_TARGET = 1e100  # sums of squares, times weights, must stay finite
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """`n_classes` is 0 for a numeric outcome. Of two classes, a tree holds only the second's probability."""
+
+    samples: NDArray[Any]  # CELL for each row
+    criterion: str | Callable[..., float] | Moments
+    n_classes: int = 0
+
+    @staticmethod
+    def of_outcome(
+        outcome: NDArray[Any],
+        criterion: str | Callable[..., float],
+        weights: NDArray[np.float64] | None = None,
+        n_classes: int = 0,
+        class_weights: NDArray[np.float64] | None = None,
+    ) -> "Objective":
+        """Numbers or class codes. `weights` count toward the size limits, and `class_weights` do not."""
+        if np.abs(outcome).max() > _LARGEST_TARGET:
+            raise YanagiError(f"The outcome goes beyond {_LARGEST_TARGET:.0e}. Give it in larger units, or take its log.")
+        samples = np.empty(len(outcome), CELL)
+        samples["target"], samples["size"] = outcome, 1 if weights is None else weights
+        samples["pull"] = samples["mass"] = samples["size"] * (1 if class_weights is None else class_weights[outcome])
+        return Objective(samples, criterion, n_classes)
+
+    @staticmethod
+    def of_gradients(
+        gradients: NDArray[Any], hessians: NDArray[Any] | float, weights: NDArray[np.float64] | None, l2: float
+    ) -> "Objective":
+        """The second-order objective of boosting. Gradients and hessians come unweighted."""
+        samples = np.empty(len(gradients), CELL)
+        samples["pull"] = samples["size"] = 1 if weights is None else weights
+        samples["target"], samples["mass"] = -gradients, samples["size"] * hessians
+        return Objective(samples, Moments(0.5, float(l2), False))
+
+    @property
+    def width(self) -> int:
+        """The values in a node."""
+        return self.n_classes if self.n_classes > 2 else 1
+
+    @cached_property
+    def row_order(self) -> NDArray[np.uint32]:
+        """The order in which the criterion needs a node's rows."""
+        if self.criterion == "absolute_error":
+            return np.argsort(self.samples["target"], kind="stable").astype(np.uint32)
+        return np.arange(len(self.samples), dtype=np.uint32)
+
+    @cached_property
+    def _information(self) -> NDArray[np.float64]:
+        return information_table(0 if self.criterion == "gini" else len(self.samples))
+
+    def compiled(self, lineup: Lineup) -> tuple[Criterion, ImpurityCaller | None]:
+        """The criterion for one thread, with its own room to work in, and the caller of a user's function."""
+        if isinstance(self.criterion, Moments):
+            return self.criterion, None
+        if callable(self.criterion):
+            caller = ImpurityCaller(self.criterion, lineup, self.n_classes)
+            return caller.criterion, caller
+        if self.criterion == "squared_error":
+            return SQUARED_ERROR, None
+        if self.criterion == "absolute_error":
+            return AbsoluteError(*np.empty((2, len(self.samples) + 2), np.uint32)), None
+        if self.criterion == "gini" and self.n_classes <= 2:
+            return TWO_CLASS_GINI, None
+        room = np.empty((2, self.n_classes + 16))[:, : self.n_classes]  # padded, so that threads share no cache line
+        return ClassImpurity(self.criterion != "gini", self._information, room[0], room[1]), None

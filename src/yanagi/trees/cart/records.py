@@ -1,0 +1,101 @@
+"""What the grower's kernels work on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+CELL = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8"), ("target", "f8")], align=True)
+"""A row, or a pool of rows that a criterion cannot tell apart.
+
+`pull` is the weighted distance of the target from the node's origin, and `mass` is the weight that it is
+divided by: for boosting, minus the gradient and the hessian. `size` is what counts toward the size limits.
+In the table of samples, which has no origin yet, `pull` holds only the weight.
+"""
+
+COLUMN = np.dtype([("address", "i8"), ("marks", "i8"), ("gap", "i4"), ("is_category", "?")], align=True)
+"""Where a column's codes and marks begin, and the code of its gaps, which is its highest."""
+
+NODE = np.dtype(
+    [
+        ("left", "i4"),  # 0 for a leaf
+        ("feature", "i4"),
+        ("begin", "u4"),  # the node's span of the rows
+        ("end", "u4"),
+        ("depth", "i4"),
+        ("gaps", "i4"),
+        ("low", "i8"),  # the last code on the left and the first on the right, or a span of the pool of levels
+        ("high", "i8"),
+        ("threshold", "f8"),
+        ("gain", "f8"),
+        ("weight", "f8"),
+        ("size", "f8"),
+        ("impurity", "f8"),  # times the weight
+    ],
+    align=True,
+)
+GAPS_RIGHT, GAPS_LEFT, GAPS_UNSEEN = 0, 1, 2
+
+PROGRESS = np.dtype([("n_nodes", "i8"), ("n_assessed", "i8"), ("n_waiting", "i8"), ("n_pooled", "i8")], align=True)
+
+
+class Codes(NamedTuple):
+    """A table of whole numbers in the order of its values."""
+
+    columns: NDArray[Any]  # COLUMN
+    marks: NDArray[np.float64]  # each code's level or value, or its upper edge if the table is not exact
+    width: int  # of a code, in bytes
+    exact: bool
+
+
+class Limits(NamedTuple):
+    """When a node stays a leaf. Sizes are sums of the rows' weights."""
+
+    max_depth: int
+    max_leaves: int  # 0 for any number, grown depth first; otherwise the best split is made first
+    min_split_size: float
+    min_leaf_size: float
+    min_leaf_mass: float
+    min_gain: float
+    max_features: int
+    shuffles: bool  # or columns are tried in order, and the first wins a tie
+
+
+class Totals(NamedTuple):
+    """Sums over a node's cells."""
+
+    origin: float
+    pull: float
+    mass: float
+    size: float
+    squares: float
+
+
+class Lineup(NamedTuple):
+    """A node's rows, and the same in the order of one column."""
+
+    members: NDArray[Any]  # CELL for each row
+    keys: NDArray[np.int32]  # each member's code
+    cells: NDArray[Any]  # CELL, in the order of the keys
+    cell_keys: NDArray[np.int32]
+    order: NDArray[np.int32]  # each cell's member, unless members were pooled
+    scores: NDArray[np.float64]  # of the cut after each cell
+    pools: NDArray[Any]  # CELL, all zero between uses
+    words: NDArray[np.int64]  # room for sorting
+    tags: NDArray[np.int32]  # likewise
+    ranked: NDArray[np.int32]  # the codes of a category, in the order of its keys
+
+
+class Sprout(NamedTuple):
+    """A tree as it grows."""
+
+    nodes: NDArray[Any]  # NODE
+    values: NDArray[np.float64]  # (nodes, width)
+    levels: NDArray[np.int32]  # the codes in all category splits
+    rows: NDArray[np.uint32]
+    spare_rows: NDArray[np.uint32]
+    draws: NDArray[np.int32]  # how often each row of the table was drawn
+    waiting: NDArray[np.int32]  # nodes whose split is found but not made, the next one last
+    column_order: NDArray[np.int32]
+    in_set: NDArray[np.uint8]  # for each code, all zero between uses
+    progress: NDArray[Any]  # one PROGRESS
