@@ -1,8 +1,7 @@
 """A random forest: a seed for each tree, trees on all cores, and what the rows left out say about them."""
 
 import threading
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +17,11 @@ from yanagi.trees.cart.records import Limits
 from yanagi.trees.cart.store import TreeStore
 from yanagi.trees.ensemble import TreeEnsemble
 
-RowLoss = Callable[[NDArray[np.float64], NDArray[np.float64]], NDArray[Any]]
-"""Takes targets and the (rows, width) values that a tree gives them, and returns each row's loss."""
-
 
 class Forest(NamedTuple):
     ensemble: TreeEnsemble
-    out_of_bag: NDArray[np.float64]  # (rows, width); NaN for a row that every tree drew
-    rises: NDArray[np.float64]  # (trees, columns): in a tree's out-of-bag loss when the column is shuffled
+    out_of_bag: NDArray[np.float64] | None  # (rows, width); NaN for a row that every tree drew
+    rises: NDArray[np.float64] | None  # (trees, columns): in a tree's out-of-bag loss when the column is shuffled
 
 
 def grow_forest(
@@ -34,16 +30,18 @@ def grow_forest(
     limits: Limits,
     n_trees: int,
     n_draws: int | None,
+    *,
     seed: int = 0,
     ccp_alpha: float = 0,
-    importance_loss: RowLoss | None = None,
+    votes_out_of_bag: bool = True,
+    measures_rises: bool = False,
     n_jobs: int | None = None,
 ) -> Forest:
-    """Each tree draws `n_draws` rows with replacement, or takes all. `rises` is empty without a loss."""
+    """Each tree draws `n_draws` rows with replacement, or takes all."""
     seeds = (random_bits(seed, np.arange(n_trees)) >> U(1)).tolist()
     store = TreeStore(table, n_trees, objective.width, 1 / n_trees)
     sums, votes = np.zeros((table.n_rows, objective.width)), np.zeros(table.n_rows)
-    rises = np.empty((n_trees if importance_loss else 0, table.n_columns))
+    rises = np.empty((n_trees if measures_rises else 0, table.n_columns))
     idle: list[Grower] = []
     grown: dict[int, Grower] = {}
     lock, n_stored = threading.Lock(), 0
@@ -55,33 +53,35 @@ def grow_forest(
         except IndexError:
             grower = Grower(table, objective.width)
         grower.grow(objective, limits, seeds[tree], n_draws or slice(None), ccp_alpha)
-        if importance_loss:
-            rises[tree] = _rises(grower, objective.samples, importance_loss, seeds[tree])
-        grower.route(grower.out_of_bag)
+        if measures_rises:
+            rises[tree] = _rises(grower, objective, seeds[tree])
+        if votes_out_of_bag:
+            grower.route(grower.out_of_bag)
         with lock:  # trees are stored and summed in their own order, whichever thread finishes first
             grown[tree] = grower
             while ready := grown.pop(n_stored, None):
                 store.add(ready.sprout)
-                _add_votes(ready.out_of_bag, ready.leaves, ready.sprout.values, sums, votes)
+                if votes_out_of_bag:
+                    _add_votes(ready.out_of_bag, ready.leaves, ready.sprout.values, sums, votes)
                 idle.append(ready)
                 n_stored += 1
         advance(1)
 
     with steps("Growing trees", n_trees) as advance:
         Threads(n_jobs).map(grow_one, range(n_trees))
-    return Forest(store.ensemble(), sums / np.where(votes, votes, np.nan)[:, None], rises)
+    out_of_bag = sums / np.where(votes, votes, np.nan)[:, None] if votes_out_of_bag else None
+    return Forest(store.ensemble(), out_of_bag, rises if measures_rises else None)
 
 
-def _rises(grower: Grower, samples: NDArray[Any], loss: RowLoss, seed: int) -> NDArray[np.float64]:
+def _rises(grower: Grower, objective: Objective, seed: int) -> NDArray[np.float64]:
     table, rows, random = grower.table, grower.out_of_bag, np.random.default_rng(seed)
     if not len(rows):
         return np.full(table.n_columns, np.nan)
-    targets, weights = samples["target"][rows], samples["mass"][rows]
 
     def mean_loss(changed: CodedTable) -> float:
         checkpoint()
         grower.route(rows, changed)
-        return float(np.average(loss(targets, grower.sprout.values[grower.leaves[rows]]), weights=weights))
+        return objective.loss(rows, grower.sprout.values[grower.leaves[rows]])
 
     rises, unshuffled, order = np.zeros(table.n_columns), mean_loss(table), random.permutation(rows)
     for column in np.unique(grower.nodes["feature"][grower.nodes["left"] > 0]):

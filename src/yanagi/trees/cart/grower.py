@@ -119,13 +119,7 @@ def _cells(count: int) -> NDArray[Any]:
 
 
 @kernel
-def _plant(
-    sprout: Sprout,
-    row_order: NDArray[np.uint32],
-    n_draws: int,
-    seed: int,
-    left_out: NDArray[np.uint32]
-) -> int:
+def _plant(sprout: Sprout, row_order: NDArray[np.uint32], n_draws: int, seed: int, left_out: NDArray[np.uint32]) -> int:
     """Draw the rows and start a root that holds them. Returns how many were left out."""
     draws, n_in, n_out = sprout.draws, U(0), U(0)
     for k in range(n_draws):

@@ -24,7 +24,7 @@ def grow(
     criterion: Criterion, codes: Codes, samples: NDArray[Any], limits: Limits, lineup: Lineup, sprout: Sprout, seed: int
 ) -> bool:
     """Grow for a while, or until the pool of levels needs more room. Returns whether the tree is complete."""
-    nodes, waiting, progress, effort = sprout.nodes, sprout.waiting, sprout.progress[0], 0
+    nodes, waiting, progress, effort = sprout.nodes, sprout.waiting, sprout.progress[0], np.int64(0)
     while effort < _MOST_EFFORT and progress.n_pooled + len(lineup.ranked) <= len(sprout.levels):
         if progress.n_assessed == progress.n_nodes:
             if progress.n_waiting == 0 or progress.n_nodes == 2 * limits.max_leaves - 1:

@@ -39,7 +39,9 @@ class Objective:
     ) -> "Objective":
         """Numbers or class codes. `weights` count toward the size limits, and `class_weights` do not."""
         if np.abs(outcome).max() > _LARGEST_TARGET:
-            raise YanagiError(f"The outcome goes beyond {_LARGEST_TARGET:.0e}. Give it in larger units, or take its log.")
+            raise YanagiError(
+                f"The outcome goes beyond {_LARGEST_TARGET:.0e}. Give it in larger units, or take its log."
+            )
         samples = np.empty(len(outcome), CELL)
         samples["target"], samples["size"] = outcome, 1 if weights is None else weights
         samples["pull"] = samples["mass"] = samples["size"] * (1 if class_weights is None else class_weights[outcome])
@@ -70,6 +72,15 @@ class Objective:
     @cached_property
     def _information(self) -> NDArray[np.float64]:
         return information_table(0 if self.criterion == "gini" else len(self.samples))
+
+    def loss(self, rows: NDArray[Any], values: NDArray[np.float64]) -> float:
+        """The mean squared error or the error rate of (rows, width) values, under the rows' own weights."""
+        targets = self.samples["target"][rows]
+        if not self.n_classes:
+            losses = (values[:, 0] - targets) ** 2
+        else:
+            losses = (values.argmax(axis=1) if self.width > 1 else values[:, 0] > 0.5) != targets
+        return float(np.average(losses, weights=self.samples["size"][rows]))
 
     def compiled(self, lineup: Lineup) -> tuple[Criterion, ImpurityCaller | None]:
         """The criterion for one thread, with its own room to work in, and the caller of a user's function."""

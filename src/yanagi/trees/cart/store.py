@@ -55,10 +55,10 @@ class TreeStore:
                 "Raise min_samples_leaf, or lower n_estimators or max_samples."
             )
         room = min(needed + int((expected - needed) * _SLACK), _MOST_NODES)
-        larger = Nodes._make(np.empty((room, *array.shape[1:]), array.dtype) for array in self._nodes)
+        larger = [np.empty((room, *array.shape[1:]), array.dtype) for array in self._nodes]
         for target, source in zip(larger, self._nodes, strict=True):
             target[:n_filled] = source[:n_filled]
-        self._nodes = larger
+        self._nodes = Nodes._make(larger)
 
     def _add_sets(self, nodes: NDArray[Any], pool: NDArray[np.int32], start: int) -> None:
         inner, (columns, marks, *_) = np.flatnonzero(nodes["left"]), self._table.codes

@@ -1,0 +1,85 @@
+"""Quantile regression forests: a row's outcome is distributed as those of the training rows in its leaves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.columns import Columns
+from yanagi.native.jit import U, kernel
+from yanagi.native.threads import Threads, spans
+from yanagi.trees.ensemble import LEAF, TreeEnsemble
+
+_BLOCK_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class LeafMates:
+    """The training rows, in the order of their outcomes."""
+
+    leaves: NDArray[np.int32]  # (rows, trees)
+    outcomes: NDArray[np.float64]
+    weights: NDArray[np.float64]
+
+    @staticmethod
+    def of(
+        leaves: NDArray[np.int32], outcomes: NDArray[np.float64], weights: NDArray[np.float64] | None
+    ) -> "LeafMates":
+        order = np.argsort(outcomes, kind="stable")
+        return LeafMates(leaves[order], outcomes[order], np.ones(len(order)) if weights is None else weights[order])
+
+    def suits(self, ensemble: TreeEnsemble) -> bool:
+        """Whether these can be the rows that the trees were grown on."""
+        starts = ensemble.tree_starts
+        if not ((starts[:-1] <= self.leaves) & (self.leaves < starts[1:])).all() or (self.weights <= 0).any():
+            return False
+        reached = np.bincount(self.leaves.ravel(), minlength=starts[-1]) > 0
+        return bool((reached == (ensemble.nodes.feature == LEAF)).all())
+
+    def quantiles(
+        self, ensemble: TreeEnsemble, columns: Columns, wanted: NDArray[np.float64], n_jobs: int | None
+    ) -> NDArray[np.float64]:
+        """(rows, quantiles): the lowest outcome that has that share of the row's weight at or below it."""
+        if "_shares" not in vars(self):
+            vars(self)["_shares"] = self._shares_in_leaves(len(ensemble.nodes.feature))
+        shares, threads = vars(self)["_shares"], Threads(n_jobs)
+        found = np.empty((columns.n_rows, len(wanted)), np.int64)
+        mates_a_row = self.leaves.size * 2 * ensemble.n_trees / shares.shape[0]
+
+        def find(span: tuple[int, int]) -> None:
+            leaves = ensemble.leaves(columns.take(slice(*span)))
+            mates = _marking(leaves, np.full(leaves.size, 1 / ensemble.n_trees), shares.shape[0]) @ shares
+            mates.sort_indices()
+            _first_to_reach(mates.indptr.astype(np.int64), mates.data, wanted, found[slice(*span)])
+            found[slice(*span)] = mates.indices[found[slice(*span)]]
+
+        n_blocks = max(threads.count, int(columns.n_rows * mates_a_row / _BLOCK_CELLS) + 1)
+        threads.map(find, spans(columns.n_rows, n_blocks))
+        return self.outcomes[found]
+
+    def _shares_in_leaves(self, n_nodes: int) -> Any:
+        """Sparse (nodes, rows): each row's share of the weight in its leaves."""
+        leaves, weights = self.leaves.ravel(), np.repeat(self.weights, self.leaves.shape[1])
+        return _marking(self.leaves, weights / np.bincount(leaves, weights)[leaves], n_nodes).T.tocsr()
+
+
+def _marking(leaves: NDArray[np.int32], marks: NDArray[np.float64], n_nodes: int) -> Any:
+    from scipy.sparse import csr_array
+
+    starts = np.arange(len(leaves) + 1) * leaves.shape[1]
+    return csr_array((marks, leaves.ravel(), starts), shape=(len(leaves), n_nodes))
+
+
+@kernel
+def _first_to_reach(
+    starts: NDArray[np.int64], shares: NDArray[np.float64], wanted: NDArray[np.float64], found: NDArray[np.int64]
+) -> None:
+    for row in range(len(found)):
+        for k in range(len(wanted)):
+            at = starts[row]
+            total = shares[U(at)]
+            while total < wanted[k] - 1e-12 and at + 1 < starts[row + 1]:
+                at += 1
+                total += shares[U(at)]
+            found[row, k] = at
