@@ -43,6 +43,7 @@ def _case(name, make):
     contenders = {
         "yanagi": lambda path, threads: lambda: yg.read_table(path),
         "polars": lambda path, threads: lambda: pl.read_csv(path),
+        "polars, parsing dates": lambda path, threads: lambda: pl.read_csv(path, try_parse_dates=True),
     }
     return Case(f"read a CSV of 1M rows, {name}", data, contenders)
 

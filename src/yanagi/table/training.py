@@ -37,6 +37,15 @@ class Training:
     """`weights * weight_scale` are the weights as they were given."""
     rows: NDArray[np.intp] | None = None
     """Each row's position in the user's table, or None if no row was left out."""
+    n_table_rows: int = 0
+
+    def in_table_order(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Values for the training rows, spread over the rows of the user's table. Those left out get NaN."""
+        if self.rows is None:
+            return values
+        spread = np.full((self.n_table_rows, *values.shape[1:]), np.nan)
+        spread[self.rows] = values
+        return spread
 
     def row_number(self, row: int) -> int:
         """A training row's number in the user's table, from 1, for a message."""
@@ -125,9 +134,8 @@ def prepare(
     factors, features = Factors.learn(target.formula, *Schema.learn_and_encode(table, target.predictors, rows, n_jobs))
     weights, weight_scale = _at_least_one_on_average(target.weights)
     group_codes, times = read_groups(table, groups, rows), read_time(table, time, rows)
-    training = Training(
-        features, factors.features.n_levels, target.values, weights, group_codes, times, n_classes, weight_scale, rows
-    )
+    arrays = features, factors.features.n_levels, target.values, weights, group_codes, times
+    training = Training(*arrays, n_classes, weight_scale, rows, table.n_rows)
     return Prepared(factors, target.outcome, training)
 
 

@@ -22,8 +22,11 @@ def tidy_name(header: str) -> str:
 
 def tidy_cells(cells: pl.Series) -> pl.Series:
     """`tidy_name` for a column."""
-    if cells.str.len_bytes().equals(cells.str.len_chars()) and not cells.str.contains(r"[\x00\r]").any():
-        return cells.str.strip_chars()
+    if cells.str.len_bytes().equals(cells.str.len_chars()):
+        joined = cells.str.join("\x1f")[0]  # one search of one string is far quicker than a search of each
+        if not any(mark in joined for mark in "\t\r\n\0"):
+            spaced = " " in joined and (cells.str.starts_with(" ").any() or cells.str.ends_with(" ").any())
+            return cells.str.strip_chars(" ") if spaced else cells
     return cells.str.normalize("NFC").str.replace_many(["\xa0", "\r\n"], [" ", "\n"]).str.strip_chars(_OUTER)
 
 
