@@ -1,9 +1,13 @@
 """Peers' fitted trees in our format, so that both libraries can work on the very same trees."""
 
+import functools
 import json
 
 import numpy as np
 
+from benchmarks.tables import synthetic
+from yanagi.models.base import Regressor
+from yanagi.models.ensemble_model import EnsembleModel
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
 
 NO_SETS = LevelSets(np.zeros(1), np.zeros(0))
@@ -50,3 +54,26 @@ def from_scikit_learn(forest):
 
     trees = [convert(estimator.tree_) for estimator in forest.estimators_]
     return _join(trees, np.zeros(trees[0][-1].shape[1]), "identity", forest.n_features_in_)
+
+
+class GivenTrees(EnsembleModel, Regressor):
+    """A yanagi regressor whose trees are given, and not grown."""
+
+    def __init__(self, trees=None, n_jobs=None):
+        self.trees, self.n_jobs = trees, n_jobs
+
+    def _fit(self, training):
+        self.ensemble_ = self.trees
+
+
+@functools.cache
+def boosted_by_xgboost(n_rows):
+    """300 trees of depth 6, on the synthetic table."""
+    import xgboost
+
+    table = synthetic(n_rows, n_test=0)
+    return xgboost.XGBRegressor(n_estimators=300, max_depth=6, learning_rate=0.1).fit(table.X, table.y)
+
+
+def with_xgboosts_trees(model, X, threads):
+    return GivenTrees(from_xgboost(model.get_booster()), threads).fit(X, np.zeros(len(X)))

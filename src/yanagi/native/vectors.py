@@ -4,12 +4,15 @@ Vectors take `+`, `-`, `*`, `&`, `==`, `!=`, `>` and `<=`, with each other or wi
 the vector's type. They are plain LLVM vectors: the compiler cuts them to the width that the processor has.
 """
 
+import math
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 from yanagi.native.intrinsics import element_pointer, intrinsic
 
@@ -61,6 +64,13 @@ def _define(operation: Any) -> None:
 
 for _operation in (*_ARITHMETIC, *_COMPARISONS):
     _define(_operation)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """Starts on a cache line, so that no vector load has to read two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def vector_loader(count: int) -> Any:

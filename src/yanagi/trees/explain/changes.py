@@ -18,12 +18,12 @@ def add_block_changes(
     sweep: Any,
     group_of: NDArray[np.int64],
     codes: NDArray[np.int8],
+    changed_codes: NDArray[np.int8],
     positions: NDArray[np.int8],
     swept_until: NDArray[np.int64],
     changes: NDArray[np.float64],
 ) -> None:
-    """Add to `changes`, (groups, outputs, BLOCK). `codes` holds a block's lanes, then those of its changed twin."""
-    n_lanes = len(codes) // 2
+    """Add to `changes`, (groups, outputs, BLOCK). `positions` is room for two blocks."""
     for group in range(len(swept_until)):
         swept_until[group] = 0
     for tree in range(U(len(sweep.outputs))):
@@ -40,8 +40,8 @@ def add_block_changes(
             position, leftmost = load_block(positions, 0), sweep.steps[top, HERE]
             position = where(position - (leftmost + 128) <= sweep.extent[top] - 128, leftmost, position)
             for step in range(top, top + U(sweep.extent[top])):
-                lane = sweep.lane[step] + n_lanes * (group_of[U(sweep.feature[step])] == group)
-                position = take_step(sweep.steps, step, load_block(codes, lane * BLOCK), position)
+                source = changed_codes if group_of[U(sweep.feature[step])] == group else codes
+                position = take_step(sweep.steps, step, load_block(source, sweep.lane[step] * BLOCK), position)
             store(positions, BLOCK, position)
             for k in range(U(len(sweep.values))):
                 output = U(sweep.outputs[tree]) + k

@@ -10,29 +10,51 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, kernel
-from yanagi.native.vectors import store, vector_loader, where
+from yanagi.native.jit import U, kernel, subroutine
+from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
 from yanagi.trees.predict.walk import goes_right
+
+Floats = NDArray[np.float64]
 
 BLOCK = 128
 _WIDTH = 16
+_TURNS, _POINTS = BLOCK, 3 * BLOCK  # where these begin among a level's lanes
 _load = vector_loader(_WIDTH)
 
 
 class Walk(NamedTuple):
-    """The state along the path from the root. Level 0 is the root's, and stands for players not yet met."""
+    """The state along the path from the root. Level 0 is the root's, and stands for players not yet met.
 
+    `lanes` is one run of memory, in which a lane has a number for each row of a block. Each level has these lanes:
+    o; 1 for the rows that go left, and for those that go right; then for each point, the product of the factors down
+    to here, and value * product summed over the leaves beneath. Last come the Shapley values, by output and player.
+    """
+
+    player_of: NDArray[np.int64]
+    rules: Floats  # (rules, 3, points): t, its weight, and 1 / (1 - t)
+    n_points: NDArray[np.int64]
+    lanes: Floats
+    stride: int  # from one level's lanes to the next's
+    first_gain: int
+    terms: Floats  # (levels, points, 5)
+    level_of: NDArray[np.int64]  # for each player, the last level that its split led to
+    share: Floats  # z
     node: NDArray[np.int64]
     turns: NDArray[np.int64]  # how many of the node's children have been entered
-    earlier: NDArray[np.int64]  # the last level that the same player's split led to
-    share: NDArray[np.float64]  # z
-    follows: NDArray[np.float64]  # (levels, BLOCK): o
-    right: NDArray[np.float64]  # (levels, BLOCK): 1 where a row goes right at the node
-    product: NDArray[np.float64]  # (levels, points, BLOCK): of the factors down to here
-    below: NDArray[np.float64]  # (levels, points, BLOCK): value * product, summed over the leaves beneath
-    level_of: NDArray[np.int64]  # for each player
-    terms: NDArray[np.float64]  # (points, 5)
-    live: NDArray[np.bool_]  # for each node of the tree: whether any leaf beneath it is not zero
+    player: NDArray[np.int64]
+    earlier: NDArray[np.int64]  # the player's `level_of` before this level
+
+    @staticmethod
+    def start(
+        player_of: NDArray[np.int64], rules: Floats, n_points: NDArray[np.int64], n_levels: int, shape: tuple[int, int]
+    ) -> "Walk":
+        """`shape` is (outputs, players)."""
+        stride = _POINTS + 2 * BLOCK * rules.shape[2] + 8  # the odd cache line keeps levels out of each other's sets
+        lanes = aligned_zeros((n_levels * stride + shape[0] * shape[1] * BLOCK,), np.float64)
+        lanes[:stride] = 1
+        terms, level_of = np.empty((n_levels, rules.shape[2], 5)), np.zeros(shape[1], np.int64)
+        path = np.ones(n_levels), *np.zeros((4, n_levels), np.int64)
+        return Walk._make([player_of, rules, n_points, lanes, stride, n_levels * stride, terms, level_of, *path])
 
 
 @kernel
@@ -67,128 +89,131 @@ def survey(
     return deepest
 
 
-@kernel(reorder=True)
-def _walk_tree(
-    nodes: Any,
-    sets: Any,
-    root: int,
-    column: int,
-    player_of: NDArray[np.int64],
-    rule: NDArray[np.float64],
-    n_points: int,
-    x: NDArray[np.float64],
-    n_rows: int,
-    walk: Walk,
-    phi: NDArray[np.float64],
+@subroutine(reorder=True, inline=True)
+def _set_terms(rule: Floats, n_points: int, z_before: float, part: float, value: float, terms: Floats) -> None:
+    """A row follows a split, strays at it, or strayed before. So its factor is linear in o and the earlier o.
+
+    So is its rate, (o - z) / factor, less the rate that the player's earlier split will count for the same leaves.
+    """
+    z = z_before * part
+    for k in range(U(n_points)):
+        t, weight, stray_rate = rule[0, k], rule[1, k], rule[2, k]
+        factor, inverse_before = z + (1 - z) * t, 1 / (z_before + (1 - z_before) * t)
+        stays, strays = factor * inverse_before, z * (1 - t) * inverse_before
+        terms[k, 0], terms[k, 1], terms[k, 2] = value * (stays - strays), value * (strays - part), value * part
+        terms[k, 3] = weight * ((1 - z) / factor + stray_rate)
+        terms[k, 4] = -weight * (stray_rate + (1 - z_before) * inverse_before)
+
+
+@subroutine(reorder=True, inline=True)
+def _go_down(
+    lanes: Floats, terms: Floats, n_points: int, n_rows: int, here: int, above: int, earlier: int, turn: int
 ) -> None:
-    """One tree, one column of its values, one block. `x` is (columns, BLOCK), and `phi` is (players, BLOCK)."""
-    follows, product, below, terms = walk.follows, walk.product, walk.below, walk.terms
-    level, stride = 0, product.shape[1] * BLOCK
-    walk.node[0], walk.turns[0] = root, 0
-    while level > 0 or walk.turns[0] < 2:
-        node, turn = U(walk.node[U(level)]), walk.turns[U(level)]
-        entering = turn < 2
-        if turn == 0:
-            feature, threshold = np.int64(nodes.feature[node]), nodes.threshold[node]
-            if nodes.level_set[node] >= 0:
-                for r in range(U(n_rows)):
-                    walk.right[U(level), r] = goes_right(nodes, sets, node, x[U(feature), r])
-            else:
-                gap_turn = 0.0 if nodes.gaps_left[node] else 1.0
-                for r in range(0, n_rows, _WIDTH):
-                    values = _load(x, feature * BLOCK + r)
-                    store(
-                        walk.right,
-                        level * BLOCK + r,
-                        where(values == values, where(values > threshold, 1.0, 0.0), gap_turn),
-                    )
-        if entering:
-            walk.turns[U(level)] += 1
-            left = U(nodes.left[node])
-            child, both = left + U(turn), nodes.weight[left] + nodes.weight[left + U(1)]
-            if not walk.live[child - U(root)]:
-                continue
-            level += 1
-            player = player_of[U(nodes.feature[node])]
-            walk.node[U(level)], walk.turns[U(level)] = child, 0
-            walk.earlier[U(level)], walk.level_of[U(player)] = walk.level_of[U(player)], level
-            part = nodes.weight[child] / both if both > 0 else 0.5
-            walk.share[U(level)] = walk.share[U(walk.earlier[U(level)])] * part
-        else:
-            child, part, player = node, 0.0, player_of[U(nodes.feature[U(walk.node[U(level - 1)])])]
-        at_leaf, earlier = nodes.feature[child] < 0, walk.earlier[U(level)]
-        z, z_before, value = (
-            walk.share[U(level)],
-            walk.share[U(earlier)],
-            nodes.value[child, U(column)] if at_leaf else 1.0,
-        )
-        # A row follows this split, strays here, or strayed before. Its factor, and its rate (o - z) / factor less
-        # the rate that the player's earlier split counts again, are both linear in o and in the earlier o.
-        for k in range(U(n_points)):
-            t, weight = rule[0, k], rule[1, k]
-            factor, inverse_before = z + (1 - z) * t, 1 / (z_before + (1 - z_before) * t)
-            stays, strays, rate_before = (
-                factor * inverse_before,
-                z * (1 - t) * inverse_before,
-                (1 - z_before) * inverse_before,
-            )
-            terms[k, 0], terms[k, 1], terms[k, 2] = value * (stays - strays), value * (strays - part), value * part
-            terms[k, 3], terms[k, 4] = weight * ((1 - z) / factor + rule[2, k]), -weight * (rule[2, k] + rate_before)
-        here, above = level * stride, (level - 1) * stride
-        for r in range(0, n_rows, _WIDTH):
-            o_before = _load(follows, earlier * BLOCK + r)
-            if entering:
-                o = o_before * (_load(walk.right, (level - 1) * BLOCK + r) * (2.0 * turn - 1) + (1.0 - turn))
-            else:
-                o = _load(follows, level * BLOCK + r)
-            if entering and not at_leaf:
-                store(follows, level * BLOCK + r, o)
-                for k in range(n_points):
-                    factors = o * terms[U(k), 0] + (o_before * terms[U(k), 1] + terms[U(k), 2])
-                    store(product, here + k * BLOCK + r, _load(product, above + k * BLOCK + r) * factors)
-                    store(below, here + k * BLOCK + r, where(o == o, 0.0, 0.0))
-                continue
-            gain = _load(phi, player * BLOCK + r)
-            for k in range(n_points):
-                if at_leaf:
-                    factors = o * terms[U(k), 0] + (o_before * terms[U(k), 1] + terms[U(k), 2])
-                    beneath = _load(product, above + k * BLOCK + r) * factors
-                else:
-                    beneath = _load(below, here + k * BLOCK + r)
-                gain = gain + beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
-                store(below, above + k * BLOCK + r, _load(below, above + k * BLOCK + r) + beneath)
-            store(phi, player * BLOCK + r, gain)
-        if at_leaf or not entering:
-            walk.level_of[U(player)], level = earlier, level - 1
+    for r in range(0, n_rows, _WIDTH):
+        o_before = _load(lanes, earlier + r)
+        o = o_before * _load(lanes, above + _TURNS + turn * BLOCK + r)
+        store(lanes, here + r, o)
+        for k in range(n_points):
+            at = _POINTS + 2 * BLOCK * k + r
+            factors = o * terms[U(k), 0] + (o_before * terms[U(k), 1] + terms[U(k), 2])
+            store(lanes, here + at, _load(lanes, above + at) * factors)
+            store(lanes, here + at + BLOCK, where(o == o, 0.0, 0.0))
+
+
+@subroutine(reorder=True, inline=True)
+def _reach_leaf(
+    lanes: Floats, terms: Floats, n_points: int, n_rows: int, gains: int, above: int, earlier: int, turn: int
+) -> None:
+    for r in range(0, n_rows, _WIDTH):
+        o_before, gain = _load(lanes, earlier + r), _load(lanes, gains + r)
+        o = o_before * _load(lanes, above + _TURNS + turn * BLOCK + r)
+        for k in range(n_points):
+            at = above + _POINTS + 2 * BLOCK * k + r
+            beneath = _load(lanes, at) * (o * terms[U(k), 0] + (o_before * terms[U(k), 1] + terms[U(k), 2]))
+            gain = gain + beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
+            store(lanes, at + BLOCK, _load(lanes, at + BLOCK) + beneath)
+        store(lanes, gains + r, gain)
+
+
+@subroutine(reorder=True, inline=True)
+def _come_up(
+    lanes: Floats, terms: Floats, n_points: int, n_rows: int, gains: int, here: int, above: int, earlier: int
+) -> None:
+    for r in range(0, n_rows, _WIDTH):
+        o, o_before, gain = _load(lanes, here + r), _load(lanes, earlier + r), _load(lanes, gains + r)
+        for k in range(n_points):
+            at = _POINTS + 2 * BLOCK * k + BLOCK + r
+            beneath = _load(lanes, here + at)
+            gain = gain + beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
+            store(lanes, above + at, _load(lanes, above + at) + beneath)
+        store(lanes, gains + r, gain)
 
 
 @kernel
+def mark_live(
+    feature: NDArray[np.int32], left: NDArray[np.int32], value: Floats, first: int, live: NDArray[np.bool_]
+) -> None:
+    """`live[column, k]`: whether any leaf beneath node `first + k` is not 0. Pure leaves of many classes mostly are."""
+    for column in range(U(len(live))):
+        for k in range(live.shape[1] - 1, -1, -1):
+            node, child = U(first + k), U(left[U(first + k)] - first)
+            live[column, U(k)] = (
+                value[node, column] != 0 if feature[node] < 0 else live[column, child] | live[column, child + U(1)]
+            )
+
+
+@kernel(reorder=True)
 def add_path_shap(
     nodes: Any,
     sets: Any,
-    tree_starts: NDArray[np.int64],
-    tree_outputs: NDArray[np.int32],
-    player_of: NDArray[np.int64],
-    rules: NDArray[np.float64],
+    roots: NDArray[np.int64],
+    outputs: NDArray[np.int32],
     rule_of: NDArray[np.int64],
-    n_points: NDArray[np.int64],
-    x: NDArray[np.float64],
+    live: NDArray[np.bool_],
+    x: Floats,
     n_rows: int,
     walk: Walk,
-    phi: NDArray[np.float64],
 ) -> None:
-    """Add the trees to `phi`, (blocks, outputs, players, BLOCK). A rule's rows are t, weights and 1 / (1 - t)."""
-    for tree in range(len(tree_outputs)):
-        root, rule = tree_starts[tree], rule_of[tree]
-        for column in range(nodes.value.shape[1] if nodes.feature[root] >= 0 else 0):
-            for k in range(tree_starts[tree + 1] - root - 1, -1, -1):
-                node, child = U(root + k), U(nodes.left[U(root + k)] - root)
-                is_leaf = nodes.feature[node] < 0
-                walk.live[U(k)] = (
-                    nodes.value[node, U(column)] != 0 if is_leaf else walk.live[child] | walk.live[child + U(1)]
-                )
-            for block in range(len(x)):
-                count, out = min(BLOCK, n_rows - block * BLOCK), phi[block, tree_outputs[tree] + column]
-                _walk_tree(
-                    nodes, sets, root, column, player_of, rules[rule], n_points[rule], x[block], count, walk, out
-                )
+    """Add some trees to `walk.lanes`, for one block. `x` is (columns, BLOCK), and `live` starts at the first root."""
+    lanes, terms, n_players = walk.lanes, walk.terms, len(walk.level_of)
+    for job in range(len(roots) * len(live)):
+        tree, column = U(job // len(live)), job % len(live)
+        rule, n_points = walk.rules[rule_of[tree]], walk.n_points[rule_of[tree]]
+        level, first_gain = 0, walk.first_gain + (outputs[tree] + column) * n_players * BLOCK
+        walk.node[0], walk.turns[0] = roots[tree], 0 if nodes.feature[roots[tree]] >= 0 else 2
+        while level > 0 or walk.turns[0] < 2:
+            node, turn, here = U(walk.node[U(level)]), walk.turns[U(level)], level * walk.stride
+            if turn == 2:
+                player, earlier = walk.player[U(level)], walk.earlier[U(level)]
+                gains = first_gain + player * BLOCK
+                _come_up(lanes, terms[level], n_points, n_rows, gains, here, here - walk.stride, earlier * walk.stride)
+                walk.level_of[U(player)], level = earlier, level - 1
+                continue
+            feature, left = np.int64(nodes.feature[node]), U(nodes.left[node])
+            if turn == 0 and nodes.level_set[node] >= 0:
+                for r in range(n_rows):
+                    right = goes_right(nodes, sets, node, x[U(feature), U(r)])
+                    lanes[U(here + _TURNS + r)], lanes[U(here + _TURNS + BLOCK + r)] = not right, right
+            elif turn == 0:
+                threshold, gap_turn = nodes.threshold[node], 0.0 if nodes.gaps_left[node] else 1.0
+                for r in range(0, n_rows, _WIDTH):
+                    values = _load(x, feature * BLOCK + r)
+                    rights = where(values == values, where(values > threshold, 1.0, 0.0), gap_turn)
+                    store(lanes, here + _TURNS + r, rights * -1.0 + 1.0)
+                    store(lanes, here + _TURNS + BLOCK + r, rights)
+            walk.turns[U(level)], child = turn + 1, left + U(turn)
+            if not live[U(column), child - U(roots[0])]:
+                continue
+            player, both = walk.player_of[U(feature)], nodes.weight[left] + nodes.weight[left + U(1)]
+            earlier, part = walk.level_of[U(player)], nodes.weight[child] / both if both > 0 else 0.5
+            at_leaf, own_terms = nodes.feature[child] < 0, terms[level + 1]
+            value = nodes.value[child, U(column)] if at_leaf else 1.0
+            _set_terms(rule, n_points, walk.share[U(earlier)], part, value, own_terms)
+            if at_leaf:
+                gains = first_gain + player * BLOCK
+                _reach_leaf(lanes, own_terms, n_points, n_rows, gains, here, earlier * walk.stride, turn)
+                continue
+            _go_down(lanes, own_terms, n_points, n_rows, here + walk.stride, here, earlier * walk.stride, turn)
+            level += 1
+            walk.node[U(level)], walk.turns[U(level)], walk.share[U(level)] = child, 0, walk.share[U(earlier)] * part
+            walk.player[U(level)], walk.earlier[U(level)], walk.level_of[U(player)] = player, earlier, level

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads, checkpoint, spans
+from yanagi.native.vectors import aligned_zeros
 from yanagi.progress import steps
 from yanagi.trees.ensemble import TreeEnsemble
-from yanagi.trees.explain.path_shap import BLOCK, Walk, add_path_shap, survey
+from yanagi.trees.explain.path_shap import BLOCK, Walk, add_path_shap, mark_live, survey
 from yanagi.trees.explain.row_lists import add_background_shap
-from yanagi.trees.predict.sweep_layout import aligned_zeros
 
 Floats = NDArray[np.float64]
 
@@ -28,8 +28,8 @@ def _rule(n_points: int) -> Floats:
     return np.array([(1 + t) / 2, weights / 2, 2 / (1 - t)])
 
 
-def _row_spans(n_rows: int, threads: Threads) -> list[tuple[int, int]]:
-    return spans(n_rows, threads.count * (1 + n_rows // (threads.count * _ROWS_IN_A_SPAN)), smallest=16)
+def _row_spans(n_rows: int, threads: Threads, longest: int) -> list[tuple[int, int]]:
+    return spans(n_rows, threads.count * -(-n_rows // (threads.count * longest)), smallest=8)
 
 
 def _tree_batches(ensemble: TreeEnsemble, visits_to_a_node: int) -> list[tuple[int, int]]:
@@ -41,11 +41,8 @@ def path_shap(
 ) -> tuple[Floats, Floats]:
     """Values and base, where an absent player sends a row both ways in the proportions of the training weight."""
     nodes, sets, starts, outputs = ensemble.predictor.trees
-    most_nodes, base, on_a_path = (
-        ensemble.predictor.most_nodes,
-        ensemble.baseline.copy(),
-        np.ones(len(outputs), np.int64),
-    )
+    most_nodes = ensemble.predictor.most_nodes
+    base, on_a_path = ensemble.baseline.copy(), np.ones(len(outputs), np.int64)
     room = np.empty((most_nodes, 3), np.int64), np.empty(most_nodes)
     n_levels = 1 + survey(nodes, starts, outputs, player_of, *room, on_a_path, base)
     n_points, rule_of = np.unique((np.minimum(on_a_path, max(n_players, 1)) + 1) // 2, return_inverse=True)
@@ -53,36 +50,27 @@ def path_shap(
     rules = np.zeros((len(n_points), 3, most_points))
     for rule, count in zip(rules, n_points.tolist(), strict=True):
         rule[:, :count] = _rule(count)
+    batches, shape = _tree_batches(ensemble, BLOCK * most_points), (ensemble.n_outputs, n_players)
+    live = [np.empty((nodes.value.shape[1], starts[last] - starts[first]), np.bool_) for first, last in batches]
+    for (first, _), marks in zip(batches, live, strict=True):
+        mark_live(nodes.feature, nodes.left, nodes.value, starts[first], marks)
     values, threads = np.empty((columns.n_rows, n_players, ensemble.n_outputs)), Threads(n_jobs)
 
     def explain(span: tuple[int, int]) -> None:
-        n_rows = span[1] - span[0]
-        n_blocks = -(-n_rows // BLOCK)
-        x = aligned_zeros((n_blocks, ensemble.n_features, BLOCK), np.float64)
-        rows = columns.take(slice(*span)).to_matrix()
-        for block, start in zip(x, range(0, n_rows, BLOCK), strict=True):
-            block[:, : n_rows - start] = rows[start : start + BLOCK].T
-        phi = aligned_zeros((n_blocks, ensemble.n_outputs, n_players, BLOCK), np.float64)
-        walk = _start_walk(n_levels, most_points, n_players, most_nodes)
-        for first, last in _tree_batches(ensemble, n_rows * most_points):
+        n_rows, x = span[1] - span[0], aligned_zeros((ensemble.n_features, BLOCK), np.float64)
+        x[:, :n_rows] = columns.take(slice(*span)).to_matrix().T
+        walk = Walk.start(player_of, rules, n_points, n_levels, shape)
+        for (first, last), marks in zip(batches, live, strict=True):
             checkpoint()
-            trees = nodes, sets, starts[first : last + 1], outputs[first:last], player_of
-            add_path_shap(*trees, rules, rule_of[first:last], n_points, x, n_rows, walk, phi)
-        values[slice(*span)] = phi.transpose(0, 3, 2, 1).reshape(n_blocks * BLOCK, *values.shape[1:])[:n_rows]
+            add_path_shap(
+                nodes, sets, starts[first:last], outputs[first:last], rule_of[first:last], marks, x, n_rows, walk
+            )
+        values[slice(*span)] = walk.lanes[walk.first_gain :].reshape(*shape, BLOCK).T[:n_rows]
         advance(n_rows)
 
     with steps("SHAP values", columns.n_rows) as advance:
-        threads.map(explain, _row_spans(columns.n_rows, threads))
+        threads.map(explain, _row_spans(columns.n_rows, threads, BLOCK))
     return values, base
-
-
-def _start_walk(n_levels: int, n_points: int, n_players: int, n_nodes: int) -> Walk:
-    node, turns, earlier = np.zeros((3, n_levels), np.int64)
-    follows, right = aligned_zeros((2, n_levels, BLOCK), np.float64)
-    product, below = aligned_zeros((2, n_levels, n_points, BLOCK), np.float64)
-    follows[0] = product[0] = 1
-    rest = np.zeros(n_players, np.int64), np.empty((n_points, 5)), np.empty(n_nodes, np.bool_)
-    return Walk(node, turns, earlier, np.ones(n_levels), follows, right, product, below, *rest)
 
 
 def background_shap(
@@ -113,5 +101,5 @@ def background_shap(
         advance(n_rows)
 
     with steps("SHAP values", columns.n_rows) as advance:
-        threads.map(explain, _row_spans(columns.n_rows, threads))
+        threads.map(explain, _row_spans(columns.n_rows, threads, _ROWS_IN_A_SPAN))
     return values, base

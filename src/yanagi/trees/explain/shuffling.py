@@ -7,9 +7,9 @@ from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads, checkpoint
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.changes import add_block_changes, find_restarts
-from yanagi.trees.predict.descent import Descent, descend, rewrite_tree
-from yanagi.trees.predict.sweep import BLOCK, encode_block
-from yanagi.trees.predict.sweep_layout import Room
+from yanagi.trees.predict.descent import Descent, descend
+from yanagi.trees.predict.sweep import BLOCK
+from yanagi.trees.predict.sweep_layout import Encoder
 
 
 def score_changes(
@@ -26,13 +26,15 @@ def score_changes(
     def sweep_again(span: tuple[int, int]) -> None:
         assert predictor.swept
         lanes, sweep = predictor.swept
-        room, swept_until = Room.make(2 * lanes.n_lanes, 0), np.empty(len(groups), np.int64)
-        for start in range(*span, BLOCK):
-            n_rows, block = min(BLOCK, span[1] - start), np.zeros((len(groups), ensemble.n_outputs, BLOCK))
-            for layout, codes in zip(layouts, np.split(room.codes, 2), strict=True):
-                encode_block(lanes, layout, start, n_rows, room.x, room.rank, codes)
-            add_block_changes(sweep, group_of, room.codes, room.positions, swept_until, block)
-            changes[:, start : start + n_rows] = block.transpose(0, 2, 1)[:, :n_rows]
+        encoders = [Encoder(lanes, span[1] - span[0]) for _ in layouts]
+        positions, swept_until = np.zeros(2 * BLOCK, np.int8), np.empty(len(groups), np.int64)
+        for start in range(*span, encoders[0].n_rows):
+            stop = min(start + encoders[0].n_rows, span[1])
+            both = [encoder.encode(layout, start, stop) for encoder, layout in zip(encoders, layouts, strict=True)]
+            for row, *codes in zip(range(start, stop, BLOCK), *both, strict=True):
+                block = np.zeros((len(groups), ensemble.n_outputs, BLOCK))
+                add_block_changes(sweep, group_of, codes[0], codes[1], positions, swept_until, block)
+                changes[:, row : min(row + BLOCK, stop)] = block.transpose(0, 2, 1)[:, : stop - row]
 
     def descend_again(span: tuple[int, int]) -> None:
         nodes, sets, starts, outputs = predictor.trees
@@ -42,18 +44,13 @@ def score_changes(
         twin_keys, restarts = twin.keys.T.copy(), np.empty((len(groups), len(work.at)), np.uint32)
         for root, end, output in zip(starts[:-1], starts[1:], outputs, strict=True):
             checkpoint()
-            has_sets, values = rewrite_tree(nodes, sets, root, end, work.lane_of, work.tree), nodes.value[root:end]
-            work.at[:] = 0
-            descend(nodes, sets, root, has_sets, work)
+            has_sets, values = work.from_root(nodes, sets, root, end), nodes.value[root:end]
             restarts[:], old_values = work.at, values.take(work.at, axis=0)
             find_restarts(nodes, root, end, group_of, work.at, parents, restarts)
             for number in np.flatnonzero((restarts != work.at).any(axis=1)):
                 group, lanes = groups[number], lanes_of[number]
-                work.at[:], work.keys.T[lanes], work.layout[group] = (
-                    restarts[number],
-                    twin_keys[lanes],
-                    layouts[1][group],
-                )
+                work.at[:] = restarts[number]
+                work.keys.T[lanes], work.layout[group] = twin_keys[lanes], layouts[1][group]
                 descend(nodes, sets, root, has_sets, work)
                 work.keys.T[lanes], work.layout[group] = own_keys[lanes], layouts[0][group]
                 moved = changes[number, slice(*span), output : output + values.shape[1]]

@@ -43,6 +43,13 @@ class Descent(NamedTuple):
         room = np.empty((n_nodes, 2), U), np.empty((3, _WALKERS), U), np.empty(n_rows, np.uint32)
         return Descent(lane_of, keys, layout, span[0], *room)
 
+    def from_root(self, nodes: Any, sets: Any, root: int, end: int) -> bool:
+        """Take up a tree, and leave each row's leaf in `at`. Returns whether the tree splits on any set."""
+        has_sets = rewrite_tree(nodes, sets, root, end, self.lane_of, self.tree)
+        self.at[:] = 0
+        descend(nodes, sets, root, has_sets, self)
+        return has_sets
+
 
 @subroutine
 def _key(x: float) -> Any:
@@ -121,32 +128,12 @@ def descend(nodes: Any, sets: Any, root: int, has_sets: bool, work: Descent) -> 
 
 
 @kernel
-def descend_trees(
-    nodes: Any,
-    sets: Any,
-    tree_starts: NDArray[np.int64],
-    tree_outputs: NDArray[np.int32],
-    first_tree: int,
-    last_tree: int,
-    work: Descent,
-    scores: NDArray[np.float64],
-    leaves: NDArray[np.int32],
-) -> None:
-    """Add some trees to `scores`, or where that has no columns, note the `leaves` that the rows reach."""
-    at = work.at
-    for tree in range(U(first_tree), U(last_tree)):
-        root, output = tree_starts[tree], U(tree_outputs[tree])
+def add_leaves(values: NDArray[np.float64], at: NDArray[np.uint32], output: int, scores: NDArray[np.float64]) -> None:
+    """Add one tree's `values` to the scores of the rows that are `at` its leaves."""
+    if values.shape[1] == 1:
         for row in range(U(len(at))):
-            at[row] = 0
-        has_sets = rewrite_tree(nodes, sets, root, tree_starts[tree + U(1)], work.lane_of, work.tree)
-        descend(nodes, sets, root, has_sets, work)
-        if scores.shape[1] == 0:
-            for row in range(U(len(at))):
-                leaves[row, tree] = root + at[row]
-        elif nodes.value.shape[1] == 1:
-            for row in range(U(len(at))):
-                scores[row, output] += nodes.value[U(root) + at[row], 0]
-        else:
-            for row in range(U(len(at))):
-                for k in range(U(nodes.value.shape[1])):
-                    scores[row, output + k] += nodes.value[U(root) + at[row], k]
+            scores[row, U(output)] += values[at[row], 0]
+        return
+    for row in range(U(len(at))):
+        for k in range(U(values.shape[1])):
+            scores[row, U(output) + k] += values[at[row], k]

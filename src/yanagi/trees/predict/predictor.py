@@ -1,7 +1,7 @@
 """Picks a way to predict, and spreads the rows over threads."""
 
 import functools
-from collections.abc import Callable
+import itertools
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +9,19 @@ from numpy.typing import NDArray
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
-from yanagi.trees.predict.descent import Descent, descend_trees
+from yanagi.trees.predict.descent import Descent, add_leaves
 from yanagi.trees.predict.sweep import BLOCK, sweep_rows
-from yanagi.trees.predict.sweep_layout import MOST_LEAVES, Lanes, Room, Sweep, lay_out
+from yanagi.trees.predict.sweep_layout import MOST_LEAVES, Encoder, Lanes, Sweep, lay_out
 from yanagi.trees.predict.walk import walk_rows
 
 Span = tuple[int, int]
+Layout = NDArray[np.int64]
+Scores = NDArray[np.float64]
+Leaves = NDArray[np.int32]
 
 _FEWEST_WALKS = 4000  # of a row down a tree: fewer are done before a layout or a thread would be ready
-_FEWEST_SWEPT_ROWS = 64
+_FEWEST_SWEPT_ROWS = 32
+_FEWEST_DESCENDING_ROWS = 200
 _NODES_REWRITTEN_FOR_A_WALK = 64  # as costly as one row's plain walk down a deep tree
 _WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
 _KEYS_IN_A_SPAN = 2**21
@@ -44,6 +48,7 @@ class Predictor:
             return np.arange(0, 2 * n_features, 2)  # a few spare lanes cost less than a look at every node
         used = np.zeros(2 * (n_features - LEAF), np.bool_)
         used[2 * nodes.feature + (nodes.level_set != NO_SET)] = True  # leaves mark the last two
+        used[0] = True  # a row at a leaf reads the first lane
         return np.flatnonzero(used[:-2])
 
     def scores(self, columns: Columns, n_jobs: int | None) -> NDArray[np.float64]:
@@ -71,29 +76,40 @@ class Predictor:
             walk_rows(*self.trees, layout, 0, scores, leaves)
             return
         threads = Threads(n_jobs)
-
-        def walk(span: Span) -> None:
-            walk_rows(*self.trees, layout, span[0], scores[slice(*span)], leaves[slice(*span)])
-
-        def sweep(span: Span) -> None:
-            assert self.swept
-            room = Room.make(self.swept[0].n_lanes, len(self._baseline))
-            sweep_rows(*self.swept, layout, span[0], room, scores[slice(*span)])
-
-        def descend(span: Span) -> None:
-            work, rows = Descent.make(self.tests, layout, span, self.most_nodes), slice(*span)
-            for trees in spans(self._n_trees, 1 + self._n_trees * len(work.at) // _WALKS_IN_A_CALL):
-                checkpoint()
-                descend_trees(*self.trees, *trees, work, scores[rows], leaves[rows])
-
-        way: Callable[[Span], None]
         if n_rows >= _FEWEST_SWEPT_ROWS and scores.shape[1] and self.swept:
-            way, parts = sweep, self.block_spans(n_rows, threads.count)
-        elif n_rows >= threads.count * (8 + self.most_nodes // _NODES_REWRITTEN_FOR_A_WALK) and len(self.tests):
-            way, parts = descend, self.descent_spans(n_rows, threads.count)
+            way, parts = self._sweep, self.block_spans(n_rows, threads.count)
+        elif self._n_features and n_rows >= threads.count * (
+            _FEWEST_DESCENDING_ROWS + self.most_nodes // _NODES_REWRITTEN_FOR_A_WALK
+        ):
+            way, parts = self._descend, self.descent_spans(n_rows, threads.count)
         else:
-            way, parts = walk, spans(n_rows, threads.count * (1 + n_rows * self._n_trees // _WALKS_IN_A_CALL))
-        threads.map(way, parts)
+            way, parts = self._walk, spans(n_rows, threads.count * (1 + n_rows * self._n_trees // _WALKS_IN_A_CALL))
+        threads.map(lambda span: way(layout, span, scores[slice(*span)], leaves[slice(*span)]), parts)
+
+    def _walk(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
+        walk_rows(*self.trees, layout, span[0], scores, leaves)
+
+    def _sweep(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
+        assert self.swept
+        encoder, positions = Encoder(self.swept[0], len(scores)), np.zeros(BLOCK, np.int8)
+        for start in range(0, len(scores), encoder.n_rows):
+            part = scores[start : start + encoder.n_rows]
+            codes = encoder.encode(layout, span[0] + start, span[0] + start + len(part))
+            totals = np.empty((len(codes), len(self._baseline), BLOCK))
+            totals[:] = self._baseline[:, None]
+            sweep_rows(self.swept[1], codes, positions, totals)
+            part[:] = totals.transpose(0, 2, 1).reshape(-1, len(self._baseline))[: len(part)]
+
+    def _descend(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
+        nodes, sets, starts, outputs = self.trees
+        work = Descent.make(self.tests, layout, span, self.most_nodes)
+        for tree, (root, end) in enumerate(itertools.pairwise(starts.tolist())):
+            checkpoint()
+            work.from_root(nodes, sets, root, end)
+            if scores.shape[1]:
+                add_leaves(nodes.value[root:end], work.at, int(outputs[tree]), scores)
+            else:
+                leaves[:, tree] = work.at + root
 
     def block_spans(self, n_rows: int, n_threads: int, passes: int = 1) -> list[Span]:
         """Spans of whole blocks, each worth handing to a thread."""

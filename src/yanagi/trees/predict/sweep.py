@@ -44,18 +44,21 @@ def number_nodes(
 
 
 @kernel
-def encode_block(
+def encode_rows(
     lanes: Any,
     layout: NDArray[np.int64],
     first_row: int,
-    n_rows: int,
+    end: int,
     x: NDArray[np.float64],
     rank: NDArray[np.int32],
     codes: NDArray[np.int8],
 ) -> None:
-    """Fill `codes`, (lanes, BLOCK), for up to a block of rows. `x` and `rank` are room for one column."""
-    for source in range(U(len(lanes.sources) - 1)):
-        read_block(layout, U(lanes.sources[source, FEATURE]), first_row, n_rows, x)
+    """Fill `codes`, (blocks, lanes, BLOCK). `x` and `rank` are room for a block of one column."""
+    n_sources = U(len(lanes.sources) - 1)
+    for job in range(U(len(codes)) * n_sources):
+        block, source = job // n_sources, job % n_sources
+        row = first_row + np.int64(block) * BLOCK
+        read_block(layout, U(lanes.sources[source, FEATURE]), row, end - row if end - row < BLOCK else BLOCK, x)
         start, size = U(lanes.sources[source, TABLE_START]), lanes.sources[source, TABLE_SIZE]
         first_lane, last_lane = U(lanes.sources[source, LANE_START]), U(lanes.sources[source + U(1), LANE_START])
         if source >= U(len(lanes.grids)):
@@ -63,7 +66,7 @@ def encode_block(
                 rank[r] = np.int32(x[r]) if (x[r] >= 0) & (x[r] < size - 1) else size - 1
             for lane in range(first_lane, last_lane):
                 for r in range(U(BLOCK)):
-                    codes[lane, r] = lanes.level_codes[start + (lane - first_lane) * U(size) + U(rank[r])]
+                    codes[block, lane, r] = lanes.level_codes[start + (lane - first_lane) * U(size) + U(rank[r])]
             continue
         low, density = lanes.grids[source, 0], lanes.grids[source, 1]
         for r in range(U(BLOCK)):
@@ -86,10 +89,10 @@ def encode_block(
                 code = np.int32(rank[r] - lowest)
                 code = code if code > 0 else np.int32(0)
                 code = code if code < CUTS_IN_A_LANE else np.int32(CUTS_IN_A_LANE)
-                codes[lane, r] = np.int8(code - 128) if x[r] == x[r] else gap_code
+                codes[block, lane, r] = np.int8(code - 128) if x[r] == x[r] else gap_code
 
 
-@subroutine
+@subroutine(inline=True)
 def take_step(steps: NDArray[np.int8], step: Any, lane: Any, position: Any) -> Any:
     """Move right the rows that are at this split and pass its test."""
     moves = (position == steps[step, HERE]) & ((lane & steps[step, MASK]) > steps[step, CUT])
@@ -97,27 +100,18 @@ def take_step(steps: NDArray[np.int8], step: Any, lane: Any, position: Any) -> A
 
 
 @kernel
-def sweep_rows(
-    lanes: Any, sweep: Any, layout: NDArray[np.int64], first_row: int, room: Any, scores: NDArray[np.float64]
-) -> None:
-    """Add the trees to `scores`."""
-    totals, positions = room.totals, room.positions
-    for start in range(0, len(scores), BLOCK):
-        n_rows = len(scores) - start if len(scores) - start < BLOCK else BLOCK
-        encode_block(lanes, layout, first_row + start, n_rows, room.x, room.rank, room.codes)
-        for output in range(U(len(totals))):
-            for r in range(U(n_rows)):
-                totals[output, r] = scores[U(start) + r, output]
+def sweep_rows(sweep: Any, codes: NDArray[np.int8], positions: NDArray[np.int8], totals: NDArray[np.float64]) -> None:
+    """Add the trees to `totals`, (blocks, outputs, BLOCK). `positions` is room for a block."""
+    for block in range(U(len(codes))):
+        first_lane = np.int64(block) * codes.shape[1]
         for tree in range(U(len(sweep.outputs))):
             position = load_block(positions, 0) & 0
             for step in range(U(sweep.starts[tree]), U(sweep.starts[tree + U(1)])):
-                position = take_step(sweep.steps, step, load_block(room.codes, sweep.lane[step] * BLOCK), position)
+                lane = load_block(codes, (first_lane + sweep.lane[step]) * BLOCK)
+                position = take_step(sweep.steps, step, lane, position)
             store(positions, 0, position)
             first_leaf = U(sweep.starts[tree]) + tree
             for k in range(U(len(sweep.values))):
                 output = U(sweep.outputs[tree]) + k
                 for r in range(U(BLOCK)):
-                    totals[output, r] += sweep.values[k, first_leaf + U(np.uint8(positions[r]))]
-        for output in range(U(len(totals))):
-            for r in range(U(n_rows)):
-                scores[U(start) + r, output] = totals[output, r]
+                    totals[block, output, r] += sweep.values[k, first_leaf + U(np.uint8(positions[r]))]

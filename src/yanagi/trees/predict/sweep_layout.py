@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.native.vectors import aligned_zeros
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes
-from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, number_nodes
+from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, encode_rows, number_nodes
 
 MOST_LEAVES = 256  # a position is a byte
 _SETS_IN_A_LANE = 7  # one bit each, beside the sign
 _MOST_LEVEL_CODES = 2**26
+_CODES_IN_A_BATCH = 2**18  # they stay in the cache until they are swept
 
 
 class Lanes(NamedTuple):
@@ -45,31 +47,19 @@ class Sweep(NamedTuple):
     values: NDArray[np.float64]  # (width, leaves)
 
 
-class Room(NamedTuple):
-    """One thread's working memory."""
+class Encoder:
+    """Turns rows into lanes, a few blocks at a time. It is for one thread."""
 
-    x: NDArray[np.float64]
-    rank: NDArray[np.int32]
-    codes: NDArray[np.int8]
-    positions: NDArray[np.int8]
-    totals: NDArray[np.float64]
+    def __init__(self, lanes: Lanes, most_rows: int) -> None:
+        self._lanes, self._room = lanes, (np.zeros(BLOCK), np.zeros(BLOCK, np.int32))
+        self.n_rows = BLOCK * min(-(-most_rows // BLOCK), 1 + _CODES_IN_A_BATCH // (BLOCK * (1 + lanes.n_lanes)))
+        self._codes = aligned_zeros((self.n_rows // BLOCK, lanes.n_lanes, BLOCK), np.int8)
 
-    @staticmethod
-    def make(n_lanes: int, n_outputs: int) -> "Room":
-        return Room(
-            np.zeros(BLOCK),
-            np.zeros(BLOCK, np.int32),
-            aligned_zeros((n_lanes, BLOCK), np.int8),
-            np.zeros(2 * BLOCK, np.int8),
-            np.zeros((n_outputs, BLOCK)),
-        )
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
-    """Starts on a cache line, so that no vector load has to read two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    def encode(self, layout: NDArray[np.int64], start: int, stop: int) -> NDArray[np.int8]:
+        """(blocks, lanes, BLOCK) for up to `n_rows` rows, good until the next call."""
+        codes = self._codes[: -(-(stop - start) // BLOCK)]
+        encode_rows(self._lanes, layout, start, stop, *self._room, codes)
+        return codes
 
 
 class _Tests(NamedTuple):

@@ -1,0 +1,35 @@
+"""Prediction through the public `predict`, by yanagi and XGBoost on the same 300 trees of depth 6."""
+
+from benchmarks.harness import Case
+from benchmarks.peer_trees import boosted_by_xgboost, with_xgboosts_trees
+from benchmarks.tables import synthetic
+
+
+def rows(n_rows):
+    def make(warm_up):
+        X = synthetic(min(n_rows, 1000) if warm_up else n_rows, n_test=0, seed=1).X
+        return boosted_by_xgboost(1000 if warm_up else 100_000), X
+
+    return make
+
+
+def ours(data, threads):
+    model = with_xgboosts_trees(*data, threads)
+    return lambda: model.predict(data[1])
+
+
+def xgboost_estimator(data, threads):
+    model, X = data
+    return lambda: model.predict(X)
+
+
+def xgboost_in_place(data, threads):
+    booster, X = data[0].get_booster(), data[1]
+    return lambda: booster.inplace_predict(X)
+
+
+CONTENDERS = {"yanagi": ours, "XGBoost": xgboost_estimator, "XGBoost inplace_predict": xgboost_in_place}
+CASES = [
+    Case("predict 200k rows, 300 trees", rows(200_000), CONTENDERS),
+    Case("predict one row, 300 trees", rows(1), CONTENDERS),
+]
