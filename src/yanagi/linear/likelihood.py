@@ -1,19 +1,14 @@
-"""The logistic likelihood and its derivatives.
+"""The logistic likelihood and its derivatives. Two classes have one score, the log odds of the second; more have
+a score each."""
 
-Two classes have one score, the log odds of the second. More have a score each, and each class's own block of the
-Hessian preconditions conjugate gradients, so Newton's method never forms the whole Hessian.
-"""
-
-from collections.abc import Callable
+import functools
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.matrix import Floats, Matrix
-from yanagi.native.threads import checkpoint
 
 LEAST_CURVATURE = 1e-14
-_MOST_INNER_STEPS = 50
 
 
 def log_probabilities(scores: Floats) -> Floats:
@@ -22,7 +17,7 @@ def log_probabilities(scores: Floats) -> Floats:
         softplus = np.log1p(np.exp(-np.abs(scores)))
         return np.minimum(np.vstack([-scores, scores]), 0) - softplus
     below_top = scores - scores.max(axis=0)
-    return np.asarray(below_top - np.log(np.exp(below_top).cumsum(axis=0)[-1]))
+    return np.asarray(below_top - np.log(functools.reduce(np.add, np.exp(below_top))))
 
 
 class Likelihood:
@@ -69,25 +64,10 @@ class Likelihood:
         own = probabilities[-self.n_scores :]
         return np.maximum(own * (probabilities[0] if self.n_scores == 1 else 1 - own), LEAST_CURVATURE) * self.weights
 
-    def newton_step(
-        self, gradient: Floats, probabilities: Floats, penalty: Floats, precondition: Callable[[Floats], Floats]
-    ) -> Floats:
-        direction = precondition(gradient)
+    def hessian_times(self, direction: Floats, probabilities: Floats) -> Floats:
+        """The Hessian of minus the log likelihood, times coefficients."""
+        moved = self.scores(direction)
+        moved *= probabilities[-self.n_scores :]
         if self.n_scores == 1:
-            return direction
-        step, left, size = np.zeros_like(gradient), gradient.copy(), float(np.vdot(gradient, direction))
-        small_enough = size * min(1e-2, max(size, 1e-8))
-        for _ in range(_MOST_INNER_STEPS):
-            checkpoint()
-            moved = self.scores(direction) * probabilities
-            curved = self.products(moved - probabilities * moved.sum(axis=0)) + penalty * direction
-            if not (curvature := np.vdot(direction, curved)) > 0:
-                break
-            step += size / curvature * direction
-            left -= size / curvature * curved
-            preconditioned = precondition(left)
-            previous, size = size, float(np.vdot(left, preconditioned))
-            if size <= small_enough:
-                break
-            direction = preconditioned + size / previous * direction
-        return step
+            return self.products(moved * probabilities[0])
+        return self.products(moved - probabilities * moved.sum(axis=0))

@@ -1,4 +1,4 @@
-"""Logistic regression, for two classes or many, by Newton's method."""
+"""Logistic regression, for two classes or many."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
-from yanagi.linear.basis import Basis, find_basis
+from yanagi.linear.basis import find_basis
 from yanagi.linear.likelihood import LEAST_CURVATURE, Likelihood
+from yanagi.linear.newton import Newton, own_basis
 from yanagi.linear.ridge import centred_products, column_scales
 from yanagi.linear.triangle import triangulate
+from yanagi.native.blas import blas_threads
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
-from yanagi.native.threads import checkpoint
+from yanagi.native.threads import Threads, thread_count
 
-_MOST_STEPS = 100
 _TOLERANCE = 1e-10
 _TOLERANCE_ON_THE_PATH = 1e-2
 _PATH_RATIO = 4.0
@@ -64,29 +64,20 @@ class LogisticFit:
     """The columns whose coefficients grow without bound."""
 
 
-@dataclass(frozen=True)
-class _Optimum:
-    coefficients: Floats
-    """Of the shifted columns."""
-    probabilities: Floats
-    deviance: float
-    last_step: Floats
-    converged: bool
-
-
 def fit_unpenalised(rows: Rows, intercept: bool) -> LogisticFit:
     """Maximum likelihood. With many classes, the first is the reference, and its coefficients are 0."""
     width, first = rows.matrix.width, int(not intercept)
     kept = find_basis(triangulate(rows.matrix, rows.weights), width, intercept)[0].kept
     rows = Rows(rows.matrix.select(kept[kept > 0] - 1), rows.classes, rows.n_classes, rows.weights)
     problem = rows.likelihood(rows.matrix.rough_means() * intercept)
-    state = _maximise(problem, intercept, None, None, _TOLERANCE)
-    shifted = state.coefficients - state.coefficients[:, :1] if rows.n_classes > 2 else state.coefficients
+    solver = Newton(problem, intercept)
+    converged = solver.maximise(None, _TOLERANCE)
+    shifted = solver.coefficients - solver.coefficients[:, :1] if rows.n_classes > 2 else solver.coefficients
     coefficients, std_errors = np.zeros((2, width + 1, problem.n_scores))
     coefficients[kept] = _unshifted(shifted, problem.shift)[first:]
-    std_errors[kept] = _std_errors(problem, state.probabilities, intercept)[first:]
-    separating = kept[kept > 0][_separating(problem, state, rows.spread())] - 1
-    return LogisticFit(coefficients, kept, state.deviance, state.converged, std_errors, tuple(separating.tolist()))
+    std_errors[kept] = _std_errors(problem, np.exp(solver.logs), intercept)[first:]
+    separating = kept[kept > 0][_separating(problem, solver, rows.spread())] - 1
+    return LogisticFit(coefficients, kept, solver.deviance, converged, std_errors, tuple(separating.tolist()))
 
 
 def fit_penalised(rows: Rows, intercept: bool, alpha: float, standardize: bool) -> LogisticFit:
@@ -97,9 +88,10 @@ def fit_penalised(rows: Rows, intercept: bool, alpha: float, standardize: bool) 
         coefficients = to_columns(fit.coefficients)
         return replace(fit, coefficients=coefficients, kept=np.arange(int(not intercept), len(coefficients)))
     problem = rows.likelihood(rows.matrix.rough_means() * intercept)
-    state = _maximise(problem, intercept, alpha * _unit_penalty(rows, standardize), None, _TOLERANCE)
+    solver = Newton(problem, intercept)
+    converged = solver.maximise(alpha * _unit_penalty(rows, standardize), _TOLERANCE)
     kept = np.arange(int(not intercept), rows.matrix.width + 1)
-    return LogisticFit(_unshifted(state.coefficients, problem.shift), kept, state.deviance, state.converged)
+    return LogisticFit(_unshifted(solver.coefficients, problem.shift), kept, solver.deviance, converged)
 
 
 def choose_alpha(
@@ -109,17 +101,20 @@ def choose_alpha(
     if rows.matrix.width > 2 * rows.matrix.n_rows:
         return choose_alpha(_in_row_space(rows, intercept, standardize)[0], folds, intercept, False)
     shift, parts = rows.matrix.rough_means() * intercept, [(rows.take(a), rows.take(b)) for a, b in folds]
-    problems = [(a.likelihood(shift), b.likelihood(shift), _unit_penalty(a, standardize)) for a, b in parts]
-    starts: list[Floats | None] = [None] * len(problems)
+    problems = [
+        (Newton(a.likelihood(shift), intercept), _unit_penalty(a, standardize), b.likelihood(shift)) for a, b in parts
+    ]
+
+    def held_out_deviance(problem: tuple[Newton, Floats, Likelihood]) -> float:
+        solver, unit_penalty, held = problem
+        solver.maximise(alphas[len(losses)] * unit_penalty, _TOLERANCE_ON_THE_PATH)
+        return held.evaluate(held.scores(solver.coefficients))[0]
+
     highest = rows.weights.sum() * (1 if standardize else float(np.median(np.append(rows.spread(), 1)) ** 2))
-    alphas, losses = highest / _PATH_RATIO ** np.arange(_MOST_ALPHAS), []
-    for alpha in alphas:
-        losses.append(0.0)
-        for k, (fitted, held, unit_penalty) in enumerate(problems):
-            start = _maximise(fitted, intercept, alpha * unit_penalty, starts[k], _TOLERANCE_ON_THE_PATH).coefficients
-            starts[k], losses[-1] = start, losses[-1] + held.evaluate(held.scores(start))[0]
-        if len(losses) > 1 and losses[-1] > losses[-2] - 1e-4 * losses[0]:
-            break
+    alphas, losses = highest / _PATH_RATIO ** np.arange(_MOST_ALPHAS), list[float]()
+    while len(losses) < 2 or (len(losses) < len(alphas) and losses[-1] < losses[-2] - 1e-4 * losses[0]):
+        with blas_threads(1 if len(problems) > 1 else thread_count()):
+            losses.append(sum(Threads().map(held_out_deviance, problems)))
     best = int(np.argmin(losses))
     if not 0 < best < len(losses) - 1:
         return float(alphas[best])
@@ -153,64 +148,10 @@ def _unshifted(coefficients: Floats, shift: Floats) -> Floats:
     return np.vstack([coefficients[0] - shift @ coefficients[1:], coefficients[1:]])
 
 
-def _constant_model(problem: Likelihood, intercept: bool) -> Floats:
-    coefficients = np.zeros((problem.matrix.width + 1, problem.n_scores))
-    if intercept:
-        logs = np.log(np.bincount(problem.own_class[0], problem.weights, max(problem.n_scores, 2)) + 0.1)
-        coefficients[0] = logs - logs.mean() if problem.n_scores > 1 else logs[1] - logs[0]
-    return coefficients
-
-
-def _maximise(
-    problem: Likelihood, intercept: bool, penalties: Floats | None, start: Floats | None, tolerance: float
-) -> _Optimum:
-    coefficients = _constant_model(problem, intercept) if start is None else start
-    penalty = np.zeros((len(coefficients), 1)) if penalties is None else penalties[:, None]
-    scores, converged = problem.scores(coefficients), False
-    deviance, logs = problem.evaluate(scores)
-    for _ in range(_MOST_STEPS):
-        checkpoint()
-        probabilities = np.exp(logs)
-        bases = [_own_basis(problem, each, intercept, penalties) for each in problem.curvatures(probabilities)]
-        gradient = problem.gradient(logs, probabilities) - penalty * coefficients
-        step = problem.newton_step(gradient, probabilities, penalty, _preconditioner(bases))
-        objective, moved = deviance + np.sum(penalty * coefficients**2), problem.scores(step)
-        for share in 0.5 ** np.arange(30):
-            deviance, logs = problem.evaluate(scores + share * moved)
-            if deviance + np.sum(penalty * (coefficients + share * step) ** 2) <= objective * (1 + 1e-13):
-                break
-        coefficients, scores = coefficients + share * step, scores + share * moved
-        if converged := bool(np.vdot(gradient, step) <= tolerance * (objective + 0.1)):
-            break
-    return _Optimum(coefficients, np.exp(logs), deviance, step, converged)
-
-
-def _own_basis(problem: Likelihood, curvature: Floats, intercept: bool, penalties: Floats | None = None) -> Basis:
-    """Factor one score's own block of the Hessian."""
-    if penalties is None:
-        return find_basis(triangulate(problem.matrix, curvature, problem.shift), problem.matrix.width, intercept)[0]
-    first = int(not intercept)
-    hessian = (problem.matrix.cross_products(curvature, problem.shift) + np.diag(penalties))[first:, first:]
-    # The last term keeps the factor defined under a penalty that is below rounding; it does not move the optimum.
-    factor = lapack.dpotrf(hessian + np.diag(1e-11 * np.diag(hessian)))[0]
-    return Basis(np.arange(first, len(penalties)), problem.shift, lapack.dtrtri(factor)[0])
-
-
-def _preconditioner(bases: list[Basis]) -> Callable[[Floats], Floats]:
-    def precondition(gradient: Floats) -> Floats:
-        result, many = np.zeros_like(gradient), len(bases) > 1
-        for score, basis in enumerate(bases):
-            result[basis.kept, score] = basis.inverse @ (gradient[basis.kept, score] @ basis.inverse)
-        # Adding the same to every class's score changes nothing, so steps stay clear of that direction.
-        return result - result.mean(axis=1, keepdims=True) if many else result
-
-    return precondition
-
-
-def _separating(problem: Likelihood, state: _Optimum, spread: Floats) -> NDArray[np.bool_]:
+def _separating(problem: Likelihood, solver: Newton, spread: Floats) -> NDArray[np.bool_]:
     """Under separation some direction helps some rows and hurts none. Newton's last step is one, where at a finite
     optimum it would have vanished; under complete separation the coefficients themselves are another."""
-    for direction, slack in (state.last_step, 0.05), (state.coefficients, 0.0):
+    for direction, slack in (solver.last_step, 0.05), (solver.coefficients, 0.0):
         moved = problem.scores(direction)
         if problem.n_scores == 1:
             moved = np.vstack([np.zeros_like(moved), moved])
@@ -224,9 +165,9 @@ def _separating(problem: Likelihood, state: _Optimum, spread: Floats) -> NDArray
 def _std_errors(problem: Likelihood, probabilities: Floats, intercept: bool) -> Floats:
     """Of the unshifted coefficients; with many classes, of their differences from the first class's."""
     if problem.n_scores == 1:
-        basis = _own_basis(problem, problem.curvatures(probabilities)[0], intercept)
+        basis = own_basis(problem, problem.curvatures(probabilities)[0], intercept)
         return np.asarray(np.linalg.norm(basis.to_coefficients(np.eye(len(basis.kept))), axis=1, keepdims=True))
-    basis = _own_basis(problem, problem.weights, intercept)
+    basis = own_basis(problem, problem.weights, intercept)
     rank, others = len(basis.kept), problem.n_scores - 1
     hessian = np.zeros((others * rank, others * rank))
     for rows in problem.matrix.blocks(width=len(hessian)):

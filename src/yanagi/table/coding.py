@@ -18,6 +18,7 @@ UNKNOWN = -1
 """The position of a level that has no coefficient. As an index it reads the last entry."""
 
 _INNER_KNOTS = 3
+_TAIL = 0.01
 _ROWS_FOR_KNOTS = 50_000
 
 
@@ -30,7 +31,8 @@ class Numbers:
     means: tuple[float, ...] | None = None
     """What fills each column's gaps; None leaves them."""
     knots: tuple[float, ...] = ()
-    """With knots, a feature is held within them, and its B-splines follow it."""
+    """With knots, a feature is held within `bounds`, and is followed by B-splines that are flat beyond the knots."""
+    bounds: tuple[float | None, float | None] = (None, None)
 
     @classmethod
     def learn_splines(cls, feature: int, column: Column, values: NDArray[Any]) -> "Numbers":
@@ -39,7 +41,9 @@ class Numbers:
         sample = sample[~np.isnan(sample)]
         knots = []
         if len(np.unique(sample[:1000])) > 2 or len(np.unique(sample)) > 2:
-            knots = bases.learn_knots(sample, _INNER_KNOTS, boundary=(column.low, column.high))
+            # Outer knots at the extremes would give an outlier a spline of its own.
+            low, high = np.quantile(sample, [_TAIL, 1 - _TAIL], method="nearest")
+            knots = bases.learn_knots(sample, _INNER_KNOTS, boundary=(low, high) if low < high else None)
         return cls.of(range(feature, feature + 1), [column], None, knots)
 
     @classmethod
@@ -47,14 +51,14 @@ class Numbers:
         names = [column.name for column in described]
         if knots:
             names += [f"{names[0]}[spline {k + 1}]" for k in range(len(knots) + 2)]
-        return cls(features, tuple(names), means and tuple(means), tuple(knots))
+        return cls(features, tuple(names), means and tuple(means), tuple(knots), (described[0].low, described[0].high))
 
     def columns(self, features: Columns, may_have_gaps: bool = True) -> list[NDArray[Any]]:
         """An array for each of `names`."""
         columns = [features.column(j) for j in self.features]
         if self.knots:
-            inside = np.clip(columns[0].astype(np.float64), self.knots[0], self.knots[-1])
-            columns = [inside, *np.ascontiguousarray(bases.b_splines(inside, np.array(self.knots), 3).T)]
+            x, knots = np.clip(columns[0].astype(np.float64), *self.bounds), np.array(self.knots)
+            columns = [x, *np.ascontiguousarray(bases.b_splines(np.clip(x, knots[0], knots[-1]), knots, 3).T)]
         if self.means is None or not may_have_gaps:
             return columns
         return [
