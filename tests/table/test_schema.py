@@ -134,8 +134,8 @@ def test_ranges_equal_numpys_on_threads():
 
 
 def test_frames_convert_both_ways():
-    frame = MIXED.drop("*", "day", "n").to_pandas().set_axis([7, 7, 3])
-    assert_frame_equal(to_polars(frame), MIXED.drop("*", "day", "n"))
+    frame = MIXED.select("x", "flag", "size", "at").to_pandas().set_axis([7, 7, 3])
+    assert_frame_equal(to_polars(frame), MIXED.select("x", "flag", "size", "at"))
     assert like(frame, to_polars(frame)).equals(frame)
     assert unique_names(["a", "a", "a_2"], ["a"]) == ["a_2", "a_3", "a_2_2"]
 

@@ -119,7 +119,7 @@ class Outcome:
             parse_expression(saved["expression"]), None if classes is None else tuple(classes), positive, errors
         )
         valid = classes is None or (
-            set(map(type, classes)) <= {str, int, float, bool}
+            set(map(type, classes)) in ({str}, {bool}, {int}, {float}, {int, float})
             and len(set(classes)) == len(classes) <= MOST_CLASSES
             and type(positive) is int
             and 0 <= positive < len(classes)

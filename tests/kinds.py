@@ -1,0 +1,50 @@
+"""One small model of every kind that can be saved, and a table with every kind of column."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+
+import yanagi as yg
+
+NUMBER, CLASSES = "log(price) ~ . - grade", "grade ~ . - price"
+MAKERS = {
+    "TreeRegressor": lambda: yg.TreeRegressor(formula=NUMBER, max_depth=4),
+    "TreeClassifier": lambda: yg.TreeClassifier(formula=CLASSES, max_depth=4),
+    "ForestRegressor": lambda: yg.ForestRegressor(formula=NUMBER, n_estimators=5, max_depth=4),
+    "ForestClassifier": lambda: yg.ForestClassifier(formula=CLASSES, n_estimators=5, max_depth=4),
+    "BoostingRegressor": lambda: yg.BoostingRegressor(formula=NUMBER, n_estimators=5),
+    "BoostingClassifier": lambda: yg.BoostingClassifier(formula=CLASSES, n_estimators=5),
+    "LinearRegression": lambda: yg.LinearRegression(formula="log(price) ~ poly(x, 2) + shop * flag + size + day"),
+    "Ridge": lambda: yg.Ridge(formula=NUMBER + " + bs(x, df=4)"),
+    "LogisticRegression": lambda: yg.LogisticRegression(formula=CLASSES),
+    "GaussianProcess": lambda: yg.GaussianProcess(formula=NUMBER),
+}
+
+
+def mixed_table(seed=0, n_rows=80):
+    random = np.random.default_rng(seed)
+    x, shop = random.normal(size=n_rows), random.integers(3, size=n_rows)
+    predictors = pl.DataFrame(
+        {
+            "x": x,
+            "count [n]": random.integers(5, size=n_rows),
+            "shop": np.array(["a", "髙原", "</b>"])[shop],
+            "size": pl.Series(random.choice(["S", "M", "L"], n_rows)).cast(pl.Enum(["S", "M", "L"])),
+            "flag": random.random(n_rows) < 0.5,
+            "day": np.datetime64("2024-01-01") + random.integers(365, size=n_rows),
+        }
+    )
+    gapped = pl.DataFrame([series.set(pl.Series(random.random(n_rows) < 0.03), None) for series in predictors])
+    signal = x + shop + random.normal(size=n_rows)
+    return gapped.with_columns(price=np.exp(signal), grade=np.array(["low", "mid", "top"])[np.digitize(signal, [0.5, 1.5])])
+
+
+def quietly(call, *args):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", yg.YanagiWarning)
+        return call(*args)
+
+
+def fitted(kind):
+    return quietly(MAKERS[kind]().fit, mixed_table())
