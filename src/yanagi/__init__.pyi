@@ -14,6 +14,7 @@ from .explain.shap import shap_values as shap_values
 from .explain.surfaces import plot_decision_regions as plot_decision_regions
 from .explain.surfaces import plot_fitted_curve as plot_fitted_curve
 from .loading import load as load
+from .metrics.lookup import metric as metric
 from .models.boosting import BoostingClassifier as BoostingClassifier
 from .models.boosting import BoostingRegressor as BoostingRegressor
 from .models.forest import ForestClassifier as ForestClassifier
@@ -32,8 +33,15 @@ from .workflow.evaluation import evaluate as evaluate
 from .workflow.many import fit_many as fit_many
 from .workflow.recipe import Recipe as Recipe
 from .workflow.resampling import cross_validate as cross_validate
+from .workflow.selectors import contains as contains
+from .workflow.selectors import dates as dates
+from .workflow.selectors import ends_with as ends_with
+from .workflow.selectors import everything as everything
+from .workflow.selectors import matches as matches
 from .workflow.selectors import nominal as nominal
 from .workflow.selectors import numeric as numeric
+from .workflow.selectors import ordered as ordered
+from .workflow.selectors import starts_with as starts_with
 from .workflow.splits import bootstraps as bootstraps
 from .workflow.splits import group_vfold as group_vfold
 from .workflow.splits import initial_split as initial_split

@@ -143,8 +143,9 @@ def adapted(model: Any, formula: str | None = None) -> Model:
     if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "predict", "get_params")):
         raise YanagiError(f"Expected a model such as yanagi.Ridge(), or a scikit-learn estimator; got {model!r:.80}.")
     copy = clone(model) if isinstance(model, Model) else ForeignModel(clone(model))
-    if formula is not None and getattr(copy, "formula", "") is None:
-        copy.set_params(formula=formula)
+    if formula is not None:
+        setting = "recipe__formula" if "recipe__formula" in (settings := copy.get_params()) else "formula"
+        copy.set_params(**{setting: settings[setting] or formula})
     return copy
 
 

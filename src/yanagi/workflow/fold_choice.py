@@ -1,0 +1,53 @@
+"""From whatever a user passes as `folds=` to the rows of each fold."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.errors import YanagiError
+from yanagi.table.frames import Table
+from yanagi.table.training import read_groups
+from yanagi.workflow.partition import Fold, Rows
+from yanagi.workflow.splits import Folds, time_folds, vfold
+
+
+def make_folds(
+    wanted: Any, table: Table, truth: Any, rows: Rows | None, groups: Any, time: Any, random_state: Any
+) -> list[Fold]:
+    """Folds of the `rows` that count. `truth` has a number, or a whole code, for every row of the table.
+
+    A number of folds follows the time if there is one, and otherwise the groups and the classes.
+    """
+    if isinstance(wanted, Integral):
+        if time is not None and groups is not None:
+            raise YanagiError("With both groups and time, say which the folds follow: group_vfold or time_folds.")
+        strata = pl.Series(truth).cast(pl.String) if truth.dtype.kind == "i" else None
+        count = int(wanted)
+        wanted = vfold(count, strata=strata, random_state=random_state) if time is None else time_folds(count)
+    if isinstance(wanted, Folds):
+        return wanted.following(groups, time).split_among(table, rows)
+    if isinstance(wanted, str) or not (hasattr(wanted, "split") or isinstance(wanted, Iterable)):
+        raise YanagiError(f"folds must be a number, a plan such as yanagi.vfold(10), or a splitter; got {wanted!r}.")
+    if hasattr(wanted, "split"):
+        wanted = wanted.split(table.data, truth, read_groups(table, groups))
+    counts = np.ones(table.n_rows, np.bool_) if rows is None else np.bincount(rows, minlength=table.n_rows) > 0
+    folds = [_checked(pair, counts, number) for number, pair in enumerate(wanted, 1)]
+    if not folds:
+        raise YanagiError("There are no folds. If they come from a generator, it was used up: pass a list.")
+    return folds
+
+
+def _checked(pair: Any, counts: Any, number: int) -> Fold:
+    try:
+        analysis, assessment = (np.arange(len(counts))[np.asarray(part)] for part in pair)
+        fold = Fold(analysis[counts[analysis]], assessment[counts[assessment]])
+    except (TypeError, ValueError, IndexError):
+        raise YanagiError(f"Fold {number} must be a pair of arrays of row numbers under {len(counts):,}.") from None
+    if not len(fold.analysis) or not len(fold.assessment):
+        raise YanagiError(f"Fold {number} has no rows to fit on, or none to assess.")
+    if np.isin(fold.assessment, fold.analysis).any():
+        raise YanagiError(f"Fold {number} assesses rows that it is fitted on, which would flatter every model.")
+    return fold

@@ -1,0 +1,150 @@
+"""The unit of work in resampling: one model on one fold. A job pickles, and the table is an argument apart."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from yanagi.errors import YanagiError, collected
+from yanagi.models.base import Model
+from yanagi.native.blas import blas_threads
+from yanagi.native.threads import thread_count
+from yanagi.table.expression import Expression
+from yanagi.table.frames import take_rows
+from yanagi.table.matching import Matcher
+from yanagi.table.outcome import Outcome
+from yanagi.table.training import Prepared
+from yanagi.workflow.evaluation import gaps_in, predictions_of
+from yanagi.workflow.partition import Fold, Rows
+
+job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
+"""Moves the progress bar, for jobs that run in this process."""
+
+
+class FoldJob(NamedTuple):
+    candidate: int
+    model: Model
+    preparation: int
+    """Candidates with the same number have the same formula and recipe, so they share a prepared fold."""
+    fold: int
+    keep_model: bool
+
+
+class FoldFit(NamedTuple):
+    """What a job gives back. Without `predictions` it failed, or was skipped after a failure on another fold."""
+
+    predictions: NDArray[np.float64] | None = None
+    seconds: float = 0.0
+    warnings: tuple[str, ...] = ()
+    model: Model | None = None
+    failure: Exception | None = None
+
+
+class _Ready(NamedTuple):
+    prepared: Prepared
+    assessment: Any
+    seconds: float
+    warnings: list[str]
+
+
+class _Scratch:
+    """What the jobs in one process have found out. A copy for another process starts empty."""
+
+    def __init__(self) -> None:
+        self.failed: set[int] = set()
+        self._lock = threading.Lock()
+        self._slots: OrderedDict[Any, tuple[threading.Lock, list[_Ready]]] = OrderedDict()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Scratch, ()
+
+    def once(self, key: Any, make: Callable[[], _Ready], capacity: int) -> _Ready:
+        with self._lock:
+            lock, made = self._slots.setdefault(key, (threading.Lock(), []))
+            self._slots.move_to_end(key)
+            while len(self._slots) > capacity:
+                self._slots.popitem(last=False)
+        with lock:
+            if not made:
+                made.append(make())
+        return made[0]
+
+
+@dataclass(frozen=True, eq=False)
+class FoldedTable:
+    """All that the jobs share. `y`, `sample_weight`, `groups` and `time` are as `fit` takes them."""
+
+    data: Any
+    y: Any
+    sample_weight: Any
+    groups: Any
+    time: Any
+    folds: list[Fold]
+    outcome: Outcome
+    folds_kept: int
+    """How many prepared folds may wait in memory for another candidate."""
+    scratch: _Scratch = field(default_factory=_Scratch)
+
+    def prepare(self, model: Model, fold: Fold) -> _Ready:
+        def part(given: Any, rows: Rows = fold.analysis) -> Any:
+            return given if given is None or isinstance(given, str) else take_rows(given, rows)
+
+        start = time.perf_counter()
+        with collected() as warnings:
+            beside = {"groups": part(self.groups), "time": part(self.time)}
+            prepared = model.prepare(part(self.data), part(self.y), part(self.sample_weight), **beside)
+        # Messages then give a row's number in the user's table.
+        prepared = replace(prepared, training=replace(prepared.training, rows=fold.analysis))
+        return _Ready(prepared, part(self.data, fold.assessment), time.perf_counter() - start, warnings)
+
+
+def fit_fold(table: FoldedTable, job: FoldJob) -> FoldFit:
+    """Fit on the fold's analysis rows and predict its assessment rows. A failure is a result like any other."""
+    try:
+        if job.candidate in table.scratch.failed:
+            return FoldFit()
+        with blas_threads(thread_count()):
+            return _fit_and_predict(table, job)
+    except Exception as failure:
+        table.scratch.failed.add(job.candidate)
+        return FoldFit(failure=failure)
+    finally:
+        if advance := job_done.get():
+            advance(1)
+
+
+def _fit_and_predict(table: FoldedTable, job: FoldJob) -> FoldFit:
+    model, fold = clone(job.model), table.folds[job.fold]
+    ready = table.scratch.once((job.preparation, job.fold), lambda: table.prepare(model, fold), table.folds_kept)
+    prepared = ready.prepared
+    if prepared.outcome.transformed and not job.keep_model:  # spares the fit its residuals, which only undoing needs
+        prepared = replace(prepared, outcome=Outcome(Expression.column(prepared.outcome.label)))
+    with collected() as warnings:
+        start = time.perf_counter()
+        model.fit_prepared(prepared)
+        seconds = ready.seconds + time.perf_counter() - start
+        predictions = _aligned(predictions_of(model, ready.assessment), model.outcome_, table.outcome)
+    if gaps_in(predictions).all():
+        raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
+    return FoldFit(predictions, seconds, (*ready.warnings, *warnings), model if job.keep_model else None)
+
+
+def _aligned(predictions: NDArray[np.float64], of_fold: Outcome, whole: Outcome) -> NDArray[np.float64]:
+    """A column of probabilities for every class, also for those that the fold lacked."""
+    if of_fold.classes == whole.classes:
+        return predictions
+    if of_fold.classes is None or whole.classes is None:
+        raise YanagiError(
+            "The outcome is a number in some folds and classes in others. Use a regressor or a classifier."
+        )
+    aligned = np.zeros((len(predictions), len(whole.classes)))
+    aligned[:, Matcher(whole.classes).match(of_fold.classes)[0]] = predictions
+    aligned[gaps_in(predictions)] = np.nan
+    return aligned

@@ -1,0 +1,54 @@
+"""Estimating how well one model does on new rows."""
+
+from typing import Any
+
+from yanagi.native.threads import Threads
+from yanagi.progress import showing, steps
+from yanagi.workflow.foreign import adapted
+from yanagi.workflow.resampled import Resampled
+from yanagi.workflow.study import Candidate, Study
+
+
+def cross_validate(
+    model: Any,
+    data: Any,
+    y: Any = None,
+    *,
+    folds: Any = 5,
+    metrics: Any = None,
+    formula: str | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    positive: Any = None,
+    keep_models: bool = False,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> Resampled:
+    """Fit a copy of a model, ours or scikit-learn's, on each fold, and score it on the rows held out.
+
+    `folds` is a number, a plan such as `vfold(10)`, a scikit-learn splitter, or pairs of row numbers. A number gives
+    folds that follow `time`, or else keep `groups` whole and classes in proportion, drawn with `random_state`.
+    `metrics` are as in `evaluate`. `formula` serves a model that has none. Weights count in fitting and in scoring.
+
+    The result has `summary()`, `per_fold`, `predictions`, `out_of_fold`, `plot()` and, with `keep_models`, `models`.
+    """
+    candidate = Candidate(type(model).__name__, adapted(model, formula))
+    study = Study(
+        [candidate],
+        data,
+        y,
+        folds=folds,
+        metrics=metrics,
+        sample_weight=sample_weight,
+        groups=groups,
+        time=time,
+        positive=positive,
+        random_state=random_state,
+        executor=Threads(n_jobs),
+    )
+    every_fold = range(len(study.scoring.folds))
+    with showing(progress), steps("Cross-validating", len(every_fold)) as advance:
+        study.run([candidate], every_fold, advance, keep_models)
+    return study.conclude()[candidate]

@@ -1,0 +1,18 @@
+"""The steps of a recipe. Each is a frozen set of settings; what it learns is kept apart, as plain values."""
+
+from yanagi.workflow.steps.base import Context, Fact, Step
+from yanagi.workflow.steps.filters import Drop, DropConstant, DropCorrelated
+from yanagi.workflow.steps.levels import Dummy, Lump, OrdinalScore, TargetEncode
+from yanagi.workflow.steps.numbers import DateParts, Impute, Interact, Log, Normalize
+from yanagi.workflow.steps.users import UsersStep
+
+STEPS: dict[str, type[Step]] = {
+    step.name: step
+    for step in (
+        *(Log, Normalize, Impute, DateParts, Interact),
+        *(OrdinalScore, Dummy, Lump, TargetEncode),
+        *(Drop, DropConstant, DropCorrelated, UsersStep),
+    )
+}
+
+__all__ = ["STEPS", "Context", "Fact", "Step"]

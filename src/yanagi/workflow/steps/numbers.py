@@ -1,0 +1,184 @@
+"""Steps that compute with numbers and dates, and the one that fills gaps."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.errors import YanagiError, check_choice, check_number, counted, warn
+from yanagi.limits import MOST_COLUMNS, check_limit
+from yanagi.table.frames import to_series, unique_names
+from yanagi.table.values import Values, date_text, values_of
+from yanagi.workflow.selectors import Selector, dates, nominal
+from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, Sources, Step, numbers_of
+
+DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute")
+
+
+def mean_and_deviation(numbers: Floats, weights: Floats) -> tuple[float, float]:
+    """Of the finite numbers, with n - 1 below. A constant gets itself and 1, so that it becomes exactly 0."""
+    finite = np.isfinite(numbers)
+    numbers, weights = numbers[finite], weights[finite]
+    if not len(numbers) or numbers.min() == numbers.max():
+        return float(numbers[0]) if len(numbers) else 0.0, 1.0
+    unit = 2.0 ** (np.frexp(np.abs(numbers).max())[1] - 1)  # squares neither overflow nor vanish
+    mean, total = np.average(numbers / unit, weights=weights), weights.sum()
+    squares = (weights * (numbers / unit - mean) ** 2).sum()
+    return float(mean * unit), float(np.sqrt(squares / (total - 1 if total > 1 else total)) * unit)
+
+
+@dataclass(frozen=True, repr=False)
+class Log(ColumnStep):
+    name = "log"
+    base: float | None = None
+    offset: float = 0
+
+    def __post_init__(self) -> None:
+        check_number("base", self.base, above=1, also=(None,))
+        check_number("offset", self.offset)
+
+    @property
+    def state(self) -> dict[str, float]:
+        return {"base": self.base or np.e, "offset": self.offset}
+
+    def learn_column(self, series: pl.Series, context: Context) -> Any:
+        self.require_numbers(series)
+        return self.state
+
+    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
+        shifted = series.cast(pl.Float64) + state["offset"]
+        if count := int((shifted <= 0).sum()):
+            warn(f"Column {series.name!r} is 0 or less in {counted(count, 'row')}, whose log is -inf or missing.")
+        return [shifted.log(state["base"]).fill_nan(None)]
+
+
+@dataclass(frozen=True, repr=False)
+class Normalize(ColumnStep):
+    name = "normalize"
+
+    def learn_column(self, series: pl.Series, context: Context) -> Any:
+        self.require_numbers(series)
+        mean, deviation = mean_and_deviation(numbers_of(series), context.weights(len(series)))
+        return {"mean": mean, "sd": deviation}
+
+    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
+        return [(series.cast(pl.Float64) - float(state["mean"])) / float(state["sd"])]
+
+
+@dataclass(frozen=True, repr=False)
+class Impute(ColumnStep):
+    name = "impute"
+    strategy: str = "median"
+    value: Any = None
+    indicator: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("strategy", self.strategy, ("median", "mean", "most_frequent"))
+        check_choice("indicator", self.indicator, (False, True))
+
+    def learn_column(self, series: pl.Series, context: Context) -> Any:
+        fill = self._fill(series, context) if self.value is None else self._given(series)
+        dated = dates().holds(series.name, series.dtype)
+        return {"fill": fill, "dated": dated, "indicator": self.indicator and series.has_nulls()}
+
+    def _given(self, series: pl.Series) -> str | float:
+        given = values_of(np.array([self.value], object), series.name)
+        wanted = [selector.holds(series.name, series.dtype) for selector in (nominal(), dates())]
+        if wanted != [bool(given.levels), given.kind == "datetime"]:
+            raise YanagiError(
+                f"Cannot fill column {series.name!r}, of {series.dtype.base_type()}, with {self.value!r}."
+            )
+        return str(self.value) if given.levels else float(given.array[0])
+
+    def _fill(self, series: pl.Series, context: Context) -> str | float:
+        weights = context.weights(len(series))
+        if nominal().holds(series.name, series.dtype):
+            values = context.levels_of(series)
+            totals = np.bincount(values.array + 1, weights)[1:]
+            return str(values.levels[totals.argmax()]) if len(totals) else "missing"
+        numbers = numbers_of(series)
+        finite = np.isfinite(numbers)
+        if not finite.any() or (self.strategy == "mean" and series.dtype != pl.Boolean):
+            return mean_and_deviation(numbers, weights)[0]
+        distinct, codes = np.unique(numbers[finite], return_inverse=True)
+        totals = np.bincount(codes, weights[finite])
+        if self.strategy == "most_frequent" or series.dtype == pl.Boolean:
+            return float(distinct[totals.argmax()])
+        below = np.cumsum(totals)
+        return float(sum(distinct[below.searchsorted(below[-1] / 2, side)] / 2 for side in ("left", "right")))
+
+    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
+        fill = state["fill"]
+        if isinstance(series.dtype, pl.Enum) and fill not in series.dtype.categories:
+            filled = series.cast(pl.String).fill_null(fill)
+        elif isinstance(fill, str):
+            filled = series.fill_null(fill)
+        elif series.dtype.is_numeric():
+            filled = series.cast(pl.Float64).fill_null(float(fill))
+        else:
+            kind = values_of(series.clear(), series.name).kind
+            filled = series.fill_null(to_series(Values(kind, np.array([float(fill)])), "").cast(series.dtype))
+        indicator = [series.is_null().cast(pl.Int8).alias(f"{series.name}_missing")] if state["indicator"] else []
+        return [filled, *indicator]
+
+    def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
+        fill = date_text(state["fill"]) if state["dated"] else state["fill"]
+        return [Fact(name, "fill", fill) if isinstance(fill, str) else Fact(name, "fill", None, fill)]
+
+
+@dataclass(frozen=True, repr=False)
+class DateParts(ColumnStep):
+    name = "date_parts"
+    parts: tuple[str, ...] = ("year", "month", "weekday")
+    keep: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", (self.parts,) if isinstance(self.parts, str) else tuple(self.parts))
+        for part in self.parts:
+            check_choice("Each of parts", part, DATE_PARTS)
+
+    def learn_column(self, series: pl.Series, context: Context) -> Any:
+        if not dates().holds(series.name, series.dtype):
+            raise YanagiError(f"date_parts needs dates, but column {series.name!r} holds {series.dtype.base_type()}.")
+
+    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
+        moments = series.cast(pl.Datetime("us")).dt
+        return [series] * bool(self.keep) + [
+            getattr(moments, part)().alias(f"{series.name}_{part}") for part in self.parts
+        ]
+
+    def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
+        return [Fact(name, "part", part) for part in self.parts]
+
+
+@dataclass(frozen=True, repr=False)
+class Interact(Step):
+    """It learns `{product's name: [column, column]}`."""
+
+    name = "interact"
+    others: Selector | None = None
+
+    def learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
+        first, second = (each.pick(frame.schema, None) for each in (self.columns, self.others or self.columns))
+        check_limit(len(first) * len(second), MOST_COLUMNS, "interactions", "Pick fewer columns.")
+        for name in (*first, *second):
+            self.require_numbers(frame[name])
+        pairs: dict[frozenset[str], list[str]] = {}
+        for a, b in itertools.product(first, second):
+            if a != b:
+                pairs.setdefault(frozenset((a, b)), [a, b])
+        names = unique_names((f"{a}_x_{b}" for a, b in pairs.values()), [*frame.columns, context.outcome_name or ""])
+        learned = dict(zip(names, pairs.values(), strict=True))
+        return learned, self.apply(frame, learned, context)
+
+    def apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
+        return frame.hstack([(frame[a].cast(pl.Float64) * frame[b]).alias(name) for name, (a, b) in learned.items()])
+
+    def facts(self, learned: Any) -> list[Fact]:
+        return [Fact(name, "added") for name in learned]
+
+    def trace(self, learned: Any, sources: Sources) -> Sources:
+        pairs = {name: (sources[a], sources[b]) for name, (a, b) in learned.items()}
+        return sources | {name: a and b and a | b for name, (a, b) in pairs.items()}
