@@ -1,22 +1,22 @@
 """The exact fast paths of linear models, whose scores are a sum of terms."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.explain.probe import Attribution, Floats, Grid, Probe, Route, at_points
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, reference_rows
+from yanagi.models.linear_model import LinearModel
 from yanagi.native.columns import Columns
 
 
 class LinearProbe(Probe):
     """Columns that share no term with the rest have an effect of their own, the same in every row."""
 
-    model: Any
+    model: LinearModel
 
-    def __init__(self, model: Any, route: Route) -> None:
+    def __init__(self, model: LinearModel, route: Route) -> None:
         super().__init__(model, route)
         if (classes := model.outcome_.classes) is not None:
             self.link = "softmax" if len(classes) > 2 else "logistic"

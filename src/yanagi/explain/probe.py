@@ -35,14 +35,13 @@ class Route:
     """The way from the user's columns to those of a model, which may lie inside a workflow or a blend."""
 
     step: Callable[[Columns], Columns] | None
-    sources: dict[str, frozenset[int]] | None
-    """For each of the model's columns, the user's columns that it is made from. None if that is not known."""
+    sources: dict[str, frozenset[int]]
+    """For each of the model's columns, the user's columns that it is made from."""
 
     def __call__(self, columns: Columns) -> Columns:
         return columns if self.step is None else quietly(self.step, columns)
 
     def sources_of(self, *factors: Expression) -> frozenset[int]:
-        assert self.sources is not None
         return frozenset().union(*(self.sources[name] for factor in factors for name in factor.columns))
 
 

@@ -12,6 +12,7 @@ from yanagi.explain.probe import Floats, Grid, Probe, Route
 from yanagi.explain.tree_probe import TreeProbe
 from yanagi.models.base import Model
 from yanagi.models.ensemble_model import EnsembleModel, predictions_from
+from yanagi.models.linear_model import LinearModel
 from yanagi.native.columns import Columns
 
 
@@ -32,7 +33,7 @@ class Wrapper(Protocol):
     def inner_encoded(self, columns: Columns) -> Columns:
         """What `model_.predict_encoded` takes."""
 
-    def sources(self) -> Sequence[Iterable[str]] | None:
+    def sources(self) -> Sequence[Iterable[str] | None]:
         """For each of the inner model's columns, the columns that it is made from, if that is known."""
 
 
@@ -64,26 +65,19 @@ class AverageProbe(Probe):
 def probe_for(model: Any, route: Route | None = None) -> Probe:
     """The fastest probe for a fitted model."""
     route = route or Route(None, {name: frozenset([j]) for j, name in enumerate(model.schema_.names)})
-    if route.sources is None:
-        return Probe(model, route)
     if isinstance(model, Average):
         members = [(weight, probe_for(member, _to_member(route, model, member))) for weight, member in model.averaged()]
         return AverageProbe(model, route, members)  # type: ignore[arg-type]
-    if isinstance(model, Wrapper):
-        return probe_for(model.model_, _onward(route, model.inner_encoded, model.model_, model.sources()))
+    if isinstance(model, Wrapper) and None not in (made_from := model.sources()):
+        return probe_for(model.model_, _onward(route, model.inner_encoded, model.model_, made_from))
     if isinstance(model, EnsembleModel):
         return TreeProbe(model, route)
-    return LinearProbe(model, route) if hasattr(model, "term_scores") else Probe(model, route)
+    return LinearProbe(model, route) if isinstance(model, LinearModel) else Probe(model, route)
 
 
-def _onward(
-    route: Route, step: Callable[[Columns], Columns], inner: Model, made_from: Sequence[Iterable[str]] | None
-) -> Route:
-    known, sources = route.sources, None
-    if known is not None and made_from is not None:
-        united = (frozenset[int]().union(*(known[name] for name in names)) for names in made_from)
-        sources = dict(zip(inner.schema_.names, united, strict=True))
-    return Route(lambda columns: step(route(columns)), sources)
+def _onward(route: Route, step: Callable[[Columns], Columns], inner: Model, made_from: Sequence[Any]) -> Route:
+    united = (frozenset[int]().union(*(route.sources[name] for name in names)) for names in made_from)
+    return Route(lambda columns: step(route(columns)), dict(zip(inner.schema_.names, united, strict=True)))
 
 
 def _to_member(route: Route, average: Any, member: Model) -> Route:
