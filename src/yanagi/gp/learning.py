@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,9 @@ from yanagi.native.threads import checkpoint, thread_count
 _PILOT_ROWS = 400
 _VECCHIA_TERMS = 4000
 _VECCHIA_ROUNDS = 2  # the neighbours are found again once the length scales have settled
-_CLEAR_GAIN = 3.0  # in log likelihood, like the next two
+_CLEAR_GAIN = 3.0, 0.02  # in all and for each row; in log likelihood, like the next two
 _TOLERANCE = 0.01
-_ROUGH_TOLERANCE = 0.2  # for a fit that a later one refines, or that rests on a sample
+_ROUGH_TOLERANCE = 0.2  # for a fit that a later one refines, or that rests on a sample or a prior
 _MOST_STEPS = 100
 _MOST_CURVED = 40  # with more coordinates, measuring the curvature costs more than it saves
 _CURVATURE_STEP = 0.05
@@ -35,12 +35,15 @@ class _Loss:
 
     space: SearchSpace
     likelihood: Callable[[Kernel, float], tuple[float, Array]]
+    _known: dict[bytes, tuple[float, Array]] = field(default_factory=dict)
 
     def __call__(self, position: Array) -> tuple[float, Array]:
-        checkpoint()
-        value, gradient = self.likelihood(*self.space.model(position))
-        penalty, pull = self.space.penalty(position)
-        return penalty - value, pull - self.space.gather(gradient)
+        if (key := position.tobytes()) not in self._known:
+            checkpoint()
+            value, gradient = self.likelihood(*self.space.model(position))
+            penalty, pull = self.space.penalty(position)
+            self._known[key] = penalty - value, pull - self.space.gather(gradient)
+        return self._known[key]
 
     def best_of(self, positions: list[Array]) -> Array:
         return min(positions, key=lambda position: self(position)[0]) if len(positions) > 1 else positions[0]
@@ -80,7 +83,7 @@ class _Loss:
 
         def scaled(offset: Array) -> tuple[float, Array]:
             position = start + np.clip(basis @ offset, low, high)
-            value, gradient = self(position) if offset.any() else (first_value, first_gradient)
+            value, gradient = self(position)
             visited.append((value, position))
             return value, gradient @ basis
 
@@ -96,7 +99,7 @@ def _pilot(spaces: Sequence[SearchSpace], rows: Observations, tolerance: float) 
     for loss in others:
         start = loss.best_of([position - loss.space.is_length * shorter for shorter in (0.5, 1.2, 2.0)])
         value, found = loss.descend(np.clip(start, loss.space.low, loss.space.high), None, _ROUGH_TOLERANCE)
-        if value < least - _CLEAR_GAIN:
+        if value < least - _CLEAR_GAIN[0] - _CLEAR_GAIN[1] * len(rows.targets):
             best, (least, position) = loss, loss.descend(found, None, tolerance)
     return best, position
 
@@ -107,7 +110,7 @@ def _refine_exactly(pilot: _Loss, position: Array, rows: Observations, n_jobs: i
         start = loss.best_of([position, *pilot.space.starts(len(rows.targets), _PILOT_ROWS)])
         with blas_threads(1):
             hessian = pilot.curvature(start, growth**_CURVATURE_GROWTH) if start is position else None
-        return loss.descend(start, hessian, _TOLERANCE)[1]
+        return loss.descend(start, hessian, _ROUGH_TOLERANCE if loss.space.pooling else _TOLERANCE)[1]
 
 
 def _refine_by_neighbours(

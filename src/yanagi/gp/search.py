@@ -33,7 +33,7 @@ class SearchSpace:
         pooling: float = 0.0,
     ) -> None:
         """`pooling` is the precision of a normal prior that draws the logs of the length scales to their mean."""
-        self._pooling = pooling
+        self.pooling = pooling
         self._kernel, self._n_sources, square = kernel, len(np.unique(sources)), _mean_square(rows)
         self._fixed_noise = None if learn_noise else max(noise, _LEAST_NOISE * square)
         parameters = kernel.hyperparameters()
@@ -73,9 +73,9 @@ class SearchSpace:
     def penalty(self, position: Array) -> tuple[float, Array]:
         """Minus the log of the prior, and its gradient."""
         apart = np.zeros(len(position))
-        if self._pooling:
+        if self.pooling:
             apart[self.is_length] = position[self.is_length] - position[self.is_length].mean()
-        return 0.5 * self._pooling * float(apart @ apart), self._pooling * apart
+        return 0.5 * self.pooling * float(apart @ apart), self.pooling * apart
 
     def model(self, position: Array) -> tuple[Kernel, float]:
         """The kernel and the noise at a position."""

@@ -41,9 +41,13 @@ def _nearest(tree: KDTree, places: Array, count: int) -> Rows:
     return tree.query(places, count, eps=_SLACK)[1].reshape(len(places), count)
 
 
-def _in_chunks(work: Callable[[slice], Result], n_blocks: int, block_size: int, n_jobs: int | None) -> list[Result]:
+def _cells(block_size: int, rows: Observations) -> int:
+    return block_size * max(block_size, rows.points.shape[1] // 2)
+
+
+def _in_chunks(work: Callable[[slice], Result], n_blocks: int, block_cells: int, n_jobs: int | None) -> list[Result]:
     """Chunks stay in cache, and do not depend on the number of threads."""
-    step = max(1, _CHUNK_CELLS // block_size**2)
+    step = max(1, _CHUNK_CELLS // block_cells)
     with blas_threads(1):
         return Threads(n_jobs).map(work, [slice(start, start + step) for start in range(0, max(1, n_blocks), step)])
 
@@ -65,7 +69,7 @@ def conditioning_sets(kernel: Kernel, points: Array, chosen: Rows, count: int, n
         some = sets[np.searchsorted(chosen, start) : np.searchsorted(chosen, stop)]
         if len(some):
             tree = _tree(places[:stop])
-            _in_chunks(lambda chunk: search(tree, some[chunk]), len(some), count + 1, n_jobs)
+            _in_chunks(lambda chunk: search(tree, some[chunk]), len(some), (count + 1) ** 2, n_jobs)
 
     stop = len(points)
     while stop:  # in a tree of twice the rows, at least half of those found are earlier ones
@@ -112,7 +116,7 @@ def vecchia_likelihood(
         weights *= triangle
         return [value, *kernel.gradient(points, weights), (contrasts * partners * noise / row_weights).sum()]
 
-    total = np.sum(_in_chunks(terms, len(sets), sets.shape[1], n_jobs), axis=0)
+    total = np.sum(_in_chunks(terms, len(sets), _cells(sets.shape[1], rows), n_jobs), axis=0)
     return float(total[0]), total[1:]
 
 
@@ -122,6 +126,8 @@ class VecchiaPosterior:
     def __init__(self, kernel: Kernel, noise: float, rows: Observations, n_neighbors: int) -> None:
         self.kernel, self.noise, self.rows, self.n_neighbors = kernel, noise, rows, n_neighbors
         self.jitter = _jitter(kernel, noise, rows)
+        self._count = min(PREDICTION_FACTOR * n_neighbors, len(rows.points))
+        self._block_cells = _cells(self._count + 1, rows)
         self._tree = _tree(kernel.places(rows.points))
         self._log_likelihood: float | None = None
 
@@ -135,13 +141,13 @@ class VecchiaPosterior:
 
     def predict(self, points: Array, with_variance: bool, n_jobs: int | None = None) -> tuple[Array, Array]:
         """The function's mean and its variance, which costs nothing more."""
-        chunks = _in_chunks(lambda chunk: self._krige(points[chunk])[:2], len(points), self._count, n_jobs)
+        chunks = _in_chunks(lambda chunk: self._krige(points[chunk])[:2], len(points), self._block_cells, n_jobs)
         mean, variance = map(np.concatenate, zip(*chunks, strict=True))
         return mean, np.maximum(variance, 0)
 
     def joint(self, points: Array, n_jobs: int | None = None) -> tuple[Array, Array]:
         """The means of `predict`, and the covariance of their errors, whose diagonal is `predict`'s variance."""
-        chunks = _in_chunks(lambda chunk: self._krige(points[chunk]), len(points), self._count, n_jobs)
+        chunks = _in_chunks(lambda chunk: self._krige(points[chunk]), len(points), self._block_cells, n_jobs)
         mean, _, neighbours, contrasts = map(np.concatenate, zip(*chunks, strict=True))
         used, positions = np.unique(neighbours, return_inverse=True)
         everything, n_new = np.vstack([self.rows.points[used], points]), len(points)
@@ -164,10 +170,6 @@ class VecchiaPosterior:
             0
         ]
         return held.targets - mean, held.weights
-
-    @property
-    def _count(self) -> int:
-        return min(PREDICTION_FACTOR * self.n_neighbors, len(self.rows.points))
 
     def _krige(self, points: Array) -> tuple[Array, Array, Rows, Array]:
         neighbours = _nearest(self._tree, self.kernel.places(points), self._count)
