@@ -137,6 +137,23 @@ def test_a_period_is_in_the_columns_own_units():
     assert model.predict([[75]]) == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize("factor", [1e-3, 1e7])
+def test_the_unit_of_the_weights_does_not_matter(factor):
+    (X, y), weights = smooth(60), np.linspace(1, 3, 60)
+    usual, other = (
+        yg.GaussianProcess().fit(X, y, each).predict_interval(X, sample_weight=each)
+        for each in (weights, factor * weights)
+    )
+    assert_allclose(other, usual, atol=0.01)
+
+
+def test_the_parts_of_a_kernel_have_their_own_terms():
+    X, y = smooth(20, 2)
+    model = Fixed(RBF() + RBF(3) * Linear()).fit(X, y)
+    assert model.tidy()["term"].is_unique().all() and "RBF 2: length_scale[x1]" in model.tidy()["term"]
+    assert model.predict(X[:0], return_cov=True)[1].shape == (0, 0)
+
+
 def test_only_the_kernel_is_learned_on_request():
     model = yg.GaussianProcess(RBF(), 0.5, optimize="kernel").fit(*smooth(50))
     assert model.noise_ == 0.5 and model.kernel_ != RBF()

@@ -52,7 +52,7 @@ class SearchSpace:
             for each in parameters
         ]
         self.given = self._coordinates([*kernel.values(), max(noise, _LEAST_NOISE * square)])
-        self._typical = self._coordinates([*typical, square])
+        self._typical = self._coordinates([*typical, square * rows.weights.mean()])  # noise is for weight 1
         self.is_length = self._flags([each.name == "length_scale" and each.input_power == 1 for each in parameters])
         self._is_period = self._flags([each.name == "period" for each in parameters])
         self.low = np.minimum(self._typical - np.log(_REACH), self.given)

@@ -23,7 +23,7 @@ from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
 from yanagi.native.threads import thread_count
 from yanagi.table.design import Design
-from yanagi.table.training import Training
+from yanagi.table.training import Training, read_weights
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -93,7 +93,7 @@ class GaussianProcess(Regressor):
         check_choice("method", self.method, ("auto", "exact", "vecchia"))
         check_number("n_neighbors", self.n_neighbors, at_least=1, at_most=_MOST_NEIGHBORS, whole=True)
         thread_count(self.n_jobs)
-        self.method_ = self._choose_method()
+        self.method_, self.weight_scale_ = self._choose_method(), training.weight_scale
         self.design_ = Design.learn(self.factors_, training, most_levels=_MOST_LEVELS)
         if self.design_.width == 0:
             raise YanagiError("A Gaussian process needs at least one predictor, but the formula has none.")
@@ -144,6 +144,8 @@ class GaussianProcess(Regressor):
             return kernels[0], noise
         if self.method == "auto" and n_neighbors is None:
             rows = rows.take(slice(_MOST_LEARNING_ROWS))
+        if learns_noise and isinstance(self.noise, str):
+            noise *= float(rows.weights.mean())
         pooling = _DEFAULT_POOLING if self.kernel is None else 0.0
         spaces = [SearchSpace(kernel, noise, learns_noise, rows, sources, pooling) for kernel in kernels]
         kernel, learned_noise = learn(spaces, rows, n_neighbors, self.n_jobs)
@@ -169,14 +171,14 @@ class GaussianProcess(Regressor):
     def _predict(self, features: Columns) -> Array:
         return self.scaling_.outcome(self.posterior_.predict(self._points(features), False, self.n_jobs)[0])
 
-    def _mean_and_std(self, features: Columns, include_noise: bool = True) -> tuple[Array, Array]:
+    def _mean_and_std(self, features: Columns, noise_share: Array | float) -> tuple[Array, Array]:
         mean, variance = self.posterior_.predict(self._points(features), True, self.n_jobs)
-        std = np.sqrt(variance + self.noise_ * include_noise)
+        std = np.sqrt(variance + self.noise_ * noise_share)
         return self.scaling_.outcome(mean), std * self.scaling_.outcome_spread
 
-    def _band(self, features: Columns, level: float, include_noise: bool) -> tuple[Array, Array, Array]:
+    def _band(self, features: Columns, level: float, noise_share: Array | float) -> tuple[Array, Array, Array]:
         check_number("level", level, above=0, below=1)
-        mean, std = self._mean_and_std(features, include_noise)
+        mean, std = self._mean_and_std(features, noise_share)
         reach = std * ndtri((1 + level) / 2)
         return mean, mean - reach, mean + reach
 
@@ -184,6 +186,8 @@ class GaussianProcess(Regressor):
         """In scaled units."""
         points = self._points(self.features(X))
         _check_joint_fits(len(points))
+        if not len(points):
+            return np.empty(0), np.empty((0, 0))
         if prior:
             mean, covariance = np.zeros(len(points)), self.posterior_.kernel.matrix(points, points)
         else:
@@ -222,11 +226,23 @@ class GaussianProcess(Regressor):
         return self.scaling_.outcome(mean), covariance * self.scaling_.outcome_spread**2
 
     def predict_interval(
-        self, data: Any, level: float = 0.9, *, scale: str | None = None, include_noise: bool = True
+        self,
+        data: Any,
+        level: float = 0.9,
+        *,
+        scale: str | None = None,
+        include_noise: bool = True,
+        sample_weight: Any = None,
     ) -> Array:
-        """For each row, the low and high ends within which a new observation, or the function, lies at `level`."""
-        ends = np.column_stack(self._band(self.features(data), level, include_noise)[1:])
+        """For each row, the low and high ends within which a new observation, or the function, lies at `level`.
+
+        `scale="original"` undoes the outcome's transform. A new observation has weight 1 unless `sample_weight` says.
+        """
         check_choice("scale", scale, (None, "original"))
+        weights = read_weights(data, sample_weight) if include_noise else None
+        with np.errstate(divide="ignore"):
+            noise_share = include_noise if weights is None else self.weight_scale_ / weights
+        ends = np.column_stack(self._band(self.features(data), level, noise_share)[1:])
         return ends if scale is None else np.sort(self.outcome_.rescale(ends.ravel(), scale).reshape(-1, 2), axis=1)
 
     def sample_y(
@@ -301,6 +317,7 @@ class GaussianProcess(Regressor):
             "scaling": vars(self.scaling_),
             "kernel": kernel_to_json(self.posterior_.kernel),
             "noise": self.noise_,
+            "weight_scale": self.weight_scale_,
             "n_neighbors": getattr(self.posterior_, "n_neighbors", None),
             "rows": self.posterior_.rows._asdict(),
             "plotted": self.plotted_rows_,
@@ -328,6 +345,7 @@ class GaussianProcess(Regressor):
             self._check_exact_fits(kernel)
         else:
             storage.checked_number(n_neighbors, 1, _MOST_NEIGHBORS, whole=True)
+        self.weight_scale_ = storage.checked_number(state["weight_scale"], 0, 1)
         self.method_ = "exact" if n_neighbors is None else "vecchia"
         self._condition(kernel, storage.checked_number(state["noise"], 0, largest), rows, n_neighbors)
 
