@@ -19,7 +19,7 @@ from yanagi.workflow.fold_jobs import FoldedTable, FoldFit, FoldJob, fit_fold, j
 from yanagi.workflow.foreign import ForeignModel, adapted
 from yanagi.workflow.resampled import Resampled, Scoring
 from yanagi.workflow.splits import Folds
-from yanagi.workflow.workflow import Workflow
+from yanagi.workflow.workflow import Workflow, classifies
 
 _CELLS_KEPT_READY = 2**25
 
@@ -48,7 +48,7 @@ def _outcome_settings(model: Model) -> tuple[Any, ...]:
     if isinstance(model, Workflow):
         model.check_parts()
     source = model.recipe if isinstance(model, Workflow) else getattr(model, "formula", None)
-    return source, model._classifies, getattr(model, "positive", None)
+    return source, classifies(model), getattr(model, "positive", None)
 
 
 def _preparation(model: Model) -> tuple[Any, ...]:
@@ -152,7 +152,7 @@ class Study:
             [np.bincount(scoring.truth[fold.analysis], minlength=n_classes) == 0 for fold in scoring.folds]
         )
         if absent.any():
-            rare = absent.any(axis=0)
+            rare = absent.sum(axis=0) > 0
             self._warnings[
                 f"The outcome {target.outcome.label!r} has too few rows of {listing(target.outcome.labels[rare])} "
                 f"({counted(int(rare[target.values].sum()), 'row')}): {int(absent.any(axis=1).sum())} of "

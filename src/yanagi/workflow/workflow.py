@@ -42,13 +42,12 @@ class Workflow(Model):
     def __init__(self, recipe: Recipe, model: Any) -> None:
         self.recipe, self.model = recipe, model
 
-    @property
-    def _classifies(self) -> bool | None:  # type: ignore[override]
-        return adapted(self.model)._classifies
+    def _has_classes(self) -> bool:
+        return super()._has_classes() if self.__sklearn_is_fitted__() else classifies(self) is not False
 
     @property
     def positive(self) -> Any:
-        return getattr(self.model, "positive", None)
+        return getattr(adapted(self.model), "positive", None)
 
     @property
     def has_probabilities(self) -> bool:
@@ -80,7 +79,7 @@ class Workflow(Model):
     ) -> Prepared:
         self.check_parts()
         outer, baker, baked = self.recipe.learn(
-            Table.of(X), y, sample_weight, groups, time, self._classifies, self.positive
+            Table.of(X), y, sample_weight, groups, time, classifies(self), self.positive
         )
         training, outcome, model = outer.training, outer.outcome, adapted(self.model)
         if isinstance(formula := getattr(model, "formula", None), str):
@@ -185,6 +184,11 @@ class Workflow(Model):
             for name in ("estimator_type", "target_tags", "classifier_tags", "regressor_tags"):
                 setattr(tags, name, getattr(inner, name))
         return tags
+
+
+def classifies(model: Model) -> bool | None:
+    """Whether an unfitted model is a classifier, or None if the outcome decides."""
+    return classifies(adapted(model.model)) if isinstance(model, Workflow) else model._classifies
 
 
 def _right_side(formula: str, outcome: Outcome) -> str:

@@ -152,6 +152,11 @@ def _replaced(frame: pl.DataFrame, made: dict[str, list[pl.Series]], learned: di
     return pl.DataFrame(columns)
 
 
+def unnamed(series: pl.Series) -> pl.Series:
+    """Most methods of a series look it up by name, and read a name such as `*` or `^a$` as a pattern."""
+    return series.alias("")
+
+
 def numbers_of(series: pl.Series) -> Floats:
     """A column of numbers, booleans or dates as float64, with NaN for a gap."""
     return np.asarray(values_of(series, series.name).array, np.float64)

@@ -13,7 +13,7 @@ from yanagi.limits import check_limit
 from yanagi.table.frames import unique_names
 from yanagi.table.values import level_text, values_of
 from yanagi.workflow.partition import Units, dealt_folds
-from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats
+from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, unnamed
 
 _MOST_DUMMIES = 10_000
 _GAP, _OTHER = -1, -2
@@ -36,7 +36,10 @@ def _known_positions(series: pl.Series, levels: Sequence[str]) -> pl.Series:
     """Positions, with a null for a gap and, after a warning, for any other level."""
     positions = _positions(series, levels)
     if (other := positions == _OTHER).any():
-        examples, rows = listing(series.filter(other).unique(maintain_order=True)), counted(int(other.sum()), "row")
+        examples, rows = (
+            listing(unnamed(series).filter(other).unique(maintain_order=True)),
+            counted(int(other.sum()), "row"),
+        )
         warn(f"Column {series.name!r}: {examples} ({rows}) never seen in training, and treated as missing.")
     return pl.Series(series.name, np.where(positions < 0, np.nan, positions), nan_to_null=True).cast(pl.Int32)
 
@@ -64,7 +67,7 @@ class OrdinalScore(ColumnStep):
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
         if self.order is None:
-            return [series.to_physical().cast(pl.Int32) + 1]
+            return [(unnamed(series).to_physical().cast(pl.Int32) + 1).alias(series.name)]
         return [_known_positions(series, state) + 1]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:

@@ -12,7 +12,7 @@ from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.table.frames import to_series, unique_names
 from yanagi.table.values import Values, date_text, values_of
 from yanagi.workflow.selectors import Selector, dates, nominal
-from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, Sources, Step, numbers_of
+from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, Sources, Step, numbers_of, unnamed
 
 DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute")
 
@@ -48,10 +48,10 @@ class Log(ColumnStep):
         return self.state
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        shifted = series.cast(pl.Float64) + state["offset"]
+        shifted = unnamed(series).cast(pl.Float64) + state["offset"]
         if count := int((shifted <= 0).sum()):
             warn(f"Column {series.name!r} is 0 or less in {counted(count, 'row')}, whose log is -inf or missing.")
-        return [shifted.log(state["base"]).fill_nan(None)]
+        return [shifted.log(state["base"]).fill_nan(None).alias(series.name)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,7 +110,7 @@ class Impute(ColumnStep):
         return float(sum(distinct[below.searchsorted(below[-1] / 2, side)] / 2 for side in ("left", "right")))
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        fill = state["fill"]
+        fill, name, series = state["fill"], series.name, unnamed(series)
         if isinstance(series.dtype, pl.Enum) and fill not in series.dtype.categories:
             filled = series.cast(pl.String).fill_null(fill)
         elif isinstance(fill, str):
@@ -118,10 +118,10 @@ class Impute(ColumnStep):
         elif series.dtype.is_numeric():
             filled = series.cast(pl.Float64).fill_null(float(fill))
         else:
-            kind = values_of(series.clear(), series.name).kind
+            kind = values_of(series.clear(), name).kind
             filled = series.fill_null(to_series(Values(kind, np.array([float(fill)])), "").cast(series.dtype))
-        indicator = [series.is_null().cast(pl.Int8).alias(f"{series.name}_missing")] if state["indicator"] else []
-        return [filled, *indicator]
+        indicator = [series.is_null().cast(pl.Int8).alias(f"{name}_missing")] if state["indicator"] else []
+        return [filled.alias(name), *indicator]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         fill = date_text(state["fill"]) if state["dated"] else state["fill"]
@@ -144,7 +144,7 @@ class DateParts(ColumnStep):
             raise YanagiError(f"date_parts needs dates, but column {series.name!r} holds {series.dtype.base_type()}.")
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        moments = series.cast(pl.Datetime("us")).dt
+        moments = unnamed(series).cast(pl.Datetime("us")).dt
         return [series] * bool(self.keep) + [
             getattr(moments, part)().alias(f"{series.name}_{part}") for part in self.parts
         ]

@@ -1,0 +1,148 @@
+"""Searching for good settings: over a grid, at random, or with Optuna."""
+
+import functools
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from yanagi.errors import YanagiError, check_choice, check_number
+from yanagi.models.base import Model
+from yanagi.native.random import seed_from
+from yanagi.native.threads import Threads, limited_to
+from yanagi.progress import showing, steps
+from yanagi.table.frames import Table
+from yanagi.workflow.foreign import adapted
+from yanagi.workflow.optuna_sampler import OptunaSampler
+from yanagi.workflow.racing import assess, comparable_losses
+from yanagi.workflow.search import Search, with_settings
+from yanagi.workflow.spaces import (
+    MOST_CANDIDATES,
+    Settings,
+    dimensions_of,
+    full_name,
+    grid_points,
+    random_points,
+    usual_space,
+)
+from yanagi.workflow.study import Candidate, Study
+from yanagi.workflow.workflow import Workflow
+
+_TRIALS_AT_ONCE = 2  # never the number of threads, on which the result must not depend
+
+
+def tune(
+    model: Any,
+    data: Any,
+    y: Any = None,
+    *,
+    grid: Any = None,
+    space: Any = None,
+    method: str | None = None,
+    n_trials: int = 20,
+    race: bool = False,
+    folds: Any = 5,
+    metrics: Any = None,
+    formula: str | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    positive: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> Search:
+    """Cross-validate many settings of a model or workflow on the same folds.
+
+    `grid` is a dict of lists, or a list of such dicts, and every combination is tried. Otherwise `n_trials` candidates
+    are drawn from `space`, with `method="random"` or `"optuna"`. A space gives each setting a list of choices,
+    `(low, high)`, `(low, high, "log")` or a SciPy distribution; whole ends give whole numbers. Each of our models has
+    a usual space, whose first candidate is the model as it was given.
+
+    The end of a setting's name is enough: `alpha` for `model__alpha`, `threshold` for `recipe__lump__threshold`.
+    With `race`, a candidate that is clearly behind after three folds or more is dropped. The first of `metrics`
+    ranks. The other arguments are those of `cross_validate`.
+    """
+    check_choice("method", method, (None, "grid", "random", "optuna"))
+    check_number("n_trials", n_trials, at_least=1, at_most=MOST_CANDIDATES, whole=True)
+    check_choice("race", race, (False, True))
+    if (grid is not None and (space is not None or method not in (None, "grid"))) or (
+        grid is None and method == "grid"
+    ):
+        raise YanagiError("Pass either grid=, to try all of it, or space= with method='random' or 'optuna'.")
+    adapted(model)
+    table, seed = Table.of(data), seed_from(random_state)
+    dimensions = {} if grid is not None else dimensions_of(_usual_space(model, table) if space is None else space)
+    points: list[Settings] = grid_points(grid) if grid is not None else [{}] if space is None else []
+    known = model.get_params()
+    for name in dict.fromkeys(name for named in (dimensions, *points) for name in named):
+        full_name(name, known)
+    trials, sampler = _Trials(model, formula), OptunaSampler(dimensions, seed, n_trials) if method == "optuna" else None
+    if sampler:
+        points += sampler.ask(sampler.n_random - len(points))
+    elif dimensions:
+        points += random_points(dimensions, n_trials - len(points), np.random.default_rng(seed))
+    study = Study(
+        trials.add(points),
+        table,
+        y,
+        folds=folds,
+        metrics=metrics,
+        sample_weight=sample_weight,
+        groups=groups,
+        time=time,
+        positive=positive,
+        random_state=seed,
+        executor=Threads(n_jobs),
+        revisits_folds=sampler is not None,
+    )
+    study.scoring.leading.sign  # noqa: B018  (an unclear direction is refused before any fit)
+    total = (n_trials if sampler else len(points)) * len(study.scoring.folds)
+    with showing(progress), steps("Tuning", total) as advance:
+        assess(study, study.candidates, race, advance)
+        while sampler and (n_left := n_trials - len(study.candidates)):
+            sampler.tell(comparable_losses(study))
+            study.add(batch := trials.add(sampler.ask(min(_TRIALS_AT_ONCE, n_left))))
+            assess(study, batch, race, advance)
+    results, numbered = study.conclude(), dict(enumerate(study.candidates, 1))
+    shared = study.table
+    beside = {"sample_weight": sample_weight, "groups": shared.groups, "time": shared.time}
+    return Search(
+        model,
+        dict(enumerate(trials.points, 1)),
+        {number: results[each] for number, each in numbered.items() if each in results},
+        {number: each.failure_text for number, each in numbered.items() if each.failure is not None},
+        study.scoring,
+        functools.partial(_fit, formula=formula, data=shared.data, y=y, beside=beside, n_jobs=n_jobs),
+    )
+
+
+def _fit(model: Any, formula: str | None, data: Any, y: Any, beside: dict[str, Any], n_jobs: int | None) -> Model:
+    with limited_to(n_jobs):
+        return adapted(model, formula).fit(data, y, **beside)
+
+
+def _usual_space(model: Any, table: Table) -> dict[str, Any]:
+    if not isinstance(model, Workflow):
+        return usual_space(model, table.n_rows)
+    endings = Counter(name.rpartition("__")[2] for name in model.get_params())
+    space = usual_space(model.model, table.n_rows)
+    return {name if endings[name] == 1 else f"model__{name}": values for name, values in space.items()}
+
+
+class _Trials:
+    """Turns settings into candidates."""
+
+    def __init__(self, model: Any, formula: str | None) -> None:
+        self.model, self.formula, self.points = model, formula, list[Settings]()
+
+    def add(self, points: list[Settings]) -> list[Candidate]:
+        self.points += points
+        return [self._candidate(point) for point in points]
+
+    def _candidate(self, point: Settings) -> Candidate:
+        name = ", ".join(f"{setting}={value!r:.40}" for setting, value in point.items()) or "the model as given"
+        try:
+            return Candidate(name, adapted(with_settings(self.model, point), self.formula))
+        except (ValueError, TypeError) as failure:
+            return Candidate(name, None, failure=failure)
