@@ -118,7 +118,7 @@ class Lump(ColumnStep):
         positions, levels = _positions(series, list(state["kept"])), [*state["kept"], state["other"], None]
         if series.name in context.unseen:
             positions[context.unseen[series.name] & (positions == _GAP)] = _OTHER
-        return [pl.Series(series.name, levels, pl.String).gather(positions % len(levels))]
+        return [pl.Series("", levels, pl.String).gather(positions % len(levels)).alias(series.name)]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         kept = [Fact(name, "kept", level, total) for level, total in state["kept"].items()]
