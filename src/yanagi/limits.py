@@ -6,6 +6,7 @@ MOST_COLUMNS = 100_000
 MOST_CLASSES = 1_000
 MOST_FOREST_TREES = 100_000
 MOST_LEVELS = 2**24  # codes are float32
+LARGEST_OUTCOME = 1e100  # sums of its squares must stay finite
 MOST_FORMULA_CHARACTERS = 200_000
 MOST_FORMULA_TERMS = 100_000
 MOST_BASIS_COLUMNS = 200  # of one polynomial or spline

@@ -31,6 +31,8 @@ def evaluate(expression: Expression, read: Callable[[str], Values], learned: dic
     arguments = [evaluate(part, read, learned, learning) for part in expression.arguments]
     keywords = {key: evaluate(part, read, learned, learning) for key, part in expression.keywords}
     try:
+        if any(isinstance(part, Values) and part.array.ndim > 1 for part in (*arguments, *keywords.values())):
+            raise YanagiError("a polynomial or a spline has several columns, so it cannot be an argument")
         with np.errstate(all="ignore"):
             return FUNCTIONS[expression.head](Memory(expression.text, learned, learning), *arguments, **keywords)
     except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError) as problem:

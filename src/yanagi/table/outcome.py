@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice, counted, listing, warn
-from yanagi.limits import MOST_CLASSES, check_limit
+from yanagi.limits import LARGEST_OUTCOME, MOST_CLASSES, check_limit
 from yanagi.table.column import learn_levels
 from yanagi.table.expression import Expression, parse_expression
 from yanagi.table.factors import evaluate_by_row
@@ -168,7 +168,12 @@ def numeric_outcome(values: Values, label: str, rows: NDArray[Any] | None = None
             f"The outcome {label} is infinite or undefined in {counted(int(infinite.sum()), 'row')}, "
             f"first in row {first + 1:,}. Correct or remove them.{hint}"
         )
-    return np.ascontiguousarray(values.array, np.float64)
+    outcome = np.ascontiguousarray(values.array, np.float64)
+    if (np.abs(outcome) > LARGEST_OUTCOME).any():
+        raise YanagiError(
+            f"The outcome {label} goes beyond {LARGEST_OUTCOME:g}. Give it in larger units, or take its log."
+        )
+    return outcome
 
 
 def holds_classes(values: Values) -> bool:

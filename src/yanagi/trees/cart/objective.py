@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
 from yanagi.trees.cart.absolute import AbsoluteError
 from yanagi.trees.cart.classes import ClassImpurity, information_table
 from yanagi.trees.cart.custom import ImpurityCaller
@@ -18,7 +17,6 @@ from yanagi.trees.cart.records import CELL, Lineup
 
 REGRESSION_CRITERIA = ("squared_error", "absolute_error")
 CLASSIFICATION_CRITERIA = ("gini", "entropy", "log_loss")
-_LARGEST_TARGET = 1e100  # sums of squares, times weights, must stay finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +36,6 @@ class Objective:
         class_weights: NDArray[np.float64] | None = None,
     ) -> "Objective":
         """Numbers or class codes. `weights` count toward the size limits, and `class_weights` do not."""
-        if np.abs(outcome).max() > _LARGEST_TARGET:
-            raise YanagiError(
-                f"The outcome goes beyond {_LARGEST_TARGET:.0e}. Give it in larger units, or take its log."
-            )
         samples = np.empty(len(outcome), CELL)
         samples["target"], samples["size"] = outcome, 1 if weights is None else weights
         samples["pull"] = samples["mass"] = samples["size"] * (1 if class_weights is None else class_weights[outcome])
