@@ -13,7 +13,7 @@ from yanagi.native.columns import Columns
 from yanagi.trees.ensemble import LEAF
 from yanagi.trees.explain.curves import curves
 from yanagi.trees.explain.shap import background_shap, path_shap
-from yanagi.trees.explain.shuffling import score_changes
+from yanagi.trees.explain.shuffling import Shuffler
 
 LEVELS = [0, 0, 5, 0, 200]
 SHAPES = {
@@ -109,7 +109,7 @@ def test_score_changes_equal_a_prediction_for_each_group(ensemble):
         [[4], [0, 2], [1]],
     )
     expected = [ensemble.scores(columns.replace({j: changed.column(j) for j in group})) for group in groups]
-    found = ensemble.scores(columns) + score_changes(ensemble, columns, changed, groups, n_jobs=2)
+    found = ensemble.scores(columns) + Shuffler(ensemble, groups).changes(columns, changed, n_jobs=2)
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 

@@ -118,7 +118,7 @@ def _most_interacting(subject: Subject, scale: Scale, predictions: Floats, count
         return list(range(n_columns))
     order, partner = np.random.default_rng(seed).permutation(n_rows), np.empty(n_rows, np.intp)
     partner[order] = order[::-1]
-    swapped = subject.probe.shuffled(subject.columns, [[j] for j in range(n_columns)], partner)
+    swapped = subject.probe.shuffled(subject.columns, [[j] for j in range(n_columns)], [partner])
     gains = (scale(scores, subject.probe.link) - predictions for scores in swapped)
     unevenness = np.array([np.nansum((gain + gain[partner]) ** 2) for gain in gains])
     return np.argsort(-unevenness, kind="stable")[:count].tolist()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.explain.probe import Attribution, Floats, Grid, Probe, Route, at_points
+from yanagi.explain.probe import Attribution, Floats, Grid, Orders, Probe, Route, at_points
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, reference_rows
 from yanagi.models.linear_model import LinearModel
 from yanagi.native.columns import Columns
@@ -45,14 +45,14 @@ class LinearProbe(Probe):
         scores = self.scores(as_first_row)
         return (scores - scores[0])[:, None] + self.scores(at_points(columns, grid))
 
-    def shuffled(self, columns: Columns, groups: list[list[int]], order: NDArray[np.intp]) -> Iterator[Floats]:
+    def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
         scores, term_scores = self.scores(columns), self._term_scores(columns)
         for group in groups:
             if (terms := self._terms_of(group)) is None:
-                yield from super().shuffled(columns, [group], order)
+                yield from super().shuffled(columns, [group], orders)
             else:
                 effect = term_scores[terms].sum(axis=0)
-                yield scores + (effect[order] - effect)
+                yield from (scores + (effect[order] - effect) for order in orders)
 
     def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
         """Shapley values add over terms, so only the columns within one term are ever mixed."""

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import YanagiError, check_number, counted, listing, warn
-from yanagi.explain.probe import Floats
+from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.metrics import find_metric
 from yanagi.models.ensemble_model import predictions_from
 from yanagi.native.random import seed_from
+from yanagi.native.threads import spans
 from yanagi.progress import steps
 from yanagi.table.frames import Table, unique_names
 from yanagi.table.schema import Schema
@@ -90,9 +91,10 @@ def permutation_importance(
     baseline, rng = score(probe.scores(subject.columns)), np.random.default_rng(seed)
     found = np.empty((len(names), n_repeats))
     with steps("Permutation importance", found.size) as advance:
-        for repeat in range(n_repeats):
-            for group, scores in enumerate(probe.shuffled(subject.columns, members, rng.permutation(len(truth)))):
-                found[group, repeat] = score(scores)
+        for first, last in spans(n_repeats, 1 + n_repeats * len(truth) // CELLS_IN_A_BATCH):
+            orders = [rng.permutation(len(truth)) for _ in range(first, last)]
+            for k, scores in enumerate(probe.shuffled(subject.columns, members, orders)):
+                found[k // len(orders), first + k % len(orders)] = score(scores)
                 advance(1)
     losses = measure.sign * (found - baseline) + 0.0  # adding zero clears the sign of -0.0
     order = np.argsort(-losses.mean(axis=1), kind="stable")

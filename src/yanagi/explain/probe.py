@@ -1,5 +1,6 @@
 """The questions that explanations ask of a model, answered in the general way: by predicting made-up rows."""
 
+import itertools
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from yanagi.trees.ensemble import Link
 Floats = NDArray[np.float64]
 Grid = dict[int, Floats]
 """For each column that varies, its encoded value at each point."""
+Orders = list[NDArray[np.intp]]
 
 CELLS_IN_A_BATCH = 2**22
 
@@ -91,9 +93,9 @@ class Probe:
         """(points, outputs): the weighted sum of the rows' curves."""
         return np.tensordot(weights, self.curves(columns, grid), 1)
 
-    def shuffled(self, columns: Columns, groups: list[list[int]], order: NDArray[np.intp]) -> Iterator[Floats]:
-        """For each group in turn, the scores when its columns come from the rows in `order`."""
-        for group in groups:
+    def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
+        """For each group and then each order, the scores when the group's columns come from the rows in that order."""
+        for group, order in itertools.product(groups, orders):
             checkpoint()
             yield self.scores(columns.replace({j: columns.column(j)[order] for j in group}))
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.explain.linear_probe import LinearProbe
-from yanagi.explain.probe import Floats, Grid, Probe, Route
+from yanagi.explain.probe import Floats, Grid, Orders, Probe, Route
 from yanagi.explain.tree_probe import TreeProbe
 from yanagi.models.base import Model
 from yanagi.models.ensemble_model import EnsembleModel, predictions_from
@@ -56,9 +56,9 @@ class AverageProbe(Probe):
     def curves(self, columns: Columns, grid: Grid) -> Floats:
         return self._average(probe.curves(columns, grid) for _, probe in self.members)
 
-    def shuffled(self, columns: Columns, groups: list[list[int]], order: NDArray[np.intp]) -> Iterator[Floats]:
+    def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
         return map(
-            self._average, zip(*(probe.shuffled(columns, groups, order) for _, probe in self.members), strict=True)
+            self._average, zip(*(probe.shuffled(columns, groups, orders) for _, probe in self.members), strict=True)
         )
 
 

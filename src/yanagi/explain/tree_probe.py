@@ -5,13 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.explain.probe import CELLS_IN_A_BATCH, Attribution, Floats, Grid, Probe, Route, at_points
+from yanagi.explain.probe import CELLS_IN_A_BATCH, Attribution, Floats, Grid, Orders, Probe, Route, at_points, count_points
 from yanagi.models.ensemble_model import EnsembleModel
 from yanagi.native.columns import Columns
 from yanagi.native.threads import spans
 from yanagi.trees.explain.curves import curves
 from yanagi.trees.explain.shap import background_shap, path_shap
-from yanagi.trees.explain.shuffling import score_changes
+from yanagi.trees.explain.shuffling import Shuffler
+
+_MOST_POINTS_PREDICTED = 8  # shallow trees predict this many in less time than it takes to trace a curve
 
 
 class TreeProbe(Probe):
@@ -38,7 +40,8 @@ class TreeProbe(Probe):
         return np.ones(columns.n_rows, np.bool_)
 
     def _traced(self, columns: Columns, grid: Grid, weights: Floats | None) -> Floats | None:
-        if not (varied := self._features_of(list(grid))):
+        few_points = count_points(grid) <= _MOST_POINTS_PREDICTED and self.ensemble.predictor.swept
+        if few_points or not (varied := self._features_of(list(grid))):
             return None
         points = self.features(at_points(columns, grid))
         return curves(
@@ -53,15 +56,22 @@ class TreeProbe(Probe):
         traced = self._traced(columns, grid, weights)
         return super().summed_curve(columns, grid, weights) if traced is None else traced[0]
 
-    def shuffled(self, columns: Columns, groups: list[list[int]], order: NDArray[np.intp]) -> Iterator[Floats]:
+    def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
         features = self.features(columns)
-        scores, changed = self.ensemble.scores(features, self.n_jobs), features.take(order)
-        for span in spans(len(groups), 1 + len(groups) * scores.size // (8 * CELLS_IN_A_BATCH)):
+        scores = self.ensemble.scores(features, self.n_jobs)
+        for span in spans(len(groups), 1 + len(groups) * len(orders) * scores.size // (8 * CELLS_IN_A_BATCH)):
             batch = groups[slice(*span)]
             found = [self._features_of(group) for group in batch]
-            changes = score_changes(self.ensemble, features, changed, [own or [] for own in found], self.n_jobs)
-            for group, own, change in zip(batch, found, changes, strict=True):
-                yield from super().shuffled(columns, [group], order) if own is None else [scores + change]
+            shuffler, moving = Shuffler(self.ensemble, [own or [] for own in found]), [j for own in found for j in own or []]
+            changes = [
+                shuffler.changes(features, features.replace({j: features.column(j)[order] for j in moving}), self.n_jobs)
+                for order in orders
+            ]
+            for number, (group, own) in enumerate(zip(batch, found, strict=True)):
+                if own is None:
+                    yield from super().shuffled(columns, [group], orders)
+                else:
+                    yield from (scores + change[number] for change in changes)
 
     def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
         if any(len(sources) != 1 for sources in self.sources):

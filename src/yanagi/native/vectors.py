@@ -113,3 +113,9 @@ def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
 def as_bits(_: Any, condition: Any) -> Any:
     """64 truth values as one word, the first in the lowest bit."""
     return types.uint64(condition), lambda context, builder, signature, args: builder.bitcast(args[0], ir.IntType(64))
+
+
+@intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    """The set bits of a word."""
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])

@@ -9,7 +9,7 @@ from yanagi.native.columns import read_value
 from yanagi.native.jit import U, kernel, subroutine
 
 
-@subroutine
+@subroutine(inline=True)
 def in_set(sets: Any, index: int, level: float) -> bool:
     """Whether a set holds a level. It never holds a gap."""
     low, count = sets.starts[U(index)], sets.starts[U(index + 1)] - sets.starts[U(index)]
@@ -20,7 +20,7 @@ def in_set(sets: Any, index: int, level: float) -> bool:
     return count == 1 and sets.levels[U(low)] == level
 
 
-@subroutine
+@subroutine(inline=True)
 def goes_right(nodes: Any, sets: Any, node: Any, x: float) -> bool:
     """Which way a value goes at a split."""
     if nodes.level_set[node] >= 0:
