@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from yanagi.errors import YanagiError, check_number, counted
 from yanagi.explain.probe import Floats
 from yanagi.explain.result import Explanation
 from yanagi.explain.scale import Scale
+from yanagi.explain.structure import probe_for
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.native.random import seed_from
 from yanagi.progress import steps
@@ -57,18 +58,21 @@ def h_statistic(
     scale: str | None = None,
     class_: Any = None,
     sample_weight: Any = None,
-    max_rows: int | None = 300,
+    max_rows: int | Literal["auto"] | None = "auto",
     random_state: Any = 0,
 ) -> Interactions:
     """Rank every pair of `features` by its interaction, to find the pairs that are worth a plot.
 
     By default the features are the `max_features` columns whose effects vary most from row to row. The scale is
     that on which the model adds up its parts, so that a link is not taken for an interaction. Many classes are
-    pooled unless `class_` picks one. In general the cost grows with the square of `max_rows`.
+    pooled unless `class_` picks one. `max_rows` is 300 for our trees and linear models, and otherwise 100, because
+    the cost then grows with its square.
     """
     check_number("max_features", max_features, at_least=2, whole=True)
     table, seed = Table.of(data), seed_from(random_state)
     model = dressed(model, table, reserved=(sample_weight,))
+    if max_rows == "auto":
+        max_rows = 300 if probe_for(model).has_shortcuts else 100
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed)
     chosen = Scale.choose(model.outcome_, scale, class_, subject.probe.link)
     predictions = subject.predict(subject.columns, chosen)

@@ -64,6 +64,10 @@ class Probe:
     def __init__(self, model: Model, route: Route) -> None:
         self.model, self.route = model, route
 
+    @property
+    def has_shortcuts(self) -> bool:
+        return type(self) is not Probe
+
     def features(self, columns: Columns) -> Columns:
         """What the model's formula makes of the columns."""
         factors = self.model.factors_

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.explain.linear_probe import LinearProbe
 from yanagi.explain.probe import Floats, Grid, Orders, Probe, Route
@@ -43,6 +42,10 @@ class AverageProbe(Probe):
     def __init__(self, model: Model, route: Route, members: list[tuple[float, Probe]]) -> None:
         super().__init__(model, route)
         self.members = members
+
+    @property
+    def has_shortcuts(self) -> bool:
+        return all(probe.has_shortcuts for _, probe in self.members)
 
     def _average(self, answers: Iterable[Floats]) -> Floats:
         outcome = self.model.outcome_

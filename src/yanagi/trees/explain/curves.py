@@ -1,14 +1,17 @@
 """Every row's scores along a grid of values for some columns, from one pass through each tree."""
 
+import itertools
+
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.columns import Columns
-from yanagi.native.threads import Threads, checkpoint, spans
+from yanagi.native.threads import Threads, spans
 from yanagi.trees.ensemble import TreeEnsemble
-from yanagi.trees.explain.row_lists import POINTS_IN_A_PASS, add_curve_steps
+from yanagi.trees.explain.row_lists import add_curve_steps
 
-_ROWS_IN_A_SPAN = 1024  # fixed, so that a weighted sum does not depend on the number of threads
+_ROWS_IN_A_SPAN = 1024  # their curves stay in the cache; a sum can take four times as many
+_TREE_SPANS = 4
 
 
 def curves(
@@ -22,26 +25,29 @@ def curves(
 
     With `weights`, the rows are summed into one, and no row's own curve is ever formed.
     """
-    points, grid_row = np.array(list(grid.values()), np.float64), np.full(ensemble.n_features, -1, np.int64)
-    grid_row[list(grid)] = np.arange(len(grid))
-    n_points, predictor = points.shape[1], ensemble.predictor
+    nodes, sets, starts, outputs = ensemble.predictor.trees
+    points, varies = np.array(list(grid.values()), np.float64), np.isin(np.arange(ensemble.n_features), list(grid))
+    n_points, most_nodes = points.shape[1], ensemble.predictor.most_nodes
+
+    def trace(job: tuple[tuple[int, int], tuple[int, int]]) -> NDArray[np.float64]:
+        (start, stop), (first, last) = job
+        x = np.empty((ensemble.n_features, n_points + stop - start))
+        x[list(grid), :n_points], x[:, n_points:] = points, columns.take(slice(start, stop)).to_matrix().T
+        shares = np.empty(0) if weights is None else np.array(weights[start:stop], np.float64)
+        steps = np.zeros((n_points, ensemble.n_outputs, stop - start if weights is None else 1))
+        lists = np.empty((2, x.shape[1] + n_points), np.uint32), np.empty((most_nodes + 1, 5), np.int64)
+        marks = np.empty(most_nodes, np.bool_), np.zeros(n_points + 2, np.bool_)
+        add_curve_steps(
+            nodes, sets, starts[first : last + 1], outputs[first:last], varies, x, shares, *lists, *marks, steps
+        )
+        return steps
+
+    # The jobs follow from the sizes alone, so that no sum depends on the number of threads.
+    row_spans = spans(columns.n_rows, -(-columns.n_rows // (_ROWS_IN_A_SPAN * (1 if weights is None else 4))))
+    tree_spans = spans(ensemble.n_trees, _TREE_SPANS if len(row_spans) == 1 or weights is not None else 1)
+    parts = Threads(n_jobs).map(trace, itertools.product(row_spans, tree_spans))
     at_first = columns.replace({j: np.broadcast_to(values[0], columns.n_rows) for j, values in grid.items()})
-    first_scores = ensemble.scores(at_first, n_jobs)
-
-    def trace(span: tuple[int, int]) -> NDArray[np.float64]:
-        rows = slice(*span)
-        x = np.ascontiguousarray(columns.take(rows).to_matrix().T)
-        shares = np.empty(0) if weights is None else np.array(weights[rows], np.float64)
-        steps = np.zeros((n_points, ensemble.n_outputs, x.shape[1] if weights is None else 1))
-        steps[0] = first_scores[rows].T if weights is None else (first_scores[rows].T @ shares)[:, None]
-        stack, matters = np.empty((predictor.most_nodes, 5), np.int64), np.empty(predictor.most_nodes, np.bool_)
-        room = np.empty((2, x.shape[1]), np.uint32), stack, matters
-        for start in range(0, n_points - 1, POINTS_IN_A_PASS - 1):  # a pass begins at the last point of the one before
-            checkpoint()
-            part = slice(start, start + POINTS_IN_A_PASS)
-            add_curve_steps(*predictor.trees, x, shares, points[:, part].copy(), grid_row, *room, steps[part])
-        return steps.cumsum(axis=0, out=steps)
-
-    n_spans = max(2, -(-columns.n_rows // _ROWS_IN_A_SPAN))
-    parts = Threads(n_jobs).map(trace, spans(columns.n_rows, n_spans, smallest=64))
-    return (np.concatenate(parts, axis=2) if weights is None else np.sum(parts, axis=0)).transpose(2, 0, 1)
+    first_scores = ensemble.scores(at_first, n_jobs).T
+    steps = np.concatenate(parts, axis=2) if weights is None and len(row_spans) > 1 else np.sum(parts, axis=0)
+    steps[0] = first_scores if weights is None else (first_scores * weights).sum(axis=1, keepdims=True)
+    return steps.cumsum(axis=0, out=steps).transpose(2, 0, 1)

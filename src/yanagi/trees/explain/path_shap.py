@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
-from yanagi.trees.predict.walk import goes_right
+from yanagi.trees.predict.walk import in_set, level_of
 
 Floats = NDArray[np.float64]
 
@@ -191,8 +191,11 @@ def add_path_shap(
                 continue
             feature, left = np.int64(nodes.feature[node]), U(nodes.left[node])
             if turn == 0 and nodes.level_set[node] >= 0:
+                first, end = sets.starts[nodes.level_set[node]], sets.starts[nodes.level_set[node] + 1]
                 for r in range(n_rows):
-                    right = goes_right(nodes, sets, node, x[U(feature), U(r)])
+                    right = (
+                        in_set(sets.levels, first, end - first, level_of(x[U(feature), U(r)])) == nodes.gaps_left[node]
+                    )
                     lanes[U(here + _TURNS + r)], lanes[U(here + _TURNS + BLOCK + r)] = not right, right
             elif turn == 0:
                 threshold, gap_turn = nodes.threshold[node], 0.0 if nodes.gaps_left[node] else 1.0

@@ -1,7 +1,7 @@
-"""Kernels that send whole lists of rows down a tree, and split a list only where its rows part ways.
+"""Kernels that send two lists down a tree, of rows and of grid points or background rows, and split only as needed.
 
-A list is a range of an array of row numbers. Splitting reorders a range within itself, so a range that waits
-on the stack still holds the same rows when its turn comes.
+A list is a range of `members[0]`, and `members[1]` is spare room. Splitting reorders a range within itself, so a
+range that waits on the stack still holds the same members when its turn comes.
 """
 
 from typing import Any
@@ -9,146 +9,143 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.intrinsics import trailing_zeros
 from yanagi.native.jit import U, kernel, subroutine
-from yanagi.trees.predict.walk import goes_right
+from yanagi.trees.predict.walk import in_set, level_of, past_threshold
 
-POINTS_IN_A_PASS = 64
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Members = NDArray[np.uint32]
+
 _FROM_ROW, _FROM_BACKGROUND, _OPEN = 0, 1, 2
 
 
-@kernel
-def split_list(
-    nodes: Any, sets: Any, node: Any, x: NDArray[np.float64], rows: NDArray[np.uint32], low: int, high: int
-) -> int:
-    """Put the rows of `rows[0, low:high]` that go left first, and return their end. `x` is (columns, rows)."""
+@subroutine
+def _split(nodes: Any, sets: Any, node: Any, x: Floats, members: Members, low: int, high: int) -> int:
+    """Put the members that go left first, and return where they end. `x` is (columns, members)."""
     feature, n_left, n_right = U(nodes.feature[node]), U(low), U(0)
-    threshold, gaps_right, has_set = nodes.threshold[node], not nodes.gaps_left[node], nodes.level_set[node] >= 0
+    threshold, gaps_left, index = nodes.threshold[node], nodes.gaps_left[node], nodes.level_set[node]
+    first, end = (sets.starts[U(index)], sets.starts[U(index + 1)]) if index >= 0 else (0, 0)
     for k in range(U(low), U(high)):
-        row = rows[0, k]
-        value = x[feature, row]
-        right = (
-            goes_right(nodes, sets, node, value) if has_set else (value > threshold) | ((value != value) & gaps_right)
-        )
-        rows[0, n_left], rows[1, n_right] = row, row
+        member = members[0, k]
+        if index >= 0:
+            right = in_set(sets.levels, first, end - first, level_of(x[feature, member])) == gaps_left
+        else:
+            right = past_threshold(x[feature, member], threshold, gaps_left)
+        members[0, n_left], members[1, n_right] = member, member
         n_left, n_right = n_left + U(1) - U(right), n_right + U(right)
     for k in range(n_right):
-        rows[0, n_left + k] = rows[1, k]
+        members[0, n_left + k] = members[1, k]
     return int(np.int64(n_left))
+
+
+@subroutine(inline=True)
+def _push(stack: Integers, top: int, node: int, low: int, high: int, other_low: int, other_high: int) -> int:
+    """A node with its two lists, unless one is empty. Returns the new top."""
+    at = U(top)
+    stack[at, 0], stack[at, 1], stack[at, 2], stack[at, 3], stack[at, 4] = node, low, high, other_low, other_high
+    return top + ((low < high) & (other_low < other_high))
+
+
+@subroutine(inline=True)
+def _entry(stack: Integers, top: int) -> tuple[Any, int, int, int, int]:
+    at = U(top)
+    return U(stack[at, 0]), stack[at, 1], stack[at, 2], stack[at, 3], stack[at, 4]
 
 
 @kernel
 def add_curve_steps(
     nodes: Any,
     sets: Any,
-    tree_starts: NDArray[np.int64],
+    tree_starts: Integers,
     tree_outputs: NDArray[np.int32],
-    x: NDArray[np.float64],
-    weights: NDArray[np.float64],
-    grid: NDArray[np.float64],
-    grid_row: NDArray[np.int64],
-    rows: NDArray[np.uint32],
-    stack: NDArray[np.int64],
+    varies: NDArray[np.bool_],
+    x: Floats,
+    weights: Floats,
+    members: Members,
+    stack: Integers,
     matters: NDArray[np.bool_],
-    steps: NDArray[np.float64],
+    present: NDArray[np.bool_],
+    steps: Floats,
 ) -> None:
     """Add to `steps[point, output, row]` the row's score at a grid point less its score at the point before.
 
-    A column takes its values from row `grid_row[column]` of `grid`, or from `x` where that is -1. With `weights`,
-    the rows are summed into one. The points that reach a node travel with its rows, as the bits of a word.
+    `x` holds the points, for the columns that vary, and then the rows. `steps[0]` is left alone.
+    With `weights`, the rows are summed into one. `present` starts all false, with room for the points and two more.
     """
-    n_points = grid.shape[1]
-    every_point = np.int64(~U(0) >> U(POINTS_IN_A_PASS - n_points))
+    n_points = len(steps)
     for tree in range(len(tree_outputs)):
         root = tree_starts[tree]
         for k in range(tree_starts[tree + 1] - root - 1, -1, -1):
             feature, child = nodes.feature[U(root + k)], U(nodes.left[U(root + k)] - root)
-            matters[U(k)] = feature >= 0 and (grid_row[U(feature)] >= 0) | matters[child] | matters[child + U(1)]
-        for row in range(U(x.shape[1] * matters[0])):
-            rows[0, row] = row
-        top = _push(stack, 0, root, 0, x.shape[1], every_point, 0)
+            matters[U(k)] = feature >= 0 and varies[U(feature)] | matters[child] | matters[child + U(1)]
+        for member in range(U(x.shape[1] * matters[0])):
+            members[0, member] = member
+        top = _push(stack, np.int64(0), root, n_points, x.shape[1], np.int64(0), n_points)
         while top > 0:
             top -= 1
-            node, low, high, points = U(stack[top, 0]), stack[top, 1], stack[top, 2], stack[top, 3]
-            if low == high or points == 0 or (points == every_point and not matters[node - U(root)]):
-                continue
+            node, low, high, first, last = _entry(stack, top)
+            if last - first == n_points and not matters[node - U(root)]:
+                continue  # these rows get the same here at every point
             if nodes.feature[node] >= 0:
-                source, left = grid_row[U(nodes.feature[node])], np.int64(nodes.left[node])
-                left_end, right_start, left_points, right_points = high, low, points, points
-                if source < 0:
-                    left_end = right_start = split_list(nodes, sets, node, x, rows, low, high)
-                else:
-                    unseen = points
-                    while unseen:
-                        point = trailing_zeros(U(unseen))
-                        left_points ^= np.int64(U(goes_right(nodes, sets, node, grid[U(source), point])) << point)
-                        unseen = np.int64(U(unseen) & U(unseen) - U(1))
-                    right_points = points ^ left_points
-                top = _push(stack, top, left + 1, right_start, high, right_points, 0)
-                top = _push(stack, top, left, low, left_end, left_points, 0)
+                left, by_point = np.int64(nodes.left[node]), varies[U(nodes.feature[node])]
+                cut = _split(nodes, sets, node, x, members, first if by_point else low, last if by_point else high)
+                top = _push(stack, top, left + 1, low if by_point else cut, high, cut if by_point else first, last)
+                top = _push(stack, top, left, low, high if by_point else cut, first, cut if by_point else last)
                 continue
-            total = 0.0
+            total, n_edges = 0.0, U(0)
             for k in range(U(low), U(high if len(weights) else low)):
-                total += weights[rows[0, k]]
-            edges = U(points ^ points << 1) & U(every_point - 1)
-            while edges:
-                point = trailing_zeros(edges)
-                edges &= edges - U(1)
-                for j in range(U(nodes.value.shape[1])):
-                    output, step = U(tree_outputs[tree]) + j, nodes.value[node, j] * (U(points) >> point & U(1) or -1.0)
-                    if len(weights):
-                        steps[point, output, 0] += step * total
-                    else:
-                        for k in range(U(low), U(high)):
-                            steps[point, output, rows[0, k]] += step
-
-
-@subroutine
-def _push(stack: NDArray[np.int64], top: int, node: int, low: int, high: int, first: int, second: int) -> int:
-    at = U(top)
-    stack[at, 0], stack[at, 1], stack[at, 2], stack[at, 3], stack[at, 4] = node, low, high, first, second
-    return top + 1
+                total += weights[U(members[0, k] - n_points)]
+            for k in range(U(first), U(last)):
+                present[members[0, k] + U(1)] = True
+            for k in range(U(first), U(last)):  # an edge is 2 * point, and 1 more where a run of points has ended
+                point = U(members[0, k])
+                members[1, n_edges] = U(2) * point
+                n_edges += U(not present[point])
+                members[1, n_edges] = U(2) * point + U(3)
+                n_edges += U(not present[point + U(2)])
+            for k in range(U(first), U(last)):
+                present[members[0, k] + U(1)] = False
+            for edge in range(n_edges):
+                point, sign = U(members[1, edge] >> 1), 1.0 - 2.0 * (members[1, edge] & 1)
+                for j in range(U(nodes.value.shape[1] * (U(0) < point < U(n_points)))):
+                    output, step = U(tree_outputs[tree]) + j, sign * nodes.value[node, j]
+                    steps[point, output, 0] += step * total
+                    for k in range(U(low), U(low if len(weights) else high)):
+                        steps[point, output, U(members[0, k] - n_points)] += step
 
 
 @kernel
 def add_background_shap(
     nodes: Any,
     sets: Any,
-    tree_starts: NDArray[np.int64],
+    tree_starts: Integers,
     tree_outputs: NDArray[np.int32],
-    player_of: NDArray[np.int64],
-    x: NDArray[np.float64],
-    n_rows: int,
-    rows: NDArray[np.uint32],
-    stack: NDArray[np.int64],
-    path: NDArray[np.int64],
-    phi: NDArray[np.float64],
+    player_of: Integers,
+    x: Floats,
+    members: Members,
+    stack: Integers,
+    path: Integers,
+    phi: Floats,
 ) -> None:
-    """Add to `phi[output, player, row]` the Shapley values against the background, which follows `n_rows` in `x`.
+    """Add to `phi[output, player, row]` the Shapley values against the background, which follows the rows in `x`.
 
     Where a row and a background row part ways, a mix of the two goes one way if the split's player is taken from
     the row, and the other way if not. A leaf that needs a players from the row and b from the background gives each
     of the former value * (a - 1)! b! / (a + b)!, and takes value * a! (b - 1)! / (a + b)! from each of the latter.
     """
+    n_rows = phi.shape[2]
     for tree in range(len(tree_outputs)):
-        for row in range(U(x.shape[1])):
-            rows[0, row] = row
-        top = _push(stack, 0, tree_starts[tree], 0, n_rows, n_rows, x.shape[1])
-        stack[0, 5], stack[0, 6] = 0, -1
+        for member in range(U(x.shape[1])):
+            members[0, member] = member
+        stack[0, 5], stack[0, 6] = 0, -1  # the length of the path of 2 * player + side, and what to add to it
+        top = _push(stack, np.int64(0), tree_starts[tree], np.int64(0), n_rows, n_rows, x.shape[1])
         while top > 0:
             top -= 1
-            node, low, high, other_low, other_high = (
-                stack[top, 0],
-                stack[top, 1],
-                stack[top, 2],
-                stack[top, 3],
-                stack[top, 4],
-            )
-            length = stack[top, 5]
+            (node, low, high, first, last), length = _entry(stack, top), stack[top, 5]
             if stack[top, 6] >= 0:
-                path[length], length = stack[top, 6], length + 1  # 2 * player + side
+                path[length], length = stack[top, 6], length + 1
             if nodes.feature[node] < 0:
-                share, n_own = (other_high - other_low) / (x.shape[1] - n_rows), 0
+                share, n_own = (last - first) / (x.shape[1] - n_rows), 0
                 for at in range(length):
                     n_own += path[at] & 1 == _FROM_ROW
                     share *= (n_own if path[at] & 1 == _FROM_ROW else at + 1 - n_own) / (at + 1)
@@ -156,23 +153,18 @@ def add_background_shap(
                     for at in range(length if nodes.value[node, j] else 0):
                         gain = nodes.value[node, j] * share / (n_own if path[at] & 1 == _FROM_ROW else n_own - length)
                         for k in range(U(low), U(high)):
-                            phi[U(tree_outputs[tree] + j), U(path[at] >> 1), rows[0, k]] += gain
+                            phi[U(tree_outputs[tree] + j), U(path[at] >> 1), members[0, k]] += gain
                 continue
             player, side = player_of[nodes.feature[node]], _OPEN
             for at in range(length):
                 side = path[at] & 1 if path[at] >> 1 == player else side
-            cut = low if side == _FROM_BACKGROUND else split_list(nodes, sets, U(node), x, rows, low, high)
-            other_cut = (
-                other_low if side == _FROM_ROW else split_list(nodes, sets, U(node), x, rows, other_low, other_high)
-            )
+            cut = low if side == _FROM_BACKGROUND else _split(nodes, sets, node, x, members, low, high)
+            other_cut = first if side == _FROM_ROW else _split(nodes, sets, node, x, members, first, last)
             for case in range(8):  # the way that the rows go, that the background goes, and that the mix goes
                 own, other, mix = case & 1, case >> 1 & 1, case >> 2
                 if (own != other and side != _OPEN) or own == other != mix:
                     continue
-                first, last = (cut, high) if own or side == _FROM_BACKGROUND else (low, cut)
-                other_first, other_last = (
-                    (other_cut, other_high) if other or side == _FROM_ROW else (other_low, other_cut)
-                )
-                if first < last and other_first < other_last:
-                    stack[top, 5], stack[top, 6] = length, -1 if own == other else 2 * player + (mix != own)
-                    top = _push(stack, top, np.int64(nodes.left[node]) + mix, first, last, other_first, other_last)
+                rows = (cut, high) if own or side == _FROM_BACKGROUND else (low, cut)
+                others = (other_cut, last) if other or side == _FROM_ROW else (first, other_cut)
+                stack[top, 5], stack[top, 6] = length, -1 if own == other else 2 * player + (mix != own)
+                top = _push(stack, top, np.int64(nodes.left[node]) + mix, rows[0], rows[1], others[0], others[1])

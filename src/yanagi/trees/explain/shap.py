@@ -89,14 +89,12 @@ def background_shap(
     def explain(span: tuple[int, int]) -> None:
         n_rows = span[1] - span[0]
         x = np.ascontiguousarray(np.hstack([columns.take(slice(*span)).to_matrix().T, others]))
-        stack = np.empty((3 * ensemble.predictor.most_nodes, 7), np.int64)  # at most 5 wait at each depth
+        stack = np.empty((3 * ensemble.predictor.most_nodes + 1, 7), np.int64)  # at most 5 wait at each depth
         room = np.empty((2, x.shape[1]), np.uint32), stack, np.empty(n_players, np.int64)
         phi = np.zeros((ensemble.n_outputs, n_players, n_rows))
         for first, last in _tree_batches(ensemble, 10 * x.shape[1]):
             checkpoint()
-            add_background_shap(
-                nodes, sets, starts[first : last + 1], outputs[first:last], player_of, x, n_rows, *room, phi
-            )
+            add_background_shap(nodes, sets, starts[first : last + 1], outputs[first:last], player_of, x, *room, phi)
         values[slice(*span)] = phi.T
         advance(n_rows)
 

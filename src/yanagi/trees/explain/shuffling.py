@@ -66,7 +66,7 @@ class Shuffler:
     def _descend_again(self, layouts: tuple[Layout, Layout], span: Span, changes: NDArray[np.float64]) -> None:
         predictor, groups = self._predictor, self._groups
         nodes, sets, starts, outputs = predictor.trees
-        work, twin = (Descent.make(predictor.tests, layout.copy(), span, predictor.most_nodes) for layout in layouts)
+        work, twin = (Descent.make(predictor.tests, layout, span, predictor.most_nodes) for layout in layouts)
         lanes_of = [np.flatnonzero(self._group_of[predictor.tests >> 1] == number) for number in range(len(groups))]
         own_keys, twin_keys = work.keys.T.copy(), twin.keys.T.copy()
         parents, restarts = np.empty(predictor.most_nodes, np.int64), np.empty((len(groups), len(work.at)), np.uint32)
@@ -76,10 +76,9 @@ class Shuffler:
             restarts[:], old_values = work.at, values.take(work.at, axis=0)
             find_restarts(nodes, root, end, self._group_of, work.at, parents, restarts)
             for number in np.flatnonzero((restarts != work.at).any(axis=1)):
-                group, lanes = groups[number], lanes_of[number]
-                work.at[:] = restarts[number]
-                work.keys.T[lanes], work.layout[group] = twin_keys[lanes], layouts[1][group]
-                descend(nodes, sets, root, has_sets, work)
-                work.keys.T[lanes], work.layout[group] = own_keys[lanes], layouts[0][group]
+                lanes = lanes_of[number]
+                work.at[:], work.keys.T[lanes] = restarts[number], twin_keys[lanes]
+                descend(sets.levels, has_sets, work)
+                work.keys.T[lanes] = own_keys[lanes]
                 moved = changes[number, slice(*span), output : output + values.shape[1]]
                 moved += values.take(work.at, axis=0) - old_values

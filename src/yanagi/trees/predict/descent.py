@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from yanagi.native.columns import read_value
 from yanagi.native.intrinsics import float_bits
 from yanagi.native.jit import U, kernel, subroutine
-from yanagi.trees.predict.walk import goes_right
+from yanagi.trees.predict.walk import in_set, level_of
 
 _WALKERS = 128
 _STEPS_BETWEEN_CHECKS = 4
@@ -20,6 +20,8 @@ _GAP = U(2**64 - 1)  # the largest key; adding 1 makes it the smallest
 _LOW_HALF = U(2**32 - 1)
 # A node's first word is its left child in the low half, and above that its lane and these flags.
 _GAPS_LEFT, _SMALL_SET, _LARGE_SET, _LANE = U(63), U(62), U(61), U(2**29 - 1)
+# Its second is a threshold's key, or a bit for each level that goes right, or a large set's place and size.
+_COUNT_BITS = 28
 
 
 class Descent(NamedTuple):
@@ -27,8 +29,6 @@ class Descent(NamedTuple):
 
     lane_of: NDArray[np.int64]  # at 2 * column, its lane for thresholds; after that, its lane for sets
     keys: NDArray[np.uint64]  # (rows, lanes)
-    layout: NDArray[np.int64]
-    first_row: int
     tree: NDArray[np.uint64]  # (nodes, 2)
     walkers: NDArray[np.uint64]  # (3, _WALKERS): a walker's node, the place of its row's keys, and its row
     at: NDArray[np.uint32]  # each row's node, counted from the root
@@ -41,13 +41,13 @@ class Descent(NamedTuple):
         keys = np.empty((n_rows, len(tests)), U)
         fill_keys(tests, layout, span[0], keys)
         room = np.empty((n_nodes, 2), U), np.empty((3, _WALKERS), U), np.empty(n_rows, np.uint32)
-        return Descent(lane_of, keys, layout, span[0], *room)
+        return Descent(lane_of, keys, *room)
 
     def from_root(self, nodes: Any, sets: Any, root: int, end: int) -> bool:
         """Take up a tree, and leave each row's leaf in `at`. Returns whether the tree splits on any set."""
         has_sets = rewrite_tree(nodes, sets, root, end, self.lane_of, self.tree)
         self.at[:] = 0
-        descend(nodes, sets, root, has_sets, self)
+        descend(sets.levels, has_sets, self)
         return has_sets
 
 
@@ -59,12 +59,12 @@ def _key(x: float) -> Any:
 
 @kernel
 def fill_keys(tests: NDArray[np.int64], layout: NDArray[np.int64], first_row: int, keys: NDArray[np.uint64]) -> None:
-    """A number's key keeps its order. A level's key is its bit; gaps and the levels from 63 on share the last."""
+    """A number's key keeps its order. A level's key is the level, above its bit in a small set (63 for none)."""
     for row in range(U(len(keys))):
         for lane in range(U(len(tests))):
             x = read_value(layout, U(tests[lane] >> 1), first_row + np.int64(row))
             if tests[lane] & 1:
-                keys[row, lane] = U(1) << (U(x) if (x >= 0) & (x < 63) else U(63))
+                keys[row, lane] = level_of(x) << 6 | (level_of(x) if level_of(x) < 63 else 63)
             else:
                 keys[row, lane] = _key(x) if x == x else _GAP
 
@@ -82,20 +82,20 @@ def rewrite_tree(nodes: Any, sets: Any, root: int, end: int, lane_of: NDArray[np
         tree[k, 0] = word & at_split | k & ~at_split
         tree[k, 1] = _key(nodes.threshold[node]) + gaps_left | ~at_split
         if (index >= 0) & (feature >= 0):
-            has_sets, bits, kind = True, U(0), _SMALL_SET
-            for member in range(sets.starts[U(index) + U(1)], sets.starts[U(index)], -1):
-                level = sets.levels[U(member) - U(1)]
-                if level >= 63:
-                    kind = _LARGE_SET
-                    break
-                bits |= U(1) << U(level)
-            tree[k, 0] = word & _LOW_HALF | U(lane_of[test + U(1)]) << U(32) | U(1) << kind
-            tree[k, 1] = bits if gaps_left else ~bits
+            first, last = sets.starts[U(index)], sets.starts[U(index) + U(1)]
+            has_sets, kind, limit = True, _LARGE_SET, U(first << _COUNT_BITS | last - first)
+            if last == first or sets.levels[U(last - 1)] < 63:
+                kind, limit = _SMALL_SET, U(0)
+                for member in range(U(first), U(last)):
+                    limit |= U(1) << U(sets.levels[member])
+                limit ^= gaps_left - U(1)
+            tree[k, 0] = word & ~(_LANE << U(32)) | U(lane_of[test + U(1)]) << U(32) | U(1) << kind
+            tree[k, 1] = limit
     return has_sets
 
 
 @kernel
-def descend(nodes: Any, sets: Any, root: int, has_sets: bool, work: Descent) -> None:
+def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
     """Move each row in `work.at` from its node down to its leaf."""
     tree, walkers, at, keys = work.tree, work.walkers, work.at, work.keys
     n_walking, next_row = U(0), U(0)
@@ -113,12 +113,13 @@ def descend(nodes: Any, sets: Any, root: int, has_sets: bool, work: Descent) -> 
                 continue
             for k in range(n_walking):
                 word, limit = tree[walkers[0, k], 0], tree[walkers[0, k], 1]
-                key, small = keys[0, walkers[1, k] + (word >> U(32) & _LANE)], U(0) - (word >> _SMALL_SET & U(1))
-                right = (key + (word >> _GAPS_LEFT)) & (limit | ~small) > limit & ~small
+                key, gaps_left = keys[0, walkers[1, k] + (word >> U(32) & _LANE)], word >> _GAPS_LEFT
+                small = word >> _SMALL_SET & U(1)
+                right = small & limit >> (key & U(63)) | ~small & U(key + gaps_left > limit)
                 if word >> _LARGE_SET & U(1):
-                    node, row = U(root) + walkers[0, k], work.first_row + np.int64(walkers[2, k])
-                    right = goes_right(nodes, sets, node, read_value(work.layout, U(nodes.feature[node]), row))
-                walkers[0, k] = (word & _LOW_HALF) + U(right)
+                    first, count = np.int64(limit) >> _COUNT_BITS, np.int64(limit) & (1 << _COUNT_BITS) - 1
+                    right = U(U(in_set(levels, first, count, np.int64(key >> U(6)))) == gaps_left)
+                walkers[0, k] = (word & _LOW_HALF) + right
         kept = U(0)
         for k in range(n_walking):
             node, place, row = walkers[0, k], walkers[1, k], walkers[2, k]

@@ -20,7 +20,8 @@ Scores = NDArray[np.float64]
 Leaves = NDArray[np.int32]
 
 _FEWEST_WALKS = 4000  # of a row down a tree: fewer are done before a layout or a thread would be ready
-_FEWEST_SWEPT_ROWS = 32
+_FEWEST_SWEPT_ROWS = 4  # a block costs the same however few rows it holds
+_ROWS_WORTH_A_LAYOUT = 32
 _FEWEST_DESCENDING_ROWS = 200
 _NODES_REWRITTEN_FOR_A_WALK = 64  # as costly as one row's plain walk down a deep tree
 _WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
@@ -76,7 +77,8 @@ class Predictor:
             walk_rows(*self.trees, layout, 0, scores, leaves)
             return
         threads = Threads(n_jobs)
-        if n_rows >= _FEWEST_SWEPT_ROWS and scores.shape[1] and self.swept:
+        sweeps = n_rows >= (_FEWEST_SWEPT_ROWS if "swept" in vars(self) else _ROWS_WORTH_A_LAYOUT)
+        if sweeps and scores.shape[1] and self.swept:
             way, parts = self._sweep, self.block_spans(n_rows, threads.count)
         elif self._n_features and n_rows >= threads.count * (
             _FEWEST_DESCENDING_ROWS + self.most_nodes // _NODES_REWRITTEN_FOR_A_WALK

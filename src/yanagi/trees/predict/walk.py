@@ -8,24 +8,37 @@ from numpy.typing import NDArray
 from yanagi.native.columns import read_value
 from yanagi.native.jit import U, kernel, subroutine
 
+NO_LEVEL = 2**31  # of a gap, and past every level
+
 
 @subroutine(inline=True)
-def in_set(sets: Any, index: int, level: float) -> bool:
-    """Whether a set holds a level. It never holds a gap."""
-    low, count = sets.starts[U(index)], sets.starts[U(index + 1)] - sets.starts[U(index)]
+def level_of(x: float) -> Any:
+    return np.int64(x if (x >= 0) & (x < NO_LEVEL) else np.float64(NO_LEVEL))
+
+
+@subroutine(inline=True)
+def in_set(levels: NDArray[np.int32], first: int, count: int, level: int) -> bool:
+    """A binary search of `levels[first:first + count]`, by masks: a branch would be guessed wrong half the time."""
     while count > 1:
         half = count >> 1
-        low += half * (sets.levels[U(low + half)] <= level)
+        first += half & (levels[U(first + half)] - level - 1) >> 63
         count -= half
-    return count == 1 and sets.levels[U(low)] == level
+    return count == 1 and levels[U(first)] == level
+
+
+@subroutine(inline=True)
+def past_threshold(x: float, threshold: float, gaps_left: bool) -> bool:
+    return (x > threshold) | ((x != x) & (not gaps_left))
 
 
 @subroutine(inline=True)
 def goes_right(nodes: Any, sets: Any, node: Any, x: float) -> bool:
     """Which way a value goes at a split."""
-    if nodes.level_set[node] >= 0:
-        return in_set(sets, nodes.level_set[node], x) == nodes.gaps_left[node]
-    return x > nodes.threshold[node] if x == x else not nodes.gaps_left[node]
+    index = nodes.level_set[node]
+    if index < 0:
+        return past_threshold(x, nodes.threshold[node], nodes.gaps_left[node])
+    first = sets.starts[U(index)]
+    return in_set(sets.levels, first, sets.starts[U(index + 1)] - first, level_of(x)) == nodes.gaps_left[node]
 
 
 @kernel
