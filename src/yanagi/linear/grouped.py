@@ -18,6 +18,8 @@ class GroupFits:
     """A row for each group. Coefficients start with the intercept, where there is one."""
 
     coefficients: Floats
+    inverses: Floats
+    """The inverse of each triangle."""
     unit_errors: Floats
     """The standard errors at a sigma of 1."""
     explained_squares: Floats
@@ -71,4 +73,6 @@ def _solve(factors: Floats, n_rows: NDArray[np.intp], intercept: bool) -> GroupF
         solved = (variances * squares < _MOST_INFLATION).all(axis=1) & (n_rows > size - is_zero.sum(axis=1))
         coefficients = np.einsum("gik,gk->gi", inverses, effects)
     explained = np.square(effects[:, int(intercept) :]).sum(axis=1)
-    return GroupFits(coefficients, np.sqrt(variances), explained, factors[:, -1, -1] ** 2, n_rows, is_zero, solved)
+    return GroupFits(
+        coefficients, inverses, np.sqrt(variances), explained, factors[:, -1, -1] ** 2, n_rows, is_zero, solved
+    )
