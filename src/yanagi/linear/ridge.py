@@ -111,7 +111,7 @@ def decompose(
         scaled = centred[:-1, :-1] / np.outer(scales, scales)
         eigenvalues, directions = np.linalg.eigh(scaled)
         least = _least(np.diag(scaled))
-        if eigenvalues[-1] < _MOST_CONDITION * (eigenvalues[0] + (least_alpha or 1e-6 * least)):
+        if eigenvalues[-1] / _MOST_CONDITION < eigenvalues[0] + (least_alpha or 1e-6 * least):
             directions /= scales[:, None]
             means, along = shift + products[0, 1:] / total, centred[-1, :-1] @ directions
             eigenvalues = np.maximum(eigenvalues, 0)

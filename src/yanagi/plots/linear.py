@@ -69,7 +69,9 @@ def ridge_path(path: pl.DataFrame, errors: pl.DataFrame | None, alpha: float, ou
         path.filter(pl.col("alpha") > 0),
         path["term"].unique(maintain_order=True).head(_NAMED_TERMS).to_list(),
     )
-    x = alt.X("alpha:Q", title="alpha", scale=alt.Scale(type="log", nice=False), axis=alt.Axis(format=",~g", tickCount=4))
+    x = alt.X(
+        "alpha:Q", title="alpha", scale=alt.Scale(type="log", nice=False), axis=alt.Axis(format=",~g", tickCount=4)
+    )
     y = alt.Y("estimate:Q", title="Coefficient per standard deviation" if standardised else "Coefficient")
     colour = alt.Color("term:N", scale=alt.Scale(domain=named, range=CATEGORIES), title=None).legend(
         orient="bottom", columns=4

@@ -1,0 +1,109 @@
+"""Certified and published results, and hard numbers."""
+
+import functools
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import yanagi as yg
+from examples.ridge_simulation import simulate
+from yanagi.linear.least_squares import solve
+from yanagi.linear.ridge import spectrum_of
+from yanagi.linear.triangle import Triangle, triangulate
+from yanagi.native.columns import Columns
+from yanagi.native.matrix import Matrix
+
+NIST = Path(__file__).parents[2] / ".." / "shared" / "data" / "nist"
+SETS = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley", *(f"Wampler{k}" for k in range(1, 6))]
+
+
+@pytest.mark.skipif(not NIST.exists(), reason="the NIST sets are in ../shared")
+@pytest.mark.parametrize("copies", [1, 1000])
+@pytest.mark.parametrize("name", SETS)
+def test_nist_digits(name, copies):
+    certified = json.loads((NIST / "certified.json").read_text())[name]
+    terms = [f"I({term})" if "^" in term else term for term in certified["terms"]]
+    formula = "y ~ " + " + ".join(terms if certified["intercept"] else ["0", *terms])
+    model = yg.LinearRegression(formula).fit(pl.concat([yg.read_table(NIST / f"{name}.csv")] * copies))
+    error = np.abs(model.tidy()["estimate"].to_numpy() / np.array(certified["coefficients"], float) - 1).max()
+    assert error <= 10.0 ** -max(7 if name == "Filip" else 9, certified["digits_from_statsmodels_qr"] - 1)
+    if copies == 1:
+        assert_allclose(model.tidy()["std_error"], np.array(certified["standard_errors"], float), 1e-6, 1e-13)
+        found = model.glance().row(0, named=True)
+        assert found["r_squared"] == pytest.approx(float(certified["r_squared"]), 1e-7)
+        assert found["sigma"] == pytest.approx(float(certified["residual_sd"]), 1e-7, 1e-13)
+        assert found["r_squared_kind"] == ("centred" if certified["intercept"] else "uncentred")
+
+
+@pytest.mark.parametrize(
+    ("terms", "expected"),
+    [
+        ("clarity", (-0.62245675, 0.04317858, 0.05096164, -75907.3033, 151832.6066)),
+        ("clarity + carat", (2.08084271, 0.00362633, 0.86642922, -23023.5498, 46067.0996)),
+        ("clarity + log(carat)", (1.80642360, 0.00151390, 0.96536325, 13378.3009, -26736.6019)),
+    ],
+)
+def test_diamonds(terms, expected):
+    model = yg.LinearRegression(f"log(price) ~ {terms}").fit(yg.datasets.diamonds())
+    assert model.terms_[:7] == [f"clarity[{level}]" for level in ("SI2", "SI1", "VS2", "VS1", "VVS2", "VVS1", "IF")]
+    found = model.tidy().select("estimate", "std_error").row(-1) + model.glance()[
+        "adj_r_squared", "log_lik", "aic"
+    ].row(0)
+    assert_allclose(found, expected, 5e-9, 1e-8)
+
+
+def test_diamond_slopes_by_clarity():
+    fits = yg.fit_many(yg.LinearRegression("log(price) ~ log(carat)"), yg.datasets.diamonds(), by="clarity")
+    expected = [1.528106, 1.786901, 1.816320, 1.778292, 1.828413, 1.849771, 1.830061, 1.865222]
+    assert_allclose(fits.tidy().filter(term="log(carat)")["estimate"], expected, atol=1e-6)
+
+
+def test_ridge_simulation():
+    truth, estimates = simulate(120)
+    assert np.mean((estimates["OLS"] - truth) ** 2) == pytest.approx(0.49, rel=0.25)
+    assert np.mean((estimates["ridge"] - truth) ** 2) == pytest.approx(0.083, rel=0.15)
+    assert np.mean((estimates["ridge"].mean(axis=0) - truth) ** 2) == pytest.approx(0.022, rel=0.25)
+
+
+def test_origin_and_units_do_not_matter(table):
+    times = pl.DataFrame({"t": 1.7e12 + 1000 * np.arange(5), "y": [1, 3, 5, 7, 9]})
+    for model in yg.LinearRegression("y ~ t"), yg.Ridge(1e-12, formula="y ~ t"):
+        assert model.fit(times).coef_[0] == pytest.approx(0.002, 1e-11)
+    moved = table.with_columns(x=pl.col("x") * 1e-8, z=pl.col("z") * 1e9 + 1e13)
+    for model in yg.LinearRegression("y ~ x + z + g"), yg.LogisticRegression("I(y > 0) ~ x + z + g"):
+        assert_allclose(model.fit(moved).tidy()["p_value"][1:], model.fit(table).tidy()["p_value"][1:], 1e-7)
+
+
+@pytest.mark.parametrize("n_rows", [30, 30_000])
+def test_rank_is_judged_near_rounding_error(make_table, n_rows):
+    data = make_table(n_rows).with_columns(kelvin=pl.col("x") / 1000 + 273.15, nearly=pl.col("x") + pl.col("z") * 1e-9)
+    with pytest.warns(yg.YanagiWarning, match="'kelvin' cannot"):
+        model = yg.LinearRegression("y ~ x + kelvin + nearly").fit(data)
+    assert_allclose(model.predict(data), yg.LinearRegression("y ~ x + z").fit(data).predict(data), atol=1e-4)
+
+
+def test_triangles_of_uneven_blocks_merge():
+    rng = np.random.default_rng(0)
+    rows, weights = rng.normal([1e9, 0, 5, 0, 0, 0], size=(9000, 6)), rng.uniform(0.1, 2, 9000)
+    matrix, blocks = (
+        Matrix.of(Columns(rows)),
+        [slice(0, 0), slice(0, 2), slice(2, 8000), slice(9000, None), slice(8000, None)],
+    )
+    merged = functools.reduce(Triangle.merge, (triangulate(matrix.take(block), weights[block]) for block in blocks))
+    whole = triangulate(matrix, weights)
+    assert merged.n_rows == 9000
+    for intercept in True, False:
+        assert_allclose(solve(merged, intercept).coefficients, solve(whole, intercept).coefficients, 1e-9)
+        paths = (spectrum_of(each, intercept, True).coefficients(np.array([50.0])) for each in (merged, whole))
+        assert_allclose(*paths, 1e-8)
+
+
+def test_the_number_of_threads_changes_nothing(make_table):
+    data = make_table(60_000)
+    for kind in yg.LinearRegression, yg.Ridge:
+        one, three = (kind(formula="y ~ x * g + z", n_jobs=n).fit(data).tidy() for n in (1, 3))
+        assert one.equals(three)
