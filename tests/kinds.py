@@ -18,6 +18,7 @@ MAKERS = {
     "LinearRegression": lambda: yg.LinearRegression(formula="log(price) ~ poly(x, 2) + shop * flag + size + day"),
     "Ridge": lambda: yg.Ridge(formula=NUMBER + " + bs(x, df=4)"),
     "LogisticRegression": lambda: yg.LogisticRegression(formula=CLASSES),
+    "Blend": lambda: yg.Blend({"a": yg.Ridge(), "b": yg.TreeRegressor(max_depth=3)}, formula=NUMBER),
     "GaussianProcess": lambda: yg.GaussianProcess(formula=NUMBER),
 }
 

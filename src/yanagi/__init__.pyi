@@ -1,7 +1,7 @@
 from . import datasets as datasets
 from . import kernels as kernels
-from .analysis.main_job import Analysis as Analysis
 from .analysis.main_job import analyze as analyze
+from .analysis.result import Analysis as Analysis
 from .errors import YanagiError as YanagiError
 from .errors import YanagiWarning as YanagiWarning
 from .explain.ale import ale as ale
@@ -9,12 +9,14 @@ from .explain.explore import explore as explore
 from .explain.interaction import h_statistic as h_statistic
 from .explain.lime import lime as lime
 from .explain.partial_dependence import partial_dependence as partial_dependence
+from .explain.performance import plot_performance as plot_performance
 from .explain.permutation import permutation_importance as permutation_importance
 from .explain.shap import shap_values as shap_values
 from .explain.surfaces import plot_decision_regions as plot_decision_regions
 from .explain.surfaces import plot_fitted_curve as plot_fitted_curve
 from .loading import load as load
 from .metrics.lookup import metric as metric
+from .models.blend import Blend as Blend
 from .models.boosting import BoostingClassifier as BoostingClassifier
 from .models.boosting import BoostingRegressor as BoostingRegressor
 from .models.forest import ForestClassifier as ForestClassifier

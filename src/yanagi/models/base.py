@@ -244,7 +244,8 @@ class Model(BaseEstimator):
                 Outcome.from_json(state["outcome"]),
                 storage.checked_number(state["n_rows"], 0, 2**62, True),
             )
-            storage.require(cls._classifies in (None, outcome.classes is not None), "the outcome is of the wrong kind")
+            has_classes = outcome.classes is not None
+            storage.require(model._classifies in (None, has_classes), "the outcome is of the wrong kind")
             model._adopt(Factors.from_json(state["factors"]), outcome, n_rows)
             model._restore(state["fitted"])
         return model

@@ -7,7 +7,7 @@ table's columns fixed names, and puts the user's names only in values and in tit
 import functools
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import altair as alt
 import vl_convert
@@ -68,6 +68,10 @@ class Plot:
         if path.suffix.lower() not in renderers:
             raise YanagiError(f"Cannot save a chart as {path.name!r}: end the name in {', '.join(renderers)}.")
         path.write_bytes(renderers[path.suffix.lower()]())
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, altair_method: str) -> Any: ...
 
     def _repr_mimebundle_(self, *_: Any, **__: Any) -> dict[str, str]:
         return {"image/svg+xml": self.to_svg(), "text/plain": "<yanagi chart>"}

@@ -10,8 +10,8 @@ import polars as pl
 
 from yanagi.metrics.classification import ranked_counts
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import cloud, histogram, position, running_median, shading_note, span_of
-from yanagi.plots.theme import ACCENT, CATEGORIES, INK, MUTED, PRIMARY, SEQUENTIAL, WIDTH
+from yanagi.plots.density import cloud, position, running_median, shading_note, span_of
+from yanagi.plots.theme import ACCENT, INK, MUTED, PRIMARY, SEQUENTIAL, WIDTH
 
 _MOST_CLASSES = 20
 _CURVE_POINTS = 200
@@ -37,12 +37,6 @@ def residuals(table: pl.DataFrame, outcome: str) -> Plot:
         position(alt.X, "x", f"Predicted {outcome}", x_span), position(alt.Y, "y", "Actual minus predicted", y_span)
     )
     return finish(chart.properties(height=_SQUARE), "Residuals", "The orange line is the median error")
-
-
-def error_histogram(table: pl.DataFrame, outcome: str) -> Plot:
-    """How large the errors are."""
-    errors = (table["truth"] - table["prediction"]).to_numpy()
-    return finish(histogram(errors, f"Actual minus predicted {outcome}"), "Size of the errors")
 
 
 def confusion(table: pl.DataFrame, classes: list[str]) -> Plot:
@@ -80,21 +74,29 @@ def confusion(table: pl.DataFrame, classes: list[str]) -> Plot:
 
 def roc(table: pl.DataFrame) -> Plot:
     """The share of a class that is found, against the share of the other rows that are flagged with it."""
+    return _ranked_curves(table, "ROC curve", "False positive rate", "True positive rate", of_all_rows=False)
+
+
+def gain(table: pl.DataFrame) -> Plot:
+    """The share of a class that is found by taking the rows in order of their probability."""
+    return _ranked_curves(table, "Gain", "Rows taken, likeliest first", "Share of the class found", of_all_rows=True)
+
+
+def _ranked_curves(table: pl.DataFrame, title: str, x_title: str, y_title: str, of_all_rows: bool) -> Plot:
     curves = []
-    for part in _leading_classes(table):
-        counts = ranked_counts(part["happened"].to_numpy(), part["probability"].to_numpy(), None)
-        y, x = (np.r_[0, count / max(1, count[-1])] for count in counts)
+    for part in table.partition_by("class"):
+        events, others = ranked_counts(part["happened"].to_numpy(), part["probability"].to_numpy(), None)
+        x, y = (np.r_[0, count / max(1, count[-1])] for count in (others + events * of_all_rows, events))
         kept = np.unique(np.searchsorted(x + y, np.linspace(0, x[-1] + y[-1], _CURVE_POINTS)))
         curves.append(pl.DataFrame({"class": part["class"][0], "x": x[kept], "y": y[kept], "order": kept}))
     lines = alt.Chart(pl.concat(curves)).mark_line().encode(order="order:Q", color=_by_class(curves))
-    chart = _unit_square(lines, "False positive rate", "True positive rate")
-    return finish(chart, "ROC curve", f"{_about(curves)}; the diagonal is guessing")
+    return finish(_unit_square(lines, x_title, y_title), title, f"{_about(curves)}; the diagonal is guessing")
 
 
 def calibration(table: pl.DataFrame) -> Plot:
     """How often a class happens, against the probability that it was given."""
     curves = []
-    for part in _leading_classes(table):
+    for part in table.partition_by("class"):
         n_bins = int(np.clip(len(part) // 25, 3, 10))
         # Halfway between equal widths and equal counts, so that neither a rare class nor a sure model gets one bin.
         place = (pl.col("probability") + pl.col("probability").rank() / len(part)) / 2
@@ -134,13 +136,6 @@ def _unit_square(layers: alt.Chart | alt.LayerChart, x_title: str, y_title: str)
         )
         .properties(height=_SQUARE)
     )
-
-
-def _leading_classes(table: pl.DataFrame) -> list[pl.DataFrame]:
-    """The rows of each class, for as many of the commonest classes as there are colours."""
-    parts = table.partition_by("class")
-    commonest = sorted(range(len(parts)), key=lambda k: -int(parts[k]["happened"].sum()))[: len(CATEGORIES)]
-    return [parts[k] for k in sorted(commonest)]
 
 
 def _by_class(curves: list[pl.DataFrame]) -> alt.Color:

@@ -48,7 +48,7 @@ def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
             "tint": 0.06 + 0.4 * tint,
             "answer": np.where(centres < centres[parents], "yes", "no"),
             "depth": boxes["depth"],
-            "is_cut": boxes["is_end"] & ~is_leaf,
+            "is_cut": boxes["is_end"].to_numpy() & ~is_leaf,
         }
     ).with_columns(edge_x=(pl.col("x") + pl.col("from_x")) / 2, edge_y=pl.col("top") - _DROP / 2)
 

@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from yanagi.plots.chart import Plot
+
 _MAGNIFICATION = 1.12
 
 
 @dataclass(frozen=True)
 class Figure:
-    svg: str
+    plot: Plot
     caption: str = ""
     wide: bool = False
     """Takes a whole row, and scrolls sideways on a narrow screen rather than shrink."""
@@ -67,7 +69,7 @@ class Page:
             lstrip_blocks=True,
         )
         numbers = itertools.count()
-        environment.filters["inline"] = lambda svg: _inlined(svg, f"figure{next(numbers)}-")
+        environment.filters["inline"] = lambda plot: _inlined(plot.to_svg(), f"figure{next(numbers)}-")
         environment.tests["figure"] = lambda block: isinstance(block, Figure)
         return environment.get_template("report.html").render(page=self)
 

@@ -62,6 +62,15 @@ def read(path: str | os.PathLike[str], class_of: Callable[[str], Any]) -> Any:
     raise YanagiError(f"{name} is in the newer format {version}; this yanagi reads up to {FORMAT_VERSION}. Upgrade it.")
 
 
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Whether a file looks like a model, whatever its name."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _MANIFEST in archive.namelist()
+    except _DAMAGE:
+        return False
+
+
 def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
     members, manifest = archive.infolist(), archive.getinfo(_MANIFEST)
     require(

@@ -1,6 +1,7 @@
 """The closed table of what a model file may hold. Each class has `to_state()` and `from_state(state)`."""
 
 KINDS = {
+    "Blend": "yanagi.models.blend",
     "BoostingClassifier": "yanagi.models.boosting",
     "BoostingRegressor": "yanagi.models.boosting",
     "ForestClassifier": "yanagi.models.forest",

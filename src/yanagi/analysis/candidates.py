@@ -1,0 +1,135 @@
+"""The models to compare. Their settings, and which are left out, follow from the table's size and never the clock."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from yanagi.analysis.problem import Problem
+from yanagi.errors import YanagiError, check_choice, listing
+from yanagi.models.base import Model
+from yanagi.models.boosting import BoostingClassifier, BoostingRegressor
+from yanagi.models.forest import ForestClassifier, ForestRegressor
+from yanagi.models.gaussian_process import GaussianProcess
+from yanagi.models.linear import LinearRegression
+from yanagi.models.logistic import LogisticRegression
+from yanagi.models.ridge import Ridge
+from yanagi.models.tree import TreeClassifier, TreeRegressor
+from yanagi.report.wording import joined
+from yanagi.table.expression import quoted
+from yanagi.table.formula import parse_formula
+from yanagi.table.schema import Schema
+from yanagi.workflow.recipe import Recipe
+from yanagi.workflow.workflow import Workflow
+
+MODELS = ("auto", "boosting", "forest", "tree", "linear", "ridge", "gp")
+
+_MOST_LEVELS = 100
+_SPLINE_WIDTH = 8  # about the terms that a numeric column becomes
+_MOST_LINEAR_WORK = 2e9  # rows x terms² x outputs
+_FOREST_ROWS = 12_000  # drawn for each tree
+_MOST_FOREST_WORK = 4e6  # rows drawn x columns tried
+_GP_ROWS, _GP_WIDTH = 1_500, 60
+
+
+def candidates(
+    problem: Problem, choice: str, settings: Mapping[str, Any], seed: int
+) -> tuple[dict[str, Model], list[str]]:
+    """Unfitted models by name, simplest first, and a note for each that was skipped."""
+    check_choice("model", choice, MODELS)
+    schema = Schema.learn(problem.data, problem.predictors)
+    if choice == "auto":
+        models, notes = _affordable(problem, schema)
+    else:
+        models, notes = {choice: _named(choice, problem, schema)}, []
+    shared = {"formula": problem.formula, "random_state": seed, "positive": _positive(problem)}
+    known = {name for model in models.values() for name in model.get_params()} - set(shared)
+    if unknown := [name for name in settings if name not in known]:
+        raise YanagiError(
+            f"{listing(unknown)} is not a setting of {listing(models)}. Use one of {listing(sorted(known), most=50)}."
+        )
+    for model in models.values():
+        own = model.get_params()
+        model.set_params(**{name: value for name, value in {**shared, **settings}.items() if name in own})
+    if isinstance(plain := models.get("linear"), LinearRegression) and _has_gaps(schema):
+        models["linear"] = _imputing(plain, problem)
+    return models, notes
+
+
+def _positive(problem: Problem) -> Any:
+    """The positive class, unless it is the one that a model would take anyway."""
+    return None if problem.outcome.positive == problem.n_classes - 1 else problem.outcome.positive_class
+
+
+def _has_gaps(schema: Schema) -> bool:
+    return any(column.has_gaps for column in schema)
+
+
+def _imputing(model: LinearRegression, problem: Problem) -> Model:
+    """Least squares that predicts every row, and keeps its standard errors."""
+    columns = " + ".join(map(quoted, problem.predictors))
+    recipe = Recipe(f"{problem.outcome.expression.text} ~ {columns}").impute()
+    terms = parse_formula(problem.formula, problem.data.columns)
+    right = " + ".join([str(int(terms.intercept)), *(":".join(factor.text for factor in term) for term in terms.terms)])
+    return Workflow(recipe, model.set_params(formula=f"~ {right}"))
+
+
+def _named(name: str, problem: Problem, schema: Schema) -> Model:
+    n_rows, classify = len(problem), bool(problem.n_classes)
+    match name:
+        case "boosting":
+            return BoostingClassifier() if classify else BoostingRegressor()
+        case "forest":
+            return _forest(problem, len(schema))
+        case "tree":
+            root = math.sqrt(n_rows)
+            if classify:  # a leaf of one class is certain, and log loss makes it pay dearly for that
+                return TreeClassifier(
+                    min_samples_leaf=round(root / 2), max_leaf_nodes=problem.n_classes + int(root / 6)
+                )
+            return TreeRegressor(min_samples_leaf=max(2, round(root / 6)))
+        case "linear":
+            return LogisticRegression(impute=_has_gaps(schema)) if classify else LinearRegression()
+        case "ridge":
+            return LogisticRegression(alpha="auto", impute=True) if classify else Ridge()
+    if classify:
+        raise YanagiError(f"A Gaussian process needs a numeric outcome, but {problem.outcome.label!r} has classes.")
+    return GaussianProcess()
+
+
+def _forest(problem: Problem, n_columns: int) -> Model:
+    n_rows = len(problem)
+    shared: dict[str, Any] = {
+        "n_estimators": 200 if n_rows < 2_000 else 100 if n_rows < 20_000 else 50,
+        "max_samples": None if n_rows <= _FOREST_ROWS else round(_FOREST_ROWS / n_rows, 3),
+        "min_samples_leaf": 2,
+        "oob_score": False,
+    }
+    if problem.n_classes:
+        return ForestClassifier(max_features=math.ceil(math.sqrt(n_columns)), **shared)
+    return ForestRegressor(max_features=math.ceil(0.4 * n_columns), **shared)
+
+
+def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], list[str]]:
+    n_rows, n_classes = len(problem), problem.n_classes
+    width = sum(min(len(column.levels), _MOST_LEVELS) or 1 for column in schema)
+    spline_width = width + _SPLINE_WIDTH * sum(column.kind in ("number", "date", "datetime") for column in schema)
+    most_terms = math.sqrt(_MOST_LINEAR_WORK / n_rows / (4 * (n_classes - 1) if n_classes else 1))
+    models = {
+        "linear": _named("ridge", problem, schema).set_params(max_levels=_MOST_LEVELS),
+        "splines": _named("ridge", problem, schema).set_params(max_levels=_MOST_LEVELS, splines=True),
+        **{name: _named(name, problem, schema) for name in ("tree", "forest", "boosting")},
+    }
+    if spline_width == width:
+        del models["splines"]
+    too_costly = {
+        "linear": width > 3 * most_terms,
+        "splines": width < spline_width > most_terms,
+        "forest": min(n_rows, _FOREST_ROWS) * (models["forest"].max_features + n_classes) > _MOST_FOREST_WORK,
+    }
+    if not n_classes:
+        models["gp"], too_costly["gp"] = _named("gp", problem, schema), n_rows > _GP_ROWS or width > _GP_WIDTH
+    skipped = [name for name, costly in too_costly.items() if costly]
+    notes = [f"Skipped {joined(skipped)}, whose cost would be out of proportion on a table of this size."] * bool(
+        skipped
+    )
+    return {name: model for name, model in models.items() if not too_costly.get(name)}, notes

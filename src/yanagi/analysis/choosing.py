@@ -1,0 +1,177 @@
+"""Comparing the candidates on the training rows, and choosing one of them or their blend."""
+
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from yanagi.analysis.blending import blend_weights, cross_blended
+from yanagi.analysis.problem import Problem
+from yanagi.errors import YanagiError, counted
+from yanagi.models.base import Model
+from yanagi.models.baseline import Baseline
+from yanagi.models.blend import Blend
+from yanagi.models.boosting_base import Boosting
+from yanagi.models.linear import LinearRegression
+from yanagi.progress import steps
+from yanagi.workflow.comparing import Comparison, compare
+from yanagi.workflow.evaluation import Floats
+from yanagi.workflow.fold_jobs import FoldFit
+from yanagi.workflow.resampled import Resampled, mean_and_error
+from yanagi.workflow.spaces import usual_space
+from yanagi.workflow.tuning import tune
+from yanagi.workflow.workflow import Workflow
+
+_MOST_ROWS = 80_000
+_ROWS_FOR_FEWER_FOLDS = 20_000
+_ROWS_FOR_OWN_FOLDS = 5_000
+_LEAST_GAIN = 0.002  # as a share of the loss
+
+
+@dataclass(eq=False)
+class Contest:
+    """Models on the same folds of `problem`, which is the training rows or a sample of them."""
+
+    problem: Problem
+    models: dict[str, Model]
+    """Unfitted."""
+    settings: Collection[str]
+    """The names of those that the user gave."""
+    seed: int
+    notes: list[str]
+    fitted: dict[str, Model] = field(default_factory=dict)
+    """Those that had to be fitted to all of `problem` along the way."""
+    comparison: Comparison = field(init=False)
+
+    def run(self, n_trials: int) -> str:
+        """Compare, tune the best, try a blend, and name the winner."""
+        self._sample()
+        self._compare(nested=n_trials > 0)
+        if n_trials:
+            self._tune(self._ranked()[0], n_trials)
+        best = self._ranked()[0]
+        return "blend" if self._blend() and self._clearly_better("blend", best) else best
+
+    def _sample(self) -> None:
+        """Past some size more rows hardly change the ranking."""
+        if (n_rows := len(self.problem)) > _MOST_ROWS:
+            share = 1 - _MOST_ROWS / n_rows
+            self.problem = self.problem.split(share, self.seed)[1]
+            self.notes.append(f"The models were compared on {len(self.problem):,} of the {n_rows:,} training rows.")
+
+    def _compare(self, nested: bool) -> None:
+        problem, models = self.problem, dict(self.models)
+        folds = problem.folds(3 if len(problem) > _ROWS_FOR_FEWER_FOLDS else 5, self.seed)
+        predictions, seconds = (None, 0.0) if nested else self._own_predictions()
+        if predictions is not None:
+            del models["boosting"]
+        models["baseline"] = Baseline(problem.formula, bool(problem.n_classes))
+        positive = problem.outcome.positive_class if problem.n_classes == 2 else None
+        self.comparison = compare(
+            models, problem.data, folds=folds, positive=positive, baseline=False, progress=False, **problem.beside
+        )
+        if predictions is not None:
+            self._enter("boosting", predictions, seconds / len(folds))
+        for name, cause in self.comparison.failures.items():
+            if not self._ranked() or any(setting in cause for setting in self.settings):
+                raise YanagiError(cause.partition(" (in fold")[0])
+            self.notes.append(f"Could not fit {name}: {cause}")
+
+    def _own_predictions(self) -> tuple[Floats | None, float]:
+        """Default boosting is itself an average of fold models, so it need not be nested in more folds.
+
+        Their held-out predictions are a little worse than the average's, which matters only on a small table.
+        """
+        model, problem, start = self.models.get("boosting"), self.problem, time.perf_counter()
+        if not isinstance(model, Boosting) or model.n_estimators != "auto":
+            return None, 0.0
+        if problem.time is not None or len(problem) < _ROWS_FOR_OWN_FOLDS:
+            return None, 0.0
+        with steps("Fitting boosting", None):
+            self.fitted["boosting"] = fitted = problem.fit(model)
+        if fitted.oof_prediction_ is not None:
+            self.notes.append("Boosting was scored on the same rows, by the held-out predictions of its own folds.")
+        return fitted.oof_prediction_, time.perf_counter() - start
+
+    def _enter(self, name: str, predictions: Floats, seconds: float) -> None:
+        """Add a model to the comparison by its out-of-fold predictions."""
+        other = self.comparison["baseline"]
+        fits = {k: FoldFit(predictions[fold.assessment], seconds) for k, fold in enumerate(other.folds)}
+        results = {**self.comparison.results, name: Resampled(other.scoring, fits, other.scored)}
+        self.comparison = replace(self.comparison, results=results)
+
+    def _ranked(self) -> list[str]:
+        return [name for name in self.comparison.table["model"] if name not in ("baseline", "blend")]
+
+    def _tune(self, name: str, n_trials: int) -> None:
+        """Enter the best of some other settings of a model, leaving the user's own as they are."""
+        model, problem = self.models[name], self.problem
+        plain = isinstance(model, LinearRegression | Workflow) or getattr(model, "alpha", None) == 0
+        space = (
+            {}
+            if plain
+            else {key: span for key, span in usual_space(model, len(problem)).items() if key not in self.settings}
+        )
+        if not space:
+            self.notes.append(f"Nothing was tuned, as {name} has no settings left to search.")
+            return
+        search = tune(
+            model,
+            problem.data,
+            space=space,
+            method="optuna",
+            n_trials=n_trials,
+            race=True,
+            folds=self.comparison.scoring.folds,
+            random_state=self.seed,
+            progress=False,
+            **problem.beside,
+        )
+        best = search[search.summary()["candidate"][0]]
+        self.models[tuned := f"tuned {name}"] = search.best_model
+        self._enter(tuned, best.out_of_fold, best.fit_seconds)
+        found = ", ".join(
+            f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
+            for key, value in search.best_params.items()
+        )
+        self.notes.append(f"The best of {counted(n_trials, 'setting')} of {name} was {found}.")
+
+    def _blend(self) -> bool:
+        """Enter a blend, if more than one model earns a place in it."""
+        scoring, names = self.comparison.scoring, self._ranked()
+        if len(names) < 2 or len(scoring.folds) < 2 or any(self.comparison[name].has_gaps for name in names):
+            return False
+        predictions = {name: self.comparison[name].out_of_fold for name in names}
+        assessed = [fold.assessment for fold in scoring.folds]
+        weights = blend_weights(predictions, scoring.truth, scoring.weights, np.concatenate(assessed))
+        if len(weights) < 2:
+            return False
+        members: dict[str, Any] = {name: self.models[name] for name in weights}
+        positive = next(iter(members.values())).get_params().get("positive")
+        self.models["blend"] = Blend(members, weights, formula=self.problem.formula, positive=positive)
+        seconds = sum(self.comparison[name].fit_seconds for name in members)
+        self._enter("blend", cross_blended(predictions, scoring.truth, scoring.weights, assessed), seconds)
+        return True
+
+    def _clearly_better(self, name: str, other: str) -> bool:
+        """Whether the gain is more than its own standard error, and more than too small to matter."""
+        position = self.comparison.scoring.position()
+        losses, others = (self.comparison[each].scores[:, position] for each in (name, other))
+        gain, error, _ = mean_and_error(others - losses)
+        if not (better := gain > max(error, _LEAST_GAIN * others.mean())) and gain > 0:
+            self.notes.append(f"The {name} gains too little over {other} to be told from noise, so {other} was kept.")
+        return bool(better)
+
+    @property
+    def folds_text(self) -> str:
+        kind = "fold" if self.problem.time is None else "successive period"
+        return f"{counted(len(self.comparison.scoring.folds), kind)} of {len(self.problem):,} training rows"
+
+    def fit(self, name: str, problem: Problem) -> Model:
+        """A model fitted to these rows, with no member fitted to them twice."""
+        model = self.models[name]
+        if isinstance(model, Blend):
+            return model.assembled({member: self.fit(member, problem) for member in model.models or ()})
+        return self.fitted[name] if problem is self.problem and name in self.fitted else problem.fit(model)

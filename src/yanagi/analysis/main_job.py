@@ -1,0 +1,196 @@
+"""From a table to a model that has been compared and tested."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from yanagi.analysis.candidates import candidates
+from yanagi.analysis.choosing import Contest
+from yanagi.analysis.problem import Problem, pose
+from yanagi.analysis.result import Analysis
+from yanagi.analysis.review import scored
+from yanagi.analysis.screening import giveaways
+from yanagi.errors import YanagiError, check_number, collected, listing
+from yanagi.models.base import Model
+from yanagi.native.random import seed_from
+from yanagi.native.threads import limited_to
+from yanagi.progress import showing, steps
+from yanagi.report.findings import Findings, Latest, Selection
+from yanagi.table.expression import quoted
+from yanagi.table.frames import Table
+from yanagi.table.schema import Schema
+from yanagi.table.values import DATED
+from yanagi.workflow.evaluation import evaluate
+
+_TRAINING_SHARE = 0.8
+_FEWEST_DATES = 5
+
+
+def analyze(
+    data: Any,
+    target: str | None = None,
+    *,
+    formula: str | None = None,
+    model: str = "auto",
+    settings: Mapping[str, Any] | None = None,
+    drop: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
+    weights: Any = None,
+    time: Any = None,
+    group: Any = None,
+    tune: int = 0,
+    task: str | None = None,
+    positive: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> Analysis:
+    """Compare models on 80% of the rows, test the best once on the rest, and fit it again to all of them.
+
+    Args:
+        data: A table, with the outcome among its columns.
+        target: The column to predict.
+        formula: In place of `target`, such as `log(price) ~ . - x`.
+        model: "auto" compares several and tries their blend. Or one of "boosting", "forest", "tree", "linear",
+            "ridge" and "gp".
+        settings: For every candidate that has a setting of that name.
+        drop: Columns to leave out.
+        keep: Columns to use although they look like ids.
+        weights: How much each row counts. This, `time` and `group` are each a column's name or an array.
+        time: Test on the latest rows, and compare on successive periods.
+        group: Keep each group on one side of every split.
+        tune: Try this many settings of the best model.
+        task: "regression" or "classification". By default a number is regression unless it has two values.
+        positive: The class of interest, of two; the last in sorted order by default.
+        random_state: The same seed gives the same answer.
+        n_jobs: The number of threads; all cores by default.
+        progress: Draw progress bars, in a terminal or a notebook.
+    """
+    command, seed = _as_a_call(locals()), seed_from(random_state)
+    check_number("tune", tune, at_least=0, whole=True)
+    with showing(progress), limited_to(n_jobs):
+        by_row = {"weights": weights, "group": group, "time": time}
+        whole, cautions = pose(
+            data, target, formula, drop=_names(drop), keep=_names(keep), task=task, positive=positive, **by_row
+        )
+        train, test = whole.split(_TRAINING_SHARE, seed)
+        if train.truth.min() == train.truth.max():
+            raise YanagiError(
+                f"{whole.outcome.label!r} varies in too few rows to both learn from them and test on them."
+            )
+        with collected():  # the fit to all rows has the same things to warn of, with the true counts
+            models, skipped = candidates(train, model, settings or {}, seed)
+            contest = Contest(train, models, settings or {}, seed, skipped)
+            chosen = contest.run(tune)
+            selection = Selection(
+                contest.comparison.table,
+                chosen,
+                len(train),
+                _split_text(group, time),
+                contest.folds_text,
+                contest.notes,
+            )
+            with steps("Testing the chosen model", None):
+                tested = contest.fit(chosen, train)
+                latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
+                findings = Findings(
+                    tested,
+                    whole.data,
+                    test.data,
+                    test.rows,
+                    "the table",
+                    command,
+                    seed,
+                    test.weights,
+                    selection=selection,
+                    latest=latest,
+                    cautions=_about_the_columns(train, seed) + cautions,
+                )
+                findings = scored(findings, train.data, train.weights)
+        with steps("Fitting it to all rows", None):
+            final = contest.fit(chosen, whole)
+    for fitted in (tested, final):
+        _calibrate(fitted, contest, chosen)
+    assert findings.metrics is not None and findings.baseline is not None
+    return Analysis(
+        final,
+        tested,
+        train.data,
+        test.data,
+        findings.metrics,
+        findings.baseline,
+        contest.comparison,
+        contest.problem.data,
+        selection,
+        findings,
+        n_jobs,
+    )
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _as_a_call(arguments: dict[str, Any]) -> str:
+    """The call as a user would type it again. An array goes by the name of its parameter."""
+    shown = ["data"]
+    for name, parameter in inspect.signature(analyze).parameters.items():
+        plain = isinstance(value := arguments[name], str | int | float | dict | tuple | None) or name in (
+            "drop",
+            "keep",
+        )
+        if name != "data" and not (plain and value == parameter.default):
+            shown.append(f"{name}={repr(value) if plain else name}")
+    return f"yanagi.analyze({', '.join(shown)})"
+
+
+def _split_text(group: Any, time: Any) -> str:
+    if time is not None:
+        return f"the latest ones by {time}" if isinstance(time, str) else "the latest ones"
+    if group is not None:
+        return f"whole groups{f' of {group}' * isinstance(group, str)}, picked at random"
+    return "a random fifth of the table"
+
+
+def _about_the_columns(train: Problem, seed: int) -> list[str]:
+    seen, said = train.explored(), []
+    if leaks := giveaways(seen, seed):
+        said.append(
+            f"{listing(leaks)} gives the outcome away: alone, it predicts {train.outcome.label} almost perfectly. "
+            "If it is not known when a prediction is needed, leave it out (--drop)."
+        )
+    if seen.skewed:
+        said.append(
+            f"{train.outcome.label!r} is skewed, so its largest values rule the errors. If relative errors matter "
+            f"more, use the formula log({quoted(train.outcome.label)}) ~ ."
+        )
+    return said
+
+
+def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: Schema) -> Latest | None:
+    """A random split lets a model fill in between known dates, which says little of how it will do next month."""
+    if whole.time is not None:
+        return None
+    for column in sorted((column for column in schema if column.kind in DATED), key=lambda column: column.has_gaps):
+        days = column.encode(Table(whole.data).values(column.name))
+        known = np.flatnonzero(~np.isnan(days))
+        if len(known) < len(whole) / 2 or len(np.unique(days[known])) < _FEWEST_DATES:
+            continue
+        earlier, later = replace(whole, time=days).take(known).split(_TRAINING_SHARE, contest.seed)
+        try:
+            model = contest.fit(chosen, replace(earlier, groups=None))
+            metrics = evaluate(model, later.data, sample_weight=later.weights)
+        except YanagiError:  # such as a class that only the latest rows have
+            continue
+        return Latest(column.name, column.text(np.min(np.asarray(later.time))), len(later), metrics)
+    return None
+
+
+def _calibrate(model: Model, contest: Contest, chosen: str) -> None:
+    """Give a model its held-out errors, from which `scale="mean"` corrects a transformed outcome."""
+    if model.outcome_.transformed:
+        residuals = contest.problem.truth - contest.comparison[chosen].out_of_fold
+        model.outcome_ = model.outcome_.with_errors(residuals, contest.problem.weights)

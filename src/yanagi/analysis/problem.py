@@ -1,0 +1,195 @@
+"""What is to be predicted, from which columns and rows, and how those rows may be divided."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id
+from yanagi.errors import YanagiError, counted, listing
+from yanagi.explain.explore import Exploration, classifies, formula_for
+from yanagi.models.base import Model
+from yanagi.table.expression import disguise
+from yanagi.table.formula import parse_formula
+from yanagi.table.frames import Table, to_polars
+from yanagi.table.outcome import Outcome
+from yanagi.table.schema import Schema
+from yanagi.table.training import learn_target, read_groups, read_time
+from yanagi.workflow.partition import Fold
+from yanagi.workflow.splits import split_rows, time_folds, vfold
+
+Rows = NDArray[np.intp]
+_FEWEST_ROWS = 10
+_FEWEST_UNITS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Rows that have an outcome and a weight above 0, and all that goes with each."""
+
+    data: pl.DataFrame
+    formula: str
+    predictors: list[str]
+    outcome: Outcome
+    truth: NDArray[Any]
+    rows: Rows
+    """Each row's position in the user's table."""
+    weights: NDArray[np.float64] | None
+    groups: NDArray[Any] | None
+    units: NDArray[Any] | None
+    """What no split divides: the groups, or else the copies of a row."""
+    time: NDArray[np.float64] | None
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.outcome.classes or ())
+
+    def take(self, rows: Rows) -> "Problem":
+        """Some of the rows."""
+        by_row = {name: getattr(self, name) for name in ("data", "truth", "rows", "weights", "groups", "units", "time")}
+        return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
+
+    def split(self, prop: float, seed: int) -> tuple["Problem", "Problem"]:
+        """Rows to learn from, and the others: the latest ones, or whole groups, in the outcome's proportions."""
+        by = {"time": self.time} if self.time is not None else {"strata": self._strata, "groups": self.units}
+        first, second = split_rows(len(self), prop, **by, random_state=seed)
+        return self.take(first), self.take(second)
+
+    def folds(self, most: int, seed: int) -> list[Fold]:
+        """Folds that divide the rows as `split` does."""
+        if self.time is not None:
+            return time_folds(min(most, len(np.unique(self.time)) - 1), self.time).split(self.data)
+        n_units = len(self) if self.units is None else len(np.unique(self.units))
+        return vfold(min(most, n_units), strata=self._strata, groups=self.units, random_state=seed).split(self.data)
+
+    @property
+    def _strata(self) -> Any:
+        return pl.Series(self.truth).cast(pl.String) if self.n_classes else self.truth
+
+    @property
+    def beside(self) -> dict[str, Any]:
+        """What `fit`, `compare` and `tune` take beside the table."""
+        return {"sample_weight": self.weights, "groups": self.groups, "time": self.time}
+
+    def explored(self) -> Exploration:
+        return Exploration(self.outcome, self.truth, *Schema.learn_and_encode(self.data, self.predictors))
+
+    def fit(self, model: Model) -> Model:
+        """A copy of `model`, fitted to these rows."""
+        return clone(model).fit(self.data, **self.beside)
+
+
+def pose(
+    data: Any,
+    target: str | None,
+    formula: str | None,
+    *,
+    drop: Sequence[str],
+    keep: Sequence[str],
+    weights: Any,
+    group: Any,
+    time: Any,
+    task: str | None,
+    positive: Any,
+) -> tuple[Problem, list[str]]:
+    """The problem that `analyze`'s arguments describe, and notes on what was left out or kept together."""
+    if (asked := target if formula is None else formula) is None or (target is not None and formula is not None):
+        raise YanagiError("Say what to predict with either a target (--target) or a formula (--formula), not both.")
+    if group is not None and time is not None:
+        raise YanagiError("The rows can be divided by group or by time, not by both. Leave one out.")
+    frame = to_polars(data)
+    formula = formula_for(asked, frame.columns)
+    reserved = [name for name in (weights, group) if isinstance(name, str)]
+    Table(frame).require([*drop, *keep, *reserved])
+    if parse_formula(formula, frame.columns, reserved).outcome is None:
+        raise YanagiError(f"The formula {formula!r} names no outcome. Put it on the left, as in 'price ~ .'.")
+    formula = _without(formula, [*drop, *reserved], frame.columns)
+    found = learn_target(frame, None, formula, weights, classify=classifies(task), positive=positive)
+    groups, times = read_groups(frame, group, found.rows), read_time(frame, time, found.rows)
+    rows = np.arange(len(frame)) if found.rows is None else found.rows
+    notes = []
+    if n_left_out := len(frame) - len(rows):
+        cause = "no outcome" if weights is None else "no outcome or a weight of 0"
+        notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
+        frame = frame[rows]
+
+    by_dot = set(found.predictors) - _named_in(formula) - set(keep)
+    ids = [name for name in found.predictors if name in by_dot and identifies_rows(frame[name])]
+    if ids and len(ids) < len(found.predictors):
+        formula = _without(formula, ids, frame.columns)
+        notes.append(
+            f"Left out {listing(ids)}: a different value in nearly every row, like an id, says nothing of new rows. "
+            "To keep such a column, name it in the formula."
+        )
+    read = parse_formula(formula, frame.columns).columns
+    predictors = [name for name in found.predictors if name in read]
+    units: Any = groups
+    if groups is None and times is None:
+        if (units := copies(Schema.learn_and_encode(frame, predictors)[1], found.values)) is not None:
+            notes.append(
+                f"Found {counted(len(units) - 1 - units.max(), 'exact repeat')} of other rows. Copies stayed on one "
+                "side of every split, so that they do not flatter the score."
+            )
+        notes += _repeated_ids(frame, predictors)
+    problem = Problem(
+        frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, units, times
+    )
+    _check(problem, positive)
+    return problem, notes
+
+
+def _without(formula: str, names: Sequence[str], columns: list[str]) -> str:
+    """The formula less these columns."""
+    parsed = parse_formula(formula, columns)
+    if parsed.outcome and (clash := [name for name in names if name in parsed.outcome.columns]):
+        raise YanagiError(f"{listing(clash)} is the outcome, so it cannot be dropped, or give the weights or groups.")
+    terms = [term for term in parsed.terms if any(name in factor.columns for factor in term for name in names)]
+    return " - ".join([formula, *(":".join(factor.text for factor in term) for term in terms)])
+
+
+def _named_in(formula: str) -> set[str]:
+    """The columns that a formula spells out, rather than takes in by its dot."""
+    aliases: dict[str, str] = {}
+    disguise(formula, aliases)
+    return {key[1:] for key in aliases if key.startswith("v")}
+
+
+def _repeated_ids(frame: pl.DataFrame, predictors: list[str]) -> list[str]:
+    return [
+        f"{name!r} looks like an id that several rows share, so the score holds for those already seen. "
+        "To test on new ones, give it as the group (--group)."
+        for name in predictors
+        if named_like_an_id(name) and _FEWEST_ROWS <= frame[name].n_unique() < len(frame)
+    ]
+
+
+def _check(problem: Problem, positive: Any) -> None:
+    label = problem.outcome.label
+    if not problem.predictors:
+        raise YanagiError(f"No column is left to predict {label!r} from.")
+    if len(problem) < _FEWEST_ROWS:
+        raise YanagiError(
+            f"Comparing and testing models takes at least {_FEWEST_ROWS} rows with an outcome; "
+            f"the table has {len(problem)}."
+        )
+    if problem.truth.min() == problem.truth.max():
+        raise YanagiError(f"{label!r} is the same in every row, so there is nothing to predict.")
+    if positive is not None and problem.n_classes != 2:
+        raise YanagiError(f"A positive class (--positive) is for an outcome of two classes, which {label!r} is not.")
+    if problem.n_classes > max(_FEWEST_ROWS, len(problem) / 2):
+        raise YanagiError(
+            f"{label!r} has {problem.n_classes:,} classes in {len(problem):,} rows, so it looks like an id or free "
+            "text. Choose another target, or merge its rare classes."
+        )
+    for units, noun in ((problem.units, "groups or distinct rows"), (problem.time, "distinct times")):
+        if units is not None and (count := len(np.unique(units))) <= _FEWEST_UNITS:
+            raise YanagiError(
+                f"Comparing and testing models takes more than {_FEWEST_UNITS} {noun}; there are {count}."
+            )

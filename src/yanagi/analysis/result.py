@@ -1,0 +1,127 @@
+"""What the main job gives back."""
+
+import html
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from yanagi import __version__
+from yanagi.atomic import writing
+from yanagi.errors import YanagiError
+from yanagi.models.base import Model
+from yanagi.native.threads import limited_to
+from yanagi.report.findings import Findings, Selection, estimates
+from yanagi.report.text import findings_text
+from yanagi.report.wording import model_name
+from yanagi.workflow.comparing import Comparison
+from yanagi.workflow.evaluation import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """A model that has been compared and tested. Print it for a summary, and `save_report` for the explanations."""
+
+    model: Model
+    """The chosen model, fitted again to all rows: the one to use."""
+    tested_model: Model
+    """The same, fitted to `train` only. `metrics` and the report are about this one."""
+    train: pl.DataFrame
+    test: pl.DataFrame
+    metrics: pl.DataFrame
+    """`evaluate(tested_model, test)`."""
+    baseline: pl.DataFrame
+    """The same for a constant."""
+    comparison: Comparison
+    """Every candidate's scores and out-of-fold predictions."""
+    compared: pl.DataFrame
+    """The rows of the comparison: `train`, or a sample of it if it is very long."""
+    selection: Selection
+    findings: Findings
+    n_jobs: int | None = None
+
+    @property
+    def leaderboard(self) -> pl.DataFrame:
+        """The candidates and the baseline, best first, by their cross-validated score on the training rows."""
+        return self.selection.leaderboard
+
+    @property
+    def chosen(self) -> str:
+        """The name of `model` in the leaderboard."""
+        return self.selection.chosen
+
+    @property
+    def task(self) -> str:
+        """`"regression"` or `"classification"`."""
+        return "regression" if self.model.outcome_.classes is None else "classification"
+
+    @property
+    def out_of_fold(self) -> Floats:
+        """The chosen model's held-out prediction for each row of `compared`, or NaN where no fold assessed it."""
+        return self.comparison[self.chosen].out_of_fold
+
+    @property
+    def latest_metrics(self) -> pl.DataFrame | None:
+        """With a date column but no `time`, the scores on the latest fifth of the rows from the earlier ones."""
+        return self.findings.latest.metrics if self.findings.latest else None
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or skipped, and what to be wary of."""
+        return [*self.findings.cautions, *self.selection.notes]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `metrics.json` holds. It has no timings, so a rerun gives the same file."""
+        outcome = self.model.outcome_
+        return {
+            "outcome": outcome.label,
+            "task": self.task,
+            "classes": outcome.classes and list(outcome.classes),
+            "positive": outcome.positive_class if len(outcome.classes or ()) == 2 else None,
+            "model": self.chosen,
+            "description": model_name(self.model),
+            "rows": {"train": len(self.train), "test": len(self.test)},
+            "metrics": estimates(self.metrics),
+            "baseline": estimates(self.baseline),
+            "latest": estimates(self.latest_metrics) or None,
+            "leaderboard": self.leaderboard.select("model", "metric", "mean", "std_error").to_dicts(),
+            "notes": self.notes,
+            "seed": self.findings.seed,
+            "version": __version__,
+        }
+
+    def report_html(self) -> str:
+        """The report, as the text of one HTML file."""
+        from yanagi.report.building import report_html
+
+        with limited_to(self.n_jobs):
+            return report_html(self.findings)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the report: one HTML file that opens offline."""
+        with writing(path) as file:
+            file.write(self.report_html().encode())
+
+    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write `model.yanagi`, `report.html` and `metrics.json`. No earlier file is replaced until all are whole."""
+        paths = [Path(folder).expanduser() / name for name in ("model.yanagi", "report.html", "metrics.json")]
+        texts = self.report_html(), json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
+        try:
+            paths[0].parent.mkdir(parents=True, exist_ok=True)
+        except OSError as problem:
+            raise YanagiError(f"Cannot make the folder {os.fspath(folder)!r}: {problem.strerror}.") from problem
+        with writing(paths[1]) as report, writing(paths[2]) as metrics:
+            for file, text in zip((report, metrics), texts, strict=True):
+                file.write(text.encode())
+                file.flush()
+            self.model.save(paths[0])
+        return paths
+
+    def __repr__(self) -> str:
+        return findings_text(self.findings, self.selection)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"

@@ -1,0 +1,87 @@
+"""Scoring a model beside the baseline, and saying where the score may mislead."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.errors import YanagiError, collected, counted, listing
+from yanagi.models.base import Model
+from yanagi.models.baseline import Baseline
+from yanagi.report.findings import Findings, estimates
+from yanagi.report.wording import in_a_sentence, leading_metric, percent, score
+from yanagi.table.values import level_text
+from yanagi.workflow.evaluation import evaluate, gaps_in, predictions_of
+
+_FEW_ROWS = 100
+_FEW_OF_A_CLASS = 10
+
+
+def review(model: Model, table: pl.DataFrame, source: str, command: str, seed: int) -> Findings:
+    """The findings for a saved model on other rows, which need not have the outcome."""
+    if table.is_empty():
+        raise YanagiError("The table has no rows, so there is nothing to explain.")
+    findings = Findings(model, table, table, np.arange(len(table)), source, command, seed)
+    if not set(model.outcome_.expression.columns) <= set(table.columns) or np.isnan(model.truth(table)).all():
+        return findings
+    return scored(findings, table, None)
+
+
+def scored(findings: Findings, learned: pl.DataFrame, weights: Any) -> Findings:
+    """With the scores of the model and of a constant from the `learned` rows, on the rows that the model predicts."""
+    model, outcome = findings.model, findings.model.outcome_
+    predicted = ~gaps_in(predictions_of(model, findings.rows))
+    counts = predicted * (1.0 if findings.weights is None else findings.weights)
+    with collected():
+        metrics = evaluate(model, findings.rows, sample_weight=counts)
+        columns = {name: learned[name] for name in outcome.expression.columns}
+        constant = Baseline(f"{outcome.expression.text} ~ .", outcome.classes is not None).fit(columns, None, weights)
+        baseline = evaluate(constant, findings.rows, sample_weight=counts)
+    findings = replace(findings, metrics=metrics, baseline=baseline)
+    said = [*_about_the_score(findings), *findings.cautions, *_about_the_classes(findings)]
+    if n_gaps := int((~predicted).sum()):
+        said.append(f"The scores leave out {counted(n_gaps, 'row')} with a gap or a level that the model cannot take.")
+    return replace(findings, cautions=said)
+
+
+def _about_the_score(findings: Findings) -> list[str]:
+    metric, said = leading_metric(findings.model.outcome_), []
+    ours, baseline, name = (
+        estimates(findings.metrics)[metric],
+        estimates(findings.baseline)[metric],
+        in_a_sentence(metric),
+    )
+    if ours > 0.98 * baseline:
+        said.append(
+            f"The model is {'hardly' if ours < baseline else 'no'} better than the baseline ({name} "
+            f"{score(metric, ours)} against {score(metric, baseline)}). Do not rely on it, or on its explanations."
+        )
+    elif ours < 0.02 * baseline and len(findings.rows) >= _FEW_ROWS:
+        said.append("The score is almost perfect. Check that the outcome is not computed from the other columns.")
+    if findings.latest and (later := estimates(findings.latest.metrics)[metric]) > 1.1 * ours:
+        said.append(
+            f"On the latest rows by {findings.latest.column!r}, predicted from earlier ones, the {name} is "
+            f"{score(metric, later)}, not {score(metric, ours)}. To predict the future, expect that, and give the "
+            "column as the time (--time)."
+        )
+    if len(findings.rows) < _FEW_ROWS:
+        said.append(f"The scores rest on only {counted(len(findings.rows), 'row')}, so they are rough.")
+    return said
+
+
+def _about_the_classes(findings: Findings) -> list[str]:
+    if (classes := findings.model.outcome_.classes) is None:
+        return []
+    truth = findings.model.truth(findings.rows)
+    counts, said = np.bincount(truth[truth >= 0].astype(np.intp), minlength=len(classes)), []
+    if (share := counts.max() / counts.sum()) > 0.85:
+        said.append(
+            f"{percent(share)} of the rows are {level_text(classes[counts.argmax()])!r}, so a high accuracy is easy. "
+            "Go by ROC AUC and log loss, and by the probabilities rather than the likeliest class."
+        )
+    if len(findings.rows) >= _FEW_ROWS and (rare := [classes[k] for k in np.flatnonzero(counts < _FEW_OF_A_CLASS)]):
+        said.append(f"Too few rows are {listing(map(level_text, rare))} to tell how well they are predicted.")
+    if n_new := int((truth < 0).sum()):
+        said.append(f"The class of {counted(n_new, 'row')} never occurred in training, which is scored as wrong.")
+    return said

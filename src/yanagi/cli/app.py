@@ -1,0 +1,183 @@
+"""The commands and their options. Each imports its work only when it runs, so that `--help` is instant."""
+
+import shlex
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from yanagi import __version__
+from yanagi.cli.options import Categorical, Order, parse_order, parse_settings, reads_a_table
+from yanagi.errors import YanagiError, YanagiWarning
+from yanagi.terminal import printable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+Data = Annotated[str, Argument(metavar="DATA", help="CSV, TSV, Excel, Parquet or JSON Lines; - is standard input.")]
+SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A model.yanagi file, or the folder that holds one.")]
+Folder = Annotated[Path, Option(metavar="DIR", help="Where to write model.yanagi, report.html and metrics.json.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"yanagi {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def overview(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Turn a table into a model that has been compared, tested and explained."""
+
+
+@app.command()
+def demo(context: typer.Context, out: Folder = Path("yanagi-demo")) -> None:
+    """Run the main job on the bundled table of diamonds."""
+    from yanagi.cli.fitting import fit_and_write
+    from yanagi.datasets import diamonds
+
+    fit_and_write(diamonds, out, "the diamonds table", context.obj, formula="log(price) ~ .")
+
+
+@app.command()
+@reads_a_table
+def fit(
+    context: typer.Context,
+    data: Data,
+    target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    formula: Annotated[str | None, Option(metavar="F", help="Or a formula, such as 'log(price) ~ . - id'.")] = None,
+    out: Folder = Path("yanagi-out"),
+    model: Annotated[str, Option(metavar="NAME", help="auto, boosting, forest, tree, linear, ridge or gp.")] = "auto",
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A model's setting. May be repeated.")
+    ] = None,
+    drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. May be repeated.")] = None,
+    weights: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
+    time: Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")] = None,
+    group: Annotated[str | None, Option(metavar="COL", help="Test on groups that the model never saw.")] = None,
+    tune: Annotated[int, Option(metavar="TRIALS", help="Try this many settings of the best model.")] = 0,
+    seed: Seed = 0,
+    task: Annotated[
+        str | None, Option(metavar="NAME", help="regression or classification, if the outcome should not decide.")
+    ] = None,
+    positive: Annotated[str | None, Option(metavar="LABEL", help="The class of interest, of two.")] = None,
+    categorical: Categorical = None,
+    order: Order = None,
+    **reading: Any,
+) -> None:
+    """Compare models on a table; test, explain and save the best."""
+    from yanagi.cli.fitting import fit_and_write
+    from yanagi.table.reading import read_table
+
+    # A stray cell in a column that is dropped must not stop the reading.
+    as_text = [*(categorical or ()), *(name for name in drop or () if name not in (time, weights))]
+    fit_and_write(
+        lambda: read_table(data, categorical=as_text, order=parse_order(order), **reading),
+        out,
+        _source_name(data),
+        context.obj,
+        target=target,
+        formula=formula,
+        model=model,
+        settings=parse_settings(settings),
+        drop=drop or (),
+        weights=weights,
+        time=time,
+        group=group,
+        tune=tune,
+        random_state=seed,
+        task=task,
+        positive=positive,
+        keep=categorical or (),
+    )
+
+
+@app.command()
+@reads_a_table
+def predict(
+    model: SavedModel,
+    data: Data,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help=".csv, .tsv, .xlsx, .parquet or .jsonl. [default: CSV on stdout]")
+    ] = None,
+    mean: Annotated[
+        bool, Option("--mean", help="For an outcome such as log(price), give the mean, not the median: right for sums.")
+    ] = False,
+    **reading: Any,
+) -> None:
+    """Add a saved model's predictions to a table, as pred_<target>."""
+    from yanagi.cli.saved import predict_file
+
+    predict_file(model, data, out, mean, reading)
+
+
+@app.command()
+@reads_a_table
+def explain(
+    context: typer.Context,
+    model: SavedModel,
+    data: Data,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the report.")] = Path("explanation.html"),
+    seed: Seed = 0,
+    **reading: Any,
+) -> None:
+    """Write a report for a saved model on other rows."""
+    from yanagi.cli.saved import explain_file
+
+    explain_file(model, data, out, _source_name(data), context.obj, seed, reading)
+
+
+@app.command()
+@reads_a_table
+def inspect(
+    file: Annotated[str, Argument(metavar="FILE", help="A table, - for standard input, or a saved model.")],
+    categorical: Categorical = None,
+    order: Order = None,
+    **reading: Any,
+) -> None:
+    """Show a table's columns as they were read, or a model's summary."""
+    from yanagi.cli.inspecting import inspect_file
+
+    inspect_file(file, {"categorical": categorical or (), "order": parse_order(order), **reading})
+
+
+def _source_name(data: str) -> str:
+    return "standard input" if data == "-" else Path(data).name
+
+
+def _complain(kind: str, message: object) -> None:
+    print(f"{kind}: {printable(str(message))}", file=sys.stderr, flush=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command, and exit: with status 2 after a user's mistake, and 130 after Ctrl-C."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    said = set()
+
+    def warn_once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            _complain("Warning", message)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", YanagiWarning)
+        warnings.showwarning = warn_once
+        try:
+            app(arguments, prog_name="yanagi", obj=shlex.join(["yanagi", *arguments]))
+        except (YanagiError, OSError) as mistake:
+            _complain("Error", mistake)
+            sys.exit(2)
+        except KeyboardInterrupt:
+            sys.exit(130)

@@ -1,0 +1,43 @@
+"""`yanagi inspect`."""
+
+from pathlib import Path
+from typing import Any
+
+from yanagi.storage.archive import is_model_file
+from yanagi.table.reading import read_with_record
+from yanagi.terminal import aligned
+
+
+def inspect_file(file: str, reading: dict[str, Any]) -> None:
+    """Print how a table was read, or what a model is."""
+    print(_model_text(Path(file)) if _is_model(Path(file)) else _table_text(file, reading), flush=True)
+
+
+def _is_model(path: Path) -> bool:
+    return path.suffix == ".yanagi" or (path / "model.yanagi").is_file() or (path.is_file() and is_model_file(path))
+
+
+def _table_text(file: str, reading: dict[str, Any]) -> str:
+    record = read_with_record(file, **reading)[1]
+    columns = [
+        [name, kind, f"{gaps:,}", f"{distinct:,}", example, how]
+        for name, kind, how, gaps, distinct, example in record.columns.rows()
+    ]
+    headers = ["column", "kind", "gaps", "distinct", "example", "read as"]
+    return f"{aligned([], list(record.facts.items()))}\n\n{aligned(headers, columns, (2, 3))}"
+
+
+def _model_text(path: Path) -> str:
+    from yanagi.cli.saved import open_model
+    from yanagi.report.wording import model_name, task_name, values_text
+
+    model = open_model(path)
+    facts = {
+        "model": model_name(model),
+        "settings": " ".join(repr(model).split()),
+        "outcome": model.outcome_.label,
+        "task": task_name(model.outcome_),
+        "rows": f"{model.n_rows_:,}",
+    }
+    columns = [[column.name, column.kind, "yes" * column.has_gaps, values_text(column)] for column in model.schema_]
+    return f"{aligned([], list(facts.items()))}\n\n{aligned(['column', 'kind', 'gaps', 'values in training'], columns)}"

@@ -1,0 +1,79 @@
+"""Options that several commands share, and the values that need parsing."""
+
+import ast
+import csv
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Option
+
+from yanagi.errors import YanagiError
+
+Categorical = Annotated[
+    list[str] | None, Option(metavar="COL", help="Read a column of codes as categories. May be repeated.")
+]
+Order = Annotated[
+    list[str] | None, Option(metavar="COL=A,B,C", help="A column's levels, lowest first. May be repeated.")
+]
+
+_READING = {
+    "format": Annotated[str | None, Option(metavar="NAME", help="csv, tsv, xlsx, parquet or jsonl.")],
+    "sheet": Annotated[str | None, Option(metavar="NAME", help="The Excel sheet to read.")],
+    "encoding": Annotated[str | None, Option(metavar="NAME", help="Such as utf-8, cp1252 or cp932.")],
+    "separator": Annotated[str | None, Option(metavar="CHAR", help="What stands between cells.")],
+    "decimal": Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: a point or a comma.")],
+    "header_row": Annotated[int | None, Option(metavar="N", help="The row of the names, from 1; 0 for none.")],
+    "day_first": Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")],
+    "missing": Annotated[list[str] | None, Option(metavar="TEXT", help="A spelling of a gap. May be repeated.")],
+    "rename_duplicates": Annotated[bool | None, Option("--rename-duplicates", help="Number repeated names.")],
+}
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `read_table`'s options. Those that the user sets arrive in its `**reading`."""
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        command(**{name: value for name, value in given.items() if value is not None or name not in _READING})
+
+    own = list(inspect.signature(command).parameters.values())[:-1]
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _READING.items()
+    ]
+    with_options.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    with_options.__annotations__ = command.__annotations__ | _READING
+    return with_options
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
+    """`max_depth=3` gives a number, `loss=huber` text, and `max_bins=none` None."""
+    return {name.replace("-", "_"): _literal(text) for name, text in _pairs(pairs, "--set", "max_depth=3")}
+
+
+def parse_order(pairs: list[str] | None) -> dict[str, list[str]]:
+    """Each column's levels. A level that holds a comma goes in double quotes."""
+    return {
+        name: [level.strip() for level in next(csv.reader([text], skipinitialspace=True))]
+        for name, text in _pairs(pairs, "--order", "size=small,medium,large")
+    }
+
+
+def _pairs(pairs: list[str] | None, option: str, example: str) -> list[tuple[str, str]]:
+    parsed = [tuple(part.strip() for part in pair.partition("=")) for pair in pairs or ()]
+    for name, sign, text in parsed:
+        if not (name and text):
+            raise YanagiError(
+                f"{option} takes a name and a value, as in {option} {example}; got {name + sign + text!r}."
+            )
+    return [(name, text) for name, _, text in parsed]
+
+
+def _literal(text: str) -> Any:
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return _WORDS.get(text.lower(), text)

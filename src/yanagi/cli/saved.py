@@ -1,0 +1,107 @@
+"""`yanagi predict` and `yanagi explain`: a saved model on other rows."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from yanagi.errors import YanagiError, counted, warn
+from yanagi.loading import load
+from yanagi.models.base import Model
+from yanagi.native.columns import Columns
+from yanagi.progress import note, showing
+from yanagi.table.frames import unique_names
+from yanagi.table.scoring import Batch, read_batches
+from yanagi.table.values import level_text
+from yanagi.table.writing import table_writer
+from yanagi.terminal import CONTROLS, printable
+
+
+def open_model(path: Path) -> Model:
+    """A fitted model, from its file or from the folder that `yanagi fit` wrote."""
+    model = load(path / "model.yanagi" if path.is_dir() else path)
+    if not isinstance(model, Model):
+        raise YanagiError(f"{str(path)!r} holds a {type(model).__name__}, not a model. Save a fitted model.")
+    model.check_fitted()
+    return model
+
+
+def predict_file(model_path: Path, data: str, out: Path | None, mean: bool, reading: dict[str, Any]) -> None:
+    """Stream the table through the model."""
+    _protect(out, model_path, Path(data))
+    model = open_model(model_path)
+    scale, meaning = _scale_of(model, mean)
+    on_screen, n_rows, n_gaps = out is None and sys.stdout.isatty(), 0, 0
+    with table_writer(out) as write:
+        for batch in read_batches(data, model.schema_, **reading):
+            added = _predictions(model, batch.data, scale)
+            wanted, names = list(added), unique_names(added, batch.cells.columns)
+            write(*(_made_printable(batch, added) if on_screen else (batch, added)))
+            n_rows += len(batch.cells)
+            n_gaps += sum(cell is None or cell != cell for cell in added[wanted[0]].tolist())
+    if names != wanted:
+        warn(f"The table already has a column named like {wanted[0]!r}, so the new one is {names[0]!r}.")
+    if n_gaps:
+        warn(f"No prediction for {counted(n_gaps, 'row')}: this model cannot take gaps or unseen levels.")
+    note(printable(f"Predicted {counted(n_rows, 'row')}{f' into {out}' if out else ''}. {names[0]} is {meaning}."))
+
+
+def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
+    """The `scale` to predict on, and what the predictions then are."""
+    outcome = model.outcome_
+    if outcome.classes is not None:
+        if mean:
+            raise YanagiError(f"--mean is for a numeric outcome, but {outcome.label!r} has classes. Leave it out.")
+        return None, "the likeliest class"
+    if not outcome.transformed:
+        return None, f"in the units of {outcome.name}"
+    if outcome.inverse is None:
+        if mean:
+            raise YanagiError(f"{outcome.label} cannot be undone, so there is no mean to give. Leave out --mean.")
+        return None, f"on the scale of {outcome.label}, which cannot be undone"
+    if mean:
+        return "mean", f"the mean {outcome.name}, in its own units, which is right for sums"
+    return "original", f"the typical (median) {outcome.name}, in its own units; for sums, use --mean"
+
+
+def _predictions(model: Model, rows: Columns, scale: str | None) -> dict[str, Any]:
+    outcome, values = model.outcome_, model.predict_encoded(rows)
+    if outcome.classes is None:
+        return {f"pred_{outcome.name}": outcome.rescale(values, scale)}
+    chances = {f"prob_{level_text(label)}": values[:, k] for k, label in enumerate(outcome.classes)}
+    return {f"pred_{outcome.name}": model.most_likely(values), **chances}
+
+
+def _made_printable(batch: Batch, added: dict[str, Any]) -> tuple[Batch, dict[str, Any]]:
+    cells = batch.cells.with_columns(pl.col(pl.String).str.replace_all(CONTROLS, "\ufffd")).rename(printable)
+    return replace(batch, cells=cells), {
+        printable(name): [printable(cell) if isinstance(cell, str) else cell for cell in values.tolist()]
+        for name, values in added.items()
+    }
+
+
+def explain_file(
+    model_path: Path, data: str, out: Path, source: str, command: str, seed: int, reading: dict[str, Any]
+) -> None:
+    """Write the report, and print the scores if the table has the outcome."""
+    from yanagi.analysis.review import review
+    from yanagi.atomic import writing
+    from yanagi.report.building import report_html
+    from yanagi.report.text import scores_text
+    from yanagi.table.reading import read_table
+
+    _protect(out, model_path, Path(data))
+    model = open_model(model_path)
+    with showing(), writing(out) as file:
+        findings = review(model, read_table(data, schema=model.schema_, **reading), source, command, seed)
+        file.write(report_html(findings).encode())
+    if findings.metrics is not None:
+        print(scores_text(findings), flush=True)
+    note(printable(f"Wrote {out}"))
+
+
+def _protect(out: Path | None, *inputs: Path) -> None:
+    if out and out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise YanagiError(f"--out would overwrite {str(out)!r}, which is an input. Choose another name.")

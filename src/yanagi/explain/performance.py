@@ -1,0 +1,70 @@
+"""Pictures of how well a model predicts."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, check_choice, counted, warn
+from yanagi.table.frames import Table
+from yanagi.table.outcome import Outcome
+from yanagi.table.values import level_text
+from yanagi.workflow.evaluation import gaps_in, predictions_of
+from yanagi.workflow.foreign import as_model
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_MOST_CURVES = 10
+
+
+def plot_performance(model: Any, data: Any, y: Any = None, *, kind: str | None = None) -> "Plot":
+    """Draw a fitted model's predictions against the truth, on rows that it was not fitted to.
+
+    `kind` is `"predictions"` or `"residuals"` for a number, and `"confusion"`, `"roc"`, `"calibration"` or `"gain"`
+    for classes. By default all of them are drawn side by side.
+    """
+    from yanagi.plots.exploring import side_by_side
+
+    table = Table.of(data)
+    model = as_model(model, table, y)
+    truth, predictions = model.truth(table, y), predictions_of(model, table)
+    kept = ~gaps_in(predictions) & (~np.isnan(truth) if model.outcome_.classes is None else truth >= 0)
+    if not kept.any():
+        raise YanagiError("No row has both a known outcome and a prediction, so there is nothing to draw.")
+    if not kept.all():
+        warn(f"The plot leaves out {counted(int((~kept).sum()), 'row')} with no known outcome or no prediction.")
+    plots = performance_plots(model.outcome_, truth[kept], predictions[kept])
+    check_choice("kind", kind, (None, *plots))
+    return side_by_side([draw() for draw in plots.values()]) if kind is None else plots[kind]()
+
+
+def performance_plots(
+    outcome: Outcome, truth: NDArray[np.float64], predictions: NDArray[np.float64]
+) -> dict[str, Callable[[], "Plot"]]:
+    """A way to draw each kind of plot that suits the outcome, from encoded arrays with no gaps."""
+    from yanagi.plots import performance
+
+    if outcome.classes is None:
+        table = pl.DataFrame({"truth": truth, "prediction": predictions})
+        return {
+            "predictions": partial(performance.truth_against_prediction, table, outcome.label),
+            "residuals": partial(performance.residuals, table, outcome.label),
+        }
+    names, codes = pl.Series([level_text(label) for label in outcome.classes]), truth.astype(np.intp)
+    calls = pl.DataFrame({"truth": names[codes], "prediction": names[predictions.argmax(axis=1)]})
+    counts = np.bincount(codes)
+    commonest = np.argsort(-counts, kind="stable")[: min(_MOST_CURVES, np.count_nonzero(counts))]
+    chances = pl.concat(
+        pl.DataFrame({"class": names[k], "happened": codes == k, "probability": predictions[:, k]})
+        for k in ([outcome.positive or 0] if len(names) == 2 else sorted(commonest.tolist()))
+    )
+    return {
+        "confusion": partial(performance.confusion, calls, names.to_list()),
+        "roc": partial(performance.roc, chances),
+        "calibration": partial(performance.calibration, chances),
+        "gain": partial(performance.gain, chances),
+    }

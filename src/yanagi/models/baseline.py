@@ -1,0 +1,37 @@
+"""The model that every other must beat."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.models.base import Model
+from yanagi.native.columns import Columns
+from yanagi.table.training import Training
+
+
+def constant(outcome: NDArray[Any], weights: NDArray[np.float64] | None, n_classes: int) -> NDArray[np.float64]:
+    """The mean outcome, or each class's share."""
+    if not n_classes:
+        return np.asarray(np.average(outcome, weights=weights))
+    totals = np.bincount(outcome, weights, n_classes)
+    return totals / totals.sum()
+
+
+class Baseline(Model):
+    """Predicts the same for every row."""
+
+    def __init__(self, formula: str | None = None, classify: bool | None = None, positive: Any = None) -> None:
+        self.formula = formula
+        self.classify = classify
+        self.positive = positive
+
+    @property
+    def _classifies(self) -> bool | None:  # type: ignore[override]
+        return self.classify
+
+    def _fit(self, training: Training) -> None:
+        self.constant_ = constant(training.outcome, training.weights, training.n_classes)
+
+    def _predict(self, features: Columns) -> NDArray[np.float64]:
+        return np.full((features.n_rows, *self.constant_.shape), self.constant_)

@@ -1,0 +1,104 @@
+"""A weighted average of models."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from yanagi.errors import YanagiError, check_number, listing
+from yanagi.models.base import Classifier, Model, Regressor
+from yanagi.native.columns import Columns
+from yanagi.storage import checked_number, require
+from yanagi.table.training import Prepared, Training
+
+
+class Blend(Model):
+    """Fits each of `models`, a dict of named yanagi models, and averages their values or probabilities.
+
+    `weights` has a positive number for each name, and defaults to equal shares. The members share the blend's
+    `formula`, so they are always on one scale. Once fitted, they are in `models_`, and their shares in `weights_`.
+    """
+
+    models_: dict[str, Model]
+    weights_: dict[str, float]
+
+    def __init__(
+        self,
+        models: dict[str, Model] | None = None,
+        weights: dict[str, float] | None = None,
+        *,
+        formula: str | None = None,
+        positive: Any = None,
+    ) -> None:
+        self.models = models
+        self.weights = weights
+        self.formula = formula
+        self.positive = positive
+
+    @property
+    def _classifies(self) -> bool | None:  # type: ignore[override]
+        members = self.models.values() if isinstance(self.models, dict) else ()
+        return next((model._classifies for model in members if isinstance(model, Model)), None)
+
+    def _fit(self, training: Training) -> None:
+        models = self._checked_models()
+        weights = dict.fromkeys(models, 1.0) if self.weights is None else self.weights
+        if not isinstance(weights, dict) or set(weights) != set(models):
+            raise YanagiError(f"weights must be a dict with a number for each of {listing(models)}.")
+        for name, weight in weights.items():
+            check_number(f"The weight of {name!r}", weight, above=0)
+        prepared = Prepared(self.factors_, self.outcome_, training)
+        self.weights_ = {name: float(weights[name] / sum(weights.values())) for name in models}
+        self.models_ = {name: clone(model).fit_prepared(prepared) for name, model in models.items()}
+
+    def assembled(self, members: dict[str, Model]) -> "Blend":
+        """This blend as `fit` would leave it, from members that have been fitted to the same rows already."""
+        blend, first = clone(self), next(iter(members.values()))
+        blend._adopt(first.factors_, first.outcome_, first.n_rows_)
+        blend._restore({"models": members, "weights": self.weights})
+        return blend
+
+    def averaged(self) -> list[tuple[float, Model]]:
+        """Each member's share, and the member."""
+        return [(self.weights_[name], model) for name, model in self.models_.items()]
+
+    def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        """The heaviest member's, since only the members know their held-out ones."""
+        return max(self.averaged(), key=lambda member: member[0])[1]._residuals(training)
+
+    def _checked_models(self) -> dict[str, Model]:
+        models = self.models
+        if not (isinstance(models, dict) and models and all(isinstance(model, Model) for model in models.values())):
+            raise YanagiError("models must be a dict of yanagi's models, such as {'forest': ForestRegressor()}.")
+        for name, model in models.items():
+            if model._classifies is None or model._classifies != self._classifies:
+                raise YanagiError(f"A blend takes only regressors or only classifiers, and {name!r} does not fit in.")
+            if getattr(model, "formula", None) not in (None, self.formula):
+                raise YanagiError(f"The members of a blend share its formula. Give it to the blend, not to {name!r}.")
+        return models
+
+    def _predict(self, features: Columns) -> NDArray[np.float64]:
+        return np.sum([weight * model._predict(features) for weight, model in self.averaged()], axis=0)
+
+    def tidy(self) -> pl.DataFrame:
+        """A row for each member: `model` and `weight`."""
+        self.check_fitted()
+        return pl.DataFrame({"model": list(self.weights_), "weight": list(self.weights_.values())})
+
+    def _state(self) -> dict[str, Any]:
+        return {"models": self.models_, "weights": self.weights_}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.models_, self.weights_ = dict(state["models"]), dict(state["weights"])
+        total = sum(checked_number(weight, 0, 1) for weight in self.weights_.values())
+        require(list(self.models_) == list(self.weights_) and abs(total - 1) < 1e-9, "the blend's weights are wrong")
+        for model in self.models_.values():
+            fitted = isinstance(model, Model) and model.__sklearn_is_fitted__()
+            same = fitted and (model.factors_.features, model.outcome_) == (self.factors_.features, self.outcome_)
+            require(same, "a member does not belong to the blend")
+
+    def __sklearn_tags__(self) -> Any:
+        kinds = {True: Classifier, False: Regressor, None: Model}
+        return kinds[self._classifies]().__sklearn_tags__()

@@ -1,0 +1,41 @@
+"""From findings to one HTML page."""
+
+from altair.utils.schemapi import debug_mode
+
+from yanagi.errors import collected
+from yanagi.progress import steps
+from yanagi.report import explanations, sections, summary
+from yanagi.report.evidence import Evidence
+from yanagi.report.findings import Findings
+from yanagi.report.page import Page
+from yanagi.report.wording import capitalised, model_name
+
+_SECTIONS = (
+    sections.data,
+    sections.comparison,
+    sections.accuracy,
+    explanations.importance,
+    sections.coefficients,
+    explanations.effects,
+    explanations.interaction,
+    explanations.rows,
+    explanations.small_tree,
+    sections.reproduction,
+)
+
+
+def report_html(findings: Findings) -> str:
+    """The whole report. Whatever the rows would warn of has been said already, when they were scored."""
+    with collected(), debug_mode(False), steps("Writing the report", len(_SECTIONS) + 1) as advance:
+        evidence, built = Evidence(findings), []
+        for build in _SECTIONS:
+            built.append(build(evidence))
+            advance(1)
+        return Page(
+            f"Predicting {evidence.outcome.label}",
+            f"{capitalised(model_name(findings.model))} · {findings.source}",
+            summary.headlines(evidence),
+            summary.sentences(evidence),
+            summary.cautions(evidence),
+            [section for section in built if section],
+        ).to_html()

@@ -1,0 +1,206 @@
+"""The explanations behind a report, each on as many rows as it needs to be steady and no more."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.explain.association import correlation, ranks
+from yanagi.explain.explore import Exploration
+from yanagi.explain.interaction import h_statistic
+from yanagi.explain.partial_dependence import PartialDependence, partial_dependence
+from yanagi.explain.permutation import Importance, permutation_importance
+from yanagi.explain.shap import ShapValues, shap_values
+from yanagi.models.base import Model
+from yanagi.models.gaussian_process import GaussianProcess
+from yanagi.report.findings import Findings
+from yanagi.table.column import Column
+from yanagi.table.schema import Schema
+from yanagi.table.values import Level, values_of
+from yanagi.workflow.evaluation import gaps_in
+
+Floats = NDArray[np.float64]
+
+_MOST_EFFECTS = 6
+_NEGLIGIBLE = 0.01  # as a share of the leading column's importance
+_CLEAR_TREND = 0.7  # the correlation of a column's rank with its effect
+
+
+class Budget(NamedTuple):
+    """The rows that each explanation gets."""
+
+    importance: int
+    effects: int
+    interactions: int
+    background: int
+
+
+_USUAL = Budget(2000, 300, 120, 50)
+_FOR_SLOW_MODELS = Budget(400, 100, 40, 20)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A column's partial dependence, and what can be said of it."""
+
+    column: Column
+    dependence: PartialDependence
+    class_: Level | None
+    """The class that is spoken of: the positive one or, of many, the one that moves most."""
+    points: Floats
+    estimates: Floats
+    trend: int
+    """1 if it clearly rises, -1 if it clearly falls, and otherwise 0."""
+    raw_trend: int
+    """The same of the outcome itself, with nothing held fixed."""
+
+    @property
+    def reverses(self) -> bool:
+        return self.trend * self.raw_trend < 0
+
+
+class Evidence:
+    """Computes each part when it is first asked for."""
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings, self.model, self.outcome = findings, findings.model, findings.model.outcome_
+        self.budget = _FOR_SLOW_MODELS if _predicts_slowly(self.model) else _USUAL
+        predictions = self.model.predict_encoded(self.model.encode(findings.rows))
+        truth = np.zeros(len(predictions)) if findings.metrics is None else self.model.truth(findings.rows)
+        kept = np.flatnonzero(self._is_known(truth) & ~gaps_in(predictions))
+        self.rows, self.positions = findings.rows[kept], findings.positions[kept]
+        self.truth, self.predictions = truth[kept], predictions[kept]
+        weights = None if findings.weights is None else findings.weights[kept]
+        self._options: dict[str, Any] = {"sample_weight": weights, "random_state": findings.seed}
+
+    def _is_known(self, truth: Floats) -> NDArray[np.bool_]:
+        return ~np.isnan(truth) if self.outcome.classes is None else truth >= 0
+
+    @cached_property
+    def exploration(self) -> Exploration:
+        """Of the whole table. Where that has no outcome, only its columns mean anything."""
+        table = self.findings.table
+        truth = np.zeros(len(table)) if self.findings.metrics is None else self.model.truth(table)
+        known = np.flatnonzero(self._is_known(truth))
+        truth = truth[known].astype(np.intp if self.outcome.classes else np.float64)
+        return Exploration(self.outcome, truth, *Schema.learn_and_encode(table, self.model.schema_.names, known))
+
+    @cached_property
+    def importance(self) -> Importance | ShapValues:
+        """Permutation importance, or SHAP values where there is no outcome to score against."""
+        if self.findings.metrics is None:
+            return self.shap(self.rows.sample(min(len(self.rows), self.budget.interactions), seed=self.findings.seed))
+        n_repeats = 3 if len(self.rows) >= self.budget.importance else 5
+        return permutation_importance(
+            self.model, self.rows, n_repeats=n_repeats, max_rows=self.budget.importance, **self._options
+        )
+
+    @cached_property
+    def leading(self) -> list[str]:
+        """The columns that matter, most important first."""
+        table = self.importance.importance if isinstance(self.importance, ShapValues) else self.importance.table
+        threshold = max(0.0, table["importance"][0] * _NEGLIGIBLE) if len(table) else 0.0
+        return table.filter(pl.col("importance") > threshold)["feature"].to_list()
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        return [self._effect(name) for name in self.leading[:_MOST_EFFECTS]]
+
+    def _effect(self, name: str) -> Effect:
+        column, classes = self.model.schema_[name], self.outcome.classes or ()
+        dependence = self.dependence(name, 12 if column.kind == "category" else 25, ice=len(classes) <= 2)
+        width = len(classes) if len(classes) > 2 else 1
+        points = column.encode(values_of(dependence.table["value"].gather_every(width), name)).astype(np.float64)
+        estimates = dependence.table["estimate"].to_numpy().reshape(-1, width)
+        known = ~np.isnan(estimates[:, 0])
+        points, estimates = points[known], estimates[known]
+        output = int(np.ptp(estimates, axis=0).argmax())
+        code = output if len(classes) > 2 else self.outcome.positive or 0
+        trends = self._trends(column, points, estimates[:, output], code)
+        return Effect(column, dependence, classes[code] if classes else None, points, estimates[:, output], *trends)
+
+    def dependence(self, features: Any, resolution: int, ice: bool = False) -> PartialDependence:
+        """Of one column or a pair."""
+        n_rows = self.budget.effects if isinstance(features, str) else self.budget.interactions
+        return partial_dependence(
+            self.model, self.rows, features, ice=ice, grid_resolution=resolution, max_rows=n_rows, **self._options
+        )
+
+    def _trends(self, column: Column, points: Floats, estimates: Floats, code: int) -> tuple[int, int]:
+        present = ~np.isnan(points)
+        if column.kind == "category" or present.sum() < 2:
+            return 0, 0
+        seen = self.exploration
+        rows = slice(None, None, len(seen.truth) // 20_000 + 1)
+        values = seen.columns.column(seen.schema.index(column.name))[rows]
+        places, truth = ranks(values), seen.truth[rows]
+        modelled = correlation(places, np.interp(values, points[present], estimates[present]))
+        raw = correlation(places, (truth == code) * 1.0 if self.outcome.classes else ranks(truth))
+        beyond_chance = abs(raw) > max(0.05, 3 / np.sqrt(len(values)))
+        return int(np.sign(modelled)) * (abs(modelled) > _CLEAR_TREND), int(np.sign(raw)) * bool(beyond_chance)
+
+    @cached_property
+    def lookalikes(self) -> list[str]:
+        """The first set of leading columns that carry nearly the same information."""
+        schema, columns = self.exploration.schema, self.exploration.columns
+        rows = slice(None, None, columns.n_rows // 5_000 + 1)
+        places = {
+            name: ranks(columns.column(schema.index(name))[rows])
+            for name in self.leading[:8]
+            if schema[name].kind != "category"
+        }
+        pairs = [
+            pair for pair in itertools.combinations(places, 2) if abs(correlation(*map(places.__getitem__, pair))) > 0.9
+        ]
+        return list(dict.fromkeys(name for pair in pairs if pairs[0][0] in pair for name in pair))
+
+    @cached_property
+    def interactions(self) -> Any:
+        """Among the leading columns, or None if there are not two. Lookalikes only seem to interact."""
+        names = [name for name in self.leading if name not in self.lookalikes[1:]][:4]
+        if len(names) < 2:
+            return None
+        return h_statistic(self.model, self.rows, names, max_rows=self.budget.interactions, **self._options)
+
+    @cached_property
+    def examples(self) -> dict[int, str]:
+        """A few of `rows`, each with the reason for showing it."""
+        if len(self.outcome.classes or ()) > 2:
+            order = np.argsort(self.predictions.max(axis=1), kind="stable")
+            reasons = ["An unsure prediction", "A typical prediction", "A confident prediction"]
+        else:
+            level = self.predictions if self.outcome.classes is None else self.predictions[:, self.outcome.positive]
+            order = np.argsort(level, kind="stable")
+            reasons = ["A low prediction", "A typical prediction", "A high prediction"]
+        chosen = {
+            int(order[int(share * len(order))]): why for share, why in zip((0.05, 0.5, 0.95), reasons, strict=True)
+        }
+        if self.findings.metrics is None:
+            return chosen
+        if self.outcome.classes is None:
+            misses = np.abs(self.truth - self.predictions)
+        else:
+            misses = -self.predictions[np.arange(len(self.truth)), self.truth.astype(np.intp)]
+        return chosen | {int(misses.argmax()): "The worst prediction"}
+
+    def shap(self, rows: pl.DataFrame) -> ShapValues:
+        """Against rows spread evenly over the predictions, whose average is close to that of all the rows."""
+        level = (
+            self.predictions
+            if self.predictions.ndim == 1
+            else self.predictions.argmax(axis=1) + self.predictions.max(axis=1)
+        )
+        count = min(len(level), self.budget.background)
+        spread = np.argsort(level, kind="stable")[((np.arange(count) + 0.5) * len(level) / count).astype(np.intp)]
+        # Readers think in chances, not log odds, but those are sampled, at a cost that grows with the columns.
+        scale = "probability" if self.outcome.classes and len(rows) * len(self.model.schema_) <= 400 else None
+        return shap_values(self.model, rows, self.rows[spread], scale=scale, random_state=self.findings.seed)
+
+
+def _predicts_slowly(model: Model) -> bool:
+    members = [model, getattr(model, "model_", None), *getattr(model, "models_", {}).values()]
+    return any(isinstance(member, GaussianProcess) for member in members)

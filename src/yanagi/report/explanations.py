@@ -1,0 +1,130 @@
+"""The sections of a report that explain the model."""
+
+import numpy as np
+
+from yanagi.errors import counted
+from yanagi.explain.shap import ShapValues
+from yanagi.models.tree import TreeClassifier, TreeRegressor
+from yanagi.plots.chart import finish
+from yanagi.report.evidence import Effect, Evidence
+from yanagi.report.page import Figure, Section, Table
+from yanagi.report.summary import predicted, reversal
+from yanagi.report.wording import in_a_sentence, leading_metric, number, percent
+from yanagi.table.values import level_text
+
+_ROWS_FOR_THE_TREE = 20_000
+
+
+def importance(evidence: Evidence) -> Section:
+    found = evidence.importance
+    if isinstance(found, ShapValues):
+        said = "Each dot shows how far a column moves one row's prediction from the average. The widest matter most."
+        return Section("What it relies on", [said], [Figure(found.plot())])
+    metric = in_a_sentence(leading_metric(evidence.outcome))
+    said = (
+        f"Each column was shuffled in the {evidence.findings.rows_name}, which breaks its link to the outcome. "
+        f"The more the {metric} rises from {number(found.baseline)}, the more the model relies on that column."
+    )
+    rows = [
+        [name, number(found.baseline + rise), f"{rise / found.baseline:+,.0%}" if found.baseline > 1e-12 else "–"]
+        for name, rise in found.table.select("feature", "importance")[:8].rows()
+    ]
+    table = Table(["Column", f"Shuffled {metric}", "Change"], rows, range(1, 3), wide=False)
+    return Section("What it relies on", [said], [Figure(found.plot()), table])
+
+
+def effects(evidence: Evidence) -> Section | None:
+    if not evidence.effects:
+        return None
+    said = (
+        "Each chart sets one column to each of its values in turn, holds the rest of every row fixed, and averages "
+        f"the predictions over the {evidence.findings.rows_name}. These are associations, not causes."
+    )
+    figures = [
+        Figure(effect.dependence.plot(max_curves=30), _described(evidence, effect)) for effect in evidence.effects
+    ]
+    return Section("Effects of the leading columns", [said], list(figures))
+
+
+def _described(evidence: Evidence, effect: Effect) -> str:
+    def estimate(index: int) -> str:
+        return number(effect.estimates[index]) if effect.class_ is None else f"{effect.estimates[index]:.0%}"
+
+    if effect.trend:
+        first, last = 0, int(np.nanargmax(effect.points))
+    else:
+        first, last = int(effect.estimates.argmin()), int(effect.estimates.argmax())
+    said = (
+        f"The predicted {predicted(evidence, effect)} {('ranges', 'rises', 'falls')[effect.trend]} from "
+        f"{estimate(first)}, where {effect.column.name} is {effect.column.text(effect.points[first], 4)}, to "
+        f"{estimate(last)}, where it is {effect.column.text(effect.points[last], 4)}."
+    )
+    return f"{said} {reversal(evidence, effect)}" if effect.reverses else said
+
+
+def interaction(evidence: Evidence) -> Section | None:
+    if (found := evidence.interactions) is None:
+        return None
+    first, second, share, strength = found.table.select("feature_1", "feature_2", "h", "strength").row(0)
+    if not strength or share < 0.01:
+        said = "In this model the leading columns do not interact: each has the same effect whatever the others are."
+        return Section("The strongest interaction", [said])
+    said = (
+        f"Two columns interact when the effect of one depends on the other. Among the leading columns, {first} and "
+        f"{second} do so most: the interaction is {share:.0%} of the size of their joint effect"
+        + (", so it is slight." if share < 0.1 else ".")
+    )
+    class_ = next((effect.class_ for effect in evidence.effects if effect.column.name in (first, second)), None)
+    joint = evidence.dependence((first, second), 12).plot(class_)
+    return Section("The strongest interaction", [said], [Figure(joint), Figure(found.plot())])
+
+
+def rows(evidence: Evidence) -> Section | None:
+    if not evidence.leading:
+        return None
+    values = evidence.shap(evidence.rows[list(evidence.examples)])
+    said = (
+        "Each chart starts from the average prediction and adds each column's share of the difference (its SHAP "
+        "value), ending at the prediction for that row. Orange pushes it up and blue pulls it down."
+    )
+    figures = [
+        Figure(
+            finish(
+                values.plot_waterfall(k, max_features=6),
+                f"{why} (row {evidence.positions[row] + 1:,})",
+                _verdict(evidence, row),
+            )
+        )
+        for k, (row, why) in enumerate(evidence.examples.items())
+    ]
+    return Section("A few rows explained", [said], list(figures))
+
+
+def _verdict(evidence: Evidence, row: int) -> str:
+    outcome, prediction, truth = evidence.outcome, evidence.predictions[row], evidence.truth[row : row + 1]
+    if outcome.classes is None:
+        undo = outcome.inverse or np.asarray
+        said, actual = f"Predicted {outcome.name} {number(undo(np.array([prediction]))[0])}", number(undo(truth)[0])
+    else:
+        code = int(prediction.argmax()) if len(outcome.classes) > 2 else outcome.positive or 0
+        said = f"Chance of “{level_text(outcome.classes[code])[:20]}” {percent(prediction[code])}"
+        actual = f"“{level_text(outcome.classes[int(truth[0])])[:20]}”"
+    return said if evidence.findings.metrics is None else f"{said}; actually {actual}"
+
+
+def small_tree(evidence: Evidence) -> Section | None:
+    if evidence.findings.metrics is None or not evidence.leading:
+        return None
+    table, outcome = evidence.findings.table, evidence.outcome
+    table = table.sample(_ROWS_FOR_THE_TREE, seed=evidence.findings.seed) if len(table) > _ROWS_FOR_THE_TREE else table
+    columns = dict.fromkeys([*evidence.leading[:20], *outcome.expression.columns])
+    tree = (TreeRegressor if outcome.classes is None else TreeClassifier)(
+        formula=f"{outcome.expression.text} ~ .", max_depth=3, max_leaf_nodes=6, min_samples_leaf=0.02
+    ).fit({name: table[name] for name in columns})
+    fit = percent(max(0.0, tree.score(table)))
+    does = f"accounts for {fit} of the variation" if outcome.classes is None else f"is right {fit} of the time"
+    said = (
+        f"This is not the model, but a sketch of {counted(tree.n_rows_, 'row')} that can be followed by hand. "
+        f"On those rows it {does}. Start at the top; the last line of a box is what it predicts for its rows."
+    )
+    return Section("A small tree", [said], [Figure(tree.plot(), wide=True)])

@@ -1,0 +1,64 @@
+"""What a report is about: a model, the rows that judge it, and how it was chosen."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.models.base import Model
+
+
+@dataclass(frozen=True)
+class Selection:
+    """How the model came to be chosen."""
+
+    leaderboard: pl.DataFrame
+    chosen: str
+    n_train: int
+    split: str
+    """How the test rows were picked, as in "the test rows are ..."."""
+    folds: str
+    notes: list[str]
+    """Candidates that were skipped or that failed, and what tuning found."""
+
+
+@dataclass(frozen=True)
+class Latest:
+    """The chosen model's scores when it learns from earlier rows only."""
+
+    column: str
+    since: str
+    n_rows: int
+    metrics: pl.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`model` is explained on `rows`, which it was not fitted to. `table` is all that the user gave."""
+
+    model: Model
+    table: pl.DataFrame
+    rows: pl.DataFrame
+    positions: NDArray[np.intp]
+    """Where each of `rows` stands in the user's table."""
+    source: str
+    command: str
+    seed: int
+    weights: NDArray[np.float64] | None = None
+    metrics: pl.DataFrame | None = None
+    """None where the rows have no outcome."""
+    baseline: pl.DataFrame | None = None
+    selection: Selection | None = None
+    latest: Latest | None = None
+    cautions: list[str] = field(default_factory=list)
+
+    @property
+    def rows_name(self) -> str:
+        return "test rows" if self.selection else "rows"
+
+
+def estimates(metrics: pl.DataFrame | None) -> dict[str, Any]:
+    """`evaluate`'s table as a dict from a metric's name to its value."""
+    return {} if metrics is None else dict(metrics.select("metric", "estimate").rows())

@@ -1,0 +1,130 @@
+"""The sections of a report about the data, the choice of model and its scores."""
+
+import platform
+from importlib.metadata import version
+
+import polars as pl
+
+from yanagi import __version__
+from yanagi.errors import counted
+from yanagi.explain.performance import performance_plots
+from yanagi.models.linear_model import LinearModel
+from yanagi.models.text_table import p_value_text
+from yanagi.plots.performance import leaderboard
+from yanagi.report.evidence import Evidence
+from yanagi.report.page import Figure, Section, Table
+from yanagi.report.summary import in_original_units
+from yanagi.report.wording import METRICS, leading_metric, number, score, score_rows, values_text
+
+_MOST_COLUMNS = 40
+_KINDS = {"category": "category", "ordered": "ordered", "boolean": "yes or no", "datetime": "date and time"}
+
+
+def data(evidence: Evidence) -> Section:
+    seen, findings = evidence.exploration, evidence.findings
+    scored, table = findings.metrics is not None, seen.table
+    rows = [
+        [name, _KINDS.get(kind, kind), values_text(seen.schema[name]), f"{distinct:,}", f"{gaps:,}" if gaps else "–"]
+        + [f"{association:.2f}"] * scored
+        for name, kind, gaps, distinct, association in table[:_MOST_COLUMNS].rows()
+    ]
+    caption = "Association is how closely a column alone follows the outcome, from 0 (not at all) to 1. " * scored
+    caption += f"The first {_MOST_COLUMNS} of {len(table):,} columns." * (len(table) > _MOST_COLUMNS)
+    headers = ["Column", "Kind", "Values", "Distinct", "Gaps"] + ["Association"] * scored
+    blocks: list[Figure | Table] = [Table(headers, rows, range(3, 6), caption=caption)]
+    said = f"{counted(len(findings.table), 'row')} of {findings.source}, and the columns that the model uses, as read."
+    if scored:
+        plots = seen.outcome_plots()
+        reversing = [effect.column.name for effect in evidence.effects if effect.reverses]
+        leading = [
+            name for name in [*table["column"][:1], *reversing, *table["column"]] if name not in evidence.lookalikes[1:]
+        ]
+        plots += [seen.plot(name) for name in list(dict.fromkeys(leading))[: 4 - len(plots) % 2]]
+        blocks += [Figure(plot) for plot in plots]
+        said += " The charts show the raw data, before any model."
+    return Section("The data", [said], blocks)
+
+
+def comparison(evidence: Evidence) -> Section | None:
+    if (selection := evidence.findings.selection) is None:
+        return None
+    board, metric = selection.leaderboard, leading_metric(evidence.outcome)
+    names = board["model"].to_list()
+    rows = [
+        [name + " (chosen)" * (name == selection.chosen), score(metric, mean), number(error, 2)]
+        for name, mean, error in board.select("model", "mean", "std_error").rows()
+    ]
+    label = f"{METRICS[metric][0]} of {evidence.outcome.label}"
+    caption = "Lower is better. The baseline predicts the same for every row."
+    table = Table(
+        ["Model", METRICS[metric][0], "Std. error"],
+        rows,
+        range(1, 3),
+        names.index(selection.chosen),
+        caption,
+        wide=False,
+    )
+    said = f"Each model was scored on the same {selection.folds}. The test rows played no part in the choice."
+    models = board.filter(pl.col("model") != "baseline")
+    chart = leaderboard(models, label).properties(height=36 * len(models))
+    return Section("Models compared", [said], [table, Figure(chart, " ".join(selection.notes))])
+
+
+def accuracy(evidence: Evidence) -> Section | None:
+    findings, outcome = evidence.findings, evidence.outcome
+    if findings.metrics is None:
+        return None
+    latest = findings.latest
+    rows = score_rows(findings.metrics, findings.baseline, latest.metrics if latest else None)
+    for row, metric in zip(rows, findings.metrics["metric"], strict=True):
+        row.append(METRICS[metric][1])
+    headers = ["Metric", "Model", "Baseline", *["Latest rows"] * bool(latest), "Meaning"]
+    said = [f"Scores for {outcome.label} on the {len(findings.rows):,} {findings.rows_name}."]
+    if findings.selection:
+        said[0] += (
+            f" They are {findings.selection.split}. The model that is tested here learned from the other "
+            f"{findings.selection.n_train:,}; the saved model was then fitted again to all rows."
+        )
+    if original := in_original_units(evidence):
+        said.append(
+            f"In the original units of {outcome.name}, the RMSE is {number(original['rmse'])} and the MAE is "
+            f"{number(original['mae'])}."
+        )
+    caption = "" if findings.weights is None else "The scores are weighted; the charts count rows. "
+    if latest:
+        caption += (
+            f"Latest rows: the {latest.n_rows:,} with {latest.column} from {latest.since}, predicted by the same "
+            "kind of model fitted to the earlier ones only."
+        )
+    plots = performance_plots(outcome, evidence.truth, evidence.predictions).values()
+    table = Table(headers, rows, range(1, len(headers) - 1), caption=caption)
+    return Section("How well it predicts", said, [table, *(Figure(draw()) for draw in plots)])
+
+
+def coefficients(evidence: Evidence) -> Section | None:
+    model, outcome = getattr(evidence.model, "model_", evidence.model), evidence.outcome
+    if not isinstance(model, LinearModel) or getattr(model, "splines", False) or len(outcome.classes or ()) > 2:
+        return None
+    terms = model.tidy()
+    headers, rows = (
+        ["Term", "Estimate"],
+        [[term, number(estimate)] for term, estimate in terms["term", "estimate"].rows()],
+    )
+    if "p_value" in terms.columns and terms["p_value"].count():
+        headers += ["95% interval", "p value"]
+        for row, (low, high, p_value) in zip(rows, terms["conf_low", "conf_high", "p_value"].rows(), strict=True):
+            row += [f"{number(low)} to {number(high)}", p_value_text(p_value)]
+    scale = outcome.label if outcome.classes is None else f"the log odds of “{outcome.positive_class}”"
+    said = f"Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal."
+    caption = f"The first {_MOST_COLUMNS} of {len(rows):,} terms." * (len(rows) > _MOST_COLUMNS)
+    return Section("Coefficients", [said], [Table(headers, rows[:_MOST_COLUMNS], range(1, 4), caption=caption)])
+
+
+def reproduction(evidence: Evidence) -> Section:
+    findings = evidence.findings
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "polars", "numba", "scikit-learn"))
+    said = (
+        f"The same data and this command give the same result. Seed {findings.seed}; yanagi {__version__}, "
+        f"Python {platform.python_version()}, {libraries}."
+    )
+    return Section("Reproducing this", [said], code=findings.command)

@@ -1,0 +1,157 @@
+"""The opening of a report: a few figures, a few plain sentences, and what to be wary of."""
+
+import numpy as np
+from markupsafe import Markup
+
+from yanagi.errors import counted
+from yanagi.report.evidence import Effect, Evidence
+from yanagi.report.findings import estimates
+from yanagi.report.page import Headline
+from yanagi.report.wording import joined, model_name, number, percent, score
+from yanagi.table.values import level_text
+from yanagi.workflow.evaluation import evaluate
+
+
+def bold(text: str) -> Markup:
+    return Markup("<b>{}</b>").format(text)
+
+
+def in_original_units(evidence: Evidence) -> dict[str, float]:
+    """`rmse` and `mae` of a transformed outcome, and its median `relative` error if it is positive; else nothing."""
+    outcome, findings = evidence.outcome, evidence.findings
+    if findings.metrics is None or not outcome.transformed or outcome.inverse is None:
+        return {}
+    found = estimates(evaluate(evidence.model, findings.rows, sample_weight=findings.weights, scale="original"))
+    truth, predictions = outcome.inverse(evidence.truth), outcome.inverse(evidence.predictions)
+    return found | ({"relative": float(np.median(np.abs(predictions / truth - 1)))} if (truth > 0).all() else {})
+
+
+def headlines(evidence: Evidence) -> list[Headline]:
+    findings, outcome = evidence.findings, evidence.outcome
+    ours, baseline, found = estimates(findings.metrics), estimates(findings.baseline), []
+
+    def against_baseline(label: str, metric: str) -> Headline:
+        return Headline(label, score(metric, ours[metric]), f"Baseline: {score(metric, baseline[metric])}")
+
+    if ours and outcome.classes is None:
+        found.append(against_baseline(f"RMSE in {outcome.label}", "rmse"))
+        found.append(Headline("R²", score("r_squared", ours["r_squared"]), "1 is perfect"))
+        if original := in_original_units(evidence):
+            found.append(Headline(f"Average error in {outcome.name}", number(original["mae"]), "In its own units"))
+        else:
+            found.append(against_baseline("Average error (MAE)", "mae"))
+    elif ours:
+        found.append(against_baseline("Accuracy", "accuracy"))
+        found.append(Headline("ROC AUC", score("roc_auc", ours["roc_auc"]), "Guessing gives 0.5"))
+        found.append(against_baseline("Log loss", "log_loss"))
+    if findings.selection:
+        return [*found, Headline("Test rows", f"{len(findings.rows):,}", f"Held out of {len(findings.table):,}")]
+    return [*found, Headline("Rows", f"{len(findings.rows):,}", f"The model learned from {evidence.model.n_rows_:,}")]
+
+
+def sentences(evidence: Evidence) -> list[str]:
+    return list(filter(None, [_what(evidence), _how_well(evidence), _drivers(evidence)]))
+
+
+def _what(evidence: Evidence) -> str:
+    outcome, selection = evidence.outcome, evidence.findings.selection
+    if outcome.classes is None:
+        subject = bold(outcome.label)
+    elif len(outcome.classes) == 2:
+        subject = Markup("whether {} is “{}”").format(
+            bold(outcome.label), level_text(outcome.classes[outcome.positive or 0])
+        )
+    else:
+        subject = Markup("which of {} classes {} falls in").format(len(outcome.classes), bold(outcome.label))
+    n_compared = (
+        0
+        if selection is None
+        else sum(name.split()[0] not in ("baseline", "blend", "tuned") for name in selection.leaderboard["model"])
+    )
+    return Markup("The model predicts {}, from {}. It is {}{}.").format(
+        subject,
+        counted(len(evidence.model.schema_), "column"),
+        bold(model_name(evidence.model)),
+        f", chosen by comparing {n_compared} models" * (n_compared > 1),
+    )
+
+
+def _how_well(evidence: Evidence) -> str:
+    findings, outcome = evidence.findings, evidence.outcome
+    ours, baseline = estimates(findings.metrics), estimates(findings.baseline)
+    if not ours:
+        return f"These rows have no {outcome.name}, so the model is explained here but not scored."
+    rows = f"On {counted(len(findings.rows), 'row')}" + " that it never saw" * bool(findings.selection)
+    if outcome.classes is not None:
+        return Markup(
+            "{}, it picks the right class {} of the time, against {} for always guessing the commonest."
+        ).format(rows, bold(percent(ours["accuracy"])), percent(baseline["accuracy"]))
+    said = Markup("{}, its typical error (RMSE) is {}, against {} for always guessing the average.").format(
+        rows, bold(number(ours["rmse"])), number(baseline["rmse"])
+    )
+    if original := in_original_units(evidence):
+        within = (
+            f", and half of the predictions are within {percent(original['relative'])}"
+            if "relative" in original
+            else ""
+        )
+        said += f" In the units of {outcome.name}, it is off by {number(original['mae'])} on average{within}."
+    elif (ours["r_squared"] or 0) > 0:
+        said += f" It accounts for {percent(ours['r_squared'])} of the variation."
+    return said
+
+
+def _drivers(evidence: Evidence) -> str:
+    if not evidence.leading:
+        return "No column does anything for its predictions."
+    twins = evidence.lookalikes[1:]
+    names = [name for name in evidence.leading if name not in twins][:3]
+    shown = [bold(name) + f" (with {joined(twins)})" * (name in evidence.lookalikes) for name in names]
+    said = Markup("It relies most on {}.").format(Markup(joined(shown)))
+    by_subject: dict[str, list[str]] = {}
+    for effect in evidence.effects:
+        if (effect.trend or effect.column.kind == "category") and effect.column.name in names:
+            by_subject.setdefault(predicted(evidence, effect), []).append(_raising(effect))
+    clauses = [f"the predicted {subject} is higher when {joined(whens)}" for subject, whens in by_subject.items()]
+    return said + f" Other things equal, {'; '.join(clauses)}." if clauses else said
+
+
+def _raising(effect: Effect) -> str:
+    """The way in which a column must change to raise the prediction."""
+    column, rises = effect.column, effect.trend > 0
+    if column.kind == "category":
+        return f"{column.name} is “{column.text(effect.points[effect.estimates.argmax()])}”"
+    end = column.text(np.nanmax(effect.points) if rises else np.nanmin(effect.points))
+    ways = {"number": "higher" if rises else "lower", "ordered": f"nearer {end}", "boolean": end.lower()}
+    return f"{column.name} is {ways.get(column.kind, 'later' if rises else 'earlier')}"
+
+
+def predicted(evidence: Evidence, effect: Effect) -> str:
+    """What an effect is on."""
+    return evidence.outcome.label if effect.class_ is None else f"chance of “{level_text(effect.class_)}”"
+
+
+def reversal(evidence: Evidence, effect: Effect) -> str:
+    return (
+        f"The trend of {effect.column.name} reverses. In the raw data the {predicted(evidence, effect)} is lower when "
+        f"{_raising(effect)}, but with the other columns held fixed it is higher."
+    )
+
+
+def cautions(evidence: Evidence) -> list[str]:
+    said = [*evidence.findings.cautions]
+    if evidence.findings.selection is None and evidence.findings.metrics is not None:
+        said.append("If the model learned from any of these rows, the scores flatter it.")
+    if len(reversed_ := [effect for effect in evidence.effects if effect.reverses]) == 1:
+        said.append(reversal(evidence, reversed_[0]))
+    elif reversed_:
+        said.append(
+            f"The trends of {joined([effect.column.name for effect in reversed_])} reverse: in the raw data each "
+            "points one way, and with the other columns held fixed it points the opposite way."
+        )
+    if evidence.lookalikes:
+        said.append(
+            f"The columns {joined(evidence.lookalikes)} move together, so they share the credit. Read their effects "
+            "as one: changing just one of them describes rows that hardly exist."
+        )
+    return [*said, "Effects are associations in this data, not causes: changing a column may not change the outcome."]

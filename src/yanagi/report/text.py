@@ -1,0 +1,43 @@
+"""The findings in a few lines, for a terminal."""
+
+import textwrap
+
+from yanagi.errors import counted
+from yanagi.report.findings import Findings, Selection
+from yanagi.report.wording import METRICS, leading_metric, model_name, number, score, score_rows, task_name
+from yanagi.terminal import aligned, printable
+
+_WIDTH = 100
+
+
+def findings_text(findings: Findings, selection: Selection) -> str:
+    """What was predicted, the leaderboard, the test scores and the notes."""
+    outcome, metric = findings.model.outcome_, leading_metric(findings.model.outcome_)
+    board = [
+        [name, score(metric, mean), number(error, 2), "<- chosen" * (name == selection.chosen)]
+        for name, mean, error in selection.leaderboard.select("model", "mean", "std_error").rows()
+    ]
+    size = f"{counted(len(findings.model.schema_), 'column')} and {counted(len(findings.table), 'row')}"
+    notes = [_wrapped(note, "  - ") for note in [*findings.cautions, *selection.notes]]
+    parts = [
+        _wrapped(f"Predicting {outcome.label} from {size}: {task_name(outcome)}."),
+        f"Compared on {selection.folds}:\n{aligned(['model', METRICS[metric][0], 'std. error', ''], board, (1, 2))}",
+        _wrapped(f"The model is {model_name(findings.model)}.") + "\n" + scores_text(findings),
+        "\n".join(["Notes:", *notes]) if notes else "",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def scores_text(findings: Findings) -> str:
+    """The model's scores beside the baseline's."""
+    latest = findings.latest
+    rows = score_rows(findings.metrics, findings.baseline, latest.metrics if latest else None)
+    heading = f"Scores for {findings.model.outcome_.label} on {len(findings.rows):,} {findings.rows_name}:"
+    headers = ["metric", "model", "baseline", *["latest rows"] * bool(latest)]
+    return f"{printable(heading)}\n{aligned(headers, rows, (1, 2, 3))}"
+
+
+def _wrapped(text: str, bullet: str = "") -> str:
+    return textwrap.fill(
+        printable(text), _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False
+    )

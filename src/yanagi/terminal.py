@@ -1,0 +1,26 @@
+"""Text and tables for a terminal, in which a user's names and levels stay text."""
+
+import re
+from collections.abc import Container, Sequence
+
+CONTROLS = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+"""What a terminal would obey rather than show."""
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelled out."""
+    return re.sub(CONTROLS, lambda found: ascii(found[0])[1:-1], text)
+
+
+def aligned(headers: Sequence[str], rows: Sequence[Sequence[str]], numeric: Container[int] = ()) -> str:
+    """An indented table. The `numeric` columns are aligned on the right, and wide characters count twice."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell) for cell in row] for row in (headers, *rows) if row]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(cell: str, j: int) -> str:
+        spaces = " " * (widths[j] - cell_len(cell))
+        return spaces + cell if j in numeric else cell + spaces
+
+    return "\n".join("  " + "   ".join(padded(cell, j) for j, cell in enumerate(line)).rstrip() for line in lines)

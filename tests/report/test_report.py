@@ -1,0 +1,134 @@
+import datetime as dt
+import re
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import sync_playwright
+
+import yanagi as yg
+
+ODD = "</script><b>"
+SECTIONS = [
+    "The data",
+    "Models compared",
+    "How well it predicts",
+    "What it relies on",
+    "Effects of the leading columns",
+    "The strongest interaction",
+    "A few rows explained",
+    "A small tree",
+    "Reproducing this",
+]
+# For each chart, its marks of data: those with a size, in the plotting area.
+MARKS = """[...document.querySelectorAll('.picture > svg')].map(svg =>
+    [...svg.querySelectorAll('g.role-mark > *')]
+        .map(mark => mark.getBBox()).filter(box => box.width + box.height).length)"""
+
+
+def awkward(n=400):
+    random = np.random.default_rng(0)
+    x, heat, shop = random.normal(size=n), random.normal(size=n), random.choice([ODD, "髙原", 'a\\"b'], n)
+    table = {
+        ODD: np.where(random.random(n) < 0.05, np.nan, x),
+        "気温（℃）": heat,
+        "mass [kg]": shop,
+        "a.b": [dt.date(2024, 1, 1) + dt.timedelta(k) for k in range(n)],
+        "signal": 2 * x + heat * (1 + 2 * (shop == ODD)) + 0.5 * random.normal(size=n),
+    }
+    return pl.DataFrame(table)
+
+
+def analysis_of(n_classes):
+    table = awkward()
+    cuts = {2: [0], 3: [-1, 1]}.get(n_classes)
+    outcome = table["signal"] if cuts is None else np.array([ODD, "はい", "<i>"])[np.digitize(table["signal"], cuts)]
+    table = table.drop("signal").with_columns(pl.Series("<u>y", outcome))
+    return yg.analyze(table, "<u>y", model="boosting", settings={"n_estimators": 30, "learning_rate": 0.2})
+
+
+@pytest.fixture(scope="module")
+def browser():
+    assert shutil.which("chromium"), "The report is tested in Chromium: install it, as .ci/run does."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), timeout=0)
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens a file, and fails the test on any console error or network request."""
+    page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.set_default_timeout(300_000)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
+    page.route(re.compile("^https?:"), lambda route: route.abort())
+
+    def opening(path):
+        page.goto(path.as_uri())
+        return page
+
+    yield opening
+    page.close()
+    assert faults == []
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "charts"),
+    [
+        (0, ["Actual against predicted", "Residuals"]),
+        (2, ["Confusion matrix", "ROC curve", "Calibration"]),
+        (3, ["Confusion matrix", "ROC curve", "Calibration"]),
+    ],
+)
+def test_every_chart_draws_and_names_stay_text(opened, tmp_path, n_classes, charts):
+    analysis_of(n_classes).save_report(tmp_path / "report.html")
+    page = opened(tmp_path / "report.html")
+    assert [title[2:] for title in page.locator("section h2").all_inner_texts()] == SECTIONS
+    marks, drawn = page.evaluate(MARKS), page.locator(".picture text").all_text_contents()
+    assert len(marks) >= 15 and min(marks) > 0
+    assert {ODD, "気温（℃）", "mass [kg]", "髙原", *charts} <= set(drawn)
+    assert page.inner_text("h1") == "Predicting <u>y" and ODD in page.inner_text("#summary")
+    assert page.locator("script, u, i, b b, :not(#summary p) > b").count() == 0
+    assert not re.search(r"\b(NaN|nan|None|undefined)\b", page.text_content("main"))
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert "not causes" in page.inner_text("#cautions") and "yanagi.analyze(data, target='<u>y'" in page.inner_text(
+        "pre"
+    )
+
+
+def test_a_saved_chart_draws_offline(opened, tmp_path):
+    yg.explore(awkward(), "signal").plot("mass [kg]").save(tmp_path / "chart.html")
+    page = opened(tmp_path / "chart.html")
+    page.wait_for_selector("svg .role-mark")
+    assert ODD in page.locator("svg text").all_text_contents() and page.locator("b").count() == 0
+
+
+def test_a_reversed_trend_is_told_and_a_plain_one_is_not():
+    random = np.random.default_rng(0)
+    size, other = random.normal(size=(2, 600))
+    quality = -size + 0.7 * random.normal(size=600)
+    table = {"size": size, "quality": quality, "other": other, "y": 3 * size + quality + other}
+    report = yg.analyze(table, "y", model="linear").report_html()
+    assert set(re.findall(r"The trend of (\w+) reverses", report)) == {"quality"}
+    assert "do not interact" in report and "Coefficients" in report
+
+
+def test_a_wide_table_with_many_levels_and_classes_stays_small():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(random.normal(size=(3000, 150)))
+    code = random.integers(600, size=3000)
+    table = table.with_columns(code=pl.Series(code).cast(str) + "x" * 200, y=pl.Series(code % 40).cast(str))
+    assert len(yg.analyze(table, "y", model="tree").report_html().encode()) < 2e6
+
+
+def test_performance_plots_take_any_model():
+    from sklearn.linear_model import LogisticRegression
+
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    model, y = LogisticRegression().fit(x, x[:, 0] > 0), x[:, 0] > 0
+    assert "ROC curve" in yg.plot_performance(model, x, y, kind="roc").to_svg()
+    assert "Residuals" in yg.plot_performance(yg.Ridge().fit(x, x[:, 1]), x, x[:, 1]).to_svg()
+    with pytest.raises(yg.YanagiError, match="'confusion'"):
+        yg.plot_performance(model, x, y, kind="residuals")
