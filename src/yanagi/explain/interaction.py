@@ -14,7 +14,7 @@ from yanagi.explain.scale import Scale
 from yanagi.explain.structure import probe_for
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.native.random import seed_from
-from yanagi.progress import steps
+from yanagi.progress import showing, steps
 from yanagi.table.frames import Table
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def h_statistic(
     sample_weight: Any = None,
     max_rows: int | Literal["auto"] | None = "auto",
     random_state: Any = 0,
+    progress: bool = True,
 ) -> Interactions:
     """Rank every pair of `features` by its interaction, to find the pairs that are worth a plot.
 
@@ -92,7 +93,7 @@ def h_statistic(
         list(itertools.combinations(candidates, 2)),
         [],
     )
-    with steps("Interactions", len(pairs)) as advance:
+    with showing(progress), steps("Interactions", len(pairs)) as advance:
         for first, second in pairs:
             joint = _effect(subject, chosen, [first, second])
             strength, whole = size(joint - alone[first] - alone[second]), size(joint)

@@ -15,7 +15,7 @@ from yanagi.metrics import find_metric
 from yanagi.models.ensemble_model import predictions_from
 from yanagi.native.random import seed_from
 from yanagi.native.threads import spans
-from yanagi.progress import steps
+from yanagi.progress import showing, steps
 from yanagi.table.frames import Table, unique_names
 from yanagi.table.schema import Schema
 
@@ -64,6 +64,7 @@ def permutation_importance(
     sample_weight: Any = None,
     max_rows: int | None = None,
     random_state: Any = 0,
+    progress: bool = True,
 ) -> Importance:
     """How much worse a metric gets when each column is shuffled. Use rows that the model was not fitted on.
 
@@ -90,7 +91,7 @@ def permutation_importance(
 
     baseline, rng = score(probe.scores(subject.columns)), np.random.default_rng(seed)
     found = np.empty((len(names), n_repeats))
-    with steps("Permutation importance", found.size) as advance:
+    with showing(progress), steps("Permutation importance", found.size) as advance:
         for first, last in spans(n_repeats, 1 + n_repeats * len(truth) // CELLS_IN_A_BATCH):
             orders = [rng.permutation(len(truth)) for _ in range(first, last)]
             for k, scores in enumerate(probe.shuffled(subject.columns, members, orders)):

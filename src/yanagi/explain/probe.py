@@ -1,21 +1,21 @@
 """The questions that explanations ask of a model, answered in the general way: by predicting made-up rows."""
 
 import itertools
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiWarning
+from yanagi.errors import collected
 from yanagi.models.base import Model
 from yanagi.native.columns import Columns
 from yanagi.native.threads import checkpoint, spans
 from yanagi.table.expression import Expression
 from yanagi.trees.ensemble import Link
 
+Result = TypeVar("Result")
 Floats = NDArray[np.float64]
 Grid = dict[int, Floats]
 """For each column that varies, its encoded value at each point."""
@@ -47,9 +47,9 @@ class Route:
         return frozenset().union(*(self.sources[name] for factor in factors for name in factor.columns))
 
 
-def quietly(step: Callable[[Columns], Columns], columns: Columns) -> Columns:
+def quietly(step: Callable[[Columns], Result], columns: Columns) -> Result:
     """Warnings about made-up rows would only mislead."""
-    with warnings.catch_warnings(action="ignore", category=YanagiWarning):
+    with collected():
         return step(columns)
 
 
@@ -74,8 +74,7 @@ class Probe:
         return self.route(columns) if factors.plain else quietly(factors.evaluate, self.route(columns))
 
     def scores(self, columns: Columns) -> Floats:
-        with warnings.catch_warnings(action="ignore", category=YanagiWarning):
-            return self.model.predict_encoded(self.route(columns)).reshape(columns.n_rows, -1)
+        return quietly(self.model.predict_encoded, self.route(columns)).reshape(columns.n_rows, -1)
 
     def predicts(self, columns: Columns) -> NDArray[np.bool_]:
         """Which rows have a prediction."""

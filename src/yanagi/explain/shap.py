@@ -17,6 +17,7 @@ from yanagi.explain.structure import AverageProbe, probe_for
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
+from yanagi.progress import showing
 from yanagi.table.frames import Table
 from yanagi.table.schema import Schema
 
@@ -154,6 +155,7 @@ def shap_values(
     n_repeats: int = 1,
     max_background: int | None = 100,
     random_state: Any = 0,
+    progress: bool = True,
 ) -> ShapValues:
     """Split each row's prediction into a base value and one part for each column.
 
@@ -172,7 +174,8 @@ def shap_values(
     chosen = Scale.choose(model.outcome_, scale, class_, probe.link)
     if background is not None:
         background = Subject.of(model, Table.of(background), max_rows=max_background, random_state=seed).columns
-    found = _attribute(probe, chosen, columns, background, n_repeats, seed)
+    with showing(progress):
+        found = _attribute(probe, chosen, columns, background, n_repeats, seed)
     if (lost := np.isnan(found.values).any(axis=(1, 2))).any():
         found.values[lost] = np.nan
         warn(f"SHAP values are missing for {counted(int(lost.sum()), 'row')} that the model cannot predict.")

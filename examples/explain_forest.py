@@ -1,0 +1,36 @@
+"""What a forest has learned about the price of diamonds.
+
+Usage: python examples/explain_forest.py [folder for the pictures]
+"""
+
+import sys
+from pathlib import Path
+
+import polars as pl
+
+import yanagi as yg
+from yanagi.plots.performance import truth_against_prediction
+
+folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
+train, test = yg.initial_split(yg.datasets.diamonds(), prop=0.9, strata="price")
+forest = yg.ForestRegressor(formula="log(price) ~ carat + clarity + color + cut", max_features=2, min_samples_split=5)
+forest.fit(train)
+
+importance = yg.permutation_importance(forest, test)
+print(importance)
+shap = yg.shap_values(forest, test.sample(250, seed=0))
+print(shap)
+
+fit = pl.DataFrame({"truth": forest.truth(test), "prediction": forest.predict(test)})
+pictures = {
+    "fit": truth_against_prediction(fit, "log(price)"),
+    "importance": importance.plot(),
+    "dependence": yg.partial_dependence(forest, test, "carat").plot(),
+    "ice": yg.partial_dependence(forest, test, "carat", ice=True, max_rows=1000).plot(),
+    "two-columns": yg.partial_dependence(forest, test, ["carat", "clarity"], max_rows=1000).plot(),
+    "ale": yg.ale(forest, test, "clarity").plot(),
+    "beeswarm": shap.plot(),
+    "waterfall": shap.plot_waterfall(0),
+}
+for name, picture in pictures.items():
+    picture.save(folder / f"forest-{name}.png")
