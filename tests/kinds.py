@@ -20,7 +20,21 @@ MAKERS = {
     "LogisticRegression": lambda: yg.LogisticRegression(formula=CLASSES),
     "Blend": lambda: yg.Blend({"a": yg.Ridge(), "b": yg.TreeRegressor(max_depth=3)}, formula=NUMBER),
     "GaussianProcess": lambda: yg.GaussianProcess(formula=NUMBER),
+    "Workflow": lambda: yg.Workflow(every_step(), yg.Ridge()),
 }
+
+
+def every_step():
+    numbers = yg.Recipe("price ~ . - grade").log("price").date_parts("day").impute(yg.numeric(), indicator=True)
+    levels = numbers.lump("shop", threshold=0.3).ordinal_score("size").target_encode("flag").dummy("shop")
+    return levels.interact("x", "size").drop("count [n]").drop_constant().drop_correlated().normalize(yg.numeric())
+
+
+def without_formula(kind):
+    """The same kind of model, for any table and a `y` beside it."""
+    if kind == "Workflow":
+        return yg.Workflow(yg.Recipe().impute(yg.numeric()).lump(yg.nominal()).dummy(yg.nominal()), yg.Ridge())
+    return MAKERS[kind]().set_params(formula=None)
 
 
 def mixed_table(seed=0, n_rows=80):
@@ -38,7 +52,9 @@ def mixed_table(seed=0, n_rows=80):
     )
     gapped = pl.DataFrame([series.set(pl.Series(random.random(n_rows) < 0.03), None) for series in predictors])
     signal = x + shop + random.normal(size=n_rows)
-    return gapped.with_columns(price=np.exp(signal), grade=np.array(["low", "mid", "top"])[np.digitize(signal, [0.5, 1.5])])
+    return gapped.with_columns(
+        price=np.exp(signal), grade=np.array(["low", "mid", "top"])[np.digitize(signal, [0.5, 1.5])]
+    )
 
 
 def quietly(call, *args):

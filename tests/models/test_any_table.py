@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 
 import yanagi as yg
 from tests.contract import raw
-from tests.kinds import MAKERS
+from tests.kinds import MAKERS, without_formula
 
 pytestmark = pytest.mark.filterwarnings("ignore::yanagi.YanagiWarning")
 
@@ -39,7 +39,7 @@ def random_table(random):
 @pytest.mark.parametrize("kind", MAKERS)
 def test_any_table_survives_and_only_its_content_matters(kind, seed, tmp_path):
     random = np.random.default_rng([seed, *kind.encode()])
-    data, model = random_table(random), MAKERS[kind]().set_params(formula=None)
+    data, model = random_table(random), without_formula(kind)
     y = random.permutation(len(data)) % random.integers(2, 4) if is_classifier(model) else random.normal(size=len(data))
     expected = raw(model.fit(data, y), data)
 

@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import is_classifier
 
 import yanagi as yg
-from tests.kinds import MAKERS, mixed_table, quietly
+from tests.kinds import MAKERS, mixed_table, quietly, without_formula
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the caps need Linux")
 
@@ -56,8 +56,7 @@ def free_text():
     """A dense matrix of its dummies would take 7 GB."""
     x = np.random.default_rng(0).normal(size=30_000)
     data = pl.DataFrame({"x": x, "id": "text " + pl.Series(range(len(x))).cast(pl.String)})
-    for make in MAKERS.values():
-        model = make().set_params(formula=None)
+    for model in map(without_formula, MAKERS):
         try:
             quietly(model.fit, data, np.sin(9 * x) > 0 if is_classifier(model) else x)
         except yg.YanagiError as error:

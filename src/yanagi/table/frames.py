@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, counted, listing
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.native.threads import Threads
+from yanagi.table.forking import check_polars_runs
 from yanagi.table.values import (
     DATED,
     LEVELLED,
@@ -147,6 +148,7 @@ def _recognised(data: Any) -> Any:
 
 def to_series(values: Values, name: str) -> pl.Series:
     """A column as Polars holds it. Ordered levels become an Enum, and other levels keep their own type."""
+    check_polars_runs()
     return _unnamed_series(values).alias(name)
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted, listing, warn
+from yanagi.table.forking import is_forked
 
 Kind = Literal["number", "boolean", "category", "ordered", "date", "datetime"]
 Level = str | int | float | bool
@@ -122,6 +123,8 @@ def _from_numpy(array: NDArray[Any], name: str) -> Values:
 
 def _from_polars(series: pl.Series, name: str) -> Values:
     dtype = series.dtype
+    if is_forked():
+        return _from_polars_cells(series, name)
     if dtype.is_float():
         return _from_numpy(series.to_numpy(), name)
     series = series.alias("")  # Polars would take a name such as `*` for a pattern
@@ -141,6 +144,15 @@ def _from_polars(series: pl.Series, name: str) -> Values:
     if dtype.is_temporal():
         return _from_numpy((series.cast(pl.Duration) if dtype == pl.Time else series).to_numpy(), name)
     return _from_objects(series.to_list(), name)
+
+
+def _from_polars_cells(series: pl.Series, name: str) -> Values:
+    """Slower, but it asks nothing of Polars' threads."""
+    cells = series.to_list()
+    if not isinstance(series.dtype, pl.Enum):
+        return _from_objects(cells, name)
+    codes = {level: code for code, level in enumerate(series.dtype.categories.to_list())}
+    return Values("ordered", np.array([codes.get(cell, -1) for cell in cells], np.int32), tuple(codes), declared=True)
 
 
 def _codes(series: pl.Series) -> NDArray[Any]:

@@ -22,6 +22,7 @@ import polars as pl
 
 from yanagi.errors import YanagiError, listing
 from yanagi.table.files.options import ReadOptions, option
+from yanagi.table.forking import check_polars_runs
 
 _PACKINGS: dict[bytes, tuple[str, Callable[..., Any]]] = {
     b"\x1f\x8b": ("gzip", gzip.open),
@@ -61,6 +62,7 @@ class Source:
 @contextmanager
 def opened(given: Any, options: ReadOptions) -> Iterator[Source]:
     """Open a path, "-" for standard input, or a stream. A library's failure to read it becomes a YanagiError."""
+    check_polars_runs()
     is_path = isinstance(given, str | os.PathLike)
     if not is_path and not hasattr(given, "read"):
         raise YanagiError(f"Expected a file's path, '-' or an open file; got a {type(given).__name__}.")
