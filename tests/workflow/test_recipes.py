@@ -1,5 +1,6 @@
 import datetime as dt
 import pickle
+import random
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from xgboost import XGBRegressor
 
 import yanagi as yg
 from tests.contract import ModelContract, messages
+from tests.storage.damage import damaged, load_and_use, pack, unpack
 
 GRADE = pl.Enum(["low", "mid", "high"])
 
@@ -197,6 +199,12 @@ def test_a_workflow_saves_and_loads(mixed, tmp_path):
         assert copy.recipe == flow.recipe
         assert copy.recipe_.tidy().equals(flow.recipe_.tidy())
         assert np.array_equal(copy.fit(mixed).predict(mixed), flow.predict(mixed))
+
+
+def test_a_damaged_file_gives_a_yanagi_error_and_never_a_crash(mixed, tmp_path):
+    yg.Workflow(every_step(), yg.Ridge()).fit(mixed).save(path := tmp_path / "model.yanagi")
+    tree, members, below = *unpack(path), random.Random(0).randrange
+    assert [load_and_use(pack(path, *damaged(tree, members, below)), mixed[:9]) for _ in range(100)].count(False) > 20
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ def test_the_plots_draw_every_point(homes):
         (search.plot(), 12, "lsqr"),
         (search[1].plot(), 9, "r_squared"),
         (comparison.plot(), 3, "a.b [c]"),
-        (comparison.plot_differences(), 3, "&lt;/svg&gt;"),
+        (comparison.plot_differences(), 1, "&lt;/svg&gt;"),
     ]:
         svg = plot.to_svg()
         marks = [part.partition("</g>")[0] for part in svg.split('class="mark-symbol role-mark')[1:]]

@@ -35,7 +35,7 @@ def paired_differences(table: pl.DataFrame, reference: str) -> Plot:
     """Each `model`'s `difference` with `conf_low` and `conf_high`, in the table's order."""
     title = f"{table['metric'][0]} less that of {reference}"
     base = alt.Chart(table.select("model", "difference", "conf_low", "conf_high")).encode(
-        alt.Y("model:N", title=None, sort=None)
+        alt.Y("model:N", title=None, sort=table["model"].to_list())
     )
     zero = alt.Chart(pl.DataFrame({"difference": [0.0]})).mark_rule(strokeDash=[4, 3]).encode(x="difference:Q")
     bars = base.mark_rule(color=PRIMARY, strokeWidth=1.5).encode(x="conf_low:Q", x2="conf_high:Q")
@@ -51,14 +51,16 @@ def search_results(scores: pl.DataFrame, settings: pl.DataFrame, metric: str) ->
     color = (
         alt.Color("standing:N", title=None)
         .scale(domain=shown, range=[standings[s] for s in shown])
-        .legend(orient="bottom")
+        .legend(orient="bottom", symbolOpacity=1)
     )
+    best = alt.Chart(scores.head(1).select("mean")).mark_rule(color=ACCENT, strokeDash=[4, 3], opacity=0.6)
     panels = []
     for k, name in enumerate(names):
         table = _with_band(scores, "standing").with_columns(setting=settings[name]).drop_nulls("setting").reverse()
         base = alt.Chart(table).encode(_setting_axis(table["setting"], name))
         y = alt.Y("mean:Q", title=None if k % 2 else metric).scale(zero=False)
         layers = [
+            best.encode(y),
             base.mark_rule(opacity=0.45).encode(alt.Y("low:Q"), alt.Y2("high:Q"), color),
             base.mark_circle(size=55, opacity=1).encode(y, color),
         ]
@@ -67,7 +69,7 @@ def search_results(scores: pl.DataFrame, settings: pl.DataFrame, metric: str) ->
         size = {"width": 360, "height": 240} if len(names) == 1 else {"width": 185, "height": 140}
         panels.append(alt.layer(*layers).encode(y=y).properties(**size))
     chart = alt.concat(*panels, columns=2).resolve_scale(y="shared")
-    return finish(chart, "Settings searched", "Mean over the folds, with one standard error")
+    return finish(chart, "Settings searched", "Mean over the folds, with one standard error; the best is dashed")
 
 
 def _setting_axis(values: pl.Series, name: str) -> alt.X:
@@ -77,7 +79,7 @@ def _setting_axis(values: pl.Series, name: str) -> alt.X:
     ticks: dict[str, Any] = {"tickMinStep": 1} if values.dtype.is_integer() else {}
     if values.n_unique() <= 6:
         ticks["values"] = values.unique().sort().to_list()
-    x = alt.X("setting:Q", title=name).axis(format="~g", grid=False, labelOverlap=True, **ticks)
+    x = alt.X("setting:Q", title=name).axis(format=".6~g", grid=False, labelOverlap=True, **ticks)
     return (
         x.scale(type="log", nice=False, padding=12)
         if 0 < 12 * low <= high

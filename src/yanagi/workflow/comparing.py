@@ -106,11 +106,17 @@ class Comparison:
         return leaderboard(table, f"{table['metric'][0]} of {self.scoring.outcome.label}")
 
     def plot_differences(self, reference: str | None = None, metric: str | None = None) -> "Plot":
-        """Each model's paired difference from `reference`, by default the best, with its 95% interval."""
+        """Each model's paired difference from `reference`, by default the best, with its 95% interval.
+
+        The baseline, whose distance would hide the others', is drawn only where there is nothing else.
+        """
         from yanagi.plots.resampling import paired_differences
 
         table = self.differences(reference, metric)
-        return paired_differences(table, table["model"][0] if reference is None else reference)
+        reference = table["model"][0] if reference is None else reference
+        others = table.filter(pl.col("model") != reference)
+        rivals = others.filter(pl.col("model") != "baseline")
+        return paired_differences(next(each for each in (rivals, others, table) if len(each)), reference)
 
     def __repr__(self) -> str:
         with pl.Config(tbl_cols=-1, tbl_rows=50, float_precision=4):

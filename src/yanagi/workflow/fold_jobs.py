@@ -22,6 +22,7 @@ from yanagi.table.matching import Matcher
 from yanagi.table.outcome import Outcome
 from yanagi.table.training import Prepared
 from yanagi.workflow.evaluation import gaps_in, predictions_of
+from yanagi.workflow.nesting import as_each, covering
 from yanagi.workflow.partition import Fold, Rows
 
 job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
@@ -29,8 +30,9 @@ job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", defa
 
 
 class FoldJob(NamedTuple):
-    candidate: int
-    model: Model
+    candidates: tuple[int, ...]
+    models: tuple[Model, ...]
+    """Several only if they are one family, which a single fit serves."""
     preparation: int
     """Candidates with the same number have the same formula and recipe, so they share a prepared fold."""
     fold: int
@@ -38,7 +40,7 @@ class FoldJob(NamedTuple):
 
 
 class FoldFit(NamedTuple):
-    """What a job gives back. Without `predictions` it failed, or was skipped after a failure on another fold."""
+    """What a job gives back for a candidate. Without `predictions`, it failed on this fold or an earlier one."""
 
     predictions: NDArray[np.float64] | None = None
     seconds: float = 0.0
@@ -100,40 +102,44 @@ class FoldedTable:
         with collected() as warnings:
             beside = {"groups": part(self.groups), "time": part(self.time)}
             prepared = model.prepare(part(self.data), part(self.y), part(self.sample_weight), **beside)
-        # Messages then give a row's number in the user's table.
-        prepared = replace(prepared, training=replace(prepared.training, rows=fold.analysis))
         return _Ready(prepared, part(self.data, fold.assessment), time.perf_counter() - start, warnings)
 
 
-def fit_fold(table: FoldedTable, job: FoldJob) -> FoldFit:
+def fit_fold(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
     """Fit on the fold's analysis rows and predict its assessment rows. A failure is a result like any other."""
     try:
-        if job.candidate in table.scratch.failed:
-            return FoldFit()
+        if table.scratch.failed.issuperset(job.candidates):
+            return [FoldFit()] * len(job.candidates)
         with blas_threads(thread_count()):
             return _fit_and_predict(table, job)
     except Exception as failure:
-        table.scratch.failed.add(job.candidate)
-        return FoldFit(failure=failure)
+        table.scratch.failed.update(job.candidates)
+        return [FoldFit(failure=failure)] * len(job.candidates)
     finally:
         if advance := job_done.get():
-            advance(1)
+            advance(len(job.candidates))
 
 
-def _fit_and_predict(table: FoldedTable, job: FoldJob) -> FoldFit:
-    model, fold = clone(job.model), table.folds[job.fold]
+def _fit_and_predict(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
+    alone, fold = len(job.models) == 1, table.folds[job.fold]
+    model = clone(job.models[0]) if alone else covering(job.models)
     ready = table.scratch.once((job.preparation, job.fold), lambda: table.prepare(model, fold), table.folds_kept)
-    prepared = ready.prepared
-    if prepared.outcome.transformed and not job.keep_model:  # spares the fit its residuals, which only undoing needs
-        prepared = replace(prepared, outcome=Outcome(Expression.column(prepared.outcome.label)))
+    prepared = ready.prepared if job.keep_model else _for_scoring(ready.prepared, fold, len(table.data))
     with collected() as warnings:
         start = time.perf_counter()
         model.fit_prepared(prepared)
-        seconds = ready.seconds + time.perf_counter() - start
-        predictions = _aligned(predictions_of(model, ready.assessment), model.outcome_, table.outcome)
-    if gaps_in(predictions).all():
+        seconds = (ready.seconds + time.perf_counter() - start) / len(job.models)
+        made = [predictions_of(each, ready.assessment) for each in ([model] if alone else as_each(model, job.models))]
+    if gaps_in(made[0]).all():
         raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
-    return FoldFit(predictions, seconds, (*ready.warnings, *warnings), model if job.keep_model else None)
+    said, kept = (*ready.warnings, *warnings), model if job.keep_model else None
+    return [FoldFit(_aligned(each, model.outcome_, table.outcome), seconds, said, kept) for each in made]
+
+
+def _for_scoring(prepared: Prepared, fold: Fold, n_rows: int) -> Prepared:
+    """Messages give row numbers in the user's table, and no residuals are computed for undoing a transform."""
+    outcome = replace(prepared.outcome, expression=Expression.column(prepared.outcome.label))
+    return Prepared(prepared.factors, outcome, replace(prepared.training, rows=fold.analysis, n_table_rows=n_rows))
 
 
 def _aligned(predictions: NDArray[np.float64], of_fold: Outcome, whole: Outcome) -> NDArray[np.float64]:

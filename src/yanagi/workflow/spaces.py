@@ -106,9 +106,11 @@ def usual_space(model: Any, n_rows: int) -> dict[str, Any]:
         case "Forest":
             return {"max_features": (0.1, 1.0), "min_samples_leaf": (1, min(largest_leaf, 20), "log")}
         case "Boosting":
+            fixed = isinstance(model.n_estimators, int) and model.n_estimators > 0
+            slowest = min(max(4 / model.n_estimators, 0.01), 0.15) if fixed else 0.02  # few rounds need large steps
             return {
                 "max_leaf_nodes": (4, min(max(n_rows // 20, 8), 255), "log"),
-                "learning_rate": (0.02, 0.3, "log"),
+                "learning_rate": (slowest, 0.3, "log"),
                 "min_samples_leaf": (1, largest_leaf, "log"),
                 "l2_regularization": (0.01, 30.0, "log"),
                 "subsample": (0.5, 1.0),

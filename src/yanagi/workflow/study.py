@@ -31,6 +31,8 @@ class Candidate:
     name: str
     model: Model | None
     """None for one that could not be made."""
+    family: str | None = None
+    """Candidates of one family and preparation share their fits."""
     preparation: int = 0
     fits: dict[int, FoldFit] = field(default_factory=dict)
     failure: Exception | None = None
@@ -163,26 +165,28 @@ class Study:
         self, candidates: Sequence[Candidate], folds: Sequence[int], advance: Any, keep_models: bool = False
     ) -> None:
         """Fit candidates on some folds. Jobs that share a prepared fold are neighbours, so few are held at once."""
-        wanted = set(candidates)
+        wanted, families = set(candidates), dict[tuple[int, Any], dict[int, Model]]()
+        for number, each in enumerate(self.candidates):
+            if each in wanted and each.model is not None and each.failure is None:
+                families.setdefault((each.preparation, each.family or number), {})[number] = each.model
         jobs = [
-            FoldJob(number, each.model, each.preparation, fold, keep_models)
+            FoldJob(tuple(members), tuple(members.values()), preparation, fold, keep_models)
             for fold in folds
-            for number, each in enumerate(self.candidates)
-            if each in wanted and each.model is not None and each.failure is None
+            for (preparation, _), members in sorted(families.items(), key=lambda item: item[0][0])
         ]
-        jobs.sort(key=lambda job: (job.fold, job.preparation))
-        advance(len(candidates) * len(folds) - len(jobs))
+        advance(len(candidates) * len(folds) - sum(len(job.candidates) for job in jobs))
         token = job_done.set(advance)
         try:
-            fits = self._executor.map(functools.partial(fit_fold, self.table), jobs)
+            results = self._executor.map(functools.partial(fit_fold, self.table), jobs)
         finally:
             job_done.reset(token)
-        for job, fit in zip(jobs, fits, strict=True):
-            candidate = self.candidates[job.candidate]
-            if fit.predictions is not None:
-                candidate.fits[job.fold] = fit
-            elif fit.failure is not None and candidate.failure is None:
-                candidate.failure, candidate.failed_fold = fit.failure, job.fold
+        for job, fits in zip(jobs, results, strict=True):
+            for number, fit in zip(job.candidates, fits, strict=True):
+                candidate = self.candidates[number]
+                if fit.predictions is not None:
+                    candidate.fits[job.fold] = fit
+                elif fit.failure is not None and candidate.failure is None:
+                    candidate.failure, candidate.failed_fold = fit.failure, job.fold
 
     def require_survivor(self) -> None:
         """Raise the first failure if there is nothing else."""

@@ -28,6 +28,13 @@ class _BakedTraining(Training):
     inner: Prepared
     """The baked rows, ready for the model."""
 
+    @property
+    def numbered(self) -> Prepared:
+        """`inner`, with its rows' positions in the user's table."""
+        return replace(
+            self.inner, training=replace(self.inner.training, rows=self.rows, n_table_rows=self.n_table_rows)
+        )
+
 
 class Workflow(Model):
     """A recipe and a model, ours or scikit-learn's, that together are a model of the user's original columns.
@@ -90,16 +97,12 @@ class Workflow(Model):
             weights = np.full(len(values), training.weight_scale)
         inner = model.prepare(baked, values, weights, groups=training.groups, time=training.time)
         label = f"normalize({outcome.label})" if baker.outcome_scaling else outcome.label
-        inner = replace(
-            inner,
-            outcome=replace(outcome, expression=Expression.column(label)),
-            training=replace(inner.training, rows=training.rows),
-        )
+        inner = replace(inner, outcome=replace(outcome, expression=Expression.column(label)))
         return replace(outer, training=_BakedTraining(**vars(training), baker=baker, inner=inner))
 
     def _fit(self, training: Training) -> None:
         assert isinstance(training, _BakedTraining)
-        self._join(training.baker, adapted(self.model).fit_prepared(training.inner))
+        self._join(training.baker, adapted(self.model).fit_prepared(training.numbered))
 
     def _join(self, baker: Baker, model: Model) -> None:
         self.model_, self.recipe_ = model, PreparedRecipe(self.recipe, self.factors_, self.outcome_, baker)
@@ -110,7 +113,7 @@ class Workflow(Model):
 
     def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
         assert isinstance(training, _BakedTraining)
-        residuals, weights = self.model_._residuals(training.inner.training)
+        residuals, weights = self.model_._residuals(training.numbered.training)
         return residuals * (training.baker.outcome_scaling or (0, 1))[1], weights
 
     def _baked(self, columns: Columns) -> Baked:
