@@ -6,8 +6,8 @@ from numbers import Integral
 from typing import Any
 
 from yanagi.errors import YanagiError, check_choice, check_number
-from yanagi.models.class_weights import class_weights
 from yanagi.models.ensemble_model import EnsembleModel
+from yanagi.models.tree_settings import class_weights, columns_to_try
 from yanagi.table.training import Training
 from yanagi.trees.cart.grower import limits_of
 from yanagi.trees.cart.objective import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA, Objective
@@ -52,7 +52,7 @@ class CartModel(EnsembleModel):
         if not callable(self.criterion):
             names = CLASSIFICATION_CRITERIA if training.n_classes else REGRESSION_CRITERIA
             check_choice("criterion, unless it is a function,", self.criterion, names)
-        by_class = class_weights(self.class_weight, self.outcome_, training)
+        by_class = class_weights(self.class_weight, self.outcome_.labels, training)
         return Objective.of_outcome(training.outcome, self.criterion, training.weights, training.n_classes, by_class)
 
     def _limits(self, training: Training, objective: Objective, share_drawn: float = 1) -> Limits:
@@ -62,11 +62,11 @@ class CartModel(EnsembleModel):
         check_number("min_weight_fraction_leaf", self.min_weight_fraction_leaf, at_least=0, at_most=0.5)
         check_number("min_impurity_decrease", self.min_impurity_decrease, at_least=0)
         check_number("ccp_alpha", self.ccp_alpha, at_least=0)
-        size, mass = objective.samples["size"].sum(), objective.samples["mass"].sum() * share_drawn
+        size, mass = objective.weights["size"].sum(), objective.weights["mass"].sum() * share_drawn
         to_split = count_or_share("min_samples_split", self.min_samples_split, size, at_least=2)
         in_leaf = count_or_share("min_samples_leaf", self.min_samples_leaf, size)
         n_columns = training.features.n_columns
-        n_drawn = self._columns_drawn(n_columns)
+        n_drawn = columns_to_try(self.max_features, n_columns)
         return limits_of(
             n_drawn,
             max_depth=self.max_depth,
@@ -77,13 +77,3 @@ class CartModel(EnsembleModel):
             min_gain=self.min_impurity_decrease * mass * (1 - 1e-9) or -math.inf,
             shuffles=n_drawn < n_columns,
         )
-
-    def _columns_drawn(self, n_columns: int) -> int:
-        if self.max_features is None:
-            return n_columns
-        if isinstance(self.max_features, str):
-            check_choice("max_features, unless it is a number,", self.max_features, ("sqrt", "log2", None))
-            wanted = math.sqrt(n_columns) if self.max_features == "sqrt" else math.log2(n_columns or 1)
-        else:
-            wanted = count_or_share("max_features", self.max_features, n_columns)
-        return min(max(1, int(wanted)), n_columns)

@@ -31,6 +31,8 @@ class _Forest(CartModel):
     max_bins: int | None
     oob_score: bool
     oob_importance: bool
+    _keeps_sizes = False
+    """Whether to fill `node_size_`, by which a search cuts one deep forest into several shallower ones."""
 
     def _fit(self, training: Training) -> None:
         check_number("n_estimators", self.n_estimators, at_least=1, whole=True)
@@ -49,11 +51,14 @@ class _Forest(CartModel):
             ccp_alpha=self.ccp_alpha,
             votes_out_of_bag=bool(self.oob_score and n_draws),
             measures_rises=self.oob_importance,
+            keeps_sizes=self._keeps_sizes,
             n_jobs=self.n_jobs,
         )
         self.ensemble_ = forest.ensemble
         if forest.out_of_bag is not None:
             self._assess(forest.out_of_bag, training, objective)
+        if forest.sizes is not None:
+            self.node_size_ = forest.sizes
         if forest.rises is not None:
             self.oob_rises_ = forest.rises
 
@@ -75,7 +80,7 @@ class _Forest(CartModel):
         voted = ~np.isnan(scores[:, 0])
         predictions = self.from_scores(scores)
         predictions[~voted] = np.nan
-        self.oob_prediction_ = predictions
+        self.oob_prediction_ = training.in_table_order(predictions)
         self.oob_score_ = self.oob_loss_ = np.nan
         if voted.any():
             truth, weights = training.outcome[voted], None if training.weights is None else training.weights[voted]
@@ -171,7 +176,8 @@ class ForestRegressor(Regressor, _Forest):
     def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
         if not hasattr(self, "oob_prediction_"):
             return super()._residuals(training)
-        return training.outcome - self.oob_prediction_, training.weights
+        rows = slice(None) if training.rows is None else training.rows
+        return training.outcome - self.oob_prediction_[rows], training.weights
 
     def predict_quantiles(self, data: Any, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> NDArray[np.float64]:
         """Quantiles of the outcome for each row: (rows, quantiles), or (rows,) for a single one.

@@ -22,6 +22,7 @@ def by_type(default: Callable[..., Any]) -> Any:
     def choose(*arguments: Any) -> Callable[..., Any]:
         return bodies.get(arguments[0].instance_class, default)
 
-    overload(default, jit_options=jit_options(inline=True), strict=False)(choose)
+    options: Any = jit_options(inline=True)
+    overload(default, jit_options=options, strict=False)(choose)
     default.register = register  # type: ignore[attr-defined]
     return default

@@ -1,4 +1,4 @@
-"""Instructions on several numbers at once, for loops that are too short for the compiler to vectorise."""
+"""Instructions for loops that are too short for the compiler's own ways of making them fast."""
 
 from typing import Any
 
@@ -7,8 +7,6 @@ from numba import types
 
 from yanagi.native.intrinsics import element_pointer, intrinsic
 
-BLOCK = 32
-"""The keys that `count_below` compares at once."""
 _QUAD = ir.VectorType(ir.DoubleType(), 4)
 
 
@@ -43,16 +41,45 @@ def add_quad(_: Any, target: Any, index: Any, source: Any, source_index: Any) ->
 
 
 @intrinsic
-def count_below(_: Any, keys: Any, start: Any, key: Any) -> Any:
-    """How many of the int32 `keys[start:start + BLOCK]` are below `key`."""
+def count_true(_: Any, condition: Any) -> Any:
+    """How many of a vector's truth values hold, of fewer than 64."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        shape = ir.VectorType(ir.IntType(32), BLOCK)
-        address = builder.bitcast(element_pointer(context, builder, signature, args), shape.as_pointer())
-        single = builder.insert_element(shape(None), args[2], ir.IntType(32)(0))
-        below = builder.icmp_signed(
-            "<", builder.load(address, align=4), builder.shuffle_vector(single, single, shape(None))
-        )
-        return builder.zext(builder.ctpop(builder.bitcast(below, ir.IntType(BLOCK))), ir.IntType(64))
+        return builder.zext(builder.ctpop(builder.bitcast(args[0], ir.IntType(condition.count))), ir.IntType(64))
 
-    return types.uint64(keys, start, types.int32), emit
+    return types.uint64(condition), emit
+
+
+@intrinsic
+def quotient(_: Any, dividend: Any, divisor: Any) -> Any:
+    """Of two vectors of floats."""
+    return dividend(dividend, divisor), lambda context, builder, signature, args: builder.fdiv(*args)
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    """The largest in a vector of floats without NaN, whose length is a power of two."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values, count = args[0], vector.count
+        while count := count // 2:
+            lanes = ir.VectorType(ir.IntType(32), count)
+            low, high = (builder.shuffle_vector(values, values, lanes([*range(at, at + count)])) for at in (0, count))
+            values = builder.select(builder.fcmp_ordered(">", low, high), low, high)
+        return builder.extract_element(values, ir.IntType(32)(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def keep_rolled(_: Any) -> Any:
+    """Stops the enclosing loop from being unrolled or vectorised, and compiles to nothing.
+
+    Those make one loop into several, and where it runs only a few times each of their exits is mispredicted.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=("convergent", "nounwind", "readnone"))
+
+    return types.void(), emit

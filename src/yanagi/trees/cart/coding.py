@@ -12,6 +12,8 @@ from yanagi.trees.binning import learn_bins, midpoints, sample_rows
 from yanagi.trees.cart.records import COLUMN, Codes
 
 _OVERHANG = 3  # kernels read four bytes at a code of any width
+_SPARSE = 64  # when a node holds fewer than one row in this many, each cell of a column costs a cache line
+_LONGEST_ROW = 512  # bytes
 
 
 class CodedTable:
@@ -40,8 +42,14 @@ class CodedTable:
         described["address"] = self.matrix.ctypes.data + np.arange(self.n_columns) * self.n_rows * self.matrix.itemsize
         described["gap"], described["marks"] = gaps, np.cumsum(gaps) - gaps
         described["is_category"] = np.asarray(n_levels) > 0
+        described["is_plain"] = ~described["is_category"] & (self.matrix.max(axis=1) < gaps)
         marks = np.concatenate([np.empty(0), *(marks for marks, _ in coded)])
-        self.codes = Codes(described, marks, self.matrix.itemsize, max_bins is None)
+        width, self._by_row = self.matrix.itemsize, self.matrix
+        sparse_rows = self.n_rows // _SPARSE if self.n_columns * width <= _LONGEST_ROW else 0
+        if sparse_rows:
+            self._by_row = _padded((self.n_rows, self.n_columns), self.matrix.dtype)
+            self._by_row[:] = self.matrix.T
+        self.codes = Codes(described, marks, width, max_bins is None, self._by_row.ctypes.data, sparse_rows)
         self._replacement = self.matrix[:0]
         self.most_levels = int(gaps[described["is_category"]].max(initial=-1)) + 1
 

@@ -11,6 +11,8 @@ from yanagi.native.jit import U, subroutine
 from yanagi.trees.cart.records import Lineup, Totals
 
 NO_SCORE = -1  # the bits of a NaN, and less than those of any score
+TIE = 2.0**-42
+"""Scores this close are equal and the earlier cut wins, so the order in which rows were summed decides nothing."""
 
 
 class Summary(NamedTuple):
@@ -21,6 +23,11 @@ class Summary(NamedTuple):
     ceiling: float  # the score of a cut that none can beat
     unit: float
     weight: float
+
+
+@subroutine(inline=True)
+def tie_margin(score: float, summary: Summary) -> float:
+    return TIE * (score + abs(summary.impurity))
 
 
 @by_type

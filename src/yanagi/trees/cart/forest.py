@@ -22,6 +22,7 @@ class Forest(NamedTuple):
     ensemble: TreeEnsemble
     out_of_bag: NDArray[np.float64] | None  # (rows, width); NaN for a row that every tree drew
     rises: NDArray[np.float64] | None  # (trees, columns): in a tree's out-of-bag loss when the column is shuffled
+    sizes: NDArray[np.float64] | None  # each node's, as the size limits count it
 
 
 def grow_forest(
@@ -35,6 +36,7 @@ def grow_forest(
     ccp_alpha: float = 0,
     votes_out_of_bag: bool = True,
     measures_rises: bool = False,
+    keeps_sizes: bool = False,
     n_jobs: int | None = None,
 ) -> Forest:
     """Each tree draws `n_draws` rows with replacement, or takes all."""
@@ -42,6 +44,7 @@ def grow_forest(
     store = TreeStore(table, n_trees, objective.width, 1 / n_trees)
     sums, votes = np.zeros((table.n_rows, objective.width)), np.zeros(table.n_rows)
     rises = np.empty((n_trees if measures_rises else 0, table.n_columns))
+    sizes: list[NDArray[np.float64]] = []
     idle: list[Grower] = []
     grown: dict[int, Grower] = {}
     lock, n_stored = threading.Lock(), 0
@@ -63,6 +66,8 @@ def grow_forest(
                 store.add(ready.sprout)
                 if votes_out_of_bag:
                     _add_votes(ready.out_of_bag, ready.leaves, ready.sprout.values, sums, votes)
+                if keeps_sizes:
+                    sizes.append(ready.nodes["size"].copy())
                 idle.append(ready)
                 n_stored += 1
         advance(1)
@@ -70,7 +75,9 @@ def grow_forest(
     with steps("Growing trees", n_trees) as advance:
         Threads(n_jobs).map(grow_one, range(n_trees))
     out_of_bag = sums / np.where(votes, votes, np.nan)[:, None] if votes_out_of_bag else None
-    return Forest(store.ensemble(), out_of_bag, rises if measures_rises else None)
+    return Forest(
+        store.ensemble(), out_of_bag, rises if measures_rises else None, np.concatenate(sizes) if sizes else None
+    )
 
 
 def _rises(grower: Grower, objective: Objective, seed: int) -> NDArray[np.float64]:

@@ -6,19 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.jit import U, kernel
-from yanagi.native.lanes import BLOCK
 from yanagi.native.random import random_below
 from yanagi.native.threads import checkpoint
+from yanagi.native.vectors import aligned_zeros
 from yanagi.trees.cart.coding import CodedTable
+from yanagi.trees.cart.few import FEW
 from yanagi.trees.cart.growth import grow
-from yanagi.trees.cart.lineup import MOST_POOLS, TAG_ROOM
+from yanagi.trees.cart.lineup import BLOCK, MOST_POOLS, TAG_ROOM
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.pruning import prune
 from yanagi.trees.cart.records import CELL, NODE, PROGRESS, Limits, Lineup, Sprout
 from yanagi.trees.cart.routing import route
 
 _ROUNDING = 1 - 1e-12  # a sum of weights that should equal a limit meets it
-_CACHE_LINE = 64
 
 
 def limits_of(
@@ -52,26 +52,27 @@ class Grower:
         self.table, n_rows, n_levels = table, table.n_rows, table.most_levels
         n_keys = n_rows + 2 * BLOCK
         self._lineup = Lineup(
-            members=_cells(n_rows),
+            members=aligned_zeros((n_rows,), CELL),
             keys=np.zeros(n_keys, np.int32),
-            cells=_cells(n_keys),
+            cells=aligned_zeros((n_keys,), CELL),
             cell_keys=np.empty(n_keys, np.int32),
             order=np.empty(n_keys, np.int32),
-            scores=np.empty(n_keys),
-            pools=_cells(max(min(MOST_POOLS, 6 * n_rows), n_levels)),
+            scores=aligned_zeros((n_keys + 4 * FEW,), np.float64),
+            pools=aligned_zeros((max(min(MOST_POOLS, 6 * n_rows), n_levels),), CELL),
             words=np.empty(2 * n_rows, np.int64),
             tags=np.empty(TAG_ROOM, np.int32),
             ranked=np.empty(n_levels + 1, np.int32),
         )
         self.sprout = Sprout(
-            nodes=np.empty(2 * n_rows, NODE),
+            nodes=np.zeros(2 * n_rows, NODE),
             values=np.empty((2 * n_rows, width)),
             levels=np.empty(16 * (n_levels + 1), np.int32),
-            rows=np.empty(n_rows, np.uint32),
-            spare_rows=np.empty(n_rows + 1, np.uint32),
-            draws=np.empty(n_rows, np.int32),
+            rows=np.empty(n_keys, np.uint32),
+            spare_rows=np.empty(n_keys, np.uint32),
+            draws=np.empty(n_rows, np.uint8),
+            unseen=np.empty(n_keys, np.int32),
             waiting=np.empty(n_rows, np.int32),
-            column_order=np.empty(table.n_columns, np.int32),
+            column_order=np.arange(table.n_columns + 16, dtype=np.int32)[: table.n_columns],
             in_set=np.zeros(n_levels, np.uint8),
             progress=np.zeros(4, PROGRESS)[:1],  # padded, so that threads share no cache line
         )
@@ -86,7 +87,7 @@ class Grower:
     def grow(
         self, objective: Objective, limits: Limits, seed: int, rows: int | Any = slice(None), ccp_alpha: float = 0
     ) -> None:
-        """`rows` selects the rows to grow on, or is how many to draw with replacement."""
+        """`rows` selects the rows to grow on, or is how many to draw with replacement, up to as many as there are."""
         sprout, n_draws = self.sprout, rows if isinstance(rows, int) else 0
         sprout.draws[:] = 0
         if not n_draws:
@@ -95,7 +96,7 @@ class Grower:
         self.out_of_bag = self._left_out[:n_left_out]
         criterion, caller = objective.compiled(self._lineup)
         while True:
-            complete = grow(criterion, self.table.codes, objective.samples, limits, self._lineup, self.sprout, seed)
+            complete = grow(criterion, self.table.codes, objective.samples, limits, self._lineup, self.sprout)
             if caller and caller.failure:
                 raise caller.failure
             if complete:
@@ -112,12 +113,6 @@ class Grower:
         route((table or self.table).codes, self.sprout, rows, self.leaves)
 
 
-def _cells(count: int) -> NDArray[Any]:
-    """Zeroed cells, of which none straddles two cache lines."""
-    raw = np.zeros(count * CELL.itemsize + _CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % _CACHE_LINE :][: count * CELL.itemsize].view(CELL)
-
-
 @kernel
 def _plant(sprout: Sprout, row_order: NDArray[np.uint32], n_draws: int, seed: int, left_out: NDArray[np.uint32]) -> int:
     """Draw the rows and start a root that holds them. Returns how many were left out."""
@@ -128,9 +123,8 @@ def _plant(sprout: Sprout, row_order: NDArray[np.uint32], n_draws: int, seed: in
         sprout.rows[n_in] = left_out[n_out] = row = row_order[k]
         n_in += U(draws[row] > 0)
         n_out += U(draws[row] == 0)
-    for k in range(U(len(sprout.column_order))):
-        sprout.column_order[k] = k
     root, progress = sprout.nodes[0], sprout.progress[0]
-    root.begin, root.end, root.depth = 0, n_in, 0
-    progress.n_nodes, progress.n_assessed, progress.n_waiting, progress.n_pooled = 1, 0, 0, 0
+    root.begin, root.end, root.depth, root.seed = 0, n_in, 0, seed
+    progress.n_nodes, progress.n_waiting, progress.n_pooled, progress.n_unseen = 1, 0, 0, 1
+    sprout.unseen[0] = 0
     return n_out

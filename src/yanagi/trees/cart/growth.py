@@ -6,77 +6,90 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.jit import U, kernel, subroutine
+from yanagi.native.lanes import keep_rolled
+from yanagi.native.random import random_bits
 from yanagi.trees.cart.absolute import AbsoluteError
 from yanagi.trees.cart.classes import ClassImpurity
-from yanagi.trees.cart.criterion import origin_at, summarise
+from yanagi.trees.cart.criterion import TIE, origin_at, summarise
 from yanagi.trees.cart.custom import CalledBack
+from yanagi.trees.cart.lineup import place_of_column
 from yanagi.trees.cart.moments import Moments
-from yanagi.trees.cart.records import GAPS_UNSEEN, Codes, Limits, Lineup, Sprout, Totals
+from yanagi.trees.cart.records import GAPS_UNSEEN, Codes, Limits, Lineup, Samples, Sprout, Totals
 from yanagi.trees.cart.routing import partition
-from yanagi.trees.cart.search import TIE, find_split, left_is_heavier
+from yanagi.trees.cart.search import find_split, left_is_heavier
 
 Criterion = Moments | ClassImpurity | AbsoluteError | CalledBack
 _MOST_EFFORT = 20_000_000  # cells between two returns to Python, which looks for Ctrl-C
 
 
 @kernel
-def grow(
-    criterion: Criterion, codes: Codes, samples: NDArray[Any], limits: Limits, lineup: Lineup, sprout: Sprout, seed: int
-) -> bool:
+def grow(criterion: Criterion, codes: Codes, samples: Samples, limits: Limits, lineup: Lineup, sprout: Sprout) -> bool:
     """Grow for a while, or until the pool of levels needs more room. Returns whether the tree is complete."""
     nodes, waiting, progress, effort = sprout.nodes, sprout.waiting, sprout.progress[0], np.int64(0)
     while effort < _MOST_EFFORT and progress.n_pooled + len(lineup.ranked) <= len(sprout.levels):
-        if progress.n_assessed == progress.n_nodes:
-            if progress.n_waiting == 0 or progress.n_nodes == 2 * limits.max_leaves - 1:
-                _settle_gaps(nodes, progress.n_nodes)
-                return True
+        if progress.n_unseen:
+            progress.n_unseen -= 1
+            index = sprout.unseen[U(progress.n_unseen)]
+            node = nodes[U(index)]
+            count = U(node.end) - U(node.begin)
+            totals = _gather_members(criterion, samples, sprout, U(node.begin), count, lineup.members)
+            summary = summarise(criterion, lineup.members, count, totals, sprout.values, U(index))
+            node.left, node.weight, node.size = 0, summary.weight, totals.size
+            node.impurity = summary.impurity * summary.unit
+            parent = nodes[U(progress.last_split)]
+            if parent.left == index and parent.gaps == GAPS_UNSEEN and index:
+                parent.gaps = left_is_heavier(node.weight, parent.weight - node.weight)
+            if (
+                count == 1
+                or totals.squares == 0
+                or totals.size < limits.min_split_size
+                or node.depth >= limits.max_depth
+            ):
+                continue
+            effort += np.int64(count) * limits.max_features
+            score = find_split(criterion, codes, limits, lineup, sprout, U(index), totals, summary)
+            node.gain = max(score - summary.base, 0.0) * summary.unit
+            if score < 0 or node.gain - TIE * score <= limits.min_gain:
+                continue
+            if codes.columns[U(node.feature)].is_category:
+                progress.n_pooled = node.high
+            else:
+                _place_threshold(codes, node)
+            if limits.max_leaves:
+                _queue_by_gain(nodes, waiting, progress, index, node.gain - TIE * score)
+                continue
+        elif progress.n_waiting and progress.n_nodes < 2 * limits.max_leaves - 1:
             progress.n_waiting -= 1
-            node = nodes[U(waiting[U(progress.n_waiting)])]
-            node.left = progress.n_nodes
-            progress.n_nodes += 2
-            partition(codes, sprout, node, node.low)
-            nodes[U(node.left)].depth = nodes[U(node.left + 1)].depth = node.depth + 1
-
-        index = U(progress.n_assessed)
-        progress.n_assessed += 1
-        node = nodes[index]
-        count = U(node.end) - U(node.begin)
-        totals = _gather_members(criterion, samples, sprout, U(node.begin), count, lineup.members)
-        summary = summarise(criterion, lineup.members, count, totals, sprout.values, index)
-        node.left, node.weight, node.size = 0, summary.weight, totals.size
-        node.impurity = summary.impurity * summary.unit
-        if totals.squares == 0 or totals.size < limits.min_split_size or node.depth >= limits.max_depth:
-            continue
-        effort += np.int64(count) * limits.max_features
-        score = find_split(criterion, codes, limits, lineup, sprout, index, totals, summary, seed)
-        node.gain = max(score - summary.base, 0.0) * summary.unit
-        if score < 0 or node.gain - TIE * score <= limits.min_gain:
-            continue
-        if codes.columns[U(node.feature)].is_category:
-            progress.n_pooled = node.high
+            index = waiting[U(progress.n_waiting)]
+            node = nodes[U(index)]
         else:
-            _place_threshold(codes, node)
-        place = U(progress.n_waiting)
-        while limits.max_leaves and place and nodes[U(waiting[place - U(1)])].gain >= node.gain - TIE * score:
-            waiting[place] = waiting[place - U(1)]
-            place -= U(1)
-        waiting[place] = index
-        progress.n_waiting += 1
+            return True
+        node.left, progress.last_split = progress.n_nodes, index
+        progress.n_nodes += 2
+        address, stride = place_of_column(codes, node.feature, U(node.end) - U(node.begin))
+        partition(address, stride, codes, sprout, node, node.low)
+        for side in range(1, -1, -1):
+            child = nodes[U(node.left + side)]
+            child.depth, child.seed = node.depth + 1, random_bits(~node.seed, side)
+            sprout.unseen[U(progress.n_unseen)] = node.left + side
+            progress.n_unseen += 1
     return False
 
 
 @subroutine(inline=True)
 def _gather_members(
-    criterion: Criterion, samples: NDArray[Any], sprout: Sprout, begin: Any, count: Any, members: NDArray[Any]
+    criterion: Criterion, samples: Samples, sprout: Sprout, begin: Any, count: Any, members: NDArray[Any]
 ) -> Totals:
-    rows, draws = sprout.rows, sprout.draws
-    origin = origin_at(criterion, samples[rows[begin]].target)
+    rows, draws, (targets, weights) = sprout.rows, sprout.draws, samples
+    origin, step = origin_at(criterion, targets[rows[begin]]), U(len(weights) > 1)
     pull, mass, size, squares = 0.0, 0.0, 0.0, 0.0
     for k in range(count):
-        sample, times, member = samples[rows[begin + k]], np.float64(draws[rows[begin + k]]), members[k]
-        distance = sample.target - origin
-        own_pull, own_mass, own_size = sample.pull * times * distance, sample.mass * times, sample.size
-        member.pull, member.mass, member.size, member.target = own_pull, own_mass, own_size, sample.target
+        keep_rolled()
+        row, member = U(rows[begin + k]), members[k]
+        target, weight, times = targets[row], weights[row * step], np.float64(draws[row])
+        distance = target - origin
+        own_pull, own_mass, own_size = weight.pull * times * distance, weight.mass * times, weight.size
+        member.pull, member.mass, member.size, member.target = own_pull, own_mass, own_size, target
         pull, mass, size, squares = pull + own_pull, mass + own_mass, size + own_size, squares + own_pull * distance
     return Totals(origin, pull, mass, size, squares)
 
@@ -94,8 +107,10 @@ def _place_threshold(codes: Codes, node: Any) -> None:
 
 
 @subroutine
-def _settle_gaps(nodes: NDArray[Any], count: int) -> None:
-    for index in range(U(count)):
-        node = nodes[index]
-        heavier = left_is_heavier(nodes[U(node.left)].weight, nodes[U(min(node.left + 1, count - 1))].weight)
-        node.gaps = heavier if node.gaps == GAPS_UNSEEN else node.gaps
+def _queue_by_gain(nodes: NDArray[Any], waiting: NDArray[np.int32], progress: Any, index: int, gain: float) -> None:
+    place = U(progress.n_waiting)
+    while place and nodes[U(waiting[place - U(1)])].gain >= gain:
+        waiting[place] = waiting[place - U(1)]
+        place -= U(1)
+    waiting[place] = index
+    progress.n_waiting += 1

@@ -21,7 +21,7 @@ def common_class(values: NDArray[np.float64], node: Any, place: int) -> int:
     for _ in range(place + 1):
         previous, share = chosen, -1.0
         for kind in range(values.shape[1]):
-            own = np.float32(values[node, kind])  # so that rounding in the sums decides no tie
+            own = np.float64(np.float32(values[node, kind]))  # so that rounding in the sums decides no tie
             if own > share and (own < ceiling or (own == ceiling and kind > previous)):
                 chosen, share = kind, own
         ceiling = share

@@ -7,32 +7,47 @@ from numpy.typing import NDArray
 
 from yanagi.native.addresses import load_word
 from yanagi.native.jit import U, subroutine
-from yanagi.native.lanes import BLOCK, add_quad, copy_quad, count_below
-from yanagi.trees.cart.records import Lineup
+from yanagi.native.lanes import add_quad, copy_quad, count_true, keep_rolled
+from yanagi.native.vectors import store, vector_loader, where
+from yanagi.trees.cart.records import Codes, Lineup
 
 MOST_POOLS = 1 << 15
+FEWEST_POOLED = 24  # rows
+BLOCK = 32
+"""The keys that are compared at once."""
 _TAG_BITS = 6  # a member's number within two blocks
+_NUMBERS = np.arange(2 * BLOCK, dtype=np.int32)
 _DIGIT_BITS = 11
 TAG_ROOM = 1 << _DIGIT_BITS
+_load_block = vector_loader(BLOCK)
 
 
 @subroutine(inline=True)
-def read_code(address: int, width: int, row: Any) -> int:
+def place_of_column(codes: Codes, column: int, count: Any) -> tuple[int, int]:
+    """The address and stride at which a node of `count` rows reads a column."""
+    if count < codes.sparse_rows:
+        return codes.by_row + column * codes.width, len(codes.columns) * codes.width
+    return codes.columns[U(column)].address, codes.width
+
+
+@subroutine(inline=True)
+def read_code(address: int, stride: int, width: int, row: Any) -> int:
     """One cell of a coded column."""
-    return load_word(address + np.int64(row) * width) & ((1 << 8 * width) - 1)
+    return load_word(address + np.int64(row) * stride) & ((1 << 8 * width) - 1)
 
 
 @subroutine(inline=True)
 def gather_keys(
-    address: int, width: int, rows: NDArray[np.uint32], begin: Any, count: Any, keys: NDArray[np.int32]
-) -> tuple[int, int]:
+    address: int, stride: int, width: int, rows: NDArray[np.uint32], begin: Any, count: Any, keys: NDArray[np.int32]
+) -> tuple[Any, Any]:
     """Fetch the rows' codes in one column, and return the lowest and the highest."""
-    low, high = 1 << 32, 0
+    low, high = np.inf, 0.0  # as floats, or they are compiled to branches
     for k in range(count):
-        code = read_code(address, width, rows[begin + k])
-        keys[k] = code
-        low, high = min(low, code), max(high, code)
-    return low, high
+        keep_rolled()
+        keys[k] = code = read_code(address, stride, width, rows[begin + k])
+        number = np.float64(code)
+        low, high = low if low < number else number, high if high > number else number
+    return np.int64(low), np.int64(high)
 
 
 @subroutine
@@ -43,22 +58,42 @@ def move_gaps_first(keys: NDArray[np.int32], count: Any, gap: int, first: int) -
 
 
 @subroutine(inline=True)
-def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int) -> Any:
-    """Fill `cells` and `cell_keys` from `members` and `keys`, and return how many cells there are.
+def pool_codes(
+    address: int,
+    stride: int,
+    width: int,
+    rows: NDArray[np.uint32],
+    begin: Any,
+    count: Any,
+    lineup: Lineup,
+    n_kinds: int,
+) -> None:
+    """Add each member to the pool of its code and kind. With one kind all are alike; otherwise it is the target."""
+    members, pools = lineup.members, lineup.pools
+    for k in range(count):
+        kind = np.int64(members[k].target) if n_kinds > 1 else 0
+        add_quad(pools, read_code(address, stride, width, rows[begin + k]) * n_kinds + kind, members, k)
 
-    Members of one key and one kind may be pooled into a cell. With one kind all are alike, with several
-    the target tells the kind, and with none they are never pooled.
+
+@subroutine(inline=True)
+def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int, pooled: bool) -> Any:
+    """Fill `cells` and `cell_keys`, from `pools` or else from `members` and `keys`, and count the cells.
+
+    Members of one key and kind may be pooled into a cell, unless there are no kinds.
     """
     members, keys, cells, cell_keys, order, _, pools, words, tags, _ = lineup
-    n_pools = (high - low + 1) * n_kinds
     few = count <= 2 * BLOCK and high - low < 1 << (31 - _TAG_BITS)
-    if 0 < n_pools <= min(MOST_POOLS, np.int64(count) * (1 if few else 6)):
-        for k in range(count):
+    if pooled or 0 < (high - low + 1) * n_kinds <= min(
+        MOST_POOLS, np.int64(count) * (6 if not few else count >= FEWEST_POOLED)
+    ):
+        for k in range(U(0) if pooled else count):
+            keep_rolled()
             kind = np.int64(members[k].target) if n_kinds > 1 else 0
             add_quad(pools, (keys[k] - low) * n_kinds + kind, members, k)
         n_cells, at = U(0), U(0)
         for key in range(low, high + 1):
             for kind in range(n_kinds):
+                keep_rolled()
                 copy_quad(cells, n_cells, pools, at)
                 if n_kinds > 1:
                     cells[n_cells].target = kind
@@ -69,18 +104,31 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int) -> An
                 at += U(1)
         return n_cells
     if few:
-        # A member's place is the number of keys below its own, which takes no branch to mispredict.
-        for k in range(U(BLOCK if count <= BLOCK else 2 * BLOCK)):
-            tags[k] = (keys[k] - low) << _TAG_BITS | np.int64(k) if np.int32(k) < np.int32(count) else 2**31 - 1
+        # A member's place is known from the number of keys above its own, which takes no branch to mispredict.
+        first_block = _tagged(keys, 0, count, low, tags)
+        second_block = _tagged(keys, BLOCK, count, low, tags) if count > BLOCK else first_block
         for k in range(count):
-            place = count_below(tags, 0, tags[k])
+            keep_rolled()
+            place = count_true(first_block > tags[k])
             if count > BLOCK:
-                place += count_below(tags, BLOCK, tags[k])
+                place += count_true(second_block > tags[k])
+            place = count - U(1) - place
             copy_quad(cells, place, members, k)
-            cell_keys[place], order[place] = keys[k], k
+            cell_keys[place] = keys[k]
+            if n_kinds == 0:
+                order[place] = k
     else:
         _radix_sort(members, keys, count, low, high, cells, cell_keys, order, words, tags)
     return count
+
+
+@subroutine(inline=True)
+def _tagged(keys: NDArray[np.int32], start: int, count: Any, low: int, tags: NDArray[np.int32]) -> Any:
+    """A block of keys, each made distinct by its member's number, with -1 beyond the last. Also kept in `tags`."""
+    numbers = _load_block(_NUMBERS, start)
+    block = where(numbers > count - U(1), -1, (_load_block(keys, start) - low) * (1 << _TAG_BITS) + numbers)
+    store(tags, start, block)
+    return block
 
 
 @subroutine

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.intrinsics import float_from_bits
+from yanagi.native.lanes import keep_rolled
 from yanagi.trees.cart.criterion import NO_SCORE, Summary, counted_bits, origin_at, pooled_kinds, score_cuts, summarise
 from yanagi.trees.cart.records import Lineup, Totals
 
@@ -52,6 +53,7 @@ def _score_cuts(
     cells, keys, scores = lineup.cells, lineup.cell_keys, lineup.scores
     pull, mass, both_masses, best = 0.0, criterion.l2, totals.mass + 2 * criterion.l2, NO_SCORE
     for k in range(stop):
+        keep_rolled()
         pull += cells[k].pull
         mass += cells[k].mass
         if k >= first:

@@ -13,7 +13,7 @@ from yanagi.trees.cart.classes import ClassImpurity, information_table
 from yanagi.trees.cart.custom import ImpurityCaller
 from yanagi.trees.cart.growth import Criterion
 from yanagi.trees.cart.moments import SQUARED_ERROR, TWO_CLASS_GINI, Moments
-from yanagi.trees.cart.records import CELL, Lineup
+from yanagi.trees.cart.records import WEIGHTS, Lineup, Samples
 
 REGRESSION_CRITERIA = ("squared_error", "absolute_error")
 CLASSIFICATION_CRITERIA = ("gini", "entropy", "log_loss")
@@ -23,7 +23,7 @@ CLASSIFICATION_CRITERIA = ("gini", "entropy", "log_loss")
 class Objective:
     """`n_classes` is 0 for a numeric outcome. Of two classes, a tree holds only the second's probability."""
 
-    samples: NDArray[Any]  # CELL for each row
+    samples: Samples
     criterion: str | Callable[..., float] | Moments
     n_classes: int = 0
 
@@ -36,20 +36,26 @@ class Objective:
         class_weights: NDArray[np.float64] | None = None,
     ) -> "Objective":
         """Numbers or class codes. `weights` count toward the size limits, and `class_weights` do not."""
-        samples = np.empty(len(outcome), CELL)
-        samples["target"], samples["size"] = outcome, 1 if weights is None else weights
-        samples["pull"] = samples["mass"] = samples["size"] * (1 if class_weights is None else class_weights[outcome])
-        return Objective(samples, criterion, n_classes)
+        size = 1.0 if weights is None else weights
+        mass = size if class_weights is None else size * class_weights[outcome]
+        return Objective(_samples(outcome, mass, mass, size), criterion, n_classes)
 
     @staticmethod
     def of_gradients(
         gradients: NDArray[Any], hessians: NDArray[Any] | float, weights: NDArray[np.float64] | None, l2: float
     ) -> "Objective":
         """The second-order objective of boosting. Gradients and hessians come unweighted."""
-        samples = np.empty(len(gradients), CELL)
-        samples["pull"] = samples["size"] = 1 if weights is None else weights
-        samples["target"], samples["mass"] = -gradients, samples["size"] * hessians
-        return Objective(samples, Moments(0.5, float(l2), False))
+        size = 1.0 if weights is None else weights
+        return Objective(_samples(-gradients, size, size * hessians, size), Moments(0.5, float(l2), False))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.samples.targets)
+
+    @property
+    def weights(self) -> NDArray[Any]:
+        """WEIGHTS for each row."""
+        return np.broadcast_to(self.samples.weights, self.n_rows)
 
     @property
     def width(self) -> int:
@@ -60,21 +66,21 @@ class Objective:
     def row_order(self) -> NDArray[np.uint32]:
         """The order in which the criterion needs a node's rows."""
         if self.criterion == "absolute_error":
-            return np.argsort(self.samples["target"], kind="stable").astype(np.uint32)
-        return np.arange(len(self.samples), dtype=np.uint32)
+            return np.argsort(self.samples.targets, kind="stable").astype(np.uint32)
+        return np.arange(self.n_rows, dtype=np.uint32)
 
     @cached_property
     def _information(self) -> NDArray[np.float64]:
-        return information_table(0 if self.criterion == "gini" else len(self.samples))
+        return information_table(0 if self.criterion == "gini" else self.n_rows)
 
     def loss(self, rows: NDArray[Any], values: NDArray[np.float64]) -> float:
         """The mean squared error or the error rate of (rows, width) values, under the rows' own weights."""
-        targets = self.samples["target"][rows]
+        targets = self.samples.targets[rows]
         if not self.n_classes:
             losses = (values[:, 0] - targets) ** 2
         else:
             losses = (values.argmax(axis=1) if self.width > 1 else values[:, 0] > 0.5) != targets
-        return float(np.average(losses, weights=self.samples["size"][rows]))
+        return float(np.average(losses, weights=self.weights["size"][rows]))
 
     def compiled(self, lineup: Lineup) -> tuple[Criterion, ImpurityCaller | None]:
         """The criterion for one thread, with its own room to work in, and the caller of a user's function."""
@@ -86,8 +92,14 @@ class Objective:
         if self.criterion == "squared_error":
             return SQUARED_ERROR, None
         if self.criterion == "absolute_error":
-            return AbsoluteError(*np.empty((2, len(self.samples) + 2), np.uint32)), None
+            return AbsoluteError(*np.empty((2, self.n_rows + 2), np.uint32)), None
         if self.criterion == "gini" and self.n_classes <= 2:
             return TWO_CLASS_GINI, None
         room = np.empty((2, self.n_classes + 16))[:, : self.n_classes]  # padded, so that threads share no cache line
         return ClassImpurity(self.criterion != "gini", self._information, room[0], room[1]), None
+
+
+def _samples(targets: NDArray[Any], pull: Any, mass: Any, size: Any) -> Samples:
+    weights = np.empty(np.size(mass), WEIGHTS)
+    weights["pull"], weights["mass"], weights["size"] = pull, mass, size
+    return Samples(np.array(targets, np.float64), weights)

@@ -10,11 +10,18 @@ CELL = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8"), ("target", "f8"
 
 `pull` is the weighted distance of the target from the node's origin, and `mass` is the weight that it is
 divided by: for boosting, minus the gradient and the hessian. `size` is what counts toward the size limits.
-In the table of samples, which has no origin yet, `pull` holds only the weight.
 """
 
-COLUMN = np.dtype([("address", "i8"), ("marks", "i8"), ("gap", "i4"), ("is_category", "?")], align=True)
-"""Where a column's codes and marks begin, and the code of its gaps, which is its highest."""
+WEIGHTS = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8")], align=True)
+"""A row's mass and size, and what its distance from the origin is multiplied by to give its pull."""
+
+COLUMN = np.dtype(
+    [("address", "i8"), ("marks", "i8"), ("gap", "i4"), ("is_category", "?"), ("is_plain", "?")], align=True
+)
+"""Where a column's codes and marks begin, and the code of its gaps, which is its highest.
+
+A plain column is numbers without gaps.
+"""
 
 NODE = np.dtype(
     [
@@ -24,8 +31,9 @@ NODE = np.dtype(
         ("end", "u4"),
         ("depth", "i4"),
         ("gaps", "i4"),
-        ("low", "i8"),  # the last code on the left and the first on the right, or a span of the pool of levels
-        ("high", "i8"),
+        ("seed", "u8"),  # follows from the path to the node, so a tree under tighter limits is a cut of this one
+        ("low", "i4"),  # the last code on the left and the first on the right, or a span of the pool of levels
+        ("high", "i4"),
         ("threshold", "f8"),
         ("gain", "f8"),
         ("weight", "f8"),
@@ -36,7 +44,9 @@ NODE = np.dtype(
 )
 GAPS_RIGHT, GAPS_LEFT, GAPS_UNSEEN = 0, 1, 2
 
-PROGRESS = np.dtype([("n_nodes", "i8"), ("n_assessed", "i8"), ("n_waiting", "i8"), ("n_pooled", "i8")], align=True)
+PROGRESS = np.dtype(
+    [(name, "i8") for name in ("n_nodes", "n_waiting", "n_pooled", "n_unseen", "last_split", "n_drawn")], align=True
+)
 
 
 class Codes(NamedTuple):
@@ -46,13 +56,22 @@ class Codes(NamedTuple):
     marks: NDArray[np.float64]  # each code's level or value, or its upper edge if the table is not exact
     width: int  # of a code, in bytes
     exact: bool
+    by_row: int  # the address of a copy in which each row's codes lie together
+    sparse_rows: int  # a node with fewer rows reads that copy
+
+
+class Samples(NamedTuple):
+    """What a tree is fitted to."""
+
+    targets: NDArray[np.float64]
+    weights: NDArray[Any]  # WEIGHTS for each row, or just one for all, which spares the cache
 
 
 class Limits(NamedTuple):
     """When a node stays a leaf. Sizes are sums of the rows' weights."""
 
     max_depth: int
-    max_leaves: int  # 0 for any number, grown depth first; otherwise the best split is made first
+    max_leaves: int  # 0 for any number; otherwise the best split is made first
     min_split_size: float
     min_leaf_size: float
     min_leaf_mass: float
@@ -78,7 +97,7 @@ class Lineup(NamedTuple):
     keys: NDArray[np.int32]  # each member's code
     cells: NDArray[Any]  # CELL, in the order of the keys
     cell_keys: NDArray[np.int32]
-    order: NDArray[np.int32]  # each cell's member, unless members were pooled
+    order: NDArray[np.int32]  # each cell's member, for a criterion that never pools them
     scores: NDArray[np.float64]  # of the cut after each cell
     pools: NDArray[Any]  # CELL, all zero between uses
     words: NDArray[np.int64]  # room for sorting
@@ -94,8 +113,9 @@ class Sprout(NamedTuple):
     levels: NDArray[np.int32]  # the codes in all category splits
     rows: NDArray[np.uint32]
     spare_rows: NDArray[np.uint32]
-    draws: NDArray[np.int32]  # how often each row of the table was drawn
-    waiting: NDArray[np.int32]  # nodes whose split is found but not made, the next one last
+    draws: NDArray[np.uint8]  # how often each row of the table was drawn
+    unseen: NDArray[np.int32]  # nodes that are yet to be assessed, the next one last
+    waiting: NDArray[np.int32]  # when growing best first, nodes whose split is yet to be made, the best last
     column_order: NDArray[np.int32]
     in_set: NDArray[np.uint8]  # for each code, all zero between uses
     progress: NDArray[Any]  # one PROGRESS

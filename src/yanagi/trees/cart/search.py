@@ -6,14 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.jit import U, subroutine
-from yanagi.native.random import random_below
-from yanagi.trees.cart.criterion import Summary, pooled_kinds, score_cuts
+from yanagi.trees.cart.criterion import TIE, Summary, pooled_kinds, score_cuts, tie_margin
+from yanagi.trees.cart.draws import drawn_column, put_columns_back
+from yanagi.trees.cart.few import best_of_few
 from yanagi.trees.cart.levels import MOST_ORDERS, common_class, rank_levels
-from yanagi.trees.cart.lineup import gather_keys, line_up, move_gaps_first
+from yanagi.trees.cart.lineup import (
+    FEWEST_POOLED,
+    MOST_POOLS,
+    gather_keys,
+    line_up,
+    move_gaps_first,
+    place_of_column,
+    pool_codes,
+)
 from yanagi.trees.cart.records import GAPS_LEFT, GAPS_RIGHT, GAPS_UNSEEN, Codes, Limits, Lineup, Sprout, Totals
 
-TIE = 2.0**-42
-"""Scores this close are equal and the earlier cut wins, so the order in which rows were summed decides nothing."""
 _LEAST_SHARE = 2.0**-44  # of a node's mass; a lighter side would be lost in the rounding of the sums
 
 
@@ -27,40 +34,55 @@ def find_split(
     index: Any,
     totals: Totals,
     summary: Summary,
-    seed: int,
 ) -> float:
     """Record the best cut in the node and return its score, or -1 if no cut is allowed.
 
     A column that is constant in the node uses up a draw, but drawing goes on until one column varies.
     """
-    node, order, keys, cell_keys = sprout.nodes[index], sprout.column_order, lineup.keys, lineup.cell_keys
-    count, width = U(node.end) - U(node.begin), sprout.values.shape[1]
+    node, keys, cell_keys = sprout.nodes[index], lineup.keys, lineup.cell_keys
+    count, width, n_kinds = U(node.end) - U(node.begin), sprout.values.shape[1], pooled_kinds(criterion)
     least_mass = max(limits.min_leaf_mass, _LEAST_SHARE * totals.mass, 1e-300)
-    best, to_beat, varied = -1.0, -1.0, False
-    for draw in range(len(order)):
+    most_pools = min(np.int64(count), MOST_POOLS) if count >= FEWEST_POOLED else 0
+    shortcut = best_of_few(criterion, codes, limits, lineup, sprout, node, totals, summary, least_mass)
+    best, to_beat, varied = -1.0, -1.0, shortcut.score >= 0
+    for draw in range(shortcut.draw if shortcut.all_plain else 0, len(codes.columns)):
         if (draw >= limits.max_features and varied) or to_beat >= summary.ceiling:
             break
-        if limits.shuffles:
-            other = U(draw + random_below(seed, np.int64(index) * len(order) + draw, len(order) - draw))
-            order[U(draw)], order[other] = order[other], order[U(draw)]
-        column = codes.columns[U(order[U(draw)])]
+        feature = drawn_column(limits, sprout, node, draw)
+        column = codes.columns[U(feature)]
+        if shortcut.score >= 0 and column.is_plain:
+            if draw == shortcut.draw and shortcut.score > to_beat:
+                best, to_beat = shortcut.score, shortcut.score + tie_margin(shortcut.score, summary)
+                node.feature, node.gaps, node.low, node.high = feature, GAPS_UNSEEN, shortcut.low, shortcut.high
+            if shortcut.all_plain:
+                break
+            continue
+        address, stride = place_of_column(codes, feature, count)
         attempt, n_attempts = 0, 1
         while attempt < n_attempts:
-            low, high = gather_keys(column.address, codes.width, sprout.rows, U(node.begin), count, keys)
-            if low == high:
-                break
-            varied, gaps = True, GAPS_UNSEEN
+            low, high = 0, np.int64(column.gap)
+            pooled = 0 < (high + 1) * n_kinds <= most_pools and not (attempt or column.is_category)
+            if pooled:
+                pool_codes(address, stride, codes.width, sprout.rows, U(node.begin), count, lineup, n_kinds)
+            else:
+                low, high = gather_keys(address, stride, codes.width, sprout.rows, U(node.begin), count, keys)
+                if low == high:
+                    break
+            gaps = GAPS_UNSEEN
             if column.is_category:
                 kind = common_class(sprout.values, index, attempt) if width > 1 else -1
                 low, high = 0, rank_levels(lineup.members, keys, count, kind, lineup.pools, lineup.ranked) - 1
                 n_attempts = min(width, MOST_ORDERS) if high > 1 else 1
-            elif high == column.gap:
-                gaps, n_attempts = GAPS_LEFT if attempt else GAPS_RIGHT, 2
-                if attempt:
-                    low -= 1
-                    move_gaps_first(keys, count, column.gap, low)
+            elif attempt:
+                gaps, low = GAPS_LEFT, low - 1
+                move_gaps_first(keys, count, column.gap, low)
             attempt += 1
-            n_cells = line_up(lineup, count, low, high, pooled_kinds(criterion))
+            n_cells = line_up(lineup, count, low, high, n_kinds, pooled)
+            if pooled and cell_keys[0] == cell_keys[n_cells - U(1)]:
+                break
+            varied = True
+            if high == column.gap and not column.is_category and cell_keys[n_cells - U(1)] == column.gap:
+                gaps, n_attempts = GAPS_RIGHT, 2
             first, stop = _allowed_cuts(lineup.cells, n_cells, limits.min_leaf_size, least_mass)
             if gaps == GAPS_LEFT:  # the cut that sets the gaps apart was tried from the other side
                 while first < stop and cell_keys[first] == low:
@@ -68,16 +90,17 @@ def find_split(
             score = score_cuts(criterion, lineup, n_cells, first, stop, totals, summary)
             if not score > to_beat:
                 continue
-            margin = TIE * (score + abs(summary.impurity))
+            margin = tie_margin(score, summary)
             cut = first
             while lineup.scores[cut] < score - margin or cell_keys[cut] == cell_keys[cut + U(1)]:
                 cut += U(1)
             best, to_beat = score, score + margin
-            node.feature, node.gaps = order[U(draw)], gaps
+            node.feature, node.gaps = feature, gaps
             node.low, node.high = cell_keys[cut], cell_keys[cut + U(1)]
             if column.is_category:
                 ranked, start = lineup.ranked[: high + 1], sprout.progress[0].n_pooled
                 _keep_set(node, lineup.cells, cut, totals.mass, ranked, column.gap, sprout.levels, start)
+    put_columns_back(sprout)
     return best
 
 
@@ -121,7 +144,7 @@ def _keep_set(
         levels[U(start) + k] = ranked[U(first) + k]
 
 
-@subroutine
+@subroutine(inline=True)
 def left_is_heavier(left: float, right: float) -> bool:
     """Whether a gap goes left at a node that saw none."""
     return left >= right * (1 - TIE)

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
+from yanagi.native.intrinsics import float_bits, float_from_bits
 from yanagi.native.jit import U, kernel
+from yanagi.native.lanes import keep_rolled
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.records import GAPS_LEFT, Sprout
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
@@ -79,13 +81,15 @@ class TreeStore:
 def _write_nodes(grown: NDArray[Any], values: NDArray[np.float64], scale: float, nodes: Nodes, start: int) -> None:
     for index in range(U(len(grown))):
         node, at = grown[index], U(start) + index
-        is_split = node.left > 0
-        nodes.feature[at] = node.feature if is_split else LEAF
-        nodes.threshold[at] = node.threshold if is_split else 0.0
-        nodes.left[at] = start + node.left if is_split else LEAF
+        is_split = np.int64(node.left > 0)
+        kept = -is_split  # a mask, since a branch on this would be mispredicted half the time
+        nodes.feature[at] = node.feature & kept | LEAF & ~kept
+        nodes.threshold[at] = float_from_bits(float_bits(node.threshold) & kept)
+        nodes.left[at] = (start + node.left) & kept | LEAF & ~kept
         nodes.gaps_left[at] = is_split & (node.gaps == GAPS_LEFT)
         nodes.level_set[at] = NO_SET
         nodes.weight[at] = node.weight
-        nodes.gain[at] = node.gain * scale if is_split else 0.0
+        nodes.gain[at] = float_from_bits(float_bits(node.gain * scale) & kept)
         for k in range(U(values.shape[1])):
+            keep_rolled()
             nodes.value[at, k] = values[index, k] * scale

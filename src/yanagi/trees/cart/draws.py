@@ -1,0 +1,30 @@
+"""Draws a node's columns without replacement, one at a time, since a search may stop early."""
+
+from typing import Any
+
+from yanagi.native.jit import U, subroutine
+from yanagi.native.lanes import keep_rolled
+from yanagi.native.random import random_below
+from yanagi.trees.cart.records import Limits, Sprout
+
+
+@subroutine(inline=True)
+def drawn_column(limits: Limits, sprout: Sprout, node: Any, draw: int) -> int:
+    """The node's column number `draw`. Asking again gives the same one."""
+    order, progress = sprout.column_order, sprout.progress[0]
+    if limits.shuffles and draw == progress.n_drawn:
+        other = U(draw + random_below(node.seed, draw, len(order) - draw))
+        order[U(draw)], order[other] = order[other], order[U(draw)]
+        progress.n_drawn += 1
+    return order[U(draw)]
+
+
+@subroutine(inline=True)
+def put_columns_back(sprout: Sprout) -> None:
+    """Undo the shuffle, so that no node's draws depend on another's."""
+    order, n_drawn = sprout.column_order, sprout.progress[0].n_drawn
+    for draw in range(n_drawn):
+        keep_rolled()
+        home = order[U(draw)] if order[U(draw)] >= n_drawn else draw
+        order[U(home)], order[U(draw)] = home, draw
+    sprout.progress[0].n_drawn = 0
