@@ -18,7 +18,7 @@ forest = search.fit_best()
 print(search.summary(), yg.evaluate(forest, test), forest.glance(), sep="\n")
 
 search.plot().save(folder / "forest-search.png")
-yg.plot_predictions(forest, test).save(folder / "forest-predictions.png")
+yg.plot_performance(forest, test, kind="predictions").save(folder / "forest-predictions.png")
 
 # Length, width and depth stand in for carat, and would share its credit.
 flow.set_params(

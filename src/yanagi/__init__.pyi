@@ -32,7 +32,6 @@ from .table.reading import read_table as read_table
 from .table.schema import Schema as Schema
 from .workflow.comparing import compare as compare
 from .workflow.evaluation import evaluate as evaluate
-from .workflow.evaluation import plot_predictions as plot_predictions
 from .workflow.many import fit_many as fit_many
 from .workflow.recipe import Recipe as Recipe
 from .workflow.resampling import cross_validate as cross_validate

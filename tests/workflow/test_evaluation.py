@@ -101,14 +101,6 @@ def test_an_estimator_gets_encoded_columns_back_as_it_knew_them(homes):
     pd.testing.assert_frame_equal(seen[-1], frame)
 
 
-def test_the_plot_of_predictions_suits_the_outcome(homes):
-    line = yg.LinearRegression(formula="log(price) ~ size").fit(homes)
-    assert "Actual log(price)" in yg.plot_predictions(line, homes).to_svg()
-    assert "Actual price" in yg.plot_predictions(line, homes, scale="original").to_svg()
-    result = yg.cross_validate(LogisticRegression(), homes, formula="sold ~ size")
-    assert f">{len(result.predictions.filter(truth='no', fitted='yes'))}<" in result.plot_predictions().to_svg()
-
-
 def test_mistakes_are_named(homes, tmp_path):
     with pytest.raises(yg.YanagiError, match="not fitted"):
         yg.evaluate(LinearRegression(), homes, "price")

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import YanagiError, check_number, listing
+from yanagi.models.baseline import constant
 from yanagi.native.threads import Threads
 from yanagi.progress import showing, steps
 from yanagi.table.frames import unique_names
@@ -132,10 +133,8 @@ def _constant_fit(scoring: Scoring, fold: Fold) -> FoldFit:
     """The mean outcome, or each class's share, of the analysis rows."""
     truth = scoring.truth[fold.analysis]
     weights = None if scoring.weights is None else scoring.weights[fold.analysis]
-    if scoring.outcome.classes is None:
-        return FoldFit(np.full(len(fold.assessment), np.average(truth, weights=weights)))
-    totals = np.bincount(truth, weights, len(scoring.outcome.classes))
-    return FoldFit(np.tile(totals / totals.sum(), (len(fold.assessment), 1)))
+    prediction = constant(truth, weights, len(scoring.outcome.labels))
+    return FoldFit(np.full((len(fold.assessment), *prediction.shape), prediction))
 
 
 def _named(models: Any) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Scoring a fitted model on rows whose outcome is known."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,9 +15,6 @@ from yanagi.table.outcome import Outcome, learn_classes
 from yanagi.table.training import read_weights
 from yanagi.table.values import Values, level_text
 from yanagi.workflow.foreign import as_model
-
-if TYPE_CHECKING:
-    from yanagi.plots.chart import Plot
 
 Floats = NDArray[np.float64]
 
@@ -82,9 +79,18 @@ def evaluate(
     names, or an array) scores each group apart. `scale="original"` or `"mean"` scores a transformed outcome in
     its column's own units. An estimate is null where it is undefined, as AUC is on a single class.
     """
+    check_choice("scale", scale, (None, "original", "mean"))
     table = Table.of(data)
-    fitted, outcome, truth, predictions, weights, rows, labels = _confront(model, table, y, sample_weight, scale)
-    outcome = choose_positive(outcome, positive)
+    fitted = as_model(model, table, y, reserved=[sample_weight])
+    if y is None and fitted is not model:
+        raise YanagiError(f"A {type(model).__name__} does not know its outcome. Pass y: an array or a column's name.")
+    outcome, predictions = choose_positive(fitted.outcome_, positive), predictions_of(fitted, table)
+    if scale is not None and outcome.transformed:
+        outcome, predictions = Outcome(Expression.column(outcome.name)), outcome.rescale(predictions, scale)
+    truth, weights, labels = outcome.truth(table, y), read_weights(table, sample_weight), None
+    rows = _rows_to_score(truth, predictions, weights, outcome)
+    if outcome.classes is not None:
+        truth, predictions, labels = _with_new_classes(truth, predictions, rows, outcome)
     found = metrics_for(outcome, metrics, getattr(fitted, "has_probabilities", True), labels)
     keys, groups = (None, [rows]) if by is None else _grouped(table, by, rows)
     estimates = [
@@ -100,51 +106,6 @@ def evaluate(
     scores = scores.with_columns(rows=np.array([len(part) for part in groups])[of_score])
     keys.columns = unique_names(keys.columns, scores.columns)
     return keys[of_score].hstack(scores)
-
-
-def plot_predictions(model: Any, data: Any, y: Any = None, *, scale: str | None = None) -> "Plot":
-    """The truth against a fitted model's predictions: a density with the diagonal, or a confusion matrix."""
-    found = _confront(model, Table.of(data), y, None, scale)
-    return predictions_plot(found.truth[found.rows], found.predictions[found.rows], found.outcome.label, found.labels)
-
-
-def predictions_plot(truth: NDArray[Any], predictions: Floats, label: str, classes: Any) -> "Plot":
-    """`plot_predictions`, from the arrays that metrics take."""
-    from yanagi.plots.performance import confusion, truth_against_prediction
-
-    if predictions.ndim == 1:
-        return truth_against_prediction(pl.DataFrame({"truth": truth, "prediction": predictions}), label)
-    names = pl.Series([level_text(each) for each in classes.tolist()])
-    return confusion(
-        pl.DataFrame({"truth": names[truth], "prediction": names[predictions.argmax(axis=1)]}), names.to_list()
-    )
-
-
-class _Confronted(NamedTuple):
-    """The arrays have an entry for every row, of which `rows` can be scored."""
-
-    model: Model
-    outcome: Outcome
-    truth: NDArray[Any]
-    predictions: Floats
-    weights: Floats | None
-    rows: NDArray[np.intp]
-    labels: NDArray[Any] | None
-
-
-def _confront(model: Any, table: Table, y: Any, sample_weight: Any, scale: str | None) -> _Confronted:
-    check_choice("scale", scale, (None, "original", "mean"))
-    fitted = as_model(model, table, y, reserved=[sample_weight])
-    if y is None and fitted is not model:
-        raise YanagiError(f"A {type(model).__name__} does not know its outcome. Pass y: an array or a column's name.")
-    outcome, predictions = fitted.outcome_, predictions_of(fitted, table)
-    if scale is not None and outcome.transformed:
-        outcome, predictions = Outcome(Expression.column(outcome.name)), outcome.rescale(predictions, scale)
-    truth, weights, labels = outcome.truth(table, y), read_weights(table, sample_weight), None
-    rows = _rows_to_score(truth, predictions, weights, outcome)
-    if outcome.classes is not None:
-        truth, predictions, labels = _with_new_classes(truth, predictions, rows, outcome)
-    return _Confronted(fitted, outcome, truth, predictions, weights, rows, labels)
 
 
 def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, outcome: Outcome) -> NDArray[np.intp]:

@@ -4,13 +4,13 @@ Boosting with fewer rounds is the start of boosting with more. A tree or forest 
 a smaller `max_depth` is the top of a deeper one, because a node's random draws follow from its path alone.
 """
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from yanagi import storage
 from yanagi.models.base import Model
@@ -30,7 +30,7 @@ def _is_count(value: Any, at_least: int) -> bool:
 
 
 def _nested_settings(trees: Any) -> list[str]:
-    """None for a model that is not valid, which must fail by itself."""
+    """A model whose values for them are not valid has none, so that it fails alone."""
     if not type(trees).__module__.startswith("yanagi."):
         return []
     if isinstance(trees, Boosting):
@@ -54,20 +54,25 @@ def family_of(model: Model) -> str | None:
     )
 
 
+@functools.cache
+def _keeping_sizes(kind: Any) -> Any:
+    """A subclass rather than an attribute, which a workflow's `clone` would lose."""
+    return type(kind.__name__, (kind,), {"_keeps_sizes": True})
+
+
 def covering(family: Sequence[Model]) -> Model:
     """The smallest model that holds every member."""
-    model, members = clone(family[0]), list(map(_trees, family))
-    trees = _trees(model)
-    if isinstance(trees, Boosting):
-        trees.set_params(n_estimators=max(each.n_estimators for each in members))
-        return model
-    trees.set_params(
-        min_samples_split=min(each.min_samples_split for each in members),
-        max_depth=max((each.max_depth for each in members), key=lambda depth: depth or math.inf),
-    )
-    if getattr(trees, "oob_score", None) is True:
-        trees.set_params(oob_score=False)
-    return model
+    members = list(map(_trees, family))
+    kind, settings = type(members[0]), members[0].get_params()
+    if isinstance(members[0], Boosting):
+        settings["n_estimators"] = max(each.n_estimators for each in members)
+    else:
+        kind = _keeping_sizes(kind)
+        settings["min_samples_split"] = min(each.min_samples_split for each in members)
+        settings["max_depth"] = max((each.max_depth for each in members), key=lambda depth: depth or math.inf)
+        if settings.get("oob_score") is True:
+            settings["oob_score"] = False
+    return Workflow(family[0].recipe, kind(**settings)) if isinstance(family[0], Workflow) else kind(**settings)
 
 
 def as_each(fitted: Model, family: Sequence[Model]) -> Iterator[Model]:

@@ -14,7 +14,7 @@ from yanagi.models.base import Model
 from yanagi.table.frames import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import Floats, gaps_in, metrics_for, predictions_plot, stated_scale
+from yanagi.workflow.evaluation import Floats, gaps_in, metrics_for, stated_scale
 from yanagi.workflow.fold_jobs import FoldFit
 from yanagi.workflow.partition import Fold
 
@@ -188,13 +188,6 @@ class Resampled:
         from yanagi.plots.resampling import fold_scores
 
         return fold_scores(self.per_fold, self.summary(), self.outcome.label)
-
-    def plot_predictions(self) -> "Plot":
-        """The truth against the out-of-fold predictions: a density with the diagonal, or a confusion matrix."""
-        made = ~gaps_in(self.out_of_fold)
-        return predictions_plot(
-            self.scoring.truth[made], self.out_of_fold[made], self.outcome.label, self.outcome.labels
-        )
 
     def __repr__(self) -> str:
         return f"Scores over {len(self.fits)} folds\n{self.summary()}"
