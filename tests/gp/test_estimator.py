@@ -330,6 +330,14 @@ def test_a_large_table_is_approximated_and_says_so():
     assert np.linalg.eigvalsh(covariance).min() > 0.999 * model.glance()["sigma"][0] ** 2
 
 
+def test_vecchia_keeps_its_coverage_where_many_columns_matter():
+    rng = np.random.default_rng(0)
+    X = rng.random((2600, 16))
+    y = np.sin(5 * X).sum(axis=1) + 0.3 * rng.standard_normal(2600)
+    model = yg.GaussianProcess(method="vecchia", n_neighbors=15).fit(X[:2000], y[:2000])
+    assert 0.92 <= coverage(model, X[2000:], y[2000:]) <= 0.98
+
+
 def test_vecchia_gives_one_model_on_any_number_of_threads():
     X, y = smooth(700)
     one, three = (yg.GaussianProcess(method="vecchia", n_jobs=count).fit(X, y).predict(X[:50]) for count in (1, 3))

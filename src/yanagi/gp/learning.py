@@ -12,19 +12,22 @@ from yanagi.gp.exact import exact_likelihood
 from yanagi.gp.kernel import Array, Kernel
 from yanagi.gp.observations import Observations
 from yanagi.gp.search import SearchSpace
-from yanagi.gp.vecchia import conditioning_sets, vecchia_likelihood
+from yanagi.gp.vecchia import PREDICTION_FACTOR, Rows, conditioning_sets, vecchia_likelihood
 from yanagi.native.blas import blas_threads
 from yanagi.native.threads import checkpoint, thread_count
 
 _PILOT_ROWS = 400
 _VECCHIA_TERMS = 4000
-_VECCHIA_ROUNDS = 2  # the neighbours are found again once the length scales have settled
-_CLEAR_GAIN = 3.0, 0.02  # in all and for each row; in log likelihood, like the next two
+_WIDE_TERMS = 1000  # terms with as many neighbours as a prediction
+_WIDE_NEIGHBORS = 120_000  # in all of those
+_CLEAR_GAIN = 3.0, 0.02  # in all and for each row; in log likelihood, like the tolerances
 _TOLERANCE = 0.01
 _ROUGH_TOLERANCE = 0.2  # for a fit that a later one refines, or that rests on a sample or a prior
+_WIDE_TOLERANCE = 1.0
 _MOST_STEPS = 100
 _MOST_CURVED = 40  # with more coordinates, measuring the curvature costs more than it saves
 _CURVATURE_STEP = 0.05
+_CURVATURE_STRIDE = 10  # one in this many Vecchia terms measures it
 _LEAST_CURVATURE = 0.5
 _CURVATURE_GROWTH = 0.6  # rows tell of the noise in proportion to their number, and of a kernel more slowly
 
@@ -35,6 +38,8 @@ class _Loss:
 
     space: SearchSpace
     likelihood: Callable[[Kernel, float], tuple[float, Array]]
+    axes: Array | None = None
+    """As columns, the only directions in which a descent with a Hessian moves. None is all of them."""
     _known: dict[bytes, tuple[float, Array]] = field(default_factory=dict)
 
     def __call__(self, position: Array) -> tuple[float, Array]:
@@ -48,13 +53,17 @@ class _Loss:
     def best_of(self, positions: list[Array]) -> Array:
         return min(positions, key=lambda position: self(position)[0]) if len(positions) > 1 else positions[0]
 
+    def _axes(self) -> Array:
+        return np.eye(len(self.space.given)) if self.axes is None else self.axes
+
     def curvature(self, position: Array, factor: float) -> Array | None:
         """The Hessian, by differences of the gradient, scaled up for a loss on more rows."""
-        if len(position) > _MOST_CURVED:
+        axes = self._axes()
+        if axes.shape[1] > _MOST_CURVED:
             return None
-        inward = np.where(position > (self.space.low + self.space.high) / 2, -_CURVATURE_STEP, _CURVATURE_STEP)
+        inward = -np.copysign(_CURVATURE_STEP, (2 * position - self.space.low - self.space.high) @ axes)
         centre = self(position)[1]
-        hessian = np.array([self(position + step)[1] - centre for step in np.diag(inward)]) / inward[:, None]
+        hessian = np.array([self(position + step)[1] - centre for step in (axes * inward).T]) @ axes / inward[:, None]
         return factor * (hessian + hessian.T) / 2
 
     def descend(self, start: Array, hessian: Array | None, tolerance: float) -> tuple[float, Array]:
@@ -76,6 +85,7 @@ class _Loss:
             method = {"method": "L-BFGS-B", "bounds": np.column_stack([low, high]) / unit, "callback": has_settled}
         else:
             sizes, directions = np.linalg.eigh(hessian)
+            directions = self._axes() @ directions
             basis = directions / np.sqrt(np.maximum(sizes, np.abs(first_gradient @ directions)) + _LEAST_CURVATURE)
             sides, room = np.vstack([basis, -basis]), np.concatenate([-low, high])
             inside = {"type": "ineq", "fun": lambda offset: room + sides @ offset, "jac": lambda offset: sides}
@@ -87,7 +97,7 @@ class _Loss:
             visited.append((value, position))
             return value, gradient @ basis
 
-        minimize(scaled, np.zeros(len(start)), jac=True, options={"maxiter": _MOST_STEPS}, **method)
+        minimize(scaled, np.zeros(basis.shape[1]), jac=True, options={"maxiter": _MOST_STEPS}, **method)
         return min(visited, key=lambda visit: visit[0])
 
 
@@ -116,19 +126,30 @@ def _refine_exactly(pilot: _Loss, position: Array, rows: Observations, n_jobs: i
 def _refine_by_neighbours(
     space: SearchSpace, position: Array, rows: Observations, n_neighbors: int, n_jobs: int | None
 ) -> Array:
-    """Maximise an even sample of the Vecchia likelihood's terms, each with its neighbours among all the rows."""
-    n_rows = len(rows.targets)
-    n_terms = min(n_rows, _VECCHIA_TERMS)
-    finer, stride = space.starts(n_rows, _PILOT_ROWS), max(1, n_terms // _PILOT_ROWS)
-    for _ in range(_VECCHIA_ROUNDS):
-        chosen = np.arange(n_terms) * n_rows // n_terms
-        sets = conditioning_sets(space.model(position)[0], rows.points, chosen, n_neighbors, n_jobs)
+    """Maximise a sample of the Vecchia likelihood's terms, each with its neighbours among all the rows."""
+
+    def descend(starts: list[Array], chosen: Rows, count: int, axes: Array | None, tolerance: float) -> Array:
+        sets = conditioning_sets(space.model(starts[0])[0], rows.points, chosen, count, n_jobs)
+        stride = 1 if len(chosen) <= _PILOT_ROWS else _CURVATURE_STRIDE
         loss, sample = (
-            _Loss(space, functools.partial(vecchia_likelihood, rows=rows, sets=some, n_jobs=n_jobs))
+            _Loss(space, functools.partial(vecchia_likelihood, rows=rows, sets=some, n_jobs=n_jobs), axes)
             for some in (sets, sets[::stride])
         )
-        start, finer = loss.best_of([position, *finer]), []
-        position = loss.descend(start, sample.curvature(start, stride), _ROUGH_TOLERANCE)[1]
+        start = loss.best_of(starts)
+        return loss.descend(start, sample.curvature(start, stride), tolerance)[1]
+
+    n_rows = len(rows.targets)
+    n_terms = min(n_rows, _VECCHIA_TERMS)
+    chosen = np.arange(n_terms) * n_rows // n_terms
+    for finer in space.starts(n_rows, _PILOT_ROWS), []:  # neighbours are found again once length scales have settled
+        position = descend([position, *finer], chosen, n_neighbors, None, _ROUGH_TOLERANCE)
+
+    # Where the kernel suits the data badly, what is best with few neighbours can be poor, and overconfident, with
+    # the many that prediction uses. Those terms are costly, so only overall scales move, and only for a clear gain.
+    count, axes = PREDICTION_FACTOR * n_neighbors, space.overall_axes()
+    if n_rows > 2 * count and axes.size:
+        last = np.arange(max(count, n_rows - min(_WIDE_TERMS, _WIDE_NEIGHBORS // count)), n_rows)
+        position = descend([position], last, count, axes, _WIDE_TOLERANCE)
     return position
 
 

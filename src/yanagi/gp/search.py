@@ -54,6 +54,7 @@ class SearchSpace:
         self.given = self._coordinates([*kernel.values(), max(noise, _LEAST_NOISE * square)])
         self._typical = self._coordinates([*typical, square * rows.weights.mean()])  # noise is for weight 1
         self.is_length = self._flags([each.name == "length_scale" and each.input_power == 1 for each in parameters])
+        self._is_variance = self._flags([each.outcome_power > 0 for each in parameters])
         self._is_period = self._flags([each.name == "period" for each in parameters])
         self.low = np.minimum(self._typical - np.log(_REACH), self.given)
         self.high = np.maximum(self._typical + np.log(_REACH), self.given)
@@ -81,6 +82,12 @@ class SearchSpace:
         """The kernel and the noise at a position."""
         values = np.exp(np.clip(position, self.low, self.high))[self._ties]
         return self._kernel.with_values(values), float(values[-1]) if self._fixed_noise is None else self._fixed_noise
+
+    def overall_axes(self) -> Array:
+        """As columns, the directions that change all length scales together, all variances, and the noise."""
+        is_noise = (np.arange(len(self.given)) == len(self.given) - 1) & (self._fixed_noise is None)
+        axes = np.column_stack([self.is_length, self._is_variance, is_noise])
+        return axes[:, axes.any(axis=0)].astype(np.float64)
 
     def starts(self, n_rows: int, n_rows_before: int = 0) -> list[Array]:
         """Length scales from the data's width down to the spacing of `n_rows`, less those that fewer rows gave."""
