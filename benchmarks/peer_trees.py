@@ -1,13 +1,14 @@
 """Peers' fitted trees in our format, so that both libraries can work on the very same trees."""
 
-import functools
 import json
 
 import numpy as np
+from joblib import Memory
 
 from benchmarks.tables import synthetic
 from yanagi.models.base import Regressor
 from yanagi.models.ensemble_model import EnsembleModel
+from yanagi.native.cache import cache_folder
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
 
 NO_SETS = LevelSets(np.zeros(1), np.zeros(0))
@@ -66,9 +67,9 @@ class GivenTrees(EnsembleModel, Regressor):
         self.ensemble_ = self.trees
 
 
-@functools.cache
+@Memory(cache_folder() / "benchmarks", verbose=0).cache
 def boosted_by_xgboost(n_rows):
-    """300 trees of depth 6, on the synthetic table."""
+    """300 trees of depth 6, on the synthetic table. Kept on disk, since every contender's process needs them."""
     import xgboost
 
     table = synthetic(n_rows, n_test=0)

@@ -18,17 +18,12 @@ def ours(data, threads):
     return lambda: model.predict(data[1])
 
 
-def xgboost_estimator(data, threads):
-    model, X = data
-    return lambda: model.predict(X)
-
-
 def xgboost_in_place(data, threads):
     booster, X = data[0].get_booster(), data[1]
     return lambda: booster.inplace_predict(X)
 
 
-CONTENDERS = {"yanagi": ours, "XGBoost": xgboost_estimator, "XGBoost inplace_predict": xgboost_in_place}
+CONTENDERS = {"yanagi": ours, "XGBoost inplace_predict": xgboost_in_place}
 CASES = [
     Case("predict 200k rows, 300 trees", rows(200_000), CONTENDERS),
     Case("predict one row, 300 trees", rows(1), CONTENDERS),

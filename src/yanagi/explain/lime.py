@@ -92,14 +92,7 @@ def lime(
     if np.isnan(predicted).any():
         raise YanagiError("The model has no prediction for that row, so there is nothing to explain.")
     drawn = [
-        _neighbours(
-            column,
-            subject.columns.column(j).astype(np.float64),
-            cells[j],
-            rng.standard_normal(n_samples) * width,
-            width,
-            rng,
-        )
+        _neighbours(column, subject.columns.column(j), cells[j], n_samples, width, rng)
         for j, column in enumerate(subject.schema)
     ]
     values, terms, units = zip(*drawn, strict=True)
@@ -117,18 +110,20 @@ def lime(
 
 
 def _neighbours(
-    column: Column, values: Floats, own: float, shifts: Floats, width: float, rng: np.random.Generator
+    column: Column, values: Floats, own: float, count: int, width: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats, float]:
     """The neighbours' values, their term in the fit (0 at the row's own), and the term's unit (NaN for a level)."""
-    ordered = np.sort(values[np.isfinite(values)])
+    ordered = np.sort(values[np.isfinite(values)]).astype(np.float64)
     if column.has_levels or column.kind == "boolean" or not np.isfinite(own) or not len(ordered):
-        drawn = np.where(rng.random(len(shifts)) < width, rng.choice(values, len(shifts)), own)
+        drawn = np.where(rng.random(count) < width, rng.choice(values, count), own)
         return drawn, ((drawn == own) | (np.isnan(drawn) & np.isnan(own))) - 1.0, np.nan
     # Among tied values the row may lie anywhere, or a column of mostly zeros would never move.
-    start = rng.uniform(ordered.searchsorted(own), ordered.searchsorted(own, "right"), len(shifts)) / len(ordered)
-    quantiles = np.abs((start + shifts + 1) % 2 - 1)  # folded back at both ends
-    drawn, unit = ordered[(quantiles * len(ordered)).astype(np.intp).clip(max=len(ordered) - 1)], ordered.std() or 1.0
-    return drawn, (drawn - own) / unit, unit
+    start = rng.uniform(ordered.searchsorted(own), ordered.searchsorted(own, "right"), count) / len(ordered)
+    quantiles = np.abs((start + rng.normal(0, width, count) + 1) % 2 - 1)  # folded back at both ends
+    drawn = ordered[(quantiles * len(ordered)).astype(np.intp).clip(max=len(ordered) - 1)]
+    size = np.abs(ordered).max() or 1.0  # squares of huge values would overflow
+    unit = (ordered / size).std() * size or 1.0
+    return drawn, drawn / unit - own / unit, unit
 
 
 def _fit(terms: Floats, targets: Floats) -> tuple[float, Floats, float]:

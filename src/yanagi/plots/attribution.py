@@ -93,12 +93,15 @@ def waterfall(names: list[str], values: Floats, base: float, most: int, label: s
     if len(rest):
         names, steps = [*names, f"{len(rest):,} other columns"], np.append(steps, values[rest].sum())
     first, *names, last = unique_names(["average", *names, "prediction"])
-    ends = base + steps.cumsum()
+    ends, largest = base + steps.cumsum(), np.abs(steps).max() or 1.0
+    style = (
+        f",.{max(0, 2 - int(np.floor(np.log10(largest))))}f" if 1e-5 < largest < 1e10 else ".4g"
+    )  # so that they add up
     table = pl.DataFrame(
-        {"name": names, "x": ends - steps, "x2": ends, "step": steps, "text": [_short(step, "+") for step in steps]}
+        {"name": names, "x": ends - steps, "x2": ends, "step": steps, "text": [f"{step:+{style}}" for step in steps]}
     )
     totals = pl.DataFrame(
-        {"name": [first, last], "x": [base, ends[-1]], "text": [_short(base, "", 4), _short(ends[-1], "", 4)]}
+        {"name": [first, last], "x": [base, ends[-1]], "text": [f"{base:{style}}", f"{ends[-1]:{style}}"]}
     )
     low, high = span_of(ends, np.array([base]))
     axes = position(alt.X, "x", label, (low, high + (high - low) * 0.2)), names_axis([first, *names, last])
@@ -109,9 +112,3 @@ def waterfall(names: list[str], values: Floats, base: float, most: int, label: s
         alt.Chart(figures).mark_text(align="left", dx=5, fontSize=11).encode(*axes, text="text:N"),
     ]
     return finish(alt.layer(*layers).properties(width=WIDTH - 50), title, "From the average prediction to this row's")
-
-
-def _short(value: float, sign: str, digits: int = 2) -> str:
-    if 10**digits <= abs(value) < 1e9:
-        return f"{value:{sign},.0f}"
-    return f"{value:{sign}.{digits}g}"

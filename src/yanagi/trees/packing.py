@@ -16,6 +16,7 @@ from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Link, Nodes, TreeEnse
 _LINKS = get_args(Link)
 _WHOLE_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.int64)
 _LARGEST_INDEX = 2**31 - 1
+_SAMPLE = 2**18
 
 
 def pack(ensemble: TreeEnsemble) -> dict[str, NDArray[Any]]:
@@ -52,19 +53,26 @@ def _narrowest_whole(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(next(kind for kind in _WHOLE_TYPES if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max))
 
 
-def _pack_real(name: str, array: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-    bits = array.view(np.int64)
+def _fits(array: NDArray[np.float64], kind: Any) -> bool:
     with np.errstate(invalid="ignore", over="ignore"):
-        for kind in (np.uint16, np.float32, np.float64):
-            narrow = array.astype(kind)
-            if np.array_equal(narrow.astype(np.float64).view(np.int64), bits):
-                break
-    ordered = np.sort(bits)
-    distinct = ordered[np.flatnonzero(np.diff(ordered, prepend=~ordered[:1]))]
-    code_type = np.min_scalar_type(len(distinct))
-    if distinct.nbytes + code_type.itemsize * len(array) >= 0.8 * narrow.nbytes:
-        return {name: narrow}
-    return {name: distinct.view(np.float64), f"{name}_codes": np.searchsorted(distinct, bits).astype(code_type)}
+        return np.array_equal(array.astype(kind).astype(np.float64).view(np.int64), array.view(np.int64))
+
+
+def _distinct_bits(array: NDArray[np.float64]) -> NDArray[np.int64]:
+    ordered = np.sort(array.view(np.int64))
+    return ordered[np.flatnonzero(np.diff(ordered, prepend=~ordered[:1]))]
+
+
+def _pack_real(name: str, array: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+    sample = array[:_SAMPLE]  # rules most forms out, for a small part of the cost
+    kind = next((kind for kind in (np.uint16, np.float32) if _fits(sample, kind) and _fits(array, kind)), np.float64)
+    if kind is not np.uint16 and 2 * len(_distinct_bits(sample)) < len(sample):
+        distinct = _distinct_bits(array)
+        code_type = np.min_scalar_type(len(distinct))
+        if distinct.nbytes + code_type.itemsize * len(array) < np.dtype(kind).itemsize * len(array):
+            codes = np.searchsorted(distinct, array.view(np.int64)).astype(code_type)
+            return {name: distinct.view(np.float64), f"{name}_codes": codes}
+    return {name: array.astype(kind)}
 
 
 def _require(sound: Any, fault: str) -> None:
