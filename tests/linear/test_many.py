@@ -30,6 +30,7 @@ def firms(make_table):
         yg.LinearRegression("log(z) ~ 0 + g + x:h"),
         yg.LinearRegression("y ~ scale(z)", std_errors="HC1"),
         yg.LinearRegression("y ~ x + g", std_errors="HC3"),
+        yg.LinearRegression("y ~ 0 + x + z", std_errors="HC1"),
         yg.Ridge(formula="y ~ x + g"),
     ],
     ids=repr,

@@ -191,3 +191,13 @@ def test_summary_and_plots_keep_names_as_text(table):
     assert "200 rows" in str(summary) and "g[b]" in str(summary)
     assert model.plot_residuals(data).to_svg().count("<path") > 4 * 200
     assert ">a.b<" in yg.Ridge(formula="y ~ `a.b` + g").fit(data).plot_path().to_svg()
+
+
+def test_robust_errors_survive_bad_conditioning(table):
+    data = table.with_columns(year=pl.col("z") + 2000)
+    raw, centred = (
+        yg.LinearRegression(f"y ~ poly({x}, 3, raw=TRUE)", std_errors="HC3").fit(data) for x in ("year", "z")
+    )
+    assert raw.tidy()["estimate", "std_error"].row(-1) == pytest.approx(
+        centred.tidy()["estimate", "std_error"].row(-1), 1e-6
+    )

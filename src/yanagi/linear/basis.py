@@ -1,5 +1,6 @@
 """Which columns carry information of their own, and orthonormal coordinates for them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,20 +25,21 @@ class Basis:
     inverse: Floats
     """The inverse of the kept columns' triangle."""
 
-    def coordinates(self, matrix: Matrix, rows: slice) -> Floats:
-        """A column of coordinates for each row."""
-        block = matrix.block(rows, self.shift)
-        return self.inverse.T @ (block if len(self.kept) == len(block) else block[self.kept])
+    def coordinates(self, matrix: Matrix, root: Floats | None = None) -> Callable[[slice], Floats]:
+        """A function from a run of rows to their coordinates, or to those times `root`."""
+        directions = np.zeros((matrix.width + 1, len(self.kept)))
+        directions[self.kept] = self.inverse if root is None else self.inverse @ root
+        return matrix.projection(directions, self.shift)
 
     def squared_lengths(self, matrix: Matrix, root: Floats | None = None) -> Floats:
         """x'(X'WX)⁻¹x for each row x, its leverage at a weight of 1; or the variance of its fitted value, where
         `root @ root.T` is the covariance of the coordinates."""
-        lengths = np.empty(matrix.n_rows)
+        lengths, coordinates_of = np.empty(matrix.n_rows), self.coordinates(matrix, root)
 
         def fill(span: tuple[int, int]) -> None:
             for rows in matrix.blocks(span):
-                coordinates = self.coordinates(matrix, rows)
-                lengths[rows] = np.square(coordinates if root is None else root.T @ coordinates).sum(axis=0)
+                coordinates = coordinates_of(rows)
+                lengths[rows] = np.einsum("rk,rk->r", coordinates, coordinates)
 
         matrix.in_pieces(fill)
         return lengths

@@ -1,11 +1,14 @@
 """Least squares for thousands of groups in one pass."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.linear.group_kernels import factor_groups, sort_by_group
+from yanagi.linear.inference import robust_weights
 from yanagi.native.matrix import Floats, Matrix
 from yanagi.native.threads import Threads, checkpoint
 
@@ -17,18 +20,73 @@ _MOST_INFLATION = 1e10
 class GroupFits:
     """A row for each group. Coefficients start with the intercept, where there is one."""
 
+    intercept: bool
     coefficients: Floats
     inverses: Floats
     """The inverse of each triangle."""
-    unit_errors: Floats
-    """The standard errors at a sigma of 1."""
-    explained_squares: Floats
+    effects: Floats
+    """The outcome's coordinates along the columns, but for the intercept."""
     residual_squares: Floats
     n_rows: NDArray[np.intp]
     is_zero: NDArray[np.bool_]
     """Marks the columns that hold only zeros in a group. They are left out of its fit."""
     solved: NDArray[np.bool_]
     """False where a group has too few rows or is near a loss of rank, and needs the care of a fit of its own."""
+
+    @cached_property
+    def ranks(self) -> NDArray[np.intp]:
+        return np.asarray((~self.is_zero).sum(axis=1))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Of the errors."""
+        return self.residual_squares / np.maximum(self.n_rows - self.ranks, 1)
+
+    def _blocks(self, matrix: Matrix, groups: NDArray[np.intp]) -> Iterator[tuple[slice, Floats, NDArray[np.intp]]]:
+        for rows in matrix.blocks(width=self.inverses[0].size // 4):
+            yield rows, matrix.block(rows, np.zeros(matrix.width))[int(not self.intercept) :], groups[rows]
+
+    def fitted(self, matrix: Matrix, groups: NDArray[np.intp]) -> tuple[Floats, NDArray[np.bool_]]:
+        """Each row's value under its group's fit, and whether it uses a column that the fit left out."""
+        fitted, unseen = np.zeros(matrix.n_rows), np.empty(matrix.n_rows, np.bool_)
+        for rows, block, own in self._blocks(matrix, groups):
+            for column, slopes in zip(block, self.coefficients[own].T, strict=True):
+                fitted[rows] += column * slopes
+            unseen[rows] = ((block != 0) & self.is_zero[own].T).any(axis=0)
+        return fitted, unseen
+
+    def _coordinates(self, block: Floats, own: NDArray[np.intp]) -> Floats:
+        return np.asarray(np.einsum("jr,rjk->kr", block, self.inverses[own]))
+
+    def squared_lengths(self, matrix: Matrix, groups: NDArray[np.intp]) -> Floats:
+        """Each row's leverage in its group, at a weight of 1."""
+        lengths = np.empty(matrix.n_rows)
+        for rows, block, own in self._blocks(matrix, groups):
+            lengths[rows] = np.square(self._coordinates(block, own)).sum(axis=0)
+        return lengths
+
+    def robust_covariances(
+        self, matrix: Matrix, outcome: Floats, weights: Floats | None, groups: NDArray[np.intp], kind: str
+    ) -> Floats:
+        """The HC covariance of each group's coordinates, from the training rows."""
+        residuals, weights = (
+            outcome - self.fitted(matrix, groups)[0],
+            np.ones(len(groups)) if weights is None else weights,
+        )
+        parts = robust_weights(
+            kind,
+            residuals,
+            weights,
+            lambda: self.squared_lengths(matrix, groups),
+            self.n_rows[groups],
+            self.ranks[groups],
+        )
+        meats = np.zeros_like(self.inverses)
+        for rows, block, own in self._blocks(matrix, groups):
+            scores = self._coordinates(block, own) * np.sqrt(parts[rows])
+            for j, k in zip(*np.tril_indices(len(scores)), strict=True):
+                np.add.at(meats[:, j, k], own, scores[j] * scores[k])
+        return meats + np.tril(meats, -1).swapaxes(1, 2)
 
 
 def fit_groups(
@@ -72,7 +130,6 @@ def _solve(factors: Floats, n_rows: NDArray[np.intp], intercept: bool) -> GroupF
         variances = np.square(inverses).sum(axis=2)
         solved = (variances * squares < _MOST_INFLATION).all(axis=1) & (n_rows > size - is_zero.sum(axis=1))
         coefficients = np.einsum("gik,gk->gi", inverses, effects)
-    explained = np.square(effects[:, int(intercept) :]).sum(axis=1)
-    return GroupFits(
-        coefficients, inverses, np.sqrt(variances), explained, factors[:, -1, -1] ** 2, n_rows, is_zero, solved
-    )
+    inverses[~solved], coefficients[~solved] = 0, 0
+    slopes, residual = effects[:, int(intercept) :], factors[:, -1, -1] ** 2
+    return GroupFits(intercept, coefficients, inverses, slopes, residual, n_rows, is_zero, solved)

@@ -1,5 +1,6 @@
-"""Standard errors, tests and summary statistics. Each function also takes the arrays of many fits at once."""
+"""Standard errors, tests and summary statistics. The tests also take the arrays of many fits at once."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,30 +8,36 @@ from numpy.typing import NDArray
 from scipy import special
 
 from yanagi.linear.least_squares import LeastSquares
+from yanagi.linear.triangle import MOST_INFLATION
 from yanagi.native.matrix import Floats, Matrix
 
-_LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
 _FULL_LEVERAGE = 1 - 1e-10
+
+
+def robust_weights(
+    kind: str, residuals: Floats, weights: Floats, lengths: Callable[[], Floats], n_rows: Any, rank: Any
+) -> Floats:
+    """Each row's part in an HC covariance. `lengths` gives the leverages at a weight of 1."""
+    squares = np.square(weights * residuals)
+    if kind in ("HC0", "HC1"):
+        return squares * (n_rows / np.maximum(n_rows - rank, 1) if kind == "HC1" else 1)
+    leverage = weights * lengths()
+    # A row that fits itself exactly, such as the only one of its level, says nothing about variance.
+    return squares / np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.inf) ** (1 if kind == "HC2" else 2)
 
 
 def sandwich_root(fit: LeastSquares, matrix: Matrix, residuals: Floats, weights: Floats | None, kind: str) -> Floats:
     """C such that CC' is the covariance of the coordinates in the fit's basis, robust to unequal variances."""
-    weights = np.ones(matrix.n_rows) if weights is None else weights
-
-    def summed(span: tuple[int, int]) -> Floats:
-        meat = np.zeros((fit.rank, fit.rank))
-        for rows in matrix.blocks(span):
-            scores, factors = fit.basis.coordinates(matrix, rows), weights[rows] * residuals[rows]
-            if power := _LEVERAGE_POWERS[kind]:
-                leverage = weights[rows] * np.square(scores).sum(axis=0)
-                # A row that fits itself exactly, such as the only one of its level, says nothing about variance.
-                factors /= np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.inf) ** power
-            scores *= factors
-            meat += scores @ scores.T
-        return meat
-
-    correction = fit.n_rows / max(fit.n_rows - fit.rank, 1) if kind == "HC1" else 1
-    return _root(correction * np.sum(matrix.in_pieces(summed), axis=0), fit)
+    basis, weights = fit.basis, np.ones(matrix.n_rows) if weights is None else weights
+    parts = robust_weights(kind, residuals, weights, lambda: basis.squared_lengths(matrix), fit.n_rows, fit.rank)
+    if fit.inflation <= MOST_INFLATION:
+        products = matrix.cross_products(parts, basis.shift)[np.ix_(basis.kept, basis.kept)]
+        return _root(basis.inverse.T @ products @ basis.inverse, fit)
+    meat, coordinates_of = np.zeros((fit.rank, fit.rank)), basis.coordinates(matrix)
+    for rows in matrix.blocks():
+        scores = coordinates_of(rows) * np.sqrt(parts[rows, None])
+        meat += scores.T @ scores
+    return _root(meat, fit)
 
 
 def clustered_root(
@@ -104,14 +111,15 @@ def f_test(explained: Any, df: Any, residual: Any, df_residual: Any) -> tuple[An
     return statistic, special.fdtrc(df, df_residual, statistic)
 
 
-def wald_test(fit: LeastSquares, root: Floats, df_residual: int) -> tuple[float, float]:
-    """The F test that all slopes are 0, under a robust covariance. Too few clusters leave it undefined."""
-    df = len(fit.effects)
-    if df == 0 or df > df_residual or not np.isfinite(root).all():
-        return np.nan, np.nan
-    whitened, _, rank, _ = np.linalg.lstsq(root[-df:], fit.effects, rcond=1e-7)
-    statistic = float(whitened @ whitened) / df if rank == df else np.nan
-    return statistic, float(special.fdtrc(df, df_residual, statistic))
+def wald_test(effects: Floats, covariance: Floats, df: Any, df_residual: Any) -> tuple[Any, Any]:
+    """The F test that `df` effects are 0, under a robust covariance. Too few clusters leave it undefined."""
+    variances, directions = np.linalg.eigh(np.nan_to_num(covariance))
+    determined = variances > 1e-13 * variances.max(axis=-1, keepdims=True, initial=0)
+    along = np.einsum("...j,...jk->...k", effects, directions)
+    squares = np.sum(np.square(along) / np.where(determined, variances, np.inf), axis=-1)
+    return f_test(
+        np.where((determined.sum(axis=-1) == df) & (df <= df_residual), squares, np.nan), df, df_residual, df_residual
+    )
 
 
 def fit_statistics(

@@ -169,9 +169,9 @@ def _std_errors(problem: Likelihood, probabilities: Floats, intercept: bool) -> 
         return np.asarray(np.linalg.norm(basis.to_coefficients(np.eye(len(basis.kept))), axis=1, keepdims=True))
     basis = own_basis(problem, problem.weights, intercept)
     rank, others = len(basis.kept), problem.n_scores - 1
-    hessian = np.zeros((others * rank, others * rank))
+    hessian, coordinates_of = np.zeros((others * rank, others * rank)), basis.coordinates(problem.matrix)
     for rows in problem.matrix.blocks(width=len(hessian)):
-        coordinates = basis.coordinates(problem.matrix, rows) * np.sqrt(problem.weights[rows])
+        coordinates = coordinates_of(rows).T * np.sqrt(problem.weights[rows])
         by_class = probabilities[1:, None, rows] * coordinates
         hessian -= by_class.reshape(len(hessian), -1) @ by_class.reshape(len(hessian), -1).T
         for other, block in enumerate(by_class):

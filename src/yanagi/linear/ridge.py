@@ -84,7 +84,8 @@ def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spect
     columns = columns / scales * (varies if intercept else 1)
     squares = np.square(columns).sum(axis=0)
     order = np.argsort(-squares, kind="stable")  # columns of very different sizes keep their digits in this order
-    left, singular, right = np.linalg.svd(columns[:, order], full_matrices=False)
+    right, singular, left = np.linalg.svd(columns[:, order].T, full_matrices=False)  # quicker with many columns
+    right, left = right.T, left.T
     kept = singular > 4 * max(columns.shape) * _EPSILON * np.sqrt(np.square(right) @ squares[order])
     return Spectrum(
         right[kept][:, np.argsort(order)].T / scales[:, None],
@@ -126,19 +127,15 @@ def squared_errors(
     is scored exactly as the fit without it would score it, on the same scales."""
     inverses, shrunk = 1 / (spectrum.eigenvalues[:, None] + alphas), spectrum.shrunk(alphas)
     mean_leverage = spectrum.intercept / spectrum.total_weight
-    by_sparse = spectrum.directions[augmented.sparse_places]
-    sparse_means = spectrum.means[augmented.sparse_places]
-    by_dense = np.vstack([-sparse_means @ by_sparse, spectrum.directions[augmented.dense_places[:-1]]])
+    project = augmented.projection(np.pad(spectrum.directions, [(1, 1), (0, 0)]), spectrum.means)
+    outcome = augmented.dense.column(augmented.dense.n_columns - 1) - spectrum.means[-1]
 
     def summed(span: tuple[int, int]) -> Floats:
         total = np.zeros(len(alphas))
         for rows in augmented.blocks(span, max(augmented.width, len(alphas))):
-            block = augmented.dense_block(rows, spectrum.means)
-            scores = block[:-1].T @ by_dense
-            if len(by_sparse):
-                scores += augmented.take(rows).sparse @ by_sparse
+            scores = project(rows)
             errors = scores @ shrunk
-            errors -= block[-1][:, None]
+            errors -= outcome[rows, None]
             if leave_out:
                 spare = np.square(scores, out=scores) @ inverses
                 if weights is None:
@@ -146,7 +143,7 @@ def squared_errors(
                 else:
                     spare = 1 - (spare + mean_leverage) * weights[rows, None]
                 errors /= spare
-            total += (block[0] if weights is None else weights[rows]) @ np.square(errors, out=errors)
+            total += (np.ones(len(errors)) if weights is None else weights[rows]) @ np.square(errors, out=errors)
         return total
 
     def guarded(span: tuple[int, int]) -> Floats:

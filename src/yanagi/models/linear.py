@@ -107,7 +107,9 @@ class LinearRegression(Regressor, LinearRegressor):
             squares[0], squares[1], counts[0], counts[1], self.design_.intercept, self._log_weights
         )
         if self._root is not None:
-            columns["statistic"][0], columns["p_value"][0] = inference.wald_test(fit, self._root, self._df)
+            root = self._root[int(self.design_.intercept) :]
+            test = inference.wald_test(fit.effects, root @ root.T, len(root), self._df)
+            columns["statistic"][0], columns["p_value"][0] = test
         return glance_table(columns, self.design_.intercept)
 
     def _summary_notes(self) -> list[str]:

@@ -111,7 +111,7 @@ class Matrix:
         return block
 
     def block(self, rows: slice, shift: Floats) -> Floats:
-        """As `dense_block`, with every column."""
+        """As `dense_block`, with every column. Sparse ones are not shifted."""
         dense = self.dense_block(rows, shift)
         if not len(self.sparse_places):
             return dense
@@ -119,9 +119,20 @@ class Matrix:
         block[0], block[1 + self.dense_places] = 1, dense[1:]
         for at, values in zip(self.at[rows].T, self.values[rows].T, strict=True):
             block[1 + self.sparse_places[at], each_row] += values
-        if shift[self.sparse_places].any():
-            block[1 + self.sparse_places] -= shift[self.sparse_places, None]
         return block
+
+    def projection(self, directions: Floats, shift: Floats) -> Callable[[slice], Floats]:
+        """A function from a run of rows to `[1, columns - shift] @ directions`, which never expands the factors."""
+        by_dense, by_sparse = directions[np.append(0, 1 + self.dense_places)], directions[1 + self.sparse_places]
+        by_dense[0] -= shift[self.sparse_places] @ by_sparse
+
+        def project(rows: slice) -> Floats:
+            projected = self.dense_block(rows, shift).T @ by_dense
+            if len(by_sparse):
+                projected += self.take(rows).sparse @ by_sparse
+            return projected
+
+        return project
 
     def to_array(self) -> Floats:
         """The whole matrix, with each column contiguous."""

@@ -12,6 +12,8 @@ from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.table.frames import Table, to_polars, unique_names
 from yanagi.workflow.foreign_tables import selected
 
+_SAMPLE_STEP = 13
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -27,8 +29,13 @@ class Groups:
         if not by:
             return cls(pl.DataFrame(), np.zeros(table.n_rows, np.intp))
         frame = _key_columns(table, by)
-        keys = frame.unique().sort(pl.all(), nulls_last=True)
-        return cls(keys, _look_up(frame, keys))
+        keys = frame.gather_every(_SAMPLE_STEP).unique()  # most often this has every key, and spares a pass
+        codes = _look_up(frame, keys).copy()
+        missed = frame.filter(codes < 0)
+        keys = pl.concat([keys, missed.unique()])
+        codes[codes < 0] = _look_up(missed, keys)
+        ordered = keys.sort(pl.all(), nulls_last=True)
+        return cls(ordered, _look_up(keys, ordered)[codes])
 
     def __len__(self) -> int:
         return max(len(self.keys), 1)
