@@ -75,6 +75,8 @@ class Booster:
             n_tried=growth.n_tried or len(columns),
             random_thresholds=growth.random_thresholds,
             level_smoothing=growth.level_smoothing,
+            level_penalty=growth.level_penalty,
+            noise_penalty=growth.noise_penalty,
             seed=seed + 1,
             is_monotonic=columns["direction"].any(),
             largest_value=loss.largest_step,

@@ -15,6 +15,8 @@ from yanagi.trees.boosting.messages import (
     COARSE_ROWS,
     FINISH,
     FULL,
+    G_SQUARES,
+    SQUARES_UNIT,
     G_SUM,
     G_USED,
     H_SUM,
@@ -28,7 +30,7 @@ from yanagi.trees.boosting.messages import (
     Message,
     Reply,
 )
-from yanagi.trees.boosting.search import left_sums, sums_up_to
+from yanagi.trees.boosting.search import sort_levels, sums_up_to
 from yanagi.trees.boosting.state import NO_SPLIT, Grower
 
 # What `plan` leaves in `progress.pause`, and where a tree stands.
@@ -75,10 +77,11 @@ def _collect_candidates(grower: Grower, order: Any) -> None:
     least_gain = 2 * rules.leaf_penalty * order.g_scale / order.h_scale * order.g_scale
     for index in range(progress.n_searched):
         node = grower.nodes[grower.searched[index]]
-        node.gain = least_gain
+        node.merit = least_gain + rules.noise_penalty * node.noise
         for task in range(len(grower.candidates) if node.may_split else 0):
             found = grower.candidates[task, index]
-            if found.gain > node.gain:
+            if found.merit > node.merit:
+                node.merit = found.merit
                 node.gain, node.column, node.cut, node.gaps_left = found.gain, found.column, found.cut, found.gaps_left
         if node.column == NO_SPLIT:
             grower.free_slots[progress.n_free] = node.slot
@@ -95,7 +98,7 @@ def _keep_splits(grower: Grower) -> int:
     while progress.n_open > 0 and progress.n_leaves < rules.most_leaves:
         best = progress.n_open - 1  # where order does not matter, going deep first keeps few histograms alive
         for k in range(progress.n_open if rules.best_first else 0):
-            if nodes[leaves[k]].gain > nodes[leaves[best]].gain:
+            if nodes[leaves[k]].merit > nodes[leaves[best]].merit:
                 best = k
         node = nodes[leaves[best]]
         if not node.left:
@@ -125,7 +128,7 @@ def _split_batch(grower: Grower, message: Message, due: int) -> None:
             if (
                 nodes[k].column != NO_SPLIT
                 and not nodes[k].left
-                and (due == NO_SPLIT or nodes[k].gain > nodes[due].gain)
+                and (due == NO_SPLIT or nodes[k].merit > nodes[due].merit)
             ):
                 due = k
 
@@ -171,7 +174,7 @@ def _split_leaf(grower: Grower, order: Any, split: Any, goes_left: Any) -> None:
         goes_left[b] = b <= node.cut and not column.is_category
     goes_left[gap] = node.gaps_left
     if column.is_category:
-        left_sums(store, node.slot, column, order, rules, grower.sums[0], grower.ranks[0])
+        sort_levels(store, node, column, order, rules, grower.sums[0], grower.ranks[0])
         for k in range(node.cut + 1):
             goes_left[grower.ranks[0, 0, k]] = 1
 
@@ -244,6 +247,7 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
         largest = rules.largest_value
         _make_leaf(nodes[0], tallies[G_SUM], tallies[H_SUM], np.int64(0), -largest, largest, order, rules)
         nodes[0].weight_steps, nodes[0].slot = tallies[WEIGHT], 0
+        nodes[0].noise = tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[H_SUM], 1)
         nodes[0].seed = random_bits(rules.seed, order.round * len(grower.scales) + order.output)
         progress.stage, progress.n_open = _GROWING, 0
         progress.n_nodes = progress.n_leaves = progress.n_searched = 1
@@ -265,7 +269,10 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
     for index in range(progress.n_searched):
         node, tried = grower.nodes[grower.searched[index]], grower.tried[index]
         node.weight = node.weight_steps / rules.weight_scale if rules.tallies_weight else node.h / order.h_scale
-        node.may_split = message.splits[index // 2].wants_histogram and node.weight >= 2 * rules.least_leaf_weight
+        by_weight = rules.least_leaf_weight * node.h / node.weight if node.weight else 0.0
+        node.least = np.ceil(min(max(rules.least_leaf_hessian * order.h_scale, by_weight, 1.0), TWO_WORD_ROOM))
+        node.may_split = message.splits[index // 2].wants_histogram and node.h // 2 >= node.least
+        node.noise = nodes[0].noise
         wanted = rules.n_tried
         for j in range(len(tried) if node.may_split and wanted < len(tried) else 0):
             tried[j] = random_below(node.seed, j, len(tried) - j) < wanted

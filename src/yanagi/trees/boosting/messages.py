@@ -20,10 +20,11 @@ NARROW_STRIDE = 264
 FULL = 2**32
 """The tally of room used when the sizes of all rows' gradients add up to as much as a sum can hold."""
 
+SQUARES_UNIT = 2.0**14
 MOST_LOSS = 2**54
 
 # The tallies of a START. A SPLIT tallies each small child's weight, and a FINISH the held-out loss.
-G_USED, H_USED, ROWS, WEIGHT, COARSE_ROWS, LIGHT_ROWS, G_SUM, H_SUM = range(8)
+G_USED, H_USED, ROWS, WEIGHT, COARSE_ROWS, LIGHT_ROWS, G_SUM, H_SUM, G_SQUARES = range(9)
 
 
 def record(**fields: Any) -> np.dtype[Any]:

@@ -10,7 +10,7 @@ from yanagi.native.intrinsics import float_bits, float_from_bits
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.native.random import random_below
 from yanagi.trees.boosting.messages import SPLIT, Message, Reply
-from yanagi.trees.boosting.state import NO_SPLIT, Grower
+from yanagi.trees.boosting.state import Grower
 
 # A cut's key is its gain's bits with the lowest ones replaced by the cut, counted down.
 # One integer maximum then finds the best cut, and the first of equals.
@@ -22,12 +22,11 @@ _ROUNDING_NOISE = 2.0**-46
 def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
     """Add up the replies, and find the best candidate for each new leaf, in one task's share of the columns."""
     order, rules, store, sums = message.order[0], grower.rules[0], grower.store, grower.sums[task]
-    n_columns, n_tasks = len(grower.columns), len(grower.candidates)
+    n_columns, n_tasks, ranks = len(grower.columns), len(grower.candidates), grower.ranks[task]
     for s in range(order.count):
         small, large = grower.nodes[grower.searched[2 * s]], grower.nodes[grower.searched[2 * s + 1]]
         for side in range(2):
-            grower.candidates[task, 2 * s + side].gain = 0.0
-            grower.candidates[task, 2 * s + side].column = NO_SPLIT
+            grower.candidates[task, 2 * s + side].merit = 0.0
         if not message.splits[s].wants_histogram:
             continue
         for j in range(n_columns * task // n_tasks, n_columns * (task + 1) // n_tasks):
@@ -49,11 +48,15 @@ def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
             for index in range(2 * s, 2 * s + (2 if order.kind == SPLIT else 1)):
                 node = grower.nodes[grower.searched[index]]
                 if node.may_split and grower.tried[index, j]:
-                    n_cuts = left_sums(store, node.slot, column, order, rules, sums, grower.ranks[task])
-                    _try_column(sums, n_cuts, node, column, j, order, rules, grower.candidates[task, index])
+                    if column.is_category:
+                        first, last, gap_g, gap_h = 0, sort_levels(store, node, column, order, rules, sums, ranks), 0, 0
+                    else:
+                        first, last, gap_g, gap_h = _numeric_cuts(store, node, column, j, order, rules, sums)
+                    best = grower.candidates[task, index]
+                    _try_cuts(sums, U(first), U(last), float(gap_g), float(gap_h), node, column, j, order, rules, best)
 
 
-@subroutine
+@subroutine(inline=True)
 def sums_up_to(store: NDArray[np.int64], slot: int, at: int, order: Any) -> tuple[int, int]:
     """A stored running sum, as whole steps of gradient and hessian."""
     word = store[0, slot, at]
@@ -62,34 +65,63 @@ def sums_up_to(store: NDArray[np.int64], slot: int, at: int, order: Any) -> tupl
     return word >> order.h_bits, word & ((1 << order.h_bits) - 1)
 
 
+@subroutine(inline=True)
+def _unpack(
+    store: NDArray[np.int64], slot: int, start: int, first: int, last: int, order: Any, sums: NDArray[np.float64]
+) -> None:
+    """Some of a column's running sums, as floats: gradients in `sums[0]` and hessians in `sums[1]`."""
+    g, h, words = sums[0], sums[1], store[0, slot, start:]
+    if order.words == 1:
+        h_bits = U(order.h_bits)
+        mask, bias = (U(1) << h_bits) - U(1), np.int64(U(1) << (U(63) - h_bits))
+        for b in range(first, last):  # flipping the sign bit makes do with a logical shift, which vectorises
+            g[b] = small_to_float(np.int64((U(words[b]) ^ (U(1) << U(63))) >> h_bits) - bias)
+            h[b] = small_to_float(np.int64(U(words[b]) & mask))
+    else:
+        for b in range(first, last):
+            g[b], h[b] = words[b], store[1, slot, U(start) + b]
+
+
+@subroutine(inline=True)
+def _numeric_cuts(
+    store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: NDArray[np.float64]
+) -> tuple[int, int, int, int]:
+    """The range of cuts that leave enough on both sides, unpacked into `sums`, and the sums of the gaps."""
+    n_cuts, start = column.n_bins - 1, column.in_store
+    g_present, h_present = sums_up_to(store, node.slot, start + n_cuts - 1, order)
+    gap_g, gap_h = node.g - g_present, node.h - h_present
+    too_few, too_many = max(node.least - gap_h, 1), min(node.h - node.least + 1, h_present)
+    words, mask = store[order.words - 1, node.slot, start:], (1 << order.h_bits) - 1 if order.words == 1 else -1
+    first, last, left = U(0), U(0), U(n_cuts + 1)
+    while left > 1:  # two binary searches in step
+        half = left >> U(1)
+        first += half * U(words[first + half - U(1)] & mask < too_few)
+        last += half * U(words[last + half - U(1)] & mask < too_many)
+        left -= half
+    last = min(last + U(gap_h >= node.least), U(n_cuts))  # all values against the gaps
+    if rules.random_thresholds and last > first:
+        first += U(random_below(~node.seed, j, last - first))
+        last = first + U(1)
+    _unpack(store, node.slot, start, first, last, order, sums)
+    return np.int64(first), np.int64(last), gap_g, gap_h  # type: ignore[return-value]
+
+
 @subroutine
-def left_sums(
+def sort_levels(
     store: NDArray[np.int64],
-    slot: int,
+    node: Any,
     column: Any,
     order: Any,
     rules: Any,
     sums: NDArray[np.float64],
     ranks: NDArray[np.int64],
 ) -> int:
-    """Put the gradient and hessian left of each cut in `sums[:2]`, and return the number of cuts.
+    """Sort a category's bins, gaps among them, by mean gradient: the best of all subsets is a cut in that order.
 
-    The node's totals follow the last cut. A category's bins, gaps among them, are first sorted by their mean
-    gradient, since the best of all subsets is a cut in that order; `ranks[0]` ends in those bins.
+    Leaves the bins in `ranks[0]` and the sums left of each cut in `sums`, and returns the number of cuts.
     """
-    n_bins, g, h, words = U(column.n_bins), sums[0], sums[1], store[0, slot, column.in_store :]
-    if order.words == 1:
-        h_bits = U(order.h_bits)
-        mask, bias = (U(1) << h_bits) - U(1), np.int64(U(1) << (U(63) - h_bits))
-        for b in range(n_bins):  # flipping the sign bit makes do with a logical shift, which vectorises
-            g[b] = small_to_float(np.int64((U(words[b]) ^ (U(1) << U(63))) >> h_bits) - bias)
-            h[b] = small_to_float(np.int64(U(words[b]) & mask))
-    else:
-        for b in range(n_bins):
-            g[b], h[b] = words[b], store[1, slot, U(column.in_store) + b]
-    if not column.is_category:
-        return int(column.n_bins - 1)
-
+    n_bins, g, h = U(column.n_bins), sums[0], sums[1]
+    _unpack(store, node.slot, column.in_store, U(0), n_bins, order, sums)
     keys, own_g, own_h, smoothing = ranks[0], sums[2], sums[3], rules.level_smoothing * order.h_scale
     n_present, g_before, h_before = U(0), 0.0, 0.0
     pull = smoothing * g[n_bins - U(1)] / h[n_bins - U(1)]
@@ -134,27 +166,30 @@ def _sort_by_high_half(keys: NDArray[np.int64], count: int, spare: NDArray[np.in
         keys, spare = spare, keys
 
 
-@subroutine
-def _try_column(
-    sums: NDArray[np.float64], n_cuts: int, node: Any, column: Any, j: int, order: Any, rules: Any, best: Any
+@subroutine(inline=True)
+def _try_cuts(
+    sums: NDArray[np.float64],
+    first: int,
+    last: int,
+    gap_g: float,
+    gap_h: float,
+    node: Any,
+    column: Any,
+    j: int,
+    order: Any,
+    rules: Any,
+    best: Any,
 ) -> None:
-    """Improve `best` with a cut of this column, with the gaps on the right and then on the left."""
-    if n_cuts < 1:
-        return
+    """Improve `best` with one of these cuts, with the gaps on the right and then on the left."""
     gs, hs = sums[0], sums[1]
-    g, h, l2 = gs[n_cuts], hs[n_cuts], rules.l2 * order.h_scale
-    least = max(rules.least_leaf_hessian * order.h_scale, rules.least_leaf_weight * h / node.weight, 0.5)
-    to_value = -rules.learning_rate * order.h_scale / order.g_scale
-    lowest, highest = node.highest / to_value, node.lowest / to_value
-    parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest)) if rules.is_monotonic else g * g / (h + l2)
-    gap_g, gap_h = (0.0, 0.0) if column.is_category else (g - gs[n_cuts - 1], h - hs[n_cuts - 1])
-    first, last = U(0), U(n_cuts)
-    if rules.random_thresholds and not column.is_category:
-        n_empty = n_short = 0
-        for k in range(last):
-            n_empty, n_short = n_empty + (hs[k] == 0), n_short + (hs[k] < h - gap_h)
-        first = U(min(n_empty + random_below(~node.seed, j, max(n_short - n_empty, 1)), n_cuts - 1))
-        last = first + U(1)
+    g, h, l2, least = float(node.g), float(node.h), rules.l2 * order.h_scale, float(node.least)
+    parent, lowest, highest = g * g / (h + l2), 0.0, 0.0
+    if rules.is_monotonic:
+        to_step = -order.g_scale / (rules.learning_rate * order.h_scale)
+        lowest, highest = node.highest * to_step, node.lowest * to_step
+        parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest))
+    # Among many levels, some subset always looks good by chance.
+    luck = rules.level_penalty * node.noise * (np.int64(last) - 1) if column.is_category else 0.0
     for gaps_left in range(2 if gap_h > 0 else 1):
         extra_g, extra_h, key = gap_g * gaps_left, gap_h * gaps_left, np.int64(0)
         if rules.is_monotonic:
@@ -173,8 +208,9 @@ def _try_column(
                 allowed = (hl >= least) & (hr >= least)
                 key = max(key, (float_bits(gain if allowed else 0.0) | _CUT_BITS) - np.int64(k))
         gain = float_from_bits(key & ~_CUT_BITS)
-        if gain > best.gain and gain > abs(parent) * _ROUNDING_NOISE:
-            best.gain, best.column, best.cut, best.gaps_left = gain, j, _CUT_BITS - (key & _CUT_BITS), gaps_left
+        if gain - luck > best.merit and gain > abs(parent) * _ROUNDING_NOISE:
+            best.merit, best.gain, best.column, best.gaps_left = gain - luck, gain, j, gaps_left
+            best.cut = _CUT_BITS - (key & _CUT_BITS)
 
 
 @subroutine

@@ -13,6 +13,8 @@ from yanagi.native.random import random_bits
 from yanagi.trees.boosting.messages import (
     COARSE_ROWS,
     FULL,
+    G_SQUARES,
+    SQUARES_UNIT,
     G_SUM,
     G_USED,
     H_SUM,
@@ -156,7 +158,7 @@ def _quantise(
     count, g_scale, h_scale, h_bits = U(len(g)), order.g_scale, order.h_scale, order.h_bits
     g_share, h_share, full = FULL / order.g_room, FULL / order.h_room, float(FULL)
     repeats, weight_scale, light_weight = terms.weights_repeat, terms.weight_scale, terms.light_weight
-    coarse = light = weight = g_used = h_used = g_sum = h_sum = np.int64(0)
+    coarse = light = weight = g_used = h_used = squares = g_sum = h_sum = np.int64(0)
     for k in range(count):
         g_steps, h_steps = g[k] * g_scale, h[k] * h_scale
         size = abs(g_steps * w[k])
@@ -167,7 +169,9 @@ def _quantise(
         h[k] = (np.rint(h_steps) if repeats else h_steps) * w[k] if w[k] > 0 else 0.0
     for k in range(count):
         g_part, h_part = abs(g[k]) * g_share, h[k] * h_share
-        g_used += round_small(g_part if g_part < full else full)
+        g_part = g_part if g_part < full else full
+        g_used += round_small(g_part)
+        squares += round_small(g_part * g_part / SQUARES_UNIT)
         h_used += round_small(h_part if h_part < full else full)
     if order.words == 1:
         for k in range(count):
@@ -179,6 +183,7 @@ def _quantise(
             first_word[k], second_word[k] = np.int64(np.rint(g[k])), np.int64(np.rint(h[k]))
             g_sum, h_sum = g_sum + first_word[k], h_sum + second_word[k]
     tallies[G_USED] += g_used
+    tallies[G_SQUARES] += squares
     tallies[H_USED] += h_used
     tallies[G_SUM] += g_sum
     tallies[H_SUM] += h_sum

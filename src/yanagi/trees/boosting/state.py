@@ -21,6 +21,8 @@ RULES = record(
     n_tried=np.int64,  # columns a node
     random_thresholds=np.bool_,
     level_smoothing=np.float64,
+    level_penalty=np.float64,
+    noise_penalty=np.float64,
     seed=np.uint64,
     is_monotonic=np.bool_,
     largest_value=np.float64,
@@ -48,7 +50,7 @@ _SPLIT_FIELDS = {
     "cut": np.int32,  # the last bin on the left; for a category, its place in the sorted levels
     "gaps_left": np.bool_,
 }
-CANDIDATE = record(**_SPLIT_FIELDS)
+CANDIDATE = record(**_SPLIT_FIELDS, merit=np.float64)  # the gain, less what luck would give
 _NODE_FIELDS = {
     **_SPLIT_FIELDS,
     "left": np.int32,  # 0 for a leaf
@@ -60,6 +62,9 @@ _NODE_FIELDS = {
 NODE = record(
     **_NODE_FIELDS,
     depth=np.int32,
+    merit=np.float64,
+    noise=np.float64,  # the mean gain of a split that knows nothing
+    least=np.int64,  # hessian in a child
     g=np.int64,
     h=np.int64,
     weight_steps=np.int64,
