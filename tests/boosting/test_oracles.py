@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 import xgboost
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import mean_pinball_loss
 
@@ -112,13 +113,13 @@ def test_absolute_error_puts_weighted_medians_in_the_leaves():
         assert_allclose(predictions[rows], np.quantile(y[rows], 0.5, weights=weights[rows], method="inverted_cdf"))
 
 
-@pytest.mark.parametrize("n_estimators", [15, "auto"])
-def test_a_users_loss_equals_its_built_in_twin(n_estimators):
+def test_a_users_loss_equals_its_built_in_twin_and_stops_at_the_same_round():
     X, y, weights = table(6)
-    own = yg.BoostingRegressor(loss=lambda y, scores: (scores - y, 1), n_estimators=n_estimators).fit(X, y, weights)
-    assert_allclose(
-        own.predict(X), yg.BoostingRegressor(n_estimators=n_estimators).fit(X, y, weights).predict(X), atol=0.02
-    )
+    built_in = yg.BoostingRegressor(n_estimators=200, max_depth=2, early_stopping=True).fit(X, y, weights)
+    own = clone(built_in).set_params(loss=lambda y, scores: (scores - y, 1)).fit(X, y, weights)
+    assert_allclose(np.diff(own.validation_loss_), np.diff(built_in.validation_loss_), atol=1e-6)
+    assert_allclose(own.predict(X), built_in.predict(X), atol=1e-6)
+    assert own.set_params(n_estimators="auto").fit(X, y).score(*table(7)[:2]) > 0.5
 
 
 def test_a_users_loss_for_many_classes(tmp_path):

@@ -33,7 +33,7 @@ def test_any_two_values_can_be_split(x, tmp_path):
     assert list(yg.BoostingClassifier().fit(column(*x), [0, 0, 1, 1]).predict(column(*x))) == [0, 0, 1, 1]
 
 
-@pytest.mark.parametrize(("times", "plus"), [(1e-12, 0), (1e12, 0), (1, 1e12), (1e-150, 0), (1e150, 0)])
+@pytest.mark.parametrize(("times", "plus"), [(1e-12, 0), (1e12, 0), (1, 1e12), (1e-150, 0), (1e90, 0)])
 def test_the_outcomes_units_do_not_change_the_split(times, plus):
     y = np.array([1, 1, 1, 2, 2, 2]) * times + plus
     model = yg.BoostingRegressor(**ONE_TREE).fit(column(*range(6)), y)

@@ -9,9 +9,10 @@ import numpy as np
 from yanagi.errors import check_choice, check_number
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting_base import Boosting
-from yanagi.models.tree_settings import class_weights
+from yanagi.models.class_weights import class_weights
 from yanagi.table.training import Training
 from yanagi.trees.boosting import losses
+from yanagi.trees.boosting.own_loss import OwnLoss
 from yanagi.trees.boosting.summary import Summary
 
 _REGRESSION_LOSSES = "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
@@ -35,14 +36,14 @@ class BoostingRegressor(Boosting, Regressor):
     max_depth : the most splits from the root to a leaf, or None.
     min_samples_leaf : the least weight in a leaf, estimated from hessians where those vary [1].
     min_child_weight : the least sum of hessians in a leaf.
-    l2_regularization : λ, the penalty on squared leaf values [1].
+    l2_regularization : λ, the penalty on squared leaf values.
     leaf_penalty : γ, the least gain for a split. XGBoost's `gamma` is twice this.
     subsample : the share of rows that each round draws [1].
     max_features : the columns that each node draws: a count, a share, "sqrt" or "log2" [all].
-    max_bins : the most bins for a numeric column, or None to try every split point [255].
+    max_bins : the most bins for a numeric column, or None to try every split point.
     monotonic_cst : 1, -1 or 0 for each column, or a dict by name, to make predictions rise or fall with it.
     early_stopping : with a number for `n_estimators`, let held-out rows choose fewer.
-    n_iter_no_change : stop after this many rounds without a better held-out loss [50].
+    n_iter_no_change : stop after this many rounds without a better held-out loss.
     validation_fraction : the share of rows in a single holdout.
     quantile, huber_delta, tweedie_power : belong to those losses. `huber_delta` is in the outcome's units; "auto"
         is twice the outcome's median absolute deviation.
@@ -60,14 +61,14 @@ class BoostingRegressor(Boosting, Regressor):
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
         min_child_weight: float = 1e-3,
-        l2_regularization: float | str = "auto",
+        l2_regularization: float = 1.0,
         leaf_penalty: float = 0.0,
         subsample: float | str = "auto",
         max_features: float | str | None = "auto",
-        max_bins: int | str | None = "auto",
+        max_bins: int | None = 255,
         monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
         early_stopping: bool = False,
-        n_iter_no_change: int | str = "auto",
+        n_iter_no_change: int = 40,
         validation_fraction: float = 0.2,
         quantile: float = 0.5,
         huber_delta: float | str = "auto",
@@ -79,7 +80,7 @@ class BoostingRegressor(Boosting, Regressor):
 
     def _loss(self, summary: Summary, n_outputs: int) -> losses.Loss:
         if callable(self.loss):
-            return losses.OwnLoss(function=self.loss)
+            return OwnLoss(function=self.loss)
         check_choice("loss", self.loss, _REGRESSION_LOSSES)
         check_number("quantile", self.quantile, above=0, below=1)
         check_number("huber_delta", self.huber_delta, above=0, also=("auto",))
@@ -121,14 +122,14 @@ class BoostingClassifier(Boosting, Classifier):
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
         min_child_weight: float = 1e-3,
-        l2_regularization: float | str = "auto",
+        l2_regularization: float = 1.0,
         leaf_penalty: float = 0.0,
         subsample: float | str = "auto",
         max_features: float | str | None = "auto",
-        max_bins: int | str | None = "auto",
+        max_bins: int | None = 255,
         monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
         early_stopping: bool = False,
-        n_iter_no_change: int | str = "auto",
+        n_iter_no_change: int = 40,
         validation_fraction: float = 0.2,
         class_weight: str | Mapping[Any, float] | None = None,
         positive: Any = None,
@@ -140,12 +141,12 @@ class BoostingClassifier(Boosting, Classifier):
     def _loss(self, summary: Summary, n_outputs: int) -> losses.Loss:
         log_loss = losses.Softmax(n_outputs=n_outputs) if n_outputs > 1 else losses.Logistic()
         if callable(self.loss):
-            return losses.OwnLoss(n_outputs=n_outputs, link=log_loss.link, function=self.loss, like=log_loss)
+            return OwnLoss(n_outputs=n_outputs, link=log_loss.link, function=self.loss, like=log_loss)
         check_choice("loss", self.loss, ["log_loss"])
         return log_loss
 
     def _weighted(self, training: Training) -> Training:
-        by_class = class_weights(self.class_weight, self.classes_, training)
+        by_class = class_weights(self.class_weight, self.outcome_, training)
         if by_class is None:
             return training
         weights = by_class[training.outcome] * (1 if training.weights is None else training.weights)

@@ -32,11 +32,11 @@ _RANGES: dict[str, dict[str, Any]] = {
     "max_depth": {"at_least": 1, "whole": True, "also": (None,)},
     "min_samples_leaf": {"at_least": 1, "whole": True, "also": ("auto",)},
     "min_child_weight": {"at_least": 0},
-    "l2_regularization": {"at_least": 0, "also": ("auto",)},
+    "l2_regularization": {"at_least": 0},
     "leaf_penalty": {"at_least": 0},
     "subsample": {"above": 0, "at_most": 1, "also": ("auto",)},
-    "max_bins": {"at_least": 2, "at_most": MOST_BINS, "whole": True, "also": ("auto", None)},
-    "n_iter_no_change": {"at_least": 1, "whole": True, "also": ("auto",)},
+    "max_bins": {"at_least": 2, "at_most": MOST_BINS, "whole": True, "also": (None,)},
+    "n_iter_no_change": {"at_least": 1, "whole": True},
     "validation_fraction": {"above": 0, "below": 1},
 }
 _GROWTH = (
@@ -131,7 +131,7 @@ class Boosting(EnsembleModel):
             has_classes=self.outcome_.classes is not None,
             seed=seed_from(self.random_state),
             stops_early=self.early_stopping,
-            patience=None if self.n_iter_no_change == "auto" else int(self.n_iter_no_change),
+            patience=int(self.n_iter_no_change),
             holdout_share=self.validation_fraction,
             validation=self._validation_rows(),
         )

@@ -1,12 +1,72 @@
-"""The settings of default boosting, which follow from the table's size."""
+"""Default boosting: trees of a few shapes, each stopped by held-out rows, mixed by their held-out loss.
 
-from yanagi.trees.boosting.problem import Problem
+Every setting follows from the table's size.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.trees.boosting.fitting import Boosted, Stopping, average, fit_members, refitted
+from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.settings import Growth
 
-N_FOLDS = 6
-MOST_ROUNDS = 2000
+_MOST_ROUNDS = 2000
+_OVERSHOOT = 1.15  # an average of members, or a refit on more rows, overfits later than the curve says
+_MIDDLING_ROWS = 15_000
+_VOTES = 6
 
 
-def growth(problem: Problem) -> Growth:
-    leaves, tried = min(max(problem.summary.n_rows // 100, 12), 63), (len(problem.bins.edges) + 1) // 2
-    return Growth(0.05, leaves, min_samples_leaf=min(5, 1 + problem.summary.n_rows // 50), subsample=0.8, n_tried=tried)
+def n_folds(n_rows: int) -> int:
+    return 6 if n_rows <= _MIDDLING_ROWS else 4
+
+
+def shapes(problem: Problem) -> list[Growth]:
+    """Sharp trees for steps and interactions, simple ones for noisy tables, and smooth ones for smooth outcomes."""
+    n_rows, n_columns = problem.summary.n_rows, len(problem.n_levels)
+    rate = 0.06 * min(max(n_rows / 4000, 1) ** 0.4, 3)
+    leaves, half, most = min(max(n_rows // 100, 12), 63), (n_columns + 1) // 2, round(0.8 * n_columns)
+    sharp = Growth(rate, leaves, min_samples_leaf=2, subsample=0.8, n_tried=half, level_penalty=0.5)
+    smooth = replace(sharp, random_thresholds=True, n_tried=most, min_samples_leaf=min(2 + n_rows // 100, 5))
+    found = [
+        sharp,
+        replace(smooth, learning_rate=2 * rate, max_leaf_nodes=6),
+        replace(smooth, learning_rate=4 / 3 * rate),
+    ]
+    if problem.bins is None or not problem.loss.has_values or len(problem.summary.sample.outcome) < n_rows:
+        return found[:1]
+    return found if n_rows <= _MIDDLING_ROWS else found[:2]
+
+
+def fit_mixture(
+    problem: Problem, growths: Sequence[Growth], seed: int, holdouts: Sequence[Holdout], patience: int, refits: bool
+) -> Boosted:
+    """The rounds and the curve that it reports are those of the shape with the most weight."""
+    stopping, trials = Stopping(_MOST_ROUNDS, patience, _OVERSHOOT), []
+    for index, growth in enumerate(growths):
+        trials.append(fit_members(problem, growth, seed + 100 * index, holdouts, stopping))
+        # A shape that needs far more rounds than the first is not going to catch up with it.
+        stopping = replace(stopping, most_rounds=min(_MOST_ROUNDS, 100 + 3 * trials[0].n_rounds // 2))
+    scores = np.array([trial.held_out_scores for trial in trials])
+    weights = _mixing_weights(problem, scores) if len(trials) > 1 else np.ones(1)
+    used = np.flatnonzero(weights).tolist()
+    kept = [refitted(problem, growths[k], seed + 100 * k, trials[k]) if refits else trials[k] for k in used]
+    return replace(
+        trials[weights.argmax()],
+        ensemble=average([trial.ensemble for trial in kept], weights[used].tolist()),
+        held_out_scores=np.average(scores, axis=0, weights=weights),
+    )
+
+
+def _mixing_weights(problem: Problem, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each of a few votes goes to the shape that most improves the average so far."""
+    judged = ~np.isnan(scores[0, :, 0])
+    rows, scores = problem.summary.sample.take(judged), np.ascontiguousarray(scores[:, judged].transpose(0, 2, 1))
+    votes, total = np.zeros(len(scores)), np.zeros(scores.shape[1:])
+    for count in range(1, _VOTES + 1):
+        losses = [problem.loss.of_rows(rows.outcome, (total + own) / count) for own in scores]
+        best = np.average(losses, axis=1, weights=rows.weights).argmin()
+        votes[best], total = votes[best] + 1, total + scores[best]
+    return votes / _VOTES

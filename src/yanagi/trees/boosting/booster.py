@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 from yanagi.native.calls import address_of
 from yanagi.native.team import team
 from yanagi.native.threads import checkpoint, thread_count
+from yanagi.trees.boosting.collect import collect, tree_starts
 from yanagi.trees.boosting.grower import NEEDS_ROOM, ROUNDS_DONE, plan, receive
 from yanagi.trees.boosting.leaf_quantiles import set_leaf_quantiles
 from yanagi.trees.boosting.loop import exchange
-from yanagi.trees.boosting.losses import OwnLoss
 from yanagi.trees.boosting.messages import Reply, describe_columns, new_message
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.search import search
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shard_kernels import TERMS, answer
 from yanagi.trees.boosting.state import CANDIDATE, FINISHED, NODE, PROGRESS, RULES, Grower
-from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+from yanagi.trees.ensemble import TreeEnsemble
 
 _LOSS_STEPS = 2.0**42
 _DISTANT_BATCH = 8
@@ -43,12 +43,13 @@ class Booster:
     def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
         self.problem, self.name, self.n_rounds = problem, next(_names), 0
         summary, loss = problem.summary, problem.loss
+        assert problem.bins is not None
         columns = describe_columns(problem.bins, growth.monotonic)
         by_depth = min(2 ** min(growth.max_depth or 62, 62), summary.n_rows)
         most_leaves = min(growth.max_leaf_nodes or by_depth, by_depth)
         counts_rows = loss.unit_hessian and summary.weights_repeat
         weight_scale = 1.0 if summary.weights_repeat else 2.0 ** (50 - math.frexp(summary.total_weight)[1])
-        tallies_loss = holdout is not None and not isinstance(loss, OwnLoss)
+        tallies_loss = holdout is not None and loss.has_values
         self.loss_scale = _LOSS_STEPS / (problem.baseline_loss or 1.0) if tallies_loss else 1.0
         both = {"tallies_weight": not loss.unit_hessian, "weight_scale": weight_scale}
         terms = _one(
@@ -74,9 +75,7 @@ class Booster:
             learning_rate=growth.learning_rate,
             n_tried=growth.n_tried or len(columns),
             random_thresholds=growth.random_thresholds,
-            level_smoothing=growth.level_smoothing,
             level_penalty=growth.level_penalty,
-            noise_penalty=growth.noise_penalty,
             seed=seed + 1,
             is_monotonic=columns["direction"].any(),
             largest_value=loss.largest_step,
@@ -160,82 +159,18 @@ class Booster:
         else:
             self.grower = grower._replace(levels=_doubled(grower.levels))
 
-    def _finished_nodes(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        """The nodes, and where each tree starts and the last one ends."""
-        nodes = self.grower.finished[: self.grower.progress["n_finished"][0]]
-        return nodes, np.append(np.flatnonzero(nodes["source"] == 0), len(nodes))
+    def _finished_nodes(self) -> NDArray[Any]:
+        return self.grower.finished[: self.grower.progress["n_finished"][0]]
 
     def held_out_losses(self) -> NDArray[np.float64]:
         """The held-out rows' weighted sum of losses after each round."""
-        (nodes, starts), n_outputs = self._finished_nodes(), self.problem.loss.n_outputs
-        return nodes["held_out_loss"][starts[n_outputs - 1 : -1 : n_outputs]] / self.loss_scale
+        nodes, n_outputs = self._finished_nodes(), self.problem.loss.n_outputs
+        return nodes["held_out_loss"][tree_starts(nodes)[n_outputs - 1 : -1 : n_outputs]] / self.loss_scale
 
     def finish(self, n_rounds: int) -> TreeEnsemble:
         """The first rounds' trees. The shards forget this booster."""
         self.problem.shards.ask("close", self.name)
-        bins, loss = self.problem.bins, self.problem.loss
-        nodes, starts = self._finished_nodes()
-        starts = starts[: n_rounds * loss.n_outputs + 1]
-        nodes = nodes[: starts[-1]]
-        feature, edges = nodes["column"], np.concatenate([*bins.edges, [0.0]])
-        first_edge = np.append(np.cumsum(bins.counts - 1) - (bins.counts - 1), 0)[feature]
-        has_set = np.append(bins.is_category, False)[feature]
-        set_sizes = nodes["n_levels"][has_set]
-        in_sets = _joined_ranges(nodes["first_level"][has_set], set_sizes)
-        return TreeEnsemble(
-            Nodes(
-                feature,
-                threshold=edges[np.where((feature != LEAF) & ~has_set, first_edge + nodes["cut"], -1)],
-                left=nodes["left"],
-                gaps_left=nodes["gaps_left"],
-                level_set=np.where(has_set, np.cumsum(has_set) - 1, NO_SET),
-                weight=nodes["weight"],
-                gain=nodes["gain"],
-                value=nodes["value"][:, None],
-            ),
-            LevelSets(
-                np.append(0, np.cumsum(set_sizes)),
-                edges[np.repeat(first_edge[has_set], set_sizes) + self.grower.levels[in_sets]],
-            ),
-            starts,
-            np.tile(np.arange(loss.n_outputs), n_rounds),
-            self.problem.baseline,
-            loss.link,
-            len(bins.edges),
-        )
-
-
-class _OwnLossBooster(Booster):
-    """Calls the user's function between rounds. The held-out loss, from 0, is the integral of its gradients."""
-
-    def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
-        super().__init__(problem, growth, seed, holdout)
-        self._changes: list[float] = []
-
-    def grow(self, n_rounds: int, advance: Callable[[int], None] = lambda done: None) -> None:
-        loss: Any = self.problem.loss
-        rows = self.problem.own_shard.boosters[self.name][0]
-        judged = np.flatnonzero(rows.held_out)
-        weights = rows.weights[judged] if len(rows.weights) else 1.0
-        if not self.n_rounds:
-            rows.memo[:] = loss.differentiate(rows.outcome, rows.scores)
-        for _ in range(n_rounds):
-            scores, slopes = rows.scores[:, judged], rows.memo[: loss.n_outputs, judged]
-            super().grow(1, advance)
-            rows.memo[:] = loss.differentiate(rows.outcome, rows.scores)
-            slopes = (slopes + rows.memo[: loss.n_outputs, judged]) / 2
-            self._changes.append(float(np.sum(slopes * (rows.scores[:, judged] - scores) * weights)))
-
-    def held_out_losses(self) -> NDArray[np.float64]:
-        return np.cumsum(self._changes)
-
-
-def new_booster(problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> Booster:
-    return (_OwnLossBooster if isinstance(problem.loss, OwnLoss) else Booster)(problem, growth, seed, holdout)
-
-
-def _joined_ranges(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
-    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+        return collect(self.problem, self._finished_nodes(), self.grower.levels, n_rounds)
 
 
 def _new_grower(rules: NDArray[Any], columns: NDArray[Any], n_outputs: int, batch: int) -> Grower:

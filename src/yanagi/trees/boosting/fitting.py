@@ -1,6 +1,6 @@
 """The ways to choose the number of trees: as given, by one holdout, or by inner folds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import methodcaller
 
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from yanagi import progress
 from yanagi.native.threads import Threads
-from yanagi.trees.boosting.booster import Booster, new_booster
+from yanagi.trees.boosting.booster import Booster
+from yanagi.trees.boosting.greedy import GreedyBooster
+from yanagi.trees.boosting.own_loss import OwnLossBooster
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
@@ -20,6 +22,8 @@ class Stopping:
     most_rounds: int
     patience: int | None
     """Stop once this many rounds have not improved on the best. None keeps every round."""
+    overshoot: float = 1.0
+    """Keep this many times the best number of rounds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,54 +36,52 @@ class Boosted:
     """For the rows of the problem's sample, by trees that did not learn from them. NaN where there are none."""
 
 
+def _start(problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> Booster | GreedyBooster:
+    if problem.bins is None:
+        return GreedyBooster(problem, growth, seed, holdout)
+    return (Booster if problem.loss.has_values else OwnLossBooster)(problem, growth, seed, holdout)
+
+
 def fit_plain(problem: Problem, growth: Growth, seed: int, n_rounds: int) -> Boosted:
     """The textbook model."""
-    booster = new_booster(problem, growth, seed)
+    booster = _start(problem, growth, seed)
     with progress.steps("Boosting", n_rounds) as advance:
         booster.grow(n_rounds, advance)
     return Boosted(booster.finish(n_rounds), n_rounds)
 
 
-def fit_members(problem: Problem, members: Sequence[tuple[Growth, Holdout]], seed: int, stopping: Stopping) -> Boosted:
+def fit_members(
+    problem: Problem, growth: Growth, seed: int, holdouts: Sequence[Holdout], stopping: Stopping
+) -> Boosted:
     """Grow a booster for each holdout, stop them together on their pooled curve, and average them."""
-    sample, threads = problem.summary.sample, Threads()
-
-    def start(index: int) -> Booster:
-        growth, holdout = members[index]
-        return new_booster(problem, growth, seed + 2 * index, holdout)
-
-    boosters = threads.map(start, range(len(members)))
-    with progress.steps("Choosing the number of trees", None) as advance:
-        curve = _grow_together(boosters, stopping, advance)
-    n_rounds = _best(curve) if stopping.patience else len(curve)
-    ensembles = threads.map(lambda booster: booster.finish(n_rounds), boosters)
-    scores = np.full((len(sample.outcome), problem.loss.n_outputs), np.nan)
-
-    def score(index: int) -> None:
-        rows = np.flatnonzero(members[index][1](sample))
-        scores[rows] = ensembles[index].scores(sample.features.take(rows))
-
-    threads.map(score, range(len(members)))
-    average = replace(concatenate(ensembles, [1 / len(members)] * len(members)), baseline=problem.baseline)
-    return Boosted(average, n_rounds, curve, scores)
-
-
-def _grow_together(boosters: list[Booster], stopping: Stopping, advance: Callable[[int], None]) -> NDArray[np.float64]:
+    sample, threads, indices = problem.summary.sample, Threads(), range(len(holdouts))
+    boosters = [_start(problem, growth, seed + 2 * index, holdouts[index]) for index in indices]
     curve, weight = np.empty(0), sum(booster.held_out_weight for booster in boosters)
     patience = stopping.patience or stopping.most_rounds
-    while (needed := min(stopping.most_rounds, _best(curve) + patience) - len(curve)) > 0:
-        Threads().map(methodcaller("grow", needed, advance), boosters)
-        curve = np.sum([booster.held_out_losses() for booster in boosters], axis=0) / weight
-    return curve
+    with progress.steps("Choosing the number of trees", None) as advance:
+        while (needed := min(stopping.most_rounds, _best(curve) + patience) - len(curve)) > 0:
+            threads.map(methodcaller("grow", needed, advance), boosters)
+            curve = np.sum([booster.held_out_losses() for booster in boosters], axis=0) / weight
+    n_rounds = min(round(_best(curve) * stopping.overshoot), len(curve)) if stopping.patience else len(curve)
+    scores = np.full((len(sample.outcome), problem.loss.n_outputs), np.nan)
+
+    def finish(index: int) -> TreeEnsemble:
+        member, rows = boosters[index].finish(n_rounds), np.flatnonzero(holdouts[index](sample))
+        scores[rows] = member.scores(sample.features.take(rows))
+        return member
+
+    return Boosted(average(threads.map(finish, indices), [1 / len(indices)] * len(indices)), n_rounds, curve, scores)
 
 
 def _best(curve: NDArray[np.float64]) -> int:
     return int(curve.argmin()) + 1 if len(curve) else 0
 
 
-def fit_by_holdout(problem: Problem, growth: Growth, seed: int, holdout: Holdout, stopping: Stopping) -> Boosted:
-    """Let the holdout choose the number of trees, then fit that many to all rows."""
-    trial = fit_members(problem, [(growth, holdout)], seed, stopping)
-    return Boosted(
-        fit_plain(problem, growth, seed, trial.n_rounds).ensemble, trial.n_rounds, trial.curve, trial.held_out_scores
-    )
+def average(members: Sequence[TreeEnsemble], weights: Sequence[float]) -> TreeEnsemble:
+    """Of ensembles with one baseline, which keeps its bits."""
+    return members[0] if len(members) == 1 else replace(concatenate(members, weights), baseline=members[0].baseline)
+
+
+def refitted(problem: Problem, growth: Growth, seed: int, trial: Boosted) -> Boosted:
+    """As many trees as a holdout chose, fitted to all rows."""
+    return replace(trial, ensemble=fit_plain(problem, growth, seed, trial.n_rounds).ensemble)

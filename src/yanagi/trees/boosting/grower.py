@@ -16,7 +16,6 @@ from yanagi.trees.boosting.messages import (
     FINISH,
     FULL,
     G_SQUARES,
-    SQUARES_UNIT,
     G_SUM,
     G_USED,
     H_SUM,
@@ -25,6 +24,7 @@ from yanagi.trees.boosting.messages import (
     MOST_LOSS,
     ROWS,
     SPLIT,
+    SQUARES_UNIT,
     START,
     WEIGHT,
     Message,
@@ -77,7 +77,7 @@ def _collect_candidates(grower: Grower, order: Any) -> None:
     least_gain = 2 * rules.leaf_penalty * order.g_scale / order.h_scale * order.g_scale
     for index in range(progress.n_searched):
         node = grower.nodes[grower.searched[index]]
-        node.merit = least_gain + rules.noise_penalty * node.noise
+        node.merit = least_gain
         for task in range(len(grower.candidates) if node.may_split else 0):
             found = grower.candidates[task, index]
             if found.merit > node.merit:
@@ -174,7 +174,7 @@ def _split_leaf(grower: Grower, order: Any, split: Any, goes_left: Any) -> None:
         goes_left[b] = b <= node.cut and not column.is_category
     goes_left[gap] = node.gaps_left
     if column.is_category:
-        sort_levels(store, node, column, order, rules, grower.sums[0], grower.ranks[0])
+        sort_levels(store, node, column, order, grower.sums[0], grower.ranks[0])
         for k in range(node.cut + 1):
             goes_left[grower.ranks[0, 0, k]] = 1
 
@@ -247,7 +247,7 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
         largest = rules.largest_value
         _make_leaf(nodes[0], tallies[G_SUM], tallies[H_SUM], np.int64(0), -largest, largest, order, rules)
         nodes[0].weight_steps, nodes[0].slot = tallies[WEIGHT], 0
-        nodes[0].noise = tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[H_SUM], 1)
+        order.chance_gain = tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[H_SUM], 1)
         nodes[0].seed = random_bits(rules.seed, order.round * len(grower.scales) + order.output)
         progress.stage, progress.n_open = _GROWING, 0
         progress.n_nodes = progress.n_leaves = progress.n_searched = 1
@@ -272,7 +272,6 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
         by_weight = rules.least_leaf_weight * node.h / node.weight if node.weight else 0.0
         node.least = np.ceil(min(max(rules.least_leaf_hessian * order.h_scale, by_weight, 1.0), TWO_WORD_ROOM))
         node.may_split = message.splits[index // 2].wants_histogram and node.h // 2 >= node.least
-        node.noise = nodes[0].noise
         wanted = rules.n_tried
         for j in range(len(tried) if node.may_split and wanted < len(tried) else 0):
             tried[j] = random_below(node.seed, j, len(tried) - j) < wanted

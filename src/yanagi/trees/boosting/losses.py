@@ -1,6 +1,5 @@
 """The losses. Each owns its derivatives, its value, its best constant and its link."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -27,6 +26,7 @@ class Loss:
     unit_hessian: ClassVar[bool] = False
     bounded_gradients: ClassVar[bool] = False
     largest_step: ClassVar[float] = np.inf
+    has_values: ClassVar[bool] = True
     sets_leaves: ClassVar[bool] = False
     needs_all_rows: ClassVar[bool] = False
     name: ClassVar[str] = ""
@@ -44,6 +44,13 @@ class Loss:
     def memo_rows(self) -> int:
         """How many numbers the derivatives keep for each row."""
         return 0
+
+    def differentiate(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Each output's gradients, then each output's hessians, from scores as (output, row)."""
+        memo, both = np.empty((self.memo_rows, len(outcome))), np.empty((2, *scores.shape))
+        for output in range(self.n_outputs):
+            self.derivatives(outcome, scores, memo, output, 0, self.parameter, both[0, output], both[1, output])
+        return both.reshape(-1, len(outcome))
 
     def of_rows(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """Each row's loss, from scores as (output, row)."""
@@ -130,48 +137,3 @@ class Softmax(Loss):
 
     def baseline(self, summary: Summary) -> NDArray[np.float64]:
         return np.log(np.maximum(summary.means, _LEAST_SHARE))
-
-
-@dataclass(frozen=True, kw_only=True)
-class OwnLoss(Loss):
-    """A user's function of (y, scores) that returns gradients and hessians. `like` lends its baseline."""
-
-    function: Callable[..., Any]
-    like: Loss | None = None
-
-    kernels = "given"
-    name = "given as a function"
-    needs_all_rows = True
-
-    @property
-    def memo_rows(self) -> int:
-        return 2 * self.n_outputs
-
-    def differentiate(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Each output's gradients, then each output's hessians, from scores as (output, row)."""
-        given = (scores.T if self.n_outputs > 1 else scores[0]).copy()
-        returned = self.function(outcome.astype(np.int64 if self.like else np.float64), given)
-        try:
-            g, h = (np.broadcast_to(np.asarray(part, np.float64), given.shape).T for part in returned)
-        except (TypeError, ValueError):
-            raise YanagiError(f"The loss must return gradients and hessians, each of shape {given.shape}.") from None
-        if not (np.isfinite(g).all() and np.isfinite(h).all() and (h >= 0).all()):
-            raise YanagiError("The loss returned a value that is not finite, or a negative hessian.")
-        return np.vstack([g, h])
-
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
-        """The constant at which the gradients balance, or 0 if there is none."""
-        from scipy.optimize import brentq
-
-        if self.like:
-            return self.like.baseline(summary)
-        outcome, weights = summary.sample.outcome, summary.sample.weights
-
-        def slope(score: float) -> float:
-            return float(np.average(self.differentiate(outcome, np.full((1, len(outcome)), score))[0], weights=weights))
-
-        downhill = -np.sign(slope(0.0))
-        for far in downhill * 2.0 ** np.arange(100):
-            if slope(far) * downhill > 0:
-                return np.array([brentq(slope, 0.0, far, xtol=1e-300, rtol=1e-14, disp=False)])
-        return np.zeros(1)

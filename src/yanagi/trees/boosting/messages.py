@@ -42,6 +42,7 @@ ORDER = record(
     h_scale=np.float64,
     g_room=np.float64,  # the most steps that a sum can hold
     h_room=np.float64,
+    chance_gain=np.float64,  # the mean gain, in steps, of a split that knows nothing
 )
 LEAF_SPLIT = record(
     node=np.int64,

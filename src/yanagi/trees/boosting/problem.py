@@ -20,7 +20,9 @@ Holdout = Callable[[RowSet], NDArray[np.bool_]]
 class Problem:
     shards: Shards
     summary: Summary
-    bins: Bins
+    n_levels: NDArray[np.int64]
+    bins: Bins | None
+    """None for exact greedy boosting."""
     loss: Loss
     baseline: NDArray[np.float64]
 
@@ -40,9 +42,11 @@ class Problem:
         return float(usual + losses[-2:].sum())
 
 
-def prepare(shards: Shards, summary: Summary, n_levels: NDArray[Any], loss: Loss, max_bins: int) -> Problem:
+def prepare(shards: Shards, summary: Summary, n_levels: NDArray[Any], loss: Loss, max_bins: int | None) -> Problem:
     """Learn the bins from the sample, and have the shards bin their rows."""
     baseline, sample = loss.baseline(summary), summary.sample
+    if max_bins is None:
+        return Problem(shards, summary, n_levels, None, loss, baseline)
     bins = learn_bins(sample.features, n_levels, sample.weights, max_bins)
     shards.ask("bin", bins)
-    return Problem(shards, summary, bins, loss, baseline)
+    return Problem(shards, summary, n_levels, bins, loss, baseline)

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
 from yanagi.native.shards import LocalShards, Shards
+from yanagi.trees.binning import MOST_BINS
 from yanagi.trees.boosting import auto
-from yanagi.trees.boosting.fitting import Boosted, Stopping, fit_by_holdout, fit_members, fit_plain
+from yanagi.trees.boosting.fitting import Boosted, Stopping, fit_members, fit_plain, refitted
 from yanagi.trees.boosting.holdouts import Listed, folds, follows_time, one_holdout
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.problem import Problem, prepare
@@ -18,7 +19,7 @@ from yanagi.trees.boosting.shard import Shard
 from yanagi.trees.boosting.summary import RowSet, Summary, joined
 
 _FEWEST_TO_HOLD_OUT = 20
-_TEXTBOOK_ROUNDS, _TEXTBOOK_BINS, _PATIENCE = 100, 255, 50
+_TEXTBOOK_ROUNDS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,53 +28,65 @@ class Request:
     """None is automatic."""
     growth: dict[str, Any]
     """The fields of `Growth` that the user set."""
-    max_bins: Any
+    max_bins: int | None
     n_levels: NDArray[np.int64]
     has_classes: bool
     seed: int
     stops_early: bool
-    patience: int | None
+    patience: int
     holdout_share: float
     validation: RowSet | None
 
 
 def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boosted:
     """Bin the table, settle what was left automatic, and grow the trees."""
-    sample, seed = summary.sample, request.seed
+    problem, seed = prepare(shards, summary, request.n_levels, loss, request.max_bins), request.seed
+    _check_supported(problem, request)
     can_hold_out = summary.n_rows >= _FEWEST_TO_HOLD_OUT or request.validation is not None
     is_auto = request.n_rounds is None and can_hold_out
-    max_bins = _TEXTBOOK_BINS if request.max_bins == "auto" else request.max_bins
-    problem = prepare(shards, summary, request.n_levels, loss, max_bins)
-    if loss.needs_all_rows and not problem.own_shard:
-        raise YanagiError(f"The loss {loss.name} needs all rows on one machine. Use 'squared_error' or 'huber'.")
-    if loss.sets_leaves and any(request.growth.get("monotonic", ())):
-        raise YanagiError(f"The loss {loss.name} cannot keep to monotonic_cst. Use 'squared_error' or 'huber'.")
-    usual = auto.growth(problem) if is_auto else Growth(max_leaf_nodes=None if request.growth["max_depth"] else 31)
-    growth = replace(usual, **request.growth)
-    n_rounds = request.n_rounds or (auto.MOST_ROUNDS if is_auto else _TEXTBOOK_ROUNDS)
     stops = is_auto or (request.stops_early and can_hold_out)
-    stopping = Stopping(n_rounds, (request.patience or _PATIENCE) if stops else None)
+    growth = replace(Growth(max_leaf_nodes=None if request.growth["max_depth"] else 31), **request.growth)
+    stopping = Stopping(request.n_rounds or _TEXTBOOK_ROUNDS, request.patience if stops else None)
 
+    holdouts: list[Any]
     if request.validation is not None:
-        problem, holdout = _with_validation(problem, request.validation)
-        return fit_members(problem, [(growth, holdout)], seed, stopping)
-    if not stops:
-        return fit_plain(problem, growth, seed, n_rounds)
-    if not is_auto or follows_time(sample) or len(sample.outcome) < summary.n_rows:
-        return fit_by_holdout(problem, growth, seed, one_holdout(sample, request.holdout_share, seed), stopping)
-    members = [(growth, fold) for fold in folds(sample, auto.N_FOLDS, seed, request.has_classes)]
-    return fit_members(problem, members, seed, stopping)
+        problem, *holdouts = _with_validation(problem, request.validation)
+    elif not stops:
+        return fit_plain(problem, growth, seed, stopping.most_rounds)
+    elif is_auto and not follows_time(summary.sample) and len(summary.sample.outcome) == summary.n_rows:
+        holdouts = folds(summary.sample, auto.n_folds(summary.n_rows), seed, request.has_classes)
+    else:
+        holdouts = [one_holdout(summary.sample, request.holdout_share, seed)]
+    refits = len(holdouts) == 1 and request.validation is None
+
+    if is_auto:
+        shapes = auto.shapes(problem)[: 1 if request.validation is not None else None]
+        growths = [replace(shape, **request.growth) for shape in shapes]
+        return auto.fit_mixture(problem, growths, seed, holdouts, request.patience, refits)
+    trial = fit_members(problem, growth, seed, holdouts, stopping)
+    return refitted(problem, growth, seed, trial) if refits else trial
+
+
+def _check_supported(problem: Problem, request: Request) -> None:
+    loss, is_exact, is_monotonic = problem.loss, problem.bins is None, any(request.growth.get("monotonic", ()))
+    if not problem.own_shard and (is_exact or loss.needs_all_rows or request.validation is not None):
+        cause = "max_bins=None" if is_exact else f"The loss {loss.name}" if loss.needs_all_rows else "X_val"
+        raise YanagiError(f"{cause} needs all rows on one machine. Leave it out, or fit a table that is in memory.")
+    if loss.sets_leaves and is_monotonic:
+        raise YanagiError(f"The loss {loss.name} cannot keep to monotonic_cst. Use 'squared_error' or 'huber'.")
+    if is_exact and (is_monotonic or loss.needs_all_rows):
+        cause = "monotonic_cst" if is_monotonic else f"the loss {loss.name}"
+        raise YanagiError(f"max_bins=None does not work with {cause}. Give a number of bins, up to {MOST_BINS:,}.")
 
 
 def _with_validation(problem: Problem, validation: RowSet) -> tuple[Problem, Listed]:
     """The same problem with more rows, all held out. Bins and baseline stay those of the training rows."""
-    if not problem.own_shard:
-        raise YanagiError("X_val needs all rows on one machine.")
     parts = [problem.own_shard.rows._replace(groups=None, time=None), validation]
     if any(part.weights is not None for part in parts):
         parts = [part._replace(weights=np.ones(len(part.outcome))) if part.weights is None else part for part in parts]
     shard = Shard(joined(parts))
-    shard.bin(problem.bins)
+    if problem.bins is not None:
+        shard.bin(problem.bins)
     return replace(problem, shards=LocalShards([shard])), Listed(
         np.arange(len(shard.outcome)) >= problem.summary.n_rows
     )

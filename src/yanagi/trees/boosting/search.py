@@ -49,7 +49,7 @@ def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
                 node = grower.nodes[grower.searched[index]]
                 if node.may_split and grower.tried[index, j]:
                     if column.is_category:
-                        first, last, gap_g, gap_h = 0, sort_levels(store, node, column, order, rules, sums, ranks), 0, 0
+                        first, last, gap_g, gap_h = 0, sort_levels(store, node, column, order, sums, ranks), 0, 0
                     else:
                         first, last, gap_g, gap_h = _numeric_cuts(store, node, column, j, order, rules, sums)
                     best = grower.candidates[task, index]
@@ -112,7 +112,6 @@ def sort_levels(
     node: Any,
     column: Any,
     order: Any,
-    rules: Any,
     sums: NDArray[np.float64],
     ranks: NDArray[np.int64],
 ) -> int:
@@ -122,12 +121,11 @@ def sort_levels(
     """
     n_bins, g, h = U(column.n_bins), sums[0], sums[1]
     _unpack(store, node.slot, column.in_store, U(0), n_bins, order, sums)
-    keys, own_g, own_h, smoothing = ranks[0], sums[2], sums[3], rules.level_smoothing * order.h_scale
+    keys, own_g, own_h = ranks[0], sums[2], sums[3]
     n_present, g_before, h_before = U(0), 0.0, 0.0
-    pull = smoothing * g[n_bins - U(1)] / h[n_bins - U(1)]
     for b in range(n_bins):
         own_g[b], own_h[b], g_before, h_before = g[b] - g_before, h[b] - h_before, g[b], h[b]
-        bits = float_bits((own_g[b] + pull) / (own_h[b] + smoothing))
+        bits = float_bits(own_g[b] / own_h[b])
         keys[n_present] = ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) >> 32 << 32) | np.int64(b)
         n_present += U(own_h[b] > 0)
     _sort_by_high_half(keys, n_present, ranks[1], ranks[2])
@@ -189,7 +187,7 @@ def _try_cuts(
         lowest, highest = node.highest * to_step, node.lowest * to_step
         parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest))
     # Among many levels, some subset always looks good by chance.
-    luck = rules.level_penalty * node.noise * (np.int64(last) - 1) if column.is_category else 0.0
+    luck = rules.level_penalty * order.chance_gain * (np.int64(last) - 1) if column.is_category else 0.0
     for gaps_left in range(2 if gap_h > 0 else 1):
         extra_g, extra_h, key = gap_g * gaps_left, gap_h * gaps_left, np.int64(0)
         if rules.is_monotonic:

@@ -20,9 +20,5 @@ class Growth:
     monotonic: tuple[int, ...] | None = None
     random_thresholds: bool = False
     """Try one random cut of each numeric column."""
-    level_smoothing: float = 0.0
-    """Sort levels as if each had this much more hessian at the node's mean gradient."""
     level_penalty: float = 0.0
     """Charge a category split this much of a chance gain for each level past two."""
-    noise_penalty: float = 0.0
-    """Split only where the gain is this many times a chance gain."""

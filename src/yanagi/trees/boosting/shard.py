@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from yanagi.native.calls import address_of
 from yanagi.native.threads import Threads, spans, thread_count
 from yanagi.trees.binning import Bins
-from yanagi.trees.boosting.losses import Loss, OwnLoss
+from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.problem import Holdout
 from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer, lay_across
@@ -48,11 +48,11 @@ class Shard:
         """Its share of some global rows."""
         self.first_row = first_rows[self.index]
         if isinstance(numbers, slice):
-            return self._numbered()
+            return self.numbered()
         numbers = numbers[(numbers >= self.first_row) & (numbers < self.first_row + len(self.outcome))]
         return self.rows.take(numbers - self.first_row)._replace(numbers=numbers)
 
-    def _numbered(self) -> RowSet:
+    def numbered(self) -> RowSet:
         return self.rows._replace(numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
 
     def bin(self, bins: Bins) -> None:
@@ -83,7 +83,7 @@ class Shard:
             self.across,
             self.outcome,
             weights=np.empty(0) if self.weights is None else self.weights,
-            held_out=np.empty(0, bool) if holdout is None else holdout(self._numbered()),
+            held_out=np.empty(0, bool) if holdout is None else holdout(self.numbered()),
             scores=np.repeat(baseline[:, None], n_rows, axis=1),
             memo=np.empty((loss.memo_rows, n_rows)),
             packed=np.empty((2, n_rows), np.int64),  # memory that is never touched costs nothing
@@ -96,7 +96,7 @@ class Shard:
         y, scores = rows.outcome, rows.scores
         terms["first_row"] = self.first_row
         terms["derivatives"] = address_of(loss.derivatives, y, scores, rows.memo, 0, 0, 0.0, y, y)
-        if holdout is not None and not isinstance(loss, OwnLoss):
+        if holdout is not None and loss.has_values:
             terms["row_losses"] = address_of(loss.values, y, scores, rows.spare, 0.0, y)
         self.boosters[booster] = rows, new_reply(columns, len(parts), len(message.splits))
         if holdout is None or self.weights is None:

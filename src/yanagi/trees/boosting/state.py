@@ -20,9 +20,7 @@ RULES = record(
     learning_rate=np.float64,
     n_tried=np.int64,  # columns a node
     random_thresholds=np.bool_,
-    level_smoothing=np.float64,
     level_penalty=np.float64,
-    noise_penalty=np.float64,
     seed=np.uint64,
     is_monotonic=np.bool_,
     largest_value=np.float64,
@@ -63,7 +61,6 @@ NODE = record(
     **_NODE_FIELDS,
     depth=np.int32,
     merit=np.float64,
-    noise=np.float64,  # the mean gain of a split that knows nothing
     least=np.int64,  # hessian in a child
     g=np.int64,
     h=np.int64,

@@ -1,0 +1,52 @@
+"""Turns the grower's finished nodes, which speak of bins, into a `TreeEnsemble`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.trees.boosting.problem import Problem
+from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+
+
+def tree_starts(nodes: NDArray[Any]) -> NDArray[np.intp]:
+    """Each tree's root, then the number of nodes."""
+    return np.append(np.flatnonzero(nodes["source"] == 0), len(nodes))
+
+
+def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_rounds: int) -> TreeEnsemble:
+    """The trees of the first rounds."""
+    bins, loss = problem.bins, problem.loss
+    assert bins is not None
+    starts = tree_starts(nodes)[: n_rounds * loss.n_outputs + 1]
+    nodes = nodes[: starts[-1]]
+    feature, edges = nodes["column"], np.concatenate([*bins.edges, [0.0]])
+    first_edge = np.append(np.cumsum(bins.counts - 1) - (bins.counts - 1), 0)[feature]
+    has_set = np.append(bins.is_category, False)[feature]
+    set_sizes = nodes["n_levels"][has_set]
+    in_sets = _joined_ranges(nodes["first_level"][has_set], set_sizes)
+    return TreeEnsemble(
+        Nodes(
+            feature,
+            threshold=edges[np.where((feature != LEAF) & ~has_set, first_edge + nodes["cut"], -1)],
+            left=nodes["left"],
+            gaps_left=nodes["gaps_left"],
+            level_set=np.where(has_set, np.cumsum(has_set) - 1, NO_SET),
+            weight=nodes["weight"],
+            gain=nodes["gain"],
+            value=nodes["value"][:, None],
+        ),
+        LevelSets(
+            np.append(0, np.cumsum(set_sizes)),
+            edges[np.repeat(first_edge[has_set], set_sizes) + levels[in_sets]],
+        ),
+        starts,
+        np.tile(np.arange(loss.n_outputs), n_rounds),
+        problem.baseline,
+        loss.link,
+        len(bins.edges),
+    )
+
+
+def _joined_ranges(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
+    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
