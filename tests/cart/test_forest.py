@@ -145,3 +145,26 @@ def test_probabilities_follow_the_classes(mixed):
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(yg.YanagiError, match=next(iter(setting))):
         yg.ForestRegressor(**setting).fit([[1], [2]], [1, 2])
+
+
+def test_reference_diamonds():
+    """The published figures came from other random numbers, so they hold to a few percent."""
+    train, test = yg.initial_split(yg.datasets.diamonds(), prop=0.8, strata="price", random_state=42)
+    forest = yg.ForestRegressor(50, formula="log(price) ~ .", max_features=3, min_samples_split=10).fit(train)
+    errors = forest.truth(test) - forest.predict(test)
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(0.0910, rel=0.05)
+    assert forest.glance()["oob_mse"][0] == pytest.approx(0.00911, rel=0.05)
+    assert forest.oob_score_ == pytest.approx(0.9912, abs=0.0005)
+
+    train, _ = yg.initial_split(yg.datasets.diamonds(), prop=0.9, random_state=42)
+    settings = {"max_features": 2, "min_samples_split": 5, "oob_importance": True}
+    forest = yg.ForestRegressor(formula="log(price) ~ carat + clarity + color + cut", **settings).fit(train)
+    assert forest.oob_loss_ == pytest.approx(0.01085, rel=0.05)
+    (first, largest), (_, second) = forest.oob_importances_[:2, :2].rows()
+    assert first == "carat" and largest > 10 * second
+
+
+def test_out_of_bag_predictions_line_up_with_the_table():
+    X, y = np.arange(40.0)[:, None], np.arange(40.0)
+    predictions = yg.ForestRegressor().fit(X, y, np.arange(40) != 3).oob_prediction_
+    assert np.flatnonzero(np.isnan(predictions)).tolist() == [3] and np.nanmax(abs(predictions - y)) < 2.5

@@ -70,7 +70,10 @@ class TreeView:
             codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
             levels = [_level(column, code) for code in codes[: None if exact else _LEVELS_DRAWN]]
             more = f" and {len(codes) - len(levels):,} more" if len(codes) > len(levels) else ""
-            rule = f"{name} {'not in' if takes_gaps else 'in'} {{{', '.join(levels)}{more}}}"
+            if len(codes) == 1:
+                rule = f"{name} {'is not' if takes_gaps else 'is'} {levels[0]}"
+            else:
+                rule = f"{name} {'not in' if takes_gaps else 'in'} {{{', '.join(levels)}{more}}}"
         elif threshold == np.inf:
             return f"{name} is {'not missing' if is_left else 'missing'}"
         elif column.kind == "boolean":
@@ -127,9 +130,10 @@ class TreeView:
         nodes, rows = self.ensemble.nodes, []
         for node, is_end in self._walk(max_depth):
             split = "" if nodes.feature[node] == LEAF else self.condition(nodes.left[node], exact)
-            facts = f"{self.criterion} {self.impurities[node]:.3g}", self._rows(node), self._value(node, 4)
             prediction = self.predictions[node]
             kind = None if self.outcome.classes is None else int(prediction.argmax())
+            value = f"{'value' if kind is None else 'class'} {self._value(node, 4)}"
+            facts = f"{self.criterion} {self.impurities[node]:.3g}", self._rows(node), value
             rows.append((node, self.parents[node], self.depths[node], is_end, split, *facts, prediction.max(), kind))
         names = ["node", "parent", "depth", "is_end", "split", "impurity", "rows", "value", "shade", "kind"]
         return pl.DataFrame(rows, names, orient="row")
@@ -176,7 +180,7 @@ def _shown(text: str) -> str:
 
 def _level(column: Column, code: float) -> str:
     text = column.text(code)
-    return repr(text) if set(text) & set(",{}") or text != text.strip() else _shown(text)
+    return repr(text) if set(text) & set(",{}") or text != text.strip() or text == "missing" else _shown(text)
 
 
 def _threshold(column: Column, threshold: float, exact: bool) -> str:

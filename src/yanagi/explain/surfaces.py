@@ -1,0 +1,133 @@
+"""What a model predicts along one column or over two, drawn with the data."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, check_number, listing
+from yanagi.explain.grid import given_points
+from yanagi.explain.result import for_plot
+from yanagi.explain.subject import dressed, positions_of
+from yanagi.models.base import Model
+from yanagi.native.columns import Columns
+from yanagi.table.column import Column
+from yanagi.table.frames import Table
+from yanagi.table.values import level_text
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+
+def plot_decision_regions(
+    model: Any, data: Any, y: Any = None, *, features: Any = None, grid_resolution: int = 160
+) -> "Plot":
+    """Any model's predicted class, or value, over two numeric columns, under the rows of `data`.
+
+    `features` names the two, unless the model has no others. Any others are held at their median or commonest level.
+    """
+    from yanagi.plots.surfaces import regions
+
+    check_number("grid_resolution", grid_resolution, at_least=2, at_most=500, whole=True)
+    model, columns, truth, chosen = _subject(model, data, y, features, 2)
+    edges = [np.linspace(*_span(columns.column(j), margin=0.06), grid_resolution + 1) for j in chosen]
+    centres = np.meshgrid(*((own[:-1] + own[1:]) / 2 for own in edges))
+    predictions = _predict_at(model, columns, {j: own.ravel() for j, own in zip(chosen, centres, strict=True)})
+    if predictions.ndim > 1:
+        predictions = np.where(np.isnan(predictions[:, 0]), np.nan, predictions.argmax(axis=1))
+    shown = [model.schema_[j] for j in chosen]
+    points = {axis: _plotted(column, columns.column(j)) for axis, column, j in zip("xy", shown, chosen, strict=True)}
+    return regions(
+        [_plotted(column, own) for column, own in zip(shown, edges, strict=True)],
+        predictions.reshape(grid_resolution, grid_resolution),
+        pl.DataFrame({**points, "truth": truth}),
+        [column.name for column in shown],
+        model.outcome_.label,
+        [level_text(label) for label in model.outcome_.classes or ()],
+        _note(model, chosen),
+    )
+
+
+def plot_fitted_curve(
+    model: Any,
+    data: Any,
+    y: Any = None,
+    *,
+    feature: Any = None,
+    limits: tuple[float, float] | None = None,
+    grid_resolution: int = 600,
+) -> "Plot":
+    """Any model's prediction, or the positive class's probability, along one numeric column, over the rows of `data`.
+
+    `feature` names it, unless the model has no others. Any others are held at their median or commonest level.
+    `limits` is the range to draw, which may go beyond the data.
+    """
+    from yanagi.plots.surfaces import fitted_curve
+
+    check_number("grid_resolution", grid_resolution, at_least=2, at_most=10_000, whole=True)
+    model, columns, truth, (j,) = _subject(model, data, y, feature, 1)
+    column, outcome, label = model.schema_[j], model.outcome_, model.outcome_.label
+    ends = _span(columns.column(j)) if limits is None else _encoded_limits(column, limits)
+    grid = np.linspace(*ends, grid_resolution)
+    predictions = _predict_at(model, columns, {j: grid})
+    if outcome.positive is not None:
+        predictions, truth = predictions[:, outcome.positive], np.where(truth >= 0, truth == outcome.positive, np.nan)
+        label = f"P({label} = {level_text(outcome.labels.tolist()[outcome.positive])})"
+    curve = pl.DataFrame({"x": _plotted(column, grid), "y": predictions})
+    points = pl.DataFrame({"x": _plotted(column, columns.column(j)), "y": truth})
+    return fitted_curve(curve, points, column.name, label, _note(model, [j]))
+
+
+def _subject(model: Any, data: Any, y: Any, features: Any, count: int) -> tuple[Model, Columns, Any, list[int]]:
+    """The model as one of ours, the encoded rows, their outcomes (NaN if unknown) and the columns to draw."""
+    table = Table.of(data)
+    model = dressed(model, table, y)
+    schema, wanted = model.schema_, "one column, as feature=" if count == 1 else "two columns, as features="
+    chosen = list(range(len(schema))) if features is None else positions_of(schema, features)
+    if len(chosen) != count:
+        raise YanagiError(f"Name {wanted}, from {listing(schema.names, most=12)}.")
+    if levelled := [schema.names[j] for j in chosen if schema[j].has_levels or schema[j].kind == "boolean"]:
+        raise YanagiError(f"{listing(levelled)} has levels, and this plot needs numbers. Use partial_dependence.")
+    known = y is not None or all(name in table.positions for name in model.outcome_.expression.columns)
+    return model, model.encode(table), model.truth(table, y) if known else np.full(table.n_rows, np.nan), chosen
+
+
+def _span(values: NDArray[Any], margin: float = 0) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        raise YanagiError("A column to draw holds no finite value.")
+    low, high = float(finite.min()), float(finite.max())
+    room = (high - low) * margin if low < high else 0.5
+    return low - room, high + room
+
+
+def _encoded_limits(column: Column, limits: Any) -> tuple[float, float]:
+    ends = given_points(column, limits)
+    if len(ends) != 2 or not np.isfinite(ends).all():
+        raise YanagiError(f"limits must be two different values of {column.name!r}; got {limits!r}.")
+    return ends[0], ends[1]
+
+
+def _predict_at(model: Model, columns: Columns, grid: dict[int, NDArray[np.float64]]) -> NDArray[np.float64]:
+    shape = next(iter(grid.values())).shape
+    held = [np.broadcast_to(_typical(column, columns.column(j)), shape) for j, column in enumerate(model.schema_)]
+    return model.predict_encoded(Columns(held).replace(grid))
+
+
+def _typical(column: Column, values: NDArray[Any]) -> float:
+    """A value that occurs: the lower median, or the commonest level."""
+    present = values[~np.isnan(values)]
+    if not len(present):
+        return np.nan
+    if column.kind == "category":
+        return float(np.bincount(present.astype(np.intp)).argmax())
+    return float(np.quantile(present, 0.5, method="lower"))
+
+
+def _plotted(column: Column, values: NDArray[Any]) -> pl.Series:
+    return for_plot(column, np.where(np.isfinite(values), values, np.nan).astype(np.float64))
+
+
+def _note(model: Model, chosen: list[int]) -> str | None:
+    return "Other columns are held at typical values" if len(model.schema_) > len(chosen) else None

@@ -1,0 +1,79 @@
+"""A model's predictions under the rows of a table. Positions are floats or datetimes."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.plots.chart import Plot, finish
+from yanagi.plots.density import cloud, position, span_of
+from yanagi.plots.effects import colours
+from yanagi.plots.theme import ACCENT, INK, WIDTH
+
+_MOST_POINTS = 1500
+_SHADES = 24
+
+
+def regions(
+    edges: list[pl.Series],
+    predictions: NDArray[np.float64],
+    points: pl.DataFrame,
+    names: list[str],
+    outcome: str,
+    classes: list[str],
+    note: str | None,
+) -> Plot:
+    """`predictions[row, column]` lies between `edges` of x and y. It and `points["truth"]` index `classes`, if any."""
+    x_edges, y_edges = map(_numbers, edges)
+    if not classes:  # few shades make long runs
+        low, high = span_of(predictions.ravel())
+        predictions = low + np.round((predictions - low) / (high - low) * _SHADES) * (high - low) / _SHADES
+    row, first = np.nonzero(np.diff(predictions, prepend=np.nan) != 0)
+    stop = np.where(np.diff(row, append=-1) == 0, np.roll(first, -1), predictions.shape[1])
+    bounds = {"x": x_edges[first], "x2": x_edges[stop], "y": y_edges[row], "y2": y_edges[row + 1]}
+    runs = pl.DataFrame({**bounds, "value": predictions[row, first]}).drop_nans()
+    points = points.drop_nulls().select(pl.col("x", "y").to_physical().cast(pl.Float64), value="truth")
+    notes = [note] if note else []
+    if len(points) > _MOST_POINTS:
+        notes.append(f"{_MOST_POINTS:,} of {len(points):,} rows are shown")
+        points = points.sample(_MOST_POINTS, seed=0)
+    known = pl.col("value").is_finite() & ((pl.col("value") >= 0) | (not classes))
+    points, unknown = points.filter(known), points.filter(~known)
+    shade: Any = alt.Color("value:Q", title=outcome, scale=alt.Scale(range="heatmap"))
+    if classes:
+        name = pl.lit(pl.Series(classes)).gather(pl.col("value").cast(pl.Int64))
+        runs, points, shade = runs.with_columns(name=name), points.with_columns(name=name), colours(classes, outcome)
+    x = position(alt.X, "x", names[0], (x_edges[0], x_edges[-1]), edges[0].dtype.is_temporal())
+    y = position(alt.Y, "y", names[1], (y_edges[0], y_edges[-1]), edges[1].dtype.is_temporal())
+    size = 40 if len(points) < 400 else 16
+    # Runs are opaque and outlined in their own colour, or seams show. A veil then pales them all at once.
+    layers = [
+        alt.Chart(runs).mark_rect(strokeWidth=0.8).encode(x, y, shade, x2="x2", y2="y2", stroke=_outline(shade)),
+        alt.Chart(runs[:1]).mark_rect(color="white", stroke="white", opacity=0.72 if classes else 0),
+        alt.Chart(unknown).mark_circle(size=size / 2, color=INK, opacity=0.5).encode(x, y),
+        alt.Chart(points).mark_circle(size=size, opacity=1, stroke="white", strokeWidth=0.7).encode(x, y, shade),
+    ]
+    chart = alt.layer(*layers).properties(height=WIDTH * 5 // 6).resolve_legend(stroke="independent")
+    return finish(chart, f"Predicted {outcome}", notes)
+
+
+def _outline(shade: Any) -> alt.Stroke:
+    return alt.Stroke(shade.shorthand, scale=shade["scale"], legend=None)
+
+
+def fitted_curve(curve: pl.DataFrame, points: pl.DataFrame, name: str, outcome: str, note: str | None) -> Plot:
+    """Both tables have `x` and `y`."""
+    curve_x, point_x = _numbers(curve["x"]), _numbers(points["x"])
+    inside = (curve_x[0] <= point_x) & (point_x <= curve_x[-1])
+    point_x, point_y = point_x[inside], points["y"].to_numpy()[inside]
+    x_span, y_span = span_of(curve_x), span_of(curve["y"].to_numpy(), point_y)
+    line = alt.Chart(curve.with_columns(x=curve_x)).mark_line(color=ACCENT, strokeJoin="round")
+    x, y = position(alt.X, "x", name, x_span, curve["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)
+    layers = cloud(point_x, point_y, x_span, y_span).encode(x, y), line.encode(x, y)
+    return finish(alt.layer(*layers), f"Fitted {outcome}", note)
+
+
+def _numbers(positions: pl.Series) -> NDArray[np.float64]:
+    return positions.to_physical().cast(pl.Float64).to_numpy()
