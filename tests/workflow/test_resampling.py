@@ -14,7 +14,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import make_scorer, root_mean_squared_error
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_info
@@ -121,6 +121,13 @@ def test_rows_that_do_not_count_are_as_if_absent(homes):
     assert said == ["Left out 3 rows in which the outcome 'price' is missing."]
 
 
+def test_a_fold_that_holds_only_a_missing_outcome_is_passed_over(homes):
+    data = homes[:8].with_columns(homes["price"][:8].scatter(3, None))
+    with pytest.warns(yg.YanagiWarning, match="Left out 1 row"):
+        result = yg.cross_validate(Ridge(), data, formula="price ~ size", folds=model_selection.LeaveOneOut())
+    assert result.summary()["n"].to_list() == [7, 7, 0]
+
+
 def test_folds_follow_groups_and_time_and_a_group_is_no_predictor(homes):
     for options in ({"folds": 3, "groups": "town"}, {"folds": yg.group_vfold(3, "town")}):
         result = yg.cross_validate(boosting(), homes, "price", keep_models=True, **options)
@@ -204,6 +211,8 @@ def test_a_failure_is_reported_and_stops_nothing(homes):
         ({"models": [yg.BoostingRegressor]}, "Expected a model"),
         ({"folds": [([0, 1, 2], [2, 3])]}, "rows that it is fitted on"),
         ({"folds": [([0, 1], [500])]}, "row numbers under 200"),
+        ({"folds": model_selection.GroupKFold()}, "GroupKFold cannot split"),
+        ({"metrics": make_scorer(root_mean_squared_error)}, "function inside it"),
         ({"folds": 0.2}, "folds must be"),
         ({"folds": 201}, "Too few rows"),
         ({"metrics": "accuracy"}, "not a metric for a numeric outcome"),

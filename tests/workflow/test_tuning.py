@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
+from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, KFold
@@ -44,6 +45,29 @@ def test_recipe_and_model_settings_are_searched_and_a_fold_is_prepared_once(home
     assert search[4].per_fold.equals(by_hand.per_fold)
     assert search.fit_best().recipe.settings["lump__threshold"] == 0.01
     assert recipe.settings["lump__threshold"] == 0.05
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        (yg.ForestRegressor(8, max_features=1), {"min_samples_split": [7, 2, 30], "max_depth": [None, 3]}),
+        (yg.ForestClassifier(8, min_samples_leaf=2), {"min_samples_split": [5, 15], "max_features": [1, 2]}),
+        (yg.TreeRegressor(max_features=1), {"min_samples_split": [2, 9, 0.2], "max_depth": [1, 5]}),
+        (yg.TreeClassifier(class_weight="balanced"), {"min_samples_split": [3, 20], "ccp_alpha": [0, 0.01]}),
+        (yg.BoostingRegressor(subsample=0.7), {"n_estimators": [9, 2, 30], "max_depth": [2, 3]}),
+        (yg.BoostingClassifier(max_features=0.5), {"n_estimators": [1, 12]}),
+    ],
+)
+def test_candidates_that_share_a_fit_predict_as_if_fitted_alone(homes, model, grid, weights):
+    data = homes.with_columns(homes["size"].scatter(range(0, 200, 9), None))
+    formula = "town ~ size + price + sold" if is_classifier(model) else "price ~ size + town + sold"
+    options = {"folds": 2, "sample_weight": weights}
+    search = yg.tune(yg.Workflow(yg.Recipe(formula), model), data, grid=grid, **options)
+    assert len({result.fit_seconds for result in search.results.values()}) < len(search.candidates)
+    for number, settings in search.candidates.items():
+        alone = yg.cross_validate(clone(model).set_params(**settings), data, formula=formula, **options)
+        assert np.array_equal(search[number].out_of_fold, alone.out_of_fold), settings
 
 
 def test_a_random_search_covers_its_ranges(homes):

@@ -67,6 +67,8 @@ def metric(
     codes and a matrix. That is the default where its second parameter has `prob` or `score` in its name.
     Weights are passed as `sample_weight`.
     """
+    if type(function).__name__.endswith("Scorer"):
+        raise YanagiError("A scikit-learn scorer is not a metric. Pass the function inside it, such as f1_score.")
     if probabilities is None:
         second = "".join(list(inspect.signature(function).parameters)[1:2])
         probabilities = "prob" in second or "score" in second

@@ -120,7 +120,7 @@ class Comparison:
         return paired_differences(next(each for each in (rivals, others, table) if len(each)), reference)
 
     def __repr__(self) -> str:
-        with pl.Config(tbl_cols=-1, tbl_rows=50, float_precision=4):
+        with pl.Config(tbl_cols=-1, tbl_rows=50, tbl_width_chars=140, float_precision=4):
             shown = self.table.drop("metric", "difference_std_error", *stated_scale(self.scoring.outcome))
             lines = [f"Models by {self.scoring.leading.name} of {self.scoring.outcome.label}", str(shown)]
         return "\n".join(lines + [f"{name} failed: {cause}" for name, cause in self.failures.items()])

@@ -32,11 +32,14 @@ def make_folds(
     if isinstance(wanted, str) or not (hasattr(wanted, "split") or isinstance(wanted, Iterable)):
         raise YanagiError(f"folds must be a number, a plan such as yanagi.vfold(10), or a splitter; got {wanted!r}.")
     if hasattr(wanted, "split"):
-        wanted = wanted.split(table.data, truth, read_groups(table, groups))
+        try:
+            wanted = list(wanted.split(table.data, truth, read_groups(table, groups)))
+        except ValueError as problem:
+            raise YanagiError(f"{type(wanted).__name__} cannot split this table: {problem}") from problem
     counts = np.ones(table.n_rows, np.bool_) if rows is None else np.bincount(rows, minlength=table.n_rows) > 0
     folds = [_checked(pair, counts, number) for number, pair in enumerate(wanted, 1)]
-    if not folds:
-        raise YanagiError("There are no folds. If they come from a generator, it was used up: pass a list.")
+    if not (folds := [fold for fold in folds if len(fold.assessment)]):
+        raise YanagiError("No fold has a row to assess. If the folds come from a generator, pass a list instead.")
     return folds
 
 
@@ -46,8 +49,8 @@ def _checked(pair: Any, counts: Any, number: int) -> Fold:
         fold = Fold(analysis[counts[analysis]], assessment[counts[assessment]])
     except (TypeError, ValueError, IndexError):
         raise YanagiError(f"Fold {number} must be a pair of arrays of row numbers under {len(counts):,}.") from None
-    if not len(fold.analysis) or not len(fold.assessment):
-        raise YanagiError(f"Fold {number} has no rows to fit on, or none to assess.")
+    if not len(fold.analysis):
+        raise YanagiError(f"Fold {number} has no rows to fit on.")
     if np.isin(fold.assessment, fold.analysis).any():
         raise YanagiError(f"Fold {number} assesses rows that it is fitted on, which would flatter every model.")
     return fold

@@ -141,7 +141,9 @@ class ForeignModel(Model):
 def adapted(model: Any, formula: str | None = None) -> Model:
     """An unfitted copy of any estimator, as a yanagi model. `formula` is for one that has none of its own."""
     if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "predict", "get_params")):
-        raise YanagiError(f"Expected a model such as yanagi.Ridge(), or a scikit-learn estimator; got {model!r:.80}.")
+        raise YanagiError(
+            f"Expected a model such as yanagi.Ridge(), or a scikit-learn estimator; got {_described(model)}."
+        )
     copy = clone(model) if isinstance(model, Model) else ForeignModel(clone(model))
     if formula is not None:
         setting = "recipe__formula" if "recipe__formula" in (settings := copy.get_params()) else "formula"
@@ -159,7 +161,7 @@ def as_model(model: Any, data: Any, y: Any = None, *, reserved: Sequence[Any] = 
         model.check_fitted()
         return model
     if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
-        raise YanagiError(f"Expected a fitted model or a prediction function; got {model!r:.80}.")
+        raise YanagiError(f"Expected a fitted model or a prediction function; got {_described(model)}.")
     if hasattr(model, "__sklearn_tags__") and hasattr(model, "fit"):
         try:
             check_is_fitted(model)
@@ -196,6 +198,10 @@ def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Any) -> 
     if width != len(outcome.labels):
         raise YanagiError(f"The function gives probabilities for {width} classes, but y has {len(outcome.labels)}.")
     return outcome
+
+
+def _described(given: Any) -> str:
+    return f"the class {given.__name__}, which needs ()" if isinstance(given, type) else f"a {type(given).__name__}"
 
 
 def _one_a_row(answer: Any, n_rows: int) -> NDArray[Any]:

@@ -63,7 +63,8 @@ def _keeping_sizes(kind: Any) -> Any:
 def covering(family: Sequence[Model]) -> Model:
     """The smallest model that holds every member."""
     members = list(map(_trees, family))
-    kind, settings = type(members[0]), members[0].get_params()
+    kind: Any = type(members[0])
+    settings = members[0].get_params()
     if isinstance(members[0], Boosting):
         settings["n_estimators"] = max(each.n_estimators for each in members)
     else:

@@ -175,7 +175,7 @@ class Search:
         return search_results(scores.with_columns(standing=pl.Series(standing)), settings, title)
 
     def __repr__(self) -> str:
-        with pl.Config(tbl_cols=-1, float_precision=4):
+        with pl.Config(tbl_cols=-1, tbl_width_chars=160, float_precision=4):
             shown = self.table.drop("metric", "dropped", "candidate", *stated_scale(self.scoring.outcome)).head(10)
             count = counted(len(self.candidates), "candidate") + f" ({len(self.failures)} failed)" * bool(self.failures)
             return f"{count} by {self.scoring.leading.name} of {self.scoring.outcome.label}\n{shown}"

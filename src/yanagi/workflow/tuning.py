@@ -13,6 +13,7 @@ from yanagi.native.threads import Threads, limited_to
 from yanagi.progress import showing, steps
 from yanagi.table.frames import Table
 from yanagi.workflow.foreign import adapted
+from yanagi.workflow.nesting import family_of
 from yanagi.workflow.optuna_sampler import OptunaSampler
 from yanagi.workflow.racing import assess, comparable_losses
 from yanagi.workflow.search import Search, with_settings
@@ -143,6 +144,7 @@ class _Trials:
     def _candidate(self, point: Settings) -> Candidate:
         name = ", ".join(f"{setting}={value!r:.40}" for setting, value in point.items()) or "the model as given"
         try:
-            return Candidate(name, adapted(with_settings(self.model, point), self.formula))
+            model = adapted(with_settings(self.model, point), self.formula)
+            return Candidate(name, model, family_of(model))
         except (ValueError, TypeError) as failure:
             return Candidate(name, None, failure=failure)

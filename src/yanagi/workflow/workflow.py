@@ -78,8 +78,11 @@ class Workflow(Model):
         """Refuse a workflow that is not a recipe and a model."""
         if not isinstance(self.recipe, Recipe):
             raise YanagiError(
-                f"A workflow takes a Recipe that is not yet prepared, then a model; got {self.recipe!r:.80}."
+                f"A workflow takes a Recipe that is not yet prepared, then a model; got a {type(self.recipe).__name__}."
             )
+        formula = getattr(self.model, "formula", None)
+        if self.recipe.formula is None and isinstance(formula, str) and formula.partition("~")[0].strip():
+            raise YanagiError(f"In a workflow the recipe names the outcome: write Recipe({formula!r}).")
 
     def prepare(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
@@ -179,6 +182,9 @@ class Workflow(Model):
                 self.inner_encoded(Columns(np.full((1, len(self.schema_)), np.nan)))
         except pl.exceptions.PolarsError as problem:
             raise ValueError("the recipe's steps do not fit its columns") from problem
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        return f"Workflow({self.recipe!r}, {self.model!r})"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
