@@ -6,8 +6,9 @@ from numbers import Integral
 from typing import Any
 
 from yanagi.errors import YanagiError, check_choice, check_number
+from yanagi.models.class_weights import class_weights
 from yanagi.models.ensemble_model import EnsembleModel
-from yanagi.models.tree_settings import class_weights, columns_to_try
+from yanagi.models.tree_settings import columns_to_try
 from yanagi.table.training import Training
 from yanagi.trees.cart.grower import limits_of
 from yanagi.trees.cart.objective import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA, Objective
@@ -52,7 +53,7 @@ class CartModel(EnsembleModel):
         if not callable(self.criterion):
             names = CLASSIFICATION_CRITERIA if training.n_classes else REGRESSION_CRITERIA
             check_choice("criterion, unless it is a function,", self.criterion, names)
-        by_class = class_weights(self.class_weight, self.outcome_.labels, training)
+        by_class = class_weights(self.class_weight, self.outcome_, training)
         return Objective.of_outcome(training.outcome, self.criterion, training.weights, training.n_classes, by_class)
 
     def _limits(self, training: Training, objective: Objective, share_drawn: float = 1) -> Limits:

@@ -1,0 +1,34 @@
+"""The `class_weight` setting."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, check_number, listing
+from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.outcome import Outcome
+from yanagi.table.training import Training
+
+
+def class_weights(setting: Any, outcome: Outcome, training: Training) -> NDArray[np.float64] | None:
+    """Each class's weight, from None, `"balanced"` or a dict by label in which an absent class weighs 1."""
+    if setting is None or outcome.classes is None:
+        return None
+    if isinstance(setting, str) and setting == "balanced":
+        totals = np.bincount(training.outcome, training.weights, training.n_classes)
+        return totals.mean() / totals
+    if not isinstance(setting, Mapping):
+        raise YanagiError(f"class_weight must be None, 'balanced' or a dict from class to weight; got {setting!r}.")
+    labels = [label.item() if isinstance(label, np.generic) else label for label in setting]
+    codes, _ = Matcher(outcome.classes).match(labels)
+    unknown = [label for label, code in zip(labels, codes, strict=True) if code == UNMATCHED]
+    if unknown and len(labels) - len(unknown) < training.n_classes:  # or else a fold merely lacks a class
+        raise YanagiError(f"class_weight names {listing(unknown)}, but the classes are {listing(outcome.classes)}.")
+    weights = np.ones(training.n_classes)
+    for label, code, weight in zip(labels, codes, setting.values(), strict=True):
+        check_number(f"The class_weight of {label!r}", weight, above=0)
+        if code != UNMATCHED:
+            weights[code] = weight
+    return weights
