@@ -11,11 +11,15 @@ from numpy.testing import assert_allclose
 
 import yanagi as yg
 from examples.ridge_simulation import simulate
+from yanagi.errors import collected
+from yanagi.linear.exact_sums import add_exact_gradient
+from yanagi.linear.group_kernels import factor_groups, sort_by_group
 from yanagi.linear.least_squares import solve
 from yanagi.linear.ridge import spectrum_of
 from yanagi.linear.triangle import Triangle, triangulate
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Matrix
+from yanagi.native.matrix_kernels import add_dense_products, add_sparse_products, read_shifted
 
 NIST = Path(__file__).parents[2] / ".." / "shared" / "data" / "nist"
 SETS = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley", *(f"Wampler{k}" for k in range(1, 6))]
@@ -107,3 +111,14 @@ def test_the_number_of_threads_changes_nothing(make_table):
     for kind in yg.LinearRegression, yg.Ridge:
         one, three = (kind(formula="y ~ x * g + z", n_jobs=n).fit(data).tidy() for n in (1, 3))
         assert one.equals(three)
+
+
+def test_each_kernel_is_compiled_once(table):
+    model = yg.LinearRegression("y ~ x * g + firm")
+    for data in table, table.to_pandas(), table.cast({"x": pl.Float32}), table[:1]:
+        with collected():
+            model.fit(data, sample_weight="w").augment(data)
+            yg.fit_many(model, data, by="h").augment()
+    yg.LogisticRegression().fit(np.asfortranarray(table["x", "z"]), table["g"]).predict([[1, 2]])
+    kernels = read_shifted, add_dense_products, add_sparse_products, add_exact_gradient, factor_groups, sort_by_group
+    assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)

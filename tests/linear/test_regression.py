@@ -164,6 +164,8 @@ def test_infinite_and_huge_values_are_named(kind):
     for value in np.inf, -np.inf, 1.7e308:
         with pytest.raises(yg.YanagiError, match=r"'x'.*row 3"):
             kind(formula="y ~ x").fit(good.with_columns(x=pl.Series([1, None, value, 4], dtype=float)))
+    with pytest.raises(yg.YanagiError, match="'x' are too small"):
+        kind(formula="y ~ x").fit(good.with_columns(pl.col("x") * 1e-300))
     with pytest.raises(yg.YanagiError, match=r"'x'.*row 2"):
         kind(formula="y ~ x").fit(good).predict({"x": [1, np.inf]})
 

@@ -15,7 +15,7 @@ from yanagi.models.text_table import TextTable, coefficient_table
 from yanagi.native.blas import blas_threads
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats
-from yanagi.native.threads import Threads
+from yanagi.native.threads import limited_to, thread_count
 from yanagi.table.coding import Levels
 from yanagi.table.design import INTERCEPT, Design, incomplete_rows
 from yanagi.table.factors import Factors
@@ -23,6 +23,7 @@ from yanagi.table.frames import Table
 from yanagi.table.training import Prepared, Training
 
 _WIDTH_WORTH_BLAS_THREADS = 300
+_LEAST_RANGE = 1e-130
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,14 @@ class LinearModel(Model):
 
     def fit_prepared(self, prepared: Prepared) -> Self:
         check_choice("fit_intercept", self.fit_intercept, (True, False))
-        threads = Threads(self.n_jobs)
         width = sum(len(column.levels) or 1 for column in prepared.factors.features)
-        with blas_threads(threads.count if width > _WIDTH_WORTH_BLAS_THREADS else 1):
-            # As the one job of a map, the fit has `n_jobs` as its budget.
-            return threads.map(super().fit_prepared, [prepared])[0]
+        with limited_to(self.n_jobs), blas_threads(thread_count() if width > _WIDTH_WORTH_BLAS_THREADS else 1):
+            return super().fit_prepared(prepared)
 
     def _learn_design(self, training: Training, **options: Any) -> Training:
         """Set `design_`, with the options of `Design.learn`. Returns the rows that it can fit."""
+        if tiny := [c.name for c in self.factors_.features if 0 < (c.high or 0) - (c.low or 0) < _LEAST_RANGE]:
+            raise YanagiError(f"The values of {listing(tiny)} are too small for this model to square. Rescale them.")
         if not options["imputes"]:
             training = complete_rows(self.factors_, training)
             self.n_rows_ = len(training.outcome)
@@ -119,7 +120,8 @@ class LinearModel(Model):
 
         With two classes it is the log odds of the second.
         """
-        scores = self.design_.times(features, self._coefficients[1:])
+        with limited_to(self.n_jobs):
+            scores = self.design_.times(features, self._coefficients[1:])
         scores += self._coefficients[0][:, None]
         return scores[0] if len(scores) == 1 else scores.T
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from yanagi.terminal import aligned, printable
+
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|#&~$])")
 
 
@@ -22,16 +24,16 @@ class TextTable:
 
     def to_text(self) -> str:
         """For a terminal."""
-        header, *body = lines = [
-            " ".join(row).rstrip() for row in _padded([list(map(_printable, r)) for r in self.rows])
-        ]
-        rule = "-" * max(map(len, lines))
-        return "\n".join([_printable(self.title), header, rule, *body, rule, *map(_printable, self.notes)])
+        header, *body = lines = aligned(self.rows[0], self.rows[1:], range(1, len(self.rows[0]))).split("\n")
+        rule = "  " + "-" * (max(map(len, lines)) - 2)
+        return "\n".join(
+            [printable(self.title), header, rule, *body, rule, *(f"  {printable(note)}" for note in self.notes)]
+        )
 
     def to_markdown(self) -> str:
         """As GitHub reads it."""
         header, *body = ([_markdown(cell) for cell in row] for row in self.rows)
-        table = [f"| {' | '.join(row)} |" for row in _padded([header, [":--"] + ["--:"] * (len(header) - 1), *body])]
+        table = [f"| {' | '.join(row)} |" for row in [header, [":--"] + ["--:"] * (len(header) - 1), *body]]
         return "\n\n".join([_markdown(self.title), "\n".join(table), *map(_markdown, self.notes)])
 
     def to_html(self) -> str:
@@ -53,25 +55,8 @@ class TextTable:
     _repr_html_ = to_html
 
 
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c == "\u3000" else ascii(c)[1:-1] for c in text)
-
-
 def _markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\1", _printable(text))
-
-
-def _padded(rows: list[list[str]]) -> list[list[str]]:
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    return [
-        [
-            " " * (width - cell_len(cell) + 1) + cell if k else cell + " " * (width - cell_len(cell))
-            for k, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        for row in rows
-    ]
+    return _MARKDOWN.sub(r"\\\1", printable(text))
 
 
 def number_text(value: float | None, digits: int = 4) -> str:

@@ -21,7 +21,7 @@ from yanagi.table.training import Training
 
 INTERCEPT = "Intercept"
 _FLAGS = "contrasts", "imputes", "intercept"
-_LARGEST = 1e150  # squares must stay finite
+_LARGEST = 1e130  # sums of squares must stay finite
 
 
 def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[int], int]) -> NDArray[np.intp]:
