@@ -1,8 +1,10 @@
 import bz2
+import contextlib
 import datetime as dt
 import gzip
 import io
 import lzma
+import random
 import zipfile
 
 import pandas as pd
@@ -14,6 +16,7 @@ from polars.testing import assert_frame_equal
 import yanagi as yg
 from tests.contract import messages
 from yanagi.table.reading import read_with_record
+from yanagi.table.scoring import read_batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::yanagi.YanagiWarning")
 
@@ -147,6 +150,9 @@ def test_windows_1252_is_not_taken_for_japanese_even_late_in_a_file(word):
         (["1", "NA", "3"], [1, None, 3]),
         (["0", "1", "2", "3+"], ["0", "1", "2", "3+"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+        (["50-", "55-"], ["50-", "55-"]),
+        (["1", ".", "3"], [1, None, 3]),
+        (["1980 Jan"], [dt.date(1980, 1, 1)]),
         (["yes", "no"], ["yes", "no"]),
         (["F", "F"], ["F", "F"]),
         (["T", "F", "NA"], [True, False, None]),
@@ -267,6 +273,20 @@ def test_levels_that_differ_only_in_case_are_kept_and_pointed_out():
 def test_day_numbers_are_dates_where_a_model_had_dates():
     schema = yg.Schema.learn(TABLE.select("day"))
     assert read("day\n45352\n20240302\n", schema=schema)["day"].to_list() == [dt.date(2024, 3, k) for k in (1, 2)]
+
+
+def test_a_mangled_file_is_read_or_refused_and_never_crashes():
+    below, schema = random.Random(0).randrange, yg.Schema.learn(TABLE)
+    texts = [content for content in VARIANTS.values() if isinstance(content, str)]
+    for _ in range(60):
+        content = texts[below(len(texts))]
+        for _ in range(1 + below(4)):
+            at = below(len(content) + 1)
+            content = content[:at] + '",;\n\r\t -.0%e{é'[below(14)] * below(3) + content[at + below(4) ** 3 :]
+        with contextlib.suppress(yg.YanagiError):
+            assert read(content).width
+        with contextlib.suppress(yg.YanagiError):
+            assert list(read_batches(io.StringIO(content), schema, batch_bytes=40))
 
 
 def test_order():

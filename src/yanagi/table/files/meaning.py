@@ -51,6 +51,8 @@ def guess_family(cells: pl.Series, missing: list[str]) -> Family:
 
     if 2 * sum(map(spellings.may_be_figure, sample)) <= len(sample):
         return "text"
+    if sample.str.contains(r"^\d+-$").all():
+        return "text"  # bands, such as ages from 50 on
     if 2 * sample.cast(pl.Float64, strict=False).null_count() < len(sample):
         return "number"
     if sample.str.contains(r"^\d{4}-(?:0\d|1[012])-[0-3]\d").all() or mostly(spellings.dates(sample)[0]):

@@ -87,6 +87,7 @@ def dates(cells: pl.Series) -> tuple[Readings, pl.Series]:
     text = _plain(cells).str.to_lowercase()
     text = text.str.replace(r"^((?:19|20)\d\d)[-/年](\d\d|\d月)月?$", "${1}-${2}-01").str.replace("月-", "-")
     text = text.str.replace(r"^([a-z]{3,9})[ -](\d{4})$", "1 ${1} ${2}")
+    text = text.str.replace(r"^(\d{4})[ -]([a-z]{3,9})$", "1 ${2} ${1}")
     parts = text.str.extract_groups(_MOMENT).struct.unnest()
     a, b, c, col = pl.col("a"), pl.col("b"), pl.col("c"), pl.col
     year_first = a.str.contains(r"^\d{4}$") | col("mark").str.contains("年")

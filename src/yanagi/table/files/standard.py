@@ -47,7 +47,7 @@ def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool
     """Plain numbers with either decimal mark, unless the mark may as well group thousands."""
     step = len(cells) // SAMPLE + 1
     sample = cells.gather_every(step)
-    if not sample.str.contains("[.,]").any():
+    if not sample.str.contains(r"\d[.,]|[.,]\d").any():
         return _if_complete(cells, Standard(cells.cast(pl.Int64, strict=False)))
     mark = decimal or (COMMA if sample.str.contains(COMMA, literal=True).any() else POINT)
     proofs = sample.str.contains(_PROVES.format(mark)).arg_true()
