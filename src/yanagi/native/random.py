@@ -31,3 +31,13 @@ def random_bits(seed: Any, position: Any) -> Any:
 def random_below(seed: Any, position: Any, limit: Any) -> Any:
     """A whole number from 0 to `limit` - 1, for a limit up to 2³²."""
     return np.int64(((random_bits(seed, position) >> U(32)) * U(limit)) >> U(32))
+
+
+@subroutine(inline=True)
+def is_drawn(seed: Any, position: Any, chance: float) -> Any:
+    """True with the given chance. It works in 32 bits, so that a loop over positions vectorises."""
+    low = np.uint32
+    bits = low(low(low(position) + low(seed & U(0xFFFFFFFF))) * low(0x9E3779B1))
+    bits = low(low(bits ^ (bits >> low(16)) ^ low(seed >> U(32))) * low(0x7FEB352D))
+    bits = low(low(bits ^ (bits >> low(15))) * low(0x846CA68B))
+    return bits <= low(chance * 0xFFFFFFFF)

@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.random import random_below, random_bits
+from yanagi.native.random import is_drawn, random_bits
 from yanagi.native.threads import checkpoint
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
-
-_CHANCES = 2**32
 
 
 class GreedyBooster:
@@ -36,7 +34,7 @@ class GreedyBooster:
             derivatives, chosen = loss.differentiate(rows.outcome, self.scores), ~self.held_out
             seeds = random_bits(self.seed, len(self.trees) + np.arange(loss.n_outputs)) >> np.uint64(1)
             if growth.subsample < 1:
-                drawn = chosen & (random_below(seeds[0], rows.numbers, _CHANCES) < growth.subsample * _CHANCES)
+                drawn = chosen & is_drawn(seeds[0], rows.numbers, growth.subsample)
                 chosen = drawn if drawn.any() else chosen
             for output, seed in enumerate(seeds.tolist()):
                 tree, leaves = self.grower.grow(

@@ -8,21 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.native.intrinsics import float_bits, float_from_bits
-from yanagi.native.jit import U, kernel, subroutine
+from yanagi.native.jit import kernel, subroutine
 from yanagi.native.random import random_below, random_bits
 from yanagi.trees.boosting.messages import (
-    COARSE_ROWS,
     FINISH,
     FULL,
     G_SQUARES,
     G_SUM,
-    G_USED,
     H_SUM,
-    H_USED,
-    LIGHT_ROWS,
     MOST_LOSS,
-    ROWS,
     SPLIT,
     SQUARES_UNIT,
     START,
@@ -30,15 +24,13 @@ from yanagi.trees.boosting.messages import (
     Message,
     Reply,
 )
-from yanagi.trees.boosting.search import sort_levels, sums_up_to
+from yanagi.trees.boosting.scales import TWO_WORD_ROOM, scales_fit
+from yanagi.trees.boosting.splitting import make_leaf, split_leaf
 from yanagi.trees.boosting.state import NO_SPLIT, Grower
 
 # What `plan` leaves in `progress.pause`, and where a tree stands.
 NO_PAUSE, ROUNDS_DONE, NEEDS_ROOM, LEAVES_READY = range(4)
 _UNSTARTED, _GROWING, _GROWN = range(3)
-
-_MOST_G_SCALE, _MOST_H_SCALE = 2.0**900, 2.0**100
-TWO_WORD_ROOM = 2.0**62
 
 
 @kernel
@@ -122,7 +114,7 @@ def _split_batch(grower: Grower, message: Message, due: int) -> None:
     while due != NO_SPLIT:
         split = message.splits[order.count]
         split.node, split.wants_histogram = due, to_come > 1 and nodes[due].depth + 1 < grower.rules[0].most_depth
-        _split_leaf(grower, order, split, message.goes_left[order.count])
+        split_leaf(grower, order, split, message.goes_left[order.count])
         order.count, due = order.count + 1, NO_SPLIT
         for k in range(progress.n_nodes if order.count < most else 0):
             if (
@@ -163,68 +155,6 @@ def _finish_tree(grower: Grower, order: Any, held_out_loss: int) -> None:
     progress.n_finished = end
 
 
-@subroutine
-def _split_leaf(grower: Grower, order: Any, split: Any, goes_left: Any) -> None:
-    """Turn a leaf's candidate into a split: say where each bin goes, and make the children."""
-    progress, rules, store = grower.progress[0], grower.rules[0], grower.store
-    node = grower.nodes[split.node]
-    column = grower.columns[node.column]
-    gap, start = column.n_bins - 1, column.in_store
-    for b in range(U(column.n_bins)):
-        goes_left[b] = b <= node.cut and not column.is_category
-    goes_left[gap] = node.gaps_left
-    if column.is_category:
-        sort_levels(store, node, column, order, grower.sums[0], grower.ranks[0])
-        for k in range(node.cut + 1):
-            goes_left[grower.ranks[0, 0, k]] = 1
-
-    g_left = h_left = g_before = h_before = 0
-    next_bin, unknown = gap, 2
-    for b in range(column.n_bins):
-        g, h = sums_up_to(store, node.slot, start + b, order)
-        g_left, h_left = g_left + goes_left[b] * (g - g_before), h_left + goes_left[b] * (h - h_before)
-        if g == g_before and h == h_before:
-            goes_left[b] = unknown if column.is_category or b == gap else goes_left[b]
-        elif b > node.cut:
-            next_bin = min(next_bin, b)
-        g_before, h_before = g, h
-
-    node.gaps_left = 2 * h_left >= node.h if goes_left[gap] == unknown else goes_left[gap]
-    node.first_level = progress.n_levels
-    if column.is_category:
-        for b in range(gap):
-            if goes_left[b] == unknown:
-                goes_left[b] = node.gaps_left
-            elif goes_left[b] != node.gaps_left:
-                grower.levels[progress.n_levels] = b
-                progress.n_levels += 1
-    else:  # cut halfway through a run of empty bins; a split of gaps from values keeps all values together
-        node.cut = (node.cut + next_bin - 1) // 2 if next_bin < gap else gap - 1
-        for b in range(U(node.cut + 1)):
-            goes_left[b] = 1
-    goes_left[gap], node.n_levels = node.gaps_left, progress.n_levels - node.first_level
-
-    node.left = split.left = progress.n_nodes
-    progress.n_nodes += 2
-    left, right = grower.nodes[node.left], grower.nodes[node.left + 1]
-    _make_leaf(left, g_left, h_left, node.depth + 1, node.lowest, node.highest, order, rules)
-    _make_leaf(right, node.g - g_left, node.h - h_left, node.depth + 1, node.lowest, node.highest, order, rules)
-    if column.direction:
-        lower, upper = (left, right) if column.direction > 0 else (right, left)
-        lower.highest = upper.lowest = (left.value + right.value) / 2
-    split.column, split.small = node.column, node.left + (left.h > right.h)
-    left.seed, right.seed = random_bits(node.seed, np.int64(-1)), random_bits(node.seed, np.int64(-2))
-
-
-@subroutine
-def _make_leaf(node: Any, g: int, h: int, depth: int, lowest: float, highest: float, order: Any, rules: Any) -> None:
-    node.g, node.h, node.depth, node.lowest, node.highest = g, h, depth, lowest, highest
-    node.left, node.column, node.is_kept = 0, NO_SPLIT, False
-    curvature = h / order.h_scale + rules.l2
-    value = -rules.learning_rate * (g / order.g_scale) / curvature if curvature > 0 else 0.0
-    node.value = min(max(value, lowest), highest)
-
-
 @kernel
 def receive(grower: Grower, message: Message, reply: Reply) -> None:
     """Take in the tallies, and list the new leaves for `search`."""
@@ -242,10 +172,10 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
         order.round += order.output == 0
         return
     if order.kind == START:
-        if not _scales_fit(grower.scales[order.output], order, rules, tallies):
+        if not scales_fit(grower.scales[order.output], order, rules, tallies):
             return
         largest = rules.largest_value
-        _make_leaf(nodes[0], tallies[G_SUM], tallies[H_SUM], np.int64(0), -largest, largest, order, rules)
+        make_leaf(nodes[0], tallies[G_SUM], tallies[H_SUM], np.int64(0), -largest, largest, order, rules)
         nodes[0].weight_steps, nodes[0].slot = tallies[WEIGHT], 0
         order.chance_gain = tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[H_SUM], 1)
         nodes[0].seed = random_bits(rules.seed, order.round * len(grower.scales) + order.output)
@@ -276,22 +206,3 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
         for j in range(len(tried) if node.may_split and wanted < len(tried) else 0):
             tried[j] = random_below(node.seed, j, len(tried) - j) < wanted
             wanted -= tried[j]
-
-
-@subroutine
-def _scales_fit(scales: Any, order: Any, rules: Any, tallies: Any) -> bool:
-    """Whether the sums neither overflowed nor wasted their bits. Either way, set better scales for the next START."""
-    fits = True
-    for k in range(1 if rules.counts_rows and order.words == 1 else 2):
-        used, most = tallies[H_USED if k else G_USED], _MOST_H_SCALE if k else _MOST_G_SCALE
-        overflowed = used + tallies[ROWS] >= FULL and scales[k] > 1 / _MOST_G_SCALE
-        fits &= not overflowed and (used > FULL // 16 or scales[k] >= most or tallies[ROWS] == 0)
-        if tallies[ROWS]:
-            # A power of two, so that rescaling is exact. It aims at a third to two thirds of the room.
-            factor = float_from_bits(float_bits(0.7 * FULL / (used + tallies[ROWS])) >> 52 << 52)
-            scales[k] = min(scales[k] * (2.0**-16 if overflowed else factor), most)
-    coarse = not rules.bounded_gradients and 4 * tallies[COARSE_ROWS] > tallies[ROWS]
-    if fits and order.words == 1 and (coarse or 20 * tallies[LIGHT_ROWS] > tallies[ROWS]):
-        order.words, order.g_room, order.h_room = 2, TWO_WORD_ROOM, TWO_WORD_ROOM
-        return False
-    return fits

@@ -27,7 +27,7 @@ def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
         small, large = grower.nodes[grower.searched[2 * s]], grower.nodes[grower.searched[2 * s + 1]]
         for side in range(2):
             grower.candidates[task, 2 * s + side].merit = 0.0
-        if not message.splits[s].wants_histogram:
+        if not (small.may_split or large.may_split):
             continue
         for j in range(n_columns * task // n_tasks, n_columns * (task + 1) // n_tasks):
             column = grower.columns[j]

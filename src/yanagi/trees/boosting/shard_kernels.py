@@ -9,7 +9,7 @@ from yanagi.native.arithmetic import round_small
 from yanagi.native.calls import call_at
 from yanagi.native.intrinsics import prefetch
 from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.random import random_bits
+from yanagi.native.random import is_drawn, random_bits
 from yanagi.trees.boosting.messages import (
     COARSE_ROWS,
     FULL,
@@ -112,7 +112,7 @@ def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> Non
     """Draw the round's sample, and turn its derivatives into whole numbers."""
     terms, members, begin, end = rows.terms[0], rows.members, rows.bounds[part], rows.bounds[part + 1]
     g, h, w = rows.scratch[part, 0], rows.scratch[part, 1], rows.scratch[part, 2]
-    seed, chance = random_bits(terms.seed, order.round), U(terms.subsample * 2.0**32)
+    seed, chance = random_bits(terms.seed, order.round), terms.subsample
     front, back, holds_out = U(begin), U(end), len(rows.held_out) > 0
     for start in range(begin, end, BLOCK):
         count, first = U(min(BLOCK, end - start)), U(start)
@@ -127,13 +127,17 @@ def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> Non
             for k in range(count):
                 w[k] = 1.0
         if holds_out or terms.subsample < 1:
+            drawn, row = rows.spare[start:], U(terms.first_row) + first
             for k in range(count):
-                drawn = U((random_bits(seed, U(terms.first_row) + first + k) >> U(32)) < chance)
-                if holds_out:
-                    drawn &= U(1) - U(rows.held_out[first + k])
+                drawn[k] = is_drawn(seed, row + k, chance)
+            for k in range(count if holds_out else U(0)):
+                drawn[k] &= not rows.held_out[first + k]
+            for k in range(count):
+                w[k] = w[k] if drawn[k] else 0.0
+            for k in range(count):
+                step = U(drawn[k])
                 members[front] = members[back - U(1)] = first + k
-                front, back = front + drawn, back + drawn - U(1)
-                w[k] *= np.int64(drawn)
+                front, back = front + step, back + step - U(1)
         else:
             for k in range(count):
                 members[first + k] = first + k
