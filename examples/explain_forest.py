@@ -6,10 +6,7 @@ Usage: python examples/explain_forest.py [folder for the pictures]
 import sys
 from pathlib import Path
 
-import polars as pl
-
 import yanagi as yg
-from yanagi.plots.performance import truth_against_prediction
 
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
 train, test = yg.initial_split(yg.datasets.diamonds(), prop=0.9, strata="price")
@@ -21,9 +18,8 @@ print(importance)
 shap = yg.shap_values(forest, test.sample(250, seed=0))
 print(shap)
 
-fit = pl.DataFrame({"truth": forest.truth(test), "prediction": forest.predict(test)})
 pictures = {
-    "fit": truth_against_prediction(fit, "log(price)"),
+    "fit": yg.plot_performance(forest, test),
     "importance": importance.plot(),
     "dependence": yg.partial_dependence(forest, test, "carat").plot(),
     "ice": yg.partial_dependence(forest, test, "carat", ice=True, max_rows=1000).plot(),

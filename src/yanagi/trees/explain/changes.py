@@ -11,7 +11,7 @@ from yanagi.native.vectors import as_bits, count_ones, store, vector_loader, whe
 from yanagi.trees.predict.sweep import BLOCK, HERE, load_block, take_step
 
 _load_word = vector_loader(64)
-_MOST_MOVED_ONE_BY_ONE = 20  # of 64 rows; past that, a loop over all of them is quicker
+_MOST_MOVED_ONE_BY_ONE = 36  # of 64 rows; past that, a loop over all of them is quicker
 
 
 @kernel
@@ -37,7 +37,10 @@ def add_block_changes(
             for step in range(U(sweep.starts[tree]), U(sweep.starts[tree + U(1)])):
                 position = take_step(sweep.steps, step, load_block(codes, sweep.lane[step] * BLOCK), position)
             store(positions, 0, position)
-        position, leftmost = load_block(positions, 0 if new_tree or tops[k - 1, 1] != group else BLOCK), sweep.steps[top, HERE]
+        position, leftmost = (
+            load_block(positions, 0 if new_tree or tops[k - 1, 1] != group else BLOCK),
+            sweep.steps[top, HERE],
+        )
         position = where(position - (leftmost + 128) <= sweep.extent[top] - 128, leftmost, position)
         for step in range(top, top + U(sweep.extent[top])):
             source = changed_codes if group_of[step] == group else codes

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.columns import read_value
-from yanagi.native.intrinsics import float_bits
+from yanagi.native.intrinsics import float_bits, prefetch
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.trees.predict.walk import in_set, level_of
 
-_WALKERS = 128
+_WALKERS = 48
 _STEPS_BETWEEN_CHECKS = 4
+_MOST_KEYS_FETCHED = 128  # of a wider row, a walk reads too few
 _GAP = U(2**64 - 1)  # the largest key; adding 1 makes it the smallest
 _LOW_HALF = U(2**32 - 1)
 # A node's first word is its left child in the low half, and above that its lane and these flags.
@@ -98,11 +99,13 @@ def rewrite_tree(nodes: Any, sets: Any, root: int, end: int, lane_of: NDArray[np
 def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
     """Move each row in `work.at` from its node down to its leaf."""
     tree, walkers, at, keys = work.tree, work.walkers, work.at, work.keys
-    n_walking, next_row = U(0), U(0)
+    n_walking, next_row, n_fetched = U(0), U(0), U(keys.shape[1] if keys.shape[1] <= _MOST_KEYS_FETCHED else 0)
     while n_walking > U(0) or next_row < U(len(at)):
         while n_walking < U(_WALKERS) and next_row < U(len(at)):
             walkers[0, n_walking], walkers[1, n_walking] = at[next_row], next_row * U(keys.shape[1])
             walkers[2, n_walking] = next_row
+            for lane in range(U(0), n_fetched, U(8)):  # keys are read in no order that the processor could foresee
+                prefetch(keys, (next_row + U(_WALKERS // 2)) * U(keys.shape[1]) + lane)
             n_walking, next_row = n_walking + U(1), next_row + U(1)
         for _ in range(_STEPS_BETWEEN_CHECKS):
             if not has_sets:

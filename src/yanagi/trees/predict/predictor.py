@@ -25,7 +25,7 @@ _ROWS_WORTH_A_LAYOUT = 32
 _FEWEST_DESCENDING_ROWS = 200
 _NODES_REWRITTEN_FOR_A_WALK = 64  # as costly as one row's plain walk down a deep tree
 _WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
-_KEYS_IN_A_SPAN = 2**21
+_KEYS_IN_A_SPAN = 2**19
 
 
 class Predictor:
@@ -120,6 +120,7 @@ class Predictor:
         return [(start * BLOCK, min(stop * BLOCK, n_rows)) for start, stop in spans(n_blocks, n_spans)]
 
     def descent_spans(self, n_rows: int, n_threads: int, copies: int = 1) -> list[Span]:
-        """Spans as long as memory allows, because each has every tree rewritten."""
-        n_keys = n_rows * (len(self.tests) + 1) * copies
-        return spans(n_rows, n_threads * (1 + n_keys // (n_threads * _KEYS_IN_A_SPAN)))
+        """Spans whose keys stay in the cache. Very large trees get longer ones, since each span rewrites them."""
+        cached = 1 + _KEYS_IN_A_SPAN // ((len(self.tests) + 1) * copies)
+        longest = min(max(cached, self.most_nodes // 4), 8 * cached)
+        return spans(n_rows, n_threads * (1 + n_rows // (n_threads * longest)))
