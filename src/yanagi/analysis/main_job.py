@@ -165,7 +165,7 @@ def _about_the_columns(train: Problem, seed: int) -> list[str]:
     if seen.skewed:
         said.append(
             f"{train.outcome.label!r} is skewed, so its largest values rule the errors. If relative errors matter "
-            f"more, use the formula log({quoted(train.outcome.label)}) ~ ."
+            f"more, use the formula 'log({quoted(train.outcome.label)}) ~ .' instead."
         )
     return said
 

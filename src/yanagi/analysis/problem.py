@@ -122,7 +122,9 @@ def pose(
 
     by_dot = set(found.predictors) - _named_in(formula) - set(keep)
     ids = [name for name in found.predictors if name in by_dot and identifies_rows(frame[name])]
-    if ids and len(ids) < len(found.predictors):
+    if len(ids) == len(found.predictors):  # a running number that stands alone is meant as a trend
+        ids = [name for name in ids if not frame[name].dtype.is_integer()]
+    if ids:
         formula = _without(formula, ids, frame.columns)
         notes.append(
             f"Left out {listing(ids)}: a different value in nearly every row, like an id, says nothing of new rows. "
@@ -166,7 +168,7 @@ def _repeated_ids(frame: pl.DataFrame, predictors: list[str]) -> list[str]:
         f"{name!r} looks like an id that several rows share, so the score holds for those already seen. "
         "To test on new ones, give it as the group (--group)."
         for name in predictors
-        if named_like_an_id(name) and _FEWEST_ROWS <= frame[name].n_unique() < len(frame)
+        if named_like_an_id(name) and _FEWEST_ROWS <= frame[name].alias("").n_unique() < len(frame)
     ]
 
 

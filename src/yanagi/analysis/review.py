@@ -75,13 +75,14 @@ def _about_the_classes(findings: Findings) -> list[str]:
         return []
     truth = findings.model.truth(findings.rows)
     counts, said = np.bincount(truth[truth >= 0].astype(np.intp), minlength=len(classes)), []
-    if (share := counts.max() / counts.sum()) > 0.85:
+    if (share := counts.max() / len(truth)) > 0.85:
         said.append(
             f"{percent(share)} of the rows are {level_text(classes[counts.argmax()])!r}, so a high accuracy is easy. "
             "Go by ROC AUC and log loss, and by the probabilities rather than the likeliest class."
         )
-    if len(findings.rows) >= _FEW_ROWS and (rare := [classes[k] for k in np.flatnonzero(counts < _FEW_OF_A_CLASS)]):
-        said.append(f"Too few rows are {listing(map(level_text, rare))} to tell how well they are predicted.")
+    enough = _FEW_OF_A_CLASS if len(truth) >= _FEW_ROWS else 1  # or this would only repeat that all rows are few
+    if rare := listing(level_text(classes[k]) for k in np.flatnonzero(counts < enough)):
+        said.append(f"Too few of the {findings.rows_name} are {rare} to tell how well that is predicted.")
     if n_new := int((truth < 0).sum()):
         said.append(f"The class of {counted(n_new, 'row')} never occurred in training, which is scored as wrong.")
     return said

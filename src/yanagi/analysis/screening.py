@@ -33,7 +33,7 @@ def named_like_an_id(name: str) -> bool:
 
 def identifies_rows(column: pl.Series) -> bool:
     """Whether a column is a label for each row, such as a name or a serial number, and not a measurement."""
-    present = column.drop_nulls()
+    present = column.alias("").drop_nulls()  # Polars would take a name such as ^a$ for a pattern
     text = column.dtype in (pl.String, pl.Categorical)
     if len(present) < _FEWEST_ROWS or not (text or column.dtype.is_integer()):
         return False
@@ -68,7 +68,7 @@ def giveaways(seen: Exploration, seed: int) -> list[str]:
 
     found = []
     for name in seen.table.filter(pl.col("association") > 0.5)["column"][:5]:
-        column = seen.schema[name].decode(seen.columns.column(seen.schema.index(name))).to_frame()
+        column = seen.schema[name].decode(seen.columns.column(seen.schema.index(name))).to_frame("x")
         tree = (TreeClassifier if classify else TreeRegressor)().fit(column[learned], outcome[learned])
         if error(tree.predict(column[held])) < _ALMOST_NO_ERROR * error(guess):
             found.append(name)

@@ -51,7 +51,7 @@ CONFIG: dict[str, Any] = {
         "titleLimit": 360,
         "titlePadding": 8,
     },
-    "axisQuantitative": {"tickCount": 5, "labelSeparation": 6},
+    "axisQuantitative": {"tickCount": 5, "labelSeparation": 6, "labelLimit": 0},
     "axisTemporal": {"tickCount": 5, "labelSeparation": 6},
     "axisDiscrete": {"ticks": False, "labelColor": INK, "labelPadding": 6},
     "axisY": {"domain": False, "ticks": False},
