@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import altair as alt
 import numpy as np
 import polars as pl
@@ -44,3 +46,12 @@ def test_many_rows_and_values_that_json_lacks():
     table = pl.DataFrame({"x": np.r_[np.arange(6000.0), np.nan, np.inf]})
     (rows,) = finish(alt.Chart(table).mark_tick().encode(x="x:Q")).to_dict()["datasets"].values()
     assert len(rows) == 6002 and rows[-2:] == [{"x": None}] * 2
+
+
+@pytest.mark.parametrize("name", ["constructor", "toString", "a\x01b", "a\nb", "\uffff"])
+def test_text_that_the_renderer_chokes_on_is_drawn(name):
+    table = pl.DataFrame({"name": [name, "other"], "value": [1, 2]})
+    chart = alt.Chart(table).mark_bar().encode(alt.X("value:Q", title=name), y="name:N", color="name:N")
+    picture = ElementTree.fromstring(finish(chart, name).to_svg())
+    (bars,) = (group for group in picture.iter() if group.get("class", "").startswith("mark-rect role-mark"))
+    assert len(bars) == 2

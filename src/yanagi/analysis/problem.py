@@ -143,6 +143,8 @@ def pose(
     problem = Problem(
         frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, units, times
     )
+    if not predictors:
+        raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
     _check(problem, positive)
     return problem, notes
 
@@ -174,8 +176,6 @@ def _repeated_ids(frame: pl.DataFrame, predictors: list[str]) -> list[str]:
 
 def _check(problem: Problem, positive: Any) -> None:
     label = problem.outcome.label
-    if not problem.predictors:
-        raise YanagiError(f"No column is left to predict {label!r} from.")
     if len(problem) < _FEWEST_ROWS:
         raise YanagiError(
             f"Comparing and testing models takes at least {_FEWEST_ROWS} rows with an outcome; "

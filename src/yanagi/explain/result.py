@@ -55,4 +55,4 @@ def for_plot(column: Column, encoded: NDArray[Any], as_levels: bool = False) -> 
         distinct, codes = np.unique(encoded, return_inverse=True)
         labels = labels_of(column, distinct)
         return pl.Series(labels, dtype=pl.Enum(labels)).gather(codes)
-    return column.decode(encoded).cast(pl.Datetime("ms") if column.kind in DATED else pl.Float64)
+    return column.decode(encoded).alias("").cast(pl.Datetime("ms") if column.kind in DATED else pl.Float64)

@@ -6,6 +6,8 @@ table's columns fixed names, and puts the user's names only in values and in tit
 
 import functools
 import json
+import math
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,10 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from yanagi.errors import YanagiError
 from yanagi.plots.theme import CONFIG
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # one aborts the renderer, and Python
+# Vega looks text up in plain JavaScript objects, all of which have these.
+_INHERITED = {"constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty", "isPrototypeOf", "__proto__"}
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -41,7 +47,7 @@ class Plot:
         if not (options.get("context") or {}).get("top_level", True):
             return spec
         spec["config"] = _merged(CONFIG, getattr(self, "config", alt.Undefined))
-        return json.loads(json.dumps(spec), parse_constant=lambda _: None)  # JSON has no NaN or infinity
+        return _drawable(spec)
 
     def to_svg(self) -> str:
         """The picture as SVG."""
@@ -104,6 +110,21 @@ def _plot_class(kind: type) -> type:
 @functools.cache
 def _libraries() -> str:
     return vl_convert.javascript_bundle()  # type: ignore[call-arg]
+
+
+def _drawable(node: Any) -> Any:
+    """A specification without the values that JSON, SVG or Vega cannot take."""
+    if isinstance(node, dict):
+        return {key: _drawable(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_drawable(value) for value in node]
+    if isinstance(node, float):
+        return node if math.isfinite(node) else None
+    if not isinstance(node, str):
+        return node
+    if node in _INHERITED:
+        return node + "\N{ZERO WIDTH SPACE}"
+    return _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], node)
 
 
 def _merged(theme: dict[str, Any], chosen: Any) -> dict[str, Any]:
