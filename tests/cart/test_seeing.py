@@ -70,7 +70,7 @@ def test_following_the_rules_by_hand_gives_the_prediction(tree, houses):
         (pl.Series(["a,b", None]), "x is 'a,b'", "x is not 'a,b' or missing"),
         (pl.Series(["low", "high"], dtype=pl.Enum(["low", "high"])), "x <= low", "x > low"),
         (pl.Series([datetime.date(2024, 3, 1), datetime.date(2024, 3, 2)]), "x <= 2024-03-01", "x > 2024-03-01"),
-        (pl.Series(["\x1b[2J", None]), "x is '\\x1b[2J'", "x is not '\\x1b[2J' or missing"),
+        (pl.Series(["\x1b[2J", None]), "x is \\x1b[2J", "x is not \\x1b[2J or missing"),
     ],
 )
 def test_conditions_are_in_the_users_terms(values, left, right):

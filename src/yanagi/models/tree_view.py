@@ -15,6 +15,7 @@ from yanagi.table.frames import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.values import level_text
+from yanagi.terminal import printable
 from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class TreeView:
         """What sends a row from a node's parent to it. Gaps are mentioned where the column had any in training."""
         nodes, parent = self.ensemble.nodes, self.parents[node]
         column, is_left = self.features[int(nodes.feature[parent])], node == nodes.left[parent]
-        name, takes_gaps, threshold = _shown(column.name), is_left == nodes.gaps_left[parent], nodes.threshold[parent]
+        name, takes_gaps, threshold = printable(column.name), is_left == nodes.gaps_left[parent], nodes.threshold[parent]
         if (level_set := nodes.level_set[parent]) != NO_SET:
             sets = self.ensemble.level_sets
             codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
@@ -119,7 +120,7 @@ class TreeView:
         for node, is_end in self._walk(max_depth):
             line = "|   " * (self.depths[node] - 1) + (self.condition(node) if node else "all rows")
             if is_end:
-                line += f": {_shown(self.outcome.label)} = {self._value(node, 6)}, {self._rows(node)}"
+                line += f": {printable(self.outcome.label)} = {self._value(node, 6)}, {self._rows(node)}"
                 line += "" if self.ensemble.nodes.feature[node] == LEAF else ", split further"
             if node or is_end:
                 lines.append(line)
@@ -170,17 +171,12 @@ class TreeView:
         prediction = self.predictions[node]
         if self.outcome.classes is None:
             return Column("").text(prediction, digits)
-        return f"{_shown(level_text(self.outcome.classes[prediction.argmax()]))} ({prediction.max():.0%})"
-
-
-def _shown(text: str) -> str:
-    """Quoted if it holds what a terminal would obey."""
-    return text if text.isprintable() else repr(text)
+        return f"{printable(level_text(self.outcome.classes[prediction.argmax()]))} ({prediction.max():.0%})"
 
 
 def _level(column: Column, code: float) -> str:
     text = column.text(code)
-    return repr(text) if set(text) & set(",{}") or text != text.strip() or text == "missing" else _shown(text)
+    return repr(text) if set(text) & set(",{}") or text != text.strip() or text == "missing" else printable(text)
 
 
 def _threshold(column: Column, threshold: float, exact: bool) -> str:
