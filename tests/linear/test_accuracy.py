@@ -122,3 +122,21 @@ def test_each_kernel_is_compiled_once(table):
     yg.LogisticRegression().fit(np.asfortranarray(table["x", "z"]), table["g"]).predict([[1, 2]])
     kernels = read_shifted, add_dense_products, add_sparse_products, add_exact_gradient, factor_groups, sort_by_group
     assert [len(kernel.signatures) for kernel in kernels] == [1] * len(kernels)
+
+
+def test_exact_aliases_need_no_qr(make_table, monkeypatch):
+    data = make_table(9000).with_columns(region=pl.col("firm") // 4, total=pl.col("x") / 3 + pl.col("z"))
+    expected = yg.LinearRegression("y ~ x + z + factor(firm) + g").fit(data, sample_weight="w")
+    monkeypatch.setattr("yanagi.linear.triangle.upper_factor", None)
+    with pytest.warns(yg.YanagiWarning, match="5 terms"):
+        model = yg.LinearRegression("y ~ 0 + x + z + total + factor(firm) + factor(region) + g").fit(
+            data, sample_weight="w"
+        )
+    assert_allclose(model.predict_interval(data), expected.predict_interval(data), 1e-9)
+
+
+def test_a_near_alias_is_not_rounded_to_an_exact_one(make_table):
+    data = make_table(30_000).with_columns(nearly=pl.col("x") + pl.col("z") * 1e-9)
+    for terms in "x + nearly", "x + nearly + z":
+        with collected():
+            assert np.isfinite(yg.LinearRegression(f"y ~ {terms}").fit(data).coef_[:2]).all()

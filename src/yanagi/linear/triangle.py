@@ -12,6 +12,7 @@ MOST_INFLATION = 1e6
 """Cross products lose this factor in precision, at most; past it, QR takes over."""
 
 _CELLS_CHEAP_FOR_QR = 20_000
+_LEFT_BY_ROUNDING = 2e-14
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def triangulate(matrix: Matrix, weights: Floats | None = None, shift: Floats | N
         return Triangle(np.zeros((1, matrix.width + 1)), np.zeros(matrix.width), 0)
     shift = matrix.rough_means() if shift is None else shift
     if matrix.n_rows > matrix.width and matrix.n_rows * matrix.width > _CELLS_CHEAP_FOR_QR:
-        factor = _cholesky_if_safe(matrix.cross_products(weights, shift))
+        factor = _from_cross_products(matrix, weights, shift)
         if factor is not None:
             return Triangle(factor, shift, matrix.n_rows)
 
@@ -88,12 +89,46 @@ def triangulate(matrix: Matrix, weights: Floats | None = None, shift: Floats | N
     return functools.reduce(Triangle.merge, matrix.in_pieces(factored))
 
 
-def _cholesky_if_safe(products: Floats) -> Floats | None:
-    # A column of zeros, such as an empty cell of an interaction, is no reason to give up the fast path.
-    empty = np.flatnonzero(np.diag(products) == 0)
-    products[empty, empty] = 1
+def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) -> Floats | None:
+    """The triangle, unless that would be imprecise. Columns that follow exactly from earlier ones are no obstacle."""
+    products = matrix.cross_products(weights, shift)
     factor, failed = lapack.dpotrf(products)
-    if failed or inflation(factor) > MOST_INFLATION:
+    if not failed and inflation(factor) <= MOST_INFLATION:
+        return np.asarray(factor)
+    squares = np.diag(products)
+    trial, failed = lapack.dpotrf(products + np.diag(np.where(squares > 0, 1e-12 * squares, 1)))
+    suspect = (np.diag(trial) ** 2 * MOST_INFLATION < squares) | (squares == 0)
+    if failed or suspect[0] or not suspect.any():
         return None
-    factor[empty, empty] = 0
-    return np.asarray(factor)
+    kept, dependent = np.flatnonzero(~suspect), np.flatnonzero(suspect & (squares > 0))
+    own, failed = lapack.dpotrf(products[np.ix_(kept, kept)])
+    if failed or inflation(own) > MOST_INFLATION:
+        return None
+    factor = np.zeros_like(products)
+    factor[np.ix_(kept, kept)] = own
+    if len(dependent):
+        inverse = lapack.dtrtri(own)[0]
+        along, directions = inverse.T @ products[np.ix_(kept, dependent)], np.zeros((len(products), len(dependent)))
+        directions[kept], directions[dependent] = -inverse @ along, np.eye(len(dependent))
+        left, overlap = _remainders(matrix, weights, shift, directions)
+        correction = inverse.T @ overlap[kept]
+        factor[np.ix_(kept, dependent)] = along + correction
+        left += np.square(np.tril(factor, -1)[:, dependent]).sum(axis=0) - np.square(correction).sum(axis=0)
+        if (left > _LEFT_BY_ROUNDING**2 * squares[dependent]).any():
+            return None
+    return np.triu(factor)
+
+
+def _remainders(matrix: Matrix, weights: Floats | None, shift: Floats, directions: Floats) -> tuple[Floats, Floats]:
+    """Only the rows can tell nothing from nearly nothing: the sums of squares of some combinations of the columns,
+    and their products with each column."""
+    project = matrix.projection(directions, shift)
+    squares, products = np.zeros(directions.shape[1]), np.zeros_like(directions)
+    for rows in matrix.blocks(width=matrix.dense.n_columns + directions.shape[1]):
+        remainders = project(rows)
+        weighted = remainders if weights is None else remainders * weights[rows, None]
+        squares += np.einsum("rk,rk->k", remainders, weighted)
+        products[np.append(0, 1 + matrix.dense_places)] += matrix.dense_block(rows, shift) @ weighted
+        if len(matrix.sparse_places):
+            products[1 + matrix.sparse_places] += matrix.take(rows).sparse.T @ weighted
+    return squares, products

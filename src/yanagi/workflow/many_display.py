@@ -10,8 +10,9 @@ from yanagi.errors import YanagiError, collected, listing
 from yanagi.models.base import Model
 from yanagi.models.text_table import TextTable, number_text
 from yanagi.native.columns import Columns
+from yanagi.table.column import Column
 from yanagi.table.values import DATED
-from yanagi.workflow.many_fits import GroupedFits
+from yanagi.workflow.many_fits import GroupedFits, Rows
 from yanagi.workflow.many_groups import Groups
 
 _FOOTER = {
@@ -23,6 +24,7 @@ _FOOTER = {
     "aic": "AIC",
 }
 _GRID_POINTS = 60
+_MILLISECONDS_A_DAY = 86_400_000
 
 
 def _estimates_of(tidy: pl.DataFrame) -> pl.DataFrame:
@@ -85,48 +87,45 @@ def fitted_lines(
         for group in fitted[:max_panels]
     }
     every = [model for named in models.values() for model in named.values()]
-    if len(outcomes := {model.outcome_.label for model in every}) > 1:
-        raise YanagiError(f"The models predict different things ({listing(sorted(outcomes))}), so they share no plot.")
-    if any(len(model.outcome_.classes or ()) > 2 for model in every):
-        raise YanagiError("A fitted line needs a numeric outcome or two classes.")
-    numeric = [
-        column for model in every for column in model.schema_ if not column.has_levels and x in (None, column.name)
-    ]
-    if not numeric:
-        raise YanagiError(f"A fitted line needs a numeric predictor{f', and {x!r} is not one' if x else ''}.")
-    column, rows, panels = numeric[0], next(iter(fits.values())).rows, []
+    column, rows, panels = _axis_column(every, x), next(iter(fits.values())).rows, []
     on_axis = _transform_of(column.name, every)
+    dated = column.kind in DATED and on_axis is None
+    stretched = pl.col("x") * (_MILLISECONDS_A_DAY if dated else 1)
     for group, named in models.items():
-        part, first = rows.take(groups.rows[group]), next(iter(named.values()))
-        values, truth = (
-            np.asarray(column.encode(part.table.values(column.name)), float),
-            first.truth(part.table, part.y),
-        )
-        known = values[np.isfinite(values)]
-        grid = (
-            np.unique(
-                np.quantile(known, np.linspace(0, 1, _GRID_POINTS // 2)).tolist()
-                + np.linspace(known.min(), known.max(), _GRID_POINTS // 2).tolist()
-            )
-            if len(known)
-            else known
-        )
-        if first.outcome_.classes is not None:
-            truth = np.where(np.isnan(truth), np.nan, truth == first.outcome_.positive)
         with collected():  # the fit has said it all already
-            points = pl.DataFrame({"x": _along(on_axis, values), "y": truth})
-            lines = [
-                pl.DataFrame(
-                    {"x": _along(on_axis, grid), "y": _line(model, model.encode(part.table), column.name, grid)}
-                ).with_columns(model=pl.lit(name))
-                for name, model in named.items()
-            ]
-        dated = column.kind in DATED and on_axis is None
-        stretched = pl.col("x") * (86_400_000 if dated else 1)
-        panels.append((groups.label(group), points.with_columns(stretched), pl.concat(lines).with_columns(stretched)))
+            points, lines = _panel(named, rows.take(groups.rows[group]), column, on_axis)
+        panels.append((groups.label(group), points.with_columns(stretched), lines.with_columns(stretched)))
     outcome = every[0].outcome_
     y_title = outcome.label if outcome.classes is None else f"Probability of {outcome.positive_class}"
     return panels, column.name if on_axis is None else on_axis.factors_.features.names[0], y_title, dated
+
+
+def _axis_column(models: list[Model], x: str | None) -> Column:
+    if len(outcomes := {model.outcome_.label for model in models}) > 1:
+        raise YanagiError(f"The models predict different things ({listing(sorted(outcomes))}), so they share no plot.")
+    if any(len(model.outcome_.classes or ()) > 2 for model in models):
+        raise YanagiError("A fitted line needs a numeric outcome or two classes.")
+    for column in (column for model in models for column in model.schema_):
+        if not column.has_levels and x in (None, column.name):
+            return column
+    raise YanagiError(f"A fitted line needs a numeric predictor{f', and {x!r} is not one' if x else ''}.")
+
+
+def _panel(
+    models: dict[str, Model], rows: Rows, column: Column, on_axis: Model | None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    first, values = next(iter(models.values())), np.asarray(column.encode(rows.table.values(column.name)), float)
+    truth, grid = first.truth(rows.table, rows.y), values[np.isfinite(values)]
+    if first.outcome_.classes is not None:
+        truth = np.where(np.isnan(truth), np.nan, truth == first.outcome_.positive)
+    if len(grid):
+        shares = np.linspace(0, 1, _GRID_POINTS // 2)
+        grid = np.union1d(np.quantile(grid, shares), grid.min() + np.ptp(grid) * shares)
+    along, lines = _along(on_axis, grid), []
+    for name, model in models.items():
+        line = pl.DataFrame({"x": along, "y": _line(model, model.encode(rows.table), column.name, grid)})
+        lines.append(line.with_columns(model=pl.lit(name)))
+    return pl.DataFrame({"x": _along(on_axis, values), "y": truth}), pl.concat(lines)
 
 
 def _transform_of(name: str, models: list[Model]) -> Model | None:
