@@ -1,0 +1,39 @@
+"""Models that earlier versions saved must open and predict as they did."""
+
+import json
+import os
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import yanagi as yg
+from tests.storage.make_fixtures import CURRENT, FIXTURES, predictions
+from yanagi.storage.kinds import KINDS
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("*/*.yanagi")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_a_saved_model_predicts_as_it_did(path):
+    model, expected = yg.load(path), json.loads(path.with_name("predictions.json").read_text())[path.stem]
+    found = predictions(model, pl.read_parquet(path.with_name("rows.parquet")))
+    assert type(model).__name__ == path.stem and len(model.tidy()) and len(model.glance())
+    for name, values in expected.items():
+        assert_allclose(found[name], values, rtol=1e-7, atol=1e-10)
+
+
+def test_every_kind_has_a_fixture():
+    assert {path.stem for path in CURRENT.glob("*.yanagi")} == set(KINDS) - {"Recipe"}  # that is in the Workflow
+
+
+def test_another_locale_and_time_zone_predict_the_same():
+    script = (
+        "import sys, polars, yanagi; print(yanagi.load(sys.argv[1]).predict(polars.read_parquet(sys.argv[2])).tolist())"
+    )
+    model, rows = CURRENT / "TreeRegressor.yanagi", CURRENT / "rows.parquet"
+    elsewhere = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "TZ": "Pacific/Auckland"}
+    printed = subprocess.check_output([sys.executable, "-c", script, model, rows], env={**os.environ, **elsewhere})
+    assert json.loads(printed) == yg.load(model).predict(pl.read_parquet(rows)).tolist()
