@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
+from yanagi.native.threads import Threads
 from yanagi.table.files.layout import HEAD_ROWS, Cells, Layout, Row, find_layout, without_blank_rows
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.source import Source
@@ -21,7 +22,7 @@ from yanagi.table.files.standard import plain_type
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SNIFFED_CHARACTERS = 30_000
 _LONGEST_CELL = 2**24
-_CACHED_BYTES = 2**18
+_CACHED_BYTES = 2**20
 
 
 class Delimited:
@@ -140,12 +141,16 @@ class Delimited:
         return None if open_ended and open_ended > self._empty_last_cells(body) else (cells, n_records)
 
     def _empty_last_cells(self, body: NDArray[np.uint8]) -> int:
-        body, starts = np.asarray(body), range(0, len(body), _CACHED_BYTES)
-        breaks = [np.flatnonzero(body[start : start + _CACHED_BYTES] == ord("\n")) + start for start in starts]
-        ends = np.concatenate([*breaks, [len(body)]]) - 1
-        ends -= body[ends] == ord("\r")
-        quoted_nothing = (body[ends] == ord('"')) & (body[ends - 1] == ord('"'))
-        return int(((body[ends] == ord(self.separator)) | quoted_nothing).sum())
+        body = np.asarray(body)
+
+        def count(start: int) -> int:
+            ends = np.flatnonzero(body[start : start + _CACHED_BYTES] == ord("\n")) + (start - 1)
+            ends = np.append(ends, len(body) - 1) if start + _CACHED_BYTES >= len(body) else ends
+            ends -= body[ends] == ord("\r")
+            quoted_nothing = (body[ends] == ord('"')) & (body[ends - 1] == ord('"'))
+            return int(np.count_nonzero((body[ends] == ord(self.separator)) | quoted_nothing))
+
+        return sum(Threads().map(count, range(0, len(body), _CACHED_BYTES)))
 
     def _read_typed(self, block: bytes, rows_before: int) -> tuple[Cells, int]:
         names, rows = self.layout.names, list(self._records(io.StringIO(self._text(block), newline=""), rows_before))
