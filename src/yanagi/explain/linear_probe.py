@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from yanagi.explain.probe import Attribution, Floats, Grid, Orders, Probe, Route, at_points
+from yanagi.explain.probe import Attribution, Floats, Grid, Lineage, Orders, Probe, Route, at_points
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, reference_rows
 from yanagi.models.linear_model import LinearModel
 from yanagi.native.columns import Columns
@@ -20,16 +19,7 @@ class LinearProbe(Probe):
         super().__init__(model, route)
         if (classes := model.outcome_.classes) is not None:
             self.link = "softmax" if len(classes) > 2 else "logistic"
-        self.term_sources = [route.sources_of(*term) for term in model.factors_.formula.terms]
-        self._terms_with: dict[int, list[int]] = {}
-        for term, sources in enumerate(self.term_sources):
-            for column in sources:
-                self._terms_with.setdefault(column, []).append(term)
-
-    def _terms_of(self, group: list[int]) -> list[int] | None:
-        """The terms that these columns make, or None if some of them also need another column."""
-        terms = sorted({term for column in group for term in self._terms_with.get(column, ())})
-        return terms if all(self.term_sources[term] <= set(group) for term in terms) else None
+        self.lineage = Lineage([route.sources_of(*term) for term in model.factors_.formula.terms])
 
     def scores(self, columns: Columns) -> Floats:
         return self.model.linear_scores(self.features(columns)).reshape(columns.n_rows, -1)
@@ -39,7 +29,7 @@ class LinearProbe(Probe):
         return scores if scores.ndim == 3 else scores[..., None]
 
     def curves(self, columns: Columns, grid: Grid) -> Floats:
-        if self._terms_of(list(grid)) is None:
+        if self.lineage.made_of(list(grid)) is None:
             return super().curves(columns, grid)
         as_first_row = columns.replace({j: np.full(columns.n_rows, columns.column(j)[0]) for j in grid})
         scores = self.scores(as_first_row)
@@ -48,7 +38,7 @@ class LinearProbe(Probe):
     def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
         scores, term_scores = self.scores(columns), self._term_scores(columns)
         for group in groups:
-            if (terms := self._terms_of(group)) is None:
+            if (terms := self.lineage.made_of(group)) is None:
                 yield from super().shuffled(columns, [group], orders)
             else:
                 effect = term_scores[terms].sum(axis=0)
@@ -56,19 +46,19 @@ class LinearProbe(Probe):
 
     def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
         """Shapley values add over terms, so only the columns within one term are ever mixed."""
-        if max(map(len, self.term_sources), default=0) > MOST_ENUMERATED:
+        if max(map(len, self.lineage.sources), default=0) > MOST_ENUMERATED:
             return None
-        shared = {sources for sources in self.term_sources if len(sources) > 1}
+        shared = {sources for sources in self.lineage.sources if len(sources) > 1}
         if background is None:
             background = reference_rows(self, columns, every_row=not shared)
         scores, base = self.scores(columns), self.scores(background).mean(axis=0)
         values = np.zeros((columns.n_rows, columns.n_columns, len(base)))
         centred = self._term_scores(columns) - self._term_scores(background).mean(axis=1, keepdims=True)
-        for sources, effect in zip(self.term_sources, centred, strict=True):
+        for sources, effect in zip(self.lineage.sources, centred, strict=True):
             if len(sources) == 1:
                 values[:, min(sources)] += effect
         for sources in sorted(shared, key=sorted):
-            terms = [term for term, own in enumerate(self.term_sources) if own == sources]
+            terms = [term for term, own in enumerate(self.lineage.sources) if own == sources]
 
             def of_terms(mixed: Columns, terms: list[int] = terms) -> Floats:
                 return self._term_scores(mixed)[terms].sum(axis=0)

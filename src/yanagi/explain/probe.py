@@ -47,6 +47,22 @@ class Route:
         return frozenset().union(*(self.sources[name] for factor in factors for name in factor.columns))
 
 
+class Lineage:
+    """The user's columns behind each of a model's parts: its features, or its terms."""
+
+    def __init__(self, sources: list[frozenset[int]]) -> None:
+        self.sources = sources
+        self._parts_with: dict[int, list[int]] = {}
+        for part, columns in enumerate(sources):
+            for column in columns:
+                self._parts_with.setdefault(column, []).append(part)
+
+    def made_of(self, group: list[int]) -> list[int] | None:
+        """The parts that these columns make, or None if some of them also need another column."""
+        parts = sorted({part for column in group for part in self._parts_with.get(column, ())})
+        return parts if all(self.sources[part] <= set(group) for part in parts) else None
+
+
 def quietly(step: Callable[[Columns], Result], columns: Columns) -> Result:
     """Warnings about made-up rows would only mislead."""
     with collected():

@@ -5,7 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.explain.probe import CELLS_IN_A_BATCH, Attribution, Floats, Grid, Orders, Probe, Route, at_points, count_points
+from yanagi.explain.probe import (
+    CELLS_IN_A_BATCH,
+    Attribution,
+    Floats,
+    Grid,
+    Lineage,
+    Orders,
+    Probe,
+    Route,
+    at_points,
+    count_points,
+)
 from yanagi.models.ensemble_model import EnsembleModel
 from yanagi.native.columns import Columns
 from yanagi.native.threads import spans
@@ -22,16 +33,9 @@ class TreeProbe(Probe):
     def __init__(self, model: EnsembleModel, route: Route) -> None:
         super().__init__(model, route)
         self.ensemble, self.link, self.n_jobs = model.ensemble_, model.ensemble_.link, model.n_jobs
-        self.sources = [route.sources_of(factor) for factor, span in model.factors_.spans.items() for _ in span]
-        self._features_from: dict[int, list[int]] = {}
-        for feature, sources in enumerate(self.sources):
-            for column in sources:
-                self._features_from.setdefault(column, []).append(feature)
-
-    def _features_of(self, group: list[int]) -> list[int] | None:
-        """The features that these columns make, or None if some of them also need another column."""
-        features = sorted({feature for column in group for feature in self._features_from.get(column, ())})
-        return features if all(self.sources[feature] <= set(group) for feature in features) else None
+        self.lineage = Lineage(
+            [route.sources_of(factor) for factor, span in model.factors_.spans.items() for _ in span]
+        )
 
     def scores(self, columns: Columns) -> Floats:
         return self.ensemble.scores(self.features(columns), self.n_jobs)
@@ -41,7 +45,7 @@ class TreeProbe(Probe):
 
     def _traced(self, columns: Columns, grid: Grid, weights: Floats | None) -> Floats | None:
         few_points = count_points(grid) <= _MOST_POINTS_PREDICTED and self.ensemble.predictor.swept
-        if few_points or not (varied := self._features_of(list(grid))):
+        if few_points or not (varied := self.lineage.made_of(list(grid))):
             return None
         points = self.features(at_points(columns, grid))
         return curves(
@@ -61,10 +65,15 @@ class TreeProbe(Probe):
         scores = self.ensemble.scores(features, self.n_jobs)
         for span in spans(len(groups), 1 + len(groups) * len(orders) * scores.size // (8 * CELLS_IN_A_BATCH)):
             batch = groups[slice(*span)]
-            found = [self._features_of(group) for group in batch]
-            shuffler, moving = Shuffler(self.ensemble, [own or [] for own in found]), [j for own in found for j in own or []]
+            found = [self.lineage.made_of(group) for group in batch]
+            shuffler, moving = (
+                Shuffler(self.ensemble, [own or [] for own in found]),
+                [j for own in found for j in own or []],
+            )
             changes = [
-                shuffler.changes(features, features.replace({j: features.column(j)[order] for j in moving}), self.n_jobs)
+                shuffler.changes(
+                    features, features.replace({j: features.column(j)[order] for j in moving}), self.n_jobs
+                )
                 for order in orders
             ]
             for number, (group, own) in enumerate(zip(batch, found, strict=True)):
@@ -74,9 +83,9 @@ class TreeProbe(Probe):
                     yield from (scores + change[number] for change in changes)
 
     def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
-        if any(len(sources) != 1 for sources in self.sources):
+        if any(len(sources) != 1 for sources in self.lineage.sources):
             return None
-        player_of = np.array([min(sources) for sources in self.sources], np.int64)
+        player_of = np.array([min(sources) for sources in self.lineage.sources], np.int64)
         features, settings = self.features(columns), (player_of, columns.n_columns, self.n_jobs)
         if background is None:
             return Attribution(*path_shap(self.ensemble, features, *settings), "exact, path-dependent")
