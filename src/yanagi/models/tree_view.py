@@ -65,7 +65,11 @@ class TreeView:
         """What sends a row from a node's parent to it. Gaps are mentioned where the column had any in training."""
         nodes, parent = self.ensemble.nodes, self.parents[node]
         column, is_left = self.features[int(nodes.feature[parent])], node == nodes.left[parent]
-        name, takes_gaps, threshold = printable(column.name), is_left == nodes.gaps_left[parent], nodes.threshold[parent]
+        name, takes_gaps, threshold = (
+            printable(column.name),
+            is_left == nodes.gaps_left[parent],
+            nodes.threshold[parent],
+        )
         if (level_set := nodes.level_set[parent]) != NO_SET:
             sets = self.ensemble.level_sets
             codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
