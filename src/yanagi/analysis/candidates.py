@@ -25,7 +25,7 @@ MODELS = ("auto", "boosting", "forest", "tree", "linear", "ridge", "gp")
 
 _MOST_LEVELS = 100
 _SPLINE_WIDTH = 8  # about the terms that a numeric column becomes
-_MOST_LINEAR_WORK = 2e9  # rows x terms² x outputs
+_MOST_LINEAR_WORK = 8e9  # rows x terms² x outputs
 _FOREST_ROWS = 12_000  # drawn for each tree
 _MOST_FOREST_WORK = 4e6  # rows drawn x columns tried
 _GP_ROWS, _GP_WIDTH = 1_500, 60
@@ -99,7 +99,7 @@ def _named(name: str, problem: Problem, schema: Schema) -> Model:
 def _forest(problem: Problem, n_columns: int) -> Model:
     n_rows = len(problem)
     shared: dict[str, Any] = {
-        "n_estimators": 200 if n_rows < 2_000 else 100 if n_rows < 20_000 else 50,
+        "n_estimators": 200 if n_rows < 2_000 else 100 if n_rows < 5_000 else 50,
         "max_samples": None if n_rows <= _FOREST_ROWS else round(_FOREST_ROWS / n_rows, 3),
         "min_samples_leaf": 2,
         "oob_score": False,
