@@ -184,6 +184,19 @@ def test_weights_count_and_rows_without_an_outcome_are_left_out_once():
     assert analysis.metrics.equals(yg.evaluate(analysis.tested_model, analysis.test, sample_weight="w"))
 
 
+def test_an_infinite_cell_is_named_by_its_row_and_left_to_the_trees():
+    table = shops(100).with_columns(x=pl.when(pl.int_range(100) == 89).then(np.inf).otherwise("x"))
+    analysis = yg.analyze(table, "y", **QUICK)
+    assert "linear" not in analysis.leaderboard["model"] and said(analysis, "'x' is infinite in 1 row, first in row 90")
+    with pytest.raises(yg.YanagiError, match="first in row 90"):
+        yg.analyze(table, "y", model="ridge")
+
+
+def test_a_very_long_table_is_compared_on_a_sample():
+    analysis = yg.analyze(shops(130_000), "y", model="ridge")
+    assert len(analysis.compared) == pytest.approx(80_000, abs=5) and analysis.tested_model.n_rows_ == 104_000
+
+
 def test_tuning_enters_the_leaderboard_and_keeps_given_settings():
     analysis = yg.analyze(shops(), "y", model="tree", settings={"max_depth": 1, "min_samples_leaf": 100}, tune=3)
     assert said(analysis, "Nothing was tuned")

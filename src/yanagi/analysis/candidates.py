@@ -23,6 +23,7 @@ from yanagi.workflow.workflow import Workflow
 
 MODELS = ("auto", "boosting", "forest", "tree", "linear", "ridge", "gp")
 
+_TREES = ("tree", "forest", "boosting")
 _MOST_LEVELS = 100
 _SPLINE_WIDTH = 8  # about the terms that a numeric column becomes
 _MOST_LINEAR_WORK = 8e9  # rows x terms² x outputs
@@ -32,7 +33,7 @@ _GP_ROWS, _GP_WIDTH = 1_500, 60
 
 
 def candidates(
-    problem: Problem, choice: str, settings: Mapping[str, Any], seed: int
+    problem: Problem, choice: str, settings: Mapping[str, Any], seed: int, infinities: str | None
 ) -> tuple[dict[str, Model], list[str]]:
     """Unfitted models by name, simplest first, and a note for each that was skipped."""
     check_choice("model", choice, MODELS)
@@ -41,6 +42,11 @@ def candidates(
         models, notes = _affordable(problem, schema)
     else:
         models, notes = {choice: _named(choice, problem, schema)}, []
+    if infinities and (unable := [name for name in models if name not in _TREES]):
+        if choice != "auto":
+            raise YanagiError(f"{infinities}. Correct or clear such cells, or use a model of trees.")
+        models = {name: model for name, model in models.items() if name in _TREES}
+        notes.append(f"Skipped {joined(unable)}, as {infinities}.")
     shared = {"formula": problem.formula, "random_state": seed, "positive": _positive(problem)}
     known = {name for model in models.values() for name in model.get_params()} - set(shared)
     if unknown := [name for name in settings if name not in known]:
@@ -117,7 +123,7 @@ def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], lis
     models = {
         "linear": _named("ridge", problem, schema).set_params(max_levels=_MOST_LEVELS),
         "splines": _named("ridge", problem, schema).set_params(max_levels=_MOST_LEVELS, splines=True),
-        **{name: _named(name, problem, schema) for name in ("tree", "forest", "boosting")},
+        **{name: _named(name, problem, schema) for name in _TREES},
     }
     if spline_width == width:
         del models["splines"]

@@ -24,7 +24,7 @@ from yanagi.workflow.spaces import usual_space
 from yanagi.workflow.tuning import tune
 from yanagi.workflow.workflow import Workflow
 
-_MOST_ROWS = 80_000
+_MOST_ROWS, _SAMPLED_ROWS = 100_000, 80_000
 _ROWS_FOR_FEWER_FOLDS = 20_000
 _ROWS_FOR_OWN_FOLDS = 5_000
 _LEAST_GAIN = 0.002  # as a share of the loss
@@ -57,7 +57,7 @@ class Contest:
     def _sample(self) -> None:
         """Past some size more rows hardly change the ranking."""
         if (n_rows := len(self.problem)) > _MOST_ROWS:
-            share = 1 - _MOST_ROWS / n_rows
+            share = 1 - _SAMPLED_ROWS / n_rows
             self.problem = self.problem.split(share, self.seed)[1]
             self.notes.append(f"The models were compared on {len(self.problem):,} of the {n_rows:,} training rows.")
 
@@ -109,11 +109,8 @@ class Contest:
         """Enter the best of some other settings of a model, leaving the user's own as they are."""
         model, problem = self.models[name], self.problem
         plain = isinstance(model, LinearRegression | Workflow) or getattr(model, "alpha", None) == 0
-        space = (
-            {}
-            if plain
-            else {key: span for key, span in usual_space(model, len(problem)).items() if key not in self.settings}
-        )
+        usual = {} if plain else usual_space(model, len(problem))
+        space = {key: span for key, span in usual.items() if key not in self.settings}
         if not space:
             self.notes.append(f"Nothing was tuned, as {name} has no settings left to search.")
             return

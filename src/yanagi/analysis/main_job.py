@@ -78,56 +78,23 @@ def analyze(
         )
         train, test = whole.split(_TRAINING_SHARE, seed)
         if train.truth.min() == train.truth.max():
-            raise YanagiError(
-                f"{whole.outcome.label!r} varies in too few rows to both learn from them and test on them."
-            )
+            raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
-            models, skipped = candidates(train, model, settings or {}, seed)
+            models, skipped = candidates(train, model, settings or {}, seed, whole.infinities())
             contest = Contest(train, models, settings or {}, seed, skipped)
             chosen = contest.run(tune)
-            selection = Selection(
-                contest.comparison.table,
-                chosen,
-                len(train),
-                _split_text(group, time),
-                contest.folds_text,
-                contest.notes,
-            )
+            board, split = contest.comparison.table, _split_text(group, time)
+            selection = Selection(board, chosen, len(train), split, contest.folds_text, contest.notes)
             with steps("Testing the chosen model", None):
-                tested = contest.fit(chosen, train)
+                tested = _calibrated(contest.fit(chosen, train), contest, chosen)
+                findings = Findings(tested, whole.data, test.data, test.rows, "the table", command, seed, test.weights)
                 latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
-                findings = Findings(
-                    tested,
-                    whole.data,
-                    test.data,
-                    test.rows,
-                    "the table",
-                    command,
-                    seed,
-                    test.weights,
-                    selection=selection,
-                    latest=latest,
-                    cautions=_about_the_columns(train, seed) + cautions,
-                )
+                cautions = _about_the_columns(train, seed) + cautions
+                findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, train.data, train.weights)
         with steps("Fitting it to all rows", None):
-            final = contest.fit(chosen, whole)
-    for fitted in (tested, final):
-        _calibrate(fitted, contest, chosen)
-    assert findings.metrics is not None and findings.baseline is not None
-    return Analysis(
-        final,
-        tested,
-        train.data,
-        test.data,
-        findings.metrics,
-        findings.baseline,
-        contest.comparison,
-        contest.problem.data,
-        selection,
-        findings,
-        n_jobs,
-    )
+            final = _calibrated(contest.fit(chosen, whole), contest, chosen)
+    return Analysis(final, train.data, contest.comparison, contest.problem.data, selection, findings, n_jobs)
 
 
 def _names(given: str | Sequence[str]) -> list[str]:
@@ -138,10 +105,8 @@ def _as_a_call(arguments: dict[str, Any]) -> str:
     """The call as a user would type it again. An array goes by the name of its parameter."""
     shown = ["data"]
     for name, parameter in inspect.signature(analyze).parameters.items():
-        plain = isinstance(value := arguments[name], str | int | float | dict | tuple | None) or name in (
-            "drop",
-            "keep",
-        )
+        value = arguments[name]
+        plain = name in ("drop", "keep") or isinstance(value, str | int | float | dict | None)
         if name != "data" and not (plain and value == parameter.default):
             shown.append(f"{name}={repr(value) if plain else name}")
     return f"yanagi.analyze({', '.join(shown)})"
@@ -189,8 +154,9 @@ def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: S
     return None
 
 
-def _calibrate(model: Model, contest: Contest, chosen: str) -> None:
-    """Give a model its held-out errors, from which `scale="mean"` corrects a transformed outcome."""
+def _calibrated(model: Model, contest: Contest, chosen: str) -> Model:
+    """The model with its held-out errors, from which `scale="mean"` corrects a transformed outcome."""
     if model.outcome_.transformed:
         residuals = contest.problem.truth - contest.comparison[chosen].out_of_fold
         model.outcome_ = model.outcome_.with_errors(residuals, contest.problem.weights)
+    return model

@@ -14,6 +14,7 @@ from yanagi.errors import YanagiError, counted, listing
 from yanagi.explain.explore import Exploration, classifies, formula_for
 from yanagi.models.base import Model
 from yanagi.table.expression import disguise
+from yanagi.table.factors import Factors
 from yanagi.table.formula import parse_formula
 from yanagi.table.frames import Table, to_polars
 from yanagi.table.outcome import Outcome
@@ -81,6 +82,15 @@ class Problem:
     def explored(self) -> Exploration:
         return Exploration(self.outcome, self.truth, *Schema.learn_and_encode(self.data, self.predictors))
 
+    def infinities(self) -> str | None:
+        """Where the first infinite predictor is, by the user's own row numbers. Only trees can take one."""
+        formula = parse_formula(self.formula, self.data.columns)
+        factors, features = Factors.learn(formula, *Schema.learn_and_encode(self.data, self.predictors))
+        for j, name in enumerate(factors.features.names):
+            if len(rows := self.rows[np.isinf(features.column(j))]):
+                return f"{name!r} is infinite in {counted(len(rows), 'row')}, first in row {rows[0] + 1:,}"
+        return None
+
     def fit(self, model: Model) -> Model:
         """A copy of `model`, fitted to these rows."""
         return clone(model).fit(self.data, **self.beside)
@@ -120,18 +130,14 @@ def pose(
         notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
         frame = frame[rows]
 
-    by_dot = set(found.predictors) - _named_in(formula) - set(keep)
-    ids = [name for name in found.predictors if name in by_dot and identifies_rows(frame[name])]
-    if len(ids) == len(found.predictors):  # a running number that stands alone is meant as a trend
-        ids = [name for name in ids if not frame[name].dtype.is_integer()]
-    if ids:
+    if ids := _ids(frame, found.predictors, {*_named_in(formula), *keep}):
         formula = _without(formula, ids, frame.columns)
         notes.append(
             f"Left out {listing(ids)}: a different value in nearly every row, like an id, says nothing of new rows. "
             "To keep such a column, name it in the formula."
         )
-    read = parse_formula(formula, frame.columns).columns
-    predictors = [name for name in found.predictors if name in read]
+    if not (predictors := [name for name in found.predictors if name not in ids]):
+        raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
     units: Any = groups
     if groups is None and times is None:
         if (units := copies(Schema.learn_and_encode(frame, predictors)[1], found.values)) is not None:
@@ -143,8 +149,6 @@ def pose(
     problem = Problem(
         frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, units, times
     )
-    if not predictors:
-        raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
     _check(problem, positive)
     return problem, notes
 
@@ -156,6 +160,13 @@ def _without(formula: str, names: Sequence[str], columns: list[str]) -> str:
         raise YanagiError(f"{listing(clash)} is the outcome, so it cannot be dropped, or give the weights or groups.")
     terms = [term for term in parsed.terms if any(name in factor.columns for factor in term for name in names)]
     return " - ".join([formula, *(":".join(factor.text for factor in term) for term in terms)])
+
+
+def _ids(frame: pl.DataFrame, predictors: list[str], kept: set[str]) -> list[str]:
+    ids = [name for name in predictors if name not in kept and identifies_rows(frame[name])]
+    if len(ids) == len(predictors):  # a running number that stands alone is meant as a trend
+        return [name for name in ids if not frame[name].dtype.is_integer()]
+    return ids
 
 
 def _named_in(formula: str) -> set[str]:

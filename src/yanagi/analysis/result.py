@@ -5,7 +5,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -27,14 +27,7 @@ class Analysis:
 
     model: Model
     """The chosen model, fitted again to all rows: the one to use."""
-    tested_model: Model
-    """The same, fitted to `train` only. `metrics` and the report are about this one."""
     train: pl.DataFrame
-    test: pl.DataFrame
-    metrics: pl.DataFrame
-    """`evaluate(tested_model, test)`."""
-    baseline: pl.DataFrame
-    """The same for a constant."""
     comparison: Comparison
     """Every candidate's scores and out-of-fold predictions."""
     compared: pl.DataFrame
@@ -42,6 +35,25 @@ class Analysis:
     selection: Selection
     findings: Findings
     n_jobs: int | None = None
+
+    @property
+    def tested_model(self) -> Model:
+        """The chosen model, fitted to `train` only. `metrics` and the report are about this one."""
+        return self.findings.model
+
+    @property
+    def test(self) -> pl.DataFrame:
+        return self.findings.rows
+
+    @property
+    def metrics(self) -> pl.DataFrame:
+        """`evaluate(tested_model, test)`."""
+        return cast(pl.DataFrame, self.findings.metrics)
+
+    @property
+    def baseline(self) -> pl.DataFrame:
+        """The same for a constant."""
+        return cast(pl.DataFrame, self.findings.baseline)
 
     @property
     def leaderboard(self) -> pl.DataFrame:
