@@ -87,7 +87,7 @@ def analyze(
             selection = Selection(board, chosen, len(train), split, contest.folds_text, contest.notes)
             with steps("Testing the chosen model", None):
                 tested = _calibrated(contest.fit(chosen, train), contest, chosen)
-                findings = Findings(tested, whole.data, test.data, test.rows, "the table", command, seed, test.weights)
+                findings = Findings(tested, whole.data, test.data, test.rows, "data", command, seed, test.weights)
                 latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
                 cautions = _about_the_columns(train, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)

@@ -2,7 +2,7 @@
 
 from altair.utils.schemapi import debug_mode
 
-from yanagi.errors import collected
+from yanagi.errors import collected, counted
 from yanagi.progress import steps
 from yanagi.report import explanations, sections, summary
 from yanagi.report.evidence import Evidence
@@ -33,7 +33,7 @@ def report_html(findings: Findings) -> str:
             advance(1)
         return Page(
             f"Predicting {evidence.outcome.label}",
-            f"{capitalised(model_name(findings.model))} · {findings.source}",
+            f"{capitalised(model_name(findings.model))} · {counted(len(findings.table), 'row')} of {findings.source}",
             summary.headlines(evidence),
             summary.sentences(evidence),
             summary.cautions(evidence),

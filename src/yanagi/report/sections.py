@@ -32,7 +32,7 @@ def data(evidence: Evidence) -> Section:
     caption += f"The first {_MOST_COLUMNS} of {len(table):,} columns." * (len(table) > _MOST_COLUMNS)
     headers = ["Column", "Kind", "Values", "Distinct", "Gaps"] + ["Association"] * scored
     blocks: list[Figure | Table] = [Table(headers, rows, range(3, 6), caption=caption)]
-    said = f"{counted(len(findings.table), 'row')} of {findings.source}, and the columns that the model uses, as read."
+    said = f"The columns that the model uses, as they were read from {counted(len(findings.table), 'row')}."
     if scored:
         plots = seen.outcome_plots()
         reversing = [effect.column.name for effect in evidence.effects if effect.reverses]

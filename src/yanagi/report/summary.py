@@ -34,7 +34,9 @@ def headlines(evidence: Evidence) -> list[Headline]:
         return Headline(label, score(metric, ours[metric]), f"Baseline: {score(metric, baseline[metric])}")
 
     if ours and outcome.classes is None:
-        found.append(against_baseline(f"RMSE in {outcome.label}", "rmse"))
+        found.append(
+            against_baseline(f"RMSE in {outcome.label}" if outcome.transformed else "Typical error (RMSE)", "rmse")
+        )
         found.append(Headline("R²", score("r_squared", ours["r_squared"]), "1 is perfect"))
         if original := in_original_units(evidence):
             found.append(Headline(f"Average error in {outcome.name}", number(original["mae"]), "In its own units"))
