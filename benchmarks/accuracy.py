@@ -76,15 +76,22 @@ def use_times(model, split):
     return predict, seconds_of(lambda: model.get_feature_importance(rows, type="ShapValues"))[0]
 
 
+def coverage(model, split):
+    """Of 90% intervals."""
+    if not hasattr(model, "predict_interval"):
+        return np.nan
+    low, high = model.predict_interval(split.X_test, 0.9).T
+    return np.mean((low <= split.y_test) & (split.y_test <= high))
+
+
 def measure(contender, entry, times_use):
-    """Mean test loss, mean seconds a fit, and the first model's `use_times`."""
-    losses, seconds, use = [], [], None
+    """The means of test loss, seconds a fit and coverage, and the first model's `use_times`."""
+    found, use = [], None
     for split in splits_of(entry):
         taken, (model, split) = seconds_of(lambda split=split: contender(split, entry["task"] == "classification"))
-        losses.append(held_out_loss(split, model))
-        seconds.append(taken)
         use = use or (use_times(model, split) if times_use else (np.nan, np.nan))
-    return np.mean(losses), np.mean(seconds), *use
+        found.append((held_out_loss(split, model), taken, coverage(model, split)))
+    return *np.mean(found, axis=0), *use
 
 
 if __name__ == "__main__":
@@ -99,7 +106,7 @@ if __name__ == "__main__":
     entries = json.loads(options.tables.read_text())
     entries = entries[options.half == "unseen" :: 2] if options.half else entries
     results = {name: [] for name in options.only}
-    print("table, contender, loss as a share of CatBoost's in the file, seconds to fit, to predict, for SHAP")
+    print("table, contender, loss over CatBoost's in the file, seconds to fit, coverage, to predict, SHAP")
     for entry in entries:
         for name, found in results.items():
             loss, *seconds = measure(contenders[name], entry, options.use and name in ("boosting", "catboost"))

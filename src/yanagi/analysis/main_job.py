@@ -14,7 +14,6 @@ from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
 from yanagi.analysis.screening import giveaways
 from yanagi.errors import YanagiError, check_number, collected, listing
-from yanagi.models.base import Model
 from yanagi.native.random import seed_from
 from yanagi.native.threads import limited_to
 from yanagi.progress import showing, steps
@@ -155,8 +154,10 @@ def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: S
 
 
 def _calibrated(model: Model, contest: Contest, chosen: str) -> Model:
-    """The model with its held-out errors, from which `scale="mean"` corrects a transformed outcome."""
-    if model.outcome_.transformed:
-        residuals = contest.problem.truth - contest.comparison[chosen].out_of_fold
-        model.outcome_ = model.outcome_.with_errors(residuals, contest.problem.weights)
-    return model
+    """Give a regressor the comparison's held-out errors, for its intervals and for `scale="mean"`."""
+    compared = contest.problem
+    if compared.n_classes:
+        return model
+    with collected():
+        out_of_fold = contest.comparison[chosen].out_of_fold
+        return model.calibrate(compared.data, sample_weight=compared.weights, predictions=out_of_fold)

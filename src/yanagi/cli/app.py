@@ -115,12 +115,15 @@ def predict(
     mean: Annotated[
         bool, Option("--mean", help="For an outcome such as log(price), give the mean, not the median: right for sums.")
     ] = False,
+    interval: Annotated[
+        float | None, Option(metavar="LEVEL", help="Add the ends of an interval at this level, such as 0.9.")
+    ] = None,
     **reading: Any,
 ) -> None:
     """Add a saved model's predictions to a table, as pred_<target>."""
     from yanagi.cli.saved import predict_file
 
-    predict_file(model, data, out, mean, reading)
+    predict_file(model, data, out, mean, interval, reading)
 
 
 @app.command()

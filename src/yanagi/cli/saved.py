@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from yanagi.errors import YanagiError, counted, warn
+from yanagi.errors import YanagiError, check_number, counted, warn
 from yanagi.loading import load
 from yanagi.models.base import Model
 from yanagi.native.columns import Columns
@@ -28,15 +28,25 @@ def open_model(path: Path) -> Model:
     return model
 
 
-def predict_file(model_path: Path, data: str, out: Path | None, mean: bool, reading: dict[str, Any]) -> None:
+def predict_file(
+    model_path: Path, data: str, out: Path | None, mean: bool, level: float | None, reading: dict[str, Any]
+) -> None:
     """Stream the table through the model."""
     _protect(out, model_path, Path(data))
     model = open_model(model_path)
     scale, meaning = _scale_of(model, mean)
+    if level is not None and model.outcome_.classes is not None:
+        raise YanagiError(
+            f"--interval is for a numeric outcome, but {model.outcome_.label!r} has classes. Leave it out."
+        )
+    check_number("--interval", level, above=0, below=1, also=(None,))
     on_screen, n_rows, n_gaps = out is None and sys.stdout.isatty(), 0, 0
     with table_writer(out) as write:
         for batch in read_batches(data, model.schema_, **reading):
             added = _predictions(model, batch.data, scale)
+            if level is not None:
+                low, high = model.predict_interval(batch.data, level, scale=scale and "original").T
+                added |= {f"pred_{model.outcome_.name}_low": low, f"pred_{model.outcome_.name}_high": high}
             wanted, names = list(added), unique_names(added, batch.cells.columns)
             write(*(_made_printable(batch, added) if on_screen else (batch, added)))
             n_rows += len(batch.cells)

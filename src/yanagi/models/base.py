@@ -15,8 +15,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from yanagi import storage
-from yanagi.errors import YanagiError
+from yanagi.errors import YanagiError, check_choice
 from yanagi.metrics import find_metric
+from yanagi.models.calibration import Calibration, HeldOut
 from yanagi.native.columns import Columns
 from yanagi.table.factors import Factors
 from yanagi.table.frames import Table, unique_names, with_columns
@@ -46,6 +47,7 @@ class Model(BaseEstimator):
     outcome_: Outcome
     factors_: Factors
     n_rows_: int
+    _held_out_: HeldOut | Calibration | None = None
 
     def _fit(self, training: Training) -> None:
         """Check the settings, and learn. `schema_`, `outcome_` and `factors_` are set already."""
@@ -64,10 +66,19 @@ class Model(BaseEstimator):
         raise NotImplementedError
 
     def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
-        """Residuals and their weights, for `scale="mean"`. A model that has held-out ones gives those instead."""
+        """Residuals and their weights, for `scale="mean"`. Held-out ones are better, where there are any."""
+        if isinstance(self._held_out_, HeldOut):
+            return self._held_out_.errors, self._held_out_.weights
         rows = slice(None, None, len(training.outcome) // _ROWS_FOR_ERRORS + 1)
         residuals = training.outcome[rows] - self._predict(training.features.take(rows))
         return residuals, None if training.weights is None else training.weights[rows]
+
+    def _hold_out(self, training: Training, predictions: NDArray[np.float64]) -> None:
+        """For `_fit` to hand over predictions of training rows that were made without them, and NaN for the rest."""
+        if not training.n_classes:
+            self._held_out_ = HeldOut(
+                training.features, training.n_levels, training.outcome, predictions, training.weights
+            )
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Self:
         """Learn from a table. The outcome is `y` or the left side of the formula.
@@ -153,6 +164,52 @@ class Model(BaseEstimator):
         """For each row, the probability of each of `classes_`."""
         return self.predict_encoded(self.encode(X))
 
+    @available_if(lambda model: model._has_values())
+    def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None) -> NDArray[np.float64]:
+        """For each row, the low and high ends within which a new outcome lies at `level`, as an (n, 2) array.
+
+        They come from held-out errors, and are wider where those are larger. `scale="original"` undoes the outcome's
+        transform.
+        """
+        check_choice("scale", scale, (None, "original"))
+        features = self.features(data)
+        if (calibration := self.calibration_) is None:
+            raise YanagiError(
+                f"This {type(self).__name__} has no held-out errors to take intervals from. "
+                "Call calibrate(data) with rows that it was not fitted to."
+            )
+        ends = calibration.interval(features, self._predict(features), level)
+        return np.sort(self.outcome_.rescale(ends, scale), axis=1)
+
+    @property
+    def calibration_(self) -> Calibration | None:
+        """What the model knows of its held-out errors, if anything."""
+        self.check_fitted()
+        return self._held_out_.calibration if isinstance(self._held_out_, HeldOut) else self._held_out_
+
+    @available_if(lambda model: model._has_values())
+    def calibrate(self, data: Any, y: Any = None, sample_weight: Any = None, *, predictions: Any = None) -> Self:
+        """Take intervals, and the correction for `scale="mean"`, from rows that the model was not fitted to.
+
+        To use the training rows, give their out-of-fold `predictions`, as `cross_validate` has them.
+        """
+        table = Table.of(data)
+        features, truth = self.features(table), self.truth(table, y)
+        predictions = self._predict(features) if predictions is None else np.asarray(predictions, np.float64)
+        if predictions.shape != truth.shape:
+            raise YanagiError(f"predictions must have one number for each of the {len(truth):,} rows.")
+        weights = read_weights(table, sample_weight)
+        held_out = HeldOut(features, self.factors_.features.n_levels, truth, predictions, weights)
+        if not len(held_out.errors):
+            raise YanagiError("No row has both an outcome and a prediction, so there is nothing to calibrate on.")
+        self._held_out_ = held_out
+        if self.outcome_.transformed:
+            self.outcome_ = self.outcome_.with_errors(held_out.errors, held_out.weights)
+        return self
+
+    def _has_values(self) -> bool:
+        return "classes_" not in vars(self) if self.__sklearn_is_fitted__() else self._classifies is not True
+
     def _has_classes(self) -> bool:
         return "classes_" in vars(self) if self.__sklearn_is_fitted__() else self._classifies is not False
 
@@ -233,6 +290,7 @@ class Model(BaseEstimator):
             "outcome": self.outcome_.to_json(),
             "n_rows": self.n_rows_,
             "fitted": self._state(),
+            "calibration": self.calibration_ and self.calibration_.to_state(),
         }
 
     @classmethod
@@ -248,6 +306,8 @@ class Model(BaseEstimator):
             storage.require(model._classifies in (None, has_classes), "the outcome is of the wrong kind")
             model._adopt(Factors.from_json(state["factors"]), outcome, n_rows)
             model._restore(state["fitted"])
+            if state["calibration"] is not None:
+                model._held_out_ = Calibration.from_state(state["calibration"], len(model.factors_.features))
         return model
 
     def __sklearn_tags__(self) -> Any:

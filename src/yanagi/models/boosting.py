@@ -9,7 +9,7 @@ import numpy as np
 from yanagi.errors import check_choice, check_number
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting_base import Boosting
-from yanagi.models.tree_settings import class_weights
+from yanagi.models.class_weights import class_weights
 from yanagi.table.training import Training
 from yanagi.trees.boosting import losses
 from yanagi.trees.boosting.own_loss import OwnLoss
@@ -146,7 +146,7 @@ class BoostingClassifier(Boosting, Classifier):
         return log_loss
 
     def _weighted(self, training: Training) -> Training:
-        by_class = class_weights(self.class_weight, self.classes_, training)
+        by_class = class_weights(self.class_weight, self.outcome_, training)
         if by_class is None:
             return training
         weights = by_class[training.outcome] * (1 if training.weights is None else training.weights)

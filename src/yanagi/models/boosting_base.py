@@ -101,17 +101,28 @@ class Boosting(EnsembleModel):
         weighted = self._weighted(training)
         rows = RowSet(weighted.features, weighted.outcome, weighted.weights, weighted.groups, weighted.time)
         with limited_to(self.n_jobs):
-            self.fit_shards(LocalShards([Shard(rows)]))
+            numbers, scores = self.fit_shards(LocalShards([Shard(rows)]))
+        if scores is None or np.isnan(scores).all():
+            return
+        found = self.from_scores(scores)
+        predictions = np.full((len(training.outcome), *found.shape[1:]), np.nan)
+        predictions[numbers] = found
+        self._hold_out(training, predictions)
+        if not np.isnan(predictions).any():
+            self.oof_prediction_ = training.in_table_order(predictions)
 
-    def fit_shards(self, shards: Shards) -> None:
-        """Learn from rows wherever they lie. `factors_` and `outcome_` are set already."""
+    def fit_shards(self, shards: Shards) -> tuple[Any, NDArray[np.float64] | None]:
+        """Learn from rows wherever they lie. `factors_` and `outcome_` are set already.
+
+        Returns the numbers of a sample of the rows, and their scores where they were held out.
+        """
         request, n_classes = self._request(), len(self.outcome_.classes or ())
         n_outputs = n_classes if n_classes > 2 else 1
         summary = summarise(shards, n_outputs, request.seed)
         boosted = boost(shards, summary, self._loss(summary, n_outputs), request)
         self.ensemble_, self.n_estimators_, self.validation_loss_ = boosted.ensemble, boosted.n_rounds, boosted.curve
-        scores = boosted.held_out_scores
-        self.oof_prediction_ = None if scores is None or np.isnan(scores).any() else self.from_scores(scores)
+        self.oof_prediction_ = None
+        return summary.sample.numbers, boosted.held_out_scores
 
     def _request(self) -> Request:
         for name, limits in _RANGES.items():
@@ -162,11 +173,6 @@ class Boosting(EnsembleModel):
         if not usable.all():
             warn(f"Left out {counted(int((~usable).sum()), 'row')} of X_val whose outcome is missing or a new class.")
         return rows.take(usable)
-
-    def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
-        if self.oof_prediction_ is None:
-            return super()._residuals(training)
-        return training.outcome - self.oof_prediction_, training.weights
 
     def tidy(self) -> pl.DataFrame:
         """A row for each feature, with its share of the gain as `importance`, and its number of `splits`."""

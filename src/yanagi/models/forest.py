@@ -81,6 +81,8 @@ class _Forest(CartModel):
         predictions = self.from_scores(scores)
         predictions[~voted] = np.nan
         self.oob_prediction_ = training.in_table_order(predictions)
+        if training.groups is None and training.time is None:  # or the bags hold each row's relatives
+            self._hold_out(training, predictions)
         self.oob_score_ = self.oob_loss_ = np.nan
         if voted.any():
             truth, weights = training.outcome[voted], None if training.weights is None else training.weights[voted]
@@ -172,12 +174,6 @@ class ForestRegressor(Regressor, _Forest):
         if self.quantiles:
             leaves = self.ensemble_.leaves(training.features, self.n_jobs)
             self.leaf_mates_ = LeafMates.of(leaves, training.outcome, training.weights)
-
-    def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
-        if not hasattr(self, "oob_prediction_"):
-            return super()._residuals(training)
-        rows = slice(None) if training.rows is None else training.rows
-        return training.outcome - self.oob_prediction_[rows], training.weights
 
     def predict_quantiles(self, data: Any, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> NDArray[np.float64]:
         """Quantiles of the outcome for each row: (rows, quantiles), or (rows,) for a single one.

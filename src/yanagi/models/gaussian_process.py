@@ -239,6 +239,8 @@ class GaussianProcess(Regressor):
         `scale="original"` undoes the outcome's transform. A new observation has weight 1 unless `sample_weight` says.
         """
         check_choice("scale", scale, (None, "original"))
+        if include_noise and sample_weight is None and self.calibration_:
+            return np.asarray(super().predict_interval(data, level, scale=scale))
         weights = read_weights(data, sample_weight) if include_noise else None
         with np.errstate(divide="ignore"):
             noise_share = include_noise if weights is None else self.weight_scale_ / weights

@@ -153,6 +153,8 @@ class LinearRegression(Regressor, LinearRegressor):
         check_number("level", level, above=0, below=1)
         check_choice("kind", kind, ("prediction", "confidence"))
         check_choice("scale", scale, (None, "original"))
+        if kind == "prediction" and sample_weight is None and self.calibration_:
+            return np.asarray(super().predict_interval(data, level, scale=scale))
         table = Table.of(data)
         features, noise = self.features(table), self.solution_.variance
         fitted = self._predict(features)

@@ -7,8 +7,9 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, check_number
-from yanagi.linear.ridge import Spectrum, decompose, fold_errors, squared_errors
+from yanagi.linear.ridge import Spectrum, decompose, fold_errors, left_out_errors, squared_errors
 from yanagi.models.base import Regressor
+from yanagi.models.calibration import calibration_rows
 from yanagi.models.linear_model import LinearRegressor
 from yanagi.models.penalty_folds import dealt_folds, given_folds
 from yanagi.models.text_table import number_text
@@ -80,10 +81,21 @@ class Ridge(Regressor, LinearRegressor):
         spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, least)
         if alphas is not None and len(alphas) == 1:
             self._adopt_path(spectrum, spectrum.default_alphas(), None, float(alphas[0]))
-            return
-        alphas = spectrum.default_alphas() if alphas is None else alphas
-        errors = self._held_out_errors(spectrum, augmented, training, alphas)
-        self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
+        else:
+            alphas = spectrum.default_alphas() if alphas is None else alphas
+            errors = self._held_out_errors(spectrum, augmented, training, alphas)
+            self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
+        if training.groups is None and training.time is None:  # or a row's relatives would stay in
+            self._hold_out(training, self._left_out_predictions(spectrum, training))
+
+    def _left_out_predictions(self, spectrum: Spectrum, training: Training) -> Floats:
+        """For as many rows as intervals need, and NaN for the rest."""
+        predictions = np.full(len(training.outcome), np.nan)
+        rows = calibration_rows(np.arange(len(predictions)), max(self.design_.width, training.features.n_columns))
+        outcome, weights = training.outcome[rows], None if training.weights is None else training.weights[rows]
+        augmented = self.design_.matrix(training.features.take(rows)).with_column(outcome)
+        predictions[rows] = outcome + left_out_errors(spectrum, augmented, weights, self.alpha_)
+        return predictions
 
     def _held_out_errors(self, spectrum: Spectrum, augmented: Matrix, training: Training, alphas: Floats) -> Floats:
         if self.folds is not None:

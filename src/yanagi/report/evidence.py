@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.errors import YanagiError
 from yanagi.explain.association import correlation, ranks
 from yanagi.explain.explore import Exploration
 from yanagi.explain.interaction import h_statistic
@@ -88,6 +89,19 @@ class Evidence:
         known = np.flatnonzero(self._is_known(truth))
         truth = truth[known].astype(np.intp if self.outcome.classes else np.float64)
         return Exploration(self.outcome, truth, *Schema.learn_and_encode(table, self.model.schema_.names, known))
+
+    @cached_property
+    def coverage(self) -> tuple[float, float] | None:
+        """The share of the rows inside their 90% interval, and its median width, if the model gives intervals."""
+        if self.outcome.classes is not None or self.findings.metrics is None:
+            return None
+        try:
+            low, high = self.model.predict_interval(self.rows, 0.9).T
+        except YanagiError:
+            return None
+        inside = (low <= self.truth) & (self.truth <= high)
+        ends = self.outcome.rescale(np.array([low, high]), "original" if self.outcome.inverse else None)
+        return float(np.average(inside, weights=self._options["sample_weight"])), float(np.median(np.ptp(ends, axis=0)))
 
     @cached_property
     def importance(self) -> Importance | ShapValues:

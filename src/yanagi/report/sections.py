@@ -90,6 +90,12 @@ def accuracy(evidence: Evidence) -> Section | None:
             f"In the original units of {outcome.name}, the RMSE is {number(original['rmse'])} and the MAE is "
             f"{number(original['mae'])}."
         )
+    if evidence.coverage:
+        share, width = evidence.coverage
+        said.append(
+            f"The model's 90% prediction intervals hold the true value in {share:.1%} of these rows. "
+            f"A typical one is {number(width)} wide, in the units of {outcome.name}."
+        )
     caption = "" if findings.weights is None else "The scores are weighted; the charts count rows. "
     if latest:
         caption += (

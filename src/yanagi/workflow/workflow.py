@@ -138,11 +138,13 @@ class Workflow(Model):
         traced = baker.trace(known)
         return [None if baker.outcome_scaling else traced[name] for name in self.model_.schema_.names]
 
-    @available_if(lambda workflow: hasattr(getattr(workflow, "model_", workflow.model), "predict_interval"))
+    @available_if(lambda workflow: workflow._has_values())
     def predict_interval(
         self, data: Any, level: float = 0.9, *, scale: str | None = None, **options: Any
     ) -> NDArray[np.float64]:
         """The model's interval for each row, as an (n, 2) array. `scale="original"` undoes the outcome's transform."""
+        if self.calibration_ and not options:
+            return np.asarray(super().predict_interval(data, level, scale=scale))
         bounds = self.model_.predict_interval(self._baked(self.encode(data)), level, **options)
         return np.sort(self.outcome_.rescale(self.recipe_.baker.unscaled(bounds), scale and "original"), axis=1)
 
