@@ -14,6 +14,7 @@ from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
 from yanagi.analysis.screening import giveaways
 from yanagi.errors import YanagiError, check_number, collected, listing
+from yanagi.models.base import Model
 from yanagi.native.random import seed_from
 from yanagi.native.threads import limited_to
 from yanagi.progress import showing, steps
