@@ -29,6 +29,10 @@ def exchange(
     """
     plan, answer, receive, search = steps
     progress, phase = grower.progress[0], 0
+    # With few rows, a histogram costs more to pass between cores than to fill, so whoever searches it fills it.
+    fills_late = len(reply.tallies) == 1 < len(grower.candidates)
+    if rank == 0:
+        rows.terms[0].column_shares = len(grower.candidates) if fills_late else 0
     while True:
         if rank > 0:
             phase = next_phase(board, phase)
@@ -43,14 +47,17 @@ def exchange(
                 call_at(plan, (grower, message))
                 if progress.pause:
                     return
+            if phase % 2 and len(reply.tallies) == 1:  # nothing to share
+                call_at(answer, (rows, message, reply, np.int64(0)))
+                continue
             announce(board, phase)
         n_tasks = len(reply.tallies) if phase % 2 else len(grower.candidates)
         for turn in range(n_tasks):
             task = (rank * n_tasks // n_threads + turn) % n_tasks  # own tasks first: their data is in this cache
             if claim(board, phase, task):
-                if phase % 2:
-                    call_at(answer, (rows, message, reply, task))
-                else:
+                if phase % 2 or fills_late:
+                    call_at(answer, (rows, message, reply, task if phase % 2 else task + 1))
+                if phase % 2 == 0:
                     call_at(search, (grower, message, reply, task))
                 report_done(board)
         if rank == 0:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.native.jit import subroutine
 from yanagi.trees.binning import Bins
 
 START, SPLIT, FINISH = range(3)
@@ -98,3 +99,17 @@ def new_message(columns: NDArray[Any], most_nodes: int, batch: int) -> Message:
 def new_reply(columns: NDArray[Any], n_parts: int, batch: int) -> Reply:
     size = _narrow_size(columns) + columns["n_bins"][~columns["is_narrow"]].sum()
     return Reply(np.zeros((n_parts, 16), np.int64), np.empty((2, n_parts, batch, size), np.int64))
+
+
+@subroutine
+def share_of_columns(columns: NDArray[Any], task: int, n_tasks: int) -> tuple[int, int]:
+    """A task's first column and the one past its last. Four narrow columns that share a word stay together."""
+    return _next_boundary(columns, task, n_tasks), _next_boundary(columns, task + 1, n_tasks)
+
+
+@subroutine
+def _next_boundary(columns: NDArray[Any], task: int, n_tasks: int) -> int:
+    j = len(columns) if task == n_tasks else max(len(columns) * task // n_tasks - 1, 0)
+    while task and j < len(columns) and not (columns[j].is_narrow and columns[j].place % 4 == 0):
+        j += 1
+    return j

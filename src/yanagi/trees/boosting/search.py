@@ -9,7 +9,7 @@ from yanagi.native.arithmetic import small_to_float
 from yanagi.native.intrinsics import float_bits, float_from_bits
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.native.random import random_below
-from yanagi.trees.boosting.messages import SPLIT, Message, Reply
+from yanagi.trees.boosting.messages import SPLIT, Message, Reply, share_of_columns
 from yanagi.trees.boosting.state import Grower
 
 # A cut's key is its gain's bits with the lowest ones replaced by the cut, counted down.
@@ -22,14 +22,17 @@ _ROUNDING_NOISE = 2.0**-46
 def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
     """Add up the replies, and find the best candidate for each new leaf, in one task's share of the columns."""
     order, rules, store, sums = message.order[0], grower.rules[0], grower.store, grower.sums[task]
-    n_columns, n_tasks, ranks = len(grower.columns), len(grower.candidates), grower.ranks[task]
+    (first_column, last_column), ranks = (
+        share_of_columns(grower.columns, task, len(grower.candidates)),
+        grower.ranks[task],
+    )
     for s in range(order.count):
         small, large = grower.nodes[grower.searched[2 * s]], grower.nodes[grower.searched[2 * s + 1]]
         for side in range(2):
             grower.candidates[task, 2 * s + side].merit = 0.0
         if not (small.may_split or large.may_split):
             continue
-        for j in range(n_columns * task // n_tasks, n_columns * (task + 1) // n_tasks):
+        for j in range(first_column, last_column):
             column = grower.columns[j]
             n_bins, at = U(column.n_bins), column.in_store
             for word in range(order.words):

@@ -12,6 +12,7 @@ from yanagi.native.jit import U, kernel, subroutine
 from yanagi.native.random import is_drawn, random_bits
 from yanagi.trees.boosting.messages import (
     COARSE_ROWS,
+    FINISH,
     FULL,
     G_SQUARES,
     G_SUM,
@@ -29,6 +30,7 @@ from yanagi.trees.boosting.messages import (
     Message,
     Reply,
     record,
+    share_of_columns,
 )
 
 BLOCK = 512
@@ -48,6 +50,7 @@ TERMS = record(
     weight_scale=np.float64,
     light_weight=np.float64,  # under this weight, a row would get too few steps in half a word
     loss_scale=np.float64,
+    column_shares=np.int64,  # the tasks that fill the histograms of a single part; 0 if each part fills its own
 )
 
 
@@ -74,37 +77,52 @@ class Rows(NamedTuple):
 
 @kernel
 def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
-    """Carry out the message on one part of the shard."""
+    """Carry out the message on one part of the shard.
+
+    Where threads share out the columns of a single part, that leaves the histograms to tasks numbered from 1.
+    """
     order, terms = message.order[0], rows.terms[0]
-    tallies, ranges, members = reply.tallies[part], rows.ranges[part], rows.members
-    for k in range(len(tallies)):
-        tallies[k] = 0
-    if order.kind == START:
-        _start(rows, order, part, tallies)
-    elif order.kind != SPLIT:
-        _finish(rows, order, message.leaf_values, part, tallies)
-        return
-    for s in range(order.count):
-        split = message.splits[s]
-        if order.kind == SPLIT:
-            column = rows.columns[split.column]
-            for side in range(0, 4, 2):
-                begin, end, goes_left = ranges[split.node, side], ranges[split.node, side + 1], message.goes_left[s]
-                if column.is_narrow:
-                    middle = _partition(rows.narrow[column.place], goes_left, members, rows.spare, U(begin), U(end))
-                else:
-                    middle = _partition(rows.wide[column.place], goes_left, members, rows.spare, U(begin), U(end))
-                ranges[split.left, side], ranges[split.left, side + 1] = begin, middle
-                ranges[split.left + 1, side], ranges[split.left + 1, side + 1] = middle, end
-        first, last = U(ranges[split.small, 0]), U(ranges[split.small, 1])
-        if order.kind == SPLIT and terms.tallies_weight:
-            weight = np.int64(0 if len(rows.weights) else last - first)
-            for k in range(first, last if len(rows.weights) else first):
-                weight += round_small(rows.weights[members[k]] * terms.weight_scale)
-            tallies[s] = weight
+    first_column, last_column = 0, 0 if terms.column_shares else len(rows.columns)
+    if part < len(reply.tallies):
+        tallies = reply.tallies[part]
+        for k in range(len(tallies)):
+            tallies[k] = 0
+        if order.kind == START:
+            _start(rows, order, part, tallies)
+        elif order.kind == SPLIT:
+            _split(rows, message, tallies, part)
+        else:
+            _finish(rows, order, message.leaf_values, part, tallies)
+    else:
+        first_column, last_column = share_of_columns(rows.columns, part - 1, terms.column_shares)
+        part = 0
+    for s in range(order.count if order.kind != FINISH and first_column < last_column else 0):
+        split, columns = message.splits[s], rows.columns[first_column:last_column]
+        begin, end = U(rows.ranges[part, split.small, 0]), U(rows.ranges[part, split.small, 1])
         for word in range(order.words if split.wants_histogram else 0):
             histogram = reply.histograms[word, part, s]
-            _fill(rows.columns, rows.across, rows.wide, rows.packed[word], members, first, last, histogram)
+            _fill(columns, rows.across, rows.wide, rows.packed[word], rows.members, begin, end, histogram)
+
+
+@subroutine
+def _split(rows: Rows, message: Message, tallies: NDArray[np.int64], part: int) -> None:
+    order, terms, ranges, members = message.order[0], rows.terms[0], rows.ranges[part], rows.members
+    for s in range(order.count):
+        split, goes_left = message.splits[s], message.goes_left[s]
+        column = rows.columns[split.column]
+        for side in range(0, 4, 2):
+            begin, end = ranges[split.node, side], ranges[split.node, side + 1]
+            if column.is_narrow:
+                middle = _partition(rows.narrow[column.place], goes_left, members, rows.spare, U(begin), U(end))
+            else:
+                middle = _partition(rows.wide[column.place], goes_left, members, rows.spare, U(begin), U(end))
+            ranges[split.left, side], ranges[split.left, side + 1] = begin, middle
+            ranges[split.left + 1, side], ranges[split.left + 1, side + 1] = middle, end
+        first, last = U(ranges[split.small, 0]), U(ranges[split.small, 1])
+        weight = np.int64(0 if len(rows.weights) else last - first)
+        for k in range(first, last if len(rows.weights) and terms.tallies_weight else first):
+            weight += round_small(rows.weights[members[k]] * terms.weight_scale)
+        tallies[s] = weight
 
 
 @subroutine
@@ -230,11 +248,14 @@ def _fill(
     end: int,
     histogram: NDArray[np.int64],
 ) -> None:
+    first_word, last_word = U(across.shape[1]), U(0)
     for column in columns:
         own = histogram[column.in_reply :]
         for b in range(U(column.n_bins)):
             own[b] = 0
-        if not column.is_narrow:
+        if column.is_narrow:
+            first_word, last_word = min(first_word, U(column.place >> 2)), U(column.place >> 2) + U(1)
+        else:
             bins = wide[column.place]
             for k in range(begin, end):
                 ahead = members[k + U(LOOK_AHEAD)]
@@ -243,9 +264,9 @@ def _fill(
                 own[bins[members[k]]] += packed[members[k]]
     width = U(across.shape[1])
     for start in range(begin, end, U(_ROWS_A_PASS)):
-        for first in range(U(0), width, U(4)):  # the histograms of sixteen columns fit the first-level cache
+        for first in range(first_word, last_word, U(4)):  # the histograms of sixteen columns fit the first-level cache
             # `words` runs on past the first row, which saves an addition for each word.
-            own, words, n_words = histogram[first * U(4 * NARROW_STRIDE) :], across[0, first:], width - first
+            own, words, n_words = histogram[first * U(4 * NARROW_STRIDE) :], across[0, first:], last_word - first
             for k in range(start, min(start + U(_ROWS_A_PASS), end)):
                 ahead, row = U(members[k + U(LOOK_AHEAD)]), U(members[k])
                 prefetch(words, ahead * width)
