@@ -84,10 +84,10 @@ def coverage(model, split):
     return np.mean((low <= split.y_test) & (split.y_test <= high))
 
 
-def measure(contender, entry, times_use):
+def measure(contender, entry, times_use, n_splits):
     """The means of test loss, seconds a fit and coverage, and the first model's `use_times`."""
     found, use = [], None
-    for split in splits_of(entry):
+    for split in splits_of(entry)[:n_splits]:
         taken, (model, split) = seconds_of(lambda split=split: contender(split, entry["task"] == "classification"))
         use = use or (use_times(model, split) if times_use else (np.nan, np.nan))
         found.append((held_out_loss(split, model), taken, coverage(model, split)))
@@ -101,17 +101,24 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=contenders, default=["boosting", "catboost"])
     parser.add_argument("--half", choices=["developed", "unseen"])
     parser.add_argument("--use", action="store_true", help="also time prediction and SHAP")
+    parser.add_argument("--first", action="store_true", help="one test set a table; needs catboost, for the shares")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     entries = json.loads(options.tables.read_text())
     entries = entries[options.half == "unseen" :: 2] if options.half else entries
     results = {name: [] for name in options.only}
-    print("table, contender, loss over CatBoost's in the file, seconds to fit, coverage, to predict, SHAP")
+    print("table, contender, loss, as a share of CatBoost's, seconds to fit, coverage, seconds to predict, for SHAP")
     for entry in entries:
-        for name, found in results.items():
-            loss, *seconds = measure(contenders[name], entry, options.use and name in ("boosting", "catboost"))
-            found.append((loss / entry["loss"]["catboost"], *seconds))
-            print(f"{entry['item']:14} {name:15}", *(f"{figure:8.4f}" for figure in found[-1]), flush=True)
+        rows = {
+            name: measure(
+                contenders[name], entry, options.use and name in ("boosting", "catboost"), options.first or None
+            )
+            for name in results
+        }
+        usual = rows["catboost"][0] if "catboost" in rows else entry["loss"]["catboost"]
+        for name, (loss, *others) in rows.items():
+            results[name].append((loss / usual, *others))
+            print(f"{entry['item']:14} {name:15}", *(f"{x:9.5f}" for x in (loss, *results[name][-1])), flush=True)
     for name, found in results.items():
         shares, seconds, *_ = np.transpose(found)
         score, wins = np.exp(np.log(shares).mean()), (shares < 1).sum()

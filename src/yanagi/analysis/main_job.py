@@ -13,6 +13,7 @@ from yanagi.analysis.problem import Problem, pose
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
 from yanagi.analysis.screening import giveaways
+from yanagi.analysis.warming import compile_side_by_side
 from yanagi.errors import YanagiError, check_number, collected, listing
 from yanagi.models.base import Model
 from yanagi.native.random import seed_from
@@ -79,6 +80,8 @@ def analyze(
         train, test = whole.split(_TRAINING_SHARE, seed)
         if train.truth.min() == train.truth.max():
             raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")
+        if model == "auto":
+            compile_side_by_side(bool(whole.n_classes))
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
             models, skipped = candidates(train, model, settings or {}, seed, whole.infinities())
             contest = Contest(train, models, settings or {}, seed, skipped)

@@ -1,5 +1,7 @@
 """The commands and their options. Each imports its work only when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import shlex
 import sys
 import warnings
@@ -166,6 +168,9 @@ def _complain(kind: str, message: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command, and exit: with status 2 after a user's mistake, and 130 after Ctrl-C."""
+    if arguments is None:  # the process is ours, and collecting its imports' objects would cost a fifth of a short run
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     said = set()
 

@@ -49,23 +49,35 @@ def cache_folder() -> Path:
     return Path(os.environ.get("YANAGI_CACHE_DIR") or platformdirs.user_cache_dir("yanagi"))
 
 
+def is_cold(kernel: Any) -> bool:
+    """Whether a kernel has yet to be compiled from today's source, and could be kept if it were."""
+    folder = cache_folder()
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return os.access(folder, os.W_OK) and not any(folder.glob(f"{_stem(kernel.py_func)}-*.kernel"))
+
+
+def _stem(function: Any) -> str:
+    return f"{function.__module__}.{function.__name__}-{source_digest(function.__module__)}"
+
+
 class KernelCache(caching.NullCache):
     """Numba's cache interface. Where the folder cannot be read or written, kernels just compile again."""
 
-    def __init__(self, function: Any) -> None:
-        self._function = function
+    def __init__(self, function: Any, allocates: bool) -> None:
+        self._function, self._allocates = function, allocates
 
     def _path(self, signature: Any, context: Any) -> Path:
-        module, name = self._function.__module__, self._function.__name__
-        target = _digest(f"{source_digest(module)}{signature}{context.codegen().magic_tuple()}")
-        return cache_folder() / f"{module}.{name}-{target}.kernel"
+        target = _digest(f"{signature}{context.codegen().magic_tuple()}")
+        return cache_folder() / f"{_stem(self._function)}-{target}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             payload = pickle.loads(self._path(sig, target_context).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
-        target_context.refresh()
+        if self._allocates:  # this starts Numba's runtime, and a third of a second of imports
+            target_context.refresh()
         return numba.core.compiler.CompileResult._rebuild(target_context, *payload)
 
     def save_overload(self, sig: Any, data: Any) -> None:

@@ -33,7 +33,7 @@ def kernel(function: Callable[..., Any] | None = None, *, allocates: bool = Fals
         return functools.partial(kernel, allocates=allocates, reorder=reorder)
     compiled = numba.njit(**jit_options(allocates, reorder))(function)
     if function.__module__.startswith("yanagi."):
-        compiled._cache = KernelCache(function)
+        compiled._cache = KernelCache(function, allocates)
     return compiled
 
 

@@ -1,0 +1,54 @@
+"""The first run on a machine compiles every model's kernels. A second process takes half of them."""
+
+import contextlib
+import subprocess
+import sys
+
+import numpy as np
+
+from yanagi.errors import collected
+from yanagi.explain.partial_dependence import partial_dependence
+from yanagi.explain.permutation import permutation_importance
+from yanagi.explain.shap import shap_values
+from yanagi.models.boosting import BoostingRegressor
+from yanagi.models.forest import ForestClassifier, ForestRegressor
+from yanagi.models.ridge import Ridge
+from yanagi.native.cache import is_cold
+from yanagi.native.threads import thread_count
+from yanagi.progress import steps
+from yanagi.trees.boosting.grower import plan
+
+
+def compile_side_by_side(classify: bool) -> None:
+    """Does nothing once the cache is warm. Whatever the other process fails to compile is compiled when needed."""
+    if thread_count() < 2 or plan.signatures or not is_cold(plan):
+        return
+    command = [sys.executable, "-P", "-m", __name__, *["classify"] * classify]
+    quiet = subprocess.DEVNULL
+    with (
+        steps("Compiling", None),
+        contextlib.suppress(OSError),
+        subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as other,
+    ):
+        try:
+            for model in (BoostingRegressor(n_estimators=1), Ridge()):
+                model.fit([[0.0], [1.0], [2.0]], [0.0, 1.0, 3.0])
+            other.wait()
+        finally:
+            other.kill()
+
+
+def _use_the_other_kernels(classify: bool) -> None:
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    y = X[:, 0] > 0 if classify else X[:, 0]
+    forest = (ForestClassifier if classify else ForestRegressor)(n_estimators=20, n_jobs=1)
+    forest.fit(X, X[:, 1] ** 2 > 1 if classify else y).predict(X)
+    forest.set_params(max_depth=3).fit(X, y).predict(X)
+    permutation_importance(forest, X, y, n_repeats=1)
+    partial_dependence(forest, X, forest.schema_.names[0])
+    shap_values(forest, X[:5], X[:5])
+
+
+if __name__ == "__main__":
+    with collected():
+        _use_the_other_kernels("classify" in sys.argv)
