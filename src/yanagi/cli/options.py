@@ -19,7 +19,7 @@ Order = Annotated[
 ]
 
 _READING = {
-    "format": Annotated[str | None, Option(metavar="NAME", help="csv, tsv, xlsx, parquet or jsonl.")],
+    "format": Annotated[str | None, Option(metavar="NAME", help="csv, tsv, excel, parquet, jsonl or json.")],
     "sheet": Annotated[str | None, Option(metavar="NAME", help="The Excel sheet to read.")],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="Such as utf-8, cp1252 or cp932.")],
     "separator": Annotated[str | None, Option(metavar="CHAR", help="What stands between cells.")],

@@ -17,6 +17,7 @@ from yanagi.explain.partial_dependence import PartialDependence, partial_depende
 from yanagi.explain.permutation import Importance, permutation_importance
 from yanagi.explain.shap import ShapValues, shap_values
 from yanagi.models.base import Model
+from yanagi.models.blend import Blend
 from yanagi.models.gaussian_process import GaussianProcess
 from yanagi.report.findings import Findings
 from yanagi.table.column import Column
@@ -27,6 +28,7 @@ from yanagi.workflow.evaluation import gaps_in
 Floats = NDArray[np.float64]
 
 _MOST_EFFECTS = 6
+_MOST_SAMPLED_CELLS = 20_000_000
 _NEGLIGIBLE = 0.01  # as a share of the leading column's importance
 _CLEAR_TREND = 0.7  # the correlation of a column's rank with its effect
 
@@ -107,7 +109,8 @@ class Evidence:
     def importance(self) -> Importance | ShapValues:
         """Permutation importance, or SHAP values where there is no outcome to score against."""
         if self.findings.metrics is None:
-            return self.shap(self.rows.sample(min(len(self.rows), self.budget.interactions), seed=self.findings.seed))
+            n_rows = self._affordable(self.budget.interactions, 10, fewest=10)
+            return self.shap(self.rows.sample(min(len(self.rows), n_rows), seed=self.findings.seed))
         n_repeats = 3 if len(self.rows) >= self.budget.importance else 5
         return permutation_importance(
             self.model, self.rows, n_repeats=n_repeats, max_rows=self.budget.importance, **self._options
@@ -201,6 +204,12 @@ class Evidence:
             misses = -self.predictions[np.arange(len(self.truth)), self.truth.astype(np.intp)]
         return chosen | {int(misses.argmax()): "The worst prediction"}
 
+    def _affordable(self, wanted: int, others: int, fewest: int) -> int:
+        """Rows for SHAP values, beside `others`. Sampled ones cost the square of the columns for each pair of rows."""
+        if self.budget is _USUAL and not (self.outcome.classes and isinstance(self.model, Blend)):
+            return wanted
+        return int(np.clip(_MOST_SAMPLED_CELLS // (others * len(self.model.schema_) ** 2), fewest, wanted))
+
     def shap(self, rows: pl.DataFrame) -> ShapValues:
         """Against rows spread evenly over the predictions, whose average is close to that of all the rows."""
         level = (
@@ -208,7 +217,7 @@ class Evidence:
             if self.predictions.ndim == 1
             else self.predictions.argmax(axis=1) + self.predictions.max(axis=1)
         )
-        count = min(len(level), self.budget.background)
+        count = min(len(level), self._affordable(self.budget.background, len(rows), fewest=3))
         spread = np.argsort(level, kind="stable")[((np.arange(count) + 0.5) * len(level) / count).astype(np.intp)]
         # Readers think in chances, not log odds, but those are sampled, at a cost that grows with the columns.
         scale = "probability" if self.outcome.classes and len(rows) * len(self.model.schema_) <= 400 else None
