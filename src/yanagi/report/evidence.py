@@ -113,7 +113,7 @@ class Evidence:
             return self.shap(self.rows.sample(min(len(self.rows), n_rows), seed=self.findings.seed))
         n_repeats = 3 if len(self.rows) >= self.budget.importance else 5
         return permutation_importance(
-            self.model, self.rows, n_repeats=n_repeats, max_rows=self.budget.importance, **self._options
+            self.model, self.rows, n_repeats=n_repeats, progress=False, max_rows=self.budget.importance, **self._options
         )
 
     @cached_property
@@ -181,7 +181,9 @@ class Evidence:
         names = [name for name in self.leading if name not in self.lookalikes[1:]][:4]
         if len(names) < 2:
             return None
-        return h_statistic(self.model, self.rows, names, max_rows=self.budget.interactions, **self._options)
+        return h_statistic(
+            self.model, self.rows, names, progress=False, max_rows=self.budget.interactions, **self._options
+        )
 
     @cached_property
     def examples(self) -> dict[int, str]:
@@ -221,7 +223,9 @@ class Evidence:
         spread = np.argsort(level, kind="stable")[((np.arange(count) + 0.5) * len(level) / count).astype(np.intp)]
         # Readers think in chances, not log odds, but those are sampled, at a cost that grows with the columns.
         scale = "probability" if self.outcome.classes and len(rows) * len(self.model.schema_) <= 400 else None
-        return shap_values(self.model, rows, self.rows[spread], scale=scale, random_state=self.findings.seed)
+        return shap_values(
+            self.model, rows, self.rows[spread], scale=scale, progress=False, random_state=self.findings.seed
+        )
 
 
 def _predicts_slowly(model: Model) -> bool:
