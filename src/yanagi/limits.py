@@ -14,6 +14,8 @@ MOST_COEFFICIENTS = 5_000  # of a linear model, whose memory grows with their sq
 MOST_GRID_POINTS = 100_000  # of a partial dependence
 MOST_PENALISED_CELLS = 200_000_000  # rows times coefficients, or classes times coefficients squared
 DEEPEST_FORMULA = 50
+MOST_BYTES_READ_WHOLE = 4 * 2**30  # of a workbook or a JSON list
+MOST_SPARSE_CELLS = 100_000_000  # of a sheet or of JSON records, empty ones included
 MOST_MODEL_BYTES = 8 * 2**30
 MOST_MODEL_JSON_BYTES = 2**29
 

@@ -299,3 +299,19 @@ def test_the_record_says_how_it_was_read():
     _, record = read_with_record(io.BytesIO(VARIANTS["thousands points"].encode("cp1252")))
     assert (record.facts["encoding"], record.facts["separator"]) == ("Windows-1252", "semicolon")
     assert record.columns.row(1) == ("price", "number", "decimal comma, in €", 0, 3, "1234.5")
+
+
+@pytest.mark.parametrize("stray", ["x", None])
+def test_a_cell_in_a_sheets_far_corner_is_refused_unless_it_is_only_formatted(stray, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "far.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["a", 1, 2])
+        sheet.write(1_048_575, 16_383, stray, book.add_format({"bold": True}))
+    with pytest.raises(yg.YanagiError, match="stray cell") if stray else contextlib.nullcontext():
+        assert yg.read_table(path).shape == (2, 1)
+
+
+@pytest.mark.parametrize(("start", "between", "end"), [("", "\n", ""), ("[", ",", "]")])
+def test_json_whose_keys_are_ids_is_refused(start, between, end):
+    with pytest.raises(yg.YanagiError, match="share few keys"):
+        yg.read_table(io.StringIO(start + between.join(f'{{"k{k}": 1}}' for k in range(50_000)) + end))

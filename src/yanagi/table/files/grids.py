@@ -13,6 +13,7 @@ from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.table.files.delimited import Delimited, next_block
 from yanagi.table.files.layout import HEAD_ROWS, Cells, find_layout, without_blank_rows, without_footer
 from yanagi.table.files.options import ReadOptions, option
+from yanagi.table.files.sizes import check_records, check_workbook, whole_json
 from yanagi.table.files.source import Source, explaining
 from yanagi.table.files.standard import looks_grouped
 from yanagi.table.files.text import tidy_name
@@ -79,7 +80,7 @@ def _json(source: Source, _: ReadOptions) -> Grid:
     def frames(n_bytes: int) -> Iterator[pl.DataFrame]:
         source.file.seek(3 if source.start().startswith(b"\xef\xbb\xbf") else 0)
         if source.format == "json":
-            yield pl.read_json(source.file.read(), infer_schema_length=None).rename(tidy_name)
+            yield pl.read_json(whole_json(source), infer_schema_length=None).rename(tidy_name)
         lines_before = 0
         while block := next_block(source, n_bytes, quoted=False):
             if block.strip():
@@ -99,6 +100,7 @@ def _json(source: Source, _: ReadOptions) -> Grid:
 
 def _json_lines(block: bytes, lines_before: int, source: Source) -> pl.DataFrame:
     """Python writes NaN and Infinity, which only its own parser takes. That one also knows the line at fault."""
+    check_records(block, block.count(b"\n"), source)
     with suppress(pl.exceptions.PolarsError):
         return pl.read_ndjson(block, infer_schema_length=None)
     lines = []
@@ -114,6 +116,7 @@ def _json_lines(block: bytes, lines_before: int, source: Source) -> pl.DataFrame
 def _excel(source: Source, options: ReadOptions) -> Grid:
     import fastexcel
 
+    check_workbook(source)
     try:
         source.file.seek(0)
         book = fastexcel.read_excel(source.file.read())

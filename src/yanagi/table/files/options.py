@@ -38,6 +38,8 @@ class ReadOptions:
                 given[name] = [str(word) for word in ([given[name]] if isinstance(given[name], str) else given[name])]
         if given.get("separator") in ("tab", "\\t"):
             given["separator"] = "\t"
+        if given.get("format") in ("xlsx", "xls"):
+            given["format"] = "excel"
         options = cls(**given)
         options._check()
         return options
