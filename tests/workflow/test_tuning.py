@@ -179,3 +179,12 @@ def test_the_plots_draw_every_point(homes):
 def test_mistakes_are_named(homes, options, message):
     with pytest.raises(yg.YanagiError, match=message):
         yg.tune(Ridge(), homes, formula="price ~ size", **options)
+
+
+def test_the_formula_and_positive_class_of_a_search_reach_its_models(homes):
+    asked = {"formula": "sold ~ size", "positive": "no", "folds": 2}
+    for model in (yg.TreeClassifier(), yg.Workflow(yg.Recipe(), yg.TreeClassifier())):
+        search = yg.tune(model, homes, grid={"max_depth": [1, 2]}, **asked)
+        kept = yg.cross_validate(model, homes, keep_models=True, **asked).models[0]
+        for fitted in (search.fit_best(), search.best_model.fit(homes), kept):
+            assert (fitted.outcome_.positive_class, fitted.schema_.names) == ("no", ["size"])

@@ -174,7 +174,7 @@ def compare(
     The models must share an outcome and its scale. One that fails is reported, and does not stop the others.
     """
     named = _named(models)
-    candidates = [Candidate(name, adapted(model, formula)) for name, model in named.items()]
+    candidates = [Candidate(name, adapted(model, formula, positive)) for name, model in named.items()]
     study = Study(
         candidates,
         data,

@@ -138,7 +138,7 @@ class ForeignModel(Model):
         self.to_state()
 
 
-def adapted(model: Any, formula: str | None = None) -> Model:
+def adapted(model: Any, formula: str | None = None, positive: Any = None) -> Model:
     """An unfitted copy of any estimator, as a yanagi model. `formula` is for one that has none of its own."""
     if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "predict", "get_params")):
         raise YanagiError(
@@ -148,7 +148,14 @@ def adapted(model: Any, formula: str | None = None) -> Model:
     if formula is not None:
         setting = "recipe__formula" if "recipe__formula" in (settings := copy.get_params()) else "formula"
         copy.set_params(**{setting: settings[setting] or formula})
+    if positive is not None:
+        copy.set_params(**dict.fromkeys({"positive", "model__positive"} & _own_settings(copy), positive))
     return copy
+
+
+def _own_settings(model: Model) -> set[str]:
+    """Not those of a workflow's foreign model: `positive` means something else to scikit-learn's linear ones."""
+    return set(model.get_params(deep=isinstance(getattr(model, "model", None), Model)))
 
 
 def as_model(model: Any, data: Any, y: Any = None, *, reserved: Sequence[Any] = (), positive: Any = None) -> Model:

@@ -34,7 +34,7 @@ def cross_validate(
 
     The result has `summary()`, `per_fold`, `predictions`, `out_of_fold`, `plot()` and, with `keep_models`, `models`.
     """
-    candidate = Candidate(type(model).__name__, adapted(model, formula))
+    candidate = Candidate(type(model).__name__, adapted(model, formula, positive))
     study = Study(
         [candidate],
         data,

@@ -2,6 +2,7 @@
 
 import functools
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ from yanagi.workflow.spaces import (
 )
 from yanagi.workflow.study import Candidate, Study
 from yanagi.workflow.workflow import Workflow
+
+Adapt = Callable[[Any], Model]
 
 _TRIALS_AT_ONCE = 2  # never the number of threads, on which the result must not depend
 
@@ -71,14 +74,16 @@ def tune(
         grid is None and method == "grid"
     ):
         raise YanagiError("Pass either grid=, to try all of it, or space= with method='random' or 'optuna'.")
-    adapted(model)
+    adapt = functools.partial(adapted, formula=formula, positive=positive)
+    own = adapt(model)
+    model = own if isinstance(model, Model) else model
     table, seed = Table.of(data), seed_from(random_state)
     dimensions = {} if grid is not None else dimensions_of(_usual_space(model, table) if space is None else space)
     points: list[Settings] = grid_points(grid) if grid is not None else [{}] if space is None else []
     known = model.get_params()
     for name in dict.fromkeys(name for named in (dimensions, *points) for name in named):
         full_name(name, known)
-    trials, sampler = _Trials(model, formula), OptunaSampler(dimensions, seed, n_trials) if method == "optuna" else None
+    trials, sampler = _Trials(model, adapt), OptunaSampler(dimensions, seed, n_trials) if method == "optuna" else None
     if sampler:
         points += sampler.ask(sampler.n_random - len(points))
     elif dimensions:
@@ -114,13 +119,13 @@ def tune(
         {number: results[each] for number, each in numbered.items() if each in results},
         {number: each.failure_text for number, each in numbered.items() if each.failure is not None},
         study.scoring,
-        functools.partial(_fit, formula=formula, data=shared.data, y=y, beside=beside, n_jobs=n_jobs),
+        functools.partial(_fit, adapt=adapt, data=shared.data, y=y, beside=beside, n_jobs=n_jobs),
     )
 
 
-def _fit(model: Any, formula: str | None, data: Any, y: Any, beside: dict[str, Any], n_jobs: int | None) -> Model:
+def _fit(model: Any, adapt: Adapt, data: Any, y: Any, beside: dict[str, Any], n_jobs: int | None) -> Model:
     with limited_to(n_jobs):
-        return adapted(model, formula).fit(data, y, **beside)
+        return adapt(model).fit(data, y, **beside)
 
 
 def _usual_space(model: Any, table: Table) -> dict[str, Any]:
@@ -134,8 +139,8 @@ def _usual_space(model: Any, table: Table) -> dict[str, Any]:
 class _Trials:
     """Turns settings into candidates."""
 
-    def __init__(self, model: Any, formula: str | None) -> None:
-        self.model, self.formula, self.points = model, formula, list[Settings]()
+    def __init__(self, model: Any, adapt: Adapt) -> None:
+        self.model, self.adapt, self.points = model, adapt, list[Settings]()
 
     def add(self, points: list[Settings]) -> list[Candidate]:
         self.points += points
@@ -144,7 +149,7 @@ class _Trials:
     def _candidate(self, point: Settings) -> Candidate:
         name = ", ".join(f"{setting}={value!r:.40}" for setting, value in point.items()) or "the model as given"
         try:
-            model = adapted(with_settings(self.model, point), self.formula)
+            model = self.adapt(with_settings(self.model, point))
             return Candidate(name, model, family_of(model))
         except (ValueError, TypeError) as failure:
             return Candidate(name, None, failure=failure)
