@@ -3,6 +3,7 @@ import json
 import warnings
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from sklearn import metrics
@@ -215,7 +216,7 @@ def test_boosting_stands_on_its_own_folds_on_a_long_table_and_the_gp_is_skipped(
     [
         ({}, "either a target"),
         ({"target": "y", "formula": "y ~ ."}, "not both"),
-        ({"target": "Y"}, "Did you mean 'y'"),
+        ({"target": "shops"}, "Did you mean 'shop'"),
         ({"formula": "~ x"}, "names no outcome"),
         ({"formula": "log(y) ~ ."}, "infinite or undefined"),
         ({"target": "y", "drop": "y"}, "is the outcome"),
@@ -248,3 +249,11 @@ def test_a_mistake_is_named(options, message):
 def test_a_hopeless_table_is_refused(table, message):
     with pytest.raises(yg.YanagiError, match=message):
         yg.analyze(table, "y")
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_pandas_category_of_numbers_keeps_its_labels(ordered):
+    x = np.random.default_rng(0).normal(size=60)
+    data = pd.DataFrame({"x": x, "stars": pd.Categorical(np.digitize(x, [-0.5, 0.5]) * 10, ordered=ordered)})
+    found = yg.analyze(data, "stars", model="tree")
+    assert found.task == "classification" and set(found.model.predict(data).tolist()) == {0, 10, 20}

@@ -218,3 +218,32 @@ def test_ctrl_c_gives_130_and_writes_nothing(sales, tmp_path):
         job.send_signal(signal.SIGINT)
         complaints = job.communicate(timeout=120)[1]
     assert job.returncode == 130 and "Traceback" not in complaints and not (tmp_path / "yanagi-out").exists()
+
+
+@pytest.fixture
+def coded(tmp_path, monkeypatch, brief_report):
+    monkeypatch.chdir(tmp_path)
+    x = np.random.default_rng(0).normal(size=60)
+    data = pl.DataFrame({"X": x, "W": 1, "NOTE": "=A1", "RESULT (A)": np.where(x > 0, "=1+1", "-ve")})
+    data.write_csv("coded.csv")
+    data.rename(str.lower).write_excel("lower.xlsx")
+
+
+def test_names_are_matched_but_for_case(run, coded, monkeypatch):
+    fit = run("fit coded.csv --target 'result (a)' --weights w --drop note --model tree --out m")
+    assert fit.status == 0 and "only case" in fit.err and yg.load("m/model.yanagi").schema_.names == ["X"]
+    monkeypatch.setattr("yanagi.report.building.report_html", lambda findings: "")
+    assert "Accuracy" in run("explain m lower.xlsx --format xlsx").out
+
+
+def test_a_predicted_label_is_no_formula_and_input_cells_stay(run, coded):
+    run("fit coded.csv --target 'RESULT (A)' --model tree --out m")
+    scored = run("predict m coded.csv")
+    assert set(scored.table["pred_RESULT (A)"]) == {"'=1+1", "-ve"} and "apostrophe" in scored.err
+    assert scored.table[:, :4].equals(pl.read_csv("coded.csv", infer_schema=False))
+
+
+def test_a_report_never_replaces_the_model_in_its_folder(run, coded):
+    run("fit coded.csv --target X --model tree --out m")
+    assert run("explain m coded.csv --out m/model.yanagi").status == 2
+    assert yg.load("m/model.yanagi").outcome_.name == "X"

@@ -63,4 +63,4 @@ def test_every_kind_of_column_is_drawn(target):
 
 def test_a_misspelt_target_is_named(diamonds):
     with pytest.raises(yg.YanagiError, match="Did you mean 'price'"):
-        yg.explore(diamonds, "Price")
+        yg.explore(diamonds, "prices")

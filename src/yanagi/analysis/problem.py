@@ -16,10 +16,11 @@ from yanagi.models.base import Model
 from yanagi.table.expression import disguise
 from yanagi.table.factors import Factors
 from yanagi.table.formula import parse_formula
-from yanagi.table.frames import Table, to_polars
+from yanagi.table.frames import Table, match_names, to_polars, to_series
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.training import learn_target, read_groups, read_time
+from yanagi.table.values import is_pandas
 from yanagi.workflow.partition import Fold
 from yanagi.workflow.splits import split_rows, time_folds, vfold
 
@@ -116,12 +117,18 @@ def pose(
         raise YanagiError("The rows can be divided by group or by time, not by both. Leave one out.")
     frame = to_polars(data)
     formula = formula_for(asked, frame.columns)
+    drop, keep = match_names(drop, frame.columns), match_names(keep, frame.columns)
+    weights, group, time = (
+        match_names([by], frame.columns)[0] if isinstance(by, str) else by for by in (weights, group, time)
+    )
     reserved = [name for name in (weights, group) if isinstance(name, str)]
-    Table(frame).require([*drop, *keep, *reserved])
-    if parse_formula(formula, frame.columns, reserved).outcome is None:
+    if (outcome := parse_formula(formula, frame.columns, reserved).outcome) is None:
         raise YanagiError(f"The formula {formula!r} names no outcome. Put it on the left, as in 'price ~ .'.")
     formula = _without(formula, [*drop, *reserved], frame.columns)
-    found = learn_target(frame, None, formula, weights, classify=classifies(task), positive=positive)
+    classify = classifies(task)
+    if outcome.is_column and (labels := _labels_that_are_not_text(data, outcome.value)) is not None:
+        frame, classify = frame.with_columns(labels), classify is not False
+    found = learn_target(frame, None, formula, weights, classify=classify, positive=positive)
     groups, times = read_groups(frame, group, found.rows), read_time(frame, time, found.rows)
     rows = np.arange(len(frame)) if found.rows is None else found.rows
     notes = []
@@ -151,6 +158,16 @@ def pose(
     )
     _check(problem, positive)
     return problem, notes
+
+
+def _labels_that_are_not_text(data: Any, name: str) -> pl.Series | None:
+    """A pandas category of numbers or booleans in its own type, since a category in Polars is always text."""
+    if not is_pandas(data, "DataFrame"):
+        return None
+    values = Table(data).values(name)
+    if not values.levels or isinstance(values.levels[0], str):
+        return None
+    return to_series(values._replace(kind="category"), name)
 
 
 def _without(formula: str, names: Sequence[str], columns: list[str]) -> str:

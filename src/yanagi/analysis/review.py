@@ -11,6 +11,7 @@ from yanagi.models.base import Model
 from yanagi.models.baseline import Baseline
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.wording import in_a_sentence, leading_metric, percent, score
+from yanagi.table.frames import match_names
 from yanagi.table.values import level_text
 from yanagi.workflow.evaluation import evaluate, gaps_in, predictions_of
 
@@ -22,10 +23,20 @@ def review(model: Model, table: pl.DataFrame, source: str, command: str, seed: i
     """The findings for a saved model on other rows, which need not have the outcome."""
     if table.is_empty():
         raise YanagiError("The table has no rows, so there is nothing to explain.")
+    table = _with_outcome_as_in_training(table, model)
     findings = Findings(model, table, table, np.arange(len(table)), source, command, seed)
     if not set(model.outcome_.expression.columns) <= set(table.columns) or np.isnan(model.truth(table)).all():
         return findings
     return scored(findings, table, None)
+
+
+def _with_outcome_as_in_training(table: pl.DataFrame, model: Model) -> pl.DataFrame:
+    """Its header may differ in case or outer spaces, as a predictor's may."""
+    wanted, others = model.outcome_.expression.columns, [n for n in table.columns if n not in model.schema_.names]
+    try:
+        return table.rename(dict(zip(match_names(wanted, others), wanted, strict=True)))
+    except YanagiError:
+        return table
 
 
 def scored(findings: Findings, learned: pl.DataFrame, weights: Any) -> Findings:

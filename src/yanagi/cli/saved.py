@@ -19,9 +19,13 @@ from yanagi.table.writing import table_writer
 from yanagi.terminal import CONTROLS, printable
 
 
+def _model_file(path: Path) -> Path:
+    return path / "model.yanagi" if path.is_dir() else path
+
+
 def open_model(path: Path) -> Model:
     """A fitted model, from its file or from the folder that `yanagi fit` wrote."""
-    model = load(path / "model.yanagi" if path.is_dir() else path)
+    model = load(_model_file(path))
     if not isinstance(model, Model):
         raise YanagiError(f"{str(path)!r} holds a {type(model).__name__}, not a model. Save a fitted model.")
     model.check_fitted()
@@ -32,7 +36,7 @@ def predict_file(
     model_path: Path, data: str, out: Path | None, mean: bool, level: float | None, reading: dict[str, Any]
 ) -> None:
     """Stream the table through the model."""
-    _protect(out, model_path, Path(data))
+    _protect(out, _model_file(model_path), Path(data))
     model = open_model(model_path)
     scale, meaning = _scale_of(model, mean)
     if level is not None and model.outcome_.classes is not None:
@@ -102,7 +106,7 @@ def explain_file(
     from yanagi.report.text import scores_text
     from yanagi.table.reading import read_table
 
-    _protect(out, model_path, Path(data))
+    _protect(out, _model_file(model_path), Path(data))
     model = open_model(model_path)
     with showing(), writing(out) as file:
         findings = review(model, read_table(data, schema=model.schema_, **reading), source, command, seed)

@@ -13,7 +13,8 @@ from yanagi.explain.association import association, ranks, slices
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads
 from yanagi.table.expression import quoted
-from yanagi.table.frames import Table, no_such_column
+from yanagi.table.frames import Table, match_names
+from yanagi.table.matching import UNMATCHED, Matcher
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.training import learn_target
@@ -121,13 +122,9 @@ def formula_for(target: str, names: list[str]) -> str:
     """The formula that predicts `target` from everything else."""
     if not isinstance(target, str):
         raise YanagiError(f"The target must be the name of one of the table's columns; got a {type(target).__name__}.")
-    if target in names:
-        return f"{quoted(target)} ~ ."
-    if "~" in target:
-        return target
-    if "(" not in target:
-        raise no_such_column([target], names)
-    return f"{target} ~ ."
+    if not {"~", "("} & set(target) or Matcher(names).match([target])[0] != [UNMATCHED]:
+        return f"{quoted(*match_names([target], names))} ~ ."
+    return target if "~" in target else f"{target} ~ ."
 
 
 def classifies(task: str | None) -> bool | None:

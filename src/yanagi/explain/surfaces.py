@@ -89,7 +89,7 @@ def _subject(model: Any, data: Any, y: Any, features: Any, count: int) -> tuple[
         raise YanagiError(f"Name {wanted}, from {listing(schema.names, most=12)}.")
     if levelled := [schema.names[j] for j in chosen if schema[j].has_levels or schema[j].kind == "boolean"]:
         raise YanagiError(f"{listing(levelled)} has levels, and this plot needs numbers. Use partial_dependence.")
-    known = y is not None or all(name in table.positions for name in model.outcome_.expression.columns)
+    known = y is not None or table.has(model.outcome_.expression.columns)
     return model, model.encode(table), model.truth(table, y) if known else np.full(table.n_rows, np.nan), chosen
 
 

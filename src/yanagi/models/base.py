@@ -264,7 +264,7 @@ class Model(BaseEstimator):
         if self.outcome_.classes is not None:
             names = unique_names(f"prob_{level_text(label)}" for label in self.outcome_.classes)
             return {"fitted": self.most_likely(predictions), **dict(zip(names, predictions.T, strict=True))}
-        if y is None and not all(name in table.positions for name in self.outcome_.expression.columns):
+        if y is None and not table.has(self.outcome_.expression.columns):
             return {"fitted": predictions}
         return {"fitted": predictions, "residual": self.truth(table, y) - predictions}
 

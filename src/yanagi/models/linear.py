@@ -175,7 +175,7 @@ class LinearRegression(Regressor, LinearRegressor):
     def _augmented(self, table: Table, y: Any, sample_weight: Any = None) -> dict[str, Any]:
         features = self.features(table)
         fitted, weights = self._predict(features), self._row_weights(table, sample_weight)
-        if y is None and not all(name in table.positions for name in self.outcome_.expression.columns):
+        if y is None and not table.has(self.outcome_.expression.columns):
             return {"fitted": fitted}
         columns = {"fitted": fitted, "residual": self.truth(table, y) - fitted}
         if weights is None and self._usual_weight is not None:

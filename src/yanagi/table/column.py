@@ -33,7 +33,7 @@ class Mismatches(NamedTuple):
     def findings(self) -> list[str]:
         causes = (
             "matched to a known level, but for case or outer spaces",
-            "never seen in training, and treated as missing",
+            "never seen in training, and treated as unknown",
         )
         return [
             f"{listing(counter)} ({counted(counter.total(), 'row')}) {cause}"

@@ -1,7 +1,7 @@
 """Any table that a user may pass, seen through one door, and results handed back in the same type."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from os import PathLike
 from typing import Any
@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, counted, listing
+from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.native.threads import Threads
 from yanagi.table.forking import check_polars_runs
+from yanagi.table.matching import UNMATCHED, Matcher
 from yanagi.table.values import (
     DATED,
     LEVELLED,
@@ -52,6 +53,10 @@ class Table:
         """The whole table, if it is one array of numbers."""
         return self.data if not self.named and self.data.dtype.kind in "fiu" else None
 
+    def has(self, names: Iterable[str]) -> bool:
+        """Whether all of these are columns."""
+        return all(name in self.positions for name in names)
+
     def require(self, names: Iterable[str]) -> None:
         """Refuse names that are not columns."""
         if absent := [name for name in names if name not in self.positions]:
@@ -85,9 +90,22 @@ class Table:
         return values
 
 
-def no_such_column(absent: list[str], names: Collection[str]) -> YanagiError:
-    """The error for absent columns, with a guess at what was meant."""
-    by_case = {name.casefold(): name for name in names}
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """What each wanted column is called among `names`, allowing for case and outer spaces where just one fits."""
+    exact = set(wanted).intersection(names)
+    spare, absent = ([name for name in dict.fromkeys(each) if name not in exact] for each in (names, wanted))
+    positions = Matcher(spare).match(absent)[0]
+    if lost := [name for name, at in zip(absent, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1]:
+        raise no_such_column(lost, names, exact)
+    renamed = {name: spare[at] for name, at in zip(absent, positions, strict=True)}
+    if renamed:
+        warn(f"Read {listing(renamed.values())} as {listing(renamed)}: only case or outer spaces differ.")
+    return [renamed.get(name, name) for name in wanted]
+
+
+def no_such_column(absent: list[str], names: Collection[str], taken: Collection[str] = ()) -> YanagiError:
+    """The error for absent columns, with a guess at which of those not `taken` was meant."""
+    by_case = {name.casefold(): name for name in names if name not in taken}
     close = get_close_matches(absent[0].casefold()[:200], by_case, n=1)
     hint = f"Did you mean {by_case[close[0]]!r}?" if close else f"Its columns are {listing(names, most=12)}."
     return YanagiError(f"The table has no column{'s' * (len(absent) > 1)} {listing(absent)}. {hint}")

@@ -94,7 +94,7 @@ class Outcome:
     def truth(self, data: Any, y: Any = None) -> NDArray[np.float64]:
         """The encoded outcome of each row, from `y` or else from the table. A gap is NaN; an unseen class is -1."""
         table = Table.of(data)
-        if y is None and not all(name in table.positions for name in self.expression.columns):
+        if y is None and not table.has(self.expression.columns):
             raise YanagiError(f"The table has no outcome {listing(self.expression.columns)}. Add it, or pass y.")
         values = read_outcome(self.expression, table, y)
         if self.classes is None:

@@ -16,8 +16,7 @@ from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
 from yanagi.table.files.standard import without_nan
 from yanagi.table.files.text import tidy_cells
-from yanagi.table.frames import no_such_column
-from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.frames import match_names
 from yanagi.table.schema import Schema
 
 _BLOCK_BYTES = 2**31
@@ -107,8 +106,8 @@ def _read(
         grid = grid_of(source, options, keep_text=schema is not None)
         frames, rows = zip(*grid.batches(_BLOCK_BYTES), strict=True)
     cells = Cells(pl.concat(frames), pl.concat(rows))
-    known = dict(zip(schema.match_names(grid.names), schema, strict=True)) if schema else {}
-    as_text = {name: _named(name, grid.names) for name in (*options.categorical, *options.order)}
+    known = dict(zip(match_names(schema.names, grid.names), schema, strict=True)) if schema else {}
+    as_text = {name: match_names([name], grid.names)[0] for name in (*options.categorical, *options.order)}
     columns = cells.columns()
     if source.format != "parquet":
         columns = {name: without_nan(series) for name, series in columns.items()}
@@ -139,13 +138,6 @@ def _read(
         warn(message)
     frame = pl.DataFrame({known[name].name if name in known else name: series for name, series in columns.items()})
     return frame, source.facts, {reader.name: reader.how for reader in readers}
-
-
-def _named(name: str, names: list[str]) -> str:
-    (position,), _ = Matcher(names).match([name])
-    if position == UNMATCHED:
-        raise no_such_column([name], names)
-    return names[position]
 
 
 def _is_no_data(name: str, series: pl.Series, grid: Grid) -> bool:

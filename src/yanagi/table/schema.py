@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, listing, warn
+from yanagi.errors import YanagiError, listing
 from yanagi.native.columns import Columns
 from yanagi.table.column import Column, learn_coding
-from yanagi.table.frames import Table, no_such_column
-from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.frames import Table, match_names
 from yanagi.table.ranges import ranges
 from yanagi.table.values import Values
 
@@ -108,10 +107,10 @@ class Schema:
         return Columns([column.encode(values) for column, values in zip(self, found, strict=True)], table.n_rows)
 
     def _names_in(self, table: Table, owner: str) -> list[str]:
-        if table.named and all(name in table.positions for name in self.names):
+        if table.named and table.has(self.names):
             return self.names
         if table.named and self.array_width != len(table.names):
-            return self.match_names(table.names)
+            return match_names(self.names, table.names)
         width = self.array_width or len(self)
         if len(table.names) != width:
             raise YanagiError(
@@ -119,21 +118,6 @@ class Schema:
                 + ("." if self.array_width else f": {listing(self.names, most=12)}.")
             )
         return [table.names[int(name[1:])] for name in self.names] if self.array_width else table.names
-
-    def match_names(self, names: Sequence[str]) -> list[str]:
-        """What each column is called among `names`, allowing for case and outer spaces where just one fits."""
-        given = set(names)
-        spare = [name for name in names if name not in self._positions]
-        absent = [name for name in self.names if name not in given]
-        positions = Matcher(spare).match(absent)[0]
-        if lost := [
-            name for name, at in zip(absent, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1
-        ]:
-            raise no_such_column(lost, spare or names)
-        renamed = {name: spare[at] for name, at in zip(absent, positions, strict=True)}
-        if renamed:
-            warn(f"Read {listing(renamed.values())} as {listing(renamed)}: only case or outer spaces differ.")
-        return [renamed.get(name, name) for name in self.names]
 
     def decode(self, columns: Columns) -> pl.DataFrame:
         """The reverse of `encode`."""

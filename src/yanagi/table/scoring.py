@@ -15,6 +15,7 @@ from yanagi.table.files.grids import grid_of
 from yanagi.table.files.meaning import settle_all
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
+from yanagi.table.frames import match_names
 from yanagi.table.reading import reader_for
 from yanagi.table.schema import Schema
 from yanagi.table.values import Values, values_of
@@ -110,7 +111,7 @@ def read_batches(source: Any, schema: Schema, *, batch_bytes: int = _BATCH_BYTES
     settings = ReadOptions.of(options)
     with opened(source, settings) as file:
         grid = grid_of(file, settings)
-        names = schema.match_names(grid.names)
+        names = match_names(schema.names, grid.names)
         readers = {name: reader_for(column, name, grid, settings) for name, column in zip(names, schema, strict=True)}
         typeless = file.format in ("csv", "tsv", "excel")
         levelled = {name for name, column in zip(names, schema, strict=True) if column.has_levels}

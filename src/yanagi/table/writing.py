@@ -5,6 +5,7 @@ import gzip
 import os
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,13 +14,14 @@ from typing import IO, Any
 import polars as pl
 
 from yanagi.atomic import writing
-from yanagi.errors import YanagiError
+from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.limits import check_limit
 from yanagi.table.frames import with_columns
 from yanagi.table.scoring import Batch
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+_FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!])"  # a sign alone, as in -1 or +ve, can call nothing
 
 Sink = Callable[[pl.DataFrame], object]
 
@@ -41,14 +43,16 @@ def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., 
             file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
         typed = {".parquet": _parquet, ".xlsx": _excel, ".jsonl": _json_lines, ".ndjson": _json_lines}.get(suffix)
         sink, started = stack.enter_context(typed(file)) if typed else None, False
+        marked_text = Counter[str]()
 
         def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
             nonlocal started
             frame = rows if isinstance(rows, pl.DataFrame) else rows.typed() if sink else rows.cells
-            frame = with_columns(frame, added or {})
+            n_given, frame = frame.width, with_columns(frame, added or {})
             if sink:
                 sink(frame)
                 return
+            frame = frame.with_columns(_as_text(series, marked_text) for series in frame.get_columns()[n_given:])
             separator = "\t" if suffix.startswith(".tsv") else ","
             if not started:
                 unnamed, marked = ([], False) if isinstance(rows, pl.DataFrame) else (rows.unnamed, not rows.plain_utf8)
@@ -63,6 +67,20 @@ def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., 
 
         yield write
         file.flush()
+    if marked_text:
+        warn(
+            f"Put an apostrophe before {listing(marked_text)} ({counted(marked_text.total(), 'added cell')}), which a "
+            "spreadsheet would run as a formula. To have such text as it is, write .xlsx, .parquet or .jsonl."
+        )
+
+
+def _as_text(series: pl.Series, marked: Counter[str]) -> pl.Series:
+    """An added label comes from the model's file, so it must not bring a formula into the user's own."""
+    cells = series.alias("")
+    if cells.dtype != pl.String or not (risky := cells.str.contains(_FORMULA).fill_null(False)).any():
+        return series
+    marked.update(cells.filter(risky))
+    return ("'" + cells).zip_with(risky, cells).alias(series.name)
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:

@@ -169,7 +169,7 @@ class GroupedFits:
         answers = self._by_model(rows, codes, columns_of)
         if self.batch and len(found := self._batched(codes)):
             part = rows.take(found)
-            if part.y is None and not set(self.batch.outcome.expression.columns) <= set(part.table.names):
+            if part.y is None and not part.table.has(self.batch.outcome.expression.columns):
                 answers.append((found, {"fitted": self.batch.predict(part.table, codes[found])}))
             else:
                 weights = read_weights(part.table, part.sample_weight)

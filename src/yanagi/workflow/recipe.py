@@ -239,7 +239,7 @@ class PreparedRecipe:
         else:
             raise YanagiError("A workflow does not keep its training rows. Pass the table to bake.")
         table, outcome = Table.of(data), self.outcome
-        if outcome is None or not all(name in table.positions for name in outcome.expression.columns):
+        if outcome is None or not table.has(outcome.expression.columns):
             return like(table, baked.data)
         (name,) = unique_names([(self.factors.formula.outcome or Expression.column(outcome.name)).label], baked.names)
         if outcome.classes is None and (outcome.transformed or self.baker.outcome_scaling):
