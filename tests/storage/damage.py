@@ -10,7 +10,27 @@ import numpy as np
 
 import yanagi as yg
 
-ODD_VALUES = [None, True, -1, 0, 1, 2, 7, 2**31, 10**30, 0.5, -1e308, "", "x", "log(", [], [0], [[]], {}, {"$float": "nan"}]
+ODD_VALUES = [
+    None,
+    True,
+    -1,
+    0,
+    1,
+    2,
+    7,
+    2**31,
+    10**30,
+    0.5,
+    -1e308,
+    "",
+    "x",
+    "log(",
+    [],
+    [0],
+    [[]],
+    {},
+    {"$float": "nan"},
+]
 
 
 def unpack(path):

@@ -23,7 +23,12 @@ def saved(tmp_path):
 
 def test_state_comes_back_as_it_went(tmp_path):
     arrays = [np.arange(6, dtype=">i4").reshape(2, 3).T, np.array([True]), np.empty((0, 2)), np.array(1.5)]
-    state = {"$odd": {1: -np.inf, (1, 2): None}, "text": "\ud800髙", "number": np.float32(0.5), "words": np.array(["a"])}
+    state = {
+        "$odd": {1: -np.inf, (1, 2): None},
+        "text": "\ud800髙",
+        "number": np.float32(0.5),
+        "words": np.array(["a"]),
+    }
     storage.write([state, arrays], tmp_path / "file")
     state_again, arrays_again = storage.read(tmp_path / "file", None)
     assert state_again == {**state, "words": ["a"]}

@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_info
 
 import yanagi as yg
 from tests.contract import messages
-from yanagi.workflow import resampling
+from yanagi.native import remote
 
 boosting = partial(yg.BoostingRegressor, n_estimators=10)
 
@@ -74,7 +74,7 @@ def test_jobs_and_their_results_survive_pickling(homes, monkeypatch):
 
     flow = yg.Workflow(yg.Recipe("price ~ size + town").log("price").dummy(), boosting())
     here = yg.cross_validate(flow, homes)
-    monkeypatch.setattr(resampling, "Threads", lambda n_jobs: Elsewhere())
+    monkeypatch.setattr(remote, "Threads", lambda n_jobs: Elsewhere())
     assert yg.cross_validate(flow, homes, keep_models=True).per_fold.equals(here.per_fold)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, cross_blended
+from yanagi.analysis.large import LargeTable
 from yanagi.analysis.problem import Problem
 from yanagi.errors import YanagiError, counted
 from yanagi.models.base import Model
@@ -41,6 +42,7 @@ class Contest:
     """The names of those that the user gave."""
     seed: int
     notes: list[str]
+    client: Any = None
     fitted: dict[str, Model] = field(default_factory=dict)
     """Those that had to be fitted to all of `problem` along the way."""
     comparison: Comparison = field(init=False)
@@ -70,7 +72,14 @@ class Contest:
         models["baseline"] = Baseline(problem.formula, bool(problem.n_classes))
         positive = problem.outcome.positive_class if problem.n_classes == 2 else None
         self.comparison = compare(
-            models, problem.data, folds=folds, positive=positive, baseline=False, progress=False, **problem.beside
+            models,
+            problem.data,
+            folds=folds,
+            positive=positive,
+            baseline=False,
+            client=self.client,
+            progress=False,
+            **problem.beside,
         )
         if predictions is not None:
             self._enter("boosting", predictions, seconds / len(folds))
@@ -123,6 +132,7 @@ class Contest:
             race=True,
             folds=self.comparison.scoring.folds,
             random_state=self.seed,
+            client=self.client,
             progress=False,
             **problem.beside,
         )
@@ -166,7 +176,7 @@ class Contest:
         kind = "fold" if self.problem.time is None else "successive period"
         return f"{counted(len(self.comparison.scoring.folds), kind)} of {len(self.problem):,} training rows"
 
-    def fit(self, name: str, problem: Problem) -> Model:
+    def fit(self, name: str, problem: Problem | LargeTable) -> Model:
         """A model fitted to these rows, with no member fitted to them twice."""
         model = self.models[name]
         if isinstance(model, Blend):

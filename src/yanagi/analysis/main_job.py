@@ -9,6 +9,7 @@ import numpy as np
 
 from yanagi.analysis.candidates import candidates
 from yanagi.analysis.choosing import Contest
+from yanagi.analysis.large import in_memory
 from yanagi.analysis.problem import Problem, pose
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
@@ -17,6 +18,7 @@ from yanagi.analysis.warming import compile_side_by_side
 from yanagi.errors import YanagiError, check_number, collected, listing
 from yanagi.models.base import Model
 from yanagi.native.random import seed_from
+from yanagi.native.remote import connected
 from yanagi.native.threads import limited_to
 from yanagi.progress import showing, steps
 from yanagi.report.findings import Findings, Latest, Selection
@@ -47,12 +49,14 @@ def analyze(
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
+    client: Any = None,
     progress: bool = True,
 ) -> Analysis:
     """Compare models on 80% of the rows, test the best once on the rest, and fit it again to all of them.
 
     Args:
-        data: A table, with the outcome among its columns.
+        data: A table, with the outcome among its columns. A long Dask DataFrame is compared and tested on a
+            sample, and the best model is fitted to all of it on the cluster.
         target: The column to predict.
         formula: In place of `target`, such as `log(price) ~ . - x`.
         model: "auto" compares several and tries their blend. Or one of "boosting", "forest", "tree", "linear",
@@ -68,11 +72,13 @@ def analyze(
         positive: The class of interest, of two; the last in sorted order by default.
         random_state: The same seed gives the same answer.
         n_jobs: The number of threads; all cores by default.
+        client: A Dask client or a scheduler's address, to compare and tune on that cluster.
         progress: Draw progress bars, in a terminal or a notebook.
     """
     command, seed = _as_a_call(locals()), seed_from(random_state)
     check_number("tune", tune, at_least=0, whole=True)
-    with showing(progress), limited_to(n_jobs):
+    with showing(progress), limited_to(n_jobs), connected(client, data) as client:
+        data, large = in_memory(data, seed, weights, group, time)
         by_row = {"weights": weights, "group": group, "time": time}
         whole, cautions = pose(
             data, target, formula, drop=_names(drop), keep=_names(keep), task=task, positive=positive, **by_row
@@ -84,19 +90,22 @@ def analyze(
             compile_side_by_side(bool(whole.n_classes))
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
             models, skipped = candidates(train, model, settings or {}, seed, whole.infinities())
-            contest = Contest(train, models, settings or {}, seed, skipped)
+            if large:
+                models, skipped = large.usable(models), [large.note]
+            contest = Contest(train, models, settings or {}, seed, skipped, client)
             chosen = contest.run(tune)
             board, split = contest.comparison.table, _split_text(group, time)
             selection = Selection(board, chosen, len(train), split, contest.folds_text, contest.notes)
             with steps("Testing the chosen model", None):
                 tested = _calibrated(contest.fit(chosen, train), contest, chosen)
-                findings = Findings(tested, whole.data, test.data, test.rows, "data", command, seed, test.weights)
+                places = large.positions[test.rows] if large else test.rows
+                findings = Findings(tested, whole.data, test.data, places, "data", command, seed, test.weights)
                 latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
                 cautions = _about_the_columns(train, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, train.data, train.weights)
         with steps("Fitting it to all rows", None):
-            final = _calibrated(contest.fit(chosen, whole), contest, chosen)
+            final = _calibrated(contest.fit(chosen, large or whole), contest, chosen)
     return Analysis(final, train.data, contest.comparison, contest.problem.data, selection, findings, n_jobs)
 
 

@@ -25,9 +25,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-Data = Annotated[str, Argument(metavar="DATA", help="CSV, TSV, Excel, Parquet or JSON Lines; - is standard input.")]
+Data = Annotated[
+    str, Argument(metavar="DATA", help="CSV, TSV, Excel, JSON Lines, Parquet or a folder of it; - is standard input.")
+]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A model.yanagi file, or the folder that holds one.")]
 Folder = Annotated[Path, Option(metavar="DIR", help="Where to write model.yanagi, report.html and metrics.json.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster, or on a 'local' one.")
+]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 
 
@@ -50,7 +55,7 @@ def demo(context: typer.Context, out: Folder = Path("yanagi-demo")) -> None:
     from yanagi.cli.fitting import fit_and_write
     from yanagi.datasets import diamonds
 
-    fit_and_write(diamonds, out, "the diamonds table", context.obj, formula="log(price) ~ .")
+    fit_and_write(lambda _: diamonds(), out, "the diamonds table", context.obj, formula="log(price) ~ .")
 
 
 @app.command()
@@ -77,19 +82,20 @@ def fit(
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class of interest, of two.")] = None,
     categorical: Categorical = None,
     order: Order = None,
+    cluster: Cluster = None,
     **reading: Any,
 ) -> None:
     """Compare models on a table; test, explain and save the best."""
-    from yanagi.cli.fitting import fit_and_write
-    from yanagi.table.reading import read_table
+    from yanagi.cli.fitting import fit_and_write, read_for
 
     # A stray cell in a column that is dropped must not stop the reading.
     as_text = [*(categorical or ()), *(name for name in drop or () if name not in (time, weights))]
     fit_and_write(
-        lambda: read_table(data, categorical=as_text, order=parse_order(order), **reading),
+        lambda client: read_for(client, data, categorical=as_text, order=parse_order(order), **reading),
         out,
         _source_name(data),
         context.obj,
+        cluster,
         target=target,
         formula=formula,
         model=model,
@@ -120,12 +126,13 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="LEVEL", help="Add the ends of an interval at this level, such as 0.9.")
     ] = None,
+    cluster: Cluster = None,
     **reading: Any,
 ) -> None:
     """Add a saved model's predictions to a table, as pred_<target>."""
     from yanagi.cli.saved import predict_file
 
-    predict_file(model, data, out, mean, interval, reading)
+    predict_file(model, data, out, mean, interval, cluster, reading)
 
 
 @app.command()

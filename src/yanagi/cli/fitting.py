@@ -8,21 +8,38 @@ from typing import Any
 
 import polars as pl
 
+from yanagi.analysis.large import rows_to_gather
 from yanagi.analysis.main_job import analyze
 from yanagi.errors import YanagiError
+from yanagi.native.remote import cluster, connected
 from yanagi.progress import note, showing, steps
+from yanagi.table.files.folder import Folder
+from yanagi.table.files.source import explaining
+from yanagi.table.reading import read_table
 from yanagi.terminal import printable
 
 
-def fit_and_write(read: Callable[[], pl.DataFrame], out: Path, source: str, command: str, **options: Any) -> None:
-    """Run the main job, print its result, and write its files."""
+def read_for(client: Any, data: str, **options: Any) -> Any:
+    """The table, or where there is a cluster and the table is a long folder of Parquet files, a Dask DataFrame."""
+    if client is not None and (folder := Folder.at(data)):
+        with explaining(folder.name):
+            scan = folder.scan()
+            if scan.select(pl.len()).collect().item() > rows_to_gather(len(scan.collect_schema())):
+                return cluster().read_folder(folder, options)
+    return read_table(data, **options)
+
+
+def fit_and_write(
+    read: Callable[[Any], Any], out: Path, source: str, command: str, address: str | None = None, **options: Any
+) -> None:
+    """Run the main job, print its result, and write its files. `read` takes the Dask client, or None."""
     nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # better now than after a long fit
         raise YanagiError(f"Cannot write to {str(out)!r}: {str(nearest)!r} is not a writable folder. Change --out.")
-    with showing():
+    with connected(address) as client, showing():
         with steps("Reading", None):
-            table = read()
-        analysis = analyze(table, **options)
+            table = read(client)
+        analysis = analyze(table, client=client, **options)
         analysis = replace(analysis, findings=replace(analysis.findings, source=source, command=command))
         written = analysis.save(out)
     print(analysis, flush=True)

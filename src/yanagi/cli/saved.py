@@ -1,6 +1,9 @@
 """`yanagi predict` and `yanagi explain`: a saved model on other rows."""
 
+import functools
 import sys
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +14,7 @@ from yanagi.errors import YanagiError, check_number, counted, warn
 from yanagi.loading import load
 from yanagi.models.base import Model
 from yanagi.native.columns import Columns
+from yanagi.native.remote import stream_for
 from yanagi.progress import note, showing
 from yanagi.table.frames import unique_names
 from yanagi.table.scoring import Batch, read_batches
@@ -33,7 +37,13 @@ def open_model(path: Path) -> Model:
 
 
 def predict_file(
-    model_path: Path, data: str, out: Path | None, mean: bool, level: float | None, reading: dict[str, Any]
+    model_path: Path,
+    data: str,
+    out: Path | None,
+    mean: bool,
+    level: float | None,
+    cluster: str | None,
+    reading: dict[str, Any],
 ) -> None:
     """Stream the table through the model."""
     _protect(out, _model_file(model_path), Path(data))
@@ -45,12 +55,16 @@ def predict_file(
         )
     check_number("--interval", level, above=0, below=1, also=(None,))
     on_screen, n_rows, n_gaps = out is None and sys.stdout.isatty(), 0, 0
-    with table_writer(out) as write:
+    waiting = deque[Batch]()
+
+    def predictors() -> Iterator[Columns]:
         for batch in read_batches(data, model.schema_, **reading):
-            added = _predictions(model, batch.data, scale)
-            if level is not None:
-                low, high = model.predict_interval(batch.data, level, scale=scale and "original").T
-                added |= {f"pred_{model.outcome_.name}_low": low, f"pred_{model.outcome_.name}_high": high}
+            waiting.append(batch)
+            yield batch.data
+
+    with stream_for(cluster) as mapped, table_writer(out) as write:
+        for added in mapped(functools.partial(_added, model, scale, level), predictors()):
+            batch = waiting.popleft()
             wanted, names = list(added), unique_names(added, batch.cells.columns)
             write(*(_made_printable(batch, added) if on_screen else (batch, added)))
             n_rows += len(batch.cells)
@@ -78,6 +92,14 @@ def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
     if mean:
         return "mean", f"the mean {outcome.name}, in its own units, which is right for sums"
     return "original", f"the typical (median) {outcome.name}, in its own units; for sums, use --mean"
+
+
+def _added(model: Model, scale: str | None, level: float | None, rows: Columns) -> dict[str, Any]:
+    added = _predictions(model, rows, scale)
+    if level is not None:
+        low, high = model.predict_interval(rows, level, scale=scale and "original").T
+        added |= {f"pred_{model.outcome_.name}_low": low, f"pred_{model.outcome_.name}_high": high}
+    return added
 
 
 def _predictions(model: Model, rows: Columns, scale: str | None) -> dict[str, Any]:
@@ -119,3 +141,7 @@ def explain_file(
 def _protect(out: Path | None, *inputs: Path) -> None:
     if out and out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
         raise YanagiError(f"--out would overwrite {str(out)!r}, which is an input. Choose another name.")
+    if out and inputs[-1].is_dir() and out.resolve().is_relative_to(inputs[-1].resolve()):
+        raise YanagiError(
+            f"--out is inside {str(inputs[-1])!r}, all of whose files are the table. Choose another place."
+        )

@@ -17,6 +17,7 @@ from yanagi.explain.structure import AverageProbe, probe_for
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
+from yanagi.native.remote import cluster, is_partitioned
 from yanagi.progress import showing
 from yanagi.table.frames import Table
 from yanagi.table.schema import Schema
@@ -165,9 +166,13 @@ def shap_values(
 
     A column that is left out takes its values from the `background` rows, of which `max_background` are drawn.
     Without them, trees follow the training rows' shares at each split, and other models use rows of `data`.
+    For a Dask DataFrame, `values` is a lazy one too.
     """
     check_number("n_repeats", n_repeats, at_least=1, whole=True)
     check_number("max_background", max_background, at_least=1, whole=True, also=(None,))
+    if is_partitioned(data):
+        options = {"scale": scale, "class_": class_, "n_repeats": n_repeats, "max_background": max_background}
+        return cluster().shap_values(model, data, background, random_state=random_state, **options)
     table, seed = Table.of(data), seed_from(random_state)
     model = dressed(model, table, other=background)
     probe, columns = probe_for(model), model.encode(table)

@@ -32,12 +32,12 @@ def sandwich_root(fit: LeastSquares, matrix: Matrix, residuals: Floats, weights:
     parts = robust_weights(kind, residuals, weights, lambda: basis.squared_lengths(matrix), fit.n_rows, fit.rank)
     if fit.inflation <= MOST_INFLATION:
         products = matrix.cross_products(parts, basis.shift)[np.ix_(basis.kept, basis.kept)]
-        return _root(basis.inverse.T @ products @ basis.inverse, fit)
+        return root_of(basis.inverse.T @ products @ basis.inverse, fit)
     meat, coordinates_of = np.zeros((fit.rank, fit.rank)), basis.coordinates(matrix)
     for rows in matrix.blocks():
         scores = coordinates_of(rows) * np.sqrt(parts[rows, None])
         meat += scores.T @ scores
-    return _root(meat, fit)
+    return root_of(meat, fit)
 
 
 def clustered_root(
@@ -56,12 +56,17 @@ def clustered_root(
         sums = np.add.reduceat(np.column_stack([open_sum, block]), starts, axis=1)
         scores, open_sum = fit.basis.inverse.T @ sums[:, :-1], sums[:, -1]
         meat += scores @ scores.T
-    last, n_clusters = fit.basis.inverse.T @ open_sum, starts_cluster.sum()
+    last = fit.basis.inverse.T @ open_sum
+    return root_of_clusters(meat + np.outer(last, last), int(starts_cluster.sum()), fit)
+
+
+def root_of_clusters(meat: Floats, n_clusters: int, fit: LeastSquares) -> Floats:
+    """From the cross products of the clusters' scores."""
     correction = n_clusters / (n_clusters - 1) * (fit.n_rows - 1) / max(fit.n_rows - fit.rank, 1)
-    return _root(correction * (meat + np.outer(last, last)), fit)
+    return root_of(correction * meat, fit)
 
 
-def _root(covariance: Floats, fit: LeastSquares) -> Floats:
+def root_of(covariance: Floats, fit: LeastSquares) -> Floats:
     if fit.n_rows <= fit.rank:
         return np.full_like(covariance, np.nan)
     variances, directions = np.linalg.eigh(covariance)

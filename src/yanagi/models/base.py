@@ -5,6 +5,8 @@ apply `positive`, `random_state` and `n_jobs`, as settings of its own.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +21,7 @@ from yanagi.errors import YanagiError, check_choice
 from yanagi.metrics import find_metric
 from yanagi.models.calibration import Calibration, HeldOut
 from yanagi.native.columns import Columns
+from yanagi.native.remote import cluster, is_partitioned
 from yanagi.table.factors import Factors
 from yanagi.table.frames import Table, unique_names, with_columns
 from yanagi.table.outcome import Outcome
@@ -26,7 +29,7 @@ from yanagi.table.schema import Schema
 from yanagi.table.training import Prepared, Training, prepare, read_weights
 from yanagi.table.values import level_text
 
-_ROWS_FOR_ERRORS = 20_000
+ROWS_FOR_ERRORS = 20_000
 
 
 class NotFittedError(YanagiError, exceptions.NotFittedError):
@@ -69,7 +72,7 @@ class Model(BaseEstimator):
         """Residuals and their weights, for `scale="mean"`. Held-out ones are better, where there are any."""
         if isinstance(self._held_out_, HeldOut):
             return self._held_out_.errors, self._held_out_.weights
-        rows = slice(None, None, len(training.outcome) // _ROWS_FOR_ERRORS + 1)
+        rows = slice(None, None, -(-len(training.outcome) // ROWS_FOR_ERRORS))
         residuals = training.outcome[rows] - self._predict(training.features.take(rows))
         return residuals, None if training.weights is None else training.weights[rows]
 
@@ -84,8 +87,11 @@ class Model(BaseEstimator):
         """Learn from a table. The outcome is `y` or the left side of the formula.
 
         `y`, `sample_weight`, `groups` and `time` are each an array or a column's name. Rows of weight 0 and rows
-        with no outcome are left out.
+        with no outcome are left out. A Dask DataFrame is fitted on the current client's cluster.
         """
+        if is_partitioned(X):
+            cluster().fit(self, X, y, sample_weight, groups, time)
+            return self
         return self.fit_prepared(self.prepare(X, y, sample_weight, groups=groups, time=time))
 
     def prepare(
@@ -99,19 +105,26 @@ class Model(BaseEstimator):
 
     def fit_prepared(self, prepared: Prepared) -> Self:
         """The second half of `fit`. If it fails or is interrupted, the model stays as it was."""
-        before, training = dict(vars(self)), prepared.training
+        training = prepared.training
+        with self.refitting(prepared.factors, prepared.outcome, len(training.outcome)):
+            self._fit(training)
+            if self.outcome_.transformed:
+                self.outcome_ = self.outcome_.with_errors(*self._residuals(training))
+        return self
+
+    @contextmanager
+    def refitting(self, factors: Factors, outcome: Outcome, n_rows: int) -> Iterator[None]:
+        """Forget an earlier fit and take on these columns, unless the block fails."""
+        before = dict(vars(self))
         try:
             for name in before:
                 if name.endswith("_"):
                     delattr(self, name)
-            self._adopt(prepared.factors, prepared.outcome, len(training.outcome))
-            self._fit(training)
-            if self.outcome_.transformed:
-                self.outcome_ = self.outcome_.with_errors(*self._residuals(training))
+            self._adopt(factors, outcome, n_rows)
+            yield
         except BaseException:
             self.__dict__ = before
             raise
-        return self
 
     def _adopt(self, factors: Factors, outcome: Outcome, n_rows: int) -> None:
         self.factors_, self.schema_, self.outcome_, self.n_rows_ = factors, factors.inputs, outcome, n_rows
@@ -153,7 +166,10 @@ class Model(BaseEstimator):
 
         With an outcome such as `log(price)`, values are on that scale. `scale="original"` undoes the transform,
         which gives a typical (median) price; `scale="mean"` gives the mean price, which is right for sums.
+        A Dask DataFrame gives a lazy Dask Series.
         """
+        if is_partitioned(X):
+            return cluster().predict(self, X, scale)
         predictions = self.predict_encoded(self.encode(X))
         if self.outcome_.classes is not None:
             return self.most_likely(predictions)
@@ -162,7 +178,7 @@ class Model(BaseEstimator):
     @available_if(lambda model: model._has_classes())
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the probability of each of `classes_`."""
-        return self.predict_encoded(self.encode(X))
+        return cluster().predict_proba(self, X) if is_partitioned(X) else self.predict_encoded(self.encode(X))
 
     @available_if(lambda model: model._has_values())
     def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None) -> NDArray[np.float64]:

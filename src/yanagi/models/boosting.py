@@ -1,7 +1,6 @@
 """Second-order gradient boosting."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,12 @@ from yanagi.errors import check_choice, check_number
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting_base import Boosting
 from yanagi.models.class_weights import class_weights
+from yanagi.native.columns import Columns
+from yanagi.native.shards import Shards
 from yanagi.table.training import Training
 from yanagi.trees.boosting import losses
 from yanagi.trees.boosting.own_loss import OwnLoss
-from yanagi.trees.boosting.summary import Summary
+from yanagi.trees.boosting.summary import Summary, reweigh_classes
 
 _REGRESSION_LOSSES = "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
 _HUBER_IN_MEDIAN_DEVIATIONS = 2.0  # 1.345 standard deviations of a normal outcome
@@ -145,9 +146,12 @@ class BoostingClassifier(Boosting, Classifier):
         check_choice("loss", self.loss, ["log_loss"])
         return log_loss
 
-    def _weighted(self, training: Training) -> Training:
-        by_class = class_weights(self.class_weight, self.outcome_, training)
-        if by_class is None:
-            return training
-        weights = by_class[training.outcome] * (1 if training.weights is None else training.weights)
-        return replace(training, weights=weights / min(weights.mean(), 1))
+    def _reweigh(self, shards: Shards) -> None:
+        n_classes = len(self.classes_)
+
+        def factors_of(totals: Any) -> Any:
+            a_row_each = Training(Columns([]), np.arange(0), np.arange(n_classes), totals, n_classes=n_classes)
+            return class_weights(self.class_weight, self.outcome_, a_row_each)
+
+        if self.class_weight is not None:
+            reweigh_classes(shards, n_classes, factors_of)

@@ -68,8 +68,8 @@ class Boosting(EnsembleModel):
     def _loss(self, summary: Summary, n_outputs: int) -> Loss:
         raise NotImplementedError
 
-    def _weighted(self, training: Training) -> Training:
-        return training
+    def _reweigh(self, shards: Shards) -> None:
+        """Apply `class_weight`, where there is one."""
 
     def fit(
         self,
@@ -98,31 +98,30 @@ class Boosting(EnsembleModel):
             _validation.reset(token)
 
     def _fit(self, training: Training) -> None:
-        weighted = self._weighted(training)
-        rows = RowSet(weighted.features, weighted.outcome, weighted.weights, weighted.groups, weighted.time)
+        rows = RowSet(training.features, training.outcome, training.weights, training.groups, training.time)
         with limited_to(self.n_jobs):
-            numbers, scores = self.fit_shards(LocalShards([Shard(rows)]))
-        if scores is None or np.isnan(scores).all():
-            return
-        found = self.from_scores(scores)
-        predictions = np.full((len(training.outcome), *found.shape[1:]), np.nan)
-        predictions[numbers] = found
-        self._hold_out(training, predictions)
-        if not np.isnan(predictions).any():
+            predictions = self.fit_shards(LocalShards([Shard(rows)]))
+        if predictions is not None and len(predictions) == len(rows.outcome) and not np.isnan(predictions).any():
             self.oof_prediction_ = training.in_table_order(predictions)
 
-    def fit_shards(self, shards: Shards) -> tuple[Any, NDArray[np.float64] | None]:
+    def fit_shards(self, shards: Shards) -> NDArray[np.float64] | None:
         """Learn from rows wherever they lie. `factors_` and `outcome_` are set already.
 
-        Returns the numbers of a sample of the rows, and their scores where they were held out.
+        Returns predictions for the sample of the rows, which are NaN where those were not held out.
         """
         request, n_classes = self._request(), len(self.outcome_.classes or ())
         n_outputs = n_classes if n_classes > 2 else 1
+        self._reweigh(shards)
         summary = summarise(shards, n_outputs, request.seed)
         boosted = boost(shards, summary, self._loss(summary, n_outputs), request)
         self.ensemble_, self.n_estimators_, self.validation_loss_ = boosted.ensemble, boosted.n_rounds, boosted.curve
         self.oof_prediction_ = None
-        return summary.sample.numbers, boosted.held_out_scores
+        if (scores := boosted.held_out_scores) is None or np.isnan(scores).all():
+            return None
+        sample, predictions = summary.sample, self.from_scores(scores)
+        rows = Training(sample.features, request.n_levels, sample.outcome, sample.weights, n_classes=n_classes)
+        self._hold_out(rows, predictions)
+        return predictions
 
     def _request(self) -> Request:
         for name, limits in _RANGES.items():

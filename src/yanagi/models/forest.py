@@ -1,5 +1,6 @@
 """Random forests."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from yanagi.native.random import seed_from
 from yanagi.table.training import Training
 from yanagi.trees.binning import MOST_BINS
 from yanagi.trees.cart.coding import CodedTable
-from yanagi.trees.cart.forest import grow_forest
+from yanagi.trees.cart.forest import Forest, grow_forest
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.quantiles import LeafMates
 
@@ -35,18 +36,24 @@ class _Forest(CartModel):
     """Whether to fill `node_size_`, by which a search cuts one deep forest into several shallower ones."""
 
     def _fit(self, training: Training) -> None:
+        seed, objective, grow = self._start(training)
+        table = CodedTable(training.features, training.n_levels, self.max_bins, training.weights, seed, self.n_jobs)
+        self._finish(grow(table), training, objective)
+
+    def _start(self, training: Training) -> tuple[int, Objective, Callable[..., Forest]]:
+        """Check the settings. Returns the seed, the objective, and a function that grows the trees on a table."""
         check_number("n_estimators", self.n_estimators, at_least=1, whole=True)
         check_limit(self.n_estimators, MOST_FOREST_TREES, "trees", "Lower n_estimators.")
         check_number("max_bins", self.max_bins, at_least=2, at_most=MOST_BINS, whole=True, also=(None,))
         n_rows, seed, objective = len(training.outcome), seed_from(self.random_state), self._objective(training)
         n_draws = self._draws(n_rows)
         limits = self._limits(training, objective, (n_draws or n_rows) / n_rows)
-        forest = grow_forest(
-            CodedTable(training.features, training.n_levels, self.max_bins, training.weights, seed, self.n_jobs),
-            objective,
-            limits._replace(shuffles=True),  # or the first of two equal columns would take all the credit
-            int(self.n_estimators),
-            n_draws,
+        grow = functools.partial(
+            grow_forest,
+            objective=objective,
+            limits=limits._replace(shuffles=True),  # or the first of two equal columns would take all the credit
+            n_trees=int(self.n_estimators),
+            n_draws=n_draws,
             seed=seed,
             ccp_alpha=self.ccp_alpha,
             votes_out_of_bag=bool(self.oob_score and n_draws),
@@ -54,6 +61,9 @@ class _Forest(CartModel):
             keeps_sizes=self._keeps_sizes,
             n_jobs=self.n_jobs,
         )
+        return seed, objective, grow
+
+    def _finish(self, forest: Forest, training: Training, objective: Objective) -> None:
         self.ensemble_ = forest.ensemble
         if forest.out_of_bag is not None:
             self._assess(forest.out_of_bag, training, objective)

@@ -35,6 +35,8 @@ class LinearRegression(Regressor, LinearRegressor):
         n_jobs: The number of threads; all cores by default.
     """
 
+    _root: Floats | None
+
     def __init__(
         self,
         formula: str | None = None,
@@ -49,22 +51,32 @@ class LinearRegression(Regressor, LinearRegressor):
         self.n_jobs = n_jobs
 
     def _fit(self, training: Training) -> None:
+        training = self._start(training)
+        matrix, weights = self.design_.matrix(training.features), given_weights(training)
+        solution = least_squares(matrix, training.outcome, weights, self.design_.intercept)
+        self._finish(solution, 0.0 if weights is None else float(np.log(weights).sum()), training)
+        if self.std_errors != "classical":
+            residuals = training.outcome - self.intercept_ - matrix.times(self._coefficients[1:])[0]
+            self._root = self._robust_root(matrix, residuals, weights, training)
+
+    def _start(self, training: Training) -> Training:
+        """Check the settings and learn the design. Returns the complete rows."""
         check_choice("std_errors", self.std_errors, STD_ERRORS)
         if self.std_errors == "clustered" and training.groups is None:
             raise YanagiError("Clustered standard errors need the clusters: pass groups= to fit.")
         training = self._learn_design(training, imputes=False, contrasts=True)
         self._check_width()
-        matrix, weights = self.design_.matrix(training.features), given_weights(training)
-        self._set_solution(least_squares(matrix, training.outcome, weights, self.design_.intercept))
+        return training
+
+    def _finish(self, solution: LeastSquares, log_weights: float, training: Training) -> None:
+        """Keep a solution, with classical standard errors so far."""
+        self._set_solution(solution)
         self._warn_of_aliases()
-        self._log_weights = 0.0 if weights is None else float(np.log(weights).sum())
+        self._log_weights = log_weights
         self._usual_weight = None if training.weights is None and training.weight_scale == 1 else training.weight_scale
         self._weight_column: str | None = getattr(training, "weight_column", None)
         self._kind, self._df = self.std_errors, self.solution_.n_rows - self.solution_.rank
-        self._root: Floats | None = None
-        if self.std_errors != "classical":
-            residuals = training.outcome - self.intercept_ - matrix.times(self._coefficients[1:])[0]
-            self._root = self._robust_root(matrix, residuals, weights, training)
+        self._root = None
 
     def _set_solution(self, solution: LeastSquares) -> None:
         self.solution_ = solution
@@ -73,10 +85,13 @@ class LinearRegression(Regressor, LinearRegressor):
     def _robust_root(self, matrix: Matrix, residuals: Floats, weights: Floats | None, training: Training) -> Floats:
         if self.std_errors != "clustered":
             return inference.sandwich_root(self.solution_, matrix, residuals, weights, self.std_errors)
-        self._df = len(np.unique(np.asarray(training.groups))) - 1
+        self._count_clusters(len(np.unique(np.asarray(training.groups))))
+        return inference.clustered_root(self.solution_, matrix, residuals, weights, np.asarray(training.groups))
+
+    def _count_clusters(self, n_clusters: int) -> None:
+        self._df = n_clusters - 1
         if self._df == 0:
             raise YanagiError("Clustered standard errors need at least two groups, but all rows are in one.")
-        return inference.clustered_root(self.solution_, matrix, residuals, weights, np.asarray(training.groups))
 
     def _coefficient_root(self) -> Floats:
         self.check_fitted()

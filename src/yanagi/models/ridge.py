@@ -1,5 +1,7 @@
 """Least squares with an L2 penalty."""
 
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -70,20 +72,33 @@ class Ridge(Regressor, LinearRegressor):
         return None if isinstance(self.alpha, str) else np.unique(np.array(self.alpha, np.float64))
 
     def _fit(self, training: Training) -> None:
+        alphas = self._start(training)
+        augmented = self.design_.matrix(training.features).with_column(training.outcome)
+        least = None if alphas is None else alphas[0]
+        spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, least)
+        self._finish(
+            spectrum, alphas, functools.partial(self._held_out_errors, spectrum, augmented, training), training
+        )
+
+    def _start(self, training: Training) -> Floats | None:
+        """Check the settings and learn the design. Returns `_candidates`."""
         alphas = self._candidates()
         check_choice("standardize", self.standardize, (True, False))
         check_choice("splines", self.splines, (True, False))
         check_number("max_levels", self.max_levels, at_least=1, whole=True)
         self._learn_design(training, imputes=True, splines=self.splines, most_levels=self.max_levels)
         self._check_penalised_width()
-        augmented = self.design_.matrix(training.features).with_column(training.outcome)
-        least = None if alphas is None else alphas[0]
-        spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, least)
+        return alphas
+
+    def _finish(
+        self, spectrum: Spectrum, alphas: Floats | None, errors_at: Callable[[Floats], Floats], training: Training
+    ) -> None:
+        """Choose alpha by its held-out error. `training` may be a sample of the rows."""
         if alphas is not None and len(alphas) == 1:
             self._adopt_path(spectrum, spectrum.default_alphas(), None, float(alphas[0]))
         else:
             alphas = spectrum.default_alphas() if alphas is None else alphas
-            errors = self._held_out_errors(spectrum, augmented, training, alphas)
+            errors = errors_at(alphas)
             self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
         if training.groups is None and training.time is None:  # or a row's relatives would stay in
             self._hold_out(training, self._left_out_predictions(spectrum, training))

@@ -19,7 +19,7 @@ UNKNOWN = -1
 
 _INNER_KNOTS = 3
 _TAIL = 0.01
-_ROWS_FOR_KNOTS = 50_000
+ROWS_FOR_KNOTS = 50_000
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Numbers:
     @classmethod
     def learn_splines(cls, feature: int, column: Column, values: NDArray[Any]) -> "Numbers":
         """Splines for a feature that has enough distinct values."""
-        sample = values[:: len(values) // _ROWS_FOR_KNOTS + 1].astype(np.float64)
+        sample = values[:: -(-len(values) // ROWS_FOR_KNOTS)].astype(np.float64)
         sample = sample[~np.isnan(sample)]
         knots = []
         if len(np.unique(sample[:1000])) > 2 or len(np.unique(sample)) > 2:

@@ -40,8 +40,9 @@ def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[in
 def incomplete_rows(factors: Factors, training: Training) -> NDArray[np.intp]:
     """`rows_with_gaps` for training rows, which must also be small enough to square."""
     for j, column in enumerate(factors.features):
-        if max(-(column.low or 0), column.high or 0) > _LARGEST:
-            row = training.row_number(int((np.abs(training.features.column(j)) > _LARGEST).argmax()))
+        may_be_large = max(-(column.low or 0), column.high or 0) > _LARGEST
+        if may_be_large and (large := np.abs(training.features.column(j)) > _LARGEST).any():
+            row = training.row_number(int(large.argmax()))
             raise YanagiError(f"Column {column.name!r} is too large for this model in row {row:,}. Rescale it.")
     return rows_with_gaps(factors, training.features, training.row_number)
 
@@ -80,7 +81,7 @@ class Design:
         if imputes:
             incomplete_rows(factors, training)
         interacting = {factor for term in factors.formula.terms if len(term) > 1 for factor in term}
-        means = _means(features, weights) if imputes else None
+        means = column_means(features, weights) if imputes else None
         codings: list[Numbers | Levels] = []
         for factor, span in factors.spans.items():
             column, values = factors.features[span[0]], features.column(span[0])
@@ -88,14 +89,15 @@ class Design:
                 codings.append(Levels.learn(span[0], column, values, weights, most_levels if imputes else None))
             elif splines and len(span) == 1 and factor not in interacting:
                 numbers = Numbers.learn_splines(span[0], column, values)
-                filled = tuple(_means(Columns(numbers.columns(features)), weights)) if imputes else None
+                filled = tuple(column_means(Columns(numbers.columns(features)), weights)) if imputes else None
                 codings.append(replace(numbers, means=filled))
             else:
                 described = [factors.features[j] for j in span]
                 codings.append(Numbers.of(span, described, means and means[span.start : span.stop], ()))
-        return cls(factors, tuple(codings), contrasts, imputes, intercept and factors.formula.intercept)._checked()
+        return cls(factors, tuple(codings), contrasts, imputes, intercept and factors.formula.intercept).checked()
 
-    def _checked(self) -> "Design":
+    def checked(self) -> "Design":
+        """Refuse one that is too wide."""
         remedy = "Leave out columns with many levels, or their interactions."
         made = sum(math.prod(term.shape) for term in self.terms if term.levelled or len(term.parts) > 1)
         check_limit(min(made, 10**18), MOST_COLUMNS, "columns in the model matrix", remedy)
@@ -228,10 +230,10 @@ class Design:
             else Numbers.from_json(span, [factors.features[j] for j in span], coding)
             for span, coding in zip(factors.spans.values(), saved["codings"], strict=True)
         )
-        return cls(factors, codings, *(bool(saved[name]) for name in _FLAGS))._checked()
+        return cls(factors, codings, *(bool(saved[name]) for name in _FLAGS)).checked()
 
 
-def _means(columns: Columns, weights: Floats | None) -> list[float]:
+def column_means(columns: Columns, weights: Floats | None) -> list[float]:
     """Weighted means that skip gaps; 0 for an empty column. A constant's mean is exactly that constant."""
     matrix = Matrix.of(columns)
     weights, shift = np.ones(matrix.n_rows) if weights is None else weights, np.nan_to_num(matrix.rough_means())

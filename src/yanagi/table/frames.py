@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.limits import MOST_COLUMNS, check_limit
+from yanagi.native.remote import is_partitioned
 from yanagi.native.threads import Threads
 from yanagi.table.forking import check_polars_runs
 from yanagi.table.matching import UNMATCHED, Matcher
@@ -142,6 +143,11 @@ def _recognised(data: Any) -> Any:
         return data
     if isinstance(data, pl.LazyFrame):
         return data.collect()
+    if is_partitioned(data):  # NumPy would gather it in silence
+        raise YanagiError(
+            "Only fit, predict, predict_proba, shap_values and analyze take a Dask DataFrame. "
+            "For anything else, pass data.compute(), or a sample of it."
+        )
     if isinstance(data, str | PathLike):
         raise YanagiError(f"Expected a table, got the text {str(data)!r}. Read a file with yanagi.read_table first.")
     if hasattr(data, "toarray"):

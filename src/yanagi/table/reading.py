@@ -56,7 +56,7 @@ def read_table(
     settles it.
 
     Args:
-        source: A path, "-" for standard input, or an open file.
+        source: A file, a folder of Parquet files, "-" for standard input, or an open file.
         format: "csv", "tsv", "excel", "parquet", "jsonl" or "json". By default the content tells.
         sheet: A sheet's name, or its number from 1.
         encoding: Needed for any but UTF-8, UTF-16, Windows-1252 and CP932.

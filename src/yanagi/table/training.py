@@ -1,5 +1,6 @@
 """From what a user passes to `fit` to the arrays that the mathematics takes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted, warn
 from yanagi.native.columns import Columns
+from yanagi.native.sums import exact_sum
 from yanagi.table.column import Column, learn_levels
 from yanagi.table.expression import Expression
 from yanagi.table.factors import Factors
@@ -77,6 +79,21 @@ class Prepared:
     training: Training
 
 
+def find_outcome(
+    table: Table, y: Any, formula: str | None, sample_weight: Any, groups: Any
+) -> tuple[Formula, Expression]:
+    """The formula and the outcome, from the columns' names alone."""
+    reserved = [given for given in (y, sample_weight, groups) if isinstance(given, str)]
+    table.require(reserved)
+    parsed = parse_formula(formula, table.names, reserved)
+    if parsed.outcome and y is not None:
+        raise YanagiError(f"The outcome is given twice, as y and as {parsed.outcome.label}. Beside y, write '~ a + b'.")
+    if parsed.outcome is None and y is None:
+        raise YanagiError("This requires y to be passed, but the target y is None. Pass y, or a formula like 'y ~ .'.")
+    name = y if isinstance(y, str) else getattr(y, "name", None)
+    return parsed, parsed.outcome or Expression.column(name if isinstance(name, str) and name else "y")
+
+
 def learn_target(
     data: Any,
     y: Any = None,
@@ -91,17 +108,9 @@ def learn_target(
     table = Table.of(data)
     if table.n_rows == 0:
         raise YanagiError("The table has no rows, so there is nothing to learn from.")
-    reserved = [given for given in (y, sample_weight, groups) if isinstance(given, str)]
-    table.require(reserved)
-    parsed = parse_formula(formula, table.names, reserved)
-    if parsed.outcome and y is not None:
-        raise YanagiError(f"The outcome is given twice, as y and as {parsed.outcome.label}. Beside y, write '~ a + b'.")
-    if parsed.outcome is None and y is None:
-        raise YanagiError("This requires y to be passed, but the target y is None. Pass y, or a formula like 'y ~ .'.")
-    name = y if isinstance(y, str) else getattr(y, "name", None)
-    expression = parsed.outcome or Expression.column(name if isinstance(name, str) and name else "y")
+    parsed, expression = find_outcome(table, y, formula, sample_weight, groups)
     values, weights = read_outcome(expression, table, y), read_weights(table, sample_weight)
-    rows = _rows_that_count(values, weights, expression.label)
+    rows = rows_that_count(values, weights, expression.label)
     encoded: NDArray[Any]
     if classify or (classify is None and holds_classes(values.take(rows))):
         outcome, encoded = learn_classes(expression, values.take(rows), positive)
@@ -139,8 +148,8 @@ def prepare(
     return Prepared(factors, target.outcome, training)
 
 
-def read_weights(data: Any, given: Any) -> NDArray[np.float64] | None:
-    """Weights, from an array or a column's name, as they were given."""
+def read_weights(data: Any, given: Any, is_part: bool = False) -> NDArray[np.float64] | None:
+    """Weights, from an array or a column's name, as they were given. In a part of a table, all may be 0."""
     if given is None:
         return None
     values = Table.of(data).beside(given, "sample_weight")
@@ -152,7 +161,7 @@ def read_weights(data: Any, given: Any) -> NDArray[np.float64] | None:
         raise YanagiError(
             f"A weight must be finite and not negative, but row {row + 1:,} has {Column('').text(weights[row])}."
         )
-    if not weights.any():
+    if not (weights.any() or is_part):
         raise YanagiError("Every weight is zero. At least one row must count.")
     return weights
 
@@ -183,12 +192,15 @@ def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArra
     return np.ascontiguousarray(values.array, np.float64)
 
 
-def _rows_that_count(outcome: Values, weights: NDArray[np.float64] | None, label: str) -> NDArray[np.intp] | None:
+def rows_that_count(
+    outcome: Values, weights: NDArray[np.float64] | None, label: str, is_part: bool = False
+) -> NDArray[np.intp] | None:
+    """The rows with an outcome and a weight above 0, or None for all. A part of a table may have none."""
     gaps = outcome.gaps if weights is None else outcome.gaps & (weights > 0)
     left_out = gaps if weights is None else gaps | (weights == 0)
     if not left_out.any():
         return None
-    if left_out.all():
+    if left_out.all() and not is_part:
         raise YanagiError(f"The outcome {label!r} is missing in every row, so there is nothing to learn from.")
     if gaps.any():
         warn(f"Left out {counted(int(gaps.sum()), 'row')} in which the outcome {label!r} is missing.")
@@ -198,7 +210,13 @@ def _rows_that_count(outcome: Values, weights: NDArray[np.float64] | None, label
 def _at_least_one_on_average(weights: NDArray[np.float64] | None) -> tuple[NDArray[np.float64] | None, float]:
     if weights is None:
         return None, 1.0
-    if weights[0] <= 1 and (weights == weights[0]).all():
-        return None, float(weights[0])
-    mean = float(weights.mean())
-    return (weights, 1.0) if mean >= 1 else (weights / mean, mean)
+    heaviest = float(weights.max())
+    scale, matter = weight_scale_of(weights.min(), heaviest, lambda: exact_sum(weights, heaviest) / len(weights))
+    return (weights if scale == 1 else weights / scale) if matter else None, scale
+
+
+def weight_scale_of(lightest: float, heaviest: float, mean: Callable[[], Any]) -> tuple[float, bool]:
+    """What to divide weights by so that they average at least 1, and whether they still matter then."""
+    if lightest == heaviest <= 1:
+        return float(heaviest), False
+    return 1.0 if lightest >= 1 else min(float(mean()), 1.0), True

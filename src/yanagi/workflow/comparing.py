@@ -9,7 +9,6 @@ import polars as pl
 
 from yanagi.errors import YanagiError, check_number, listing
 from yanagi.models.baseline import constant
-from yanagi.native.threads import Threads
 from yanagi.progress import showing, steps
 from yanagi.table.frames import unique_names
 from yanagi.workflow.evaluation import stated_scale
@@ -166,6 +165,7 @@ def compare(
     keep_models: bool = False,
     random_state: Any = 0,
     n_jobs: int | None = None,
+    client: Any = None,
     progress: bool = True,
 ) -> Comparison:
     """Cross-validate a dict or list of models on the same folds, beside a constant `baseline`, and rank them.
@@ -186,10 +186,13 @@ def compare(
         time=time,
         positive=positive,
         random_state=random_state,
-        executor=Threads(n_jobs),
     )
     every_fold = range(len(study.scoring.folds))
-    with showing(progress), steps("Comparing models", len(candidates) * len(every_fold)) as advance:
+    with (
+        study.running_on(client, n_jobs),
+        showing(progress),
+        steps("Comparing models", len(candidates) * len(every_fold)) as advance,
+    ):
         study.run(candidates, every_fold, advance, keep_models)
     results = {candidate.name: result for candidate, result in study.conclude().items()}
     if baseline:

@@ -26,7 +26,7 @@ from yanagi.workflow.nesting import as_each, covering
 from yanagi.workflow.partition import Fold, Rows
 
 job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
-"""Moves the progress bar, for jobs that run in this process."""
+"""Moves the progress bar. A cluster passes the steps on as each task ends."""
 
 
 class FoldJob(NamedTuple):

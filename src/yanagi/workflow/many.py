@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice, check_number, counted, listing, warn
 from yanagi.models.text_table import TextTable
-from yanagi.native.threads import Threads
+from yanagi.native.remote import executor_for
 from yanagi.table.frames import Table, take_rows, unique_names, with_columns
 from yanagi.workflow import many_display
 from yanagi.workflow.foreign import adapted
@@ -32,6 +32,7 @@ def fit_many(
     groups: Any = None,
     time: Any = None,
     n_jobs: int | None = None,
+    client: Any = None,
 ) -> "ManyFits":
     """Fit one model, or each in a dict of named ones, to each group of rows.
 
@@ -41,6 +42,7 @@ def fit_many(
         by: The column or columns whose values make the groups. They are never predictors.
         y, sample_weight, groups, time: As in `fit`.
         n_jobs: The number of threads; all cores by default.
+        client: A Dask client or a scheduler's address, to fit the groups on that cluster.
     """
     named = _named(models)
     table, by = Table.of(data), [by] if isinstance(by, str) else list(dict.fromkeys(() if by is None else by))
@@ -52,10 +54,10 @@ def fit_many(
         if given is not None:
             table.beside(given, role)
     found, rows = Groups.learn(table, by), Rows(table, y, sample_weight, groups, time)
-    inputs, threads = rows.without(by), Threads(n_jobs)
-    fits = ManyFits(
-        rows, found, {name: GroupedFits(model, inputs, found).fit(name, threads) for name, model in named.items()}
-    )
+    inputs = rows.without(by)
+    with executor_for(client, n_jobs) as executor:
+        fitted = {name: GroupedFits(model, inputs, found).fit(name, executor) for name, model in named.items()}
+    fits = ManyFits(rows, found, fitted)
     failures = [(name, *failure) for name, each in fits._fits.items() for failure in each.failures.items()]
     if len(failures) == len(fits):
         raise failures[0][2]

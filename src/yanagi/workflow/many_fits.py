@@ -1,5 +1,6 @@
 """One model fitted to each group: in a batch where that can be, and otherwise one group at a time."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from yanagi.progress import steps
 from yanagi.table.formula import parse_formula
 from yanagi.table.frames import Table, take_rows, to_series, vector_values
 from yanagi.table.training import read_weights
+from yanagi.workflow.fold_jobs import job_done
 from yanagi.workflow.foreign_tables import selected
 from yanagi.workflow.many_batch import Batch
 from yanagi.workflow.many_groups import Groups, rows_by_group
@@ -78,18 +80,15 @@ class GroupedFits:
             warn(message)
         left = np.flatnonzero(~self.batch.covers).tolist() if self.batch else list(range(len(self.groups)))
         with steps(f"Fitting {name}", len(left)) as advance:
-            results = executor.map(lambda group: (self._try_group(group), advance(1))[0], left)
+            token = job_done.set(advance)
+            try:
+                results = executor.map(functools.partial(_try_group, rows, self.groups, self.model), left)
+            finally:
+                job_done.reset(token)
         for group, (result, _) in zip(left, results, strict=True):
             (self.failures if isinstance(result, Exception) else self.models)[group] = result
         self._warn((group, message) for group, (_, messages) in zip(left, results, strict=True) for message in messages)
         return self
-
-    def _try_group(self, group: int) -> tuple[Any, list[str]]:
-        with collected() as said:
-            try:
-                return self.rows.take(self.groups.rows[group]).fit(self.model), said
-            except Exception as failure:
-                return failure.with_traceback(None), []
 
     def _warn(self, said: Iterable[tuple[int, str]]) -> None:
         """Thousands of groups must not give thousands of warnings."""
@@ -180,6 +179,17 @@ class GroupedFits:
         ]
         rest = np.setdiff1d(np.arange(len(codes)), np.concatenate([np.arange(0), *(found for found, _ in parts)]), True)
         return _in_order([*parts, (rest, pl.DataFrame({"fitted": pl.repeat(None, len(rest), eager=True)}))])[1]
+
+
+def _try_group(rows: Rows, groups: Groups, model: Model, group: int) -> tuple[Any, list[str]]:
+    with collected() as said:
+        try:
+            return rows.take(groups.rows[group]).fit(model), said
+        except Exception as failure:
+            return failure.with_traceback(None), []
+        finally:
+            if advance := job_done.get():
+                advance(1)
 
 
 def _in_order(parts: list[tuple[NDArray[np.intp], pl.DataFrame]]) -> tuple[NDArray[np.intp], pl.DataFrame]:

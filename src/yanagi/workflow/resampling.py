@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from yanagi.native.threads import Threads
 from yanagi.progress import showing, steps
 from yanagi.workflow.foreign import adapted
 from yanagi.workflow.resampled import Resampled
@@ -24,6 +23,7 @@ def cross_validate(
     keep_models: bool = False,
     random_state: Any = 0,
     n_jobs: int | None = None,
+    client: Any = None,
     progress: bool = True,
 ) -> Resampled:
     """Fit a copy of a model, ours or scikit-learn's, on each fold, and score it on the rows held out.
@@ -31,6 +31,7 @@ def cross_validate(
     `folds` is a number, a plan such as `vfold(10)`, a scikit-learn splitter, or pairs of row numbers. A number gives
     folds that follow `time`, or else keep `groups` whole and classes in proportion, drawn with `random_state`.
     `metrics` are as in `evaluate`. `formula` serves a model that has none. Weights count in fitting and in scoring.
+    With `client`, a Dask client or a scheduler's address, the fits run on that cluster.
 
     The result has `summary()`, `per_fold`, `predictions`, `out_of_fold`, `plot()` and, with `keep_models`, `models`.
     """
@@ -46,9 +47,8 @@ def cross_validate(
         time=time,
         positive=positive,
         random_state=random_state,
-        executor=Threads(n_jobs),
     )
     every_fold = range(len(study.scoring.folds))
-    with showing(progress), steps("Cross-validating", len(every_fold)) as advance:
+    with study.running_on(client, n_jobs), showing(progress), steps("Cross-validating", len(every_fold)) as advance:
         study.run([candidate], every_fold, advance, keep_models)
     return study.conclude()[candidate]

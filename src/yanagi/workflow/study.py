@@ -2,7 +2,8 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,8 @@ import numpy as np
 
 from yanagi.errors import YanagiError, collected, counted, listing, warn
 from yanagi.models.base import Model
-from yanagi.native.threads import Executor, thread_count
+from yanagi.native.remote import executor_for
+from yanagi.native.threads import thread_count
 from yanagi.table.frames import Table
 from yanagi.table.training import Target, learn_target, read_groups, read_time, read_weights
 from yanagi.workflow.evaluation import choose_positive, gaps_in, metrics_for
@@ -77,14 +79,13 @@ class Study:
         time: Any,
         positive: Any,
         random_state: Any,
-        executor: Executor,
         revisits_folds: bool = False,
     ) -> None:
         table = Table.of(data)
         if isinstance(folds, Folds):  # a model's own inner folds must follow them too
             groups, time = folds.groups if groups is None else groups, folds.time if time is None else time
         self.candidates: list[Candidate] = []
-        self._executor, self._reading = executor, (table, y, sample_weight, groups)
+        self._reading = table, y, sample_weight, groups
         self._targets: list[tuple[Any, Target]] = []
         self._preparations: list[Any] = []
         self._warnings: dict[str, None] = {}
@@ -160,6 +161,12 @@ class Study:
                 f"({counted(int(rare[target.values].sum()), 'row')}): {int(absent.any(axis=1).sum())} of "
                 f"{counted(len(absent), 'fold')} must fit without such a class, and give it probability 0."
             ] = None
+
+    @contextmanager
+    def running_on(self, client: Any, n_jobs: int | None) -> Iterator[None]:
+        """Within this block `run` uses a cluster, or threads if there is no client."""
+        with executor_for(client, n_jobs) as self._executor:
+            yield
 
     def run(
         self, candidates: Sequence[Candidate], folds: Sequence[int], advance: Any, keep_models: bool = False

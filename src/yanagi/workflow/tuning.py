@@ -10,7 +10,7 @@ import numpy as np
 from yanagi.errors import YanagiError, check_choice, check_number
 from yanagi.models.base import Model
 from yanagi.native.random import seed_from
-from yanagi.native.threads import Threads, limited_to
+from yanagi.native.threads import limited_to
 from yanagi.progress import showing, steps
 from yanagi.table.frames import Table
 from yanagi.workflow.foreign import adapted
@@ -54,6 +54,7 @@ def tune(
     positive: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
+    client: Any = None,
     progress: bool = True,
 ) -> Search:
     """Cross-validate many settings of a model or workflow on the same folds.
@@ -99,12 +100,11 @@ def tune(
         time=time,
         positive=positive,
         random_state=seed,
-        executor=Threads(n_jobs),
         revisits_folds=sampler is not None,
     )
     study.scoring.leading.sign  # noqa: B018  (an unclear direction is refused before any fit)
     total = (n_trials if sampler else len(points)) * len(study.scoring.folds)
-    with showing(progress), steps("Tuning", total) as advance:
+    with study.running_on(client, n_jobs), showing(progress), steps("Tuning", total) as advance:
         assess(study, study.candidates, race, advance)
         while sampler and (n_left := n_trials - len(study.candidates)):
             sampler.tell(comparable_losses(study))

@@ -65,7 +65,7 @@ def _numbered(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[Cel
 
 
 def _parquet(source: Source, _: ReadOptions) -> Grid:
-    scan = pl.scan_parquet(source.file)
+    scan = source.folder.scan() if source.folder else pl.scan_parquet(source.file)
     schema = scan.collect_schema()
 
     def read(n_bytes: int) -> Iterator[Cells]:

@@ -21,6 +21,7 @@ from typing import IO, Any
 import polars as pl
 
 from yanagi.errors import YanagiError, listing
+from yanagi.table.files.folder import Folder
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.forking import check_polars_runs
 
@@ -47,6 +48,8 @@ class Source:
     facts: dict[str, str] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
     """Warnings, each once however often the file is read."""
+    folder: Folder | None = None
+    """In place of `file`."""
 
     def note(self, message: str) -> None:
         self.notes[message] = None
@@ -63,6 +66,9 @@ class Source:
 def opened(given: Any, options: ReadOptions) -> Iterator[Source]:
     """Open a path, "-" for standard input, or a stream. A library's failure to read it becomes a YanagiError."""
     check_polars_runs()
+    if folder := Folder.at(given):
+        yield Source(folder.name, io.BytesIO(), "parquet", {"files": f"{len(folder.files):,}"}, folder=folder)
+        return
     is_path = isinstance(given, str | os.PathLike)
     if not is_path and not hasattr(given, "read"):
         raise YanagiError(f"Expected a file's path, '-' or an open file; got a {type(given).__name__}.")

@@ -16,7 +16,8 @@ from yanagi.trees.boosting.collect import collect, tree_starts
 from yanagi.trees.boosting.grower import NEEDS_ROOM, ROUNDS_DONE, plan, receive
 from yanagi.trees.boosting.leaf_quantiles import set_leaf_quantiles
 from yanagi.trees.boosting.loop import exchange
-from yanagi.trees.boosting.messages import Reply, describe_columns, new_message
+from yanagi.trees.boosting.mail import combined, trimmed
+from yanagi.trees.boosting.messages import describe_columns, new_message
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.search import search
 from yanagi.trees.boosting.settings import Growth
@@ -84,7 +85,9 @@ class Booster:
             pauses_at_leaves=loss.sets_leaves,
         )
         batch = 1 if problem.own_shard else _DISTANT_BATCH
-        self.grower = _new_grower(rules, columns, loss.n_outputs, batch)
+        self.grower = _new_grower(rules, columns.copy(), loss.n_outputs, batch)
+        if not problem.own_shard:
+            self.grower.columns["in_reply"] = columns["in_store"]  # as `condensed` lays them out
         self.message = new_message(columns, len(self.grower.nodes), batch)
         h_bits = int(summary.total_weight).bit_length() if counts_rows else 32
         for field, value in {
@@ -132,11 +135,8 @@ class Booster:
                 exchange(*work, board, 0)
         else:
             while plan(grower, message) or not grower.progress["pause"][0]:
-                replies = shards.ask("answer", self.name, message)
-                reply = Reply(
-                    np.concatenate([reply.tallies for reply in replies]),
-                    np.concatenate([reply.histograms for reply in replies], axis=1),
-                )
+                sent = trimmed(message)
+                reply = combined(shards.ask("answer", self.name, sent), sent)
                 receive(grower, message, reply)
                 for task in range(len(grower.candidates) if grower.progress["n_searched"][0] else 0):
                     search(grower, message, reply, task)

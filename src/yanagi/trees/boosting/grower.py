@@ -105,11 +105,11 @@ def _keep_splits(grower: Grower) -> int:
 
 @subroutine
 def _split_batch(grower: Grower, message: Message, due: int) -> None:
-    """Split the leaf that is due, and ahead of their turn the best others, up to half of the leaves still to come."""
+    """Split the leaf that is due, and ahead of their turn the best others that are likely to have one."""
     order, progress, nodes = message.order[0], grower.progress[0], grower.nodes
     to_come = grower.rules[0].most_leaves - progress.n_leaves
     made_ahead = (progress.n_nodes + 1) // 2 - progress.n_leaves
-    most = min(len(message.splits), 1 + max(to_come - 1 - made_ahead, 0) // 2)
+    most = min(len(message.splits), max(grower.rules[0].most_leaves - made_ahead, 1))  # or the nodes would not fit
     order.kind, order.count = SPLIT, 0
     while due != NO_SPLIT:
         split = message.splits[order.count]
@@ -123,6 +123,17 @@ def _split_batch(grower: Grower, message: Message, due: int) -> None:
                 and (due == NO_SPLIT or nodes[k].merit > nodes[due].merit)
             ):
                 due = k
+        if due != NO_SPLIT and _n_waiting_before(nodes, progress.n_nodes, due) >= to_come:
+            due = NO_SPLIT
+
+
+@subroutine
+def _n_waiting_before(nodes: Any, n_nodes: int, leaf: int) -> int:
+    """The splits that are made, not yet kept, and better than this leaf's."""
+    count = 0
+    for k in range(n_nodes):
+        count += nodes[k].left != 0 and not nodes[k].is_kept and nodes[k].merit >= nodes[leaf].merit
+    return count
 
 
 @subroutine

@@ -33,7 +33,7 @@ class Tail:
         if self.order == "time":
             return np.asarray(rows.time)
         if self.order == "copies":
-            keys: Any = copy_keys(rows.features, rows.outcome)
+            keys: Any = copy_keys(rows.features, rows.outcome) if rows.keys is None else rows.keys
         else:
             keys = rows.groups if self.order == "groups" else rows.numbers
         return np.asarray(random_bits(~np.uint64(self.seed), keys) >> np.uint64(11), np.float64)

@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.calls import address_of
+from yanagi.native.sums import exact_sum
 from yanagi.native.threads import Threads, spans, thread_count
-from yanagi.trees.binning import Bins
+from yanagi.trees.binning import BinnedTable, Bins
 from yanagi.trees.boosting.losses import Loss
+from yanagi.trees.boosting.mail import condensed
 from yanagi.trees.boosting.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.problem import Holdout
 from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer, lay_across
-from yanagi.trees.boosting.summary import Extent, RowSet, exact_sum
+from yanagi.trees.boosting.summary import Extent, RowSet
 
 _LEAST_PART = 4096
 
@@ -44,6 +46,10 @@ class Shard:
             return [exact_sum(weights, heaviest), exact_sum(weights * y, heaviest * largest)]
         return [exact_sum(part, heaviest) for part in (weights, *(weights[y == k] for k in range(n_outputs)))]
 
+    def reweigh(self, by_class: NDArray[np.float64]) -> None:
+        self.weights = by_class[self.outcome.astype(np.intp)] * (1 if self.weights is None else self.weights)
+        self.rows, self.heaviest = self.rows._replace(weights=self.weights), float(self.weights.max(initial=0))
+
     def sample(self, first_rows: list[int], numbers: slice | NDArray[np.int64]) -> RowSet:
         """Its share of some global rows."""
         self.first_row = first_rows[self.index]
@@ -56,7 +62,10 @@ class Shard:
         return self.rows._replace(numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
 
     def bin(self, bins: Bins) -> None:
-        self.narrow, self.wide = bins.apply(self.rows.features)
+        self.hold(bins.apply(self.rows.features))
+
+    def hold(self, table: BinnedTable) -> None:
+        self.narrow, self.wide = table
         n_rows, threads = len(self.outcome), Threads()
         across = np.empty((n_rows, -(-len(self.narrow) // 4) * 4), np.uint8)
         threads.map(lambda span: lay_across(self.narrow, *span, across), spans(n_rows, threads.count, _LEAST_PART))
@@ -106,7 +115,7 @@ class Shard:
     def answer(self, booster: int, message: Message) -> Reply:
         rows, reply = self.boosters[booster]
         Threads().map(lambda part: answer(rows, message, reply, part), range(len(reply.tallies)))
-        return reply
+        return condensed(reply, message, rows.columns)
 
     def close(self, booster: int) -> None:
         del self.boosters[booster]

@@ -1,8 +1,8 @@
 """What boosting must know of the whole table before it starts, gathered so that sharding changes no bit."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from yanagi.native.columns import Columns
 from yanagi.native.shards import Shards
 from yanagi.trees.binning import sample_rows
 
-_LIMB = 2**31
 _MOST_REPEATS = 2**20
 
 
@@ -36,6 +35,8 @@ class RowSet(NamedTuple):
     time: NDArray[np.float64] | None = None
     numbers: NDArray[np.int64] | None = None
     """Global row numbers."""
+    keys: NDArray[np.uint64] | None = None
+    """A hash of each row, where the features themselves were not kept."""
 
     def take(self, rows: slice | NDArray[Any]) -> "RowSet":
         return RowSet._make([self.features.take(rows), *(None if array is None else array[rows] for array in self[1:])])
@@ -67,15 +68,14 @@ class Summary:
         return float(np.quantile(values, level, weights=self.sample.weights, method="inverted_cdf"))
 
 
-def exact_sum(values: NDArray[np.float64], bound: float) -> Fraction:
-    """The sum, with each value rounded to 62 bits of `bound`. Such sums add up the same in any grouping."""
-    exponent = math.frexp(bound)[1]
-    scaled = np.ldexp(values, 31 - exponent)
-    high = np.floor(scaled)
-    scaled -= high
-    scaled *= _LIMB
-    steps = int(high.sum(dtype=np.int64)) * _LIMB + int(np.rint(scaled, out=scaled).sum(dtype=np.int64))
-    return steps * Fraction(2) ** (exponent - 62)
+def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[NDArray[np.float64]], Any]) -> None:
+    """Multiply each row's weight by its class's factor, which follows from the classes' total weights."""
+    extents: list[Extent] = shards.ask("extent")
+    sums = shards.ask("sums", n_classes, max(extent.heaviest for extent in extents), max(n_classes, 2))
+    totals = np.array([float(sum(parts)) for parts in zip(*sums, strict=True)])[1 : n_classes + 1]
+    factors = factors_of(totals)
+    mean = math.fsum(factors * totals) / sum(extent.n_rows for extent in extents)
+    shards.ask("reweigh", factors / min(mean, 1))
 
 
 def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:

@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads
-from yanagi.trees.binning import learn_bins, midpoints, sample_rows
+from yanagi.trees.binning import BinnedTable, Bins, learn_bins, midpoints, sample_rows
 from yanagi.trees.cart.records import COLUMN, Codes
+
+Coded = tuple[NDArray[Any], NDArray[Any]]
+"""A column's marks, and each row's code."""
 
 _OVERHANG = 3  # kernels read four bytes at a code of any width
 _SPARSE = 64  # when a node holds fewer than one row in this many, each cell of a column costs a cache line
@@ -28,12 +31,25 @@ class CodedTable:
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.n_rows, self.n_columns = columns.n_rows, columns.n_columns
         if max_bins is None:
-            threads = Threads(n_jobs if self.n_rows > 2_000 else 1)
-            coded = threads.map(lambda column: _ranked(columns.column(column)), range(self.n_columns))
+            threads = Threads(n_jobs if columns.n_rows > 2_000 else 1)
+            coded = threads.map(lambda column: _ranked(columns.column(column)), range(columns.n_columns))
         else:
-            coded = _binned(columns, n_levels, max_bins, weights, seed, n_jobs)
+            sample = sample_rows(columns.n_rows, seed)
+            weights = None if weights is None else weights[sample]
+            bins = learn_bins(columns.take(sample), n_levels, weights, max_bins, n_jobs)
+            coded = _binned(bins, bins.apply(columns, n_jobs))
+        self._lay_out(coded, columns.n_rows, np.asarray(n_levels) > 0, exact=max_bins is None)
+
+    @classmethod
+    def of_binned(cls, bins: Bins, table: BinnedTable) -> "CodedTable":
+        """From rows that were binned elsewhere."""
+        coded = cls.__new__(cls)
+        coded._lay_out(_binned(bins, table), table.narrow.shape[1], bins.is_category, exact=False)
+        return coded
+
+    def _lay_out(self, coded: list[Coded], n_rows: int, is_category: NDArray[np.bool_], exact: bool) -> None:
+        self.n_rows, self.n_columns = n_rows, len(coded)
         gaps = np.array([len(marks) for marks, _ in coded], np.int64)
         self.matrix = _padded((self.n_columns, self.n_rows), np.min_scalar_type(gaps.max(initial=0)))
         for row, (_, codes) in zip(self.matrix, coded, strict=True):
@@ -41,7 +57,7 @@ class CodedTable:
         described = np.zeros(self.n_columns, COLUMN)
         described["address"] = self.matrix.ctypes.data + np.arange(self.n_columns) * self.n_rows * self.matrix.itemsize
         described["gap"], described["marks"] = gaps, np.cumsum(gaps) - gaps
-        described["is_category"] = np.asarray(n_levels) > 0
+        described["is_category"] = is_category
         described["is_plain"] = ~described["is_category"] & (self.matrix.max(axis=1) < gaps)
         marks = np.concatenate([np.empty(0), *(marks for marks, _ in coded)])
         width, self._by_row = self.matrix.itemsize, self.matrix
@@ -49,7 +65,7 @@ class CodedTable:
         if sparse_rows:
             self._by_row = _padded((self.n_rows, self.n_columns), self.matrix.dtype)
             self._by_row[:] = self.matrix.T
-        self.codes = Codes(described, marks, width, max_bins is None, self._by_row.ctypes.data, sparse_rows)
+        self.codes = Codes(described, marks, width, exact, self._by_row.ctypes.data, sparse_rows)
         self._replacement = self.matrix[:0]
         self.most_levels = int(gaps[described["is_category"]].max(initial=-1)) + 1
 
@@ -78,7 +94,7 @@ def _padded(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     return np.empty(count + _OVERHANG, dtype)[:count].reshape(shape)
 
 
-def _ranked(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _ranked(column: NDArray[Any]) -> Coded:
     """The distinct values, and each row's rank among them. Gaps rank last."""
     present = ~np.isnan(column := np.ascontiguousarray(column))
     values, ranks = np.unique(column[present], return_inverse=True)
@@ -87,17 +103,7 @@ def _ranked(column: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return values, codes
 
 
-def _binned(
-    columns: Columns,
-    n_levels: NDArray[Any],
-    max_bins: int,
-    weights: NDArray[np.float64] | None,
-    seed: int,
-    n_jobs: int | None,
-) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-    sample = sample_rows(columns.n_rows, seed)
-    bins = learn_bins(columns.take(sample), n_levels, None if weights is None else weights[sample], max_bins, n_jobs)
-    table = bins.apply(columns, n_jobs)
+def _binned(bins: Bins, table: BinnedTable) -> list[Coded]:
     return [
         (edges, (table.narrow if narrow else table.wide)[place])
         for edges, narrow, place in zip(bins.edges, bins.is_narrow, bins.places, strict=True)

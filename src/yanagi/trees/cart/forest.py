@@ -23,6 +23,7 @@ class Forest(NamedTuple):
     out_of_bag: NDArray[np.float64] | None  # (rows, width); NaN for a row that every tree drew
     rises: NDArray[np.float64] | None  # (trees, columns): in a tree's out-of-bag loss when the column is shuffled
     sizes: NDArray[np.float64] | None  # each node's, as the size limits count it
+    votes: NDArray[np.float64]  # the trees behind each row of `out_of_bag`
 
 
 def grow_forest(
@@ -38,12 +39,13 @@ def grow_forest(
     measures_rises: bool = False,
     keeps_sizes: bool = False,
     n_jobs: int | None = None,
+    share: slice = slice(None),
 ) -> Forest:
-    """Each tree draws `n_draws` rows with replacement, or takes all."""
-    seeds = (random_bits(seed, np.arange(n_trees)) >> U(1)).tolist()
-    store = TreeStore(table, n_trees, objective.width, 1 / n_trees)
+    """Each tree draws `n_draws` rows with replacement, or takes all. It grows only a `share` of the trees if asked."""
+    seeds = (random_bits(seed, np.arange(n_trees)) >> U(1)).tolist()[share]
+    store = TreeStore(table, len(seeds), objective.width, 1 / n_trees)
     sums, votes = np.zeros((table.n_rows, objective.width)), np.zeros(table.n_rows)
-    rises = np.empty((n_trees if measures_rises else 0, table.n_columns))
+    rises = np.empty((len(seeds) if measures_rises else 0, table.n_columns))
     sizes: list[NDArray[np.float64]] = []
     idle: list[Grower] = []
     grown: dict[int, Grower] = {}
@@ -72,12 +74,11 @@ def grow_forest(
                 n_stored += 1
         advance(1)
 
-    with steps("Growing trees", n_trees) as advance:
-        Threads(n_jobs).map(grow_one, range(n_trees))
+    with steps("Growing trees", len(seeds)) as advance:
+        Threads(n_jobs).map(grow_one, range(len(seeds)))
     out_of_bag = sums / np.where(votes, votes, np.nan)[:, None] if votes_out_of_bag else None
-    return Forest(
-        store.ensemble(), out_of_bag, rises if measures_rises else None, np.concatenate(sizes) if sizes else None
-    )
+    node_sizes = np.concatenate(sizes) if sizes else None
+    return Forest(store.ensemble(), out_of_bag, rises if measures_rises else None, node_sizes, votes)
 
 
 def _rises(grower: Grower, objective: Objective, seed: int) -> NDArray[np.float64]:

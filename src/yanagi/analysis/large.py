@@ -1,0 +1,66 @@
+"""The main job on a Dask DataFrame: models are compared and tested on a sample, and the best is fitted to all rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from yanagi.errors import YanagiError, listing
+from yanagi.models.base import Model
+from yanagi.models.boosting_base import Boosting
+from yanagi.models.forest import ForestClassifier, ForestRegressor
+from yanagi.models.linear import LinearRegression
+from yanagi.models.ridge import Ridge
+from yanagi.native.remote import cluster, is_partitioned
+
+_MOST_ROWS, _MOST_CELLS = 1_000_000, 30_000_000
+
+
+def rows_to_gather(n_columns: int) -> int:
+    """The longest table that is analysed whole in memory, and the size of a longer one's sample."""
+    return min(_MOST_ROWS, _MOST_CELLS // max(n_columns, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class LargeTable:
+    """A Dask DataFrame of which only a sample is at hand."""
+
+    data: Any
+    n_rows: int
+    positions: NDArray[np.intp]
+    """Of the sample's rows."""
+    beside: dict[str, Any]
+
+    def usable(self, models: dict[str, Model]) -> dict[str, Model]:
+        """Those that a cluster can fit. A forest needs the whole table in each worker, so it must be asked for."""
+        kinds: Any = Boosting | LinearRegression | Ridge
+        kinds = kinds | ForestRegressor | ForestClassifier if len(models) == 1 else kinds
+        if not (usable := {name: model for name, model in models.items() if isinstance(model, kinds)}):
+            raise YanagiError(
+                f"Cannot fit {listing(models)} to these {self.n_rows:,} rows on a cluster. Use boosting or a forest; "
+                "for a number, also ridge, or linear if there are no gaps."
+            )
+        return usable
+
+    @property
+    def note(self) -> str:
+        return (
+            f"Models were compared, tested and explained on {len(self.positions):,} random rows of the "
+            f"{self.n_rows:,}, and only those that a cluster can fit took part. The saved model is fitted to all rows."
+        )
+
+    def fit(self, model: Model) -> Model:
+        return clone(model).fit(self.data, **self.beside)
+
+
+def in_memory(data: Any, seed: int, weights: Any, group: Any, time: Any) -> tuple[Any, LargeTable | None]:
+    """The table or a sample of it, and for a sample the whole."""
+    if not is_partitioned(data):
+        return data, None
+    beside = {"sample_weight": weights, "groups": group, "time": time}
+    if not all(isinstance(given, str | None) for given in beside.values()):
+        raise YanagiError("With a Dask DataFrame, give weights, group and time as the names of its columns.")
+    sample, positions, n_rows = cluster().sample_of(data, rows_to_gather(len(getattr(data, "columns", ()))), seed)
+    return sample, None if len(sample) == n_rows else LargeTable(data, n_rows, positions, beside)

@@ -1,0 +1,19 @@
+"""The `Cluster` that `native.remote` hands to the other layers."""
+
+from yanagi.cluster.connecting import connected
+from yanagi.cluster.fitting import fit
+from yanagi.cluster.jobs import executor, stream
+from yanagi.cluster.mapping import predict, predict_proba, sample_of, shap_values
+from yanagi.cluster.reading import read_folder
+
+__all__ = [
+    "connected",
+    "executor",
+    "fit",
+    "predict",
+    "predict_proba",
+    "read_folder",
+    "sample_of",
+    "shap_values",
+    "stream",
+]

@@ -1,0 +1,210 @@
+"""Least squares and ridge by a blocked QR: each partition gives a triangle, and triangles merge."""
+
+import functools
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.cluster.parts import Parts
+from yanagi.cluster.survey import telling_rows
+from yanagi.cluster.training import Spread
+from yanagi.errors import YanagiError, check_number, collected
+from yanagi.linear import inference
+from yanagi.linear.least_squares import LeastSquares, solve
+from yanagi.linear.ridge import Spectrum, spectrum_of, squared_errors
+from yanagi.linear.triangle import Triangle, triangulate
+from yanagi.models.linear import LinearRegression
+from yanagi.models.linear_model import (
+    TrainingFromTable,
+    gappy_factors,
+    given_weights,
+    warn_of_incomplete,
+    without_rows,
+)
+from yanagi.models.penalty_folds import dealt_folds
+from yanagi.models.ridge import Ridge
+from yanagi.native.columns import Columns
+from yanagi.native.matrix import Floats, Matrix
+from yanagi.table.coding import ROWS_FOR_KNOTS, Levels
+from yanagi.table.design import Design, column_means, incomplete_rows
+from yanagi.table.factors import Factors
+from yanagi.table.training import Training
+from yanagi.trees.boosting.summary import RowSet, joined
+
+
+def fit_least_squares(model: LinearRegression, table: Spread) -> None:
+    parts = _complete(table)
+    rows = parts.map(functools.partial(_showing_levels, table.factors)).reduce(joined)
+    witnesses = TrainingFromTable(
+        *(rows.features, table.factors.features.n_levels, rows.outcome, rows.weights, rows.groups),
+        weight_scale=table.weight_scale,
+        weight_column=table.weight_column,
+    )
+    model._start(witnesses)
+    design = model.design_
+    triangle = parts.map(lambda part: triangulate(_augmented(design, part), given_weights(part))).reduce(_merged)
+    log_weights = 0.0
+    if given_weights(witnesses) is not None:
+        log_weights = parts.map(lambda part: float(np.log(np.asarray(given_weights(part))).sum())).reduce(sum)
+    fit, model.n_rows_ = solve(triangle, design.intercept), triangle.n_rows
+    model._finish(fit, log_weights, witnesses)
+    if model.std_errors == "clustered":
+        clusters, sums = parts.map(functools.partial(_cluster_sums, design, fit)).reduce(_by_cluster)
+        model._count_clusters(len(clusters))
+        scores = sums @ fit.basis.inverse
+        model._root = inference.root_of_clusters(scores.T @ scores, len(clusters), fit)
+    elif model.std_errors != "classical":
+        covariance = parts.map(functools.partial(_covariance, design, fit, model.std_errors)).reduce(sum)
+        model._root = inference.root_of(covariance, fit)
+
+
+def _complete(table: Spread) -> Parts:
+    """Without the rows that have a gap, and without the parts that then have no rows."""
+    factors = table.factors
+
+    def gaps_in(part: Training) -> tuple[int, list[str]]:
+        incomplete = incomplete_rows(factors, part)
+        return len(incomplete), gappy_factors(factors, part, incomplete)
+
+    counts, labels = zip(*table.parts.map(gaps_in).gather(), strict=True)
+    if not any(counts):
+        return table.parts
+    gappy = set().union(*labels)
+    warn_of_incomplete([factor.label for factor in factors.spans if factor.label in gappy], sum(counts), table.n_rows)
+    left = table.parts.only([k for k, count in enumerate(counts) if count < table.counts[k]])
+    return left.map(lambda part: without_rows(part, incomplete_rows(factors, part)))
+
+
+def _showing_levels(factors: Factors, part: Any) -> RowSet:
+    levelled = [(column, j) for j, column in enumerate(factors.features) if column.has_levels]
+    rows = [telling_rows(column.to_values(part.features.column(j))) for column, j in levelled]
+    return RowSet.take(part.row_set, np.unique(np.concatenate([[0], *rows])))
+
+
+def _augmented(design: Design, part: Training) -> Matrix:
+    return design.matrix(part.features).with_column(part.outcome)
+
+
+def _merged(triangles: list[Triangle]) -> Triangle:
+    return functools.reduce(Triangle.merge, triangles)
+
+
+def _residuals(design: Design, fit: LeastSquares, part: Training) -> tuple[Matrix, Floats]:
+    matrix = design.matrix(part.features)
+    return matrix, part.outcome - fit.coefficients[0] - matrix.times(fit.coefficients[1:, None])[0]
+
+
+def _covariance(design: Design, fit: LeastSquares, kind: str, part: Training) -> Floats:
+    root = inference.sandwich_root(fit, *_residuals(design, fit, part), given_weights(part), kind)
+    return np.nan_to_num(root @ root.T)
+
+
+def _cluster_sums(design: Design, fit: LeastSquares, part: Training) -> tuple[NDArray[Any], Floats]:
+    """Each cluster's sum of weight times residual times row. A cluster may go on in other parts."""
+    (matrix, factors), weights, groups = _residuals(design, fit, part), given_weights(part), np.asarray(part.groups)
+    factors = factors if weights is None else weights * factors
+    blocks = ((rows, matrix.block(rows, fit.basis.shift)[fit.basis.kept]) for rows in matrix.blocks())
+    return _by_cluster([_by_cluster([(groups[rows], (block * factors[rows]).T)]) for rows, block in blocks])
+
+
+def _by_cluster(pieces: list[tuple[NDArray[Any], Floats]]) -> tuple[NDArray[Any], Floats]:
+    clusters, values = map(np.concatenate, zip(*pieces, strict=True))
+    order = np.argsort(clusters, kind="stable")
+    distinct, starts = np.unique(clusters[order], return_index=True)
+    return distinct, np.add.reduceat(values[order], starts)
+
+
+def fit_ridge(model: Ridge, table: Spread) -> None:
+    parts, factors = table.parts, table.factors
+    parts.map(lambda part: len(incomplete_rows(factors, part))).gather()  # refuses infinities by their row
+    sample = table.sample(ROWS_FOR_KNOTS)
+    with collected():  # of the sample's levels
+        alphas = model._start(sample)
+    model.design_ = design = _from_all_rows(model.design_, parts, model.max_levels)
+    model._check_penalised_width()
+    decomposed = functools.partial(spectrum_of, intercept=design.intercept, standardize=model.standardize)
+    spectrum = decomposed(parts.map(lambda part: triangulate(_augmented(design, part), part.weights)).reduce(_merged))
+
+    def held_out_errors(alphas: Floats) -> Floats:
+        folds = _folds_of_groups(model.folds, table.n_groups)
+        if not folds:
+            return _squared_errors(parts, design, spectrum, alphas, None) / spectrum.total_weight
+        by_fold = [parts.map(functools.partial(_fold_triangle, design, fold)).reduce(_merged) for fold in folds]
+        spectra = (decomposed(_merged(by_fold[:k] + by_fold[k + 1 :])) for k in range(len(folds)))
+        errors = [_squared_errors(parts, design, own, alphas, fold) for own, fold in zip(spectra, folds, strict=True)]
+        return np.sum(errors, axis=0) / spectrum.total_weight
+
+    model._finish(spectrum, alphas, held_out_errors, sample)
+
+
+def _folds_of_groups(folds: Any, n_groups: int) -> list[NDArray[np.intp]]:
+    """Each fold's groups, or none for leave-one-out."""
+    if folds is not None and not (isinstance(folds, Integral) and n_groups):
+        raise YanagiError(
+            "On a Dask DataFrame, Ridge takes folds only as a number beside groups. Leave folds out, and alpha is "
+            "chosen by exact leave-one-out."
+        )
+    check_number("folds", folds, at_least=2, whole=True, also=(None,))
+    codes = np.arange(n_groups, dtype=np.int32)
+    a_row_each = Training(Columns([], n_groups), np.arange(0), codes, groups=codes)
+    return [held for _, held in dealt_folds(a_row_each, int(folds or 5))] if n_groups else []
+
+
+def _of_groups(part: Training, groups: NDArray[np.intp]) -> Training:
+    return without_rows(part, np.flatnonzero(~np.isin(np.asarray(part.groups), groups)))
+
+
+def _fold_triangle(design: Design, groups: NDArray[np.intp], part: Training) -> Triangle:
+    held = _of_groups(part, groups)
+    return triangulate(_augmented(design, held), held.weights)
+
+
+def _squared_errors(parts: Parts, design: Design, spectrum: Spectrum, alphas: Floats, groups: Any) -> Floats:
+    """Of some groups' rows, or for None of every row as if it alone were left out."""
+
+    def of_part(part: Training) -> Floats:
+        held = part if groups is None else _of_groups(part, groups)
+        return squared_errors(spectrum, _augmented(design, held), held.weights, alphas, leave_out=groups is None)
+
+    return np.asarray(parts.map(of_part).reduce(sum))
+
+
+def _from_all_rows(design: Design, parts: Parts, most_levels: int) -> Design:
+    """A design that was learned from a sample, with the levels' weights and the columns' means of the whole table."""
+    codings = []
+    tallies = parts.map(functools.partial(_tallies, design)).reduce(_pooled)
+    for coding, (values, weights) in zip(design.codings, tallies, strict=True):
+        if isinstance(coding, Levels):
+            coding = Levels.learn(coding.feature, coding.column, np.arange(len(weights)), weights, most_levels)
+        else:
+            coding = replace(coding, means=tuple(values.tolist()))
+        codings.append(coding)
+    return replace(design, codings=tuple(codings)).checked()
+
+
+def _tallies(design: Design, part: Training) -> list[tuple[Floats, Floats]]:
+    """For each coding, its columns' means with the weight behind each, or just each level's weight."""
+    weights, found = np.ones(len(part.outcome)) if part.weights is None else part.weights, list[Any]()
+    for coding in design.codings:
+        if isinstance(coding, Levels):
+            n = len(coding.column.levels)
+            totals = np.bincount(np.fmin(part.features.column(coding.feature), n).astype(np.intp), weights, n + 1)
+            found.append((np.zeros(n + 1), totals))
+        else:
+            columns = coding.columns(part.features, may_have_gaps=False)
+            present = [weights.sum(where=~np.isnan(column)) for column in columns]
+            found.append((np.array(column_means(Columns(columns), part.weights)), np.array(present)))
+    return found
+
+
+def _pooled(tallies: list[list[tuple[Floats, Floats]]]) -> list[tuple[Floats, Floats]]:
+    pooled = []
+    for of_coding in zip(*tallies, strict=True):
+        means, weights = map(np.array, zip(*of_coding, strict=True))
+        origin = np.take_along_axis(means, weights.argmax(axis=0)[None], 0)[0]  # so that a constant stays exact
+        total = weights.sum(axis=0)
+        pooled.append((origin + ((means - origin) * weights).sum(axis=0) / np.where(total, total, 1), total))
+    return pooled
