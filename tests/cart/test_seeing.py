@@ -129,9 +129,17 @@ def test_the_curve_holds_other_columns_at_typical_values(tree, houses):
     typical = {"code": houses["code"].median(), "shop": houses["shop"].mode()[0]}
     assert_allclose(curve["y"], tree.predict(pl.DataFrame({"mass [kg]": curve["x"], **typical})))
     assert (curve["x"][0], curve["x"][-1]) == (-9, 9)
-    for feature, remedy in [(None, "feature="), ("shop", "partial_dependence")]:
-        with pytest.raises(yg.YanagiError, match=remedy):
-            yg.plot_fitted_curve(tree, houses, feature=feature)
+    with pytest.raises(yg.YanagiError, match="feature="):
+        yg.plot_fitted_curve(tree, houses)
+
+
+def test_a_level_is_drawn_as_a_named_band():
+    data = pl.DataFrame({"shop": ["a", HOSTILE] * 4, "open": [True] * 4 + [False] * 4, "y": [1, 5, 1, 5, 2, 7, 2, 7]})
+    model = yg.TreeRegressor(formula="y ~ .").fit(data)
+    curve, regions = yg.plot_fitted_curve(model, data, feature="shop"), yg.plot_decision_regions(model, data)
+    assert HOSTILE in texts(curve) and {HOSTILE, "True"} <= set(texts(regions))
+    steps = next(rows for rows in curve.to_dict()["datasets"].values() if len(rows) == 4)
+    assert [(step["x"], step["y"]) for step in steps] == [(-0.5, 7), (0.5, 7), (0.5, 2), (1.5, 2)]
 
 
 @pytest.mark.parametrize(

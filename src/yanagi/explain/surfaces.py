@@ -10,6 +10,7 @@ from yanagi.errors import YanagiError, check_number, listing
 from yanagi.explain.grid import given_points
 from yanagi.explain.result import for_plot
 from yanagi.explain.subject import dressed, positions_of
+from yanagi.limits import check_limit
 from yanagi.models.base import Model
 from yanagi.native.columns import Columns
 from yanagi.table.column import Column
@@ -19,30 +20,32 @@ from yanagi.table.values import level_text
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
+_MOST_LEVELS = 40
+
 
 def plot_decision_regions(
     model: Any, data: Any, y: Any = None, *, features: Any = None, grid_resolution: int = 160
 ) -> "Plot":
-    """Any model's predicted class, or value, over two numeric columns, under the rows of `data`.
+    """Any model's predicted class, or value, over two columns, under the rows of `data`.
 
     `features` names the two, unless the model has no others. Any others are held at their median or commonest level.
     """
-    from yanagi.plots.surfaces import regions
+    from yanagi.plots.surfaces import Axis, regions
 
     check_number("grid_resolution", grid_resolution, at_least=2, at_most=500, whole=True)
     model, columns, truth, chosen = _subject(model, data, y, features, 2)
-    edges = [np.linspace(*_span(columns.column(j), margin=0.06), grid_resolution + 1) for j in chosen]
+    shown = [model.schema_[j] for j in chosen]
+    edges = [_edges(model.schema_[j], columns.column(j), grid_resolution) for j in chosen]
     centres = np.meshgrid(*((own[:-1] + own[1:]) / 2 for own in edges))
     predictions = _predict_at(model, columns, {j: own.ravel() for j, own in zip(chosen, centres, strict=True)})
     if predictions.ndim > 1:
         predictions = np.where(np.isnan(predictions[:, 0]), np.nan, predictions.argmax(axis=1))
-    shown = [model.schema_[j] for j in chosen]
-    points = {axis: _plotted(column, columns.column(j)) for axis, column, j in zip("xy", shown, chosen, strict=True)}
+    points = {axis: _scattered(model.schema_[j], columns.column(j), j) for axis, j in zip("xy", chosen, strict=True)}
     return regions(
         [_plotted(column, own) for column, own in zip(shown, edges, strict=True)],
-        predictions.reshape(grid_resolution, grid_resolution),
+        predictions.reshape(centres[0].shape),
         pl.DataFrame({**points, "truth": truth}),
-        [column.name for column in shown],
+        [Axis(column.name, _level_names(column)) for column in shown],
         model.outcome_.label,
         [level_text(label) for label in model.outcome_.classes or ()],
         _note(model, chosen),
@@ -58,25 +61,31 @@ def plot_fitted_curve(
     limits: tuple[float, float] | None = None,
     grid_resolution: int = 600,
 ) -> "Plot":
-    """Any model's prediction, or the positive class's probability, along one numeric column, over the rows of `data`.
+    """Any model's prediction, or the positive class's probability, along one column, over the rows of `data`.
 
     `feature` names it, unless the model has no others. Any others are held at their median or commonest level.
     `limits` is the range to draw, which may go beyond the data.
     """
-    from yanagi.plots.surfaces import fitted_curve
+    from yanagi.plots.surfaces import Axis, fitted_curve
 
     check_number("grid_resolution", grid_resolution, at_least=2, at_most=10_000, whole=True)
     model, columns, truth, (j,) = _subject(model, data, y, feature, 1)
     column, outcome, label = model.schema_[j], model.outcome_, model.outcome_.label
-    ends = _span(columns.column(j)) if limits is None else _encoded_limits(column, limits)
-    grid = np.linspace(*ends, grid_resolution)
-    predictions = _predict_at(model, columns, {j: grid})
+    if levels := _level_names(column):
+        if limits is not None:
+            raise YanagiError(f"limits is for a number or a date, but {column.name!r} has levels. Leave it out.")
+        codes = np.repeat(np.arange(len(levels), dtype=np.float64), 2)
+        grid = codes + np.tile([-0.5, 0.5], len(levels))  # a step across each level's band
+    else:
+        ends = _span(columns.column(j)) if limits is None else _encoded_limits(column, limits)
+        codes = grid = np.linspace(*ends, grid_resolution)
+    predictions = _predict_at(model, columns, {j: codes})
     if outcome.positive is not None:
         predictions, truth = predictions[:, outcome.positive], np.where(truth >= 0, truth == outcome.positive, np.nan)
         label = f"P({label} = {level_text(outcome.labels.tolist()[outcome.positive])})"
     curve = pl.DataFrame({"x": _plotted(column, grid), "y": predictions})
-    points = pl.DataFrame({"x": _plotted(column, columns.column(j)), "y": truth})
-    return fitted_curve(curve, points, column.name, label, _note(model, [j]))
+    points = pl.DataFrame({"x": _scattered(column, columns.column(j), j), "y": truth})
+    return fitted_curve(curve, points, Axis(column.name, levels), label, _note(model, [j]))
 
 
 def _subject(model: Any, data: Any, y: Any, features: Any, count: int) -> tuple[Model, Columns, Any, list[int]]:
@@ -87,10 +96,21 @@ def _subject(model: Any, data: Any, y: Any, features: Any, count: int) -> tuple[
     chosen = list(range(len(schema))) if features is None else positions_of(schema, features)
     if len(chosen) != count:
         raise YanagiError(f"Name {wanted}, from {listing(schema.names, most=12)}.")
-    if levelled := [schema.names[j] for j in chosen if schema[j].has_levels or schema[j].kind == "boolean"]:
-        raise YanagiError(f"{listing(levelled)} has levels, and this plot needs numbers. Use partial_dependence.")
+    for j in chosen:
+        check_limit(len(schema[j].levels), _MOST_LEVELS, f"levels of {schema.names[j]!r}", "Use partial_dependence.")
     known = y is not None or table.has(model.outcome_.expression.columns)
     return model, model.encode(table), model.truth(table, y) if known else np.full(table.n_rows, np.nan), chosen
+
+
+def _level_names(column: Column) -> list[str]:
+    """Empty for a column that is drawn as a number. A level is drawn in a band around its code."""
+    return [column.text(code) for code in range(2 if column.kind == "boolean" else len(column.levels))]
+
+
+def _edges(column: Column, values: NDArray[Any], n_cells: int) -> NDArray[np.float64]:
+    if levels := _level_names(column):
+        return np.arange(len(levels) + 1) - 0.5
+    return np.linspace(*_span(values, margin=0.06), n_cells + 1)
 
 
 def _span(values: NDArray[Any], margin: float = 0) -> tuple[float, float]:
@@ -126,7 +146,14 @@ def _typical(column: Column, values: NDArray[Any]) -> float:
 
 
 def _plotted(column: Column, values: NDArray[Any]) -> pl.Series:
-    return for_plot(column, np.where(np.isfinite(values), values, np.nan).astype(np.float64))
+    finite = np.where(np.isfinite(values), values, np.nan).astype(np.float64)
+    return pl.Series(finite, nan_to_null=True) if _level_names(column) else for_plot(column, finite)
+
+
+def _scattered(column: Column, values: NDArray[Any], seed: int) -> pl.Series:
+    """The rows of a level are spread across its band, so that they do not hide each other."""
+    jitter = np.random.default_rng(seed).uniform(-0.35, 0.35, len(values)) if _level_names(column) else 0
+    return _plotted(column, values + jitter)
 
 
 def _note(model: Model, chosen: list[int]) -> str | None:

@@ -1,6 +1,6 @@
 """A model's predictions under the rows of a table. Positions are floats or datetimes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import cloud, position, span_of
+from yanagi.plots.density import Span, cloud, position, span_of
 from yanagi.plots.effects import colours
 from yanagi.plots.theme import ACCENT, INK, WIDTH
 
@@ -16,11 +16,32 @@ _MOST_POINTS = 1500
 _SHADES = 24
 
 
+class Axis(NamedTuple):
+    """With `levels`, positions are their codes, and each has a band of width 1."""
+
+    name: str
+    levels: list[str]
+
+    def position(self, channel: type, field: str, span: Span, dates: bool) -> alt.X:
+        if self.levels:
+            return position(channel, field, None, (-0.5, len(self.levels) - 0.5)).axis(None)
+        return position(channel, field, self.name, span, dates)
+
+    def labelled(self, chart: Any, channel: type, field: str) -> Any:
+        """The chart with the levels' names along this axis. They come as values, so they stay text."""
+        if not self.levels:
+            return chart
+        bands = alt.Scale(domain=self.levels, padding=0, type="band", reverse=field == "y")
+        labels = channel("level:N", title=self.name, scale=bands).axis(labelAngle=-30 if field == "x" else 0)
+        names = alt.Chart(pl.DataFrame({"level": self.levels})).mark_point(opacity=0).encode(labels)
+        return alt.layer(chart, names).resolve_scale(**{field: "independent"})
+
+
 def regions(
     edges: list[pl.Series],
     predictions: NDArray[np.float64],
     points: pl.DataFrame,
-    names: list[str],
+    axes: list[Axis],
     outcome: str,
     classes: list[str],
     note: str | None,
@@ -45,8 +66,8 @@ def regions(
     if classes:
         name = pl.lit(pl.Series(classes)).gather(pl.col("value").cast(pl.Int64))
         runs, points, shade = runs.with_columns(name=name), points.with_columns(name=name), colours(classes, outcome)
-    x = position(alt.X, "x", names[0], (x_edges[0], x_edges[-1]), edges[0].dtype.is_temporal())
-    y = position(alt.Y, "y", names[1], (y_edges[0], y_edges[-1]), edges[1].dtype.is_temporal())
+    x = axes[0].position(alt.X, "x", (x_edges[0], x_edges[-1]), edges[0].dtype.is_temporal())
+    y = axes[1].position(alt.Y, "y", (y_edges[0], y_edges[-1]), edges[1].dtype.is_temporal())
     size = 40 if len(points) < 400 else 16
     # Runs are opaque and outlined in their own colour, or seams show. A veil then pales them all at once.
     layers = [
@@ -55,24 +76,25 @@ def regions(
         alt.Chart(unknown).mark_circle(size=size / 2, color=INK, opacity=0.5).encode(x, y),
         alt.Chart(points).mark_circle(size=size, opacity=1, stroke="white", strokeWidth=0.7).encode(x, y, shade),
     ]
-    chart = alt.layer(*layers).properties(height=WIDTH * 5 // 6).resolve_legend(stroke="independent")
-    return finish(chart, f"Predicted {outcome}", notes)
+    chart = alt.layer(*layers).resolve_legend(stroke="independent")
+    chart = axes[1].labelled(axes[0].labelled(chart, alt.X, "x"), alt.Y, "y")
+    return finish(chart.properties(width=WIDTH, height=WIDTH * 5 // 6), f"Predicted {outcome}", notes)
 
 
 def _outline(shade: Any) -> alt.Stroke:
     return alt.Stroke(shade.shorthand, scale=shade["scale"], legend=None)
 
 
-def fitted_curve(curve: pl.DataFrame, points: pl.DataFrame, name: str, outcome: str, note: str | None) -> Plot:
+def fitted_curve(curve: pl.DataFrame, points: pl.DataFrame, axis: Axis, outcome: str, note: str | None) -> Plot:
     """Both tables have `x` and `y`."""
     curve_x, point_x = _numbers(curve["x"]), _numbers(points["x"])
     inside = (curve_x[0] <= point_x) & (point_x <= curve_x[-1])
     point_x, point_y = point_x[inside], points["y"].to_numpy()[inside]
-    x_span, y_span = span_of(curve_x), span_of(curve["y"].to_numpy(), point_y)
+    x_span, y_span = (curve_x[0], curve_x[-1]) if axis.levels else span_of(curve_x), span_of(curve["y"].to_numpy(), point_y)
     line = alt.Chart(curve.with_columns(x=curve_x)).mark_line(color=ACCENT, strokeJoin="round")
-    x, y = position(alt.X, "x", name, x_span, curve["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)
+    x, y = axis.position(alt.X, "x", x_span, curve["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)
     layers = cloud(point_x, point_y, x_span, y_span).encode(x, y), line.encode(x, y)
-    return finish(alt.layer(*layers), f"Fitted {outcome}", note)
+    return finish(axis.labelled(alt.layer(*layers), alt.X, "x").properties(width=WIDTH), f"Fitted {outcome}", note)
 
 
 def _numbers(positions: pl.Series) -> NDArray[np.float64]:
