@@ -3,6 +3,7 @@
 from altair.utils.schemapi import debug_mode
 
 from yanagi.errors import collected, counted
+from yanagi.plots.rendering import renderer
 from yanagi.progress import steps
 from yanagi.report import explanations, sections, summary
 from yanagi.report.evidence import Evidence
@@ -26,7 +27,12 @@ _SECTIONS = (
 
 def report_html(findings: Findings) -> str:
     """The whole report. Whatever the rows would warn of has been said already, when they were scored."""
-    with collected(), debug_mode(False), steps("Writing the report", len(_SECTIONS) + 1) as advance:
+    with (
+        collected(),
+        debug_mode(False),
+        renderer() as to_svgs,
+        steps("Writing the report", len(_SECTIONS) + 1) as advance,
+    ):
         evidence, built = Evidence(findings), []
         for build in _SECTIONS:
             built.append(build(evidence))
@@ -38,4 +44,4 @@ def report_html(findings: Findings) -> str:
             summary.sentences(evidence),
             summary.cautions(evidence),
             [section for section in built if section],
-        ).to_html()
+        ).to_html(to_svgs)

@@ -3,7 +3,6 @@
 Charts are inlined as SVG, so the page runs no script: it prints, opens in a mail preview, and is the same everywhere.
 """
 
-import itertools
 import re
 from dataclasses import dataclass, field
 
@@ -11,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from yanagi.plots.chart import Plot
+from yanagi.plots.rendering import Renderer
 
 _MAGNIFICATION = 1.12
 
@@ -60,7 +60,7 @@ class Page:
     cautions: list[str]
     sections: list[Section]
 
-    def to_html(self) -> str:
+    def to_html(self, to_svgs: Renderer) -> str:
         environment = Environment(
             loader=PackageLoader("yanagi.report"),
             autoescape=True,
@@ -68,8 +68,9 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        numbers = itertools.count()
-        environment.filters["inline"] = lambda plot: _inlined(plot.to_svg(), f"figure{next(numbers)}-")
+        plots = [block.plot for section in self.sections for block in section.blocks if isinstance(block, Figure)]
+        pictures = {id(plots[k]): _inlined(svg, f"figure{k}-") for k, svg in enumerate(to_svgs(plots))}
+        environment.filters["inline"] = lambda plot: pictures[id(plot)]
         environment.tests["figure"] = lambda block: isinstance(block, Figure)
         return environment.get_template("report.html").render(page=self)
 

@@ -18,6 +18,7 @@ from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer,
 from yanagi.trees.boosting.summary import Extent, RowSet
 
 _LEAST_PART = 4096
+_PART_ROWS_A_COLUMN = 450  # with fewer, adding up the parts' histograms costs more than sharing out the columns
 
 
 class Shard:
@@ -83,7 +84,7 @@ class Shard:
     ) -> Fraction:
         """Make room for one booster's scores. Returns the weight of the rows that it must not learn from."""
         n_rows, terms = len(self.outcome), terms.copy()
-        parts = spans(n_rows, thread_count(), _LEAST_PART)
+        parts = spans(n_rows, thread_count(), max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
         rows = Rows(
             terms,
             columns,
