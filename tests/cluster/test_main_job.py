@@ -53,6 +53,11 @@ def test_a_folder_reads_as_one_table(folder, tmp_path):
     assert yg.read_table(tmp_path / "years")["year"].to_list() == [2023, 2024]
 
 
+def test_the_index_that_dask_writes_is_no_column(table, partitioned, tmp_path):
+    partitioned(table[["a", "y"]]).to_parquet(tmp_path)
+    assert_frame_equal(yg.read_table(tmp_path), pl.from_pandas(table[["a", "y"]]))
+
+
 def test_a_folder_of_anything_else_is_refused(folder, tmp_path):
     folder.drop("a").write_parquet(tmp_path / "rows/z.parquet")
     with pytest.raises(yg.YanagiError, match=r"'z\.parquet' has other columns"):

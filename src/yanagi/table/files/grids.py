@@ -20,6 +20,7 @@ from yanagi.table.files.text import tidy_name
 
 _FORMAT_NAMES = {"excel": "Excel", "parquet": "Parquet", "jsonl": "JSON Lines", "json": "JSON"}
 _BYTES_A_CELL = 8
+_INDEX_NAMES = "__index_level_0__", "__null_dask_index__"  # what pandas and Dask call an index that has no name
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _parquet(source: Source, _: ReadOptions) -> Grid:
             iter(scan.collect_batches(chunk_size=n_bytes // (_BYTES_A_CELL * len(schema) + 1) + 1)), schema
         )
 
-    return Grid(source, schema.names(), read, [name for name in schema if name == "__index_level_0__"])
+    return Grid(source, schema.names(), read, [name for name in schema if name in _INDEX_NAMES])
 
 
 def _json(source: Source, _: ReadOptions) -> Grid:
