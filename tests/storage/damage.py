@@ -85,7 +85,9 @@ def damaged(tree, members, below):
 def load_and_use(path, data):
     """Whether it loaded. Anything but a YanagiError is a fault, on loading or after it."""
     try:
-        model = yg.load(path)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", RuntimeWarning)
+            model = yg.load(path)
     except yg.YanagiError as error:
         assert "\n" not in str(error)
         return False

@@ -18,10 +18,10 @@ from yanagi.table.factors import Factors
 from yanagi.table.formula import parse_formula
 from yanagi.table.frames import Table, match_names, to_polars, to_series
 from yanagi.table.outcome import Outcome
+from yanagi.table.partition import Fold
 from yanagi.table.schema import Schema
 from yanagi.table.training import learn_target, read_groups, read_time
 from yanagi.table.values import is_pandas
-from yanagi.workflow.partition import Fold
 from yanagi.workflow.splits import split_rows, time_folds, vfold
 
 Rows = NDArray[np.intp]

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import YanagiError, collected, counted, listing
-from yanagi.models.base import Model
+from yanagi.models.base import Model, gaps_in
 from yanagi.models.baseline import Baseline
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.wording import in_a_sentence, leading_metric, percent, score
 from yanagi.table.frames import match_names
 from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import evaluate, gaps_in, predictions_of
+from yanagi.workflow.evaluation import evaluate, predictions_of
 
 _FEW_ROWS = 100
 _FEW_OF_A_CLASS = 10

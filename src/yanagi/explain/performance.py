@@ -9,10 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice, counted, warn
+from yanagi.models.base import gaps_in
 from yanagi.table.frames import Table
 from yanagi.table.outcome import Outcome
 from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import gaps_in, predictions_of
+from yanagi.workflow.evaluation import predictions_of
 from yanagi.workflow.foreign import as_model
 
 if TYPE_CHECKING:

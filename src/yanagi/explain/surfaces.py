@@ -11,7 +11,7 @@ from yanagi.explain.grid import given_points
 from yanagi.explain.result import for_plot
 from yanagi.explain.subject import dressed, positions_of
 from yanagi.limits import check_limit
-from yanagi.models.base import Model
+from yanagi.models.base import Model, gaps_in
 from yanagi.native.columns import Columns
 from yanagi.table.column import Column
 from yanagi.table.frames import Table
@@ -39,7 +39,7 @@ def plot_decision_regions(
     centres = np.meshgrid(*((own[:-1] + own[1:]) / 2 for own in edges))
     predictions = _predict_at(model, columns, {j: own.ravel() for j, own in zip(chosen, centres, strict=True)})
     if predictions.ndim > 1:
-        predictions = np.where(np.isnan(predictions[:, 0]), np.nan, predictions.argmax(axis=1))
+        predictions = np.where(gaps_in(predictions), np.nan, predictions.argmax(axis=1))
     points = {axis: _scattered(model.schema_[j], columns.column(j), j) for axis, j in zip("xy", chosen, strict=True)}
     return regions(
         [_plotted(column, own) for column, own in zip(shown, edges, strict=True)],
@@ -109,7 +109,7 @@ def _level_names(column: Column) -> list[str]:
 
 def _edges(column: Column, values: NDArray[Any], n_cells: int) -> NDArray[np.float64]:
     if levels := _level_names(column):
-        return np.arange(len(levels) + 1) - 0.5
+        return np.arange(-0.5, len(levels), dtype=np.float64)
     return np.linspace(*_span(values, margin=0.06), n_cells + 1)
 
 

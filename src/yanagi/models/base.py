@@ -32,6 +32,11 @@ from yanagi.table.values import level_text
 ROWS_FOR_ERRORS = 20_000
 
 
+def gaps_in(predictions: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The rows that have no prediction."""
+    return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
+
+
 class NotFittedError(YanagiError, exceptions.NotFittedError):
     """The model was used before `fit`."""
 
@@ -231,7 +236,7 @@ class Model(BaseEstimator):
 
     def most_likely(self, probabilities: NDArray[np.float64]) -> NDArray[Any]:
         """The class of each row of probabilities, or a gap where they are missing."""
-        labels, gaps = self.classes_[probabilities.argmax(axis=1)], np.isnan(probabilities[:, 0])
+        labels, gaps = self.classes_[probabilities.argmax(axis=1)], gaps_in(probabilities)
         if not gaps.any():
             return labels
         return np.where(gaps, np.array(np.nan if labels.dtype.kind in "if" else None), labels)
@@ -241,7 +246,7 @@ class Model(BaseEstimator):
         table = Table.of(X)
         predictions, truth = self.predict_encoded(self.encode(table)), self.truth(table, y)
         weights = read_weights(table, sample_weight)
-        scored = ~np.isnan(truth) & ~np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
+        scored = ~np.isnan(truth) & ~gaps_in(predictions)
         if not scored.any():
             raise YanagiError("No row has both an outcome and a prediction, so there is nothing to score.")
         truth, predictions, weights = truth[scored], predictions[scored], None if weights is None else weights[scored]

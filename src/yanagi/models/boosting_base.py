@@ -62,9 +62,6 @@ class Boosting(EnsembleModel):
 
         def __getattr__(self, setting: str) -> Any: ...
 
-    def _keep_settings(self, given: dict[str, Any]) -> None:
-        self.__dict__.update({name: value for name, value in given.items() if name != "self"})
-
     def _loss(self, summary: Summary, n_outputs: int) -> Loss:
         raise NotImplementedError
 

@@ -44,11 +44,6 @@ class CartModel(EnsembleModel):
     random_state: Any
     class_weight: Any = None
 
-    def _keep_settings(self, arguments: dict[str, Any]) -> None:
-        """Takes the `locals()` of `__init__`."""
-        for name in arguments.keys() - {"self"}:
-            setattr(self, name, arguments[name])
-
     def _objective(self, training: Training) -> Objective:
         if not callable(self.criterion):
             names = CLASSIFICATION_CRITERIA if training.n_classes else REGRESSION_CRITERIA

@@ -34,6 +34,10 @@ class EnsembleModel(Model):
     ensemble_: TreeEnsemble
     n_jobs: int | None = None
 
+    def _keep_settings(self, arguments: dict[str, Any]) -> None:
+        """Takes the `locals()` of `__init__`."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
     def _predict(self, features: Columns) -> NDArray[np.float64]:
         return self.from_scores(self.ensemble_.scores(features, self.n_jobs))
 

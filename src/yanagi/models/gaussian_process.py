@@ -349,7 +349,8 @@ class GaussianProcess(Regressor):
             storage.checked_number(n_neighbors, 1, _MOST_NEIGHBORS, whole=True)
         self.weight_scale_ = storage.checked_number(state["weight_scale"], 0, 1)
         self.method_ = "exact" if n_neighbors is None else "vecchia"
-        self._condition(kernel, storage.checked_number(state["noise"], 0, largest), rows, n_neighbors)
+        with np.errstate(over="raise"):  # the fit took the same steps, so only damage can overflow
+            self._condition(kernel, storage.checked_number(state["noise"], 0, largest), rows, n_neighbors)
 
 
 def _check_joint_fits(n_rows: int) -> None:

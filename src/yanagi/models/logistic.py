@@ -12,10 +12,11 @@ from yanagi.linear.likelihood import log_probabilities
 from yanagi.linear.logistic import LogisticFit, Rows, choose_alpha, fit_penalised, fit_unpenalised
 from yanagi.models.base import Classifier
 from yanagi.models.linear_model import LinearModel
-from yanagi.models.penalty_folds import Fold, dealt_folds, given_folds
+from yanagi.models.penalty_folds import dealt_folds, given_folds
 from yanagi.models.text_table import number_text
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats
+from yanagi.table.partition import Fold
 from yanagi.table.training import Training
 from yanagi.table.values import level_text
 

@@ -1,27 +1,22 @@
 """The folds on which a penalised model chooses its alpha."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_number
+from yanagi.table import partition
+from yanagi.table.partition import Fold
 from yanagi.table.training import Training
-
-Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 def dealt_folds(training: Training, count: int) -> list[Fold]:
     """Folds that keep each group whole and, without groups, spread each class evenly. Fewer if rows are few."""
-    n_rows, shuffle = len(training.outcome), np.random.default_rng(0).permutation
-    if training.groups is not None:
-        units = np.unique(training.groups, return_inverse=True)[1]
-        places = shuffle(units.max() + 1)[units]
-    else:
-        places = np.argsort(np.lexsort([shuffle(n_rows), training.outcome * bool(training.n_classes)]))
-    fold_of = places % count
-    return _usable([(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(count)])
+    units = partition.Units.of(len(training.outcome), training.outcome if training.n_classes else None, training.groups)
+    units = replace(units, sizes=np.ones_like(units.sizes))  # so that a cluster deals alike without counting rows
+    return _usable(partition.dealt_folds(units, min(count, len(units.sizes)), np.random.default_rng(0)))
 
 
 def given_folds(folds: Any, training: Training) -> list[Fold]:
@@ -50,8 +45,8 @@ def _from_table_rows(folds: Any, training: Training) -> list[Fold]:
         raise YanagiError(
             f"folds must be a number, a splitter such as yanagi.vfold(5), or pairs of row numbers ({problem})."
         ) from problem
-    return [(fitted[fitted >= 0], held[held >= 0]) for fitted, held in pairs]
+    return [Fold(fitted[fitted >= 0], held[held >= 0]) for fitted, held in pairs]
 
 
 def _usable(folds: list[Fold]) -> list[Fold]:
-    return [(fitted, held) for fitted, held in folds if len(fitted) and len(held)]
+    return [fold for fold in folds if len(fold.analysis) and len(fold.assessment)]

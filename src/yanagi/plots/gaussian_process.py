@@ -50,7 +50,9 @@ def _points(table: pl.DataFrame, field: str, series: str) -> alt.Chart:
     return chart.mark_circle(size=30 if len(table) < 100 else 14, opacity=0.75).encode(y=f"{field}:Q", color=_colour())
 
 
-def _on_axes(layers: list[alt.Chart], table: pl.DataFrame, column: str, outcome: str) -> alt.LayerChart:
+def _on_axes(
+    layers: list[alt.Chart], table: pl.DataFrame, column: str, outcome: str
+) -> alt.LayerChart | alt.FacetChart:
     heights = span_of(*(table[name].to_numpy() for name in ("truth", "low", "high")))
     if table["x"].dtype == pl.String:
         levels = alt.Scale(domain=table["x"].unique(maintain_order=True).to_list(), paddingInner=0.25)

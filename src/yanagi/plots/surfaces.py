@@ -34,7 +34,7 @@ class Axis(NamedTuple):
         bands = alt.Scale(domain=self.levels, padding=0, type="band", reverse=field == "y")
         labels = channel("level:N", title=self.name, scale=bands).axis(labelAngle=-30 if field == "x" else 0)
         names = alt.Chart(pl.DataFrame({"level": self.levels})).mark_point(opacity=0).encode(labels)
-        return alt.layer(chart, names).resolve_scale(**{field: "independent"})
+        return alt.layer(chart, names, resolve=alt.Resolve(scale={field: "independent"}))
 
 
 def regions(
@@ -90,7 +90,8 @@ def fitted_curve(curve: pl.DataFrame, points: pl.DataFrame, axis: Axis, outcome:
     curve_x, point_x = _numbers(curve["x"]), _numbers(points["x"])
     inside = (curve_x[0] <= point_x) & (point_x <= curve_x[-1])
     point_x, point_y = point_x[inside], points["y"].to_numpy()[inside]
-    x_span, y_span = (curve_x[0], curve_x[-1]) if axis.levels else span_of(curve_x), span_of(curve["y"].to_numpy(), point_y)
+    x_span = (curve_x[0], curve_x[-1]) if axis.levels else span_of(curve_x)
+    y_span = span_of(curve["y"].to_numpy(), point_y)
     line = alt.Chart(curve.with_columns(x=curve_x)).mark_line(color=ACCENT, strokeJoin="round")
     x, y = axis.position(alt.X, "x", x_span, curve["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)
     layers = cloud(point_x, point_y, x_span, y_span).encode(x, y), line.encode(x, y)

@@ -16,14 +16,13 @@ from yanagi.explain.interaction import h_statistic
 from yanagi.explain.partial_dependence import PartialDependence, partial_dependence
 from yanagi.explain.permutation import Importance, permutation_importance
 from yanagi.explain.shap import ShapValues, shap_values
-from yanagi.models.base import Model
+from yanagi.models.base import Model, gaps_in
 from yanagi.models.blend import Blend
 from yanagi.models.gaussian_process import GaussianProcess
 from yanagi.report.findings import Findings
 from yanagi.table.column import Column
 from yanagi.table.schema import Schema
 from yanagi.table.values import Level, values_of
-from yanagi.workflow.evaluation import gaps_in
 
 Floats = NDArray[np.float64]
 

@@ -11,10 +11,10 @@ from yanagi.errors import YanagiError, check_number, listing
 from yanagi.models.baseline import constant
 from yanagi.progress import showing, steps
 from yanagi.table.frames import unique_names
+from yanagi.table.partition import Fold
 from yanagi.workflow.evaluation import stated_scale
 from yanagi.workflow.fold_jobs import FoldFit
 from yanagi.workflow.foreign import adapted
-from yanagi.workflow.partition import Fold
 from yanagi.workflow.resampled import Difference, Resampled, Scoring, mean_and_error, paired_difference
 from yanagi.workflow.study import Candidate, Study
 

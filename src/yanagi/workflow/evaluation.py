@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice, counted, listing, warn
 from yanagi.metrics import Metric, find_metrics
-from yanagi.models.base import Model
+from yanagi.models.base import Model, gaps_in
 from yanagi.table.expression import Expression
 from yanagi.table.frames import Table, to_series, unique_names
 from yanagi.table.outcome import Outcome, learn_classes
@@ -22,11 +22,6 @@ Floats = NDArray[np.float64]
 def predictions_of(model: Model, data: Any) -> Floats:
     """What metrics take: values on the outcome's scale, or class probabilities."""
     return model.predict(data) if model.outcome_.classes is None else model.predict_proba(data)
-
-
-def gaps_in(predictions: Floats) -> NDArray[np.bool_]:
-    """The rows that have no prediction."""
-    return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
 
 
 def choose_positive(outcome: Outcome, positive: Any) -> Outcome:

@@ -9,8 +9,8 @@ import polars as pl
 
 from yanagi.errors import YanagiError
 from yanagi.table.frames import Table
+from yanagi.table.partition import Fold, Rows
 from yanagi.table.training import read_groups
-from yanagi.workflow.partition import Fold, Rows
 from yanagi.workflow.splits import Folds, time_folds, vfold
 
 

@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from yanagi.errors import YanagiError, collected
-from yanagi.models.base import Model
+from yanagi.models.base import Model, gaps_in
 from yanagi.native.blas import blas_threads
 from yanagi.native.threads import thread_count
 from yanagi.table.expression import Expression
 from yanagi.table.frames import take_rows
 from yanagi.table.matching import Matcher
 from yanagi.table.outcome import Outcome
+from yanagi.table.partition import Fold, Rows
 from yanagi.table.training import Prepared
-from yanagi.workflow.evaluation import gaps_in, predictions_of
+from yanagi.workflow.evaluation import predictions_of
 from yanagi.workflow.nesting import as_each, covering
-from yanagi.workflow.partition import Fold, Rows
 
 job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
 """Moves the progress bar. A cluster passes the steps on as each task ends."""

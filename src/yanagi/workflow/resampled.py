@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, listing
 from yanagi.metrics import Metric
-from yanagi.models.base import Model
+from yanagi.models.base import Model, gaps_in
 from yanagi.table.frames import unique_names
 from yanagi.table.outcome import Outcome
+from yanagi.table.partition import Fold
 from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import Floats, gaps_in, metrics_for, stated_scale
+from yanagi.workflow.evaluation import Floats, metrics_for, stated_scale
 from yanagi.workflow.fold_jobs import FoldFit
-from yanagi.workflow.partition import Fold
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

@@ -10,9 +10,9 @@ from yanagi.errors import YanagiError, check_number
 from yanagi.native.random import seed_from
 from yanagi.table.column import learn_levels
 from yanagi.table.frames import Table, take_rows
+from yanagi.table.partition import Fold, Rows, Units, binned, bootstrap_fold, dealt_folds, rolling_folds
 from yanagi.table.training import read_groups, read_time
 from yanagi.table.values import LEVELLED
-from yanagi.workflow.partition import Fold, Rows, Units, binned, bootstrap_fold, dealt_folds, rolling_folds
 
 _MOST_FOLDS = 100_000
 

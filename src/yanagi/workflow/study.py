@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from yanagi.errors import YanagiError, collected, counted, listing, warn
-from yanagi.models.base import Model
+from yanagi.models.base import Model, gaps_in
 from yanagi.native.remote import executor_for
 from yanagi.native.threads import thread_count
 from yanagi.table.frames import Table
 from yanagi.table.training import Target, learn_target, read_groups, read_time, read_weights
-from yanagi.workflow.evaluation import choose_positive, gaps_in, metrics_for
+from yanagi.workflow.evaluation import choose_positive, metrics_for
 from yanagi.workflow.fold_choice import make_folds
 from yanagi.workflow.fold_jobs import FoldedTable, FoldFit, FoldJob, fit_fold, job_done
 from yanagi.workflow.foreign import ForeignModel, adapted
