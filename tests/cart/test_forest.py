@@ -168,3 +168,12 @@ def test_out_of_bag_predictions_line_up_with_the_table():
     X, y = np.arange(40.0)[:, None], np.arange(40.0)
     predictions = yg.ForestRegressor().fit(X, y, np.arange(40) != 3).oob_prediction_
     assert np.flatnonzero(np.isnan(predictions)).tolist() == [3] and np.nanmax(abs(predictions - y)) < 2.5
+
+
+def test_out_of_bag_rows_have_no_relatives_in_the_bag():
+    random, patient = np.random.default_rng(0), np.repeat(np.arange(80), 5)
+    X, y = random.normal(size=(80, 2))[patient], random.normal(size=80)[patient]
+    assert yg.ForestRegressor(30).fit(X, y).oob_score_ > 0.9
+    forest = yg.ForestRegressor(30).fit(X, y, groups=patient)
+    assert forest.oob_score_ < 0.1 and np.diff(forest.predict_interval(X)).mean() > 2
+    assert_allclose(forest.oob_prediction_[::5], forest.oob_prediction_[1::5])

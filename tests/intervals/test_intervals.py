@@ -62,9 +62,9 @@ def test_calibration_replaces_a_linear_models_exact_interval_for_new_rows_only()
 
 
 def test_rows_that_share_a_group_do_not_count_as_held_out():
-    for model in (yg.ForestRegressor(formula="y ~ .", n_estimators=5), yg.Ridge(formula="y ~ .")):
-        assert model.fit(TRAIN, groups=np.arange(3000) // 10).calibration_ is None
-    assert_covers_each_third(yg.BoostingRegressor("y ~ .").fit(TRAIN, groups=np.arange(3000) // 10))
+    assert yg.Ridge(formula="y ~ .").fit(TRAIN, groups=np.arange(3000) // 10).calibration_ is None
+    for model in (yg.ForestRegressor(formula="y ~ .", min_samples_leaf=5), yg.BoostingRegressor("y ~ .")):
+        assert_covers_each_third(model.fit(TRAIN, groups=np.arange(3000) // 10))
 
 
 def test_ridges_held_out_errors_are_those_of_refitting():

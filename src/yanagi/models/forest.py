@@ -55,6 +55,7 @@ class _Forest(CartModel):
             n_trees=int(self.n_estimators),
             n_draws=n_draws,
             seed=seed,
+            groups=None if training.groups is None else np.unique(training.groups, return_inverse=True)[1],
             ccp_alpha=self.ccp_alpha,
             votes_out_of_bag=bool(self.oob_score and n_draws),
             measures_rises=self.oob_importance,
@@ -91,7 +92,7 @@ class _Forest(CartModel):
         predictions = self.from_scores(scores)
         predictions[~voted] = np.nan
         self.oob_prediction_ = training.in_table_order(predictions)
-        if training.groups is None and training.time is None:  # or the bags hold each row's relatives
+        if training.time is None:  # or the bags hold each row's neighbours in time
             self._hold_out(training, predictions)
         self.oob_score_ = self.oob_loss_ = np.nan
         if voted.any():
@@ -148,7 +149,7 @@ class ForestRegressor(Regressor, _Forest):
     `max_samples` is the rows drawn for a tree, or their share. Numbers are cut into `max_bins` bins; None tries
     every midpoint. `oob_prediction_` holds each row's prediction by the trees that did not draw it, and
     `oob_score_` their R². `oob_importance=True` fills `oob_importances_`, and `quantiles=True` keeps what
-    `predict_quantiles` needs.
+    `predict_quantiles` needs. Where `fit` is given `groups`, a tree draws whole groups.
     """
 
     quantiles: bool

@@ -34,6 +34,7 @@ def grow_forest(
     n_draws: int | None,
     *,
     seed: int = 0,
+    groups: NDArray[np.intp] | None = None,
     ccp_alpha: float = 0,
     votes_out_of_bag: bool = True,
     measures_rises: bool = False,
@@ -57,7 +58,7 @@ def grow_forest(
             grower = idle.pop()
         except IndexError:
             grower = Grower(table, objective.width)
-        grower.grow(objective, limits, seeds[tree], n_draws or slice(None), ccp_alpha)
+        grower.grow(objective, limits, seeds[tree], _bag(n_draws, groups, seeds[tree]), ccp_alpha)
         if measures_rises:
             rises[tree] = _rises(grower, objective, seeds[tree])
         if votes_out_of_bag:
@@ -79,6 +80,14 @@ def grow_forest(
     out_of_bag = sums / np.where(votes, votes, np.nan)[:, None] if votes_out_of_bag else None
     node_sizes = np.concatenate(sizes) if sizes else None
     return Forest(store.ensemble(), out_of_bag, rises if measures_rises else None, node_sizes, votes)
+
+
+def _bag(n_draws: int | None, groups: NDArray[np.intp] | None, seed: int) -> int | slice | NDArray[np.bool_]:
+    """Groups are drawn whole, or a row's relatives would vote for it out of bag."""
+    if not n_draws or groups is None or (n_groups := int(groups.max()) + 1) == 1:
+        return n_draws or slice(None)
+    draws = random_bits(seed, np.arange(max(1, round(n_draws * n_groups / len(groups))))) % U(n_groups)
+    return np.bincount(draws.astype(np.intp), minlength=n_groups)[groups] > 0
 
 
 def _rises(grower: Grower, objective: Objective, seed: int) -> NDArray[np.float64]:
