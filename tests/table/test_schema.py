@@ -13,7 +13,8 @@ from polars.testing import assert_frame_equal
 import yanagi as yg
 from tests.contract import messages
 from yanagi.native.columns import Columns
-from yanagi.table.frames import like, to_polars, unique_names
+from yanagi.table.conversion import like, to_polars
+from yanagi.table.names import unique_names
 from yanagi.table.ranges import ranges
 
 MIXED = pl.DataFrame(
@@ -144,7 +145,7 @@ def test_pandas_needs_no_pyarrow():
     script = """
 import sys; sys.modules["pyarrow"] = None
 import pandas as pd, yanagi as yg
-from yanagi.table.frames import with_columns, to_polars
+from yanagi.table.conversion import with_columns, to_polars
 frame = pd.DataFrame({"x": ["b", None, "a"], "n": pd.array([1, None, 2])})
 assert yg.Schema.learn(frame)["x"].levels == ("a", "b")
 assert to_polars(with_columns(frame, {"y": ["u", "v", "w"]})).row(1) == (None, None, "v")

@@ -13,10 +13,12 @@ from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id
 from yanagi.errors import YanagiError, counted, listing
 from yanagi.explain.explore import Exploration, classifies, formula_for
 from yanagi.models.base import Model
+from yanagi.table.conversion import to_polars
 from yanagi.table.expression import disguise
 from yanagi.table.factors import Factors
 from yanagi.table.formula import parse_formula
-from yanagi.table.frames import Table, match_names, to_polars, to_series
+from yanagi.table.frames import Table, to_series
+from yanagi.table.names import match_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.partition import Fold
 from yanagi.table.schema import Schema

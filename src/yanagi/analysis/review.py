@@ -11,7 +11,7 @@ from yanagi.models.base import Model, gaps_in
 from yanagi.models.baseline import Baseline
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.wording import in_a_sentence, leading_metric, percent, score
-from yanagi.table.frames import match_names
+from yanagi.table.names import match_names
 from yanagi.table.values import level_text
 from yanagi.workflow.evaluation import evaluate, predictions_of
 

@@ -16,7 +16,7 @@ from yanagi.models.base import Model
 from yanagi.native.columns import Columns
 from yanagi.native.remote import stream_for
 from yanagi.progress import note, showing
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.table.scoring import Batch, read_batches
 from yanagi.table.values import level_text
 from yanagi.table.writing import table_writer

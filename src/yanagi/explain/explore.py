@@ -13,8 +13,9 @@ from yanagi.explain.association import association, ranks, slices
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads
 from yanagi.table.expression import quoted
-from yanagi.table.frames import Table, match_names
+from yanagi.table.frames import Table
 from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.names import match_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.training import learn_target

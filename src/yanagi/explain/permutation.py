@@ -16,7 +16,8 @@ from yanagi.models.ensemble_model import predictions_from
 from yanagi.native.random import seed_from
 from yanagi.native.threads import spans
 from yanagi.progress import showing, steps
-from yanagi.table.frames import Table, unique_names
+from yanagi.table.frames import Table
+from yanagi.table.names import unique_names
 from yanagi.table.schema import Schema
 
 if TYPE_CHECKING:

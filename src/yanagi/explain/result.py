@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi.explain.scale import Scale
 from yanagi.table.column import Column
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.table.values import DATED
 
 

@@ -15,8 +15,10 @@ from yanagi.models.base import Model
 from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
 from yanagi.native.threads import spans
+from yanagi.table.conversion import to_polars
 from yanagi.table.expression import Expression
-from yanagi.table.frames import Table, to_polars, unique_names
+from yanagi.table.frames import Table
+from yanagi.table.names import unique_names
 from yanagi.table.schema import Schema
 from yanagi.table.training import read_weights
 from yanagi.table.values import is_pandas

@@ -22,8 +22,10 @@ from yanagi.metrics import find_metric
 from yanagi.models.calibration import Calibration, HeldOut
 from yanagi.native.columns import Columns
 from yanagi.native.remote import cluster, is_partitioned
+from yanagi.table.conversion import with_columns
 from yanagi.table.factors import Factors
-from yanagi.table.frames import Table, unique_names, with_columns
+from yanagi.table.frames import Table
+from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.training import Prepared, Training, prepare, read_weights

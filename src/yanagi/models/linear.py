@@ -15,7 +15,8 @@ from yanagi.models.linear_model import LinearRegressor, given_weights
 from yanagi.models.text_table import number_text, p_value_text
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
-from yanagi.table.frames import Table, with_columns
+from yanagi.table.conversion import with_columns
+from yanagi.table.frames import Table
 from yanagi.table.training import Training, read_weights
 
 if TYPE_CHECKING:

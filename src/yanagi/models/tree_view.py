@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import check_number
 from yanagi.table.column import Column
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.values import level_text

@@ -12,7 +12,7 @@ from yanagi.plots.density import position, span_of
 from yanagi.plots.effects import MOST_LINES, Horizontal, colours
 from yanagi.plots.ranking import by_sign, names_axis
 from yanagi.plots.theme import ACCENT, HEIGHT, MUTED, PRIMARY, RULE, WIDTH
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 
 Floats = NDArray[np.float64]
 

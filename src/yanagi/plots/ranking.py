@@ -7,7 +7,7 @@ import polars as pl
 
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.theme import ACCENT, INK, PRIMARY, WIDTH
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 
 
 def names_axis(names: list[str]) -> alt.Y:

@@ -15,7 +15,7 @@ from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
 from yanagi.table.coding import Levels, Numbers
 from yanagi.table.factors import Factors
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.table.terms import Term, lay_out
 from yanagi.table.training import Training
 

@@ -13,8 +13,8 @@ from yanagi.native.columns import Columns
 from yanagi.table.column import UNSEEN, Column
 from yanagi.table.expression import Expression
 from yanagi.table.formula import Formula
-from yanagi.table.frames import unique_names
 from yanagi.table.functions import FUNCTIONS, Memory
+from yanagi.table.names import unique_names
 from yanagi.table.schema import Schema
 from yanagi.table.values import Values
 

@@ -16,7 +16,7 @@ from yanagi.table.expression import (
     parse_expression,
     unreadable,
 )
-from yanagi.table.frames import no_such_column
+from yanagi.table.names import no_such_column
 
 Term = tuple[Expression, ...]
 

@@ -1,8 +1,7 @@
-"""Any table that a user may pass, seen through one door, and results handed back in the same type."""
+"""Any table that a user may pass, seen through one door."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -10,12 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, counted, listing, warn
+from yanagi.errors import YanagiError, counted, listing
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.native.remote import is_partitioned
 from yanagi.native.threads import Threads
 from yanagi.table.forking import check_polars_runs
-from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.names import no_such_column
 from yanagi.table.values import (
     DATED,
     LEVELLED,
@@ -89,27 +88,6 @@ class Table:
                 f"{role} has {counted(len(values.array), 'value')}, but the table has {counted(self.n_rows, 'row')}."
             )
         return values
-
-
-def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
-    """What each wanted column is called among `names`, allowing for case and outer spaces where just one fits."""
-    exact = set(wanted).intersection(names)
-    spare, absent = ([name for name in dict.fromkeys(each) if name not in exact] for each in (names, wanted))
-    positions = Matcher(spare).match(absent)[0]
-    if lost := [name for name, at in zip(absent, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1]:
-        raise no_such_column(lost, names, exact)
-    renamed = {name: spare[at] for name, at in zip(absent, positions, strict=True)}
-    if renamed:
-        warn(f"Read {listing(renamed.values())} as {listing(renamed)}: only case or outer spaces differ.")
-    return [renamed.get(name, name) for name in wanted]
-
-
-def no_such_column(absent: list[str], names: Collection[str], taken: Collection[str] = ()) -> YanagiError:
-    """The error for absent columns, with a guess at which of those not `taken` was meant."""
-    by_case = {name.casefold(): name for name in names if name not in taken}
-    close = get_close_matches(absent[0].casefold()[:200], by_case, n=1)
-    hint = f"Did you mean {by_case[close[0]]!r}?" if close else f"Its columns are {listing(names, most=12)}."
-    return YanagiError(f"The table has no column{'s' * (len(absent) > 1)} {listing(absent)}. {hint}")
 
 
 def vector_values(given: Any, role: str) -> Values:
@@ -194,38 +172,6 @@ def _unnamed_series(values: Values) -> pl.Series:
     return series.cast(pl.Int64) if fits else series
 
 
-def to_polars(data: Any) -> pl.DataFrame:
-    """Any table as a Polars frame whose columns mean the same. It does not need pyarrow."""
-    table = Table.of(data)
-    if isinstance(table.data, pl.DataFrame):
-        return table.data
-    columns = []
-    for name, values in zip(table.names, table.several(table.names), strict=True):
-        if values.whole and table.named and (original := table.data.iloc[:, table.positions[name]]).dtype == np.int64:
-            columns.append(pl.Series(name, original.to_numpy()))  # ids may be too long for a float
-        elif values.kind == "category" and not all(isinstance(level, str) for level in values.levels):
-            columns.append(to_series(values._replace(levels=tuple(map(level_text, values.levels))), name))
-        else:
-            columns.append(to_series(values, name))
-    return pl.DataFrame(columns)
-
-
-def like(data: Any, frame: pl.DataFrame) -> Any:
-    """`frame` as a pandas frame with the index of `data`, if that is what `data` is. Otherwise `frame`."""
-    data = data.data if isinstance(data, Table) else data
-    if not is_pandas(data, "DataFrame"):
-        return frame
-    import pandas as pd
-
-    def converted(series: pl.Series) -> Any:
-        if not isinstance(series.dtype, pl.Enum):
-            return series.to_numpy(writable=True)
-        values = values_of(series, series.name)
-        return pd.Categorical.from_codes(values.array, list(values.levels), ordered=True)
-
-    return pd.DataFrame({series.name: converted(series) for series in frame}, index=data.index)
-
-
 def take_rows(data: Any, rows: NDArray[Any]) -> Any:
     """Rows by position or by mask, from a table or a column, in its own type."""
     if is_pandas(data, "DataFrame", "Series"):
@@ -233,32 +179,3 @@ def take_rows(data: Any, rows: NDArray[Any]) -> Any:
     if isinstance(data, pl.DataFrame | pl.Series):
         return data.filter(rows) if rows.dtype == np.bool_ else data[rows]
     return as_array(data)[rows]
-
-
-def unique_names(wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """Names that clash with nothing: a second `fitted` becomes `fitted_2`."""
-    used, names, suffixes = set(taken), [], Counter[str]()
-    for stem in wanted:
-        name = stem
-        while name in used:
-            suffixes[stem] += 1
-            name = f"{stem}_{suffixes[stem] + 1}"
-        used.add(name)
-        names.append(name)
-    return names
-
-
-def with_columns(data: Any, added: Mapping[str, Any]) -> Any:
-    """A new table of the caller's type with more columns. No column is overwritten."""
-    table = Table.of(data)
-    names = unique_names(added, table.names)
-    series = [
-        cells.alias(name) if isinstance(cells, pl.Series) else to_series(vector_values(cells, name), name)
-        for name, cells in zip(names, added.values(), strict=True)
-    ]
-    if not is_pandas(table.data, "DataFrame"):
-        return to_polars(table).hstack(series)
-    result = table.data.copy(deep=False)
-    for name, column in like(table, pl.DataFrame(series)).items():
-        result[name] = column.array
-    return result

@@ -16,7 +16,7 @@ from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
 from yanagi.table.files.standard import without_nan
 from yanagi.table.files.text import tidy_cells
-from yanagi.table.frames import match_names
+from yanagi.table.names import match_names
 from yanagi.table.schema import Schema
 
 _BLOCK_BYTES = 2**31

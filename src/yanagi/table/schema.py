@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, listing
 from yanagi.native.columns import Columns
 from yanagi.table.column import Column, learn_coding
-from yanagi.table.frames import Table, match_names
+from yanagi.table.frames import Table
+from yanagi.table.names import match_names
 from yanagi.table.ranges import ranges
 from yanagi.table.values import Values
 

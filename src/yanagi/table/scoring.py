@@ -15,7 +15,7 @@ from yanagi.table.files.grids import grid_of
 from yanagi.table.files.meaning import settle_all
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
-from yanagi.table.frames import match_names
+from yanagi.table.names import match_names
 from yanagi.table.reading import reader_for
 from yanagi.table.schema import Schema
 from yanagi.table.values import Values, values_of

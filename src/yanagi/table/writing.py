@@ -16,7 +16,7 @@ import polars as pl
 from yanagi.atomic import writing
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.limits import check_limit
-from yanagi.table.frames import with_columns
+from yanagi.table.conversion import with_columns
 from yanagi.table.scoring import Batch
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".jsonl", ".ndjson", ".parquet", ".xlsx")

@@ -10,7 +10,7 @@ import polars as pl
 from yanagi.errors import YanagiError, check_number, listing
 from yanagi.models.baseline import constant
 from yanagi.progress import showing, steps
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.table.partition import Fold
 from yanagi.workflow.evaluation import stated_scale
 from yanagi.workflow.fold_jobs import FoldFit

@@ -10,7 +10,8 @@ from yanagi.errors import YanagiError, check_choice, counted, listing, warn
 from yanagi.metrics import Metric, find_metrics
 from yanagi.models.base import Model, gaps_in
 from yanagi.table.expression import Expression
-from yanagi.table.frames import Table, to_series, unique_names
+from yanagi.table.frames import Table, to_series
+from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome, learn_classes
 from yanagi.table.training import read_weights
 from yanagi.table.values import Values, level_text

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, check_choice, check_number, counted, listing, warn
 from yanagi.models.text_table import TextTable
 from yanagi.native.remote import executor_for
-from yanagi.table.frames import Table, take_rows, unique_names, with_columns
+from yanagi.table.conversion import with_columns
+from yanagi.table.frames import Table, take_rows
+from yanagi.table.names import unique_names
 from yanagi.workflow import many_display
 from yanagi.workflow.foreign import adapted
 from yanagi.workflow.many_fits import GroupedFits, Rows

@@ -9,7 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted, listing, warn
-from yanagi.table.frames import Table, to_polars, unique_names
+from yanagi.table.conversion import to_polars
+from yanagi.table.frames import Table
+from yanagi.table.names import unique_names
 from yanagi.workflow.foreign_tables import selected
 
 _SAMPLE_STEP = 13

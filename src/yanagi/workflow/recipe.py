@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import YanagiError, collected, listing
+from yanagi.table.conversion import like
 from yanagi.table.expression import Expression
 from yanagi.table.factors import Factors
-from yanagi.table.frames import Table, like, take_rows, to_series, unique_names
+from yanagi.table.frames import Table, take_rows, to_series
+from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome, numeric_outcome, read_outcome
 from yanagi.table.training import Prepared, Target, learn_target, prepare
 from yanagi.workflow.baking import Baked, Baker, logged, steps_on_outcome

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, listing
 from yanagi.metrics import Metric
 from yanagi.models.base import Model, gaps_in
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.partition import Fold
 from yanagi.table.values import level_text

@@ -11,7 +11,7 @@ import polars as pl
 from sklearn.base import clone
 
 from yanagi.errors import YanagiError, counted, listing
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.workflow.evaluation import stated_scale
 from yanagi.workflow.resampled import Resampled, Scoring, mean_and_error
 from yanagi.workflow.spaces import Settings, full_name, simpler_direction

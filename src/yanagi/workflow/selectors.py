@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from yanagi.errors import YanagiError, warn
-from yanagi.table.frames import no_such_column
+from yanagi.table.names import no_such_column
 
 _KINDS = {
     "numeric": lambda dtype: dtype.is_numeric(),

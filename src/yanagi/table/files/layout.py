@@ -14,7 +14,7 @@ from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.source import Source
 from yanagi.table.files.text import GAP_WORDS, tidy_name
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 
 HEAD_ROWS = 100
 _FOOT_ROWS = 10

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.training import Training
 from yanagi.table.values import Values, level_text, values_of

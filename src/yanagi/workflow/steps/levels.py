@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice, check_number, counted, listing, warn
 from yanagi.limits import check_limit
-from yanagi.table.frames import unique_names
+from yanagi.table.names import unique_names
 from yanagi.table.partition import Units, dealt_folds
 from yanagi.table.values import level_text, values_of
 from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, unnamed

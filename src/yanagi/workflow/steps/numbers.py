@@ -9,7 +9,8 @@ import polars as pl
 
 from yanagi.errors import YanagiError, check_choice, check_number, counted, warn
 from yanagi.limits import MOST_COLUMNS, check_limit
-from yanagi.table.frames import to_series, unique_names
+from yanagi.table.frames import to_series
+from yanagi.table.names import unique_names
 from yanagi.table.values import Values, date_text, values_of
 from yanagi.workflow.selectors import Selector, dates, nominal
 from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, Sources, Step, numbers_of, unnamed

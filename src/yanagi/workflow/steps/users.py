@@ -8,7 +8,9 @@ import polars as pl
 from sklearn.base import clone
 
 from yanagi.errors import YanagiError, counted
-from yanagi.table.frames import Table, to_polars, unique_names
+from yanagi.table.conversion import to_polars
+from yanagi.table.frames import Table
+from yanagi.table.names import unique_names
 from yanagi.workflow.foreign_calls import limited_threads
 from yanagi.workflow.steps.base import Context, Fact, Sources, Step
 

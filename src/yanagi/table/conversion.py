@@ -1,0 +1,59 @@
+"""Whole tables into Polars, and results back into the type of frame that the caller passed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.table.frames import Table, to_series, vector_values
+from yanagi.table.names import unique_names
+from yanagi.table.values import is_pandas, level_text, values_of
+
+
+def to_polars(data: Any) -> pl.DataFrame:
+    """Any table as a Polars frame whose columns mean the same. It does not need pyarrow."""
+    table = Table.of(data)
+    if isinstance(table.data, pl.DataFrame):
+        return table.data
+    columns = []
+    for name, values in zip(table.names, table.several(table.names), strict=True):
+        if values.whole and table.named and (original := table.data.iloc[:, table.positions[name]]).dtype == np.int64:
+            columns.append(pl.Series(name, original.to_numpy()))  # ids may be too long for a float
+        elif values.kind == "category" and not all(isinstance(level, str) for level in values.levels):
+            columns.append(to_series(values._replace(levels=tuple(map(level_text, values.levels))), name))
+        else:
+            columns.append(to_series(values, name))
+    return pl.DataFrame(columns)
+
+
+def like(data: Any, frame: pl.DataFrame) -> Any:
+    """`frame` as a pandas frame with the index of `data`, if that is what `data` is. Otherwise `frame`."""
+    data = data.data if isinstance(data, Table) else data
+    if not is_pandas(data, "DataFrame"):
+        return frame
+    import pandas as pd
+
+    def converted(series: pl.Series) -> Any:
+        if not isinstance(series.dtype, pl.Enum):
+            return series.to_numpy(writable=True)
+        values = values_of(series, series.name)
+        return pd.Categorical.from_codes(values.array, list(values.levels), ordered=True)
+
+    return pd.DataFrame({series.name: converted(series) for series in frame}, index=data.index)
+
+
+def with_columns(data: Any, added: Mapping[str, Any]) -> Any:
+    """A new table of the caller's type with more columns. No column is overwritten."""
+    table = Table.of(data)
+    names = unique_names(added, table.names)
+    series = [
+        cells.alias(name) if isinstance(cells, pl.Series) else to_series(vector_values(cells, name), name)
+        for name, cells in zip(names, added.values(), strict=True)
+    ]
+    if not is_pandas(table.data, "DataFrame"):
+        return to_polars(table).hstack(series)
+    result = table.data.copy(deep=False)
+    for name, column in like(table, pl.DataFrame(series)).items():
+        result[name] = column.array
+    return result
