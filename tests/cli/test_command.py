@@ -14,6 +14,7 @@ import polars as pl
 import pytest
 
 import yanagi as yg
+from tests.kinds import MAKERS, fitted, mixed_table
 from yanagi.cli import main
 
 
@@ -247,3 +248,24 @@ def test_a_report_never_replaces_the_model_in_its_folder(run, coded):
     run("fit coded.csv --target X --model tree --out m")
     assert run("explain m coded.csv --out m/model.yanagi").status == 2
     assert yg.load("m/model.yanagi").outcome_.name == "X"
+
+
+@pytest.mark.parametrize("kind", [kind for kind, make in MAKERS.items() if hasattr(make(), "predict_interval")])
+def test_the_command_gives_a_saved_models_own_intervals(kind, run, tmp_path):
+    model, rows = fitted(kind), mixed_table(1).drop_nulls()
+    if kind in ("TreeRegressor", "Blend", "BoostingRegressor"):
+        model.calibrate(rows)
+    model.save(tmp_path / "m.yanagi")
+    rows.write_parquet(tmp_path / "rows.parquet")
+    ends = run(f"predict {tmp_path}/m.yanagi {tmp_path}/rows.parquet --interval 0.8").table[:, -2:].cast(pl.Float64)
+    np.testing.assert_allclose(ends, model.predict_interval(rows, 0.8, scale="original"))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "csv", "parquet", "jsonl"])
+def test_names_that_polars_reads_as_patterns_are_written(suffix, run, tmp_path):
+    rows = pl.DataFrame({"^a$": [1, 2, 3], "*": [10**17, 2, 3], "y": [1.5, 2.5, 3.5]})
+    yg.TreeRegressor(formula="y ~ .").fit(rows).save(tmp_path / "m.yanagi")
+    rows.write_parquet(tmp_path / "rows.parquet")
+    assert run(f"predict {tmp_path}/m.yanagi {tmp_path}/rows.parquet --out {tmp_path}/out.{suffix}").status == 0
+    written = yg.read_table(tmp_path / f"out.{suffix}").to_dict(as_series=False)
+    assert written == rows.to_dict(as_series=False) | {"pred_y": [1.5, 2.5, 3.5]}

@@ -171,12 +171,11 @@ class LinearRegression(Regressor, LinearRegressor):
         check_choice("scale", scale, (None, "original"))
         if kind == "prediction" and sample_weight is None and self.calibration_:
             return np.asarray(super().predict_interval(data, level, scale=scale))
-        table = Table.of(data)
-        features, noise = self.features(table), self.solution_.variance
+        features, noise = self.features(data), self.solution_.variance
         fitted = self._predict(features)
         variances = self._variances(features, fitted, self._root) * (noise if self._root is None else 1)
         if kind == "prediction":
-            weights = self._row_weights(table, sample_weight)
+            weights = None if isinstance(data, Columns) else self._row_weights(Table.of(data), sample_weight)
             with np.errstate(divide="ignore", invalid="ignore"):
                 variances += noise / ((self._usual_weight or 1) if weights is None else weights)
         reach = inference.t_quantile(self._df, level) * np.sqrt(variances)

@@ -124,6 +124,10 @@ def _as_os_error() -> Iterator[None]:
         raise OSError(errno.EIO, str(problem).partition("\n")[0]) from problem
 
 
+def _has_long_integers(series: pl.Series) -> bool:
+    return series.dtype.is_integer() and (series.alias("").cast(pl.Float64).abs() >= 1e15).any()
+
+
 @contextmanager
 def _excel(file: IO[bytes]) -> Iterator[Sink]:
     import xlsxwriter
@@ -156,7 +160,7 @@ def _excel(file: IO[bytes]) -> Iterator[Sink]:
                     sheet.set_column(j, j, min(40, max(19 if dtype == pl.Datetime else 12, len(name) + 2)))
             formats = [styles.get(dtype.base_type()) for dtype in frame.dtypes]
             long = [
-                s.cast(pl.String) for s in frame if s.dtype.is_integer() and (s.cast(pl.Float64).abs() >= 1e15).any()
+                series.alias("").cast(pl.String).alias(series.name) for series in frame if _has_long_integers(series)
             ]
             for row in _flat(frame.with_columns(long)).iter_rows():  # Excel keeps only 15 digits of a number
                 n_rows += 1
