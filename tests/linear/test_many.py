@@ -124,3 +124,10 @@ def test_coefficients_stand_side_by_side_and_stay_text(table):
     assert ">&lt;b&gt;|<" in fits.plot().to_svg()
     with pytest.raises(yg.YanagiError, match="No fit has the term 'w'"):
         fits.plot("w")
+
+
+def test_groups_may_have_names_that_polars_reads_as_patterns():
+    data = pl.DataFrame({"*": ["a"] * 4 + ["b"] * 4, "^k$": 1, "x": range(8), "y": [0, 1, 2, 3, 8, 10, 12, 14]})
+    fits = yg.fit_many(yg.LinearRegression("y ~ x"), data, by=["*", "^k$"])
+    assert_allclose(fits.predict(data), data["y"], atol=1e-9)
+    assert fits.tidy()["*"].to_list() == ["a", "a", "b", "b"]

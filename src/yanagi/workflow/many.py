@@ -136,7 +136,7 @@ class ManyFits:
         ours = [models.alias("model"), *body]
         model, *rest = map(pl.Series.alias, ours, unique_names([column.name for column in ours], keys.columns))
         groups = np.concatenate([groups for groups, _ in parts.values()])
-        return pl.DataFrame([model, *(column.gather(groups) for column in keys), *rest])
+        return pl.DataFrame([model, *keys[groups], *rest])
 
     def _tidied(self, conf_level: float) -> dict[str, tuple[NDArray[np.intp], pl.DataFrame]]:
         check_number("conf_level", conf_level, above=0, below=1)

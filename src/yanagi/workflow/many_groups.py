@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.table.conversion import to_polars
 from yanagi.table.frames import Table
-from yanagi.table.names import unique_names
 from yanagi.workflow.foreign_tables import selected
 
 _SAMPLE_STEP = 13
@@ -89,15 +88,17 @@ def _key_columns(table: Table, by: list[str]) -> pl.DataFrame:
 
 
 def _look_up(frame: pl.DataFrame, keys: pl.DataFrame) -> NDArray[np.intp]:
+    """Columns go by position, since Polars would take a name such as `*` for a pattern."""
+
     def common(a: Any, b: Any) -> Any:
         if a.is_numeric() and b.is_numeric():
             return pl.Int128 if a.is_integer() and b.is_integer() else pl.Float64
         return pl.Datetime if a.is_temporal() and b.is_temporal() else pl.String
 
+    frame, keys = (pl.DataFrame(key.alias(str(j)) for j, key in enumerate(each)) for each in (frame, keys))
     types: Any = {
         name: common(kind, frame.schema[name]) for name, kind in keys.schema.items() if kind != frame.schema[name]
     }
-    (index,) = unique_names(["group"], keys.columns)
-    numbered = keys.cast(types).with_row_index(index)
+    numbered = keys.cast(types).with_row_index("group")
     found = frame.cast(types).join(numbered, keys.columns, "left", nulls_equal=True, maintain_order="left")
-    return np.asarray(found[index].cast(pl.Int64).fill_null(-1).to_numpy(), np.intp)
+    return np.asarray(found["group"].cast(pl.Int64).fill_null(-1).to_numpy(), np.intp)
