@@ -9,12 +9,13 @@ import numpy as np
 from numba.core import event
 
 from yanagi.native.cache import KernelCache
+from yanagi.native.pipeline import Pipeline
 from yanagi.progress import note
 
 U: Any = np.uint64
 """Casts an index. Unsigned indices spare Numba's wrap-around test, which would stop a loop from vectorising."""
 
-_POLICY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_POLICY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
 _REORDERED_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # never "nnan" or "ninf": those delete tests for gaps
 
 
