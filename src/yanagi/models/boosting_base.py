@@ -190,7 +190,11 @@ class Boosting(EnsembleModel):
         if self.validation_loss_ is None:
             raise YanagiError("No rows were held out. Fit with n_estimators='auto', early_stopping=True or X_val.")
         curve = pl.DataFrame({"loss": self.validation_loss_}).with_row_index("round", offset=1)
-        loss = self.loss.replace("_", " ") if isinstance(self.loss, str) else "loss"
+        loss = (
+            f"loss: {self.loss.replace('_', ' ').replace('error', 'error / 2')}"
+            if isinstance(self.loss, str)
+            else "loss"
+        )
         return learning_curve(curve, self.n_estimators_, loss, self.outcome_.label)
 
     def _state(self) -> dict[str, Any]:

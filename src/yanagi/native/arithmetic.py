@@ -8,7 +8,6 @@ from yanagi.native.jit import subroutine
 # Floats near this one are spaced one apart, so their low bits are a whole number.
 _WHOLE = 1.5 * 2.0**52
 _WHOLE_BITS = 0x4338000000000000
-SMALL_BITS = 51
 
 
 @subroutine

@@ -160,7 +160,7 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
         own = member.nodes
         part = Nodes._make(array[start : start + len(own.feature)] for array in nodes)
         for target, source in zip(part[:-1], own[:-1], strict=True):
-            target[:] = source
+            np.copyto(target, source)
         part.left[:] += (own.feature != LEAF) * np.int32(start)
         part.level_set[:] += (own.level_set != NO_SET) * np.int32(n_sets)
         part.gain[:] *= scale
