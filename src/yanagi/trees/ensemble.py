@@ -159,8 +159,8 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
     for member, start, scale in zip(ensembles, node_starts[:-1], scales, strict=True):
         own = member.nodes
         part = Nodes._make(array[start : start + len(own.feature)] for array in nodes)
-        for target, source in zip(part[:-1], own[:-1], strict=True):
-            np.copyto(target, source)
+        for name in Nodes._fields[:-1]:
+            getattr(part, name)[:] = getattr(own, name)
         part.left[:] += (own.feature != LEAF) * np.int32(start)
         part.level_set[:] += (own.level_set != NO_SET) * np.int32(n_sets)
         part.gain[:] *= scale
