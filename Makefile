@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs pictures bench
 
 demo: .venv/.base
 	$(BIN)/yanagi demo
@@ -9,11 +9,18 @@ demo: .venv/.base
 test: .venv/.test
 	$(BIN)/pytest -n 2
 
-lint: .venv/.test
+lint: docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.test
+	$(BIN)/mkdocs build --strict
+
+pictures: .venv/.test
+	for script in $(filter-out %abalone.py,$(wildcard examples/*.py)); do $(BIN)/python $$script build/pictures || exit; done
+	cp $(patsubst docs/%,build/%,$(wildcard docs/pictures/*)) docs/pictures
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -24,7 +31,7 @@ bench: .venv/.bench
 	touch $@
 
 .venv/.test: .venv/.base
-	$(BIN)/pip install --quiet -e ".[test]"
+	$(BIN)/pip install --quiet -e ".[test,docs]"
 	touch $@
 
 .venv/.bench: .venv/.test

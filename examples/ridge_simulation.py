@@ -1,6 +1,6 @@
 """Ridge trades a little bias for much less variance: 80 correlated columns, 100 rows, many repeats.
 
-Usage: python examples/ridge_simulation.py [FOLDER] [REPEATS]
+Usage: python examples/ridge_simulation.py [folder for the pictures] [repeats]
 """
 
 import sys
@@ -49,4 +49,4 @@ if __name__ == "__main__":
     for method, found in estimates.items():
         error, bias = np.mean((found - truth) ** 2), np.mean((found.mean(axis=0) - truth) ** 2)
         print(f"{method}: mean squared error {error:.3f}, squared bias {bias:.3f}")
-    violins(truth, estimates).save(folder / "ridge_violins.png")
+    violins(truth, estimates).save(folder / "ridge-violins.png")

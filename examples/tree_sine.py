@@ -11,8 +11,10 @@ import numpy as np
 import polars as pl
 
 import yanagi as yg
+from yanagi.plots.chart import finish
 
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
+folder.mkdir(parents=True, exist_ok=True)
 random = np.random.RandomState(1)
 x = np.sort(5 * random.rand(100))
 y = np.sin(x)
@@ -33,4 +35,5 @@ yg.plot_fitted_curve(trees[1], sine, limits=(-3, 8)).save(folder / "sine-beyond.
 error = np.linspace(-2, 2, 101)
 losses = pl.DataFrame({"error": error, "squared": error**2, "absolute": abs(error)})
 losses = losses.unpivot(index="error", variable_name="criterion", value_name="loss")
-alt.Chart(losses).mark_line().encode(x="error", y="loss", color="criterion").save(folder / "losses.png")
+lines = alt.Chart(losses).mark_line().encode(x="error", y="loss", color="criterion")
+finish(lines, "Squared and absolute error").save(folder / "losses.png")

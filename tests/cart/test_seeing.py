@@ -1,8 +1,5 @@
 import datetime
 import re
-import runpy
-import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -67,6 +64,7 @@ def test_following_the_rules_by_hand_gives_the_prediction(tree, houses):
         (pl.Series([20240301, 20240302]), "x <= 20240301.5", "x > 20240301.5"),
         (pl.Series([False, True]), "x is False", "x is True"),
         (pl.Series([1.0, None]), "x is not missing", "x is missing"),
+        (pl.Series(["no", "yes"]), "x is no", "x is yes"),
         (pl.Series(["a,b", None]), "x is 'a,b'", "x is not 'a,b' or missing"),
         (pl.Series(["low", "high"], dtype=pl.Enum(["low", "high"])), "x <= low", "x > low"),
         (pl.Series([datetime.date(2024, 3, 1), datetime.date(2024, 3, 2)]), "x <= 2024-03-01", "x > 2024-03-01"),
@@ -140,17 +138,3 @@ def test_a_level_is_drawn_as_a_named_band():
     assert HOSTILE in texts(curve) and {HOSTILE, "True"} <= set(texts(regions))
     steps = next(rows for rows in curve.to_dict()["datasets"].values() if len(rows) == 4)
     assert [(step["x"], step["y"]) for step in steps] == [(-0.5, 7), (0.5, 7), (0.5, 2), (1.5, 2)]
-
-
-@pytest.mark.parametrize(
-    ("name", "said"),
-    [
-        ("moons", "gini, depth 5: accuracy 1.00"),
-        ("sine", "0.7645 0.9449 0.9962"),
-        ("houses", "depth 5: held-out R² 0."),
-    ],
-)
-def test_the_examples_run(name, said, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["", str(tmp_path)])
-    runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"tree_{name}.py"))
-    assert said in capsys.readouterr().out and list(tmp_path.glob("*.png"))

@@ -26,29 +26,28 @@ class BoostingRegressor(Boosting, Regressor):
     By default it chooses its own settings and number of trees from held-out rows. A number for `n_estimators`
     gives the textbook model, in which each "auto" takes the value in brackets.
 
-    Parameters
-    ----------
-    formula : the outcome and the columns, such as "log(price) ~ . - id".
-    loss : "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie", or a function
-        of (y, scores) that returns the gradients and the hessians.
-    n_estimators : the number of rounds, or "auto".
-    learning_rate : multiplies each leaf's value [0.1].
-    max_leaf_nodes : the most leaves a tree, or None [31, or None if there is a `max_depth`].
-    max_depth : the most splits from the root to a leaf, or None.
-    min_samples_leaf : the least weight in a leaf, estimated from hessians where those vary [1].
-    min_child_weight : the least sum of hessians in a leaf.
-    l2_regularization : λ, the penalty on squared leaf values.
-    leaf_penalty : γ, the least gain for a split. XGBoost's `gamma` is twice this.
-    subsample : the share of rows that each round draws [1].
-    max_features : the columns that each node draws: a count, a share, "sqrt" or "log2" [all].
-    max_bins : the most bins for a numeric column, or None to try every split point.
-    monotonic_cst : 1, -1 or 0 for each column, or a dict by name, to make predictions rise or fall with it.
-    early_stopping : with a number for `n_estimators`, let held-out rows choose fewer.
-    n_iter_no_change : stop after this many rounds without a better held-out loss.
-    validation_fraction : the share of rows in a single holdout.
-    quantile, huber_delta, tweedie_power : belong to those losses. `huber_delta` is in the outcome's units; "auto"
-        is twice the outcome's median absolute deviation.
-    random_state, n_jobs : the seed, and the number of threads, which does not change the model.
+    Args:
+        formula: the outcome and the columns, such as "log(price) ~ . - id".
+        loss: "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie", or a function of
+            (y, scores) that returns the gradients and the hessians.
+        n_estimators: the number of rounds, or "auto".
+        learning_rate: multiplies each leaf's value [0.1].
+        max_leaf_nodes: the most leaves a tree, or None [31, or None if there is a `max_depth`].
+        max_depth: the most splits from the root to a leaf, or None.
+        min_samples_leaf: the least weight in a leaf, estimated from hessians where those vary [1].
+        min_child_weight: the least sum of hessians in a leaf.
+        l2_regularization: λ, the penalty on squared leaf values.
+        leaf_penalty: γ, the least gain for a split. XGBoost's `gamma` is twice this.
+        subsample: the share of rows that each round draws [1].
+        max_features: the columns that each node draws: a count, a share, "sqrt" or "log2" [all].
+        max_bins: the most bins for a numeric column, or None to try every split point.
+        monotonic_cst: 1, -1 or 0 for each column, or a dict by name, to make predictions rise or fall with it.
+        early_stopping: with a number for `n_estimators`, let held-out rows choose fewer.
+        n_iter_no_change: stop after this many rounds without a better held-out loss.
+        validation_fraction: the share of rows in a single holdout.
+        quantile, huber_delta, tweedie_power: belong to those losses. `huber_delta` is in the outcome's units; "auto" is
+            twice the outcome's median absolute deviation.
+        random_state, n_jobs: the seed, and the number of threads, which does not change the model.
     """
 
     def __init__(
@@ -104,12 +103,11 @@ def _usual_delta(summary: Summary) -> float:
 class BoostingClassifier(Boosting, Classifier):
     """Boosted trees for two classes or many. Its settings are `BoostingRegressor`'s, but for these.
 
-    Parameters
-    ----------
-    loss : "log_loss", or a function of (class codes, scores) that returns the gradients and the hessians. Scores are
-        the second class's log-odds, or a column for each class if there are more than two.
-    class_weight : None, "balanced", or a dict by class. It multiplies the rows' weights.
-    positive : the class that metrics, explanations and `monotonic_cst` speak of; by default the last.
+    Args:
+        loss: "log_loss", or a function of (class codes, scores) that returns the gradients and the hessians. Scores are
+            the second class's log-odds, or a column for each class if there are more than two.
+        class_weight: None, "balanced", or a dict by class. It multiplies the rows' weights.
+        positive: the class that metrics, explanations and `monotonic_cst` speak of; by default the last.
     """
 
     def __init__(

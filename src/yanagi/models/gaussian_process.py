@@ -41,17 +41,16 @@ _LARGEST_RAW_OUTCOME = 1e100
 class GaussianProcess(Regressor):
     """Regression that says how sure it is of each prediction.
 
-    Parameters
-    ----------
-    kernel : one of `yanagi.kernels`, or a function of two matrices. By default a Matérn kernel, or RBF where the
-        data are clearly smoother, with a length scale for each column; a weak prior keeps these near one another.
-    noise : the variance of a row of weight 1 around the function. "auto" is a tenth of the outcome's.
-    optimize : True learns the kernel's numbers and the noise by maximum likelihood, so that those given are only
-        one starting point, though a noise of 0 stays 0. "kernel" holds the noise fixed, and False everything.
-    normalize : z-score the inputs and the outcome. The kernel's numbers and `noise` are then in those scaled
-        units, except for a period. `tidy()` has them all in the columns' own.
-    method : "exact", "vecchia", or "auto", which is exact up to 5,000 rows and learns from at most 2,000 of those.
-    n_neighbors : of each row in Vecchia's likelihood. A prediction uses four times as many.
+    Args:
+        kernel: one of `yanagi.kernels`, or a function of two matrices. By default a Matérn kernel, or RBF where the
+            data are clearly smoother, with a length scale for each column; a weak prior keeps these near one another.
+        noise: the variance of a row of weight 1 around the function. "auto" is a tenth of the outcome's.
+        optimize: True learns the kernel's numbers and the noise by maximum likelihood, so that those given are only one
+            starting point, though a noise of 0 stays 0. "kernel" holds the noise fixed, and False everything.
+        normalize: z-score the inputs and the outcome. The kernel's numbers and `noise` are then in those scaled units,
+            except for a period. `tidy()` has them all in the columns' own.
+        method: "exact", "vecchia", or "auto", which is exact up to 5,000 rows and learns from at most 2,000 of those.
+        n_neighbors: of each row in Vecchia's likelihood. A prediction uses four times as many.
 
     Attributes
     ----------

@@ -75,7 +75,9 @@ class TreeView:
             codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
             levels = [_level(column, code) for code in codes[: None if exact else _LEVELS_DRAWN]]
             more = f" and {len(codes) - len(levels):,} more" if len(codes) > len(levels) else ""
-            if len(codes) == 1:
+            if len(codes) == 1 and takes_gaps and column.n_levels == 2:
+                rule = f"{name} is {_level(column, 1 - int(codes[0]))}"
+            elif len(codes) == 1:
                 rule = f"{name} {'is not' if takes_gaps else 'is'} {levels[0]}"
             else:
                 rule = f"{name} {'not in' if takes_gaps else 'in'} {{{', '.join(levels)}{more}}}"

@@ -1,6 +1,6 @@
 """The age of abalone from their measurements, by two Gaussian processes.
 
-Usage: python examples/abalone.py path/to/abalone.csv [folder for the pictures]
+Usage: python examples/gp_abalone.py path/to/abalone.csv [folder for the pictures]
 
 The table is the UCI Machine Learning Repository's "Abalone" (Nash, Sellers, Talbot, Cawthorn and Ford, 1994),
 with a header row that starts with Sex and ends with Rings.
@@ -16,6 +16,7 @@ import yanagi as yg
 if len(sys.argv) < 2:
     sys.exit(__doc__)
 abalone, folder = yg.read_table(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else ".")
+folder.mkdir(parents=True, exist_ok=True)
 
 
 def report(name, model, table):

@@ -1,6 +1,6 @@
 """What a forest has learned about the price of diamonds.
 
-Usage: python examples/explain_forest.py [folder for the pictures]
+Usage: python examples/forest_explained.py [folder for the pictures]
 """
 
 import sys
@@ -9,17 +9,18 @@ from pathlib import Path
 import yanagi as yg
 
 folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
+folder.mkdir(parents=True, exist_ok=True)
 train, test = yg.initial_split(yg.datasets.diamonds(), prop=0.9, strata="price")
+# Length, width and depth stand in for carat, and would share its credit.
 forest = yg.ForestRegressor(formula="log(price) ~ carat + clarity + color + cut", max_features=2, min_samples_split=5)
-forest.fit(train)
+print(f"out-of-bag MSE {forest.fit(train).oob_loss_:.5f}")
 
 importance = yg.permutation_importance(forest, test)
 print(importance)
-shap = yg.shap_values(forest, test.sample(250, seed=0))
+shap = yg.shap_values(forest, test.sample(fraction=0.05, seed=0))
 print(shap)
 
 pictures = {
-    "fit": yg.plot_performance(forest, test),
     "importance": importance.plot(),
     "dependence": yg.partial_dependence(forest, test, "carat").plot(),
     "ice": yg.partial_dependence(forest, test, "carat", ice=True, max_rows=1000).plot(),
