@@ -9,7 +9,7 @@ theme:
   features: [navigation.sections, navigation.footer, content.code.copy]
 
 nav:
-  - index.md
+  - Overview: index.md
   - Start: [first-analysis.md, command.md, files.md, names.md, examples.md]
   - Models: [boosting.md, trees.md, linear.md, gaussian-processes.md]
   - Working with models: [workflow.md, explanations.md, intervals.md, clusters.md]

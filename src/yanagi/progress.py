@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
 
 @contextmanager
 def showing(enabled: bool = True) -> Iterator[None]:
-    """Draw the steps that are reported inside this block, in a terminal or a notebook."""
+    """Draw the steps that are reported inside this block, in a terminal or a notebook with ipywidgets."""
     if not enabled or _display.get() is not None:
         yield
         return
@@ -23,7 +24,8 @@ def showing(enabled: bool = True) -> Iterator[None]:
 
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    hidden = not (console.is_terminal or console.is_jupyter)
+    # In a notebook, Rich draws with ipywidgets, and without them warns at every bar.
+    hidden = not (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden) as display:
         token = _display.set(display)
         try:
