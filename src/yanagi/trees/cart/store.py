@@ -58,7 +58,7 @@ class TreeStore:
             )
         room = min(needed + int((expected - needed) * _SLACK), _MOST_NODES)
         larger = [np.empty((room, *array.shape[1:]), array.dtype) for array in self._nodes]
-        for target, source in zip(larger, self._nodes, strict=True):
+        for target, source in zip(larger, map(np.asarray, self._nodes), strict=True):
             target[:n_filled] = source[:n_filled]
         self._nodes = Nodes._make(larger)
 
