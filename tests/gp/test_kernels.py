@@ -63,7 +63,7 @@ def observations(n_rows=40):
         (Periodic(0.8, period=1.7), peer.ExpSineSquared(0.8, 1.7), 1),
         (Linear() * RBF() + 3, peer.DotProduct(0) * peer.RBF() + 3, 3),
     ],
-    ids=repr,
+    ids=lambda kernel: repr(kernel).partition(" at 0x")[0],
 )
 def test_values_equal_scikit_learns(ours, theirs, n_columns):
     points = observations(1100).points[:, :n_columns]
@@ -79,7 +79,9 @@ def test_the_exponential_is_right_to_rounding_over_its_whole_range():
 
 
 @pytest.mark.parametrize("method", ["exact", "vecchia"])
-@pytest.mark.parametrize("kernel", [*BUILT_IN, Cauchy(2), Cauchy() * RBF(2) + plane], ids=repr)
+@pytest.mark.parametrize(
+    "kernel", [*BUILT_IN, Cauchy(2), Cauchy() * RBF(2) + plane], ids=lambda kernel: repr(kernel).partition(" at 0x")[0]
+)
 def test_gradients_equal_central_differences(kernel, method):
     rows = observations()
     sets = conditioning_sets(kernel, rows.points, np.arange(40), 6, 1)
@@ -93,7 +95,7 @@ def test_gradients_equal_central_differences(kernel, method):
     np.testing.assert_allclose(likelihood(logs)[1], numeric, rtol=1e-5, atol=1e-6)
 
 
-@pytest.mark.parametrize("kernel", BUILT_IN, ids=repr)
+@pytest.mark.parametrize("kernel", BUILT_IN, ids=lambda kernel: repr(kernel).partition(" at 0x")[0])
 def test_kernels_are_values(kernel):
     assert kernel_from_json(json.loads(json.dumps(kernel_to_json(kernel)))) == kernel
     assert hash(kernel.with_values(kernel.values())) == hash(kernel)
