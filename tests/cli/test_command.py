@@ -195,7 +195,7 @@ def test_a_failure_in_the_last_file_keeps_the_others(run, sales, brief_report, t
 
     assert run("fit sales.csv --target price --model tree").status == 0
     before = {path: path.read_bytes() for path in (tmp_path / "yanagi-out").iterdir()}
-    monkeypatch.setattr("zipfile.ZipFile.writestr", full_disk)
+    monkeypatch.setattr("os.fsync", full_disk)
     ran = run("fit sales.csv --target sold --model tree")
     assert ran.status == 2 and "No space left" in ran.err
     assert {path: path.read_bytes() for path in (tmp_path / "yanagi-out").iterdir()} == before

@@ -3,17 +3,18 @@
 import html
 import json
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 import polars as pl
 
-from yanagi import __version__
+from yanagi import __version__, storage
 from yanagi.atomic import writing
 from yanagi.errors import YanagiError
 from yanagi.models.base import Model
-from yanagi.native.threads import limited_to
+from yanagi.native.threads import in_background, limited_to, thread_count
 from yanagi.report.findings import Findings, Selection, estimates
 from yanagi.report.text import findings_text
 from yanagi.report.wording import model_name
@@ -120,16 +121,18 @@ class Analysis:
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write `model.yanagi`, `report.html` and `metrics.json`. No earlier file is replaced until all are whole."""
         paths = [Path(folder).expanduser() / name for name in ("model.yanagi", "report.html", "metrics.json")]
-        texts = self.report_html(), json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
+        packing = in_background(storage.packed, self.model) if thread_count(self.n_jobs) > 1 else None
+        report, metrics = self.report_html(), json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
+        contents = packing.result() if packing else storage.packed(self.model), report.encode(), metrics.encode()
         try:
             paths[0].parent.mkdir(parents=True, exist_ok=True)
         except OSError as problem:
             raise YanagiError(f"Cannot make the folder {os.fspath(folder)!r}: {problem.strerror}.") from problem
-        with writing(paths[1]) as report, writing(paths[2]) as metrics:
-            for file, text in zip((report, metrics), texts, strict=True):
-                file.write(text.encode())
+        with ExitStack() as files:
+            for path, content in zip(paths, contents, strict=True):
+                file = files.enter_context(writing(path))
+                file.write(content)
                 file.flush()
-            self.model.save(paths[0])
         return paths
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """The zip around a model's JSON and arrays."""
 
+import io
 import json
 import os
 import zipfile
@@ -32,15 +33,23 @@ def _check_sizes(manifest_bytes: int, total_bytes: int) -> None:
 
 
 def write(model: Any, path: str | os.PathLike[str]) -> None:
-    """Save `model`. The same model always gives the same bytes, and a failure leaves any earlier file whole."""
+    """Save `model`. A failure leaves any earlier file whole."""
+    content = packed(model)
+    with writing(path) as file:
+        file.write(content)
+
+
+def packed(model: Any) -> bytes:
+    """A model file's content. The same model always gives the same bytes."""
     arrays: list[NDArray[Any]] = []
     tree = {"format": "yanagi", "version": FORMAT_VERSION, "written_by": __version__, "model": flatten(model, arrays)}
     manifest = json.dumps(tree, allow_nan=False, separators=(",", ":")).encode()
     _check_sizes(len(manifest), len(manifest) + sum(array.nbytes for array in arrays))
-    with writing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest, zipfile.ZIP_DEFLATED, 1)
         for number, array in enumerate(arrays):
             archive.writestr(zipfile.ZipInfo(f"arrays/{number}"), array.tobytes(), zipfile.ZIP_DEFLATED, 1)
+    return content.getvalue()
 
 
 def read(path: str | os.PathLike[str], class_of: Callable[[str], Any]) -> Any:
