@@ -1,0 +1,35 @@
+import io
+import shlex
+from typing import NamedTuple
+
+import polars as pl
+import pytest
+
+import yanagi as yg
+from yanagi.cli import main
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def table(self):
+        return pl.read_csv(io.StringIO(self.out), infer_schema=False)
+
+
+@pytest.fixture
+def run(capsys):
+    def running(command):
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(command))
+        return Ran(stop.value.code, *capsys.readouterr())
+
+    return running
+
+
+@pytest.fixture
+def brief_report(monkeypatch):
+    """The report has tests of its own, and is most of a small job's time."""
+    monkeypatch.setattr(yg.Analysis, "report_html", lambda analysis: analysis.findings.command)
