@@ -1,5 +1,6 @@
 """Turns each column into a small number of bins. A column's last bin is for its gaps."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from yanagi.native.threads import Threads, spans
 MOST_BINS = 65_535
 SAMPLE_ROWS = 100_000
 _BLOCK = 256
+_SORTED_CELLS = 2**15
 
 
 class BinnedTable(NamedTuple):
@@ -78,18 +80,13 @@ def learn_bins(
     n_jobs: int | None = None,
 ) -> Bins:
     """Up to `max_bins` bins of about equal weight for a number, and a bin for each level of a category."""
-
-    def edges_of(column: int) -> NDArray[np.float64]:
-        if 0 < n_levels[column] <= MOST_BINS:
-            return np.arange(n_levels[column], dtype=np.float64)
-        values, masses = _distinct(sample.column(column), weights)
-        if n_levels[column]:
-            return np.sort(values[np.argsort(-masses, kind="stable")[:MOST_BINS]]).astype(np.float64)
-        lows = np.arange(len(values) - 1) if len(values) <= max_bins else _even_cuts(masses, max_bins)
-        return np.append(midpoints(values[lows].astype(np.float64), values[lows + 1].astype(np.float64)), np.inf)
-
-    threads = Threads(n_jobs if sample.n_rows > 10_000 else 1)  # short columns would only queue for the GIL
-    return Bins(threads.map(edges_of, range(sample.n_columns)), np.asarray(n_levels) > 0)
+    is_category = np.asarray(n_levels) > 0
+    edges = {j: _commonest_levels(sample.column(j), n_levels[j], weights) for j in np.flatnonzero(is_category)}
+    numeric = np.flatnonzero(~is_category)
+    blocks = [numeric[start:stop] for start, stop in spans(len(numeric), len(numeric) * sample.n_rows // _SORTED_CELLS)]
+    found = Threads(n_jobs).map(lambda block: _even_edges([*map(sample.column, block)], weights, max_bins), blocks)
+    edges.update(zip(numeric, itertools.chain(*found), strict=True))
+    return Bins([edges[j] for j in range(sample.n_columns)], is_category)
 
 
 def midpoints(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -99,27 +96,73 @@ def midpoints(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np
     return np.where((low <= middle) & (middle < high), middle, low)
 
 
-def _distinct(column: NDArray[Any], weights: NDArray[np.float64] | None) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The values that are not gaps, in order, and the weight of each."""
-    present = ~np.isnan(column := np.ascontiguousarray(column))
+def _commonest_levels(column: NDArray[Any], n_levels: int, weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
+    if n_levels <= MOST_BINS:
+        return np.arange(n_levels, dtype=np.float64)
+    masses = np.bincount(np.nan_to_num(column, nan=n_levels).astype(np.intp), weights, n_levels)[:n_levels]
+    commonest = np.argsort(-masses, kind="stable")[: min(MOST_BINS, np.count_nonzero(masses))]
+    return np.sort(commonest).astype(np.float64)
+
+
+def _even_edges(columns: list[NDArray[Any]], weights: NDArray[np.float64] | None, max_bins: int) -> list[NDArray[Any]]:
+    """Each column's edges. Short columns are sorted several to a call, or threads would only queue for the GIL."""
+    if not columns:
+        return []
+    values = np.array(columns)
     if weights is None:
-        return np.unique(column[present], return_counts=True)
-    values, inverse = np.unique(column[present], return_inverse=True)
-    return values, np.bincount(inverse, weights[present])
+        values.sort()
+        masses = np.ones(values.shape)
+    else:
+        order = np.argsort(np.fmin(values, np.inf))  # a NaN would put it on a path several times as slow
+        values, masses = np.take_along_axis(values, order, axis=1), weights.astype(np.float64, copy=False)[order]
+    sides = np.full((2, len(columns), min(max_bins, values.shape[1] + 1)), np.inf)
+    n_cuts = np.empty(len(columns), np.int64)
+    _even_cuts(values.astype(np.float64, copy=False), masses, max_bins, *sides, n_cuts)
+    return [edges[: count + 1] for edges, count in zip(midpoints(*sides), n_cuts, strict=True)]
 
 
-def _even_cuts(masses: NDArray[Any], n_bins: int) -> NDArray[np.intp]:
-    """The last value of each bin but the top one. A common value uses up one bin, not its share of them."""
-    share = masses.sum() / n_bins
-    for _ in range(8):
-        common = masses > share
-        if not common.any() or (smaller := masses[~common].sum() / max(n_bins - common.sum(), 1)) >= share:
-            break
-        share = smaller
-    running = np.cumsum(np.minimum(masses, share))
-    centres = running - np.diff(running, prepend=0) / 2
-    cuts = np.unique(np.searchsorted(centres, running[-1] * np.arange(1, n_bins) / n_bins)) - 1
-    return cuts[(cuts >= 0) & (cuts < len(masses) - 1)]
+@kernel
+def _even_cuts(
+    values: NDArray[np.float64],
+    masses: NDArray[np.float64],
+    n_bins: int,
+    lows: NDArray[np.float64],
+    highs: NDArray[np.float64],
+    n_cuts: NDArray[np.int64],
+) -> None:
+    """The values on either side of each cut, for sorted columns, which it overwrites with the distinct values.
+
+    A common value uses up one bin, not its share of them.
+    """
+    for j in range(U(len(values))):
+        count, last, mass, heaviest, total = U(0), np.nan, 0.0, 0.0, 0.0
+        for k in range(U(values.shape[1])):
+            value = values[j, k]
+            if value == value:
+                count, total = count + U(value != last), total + masses[j, k]
+                mass = masses[j, k] + (mass if value == last else 0.0)
+                values[j, count - U(1)], masses[j, count - U(1)], last = value, mass, value
+                heaviest = mass if mass > heaviest else heaviest
+        share = total / n_bins
+        for turn in range(9 if heaviest > share else 0):
+            rest, n_common = 0.0, 0
+            for k in range(count):
+                rest += 0.0 if masses[j, k] > share else masses[j, k]
+                n_common += masses[j, k] > share
+            total, smaller = rest + n_common * share, rest / (n_bins - n_common if n_bins > n_common else 1)
+            if smaller >= share or turn == 8:
+                break
+            share = smaller
+        running, passed, made = 0.0, 1, U(0)
+        for k in range(count):
+            mass, cuts = share if masses[j, k] > share else masses[j, k], count <= U(n_bins)
+            while passed < n_bins and (running + mass / 2) * n_bins >= total * passed:
+                passed, cuts = passed + 1, True
+            if cuts and k > U(0):
+                lows[j, made], highs[j, made] = values[j, k - U(1)], values[j, k]
+                made += U(1)
+            running += mass
+        n_cuts[j] = made
 
 
 @kernel
