@@ -81,8 +81,8 @@ def learn_bins(
 ) -> Bins:
     """Up to `max_bins` bins of about equal weight for a number, and a bin for each level of a category."""
     is_category = np.asarray(n_levels) > 0
-    edges = {j: _commonest_levels(sample.column(j), n_levels[j], weights) for j in np.flatnonzero(is_category)}
-    numeric = np.flatnonzero(~is_category)
+    numeric, categories = np.flatnonzero(~is_category).tolist(), np.flatnonzero(is_category).tolist()
+    edges = {j: _commonest_levels(sample.column(j), n_levels[j], weights) for j in categories}
     blocks = [numeric[start:stop] for start, stop in spans(len(numeric), len(numeric) * sample.n_rows // _SORTED_CELLS)]
     found = Threads(n_jobs).map(lambda block: _even_edges([*map(sample.column, block)], weights, max_bins), blocks)
     edges.update(zip(numeric, itertools.chain(*found), strict=True))
