@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from yanagi.errors import YanagiError, listing
 from yanagi.models.base import Model
 from yanagi.models.boosting_base import Boosting
+from yanagi.models.estimator import clone
 from yanagi.models.forest import ForestClassifier, ForestRegressor
 from yanagi.models.linear import LinearRegression
 from yanagi.models.ridge import Ridge

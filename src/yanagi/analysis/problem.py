@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id
 from yanagi.errors import YanagiError, counted, listing
 from yanagi.explain.explore import Exploration, classifies, formula_for
 from yanagi.models.base import Model
+from yanagi.models.estimator import clone
 from yanagi.table.conversion import to_polars
 from yanagi.table.expression import disguise
 from yanagi.table.factors import Factors

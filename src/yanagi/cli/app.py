@@ -1,7 +1,5 @@
 """The commands and their options. Each imports its work only when it runs, so that `--help` is instant."""
 
-import atexit
-import gc
 import shlex
 import sys
 import warnings
@@ -12,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from yanagi import __version__
+from yanagi import __version__, process
 from yanagi.cli.options import Categorical, Order, parse_order, parse_settings, reads_a_table
 from yanagi.errors import YanagiError, YanagiWarning
 from yanagi.terminal import printable
@@ -175,9 +173,8 @@ def _complain(kind: str, message: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command, and exit: with status 2 after a user's mistake, and 130 after Ctrl-C."""
-    if arguments is None:  # the process is ours, and collecting its imports' objects would cost a fifth of a short run
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+    if arguments is None:
+        process.own()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     said = set()
 

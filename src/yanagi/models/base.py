@@ -12,14 +12,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn import exceptions
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.metaestimators import available_if
 
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice
 from yanagi.metrics import find_metric
+from yanagi.models import estimator
 from yanagi.models.calibration import Calibration, HeldOut
+from yanagi.models.estimator import BaseEstimator, ClassifierMixin, RegressorMixin, available_if
 from yanagi.native.columns import Columns
 from yanagi.native.remote import cluster, is_partitioned
 from yanagi.table.conversion import with_columns
@@ -39,7 +38,7 @@ def gaps_in(predictions: NDArray[np.float64]) -> NDArray[np.bool_]:
     return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
 
 
-class NotFittedError(YanagiError, exceptions.NotFittedError):
+class NotFittedError(YanagiError, estimator.NotFittedError):
     """The model was used before `fit`."""
 
 

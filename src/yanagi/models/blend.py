@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from yanagi.errors import YanagiError, check_number, listing
 from yanagi.models.base import Classifier, Model, Regressor
+from yanagi.models.estimator import clone
 from yanagi.native.columns import Columns
 from yanagi.storage import checked_number, require
 from yanagi.table.training import Prepared, Training

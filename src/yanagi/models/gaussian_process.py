@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import polars as pl
 from scipy.special import ndtri
-from sklearn.utils import check_array
 
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, check_number, warn
@@ -256,6 +255,8 @@ class GaussianProcess(Regressor):
         check_number("n_samples", n_samples, at_least=1, whole=True)
         if self.__sklearn_is_fitted__():
             return self.scaling_.outcome(_draw(*self._joint(X, include_noise, prior), n_samples, random_state))
+        from sklearn.utils import check_array
+
         points = check_array(X, dtype=np.float64)
         _check_joint_fits(len(points))
         if include_noise:

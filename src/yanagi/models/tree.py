@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import clone
-from sklearn.utils import Bunch
 
 from yanagi import storage
 from yanagi.errors import check_number
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.cart_model import CartModel
+from yanagi.models.estimator import clone
 from yanagi.models.tree_view import TreeView
 from yanagi.native.random import seed_from
 from yanagi.table.frames import Table, take_rows
@@ -102,8 +101,10 @@ class _Tree(CartModel):
         view = self._view()
         return tree_diagram(view.boxes(max_depth, exact=False), f"Decision tree for {self.outcome_.label}")
 
-    def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Bunch:
+    def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """The `ccp_alphas` at which a tree with these settings shrinks, with its `impurities` and `n_leaves` then."""
+        from sklearn.utils import Bunch
+
         tree = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
         nodes = tree.ensemble_.nodes
         leaves = nodes.feature == LEAF

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from yanagi.errors import YanagiError, collected
 from yanagi.models.base import Model, gaps_in
+from yanagi.models.estimator import clone
 from yanagi.native.blas import blas_threads
 from yanagi.native.threads import thread_count
 from yanagi.table.expression import Expression

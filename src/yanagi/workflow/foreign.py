@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import exceptions
-from sklearn.base import clone
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from yanagi.errors import YanagiError, counted
 from yanagi.models.base import Model, NotFittedError
+from yanagi.models.estimator import available_if, clone
 from yanagi.native.columns import Columns
 from yanagi.table.expression import Expression
 from yanagi.table.factors import Factors
@@ -170,6 +167,9 @@ def as_model(model: Any, data: Any, y: Any = None, *, reserved: Sequence[Any] = 
     if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
         raise YanagiError(f"Expected a fitted model or a prediction function; got {_described(model)}.")
     if hasattr(model, "__sklearn_tags__") and hasattr(model, "fit"):
+        from sklearn import exceptions
+        from sklearn.utils.validation import check_is_fitted
+
         try:
             check_is_fitted(model)
         except exceptions.NotFittedError:

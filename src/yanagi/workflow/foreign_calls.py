@@ -5,8 +5,6 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.utils.validation import has_fit_parameter
-
 from yanagi.errors import YanagiError
 from yanagi.native.blas import blas_threads
 from yanagi.native.threads import thread_count
@@ -20,6 +18,8 @@ def last_step(estimator: Any) -> Any:
 
 def weight_argument(estimator: Any, training: Training) -> dict[str, Any]:
     """The keyword argument that gives `fit` the weights, as the user gave them."""
+    from sklearn.utils.validation import has_fit_parameter
+
     if training.weights is None:
         return {}
     prefix = ""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import clone
 
 from yanagi.errors import YanagiError, collected, counted, listing, warn
 from yanagi.models.base import Model
+from yanagi.models.estimator import clone
 from yanagi.models.linear import LinearRegression
 from yanagi.native.threads import Executor, checkpoint
 from yanagi.progress import steps

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
 from yanagi.errors import YanagiError, counted, listing
+from yanagi.models.estimator import clone
 from yanagi.table.names import unique_names
 from yanagi.workflow.evaluation import stated_scale
 from yanagi.workflow.resampled import Resampled, Scoring, mean_and_error

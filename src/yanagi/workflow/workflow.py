@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.utils.metaestimators import available_if
 
 from yanagi import storage
 from yanagi.errors import YanagiError, collected
 from yanagi.models.base import Model
+from yanagi.models.estimator import available_if
 from yanagi.native.columns import Columns
 from yanagi.table.expression import Expression, parse_expression
 from yanagi.table.frames import Table

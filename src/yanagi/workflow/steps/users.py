@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
 from yanagi.errors import YanagiError, counted
+from yanagi.models.estimator import clone
 from yanagi.table.conversion import to_polars
 from yanagi.table.frames import Table
 from yanagi.table.names import unique_names

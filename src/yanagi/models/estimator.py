@@ -1,0 +1,25 @@
+"""What makes a model a scikit-learn estimator. Models take these names from here, and never from scikit-learn.
+
+Importing scikit-learn brings SciPy's statistics and pandas, and takes longer than the rest of `yanagi predict`.
+In the command's own process no other code can meet a model, so there small stand-ins do.
+"""
+
+from typing import TYPE_CHECKING
+
+from yanagi import process
+
+if TYPE_CHECKING or not process.is_owned():
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.metaestimators import available_if
+else:
+    from yanagi.models.stand_ins import (
+        BaseEstimator,
+        ClassifierMixin,
+        NotFittedError,
+        RegressorMixin,
+        available_if,
+        clone,
+    )
+
+__all__ = ["BaseEstimator", "ClassifierMixin", "NotFittedError", "RegressorMixin", "available_if", "clone"]

@@ -1,0 +1,42 @@
+"""In a process of its own the command does without scikit-learn, and must give the same answers."""
+
+import json
+import subprocess
+import sys
+
+from tests.kinds import MAKERS, mixed_table
+from tests.storage.make_fixtures import CURRENT
+
+SCRIPT = """
+import contextlib, json, shlex, sys
+from yanagi import process
+from yanagi.cli import main
+process.own()
+for command in sys.argv[1:]:
+    with contextlib.suppress(SystemExit):
+        main(shlex.split(command))
+print(json.dumps(sorted(sys.modules)))
+"""
+
+
+def in_own_process(commands):
+    ran = subprocess.run([sys.executable, "-c", SCRIPT, *commands], capture_output=True, text=True, check=True)
+    assert "Error" not in ran.stderr
+    *printed, imported = ran.stdout.splitlines(keepends=True)
+    return "".join(printed), set(json.loads(imported))
+
+
+def test_every_kind_predicts_and_prints_the_same_without_slow_imports(run):
+    rows = CURRENT / "rows.parquet"
+    commands = [f"predict '{CURRENT / kind}.yanagi' '{rows}'" for kind in MAKERS]
+    commands += [f"inspect '{CURRENT / kind}.yanagi'" for kind in MAKERS]
+    printed, imported = in_own_process(commands)
+    assert printed == "".join(run(command).out for command in commands)
+    assert "numba" in imported and not imported & {"sklearn", "pandas", "scipy.stats", "formulaic", "altair"}
+
+
+def test_fit_writes_the_same_models_without_scikit_learn(run, tmp_path, brief_report):
+    mixed_table().write_parquet(data := tmp_path / "rows.parquet")
+    command = f"fit '{data}' --target price --tune 2 --out '{tmp_path}'/"
+    assert "sklearn" not in in_own_process([command + "own"])[1] and run(command + "shared").status == 0
+    assert (tmp_path / "own/model.yanagi").read_bytes() == (tmp_path / "shared/model.yanagi").read_bytes()
