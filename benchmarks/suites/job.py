@@ -1,14 +1,17 @@
-"""`yanagi demo`, from the start of a process to the files on disk, against the same job scripted with the peers.
+"""`yanagi demo` and `yanagi predict`, from the start of a process to the files on disk, against scripts of peers.
 
-Each contender is a fresh process, so imports count and peak memory is not measured. The loss is the test RMSE.
+The demo's loss is the test RMSE.
 """
 
 import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
+import yanagi as yg
+from benchmarks.commands import PREDICTING, python, ready_to_predict
 from benchmarks.harness import Case
 
 PEER_SCRIPT = Path(__file__).parents[1] / "peer_job.py"
@@ -16,11 +19,6 @@ PEER_SCRIPT = Path(__file__).parents[1] / "peer_job.py"
 
 def diamonds_and_folds(warm_up):
     """The peers get the demo's own split and folds, and the table ready to read."""
-    import numpy as np
-    import polars as pl
-
-    import yanagi as yg
-
     table = yg.datasets.diamonds()[:: 100 if warm_up else 1].with_row_index("row")
     analysis = yg.analyze(table, formula="log(price) ~ . - row", model="ridge")
     fold = np.full(len(table), -1)
@@ -32,8 +30,27 @@ def diamonds_and_folds(warm_up):
 def run(table, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         table.write_parquet(Path(folder, "diamonds.parquet"))
-        subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
+        python(folder, *arguments)
         return json.loads(next(Path(folder).rglob("metrics.json")).read_text())["metrics"]["rmse"]
+
+
+MODELS = {
+    "boosting": lambda: yg.BoostingRegressor(),
+    "forest": lambda: yg.ForestRegressor(),
+    "ridge": lambda: yg.Ridge(),
+    "splines": lambda: yg.Ridge(splines=True),
+    "GP": lambda: yg.GaussianProcess(optimize=False),
+    "workflow": lambda: yg.Workflow(yg.Recipe().impute(), yg.LinearRegression()),
+    "blend": lambda: yg.Blend({name: MODELS[name]() for name in ("boosting", "forest", "splines", "GP")}),
+}
+
+
+def predicting(kind):
+    def data(warm_up):
+        table = yg.datasets.diamonds()[::40]
+        return ready_to_predict(MODELS[kind](), table.drop("price"), table["price"], table[:100])
+
+    return Case(f"yanagi predict, 100 rows, {kind}", data, PREDICTING)
 
 
 CASES = [
@@ -46,5 +63,6 @@ CASES = [
             "one CatBoost fit": lambda table, threads: lambda: run(table, PEER_SCRIPT, str(threads), "--fit-only"),
         },
         lambda table, rmse: rmse,
-    )
+    ),
+    *map(predicting, MODELS),
 ]
