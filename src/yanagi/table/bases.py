@@ -10,6 +10,8 @@ from yanagi.limits import MOST_BASIS_COLUMNS
 
 Floats = NDArray[np.float64]
 
+_CACHED_ROWS = 4096
+
 
 def check_size(name: str, value: Any, least: int = 1) -> None:
     """Refuse a degree or a number of columns."""
@@ -63,22 +65,43 @@ def checked_knots(saved: Any) -> Floats:
     return knots
 
 
-def _spline(knots: Floats, degree: int) -> Any:
-    from scipy.interpolate import BSpline
+def b_splines(x: Floats, knots: Floats, degree: int, derivative: int = 0) -> Floats:
+    """All B-splines on the knots, which add up to 1. Beyond the boundary the outer pieces carry on.
 
-    padded = np.concatenate([np.full(degree, knots[0]), knots, np.full(degree, knots[-1])])
-    return BSpline.construct_fast(padded, np.eye(len(knots) + degree - 1), degree)
+    This is de Boor's recurrence. SciPy's would add a quarter of a second of imports to every command.
+    """
+    padded = knots.take(np.arange(1 - degree, len(knots) + degree - 1), mode="clip")
+    splines = np.zeros((len(knots) + degree - 1, len(x)))
+    for start in range(0, len(x), _CACHED_ROWS):
+        block = x[start : start + _CACHED_ROWS]
+        piece, rows = knots[1:-1].searchsorted(block, "right"), np.arange(start, start + len(block))
+        with np.errstate(all="ignore"):
+            found = _local_splines(block, [padded[j:].take(piece) for j in range(2 * degree)], derivative)
+        places = piece * len(x) + rows
+        for j, values in enumerate(found):
+            splines[j:].ravel()[places] = values
+    unusable = np.flatnonzero(~np.isfinite(x))
+    splines[:, unusable] = np.abs(x[unusable])
+    return splines.T
 
 
-def b_splines(x: Floats, knots: Floats, degree: int) -> Floats:
-    """All B-splines on the knots, which add up to 1. Beyond the boundary the outer pieces carry on."""
-    return np.where(np.isinf(x)[:, None], np.inf, _spline(knots, degree)(x))
+def _local_splines(x: Floats, knots: list[Floats], derivative: int) -> list[Any]:
+    """The degree + 1 splines that are not zero at each x, from the `degree` knots on either side of it."""
+    degree, splines = len(knots) // 2, list[Any]([1.0])
+    for k in range(1, degree + 1):
+        higher: list[Any] = [0.0]
+        for spline, left, right in zip(splines, knots[degree - k :], knots[degree:], strict=False):
+            falling, rising = (-k, k) if k > degree - derivative else (right - x, x - left)
+            share = spline / (right - left)
+            higher[-1:] = higher[-1] + falling * share, rising * share
+        splines = higher
+    return splines
 
 
 def natural_splines(x: Floats, knots: Floats) -> Floats:
     """Cubic splines that are straight lines beyond the boundary."""
-    spline, inside = _spline(knots, 3), np.clip(x, knots[0], knots[-1])
-    straight = np.linalg.qr(spline(knots[[0, -1]], 2)[:, 1:].T, mode="complete")[0][:, 2:]
-    spline.c = np.ascontiguousarray(spline.c[:, 1:] @ straight)
-    slopes = spline(knots[[0, -1]], 1)[(x > inside).astype(np.intp)]
-    return np.where(np.isinf(x)[:, None], np.inf, spline(inside) + (x - inside)[:, None] * slopes)
+    ends, inside = knots[[0, -1]], np.clip(x, knots[0], knots[-1])
+    straight = np.linalg.qr(b_splines(ends, knots, 3, derivative=2)[:, 1:].T, mode="complete")[0][:, 2:]
+    values = np.einsum("ij,jk", b_splines(inside, knots, 3)[:, 1:], straight)  # BLAS's last bits depend on the rows
+    slopes = (b_splines(ends, knots, 3, derivative=1)[:, 1:] @ straight)[(x > inside).astype(np.intp)]
+    return np.where(np.isinf(x)[:, None], np.inf, values + (x - inside)[:, None] * slopes)
