@@ -32,7 +32,7 @@ def test_every_kind_predicts_and_prints_the_same_without_slow_imports(run):
     commands += [f"inspect '{CURRENT / kind}.yanagi'" for kind in MAKERS]
     printed, imported = in_own_process(commands)
     assert printed == "".join(run(command).out for command in commands)
-    assert "numba" in imported and not imported & {"sklearn", "pandas", "scipy.stats", "formulaic", "altair"}
+    assert "numba" in imported and not imported & {"sklearn", "pandas", "scipy.optimize", "formulaic", "altair"}
 
 
 def test_fit_writes_the_same_models_without_scikit_learn(run, tmp_path, brief_report):

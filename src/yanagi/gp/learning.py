@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from yanagi.gp.exact import exact_likelihood
 from yanagi.gp.kernel import Array, Kernel
@@ -97,7 +97,7 @@ class _Loss:
             visited.append((value, position))
             return value, gradient @ basis
 
-        minimize(scaled, np.zeros(basis.shape[1]), jac=True, options={"maxiter": _MOST_STEPS}, **method)
+        scipy.optimize.minimize(scaled, np.zeros(basis.shape[1]), jac=True, options={"maxiter": _MOST_STEPS}, **method)
         return min(visited, key=lambda visit: visit[0])
 
 

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.spatial import KDTree
 
 from yanagi.errors import YanagiError
 from yanagi.gp.compiled import regress_last
@@ -32,11 +31,11 @@ _HELD_OUT_ROWS = 4000
 _NO_ROW = -1
 
 
-def _tree(places: Array) -> KDTree:
-    return KDTree(places, leafsize=48, balanced_tree=False, compact_nodes=False)
+def _tree(places: Array) -> "scipy.spatial.KDTree":
+    return scipy.spatial.KDTree(places, leafsize=48, balanced_tree=False, compact_nodes=False)
 
 
-def _nearest(tree: KDTree, places: Array, count: int) -> Rows:
+def _nearest(tree: "scipy.spatial.KDTree", places: Array, count: int) -> Rows:
     count = min(count, tree.n)
     return tree.query(places, count, eps=_SLACK)[1].reshape(len(places), count)
 
@@ -58,7 +57,7 @@ def conditioning_sets(kernel: Kernel, points: Array, chosen: Rows, count: int, n
     sets = np.full((len(chosen), count + 1), _NO_ROW)
     sets[:, -1] = chosen
 
-    def search(tree: KDTree, some: Rows) -> None:
+    def search(tree: "scipy.spatial.KDTree", some: Rows) -> None:
         found = _nearest(tree, places[some[:, -1]], int((count + 6) * tree.n / max(some[0, -1], tree.n / 2)))
         earlier = found < some[:, -1:]
         rank = np.cumsum(earlier, axis=1)
@@ -153,7 +152,9 @@ class VecchiaPosterior:
         everything, n_new = np.vstack([self.rows.points[used], points]), len(points)
         noise = np.append(self.noise / self.rows.weights[used] + self.jitter, np.zeros(n_new))
         positions = np.column_stack([positions.reshape(neighbours.shape), len(used) + np.arange(n_new)])
-        errors = sparse.csc_array((contrasts.ravel(), (np.arange(n_new).repeat(self._count + 1), positions.ravel())))
+        errors = scipy.sparse.csc_array(
+            (contrasts.ravel(), (np.arange(n_new).repeat(self._count + 1), positions.ravel()))
+        )
         covariance, step = ((errors * noise) @ errors.T).toarray(), max(1, 16 * _CHUNK_CELLS // len(everything))
         for start in range(0, len(everything), step):
             block = self.kernel.matrix(everything, everything[start : start + step])

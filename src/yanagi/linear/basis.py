@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
 from yanagi.linear.triangle import Triangle
+from yanagi.native import lapack
 from yanagi.native.matrix import Floats, Matrix
 from yanagi.native.threads import checkpoint
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from yanagi.linear.least_squares import LeastSquares
 from yanagi.linear.triangle import MOST_INFLATION
@@ -89,9 +89,9 @@ def influence(
 def t_quantile(df: Any, level: float) -> Any:
     """The half-width of a central interval, in standard errors. Infinite `df` gives the normal one."""
     if np.ndim(df) == 0:
-        return special.stdtrit(df, 0.5 + level / 2)
+        return scipy.special.stdtrit(df, 0.5 + level / 2)
     distinct, index = np.unique(df, return_inverse=True)
-    return special.stdtrit(distinct, 0.5 + level / 2)[index]
+    return scipy.special.stdtrit(distinct, 0.5 + level / 2)[index]
 
 
 def coefficient_tests(estimates: Floats, std_errors: Floats, df: Any, level: float) -> dict[str, Floats]:
@@ -103,7 +103,7 @@ def coefficient_tests(estimates: Floats, std_errors: Floats, df: Any, level: flo
         "estimate": estimates,
         "std_error": std_errors,
         "statistic": statistics,
-        "p_value": 2 * special.stdtr(df, -np.abs(statistics)),
+        "p_value": 2 * scipy.special.stdtr(df, -np.abs(statistics)),
         "conf_low": estimates - reach,
         "conf_high": estimates + reach,
     }
@@ -113,7 +113,7 @@ def f_test(explained: Any, df: Any, residual: Any, df_residual: Any) -> tuple[An
     """The statistic and p-value for `df` terms that explain a sum of squares."""
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.where(df * df_residual > 0, np.divide(explained * df_residual, residual * df), np.nan)
-    return statistic, special.fdtrc(df, df_residual, statistic)
+    return statistic, scipy.special.fdtrc(df, df_residual, statistic)
 
 
 def wald_test(effects: Floats, covariance: Floats, df: Any, df_residual: Any) -> tuple[Any, Any]:

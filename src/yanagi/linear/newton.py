@@ -4,11 +4,11 @@ Each score's own block of the Hessian preconditions conjugate gradients, so the 
 """
 
 import numpy as np
-from scipy.linalg import lapack
 
 from yanagi.linear.basis import Basis, find_basis
 from yanagi.linear.likelihood import Likelihood
 from yanagi.linear.triangle import triangulate
+from yanagi.native import lapack
 from yanagi.native.matrix import Floats
 from yanagi.native.threads import checkpoint
 

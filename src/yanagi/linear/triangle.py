@@ -4,8 +4,8 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
+from yanagi.native import lapack
 from yanagi.native.matrix import Floats, Matrix
 
 MOST_INFLATION = 1e6

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
+import scipy
 
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, check_number, warn
@@ -177,7 +177,7 @@ class GaussianProcess(Regressor):
     def _band(self, features: Columns, level: float, noise_share: Array | float) -> tuple[Array, Array, Array]:
         check_number("level", level, above=0, below=1)
         mean, std = self._mean_and_std(features, noise_share)
-        reach = std * ndtri((1 + level) / 2)
+        reach = std * scipy.special.ndtri((1 + level) / 2)
         return mean, mean - reach, mean + reach
 
     def _joint(self, X: Any, include_noise: bool, prior: bool = False) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import special
+import scipy
 
 from yanagi.errors import YanagiError, listing, warn
 from yanagi.linear.inference import f_test
@@ -30,7 +30,7 @@ def anova(*models: LinearRegression | LogisticRegression) -> pl.DataFrame:
     if linear:
         statistic, p_value = f_test(explained, df, deviance[-1], df_residual[-1])
     else:
-        statistic, p_value = explained, special.chdtrc(df, explained)
+        statistic, p_value = explained, scipy.special.chdtrc(df, explained)
     table = {
         "model": [model.formula or "~ ." for _, model in facts],
         "df_residual": df_residual,

@@ -3,8 +3,8 @@
 import altair as alt
 import numpy as np
 import polars as pl
+import scipy
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import MOST_POINTS, cloud, position, running_median, shading_note, span_of
@@ -39,7 +39,7 @@ def _with_median(x: NDArray[np.float64], y: NDArray[np.float64], x_title: str, y
 
 def _normal_quantiles(standardised: NDArray[np.float64]) -> alt.LayerChart:
     y = np.sort(standardised[np.isfinite(standardised)])
-    x = ndtri((np.arange(len(y)) + 0.5) / len(y))
+    x = scipy.special.ndtri((np.arange(len(y)) + 0.5) / len(y))
     if len(y) > MOST_POINTS:  # evenly along the axis, which keeps every point in the tails
         shown = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], MOST_POINTS)))
         x, y = x[shown], y[shown]
