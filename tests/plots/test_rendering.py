@@ -3,15 +3,24 @@ import re
 import polars as pl
 
 from yanagi.native.threads import limited_to
+from yanagi.plots import rendering
 from yanagi.plots.learning import learning_curve
 from yanagi.plots.rendering import renderer
 
 
-def test_two_processes_draw_the_same_charts_in_order():
+def test_the_other_process_draws_the_same_charts_in_order():
     plots = [
         learning_curve(pl.DataFrame({"round": [1, 2], "loss": [k + 1.0, 0.5]}), 2, "気温", f"y{k}") for k in range(9)
     ]
-    with limited_to(2), renderer() as to_svgs:
-        found = to_svgs(plots)
+    with limited_to(2), renderer() as draw, renderer() as inner:
+        found = [svg() for svg in [draw(plot) for plot in plots]]
+    assert inner is draw
     assert found == [plot.to_svg() for plot in plots]
     assert [re.search(r"curve for y(\d)", svg)[1] for svg in found] == list("012345678")
+
+
+def test_charts_are_drawn_here_if_the_other_process_fails(monkeypatch):
+    monkeypatch.setattr(rendering, "_OTHER_PROCESS", "raise SystemExit(1)")
+    plot = learning_curve(pl.DataFrame({"round": [1, 2], "loss": [1.0, 0.5]}), 2, "loss", "y")
+    with limited_to(2), renderer() as draw:
+        assert [draw(plot)() for _ in range(2)] == [plot.to_svg()] * 2

@@ -50,6 +50,7 @@ def overview(
 @app.command()
 def demo(context: typer.Context, out: Folder = Path("yanagi-demo")) -> None:
     """Run the main job on the bundled table of diamonds."""
+    _start_the_renderer(context)
     from yanagi.cli.fitting import fit_and_write
     from yanagi.datasets import diamonds
 
@@ -84,6 +85,7 @@ def fit(
     **reading: Any,
 ) -> None:
     """Compare models on a table; test, explain and save the best."""
+    _start_the_renderer(context)
     from yanagi.cli.fitting import fit_and_write, read_for
 
     # A stray cell in a column that is dropped must not stop the reading.
@@ -144,6 +146,7 @@ def explain(
     **reading: Any,
 ) -> None:
     """Write a report for a saved model on other rows."""
+    _start_the_renderer(context)
     from yanagi.cli.saved import explain_file
 
     explain_file(model, data, out, _source_name(data), context.obj, seed, reading)
@@ -161,6 +164,13 @@ def inspect(
     from yanagi.cli.inspecting import inspect_file
 
     inspect_file(file, {"categorical": categorical or (), "order": parse_order(order), **reading})
+
+
+def _start_the_renderer(context: typer.Context) -> None:
+    """It gets ready for the report on the core that the imports leave idle."""
+    from yanagi.plots.rendering import renderer
+
+    context.with_resource(renderer())
 
 
 def _source_name(data: str) -> str:

@@ -8,7 +8,7 @@ from yanagi.progress import steps
 from yanagi.report import explanations, sections, summary
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings
-from yanagi.report.page import Page
+from yanagi.report.page import Figure, Page
 from yanagi.report.wording import capitalised, model_name
 
 _SECTIONS = (
@@ -30,12 +30,14 @@ def report_html(findings: Findings) -> str:
     with (
         collected(),
         debug_mode(False),
-        renderer() as to_svgs,
+        renderer() as draw,
         steps("Writing the report", len(_SECTIONS) + 1) as advance,
     ):
-        evidence, built = Evidence(findings), []
-        for build in _SECTIONS:
-            built.append(build(evidence))
+        evidence, built, pictures = Evidence(findings), {}, {}
+        for build in sorted(_SECTIONS, key=lambda build: build is sections.data):  # it would keep the renderer waiting
+            if section := build(evidence):
+                built[build] = section
+                pictures |= {block: draw(block.plot) for block in section.blocks if isinstance(block, Figure)}
             advance(1)
         return Page(
             f"Predicting {evidence.outcome.label}",
@@ -43,5 +45,5 @@ def report_html(findings: Findings) -> str:
             summary.headlines(evidence),
             summary.sentences(evidence),
             summary.cautions(evidence),
-            [section for section in built if section],
-        ).to_html(to_svgs)
+            [built[build] for build in _SECTIONS if build in built],
+        ).to_html(lambda figure: pictures[figure]())

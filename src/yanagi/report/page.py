@@ -3,19 +3,20 @@
 Charts are inlined as SVG, so the page runs no script: it prints, opens in a mail preview, and is the same everywhere.
 """
 
+import itertools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from yanagi.plots.chart import Plot
-from yanagi.plots.rendering import Renderer
 
 _MAGNIFICATION = 1.12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Figure:
     plot: Plot
     caption: str = ""
@@ -60,7 +61,7 @@ class Page:
     cautions: list[str]
     sections: list[Section]
 
-    def to_html(self, to_svgs: Renderer) -> str:
+    def to_html(self, svg_of: Callable[[Figure], str]) -> str:
         environment = Environment(
             loader=PackageLoader("yanagi.report"),
             autoescape=True,
@@ -68,9 +69,8 @@ class Page:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        plots = [block.plot for section in self.sections for block in section.blocks if isinstance(block, Figure)]
-        pictures = {id(plots[k]): _inlined(svg, f"figure{k}-") for k, svg in enumerate(to_svgs(plots))}
-        environment.filters["inline"] = lambda plot: pictures[id(plot)]
+        numbers = itertools.count()
+        environment.filters["inline"] = lambda figure: _inlined(svg_of(figure), f"figure{next(numbers)}-")
         environment.tests["figure"] = lambda block: isinstance(block, Figure)
         return environment.get_template("report.html").render(page=self)
 
