@@ -21,6 +21,7 @@ from yanagi.storage.tree import flatten, rebuild
 FORMAT_VERSION = 1
 _MANIFEST = "model.json"
 _CHUNK = 2**24
+_TRIAL_BYTES, _QUICKLY_DEFLATED = 2**14, 2**18
 _DAMAGE = (
     ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, EOFError, OSError, MemoryError,
     zipfile.BadZipFile, zlib.error,
@@ -48,8 +49,17 @@ def packed(model: Any) -> bytes:
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest, zipfile.ZIP_DEFLATED, 1)
         for number, array in enumerate(arrays):
-            archive.writestr(zipfile.ZipInfo(f"arrays/{number}"), array.tobytes(), zipfile.ZIP_DEFLATED, 1)
+            raw = array.reshape(-1).view("u1").data
+            archive.writestr(zipfile.ZipInfo(f"arrays/{number}"), raw, _method_for(raw), 1)
     return content.getvalue()
+
+
+def _method_for(raw: memoryview) -> int:
+    """Deflating is slowest where it gains least, as on most floats. So a piece from the middle is tried first."""
+    if len(raw) < _QUICKLY_DEFLATED:
+        return zipfile.ZIP_DEFLATED
+    piece = raw[len(raw) // 2 :][:_TRIAL_BYTES]
+    return zipfile.ZIP_DEFLATED if len(zlib.compress(piece, 1)) < 0.6 * len(piece) else zipfile.ZIP_STORED
 
 
 def read(path: str | os.PathLike[str], class_of: Callable[[str], Any]) -> Any:
