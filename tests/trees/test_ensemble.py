@@ -26,7 +26,7 @@ SHAPES = {
 def test_a_row_gets_the_naive_twins_bits_in_any_batch(shape):
     ensemble, X = random_ensemble(**shape), random_rows(5000, shape["n_levels"])
     expected = naive_scores(ensemble, X)
-    for n_rows, n_jobs in [(0, 1), (1, 1), (7, 2), (300, 1), (5000, 1), (5000, 3)]:
+    for n_rows, n_jobs in [(0, 1), (1, 1), (7, 2), (300, 1), (5000, 1), (5000, 3), (700, 2), (300, 1)]:
         np.testing.assert_array_equal(ensemble.scores(Columns(X[:n_rows]), n_jobs), expected[:n_rows])
     leaves = naive_leaves(ensemble, X)
     for n_rows in (3, 5000):

@@ -22,6 +22,7 @@ Leaves = NDArray[np.int32]
 _FEWEST_WALKS = 4000  # of a row down a tree: fewer are done before a layout or a thread would be ready
 _FEWEST_SWEPT_ROWS = 4  # a block costs the same however few rows it holds
 _ROWS_WORTH_A_LAYOUT = 32
+_WALKS_WORTH_A_LAYOUT = 40_000
 _FEWEST_DESCENDING_ROWS = 200
 _NODES_REWRITTEN_FOR_A_WALK = 64  # as costly as one row's plain walk down a deep tree
 _WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
@@ -35,6 +36,7 @@ class Predictor:
         self.trees = ensemble.nodes, ensemble.level_sets, ensemble.tree_starts, ensemble.tree_outputs
         self._baseline, self._n_features, self._n_trees = ensemble.baseline, ensemble.n_features, ensemble.n_trees
         self.most_nodes = int(np.diff(ensemble.tree_starts).max(initial=1))
+        self._rows_seen = 0
 
     @functools.cached_property
     def swept(self) -> tuple[Lanes, Sweep] | None:
@@ -77,8 +79,9 @@ class Predictor:
             walk_rows(*self.trees, layout, 0, scores, leaves)
             return
         threads = Threads(n_jobs)
-        sweeps = n_rows >= (_FEWEST_SWEPT_ROWS if "swept" in vars(self) else _ROWS_WORTH_A_LAYOUT)
-        if sweeps and scores.shape[1] and self.swept:
+        self._rows_seen += n_rows  # a layout is made once the walks have cost as much as it will
+        is_worth_a_layout = self._rows_seen >= _ROWS_WORTH_A_LAYOUT + _WALKS_WORTH_A_LAYOUT // self._n_trees
+        if n_rows >= _FEWEST_SWEPT_ROWS and scores.shape[1] and is_worth_a_layout and self.swept:
             way, parts = self._sweep, self.block_spans(n_rows, threads.count)
         elif self._n_features and n_rows >= threads.count * (
             _FEWEST_DESCENDING_ROWS + self.most_nodes // _NODES_REWRITTEN_FOR_A_WALK
