@@ -132,3 +132,16 @@ def test_a_users_loss_for_many_classes(tmp_path):
     yg.BoostingClassifier(loss=log_loss, n_estimators=5, max_depth=2).fit(X, y).save(tmp_path / "own.yanagi")
     built_in = yg.BoostingClassifier(n_estimators=5, max_depth=2).fit(X, y)
     assert_allclose(yg.load(tmp_path / "own.yanagi").predict_proba(X), built_in.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_columns_that_share_a_lane_split_as_they_would_alone(n_jobs):
+    rng = np.random.default_rng(0)
+    X = rng.integers(rng.choice([1, 2, 2, 2, 3, 7, 12, 300], 60), size=(2000, 60)).astype(float)
+    y = (X / (1 + X.max(axis=0))) @ rng.normal(size=60) + rng.normal(size=2000)
+    X[:, ::3][rng.random((2000, 20)) < 0.1] = np.nan
+    binned, exact = (
+        yg.BoostingRegressor(n_estimators=3, max_depth=4, max_bins=max_bins, n_jobs=n_jobs).fit(X, y).predict(X)
+        for max_bins in (1000, None)
+    )
+    np.testing.assert_allclose(binned, exact, atol=1e-6)

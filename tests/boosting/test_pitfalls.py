@@ -134,3 +134,23 @@ def test_a_setting_out_of_range_is_named(setting):
 def test_an_outcome_outside_the_losss_range_is_refused(loss, y):
     with pytest.raises(yg.YanagiError, match="needs outcomes"):
         yg.BoostingRegressor(loss=loss).fit(column(1, 2, 3), y)
+
+
+def test_a_column_of_many_meaningless_levels_does_little_harm():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=8000), rng.integers(500, size=8000)
+    data = pl.DataFrame({"x": x, "code": noise.astype(str), "y": x + rng.normal(size=8000)})
+    scores = [
+        yg.BoostingRegressor(formula, n_estimators=40, max_leaf_nodes=8).fit(data[:4000]).score(data[4000:])
+        for formula in ("y ~ x", "y ~ .")
+    ]
+    assert scores[1] > scores[0] - 0.02
+
+
+def test_weights_act_as_repeats_among_many_levels():
+    rng = np.random.default_rng(0)
+    level, repeats = rng.integers(60, size=900), rng.integers(1, 4, 900)
+    data = pl.DataFrame({"x": rng.random(900), "level": level.astype(str), "y": level % 3 + rng.normal(size=900)})
+    model = yg.BoostingRegressor("y ~ .", n_estimators=20, max_leaf_nodes=6)
+    weighted = model.fit(data, sample_weight=repeats).predict(data)
+    np.testing.assert_allclose(weighted, model.fit(data[np.repeat(np.arange(900), repeats)]).predict(data), atol=1e-6)

@@ -73,7 +73,9 @@ class ClusterShards:
             if start < stop:
                 first, last = starts.searchsorted(start, "right") - 1, starts.searchsorted(stop)
                 cuts = [slice(max(start - at, 0), stop - at) for at in starts[first:last].tolist()]
-                blueprints.append(Blueprint(functools.partial(_shard, start, cuts), pieces[first:last], worker.address))
+                blueprints.append(
+                    Blueprint(functools.partial(_shard, bins, start, cuts), pieces[first:last], worker.address)
+                )
         return blueprints
 
     def close(self) -> None:
@@ -100,10 +102,10 @@ def _piece(calls: list[Call], bins: Bins, holds_out: bool, part: Part, number: i
     )
 
 
-def _shard(first_row: int, cuts: list[slice], pieces: list[Piece]) -> Shard:
+def _shard(bins: Bins, first_row: int, cuts: list[slice], pieces: list[Piece]) -> Shard:
     shard = _WorkerShard(joined([piece.rows.take(cut) for piece, cut in zip(pieces, cuts, strict=True)]))
     shard.first_row, shard.heaviest = first_row, pieces[0].heaviest
-    shard.hold(side_by_side([piece.table for piece in pieces], cuts))
+    shard.hold(bins, side_by_side([piece.table for piece in pieces], cuts))
     return shard
 
 

@@ -43,7 +43,7 @@ class BoostingRegressor(Boosting, Regressor):
         max_bins: the most bins for a numeric column, or None to try every split point.
         monotonic_cst: 1, -1 or 0 for each column, or a dict by name, to make predictions rise or fall with it.
         early_stopping: with a number for `n_estimators`, let held-out rows choose fewer.
-        n_iter_no_change: stop after this many rounds without a better held-out loss.
+        n_iter_no_change: stop after this many rounds without a better held-out loss [40].
         validation_fraction: the share of rows in a single holdout.
         quantile, huber_delta, tweedie_power: belong to those losses. `huber_delta` is in the outcome's units; "auto" is
             twice the outcome's median absolute deviation.
@@ -68,7 +68,7 @@ class BoostingRegressor(Boosting, Regressor):
         max_bins: int | None = 255,
         monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
         early_stopping: bool = False,
-        n_iter_no_change: int = 40,
+        n_iter_no_change: int | str = "auto",
         validation_fraction: float = 0.2,
         quantile: float = 0.5,
         huber_delta: float | str = "auto",
@@ -128,7 +128,7 @@ class BoostingClassifier(Boosting, Classifier):
         max_bins: int | None = 255,
         monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
         early_stopping: bool = False,
-        n_iter_no_change: int = 40,
+        n_iter_no_change: int | str = "auto",
         validation_fraction: float = 0.2,
         class_weight: str | Mapping[Any, float] | None = None,
         positive: Any = None,

@@ -36,7 +36,7 @@ _RANGES: dict[str, dict[str, Any]] = {
     "leaf_penalty": {"at_least": 0},
     "subsample": {"above": 0, "at_most": 1, "also": ("auto",)},
     "max_bins": {"at_least": 2, "at_most": MOST_BINS, "whole": True, "also": (None,)},
-    "n_iter_no_change": {"at_least": 1, "whole": True},
+    "n_iter_no_change": {"at_least": 1, "whole": True, "also": ("auto",)},
     "validation_fraction": {"above": 0, "below": 1},
 }
 _GROWTH = (
@@ -126,6 +126,8 @@ class Boosting(EnsembleModel):
         check_choice("early_stopping", self.early_stopping, (False, True))
         features = self.factors_.features
         growth = {name: value for name in _GROWTH if (value := getattr(self, name)) != "auto"}
+        if self.learning_rate != "auto":
+            growth["quickening"] = 0.0
         if self.max_features != "auto":
             growth["n_tried"] = columns_to_try(self.max_features, len(features))
         if self.monotonic_cst is not None:
@@ -138,7 +140,7 @@ class Boosting(EnsembleModel):
             has_classes=self.outcome_.classes is not None,
             seed=seed_from(self.random_state),
             stops_early=self.early_stopping,
-            patience=int(self.n_iter_no_change),
+            patience=None if self.n_iter_no_change == "auto" else int(self.n_iter_no_change),
             holdout_share=self.validation_fraction,
             validation=self._validation_rows(),
         )
@@ -190,11 +192,8 @@ class Boosting(EnsembleModel):
         if self.validation_loss_ is None:
             raise YanagiError("No rows were held out. Fit with n_estimators='auto', early_stopping=True or X_val.")
         curve = pl.DataFrame({"loss": self.validation_loss_}).with_row_index("round", offset=1)
-        loss = (
-            f"loss: {self.loss.replace('_', ' ').replace('error', 'error / 2')}"
-            if isinstance(self.loss, str)
-            else "loss"
-        )
+        name = self.loss.replace("_error", " error / 2").replace("_", " ") if isinstance(self.loss, str) else None
+        loss = f"loss: {name}" if name else "loss"
         return learning_curve(curve, self.n_estimators_, loss, self.outcome_.label)
 
     def _state(self) -> dict[str, Any]:

@@ -15,20 +15,29 @@ from yanagi.trees.boosting.settings import Growth
 
 _MOST_ROUNDS = 2000
 _OVERSHOOT = 1.15  # an average of members, or a refit on more rows, overfits later than the curve says
-_MIDDLING_ROWS = 15_000
+_MIDDLING_ROWS, _MIDDLING_CELLS = 15_000, 1_500_000
+_QUICKENING = 0.01  # an outcome that is still being learned after many rounds has little noise, and bears long steps
 _VOTES = 6
 
 
-def n_folds(n_rows: int) -> int:
-    return 6 if n_rows <= _MIDDLING_ROWS else 4
+def _is_small(problem: Problem) -> bool:
+    """Each class has trees of its own, so the cells count once for each."""
+    n_rows = problem.summary.n_rows
+    return n_rows <= _MIDDLING_ROWS and n_rows * len(problem.n_levels) * problem.loss.n_outputs <= _MIDDLING_CELLS
+
+
+def n_folds(problem: Problem) -> int:
+    return 6 if _is_small(problem) else 4
 
 
 def shapes(problem: Problem) -> list[Growth]:
     """Sharp trees for steps and interactions, simple ones for noisy tables, and smooth ones for smooth outcomes."""
     n_rows, n_columns = problem.summary.n_rows, len(problem.n_levels)
-    rate = 0.06 * min(max(n_rows / 4000, 1) ** 0.4, 3)
+    rate = 0.05 * min(max(n_rows / 4000, 1) ** 0.4, 3)
     leaves, half, most = min(max(n_rows // 100, 12), 63), (n_columns + 1) // 2, round(0.8 * n_columns)
-    sharp = Growth(rate, leaves, min_samples_leaf=2, subsample=0.8, n_tried=half, level_penalty=0.5)
+    sharp = Growth(
+        rate, leaves, min_samples_leaf=2, subsample=0.8, n_tried=half, quickening=_QUICKENING, level_penalty=0.5
+    )
     smooth = replace(sharp, random_thresholds=True, n_tried=most, min_samples_leaf=min(2 + n_rows // 100, 5))
     found = [
         sharp,
@@ -37,14 +46,19 @@ def shapes(problem: Problem) -> list[Growth]:
     ]
     if problem.bins is None or not problem.loss.has_values or len(problem.summary.sample.outcome) < n_rows:
         return found[:1]
-    return found if n_rows <= _MIDDLING_ROWS else found[:2]
+    return found if _is_small(problem) else found[:2]
 
 
 def fit_mixture(
-    problem: Problem, growths: Sequence[Growth], seed: int, holdouts: Sequence[Holdout], patience: int, refits: bool
+    problem: Problem,
+    growths: Sequence[Growth],
+    seed: int,
+    holdouts: Sequence[Holdout],
+    stopping: Stopping,
+    refits: bool,
 ) -> Boosted:
     """The rounds and the curve that it reports are those of the shape with the most weight."""
-    stopping, trials = Stopping(_MOST_ROUNDS, patience, _OVERSHOOT), []
+    stopping, trials = replace(stopping, most_rounds=_MOST_ROUNDS, overshoot=_OVERSHOOT), []
     for index, growth in enumerate(growths):
         trials.append(fit_members(problem, growth, seed + 100 * index, holdouts, stopping))
         # A shape that needs far more rounds than the first is not going to catch up with it.

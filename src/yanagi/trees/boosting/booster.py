@@ -16,14 +16,29 @@ from yanagi.trees.boosting.grower import NEEDS_ROOM, ROUNDS_DONE, plan, receive
 from yanagi.trees.boosting.leaf_quantiles import set_leaf_quantiles
 from yanagi.trees.boosting.loop import exchange
 from yanagi.trees.boosting.mail import combined, trimmed
+from yanagi.trees.boosting.messages import Message, Reply
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.search import search
 from yanagi.trees.boosting.settings import Growth
-from yanagi.trees.boosting.shard_kernels import answer
+from yanagi.trees.boosting.shard_kernels import Rows, answer
 from yanagi.trees.boosting.start import starting_state
+from yanagi.trees.boosting.state import Grower
 from yanagi.trees.ensemble import TreeEnsemble
 
 _names = itertools.count()
+_addresses: list[int] = []
+
+
+def _steps(grower: Grower, rows: Rows, message: Message, reply: Reply) -> tuple[int, ...]:
+    """Found once: each kernel has one signature, and working it out takes longer than a small fit."""
+    if not _addresses:
+        _addresses[:] = (
+            address_of(plan, grower, message),
+            address_of(answer, rows, message, reply, 0),
+            address_of(receive, grower, message, reply),
+            address_of(search, grower, message, reply, 0),
+        )
+    return tuple(_addresses)
 
 
 def _doubled(array: NDArray[Any], axis: int = 0) -> NDArray[Any]:
@@ -39,7 +54,6 @@ class Booster:
         opening = self.name, problem.loss, problem.baseline, terms, columns, self.message, holdout
         self.held_out_weight = float(sum(problem.shards.ask("open", *opening)))
         self.loss_scale = float(terms["loss_scale"][0])
-        self._steps: tuple[int, ...] = ()
         self._rounds_a_call = 1
 
     def grow(self, n_rounds: int, advance: Callable[[int], None] = lambda done: None) -> None:
@@ -63,23 +77,20 @@ class Booster:
         shards, grower, message = self.problem.shards, self.grower, self.message
         if self.problem.own_shard:
             rows, reply = self.problem.own_shard.boosters[self.name]
-            self._steps = self._steps or (
-                address_of(plan, grower, message),
-                address_of(answer, rows, message, reply, 0),
-                address_of(receive, grower, message, reply),
-                address_of(search, grower, message, reply, 0),
-            )
             most_tasks = max(len(reply.tallies), len(grower.candidates))
-            work = grower, rows, message, reply, self._steps, (n_threads := min(thread_count(), most_tasks))
+            n_threads = min(thread_count(), most_tasks)
+            work = grower, rows, message, reply, _steps(grower, rows, message, reply), n_threads
             with team(n_threads, most_tasks, lambda board, rank: exchange(*work, board, rank)) as board:
                 exchange(*work, board, 0)
         else:
-            while plan(grower, message) or not grower.progress["pause"][0]:
+            plan(grower, message)
+            while not grower.progress["pause"][0]:
                 sent = trimmed(message)
                 reply = combined(shards.ask("answer", self.name, sent), sent)
                 receive(grower, message, reply)
                 for task in range(len(grower.candidates) if grower.progress["n_searched"][0] else 0):
                     search(grower, message, reply, task)
+                plan(grower, message)
         return int(grower.progress["pause"][0])
 
     def _set_leaves(self) -> None:

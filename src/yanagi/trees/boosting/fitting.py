@@ -24,6 +24,12 @@ class Stopping:
     """Stop once this many rounds have not improved on the best. None keeps every round."""
     overshoot: float = 1.0
     """Keep this many times the best number of rounds."""
+    is_hasty: bool = False
+    """Wait less after an early best."""
+
+    def last_round(self, best: int) -> int:
+        patience = self.patience or self.most_rounds
+        return min(self.most_rounds, best + (min(patience, 12 + best // 4) if self.is_hasty else patience))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +63,8 @@ def fit_members(
     sample, threads, indices = problem.summary.sample, Threads(), range(len(holdouts))
     boosters = [_start(problem, growth, seed + 2 * index, holdouts[index]) for index in indices]
     curve, weight = np.empty(0), sum(booster.held_out_weight for booster in boosters)
-    patience = stopping.patience or stopping.most_rounds
     with progress.steps("Choosing the number of trees", None) as advance:
-        while (needed := min(stopping.most_rounds, _best(curve) + patience) - len(curve)) > 0:
+        while (needed := stopping.last_round(_best(curve)) - len(curve)) > 0:
             threads.map(methodcaller("grow", needed, advance), boosters)
             curve = np.sum([booster.held_out_losses() for booster in boosters], axis=0) / weight
     n_rounds = min(round(_best(curve) * stopping.overshoot), len(curve)) if stopping.patience else len(curve)

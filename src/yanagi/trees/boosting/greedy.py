@@ -10,6 +10,7 @@ from yanagi.native.random import is_drawn, random_bits
 from yanagi.native.threads import checkpoint
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.settings import Growth
+from yanagi.trees.boosting.state import rate_in
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
 
 
@@ -33,6 +34,7 @@ class GreedyBooster:
             checkpoint()
             derivatives, chosen = loss.differentiate(rows.outcome, self.scores), ~self.held_out
             seeds = random_bits(self.seed, len(self.trees) + np.arange(loss.n_outputs)) >> np.uint64(1)
+            rate = rate_in(len(self.trees) // loss.n_outputs, growth.learning_rate, growth.quickening)
             if growth.subsample < 1:
                 drawn = chosen & is_drawn(seeds[0], rows.numbers, growth.subsample)
                 chosen = drawn if drawn.any() else chosen
@@ -52,7 +54,7 @@ class GreedyBooster:
                     seed=seed,
                 )
                 values = tree.nodes.value
-                np.clip(values * growth.learning_rate, -loss.largest_step, loss.largest_step, out=values)
+                np.clip(values * rate, -loss.largest_step, loss.largest_step, out=values)
                 self.scores[output] += values[leaves, 0]
                 self.trees.append(tree)
             if self.held_out_weight:

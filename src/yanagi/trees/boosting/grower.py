@@ -26,7 +26,7 @@ from yanagi.trees.boosting.messages import (
 )
 from yanagi.trees.boosting.scales import TWO_WORD_ROOM, scales_fit
 from yanagi.trees.boosting.splitting import make_leaf, split_leaf
-from yanagi.trees.boosting.state import NO_SPLIT, Grower
+from yanagi.trees.boosting.state import NO_SPLIT, Grower, rate_in
 
 # What `plan` leaves in `progress.pause`, and where a tree stands.
 NO_PAUSE, ROUNDS_DONE, NEEDS_ROOM, LEAVES_READY = range(4)
@@ -185,7 +185,7 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
     if order.kind == START:
         if not scales_fit(grower.scales[order.output], order, rules, tallies):
             return
-        largest = rules.largest_value
+        largest, rules.learning_rate = rules.largest_value, rate_in(order.round, rules.first_rate, rules.quickening)
         make_leaf(nodes[0], tallies[G_SUM], tallies[H_SUM], np.int64(0), -largest, largest, order, rules)
         nodes[0].weight_steps, nodes[0].slot = tallies[WEIGHT], 0
         order.chance_gain = tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[H_SUM], 1)

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from yanagi.native.jit import subroutine
 from yanagi.trees.binning import Bins
+from yanagi.trees.boosting.lanes import LANES_A_WORD, deal_lanes
 
 START, SPLIT, FINISH = range(3)
 
-NARROW_STRIDE = 264
-"""Words between narrow columns' histograms in a reply. 256 would put all first bins in the same cache sets."""
+LANE_STRIDE = 264
+"""Words between lanes' histograms in a reply. 256 would put all first bins in the same cache sets."""
 
 FULL = 2**32
 """The tally of room used when the sizes of all rows' gradients add up to as much as a sum can hold."""
@@ -58,6 +59,9 @@ COLUMN = record(
     is_category=np.bool_,
     direction=np.int8,  # of a monotonic constraint
     place=np.int64,  # in the binned table
+    lane=np.int64,
+    worth=np.int64,  # of its digit in the lane
+    opens_word=np.bool_,
     in_reply=np.int64,  # where its histogram starts
     in_store=np.int64,
 )
@@ -80,15 +84,16 @@ def describe_columns(bins: Bins, directions: tuple[int, ...] | None) -> NDArray[
     columns = np.zeros(len(bins.edges), COLUMN)
     columns["n_bins"], columns["is_narrow"], columns["is_category"] = bins.counts, bins.is_narrow, bins.is_category
     columns["place"], columns["direction"] = bins.places, 0 if directions is None else directions
-    wide_counts = np.where(bins.is_narrow, 0, bins.counts)
-    wide_starts = _narrow_size(columns) + np.cumsum(wide_counts) - wide_counts
-    columns["in_reply"] = np.where(bins.is_narrow, bins.places * NARROW_STRIDE, wide_starts)
+    columns["lane"], columns["worth"] = lane, worth = deal_lanes(bins)
+    columns["opens_word"] = (worth == 1) & (lane % LANES_A_WORD == 0)
+    apart = np.where(worth == 1, 0, bins.counts)  # a lane's first column keeps the lane's histogram
+    columns["in_reply"] = np.where(worth == 1, lane * LANE_STRIDE, _lanes_size(columns) + np.cumsum(apart) - apart)
     columns["in_store"] = np.cumsum(bins.counts) - bins.counts
     return columns
 
 
-def _narrow_size(columns: NDArray[Any]) -> int:
-    return -(-int(columns["is_narrow"].sum()) // 4) * 4 * NARROW_STRIDE  # rows are read four columns at a time
+def _lanes_size(columns: NDArray[Any]) -> int:
+    return int(columns["opens_word"].sum()) * LANES_A_WORD * LANE_STRIDE
 
 
 def new_message(columns: NDArray[Any], most_nodes: int, batch: int) -> Message:
@@ -97,19 +102,19 @@ def new_message(columns: NDArray[Any], most_nodes: int, batch: int) -> Message:
 
 
 def new_reply(columns: NDArray[Any], n_parts: int, batch: int) -> Reply:
-    size = _narrow_size(columns) + columns["n_bins"][~columns["is_narrow"]].sum()
+    size = _lanes_size(columns) + columns["n_bins"][columns["worth"] != 1].sum()
     return Reply(np.zeros((n_parts, 16), np.int64), np.empty((2, n_parts, batch, size), np.int64))
 
 
 @subroutine
 def share_of_columns(columns: NDArray[Any], task: int, n_tasks: int) -> tuple[int, int]:
-    """A task's first column and the one past its last. Four narrow columns that share a word stay together."""
+    """A task's first column and the one past its last. Columns that share a word stay together."""
     return _next_boundary(columns, task, n_tasks), _next_boundary(columns, task + 1, n_tasks)
 
 
 @subroutine
 def _next_boundary(columns: NDArray[Any], task: int, n_tasks: int) -> int:
     j = len(columns) if task == n_tasks else max(len(columns) * task // n_tasks - 1, 0)
-    while task and j < len(columns) and not (columns[j].is_narrow and columns[j].place % 4 == 0):
+    while task and j < len(columns) and not columns[j].opens_word:
         j += 1
     return j

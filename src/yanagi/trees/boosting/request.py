@@ -20,6 +20,7 @@ from yanagi.trees.boosting.summary import RowSet, Summary, joined
 
 _FEWEST_TO_HOLD_OUT = 20
 _TEXTBOOK_ROUNDS = 100
+_PATIENCE = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,8 @@ class Request:
     has_classes: bool
     seed: int
     stops_early: bool
-    patience: int
+    patience: int | None
+    """None is automatic."""
     holdout_share: float
     validation: RowSet | None
 
@@ -46,7 +48,7 @@ def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boo
     is_auto = request.n_rounds is None and can_hold_out
     stops = is_auto or (request.stops_early and can_hold_out)
     growth = replace(Growth(max_leaf_nodes=None if request.growth["max_depth"] else 31), **request.growth)
-    stopping = Stopping(request.n_rounds or _TEXTBOOK_ROUNDS, request.patience if stops else None)
+    stopping = Stopping(request.n_rounds or _TEXTBOOK_ROUNDS, (request.patience or _PATIENCE) if stops else None)
 
     holdouts: list[Any]
     if request.validation is not None:
@@ -54,7 +56,7 @@ def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boo
     elif not stops:
         return fit_plain(problem, growth, seed, stopping.most_rounds)
     elif is_auto and not follows_time(summary.sample) and len(summary.sample.outcome) == summary.n_rows:
-        holdouts = folds(summary.sample, auto.n_folds(summary.n_rows), seed, request.has_classes)
+        holdouts = folds(summary.sample, auto.n_folds(problem), seed, request.has_classes)
     else:
         holdouts = [one_holdout(summary.sample, request.holdout_share, seed)]
     refits = len(holdouts) == 1 and request.validation is None
@@ -62,7 +64,10 @@ def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boo
     if is_auto:
         shapes = auto.shapes(problem)[: 1 if request.validation is not None else None]
         growths = [replace(shape, **request.growth) for shape in shapes]
-        return auto.fit_mixture(problem, growths, seed, holdouts, request.patience, refits)
+        stopping = replace(
+            stopping, is_hasty=request.patience is None and len(holdouts) > 1
+        )  # a pooled curve is smooth
+        return auto.fit_mixture(problem, growths, seed, holdouts, stopping, refits)
     trial = fit_members(problem, growth, seed, holdouts, stopping)
     return refitted(problem, growth, seed, trial) if refits else trial
 

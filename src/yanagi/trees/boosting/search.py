@@ -16,6 +16,7 @@ from yanagi.trees.boosting.state import Grower
 # One integer maximum then finds the best cut, and the first of equals.
 _CUT_BITS = 0xFFFF
 _ROUNDING_NOISE = 2.0**-46
+_FEW_LEVELS = 12
 
 
 @kernel
@@ -189,8 +190,7 @@ def _try_cuts(
         to_step = -order.g_scale / (rules.learning_rate * order.h_scale)
         lowest, highest = node.highest * to_step, node.lowest * to_step
         parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest))
-    # Among many levels, some subset always looks good by chance.
-    luck = rules.level_penalty * order.chance_gain * (np.int64(last) - 1) if column.is_category else 0.0
+    luck = order.chance_gain * _levels_charged(np.int64(last) + 1, node, rules) if column.is_category else 0.0
     for gaps_left in range(2 if gap_h > 0 else 1):
         extra_g, extra_h, key = gap_g * gaps_left, gap_h * gaps_left, np.int64(0)
         if rules.is_monotonic:
@@ -212,6 +212,20 @@ def _try_cuts(
         if gain - luck > best.merit and gain > abs(parent) * _ROUNDING_NOISE:
             best.merit, best.gain, best.column, best.gaps_left = gain - luck, gain, j, gaps_left
             best.cut = _CUT_BITS - (key & _CUT_BITS)
+
+
+@subroutine
+def _levels_charged(n_levels: int, node: Any, rules: Any) -> float:
+    """Among many levels, some subset always looks good by chance, so each level past a few is charged a chance gain.
+
+    A root pays less the more rows its levels have: all roots see the same rows, and can fit their noise only once.
+    """
+    n_many, rate = n_levels - _FEW_LEVELS if n_levels > _FEW_LEVELS else 0, 1.0
+    if node.depth == 0 and 2 * n_levels < node.weight:
+        rate = np.sqrt(2 * n_levels / node.weight)
+    return float(
+        rules.level_penalty * (n_levels - 2) + (rate - rules.level_penalty) * n_many * (rate > rules.level_penalty)
+    )
 
 
 @subroutine

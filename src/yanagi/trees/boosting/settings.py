@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Growth:
-    """The textbook settings, by the estimators' names, and two that only automatic boosting uses."""
+    """The textbook settings, by the estimators' names, and those that only automatic boosting uses."""
 
     learning_rate: float = 0.1
     max_leaf_nodes: int | None = 31
@@ -20,5 +20,7 @@ class Growth:
     monotonic: tuple[int, ...] | None = None
     random_thresholds: bool = False
     """Try one random cut of each numeric column."""
+    quickening: float = 0.0
+    """Raise the learning rate by this share of itself each round."""
     level_penalty: float = 0.0
-    """Charge a category split this much of a chance gain for each level past two."""
+    """Charge a category split this much of a chance gain for each level past two, at the least."""

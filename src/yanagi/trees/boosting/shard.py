@@ -10,11 +10,12 @@ from yanagi.native.calls import address_of
 from yanagi.native.sums import exact_sum
 from yanagi.native.threads import Threads, spans, thread_count
 from yanagi.trees.binning import BinnedTable, Bins
+from yanagi.trees.boosting.lanes import lay_across
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.mail import condensed
 from yanagi.trees.boosting.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.problem import Holdout
-from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer, lay_across
+from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer
 from yanagi.trees.boosting.summary import Extent, RowSet
 
 _LEAST_PART = 4096
@@ -63,14 +64,10 @@ class Shard:
         return self.rows._replace(numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
 
     def bin(self, bins: Bins) -> None:
-        self.hold(bins.apply(self.rows.features))
+        self.hold(bins, bins.apply(self.rows.features))
 
-    def hold(self, table: BinnedTable) -> None:
-        self.narrow, self.wide = table
-        n_rows, threads = len(self.outcome), Threads()
-        across = np.empty((n_rows, -(-len(self.narrow) // 4) * 4), np.uint8)
-        threads.map(lambda span: lay_across(self.narrow, *span, across), spans(n_rows, threads.count, _LEAST_PART))
-        self.across = across.view(np.uint32)
+    def hold(self, bins: Bins, table: BinnedTable) -> None:
+        self.narrow, self.wide, self.across = *table, lay_across(bins, table.narrow)
 
     def open(
         self,

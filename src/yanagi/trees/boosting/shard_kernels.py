@@ -9,6 +9,7 @@ from yanagi.native.arithmetic import round_small
 from yanagi.native.calls import call_at
 from yanagi.native.intrinsics import prefetch
 from yanagi.native.jit import U, kernel, subroutine
+from yanagi.native.lanes import keep_rolled
 from yanagi.native.random import is_drawn, random_bits
 from yanagi.trees.boosting.messages import (
     COARSE_ROWS,
@@ -19,9 +20,9 @@ from yanagi.trees.boosting.messages import (
     G_USED,
     H_SUM,
     H_USED,
+    LANE_STRIDE,
     LIGHT_ROWS,
     MOST_LOSS,
-    NARROW_STRIDE,
     ROWS,
     SPLIT,
     SQUARES_UNIT,
@@ -61,7 +62,7 @@ class Rows(NamedTuple):
     columns: NDArray[Any]
     narrow: NDArray[np.uint8]  # (column, row)
     wide: NDArray[np.uint16]
-    across: NDArray[np.uint32]  # `narrow` again, as (row, four columns)
+    across: NDArray[np.uint32]  # `narrow` again, as (row, four lanes)
     outcome: NDArray[np.float64]
     weights: NDArray[np.float64]  # empty without weights
     held_out: NDArray[np.bool_]  # empty if no row is
@@ -193,7 +194,8 @@ def _quantise(
         g_part, h_part = abs(g[k]) * g_share, h[k] * h_share
         g_part = g_part if g_part < full else full
         g_used += round_small(g_part)
-        squares += round_small(g_part * g_part / SQUARES_UNIT)
+        copies = w[k] if repeats and w[k] > 1 else 1.0
+        squares += round_small(np.rint(g_part * g_part / (copies * copies * SQUARES_UNIT)) * copies)
         h_used += round_small(h_part if h_part < full else full)
     if order.words == 1:
         for k in range(count):
@@ -250,11 +252,11 @@ def _fill(
 ) -> None:
     first_word, last_word = U(across.shape[1]), U(0)
     for column in columns:
-        own = histogram[column.in_reply :]
-        for b in range(U(column.n_bins)):
+        own = histogram[column.lane * LANE_STRIDE if column.is_narrow else column.in_reply :]
+        for b in range(U(column.n_bins * (column.worth if column.is_narrow else 1))):
             own[b] = 0
         if column.is_narrow:
-            first_word, last_word = min(first_word, U(column.place >> 2)), U(column.place >> 2) + U(1)
+            first_word, last_word = min(first_word, U(column.lane >> 2)), U(column.lane >> 2) + U(1)
         else:
             bins = wide[column.place]
             for k in range(begin, end):
@@ -264,9 +266,9 @@ def _fill(
                 own[bins[members[k]]] += packed[members[k]]
     width = U(across.shape[1])
     for start in range(begin, end, U(_ROWS_A_PASS)):
-        for first in range(first_word, last_word, U(4)):  # the histograms of sixteen columns fit the first-level cache
+        for first in range(first_word, last_word, U(4)):  # the histograms of sixteen lanes fit the first-level cache
             # `words` runs on past the first row, which saves an addition for each word.
-            own, words, n_words = histogram[first * U(4 * NARROW_STRIDE) :], across[0, first:], last_word - first
+            own, words, n_words = histogram[first * U(4 * LANE_STRIDE) :], across[0, first:], last_word - first
             for k in range(start, min(start + U(_ROWS_A_PASS), end)):
                 ahead, row = U(members[k + U(LOOK_AHEAD)]), U(members[k])
                 prefetch(words, ahead * width)
@@ -277,7 +279,24 @@ def _fill(
                     if j == 0 or U(j) < n_words:
                         four = U(words[row * width + U(j)])
                         for byte in range(4):
-                            own[U((4 * j + byte) * NARROW_STRIDE) + ((four >> U(8 * byte)) & U(255))] += both
+                            own[U((4 * j + byte) * LANE_STRIDE) + ((four >> U(8 * byte)) & U(255))] += both
+    for j in range(len(columns) - 1, -1, -1):
+        if columns[j].worth > 1:
+            _take_top_digit(histogram, columns[j])
+
+
+@subroutine(inline=True)
+def _take_top_digit(histogram: NDArray[np.int64], column: Any) -> None:
+    """Split a shared lane's histogram into this column's, and that of the columns beneath it."""
+    beneath, worth = U(column.lane * LANE_STRIDE), U(column.worth)
+    for b in range(U(column.n_bins)):
+        total, kept = np.int64(0), np.int64(-1 if b else 0)
+        for k in range(beneath, beneath + worth):
+            keep_rolled()
+            cell = histogram[k + b * worth]
+            total += cell
+            histogram[k] += cell & kept
+        histogram[U(column.in_reply) + b] = total
 
 
 @subroutine
@@ -305,12 +324,3 @@ def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tall
                     total + (np.int64(max(steps, 0.0) if steps < MOST_LOSS else MOST_LOSS)), np.int64(MOST_LOSS)
                 )
         tallies[0] = total
-
-
-@kernel
-def lay_across(narrow: NDArray[np.uint8], start: int, stop: int, across: NDArray[np.uint8]) -> None:
-    """Transpose some rows. Padding is spread over bins, as adding to one bin again and again is slow."""
-    for first in range(start, stop, BLOCK):
-        for j in range(U(across.shape[1])):
-            for row in range(U(first), U(min(first + BLOCK, stop))):
-                across[row, j] = narrow[j, row] if j < len(narrow) else np.uint8(row)

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.native.jit import subroutine
 from yanagi.trees.boosting.messages import record
 
 NO_SPLIT = -1
+_QUICKEST_RATE = 0.5
 
 RULES = record(
     most_leaves=np.int64,
@@ -17,7 +19,9 @@ RULES = record(
     least_leaf_hessian=np.float64,
     l2=np.float64,
     leaf_penalty=np.float64,
-    learning_rate=np.float64,
+    learning_rate=np.float64,  # of this round
+    first_rate=np.float64,
+    quickening=np.float64,
     n_tried=np.int64,  # columns a node
     random_thresholds=np.bool_,
     level_penalty=np.float64,
@@ -91,3 +95,9 @@ class Grower(NamedTuple):
     candidates: NDArray[Any]  # (task, searched node)
     sums: NDArray[np.float64]  # scratch: (task, 4, bin)
     ranks: NDArray[np.int64]  # scratch: (task, 3, bin)
+
+
+@subroutine
+def rate_in(round_number: int, first_rate: float, quickening: float) -> float:
+    rate = first_rate * (1 + quickening * round_number)
+    return rate if rate < _QUICKEST_RATE else (_QUICKEST_RATE if first_rate < _QUICKEST_RATE else first_rate)
