@@ -3,8 +3,11 @@ import contextlib
 import datetime as dt
 import gzip
 import io
+import json
 import lzma
 import random
+import re
+import struct
 import zipfile
 
 import pandas as pd
@@ -15,6 +18,8 @@ from polars.testing import assert_frame_equal
 
 import yanagi as yg
 from tests.contract import messages
+from yanagi.table.files.sizes import check_workbook
+from yanagi.table.files.source import Source
 from yanagi.table.reading import read_with_record
 from yanagi.table.scoring import read_batches
 
@@ -315,3 +320,29 @@ def test_a_cell_in_a_sheets_far_corner_is_refused_unless_it_is_only_formatted(st
 def test_json_whose_keys_are_ids_is_refused(start, between, end):
     with pytest.raises(yg.YanagiError, match="share few keys"):
         yg.read_table(io.StringIO(start + between.join(f'{{"k{k}": 1}}' for k in range(50_000)) + end))
+
+
+def test_a_far_cell_is_refused_in_a_sheet_that_states_no_range():
+    book = workbook(data=[["a"], [1], *[[]] * 100_000, [None] * 2000 + ["x"]])
+    with zipfile.ZipFile(io.BytesIO(book)) as stated, zipfile.ZipFile(unstated := io.BytesIO(), "w") as archive:
+        for name in stated.namelist():
+            archive.writestr(name, re.sub(rb"<dimension .*?>", b"", stated.read(name)))
+    with pytest.raises(yg.YanagiError, match="Too many cells"):
+        read(unstated.getvalue())
+
+
+@pytest.mark.parametrize("kind", [1, 5])
+def test_a_far_cell_is_refused_in_a_binary_sheet_unless_it_is_blank(kind):
+    def cell(kind, row, column):
+        return b"\0\4" + struct.pack("<I", row) + bytes([kind, 16]) + struct.pack("<IId", column, 0, 1.5)
+
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        stated = b"\x94\x01\x10" + struct.pack("<4I", 0, 1_000_000, 0, 16_000)
+        archive.writestr("xl/worksheets/sheet1.bin", stated + cell(5, 0, 0) + cell(kind, 1_000_000, 16_000))
+    with pytest.raises(yg.YanagiError, match="Too many cells") if kind == 5 else contextlib.nullcontext():
+        check_workbook(Source("far.xlsb", file))
+
+
+@pytest.mark.parametrize("last", ['{"b": 2}', '{"a": null, "b": 2}', '{"a": 1.5, "b" : 2}', '{"a": 1, "b" : 2}'])
+def test_json_lines_keep_a_key_that_comes_late(last):
+    assert read('{"a": 1}\n{"a": null}\n' * 1000 + last).row(-1) == (json.loads(last).get("a"), 2)

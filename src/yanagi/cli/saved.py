@@ -12,14 +12,14 @@ import polars as pl
 
 from yanagi.errors import YanagiError, check_number, counted, warn
 from yanagi.loading import load
-from yanagi.models.base import Model
+from yanagi.models.base import Model, gaps_in
 from yanagi.native.columns import Columns
 from yanagi.native.remote import stream_for
 from yanagi.progress import note, showing
 from yanagi.table.names import unique_names
 from yanagi.table.scoring import Batch, read_batches
 from yanagi.table.values import level_text
-from yanagi.table.writing import table_writer
+from yanagi.table.writing import has_types, table_writer
 from yanagi.terminal import CONTROLS, printable
 
 
@@ -58,7 +58,7 @@ def predict_file(
     waiting = deque[Batch]()
 
     def predictors() -> Iterator[Columns]:
-        for batch in read_batches(data, model.schema_, **reading):
+        for batch in read_batches(data, model.schema_, typed=has_types(out), **reading):
             waiting.append(batch)
             yield batch.data
 
@@ -68,7 +68,7 @@ def predict_file(
             wanted, names = list(added), unique_names(added, batch.cells.columns)
             write(*(_made_printable(batch, added) if on_screen else (batch, added)))
             n_rows += len(batch.cells)
-            n_gaps += sum(cell is None or cell != cell for cell in added[wanted[0]].tolist())
+            n_gaps += int(gaps_in(list(added.values())[-1 if model.outcome_.classes else 0]).sum())
     if names != wanted:
         warn(f"The table already has a column named like {wanted[0]!r}, so the new one is {names[0]!r}.")
     if n_gaps:

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.native.threads import Threads
-from yanagi.table.column import Column
 from yanagi.table.files.grids import Grid, grid_of
 from yanagi.table.files.layout import Cells
 from yanagi.table.files.meaning import ColumnReader, Family, guess_family, settle_all
@@ -17,7 +16,10 @@ from yanagi.table.files.source import opened
 from yanagi.table.files.standard import without_nan
 from yanagi.table.files.text import tidy_cells
 from yanagi.table.names import match_names
-from yanagi.table.schema import Schema
+
+if TYPE_CHECKING:  # they would bring Numba, which reading does not need
+    from yanagi.table.column import Column
+    from yanagi.table.schema import Schema
 
 _BLOCK_BYTES = 2**31
 _ROWS_WORTH_THREADS = 20_000
@@ -48,7 +50,7 @@ def read_table(
     categorical: Sequence[str] = (),
     order: Mapping[str, Sequence[Any]] | None = None,
     rename_duplicates: bool = False,
-    schema: Schema | None = None,
+    schema: "Schema | None" = None,
 ) -> pl.DataFrame:
     """Read CSV, TSV, Excel, Parquet or JSON Lines, compressed or not, as people save them.
 
@@ -74,7 +76,7 @@ def read_table(
     return _read(options.pop("source"), options.pop("schema"), ReadOptions.of(options))[0]
 
 
-def read_with_record(source: Any, *, schema: Schema | None = None, **options: Any) -> tuple[pl.DataFrame, Reading]:
+def read_with_record(source: Any, *, schema: "Schema | None" = None, **options: Any) -> tuple[pl.DataFrame, Reading]:
     """`read_table`, and how the file and each column were read."""
     frame, facts, how = _read(source, schema, ReadOptions.of(options))
     rows = []
@@ -93,14 +95,19 @@ def _kind(series: pl.Series) -> str:
     return "number" if series.dtype.is_numeric() else kinds.get(series.dtype.base_type(), str(series.dtype).lower())
 
 
-def reader_for(column: Column, name: str, grid: Grid, options: ReadOptions) -> ColumnReader:
+def threads_for(n_rows: int) -> Threads:
+    """For work on each column. On short ones it is mostly Python's, which threads only slow."""
+    return Threads(None if n_rows > _ROWS_WORTH_THREADS else 1)
+
+
+def reader_for(column: "Column", name: str, grid: Grid, options: ReadOptions) -> ColumnReader:
     """The reader of the file's column `name`, which a model knows as `column`."""
     family = "text" if column.low is None else _FAMILIES.get(column.kind, "text")
     return ColumnReader(name, family, grid, options, demanded=True)
 
 
 def _read(
-    given: Any, schema: Schema | None, options: ReadOptions
+    given: Any, schema: "Schema | None", options: ReadOptions
 ) -> tuple[pl.DataFrame, dict[str, str], dict[str, str]]:
     with opened(given, options) as source:
         grid = grid_of(source, options, keep_text=schema is not None)
@@ -124,7 +131,7 @@ def _read(
         reader.look(columns[name], cells.rows)
         return reader
 
-    threads = Threads(None if len(cells.rows) > _ROWS_WORTH_THREADS else 1)
+    threads = threads_for(len(cells.rows))
     texts = [
         name for name in columns if columns[name].dtype == pl.String and (source.format != "parquet" or name in known)
     ]

@@ -1,9 +1,11 @@
 """Reading a file of any size for a fitted model: by its schema, a batch at a time, with the cells kept as they were."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import polars as pl
 from numpy.typing import NDArray
@@ -11,16 +13,17 @@ from numpy.typing import NDArray
 from yanagi.errors import counted, warn
 from yanagi.native.columns import Columns
 from yanagi.table.column import Column, Mismatches
-from yanagi.table.files.grids import grid_of
-from yanagi.table.files.meaning import settle_all
+from yanagi.table.files.grids import Grid, grid_of
+from yanagi.table.files.meaning import ColumnReader, settle_all
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
 from yanagi.table.names import match_names
-from yanagi.table.reading import reader_for
+from yanagi.table.reading import reader_for, threads_for
 from yanagi.table.schema import Schema
-from yanagi.table.values import Values, values_of
+from yanagi.table.values import values_of
 
-_BATCH_BYTES = 2**23
+_FEWEST_BYTES, _MOST_BYTES = 2**24, 2**28  # of a batch
+_BYTES_A_COLUMN = 2**17  # each column of each batch has a fixed cost
 _FAR = 0.5  # as a share of the training range
 
 # The spellings that a typed file can hold without a change of meaning: no code, and no digit lost.
@@ -64,22 +67,29 @@ def _as_type(cells: pl.Series, dtype: Any) -> pl.Series:
 
 
 def _is_plain(cells: pl.Series, dtype: Any) -> bool:
-    fits = all(part.str.contains(_PLAIN[dtype]).all() for part in (cells.head(20), cells))
+    first = [cell for cell in cells.head(5).to_list() if cell is not None]
+    fits = all(re.match(_PLAIN[dtype], cell) for cell in first) and cells.str.contains(_PLAIN[dtype]).all()
     return fits and (not dtype.is_temporal() or _as_type(cells, dtype).null_count() == cells.null_count())
 
 
 @dataclass
 class _Watch:
-    """Encodes one column, and counts what training did not prepare the model for."""
+    """Reads and encodes one predictor, and counts what training did not prepare the model for."""
 
     column: Column
+    reader: ColumnReader
     mismatches: Mismatches = field(default_factory=lambda: Mismatches(Counter(), Counter()))
     n_gaps: int = 0
     n_far: int = 0
     far_example: float = 0.0
 
-    def encode(self, values: Values) -> NDArray[Any]:
-        column = self.column
+    def look(self, columns: dict[str, pl.Series], rows: pl.Series) -> None:
+        if (cells := columns[self.reader.name]).dtype == pl.String:
+            self.reader.look(cells, rows)
+
+    def encode(self, columns: dict[str, pl.Series]) -> NDArray[Any]:
+        column, cells = self.column, columns[self.reader.name]
+        values = values_of(self.reader.read(cells) if cells.dtype == pl.String else cells, column.name)
         encoded = column.encode(values, self.mismatches)
         self.n_gaps += 0 if column.has_gaps else int(values.gaps.sum())
         if column.kind in ("number", "date", "datetime") and column.low is not None and column.high is not None:
@@ -102,51 +112,54 @@ class _Watch:
             warn(f"Column {column.name!r}: {'; '.join(findings)}.")
 
 
-def read_batches(source: Any, schema: Schema, *, batch_bytes: int = _BATCH_BYTES, **options: Any) -> Iterator[Batch]:
+def read_batches(
+    source: Any, schema: Schema, *, typed: bool = True, batch_bytes: int | None = None, **options: Any
+) -> Iterator[Batch]:
     """Yield one batch or more, then warn once for each column that held surprises. The options are `read_table`'s.
 
     A first pass looks at every cell, so a mistake stops the job before any batch is out, and a date or a number
-    reads the same wherever in the file it stands.
+    reads the same wherever in the file it stands. Only if `typed` does it look for `plain_types`.
     """
     settings = ReadOptions.of(options)
     with opened(source, settings) as file:
         grid = grid_of(file, settings)
-        names = match_names(schema.names, grid.names)
-        readers = {name: reader_for(column, name, grid, settings) for name, column in zip(names, schema, strict=True)}
-        typeless = file.format in ("csv", "tsv", "excel")
-        levelled = {name for name, column in zip(names, schema, strict=True) if column.has_levels}
-        fitting = {name: list(_PLAIN) for name in grid.names if typeless and name not in levelled}
-        empty, kept = set(grid.unnamed) - set(names), []
-        for number, cells in enumerate(grid.batches(batch_bytes)):
-            columns = cells.columns()
-            for name, reader in readers.items():
-                if columns[name].dtype == pl.String:
-                    reader.look(columns[name], cells.rows)
-            fitting = {name: [t for t in types if _is_plain(columns[name], t)] for name, types in fitting.items()}
-            empty = {name for name in empty if columns[name].is_null().all()}
-            kept = [] if number else [cells]
-        settle_all(list(readers.values()))
+        watches = [
+            _Watch(column, reader_for(column, name, grid, settings))
+            for name, column in zip(match_names(schema.names, grid.names), schema, strict=True)
+        ]
+        n_bytes = batch_bytes or min(max(_BYTES_A_COLUMN * len(grid.names), _FEWEST_BYTES), _MOST_BYTES)
+        survey = _Survey.of(grid, watches, typed, n_bytes)
         for message in file.notes:
             warn(message)
-        plain_types = {name: types[0] for name, types in fitting.items() if types and name not in empty}
-        watches = [_Watch(column) for column in schema]
-        for cells in kept or grid.batches(batch_bytes):
-            columns = columns if kept else cells.columns()
-            parsed = (
-                readers[name].read(columns[name]) if columns[name].dtype == pl.String else columns[name]
-                for name in names
-            )
-            encoded = [
-                watch.encode(values_of(series, watch.column.name))
-                for watch, series in zip(watches, parsed, strict=True)
-            ]
-            frame = pl.DataFrame({name: series for name, series in columns.items() if name not in empty})
-            yield Batch(
-                frame,
-                Columns(encoded, len(frame)),
-                plain_types,
-                grid.unnamed,
-                file.facts.get("encoding", "UTF-8") == "UTF-8",
-            )
+        plain_utf8 = file.facts.get("encoding", "UTF-8") == "UTF-8"
+        for columns, n_rows in survey.kept or ((cells.columns(), len(cells.rows)) for cells in grid.batches(n_bytes)):
+            encoded = threads_for(n_rows).map(partial(_Watch.encode, columns=columns), watches)
+            frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
+            yield Batch(frame, Columns(encoded, n_rows), survey.plain_types, grid.unnamed, plain_utf8)
     for watch in watches:
         watch.report()
+
+
+class _Survey(NamedTuple):
+    """What the first pass finds."""
+
+    empty: set[str]
+    """The columns with neither a name nor a cell."""
+    plain_types: dict[str, Any]
+    kept: list[tuple[dict[str, pl.Series], int]]
+    """The file's only batch, which need not be read again."""
+
+    @classmethod
+    def of(cls, grid: Grid, watches: list[_Watch], typed: bool, n_bytes: int) -> "_Survey":
+        typeless = typed and grid.source.format in ("csv", "tsv", "excel")
+        levelled = {watch.reader.name for watch in watches if watch.column.has_levels}
+        fitting = {name: list(_PLAIN) for name in grid.names if typeless and name not in levelled}
+        empty, kept = set(grid.unnamed) - {watch.reader.name for watch in watches}, []
+        for number, cells in enumerate(grid.batches(n_bytes)):
+            columns = cells.columns()
+            threads_for(len(cells.rows)).map(partial(_Watch.look, columns=columns, rows=cells.rows), watches)
+            fitting = {name: [t for t in types if _is_plain(columns[name], t)] for name, types in fitting.items()}
+            empty = {name for name in empty if columns[name].is_null().all()}
+            kept = [] if number else [(columns, len(cells.rows))]
+        settle_all([watch.reader for watch in watches])
+        return cls(empty, {name: types[0] for name, types in fitting.items() if types and name not in empty}, kept)

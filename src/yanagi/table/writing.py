@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import io
 import os
 import sys
 import tempfile
@@ -26,23 +27,31 @@ _FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!])"  # a sign alone, as in -1 or +ve, ca
 Sink = Callable[[pl.DataFrame], object]
 
 
+def _suffix(path: str | os.PathLike[str] | None) -> str:
+    name = Path(path or "").name.lower()
+    suffix = next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), None if "." in name else ".csv")
+    if suffix is None:
+        raise YanagiError(f"Cannot tell the format of {name!r}. End its name with one of {', '.join(_SUFFIXES)}.")
+    return suffix
+
+
+def has_types(path: str | os.PathLike[str] | None) -> bool:
+    """Whether this file's format tells numbers and dates from text."""
+    return _suffix(path) in _TYPED
+
+
 @contextmanager
 def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., None]]:
     """Yield `write(rows, added=None)`, which takes a Batch or a frame, and columns to put after its own.
 
     With no path, or "-", it writes CSV to standard output.
     """
-    to_stdout = path is None or os.fspath(path) == "-"
-    name = "" if to_stdout else Path(path or "").name.lower()
-    suffix = next((suffix for suffix in _SUFFIXES if name.endswith(suffix)), None if "." in name else ".csv")
-    if suffix is None:
-        raise YanagiError(f"Cannot tell the format of {name!r}. End its name with one of {', '.join(_SUFFIXES)}.")
+    to_stdout, suffix = path is None or os.fspath(path) == "-", _suffix(path)
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer if to_stdout else stack.enter_context(writing(path or ""))
         if suffix.endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
-        typed = {".parquet": _parquet, ".xlsx": _excel, ".jsonl": _json_lines, ".ndjson": _json_lines}.get(suffix)
-        sink, started = stack.enter_context(typed(file)) if typed else None, False
+        sink, started = stack.enter_context(_TYPED[suffix](file)) if suffix in _TYPED else None, False
         marked_text = Counter[str]()
 
         def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
@@ -59,9 +68,8 @@ def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., 
                 header = pl.DataFrame(
                     [[None if n in unnamed and n.startswith("column_") else n for n in frame.columns]], orient="row"
                 )
-                file.write(
-                    _delimited(header, separator, bom=marked and not to_stdout)
-                )  # without a BOM, Excel garbles UTF-8
+                bom = marked and not to_stdout  # without one, Excel garbles UTF-8
+                file.write(_delimited(header, separator, bom))
                 started = True
             file.write(_delimited(frame, separator))
 
@@ -92,7 +100,8 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _delimited(frame: pl.DataFrame, separator: str, bom: bool = False) -> bytes:
-    return ("\ufeff" * bom + _flat(frame).write_csv(include_header=False, separator=separator)).encode()
+    _flat(frame).write_csv(content := io.BytesIO(), include_header=False, include_bom=bom, separator=separator)
+    return content.getvalue()
 
 
 @contextmanager
@@ -173,3 +182,6 @@ def _excel(file: IO[bytes]) -> Iterator[Sink]:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as problem:
             raise problem.args[0] from None
+
+
+_TYPED = {".parquet": _parquet, ".xlsx": _excel, ".jsonl": _json_lines, ".ndjson": _json_lines}

@@ -1,25 +1,22 @@
 """Every format as the same thing: named columns of cells, in batches."""
 
-import json
+import io
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import polars as pl
 
-from yanagi.errors import YanagiError, listing
+from yanagi.errors import YanagiError
 from yanagi.limits import MOST_COLUMNS, check_limit
-from yanagi.table.files.delimited import Delimited, next_block
-from yanagi.table.files.layout import HEAD_ROWS, Cells, find_layout, without_blank_rows, without_footer
-from yanagi.table.files.options import ReadOptions, option
-from yanagi.table.files.sizes import check_records, check_workbook, whole_json
+from yanagi.table.files.delimited import Delimited
+from yanagi.table.files.layout import Cells, without_footer
+from yanagi.table.files.options import ReadOptions
+from yanagi.table.files.records import record_frames
 from yanagi.table.files.source import Source, explaining
-from yanagi.table.files.standard import looks_grouped
-from yanagi.table.files.text import tidy_name
 
 _FORMAT_NAMES = {"excel": "Excel", "parquet": "Parquet", "jsonl": "JSON Lines", "json": "JSON"}
 _BYTES_A_CELL = 8
+_JSON_BLOCK_BYTES, _JSON_BYTES_KEPT = 2**24, 2**28
 _INDEX_NAMES = "__index_level_0__", "__null_dask_index__"  # what pandas and Dask call an index that has no name
 
 
@@ -78,95 +75,22 @@ def _parquet(source: Source, _: ReadOptions) -> Grid:
 
 
 def _json(source: Source, _: ReadOptions) -> Grid:
-    def frames(n_bytes: int) -> Iterator[pl.DataFrame]:
-        source.file.seek(3 if source.start().startswith(b"\xef\xbb\xbf") else 0)
-        if source.format == "json":
-            yield pl.read_json(whole_json(source), infer_schema_length=None).rename(tidy_name)
-        lines_before = 0
-        while block := next_block(source, n_bytes, quoted=False):
-            if block.strip():
-                yield _json_lines(block, lines_before, source).rename(tidy_name)
-            lines_before += block.count(b"\n")
-
-    empties = [frame.clear() for frame in frames(2**24)]
-    if not empties:
+    """The columns are known only at the end of the file. A long one is then read again, to spare the memory."""
+    is_kept = source.format == "json" or source.file.seek(0, io.SEEK_END) < _JSON_BYTES_KEPT
+    found = [frame if is_kept else frame.clear() for frame in record_frames(source, _JSON_BLOCK_BYTES)]
+    if not found:
         raise YanagiError(f"{source.name} is empty.")
-    empty = pl.concat(empties, how="diagonal_relaxed")
+    empty = pl.concat([frame.clear() for frame in found], how="diagonal_relaxed")
 
     def read(n_bytes: int) -> Iterator[Cells]:
-        return _numbered((pl.concat([empty, frame], how="diagonal_relaxed") for frame in frames(n_bytes)), empty.schema)
+        frames = found if is_kept else record_frames(source, min(n_bytes, _JSON_BLOCK_BYTES))
+        return _numbered((pl.concat([empty, frame], how="diagonal_relaxed") for frame in frames), empty.schema)
 
     return Grid(source, empty.columns, read)
 
 
-def _json_lines(block: bytes, lines_before: int, source: Source) -> pl.DataFrame:
-    """Python writes NaN and Infinity, which only its own parser takes. That one also knows the line at fault."""
-    check_records(block, block.count(b"\n"), source)
-    with suppress(pl.exceptions.PolarsError):
-        return pl.read_ndjson(block, infer_schema_length=None)
-    lines = []
-    for number, line in enumerate(block.splitlines(), lines_before + 1):
-        try:
-            if line.strip():
-                lines.append(json.dumps({**json.loads(line, parse_constant=str)}))
-        except (ValueError, TypeError, RecursionError):
-            raise YanagiError(f"Cannot read {source.name}: line {number:,} is not one JSON object.") from None
-    return pl.read_ndjson("\n".join(lines).encode(), infer_schema_length=None)
-
-
 def _excel(source: Source, options: ReadOptions) -> Grid:
-    import fastexcel
+    from yanagi.table.files.workbook import read_sheet
 
-    check_workbook(source)
-    try:
-        source.file.seek(0)
-        book = fastexcel.read_excel(source.file.read())
-        sheet = _chosen_sheet(book, source, options.sheet)
-        text = sheet.to_polars()
-        numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    except fastexcel.FastExcelError as problem:
-        raise YanagiError(f"Cannot read {source.name} as a workbook: {str(problem).splitlines()[0]}.") from problem
-    source.facts["sheet"] = sheet.name
-    layout = find_layout(
-        [[cell or "" for cell in row] for row in text.head(HEAD_ROWS + (options.header_row or 0)).rows()],
-        source,
-        options,
-    )
-    columns = zip(layout.names, text[layout.first_row :], numbers[layout.first_row :], strict=True)
-    frame = pl.DataFrame([_exact_text(cells, values, options.decimal).alias(name) for name, cells, values in columns])
-    cells = without_blank_rows(Cells(frame, pl.int_range(layout.first_row + 1, len(text) + 1, eager=True)))
+    layout, cells = read_sheet(source, options)
     return Grid(source, layout.names, lambda _: without_footer(iter([cells]), source), layout.unnamed)
-
-
-def _chosen_sheet(book: Any, source: Source, wanted: str | int | None) -> Any:
-    def load(name: str) -> Any:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-
-    names = book.sheet_names
-    if wanted is not None:
-        known = {str(k + 1): name for k, name in enumerate(names)} | (
-            {} if isinstance(wanted, int) else {n: n for n in names}
-        )
-        if str(wanted) not in known:
-            raise YanagiError(f"{source.name} has no sheet {wanted!r}. Its sheets are {listing(names, most=20)}.")
-        return load(known[str(wanted)])
-    filled = [sheet for sheet in map(load, names) if sheet.visible == "visible" and sheet.height]
-    if not filled:
-        raise YanagiError(f"{source.name} is empty.")
-    chosen = next((sheet for sheet in filled if sheet.width > 1 and sheet.height > 1), filled[0])
-    if others := [sheet.name for sheet in filled if sheet is not chosen]:
-        source.note(
-            f"Read the sheet {chosen.name!r} of {source.name}, which also has {listing(others)}. To choose, pass "
-            f"{option('sheet', others[0])}."
-        )
-    return chosen
-
-
-def _exact_text(cells: pl.Series, numbers: pl.Series, decimal: str | None) -> pl.Series:
-    """The workbook's reader rounds a number to nine decimals when it gives it as text."""
-    shown = cells.cast(pl.Float64, strict=False)
-    exact = cells.zip_with((shown == numbers).fill_null(True), numbers.cast(pl.String))
-    if decimal == "," and not looks_grouped(cells):  # those are text cells
-        exact = exact.zip_with(shown.is_null(), exact.str.replace(".", ",", literal=True))
-    dates = exact.str.strip_suffix(" 00:00:00")
-    return exact if dates.str.contains(r"^\d{4}-\d\d-\d\d \d\d:").any() else dates

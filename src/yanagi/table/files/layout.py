@@ -13,7 +13,7 @@ from yanagi.errors import YanagiError, counted, listing
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.source import Source
-from yanagi.table.files.text import GAP_WORDS, tidy_name
+from yanagi.table.files.text import GAP_WORDS, tidy_text
 from yanagi.table.names import unique_names
 
 HEAD_ROWS = 100
@@ -100,9 +100,9 @@ def _figure_columns(body: list[Row], width: int) -> list[int]:
     return [j for j, cells in enumerate(columns) if cells and all(map(_FIGURE.fullmatch, cells))]
 
 
-def _looks_like_data(header: Row, figures: list[int]) -> bool:
+def _looks_like_data(header: Row, body: list[Row]) -> bool:
     """Numbers do name columns, but then they count up: positions, years or wavelengths."""
-    cells = [header[j] for j in figures if header[j]]
+    cells = [header[j] for j in _figure_columns(body, len(header)) if header[j]] if _has_figures(header) else []
     if not cells or not all(map(_FIGURE.fullmatch, cells)):
         return False
     if not (plain := [float(cell.replace(",", ".")) for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]):
@@ -112,17 +112,17 @@ def _looks_like_data(header: Row, figures: list[int]) -> bool:
     return not ((years and len(set(plain)) == len(plain) > 1) or positions or (rising and len(plain) > 5))
 
 
-def _is_units(row: Row, figures: list[int]) -> bool:
-    units = [row[j] for j in figures if j < len(row) and row[j].lower() not in GAP_WORDS]
+def _is_units(row: Row, body: list[Row], width: int) -> bool:
+    if _has_figures(row):
+        return False
+    units = [row[j] for j in _figure_columns(body, width) if j < len(row) and row[j].lower() not in GAP_WORDS]
     dashes = all(not cell.strip("-") for cell in row)
-    return dashes or (
-        bool(units) and not _has_figures(row) and not any(re.search(r"(?<![a-zA-Z^])\d", unit) for unit in units)
-    )
+    return dashes or (bool(units) and not any(re.search(r"(?<![a-zA-Z^])\d", unit) for unit in units))
 
 
 def find_layout(raw: list[Row], source: Source, options: ReadOptions) -> Layout:
     """Find the header among a file's first rows."""
-    head = [[cell.strip() for cell in row] for row in raw]
+    head = [list(map(str.strip, row)) for row in raw]
     if not any(map(any, head)):
         raise YanagiError(f"{source.name} is empty.")
     if options.header_row == 0:
@@ -136,7 +136,7 @@ def find_layout(raw: list[Row], source: Source, options: ReadOptions) -> Layout:
     source.facts["header"] = f"row {at + 1}"
     headers, first_row, body = raw[at], at + 1, [row for row in head[at + 1 :] if any(row)]
     if options.header_row is None:
-        if _looks_like_data(head[at], _figure_columns(body, len(headers))):
+        if _looks_like_data(head[at], body):
             raise YanagiError(
                 f"Row {at + 1} of {source.name} ({_shown(head[at])}) looks like data, not like a header. Pass "
                 f"{option('header_row', 0)} if there is none, or {option('header_row', at + 1)} if this is it."
@@ -146,7 +146,7 @@ def find_layout(raw: list[Row], source: Source, options: ReadOptions) -> Layout:
                 f"Skipped {counted(len(above), 'row')} above the header of {source.name}, from {_shown(above[0])}. "
                 f"To choose the header, pass {option('header_row', 1)}."
             )
-    if len(body) > 2 and body[0] is head[first_row] and _is_units(body[0], _figure_columns(body[1:], len(headers))):
+    if len(body) > 2 and body[0] is head[first_row] and _is_units(body[0], body[1:], len(headers)):
         first_row += 1
         source.note(f"Skipped row {first_row} of {source.name} ({_shown(body.pop(0))}), which seems to give units.")
     one_longer = body and all(len(row) == len(headers) + 1 for row in body) and any(row[-1] for row in body)
@@ -160,7 +160,7 @@ def _quoted_as_r(source: Source) -> bool:
 
 
 def _names(headers: list[str], source: Source, options: ReadOptions) -> list[str]:
-    names = [tidy_name(header) for header in headers]
+    names = [tidy_text(header) for header in headers]
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     if repeated and not options.rename_duplicates:
         raise YanagiError(
@@ -176,7 +176,8 @@ def _names(headers: list[str], source: Source, options: ReadOptions) -> list[str
 def without_blank_rows(cells: Cells) -> Cells:
     """Rows of nothing but spaces and separators are no part of a table."""
     blank = None
-    for column in sorted(cells.columns().values(), key=lambda column: (column.null_count(), column.dtype == pl.String)):
+    for column in sorted(cells.frame, key=lambda column: (column.null_count(), column.dtype == pl.String)):
+        column = column.alias("")
         here = column.is_null() | (column.dtype == pl.String and column.str.strip_chars() == "")
         blank = here if blank is None else blank & here
         if not blank.any():

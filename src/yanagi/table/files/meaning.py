@@ -1,5 +1,7 @@
 """What a column of text cells means. Every cell has a say, so a reader first looks at them all and then reads."""
 
+import unicodedata
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -10,8 +12,8 @@ from yanagi.table.files import spellings
 from yanagi.table.files.grids import Grid
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Readings
-from yanagi.table.files.standard import SAMPLE, looks_grouped, standard_dates, standard_numbers
-from yanagi.table.files.text import TEXT_GAPS, is_gap_word, tidy_cells, without
+from yanagi.table.files.standard import SAMPLE, even_sample, looks_grouped, standard_dates, standard_numbers
+from yanagi.table.files.text import GAP_WORDS, TEXT_GAPS, is_gap_word, tidy_cells, tidy_text, without
 
 Family = Literal["number", "date", "boolean", "text"]
 _CONVENTIONS = {"number": [POINT, COMMA], "date": [DAY_FIRST, MONTH_FIRST], "boolean": [""], "text": []}
@@ -30,27 +32,33 @@ class Strays(NamedTuple):
     """False where `n_rows` is only a bound."""
 
 
+def _words(cells: pl.Series, missing: list[str]) -> Counter[str]:
+    """The tidy cells that are no gaps, with their counts."""
+    words = Counter[str]()
+    for cell, count in Counter(cells.to_list()).items():
+        if (word := tidy_text(cell)).lower() not in GAP_WORDS and word not in missing:
+            words[word] += count
+    return words
+
+
 def guess_family(cells: pl.Series, missing: list[str]) -> Family:
     """What most of an even sample of the cells are."""
-    cells = cells.drop_nulls()
-    sample = cells.gather_every(len(cells) // SAMPLE + 1)
+    cells = cells.drop_nulls() if cells.has_nulls() else cells
+    sample = even_sample(cells)
     if len(sample) and not sample.cast(pl.Float64, strict=False).has_nulls():
         return "number"
-    for candidates in (sample, cells):
-        sample = tidy_cells(candidates)
-        sample = sample.filter(~is_gap_word(sample) & ~sample.is_in(missing))
-        if len(sample := sample.gather_every(len(sample) // SAMPLE + 1)):
-            break
-    else:
+    words = _words(sample, missing) or _words(cells.unique(maintain_order=True).head(SAMPLE), missing)
+    if not words:
         return "number" if tidy_cells(cells).n_unique() < 2 else "text"
-    if sample.str.contains(r"(?i)^(?:true|false|t|f)$").all():
-        return "boolean" if set(sample.str.to_lowercase()) not in ({"t"}, {"f"}) else "text"
+    if (spelled := {word.lower() for word in words}) <= spellings.TRUE_AND_FALSE.keys():
+        return "text" if spelled in ({"t"}, {"f"}) else "boolean"
+    if 2 * sum(count for word, count in words.items() if spellings.may_be_figure(word)) <= words.total():
+        return "text"
+    sample = pl.Series(list(words.elements()))
 
     def mostly(readings: Readings) -> bool:
         return any(2 * reading.null_count() < len(sample) for reading in readings.values())
 
-    if 2 * sum(map(spellings.may_be_figure, sample)) <= len(sample):
-        return "text"
     if sample.str.contains(r"^\d+-$").all():
         return "text"  # bands, such as ages from 50 on
     if 2 * sample.cast(pl.Float64, strict=False).null_count() < len(sample):
@@ -97,28 +105,31 @@ class ColumnReader:
 
     def read(self, cells: pl.Series) -> pl.Series:
         if self.family == "text":
-            gaps = [*TEXT_GAPS, *self.options.missing]
-            if cells.head(SAMPLE).n_unique() < SAMPLE // 2:  # then checking the levels is quicker than tidying all
-                distinct = cells.unique()
-                if not self.demanded:
-                    self._note_twins(distinct)
-                if tidy_cells(distinct).equals(distinct) and not distinct.is_in(gaps).any():
-                    return cells
-            return without(tidy := tidy_cells(cells), tidy.is_in(gaps))
+            return self._read_text(cells)
         if self._last is not None and self._last[0] is cells:
             readings = self._last[1]
         else:
             readings = self._read_standard(given := self._without_missing(cells), None) or self._read_any(given, None)
         return readings.get(self.convention, next(iter(readings.values())))
 
-    def _note_twins(self, levels: pl.Series) -> None:
+    def _read_text(self, cells: pl.Series) -> pl.Series:
+        gaps, repeats = [*TEXT_GAPS, *self.options.missing], cells.head(SAMPLE).n_unique() < SAMPLE // 2
+        if repeats and len(distinct := cells.unique()) < SAMPLE:  # checking the levels is quicker than tidying all
+            levels = {level: tidy_text(level) for level in distinct.to_list() if level is not None}
+            if not self.demanded:
+                self._note_twins(set(levels.values()))
+            if all(level == tidy and level not in gaps for level, tidy in levels.items()):
+                return cells
+        return without(tidied := tidy_cells(cells), tidied.is_in(gaps))
+
+    def _note_twins(self, levels: set[str]) -> None:
         """Levels such as `Male` and `male.` are kept apart, since some do differ, but the user should know."""
-        levels = tidy_cells(levels).drop_nulls().unique().sort()
-        keys = levels.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-        if len(levels) < SAMPLE and len(twins := keys.filter(keys.is_duplicated() & (keys.str.len_chars() > 2))):
-            found = listing(levels.filter(keys == twins[0]))
+        alike = defaultdict(list)
+        for level in sorted(levels):
+            alike[unicodedata.normalize("NFKC", level).lower().rstrip(".")].append(level)
+        if twins := next((found for key, found in alike.items() if found[1:] and len(key) > 2), None):
             self.grid.source.note(
-                f"Column {self.name!r} has {found} as separate levels. If they are one, spell it one way."
+                f"Column {self.name!r} has {listing(twins)} as separate levels. If they are one, spell it one way."
             )
 
     def _without_missing(self, cells: pl.Series) -> pl.Series:
@@ -130,8 +141,8 @@ class ColumnReader:
             return found and {"": found.values}
         if (found := standard_numbers(cells, self.options.decimal, self._point_is_usual)) is None:
             return None
-        if found.decimal is None:
-            self._look_for_codes(cells.filter(cells.str.starts_with("0") & (found.values != 0) | (cells == "00")))
+        if found.decimal is None and not self.demanded and (padded := (cells >= "00") & (cells < "0:")).any():
+            self._look_for_codes(cells.filter(padded))  # a zero and then a digit, since a colon follows the digits
         if found.proof is not None and rows is not None:
             other = COMMA if found.decimal == POINT else POINT
             self._add_strays(other, Strays(len(cells), rows[found.proof], cells[found.proof], counted=False))
@@ -148,7 +159,7 @@ class ColumnReader:
         self._strays[convention] = strays
 
     def _look_for_codes(self, cells: pl.Series) -> None:
-        if not self.demanded and (cells.str.len_bytes() > 1).any() and cells.str.contains(_CODE).any():
+        if not self.demanded and cells.str.contains(_CODE).any():
             self.family, self.how = "text", "codes, with their leading zeros or many digits"
 
     def _read_any(self, cells: pl.Series, rows: pl.Series | None) -> Readings:
@@ -220,7 +231,7 @@ class ColumnReader:
 
     def _check_marks(self) -> None:
         marks = sorted(mark for mark in self._marks if mark)
-        money = all(pl.Series(marks, dtype=pl.String).str.contains(f"^{spellings.CURRENCY}$"))
+        money = not marks or all(pl.Series(marks).str.contains(f"^{spellings.CURRENCY}$"))
         if len(marks) > 1 or (marks and None in self._marks and not money):
             mixture = listing(marks) + " and bare numbers" * (None in self._marks)
             if self.demanded or money or marks == ["%"]:

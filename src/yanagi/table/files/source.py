@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -158,7 +158,8 @@ def _telling_sample(source: Source) -> bytes:
 
 def _detect(source: Source) -> str:
     sample = _telling_sample(source)
-    if not sample:
+    with suppress(UnicodeDecodeError):
+        sample.decode()
         return "utf_8"
     from charset_normalizer import from_bytes
 

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from yanagi.table.files.spellings import COMMA, POINT
-from yanagi.table.files.text import GAP_WORDS, is_gap_word, tidy_cells
+from yanagi.table.files.text import GAP_WORDS, tidy_text
 
 SAMPLE = 400
-_PROVES = r"^-?(?:0?|\d{{4,}})[{0}]\d|\d[{0}](?:\d\d?|\d{{4,}})$"  # that this mark does not group thousands
-_PROVES_POINT = re.compile(_PROVES.format(POINT))
+_PROVES = {  # that this mark does not group thousands
+    mark: re.compile(rf"^-?(?:0?|\d{{4,}})[{mark}]\d|\d[{mark}](?:\d\d?|\d{{4,}})$") for mark in (POINT, COMMA)
+}
+_MARKED = re.compile(r"[.,](?:\d|(?<=\d.))")
 _DECIMAL = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _ISO_MOMENT = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?$"
 
@@ -24,12 +26,17 @@ class Standard(NamedTuple):
     """The position of a cell that no other decimal mark fits."""
 
 
+def even_sample(cells: pl.Series) -> pl.Series:
+    """At most `SAMPLE` cells. Python looks through so few sooner than Polars starts a query."""
+    return cells if len(cells) < SAMPLE else cells.gather_every(len(cells) // SAMPLE + 1)
+
+
 def plain_type(first_cells: Sequence[str]) -> Any:
     """The type that Polars may parse as it reads. Whole numbers wait, since a later one may be a code like 007."""
     cells = [cell for cell in first_cells if cell]
     if cells and all(cell.lower() in ("true", "false") for cell in cells):
         return pl.Boolean
-    decimals = all(map(_DECIMAL.fullmatch, cells)) and any(map(_PROVES_POINT.search, cells))
+    decimals = all(map(_DECIMAL.fullmatch, cells)) and any(map(_PROVES[POINT].search, cells))
     return pl.Float64 if decimals else None
 
 
@@ -46,16 +53,16 @@ def looks_grouped(cells: pl.Series) -> bool:
 def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool) -> Standard | None:
     """Plain numbers with either decimal mark, unless the mark may as well group thousands."""
     step = len(cells) // SAMPLE + 1
-    sample = cells.gather_every(step)
-    if not sample.str.contains(r"\d[.,]|[.,]\d").any():
+    sample = even_sample(cells).to_list()
+    if not _MARKED.search(joined := " ".join(filter(None, sample))):
         return _if_complete(cells, Standard(cells.cast(pl.Int64, strict=False)))
-    mark = decimal or (COMMA if sample.str.contains(COMMA, literal=True).any() else POINT)
-    proofs = sample.str.contains(_PROVES.format(mark)).arg_true()
-    if not len(proofs) and not (mark == POINT and point_is_usual and not looks_grouped(sample)):
+    mark = decimal or (COMMA if COMMA in joined else POINT)
+    proof = next((k * step for k, cell in enumerate(sample) if cell and _PROVES[mark].search(cell)), None)
+    if proof is None and not (mark == POINT and point_is_usual and not looks_grouped(even_sample(cells))):
         return None
     dotted = cells if mark == POINT else cells.str.replace_many([COMMA, POINT], [POINT, COMMA])
     numbers = dotted.cast(pl.Float64, strict=False)
-    return _if_complete(cells, Standard(numbers, mark, proofs[0] * step if len(proofs) else None))
+    return _if_complete(cells, Standard(numbers, mark, proof))
 
 
 def standard_dates(cells: pl.Series) -> Standard | None:
@@ -82,6 +89,6 @@ def _if_modern(cells: pl.Series, moments: pl.Series) -> Standard | None:
 def _if_complete(cells: pl.Series, read: Standard) -> Standard | None:
     if read.values.null_count() > cells.null_count():
         unread = cells.filter(read.values.is_null()).drop_nulls().unique()
-        if len(unread) > len(GAP_WORDS) or not is_gap_word(tidy_cells(unread)).all():
+        if len(unread) > len(GAP_WORDS) or any(tidy_text(cell).lower() not in GAP_WORDS for cell in unread):
             return None
     return read._replace(values=without_nan(read.values))

@@ -16,12 +16,12 @@ GAP_WORDS = frozenset(word.lower() for word in TEXT_GAPS) | {
 _OUTER = " \t\r\n\0\xa0\u3000\u200b\ufeff"
 
 
-def tidy_name(header: str) -> str:
-    return unicodedata.normalize("NFC", header).replace("\xa0", " ").replace("\r\n", "\n").strip(_OUTER)
+def tidy_text(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\r\n", "\n").strip(_OUTER)
 
 
 def tidy_cells(cells: pl.Series) -> pl.Series:
-    """`tidy_name` for a column."""
+    """`tidy_text` for a column."""
     if cells.str.len_bytes().equals(cells.str.len_chars()):
         joined = cells.str.join("\x1f")[0]  # one search of one string is far quicker than a search of each
         if not any(mark in joined for mark in "\t\r\n\0"):
