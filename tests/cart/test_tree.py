@@ -9,6 +9,7 @@ from sklearn.datasets import make_moons
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import yanagi as yg
+from benchmarks.tables import synthetic
 from tests.cart.naive import IMPURITIES, naive_tree, nested
 from tests.contract import ModelContract, raw
 
@@ -271,3 +272,12 @@ def test_class_weights_match_scikit_learn(class_weight):
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(yg.YanagiError, match=next(iter(setting))):
         yg.TreeClassifier(**setting).fit(column(1, 2), ["no", "yes"])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_smoothing_adds_rows_in_the_tables_shares_to_each_leaf(n_classes):
+    X, y, *_ = synthetic(200, 4, n_classes, 0)
+    plain, smooth = (yg.TreeClassifier(max_depth=5, smoothing=rows).fit(X, y) for rows in (0, 2))
+    assert_array_equal(smooth.apply(X), leaves := plain.apply(X))
+    counts = (leaves[:, None] == leaves) @ np.eye(n_classes)[y] + 2 * np.bincount(y) / len(y)
+    assert_allclose(smooth.predict_proba(X), counts / counts.sum(axis=1, keepdims=True))

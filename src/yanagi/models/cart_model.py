@@ -43,13 +43,17 @@ class CartModel(EnsembleModel):
     ccp_alpha: float
     random_state: Any
     class_weight: Any = None
+    smoothing: float = 0
 
     def _objective(self, training: Training) -> Objective:
         if not callable(self.criterion):
             names = CLASSIFICATION_CRITERIA if training.n_classes else REGRESSION_CRITERIA
             check_choice("criterion, unless it is a function,", self.criterion, names)
         by_class = class_weights(self.class_weight, self.outcome_, training)
-        return Objective.of_outcome(training.outcome, self.criterion, training.weights, training.n_classes, by_class)
+        check_number("smoothing", self.smoothing, at_least=0)
+        return Objective.of_outcome(
+            training.outcome, self.criterion, training.weights, training.n_classes, by_class, self.smoothing
+        )
 
     def _limits(self, training: Training, objective: Objective, share_drawn: float = 1) -> Limits:
         """Checks the settings that limit a tree. `share_drawn` is the draws for a tree over the number of rows."""

@@ -242,6 +242,7 @@ class ForestClassifier(Classifier, _Forest):
         oob_score: bool = True,
         oob_importance: bool = False,
         class_weight: Any = None,
+        smoothing: float = 0.0,
         positive: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,

@@ -144,7 +144,8 @@ class TreeClassifier(Classifier, _Tree):
     """An exact CART tree for classes. It takes the settings of `TreeRegressor`.
 
     `criterion` is `"gini"`, `"entropy"` (in bits), or a function that gives the impurity of an array of class
-    numbers. `class_weight` is `"balanced"` or a dict from class to weight.
+    numbers. `class_weight` is `"balanced"` or a dict from class to weight. `smoothing` adds that many rows, in the
+    shares of the whole table, to each leaf, so that no probability is exactly 0.
     """
 
     def __init__(
@@ -161,6 +162,7 @@ class TreeClassifier(Classifier, _Tree):
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         class_weight: Any = None,
+        smoothing: float = 0.0,
         positive: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,

@@ -7,37 +7,35 @@ from numba import types
 
 from yanagi.native.intrinsics import element_pointer, intrinsic
 
-_QUAD = ir.VectorType(ir.DoubleType(), 4)
 
+@intrinsic
+def add_into(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Add a vector of floats to the memory that starts at `array[index]`."""
 
-def _quads(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    """The addresses of `target[index]` and `source[source_index]`."""
-    pointers = [
-        element_pointer(context, builder, types.void(*signature.args[at : at + 2]), args[at : at + 2]) for at in (0, 2)
-    ]
-    return [builder.bitcast(pointer, _QUAD.as_pointer()) for pointer in pointers]
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(element_pointer(context, builder, signature, args), args[2].type.as_pointer())
+        builder.store(builder.fadd(builder.load(address, align=8), args[2]), address, align=8)
+
+    return types.void(array, types.int64, vector), emit
 
 
 @intrinsic
-def copy_quad(_: Any, target: Any, index: Any, source: Any, source_index: Any) -> Any:
-    """`target[index] = source[source_index]`, for records of four float64."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        into, out_of = _quads(context, builder, signature, args)
-        builder.store(builder.load(out_of, align=8), into, align=8)
-
-    return types.void(target, index, source, source_index), emit
+def lane_of(_: Any, vector: Any, lane: Any) -> Any:
+    """`vector[lane]`."""
+    return vector.dtype(vector, types.int64), lambda context, builder, signature, args: builder.extract_element(*args)
 
 
-@intrinsic
-def add_quad(_: Any, target: Any, index: Any, source: Any, source_index: Any) -> Any:
-    """`target[index] += source[source_index]`, for records of four float64."""
+def picker(*lanes: int) -> Any:
+    """A function `pick(vector)` for kernels, which gives `vector[lanes]`."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        into, out_of = _quads(context, builder, signature, args)
-        builder.store(builder.fadd(builder.load(into, align=8), builder.load(out_of, align=8)), into, align=8)
+    @intrinsic
+    def pick(_: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.shuffle_vector(args[0], args[0], ir.VectorType(ir.IntType(32), len(lanes))(lanes))
 
-    return types.void(target, index, source, source_index), emit
+        return type(vector)(vector.dtype, len(lanes))(vector), emit
+
+    return pick
 
 
 @intrinsic
@@ -69,6 +67,17 @@ def largest(_: Any, vector: Any) -> Any:
         return builder.extract_element(values, ir.IntType(32)(0))
 
     return vector.dtype(vector), emit
+
+
+@intrinsic
+def first_true(_: Any, condition: Any) -> Any:
+    """The first of a vector's truth values that holds. One must."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.zext(builder.bitcast(args[0], ir.IntType(condition.count)), ir.IntType(64))
+        return builder.cttz(bits, ir.IntType(1)(1))
+
+    return types.uint64(condition), emit
 
 
 @intrinsic

@@ -73,8 +73,15 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
+def _number_type(array: Any) -> Any:
+    return types.float64 if isinstance(array.dtype, types.Record) else array.dtype
+
+
 def vector_loader(count: int) -> Any:
-    """A function `load(array, index)` for kernels, which gives `array.ravel()[index:index + count]` as a vector."""
+    """A function `load(array, index)` for kernels, which gives `array.ravel()[index:index + count]` as a vector.
+
+    From records of float64 fields, it gives the fields from the start of `array[index]` on.
+    """
 
     @intrinsic
     def load(_: Any, array: Any, index: Any) -> Any:
@@ -82,7 +89,7 @@ def vector_loader(count: int) -> Any:
             pointer = context.get_value_type(signature.return_type).as_pointer()
             return builder.load(builder.bitcast(element_pointer(context, builder, signature, args), pointer), align=1)
 
-        return _Vector(array.dtype, count)(array, types.int64), emit
+        return _Vector(_number_type(array), count)(array, types.int64), emit
 
     return load
 
@@ -95,7 +102,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         address = builder.bitcast(element_pointer(context, builder, signature, args), args[2].type.as_pointer())
         builder.store(args[2], address, align=1)
 
-    return (types.void(array, types.int64, vector), emit) if array.dtype == vector.dtype else None
+    return (types.void(array, types.int64, vector), emit) if _number_type(array) == vector.dtype else None
 
 
 @intrinsic

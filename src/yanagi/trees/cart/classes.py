@@ -6,8 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.jit import U, subroutine
-from yanagi.trees.cart.criterion import Summary, pooled_kinds, summarise, sweep
-from yanagi.trees.cart.records import Lineup, Totals
+from yanagi.native.lanes import keep_rolled, picker
+from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
+from yanagi.trees.cart.criterion import (
+    LANES,
+    WIDEST_SLOT,
+    Summary,
+    Summing,
+    contribution,
+    first_sums,
+    pooled_kinds,
+    summarise,
+    summing_of,
+    sweep,
+    through_slot,
+)
+from yanagi.trees.cart.records import Lineup, Totals, load_cell
+
+FEW_CLASSES = WIDEST_SLOT // LANES
+_CLASS_NUMBERS = np.arange(FEW_CLASSES, dtype=np.float64)
+_ZEROS = np.zeros(FEW_CLASSES)
+_load_classes, _load_lanes = vector_loader(FEW_CLASSES), vector_loader(LANES)
+_mass_alone = picker(1)
 
 
 class ClassImpurity(NamedTuple):
@@ -17,6 +37,13 @@ class ClassImpurity(NamedTuple):
     information: NDArray[np.float64]  # x log2(x) for the first whole numbers
     masses: NDArray[np.float64]  # room for each class's mass
     terms: NDArray[np.float64]  # and for its information
+    places: NDArray[np.int64]  # and for its place in a slot, which only the classes in the node get
+    shares: NDArray[np.float64]  # of the node's mass, for each such place
+
+
+def room_for_classes(n_classes: int, dtype: Any = np.float64) -> NDArray[Any]:
+    """Padded for `class_shares`, and so that threads share no cache line."""
+    return aligned_zeros((n_classes + FEW_CLASSES,), dtype)[:n_classes]
 
 
 def information_table(count: int) -> NDArray[np.float64]:
@@ -37,10 +64,17 @@ def class_shares(
     members: NDArray[Any], count: Any, mass: float, masses: NDArray[np.float64], values: NDArray[np.float64], node: Any
 ) -> None:
     """Sum each class into `masses` and write the node's probabilities. Of two classes, only the second's is kept."""
-    for kind in range(U(len(masses))):
-        masses[kind] = 0
-    for k in range(count):
-        masses[U(np.int64(members[k].target))] += members[k].mass
+    if len(masses) <= FEW_CLASSES:  # in memory, each row would wait for the last one of its class
+        sums = zeros = _load_classes(_ZEROS, 0)
+        for k in range(count):
+            keep_rolled()
+            sums = sums + where(_load_classes(_CLASS_NUMBERS, 0) == members[k].target, members[k].mass, zeros)
+        store(masses, 0, sums)
+    else:
+        for kind in range(U(len(masses))):
+            masses[kind] = 0
+        for k in range(count):
+            masses[U(np.int64(members[k].target))] += members[k].mass
     skipped = U(len(masses) - values.shape[1])
     for kind in range(U(values.shape[1])):
         values[node, kind] = masses[skipped + kind] / mass
@@ -69,7 +103,7 @@ def _summarise(
 
 @sweep.register(ClassImpurity)
 def _sweep(criterion: ClassImpurity, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
-    is_entropy, table, masses, terms = criterion
+    is_entropy, table, masses, terms, _, _ = criterion
     cells, scores = lineup.cells, lineup.scores
     for kind in range(U(len(masses))):
         masses[kind] = terms[kind] = 0
@@ -89,3 +123,46 @@ def _sweep(criterion: ClassImpurity, lineup: Lineup, count: Any, totals: Totals,
             purity += added * (before + after)
             scores[U(at - backward)] -= mass - purity / mass
         at += step
+
+
+@summing_of.register(ClassImpurity)
+def _summing_of(criterion: ClassImpurity, totals: Totals, summary: Summary) -> Summing:
+    """Gini is the squared error of a 0/1 outcome for each class."""
+    n_present = 0
+    for kind in range(U(0 if criterion.is_entropy else len(criterion.masses))):
+        keep_rolled()
+        is_present = criterion.masses[kind] > 0
+        criterion.places[kind] = n_present * is_present * LANES
+        criterion.shares[U(n_present)] = criterion.masses[kind] / totals.mass
+        n_present += is_present
+    return Summing(n_present * LANES if n_present <= FEW_CLASSES else 0, 0.0, summary.base, 0.0)
+
+
+@contribution.register(ClassImpurity)
+def _contribution(criterion: ClassImpurity, members: NDArray[Any], k: Any) -> tuple[Any, Any]:
+    at = criterion.places[U(np.int64(members[k].target))]
+    return (at, at + 1, at + 2, at + 3), _mass_alone(load_cell(members, k))
+
+
+@first_sums.register(ClassImpurity)
+def _first_sums(criterion: ClassImpurity, slots: NDArray[np.float64], summing: Summing) -> Any:
+    mass = _load_lanes(_ZEROS, 0)
+    for kind in range(U(summing.width // LANES)):
+        keep_rolled()
+        mass = mass + _load_lanes(slots, kind * U(LANES))
+    return mass
+
+
+@through_slot.register(ClassImpurity)
+def _through_slot(criterion: ClassImpurity, slots: NDArray[np.float64], at: Any, summing: Summing, sums: Any) -> Any:
+    """A slot is added into the next, whose whole mass is carried forward as the sums."""
+    squares = next_mass = _load_lanes(_ZEROS, 0)
+    for kind in range(U(summing.width // LANES)):
+        keep_rolled()
+        here = at + kind * U(LANES)
+        so_far = _load_lanes(slots, here)
+        with_next = so_far + _load_lanes(slots, here + U(summing.width))
+        store(slots, here + U(summing.width), with_next)
+        excess = so_far - sums * criterion.shares[kind]
+        squares, next_mass = squares + excess * excess, next_mass + with_next
+    return next_mass, sums, squares

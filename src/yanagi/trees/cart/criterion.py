@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 from yanagi.native.dispatch import by_type
 from yanagi.native.intrinsics import float_bits, float_from_bits
 from yanagi.native.jit import U, subroutine
-from yanagi.trees.cart.records import Lineup, Totals
+from yanagi.trees.cart.records import Lineup, Totals, load_cell
 
+LANES = 4
+"""The columns that are searched at once."""
+WIDEST_SLOT = 8 * LANES
 NO_SCORE = -1  # the bits of a NaN, and less than those of any score
 TIE = 2.0**-42
 """Scores this close are equal and the earlier cut wins, so the order in which rows were summed decides nothing."""
@@ -23,6 +26,19 @@ class Summary(NamedTuple):
     ceiling: float  # the score of a cut that none can beat
     unit: float
     weight: float
+
+
+class Summing(NamedTuple):
+    """How a node's cuts are scored from sums, in slots that each hold one key's rows for every lane.
+
+    A side's excess is its pull less its share of the node's. With each side's mass raised by `l2`, a cut scores
+    `offset` + excess² × (left mass + right mass) / (left mass × right mass).
+    """
+
+    width: int  # the numbers in a slot; 0 if the node cannot be scored so
+    l2: float
+    offset: float
+    share: float  # of the pull, for a unit of mass
 
 
 @subroutine(inline=True)
@@ -48,6 +64,30 @@ def summarise(
 ) -> Summary:
     """Write a node's prediction to `values[node]`."""
     raise NotImplementedError
+
+
+@by_type
+def summing_of(criterion: Any, totals: Totals, summary: Summary) -> Summing:
+    """For the node just summarised. Only a criterion that gives a width needs the next three."""
+    return Summing(0, 0.0, 0.0, 0.0)
+
+
+@by_type
+def contribution(criterion: Any, members: NDArray[Any], k: Any) -> tuple[Any, Any]:
+    """Where in its slot a member is added, for each lane, and the vector to add."""
+    return (0, 0, 0, 0), load_cell(members, k)
+
+
+@by_type
+def first_sums(criterion: Any, slots: NDArray[np.float64], summing: Summing) -> Any:
+    """What `through_slot` starts from."""
+    return load_cell(slots, 0)
+
+
+@by_type
+def through_slot(criterion: Any, slots: NDArray[np.float64], at: Any, summing: Summing, sums: Any) -> Any:
+    """Take in the slot at `slots[at]`. Returns the new sums, and each lane's mass and squared excess so far."""
+    return sums, sums, sums
 
 
 @by_type

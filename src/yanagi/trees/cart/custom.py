@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError
 from yanagi.native.addresses import call_back
 from yanagi.native.threads import checkpoint
-from yanagi.trees.cart.classes import class_shares
+from yanagi.trees.cart.classes import class_shares, room_for_classes
 from yanagi.trees.cart.criterion import Summary, summarise, sweep
 from yanagi.trees.cart.records import Lineup, Totals
 
@@ -54,7 +54,7 @@ class ImpurityCaller:
         self.failure: BaseException | None = None
         self._callback = _CALLBACK(self._answer)
         address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
-        self.criterion = CalledBack(address, np.zeros(1), np.zeros(n_classes))
+        self.criterion = CalledBack(address, np.zeros(1), room_for_classes(n_classes))
 
     def _answer(self, question: int, count: int) -> None:
         lineup = self._lineup

@@ -4,19 +4,26 @@ from typing import Any
 
 from yanagi.native.jit import U, subroutine
 from yanagi.native.lanes import keep_rolled
-from yanagi.native.random import random_below
+from yanagi.native.random import random_bits
 from yanagi.trees.cart.records import Limits, Sprout
 
 
 @subroutine(inline=True)
-def drawn_column(limits: Limits, sprout: Sprout, node: Any, draw: int) -> int:
+def start_drawing(sprout: Sprout, node: Any) -> None:
+    """Mix the node's seed, which is only its parent's plus its side until then."""
+    sprout.progress[0].random = node.seed = random_bits(node.seed, 0)
+
+
+@subroutine(inline=True)
+def drawn_column(limits: Limits, sprout: Sprout, draw: int) -> int:
     """The node's column number `draw`. Asking again gives the same one."""
     order, progress = sprout.column_order, sprout.progress[0]
     if limits.shuffles and draw == progress.n_drawn:
-        other = U(draw + random_below(node.seed, draw, len(order) - draw))
+        progress.random = progress.random * U(6364136223846793005) + U(1)  # Knuth's generator
+        other = U(draw) + ((progress.random >> U(32)) * U(len(order) - draw) >> U(32))
         order[U(draw)], order[other] = order[other], order[U(draw)]
-        progress.n_drawn += 1
-    return order[U(draw)]
+        progress.n_drawn = draw + 1
+    return int(order[U(draw)])
 
 
 @subroutine(inline=True)

@@ -52,8 +52,23 @@ def grow_forest(
     grown: dict[int, Grower] = {}
     lock, n_stored = threading.Lock(), 0
 
-    def grow_one(tree: int) -> None:
+    def store_next() -> bool:
+        """Trees are placed and summed in their own order, whichever thread finishes first."""
         nonlocal n_stored
+        with lock:
+            if not (ready := grown.pop(n_stored, None)):
+                return False
+            n_stored += 1
+            if votes_out_of_bag:
+                _add_votes(ready.out_of_bag, ready.leaves, ready.sprout.values, sums, votes)
+            if keeps_sizes:
+                sizes.append(ready.nodes["size"].copy())
+            write = store.reserve(ready.sprout)
+        write()
+        idle.append(ready)
+        return True
+
+    def grow_one(tree: int) -> None:
         try:
             grower = idle.pop()
         except IndexError:
@@ -63,16 +78,9 @@ def grow_forest(
             rises[tree] = _rises(grower, objective, seeds[tree])
         if votes_out_of_bag:
             grower.route(grower.out_of_bag)
-        with lock:  # trees are stored and summed in their own order, whichever thread finishes first
-            grown[tree] = grower
-            while ready := grown.pop(n_stored, None):
-                store.add(ready.sprout)
-                if votes_out_of_bag:
-                    _add_votes(ready.out_of_bag, ready.leaves, ready.sprout.values, sums, votes)
-                if keeps_sizes:
-                    sizes.append(ready.nodes["size"].copy())
-                idle.append(ready)
-                n_stored += 1
+        grown[tree] = grower
+        while store_next():
+            pass
         advance(1)
 
     with steps("Growing trees", len(seeds)) as advance:

@@ -9,13 +9,13 @@ from yanagi.native.jit import U, kernel
 from yanagi.native.random import random_below
 from yanagi.native.threads import checkpoint
 from yanagi.native.vectors import aligned_zeros
+from yanagi.trees.cart.abreast import room_abreast
 from yanagi.trees.cart.coding import CodedTable
-from yanagi.trees.cart.few import FEW
 from yanagi.trees.cart.growth import grow
 from yanagi.trees.cart.lineup import BLOCK, MOST_POOLS, TAG_ROOM
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.pruning import prune
-from yanagi.trees.cart.records import CELL, NODE, PROGRESS, Limits, Lineup, Sprout
+from yanagi.trees.cart.records import CELL, NODE, PROGRESS, Limits, Lineup, Samples, Sprout
 from yanagi.trees.cart.routing import route
 
 _ROUNDING = 1 - 1e-12  # a sum of weights that should equal a limit meets it
@@ -57,11 +57,12 @@ class Grower:
             cells=aligned_zeros((n_keys,), CELL),
             cell_keys=np.empty(n_keys, np.int32),
             order=np.empty(n_keys, np.int32),
-            scores=aligned_zeros((n_keys + 4 * FEW,), np.float64),
+            scores=aligned_zeros((n_keys,), np.float64),
             pools=aligned_zeros((max(min(MOST_POOLS, 6 * n_rows), n_levels),), CELL),
             words=np.empty(2 * n_rows, np.int64),
             tags=np.empty(TAG_ROOM, np.int32),
             ranked=np.empty(n_levels + 1, np.int32),
+            abreast=room_abreast(),
         )
         self.sprout = Sprout(
             nodes=np.zeros(2 * n_rows, NODE),
@@ -70,8 +71,9 @@ class Grower:
             rows=np.empty(n_keys, np.uint32),
             spare_rows=np.empty(n_keys, np.uint32),
             draws=np.empty(n_rows, np.uint8),
+            drawn=aligned_zeros((n_rows,), CELL),
             unseen=np.empty(n_keys, np.int32),
-            waiting=np.empty(n_rows, np.int32),
+            waiting=np.empty(n_keys, np.int32),
             column_order=np.arange(table.n_columns + 16, dtype=np.int32)[: table.n_columns],
             in_set=np.zeros(n_levels, np.uint8),
             progress=np.zeros(4, PROGRESS)[:1],  # padded, so that threads share no cache line
@@ -92,11 +94,11 @@ class Grower:
         sprout.draws[:] = 0
         if not n_draws:
             sprout.draws[rows] = 1
-        n_left_out = _plant(sprout, objective.row_order, n_draws, seed, self._left_out)
+        n_left_out = _plant(sprout, objective.samples, objective.row_order, n_draws, seed, self._left_out)
         self.out_of_bag = self._left_out[:n_left_out]
         criterion, caller = objective.compiled(self._lineup)
         while True:
-            complete = grow(criterion, self.table.codes, objective.samples, limits, self._lineup, self.sprout)
+            complete = grow(criterion, self.table.codes, limits, self._lineup, self.sprout)
             if caller and caller.failure:
                 raise caller.failure
             if complete:
@@ -106,6 +108,9 @@ class Grower:
                 self.sprout = self.sprout._replace(levels=np.tile(self.sprout.levels, 4))
         if ccp_alpha > 0:
             prune(self.sprout, ccp_alpha)
+        if objective.smoothing:
+            values, weights = self.sprout.values[: len(self.nodes)], self.nodes["weight"][:, None]
+            values += (values[0] - values) * (objective.smoothing / (weights + objective.smoothing))
         self.table.centre_thresholds(self.nodes)
 
     def route(self, rows: NDArray[np.uint32], table: CodedTable | None = None) -> None:
@@ -114,15 +119,25 @@ class Grower:
 
 
 @kernel
-def _plant(sprout: Sprout, row_order: NDArray[np.uint32], n_draws: int, seed: int, left_out: NDArray[np.uint32]) -> int:
+def _plant(
+    sprout: Sprout,
+    samples: Samples,
+    row_order: NDArray[np.uint32],
+    n_draws: int,
+    seed: int,
+    left_out: NDArray[np.uint32],
+) -> int:
     """Draw the rows and start a root that holds them. Returns how many were left out."""
-    draws, n_in, n_out = sprout.draws, U(0), U(0)
+    draws, n_in, n_out, step = sprout.draws, U(0), U(0), U(len(samples.weights) > 1)
     for k in range(n_draws):
         draws[U(random_below(~seed, k, len(draws)))] += 1
     for k in range(U(len(row_order))):
         sprout.rows[n_in] = left_out[n_out] = row = row_order[k]
         n_in += U(draws[row] > 0)
         n_out += U(draws[row] == 0)
+        cell, weight, times = sprout.drawn[row], samples.weights[row * step], np.float64(draws[row])
+        cell.pull, cell.mass, cell.size = weight.pull * times, weight.mass * times, weight.size
+        cell.target = samples.targets[row]
     root, progress = sprout.nodes[0], sprout.progress[0]
     root.begin, root.end, root.depth, root.seed = 0, n_in, 0, seed
     progress.n_nodes, progress.n_waiting, progress.n_pooled, progress.n_unseen = 1, 0, 0, 1

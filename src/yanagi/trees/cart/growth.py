@@ -6,24 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.lanes import keep_rolled
-from yanagi.native.random import random_bits
+from yanagi.native.lanes import keep_rolled, lane_of
+from yanagi.native.vectors import store, where
 from yanagi.trees.cart.absolute import AbsoluteError
 from yanagi.trees.cart.classes import ClassImpurity
 from yanagi.trees.cart.criterion import TIE, origin_at, summarise
 from yanagi.trees.cart.custom import CalledBack
 from yanagi.trees.cart.lineup import place_of_column
 from yanagi.trees.cart.moments import Moments
-from yanagi.trees.cart.records import GAPS_UNSEEN, Codes, Limits, Lineup, Samples, Sprout, Totals
+from yanagi.trees.cart.records import GAPS_UNSEEN, Codes, Limits, Lineup, Sprout, Totals, load_cell
 from yanagi.trees.cart.routing import partition
 from yanagi.trees.cart.search import find_split, left_is_heavier
 
 Criterion = Moments | ClassImpurity | AbsoluteError | CalledBack
+_IS_PULL = np.array([1.0, 0.0, 0.0, 0.0])
 _MOST_EFFORT = 20_000_000  # cells between two returns to Python, which looks for Ctrl-C
 
 
 @kernel
-def grow(criterion: Criterion, codes: Codes, samples: Samples, limits: Limits, lineup: Lineup, sprout: Sprout) -> bool:
+def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout) -> bool:
     """Grow for a while, or until the pool of levels needs more room. Returns whether the tree is complete."""
     nodes, waiting, progress, effort = sprout.nodes, sprout.waiting, sprout.progress[0], np.int64(0)
     while effort < _MOST_EFFORT and progress.n_pooled + len(lineup.ranked) <= len(sprout.levels):
@@ -32,7 +33,7 @@ def grow(criterion: Criterion, codes: Codes, samples: Samples, limits: Limits, l
             index = sprout.unseen[U(progress.n_unseen)]
             node = nodes[U(index)]
             count = U(node.end) - U(node.begin)
-            totals = _gather_members(criterion, samples, sprout, U(node.begin), count, lineup.members)
+            totals = _gather_members(criterion, sprout, U(node.begin), count, lineup.members)
             summary = summarise(criterion, lineup.members, count, totals, sprout.values, U(index))
             node.left, node.weight, node.size = 0, summary.weight, totals.size
             node.impurity = summary.impurity * summary.unit
@@ -40,7 +41,7 @@ def grow(criterion: Criterion, codes: Codes, samples: Samples, limits: Limits, l
             if parent.left == index and parent.gaps == GAPS_UNSEEN and index:
                 parent.gaps = left_is_heavier(node.weight, parent.weight - node.weight)
             if (
-                count == 1
+                count == U(1)
                 or totals.squares == 0
                 or totals.size < limits.min_split_size
                 or node.depth >= limits.max_depth
@@ -53,8 +54,6 @@ def grow(criterion: Criterion, codes: Codes, samples: Samples, limits: Limits, l
                 continue
             if codes.columns[U(node.feature)].is_category:
                 progress.n_pooled = node.high
-            else:
-                _place_threshold(codes, node)
             if limits.max_leaves:
                 _queue_by_gain(nodes, waiting, progress, index, node.gain - TIE * score)
                 continue
@@ -67,36 +66,35 @@ def grow(criterion: Criterion, codes: Codes, samples: Samples, limits: Limits, l
         node.left, progress.last_split = progress.n_nodes, index
         progress.n_nodes += 2
         address, stride = place_of_column(codes, node.feature, U(node.end) - U(node.begin))
-        partition(address, stride, codes, sprout, node, node.low)
+        high = partition(address, stride, codes, sprout, node, node.low)
+        if not codes.columns[U(node.feature)].is_category:
+            _place_threshold(codes, node, high)
         for side in range(1, -1, -1):
             child = nodes[U(node.left + side)]
-            child.depth, child.seed = node.depth + 1, random_bits(~node.seed, side)
+            child.depth, child.seed = node.depth + 1, node.seed + U(side)
             sprout.unseen[U(progress.n_unseen)] = node.left + side
             progress.n_unseen += 1
     return False
 
 
 @subroutine(inline=True)
-def _gather_members(
-    criterion: Criterion, samples: Samples, sprout: Sprout, begin: Any, count: Any, members: NDArray[Any]
-) -> Totals:
-    rows, draws, (targets, weights) = sprout.rows, sprout.draws, samples
-    origin, step = origin_at(criterion, targets[rows[begin]]), U(len(weights) > 1)
-    pull, mass, size, squares = 0.0, 0.0, 0.0, 0.0
+def _gather_members(criterion: Criterion, sprout: Sprout, begin: Any, count: Any, members: NDArray[Any]) -> Totals:
+    rows, drawn, is_pull = sprout.rows, sprout.drawn, load_cell(_IS_PULL, 0)
+    origin = origin_at(criterion, drawn[rows[begin]].target)
+    sums = squares = zeros = is_pull - is_pull
     for k in range(count):
         keep_rolled()
-        row, member = U(rows[begin + k]), members[k]
-        target, weight, times = targets[row], weights[row * step], np.float64(draws[row])
-        distance = target - origin
-        own_pull, own_mass, own_size = weight.pull * times * distance, weight.mass * times, weight.size
-        member.pull, member.mass, member.size, member.target = own_pull, own_mass, own_size, target
-        pull, mass, size, squares = pull + own_pull, mass + own_mass, size + own_size, squares + own_pull * distance
-    return Totals(origin, pull, mass, size, squares)
+        row = rows[begin + k]
+        distance = where(zeros == 0, drawn[row].target, zeros) - origin
+        member = load_cell(drawn, row) * where(is_pull > 0, distance, 1.0)
+        store(members, k, member)
+        sums, squares = sums + member, squares + member * distance
+    return Totals(origin, lane_of(sums, 0), lane_of(sums, 1), lane_of(sums, 2), lane_of(squares, 0))
 
 
 @subroutine(inline=True)
-def _place_threshold(codes: Codes, node: Any) -> None:
-    column = codes.columns[U(node.feature)]
+def _place_threshold(codes: Codes, node: Any, high: int) -> None:
+    column, node.high = codes.columns[U(node.feature)], high
     if node.high == column.gap:
         node.low, node.threshold = column.gap - 1, np.inf
         return

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from yanagi.native.addresses import load_word
 from yanagi.native.jit import U, subroutine
-from yanagi.native.lanes import add_quad, copy_quad, count_true, keep_rolled
+from yanagi.native.lanes import add_into, count_true, keep_rolled
 from yanagi.native.vectors import store, vector_loader, where
-from yanagi.trees.cart.records import Codes, Lineup
+from yanagi.trees.cart.records import Codes, Lineup, load_cell
 
 MOST_POOLS = 1 << 15
 FEWEST_POOLED = 24  # rows
@@ -25,7 +25,7 @@ _load_block = vector_loader(BLOCK)
 @subroutine(inline=True)
 def place_of_column(codes: Codes, column: int, count: Any) -> tuple[int, int]:
     """The address and stride at which a node of `count` rows reads a column."""
-    if count < codes.sparse_rows:
+    if np.int64(count) < codes.sparse_rows:
         return codes.by_row + column * codes.width, len(codes.columns) * codes.width
     return codes.columns[U(column)].address, codes.width
 
@@ -72,7 +72,7 @@ def pool_codes(
     members, pools = lineup.members, lineup.pools
     for k in range(count):
         kind = np.int64(members[k].target) if n_kinds > 1 else 0
-        add_quad(pools, read_code(address, stride, width, rows[begin + k]) * n_kinds + kind, members, k)
+        add_into(pools, read_code(address, stride, width, rows[begin + k]) * n_kinds + kind, load_cell(members, k))
 
 
 @subroutine(inline=True)
@@ -81,7 +81,7 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int, poole
 
     Members of one key and kind may be pooled into a cell, unless there are no kinds.
     """
-    members, keys, cells, cell_keys, order, _, pools, words, tags, _ = lineup
+    members, keys, cells, cell_keys, order, _, pools, words, tags, _, _ = lineup
     few = count <= 2 * BLOCK and high - low < 1 << (31 - _TAG_BITS)
     if pooled or 0 < (high - low + 1) * n_kinds <= min(
         MOST_POOLS, np.int64(count) * (6 if not few else count >= FEWEST_POOLED)
@@ -89,12 +89,12 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int, poole
         for k in range(U(0) if pooled else count):
             keep_rolled()
             kind = np.int64(members[k].target) if n_kinds > 1 else 0
-            add_quad(pools, (keys[k] - low) * n_kinds + kind, members, k)
+            add_into(pools, (keys[k] - low) * n_kinds + kind, load_cell(members, k))
         n_cells, at = U(0), U(0)
         for key in range(low, high + 1):
             for kind in range(n_kinds):
                 keep_rolled()
-                copy_quad(cells, n_cells, pools, at)
+                store(cells, n_cells, load_cell(pools, at))
                 if n_kinds > 1:
                     cells[n_cells].target = kind
                 cell_keys[n_cells] = key
@@ -113,7 +113,7 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int, poole
             if count > BLOCK:
                 place += count_true(second_block > tags[k])
             place = count - U(1) - place
-            copy_quad(cells, place, members, k)
+            store(cells, place, load_cell(members, k))
             cell_keys[place] = keys[k]
             if n_kinds == 0:
                 order[place] = k
@@ -171,5 +171,5 @@ def _radix_sort(
         source, target = target, source
     for k in range(count):
         word = words[source + k]
-        copy_quad(cells, k, members, word & 0xFFFFFFFF)
+        store(cells, k, load_cell(members, word & 0xFFFFFFFF))
         cell_keys[k], order[k] = (word >> 32) + low, word & 0xFFFFFFFF

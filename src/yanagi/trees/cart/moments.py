@@ -6,8 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.intrinsics import float_from_bits
-from yanagi.native.lanes import keep_rolled
-from yanagi.trees.cart.criterion import NO_SCORE, Summary, counted_bits, origin_at, pooled_kinds, score_cuts, summarise
+from yanagi.native.lanes import keep_rolled, picker
+from yanagi.native.vectors import vector_loader
+from yanagi.trees.cart.criterion import (
+    LANES,
+    NO_SCORE,
+    Summary,
+    Summing,
+    contribution,
+    counted_bits,
+    first_sums,
+    origin_at,
+    pooled_kinds,
+    score_cuts,
+    summarise,
+    summing_of,
+    through_slot,
+)
 from yanagi.trees.cart.records import Lineup, Totals
 
 
@@ -21,6 +36,11 @@ class Moments(NamedTuple):
 
 SQUARED_ERROR = Moments(1.0, 0.0, True)
 TWO_CLASS_GINI = Moments(2.0, 0.0, True)
+
+_PAIRS = (0, 4, 2, 6)  # where a slot holds each lane's pull and mass; in this order they are quickest to part
+_PULLS = np.tile([1.0, 0.0], LANES)
+_pulls, _masses = picker(*_PAIRS), picker(*(at + 1 for at in _PAIRS))
+_load_pair, _load_slot = vector_loader(2), vector_loader(2 * LANES)
 
 
 @origin_at.register(Moments)
@@ -62,3 +82,26 @@ def _score_cuts(
             scores[k] = score
             best = max(best, counted_bits(score, keys, k))
     return float_from_bits(best)
+
+
+@summing_of.register(Moments)
+def _summing_of(criterion: Moments, totals: Totals, summary: Summary) -> Summing:
+    share = totals.pull / (totals.mass + 2 * criterion.l2)
+    return Summing(2 * LANES, criterion.l2, totals.pull * share, share)
+
+
+@contribution.register(Moments)
+def _contribution(criterion: Moments, members: NDArray[Any], k: Any) -> tuple[Any, Any]:
+    return _PAIRS, _load_pair(members, k)
+
+
+@first_sums.register(Moments)
+def _first_sums(criterion: Moments, slots: NDArray[np.float64], summing: Summing) -> Any:
+    return _load_slot(_PULLS, 0) * -(summing.l2 * summing.share)
+
+
+@through_slot.register(Moments)
+def _through_slot(criterion: Moments, slots: NDArray[np.float64], at: Any, summing: Summing, sums: Any) -> Any:
+    sums = sums + _load_slot(slots, at)
+    excess = _pulls(sums) - _masses(sums) * summing.share
+    return sums, _masses(sums), excess * excess

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.trees.cart.absolute import AbsoluteError
-from yanagi.trees.cart.classes import ClassImpurity, information_table
+from yanagi.trees.cart.classes import ClassImpurity, information_table, room_for_classes
 from yanagi.trees.cart.custom import ImpurityCaller
 from yanagi.trees.cart.growth import Criterion
 from yanagi.trees.cart.moments import SQUARED_ERROR, TWO_CLASS_GINI, Moments
@@ -26,6 +26,7 @@ class Objective:
     samples: Samples
     criterion: str | Callable[..., float] | Moments
     n_classes: int = 0
+    smoothing: float = 0  # the weight of the root's value in every node's
 
     @staticmethod
     def of_outcome(
@@ -34,11 +35,12 @@ class Objective:
         weights: NDArray[np.float64] | None = None,
         n_classes: int = 0,
         class_weights: NDArray[np.float64] | None = None,
+        smoothing: float = 0,
     ) -> "Objective":
         """Numbers or class codes. `weights` count toward the size limits, and `class_weights` do not."""
         size = 1.0 if weights is None else weights
         mass = size if class_weights is None else size * class_weights[outcome]
-        return Objective(_samples(outcome, mass, mass, size), criterion, n_classes)
+        return Objective(_samples(outcome, mass, mass, size), criterion, n_classes, smoothing)
 
     @staticmethod
     def of_gradients(
@@ -95,8 +97,8 @@ class Objective:
             return AbsoluteError(*np.empty((2, self.n_rows + 2), np.uint32)), None
         if self.criterion == "gini" and self.n_classes <= 2:
             return TWO_CLASS_GINI, None
-        room = np.empty((2, self.n_classes + 16))[:, : self.n_classes]  # padded, so that threads share no cache line
-        return ClassImpurity(self.criterion != "gini", self._information, room[0], room[1]), None
+        room = (room_for_classes(self.n_classes, kind) for kind in (np.float64, np.float64, np.int64, np.float64))
+        return ClassImpurity(self.criterion != "gini", self._information, *room), None
 
 
 def _samples(targets: NDArray[Any], pull: Any, mass: Any, size: Any) -> Samples:

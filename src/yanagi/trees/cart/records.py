@@ -5,12 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.native.vectors import vector_loader
+
 CELL = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8"), ("target", "f8")], align=True)
 """A row, or a pool of rows that a criterion cannot tell apart.
 
 `pull` is the weighted distance of the target from the node's origin, and `mass` is the weight that it is
 divided by: for boosting, minus the gradient and the hessian. `size` is what counts toward the size limits.
 """
+
+load_cell = vector_loader(4)
 
 WEIGHTS = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8")], align=True)
 """A row's mass and size, and what its distance from the origin is multiplied by to give its pull."""
@@ -44,9 +48,8 @@ NODE = np.dtype(
 )
 GAPS_RIGHT, GAPS_LEFT, GAPS_UNSEEN = 0, 1, 2
 
-PROGRESS = np.dtype(
-    [(name, "i8") for name in ("n_nodes", "n_waiting", "n_pooled", "n_unseen", "last_split", "n_drawn")], align=True
-)
+_COUNTERS = ("n_nodes", "n_waiting", "n_pooled", "n_unseen", "last_split", "n_drawn")
+PROGRESS = np.dtype([*((name, "i8") for name in _COUNTERS), ("random", "u8")], align=True)
 
 
 class Codes(NamedTuple):
@@ -64,7 +67,7 @@ class Samples(NamedTuple):
     """What a tree is fitted to."""
 
     targets: NDArray[np.float64]
-    weights: NDArray[Any]  # WEIGHTS for each row, or just one for all, which spares the cache
+    weights: NDArray[Any]  # WEIGHTS for each row, or just one for all
 
 
 class Limits(NamedTuple):
@@ -90,6 +93,18 @@ class Totals(NamedTuple):
     squares: float
 
 
+class Abreast(NamedTuple):
+    """Room for searching several columns at once, each in a lane."""
+
+    slots: NDArray[np.float64]  # laid out by the criterion
+    gains: NDArray[np.float64]  # (slots, lanes)
+    keys: NDArray[np.int32]  # (rows, lanes)
+    ranks: NDArray[np.int32]  # (rows, lanes)
+    row_numbers: NDArray[np.uint32]
+    addresses: NDArray[np.int64]
+    draws: NDArray[np.int64]
+
+
 class Lineup(NamedTuple):
     """A node's rows, and the same in the order of one column."""
 
@@ -103,6 +118,7 @@ class Lineup(NamedTuple):
     words: NDArray[np.int64]  # room for sorting
     tags: NDArray[np.int32]  # likewise
     ranked: NDArray[np.int32]  # the codes of a category, in the order of its keys
+    abreast: Abreast
 
 
 class Sprout(NamedTuple):
@@ -114,6 +130,7 @@ class Sprout(NamedTuple):
     rows: NDArray[np.uint32]
     spare_rows: NDArray[np.uint32]
     draws: NDArray[np.uint8]  # how often each row of the table was drawn
+    drawn: NDArray[Any]  # CELL for each such row, weighted by that, and pulling as if 1 from the origin
     unseen: NDArray[np.int32]  # nodes that are yet to be assessed, the next one last
     waiting: NDArray[np.int32]  # when growing best first, nodes whose split is yet to be made, the best last
     column_order: NDArray[np.int32]

@@ -5,21 +5,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.native.intrinsics import prefetch
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.native.lanes import keep_rolled
-from yanagi.native.vectors import store, vector_loader, where
+from yanagi.native.vectors import store, vector_loader
 from yanagi.trees.cart.lineup import read_code
 from yanagi.trees.cart.records import GAPS_LEFT, Codes, Sprout
 
 _BLOCK = 8
-_NUMBERS = np.arange(_BLOCK, dtype=np.int32)
 _load_block = vector_loader(_BLOCK)
 
 
 @subroutine(inline=True)
-def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any, cut: int) -> None:
-    """Share a node's span of the rows between its children, keeping their order. Codes up to `cut` go left."""
+def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any, cut: int) -> int:
+    """Share a node's span of the rows between its children, keeping their order.
+
+    Of a column of numbers, the codes up to `cut` go left, and the lowest beyond that is returned.
+    """
     rows, spare, column = sprout.rows, sprout.spare_rows, codes.columns[U(node.feature)]
+    least_beyond = U(column.gap)
     if column.is_category:
         moved = _part_by_set(address, stride, codes.width, node, sprout.levels, sprout.in_set, rows, spare)
     else:
@@ -27,21 +31,21 @@ def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any
         for k in range(U(node.begin), U(node.end)):
             keep_rolled()
             row = rows[k]
-            goes_right = U(U(read_code(address, stride, codes.width, row) - cut - 1) < n_on_right)
+            beyond = U(read_code(address, stride, codes.width, row) - cut - 1)  # a code on the left wraps around
             rows[k - moved] = spare[moved] = row
-            moved += goes_right
+            moved += U(beyond < n_on_right)
+            least_beyond = min(least_beyond, beyond)
     middle = U(node.end) - moved
-    if moved <= _BLOCK:
-        store(
-            rows,
-            middle,
-            where(_load_block(_NUMBERS, 0) > np.int64(moved) - 1, _load_block(rows, middle), _load_block(spare, 0)),
-        )
+    if moved <= U(_BLOCK):  # the rows beyond are put back afterwards, since a masked store is slow
+        beyond_end = _load_block(rows, node.end)
+        store(rows, middle, _load_block(spare, 0))
+        store(rows, node.end, beyond_end)
     else:
         for k in range(moved):
             rows[middle + k] = spare[k]
     left, right = sprout.nodes[U(node.left)], sprout.nodes[U(node.left + 1)]
     left.begin, left.end, right.begin, right.end = node.begin, middle, middle, node.end
+    return int(cut + 1 + np.int64(least_beyond))
 
 
 @subroutine
@@ -69,20 +73,30 @@ def _part_by_set(
 
 @kernel
 def route(codes: Codes, sprout: Sprout, rows: NDArray[np.uint32], leaves: NDArray[np.int32]) -> None:
-    """Write the leaf that each of `rows` reaches to `leaves[row]`."""
-    nodes = sprout.nodes
+    """Write the leaf that each of `rows` reaches to `leaves[row]`.
+
+    Only nodes that some row reaches are visited, level by level, so that one need not wait for the last.
+    """
+    nodes, splits, ends = sprout.nodes, sprout.unseen, sprout.waiting
     for k in range(U(len(rows))):
         sprout.rows[k] = rows[k]
-    nodes[0].begin, nodes[0].end = 0, len(rows)
-    for index in range(U(sprout.progress[0].n_nodes)):
-        node = nodes[index]
-        if node.left == 0:
-            for k in range(U(node.begin), U(node.end)):
-                keep_rolled()
-                leaves[sprout.rows[k]] = index
-            continue
+    nodes[0].begin, nodes[0].end, splits[0], ends[0] = 0, len(rows), 0, 0
+    n_visited, n_splits, n_ends = U(0), U(nodes[0].left > 0), U(nodes[0].left == 0)
+    while n_visited < n_splits:
+        node = nodes[U(splits[n_visited])]
+        n_visited += U(1)
+        prefetch(nodes, nodes[U(splits[min(n_visited + U(4), n_splits - U(1))])].left + 1)
         column, cut, high = codes.columns[U(node.feature)], node.low, node.high
         while high - cut > 1 and not column.is_category:  # values that the node never saw lie between its two
             middle = (cut + high) >> 1
             cut, high = (middle, high) if codes.marks[U(column.marks + middle)] <= node.threshold else (cut, middle)
         partition(column.address, codes.width, codes, sprout, node, cut)
+        for side in range(2):
+            child = nodes[U(node.left + side)]
+            splits[n_splits] = ends[n_ends] = node.left + side
+            n_splits += U((child.end > child.begin) & (child.left > 0))
+            n_ends += U((child.end > child.begin) & (child.left == 0))
+    for leaf in ends[:n_ends]:
+        for k in range(U(nodes[U(leaf)].begin), U(nodes[U(leaf)].end)):
+            keep_rolled()
+            leaves[sprout.rows[k]] = leaf

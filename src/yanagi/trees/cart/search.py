@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.jit import U, subroutine
+from yanagi.native.lanes import keep_rolled
+from yanagi.trees.cart.abreast import search_abreast, suits_abreast
 from yanagi.trees.cart.criterion import TIE, Summary, pooled_kinds, score_cuts, tie_margin
-from yanagi.trees.cart.draws import drawn_column, put_columns_back
-from yanagi.trees.cart.few import best_of_few
+from yanagi.trees.cart.draws import drawn_column, put_columns_back, start_drawing
 from yanagi.trees.cart.levels import MOST_ORDERS, common_class, rank_levels
 from yanagi.trees.cart.lineup import (
     FEWEST_POOLED,
@@ -18,6 +19,7 @@ from yanagi.trees.cart.lineup import (
     move_gaps_first,
     place_of_column,
     pool_codes,
+    read_code,
 )
 from yanagi.trees.cart.records import GAPS_LEFT, GAPS_RIGHT, GAPS_UNSEEN, Codes, Limits, Lineup, Sprout, Totals
 
@@ -42,20 +44,26 @@ def find_split(
     node, keys, cell_keys = sprout.nodes[index], lineup.keys, lineup.cell_keys
     count, width, n_kinds = U(node.end) - U(node.begin), sprout.values.shape[1], pooled_kinds(criterion)
     least_mass = max(limits.min_leaf_mass, _LEAST_SHARE * totals.mass, 1e-300)
-    most_pools = min(np.int64(count), MOST_POOLS) if count >= FEWEST_POOLED else 0
-    shortcut = best_of_few(criterion, codes, limits, lineup, sprout, node, totals, summary, least_mass)
-    best, to_beat, varied = -1.0, -1.0, shortcut.score >= 0
-    for draw in range(shortcut.draw if shortcut.all_plain else 0, len(codes.columns)):
+    most_pools = min(np.int64(count), MOST_POOLS) if np.int64(count) >= FEWEST_POOLED else 0
+    start_drawing(sprout, node)
+    if count == U(2) and summary.ceiling < np.inf and _parts_pair(codes, limits, lineup, sprout, node, least_mass):
+        put_columns_back(sprout)
+        return summary.ceiling
+    found = search_abreast(criterion, codes, limits, lineup, sprout, node, totals, summary, least_mass)
+    best, to_beat, varied = -1.0, -1.0, found.score >= 0
+    if varied and found.is_complete:
+        node.feature, node.gaps, node.low = sprout.column_order[U(found.draw)], GAPS_UNSEEN, found.low
+        put_columns_back(sprout)
+        return found.score
+    for draw in range(len(codes.columns)):
         if (draw >= limits.max_features and varied) or to_beat >= summary.ceiling:
             break
-        feature = drawn_column(limits, sprout, node, draw)
+        feature = drawn_column(limits, sprout, draw)
         column = codes.columns[U(feature)]
-        if shortcut.score >= 0 and column.is_plain:
-            if draw == shortcut.draw and shortcut.score > to_beat:
-                best, to_beat = shortcut.score, shortcut.score + tie_margin(shortcut.score, summary)
-                node.feature, node.gaps, node.low, node.high = feature, GAPS_UNSEEN, shortcut.low, shortcut.high
-            if shortcut.all_plain:
-                break
+        if found.score >= 0 and suits_abreast(column, np.int64(count)):
+            if draw == found.draw and found.score > to_beat:
+                best, to_beat = found.score, found.score + tie_margin(found.score, summary)
+                node.feature, node.gaps, node.low = feature, GAPS_UNSEEN, found.low
             continue
         address, stride = place_of_column(codes, feature, count)
         attempt, n_attempts = 0, 1
@@ -102,6 +110,24 @@ def find_split(
                 _keep_set(node, lineup.cells, cut, totals.mass, ranked, column.gap, sprout.levels, start)
     put_columns_back(sprout)
     return best
+
+
+@subroutine(inline=True)
+def _parts_pair(codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout, node: Any, least_mass: float) -> bool:
+    """A third of a deep tree's splits are of two rows, where the first column that tells them apart is perfect."""
+    first, second = lineup.members[0], lineup.members[1]
+    if min(first.size, second.size) < limits.min_leaf_size or min(first.mass, second.mass) < least_mass:
+        return False
+    for draw in range(len(codes.columns)):
+        keep_rolled()
+        feature = drawn_column(limits, sprout, draw)
+        address, stride = place_of_column(codes, feature, 2)
+        one = read_code(address, stride, codes.width, sprout.rows[node.begin])
+        other = read_code(address, stride, codes.width, sprout.rows[node.begin + U(1)])
+        if one != other:
+            node.feature, node.gaps, node.low = feature, GAPS_UNSEEN, min(one, other)
+            return bool(codes.columns[U(feature)].is_plain)
+    return False
 
 
 @subroutine(inline=True)

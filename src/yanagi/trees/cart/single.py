@@ -77,5 +77,5 @@ class ExactBooster:
 
 def _ensemble_of(grower: Grower) -> TreeEnsemble:
     store = TreeStore(grower.table, 1, grower.sprout.values.shape[1])
-    store.add(grower.sprout)
+    store.reserve(grower.sprout)()
     return store.ensemble()

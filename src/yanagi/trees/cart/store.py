@@ -1,6 +1,7 @@
 """Writes grown trees straight into one ensemble. Joining them afterwards would double the memory."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,30 +18,46 @@ _MOST_NODES = 2**31 - 1
 _SLACK = 1.25  # room that is never written to takes no memory
 
 
+class _Sets(NamedTuple):
+    """One tree's splits of categories."""
+
+    nodes: NDArray[np.intp]
+    sizes: NDArray[np.int32]
+    levels: NDArray[np.int32]
+
+
 class TreeStore:
     """Takes `n_trees` trees in order. The ensemble is their sum, with each value times `scale`."""
 
     def __init__(self, table: CodedTable, n_trees: int, width: int, scale: float = 1.0) -> None:
         self._table, self._n_trees, self._width, self._scale = table, n_trees, width, scale
-        kinds = np.int32, np.float64, np.int32, np.bool_, np.int32, np.float64, np.float64
-        self._nodes = Nodes._make([*(np.empty(0, kind) for kind in kinds), np.empty((0, width))])
         self._starts = [0]
-        self._set_sizes, self._set_levels = [np.zeros(1, np.int64)], [np.empty(0, np.int32)]
-        self._n_sets = 0
+        self._blocks: dict[int, Nodes] = {}  # by their first node; one is enough unless later trees are much larger
+        self._room = 0
+        self._sets: dict[int, _Sets] = {}
 
-    def add(self, sprout: Sprout) -> None:
-        start, count = self._starts[-1], int(sprout.progress["n_nodes"][0])
-        self._starts.append(start + count)
-        if start + count > len(self._nodes.feature):
-            self._make_room(start)
-        _write_nodes(sprout.nodes[:count], sprout.values, self._scale, self._nodes, start)
-        if self._table.most_levels:
-            self._add_sets(sprout.nodes[:count], sprout.levels, start)
+    def reserve(self, sprout: Sprout) -> Callable[[], None]:
+        """Give a tree the next place, and return the call that writes it there. Several may be written at once."""
+        start, grown = self._starts[-1], sprout.nodes[: sprout.progress["n_nodes"][0]]
+        self._starts.append(start + len(grown))
+        if self._starts[-1] > self._room:
+            self._blocks[start] = self._new_block(start)
+        first, block = next(reversed(self._blocks.items()))
+
+        def write() -> None:
+            _write_nodes(grown, sprout.values, self._scale, start, block, start - first)
+            self._sets[start] = self._sets_of(grown if self._table.most_levels else grown[:0], sprout.levels, start)
+
+        return write
 
     def ensemble(self) -> TreeEnsemble:
+        lengths = np.diff([*self._blocks, self._starts[-1]])
+        nodes = Nodes._make(_joined(parts, lengths) for parts in zip(*self._blocks.values(), strict=True))
+        splits, sizes, levels = map(np.concatenate, zip(*map(self._sets.__getitem__, self._starts[:-1]), strict=True))
+        nodes.threshold[splits], nodes.level_set[splits] = 0, np.arange(len(splits))
         return TreeEnsemble(
-            Nodes._make(array[: self._starts[-1]] for array in self._nodes),
-            LevelSets(np.concatenate(self._set_sizes).cumsum(), np.concatenate(self._set_levels)),
+            nodes,
+            LevelSets(np.append(0, sizes.cumsum()), levels),
             np.array(self._starts),
             np.zeros(self._n_trees, np.int32),
             np.zeros(self._width),
@@ -48,7 +65,7 @@ class TreeStore:
             self._table.n_columns,
         )
 
-    def _make_room(self, n_filled: int) -> None:
+    def _new_block(self, start: int) -> Nodes:
         needed, n_added = self._starts[-1], len(self._starts) - 1
         expected = needed + needed / n_added * (self._n_trees - n_added)
         if expected > _MOST_NODES:
@@ -56,13 +73,11 @@ class TreeStore:
                 f"The forest would have about {expected:.2g} nodes, and {_MOST_NODES:,} is the most. "
                 "Raise min_samples_leaf, or lower n_estimators or max_samples."
             )
-        room = min(needed + int((expected - needed) * _SLACK), _MOST_NODES)
-        larger = [np.empty((room, *array.shape[1:]), array.dtype) for array in self._nodes]
-        for target, source in zip(larger, map(np.asarray, self._nodes), strict=True):
-            target[:n_filled] = source[:n_filled]
-        self._nodes = Nodes._make(larger)
+        self._room = min(needed + int((expected - needed) * _SLACK), _MOST_NODES)
+        kinds, count = (np.int32, np.float64, np.int32, np.bool_, np.int32, np.float64, np.float64), self._room - start
+        return Nodes._make([*(np.empty(count, kind) for kind in kinds), np.empty((count, self._width))])
 
-    def _add_sets(self, nodes: NDArray[Any], pool: NDArray[np.int32], start: int) -> None:
+    def _sets_of(self, nodes: NDArray[Any], pool: NDArray[np.int32], start: int) -> _Sets:
         inner, (columns, marks, *_) = np.flatnonzero(nodes["left"]), self._table.codes
         splits = inner[columns["is_category"][nodes["feature"][inner]]]
         low = nodes["low"][splits]
@@ -70,17 +85,21 @@ class TreeStore:
         codes = pool[np.arange(sizes.sum()) + np.repeat(low - (sizes.cumsum() - sizes), sizes)]
         levels = marks[codes + np.repeat(columns["marks"][nodes["feature"][splits]], sizes)].astype(np.int64)
         by_set_then_level = np.sort(np.repeat(np.arange(len(splits)) << 32, sizes) | levels)
-        self._set_sizes.append(sizes)
-        self._set_levels.append(by_set_then_level.astype(np.int32))
-        self._nodes.threshold[start + splits] = 0
-        self._nodes.level_set[start + splits] = self._n_sets + np.arange(len(splits))
-        self._n_sets += len(splits)
+        return _Sets(start + splits, sizes, by_set_then_level.astype(np.int32))
+
+
+def _joined(parts: Sequence[NDArray[Any]], lengths: NDArray[np.int64]) -> NDArray[Any]:
+    filled = [part[:length] for part, length in zip(parts, lengths, strict=True)]
+    return np.concatenate(filled) if len(filled) > 1 else filled[0]
 
 
 @kernel
-def _write_nodes(grown: NDArray[Any], values: NDArray[np.float64], scale: float, nodes: Nodes, start: int) -> None:
+def _write_nodes(
+    grown: NDArray[Any], values: NDArray[np.float64], scale: float, start: int, nodes: Nodes, place: int
+) -> None:
+    """`start` is the tree's place in the ensemble, and `place` is its place in these `nodes`."""
     for index in range(U(len(grown))):
-        node, at = grown[index], U(start) + index
+        node, at = grown[index], U(place) + index
         is_split = np.int64(node.left > 0)
         kept = -is_split  # a mask, since a branch on this would be mispredicted half the time
         nodes.feature[at] = node.feature & kept | LEAF & ~kept

@@ -1,0 +1,237 @@
+"""Searches four columns at once, one in each lane of a vector. It finds the split that the general search would.
+
+It serves criteria that need only sums, and columns of numbers without gaps. Rows are summed into slots in the
+column's order: a slot for each code in a large node, and for each rank in a small one. Nothing is sorted.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.intrinsics import float_bits
+from yanagi.native.jit import U, subroutine
+from yanagi.native.lanes import add_into, first_true, keep_rolled, largest, picker, quotient
+from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
+from yanagi.trees.cart.criterion import (
+    LANES,
+    WIDEST_SLOT,
+    Summary,
+    Summing,
+    contribution,
+    first_sums,
+    summing_of,
+    through_slot,
+    tie_margin,
+)
+from yanagi.trees.cart.draws import drawn_column
+from yanagi.trees.cart.lineup import place_of_column, read_code
+from yanagi.trees.cart.records import Abreast, Codes, Limits, Lineup, Sprout, Totals
+
+_MOST_SLOTS = 256
+_MOST_RANKED = 48  # rows
+_RANKED_AT_ONCE = 8
+_ZEROS = np.zeros(LANES)
+_WHOLE_ZEROS = np.zeros(_RANKED_AT_ONCE * LANES, np.int32)
+_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
+_load = vector_loader(LANES)
+_load_rows = vector_loader(_RANKED_AT_ONCE * LANES)
+_for_each_row = picker(*[*range(LANES)] * _RANKED_AT_ONCE)
+
+
+class Found(NamedTuple):
+    """The best cut in those of a node's first `max_features` columns that suit this search."""
+
+    score: float  # -1 if there is none
+    draw: int
+    low: int  # the last code on the left
+    is_complete: bool  # no column is left for the general search
+
+
+class _Keys(NamedTuple):
+    """Where each lane's keys are read."""
+
+    addresses: tuple[int, int, int, int]
+    stride: int
+    rows: NDArray[np.uint32]
+
+
+def room_abreast() -> Abreast:
+    ranked = (_MOST_RANKED + _RANKED_AT_ONCE) * LANES
+    return Abreast(
+        slots=aligned_zeros(((_MOST_SLOTS + 1) * WIDEST_SLOT,), np.float64),
+        gains=aligned_zeros((_MOST_SLOTS * LANES,), np.float64),
+        keys=aligned_zeros((ranked,), np.int32),
+        ranks=aligned_zeros((ranked,), np.int32),
+        row_numbers=np.arange(_MOST_RANKED, dtype=np.uint32),
+        addresses=aligned_zeros((LANES,), np.int64),
+        draws=aligned_zeros((LANES,), np.int64),
+    )
+
+
+@subroutine(inline=True)
+def suits_abreast(column: Any, count: int) -> bool:
+    """Whether a column can be searched here, in a node of `count` rows."""
+    return bool(column.is_plain & ((column.gap <= _MOST_SLOTS) | (count <= _MOST_RANKED)))
+
+
+@subroutine(inline=True)
+def search_abreast(
+    criterion: Any,
+    codes: Codes,
+    limits: Limits,
+    lineup: Lineup,
+    sprout: Sprout,
+    node: Any,
+    totals: Totals,
+    summary: Summary,
+    least_mass: float,
+) -> Found:
+    """Of cuts that tie, it takes the first column drawn, and there the lowest."""
+    room, summing = lineup.abreast, summing_of(criterion, totals, summary)
+    rows, scale = sprout.rows[node.begin : node.end], totals.mass + 2 * summing.l2
+    best, to_beat, best_draw, low, draw, n_searched = -1.0, -1.0, 0, 0, 0, 0
+    while summing.width and draw < limits.max_features and to_beat < summary.ceiling:
+        draw, n_lanes, n_slots, keys = _next_columns(codes, limits, sprout, room, rows, draw)
+        n_searched += n_lanes
+        if not n_lanes:
+            break
+        by_rank = len(rows) <= _MOST_RANKED and len(rows) < n_slots
+        n_slots = len(rows) if by_rank else n_slots
+        _clear(room.slots, n_slots * summing.width)
+        if by_rank:
+            keys = _rank(room, keys, codes.width)
+            _fill(criterion, lineup, summing, keys, LANES)
+        elif n_lanes == LANES:
+            _fill(criterion, lineup, summing, keys, LANES)
+        else:
+            _fill(criterion, lineup, summing, keys, LANES - 1)
+        tops = _weigh_cuts(criterion, room, summing, U(n_slots), totals.mass, least_mass)
+        if limits.min_leaf_size > 0:
+            tops = _forbid_small_leaves(lineup, keys, n_slots, limits.min_leaf_size, totals.size)
+        top = largest(tops)
+        score = summing.offset + scale * top
+        if (top >= 0) & (score > to_beat):
+            margin = tie_margin(score, summary)
+            best, to_beat, least = score, score + margin, top - margin * (1 / scale)
+            least = least if least > 0 else 0.0
+            lane = first_true(_load(_ZEROS, 0) + least <= tops)
+            low = _lowest_key(room, lane, least, U(len(rows))) if by_rank else _first_slot(room.gains, lane, least)
+            best_draw = room.draws[lane]
+    return Found(best, best_draw, low, n_searched == draw)
+
+
+@subroutine(inline=True)
+def _next_columns(
+    codes: Codes, limits: Limits, sprout: Sprout, room: Abreast, rows: NDArray[np.uint32], draw: int
+) -> tuple[int, int, int, _Keys]:
+    """Draw until the lanes are full. Returns the next draw, the lanes in use, their most codes, and their keys."""
+    n_lanes, n_codes, stride, at = 0, 0, 0, room.addresses
+    while n_lanes < LANES and draw < limits.max_features:
+        keep_rolled()
+        feature = drawn_column(limits, sprout, draw)
+        if suits_abreast(codes.columns[U(feature)], len(rows)):
+            at[U(n_lanes)], stride = place_of_column(codes, feature, len(rows))
+            room.draws[U(n_lanes)], n_codes = draw, max(n_codes, codes.columns[U(feature)].gap)
+            n_lanes += 1
+        draw += 1
+    last = U(max(n_lanes - 1, 0))  # a spare lane repeats the last column, and so cannot win
+    return draw, n_lanes, n_codes, _Keys((at[0], at[min(U(1), last)], at[min(U(2), last)], at[last]), stride, rows)
+
+
+@subroutine(inline=True)
+def _clear(array: NDArray[np.float64], length: int) -> None:
+    for pair in range(U(length) // U(2 * LANES) + U(1)):
+        keep_rolled()
+        store(array, pair * U(2 * LANES), _load(_ZEROS, 0))
+        store(array, pair * U(2 * LANES) + U(LANES), _load(_ZEROS, 0))
+
+
+@subroutine(inline=True)
+def _rank(room: Abreast, codes: _Keys, width: int) -> _Keys:
+    """Count the codes below each row's, to serve as its key in their place."""
+    keys, numbers, count = room.keys, _load(_LANE_NUMBERS, 0), U(len(codes.rows))
+    for k in range(count):
+        keep_rolled()
+        own = numbers
+        for lane in range(LANES):
+            own = where(numbers == lane, read_code(codes.addresses[lane], codes.stride, 4, codes.rows[k]), own)
+        store(keys, k * U(LANES), own & ((1 << 8 * width) - 1))
+    for start in range(0, np.int64(count) * LANES, _RANKED_AT_ONCE * LANES):
+        keep_rolled()
+        block, zeros = _load_rows(keys, start), _load_rows(_WHOLE_ZEROS, 0)
+        ranks = zeros
+        for k in range(count):
+            keep_rolled()
+            ranks = ranks + where(block > _for_each_row(_load(keys, k * U(LANES))), 1, zeros)
+        store(room.ranks, start, ranks)
+    first = int(np.int64(room.ranks.ctypes.data))
+    return _Keys((first, first + 4, first + 8, first + 12), 4 * LANES, room.row_numbers[:count])
+
+
+@subroutine(inline=True)
+def _fill(criterion: Any, lineup: Lineup, summing: Summing, keys: _Keys, n_lanes: int) -> None:
+    """Sum the members into slots. It is called in several places so that each loop is compiled for its constants."""
+    for k in range(U(len(keys.rows))):
+        keep_rolled()
+        row, (places, amount) = keys.rows[k], contribution(criterion, lineup.members, k)
+        for lane in range(LANES):
+            if lane < n_lanes:
+                slot = read_code(keys.addresses[lane], keys.stride, 1, row)
+                add_into(lineup.abreast.slots, slot * summing.width + places[lane], amount)
+
+
+@subroutine(inline=True)
+def _weigh_cuts(criterion: Any, room: Abreast, summing: Summing, n_slots: Any, total: float, least_mass: float) -> Any:
+    """Write the gain of the cut after each slot, or -1 where it is not allowed, and return each lane's best."""
+    zeros, sums = _load(_ZEROS, 0), first_sums(criterion, room.slots, summing)
+    tops, last = zeros - 1, n_slots - U(1)
+    for slot in range(last):
+        keep_rolled()
+        sums, mass, squares = through_slot(criterion, room.slots, slot * U(summing.width), summing, sums)
+        other_mass = zeros + total - mass
+        gains = quotient(squares, mass * other_mass + summing.l2 * (total + summing.l2))
+        gains = where(where(other_mass > mass, mass, other_mass) > least_mass, gains, -1.0)
+        store(room.gains, slot * U(LANES), gains)
+        tops = where(gains > tops, gains, tops)
+    store(room.gains, last * U(LANES), zeros - 1)
+    return tops
+
+
+@subroutine(inline=True)
+def _forbid_small_leaves(lineup: Lineup, keys: _Keys, n_slots: int, least: float, total: float) -> Any:
+    """Returns each lane's best gain among the cuts that remain."""
+    sizes, gains, size = lineup.abreast.slots, lineup.abreast.gains, _load(_ZEROS, 0)
+    _clear(sizes, n_slots * LANES)
+    for k in range(U(len(keys.rows))):
+        keep_rolled()
+        row, own_size = keys.rows[k], lineup.members[k].size
+        for lane in range(LANES):
+            sizes[U(read_code(keys.addresses[lane], keys.stride, 1, row) * LANES + lane)] += own_size
+    tops = size - 1
+    for slot in range(U(n_slots)):
+        keep_rolled()
+        size = size + _load(sizes, slot * U(LANES))
+        kept = where((size > least) & (size <= total - least), _load(gains, slot * U(LANES)), -1.0)
+        store(gains, slot * U(LANES), kept)
+        tops = where(kept > tops, kept, tops)
+    return tops
+
+
+@subroutine(inline=True)
+def _first_slot(gains: NDArray[np.float64], lane: Any, least: float) -> int:
+    slot = 0
+    while gains[U(slot * LANES) + lane] < least:
+        slot += 1
+    return slot
+
+
+@subroutine(inline=True)
+def _lowest_key(room: Abreast, lane: Any, least: float, count: Any) -> int:
+    lowest = 1 << 32
+    for k in range(count):
+        keep_rolled()
+        at = k * U(LANES) + lane
+        falls_short = float_bits(room.gains[U(room.ranks[at]) * U(LANES) + lane] - least) >> 63  # without a branch
+        lowest = min(lowest, (room.keys[at] | falls_short) & 0xFFFFFFFF)
+    return lowest
