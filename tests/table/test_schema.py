@@ -16,6 +16,7 @@ from yanagi.native.columns import Columns
 from yanagi.table.conversion import like, to_polars
 from yanagi.table.names import unique_names
 from yanagi.table.ranges import ranges
+from yanagi.table.values import ranked
 
 MIXED = pl.DataFrame(
     {
@@ -157,3 +158,22 @@ def test_diamonds():
     diamonds = yg.datasets.diamonds()
     assert diamonds.shape == (53_940, 10) and diamonds["price"].sum() == 212_135_217
     assert diamonds.schema["clarity"] == pl.Enum(["I1", "SI2", "SI1", "VS2", "VS1", "VVS2", "VVS1", "IF"])
+
+
+@pytest.mark.parametrize("scale", [1, 0.5, 1e9])
+@pytest.mark.parametrize(("n_distinct", "with_gaps"), [(3, False), (3, True), (4000, False), (4000, True)])
+def test_numbers_are_ranked_by_counting_or_by_sorting(scale, n_distinct, with_gaps):
+    numbers = (np.random.default_rng(0).integers(n_distinct, size=5000) - 2.0) * scale
+    numbers[: 5 * with_gaps] = np.nan
+    distinct, codes = ranked(numbers)
+    assert_array_equal(distinct, np.unique(numbers[~np.isnan(numbers)]))
+    assert_array_equal(np.append(distinct, np.nan)[codes], numbers)
+
+
+@pytest.mark.parametrize("in_one_block", [True, False])
+def test_a_wide_pandas_frame_is_not_copied(in_one_block):
+    matrix = np.random.default_rng(0).normal(size=(20, 150))
+    frame = pd.DataFrame(matrix if in_one_block else dict(enumerate(matrix.T)), copy=False)
+    encoded = yg.Schema.learn(frame).encode(frame.iloc[:, ::-1])
+    assert_array_equal(encoded.to_matrix(), matrix)
+    assert np.shares_memory(encoded.column(7), matrix)

@@ -12,13 +12,13 @@ import polars as pl
 
 from yanagi.errors import YanagiError, check_number, counted, warn
 from yanagi.loading import load
-from yanagi.models.base import Model, gaps_in
+from yanagi.models.base import Model
 from yanagi.native.columns import Columns
 from yanagi.native.remote import stream_for
 from yanagi.progress import note, showing
+from yanagi.table.conversion import frame_of
 from yanagi.table.names import unique_names
 from yanagi.table.scoring import Batch, read_batches
-from yanagi.table.values import level_text
 from yanagi.table.writing import has_types, table_writer
 from yanagi.terminal import CONTROLS, printable
 
@@ -65,10 +65,11 @@ def predict_file(
     with stream_for(cluster) as mapped, table_writer(out) as write:
         for added in mapped(functools.partial(_added, model, scale, level), predictors()):
             batch = waiting.popleft()
-            wanted, names = list(added), unique_names(added, batch.cells.columns)
-            write(*(_made_printable(batch, added) if on_screen else (batch, added)))
-            n_rows += len(batch.cells)
-            n_gaps += int(gaps_in(list(added.values())[-1 if model.outcome_.classes else 0]).sum())
+            wanted, names = added.columns, unique_names(added.columns, batch.cells.columns)
+            if on_screen:
+                batch, added = replace(batch, cells=_made_printable(batch.cells)), _made_printable(added)
+            write(batch, added.to_dict())
+            n_rows, n_gaps = n_rows + len(added), n_gaps + added.to_series().null_count()
     if names != wanted:
         warn(f"The table already has a column named like {wanted[0]!r}, so the new one is {names[0]!r}.")
     if n_gaps:
@@ -94,28 +95,18 @@ def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
     return "original", f"the typical (median) {outcome.name}, in its own units; for sums, use --mean"
 
 
-def _added(model: Model, scale: str | None, level: float | None, rows: Columns) -> dict[str, Any]:
-    added = _predictions(model, rows, scale)
+def _added(model: Model, scale: str | None, level: float | None, rows: Columns) -> pl.DataFrame:
+    name, values = f"pred_{model.outcome_.name}", model.predict_encoded(rows)
+    if model.outcome_.classes is not None:
+        return frame_of(model.class_columns(name, values))
+    added = {name: model.outcome_.rescale(values, scale)}
     if level is not None:
-        low, high = model.predict_interval(rows, level, scale=scale and "original").T
-        added |= {f"pred_{model.outcome_.name}_low": low, f"pred_{model.outcome_.name}_high": high}
-    return added
+        added[f"{name}_low"], added[f"{name}_high"] = model.predict_interval(rows, level, scale=scale and "original").T
+    return frame_of(added)
 
 
-def _predictions(model: Model, rows: Columns, scale: str | None) -> dict[str, Any]:
-    outcome, values = model.outcome_, model.predict_encoded(rows)
-    if outcome.classes is None:
-        return {f"pred_{outcome.name}": outcome.rescale(values, scale)}
-    chances = {f"prob_{level_text(label)}": values[:, k] for k, label in enumerate(outcome.classes)}
-    return {f"pred_{outcome.name}": model.most_likely(values), **chances}
-
-
-def _made_printable(batch: Batch, added: dict[str, Any]) -> tuple[Batch, dict[str, Any]]:
-    cells = batch.cells.with_columns(pl.col(pl.String).str.replace_all(CONTROLS, "\ufffd")).rename(printable)
-    return replace(batch, cells=cells), {
-        printable(name): [printable(cell) if isinstance(cell, str) else cell for cell in values.tolist()]
-        for name, values in added.items()
-    }
+def _made_printable(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(pl.col(pl.String).str.replace_all(CONTROLS, "\ufffd")).rename(printable)
 
 
 def explain_file(

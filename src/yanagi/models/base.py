@@ -28,7 +28,7 @@ from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.training import Prepared, Training, prepare, read_weights
-from yanagi.table.values import level_text
+from yanagi.table.values import Values, level_text
 
 ROWS_FOR_ERRORS = 20_000
 
@@ -145,7 +145,7 @@ class Model(BaseEstimator):
 
     def check_fitted(self) -> None:
         """Refuse to go on with a model that is not fitted."""
-        if "schema_" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     def encode(self, data: Any) -> Columns:
@@ -242,6 +242,13 @@ class Model(BaseEstimator):
             return labels
         return np.where(gaps, np.array(np.nan if labels.dtype.kind in "if" else None), labels)
 
+    def class_columns(self, name: str, probabilities: NDArray[np.float64]) -> dict[str, Any]:
+        """Columns to add to a table: the likeliest class under this name, and each class's `prob_<class>`."""
+        classes = self.outcome_.classes or ()
+        likeliest = Values("category", np.where(gaps_in(probabilities), -1, probabilities.argmax(axis=1)), classes)
+        names = unique_names(f"prob_{level_text(label)}" for label in classes)
+        return {name: likeliest, **dict(zip(names, probabilities.T, strict=True))}
+
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R² on the formula's scale, or accuracy, over the rows that have both an outcome and a prediction."""
         table = Table.of(X)
@@ -284,8 +291,7 @@ class Model(BaseEstimator):
         """The columns that `augment` adds."""
         predictions = self.predict_encoded(self.encode(table))
         if self.outcome_.classes is not None:
-            names = unique_names(f"prob_{level_text(label)}" for label in self.outcome_.classes)
-            return {"fitted": self.most_likely(predictions), **dict(zip(names, predictions.T, strict=True))}
+            return self.class_columns("fitted", predictions)
         if y is None and not table.has(self.outcome_.expression.columns):
             return {"fitted": predictions}
         return {"fitted": predictions, "residual": self.truth(table, y) - predictions}

@@ -88,13 +88,10 @@ class Column:
         positions, loose = self.matcher.match(values.levels)
         if loose or UNMATCHED in positions:
             found = tally or Mismatches(Counter(), Counter())
-            counts = np.bincount(values.array.astype(np.intp) + 1, minlength=len(positions) + 1)[1:].tolist()
-            unseen = [index for index, position in enumerate(positions) if position == UNMATCHED]
-            for counter, indices in zip(found, (loose, unseen), strict=True):
-                for index in filter(counts.__getitem__, indices):  # an id column must not fill the memory
-                    counter[values.levels[index] if len(counter) < _MOST_TALLIED else next(iter(counter))] += counts[
-                        index
-                    ]
+            counts = np.bincount(values.array.astype(np.intp) + 1, minlength=len(positions) + 1)[1:]
+            unseen = np.flatnonzero(np.array(positions) == UNMATCHED)
+            for counter, codes in zip(found, (np.array(loose, np.intp), unseen), strict=True):
+                _tally(counter, values.levels, codes[counts[codes] > 0], counts)
             if tally is None and (findings := found.findings()):
                 warn(f"Column {self.name!r}: {'; '.join(findings)}.")
         return _looked_up(positions, values.array)
@@ -162,6 +159,14 @@ class Column:
         ):
             raise ValueError("a column's description is not valid")
         return column
+
+
+def _tally(counter: Counter[Level], levels: tuple[Level, ...], codes: NDArray[Any], counts: NDArray[Any]) -> None:
+    """An id column must not fill the memory, so past a limit its rows count for the first level."""
+    named, others = np.split(codes, [max(0, _MOST_TALLIED - len(counter))])
+    counter.update(dict(zip(map(levels.__getitem__, named.tolist()), counts[named].tolist(), strict=True)))
+    if len(others):
+        counter[next(iter(counter))] += int(counts[others].sum())
 
 
 def _looked_up(positions: Any, codes: NDArray[Any]) -> NDArray[np.float32]:

@@ -43,17 +43,23 @@ def like(data: Any, frame: pl.DataFrame) -> Any:
     return pd.DataFrame({series.name: converted(series) for series in frame}, index=data.index)
 
 
+def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:
+    """Columns of any kind as one frame, in which a gap is null."""
+    return pl.DataFrame(
+        {
+            name: cells if isinstance(cells, pl.Series) else to_series(vector_values(cells, name), name)
+            for name, cells in columns.items()
+        }
+    )
+
+
 def with_columns(data: Any, added: Mapping[str, Any]) -> Any:
     """A new table of the caller's type with more columns. No column is overwritten."""
     table = Table.of(data)
-    names = unique_names(added, table.names)
-    series = [
-        cells.alias(name) if isinstance(cells, pl.Series) else to_series(vector_values(cells, name), name)
-        for name, cells in zip(names, added.values(), strict=True)
-    ]
+    frame = frame_of(dict(zip(unique_names(added, table.names), added.values(), strict=True)))
     if not is_pandas(table.data, "DataFrame"):
-        return to_polars(table).hstack(series)
+        return to_polars(table).hstack(frame.get_columns())
     result = table.data.copy(deep=False)
-    for name, column in like(table, pl.DataFrame(series)).items():
+    for name, column in like(table, frame).items():
         result[name] = column.array
     return result

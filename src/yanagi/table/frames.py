@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -27,6 +28,7 @@ from yanagi.table.values import (
 )
 
 _ROWS_WORTH_THREADS = 50_000
+_MANY_COLUMNS = 100
 
 
 class Table:
@@ -68,9 +70,19 @@ class Table:
         position = self.positions[name]
         if isinstance(self.data, pl.DataFrame):
             return values_of(self.data.to_series(position), name)
-        if self.named:
+        if self._array is None:
             return values_of(self.data[self.data.columns[position]], name)
-        return values_of(_numbers_if_possible(self.data[:, position]), name)
+        return values_of(_numbers_if_possible(self._array[:, position]), name)
+
+    @cached_property
+    def _array(self) -> NDArray[Any] | None:
+        """The table, or the one array of floats that a wide pandas frame views. pandas is slow to give each column."""
+        if not self.named:
+            return self.data
+        if len(self.names) < _MANY_COLUMNS or set(self.data.dtypes) not in ({np.dtype("f4")}, {np.dtype("f8")}):
+            return None
+        first = self.data.iloc[:1]
+        return self.data.to_numpy() if np.shares_memory(first.to_numpy(), first.to_numpy()) else None
 
     def several(self, names: Collection[str], n_jobs: int | None = None) -> list[Values]:
         """Several columns, on threads where the table is long."""
@@ -92,6 +104,8 @@ class Table:
 
 def vector_values(given: Any, role: str) -> Values:
     """Read a series, a list, or a table of one column."""
+    if isinstance(given, Values):
+        return given
     if isinstance(given, pl.Series) or is_pandas(given, "Series"):
         return values_of(given, role)
     if is_pandas(given, "Categorical", "Index") or type(given).__module__.startswith("pandas.arrays"):
@@ -178,4 +192,4 @@ def take_rows(data: Any, rows: NDArray[Any]) -> Any:
         return data.iloc[rows]
     if isinstance(data, pl.DataFrame | pl.Series):
         return data.filter(rows) if rows.dtype == np.bool_ else data[rows]
-    return as_array(data)[rows]
+    return as_array(data)[rows] if rows.dtype == np.bool_ else as_array(data).take(rows, axis=0)

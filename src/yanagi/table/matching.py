@@ -1,16 +1,17 @@
 """Matching new names and levels to known ones: exactly, or else but for case and outer spaces."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 
 from yanagi.table.values import Level, level_text
 
 UNMATCHED = -1
 
 
-def _loosely(level: Level) -> str:
-    return unicodedata.normalize("NFKC", level_text(level)).strip().casefold()
+def _loosely(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 class Matcher:
@@ -27,20 +28,21 @@ class Matcher:
     @cached_property
     def _by_loose_text(self) -> dict[str, int]:
         found: dict[str, int] = {}
-        for position, key in enumerate(map(_loosely, self._known)):
+        for position, key in enumerate(map(_loosely, map(level_text, self._known))):
             found[key] = UNMATCHED if key in found else position
         return found
 
-    def match(self, values: Iterable[Level]) -> tuple[list[int], list[int]]:
+    def match(self, values: Sequence[Level]) -> tuple[list[int], list[int]]:
         """Each value's position or UNMATCHED, and which of the values matched only loosely."""
-        positions, loose = [], []
+        positions, loose = list(map(self._exact.get, values, repeat(UNMATCHED))), list[int]()
+        if UNMATCHED not in positions:
+            return positions, loose
+        by_text, by_loose_text = self._by_text, self._by_loose_text
         for index, value in enumerate(values):
-            position = self._exact.get(value)
-            if position is None:
-                position = self._by_text.get(level_text(value))
-            if position is None:
-                position = self._by_loose_text.get(_loosely(value), UNMATCHED)
-                if position != UNMATCHED:
+            if positions[index] == UNMATCHED:
+                if (text := value if isinstance(value, str) else level_text(value)) in by_text:
+                    positions[index] = by_text[text]
+                elif (position := by_loose_text.get(_loosely(text), UNMATCHED)) != UNMATCHED:
+                    positions[index] = position
                     loose.append(index)
-            positions.append(position)
         return positions, loose

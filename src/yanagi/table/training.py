@@ -17,7 +17,7 @@ from yanagi.table.formula import Formula, parse_formula
 from yanagi.table.frames import Table
 from yanagi.table.outcome import Outcome, holds_classes, learn_classes, numeric_outcome, read_outcome
 from yanagi.table.schema import Schema
-from yanagi.table.values import Values
+from yanagi.table.values import LEVELLED, Values, ranked
 
 
 @dataclass(frozen=True)
@@ -170,11 +170,14 @@ def read_groups(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDAr
     """Group codes from 0, in the groups' sorted order, from an array or a column's name."""
     if given is None:
         return None
-    values = Table.of(data).beside(given, "groups").take(rows).as_levels()
-    levels, positions = learn_levels(values, "groups", sort=True)
+    values = Table.of(data).beside(given, "groups").take(rows)
     if gaps := int(values.gaps.sum()):
         warn(f"The group is missing in {counted(gaps, 'row')}. They are kept together as one group.")
-    return np.array([*positions, len(levels)], np.int32).take(values.array)
+    if values.kind in LEVELLED:
+        levels, positions = learn_levels(values, "groups", sort=True)
+        return np.array([*positions, len(levels)], np.int32).take(values.array)
+    distinct, codes = ranked(values.array)
+    return (np.where(codes < 0, len(distinct), codes) if gaps else codes).astype(np.int32, copy=False)
 
 
 def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArray[np.float64] | None:

@@ -2,8 +2,10 @@
 
 import datetime as dt
 import sys
+from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import count
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
@@ -51,22 +53,24 @@ class Values(NamedTuple):
         """The same column with each distinct value as a level."""
         if self.kind in LEVELLED:
             return self
-        distinct, codes = _distinct(self.array)
+        distinct, codes = ranked(self.array)
         if self.kind in DATED:
             return Values("category", codes, tuple(date_text(days) for days in distinct.tolist()))
         to_level = bool if self.kind == "boolean" else int if self.whole else float
         return Values("category", codes, tuple(map(to_level, distinct.tolist())))
 
 
-def _distinct(numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    if len(numbers) > _SAMPLE_ROWS and numbers.min() >= 0 and numbers.max() < _SAMPLE_ROWS:
-        small = numbers.astype(np.intp)  # class labels, most often: counting is far quicker than sorting
-        if (small == numbers).all():
-            present = np.bincount(small) > 0
-            return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(small)
+def ranked(numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The distinct numbers in order, and each row's position among them. A gap's is -1."""
+    low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) > _SAMPLE_ROWS else (0, np.inf)
+    if high - low < 2 * len(numbers) and abs(low) < 2**52 and ((whole := numbers.astype(np.intp)) == numbers).all():
+        whole -= int(low)  # class labels or ids, most often: counting is far quicker than sorting
+        present = np.bincount(whole) > 0
+        return np.flatnonzero(present) + int(low), (np.cumsum(present, dtype=np.int32) - 1).take(whole)
     gaps = np.isnan(numbers)
     distinct = np.unique(numbers[~gaps])
-    return distinct, np.where(gaps, -1, distinct.searchsorted(numbers))
+    codes = distinct.searchsorted(numbers) if len(distinct) < _SAMPLE_ROWS else np.unique_inverse(numbers)[1]
+    return distinct, np.where(gaps, -1, codes)
 
 
 def level_text(level: Level) -> str:
@@ -184,11 +188,14 @@ def _from_pandas(series: Any, name: str) -> Values:
 
 
 def _from_objects(cells: list[Any], name: str) -> Values:
+    if cells and type(cells[0]) is float and set(map(type, cells)) == {float}:
+        return Values("number", np.array(cells))
+    places = defaultdict[Any, int](count().__next__)
     try:
-        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
     except TypeError:
         raise _unreadable(cells, name) from None
-    return _from_distinct(np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places), name)
+    return _from_distinct(codes, list(places), name)
 
 
 def _unreadable(cells: Iterable[Any], name: str) -> YanagiError:

@@ -93,7 +93,7 @@ def _as_text(series: pl.Series, marked: Counter[str]) -> pl.Series:
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     """Lists, durations and the like as text, for the formats that have no place for them."""
-    awkward = [s for s in frame if s.dtype.is_nested() or s.dtype in (pl.Duration, pl.Binary, pl.Object)]
+    awkward = [s for s in frame if s.dtype.is_nested() or isinstance(s.dtype, pl.Duration | pl.Binary | pl.Object)]
     return frame.with_columns(
         pl.Series(s.name, [None if v is None else str(v) for v in s.to_list()], pl.String) for s in awkward
     )

@@ -5,7 +5,8 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
+from functools import reduce
+from itertools import accumulate, islice
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from yanagi.table.files.standard import plain_type
 _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SNIFFED_CHARACTERS = 30_000
 _LONGEST_CELL = 2**24
-_CACHED_BYTES = 2**20
+_CACHED_BYTES = 2**18
 
 
 class Delimited:
@@ -138,19 +139,14 @@ class Delimited:
             return None
         cells, n_records = self._numbered(frame, rows_before)
         open_ended = cells.frame.to_series(-1).null_count()  # Polars pads a short row without a word
-        return None if open_ended and open_ended > self._empty_last_cells(body) else (cells, n_records)
+        return None if open_ended and not self._has_empty_ends(body, open_ended) else (cells, n_records)
 
-    def _empty_last_cells(self, body: NDArray[np.uint8]) -> int:
-        body = np.asarray(body)
-
-        def count(start: int) -> int:
-            ends = np.flatnonzero(body[start : start + _CACHED_BYTES] == ord("\n")) + (start - 1)
-            ends = np.append(ends, len(body) - 1) if start + _CACHED_BYTES >= len(body) else ends
-            ends -= body[ends] == ord("\r")
-            quoted_nothing = (body[ends] == ord('"')) & (body[ends - 1] == ord('"'))
-            return int(np.count_nonzero((body[ends] == ord(self.separator)) | quoted_nothing))
-
-        return sum(Threads().map(count, range(0, len(body), _CACHED_BYTES)))
+    def _has_empty_ends(self, body: NDArray[np.uint8], count: int) -> bool:
+        """Whether so many lines do end in an empty cell."""
+        empties = self.separator.encode(), b'""'
+        at_the_very_end = body[-2:].tobytes().endswith(empties)
+        found = (_occurrences(np.asarray(body), empty + end) for empty in empties for end in (b"\n", b"\r\n"))
+        return any(total >= count for total in accumulate(found, initial=int(at_the_very_end)))
 
     def _read_typed(self, block: bytes, rows_before: int) -> tuple[Cells, int]:
         names, rows = self.layout.names, list(self._records(io.StringIO(self._text(block), newline=""), rows_before))
@@ -172,6 +168,17 @@ class Delimited:
             row[:] = (row + [""] * len(names))[: len(names)]
         frame = pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
         return self._numbered(frame.select(pl.all().replace("", None)), rows_before)
+
+
+def _occurrences(body: NDArray[np.uint8], pattern: bytes) -> int:
+    """`bytes.count`, ten times as fast."""
+
+    def count(start: int) -> int:
+        stop = min(start + _CACHED_BYTES, len(body) - len(pattern) + 1)
+        matches = (body[start + k : stop + k] == byte for k, byte in enumerate(pattern))
+        return int(np.count_nonzero(reduce(np.logical_and, matches)))
+
+    return sum(Threads().map(count, range(0, len(body) - len(pattern) + 1, _CACHED_BYTES)))
 
 
 def next_block(source: Source, n_bytes: int, quoted: bool) -> bytes:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -194,24 +195,32 @@ def without_footer(batches: Iterator[Cells], source: Source) -> Iterator[Cells]:
             last = batch
         else:
             last = Cells(last.frame.vstack(batch.frame), pl.concat([last.rows, batch.rows]))
-    tail = [
-        ["" if cell is None else str(cell).strip() for cell in row] for row in last.frame.tail(2 * _FOOT_ROWS).rows()
-    ]
-    numbers, end = last.rows.tail(2 * _FOOT_ROWS).to_list(), len(tail)
-    for at in range(len(tail) - 1, max(0, len(tail) - 1 - _FOOT_ROWS), -1):
-        first, *others = tail[at]
-        label = next(cell for cell in tail[at] if cell) if any(tail[at]) else ""
-        if _TOTAL.fullmatch(label) and _has_figures(tail[at]):
-            once = (last.frame.to_series(tail[at].index(label)).alias("").str.strip_chars() == label).sum() == 1
+    n_kept = len(last.rows) - _footer_length(last, source)
+    yield Cells(last.frame.head(n_kept), last.rows.head(n_kept))
+
+
+def _footer_length(cells: Cells, source: Source) -> int:
+    rows = cells.frame.tail(2 * _FOOT_ROWS).rows()
+    numbers, end = cells.rows.tail(len(rows)).to_list(), len(rows)
+
+    @cache
+    def text(at: int) -> Row:
+        return ["" if cell is None else str(cell).strip() for cell in rows[at]]
+
+    for at in range(len(rows) - 1, max(0, len(rows) - 1 - _FOOT_ROWS), -1):
+        first, *others = row = text(at)
+        label = next(filter(None, row), "")
+        if _TOTAL.fullmatch(label) and _has_figures(row):
+            once = (cells.frame.to_series(row.index(label)).alias("").str.strip_chars() == label).sum() == 1
             end = at if once and at > 1 else end
             break
         if any(others) or _FIGURE.fullmatch(first):
             break
-        among_figures = all(_FIGURE.fullmatch(row[0]) for row in tail[:at] if any(row[1:]))
+        among_figures = all(_FIGURE.fullmatch(above[0]) for above in map(text, range(at)) if any(above[1:]))
         set_apart = numbers[at] > numbers[at - 1] + 1 and " " in first
         if first == "```" or (others and first.lower() not in GAP_WORDS and (among_figures or set_apart)):
             end = at
-    if dropped := len(tail) - end:
-        what = f"from row {numbers[end]:,} ({_shown(tail[end])})"
+    if dropped := len(rows) - end:
+        what = f"from row {numbers[end]:,} ({_shown(text(end))})"
         source.note(f"Left out {counted(dropped, 'row')} of totals or notes at the end of {source.name}, {what}.")
-    yield Cells(last.frame.head(len(last.rows) - dropped), last.rows.head(len(last.rows) - dropped))
+    return dropped

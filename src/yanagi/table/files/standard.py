@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from yanagi.table.files.spellings import COMMA, POINT
@@ -28,7 +29,7 @@ class Standard(NamedTuple):
 
 def even_sample(cells: pl.Series) -> pl.Series:
     """At most `SAMPLE` cells. Python looks through so few sooner than Polars starts a query."""
-    return cells if len(cells) < SAMPLE else cells.gather_every(len(cells) // SAMPLE + 1)
+    return cells if len(cells) < SAMPLE else cells[np.arange(0, len(cells), len(cells) // SAMPLE + 1)]
 
 
 def plain_type(first_cells: Sequence[str]) -> Any:
