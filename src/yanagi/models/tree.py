@@ -94,12 +94,12 @@ class _Tree(CartModel):
         """The tree in Graphviz's language."""
         return self._view().dot(max_depth)
 
-    def plot(self, max_depth: int | None = 3) -> "Plot":
+    def plot(self, max_depth: int | None = 3, *, impurity: bool = True) -> "Plot":
         """A drawing of the top of the tree, with the split, impurity, rows and value in each node."""
         from yanagi.plots.tree import tree_diagram
 
-        view = self._view()
-        return tree_diagram(view.boxes(max_depth, exact=False), f"Decision tree for {self.outcome_.label}")
+        boxes = self._view().boxes(max_depth, exact=False)
+        return tree_diagram(boxes if impurity else boxes.drop("impurity"), f"Decision tree for {self.outcome_.label}")
 
     def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """The `ccp_alphas` at which a tree with these settings shrinks, with its `impurities` and `n_leaves` then."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import position, span_of
 from yanagi.plots.effects import MOST_LINES, Horizontal, colours
-from yanagi.plots.ranking import by_sign, names_axis
+from yanagi.plots.ranking import by_sign, names_axis, shortened
 from yanagi.plots.theme import ACCENT, HEIGHT, MUTED, PRIMARY, RULE, WIDTH
 from yanagi.table.names import unique_names
 
@@ -92,7 +92,7 @@ def waterfall(names: list[str], values: Floats, base: float, most: int, label: s
     names, steps = [names[j] for j in shown], values[shown]
     if len(rest):
         names, steps = [*names, f"{len(rest):,} other columns"], np.append(steps, values[rest].sum())
-    first, *names, last = unique_names(["average", *names, "prediction"])
+    first, *names, last = unique_names(["average", *map(shortened, names), "prediction"])
     ends, largest = base + steps.cumsum(), np.abs(steps).max() or 1.0
     style = (
         f",.{max(0, 2 - int(np.floor(np.log10(largest))))}f" if 1e-5 < largest < 1e10 else ".4g"

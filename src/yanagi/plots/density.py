@@ -1,5 +1,7 @@
 """A scatter that stays readable, and small, at any number of rows."""
 
+from typing import Any
+
 import altair as alt
 import numpy as np
 import polars as pl
@@ -9,6 +11,7 @@ from yanagi.plots.theme import SEQUENTIAL
 
 MOST_POINTS = 600
 _CELLS = 44
+_MOST_SORTED = 100_000
 
 Span = tuple[float, float]
 
@@ -26,7 +29,11 @@ def position(channel: type, field: str, title: str | None, span: Span, dates: bo
     """An `alt.X` or `alt.Y` over exactly `span`. Dates are milliseconds since 1970."""
     if dates:
         return channel(f"{field}:T", title=title, scale=alt.Scale(domain=span, nice=False, type="utc"))
-    axis = alt.Axis(format="~s") if max(map(abs, span)) >= 1e6 and span[1] - span[0] >= 1e5 else alt.Undefined
+    axis: Any = alt.Undefined
+    if max(map(abs, span)) >= 1e6 and span[1] - span[0] >= 1e5:
+        axis = alt.Axis(format="~s")
+    elif span[0] > 1000 and span[1] < 3000:  # perhaps years, which take no comma
+        axis = alt.Axis(format="~f")
     return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=span, nice=False, zero=False), axis=axis)
 
 
@@ -36,7 +43,14 @@ def cloud(x: NDArray[np.float64], y: NDArray[np.float64], x_span: Span, y_span: 
     x, y = x[finite], y[finite]
     if len(x) <= MOST_POINTS:
         return alt.Chart(pl.DataFrame({"x": x, "y": y})).mark_circle(size=30, opacity=0.55, clip=True)
-    counts, x_edges, y_edges = np.histogram2d(x, y, _CELLS, [x_span, y_span])
+    x_edges, y_edges = np.linspace(*x_span, _CELLS + 1), np.linspace(*y_span, _CELLS + 1)
+    # Several times as fast as histogram2d. The outermost cells catch what lies beyond the spans.
+    column, row = (
+        np.clip((values - low) * (_CELLS / (high - low)) + 1, 0, _CELLS + 1).astype(np.intp)
+        for values, (low, high) in ((x, x_span), (y, y_span))
+    )
+    size = _CELLS + 2
+    counts = np.bincount(column * size + row, minlength=size**2).reshape(size, size)[1:-1, 1:-1]
     i, j = np.nonzero(counts)
     cells = {"x": x_edges[i], "x2": x_edges[i + 1], "y": y_edges[j], "y2": y_edges[j + 1], "rows": counts[i, j]}
     shade = alt.Color("rows:Q", scale=alt.Scale(type="log", range=SEQUENTIAL), legend=None)
@@ -48,9 +62,15 @@ def shading_note(n_rows: int) -> str:
     return f"{n_rows:,} rows" + ("; darker cells hold more" if n_rows > MOST_POINTS else "")
 
 
+def sampled(n_rows: int) -> Any:
+    """An index of all rows, or of enough random ones that their quantiles are the same to the eye."""
+    return slice(None) if n_rows <= _MOST_SORTED else np.random.default_rng(0).integers(n_rows, size=_MOST_SORTED)
+
+
 def running_median(x: NDArray[np.float64], y: NDArray[np.float64]) -> pl.DataFrame:
     """The medians of `x` and `y` in slices of `x` that hold about as many rows each."""
-    table = pl.DataFrame({"x": x, "y": y}).filter(pl.all_horizontal(pl.all().is_finite()))
+    rows = sampled(len(x))
+    table = pl.DataFrame({"x": x[rows], "y": y[rows]}).filter(pl.all_horizontal(pl.all().is_finite()))
     n_slices = int(np.clip(np.sqrt(len(table)) / 3, 3, 20))
     return table.group_by(part=pl.col("x").rank() * n_slices // (len(table) + 1)).median().drop("part").sort("x")
 
@@ -65,7 +85,9 @@ def histogram(values: NDArray[np.float64], title: str) -> alt.Chart:
         edges = np.arange(np.ceil(low) - 0.5, high + width, width)
     else:
         edges = np.linspace(low, high, n_bins + 1)
-    bins = pl.DataFrame({"x": edges[:-1], "x2": edges[1:], "rows": np.histogram(values, edges)[0]})
+    bins = pl.DataFrame(
+        {"x": edges[:-1], "x2": edges[1:], "rows": np.histogram(values, len(edges) - 1, (edges[0], edges[-1]))[0]}
+    )
     return (
         alt.Chart(bins)
         .mark_rect(stroke="white", strokeWidth=0.5)

@@ -87,19 +87,21 @@ def curves(
     individuals: Individuals | None = None,
 ) -> Plot:
     """Lines over a column's values, perhaps with thin ones for single rows and a rug of where the data lie."""
-    across, names = Horizontal(lines.x, column), lines.names[:MOST_LINES]
+    movement = np.nan_to_num(np.fmax.reduce(lines.y, axis=1) - np.fmin.reduce(lines.y, axis=1))
+    kept = np.sort(np.argsort(-movement, kind="stable")[:MOST_LINES])
+    across, names = Horizontal(lines.x, column), [lines.names[k] for k in kept]
     notes = [note, *across.notes()]
     if len(lines.names) > MOST_LINES:
-        notes.append(f"The first {MOST_LINES} of {len(lines.names):,} lines")
+        notes.append(f"Of {len(lines.names):,} lines, the {MOST_LINES} that move most")
     colour = alt.value(PRIMARY) if lines.legend is None else colours(names, lines.legend, lines.ordered)
-    shown = [lines.y[:MOST_LINES].ravel(), *([] if individuals is None else [individuals.y.ravel()])]
+    shown = [lines.y[kept].ravel(), *([] if individuals is None else [individuals.y.ravel()])]
     low, high = span_of(*shown)
     upward = position(alt.Y, "y", label, (low - (high - low) * 0.04, high))
 
     def drawn(y: NDArray[np.float64], line: NDArray[np.intp], colour: Any, **style: Any) -> list[alt.Chart]:
-        y, line = y[line < MOST_LINES], line[line < MOST_LINES]
+        y, line = y[np.isin(line, kept)], line[np.isin(line, kept)]
         curve, point = np.divmod(np.arange(y.size), y.shape[1])
-        table = across.table(lines.x[point], y=y.ravel(), curve=curve, name=pl.Series(names)[line[curve]])
+        table = across.table(lines.x[point], y=y.ravel(), curve=curve, name=pl.Series(lines.names)[line[curve]])
         joined = table.filter(~pl.col("gap")) if lines.joined or style else table.clear()
         dots = table if not style and (across.levels or len(lines.x) <= 12) else table.filter("gap")
         charts = [

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import cloud, histogram, position, running_median, shading_note, span_of
+from yanagi.plots.density import cloud, histogram, position, running_median, sampled, shading_note, span_of
 from yanagi.plots.theme import ACCENT, CATEGORIES, HEIGHT, INK, LIGHT, PRIMARY, WIDTH
 
 _MOST_LEVELS = 12
@@ -39,8 +39,9 @@ def relation(table: pl.DataFrame, column: str, outcome: str) -> Plot:
         return _boxes(table, column, outcome, title)
     x, y = _numbers(table["x"]).to_numpy(), table["y"].to_numpy()
     # A few wild values would squeeze every other row into one cell.
-    low, high = np.quantile(x[np.isfinite(x)], [0.001, 0.999], method="nearest") if np.isfinite(x).any() else (0, 0)
-    x_span, y_span = span_of(np.array([low, high])), span_of(y)
+    finite = (some := x[sampled(len(x))])[np.isfinite(some)]
+    ends = np.quantile(finite, [0.001, 0.999], method="nearest") if len(finite) else finite
+    x_span, y_span = span_of(ends), span_of(y)
     median = alt.Chart(running_median(x, y)).mark_line(color=ACCENT)
     chart = (cloud(x, y, x_span, y_span) + median).encode(
         position(alt.X, "x", column, x_span, table["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)

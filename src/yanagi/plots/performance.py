@@ -10,7 +10,7 @@ import polars as pl
 
 from yanagi.metrics.classification import ranked_counts
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import cloud, position, running_median, shading_note, span_of
+from yanagi.plots.density import Span, cloud, position, running_median, shading_note, span_of
 from yanagi.plots.theme import ACCENT, INK, MUTED, PRIMARY, SEQUENTIAL, WIDTH
 
 _MOST_CLASSES = 20
@@ -90,7 +90,7 @@ def _ranked_curves(table: pl.DataFrame, title: str, x_title: str, y_title: str, 
         kept = np.unique(np.searchsorted(x + y, np.linspace(0, x[-1] + y[-1], _CURVE_POINTS)))
         curves.append(pl.DataFrame({"class": part["class"][0], "x": x[kept], "y": y[kept], "order": kept}))
     lines = alt.Chart(pl.concat(curves)).mark_line().encode(order="order:Q", color=_by_class(curves))
-    return finish(_unit_square(lines, x_title, y_title), title, f"{_about(curves)}; the diagonal is guessing")
+    return finish(_on_a_square(lines, x_title, y_title), title, f"{_about(curves)}; the diagonal is guessing")
 
 
 def calibration(table: pl.DataFrame) -> Plot:
@@ -104,10 +104,13 @@ def calibration(table: pl.DataFrame) -> Plot:
             pl.col("class").first(), x=pl.col("probability").mean(), y=pl.col("happened").mean(), rows=pl.len()
         )
         curves.append(bins.drop("bin").sort("x"))
-    base = alt.Chart(pl.concat(curves)).encode(color=_by_class(curves))
+    points = pl.concat(curves)
+    base = alt.Chart(points).encode(color=_by_class(curves))
+    shares = points.select("x", "y").to_numpy()  # a rare class has all its points in one corner
+    span = min(np.floor(shares.min() * 10) / 10, 0.9), max(np.ceil(shares.max() * 10 + 1e-9) / 10, 0.1)
     size = alt.Size("rows:Q", scale=alt.Scale(range=[15, 160]), legend=None)
     lines = base.mark_line(strokeWidth=1.5) + base.mark_circle(opacity=1).encode(size=size)
-    chart = _unit_square(lines, "Predicted probability", "Share that happened")
+    chart = _on_a_square(lines, "Predicted probability", "Share that happened", (span[0], min(span[1], 1)))
     return finish(chart, "Calibration", f"{_about(curves)}; larger dots hold more rows")
 
 
@@ -127,19 +130,19 @@ def _guide(x: tuple[float, float], y: tuple[float, float]) -> alt.Chart:
     return alt.Chart(ends).mark_line(color=MUTED, strokeWidth=1, strokeDash=[4, 3])
 
 
-def _unit_square(layers: alt.Chart | alt.LayerChart, x_title: str, y_title: str) -> alt.LayerChart:
+def _on_a_square(layers: alt.Chart | alt.LayerChart, x_title: str, y_title: str, span: Span = (0, 1)) -> alt.LayerChart:
     return (
-        alt.layer(_guide((0, 1), (0, 1)), layers)
+        alt.layer(_guide(span, span), layers)
         .encode(
-            alt.X("x:Q", title=x_title).scale(domain=[0, 1]).axis(format="%"),
-            alt.Y("y:Q", title=y_title).scale(domain=[0, 1]).axis(format="%"),
+            alt.X("x:Q", title=x_title).scale(domain=span).axis(format="%"),
+            alt.Y("y:Q", title=y_title).scale(domain=span).axis(format="%"),
         )
         .properties(height=_SQUARE)
     )
 
 
 def _by_class(curves: list[pl.DataFrame]) -> alt.Color:
-    legend = alt.Legend(title=None, orient="bottom", columns=3, labelLimit=100) if len(curves) > 1 else None
+    legend = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=160) if len(curves) > 1 else None
     return alt.Color("class:N", scale=alt.Scale(domain=[curve["class"][0] for curve in curves]), legend=legend)
 
 

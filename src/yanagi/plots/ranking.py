@@ -9,10 +9,17 @@ from yanagi.plots.chart import Plot, finish
 from yanagi.plots.theme import ACCENT, INK, PRIMARY, WIDTH
 from yanagi.table.names import unique_names
 
+_MOST_CHARACTERS = 28
+
+
+def shortened(text: str, most: int = _MOST_CHARACTERS) -> str:
+    """Cut in the middle, since names often differ at the end, and a condition ends in its value."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
 
 def names_axis(names: list[str]) -> alt.Y:
     """The field `name`, listed downwards."""
-    return alt.Y("name:N", title=None, scale=alt.Scale(domain=names))
+    return alt.Y("name:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=190))
 
 
 def by_sign(field: str) -> Any:
@@ -25,7 +32,7 @@ def bars(table: pl.DataFrame, most: int, title: str, label: str, note: str | lis
     notes = [note] if isinstance(note, str) else note
     if len(table) > most:
         notes = [*notes, f"The first {most} of {len(table):,}"]
-    names = unique_names(table["name"][:most])
+    names = unique_names(map(shortened, table["name"][:most]))
     base = alt.Chart(table[:most].with_columns(name=pl.Series(names))).encode(names_axis(names))
     chart = base.mark_bar(height={"band": 0.7}).encode(alt.X("x:Q", title=label))
     if signed:

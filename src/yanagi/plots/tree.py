@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
 from yanagi.plots.chart import Plot, finish
+from yanagi.plots.ranking import shortened
 from yanagi.plots.theme import CATEGORIES, INK, MUTED, PRIMARY, RULE
 
 _MOST_ENDS = 128
 _MOST_CHARACTERS = 44
 _FONT_SIZE, _CHARACTER, _LINE, _PADDING, _GAP, _DROP = 11, 6.1, 14, 7, 8, 30
-_HEIGHT = 4 * _LINE + 2 * _PADDING - 4
 
 
 def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
@@ -25,11 +25,13 @@ def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
             f"{boxes['is_end'].sum():,} leaves are too many to draw; {_MOST_ENDS} is the most. "
             "Lower max_depth, or read rules() or tidy()."
         )
-    lines = [[_shortened(line) for line in box] for box in boxes.select("split", "impurity", "rows", "value").rows()]
+    parts = [part for part in ("split", "impurity", "rows", "value") if part in boxes.columns]
+    lines = [[shortened(line, _MOST_CHARACTERS) for line in box] for box in boxes.select(parts).rows()]
+    height = len(parts) * _LINE + 2 * _PADDING - 4
     widths = np.array([max(map(_width, box)) + 2 * _PADDING for box in lines])
     position = {node: k for k, node in enumerate(boxes["node"])}
     parents = np.array([position.get(parent, 0) for parent in boxes["parent"]])
-    centres, tops = _centres(parents, widths), boxes["depth"].to_numpy() * (_HEIGHT + _DROP)
+    centres, tops = _centres(parents, widths), boxes["depth"].to_numpy() * (height + _DROP)
     is_leaf, shade = (boxes["split"] == "").to_numpy(), boxes["shade"].to_numpy()
     tint = (shade - shade.min()) / (np.ptp(shade) or 1)
     placed = pl.DataFrame(
@@ -38,7 +40,7 @@ def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
             "left": centres - widths / 2,
             "right": centres + widths / 2,
             "top": tops,
-            "bottom": tops + _HEIGHT - is_leaf * _LINE,
+            "bottom": tops + height - is_leaf * _LINE,
             "from_x": centres[parents],
             "from_y": tops - _DROP,
             "split": [box[0] for box in lines],
@@ -67,15 +69,9 @@ def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
         at(placed.filter(depth=1), "edge_x", "edge_y").mark_text(color=MUTED, dy=-9).encode(text="answer:N"),
         at(below, "x", "bottom").mark_text(text="…", color=MUTED, **text),
     ]
-    size = {"width": float((centres + widths / 2).max()), "height": int(tops.max() + _HEIGHT)}
+    size = {"width": float((centres + widths / 2).max()), "height": int(tops.max() + height)}
     hint = "A row goes left where the condition holds." + " Dots mark further splits." * bool(len(below))
     return finish(alt.layer(*layers).properties(**size), title, hint)
-
-
-def _shortened(line: str) -> str:
-    """Cut in the middle, since a condition ends in its threshold."""
-    half = _MOST_CHARACTERS // 2
-    return line if len(line) <= _MOST_CHARACTERS else f"{line[:half]}…{line[1 - half :]}"
 
 
 def _width(line: str) -> float:
