@@ -115,6 +115,21 @@ def test_a_reversed_trend_is_told_and_a_plain_one_is_not():
     assert "do not interact" in report and "Coefficients" in report
 
 
+def test_a_rare_class_leads_with_the_share_that_is_caught():
+    x = np.sort(np.random.default_rng(0).normal(size=1000))
+    analysis = yg.analyze({"x": x, "loan": np.where(x > x[949], "bad", "good")}, "loan", model="ridge")
+    assert "likeliest to be “bad” holds <b>100%</b>" in analysis.report_html()
+    assert any("speak of 'bad', name it (--positive)" in note for note in analysis.notes)
+
+
+def test_many_levels_do_not_crowd_out_the_coefficients_that_matter():
+    random = np.random.default_rng(0)
+    x, street = random.normal(size=400), random.integers(60, size=400).astype(str)
+    report = yg.analyze({"street": street, "x": x, "y": 3 * x}, "y", model="ridge").report_html()
+    table = report[report.index("Each estimate is") :].partition("</table>")[0]
+    assert re.findall(r"<tr>\s*<td>(.*?)</td>", table) == ["Intercept", "x"]
+
+
 def test_a_wide_table_with_many_levels_and_classes_stays_small():
     random = np.random.default_rng(0)
     table = pl.DataFrame(random.normal(size=(3000, 150)))

@@ -9,7 +9,7 @@ import polars as pl
 from yanagi.errors import YanagiError, collected, counted, listing
 from yanagi.models.base import Model, gaps_in
 from yanagi.models.baseline import Baseline
-from yanagi.report.findings import Findings, estimates
+from yanagi.report.findings import LOPSIDED, Findings, estimates
 from yanagi.report.wording import in_a_sentence, leading_metric, percent, score
 from yanagi.table.names import match_names
 from yanagi.table.values import level_text
@@ -86,11 +86,13 @@ def _about_the_classes(findings: Findings) -> list[str]:
         return []
     truth = findings.model.truth(findings.rows)
     counts, said = np.bincount(truth[truth >= 0].astype(np.intp), minlength=len(classes)), []
-    if (share := counts.max() / len(truth)) > 0.85:
+    if (share := counts.max() / len(truth)) > LOPSIDED:
         said.append(
             f"{percent(share)} of the rows are {level_text(classes[counts.argmax()])!r}, so a high accuracy is easy. "
             "Go by ROC AUC and log loss, and by the probabilities rather than the likeliest class."
         )
+        if len(classes) == 2 and findings.selection and findings.model.outcome_.positive == counts.argmax():
+            said[-1] += f" To have the report speak of {level_text(classes[counts.argmin()])!r}, name it (--positive)."
     enough = _FEW_OF_A_CLASS if len(truth) >= _FEW_ROWS else 1  # or this would only repeat that all rows are few
     if rare := listing(level_text(classes[k]) for k in np.flatnonzero(counts < enough)):
         said.append(f"Too few of the {findings.rows_name} are {rare} to tell how well that is predicted.")

@@ -1,5 +1,7 @@
 """From findings to one HTML page."""
 
+from collections.abc import Callable
+
 from altair.utils.schemapi import debug_mode
 
 from yanagi.errors import collected, counted
@@ -33,7 +35,8 @@ def report_html(findings: Findings) -> str:
         renderer() as draw,
         steps("Writing the report", len(_SECTIONS) + 1) as advance,
     ):
-        evidence, built, pictures = Evidence(findings), {}, {}
+        evidence, built = Evidence(findings), {}
+        pictures: dict[Figure, Callable[[], str]] = {}
         for build in sorted(_SECTIONS, key=lambda build: build is sections.data):  # it would keep the renderer waiting
             if section := build(evidence):
                 built[build] = section

@@ -16,10 +16,11 @@ from yanagi.explain.interaction import h_statistic
 from yanagi.explain.partial_dependence import PartialDependence, partial_dependence
 from yanagi.explain.permutation import Importance, permutation_importance
 from yanagi.explain.shap import ShapValues, shap_values
+from yanagi.metrics.classification import ranked_counts
 from yanagi.models.base import Model, gaps_in
 from yanagi.models.blend import Blend
 from yanagi.models.gaussian_process import GaussianProcess
-from yanagi.report.findings import Findings
+from yanagi.report.findings import LOPSIDED, Findings
 from yanagi.table.column import Column
 from yanagi.table.schema import Schema
 from yanagi.table.values import Level, values_of
@@ -105,6 +106,20 @@ class Evidence:
         return float(np.average(inside, weights=self._options["sample_weight"])), float(np.median(np.ptp(ends, axis=0)))
 
     @cached_property
+    def catch(self) -> tuple[Level, float] | None:
+        """Where one of two classes is rare: that class, and its share that lies in the tenth of rows ranked first."""
+        classes = self.outcome.classes or ()
+        if len(classes) != 2 or self.findings.metrics is None:
+            return None
+        counts = np.bincount(self.truth.astype(np.intp), minlength=2)
+        if not counts.all() or counts.max() <= LOPSIDED * counts.sum():
+            return None
+        rare = int(counts.argmin())
+        found, others = ranked_counts(self.truth == rare, self.predictions[:, rare], self._options["sample_weight"])
+        taken = np.r_[0, found + others]
+        return classes[rare], float(np.interp(taken[-1] / 10, taken, np.r_[0, found]) / found[-1])
+
+    @cached_property
     def importance(self) -> Importance | ShapValues:
         """Permutation importance, or SHAP values where there is no outcome to score against."""
         if self.findings.metrics is None:
@@ -156,8 +171,9 @@ class Evidence:
         places, truth = ranks(values), seen.truth[rows]
         modelled = correlation(places, np.interp(values, points[present], estimates[present]))
         raw = correlation(places, (truth == code) * 1.0 if self.outcome.classes else ranks(truth))
-        beyond_chance = abs(raw) > max(0.05, 3 / np.sqrt(len(values)))
-        return int(np.sign(modelled)) * (abs(modelled) > _CLEAR_TREND), int(np.sign(raw)) * bool(beyond_chance)
+        # Lookalikes divide their effect at random, so the lesser one's may well point backwards.
+        telling = abs(raw) > max(0.05, 3 / np.sqrt(len(values))) and column.name not in self.lookalikes[1:]
+        return int(np.sign(modelled)) * (abs(modelled) > _CLEAR_TREND), int(np.sign(raw)) * bool(telling)
 
     @cached_property
     def lookalikes(self) -> list[str]:

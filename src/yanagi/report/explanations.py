@@ -26,11 +26,17 @@ def importance(evidence: Evidence) -> Section:
         f"The more the {metric} rises from {number(found.baseline)}, the more the model relies on that column."
     )
     rows = [
-        [name, number(found.baseline + rise), f"{rise / found.baseline:+,.0%}" if found.baseline > 1e-12 else "–"]
+        [name, number(found.baseline + rise), _change(rise, found.baseline)]
         for name, rise in found.table.select("feature", "importance")[:8].rows()
     ]
     table = Table(["Column", f"Shuffled {metric}", "Change"], rows, range(1, 3), wide=False)
     return Section("What it relies on", [said], [Figure(found.plot()), table])
+
+
+def _change(rise: float, baseline: float) -> str:
+    if baseline <= 1e-12:
+        return "–"
+    return f"{rise / baseline:+z,.{0 if rise >= 0.1 * baseline else 1}%}"
 
 
 def effects(evidence: Evidence) -> Section | None:
@@ -48,7 +54,7 @@ def effects(evidence: Evidence) -> Section | None:
 
 def _described(evidence: Evidence, effect: Effect) -> str:
     def estimate(index: int) -> str:
-        return number(effect.estimates[index]) if effect.class_ is None else f"{effect.estimates[index]:.0%}"
+        return number(effect.estimates[index]) if effect.class_ is None else percent(effect.estimates[index])
 
     if effect.trend:
         first, last = 0, int(np.nanargmax(effect.points))
@@ -127,4 +133,4 @@ def small_tree(evidence: Evidence) -> Section | None:
         f"This is not the model, but a sketch of {counted(tree.n_rows_, 'row')} that can be followed by hand. "
         f"On those rows it {does}. Start at the top; the last line of a box is what it predicts for its rows."
     )
-    return Section("A small tree", [said], [Figure(tree.plot(), wide=True)])
+    return Section("A small tree", [said], [Figure(tree.plot(impurity=False), wide=True)])

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from yanagi.models.base import Model
 
+LOPSIDED = 0.85
+"""Where one class has more than this share of the rows, accuracy says little."""
+
 
 @dataclass(frozen=True)
 class Selection:

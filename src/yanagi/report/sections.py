@@ -14,10 +14,10 @@ from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Figure, Section, Table
 from yanagi.report.summary import in_original_units
-from yanagi.report.wording import METRICS, leading_metric, number, score, score_rows, values_text
+from yanagi.report.wording import METRICS, leaderboard_rows, leading_metric, number, score_rows, values_text
 
-_MOST_COLUMNS = 40
-_KINDS = {"category": "category", "ordered": "ordered", "boolean": "yes or no", "datetime": "date and time"}
+_MOST_COLUMNS, _MOST_LEVELS = 40, 12
+_KINDS = {"boolean": "yes or no", "datetime": "date and time"}
 
 
 def data(evidence: Evidence) -> Section:
@@ -50,10 +50,7 @@ def comparison(evidence: Evidence) -> Section | None:
         return None
     board, metric = selection.leaderboard, leading_metric(evidence.outcome)
     names = board["model"].to_list()
-    rows = [
-        [name + " (chosen)" * (name == selection.chosen), score(metric, mean), number(error, 2)]
-        for name, mean, error in board.select("model", "mean", "std_error").rows()
-    ]
+    rows = [[name + " (chosen)" * (name == selection.chosen), *scores] for name, *scores in leaderboard_rows(board)]
     label = f"{METRICS[metric][0]} of {evidence.outcome.label}"
     caption = "Lower is better. The baseline predicts the same for every row."
     table = Table(
@@ -111,19 +108,26 @@ def coefficients(evidence: Evidence) -> Section | None:
     model, outcome = getattr(evidence.model, "model_", evidence.model), evidence.outcome
     if not isinstance(model, LinearModel) or getattr(model, "splines", False) or len(outcome.classes or ()) > 2:
         return None
-    terms = model.tidy()
-    headers, rows = (
-        ["Term", "Estimate"],
-        [[term, number(estimate)] for term, estimate in terms["term", "estimate"].rows()],
-    )
+    terms, caption = model.tidy(), ""
+    if (n_terms := len(terms)) > _MOST_COLUMNS:
+        terms = _of_columns(terms, evidence.leading)[:_MOST_COLUMNS]
+        caption = f"Of {n_terms:,} terms, those of the columns that the model relies on most."
+    headers = ["Term", "Estimate"]
+    rows = [[term, number(estimate)] for term, estimate in terms["term", "estimate"].rows()]
     if "p_value" in terms.columns and terms["p_value"].count():
         headers += ["95% interval", "p value"]
         for row, (low, high, p_value) in zip(rows, terms["conf_low", "conf_high", "p_value"].rows(), strict=True):
             row += [f"{number(low)} to {number(high)}", p_value_text(p_value)]
     scale = outcome.label if outcome.classes is None else f"the log odds of “{outcome.positive_class}”"
     said = f"Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal."
-    caption = f"The first {_MOST_COLUMNS} of {len(rows):,} terms." * (len(rows) > _MOST_COLUMNS)
-    return Section("Coefficients", [said], [Table(headers, rows[:_MOST_COLUMNS], range(1, 4), caption=caption)])
+    return Section("Coefficients", [said], [Table(headers, rows, range(1, 4), caption=caption, wide=len(headers) > 2)])
+
+
+def _of_columns(terms: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The intercept, then each of these columns' terms, with only the first few levels of each."""
+    patterns = (rf"(^|[(:`]){pl.escape_regex(name)}($|[)\[:,^`])" for name in ["Intercept", *names[:_MOST_COLUMNS]])
+    parts = [terms.filter(pl.col("term").str.contains(pattern))[:_MOST_LEVELS] for pattern in patterns]
+    return pl.concat(parts).unique("term", maintain_order=True)
 
 
 def reproduction(evidence: Evidence) -> Section:

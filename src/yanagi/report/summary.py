@@ -43,7 +43,11 @@ def headlines(evidence: Evidence) -> list[Headline]:
         else:
             found.append(against_baseline("Average error (MAE)", "mae"))
     elif ours:
-        found.append(against_baseline("Accuracy", "accuracy"))
+        if evidence.catch:
+            rare, share = evidence.catch
+            found.append(Headline(f"“{level_text(rare)[:20]}” in the top tenth", f"{share:.0%}", "Guessing finds 10%"))
+        else:
+            found.append(against_baseline("Accuracy", "accuracy"))
         found.append(Headline("ROC AUC", score("roc_auc", ours["roc_auc"]), "Guessing gives 0.5"))
         found.append(against_baseline("Log loss", "log_loss"))
     if findings.selection:
@@ -84,6 +88,11 @@ def _how_well(evidence: Evidence) -> str:
     if not ours:
         return f"These rows have no {outcome.name}, so the model is explained here but not scored."
     rows = f"On {counted(len(findings.rows), 'row')}" + " that it never saw" * bool(findings.selection)
+    if evidence.catch:
+        return Markup(
+            "{}, the tenth that it ranks likeliest to be “{}” holds {} of all that are. A tenth picked at random "
+            "would hold 10%."
+        ).format(rows, level_text(evidence.catch[0]), bold(f"{evidence.catch[1]:.0%}"))
     if outcome.classes is not None:
         return Markup(
             "{}, it picks the right class {} of the time, against {} for always guessing the commonest."
@@ -135,8 +144,8 @@ def predicted(evidence: Evidence, effect: Effect) -> str:
 
 def reversal(evidence: Evidence, effect: Effect) -> str:
     return (
-        f"The trend of {effect.column.name} reverses. In the raw data the {predicted(evidence, effect)} is lower when "
-        f"{_raising(effect)}, but with the other columns held fixed it is higher."
+        f"The trend of {effect.column.name} reverses. With the other columns held fixed, the "
+        f"{predicted(evidence, effect)} is higher when {_raising(effect)}; in the raw data it is then lower."
     )
 
 

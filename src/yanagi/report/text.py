@@ -4,7 +4,7 @@ import textwrap
 
 from yanagi.errors import counted
 from yanagi.report.findings import Findings, Selection
-from yanagi.report.wording import METRICS, leading_metric, model_name, number, score, score_rows, task_name
+from yanagi.report.wording import METRICS, leaderboard_rows, leading_metric, model_name, score_rows, task_name
 from yanagi.terminal import aligned, printable
 
 _WIDTH = 100
@@ -13,10 +13,7 @@ _WIDTH = 100
 def findings_text(findings: Findings, selection: Selection) -> str:
     """What was predicted, the leaderboard, the test scores and the notes."""
     outcome, metric = findings.model.outcome_, leading_metric(findings.model.outcome_)
-    board = [
-        [name, score(metric, mean), number(error, 2), "<- chosen" * (name == selection.chosen)]
-        for name, mean, error in selection.leaderboard.select("model", "mean", "std_error").rows()
-    ]
+    board = [[*row, "<- chosen" * (row[0] == selection.chosen)] for row in leaderboard_rows(selection.leaderboard)]
     size = f"{counted(len(findings.model.schema_), 'column')} and {counted(len(findings.table), 'row')}"
     notes = [_wrapped(note, "  - ") for note in [*findings.cautions, *selection.notes]]
     parts = [

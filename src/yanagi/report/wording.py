@@ -63,6 +63,14 @@ def score_rows(*tables: pl.DataFrame | None) -> list[list[str]]:
     return [[METRICS[name][0], *(score(name, each.get(name)) for each in found)] for name in found[0]]
 
 
+def leaderboard_rows(leaderboard: pl.DataFrame) -> list[list[str]]:
+    """Each model's name, mean score and standard error. An error that is only rounding is 0."""
+    return [
+        [name, number(mean), number(error and error * (error > 1e-9 * mean), 2)]
+        for name, mean, error in leaderboard.select("model", "mean", "std_error").rows()
+    ]
+
+
 def leading_metric(outcome: Outcome) -> str:
     """The metric by which models are chosen."""
     return "rmse" if outcome.classes is None else "log_loss"
