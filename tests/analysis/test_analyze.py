@@ -198,6 +198,36 @@ def test_a_very_long_table_is_compared_on_a_sample():
     assert len(analysis.compared) == pytest.approx(80_000, abs=5) and analysis.tested_model.n_rows_ == 104_000
 
 
+def test_a_forest_draws_as_many_rows_from_the_sample_as_from_the_table():
+    analysis = yg.analyze(shops(130_000), "y", model="forest", settings={"n_estimators": 1})
+    assert analysis.model.max_samples == 12_000
+
+
+def test_a_skipped_model_is_told_with_its_true_cause():
+    table = shops(140).with_columns(street=pl.Series(np.arange(140) % 70).cast(str))
+    assert said(yg.analyze(table, "y", **QUICK), "only up to 60 columns; there are 70 columns (counting each level")
+
+
+def test_intervals_narrow_as_the_model_learns_from_more_rows():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2400, 130))
+    table = pl.DataFrame(X).with_columns(y=X.sum(axis=1) + random.normal(size=2400))
+    analysis = yg.analyze(table[:300], "y", model="ridge")
+    ends = [model.predict_interval(table[300:]).T for model in (analysis.tested_model, analysis.model)]
+    assert np.diff(ends[1], axis=0).mean() < 0.95 * np.diff(ends[0], axis=0).mean()
+    assert 0.87 < table["y"][300:].is_between(*map(pl.Series, ends[1])).mean() < 0.96
+
+
+def test_a_pandas_category_keeps_the_order_of_its_levels():
+    table = shops(60).drop("z").to_pandas().astype({"shop": pd.CategoricalDtype(["c", "a", "b"])})
+    table.loc[3, "y"] = np.nan
+    with pytest.warns(yg.YanagiWarning, match="1 row"):
+        found = yg.analyze(table, "y", model="linear").model.tidy()
+    expected = yg.LinearRegression(formula="y ~ .").fit(table.dropna()).tidy()
+    assert found["term"].to_list() == ["Intercept", "x", "shop[a]", "shop[b]"]
+    np.testing.assert_allclose(found["estimate"], expected["estimate"])
+
+
 def test_tuning_enters_the_leaderboard_and_keeps_given_settings():
     analysis = yg.analyze(shops(), "y", model="tree", settings={"max_depth": 1, "min_samples_leaf": 100}, tune=3)
     assert said(analysis, "Nothing was tuned")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from yanagi.analysis.problem import Problem
-from yanagi.errors import YanagiError, check_choice, listing
+from yanagi.errors import YanagiError, check_choice, counted, listing
 from yanagi.models.base import Model
 from yanagi.models.boosting import BoostingClassifier, BoostingRegressor
 from yanagi.models.forest import ForestClassifier, ForestRegressor
@@ -22,6 +22,9 @@ from yanagi.workflow.recipe import Recipe
 from yanagi.workflow.workflow import Workflow
 
 MODELS = ("auto", "boosting", "forest", "tree", "linear", "ridge", "gp")
+
+MOST_COMPARED = 100_000
+"""A longer table's models are compared on a sample, so their settings must mean the same on both."""
 
 _TREES = ("tree", "forest", "boosting")
 _MOST_LEVELS = 100
@@ -80,19 +83,14 @@ def _imputing(model: LinearRegression, problem: Problem) -> Model:
 
 
 def _named(name: str, problem: Problem, schema: Schema) -> Model:
-    n_rows, classify = len(problem), bool(problem.n_classes)
+    classify = bool(problem.n_classes)
     match name:
         case "boosting":
             return BoostingClassifier() if classify else BoostingRegressor()
         case "forest":
             return _forest(problem, len(schema))
         case "tree":
-            root = math.sqrt(n_rows)
-            if classify:  # a leaf of one class is certain, and log loss makes it pay dearly for that
-                return TreeClassifier(
-                    min_samples_leaf=round(root / 2), max_leaf_nodes=problem.n_classes + int(root / 6)
-                )
-            return TreeRegressor(min_samples_leaf=max(2, round(root / 6)))
+            return _tree(problem)
         case "linear":
             return LogisticRegression(impute=_has_gaps(schema)) if classify else LinearRegression()
         case "ridge":
@@ -102,11 +100,21 @@ def _named(name: str, problem: Problem, schema: Schema) -> Model:
     return GaussianProcess()
 
 
+def _tree(problem: Problem) -> Model:
+    root = math.sqrt(min(len(problem), MOST_COMPARED))
+    rows = max(2, round(root / (2 if problem.n_classes else 6)))
+    leaf = rows if len(problem) <= MOST_COMPARED else rows / MOST_COMPARED
+    if problem.n_classes:
+        return TreeClassifier(min_samples_leaf=leaf, max_leaf_nodes=problem.n_classes + int(root / 6))
+    return TreeRegressor(min_samples_leaf=leaf)
+
+
 def _forest(problem: Problem, n_columns: int) -> Model:
     n_rows = len(problem)
+    drawn = _FOREST_ROWS if n_rows > MOST_COMPARED else round(_FOREST_ROWS / n_rows, 3)  # a fold may have fewer
     shared: dict[str, Any] = {
         "n_estimators": 200 if n_rows < 2_000 else 100 if n_rows < 5_000 else 50,
-        "max_samples": None if n_rows <= _FOREST_ROWS else round(_FOREST_ROWS / n_rows, 3),
+        "max_samples": None if n_rows <= _FOREST_ROWS else drawn,
         "min_samples_leaf": 2,
         "oob_score": False,
     }
@@ -132,10 +140,14 @@ def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], lis
         "splines": width < spline_width > most_terms,
         "forest": min(n_rows, _FOREST_ROWS) * (models["forest"].max_features + n_classes) > _MOST_FOREST_WORK,
     }
-    if not n_classes:
-        models["gp"], too_costly["gp"] = _named("gp", problem, schema), n_rows > _GP_ROWS or width > _GP_WIDTH
-    skipped = [name for name, costly in too_costly.items() if costly]
-    notes = [f"Skipped {joined(skipped)}, whose cost would be out of proportion on a table of this size."] * bool(
-        skipped
-    )
-    return {name: model for name, model in models.items() if not too_costly.get(name)}, notes
+    notes, terms = [], counted(width, "column") + " (counting each level as one)" * (width > len(schema))
+    if skipped := [name for name, costly in too_costly.items() if costly]:
+        size = joined([counted(n_rows, "training row"), terms, *[f"{n_classes:,} classes"] * (n_classes > 2)])
+        notes.append(f"Skipped {joined(skipped)}, as the cost would be out of proportion with {size}.")
+    if not n_classes and n_rows > _GP_ROWS:
+        notes.append(f"Skipped gp, which is tried only up to {_GP_ROWS:,} training rows.")
+    elif not n_classes and width > _GP_WIDTH:
+        notes.append(f"Skipped gp, which is tried only up to {_GP_WIDTH} columns; there are {terms}.")
+    elif not n_classes:
+        models["gp"] = GaussianProcess()
+    return {name: model for name, model in models.items() if name not in skipped}, notes

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, cross_blended
+from yanagi.analysis.candidates import MOST_COMPARED
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.problem import Problem
 from yanagi.errors import YanagiError, counted
@@ -15,6 +16,7 @@ from yanagi.models.base import Model
 from yanagi.models.baseline import Baseline
 from yanagi.models.blend import Blend
 from yanagi.models.boosting_base import Boosting
+from yanagi.models.estimator import clone
 from yanagi.models.linear import LinearRegression
 from yanagi.progress import steps
 from yanagi.workflow.comparing import Comparison, compare
@@ -25,9 +27,9 @@ from yanagi.workflow.spaces import usual_space
 from yanagi.workflow.tuning import tune
 from yanagi.workflow.workflow import Workflow
 
-_MOST_ROWS, _SAMPLED_ROWS = 100_000, 80_000
+_SAMPLED_ROWS = 80_000
 _ROWS_FOR_FEWER_FOLDS = 20_000
-_ROWS_FOR_OWN_FOLDS = 5_000
+_SMALL_ROWS, _SMALL_CELLS = 5_000, 500_000
 _LEAST_GAIN = 0.002  # as a share of the loss
 
 
@@ -56,9 +58,16 @@ class Contest:
         best = self._ranked()[0]
         return "blend" if self._blend() and self._clearly_better("blend", best) else best
 
+    @property
+    def _is_small(self) -> bool:
+        """Whether a fifth more rows make a clearly better model, and fitting each fold apart costs little."""
+        problem = self.problem
+        n_cells = len(problem) * len(problem.predictors) * max(1, problem.n_classes - 1)
+        return len(problem) < _SMALL_ROWS and n_cells < _SMALL_CELLS
+
     def _sample(self) -> None:
         """Past some size more rows hardly change the ranking."""
-        if (n_rows := len(self.problem)) > _MOST_ROWS:
+        if (n_rows := len(self.problem)) > MOST_COMPARED:
             share = 1 - _SAMPLED_ROWS / n_rows
             self.problem = self.problem.split(share, self.seed)[1]
             self.notes.append(f"The models were compared on {len(self.problem):,} of the {n_rows:,} training rows.")
@@ -77,6 +86,7 @@ class Contest:
             folds=folds,
             positive=positive,
             baseline=False,
+            keep_models=self._measures_learning,
             client=self.client,
             progress=False,
             **problem.beside,
@@ -96,7 +106,7 @@ class Contest:
         model, problem, start = self.models.get("boosting"), self.problem, time.perf_counter()
         if not isinstance(model, Boosting) or model.n_estimators != "auto":
             return None, 0.0
-        if problem.time is not None or len(problem) < _ROWS_FOR_OWN_FOLDS:
+        if problem.time is not None or self._is_small:
             return None, 0.0
         with steps("Fitting boosting", None):
             self.fitted["boosting"] = fitted = problem.fit(model)
@@ -155,7 +165,7 @@ class Contest:
         weights = blend_weights(predictions, scoring.truth, scoring.weights, np.concatenate(assessed))
         if len(weights) < 2:
             return False
-        members: dict[str, Any] = {name: self.models[name] for name in weights}
+        members: dict[str, Any] = {name: clone(self.models[name]).set_params(formula=None) for name in weights}
         positive = next(iter(members.values())).get_params().get("positive")
         self.models["blend"] = Blend(members, weights, formula=self.problem.formula, positive=positive)
         seconds = sum(self.comparison[name].fit_seconds for name in members)
@@ -175,6 +185,19 @@ class Contest:
     def folds_text(self) -> str:
         kind = "fold" if self.problem.time is None else "successive period"
         return f"{counted(len(self.comparison.scoring.folds), kind)} of {len(self.problem):,} training rows"
+
+    @property
+    def _measures_learning(self) -> bool:
+        return self._is_small and not self.problem.n_classes and self.problem.time is None
+
+    def fold_predictions(self, name: str, data: Any) -> Floats | None:
+        """What the folds' models predict for other rows, as (folds, rows), where those models were kept."""
+        model = self.models[name]
+        shares = model.weights if isinstance(model, Blend) and model.weights else {name: 1.0}
+        if not self._measures_learning or any(member.startswith("tuned") for member in shares):
+            return None
+        by_member = [[fit.predict(data) for fit in self.comparison[member].models] for member in shares]
+        return np.average(by_member, axis=0, weights=list(shares.values()))
 
     def fit(self, name: str, problem: Problem | LargeTable) -> Model:
         """A model fitted to these rows, with no member fitted to them twice."""

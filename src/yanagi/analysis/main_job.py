@@ -9,6 +9,7 @@ import numpy as np
 
 from yanagi.analysis.candidates import candidates
 from yanagi.analysis.choosing import Contest
+from yanagi.analysis.intervals import calibrated, error_shrinkage
 from yanagi.analysis.large import in_memory
 from yanagi.analysis.problem import Problem, pose
 from yanagi.analysis.result import Analysis
@@ -16,7 +17,6 @@ from yanagi.analysis.review import scored
 from yanagi.analysis.screening import giveaways
 from yanagi.analysis.warming import compile_side_by_side
 from yanagi.errors import YanagiError, check_number, collected, listing
-from yanagi.models.base import Model
 from yanagi.native.random import seed_from
 from yanagi.native.remote import connected
 from yanagi.native.threads import limited_to
@@ -97,15 +97,16 @@ def analyze(
             board, split = contest.comparison.table, _split_text(group, time)
             selection = Selection(board, chosen, len(train), split, contest.folds_text, contest.notes)
             with steps("Testing the chosen model", None):
-                tested = _calibrated(contest.fit(chosen, train), contest, chosen)
+                tested = calibrated(contest.fit(chosen, train), contest, chosen)
+                shrinkage = error_shrinkage(tested, contest, chosen, test)
                 places = large.positions[test.rows] if large else test.rows
                 findings = Findings(tested, whole.data, test.data, places, "data", command, seed, test.weights)
                 latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
-                cautions = _about_the_columns(train, seed) + cautions
+                cautions = _about_the_columns(train, contest.problem, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, train.data, train.weights)
         with steps("Fitting it to all rows", None):
-            final = _calibrated(contest.fit(chosen, large or whole), contest, chosen)
+            final = calibrated(contest.fit(chosen, large or whole), contest, chosen, shrinkage)
     return Analysis(final, train.data, contest.comparison, contest.problem.data, selection, findings, n_jobs)
 
 
@@ -132,14 +133,14 @@ def _split_text(group: Any, time: Any) -> str:
     return "a random fifth of the table"
 
 
-def _about_the_columns(train: Problem, seed: int) -> list[str]:
-    seen, said = train.explored(), []
+def _about_the_columns(train: Problem, compared: Problem, seed: int) -> list[str]:
+    seen, said = compared.explored(), []
     if leaks := giveaways(seen, seed):
         said.append(
             f"{listing(leaks)} gives the outcome away: alone, it predicts {train.outcome.label} almost perfectly. "
             "If it is not known when a prediction is needed, leave it out (--drop)."
         )
-    if seen.skewed:
+    if seen.skewed and train.truth.min() > 0:
         said.append(
             f"{train.outcome.label!r} is skewed, so its largest values rule the errors. If relative errors matter "
             f"more, use the formula 'log({quoted(train.outcome.label)}) ~ .' instead."
@@ -164,13 +165,3 @@ def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: S
             continue
         return Latest(column.name, column.text(np.min(np.asarray(later.time))), len(later), metrics)
     return None
-
-
-def _calibrated(model: Model, contest: Contest, chosen: str) -> Model:
-    """Give a regressor the comparison's held-out errors, for its intervals and for `scale="mean"`."""
-    compared = contest.problem
-    if compared.n_classes:
-        return model
-    with collected():
-        out_of_fold = contest.comparison[chosen].out_of_fold
-        return model.calibrate(compared.data, sample_weight=compared.weights, predictions=out_of_fold)

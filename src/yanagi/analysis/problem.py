@@ -13,7 +13,7 @@ from yanagi.errors import YanagiError, counted, listing
 from yanagi.explain.explore import Exploration, classifies, formula_for
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
-from yanagi.table.conversion import to_polars
+from yanagi.table.conversion import like, to_polars
 from yanagi.table.expression import disguise
 from yanagi.table.factors import Factors
 from yanagi.table.formula import parse_formula
@@ -47,6 +47,8 @@ class Problem:
     units: NDArray[Any] | None
     """What no split divides: the groups, or else the copies of a row."""
     time: NDArray[np.float64] | None
+    declared: Any
+    """The user's pandas categories, if any have levels that are listed but not ranked, which Polars cannot hold."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -96,7 +98,12 @@ class Problem:
 
     def fit(self, model: Model) -> Model:
         """A copy of `model`, fitted to these rows."""
-        return clone(model).fit(self.data, **self.beside)
+        data = self.data
+        if self.declared is not None:
+            data = like(own := self.declared.iloc[self.rows], data)
+            for name in own:
+                data[name] = own[name].array
+        return clone(model).fit(data, **self.beside)
 
 
 def pose(
@@ -116,7 +123,11 @@ def pose(
     if (asked := target if formula is None else formula) is None or (target is not None and formula is not None):
         raise YanagiError("Say what to predict with either a target (--target) or a formula (--formula), not both.")
     if group is not None and time is not None:
-        raise YanagiError("The rows can be divided by group or by time, not by both. Leave one out.")
+        raise YanagiError(
+            "The rows can be divided by group or by time, not by both. To predict later rows, give the time (--time), "
+            "and drop the group's column (--drop) if those rows are of new groups. To predict new groups in the same "
+            "period, give the group (--group)."
+        )
     frame = to_polars(data)
     formula = formula_for(asked, frame.columns)
     drop, keep = match_names(drop, frame.columns), match_names(keep, frame.columns)
@@ -155,8 +166,9 @@ def pose(
                 "side of every split, so that they do not flatter the score."
             )
         notes += _repeated_ids(frame, predictors)
+    declared = _declared_levels(data, predictors)
     problem = Problem(
-        frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, units, times
+        frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, units, times, declared
     )
     _check(problem, positive)
     return problem, notes
@@ -170,6 +182,19 @@ def _labels_that_are_not_text(data: Any, name: str) -> pl.Series | None:
     if not values.levels or isinstance(values.levels[0], str):
         return None
     return to_series(values._replace(kind="category"), name)
+
+
+def _declared_levels(data: Any, predictors: list[str]) -> Any:
+    """The unordered pandas categories of text that list their levels in an order of their own, or None."""
+
+    def has_own_order(dtype: Any) -> bool:
+        if not is_pandas(dtype, "CategoricalDtype") or dtype.ordered:
+            return False
+        return bool(dtype.categories.inferred_type == "string" and not dtype.categories.is_monotonic_increasing)
+
+    dtypes = data.dtypes if is_pandas(data, "DataFrame") else {}
+    names = [name for name in predictors if has_own_order(dtypes.get(name))]
+    return data[names] if names else None
 
 
 def _without(formula: str, names: Sequence[str], columns: list[str]) -> str:

@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 
-from yanagi.errors import collected
 from yanagi.explain.partial_dependence import partial_dependence
 from yanagi.explain.permutation import permutation_importance
 from yanagi.explain.shap import shap_values
@@ -23,7 +22,8 @@ def compile_side_by_side(classify: bool) -> None:
     """Does nothing once the cache is warm. Whatever the other process fails to compile is compiled when needed."""
     if thread_count() < 2 or plan.signatures or not is_cold(plan):
         return
-    command = [sys.executable, "-P", "-m", __name__, *["classify"] * classify]
+    script = f"import yanagi.process as p; p.own(); import {__name__} as w; w.use_the_other_kernels({classify})"
+    command = [sys.executable, "-P", "-c", script]
     quiet = subprocess.DEVNULL
     with (
         steps("Compiling", None),
@@ -38,7 +38,8 @@ def compile_side_by_side(classify: bool) -> None:
             other.kill()
 
 
-def _use_the_other_kernels(classify: bool) -> None:
+def use_the_other_kernels(classify: bool) -> None:
+    """What the second process does."""
     X = np.random.default_rng(0).normal(size=(2000, 3))
     y = X[:, 0] > 0 if classify else X[:, 0]
     forest = (ForestClassifier if classify else ForestRegressor)(n_estimators=20, n_jobs=1)
@@ -47,8 +48,3 @@ def _use_the_other_kernels(classify: bool) -> None:
     permutation_importance(forest, X, y, n_repeats=1)
     partial_dependence(forest, X, forest.schema_.names[0])
     shap_values(forest, X[:5], X[:5])
-
-
-if __name__ == "__main__":
-    with collected():
-        _use_the_other_kernels("classify" in sys.argv)

@@ -1,0 +1,38 @@
+"""Held-out errors for the chosen regressor, for its intervals and for `scale="mean"`."""
+
+import numpy as np
+
+from yanagi.analysis.choosing import Contest
+from yanagi.analysis.problem import Problem
+from yanagi.errors import collected
+from yanagi.models.base import Model
+
+_MOST_SHRINKAGE = 0.8
+
+
+def calibrated(model: Model, contest: Contest, chosen: str, shrinkage: float = 1) -> Model:
+    """Give a regressor the comparison's errors, times `shrinkage`."""
+    compared = contest.problem
+    if compared.n_classes:
+        return model
+    predictions = contest.comparison[chosen].out_of_fold
+    predictions = predictions + (1 - shrinkage) * (compared.truth - predictions)
+    with collected():
+        return model.calibrate(compared.data, sample_weight=compared.weights, predictions=predictions)
+
+
+def error_shrinkage(tested: Model, contest: Contest, chosen: str, test: Problem) -> float:
+    """The size of the final model's errors, as a share of the comparison's.
+
+    A fold's model learns from 64% of the rows, the tested one from 80% and the final one from all: two equal steps.
+    The first is measured on the test rows, in pairs, and only its part beyond one standard error is believed.
+    """
+    if (of_folds := contest.fold_predictions(chosen, test.data)) is None:
+        return 1.0
+    weights = 1 if test.weights is None else test.weights
+    before = weights * np.abs(of_folds - test.truth).mean(axis=0)
+    gains = before - weights * np.abs(tested.predict(test.data) - test.truth)
+    if not np.isfinite(gains).all() or not before.any():
+        return 1.0
+    step = 1 - (gains.mean() - gains.std() / np.sqrt(len(gains))) / before.mean()
+    return float(np.clip(step**2, _MOST_SHRINKAGE, 1))
