@@ -97,3 +97,26 @@ def test_splines_bend_and_stay_flat_beyond_the_data():
     model = yg.Ridge(splines=True).fit(x, np.sin(x[:, 0]))
     assert model.score(x, np.sin(x[:, 0])) > 0.999
     assert model.predict([[1e6]]) == model.predict([[3]])
+
+
+def test_one_alpha_without_a_path_is_the_same_fit(make_table, monkeypatch):
+    data = make_table(300)
+    whole = yg.Ridge(3.0, formula="y ~ x * g + z").fit(data, sample_weight="w")
+    monkeypatch.setattr("yanagi.linear.ridge._WIDEST_FREE_PATH", 2)
+    quick = yg.Ridge(3.0, formula="y ~ x * g + z").fit(data, sample_weight="w")
+    assert_allclose(quick.coef_, whole.coef_)
+    assert_allclose(quick.glance()["r_squared", "df", "deviance"], whole.glance()["r_squared", "df", "deviance"])
+    assert_allclose(quick._held_out_.errors, whole._held_out_.errors)
+    with pytest.raises(yg.YanagiError, match="no path"):
+        quick.plot_path()
+
+
+@pytest.mark.parametrize("largest", [1, 1e9])
+def test_a_wide_table_keeps_its_small_columns_beside_large_ones(largest):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(20, 90)), rng.normal(size=20)
+    X[1], X[:, 0] = X[2], X[:, 0] * largest
+    padded = np.block([[np.ones((20, 1)), X], [np.zeros((90, 1)), np.eye(90)]])
+    lengths = np.linalg.norm(padded, axis=0)
+    expected = np.linalg.lstsq(padded / lengths, np.append(y, np.zeros(90)))[0] / lengths
+    assert_allclose(yg.Ridge(1.0, standardize=False).fit(X, y).coef_, expected[1:], 1e-8)

@@ -44,12 +44,18 @@ class Basis:
         matrix.in_pieces(fill)
         return lengths
 
-    def to_coefficients(self, coordinates: Floats) -> Floats:
-        """The coefficients of `[1, columns]`, unshifted, that have these coordinates. An aliased one is 0."""
-        coefficients = np.zeros((len(self.shift) + 1, *coordinates.shape[1:]))
-        coefficients[self.kept] = self.inverse @ coordinates
-        coefficients[0] -= self.shift @ coefficients[1:]
-        return coefficients
+    def to_coefficients(self, coordinates: Floats | None = None) -> Floats:
+        """The coefficients of `[1, columns]`, unshifted, that have these coordinates; by default, those of each axis.
+        An aliased one is 0."""
+        of_kept = self.inverse if coordinates is None else self.inverse @ coordinates
+        coefficients = np.zeros((len(self.shift) + 1, *of_kept.shape[1:]))
+        coefficients[self.kept] = of_kept
+        return unshifted(coefficients, self.shift)
+
+
+def unshifted(coefficients: Floats, shift: Floats) -> Floats:
+    """The coefficients of `[1, columns]`, from those of `[1, columns - shift]`."""
+    return np.concatenate([coefficients[:1] - shift @ coefficients[1:], coefficients[1:]])
 
 
 def find_basis(triangle: Triangle, width: int, intercept: bool) -> tuple[Basis, Floats]:

@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.linear.scales import centred_squares, column_scales
+from yanagi.linear.singular import singular_vectors
 from yanagi.linear.triangle import Triangle, triangulate
+from yanagi.native import lapack
 from yanagi.native.matrix import Floats, Matrix
 
 _MOST_CONDITION = 1e9
 _N_ALPHAS = 100
+_LEAST_ALPHA = 1e-6  # of the default path, as a share of the smallest sum of squares
+_WIDEST_FREE_PATH = 500
 _EPSILON = np.finfo(float).eps
 
 
@@ -20,7 +25,8 @@ class Spectrum:
     """The singular value decomposition of the centred and scaled columns, and the outcome along it."""
 
     directions: Floats
-    """Right singular vectors as columns, divided by the scales, so that they apply to the columns' own units."""
+    """Right singular vectors as columns, divided by the scales, so that they apply to the columns' own units.
+    Where there is no path (see `has_path`), they only act as such at one alpha."""
     eigenvalues: Floats
     products: Floats
     """The outcome's product with the scores along each direction."""
@@ -48,26 +54,15 @@ class Spectrum:
 
     def residual_squares(self, alpha: float) -> float:
         """On the training rows."""
-        explained = np.square(self.products / (self.eigenvalues + alpha)) @ (self.eigenvalues + 2 * alpha)
+        shrunk = self.products / (self.eigenvalues + alpha)
+        explained = shrunk @ self.products + alpha * np.square(self.directions @ shrunk * self.scales).sum()
         return max(float(self.outcome_squares - explained), 0.0)
 
     def default_alphas(self) -> Floats:
         """From all but unpenalised to all but constant."""
         return np.geomspace(
-            1e-6 * self.least_squares, 1e3 * self.eigenvalues.max(initial=self.least_squares), _N_ALPHAS
+            _LEAST_ALPHA * self.least_squares, 1e3 * self.eigenvalues.max(initial=self.least_squares), _N_ALPHAS
         )
-
-
-def column_scales(squares: Floats, total_weight: float) -> Floats:
-    """Standard deviations from centred sums of squares, with 1 for a constant."""
-    return np.where(squares > 0, np.sqrt(np.maximum(squares, 0) / total_weight), 1.0)
-
-
-def centred_products(products: Floats) -> Floats:
-    """Cross products about the means, from those with a column of ones. A constant column gives exact zeros."""
-    centred = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:] / products[0, 0])
-    varies = np.diag(centred) > 1e-12 * np.diag(products)[1:]
-    return np.asarray(centred * np.outer(varies, varies))
 
 
 def _least(squares: Floats) -> float:
@@ -78,46 +73,84 @@ def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spect
     """Decompose a triangle whose last column is the outcome."""
     columns = triangle.factor[1:, 1:] if intercept else triangle.shifted(0 * triangle.shift).factor[:, 1:]
     columns, outcome = columns[:, :-1], columns[:, -1]
-    spread = np.square(triangle.factor[1:, 1:-1]).sum(axis=0)
+    spread = np.einsum("ij,ij->j", triangle.factor[1:, 1:-1], triangle.factor[1:, 1:-1])
     varies = spread > (16 * _EPSILON * triangle.factor[0, 1:-1]) ** 2
     scales = column_scales(spread * varies, triangle.total_weight) if standardize else np.ones(len(spread))
-    columns = columns / scales * (varies if intercept else 1)
-    squares = np.square(columns).sum(axis=0)
-    order = np.argsort(-squares, kind="stable")  # columns of very different sizes keep their digits in this order
-    right, singular, left = np.linalg.svd(columns[:, order].T, full_matrices=False)  # quicker with many columns
-    right, left = right.T, left.T
-    kept = singular > 4 * max(columns.shape) * _EPSILON * np.sqrt(np.square(right) @ squares[order])
+    columns = columns * ((varies if intercept else 1) / scales)
+    left, singular, right = singular_vectors(columns)
+    right /= scales[:, None]
     return Spectrum(
-        right[kept][:, np.argsort(order)].T / scales[:, None],
-        singular[kept] ** 2,
-        (singular * (outcome @ left))[kept],
+        right,
+        singular**2,
+        singular * (outcome @ left),
         triangle.means * intercept,
         scales,
         triangle.total_weight,
         intercept,
-        _least(squares),
+        _least(np.einsum("ij,ij->j", columns, columns)),
         float(outcome @ outcome),
     )
 
 
 def decompose(
-    augmented: Matrix, weights: Floats | None, intercept: bool, standardize: bool, least_alpha: float | None
+    augmented: Matrix, weights: Floats | None, intercept: bool, standardize: bool, alphas: Floats | None
 ) -> Spectrum:
-    """Decompose a matrix whose last column is the outcome, precisely enough for `least_alpha` or the default path."""
-    if intercept and augmented.n_rows > augmented.width > 1 and least_alpha != 0:
-        shift = augmented.rough_means()
-        products = augmented.cross_products(weights, shift)
-        centred, total = centred_products(products), products[0, 0]
-        scales = column_scales(np.diag(centred)[:-1], total) if standardize else np.ones(augmented.width - 1)
-        scaled = centred[:-1, :-1] / np.outer(scales, scales)
-        eigenvalues, directions = np.linalg.eigh(scaled)
-        least = _least(np.diag(scaled))
-        if eigenvalues[-1] / _MOST_CONDITION < eigenvalues[0] + (least_alpha or 1e-6 * least):
-            directions /= scales[:, None]
-            means, along = shift + products[0, 1:] / total, centred[-1, :-1] @ directions
-            eigenvalues = np.maximum(eigenvalues, 0)
-            return Spectrum(directions, eigenvalues, along, means, scales, total, intercept, least, centred[-1, -1])
-    return spectrum_of(triangulate(augmented, weights), intercept, standardize)
+    """Decompose a matrix whose last column is the outcome, precisely enough for `alphas` or the default path."""
+    is_long = intercept and augmented.n_rows > augmented.width > 1 and (alphas is None or alphas.min() > 0)
+    quick = _from_cross_products(augmented, weights, standardize, alphas) if is_long else None
+    factored = triangulate if augmented.n_rows > augmented.width else _centred
+    return quick or spectrum_of(factored(augmented, weights), intercept, standardize)
+
+
+def _centred(matrix: Matrix, weights: Floats | None) -> Triangle:
+    """QR would not shorten a wide matrix, and `spectrum_of` needs only its first step, which takes out the means."""
+    shift, weights = matrix.rough_means(), np.ones(matrix.n_rows) if weights is None else weights
+    columns, rows = matrix.block(slice(0, matrix.n_rows), shift), np.empty((matrix.width + 1, matrix.n_rows + 1))
+    means = np.append(1, columns[1:] @ weights / weights.sum())
+    np.subtract(columns, means[:, None], out=rows[:, 1:])
+    rows[:, 0] = means
+    rows *= np.sqrt(np.append(weights.sum(), weights))
+    return Triangle(rows.T, shift, matrix.n_rows)
+
+
+def _from_cross_products(
+    augmented: Matrix, weights: Floats | None, standardize: bool, alphas: Floats | None
+) -> Spectrum | None:
+    """None where that would be imprecise."""
+    shift = augmented.rough_means()
+    products = augmented.cross_products(weights, shift)
+    sums, total, squares = products[0, 1:], products[0, 0], centred_squares(products[0], np.diag(products))
+    scales = column_scales(squares[:-1], total) if standardize else np.ones(augmented.width - 1)
+    units = (squares > 0) / np.append(scales, 1)
+    scaled = products[1:, 1:] - np.outer(sums, sums / total)
+    scaled *= units
+    scaled *= units[:, None]
+    inputs, least = scaled[:-1, :-1], _least(np.diag(scaled)[:-1])
+    least_alpha = _LEAST_ALPHA * least if alphas is None else alphas.min()
+    if not has_path(alphas, len(inputs)) and lapack.dlange("1", inputs.T) / _MOST_CONDITION < least_alpha:
+        eigenvalues, directions = _conjugate_directions(inputs, least_alpha)
+    else:
+        eigenvalues, directions = np.linalg.eigh(inputs)
+        if eigenvalues[-1] / _MOST_CONDITION >= eigenvalues[0] + least_alpha:
+            return None
+    along, means = scaled[-1, :-1] @ directions, shift + sums / total
+    directions /= scales[:, None]
+    return Spectrum(directions, np.maximum(eigenvalues, 0), along, means, scales, total, True, least, squares[-1])
+
+
+def has_path(alphas: Floats | None, width: int) -> bool:
+    """Whether `decompose` serves every alpha. For a wide problem, serving just one takes a fraction of the time."""
+    return alphas is None or len(alphas) > 1 or width <= _WIDEST_FREE_PATH
+
+
+def _conjugate_directions(products: Floats, alpha: float) -> tuple[Floats, Floats]:
+    """For one alpha, any directions of unit length that make `products + alpha` diagonal do as eigenvectors would."""
+    penalised = products.T.copy("F")
+    np.fill_diagonal(penalised, products.diagonal() + alpha)
+    directions = lapack.dtrtri(lapack.dpotrf(penalised, overwrite_a=True)[0], overwrite_c=True)[0]
+    squares = np.einsum("ij,ij->j", directions, directions)
+    directions /= np.sqrt(squares)
+    return 1 / squares - alpha, directions
 
 
 def _errors_by_block(
@@ -185,7 +218,7 @@ def fold_errors(
     total, total_weight = np.zeros(len(alphas)), 0.0
     for fitted, held in folds:
         fitted_weights, held_weights = (None, None) if weights is None else (weights[fitted], weights[held])
-        spectrum = decompose(augmented.take(fitted), fitted_weights, intercept, standardize, alphas.min())
+        spectrum = decompose(augmented.take(fitted), fitted_weights, intercept, standardize, alphas)
         total += squared_errors(spectrum, augmented.take(held), held_weights, alphas, leave_out=False)
         total_weight += len(held) if held_weights is None else held_weights.sum()
     return total / total_weight

@@ -70,7 +70,7 @@ class LinearModel(Model):
             self.n_rows_ = len(training.outcome)
         self.design_ = design = Design.learn(self.factors_, training, intercept=self.fit_intercept, **options)
         lone = [part.column.name for part in design.codings if isinstance(part, Levels) and part.size == 1]
-        if lone and not all(term.span for term in design.terms):
+        if lone and design.has_empty_terms:
             warn(f"{listing(lone)} has only one level in the rows fitted, so it has no coefficient.")
         if not design.width and not design.intercept:
             raise YanagiError("The model has neither terms nor an intercept, so there is nothing to fit.")

@@ -9,7 +9,7 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, check_number
-from yanagi.linear.ridge import Spectrum, decompose, fold_errors, left_out_errors, squared_errors
+from yanagi.linear.ridge import Spectrum, decompose, fold_errors, has_path, left_out_errors, squared_errors
 from yanagi.models.base import Regressor
 from yanagi.models.calibration import calibration_rows
 from yanagi.models.linear_model import LinearRegressor
@@ -74,8 +74,7 @@ class Ridge(Regressor, LinearRegressor):
     def _fit(self, training: Training) -> None:
         alphas = self._start(training)
         augmented = self.design_.matrix(training.features).with_column(training.outcome)
-        least = None if alphas is None else alphas[0]
-        spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, least)
+        spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, alphas)
         self._finish(
             spectrum, alphas, functools.partial(self._held_out_errors, spectrum, augmented, training), training
         )
@@ -95,7 +94,8 @@ class Ridge(Regressor, LinearRegressor):
     ) -> None:
         """Choose alpha by its held-out error. `training` may be a sample of the rows."""
         if alphas is not None and len(alphas) == 1:
-            self._adopt_path(spectrum, spectrum.default_alphas(), None, float(alphas[0]))
+            path = spectrum.default_alphas() if has_path(alphas, self.design_.width) else alphas
+            self._adopt_path(spectrum, path, None, float(alphas[0]))
         else:
             alphas = spectrum.default_alphas() if alphas is None else alphas
             errors = errors_at(alphas)
@@ -154,6 +154,8 @@ class Ridge(Regressor, LinearRegressor):
         from yanagi.plots.linear import ridge_path
 
         self.check_fitted()
+        if len(self.alphas_) == 1:
+            raise YanagiError("With this many terms, one alpha gives no path. Fit with alpha='auto' or a list.")
         largest = np.argsort(-np.abs(self.coef_ * self._scales), kind="stable")[:_TERMS_IN_A_PLOT]
         path = pl.DataFrame(
             {

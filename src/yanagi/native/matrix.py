@@ -85,19 +85,22 @@ class Matrix:
     def _layout(self) -> NDArray[np.int64]:
         return self.dense.layout
 
-    def blocks(self, span: tuple[int, int] | None = None, width: int | None = None) -> Iterator[slice]:
-        """Runs of rows that fit in the cache when they are `width` wide."""
+    def blocks(self, span: tuple[int, int] | None = None, width: int | None = None, least: int = 1) -> Iterator[slice]:
+        """Runs of at `least` so many rows, which fit in the cache when they are `width` wide."""
         start, stop = span or (0, self.n_rows)
         width = self.width if width is None else width
-        size = max(_CELLS_IN_CACHE // (width + 1), min(4 * width, 2048))
+        size = max(_CELLS_IN_CACHE // (width + 1), min(4 * width, 2048), least)
         for first in range(start, stop, size):
             checkpoint()
             yield slice(first, min(first + size, stop))
 
-    def in_pieces(self, function: Callable[[tuple[int, int]], Result]) -> list[Result]:
-        """Call `function` on spans of rows, in parallel. The spans do not depend on the number of threads."""
-        most = min(_MOST_PIECES, _CELLS_IN_ALL_PIECES // (self.width + 1) ** 2)
-        pieces = spans(self.n_rows, most, _CELLS_WORTH_A_THREAD // (self.width + 1) + 1)
+    def in_pieces(self, function: Callable[[tuple[int, int]], Result], width: int | None = None) -> list[Result]:
+        """Call `function` on spans of rows, in parallel. The spans do not depend on the number of threads.
+
+        Give `width`, the cells that it touches in a row, unless it may return a square of the matrix's width.
+        """
+        most = _MOST_PIECES if width else min(_MOST_PIECES, _CELLS_IN_ALL_PIECES // (self.width + 1) ** 2)
+        pieces = spans(self.n_rows, most, _CELLS_WORTH_A_THREAD // (width or self.width + 1) + 1)
         if len(pieces) == 1:
             return [function(pieces[0])]
         with blas_threads(1):
@@ -146,6 +149,38 @@ class Matrix:
         starts = np.arange(self.n_rows + 1) * self.at.shape[1]
         return csr_array((self.values.ravel(), self.at.ravel(), starts), (self.n_rows, len(self.sparse_places)))
 
+    def moments(self, weights: Floats | None, shift: Floats) -> Floats:
+        """The first row and the diagonal of `cross_products`, as two rows. Gaps pass through."""
+        weights, moments = np.ones(self.n_rows) if weights is None else weights, np.empty((2, self.width + 1))
+
+        def of_block(rows: slice) -> Floats:
+            block = self.dense_block(rows, shift)
+            return np.array([block @ weights[rows], np.square(block, out=block) @ weights[rows]])
+
+        n_dense = self.dense.n_columns + 1
+        pieces = self.in_pieces(lambda span: sum(map(of_block, self.blocks(span, n_dense))), n_dense)
+        moments[:, np.append(0, 1 + self.dense_places)] = sum(pieces)
+        if n_sparse := len(self.sparse_places):
+            cells = (self.values * weights[:, None]).ravel()
+            for row, powers in zip(moments, (cells, cells * self.values.ravel()), strict=True):
+                row[1 + self.sparse_places] = np.bincount(self.at.ravel(), powers, n_sparse)
+        return moments
+
+    def sums_by_group(self, groups: NDArray[Any], weights: Floats, shift: Floats) -> Floats:
+        """A row for each code up to the highest: its rows' weighted sums of the ones and the columns less `shift`."""
+        from scipy.sparse import csc_array
+
+        n_groups, dense_places = int(groups.max(initial=0)) + 1, np.append(0, 1 + self.dense_places)
+        sums, dense = np.zeros((n_groups, self.width + 1)), np.zeros((n_groups, len(dense_places)))
+        for rows in self.blocks(width=len(dense_places), least=4 * n_groups):
+            size = rows.stop - rows.start
+            members = csc_array((weights[rows], groups[rows], np.arange(size + 1)), (n_groups, size))
+            dense += members @ self.dense_block(rows, shift).T
+        sums[:, dense_places] = dense
+        for at, values in zip(self.at.T, self.values.T, strict=True):
+            np.add.at(sums.ravel(), groups * np.intp(self.width + 1) + 1 + self.sparse_places[at], weights * values)
+        return sums
+
     def cross_products(self, weights: Floats | None, shift: Floats) -> Floats:
         """A'WA, where A is a column of ones and then the columns less `shift`, which is 0 for sparse ones."""
         n_dense, n_sparse = self.dense.n_columns + 1, len(self.sparse_places)
@@ -183,5 +218,5 @@ class Matrix:
             for at, values in zip(self.at[rows].T, self.values[rows].T, strict=True):
                 result[:, rows] += sparse[:, at] * values
 
-        self.in_pieces(fill)
+        self.in_pieces(fill, (len(dense) + self.at.shape[1]) * len(result))
         return result

@@ -99,13 +99,28 @@ class Design:
     def checked(self) -> "Design":
         """Refuse one that is too wide."""
         remedy = "Leave out columns with many levels, or their interactions."
-        made = sum(math.prod(term.shape) for term in self.terms if term.levelled or len(term.parts) > 1)
+        made = sum(math.prod(term.shape) for term in self._built_terms if term.levelled or len(term.parts) > 1)
         check_limit(min(made, 10**18), MOST_COLUMNS, "columns in the model matrix", remedy)
         return self
 
     @cached_property
     def terms(self) -> list[Term]:
         return lay_out(self.factors.formula, self.codings, self.contrasts, self.intercept)
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether each feature is one column. Thousands of those are quicker to serve without their `terms`."""
+        plain = all(isinstance(coding, Numbers) and not coding.knots for coding in self.codings)
+        return plain and all(len(term) == 1 for term in self.factors.formula.terms)
+
+    @property
+    def _built_terms(self) -> list[Term]:
+        return [] if self._is_plain else self.terms
+
+    @property
+    def has_empty_terms(self) -> bool:
+        """Whether some term has no column, as a factor of one level has none beside an intercept."""
+        return not all(term.span for term in self._built_terms)
 
     @cached_property
     def indicated(self) -> list[int]:
@@ -115,13 +130,13 @@ class Design:
 
     @cached_property
     def width(self) -> int:
-        return (self.terms[-1].span.stop if self.terms else 0) + len(self.indicated)
+        return (len(self.factors.features) if self._is_plain else self.terms[-1].span.stop) + len(self.indicated)
 
     @cached_property
     def names(self) -> list[str]:
         """Each column's name, such as `clarity[SI2]`."""
-        names = [name for term in self.terms for name in term.names]
-        labels = {span.start: factor.label for factor, span in self.factors.spans.items()}
+        names = [name for part in (self.codings if self._is_plain else self.terms) for name in part.names]
+        labels = {span.start: factor.label for factor, span in self.factors.spans.items()} if self.indicated else {}
         names += [f"{labels[j]}[(missing)]" for j in self.indicated]
         return unique_names(names, [INTERCEPT])
 
@@ -147,18 +162,14 @@ class Design:
         return np.array(flags + [True] * len(self.indicated), np.bool_)
 
     @cached_property
-    def _is_identity(self) -> bool:
-        """Whether features without gaps are their own model matrix."""
-        plain = all(isinstance(coding, Numbers) and not coding.knots for coding in self.codings)
-        return plain and not self.indicated and all(len(term.parts) == 1 for term in self.terms)
-
-    @cached_property
     def _dense_places(self) -> NDArray[np.intp]:
-        places = [place for term in self.terms if not term.levelled for place in term.span]
-        return np.array([*places, *range(self.width - len(self.indicated), self.width)], np.intp)
+        is_dense = np.ones(self.width, np.bool_)
+        for term in self._built_terms:
+            is_dense[term.span.start : term.span.stop] = not term.levelled
+        return np.flatnonzero(is_dense)
 
     def _dense(self, features: Columns, may_have_gaps: bool) -> Columns:
-        if self._is_identity and not (may_have_gaps and self.imputes):
+        if self._is_plain and not self.indicated and not (may_have_gaps and self.imputes):
             return features
         columns = [c for term in self.terms if not term.levelled for c in term.products(features, may_have_gaps)]
         columns += [np.isnan(features.column(j)).astype(np.float32) for j in self.indicated]
@@ -170,7 +181,7 @@ class Design:
 
     def _matrix(self, features: Columns, may_have_gaps: bool) -> Matrix:
         at, values, places = [np.empty((features.n_rows, 0), np.int32)], [], list[int]()
-        for term in self.terms:
+        for term in self._built_terms:
             if term.levelled and term.span:
                 cells, is_set = term.cells(features)
                 cells += len(places)
@@ -192,7 +203,7 @@ class Design:
     def to_array(self, features: Columns) -> Floats:
         """The whole matrix of any rows, with each column contiguous."""
         array = self._matrix(features, self._checked_rows(features)).to_array()
-        for term in self.terms:
+        for term in self._built_terms:
             if term.levelled and len(rows := np.flatnonzero(term.has_unknown(features))):
                 array[rows, term.span.start : term.span.stop] = term.effect(features.take(rows), np.eye(len(term.span)))
         return array
@@ -200,7 +211,7 @@ class Design:
     def times(self, features: Columns, slopes: Floats) -> Floats:
         """The matrix of any rows times (columns, outputs) slopes, as (outputs, rows)."""
         product = Matrix.of(self._dense(features, self._checked_rows(features))).times(slopes[self._dense_places])
-        for term in self.terms:
+        for term in self._built_terms:
             if term.levelled:
                 product += term.effect(features, slopes[term.span.start : term.span.stop]).T
         return product
@@ -237,11 +248,7 @@ def column_means(columns: Columns, weights: Floats | None) -> list[float]:
     """Weighted means that skip gaps; 0 for an empty column. A constant's mean is exactly that constant."""
     matrix = Matrix.of(columns)
     weights, shift = np.ones(matrix.n_rows) if weights is None else weights, np.nan_to_num(matrix.rough_means())
-
-    def summed(span: tuple[int, int]) -> Floats:
-        return np.sum([matrix.dense_block(rows, shift) @ weights[rows] for rows in matrix.blocks(span)], axis=0)
-
-    sums = np.sum(matrix.in_pieces(summed), axis=0)
+    sums = matrix.moments(weights, shift)[0]
     means = shift + sums[1:] / sums[0]
     for j in np.flatnonzero(np.isnan(means)).tolist():
         present = ~np.isnan(columns.column(j))
