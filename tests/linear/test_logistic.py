@@ -97,3 +97,19 @@ def test_aliases_gaps_and_unseen_levels(table):
     new = data[:3].with_columns(x=pl.Series([None, 1.0, 1.0]), h=pl.Series(["u", "new", "u"]))
     assert model.predict(new)[:2].tolist() == [None, None]
     assert np.isfinite(model.set_params(alpha="auto", impute=True).fit(data).predict_proba(new)).all()
+
+
+def test_many_rows_give_one_model_on_any_number_of_threads():
+    X, y = problem(40_000, 12, 3)
+    one, three = (yg.LogisticRegression(n_jobs=n).fit(X, y) for n in (1, 3))
+    assert one.tidy().equals(three.tidy())
+    residuals = np.eye(3)[y] - one.predict_proba(X)
+    assert np.abs(X.T @ residuals).max() < 1e-5
+
+
+def test_a_weak_penalty_settles_a_flat_direction():
+    X, y = problem(500, 200, 2)
+    X[:, 2:] /= 1e6
+    X[:, 1] = X[:, 0] + 1e-4 * X[:, 1]
+    oracle = linear_model.LogisticRegression(C=1e6, tol=1e-13, solver="newton-cholesky").fit(X, y)
+    assert_allclose(yg.LogisticRegression(alpha=1e-6, standardize=False).fit(X, y).coef_, oracle.coef_, 1e-4, 1e-4)

@@ -8,29 +8,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.intrinsics import float_bits, float_from_bits
+from yanagi.native.exponential import exp_of_negative
 from yanagi.native.jit import U, kernel, subroutine
 
 Array = NDArray[np.float64]
 
-_NEGLIGIBLE = -300.0  # lower exponents give 0, so that products in LAPACK do not crawl through subnormal numbers
-_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest whole number in the low bits
-_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _TOUCHING = 1e-12  # the distance at which the exponential kernel's cusp is given no slope
-
-
-@subroutine
-def _exp(x: float) -> float:
-    """exp(x) for x <= 0, to rounding. Unlike the library's, it vectorises."""
-    rounded = x * (1 / _LN2_HIGH) + _ROUNDER
-    twos = rounded - _ROUNDER
-    r = x - twos * _LN2_HIGH - twos * _LN2_LOW
-    c, r2 = _TAYLOR, r * r
-    even = (((((c[0] * r2 + c[2]) * r2 + c[4]) * r2 + c[6]) * r2 + c[8]) * r2 + c[10]) * r2 + c[12]
-    odd = ((((c[1] * r2 + c[3]) * r2 + c[5]) * r2 + c[7]) * r2 + c[9]) * r2 + c[11]
-    value = (even + r * odd) * float_from_bits((float_bits(rounded) + 1023) << 52)
-    return value if x > _NEGLIGIBLE else 0.0
 
 
 @subroutine
@@ -55,11 +38,11 @@ def _correlate(
         count += stop - start
     if nu > 2.5:
         for j in range(count):
-            value[j] = slope[j] = _exp(-0.5 * value[j])
+            value[j] = slope[j] = exp_of_negative(-0.5 * value[j])
         return
     for j in range(count):
         t = math.sqrt(min(2 * nu * value[j], 1e6))  # an overflowed distance must give 0, not NaN
-        decay = _exp(-t)
+        decay = exp_of_negative(-t)
         value[j] = decay * (1 + t + t * t * (1 / 3) if nu == 2.5 else 1 + t if nu == 1.5 else 1.0)
         slope[j] = decay * ((5 / 3) * (1 + t) if nu == 2.5 else 3.0 if nu == 1.5 else (t > _TOUCHING) / (t + 1e-300))
 

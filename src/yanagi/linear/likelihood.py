@@ -2,72 +2,169 @@
 a score each."""
 
 import functools
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.linear.softmax import curve, soften
 from yanagi.native.matrix import Floats, Matrix
 
-LEAST_CURVATURE = 1e-14
+_LEAST_CURVATURE = 1e-14
 
 
-def log_probabilities(scores: Floats) -> Floats:
-    """(classes, rows) from (scores, rows)."""
-    if len(scores) == 1:
-        softplus = np.log1p(np.exp(-np.abs(scores)))
-        return np.minimum(np.vstack([-scores, scores]), 0) - softplus
-    below_top = scores - scores.max(axis=0)
-    return np.asarray(below_top - np.log(functools.reduce(np.add, np.exp(below_top))))
+def probabilities_of(scores: Floats) -> Floats:
+    """(classes, rows) from (scores, rows). A row's sum has one order, whatever rows come with it."""
+    scores = np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else scores
+    shares = np.exp(scores - scores.max(axis=0))
+    return np.asarray(shares / functools.reduce(np.add, shares))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A classification problem. `classes` are codes from 0."""
+
+    matrix: Matrix
+    classes: NDArray[np.integer]
+    n_classes: int
+    weights: Floats
+
+    @property
+    def n_scores(self) -> int:
+        return 1 if self.n_classes == 2 else self.n_classes
+
+    @functools.cached_property
+    def totals(self) -> Floats:
+        """Each class's weight."""
+        return np.asarray(np.bincount(self.classes, self.weights, self.n_classes), np.float64)
+
+    @functools.cached_property
+    def shift(self) -> Floats:
+        return self.matrix.rough_means()
+
+    @functools.cached_property
+    def moments(self) -> Floats:
+        """Of the shifted columns."""
+        return self.matrix.moments(self.weights, self.shift)
+
+    def take(self, rows: NDArray[Any]) -> "Rows":
+        return Rows(self.matrix.take(rows), self.classes[rows], self.n_classes, self.weights[rows])
+
+    def null_deviance(self, intercept: bool) -> float:
+        """Of the model with no terms."""
+        totals = self.totals[self.totals > 0]
+        return float(-2 * np.sum(totals * np.log(totals / totals.sum() if intercept else 1 / self.n_classes)))
+
+
+class Point(NamedTuple):
+    """The likelihood at some coefficients, which are of the shifted columns."""
+
+    coefficients: Floats
+    deviance: float
+    gradient: Floats
+    """Of the log likelihood."""
+    probabilities: dict[int, Floats]
+    """(classes, rows) for each block, by its first row."""
+
+
+class _Block:
+    """A run of rows that stays in the cache between its scores and its products."""
+
+    def __init__(self, rows: Rows, run: slice, shift: Floats) -> None:
+        self.start, self.shape, self.n_scores = run.start, (rows.n_classes, run.stop - run.start), rows.n_scores
+        self.classes, self.weights = np.array(rows.classes[run], np.intp), np.array(rows.weights[run], np.float64)
+        self.dense, self.sparse = rows.matrix.dense_block(run, shift), None
+        if len(rows.matrix.sparse_places):
+            sparse = rows.matrix.take(run).sparse
+            self.sparse = sparse, sparse.T
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """(classes, rows), from coefficients that have the dense columns first."""
+        scores, n_dense = np.zeros(self.shape), len(self.dense)
+        own = np.matmul(coefficients[:n_dense].T, self.dense, out=scores[-self.n_scores :])
+        if self.sparse:
+            own += (self.sparse[0] @ coefficients[n_dense:]).T
+        return scores
+
+    def products(self, by_row: Floats) -> Floats:
+        """The columns, dense ones first, times a (classes, rows) array."""
+        by_row = by_row[-self.n_scores :].T
+        return np.vstack([self.dense @ by_row, self.sparse[1] @ by_row]) if self.sparse else self.dense @ by_row
 
 
 class Likelihood:
     """The rows, with their dense columns shifted and laid out for repeated products."""
 
-    def __init__(
-        self, matrix: Matrix, classes: NDArray[np.integer], n_classes: int, weights: Floats, shift: Floats
-    ) -> None:
-        self.matrix, self.weights, self.shift = matrix, weights, shift
-        self.n_scores = 1 if n_classes == 2 else n_classes
-        self.own_class = classes, np.arange(matrix.n_rows)
-        self.dense = np.empty((matrix.dense.n_columns + 1, matrix.n_rows))
-        for rows in matrix.blocks():
-            self.dense[:, rows] = matrix.dense_block(rows, shift)
-        self.dense_places, self.sparse_places = np.append(0, 1 + matrix.dense_places), 1 + matrix.sparse_places
+    def __init__(self, rows: Rows, shift: Floats) -> None:
+        self.rows, self.shift, matrix = rows, shift, rows.matrix
+        self._order = np.concatenate([[0], 1 + matrix.dense_places, 1 + matrix.sparse_places])
+        self._width = matrix.dense.n_columns + matrix.at.shape[1] + rows.n_classes
 
-    def scores(self, coefficients: Floats) -> Floats:
-        scores = coefficients[self.dense_places].T @ self.dense
-        if len(self.sparse_places):
-            scores += (self.matrix.sparse @ coefficients[self.sparse_places]).T
-        return scores
+        def laid_out(span: tuple[int, int]) -> tuple[tuple[int, int], list[_Block]]:
+            return span, [_Block(rows, run, shift) for run in matrix.blocks(span, self._width // 4, least=256)]
 
-    def products(self, by_row: Floats) -> Floats:
-        """The weighted columns times a (scores, rows) array."""
-        by_row, products = (by_row * self.weights).T, np.empty((self.matrix.width + 1, self.n_scores))
-        products[self.dense_places] = self.dense @ by_row
-        if len(self.sparse_places):
-            products[self.sparse_places] = self.matrix.sparse.T @ by_row
-        return products
+        self._blocks = dict(matrix.in_pieces(laid_out, self._width))
 
-    def evaluate(self, scores: Floats) -> tuple[float, Floats]:
-        """The deviance, and each class's log probability."""
-        logs = log_probabilities(scores)
-        return float(-2 * logs[self.own_class] @ self.weights), logs
+    @property
+    def squares(self) -> Floats:
+        """Each column's weighted sum of squares, the ones first."""
+        (sums, squares), moved = self.rows.moments, np.append(0, self.rows.shift - self.shift)
+        return np.asarray(squares + moved * (2 * sums + moved * sums[0]))
 
-    def gradient(self, logs: Floats, probabilities: Floats) -> Floats:
-        """Of the log likelihood."""
-        residuals = -probabilities
-        residuals[self.own_class] = -np.expm1(logs[self.own_class])
-        return self.products(residuals[-self.n_scores :])
+    def _summed(self, products_of: Callable[[_Block], Floats]) -> Floats:
+        def summed(span: tuple[int, int]) -> Floats:
+            return functools.reduce(np.add, map(products_of, self._blocks[span]))
 
-    def curvatures(self, probabilities: Floats) -> Floats:
-        """The weights of each score's own block of the Hessian."""
-        own = probabilities[-self.n_scores :]
-        return np.maximum(own * (probabilities[0] if self.n_scores == 1 else 1 - own), LEAST_CURVATURE) * self.weights
+        total = functools.reduce(np.add, self.rows.matrix.in_pieces(summed, self._width))
+        in_place = np.empty_like(total)
+        in_place[self._order] = total
+        return in_place
 
-    def hessian_times(self, direction: Floats, probabilities: Floats) -> Floats:
+    def at(self, coefficients: Floats) -> Point:
+        ordered, probabilities, deviances = coefficients[self._order], {}, {}
+
+        def gradient_of(block: _Block) -> Floats:
+            probabilities[block.start] = scores = block.scores(ordered)
+            work, residuals = np.empty((3, len(block.weights))), np.empty_like(scores)
+            deviances[block.start] = soften(scores, block.classes, block.weights, work, residuals)
+            return block.products(residuals)
+
+        gradient = self._summed(gradient_of)
+        return Point(coefficients, math.fsum(deviances.values()), gradient, probabilities)
+
+    def hessian_times(self, point: Point, direction: Floats) -> Floats:
         """The Hessian of minus the log likelihood, times coefficients."""
-        moved = self.scores(direction)
-        moved *= probabilities[-self.n_scores :]
-        if self.n_scores == 1:
-            return self.products(moved * probabilities[0])
-        return self.products(moved - probabilities * moved.sum(axis=0))
+        ordered = direction[self._order]
+
+        def curved(block: _Block) -> Floats:
+            moved = block.scores(ordered)
+            curve(moved, point.probabilities[block.start], block.weights, np.empty(len(block.weights)))
+            return block.products(moved)
+
+        return self._summed(curved)
+
+    def probabilities(self, point: Point) -> Floats:
+        """(classes, rows)."""
+        return np.hstack([point.probabilities[start] for start in sorted(point.probabilities)])
+
+    def curvatures(self, point: Point) -> Floats:
+        """The weights of each score's own block of the Hessian."""
+        shares = self.probabilities(point)
+        curvatures = shares[:1] * shares[1] if len(shares) == 2 else shares * (1 - shares)
+        np.maximum(curvatures, _LEAST_CURVATURE, out=curvatures)
+        return np.multiply(curvatures, self.rows.weights, out=curvatures)
+
+    def is_separated_by(self, direction: Floats, slack: float) -> bool:
+        """Whether it raises some row's own class above another, and lowers none by over `slack` times as much."""
+        ordered, least, most = direction[self._order], 0.0, 0.0
+        for block in itertools.chain.from_iterable(self._blocks.values()):
+            moved = block.scores(ordered)
+            gains = np.take_along_axis(moved, block.classes[None], 0) - moved
+            least, most = min(least, gains.min()), max(most, gains.max())
+            if least < 0 and not slack:
+                return False
+        return most > 0.1 and least >= -slack * most

@@ -1,6 +1,8 @@
 """Newton's method for the logistic likelihood.
 
-Each score's own block of the Hessian preconditions conjugate gradients, so the whole Hessian is never formed.
+Steps come from conjugate gradients, so the whole Hessian is never formed. They are preconditioned by each score's own
+block of it, which for two classes is all of it, or at first by its diagonal. A preconditioner serves until it has cost
+as many inner steps as new blocks would.
 """
 
 import numpy as np
@@ -14,83 +16,96 @@ from yanagi.native.threads import checkpoint
 
 _MOST_STEPS = 100
 _MOST_INNER_STEPS = 50
-_COLUMNS_PER_INNER_STEP = 8  # factoring the blocks costs about one inner step for this many columns
-
-
-def own_basis(problem: Likelihood, curvature: Floats, intercept: bool, penalties: Floats | None = None) -> Basis:
-    """Factor one score's own block of the Hessian."""
-    if penalties is None:
-        return find_basis(triangulate(problem.matrix, curvature, problem.shift), problem.matrix.width, intercept)[0]
-    first = int(not intercept)
-    hessian = problem.matrix.cross_products(curvature, problem.shift)[first:, first:]
-    # The small term keeps the factor defined under a penalty that is below rounding; it does not move the optimum.
-    np.fill_diagonal(hessian, np.diag(hessian) * (1 + 1e-11) + penalties[first:])
-    inverse = lapack.dtrtri(lapack.dpotrf(hessian.T, overwrite_a=True)[0], overwrite_c=True)[0]
-    return Basis(np.arange(first, len(penalties)), problem.shift, inverse)
+_LEAST_PENALTY = 1e-6  # of a column's curvature; under a weaker one, the diagonal could hide a flat direction
 
 
 class Newton:
     """Climbs from the model with no terms. Each call of `maximise` goes on from where the last one ended."""
 
-    def __init__(self, problem: Likelihood, intercept: bool) -> None:
-        self.problem, self.intercept = problem, intercept
-        self.coefficients = np.zeros((problem.matrix.width + 1, problem.n_scores))
-        """Of the shifted columns."""
-        if intercept:
-            logs = np.log(np.bincount(problem.own_class[0], problem.weights, max(problem.n_scores, 2)) + 0.1)
-            self.coefficients[0] = logs - logs.mean() if problem.n_scores > 1 else logs[1] - logs[0]
-        self.last_step = np.zeros_like(self.coefficients)
-        self._scores = problem.scores(self.coefficients)
-        self.deviance, self.logs = problem.evaluate(self._scores)
-        self._bases: list[Basis] = []
-        self._inner_steps_left = 0.0
+    def __init__(self, problem: Likelihood, intercept: bool, basis: Basis | None = None) -> None:
+        """The rows' own `basis` spares an unpenalised fit its first blocks, which are multiples of one another."""
+        self.problem, self.intercept, rows = problem, intercept, problem.rows
+        logs = np.log(rows.totals + 0.1) * intercept
+        coefficients = np.zeros((rows.matrix.width + 1, rows.n_scores))
+        coefficients[0] = logs - logs.mean() if rows.n_scores > 1 else logs[1] - logs[0]
+        self.point, self.last_step = problem.at(coefficients), np.zeros_like(coefficients)
+        shares = np.exp(logs) / np.exp(logs).sum()
+        self._first_curvatures = (shares * (1 - shares))[-rows.n_scores :]
+        # An inner step with one score waits on memory, so fewer of those cost as much as new blocks.
+        self._inner_steps_left = self._cost_of_blocks = 2 + len(coefficients) / (8 if rows.n_scores == 1 else 3)
+        self.roots = None if basis is None else _root(basis) / np.sqrt(self._first_curvatures)[:, None, None]
+        """For each score, R such that RR' is the inverse of its block; None while the diagonal serves."""
 
-    def maximise(self, penalties: Floats | None, tolerance: float) -> bool:
-        """Minimise the deviance plus `penalties` times the squared coefficients. Says whether it converged."""
-        penalty = np.zeros((len(self.coefficients), 1)) if penalties is None else penalties[:, None]
+    def maximise(self, penalties: Floats | None, tolerance: float, refresh: bool = False) -> bool:
+        """Minimise the deviance plus `penalties` times the squared coefficients. Says whether it converged.
+
+        With `refresh`, every step has new blocks.
+        """
+        penalty = np.zeros((len(self.last_step), 1)) if penalties is None else penalties[:, None]
+        if self.roots is None:
+            self._diagonal = np.outer(self.problem.squares, self._first_curvatures) + penalty
+            if not (penalty[1:] > _LEAST_PENALTY * self._diagonal[1:]).all():
+                self._inner_steps_left = 0
         for _ in range(_MOST_STEPS):
-            probabilities = np.exp(self.logs)
-            # Old blocks serve until they have cost as many inner steps as new ones would.
-            if fresh := penalties is None or self._inner_steps_left <= 0:
-                curvatures = self.problem.curvatures(probabilities)
-                self._bases = [own_basis(self.problem, each, self.intercept, penalties) for each in curvatures]
-                self._inner_steps_left = len(self.coefficients) / _COLUMNS_PER_INNER_STEP
-            gradient = self.problem.gradient(self.logs, probabilities) - penalty * self.coefficients
-            if fresh and self.problem.n_scores == 1:
+            gradient = self.point.gradient - penalty * self.point.coefficients
+            objective = self._objective(penalty)
+            if fresh := refresh or self._inner_steps_left < 1:
+                self._factor_blocks(penalties)
+            if fresh and self.problem.rows.n_scores == 1:
                 self.last_step = self._preconditioned(gradient)
             else:
-                self.last_step = self._conjugate_gradients(gradient, probabilities, penalty)
-            objective = self.deviance + np.sum(penalty * self.coefficients**2)
+                self.last_step = self._conjugate_gradients(gradient, penalty, objective)
             self._descend(objective, penalty)
             if np.vdot(gradient, self.last_step) <= tolerance * (objective + 0.1):
                 return True
         return False
 
+    def _objective(self, penalty: Floats) -> float:
+        return self.point.deviance + float(np.sum(penalty * self.point.coefficients**2))
+
+    def _factor_blocks(self, penalties: Floats | None) -> None:
+        matrix, shift, size, first = (
+            self.problem.rows.matrix,
+            self.problem.shift,
+            len(self.last_step),
+            1 - self.intercept,
+        )
+        self.roots = np.zeros((self.problem.rows.n_scores, size, size))
+        self._inner_steps_left = self._cost_of_blocks
+        for root, curvature in zip(self.roots, self.problem.curvatures(self.point), strict=True):
+            if penalties is None:
+                root[:] = _root(find_basis(triangulate(matrix, curvature, shift), matrix.width, self.intercept)[0])
+                continue
+            block = matrix.cross_products(curvature, shift)[first:, first:]
+            # The small term keeps the factor defined under a penalty below rounding; it does not move the optimum.
+            np.fill_diagonal(block, np.diag(block) * (1 + 1e-11) + penalties[first:])
+            root[first:, first:] = lapack.dtrtri(lapack.dpotrf(block.T, overwrite_a=True)[0], overwrite_c=True)[0]
+
     def _descend(self, objective: float, penalty: Floats) -> None:
-        moved = self.problem.scores(self.last_step)
+        start = self.point.coefficients
         for share in 0.5 ** np.arange(30):
             checkpoint()
-            coefficients, scores = self.coefficients + share * self.last_step, self._scores + share * moved
-            self.deviance, self.logs = self.problem.evaluate(scores)
-            if self.deviance + np.sum(penalty * coefficients**2) <= objective * (1 + 1e-13):
+            self.point = self.problem.at(start + share * self.last_step)
+            if self._objective(penalty) <= objective * (1 + 1e-13):
                 break
-        self.coefficients, self._scores = coefficients, scores
 
     def _preconditioned(self, gradient: Floats) -> Floats:
-        result = np.zeros_like(gradient)
-        for score, basis in enumerate(self._bases):
-            result[basis.kept, score] = basis.inverse @ (gradient[basis.kept, score] @ basis.inverse)
+        if self.roots is None:
+            result = gradient / self._diagonal
+            result[0] *= self.intercept
+        else:
+            result = (np.ascontiguousarray(gradient.T)[:, None] @ self.roots @ self.roots.swapaxes(1, 2))[:, 0].T
         # Adding the same to every class's score changes nothing, so steps stay clear of that direction.
-        return result - result.mean(axis=1, keepdims=True) if len(self._bases) > 1 else result
+        return result - result.mean(axis=1, keepdims=True) if result.shape[1] > 1 else result
 
-    def _conjugate_gradients(self, gradient: Floats, probabilities: Floats, penalty: Floats) -> Floats:
+    def _conjugate_gradients(self, gradient: Floats, penalty: Floats, objective: float) -> Floats:
         step, left, direction = np.zeros_like(gradient), gradient.copy(), self._preconditioned(gradient)
         size = float(np.vdot(gradient, direction))
-        small_enough = size * min(2e-2, max(size, 1e-6))
+        small_enough = size * min(2e-2, max(size / (objective + 0.1), 1e-6))
         for _ in range(_MOST_INNER_STEPS):
             checkpoint()
             self._inner_steps_left -= 1
-            curved = self.problem.hessian_times(direction, probabilities) + penalty * direction
+            curved = self.problem.hessian_times(self.point, direction) + penalty * direction
             if not (curvature := np.vdot(direction, curved)) > 0:
                 break
             step += size / curvature * direction
@@ -101,3 +116,9 @@ class Newton:
                 break
             direction = preconditioned + size / previous * direction
         return step
+
+
+def _root(basis: Basis) -> Floats:
+    root = np.zeros((len(basis.shift) + 1,) * 2)
+    root[basis.kept, : len(basis.kept)] = basis.inverse
+    return root

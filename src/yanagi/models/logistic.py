@@ -8,8 +8,8 @@ import polars as pl
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, check_number, listing, warn
 from yanagi.linear.inference import coefficient_tests
-from yanagi.linear.likelihood import log_probabilities
-from yanagi.linear.logistic import LogisticFit, Rows, choose_alpha, fit_penalised, fit_unpenalised
+from yanagi.linear.likelihood import Rows, probabilities_of
+from yanagi.linear.logistic import LogisticFit, fit_penalised, fit_unpenalised
 from yanagi.models.base import Classifier
 from yanagi.models.linear_model import LinearModel
 from yanagi.models.penalty_folds import dealt_folds, given_folds
@@ -85,6 +85,7 @@ class LogisticRegression(Classifier, LinearModel):
         rows = Rows(self.design_.matrix(training.features), training.outcome, max(training.n_classes, 2), weights)
         fit, intercept, scale = self._solve(rows, training), self.design_.intercept, training.weight_scale
         self._set_coefficients(fit.coefficients, fit.kept)
+        self.alpha_ = fit.alpha
         self._std_errors = None if fit.std_errors is None else fit.std_errors / np.sqrt(scale)
         self._deviances = np.array([fit.deviance, rows.null_deviance(intercept)]) * scale
         self._warn_of_aliases()
@@ -97,15 +98,10 @@ class LogisticRegression(Classifier, LinearModel):
             warn("The fit did not converge, so its estimates are rough. A larger alpha helps.")
 
     def _solve(self, rows: Rows, training: Training) -> LogisticFit:
-        intercept = self.design_.intercept
-        if isinstance(self.alpha, str):
-            folds = self._folds(training)
-            self.alpha_ = choose_alpha(rows, folds, intercept, self.standardize) if folds else 1.0
-        else:
-            self.alpha_ = float(self.alpha)
-        if self.alpha_ == 0:
-            return fit_unpenalised(rows, intercept)
-        return fit_penalised(rows, intercept, self.alpha_, self.standardize)
+        if self.alpha == 0:
+            return fit_unpenalised(rows, self.design_.intercept)
+        alpha = (self._folds(training) or 1.0) if isinstance(self.alpha, str) else float(self.alpha)
+        return fit_penalised(rows, self.design_.intercept, alpha, self.standardize)
 
     def _folds(self, training: Training) -> list[Fold]:
         if self.folds is not None:
@@ -117,7 +113,7 @@ class LogisticRegression(Classifier, LinearModel):
         if len(self.classes_) == 1:
             return np.ones((features.n_rows, 1))
         with np.errstate(invalid="ignore"):
-            return np.asarray(np.exp(log_probabilities(np.atleast_2d(self.linear_scores(features).T))).T)
+            return probabilities_of(np.atleast_2d(self.linear_scores(features).T)).T
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of the second of two `classes_`, or with more classes a score for each."""
