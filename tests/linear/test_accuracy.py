@@ -140,3 +140,15 @@ def test_a_near_alias_is_not_rounded_to_an_exact_one(make_table):
     for terms in "x + nearly", "x + nearly + z":
         with collected():
             assert np.isfinite(yg.LinearRegression(f"y ~ {terms}").fit(data).coef_[:2]).all()
+
+
+@pytest.mark.parametrize("gap", [1e-3, 1e-7])
+def test_near_aliases_among_many_levels_equal_qr(make_table, monkeypatch, gap):
+    data = make_table(9000).with_columns(nearly=pl.col("x") + pl.col("z") * gap, twice=2 * pl.col("x"))
+    model = yg.LinearRegression("y ~ x + nearly + twice + factor(firm) + z + g")
+    with collected():
+        found = model.fit(data, sample_weight="w").tidy()
+        monkeypatch.setattr("yanagi.linear.triangle._CELLS_CHEAP_FOR_QR", np.inf)
+        expected = model.fit(data, sample_weight="w").tidy()
+    assert found.filter(pl.col("estimate").is_null())["term"].to_list() == ["twice", "z"]
+    assert_allclose(found["estimate", "std_error"], expected["estimate", "std_error"], 1e-7)

@@ -106,8 +106,8 @@ def _cluster_sums(design: Design, fit: LeastSquares, part: Training) -> tuple[ND
     """Each cluster's sum of weight times residual times row. A cluster may go on in other parts."""
     (matrix, factors), weights, groups = _residuals(design, fit, part), given_weights(part), np.asarray(part.groups)
     factors = factors if weights is None else weights * factors
-    blocks = ((rows, matrix.block(rows, fit.basis.shift)[fit.basis.kept]) for rows in matrix.blocks())
-    return _by_cluster([_by_cluster([(groups[rows], (block * factors[rows]).T)]) for rows, block in blocks])
+    clusters, codes = np.unique(groups, return_inverse=True)
+    return clusters, matrix.sums_by_group(codes, factors, fit.basis.shift)[:, fit.basis.kept]
 
 
 def _by_cluster(pieces: list[tuple[NDArray[Any], Floats]]) -> tuple[NDArray[Any], Floats]:

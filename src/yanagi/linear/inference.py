@@ -12,6 +12,7 @@ from yanagi.linear.triangle import MOST_INFLATION
 from yanagi.native.matrix import Floats, Matrix
 
 _FULL_LEVERAGE = 1 - 1e-10
+_CELLS_OF_CLUSTERS = 2**22  # that are summed at once
 
 
 def robust_weights(
@@ -44,23 +45,18 @@ def clustered_root(
     fit: LeastSquares, matrix: Matrix, residuals: Floats, weights: Floats | None, clusters: NDArray[Any]
 ) -> Floats:
     """As `sandwich_root`, robust to correlation within clusters, which are codes."""
-    order = np.argsort(clusters, kind="stable")
-    matrix, clusters = matrix.take(order), clusters[order]
-    factors = (residuals if weights is None else weights * residuals)[order]
-    meat, open_sum = np.zeros((fit.rank, fit.rank)), np.zeros(fit.rank)
-    starts_cluster = np.append(True, clusters[1:] != clusters[:-1])
-    for rows in matrix.blocks():
-        block = matrix.block(rows, fit.basis.shift)[fit.basis.kept] * factors[rows]
-        # The sum of a cluster that may run on into this block goes in front of it.
-        starts = np.append(0, 1 + np.flatnonzero(starts_cluster[rows]))
-        sums = np.add.reduceat(np.column_stack([open_sum, block]), starts, axis=1)
-        scores, open_sum = fit.basis.inverse.T @ sums[:, :-1], sums[:, -1]
-        meat += scores @ scores.T
-    last = fit.basis.inverse.T @ open_sum
-    return root_of_clusters(meat + np.outer(last, last), int(starts_cluster.sum()), fit)
+    factors, counts = residuals if weights is None else weights * residuals, np.bincount(clusters)
+    meat, step = np.zeros((fit.rank, fit.rank)), _CELLS_OF_CLUSTERS // (matrix.width + 1)
+    order, bounds = np.argsort(clusters) if len(counts) > step else None, np.append(0, np.cumsum(counts))
+    for first in range(0, len(counts), step):
+        rows = slice(None) if order is None else order[bounds[first] : bounds[min(first + step, len(counts))]]
+        sums = matrix.take(rows).sums_by_group(clusters[rows] - first, factors[rows], fit.basis.shift)
+        scores = sums[:, fit.basis.kept] @ fit.basis.inverse
+        meat += scores.T @ scores
+    return root_of_clusters(meat, np.count_nonzero(counts), fit)
 
 
-def root_of_clusters(meat: Floats, n_clusters: int, fit: LeastSquares) -> Floats:
+def root_of_clusters(meat: Floats, n_clusters: Any, fit: LeastSquares) -> Floats:
     """From the cross products of the clusters' scores."""
     correction = n_clusters / (n_clusters - 1) * (fit.n_rows - 1) / max(fit.n_rows - fit.rank, 1)
     return root_of(correction * meat, fit)

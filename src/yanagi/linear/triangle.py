@@ -1,6 +1,6 @@
 """The triangular factor of a model matrix, from which every solver starts."""
 
-import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ MOST_INFLATION = 1e6
 """Cross products lose this factor in precision, at most; past it, QR takes over."""
 
 _CELLS_CHEAP_FOR_QR = 20_000
+_SUSPECT_SHARE = 1e-4  # of a column's squares, left by the earlier columns
 _LEFT_BY_ROUNDING = 2e-14
 
 
@@ -77,27 +78,34 @@ def triangulate(matrix: Matrix, weights: Floats | None = None, shift: Floats | N
         if factor is not None:
             return Triangle(factor, shift, matrix.n_rows)
 
-    def factored(span: tuple[int, int]) -> Triangle:
-        factor = np.empty((0, matrix.width + 1))
-        for rows in matrix.blocks(span):
-            block = matrix.block(rows, shift)
-            if weights is not None:
-                block *= np.sqrt(weights[rows])
-            factor = upper_factor((np.hstack([factor.T, block]) if len(factor) else block).T)
-        return Triangle(factor, shift, span[1] - span[0])
+    return Triangle(_from_rows(matrix, weights, lambda rows: matrix.block(rows, shift)), shift, matrix.n_rows)
 
-    return functools.reduce(Triangle.merge, matrix.in_pieces(factored))
+
+def _from_rows(
+    matrix: Matrix, weights: Floats | None, block_of: Callable[[slice], Floats], width: int | None = None
+) -> Floats:
+    """By QR. `block_of` gives a run of rows as (columns, rows)."""
+
+    def factored(span: tuple[int, int]) -> Floats:
+        factor = np.empty((0, 0))
+        for rows in matrix.blocks(span, width):
+            block = block_of(rows) if weights is None else block_of(rows) * np.sqrt(weights[rows])
+            factor = upper_factor((np.hstack([factor.T, block]) if len(factor) else block).T)
+        return factor
+
+    factors = matrix.in_pieces(factored)
+    return upper_factor(np.vstack(factors)) if len(factors) > 1 else factors[0]
 
 
 def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) -> Floats | None:
-    """The triangle, unless that would be imprecise. Columns that follow exactly from earlier ones are no obstacle."""
+    """The triangle, unless that would be imprecise. Columns that earlier ones all but explain are no obstacle."""
     products = matrix.cross_products(weights, shift)
     factor, failed = lapack.dpotrf(products)
     if not failed and inflation(factor) <= MOST_INFLATION:
         return np.asarray(factor)
     squares = np.diag(products)
     trial, failed = lapack.dpotrf(products + np.diag(np.where(squares > 0, 1e-12 * squares, 1)))
-    suspect = (np.diag(trial) ** 2 * MOST_INFLATION < squares) | (squares == 0)
+    suspect = (np.diag(trial) ** 2 < _SUSPECT_SHARE * squares) | (squares == 0)
     if failed or suspect[0] or not suspect.any():
         return None
     kept, dependent = np.flatnonzero(~suspect), np.flatnonzero(suspect & (squares > 0))
@@ -106,22 +114,30 @@ def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) 
         return None
     factor = np.zeros_like(products)
     factor[np.ix_(kept, kept)] = own
-    if len(dependent):
-        inverse = lapack.dtrtri(own)[0]
-        along, directions = inverse.T @ products[np.ix_(kept, dependent)], np.zeros((len(products), len(dependent)))
-        directions[kept], directions[dependent] = -inverse @ along, np.eye(len(dependent))
-        left, overlap = _remainders(matrix, weights, shift, directions)
-        correction = inverse.T @ overlap[kept]
-        factor[np.ix_(kept, dependent)] = along + correction
-        left += np.square(np.tril(factor, -1)[:, dependent]).sum(axis=0) - np.square(correction).sum(axis=0)
-        if (left > _LEFT_BY_ROUNDING**2 * squares[dependent]).any():
-            return None
-    return np.triu(factor)
+    if not len(dependent):
+        return factor
+
+    # Each dependent column is a combination of the kept ones plus a remainder, which only the rows can measure.
+    inverse, directions = lapack.dtrtri(own)[0], np.zeros((len(products), len(dependent)))
+    directions[kept] = -inverse @ (inverse.T @ products[np.ix_(kept, dependent)])
+    directions[dependent] = np.eye(len(dependent))
+    left, overlap = _remainders(matrix, weights, shift, directions)
+    correction = inverse.T @ overlap[kept]
+    directions[kept] -= inverse @ correction
+    factor[np.ix_(kept, dependent)] = -own @ directions[kept]
+    left += np.square(np.tril(factor, -1)[:, dependent]).sum(axis=0) - np.square(correction).sum(axis=0)
+    is_near = left > _LEFT_BY_ROUNDING**2 * squares[dependent]
+    factor[:, dependent[~is_near]] = np.triu(factor)[:, dependent[~is_near]]
+    if not len(near := dependent[is_near]):
+        return factor
+    project = matrix.projection(directions[:, is_near], shift)
+    width = matrix.dense.n_columns + len(near)
+    factor[np.ix_(near, near)] = _from_rows(matrix, weights, lambda rows: project(rows).T, width)
+    return upper_factor(factor)
 
 
 def _remainders(matrix: Matrix, weights: Floats | None, shift: Floats, directions: Floats) -> tuple[Floats, Floats]:
-    """Only the rows can tell nothing from nearly nothing: the sums of squares of some combinations of the columns,
-    and their products with each column."""
+    """The sums of squares of some combinations of the columns, and their products with each column."""
     project = matrix.projection(directions, shift)
     squares, products = np.zeros(directions.shape[1]), np.zeros_like(directions)
     for rows in matrix.blocks(width=matrix.dense.n_columns + directions.shape[1]):
