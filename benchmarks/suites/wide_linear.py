@@ -179,7 +179,13 @@ JOBS = {
         *(0, ["200 rows", "5M rows", "2,000 columns"], using(ols, lambda fit, split: fit.augment(split.X, split.y))),
         *("statsmodels", using(statsmodels_ols, statsmodels_influence)),
     ),
-    "OLS by group": (0, ["200 rows", "5M rows", "sorted rows"], fitting(our_groups), "polars-ds", fitting(polars_ds_groups)),
+    "OLS by group": (
+        0,
+        ["200 rows", "5M rows", "sorted rows"],
+        fitting(our_groups),
+        "polars-ds",
+        fitting(polars_ds_groups),
+    ),
     "ridge": (0, [*NUMBERS, "200 x 20,000"], fitting(ridge), "scikit-learn", fitting(scikit_ridge)),
     "ridge, 100 alphas": (
         *(0, [*NUMBERS, "200 x 20,000"], fitting(ours("Ridge"))),
@@ -202,8 +208,14 @@ JOBS = {
     ),
     "logistic predicts": (2, SHAPES, using(penalised, predict), "scikit-learn", using(scikit_penalised, predict)),
     "GP": (0, [shape for shape in NUMBERS if shape != "5M rows"], fitting(gp), "scikit-learn", fitting(scikit_gp)),
-    "GP predicts": (0, ["200 rows", "sorted rows"], using(gp, predict_std), "scikit-learn", using(scikit_gp, predict_std)),
-}  # fmt: skip
+    "GP predicts": (
+        0,
+        ["200 rows", "sorted rows"],
+        using(gp, predict_std),
+        "scikit-learn",
+        using(scikit_gp, predict_std),
+    ),
+}
 
 
 def cases():

@@ -203,3 +203,19 @@ def test_robust_errors_survive_bad_conditioning(table):
     assert raw.tidy()["estimate", "std_error"].row(-1) == pytest.approx(
         centred.tidy()["estimate", "std_error"].row(-1), 1e-6
     )
+
+
+def test_a_new_row_may_lack_its_weight(table):
+    model = yg.LinearRegression("y ~ x + g").fit(table, sample_weight="w")
+    for weights in [None, 2.0], [None, None]:
+        new = table[:2].with_columns(w=pl.Series(weights))
+        with pytest.warns(yg.YanagiWarning, match="weight is missing"):
+            assert_allclose(model.predict_interval(new)[0], model.predict_interval(new.drop("w"))[0])
+        assert model.augment(new)["leverage"].fill_nan(None).is_null().to_list() == [w is None for w in weights]
+
+
+def test_clusters_may_be_summed_a_few_at_a_time(table, monkeypatch):
+    model = yg.LinearRegression("y ~ x * g + h", std_errors="clustered")
+    expected = model.fit(table, groups="firm").covariance()
+    monkeypatch.setattr("yanagi.linear.inference._CELLS_OF_CLUSTERS", 50)
+    assert_allclose(model.fit(table, groups="firm").covariance(), expected, atol=1e-14)

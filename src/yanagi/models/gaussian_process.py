@@ -22,7 +22,7 @@ from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
 from yanagi.native.threads import thread_count
 from yanagi.table.design import Design
-from yanagi.table.training import Training, read_weights
+from yanagi.table.training import Training, interval_weights, read_new_weights
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -239,9 +239,12 @@ class GaussianProcess(Regressor):
         check_choice("scale", scale, (None, "original"))
         if include_noise and sample_weight is None and self.calibration_:
             return np.asarray(super().predict_interval(data, level, scale=scale))
-        weights = read_weights(data, sample_weight) if include_noise else None
-        with np.errstate(divide="ignore"):
-            noise_share = include_noise if weights is None else self.weight_scale_ / weights
+        noise_share: Array | float = 0.0
+        if include_noise:
+            with np.errstate(divide="ignore"):
+                noise_share = self.weight_scale_ / interval_weights(
+                    read_new_weights(data, sample_weight), self.weight_scale_
+                )
         ends = np.column_stack(self._band(self.features(data), level, noise_share)[1:])
         return ends if scale is None else np.sort(self.outcome_.rescale(ends.ravel(), scale).reshape(-1, 2), axis=1)
 

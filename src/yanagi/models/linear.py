@@ -17,7 +17,7 @@ from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
 from yanagi.table.conversion import with_columns
 from yanagi.table.frames import Table
-from yanagi.table.training import Training, read_weights
+from yanagi.table.training import Training, interval_weights, read_new_weights
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -86,7 +86,7 @@ class LinearRegression(Regressor, LinearRegressor):
     def _robust_root(self, matrix: Matrix, residuals: Floats, weights: Floats | None, training: Training) -> Floats:
         if self.std_errors != "clustered":
             return inference.sandwich_root(self.solution_, matrix, residuals, weights, self.std_errors)
-        self._count_clusters(len(np.unique(np.asarray(training.groups))))
+        self._count_clusters(int(np.count_nonzero(np.bincount(np.asarray(training.groups)))))
         return inference.clustered_root(self.solution_, matrix, residuals, weights, np.asarray(training.groups))
 
     def _count_clusters(self, n_clusters: int) -> None:
@@ -96,8 +96,8 @@ class LinearRegression(Regressor, LinearRegressor):
 
     def _coefficient_root(self) -> Floats:
         self.check_fitted()
-        root = np.sqrt(self.solution_.variance) * np.eye(self.solution_.rank) if self._root is None else self._root
-        return self._with_nulls(self.solution_.basis.to_coefficients(root))
+        root = self.solution_.basis.to_coefficients(self._root)
+        return self._with_nulls(root * np.sqrt(self.solution_.variance) if self._root is None else root)
 
     def covariance(self) -> Floats:
         """The covariance matrix of the estimates, in the order of `tidy`."""
@@ -150,7 +150,7 @@ class LinearRegression(Regressor, LinearRegressor):
     def _row_weights(self, table: Table, sample_weight: Any) -> Floats | None:
         """The weights given, or else those in the column that the fit took them from."""
         has_column = sample_weight is None and self._weight_column in table.positions
-        return read_weights(table, self._weight_column if has_column else sample_weight)
+        return read_new_weights(table, self._weight_column if has_column else sample_weight)
 
     def predict_interval(
         self,
@@ -177,7 +177,7 @@ class LinearRegression(Regressor, LinearRegressor):
         if kind == "prediction":
             weights = None if isinstance(data, Columns) else self._row_weights(Table.of(data), sample_weight)
             with np.errstate(divide="ignore", invalid="ignore"):
-                variances += noise / ((self._usual_weight or 1) if weights is None else weights)
+                variances += noise / interval_weights(weights, self._usual_weight or 1)
         reach = inference.t_quantile(self._df, level) * np.sqrt(variances)
         return np.sort([self.outcome_.rescale(fitted + side * reach, scale) for side in (-1, 1)], axis=0).T
 

@@ -166,6 +166,25 @@ def read_weights(data: Any, given: Any, is_part: bool = False) -> NDArray[np.flo
     return weights
 
 
+def read_new_weights(data: Any, given: Any) -> NDArray[np.float64] | None:
+    """`read_weights` for rows to predict, where all may be 0 and a gap stays NaN."""
+    if given is None:
+        return None
+    values = Table.of(data).beside(given, "sample_weight")
+    gaps = values.gaps
+    filled = np.where(gaps, 0, values.array) if values.kind in ("number", "boolean") or gaps.all() else given
+    return np.where(gaps, np.nan, np.asarray(read_weights(data, filled, is_part=True)))
+
+
+def interval_weights(weights: NDArray[np.float64] | None, usual: float) -> NDArray[np.float64] | float:
+    """New rows' weights, with the `usual` one wherever none is given."""
+    if weights is None:
+        return usual
+    if n_gaps := int(np.isnan(weights).sum()):
+        warn(f"The weight is missing in {counted(n_gaps, 'row')}, whose intervals are for a weight of {usual:.3g}.")
+    return np.nan_to_num(weights, nan=usual)
+
+
 def read_groups(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArray[np.int32] | None:
     """Group codes from 0, in the groups' sorted order, from an array or a column's name."""
     if given is None:

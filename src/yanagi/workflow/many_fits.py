@@ -18,7 +18,7 @@ from yanagi.native.threads import Executor, checkpoint
 from yanagi.progress import steps
 from yanagi.table.formula import parse_formula
 from yanagi.table.frames import Table, take_rows, to_series, vector_values
-from yanagi.table.training import read_weights
+from yanagi.table.training import read_new_weights
 from yanagi.workflow.fold_jobs import job_done
 from yanagi.workflow.foreign_tables import selected
 from yanagi.workflow.many_batch import Batch
@@ -171,7 +171,7 @@ class GroupedFits:
             if part.y is None and not part.table.has(self.batch.outcome.expression.columns):
                 answers.append((found, {"fitted": self.batch.predict(part.table, codes[found])}))
             else:
-                weights = read_weights(part.table, part.sample_weight)
+                weights = read_new_weights(part.table, part.sample_weight)
                 answers.append((found, self.batch.augmented(part.table, codes[found], part.y, weights)))
         parts = [
             (found, pl.DataFrame([to_series(vector_values(v, k), k) for k, v in added.items()]))
