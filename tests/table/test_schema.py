@@ -177,3 +177,12 @@ def test_a_wide_pandas_frame_is_not_copied(in_one_block):
     encoded = yg.Schema.learn(frame).encode(frame.iloc[:, ::-1])
     assert_array_equal(encoded.to_matrix(), matrix)
     assert np.shares_memory(encoded.column(7), matrix)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("n_levels", [0, 3, 3000])
+def test_long_text_keeps_every_cell(dtype, n_levels):
+    cells = [*(f"level {k % n_levels}" for k in range(5000) if n_levels), *[None] * 400, *["rare"] * bool(n_levels)]
+    frame = pl.DataFrame({"x": pl.Series(cells, dtype=dtype)})
+    schema, encoded = yg.Schema.learn_and_encode(frame)
+    assert schema.decode(encoded)["x"].to_list() == cells

@@ -1,5 +1,6 @@
 """R's formulas, read into an outcome and terms. formulaic expands the operators and evaluates nothing."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -19,6 +20,7 @@ from yanagi.table.expression import (
 from yanagi.table.names import no_such_column
 
 Term = tuple[Expression, ...]
+_SUM_OF_COLUMNS = re.compile(r"(?:\.|v\d+)(?: [-+] v\d+)*")  # as `disguise` spells it
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Form
     others = [name for name in names if name not in excluded]
     if right == ".":
         return Formula(outcome, tuple((Expression.column(name),) for name in others))
-    terms = _expand(right, [alias(aliases, "v", name) for name in others], text)
+    dot = [alias(aliases, "v", name) for name in others]
+    terms = _summed(right, dot) if _SUM_OF_COLUMNS.fullmatch(right) else _expand(right, dot, text)
     originals = originals_of(aliases)
     factors = {
         code: parse_disguised(code, originals, text) for code in {code for term in terms for code in term} - {"1"}
@@ -91,6 +94,17 @@ def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Form
     if outcome and len(outcome.columns) == 1 and outcome.columns[0] in formula.columns:
         raise YanagiError(f"{outcome.columns[0]!r} is the outcome, so it cannot be a predictor too.")
     return formula
+
+
+def _summed(code: str, others: list[str]) -> list[list[str]]:
+    """What `_expand` gives for `. - id` or `a + b`, without half a second of imports."""
+    words, kept = f"+ {code}".split(), dict[str, None]()
+    for sign, word in zip(words[::2], words[1::2], strict=True):
+        if sign == "+":
+            kept |= dict.fromkeys(others if word == "." else [word])
+        else:
+            kept.pop(word, None)
+    return [["1"], *([name] for name in kept)]
 
 
 def _expand(code: str, others: list[str], text: str) -> list[list[str]]:

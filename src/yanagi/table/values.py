@@ -138,16 +138,28 @@ def _from_polars(series: pl.Series, name: str) -> Values:
     if isinstance(dtype, pl.Enum):
         return Values("ordered", _codes(series), tuple(dtype.categories.to_list()), declared=True)
     if dtype in (pl.String, pl.Categorical) and len(series) > _FEW_ROWS:
-        text = series.cast(pl.String)
-        for seen in (text.gather_every(len(text) // _SAMPLE_ROWS + 1), text):  # a sample most often has every level
-            levels = seen.unique().drop_nulls()
-            coded = text.cast(pl.Enum(levels), strict=False)
-            if coded.null_count() == text.null_count():
-                break
-        return Values("category", _codes(coded), tuple(levels.to_list()))
+        return _from_text(series) if dtype == pl.String else _from_categorical(series)
     if dtype.is_temporal():
         return _from_numpy((series.cast(pl.Duration) if dtype == pl.Time else series).to_numpy(), name)
     return _from_objects(series.to_list(), name)
+
+
+def _from_text(text: pl.Series) -> Values:
+    sample = text.gather_every(len(text) // _SAMPLE_ROWS + 1)
+    levels = sample.unique().drop_nulls()  # if they are few, they are most often all
+    coded = text.cast(pl.Enum(levels), strict=False) if 8 * len(levels) < len(sample) else None
+    if coded is None or coded.null_count() > text.null_count():
+        coded = text.cast(pl.Enum(levels := text.unique().drop_nulls()))
+    return Values("category", _codes(coded), tuple(levels.to_list()))
+
+
+def _from_categorical(series: pl.Series) -> Values:
+    """Its codes number the levels of all the columns in the process."""
+    levels = series.unique().drop_nulls()
+    used = _codes(levels)
+    own_code = np.full(used.max(initial=0) + 2, -1, np.int32)
+    own_code[used] = np.arange(len(used))
+    return Values("category", own_code.take(_codes(series)), tuple(levels.to_list()))
 
 
 def _from_polars_cells(series: pl.Series, name: str) -> Values:
