@@ -338,6 +338,13 @@ class Model(BaseEstimator):
                 model._held_out_ = Calibration.from_state(state["calibration"], len(model.factors_.features))
         return model
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted model shows `glance()` and `tidy()` beneath scikit-learn's box."""
+        shown: dict[str, str] = super()._repr_mimebundle_(**options)
+        if "text/html" in shown and self.__sklearn_is_fitted__():
+            shown["text/html"] += self.glance()._repr_html_() + self.tidy()._repr_html_()
+        return shown
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True

@@ -4,15 +4,21 @@ Importing scikit-learn brings SciPy's statistics and pandas, and takes longer th
 In the command's own process no other code can meet a model, so there small stand-ins do.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from yanagi import process
 
-if TYPE_CHECKING or not process.is_owned():
+if TYPE_CHECKING:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
     from sklearn.exceptions import NotFittedError
-    from sklearn.utils.metaestimators import available_if
-else:
+
+    Method = TypeVar("Method")
+
+    def available_if(check: Callable[[Any], bool]) -> Callable[[Method], Method]:
+        """scikit-learn's hides a method's signature from editors."""
+
+elif process.is_owned():
     from yanagi.models.stand_ins import (
         BaseEstimator,
         ClassifierMixin,
@@ -21,5 +27,9 @@ else:
         available_if,
         clone,
     )
+else:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.metaestimators import available_if
 
 __all__ = ["BaseEstimator", "ClassifierMixin", "NotFittedError", "RegressorMixin", "available_if", "clone"]
