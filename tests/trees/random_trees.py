@@ -18,7 +18,7 @@ def random_rows(n_rows, n_levels, seed=0):
     return np.where(rng.random(X.shape) < 0.1, np.nan, X)
 
 
-def random_ensemble(n_levels, n_trees=10, n_leaves=12, n_outputs=1, width=1, link="identity", seed=0):
+def random_ensemble(n_levels, n_trees=10, n_leaves=12, n_outputs=1, width=1, link="identity", seed=0, density=0.4):
     """Trees of 1 to `n_leaves` leaves, with weights that add up."""
     rng = np.random.default_rng(seed)
     nodes, sets, starts = [], [], [0]
@@ -30,7 +30,7 @@ def random_ensemble(n_levels, n_trees=10, n_leaves=12, n_outputs=1, width=1, lin
             node[:4], node[6] = (feature, 0.0, len(nodes), rng.random() < 0.5), rng.random()
             if n_levels[feature]:
                 node[4] = len(sets)
-                sets.append(np.flatnonzero(rng.random(n_levels[feature]) < 0.4))
+                sets.append(np.flatnonzero(rng.random(n_levels[feature]) < density))
             else:
                 node[1] = random_numbers(rng, 1)[0]
             share = rng.uniform(0.1, 0.9)

@@ -18,6 +18,7 @@ SHAPES = {
     "a tree for each class": {"n_levels": MIXED, "n_trees": 41, "n_outputs": 7},
     "vector leaves": {"n_levels": MIXED, "n_outputs": 5, "width": 3},
     "deep": {"n_levels": [0, 0, 0], "n_trees": 3, "n_leaves": 900},
+    "deep with sparse sets": {"n_levels": [0, 9000], "n_trees": 3, "n_leaves": 500, "density": 2e-4},
     "deep with levels": {"n_levels": MIXED, "n_trees": 3, "n_leaves": 700, "n_outputs": 3, "width": 3},
 }
 

@@ -20,9 +20,11 @@ _MOST_KEYS_FETCHED = 128  # of a wider row, a walk reads too few
 _GAP = U(2**64 - 1)  # the largest key; adding 1 makes it the smallest
 _LOW_HALF = U(2**32 - 1)
 # A node's first word is its left child in the low half, and above that its lane and these flags.
-_GAPS_LEFT, _SMALL_SET, _LARGE_SET, _LANE = U(63), U(62), U(61), U(2**29 - 1)
-# Its second is a threshold's key, or a bit for each level that goes right, or a large set's place and size.
-_COUNT_BITS = 28
+_GAPS_LEFT, _MAPPED, _LISTED, _LANE = U(63), U(62), U(61), U(2**29 - 1)
+# Its second is a threshold's key, or the place and size of a set: in `bitmaps` if mapped, in the levels if listed.
+_COUNT_BITS, _COUNT = U(28), U(2**28 - 1)
+_BITMAP_WORDS = 2**20
+_MOST_WORDS_A_LEVEL = 96  # a sparser set is searched sooner than its bitmap is cleared
 
 
 class Descent(NamedTuple):
@@ -31,6 +33,7 @@ class Descent(NamedTuple):
     lane_of: NDArray[np.int64]  # at 2 * column, its lane for thresholds; after that, its lane for sets
     keys: NDArray[np.uint64]  # (rows, lanes)
     tree: NDArray[np.uint64]  # (nodes, 2)
+    bitmaps: NDArray[np.uint64]  # a bit for each level of the tree's sets; an empty word ends each
     walkers: NDArray[np.uint64]  # (3, _WALKERS): a walker's node, the place of its row's keys, and its row
     at: NDArray[np.uint32]  # each row's node, counted from the root
 
@@ -41,12 +44,12 @@ class Descent(NamedTuple):
         lane_of[tests] = np.arange(len(tests))
         keys = np.empty((n_rows, len(tests)), U)
         fill_keys(tests, layout, span[0], keys)
-        room = np.empty((n_nodes, 2), U), np.empty((3, _WALKERS), U), np.empty(n_rows, np.uint32)
-        return Descent(lane_of, keys, *room)
+        room = np.empty((n_nodes, 2), U), np.empty(_BITMAP_WORDS, U), np.empty((3, _WALKERS), U)
+        return Descent(lane_of, keys, *room, np.empty(n_rows, np.uint32))
 
     def from_root(self, nodes: Any, sets: Any, root: int, end: int) -> bool:
         """Take up a tree, and leave each row's leaf in `at`. Returns whether the tree splits on any set."""
-        has_sets = rewrite_tree(nodes, sets, root, end, self.lane_of, self.tree)
+        has_sets = rewrite_tree(nodes, sets, root, end, self.lane_of, self.tree, self.bitmaps)
         self.at[:] = 0
         descend(sets.levels, has_sets, self)
         return has_sets
@@ -60,20 +63,22 @@ def _key(x: float) -> Any:
 
 @kernel
 def fill_keys(tests: NDArray[np.int64], layout: NDArray[np.int64], first_row: int, keys: NDArray[np.uint64]) -> None:
-    """A number's key keeps its order. A level's key is the level, above its bit in a small set (63 for none)."""
+    """A number's key keeps its order. A level's key is the level."""
     for row in range(U(len(keys))):
         for lane in range(U(len(tests))):
             x = read_value(layout, U(tests[lane] >> 1), first_row + np.int64(row))
             if tests[lane] & 1:
-                keys[row, lane] = level_of(x) << 6 | (level_of(x) if level_of(x) < 63 else 63)
+                keys[row, lane] = level_of(x)
             else:
                 keys[row, lane] = _key(x) if x == x else _GAP
 
 
 @kernel
-def rewrite_tree(nodes: Any, sets: Any, root: int, end: int, lane_of: NDArray[np.int64], tree: Any) -> bool:
+def rewrite_tree(
+    nodes: Any, sets: Any, root: int, end: int, lane_of: NDArray[np.int64], tree: Any, bitmaps: Any
+) -> bool:
     """Returns whether the tree splits on any set. A leaf is its own left child, and sends every row left."""
-    has_sets = False
+    has_sets, n_used = False, U(0)
     for k in range(U(end - root)):
         node = U(root) + k
         feature, gaps_left, index = nodes.feature[node], U(nodes.gaps_left[node]), nodes.level_set[node]
@@ -83,13 +88,15 @@ def rewrite_tree(nodes: Any, sets: Any, root: int, end: int, lane_of: NDArray[np
         tree[k, 0] = word & at_split | k & ~at_split
         tree[k, 1] = _key(nodes.threshold[node]) + gaps_left | ~at_split
         if (index >= 0) & (feature >= 0):
-            first, last = sets.starts[U(index)], sets.starts[U(index) + U(1)]
-            has_sets, kind, limit = True, _LARGE_SET, U(first << _COUNT_BITS | last - first)
-            if last == first or sets.levels[U(last - 1)] < 63:
-                kind, limit = _SMALL_SET, U(0)
-                for member in range(U(first), U(last)):
-                    limit |= U(1) << U(sets.levels[member])
-                limit ^= gaps_left - U(1)
+            first, last = U(sets.starts[U(index)]), U(sets.starts[U(index) + U(1)])
+            has_sets, kind, limit = True, _LISTED, first << _COUNT_BITS | last - first
+            n_words = U(sets.levels[last - U(1)] >> 6) + U(1) if last > first else U(0)
+            if n_words <= U(_MOST_WORDS_A_LEVEL) * (last - first) and n_used + n_words < U(len(bitmaps)):
+                for place in range(n_used, n_used + n_words + U(1)):
+                    bitmaps[place] = 0
+                for member in range(first, last):
+                    bitmaps[n_used + U(sets.levels[member] >> 6)] |= U(1) << U(sets.levels[member] & 63)
+                kind, limit, n_used = _MAPPED, n_used << _COUNT_BITS | n_words, n_used + n_words + U(1)
             tree[k, 0] = word & ~(_LANE << U(32)) | U(lane_of[test + U(1)]) << U(32) | U(1) << kind
             tree[k, 1] = limit
     return has_sets
@@ -117,11 +124,12 @@ def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
             for k in range(n_walking):
                 word, limit = tree[walkers[0, k], 0], tree[walkers[0, k], 1]
                 key, gaps_left = keys[0, walkers[1, k] + (word >> U(32) & _LANE)], word >> _GAPS_LEFT
-                small = word >> _SMALL_SET & U(1)
-                right = small & limit >> (key & U(63)) | ~small & U(key + gaps_left > limit)
-                if word >> _LARGE_SET & U(1):
-                    first, count = np.int64(limit) >> _COUNT_BITS, np.int64(limit) & (1 << _COUNT_BITS) - 1
-                    right = U(U(in_set(levels, first, count, np.int64(key >> U(6)))) == gaps_left)
+                mapped, first, count = word >> _MAPPED & U(1), limit >> _COUNT_BITS, limit & _COUNT
+                place = first + (key >> U(6) if key >> U(6) < count else count) & U(0) - mapped
+                is_in = work.bitmaps[place] >> (key & U(63))
+                right = mapped & ~(is_in ^ gaps_left) | ~mapped & U(key + gaps_left > limit)
+                if word >> _LISTED & U(1):
+                    right = U(U(in_set(levels, np.int64(first), np.int64(count), np.int64(key))) == gaps_left)
                 walkers[0, k] = (word & _LOW_HALF) + right
         kept = U(0)
         for k in range(n_walking):
