@@ -35,6 +35,13 @@ class Blueprint(NamedTuple):
     address: str
 
 
+@dataclass
+class _Answer:
+    """Dask pickles it whole, and sends its arrays without copying them."""
+
+    value: Any = None
+
+
 class _Host:
     """The actor."""
 
@@ -45,15 +52,15 @@ class _Host:
         with limited_to(self.n_threads), limited_to(n_jobs):
             self.resident, self.n_jobs = pickle.loads(make)(pieces), n_jobs
 
-    def call(self, entry: bytes) -> bytes:
+    def call(self, entry: bytes) -> _Answer:
         method, arguments = _opened(entry)
         with limited_to(self.n_threads), limited_to(self.n_jobs):
-            return pickle.dumps(getattr(self.resident, method)(*arguments), pickle.HIGHEST_PROTOCOL)
+            return _Answer(getattr(self.resident, method)(*arguments))
 
-    def replay(self, journal: Sequence[bytes]) -> bytes:
+    def replay(self, journal: Sequence[bytes]) -> _Answer:
         with limited_to(self.n_threads), limited_to(self.n_jobs):
             self.resident.replay(lambda: map(_opened, journal))
-        return b""
+        return _Answer()
 
 
 def _opened(entry: bytes) -> Any:
@@ -80,7 +87,7 @@ class Residents:
 
     def ask(self, method: str, *args: Any) -> list[Any]:
         entry = zlib.compress(pickle.dumps((method, args), pickle.HIGHEST_PROTOCOL), 1)
-        answers: dict[int, bytes] = {}
+        answers: dict[int, Any] = {}
         for attempt in range(_MOST_LOSSES + 1):
             waiting = {k: seat for k, seat in enumerate(self._seats) if k not in answers}
             for seat in waiting.values() if attempt else ():
@@ -89,8 +96,10 @@ class Residents:
             answers |= self._client.sync(_call_all, ready, "call", entry)
             if len(answers) == len(self._seats):
                 self._journal.append(entry)
-                self._traffic.update(calls=1, sent=len(entry) * len(answers), received=sum(map(len, answers.values())))
-                return [pickle.loads(answers[k]) for k in range(len(answers))]
+                in_order = [answers[k] for k in range(len(answers))]
+                n_bytes = sum(array.nbytes for answer in in_order if isinstance(answer, tuple) for array in answer)
+                self._traffic.update(calls=1, sent=len(entry) * len(answers), received=n_bytes)
+                return in_order
         raise YanagiError(
             "A shard's worker died each time that the shard was rebuilt, most likely for lack of memory. "
             "Add workers, or give them more memory."
@@ -149,7 +158,7 @@ def _is_loss(failure: BaseException) -> bool:
     return isinstance(failure, KilledWorker) or "Actor was lost" in str(failure)
 
 
-async def _call_all(seats: dict[int, _Seat], method: str, argument: Any) -> dict[int, bytes]:
+async def _call_all(seats: dict[int, _Seat], method: str, argument: Any) -> dict[int, Any]:
     """The answers of those that are still there."""
     calls = {
         k: asyncio.ensure_future(seat.line.actor_execute(actor=seat.actor.key, function=method, args=[argument]))
@@ -163,4 +172,4 @@ async def _call_all(seats: dict[int, _Seat], method: str, argument: Any) -> dict
     for reply in replies.values():
         if reply["status"] != "OK":
             raise reply["exception"]
-    return {k: reply["result"] for k, reply in replies.items()}
+    return {k: reply["result"].value for k, reply in replies.items()}

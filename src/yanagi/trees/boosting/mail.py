@@ -1,5 +1,6 @@
 """Messages and replies as they travel between machines: without their unused room, and with one sum for a shard."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,18 +20,24 @@ def _wanted(message: Message) -> list[int]:
     return list(np.flatnonzero(message.splits["wants_histogram"]))
 
 
-def condensed(reply: Reply, message: Message, columns: NDArray[Any]) -> Reply:
-    """A new reply to a trimmed message: the wanted histograms as (split, word, bin), laid out as the store is."""
-    tallies, n_words = reply.tallies.sum(axis=0), message.order["words"][0]
-    if message.order["kind"][0] == FINISH:
-        tallies[0] = min(tallies[0], MOST_LOSS)
-    shifts = np.repeat(columns["in_reply"] - columns["in_store"], columns["n_bins"])
-    places, wanted = np.arange(len(shifts)) + shifts, _wanted(message)
-    histograms = np.empty((len(wanted), n_words, len(places)), np.int64)
-    for out, split in zip(histograms, wanted, strict=True):
-        parts = reply.histograms[:n_words, :, split]
-        (parts.sum(axis=1) if parts.shape[1] > 1 else parts[:, 0]).take(places, axis=1, out=out, mode="clip")
-    return Reply(tallies, histograms)
+class Outbox:
+    """A shard's replies to trimmed messages. Each overwrites the last, since new memory is slow to touch."""
+
+    def __init__(self, columns: NDArray[Any], batch: int) -> None:
+        shifts = np.repeat(columns["in_reply"] - columns["in_store"], columns["n_bins"])
+        self._places, self._memory = np.arange(len(shifts)) + shifts, np.empty(2 * batch * len(shifts), np.int64)
+
+    def condensed(self, reply: Reply, message: Message) -> Reply:
+        """The wanted histograms as (split, word, bin), laid out as the store is."""
+        tallies, n_words, wanted = reply.tallies.sum(axis=0), message.order["words"][0], _wanted(message)
+        if message.order["kind"][0] == FINISH:
+            tallies[0] = min(tallies[0], MOST_LOSS)
+        shape = len(wanted), n_words, len(self._places)
+        histograms = self._memory[: math.prod(shape)].reshape(shape)
+        for out, split in zip(histograms, wanted, strict=True):
+            parts = reply.histograms[:n_words, :, split]
+            (parts.sum(axis=1) if parts.shape[1] > 1 else parts[:, 0]).take(self._places, axis=1, out=out, mode="clip")
+        return Reply(tallies, histograms)
 
 
 def combined(replies: list[Reply], message: Message) -> Reply:

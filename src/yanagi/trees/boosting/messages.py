@@ -73,6 +73,14 @@ class Message(NamedTuple):
     goes_left: NDArray[np.uint8]  # (split, bin)
     leaf_values: NDArray[np.float64]  # by node; NaN for an inner one
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Numba knows a record type by its address, so it would work out each unpickled one afresh, and keep it."""
+        return _unpickled, (self.order.view(np.uint8), self.splits.view(np.uint8), *self[2:])
+
+
+def _unpickled(order: NDArray[np.uint8], splits: NDArray[np.uint8], *others: Any) -> Message:
+    return Message(order.view(ORDER), splits.view(LEAF_SPLIT), *others)
+
 
 class Reply(NamedTuple):
     tallies: NDArray[np.int64]  # (part, tally)

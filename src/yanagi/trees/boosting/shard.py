@@ -12,7 +12,7 @@ from yanagi.native.threads import Threads, spans, thread_count
 from yanagi.trees.binning import BinnedTable, Bins
 from yanagi.trees.boosting.lanes import lay_across
 from yanagi.trees.boosting.losses import Loss
-from yanagi.trees.boosting.mail import condensed
+from yanagi.trees.boosting.mail import Outbox
 from yanagi.trees.boosting.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.problem import Holdout
 from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer
@@ -31,6 +31,7 @@ class Shard:
         self.rows, self.index, self.first_row = rows._replace(outcome=self.outcome), index, 0
         self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
         self.boosters: dict[int, tuple[Rows, Reply]] = {}
+        self._outboxes: dict[int, Outbox] = {}
 
     def extent(self) -> Extent:
         weights = np.empty(0) if self.weights is None else self.weights
@@ -113,7 +114,10 @@ class Shard:
     def answer(self, booster: int, message: Message) -> Reply:
         rows, reply = self.boosters[booster]
         Threads().map(lambda part: answer(rows, message, reply, part), range(len(reply.tallies)))
-        return condensed(reply, message, rows.columns)
+        if booster not in self._outboxes:
+            self._outboxes[booster] = Outbox(rows.columns, reply.histograms.shape[2])
+        return self._outboxes[booster].condensed(reply, message)
 
     def close(self, booster: int) -> None:
         del self.boosters[booster]
+        self._outboxes.pop(booster, None)

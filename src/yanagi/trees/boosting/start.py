@@ -70,7 +70,7 @@ def starting_state(
     batch = 1 if problem.own_shard else _DISTANT_BATCH
     grower = _new_grower(rules, columns.copy(), loss.n_outputs, batch)
     if not problem.own_shard:
-        grower.columns["in_reply"] = columns["in_store"]  # as `condensed` lays them out
+        grower.columns["in_reply"] = columns["in_store"]  # as `Outbox` lays them out
     message = new_message(columns, len(grower.nodes), batch)
     h_bits = int(summary.total_weight).bit_length() if counts_rows else 32
     for field, value in {
