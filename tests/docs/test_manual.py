@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 ABALONE = ROOT / ".." / "shared" / "data" / "abalone.csv"
 CODE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if CODE.search(page.read_text("utf-8"))]
-PAGES.remove(ROOT / "docs" / "clusters.md")  # its code needs other machines; tests/cluster makes the same calls
+PAGES.remove(ROOT / "docs" / "clusters.md")  # tests/cluster runs it
 PRINTED = {
     "boosting_steps": r"1\.3: \[-0\.667 -0\.667  0\.667  0\.667\]\s+leaf_penalty 1\.4: \[0\. 0\. 0\. 0\.\]",
     "forest_explained": r"out-of-bag MSE 0\.0",

@@ -53,10 +53,12 @@ def places(node):
         yield from places(node[key])
 
 
-def damaged(tree, members, below):
-    """One change, chosen through `below(n)`, which gives a whole number under n."""
+def damaged(tree, members, below, within=None):
+    """One change, chosen through `below(n)`, which gives a whole number under n. `within` is a key."""
     tree, members = copy.deepcopy(tree), dict(members)
     found = list(places(tree))
+    if within:
+        found = [place for node, key in found if key == within for place in [(node, key), *places(node[key])]]
     arrays = [node for node, key in found if key == "$array" and members.get(f"arrays/{node[key]}")]
     if arrays and below(3) == 0:
         node = arrays[below(len(arrays))]
@@ -93,7 +95,7 @@ def load_and_use(path, data):
         return False
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for use in ("predict", "augment", "predict_interval", "tidy", "glance"):
+        for use in ("predict", "augment", "predict_proba", "predict_interval", "tidy", "glance"):
             with contextlib.suppress(yg.YanagiError):
                 if hasattr(model, use):
                     getattr(model, use)(*[data] * (use not in ("tidy", "glance")))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import yanagi as yg
-from tests.kinds import MAKERS, fitted, mixed_table
+from tests.kinds import CLASSES, MAKERS, fitted, mixed_table, quietly
 from tests.storage.damage import damaged, load_and_use, pack, unpack
 from yanagi import storage
 from yanagi.atomic import writing
@@ -47,6 +47,33 @@ def test_damage_gives_a_yanagi_error_and_never_a_crash(kind, tmp_path):
     tree, members, data, below = *unpack(path), mixed_table(1, 5), random.Random(0).randrange
     loaded = [load_and_use(pack(path, *damaged(tree, members, below)), data) for _ in range(80)]
     assert loaded.count(False) > 20
+
+
+def calibrated_blend():
+    return quietly(fitted("Blend").calibrate, mixed_table(2, 300))
+
+
+def nested_blend_of_classifiers():
+    inner = yg.Blend({"tree": yg.TreeClassifier(max_depth=2), "boosting": yg.BoostingClassifier(n_estimators=2)})
+    blend = yg.Blend(
+        {"inner": inner, "logistic": yg.LogisticRegression()}, {"inner": 2, "logistic": 1}, formula=CLASSES
+    )
+    return quietly(blend.fit, mixed_table())
+
+
+@pytest.mark.parametrize(
+    ("make", "within"),
+    [
+        (calibrated_blend, "calibration"),
+        (nested_blend_of_classifiers, "weights"),
+        (nested_blend_of_classifiers, "models"),
+    ],
+)
+def test_damage_to_a_calibration_or_a_blend_gives_a_yanagi_error(make, within, tmp_path):
+    make().save(path := tmp_path / "model.yanagi")
+    tree, members, data, below = *unpack(path), mixed_table(1, 5), random.Random(0).randrange
+    loaded = [load_and_use(pack(path, *damaged(tree, members, below, within)), data) for _ in range(60)]
+    assert loaded.count(False) > 15
 
 
 def test_a_file_cut_short_or_with_a_flipped_bit_is_never_misread(saved):
