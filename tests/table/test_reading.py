@@ -1,5 +1,6 @@
 import bz2
 import contextlib
+import csv
 import datetime as dt
 import gzip
 import io
@@ -346,3 +347,24 @@ def test_a_far_cell_is_refused_in_a_binary_sheet_unless_it_is_blank(kind):
 @pytest.mark.parametrize("last", ['{"b": 2}', '{"a": null, "b": 2}', '{"a": 1.5, "b" : 2}', '{"a": 1, "b" : 2}'])
 def test_json_lines_keep_a_key_that_comes_late(last):
     assert read('{"a": 1}\n{"a": null}\n' * 1000 + last).row(-1) == (json.loads(last).get("a"), 2)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ["", '5" nail,1,2\n', '5" nail,1,2\n6" nail,1,2\n', "short,1\n", '5",1,2\n' + '"two\nlines",1,2\n' * 9000],
+    ids=range(5),
+)
+def test_odd_lines_in_a_long_file_read_as_the_csv_module_has_them(odd):
+    plain = "".join(f"name {k},{k},{k}\n" for k in range(10_000))
+    table, said = messages(lambda: read("a,b,c\n" + plain + odd + plain + "\nSource: the shop\n"))
+    rows = list(csv.reader(io.StringIO(plain + odd + plain)))
+    assert table["a"].to_list() == [row[0] for row in rows] and table["b"].to_list() == [int(row[1]) for row in rows]
+    assert f"row {len(rows) + 3:,}" in said[0] and len(said) == 1 + odd.startswith("short")
+
+
+def test_two_inch_marks_do_not_join_their_rows():
+    assert read('a,b\n1,5" nail\n2,6" nail\n3,x\n')["b"].to_list() == ['5" nail', '6" nail', "x"]
+
+
+def test_a_late_fraction_of_a_second_is_kept():
+    assert column(*["2024-01-05 10:00:00"] * 500, "2024-01-05 10:00:00.25")[-1].microsecond == 250_000

@@ -111,8 +111,7 @@ def _read(
 ) -> tuple[pl.DataFrame, dict[str, str], dict[str, str]]:
     with opened(given, options) as source:
         grid = grid_of(source, options, keep_text=schema is not None)
-        frames, rows = zip(*grid.batches(_BLOCK_BYTES), strict=True)
-    cells = Cells(pl.concat(frames), pl.concat(rows))
+        cells = Cells.joined(list(grid.batches(_BLOCK_BYTES)))
     known = dict(zip(match_names(schema.names, grid.names), schema, strict=True)) if schema else {}
     as_text = {name: match_names([name], grid.names)[0] for name in (*options.categorical, *options.order)}
     columns = cells.columns()

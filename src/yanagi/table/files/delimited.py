@@ -2,12 +2,11 @@
 
 import csv
 import io
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import accumulate, islice
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -24,6 +23,10 @@ _SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SNIFFED_CHARACTERS = 30_000
 _LONGEST_CELL = 2**24
 _CACHED_BYTES = 2**18
+_PIECES = 32
+
+Read = tuple[Cells, int]
+"""The rows that are not blank, and how many there were in all."""
 
 
 class Delimited:
@@ -95,19 +98,36 @@ class Delimited:
     def batches(self, n_bytes: int) -> Iterator[Cells]:
         """At least one batch, though it may be empty."""
         offset, rows_before, file = self._start, self.layout.first_row, self.source.file
-        if offset < file.seek(0, io.SEEK_END) <= n_bytes and (whole := self._read_at_once()):
+        if offset < (size := file.seek(0, io.SEEK_END)) <= n_bytes and (whole := self._read_at_once()):
             yield whole
             return
         while True:
             file.seek(offset)  # another pass may be under way
-            block = next_block(self.source, n_bytes, quoted=True)
-            # The line in front keeps Polars from taking the block's first bytes for a BOM or for compression.
-            standard = block and self._read_standard(b"\n" + block, np.frombuffer(block, np.uint8), 1, rows_before, {})
-            cells, n_records = standard or self._read_typed(block, rows_before)
+            block = next_block(file, min(n_bytes, size + 1), quoted=True)
+            cells, n_records = self._read_block(block, rows_before, self._read_in_pieces)
             yield cells
             if len(block) < n_bytes:
                 return
             offset, rows_before = offset + len(block), rows_before + n_records
+
+    def _read_block(self, block: bytes, rows_before: int, otherwise: Callable[[bytes, int], Read]) -> Read:
+        # The line in front keeps Polars from taking the block's first bytes for a BOM or for compression.
+        standard = block and self._read_standard(b"\n" + block, np.frombuffer(block, np.uint8), 1, rows_before, {})
+        return standard or otherwise(block, rows_before)
+
+    def _read_in_pieces(self, block: bytes, rows_before: int) -> Read:
+        """So that one odd line, such as a footnote, does not leave a long file to the slow reader."""
+        if len(block) < _CACHED_BYTES:
+            return self._read_typed(block, rows_before)
+        stream, found, n_records = io.BytesIO(block), [], 0
+        try:
+            while piece := next_block(stream, len(block) // _PIECES, quoted=True):
+                cells, count = self._read_block(piece, rows_before + n_records, self._read_typed)
+                found.append(cells)
+                n_records += count
+        except YanagiError:  # a stray quote may have put a cut inside a cell
+            return self._read_typed(block, rows_before)
+        return Cells.joined(found), n_records
 
     def _read_at_once(self) -> Cells | None:
         """Polars maps the file, so nothing is copied. It is strict, so one odd cell makes it give up a type."""
@@ -120,14 +140,13 @@ class Delimited:
                 return read[0]
         return None
 
-    def _numbered(self, frame: pl.DataFrame, rows_before: int) -> tuple[Cells, int]:
-        """The rows that are not blank, and how many there were in all."""
+    def _numbered(self, frame: pl.DataFrame, rows_before: int) -> Read:
         rows = pl.int_range(rows_before + 1, rows_before + 1 + len(frame), eager=True)
         return without_blank_rows(Cells(frame, rows)), len(frame)
 
     def _read_standard(
         self, content: Any, body: NDArray[np.uint8], n_skipped: int, rows_before: int, types: dict[str, Any]
-    ) -> tuple[Cells, int] | None:
+    ) -> Read | None:
         if f'{self.separator} "'.encode() in body[:_SNIFFED_CHARACTERS].tobytes():
             return None
         schema = dict.fromkeys(self.layout.names, pl.String) | types
@@ -148,7 +167,7 @@ class Delimited:
         found = (_occurrences(np.asarray(body), empty + end) for empty in empties for end in (b"\n", b"\r\n"))
         return any(total >= count for total in accumulate(found, initial=int(at_the_very_end)))
 
-    def _read_typed(self, block: bytes, rows_before: int) -> tuple[Cells, int]:
+    def _read_typed(self, block: bytes, rows_before: int) -> Read:
         names, rows = self.layout.names, list(self._records(io.StringIO(self._text(block), newline=""), rows_before))
         n_named = max((j + 1 for j, header in enumerate(self.layout.headers) if header), default=0)
         for number, row in enumerate(rows, rows_before + 1):
@@ -181,14 +200,14 @@ def _occurrences(body: NDArray[np.uint8], pattern: bytes) -> int:
     return sum(Threads().map(count, range(0, len(body) - len(pattern) + 1, _CACHED_BYTES)))
 
 
-def next_block(source: Source, n_bytes: int, quoted: bool) -> bytes:
+def next_block(file: IO[bytes], n_bytes: int, quoted: bool) -> bytes:
     """About `n_bytes` of whole lines. If `quoted`, it does not end inside quotes."""
-    block = source.file.read(min(n_bytes, os.fstat(source.file.fileno()).st_size))
+    block = file.read(n_bytes)
     if len(block) < n_bytes:
         return block
-    pieces, extra = [block, source.file.readline()], 0
+    pieces, extra = [block, file.readline()], 0
     inside = quoted and sum(piece.count(b'"') for piece in pieces if b'"' in piece) % 2
-    while inside and extra < _LONGEST_CELL and (line := source.file.readline()):
+    while inside and extra < _LONGEST_CELL and (line := file.readline()):
         pieces.append(line)
         inside, extra = line.count(b'"') % 2 == 0, extra + len(line)
     return b"".join(pieces)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -36,6 +36,10 @@ class Cells(NamedTuple):
     def columns(self) -> dict[str, pl.Series]:
         """Each without its name, since Polars would take a name such as `*` for a pattern."""
         return {series.name: series.alias("") for series in self.frame}
+
+    @staticmethod
+    def joined(parts: Sequence["Cells"]) -> "Cells":
+        return Cells(pl.concat([part.frame for part in parts]), pl.concat([part.rows for part in parts]))
 
     def keep(self, mask: pl.Series) -> "Cells":
         return Cells(self.frame.filter(mask), self.rows.filter(mask))
@@ -194,7 +198,7 @@ def without_footer(batches: Iterator[Cells], source: Source) -> Iterator[Cells]:
             yield last
             last = batch
         else:
-            last = Cells(last.frame.vstack(batch.frame), pl.concat([last.rows, batch.rows]))
+            last = Cells.joined([last, batch])
     n_kept = len(last.rows) - _footer_length(last, source)
     yield Cells(last.frame.head(n_kept), last.rows.head(n_kept))
 

@@ -98,7 +98,7 @@ class ColumnReader:
 
     def look(self, cells: pl.Series, rows: pl.Series) -> None:
         if self.family != "text":
-            given = self._without_missing(cells)
+            given = self._trimmed(cells)
             readings = self._read_standard(given, rows) or self._read_any(given, rows)
             self._n_cells += len(given) - given.null_count()
             self._last = cells, readings
@@ -109,7 +109,7 @@ class ColumnReader:
         if self._last is not None and self._last[0] is cells:
             readings = self._last[1]
         else:
-            readings = self._read_standard(given := self._without_missing(cells), None) or self._read_any(given, None)
+            readings = self._read_standard(given := self._trimmed(cells), None) or self._read_any(given, None)
         return readings.get(self.convention, next(iter(readings.values())))
 
     def _read_text(self, cells: pl.Series) -> pl.Series:
@@ -132,8 +132,11 @@ class ColumnReader:
                 f"Column {self.name!r} has {listing(twins)} as separate levels. If they are one, spell it one way."
             )
 
-    def _without_missing(self, cells: pl.Series) -> pl.Series:
-        return without(cells, cells.str.strip_chars().is_in(self.options.missing)) if self.options.missing else cells
+    def _trimmed(self, cells: pl.Series) -> pl.Series:
+        """Without the user's words for a gap, and any padding, which would keep a column from the quick way."""
+        if self.options.missing or any(cell and cell != cell.strip() for cell in cells.head(3).to_list()):
+            cells = cells.str.strip_chars()
+        return without(cells, cells.is_in(self.options.missing)) if self.options.missing else cells
 
     def _read_standard(self, cells: pl.Series, rows: pl.Series | None) -> Readings | None:
         if self.family != "number":

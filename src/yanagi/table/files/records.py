@@ -21,7 +21,7 @@ def record_frames(source: Source, n_bytes: int) -> Iterator[pl.DataFrame]:
     if source.format == "json":
         yield pl.read_json(whole_json(source), infer_schema_length=None).rename(tidy_text)
     lines_before = 0
-    while block := next_block(source, n_bytes, quoted=False):
+    while block := next_block(source.file, n_bytes, quoted=False):
         n_lines = block.count(b"\n")
         if not block.isspace():
             check_records(block, n_lines, source)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from yanagi.table.files.spellings import COMMA, POINT
 from yanagi.table.files.text import GAP_WORDS, tidy_text
@@ -27,9 +28,13 @@ class Standard(NamedTuple):
     """The position of a cell that no other decimal mark fits."""
 
 
+def _even_places(n_rows: int) -> NDArray[Any]:
+    return np.arange(0, n_rows, n_rows // SAMPLE + 1)
+
+
 def even_sample(cells: pl.Series) -> pl.Series:
     """At most `SAMPLE` cells. Python looks through so few sooner than Polars starts a query."""
-    return cells if len(cells) < SAMPLE else cells[np.arange(0, len(cells), len(cells) // SAMPLE + 1)]
+    return cells[_even_places(len(cells))]
 
 
 def plain_type(first_cells: Sequence[str]) -> Any:
@@ -53,17 +58,22 @@ def looks_grouped(cells: pl.Series) -> bool:
 
 def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool) -> Standard | None:
     """Plain numbers with either decimal mark, unless the mark may as well group thousands."""
-    step = len(cells) // SAMPLE + 1
-    sample = even_sample(cells).to_list()
-    if not _MARKED.search(joined := " ".join(filter(None, sample))):
-        return _if_complete(cells, Standard(cells.cast(pl.Int64, strict=False)))
-    mark = decimal or (COMMA if COMMA in joined else POINT)
-    proof = next((k * step for k, cell in enumerate(sample) if cell and _PROVES[mark].search(cell)), None)
-    if proof is None and not (mark == POINT and point_is_usual and not looks_grouped(even_sample(cells))):
+    places = _even_places(len(cells))
+    sample = cells[places].to_list()
+    if not _MARKED.search(" ".join(filter(None, sample))):
+        whole = cells.cast(pl.Int64, strict=False)
+        if found := _if_complete(cells, Standard(whole)):
+            return found
+        places = (whole.is_null() & cells.str.contains(r"[.,]")).arg_true().head(SAMPLE).to_numpy()
+        sample, point_is_usual = cells[places].to_list(), False  # so few decimals must prove their mark
+    mark = decimal or (COMMA if COMMA in "".join(filter(None, sample)) else POINT)
+    proof = next((int(places[k]) for k, cell in enumerate(sample) if cell and _PROVES[mark].search(cell)), None)
+    if proof is None and not (mark == POINT and point_is_usual and not looks_grouped(cells[places])):
         return None
-    dotted = cells if mark == POINT else cells.str.replace_many([COMMA, POINT], [POINT, COMMA])
-    numbers = dotted.cast(pl.Float64, strict=False)
-    return _if_complete(cells, Standard(numbers, mark, proof))
+    if mark == COMMA and cells.str.contains(POINT, literal=True).any():
+        return None
+    dotted = cells if mark == POINT else cells.str.replace(COMMA, POINT, literal=True)
+    return _if_complete(cells, Standard(dotted.cast(pl.Float64, strict=False), mark, proof))
 
 
 def standard_dates(cells: pl.Series) -> Standard | None:
@@ -76,10 +86,13 @@ def standard_dates(cells: pl.Series) -> Standard | None:
         return _if_modern(cells, cells.str.to_date("%Y-%m-%d", strict=False, cache=False))
     if not re.match(_ISO_MOMENT, example):
         return None
-    clock = "%H:%M:%S%.f" if example[16:17] == ":" else "%H:%M"
     zone = "%#z" if any(mark in example[16:] for mark in "Z+-") else ""
-    moments = cells.str.to_datetime(f"%Y-%m-%d{example[10]}{clock}{zone}", time_unit="us", strict=False, cache=False)
-    return _if_modern(cells, moments.dt.replace_time_zone(None))
+    for clock in ["%H:%M:%S", "%H:%M:%S%.f"][POINT in example :] if example[16:17] == ":" else ["%H:%M"]:
+        pattern = f"%Y-%m-%d{example[10]}{clock}{zone}"  # without the fraction it is three times as fast
+        moments = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        if found := _if_modern(cells, moments.dt.replace_time_zone(None)):
+            return found
+    return None
 
 
 def _if_modern(cells: pl.Series, moments: pl.Series) -> Standard | None:
