@@ -12,6 +12,7 @@ from yanagi.native.columns import Columns, read_block
 from yanagi.native.jit import U, kernel
 from yanagi.native.random import random_below
 from yanagi.native.threads import Threads, spans
+from yanagi.trees.runs import bounds_of
 
 MOST_BINS = 65_535
 SAMPLE_ROWS = 100_000
@@ -53,7 +54,7 @@ class Bins:
             np.empty((n_narrow, columns.n_rows), np.uint8),
             np.empty((columns.n_columns - n_narrow, columns.n_rows), np.uint16),
         )
-        starts = np.concatenate([[0], np.cumsum(self.counts - 1)])
+        starts = bounds_of(self.counts - 1)
         bins = np.concatenate([np.empty(0), *self.edges]), starts, self.is_category, self.places
 
         def bin_span(span: tuple[int, int]) -> None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Link, Nodes, TreeEnsemble
+from yanagi.trees.runs import bounds_of
 
 _LINKS = get_args(Link)
 _WHOLE_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.int64)
@@ -104,12 +105,8 @@ def _real(arrays: Mapping[str, NDArray[Any]], name: str, count: int | None) -> N
     return array[_whole(arrays, f"{name}_codes", count, high=len(array) - 1)] if coded else array
 
 
-def _starts(sizes: NDArray[np.int32]) -> NDArray[np.int64]:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-
-
 def _unpack_sets(arrays: Mapping[str, NDArray[Any]]) -> LevelSets:
-    starts = _starts(_whole(arrays, "set_sizes", None))
+    starts = bounds_of(_whole(arrays, "set_sizes", None))
     levels = _whole(arrays, "set_levels", starts[-1])
     falls = np.flatnonzero(np.diff(levels) <= 0) + 1
     _require(np.isin(falls, starts).all(), "a set of levels is out of order")
@@ -130,7 +127,7 @@ def unpack(arrays: Mapping[str, NDArray[Any]]) -> TreeEnsemble:
     link, n_features, width = map(int, _whole(arrays, "header", 3))
     baseline = _real(arrays, "baseline", None)
     _require(link < len(_LINKS) and 1 <= width <= len(baseline), "'header' is out of range")
-    tree_starts = _starts(_whole(arrays, "tree_sizes", None, low=1))
+    tree_starts = bounds_of(_whole(arrays, "tree_sizes", None, low=1))
     tree_outputs = _whole(arrays, "tree_outputs", len(tree_starts) - 1, high=len(baseline) - width)
     n_nodes = int(tree_starts[-1])
     feature = _whole(arrays, "feature", n_nodes, LEAF, n_features - 1)

@@ -16,7 +16,6 @@ from yanagi.trees.boosting.settings import Growth
 _MOST_ROUNDS = 2000
 _OVERSHOOT = 1.15  # an average of members, or a refit on more rows, overfits later than the curve says
 _MIDDLING_ROWS, _MIDDLING_CELLS = 15_000, 1_500_000
-_QUICKENING = 0.01  # an outcome that is still being learned after many rounds has little noise, and bears long steps
 _VOTES = 6
 
 
@@ -30,13 +29,15 @@ def n_folds(problem: Problem) -> int:
     return 6 if _is_small(problem) else 4
 
 
-def shapes(problem: Problem) -> list[Growth]:
+def shapes(problem: Problem, is_averaged: bool) -> list[Growth]:
     """Sharp trees for steps and interactions, simple ones for noisy tables, and smooth ones for smooth outcomes."""
     n_rows, n_columns = problem.summary.n_rows, len(problem.n_levels)
-    rate = 0.05 * min(max(n_rows / 4000, 1) ** 0.4, 3)
+    # An outcome that is still being learned late has little noise, and an average smooths out the longer steps.
+    boldness = min(max(n_rows / 4000, 1) ** 0.4, 3)
+    rate, quickening = (0.05 * boldness, 0.01 / boldness) if is_averaged else (0.06 * boldness, 0.0)
     leaves, half, most = min(max(n_rows // 100, 12), 63), (n_columns + 1) // 2, round(0.8 * n_columns)
     sharp = Growth(
-        rate, leaves, min_samples_leaf=2, subsample=0.8, n_tried=half, quickening=_QUICKENING, level_penalty=0.5
+        rate, leaves, min_samples_leaf=2, subsample=0.8, n_tried=half, quickening=quickening, level_penalty=0.5
     )
     smooth = replace(sharp, random_thresholds=True, n_tried=most, min_samples_leaf=min(2 + n_rows // 100, 5))
     found = [

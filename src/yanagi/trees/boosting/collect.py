@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from yanagi.trees.boosting.problem import Problem
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+from yanagi.trees.runs import bounds_of, joined_ranges
 
 
 def tree_starts(nodes: NDArray[Any]) -> NDArray[np.intp]:
@@ -21,10 +22,10 @@ def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_
     starts = tree_starts(nodes)[: n_rounds * loss.n_outputs + 1]
     nodes = nodes[: starts[-1]]
     feature, edges = nodes["column"], np.concatenate([*bins.edges, [0.0]])
-    first_edge = np.append(np.cumsum(bins.counts - 1) - (bins.counts - 1), 0)[feature]
+    first_edge = bounds_of(bins.counts - 1)[feature]
     has_set = np.append(bins.is_category, False)[feature]
     set_sizes = nodes["n_levels"][has_set]
-    in_sets = _joined_ranges(nodes["first_level"][has_set], set_sizes)
+    in_sets = joined_ranges(nodes["first_level"][has_set], set_sizes)
     return TreeEnsemble(
         Nodes(
             feature,
@@ -37,7 +38,7 @@ def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_
             value=nodes["value"][:, None],
         ),
         LevelSets(
-            np.append(0, np.cumsum(set_sizes)),
+            bounds_of(set_sizes),
             edges[np.repeat(first_edge[has_set], set_sizes) + levels[in_sets]],
         ),
         starts,
@@ -46,7 +47,3 @@ def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_
         loss.link,
         len(bins.edges),
     )
-
-
-def _joined_ranges(starts: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
-    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)

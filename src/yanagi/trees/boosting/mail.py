@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.trees.boosting.messages import FINISH, MOST_LOSS, Message, Reply
+from yanagi.trees.runs import joined_ranges
 
 
 def trimmed(message: Message) -> Message:
@@ -24,8 +25,8 @@ class Outbox:
     """A shard's replies to trimmed messages. Each overwrites the last, since new memory is slow to touch."""
 
     def __init__(self, columns: NDArray[Any], batch: int) -> None:
-        shifts = np.repeat(columns["in_reply"] - columns["in_store"], columns["n_bins"])
-        self._places, self._memory = np.arange(len(shifts)) + shifts, np.empty(2 * batch * len(shifts), np.int64)
+        self._places = joined_ranges(columns["in_reply"], columns["n_bins"])
+        self._memory = np.empty(2 * batch * len(self._places), np.int64)
 
     def condensed(self, reply: Reply, message: Message) -> Reply:
         """The wanted histograms as (split, word, bin), laid out as the store is."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from yanagi.native.jit import subroutine
 from yanagi.trees.binning import Bins
 from yanagi.trees.boosting.lanes import LANES_A_WORD, deal_lanes
+from yanagi.trees.runs import starts_of
 
 START, SPLIT, FINISH = range(3)
 
@@ -95,8 +96,8 @@ def describe_columns(bins: Bins, directions: tuple[int, ...] | None) -> NDArray[
     columns["lane"], columns["worth"] = lane, worth = deal_lanes(bins)
     columns["opens_word"] = (worth == 1) & (lane % LANES_A_WORD == 0)
     apart = np.where(worth == 1, 0, bins.counts)  # a lane's first column keeps the lane's histogram
-    columns["in_reply"] = np.where(worth == 1, lane * LANE_STRIDE, _lanes_size(columns) + np.cumsum(apart) - apart)
-    columns["in_store"] = np.cumsum(bins.counts) - bins.counts
+    columns["in_reply"] = np.where(worth == 1, lane * LANE_STRIDE, _lanes_size(columns) + starts_of(apart))
+    columns["in_store"] = starts_of(bins.counts)
     return columns
 
 

@@ -62,7 +62,7 @@ def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boo
     refits = len(holdouts) == 1 and request.validation is None
 
     if is_auto:
-        shapes = auto.shapes(problem)[: 1 if request.validation is not None else None]
+        shapes = auto.shapes(problem, len(holdouts) > 1)[: 1 if request.validation is not None else None]
         growths = [replace(shape, **request.growth) for shape in shapes]
         stopping = replace(
             stopping, is_hasty=request.patience is None and len(holdouts) > 1

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from yanagi.native.vectors import aligned_zeros
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes
 from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, encode_rows, number_nodes
+from yanagi.trees.runs import joined_ranges, starts_of
 
 MOST_LEAVES = 256  # a position is a byte
 _SETS_IN_A_LANE = 7  # one bit each, beside the sign
@@ -88,22 +89,13 @@ def _distinct(feature: NDArray[np.int32], keys: NDArray[Any]) -> _Distinct:
     features, source, counts = np.unique(pairs // max(1, len(values)), return_inverse=True, return_counts=True)
     examples = np.empty(len(pairs), np.int64)
     examples[pair] = np.arange(len(pair))
-    return _Distinct(features, counts, examples, source[pair], pair - _offsets(counts)[source[pair]])
-
-
-def _offsets(sizes: NDArray[Any]) -> NDArray[np.int64]:
-    return np.cumsum(sizes) - sizes
-
-
-def _ranges(sizes: NDArray[Any]) -> NDArray[np.int64]:
-    """range(size) for each size, end to end."""
-    return np.arange(sizes.sum()) - np.repeat(_offsets(sizes), sizes)
+    return _Distinct(features, counts, examples, source[pair], pair - starts_of(counts)[source[pair]])
 
 
 def _buckets(thresholds: NDArray[np.float64], counts: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Even buckets over each column's thresholds, and how many fall in each. They shorten the search for a rank."""
     source, moderate = np.repeat(np.arange(len(counts)), counts), np.where(np.abs(thresholds) < 1e300, thresholds, 0)
-    low, high = np.minimum.reduceat(moderate, _offsets(counts)), np.maximum.reduceat(moderate, _offsets(counts))
+    low, high = np.minimum.reduceat(moderate, starts_of(counts)), np.maximum.reduceat(moderate, starts_of(counts))
     density = (BUCKETS - 1) / np.maximum(high - low, 1e-300)
     with np.errstate(over="ignore"):
         bucket = ((thresholds - low[source]) * density[source]).clip(0, BUCKETS - 1).astype(np.int64)
@@ -116,13 +108,13 @@ def _threshold_tests(nodes: Nodes, splits: NDArray[np.int64]) -> tuple[_Tests, t
     found = _distinct(nodes.feature[splits], threshold)
     n_lanes = 2 * -(-found.counts // CUTS_IN_A_LANE)
     run, cut = np.divmod(found.rank, CUTS_IN_A_LANE)
-    lane = _offsets(n_lanes)[found.source] + 2 * run + nodes.gaps_left[splits]
+    lane = starts_of(n_lanes)[found.source] + 2 * run + nodes.gaps_left[splits]
     sizes = found.counts + 1
     distinct = threshold[found.examples]
     grids, in_bucket = _buckets(distinct, found.counts)
     crowd = in_bucket.max(axis=1)
-    sources = np.column_stack([found.features, _offsets(n_lanes), _offsets(sizes), sizes, crowd])
-    lane_run, gaps_left = np.divmod(_ranges(n_lanes), 2)
+    sources = np.column_stack([found.features, starts_of(n_lanes), starts_of(sizes), sizes, crowd])
+    lane_run, gaps_left = np.divmod(joined_ranges(0, n_lanes), 2)
     tables = (
         np.insert(distinct, np.cumsum(found.counts), np.inf),
         grids,
@@ -146,7 +138,7 @@ def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tupl
     if n_lanes @ sizes > _MOST_LEVEL_CODES:
         return None
     run, bit = np.divmod(found.rank, _SETS_IN_A_LANE)
-    lane, mask, table_starts = _offsets(n_lanes)[found.source] + run, 1 << bit, _offsets(n_lanes * sizes)
+    lane, mask, table_starts = starts_of(n_lanes)[found.source] + run, 1 << bit, starts_of(n_lanes * sizes)
     shown = found.examples
     gap_codes = np.bincount(lane[shown], mask[shown] * ~gaps_left[shown]).astype(np.int8)
     codes = np.repeat(gap_codes, np.repeat(sizes, n_lanes))
@@ -154,9 +146,9 @@ def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tupl
     for flipped in range(_SETS_IN_A_LANE):
         chosen = shown[bit[shown] == flipped]
         counts = set_sizes[chosen]
-        levels = sets.levels[np.repeat(ends[chosen] - counts, counts) + _ranges(counts)]
+        levels = sets.levels[joined_ranges(ends[chosen] - counts, counts)]
         codes[np.repeat(table_start[chosen], counts) + levels] ^= 1 << flipped
-    sources = np.column_stack([found.features, _offsets(n_lanes), table_starts, sizes, np.zeros_like(sizes)])
+    sources = np.column_stack([found.features, starts_of(n_lanes), table_starts, sizes, np.zeros_like(sizes)])
     return _Tests(sources, int(n_lanes.sum()), lane, mask, 0), codes
 
 
@@ -188,6 +180,6 @@ def lay_out(
     starts = (tree_starts - np.arange(len(tree_starts))) // 2
     tree_leaves = np.diff(starts) + 1
     values = np.empty((nodes.value.shape[1], len(leaves)))
-    values[:, np.repeat(_offsets(tree_leaves), tree_leaves) + first_leaf[leaves]] = nodes.value[leaves].T
+    values[:, np.repeat(starts_of(tree_leaves), tree_leaves) + first_leaf[leaves]] = nodes.value[leaves].T
     lane, extent = merged("lane", numbers.n_lanes), (n_leaves[splits] - 1).astype(np.int32)
     return lanes, Sweep(starts, tree_outputs, lane, steps.astype(np.int8), nodes.feature[splits], extent, values)
