@@ -29,7 +29,7 @@ def test_random_forests_are_those_of_the_general_search(kind, seed):
     random = np.random.default_rng(seed)
     X = random.normal(size=(700, 10))
     X[:, ::3], X[:, 4], X[:, 5] = X[:, ::3].round(), X[:, 1], random.integers(6, size=len(X))
-    X[:, 2][random.random(len(X)) < random.choice([0, 0.2, 0.8])] = np.nan
+    X[:, 2:4][random.random((len(X), 2)) < random.choice([0, 0.2, 0.8])] = np.nan
     n_levels = np.where(np.arange(10) == 5, random.choice([0, 6]), 0)
     objective = random_objective(kind, X, random)
     limits = limits_of(
@@ -40,7 +40,7 @@ def test_random_forests_are_those_of_the_general_search(kind, seed):
     )
     table = CodedTable(Columns(X), n_levels, [None, 255, 20, 400][seed % 4])
     quick = grow_forest(table, objective, limits, 3, len(X), seed=seed).ensemble.nodes
-    table.codes.columns["is_plain"] = False
+    table.codes.columns["most_abreast"] = 0
     general = grow_forest(table, objective, limits, 3, len(X), seed=seed).ensemble.nodes
     for name in ("feature", "threshold", "left", "gaps_left", "level_set", "value"):
         assert_array_equal(getattr(quick, name), getattr(general, name))

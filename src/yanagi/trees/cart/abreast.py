@@ -1,6 +1,6 @@
 """Searches four columns at once, one in each lane of a vector. It finds the split that the general search would.
 
-It serves criteria that need only sums, and columns of numbers without gaps. Rows are summed into slots in the
+It serves criteria that need only sums, and columns of numbers. Rows are summed into slots in the
 column's order: a slot for each code in a large node, and for each rank in a small one. Nothing is sorted.
 """
 
@@ -26,7 +26,7 @@ from yanagi.trees.cart.criterion import (
 )
 from yanagi.trees.cart.draws import drawn_column
 from yanagi.trees.cart.lineup import place_of_column, read_code
-from yanagi.trees.cart.records import Abreast, Codes, Limits, Lineup, Sprout, Totals
+from yanagi.trees.cart.records import GAPS_LEFT, GAPS_RIGHT, GAPS_UNSEEN, Abreast, Codes, Limits, Lineup, Sprout, Totals
 
 _MOST_SLOTS = 256
 _MOST_RANKED = 48  # rows
@@ -44,6 +44,7 @@ class Found(NamedTuple):
 
     score: float  # -1 if there is none
     draw: int
+    is_twin: bool
     low: int  # the last code on the left
     is_complete: bool  # no column is left for the general search
 
@@ -69,10 +70,9 @@ def room_abreast() -> Abreast:
     )
 
 
-@subroutine(inline=True)
-def suits_abreast(column: Any, count: int) -> bool:
-    """Whether a column can be searched here, in a node of `count` rows."""
-    return bool(column.is_plain & ((column.gap <= _MOST_SLOTS) | (count <= _MOST_RANKED)))
+def most_rows_abreast(n_codes: NDArray[np.int64], is_category: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """For each column, the largest node in which it can be searched here."""
+    return np.where(n_codes <= _MOST_SLOTS, 2**32, _MOST_RANKED) * ~is_category
 
 
 @subroutine(inline=True)
@@ -90,10 +90,10 @@ def search_abreast(
     """Of cuts that tie, it takes the first column drawn, and there the lowest."""
     room, summing = lineup.abreast, summing_of(criterion, totals, summary)
     rows, scale = sprout.rows[node.begin : node.end], totals.mass + 2 * summing.l2
-    best, to_beat, best_draw, low, draw, n_searched = -1.0, -1.0, 0, 0, 0, 0
+    best, to_beat, best_draw, low, draw, is_complete = -1.0, -1.0, 0, 0, 0, True
     while summing.width and draw < limits.max_features and to_beat < summary.ceiling:
-        draw, n_lanes, n_slots, keys = _next_columns(codes, limits, sprout, room, rows, draw)
-        n_searched += n_lanes
+        draw, n_lanes, n_slots, keys, took_all = _next_columns(codes, limits, sprout, room, rows, draw)
+        is_complete &= took_all
         if not n_lanes:
             break
         by_rank = len(rows) <= _MOST_RANKED and len(rows) < n_slots
@@ -118,25 +118,57 @@ def search_abreast(
             lane = first_true(_load(_ZEROS, 0) + least <= tops)
             low = _lowest_key(room, lane, least, U(len(rows))) if by_rank else _first_slot(room.gains, lane, least)
             best_draw = room.draws[lane]
-    return Found(best, best_draw, low, n_searched == draw)
+    return Found(best, best_draw >> 1, best_draw & 1 == 1, low, is_complete)
 
 
 @subroutine(inline=True)
 def _next_columns(
     codes: Codes, limits: Limits, sprout: Sprout, room: Abreast, rows: NDArray[np.uint32], draw: int
-) -> tuple[int, int, int, _Keys]:
-    """Draw until the lanes are full. Returns the next draw, the lanes in use, their most codes, and their keys."""
-    n_lanes, n_codes, stride, at = 0, 0, 0, room.addresses
+) -> tuple[int, int, int, _Keys, bool]:
+    """Draw until the lanes are full. A column with gaps takes a second lane for its twin.
+
+    Returns the next draw, the lanes in use, their most codes, their keys, and whether every column suited.
+    """
+    n_lanes, n_codes, stride, at, took_all = 0, 0, 0, room.addresses, True
     while n_lanes < LANES and draw < limits.max_features:
         keep_rolled()
         feature = drawn_column(limits, sprout, draw)
-        if suits_abreast(codes.columns[U(feature)], len(rows)):
+        column = codes.columns[U(feature)]
+        if len(rows) > column.most_abreast:
+            took_all = False
+        elif column.twin and n_lanes == LANES - 1:
+            break
+        else:
             at[U(n_lanes)], stride = place_of_column(codes, feature, len(rows))
-            room.draws[U(n_lanes)], n_codes = draw, max(n_codes, codes.columns[U(feature)].gap)
+            room.draws[U(n_lanes)], n_codes = 2 * draw, max(n_codes, column.gap + (column.twin > 0))
             n_lanes += 1
+            if column.twin:
+                at[U(n_lanes)], room.draws[U(n_lanes)] = place_of_column(codes, column.twin, len(rows))[0], 2 * draw + 1
+                n_lanes += 1
         draw += 1
     last = U(max(n_lanes - 1, 0))  # a spare lane repeats the last column, and so cannot win
-    return draw, n_lanes, n_codes, _Keys((at[0], at[min(U(1), last)], at[min(U(2), last)], at[last]), stride, rows)
+    return (
+        draw,
+        n_lanes,
+        n_codes,
+        _Keys((at[0], at[min(U(1), last)], at[min(U(2), last)], at[last]), stride, rows),
+        took_all,
+    )
+
+
+@subroutine(inline=True)
+def keep_found(codes: Codes, sprout: Sprout, node: Any, found: Found) -> None:
+    """Record the cut in the node."""
+    node.feature = feature = sprout.column_order[U(found.draw)]
+    node.gaps, node.low, column = GAPS_UNSEEN, found.low, codes.columns[U(feature)]
+    if found.is_twin:
+        node.gaps, node.low = (GAPS_LEFT, found.low - 1) if found.low else (GAPS_RIGHT, column.gap - 1)
+    elif column.twin:
+        address, stride = place_of_column(codes, feature, node.end - node.begin)
+        for row in sprout.rows[node.begin : node.end]:
+            if read_code(address, stride, codes.width, row) == column.gap:
+                node.gaps = GAPS_RIGHT
+                break
 
 
 @subroutine(inline=True)

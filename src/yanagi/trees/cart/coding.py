@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads
 from yanagi.trees.binning import BinnedTable, Bins, learn_bins, midpoints, sample_rows
+from yanagi.trees.cart.abreast import most_rows_abreast
 from yanagi.trees.cart.records import COLUMN, Codes
 
 Coded = tuple[NDArray[Any], NDArray[Any]]
@@ -51,23 +52,28 @@ class CodedTable:
     def _lay_out(self, coded: list[Coded], n_rows: int, is_category: NDArray[np.bool_], exact: bool) -> None:
         self.n_rows, self.n_columns = n_rows, len(coded)
         gaps = np.array([len(marks) for marks, _ in coded], np.int64)
-        self.matrix = _padded((self.n_columns, self.n_rows), np.min_scalar_type(gaps.max(initial=0)))
-        for row, (_, codes) in zip(self.matrix, coded, strict=True):
+        has_gaps = np.array([codes.max() for _, codes in coded]) == gaps
+        twinned = np.flatnonzero(has_gaps & ~is_category)
+        self.matrix = _padded((self.n_columns + len(twinned), n_rows), np.min_scalar_type(gaps.max(initial=0)))
+        for row, (_, codes) in zip(self.matrix, coded, strict=False):
             row[:] = codes
-        described = np.zeros(self.n_columns, COLUMN)
-        described["address"] = self.matrix.ctypes.data + np.arange(self.n_columns) * self.n_rows * self.matrix.itemsize
-        described["gap"], described["marks"] = gaps, np.cumsum(gaps) - gaps
-        described["is_category"] = is_category
-        described["is_plain"] = ~described["is_category"] & (self.matrix.max(axis=1) < gaps)
+        for twin, column in zip(self.matrix[self.n_columns :], twinned, strict=True):
+            twin[:] = (self.matrix[column] + 1) * (self.matrix[column] < gaps[column])
+        described = np.zeros(len(self.matrix), COLUMN)
+        described["address"] = self.matrix.ctypes.data + np.arange(len(self.matrix)) * self.matrix.strides[0]
+        own = described[: self.n_columns]
+        own["gap"], own["marks"] = gaps, np.cumsum(gaps) - gaps
+        own["is_category"], own["most_abreast"] = is_category, most_rows_abreast(gaps + has_gaps, is_category)
+        own["twin"][twinned] = np.arange(self.n_columns, len(described))
         marks = np.concatenate([np.empty(0), *(marks for marks, _ in coded)])
         width, self._by_row = self.matrix.itemsize, self.matrix
-        sparse_rows = self.n_rows // _SPARSE if self.n_columns * width <= _LONGEST_ROW else 0
+        sparse_rows = n_rows // _SPARSE if len(described) * width <= _LONGEST_ROW else 0
         if sparse_rows:
-            self._by_row = _padded((self.n_rows, self.n_columns), self.matrix.dtype)
+            self._by_row = _padded(self.matrix.T.shape, self.matrix.dtype)
             self._by_row[:] = self.matrix.T
         self.codes = Codes(described, marks, width, exact, self._by_row.ctypes.data, sparse_rows)
         self._replacement = self.matrix[:0]
-        self.most_levels = int(gaps[described["is_category"]].max(initial=-1)) + 1
+        self.most_levels = int(gaps[is_category].max(initial=-1)) + 1
 
     def with_column(self, column: int, codes: NDArray[Any]) -> "CodedTable":
         """The same table with other codes in one column."""

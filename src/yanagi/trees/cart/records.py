@@ -20,11 +20,13 @@ WEIGHTS = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8")], align=True)
 """A row's mass and size, and what its distance from the origin is multiplied by to give its pull."""
 
 COLUMN = np.dtype(
-    [("address", "i8"), ("marks", "i8"), ("gap", "i4"), ("is_category", "?"), ("is_plain", "?")], align=True
+    [("address", "i8"), ("marks", "i8"), ("most_abreast", "i8"), ("gap", "i4"), ("twin", "i4"), ("is_category", "?")],
+    align=True,
 )
 """Where a column's codes and marks begin, and the code of its gaps, which is its highest.
 
-A plain column is numbers without gaps.
+Numbers with gaps have a twin after the table's own columns, in which the
+gaps are 0 and the other codes are 1 higher; otherwise `twin` is 0.
 """
 
 NODE = np.dtype(
@@ -102,7 +104,7 @@ class Abreast(NamedTuple):
     ranks: NDArray[np.int32]  # (rows, lanes)
     row_numbers: NDArray[np.uint32]
     addresses: NDArray[np.int64]
-    draws: NDArray[np.int64]
+    draws: NDArray[np.int64]  # twice each lane's, and 1 more for a twin
 
 
 class Lineup(NamedTuple):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from yanagi.native.jit import U, subroutine
 from yanagi.native.lanes import keep_rolled
-from yanagi.trees.cart.abreast import search_abreast, suits_abreast
+from yanagi.trees.cart.abreast import keep_found, search_abreast
 from yanagi.trees.cart.criterion import TIE, Summary, pooled_kinds, score_cuts, tie_margin
 from yanagi.trees.cart.draws import drawn_column, put_columns_back, start_drawing
 from yanagi.trees.cart.levels import MOST_ORDERS, common_class, rank_levels
@@ -52,18 +52,18 @@ def find_split(
     found = search_abreast(criterion, codes, limits, lineup, sprout, node, totals, summary, least_mass)
     best, to_beat, varied = -1.0, -1.0, found.score >= 0
     if varied and found.is_complete:
-        node.feature, node.gaps, node.low = sprout.column_order[U(found.draw)], GAPS_UNSEEN, found.low
+        keep_found(codes, sprout, node, found)
         put_columns_back(sprout)
         return found.score
-    for draw in range(len(codes.columns)):
+    for draw in range(len(sprout.column_order)):
         if (draw >= limits.max_features and varied) or to_beat >= summary.ceiling:
             break
         feature = drawn_column(limits, sprout, draw)
         column = codes.columns[U(feature)]
-        if found.score >= 0 and suits_abreast(column, np.int64(count)):
+        if found.score >= 0 and np.int64(count) <= column.most_abreast:
             if draw == found.draw and found.score > to_beat:
                 best, to_beat = found.score, found.score + tie_margin(found.score, summary)
-                node.feature, node.gaps, node.low = feature, GAPS_UNSEEN, found.low
+                keep_found(codes, sprout, node, found)
             continue
         address, stride = place_of_column(codes, feature, count)
         attempt, n_attempts = 0, 1
@@ -118,15 +118,16 @@ def _parts_pair(codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout, no
     first, second = lineup.members[0], lineup.members[1]
     if min(first.size, second.size) < limits.min_leaf_size or min(first.mass, second.mass) < least_mass:
         return False
-    for draw in range(len(codes.columns)):
+    for draw in range(len(sprout.column_order)):
         keep_rolled()
         feature = drawn_column(limits, sprout, draw)
         address, stride = place_of_column(codes, feature, 2)
         one = read_code(address, stride, codes.width, sprout.rows[node.begin])
         other = read_code(address, stride, codes.width, sprout.rows[node.begin + U(1)])
         if one != other:
-            node.feature, node.gaps, node.low = feature, GAPS_UNSEEN, min(one, other)
-            return bool(codes.columns[U(feature)].is_plain)
+            node.feature, node.low = feature, min(one, other)
+            node.gaps = GAPS_RIGHT if max(one, other) == codes.columns[U(feature)].gap else GAPS_UNSEEN
+            return bool(codes.columns[U(feature)].most_abreast)
     return False
 
 
