@@ -9,9 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.native.intrinsics import float_bits
 from yanagi.native.jit import U, subroutine
+from yanagi.native.lanes import keep_rolled
+from yanagi.native.vectors import store, vector_loader, where
 
 MOST_ORDERS = 3
+_BLOCK = 16
+_MOST_COUNTED = 768  # levels
+_MAGNITUDE = 2**63 - 1
+_load_block = vector_loader(_BLOCK)
 
 
 @subroutine
@@ -35,41 +42,69 @@ def rank_levels(
     count: Any,
     kind: int,
     pools: NDArray[Any],
+    words: NDArray[np.int64],
     ranked: NDArray[np.int32],
 ) -> int:
     """List the levels that are present in `ranked`, replace each key by its place there, and count them.
 
     Levels are ordered by their share of the class `kind`, or by their mean pull if that is -1.
     """
-    n_levels = 0
+    n_levels, level_bits = U(0), 1
     for k in range(count):
+        keep_rolled()
         member, pool = members[k], pools[U(keys[k])]
-        ranked[U(n_levels)] = keys[k]
-        n_levels += pool.size == 0
+        words[n_levels] = keys[k]
+        n_levels += U(pool.size == 0)
         pool.pull += member.pull if kind < 0 else member.mass * (member.target == kind)
         pool.mass += member.mass
-        pool.size += member.size
-    for k in range(U(n_levels)):
-        pool = pools[U(ranked[k])]
-        pool.pull /= pool.mass + 1e-300
-    stride = n_levels
-    while stride > 1:  # Shell sort
-        stride = stride * 3 // 7 | 1
-        for start in range(stride, n_levels):
-            level, at = ranked[U(start)], start
-            mean = pools[U(level)].pull
-            while at >= stride:
-                other = ranked[U(at - stride)]
-                if pools[U(other)].pull < mean or (pools[U(other)].pull == mean and other < level):
-                    break
-                ranked[U(at)] = other
-                at -= stride
-            ranked[U(at)] = level
-    for k in range(U(n_levels)):
-        pools[U(ranked[k])].target = k
+        pool.size = 1
+    while level_bits < len(ranked):
+        level_bits = 2 * level_bits + 1
+    for k in range(n_levels):  # a word sorts as its mean does, and its lowest bits are the level, which breaks ties
+        keep_rolled()
+        pool = pools[U(words[k])]
+        bits = float_bits(pool.pull / (pool.mass + 1e-300) + 0.0)
+        words[k] |= (bits ^ (bits >> 63 & _MAGNITUDE)) & ~level_bits
+        pool.pull = pool.mass = pool.size = 0
+    if n_levels <= U(_MOST_COUNTED):
+        _sort_by_counting(words, n_levels, ranked, level_bits)
+    else:
+        _shell_sort(words, np.int64(n_levels), ranked, level_bits)
+    for k in range(n_levels):
+        keep_rolled()
+        words[U(ranked[k])] = k
     for k in range(count):
-        keys[k] = pools[U(keys[k])].target
-    for k in range(U(n_levels)):
-        pool = pools[U(ranked[k])]
-        pool.pull = pool.mass = pool.size = pool.target = 0
-    return n_levels
+        keep_rolled()
+        keys[k] = words[U(keys[k])]
+    return int(np.int64(n_levels))
+
+
+@subroutine(inline=True)
+def _sort_by_counting(words: NDArray[np.int64], count: Any, ranked: NDArray[np.int32], level_bits: int) -> None:
+    """A word's place is the number of words below it, which takes no branch to mispredict."""
+    for start in range(0, np.int64(count), _BLOCK):
+        block = _load_block(words, start)
+        places = zeros = block - block
+        for k in range(count):
+            keep_rolled()
+            places = places + where(block > words[k], 1, zeros)
+        store(words, np.int64(count) + start, places)
+    for k in range(count):
+        keep_rolled()
+        ranked[U(words[count + k])] = words[k] & level_bits
+
+
+@subroutine(inline=True)
+def _shell_sort(words: NDArray[np.int64], count: int, ranked: NDArray[np.int32], level_bits: int) -> None:
+    stride = count
+    while stride > 1:
+        stride = stride * 3 // 7 | 1
+        for start in range(stride, count):
+            word, at = words[U(start)], start
+            while at >= stride and words[U(at - stride)] > word:
+                words[U(at)] = words[U(at - stride)]
+                at -= stride
+            words[U(at)] = word
+    for k in range(U(count)):
+        keep_rolled()
+        ranked[k] = words[k] & level_bits

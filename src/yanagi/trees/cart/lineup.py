@@ -76,7 +76,7 @@ def pool_codes(
 
 
 @subroutine(inline=True)
-def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int, pooled: bool) -> Any:
+def line_up(lineup: Lineup, count: Any, low: int, high: int, gap: int, n_kinds: int, pooled: bool) -> Any:
     """Fill `cells` and `cell_keys`, from `pools` or else from `members` and `keys`, and count the cells.
 
     Members of one key and kind may be pooled into a cell, unless there are no kinds.
@@ -90,19 +90,7 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int, poole
             keep_rolled()
             kind = np.int64(members[k].target) if n_kinds > 1 else 0
             add_into(pools, (keys[k] - low) * n_kinds + kind, load_cell(members, k))
-        n_cells, at = U(0), U(0)
-        for key in range(low, high + 1):
-            for kind in range(n_kinds):
-                keep_rolled()
-                store(cells, n_cells, load_cell(pools, at))
-                if n_kinds > 1:
-                    cells[n_cells].target = kind
-                cell_keys[n_cells] = key
-                pool = pools[at]
-                n_cells += U(pool.size > 0)
-                pool.pull = pool.mass = pool.size = pool.target = 0
-                at += U(1)
-        return n_cells
+        return _empty_pools(lineup, U(0), low, high, n_kinds)
     if few:
         # A member's place is known from the number of keys above its own, which takes no branch to mispredict.
         first_block = _tagged(keys, 0, count, low, tags)
@@ -117,9 +105,37 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, n_kinds: int, poole
             cell_keys[place] = keys[k]
             if n_kinds == 0:
                 order[place] = k
-    else:
-        _radix_sort(members, keys, count, low, high, cells, cell_keys, order, words, tags)
-    return count
+        return count
+    n_sorted = U(0)
+    for k in range(count):
+        keep_rolled()
+        words[n_sorted] = (keys[k] - low) << 32 | np.int64(k)
+        n_sorted += U((keys[k] != gap) | (n_kinds == 0))
+    for k in range(count if n_sorted < count else U(0)):  # gaps are pooled, to keep them out of the sort
+        keep_rolled()
+        kind = np.int64(members[k].target) if n_kinds > 1 else 0
+        add_into(pools, kind, load_cell(members, k) * np.float64(keys[k] == gap))
+    n_cells = _empty_pools(lineup, U(0), gap, gap, n_kinds) if gap == low else U(0)
+    _radix_sort(members, n_sorted, low, high, cells[n_cells:], cell_keys[n_cells:], order, words, tags)
+    return _empty_pools(lineup, n_cells + n_sorted, gap, gap, n_kinds)
+
+
+@subroutine(inline=True)
+def _empty_pools(lineup: Lineup, n_cells: Any, low: int, high: int, n_kinds: int) -> Any:
+    """Append a cell for each pool that is in use, from the key `low` to `high`. Returns the new count."""
+    cells, pools, at = lineup.cells, lineup.pools, U(0)
+    for key in range(low, high + 1):
+        for kind in range(n_kinds):
+            keep_rolled()
+            store(cells, n_cells, load_cell(pools, at))
+            if n_kinds > 1:
+                cells[n_cells].target = kind
+            lineup.cell_keys[n_cells] = key
+            pool = pools[at]
+            n_cells += U(pool.size > 0)
+            pool.pull = pool.mass = pool.size = pool.target = 0
+            at += U(1)
+    return n_cells
 
 
 @subroutine(inline=True)
@@ -134,7 +150,6 @@ def _tagged(keys: NDArray[np.int32], start: int, count: Any, low: int, tags: NDA
 @subroutine
 def _radix_sort(
     members: NDArray[Any],
-    keys: NDArray[np.int32],
     count: Any,
     low: int,
     high: int,
@@ -144,6 +159,7 @@ def _radix_sort(
     words: NDArray[np.int64],
     places: NDArray[np.int32],
 ) -> None:
+    """Sort `words`, each a key above `low` and a member's number, into cells."""
     n_bits, most_bits = 1, 6
     while (high - low) >> n_bits:
         n_bits += 1
@@ -152,8 +168,6 @@ def _radix_sort(
     n_passes = (n_bits + most_bits - 1) // most_bits
     digit_bits = (n_bits + n_passes - 1) // n_passes
     mask, source, target = (1 << digit_bits) - 1, U(0), count
-    for k in range(count):
-        words[k] = (keys[k] - low) << 32 | np.int64(k)
     for step in range(n_passes):
         shift, place = 32 + step * digit_bits, 0
         for digit in range(U(mask + 1)):

@@ -79,13 +79,14 @@ def find_split(
             gaps = GAPS_UNSEEN
             if column.is_category:
                 kind = common_class(sprout.values, index, attempt) if width > 1 else -1
-                low, high = 0, rank_levels(lineup.members, keys, count, kind, lineup.pools, lineup.ranked) - 1
+                n_levels = rank_levels(lineup.members, keys, count, kind, lineup.pools, lineup.words, lineup.ranked)
+                low, high = 0, n_levels - 1
                 n_attempts = min(width, MOST_ORDERS) if high > 1 else 1
             elif attempt:
                 gaps, low = GAPS_LEFT, low - 1
                 move_gaps_first(keys, count, column.gap, low)
             attempt += 1
-            n_cells = line_up(lineup, count, low, high, n_kinds, pooled)
+            n_cells = line_up(lineup, count, low, high, low if gaps == GAPS_LEFT else column.gap, n_kinds, pooled)
             if pooled and cell_keys[0] == cell_keys[n_cells - U(1)]:
                 break
             varied = True
