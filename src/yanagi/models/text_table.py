@@ -2,7 +2,9 @@
 
 import html
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -74,14 +76,10 @@ def p_value_text(value: float | None) -> str:
 
 def coefficient_table(title: str, tidy: pl.DataFrame, notes: list[str]) -> TextTable:
     """One model's `tidy` table."""
-    columns = [
-        [
-            name,
-            *map(
-                str if not tidy[name].dtype.is_float() else p_value_text if name == "p_value" else number_text,
-                tidy[name],
-            ),
-        ]
-        for name in tidy.columns
-    ]
+
+    def shown(series: pl.Series) -> list[str]:
+        as_text: Callable[[Any], str] = p_value_text if series.name == "p_value" else number_text
+        return [series.name, *map(as_text if series.dtype.is_float() else str, series)]
+
+    columns = map(shown, tidy)
     return TextTable(title, [list(row) for row in zip(*columns, strict=True)], notes)

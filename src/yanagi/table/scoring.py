@@ -1,6 +1,5 @@
 """Reading a file of any size for a fitted model: by its schema, a batch at a time, with the cells kept as they were."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from yanagi.table.files.meaning import ColumnReader, settle_all
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
 from yanagi.table.names import match_names
+from yanagi.table.plain_types import SPELLINGS, as_type, is_plain
 from yanagi.table.reading import reader_for, threads_for
 from yanagi.table.schema import Schema
 from yanagi.table.values import values_of
@@ -25,15 +25,6 @@ from yanagi.table.values import values_of
 _FEWEST_BYTES, _MOST_BYTES = 2**24, 2**28  # of a batch
 _BYTES_A_COLUMN = 2**17  # each column of each batch has a fixed cost
 _FAR = 0.5  # as a share of the training range
-
-# The spellings that a typed file can hold without a change of meaning: no code, and no digit lost.
-_PLAIN: dict[Any, str] = {
-    pl.Int64: r"^(?:0|-?[1-9]\d{0,14})$",
-    pl.Float64: r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?$",
-    pl.Boolean: r"^(?:true|false)$",
-    pl.Date: r"^[12]\d{3}-\d\d-\d\d$",
-    pl.Datetime: r"^[12]\d{3}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,6})?$",
-}
 
 
 @dataclass(frozen=True)
@@ -54,22 +45,8 @@ class Batch:
     def typed(self) -> pl.DataFrame:
         """The cells, for a format that has types."""
         return self.cells.with_columns(
-            _as_type(self.cells[name].alias(""), dtype).alias(name) for name, dtype in self.plain_types.items()
+            as_type(self.cells[name].alias(""), dtype).alias(name) for name, dtype in self.plain_types.items()
         )
-
-
-def _as_type(cells: pl.Series, dtype: Any) -> pl.Series:
-    if dtype == pl.Datetime:
-        return cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-    if dtype == pl.Date:
-        return cells.str.to_date("%Y-%m-%d", strict=False)
-    return cells == "true" if dtype == pl.Boolean else cells.cast(dtype, strict=False)
-
-
-def _is_plain(cells: pl.Series, dtype: Any) -> bool:
-    first = [cell for cell in cells.head(5).to_list() if cell is not None]
-    fits = all(re.match(_PLAIN[dtype], cell) for cell in first) and cells.str.contains(_PLAIN[dtype]).all()
-    return fits and (not dtype.is_temporal() or _as_type(cells, dtype).null_count() == cells.null_count())
 
 
 @dataclass
@@ -153,12 +130,12 @@ class _Survey(NamedTuple):
     def of(cls, grid: Grid, watches: list[_Watch], typed: bool, n_bytes: int) -> "_Survey":
         typeless = typed and grid.source.format in ("csv", "tsv", "excel")
         levelled = {watch.reader.name for watch in watches if watch.column.has_levels}
-        fitting = {name: list(_PLAIN) for name in grid.names if typeless and name not in levelled}
+        fitting = {name: list(SPELLINGS) for name in grid.names if typeless and name not in levelled}
         empty, kept = set(grid.unnamed) - {watch.reader.name for watch in watches}, []
         for number, cells in enumerate(grid.batches(n_bytes)):
             columns = cells.columns()
             threads_for(len(cells.rows)).map(partial(_Watch.look, columns=columns, rows=cells.rows), watches)
-            fitting = {name: [t for t in types if _is_plain(columns[name], t)] for name, types in fitting.items()}
+            fitting = {name: [t for t in types if is_plain(columns[name], t)] for name, types in fitting.items()}
             empty = {name for name in empty if columns[name].is_null().all()}
             kept = [] if number else [(columns, len(cells.rows))]
         settle_all([watch.reader for watch in watches])

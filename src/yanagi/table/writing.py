@@ -9,6 +9,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -51,33 +52,40 @@ def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., 
         file: Any = sys.stdout.buffer if to_stdout else stack.enter_context(writing(path or ""))
         if suffix.endswith(".gz"):
             file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
-        sink, started = stack.enter_context(_TYPED[suffix](file)) if suffix in _TYPED else None, False
-        marked_text = Counter[str]()
-
-        def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
-            nonlocal started
-            frame = rows if isinstance(rows, pl.DataFrame) else rows.typed() if sink else rows.cells
-            n_given, frame = frame.width, with_columns(frame, added or {})
-            if sink:
-                sink(frame)
-                return
-            frame = frame.with_columns(_as_text(series, marked_text) for series in frame.get_columns()[n_given:])
-            separator = "\t" if suffix.startswith(".tsv") else ","
-            if not started:
-                unnamed, marked = ([], False) if isinstance(rows, pl.DataFrame) else (rows.unnamed, not rows.plain_utf8)
-                header = pl.DataFrame(
-                    [[None if n in unnamed and n.startswith("column_") else n for n in frame.columns]], orient="row"
-                )
-                bom = marked and not to_stdout  # without one, Excel garbles UTF-8
-                file.write(_delimited(header, separator, bom))
-                started = True
-            file.write(_delimited(frame, separator))
-
-        yield write
+        if suffix in _TYPED:
+            yield partial(_write_typed, stack.enter_context(_TYPED[suffix](file)))
+        else:
+            yield stack.enter_context(_delimited(file, "\t" if suffix.startswith(".tsv") else ",", not to_stdout))
         file.flush()
-    if marked_text:
+
+
+def _write_typed(sink: Sink, rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
+    sink(with_columns(rows if isinstance(rows, pl.DataFrame) else rows.typed(), added or {}))
+
+
+@contextmanager
+def _delimited(file: IO[bytes], separator: str, may_have_bom: bool) -> Iterator[Callable[..., None]]:
+    started, marked = False, Counter[str]()
+
+    def write_lines(frame: pl.DataFrame, bom: bool = False) -> None:
+        _flat(frame).write_csv(content := io.BytesIO(), include_header=False, include_bom=bom, separator=separator)
+        file.write(content.getbuffer())
+
+    def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
+        nonlocal started
+        given = rows.cells if isinstance(rows, Batch) else rows
+        frame = with_columns(given, added or {})
+        if not started:
+            unnamed, plain_utf8 = (rows.unnamed, rows.plain_utf8) if isinstance(rows, Batch) else ([], True)
+            names = [None if name in unnamed and name.startswith("column_") else name for name in frame.columns]
+            write_lines(pl.DataFrame([names], orient="row"), may_have_bom and not plain_utf8)  # or Excel garbles it
+            started = True
+        write_lines(frame.with_columns(_as_text(series, marked) for series in frame.get_columns()[given.width :]))
+
+    yield write
+    if marked:
         warn(
-            f"Put an apostrophe before {listing(marked_text)} ({counted(marked_text.total(), 'added cell')}), which a "
+            f"Put an apostrophe before {listing(marked)} ({counted(marked.total(), 'added cell')}), which a "
             "spreadsheet would run as a formula. To have such text as it is, write .xlsx, .parquet or .jsonl."
         )
 
@@ -97,11 +105,6 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(
         pl.Series(s.name, [None if v is None else str(v) for v in s.to_list()], pl.String) for s in awkward
     )
-
-
-def _delimited(frame: pl.DataFrame, separator: str, bom: bool = False) -> bytes:
-    _flat(frame).write_csv(content := io.BytesIO(), include_header=False, include_bom=bom, separator=separator)
-    return content.getvalue()
 
 
 @contextmanager
