@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PEER_PREDICT = Path(__file__).with_name("peer_predict.py")
+_PEER = Path(__file__).with_name("peer_predict.py"), "model.ubj", "rows.csv", "out.csv"
 
 
 def scratch_folder():
@@ -42,6 +42,7 @@ def ready_to_predict(model, X, y, rows):
 
 PREDICTING = {
     "yanagi": command("-m", "yanagi", "predict", "model.yanagi", "rows.csv", "--out", "out.csv"),
-    "pandas and XGBoost": command(PEER_PREDICT, "model.ubj", "rows.csv", "out.csv"),
-    "the same, without scikit-learn installed": command(PEER_PREDICT, "model.ubj", "rows.csv", "out.csv", "--alone"),
+    "pandas and XGBoost": command(*_PEER),
+    "pandas and XGBoost, without scikit-learn installed": command(*_PEER, "--alone"),
+    "Polars and XGBoost": command(*_PEER, "--polars"),
 }

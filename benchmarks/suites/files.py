@@ -1,13 +1,10 @@
 """Reading a clean CSV, against Polars' default, which guesses types from the first rows only."""
 
-import atexit
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 
 import yanagi as yg
+from benchmarks.commands import scratch_folder
 from benchmarks.harness import Case
 
 
@@ -35,9 +32,7 @@ def _orders(n_rows):
 
 def _case(name, make):
     def data(warm_up):
-        folder = tempfile.TemporaryDirectory()
-        atexit.register(folder.cleanup)
-        make(1000 if warm_up else 1_000_000).write_csv(path := Path(folder.name, "table.csv"))
+        make(1000 if warm_up else 1_000_000).write_csv(path := scratch_folder() / "table.csv")
         return path
 
     contenders = {

@@ -1,6 +1,6 @@
 """Reading, encoding and the commands, on awkward tables."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -87,11 +87,10 @@ def augmenting(shape, container):
 
 
 def commands(shape):
-    @cache
     def data(warm_up):
         X, y = frame_of(shape, warm_up), shaped(shape, warm_up=warm_up).y
-        n_rows = 200_000 // X.width
-        return ready_to_predict(yg.BoostingRegressor(n_estimators=100), X[:n_rows], y[:n_rows], X)
+        n_rows = 1_000_000 // X.width
+        return ready_to_predict(yg.BoostingRegressor(n_estimators=100, max_leaf_nodes=64), X[:n_rows], y[:n_rows], X)
 
     inspectors = {"yanagi": command("-m", "yanagi", "inspect", "table.csv"), "Polars": command("-c", DESCRIBE)}
     yield Case(f"yanagi predict, {shape}", data, PREDICTING, slow=shape == "5M rows")
