@@ -6,7 +6,7 @@ import pytest
 from sklearn.gaussian_process import kernels as peer
 
 from yanagi import YanagiError
-from yanagi.gp import compiled
+from yanagi.gp import small_solves, stationary
 from yanagi.gp.exact import exact_likelihood
 from yanagi.gp.families import kernel_from_json, kernel_to_json
 from yanagi.gp.observations import Observations
@@ -124,5 +124,5 @@ def test_each_loop_compiles_once():
     for kernel in BUILT_IN:
         vecchia_likelihood(kernel, 0.1, rows, conditioning_sets(kernel, rows.points, np.arange(40), 3, 1), 1)
         exact_likelihood(kernel, 0.1, rows._replace(points=np.asfortranarray(rows.points)))
-    for loop in compiled.fill_covariance, compiled.pull_back, compiled.regress_last:
+    for loop in stationary.fill_covariance, stationary.pull_back, small_solves.regress_last, small_solves.pair_up:
         assert len(loop.signatures) == 1

@@ -7,15 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from yanagi.errors import YanagiError
-from yanagi.gp.compiled import fill_covariance, pull_back
 from yanagi.gp.kernel import Array, BuiltIn, Constant, Kernel, Product, Sum
+from yanagi.gp.stationary import covariances, weighted_sums
 
 PerColumn = float | Sequence[float] | str
-_WORK_CELLS = 1024
-
-
-def _work(n_rows: int) -> Array:
-    return np.empty((2, max(n_rows, _WORK_CELLS)))
 
 
 def _shaped_like(setting: PerColumn, by_column: Array) -> Array:
@@ -32,35 +27,25 @@ class _Stationary(BuiltIn):
     per_column: ClassVar[tuple[str, ...]] = ("length_scale",)
 
     def _embed(self, points: Array) -> Array:
-        """The rows in that space, laid out for the compiled loops."""
-        n_blocks, n_rows, n_columns = points.shape
-        out = np.zeros((n_blocks, n_columns + n_columns % 2, n_rows))
-        np.divide(points.swapaxes(1, 2), np.reshape(self.length_scale, (-1, 1)), out=out[:, :n_columns])
-        return out
+        """The rows in that space, before its axes are scaled."""
+        return points
 
-    def _chain(self, points: Array, embedded: Array, pull: Array) -> list[Array]:
-        """The gradient in all but the variance, given the gradient in the embedded points."""
-        moments = np.einsum("bkj,bkj->k", embedded[:, :, :1] - embedded, pull)  # any origin will do: pulls sum to 0
-        return [_shaped_like(self.length_scale, moments[: points.shape[2]])]
+    def _scales(self, n_columns: int) -> Array:
+        return np.ones(n_columns) / self.length_scale
 
     def stacked(self, left: Array, right: Array | None = None) -> Array:
-        first = self._embed(left)
-        second = first if right is None else self._embed(right)
-        out = np.zeros((len(first), first.shape[2], second.shape[2]))
-        fill_covariance(first, second, right is None, self.nu, self.variance, _work(second.shape[2]), out)
-        return out
+        second = None if right is None else self._embed(right)
+        return covariances(self._embed(left), second, self._scales(left.shape[2]), self.nu, self.variance)
 
     def places(self, points: Array) -> Array:
-        return self._embed(points[None])[0].T
+        return self._embed(points) * self._scales(points.shape[-1])
 
     def diagonal(self, points: Array) -> Array:
         return np.full(len(points), self.variance)
 
     def gradient(self, points: Array, weights: Array) -> Array:
-        embedded = self._embed(points)
-        pull = np.zeros_like(embedded)
-        total = pull_back(embedded, True, self.nu, weights, _work(points.shape[1]), pull)
-        return self.variance * np.concatenate([*self._chain(points, embedded, pull), [total]])
+        total, by_column = weighted_sums(points, self._scales(points.shape[2]), self.nu, weights, None)
+        return self.variance * np.append(_shaped_like(self.length_scale, by_column), total)
 
 
 @dataclass(frozen=True)
@@ -115,17 +100,25 @@ class Periodic(_Stationary):
     units: ClassVar = {"period": (1, 0), "variance": (0, 2)}
 
     def _angles(self, points: Array) -> Array:
-        return points.swapaxes(1, 2) * (2 * np.pi / np.reshape(self.period, (-1, 1)))
+        return points * (2 * np.pi / np.asarray(self.period))
 
     def _embed(self, points: Array) -> Array:
-        angles, radii = self._angles(points), 1 / np.reshape(self.length_scale, (-1, 1))  # each column is a circle
-        return np.ascontiguousarray(np.concatenate([radii * np.cos(angles), radii * np.sin(angles)], axis=1))
+        angles = self._angles(points)  # each column is a circle
+        return np.concatenate([np.cos(angles), np.sin(angles)], axis=-1)
 
-    def _chain(self, points: Array, embedded: Array, pull: Array) -> list[Array]:
-        (cosines, sines), (pull_x, pull_y) = np.split(embedded, 2, axis=1), np.split(pull, 2, axis=1)
-        radial = -(cosines * pull_x + sines * pull_y).sum(axis=(0, 2))
-        turning = (self._angles(points) * (sines * pull_x - cosines * pull_y)).sum(axis=(0, 2))
-        return [_shaped_like(self.length_scale, radial), _shaped_like(self.period, turning)]
+    def _scales(self, n_columns: int) -> Array:
+        return np.tile(super()._scales(n_columns), 2)
+
+    def gradient(self, points: Array, weights: Array) -> Array:
+        circles, scales = self._embed(points), self._scales(points.shape[2])
+        cosines, sines = np.split(circles * scales, 2, axis=-1)
+        turns = np.tile(self._angles(points), 2) * np.concatenate([-sines, cosines], axis=-1)
+        # The period's gradient needs products of differences in places and in turns; squares give those.
+        probes = np.concatenate([cosines, sines, circles * scales + turns, circles * scales - turns], axis=-1)
+        total, sums = weighted_sums(circles, scales, self.nu, weights, probes)
+        radial, above, below = sums.reshape(3, 2, -1).sum(axis=1)
+        parts = _shaped_like(self.length_scale, radial), _shaped_like(self.period, (above - below) / 4), [total]
+        return self.variance * np.concatenate(parts)
 
 
 @dataclass(frozen=True)

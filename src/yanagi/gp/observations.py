@@ -14,4 +14,4 @@ class Observations(NamedTuple):
 
     def take(self, rows: Any) -> "Observations":
         """Some rows."""
-        return Observations(self.points[rows], self.targets[rows], self.weights[rows])
+        return Observations(*(part[rows] if isinstance(rows, slice) else part.take(rows, axis=0) for part in self))

@@ -12,10 +12,10 @@ import scipy
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
-from yanagi.gp.compiled import regress_last
 from yanagi.gp.exact import NOT_A_COVARIANCE
 from yanagi.gp.kernel import Array, Kernel
 from yanagi.gp.observations import Observations
+from yanagi.gp.small_solves import factor_room, pair_up, regress_last
 from yanagi.native.blas import blas_threads
 from yanagi.native.threads import Threads
 
@@ -83,10 +83,10 @@ def _jitter(kernel: Kernel, noise: float, rows: Observations) -> float:
     return least if noise / rows.weights.max() < least else 0.0
 
 
-def _regress(kernel: Kernel, points: Array, noise: Array, targets: Array) -> tuple[Array, Array, Array]:
+def _regress(matrices: Array, noise: Array, targets: Array) -> tuple[Array, Array, Array]:
     """Each block's last row on its others: see `regress_last`."""
     contrasts, solved, variances = np.empty_like(noise), targets.copy(), np.empty(len(noise))
-    regress_last(kernel.stacked(points), noise, solved, contrasts, variances)
+    regress_last(matrices, noise, factor_room(noise.shape[1]), solved, contrasts, variances)
     if not np.isfinite(contrasts).all():
         raise YanagiError(NOT_A_COVARIANCE)
     return contrasts, solved, variances
@@ -96,12 +96,13 @@ def vecchia_likelihood(
     kernel: Kernel, noise: float, rows: Observations, sets: Rows, n_jobs: int | None, with_gradient: bool = True
 ) -> tuple[float, Array]:
     """The sum of the sets' terms, and its gradient in the logs of the kernel's hyperparameters and of the noise."""
-    jitter, triangle = _jitter(kernel, noise, rows), np.triu(np.ones((sets.shape[1],) * 2)) - np.eye(sets.shape[1]) / 2
+    jitter = _jitter(kernel, noise, rows)
 
     def terms(chunk: slice) -> Any:
         points, targets, row_weights = rows.take(sets[chunk])
         noises = np.where(sets[chunk] == _NO_ROW, np.inf, noise / row_weights + jitter)
-        contrasts, solved, variances = _regress(kernel, points, noises, targets)
+        matrices = kernel.stacked(points)
+        contrasts, solved, variances = _regress(matrices, noises, targets)
         if not np.all(variances > 0):
             raise YanagiError(NOT_A_COVARIANCE)
         residuals = np.einsum("bi,bi->b", contrasts, targets)
@@ -111,8 +112,7 @@ def vecchia_likelihood(
             return [value]
         # A term changes by contrasts' dK partners.
         partners = (0.5 * (ratios**2 - 1 / variances))[:, None] * contrasts + ratios[:, None] * solved
-        weights = np.stack([contrasts, partners], axis=2) @ np.stack([partners, contrasts], axis=1)
-        weights *= triangle
+        pair_up(contrasts, partners, weights := matrices)
         return [value, *kernel.gradient(points, weights), (contrasts * partners * noise / row_weights).sum()]
 
     total = np.sum(_in_chunks(terms, len(sets), _cells(sets.shape[1], rows), n_jobs), axis=0)
@@ -177,5 +177,5 @@ class VecchiaPosterior:
         near, last = self.rows.take(neighbours), ((0, 0), (0, 1))
         blocks, targets = np.concatenate([near.points, points[:, None]], axis=1), np.pad(near.targets, last)
         noise = np.pad(self.noise / near.weights + self.jitter, last)
-        contrasts, _, variances = _regress(self.kernel, blocks, noise, targets)
+        contrasts, _, variances = _regress(self.kernel.stacked(blocks), noise, targets)
         return -np.einsum("bi,bi->b", contrasts, targets), variances, neighbours, contrasts

@@ -1,0 +1,177 @@
+"""The loops behind kernels that depend on distance.
+
+They work on a stack of blocks of points: one large block when exact, many small ones for Vecchia. A block is copied
+into tiles of 8 rows, and a strip of 4 rows meets each tile in registers. Differences are taken directly, so that near
+rows lose no digits. A symmetric matrix is its upper triangle.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.native.exponential import exp_of_negative
+from yanagi.native.jit import U, kernel, subroutine
+from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
+
+Array = NDArray[np.float64]
+
+_TILE, _STRIP = 8, 4
+_TOUCHING = 1e-12  # the distance at which the exponential kernel's cusp is given no slope
+_load = vector_loader(_TILE)
+
+
+def covariances(left: Array, right: Array | None, scales: Array, nu: float, variance: float) -> Array:
+    """Matérn's (RBF where `nu` is infinite) of (blocks, rows, columns) points times `scales`. Without `right`, each
+    block is taken with itself."""
+    first = _plain(left)
+    second, tiles = first if right is None else _plain(right), _tiles_for(first)
+    out, others = np.zeros((*first.shape[:2], second.shape[1])), tiles if right is None else _tiles_for(second)
+    fill_covariance(first, second, right is None, scales, nu, variance, tiles, others, _work_for(others), out)
+    return out
+
+
+def weighted_sums(points: Array, scales: Array, nu: float, weights: Array, probes: Array | None) -> tuple[float, Array]:
+    """The sum of weights x correlations; and for each column of `probes` (by default the scaled points), that of
+    weights x slopes x squared differences. A slope is -2 times the correlation's derivative in distance²."""
+    points, tiles = _plain(points), _tiles_for(points)
+    probed, others = (points, tiles) if probes is None else (_plain(probes), _tiles_for(probes))
+    sums, ones = np.zeros((probed.shape[2], _TILE)), np.ones(probed.shape[2])
+    weights, work = _plain(weights), _work_for(tiles)
+    return pull_back(points, probed, probes is None, scales, ones, nu, weights, tiles, others, work, sums), sums.sum(1)
+
+
+def _plain(array: Array) -> Array:
+    return np.require(array, np.float64, ["C", "W"])
+
+
+def _tiles_for(points: Array) -> Array:
+    return aligned_zeros((-(-points.shape[1] // _TILE), points.shape[2] * _TILE), np.float64)
+
+
+def _work_for(tiles: Array) -> Array:
+    return aligned_zeros((2, _STRIP * _TILE * len(tiles)), np.float64)
+
+
+@subroutine
+def _lay_out(points: Array, scales: Array, tiles: Array) -> None:
+    for row in range(U(points.shape[0])):
+        for k in range(U(points.shape[1])):
+            tiles[row // U(_TILE), k * U(_TILE) + row % U(_TILE)] = points[row, k] * scales[k]
+
+
+@subroutine(reorder=True, inline=True)
+def _squared(difference: Any) -> Any:
+    return difference * difference
+
+
+@subroutine(reorder=True)
+def _square_distances(left: Array, right: Array, strip: int, first_tile: int, work: Array) -> None:
+    own, lane, width = left[strip // _TILE], strip % _TILE, (len(right) - first_tile) * _TILE
+    zero = where(_load(right, 0) > 0.0, 0.0, 0.0)
+    for tile in range(first_tile, len(right)):
+        others, a, b, c, d = right[tile], zero, zero, zero, zero
+        for k in range(len(own) // _TILE):
+            column, x = _load(others, k * _TILE), k * _TILE + lane
+            a = a + _squared(column - own[U(x)])
+            b = b + _squared(column - own[U(x + 1)])
+            c = c + _squared(column - own[U(x + 2)])
+            d = d + _squared(column - own[U(x + 3)])
+        at = (tile - first_tile) * _TILE
+        store(work, at, a)
+        store(work, at + width, b)
+        store(work, at + 2 * width, c)
+        store(work, at + 3 * width, d)
+
+
+@subroutine
+def _correlate(value: Array, slope: Array, count: int, nu: float) -> None:
+    """From squared distances in `value`. Short loops overlap better than one long one."""
+    for j in range(U(count)):  # an overflowed distance must give 0, not NaN
+        slope[j] = min(0.5 * value[j], 1e3) if nu > 2.5 else math.sqrt(min(2 * nu * value[j], 1e6))
+    for j in range(U(count)):
+        value[j] = exp_of_negative(-slope[j])
+    if nu == 0.5:
+        for j in range(U(count)):
+            slope[j] = value[j] / slope[j] if slope[j] > _TOUCHING else 0.0
+        return
+    a, b, c, d = (
+        (1.0, 1 / 3, 5 / 3, 5 / 3) if nu == 2.5 else (1.0, 0.0, 3.0, 0.0) if nu == 1.5 else (0.0, 0.0, 1.0, 0.0)
+    )
+    for j in range(U(count)):
+        t, decay = slope[j], value[j]
+        value[j], slope[j] = decay * (1 + t * (a + b * t)), decay * (c + d * t)
+
+
+@kernel
+def fill_covariance(
+    left: Array,
+    right: Array,
+    symmetric: bool,
+    scales: Array,
+    nu: float,
+    variance: float,
+    left_tiles: Array,
+    right_tiles: Array,
+    work: Array,
+    out: Array,
+) -> None:
+    n_rows, stop = left.shape[1], right.shape[1]
+    for block in range(len(left)):
+        _lay_out(left[block], scales, left_tiles)
+        if not symmetric:
+            _lay_out(right[block], scales, right_tiles)
+        for strip in range(0, n_rows, _STRIP):
+            first_tile = strip // _TILE if symmetric else 0
+            start, width = first_tile * _TILE, (len(right_tiles) - first_tile) * _TILE
+            _square_distances(left_tiles, right_tiles, strip, first_tile, work)
+            _correlate(work[0], work[1], _STRIP * width, nu)
+            for i in range(strip, min(strip + _STRIP, n_rows)):
+                found, cells, shift = work[0], out[block, i], U((i - strip) * width - start)
+                for j in range(U(start), U(stop)):
+                    cells[j] = variance * found[shift + j]
+
+
+@kernel(reorder=True)
+def pull_back(
+    points: Array,
+    probes: Array,
+    same: bool,
+    scales: Array,
+    probe_scales: Array,
+    nu: float,
+    weights: Array,
+    tiles: Array,
+    probe_tiles: Array,
+    work: Array,
+    sums: Array,
+) -> float:
+    n_rows, n_probes, total, forces = points.shape[1], probes.shape[2], 0.0, work[1]
+    for block in range(len(points)):
+        _lay_out(points[block], scales, tiles)
+        if not same:
+            _lay_out(probes[block], probe_scales, probe_tiles)
+        for strip in range(0, n_rows, _STRIP):
+            own, lane = strip // _TILE, strip % _TILE
+            start, width = own * _TILE, (len(tiles) - own) * _TILE
+            _square_distances(tiles, tiles, strip, own, work)
+            _correlate(work[0], forces, _STRIP * width, nu)
+            for i in range(strip, strip + _STRIP):
+                stop, shift = U(n_rows if i < n_rows else start), U((i - strip) * width - start)
+                for j in range(U(start), stop):
+                    total += weights[block, i, j] * work[0, shift + j]
+                    forces[shift + j] *= weights[block, i, j]
+                for j in range(stop, U(start + width)):
+                    forces[shift + j] = 0.0
+            for tile in range(own, len(tiles)):
+                at = (tile - own) * _TILE
+                a, b = _load(forces, at), _load(forces, at + width)
+                c, d = _load(forces, at + 2 * width), _load(forces, at + 3 * width)
+                others, mine = probe_tiles[tile], probe_tiles[own]
+                for k in range(n_probes):
+                    column, x, part = _load(others, k * _TILE), k * _TILE + lane, _load(sums, k * _TILE)
+                    part = part + a * _squared(column - mine[U(x)]) + b * _squared(column - mine[U(x + 1)])
+                    part = part + c * _squared(column - mine[U(x + 2)]) + d * _squared(column - mine[U(x + 3)])
+                    store(sums, k * _TILE, part)
+    return total
