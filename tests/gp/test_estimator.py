@@ -147,6 +147,25 @@ def test_the_unit_of_the_weights_does_not_matter(factor):
     assert_allclose(other, usual, atol=0.01)
 
 
+@pytest.mark.parametrize("method", ["exact", "vecchia"])
+def test_intervals_widen_for_heavy_tails(method):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((3000, 1))
+    y = np.sin(X[:, 0]) + rng.standard_normal(3000) * np.where(rng.random(3000) < 0.12, 1, 0.02)
+    model = yg.GaussianProcess(method=method, n_neighbors=8).fit(X[:400], y[:400])
+    mean, std = model.predict(X[400:], return_std=True)
+    low, high = model.predict_interval(X[400:], 0.99).T
+    assert np.mean(np.abs(y[400:] - mean) < 2.576 * std) < 0.965 < np.mean((low < y[400:]) & (y[400:] < high))
+
+
+def test_the_last_rows_are_held_out_exactly(monkeypatch):
+    monkeypatch.setattr("yanagi.gp.exact.MOST_HELD_OUT", 5)
+    whole = Fixed(RBF(), 0.1).fit(*smooth(30)).posterior_
+    without = type(whole)(whole.kernel, 0.1, whole.rows.take(np.delete(np.arange(30), 26)))
+    mean, variance = without.predict(whole.rows.points[[26]], True)
+    assert_allclose(np.array(whole.held_out())[:, 1], [whole.rows.targets[26] - mean[0], variance[0] + 0.1, 1])
+
+
 def test_the_parts_of_a_kernel_have_their_own_terms():
     X, y = smooth(20, 2)
     model = Fixed(RBF() + RBF(3) * Linear()).fit(X, y)

@@ -119,6 +119,14 @@ def test_mistakes_are_named(mistake, message):
         mistake()
 
 
+@pytest.mark.parametrize("n_rows", [1, 3, 4, 7, 8, 9, 16, 21])
+def test_blocks_of_every_shape_are_solved(n_rows):
+    rows, kernel = observations().take(slice(n_rows)), Matern((1.0, 2.0, 0.5))
+    sets = conditioning_sets(kernel, rows.points, np.arange(n_rows), n_rows, 1)
+    found, expected = vecchia_likelihood(kernel, 0.1, rows, sets, 1), exact_likelihood(kernel, 0.1, rows)
+    np.testing.assert_allclose(np.hstack(found), np.hstack(expected), atol=1e-10)
+
+
 def test_each_loop_compiles_once():
     rows = observations()
     for kernel in BUILT_IN:

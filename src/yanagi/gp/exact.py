@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from yanagi.errors import YanagiError
+from yanagi.gp.held_out import MOST_HELD_OUT, HeldOutErrors
 from yanagi.gp.kernel import Array, Kernel
 from yanagi.gp.observations import Observations
 from yanagi.native.blas import blas_threads
@@ -65,6 +66,7 @@ class ExactPosterior:
         self._coefficients = blas.dtrsv(self._factor, whitened, lower=True, trans=True)
         log_determinant = 2 * np.log(self._factor.diagonal()).sum()
         self._log_likelihood = -0.5 * float((whitened**2).sum() + log_determinant + len(whitened) * np.log(2 * np.pi))
+        self._held_out: HeldOutErrors | None = None
 
     def log_likelihood(self, n_jobs: int | None = None) -> float:
         """The log marginal likelihood of the rows."""
@@ -89,11 +91,15 @@ class ExactPosterior:
             mean, whitened = self._project(points, whiten=True)
             return mean, self.kernel.matrix(points, points) - whitened.T @ whitened
 
-    def held_out_residuals(self, n_jobs: int | None = None) -> tuple[Array, Array]:
-        """Each row's error when it is left out, and its weight."""
-        with blas_threads(thread_count(n_jobs)):
-            inverse = lapack.dtrtri(self._factor, lower=True)[0]
-        return self._coefficients / np.einsum("ij,ij->j", inverse, inverse), self.rows.weights
+    def held_out(self, n_jobs: int | None = None) -> HeldOutErrors:
+        """Each of the last rows is left out in turn. That needs only the last corner of the factor's inverse."""
+        if self._held_out is None:
+            last = slice(-MOST_HELD_OUT, None)
+            with blas_threads(thread_count(n_jobs)):
+                inverse = lapack.dtrtri(self._factor[last, last], lower=True)[0]
+            variances = 1 / np.einsum("ij,ij->j", inverse, inverse)
+            self._held_out = HeldOutErrors(self._coefficients[last] * variances, variances, self.rows.weights[last])
+        return self._held_out
 
     def _project(self, points: Array, whiten: bool) -> tuple[Array, Array]:
         cross = self.kernel.matrix(points, self.rows.points)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
 from yanagi.gp.exact import NOT_A_COVARIANCE
+from yanagi.gp.held_out import MOST_HELD_OUT, HeldOutErrors
 from yanagi.gp.kernel import Array, Kernel
 from yanagi.gp.observations import Observations
 from yanagi.gp.small_solves import factor_room, pair_up, regress_last
@@ -27,7 +28,6 @@ PREDICTION_FACTOR = 4
 _CHUNK_CELLS = 2**18
 _LEAST_NOISE = 1e-10  # as a share of the variance; small blocks have no second try at a factorisation
 _SLACK = 1.0  # a neighbour may be up to 1 + this times as far as the true one of its rank; few are
-_HELD_OUT_ROWS = 4000
 _NO_ROW = -1
 
 
@@ -129,6 +129,7 @@ class VecchiaPosterior:
         self._block_cells = _cells(self._count + 1, rows)
         self._tree = _tree(kernel.places(rows.points))
         self._log_likelihood: float | None = None
+        self._held_out: HeldOutErrors | None = None
 
     def log_likelihood(self, n_jobs: int | None = None) -> float:
         """The approximate log marginal likelihood of all rows. It costs more than the fit, so it waits to be asked."""
@@ -161,16 +162,16 @@ class VecchiaPosterior:
             covariance += errors[:, start : start + step] @ (errors @ block).T
         return mean, (covariance + covariance.T) / 2
 
-    def held_out_residuals(self, n_jobs: int | None = None) -> tuple[Array, Array]:
-        """The errors of the last rows as the others predict them, and their weights."""
-        n_held = min(_HELD_OUT_ROWS, len(self.rows.points) // 5)
-        if n_held == 0:
-            return np.zeros(1), np.ones(1)
-        held, others = self.rows.take(slice(-n_held, None)), self.rows.take(slice(-n_held))
-        mean = VecchiaPosterior(self.kernel, self.noise, others, self.n_neighbors).predict(held.points, False, n_jobs)[
-            0
-        ]
-        return held.targets - mean, held.weights
+    def held_out(self, n_jobs: int | None = None) -> HeldOutErrors:
+        """The last rows are left out together."""
+        if not (n_held := min(MOST_HELD_OUT, len(self.rows.points) // 5)):
+            return HeldOutErrors(np.zeros(1), np.ones(1), np.ones(1))
+        if self._held_out is None:
+            held, others = self.rows.take(slice(-n_held, None)), self.rows.take(slice(-n_held))
+            without = VecchiaPosterior(self.kernel, self.noise, others, self.n_neighbors)
+            mean, variance = without.predict(held.points, True, n_jobs)
+            self._held_out = HeldOutErrors(held.targets - mean, variance + self.noise / held.weights, held.weights)
+        return self._held_out
 
     def _krige(self, points: Array) -> tuple[Array, Array, Rows, Array]:
         neighbours = _nearest(self._tree, self.kernel.places(points), self._count)

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
-import scipy
 
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, check_number, warn
 from yanagi.gp.exact import ExactPosterior, check_matrices_fit
 from yanagi.gp.families import RBF, Matern, kernel_from_json, kernel_to_json
+from yanagi.gp.held_out import normal_reach, optimism
 from yanagi.gp.kernel import EACH, Array, Kernel, as_kernel
 from yanagi.gp.learning import learn
 from yanagi.gp.observations import Observations
@@ -55,6 +55,7 @@ class GaussianProcess(Regressor):
     ----------
     kernel_, noise_ : as learned, in the same units as `kernel` and `noise`.
     method_ : "exact" or "vecchia".
+    optimism_ : the factor by which intervals raise a new row's variance, since the noise was learned; else 1.
     jitter_ : the variance that had to be added to every row to solve the equations, in the units of `noise_`.
     """
 
@@ -119,7 +120,7 @@ class GaussianProcess(Regressor):
         return "exact"
 
     def _check_exact_fits(self, kernel: Kernel) -> None:
-        n_matrices = 2 * len(kernel.parts()) - 1 + self.outcome_.transformed
+        n_matrices = 2 * len(kernel.parts()) - 1
         check_matrices_fit(self.n_rows_, n_matrices, "An exact Gaussian process", "Use method='vecchia'.")
 
     def _learn_scaling(self, training: Training) -> Observations:
@@ -134,7 +135,7 @@ class GaussianProcess(Regressor):
         return Observations(self.scaling_.points(matrix), self.scaling_.targets(training.outcome), weights)
 
     def _hyperparameters(self, rows: Observations, n_neighbors: int | None) -> tuple[Kernel, float]:
-        sources = self.design_.sources
+        sources, self.optimism_ = self.design_.sources, 1.0
         kernels = [self.scaling_.periods(kernel.for_columns(sources), -1) for kernel in self._kernels()]
         noise = typical_noise(rows) if isinstance(self.noise, str) else float(self.noise)
         learns_noise = self.optimize is True and noise > 0
@@ -147,7 +148,10 @@ class GaussianProcess(Regressor):
         pooling = _DEFAULT_POOLING if self.kernel is None else 0.0
         spaces = [SearchSpace(kernel, noise, learns_noise, rows, sources, pooling) for kernel in kernels]
         kernel, learned_noise = learn(spaces, rows, n_neighbors, self.n_jobs)
-        return kernel, learned_noise if learns_noise else noise
+        if not learns_noise:
+            return kernel, noise
+        self.optimism_ = optimism(len(spaces[0].given), len(rows.targets))
+        return kernel, learned_noise
 
     def _condition(self, kernel: Kernel, noise: float, rows: Observations, n_neighbors: int | None) -> None:
         self.posterior_: ExactPosterior | VecchiaPosterior
@@ -175,9 +179,12 @@ class GaussianProcess(Regressor):
         return self.scaling_.outcome(mean), std * self.scaling_.outcome_spread
 
     def _band(self, features: Columns, level: float, noise_share: Array | float) -> tuple[Array, Array, Array]:
+        """A `noise_share` of 0 gives the function's band."""
         check_number("level", level, above=0, below=1)
-        mean, std = self._mean_and_std(features, noise_share)
-        reach = std * scipy.special.ndtri((1 + level) / 2)
+        (mean, std), deviations = self._mean_and_std(features, noise_share), normal_reach(level)
+        if self.optimism_ > 1 and np.any(noise_share):
+            deviations = max(deviations * self.optimism_**0.5, self.posterior_.held_out(self.n_jobs).reach(level))
+        reach = std * deviations
         return mean, mean - reach, mean + reach
 
     def _joint(self, X: Any, include_noise: bool, prior: bool = False) -> tuple[Array, Array]:
@@ -194,8 +201,8 @@ class GaussianProcess(Regressor):
         return mean, covariance
 
     def _residuals(self, training: Training) -> tuple[Array, Array]:
-        residuals, weights = self.posterior_.held_out_residuals(self.n_jobs)
-        return residuals * self.scaling_.outcome_spread, weights
+        errors, _, weights = self.posterior_.held_out(self.n_jobs)
+        return errors * self.scaling_.outcome_spread, weights
 
     def predict(
         self,
@@ -239,12 +246,9 @@ class GaussianProcess(Regressor):
         check_choice("scale", scale, (None, "original"))
         if include_noise and sample_weight is None and self.calibration_:
             return np.asarray(super().predict_interval(data, level, scale=scale))
-        noise_share: Array | float = 0.0
-        if include_noise:
-            with np.errstate(divide="ignore"):
-                noise_share = self.weight_scale_ / interval_weights(
-                    read_new_weights(data, sample_weight), self.weight_scale_
-                )
+        weights = interval_weights(read_new_weights(data, sample_weight if include_noise else None), self.weight_scale_)
+        with np.errstate(divide="ignore"):
+            noise_share = include_noise * self.weight_scale_ / weights
         ends = np.column_stack(self._band(self.features(data), level, noise_share)[1:])
         return ends if scale is None else np.sort(self.outcome_.rescale(ends.ravel(), scale).reshape(-1, 2), axis=1)
 
@@ -322,6 +326,7 @@ class GaussianProcess(Regressor):
             "scaling": vars(self.scaling_),
             "kernel": kernel_to_json(self.posterior_.kernel),
             "noise": self.noise_,
+            "optimism": self.optimism_,
             "weight_scale": self.weight_scale_,
             "n_neighbors": getattr(self.posterior_, "n_neighbors", None),
             "rows": self.posterior_.rows._asdict(),
@@ -351,6 +356,7 @@ class GaussianProcess(Regressor):
         else:
             storage.checked_number(n_neighbors, 1, _MOST_NEIGHBORS, whole=True)
         self.weight_scale_ = storage.checked_number(state["weight_scale"], 0, 1)
+        self.optimism_ = storage.checked_number(state["optimism"], 1, 2)
         self.method_ = "exact" if n_neighbors is None else "vecchia"
         with np.errstate(over="raise"):  # the fit took the same steps, so only damage can overflow
             self._condition(kernel, storage.checked_number(state["noise"], 0, largest), rows, n_neighbors)
