@@ -141,6 +141,8 @@ def originals_of(aliases: dict[str, str]) -> dict[str, str]:
 @lru_cache(maxsize=512)
 def parse_expression(text: str) -> Expression:
     """Read one expression, in which `^` is a power and unusual names stand in backticks."""
+    if quoted(text) == text:
+        return Expression.column(text)
     aliases: dict[str, str] = {}
     return parse_disguised(disguise(text, aliases), originals_of(aliases), text)
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # they would bring Numba, which reading does not need
     from yanagi.table.schema import Schema
 
 _BLOCK_BYTES = 2**31
-_ROWS_WORTH_THREADS = 20_000
+_ROWS_WORTH_THREADS, _CELLS_WORTH_THREADS = 3_000, 500_000
 _FAMILIES: dict[str, Family] = {"number": "number", "boolean": "boolean", "date": "date", "datetime": "date"}
 
 
@@ -79,13 +79,13 @@ def read_table(
 def read_with_record(source: Any, *, schema: "Schema | None" = None, **options: Any) -> tuple[pl.DataFrame, Reading]:
     """`read_table`, and how the file and each column were read."""
     frame, facts, how = _read(source, schema, ReadOptions.of(options))
-    rows = []
-    for series in frame:
-        present = series.alias("").drop_nulls()
+
+    def describe(series: pl.Series) -> tuple[Any, ...]:
+        present = series.alias("").drop_nulls() if series.has_nulls() else series
         example = str(present[0])[:40] if len(present) else ""
-        rows.append(
-            (series.name, _kind(series), how.get(series.name, ""), series.null_count(), present.n_unique(), example)
-        )
+        return series.name, _kind(series), how.get(series.name, ""), series.null_count(), present.n_unique(), example
+
+    rows = threads_for(*frame.shape).map(describe, frame)
     columns = pl.DataFrame(rows, ["column", "kind", "read_as", "gaps", "distinct", "example"], orient="row")
     return frame, Reading({**facts, "size": f"{counted(len(frame), 'row')}, {counted(frame.width, 'column')}"}, columns)
 
@@ -95,9 +95,9 @@ def _kind(series: pl.Series) -> str:
     return "number" if series.dtype.is_numeric() else kinds.get(series.dtype.base_type(), str(series.dtype).lower())
 
 
-def threads_for(n_rows: int) -> Threads:
+def threads_for(n_rows: int, n_columns: int) -> Threads:
     """For work on each column. On short ones it is mostly Python's, which threads only slow."""
-    return Threads(None if n_rows > _ROWS_WORTH_THREADS else 1)
+    return Threads(None if n_rows > _ROWS_WORTH_THREADS and n_rows * n_columns > _CELLS_WORTH_THREADS else 1)
 
 
 def reader_for(column: "Column", name: str, grid: Grid, options: ReadOptions) -> ColumnReader:
@@ -130,7 +130,7 @@ def _read(
         reader.look(columns[name], cells.rows)
         return reader
 
-    threads = threads_for(len(cells.rows))
+    threads = threads_for(*cells.frame.shape)
     texts = [
         name for name in columns if columns[name].dtype == pl.String and (source.format != "parquet" or name in known)
     ]

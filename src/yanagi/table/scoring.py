@@ -110,7 +110,7 @@ def read_batches(
             warn(message)
         plain_utf8 = file.facts.get("encoding", "UTF-8") == "UTF-8"
         for columns, n_rows in survey.kept or ((cells.columns(), len(cells.rows)) for cells in grid.batches(n_bytes)):
-            encoded = threads_for(n_rows).map(partial(_Watch.encode, columns=columns), watches)
+            encoded = threads_for(n_rows, len(watches)).map(partial(_Watch.encode, columns=columns), watches)
             frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
             yield Batch(frame, Columns(encoded, n_rows), survey.plain_types, grid.unnamed, plain_utf8)
     for watch in watches:
@@ -134,7 +134,7 @@ class _Survey(NamedTuple):
         empty, kept = set(grid.unnamed) - {watch.reader.name for watch in watches}, []
         for number, cells in enumerate(grid.batches(n_bytes)):
             columns = cells.columns()
-            threads_for(len(cells.rows)).map(partial(_Watch.look, columns=columns, rows=cells.rows), watches)
+            threads_for(*cells.frame.shape).map(partial(_Watch.look, columns=columns, rows=cells.rows), watches)
             fitting = {name: [t for t in types if is_plain(columns[name], t)] for name, types in fitting.items()}
             empty = {name for name in empty if columns[name].is_null().all()}
             kept = [] if number else [(columns, len(cells.rows))]
