@@ -1,7 +1,4 @@
-"""Forests and exact trees, beside scikit-learn and oneDAL on the same settings.
-
-yanagi's forests also make their out-of-bag predictions, which the peers are not asked for.
-"""
+"""Forests and exact trees, beside scikit-learn and oneDAL on the same settings."""
 
 import importlib
 import importlib.util
@@ -69,6 +66,9 @@ def loss(split, model):
 def fit_case(name, make, family="Forest", slow=False, **settings):
     libraries = ["yanagi", *(PEERS if family == "Forest" else ["scikit-learn"])]
     contenders = {library: fitter(library, family, settings) for library in libraries}
+    if family == "Forest":
+        contenders["yanagi with its default out-of-bag score"] = contenders["yanagi"]
+        contenders["yanagi"] = fitter("yanagi", family, settings | {"oob_score": False})
     return Case(name, data_from(make), contenders, loss, slow)
 
 

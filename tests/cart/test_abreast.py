@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import yanagi as yg
 from yanagi.native.columns import Columns
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.forest import grow_forest
@@ -38,10 +39,18 @@ def test_random_forests_are_those_of_the_general_search(kind, seed):
         min_child_weight=random.choice([0, 0, 2]),
         shuffles=True,
     )
-    table = CodedTable(Columns(X), n_levels, [None, 255, 20, 400][seed % 4])
+    table = CodedTable(Columns(X), n_levels, [None, 255, 20, 511][seed % 4])
     quick = grow_forest(table, objective, limits, 3, len(X), seed=seed).ensemble.nodes
     table.codes.columns["most_abreast"] = 0
     general = grow_forest(table, objective, limits, 3, len(X), seed=seed).ensemble.nodes
     for name in ("feature", "threshold", "left", "gaps_left", "level_set", "value"):
         assert_array_equal(getattr(quick, name), getattr(general, name))
     assert_allclose(quick.gain, general.gain, atol=1e-9)
+
+
+@pytest.mark.parametrize("weight", [1.1, 1.3, 1.7])
+def test_rounding_in_a_long_sum_of_weights_does_not_split_off_nothing(weight):
+    n_rows, random = 100_000, np.random.default_rng(0)
+    X, y = random.integers(3, size=(n_rows, 1)), random.integers(3, size=n_rows)
+    tree = yg.TreeClassifier(max_depth=5).fit(X, y, np.full(n_rows, weight))
+    assert tree.get_n_leaves() == 3

@@ -238,7 +238,7 @@ class ForestClassifier(Classifier, _Forest):
         ccp_alpha: float = 0.0,
         bootstrap: bool = True,
         max_samples: float | None = None,
-        max_bins: int | None = 255,
+        max_bins: int | None = 511,
         oob_score: bool = True,
         oob_importance: bool = False,
         class_weight: Any = None,

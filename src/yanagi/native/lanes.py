@@ -56,14 +56,15 @@ def quotient(_: Any, dividend: Any, divisor: Any) -> Any:
 
 @intrinsic
 def largest(_: Any, vector: Any) -> Any:
-    """The largest in a vector of floats without NaN, whose length is a power of two."""
+    """The largest in a vector without NaN, whose length is a power of two."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values, count = args[0], vector.count
+        compare = builder.fcmp_ordered if isinstance(vector.dtype, types.Float) else builder.icmp_signed
         while count := count // 2:
             lanes = ir.VectorType(ir.IntType(32), count)
             low, high = (builder.shuffle_vector(values, values, lanes([*range(at, at + count)])) for at in (0, count))
-            values = builder.select(builder.fcmp_ordered(">", low, high), low, high)
+            values = builder.select(compare(">", low, high), low, high)
         return builder.extract_element(values, ir.IntType(32)(0))
 
     return vector.dtype(vector), emit

@@ -1,7 +1,7 @@
 """Searches four columns at once, one in each lane of a vector. It finds the split that the general search would.
 
-It serves criteria that need only sums, and columns of numbers. Rows are summed into slots in the
-column's order: a slot for each code in a large node, and for each rank in a small one. Nothing is sorted.
+It serves criteria that need only sums, and columns of numbers. Rows are summed into slots in the column's order:
+a slot for each code in a large node, and fewer in a small one. Nothing is sorted.
 """
 
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from yanagi.native.intrinsics import float_bits
 from yanagi.native.jit import U, subroutine
-from yanagi.native.lanes import add_into, first_true, keep_rolled, largest, picker, quotient
+from yanagi.native.lanes import add_into, first_true, keep_rolled, largest, quotient
 from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
 from yanagi.trees.cart.criterion import (
     LANES,
@@ -25,18 +25,13 @@ from yanagi.trees.cart.criterion import (
     tie_margin,
 )
 from yanagi.trees.cart.draws import drawn_column
+from yanagi.trees.cart.keys import MOST_RANKED, RANKED_AT_ONCE, Keys, closer_keys
 from yanagi.trees.cart.lineup import place_of_column, read_code
 from yanagi.trees.cart.records import GAPS_LEFT, GAPS_RIGHT, GAPS_UNSEEN, Abreast, Codes, Limits, Lineup, Sprout, Totals
 
-_MOST_SLOTS = 256
-_MOST_RANKED = 48  # rows
-_RANKED_AT_ONCE = 8
+_MOST_SLOTS = 512
 _ZEROS = np.zeros(LANES)
-_WHOLE_ZEROS = np.zeros(_RANKED_AT_ONCE * LANES, np.int32)
-_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
 _load = vector_loader(LANES)
-_load_rows = vector_loader(_RANKED_AT_ONCE * LANES)
-_for_each_row = picker(*[*range(LANES)] * _RANKED_AT_ONCE)
 
 
 class Found(NamedTuple):
@@ -46,33 +41,28 @@ class Found(NamedTuple):
     draw: int
     is_twin: bool
     low: int  # the last code on the left
-    is_complete: bool  # no column is left for the general search
 
 
-class _Keys(NamedTuple):
-    """Where each lane's keys are read."""
-
-    addresses: tuple[int, int, int, int]
-    stride: int
-    rows: NDArray[np.uint32]
+_NOTHING = Found(-1.0, 0, False, 0)
 
 
 def room_abreast() -> Abreast:
-    ranked = (_MOST_RANKED + _RANKED_AT_ONCE) * LANES
+    n_keys = (_MOST_SLOTS + RANKED_AT_ONCE) * LANES
     return Abreast(
         slots=aligned_zeros(((_MOST_SLOTS + 1) * WIDEST_SLOT,), np.float64),
         gains=aligned_zeros((_MOST_SLOTS * LANES,), np.float64),
-        keys=aligned_zeros((ranked,), np.int32),
-        ranks=aligned_zeros((ranked,), np.int32),
-        row_numbers=np.arange(_MOST_RANKED, dtype=np.uint32),
+        codes=aligned_zeros((n_keys,), np.int32),
+        keys=aligned_zeros((n_keys,), np.int32),
+        row_numbers=np.arange(_MOST_SLOTS, dtype=np.uint32),
         addresses=aligned_zeros((LANES,), np.int64),
         draws=aligned_zeros((LANES,), np.int64),
+        is_twin=aligned_zeros((LANES,), np.bool_),
     )
 
 
 def most_rows_abreast(n_codes: NDArray[np.int64], is_category: NDArray[np.bool_]) -> NDArray[np.int64]:
     """For each column, the largest node in which it can be searched here."""
-    return np.where(n_codes <= _MOST_SLOTS, 2**32, _MOST_RANKED) * ~is_category
+    return np.where(n_codes <= _MOST_SLOTS, 2**32, MOST_RANKED) * ~is_category
 
 
 @subroutine(inline=True)
@@ -86,26 +76,24 @@ def search_abreast(
     totals: Totals,
     summary: Summary,
     least_mass: float,
-) -> Found:
-    """Of cuts that tie, it takes the first column drawn, and there the lowest."""
+) -> tuple[Found, bool]:
+    """The best cut, and whether no column is left for the general search. A tie goes to the first, as it does there."""
     room, summing = lineup.abreast, summing_of(criterion, totals, summary)
     rows, scale = sprout.rows[node.begin : node.end], totals.mass + 2 * summing.l2
-    best, to_beat, best_draw, low, draw, is_complete = -1.0, -1.0, 0, 0, 0, True
+    found, to_beat, draw, is_complete = _NOTHING, -1.0, 0, True
     while summing.width and draw < limits.max_features and to_beat < summary.ceiling:
-        draw, n_lanes, n_slots, keys, took_all = _next_columns(codes, limits, sprout, room, rows, draw)
+        draw, n_lanes, n_codes, columns, took_all = _next_columns(codes, limits, sprout, room, rows, draw)
         is_complete &= took_all
         if not n_lanes:
             break
-        by_rank = len(rows) <= _MOST_RANKED and len(rows) < n_slots
-        n_slots = len(rows) if by_rank else n_slots
-        _clear(room.slots, n_slots * summing.width)
-        if by_rank:
-            keys = _rank(room, keys, codes.width)
-            _fill(criterion, lineup, summing, keys, LANES)
+        keys, n_slots, is_sparse = columns, n_codes, len(rows) < n_codes
+        if is_sparse:
+            keys, n_slots = closer_keys(room, columns)
+            _fill(criterion, lineup, summing, keys, n_slots, LANES)
         elif n_lanes == LANES:
-            _fill(criterion, lineup, summing, keys, LANES)
+            _fill(criterion, lineup, summing, keys, n_slots, LANES)
         else:
-            _fill(criterion, lineup, summing, keys, LANES - 1)
+            _fill(criterion, lineup, summing, keys, n_slots, LANES - 1)
         tops = _weigh_cuts(criterion, room, summing, U(n_slots), totals.mass, least_mass)
         if limits.min_leaf_size > 0:
             tops = _forbid_small_leaves(lineup, keys, n_slots, limits.min_leaf_size, totals.size)
@@ -113,18 +101,29 @@ def search_abreast(
         score = summing.offset + scale * top
         if (top >= 0) & (score > to_beat):
             margin = tie_margin(score, summary)
-            best, to_beat, least = score, score + margin, top - margin * (1 / scale)
+            to_beat, least = score + margin, top - margin * (1 / scale)
             least = least if least > 0 else 0.0
             lane = first_true(_load(_ZEROS, 0) + least <= tops)
-            low = _lowest_key(room, lane, least, U(len(rows))) if by_rank else _first_slot(room.gains, lane, least)
-            best_draw = room.draws[lane]
-    return Found(best, best_draw >> 1, best_draw & 1 == 1, low, is_complete)
+            low = _lowest_code(room, lane, least, U(len(rows))) if is_sparse else _first_slot(room.gains, lane, least)
+            # In a long sum, rounding can leave some mass on a side that has no rows.
+            if len(rows) > MOST_RANKED and not _any_above(room.addresses[lane], columns.stride, codes.width, rows, low):
+                return _NOTHING, False
+            found = Found(score, room.draws[lane], room.is_twin[lane], low)
+    return found, is_complete
+
+
+@subroutine(inline=True)
+def _any_above(address: int, stride: int, width: int, rows: NDArray[np.uint32], code: int) -> bool:
+    k = 0
+    while k < len(rows) and read_code(address, stride, width, rows[U(k)]) <= code:
+        k += 1
+    return k < len(rows)
 
 
 @subroutine(inline=True)
 def _next_columns(
     codes: Codes, limits: Limits, sprout: Sprout, room: Abreast, rows: NDArray[np.uint32], draw: int
-) -> tuple[int, int, int, _Keys, bool]:
+) -> tuple[int, int, int, Keys, bool]:
     """Draw until the lanes are full. A column with gaps takes a second lane for its twin.
 
     Returns the next draw, the lanes in use, their most codes, their keys, and whether every column suited.
@@ -139,21 +138,16 @@ def _next_columns(
         elif column.twin and n_lanes == LANES - 1:
             break
         else:
-            at[U(n_lanes)], stride = place_of_column(codes, feature, len(rows))
-            room.draws[U(n_lanes)], n_codes = 2 * draw, max(n_codes, column.gap + (column.twin > 0))
-            n_lanes += 1
-            if column.twin:
-                at[U(n_lanes)], room.draws[U(n_lanes)] = place_of_column(codes, column.twin, len(rows))[0], 2 * draw + 1
-                n_lanes += 1
+            n_codes = max(n_codes, column.gap + (column.twin > 0))
+            for copy in range(2):
+                if copy == 0 or column.twin:
+                    at[U(n_lanes)], stride = place_of_column(codes, column.twin if copy else feature, len(rows))
+                    room.draws[U(n_lanes)], room.is_twin[U(n_lanes)] = draw, copy
+                    n_lanes += 1
         draw += 1
     last = U(max(n_lanes - 1, 0))  # a spare lane repeats the last column, and so cannot win
-    return (
-        draw,
-        n_lanes,
-        n_codes,
-        _Keys((at[0], at[min(U(1), last)], at[min(U(2), last)], at[last]), stride, rows),
-        took_all,
-    )
+    columns = Keys((at[0], at[min(U(1), last)], at[min(U(2), last)], at[last]), stride, codes.width, rows)
+    return draw, n_lanes, n_codes, columns, took_all
 
 
 @subroutine(inline=True)
@@ -165,10 +159,8 @@ def keep_found(codes: Codes, sprout: Sprout, node: Any, found: Found) -> None:
         node.gaps, node.low = (GAPS_LEFT, found.low - 1) if found.low else (GAPS_RIGHT, column.gap - 1)
     elif column.twin:
         address, stride = place_of_column(codes, feature, node.end - node.begin)
-        for row in sprout.rows[node.begin : node.end]:
-            if read_code(address, stride, codes.width, row) == column.gap:
-                node.gaps = GAPS_RIGHT
-                break
+        if _any_above(address, stride, codes.width, sprout.rows[node.begin : node.end], column.gap - 1):
+            node.gaps = GAPS_RIGHT
 
 
 @subroutine(inline=True)
@@ -180,36 +172,15 @@ def _clear(array: NDArray[np.float64], length: int) -> None:
 
 
 @subroutine(inline=True)
-def _rank(room: Abreast, codes: _Keys, width: int) -> _Keys:
-    """Count the codes below each row's, to serve as its key in their place."""
-    keys, numbers, count = room.keys, _load(_LANE_NUMBERS, 0), U(len(codes.rows))
-    for k in range(count):
-        keep_rolled()
-        own = numbers
-        for lane in range(LANES):
-            own = where(numbers == lane, read_code(codes.addresses[lane], codes.stride, 4, codes.rows[k]), own)
-        store(keys, k * U(LANES), own & ((1 << 8 * width) - 1))
-    for start in range(0, np.int64(count) * LANES, _RANKED_AT_ONCE * LANES):
-        keep_rolled()
-        block, zeros = _load_rows(keys, start), _load_rows(_WHOLE_ZEROS, 0)
-        ranks = zeros
-        for k in range(count):
-            keep_rolled()
-            ranks = ranks + where(block > _for_each_row(_load(keys, k * U(LANES))), 1, zeros)
-        store(room.ranks, start, ranks)
-    first = int(np.int64(room.ranks.ctypes.data))
-    return _Keys((first, first + 4, first + 8, first + 12), 4 * LANES, room.row_numbers[:count])
-
-
-@subroutine(inline=True)
-def _fill(criterion: Any, lineup: Lineup, summing: Summing, keys: _Keys, n_lanes: int) -> None:
+def _fill(criterion: Any, lineup: Lineup, summing: Summing, keys: Keys, n_slots: int, n_lanes: int) -> None:
     """Sum the members into slots. It is called in several places so that each loop is compiled for its constants."""
+    _clear(lineup.abreast.slots, n_slots * summing.width)
     for k in range(U(len(keys.rows))):
         keep_rolled()
         row, (places, amount) = keys.rows[k], contribution(criterion, lineup.members, k)
         for lane in range(LANES):
             if lane < n_lanes:
-                slot = read_code(keys.addresses[lane], keys.stride, 1, row)
+                slot = read_code(keys.addresses[lane], keys.stride, keys.width, row)
                 add_into(lineup.abreast.slots, slot * summing.width + places[lane], amount)
 
 
@@ -231,7 +202,7 @@ def _weigh_cuts(criterion: Any, room: Abreast, summing: Summing, n_slots: Any, t
 
 
 @subroutine(inline=True)
-def _forbid_small_leaves(lineup: Lineup, keys: _Keys, n_slots: int, least: float, total: float) -> Any:
+def _forbid_small_leaves(lineup: Lineup, keys: Keys, n_slots: int, least: float, total: float) -> Any:
     """Returns each lane's best gain among the cuts that remain."""
     sizes, gains, size = lineup.abreast.slots, lineup.abreast.gains, _load(_ZEROS, 0)
     _clear(sizes, n_slots * LANES)
@@ -239,7 +210,7 @@ def _forbid_small_leaves(lineup: Lineup, keys: _Keys, n_slots: int, least: float
         keep_rolled()
         row, own_size = keys.rows[k], lineup.members[k].size
         for lane in range(LANES):
-            sizes[U(read_code(keys.addresses[lane], keys.stride, 1, row) * LANES + lane)] += own_size
+            sizes[U(read_code(keys.addresses[lane], keys.stride, keys.width, row) * LANES + lane)] += own_size
     tops = size - 1
     for slot in range(U(n_slots)):
         keep_rolled()
@@ -259,11 +230,11 @@ def _first_slot(gains: NDArray[np.float64], lane: Any, least: float) -> int:
 
 
 @subroutine(inline=True)
-def _lowest_key(room: Abreast, lane: Any, least: float, count: Any) -> int:
+def _lowest_code(room: Abreast, lane: Any, least: float, count: Any) -> int:
     lowest = 1 << 32
     for k in range(count):
         keep_rolled()
         at = k * U(LANES) + lane
-        falls_short = float_bits(room.gains[U(room.ranks[at]) * U(LANES) + lane] - least) >> 63  # without a branch
-        lowest = min(lowest, (room.keys[at] | falls_short) & 0xFFFFFFFF)
+        falls_short = float_bits(room.gains[U(room.keys[at]) * U(LANES) + lane] - least) >> 63  # without a branch
+        lowest = min(lowest, (room.codes[at] | falls_short) & 0xFFFFFFFF)
     return lowest

@@ -100,11 +100,12 @@ class Abreast(NamedTuple):
 
     slots: NDArray[np.float64]  # laid out by the criterion
     gains: NDArray[np.float64]  # (slots, lanes)
-    keys: NDArray[np.int32]  # (rows, lanes)
-    ranks: NDArray[np.int32]  # (rows, lanes)
+    codes: NDArray[np.int32]  # (rows, lanes)
+    keys: NDArray[np.int32]  # the slot of each of those
     row_numbers: NDArray[np.uint32]
     addresses: NDArray[np.int64]
-    draws: NDArray[np.int64]  # twice each lane's, and 1 more for a twin
+    draws: NDArray[np.int64]
+    is_twin: NDArray[np.bool_]
 
 
 class Lineup(NamedTuple):

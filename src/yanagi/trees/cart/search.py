@@ -49,9 +49,9 @@ def find_split(
     if count == U(2) and summary.ceiling < np.inf and _parts_pair(codes, limits, lineup, sprout, node, least_mass):
         put_columns_back(sprout)
         return summary.ceiling
-    found = search_abreast(criterion, codes, limits, lineup, sprout, node, totals, summary, least_mass)
+    found, is_complete = search_abreast(criterion, codes, limits, lineup, sprout, node, totals, summary, least_mass)
     best, to_beat, varied = -1.0, -1.0, found.score >= 0
-    if varied and found.is_complete:
+    if varied and is_complete:
         keep_found(codes, sprout, node, found)
         put_columns_back(sprout)
         return found.score
