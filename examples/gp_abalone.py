@@ -30,6 +30,10 @@ def report(name, model, table):
     return model
 
 
+for name, formula in {"the mean": "Rings ~ 1", "least squares": "Rings ~ ."}.items():
+    scores = yg.evaluate(yg.LinearRegression(formula).fit(abalone[:3500]), abalone[3500:])
+    print(f"{name}: test RMSE {scores['estimate'][0]:.3f}")
+
 # With guessed hyperparameters and an unscaled outcome, a GP does worse than the mean, and is sure of itself.
 inputs = pl.exclude("Rings")
 coded = abalone.with_columns(pl.col("Sex").cast(pl.String).replace_strict({"M": 1, "I": 0, "F": -1}))

@@ -93,6 +93,15 @@ def test_a_class_of_one_row_stops_nothing():
     assert yg.analyze(table, "y", **QUICK).model.classes_.tolist() == ["a", "b", "c"]
 
 
+def test_trees_and_forests_are_never_certain_of_a_rare_class():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(random.normal(size=(800, 4)))
+    table = table.with_columns(y=random.random(800) < 0.08 / (1 + np.exp(-2 * table["column_0"].to_numpy())))
+    for name in ("tree", "forest"):
+        board = dict(yg.analyze(table, "y", model=name).leaderboard["model", "mean"].rows())
+        assert board[name] < 1.1 * board["baseline"]
+
+
 def test_copies_do_not_flatter_the_score():
     noise = pl.DataFrame(np.random.default_rng(0).normal(size=(150, 3)), ["a", "b", "y"])
     analysis = yg.analyze(pl.concat([noise] * 3).with_row_index("id"), "y", model="forest")

@@ -4,10 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from yanagi.analysis.problem import Problem
 from yanagi.errors import YanagiError, check_choice, counted, listing
 from yanagi.models.base import Model
 from yanagi.models.boosting import BoostingClassifier, BoostingRegressor
+from yanagi.models.estimator import clone
 from yanagi.models.forest import ForestClassifier, ForestRegressor
 from yanagi.models.gaussian_process import GaussianProcess
 from yanagi.models.linear import LinearRegression
@@ -29,7 +32,8 @@ MOST_COMPARED = 100_000
 _TREES = ("tree", "forest", "boosting")
 _MOST_LEVELS = 100
 _SPLINE_WIDTH = 8  # about the terms that a numeric column becomes
-_MOST_LINEAR_WORK = 8e9  # rows x terms² x outputs
+_LEVELS_COST = 4  # a column of levels, in terms
+_MOST_LINEAR_WORK, _MOST_SPLINE_WORK = 8, 2.5  # about the seconds of one fit on one core
 _FOREST_ROWS = 12_000  # drawn for each tree
 _MOST_FOREST_WORK = 4e6  # rows drawn x columns tried
 _GP_ROWS, _GP_WIDTH = 1_500, 60
@@ -40,7 +44,7 @@ def candidates(
 ) -> tuple[dict[str, Model], list[str]]:
     """Unfitted models by name, simplest first, and a note for each that was skipped."""
     check_choice("model", choice, MODELS)
-    schema = Schema.learn(problem.data, problem.predictors)
+    schema = problem.encoded[0]
     if choice == "auto":
         models, notes = _affordable(problem, schema)
     else:
@@ -100,12 +104,21 @@ def _named(name: str, problem: Problem, schema: Schema) -> Model:
     return GaussianProcess()
 
 
+def _rarity(problem: Problem) -> float:
+    """The rows that it takes to meet one outside the commonest class, within what the table affords.
+
+    Smaller leaves would mostly be of one class, and log loss makes such certainty pay dearly.
+    """
+    n_others = len(problem) - np.bincount(problem.truth).max()
+    return float(min(len(problem) / n_others, len(problem) / 100, 40))
+
+
 def _tree(problem: Problem) -> Model:
     root = math.sqrt(min(len(problem), MOST_COMPARED))
-    rows = max(2, round(root / (2 if problem.n_classes else 6)))
+    rows = max(2, round(max(root / 2, 10 * _rarity(problem)) if problem.n_classes else root / 6))
     leaf = rows if len(problem) <= MOST_COMPARED else rows / MOST_COMPARED
     if problem.n_classes:
-        return TreeClassifier(min_samples_leaf=leaf, max_leaf_nodes=problem.n_classes + int(root / 6))
+        return TreeClassifier(min_samples_leaf=leaf, max_leaf_nodes=problem.n_classes + int(root / 6), smoothing=2)
     return TreeRegressor(min_samples_leaf=leaf)
 
 
@@ -115,29 +128,35 @@ def _forest(problem: Problem, n_columns: int) -> Model:
     shared: dict[str, Any] = {
         "n_estimators": 200 if n_rows < 2_000 else 100 if n_rows < 5_000 else 50,
         "max_samples": None if n_rows <= _FOREST_ROWS else drawn,
-        "min_samples_leaf": 2,
         "oob_score": False,
     }
     if problem.n_classes:
-        return ForestClassifier(max_features=math.ceil(math.sqrt(n_columns)), **shared)
-    return ForestRegressor(max_features=math.ceil(0.4 * n_columns), **shared)
+        return ForestClassifier(
+            max_features=math.ceil(math.sqrt(n_columns)),
+            min_samples_leaf=max(2, round(_rarity(problem) / 2)),
+            smoothing=0.1,
+            **shared,
+        )
+    return ForestRegressor(max_features=math.ceil(0.4 * n_columns), min_samples_leaf=2, **shared)
 
 
 def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], list[str]]:
     n_rows, n_classes = len(problem), problem.n_classes
     width = sum(min(len(column.levels), _MOST_LEVELS) or 1 for column in schema)
-    spline_width = width + _SPLINE_WIDTH * sum(column.kind in ("number", "date", "datetime") for column in schema)
-    most_terms = math.sqrt(_MOST_LINEAR_WORK / n_rows / (4 * (n_classes - 1) if n_classes else 1))
-    models = {
-        "linear": _named("ridge", problem, schema).set_params(max_levels=_MOST_LEVELS),
-        "splines": _named("ridge", problem, schema).set_params(max_levels=_MOST_LEVELS, splines=True),
-        **{name: _named(name, problem, schema) for name in _TREES},
-    }
-    if spline_width == width:
-        del models["splines"]
+    n_curved = sum(column.kind in ("number", "date", "datetime") for column in schema)
+    n_dense = sum(_LEVELS_COST if column.has_levels else 1 for column in schema)
+
+    def linear_work(n_more: int) -> float:
+        if n_classes:
+            return n_rows * (n_dense + n_more) * n_classes / 1e7
+        return (n_rows * (n_dense + n_more) ** 2 + 2.5 * (width + n_more) ** 3) / 1.2e10
+
+    ridge = _named("ridge", problem, schema).set_params(max_levels=_MOST_LEVELS)
+    models = {"linear": ridge, **({"splines": clone(ridge).set_params(splines=True)} if n_curved else {})}
+    models |= {name: _named(name, problem, schema) for name in _TREES}
     too_costly = {
-        "linear": width > 3 * most_terms,
-        "splines": width < spline_width > most_terms,
+        "linear": linear_work(0) > _MOST_LINEAR_WORK,
+        "splines": n_curved and linear_work(_SPLINE_WIDTH * n_curved) > _MOST_SPLINE_WORK,
         "forest": min(n_rows, _FOREST_ROWS) * (models["forest"].max_features + n_classes) > _MOST_FOREST_WORK,
     }
     notes, terms = [], counted(width, "column") + " (counting each level as one)" * (width > len(schema))

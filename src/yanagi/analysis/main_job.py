@@ -11,7 +11,8 @@ from yanagi.analysis.candidates import candidates
 from yanagi.analysis.choosing import Contest
 from yanagi.analysis.intervals import calibrated, error_shrinkage
 from yanagi.analysis.large import in_memory
-from yanagi.analysis.problem import Problem, pose
+from yanagi.analysis.posing import pose
+from yanagi.analysis.problem import Problem
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
 from yanagi.analysis.screening import giveaways

@@ -49,8 +49,10 @@ def identifies_rows(column: pl.Series) -> bool:
 
 def copies(features: Columns, outcome: NDArray[Any]) -> NDArray[np.intp] | None:
     """A code for each row that its copies share, or None if no row repeats other than by chance."""
-    distinct, codes = np.unique(copy_keys(features, outcome), return_inverse=True)
-    return codes if len(distinct) < len(codes) and holds_copies(features, outcome) else None
+    keys = copy_keys(features, outcome)
+    if np.diff(np.sort(keys)).all() or not holds_copies(features, outcome):
+        return None
+    return np.unique(keys, return_inverse=True)[1]
 
 
 def giveaways(seen: Exploration, seed: int) -> list[str]:
