@@ -106,3 +106,16 @@ def test_tiny_tables_leave_no_part_empty():
 def test_mistakes_are_named(visits, mistake, message):
     with pytest.raises(yg.YanagiError, match=message):
         mistake(visits)
+
+
+def test_many_numbered_classes_are_strata_each():
+    classes = np.random.default_rng(0).permutation(np.arange(1000) % 50)
+    for fold in yg.vfold(5, strata=classes).split(classes[:, None]):
+        assert (np.bincount(classes[fold.assessment], minlength=50) == 4).all()
+
+
+def test_folds_of_very_many_groups_are_even_beside_a_huge_one():
+    groups = np.append(np.random.default_rng(0).integers(30_000, size=90_000), np.full(30_000, -1))
+    held = [fold.assessment for fold in yg.group_vfold(5, groups).split(groups[:, None])]
+    np.testing.assert_allclose(sorted(map(len, held)), [22_500] * 4 + [30_000], rtol=0.01)
+    assert sum(len(set(groups[rows])) for rows in held) == len(set(groups))

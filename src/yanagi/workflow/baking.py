@@ -97,7 +97,7 @@ class Baker:
             state, frame = step.learn(frame, learning)
             learned.append(state)
         if any(isinstance(step, Normalize) for step in steps_on_outcome(steps, outcome_name)):
-            scaling = mean_and_deviation(training.outcome, learning.weights(len(frame)))
+            scaling = mean_and_deviation(training.outcome, training.weights)
         return cls(schema, steps, learned, scaling), Baked(frame, context)
 
     def bake(self, columns: Columns) -> Baked:

@@ -88,12 +88,12 @@ def evaluate(
     if outcome.classes is not None:
         truth, predictions, labels = _with_new_classes(truth, predictions, rows, outcome)
     found = metrics_for(outcome, metrics, getattr(fitted, "has_probabilities", True), labels)
-    keys, groups = (None, [rows]) if by is None else _grouped(table, by, rows)
-    estimates = [
-        metric(truth[part], predictions[part], None if weights is None else weights[part])
-        for part in groups
-        for metric in found
-    ]
+    every: Any = slice(None) if len(rows) == table.n_rows else rows
+    keys, groups = (None, [every]) if by is None else _grouped(table, by, rows)
+    estimates = []
+    for part in groups:
+        own = truth[part], predictions[part], None if weights is None else weights[part]
+        estimates += [metric(*own) for metric in found]
     scores = pl.DataFrame({"metric": [metric.name for metric in found] * len(groups), "estimate": estimates})
     scores = scores.fill_nan(None).with_columns(**stated_scale(outcome))
     if keys is None:
@@ -140,4 +140,6 @@ def _grouped(table: Table, by: Any, rows: NDArray[np.intp]) -> tuple[pl.DataFram
     (row,) = unique_names(["row"], given)
     groups = keys.with_columns(pl.Series(row, rows)).group_by(map(pl.selectors.by_name, given)).agg(row)
     groups = groups.sort(list(given), nulls_last=True)
-    return groups.drop(row), [part.to_numpy() for part in groups[row]]
+    return groups.drop(row), np.split(
+        groups[row].explode().to_numpy(), groups[row].list.len().cum_sum()[:-1].to_numpy()
+    )

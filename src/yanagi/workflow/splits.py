@@ -10,7 +10,7 @@ from yanagi.errors import YanagiError, check_number
 from yanagi.native.random import seed_from
 from yanagi.table.column import learn_levels
 from yanagi.table.frames import Table, take_rows
-from yanagi.table.partition import Fold, Rows, Units, binned, bootstrap_fold, dealt_folds, rolling_folds
+from yanagi.table.partition import Fold, Rows, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
 from yanagi.table.training import read_groups, read_time
 from yanagi.table.values import LEVELLED
 
@@ -134,7 +134,7 @@ class Folds:
         if self.kind == "time_folds":
             folds = rolling_folds(units, self.count, self.gap, self.window)
         elif self.kind == "bootstraps":
-            folds = [bootstrap_fold(units, rng) for _ in range(self.count)]
+            folds = bootstrap_folds(units, self.count, rng)
         else:
             folds = [fold for _ in range(self.repeats) for fold in dealt_folds(units, self.count, rng)]
         return folds if rows is None else [Fold(rows[analysis], rows[assessment]) for analysis, assessment in folds]

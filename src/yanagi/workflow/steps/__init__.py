@@ -2,8 +2,9 @@
 
 from yanagi.workflow.steps.base import Context, Fact, Step
 from yanagi.workflow.steps.filters import Drop, DropConstant, DropCorrelated
-from yanagi.workflow.steps.levels import Dummy, Lump, OrdinalScore, TargetEncode
+from yanagi.workflow.steps.levels import Dummy, Lump, OrdinalScore
 from yanagi.workflow.steps.numbers import DateParts, Impute, Interact, Log, Normalize
+from yanagi.workflow.steps.target import TargetEncode
 from yanagi.workflow.steps.users import UsersStep
 
 STEPS: dict[str, type[Step]] = {

@@ -17,6 +17,7 @@ from yanagi.workflow.selectors import Selector
 
 Floats = NDArray[np.float64]
 Sources = dict[str, frozenset[str] | None]
+Replacements = dict[str, list[pl.Series]]
 
 
 class Fact(NamedTuple):
@@ -40,8 +41,9 @@ class Context:
     outcome: Outcome | None = None
     outcome_name: str | None = None
 
-    def weights(self, n_rows: int) -> Floats:
-        return np.ones(n_rows) if self.training is None or self.training.weights is None else self.training.weights
+    @property
+    def weights(self) -> Floats | None:
+        return None if self.training is None else self.training.weights
 
     def levels_of(self, series: pl.Series) -> Values:
         """A column as levels of text, in their declared order and otherwise sorted."""
@@ -118,9 +120,15 @@ class ColumnStep(Step):
         """The state for each column that the step changes."""
         return {name: self.learn_column(frame[name], context) for name in names}
 
+    def learn_and_convert(
+        self, frame: pl.DataFrame, names: list[str], context: Context
+    ) -> tuple[dict[str, Any], Replacements]:
+        """The states, and the replacements in the training rows."""
+        states = self.learn_columns(frame, names, context)
+        return states, {name: self.convert(frame[name], state, context) for name, state in states.items()}
+
     def learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
-        states = self.learn_columns(frame, self.columns.pick(frame.schema, context.outcome_name), context)
-        made = {name: self.convert(frame[name], state, context) for name, state in states.items()}
+        states, made = self.learn_and_convert(frame, self.columns.pick(frame.schema, context.outcome_name), context)
         wanted = (part.name for name, parts in made.items() for part in parts if part.name != name)
         fresh = iter(unique_names(wanted, [*frame.columns, context.outcome_name or ""]))
         learned = {
@@ -140,7 +148,7 @@ class ColumnStep(Step):
         return sources | {output: sources[name] for name, (_, outputs) in learned.items() for output in outputs}
 
 
-def _replaced(frame: pl.DataFrame, made: dict[str, list[pl.Series]], learned: dict[str, Any]) -> pl.DataFrame:
+def _replaced(frame: pl.DataFrame, made: Replacements, learned: dict[str, Any]) -> pl.DataFrame:
     columns = []
     for series in frame:
         if series.name in made:
@@ -157,6 +165,14 @@ def unnamed(series: pl.Series) -> pl.Series:
     return series.alias("")
 
 
-def numbers_of(series: pl.Series) -> Floats:
-    """A column of numbers, booleans or dates as float64, with NaN for a gap."""
-    return np.asarray(values_of(series, series.name).array, np.float64)
+def numbers_of(series: pl.Series) -> NDArray[Any]:
+    """A column of numbers, booleans or dates as floats, with NaN for a gap. It may be the column's own memory.
+
+    Steps compute in NumPy, since each call of a Polars series plans a query, which tells on a wide table.
+    """
+    return values_of(series, series.name).array
+
+
+def series_of(name: str, numbers: NDArray[Any]) -> pl.Series:
+    """The reverse of `numbers_of`."""
+    return pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))

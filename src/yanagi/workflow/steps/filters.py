@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import check_number
-from yanagi.workflow.steps.base import ColumnStep, Context, Fact, numbers_of
+from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, numbers_of
 from yanagi.workflow.steps.numbers import mean_and_deviation
 
 
@@ -22,12 +22,18 @@ class Drop(ColumnStep):
         return [Fact(name, "dropped", *(state or ()))]
 
 
+def _is_constant(series: pl.Series) -> bool:
+    if series.has_nulls():
+        return series.null_count() == len(series)
+    return series[0] == series[-1] and series.n_unique() == 1
+
+
 @dataclass(frozen=True, repr=False)
 class DropConstant(Drop):
     name = "drop_constant"
 
     def learn_columns(self, frame: pl.DataFrame, names: list[str], context: Context) -> dict[str, Any]:
-        return {name: None for name in names if frame[name].n_unique() <= 1}
+        return {name: None for name in names if _is_constant(frame[name])}
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,23 +49,28 @@ class DropCorrelated(Drop):
     def learn_columns(self, frame: pl.DataFrame, names: list[str], context: Context) -> dict[str, Any]:
         if len(names) < 2:
             return {}
-        correlations, kept, dropped = self._correlations(frame, names, context), list[int](), {}
+        correlations, kept, dropped = self._correlations(frame, names, context), np.zeros(len(names), np.bool_), {}
         strengths = np.abs(correlations)
         for j in np.argsort(strengths.mean(axis=0).round(10), kind="stable").tolist():  # the most distinct ones first
-            if kept and strengths[j, twin := kept[strengths[j, kept].argmax()]] >= self.threshold - 1e-12:
+            twin = (strengths[j] * kept).argmax()
+            if kept[twin] and strengths[j, twin] >= self.threshold - 1e-12:
                 dropped[names[j]] = [names[twin], float(correlations[j, twin])]
             else:
-                kept.append(j)
+                kept[j] = True
         return dropped
 
-    def _correlations(self, frame: pl.DataFrame, names: list[str], context: Context) -> Any:
+    def _correlations(self, frame: pl.DataFrame, names: list[str], context: Context) -> Floats:
         """Pearson's, with a gap at its column's mean."""
-        weights, scores = context.weights(len(frame)), np.empty((len(names), len(frame)))
-        for j, name in enumerate(names):
+        scores = np.empty((len(names), len(frame)))
+        for own, name in zip(scores, names, strict=True):
             self.require_numbers(frame[name])
-            numbers = numbers_of(frame[name])
-            mean, deviation = mean_and_deviation(numbers, weights)
-            scores[j] = np.where(np.isfinite(numbers), (numbers - mean) / deviation, 0) * np.sqrt(weights)
+            own[:] = numbers_of(frame[name])
+            mean, deviation = mean_and_deviation(own, context.weights)
+            own -= mean
+            own /= deviation
+            own[~np.isfinite(own)] = 0
+        if context.weights is not None:
+            scores *= np.sqrt(context.weights)
         products = scores @ scores.T
         lengths = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
-        return products / lengths / lengths[:, None]
+        return products / np.outer(lengths, lengths)

@@ -1,33 +1,64 @@
 """Steps that compute with numbers and dates, and the one that fills gaps."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice, check_number, counted, warn
 from yanagi.limits import MOST_COLUMNS, check_limit
+from yanagi.metrics.regression import mean
 from yanagi.table.frames import to_series
 from yanagi.table.names import unique_names
 from yanagi.table.values import Values, date_text, values_of
 from yanagi.workflow.selectors import Selector, dates, nominal
-from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, Sources, Step, numbers_of, unnamed
+from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, Sources, Step, numbers_of, series_of, unnamed
 
 DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute")
 
 
-def mean_and_deviation(numbers: Floats, weights: Floats) -> tuple[float, float]:
+def _finite(numbers: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Floats | None]:
+    if (finite := np.isfinite(numbers)).all():
+        return numbers, weights
+    rows = np.flatnonzero(finite)
+    return numbers[rows], None if weights is None else weights[rows]
+
+
+def mean_and_deviation(numbers: NDArray[Any], weights: Floats | None) -> tuple[float, float]:
     """Of the finite numbers, with n - 1 below. A constant gets itself and 1, so that it becomes exactly 0."""
-    finite = np.isfinite(numbers)
-    numbers, weights = numbers[finite], weights[finite]
-    if not len(numbers) or numbers.min() == numbers.max():
-        return float(numbers[0]) if len(numbers) else 0.0, 1.0
-    unit = 2.0 ** (np.frexp(np.abs(numbers).max())[1] - 1)  # squares neither overflow nor vanish
-    mean, total = np.average(numbers / unit, weights=weights), weights.sum()
-    squares = (weights * (numbers / unit - mean) ** 2).sum()
-    return float(mean * unit), float(np.sqrt(squares / (total - 1 if total > 1 else total)) * unit)
+    numbers, weights = _finite(numbers, weights)
+    low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 0.0)
+    if low == high:
+        return low, 1.0
+    unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)  # squares neither overflow nor vanish
+    scaled, total = np.divide(numbers, unit, dtype=np.float64), len(numbers) if weights is None else weights.sum()
+    centre = mean(scaled, weights)
+    scaled -= centre
+    variance = mean(np.square(scaled, out=scaled), weights) * (total / (total - 1) if total > 1 else 1)
+    return centre * unit, math.sqrt(variance) * unit
+
+
+def _median(numbers: NDArray[Any], weights: Floats | None) -> float:
+    if weights is None:
+        half = len(numbers) // 2
+        parted = np.partition(numbers, half)
+        middle = parted[: len(numbers) - half].max(), parted[half]
+    else:
+        order = np.argsort(numbers)
+        below = np.cumsum(weights[order])
+        middle = numbers[order[[below.searchsorted(below[-1] / 2, side) for side in ("left", "right")]]]
+    return float(middle[0]) / 2 + float(middle[1]) / 2
+
+
+def _most_frequent(numbers: NDArray[Any], weights: Floats | None) -> float:
+    distinct, totals = np.unique(numbers, return_counts=True)
+    return float(
+        distinct[(totals if weights is None else np.bincount(distinct.searchsorted(numbers), weights)).argmax()]
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,10 +80,12 @@ class Log(ColumnStep):
         return self.state
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        shifted = unnamed(series).cast(pl.Float64) + state["offset"]
-        if count := int((shifted <= 0).sum()):
-            warn(f"Column {series.name!r} is 0 or less in {counted(count, 'row')}, whose log is -inf or missing.")
-        return [shifted.log(state["base"]).fill_nan(None).alias(series.name)]
+        numbers = np.add(numbers_of(series), state["offset"], dtype=np.float64)
+        if count := np.count_nonzero(numbers <= 0):
+            warn(f"Column {series.name!r} is 0 or less in {counted(int(count), 'row')}, whose log is -inf or missing.")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            np.log(numbers, out=numbers)
+        return [series_of(series.name, numbers if self.base is None else numbers / math.log(state["base"]))]
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,11 +94,12 @@ class Normalize(ColumnStep):
 
     def learn_column(self, series: pl.Series, context: Context) -> Any:
         self.require_numbers(series)
-        mean, deviation = mean_and_deviation(numbers_of(series), context.weights(len(series)))
-        return {"mean": mean, "sd": deviation}
+        return dict(zip(("mean", "sd"), mean_and_deviation(numbers_of(series), context.weights), strict=True))
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        return [(series.cast(pl.Float64) - float(state["mean"])) / float(state["sd"])]
+        numbers = np.subtract(numbers_of(series), float(state["mean"]), dtype=np.float64)
+        numbers /= float(state["sd"])
+        return [series_of(series.name, numbers)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,21 +128,15 @@ class Impute(ColumnStep):
         return str(self.value) if given.levels else float(given.array[0])
 
     def _fill(self, series: pl.Series, context: Context) -> str | float:
-        weights = context.weights(len(series))
         if nominal().holds(series.name, series.dtype):
             values = context.levels_of(series)
-            totals = np.bincount(values.array + 1, weights)[1:]
+            totals = np.bincount(values.array + 1, context.weights)[1:]
             return str(values.levels[totals.argmax()]) if len(totals) else "missing"
-        numbers = numbers_of(series)
-        finite = np.isfinite(numbers)
-        if not finite.any() or (self.strategy == "mean" and series.dtype != pl.Boolean):
+        numbers, weights = _finite(numbers_of(series), context.weights)
+        strategy = "most_frequent" if series.dtype == pl.Boolean else self.strategy
+        if not len(numbers) or strategy == "mean":
             return mean_and_deviation(numbers, weights)[0]
-        distinct, codes = np.unique(numbers[finite], return_inverse=True)
-        totals = np.bincount(codes, weights[finite])
-        if self.strategy == "most_frequent" or series.dtype == pl.Boolean:
-            return float(distinct[totals.argmax()])
-        below = np.cumsum(totals)
-        return float(sum(distinct[below.searchsorted(below[-1] / 2, side)] / 2 for side in ("left", "right")))
+        return _median(numbers, weights) if strategy == "median" else _most_frequent(numbers, weights)
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
         fill, name, series = state["fill"], series.name, unnamed(series)
@@ -117,7 +145,8 @@ class Impute(ColumnStep):
         elif isinstance(fill, str):
             filled = series.fill_null(fill)
         elif series.dtype.is_numeric():
-            filled = series.cast(pl.Float64).fill_null(float(fill))
+            numbers = numbers_of(series).astype(np.float64, copy=False)
+            filled = pl.Series(np.where(np.isnan(numbers), float(fill), numbers) if series.has_nulls() else numbers)
         else:
             kind = values_of(series.clear(), name).kind
             filled = series.fill_null(to_series(Values(kind, np.array([float(fill)])), "").cast(series.dtype))
@@ -175,7 +204,8 @@ class Interact(Step):
         return learned, self.apply(frame, learned, context)
 
     def apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
-        return frame.hstack([(frame[a].cast(pl.Float64) * frame[b]).alias(name) for name, (a, b) in learned.items()])
+        factors = {name: frame[name].cast(pl.Float64) for name in set(itertools.chain(*learned.values()))}
+        return frame.hstack([(factors[a] * factors[b]).alias(name) for name, (a, b) in learned.items()])
 
     def facts(self, learned: Any) -> list[Fact]:
         return [Fact(name, "added") for name in learned]
