@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
-from yanagi.trees.predict.walk import in_set, level_of
+from yanagi.trees.explain.patterns import Patterns, find_patterns, place_of
 
 Floats = NDArray[np.float64]
+Size = tuple[int, int]  # points and rows
+Turn = tuple[int, int, int]  # where a block's words begin, a split's bit, and its value in the rows that turn this way
 
 BLOCK = 128
-_WIDTH = 16
-_TURNS, _POINTS = BLOCK, 3 * BLOCK  # where these begin among a level's lanes
+_WIDTH = 8
+_POINTS = BLOCK  # where they begin among a level's lanes
 _load = vector_loader(_WIDTH)
 
 
@@ -26,8 +28,7 @@ class Walk(NamedTuple):
     """The state along the path from the root. Level 0 is the root's, and stands for players not yet met.
 
     `lanes` is one run of memory, in which a lane has a number for each row of a block. Each level has these lanes:
-    o; 1 for the rows that go left, and for those that go right; then for each point, the product of the factors down
-    to here, and value * product summed over the leaves beneath. Last come the Shapley values, by output and player.
+    o; then for each point, the product of the factors down to here, and value * product summed over the leaves beneath.
     """
 
     player_of: NDArray[np.int64]
@@ -35,7 +36,9 @@ class Walk(NamedTuple):
     n_points: NDArray[np.int64]
     lanes: Floats
     stride: int  # from one level's lanes to the next's
-    first_gain: int
+    gains: Floats  # (players, patterns): one tree's Shapley values
+    used: NDArray[np.int64]  # the players that a tree splits on
+    is_used: NDArray[np.bool_]
     terms: Floats  # (levels, points, 5)
     level_of: NDArray[np.int64]  # for each player, the last level that its split led to
     share: Floats  # z
@@ -48,13 +51,14 @@ class Walk(NamedTuple):
     def start(
         player_of: NDArray[np.int64], rules: Floats, n_points: NDArray[np.int64], n_levels: int, shape: tuple[int, int]
     ) -> "Walk":
-        """`shape` is (outputs, players)."""
+        """`shape` is that of `gains`."""
         stride = _POINTS + 2 * BLOCK * rules.shape[2] + 8  # the odd cache line keeps levels out of each other's sets
-        lanes = aligned_zeros((n_levels * stride + shape[0] * shape[1] * BLOCK,), np.float64)
+        lanes, gains = aligned_zeros((n_levels * stride,), np.float64), aligned_zeros(shape, np.float64)
         lanes[:stride] = 1
-        terms, level_of = np.empty((n_levels, rules.shape[2], 5)), np.zeros(shape[1], np.int64)
+        players = gains, np.empty(shape[0] + 1, np.int64), np.zeros(shape[0], np.bool_)
+        terms, level_of = np.empty((n_levels, rules.shape[2], 5)), np.zeros(shape[0], np.int64)
         path = np.ones(n_levels), *np.zeros((4, n_levels), np.int64)
-        return Walk._make([player_of, rules, n_points, lanes, stride, n_levels * stride, terms, level_of, *path])
+        return Walk._make([player_of, rules, n_points, lanes, stride, *players, terms, level_of, *path])
 
 
 @kernel
@@ -105,13 +109,19 @@ def _set_terms(rule: Floats, n_points: int, z_before: float, part: float, value:
         terms[k, 4] = -weight * (stray_rate + (1 - z_before) * inverse_before)
 
 
+@subroutine(inline=True)
+def _following(words: Any, turn: Turn, r: int, o_before: Any) -> Any:
+    return where((_load(words, turn[0] + r) & turn[1]) == turn[2], o_before, 0.0)
+
+
 @subroutine(reorder=True, inline=True)
 def _go_down(
-    lanes: Floats, terms: Floats, n_points: int, n_rows: int, here: int, above: int, earlier: int, turn: int
+    lanes: Floats, terms: Floats, size: Size, here: int, above: int, earlier: int, words: Any, turn: Turn
 ) -> None:
+    n_points, n_rows = size
     for r in range(0, n_rows, _WIDTH):
         o_before = _load(lanes, earlier + r)
-        o = o_before * _load(lanes, above + _TURNS + turn * BLOCK + r)
+        o = _following(words, turn, r, o_before)
         store(lanes, here + r, o)
         for k in range(n_points):
             at = _POINTS + 2 * BLOCK * k + r
@@ -122,31 +132,31 @@ def _go_down(
 
 @subroutine(reorder=True, inline=True)
 def _reach_leaf(
-    lanes: Floats, terms: Floats, n_points: int, n_rows: int, gains: int, above: int, earlier: int, turn: int
+    lanes: Floats, terms: Floats, size: Size, gains: Floats, above: int, earlier: int, words: Any, turn: Turn
 ) -> None:
+    n_points, n_rows = size
     for r in range(0, n_rows, _WIDTH):
-        o_before, gain = _load(lanes, earlier + r), _load(lanes, gains + r)
-        o = o_before * _load(lanes, above + _TURNS + turn * BLOCK + r)
+        o_before, gain = _load(lanes, earlier + r), _load(gains, r)
+        o = _following(words, turn, r, o_before)
         for k in range(n_points):
             at = above + _POINTS + 2 * BLOCK * k + r
             beneath = _load(lanes, at) * (o * terms[U(k), 0] + (o_before * terms[U(k), 1] + terms[U(k), 2]))
             gain = gain + beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
             store(lanes, at + BLOCK, _load(lanes, at + BLOCK) + beneath)
-        store(lanes, gains + r, gain)
+        store(gains, r, gain)
 
 
 @subroutine(reorder=True, inline=True)
-def _come_up(
-    lanes: Floats, terms: Floats, n_points: int, n_rows: int, gains: int, here: int, above: int, earlier: int
-) -> None:
+def _come_up(lanes: Floats, terms: Floats, size: Size, gains: Floats, here: int, above: int, earlier: int) -> None:
+    n_points, n_rows = size
     for r in range(0, n_rows, _WIDTH):
-        o, o_before, gain = _load(lanes, here + r), _load(lanes, earlier + r), _load(lanes, gains + r)
+        o, o_before, gain = _load(lanes, here + r), _load(lanes, earlier + r), _load(gains, r)
         for k in range(n_points):
             at = _POINTS + 2 * BLOCK * k + BLOCK + r
             beneath = _load(lanes, here + at)
             gain = gain + beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
             store(lanes, above + at, _load(lanes, above + at) + beneath)
-        store(lanes, gains + r, gain)
+        store(gains, r, gain)
 
 
 @kernel
@@ -162,61 +172,71 @@ def mark_live(
             )
 
 
+@subroutine(reorder=True, inline=True)
+def _walk_block(
+    nodes: Any, root: int, column: int, live: Any, rule: Floats, size: Size, words: Any, first: int, walk: Walk
+) -> None:
+    """Add to `walk.gains` for the patterns from `first` on. `live` starts at the root."""
+    lanes, terms, stride, level = walk.lanes, walk.terms, walk.stride, 0
+    walk.node[0], walk.turns[0] = root, 0 if nodes.feature[root] >= 0 else 2
+    while level > 0 or walk.turns[0] < 2:
+        node, side, here = U(walk.node[U(level)]), walk.turns[U(level)], level * stride
+        if side == 2:
+            player, earlier = U(walk.player[U(level)]), walk.earlier[U(level)]
+            _come_up(lanes, terms[level], size, walk.gains[player, first:], here, here - stride, earlier * stride)
+            walk.level_of[player], level = earlier, level - 1
+            continue
+        left = U(nodes.left[node])
+        walk.turns[U(level)], child = side + 1, left + U(side)
+        if not live[child - U(root)]:
+            continue
+        player, both = U(walk.player_of[U(nodes.feature[node])]), nodes.weight[left] + nodes.weight[left + U(1)]
+        earlier, part = walk.level_of[player], nodes.weight[child] / both if both > 0 else 0.5
+        at_leaf, own_terms, (word, bit) = nodes.feature[child] < 0, terms[level + 1], place_of(nodes.left[node], root)
+        turn, value = (
+            (word * words.shape[1] + first, bit, bit * side),
+            nodes.value[child, U(column)] if at_leaf else 1.0,
+        )
+        _set_terms(rule, size[0], walk.share[U(earlier)], part, value, own_terms)
+        if at_leaf:
+            _reach_leaf(lanes, own_terms, size, walk.gains[player, first:], here, earlier * stride, words, turn)
+            continue
+        _go_down(lanes, own_terms, size, here + stride, here, earlier * stride, words, turn)
+        level += 1
+        walk.node[U(level)], walk.turns[U(level)], walk.share[U(level)] = child, 0, walk.share[U(earlier)] * part
+        walk.player[U(level)], walk.earlier[U(level)], walk.level_of[player] = player, earlier, level
+
+
 @kernel(reorder=True)
 def add_path_shap(
     nodes: Any,
     sets: Any,
-    roots: NDArray[np.int64],
-    outputs: NDArray[np.int32],
+    tree_starts: NDArray[np.int64],
+    tree_outputs: NDArray[np.int32],
     rule_of: NDArray[np.int64],
     live: NDArray[np.bool_],
     x: Floats,
-    n_rows: int,
+    patterns: Patterns,
     walk: Walk,
+    phi: Floats,
 ) -> None:
-    """Add some trees to `walk.lanes`, for one block. `x` is (columns, BLOCK), and `live` starts at the first root."""
-    lanes, terms, n_players = walk.lanes, walk.terms, len(walk.level_of)
-    for job in range(len(roots) * len(live)):
-        tree, column = U(job // len(live)), job % len(live)
+    """Add some trees to `phi[output, player, row]`. `x` is (columns, rows), and `live` starts at the first root."""
+    for tree in range(len(tree_outputs)):
+        root, end, n_used = tree_starts[tree], tree_starts[tree + 1], 0
+        for node in range(U(root), U(end)):
+            if nodes.feature[node] >= 0:
+                player = walk.player_of[U(nodes.feature[node])]
+                walk.used[n_used], n_used, walk.is_used[player] = player, n_used + (not walk.is_used[player]), True
+        n_patterns = find_patterns(nodes, sets, root, end, x, patterns)
         rule, n_points = walk.rules[rule_of[tree]], walk.n_points[rule_of[tree]]
-        level, first_gain = 0, walk.first_gain + (outputs[tree] + column) * n_players * BLOCK
-        walk.node[0], walk.turns[0] = roots[tree], 0 if nodes.feature[roots[tree]] >= 0 else 2
-        while level > 0 or walk.turns[0] < 2:
-            node, turn, here = U(walk.node[U(level)]), walk.turns[U(level)], level * walk.stride
-            if turn == 2:
-                player, earlier = walk.player[U(level)], walk.earlier[U(level)]
-                gains = first_gain + player * BLOCK
-                _come_up(lanes, terms[level], n_points, n_rows, gains, here, here - walk.stride, earlier * walk.stride)
-                walk.level_of[U(player)], level = earlier, level - 1
-                continue
-            feature, left = np.int64(nodes.feature[node]), U(nodes.left[node])
-            if turn == 0 and nodes.level_set[node] >= 0:
-                first, end = sets.starts[nodes.level_set[node]], sets.starts[nodes.level_set[node] + 1]
-                for r in range(n_rows):
-                    right = (
-                        in_set(sets.levels, first, end - first, level_of(x[U(feature), U(r)])) == nodes.gaps_left[node]
-                    )
-                    lanes[U(here + _TURNS + r)], lanes[U(here + _TURNS + BLOCK + r)] = not right, right
-            elif turn == 0:
-                threshold, gap_turn = nodes.threshold[node], 0.0 if nodes.gaps_left[node] else 1.0
-                for r in range(0, n_rows, _WIDTH):
-                    values = _load(x, feature * BLOCK + r)
-                    rights = where(values == values, where(values > threshold, 1.0, 0.0), gap_turn)
-                    store(lanes, here + _TURNS + r, rights * -1.0 + 1.0)
-                    store(lanes, here + _TURNS + BLOCK + r, rights)
-            walk.turns[U(level)], child = turn + 1, left + U(turn)
-            if not live[U(column), child - U(roots[0])]:
-                continue
-            player, both = walk.player_of[U(feature)], nodes.weight[left] + nodes.weight[left + U(1)]
-            earlier, part = walk.level_of[U(player)], nodes.weight[child] / both if both > 0 else 0.5
-            at_leaf, own_terms = nodes.feature[child] < 0, terms[level + 1]
-            value = nodes.value[child, U(column)] if at_leaf else 1.0
-            _set_terms(rule, n_points, walk.share[U(earlier)], part, value, own_terms)
-            if at_leaf:
-                gains = first_gain + player * BLOCK
-                _reach_leaf(lanes, own_terms, n_points, n_rows, gains, here, earlier * walk.stride, turn)
-                continue
-            _go_down(lanes, own_terms, n_points, n_rows, here + walk.stride, here, earlier * walk.stride, turn)
-            level += 1
-            walk.node[U(level)], walk.turns[U(level)], walk.share[U(level)] = child, 0, walk.share[U(earlier)] * part
-            walk.player[U(level)], walk.earlier[U(level)], walk.level_of[U(player)] = player, earlier, level
+        for column in range(len(live)):
+            for first in range(0, n_patterns, BLOCK):
+                size, marks = (n_points, min(BLOCK, n_patterns - first)), live[column, root - tree_starts[0] :]
+                _walk_block(nodes, root, column, marks, rule, size, patterns.words, first, walk)
+            for k in range(n_used):
+                gains, sums = walk.gains[walk.used[k]], phi[tree_outputs[tree] + column, walk.used[k]]
+                for r in range(U(len(sums))):
+                    sums[r] += gains[patterns.of_row[r]]
+                for r in range(U(-(-n_patterns // _WIDTH) * _WIDTH)):
+                    gains[r] = 0
+                walk.is_used[walk.used[k]] = False

@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads, checkpoint, spans
-from yanagi.native.vectors import aligned_zeros
 from yanagi.progress import steps
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.path_shap import BLOCK, Walk, add_path_shap, mark_live, survey
+from yanagi.trees.explain.patterns import MOST_MERGED_NODES, Patterns
 from yanagi.trees.explain.row_lists import add_background_shap
 
 Floats = NDArray[np.float64]
 
 _ROWS_IN_A_SPAN = 1024
+_MOST_MERGED_ROWS = 8192  # the more there are, the more share a pattern, and the less stays in the cache
+_VALUES_IN_A_SPAN = 2**20
 _VISITS_IN_A_CALL = 50_000_000  # of a row to a node: short enough for Ctrl-C
 
 
@@ -50,26 +52,28 @@ def path_shap(
     rules = np.zeros((len(n_points), 3, most_points))
     for rule, count in zip(rules, n_points.tolist(), strict=True):
         rule[:, :count] = _rule(count)
-    batches, shape = _tree_batches(ensemble, BLOCK * most_points), (ensemble.n_outputs, n_players)
+    longest = _VALUES_IN_A_SPAN // (ensemble.n_outputs * max(n_players, 1))
+    longest = min(max(longest, BLOCK), _MOST_MERGED_ROWS) if most_nodes <= MOST_MERGED_NODES else BLOCK
+    batches = _tree_batches(ensemble, min(longest, columns.n_rows) * most_points)
     live = [np.empty((nodes.value.shape[1], starts[last] - starts[first]), np.bool_) for first, last in batches]
     for (first, _), marks in zip(batches, live, strict=True):
         mark_live(nodes.feature, nodes.left, nodes.value, starts[first], marks)
     values, threads = np.empty((columns.n_rows, n_players, ensemble.n_outputs)), Threads(n_jobs)
 
     def explain(span: tuple[int, int]) -> None:
-        n_rows, x = span[1] - span[0], aligned_zeros((ensemble.n_features, BLOCK), np.float64)
-        x[:, :n_rows] = columns.take(slice(*span)).to_matrix().T
-        walk = Walk.start(player_of, rules, n_points, n_levels, shape)
+        x, n_rows = np.ascontiguousarray(columns.take(slice(*span)).to_matrix().T), span[1] - span[0]
+        padded, phi = -(-n_rows // BLOCK) * BLOCK, np.zeros((ensemble.n_outputs, n_players, n_rows))
+        patterns = Patterns.room(n_rows, padded, most_nodes, int(sets.levels.max(initial=0)))
+        walk = Walk.start(player_of, rules, n_points, n_levels, (n_players, padded))
         for (first, last), marks in zip(batches, live, strict=True):
             checkpoint()
-            add_path_shap(
-                nodes, sets, starts[first:last], outputs[first:last], rule_of[first:last], marks, x, n_rows, walk
-            )
-        values[slice(*span)] = walk.lanes[walk.first_gain :].reshape(*shape, BLOCK).T[:n_rows]
-        advance(n_rows)
+            trees = starts[first : last + 1], outputs[first:last], rule_of[first:last], marks
+            add_path_shap(nodes, sets, *trees, x, patterns, walk, phi)
+            advance(n_rows)
+        values[slice(*span)] = phi.T
 
-    with steps("SHAP values", columns.n_rows) as advance:
-        threads.map(explain, _row_spans(columns.n_rows, threads, BLOCK))
+    with steps("SHAP values", columns.n_rows * len(batches)) as advance:
+        threads.map(explain, _row_spans(columns.n_rows, threads, longest))
     return values, base
 
 
