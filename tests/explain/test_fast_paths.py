@@ -145,6 +145,17 @@ def test_shap_adds_up_to_the_prediction_on_the_chosen_scale(model):
     assert found.features == X.columns
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_sampled_shap_of_a_wide_blend(n_classes):
+    rng = np.random.default_rng(0)
+    wide = rng.standard_normal((200, 45))
+    classes = (wide[:, :n_classes] * wide[:, -1:] + wide[:, 9 : 9 + n_classes]).argmax(axis=1)
+    members = {"trees": yg.BoostingClassifier(**BOOSTING), "line": yg.LogisticRegression(alpha=1.0)}
+    blend = yg.Blend(members).fit(wide, classes)
+    fast, general = (yg.shap_values(each, wide[:7], wide[7:12], n_repeats=2) for each in (blend, blend.predict_proba))
+    np.testing.assert_allclose(fast.values, general.values, atol=1e-12)
+
+
 def test_scales_are_named():
     names = ["tree", "workflow", "boosting with a log link", "logistic", "forest of three classes"]
     assert [yg.shap_values(fitted(name), X[:2]).scale for name in names] == [

@@ -14,6 +14,7 @@ from yanagi.trees.ensemble import LEAF
 from yanagi.trees.explain.curves import curves
 from yanagi.trees.explain.shap import background_shap, path_shap
 from yanagi.trees.explain.shuffling import Shuffler
+from yanagi.trees.explain.walks import walk_scores
 
 LEVELS = [0, 0, 5, 0, 200]
 SHAPES = {
@@ -102,15 +103,26 @@ def test_curves_equal_a_prediction_for_each_point(ensemble, varied, n_points):
     )
 
 
-def test_score_changes_equal_a_prediction_for_each_group(ensemble):
-    columns, changed, groups = (
-        Columns(random_rows(600, LEVELS)),
-        Columns(random_rows(600, LEVELS, 1)),
-        [[4], [0, 2], [1]],
-    )
-    expected = [ensemble.scores(columns.replace({j: changed.column(j) for j in group})) for group in groups]
-    found = ensemble.scores(columns) + Shuffler(ensemble, groups).changes(columns, changed, n_jobs=2)
+@pytest.mark.parametrize("groups", [[[4], [0, 2], [1]], [[2]]])
+def test_score_changes_equal_a_prediction_for_each_group(ensemble, groups):
+    columns, rng = Columns(random_rows(600, LEVELS)), np.random.default_rng(0)
+    orders = [rng.permutation(600), rng.permutation(600)]
+    expected = [
+        [ensemble.scores(columns.replace({j: columns.column(j)[order] for j in group})) for order in orders]
+        for group in groups
+    ]
+    found = ensemble.scores(columns) + Shuffler(ensemble, groups).changes(columns, orders, n_jobs=2)
     np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+def test_walks_equal_a_prediction_for_each_step(ensemble):
+    X, others = random_rows(20, LEVELS), random_rows(3, LEVELS, seed=1)
+    turns = np.array([[0, 1, 2, 3, 4], [4, 2, 0, 3, 1], [1, 1, 4, 0, 0]])
+    expected = [
+        [ensemble.scores(Columns(np.where(turn < step, X, other))) for step in range(6)]
+        for other, turn in zip(others, turns, strict=True)
+    ]
+    np.testing.assert_allclose(walk_scores(ensemble, Columns(X), Columns(others), turns, 6), expected, atol=1e-12)
 
 
 def test_scores_and_shap_match_peers_on_their_trees():

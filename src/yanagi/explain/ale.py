@@ -20,8 +20,6 @@ from yanagi.table.frames import Table
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
-_ROWS_IN_A_RUG = 150
-
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LocalEffects(Explanation):
@@ -103,11 +101,12 @@ def ale(
     known, gaps = np.isfinite(values), np.isnan(values)
     if not known.any():
         raise YanagiError(f"Column {column.name!r} has no values in these rows, so it has no effect to show.")
+    present = subject if known.all() else subject.take(known)
     if column.has_levels or column.kind == "boolean":
-        points, counts, effects, at_rows = _across_levels(subject.take(known), j, chosen)
+        points, counts, effects, at_rows = _across_levels(present, j, chosen)
         anchor = int(counts.argmax())
     else:
-        points, counts, effects, at_rows = _across_intervals(subject.take(known), j, chosen, grid_resolution)
+        points, counts, effects, at_rows = _across_intervals(present, j, chosen, grid_resolution)
         anchor = int(counts.cumsum().searchsorted(counts.sum() / 2))
     shares = subject.shares
     total = shares[known] @ at_rows
@@ -116,8 +115,7 @@ def ale(
         effect = effects[anchor] + missing.shares @ _moves(missing, j, chosen, points[anchor], np.nan)
         points, counts, effects = np.append(points, np.nan), np.append(counts, gaps.sum()), np.vstack([effects, effect])
         total += shares[gaps].sum() * effect
-    rug = values[:: 1 + len(values) // _ROWS_IN_A_RUG]
-    return LocalEffects(column, points, counts, effects - total / shares[known | gaps].sum(), chosen, rug)
+    return LocalEffects(column, points, counts, effects - total / shares[known | gaps].sum(), chosen, subject.rug(j))
 
 
 def _moves(subject: Subject, j: int, scale: Scale, start: Any, end: Any) -> Floats:
@@ -128,13 +126,12 @@ def _moves(subject: Subject, j: int, scale: Scale, start: Any, end: Any) -> Floa
 
 def _accumulated(step_of: NDArray[np.intp], moves: Floats, shares: Floats, n_steps: int) -> Floats:
     """From 0, the running sum of each step's average move."""
-    sums = np.zeros((n_steps + 1, moves.shape[1]))
-    known = ~np.isnan(moves).any(axis=1)
-    np.add.at(sums, step_of[known] + 1, moves[known] * shares[known, None])
-    weights = np.bincount(step_of[known], shares[known], n_steps)
+    if not (known := ~np.isnan(moves).any(axis=1)).all():
+        step_of, moves, shares = step_of[known], moves[known], shares[known]
+    sums = np.column_stack([np.bincount(step_of, shares * move, n_steps) for move in moves.T])
     with np.errstate(invalid="ignore"):
-        sums[1:] /= weights[:, None]
-    return sums.cumsum(axis=0)
+        means = sums / np.bincount(step_of, shares, n_steps)[:, None]
+    return np.pad(means.cumsum(axis=0), ((1, 0), (0, 0)))
 
 
 def _across_intervals(subject: Subject, j: int, scale: Scale, n_intervals: int) -> tuple[Floats, Any, Floats, Floats]:
@@ -159,10 +156,8 @@ def _across_levels(subject: Subject, j: int, scale: Scale) -> tuple[Floats, Any,
     if len(levels) > 1:
         # A row counts in the step up from its level, and in the step up to it.
         rising, risen = np.flatnonzero(place_of[code] < len(levels) - 1), np.flatnonzero(place_of[code] > 0)
-        both, step = (
-            subject.take(np.append(rising, risen)),
-            np.append(place_of[code[rising]], place_of[code[risen]] - 1),
-        )
+        both = subject.take(np.append(rising, risen))
+        step = np.append(place_of[code[rising]], place_of[code[risen]] - 1)
         moves = _moves(both, j, scale, levels[line[step]], levels[line[step + 1]])
         effects = _accumulated(step, moves, both.shares, len(levels) - 1)[place_of]
     return levels, counts, effects, effects[code]

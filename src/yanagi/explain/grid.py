@@ -14,7 +14,7 @@ from yanagi.table.frames import vector_values
 def spread_points(values: NDArray[Any], count: int, tail: float = 0.0) -> Floats:
     """Up to `count` distinct finite values that occur: quantiles, short of the `tail` at each end."""
     ordered = np.sort(values[np.isfinite(values)]).astype(np.float64)
-    distinct = np.unique(ordered)
+    distinct = np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])
     if len(distinct) <= count:
         return distinct
 
@@ -23,7 +23,7 @@ def spread_points(values: NDArray[Any], count: int, tail: float = 0.0) -> Floats
 
     points = np.unique(quantiles(ordered, count))
     # Where one value fills many quantiles, the spare points go to the other values.
-    return np.union1d(points, quantiles(np.setdiff1d(distinct, points), count - len(points)))
+    return np.union1d(points, quantiles(np.delete(distinct, distinct.searchsorted(points)), count - len(points)))
 
 
 def grid_points(column: Column, values: NDArray[Any], count: int) -> Floats:

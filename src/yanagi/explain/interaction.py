@@ -88,18 +88,13 @@ def h_statistic(
         found = float(np.sqrt(subject.shares @ (effect**2).sum(axis=1)))
         return 0.0 if found <= _ROUNDING * np.abs(predictions).max() else found
 
-    alone, pairs, rows = (
-        {j: _effect(subject, chosen, [j]) for j in candidates},
-        list(itertools.combinations(candidates, 2)),
-        [],
-    )
+    alone, names = {j: _effect(subject, chosen, [j]) for j in candidates}, subject.schema.names
+    pairs, rows = list(itertools.combinations(candidates, 2)), []
     with showing(progress), steps("Interactions", len(pairs)) as advance:
         for first, second in pairs:
             joint = _effect(subject, chosen, [first, second])
             strength, whole = size(joint - alone[first] - alone[second]), size(joint)
-            rows.append(
-                (subject.schema.names[first], subject.schema.names[second], whole and strength / whole, strength)
-            )
+            rows.append((names[first], names[second], whole and strength / whole, strength))
             advance(1)
     summary = pl.DataFrame(rows, ["feature_1", "feature_2", "h", "strength"], orient="row").fill_nan(None)
     summary = summary.sort("strength", descending=True, nulls_last=True, maintain_order=True)

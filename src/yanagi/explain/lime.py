@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 _ROWS_FOR_VALUES = 100_000
+_RIDGE = 1e-12  # for terms that move together by chance, among few neighbours
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -97,7 +98,7 @@ def lime(
     ]
     values, terms, units = zip(*drawn, strict=True)
     output = int(predicted.argmax())
-    intercept, effects, r_squared = _fit(np.column_stack(terms), subject.predict(Columns(values), chosen)[:, output])
+    intercept, effects, r_squared = _fit(np.array(terms).T, subject.predict(Columns(values), chosen)[:, output])
     summary = pl.DataFrame(
         {
             "feature": subject.schema.names,
@@ -128,11 +129,15 @@ def _neighbours(
 
 def _fit(terms: Floats, targets: Floats) -> tuple[float, Floats, float]:
     """Intercept, coefficients and R² by least squares. A term that never moves gets 0."""
-    terms, targets = terms[np.isfinite(targets)], targets[np.isfinite(targets)]
+    if not (known := np.isfinite(targets)).all():
+        terms, targets = terms[known], targets[known]
     moving, effects = np.ptp(terms, axis=0) > 0, np.zeros(terms.shape[1])
     if np.ptp(targets) == 0:
         return float(targets[0]), effects, 1.0
-    centred, deviations = terms[:, moving] - terms[:, moving].mean(axis=0), targets - targets.mean()
-    effects[moving] = np.linalg.lstsq(centred, deviations)[0]
+    means = terms.mean(axis=0)
+    centred, deviations = terms[:, moving] - means[moving], targets - targets.mean()
+    products = centred.T @ centred  # the terms are drawn apart, so squaring them loses nothing
+    products[np.diag_indices_from(products)] *= 1 + _RIDGE
+    effects[moving] = np.linalg.solve(products, centred.T @ deviations)
     r_squared = 1 - np.sum((deviations - centred @ effects[moving]) ** 2) / np.sum(deviations**2)
-    return float(targets.mean() - terms.mean(axis=0) @ effects), effects, float(r_squared)
+    return float(targets.mean() - means @ effects), effects, float(r_squared)

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 _MOST_PLAIN_GROUPS = 8  # a number with more distinct values is cut at its quartiles
-_ROWS_IN_A_RUG = 150
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -100,17 +99,16 @@ class PartialDependence(Explanation):
         label = ("change in " if self._centered else "") + self._scale.label(output)
         title = f"Partial dependence on {' and '.join(self.features)}"
         note = f"Average prediction over {counted(len(self._rows), 'row')}"
+        for column, points in zip(self._columns, self._points, strict=True):
+            if (n_shown := len(np.unique(points[~np.isnan(points)]))) < len(column.levels):
+                note += f"; {n_shown} of {len(column.levels):,} levels"
         if len(self._columns) == 2:
             return self._plot_pair(self._means[:, 0, output], label, title, note)
         x, ice = for_plot(self._columns[0], self._points[0]), None
         if self._groups is not None:
             legend, names, means = self._groups.name, self._groups.labels, self._means[..., output]
         elif output is None and len(self._scale.codes) > 1:
-            legend, names, means = (
-                self._scale.outcome.label,
-                [str(name) for name in self._scale.classes],
-                self._means[:, 0],
-            )
+            legend, names, means = self._scale.outcome.label, list(map(str, self._scale.classes)), self._means[:, 0]
         else:
             legend, names, means = None, [""], self._means[:, :, output or 0]
         if self._curves is not None and max_curves:
@@ -180,8 +178,7 @@ def partial_dependence(
     if centered:
         first = int(np.isnan(means).any(axis=(1, 2)).argmin())
         means, curves = means - means[first], None if curves is None else curves - curves[:, [first]]
-    rug = subject.columns.column(varied[0])[:: 1 + len(subject.rows) // _ROWS_IN_A_RUG].astype(np.float64)
-    columns = tuple(subject.schema[j] for j in varied)
+    columns, rug = tuple(subject.schema[j] for j in varied), subject.rug(varied[0])
     return PartialDependence(columns, points, chosen, means, curves, groups, subject.rows, rug, centered)
 
 

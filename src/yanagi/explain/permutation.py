@@ -23,6 +23,8 @@ from yanagi.table.schema import Schema
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
+_MOST_ORDERS_AT_ONCE = 5
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Importance(Explanation):
@@ -91,9 +93,9 @@ def permutation_importance(
         return measure(truth, predictions_from(scores, probe.link, outcome), subject.weights)
 
     baseline, rng = score(probe.scores(subject.columns)), np.random.default_rng(seed)
-    found = np.empty((len(names), n_repeats))
+    found, at_once = np.empty((len(names), n_repeats)), min(1 + CELLS_IN_A_BATCH // len(truth), _MOST_ORDERS_AT_ONCE)
     with showing(progress), steps("Permutation importance", found.size) as advance:
-        for first, last in spans(n_repeats, 1 + n_repeats * len(truth) // CELLS_IN_A_BATCH):
+        for first, last in spans(n_repeats, -(-n_repeats // at_once)):
             orders = [rng.permutation(len(truth)) for _ in range(first, last)]
             for k, scores in enumerate(probe.shuffled(subject.columns, members, orders)):
                 found[k // len(orders), first + k % len(orders)] = score(scores)
@@ -101,7 +103,8 @@ def permutation_importance(
     losses = measure.sign * (found - baseline) + 0.0  # adding zero clears the sign of -0.0
     order = np.argsort(-losses.mean(axis=1), kind="stable")
     summary = pl.DataFrame({"feature": names, "importance": losses.mean(axis=1), "std": losses.std(axis=1)})
-    scale = f"{'fall' if measure.greater_is_better else 'rise'} in {measure.name} of {outcome.label}"
+    direction, name = "fall" if measure.greater_is_better else "rise", measure.name.replace("log_loss", "log loss")
+    scale = f"{direction} in {name} of {outcome.label}"
     return Importance(summary[order], losses[order], measure.name, baseline, scale, len(truth))
 
 

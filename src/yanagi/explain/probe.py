@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ Floats = NDArray[np.float64]
 Grid = dict[int, Floats]
 """For each column that varies, its encoded value at each point."""
 Orders = list[NDArray[np.intp]]
+Function = Callable[[Columns], Floats]
 
 CELLS_IN_A_BATCH = 2**22
 
@@ -44,6 +46,8 @@ class Route:
         return columns if self.step is None else quietly(self.step, columns)
 
     def sources_of(self, *factors: Expression) -> frozenset[int]:
+        if len(factors) == 1 and factors[0].is_column:
+            return self.sources[factors[0].value]
         return frozenset().union(*(self.sources[name] for factor in factors for name in factor.columns))
 
 
@@ -56,6 +60,12 @@ class Lineage:
         for part, columns in enumerate(sources):
             for column in columns:
                 self._parts_with.setdefault(column, []).append(part)
+
+    @cached_property
+    def owners(self) -> NDArray[np.int64] | None:
+        """Each part's column, or None unless every part is made of just one."""
+        single = all(len(columns) == 1 for columns in self.sources)
+        return np.array([min(columns) for columns in self.sources], np.int64) if single else None
 
     def made_of(self, group: list[int]) -> list[int] | None:
         """The parts that these columns make, or None if some of them also need another column."""
@@ -118,9 +128,40 @@ class Probe:
             checkpoint()
             yield self.scores(columns.replace({j: columns.column(j)[order] for j in group}))
 
+    def walks(self, columns: Columns, others: Columns, turns: NDArray[np.int64]) -> Floats:
+        """(walks, steps, rows, outputs): the scores on the way from each of `others` to each row, without the ends.
+
+        `turns` is (walks, columns). At step s, from 0, the columns whose turn is s or less have the row's cells.
+        """
+        n_steps = columns.n_columns - 1
+        start, step = np.divmod(np.arange(len(turns) * n_steps), n_steps)
+        scores = mixed(self.scores, columns, others, start, lambda part: turns[start[part]] <= step[part, None])
+        return scores.reshape(len(turns), n_steps, *scores.shape[1:])
+
     def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
         """Of the scores, or None if there is no exact way. With no background, a model may have its own reference."""
         return None
+
+
+def mixed(
+    function: Function,
+    columns: Columns,
+    others: Columns,
+    other_of: NDArray[np.intp],
+    known: Callable[[slice], NDArray[np.bool_]],
+) -> Floats:
+    """(mixes, rows, outputs). A mix has a row's cells where they are known, and elsewhere those of one of `others`.
+
+    `known` gives (mixes, columns) for some of the mixes at a time, since all would take the square of the columns.
+    """
+    own, theirs, parts = columns.to_matrix().T[:, None], others.to_matrix().T, []
+    for span in spans(len(other_of), 1 + len(other_of) * own.size // CELLS_IN_A_BATCH):
+        checkpoint()
+        cells = np.empty((columns.n_columns, span[1] - span[0], columns.n_rows))
+        cells[:] = theirs[:, other_of[slice(*span)], None]
+        np.copyto(cells, own, where=known(slice(*span)).T[..., None])
+        parts.append(function(Columns(cells.reshape(len(cells), -1).T)).reshape(*cells.shape[1:], -1))
+    return np.concatenate(parts)
 
 
 def count_points(grid: Grid) -> int:

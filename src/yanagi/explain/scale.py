@@ -52,27 +52,32 @@ class Scale:
             values = predictions_from(scores, link, self.outcome)[..., None]
             if self.name == "log" and (values <= 0).any():
                 raise YanagiError("scale='log' needs predictions above 0. Use scale='response'.")
-            return np.log(values) if self.name == "log" else self.outcome.rescale(values, self._rescaling)
+            if self.name == "original":
+                return self.outcome.rescale(values, "original")
+            return np.log(values) if self.name == "log" else values
         if self.name == "probability":
-            return predictions_from(scores, link, self.outcome)[..., self.codes]
+            return predictions_from(scores, link, self.outcome)[..., self._chosen]
         if link == "identity":
             logs = np.log(predictions_from(scores, link, self.outcome).clip(_LEAST_PROBABILITY))
         else:
             logs = scores if scores.shape[-1] > 1 else np.concatenate([np.zeros_like(scores), scores], axis=-1)
         # Against the other class if there are two, and otherwise against the average class.
-        return (logs - logs.mean(axis=-1, keepdims=True))[..., self.codes] * (2 if logs.shape[-1] == 2 else 1)
+        return (logs - logs.mean(axis=-1, keepdims=True))[..., self._chosen] * (2 if logs.shape[-1] == 2 else 1)
 
     @property
-    def _rescaling(self) -> str | None:
-        return "original" if self.name == "original" else None
+    def _chosen(self) -> slice:
+        """`codes` are one class or all."""
+        return slice(self.codes[0], self.codes[-1] + 1)
 
     def is_linear_in(self, link: Link) -> bool:
         """Whether sums and averages of scores carry over to this scale."""
         return self.name in ((_OF_SCORES[link],) if link in _OF_SCORES else ("response", "probability"))
 
-    def slopes(self, link: Link, n_scores: int) -> Floats:
-        """(scores, outputs), where the scale is linear in the scores."""
-        return self(np.eye(n_scores), link) - self(np.zeros(n_scores), link)
+    def of_parts(self, parts: Floats, link: Link) -> Floats:
+        """Terms of a sum of scores as terms on this scale, which must be linear in them."""
+        n_scores = parts.shape[-1]
+        slopes = self(np.eye(n_scores), link) - self(np.zeros(n_scores), link)
+        return parts if np.array_equal(slopes, np.eye(n_scores)) else np.tensordot(parts, slopes, 1)
 
     @property
     def classes(self) -> list[Level]:

@@ -192,14 +192,16 @@ def _attribute(
 ) -> Attribution:
     if scale.is_linear_in(probe.link):
         if (exact := _exact(probe, columns, background)) is not None:
-            values = exact.values @ scale.slopes(probe.link, len(exact.base))
+            values = scale.of_parts(exact.values, probe.link)
             return Attribution(values, scale(exact.base, probe.link), exact.method)
         if isinstance(probe, AverageProbe):
             weights = [weight for weight, _ in probe.members]
             parts = [_attribute(member, scale, columns, background, n_repeats, seed) for _, member in probe.members]
-            values, bases, methods = zip(*parts, strict=True)  # type: ignore[assignment]
-            method = " and ".join(dict.fromkeys(methods))
-            return Attribution(np.tensordot(weights, values, 1), np.tensordot(weights, bases, 1), method)
+            return Attribution(
+                np.tensordot(weights, [part.values for part in parts], 1),
+                np.tensordot(weights, [part.base for part in parts], 1),
+                " and ".join(dict.fromkeys(part.method for part in parts)),
+            )
 
     def predict(mixed: Columns) -> Floats:
         return scale(probe.scores(mixed), probe.link)
@@ -209,7 +211,9 @@ def _attribute(
     if n_columns <= MOST_ENUMERATED and 2**n_columns <= max(16, 2 * n_columns * n_repeats):
         values = enumerated(predict, columns, background, list(range(n_columns)))
         return Attribution(values, base, "exact, against background rows")
-    return Attribution(sampled(predict, columns, background, n_repeats, seed), base, "sampled, against background rows")
+    return Attribution(
+        sampled(probe, scale, columns, background, n_repeats, seed), base, "sampled, against background rows"
+    )
 
 
 def _exact(probe: Probe, columns: Columns, background: Columns | None) -> Attribution | None:

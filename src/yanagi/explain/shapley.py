@@ -1,23 +1,22 @@
 """Shapley values of any function of a table, from rows that mix a row's cells with a background row's."""
 
+import functools
 import itertools
 import math
-from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
-from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats, Probe
+from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats, Function, Probe, mixed
+from yanagi.explain.scale import Scale
 from yanagi.native.columns import Columns
-from yanagi.native.threads import checkpoint, spans
+from yanagi.native.threads import spans
 from yanagi.progress import steps
-
-Function = Callable[[Columns], Floats]
 
 MOST_ENUMERATED = 10
 """Columns whose every subset may be tried."""
 BACKGROUND_ROWS = 100
+_SCORES_IN_A_BATCH = 2**20
 
 
 def reference_rows(probe: Probe, columns: Columns, every_row: bool = False) -> Columns:
@@ -27,18 +26,7 @@ def reference_rows(probe: Probe, columns: Columns, every_row: bool = False) -> C
         raise YanagiError("SHAP compares a row with others. Pass more rows, or some training rows as background=.")
     if len(rows) > BACKGROUND_ROWS and not every_row:
         rows = np.sort(np.random.default_rng(0).choice(rows, BACKGROUND_ROWS, replace=False))
-    return columns.take(rows)
-
-
-def _mixed(function: Function, columns: Columns, other: Floats, known: NDArray[np.bool_]) -> Floats:
-    """(mixes, rows, outputs). A mix has the row's cells where it is `known`, and elsewhere those of `other`."""
-    n_rows, parts = columns.n_rows, []
-    for span in spans(len(known), 1 + known.size * n_rows // CELLS_IN_A_BATCH):
-        checkpoint()
-        masks = known[slice(*span)].T[..., None]
-        stacked = [np.where(mask, columns.column(j), other[j]).ravel() for j, mask in enumerate(masks)]
-        parts.append(function(Columns(stacked)).reshape(span[1] - span[0], n_rows, -1))
-    return np.concatenate(parts)
+    return columns if len(rows) == columns.n_rows else columns.take(rows)
 
 
 def enumerated(function: Function, columns: Columns, background: Columns, players: list[int]) -> Floats:
@@ -49,26 +37,36 @@ def enumerated(function: Function, columns: Columns, background: Columns, player
     known[:, players] = subsets
     by_size = np.array([1 / (n_players * math.comb(n_players - 1, size)) for size in range(n_players)])
     weights = by_size[subsets.sum(axis=1, keepdims=True) - subsets] * np.where(subsets, 1, -1)
-    worths = sum(_mixed(function, columns, other, known) for other in background.to_matrix())
-    return np.tensordot(weights.T, worths, 1).transpose(1, 0, 2) / background.n_rows
+
+    def against(span: tuple[int, int]) -> Floats:
+        other, subset = np.divmod(np.arange(span[0] * len(known), span[1] * len(known)), len(known))
+        worths = mixed(function, columns, background, other, lambda part: known[subset[part]])
+        return np.tensordot(weights[subset].T, worths, 1)
+
+    parts = spans(background.n_rows, 1 + background.n_rows * known.size * columns.n_rows // CELLS_IN_A_BATCH)
+    values = functools.reduce(np.add, map(against, parts))
+    return values.transpose(1, 0, 2) / background.n_rows
 
 
-def sampled(function: Function, columns: Columns, background: Columns, n_repeats: int, seed: int) -> Floats:
+def sampled(probe: Probe, scale: Scale, columns: Columns, background: Columns, n_repeats: int, seed: int) -> Floats:
     """(rows, columns, outputs). Each walk turns a background row into the row, one column at a time.
 
     A walk's gains add up exactly. Every order is also walked backwards, which is exact for interactions of two.
     """
     rng, n_columns = np.random.default_rng(seed), columns.n_columns
-    ends, starts = function(columns), function(background)
+    orders = (rng.permutation(n_columns) for _ in range(background.n_rows * n_repeats))
+    turns = np.array([way for turn in orders for way in (turn, n_columns - 1 - turn)], np.int64)
+    start_of = np.arange(len(turns)) // (2 * n_repeats)
+    ends, starts = (scale(probe.scores(each), probe.link) for each in (columns, background))
     total = np.zeros((n_columns, *ends.shape))
-    with steps("SHAP values", background.n_rows * n_repeats) as advance:
-        for (other, start), _ in itertools.product(zip(background.to_matrix(), starts, strict=True), range(n_repeats)):
-            turn = rng.permutation(n_columns)
-            known = turn < np.arange(1, n_columns)[:, None]
-            forward, backward = np.split(_mixed(function, columns, other, np.vstack([known, ~known[::-1]])), 2)
-            for between, order in ((forward, turn), (backward, n_columns - 1 - turn)):
-                total += np.diff(between, axis=0, prepend=np.broadcast_to(start, ends.shape)[None], append=ends[None])[
-                    order
-                ]
+    n_cells = columns.n_rows * n_columns * max(1, len(scale.outcome.classes or ()))  # of one walk
+    row_spans = spans(columns.n_rows, 1 + n_cells // _SCORES_IN_A_BATCH)
+    walk_spans = spans(len(turns), 1 + len(turns) * n_cells // _SCORES_IN_A_BATCH)
+    with steps("SHAP values", len(row_spans) * len(walk_spans)) as advance:
+        for rows, walks in itertools.product(*(itertools.starmap(slice, each) for each in (row_spans, walk_spans))):
+            ways = scale(probe.walks(columns.take(rows), background.take(start_of[walks]), turns[walks]), probe.link)
+            for way, start, turn in zip(ways, starts[start_of[walks]], turns[walks], strict=True):
+                first = np.broadcast_to(start, way[:1].shape)
+                total[:, rows] += np.diff(way, axis=0, prepend=first, append=ends[None, rows])[turn]
             advance(1)
-    return total.transpose(1, 0, 2) / (2 * background.n_rows * n_repeats)
+    return total.transpose(1, 0, 2) / len(turns)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.explain.linear_probe import LinearProbe
 from yanagi.explain.probe import Floats, Grid, Orders, Probe, Route
@@ -58,6 +59,14 @@ class AverageProbe(Probe):
 
     def curves(self, columns: Columns, grid: Grid) -> Floats:
         return self._average(probe.curves(columns, grid) for _, probe in self.members)
+
+    def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
+        if self.model.outcome_.classes is not None or any(probe.link != "identity" for _, probe in self.members):
+            return super().summed_curve(columns, grid, weights)
+        return self._average(probe.summed_curve(columns, grid, weights) for _, probe in self.members)
+
+    def walks(self, columns: Columns, others: Columns, turns: NDArray[np.int64]) -> Floats:
+        return self._average(probe.walks(columns, others, turns) for _, probe in self.members)
 
     def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
         return map(

@@ -1,6 +1,7 @@
 """What every explanation starts from: a model of any kind, and the rows that it is explained on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from yanagi.table.schema import Schema
 from yanagi.table.training import read_weights
 from yanagi.table.values import is_pandas
 from yanagi.workflow.foreign import as_model
+
+_ROWS_IN_A_RUG = 150
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Subject:
     def schema(self) -> Schema:
         return self.model.schema_
 
-    @property
+    @cached_property
     def shares(self) -> Floats:
         """The rows' weights, which add up to 1."""
         weights = np.ones(len(self.rows)) if self.weights is None else self.weights
@@ -74,6 +77,10 @@ class Subject:
     def take(self, chosen: NDArray[Any] | slice) -> "Subject":
         weights = None if self.weights is None else self.weights[chosen]
         return Subject(self.model, self.probe, self.columns.take(chosen), self.rows[chosen], weights)
+
+    def rug(self, j: int) -> Floats:
+        """A few of a column's values, to draw beneath its effect."""
+        return self.columns.column(j)[:: 1 + len(self.rows) // _ROWS_IN_A_RUG].astype(np.float64)
 
     def predict(self, columns: Columns, scale: Scale) -> Floats:
         """(rows, outputs) on a scale."""

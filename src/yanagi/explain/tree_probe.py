@@ -1,6 +1,7 @@
 """The exact fast paths of trees, forests and boosted models."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +24,10 @@ from yanagi.native.threads import spans
 from yanagi.trees.explain.curves import curves
 from yanagi.trees.explain.shap import background_shap, path_shap
 from yanagi.trees.explain.shuffling import Shuffler
+from yanagi.trees.explain.walks import walk_scores
 
 _MOST_POINTS_PREDICTED = 8  # shallow trees predict this many in less time than it takes to trace a curve
+_MOST_STEPS_PREDICTED = 40  # likewise, of a walk
 
 
 class TreeProbe(Probe):
@@ -33,9 +36,11 @@ class TreeProbe(Probe):
     def __init__(self, model: EnsembleModel, route: Route) -> None:
         super().__init__(model, route)
         self.ensemble, self.link, self.n_jobs = model.ensemble_, model.ensemble_.link, model.n_jobs
-        self.lineage = Lineage(
-            [route.sources_of(factor) for factor, span in model.factors_.spans.items() for _ in span]
-        )
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        spans = self.model.factors_.spans
+        return Lineage([self.route.sources_of(factor) for factor, span in spans.items() for _ in span])
 
     def scores(self, columns: Columns) -> Floats:
         return self.ensemble.scores(self.features(columns), self.n_jobs)
@@ -66,27 +71,23 @@ class TreeProbe(Probe):
         for span in spans(len(groups), 1 + len(groups) * len(orders) * scores.size // (8 * CELLS_IN_A_BATCH)):
             batch = groups[slice(*span)]
             found = [self.lineage.made_of(group) for group in batch]
-            shuffler, moving = (
-                Shuffler(self.ensemble, [own or [] for own in found]),
-                [j for own in found for j in own or []],
-            )
-            changes = [
-                shuffler.changes(
-                    features, features.replace({j: features.column(j)[order] for j in moving}), self.n_jobs
-                )
-                for order in orders
-            ]
-            for number, (group, own) in enumerate(zip(batch, found, strict=True)):
+            changes = Shuffler(self.ensemble, [own or [] for own in found]).changes(features, orders, self.n_jobs)
+            for group, own, of_group in zip(batch, found, changes, strict=True):
                 if own is None:
                     yield from super().shuffled(columns, [group], orders)
                 else:
-                    yield from (scores + change[number] for change in changes)
+                    yield from (scores + change for change in of_group)
+
+    def walks(self, columns: Columns, others: Columns, turns: NDArray[np.int64]) -> Floats:
+        if columns.n_columns <= _MOST_STEPS_PREDICTED or (owners := self.lineage.owners) is None:
+            return super().walks(columns, others, turns)
+        ends = self.features(columns), self.features(others)
+        return walk_scores(self.ensemble, *ends, turns[:, owners], columns.n_columns + 1, self.n_jobs)[:, 1:-1]
 
     def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
-        if any(len(sources) != 1 for sources in self.lineage.sources):
+        if (owners := self.lineage.owners) is None:
             return None
-        player_of = np.array([min(sources) for sources in self.lineage.sources], np.int64)
-        features, settings = self.features(columns), (player_of, columns.n_columns, self.n_jobs)
+        features, settings = self.features(columns), (owners, columns.n_columns, self.n_jobs)
         if background is None:
             return Attribution(*path_shap(self.ensemble, features, *settings), "exact, path-dependent")
         found = background_shap(self.ensemble, features, self.features(background), *settings)

@@ -1,4 +1,4 @@
-"""The scores when one group of columns at a time takes its values from another table."""
+"""The scores when one group of columns at a time takes its values from other rows."""
 
 from functools import cached_property
 
@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads, checkpoint
+from yanagi.native.vectors import aligned_zeros
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.changes import add_block_changes, find_restarts
 from yanagi.trees.predict.descent import Descent, descend
-from yanagi.trees.predict.predictor import Layout, Span
+from yanagi.trees.predict.predictor import Span
 from yanagi.trees.predict.sweep import BLOCK
 from yanagi.trees.predict.sweep_layout import Encoder
+
+Changes = NDArray[np.float64]
 
 
 class Shuffler:
@@ -24,17 +27,28 @@ class Shuffler:
         for number, group in enumerate(groups):
             self._group_of[group] = number
 
-    def changes(self, columns: Columns, changed: Columns, n_jobs: int | None = None) -> NDArray[np.float64]:
-        """(groups, rows, outputs): how far the scores move when a group's columns come from `changed`."""
-        predictor, threads = self._predictor, Threads(n_jobs)
-        layouts = predictor.layout_of(columns), predictor.layout_of(changed)
-        changes = np.zeros((len(self._groups), columns.n_rows, self._n_outputs))
+    def changes(self, columns: Columns, orders: list[NDArray[np.intp]], n_jobs: int | None = None) -> Changes:
+        """(groups, orders, rows, outputs): how far the scores move when a group's columns are put in each order."""
+        predictor, threads, n_rows = self._predictor, Threads(n_jobs), columns.n_rows
+        padded = -(-n_rows // BLOCK) * BLOCK + 8  # the odd cache line keeps groups out of each other's sets
+        changes = np.zeros((len(self._groups), len(orders), self._n_outputs, padded))
         if predictor.swept:
-            way, parts = self._sweep_again, predictor.block_spans(columns.n_rows, threads.count, passes=10)
+            way, parts = self._sweep_again, predictor.block_spans(n_rows, threads.count, passes=2 * len(orders))
         else:
-            way, parts = self._descend_again, predictor.descent_spans(columns.n_rows, threads.count, copies=4)
-        threads.map(lambda span: way(layouts, span, changes), parts)
-        return changes
+            way, parts = self._descend_again, predictor.descent_spans(n_rows, threads.count, copies=4)
+
+        def change(span: Span) -> None:
+            own = columns.take(slice(*span))
+            way([own, *(self._shuffled(own, columns, order[slice(*span)]) for order in orders)], span[0], changes)
+
+        threads.map(change, parts)
+        return changes[..., :n_rows].transpose(0, 1, 3, 2)
+
+    def _shuffled(self, own: Columns, columns: Columns, rows: NDArray[np.intp]) -> Columns:
+        moving = np.flatnonzero(self._group_of >= 0).tolist()
+        if 2 * len(moving) > columns.n_columns:  # whole rows are quicker to fetch, and the others are never read
+            return columns.take(rows)
+        return own.replace({j: columns.column(j)[rows] for j in moving})
 
     @cached_property
     def _tops(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -51,34 +65,42 @@ class Shuffler:
         tops = np.column_stack([trees, group_of[steps], steps])[np.argsort(trees, kind="stable")]
         return np.vstack([tops, [-1, -1, -1]]), group_of
 
-    def _sweep_again(self, layouts: tuple[Layout, Layout], span: Span, changes: NDArray[np.float64]) -> None:
+    def _sweep_again(self, tables: list[Columns], first_row: int, changes: Changes) -> None:
+        """`tables` are some rows as they are, and then in each order."""
         assert self._predictor.swept
-        lanes, sweep = self._predictor.swept
-        encoders, positions = [Encoder(lanes, span[1] - span[0]) for _ in layouts], np.zeros(2 * BLOCK, np.int8)
-        for start in range(*span, encoders[0].n_rows):
-            stop = min(start + encoders[0].n_rows, span[1])
-            both = [encoder.encode(layout, start, stop) for encoder, layout in zip(encoders, layouts, strict=True)]
-            for row, codes, changed_codes in zip(range(start, stop, BLOCK), *both, strict=True):
-                block = np.zeros((len(self._groups), self._n_outputs, BLOCK))
-                add_block_changes(sweep, *self._tops, codes, changed_codes, positions, block)
-                changes[:, row : min(row + BLOCK, stop)] = block.transpose(0, 2, 1)[:, : stop - row]
+        (lanes, sweep), n_rows = self._predictor.swept, tables[0].n_rows
+        layouts, positions = list(map(self._predictor.layout_of, tables)), aligned_zeros((2 * BLOCK,), np.int8)
+        encoder = Encoder(lanes, n_rows)
+        codes = aligned_zeros((encoder.n_rows // BLOCK, len(tables), lanes.n_lanes, BLOCK), np.int8)
+        for start in range(0, n_rows, encoder.n_rows):
+            stop = min(start + encoder.n_rows, n_rows)
+            blocks = codes[: -(-(stop - start) // BLOCK)]
+            for k, layout in enumerate(layouts):
+                blocks[:, k] = encoder.encode(layout, start, stop)
+            for row, block in zip(range(first_row + start, first_row + stop, BLOCK), blocks, strict=True):
+                checkpoint()
+                add_block_changes(sweep, *self._tops, block[0], block[1:], positions, row, changes)
 
-    def _descend_again(self, layouts: tuple[Layout, Layout], span: Span, changes: NDArray[np.float64]) -> None:
-        predictor, groups = self._predictor, self._groups
+    def _descend_again(self, tables: list[Columns], first_row: int, changes: Changes) -> None:
+        predictor, n_rows = self._predictor, tables[0].n_rows
         nodes, sets, starts, outputs = predictor.trees
-        work, twin = (Descent.make(predictor.tests, layout, span, predictor.most_nodes) for layout in layouts)
-        lanes_of = [np.flatnonzero(self._group_of[predictor.tests >> 1] == number) for number in range(len(groups))]
-        own_keys, twin_keys = work.keys.T.copy(), twin.keys.T.copy()
-        parents, restarts = np.empty(predictor.most_nodes, np.int64), np.empty((len(groups), len(work.at)), np.uint32)
+        work, *twins = (
+            Descent.make(predictor.tests, predictor.layout_of(table), (0, n_rows), predictor.most_nodes)
+            for table in tables
+        )
+        own_keys, *shuffled_keys = (each.keys.T.copy() for each in (work, *twins))
+        lanes_of = [np.flatnonzero(self._group_of[predictor.tests >> 1] == k) for k in range(len(self._groups))]
+        parents, restarts = np.empty(predictor.most_nodes, np.int64), np.empty((len(lanes_of), n_rows), np.uint32)
         for root, end, output in zip(starts[:-1], starts[1:], outputs, strict=True):
-            checkpoint()
             has_sets, values = work.from_root(nodes, sets, root, end), nodes.value[root:end]
             restarts[:], old_values = work.at, values.take(work.at, axis=0)
             find_restarts(nodes, root, end, self._group_of, work.at, parents, restarts)
-            for number in np.flatnonzero((restarts != work.at).any(axis=1)):
-                lanes = lanes_of[number]
-                work.at[:], work.keys.T[lanes] = restarts[number], twin_keys[lanes]
-                descend(sets.levels, has_sets, work)
+            of_tree = changes[:, :, output : output + values.shape[1], first_row : first_row + n_rows]
+            for group in np.flatnonzero((restarts != work.at).any(axis=1)):
+                checkpoint()
+                lanes = lanes_of[group]
+                for keys, moves in zip(shuffled_keys, of_tree[group], strict=True):
+                    work.at[:], work.keys.T[lanes] = restarts[group], keys[lanes]
+                    descend(sets.levels, has_sets, work)
+                    moves += (values.take(work.at, axis=0) - old_values).T
                 work.keys.T[lanes] = own_keys[lanes]
-                moved = changes[number, slice(*span), output : output + values.shape[1]]
-                moved += values.take(work.at, axis=0) - old_values
