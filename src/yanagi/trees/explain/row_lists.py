@@ -4,13 +4,13 @@ A list is a range of `members[0]`, and `members[1]` is spare room. Splitting reo
 range that waits on the stack still holds the same members when its turn comes.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.jit import U, kernel, subroutine
-from yanagi.trees.predict.walk import in_set, level_of, past_threshold
+from yanagi.trees.predict.walk import goes_right, in_set, level_of, past_threshold
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -19,7 +19,20 @@ Members = NDArray[np.uint32]
 _FROM_ROW, _FROM_BACKGROUND, _OPEN = 0, 1, 2
 
 
-@subroutine
+class Path(NamedTuple):
+    """The players on which a row and a background row have parted ways so far, in order."""
+
+    choices: Integers  # 2 * player + whom it is taken from
+    place_of: Integers  # by player: where it is in `choices`, if it still is
+    n_own: Integers  # by the path's length: a, the players taken from the row
+    share: Floats  # likewise: a! b! / (a + b)!
+
+    @staticmethod
+    def start(n_players: int) -> "Path":
+        return Path._make([*np.zeros((3, n_players + 1), np.int64), np.ones(n_players + 1)])
+
+
+@subroutine(inline=True)
 def _split(nodes: Any, sets: Any, node: Any, x: Floats, members: Members, low: int, high: int) -> int:
     """Put the members that go left first, and return where they end. `x` is (columns, members)."""
     feature, n_left, n_right = U(nodes.feature[node]), U(low), U(0)
@@ -114,6 +127,21 @@ def add_curve_steps(
                         steps[point, output, U(members[0, k] - n_points)] += step
 
 
+@subroutine(inline=True)
+def _extend(path: Path, length: int, choice: int) -> int:
+    n_own = path.n_own[U(length)] + (choice & 1 == _FROM_ROW)
+    alike = n_own if choice & 1 == _FROM_ROW else length + 1 - n_own
+    path.choices[U(length)], path.place_of[U(choice >> 1)] = choice, length
+    path.n_own[U(length + 1)], path.share[U(length + 1)] = n_own, path.share[U(length)] * (alike / (length + 1))
+    return length + 1
+
+
+@subroutine(inline=True)
+def _side(path: Path, length: int, player: int) -> int:
+    at = U(path.place_of[U(player)])
+    return int(path.choices[at] & 1 if (at < U(length)) & (path.choices[at] >> 1 == player) else _OPEN)
+
+
 @kernel
 def add_background_shap(
     nodes: Any,
@@ -124,7 +152,7 @@ def add_background_shap(
     x: Floats,
     members: Members,
     stack: Integers,
-    path: Integers,
+    path: Path,
     phi: Floats,
 ) -> None:
     """Add to `phi[output, player, row]` the Shapley values against the background, which follows the rows in `x`.
@@ -137,27 +165,37 @@ def add_background_shap(
     for tree in range(len(tree_outputs)):
         for member in range(U(x.shape[1])):
             members[0, member] = member
-        stack[0, 5], stack[0, 6] = 0, -1  # the length of the path of 2 * player + side, and what to add to it
+        stack[0, 5], stack[0, 6] = 0, -1  # the length of the path, and what to add to it
         top = _push(stack, np.int64(0), tree_starts[tree], np.int64(0), n_rows, n_rows, x.shape[1])
         while top > 0:
             top -= 1
-            (node, low, high, first, last), length = _entry(stack, top), stack[top, 5]
-            if stack[top, 6] >= 0:
-                path[length], length = stack[top, 6], length + 1
+            (node, low, high, first, last), length, choice = _entry(stack, top), stack[U(top), 5], stack[U(top), 6]
+            length = _extend(path, length, choice) if choice >= 0 else length
+            while high - low == 1 == last - first and nodes.feature[node] >= 0:  # in deep trees, most lists end so
+                feature, left = U(nodes.feature[node]), np.int64(nodes.left[node])
+                right = goes_right(nodes, sets, node, x[feature, members[0, U(low)]])
+                if right != goes_right(nodes, sets, node, x[feature, members[0, U(first)]]):
+                    choice = 2 * player_of[feature]
+                    taken_from = _side(path, length, player_of[feature])
+                    if taken_from == _OPEN:
+                        stack[U(top), 5], stack[U(top), 6] = length, choice + _FROM_BACKGROUND
+                        top = _push(stack, top, left + (not right), low, high, first, last)
+                        length = _extend(path, length, choice + _FROM_ROW)
+                    right = right != (taken_from == _FROM_BACKGROUND)
+                node = U(left + right)
             if nodes.feature[node] < 0:
-                share, n_own = (last - first) / (x.shape[1] - n_rows), 0
-                for at in range(length):
-                    n_own += path[at] & 1 == _FROM_ROW
-                    share *= (n_own if path[at] & 1 == _FROM_ROW else at + 1 - n_own) / (at + 1)
-                for j in range(nodes.value.shape[1]):
-                    for at in range(length if nodes.value[node, j] else 0):
-                        gain = nodes.value[node, j] * share / (n_own if path[at] & 1 == _FROM_ROW else n_own - length)
-                        for k in range(U(low), U(high)):
-                            phi[U(tree_outputs[tree] + j), U(path[at] >> 1), members[0, k]] += gain
+                share, n_own = path.share[U(length)] * (last - first) / (x.shape[1] - n_rows), path.n_own[U(length)]
+                shares = share / n_own, share / (n_own - length)
+                for j in range(U(nodes.value.shape[1])):
+                    for at in range(U(length if nodes.value[node, j] else 0)):
+                        gain = nodes.value[node, j] * (shares[1] if path.choices[at] & 1 else shares[0])
+                        sums = phi[U(tree_outputs[tree]) + j, U(path.choices[at] >> 1)]
+                        sums[members[0, U(low)]] += gain  # apart from the loop, since one row is most often all
+                        for k in range(U(low + 1), U(high)):
+                            sums[members[0, k]] += gain
                 continue
-            player, side = player_of[nodes.feature[node]], _OPEN
-            for at in range(length):
-                side = path[at] & 1 if path[at] >> 1 == player else side
+            player, left = player_of[U(nodes.feature[node])], np.int64(nodes.left[node])
+            side = _side(path, length, player)
             cut = low if side == _FROM_BACKGROUND else _split(nodes, sets, node, x, members, low, high)
             other_cut = first if side == _FROM_ROW else _split(nodes, sets, node, x, members, first, last)
             for case in range(8):  # the way that the rows go, that the background goes, and that the mix goes
@@ -166,5 +204,5 @@ def add_background_shap(
                     continue
                 rows = (cut, high) if own or side == _FROM_BACKGROUND else (low, cut)
                 others = (other_cut, last) if other or side == _FROM_ROW else (first, other_cut)
-                stack[top, 5], stack[top, 6] = length, -1 if own == other else 2 * player + (mix != own)
-                top = _push(stack, top, np.int64(nodes.left[node]) + mix, rows[0], rows[1], others[0], others[1])
+                stack[U(top), 5], stack[U(top), 6] = length, -1 if own == other else 2 * player + (mix != own)
+                top = _push(stack, top, left + mix, rows[0], rows[1], others[0], others[1])

@@ -14,7 +14,7 @@ from yanagi.progress import steps
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.path_shap import BLOCK, Walk, add_path_shap, mark_live, survey
 from yanagi.trees.explain.patterns import MOST_MERGED_NODES, Patterns
-from yanagi.trees.explain.row_lists import add_background_shap
+from yanagi.trees.explain.row_lists import Path, add_background_shap
 
 Floats = NDArray[np.float64]
 
@@ -94,7 +94,7 @@ def background_shap(
         n_rows = span[1] - span[0]
         x = np.ascontiguousarray(np.hstack([columns.take(slice(*span)).to_matrix().T, others]))
         stack = np.empty((3 * ensemble.predictor.most_nodes + 1, 7), np.int64)  # at most 5 wait at each depth
-        room = np.empty((2, x.shape[1]), np.uint32), stack, np.empty(n_players, np.int64)
+        room = np.empty((2, x.shape[1]), np.uint32), stack, Path.start(n_players)
         phi = np.zeros((ensemble.n_outputs, n_players, n_rows))
         for first, last in _tree_batches(ensemble, 10 * x.shape[1]):
             checkpoint()

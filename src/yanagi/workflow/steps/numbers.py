@@ -46,7 +46,7 @@ def _median(numbers: NDArray[Any], weights: Floats | None) -> float:
     if weights is None:
         half = len(numbers) // 2
         parted = np.partition(numbers, half)
-        middle = parted[: len(numbers) - half].max(), parted[half]
+        middle = np.array([parted[: len(numbers) - half].max(), parted[half]])
     else:
         order = np.argsort(numbers)
         below = np.cumsum(weights[order])

@@ -68,7 +68,7 @@ class TargetEncode(ColumnStep):
         units = Units.of(len(frame), None, training.groups)
         units.require(2, "target_encode")
         folds = dealt_folds(units, min(self.folds, len(units.sizes)), np.random.default_rng(self.random_state))
-        whole, *parts = (_Truth(training, positive, rows) for rows in (slice(None), *(fit for fit, _ in folds)))
+        whole, parts = _Truth(training, positive, slice(None)), [_Truth(training, positive, fit) for fit, _ in folds]
         labels, states, made = list(map(level_text, classes)) if len(classes) > 2 else [], {}, {}
         for name in names:
             levels = list(level_totals(frame[name], context))
