@@ -188,3 +188,20 @@ def test_the_formula_and_positive_class_of_a_search_reach_its_models(homes):
         kept = yg.cross_validate(model, homes, keep_models=True, **asked).models[0]
         for fitted in (search.fit_best(), search.best_model.fit(homes), kept):
             assert (fitted.outcome_.positive_class, fitted.schema_.names) == ("no", ["size"])
+
+
+def test_a_blends_weights_are_searched_from_one_fit(homes):
+    blend = yg.Blend({"line": yg.Ridge(), "tree": yg.TreeRegressor(max_depth=2)}, formula="price ~ size")
+    search = yg.tune(blend, homes, folds=2)
+    assert len(search.results) == 10 and len({result.fit_seconds for result in search.results.values()}) == 1
+    alone = yg.cross_validate(blend.set_params(**search.candidates[3]), homes, folds=2)
+    np.testing.assert_allclose(search[3].out_of_fold, alone.out_of_fold)
+    assert search.fit_best({"weights": {"line": 3, "tree": 1}}).weights_ == {"line": 0.75, "tree": 0.25}
+
+
+@pytest.mark.parametrize("method", [None, "optuna"])
+def test_a_model_with_nothing_to_tune_is_scored_as_it_is(homes, method):
+    with pytest.warns(yg.YanagiWarning, match="no settings to tune"):
+        search = yg.tune(yg.LinearRegression(formula="price ~ size"), homes, method=method)
+    assert search.best_params == search.select_simplest() == {} and len(search.table) == 1
+    assert search.fit_best().coef_.shape == (1,) and search.plot() is not None and "1 candidate" in repr(search)

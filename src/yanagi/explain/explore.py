@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice
 from yanagi.explain.association import association, ranks, slices
+from yanagi.explain.result import Explanation
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads
 from yanagi.table.expression import quoted
@@ -29,7 +30,7 @@ _FEW_VALUES = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Exploration:
+class Exploration(Explanation):
     """What `explore` found: `table` ranks the columns, and `plot()` draws the leading ones."""
 
     outcome: Outcome
@@ -74,7 +75,7 @@ class Exploration:
         if column is None:
             leading = [self.plot(name) for name in self.table["column"][:n_columns]]
             return exploring.side_by_side([*self.outcome_plots(), *leading])
-        table = pl.DataFrame({"x": self._shown(column), "y": self._shown_outcome()})
+        table = pl.DataFrame({"x": self._for_plot(column), "y": self._shown_outcome()})
         return exploring.relation(table, column, self.outcome.label)
 
     def outcome_plots(self) -> list["Plot"]:
@@ -93,7 +94,7 @@ class Exploration:
             return pl.Series(self.truth)
         return _as_enum([level_text(label) for label in self.outcome.classes], self.truth)
 
-    def _shown(self, name: str) -> pl.Series:
+    def _for_plot(self, name: str) -> pl.Series:
         """A column as the plots take it. A number with few values is drawn as levels."""
         column, values = self.schema[name], self.columns.column(self.schema.index(name))
         if column.has_levels or pl.Series(values).n_unique() <= _FEW_VALUES:
@@ -101,11 +102,9 @@ class Exploration:
             return _as_enum(["(missing)" if value != value else column.text(value, None) for value in distinct], codes)
         return pl.Series(values, dtype=pl.Float64) if column.kind == "number" else column.decode(values)
 
-    def __repr__(self) -> str:
-        return f"{self.outcome.label} against each column, in {len(self.truth):,} rows\n{self.table}"
-
-    def _repr_html_(self) -> str:
-        return self.table._repr_html_()
+    @property
+    def _heading(self) -> str:
+        return f"{self.outcome.label} against each column, in {len(self.truth):,} rows"
 
 
 def explore(data: Any, target: str, *, task: str | None = None) -> Exploration:

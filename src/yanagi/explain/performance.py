@@ -13,7 +13,7 @@ from yanagi.models.base import gaps_in
 from yanagi.table.frames import Table
 from yanagi.table.outcome import Outcome
 from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import predictions_of
+from yanagi.workflow.evaluation import is_known, predictions_of
 from yanagi.workflow.foreign import as_model
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def plot_performance(model: Any, data: Any, y: Any = None, *, kind: str | None =
     table = Table.of(data)
     model = as_model(model, table, y)
     truth, predictions = model.truth(table, y), predictions_of(model, table)
-    kept = ~gaps_in(predictions) & (~np.isnan(truth) if model.outcome_.classes is None else truth >= 0)
+    kept = ~gaps_in(predictions) & is_known(truth, model.outcome_)
     if not kept.any():
         raise YanagiError("No row has both a known outcome and a prediction, so there is nothing to draw.")
     if not kept.all():

@@ -19,6 +19,7 @@ from yanagi.progress import showing, steps
 from yanagi.table.frames import Table
 from yanagi.table.names import unique_names
 from yanagi.table.schema import Schema
+from yanagi.workflow.evaluation import is_known
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -80,7 +81,7 @@ def permutation_importance(
     model = dressed(model, table, y, reserved=(sample_weight,))
     outcome, truth = model.outcome_, model.truth(table, y)
     measure = find_metric(metric, None if outcome.classes is None else outcome.labels, outcome.positive)
-    known = ~np.isnan(truth) if outcome.classes is None else truth >= 0
+    known = is_known(truth, outcome)
     if not known.any():
         raise YanagiError(f"No row has a known outcome {outcome.label!r}, so there is nothing to score.")
     if not known.all():

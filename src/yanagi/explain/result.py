@@ -12,6 +12,8 @@ from yanagi.table.column import Column
 from yanagi.table.names import unique_names
 from yanagi.table.values import DATED
 
+_ROWS_IN_A_NOTEBOOK = 30
+
 
 class Explanation:
     """Prints as a heading above its `table`."""
@@ -28,7 +30,8 @@ class Explanation:
         return f"{self._heading}\n{self._shown}"
 
     def _repr_html_(self) -> str:
-        return f"<p><b>{html.escape(self._heading)}</b></p>{self._shown._repr_html_()}"
+        with pl.Config(tbl_rows=_ROWS_IN_A_NOTEBOOK):
+            return f"<p><b>{html.escape(self._heading)}</b></p>{self._shown._repr_html_()}"
 
 
 def by_class(keys: pl.DataFrame, name: str, values: NDArray[np.float64], scale: Scale) -> pl.DataFrame:

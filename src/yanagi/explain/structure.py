@@ -57,6 +57,9 @@ class AverageProbe(Probe):
         total = functools.reduce(np.add, parts)
         return total[..., None] if outcome.classes is None else total
 
+    def predicts(self, columns: Columns) -> NDArray[np.bool_]:
+        return np.all([probe.predicts(columns) for _, probe in self.members], axis=0)
+
     def curves(self, columns: Columns, grid: Grid) -> Floats:
         return self._average(probe.curves(columns, grid) for _, probe in self.members)
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted
+from yanagi.table.values import ranked
 
 Rows = NDArray[np.intp]
 
@@ -50,11 +51,7 @@ class Units:
         if together is None:
             ones, zeros = (np.broadcast_to(np.intp(number), n_rows) for number in (1, 0))
             return cls(np.arange(n_rows), ones, zeros if strata is None else strata, "row")
-        are_codes = together.dtype.kind == "i" and together.min() >= 0 and together.max() < 2 * n_rows
-        if are_codes:  # counting is far quicker than sorting
-            of_row = (np.cumsum(np.bincount(together) > 0) - 1)[together]
-        else:
-            of_row = np.unique(together, return_inverse=True)[1]
+        of_row = ranked(together)[1].astype(np.intp)
         sizes = np.bincount(of_row)
         if strata is None:
             return cls(of_row, sizes, np.zeros_like(sizes), noun)

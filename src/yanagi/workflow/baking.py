@@ -30,10 +30,8 @@ class Baked(Table):
         self.context = context
 
     def values(self, name: str) -> Values:
-        series = self.data[name] if name in self.positions else None
-        return (
-            self.context.levels_of(series) if series is not None and series.dtype == pl.String else super().values(name)
-        )
+        is_text = name in self.positions and self.data[name].dtype == pl.String
+        return self.context.levels_of(self.data[name]) if is_text else super().values(name)
 
     def encoded(self, schema: Schema) -> Columns:
         """As `schema.encode` would give it, had the new levels not become gaps on the way."""
@@ -146,11 +144,8 @@ class Baker:
         for number, (step, learned) in enumerate(zip(self.steps, self.learned, strict=True), 1):
             facts = step.facts(learned)
             if outcome_name is not None and step in on_outcome:
-                state = (
-                    step.state
-                    if isinstance(step, Log)
-                    else dict(zip(("mean", "sd"), self.outcome_scaling or (), strict=True))
-                )
+                scaling = dict(zip(("mean", "sd"), self.outcome_scaling or (), strict=False))
+                state = step.state if isinstance(step, Log) else scaling
                 facts += [Fact(outcome_name, statistic, None, value) for statistic, value in state.items()]
             rows += [(number, step.name, *fact) for fact in facts]
         text = dict.fromkeys(("step", "column", "statistic", "level"), pl.String)

@@ -9,7 +9,6 @@ import polars as pl
 
 from yanagi.errors import YanagiError, check_number, listing
 from yanagi.models.baseline import constant
-from yanagi.progress import showing, steps
 from yanagi.table.names import unique_names
 from yanagi.table.partition import Fold
 from yanagi.workflow.evaluation import stated_scale
@@ -33,9 +32,8 @@ class Comparison:
 
     def __getitem__(self, name: str) -> Resampled:
         if name not in self.results:
-            cause = (
-                f"It failed: {self.failures[name]}" if name in self.failures else f"There are {listing(self.results)}."
-            )
+            failure = self.failures.get(name)
+            cause = f"It failed: {failure}" if failure else f"There are {listing(self.results)}."
             raise YanagiError(f"There is no result for {name!r}. {cause}")
         return self.results[name]
 
@@ -62,7 +60,7 @@ class Comparison:
         """
         check_number("level", level, above=0, below=1)
         position, ratio = self.scoring.position(metric), self.scoring.held_out_ratio
-        names, rows = self._ranked(position), []
+        names, measure, rows = self._ranked(position), self.scoring.metrics[position], []
         against = self[names[0] if reference is None else reference]
         for name in names:
             result = self.results[name]
@@ -71,19 +69,9 @@ class Comparison:
                 difference = Difference(0.0, np.nan, np.nan, np.nan, np.nan)
             else:
                 difference = paired_difference(scores - against.scores[:, position], ratio, level)
-            rows.append(
-                (
-                    name,
-                    self.scoring.metrics[position].name,
-                    *mean_and_error(scores)[:2],
-                    *difference,
-                    result.fit_seconds,
-                )
-            )
+            rows.append((name, measure.name, *mean_and_error(scores)[:2], *difference, result.fit_seconds))
         columns = ["model", "metric", "mean", "std_error", *Difference._fields, "fit_seconds"]
-        return (
-            pl.DataFrame(rows, columns, orient="row").fill_nan(None).with_columns(**stated_scale(self.scoring.outcome))
-        )
+        return self.scoring.table(rows, columns)
 
     def _stacked(self, table_of: Any) -> pl.DataFrame:
         names = self._ranked(self.scoring.position())
@@ -141,9 +129,8 @@ def _named(models: Any) -> dict[str, Any]:
         named = {str(name): model for name, model in models.items()}
     else:
         listed = list(models) if isinstance(models, Iterable) and not hasattr(models, "fit") else [models]
-        named = dict(
-            zip(unique_names(type(getattr(each, "model", each)).__name__ for each in listed), listed, strict=True)
-        )
+        names = unique_names(type(getattr(each, "model", each)).__name__ for each in listed)
+        named = dict(zip(names, listed, strict=True))
     if not named:
         raise YanagiError("There are no models to compare. Pass a dict of named models, or a list.")
     return named
@@ -187,13 +174,8 @@ def compare(
         positive=positive,
         random_state=random_state,
     )
-    every_fold = range(len(study.scoring.folds))
-    with (
-        study.running_on(client, n_jobs),
-        showing(progress),
-        steps("Comparing models", len(candidates) * len(every_fold)) as advance,
-    ):
-        study.run(candidates, every_fold, advance, keep_models)
+    with study.running("Comparing models", len(candidates), client, n_jobs, progress):
+        study.run(candidates, range(len(study.scoring.folds)), keep_models)
     results = {candidate.name: result for candidate, result in study.conclude().items()}
     if baseline:
         fits = {k: _constant_fit(study.scoring, fold) for k, fold in enumerate(study.scoring.folds)}

@@ -25,6 +25,11 @@ def predictions_of(model: Model, data: Any) -> Floats:
     return model.predict(data) if model.outcome_.classes is None else model.predict_proba(data)
 
 
+def is_known(truth: Floats, outcome: Outcome) -> NDArray[np.bool_]:
+    """The rows whose outcome is neither missing nor a class that training never saw."""
+    return ~np.isnan(truth) if outcome.classes is None else truth >= 0
+
+
 def choose_positive(outcome: Outcome, positive: Any) -> Outcome:
     """The outcome with this class as the positive one, or as it is for None."""
     if positive is None:

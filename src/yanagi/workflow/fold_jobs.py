@@ -15,6 +15,7 @@ from yanagi.errors import YanagiError, collected
 from yanagi.models.base import Model, gaps_in
 from yanagi.models.estimator import clone
 from yanagi.native.blas import blas_threads
+from yanagi.native.columns import Columns
 from yanagi.native.threads import thread_count
 from yanagi.table.expression import Expression
 from yanagi.table.frames import take_rows
@@ -23,6 +24,7 @@ from yanagi.table.outcome import Outcome
 from yanagi.table.partition import Fold, Rows
 from yanagi.table.training import Prepared
 from yanagi.workflow.evaluation import predictions_of
+from yanagi.workflow.foreign import ForeignModel
 from yanagi.workflow.nesting import as_each, covering
 
 job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
@@ -52,6 +54,7 @@ class FoldFit(NamedTuple):
 class _Ready(NamedTuple):
     prepared: Prepared
     assessment: Any
+    """Encoded once for all the candidates, unless they are another library's."""
     seconds: float
     warnings: list[str]
 
@@ -102,7 +105,10 @@ class FoldedTable:
         with collected() as warnings:
             beside = {"groups": part(self.groups), "time": part(self.time)}
             prepared = model.prepare(part(self.data), part(self.y), part(self.sample_weight), **beside)
-        return _Ready(prepared, part(self.data, fold.assessment), time.perf_counter() - start, warnings)
+            seconds, assessment = time.perf_counter() - start, part(self.data, fold.assessment)
+            if not isinstance(model, ForeignModel):
+                assessment = prepared.factors.inputs.encode(assessment)
+        return _Ready(prepared, assessment, seconds, warnings)
 
 
 def fit_fold(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
@@ -129,11 +135,15 @@ def _fit_and_predict(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
         start = time.perf_counter()
         model.fit_prepared(prepared)
         seconds = (ready.seconds + time.perf_counter() - start) / len(job.models)
-        made = [predictions_of(each, ready.assessment) for each in ([model] if alone else as_each(model, job.models))]
+        made = [_predicted(each, ready.assessment) for each in ([model] if alone else as_each(model, job.models))]
     if gaps_in(made[0]).all():
         raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
     said, kept = (*ready.warnings, *warnings), model if job.keep_model else None
     return [FoldFit(_aligned(each, model.outcome_, table.outcome), seconds, said, kept) for each in made]
+
+
+def _predicted(model: Model, rows: Any) -> NDArray[np.float64]:
+    return model.predict_encoded(rows) if isinstance(rows, Columns) else predictions_of(model, rows)
 
 
 def _for_scoring(prepared: Prepared, fold: Fold, n_rows: int) -> Prepared:

@@ -1,7 +1,5 @@
 """Fitting a search's candidates fold by fold, so that the hopeless ones can be dropped."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from yanagi.workflow.evaluation import Floats
@@ -27,19 +25,19 @@ def _behind(study: Study, n_folds: int) -> set[Candidate]:
     return {each for each, gap in zip(rivals, gaps, strict=True) if gap.conf_low > 0}
 
 
-def assess(study: Study, candidates: list[Candidate], race: bool, advance: Callable[[int], None]) -> None:
+def assess(study: Study, candidates: list[Candidate], race: bool) -> None:
     """Fit the candidates on every fold or, in a race, for as long as they may still win."""
     n_folds, running = len(study.scoring.folds), list(candidates)
     first = min(_FOLDS_BEFORE_DROPPING, n_folds) if race else n_folds
-    study.run(running, range(first), advance)
+    study.run(running, range(first))
     for fold in range(first, n_folds):
         behind = _behind(study, fold).intersection(running)
-        advance(len(behind) * (n_folds - fold))
+        study.advance(len(behind) * (n_folds - fold))
         running = [each for each in running if each not in behind]
-        study.run(running, [fold], advance)
+        study.run(running, [fold])
     if not any(len(each.fits) == n_folds for each in study.standing):  # the leaders failed on a late fold
         for each in study.standing:
-            study.run([each], range(len(each.fits), n_folds), lambda done: None)
+            study.run([each], range(len(each.fits), n_folds))
 
 
 def comparable_losses(study: Study) -> list[float]:

@@ -178,10 +178,8 @@ class Recipe:
         """Learn the steps from training rows. The recipe itself does not change."""
         table = Table.of(data)
         prepared, baker, baked = self.learn(table, y, sample_weight, groups, None, None, None)
-        rows, outcome = (
-            prepared.training.rows,
-            prepared.outcome if isinstance(y, str) or prepared.factors.formula.outcome else None,
-        )
+        in_table = isinstance(y, str) or prepared.factors.formula.outcome
+        rows, outcome = prepared.training.rows, prepared.outcome if in_table else None
         training = table.data if rows is None else take_rows(table.data, rows)
         return PreparedRecipe(self, prepared.factors, outcome, baker, (training, baked))
 
@@ -195,9 +193,7 @@ class Recipe:
         return pl.DataFrame(rows, {"number": pl.Int64, "step": pl.String, "columns": pl.String}, orient="row")
 
     def __repr__(self) -> str:
-        return f"Recipe({'' if self.formula is None else repr(self.formula)})" + "".join(
-            f".{step!r}" for step in self.steps
-        )
+        return ".".join([f"Recipe({'' if self.formula is None else repr(self.formula)})", *map(repr, self.steps)])
 
     def __sklearn_clone__(self) -> "Recipe":
         return self

@@ -48,7 +48,11 @@ class Scoring:
         """The metric that ranks."""
         return self.metrics[self.position()]
 
-    @property
+    def table(self, rows: list[Any], columns: list[str]) -> pl.DataFrame:
+        """Scores with a null where one is undefined, and with their scale stated."""
+        return pl.DataFrame(rows, columns, orient="row").fill_nan(None).with_columns(**stated_scale(self.outcome))
+
+    @cached_property
     def held_out_ratio(self) -> float:
         """The rows assessed for each distinct row fitted on, in the average fold."""
         return float(np.mean([len(held) / np.count_nonzero(np.bincount(fit)) for fit, held in self.folds]))
@@ -143,14 +147,12 @@ class Resampled:
             for fold in self.fits
             for k, metric in enumerate(self.scoring.metrics)
         ]
-        table = pl.DataFrame(rows, ["fold", "metric", "estimate", "rows"], orient="row")
-        return table.fill_nan(None).with_columns(**stated_scale(self.outcome))
+        return self.scoring.table(rows, ["fold", "metric", "estimate", "rows"])
 
     def summary(self) -> pl.DataFrame:
         """For each `metric`, its `mean` and `std_error` over the `n` folds in which it is defined."""
         rows = [(metric.name, *mean_and_error(self.scores[:, k])) for k, metric in enumerate(self.scoring.metrics)]
-        table = pl.DataFrame(rows, ["metric", "mean", "std_error", "n"], orient="row")
-        return table.fill_nan(None).with_columns(**stated_scale(self.outcome))
+        return self.scoring.table(rows, ["metric", "mean", "std_error", "n"])
 
     @cached_property
     def out_of_fold(self) -> Floats:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from yanagi.progress import showing, steps
 from yanagi.workflow.foreign import adapted
 from yanagi.workflow.resampled import Resampled
 from yanagi.workflow.study import Candidate, Study
@@ -48,7 +47,6 @@ def cross_validate(
         positive=positive,
         random_state=random_state,
     )
-    every_fold = range(len(study.scoring.folds))
-    with study.running_on(client, n_jobs), showing(progress), steps("Cross-validating", len(every_fold)) as advance:
-        study.run([candidate], every_fold, advance, keep_models)
+    with study.running("Cross-validating", 1, client, n_jobs, progress):
+        study.run([candidate], range(len(study.scoring.folds)), keep_models)
     return study.conclude()[candidate]

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import YanagiError, counted, listing
+from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.table.names import unique_names
 from yanagi.workflow.evaluation import stated_scale
@@ -19,11 +20,25 @@ from yanagi.workflow.spaces import Settings, full_name, simpler_direction
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
+_MOST_NUMBERS_AS_TEXT = 6
+
 
 def with_settings(model: Any, settings: Settings) -> Any:
     """An unfitted copy of `model` with these settings, named as `full_name` allows."""
     copy, known = clone(model), model.get_params()
     return copy.set_params(**{full_name(name, known): clone(value, safe=False) for name, value in settings.items()})
+
+
+def _setting_column(name: str, values: list[Any], for_plot: bool) -> pl.Series:
+    """Numbers, booleans or text. A plot of many numbers leaves out the odd word among them."""
+    numbers = [value if isinstance(value, Real) and not isinstance(value, bool) else None for value in values]
+    if None not in numbers or (for_plot and len(set(numbers) - {None}) > _MOST_NUMBERS_AS_TEXT):
+        return pl.Series(name, numbers, strict=False)
+    return pl.Series(name, values if set(map(type, values)) == {bool} else list(map(_text, values)))
+
+
+def _text(value: Any) -> str:
+    return ", ".join(f"{name} {each}" for name, each in value.items()) if isinstance(value, dict) else str(value)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +51,7 @@ class Search:
     failures: dict[int, str]
     """The cause, for each candidate that could not be fitted."""
     scoring: Scoring
-    fit: Callable[[Any], Any]
+    fit: Callable[[Any], Model]
     """Fits a model to all the rows of the search."""
 
     def __getitem__(self, number: int) -> Resampled:
@@ -71,7 +86,8 @@ class Search:
         `by` lists the settings that decide, in order: `"max_depth"` if smaller is simpler, `"-alpha"` if larger is.
         By default, those searched whose direction is known. None and words count as the most complex.
         """
-        names = list(self._values)
+        if not (names := list(self._values)):
+            return self.select_best(metric)
         if by is None:
             order = [(name, simpler_direction(full_name(name, self.model.get_params()))) for name in names]
         else:
@@ -101,7 +117,7 @@ class Search:
         """An unfitted copy of the model with `best_params`."""
         return with_settings(self.model, self.best_params)
 
-    def fit_best(self, settings: Settings | None = None, *, simplest: bool = False) -> Any:
+    def fit_best(self, settings: Settings | None = None, *, simplest: bool = False) -> Model:
         """Fit on all the rows with the best settings, the `simplest` within one standard error, or those given."""
         if settings is None:
             settings = self.select_simplest() if simplest else self.best_params
@@ -115,23 +131,10 @@ class Search:
         return {name: {k: each.get(name, usual[name]) for k, each in self.candidates.items()} for name in names}
 
     def _settings_table(self, numbers: list[int], for_plot: bool = False) -> pl.DataFrame:
-        columns = []
-        for name, by_number in self._values.items():
-            values = [by_number[number] for number in numbers]
-            numeric = [isinstance(value, Real) and not isinstance(value, bool) for value in values]
-            if all(numeric) or (
-                for_plot and len({v for v, is_number in zip(values, numeric, strict=True) if is_number}) > 6
-            ):
-                columns.append(
-                    pl.Series(
-                        name,
-                        [v if is_number else None for v, is_number in zip(values, numeric, strict=True)],
-                        strict=False,
-                    )
-                )
-            else:
-                columns.append(pl.Series(name, values if set(map(type, values)) == {bool} else list(map(str, values))))
-        return pl.DataFrame(columns)
+        columns = (
+            _setting_column(name, [values[k] for k in numbers], for_plot) for name, values in self._values.items()
+        )
+        return pl.DataFrame(list(columns))
 
     def summary(self, metric: str | None = None) -> pl.DataFrame:
         """Each candidate's settings with each `metric`'s `mean` and `std_error` over `n` folds, best first.
@@ -141,20 +144,11 @@ class Search:
         numbers, metrics, leading = self._ranked(metric), self.scoring.metrics, self.scoring.position(metric)
         positions = [leading] + [k for k in range(len(metrics)) if k != leading and metric is None]
         rows = [
-            (
-                metrics[k].name,
-                *mean_and_error(self[number].scores[:, k]),
-                self[number].fit_seconds,
-                self._dropped(number),
-                number,
-            )
-            for number in numbers
+            (metrics[k].name, *mean_and_error(result.scores[:, k]), result.fit_seconds, self._dropped(number), number)
+            for number, result in zip(numbers, map(self.__getitem__, numbers), strict=True)
             for k in positions
         ]
-        columns = ["metric", "mean", "std_error", "n", "fit_seconds", "dropped", "candidate"]
-        scores = (
-            pl.DataFrame(rows, columns, orient="row").fill_nan(None).with_columns(**stated_scale(self.scoring.outcome))
-        )
+        scores = self.scoring.table(rows, ["metric", "mean", "std_error", "n", "fit_seconds", "dropped", "candidate"])
         settings = self._settings_table(scores["candidate"].to_list())
         settings.columns = unique_names(settings.columns, scores.columns)
         return pl.DataFrame([*settings, *scores])
@@ -168,6 +162,8 @@ class Search:
         """The mean score against each setting."""
         from yanagi.plots.resampling import search_results
 
+        if not self._values:
+            return self[1].plot()
         scores = self.summary(metric or self.scoring.leading.name)
         standing = ["best"] + ["dropped early" if dropped else "other" for dropped in scores["dropped"][1:]]
         settings = self._settings_table(scores["candidate"].to_list(), for_plot=True)

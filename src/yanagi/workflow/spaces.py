@@ -122,7 +122,20 @@ def usual_space(model: Any, n_rows: int) -> dict[str, Any]:
             from yanagi import kernels
 
             return {"kernel": [kernels.RBF(), kernels.Matern(nu=2.5), kernels.Matern(nu=1.5), kernels.Exponential()]}
+        case "Blend" if isinstance(model.models, dict):
+            return {"weights": _mixes(list(model.models))} if len(model.models) > 1 else {}
+        case "LinearRegression":
+            return {}
     raise YanagiError(f"There is no usual space to search for {type(model).__name__}. Pass grid= or space=.")
+
+
+def _mixes(names: list[str]) -> list[dict[str, float]]:
+    """Each member takes a tenth to nine tenths, and the others share the rest."""
+    return [
+        {name: round(tenths / 10 if name == lead else (1 - tenths / 10) / (len(names) - 1), 4) for name in names}
+        for lead in (names if len(names) > 2 else names[:1])
+        for tenths in range(1, 10)
+    ]
 
 
 def full_name(name: str, known: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from yanagi.table.frames import Table, take_rows
 from yanagi.table.partition import Fold, Rows, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
 from yanagi.table.training import read_groups, read_time
 from yanagi.table.values import LEVELLED
+
+Frame = TypeVar("Frame")
 
 _MOST_FOLDS = 100_000
 
@@ -61,7 +63,7 @@ def split_rows(
 
 
 def initial_split(
-    data: Any,
+    data: Frame,
     prop: float = 0.8,
     *,
     strata: Any = None,
@@ -69,7 +71,7 @@ def initial_split(
     time: Any = None,
     validation: float | None = None,
     random_state: Any = 0,
-) -> tuple[Any, ...]:
+) -> tuple[Frame, ...]:
     """Split a table into `train, test`, or with a `validation` share into `train, validation, test`.
 
     `prop` is the share of rows to train on. `strata`, `groups` and `time` are each a column's name or an array.

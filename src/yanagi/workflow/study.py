@@ -11,8 +11,10 @@ import numpy as np
 
 from yanagi.errors import YanagiError, collected, counted, listing, warn
 from yanagi.models.base import Model, gaps_in
+from yanagi.models.linear_model import LinearModel
 from yanagi.native.remote import executor_for
 from yanagi.native.threads import thread_count
+from yanagi.progress import showing, steps
 from yanagi.table.frames import Table
 from yanagi.table.training import Target, learn_target, read_groups, read_time, read_weights
 from yanagi.workflow.evaluation import choose_positive, metrics_for
@@ -59,7 +61,7 @@ def _preparation(model: Model) -> tuple[Any, ...]:
     """Equal for models that prepare a fold in the same way."""
     if isinstance(model, Workflow):
         return _outcome_settings(model), _preparation(adapted(model.model))
-    shareable = type(model).prepare in (Model.prepare, ForeignModel.prepare)
+    shareable = type(model).prepare in (Model.prepare, LinearModel.prepare, ForeignModel.prepare)
     return _outcome_settings(model), type(model).prepare if shareable else object()
 
 
@@ -163,14 +165,19 @@ class Study:
             ] = None
 
     @contextmanager
-    def running_on(self, client: Any, n_jobs: int | None) -> Iterator[None]:
-        """Within this block `run` uses a cluster, or threads if there is no client."""
-        with executor_for(client, n_jobs) as self._executor:
+    def running(
+        self, description: str, n_candidates: int, client: Any, n_jobs: int | None, progress: bool
+    ) -> Iterator[None]:
+        """Within this block `run` uses a cluster, or threads if there is no client, and moves a progress bar."""
+        total = n_candidates * len(self.scoring.folds)
+        with (
+            executor_for(client, n_jobs) as self._executor,
+            showing(progress),
+            steps(description, total) as self.advance,
+        ):
             yield
 
-    def run(
-        self, candidates: Sequence[Candidate], folds: Sequence[int], advance: Any, keep_models: bool = False
-    ) -> None:
+    def run(self, candidates: Sequence[Candidate], folds: Sequence[int], keep_models: bool = False) -> None:
         """Fit candidates on some folds. Jobs that share a prepared fold are neighbours, so few are held at once."""
         wanted, families = set(candidates), dict[tuple[int, Any], dict[int, Model]]()
         for number, each in enumerate(self.candidates):
@@ -181,8 +188,8 @@ class Study:
             for fold in folds
             for (preparation, _), members in sorted(families.items(), key=lambda item: item[0][0])
         ]
-        advance(len(candidates) * len(folds) - sum(len(job.candidates) for job in jobs))
-        token = job_done.set(advance)
+        self.advance(len(candidates) * len(folds) - sum(len(job.candidates) for job in jobs))
+        token = job_done.set(self.advance)
         try:
             results = self._executor.map(functools.partial(fit_fold, self.table), jobs)
         finally:
@@ -219,16 +226,11 @@ class Study:
         for message in (*self._warnings, *self._fold_warnings()):
             warn(message)
         folds, scored = self.scoring.folds, results[0].scored
-        if left_out := {row for k, rows in scored.items() for row in folds[k].assessment[~rows].tolist()}:
+        if left_out := {row for k, kept in scored.items() for row in folds[k].assessment[~kept].tolist()}:
             culprits = [each.name for each, result in zip(standing, results, strict=True) if result.has_gaps]
-            who = (
-                "The model"
-                if len(self.candidates) == 1
-                else ", ".join(culprits[:3]) + " and more" * (len(culprits) > 3)
-            )
-            warn(
-                f"{who} gave no prediction for {counted(len(left_out), 'held-out row')}, which every score leaves out."
-            )
+            named = ", ".join(culprits[:3]) + " and more" * (len(culprits) > 3)
+            who, rows = "The model" if len(self.candidates) == 1 else named, counted(len(left_out), "held-out row")
+            warn(f"{who} gave no prediction for {rows}, which every score leaves out.")
         if failed := [each for each in self.candidates if each.failure is not None]:
             count = f"{len(failed)} of {counted(len(self.candidates), 'candidate')} failed; .failures has each cause"
             warn(f"{count}. {failed[0].name}: {failed[0].failure_text}")
@@ -240,14 +242,12 @@ class Study:
             for fold, fit in candidate.fits.items():
                 for message in fit.warnings:
                     alike.setdefault(_gist(message), []).append((fold, candidate.name, message))
-        merged = []
-        for gist, found in alike.items():
-            if gist not in map(_gist, self._warnings):
-                (fold, name, message), others = found[0], len({each[0] for each in found}) - 1
-                whose = f" of {name}" if len({each[1] for each in found}) == 1 < len(self.candidates) else ""
-                merged.append(
-                    f"In fold {fold + 1}{whose}{f' (and likewise in {others} more)' * bool(others)}: {message}"
-                )
+        merged, said = [], set(map(_gist, self._warnings))
+        for found in (found for gist, found in alike.items() if gist not in said):
+            folds, names, messages = zip(*found, strict=True)
+            whose = f" of {names[0]}" if len(set(names)) == 1 < len(self.candidates) else ""
+            others = f" (and likewise in {len(set(folds)) - 1} more)" if len(set(folds)) > 1 else ""
+            merged.append(f"In fold {folds[0] + 1}{whose}{others}: {messages[0]}")
         return merged
 
 

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.errors import YanagiError, check_choice, check_number
+from yanagi.errors import YanagiError, check_choice, check_number, warn
 from yanagi.models.base import Model
 from yanagi.native.random import seed_from
 from yanagi.native.threads import limited_to
-from yanagi.progress import showing, steps
 from yanagi.table.frames import Table
 from yanagi.workflow.foreign import adapted
 from yanagi.workflow.nesting import family_of
@@ -20,6 +19,7 @@ from yanagi.workflow.racing import assess, comparable_losses
 from yanagi.workflow.search import Search, with_settings
 from yanagi.workflow.spaces import (
     MOST_CANDIDATES,
+    Dimension,
     Settings,
     dimensions_of,
     full_name,
@@ -71,20 +71,18 @@ def tune(
     check_choice("method", method, (None, "grid", "random", "optuna"))
     check_number("n_trials", n_trials, at_least=1, at_most=MOST_CANDIDATES, whole=True)
     check_choice("race", race, (False, True))
-    if (grid is not None and (space is not None or method not in (None, "grid"))) or (
-        grid is None and method == "grid"
-    ):
+    if (grid is not None or method == "grid") and (grid is None or space is not None or method in ("random", "optuna")):
         raise YanagiError("Pass either grid=, to try all of it, or space= with method='random' or 'optuna'.")
     adapt = functools.partial(adapted, formula=formula, positive=positive)
     own = adapt(model)
     model = own if isinstance(model, Model) else model
     table, seed = Table.of(data), seed_from(random_state)
-    dimensions = {} if grid is not None else dimensions_of(_usual_space(model, table) if space is None else space)
-    points: list[Settings] = grid_points(grid) if grid is not None else [{}] if space is None else []
+    points, dimensions = _plan(model, table, grid, space)
     known = model.get_params()
     for name in dict.fromkeys(name for named in (dimensions, *points) for name in named):
         full_name(name, known)
-    trials, sampler = _Trials(model, adapt), OptunaSampler(dimensions, seed, n_trials) if method == "optuna" else None
+    trials = _Trials(model, adapt)
+    sampler = OptunaSampler(dimensions, seed, n_trials) if dimensions and method == "optuna" else None
     if sampler:
         points += sampler.ask(sampler.n_random - len(points))
     elif dimensions:
@@ -103,13 +101,12 @@ def tune(
         revisits_folds=sampler is not None,
     )
     study.scoring.leading.sign  # noqa: B018  (an unclear direction is refused before any fit)
-    total = (n_trials if sampler else len(points)) * len(study.scoring.folds)
-    with study.running_on(client, n_jobs), showing(progress), steps("Tuning", total) as advance:
-        assess(study, study.candidates, race, advance)
+    with study.running("Tuning", n_trials if sampler else len(points), client, n_jobs, progress):
+        assess(study, study.candidates, race)
         while sampler and (n_left := n_trials - len(study.candidates)):
             sampler.tell(comparable_losses(study))
             study.add(batch := trials.add(sampler.ask(min(_TRIALS_AT_ONCE, n_left))))
-            assess(study, batch, race, advance)
+            assess(study, batch, race)
     results, numbered = study.conclude(), dict(enumerate(study.candidates, 1))
     shared = study.table
     beside = {"sample_weight": sample_weight, "groups": shared.groups, "time": shared.time}
@@ -126,6 +123,20 @@ def tune(
 def _fit(model: Any, adapt: Adapt, data: Any, y: Any, beside: dict[str, Any], n_jobs: int | None) -> Model:
     with limited_to(n_jobs):
         return adapt(model).fit(data, y, **beside)
+
+
+def _plan(model: Any, table: Table, grid: Any, space: Any) -> tuple[list[Settings], dict[str, Dimension]]:
+    """The candidates that are known from the start, and the space that the others are drawn from."""
+    if grid is not None:
+        return grid_points(grid), {}
+    if space is not None:
+        return [], dimensions_of(space)
+    if usual := _usual_space(model, table):
+        return [{}], dimensions_of(usual)
+    name = type(model.model if isinstance(model, Workflow) else model).__name__
+    hint = " Ridge has a penalty to search." if name == "LinearRegression" else ""
+    warn(f"This {name} has no settings to tune, so it is cross-validated as it is.{hint}")
+    return [{}], {}
 
 
 def _usual_space(model: Any, table: Table) -> dict[str, Any]:
