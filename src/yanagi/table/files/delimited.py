@@ -190,14 +190,15 @@ class Delimited:
 
 
 def _occurrences(body: NDArray[np.uint8], pattern: bytes) -> int:
-    """`bytes.count`, ten times as fast."""
+    """Like `bytes.count`, but vectorised and on threads."""
 
     def count(start: int) -> int:
         stop = min(start + _CACHED_BYTES, len(body) - len(pattern) + 1)
         matches = (body[start + k : stop + k] == byte for k, byte in enumerate(pattern))
         return int(np.count_nonzero(reduce(np.logical_and, matches)))
 
-    return sum(Threads().map(count, range(0, len(body) - len(pattern) + 1, _CACHED_BYTES)))
+    starts = range(0, len(body) - len(pattern) + 1, _CACHED_BYTES)
+    return sum(Threads(None if starts[1:] else 1).map(count, starts))
 
 
 def next_block(file: IO[bytes], n_bytes: int, quoted: bool) -> bytes:
