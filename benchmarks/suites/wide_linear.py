@@ -1,6 +1,5 @@
 """Linear models, Gaussian processes and `fit_many` on the awkward tables. The peers' own encoding is in their time."""
 
-import itertools
 from functools import partial
 
 import numpy as np
@@ -14,6 +13,7 @@ from benchmarks.tables import held_out_loss, synthetic
 
 N_GROUPS = 500
 GP_ROWS = 600
+WIDE = "200 x 20,000"
 
 
 def in_pandas(X):
@@ -139,7 +139,7 @@ def loss(split, model):
 
 
 def table(shape, container, n_classes, most_rows, warm_up):
-    if shape == "200 x 20,000":
+    if shape == WIDE:
         return synthetic(200, 500 if warm_up else 20_000, n_classes, 200)
     split = shaped(shape, container, n_classes, warm_up)
     if most_rows:  # spread over the table, whose rows may be sorted
@@ -156,75 +156,66 @@ ols, logit, gp = ours("LinearRegression"), ours("LogisticRegression"), ours("Gau
 ridge, scikit_ridge = ours("Ridge", alpha=1.0), scikit("Ridge")
 penalised = ours("LogisticRegression", alpha=1.0, impute=True)
 scikit_penalised = scikit("LogisticRegression", tol=1e-6, max_iter=1000)
-chosen = {"alpha": "auto", "impute": True}
+chosen = partial(ours, "LogisticRegression", alpha="auto", impute=True)
 folds = {"scoring": "neg_log_loss", "max_iter": 1000}
 
-# name: (classes, shapes, ours, the peer's name, the peer)
-JOBS = {
-    "OLS": (0, [*COMPLETE, "2,000 columns", "mostly text"], fitting(ols), "statsmodels", fitting(statsmodels_ols)),
-    "OLS, HC3": (
-        *(0, COMPLETE, fitting(ours("LinearRegression", std_errors="HC3"))),
-        *("statsmodels", fitting(partial(statsmodels_ols, cov_type="HC3"))),
-    ),
-    "OLS, clustered": (
-        *(0, COMPLETE, fitting(ours("LinearRegression", True, std_errors="clustered")), "statsmodels"),
-        fitting(lambda split: statsmodels_ols(split, cov_type="cluster", cov_kwds={"groups": groups_of(split)})),
-    ),
-    "OLS intervals": (
-        *(0, [*COMPLETE, "2,000 columns"], using(ols, lambda fit, split: fit.predict_interval(split.X_test))),
-        "statsmodels",
-        using(statsmodels_ols, lambda fit, split: fit.get_prediction(with_ones(split.X_test)).conf_int(obs=True)),
-    ),
-    "OLS augment": (
-        *(0, ["200 rows", "5M rows", "2,000 columns"], using(ols, lambda fit, split: fit.augment(split.X, split.y))),
-        *("statsmodels", using(statsmodels_ols, statsmodels_influence)),
-    ),
-    "OLS by group": (
-        0,
-        ["200 rows", "5M rows", "sorted rows"],
-        fitting(our_groups),
-        "polars-ds",
-        fitting(polars_ds_groups),
-    ),
-    "ridge": (0, [*NUMBERS, "200 x 20,000"], fitting(ridge), "scikit-learn", fitting(scikit_ridge)),
-    "ridge, 100 alphas": (
-        *(0, [*NUMBERS, "200 x 20,000"], fitting(ours("Ridge"))),
-        *("scikit-learn", fitting(scikit("RidgeCV", alphas=ALPHAS))),
-    ),
-    "ridge with splines": (
-        *(0, ["200 rows", "mostly gaps", "sorted rows"], fitting(ours("Ridge", splines=True))),
-        *("scikit-learn", fitting(scikit("RidgeCV", {"splines": True}, alphas=ALPHAS))),
-    ),
-    "ridge predicts": (0, NUMBERS, using(ridge, predict), "scikit-learn", using(scikit_ridge, predict)),
-    "logistic": (2, [*COMPLETE, "50 classes"], fitting(logit), "statsmodels", fitting(statsmodels_logit)),
-    "logistic, alpha 1": (2, [*SHAPES, "200 x 20,000"], fitting(penalised), "scikit-learn", fitting(scikit_penalised)),
-    "logistic, chosen alpha": (
-        *(2, [*SHAPES, "200 x 20,000"], fitting(ours("LogisticRegression", **chosen))),
-        *("scikit-learn", fitting(scikit("LogisticRegressionCV", **folds))),
-    ),
-    "logistic with splines": (
-        *(2, ["200 rows", "sorted rows", "50 classes"], fitting(ours("LogisticRegression", splines=True, **chosen))),
-        *("scikit-learn", fitting(scikit("LogisticRegressionCV", {"splines": True}, **folds))),
-    ),
-    "logistic predicts": (2, SHAPES, using(penalised, predict), "scikit-learn", using(scikit_penalised, predict)),
-    "GP": (0, [shape for shape in NUMBERS if shape != "5M rows"], fitting(gp), "scikit-learn", fitting(scikit_gp)),
-    "GP predicts": (
-        0,
-        ["200 rows", "sorted rows"],
-        using(gp, predict_std),
-        "scikit-learn",
-        using(scikit_gp, predict_std),
-    ),
-}
+CASES = []
 
 
-def cases():
-    for turn, (job, (n_classes, shapes, our_call, peer, peer_call)) in enumerate(JOBS.items()):
-        for shape, container in zip(shapes, itertools.islice(itertools.cycle(CONTAINERS), turn, None), strict=False):
-            container = "NumPy" if shape not in SHAPES else container
-            data = partial(table, shape, container, n_classes, GP_ROWS * job.startswith("GP"))
-            slow = shape in ("5M rows", "2,000 columns", "mostly text", "50 classes") or job.startswith("GP")
-            yield Case(f"{job}: {shape}, {container}", data, {OURS: our_call, peer: peer_call}, loss, slow)
+def add(job, shapes, our_call, peer_call, peer="scikit-learn"):
+    """A case for each shape. The containers take turns."""
+    n_classes, most_rows = 2 * job.startswith("logistic"), GP_ROWS * job.startswith("GP")
+    for shape in shapes:
+        container = "NumPy" if shape == WIDE else CONTAINERS[len(CASES) % 3]
+        slow = shape in ("5M rows", "2,000 columns", "mostly text", "50 classes") or bool(most_rows)
+        data = partial(table, shape, container, n_classes, most_rows)
+        CASES.append(Case(f"{job}: {shape}, {container}", data, {OURS: our_call, peer: peer_call}, loss, slow))
 
 
-CASES = list(cases())
+def add_fit(job, shapes, our_fit, peer_fit, peer="scikit-learn"):
+    add(job, shapes, fitting(our_fit), fitting(peer_fit), peer)
+
+
+def add_ols_use(job, shapes, our_use, peer_use):
+    add(job, shapes, using(ols, our_use), using(statsmodels_ols, peer_use), "statsmodels")
+
+
+def statsmodels_clustered(split):
+    return statsmodels_ols(split, cov_type="cluster", cov_kwds={"groups": groups_of(split)})
+
+
+def statsmodels_intervals(fit, split):
+    return fit.get_prediction(with_ones(split.X_test)).conf_int(obs=True)
+
+
+FEW = ["200 rows", "sorted rows"]
+hc3, clustered = ours("LinearRegression", std_errors="HC3"), ours("LinearRegression", True, std_errors="clustered")
+scikit_ridge_cv, scikit_cv = partial(scikit, "RidgeCV", alphas=ALPHAS), partial(scikit, "LogisticRegressionCV", **folds)
+
+add_fit("OLS", [*COMPLETE, "2,000 columns", "mostly text"], ols, statsmodels_ols, "statsmodels")
+add_fit("OLS, HC3", COMPLETE, hc3, partial(statsmodels_ols, cov_type="HC3"), "statsmodels")
+add_fit("OLS, clustered", COMPLETE, clustered, statsmodels_clustered, "statsmodels")
+add_ols_use(
+    "OLS intervals",
+    [*COMPLETE, "2,000 columns"],
+    lambda fit, split: fit.predict_interval(split.X_test),
+    statsmodels_intervals,
+)
+add_ols_use(
+    "OLS augment",
+    [*FEW, "5M rows", "2,000 columns"],
+    lambda fit, split: fit.augment(split.X, split.y),
+    statsmodels_influence,
+)
+add_fit("OLS by group", [*FEW, "5M rows"], our_groups, polars_ds_groups, "polars-ds")
+add_fit("ridge", [*NUMBERS, WIDE], ridge, scikit_ridge)
+add_fit("ridge, 100 alphas", [*NUMBERS, WIDE], ours("Ridge"), scikit_ridge_cv())
+add_fit("ridge with splines", [*FEW, "mostly gaps"], ours("Ridge", splines=True), scikit_ridge_cv({"splines": True}))
+add("ridge predicts", NUMBERS, using(ridge, predict), using(scikit_ridge, predict))
+add_fit("logistic", [*COMPLETE, "50 classes"], logit, statsmodels_logit, "statsmodels")
+add_fit("logistic, alpha 1", [*SHAPES, WIDE], penalised, scikit_penalised)
+add_fit("logistic, chosen alpha", [*SHAPES, WIDE], chosen(), scikit_cv())
+add_fit("logistic with splines", [*FEW, "50 classes"], chosen(splines=True), scikit_cv({"splines": True}))
+add("logistic predicts", SHAPES, using(penalised, predict), using(scikit_penalised, predict))
+add_fit("GP", [shape for shape in NUMBERS if shape != "5M rows"], gp, scikit_gp)
+add("GP predicts", FEW, using(gp, predict_std), using(scikit_gp, predict_std))

@@ -15,7 +15,7 @@ from yanagi.errors import collected
 from yanagi.linear.exact_sums import add_exact_gradient
 from yanagi.linear.group_kernels import factor_groups, sort_by_group
 from yanagi.linear.least_squares import solve
-from yanagi.linear.ridge import spectrum_of
+from yanagi.linear.spectrum import spectrum_of
 from yanagi.linear.triangle import Triangle, triangulate
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Matrix

@@ -131,3 +131,9 @@ def test_groups_may_have_names_that_polars_reads_as_patterns():
     fits = yg.fit_many(yg.LinearRegression("y ~ x"), data, by=["*", "^k$"])
     assert_allclose(fits.predict(data), data["y"], atol=1e-9)
     assert fits.tidy()["*"].to_list() == ["a", "a", "b", "b"]
+
+
+def test_leverage_is_not_guessed_without_the_weights(table):
+    fits = yg.fit_many(yg.LinearRegression("y ~ x"), table, by="h", sample_weight="w")
+    with pytest.warns(yg.YanagiWarning, match="need the weights"):
+        assert "leverage" not in fits.augment(table.drop("w"))

@@ -102,7 +102,7 @@ def test_splines_bend_and_stay_flat_beyond_the_data():
 def test_one_alpha_without_a_path_is_the_same_fit(make_table, monkeypatch):
     data = make_table(300)
     whole = yg.Ridge(3.0, formula="y ~ x * g + z").fit(data, sample_weight="w")
-    monkeypatch.setattr("yanagi.linear.ridge._WIDEST_FREE_PATH", 2)
+    monkeypatch.setattr("yanagi.linear.spectrum._WIDEST_FREE_PATH", 2)
     quick = yg.Ridge(3.0, formula="y ~ x * g + z").fit(data, sample_weight="w")
     assert_allclose(quick.coef_, whole.coef_)
     assert_allclose(quick.glance()["r_squared", "df", "deviance"], whole.glance()["r_squared", "df", "deviance"])

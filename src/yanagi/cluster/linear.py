@@ -14,16 +14,12 @@ from yanagi.cluster.training import Spread
 from yanagi.errors import YanagiError, check_number, collected
 from yanagi.linear import inference
 from yanagi.linear.least_squares import LeastSquares, solve
-from yanagi.linear.ridge import Spectrum, spectrum_of, squared_errors
+from yanagi.linear.ridge_errors import squared_errors
+from yanagi.linear.spectrum import Spectrum, spectrum_of
 from yanagi.linear.triangle import Triangle, triangulate
 from yanagi.models.linear import LinearRegression
-from yanagi.models.linear_model import (
-    TrainingFromTable,
-    gappy_factors,
-    given_weights,
-    warn_of_incomplete,
-    without_rows,
-)
+from yanagi.models.linear_model import TrainingFromTable
+from yanagi.models.linear_rows import gappy_factors, given_weights, warn_of_incomplete, without_rows
 from yanagi.models.penalty_folds import dealt_folds
 from yanagi.models.ridge import Ridge
 from yanagi.native.columns import Columns

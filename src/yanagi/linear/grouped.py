@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,18 +69,9 @@ class GroupFits:
         self, matrix: Matrix, outcome: Floats, weights: Floats | None, groups: NDArray[np.intp], kind: str
     ) -> Floats:
         """The HC covariance of each group's coordinates, from the training rows."""
-        residuals, weights = (
-            outcome - self.fitted(matrix, groups)[0],
-            np.ones(len(groups)) if weights is None else weights,
-        )
-        parts = robust_weights(
-            kind,
-            residuals,
-            weights,
-            lambda: self.squared_lengths(matrix, groups),
-            self.n_rows[groups],
-            self.ranks[groups],
-        )
+        residuals, lengths = outcome - self.fitted(matrix, groups)[0], partial(self.squared_lengths, matrix, groups)
+        weights = np.ones(len(groups)) if weights is None else weights
+        parts = robust_weights(kind, residuals, weights, lengths, self.n_rows[groups], self.ranks[groups])
         meats = np.zeros_like(self.inverses)
         for rows, block, own in self._blocks(matrix, groups):
             scores = self._coordinates(block, own) * np.sqrt(parts[rows])
@@ -122,10 +113,8 @@ def _solve(factors: Floats, n_rows: NDArray[np.intp], intercept: bool) -> GroupF
     is_zero, inverses = squares == 0, np.zeros_like(triangles)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         for j in range(size):
-            inverses[:, :j, j], inverses[:, j, j] = (
-                -np.einsum("gik,gk->gi", inverses[:, :j, :j], triangles[:, :j, j]),
-                1,
-            )
+            inverses[:, :j, j] = -np.einsum("gik,gk->gi", inverses[:, :j, :j], triangles[:, :j, j])
+            inverses[:, j, j] = 1
             inverses[:, :, j] /= np.where(is_zero[:, j], np.inf, triangles[:, j, j])[:, None]
         variances = np.square(inverses).sum(axis=2)
         solved = (variances * squares < _MOST_INFLATION).all(axis=1) & (n_rows > size - is_zero.sum(axis=1))

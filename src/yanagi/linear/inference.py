@@ -11,6 +11,8 @@ from yanagi.linear.least_squares import LeastSquares
 from yanagi.linear.triangle import MOST_INFLATION
 from yanagi.native.matrix import Floats, Matrix
 
+ERRORS_BY_ROW = "classical", "HC0", "HC1", "HC2", "HC3"
+"""The kinds of standard error that take the rows as independent."""
 _FULL_LEVERAGE = 1 - 1e-10
 _CELLS_OF_CLUSTERS = 2**22  # that are summed at once
 

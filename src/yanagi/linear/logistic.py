@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from yanagi.linear.basis import Basis, find_basis, unshifted
 from yanagi.linear.likelihood import Likelihood, Rows
 from yanagi.linear.newton import Newton
-from yanagi.linear.ridge import decompose
 from yanagi.linear.scales import standard_deviations
+from yanagi.linear.spectrum import decompose
 from yanagi.linear.triangle import triangulate
 from yanagi.native import lapack
 from yanagi.native.blas import blas_threads

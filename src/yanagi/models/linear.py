@@ -11,7 +11,8 @@ from yanagi.linear import inference
 from yanagi.linear.basis import Basis
 from yanagi.linear.least_squares import LeastSquares, least_squares
 from yanagi.models.base import Regressor
-from yanagi.models.linear_model import LinearRegressor, given_weights
+from yanagi.models.linear_model import LinearRegressor
+from yanagi.models.linear_rows import given_weights
 from yanagi.models.text_table import number_text, p_value_text
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
@@ -22,7 +23,8 @@ from yanagi.table.training import Training, interval_weights, read_new_weights
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
-STD_ERRORS = "classical", "HC0", "HC1", "HC2", "HC3", "clustered"
+STD_ERRORS = *inference.ERRORS_BY_ROW, "clustered"
+NEEDS_WEIGHTS = "The fit was weighted, so leverage and Cook's distance need the weights: pass sample_weight."
 
 
 class LinearRegression(Regressor, LinearRegressor):
@@ -115,13 +117,10 @@ class LinearRegression(Regressor, LinearRegressor):
         """One row of statistics, as broom gives them. Under robust errors the F test is Wald's."""
         self.check_fitted()
         fit = self.solution_
-        squares, counts = (
-            np.array([[fit.explained_squares], [fit.residual_squares]]),
-            np.array([[fit.n_rows], [fit.rank]]),
+        explained, residual, n_rows, rank = np.atleast_1d(
+            fit.explained_squares, fit.residual_squares, fit.n_rows, fit.rank
         )
-        columns = inference.fit_statistics(
-            squares[0], squares[1], counts[0], counts[1], self.design_.intercept, self._log_weights
-        )
+        columns = inference.fit_statistics(explained, residual, n_rows, rank, self.design_.intercept, self._log_weights)
         if self._root is not None:
             root = self._root[int(self.design_.intercept) :]
             test = inference.wald_test(fit.effects, root @ root.T, len(root), self._df)
@@ -194,7 +193,7 @@ class LinearRegression(Regressor, LinearRegressor):
             return {"fitted": fitted}
         columns = {"fitted": fitted, "residual": self.truth(table, y) - fitted}
         if weights is None and self._usual_weight is not None:
-            warn("The fit was weighted, so leverage and Cook's distance need the weights: pass sample_weight.")
+            warn(NEEDS_WEIGHTS)
             return columns
         fit, lengths = self.solution_, self._variances(features, fitted, None)
         return columns | inference.influence(columns["residual"], lengths, weights, fit.variance, fit.rank)

@@ -9,7 +9,8 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, check_number
-from yanagi.linear.ridge import Spectrum, decompose, fold_errors, has_path, left_out_errors, squared_errors
+from yanagi.linear.ridge_errors import fold_errors, left_out_errors, squared_errors
+from yanagi.linear.spectrum import Spectrum, decompose, has_path
 from yanagi.models.base import Regressor
 from yanagi.models.calibration import calibration_rows
 from yanagi.models.linear_model import LinearRegressor

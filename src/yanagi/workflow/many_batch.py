@@ -12,15 +12,14 @@ from yanagi.errors import counted, warn
 from yanagi.linear import inference
 from yanagi.linear.grouped import GroupFits, fit_groups
 from yanagi.models.base import Model
-from yanagi.models.linear import LinearRegression, glance_table
-from yanagi.models.linear_model import complete_rows, given_weights
+from yanagi.models.linear import NEEDS_WEIGHTS, LinearRegression, glance_table
+from yanagi.models.linear_rows import complete_rows, given_weights
 from yanagi.native.matrix import Floats, Matrix
 from yanagi.table.design import INTERCEPT, Design
 from yanagi.table.frames import Table
 from yanagi.table.outcome import Outcome
 from yanagi.workflow.many_groups import Groups
 
-_STD_ERRORS = "classical", "HC0", "HC1", "HC2", "HC3"
 _MOST_CELLS = 50_000_000  # in the groups' triangles
 _CELLS_WORTH_A_FIT = 200_000  # a group this large spends its time on arithmetic, for which a fit of its own is quicker
 
@@ -32,7 +31,8 @@ class Batch:
     design: Design
     outcome: Outcome
     fits: GroupFits
-    log_weights: Floats
+    log_weights: Floats | None
+    """Each group's sum; None without weights."""
     covers: NDArray[np.bool_]
     covariances: Floats | None
     """Of each group's coordinates; None for classical standard errors."""
@@ -40,7 +40,7 @@ class Batch:
     @classmethod
     def fit(cls, model: Model, table: Table, groups: Groups, y: Any, sample_weight: Any) -> "Batch | None":
         """None where every group needs a fit of its own, as under a formula that learns from the rows."""
-        if type(model) is not LinearRegression or model.std_errors not in _STD_ERRORS or len(groups) == 1:
+        if type(model) is not LinearRegression or model.std_errors not in inference.ERRORS_BY_ROW or len(groups) == 1:
             return None
         prepared = model.prepare(table, y, sample_weight)
         if prepared.factors.learned or not isinstance(model.fit_intercept, bool):
@@ -48,18 +48,15 @@ class Batch:
         training = complete_rows(prepared.factors, prepared.training)
         design = Design.learn(prepared.factors, training, imputes=False, contrasts=True, intercept=model.fit_intercept)
         size = design.width + 2
-        if (
-            size + design.intercept < 3
-            or len(groups) * size**2 > _MOST_CELLS
-            or table.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT
-        ):
+        is_large = len(groups) * size**2 > _MOST_CELLS or table.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT
+        if is_large or not (design.width or design.intercept):
             return None
         codes, weights = groups.codes if training.rows is None else groups.codes[training.rows], given_weights(training)
         matrix = design.matrix(training.features)
         fits, covariances = fit_groups(matrix, training.outcome, weights, codes, len(groups), design.intercept), None
         if model.std_errors != "classical":
             covariances = fits.robust_covariances(matrix, training.outcome, weights, codes, model.std_errors)
-        logs: Any = np.zeros(len(groups)) if weights is None else np.bincount(codes, np.log(weights), len(groups))
+        logs: Any = None if weights is None else np.bincount(codes, np.log(weights), len(groups))
         covers = fits.solved & ~(fits.is_zero & ~_may_be_absent(design)).any(axis=1)
         return cls(design, prepared.outcome, fits, logs, covers, covariances)
 
@@ -67,11 +64,10 @@ class Batch:
         """Each row's group, and the rows."""
         fits, shown = self.fits, self.covers[:, None] & ~self.fits.is_zero
         groups, terms = np.nonzero(shown)
-        halves = (
-            fits.inverses * fits.variances[:, None, None]
-            if self.covariances is None
-            else fits.inverses @ self.covariances
-        )
+        if self.covariances is None:
+            halves = fits.inverses * fits.variances[:, None, None]
+        else:
+            halves = fits.inverses @ self.covariances
         std_errors = np.sqrt(np.maximum(np.einsum("gjk,gjk->gj", halves, fits.inverses)[shown], 0))
         df = (fits.n_rows - fits.ranks)[groups]
         columns = inference.coefficient_tests(fits.coefficients[shown], std_errors, df, conf_level)
@@ -83,7 +79,8 @@ class Batch:
         fits, groups, intercept = self.fits, np.flatnonzero(self.covers), self.design.intercept
         effects, n_rows, ranks = fits.effects[groups], fits.n_rows[groups], fits.ranks[groups]
         explained, residual = np.square(effects).sum(axis=1), fits.residual_squares[groups]
-        columns = inference.fit_statistics(explained, residual, n_rows, ranks, intercept, self.log_weights[groups])
+        logs = 0.0 if self.log_weights is None else self.log_weights[groups]
+        columns = inference.fit_statistics(explained, residual, n_rows, ranks, intercept, logs)
         if self.covariances is not None:
             of_slopes = self.covariances[groups, int(intercept) :, int(intercept) :]
             columns["statistic"], columns["p_value"] = inference.wald_test(
@@ -99,6 +96,9 @@ class Batch:
         """The columns of `augment`, for rows of covered groups that have the outcome."""
         (fitted, matrix), fits = self._fitted(table, codes), self.fits
         residuals = self.outcome.truth(table, y) - fitted
+        if weights is None and self.log_weights is not None:
+            warn(NEEDS_WEIGHTS)
+            return {"fitted": fitted, "residual": residuals}
         lengths = np.where(np.isnan(fitted), np.nan, fits.squared_lengths(matrix, codes))
         influence = inference.influence(residuals, lengths, weights, fits.variances[codes], fits.ranks[codes])
         return {"fitted": fitted, "residual": residuals, **influence}

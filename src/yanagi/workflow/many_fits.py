@@ -1,7 +1,6 @@
 """One model fitted to each group: in a batch where that can be, and otherwise one group at a time."""
 
 import functools
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -95,9 +94,9 @@ class GroupedFits:
         groups: dict[str, list[int]] = {}
         for group, message in said:
             groups.setdefault(message, []).append(group)
-        counts = Counter({message: len(found) for message, found in groups.items()})
-        for message, count in counts.most_common(_MOST_WARNINGS):
-            where = f"In {counted(count, 'group')} ({listing(map(self.groups.label, groups.pop(message)), 3)}): "
+        for message in sorted(groups, key=lambda message: -len(groups[message]))[:_MOST_WARNINGS]:
+            found = groups.pop(message)
+            where = f"In {counted(len(found), 'group')} ({listing(map(self.groups.label, found), 3)}): "
             warn(where * bool(self.groups.keys.width) + message)
         if groups:
             warn(f"And {counted(len(groups), 'other warning')}, such as: {next(iter(groups))}")

@@ -1,11 +1,8 @@
 """Ridge regression: every alpha from one decomposition."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.linear.scales import centred_squares, column_scales
 from yanagi.linear.singular import singular_vectors
@@ -151,74 +148,3 @@ def _conjugate_directions(products: Floats, alpha: float) -> tuple[Floats, Float
     squares = np.einsum("ij,ij->j", directions, directions)
     directions /= np.sqrt(squares)
     return 1 / squares - alpha, directions
-
-
-def _errors_by_block(
-    spectrum: Spectrum, augmented: Matrix, weights: Floats | None, alphas: Floats, leave_out: bool
-) -> Callable[[slice], Floats]:
-    """A function that gives some rows' predictions less their outcomes, a column for each alpha."""
-    inverses, shrunk = 1 / (spectrum.eigenvalues[:, None] + alphas), spectrum.shrunk(alphas)
-    mean_leverage = spectrum.intercept / spectrum.total_weight
-    project = augmented.projection(np.pad(spectrum.directions, [(1, 1), (0, 0)]), spectrum.means)
-    outcome = augmented.dense.column(augmented.dense.n_columns - 1) - spectrum.means[-1]
-
-    def errors_of(rows: slice) -> Floats:
-        scores = project(rows)
-        errors: Floats = scores @ shrunk
-        errors -= outcome[rows, None]
-        if leave_out:
-            spare = np.square(scores, out=scores) @ inverses
-            if weights is None:
-                np.subtract(1 - mean_leverage, spare, out=spare)
-            else:
-                spare = 1 - (spare + mean_leverage) * weights[rows, None]
-            errors /= spare
-        return errors
-
-    return errors_of
-
-
-def left_out_errors(spectrum: Spectrum, augmented: Matrix, weights: Floats | None, alpha: float) -> Floats:
-    """For some of the training rows, what the fit without each would predict for it, less its outcome."""
-    errors_of = _errors_by_block(spectrum, augmented, weights, np.array([alpha]), leave_out=True)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return np.vstack([errors_of(rows) for rows in augmented.blocks((0, augmented.n_rows), augmented.width)])[:, 0]
-
-
-def squared_errors(
-    spectrum: Spectrum, augmented: Matrix, weights: Floats | None, alphas: Floats, *, leave_out: bool
-) -> Floats:
-    """The weighted sum of squared errors at each alpha. With `leave_out`, these are the training rows, and each
-    is scored exactly as the fit without it would score it, on the same scales."""
-    errors_of = _errors_by_block(spectrum, augmented, weights, alphas, leave_out)
-
-    def summed(span: tuple[int, int]) -> Floats:
-        total = np.zeros(len(alphas))
-        for rows in augmented.blocks(span, max(augmented.width, len(alphas))):
-            errors = errors_of(rows)
-            total += (np.ones(len(errors)) if weights is None else weights[rows]) @ np.square(errors, out=errors)
-        return total
-
-    def guarded(span: tuple[int, int]) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):  # a row may be all that a direction has
-            return summed(span)
-
-    return np.nan_to_num(np.sum(augmented.in_pieces(guarded), axis=0), nan=np.inf, posinf=np.inf)
-
-
-def fold_errors(
-    augmented: Matrix,
-    weights: Floats | None,
-    folds: Iterable[tuple[NDArray[Any], NDArray[Any]]],
-    alphas: Floats,
-    intercept: bool,
-    standardize: bool,
-) -> Floats:
-    """The mean squared error of each alpha over the held-out rows of all folds."""
-    total, total_weight = np.zeros(len(alphas)), 0.0
-    for fitted, held in folds:
-        fitted_weights, held_weights = (None, None) if weights is None else (weights[fitted], weights[held])
-        spectrum = decompose(augmented.take(fitted), fitted_weights, intercept, standardize, alphas)
-        total += squared_errors(spectrum, augmented.take(held), held_weights, alphas, leave_out=False)
-        total_weight += len(held) if held_weights is None else held_weights.sum()
-    return total / total_weight

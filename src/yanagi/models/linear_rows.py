@@ -1,0 +1,52 @@
+"""The training rows as R's `lm` and `glm` take them: complete, and with the weights that were given."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.errors import YanagiError, counted, listing, warn
+from yanagi.native.matrix import Floats
+from yanagi.table.design import incomplete_rows
+from yanagi.table.factors import Factors
+from yanagi.table.training import Training
+
+
+def complete_rows(factors: Factors, training: Training) -> Training:
+    """Leave out the rows with a gap in some predictor, as R does, and say so."""
+    if not len(incomplete := incomplete_rows(factors, training)):
+        return training
+    warn_of_incomplete(gappy_factors(factors, training, incomplete), len(incomplete), len(training.outcome))
+    return without_rows(training, incomplete)
+
+
+def gappy_factors(factors: Factors, training: Training, rows: NDArray[np.intp]) -> list[str]:
+    return [f.label for f, span in factors.spans.items() if np.isnan(training.features.column(span[0])[rows]).any()]
+
+
+def warn_of_incomplete(labels: list[str], n_incomplete: int, n_rows: int) -> None:
+    if n_incomplete == n_rows:
+        raise YanagiError(
+            f"Every row has a gap in one of {listing(labels)}. Leave out the emptiest columns, or use a model that "
+            "imputes, such as Ridge."
+        )
+    warn(
+        f"Left out {counted(n_incomplete, 'row')} with a gap in {listing(labels)}, "
+        f"and fitted {counted(n_rows - n_incomplete, 'row')}."
+    )
+
+
+def without_rows(training: Training, left_out: NDArray[np.intp]) -> Training:
+    rows = np.delete(np.arange(len(training.outcome)), left_out)
+    by_row = {name: getattr(training, name) for name in ("outcome", "weights", "groups", "time")}
+    taken: dict[str, Any] = {name: values[rows] for name, values in by_row.items() if values is not None}
+    positions = rows if training.rows is None else training.rows[rows]
+    return replace(training, features=training.features.take(rows), rows=positions, **taken)
+
+
+def given_weights(training: Training) -> Floats | None:
+    """The weights as the user gave them, which R's sigma and likelihood depend on."""
+    if training.weight_scale == 1:
+        return training.weights
+    return (np.ones(len(training.outcome)) if training.weights is None else training.weights) * training.weight_scale
