@@ -113,3 +113,13 @@ def test_a_weak_penalty_settles_a_flat_direction():
     X[:, 1] = X[:, 0] + 1e-4 * X[:, 1]
     oracle = linear_model.LogisticRegression(C=1e6, tol=1e-13, solver="newton-cholesky").fit(X, y)
     assert_allclose(yg.LogisticRegression(alpha=1e-6, standardize=False).fit(X, y).coef_, oracle.coef_, 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_far_row_that_is_certain_changes_nothing(n_classes):
+    X, y = problem(2000, 3, n_classes)
+    model = yg.LogisticRegression().fit(X, y)
+    far = [[1e9, 0, 0]]
+    joined, said = messages(lambda: yg.LogisticRegression().fit(np.vstack([X, far]), np.append(y, model.predict(far))))
+    assert not said
+    assert_allclose(joined.tidy()["estimate", "std_error"], model.tidy()["estimate", "std_error"], 1e-5)

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.linear.basis import Basis, find_basis
 from yanagi.linear.softmax import curve, soften
+from yanagi.linear.triangle import triangulate
 from yanagi.native.matrix import Floats, Matrix
 
-_LEAST_CURVATURE = 1e-14
+_LEAST_CURVATURE = 1e-28  # keeps blocks of full rank, and stays negligible times the square of an outlier
 
 
 def probabilities_of(scores: Floats) -> Floats:
@@ -154,9 +156,18 @@ class Likelihood:
     def curvatures(self, point: Point) -> Floats:
         """The weights of each score's own block of the Hessian."""
         shares = self.probabilities(point)
-        curvatures = shares[:1] * shares[1] if len(shares) == 2 else shares * (1 - shares)
+        if len(shares) == 2:
+            curvatures = shares[:1] * shares[1]
+        else:  # 1 - share has no digits left where a class is all but certain
+            is_likely = shares > 0.5
+            curvatures = shares * np.where(is_likely, shares.sum(axis=0, where=~is_likely), 1 - shares)
         np.maximum(curvatures, _LEAST_CURVATURE, out=curvatures)
         return np.multiply(curvatures, self.rows.weights, out=curvatures)
+
+    def basis(self, curvature: Floats, intercept: bool) -> Basis:
+        """Coordinates in which a block of the Hessian with these weights is the identity."""
+        matrix = self.rows.matrix
+        return find_basis(triangulate(matrix, curvature, self.shift), matrix.width, intercept)[0]
 
     def is_separated_by(self, direction: Floats, slack: float) -> bool:
         """Whether it raises some row's own class above another, and lowers none by over `slack` times as much."""

@@ -56,7 +56,7 @@ def fit_unpenalised(rows: Rows, intercept: bool) -> LogisticFit:
     shifted = solver.point.coefficients
     coefficients, std_errors = np.zeros((2, width + 1, rows.n_scores))
     coefficients[kept] = unshifted(shifted - shifted[:, :1] if rows.n_scores > 1 else shifted, basis.shift)[first:]
-    std_errors[kept] = _std_errors(solver, basis)[first:]
+    std_errors[kept] = _std_errors(solver)[first:]
     spread = np.linalg.norm(triangle.factor[1:, 1 + columns], axis=0)
     separating = tuple(columns[_separating(solver, spread)].tolist())
     return LogisticFit(coefficients, kept, solver.point.deviance, converged, 0.0, std_errors, separating)
@@ -130,28 +130,34 @@ def _unit_penalty(rows: Rows, standardize: bool) -> Floats:
 def _separating(solver: Newton, spread: Floats) -> NDArray[np.bool_]:
     """Under separation some direction helps some rows and hurts none. Newton's last step is one, where at a finite
     optimum it would have vanished; under complete separation the coefficients themselves are another."""
-    for direction, slack in (solver.last_step, 0.05), (solver.point.coefficients, 0.0):
-        if solver.problem.is_separated_by(direction, slack):
-            sizes = np.abs(direction[1:]).max(axis=1) * spread
-            return np.asarray(sizes >= 0.02 * sizes.max(initial=0))
+    coefficients = solver.point.coefficients
+    for direction, slack in (solver.last_step, 0.05), (coefficients, 0.0):
+        moves = np.abs(direction[1:]).max(axis=1)
+        grows = moves > 1e-4 * np.abs(coefficients[1:]).max(axis=1)  # a far row gains from a step too small to matter
+        found = grows & (moves * spread >= 0.02 * (moves * spread).max(initial=0))
+        if found.any() and solver.problem.is_separated_by(direction, slack):
+            return np.asarray(found)
     return np.zeros(len(spread), bool)
 
 
-def _std_errors(solver: Newton, basis: Basis) -> Floats:
+def _std_errors(solver: Newton) -> Floats:
     """Of the unshifted coefficients; with many classes, of their differences from the first class's."""
-    rows, rank = solver.problem.rows, len(basis.kept)
+    problem, rows = solver.problem, solver.problem.rows
     if rows.n_scores == 1:
-        return np.asarray(np.linalg.norm(unshifted(np.asarray(solver.roots)[0], basis.shift), axis=1, keepdims=True))
-    others, probabilities = rows.n_scores - 1, solver.problem.probabilities(solver.point)
-    hessian, coordinates_of = _ADDED_CURVATURE * np.eye(others * rank), basis.coordinates(rows.matrix)
+        return np.asarray(np.linalg.norm(unshifted(np.asarray(solver.roots)[0], problem.shift), axis=1, keepdims=True))
+    probabilities, curvatures = problem.probabilities(solver.point), problem.curvatures(solver.point)
+    basis = problem.basis(curvatures.sum(axis=0), solver.intercept)
+    others, rank, coordinates_of = rows.n_scores - 1, len(basis.kept), basis.coordinates(rows.matrix)
+    hessian, own_blocks = np.zeros((others * rank, others * rank)), np.zeros((others, rank, rank))
     for run in rows.matrix.blocks(width=len(hessian)):
-        coordinates = coordinates_of(run).T * np.sqrt(rows.weights[run])
-        by_class = np.multiply(probabilities[1:, None, run], coordinates, order="C")
-        hessian -= by_class.reshape(len(hessian), -1) @ by_class.reshape(len(hessian), -1).T
-        for other, block in enumerate(by_class):
-            own = slice(other * rank, (other + 1) * rank)
-            hessian[own, own] += block @ coordinates.T
-    factor, failed = lapack.dpotrf(hessian)
+        coordinates = np.ascontiguousarray(coordinates_of(run).T)
+        by_class = ((probabilities[1:, run] * np.sqrt(rows.weights[run]))[:, None] * coordinates).reshape(
+            len(hessian), -1
+        )
+        hessian -= by_class @ by_class.T
+        own_blocks += (curvatures[1:, None, run] * coordinates) @ coordinates.T
+    hessian.reshape(others, rank, others, rank)[range(others), :, range(others)] = own_blocks
+    factor, failed = lapack.dpotrf(hessian + _ADDED_CURVATURE * np.eye(len(hessian)))
     roots = (np.full_like(factor, np.nan) if failed else lapack.dtrtri(factor)[0]).reshape(others, rank, -1)
     std_errors = [np.linalg.norm(basis.to_coefficients(root), axis=1) for root in roots]
     return np.column_stack([np.zeros(rows.matrix.width + 1), *std_errors])

@@ -7,9 +7,8 @@ as many inner steps as new blocks would.
 
 import numpy as np
 
-from yanagi.linear.basis import Basis, find_basis
+from yanagi.linear.basis import Basis
 from yanagi.linear.likelihood import Likelihood
-from yanagi.linear.triangle import triangulate
 from yanagi.native import lapack
 from yanagi.native.matrix import Floats
 from yanagi.native.threads import checkpoint
@@ -64,19 +63,13 @@ class Newton:
         return self.point.deviance + float(np.sum(penalty * self.point.coefficients**2))
 
     def _factor_blocks(self, penalties: Floats | None) -> None:
-        matrix, shift, size, first = (
-            self.problem.rows.matrix,
-            self.problem.shift,
-            len(self.last_step),
-            1 - self.intercept,
-        )
-        self.roots = np.zeros((self.problem.rows.n_scores, size, size))
-        self._inner_steps_left = self._cost_of_blocks
-        for root, curvature in zip(self.roots, self.problem.curvatures(self.point), strict=True):
+        problem, size, first = self.problem, len(self.last_step), int(not self.intercept)
+        self.roots, self._inner_steps_left = np.zeros((problem.rows.n_scores, size, size)), self._cost_of_blocks
+        for root, curvature in zip(self.roots, problem.curvatures(self.point), strict=True):
             if penalties is None:
-                root[:] = _root(find_basis(triangulate(matrix, curvature, shift), matrix.width, self.intercept)[0])
+                root[:] = _root(problem.basis(curvature, self.intercept))
                 continue
-            block = matrix.cross_products(curvature, shift)[first:, first:]
+            block = problem.rows.matrix.cross_products(curvature, problem.shift)[first:, first:]
             # The small term keeps the factor defined under a penalty below rounding; it does not move the optimum.
             np.fill_diagonal(block, np.diag(block) * (1 + 1e-11) + penalties[first:])
             root[first:, first:] = lapack.dtrtri(lapack.dpotrf(block.T, overwrite_a=True)[0], overwrite_c=True)[0]
