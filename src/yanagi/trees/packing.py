@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
+from yanagi.native.threads import Threads
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Link, Nodes, TreeEnsemble
 from yanagi.trees.runs import bounds_of
 
@@ -44,8 +45,8 @@ def pack(ensemble: TreeEnsemble) -> dict[str, NDArray[Any]]:
         "gain": nodes.gain[splits],
         "value": nodes.value.ravel(),
     }
-    for name, array in real.items():
-        arrays |= _pack_real(name, array)
+    for packed in Threads().map(lambda name: _pack_real(name, real[name]), real):
+        arrays |= packed
     return arrays
 
 
@@ -59,21 +60,23 @@ def _fits(array: NDArray[np.float64], kind: Any) -> bool:
         return np.array_equal(array.astype(kind).astype(np.float64).view(np.int64), array.view(np.int64))
 
 
-def _distinct_bits(array: NDArray[np.float64]) -> NDArray[np.int64]:
-    ordered = np.sort(array.view(np.int64))
+def _distinct(bits: NDArray[np.int64]) -> NDArray[np.int64]:
+    ordered = np.sort(bits)
     return ordered[np.flatnonzero(np.diff(ordered, prepend=~ordered[:1]))]
 
 
 def _pack_real(name: str, array: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-    sample = array[:_SAMPLE]  # rules most forms out, for a small part of the cost
+    sample, bits = array[:_SAMPLE], array.view(np.int64)  # a sample rules most forms out, for a small part of the cost
     kind = next((kind for kind in (np.uint16, np.float32) if _fits(sample, kind) and _fits(array, kind)), np.float64)
-    if kind is not np.uint16 and 2 * len(_distinct_bits(sample)) < len(sample):
-        distinct = _distinct_bits(array)
+    if kind is not np.uint16 and 2 * len(_distinct(bits[:_SAMPLE])) < len(sample):
+        filled = bits[places := np.flatnonzero(bits != 0)]  # with many classes, nearly all values are 0
+        distinct = _distinct(np.append(filled, 0))
         code_type = np.min_scalar_type(len(distinct))
         if distinct.nbytes + code_type.itemsize * len(array) < np.dtype(kind).itemsize * len(array):
-            codes = np.searchsorted(distinct, array.view(np.int64)).astype(code_type)
+            codes = np.full(len(array), distinct.searchsorted(0), code_type)
+            codes[places] = distinct.searchsorted(filled)
             return {name: distinct.view(np.float64), f"{name}_codes": codes}
-    return {name: array.astype(kind)}
+    return {name: array.astype(kind, copy=False)}
 
 
 def _require(sound: Any, fault: str) -> None:
