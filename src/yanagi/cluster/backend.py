@@ -3,8 +3,9 @@
 from yanagi.cluster.connecting import connected
 from yanagi.cluster.fitting import fit
 from yanagi.cluster.jobs import executor, stream
-from yanagi.cluster.mapping import predict, predict_proba, sample_of, shap_values
+from yanagi.cluster.mapping import predict, predict_proba, sample_of
 from yanagi.cluster.reading import read_folder
+from yanagi.cluster.shap import shap_values
 
 __all__ = [
     "connected",

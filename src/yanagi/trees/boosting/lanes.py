@@ -12,7 +12,7 @@ from yanagi.native.threads import Threads, spans
 from yanagi.trees.binning import Bins
 
 LANES_A_WORD = 4
-_MOST_SHARED_BINS = 256
+_LANE_BINS = 256
 _MOST_BINS_TO_SHARE = 8
 _CELLS_A_BLOCK = 2**18
 
@@ -28,12 +28,13 @@ def deal_lanes(bins: Bins) -> Lanes:
     """A column joins only a lane of the latest word, so the columns of a word lie together."""
     lanes, taken = Lanes(*np.zeros((2, len(bins.edges)), np.int64)), list[int]()
     for j, n_bins in zip(np.flatnonzero(bins.is_narrow).tolist(), bins.counts[bins.is_narrow].tolist(), strict=True):
-        shares, latest = 1 < n_bins <= _MOST_BINS_TO_SHARE, range(len(taken))[(len(taken) - 1) & -LANES_A_WORD :]
-        lane = next((k for k in latest if shares and taken[k] * n_bins <= _MOST_SHARED_BINS), len(taken))
+        needed = n_bins if 1 < n_bins <= _MOST_BINS_TO_SHARE else _LANE_BINS
+        latest_word = range(max(len(taken) - 1, 0) // LANES_A_WORD * LANES_A_WORD, len(taken))
+        lane = next((k for k in latest_word if taken[k] * needed <= _LANE_BINS), len(taken))
         if lane == len(taken):
             taken.append(1)
         lanes.lane[j], lanes.worth[j] = lane, taken[lane]
-        taken[lane] *= n_bins if shares else 256
+        taken[lane] *= needed
     return lanes
 
 

@@ -92,6 +92,5 @@ def _with_validation(problem: Problem, validation: RowSet) -> tuple[Problem, Lis
     shard = Shard(joined(parts))
     if problem.bins is not None:
         shard.bin(problem.bins)
-    return replace(problem, shards=LocalShards([shard])), Listed(
-        np.arange(len(shard.outcome)) >= problem.summary.n_rows
-    )
+    is_validation = np.arange(len(shard.outcome)) >= problem.summary.n_rows
+    return replace(problem, shards=LocalShards([shard])), Listed(is_validation)

@@ -8,14 +8,7 @@ from typing import Any
 
 from yanagi.native.intrinsics import float_bits, float_from_bits
 from yanagi.native.jit import subroutine
-from yanagi.trees.boosting.messages import (
-    COARSE_ROWS,
-    FULL,
-    G_USED,
-    H_USED,
-    LIGHT_ROWS,
-    ROWS,
-)
+from yanagi.trees.boosting.messages import COARSE_ROWS, FULL, G_USED, H_USED, LIGHT_ROWS, ROWS
 
 _MOST_G_SCALE, _MOST_H_SCALE = 2.0**900, 2.0**100
 TWO_WORD_ROOM = 2.0**62

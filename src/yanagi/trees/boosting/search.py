@@ -5,28 +5,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.arithmetic import small_to_float
 from yanagi.native.intrinsics import float_bits, float_from_bits
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.native.random import random_below
+from yanagi.trees.boosting.levels import levels_charged, sort_levels
 from yanagi.trees.boosting.messages import SPLIT, Message, Reply, share_of_columns
 from yanagi.trees.boosting.state import Grower
+from yanagi.trees.boosting.stored import sums_up_to, unpack
 
 # A cut's key is its gain's bits with the lowest ones replaced by the cut, counted down.
 # One integer maximum then finds the best cut, and the first of equals.
 _CUT_BITS = 0xFFFF
 _ROUNDING_NOISE = 2.0**-46
-_FEW_LEVELS = 12
 
 
 @kernel
 def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
     """Add up the replies, and find the best candidate for each new leaf, in one task's share of the columns."""
     order, rules, store, sums = message.order[0], grower.rules[0], grower.store, grower.sums[task]
-    (first_column, last_column), ranks = (
-        share_of_columns(grower.columns, task, len(grower.candidates)),
-        grower.ranks[task],
-    )
+    first_column, last_column = share_of_columns(grower.columns, task, len(grower.candidates))
+    ranks = grower.ranks[task]
     for s in range(order.count):
         small, large = grower.nodes[grower.searched[2 * s]], grower.nodes[grower.searched[2 * s + 1]]
         for side in range(2):
@@ -61,32 +59,6 @@ def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
 
 
 @subroutine(inline=True)
-def sums_up_to(store: NDArray[np.int64], slot: int, at: int, order: Any) -> tuple[int, int]:
-    """A stored running sum, as whole steps of gradient and hessian."""
-    word = store[0, slot, at]
-    if order.words == 2:
-        return word, store[1, slot, at]
-    return word >> order.h_bits, word & ((1 << order.h_bits) - 1)
-
-
-@subroutine(inline=True)
-def _unpack(
-    store: NDArray[np.int64], slot: int, start: int, first: int, last: int, order: Any, sums: NDArray[np.float64]
-) -> None:
-    """Some of a column's running sums, as floats: gradients in `sums[0]` and hessians in `sums[1]`."""
-    g, h, words = sums[0], sums[1], store[0, slot, start:]
-    if order.words == 1:
-        h_bits = U(order.h_bits)
-        mask, bias = (U(1) << h_bits) - U(1), np.int64(U(1) << (U(63) - h_bits))
-        for b in range(first, last):  # flipping the sign bit makes do with a logical shift, which vectorises
-            g[b] = small_to_float(np.int64((U(words[b]) ^ (U(1) << U(63))) >> h_bits) - bias)
-            h[b] = small_to_float(np.int64(U(words[b]) & mask))
-    else:
-        for b in range(first, last):
-            g[b], h[b] = words[b], store[1, slot, U(start) + b]
-
-
-@subroutine(inline=True)
 def _numeric_cuts(
     store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: NDArray[np.float64]
 ) -> tuple[int, int, int, int]:
@@ -106,66 +78,8 @@ def _numeric_cuts(
     if rules.random_thresholds and last > first:
         first += U(random_below(~node.seed, j, last - first))
         last = first + U(1)
-    _unpack(store, node.slot, start, first, last, order, sums)
+    unpack(store, node.slot, start, first, last, order, sums)
     return np.int64(first), np.int64(last), gap_g, gap_h  # type: ignore[return-value]
-
-
-@subroutine
-def sort_levels(
-    store: NDArray[np.int64],
-    node: Any,
-    column: Any,
-    order: Any,
-    sums: NDArray[np.float64],
-    ranks: NDArray[np.int64],
-) -> int:
-    """Sort a category's bins, gaps among them, by mean gradient: the best of all subsets is a cut in that order.
-
-    Leaves the bins in `ranks[0]` and the sums left of each cut in `sums`, and returns the number of cuts.
-    """
-    n_bins, g, h = U(column.n_bins), sums[0], sums[1]
-    _unpack(store, node.slot, column.in_store, U(0), n_bins, order, sums)
-    keys, own_g, own_h = ranks[0], sums[2], sums[3]
-    n_present, g_before, h_before = U(0), 0.0, 0.0
-    for b in range(n_bins):
-        own_g[b], own_h[b], g_before, h_before = g[b] - g_before, h[b] - h_before, g[b], h[b]
-        bits = float_bits(own_g[b] / own_h[b])
-        keys[n_present] = ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) >> 32 << 32) | np.int64(b)
-        n_present += U(own_h[b] > 0)
-    _sort_by_high_half(keys, n_present, ranks[1], ranks[2])
-    g_before = h_before = 0.0
-    for k in range(n_present):
-        b = U(keys[k] & _CUT_BITS)
-        g_before, h_before = g_before + own_g[b], h_before + own_h[b]
-        keys[k], g[k], h[k] = b, g_before, h_before
-    return int(np.int64(n_present) - 1)
-
-
-@subroutine
-def _sort_by_high_half(keys: NDArray[np.int64], count: int, spare: NDArray[np.int64], starts: NDArray[Any]) -> None:
-    """For distinct keys whose low halves already ascend. Neither method has a branch to mispredict."""
-    if count <= 96:
-        for k in range(count):
-            spare[k] = keys[k]
-        for k in range(count):
-            key, rank = spare[k], U(0)
-            for other in range(count):
-                rank += U(spare[other] < key)
-            keys[rank] = key
-        return
-    for shift in range(32, 64, 8):
-        flip, running = 128 if shift == 56 else 0, 0
-        for digit in range(U(256)):
-            starts[digit] = 0
-        for k in range(count):
-            starts[U(((keys[k] >> shift) & 255) ^ flip)] += 1
-        for digit in range(U(256)):
-            starts[digit], running = running, running + starts[digit]
-        for k in range(count):
-            digit = U(((keys[k] >> shift) & 255) ^ flip)
-            spare[U(starts[digit])] = keys[k]
-            starts[digit] += 1
-        keys, spare = spare, keys
 
 
 @subroutine(inline=True)
@@ -190,7 +104,7 @@ def _try_cuts(
         to_step = -order.g_scale / (rules.learning_rate * order.h_scale)
         lowest, highest = node.highest * to_step, node.lowest * to_step
         parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest))
-    luck = order.chance_gain * _levels_charged(np.int64(last) + 1, node, rules) if column.is_category else 0.0
+    luck = order.chance_gain * levels_charged(np.int64(last) + 1, node, rules) if column.is_category else 0.0
     for gaps_left in range(2 if gap_h > 0 else 1):
         extra_g, extra_h, key = gap_g * gaps_left, gap_h * gaps_left, np.int64(0)
         if rules.is_monotonic:
@@ -212,20 +126,6 @@ def _try_cuts(
         if gain - luck > best.merit and gain > abs(parent) * _ROUNDING_NOISE:
             best.merit, best.gain, best.column, best.gaps_left = gain - luck, gain, j, gaps_left
             best.cut = _CUT_BITS - (key & _CUT_BITS)
-
-
-@subroutine
-def _levels_charged(n_levels: int, node: Any, rules: Any) -> float:
-    """Among many levels, some subset always looks good by chance, so each level past a few is charged a chance gain.
-
-    A root pays less the more rows its levels have: all roots see the same rows, and can fit their noise only once.
-    """
-    n_many, rate = n_levels - _FEW_LEVELS if n_levels > _FEW_LEVELS else 0, 1.0
-    if node.depth == 0 and 2 * n_levels < node.weight:
-        rate = np.sqrt(2 * n_levels / node.weight)
-    return float(
-        rules.level_penalty * (n_levels - 2) + (rate - rules.level_penalty) * n_many * (rate > rules.level_penalty)
-    )
 
 
 @subroutine

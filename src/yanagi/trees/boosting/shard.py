@@ -10,12 +10,13 @@ from yanagi.native.calls import address_of
 from yanagi.native.sums import exact_sum
 from yanagi.native.threads import Threads, spans, thread_count
 from yanagi.trees.binning import BinnedTable, Bins
+from yanagi.trees.boosting.histograms import LOOK_AHEAD
 from yanagi.trees.boosting.lanes import lay_across
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.mail import Outbox
 from yanagi.trees.boosting.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.problem import Holdout
-from yanagi.trees.boosting.shard_kernels import BLOCK, LOOK_AHEAD, Rows, answer
+from yanagi.trees.boosting.shard_kernels import BLOCK, Rows, answer
 from yanagi.trees.boosting.summary import Extent, RowSet
 
 _LEAST_PART = 4096

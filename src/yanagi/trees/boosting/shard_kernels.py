@@ -9,8 +9,8 @@ from yanagi.native.arithmetic import round_small
 from yanagi.native.calls import call_at
 from yanagi.native.intrinsics import prefetch
 from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.lanes import keep_rolled
 from yanagi.native.random import is_drawn, random_bits
+from yanagi.trees.boosting.histograms import LOOK_AHEAD, fill
 from yanagi.trees.boosting.messages import (
     COARSE_ROWS,
     FINISH,
@@ -20,7 +20,6 @@ from yanagi.trees.boosting.messages import (
     G_USED,
     H_SUM,
     H_USED,
-    LANE_STRIDE,
     LIGHT_ROWS,
     MOST_LOSS,
     ROWS,
@@ -35,9 +34,7 @@ from yanagi.trees.boosting.messages import (
 )
 
 BLOCK = 512
-LOOK_AHEAD = 24
 _COARSE_STEPS = 16
-_ROWS_A_PASS = 2048
 
 TERMS = record(
     derivatives=np.int64,  # the addresses of the loss's kernels
@@ -102,7 +99,7 @@ def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
         begin, end = U(rows.ranges[part, split.small, 0]), U(rows.ranges[part, split.small, 1])
         for word in range(order.words if split.wants_histogram else 0):
             histogram = reply.histograms[word, part, s]
-            _fill(columns, rows.across, rows.wide, rows.packed[word], rows.members, begin, end, histogram)
+            fill(columns, rows.across, rows.wide, rows.packed[word], rows.members, begin, end, histogram)
 
 
 @subroutine
@@ -181,6 +178,7 @@ def _quantise(
     count, g_scale, h_scale, h_bits = U(len(g)), order.g_scale, order.h_scale, order.h_bits
     g_share, h_share, full = FULL / order.g_room, FULL / order.h_room, float(FULL)
     repeats, weight_scale, light_weight = terms.weights_repeat, terms.weight_scale, terms.light_weight
+    as_copies = repeats and terms.subsample == 1  # otherwise a heavy row counts as one noisy row, which is safer
     coarse = light = weight = g_used = h_used = squares = g_sum = h_sum = np.int64(0)
     for k in range(count):
         g_steps, h_steps = g[k] * g_scale, h[k] * h_scale
@@ -194,7 +192,7 @@ def _quantise(
         g_part, h_part = abs(g[k]) * g_share, h[k] * h_share
         g_part = g_part if g_part < full else full
         g_used += round_small(g_part)
-        copies = w[k] if repeats and w[k] > 1 else 1.0
+        copies = w[k] if as_copies and w[k] > 1 else 1.0
         squares += round_small(np.rint(g_part * g_part / (copies * copies * SQUARES_UNIT)) * copies)
         h_used += round_small(h_part if h_part < full else full)
     if order.words == 1:
@@ -240,66 +238,6 @@ def _partition(
 
 
 @subroutine
-def _fill(
-    columns: NDArray[Any],
-    across: NDArray[np.uint32],
-    wide: NDArray[np.uint16],
-    packed: NDArray[np.int64],
-    members: NDArray[np.uint32],
-    begin: int,
-    end: int,
-    histogram: NDArray[np.int64],
-) -> None:
-    first_word, last_word = U(across.shape[1]), U(0)
-    for column in columns:
-        own = histogram[column.lane * LANE_STRIDE if column.is_narrow else column.in_reply :]
-        for b in range(U(column.n_bins * (column.worth if column.is_narrow else 1))):
-            own[b] = 0
-        if column.is_narrow:
-            first_word, last_word = min(first_word, U(column.lane >> 2)), U(column.lane >> 2) + U(1)
-        else:
-            bins = wide[column.place]
-            for k in range(begin, end):
-                ahead = members[k + U(LOOK_AHEAD)]
-                prefetch(bins, ahead)
-                prefetch(packed, ahead)
-                own[bins[members[k]]] += packed[members[k]]
-    width = U(across.shape[1])
-    for start in range(begin, end, U(_ROWS_A_PASS)):
-        for first in range(first_word, last_word, U(4)):  # the histograms of sixteen lanes fit the first-level cache
-            # `words` runs on past the first row, which saves an addition for each word.
-            own, words, n_words = histogram[first * U(4 * LANE_STRIDE) :], across[0, first:], last_word - first
-            for k in range(start, min(start + U(_ROWS_A_PASS), end)):
-                ahead, row = U(members[k + U(LOOK_AHEAD)]), U(members[k])
-                prefetch(words, ahead * width)
-                prefetch(words, ahead * width + U(3))
-                prefetch(packed, ahead)
-                both = packed[row]
-                for j in range(4):
-                    if j == 0 or U(j) < n_words:
-                        four = U(words[row * width + U(j)])
-                        for byte in range(4):
-                            own[U((4 * j + byte) * LANE_STRIDE) + ((four >> U(8 * byte)) & U(255))] += both
-    for j in range(len(columns) - 1, -1, -1):
-        if columns[j].worth > 1:
-            _take_top_digit(histogram, columns[j])
-
-
-@subroutine(inline=True)
-def _take_top_digit(histogram: NDArray[np.int64], column: Any) -> None:
-    """Split a shared lane's histogram into this column's, and that of the columns beneath it."""
-    beneath, worth = U(column.lane * LANE_STRIDE), U(column.worth)
-    for b in range(U(column.n_bins)):
-        total, kept = np.int64(0), np.int64(-1 if b else 0)
-        for k in range(beneath, beneath + worth):
-            keep_rolled()
-            cell = histogram[k + b * worth]
-            total += cell
-            histogram[k] += cell & kept
-        histogram[U(column.in_reply) + b] = total
-
-
-@subroutine
 def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tallies: NDArray[np.int64]) -> None:
     """Add the tree to the scores. After a round's last tree, tally the held-out loss."""
     terms, members, ranges, scores = rows.terms[0], rows.members, rows.ranges[part], rows.scores[order.output]
@@ -320,7 +258,6 @@ def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tall
             call_at(terms.row_losses, (rows.outcome, rows.scores, block, terms.parameter, losses))
             for k in range(U(len(block))):
                 steps = losses[k] * terms.loss_scale * (rows.weights[block[k]] if len(rows.weights) else 1.0)
-                total = min(
-                    total + (np.int64(max(steps, 0.0) if steps < MOST_LOSS else MOST_LOSS)), np.int64(MOST_LOSS)
-                )
+                steps = max(steps, 0.0) if steps < MOST_LOSS else MOST_LOSS  # a NaN counts as the most
+                total = min(total + np.int64(steps), np.int64(MOST_LOSS))
         tallies[0] = total

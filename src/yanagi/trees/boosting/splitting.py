@@ -6,8 +6,9 @@ import numpy as np
 
 from yanagi.native.jit import U, subroutine
 from yanagi.native.random import random_bits
-from yanagi.trees.boosting.search import sort_levels, sums_up_to
+from yanagi.trees.boosting.levels import sort_levels
 from yanagi.trees.boosting.state import NO_SPLIT, Grower
+from yanagi.trees.boosting.stored import sums_up_to
 
 
 @subroutine

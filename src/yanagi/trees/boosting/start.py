@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.threads import thread_count
-from yanagi.trees.boosting.messages import Message, describe_columns, new_message
+from yanagi.trees.boosting.messages import ORDER, Message, describe_columns, new_message
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shard_kernels import TERMS
@@ -73,13 +73,7 @@ def starting_state(
         grower.columns["in_reply"] = columns["in_store"]  # as `Outbox` lays them out
     message = new_message(columns, len(grower.nodes), batch)
     h_bits = int(summary.total_weight).bit_length() if counts_rows else 32
-    for field, value in {
-        "words": 1,
-        "h_bits": h_bits,
-        "g_room": 2.0 ** min(63 - h_bits, 51),
-        "h_room": 2.0**h_bits,
-    }.items():
-        message.order[field] = value
+    message.order[:] = _one(ORDER, words=1, h_bits=h_bits, g_room=2.0 ** min(63 - h_bits, 51), h_room=2.0**h_bits)
     return grower, message, terms, columns
 
 
