@@ -31,7 +31,10 @@ class Newton:
         shares = np.exp(logs) / np.exp(logs).sum()
         self._first_curvatures = (shares * (1 - shares))[-rows.n_scores :]
         # An inner step with one score waits on memory, so fewer of those cost as much as new blocks.
-        self._inner_steps_left = self._cost_of_blocks = 2 + len(coefficients) / (8 if rows.n_scores == 1 else 3)
+        columns = rows.matrix.dense.n_columns + 2 * len(rows.matrix.sparse_places)
+        self._inner_steps_left = self._cost_of_blocks = 2 + (
+            columns / 16 if rows.n_scores == 1 else rows.matrix.width / 3
+        )
         self.roots = None if basis is None else _root(basis) / np.sqrt(self._first_curvatures)[:, None, None]
         """For each score, R such that RR' is the inverse of its block; None while the diagonal serves."""
 
