@@ -74,11 +74,13 @@ class Ridge(Regressor, LinearRegressor):
 
     def _fit(self, training: Training) -> None:
         alphas = self._start(training)
-        augmented = self.design_.matrix(training.features).with_column(training.outcome)
+        augmented = self._augmented_matrix(training)
         spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, alphas)
-        self._finish(
-            spectrum, alphas, functools.partial(self._held_out_errors, spectrum, augmented, training), training
-        )
+        errors_at = functools.partial(self._held_out_errors, spectrum, augmented, training)
+        self._finish(spectrum, alphas, errors_at, training, augmented)
+
+    def _augmented_matrix(self, training: Training) -> Matrix:
+        return self.design_.matrix(training.features).with_column(training.outcome)
 
     def _start(self, training: Training) -> Floats | None:
         """Check the settings and learn the design. Returns `_candidates`."""
@@ -91,9 +93,14 @@ class Ridge(Regressor, LinearRegressor):
         return alphas
 
     def _finish(
-        self, spectrum: Spectrum, alphas: Floats | None, errors_at: Callable[[Floats], Floats], training: Training
+        self,
+        spectrum: Spectrum,
+        alphas: Floats | None,
+        errors_at: Callable[[Floats], Floats],
+        training: Training,
+        augmented: Matrix | None = None,
     ) -> None:
-        """Choose alpha by its held-out error. `training` may be a sample of the rows."""
+        """Choose alpha by its held-out error. `training` may be a sample of the rows; `augmented` is its matrix."""
         if alphas is not None and len(alphas) == 1:
             path = spectrum.default_alphas() if has_path(alphas, self.design_.width) else alphas
             self._adopt_path(spectrum, path, None, float(alphas[0]))
@@ -102,15 +109,16 @@ class Ridge(Regressor, LinearRegressor):
             errors = errors_at(alphas)
             self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
         if training.groups is None and training.time is None:  # or a row's relatives would stay in
-            self._hold_out(training, self._left_out_predictions(spectrum, training))
+            augmented = augmented or self._augmented_matrix(training)
+            self._hold_out(training, self._left_out_predictions(spectrum, augmented, training))
 
-    def _left_out_predictions(self, spectrum: Spectrum, training: Training) -> Floats:
+    def _left_out_predictions(self, spectrum: Spectrum, augmented: Matrix, training: Training) -> Floats:
         """For as many rows as intervals need, and NaN for the rest."""
         predictions = np.full(len(training.outcome), np.nan)
         rows = calibration_rows(np.arange(len(predictions)), max(self.design_.width, training.features.n_columns))
-        outcome, weights = training.outcome[rows], None if training.weights is None else training.weights[rows]
-        augmented = self.design_.matrix(training.features.take(rows)).with_column(outcome)
-        predictions[rows] = outcome + left_out_errors(spectrum, augmented, weights, self.alpha_)
+        weights = None if training.weights is None else training.weights[rows]
+        some = augmented if len(rows) == len(predictions) else augmented.take(rows)
+        predictions[rows] = training.outcome[rows] + left_out_errors(spectrum, some, weights, self.alpha_)
         return predictions
 
     def _held_out_errors(self, spectrum: Spectrum, augmented: Matrix, training: Training, alphas: Floats) -> Floats:

@@ -15,8 +15,9 @@ from yanagi.models.estimator import clone
 from yanagi.models.linear import LinearRegression
 from yanagi.native.threads import Executor, checkpoint
 from yanagi.progress import steps
+from yanagi.table.conversion import frame_of
 from yanagi.table.formula import parse_formula
-from yanagi.table.frames import Table, take_rows, to_series, vector_values
+from yanagi.table.frames import Table, take_rows
 from yanagi.table.training import read_new_weights
 from yanagi.workflow.fold_jobs import job_done
 from yanagi.workflow.foreign_tables import selected
@@ -172,10 +173,7 @@ class GroupedFits:
             else:
                 weights = read_new_weights(part.table, part.sample_weight)
                 answers.append((found, self.batch.augmented(part.table, codes[found], part.y, weights)))
-        parts = [
-            (found, pl.DataFrame([to_series(vector_values(v, k), k) for k, v in added.items()]))
-            for found, added in answers
-        ]
+        parts = [(found, frame_of(added)) for found, added in answers]
         rest = np.setdiff1d(np.arange(len(codes)), np.concatenate([np.arange(0), *(found for found, _ in parts)]), True)
         return _in_order([*parts, (rest, pl.DataFrame({"fitted": pl.repeat(None, len(rest), eager=True)}))])[1]
 
