@@ -25,6 +25,7 @@ from yanagi.trees.explain.curves import curves
 from yanagi.trees.explain.shap import background_shap, path_shap
 from yanagi.trees.explain.shuffling import Shuffler
 from yanagi.trees.explain.walks import walk_scores
+from yanagi.trees.predict.sweep import BLOCK
 
 _MOST_POINTS_PREDICTED = 8  # shallow trees predict this many in less time than it takes to trace a curve
 _MOST_STEPS_PREDICTED = 40  # likewise, of a walk
@@ -68,7 +69,8 @@ class TreeProbe(Probe):
     def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
         features = self.features(columns)
         scores = self.ensemble.scores(features, self.n_jobs)
-        for span in spans(len(groups), 1 + len(groups) * len(orders) * scores.size // (8 * CELLS_IN_A_BATCH)):
+        n_changes = len(groups) * len(orders) * (len(scores) + BLOCK) * scores.shape[1]
+        for span in spans(len(groups), 1 + n_changes // (8 * CELLS_IN_A_BATCH)):
             batch = groups[slice(*span)]
             found = [self.lineage.made_of(group) for group in batch]
             changes = Shuffler(self.ensemble, [own or [] for own in found]).changes(features, orders, self.n_jobs)
