@@ -7,22 +7,31 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.plots.theme import SEQUENTIAL
+from yanagi.plots.theme import ACCENT, SEQUENTIAL
 
 MOST_POINTS = 600
 _CELLS = 44
 _MOST_SORTED = 100_000
+_BLOCK = 32_768  # rows whose working arrays stay in the cache
 
 Span = tuple[float, float]
 
 
+def _finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return values if (finite := np.isfinite(values)).all() else values[finite]
+
+
 def span_of(*arrays: NDArray[np.float64]) -> Span:
     """The range of the finite values, with a margin, and never empty."""
-    values = np.concatenate(arrays)
-    values = values[np.isfinite(values)]
-    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    ends = [float(end) for values in map(_finite, arrays) if len(values) for end in (values.min(), values.max())]
+    low, high = min(ends, default=0.0), max(ends, default=0.0)
     margin = (high - low) / 40 or abs(low) / 10 or 1.0
     return low - margin, high + margin
+
+
+def as_numbers(values: pl.Series) -> pl.Series:
+    """Numbers or dates, as `position` takes them."""
+    return (values.dt.epoch("ms") if values.dtype.is_temporal() else values).cast(pl.Float64)
 
 
 def position(channel: type, field: str, title: str | None, span: Span, dates: bool = False) -> alt.X:
@@ -39,22 +48,28 @@ def position(channel: type, field: str, title: str | None, span: Span, dates: bo
 
 def cloud(x: NDArray[np.float64], y: NDArray[np.float64], x_span: Span, y_span: Span) -> alt.Chart:
     """Points where they are few, and otherwise cells shaded by their rows. The caller encodes `x` and `y`."""
-    finite = np.isfinite(x) & np.isfinite(y)
-    x, y = x[finite], y[finite]
+    if not (finite := np.isfinite(x) & np.isfinite(y)).all():
+        x, y = x[finite], y[finite]
     if len(x) <= MOST_POINTS:
         return alt.Chart(pl.DataFrame({"x": x, "y": y})).mark_circle(size=30, opacity=0.55, clip=True)
     x_edges, y_edges = np.linspace(*x_span, _CELLS + 1), np.linspace(*y_span, _CELLS + 1)
-    # Several times as fast as histogram2d. The outermost cells catch what lies beyond the spans.
-    column, row = (
-        np.clip((values - low) * (_CELLS / (high - low)) + 1, 0, _CELLS + 1).astype(np.intp)
-        for values, (low, high) in ((x, x_span), (y, y_span))
-    )
-    size = _CELLS + 2
-    counts = np.bincount(column * size + row, minlength=size**2).reshape(size, size)[1:-1, 1:-1]
+    counts = _cell_counts(x, y, x_span, y_span)
     i, j = np.nonzero(counts)
     cells = {"x": x_edges[i], "x2": x_edges[i + 1], "y": y_edges[j], "y2": y_edges[j + 1], "rows": counts[i, j]}
     shade = alt.Color("rows:Q", scale=alt.Scale(type="log", range=SEQUENTIAL), legend=None)
     return alt.Chart(pl.DataFrame(cells)).mark_rect().encode(x2="x2:Q", y2="y2:Q", color=shade)
+
+
+def _cell_counts(x: NDArray[np.float64], y: NDArray[np.float64], x_span: Span, y_span: Span) -> NDArray[np.intp]:
+    """As `np.histogram2d`, which searches for each row's cell and takes several times as long."""
+    size = _CELLS + 2  # the outermost cells catch what lies beyond the spans
+
+    def cell(values: NDArray[np.float64], low: float, high: float) -> NDArray[np.intp]:
+        return np.clip((values - low) * (_CELLS / (high - low)) + 1, 0, size - 1).astype(np.intp)
+
+    blocks = (slice(start, start + _BLOCK) for start in range(0, len(x), _BLOCK))
+    counts = [np.bincount(cell(x[b], *x_span) * size + cell(y[b], *y_span), minlength=size**2) for b in blocks]
+    return np.sum(counts, axis=0).reshape(size, size)[1:-1, 1:-1]
 
 
 def shading_note(n_rows: int) -> str:
@@ -67,17 +82,18 @@ def sampled(n_rows: int) -> Any:
     return slice(None) if n_rows <= _MOST_SORTED else np.random.default_rng(0).integers(n_rows, size=_MOST_SORTED)
 
 
-def running_median(x: NDArray[np.float64], y: NDArray[np.float64]) -> pl.DataFrame:
-    """The medians of `x` and `y` in slices of `x` that hold about as many rows each."""
+def median_line(x: NDArray[np.float64], y: NDArray[np.float64]) -> alt.Chart:
+    """Through the medians of `x` and `y` in slices of `x` that hold about as many rows each."""
     rows = sampled(len(x))
     table = pl.DataFrame({"x": x[rows], "y": y[rows]}).filter(pl.all_horizontal(pl.all().is_finite()))
     n_slices = int(np.clip(np.sqrt(len(table)) / 3, 3, 20))
-    return table.group_by(part=pl.col("x").rank() * n_slices // (len(table) + 1)).median().drop("part").sort("x")
+    medians = table.group_by(part=pl.col("x").rank() * n_slices // (len(table) + 1)).median().drop("part").sort("x")
+    return alt.Chart(medians).mark_line(color=ACCENT)
 
 
 def histogram(values: NDArray[np.float64], title: str) -> alt.Chart:
     """Bars over round bins. Whole numbers never fall on an edge, which would make a comb of the bars."""
-    values = values[np.isfinite(values)]
+    values = _finite(values)
     low, high = span_of(values)
     n_bins = int(np.clip(2 * np.sqrt(len(values)), 5, 40))
     if (values == np.round(values)).all() and high - low < 1e6:

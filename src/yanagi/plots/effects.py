@@ -69,12 +69,12 @@ class Horizontal:
         return [f"The first {_MOST_LEVELS} of {len(self.levels):,} levels"] if len(self.levels) > _MOST_LEVELS else []
 
 
-def colours(names: list[str], title: str | None, ordered: bool = False) -> alt.Color:
-    """The field `name`. Names that follow one another get shades that do."""
+def colours(names: list[str], title: str | None, ordered: bool = False, field: str = "name") -> alt.Color:
+    """A colour for each name. Names that follow one another get shades that do."""
     shades: dict[str, Any] = {"scheme": {"name": "viridis", "extent": [0, 0.9]}} if ordered else {"range": CATEGORIES}
     n_columns = int(np.clip(54 // (max(map(len, names)) + 5), 2, MOST_LINES))
     legend = alt.Legend(title=title, orient="bottom", columns=n_columns, labelLimit=140, symbolOpacity=1)
-    return alt.Color(f"name:{'O' if ordered else 'N'}", scale=alt.Scale(domain=names, **shades), legend=legend)
+    return alt.Color(f"{field}:{'O' if ordered else 'N'}", scale=alt.Scale(domain=names, **shades), legend=legend)
 
 
 def curves(

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import cloud, histogram, position, running_median, sampled, shading_note, span_of
-from yanagi.plots.theme import ACCENT, CATEGORIES, HEIGHT, INK, LIGHT, PRIMARY, WIDTH
+from yanagi.plots.density import as_numbers, cloud, histogram, median_line, position, sampled, shading_note, span_of
+from yanagi.plots.theme import CATEGORIES, HEIGHT, INK, LIGHT, PRIMARY, WIDTH
 
 _MOST_LEVELS = 12
 
@@ -37,13 +37,12 @@ def relation(table: pl.DataFrame, column: str, outcome: str) -> Plot:
         return _boxes(table.select(x="y", y="x"), outcome, column, f"{column} by {outcome}")
     if table["x"].dtype == pl.Enum:
         return _boxes(table, column, outcome, title)
-    x, y = _numbers(table["x"]).to_numpy(), table["y"].to_numpy()
+    x, y = as_numbers(table["x"]).to_numpy(), table["y"].to_numpy()
     # A few wild values would squeeze every other row into one cell.
     finite = (some := x[sampled(len(x))])[np.isfinite(some)]
     ends = np.quantile(finite, [0.001, 0.999], method="nearest") if len(finite) else finite
     x_span, y_span = span_of(ends), span_of(y)
-    median = alt.Chart(running_median(x, y)).mark_line(color=ACCENT)
-    chart = (cloud(x, y, x_span, y_span) + median).encode(
+    chart = (cloud(x, y, x_span, y_span) + median_line(x, y)).encode(
         position(alt.X, "x", column, x_span, table["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)
     )
     return finish(chart, title, f"{shading_note(len(table))}; the line is the median")
@@ -56,7 +55,7 @@ def side_by_side(plots: list[Plot], columns: int = 2) -> Plot:
 
 def _boxes(table: pl.DataFrame, levels_name: str, numbers_name: str, title: str) -> Plot:
     dates = table["y"].dtype.is_temporal()
-    table, levels, subtitle = _commonest(table.with_columns(_numbers(table["y"])), "x", _MOST_LEVELS)
+    table, levels, subtitle = _commonest(table.with_columns(as_numbers(table["y"])), "x", _MOST_LEVELS)
     shares = {"low": 0.05, "lower": 0.25, "median": 0.5, "upper": 0.75, "high": 0.95}
     boxes = (
         table.filter(pl.col("y").is_finite())
@@ -113,7 +112,3 @@ def _levels_axis(levels: list[str], title: str | None) -> alt.Y:
 
 def _height(levels: list[str]) -> int:
     return max(min(HEIGHT, 60 * len(levels) + 40), 18 * len(levels))
-
-
-def _numbers(values: pl.Series) -> pl.Series:
-    return (values.dt.epoch("ms") if values.dtype.is_temporal() else values).cast(pl.Float64)

@@ -4,8 +4,8 @@ import altair as alt
 import polars as pl
 
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import position, span_of
-from yanagi.plots.theme import ACCENT, LIGHT, PRIMARY
+from yanagi.plots.density import as_numbers, position, span_of
+from yanagi.plots.theme import ACCENT, LIGHT, PRIMARY, WIDTH
 
 _SERIES = alt.Scale(domain=["Actual", "Predicted"], range=[ACCENT, PRIMARY])
 _MOST_LEVELS = 20
@@ -38,7 +38,7 @@ def intervals(rows: pl.DataFrame, column: str, outcome: str, subtitle: str) -> P
 
 
 def _numbered(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_columns(pl.col("x").dt.epoch("ms")) if table["x"].dtype.is_temporal() else table
+    return table if table["x"].dtype == pl.String else table.with_columns(as_numbers(table["x"]))
 
 
 def _colour() -> alt.Color:
@@ -61,7 +61,9 @@ def _on_axes(
             alt.XOffset("offset:Q").scale(domain=[0, 1]),
         ]
     else:
-        span = span_of(_numbered(table)["x"].cast(pl.Float64).to_numpy())
+        span = span_of(as_numbers(table["x"]).to_numpy())
         across = [position(alt.X, "x", column, span, dates=table["x"].dtype.is_temporal())]
     upward = (position(alt.Y, layer.encoding.y.shorthand.removesuffix(":Q"), outcome, heights) for layer in layers)
-    return alt.layer(*(layer.encode(*across, y) for layer, y in zip(layers, upward, strict=True))).properties(width=360)
+    return alt.layer(*(layer.encode(*across, y) for layer, y in zip(layers, upward, strict=True))).properties(
+        width=WIDTH
+    )

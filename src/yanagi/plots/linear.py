@@ -7,7 +7,7 @@ import scipy
 from numpy.typing import NDArray
 
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import MOST_POINTS, cloud, position, running_median, shading_note, span_of
+from yanagi.plots.density import MOST_POINTS, cloud, median_line, position, shading_note, span_of
 from yanagi.plots.exploring import side_by_side
 from yanagi.plots.theme import ACCENT, CATEGORIES, RULE
 
@@ -33,7 +33,7 @@ def diagnostics(table: pl.DataFrame, outcome: str) -> Plot:
 
 def _with_median(x: NDArray[np.float64], y: NDArray[np.float64], x_title: str, y_title: str) -> alt.LayerChart:
     x_span, y_span = span_of(x), span_of(y)
-    chart = cloud(x, y, x_span, y_span) + alt.Chart(running_median(x, y)).mark_line(color=ACCENT)
+    chart = cloud(x, y, x_span, y_span) + median_line(x, y)
     return chart.encode(position(alt.X, "x", x_title, x_span), position(alt.Y, "y", y_title, y_span))
 
 

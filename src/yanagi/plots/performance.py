@@ -10,8 +10,9 @@ import polars as pl
 
 from yanagi.metrics.classification import ranked_counts
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import Span, cloud, position, running_median, shading_note, span_of
-from yanagi.plots.theme import ACCENT, INK, MUTED, PRIMARY, SEQUENTIAL, WIDTH
+from yanagi.plots.density import Span, cloud, median_line, position, shading_note, span_of
+from yanagi.plots.effects import colours
+from yanagi.plots.theme import INK, MUTED, PRIMARY, SEQUENTIAL, WIDTH
 
 _MOST_CLASSES = 20
 _CURVE_POINTS = 200
@@ -32,8 +33,9 @@ def residuals(table: pl.DataFrame, outcome: str) -> Plot:
     prediction = table["prediction"].to_numpy()
     errors = table["truth"].to_numpy() - prediction
     x_span, y_span = span_of(prediction), span_of(errors, -errors)
-    median = alt.Chart(running_median(prediction, errors)).mark_line(color=ACCENT)
-    chart = (cloud(prediction, errors, x_span, y_span) + _guide(x_span, (0, 0)) + median).encode(
+    chart = (
+        cloud(prediction, errors, x_span, y_span) + _guide(x_span, (0, 0)) + median_line(prediction, errors)
+    ).encode(
         position(alt.X, "x", f"Predicted {outcome}", x_span), position(alt.Y, "y", "Actual minus predicted", y_span)
     )
     return finish(chart.properties(height=_SQUARE), "Residuals", "The orange line is the median error")
@@ -42,14 +44,16 @@ def residuals(table: pl.DataFrame, outcome: str) -> Plot:
 def confusion(table: pl.DataFrame, classes: list[str]) -> Plot:
     """Rows by actual and predicted class, shaded by their share of the actual class."""
     subtitle = "Rows, shaded by their share of the actual class"
+    pairs = table.group_by("truth", "prediction").len("rows")
+    totals = pairs.group_by("truth").agg(total=pl.col("rows").sum())
     if len(classes) > _MOST_CLASSES:
-        common = set(table["truth"].value_counts().sort("count", "truth", descending=True)["truth"][:_MOST_CLASSES])
+        common = set(totals.sort("total", "truth", descending=True)["truth"][:_MOST_CLASSES])
         classes, subtitle = [name for name in classes if name in common], f"The {len(common)} commonest classes"
     cells = (
         pl.DataFrame({"truth": classes})
         .join(pl.DataFrame({"prediction": classes}), how="cross")
-        .join(table.group_by("truth", "prediction").len("rows"), on=["truth", "prediction"], how="left")
-        .join(table.group_by("truth").len("total"), on="truth", how="left")
+        .join(pairs, on=["truth", "prediction"], how="left")
+        .join(totals, on="truth", how="left")
         .with_columns(pl.col("rows").fill_null(0), share=(pl.col("rows") / pl.col("total")).fill_null(0))
         .sort("truth", "prediction")
     )
@@ -142,9 +146,9 @@ def _on_a_square(layers: alt.Chart | alt.LayerChart, x_title: str, y_title: str,
 
 
 def _by_class(curves: list[pl.DataFrame]) -> alt.Color:
-    legend = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=160) if len(curves) > 1 else None
-    return alt.Color("class:N", scale=alt.Scale(domain=[curve["class"][0] for curve in curves]), legend=legend)
+    colour = colours([curve["class"][0] for curve in curves], None, field="class")
+    return colour if len(curves) > 1 else colour.legend(None)
 
 
 def _about(curves: list[pl.DataFrame]) -> str:
-    return f"For “{curves[0]['class'][0]}”" if len(curves) == 1 else "Each class against the rest"
+    return f"For “{curves[0]['class'][0]}”" if len(curves) == 1 else f"{len(curves)} classes, each against the rest"

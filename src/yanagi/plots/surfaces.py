@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.density import Span, cloud, position, span_of
+from yanagi.plots.density import Span, as_numbers, cloud, position, span_of
 from yanagi.plots.effects import colours
 from yanagi.plots.theme import ACCENT, INK, WIDTH
 
@@ -47,7 +47,7 @@ def regions(
     note: str | None,
 ) -> Plot:
     """`predictions[row, column]` lies between `edges` of x and y. It and `points["truth"]` index `classes`, if any."""
-    x_edges, y_edges = map(_numbers, edges)
+    x_edges, y_edges = (as_numbers(each).to_numpy() for each in edges)
     if not classes:  # few shades make long runs
         low, high = span_of(predictions.ravel())
         predictions = low + np.round((predictions - low) / (high - low) * _SHADES) * (high - low) / _SHADES
@@ -87,7 +87,7 @@ def _outline(shade: Any) -> alt.Stroke:
 
 def fitted_curve(curve: pl.DataFrame, points: pl.DataFrame, axis: Axis, outcome: str, note: str | None) -> Plot:
     """Both tables have `x` and `y`."""
-    curve_x, point_x = _numbers(curve["x"]), _numbers(points["x"])
+    curve_x, point_x = as_numbers(curve["x"]).to_numpy(), as_numbers(points["x"]).to_numpy()
     inside = (curve_x[0] <= point_x) & (point_x <= curve_x[-1])
     point_x, point_y = point_x[inside], points["y"].to_numpy()[inside]
     x_span = (curve_x[0], curve_x[-1]) if axis.levels else span_of(curve_x)
@@ -96,7 +96,3 @@ def fitted_curve(curve: pl.DataFrame, points: pl.DataFrame, axis: Axis, outcome:
     x, y = axis.position(alt.X, "x", x_span, curve["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)
     layers = cloud(point_x, point_y, x_span, y_span).encode(x, y), line.encode(x, y)
     return finish(axis.labelled(alt.layer(*layers), alt.X, "x").properties(width=WIDTH), f"Fitted {outcome}", note)
-
-
-def _numbers(positions: pl.Series) -> NDArray[np.float64]:
-    return positions.to_physical().cast(pl.Float64).to_numpy()

@@ -18,12 +18,12 @@ from yanagi.explain.permutation import Importance, permutation_importance
 from yanagi.explain.shap import ShapValues, shap_values
 from yanagi.metrics.classification import ranked_counts
 from yanagi.models.base import Model, gaps_in
-from yanagi.models.blend import Blend
 from yanagi.models.gaussian_process import GaussianProcess
 from yanagi.report.findings import LOPSIDED, Findings
 from yanagi.table.column import Column
 from yanagi.table.schema import Schema
 from yanagi.table.values import Level, values_of
+from yanagi.workflow.evaluation import is_known
 
 Floats = NDArray[np.float64]
 
@@ -74,21 +74,18 @@ class Evidence:
         self.budget = _FOR_SLOW_MODELS if _predicts_slowly(self.model) else _USUAL
         predictions = self.model.predict_encoded(self.model.encode(findings.rows))
         truth = np.zeros(len(predictions)) if findings.metrics is None else self.model.truth(findings.rows)
-        kept = np.flatnonzero(self._is_known(truth) & ~gaps_in(predictions))
+        kept = np.flatnonzero(is_known(truth, self.outcome) & ~gaps_in(predictions))
         self.rows, self.positions = findings.rows[kept], findings.positions[kept]
         self.truth, self.predictions = truth[kept], predictions[kept]
         weights = None if findings.weights is None else findings.weights[kept]
         self._options: dict[str, Any] = {"sample_weight": weights, "random_state": findings.seed}
-
-    def _is_known(self, truth: Floats) -> NDArray[np.bool_]:
-        return ~np.isnan(truth) if self.outcome.classes is None else truth >= 0
 
     @cached_property
     def exploration(self) -> Exploration:
         """Of the whole table. Where that has no outcome, only its columns mean anything."""
         table = self.findings.table
         truth = np.zeros(len(table)) if self.findings.metrics is None else self.model.truth(table)
-        known = np.flatnonzero(self._is_known(truth))
+        known = np.flatnonzero(is_known(truth, self.outcome))
         truth = truth[known].astype(np.intp if self.outcome.classes else np.float64)
         return Exploration(self.outcome, truth, *Schema.learn_and_encode(table, self.model.schema_.names, known))
 
@@ -143,7 +140,7 @@ class Evidence:
 
     def _effect(self, name: str) -> Effect:
         column, classes = self.model.schema_[name], self.outcome.classes or ()
-        dependence = self.dependence(name, 12 if column.kind == "category" else 25, ice=len(classes) <= 2)
+        dependence = self.dependence(name, 30 if column.kind == "category" else 25, ice=len(classes) <= 2)
         width = len(classes) if len(classes) > 2 else 1
         points = column.encode(values_of(dependence.table["value"].gather_every(width), name)).astype(np.float64)
         estimates = dependence.table["estimate"].to_numpy().reshape(-1, width)
@@ -222,8 +219,8 @@ class Evidence:
         return chosen | {int(misses.argmax()): "The worst prediction"}
 
     def _affordable(self, wanted: int, others: int, fewest: int) -> int:
-        """Rows for SHAP values, beside `others`. Sampled ones cost the square of the columns for each pair of rows."""
-        if self.budget is _USUAL and not (self.outcome.classes and isinstance(self.model, Blend)):
+        """Rows for SHAP values, beside `others`. A Gaussian process's cost the square of the columns for each pair."""
+        if self.budget is _USUAL:
             return wanted
         return int(np.clip(_MOST_SAMPLED_CELLS // (others * len(self.model.schema_) ** 2), fewest, wanted))
 

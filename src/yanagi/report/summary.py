@@ -90,8 +90,8 @@ def _how_well(evidence: Evidence) -> str:
     rows = f"On {counted(len(findings.rows), 'row')}" + " that it never saw" * bool(findings.selection)
     if evidence.catch:
         return Markup(
-            "{}, the tenth that it ranks likeliest to be “{}” holds {} of all that are. A tenth picked at random "
-            "would hold 10%."
+            "{0}, the tenth that it ranks likeliest to be “{1}” holds {2} of the “{1}” rows. A tenth picked at "
+            "random would hold 10%."
         ).format(rows, level_text(evidence.catch[0]), bold(f"{evidence.catch[1]:.0%}"))
     if outcome.classes is not None:
         return Markup(
