@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import yanagi as yg
 from yanagi.native.columns import Columns
+from yanagi.trees.binning import learn_bins
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.forest import grow_forest
 from yanagi.trees.cart.grower import limits_of
@@ -39,7 +40,10 @@ def test_random_forests_are_those_of_the_general_search(kind, seed):
         min_child_weight=random.choice([0, 0, 2]),
         shuffles=True,
     )
-    table = CodedTable(Columns(X), n_levels, [None, 255, 20, 511][seed % 4])
+    table = CodedTable(Columns(X), n_levels)
+    if seed % 4:
+        bins = learn_bins(Columns(X), n_levels, None, [255, 20, 511][seed % 4 - 1])
+        table = CodedTable.of_binned(bins, bins.apply(Columns(X)))
     quick = grow_forest(table, objective, limits, 3, len(X), seed=seed).ensemble.nodes
     table.codes.columns["most_abreast"] = 0
     general = grow_forest(table, objective, limits, 3, len(X), seed=seed).ensemble.nodes

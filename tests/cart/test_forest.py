@@ -177,3 +177,10 @@ def test_out_of_bag_rows_have_no_relatives_in_the_bag():
     forest = yg.ForestRegressor(30).fit(X, y, groups=patient)
     assert forest.oob_score_ < 0.1 and np.diff(forest.predict_interval(X)).mean() > 2
     assert_allclose(forest.oob_prediction_[::5], forest.oob_prediction_[1::5])
+
+
+def test_a_regression_forests_bins_set_a_columns_few_extreme_values_apart():
+    x = np.random.default_rng(0).permutation(20_000)[:, None] * 1.0
+    y = 100.0 * (x[:, 0] < 10)
+    predicted = yg.ForestRegressor(5).fit(x, y).predict([[0.0], [30.0]])
+    assert_allclose(predicted, [100, 0], atol=1e-9)

@@ -17,7 +17,7 @@ from yanagi.cluster.training import Spread
 from yanagi.errors import YanagiError
 from yanagi.native.columns import Columns
 from yanagi.native.threads import limited_to, spans
-from yanagi.trees.binning import BinnedTable, learn_bins, sample_rows
+from yanagi.trees.binning import BinnedTable
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.forest import Forest
 from yanagi.trees.cart.quantiles import LeafMates
@@ -48,9 +48,7 @@ def fit_forest(model: Any, table: Spread) -> None:
         check_room(worker, table.n_rows * a_row, "A forest's binned table, with room to grow trees,", remedy)
     training = replace(table.take(None, features=False), features=_DistantColumns(table))
     seed, objective, grow = model._start(training)
-    rows = sample_rows(table.n_rows, seed)
-    weights = None if training.weights is None else training.weights[rows]
-    bins = learn_bins(training.features.take(rows), training.n_levels, weights, model.max_bins)
+    bins = model._bins(training, model.max_bins, seed)
     pieces = table.parts.map(lambda part: bins.apply(part.features)).futures
     with closing(Workers(client)) as shelf:
         shared = shelf.share((bins, grow))

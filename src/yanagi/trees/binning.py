@@ -79,13 +79,19 @@ def learn_bins(
     weights: NDArray[np.float64] | None,
     max_bins: int,
     n_jobs: int | None = None,
+    fine_tails: bool = False,
 ) -> Bins:
-    """Up to `max_bins` bins of about equal weight for a number, and a bin for each level of a category."""
+    """Up to `max_bins` bins of about equal weight for a number, and a bin for each level of a category.
+
+    `fine_tails` makes bins lighter toward a column's ends, where a deep tree would set rare values apart.
+    """
     is_category = np.asarray(n_levels) > 0
     numeric, categories = np.flatnonzero(~is_category).tolist(), np.flatnonzero(is_category).tolist()
     edges = {j: _commonest_levels(sample.column(j), n_levels[j], weights) for j in categories}
     blocks = [numeric[start:stop] for start, stop in spans(len(numeric), len(numeric) * sample.n_rows // _SORTED_CELLS)]
-    found = Threads(n_jobs).map(lambda block: _even_edges([*map(sample.column, block)], weights, max_bins), blocks)
+    found = Threads(n_jobs).map(
+        lambda block: _even_edges([*map(sample.column, block)], weights, max_bins, fine_tails), blocks
+    )
     edges.update(zip(numeric, itertools.chain(*found), strict=True))
     return Bins([edges[j] for j in range(sample.n_columns)], is_category)
 
@@ -105,7 +111,9 @@ def _commonest_levels(column: NDArray[Any], n_levels: int, weights: NDArray[np.f
     return np.sort(commonest).astype(np.float64)
 
 
-def _even_edges(columns: list[NDArray[Any]], weights: NDArray[np.float64] | None, max_bins: int) -> list[NDArray[Any]]:
+def _even_edges(
+    columns: list[NDArray[Any]], weights: NDArray[np.float64] | None, max_bins: int, fine_tails: bool
+) -> list[NDArray[Any]]:
     """Each column's edges. Short columns are sorted several to a call, or threads would only queue for the GIL."""
     if not columns:
         return []
@@ -118,7 +126,7 @@ def _even_edges(columns: list[NDArray[Any]], weights: NDArray[np.float64] | None
         values, masses = np.take_along_axis(values, order, axis=1), weights.astype(np.float64, copy=False)[order]
     sides = np.full((2, len(columns), min(max_bins, values.shape[1] + 1)), np.inf)
     n_cuts = np.empty(len(columns), np.int64)
-    _even_cuts(values.astype(np.float64, copy=False), masses, max_bins, *sides, n_cuts)
+    _even_cuts(values.astype(np.float64, copy=False), masses, max_bins, fine_tails, *sides, n_cuts)
     return [edges[: count + 1] for edges, count in zip(midpoints(*sides), n_cuts, strict=True)]
 
 
@@ -127,6 +135,7 @@ def _even_cuts(
     values: NDArray[np.float64],
     masses: NDArray[np.float64],
     n_bins: int,
+    fine_tails: bool,
     lows: NDArray[np.float64],
     highs: NDArray[np.float64],
     n_cuts: NDArray[np.int64],
@@ -144,6 +153,12 @@ def _even_cuts(
                 mass = masses[j, k] + (mass if value == last else 0.0)
                 values[j, count - U(1)], masses[j, count - U(1)], last = value, mass, value
                 heaviest = mass if mass > heaviest else heaviest
+        if fine_tails:
+            below, whole, total, heaviest = 0.0, total, 0.0, 0.0
+            for k in range(count):
+                half = masses[j, k] / 2
+                masses[j, k] = mass = half / np.sqrt((below + half) * max(whole - below - half, half))
+                below, total, heaviest = below + 2 * half, total + mass, mass if mass > heaviest else heaviest
         share = total / n_bins
         for turn in range(9 if heaviest > share else 0):
             rest, n_common = 0.0, 0

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads
-from yanagi.trees.binning import BinnedTable, Bins, learn_bins, midpoints, sample_rows
+from yanagi.trees.binning import BinnedTable, Bins, midpoints
 from yanagi.trees.cart.abreast import most_rows_abreast
 from yanagi.trees.cart.records import COLUMN, Codes
 
@@ -21,30 +21,15 @@ _LONGEST_ROW = 512  # bytes
 
 
 class CodedTable:
-    """Every distinct value has a code of its own, unless `max_bins` is given. `n_levels` is 0 for a number."""
+    """Every distinct value has a code of its own, or with `of_binned`, every bin. `n_levels` is 0 for a number."""
 
-    def __init__(
-        self,
-        columns: Columns,
-        n_levels: NDArray[Any],
-        max_bins: int | None = None,
-        weights: NDArray[np.float64] | None = None,
-        seed: int = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        if max_bins is None:
-            threads = Threads(n_jobs if columns.n_rows > 2_000 else 1)
-            coded = threads.map(lambda column: _ranked(columns.column(column)), range(columns.n_columns))
-        else:
-            sample = sample_rows(columns.n_rows, seed)
-            weights = None if weights is None else weights[sample]
-            bins = learn_bins(columns.take(sample), n_levels, weights, max_bins, n_jobs)
-            coded = _binned(bins, bins.apply(columns, n_jobs))
-        self._lay_out(coded, columns.n_rows, np.asarray(n_levels) > 0, exact=max_bins is None)
+    def __init__(self, columns: Columns, n_levels: NDArray[Any], n_jobs: int | None = None) -> None:
+        threads = Threads(n_jobs if columns.n_rows > 2_000 else 1)
+        coded = threads.map(lambda column: _ranked(columns.column(column)), range(columns.n_columns))
+        self._lay_out(coded, columns.n_rows, np.asarray(n_levels) > 0, exact=True)
 
     @classmethod
     def of_binned(cls, bins: Bins, table: BinnedTable) -> "CodedTable":
-        """From rows that were binned elsewhere."""
         coded = cls.__new__(cls)
         coded._lay_out(_binned(bins, table), table.narrow.shape[1], bins.is_category, exact=False)
         return coded
