@@ -31,6 +31,9 @@ _SAMPLED_ROWS = 80_000
 _ROWS_FOR_FEWER_FOLDS = 20_000
 _SMALL_ROWS, _SMALL_CELLS = 5_000, 500_000
 _LEAST_GAIN = 0.002  # as a share of the loss
+# Boosting's own held-out predictions come from single folds. A blend removes some of their noise, and so looks better
+# than it will be beside the average of those folds, which has removed it already.
+_LEAST_GAIN_OVER_OWN_FOLDS = 0.01
 
 
 @dataclass(eq=False)
@@ -177,7 +180,8 @@ class Contest:
         position = self.comparison.scoring.position()
         losses, others = (self.comparison[each].scores[:, position] for each in (name, other))
         gain, error, _ = mean_and_error(others - losses)
-        if not (better := gain > max(error, _LEAST_GAIN * others.mean())) and gain > 0:
+        least = _LEAST_GAIN_OVER_OWN_FOLDS if other in self.fitted else _LEAST_GAIN
+        if not (better := gain > max(error, least * others.mean())) and gain > 0:
             self.notes.append(f"The {name} gains too little over {other} to be told from noise, so {other} was kept.")
         return bool(better)
 
