@@ -68,6 +68,7 @@ def _squared(difference: Any) -> Any:
 
 @subroutine(reorder=True)
 def _square_distances(left: Array, right: Array, strip: int, first_tile: int, work: Array) -> None:
+    """Of the rows from `strip` to each tile from `first_tile`, as four rows laid end to end in `work`."""
     own, lane, width = left[strip // _TILE], strip % _TILE, (len(right) - first_tile) * _TILE
     zero = where(_load(right, 0) > 0.0, 0.0, 0.0)
     for tile in range(first_tile, len(right)):
@@ -96,9 +97,9 @@ def _correlate(value: Array, slope: Array, count: int, nu: float) -> None:
         for j in range(U(count)):
             slope[j] = value[j] / slope[j] if slope[j] > _TOUCHING else 0.0
         return
-    a, b, c, d = (
-        (1.0, 1 / 3, 5 / 3, 5 / 3) if nu == 2.5 else (1.0, 0.0, 3.0, 0.0) if nu == 1.5 else (0.0, 0.0, 1.0, 0.0)
-    )
+    a, b, c, d = 0.0, 0.0, 1.0, 0.0
+    if nu <= 2.5:
+        a, b, c, d = (1.0, 1 / 3, 5 / 3, 5 / 3) if nu == 2.5 else (1.0, 0.0, 3.0, 0.0)
     for j in range(U(count)):
         t, decay = slope[j], value[j]
         value[j], slope[j] = decay * (1 + t * (a + b * t)), decay * (c + d * t)
@@ -117,6 +118,7 @@ def fill_covariance(
     work: Array,
     out: Array,
 ) -> None:
+    """The loop of `covariances`. The tiles and `work` are scratch."""
     n_rows, stop = left.shape[1], right.shape[1]
     for block in range(len(left)):
         _lay_out(left[block], scales, left_tiles)
@@ -147,6 +149,7 @@ def pull_back(
     work: Array,
     sums: Array,
 ) -> float:
+    """The loop of `weighted_sums`. `weights` is zero below each diagonal; `sums` has a vector for each probe."""
     n_rows, n_probes, total, forces = points.shape[1], probes.shape[2], 0.0, work[1]
     for block in range(len(points)):
         _lay_out(points[block], scales, tiles)

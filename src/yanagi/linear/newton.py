@@ -8,7 +8,7 @@ as many inner steps as new blocks would.
 import numpy as np
 
 from yanagi.linear.basis import Basis
-from yanagi.linear.likelihood import Likelihood
+from yanagi.linear.likelihood import Likelihood, Rows
 from yanagi.native import lapack
 from yanagi.native.matrix import Floats
 from yanagi.native.threads import checkpoint
@@ -30,11 +30,7 @@ class Newton:
         self.point, self.last_step = problem.at(coefficients), np.zeros_like(coefficients)
         shares = np.exp(logs) / np.exp(logs).sum()
         self._first_curvatures = (shares * (1 - shares))[-rows.n_scores :]
-        # An inner step with one score waits on memory, so fewer of those cost as much as new blocks.
-        columns = rows.matrix.dense.n_columns + 2 * len(rows.matrix.sparse_places)
-        self._inner_steps_left = self._cost_of_blocks = 2 + (
-            columns / 16 if rows.n_scores == 1 else rows.matrix.width / 3
-        )
+        self._inner_steps_left = self._cost_of_blocks = _cost_of_blocks(rows)
         self.roots = None if basis is None else _root(basis) / np.sqrt(self._first_curvatures)[:, None, None]
         """For each score, R such that RR' is the inverse of its block; None while the diagonal serves."""
 
@@ -112,6 +108,13 @@ class Newton:
                 break
             direction = preconditioned + size / previous * direction
         return step
+
+
+def _cost_of_blocks(rows: Rows) -> float:
+    """In inner steps, roughly. With one score those wait on memory, so fewer of them cost as much."""
+    if rows.n_scores > 1:
+        return 2 + rows.matrix.width / 3
+    return 2 + rows.matrix.dense.n_columns / 16 + len(rows.matrix.sparse_places) / 8
 
 
 def _root(basis: Basis) -> Floats:
