@@ -116,10 +116,11 @@ def test_a_weak_penalty_settles_a_flat_direction():
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_far_row_that_is_certain_changes_nothing(n_classes):
+@pytest.mark.parametrize("distance", [1e9, 1e11])
+def test_a_far_row_that_is_certain_changes_nothing(n_classes, distance):
     X, y = problem(2000, 3, n_classes)
     model = yg.LogisticRegression().fit(X, y)
-    far = [[1e9, 0, 0]]
+    far = [[distance, 0, 0]]
     joined, said = messages(lambda: yg.LogisticRegression().fit(np.vstack([X, far]), np.append(y, model.predict(far))))
     assert not said
     assert_allclose(joined.tidy()["estimate", "std_error"], model.tidy()["estimate", "std_error"], 1e-5)

@@ -53,13 +53,17 @@ def fit_unpenalised(rows: Rows, intercept: bool) -> LogisticFit:
     solver = Newton(problem, intercept, basis)
     solver.maximise(None, _TOLERANCE)
     converged = solver.maximise(None, _TOLERANCE, refresh=True)  # standard errors and separation need true curvature
+    spread = np.linalg.norm(triangle.factor[1:, 1 + columns], axis=0)
+    separating = _separating(solver, spread)
+    if _has_far_rows(problem.rows.matrix.select(np.flatnonzero(separating)).dense):
+        solver.maximise(None, 0, refresh=True)  # such a row holds its slope near 0 for many steps that gain nothing
+        converged, separating = solver.maximise(None, _TOLERANCE, refresh=True), _separating(solver, spread)
     shifted = solver.point.coefficients
     coefficients, std_errors = np.zeros((2, width + 1, rows.n_scores))
     coefficients[kept] = unshifted(shifted - shifted[:, :1] if rows.n_scores > 1 else shifted, basis.shift)[first:]
     std_errors[kept] = _std_errors(solver)[first:]
-    spread = np.linalg.norm(triangle.factor[1:, 1 + columns], axis=0)
-    separating = tuple(columns[_separating(solver, spread)].tolist())
-    return LogisticFit(coefficients, kept, solver.point.deviance, converged, 0.0, std_errors, separating)
+    unbounded = tuple(columns[separating].tolist())
+    return LogisticFit(coefficients, kept, solver.point.deviance, converged, 0.0, std_errors, unbounded)
 
 
 def fit_penalised(rows: Rows, intercept: bool, alpha: float | Folds, standardize: bool) -> LogisticFit:
@@ -138,6 +142,12 @@ def _separating(solver: Newton, spread: Floats) -> NDArray[np.bool_]:
         if found.any() and solver.problem.is_separated_by(direction, slack):
             return np.asarray(found)
     return np.zeros(len(spread), bool)
+
+
+def _has_far_rows(columns: Columns) -> bool:
+    """Whether some value, such as a code for a gap, is a million times as far from the middle as a usual one."""
+    distances = (np.abs(values - np.median(values)) for values in map(columns.column, range(columns.n_columns)))
+    return any(each.max() > 1e6 * np.median(each[each > 0]) for each in distances if each.any())
 
 
 def _std_errors(solver: Newton) -> Floats:
