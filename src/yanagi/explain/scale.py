@@ -11,7 +11,7 @@ from yanagi.models.ensemble_model import predictions_from
 from yanagi.table.matching import UNMATCHED, Matcher
 from yanagi.table.outcome import Outcome
 from yanagi.table.values import Level, level_text
-from yanagi.trees.ensemble import Link
+from yanagi.trees.ensemble import Link, through_link
 
 Floats = NDArray[np.float64]
 
@@ -55,6 +55,8 @@ class Scale:
             if self.name == "original":
                 return self.outcome.rescale(values, "original")
             return np.log(values) if self.name == "log" else values
+        if self.name == "probability" and link == "logistic" and len(self.outcome.classes) == 2:
+            return through_link(link, scores if self.codes == (1,) else -scores)  # half the work of both classes
         if self.name == "probability":
             return predictions_from(scores, link, self.outcome)[..., self._chosen]
         if link == "identity":
