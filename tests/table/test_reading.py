@@ -368,3 +368,28 @@ def test_two_inch_marks_do_not_join_their_rows():
 
 def test_a_late_fraction_of_a_second_is_kept():
     assert column(*["2024-01-05 10:00:00"] * 500, "2024-01-05 10:00:00.25")[-1].microsecond == 250_000
+
+
+@pytest.mark.parametrize("form", ["${:,.2f}", "{:,.1f} €", "£{:.0f}", "{:.0f}%", "{:.2f}%", "{:.0e}", "{:,.0f}"])
+@pytest.mark.parametrize("marks", [",.", ".,"])
+@pytest.mark.parametrize("last", ["", "n/a", "007", "1,23.5", "1e1234", "€3"])
+def test_formatted_numbers_read_as_the_general_parser_has_them(form, marks, last, monkeypatch):
+    def outcome():
+        try:
+            return repr(messages(lambda: column(*cells, last)))
+        except yg.YanagiError as problem:
+            return re.sub(r" \(.* such rows?\)", "", str(problem))
+
+    numbers = [0, *(random.Random(k).lognormvariate(7, 2) for k in range(50))]
+    cells = [
+        "-" * (k % 3 == 1) + form.format(number).translate(str.maketrans(",.", marks))
+        for k, number in enumerate(numbers)
+    ]
+    quick = outcome()
+    monkeypatch.setattr("yanagi.table.files.meaning.formatted_numbers", lambda *_: None)
+    assert quick == outcome()
+
+
+def test_a_footnote_does_not_hide_a_short_row():
+    table, said = messages(lambda: read("a,b,c\n1,2,3\n4,5\n6,7,8\n\nSource: the shop\n"))
+    assert table["c"].to_list() == [3, None, 8] and any("end early" in message for message in said)

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from functools import reduce
-from itertools import accumulate, islice
+from itertools import accumulate, islice, takewhile
 from typing import IO, Any
 
 import numpy as np
@@ -24,6 +24,7 @@ _SNIFFED_CHARACTERS = 30_000
 _LONGEST_CELL = 2**24
 _CACHED_BYTES = 2**18
 _PIECES = 32
+_FOOTNOTE_BYTES = 4_000
 
 Read = tuple[Cells, int]
 """The rows that are not blank, and how many there were in all."""
@@ -71,6 +72,9 @@ class Delimited:
             return stated[1]
         lines = [line for line in sample.split("\n") if line.strip()] or [""]
         present = [mark for mark in _SEPARATORS if mark in lines[0] or sum(mark in line for line in lines) > 1] or [","]
+        in_first = [mark for mark in present if mark in lines[0]]
+        if len(in_first) == 1 and len({line.count(in_first[0]) for line in lines}) == 1:
+            return in_first[0]
         if len(present) > 1 or (present[0] in sample.partition("\n")[2] and present[0] not in lines[0]):
             from clevercsv import Sniffer  # slow to import, and most files leave it nothing to choose
 
@@ -104,7 +108,10 @@ class Delimited:
         while True:
             file.seek(offset)  # another pass may be under way
             block = next_block(file, min(n_bytes, size + 1), quoted=True)
-            cells, n_records = self._read_block(block, rows_before, self._read_in_pieces)
+            if _CACHED_BYTES <= len(block) <= size <= n_bytes:  # Polars has just refused it whole
+                cells, n_records = self._read_in_pieces(block, rows_before)
+            else:
+                cells, n_records = self._read_block(block, rows_before, self._read_in_pieces)
             yield cells
             if len(block) < n_bytes:
                 return
@@ -158,7 +165,14 @@ class Delimited:
             return None
         cells, n_records = self._numbered(frame, rows_before)
         open_ended = cells.frame.to_series(-1).null_count()  # Polars pads a short row without a word
+        open_ended -= open_ended and self._count_footnotes(body)
         return None if open_ended and not self._has_empty_ends(body, open_ended) else (cells, n_records)
+
+    def _count_footnotes(self, body: NDArray[np.uint8]) -> int:
+        """The last lines that are plainly one cell. To pad those loses nothing."""
+        lines = body[-_FOOTNOTE_BYTES:].tobytes().decode(errors="replace").replace("\r\n", "\n").split("\n")[:0:-1]
+        notes = takewhile(lambda line: not {self.separator, '"', "\r"}.intersection(line), lines)
+        return sum(bool(line.strip()) for line in notes)
 
     def _has_empty_ends(self, body: NDArray[np.uint8], count: int) -> bool:
         """Whether so many lines do end in an empty cell."""

@@ -180,14 +180,14 @@ def _names(headers: list[str], source: Source, options: ReadOptions) -> list[str
 
 def without_blank_rows(cells: Cells) -> Cells:
     """Rows of nothing but spaces and separators are no part of a table."""
-    blank = None
+    blank = None  # the positions of the rows that are blank so far
     for column in sorted(cells.frame, key=lambda column: (column.null_count(), column.dtype == pl.String)):
-        column = column.alias("")
+        column = column.alias("") if blank is None else column.alias("").gather(blank)
         here = column.is_null() | (column.dtype == pl.String and column.str.strip_chars() == "")
-        blank = here if blank is None else blank & here
-        if not blank.any():
+        blank = here.arg_true() if blank is None else blank.filter(here)
+        if blank.is_empty():
             return cells
-    return cells if blank is None else cells.keep(~blank)
+    return cells if blank is None else cells.keep(pl.repeat(True, len(cells.rows), eager=True).scatter(blank, False))
 
 
 def without_footer(batches: Iterator[Cells], source: Source) -> Iterator[Cells]:

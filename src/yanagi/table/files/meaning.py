@@ -12,7 +12,14 @@ from yanagi.table.files import spellings
 from yanagi.table.files.grids import Grid
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Readings
-from yanagi.table.files.standard import SAMPLE, even_sample, looks_grouped, standard_dates, standard_numbers
+from yanagi.table.files.standard import (
+    SAMPLE,
+    even_sample,
+    formatted_numbers,
+    looks_grouped,
+    standard_dates,
+    standard_numbers,
+)
 from yanagi.table.files.text import GAP_WORDS, TEXT_GAPS, is_gap_word, tidy_cells, tidy_text, without
 
 Family = Literal["number", "date", "boolean", "text"]
@@ -142,14 +149,15 @@ class ColumnReader:
         if self.family != "number":
             found = standard_dates(cells) if self.family == "date" else None
             return found and {"": found.values}
-        if (found := standard_numbers(cells, self.options.decimal, self._point_is_usual)) is None:
+        decimal = self.options.decimal
+        if not (found := standard_numbers(cells, decimal, self._point_is_usual) or formatted_numbers(cells, decimal)):
             return None
         if found.decimal is None and not self.demanded and (padded := (cells >= "00") & (cells < "0:")).any():
             self._look_for_codes(cells.filter(padded))  # a zero and then a digit, since a colon follows the digits
         if found.proof is not None and rows is not None:
             other = COMMA if found.decimal == POINT else POINT
             self._add_strays(other, Strays(len(cells), rows[found.proof], cells[found.proof], counted=False))
-        self._marks |= {None} if found.values.max() or found.values.min() else set()
+        self._marks |= {found.unit} if found.values.max() or found.values.min() else set()
         return {"": found.values}
 
     @property

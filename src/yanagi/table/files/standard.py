@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.table.files.spellings import COMMA, POINT
-from yanagi.table.files.text import GAP_WORDS, tidy_text
+from yanagi.table.files.text import GAP_WORDS, tidy_text, without
 
 SAMPLE = 400
 _PROVES = {  # that this mark does not group thousands
@@ -18,6 +18,8 @@ _PROVES = {  # that this mark does not group thousands
 }
 _MARKED = re.compile(r"[.,](?:\d|(?<=\d.))")
 _DECIMAL = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_NO_CODE = "(?:0|[1-9][0-9]{0,14})"
+_FORMATTED = re.compile(r"-?(?P<before>[$€£¥]?)(?P<digits>[0-9.,]+)(?:[eE][-+]?[0-9]+)?(?P<after>[ \xa0]?[%$€£¥]|)")
 _ISO_MOMENT = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?$"
 
 
@@ -26,6 +28,7 @@ class Standard(NamedTuple):
     decimal: str | None = None
     proof: int | None = None
     """The position of a cell that no other decimal mark fits."""
+    unit: str | None = None
 
 
 def _even_places(n_rows: int) -> NDArray[Any]:
@@ -76,6 +79,30 @@ def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool
     return _if_complete(cells, Standard(dotted.cast(pl.Float64, strict=False), mark, proof))
 
 
+def formatted_numbers(cells: pl.Series, decimal: str | None) -> Standard | None:
+    """Numbers in one spreadsheet format, such as $1,234.50, 12% or 5e-3, that leave no doubt about their mark."""
+    places = _even_places(len(cells))
+    sample = zip(places.tolist(), cells[places].to_list(), strict=True)
+    parts = {place: match for place, cell in sample if (match := _FORMATTED.fullmatch(cell or ""))}
+    if not parts:
+        return None
+    before, after = next(iter(parts.values())).group("before", "after")
+    marks = [decimal] if decimal else [POINT, COMMA]
+    proofs = ((mark, at) for mark in marks for at, match in parts.items() if _PROVES[mark].search(match["digits"]))
+    mark, proof = next(proofs, (None, None))
+    thousands, unit = POINT if mark == COMMA else COMMA, after.strip() or before or None
+    digits = f"(?:[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{3}})+|[0-9]+)(?:[{mark}][0-9]+)?" if mark else _NO_CODE
+    fits = cells.str.contains(f"^-?{re.escape(before)}{digits}(?:[eE][-+]?[0-9]{{1,3}})?{after.replace('$', '[$]')}$")
+    if not _are_gaps(cells.filter(~fits)):
+        return None
+    changes = {before: "", after: "e-2" if unit == "%" else "", thousands: "", mark: POINT}
+    bare = without(cells, ~fits).str.replace_many({old: new for old, new in changes.items() if old and old != new})
+    for dtype in [pl.Float64] if mark else [pl.Int64, pl.Float64]:
+        if (values := bare.cast(dtype, strict=False)).null_count() == bare.null_count():
+            return Standard(values, mark, proof, unit)
+    return None
+
+
 def standard_dates(cells: pl.Series) -> Standard | None:
     """ISO dates, or ISO dates and times."""
     first = cells.head(SAMPLE).drop_nulls()
@@ -101,8 +128,14 @@ def _if_modern(cells: pl.Series, moments: pl.Series) -> Standard | None:
 
 
 def _if_complete(cells: pl.Series, read: Standard) -> Standard | None:
-    if read.values.null_count() > cells.null_count():
-        unread = cells.filter(read.values.is_null()).drop_nulls().unique()
-        if len(unread) > len(GAP_WORDS) or any(tidy_text(cell).lower() not in GAP_WORDS for cell in unread):
-            return None
+    if read.values.null_count() > cells.null_count() and not _are_gaps(cells.filter(read.values.is_null())):
+        return None
     return read._replace(values=without_nan(read.values))
+
+
+def _are_gaps(cells: pl.Series) -> bool:
+    def all_gaps(words: pl.Series) -> bool:
+        return len(words) <= len(GAP_WORDS) and all(tidy_text(word).lower() in GAP_WORDS for word in words)
+
+    cells = cells.drop_nulls()
+    return all_gaps(cells.head(1)) and all_gaps(cells.unique())

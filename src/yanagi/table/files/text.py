@@ -23,7 +23,7 @@ def tidy_text(text: str) -> str:
 def tidy_cells(cells: pl.Series) -> pl.Series:
     """`tidy_text` for a column."""
     joined = cells.str.join("\x1f").item()  # one search of one string is far quicker than a search of each
-    if joined.isascii() and not any(mark in joined for mark in "\t\r\n\0"):
+    if not any(mark in joined for mark in _OUTER.lstrip(" ")) and unicodedata.is_normalized("NFC", joined):
         spaced = " " in joined and (cells.str.starts_with(" ").any() or cells.str.ends_with(" ").any())
         return cells.str.strip_chars(" ") if spaced else cells
     return cells.str.normalize("NFC").str.replace_many(["\xa0", "\r\n"], [" ", "\n"]).str.strip_chars(_OUTER)
