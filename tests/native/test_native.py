@@ -8,6 +8,7 @@ from yanagi import YanagiError
 from yanagi.native.columns import Columns, read_block, read_value
 from yanagi.native.jit import kernel
 from yanagi.native.threads import Threads, checkpoint, spans, thread_count
+from yanagi.native.widened import Widened
 
 
 @kernel
@@ -60,3 +61,11 @@ def test_spans_cover_the_range():
 def test_bad_thread_counts_are_refused(n_jobs):
     with pytest.raises(YanagiError, match="n_jobs"):
         thread_count(n_jobs)
+
+
+def test_a_widened_table_is_the_table_with_its_last_column():
+    matrix, rows = np.arange(24.0).reshape(6, 4), np.array([4, 1])
+    widened, by_block = Widened(Columns(matrix[:, :3]), matrix[:, 3].astype(int)).take(rows), np.empty((4, 2))
+    copy_table(widened.layout, by_block, np.empty((4, 2)))
+    for found in by_block.T, widened.to_matrix(), widened.replace({}).to_matrix():
+        assert np.array_equal(found, matrix[rows])

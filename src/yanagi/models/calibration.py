@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.errors import YanagiError, check_number
 from yanagi.native.columns import Columns
+from yanagi.native.widened import Widened
 from yanagi.trees.ensemble import TreeEnsemble
 
 Floats = NDArray[np.float64]
@@ -54,7 +55,7 @@ class Calibration:
             side * np.quantile(side * self.ratios, (rank - 0.5) / n_rows, weights=self.weights, method="inverted_cdf")
             for side in (-1, 1)
         ]
-        sizes = np.ones((1, 1)) if self.sizes is None else self.sizes.predict(_beside(features, predictions))
+        sizes = np.ones((1, 1)) if self.sizes is None else self.sizes.predict(Widened(features, predictions))
         return np.maximum(predictions[:, None] + sizes * ends, np.where(predictions < 0, -np.inf, self.floor)[:, None])
 
     def to_state(self) -> dict[str, Any]:
@@ -83,7 +84,7 @@ class HeldOut:
     ) -> None:
         rows = calibration_rows(np.flatnonzero(np.isfinite(truth - predictions)), features.n_columns)
         rows = rows if weights is None else rows[weights[rows] > 0]
-        self._features, self._n_levels = _beside(features.take(rows), predictions[rows]), np.append(n_levels, 0)
+        self._features, self._n_levels = Widened(features.take(rows), predictions[rows]), np.append(n_levels, 0)
         self._floor = 0.0 if (truth[rows] >= 0).all() else -np.inf
         self.errors = truth[rows] - predictions[rows]
         self.weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].max(initial=0)
@@ -98,10 +99,6 @@ class HeldOut:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Calibration, tuple(vars(self.calibration).values())
-
-
-def _beside(features: Columns, predictions: Floats) -> Columns:
-    return Columns([*map(features.column, range(features.n_columns)), predictions])
 
 
 def _learn_sizes(features: Columns, n_levels: NDArray[Any], sizes: Floats) -> tuple[TreeEnsemble, Any]:

@@ -17,7 +17,6 @@ from yanagi.native.blas import blas_threads
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats
 from yanagi.native.threads import limited_to, thread_count
-from yanagi.table.coding import Levels
 from yanagi.table.design import INTERCEPT, Design
 from yanagi.table.frames import Table
 from yanagi.table.training import Prepared, Training
@@ -69,7 +68,7 @@ class LinearModel(Model):
             training = complete_rows(self.factors_, training)
             self.n_rows_ = len(training.outcome)
         self.design_ = design = Design.learn(self.factors_, training, intercept=self.fit_intercept, **options)
-        lone = [part.column.name for part in design.codings if isinstance(part, Levels) and part.size == 1]
+        lone = [part.column.name for part in design.levels if part.size == 1]
         if lone and design.has_empty_terms:
             warn(f"{listing(lone)} has only one level in the rows fitted, so it has no coefficient.")
         if not design.width and not design.intercept:

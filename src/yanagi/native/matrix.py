@@ -12,6 +12,7 @@ from yanagi.native.blas import blas_threads
 from yanagi.native.columns import Columns
 from yanagi.native.matrix_kernels import add_dense_products, add_sparse_products, read_shifted
 from yanagi.native.threads import Threads, checkpoint, spans
+from yanagi.native.widened import Widened
 
 Floats = NDArray[np.float64]
 Result = TypeVar("Result")
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 _CELLS_IN_CACHE = 40_000
 _CELLS_WORTH_A_THREAD = 200_000
 _MOST_PIECES = 16
+_MANY_COLUMNS = 5_000
 _CELLS_IN_ALL_PIECES = 2**24
 
 
@@ -71,12 +73,12 @@ class Matrix:
 
     def with_column(self, column: NDArray[Any]) -> "Matrix":
         """The same matrix with one more dense column at its end."""
-        dense = Columns([*map(self.dense.column, range(self.dense.n_columns)), column])
-        return replace(self, dense=dense, dense_places=np.append(self.dense_places, self.width))
+        return replace(self, dense=Widened(self.dense, column), dense_places=np.append(self.dense_places, self.width))
 
     def rough_means(self) -> Floats:
         """A shift that brings each dense column near 0, so that sums of products lose few digits."""
-        sample = self.dense.take(slice(None, None, max(1, self.n_rows // 256))).to_matrix()
+        n_sampled = 256 if self.dense.n_columns < _MANY_COLUMNS else 32
+        sample = self.dense.take(slice(None, None, max(1, self.n_rows // n_sampled))).to_matrix()
         shift = np.zeros(self.width)
         shift[self.dense_places] = sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)  # a constant gives 0
         return shift

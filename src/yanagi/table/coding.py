@@ -1,5 +1,6 @@
 """How one factor of a formula becomes columns of a model matrix."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -76,6 +77,20 @@ class Numbers:
         if (means is not None and len(means) != len(numbers.names)) or (numbers.knots and len(features) > 1):
             raise ValueError("a numeric term is not valid")
         return numbers
+
+
+@dataclass(frozen=True)
+class PlainNumbers(Sequence[Numbers]):
+    """The codings of features that are each one number. Thousands of those are fitted without being spelled out."""
+
+    columns: tuple[Column, ...]
+    means: list[float] | None
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __getitem__(self, j: Any) -> Any:
+        return Numbers.of(range(j, j + 1), [self.columns[j]], self.means and self.means[j : j + 1], ())
 
 
 @dataclass(frozen=True)

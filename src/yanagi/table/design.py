@@ -1,7 +1,7 @@
 """From a formula's features to a model matrix. Linear models and Gaussian processes share it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from yanagi.errors import YanagiError, counted
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
-from yanagi.table.coding import Levels, Numbers
+from yanagi.table.coding import Levels, Numbers, PlainNumbers
 from yanagi.table.factors import Factors
 from yanagi.table.names import unique_names
 from yanagi.table.terms import Term, lay_out
@@ -52,7 +52,7 @@ class Design:
     """The columns of a model matrix, without the intercept, and all that was learned to make them."""
 
     factors: Factors
-    codings: tuple[Numbers | Levels, ...]
+    codings: Sequence[Numbers | Levels]
     """One for each of the formula's factors."""
     contrasts: bool
     """Whether factors have reference levels, as in R. Otherwise every level has a dummy."""
@@ -80,8 +80,11 @@ class Design:
         features, weights = training.features, training.weights
         if imputes:
             incomplete_rows(factors, training)
-        interacting = {factor for term in factors.formula.terms if len(term) > 1 for factor in term}
         means = column_means(features, weights) if imputes else None
+        flags = contrasts, imputes, intercept and factors.formula.intercept
+        if factors.plain and not splines and all(column.kind == "number" for column in factors.features):
+            return cls(factors, PlainNumbers(factors.features.columns, means), *flags).checked()
+        interacting = {factor for term in factors.formula.terms if len(term) > 1 for factor in term}
         codings: list[Numbers | Levels] = []
         for factor, span in factors.spans.items():
             column, values = factors.features[span[0]], features.column(span[0])
@@ -94,7 +97,7 @@ class Design:
             else:
                 described = [factors.features[j] for j in span]
                 codings.append(Numbers.of(span, described, means and means[span.start : span.stop], ()))
-        return cls(factors, tuple(codings), contrasts, imputes, intercept and factors.formula.intercept).checked()
+        return cls(factors, tuple(codings), *flags).checked()
 
     def checked(self) -> "Design":
         """Refuse one that is too wide."""
@@ -107,10 +110,19 @@ class Design:
     def terms(self) -> list[Term]:
         return lay_out(self.factors.formula, self.codings, self.contrasts, self.intercept)
 
+    @property
+    def _spelled_codings(self) -> Sequence[Numbers | Levels]:
+        return () if isinstance(self.codings, PlainNumbers) else self.codings
+
+    @cached_property
+    def levels(self) -> list[Levels]:
+        """The codings of the factors that have levels."""
+        return [coding for coding in self._spelled_codings if isinstance(coding, Levels)]
+
     @cached_property
     def _is_plain(self) -> bool:
         """Whether each feature is one column. Thousands of those are quicker to serve without their `terms`."""
-        plain = all(isinstance(coding, Numbers) and not coding.knots for coding in self.codings)
+        plain = all(isinstance(coding, Numbers) and not coding.knots for coding in self._spelled_codings)
         return plain and all(len(term) == 1 for term in self.factors.formula.terms)
 
     @property
@@ -125,8 +137,10 @@ class Design:
     @cached_property
     def indicated(self) -> list[int]:
         """The features whose gaps have an indicator. These columns come last."""
+        if not (self.imputes and any(column.has_gaps for column in self.factors.features)):
+            return []
         firsts = [coding.features[0] for coding in self.codings if isinstance(coding, Numbers)]
-        return [j for j in firsts if self.imputes and self.factors.features[j].has_gaps]
+        return [j for j in firsts if self.factors.features[j].has_gaps]
 
     @cached_property
     def width(self) -> int:
@@ -135,10 +149,9 @@ class Design:
     @cached_property
     def names(self) -> list[str]:
         """Each column's name, such as `clarity[SI2]`."""
-        names = [name for part in (self.codings if self._is_plain else self.terms) for name in part.names]
+        names = self.factors.features.names if self._is_plain else [name for term in self.terms for name in term.names]
         labels = {span.start: factor.label for factor, span in self.factors.spans.items()} if self.indicated else {}
-        names += [f"{labels[j]}[(missing)]" for j in self.indicated]
-        return unique_names(names, [INTERCEPT])
+        return unique_names([*names, *(f"{labels[j]}[(missing)]" for j in self.indicated)], [INTERCEPT])
 
     @cached_property
     def sources(self) -> NDArray[np.intp]:
@@ -195,9 +208,8 @@ class Design:
     def _checked_rows(self, features: Columns) -> bool:
         """Whether new rows have gaps."""
         gaps = rows_with_gaps(self.factors, features, lambda row: row + 1)
-        for coding in self.codings:
-            if isinstance(coding, Levels):
-                coding.warn_of_unfitted(features, gaps[:0] if self.imputes else gaps)
+        for coding in self.levels:
+            coding.warn_of_unfitted(features, gaps[:0] if self.imputes else gaps)
         return len(gaps) > 0
 
     def to_array(self, features: Columns) -> Floats:
