@@ -55,7 +55,8 @@ def _drop_correlated(table):
 @lru_cache(1)
 def _fitted(kind, key):
     table = _table(*key)
-    return kind().fit(table.X[:10_000], table.y[:10_000])
+    rows = slice(None, None, 1 + len(table.y) // 10_000)
+    return kind().fit(table.X[rows], table.y[rows])
 
 
 def _our_scores(table, key):
