@@ -16,7 +16,7 @@ from yanagi.trees.predict.walk import in_set, level_of
 
 _WALKERS = 48
 _STEPS_BETWEEN_CHECKS = 4
-_MOST_KEYS_FETCHED = 128  # of a wider row, a walk reads too few
+MOST_KEYS_FETCHED = 128  # of a wider row, a walk reads too few
 _GAP = U(2**64 - 1)  # the largest key; adding 1 makes it the smallest
 _LOW_HALF = U(2**32 - 1)
 # A node's first word is its left child in the low half, and above that its lane and these flags.
@@ -106,7 +106,7 @@ def rewrite_tree(
 def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
     """Move each row in `work.at` from its node down to its leaf."""
     tree, walkers, at, keys = work.tree, work.walkers, work.at, work.keys
-    n_walking, next_row, n_fetched = U(0), U(0), U(keys.shape[1] if keys.shape[1] <= _MOST_KEYS_FETCHED else 0)
+    n_walking, next_row, n_fetched = U(0), U(0), U(keys.shape[1] if keys.shape[1] <= MOST_KEYS_FETCHED else 0)
     while n_walking > U(0) or next_row < U(len(at)):
         while n_walking < U(_WALKERS) and next_row < U(len(at)):
             walkers[0, n_walking], walkers[1, n_walking] = at[next_row], next_row * U(keys.shape[1])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from yanagi.native.columns import Columns
 from yanagi.native.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
-from yanagi.trees.predict.descent import Descent, add_leaves
+from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
 from yanagi.trees.predict.sweep import BLOCK, sweep_rows
 from yanagi.trees.predict.sweep_layout import MOST_LEAVES, Encoder, Lanes, Sweep, lay_out
 from yanagi.trees.predict.walk import walk_rows
@@ -25,6 +25,7 @@ _ROWS_WORTH_A_LAYOUT = 32
 _WALKS_WORTH_A_LAYOUT = 40_000
 _FEWEST_DESCENDING_ROWS = 200
 _NODES_REWRITTEN_FOR_A_WALK = 64  # as costly as one row's plain walk down a deep tree
+_NODES_REWRITTEN_FOR_MISSES = 32  # as costly as one walk's waits for keys that are neither cached nor fetched ahead
 _WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
 _KEYS_IN_A_SPAN = 2**19
 
@@ -126,4 +127,6 @@ class Predictor:
         """Spans whose keys stay in the cache. Very large trees get longer ones, since each span rewrites them."""
         cached = 1 + _KEYS_IN_A_SPAN // ((len(self.tests) + 1) * copies)
         longest = min(max(cached, self.most_nodes // 4), 8 * cached)
+        if len(self.tests) > MOST_KEYS_FETCHED and self.most_nodes < _NODES_REWRITTEN_FOR_MISSES * cached:
+            longest = cached
         return spans(n_rows, n_threads * (1 + n_rows // (n_threads * longest)))
