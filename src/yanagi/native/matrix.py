@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ _CELLS_IN_CACHE = 40_000
 _CELLS_WORTH_A_THREAD = 200_000
 _MOST_PIECES = 16
 _MANY_COLUMNS = 5_000
+_BAND = 256
 _CELLS_IN_ALL_PIECES = 2**24
 
 
@@ -130,9 +132,15 @@ class Matrix:
         """A function from a run of rows to `[1, columns - shift] @ directions`, which never expands the factors."""
         by_dense, by_sparse = directions[np.append(0, 1 + self.dense_places)], directions[1 + self.sparse_places]
         by_dense[0] -= shift[self.sparse_places] @ by_sparse
+        # Directions are often a triangle, and then each band of them needs only the first columns.
+        bands = [slice(first, first + _BAND) for first in range(0, by_dense.shape[1], _BAND)]
+        depths = [len(by_dense) - int(by_dense[::-1, band].any(axis=1).argmax()) for band in bands[:-1]]
 
         def project(rows: slice) -> Floats:
-            projected = self.dense_block(rows, shift).T @ by_dense
+            block = self.dense_block(rows, shift).T
+            projected = np.empty((len(block), by_dense.shape[1]))
+            for band, depth in zip_longest(bands, depths):
+                np.matmul(block[:, :depth], by_dense[:depth, band], out=projected[:, band])
             if len(by_sparse):
                 projected += self.take(rows).sparse @ by_sparse
             return projected
