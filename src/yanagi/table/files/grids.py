@@ -84,7 +84,9 @@ def _json(source: Source, _: ReadOptions) -> Grid:
 
     def read(n_bytes: int) -> Iterator[Cells]:
         frames = found if is_kept else record_frames(source, min(n_bytes, _JSON_BLOCK_BYTES))
-        return _numbered((pl.concat([empty, frame], how="diagonal_relaxed") for frame in frames), empty.schema)
+        schema = empty.schema
+        complete = (f if f.schema == schema else pl.concat([empty, f], how="diagonal_relaxed") for f in frames)
+        return _numbered(complete, schema)
 
     return Grid(source, empty.columns, read)
 

@@ -37,7 +37,7 @@ def _even_places(n_rows: int) -> NDArray[Any]:
 
 def even_sample(cells: pl.Series) -> pl.Series:
     """At most `SAMPLE` cells. Python looks through so few sooner than Polars starts a query."""
-    return cells[_even_places(len(cells))]
+    return cells if len(cells) < SAMPLE else cells[_even_places(len(cells))]
 
 
 def plain_type(first_cells: Sequence[str]) -> Any:
@@ -62,7 +62,7 @@ def looks_grouped(cells: pl.Series) -> bool:
 def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool) -> Standard | None:
     """Plain numbers with either decimal mark, unless the mark may as well group thousands."""
     places = _even_places(len(cells))
-    sample = cells[places].to_list()
+    sample = even_sample(cells).to_list()
     if not _MARKED.search(" ".join(filter(None, sample))):
         whole = cells.cast(pl.Int64, strict=False)
         if found := _if_complete(cells, Standard(whole)):
@@ -81,8 +81,7 @@ def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool
 
 def formatted_numbers(cells: pl.Series, decimal: str | None) -> Standard | None:
     """Numbers in one spreadsheet format, such as $1,234.50, 12% or 5e-3, that leave no doubt about their mark."""
-    places = _even_places(len(cells))
-    sample = zip(places.tolist(), cells[places].to_list(), strict=True)
+    sample = zip(_even_places(len(cells)).tolist(), even_sample(cells).to_list(), strict=True)
     parts = {place: match for place, cell in sample if (match := _FORMATTED.fullmatch(cell or ""))}
     if not parts:
         return None
