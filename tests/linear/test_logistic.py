@@ -124,3 +124,13 @@ def test_a_far_row_that_is_certain_changes_nothing(n_classes, distance):
     joined, said = messages(lambda: yg.LogisticRegression().fit(np.vstack([X, far]), np.append(y, model.predict(far))))
     assert not said
     assert_allclose(joined.tidy()["estimate", "std_error"], model.tidy()["estimate", "std_error"], 1e-5)
+
+
+@pytest.mark.parametrize(("n_classes", "seed"), [(2, 0), (4, 34), (9, 8), (9, 14), (9, 15), (9, 30)])
+def test_very_uneven_weights_reach_the_optimum(n_classes, seed):
+    rng = np.random.default_rng(seed)
+    X = pl.DataFrame({"a": rng.normal(size=24), "g": rng.integers(10, size=24).astype(str)})
+    y, weights = X["a"].to_numpy().argsort().argsort() * n_classes // 24, 10 ** rng.uniform(-6, 6, 24)
+    model = yg.LogisticRegression(alpha=1.0).fit(X, y, weights)
+    errors = model.predict_proba(X) - (y[:, None] == model.classes_)
+    assert_allclose(weights @ errors, 0, atol=1e-3)

@@ -3,6 +3,9 @@
 Steps come from conjugate gradients, so the whole Hessian is never formed. They are preconditioned by each score's own
 block of it, which for two classes is all of it, or at first by its diagonal. A preconditioner serves until it has cost
 as many inner steps as new blocks would.
+
+Light rows that are all but certain have next to no curvature, so a step can throw them far too far. A penalised fit
+whose step was cut short therefore damps the next ones, as Levenberg and Marquardt do.
 """
 
 import numpy as np
@@ -15,6 +18,9 @@ from yanagi.native.threads import checkpoint
 
 _MOST_STEPS = 100
 _MOST_INNER_STEPS = 50
+_MOST_HALVINGS = 30
+_SHORT_STEP = 0.2  # a step that was cut to a smaller share starts the damping
+_EASING = 0.1  # of the damping, after a whole step
 _LEAST_PENALTY = 1e-6  # of a column's curvature; under a weaker one, the diagonal could hide a flat direction
 
 
@@ -44,19 +50,34 @@ class Newton:
             self._diagonal = np.outer(self.problem.squares, self._first_curvatures) + penalty
             if not (penalty[1:] > _LEAST_PENALTY * self._diagonal[1:]).all():
                 self._inner_steps_left = 0
+        damping = 0.0
         for _ in range(_MOST_STEPS):
             gradient = self.point.gradient - penalty * self.point.coefficients
             objective = self._objective(penalty)
+            added = penalty + damping * self.problem.squares[:, None] if damping else penalty
             if fresh := refresh or self._inner_steps_left < 1:
-                self._factor_blocks(penalties)
+                self._factor_blocks(None if penalties is None else added[:, 0])
             if fresh and self.problem.rows.n_scores == 1:
                 self.last_step = self._preconditioned(gradient)
             else:
-                self.last_step = self._conjugate_gradients(gradient, penalty, objective)
-            self._descend(objective, penalty)
+                self.last_step = self._conjugate_gradients(gradient, added, objective)
+            share = self._descend(objective, penalty)
             if np.vdot(gradient, self.last_step) <= tolerance * (objective + 0.1):
-                return True
+                if not damping:
+                    return True
+                damping = 0.0
+            elif share < _SHORT_STEP and penalties is not None:
+                damping, self._inner_steps_left = self._damping_for(share, gradient), 0
+            elif share == 1:
+                damping *= _EASING
+            elif fresh and not share:
+                break
         return False
+
+    def _damping_for(self, share: float, gradient: Floats) -> float:
+        """About what would have cut the last step to this share of itself."""
+        length = np.vdot(self.problem.squares[:, None] * self.last_step, self.last_step)
+        return float(np.vdot(gradient, self.last_step) / length / max(share, 0.5**_MOST_HALVINGS))
 
     def _objective(self, penalty: Floats) -> float:
         return self.point.deviance + float(np.sum(penalty * self.point.coefficients**2))
@@ -73,13 +94,16 @@ class Newton:
             np.fill_diagonal(block, np.diag(block) * (1 + 1e-11) + penalties[first:])
             root[first:, first:] = lapack.dtrtri(lapack.dpotrf(block.T, overwrite_a=True)[0], overwrite_c=True)[0]
 
-    def _descend(self, objective: float, penalty: Floats) -> None:
-        start = self.point.coefficients
-        for share in 0.5 ** np.arange(30):
+    def _descend(self, objective: float, penalty: Floats) -> float:
+        """Take as much of the last step as does no harm, and return that share."""
+        start = self.point
+        for share in 0.5 ** np.arange(_MOST_HALVINGS):
             checkpoint()
-            self.point = self.problem.at(start + share * self.last_step)
+            self.point = self.problem.at(start.coefficients + share * self.last_step)
             if self._objective(penalty) <= objective * (1 + 1e-13):
-                break
+                return float(share)
+        self.point = start
+        return 0.0
 
     def _preconditioned(self, gradient: Floats) -> Floats:
         if self.roots is None:
@@ -98,7 +122,7 @@ class Newton:
             checkpoint()
             self._inner_steps_left -= 1
             curved = self.problem.hessian_times(self.point, direction) + penalty * direction
-            if not (curvature := np.vdot(direction, curved)) > 0:
+            if not (size > 0 and (curvature := np.vdot(direction, curved)) > 0):
                 break
             step += size / curvature * direction
             left -= size / curvature * curved
