@@ -349,6 +349,10 @@ def test_json_lines_keep_a_key_that_comes_late(last):
     assert read('{"a": 1}\n{"a": null}\n' * 1000 + last).row(-1) == (json.loads(last).get("a"), 2)
 
 
+def test_json_lines_keep_the_items_of_a_list_that_was_empty_at_first():
+    assert read('{"a": 1, "tags": []}\n' * 1000 + '{"a": 2, "tags": ["x"]}\n').row(-1) == (2, ["x"])
+
+
 @pytest.mark.parametrize(
     "odd",
     ["", '5" nail,1,2\n', '5" nail,1,2\n6" nail,1,2\n', "short,1\n", '5",1,2\n' + '"two\nlines",1,2\n' * 9000],

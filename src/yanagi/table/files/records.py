@@ -33,11 +33,13 @@ def _parsed(lines: bytes) -> pl.DataFrame:
     """Finding the types from every line triples the time, and the first lines most often tell.
 
     Polars refuses a later value of another type, but drops a later key without a word. So the values are counted.
+    It also drops the items of a list that was empty at first, which no count shows.
     """
     with suppress(pl.exceptions.PolarsError):
         frame = pl.read_ndjson(lines, infer_schema_length=_TELLING_LINES)
         unread = lines.count(b'":') - sum(len(series) - series.null_count() for series in frame)
-        if b'" :' not in lines and (not unread or unread == lines.count(b'":null') + lines.count(b'": null')):
+        is_countable = b'" :' not in lines and not any(dtype.is_nested() for dtype in frame.dtypes)
+        if is_countable and (not unread or unread == lines.count(b'":null') + lines.count(b'": null')):
             return frame
     return pl.read_ndjson(lines, infer_schema_length=None)
 
