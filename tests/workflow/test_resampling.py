@@ -222,3 +222,13 @@ def test_a_failure_is_reported_and_stops_nothing(homes):
 def test_mistakes_are_named(homes, options, message):
     with pytest.raises(yg.YanagiError, match=message):
         yg.compare(**{"models": [boosting()], "data": homes, "formula": "price ~ size", **options})
+
+
+def test_a_subclass_is_scored_by_its_own_predict(homes):
+    class Capped(yg.Ridge):
+        def predict(self, X, scale=None):
+            return np.minimum(super().predict(X, scale), 0)
+
+    found = yg.compare({"plain": yg.Ridge(), "capped": Capped()}, homes, formula="price ~ size")
+    assert found["plain"].out_of_fold.max() > 0
+    assert np.array_equal(found["capped"].out_of_fold, np.minimum(found["plain"].out_of_fold, 0))

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from inspect import getattr_static
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +55,8 @@ class FoldFit(NamedTuple):
 class _Ready(NamedTuple):
     prepared: Prepared
     assessment: Any
-    """Encoded once for all the candidates, unless they are another library's."""
+    encoded: Columns | None
+    """The same rows, once for all the candidates, unless they are another library's."""
     seconds: float
     warnings: list[str]
 
@@ -106,9 +108,8 @@ class FoldedTable:
             beside = {"groups": part(self.groups), "time": part(self.time)}
             prepared = model.prepare(part(self.data), part(self.y), part(self.sample_weight), **beside)
             seconds, assessment = time.perf_counter() - start, part(self.data, fold.assessment)
-            if not isinstance(model, ForeignModel):
-                assessment = prepared.factors.inputs.encode(assessment)
-        return _Ready(prepared, assessment, seconds, warnings)
+            encoded = None if isinstance(model, ForeignModel) else prepared.factors.inputs.encode(assessment)
+        return _Ready(prepared, assessment, encoded, seconds, warnings)
 
 
 def fit_fold(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
@@ -135,15 +136,19 @@ def _fit_and_predict(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
         start = time.perf_counter()
         model.fit_prepared(prepared)
         seconds = (ready.seconds + time.perf_counter() - start) / len(job.models)
-        made = [_predicted(each, ready.assessment) for each in ([model] if alone else as_each(model, job.models))]
+        made = [_predicted(each, ready) for each in ([model] if alone else as_each(model, job.models))]
     if gaps_in(made[0]).all():
         raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
     said, kept = (*ready.warnings, *warnings), model if job.keep_model else None
     return [FoldFit(_aligned(each, model.outcome_, table.outcome), seconds, said, kept) for each in made]
 
 
-def _predicted(model: Model, rows: Any) -> NDArray[np.float64]:
-    return model.predict_encoded(rows) if isinstance(rows, Columns) else predictions_of(model, rows)
+def _predicted(model: Model, ready: _Ready) -> NDArray[np.float64]:
+    """A subclass with a `predict` of its own is scored by that."""
+    is_plain = all(getattr_static(model, name) is vars(Model)[name] for name in ("predict", "predict_proba"))
+    if is_plain and ready.encoded is not None:
+        return model.predict_encoded(ready.encoded)
+    return predictions_of(model, ready.assessment)
 
 
 def _for_scoring(prepared: Prepared, fold: Fold, n_rows: int) -> Prepared:
