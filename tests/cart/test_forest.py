@@ -140,7 +140,7 @@ def test_probabilities_follow_the_classes(mixed):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"n_estimators": 0}, {"max_samples": 1.5}, {"max_samples": 3}, {"max_bins": 1}, {"bootstrap": "no"}]
+    "setting", [{"n_estimators": 0}, {"max_samples": 1.5}, {"max_samples": 0}, {"max_bins": 1}, {"bootstrap": "no"}]
 )
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(yg.YanagiError, match=next(iter(setting))):
@@ -184,3 +184,10 @@ def test_a_regression_forests_bins_set_a_columns_few_extreme_values_apart():
     y = 100.0 * (x[:, 0] < 10)
     predicted = yg.ForestRegressor(5).fit(x, y).predict([[0.0], [30.0]])
     assert_allclose(predicted, [100, 0], atol=1e-9)
+
+
+def test_a_table_with_fewer_rows_than_max_samples_draws_as_many_as_it_has():
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    with pytest.warns(yg.YanagiWarning, match="only 30 rows"):
+        capped = yg.ForestRegressor(n_estimators=20, max_samples=100).fit(X, X[:, 0])
+    assert np.array_equal(capped.predict(X), yg.ForestRegressor(n_estimators=20).fit(X, X[:, 0]).predict(X))

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi import storage
-from yanagi.errors import YanagiError, check_choice, check_number
+from yanagi.errors import YanagiError, check_choice, check_number, warn
 from yanagi.limits import MOST_FOREST_TREES, check_limit
 from yanagi.metrics import find_metric
 from yanagi.models.base import Classifier, Regressor
@@ -93,9 +93,9 @@ class _Forest(CartModel):
         if self.max_samples is None:
             return n_rows
         n_draws = max(1, round(count_or_share("max_samples", self.max_samples, n_rows)))
-        if n_draws > n_rows:
-            raise YanagiError(f"max_samples is {n_draws:,}, but there are only {n_rows:,} rows. Give a share instead.")
-        return n_draws
+        if n_draws > n_rows:  # as in an early fold of time
+            warn(f"max_samples is {n_draws:,}, but there are only {n_rows:,} rows, so each tree draws that many.")
+        return min(n_draws, n_rows)
 
     def _assess(self, scores: NDArray[np.float64], training: Training, objective: Objective) -> None:
         voted = ~np.isnan(scores[:, 0])
