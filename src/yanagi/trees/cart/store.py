@@ -13,6 +13,7 @@ from yanagi.native.lanes import keep_rolled
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.records import GAPS_LEFT, Sprout
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+from yanagi.trees.runs import bounds_of, joined_ranges
 
 _MOST_NODES = 2**31 - 1
 _SLACK = 1.25  # room that is never written to takes no memory
@@ -57,7 +58,7 @@ class TreeStore:
         nodes.threshold[splits], nodes.level_set[splits] = 0, np.arange(len(splits))
         return TreeEnsemble(
             nodes,
-            LevelSets(np.append(0, sizes.cumsum()), levels),
+            LevelSets(bounds_of(sizes), levels),
             np.array(self._starts),
             np.zeros(self._n_trees, np.int32),
             np.zeros(self._width),
@@ -82,7 +83,7 @@ class TreeStore:
         splits = inner[columns["is_category"][nodes["feature"][inner]]]
         low = nodes["low"][splits]
         sizes = nodes["high"][splits] - low
-        codes = pool[np.arange(sizes.sum()) + np.repeat(low - (sizes.cumsum() - sizes), sizes)]
+        codes = pool[joined_ranges(low, sizes)]
         levels = marks[codes + np.repeat(columns["marks"][nodes["feature"][splits]], sizes)].astype(np.int64)
         by_set_then_level = np.sort(np.repeat(np.arange(len(splits)) << 32, sizes) | levels)
         return _Sets(start + splits, sizes, by_set_then_level.astype(np.int32))
