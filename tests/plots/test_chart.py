@@ -8,6 +8,7 @@ import pytest
 from yanagi.errors import YanagiError
 from yanagi.plots import theme
 from yanagi.plots.chart import Plot, finish
+from yanagi.plots.density import histogram
 
 AWKWARD = ["</script><b>", "mass [kg]", 'a\\"b', "気温（℃）"]
 
@@ -55,3 +56,8 @@ def test_text_that_the_renderer_chokes_on_is_drawn(name):
     picture = ElementTree.fromstring(finish(chart, name).to_svg())
     (bars,) = (group for group in picture.iter() if group.get("class", "").startswith("mark-rect role-mark"))
     assert len(bars) == 2
+
+
+@pytest.mark.parametrize("values", [[0.3, 0.1 + 0.2], [1.7e12, 1.7e12 + 0.001]])
+def test_a_histogram_counts_values_that_differ_only_by_rounding(values):
+    assert histogram(np.array(values * 3), "x").data["rows"].sum() == 6

@@ -101,9 +101,9 @@ def histogram(values: NDArray[np.float64], title: str) -> alt.Chart:
         edges = np.arange(np.ceil(low) - 0.5, high + width, width)
     else:
         edges = np.linspace(low, high, n_bins + 1)
-    bins = pl.DataFrame(
-        {"x": edges[:-1], "x2": edges[1:], "rows": np.histogram(values, len(edges) - 1, (edges[0], edges[-1]))[0]}
-    )
+    are_apart = (np.diff(edges) > 0).all()  # the quicker way refuses edges that rounding has merged
+    counts = np.histogram(values, len(edges) - 1 if are_apart else edges, (edges[0], edges[-1]))[0]
+    bins = pl.DataFrame({"x": edges[:-1], "x2": edges[1:], "rows": counts})
     return (
         alt.Chart(bins)
         .mark_rect(stroke="white", strokeWidth=0.5)
