@@ -232,3 +232,14 @@ def test_a_subclass_is_scored_by_its_own_predict(homes):
     found = yg.compare({"plain": yg.Ridge(), "capped": Capped()}, homes, formula="price ~ size")
     assert found["plain"].out_of_fold.max() > 0
     assert np.array_equal(found["capped"].out_of_fold, np.minimum(found["plain"].out_of_fold, 0))
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, lambda model: yg.Workflow(yg.Recipe(), model)])
+@pytest.mark.parametrize("model", [yg.TreeClassifier(), yg.LogisticRegression(alpha=1.0), DummyClassifier()])
+def test_a_fold_may_lack_the_positive_class(model, wrap):
+    X, y = np.arange(12.0)[:, None], np.array(["ok"] * 6 + ["fraud", "ok"] * 3)
+    folds = [(range(4), range(4, 8)), (range(8), range(8, 12))]
+    with pytest.warns(yg.YanagiWarning) as said:
+        found = yg.cross_validate(wrap(model), X, y, folds=folds, positive="fraud")
+    assert "1 of 2 folds must fit without" in str(said[0].message)
+    assert found.out_of_fold[4:8].tolist() == [[0, 1]] * 4

@@ -115,6 +115,8 @@ class ForeignModel(Model):
             if answer.ndim > 1:
                 raise YanagiError(f"The model gives {answer.shape[1]} numbers a row, where one is needed.")
             return answer.astype(np.float64)
+        if by_probability and len(classes) == 1:
+            return np.ones((len(answer), 1))
         if answer.ndim == 2:
             order = self._codes(estimator.classes_) if hasattr(estimator, "classes_") else np.arange(len(classes))
             return answer.astype(np.float64)[:, np.argsort(order)]
@@ -145,9 +147,12 @@ def adapted(model: Any, formula: str | None = None, positive: Any = None) -> Mod
     if formula is not None:
         setting = "recipe__formula" if "recipe__formula" in (settings := copy.get_params()) else "formula"
         copy.set_params(**{setting: settings[setting] or formula})
-    if positive is not None:
-        copy.set_params(**dict.fromkeys({"positive", "model__positive"} & _own_settings(copy), positive))
-    return copy
+    return copy if positive is None else with_positive(copy, positive)
+
+
+def with_positive(model: Model, positive: Any) -> Model:
+    """An unfitted copy with this positive class, if it takes one."""
+    return clone(model).set_params(**dict.fromkeys({"positive", "model__positive"} & _own_settings(model), positive))
 
 
 def _own_settings(model: Model) -> set[str]:

@@ -20,7 +20,7 @@ from yanagi.table.training import Target, learn_target, read_groups, read_time, 
 from yanagi.workflow.evaluation import choose_positive, metrics_for
 from yanagi.workflow.fold_choice import make_folds
 from yanagi.workflow.fold_jobs import FoldedTable, FoldFit, FoldJob, fit_fold, job_done
-from yanagi.workflow.foreign import ForeignModel, adapted
+from yanagi.workflow.foreign import ForeignModel, adapted, with_positive
 from yanagi.workflow.resampled import Resampled, Scoring
 from yanagi.workflow.splits import Folds
 from yanagi.workflow.workflow import Workflow, classifies
@@ -106,7 +106,7 @@ class Study:
         self.scoring = Scoring(outcome, truth, weights, made, metrics_for(outcome, metrics, probable), metrics is None)
         kept = max(thread_count() + 1, revisits_folds * _CELLS_KEPT_READY // (table.n_rows * len(table.names) + 1))
         self.table = FoldedTable(table.data, y, sample_weight, groups, time, made, outcome, kept)
-        self._note_absent_classes(target)
+        self._folds_lacking_a_class = self._note_absent_classes(target)
 
     @property
     def standing(self) -> list[Candidate]:
@@ -149,10 +149,11 @@ class Study:
         self._targets.append((settings, target))
         return target
 
-    def _note_absent_classes(self, target: Target) -> None:
+    def _note_absent_classes(self, target: Target) -> list[int]:
+        """Returns the folds that must fit without some class."""
         scoring, n_classes = self.scoring, len(target.outcome.labels)
         if not n_classes:
-            return
+            return []
         absent = np.array(
             [np.bincount(scoring.truth[fold.analysis], minlength=n_classes) == 0 for fold in scoring.folds]
         )
@@ -163,6 +164,11 @@ class Study:
                 f"({counted(int(rare[target.values].sum()), 'row')}): {int(absent.any(axis=1).sum())} of "
                 f"{counted(len(absent), 'fold')} must fit without such a class, and give it probability 0."
             ] = None
+        return np.flatnonzero(absent.any(axis=1)).tolist()
+
+    def _for_fold(self, model: Model, fold: int) -> Model:
+        """A fold may lack the positive class, which the probabilities do not depend on."""
+        return with_positive(model, None) if fold in self._folds_lacking_a_class else model
 
     @contextmanager
     def running(
@@ -184,7 +190,13 @@ class Study:
             if each in wanted and each.model is not None and each.failure is None:
                 families.setdefault((each.preparation, each.family or number), {})[number] = each.model
         jobs = [
-            FoldJob(tuple(members), tuple(members.values()), preparation, fold, keep_models)
+            FoldJob(
+                tuple(members),
+                tuple(self._for_fold(each, fold) for each in members.values()),
+                preparation,
+                fold,
+                keep_models,
+            )
             for fold in folds
             for (preparation, _), members in sorted(families.items(), key=lambda item: item[0][0])
         ]
