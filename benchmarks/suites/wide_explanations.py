@@ -3,20 +3,26 @@
 A peer's pipeline encodes and imputes where it must, in the timed call. ALE, LIME and H have no peer here.
 """
 
+import io
 import itertools
 from functools import lru_cache, partial
 
 import numpy as np
+import polars as pl
 
 import yanagi as yg
 from benchmarks.harness import OURS, Case
 from benchmarks.shapes import CONTAINERS, SHAPES, shaped
 
-MOST_FITTED_ROWS = 40_000
+MOST_FITTED_ROWS, GP_ROWS, GP_SCALE = 40_000, 500, 5.0
 SIZES = {"boosting": {"n_estimators": 100, "max_depth": 6}, "forest": {"n_estimators": 10, "max_features": "sqrt"}}
 
 
 def _our_model(family, classify, threads):
+    if family == "GP":
+        return yg.GaussianProcess(yg.kernels.RBF(GP_SCALE), noise=0.1, optimize=False, n_jobs=threads)
+    if family == "workflow":
+        return yg.Workflow(yg.Recipe().impute().normalize().target_encode(), _our_model("boosting", classify, threads))
     if family == "linear":
         return (yg.LogisticRegression if classify else yg.Ridge)(alpha=1.0, n_jobs=threads)
     if family == "blend":
@@ -27,8 +33,13 @@ def _our_model(family, classify, threads):
 
 def _peer_model(family, classify, threads):
     import xgboost
-    from sklearn import ensemble, linear_model
+    from sklearn import ensemble, gaussian_process, linear_model
 
+    if family == "GP":
+        kernel = gaussian_process.kernels.RBF(GP_SCALE)
+        return gaussian_process.GaussianProcessRegressor(kernel, alpha=0.1, optimizer=None, normalize_y=True)
+    if family == "workflow":
+        return _peer_model("boosting", classify, threads)
     suffix = "Classifier" if classify else "Regressor"
     if family == "linear":
         return linear_model.LogisticRegression() if classify else linear_model.Ridge()
@@ -42,12 +53,17 @@ def _peer_model(family, classify, threads):
 def _peer_pipeline(family, shape, classify, threads):
     from sklearn import compose, impute, pipeline, preprocessing
 
-    steps, linear = [], family in ("linear", "blend")
+    steps, linear = [], family in ("linear", "blend", "GP")
     if shape == "mostly text":
         coder = preprocessing.OneHotEncoder() if linear else preprocessing.OrdinalEncoder()
+        coder = preprocessing.TargetEncoder(smooth=10) if family == "workflow" else coder
         steps.append(compose.make_column_transformer((coder, list(range(16))), remainder="passthrough"))
     if shape == "mostly gaps" and linear:
         steps.append(impute.SimpleImputer(add_indicator=True))
+    if family == "workflow":
+        steps.append(impute.SimpleImputer(strategy="median"))
+    if family in ("GP", "workflow"):
+        steps.append(preprocessing.StandardScaler())
     return pipeline.make_pipeline(*steps, _peer_model(family, classify, threads))
 
 
@@ -63,6 +79,9 @@ def _table(shape, container, n_classes, warm_up):
 @lru_cache(2)
 def _fitted(ours, family, table, threads):
     split, classify = _table(*table), _table(*table).y.dtype.kind == "i"
+    if family == "GP":  # scikit-learn's takes no weights
+        model = _our_model(family, classify, threads) if ours else _peer_pipeline(family, table[0], classify, threads)
+        return model.fit(split.X[:GP_ROWS], split.y[:GP_ROWS])
     if ours:
         return _our_model(family, classify, threads).fit(split.X, split.y, split.weights)
     model = _peer_pipeline(family, table[0], classify, threads)
@@ -108,8 +127,33 @@ def _peer_sampled_shap(model, X, y):
     import shap
 
     X = np.asarray(X)
-    explainer = shap.PermutationExplainer(model.predict_proba, X[:20], seed=0)
+    explainer = shap.PermutationExplainer(getattr(model, "predict_proba", model.predict), X[:20], seed=0)
     return explainer(X[20:25], max_evals=2 * X.shape[1] + 1, silent=True)
+
+
+def _our_sampled_shap(model, X, y):
+    return yg.shap_values(model, X[20:], X[:20], scale="probability" if y.dtype.kind == "i" else None).values
+
+
+def _peer_picture(model, X, y, count):
+    """scikit-learn's own display takes only models of two columns, so this is what its users write for any other."""
+    import matplotlib.pyplot as plt
+
+    X = _for_scikit_learn(X)
+    drawn = np.asarray(X.iloc[:, -count:] if hasattr(X, "iloc") else X[:, -count:], float)
+    axes = np.meshgrid(*np.linspace(np.nanmin(drawn, 0), np.nanmax(drawn, 0), 600 if count == 1 else 160).T)
+    typical = np.nanmedian(X, axis=0)
+    rows = np.tile(typical, (axes[0].size, 1))
+    rows[:, -count:] = np.column_stack([axis.ravel() for axis in axes])
+    made, (figure, panel) = model.predict(rows).reshape(axes[0].shape), plt.subplots()
+    if count == 1:
+        panel.hexbin(drawn[:, 0], y, gridsize=50)
+        panel.plot(axes[0], made)
+    else:
+        panel.contourf(*axes, made)
+        panel.scatter(*drawn[:1500].T, c=y[:1500])
+    figure.savefig(io.StringIO(), format="svg")
+    plt.close(figure)
 
 
 def _last(X, count=1):
@@ -136,19 +180,46 @@ WORK = {
         lambda model, X, y: yg.shap_values(model, X, X[:100]).values,
         partial(_peer_shap, background=True),
     ),
-    "sampled SHAP": (
-        25,
-        lambda model, X, y: yg.shap_values(model, X[20:], X[:20], scale="probability").values,
-        _peer_sampled_shap,
-    ),
+    "sampled SHAP": (25, _our_sampled_shap, _peer_sampled_shap),
     "ALE": (None, lambda model, X, y: yg.ale(model, X, 0).table, None),
     "LIME": (None, lambda model, X, y: yg.lime(model, X), None),
     "H": (None, lambda model, X, y: yg.h_statistic(model, X), None),
 }
+PICTURES = {
+    "plot_fitted_curve": (
+        None,
+        lambda model, X, y: yg.plot_fitted_curve(model, X, y, feature=_last(X)).to_svg(),
+        partial(_peer_picture, count=1),
+    ),
+    "plot_decision_regions": (
+        None,
+        lambda model, X, y: yg.plot_decision_regions(model, X, y, features=_last(X, 2)).to_svg(),
+        partial(_peer_picture, count=2),
+    ),
+}
+
+
+def _pandas_exploration(frame):
+    """Gaps, distinct values, and the rank correlation of each column of numbers on as many rows as ours takes."""
+    some = frame.sample(min(len(frame), 20_000), random_state=0).select_dtypes("number").rank()
+    return frame.isna().sum(), frame.nunique(), some.corrwith(some["y"])
+
+
+def _exploring(shape, container, n_classes):
+    def data(warm_up):
+        split = shaped(shape, "Polars", n_classes, warm_up)
+        return split.X.with_columns(y=pl.Series(split.y))
+
+    def ours(frame, threads):
+        frame = frame.to_pandas() if container == "pandas" else frame
+        return lambda: yg.explore(frame, "y", task="classification" if n_classes or "classes" in shape else None).table
+
+    contenders = {OURS: ours, "peer": lambda frame, threads: partial(_pandas_exploration, frame.to_pandas())}
+    return Case(f"explore, {shape}, {container}", data, contenders)
 
 
 def _case(work, family, shape, container, n_classes):
-    most_rows, ours, theirs = WORK[work]
+    most_rows, ours, theirs = (WORK | PICTURES)[work]
 
     def data(warm_up):
         return shape, container, n_classes, warm_up
@@ -170,6 +241,17 @@ def _cases():
     for k, shape in enumerate(["200 rows", "2,000 columns", "sorted rows", "50 classes"]):
         for work in ("importance", "PDP", "sampled SHAP"):
             yield _case(work, "blend", shape, CONTAINERS[k % 3], 2)
+    for k, shape in enumerate(["200 rows", "2,000 columns", "mostly text", "mostly gaps", "sorted rows"]):
+        for work in ("importance", "PDP", "SHAP", "ALE"):
+            yield _case(work, "workflow", shape, CONTAINERS[k % 3], 2 * (k % 2))
+    for k, shape in enumerate(["200 rows", "mostly gaps", "sorted rows"]):
+        for work in ("importance", "PDP", "sampled SHAP", "ALE"):
+            yield _case(work, "GP", shape, CONTAINERS[k], 0)
+    for k, shape in enumerate(SHAPES):
+        yield _exploring(shape, CONTAINERS[1 + k % 2], 2 * (k % 2))
+    for k, shape in enumerate(["200 rows", "5M rows", "2,000 columns", "mostly gaps"]):
+        for work in PICTURES:
+            yield _case(work, "boosting", shape, CONTAINERS[k % 3], 2 * (k % 2))
 
 
 CASES = list(_cases())
