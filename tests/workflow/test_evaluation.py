@@ -42,6 +42,16 @@ def test_weights_groups_and_functions(homes):
     assert len(yg.evaluate(model, homes, "price", by=["town", "sold"])) == 18
 
 
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_groups_of_mixed_sizes_score_as_each_does_alone(homes, weights):
+    model = LinearRegression().fit(homes.select("size"), homes["price"])
+    by = np.random.default_rng(0).geometric(0.1, len(homes))
+    options = {"metrics": ["rmse", "mae", "r_squared", "mse", "max_error"], "sample_weight": weights}
+    alone = [yg.evaluate(model, homes.filter(by == group), "price", **options) for group in np.unique(by)]
+    together = yg.evaluate(model, homes, "price", by=by, **options)["estimate"].to_list()
+    assert together == [estimate for scores in alone for estimate in scores["estimate"]]
+
+
 @pytest.mark.parametrize("labels", [[0, 1], ["no", "yes"], pd.Categorical(["no", "yes"], ["yes", "no"]), [False, True]])
 @pytest.mark.parametrize("estimator", [LogisticRegression(), XGBClassifier(n_estimators=3)])
 def test_a_perfect_classifier_has_auc_1(labels, estimator):

@@ -51,9 +51,11 @@ class Exploration(Explanation):
 
         def describe(j: int) -> tuple[str, str, int, int, float]:
             column, values = self.schema[j], self.columns.column(j)
-            present = values[~np.isnan(values)]
+            in_order = np.sort(values)  # far quicker than hashing, and the gaps come last
+            present = in_order[: np.count_nonzero(in_order == in_order)]
+            n_distinct = int(np.count_nonzero(present[1:] != present[:-1])) + bool(len(present))
             strength = association(slices(values[rows], column.has_levels), outcome, n_classes)
-            return column.name, column.kind, n_rows - len(present), pl.Series(present).n_unique(), strength
+            return column.name, column.kind, n_rows - len(present), n_distinct, strength
 
         types = {"column": pl.String, "kind": pl.String, "gaps": pl.Int64, "distinct": pl.Int64}
         described = Threads().map(describe, range(len(self.schema)))

@@ -90,7 +90,13 @@ class Metric:
     direction: bool | None
 
     def __call__(self, truth: Array, prediction: Array, weights: Array | None = None) -> float:
-        return self.compute(truth, prediction, weights)
+        return float(self.compute(truth, prediction, weights))
+
+    def of_groups(self, truth: Array, prediction: Array, weights: Array | None) -> Any:
+        """A score for each of several equally large groups, which lie along a further, first axis."""
+        if self.compute in regression.OF_STACKS:
+            return self.compute(truth, prediction, weights)
+        return [self(truth[k], prediction[k], None if weights is None else weights[k]) for k in range(len(truth))]
 
     @functools.cached_property
     def greater_is_better(self) -> bool:

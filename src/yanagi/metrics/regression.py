@@ -1,4 +1,7 @@
-"""Metrics of a numeric outcome. Permutation importance calls them thousands of times, so they check nothing."""
+"""Metrics of a numeric outcome. Permutation importance calls them thousands of times, so they check nothing.
+
+Those in `OF_STACKS` work along the last axis, so they also score a stack of equally large groups at once.
+"""
 
 from typing import Any
 
@@ -8,30 +11,41 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+def _means(values: Array, weights: Array | None) -> Any:
+    """`einsum` rather than a dot product, whose last digits depend on BLAS's threads."""
+    if weights is None:
+        return values.sum(axis=-1) / values.shape[-1]
+    return np.einsum("...i,...i", values, weights) / weights.sum(axis=-1)
+
+
 def mean(values: Array, weights: Array | None) -> float:
-    """The weighted mean. `einsum` rather than a dot product, whose last digits depend on BLAS's threads."""
-    return float(values.sum() / len(values) if weights is None else np.einsum("i,i", values, weights) / weights.sum())
+    """The weighted mean."""
+    return float(_means(values, weights))
 
 
-def mse(truth: Array, prediction: Array, weights: Array | None) -> float:
+def mse(truth: Array, prediction: Array, weights: Array | None) -> Any:
     errors = truth - prediction
-    return mean(errors * errors, weights)
+    return _means(errors * errors, weights)
 
 
-def rmse(truth: Array, prediction: Array, weights: Array | None) -> float:
-    return mse(truth, prediction, weights) ** 0.5
+def rmse(truth: Array, prediction: Array, weights: Array | None) -> Any:
+    return np.sqrt(mse(truth, prediction, weights))
 
 
-def mae(truth: Array, prediction: Array, weights: Array | None) -> float:
-    return mean(np.abs(truth - prediction), weights)
+def mae(truth: Array, prediction: Array, weights: Array | None) -> Any:
+    return _means(np.abs(truth - prediction), weights)
 
 
-def r_squared(truth: Array, prediction: Array, weights: Array | None) -> float:
+def r_squared(truth: Array, prediction: Array, weights: Array | None) -> Any:
     """1 - SSE/SST. Undefined where the truth does not vary."""
-    shifted = truth - truth[0]  # so that a constant gives exactly 0
-    deviations = shifted - mean(shifted, weights)
-    spread = mean(deviations * deviations, weights)
-    return 1 - mse(truth, prediction, weights) / spread if spread > 0 else np.nan
+    shifted = truth - truth[..., :1]  # so that a constant gives exactly 0
+    deviations = shifted - _means(shifted, weights)[..., None]
+    spread = _means(deviations * deviations, weights)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return 1 - mse(truth, prediction, weights) / np.where(spread > 0, spread, np.nan)
+
+
+OF_STACKS = (mse, rmse, mae, r_squared)
 
 
 def mape(truth: Array, prediction: Array, weights: Array | None) -> float:

@@ -230,8 +230,12 @@ class Design:
 
     def effects(self, features: Columns, slopes: Floats) -> Floats:
         """`times`, split into (terms, rows, outputs)."""
-        self._checked_rows(features)
-        effects = np.zeros((len(self.terms), features.n_rows, slopes.shape[1]))
+        has_gaps, n_terms = self._checked_rows(features), len(self.factors.formula.terms)
+        effects = np.zeros((n_terms, features.n_rows, slopes.shape[1]))
+        if self._is_plain and n_terms == self.width and not (has_gaps and self.imputes):
+            for j, effect in enumerate(effects):
+                np.multiply(features.column(j)[:, None], slopes[j], out=effect)
+            return effects
         for index, term in enumerate(self.terms):
             effects[index] = term.effect(features, slopes[term.span.start : term.span.stop])
         for place, j in enumerate(self.indicated, self.width - len(self.indicated)):

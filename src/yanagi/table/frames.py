@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from os import PathLike
 from typing import Any
 
@@ -165,21 +165,36 @@ def _recognised(data: Any) -> Any:
 def to_series(values: Values, name: str) -> pl.Series:
     """A column as Polars holds it. Ordered levels become an Enum, and other levels keep their own type."""
     check_polars_runs()
+    if values.kind == "number" and not values.whole:
+        return series_of(name, values.array.copy())
     return _unnamed_series(values).alias(name)
+
+
+def series_of(name: str, numbers: NDArray[Any]) -> pl.Series:
+    """Floats in which NaN is a gap. The series may share their memory."""
+    return pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))
+
+
+@lru_cache(16)
+def _enum_and_gap(levels: tuple[str, ...]) -> pl.Series:
+    """An Enum is slow to make, and a survey has many columns on one scale."""
+    return pl.Series([*levels, None], dtype=pl.Enum(levels))
 
 
 def _unnamed_series(values: Values) -> pl.Series:
     if values.kind in LEVELLED:
         if values.kind == "ordered":
-            text = [level_text(level) for level in values.levels]
-            levels = pl.Series(text, dtype=pl.Enum(text))
+            levels = _enum_and_gap(tuple(map(level_text, values.levels)))
         else:
             levels = pl.Series(values.levels, dtype=None if values.levels else pl.String, strict=False)
-        return levels.extend_constant(None, 1).gather(np.where(values.array < 0, len(values.levels), values.array))
-    series = pl.Series(values.array, nan_to_null=True)
+            levels = levels.extend_constant(None, 1)
+        return levels.gather(np.minimum(values.array.astype(np.uint32), len(values.levels)))  # a gap wraps round
     if values.kind in DATED:
-        moments = (series * MICROSECONDS_A_DAY).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+        with np.errstate(over="ignore"):
+            microseconds = pl.Series(np.rint(values.array * MICROSECONDS_A_DAY))
+        moments = microseconds.cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
         return moments.dt.date() if values.kind == "date" else moments
+    series = pl.Series(values.array, nan_to_null=True)
     if values.kind == "boolean":
         return series > 0.5
     fits = values.whole and not (np.abs(values.array) >= 2**63).any()

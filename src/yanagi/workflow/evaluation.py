@@ -93,20 +93,29 @@ def evaluate(
     if outcome.classes is not None:
         truth, predictions, labels = _with_new_classes(truth, predictions, rows, outcome)
     found = metrics_for(outcome, metrics, getattr(fitted, "has_probabilities", True), labels)
-    every: Any = slice(None) if len(rows) == table.n_rows else rows
-    keys, groups = (None, [every]) if by is None else _grouped(table, by, rows)
-    estimates = []
-    for part in groups:
-        own = truth[part], predictions[part], None if weights is None else weights[part]
-        estimates += [metric(*own) for metric in found]
-    scores = pl.DataFrame({"metric": [metric.name for metric in found] * len(groups), "estimate": estimates})
-    scores = scores.fill_nan(None).with_columns(**stated_scale(outcome))
-    if keys is None:
-        return scores
-    of_score = np.arange(len(scores)) // len(found)
-    scores = scores.with_columns(rows=np.array([len(part) for part in groups])[of_score])
+
+    def cells(part: Any) -> tuple[Any, ...]:
+        return truth[part], predictions[part], None if weights is None else weights[part]
+
+    if by is None:
+        own = cells(slice(None) if len(rows) == table.n_rows else rows)
+        return _score_table(found, np.array([[metric(*own) for metric in found]]), outcome)
+    keys, rows, sizes = _grouped(table, by, rows)
+    estimates, starts = np.empty((len(sizes), len(found))), sizes.cumsum() - sizes
+    for size in np.unique(sizes):
+        alike = np.flatnonzero(sizes == size)
+        own = cells(rows[starts[alike, None] + np.arange(size)])
+        estimates[alike] = np.transpose([metric.of_groups(*own) for metric in found])
+    of_score = np.arange(estimates.size) // len(found)
+    scores = _score_table(found, estimates, outcome).with_columns(rows=sizes[of_score])
     keys.columns = unique_names(keys.columns, scores.columns)
     return keys[of_score].hstack(scores)
+
+
+def _score_table(found: list[Metric], estimates: Floats, outcome: Outcome) -> pl.DataFrame:
+    """`estimates` is (groups, metrics)."""
+    scores = pl.DataFrame({"metric": [metric.name for metric in found] * len(estimates), "estimate": estimates.ravel()})
+    return scores.fill_nan(None).with_columns(**stated_scale(outcome))
 
 
 def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, outcome: Outcome) -> NDArray[np.intp]:
@@ -137,14 +146,12 @@ def _with_new_classes(
     return codes % (len(labels) + 1), np.pad(probabilities, ((0, 0), (0, 1))), np.append(labels, new_label)
 
 
-def _grouped(table: Table, by: Any, rows: NDArray[np.intp]) -> tuple[pl.DataFrame, list[NDArray[np.intp]]]:
-    """The groups' keys in sorted order, and each one's rows."""
+def _grouped(table: Table, by: Any, rows: NDArray[np.intp]) -> tuple[pl.DataFrame, NDArray[np.intp], NDArray[np.int64]]:
+    """The groups' keys in sorted order, the rows of one after another, and their sizes."""
     named = isinstance(by, list | tuple) and all(isinstance(name, str) and name in table.positions for name in by)
     given = {name: name for name in by} if named else {by if isinstance(by, str) else "group": by}
     keys = pl.DataFrame([to_series(table.beside(each, "by").take(rows), name) for name, each in given.items()])
     (row,) = unique_names(["row"], given)
     groups = keys.with_columns(pl.Series(row, rows)).group_by(map(pl.selectors.by_name, given)).agg(row)
     groups = groups.sort(list(given), nulls_last=True)
-    return groups.drop(row), np.split(
-        groups[row].explode().to_numpy(), groups[row].list.len().cum_sum()[:-1].to_numpy()
-    )
+    return groups.drop(row), groups[row].explode().to_numpy(), groups[row].list.len().cast(pl.Int64).to_numpy()

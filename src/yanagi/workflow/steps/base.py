@@ -1,6 +1,6 @@
 """What a step is, and the common kind that turns each of its columns into others."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple
 
@@ -118,14 +118,18 @@ class ColumnStep(Step):
 
     def learn_columns(self, frame: pl.DataFrame, names: list[str], context: Context) -> dict[str, Any]:
         """The state for each column that the step changes."""
-        return {name: self.learn_column(frame[name], context) for name in names}
+        return {name: self.learn_column(frame.get_column(name), context) for name in names}
+
+    def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
+        """The replacements of each column that has a state."""
+        return {name: self.convert(frame.get_column(name), state, context) for name, state in states.items()}
 
     def learn_and_convert(
         self, frame: pl.DataFrame, names: list[str], context: Context
     ) -> tuple[dict[str, Any], Replacements]:
         """The states, and the replacements in the training rows."""
         states = self.learn_columns(frame, names, context)
-        return states, {name: self.convert(frame[name], state, context) for name, state in states.items()}
+        return states, self.convert_columns(frame, states, context)
 
     def learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
         states, made = self.learn_and_convert(frame, self.columns.pick(frame.schema, context.outcome_name), context)
@@ -138,7 +142,7 @@ class ColumnStep(Step):
         return learned, _replaced(frame, made, learned)
 
     def apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
-        made = {name: self.convert(frame[name], state, context) for name, (state, _) in learned.items()}
+        made = self.convert_columns(frame, {name: state for name, (state, _) in learned.items()}, context)
         return _replaced(frame, made, learned)
 
     def facts(self, learned: Any) -> list[Fact]:
@@ -150,11 +154,12 @@ class ColumnStep(Step):
 
 def _replaced(frame: pl.DataFrame, made: Replacements, learned: dict[str, Any]) -> pl.DataFrame:
     columns = []
-    for series in frame:
-        if series.name in made:
-            columns += [part.alias(name) for part, name in zip(made[series.name], learned[series.name][1], strict=True)]
+    for old in frame.columns:
+        if old in made:
+            named = zip(made[old], learned[old][1], strict=True)
+            columns += [part if part.name == name else part.alias(name) for part, name in named]
         else:
-            columns.append(series)
+            columns.append(frame.get_column(old))
     if not columns:
         raise YanagiError("The recipe leaves no predictor. Drop fewer columns.")
     return pl.DataFrame(columns)
@@ -173,6 +178,7 @@ def numbers_of(series: pl.Series) -> NDArray[Any]:
     return values_of(series, series.name).array
 
 
-def series_of(name: str, numbers: NDArray[Any]) -> pl.Series:
-    """The reverse of `numbers_of`."""
-    return pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))
+def computed(frame: pl.DataFrame, names: Iterable[str], expression: pl.Expr) -> list[pl.Series]:
+    """An expression of `pl.all()` on these columns, in one query. The results are numbered, not named."""
+    numbered = pl.DataFrame([frame.get_column(name).alias(str(j)) for j, name in enumerate(names)])
+    return numbered.select(expression).get_columns()

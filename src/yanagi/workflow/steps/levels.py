@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice, check_number, counted, listing, warn
 from yanagi.limits import check_limit
+from yanagi.table.frames import series_of
 from yanagi.table.names import unique_names
 from yanagi.table.values import level_text, values_of
-from yanagi.workflow.steps.base import ColumnStep, Context, Fact, series_of, unnamed
+from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Replacements, computed, unnamed
 
 _MOST_DUMMIES = 10_000
 _GAP, _OTHER = -1, -2
@@ -70,9 +71,13 @@ class OrdinalScore(ColumnStep):
             )
         return series.dtype.categories.to_list()
 
+    def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
+        if self.order is not None:
+            return super().convert_columns(frame, states, context)
+        scores = computed(frame, states, pl.all().to_physical().cast(pl.Int32) + 1)
+        return {name: [series.alias(name)] for name, series in zip(states, scores, strict=True)}
+
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        if self.order is None:
-            return [(unnamed(series).to_physical().cast(pl.Int32) + 1).alias(series.name)]
         positions = _known_positions(series, state)
         return [series_of(series.name, np.where(positions < 0, np.nan, positions + 1)).cast(pl.Int32)]
 

@@ -12,11 +12,22 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, check_choice, check_number, counted, warn
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.metrics.regression import mean
-from yanagi.table.frames import to_series
+from yanagi.table.frames import series_of, to_series
 from yanagi.table.names import unique_names
 from yanagi.table.values import Values, date_text, values_of
 from yanagi.workflow.selectors import Selector, dates, nominal
-from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, Sources, Step, numbers_of, series_of, unnamed
+from yanagi.workflow.steps.base import (
+    ColumnStep,
+    Context,
+    Fact,
+    Floats,
+    Replacements,
+    Sources,
+    Step,
+    computed,
+    numbers_of,
+    unnamed,
+)
 
 DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute")
 
@@ -173,11 +184,13 @@ class DateParts(ColumnStep):
         if not dates().holds(series.name, series.dtype):
             raise YanagiError(f"date_parts needs dates, but column {series.name!r} holds {series.dtype.base_type()}.")
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        moments = unnamed(series).cast(pl.Datetime("us")).dt
-        return [series] * bool(self.keep) + [
-            getattr(moments, part)().alias(f"{series.name}_{part}") for part in self.parts
-        ]
+    def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
+        made: Replacements = {name: [frame.get_column(name)] if self.keep else [] for name in states}
+        for part in self.parts:
+            numbers = computed(frame, states, getattr(pl.all().cast(pl.Datetime("us")).dt, part)())
+            for name, series in zip(states, numbers, strict=True):
+                made[name].append(series.alias(f"{name}_{part}"))
+        return made
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         return [Fact(name, "part", part) for part in self.parts]
