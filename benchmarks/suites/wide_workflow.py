@@ -39,7 +39,6 @@ def _grades():
 
 
 def _peer_date_parts(table):
-    """The frame's own library does it, as below."""
     parts, made = ("year", "month", "weekday"), []
     for X in (table.X, table.X_test):
         if isinstance(X, pl.DataFrame):
@@ -250,6 +249,25 @@ OF_OTHER_KINDS = {
 }
 
 
+def _anova_case(shape):
+    formulas = "y ~ x0", "y ~ x0 + x1 + x2"
+
+    def data(warm_up):
+        table = shaped(shape, "pandas", 0, warm_up)
+        return table.X.assign(y=table.y)
+
+    def ours(frame, threads):
+        return partial(yg.anova, *(yg.LinearRegression(formula=formula).fit(frame) for formula in formulas))
+
+    def theirs(frame, threads):
+        from statsmodels.formula.api import ols
+        from statsmodels.stats.anova import anova_lm
+
+        return partial(anova_lm, *(ols(formula, frame).fit() for formula in formulas))
+
+    return Case(f"anova, {shape}, pandas", data, {OURS: ours, "peer": theirs})
+
+
 def _frame_case(work, shape, container, cells, ours, theirs):
     def prepare(call, key, threads):
         return partial(call, _table(*key))
@@ -280,6 +298,7 @@ CASES += [
     for shape in ("200 rows", "5M rows", "2,000 columns", "mostly gaps")
     for container in ("pandas", "Polars")
 ]
+CASES += [_anova_case(shape) for shape in ("200 rows", "sorted rows")]
 CASES.append(
     _frame_case(
         "drop by name", "2,000 columns", "pandas", None, _step(yg.Recipe().drop(_chosen_by_name()), None)[0], _peer_drop

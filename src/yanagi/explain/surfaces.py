@@ -142,7 +142,8 @@ def _typical(column: Column, values: NDArray[Any]) -> float:
         return np.nan
     if column.kind == "category":
         return float(np.bincount(present.astype(np.intp)).argmax())
-    return float(np.quantile(present, 0.5, method="lower"))
+    middle = (len(present) - 1) // 2
+    return float(np.partition(present, middle)[middle])  # `np.quantile` is several times slower
 
 
 def _plotted(column: Column, values: NDArray[Any]) -> pl.Series:

@@ -36,11 +36,11 @@ def like(data: Any, frame: pl.DataFrame) -> Any:
 
     def converted(series: pl.Series) -> Any:
         if not isinstance(series.dtype, pl.Enum):
-            return series.to_numpy(writable=True)
+            return series.to_numpy()
         values = values_of(series, series.name)
         return pd.Categorical.from_codes(values.array, list(values.levels), ordered=True)
 
-    return pd.DataFrame({series.name: converted(series) for series in frame}, index=data.index)
+    return pd.DataFrame({series.name: converted(series) for series in frame}, index=data.index, copy=True)
 
 
 def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:
