@@ -15,7 +15,7 @@ from distributed.protocol.pickle import dumps
 from yanagi.cluster.connecting import connected, large_graphs_allowed, workers_of
 from yanagi.errors import YanagiError, collected, warn
 from yanagi.native.threads import limited_to, spans
-from yanagi.workflow.fold_jobs import job_done
+from yanagi.workflow.fold_jobs import job_done, jobs_reporting_to
 
 _BYTES_A_MESSAGE = 2**29
 _TASKS_A_THREAD = 32
@@ -122,14 +122,15 @@ def _run_jobs(task: bytes) -> tuple[list[Any] | YanagiError, int, list[str]]:
     """The results or a user's mistake, the steps of progress that the jobs reported, and their warnings."""
     function, bound, items, n_threads = pickle.loads(task)
     values, steps = [shared.value() for shared in bound], list[int]()
-    token = job_done.set(steps.append)
     try:
-        with limited_to(min(n_threads, get_worker().state.nthreads)), collected() as warnings:
+        with (
+            jobs_reporting_to(steps.append),
+            limited_to(min(n_threads, get_worker().state.nthreads)),
+            collected() as warnings,
+        ):
             return [function(*values, item) for item in items], sum(steps), warnings
     except YanagiError as mistake:
         return mistake, 0, []
-    finally:
-        job_done.reset(token)
 
 
 def _received(future: Future) -> list[Any]:

@@ -39,7 +39,7 @@ class Parts:
 
     def gather(self) -> list[Any]:
         results = list(self.client.gather(self.futures))
-        if mistakes := _mistakes(results):
+        if mistakes := mistakes_among(results):
             raise mistakes[0]
         return results
 
@@ -65,13 +65,13 @@ def _listed(function: Callable[[list[Any]], Any], *parts: Any) -> Any:
     return function(list(parts))
 
 
-def _mistakes(values: list[Any]) -> list[YanagiError]:
+def mistakes_among(values: list[Any]) -> list[YanagiError]:
     return [value for value in values if isinstance(value, YanagiError)]
 
 
 def _on_parts(parts: list[Any], more: bytes, job: bytes) -> Any:
     """A user's mistake travels as a result, or else every worker would log a traceback for it."""
-    if mistakes := _mistakes(parts):
+    if mistakes := mistakes_among(parts):
         return mistakes[0]
     try:
         with limited_to(1):  # Dask runs a task on each of a worker's threads

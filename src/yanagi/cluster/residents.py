@@ -18,6 +18,7 @@ from distributed.actor import ProxyRPC
 
 from yanagi.cluster.connecting import workers_of
 from yanagi.cluster.jobs import packed
+from yanagi.cluster.parts import mistakes_among
 from yanagi.errors import YanagiError
 from yanagi.native.threads import limited_to
 
@@ -47,7 +48,7 @@ class _Host:
 
     def __init__(self, make: bytes, n_jobs: int | None, pieces: list[Any]) -> None:
         self.n_threads = get_worker().state.nthreads
-        if mistakes := [piece for piece in pieces if isinstance(piece, YanagiError)]:
+        if mistakes := mistakes_among(pieces):
             raise mistakes[0]
         with limited_to(self.n_threads), limited_to(n_jobs):
             self.resident, self.n_jobs = pickle.loads(make)(pieces), n_jobs

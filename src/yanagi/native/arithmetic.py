@@ -22,6 +22,13 @@ def small_to_float(whole: int) -> float:
     return float(float_from_bits(whole + _WHOLE_BITS) - _WHOLE)
 
 
+@subroutine(inline=True)
+def sortable_bits(number: float) -> int:
+    """A whole number that sorts as the float does, with -0.0 just below 0.0."""
+    bits = float_bits(number)
+    return int(bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFF))
+
+
 @subroutine
 def quick_exp(x: float) -> float:
     """exp(x) to ten digits, with x held between -700 and 700."""

@@ -50,6 +50,11 @@ class LevelSets(NamedTuple):
 _NODE_TYPES = (np.int32, np.float64, np.int32, np.bool_, np.int32, np.float64, np.float64, np.float64)
 
 
+def blank_nodes(count: int, width: int) -> Nodes:
+    """Room for nodes, which takes no memory until it is written to."""
+    return Nodes._make([*(np.empty(count, dtype) for dtype in _NODE_TYPES[:-1]), np.empty((count, width))])
+
+
 def _for_kernels(array: Any, dtype: Any) -> NDArray[Any]:
     return np.require(array, dtype, ["C", "A", "W", "E"])
 
@@ -152,8 +157,7 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
     widths = {member.nodes.value.shape[1] for member in ensembles}
     width = max(widths) if len(widths) == 1 else first.n_outputs
     node_starts = np.cumsum([0, *(len(member.nodes.feature) for member in ensembles)])
-    flat = [np.empty(node_starts[-1], dtype) for dtype in _NODE_TYPES[:-1]]
-    nodes = Nodes._make([*flat, np.zeros((node_starts[-1], width))])
+    nodes = blank_nodes(node_starts[-1], width)
     scales = [1.0] * len(ensembles) if scales is None else scales
     baseline, n_sets = np.zeros(first.n_outputs), 0
     for member, start, scale in zip(ensembles, node_starts[:-1], scales, strict=True):
@@ -167,6 +171,7 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
         if len(widths) == 1:
             np.multiply(own.value, scale, out=part.value)
         else:
+            part.value[:] = 0
             outputs = np.repeat(member.tree_outputs, np.diff(member.tree_starts))[:, None]
             np.put_along_axis(part.value, outputs + np.arange(own.value.shape[1]), own.value * scale, axis=1)
         baseline += scale * member.baseline

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from inspect import getattr_static
@@ -30,6 +31,16 @@ from yanagi.workflow.nesting import as_each, covering
 
 job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
 """Moves the progress bar. A cluster passes the steps on as each task ends."""
+
+
+@contextmanager
+def jobs_reporting_to(advance: Callable[[int], None]) -> Iterator[None]:
+    """Set `job_done` inside this block."""
+    token = job_done.set(advance)
+    try:
+        yield
+    finally:
+        job_done.reset(token)
 
 
 class FoldJob(NamedTuple):

@@ -19,7 +19,7 @@ from yanagi.table.conversion import frame_of
 from yanagi.table.formula import parse_formula
 from yanagi.table.frames import Table, take_rows
 from yanagi.table.training import read_new_weights
-from yanagi.workflow.fold_jobs import job_done
+from yanagi.workflow.fold_jobs import job_done, jobs_reporting_to
 from yanagi.workflow.foreign_tables import selected
 from yanagi.workflow.many_batch import Batch
 from yanagi.workflow.many_groups import Groups, rows_by_group
@@ -79,12 +79,8 @@ class GroupedFits:
         for message in said if self.batch else ():
             warn(message)
         left = np.flatnonzero(~self.batch.covers).tolist() if self.batch else list(range(len(self.groups)))
-        with steps(f"Fitting {name}", len(left)) as advance:
-            token = job_done.set(advance)
-            try:
-                results = executor.map(functools.partial(_try_group, rows, self.groups, self.model), left)
-            finally:
-                job_done.reset(token)
+        with steps(f"Fitting {name}", len(left)) as advance, jobs_reporting_to(advance):
+            results = executor.map(functools.partial(_try_group, rows, self.groups, self.model), left)
         for group, (result, _) in zip(left, results, strict=True):
             (self.failures if isinstance(result, Exception) else self.models)[group] = result
         self._warn((group, message) for group, (_, messages) in zip(left, results, strict=True) for message in messages)

@@ -19,7 +19,7 @@ from yanagi.table.frames import Table
 from yanagi.table.training import Target, learn_target, read_groups, read_time, read_weights
 from yanagi.workflow.evaluation import choose_positive, metrics_for
 from yanagi.workflow.fold_choice import make_folds
-from yanagi.workflow.fold_jobs import FoldedTable, FoldFit, FoldJob, fit_fold, job_done
+from yanagi.workflow.fold_jobs import FoldedTable, FoldFit, FoldJob, fit_fold, jobs_reporting_to
 from yanagi.workflow.foreign import ForeignModel, adapted, with_positive
 from yanagi.workflow.resampled import Resampled, Scoring
 from yanagi.workflow.splits import Folds
@@ -201,11 +201,8 @@ class Study:
             for (preparation, _), members in sorted(families.items(), key=lambda item: item[0][0])
         ]
         self.advance(len(candidates) * len(folds) - sum(len(job.candidates) for job in jobs))
-        token = job_done.set(self.advance)
-        try:
+        with jobs_reporting_to(self.advance):
             results = self._executor.map(functools.partial(fit_fold, self.table), jobs)
-        finally:
-            job_done.reset(token)
         for job, fits in zip(jobs, results, strict=True):
             for number, fit in zip(job.candidates, fits, strict=True):
                 candidate = self.candidates[number]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.intrinsics import float_bits
+from yanagi.native.arithmetic import sortable_bits
 from yanagi.native.jit import U, subroutine
 from yanagi.trees.boosting.stored import unpack
 
@@ -32,8 +32,7 @@ def sort_levels(
     n_present, g_before, h_before = U(0), 0.0, 0.0
     for b in range(n_bins):
         own_g[b], own_h[b], g_before, h_before = g[b] - g_before, h[b] - h_before, g[b], h[b]
-        bits = float_bits(own_g[b] / own_h[b])
-        keys[n_present] = ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) >> 32 << 32) | np.int64(b)
+        keys[n_present] = (sortable_bits(own_g[b] / own_h[b]) >> 32 << 32) | np.int64(b)
         n_present += U(own_h[b] > 0)
     _sort_by_high_half(keys, n_present, ranks[1], ranks[2])
     g_before = h_before = 0.0

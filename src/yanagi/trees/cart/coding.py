@@ -11,6 +11,7 @@ from yanagi.native.threads import Threads
 from yanagi.trees.binning import BinnedTable, Bins, midpoints
 from yanagi.trees.cart.abreast import most_rows_abreast
 from yanagi.trees.cart.records import COLUMN, Codes
+from yanagi.trees.runs import starts_of
 
 Coded = tuple[NDArray[Any], NDArray[Any]]
 """A column's marks, and each row's code."""
@@ -47,7 +48,7 @@ class CodedTable:
         described = np.zeros(len(self.matrix), COLUMN)
         described["address"] = self.matrix.ctypes.data + np.arange(len(self.matrix)) * self.matrix.strides[0]
         own = described[: self.n_columns]
-        own["gap"], own["marks"] = gaps, np.cumsum(gaps) - gaps
+        own["gap"], own["marks"] = gaps, starts_of(gaps)
         own["is_category"], own["most_abreast"] = is_category, most_rows_abreast(gaps + has_gaps, is_category)
         own["twin"][twinned] = np.arange(self.n_columns, len(described))
         marks = np.concatenate([np.empty(0), *(marks for marks, _ in coded)])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.intrinsics import float_bits
+from yanagi.native.arithmetic import sortable_bits
 from yanagi.native.jit import U, subroutine
 from yanagi.native.lanes import keep_rolled
 from yanagi.native.vectors import store, vector_loader, where
@@ -17,7 +17,6 @@ from yanagi.native.vectors import store, vector_loader, where
 MOST_ORDERS = 3
 _BLOCK = 16
 _MOST_COUNTED = 768  # levels
-_MAGNITUDE = 2**63 - 1
 _load_block = vector_loader(_BLOCK)
 
 
@@ -63,8 +62,7 @@ def rank_levels(
     for k in range(n_levels):  # a word sorts as its mean does, and its lowest bits are the level, which breaks ties
         keep_rolled()
         pool = pools[U(words[k])]
-        bits = float_bits(pool.pull / (pool.mass + 1e-300) + 0.0)
-        words[k] |= (bits ^ (bits >> 63 & _MAGNITUDE)) & ~level_bits
+        words[k] |= sortable_bits(pool.pull / (pool.mass + 1e-300) + 0.0) & ~level_bits
         pool.pull = pool.mass = pool.size = 0
     if n_levels <= U(_MOST_COUNTED):
         _sort_by_counting(words, n_levels, ranked, level_bits)

@@ -12,7 +12,7 @@ from yanagi.native.jit import U, kernel
 from yanagi.native.lanes import keep_rolled
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.records import GAPS_LEFT, Sprout
-from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble, blank_nodes
 from yanagi.trees.runs import bounds_of, joined_ranges
 
 _MOST_NODES = 2**31 - 1
@@ -75,8 +75,7 @@ class TreeStore:
                 "Raise min_samples_leaf, or lower n_estimators or max_samples."
             )
         self._room = min(needed + int((expected - needed) * _SLACK), _MOST_NODES)
-        kinds, count = (np.int32, np.float64, np.int32, np.bool_, np.int32, np.float64, np.float64), self._room - start
-        return Nodes._make([*(np.empty(count, kind) for kind in kinds), np.empty((count, self._width))])
+        return blank_nodes(self._room - start, self._width)
 
     def _sets_of(self, nodes: NDArray[Any], pool: NDArray[np.int32], start: int) -> _Sets:
         inner, (columns, marks, *_) = np.flatnonzero(nodes["left"]), self._table.codes

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.native.arithmetic import sortable_bits
 from yanagi.native.columns import read_value
-from yanagi.native.intrinsics import float_bits, prefetch
+from yanagi.native.intrinsics import prefetch
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.trees.predict.walk import in_set, level_of
 
@@ -57,8 +58,7 @@ class Descent(NamedTuple):
 
 @subroutine
 def _key(x: float) -> Any:
-    bits = float_bits(x + 0.0)  # adding zero makes -0.0 and 0.0 one
-    return U(bits) ^ (U(bits >> 63) | U(2**63))
+    return U(sortable_bits(x + 0.0)) ^ U(2**63)  # adding zero makes -0.0 and 0.0 one
 
 
 @kernel
