@@ -16,10 +16,10 @@ def test_the_forest_workflow():
     assert search.summary("mae")["mean"].to_list() == pytest.approx([0.0671, 0.0679, 0.0686], rel=0.04)
     scores = yg.evaluate(search.fit_best(), test)
     assert scores["outcome"][0] == "log(price)"
-    assert scores["estimate"][:2].to_list() == pytest.approx([0.0905, 0.0665], rel=0.06)  # of another test set
+    assert scores["estimate"][:2].to_list() == pytest.approx([0.0905, 0.0665], rel=0.04)  # of another test set
     assert scores["estimate"][2] == pytest.approx(0.992, abs=0.001)
     forest = search.fit_best({"min_samples_split": 10})
-    assert yg.evaluate(forest, test)["estimate"][0] == pytest.approx(0.0910, rel=0.06)
+    assert yg.evaluate(forest, test)["estimate"][0] == pytest.approx(0.0910, rel=0.05)
     assert forest.glance()["oob_mse"][0] == pytest.approx(0.00911, rel=0.06)
     assert forest.glance()["oob_r_squared"][0] == pytest.approx(0.9912, abs=0.001)
 
