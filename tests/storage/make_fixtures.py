@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.contract import raw
 from tests.kinds import MAKERS, fitted, mixed_table, quietly
-from yanagi.storage.archive import FORMAT_VERSION
+from yanagi.storage.migrations import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CURRENT = FIXTURES / f"format-{FORMAT_VERSION}"

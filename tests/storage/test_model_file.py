@@ -92,7 +92,7 @@ def test_a_file_cut_short_or_with_a_flipped_bit_is_never_misread(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda tree: tree.update(version=2), "newer format 2"),
+        (lambda tree: tree.update(version=3), "newer format 3"),
         (lambda tree: tree.update(model=[1]), "holds no model"),
         (lambda tree: tree["model"].update({"$kind": "Popen"}), "does not know"),
         (lambda tree: tree["model"]["state"]["outcome"].update(expression="eval('1') + price"), "damaged"),

@@ -16,9 +16,9 @@ from yanagi.atomic import writing
 from yanagi.errors import YanagiError
 from yanagi.limits import MOST_MODEL_BYTES, MOST_MODEL_JSON_BYTES, check_limit
 from yanagi.storage.checks import checked_number, require
+from yanagi.storage.migrations import FORMAT_VERSION
 from yanagi.storage.tree import flatten, rebuild
 
-FORMAT_VERSION = 1
 _MANIFEST = "model.json"
 _CHUNK = 2**24
 _TRIAL_BYTES, _QUICKLY_DEFLATED = 2**14, 2**18
@@ -73,7 +73,7 @@ def read(path: str | os.PathLike[str], class_of: Callable[[str], Any]) -> Any:
         with file, zipfile.ZipFile(file) as archive:
             tree = _read_manifest(archive)
             if (version := checked_number(tree["version"], 1, whole=True)) <= FORMAT_VERSION:
-                return rebuild(tree["model"], _array_reader(archive), class_of)
+                return rebuild(tree["model"], _array_reader(archive), class_of, version)
     except _DAMAGE as problem:
         explained = type(problem) is ValueError or isinstance(problem, YanagiError)
         cause = f" ({' '.join(str(problem).split())[:200].rstrip('.')!a})" if explained else ""

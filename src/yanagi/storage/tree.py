@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError
 from yanagi.storage.checks import checked_number, require
 from yanagi.storage.kinds import KINDS
+from yanagi.storage.migrations import migrated
 
 ARRAY_TYPES = ("|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8")
 
@@ -51,8 +52,10 @@ def can_save(value: Any) -> bool:
     return True
 
 
-def rebuild(node: Any, read_array: Callable[[int, int], bytearray], class_of: Callable[[str], Any]) -> Any:
-    """The reverse of `flatten`. `read_array` takes an array's number and its size in bytes."""
+def rebuild(
+    node: Any, read_array: Callable[[int, int], bytearray], class_of: Callable[[str], Any], version: int
+) -> Any:
+    """The reverse of `flatten`, for format `version`. `read_array` takes an array's number and its size in bytes."""
 
     def build(node: Any) -> Any:
         if isinstance(node, list):
@@ -71,7 +74,8 @@ def rebuild(node: Any, read_array: Callable[[int, int], bytearray], class_of: Ca
             return array.view(np.uint8) != 0 if dtype.kind == "b" else array.astype(dtype.newbyteorder("="), copy=False)
         if "$kind" in node:
             require(node["$kind"] in KINDS, "it holds a kind of model that this version of yanagi does not know")
-            return class_of(node["$kind"]).from_state(build(node["state"]))
+            state = migrated(node["$kind"], build(node["state"]), version)
+            return class_of(node["$kind"]).from_state(state)
         return {key: build(item) for key, item in node.items()}
 
     return build(node)
