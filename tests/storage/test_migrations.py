@@ -5,6 +5,7 @@ import zipfile
 
 import polars as pl
 import pytest
+from numpy.testing import assert_equal
 
 import yanagi as yg
 from tests.storage.make_fixtures import FIXTURES, predictions
@@ -18,4 +19,4 @@ def test_a_migrated_model_is_saved_in_todays_format_and_predicts_the_same(path, 
     model.save(tmp_path / "again.yanagi")
     with zipfile.ZipFile(tmp_path / "again.yanagi") as archive:
         assert json.loads(archive.read("model.json"))["version"] == FORMAT_VERSION
-    assert predictions(yg.load(tmp_path / "again.yanagi"), rows) == predictions(model, rows)
+    assert_equal(predictions(yg.load(tmp_path / "again.yanagi"), rows), predictions(model, rows))
