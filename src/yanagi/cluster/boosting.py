@@ -54,6 +54,8 @@ class ClusterShards:
         if self._residents:
             return self._residents.ask(method, *args)
         parts, numbers = self._table.parts, range(len(self._table.counts))
+        if method == "missed_values":  # it reads whole columns and changes nothing, so it is not replayed
+            return parts.map(functools.partial(_last_answer, [(method, args)]), numbers).gather()
         if method != "bin":
             self._calls.append((method, args))
             return parts.map(functools.partial(_last_answer, self._calls), numbers).gather()

@@ -1,5 +1,6 @@
 """Forests: every worker takes the whole binned table, and grows its share of the trees."""
 
+import functools
 import pickle
 from contextlib import closing
 from dataclasses import replace
@@ -22,6 +23,7 @@ from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.forest import Forest
 from yanagi.trees.cart.quantiles import LeafMates
 from yanagi.trees.ensemble import concatenate
+from yanagi.trees.rare_values import KnownValues, Values
 
 _COPIES_OF_THE_TABLE = 4  # the pieces, the pieces joined, and the grower's two layouts
 _BYTES_A_ROW = 64
@@ -48,7 +50,7 @@ def fit_forest(model: Any, table: Spread) -> None:
         check_room(worker, table.n_rows * a_row, "A forest's binned table, with room to grow trees,", remedy)
     training = replace(table.take(None, features=False), features=_DistantColumns(table))
     seed, objective, grow = model._start(training)
-    bins = model._bins(training, model.max_bins, seed)
+    bins = model._bins(training, model.max_bins, seed, functools.partial(_missed_values, table))
     pieces = table.parts.map(lambda part: bins.apply(part.features)).futures
     with closing(Workers(client)) as shelf:
         shared = shelf.share((bins, grow))
@@ -63,6 +65,10 @@ def fit_forest(model: Any, table: Spread) -> None:
         ensemble = model.ensemble_
         leaves = np.concatenate(table.parts.map(lambda part: ensemble.leaves(part.features)).gather())
         model.leaf_mates_ = LeafMates.of(leaves, training.outcome, training.weights)
+
+
+def _missed_values(table: Spread, known: KnownValues) -> list[list[Values]]:
+    return table.parts.map(lambda part: known.missed_in(part.features)).gather()
 
 
 def _grow(task: bytes, pieces: list[BinnedTable]) -> Any:

@@ -16,11 +16,12 @@ from yanagi.models.base import Classifier, Regressor
 from yanagi.models.cart_model import CartModel, count_or_share
 from yanagi.native.random import seed_from
 from yanagi.table.training import Training
-from yanagi.trees.binning import MOST_BINS, Bins, learn_bins, sample_rows
+from yanagi.trees.binning import MOST_BINS, Bins, sample_rows
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.forest import Forest, grow_forest
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.quantiles import LeafMates
+from yanagi.trees.rare_values import Survey, learn_complete_bins
 
 _OUT_OF_BAG = ("oob_prediction_", "oob_score_", "oob_loss_")
 
@@ -40,15 +41,25 @@ class _Forest(CartModel):
         if self.max_bins is None:
             table = CodedTable(training.features, training.n_levels, self.n_jobs)
         else:
-            bins = self._bins(training, self.max_bins, seed)
+            bins = self._bins(
+                training, self.max_bins, seed, lambda known: [known.missed_in(training.features, self.n_jobs)]
+            )
             table = CodedTable.of_binned(bins, bins.apply(training.features, self.n_jobs))
         self._finish(grow(table), training, objective)
 
-    def _bins(self, training: Training, max_bins: int, seed: int) -> Bins:
+    def _bins(self, training: Training, max_bins: int, seed: int, survey: Survey) -> Bins:
         """A number's largest errors are at the columns' extremes, and those of classes are not."""
-        rows, fine_tails = sample_rows(len(training.outcome), seed), not training.n_classes
-        weights = None if training.weights is None else training.weights[rows]
-        return learn_bins(training.features.take(rows), training.n_levels, weights, max_bins, self.n_jobs, fine_tails)
+        rows = sample_rows(len(training.outcome), seed)
+        return learn_complete_bins(
+            sample=training.features.take(rows),
+            weights=None if training.weights is None else training.weights[rows],
+            n_levels=training.n_levels,
+            max_bins=max_bins,
+            n_rows=len(training.outcome),
+            survey=survey,
+            n_jobs=self.n_jobs,
+            fine_tails=not training.n_classes,
+        )
 
     def _start(self, training: Training) -> tuple[int, Objective, Callable[..., Forest]]:
         """Check the settings. Returns the seed, the objective, and a function that grows the trees on a table."""

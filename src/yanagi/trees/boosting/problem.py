@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.native.shards import LocalShards, Shards
-from yanagi.trees.binning import Bins, learn_bins
+from yanagi.trees.binning import Bins
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.summary import RowSet, Summary
+from yanagi.trees.rare_values import learn_complete_bins
 
 Holdout = Callable[[RowSet], NDArray[np.bool_]]
 
@@ -47,6 +48,13 @@ def prepare(shards: Shards, summary: Summary, n_levels: NDArray[Any], loss: Loss
     baseline, sample = loss.baseline(summary), summary.sample
     if max_bins is None:
         return Problem(shards, summary, n_levels, None, loss, baseline)
-    bins = learn_bins(sample.features, n_levels, sample.weights, max_bins)
+    bins = learn_complete_bins(
+        sample=sample.features,
+        weights=sample.weights,
+        n_levels=n_levels,
+        max_bins=max_bins,
+        n_rows=summary.n_rows,
+        survey=lambda known: shards.ask("missed_values", known),
+    )
     shards.ask("bin", bins)
     return Problem(shards, summary, n_levels, bins, loss, baseline)

@@ -18,6 +18,7 @@ from yanagi.trees.boosting.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.problem import Holdout
 from yanagi.trees.boosting.shard_kernels import BLOCK, Rows, answer
 from yanagi.trees.boosting.summary import Extent, RowSet
+from yanagi.trees.rare_values import KnownValues, Values
 
 _LEAST_PART = 4096
 _PART_ROWS_A_COLUMN = 450  # with fewer, adding up the parts' histograms costs more than sharing out the columns
@@ -64,6 +65,9 @@ class Shard:
 
     def numbered(self) -> RowSet:
         return self.rows._replace(numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
+
+    def missed_values(self, known: KnownValues) -> list[Values]:
+        return known.missed_in(self.rows.features)
 
     def bin(self, bins: Bins) -> None:
         self.hold(bins, bins.apply(self.rows.features))
