@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -49,5 +49,7 @@ def steps(description: str, total: int | None) -> Iterator[Callable[[int], None]
 
 
 def note(message: str) -> None:
-    """Say something that is neither a result nor a problem."""
-    print(message, file=sys.stderr, flush=True)
+    """Say something that is neither a result nor a problem. With no stderr to say it on, the work goes on."""
+    if sys.stderr is not None:  # `print` would take None for stdout
+        with suppress(OSError, ValueError):
+            print(message, file=sys.stderr, flush=True)

@@ -22,12 +22,14 @@ def address_of(function: Any, *examples: Any) -> int:
 
 @intrinsic
 def call_at(_: Any, address: Any, arguments: Any) -> Any:
-    """Call what `address_of` gave. Nothing checks that the tuple has the types of its examples."""
+    """Call what `address_of` gave, and pass its error on. Nothing checks the tuple's types against the examples."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         shape = context.call_conv.get_function_type(types.none, tuple(arguments))
         function = builder.inttoptr(args[0], shape.as_pointer())
         values = cgutils.unpack_tuple(builder, args[1])
-        context.call_conv.call_function(builder, function, types.none, tuple(arguments), values)
+        status, _ = context.call_conv.call_function(builder, function, types.none, tuple(arguments), values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_status_propagate(builder, status)
 
     return types.void(types.int64, arguments), emit

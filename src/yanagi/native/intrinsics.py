@@ -32,6 +32,16 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def flat_element(_: Any, array: Any, index: Any) -> Any:
+    """`array.ravel()[index]`, where the index may run on past the end of a view, into the array behind it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(element_pointer(context, builder, signature, args))
+
+    return array.dtype(array, index), emit
+
+
+@intrinsic
 def trailing_zeros(_: Any, word: Any) -> Any:
     """The index of the lowest set bit of a word that is not zero."""
     return types.uint64(types.uint64), lambda context, builder, signature, args: builder.cttz(args[0], ir.IntType(1)(1))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core.registry import CPUDispatcher
 
 from yanagi.native.cache import KernelCache
 from yanagi.native.pipeline import Pipeline
-from yanagi.progress import note
+from yanagi.native.sources import source_digest
 
 U: Any = np.uint64
 """Casts an index. Unsigned indices spare Numba's wrap-around test, which would stop a loop from vectorising."""
@@ -32,9 +32,14 @@ def kernel(function: Callable[..., Any] | None = None, *, allocates: bool = Fals
     """
     if function is None:
         return functools.partial(kernel, allocates=allocates, reorder=reorder)
-    compiled = numba.njit(**jit_options(allocates, reorder))(function)
-    if function.__module__.startswith("yanagi."):
-        compiled._cache = KernelCache(function, allocates)
+    options = {**jit_options(allocates, reorder), "nopython": True}
+    pipeline = options.pop("pipeline_class")
+    # What `njit` makes, unless NUMBA_DISABLE_JIT is set.
+    compiled = CPUDispatcher(function, targetoptions=options, pipeline_class=pipeline)
+    # The source is read now, as it is imported: by the first call, an upgrade may have replaced it.
+    digest = source_digest(function.__module__)
+    if digest is not None:
+        compiled._cache = KernelCache(function, digest, allocates)
     return compiled
 
 
@@ -48,20 +53,3 @@ def subroutine(
     if function is None:
         return functools.partial(subroutine, allocates=allocates, reorder=reorder, inline=inline)
     return numba.extending.register_jitable(**jit_options(allocates, reorder, inline))(function)
-
-
-class _Announcer(event.Listener):
-    """Explains, once a process, why the first call is slow."""
-
-    announced = False
-
-    def on_start(self, started: event.Event) -> None:
-        if not self.announced and isinstance(started.data["dispatcher"]._cache, KernelCache):
-            self.announced = True
-            note("yanagi is compiling for this processor. It takes some seconds, and is kept for later runs.")
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())

@@ -5,10 +5,23 @@ Here a subroutine stays LLVM text until it is part of a kernel.
 """
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, config
+
+
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Set NUMBA_DISABLE_JIT aside. People use it to debug their own functions, and ours cannot run as Python."""
+    disabled = config.DISABLE_JIT
+    config.DISABLE_JIT = 0
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = disabled
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):
@@ -37,7 +50,8 @@ class Pipeline(compiler.Compiler):
         collects = gc.isenabled()
         gc.disable()  # nearly all that the compiler makes is still in use until it ends
         try:
-            return super().compile_extra(function)
+            with _jit_enabled():  # Numba's lock keeps other compiles out meanwhile
+                return super().compile_extra(function)
         finally:
             if collects:
                 gc.enable()

@@ -6,6 +6,7 @@ follower that starts late, or never, holds nothing up.
 """
 
 import ctypes
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,12 +19,13 @@ from numpy.typing import NDArray
 
 from yanagi.native.intrinsics import element_pointer, intrinsic
 from yanagi.native.jit import subroutine
-from yanagi.native.threads import in_background
+from yanagi.native.threads import helped_by
 
 DISMISSED = -1
 _LINE = 16  # words between counters, so that no two share a cache line
 _PHASE, _DONE, _YIELD, _CLAIMS = (_LINE * k for k in range(4))
 _PATIENT_SPINS = 200_000
+_FAILED = -(2**62)  # in place of the count of tasks done, which no later report can bring back to zero
 
 if sys.platform == "win32":
     _give_way = ctypes.windll.kernel32.SwitchToThread
@@ -33,15 +35,28 @@ else:
 
 @contextmanager
 def team(n_threads: int, most_tasks: int, follow: Callable[[NDArray[np.int64], int], None]) -> Iterator[Any]:
-    """Yield a board to the leader while the other threads run `follow(board, rank)`, with ranks from 1."""
+    """Yield a board to the leader while the other threads run `follow(board, rank)`, with ranks from 1.
+
+    A follower's error stops the leader, and is raised here.
+    """
     board = np.zeros(_CLAIMS + _LINE * most_tasks, np.int64)
     board[_YIELD] = ctypes.cast(_give_way, ctypes.c_void_p).value or 0
+    failures: list[BaseException] = []
+
+    def follow_or_fail(rank: int) -> None:
+        try:
+            follow(board, rank)
+        except BaseException as failure:
+            failures.append(failure)
+            board[_DONE] = _FAILED
+
     try:
-        for rank in range(1, n_threads):
-            in_background(follow, board, rank)
-        yield board
+        with helped_by(functools.partial(follow_or_fail, rank) for rank in range(1, n_threads)):
+            yield board
     finally:
         board[_PHASE] = DISMISSED
+        if failures:
+            raise failures[0]
 
 
 def _atomic(operation: str) -> Any:
@@ -115,4 +130,6 @@ def await_tasks(board: NDArray[np.int64], n_tasks: int) -> None:
     """The leader waits until all tasks of the phase are done."""
     done = _peek(board, _DONE)
     while done < n_tasks:
+        if done < 0:
+            raise RuntimeError("a follower failed")
         done = _await_change(board, np.int64(_DONE), done)

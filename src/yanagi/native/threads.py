@@ -6,7 +6,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
@@ -32,8 +32,19 @@ class _Stopped(BaseException):
 
 
 @functools.cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="yanagi")  # threads start only as needed
+def _pool() -> list[ThreadPoolExecutor]:
+    """The threads that nobody has borrowed, each as an executor of its own.
+
+    One large executor would start another thread whenever the last was slow to report itself idle.
+    """
+    return []
+
+
+def _borrow() -> ThreadPoolExecutor:
+    try:
+        return _pool().pop()
+    except IndexError:
+        return ThreadPoolExecutor(1, thread_name_prefix="yanagi")
 
 
 if hasattr(os, "register_at_fork"):
@@ -83,7 +94,36 @@ def checkpoint() -> None:
 
 def in_background(function: Callable[..., Result], *args: Any) -> Future[Result]:
     """Start a call on the pool. The caller accounts for the thread."""
-    return _pool().submit(contextvars.copy_context().run, function, *args)
+    thread = _borrow()
+    context = contextvars.copy_context()
+
+    def run() -> Result:
+        try:
+            return context.run(function, *args)
+        finally:
+            _pool().append(thread)
+
+    return thread.submit(run)
+
+
+@contextmanager
+def helped_by(calls: Iterable[Callable[[], None]]) -> Iterator[list[Future[None]]]:
+    """Start each call on a thread of the pool, which is lent until the block ends. The caller accounts for them.
+
+    By then each call must be over or about to end. One that has not begun is dropped.
+    """
+    pool = _pool()
+    threads = []
+    futures = []
+    try:
+        for call in calls:
+            threads.append(_borrow())
+            futures.append(threads[-1].submit(contextvars.copy_context().run, call))
+        yield futures
+    finally:
+        for future in futures:
+            future.cancel()
+        pool.extend(reversed(threads))  # so that the same threads get the same calls next time
 
 
 class Threads:
@@ -110,11 +150,12 @@ class Threads:
                 failures.append(failure)
                 stop.set()
 
-        others = [in_background(work) for _ in range(n_workers - 1)]
         try:
-            contextvars.copy_context().run(work)
-            if others:
-                wait(others)
+            with helped_by([work] * (n_workers - 1)) as others:
+                contextvars.copy_context().run(work)
+                for other in others:
+                    if not other.cancel():  # one that has yet to begin would find nothing left to do
+                        other.result()
         finally:
             stop.set()
         if failures:

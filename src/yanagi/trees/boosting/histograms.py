@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.intrinsics import prefetch
+from yanagi.native.intrinsics import flat_element, prefetch
 from yanagi.native.jit import U, subroutine
 from yanagi.native.lanes import keep_rolled
 from yanagi.trees.boosting.messages import LANE_STRIDE
@@ -52,7 +52,7 @@ def fill(
                 both = packed[row]
                 for j in range(4):
                     if j == 0 or U(j) < n_words:
-                        four = U(words[row * width + U(j)])
+                        four = U(flat_element(words, row * width + U(j)))
                         for byte in range(4):
                             own[U((4 * j + byte) * LANE_STRIDE) + ((four >> U(8 * byte)) & U(255))] += both
     for j in range(len(columns) - 1, -1, -1):
