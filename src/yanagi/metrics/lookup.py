@@ -2,13 +2,14 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from yanagi.errors import YanagiError, listing
+from yanagi.errors import YanagiError, check_number, listing
 from yanagi.metrics import classification, regression
 from yanagi.metrics.regression import Array
 
@@ -38,6 +39,13 @@ _OTHER_NAMES = {
     "pr_auc": "average_precision",
     "sensitivity": "recall",
 }
+# These take a number at the end of their name. Each has its function, that number's name, and its limits.
+_WITH_A_NUMBER: dict[str, tuple[Callable[..., float], str, dict[str, Any]]] = {
+    "pinball": (regression.pinball, "quantile", {"above": 0, "below": 1}),
+    "huber": (regression.huber, "delta", {"above": 0}),
+    "tweedie_deviance": (regression.tweedie_deviance, "power", {"at_least": 1, "at_most": 2}),
+}
+_EXAMPLES = ("pinball_0.9", "huber_2", "tweedie_deviance_1.5")
 
 
 @dataclass(frozen=True)
@@ -143,11 +151,34 @@ def _call_users(
     return float(user.function(truth, prediction, sample_weight=weights))
 
 
+def name_and_number(name: str) -> tuple[str, float | None]:
+    """`pinball_0.9` as `("pinball", 0.9)`. A name that takes no number comes back whole, with None."""
+    found = re.fullmatch(r"(\w+)_(\d*\.?\d+(?:e[-+]?\d+)?)", name)
+    if found is None or found[1] not in _WITH_A_NUMBER:
+        return name, None
+    return found[1], float(found[2])
+
+
+def _with_a_number(name: str) -> Metric | None:
+    family, number = name_and_number(name)
+    if number is None:
+        return None
+    function, parameter, limits = _WITH_A_NUMBER[family]
+    check_number(f"The {parameter} of the metric {name!r}", number, **limits)
+    return Metric(name, functools.partial(function, **{parameter: number}), False, 0, False)
+
+
 def find_metric(wanted: MetricLike | None, classes: Array | None = None, positive: int | None = None) -> Metric:
     """The metric of this name or function; for None, `rmse` or `log_loss`.
 
     `classes` is None for a numeric outcome. `positive` is a code, by default the last of two classes.
     """
+    if isinstance(wanted, Metric):
+        return wanted
+    if classes is None and isinstance(wanted, str):
+        numbered = _with_a_number(wanted)
+        if numbered is not None:
+            return numbered
     n_classes = 0 if classes is None else len(classes)
     positive = 1 if positive is None and n_classes == 2 else positive
     if wanted is None:
@@ -160,9 +191,10 @@ def find_metric(wanted: MetricLike | None, classes: Array | None = None, positiv
     known = _FOR_NUMBERS if classes is None else _FOR_CLASSES
     name = _OTHER_NAMES.get(wanted, wanted) if isinstance(wanted, str) else None
     if name is None or name not in known:
+        names = [*known, *_EXAMPLES] if classes is None else known
         raise YanagiError(
             f"{wanted!r} is not a metric for {'a numeric outcome' if classes is None else 'classes'}. "
-            f"Use one of {listing(known, most=20)}, or a function of (truth, prediction)."
+            f"Use one of {listing(names, most=20)}, or a function of (truth, prediction)."
         )
     compute = known[name] if classes is None else functools.partial(known[name], positive=positive)
     return Metric(name, compute, name in _OF_PROBABILITIES, n_classes, name not in _SMALLER_IS_BETTER)

@@ -75,3 +75,29 @@ def gamma_deviance(truth: Array, prediction: Array, weights: Array | None) -> fl
         return np.nan
     ratio = truth / prediction
     return 2 * mean(ratio - np.log(ratio) - 1, weights)
+
+
+def tweedie_deviance(truth: Array, prediction: Array, weights: Array | None, power: float) -> float:
+    """For a power from 1, which is Poisson's, to 2, which is the gamma's."""
+    if power == 1:
+        return poisson_deviance(truth, prediction, weights)
+    if power == 2:
+        return gamma_deviance(truth, prediction, weights)
+    if truth.min() < 0 or prediction.min() <= 0:
+        return np.nan
+    of_truth = truth ** (2 - power) / ((1 - power) * (2 - power))
+    of_prediction = prediction ** (2 - power) / (2 - power) - truth * prediction ** (1 - power) / (1 - power)
+    return 2 * mean(of_truth + of_prediction, weights)
+
+
+def pinball(truth: Array, prediction: Array, weights: Array | None, quantile: float) -> float:
+    """The loss that is least at this quantile: falling short costs `quantile` a unit, and overshooting the rest."""
+    errors = truth - prediction
+    return mean(np.maximum(quantile * errors, (quantile - 1) * errors), weights)
+
+
+def huber(truth: Array, prediction: Array, weights: Array | None, delta: float) -> float:
+    """Half the squared error up to an error of `delta`, and a straight line beyond."""
+    errors = np.abs(truth - prediction)
+    capped = np.minimum(errors, delta)
+    return mean(capped * (errors - capped / 2), weights)

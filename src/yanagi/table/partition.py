@@ -15,6 +15,7 @@ Rows = NDArray[np.intp]
 
 _MOST_BINS = 10
 _FEWEST_ROWS_IN_BIN = 10
+_ROUNDING = 1e-13  # relative
 _MOST_WEIGHED = 10_000  # groups, each handed to the lightest fold; any more are small, and even out by themselves
 _GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractional parts of its multiples fill 0 to 1 evenly, in every stretch
 
@@ -26,9 +27,23 @@ class Fold(NamedTuple):
     assessment: Rows
 
 
+def _distinct(numbers: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
+    """The values in rising order, and their counts. Those that differ only by rounding count as their lowest.
+
+    A computed value such as `log(a) - log(b)` has other last bits, and so other ties, on another processor.
+    """
+    values, sizes = np.unique(numbers, return_counts=True)
+    finite = np.abs(values[np.isfinite(values)])
+    if values.dtype.kind != "f" or len(finite) < 2:
+        return values, sizes
+    tolerance = _ROUNDING * np.maximum(np.abs(values[1:]), np.median(finite))
+    starts = np.flatnonzero(np.append(True, ~(np.diff(values) < tolerance)))
+    return values[starts], np.add.reduceat(sizes, starts)
+
+
 def binned(numbers: NDArray[Any]) -> Rows:
     """Strata for a number: its values if they are few or all common, as classes are, or else bins of equal size."""
-    values, sizes = np.unique(numbers, return_counts=True)
+    values, sizes = _distinct(numbers)
     if len(sizes) > _MOST_BINS and sizes.min() < _FEWEST_ROWS_IN_BIN:
         n_bins = min(_MOST_BINS, max(2, len(numbers) // _FEWEST_ROWS_IN_BIN))
         bins = (np.cumsum(sizes) - sizes) * n_bins // len(numbers)
