@@ -1,10 +1,33 @@
 """Text and tables for a terminal, in which a user's names and levels stay text."""
 
+import codecs
 import re
+import sys
 from collections.abc import Container, Sequence
 
 CONTROLS = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 """What a terminal would obey rather than show."""
+
+STAND_IN = "yanagi.stand_in"
+"""For `errors=`, where text is encoded. What the code page lacks becomes its plain form, or else an escape."""
+
+_PLAIN_FORMS = {"²": "2", "–": "-", "—": "-", "−": "-", "“": '"', "”": '"', "’": "'", "…": "...", "×": "x", "†": "+"}
+
+
+def _stand_in(problem: UnicodeError) -> tuple[str, int]:
+    assert isinstance(problem, UnicodeEncodeError)
+    character = problem.object[problem.start]
+    return _PLAIN_FORMS.get(character, ascii(character)[1:-1]), problem.start + 1
+
+
+codecs.register_error(STAND_IN, _stand_in)
+
+
+def fit_to_print(text: str) -> str:
+    """For a `__str__`: signs that we use, such as the ² of R², become plain where stdout's code page lacks them."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = {ord(sign): plain for sign, plain in _PLAIN_FORMS.items() if not sign.encode(encoding, "ignore")}
+    return text.translate(lacking)
 
 
 def printable(text: str) -> str:

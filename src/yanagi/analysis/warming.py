@@ -1,8 +1,10 @@
 """The first run on a machine compiles every model's kernels. A second process takes half of them."""
 
 import contextlib
+import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 
@@ -28,7 +30,7 @@ def compile_side_by_side(classify: bool) -> None:
     with (
         steps("Compiling", None),
         contextlib.suppress(OSError),
-        subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as other,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as other,
     ):
         try:
             for model in (BoostingRegressor(n_estimators=1), Ridge()):
@@ -38,8 +40,15 @@ def compile_side_by_side(classify: bool) -> None:
             other.kill()
 
 
+def _end_with_the_parent() -> None:
+    """Its end of the pipe closes however it ends, even if it is killed outright."""
+    os.read(0, 1)
+    os._exit(1)
+
+
 def use_the_other_kernels(classify: bool) -> None:
     """What the second process does."""
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
     X = np.random.default_rng(0).normal(size=(2000, 3))
     y = X[:, 0] > 0 if classify else X[:, 0]
     forest = (ForestClassifier if classify else ForestRegressor)(n_estimators=20, n_jobs=1)

@@ -12,7 +12,10 @@ from typer import Argument, Option
 
 from yanagi import __version__, process
 from yanagi.cli.options import Categorical, Order, parse_order, parse_settings, reads_a_table
+from yanagi.cli.signals import stopping_cleanly
+from yanagi.cli.streams import safe_streams
 from yanagi.errors import YanagiError, YanagiWarning
+from yanagi.progress import note
 from yanagi.terminal import printable
 
 app = typer.Typer(
@@ -36,7 +39,7 @@ Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same ans
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"yanagi {__version__}")
+        print(f"yanagi {__version__}", flush=True)
         raise typer.Exit
 
 
@@ -130,6 +133,8 @@ def predict(
     **reading: Any,
 ) -> None:
     """Add a saved model's predictions to a table, as pred_<target>."""
+    if sys.stdout is None and out in (None, Path("-")):
+        raise YanagiError("Standard output is closed, so the predictions have nowhere to go. Give --out FILE.")
     from yanagi.cli.saved import predict_file
 
     predict_file(model, data, out, mean, interval, cluster, reading)
@@ -174,18 +179,32 @@ def _start_the_renderer(context: typer.Context) -> None:
 
 
 def _source_name(data: str) -> str:
-    return "standard input" if data == "-" else Path(data).name
+    return "standard input" if data == "-" else _as_unicode(Path(data).name)
+
+
+def _as_unicode(argument: str) -> str:
+    """A file's name may hold bytes of another code page, which no report can. They are spelled out."""
+    return argument.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _complain(kind: str, message: object) -> None:
-    print(f"{kind}: {printable(str(message))}", file=sys.stderr, flush=True)
+    note(f"{kind}: {printable(str(message))}")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run the command, and exit: with status 2 after a user's mistake, and 130 after Ctrl-C."""
-    if arguments is None:
-        process.own()
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    """Run the command, and exit: with status 2 after a user's mistake, and 130 after Ctrl-C.
+
+    Given `arguments`, it runs inside another program, whose signals and streams it leaves as they are.
+    """
+    if arguments is not None:
+        _run(list(arguments))
+        return
+    process.own()
+    with stopping_cleanly(), safe_streams():
+        _run(sys.argv[1:])
+
+
+def _run(arguments: list[str]) -> None:
     said = set()
 
     def warn_once(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -197,7 +216,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         warnings.simplefilter("always", YanagiWarning)
         warnings.showwarning = warn_once
         try:
-            app(arguments, prog_name="yanagi", obj=shlex.join(["yanagi", *arguments]))
+            app(arguments, prog_name="yanagi", obj=_as_unicode(shlex.join(["yanagi", *arguments])))
         except (YanagiError, OSError) as mistake:
             _complain("Error", mistake)
             sys.exit(2)
