@@ -168,7 +168,7 @@ def test_windows_1252_is_not_taken_for_japanese_even_late_in_a_file(word):
         ),
         (
             ["2024-01-05T10:00:00+09:00", "2024-01-05T10:00:00.5Z"],
-            [dt.datetime(2024, 1, 5, 1), dt.datetime(2024, 1, 5, 10, 0, 0, 500_000)],
+            [dt.datetime(2024, 1, 5, 1, tzinfo=dt.UTC), dt.datetime(2024, 1, 5, 10, 0, 0, 500_000, dt.UTC)],
         ),
         (["1/13/2024 12:30 AM", "1/2/2024 1:05 PM"], [dt.datetime(2024, 1, 13, 0, 30), dt.datetime(2024, 1, 2, 13, 5)]),
     ],

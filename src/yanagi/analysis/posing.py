@@ -45,7 +45,9 @@ def pose(
             "and drop the group's column (--drop) if those rows are of new groups. To predict new groups in the same "
             "period, give the group (--group)."
         )
-    frame = to_polars(data)
+    table = Table.of(data)
+    table.check_aligned(weights=weights, group=group, time=time)
+    frame = to_polars(table)
     formula = formula_for(asked, frame.columns)
     drop, keep = match_names(drop, frame.columns), match_names(keep, frame.columns)
     weights, group, time = (

@@ -20,6 +20,7 @@ from yanagi.table.expression import Expression
 from yanagi.table.factors import evaluate_by_row
 from yanagi.table.formula import Formula
 from yanagi.table.frames import Table
+from yanagi.table.functions import label_columns
 from yanagi.table.outcome import numeric_outcome, read_outcome
 from yanagi.table.training import read_time, read_weights, rows_that_count
 from yanagi.table.values import DATED, LEVELLED, Values
@@ -103,6 +104,7 @@ class Question:
         table = counted.rows.table
         read_time(table, counted.rows.time)  # only to check it
         columns = {name: table.values(name) for name in self.formula.columns}
+        columns.update({name: columns[name].as_labels() for name in label_columns(self.formula.factors)})
         found = [np.linspace(0, table.n_rows - 1, _ORDINARY_ROWS, dtype=np.intp), *map(telling_rows, columns.values())]
         for factor in self.formula.factors:
             with suppress(YanagiError):  # either it learns from the rows, or `prepare` will say what is wrong

@@ -21,6 +21,7 @@ from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.training import learn_target
 from yanagi.table.values import level_text
+from yanagi.table.zones import clock_series
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -102,7 +103,7 @@ class Exploration(Explanation):
         if column.has_levels or pl.Series(values).n_unique() <= _FEW_VALUES:
             distinct, codes = np.unique(values, return_inverse=True)
             return _as_enum(["(missing)" if value != value else column.text(value, None) for value in distinct], codes)
-        return pl.Series(values, dtype=pl.Float64) if column.kind == "number" else column.decode(values)
+        return pl.Series(values, dtype=pl.Float64) if column.kind == "number" else clock_series(column.decode(values))
 
     @property
     def _heading(self) -> str:

@@ -201,7 +201,7 @@ def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int) -> li
 
 def _grouped(table: Table, by: Any, rows: NDArray[np.intp]) -> _Groups:
     name = by if isinstance(by, str) else "group"
-    (column,), encoded = Schema.from_values({name: table.beside(by, "by").take(rows)}, len(rows), 1)
+    (column,), encoded = Schema.from_values({name: table.beside(by, "by").take(rows).as_labels()}, len(rows), 1)
     values = encoded.column(0)
     distinct, codes = np.unique(values, return_inverse=True)
     if column.has_levels or len(distinct) <= _MOST_PLAIN_GROUPS:

@@ -78,6 +78,7 @@ def permutation_importance(
     """
     check_number("n_repeats", n_repeats, at_least=1, whole=True)
     table, seed = Table.of(data), seed_from(random_state)
+    table.check_aligned(y=y, sample_weight=sample_weight)
     model = dressed(model, table, y, reserved=(sample_weight,))
     outcome, truth = model.outcome_, model.truth(table, y)
     measure = find_metric(metric, None if outcome.classes is None else outcome.labels, outcome.positive)

@@ -11,6 +11,7 @@ from yanagi.explain.scale import Scale
 from yanagi.table.column import Column
 from yanagi.table.names import unique_names
 from yanagi.table.values import DATED
+from yanagi.table.zones import clock_series
 
 _ROWS_IN_A_NOTEBOOK = 30
 
@@ -58,4 +59,5 @@ def for_plot(column: Column, encoded: NDArray[Any], as_levels: bool = False) -> 
         distinct, codes = np.unique(encoded, return_inverse=True)
         labels = labels_of(column, distinct)
         return pl.Series(labels, dtype=pl.Enum(labels)).gather(codes)
-    return column.decode(encoded).alias("").cast(pl.Datetime("ms") if column.kind in DATED else pl.Float64)
+    series = clock_series(column.decode(encoded).alias(""))
+    return series.cast(pl.Datetime("ms") if column.kind in DATED else pl.Float64)

@@ -21,6 +21,7 @@ from yanagi.native.remote import cluster, is_partitioned
 from yanagi.progress import showing
 from yanagi.table.frames import Table
 from yanagi.table.schema import Schema
+from yanagi.table.zones import clock_series
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -75,7 +76,7 @@ class ShapValues(Explanation):
         """`row`, `feature`, its `value` as text, `class` for many classes, and `shap`."""
         n_rows, n_features = self._found.values.shape[:2]
         row, feature = np.divmod(np.arange(n_rows * n_features), n_features)
-        text = pl.concat([series.cast(pl.String) for series in self._schema.decode(self._columns)])
+        text = pl.concat([clock_series(series).cast(pl.String) for series in self._schema.decode(self._columns)])
         keys = {"row": row, "feature": pl.Series(self.features)[feature], "value": text[feature * n_rows + row]}
         return by_class(pl.DataFrame(keys), "shap", self._found.values, self._scale)
 

@@ -28,7 +28,7 @@ from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
 from yanagi.table.training import Prepared, Training, prepare, read_weights
-from yanagi.table.values import Values, level_text
+from yanagi.table.values import Values, level_text, missing_value_for
 
 ROWS_FOR_ERRORS = 20_000
 
@@ -216,6 +216,7 @@ class Model(BaseEstimator):
         To use the training rows, give their out-of-fold `predictions`, as `cross_validate` has them.
         """
         table = Table.of(data)
+        table.check_aligned(y=y, sample_weight=sample_weight, predictions=predictions)
         features, truth = self.features(table), self.truth(table, y)
         predictions = self._predict(features) if predictions is None else np.asarray(predictions, np.float64)
         if predictions.shape != truth.shape:
@@ -240,7 +241,7 @@ class Model(BaseEstimator):
         labels, gaps = self.classes_[probabilities.argmax(axis=1)], gaps_in(probabilities)
         if not gaps.any():
             return labels
-        return np.where(gaps, np.array(np.nan if labels.dtype.kind in "if" else None), labels)
+        return np.where(gaps, missing_value_for(self.classes_), labels)
 
     def class_columns(self, name: str, probabilities: NDArray[np.float64]) -> dict[str, Any]:
         """Columns to add to a table: the likeliest class under this name, and each class's `prob_<class>`."""
@@ -252,6 +253,7 @@ class Model(BaseEstimator):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R² on the formula's scale, or accuracy, over the rows that have both an outcome and a prediction."""
         table = Table.of(X)
+        table.check_aligned(y=y, sample_weight=sample_weight)
         predictions, truth = self.predict_encoded(self.encode(table)), self.truth(table, y)
         weights = read_weights(table, sample_weight)
         scored = ~np.isnan(truth) & ~gaps_in(predictions)

@@ -11,6 +11,7 @@ from yanagi.native.columns import Columns
 from yanagi.table.column import Column
 from yanagi.table.design import Design
 from yanagi.table.values import DATED
+from yanagi.table.zones import clock_series
 
 if TYPE_CHECKING:
     from yanagi.models.gaussian_process import GaussianProcess
@@ -103,4 +104,4 @@ def plot_predictions(
 def _axis(column: Column, values: Array) -> pl.Series:
     if column.has_levels or column.kind == "boolean":
         return pl.Series([column.text(value) for value in values], dtype=pl.String)
-    return column.decode(values).cast(pl.Datetime("ms")) if column.kind in DATED else pl.Series(values)
+    return clock_series(column.decode(values)).cast(pl.Datetime("ms")) if column.kind in DATED else pl.Series(values)

@@ -20,3 +20,21 @@ def migrated(kind: str, state: State, version: int) -> State:
 
 def _format_1_to_2(kind: str, state: State) -> None:
     """Change `state` in place. A recipe has no `fitted`, and nor has an unfitted model in a workflow or a blend."""
+    if "fitted" in state:
+        _add_time_zones(state["factors"])
+    if "fitted" in state and kind == "Workflow":
+        _add_time_zones_to_fills(state["settings"]["recipe"], state["fitted"]["learned"])
+
+
+def _add_time_zones(factors: State) -> None:
+    """Format 1 turned every time with a zone to UTC, and took the others to be in UTC already."""
+    for schema in (factors["inputs"], factors.get("features", factors["inputs"])):
+        for column in schema["columns"]:
+            column["time_zone"] = "UTC" if column["kind"] in ("date", "datetime") else None
+
+
+def _add_time_zones_to_fills(recipe: Any, learned: list[Any]) -> None:
+    for step, columns in zip(recipe.steps, learned, strict=True):
+        if step.name == "impute":
+            for fill, _ in columns.values():
+                fill["time_zone"] = None

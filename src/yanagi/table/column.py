@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.limits import MOST_LEVELS, check_limit
 from yanagi.table.files import spellings
+from yanagi.table.files.offsets import in_zone, zone_written
 from yanagi.table.files.text import is_gap_word, without
 from yanagi.table.frames import to_series
 from yanagi.table.matching import UNMATCHED, Matcher
-from yanagi.table.values import DATED, LEVELLED, Kind, Level, Values, date_text, level_text, values_of
+from yanagi.table.values import DATED, LEVELLED, Kind, Level, Values, level_text, values_of
+from yanagi.table.zones import date_text, from_clock, is_zone, to_clock
 
 UNSEEN = np.copysign(np.nan, -1)
 """The code of a level never seen: a gap, which `np.signbit` tells from the others in a column of levels."""
@@ -56,6 +58,8 @@ class Column:
     high: float | None = None
     """The range of the finite encoded values, or None if there were none."""
     has_gaps: bool = False
+    time_zone: str | None = None
+    """The zone of its times, if they had one. They are encoded in UTC, and read and shown in this zone."""
 
     @property
     def has_levels(self) -> bool:
@@ -74,7 +78,9 @@ class Column:
         """New values as this column's numbers. An unseen level becomes a gap, with a warning or a count in `tally`."""
         if self.has_levels:
             return self._match_levels(values.as_levels(), tally)
-        if values.kind not in LEVELLED and (values.kind in DATED) == (self.kind in DATED):
+        if values.kind in DATED and self.kind in DATED:
+            return self._in_own_zone(values)
+        if values.kind not in LEVELLED + DATED and self.kind not in DATED:
             return values.array
         if self.low is None or values.gaps.all():  # an empty column has whatever type its reader gave it
             return np.full(len(values.array), np.nan)
@@ -83,6 +89,17 @@ class Column:
                 f"Column {self.name!r} held {_WORDS[self.kind]} in training, but now holds {_WORDS[values.kind]}."
             )
         return self._parse_text(values)
+
+    def _in_own_zone(self, values: Values) -> NDArray[Any]:
+        if values.time_zone is None:
+            return from_clock(values.array, self.time_zone)
+        if self.time_zone is not None:
+            return values.array
+        warn(
+            f"Column {self.name!r} had no time zone in training, so its times are taken as clocks in "
+            f"{values.time_zone} show them. If training was in another zone, convert them to that one first."
+        )
+        return to_clock(values.array, values.time_zone)
 
     def _match_levels(self, values: Values, tally: Mismatches | None) -> NDArray[np.float32]:
         positions, loose = self.matcher.match(values.levels)
@@ -112,6 +129,9 @@ class Column:
                 f"Column {self.name!r} held {_WORDS[self.kind]} in training, but row {row + 1:,} holds "
                 f"{values.levels[values.array[row]]!r} ({counted(int(failed.sum()), 'such row')}). Correct or clear it."
             )
+        if self.kind in DATED:
+            moments = values_of(in_zone(parsed, text, self.time_zone or zone_written(text)), self.name)
+            return np.append(self._in_own_zone(moments), np.nan)[values.array]
         return np.append(values_of(parsed, self.name).array, np.nan)[values.array]
 
     def to_values(self, encoded: NDArray[Any]) -> Values:
@@ -120,7 +140,7 @@ class Column:
             return Values(self.kind, np.where(np.isnan(encoded), -1, encoded).astype(np.int32), self.levels, True)
         exact = (self.whole or self.kind == "date") and not (np.isinf(encoded) | (np.floor(encoded) < encoded)).any()
         kind = "datetime" if self.kind == "date" and not exact else self.kind
-        return Values(kind, encoded, whole=self.whole and exact)
+        return Values(kind, encoded, whole=self.whole and exact, time_zone=self.time_zone)
 
     def decode(self, encoded: NDArray[Any]) -> pl.Series:
         """Encoded values as the user would hold them."""
@@ -134,7 +154,7 @@ class Column:
         if self.has_levels:
             return level_text(self.levels[int(value)])
         if self.kind in DATED:
-            return date_text(value)
+            return date_text(value, self.time_zone)
         if self.kind == "boolean" and value in (0, 1):
             return str(bool(value))
         if digits is None or not abs(value) < 1e15:
@@ -156,6 +176,7 @@ class Column:
             and bool(column.levels) == column.has_levels
             and type(column.low) is type(column.high) in (float, type(None))
             and type(column.whole) is type(column.has_gaps) is bool
+            and (column.time_zone is None or (column.kind in DATED and is_zone(column.time_zone)))
         ):
             raise ValueError("a column's description is not valid")
         return column
@@ -193,7 +214,8 @@ def learn_levels(values: Values, name: str, sort: bool) -> tuple[tuple[Level, ..
 def learn_coding(values: Values, name: str) -> tuple[Kind, tuple[Level, ...], NDArray[Any]]:
     """A column's kind and levels, and its encoded values."""
     if values.kind in DATED:
-        return ("datetime" if (np.floor(values.array) < values.array).any() else "date"), (), values.array
+        has_times = values.time_zone is not None or (np.floor(values.array) < values.array).any()
+        return ("datetime" if has_times else "date"), (), values.array
     if values.kind not in LEVELLED:
         return values.kind, (), values.array
     if values.kind == "ordered":

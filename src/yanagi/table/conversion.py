@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from yanagi.table.frames import Table, to_series, vector_values
 from yanagi.table.names import unique_names
-from yanagi.table.values import is_pandas, level_text, values_of
+from yanagi.table.values import has_long_integers, is_pandas, level_text, values_of
+from yanagi.table.zones import UTC
 
 
 def to_polars(data: Any) -> pl.DataFrame:
@@ -18,9 +18,7 @@ def to_polars(data: Any) -> pl.DataFrame:
         return table.data
     columns = []
     for name, values in zip(table.names, table.several(table.names), strict=True):
-        if values.whole and table.named and (original := table.data.iloc[:, table.positions[name]]).dtype == np.int64:
-            columns.append(pl.Series(name, original.to_numpy()))  # ids may be too long for a float
-        elif values.kind == "category" and not all(isinstance(level, str) for level in values.levels):
+        if values.kind == "category" and not all(isinstance(level, str) for level in values.levels):
             columns.append(to_series(values._replace(levels=tuple(map(level_text, values.levels))), name))
         else:
             columns.append(to_series(values, name))
@@ -35,6 +33,10 @@ def like(data: Any, frame: pl.DataFrame) -> Any:
     import pandas as pd
 
     def converted(series: pl.Series) -> Any:
+        if series.dtype.is_integer() and series.has_nulls() and has_long_integers(series.cast(pl.Float64).to_numpy()):
+            return pd.array(series.to_list())  # NumPy would round them, to make room for NaN
+        if isinstance(series.dtype, pl.Datetime) and series.dtype.time_zone:
+            return pd.DatetimeIndex(series.to_numpy(), tz=UTC).tz_convert(series.dtype.time_zone)
         if not isinstance(series.dtype, pl.Enum):
             return series.to_numpy()
         values = values_of(series, series.name)

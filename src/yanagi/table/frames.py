@@ -14,18 +14,21 @@ from yanagi.errors import YanagiError, counted, listing
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.native.remote import is_partitioned
 from yanagi.native.threads import Threads
+from yanagi.table.alignment import check_aligned
 from yanagi.table.forking import check_polars_runs
 from yanagi.table.names import no_such_column
 from yanagi.table.values import (
     DATED,
     LEVELLED,
-    MICROSECONDS_A_DAY,
     Values,
     as_array,
+    has_long_integers,
+    integer_array,
     is_pandas,
     level_text,
     values_of,
 )
+from yanagi.table.zones import MICROSECONDS_A_DAY, UTC
 
 _ROWS_WORTH_THREADS = 50_000
 _MANY_COLUMNS = 100
@@ -35,6 +38,7 @@ class Table:
     """A view of a frame, an array, a dict of columns or a list of rows. An array's columns are x0, x1, ..."""
 
     def __init__(self, data: Any) -> None:
+        self.indexed = _indexed_part(data)
         self.data = data = _recognised(data)
         self.named = not isinstance(data, np.ndarray)
         self.n_rows: int = data.shape[0]
@@ -90,16 +94,27 @@ class Table:
             return [self.values(name) for name in names]
         return Threads(n_jobs).map(self.values, names)
 
+    def check_aligned(self, **beside: Any) -> None:
+        """Refuse pandas objects, among the table and these, whose rows have the same labels in different orders."""
+        check_aligned({"the table": self.indexed, **beside})
+
     def beside(self, given: Any, role: str) -> Values:
         """A column given by its name or as one value a row: the outcome, weights, groups or time."""
         if isinstance(given, str):
             return self.values(given)
+        self.check_aligned(**{role: given})
         values = vector_values(given, role)
         if len(values.array) != self.n_rows:
             raise YanagiError(
                 f"{role} has {counted(len(values.array), 'value')}, but the table has {counted(self.n_rows, 'row')}."
             )
         return values
+
+
+def _indexed_part(data: Any) -> Any:
+    """The pandas frame or, of a dict of columns, the first pandas series. Its index labels the rows."""
+    parts = data.values() if isinstance(data, Mapping) else [data]
+    return next((part for part in parts if is_pandas(part, "DataFrame", "Series")), None)
 
 
 def vector_values(given: Any, role: str) -> Values:
@@ -125,9 +140,12 @@ def _numbers_if_possible(column: NDArray[Any]) -> NDArray[Any]:
     if column.dtype.kind != "U" or (np.char.startswith(column, "0") & np.char.isdigit(column) & (column != "0")).any():
         return column
     try:
-        return column.astype(np.float64)
+        numbers = column.astype(np.float64)
     except ValueError:
         return column
+    if has_long_integers(numbers) and np.char.isdigit(np.char.lstrip(column, "-")).all():
+        return integer_array([int(cell) for cell in column.tolist()])
+    return numbers
 
 
 def _recognised(data: Any) -> Any:
@@ -150,6 +168,7 @@ def _recognised(data: Any) -> Any:
         columns = {str(name): [cells] if np.ndim(cells) == 0 else cells for name, cells in data.items()}
         if len({len(cells) for cells in columns.values()}) > 1:
             raise YanagiError("The columns differ in length. Give every column the same number of values.")
+        check_aligned({f"column {name!r}": cells for name, cells in columns.items()})
         return pl.DataFrame([to_series(vector_values(cells, name), name) for name, cells in columns.items()])
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
         return pl.DataFrame(data)
@@ -181,10 +200,18 @@ def _enum_and_gap(levels: tuple[str, ...]) -> pl.Series:
     return pl.Series([*levels, None], dtype=pl.Enum(levels))
 
 
+def _integer_series(integers: NDArray[Any]) -> pl.Series:
+    if integers.dtype == object:
+        return pl.Series(integers.tolist(), dtype=pl.Int128, strict=False)
+    return pl.Series(integers.copy())
+
+
 def _unnamed_series(values: Values) -> pl.Series:
     if values.kind in LEVELLED:
         if values.kind == "ordered":
             levels = _enum_and_gap(tuple(map(level_text, values.levels)))
+        elif values.levels and all(type(level) is int for level in values.levels):
+            levels = _integer_series(integer_array(values.levels)).extend_constant(None, 1)
         else:
             levels = pl.Series(values.levels, dtype=None if values.levels else pl.String, strict=False)
             levels = levels.extend_constant(None, 1)
@@ -193,7 +220,13 @@ def _unnamed_series(values: Values) -> pl.Series:
         with np.errstate(over="ignore"):
             microseconds = pl.Series(np.rint(values.array * MICROSECONDS_A_DAY))
         moments = microseconds.cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
-        return moments.dt.date() if values.kind == "date" else moments
+        if values.kind == "date":
+            return moments.dt.date()
+        if values.time_zone is None:
+            return moments
+        return moments.dt.replace_time_zone(UTC).dt.convert_time_zone(values.time_zone)
+    if values.exact is not None:
+        return _integer_series(values.exact).scatter(np.flatnonzero(values.gaps), None)
     series = pl.Series(values.array, nan_to_null=True)
     if values.kind == "boolean":
         return series > 0.5

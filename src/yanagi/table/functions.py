@@ -4,7 +4,7 @@ Each takes a `Memory`, then its arguments: `Values` for whatever varies by row, 
 constants and lists. It returns `Values`, whose array may have several columns, or a constant.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, listing
 from yanagi.table import bases
 from yanagi.table.column import learn_levels
+from yanagi.table.expression import Expression
 from yanagi.table.matching import UNMATCHED, Matcher
-from yanagi.table.values import DATED, LEVELLED, Values
+from yanagi.table.values import DATED, LEVELLED, Values, values_of
+from yanagi.table.zones import from_clock
 
 
 @dataclass(frozen=True)
@@ -64,13 +66,18 @@ def _signed(function: np.ufunc) -> Callable[..., Any]:
 
 def _comparison(function: np.ufunc) -> Callable[..., Any]:
     def compare(memory: Memory, left: Any, right: Any) -> Any:
+        if function in (np.equal, np.not_equal) and isinstance(right, Values) and not isinstance(left, Values):
+            return compare(memory, right, left)
+        if function in (np.equal, np.not_equal) and isinstance(left, Values) and not isinstance(right, Values):
+            left = left.as_labels()
         if isinstance(left, Values) and left.kind in LEVELLED and not isinstance(right, Values):
             if function in (np.equal, np.not_equal):
                 return _truth(function(_is_in(memory, left, [right]).array, 1), left.gaps)
             if left.kind == "ordered":
                 return _truth(function(left.array, _code(left.levels, right)), left.gaps)
         if isinstance(left, Values) and left.kind in DATED and isinstance(right, str):
-            right = (np.datetime64(right, "us") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+            clock_time = values_of(np.array([right], "M8[us]"), "")
+            right = from_clock(clock_time.array, left.time_zone)[0]
         a, b = numbers(left), numbers(right)
         return _truth(function(a, b), np.isnan(a) | np.isnan(b))
 
@@ -173,6 +180,17 @@ def _if_else(_: Memory, test: Any, yes: Any, no: Any) -> Any:
     return _result(np.where(np.isnan(numbers(test)), np.nan, np.where(numbers(test), numbers(yes), numbers(no))))
 
 
+def label_columns(expressions: Iterable[Expression]) -> set[str]:
+    """The columns whose values these take as labels, as `factor(id)` and `id == 7` do, and not as amounts."""
+    found = set()
+    for call in (node for expression in expressions if not expression.is_column for node in expression.walk()):
+        is_matched = call.head in ("==", "!=") and any(not part.columns for part in call.arguments)
+        if is_matched or call.head in (*_FACTOR_NAMES, "is_in"):
+            found.update(part.value for part in call.arguments if part.is_column)
+    return found
+
+
+_FACTOR_NAMES = ("C", "factor", "as_factor", "relevel")
 _ELEMENTWISE = "log2 log10 log1p exp expm1 sqrt cbrt abs sign floor ceil sin cos tan tanh arcsinh"
 _COMPARED: dict[str, np.ufunc] = {
     "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal,
@@ -199,7 +217,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "is_na": lambda _, x: Values("boolean", x.gaps.astype(np.float64)),
     "is_in": _is_in,
     "as_numeric": _as_numeric,
-    **dict.fromkeys(("C", "factor", "as_factor", "relevel"), _factor),
+    **dict.fromkeys(_FACTOR_NAMES, _factor),
     "mean": _summary(np.mean),
     "median": _summary(np.median),
     "sd": _summary(_deviation),

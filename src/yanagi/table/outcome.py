@@ -16,7 +16,7 @@ from yanagi.table.factors import evaluate_by_row
 from yanagi.table.frames import Table
 from yanagi.table.inverse import Inverse, inverse_of
 from yanagi.table.matching import UNMATCHED, Matcher
-from yanagi.table.values import DATED, LEVELLED, Level, Values, level_text
+from yanagi.table.values import DATED, LEVELLED, Level, Values, integer_array, level_text
 
 _RESIDUAL_BINS = 32
 
@@ -52,6 +52,8 @@ class Outcome:
     def labels(self) -> NDArray[Any]:
         """The classes as an array of their own type."""
         classes = self.classes or ()
+        if classes and all(type(label) is int for label in classes):
+            return integer_array(classes)
         return np.array(classes, object if any(isinstance(label, str) for label in classes) else None)
 
     @property
@@ -180,7 +182,7 @@ def holds_classes(values: Values) -> bool:
     """A numeric outcome is regression unless it has exactly two values."""
     if values.kind != "number":
         return values.kind not in DATED
-    present = values.array[~values.gaps]
+    present = (values.array if values.exact is None else values.exact)[~values.gaps]
     return (
         len(present) > 0
         and (low := present.min()) < (high := present.max())

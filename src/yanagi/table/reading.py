@@ -103,7 +103,7 @@ def threads_for(n_rows: int, n_columns: int) -> Threads:
 def reader_for(column: "Column", name: str, grid: Grid, options: ReadOptions) -> ColumnReader:
     """The reader of the file's column `name`, which a model knows as `column`."""
     family = "text" if column.low is None else _FAMILIES.get(column.kind, "text")
-    return ColumnReader(name, family, grid, options, demanded=True)
+    return ColumnReader(name, family, grid, options, demanded=True, time_zone=column.time_zone)
 
 
 def _read(
@@ -164,7 +164,9 @@ def _is_no_data(name: str, series: pl.Series, grid: Grid) -> bool:
 
 
 def _dates_if_no_times(series: pl.Series) -> pl.Series:
-    return series.dt.date() if series.dtype == pl.Datetime and (series.dt.truncate("1d") == series).all() else series
+    if not isinstance(series.dtype, pl.Datetime) or series.dtype.time_zone:
+        return series
+    return series.dt.date() if (series.dt.truncate("1d") == series).all() else series
 
 
 def _ordered(name: str, text: pl.Series, order: Sequence[Any]) -> pl.Series:

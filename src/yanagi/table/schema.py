@@ -1,6 +1,6 @@
 """The names, kinds and levels of a table: learned once, and replayed on every later table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -33,18 +33,28 @@ class Schema:
 
     @classmethod
     def learn_and_encode(
-        cls, data: Any, names: Sequence[str] | None = None, rows: NDArray[Any] | None = None, n_jobs: int | None = None
+        cls,
+        data: Any,
+        names: Sequence[str] | None = None,
+        rows: NDArray[Any] | None = None,
+        n_jobs: int | None = None,
+        labels: Collection[str] = (),
     ) -> tuple["Schema", Columns]:
-        """`learn` and `encode` in one pass, from the rows at these positions only if `rows` is given."""
+        """`learn` and `encode` in one pass, from the rows at these positions only if `rows` is given.
+
+        The columns named in `labels` serve as levels later on, so their long integers must not be rounded.
+        """
         table = Table.of(data)
         names = table.names if names is None else list(names)
         width = None if table.named else len(table.names)
-        if (matrix := table.matrix) is not None and names == table.names:
+        if (matrix := table.matrix) is not None and names == table.names and not labels:
             encoded = Columns(matrix if rows is None else matrix[rows])
             whole = matrix.dtype.kind != "f"
-            return cls(_with_ranges([(name, "number", (), whole) for name in names], encoded, n_jobs), width), encoded
+            described = [(name, "number", (), whole, None) for name in names]
+            return cls(_with_ranges(described, encoded, n_jobs), width), encoded
         table.require(names)
         found = {name: values.take(rows) for name, values in zip(names, table.several(names, n_jobs), strict=True)}
+        found.update({name: found[name].as_labels() for name in labels if name in found})
         schema, encoded = cls.from_values(found, table.n_rows if rows is None else len(rows), n_jobs)
         return cls(schema.columns, width), encoded
 
@@ -54,7 +64,7 @@ class Schema:
         described, arrays = [], []
         for name, values in found.items():
             kind, levels, array = learn_coding(values, name)
-            described.append((name, kind, levels, values.whole))
+            described.append((name, kind, levels, values.whole, values.time_zone))
             arrays.append(array)
         encoded = Columns(arrays, n_rows)
         return cls(_with_ranges(described, encoded, n_jobs)), encoded
@@ -140,7 +150,8 @@ class Schema:
 
 
 def _with_ranges(described: list[Any], encoded: Columns, n_jobs: int | None) -> tuple[Column, ...]:
-    return tuple(
-        Column(name, kind, levels, whole, low if low <= high else None, high if low <= high else None, bool(gaps))
-        for (name, kind, levels, whole), (low, high, gaps) in zip(described, ranges(encoded, n_jobs), strict=True)
-    )
+    columns = []
+    for (name, kind, levels, whole, zone), (low, high, gaps) in zip(described, ranges(encoded, n_jobs), strict=True):
+        ends = (low, high) if low <= high else (None, None)
+        columns.append(Column(name, kind, levels, whole, *ends, has_gaps=bool(gaps), time_zone=zone))
+    return tuple(columns)

@@ -1,6 +1,6 @@
 """From what a user passes to `fit` to the arrays that the mathematics takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +15,11 @@ from yanagi.table.expression import Expression
 from yanagi.table.factors import Factors
 from yanagi.table.formula import Formula, parse_formula
 from yanagi.table.frames import Table
+from yanagi.table.functions import label_columns
 from yanagi.table.outcome import Outcome, holds_classes, learn_classes, numeric_outcome, read_outcome
 from yanagi.table.schema import Schema
 from yanagi.table.values import LEVELLED, Values, ranked
+from yanagi.table.zones import UTC
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ def learn_target(
     table = Table.of(data)
     if table.n_rows == 0:
         raise YanagiError("The table has no rows, so there is nothing to learn from.")
+    table.check_aligned(y=y, sample_weight=sample_weight, groups=groups)
     parsed, expression = find_outcome(table, y, formula, sample_weight, groups)
     values, weights = read_outcome(expression, table, y), read_weights(table, sample_weight)
     rows = rows_that_count(values, weights, expression.label)
@@ -133,14 +136,21 @@ def prepare(
     classify: bool | None = None,
     positive: Any = None,
     n_jobs: int | None = None,
+    labels: Collection[str] = (),
 ) -> Prepared:
-    """Learn the outcome, the schema and the formula's factors, from the rows that count."""
+    """Learn the outcome, the schema and the formula's factors, from the rows that count.
+
+    `labels` are the columns that a recipe will take as levels, beside those that the formula does.
+    """
     table = Table.of(data)
+    table.check_aligned(y=y, sample_weight=sample_weight, groups=groups, time=time)
     if not table.names:
         raise YanagiError(f"The table has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
     target = learn_target(table, y, formula, sample_weight, groups, classify=classify, positive=positive)
     rows, n_classes = target.rows, len(target.outcome.classes or ())
-    factors, features = Factors.learn(target.formula, *Schema.learn_and_encode(table, target.predictors, rows, n_jobs))
+    labels = {*labels, *label_columns(target.formula.factors)}
+    inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
+    factors, features = Factors.learn(target.formula, inputs, columns)
     weights, weight_scale = _at_least_one_on_average(target.weights)
     group_codes, times = read_groups(table, groups, rows), read_time(table, time, rows)
     arrays = features, factors.features.n_levels, target.values, weights, group_codes, times
@@ -189,7 +199,7 @@ def read_groups(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDAr
     """Group codes from 0, in the groups' sorted order, from an array or a column's name."""
     if given is None:
         return None
-    values = Table.of(data).beside(given, "groups").take(rows)
+    values = Table.of(data).beside(given, "groups").take(rows).as_labels()
     if gaps := int(values.gaps.sum()):
         warn(f"The group is missing in {counted(gaps, 'row')}. They are kept together as one group.")
     if values.kind in LEVELLED:
@@ -206,7 +216,7 @@ def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArra
     values = Table.of(data).beside(given, "time").take(rows)
     if values.kind == "category":
         try:
-            values = Values("datetime", Column("time", "datetime", low=0.0).encode(values))
+            values = Values("datetime", Column("time", "datetime", low=0.0, time_zone=UTC).encode(values))
         except YanagiError:
             raise YanagiError("The time must be dates, numbers or ordered levels, but it is other text.") from None
     if gaps := int(values.gaps.sum()):

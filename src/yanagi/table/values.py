@@ -3,7 +3,8 @@
 import datetime as dt
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from itertools import count
 from numbers import Integral, Real
@@ -15,12 +16,14 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.table.forking import is_forked
+from yanagi.table.zones import common_zone, date_text, from_clock, zone_name
 
 Kind = Literal["number", "boolean", "category", "ordered", "date", "datetime"]
 Level = str | int | float | bool
 LEVELLED = ("category", "ordered")
 DATED = ("date", "datetime")
-MICROSECONDS_A_DAY = 86_400_000_000
+LONG_INTEGER = 2**53
+"""From this size on, a float64 cannot tell neighbouring integers apart."""
 _FEW_ROWS = 300
 _SAMPLE_ROWS = 2_000
 
@@ -40,6 +43,8 @@ class Values(NamedTuple):
     levels: tuple[Level, ...] = ()
     declared: bool = False  # the user chose the order of the levels
     whole: bool = False  # the numbers came as integers
+    exact: NDArray[Any] | None = None  # those integers, if some are too long for `array`; 0 where missing
+    time_zone: str | None = None
 
     @property
     def gaps(self) -> NDArray[np.bool_]:
@@ -47,15 +52,25 @@ class Values(NamedTuple):
 
     def take(self, rows: NDArray[Any] | None) -> "Values":
         """Some rows, or all of them for None."""
-        return self if rows is None else self._replace(array=self.array[rows])
+        if rows is None:
+            return self
+        return self._replace(array=self.array[rows], exact=None if self.exact is None else self.exact[rows])
+
+    def as_labels(self) -> "Values":
+        """The same column, safe to compare or group by: integers that a float would merge become levels."""
+        return self if self.exact is None else self.as_levels()
 
     def as_levels(self) -> "Values":
         """The same column with each distinct value as a level."""
         if self.kind in LEVELLED:
             return self
+        if self.exact is not None:
+            gaps = self.gaps
+            distinct = np.unique(self.exact[~gaps])
+            return Values("category", np.where(gaps, -1, distinct.searchsorted(self.exact)), tuple(distinct.tolist()))
         distinct, codes = ranked(self.array)
         if self.kind in DATED:
-            return Values("category", codes, tuple(date_text(days) for days in distinct.tolist()))
+            return Values("category", codes, tuple(date_text(days, self.time_zone) for days in distinct.tolist()))
         to_level = bool if self.kind == "boolean" else int if self.whole else float
         return Values("category", codes, tuple(map(to_level, distinct.tolist())))
 
@@ -78,12 +93,26 @@ def level_text(level: Level) -> str:
     return str(int(level) if isinstance(level, float) and level.is_integer() and abs(level) < 1e16 else level)
 
 
-def date_text(days: float) -> str:
-    """An encoded date in ISO form, with a time only if it has one."""
-    if not abs(days) < 1e8:
-        return str(days)
-    moment = np.datetime64(round(days * MICROSECONDS_A_DAY / 1000), "ms")
-    return str(np.datetime_as_string(moment)).removesuffix(".000").removesuffix("T00:00:00").replace("T", " ")
+def has_long_integers(numbers: NDArray[Any]) -> bool:
+    """Whether some of these numbers are so large that a float64 might round an integer."""
+    if numbers.dtype.kind == "f":
+        return bool((np.abs(numbers[np.isfinite(numbers)]) >= LONG_INTEGER).any())
+    is_wide = numbers.dtype.kind in "iu" and numbers.itemsize == 8
+    return is_wide and bool(numbers.max(initial=0) >= LONG_INTEGER or numbers.min(initial=0) <= -LONG_INTEGER)
+
+
+def integer_array(integers: Sequence[Any]) -> NDArray[Any]:
+    """In the first type that holds them all. Left to itself, NumPy makes floats of 1 and 2**63."""
+    for dtype in (np.int64, np.uint64):
+        with suppress(OverflowError):
+            return np.array(integers, dtype)
+    return np.array(integers, object)
+
+
+def missing_value_for(labels: NDArray[Any]) -> NDArray[Any]:
+    """What stands for a missing value among these: NaN, unless floats would change them."""
+    is_float = labels.dtype.kind == "f"
+    return np.array(np.nan if is_float or (labels.dtype.kind in "iu" and not has_long_integers(labels)) else None)
 
 
 def is_pandas(data: Any, *classes: str) -> bool:
@@ -95,12 +124,19 @@ def is_pandas(data: Any, *classes: str) -> bool:
 def as_array(data: Any) -> NDArray[Any]:
     """An array in which numbers stay numbers beside text, and masked cells are gaps."""
     if isinstance(data, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(data), np.array(np.nan if data.dtype.kind in "fiu" else None), data.data)
+        return np.where(np.ma.getmaskarray(data), missing_value_for(data.data), data.data)
     try:
         array = np.asarray(data)
     except ValueError as problem:
         raise YanagiError("The rows differ in length. Give every row the same number of values.") from problem
-    return np.array(data, object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
+    if isinstance(data, list | tuple) and (array.dtype.kind == "U" or _may_be_rounded(array)):
+        return np.array(data, object)
+    return array
+
+
+def _may_be_rounded(array: NDArray[Any]) -> bool:
+    """NumPy makes floats of a list's integers if a float, such as NaN, stands among them."""
+    return array.dtype.kind == "f" and has_long_integers(array)
 
 
 def values_of(column: Any, name: str) -> Values:
@@ -115,7 +151,8 @@ def _from_numpy(array: NDArray[Any], name: str) -> Values:
     if kind == "f":
         return Values("number", array if array.dtype in (np.float32, np.float64) else array.astype(np.float64))
     if kind in "iub":
-        return Values("boolean" if kind == "b" else "number", array.astype(np.float64), whole=kind != "b")
+        exact = array if has_long_integers(array) else None
+        return Values("boolean" if kind == "b" else "number", array.astype(np.float64), whole=kind != "b", exact=exact)
     if kind == "M":
         return Values("datetime", (array.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
     if kind == "m":
@@ -134,14 +171,30 @@ def _from_polars(series: pl.Series, name: str) -> Values:
     series = series.alias("")  # Polars would take a name such as `*` for a pattern
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
         kind: Kind = "boolean" if dtype == pl.Boolean else "number"
-        return Values(kind, series.cast(pl.Float64).to_numpy(), whole=dtype.is_integer())
+        numbers = series.cast(pl.Float64).to_numpy()
+        exact = _long_integers(series)
+        return Values(kind, numbers, whole=dtype.is_integer() or exact is not None, exact=exact)
     if isinstance(dtype, pl.Enum):
         return Values("ordered", _codes(series), tuple(dtype.categories.to_list()), declared=True)
     if dtype in (pl.String, pl.Categorical) and len(series) > _FEW_ROWS:
         return _from_text(series) if dtype == pl.String else _from_categorical(series)
     if dtype.is_temporal():
-        return _from_numpy((series.cast(pl.Duration) if dtype == pl.Time else series).to_numpy(), name)
+        values = _from_numpy((series.cast(pl.Duration) if dtype == pl.Time else series).to_numpy(), name)
+        return values._replace(time_zone=getattr(dtype, "time_zone", None))
     return _from_objects(series.to_list(), name)
+
+
+def _long_integers(series: pl.Series) -> NDArray[Any] | None:
+    """`Values.exact`. Databases often give their ids as decimals with no places."""
+    dtype = series.dtype
+    if not (dtype.is_integer() or (isinstance(dtype, pl.Decimal) and dtype.scale == 0)):
+        return None
+    ends: list[Any] = [series.min(), series.max()]
+    if all(abs(end or 0) < LONG_INTEGER for end in ends):
+        return None
+    if dtype in (pl.Int64, pl.UInt64):
+        return series.fill_null(0).to_numpy()
+    return integer_array([int(cell or 0) for cell in series.to_list()])
 
 
 def _from_text(text: pl.Series) -> Values:
@@ -187,9 +240,12 @@ def _from_pandas(series: Any, name: str) -> Values:
         return Values("ordered" if dtype.ordered else "category", series.array.codes, tuple(levels), declared=True)
     if dtype.kind in "fiub":
         numbers = series.to_numpy(np.float64, na_value=np.nan)
-        return Values("boolean" if dtype.kind == "b" else "number", numbers, whole=dtype.kind in "iu")
+        exact = None
+        if dtype.kind in "iu" and has_long_integers(numbers):
+            exact = series.to_numpy(f"{dtype.kind}8", na_value=0)
+        return Values("boolean" if dtype.kind == "b" else "number", numbers, whole=dtype.kind in "iu", exact=exact)
     if is_pandas(dtype, "DatetimeTZDtype"):
-        return _from_numpy(series.dt.tz_convert(None).to_numpy(), name)
+        return _from_numpy(series.dt.tz_convert(None).to_numpy(), name)._replace(time_zone=zone_name(dtype.tz))
     if is_pandas(dtype, "PeriodDtype"):
         return _from_numpy(series.dt.start_time.to_numpy(), name)
     try:
@@ -224,6 +280,25 @@ def _is_gap(cell: Any) -> bool:
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")
 
 
+def _is_integer(cell: Any) -> bool:
+    return isinstance(cell, Integral) or (isinstance(cell, Decimal) and cell.as_tuple().exponent == 0)
+
+
+def _from_dates(cells: list[Any], name: str) -> Values:
+    """These dates or times, and then one missing value. Those without a zone are in the zone of the others."""
+    zones = [getattr(cell, "tzinfo", None) for cell in cells]
+    in_utc = [
+        cell if zone is None else cell.astimezone(dt.UTC).replace(tzinfo=None)
+        for cell, zone in zip(cells, zones, strict=True)
+    ]
+    days = _from_numpy(np.array([*in_utc, None], "M8[us]"), name).array
+    distinct = {repr(zone): zone for zone in zones if zone is not None}  # not every library's zones can be hashed
+    time_zone = common_zone(map(zone_name, distinct.values()))
+    bare = np.flatnonzero([zone is None for zone in zones])
+    days[bare] = from_clock(days[bare], time_zone)
+    return Values("datetime", days, time_zone=time_zone)
+
+
 def _from_distinct(codes: NDArray[Any], distinct: list[Any], name: str) -> Values:
     """Python objects have no dtype, so their distinct values say what the column is."""
     if distinct and set(map(type, distinct)) == {str}:
@@ -238,10 +313,12 @@ def _from_distinct(codes: NDArray[Any], distinct: list[Any], name: str) -> Value
 
     if only(Real, Decimal, np.bool_):
         kind: Kind = "boolean" if types and only(bool, np.bool_) else "number"
-        return Values(kind, np.array([*cells, np.nan], np.float64)[codes], whole=kind == "number" and only(Integral))
+        numbers = np.array([*cells, np.nan], np.float64)
+        if has_long_integers(numbers) and all(map(_is_integer, cells)):
+            return Values(kind, numbers[codes], whole=True, exact=integer_array([*map(int, cells), 0])[codes])
+        return Values(kind, numbers[codes], whole=kind == "number" and only(Integral))
     if only(dt.date, np.datetime64):
-        naive = [c.astimezone(dt.UTC).replace(tzinfo=None) if getattr(c, "tzinfo", None) else c for c in cells]
-        return _from_numpy(np.array([*naive, None], "M8[us]")[codes], name)
+        return _from_dates(cells, name).take(codes)
     if only(dt.timedelta):
         return _from_numpy(np.array([*cells, None], "m8[us]")[codes], name)
     if only(dt.time):

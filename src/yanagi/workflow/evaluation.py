@@ -82,6 +82,7 @@ def evaluate(
     """
     check_choice("scale", scale, (None, "original", "mean"))
     table = Table.of(data)
+    table.check_aligned(y=y, sample_weight=sample_weight, by=by)
     fitted = as_model(model, table, y, reserved=[sample_weight])
     if y is None and fitted is not model:
         raise YanagiError(f"A {type(model).__name__} does not know its outcome. Pass y: an array or a column's name.")

@@ -19,7 +19,7 @@ from yanagi.table.matching import Matcher
 from yanagi.table.outcome import Outcome, learn_classes
 from yanagi.table.schema import Schema
 from yanagi.table.training import Prepared, Training
-from yanagi.table.values import LEVELLED
+from yanagi.table.values import DATED, LEVELLED
 from yanagi.workflow.foreign_calls import last_step, limited_threads, weight_argument, within_budget
 from yanagi.workflow.foreign_tables import copied, rebuilt, selected
 
@@ -94,7 +94,9 @@ class ForeignModel(Model):
         self.check_fitted()
         table, names = Table.of(data), self.schema_.names
         if self.factors_.plain and type(table.data) is type(self.template_) and set(names) <= table.positions.keys():
-            return self._ask(selected(table, names))
+            dated = [column for column in self.schema_ if column.kind in DATED]
+            if all(table.values(column.name).time_zone == column.time_zone for column in dated):
+                return self._ask(selected(table, names))
         return self.predict_encoded(self.encode(table))
 
     def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:

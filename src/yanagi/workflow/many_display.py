@@ -12,6 +12,7 @@ from yanagi.models.text_table import TextTable, number_text
 from yanagi.native.columns import Columns
 from yanagi.table.column import Column
 from yanagi.table.values import DATED
+from yanagi.table.zones import to_clock
 from yanagi.workflow.many_fits import GroupedFits, Rows
 from yanagi.workflow.many_groups import Groups
 
@@ -121,11 +122,12 @@ def _panel(
     if len(grid):
         shares = np.linspace(0, 1, _GRID_POINTS // 2)
         grid = np.union1d(np.quantile(grid, shares), grid.min() + np.ptp(grid) * shares)
-    along, lines = _along(on_axis, grid), []
+    zone = column.time_zone if on_axis is None else None
+    along, lines = to_clock(_along(on_axis, grid), zone), []
     for name, model in models.items():
         line = pl.DataFrame({"x": along, "y": _line(model, model.encode(rows.table), column.name, grid)})
         lines.append(line.with_columns(model=pl.lit(name)))
-    return pl.DataFrame({"x": _along(on_axis, values), "y": truth}), pl.concat(lines)
+    return pl.DataFrame({"x": to_clock(_along(on_axis, values), zone), "y": truth}), pl.concat(lines)
 
 
 def _transform_of(name: str, models: list[Model]) -> Model | None:

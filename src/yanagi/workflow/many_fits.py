@@ -19,6 +19,7 @@ from yanagi.table.conversion import frame_of
 from yanagi.table.formula import parse_formula
 from yanagi.table.frames import Table, take_rows
 from yanagi.table.training import read_new_weights
+from yanagi.table.values import missing_value_for
 from yanagi.workflow.fold_jobs import job_done, jobs_reporting_to
 from yanagi.workflow.foreign_tables import selected
 from yanagi.workflow.many_batch import Batch
@@ -149,7 +150,8 @@ class GroupedFits:
         if sum(len(found) for found, _ in answers) == len(codes):
             predictions = np.empty(len(codes), kind)
         else:
-            predictions = np.full(len(codes), np.nan if kind.kind in "iuf" else None)
+            answered = np.concatenate([np.empty(0, kind), *(answer for _, answer in answers)])
+            predictions = np.full(len(codes), missing_value_for(answered))
         for found, answer in answers:
             predictions[found] = answer
         return predictions

@@ -9,8 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, counted, listing, warn
+from yanagi.table.column import Column
 from yanagi.table.conversion import to_polars
 from yanagi.table.frames import Table
+from yanagi.table.values import values_of
 from yanagi.workflow.foreign_tables import selected
 
 _SAMPLE_STEP = 13
@@ -87,15 +89,30 @@ def _key_columns(table: Table, by: list[str]) -> pl.DataFrame:
     )
 
 
+def _in_zone_of(key: pl.Series, column: pl.Series) -> pl.Series:
+    """Times are matched to the keys as a model matches them to its training column."""
+    zone = getattr(key.dtype, "time_zone", None)
+    if column.dtype not in (pl.Date, pl.Datetime) or key.dtype not in (pl.Date, pl.Datetime):
+        return column
+    if getattr(column.dtype, "time_zone", None) == zone:
+        return column
+    known = Column("by", "datetime", time_zone=zone)
+    return known.decode(known.encode(values_of(column, "by"))).alias(column.name)
+
+
 def _look_up(frame: pl.DataFrame, keys: pl.DataFrame) -> NDArray[np.intp]:
     """Columns go by position, since Polars would take a name such as `*` for a pattern."""
 
+    def is_whole(dtype: Any) -> bool:
+        return dtype.is_integer() or (isinstance(dtype, pl.Decimal) and dtype.scale == 0)
+
     def common(a: Any, b: Any) -> Any:
         if a.is_numeric() and b.is_numeric():
-            return pl.Int128 if a.is_integer() and b.is_integer() else pl.Float64
+            return pl.Int128 if is_whole(a) and is_whole(b) else pl.Float64
         return pl.Datetime if a.is_temporal() and b.is_temporal() else pl.String
 
     frame, keys = (pl.DataFrame(key.alias(str(j)) for j, key in enumerate(each)) for each in (frame, keys))
+    frame = pl.DataFrame(_in_zone_of(key, column) for key, column in zip(keys, frame, strict=True))
     types: Any = {
         name: common(kind, frame.schema[name]) for name, kind in keys.schema.items() if kind != frame.schema[name]
     }

@@ -1,6 +1,6 @@
 """A recipe: the steps that prepare a table for a model, written down before anything is learned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,8 @@ from yanagi.table.training import Prepared, Target, learn_target, prepare
 from yanagi.workflow.baking import Baked, Baker, logged, steps_on_outcome
 from yanagi.workflow.selectors import Selector, dates, everything, nominal, numeric, ordered
 from yanagi.workflow.steps import STEPS, Step
+
+_STEPS_ON_LEVELS = ("dummy", "lump", "ordinal_score", "target_encode")
 
 
 def outcome_name(outcome: Outcome, predictors: Sequence[str]) -> str | None:
@@ -87,7 +89,7 @@ class Recipe:
     def date_parts(
         self, *columns: Any, parts: Sequence[str] = ("year", "month", "weekday"), keep: bool = False
     ) -> "Recipe":
-        """Replace dates by numbers such as `x_month`, or with `keep` add them. Times with a zone are read in UTC.
+        """Replace dates by numbers such as `x_month`, or with `keep` add them. Times are read in their own zone.
 
         The parts are year, quarter, month, week, day, weekday (Monday is 1), ordinal_day, hour and minute.
         """
@@ -153,12 +155,26 @@ class Recipe:
         return replace(target, outcome=outcome, values=values)
 
     def learn(
-        self, table: Table, y: Any, sample_weight: Any, groups: Any, time: Any, classify: bool | None, positive: Any
+        self,
+        table: Table,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        time: Any,
+        classify: bool | None,
+        positive: Any,
+        labels: Collection[str] = (),
     ) -> tuple[Prepared, Baker, Baked]:
-        """The table as the formula reads it, the learned steps, and the training rows after them."""
+        """The table as the formula reads it, the learned steps, and the training rows after them.
+
+        `labels` are the columns that the model's own formula will take as levels.
+        """
         supervised = classify is not None or y is not None or bool((self.formula or "~").partition("~")[0].strip())
         y = y if supervised else np.zeros(table.n_rows)
-        prepared = prepare(table, y, self.formula, sample_weight, groups, time, classify=classify, positive=positive)
+        labels = {*labels, *self._taken_as_levels(table.names)}
+        prepared = prepare(
+            table, y, self.formula, sample_weight, groups, time, classify=classify, positive=positive, labels=labels
+        )
         formula, schema = prepared.factors.formula, prepared.factors.features
         if not formula.intercept or not formula.terms or any(len(term) > 1 for term in formula.terms):
             raise YanagiError(
@@ -173,6 +189,12 @@ class Recipe:
             prepared = Prepared(prepared.factors, target.outcome, training)
         outcome = prepared.outcome if supervised else None
         return prepared, *Baker.learn(self.steps, schema, prepared.training, outcome, name)
+
+    def _taken_as_levels(self, names: Sequence[str]) -> list[str]:
+        """The columns that a step on levels picks even if they hold integers."""
+        pickers = [step.columns for step in self.steps if step.name in _STEPS_ON_LEVELS]
+        types = (pl.Int64(), pl.String())
+        return [name for picker in pickers for name in names if all(picker.holds(name, dtype) for dtype in types)]
 
     def prep(self, data: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> "PreparedRecipe":
         """Learn the steps from training rows. The recipe itself does not change."""

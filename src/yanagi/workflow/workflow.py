@@ -12,8 +12,10 @@ from yanagi.errors import YanagiError, collected
 from yanagi.models.base import Model
 from yanagi.models.estimator import available_if
 from yanagi.native.columns import Columns
-from yanagi.table.expression import Expression, parse_expression
+from yanagi.table.expression import Expression, disguise, parse_expression
+from yanagi.table.formula import parse_formula
 from yanagi.table.frames import Table
+from yanagi.table.functions import label_columns
 from yanagi.table.outcome import Outcome
 from yanagi.table.training import Prepared, Training
 from yanagi.workflow.baking import Baked, Baker
@@ -89,7 +91,7 @@ class Workflow(Model):
     ) -> Prepared:
         self.check_parts()
         outer, baker, baked = self.recipe.learn(
-            Table.of(X), y, sample_weight, groups, time, classifies(self), self.positive
+            Table.of(X), y, sample_weight, groups, time, classifies(self), self.positive, _labels_of(self.model)
         )
         training, outcome, model = outer.training, outer.outcome, adapted(self.model)
         if isinstance(formula := getattr(model, "formula", None), str):
@@ -200,6 +202,17 @@ class Workflow(Model):
 def classifies(model: Model) -> bool | None:
     """Whether an unfitted model is a classifier, or None if the outcome decides."""
     return classifies(adapted(model.model)) if isinstance(model, Workflow) else model._classifies
+
+
+def _labels_of(model: Any) -> set[str]:
+    """The columns that the model's formula takes as levels. It is read before the baked columns are known."""
+    formula = getattr(model, "formula", None)
+    if not isinstance(formula, str):
+        return set()
+    aliases: dict[str, str] = {}
+    disguise(formula, aliases)
+    named = [key[1:] for key in aliases if key.startswith("v")]
+    return label_columns(parse_formula(formula, named).factors) if named else set()
 
 
 def _right_side(formula: str, outcome: Outcome) -> str:

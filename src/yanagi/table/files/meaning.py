@@ -10,6 +10,7 @@ import polars as pl
 from yanagi.errors import YanagiError, counted, listing
 from yanagi.table.files import spellings
 from yanagi.table.files.grids import Grid
+from yanagi.table.files.offsets import in_zone, zones_written
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Readings
 from yanagi.table.files.standard import (
@@ -21,6 +22,7 @@ from yanagi.table.files.standard import (
     standard_numbers,
 )
 from yanagi.table.files.text import GAP_WORDS, TEXT_GAPS, is_gap_word, tidy_cells, tidy_text, without
+from yanagi.table.zones import common_zone
 
 Family = Literal["number", "date", "boolean", "text"]
 _CONVENTIONS = {"number": [POINT, COMMA], "date": [DAY_FIRST, MONTH_FIRST], "boolean": [""], "text": []}
@@ -88,6 +90,9 @@ class ColumnReader:
     convention: str = ""
     how: str = ""
     """For people: anything that was not plain about the column."""
+    time_zone: str | None = None
+    """The zone that a model knows for these times."""
+    _zones: set[str] = field(default_factory=set)
     _n_cells: int = 0
     _strays: dict[str, Strays] = field(default_factory=dict)
     _disputed: str | None = None
@@ -109,6 +114,8 @@ class ColumnReader:
             readings = self._read_standard(given, rows) or self._read_any(given, rows)
             self._n_cells += len(given) - given.null_count()
             self._last = cells, readings
+            if self.family == "date" and next(iter(readings.values())).dtype == pl.Datetime:
+                self._zones |= zones_written(given)
 
     def read(self, cells: pl.Series) -> pl.Series:
         if self.family == "text":
@@ -117,7 +124,8 @@ class ColumnReader:
             readings = self._last[1]
         else:
             readings = self._read_standard(given := self._trimmed(cells), None) or self._read_any(given, None)
-        return readings.get(self.convention, next(iter(readings.values())))
+        reading = readings.get(self.convention, next(iter(readings.values())))
+        return in_zone(reading, cells, self.time_zone or common_zone(self._zones)) if self._zones else reading
 
     def _read_text(self, cells: pl.Series) -> pl.Series:
         gaps, repeats = [*TEXT_GAPS, *self.options.missing], cells.head(SAMPLE).n_unique() < SAMPLE // 2

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, check_choice, check_number, counted, warn
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.metrics.regression import mean
+from yanagi.table.column import Column
 from yanagi.table.frames import series_of, to_series
 from yanagi.table.names import unique_names
-from yanagi.table.values import Values, date_text, values_of
+from yanagi.table.values import Values, values_of
+from yanagi.table.zones import clock_series, date_text
 from yanagi.workflow.selectors import Selector, dates, nominal
 from yanagi.workflow.steps.base import (
     ColumnStep,
@@ -127,7 +129,8 @@ class Impute(ColumnStep):
     def learn_column(self, series: pl.Series, context: Context) -> Any:
         fill = self._fill(series, context) if self.value is None else self._given(series)
         dated = dates().holds(series.name, series.dtype)
-        return {"fill": fill, "dated": dated, "indicator": self.indicator and series.has_nulls()}
+        zone = getattr(series.dtype, "time_zone", None)
+        return {"fill": fill, "dated": dated, "time_zone": zone, "indicator": self.indicator and series.has_nulls()}
 
     def _given(self, series: pl.Series) -> str | float:
         given = values_of(np.array([self.value], object), series.name)
@@ -136,6 +139,9 @@ class Impute(ColumnStep):
             raise YanagiError(
                 f"Cannot fill column {series.name!r}, of {series.dtype.base_type()}, with {self.value!r}."
             )
+        if given.kind == "datetime":
+            column = Column(series.name, "datetime", time_zone=getattr(series.dtype, "time_zone", None))
+            return float(column.encode(given)[0])
         return str(self.value) if given.levels else float(given.array[0])
 
     def _fill(self, series: pl.Series, context: Context) -> str | float:
@@ -165,7 +171,7 @@ class Impute(ColumnStep):
         return [filled.alias(name), *indicator]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
-        fill = date_text(state["fill"]) if state["dated"] else state["fill"]
+        fill = date_text(state["fill"], state["time_zone"]) if state["dated"] else state["fill"]
         return [Fact(name, "fill", fill) if isinstance(fill, str) else Fact(name, "fill", None, fill)]
 
 
@@ -186,8 +192,9 @@ class DateParts(ColumnStep):
 
     def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
         made: Replacements = {name: [frame.get_column(name)] if self.keep else [] for name in states}
+        clock_times = pl.DataFrame(clock_series(frame.get_column(name)) for name in states)
         for part in self.parts:
-            numbers = computed(frame, states, getattr(pl.all().cast(pl.Datetime("us")).dt, part)())
+            numbers = computed(clock_times, states, getattr(pl.all().cast(pl.Datetime("us")).dt, part)())
             for name, series in zip(states, numbers, strict=True):
                 made[name].append(series.alias(f"{name}_{part}"))
         return made
