@@ -90,6 +90,9 @@ def _summarised(by_class: Array, actual: Array, positive: int | None) -> float:
 
 def precision(truth: Array, probabilities: Array, weights: Array | None, positive: int | None) -> float:
     right, actual, called = _tallies(truth, probabilities, weights)
+    if positive is not None and called[positive] == 0:
+        return np.nan
+    # In an average, a class that is never called counts as 0. Leaving it out would reward ignoring it.
     return _summarised(_share(right, called), actual, positive)
 
 
@@ -106,7 +109,7 @@ def specificity(truth: Array, probabilities: Array, weights: Array | None, posit
 
 def f1(truth: Array, probabilities: Array, weights: Array | None, positive: int | None) -> float:
     right, actual, called = _tallies(truth, probabilities, weights)
-    return _summarised(_share(2 * right, actual + called), actual, positive)
+    return _summarised(np.where(actual + called > 0, _share(2 * right, actual + called), np.nan), actual, positive)
 
 
 def balanced_accuracy(truth: Array, probabilities: Array, weights: Array | None, positive: int | None) -> float:

@@ -4,13 +4,14 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from yanagi.errors import YanagiError, check_number, listing
+from yanagi.errors import YanagiError, check_choice, check_number, listing
 from yanagi.metrics import classification, regression
+from yanagi.metrics.functions import Call, with_labels, with_probabilities
 from yanagi.metrics.regression import Array
 
 _FOR_NUMBERS = {
@@ -73,12 +74,14 @@ def metric(
     `greater_is_better` is found by scoring perfect predictions against poor ones. For classes, the function
     gets labels; with `probabilities` it gets 0/1 and the positive class's probability or, for many classes,
     codes and a matrix. That is the default where its second parameter has `prob` or `score` in its name.
-    Weights are passed as `sample_weight`.
+    Weights are passed as `sample_weight`, and the positive class as `pos_label`.
     """
+    check_choice("greater_is_better", greater_is_better, (None, True, False))
+    check_choice("probabilities", probabilities, (None, True, False))
     if type(function).__name__.endswith("Scorer"):
         raise YanagiError("A scikit-learn scorer is not a metric. Pass the function inside it, such as f1_score.")
     if probabilities is None:
-        second = "".join(list(inspect.signature(function).parameters)[1:2])
+        second = "".join(list(_parameters(function))[1:2])
         probabilities = "prob" in second or "score" in second
     own_name = getattr(getattr(function, "func", function), "__name__", "metric").strip("<>")
     return UserMetric(function, name or own_name, greater_is_better, probabilities)
@@ -139,16 +142,23 @@ def _call_users(
     prediction: Array,
     weights: Array | None,
 ) -> float:
-    if classes is not None and not user.probabilities:
-        truth, prediction = classes[truth], classes[prediction.argmax(axis=1)]
-    elif classes is not None and positive is not None:
-        truth, prediction = (truth == positive).astype(int), prediction[:, positive]
-    if weights is None:
-        return float(user.function(truth, prediction))
-    parameters = inspect.signature(user.function).parameters.values()
-    if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters):
-        raise YanagiError(f"The metric {user.name!r} cannot take the weights: give it a parameter sample_weight.")
-    return float(user.function(truth, prediction, sample_weight=weights))
+    parameters = _parameters(user.function)
+    call = Call(truth, prediction, {})
+    if classes is not None:
+        with_form = with_probabilities if user.probabilities else with_labels
+        call = with_form(user.function, parameters, classes, positive, truth, prediction)
+    if weights is not None:
+        if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters.values()):
+            raise YanagiError(f"The metric {user.name!r} cannot take the weights: give it a parameter sample_weight.")
+        call.options["sample_weight"] = weights
+    return float(user.function(call.truth, call.prediction, **call.options))
+
+
+def _parameters(function: Callable[..., float]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:  # a compiled function may not tell
+        return {}
 
 
 def name_and_number(name: str) -> tuple[str, float | None]:
@@ -204,8 +214,8 @@ def find_metrics(wanted: Any, classes: Array | None = None, positive: int | None
     """Metrics from one name or function, a list of them, or a dict of named functions; for None, the usual ones."""
     if wanted is None:
         wanted = ["rmse", "mae", "r_squared"] if classes is None else ["accuracy", "log_loss", "roc_auc", "brier"]
-    elif isinstance(wanted, Mapping):
-        wanted = [metric(each, name=name) if callable(each) else each for name, each in wanted.items()]
+    elif isinstance(wanted, Mapping) and wanted:
+        return [replace(find_metric(each, classes, positive), name=str(name)) for name, each in wanted.items()]
     elif isinstance(wanted, str) or not isinstance(wanted, Iterable):
         wanted = [wanted]
     found = [find_metric(each, classes, positive) for each in wanted]
