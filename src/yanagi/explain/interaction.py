@@ -54,7 +54,7 @@ def h_statistic(
     data: Any,
     features: Any = None,
     *,
-    max_features: int = 6,
+    max_features: int | None = None,
     scale: str | None = None,
     class_: Any = None,
     sample_weight: Any = None,
@@ -64,12 +64,14 @@ def h_statistic(
 ) -> Interactions:
     """Rank every pair of `features` by its interaction, to find the pairs that are worth a plot.
 
-    By default the features are the `max_features` columns whose effects vary most from row to row. The scale is
+    By default the features are the `max_features` (6) columns whose effects vary most from row to row. The scale is
     that on which the model adds up its parts, so that a link is not taken for an interaction. Many classes are
     pooled unless `class_` picks one. `max_rows` is 300 for our trees and linear models, and otherwise 100, because
     the cost then grows with its square.
     """
-    check_number("max_features", max_features, at_least=2, whole=True)
+    check_number("max_features", max_features, at_least=2, whole=True, also=(None,))
+    if features is not None and max_features is not None:
+        raise YanagiError("Pass either features, or max_features to have them chosen.")
     table, seed = Table.of(data), seed_from(random_state)
     model = dressed(model, table, reserved=(sample_weight,))
     if max_rows == "auto":
@@ -78,7 +80,7 @@ def h_statistic(
     chosen = Scale.choose(model.outcome_, scale, class_, subject.probe.link)
     predictions = subject.predict(subject.columns, chosen)
     if features is None:
-        candidates = _most_interacting(subject, chosen, predictions, max_features, seed)
+        candidates = _most_interacting(subject, chosen, predictions, max_features or 6, seed)
     else:
         candidates = positions_of(subject.schema, features)
     if len(candidates) < 2:

@@ -26,6 +26,8 @@ class UsersStep(Step):
     def __post_init__(self) -> None:
         if not (callable(self.function) or hasattr(self.function, "transform")):
             raise YanagiError(f"A step is a function of a frame, or a scikit-learn transformer; got {self.function!r}.")
+        if self.learner is not None and hasattr(self.function, "transform"):
+            raise YanagiError("A transformer learns in its own fit. Leave out learn=.")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, UsersStep) and vars(self) == vars(other)
