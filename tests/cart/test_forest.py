@@ -173,6 +173,7 @@ def test_out_of_bag_predictions_line_up_with_the_table():
 def test_out_of_bag_rows_have_no_relatives_in_the_bag():
     random, patient = np.random.default_rng(0), np.repeat(np.arange(80), 5)
     X, y = random.normal(size=(80, 2))[patient], random.normal(size=80)[patient]
+    y += 1e-3 * random.normal(size=400)
     assert yg.ForestRegressor(30).fit(X, y).oob_score_ > 0.9
     forest = yg.ForestRegressor(30).fit(X, y, groups=patient)
     assert forest.oob_score_ < 0.1 and np.diff(forest.predict_interval(X)).mean() > 2

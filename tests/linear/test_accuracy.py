@@ -139,7 +139,7 @@ def test_a_near_alias_is_not_rounded_to_an_exact_one(make_table):
     data = make_table(30_000).with_columns(nearly=pl.col("x") + pl.col("z") * 1e-9)
     for terms in "x + nearly", "x + nearly + z":
         with collected():
-            assert np.isfinite(yg.LinearRegression(f"y ~ {terms}").fit(data).coef_[:2]).all()
+            assert yg.LinearRegression(f"y ~ {terms}").fit(data).tidy()["estimate"][:3].null_count() == 0
 
 
 @pytest.mark.parametrize("gap", [1e-3, 1e-7])

@@ -76,9 +76,10 @@ def test_folds_may_name_a_column_and_skip_rows_without_weight(table):
     )
 
 
-def test_groups_keep_copies_of_a_row_from_choosing_no_penalty():
+def test_groups_keep_near_copies_of_a_row_from_choosing_no_penalty():
     rng = np.random.default_rng(0)
     X, y, groups = rng.normal(size=(30, 40)).repeat(3, axis=0), rng.normal(size=30).repeat(3), np.arange(30).repeat(3)
+    y += 1e-6 * rng.normal(size=90)
     assert yg.Ridge().fit(X, y).alpha_ < 0.01 and yg.Ridge().fit(X, y, groups=groups).alpha_ > 10
 
 

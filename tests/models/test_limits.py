@@ -32,7 +32,8 @@ check()
 def refusals():
     data = mixed_table(n_rows=3000).with_columns(a=pl.int_range(3000).cast(pl.String), b=pl.int_range(3000) % 2999)
     for formula, message in {
-        "price ~ .^30": "terms in the formula",
+        "price ~ .^30": "columns in the model matrix",
+        "price ~ (" + " + ".join(f"I(x + {k})" for k in range(30)) + ")^30": "terms in the formula",
         "price ~ " + " * ".join(f"I(x + {k})" for k in range(60)): "terms in the formula",
         "price ~ " + "(" * 5000 + "x" + ")" * 5000: "nested brackets",
         "price ~ I(" + "-" * 100 + "x)": "nested operations",

@@ -131,7 +131,7 @@ class Contest:
         """Enter the best of some other settings of a model, leaving the user's own as they are."""
         model, problem = self.models[name], self.problem
         plain = isinstance(model, LinearRegression | Workflow) or getattr(model, "alpha", None) == 0
-        usual = {} if plain else usual_space(model, len(problem))
+        usual = {} if plain else usual_space(model, len(problem), problem.weights)
         space = {key: span for key, span in usual.items() if key not in self.settings}
         if not space:
             self.notes.append(f"Nothing was tuned, as {name} has no settings left to search.")

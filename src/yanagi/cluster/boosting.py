@@ -124,4 +124,4 @@ def fit_boosting(model: Boosting, table: Spread) -> None:
         return
     holds_out = model.n_estimators == "auto" or bool(model.early_stopping)
     with closing(ClusterShards(table, holds_out, model.n_jobs)) as shards:
-        model.fit_shards(shards)
+        model.fit_shards(shards, table.weight_scale)

@@ -22,6 +22,7 @@ from yanagi.trees.binning import BinnedTable
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.forest import Forest
 from yanagi.trees.cart.quantiles import LeafMates
+from yanagi.trees.copies import Keys, copy_keys
 from yanagi.trees.ensemble import concatenate
 from yanagi.trees.rare_values import KnownValues, Values
 
@@ -49,7 +50,11 @@ def fit_forest(model: Any, table: Spread) -> None:
         remedy = "Every worker needs all of it. Fit a sample of the rows, or use boosting, which shares them out."
         check_room(worker, table.n_rows * a_row, "A forest's binned table, with room to grow trees,", remedy)
     training = replace(table.take(None, features=False), features=_DistantColumns(table))
-    seed, objective, grow = model._start(training)
+
+    def all_keys() -> Keys:
+        return np.concatenate(table.parts.map(lambda part: copy_keys(part.features, part.outcome)).gather())
+
+    seed, objective, grow = model._start(training, all_keys)
     bins = model._bins(training, model.max_bins, seed, functools.partial(_missed_values, table))
     pieces = table.parts.map(lambda part: bins.apply(part.features)).futures
     with closing(Workers(client)) as shelf:

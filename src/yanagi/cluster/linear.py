@@ -1,6 +1,7 @@
 """Least squares and ridge by a blocked QR: each partition gives a triangle, and triangles merge."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -19,8 +20,8 @@ from yanagi.linear.spectrum import Spectrum, spectrum_of
 from yanagi.linear.triangle import Triangle, triangulate
 from yanagi.models.linear import LinearRegression
 from yanagi.models.linear_model import TrainingFromTable
-from yanagi.models.linear_rows import gappy_factors, given_weights, warn_of_incomplete, without_rows
-from yanagi.models.penalty_folds import dealt_folds
+from yanagi.models.linear_rows import gappy_factors, given_weights, warn_of_incomplete, with_given_weights, without_rows
+from yanagi.models.penalty_folds import dealt_folds, follows_time
 from yanagi.models.ridge import Ridge
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
@@ -29,6 +30,9 @@ from yanagi.table.design import Design, column_means, incomplete_rows
 from yanagi.table.factors import Factors
 from yanagi.table.training import Training
 from yanagi.trees.boosting.summary import RowSet, joined
+from yanagi.trees.copies import Keys, codes_of_copies, copy_keys, screened_rows, shows_copies
+
+Weigher = Callable[[Training], Floats]
 
 
 def fit_least_squares(model: LinearRegression, table: Spread) -> None:
@@ -46,15 +50,21 @@ def fit_least_squares(model: LinearRegression, table: Spread) -> None:
     if given_weights(witnesses) is not None:
         log_weights = parts.map(lambda part: float(np.log(np.asarray(given_weights(part))).sum())).reduce(sum)
     fit, model.n_rows_ = solve(triangle, design.intercept), triangle.n_rows
-    model._finish(fit, log_weights, witnesses)
-    if model.std_errors == "clustered":
+    n_groups = table.n_groups
+    if n_groups and parts is not table.parts:  # incomplete rows may have been all that a group had
+        n_groups = len(parts.map(lambda part: np.unique(part.groups)).reduce(_all_distinct))
+    model._finish(fit, log_weights, witnesses, n_groups)
+    if model._kind == "clustered":
         clusters, sums = parts.map(functools.partial(_cluster_sums, design, fit)).reduce(_by_cluster)
-        model._count_clusters(len(clusters))
         scores = sums @ fit.basis.inverse
         model._root = inference.root_of_clusters(scores.T @ scores, len(clusters), fit)
-    elif model.std_errors != "classical":
-        covariance = parts.map(functools.partial(_covariance, design, fit, model.std_errors)).reduce(sum)
+    elif model._kind != "classical":
+        covariance = parts.map(functools.partial(_covariance, design, fit, model._kind)).reduce(sum)
         model._root = inference.root_of(covariance, fit)
+
+
+def _all_distinct(pieces: list[NDArray[Any]]) -> NDArray[Any]:
+    return np.unique(np.concatenate(pieces))
 
 
 def _complete(table: Spread) -> Parts:
@@ -114,11 +124,15 @@ def _by_cluster(pieces: list[tuple[NDArray[Any], Floats]]) -> tuple[NDArray[Any]
 
 
 def fit_ridge(model: Ridge, table: Spread) -> None:
-    parts, factors = table.parts, table.factors
+    parts = table.parts if table.weight_scale == 1 else table.parts.map(with_given_weights)
+    factors = table.factors
     parts.map(lambda part: len(incomplete_rows(factors, part))).gather()  # refuses infinities by their row
-    sample = table.sample(ROWS_FOR_KNOTS)
+    sample = with_given_weights(table.sample(ROWS_FOR_KNOTS))
     with collected():  # of the sample's levels
-        alphas = model._start(sample)
+        alphas = model._start(sample)[1]
+    if follows_time(sample) and (alphas is None or len(alphas) > 1):
+        raise YanagiError("On a Dask DataFrame, Ridge cannot choose alpha by time. Give alpha, or leave out time.")
+    with_copies = _weigher_of_copies(table, parts)
     model.design_ = design = _from_all_rows(model.design_, parts, model.max_levels)
     model._check_penalised_width()
     decomposed = functools.partial(spectrum_of, intercept=design.intercept, standardize=model.standardize)
@@ -127,13 +141,40 @@ def fit_ridge(model: Ridge, table: Spread) -> None:
     def held_out_errors(alphas: Floats) -> Floats:
         folds = _folds_of_groups(model.folds, table.n_groups)
         if not folds:
-            return _squared_errors(parts, design, spectrum, alphas, None) / spectrum.total_weight
+            return _squared_errors(parts, design, spectrum, alphas, None, with_copies) / spectrum.total_weight
         by_fold = [parts.map(functools.partial(_fold_triangle, design, fold)).reduce(_merged) for fold in folds]
         spectra = (decomposed(_merged(by_fold[:k] + by_fold[k + 1 :])) for k in range(len(folds)))
         errors = [_squared_errors(parts, design, own, alphas, fold) for own, fold in zip(spectra, folds, strict=True)]
         return np.sum(errors, axis=0) / spectrum.total_weight
 
-    model._finish(spectrum, alphas, held_out_errors, sample)
+    model._finish(spectrum, alphas, held_out_errors, sample, with_copies(sample) if with_copies else None)
+
+
+def _weigher_of_copies(table: Spread, parts: Parts) -> Weigher | None:
+    """A function that gives `weights_with_copies` for some rows, wherever their copies lie."""
+    if table.n_groups:
+        return None
+    screened = table.take(screened_rows(table.n_rows))
+    if not shows_copies([screened.outcome, *map(screened.features.column, range(screened.features.n_columns))]):
+        return None
+    pieces = parts.map(lambda part: (copy_keys(part.features, part.outcome), _weights_of(part))).gather()
+    keys, weights = map(np.concatenate, zip(*pieces, strict=True))
+    copies = codes_of_copies(keys)
+    if copies is None:
+        return None
+    is_repeated = np.bincount(copies)[copies] > 1
+    repeated, firsts = np.unique(keys[is_repeated], return_index=True)
+    return functools.partial(_with_copies, repeated, np.bincount(copies, weights)[copies[is_repeated][firsts]])
+
+
+def _weights_of(part: Training) -> Floats:
+    return np.ones(len(part.outcome)) if part.weights is None else part.weights
+
+
+def _with_copies(repeated: Keys, totals: Floats, part: Training) -> Floats:
+    keys = copy_keys(part.features, part.outcome)
+    places = np.minimum(repeated.searchsorted(keys), len(repeated) - 1)
+    return np.where(repeated[places] == keys, totals[places], _weights_of(part))
 
 
 def _folds_of_groups(folds: Any, n_groups: int) -> list[NDArray[np.intp]]:
@@ -158,12 +199,17 @@ def _fold_triangle(design: Design, groups: NDArray[np.intp], part: Training) -> 
     return triangulate(_augmented(design, held), held.weights)
 
 
-def _squared_errors(parts: Parts, design: Design, spectrum: Spectrum, alphas: Floats, groups: Any) -> Floats:
+def _squared_errors(
+    parts: Parts, design: Design, spectrum: Spectrum, alphas: Floats, groups: Any, with_copies: Weigher | None = None
+) -> Floats:
     """Of some groups' rows, or for None of every row as if it alone were left out."""
 
     def of_part(part: Training) -> Floats:
         held = part if groups is None else _of_groups(part, groups)
-        return squared_errors(spectrum, _augmented(design, held), held.weights, alphas, leave_out=groups is None)
+        leaving = with_copies(held) if with_copies else None
+        return squared_errors(
+            spectrum, _augmented(design, held), held.weights, alphas, leave_out=groups is None, with_copies=leaving
+        )
 
     return np.asarray(parts.map(of_part).reduce(sum))
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from yanagi.linear.triangle import Triangle
 from yanagi.native import lapack
 from yanagi.native.matrix import Floats, Matrix
+from yanagi.native.rounding import is_rounding
 from yanagi.native.threads import checkpoint
 
 _ROUNDING_IN_SPREAD = 1e-13
@@ -69,6 +70,8 @@ def find_basis(triangle: Triangle, width: int, intercept: bool) -> tuple[Basis, 
     if not intercept:
         triangle = triangle.shifted(np.zeros_like(triangle.shift))
     noise = _ROUNDING_IN_SPREAD * (spread if intercept else size) + _ROUNDING_IN_VALUES * size
+    if intercept:
+        noise = np.where(is_rounding(spread, size), size, noise)  # a constant is the intercept again
     noise[0] = 0  # the ones are exact
     factor, shift, n = triangle.factor, triangle.shift[:width], width + 1
     if intercept and len(factor) >= n:

@@ -25,6 +25,7 @@ _TOLERANCE = 1e-10
 _TOLERANCE_ON_THE_PATH = 1e-2
 _PATH_RATIO = 4.0
 _MOST_ALPHAS = 24
+_CELLS_OF_CLUSTERS = 2**22
 _ADDED_CURVATURE = 1e-13  # more than rounding, so that standard errors exist under separation
 
 
@@ -43,8 +44,11 @@ class LogisticFit:
     """The columns whose coefficients grow without bound."""
 
 
-def fit_unpenalised(rows: Rows, intercept: bool) -> LogisticFit:
-    """Maximum likelihood. With many classes, the first is the reference, and its coefficients are 0."""
+def fit_unpenalised(rows: Rows, intercept: bool, clusters: NDArray[Any] | None = None) -> LogisticFit:
+    """Maximum likelihood. With many classes, the first is the reference, and its coefficients are 0.
+
+    With `clusters`, which are codes, the standard errors allow for correlation within each.
+    """
     width, first, triangle = rows.matrix.width, int(not intercept), triangulate(rows.matrix, rows.weights)
     basis = find_basis(triangle, width, intercept)[0]
     kept, columns = basis.kept, basis.kept[basis.kept > 0] - 1
@@ -61,7 +65,7 @@ def fit_unpenalised(rows: Rows, intercept: bool) -> LogisticFit:
     shifted = solver.point.coefficients
     coefficients, std_errors = np.zeros((2, width + 1, rows.n_scores))
     coefficients[kept] = unshifted(shifted - shifted[:, :1] if rows.n_scores > 1 else shifted, basis.shift)[first:]
-    std_errors[kept] = _std_errors(solver)[first:]
+    std_errors[kept] = _std_errors(solver, clusters)[first:]
     unbounded = tuple(columns[separating].tolist())
     return LogisticFit(coefficients, kept, solver.point.deviance, converged, 0.0, std_errors, unbounded)
 
@@ -124,7 +128,7 @@ def _in_row_space(rows: Rows, intercept: bool, standardize: bool) -> tuple[Rows,
 
 
 def _spread(rows: Rows) -> Floats:
-    return standard_deviations(*rows.moments)
+    return standard_deviations(*rows.moments, rows.shift)
 
 
 def _unit_penalty(rows: Rows, standardize: bool) -> Floats:
@@ -150,11 +154,11 @@ def _has_far_rows(columns: Columns) -> bool:
     return any(each.max() > 1e6 * np.median(each[each > 0]) for each in distances if each.any())
 
 
-def _std_errors(solver: Newton) -> Floats:
+def _std_errors(solver: Newton, clusters: NDArray[Any] | None) -> Floats:
     """Of the unshifted coefficients; with many classes, of their differences from the first class's."""
     problem, rows = solver.problem, solver.problem.rows
     if rows.n_scores == 1:
-        return np.asarray(np.linalg.norm(unshifted(np.asarray(solver.roots)[0], problem.shift), axis=1, keepdims=True))
+        return _errors_of(solver, np.asarray(solver.roots)[:1], clusters)
     probabilities, curvatures = problem.probabilities(solver.point), problem.curvatures(solver.point)
     basis = problem.basis(curvatures.sum(axis=0), solver.intercept)
     others, rank, coordinates_of = rows.n_scores - 1, len(basis.kept), basis.coordinates(rows.matrix)
@@ -169,5 +173,36 @@ def _std_errors(solver: Newton) -> Floats:
     hessian.reshape(others, rank, others, rank)[range(others), :, range(others)] = own_blocks
     factor, failed = lapack.dpotrf(hessian + _ADDED_CURVATURE * np.eye(len(hessian)))
     roots = (np.full_like(factor, np.nan) if failed else lapack.dtrtri(factor)[0]).reshape(others, rank, -1)
-    std_errors = [np.linalg.norm(basis.to_coefficients(root), axis=1) for root in roots]
-    return np.column_stack([np.zeros(rows.matrix.width + 1), *std_errors])
+    by_column = np.zeros((others, rows.matrix.width + 1, len(hessian)))
+    by_column[:, basis.kept] = basis.inverse @ roots
+    return np.column_stack([np.zeros(rows.matrix.width + 1), _errors_of(solver, by_column, clusters)])
+
+
+def _errors_of(solver: Newton, roots: Floats, clusters: NDArray[Any] | None) -> Floats:
+    """A column for each of the last classes, from its rows of a root of the shifted coefficients' covariance."""
+    if clusters is not None:
+        roots = roots @ _clustered_root(solver, roots, clusters)
+    return np.column_stack([np.linalg.norm(unshifted(root, solver.problem.shift), axis=1) for root in roots])
+
+
+def _clustered_root(solver: Newton, roots: Floats, clusters: NDArray[Any]) -> Floats:
+    """A root of the cross products of the clusters' scores along `roots`, with Stata's factor."""
+    problem = solver.problem
+    rows = problem.rows
+    shares = problem.probabilities(solver.point)
+    counts = np.bincount(clusters)
+    bounds = np.append(0, np.cumsum(counts))
+    order = np.argsort(clusters, kind="stable")
+    step = max(1, _CELLS_OF_CLUSTERS // max(roots.shape[1:]))
+    meat = np.zeros((roots.shape[2], roots.shape[2]))
+    for first in range(0, len(counts), step):
+        some = order[bounds[first] : bounds[min(first + step, len(counts))]]
+        matrix = rows.matrix.take(some)
+        scores = np.zeros((1, 1))
+        for k, root in enumerate(roots, rows.n_classes - len(roots)):
+            residuals = (np.where(rows.classes[some] == k, 1, 0) - shares[k, some]) * rows.weights[some]
+            scores = scores + matrix.sums_by_group(clusters[some] - first, residuals, problem.shift) @ root
+        meat += scores.T @ scores
+    n_clusters = np.count_nonzero(counts)
+    variances, directions = np.linalg.eigh(np.nan_to_num(meat) * n_clusters / (n_clusters - 1))
+    return np.asarray(directions * np.sqrt(np.maximum(variances, 0)))

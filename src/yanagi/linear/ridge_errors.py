@@ -36,18 +36,30 @@ def _errors_by_block(
 
 
 def left_out_errors(spectrum: Spectrum, augmented: Matrix, weights: Floats | None, alpha: float) -> Floats:
-    """For some of the training rows, what the fit without each would predict for it, less its outcome."""
+    """For some of the training rows, what the fit without each would predict for it, less its outcome.
+
+    `weights` are what leaves with each row: its own weight and that of its copies.
+    """
     errors_of = _errors_by_block(spectrum, augmented, weights, np.array([alpha]), leave_out=True)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         return np.vstack([errors_of(rows) for rows in augmented.blocks((0, augmented.n_rows), augmented.width)])[:, 0]
 
 
 def squared_errors(
-    spectrum: Spectrum, augmented: Matrix, weights: Floats | None, alphas: Floats, *, leave_out: bool
+    spectrum: Spectrum,
+    augmented: Matrix,
+    weights: Floats | None,
+    alphas: Floats,
+    *,
+    leave_out: bool,
+    with_copies: Floats | None = None,
 ) -> Floats:
     """The weighted sum of squared errors at each alpha. With `leave_out`, these are the training rows, and each
-    is scored exactly as the fit without it would score it, on the same scales."""
-    errors_of = _errors_by_block(spectrum, augmented, weights, alphas, leave_out)
+    is scored exactly as the fit without it would score it, on the same scales. `with_copies` is the weight of
+    each row and its copies, which then leave with it."""
+    errors_of = _errors_by_block(
+        spectrum, augmented, weights if with_copies is None else with_copies, alphas, leave_out
+    )
 
     def summed(span: tuple[int, int]) -> Floats:
         total = np.zeros(len(alphas))

@@ -9,12 +9,12 @@ from yanagi.linear.singular import singular_vectors
 from yanagi.linear.triangle import Triangle, triangulate
 from yanagi.native import lapack
 from yanagi.native.matrix import Floats, Matrix
+from yanagi.native.rounding import is_rounding
 
 _MOST_CONDITION = 1e9
 _N_ALPHAS = 100
 _LEAST_ALPHA = 1e-6  # of the default path, as a share of the smallest sum of squares
 _WIDEST_FREE_PATH = 500
-_EPSILON = np.finfo(float).eps
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spect
     columns = triangle.factor[1:, 1:] if intercept else triangle.shifted(0 * triangle.shift).factor[:, 1:]
     columns, outcome = columns[:, :-1], columns[:, -1]
     spread = np.einsum("ij,ij->j", triangle.factor[1:, 1:-1], triangle.factor[1:, 1:-1])
-    varies = spread > (16 * _EPSILON * triangle.factor[0, 1:-1]) ** 2
+    varies = ~is_rounding(np.sqrt(spread / triangle.total_weight), triangle.means[:-1])
     scales = column_scales(spread * varies, triangle.total_weight) if standardize else np.ones(len(spread))
     columns = columns * ((varies if intercept else 1) / scales)
     left, singular, right = singular_vectors(columns)
@@ -116,7 +116,7 @@ def _from_cross_products(
     """None where that would be imprecise."""
     shift = augmented.rough_means()
     products = augmented.cross_products(weights, shift)
-    sums, total, squares = products[0, 1:], products[0, 0], centred_squares(products[0], np.diag(products))
+    sums, total, squares = products[0, 1:], products[0, 0], centred_squares(products[0], np.diag(products), shift)
     scales = column_scales(squares[:-1], total) if standardize else np.ones(augmented.width - 1)
     units = (squares > 0) / np.append(scales, 1)
     scaled = products[1:, 1:] - np.outer(sums, sums / total)

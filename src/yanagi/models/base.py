@@ -272,7 +272,7 @@ class Model(BaseEstimator):
             {"term": features.names, "kind": [column.kind for column in features]},
             {"term": pl.String, "kind": pl.String},
         )
-        if (importance := getattr(self, "feature_importances_", None)) is None:
+        if (importance := getattr(self, "_importances", None)) is None:
             return table
         return table.with_columns(importance=importance).sort("importance", descending=True, maintain_order=True)
 

@@ -36,7 +36,8 @@ class BoostingRegressor(Boosting, Regressor):
         max_depth: the most splits from the root to a leaf, or None.
         min_samples_leaf: the least weight in a leaf, estimated from hessians where those vary [1].
         min_child_weight: the least sum of hessians in a leaf.
-        l2_regularization: λ, the penalty on squared leaf values.
+        l2_regularization: λ, the penalty on squared leaf values. A number acts on the weights as they are given;
+            "auto" is 1, or the mean weight if that is lower.
         leaf_penalty: γ, the least gain for a split. XGBoost's `gamma` is twice this.
         subsample: the share of rows that each round draws [1].
         max_features: the columns that each node draws: a count, a share, "sqrt" or "log2" [all].
@@ -61,7 +62,7 @@ class BoostingRegressor(Boosting, Regressor):
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
         min_child_weight: float = 1e-3,
-        l2_regularization: float = 1.0,
+        l2_regularization: float | str = "auto",
         leaf_penalty: float = 0.0,
         subsample: float | str = "auto",
         max_features: float | str | None = "auto",
@@ -121,7 +122,7 @@ class BoostingClassifier(Boosting, Classifier):
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
         min_child_weight: float = 1e-3,
-        l2_regularization: float = 1.0,
+        l2_regularization: float | str = "auto",
         leaf_penalty: float = 0.0,
         subsample: float | str = "auto",
         max_features: float | str | None = "auto",
@@ -144,12 +145,17 @@ class BoostingClassifier(Boosting, Classifier):
         check_choice("loss", self.loss, ["log_loss"])
         return log_loss
 
-    def _reweigh(self, shards: Shards) -> None:
+    def _reweigh(self, shards: Shards) -> float:
         n_classes = len(self.classes_)
+        scale = 1.0
 
         def factors_of(totals: Any) -> Any:
+            nonlocal scale
             a_row_each = Training(Columns([]), np.arange(0), np.arange(n_classes), totals, n_classes=n_classes)
-            return class_weights(self.class_weight, self.outcome_, a_row_each)
+            factors = class_weights(self.class_weight, self.outcome_, a_row_each)
+            scale = min(float(np.sum(factors * totals)) / self.n_rows_, 1)
+            return factors
 
         if self.class_weight is not None:
             reweigh_classes(shards, n_classes, factors_of)
+        return scale

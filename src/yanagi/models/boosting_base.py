@@ -32,7 +32,7 @@ _RANGES: dict[str, dict[str, Any]] = {
     "max_depth": {"at_least": 1, "whole": True, "also": (None,)},
     "min_samples_leaf": {"at_least": 1, "whole": True, "also": ("auto",)},
     "min_child_weight": {"at_least": 0},
-    "l2_regularization": {"at_least": 0},
+    "l2_regularization": {"at_least": 0, "also": ("auto",)},
     "leaf_penalty": {"at_least": 0},
     "subsample": {"above": 0, "at_most": 1, "also": ("auto",)},
     "max_bins": {"at_least": 2, "at_most": MOST_BINS, "whole": True, "also": (None,)},
@@ -43,6 +43,7 @@ _GROWTH = (
     "learning_rate", "max_leaf_nodes", "max_depth", "min_samples_leaf", "min_child_weight", "l2_regularization",
     "leaf_penalty", "subsample",
 )  # fmt: skip
+_PENALTIES = {"l2_regularization", "leaf_penalty"}
 
 # The base's `fit` knows no validation set, and a model may hold nothing but its settings while it fits.
 _validation: ContextVar[tuple[Any, Any, Any] | None] = ContextVar("validation", default=None)
@@ -65,8 +66,9 @@ class Boosting(EnsembleModel):
     def _loss(self, summary: Summary, n_outputs: int) -> Loss:
         raise NotImplementedError
 
-    def _reweigh(self, shards: Shards) -> None:
-        """Apply `class_weight`, where there is one."""
+    def _reweigh(self, shards: Shards) -> float:
+        """Apply `class_weight`, where there is one. Returns what the weights were then divided by."""
+        return 1.0
 
     def fit(
         self,
@@ -97,18 +99,21 @@ class Boosting(EnsembleModel):
     def _fit(self, training: Training) -> None:
         rows = RowSet(training.features, training.outcome, training.weights, training.groups, training.time)
         with limited_to(self.n_jobs):
-            predictions = self.fit_shards(LocalShards([Shard(rows)]))
+            predictions = self.fit_shards(LocalShards([Shard(rows)]), training.weight_scale)
         if predictions is not None and len(predictions) == len(rows.outcome) and not np.isnan(predictions).any():
             self.oof_prediction_ = training.in_table_order(predictions)
 
-    def fit_shards(self, shards: Shards) -> NDArray[np.float64] | None:
+    def fit_shards(self, shards: Shards, weight_scale: float = 1.0) -> NDArray[np.float64] | None:
         """Learn from rows wherever they lie. `factors_` and `outcome_` are set already.
 
+        The rows' weights times `weight_scale` are those that were given, on which a given penalty acts.
         Returns predictions for the sample of the rows, which are NaN where those were not held out.
         """
         request, n_classes = self._request(), len(self.outcome_.classes or ())
         n_outputs = n_classes if n_classes > 2 else 1
-        self._reweigh(shards)
+        weight_scale *= self._reweigh(shards)
+        for name in request.growth.keys() & _PENALTIES:
+            request.growth[name] /= weight_scale
         summary = summarise(shards, n_outputs, request.seed)
         boosted = boost(shards, summary, self._loss(summary, n_outputs), request)
         self.ensemble_, self.n_estimators_, self.validation_loss_ = boosted.ensemble, boosted.n_rounds, boosted.curve

@@ -47,7 +47,13 @@ class EnsembleModel(Model):
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each feature's share of the total gain. All are 0 if nothing was split."""
+        """Each column's share of the total gain, in the order of `feature_names_in_`. All 0 without splits."""
+        shares = self._importances
+        return self.factors_.by_input(shares)
+
+    @property
+    def _importances(self) -> NDArray[np.float64]:
+        """The share of each of the formula's features."""
         self.check_fitted()
         gains = self.ensemble_.importance("gain")
         return gains / total if (total := gains.sum()) > 0 else gains

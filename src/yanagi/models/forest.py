@@ -21,9 +21,17 @@ from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.forest import Forest, grow_forest
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.quantiles import LeafMates
+from yanagi.trees.copies import Keys, find_copies
 from yanagi.trees.rare_values import Survey, learn_complete_bins
 
 _OUT_OF_BAG = ("oob_prediction_", "oob_score_", "oob_loss_")
+
+
+def _drawn_together(training: Training, all_keys: Callable[[], Keys] | None) -> NDArray[np.intp] | None:
+    """Codes for the groups, or else for the copies of a row."""
+    if training.groups is None:
+        return find_copies(training.features, training.outcome, all_keys)
+    return np.unique(training.groups, return_inverse=True)[1]
 
 
 class _Forest(CartModel):
@@ -61,8 +69,13 @@ class _Forest(CartModel):
             fine_tails=not training.n_classes,
         )
 
-    def _start(self, training: Training) -> tuple[int, Objective, Callable[..., Forest]]:
-        """Check the settings. Returns the seed, the objective, and a function that grows the trees on a table."""
+    def _start(
+        self, training: Training, all_keys: Callable[[], Keys] | None = None
+    ) -> tuple[int, Objective, Callable[..., Forest]]:
+        """Check the settings. Returns the seed, the objective, and a function that grows the trees on a table.
+
+        `all_keys` is that of `find_copies`.
+        """
         check_number("n_estimators", self.n_estimators, at_least=1, whole=True)
         check_limit(self.n_estimators, MOST_FOREST_TREES, "trees", "Lower n_estimators.")
         check_number("max_bins", self.max_bins, at_least=2, at_most=MOST_BINS, whole=True, also=(None,))
@@ -76,7 +89,7 @@ class _Forest(CartModel):
             n_trees=int(self.n_estimators),
             n_draws=n_draws,
             seed=seed,
-            groups=None if training.groups is None else np.unique(training.groups, return_inverse=True)[1],
+            groups=_drawn_together(training, all_keys) if n_draws else None,
             ccp_alpha=self.ccp_alpha,
             votes_out_of_bag=bool(self.oob_score and n_draws),
             measures_rises=self.oob_importance,
@@ -170,7 +183,8 @@ class ForestRegressor(Regressor, _Forest):
     `max_samples` is the rows drawn for a tree, or their share. Numbers are cut into `max_bins` bins; None tries
     every midpoint. `oob_prediction_` holds each row's prediction by the trees that did not draw it, and
     `oob_score_` their R². `oob_importance=True` fills `oob_importances_`, and `quantiles=True` keeps what
-    `predict_quantiles` needs. Where `fit` is given `groups`, a tree draws whole groups.
+    `predict_quantiles` needs. Where `fit` is given `groups`, a tree draws whole groups; otherwise it draws a row
+    with all its copies.
     """
 
     quantiles: bool

@@ -1,12 +1,13 @@
 """Gaussian process regression."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
 
 from yanagi import storage
-from yanagi.errors import YanagiError, check_choice, check_number, warn
+from yanagi.errors import YanagiError, check_choice, check_number, counted, warn
 from yanagi.gp.exact import ExactPosterior, check_matrices_fit
 from yanagi.gp.families import RBF, Matern, kernel_from_json, kernel_to_json
 from yanagi.gp.held_out import normal_reach, optimism
@@ -18,11 +19,13 @@ from yanagi.gp.search import SearchSpace, typical_noise
 from yanagi.gp.vecchia import VecchiaPosterior
 from yanagi.models.base import Regressor
 from yanagi.models.gaussian_process_views import hyperparameter_table, plot_predictions, plotted_rows
+from yanagi.models.linear_rows import without_rows
 from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
 from yanagi.native.threads import thread_count
-from yanagi.table.design import Design
+from yanagi.table.design import Design, without_rounding
 from yanagi.table.training import Training, interval_weights, read_new_weights
+from yanagi.trees.copies import find_copies
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -92,6 +95,10 @@ class GaussianProcess(Regressor):
         check_choice("method", self.method, ("auto", "exact", "vecchia"))
         check_number("n_neighbors", self.n_neighbors, at_least=1, at_most=_MOST_NEIGHBORS, whole=True)
         thread_count(self.n_jobs)
+        training = without_rounding(self.factors_, training)
+        if self.optimize is True and self.noise != 0:
+            training = _without_copies(training)
+            self.n_rows_ = len(training.outcome)
         self.method_, self.weight_scale_ = self._choose_method(), training.weight_scale
         self.design_ = Design.learn(self.factors_, training, most_levels=_MOST_LEVELS)
         if self.design_.width == 0:
@@ -137,7 +144,7 @@ class GaussianProcess(Regressor):
     def _hyperparameters(self, rows: Observations, n_neighbors: int | None) -> tuple[Kernel, float]:
         sources, self.optimism_ = self.design_.sources, 1.0
         kernels = [self.scaling_.periods(kernel.for_columns(sources), -1) for kernel in self._kernels()]
-        noise = typical_noise(rows) if isinstance(self.noise, str) else float(self.noise)
+        noise = typical_noise(rows) if isinstance(self.noise, str) else self.noise / self.weight_scale_
         learns_noise = self.optimize is True and noise > 0
         if not (self.optimize and (learns_noise or kernels[0].hyperparameters())):
             return kernels[0], noise
@@ -159,7 +166,9 @@ class GaussianProcess(Regressor):
             self.posterior_ = ExactPosterior(kernel, noise, rows, self.n_jobs)
         else:
             self.posterior_ = VecchiaPosterior(kernel, noise, rows, n_neighbors)
-        self.kernel_, self.noise_, self.jitter_ = self.scaling_.periods(kernel, 1), noise, self.posterior_.jitter
+        self.kernel_ = self.scaling_.periods(kernel, 1)
+        self.noise_ = noise * self.weight_scale_
+        self.jitter_ = self.posterior_.jitter
 
     @property
     def log_marginal_likelihood_(self) -> float:
@@ -175,7 +184,7 @@ class GaussianProcess(Regressor):
 
     def _mean_and_std(self, features: Columns, noise_share: Array | float) -> tuple[Array, Array]:
         mean, variance = self.posterior_.predict(self._points(features), True, self.n_jobs)
-        std = np.sqrt(variance + self.noise_ * noise_share)
+        std = np.sqrt(variance + self.posterior_.noise * noise_share)
         return self.scaling_.outcome(mean), std * self.scaling_.outcome_spread
 
     def _band(self, features: Columns, level: float, noise_share: Array | float) -> tuple[Array, Array, Array]:
@@ -197,11 +206,21 @@ class GaussianProcess(Regressor):
             mean, covariance = np.zeros(len(points)), self.posterior_.kernel.matrix(points, points)
         else:
             mean, covariance = self.posterior_.joint(points, self.n_jobs)
-        np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.noise_ * include_noise)
+        np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.posterior_.noise * include_noise)
         return mean, covariance
 
     def _residuals(self, training: Training) -> tuple[Array, Array]:
-        errors, _, weights = self.posterior_.held_out(self.n_jobs)
+        posterior = self.posterior_
+        rows = posterior.rows
+        copies = find_copies(Columns(rows.points), rows.targets)
+        if copies is not None:  # as one row of their summed weight they give the same fit, and leave together
+            firsts = np.unique(copies, return_index=True)[1]
+            merged = rows.take(firsts)._replace(weights=np.bincount(copies, rows.weights))
+            if isinstance(posterior, VecchiaPosterior):
+                posterior = VecchiaPosterior(posterior.kernel, posterior.noise, merged, posterior.n_neighbors)
+            else:
+                posterior = ExactPosterior(posterior.kernel, posterior.noise, merged, self.n_jobs)
+        errors, _, weights = posterior.held_out(self.n_jobs)
         return errors * self.scaling_.outcome_spread, weights
 
     def predict(
@@ -285,7 +304,7 @@ class GaussianProcess(Regressor):
             .with_columns(
                 method=pl.lit(self.method_),
                 log_lik=self.log_marginal_likelihood_,
-                sigma=self.noise_**0.5 * self.scaling_.outcome_spread,
+                sigma=self.posterior_.noise**0.5 * self.scaling_.outcome_spread,
             )
         )
 
@@ -325,7 +344,7 @@ class GaussianProcess(Regressor):
             "design": self.design_.to_json(),
             "scaling": vars(self.scaling_),
             "kernel": kernel_to_json(self.posterior_.kernel),
-            "noise": self.noise_,
+            "noise": self.posterior_.noise,
             "optimism": self.optimism_,
             "weight_scale": self.weight_scale_,
             "n_neighbors": getattr(self.posterior_, "n_neighbors", None),
@@ -360,6 +379,18 @@ class GaussianProcess(Regressor):
         self.method_ = "exact" if n_neighbors is None else "vecchia"
         with np.errstate(over="raise"):  # the fit took the same steps, so only damage can overflow
             self._condition(kernel, storage.checked_number(state["noise"], 0, largest), rows, n_neighbors)
+
+
+def _without_copies(training: Training) -> Training:
+    """One of each set of copies, with their mean weight. Rows that agree exactly would teach that there is no noise."""
+    copies = find_copies(training.features, training.outcome)
+    if copies is None:
+        return training
+    _, firsts, sizes = np.unique(copies, return_index=True, return_counts=True)
+    repeats = np.delete(np.arange(len(copies)), firsts)
+    warn(f"Left out {counted(len(repeats), 'exact repeat')} of other rows, which would hide the noise.")
+    weights = None if training.weights is None else np.bincount(copies, training.weights) / sizes
+    return replace(without_rows(training, repeats), weights=weights)
 
 
 def _check_joint_fits(n_rows: int) -> None:

@@ -36,7 +36,7 @@ def hyperparameter_table(model: "GaussianProcess") -> pl.DataFrame:
             continue
         for j in labels if each.column is None else labels.keys() & {each.column}:
             rows[owners[each.owner], each.name, labels[j]] = estimate * scaling.spreads[j] ** each.input_power
-    rows[None, "noise", None] = model.noise_ * np.float64(scaling.outcome_spread) ** 2
+    rows[None, "noise", None] = model.posterior_.noise * np.float64(scaling.outcome_spread) ** 2
 
     def term(owner: str | None, name: str, column: str | None) -> str:
         return (f"{owner}: " if owner and len(owners) > 1 else "") + name + ("" if column is None else f"[{column}]")

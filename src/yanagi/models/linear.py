@@ -13,6 +13,7 @@ from yanagi.linear.least_squares import LeastSquares, least_squares
 from yanagi.models.base import Regressor
 from yanagi.models.linear_model import LinearRegressor
 from yanagi.models.linear_rows import given_weights
+from yanagi.models.std_errors import count_groups, kind_of_errors
 from yanagi.models.text_table import number_text, p_value_text
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
@@ -34,7 +35,8 @@ class LinearRegression(Regressor, LinearRegressor):
         formula: Such as `log(price) ~ poly(carat, 2) + cut * color`.
         fit_intercept: False drops the intercept, as `0 +` does in the formula.
         std_errors: "classical"; "HC0" to "HC3", which allow unequal variances; or "clustered", which allows
-            correlation within the `groups` that are passed to `fit`.
+            correlation within the `groups` that are passed to `fit`. "auto" is clustered where there are groups, and
+            otherwise classical.
         n_jobs: The number of threads; all cores by default.
     """
 
@@ -45,7 +47,7 @@ class LinearRegression(Regressor, LinearRegressor):
         formula: str | None = None,
         *,
         fit_intercept: bool = True,
-        std_errors: str = "classical",
+        std_errors: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.formula = formula
@@ -57,28 +59,29 @@ class LinearRegression(Regressor, LinearRegressor):
         training = self._start(training)
         matrix, weights = self.design_.matrix(training.features), given_weights(training)
         solution = least_squares(matrix, training.outcome, weights, self.design_.intercept)
-        self._finish(solution, 0.0 if weights is None else float(np.log(weights).sum()), training)
-        if self.std_errors != "classical":
+        self._finish(
+            solution, 0.0 if weights is None else float(np.log(weights).sum()), training, count_groups(training)
+        )
+        if self._kind != "classical":
             residuals = training.outcome - self.intercept_ - matrix.times(self._coefficients[1:])[0]
             self._root = self._robust_root(matrix, residuals, weights, training)
 
     def _start(self, training: Training) -> Training:
         """Check the settings and learn the design. Returns the complete rows."""
-        check_choice("std_errors", self.std_errors, STD_ERRORS)
-        if self.std_errors == "clustered" and training.groups is None:
-            raise YanagiError("Clustered standard errors need the clusters: pass groups= to fit.")
+        check_choice("std_errors", self.std_errors, ("auto", *STD_ERRORS))
         training = self._learn_design(training, imputes=False, contrasts=True)
         self._check_width()
         return training
 
-    def _finish(self, solution: LeastSquares, log_weights: float, training: Training) -> None:
+    def _finish(self, solution: LeastSquares, log_weights: float, training: Training, n_groups: int) -> None:
         """Keep a solution, with classical standard errors so far."""
         self._set_solution(solution)
         self._warn_of_aliases()
         self._log_weights = log_weights
         self._usual_weight = None if training.weights is None and training.weight_scale == 1 else training.weight_scale
         self._weight_column: str | None = getattr(training, "weight_column", None)
-        self._kind, self._df = self.std_errors, self.solution_.n_rows - self.solution_.rank
+        self._kind = kind_of_errors(self.std_errors, n_groups)
+        self._df = n_groups - 1 if self._kind == "clustered" else solution.n_rows - solution.rank
         self._root = None
 
     def _set_solution(self, solution: LeastSquares) -> None:
@@ -86,15 +89,9 @@ class LinearRegression(Regressor, LinearRegressor):
         self._set_coefficients(solution.coefficients[:, None], solution.basis.kept)
 
     def _robust_root(self, matrix: Matrix, residuals: Floats, weights: Floats | None, training: Training) -> Floats:
-        if self.std_errors != "clustered":
-            return inference.sandwich_root(self.solution_, matrix, residuals, weights, self.std_errors)
-        self._count_clusters(int(np.count_nonzero(np.bincount(np.asarray(training.groups)))))
+        if self._kind != "clustered":
+            return inference.sandwich_root(self.solution_, matrix, residuals, weights, self._kind)
         return inference.clustered_root(self.solution_, matrix, residuals, weights, np.asarray(training.groups))
-
-    def _count_clusters(self, n_clusters: int) -> None:
-        self._df = n_clusters - 1
-        if self._df == 0:
-            raise YanagiError("Clustered standard errors need at least two groups, but all rows are in one.")
 
     def _coefficient_root(self) -> Floats:
         self.check_fitted()
@@ -168,6 +165,8 @@ class LinearRegression(Regressor, LinearRegressor):
         check_number("level", level, above=0, below=1)
         check_choice("kind", kind, ("prediction", "confidence"))
         check_choice("scale", scale, (None, "original"))
+        if kind == "confidence" and sample_weight is not None:
+            raise YanagiError("sample_weight sets a new observation's variance, so it needs kind='prediction'.")
         if kind == "prediction" and sample_weight is None and self.calibration_:
             return np.asarray(super().predict_interval(data, level, scale=scale))
         features, noise = self.features(data), self.solution_.variance

@@ -17,7 +17,7 @@ from yanagi.native.blas import blas_threads
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats
 from yanagi.native.threads import limited_to, thread_count
-from yanagi.table.design import INTERCEPT, Design
+from yanagi.table.design import INTERCEPT, Design, without_rounding
 from yanagi.table.frames import Table
 from yanagi.table.training import Prepared, Training
 
@@ -40,8 +40,6 @@ class LinearModel(Model):
     n_jobs: int | None
 
     design_: Design
-    terms_: list[str]
-    """The name of each entry of `coef_`."""
     _coefficients: Floats
     """(1 + columns, scores): the intercept first, and 0 where aliased."""
     _kept: NDArray[np.intp]
@@ -64,6 +62,7 @@ class LinearModel(Model):
         """Set `design_`, with the options of `Design.learn`. Returns the rows that it can fit."""
         if tiny := [c.name for c in self.factors_.features if 0 < (c.high or 0) - (c.low or 0) < _LEAST_RANGE]:
             raise YanagiError(f"The values of {listing(tiny)} are too small for this model to square. Rescale them.")
+        training = without_rounding(self.factors_, training)
         if not options["imputes"]:
             training = complete_rows(self.factors_, training)
             self.n_rows_ = len(training.outcome)
@@ -92,11 +91,21 @@ class LinearModel(Model):
         check_limit(cells, MOST_PENALISED_CELLS, "cells in the matrices of a penalised linear model", remedy)
 
     def _set_coefficients(self, coefficients: Floats, kept: NDArray[np.intp]) -> None:
-        self._coefficients, self._kept, self.terms_ = coefficients, kept, self.design_.names
+        self._coefficients = coefficients
+        self._kept = kept
+
+    @property
+    def terms_(self) -> list[str]:
+        """The name of each entry of `coef_`. Indicators of missing values are only in `tidy`.
+
+        Where each predictor gives one term, they are in the order of `feature_names_in_`, and else in the formula's.
+        """
+        self.check_fitted()
+        return [self.design_.names[j] for j in self.design_.reported]
 
     def _warn_of_aliases(self) -> None:
         if len(self._kept) < self.design_.width + self.design_.intercept:
-            aliased = [self.terms_[j] for j in np.setdiff1d(np.arange(self.design_.width), self._kept - 1)]
+            aliased = [self.design_.names[j] for j in np.setdiff1d(np.arange(self.design_.width), self._kept - 1)]
             warn(
                 f"{listing(aliased)} cannot be estimated ({counted(len(aliased), 'term')}): each is constant, has no "
                 "rows, or follows from earlier terms. The estimate is null, and predictions do without it."
@@ -111,7 +120,7 @@ class LinearModel(Model):
     def _term_table(self, columns: dict[str, Floats]) -> pl.DataFrame:
         """`tidy`, from arrays that start with the intercept's place."""
         first = int(not self.design_.intercept)
-        terms = pl.Series("term", [INTERCEPT, *self.terms_][first:], pl.String)
+        terms = pl.Series("term", [INTERCEPT, *self.design_.names][first:], pl.String)
         return pl.DataFrame([terms, *(pl.Series(name, v[first:], nan_to_null=True) for name, v in columns.items())])
 
     def linear_scores(self, features: Columns) -> Floats:
@@ -159,7 +168,7 @@ class LinearRegressor(LinearModel):
     def coef_(self) -> Floats:
         """A slope for each of `terms_`, in the columns' own units; NaN where it is aliased."""
         self.check_fitted()
-        return self._with_nulls(self._coefficients)[1:, 0]
+        return self._with_nulls(self._coefficients)[1:, 0][self.design_.reported]
 
     @property
     def intercept_(self) -> float:

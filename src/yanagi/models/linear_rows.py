@@ -11,6 +11,7 @@ from yanagi.native.matrix import Floats
 from yanagi.table.design import incomplete_rows
 from yanagi.table.factors import Factors
 from yanagi.table.training import Training
+from yanagi.trees.copies import find_copies
 
 
 def complete_rows(factors: Factors, training: Training) -> Training:
@@ -43,6 +44,17 @@ def without_rows(training: Training, left_out: NDArray[np.intp]) -> Training:
     taken: dict[str, Any] = {name: values[rows] for name, values in by_row.items() if values is not None}
     positions = rows if training.rows is None else training.rows[rows]
     return replace(training, features=training.features.take(rows), rows=positions, **taken)
+
+
+def with_given_weights(training: Training) -> Training:
+    """The same rows with `given_weights`, on which a penalty acts."""
+    return replace(training, weights=given_weights(training), weight_scale=1.0)
+
+
+def weights_with_copies(training: Training) -> Floats | None:
+    """The weight of each row together with its copies, or None where there are no copies."""
+    copies = find_copies(training.features, training.outcome)
+    return None if copies is None else np.bincount(copies, training.weights)[copies].astype(np.float64)
 
 
 def given_weights(training: Training) -> Floats | None:

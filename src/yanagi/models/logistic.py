@@ -13,6 +13,7 @@ from yanagi.linear.logistic import LogisticFit, fit_penalised, fit_unpenalised
 from yanagi.models.base import Classifier
 from yanagi.models.linear_model import LinearModel
 from yanagi.models.penalty_folds import dealt_folds, given_folds
+from yanagi.models.std_errors import count_groups, kind_of_errors
 from yanagi.models.text_table import number_text
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats
@@ -21,6 +22,7 @@ from yanagi.table.training import Training
 from yanagi.table.values import level_text
 
 _ROWS_ENOUGH_TO_CHOOSE = 2_000
+_MOST_LEVELS = 1000
 
 
 class LogisticRegression(Classifier, LinearModel):
@@ -29,6 +31,7 @@ class LogisticRegression(Classifier, LinearModel):
     Args:
         formula: Such as `churned ~ plan + log(spend)`.
         alpha: Minimise `deviance + alpha * |slopes|²`; "auto" chooses it on folds. At 0 there are standard errors.
+            It acts on the weights as they are given.
         standardize: Penalise the slopes of standardised columns. Without it, alpha is scikit-learn's 1 / C.
         fit_intercept: The intercept is never penalised.
         positive: With two classes, the one whose log odds the coefficients give; the last by default.
@@ -36,6 +39,8 @@ class LogisticRegression(Classifier, LinearModel):
         folds: For "auto": a number, a splitter, or pairs of row numbers.
         splines: Under a penalty, add cubic B-splines to each numeric column.
         max_levels: With `impute`, a column's rarer levels share one coefficient past this many.
+        std_errors: "classical"; "clustered" by the `groups` that are passed to `fit`; or "auto", which is clustered
+            where there are groups.
         n_jobs: The number of threads; all cores by default.
     """
 
@@ -50,7 +55,8 @@ class LogisticRegression(Classifier, LinearModel):
         impute: bool = False,
         folds: Any = None,
         splines: bool = False,
-        max_levels: int = 1000,
+        max_levels: int = _MOST_LEVELS,
+        std_errors: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.formula = formula
@@ -62,6 +68,7 @@ class LogisticRegression(Classifier, LinearModel):
         self.folds = folds
         self.splines = splines
         self.max_levels = max_levels
+        self.std_errors = std_errors
         self.n_jobs = n_jobs
 
     def _check_settings(self) -> None:
@@ -71,6 +78,17 @@ class LogisticRegression(Classifier, LinearModel):
             check_choice(name, getattr(self, name), (True, False))
         if self.splines and self.alpha == 0:
             raise YanagiError("splines=True needs a penalty. Set alpha='auto', or write ns(x, 4) in the formula.")
+        check_choice("std_errors", self.std_errors, ("auto", "classical", "clustered"))
+        if self.std_errors != "auto" and self.alpha != 0:
+            raise YanagiError("A penalised fit has no standard errors. Leave out std_errors, or set alpha=0.")
+        if self.folds is not None and self.alpha != "auto":
+            raise YanagiError("folds serve to choose alpha, but it is given. Leave out folds, or set alpha='auto'.")
+        if self.max_levels != _MOST_LEVELS and not self.impute:
+            raise YanagiError("max_levels needs impute=True, under which rare levels can share a coefficient.")
+
+    @property
+    def _kind(self) -> str:
+        return "clustered" if self._n_clusters else "classical"
 
     def _fit(self, training: Training) -> None:
         self._check_settings()
@@ -83,15 +101,21 @@ class LogisticRegression(Classifier, LinearModel):
             self._check_penalised_width(training.n_classes)
         weights = np.ones(self.n_rows_) if training.weights is None else training.weights
         rows = Rows(self.design_.matrix(training.features), training.outcome, max(training.n_classes, 2), weights)
+        n_groups = count_groups(training)
+        is_clustered = self.alpha == 0 and kind_of_errors(self.std_errors, n_groups) == "clustered"
+        self._n_clusters = n_groups if is_clustered else 0
         fit, intercept, scale = self._solve(rows, training), self.design_.intercept, training.weight_scale
         self._set_coefficients(fit.coefficients, fit.kept)
-        self.alpha_ = fit.alpha
-        self._std_errors = None if fit.std_errors is None else fit.std_errors / np.sqrt(scale)
+        self.alpha_ = fit.alpha * scale if isinstance(self.alpha, str) else float(self.alpha)
+        self._std_errors = fit.std_errors
+        if fit.std_errors is not None and not is_clustered:  # a sandwich does not depend on the weights' scale
+            self._std_errors = fit.std_errors / np.sqrt(scale)
         self._deviances = np.array([fit.deviance, rows.null_deviance(intercept)]) * scale
         self._warn_of_aliases()
         if fit.separating and training.n_classes > 1:
+            terms = listing(self.design_.names[j] for j in fit.separating)
             warn(
-                f"The classes are separated by {listing(self.terms_[j] for j in fit.separating)}, so these estimates "
+                f"The classes are separated by {terms}, so these estimates "
                 "grow without bound and their tests mean nothing. The model still predicts; alpha='auto' tames it."
             )
         elif not fit.converged:
@@ -99,8 +123,8 @@ class LogisticRegression(Classifier, LinearModel):
 
     def _solve(self, rows: Rows, training: Training) -> LogisticFit:
         if self.alpha == 0:
-            return fit_unpenalised(rows, self.design_.intercept)
-        alpha = (self._folds(training) or 1.0) if isinstance(self.alpha, str) else float(self.alpha)
+            return fit_unpenalised(rows, self.design_.intercept, training.groups if self._n_clusters else None)
+        alpha = (self._folds(training) or 1.0) if isinstance(self.alpha, str) else self.alpha / training.weight_scale
         return fit_penalised(rows, self.design_.intercept, alpha, self.standardize)
 
     def _folds(self, training: Training) -> list[Fold]:
@@ -127,7 +151,7 @@ class LogisticRegression(Classifier, LinearModel):
     @property
     def coef_(self) -> Floats:
         """A row of slopes for the positive class of two, or for each of more classes; NaN where aliased."""
-        return self._with_nulls(self._reported())[1:].T
+        return self._with_nulls(self._reported())[1:][self.design_.reported].T
 
     @property
     def intercept_(self) -> Floats:
@@ -139,6 +163,7 @@ class LogisticRegression(Classifier, LinearModel):
         With more than two classes there is a `class` column. Without a penalty each is set against the first.
         """
         check_number("conf_level", conf_level, above=0, below=1)
+        check_choice("exponentiate", exponentiate, (True, False))
         estimates, tables = self._with_nulls(self._reported()), []
         many = estimates.shape[1] > 1
         for k in range(int(many and self._std_errors is not None), estimates.shape[1]):
@@ -183,13 +208,20 @@ class LogisticRegression(Classifier, LinearModel):
         else:
             meaning = f"log odds against {listing(self.classes_[:1])}" if self.alpha_ == 0 else "each class's score"
         detail = "95% Wald intervals" if self.alpha_ == 0 else f"alpha {number_text(self.alpha_)}"
+        if self._n_clusters:
+            detail += f", clustered by {self._n_clusters:,} groups"
         return [
             f"{self.n_rows_:,} rows; {meaning}; {detail}",
             f"Deviance {deviance}, against {null_deviance} with no terms",
         ]
 
     def _state(self) -> dict[str, Any]:
-        return super()._state() | {"alpha": self.alpha_, "std_errors": self._std_errors, "deviances": self._deviances}
+        return super()._state() | {
+            "alpha": self.alpha_,
+            "std_errors": self._std_errors,
+            "deviances": self._deviances,
+            "n_clusters": self._n_clusters,
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
@@ -198,3 +230,4 @@ class LogisticRegression(Classifier, LinearModel):
             None if errors is None else storage.checked_array(errors, np.float64, *self._coefficients.shape)
         )
         self._deviances = storage.checked_array(state["deviances"], np.float64, 2)
+        self._n_clusters = storage.checked_number(state["n_clusters"], 0, 2**62, whole=True)

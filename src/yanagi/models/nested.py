@@ -63,5 +63,5 @@ def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Any, la
         raise YanagiError("The models are not nested: the larger must hold every term of the smaller, and more.")
     if extra := sorted(set(smaller.schema_.names) - set(larger.schema_.names)):
         warn(f"Only the smaller model uses {listing(extra)}. The test holds only if it is nested in the larger.")
-    if any(getattr(model, "std_errors", "classical") != "classical" for model in (smaller, larger)):
-        warn("The F test between models is the classical one, whatever their standard errors are.")
+    if any(model._kind != "classical" for model in (smaller, larger)):
+        warn("The test between models is the classical one, whatever their standard errors are.")

@@ -10,11 +10,25 @@ from yanagi.errors import YanagiError, check_number
 from yanagi.table import partition
 from yanagi.table.partition import Fold
 from yanagi.table.training import Training
+from yanagi.trees.copies import find_copies
+
+
+def follows_time(training: Training) -> bool:
+    """Whether the rows have times that can put them in order."""
+    return training.time is not None and bool(np.ptp(training.time) > 0)
 
 
 def dealt_folds(training: Training, count: int) -> list[Fold]:
-    """Folds that keep each group whole and, without groups, spread each class evenly. Fewer if rows are few."""
-    units = partition.Units.of(len(training.outcome), training.outcome if training.n_classes else None, training.groups)
+    """Folds that follow the time, or else keep each group or a row's copies whole and spread each class evenly.
+
+    There are fewer if rows are few.
+    """
+    n_rows = len(training.outcome)
+    if follows_time(training):
+        moments = partition.Units.of(n_rows, None, training.time, "distinct time")
+        return _usable(partition.rolling_folds(moments, min(count, len(moments.sizes) - 1), 0, None))[::-1]
+    together = find_copies(training.features, training.outcome) if training.groups is None else training.groups
+    units = partition.Units.of(n_rows, training.outcome if training.n_classes else None, together)
     units = replace(units, sizes=np.ones_like(units.sizes))  # so that a cluster deals alike without counting rows
     return _usable(partition.dealt_folds(units, min(count, len(units.sizes)), np.random.default_rng(0)))
 
@@ -36,6 +50,8 @@ def _from_table_rows(folds: Any, training: Training) -> list[Fold]:
     table = getattr(training, "table", None)
     place = np.full(rows[-1] + 1 if table is None else table.n_rows, -1)
     place[rows] = np.arange(len(rows))
+    if training.time is not None and hasattr(folds, "following"):  # a plan of ours that may name no time itself
+        folds = folds.following(None, training.time[place])
     if hasattr(folds, "split") and not isinstance(folds, str):
         data, groups = place[:, None] if table is None else table.data, training.groups
         folds = folds.split(data, training.outcome[place], None if groups is None else groups[place])

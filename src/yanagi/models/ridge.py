@@ -14,7 +14,8 @@ from yanagi.linear.spectrum import Spectrum, decompose, has_path
 from yanagi.models.base import Regressor
 from yanagi.models.calibration import calibration_rows
 from yanagi.models.linear_model import LinearRegressor
-from yanagi.models.penalty_folds import dealt_folds, given_folds
+from yanagi.models.linear_rows import weights_with_copies, with_given_weights
+from yanagi.models.penalty_folds import dealt_folds, follows_time, given_folds
 from yanagi.models.text_table import number_text
 from yanagi.native.matrix import Floats, Matrix
 from yanagi.table.training import Training
@@ -32,11 +33,12 @@ class Ridge(Regressor, LinearRegressor):
 
     Args:
         alpha: A number; "auto", which chooses among 100 by exact leave-one-out; or a list to choose among.
+            It acts on the weights as they are given.
         standardize: Penalise the slopes of standardised columns. They are reported in the columns' units either way.
         formula: Such as `log(price) ~ .`.
         fit_intercept: The intercept is never penalised.
         folds: Choose alpha on these instead: a number, a splitter, or pairs of row numbers. Where `fit` is given
-            `groups`, the default is five folds of whole groups.
+            `time` or `groups`, the default is five folds that follow the time or keep groups whole.
         splines: Add cubic B-splines to each numeric column. Their effect is flat beyond the training range.
         max_levels: A column's rarer levels share one coefficient past this many.
         n_jobs: The number of threads; all cores by default.
@@ -73,24 +75,29 @@ class Ridge(Regressor, LinearRegressor):
         return None if isinstance(self.alpha, str) else np.unique(np.array(self.alpha, np.float64))
 
     def _fit(self, training: Training) -> None:
-        alphas = self._start(training)
+        training, alphas = self._start(with_given_weights(training))
+        with_copies = weights_with_copies(training)
         augmented = self._augmented_matrix(training)
         spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, alphas)
-        errors_at = functools.partial(self._held_out_errors, spectrum, augmented, training)
-        self._finish(spectrum, alphas, errors_at, training, augmented)
+        errors_at = functools.partial(self._held_out_errors, spectrum, augmented, training, with_copies)
+        self._finish(spectrum, alphas, errors_at, training, with_copies, augmented)
 
     def _augmented_matrix(self, training: Training) -> Matrix:
         return self.design_.matrix(training.features).with_column(training.outcome)
 
-    def _start(self, training: Training) -> Floats | None:
-        """Check the settings and learn the design. Returns `_candidates`."""
+    def _start(self, training: Training) -> tuple[Training, Floats | None]:
+        """Check the settings and learn the design. Returns the rows to fit, and `_candidates`."""
         alphas = self._candidates()
+        if self.folds is not None and alphas is not None and len(alphas) == 1:
+            raise YanagiError(
+                "folds serve to choose alpha, but there is only one. Leave out folds, or set alpha='auto'."
+            )
         check_choice("standardize", self.standardize, (True, False))
         check_choice("splines", self.splines, (True, False))
         check_number("max_levels", self.max_levels, at_least=1, whole=True)
-        self._learn_design(training, imputes=True, splines=self.splines, most_levels=self.max_levels)
+        training = self._learn_design(training, imputes=True, splines=self.splines, most_levels=self.max_levels)
         self._check_penalised_width()
-        return alphas
+        return training, alphas
 
     def _finish(
         self,
@@ -98,9 +105,13 @@ class Ridge(Regressor, LinearRegressor):
         alphas: Floats | None,
         errors_at: Callable[[Floats], Floats],
         training: Training,
+        with_copies: Floats | None,
         augmented: Matrix | None = None,
     ) -> None:
-        """Choose alpha by its held-out error. `training` may be a sample of the rows; `augmented` is its matrix."""
+        """Choose alpha by its held-out error. `training` may be a sample of the rows; `augmented` is its matrix.
+
+        `with_copies` is the weight of each of its rows together with the row's copies, if there are any.
+        """
         if alphas is not None and len(alphas) == 1:
             path = spectrum.default_alphas() if has_path(alphas, self.design_.width) else alphas
             self._adopt_path(spectrum, path, None, float(alphas[0]))
@@ -110,35 +121,47 @@ class Ridge(Regressor, LinearRegressor):
             self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
         if training.groups is None and training.time is None:  # or a row's relatives would stay in
             augmented = augmented or self._augmented_matrix(training)
-            self._hold_out(training, self._left_out_predictions(spectrum, augmented, training))
+            self._hold_out(training, self._left_out_predictions(spectrum, augmented, training, with_copies))
 
-    def _left_out_predictions(self, spectrum: Spectrum, augmented: Matrix, training: Training) -> Floats:
+    def _left_out_predictions(
+        self, spectrum: Spectrum, augmented: Matrix, training: Training, with_copies: Floats | None
+    ) -> Floats:
         """For as many rows as intervals need, and NaN for the rest."""
         predictions = np.full(len(training.outcome), np.nan)
         rows = calibration_rows(np.arange(len(predictions)), max(self.design_.width, training.features.n_columns))
-        weights = None if training.weights is None else training.weights[rows]
+        leaving = training.weights if with_copies is None else with_copies
+        weights = None if leaving is None else leaving[rows]
         some = augmented if len(rows) == len(predictions) else augmented.take(rows)
         predictions[rows] = training.outcome[rows] + left_out_errors(spectrum, some, weights, self.alpha_)
         return predictions
 
-    def _held_out_errors(self, spectrum: Spectrum, augmented: Matrix, training: Training, alphas: Floats) -> Floats:
+    def _held_out_errors(
+        self, spectrum: Spectrum, augmented: Matrix, training: Training, with_copies: Floats | None, alphas: Floats
+    ) -> Floats:
         if self.folds is not None:
             folds = given_folds(self.folds, training)
         else:
-            folds = [] if training.groups is None else dealt_folds(training, 5)
+            folds = dealt_folds(training, 5) if training.groups is not None or follows_time(training) else []
         if folds:
             return fold_errors(augmented, training.weights, folds, alphas, self.design_.intercept, self.standardize)
-        return squared_errors(spectrum, augmented, training.weights, alphas, leave_out=True) / spectrum.total_weight
+        errors = squared_errors(spectrum, augmented, training.weights, alphas, leave_out=True, with_copies=with_copies)
+        return errors / spectrum.total_weight
 
     def _adopt_path(self, spectrum: Spectrum, alphas: Floats, errors: Floats | None, alpha: float) -> None:
         kept = np.arange(int(not self.design_.intercept), self.design_.width + 1)
         self._set_coefficients(spectrum.coefficients(np.array([alpha])), kept)
         self.alpha_, self.alphas_, self.cv_errors_ = alpha, alphas, errors
-        self.coef_path_, self._scales = spectrum.coefficients(alphas)[1:], spectrum.scales
+        self._path, self._scales = spectrum.coefficients(alphas)[1:], spectrum.scales
         residual, total = spectrum.residual_squares(alpha), float(spectrum.outcome_squares)
         held_out = np.nan if errors is None else float(np.sqrt(errors.min()))
         facts = alpha, 1 - residual / total if total else np.nan, held_out, spectrum.degrees_of_freedom(alpha), residual
         self._facts = np.array(facts)
+
+    @property
+    def coef_path_(self) -> Floats:
+        """`coef_` at each of `alphas_`, as columns."""
+        self.check_fitted()
+        return self._path[self.design_.reported]
 
     def tidy(self) -> pl.DataFrame:
         """Each term's estimate, in its column's units. A penalised fit has no standard errors or p-values."""
@@ -165,12 +188,14 @@ class Ridge(Regressor, LinearRegressor):
         self.check_fitted()
         if len(self.alphas_) == 1:
             raise YanagiError("With this many terms, one alpha gives no path. Fit with alpha='auto' or a list.")
-        largest = np.argsort(-np.abs(self.coef_ * self._scales), kind="stable")[:_TERMS_IN_A_PLOT]
+        largest = np.argsort(-np.abs(self._coefficients[1:, 0] * self._scales), kind="stable")[:_TERMS_IN_A_PLOT]
         path = pl.DataFrame(
             {
-                "term": pl.Series(np.repeat(np.array(self.terms_, str)[largest], len(self.alphas_)), dtype=pl.String),
+                "term": pl.Series(
+                    np.repeat(np.array(self.design_.names, str)[largest], len(self.alphas_)), dtype=pl.String
+                ),
                 "alpha": np.tile(self.alphas_, len(largest)),
-                "estimate": (self.coef_path_ * self._scales[:, None])[largest].ravel(),
+                "estimate": (self._path * self._scales[:, None])[largest].ravel(),
             }
         )
         errors = self.cv_errors_
@@ -178,7 +203,7 @@ class Ridge(Regressor, LinearRegressor):
         return ridge_path(path, curve, self.alpha_, self.outcome_.label, self.standardize)
 
     def _state(self) -> dict[str, Any]:
-        path = {"alphas": self.alphas_, "errors": self.cv_errors_, "path": self.coef_path_}
+        path = {"alphas": self.alphas_, "errors": self.cv_errors_, "path": self._path}
         return super()._state() | path | {"scales": self._scales, "facts": self._facts}
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -186,7 +211,7 @@ class Ridge(Regressor, LinearRegressor):
         width, self.alphas_ = self.design_.width, storage.checked_array(state["alphas"], np.float64, None)
         errors, n_alphas = state["errors"], len(self.alphas_)
         self.cv_errors_ = None if errors is None else storage.checked_array(errors, np.float64, n_alphas)
-        self.coef_path_ = storage.checked_array(state["path"], np.float64, width, n_alphas)
+        self._path = storage.checked_array(state["path"], np.float64, width, n_alphas)
         self._scales = storage.checked_array(state["scales"], np.float64, width)
         self._facts = storage.checked_array(state["facts"], np.float64, len(_FACTS))
         self.alpha_ = float(self._facts[0])

@@ -13,6 +13,7 @@ from yanagi.errors import YanagiError, counted
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.native.columns import Columns
 from yanagi.native.matrix import Floats, Matrix
+from yanagi.native.rounding import is_constant
 from yanagi.table.coding import Levels, Numbers, PlainNumbers
 from yanagi.table.factors import Factors
 from yanagi.table.names import unique_names
@@ -21,6 +22,7 @@ from yanagi.table.training import Training
 
 INTERCEPT = "Intercept"
 _FLAGS = "contrasts", "imputes", "intercept"
+_FAR_FROM_ROUNDING = 1e-5  # of a column's size, in any precision; it spares most columns a closer look
 _LARGEST = 1e130  # sums of squares must stay finite
 
 
@@ -45,6 +47,21 @@ def incomplete_rows(factors: Factors, training: Training) -> NDArray[np.intp]:
             row = training.row_number(int(large.argmax()))
             raise YanagiError(f"Column {column.name!r} is too large for this model in row {row:,}. Rescale it.")
     return rows_with_gaps(factors, training.features, training.row_number)
+
+
+def without_rounding(factors: Factors, training: Training) -> Training:
+    """The same rows, in which each feature that is constant but for rounding is exactly constant."""
+    features = training.features
+    flattened = {}
+    for j, column in enumerate(factors.features):
+        low = column.low
+        high = column.high
+        if low is None or high is None or not 0 < high - low < _FAR_FROM_ROUNDING * abs(low):
+            continue
+        values = features.column(j)
+        if is_constant(low, high, values.dtype):
+            flattened[j] = np.where(np.isfinite(values), low, values)
+    return replace(training, features=features.replace(flattened)) if flattened else training
 
 
 @dataclass(frozen=True)
@@ -163,6 +180,22 @@ class Design:
                     first_terms.setdefault(part.features[0], index)
         sources = [index for index, term in enumerate(self.terms) for _ in term.span]
         return np.array(sources + [first_terms[j] for j in self.indicated], np.intp)
+
+    @cached_property
+    def reported(self) -> NDArray[np.intp]:
+        """The columns that `coef_` has a slope for: all but the indicators of missing values.
+
+        Where each predictor gives just one, they are in the predictors' order, by which scikit-learn pairs them.
+        """
+        factors = self.factors
+        columns = np.arange(self.width - len(self.indicated))
+        if (factors.plain and self._is_plain) or len(columns) != len(factors.inputs):
+            return columns
+        terms = [factors.formula.terms[source] for source in self.sources[columns]]
+        read = [{name for factor in term for name in factor.columns} for term in terms]
+        if any(len(names) > 1 for names in read) or len(set().union(*read)) < len(columns):
+            return columns
+        return np.argsort([factors.inputs.index(names.pop()) for names in read])
 
     @cached_property
     def is_dummy(self) -> NDArray[np.bool_]:

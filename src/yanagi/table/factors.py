@@ -95,6 +95,21 @@ class Factors:
         stops = np.cumsum(self.widths).tolist()
         return {f: range(stop - n, stop) for f, n, stop in zip(self.formula.factors, self.widths, stops, strict=True)}
 
+    def by_input(self, amounts: NDArray[np.float64]) -> NDArray[np.float64]:
+        """An amount for each column that `fit` was given, from one for each feature.
+
+        The columns that a feature reads share its amount equally. An array's unused columns get 0.
+        """
+        inputs = self.inputs
+        if self.plain and inputs.array_width in (None, len(inputs)):
+            return amounts
+        totals = np.zeros(inputs.array_width or len(inputs))
+        for factor, span in self.spans.items():
+            for name in factor.columns:
+                place = int(name[1:]) if inputs.array_width else inputs.index(name)
+                totals[place] += amounts[span.start : span.stop].sum() / len(factor.columns)
+        return totals
+
     def evaluate(self, columns: Columns) -> Columns:
         """The features of encoded input columns."""
         if self.plain:

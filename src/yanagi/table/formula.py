@@ -1,5 +1,6 @@
 """R's formulas, read into an outcome and terms. formulaic expands the operators and evaluates nothing."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from yanagi.table.names import no_such_column
 
 Term = tuple[Expression, ...]
 _SUM_OF_COLUMNS = re.compile(r"(?:\.|v\d+)(?: [-+] v\d+)*")  # as `disguise` spells it
+_MOST_PRODUCTS = 200 * MOST_FORMULA_TERMS  # that a power may try: a second or two
 
 
 @dataclass(frozen=True)
@@ -110,12 +112,16 @@ def _summed(code: str, others: list[str]) -> list[list[str]]:
 def _expand(code: str, others: list[str], text: str) -> list[list[str]]:
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
+    from formulaic.parser.types import Operator
 
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     context = {"__formulaic_variables_available__": others, "__formulaic_variables_used_lhs__": []}
     try:
         tree = parser.get_ast(code or ")", context=context)
-        _check_size(tree, len(others))
+        _check_size(tree, others)
+        for node in _nodes_of(tree):
+            if _symbol(node) == "**":
+                node.operator = Operator("**", arity=2, precedence=node.operator.precedence, to_terms=_power)
         return [[factor.expr for factor in term.factors] for term in tree.to_terms(context=context)]
     except YanagiError:
         raise
@@ -132,25 +138,74 @@ def _expand(code: str, others: list[str], text: str) -> list[list[str]]:
         raise unreadable(text) from None
 
 
-def _check_size(tree: Any, n_others: int) -> None:
-    """Bound the number of terms before making any, since `.^9` would fill the memory."""
-    nodes, sizes = [tree], dict[int, float]()
+def _power(base: Any, exponent: Any) -> Any:
+    """`(a + b + c)^k`, one degree at a time. formulaic would try all n^k products, which mostly repeat."""
+    bits: dict[Any, int] = {}
+    # A term's key has a bit for each of its factors.
+    own = {sum(bits.setdefault(factor, 1 << len(bits)) for factor in term.factors): term for term in base}
+    terms = own
+    for _ in range(int(str(next(iter(exponent)))) - 1):
+        products: dict[int, Any] = {}
+        for held, term in terms.items():
+            for added, other in own.items():
+                both = held | added
+                if both not in products:
+                    products[both] = terms[both] if both in terms else term * other
+        if len(products) == len(terms):
+            break
+        terms = products
+    return type(base)(terms.values())
+
+
+def _nodes_of(tree: Any) -> list[Any]:
+    """Each node comes before its arguments."""
+    nodes = [tree]
     for node in nodes:
         nodes.extend(getattr(node, "args", ()))
-    for node in reversed(nodes):
+    return nodes
+
+
+def _symbol(node: Any) -> str | None:
+    return node.operator.symbol if hasattr(node, "operator") else None
+
+
+def _check_size(tree: Any, others: list[str]) -> None:
+    """Bound the number of terms before making any, since `.^9` would fill the memory."""
+    sizes: dict[int, int] = {}
+    for node in reversed(_nodes_of(tree)):
         parts = [sizes[id(part)] for part in getattr(node, "args", ())]
-        match node.operator.symbol if hasattr(node, "operator") else None:
+        match _symbol(node):
             case None:
-                size = 1.0
+                size = 1
             case ".":
-                size = n_others
+                size = len(others)
             case ":":
                 size = parts[0] * parts[1]
             case "*":
                 size = parts[0] * parts[1] + sum(parts)
             case "**":
-                size = max(parts[0], 2.0) ** min(int(node.args[1].token), 40)
+                size = _size_of_power(node, parts[0], others)
             case _:
                 size = sum(parts)
         check_limit(size, MOST_FORMULA_TERMS, "terms in the formula", "Use fewer interactions.")
         sizes[id(node)] = size
+
+
+def _size_of_power(node: Any, n_terms: int, others: list[str]) -> int:
+    """A product takes each term at most once, and holds each factor at most once."""
+    base, exponent = node.args
+    degree = int(exponent.token)
+    if degree < 1:
+        raise ValueError("a power must be at least 1")
+    factors: set[str] = set()
+    for part in _nodes_of(base):
+        if _symbol(part) == ".":
+            factors.update(others)
+        elif _symbol(part) is None:
+            factors.add(part.token)
+    degree = min(degree, len(factors), 40)
+    size = sum(math.comb(n_terms, k) for k in range(1, degree + 1))
+    size = min(size, 2 ** len(factors) - 1, 10**18)
+    if size <= MOST_FORMULA_TERMS:
+        check_limit(size * n_terms * (degree - 1), _MOST_PRODUCTS, "products of terms in the formula", "Simplify it.")
+    return int(size)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, listing
+from yanagi.native.rounding import centred, is_constant
 from yanagi.table import bases
 from yanagi.table.column import learn_levels
 from yanagi.table.expression import Expression
@@ -111,16 +112,25 @@ def _of_finite(function: Callable[[NDArray[np.float64]], Any], x: NDArray[np.flo
 
 
 def _deviation(x: NDArray[np.float64]) -> float:
-    return float(x.std(ddof=1)) if x.min() < x.max() else 0.0
+    return 0.0 if is_constant(x.min(), x.max()) else float(x.std(ddof=1))
+
+
+def _finite(column: Values) -> NDArray[np.float64]:
+    """The finite numbers to learn from, all equal if they differ only by rounding."""
+    x = numbers(column)
+    x = x[np.isfinite(x)]
+    return np.full(len(x), x[0]) if len(x) and is_constant(x.min(), x.max(), column.array.dtype) else x
 
 
 def _center(memory: Memory, column: Values) -> Values:
-    return _result(numbers(column) - _summary(np.mean)(memory, column))
+    return _result(centred(numbers(column), _summary(np.mean)(memory, column)))
 
 
 def _scale(memory: Memory, column: Values) -> Values:
     x = numbers(column)
-    mean, deviation = memory(lambda: [_of_finite(np.mean, x), _of_finite(_deviation, x) or 1.0])
+    mean, deviation = memory(lambda: [_of_finite(np.mean, x), _of_finite(_deviation, _finite(column)) or 1.0])
+    if deviation == 1:  # as a constant's is
+        return _result(centred(x, mean, column.array.dtype))
     return _result((x - mean) / deviation)
 
 
@@ -129,12 +139,12 @@ def _poly(memory: Memory, column: Values, degree: int = 1, raw: bool = False) ->
     bases.check_size("the degree", degree)
     if raw:
         return _result(x[:, None] ** np.arange(1, degree + 1))
-    return _result(bases.polynomials(x, memory(lambda: bases.learn_polynomials(x[np.isfinite(x)], degree))))
+    return _result(bases.polynomials(x, memory(lambda: bases.learn_polynomials(_finite(column), degree))))
 
 
-def _knots(memory: Memory, x: NDArray[np.float64], n_inner: int, inner: Any, boundary: Any) -> NDArray[np.float64]:
+def _knots(memory: Memory, column: Values, n_inner: int, inner: Any, boundary: Any) -> NDArray[np.float64]:
     inner = [inner] if isinstance(inner, int | float) else inner
-    return bases.checked_knots(memory(lambda: bases.learn_knots(x[np.isfinite(x)], n_inner, inner, boundary)))
+    return bases.checked_knots(memory(lambda: bases.learn_knots(_finite(column), n_inner, inner, boundary)))
 
 
 def _bs(
@@ -148,13 +158,13 @@ def _bs(
     x = numbers(column)
     bases.check_size("the degree", degree)
     bases.check_size("df", df := degree if df is None else df, least=degree)
-    return _result(bases.b_splines(x, _knots(memory, x, df - degree, knots, Boundary_knots), degree)[:, 1:])
+    return _result(bases.b_splines(x, _knots(memory, column, df - degree, knots, Boundary_knots), degree)[:, 1:])
 
 
 def _ns(memory: Memory, column: Values, df: int = 1, knots: Any = None, Boundary_knots: Any = None) -> Values:
     x = numbers(column)
     bases.check_size("df", df)
-    return _result(bases.natural_splines(x, _knots(memory, x, df - 1, knots, Boundary_knots)))
+    return _result(bases.natural_splines(x, _knots(memory, column, df - 1, knots, Boundary_knots)))
 
 
 def _factor(memory: Memory, column: Values, ref: Any = None) -> Values:

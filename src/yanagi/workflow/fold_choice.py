@@ -1,6 +1,6 @@
 """From whatever a user passes as `folds=` to the rows of each fold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -15,11 +15,19 @@ from yanagi.workflow.splits import Folds, time_folds, vfold
 
 
 def make_folds(
-    wanted: Any, table: Table, truth: Any, rows: Rows | None, groups: Any, time: Any, random_state: Any
+    wanted: Any,
+    table: Table,
+    truth: Any,
+    rows: Rows | None,
+    groups: Any,
+    time: Any,
+    random_state: Any,
+    predictors: Sequence[str] | None = None,
 ) -> list[Fold]:
     """Folds of the `rows` that count. `truth` has a number, or a whole code, for every row of the table.
 
-    A number of folds follows the time if there is one, and otherwise the groups and the classes.
+    A number of folds follows the time if there is one, and otherwise the classes, and the groups or else the
+    copies of a row: rows with the same `predictors` and truth.
     """
     if isinstance(wanted, Integral):
         if time is not None and groups is not None:
@@ -28,7 +36,7 @@ def make_folds(
         count = int(wanted)
         wanted = vfold(count, strata=strata, random_state=random_state) if time is None else time_folds(count)
     if isinstance(wanted, Folds):
-        return wanted.following(groups, time).split_among(table, rows)
+        return wanted.following(groups, time).split_among(table, rows, truth, predictors)
     if isinstance(wanted, str) or not (hasattr(wanted, "split") or isinstance(wanted, Iterable)):
         raise YanagiError(f"folds must be a number, a plan such as yanagi.vfold(10), or a splitter; got {wanted!r}.")
     if hasattr(wanted, "split"):

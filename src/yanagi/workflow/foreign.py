@@ -58,6 +58,11 @@ class ForeignModel(Model):
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
+        """The estimator's, in the order of `feature_names_in_`."""
+        return self.factors_.by_input(self._importances)
+
+    @property
+    def _importances(self) -> NDArray[np.float64]:
         importances = self.estimator_.feature_importances_
         if len(importances) != len(self.factors_.features):
             raise AttributeError("feature_importances_")

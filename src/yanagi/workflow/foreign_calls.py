@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from yanagi.errors import YanagiError
+from yanagi.models.linear_rows import given_weights
 from yanagi.native.blas import blas_threads
 from yanagi.native.threads import thread_count
 from yanagi.table.training import Training
@@ -20,15 +21,18 @@ def weight_argument(estimator: Any, training: Training) -> dict[str, Any]:
     """The keyword argument that gives `fit` the weights, as the user gave them."""
     from sklearn.utils.validation import has_fit_parameter
 
-    if training.weights is None:
+    weights = given_weights(training)
+    if weights is None:
         return {}
     prefix = ""
     while hasattr(estimator, "steps"):
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"
     if not has_fit_parameter(estimator, "sample_weight"):
+        if training.weights is None:  # they are all equal
+            return {}
         raise YanagiError(f"{type(estimator).__name__} takes no weights. Leave out sample_weight, or this model.")
-    return {f"{prefix}sample_weight": training.weights * training.weight_scale}
+    return {f"{prefix}sample_weight": weights}
 
 
 def within_budget(estimator: Any) -> Any:

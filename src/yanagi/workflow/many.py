@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, check_choice, check_number, counted, listing, warn
 from yanagi.models.text_table import TextTable
 from yanagi.native.remote import executor_for
+from yanagi.native.threads import limited_to
 from yanagi.table.conversion import with_columns
 from yanagi.table.frames import Table, take_rows
 from yanagi.table.names import unique_names
@@ -18,6 +19,7 @@ from yanagi.workflow import many_display
 from yanagi.workflow.foreign import adapted
 from yanagi.workflow.many_fits import GroupedFits, Rows
 from yanagi.workflow.many_groups import Groups
+from yanagi.workflow.workflow import Workflow
 
 if TYPE_CHECKING:
     from yanagi.models.base import Model
@@ -57,7 +59,7 @@ def fit_many(
             table.beside(given, role)
     found, rows = Groups.learn(table, by), Rows(table, y, sample_weight, groups, time)
     inputs = rows.without(by)
-    with executor_for(client, n_jobs) as executor:
+    with executor_for(client, n_jobs) as executor, limited_to(None if client else n_jobs):
         fitted = {name: GroupedFits(model, inputs, found).fit(name, executor) for name, model in named.items()}
     fits = ManyFits(rows, found, fitted)
     failures = [(name, *failure) for name, each in fits._fits.items() for failure in each.failures.items()]
@@ -142,11 +144,9 @@ class ManyFits:
         check_number("conf_level", conf_level, above=0, below=1)
 
         def tidy(fit: Any) -> Any:
-            return (
-                fit.tidy(conf_level=conf_level)
-                if "conf_level" in inspect.signature(fit.tidy).parameters
-                else fit.tidy()
-            )
+            fit = fit.model_ if isinstance(fit, Workflow) else fit
+            has_intervals = "conf_level" in inspect.signature(fit.tidy).parameters
+            return fit.tidy(conf_level=conf_level) if has_intervals else fit.tidy()
 
         return {name: fits.stacked(tidy) for name, fits in self._fits.items()}
 
@@ -172,6 +172,8 @@ class ManyFits:
 
             rows = Rows(table, or_column(y, rows.y), or_column(sample_weight, rows.sample_weight))
             codes = self._groups.match(table)
+        elif y is not None or sample_weight is not None:
+            raise YanagiError("y and sample_weight belong to data. Pass the table too, or leave them out.")
         parts = [
             fits.augmented(rows, codes).select(pl.lit(name).alias("model"), pl.all())
             for name, fits in self._fits.items()

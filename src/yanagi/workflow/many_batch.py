@@ -15,7 +15,7 @@ from yanagi.models.base import Model
 from yanagi.models.linear import NEEDS_WEIGHTS, LinearRegression, glance_table
 from yanagi.models.linear_rows import complete_rows, given_weights
 from yanagi.native.matrix import Floats, Matrix
-from yanagi.table.design import INTERCEPT, Design
+from yanagi.table.design import INTERCEPT, Design, without_rounding
 from yanagi.table.frames import Table
 from yanagi.table.outcome import Outcome
 from yanagi.workflow.many_groups import Groups
@@ -40,12 +40,15 @@ class Batch:
     @classmethod
     def fit(cls, model: Model, table: Table, groups: Groups, y: Any, sample_weight: Any) -> "Batch | None":
         """None where every group needs a fit of its own, as under a formula that learns from the rows."""
-        if type(model) is not LinearRegression or model.std_errors not in inference.ERRORS_BY_ROW or len(groups) == 1:
+        if type(model) is not LinearRegression or len(groups) == 1:
+            return None
+        kind = "classical" if model.std_errors == "auto" else model.std_errors
+        if kind not in inference.ERRORS_BY_ROW:
             return None
         prepared = model.prepare(table, y, sample_weight)
         if prepared.factors.learned or not isinstance(model.fit_intercept, bool):
             return None
-        training = complete_rows(prepared.factors, prepared.training)
+        training = complete_rows(prepared.factors, without_rounding(prepared.factors, prepared.training))
         design = Design.learn(prepared.factors, training, imputes=False, contrasts=True, intercept=model.fit_intercept)
         size = design.width + 2
         is_large = len(groups) * size**2 > _MOST_CELLS or table.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT
@@ -54,8 +57,8 @@ class Batch:
         codes, weights = groups.codes if training.rows is None else groups.codes[training.rows], given_weights(training)
         matrix = design.matrix(training.features)
         fits, covariances = fit_groups(matrix, training.outcome, weights, codes, len(groups), design.intercept), None
-        if model.std_errors != "classical":
-            covariances = fits.robust_covariances(matrix, training.outcome, weights, codes, model.std_errors)
+        if kind != "classical":
+            covariances = fits.robust_covariances(matrix, training.outcome, weights, codes, kind)
         logs: Any = None if weights is None else np.bincount(codes, np.log(weights), len(groups))
         covers = fits.solved & ~(fits.is_zero & ~_may_be_absent(design)).any(axis=1)
         return cls(design, prepared.outcome, fits, logs, covers, covariances)

@@ -96,8 +96,9 @@ def random_points(space: dict[str, Dimension], count: int, rng: np.random.Genera
     return list({repr(point): point for point in points}.values())
 
 
-def usual_space(model: Any, n_rows: int) -> dict[str, Any]:
-    """The ranges worth searching for one of our models."""
+def usual_space(model: Any, n_rows: int, weights: Any = None) -> dict[str, Any]:
+    """The ranges worth searching for one of our models. Those of penalties follow the scale of light `weights`."""
+    scale = 1.0 if weights is None else min(float(np.mean(weights, where=weights > 0)), 1.0)
     largest_leaf = min(max(n_rows // 20, 3), 200)
     family = type(model).__name__.removesuffix("Regressor").removesuffix("Classifier")
     match family if type(model).__module__.startswith("yanagi.") else None:
@@ -112,12 +113,12 @@ def usual_space(model: Any, n_rows: int) -> dict[str, Any]:
                 "max_leaf_nodes": (4, min(max(n_rows // 20, 8), 255), "log"),
                 "learning_rate": (slowest, 0.3, "log"),
                 "min_samples_leaf": (1, largest_leaf, "log"),
-                "l2_regularization": (0.01, 30.0, "log"),
+                "l2_regularization": (0.01 * scale, 30.0 * scale, "log"),
                 "subsample": (0.5, 1.0),
                 "max_features": (0.3, 1.0),
             }
         case "Ridge" | "LogisticRegression":
-            return {"alpha": (1e-3, 10.0 * n_rows, "log"), "splines": [False, True]}
+            return {"alpha": (1e-3 * scale, 10.0 * n_rows * scale, "log"), "splines": [False, True]}
         case "GaussianProcess":
             from yanagi import kernels
 

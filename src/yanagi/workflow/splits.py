@@ -1,5 +1,6 @@
 """Holding rows out: once for a test, or again and again for resampling."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeVar
@@ -13,26 +14,43 @@ from yanagi.table.frames import Table, take_rows
 from yanagi.table.partition import Fold, Rows, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
 from yanagi.table.training import read_groups, read_time
 from yanagi.table.values import LEVELLED
+from yanagi.workflow.table_copies import copies_in, numbers_of
 
 Frame = TypeVar("Frame")
 
 _MOST_FOLDS = 100_000
+_DISTINCT_ROW = "distinct row"
 
 
 def _read_strata(table: Table, given: Any, rows: Rows | None) -> Rows | None:
     if given is None:
         return None
     values = table.beside(given, "strata").take(rows)
+    if values.exact is not None:
+        return binned(values.as_levels().array)
     if values.kind not in LEVELLED:
         return binned(values.array)
     levels, positions = learn_levels(values, "strata", sort=True)
     return np.array([*positions, len(levels)])[values.array]
 
 
-def _units(table: Table, rows: Rows | None, strata: Any = None, groups: Any = None, time: Any = None) -> Units:
+def _units(
+    table: Table,
+    rows: Rows | None,
+    strata: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    *,
+    outcome: Any = None,
+    predictors: Sequence[str] | None = None,
+    by_time: bool = False,
+) -> Units:
     n_rows = table.n_rows if rows is None else len(rows)
     if n_rows == 0:
         raise YanagiError("The table has no rows, so there is nothing to split.")
+    if time is None and groups is None and not by_time:
+        copies = copies_in(table, rows, outcome, predictors)
+        return Units.of(n_rows, _read_strata(table, strata, rows), copies, _DISTINCT_ROW)
     if time is None:
         return Units.of(n_rows, _read_strata(table, strata, rows), read_groups(table, groups, rows))
     if strata is not None or groups is not None:
@@ -75,8 +93,9 @@ def initial_split(
     """Split a table into `train, test`, or with a `validation` share into `train, validation, test`.
 
     `prop` is the share of rows to train on. `strata`, `groups` and `time` are each a column's name or an array.
-    Strata, which are classes or a number's deciles, keep their proportions in each part. A group stays on one side.
-    With `time`, the latest rows are held out, and rows of one moment stay together. Rows keep their order.
+    Strata, which are classes or a number's deciles, keep their proportions in each part. A group stays on one side,
+    and without groups so do the copies of a row. With `time`, the latest rows are held out, and rows of one moment
+    stay together. Rows keep their order.
     """
     table = Table.of(data)
     parts = split_rows(
@@ -120,7 +139,10 @@ class Folds:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> list[Fold]:
         """Each fold's `analysis` and `assessment` row numbers in the table `X`."""
-        return self.following(groups, None).split_among(Table.of(X), None)
+        table = Table.of(X)
+        has_outcome = y is not None and np.ndim(y) == 1
+        outcome = numbers_of(table.beside(y, "y")) if has_outcome else None
+        return self.following(groups, None).split_among(table, None, outcome)
 
     def following(self, groups: Any, time: Any) -> "Folds":
         """The same plan, taking these groups or this time if it names none of its own."""
@@ -128,17 +150,26 @@ class Folds:
             return self if self.time is not None else replace(self, time=time)
         return self if self.groups is not None else replace(self, groups=groups)
 
-    def split_among(self, table: Table, rows: Rows | None) -> list[Fold]:
-        """Folds of only these rows, or of all for None."""
+    def split_among(
+        self, table: Table, rows: Rows | None, outcome: Any = None, predictors: Sequence[str] | None = None
+    ) -> list[Fold]:
+        """Folds of only these rows, or of all for None. The last two arguments are those of `copies_in`."""
         if self.kind == "group_vfold" and self.groups is None:
             raise YanagiError("group_vfold needs the groups: pass groups=, as a column's name or an array.")
-        units, rng = _units(table, rows, self.strata, self.groups, self.time), np.random.default_rng(self.seed)
-        if self.kind == "time_folds":
+        by_time = self.kind == "time_folds"
+        units = _units(
+            table, rows, self.strata, self.groups, self.time, outcome=outcome, predictors=predictors, by_time=by_time
+        )
+        rng = np.random.default_rng(self.seed)
+        if by_time:
             folds = rolling_folds(units, self.count, self.gap, self.window)
         elif self.kind == "bootstraps":
             folds = bootstrap_folds(units, self.count, rng)
         else:
-            folds = [fold for _ in range(self.repeats) for fold in dealt_folds(units, self.count, rng)]
+            # Leaving one row out at a time becomes leaving out one row with its copies.
+            is_short = units.noun == _DISTINCT_ROW and len(units.sizes) < self.count <= len(units.of_row)
+            count = len(units.sizes) if is_short else self.count
+            folds = [fold for _ in range(self.repeats) for fold in dealt_folds(units, count, rng)]
         return folds if rows is None else [Fold(rows[analysis], rows[assessment]) for analysis, assessment in folds]
 
 

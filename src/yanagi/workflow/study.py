@@ -100,7 +100,9 @@ class Study:
         truth[slice(None) if target.rows is None else target.rows] = target.values
         with collected() as warnings:
             read_groups(table, groups, target.rows), read_time(table, time, target.rows)  # checked once, up front
-            made = make_folds(folds, table, truth, target.rows, groups, time, random_state)
+            used = {name for _, each in self._targets for name in each.predictors}
+            predictors = [name for name in table.names if name in used]
+            made = make_folds(folds, table, truth, target.rows, groups, time, random_state, predictors)
         self._warnings |= dict.fromkeys(warnings)
         probable = all(getattr(each.model, "has_probabilities", True) for each in self.standing)
         self.scoring = Scoring(outcome, truth, weights, made, metrics_for(outcome, metrics, probable), metrics is None)

@@ -12,6 +12,7 @@ from yanagi.models.base import Model
 from yanagi.native.random import seed_from
 from yanagi.native.threads import limited_to
 from yanagi.table.frames import Table
+from yanagi.table.training import read_weights
 from yanagi.workflow.foreign import adapted
 from yanagi.workflow.nesting import family_of
 from yanagi.workflow.optuna_sampler import OptunaSampler
@@ -77,7 +78,7 @@ def tune(
     own = adapt(model)
     model = own if isinstance(model, Model) else model
     table, seed = Table.of(data), seed_from(random_state)
-    points, dimensions = _plan(model, table, grid, space)
+    points, dimensions = _plan(model, table, grid, space, sample_weight)
     known = model.get_params()
     for name in dict.fromkeys(name for named in (dimensions, *points) for name in named):
         full_name(name, known)
@@ -125,13 +126,15 @@ def _fit(model: Any, adapt: Adapt, data: Any, y: Any, beside: dict[str, Any], n_
         return adapt(model).fit(data, y, **beside)
 
 
-def _plan(model: Any, table: Table, grid: Any, space: Any) -> tuple[list[Settings], dict[str, Dimension]]:
+def _plan(
+    model: Any, table: Table, grid: Any, space: Any, sample_weight: Any
+) -> tuple[list[Settings], dict[str, Dimension]]:
     """The candidates that are known from the start, and the space that the others are drawn from."""
     if grid is not None:
         return grid_points(grid), {}
     if space is not None:
         return [], dimensions_of(space)
-    if usual := _usual_space(model, table):
+    if usual := _usual_space(model, table, read_weights(table, sample_weight)):
         return [{}], dimensions_of(usual)
     name = type(model.model if isinstance(model, Workflow) else model).__name__
     hint = " Ridge has a penalty to search." if name == "LinearRegression" else ""
@@ -139,11 +142,11 @@ def _plan(model: Any, table: Table, grid: Any, space: Any) -> tuple[list[Setting
     return [{}], {}
 
 
-def _usual_space(model: Any, table: Table) -> dict[str, Any]:
+def _usual_space(model: Any, table: Table, weights: Any) -> dict[str, Any]:
     if not isinstance(model, Workflow):
-        return usual_space(model, table.n_rows)
+        return usual_space(model, table.n_rows, weights)
     endings = Counter(name.rpartition("__")[2] for name in model.get_params())
-    space = usual_space(model.model, table.n_rows)
+    space = usual_space(model.model, table.n_rows, weights)
     return {name if endings[name] == 1 else f"model__{name}": values for name, values in space.items()}
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import check_number
+from yanagi.native.rounding import is_constant
 from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, numbers_of
-from yanagi.workflow.steps.numbers import mean_and_deviation
+from yanagi.workflow.steps.numbers import mean_and_deviation, z_scores
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +26,10 @@ class Drop(ColumnStep):
 def _is_constant(series: pl.Series) -> bool:
     if series.has_nulls():
         return series.null_count() == len(series)
+    if series.dtype.is_float():
+        numbers = series.to_numpy()
+        if np.isfinite(numbers).all():
+            return is_constant(numbers.min(), numbers.max(), numbers.dtype)
     return series[0] == series[-1] and series.n_unique() == 1
 
 
@@ -64,10 +69,8 @@ class DropCorrelated(Drop):
         scores = np.empty((len(names), len(frame)))
         for own, name in zip(scores, names, strict=True):
             self.require_numbers(frame[name])
-            own[:] = numbers_of(frame[name])
-            mean, deviation = mean_and_deviation(own, context.weights)
-            own -= mean
-            own /= deviation
+            numbers = numbers_of(frame[name])
+            own[:] = z_scores(numbers, *mean_and_deviation(numbers, context.weights))
             own[~np.isfinite(own)] = 0
         if context.weights is not None:
             scores *= np.sqrt(context.weights)

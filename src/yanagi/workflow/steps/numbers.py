@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, check_choice, check_number, counted, warn
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.metrics.regression import mean
+from yanagi.native.rounding import centred, is_constant
 from yanagi.table.column import Column
 from yanagi.table.frames import series_of, to_series
 from yanagi.table.names import unique_names
@@ -45,7 +46,7 @@ def mean_and_deviation(numbers: NDArray[Any], weights: Floats | None) -> tuple[f
     """Of the finite numbers, with n - 1 below. A constant gets itself and 1, so that it becomes exactly 0."""
     numbers, weights = _finite(numbers, weights)
     low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 0.0)
-    if low == high:
+    if is_constant(low, high, numbers.dtype):
         return low, 1.0
     unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)  # squares neither overflow nor vanish
     scaled, total = np.divide(numbers, unit, dtype=np.float64), len(numbers) if weights is None else weights.sum()
@@ -53,6 +54,15 @@ def mean_and_deviation(numbers: NDArray[Any], weights: Floats | None) -> tuple[f
     scaled -= centre
     variance = mean(np.square(scaled, out=scaled), weights) * (total / (total - 1) if total > 1 else 1)
     return centre * unit, math.sqrt(variance) * unit
+
+
+def z_scores(numbers: NDArray[Any], centre: float, deviation: float) -> Floats:
+    """By what `mean_and_deviation` gave."""
+    if deviation == 1:  # as a constant's is
+        return np.asarray(centred(numbers, centre, numbers.dtype))
+    scores = np.subtract(numbers, centre, dtype=np.float64)
+    scores /= deviation
+    return scores
 
 
 def _median(numbers: NDArray[Any], weights: Floats | None) -> float:
@@ -110,9 +120,7 @@ class Normalize(ColumnStep):
         return dict(zip(("mean", "sd"), mean_and_deviation(numbers_of(series), context.weights), strict=True))
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        numbers = np.subtract(numbers_of(series), float(state["mean"]), dtype=np.float64)
-        numbers /= float(state["sd"])
-        return [series_of(series.name, numbers)]
+        return [series_of(series.name, z_scores(numbers_of(series), float(state["mean"]), float(state["sd"])))]
 
 
 @dataclass(frozen=True, repr=False)

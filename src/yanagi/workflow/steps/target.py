@@ -11,6 +11,7 @@ from yanagi.errors import YanagiError, check_number
 from yanagi.table.partition import Rows, Units, dealt_folds
 from yanagi.table.training import Training
 from yanagi.table.values import level_text
+from yanagi.trees.copies import find_copies
 from yanagi.workflow.steps.base import ColumnStep, Context, Fact, Floats, Replacements
 from yanagi.workflow.steps.levels import level_totals, slots_of
 
@@ -65,7 +66,8 @@ class TargetEncode(ColumnStep):
         if context.outcome is None or context.training is None:
             raise YanagiError("target_encode needs the outcome. Give the recipe a formula such as 'y ~ .', or pass y.")
         training, positive, classes = context.training, context.outcome.positive or 0, context.outcome.classes or ()
-        units = Units.of(len(frame), None, training.groups)
+        together = find_copies(training.features, training.outcome) if training.groups is None else training.groups
+        units = Units.of(len(frame), None, together)
         units.require(2, "target_encode")
         folds = dealt_folds(units, min(self.folds, len(units.sizes)), np.random.default_rng(self.random_state))
         whole, parts = _Truth(training, positive, slice(None)), [_Truth(training, positive, fit) for fit, _ in folds]
