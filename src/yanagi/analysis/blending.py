@@ -1,10 +1,12 @@
 """Weights for a blend, from the candidates' out-of-fold predictions."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.metrics import Metric, find_metric
 from yanagi.metrics.classification import SMALLEST_PROBABILITY
 from yanagi.metrics.regression import mean
 
@@ -14,24 +16,44 @@ _PARTS = 20  # weights come in twentieths, which keeps out members that would ad
 _MOST_ROWS = 10_000
 
 
+def _loss_of_shares(
+    values: Floats, truth: NDArray[Any], weights: Floats | None, metric: Metric | None
+) -> Callable[[Floats], float]:
+    """A function from the models' shares to their blend's loss. `values` has the models along its first axis."""
+    if metric is None and values.ndim > 2:
+        # Log loss needs only the true class's probability, which saves much where classes are many.
+        chances = values[:, np.arange(len(truth)), truth]
+        return lambda shares: mean(
+            -np.log(np.maximum(np.einsum("m,mr->r", shares, chances), SMALLEST_PROBABILITY)), weights
+        )
+    measure = metric or find_metric("mse")
+
+    def loss(shares: Floats) -> float:
+        found = measure.sign * measure(truth, np.einsum("m,m...->...", shares, values), weights)
+        return np.inf if np.isnan(found) else found
+
+    return loss
+
+
 def blend_weights(
-    predictions: dict[str, Floats], truth: NDArray[Any], weights: Floats | None, rows: NDArray[np.intp]
+    predictions: dict[str, Floats],
+    truth: NDArray[Any],
+    weights: Floats | None,
+    rows: NDArray[np.intp],
+    metric: Metric | None = None,
 ) -> dict[str, float]:
-    """The shares with the least squared error or log loss on these rows, largest first.
+    """The shares that do best on these rows by `metric`, or else by squared error or log loss, largest first.
 
     It starts from the best model, and moves one part at a time to wherever it helps most.
     """
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
-    numeric = next(iter(predictions.values())).ndim == 1
-    # Either loss depends on one number for each row: the error, or the probability of the true class.
-    values = np.array([p[rows] - truth[rows] if numeric else p[rows, truth[rows]] for p in predictions.values()])
-    weights = None if weights is None else weights[rows]
+    values = np.array([each[rows] for each in predictions.values()])
+    loss_of_shares = _loss_of_shares(values, truth[rows], None if weights is None else weights[rows], metric)
 
     def loss(parts: NDArray[np.int64]) -> float:
-        mixed = np.einsum("m,mr->r", parts / _PARTS, values)
-        return mean(mixed**2 if numeric else -np.log(np.maximum(mixed, SMALLEST_PROBABILITY)), weights)
+        return loss_of_shares(parts / _PARTS)
 
-    one = np.eye(len(values), dtype=np.int64)
+    one = np.eye(len(predictions), dtype=np.int64)
     parts = min(one * _PARTS, key=loss)
     while True:
         moves = [parts - one[giver] + taker for giver in np.flatnonzero(parts) for taker in one]
@@ -43,11 +65,16 @@ def blend_weights(
 
 
 def cross_blended(
-    predictions: dict[str, Floats], truth: NDArray[Any], weights: Floats | None, assessed: list[NDArray[np.intp]]
+    predictions: dict[str, Floats],
+    truth: NDArray[Any],
+    weights: Floats | None,
+    assessed: list[NDArray[np.intp]],
+    metric: Metric | None = None,
 ) -> Floats:
     """The blend's own out-of-fold predictions. Each fold's weights come from the others, or they would flatter it."""
     blended = np.full_like(next(iter(predictions.values())), np.nan)
     for fold, rows in enumerate(assessed):
-        shares = blend_weights(predictions, truth, weights, np.concatenate(assessed[:fold] + assessed[fold + 1 :]))
+        others = np.concatenate(assessed[:fold] + assessed[fold + 1 :])
+        shares = blend_weights(predictions, truth, weights, others, metric)
         blended[rows] = sum(share * predictions[name][rows] for name, share in shares.items())
     return blended

@@ -1,11 +1,12 @@
 """The models to compare. Their settings, and which are left out, follow from the table's size and never the clock."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from yanagi.analysis.goal import Goal
+from yanagi.analysis.large import LargeTable
 from yanagi.analysis.problem import Problem
 from yanagi.errors import YanagiError, check_choice, counted, listing
 from yanagi.models.base import Model
@@ -36,11 +37,12 @@ _LEVELS_COST = 4  # a column of levels, in terms
 _MOST_LINEAR_WORK, _MOST_SPLINE_WORK = 8, 2.5  # about the seconds of one fit on one core
 _FOREST_ROWS = 12_000  # drawn for each tree
 _MOST_FOREST_WORK = 4e6  # rows drawn x columns tried
-_GP_ROWS, _GP_WIDTH = 1_500, 60
+_GP_ROWS = 1_500  # up to here a Gaussian process is worth suggesting
+_FEWEST_IN_A_LEAF = 3  # a leaf of one row would keep that row's outcome, and the way to it the row's other values
 
 
 def candidates(
-    problem: Problem, choice: str, settings: Mapping[str, Any], seed: int, infinities: str | None
+    problem: Problem, choice: str, goal: Goal, seed: int, infinities: str | None, large: LargeTable | None
 ) -> tuple[dict[str, Model], list[str]]:
     """Unfitted models by name, simplest first, and a note for each that was skipped."""
     check_choice("model", choice, MODELS)
@@ -49,6 +51,13 @@ def candidates(
         models, notes = _affordable(problem, schema)
     else:
         models, notes = {choice: _named(choice, problem, schema)}, []
+    if large:
+        models = large.usable(models)
+        notes = [large.note]
+    if goal.demands:
+        models, notes = _obedient(models, notes, goal)
+    elif choice == "auto" and not problem.n_classes and len(problem) <= _GP_ROWS and not infinities:
+        notes.append("Skipped gp, as its file would hold the training rows. To try it, ask for it (--model gp).")
     if infinities and (unable := [name for name in models if name not in _TREES]):
         if choice != "auto":
             raise YanagiError(f"{infinities}. Correct or clear such cells, or use a model of trees.")
@@ -56,16 +65,30 @@ def candidates(
         notes.append(f"Skipped {joined(unable)}, as {infinities}.")
     shared = {"formula": problem.formula, "random_state": seed, "positive": _positive(problem)}
     known = {name for model in models.values() for name in model.get_params()} - set(shared)
-    if unknown := [name for name in settings if name not in known]:
+    if unknown := [name for name in goal.settings if name not in known]:
         raise YanagiError(
             f"{listing(unknown)} is not a setting of {listing(models)}. Use one of {listing(sorted(known), most=50)}."
         )
+    settings = {**shared, **goal.preferred, **goal.settings}
     for model in models.values():
         own = model.get_params()
-        model.set_params(**{name: value for name, value in {**shared, **settings}.items() if name in own})
+        model.set_params(**{name: value for name, value in settings.items() if name in own})
     if isinstance(plain := models.get("linear"), LinearRegression) and _has_gaps(schema):
         models["linear"] = _imputing(plain, problem)
-    return models, notes
+    return large.usable(models) if large else models, notes
+
+
+def _obedient(models: dict[str, Model], notes: list[str], goal: Goal) -> tuple[dict[str, Model], list[str]]:
+    """The models that have every setting which the goal demands, and the notes with one on the others."""
+    able = {name: model for name, model in models.items() if set(goal.demands) <= set(model.get_params())}
+    demanded = joined(list(goal.demands.values()))
+    if not able:
+        remedy = "Use other settings." if len(models) > 1 else "Leave the choice of model to yanagi (--model auto)."
+        raise YanagiError(f"{listing(models)} cannot obey {demanded}. {remedy}")
+    unable = [name for name in models if name not in able]
+    if unable:
+        notes = [*notes, f"Skipped {joined(unable)}, which cannot obey {demanded}."]
+    return able, notes
 
 
 def _positive(problem: Problem) -> Any:
@@ -113,10 +136,31 @@ def _rarity(problem: Problem) -> float:
     return float(min(len(problem) / n_others, len(problem) / 100, 40))
 
 
+def _leaf_weight(problem: Problem, n_rows: int) -> int:
+    """A `min_samples_leaf` for this many rows. That setting counts weight, so it must be more than any one row has."""
+    n_rows = max(n_rows, _FEWEST_IN_A_LEAF)
+    if problem.weights is None:
+        return n_rows
+    weights = problem.weights / min(problem.weights.mean(), 1)  # as a model rescales them
+    return max(round(n_rows * weights.mean()), math.floor(weights.max()) + 1)
+
+
+def leaf_range(problem: Problem, most_rows: int) -> tuple[int, int, str]:
+    """The `min_samples_leaf` of a tree or a forest that tuning may try."""
+    least = _leaf_weight(problem, 1)
+    return least, max(_leaf_weight(problem, most_rows), 2 * least), "log"
+
+
+def _leaf_share(problem: Problem, n_rows: int) -> float:
+    """The same as a share of the weight, which means as much on the compared sample as on the whole table."""
+    heaviest = 0.0 if problem.weights is None else problem.weights.max() / problem.weights.sum()
+    return float(min(max(n_rows / MOST_COMPARED, 2 * heaviest), 0.5))
+
+
 def _tree(problem: Problem) -> Model:
     root = math.sqrt(min(len(problem), MOST_COMPARED))
-    rows = max(2, round(max(root / 2, 10 * _rarity(problem)) if problem.n_classes else root / 6))
-    leaf = rows if len(problem) <= MOST_COMPARED else rows / MOST_COMPARED
+    rows = round(max(root / 2, 10 * _rarity(problem)) if problem.n_classes else root / 6)
+    leaf = _leaf_weight(problem, rows) if len(problem) <= MOST_COMPARED else _leaf_share(problem, rows)
     if problem.n_classes:
         return TreeClassifier(min_samples_leaf=leaf, max_leaf_nodes=problem.n_classes + int(root / 6), smoothing=2)
     return TreeRegressor(min_samples_leaf=leaf)
@@ -133,11 +177,11 @@ def _forest(problem: Problem, n_columns: int) -> Model:
     if problem.n_classes:
         return ForestClassifier(
             max_features=math.ceil(math.sqrt(n_columns)),
-            min_samples_leaf=max(2, round(_rarity(problem) / 2)),
+            min_samples_leaf=_leaf_weight(problem, round(_rarity(problem) / 2)),
             smoothing=0.1,
             **shared,
         )
-    return ForestRegressor(max_features=math.ceil(0.4 * n_columns), min_samples_leaf=2, **shared)
+    return ForestRegressor(max_features=math.ceil(0.4 * n_columns), min_samples_leaf=_leaf_weight(problem, 1), **shared)
 
 
 def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], list[str]]:
@@ -163,10 +207,4 @@ def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], lis
     if skipped := [name for name, costly in too_costly.items() if costly]:
         size = joined([counted(n_rows, "training row"), terms, *[f"{n_classes:,} classes"] * (n_classes > 2)])
         notes.append(f"Skipped {joined(skipped)}, as the cost would be out of proportion with {size}.")
-    if not n_classes and n_rows > _GP_ROWS:
-        notes.append(f"Skipped gp, which is tried only up to {_GP_ROWS:,} training rows.")
-    elif not n_classes and width > _GP_WIDTH:
-        notes.append(f"Skipped gp, which is tried only up to {_GP_WIDTH} columns; there are {terms}.")
-    elif not n_classes:
-        models["gp"] = GaussianProcess()
     return {name: model for name, model in models.items() if name not in skipped}, notes

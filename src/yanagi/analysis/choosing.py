@@ -1,24 +1,24 @@
 """Comparing the candidates on the training rows, and choosing one of them or their blend."""
 
 import time
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, cross_blended
-from yanagi.analysis.candidates import MOST_COMPARED
+from yanagi.analysis.candidates import MOST_COMPARED, leaf_range
+from yanagi.analysis.goal import BestConstant, Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.problem import Problem
-from yanagi.errors import YanagiError, counted
+from yanagi.errors import YanagiError, counted, listing
 from yanagi.models.base import Model
-from yanagi.models.baseline import Baseline
 from yanagi.models.blend import Blend
 from yanagi.models.boosting_base import Boosting
 from yanagi.models.estimator import clone
 from yanagi.models.linear import LinearRegression
 from yanagi.progress import steps
+from yanagi.report.findings import shortfall
 from yanagi.workflow.comparing import Comparison, compare
 from yanagi.workflow.evaluation import Floats
 from yanagi.workflow.fold_jobs import FoldFit
@@ -43,8 +43,7 @@ class Contest:
     problem: Problem
     models: dict[str, Model]
     """Unfitted."""
-    settings: Collection[str]
-    """The names of those that the user gave."""
+    goal: Goal
     seed: int
     notes: list[str]
     client: Any = None
@@ -54,12 +53,54 @@ class Contest:
 
     def run(self, n_trials: int) -> str:
         """Compare, tune the best, try a blend, and name the winner."""
+        if n_trials and not any(map(self._usual_space, self.models)):
+            raise YanagiError(f"{listing(self.models)} has no settings to tune. Leave out tune, or use 'ridge'.")
         self._sample()
         self._compare(nested=n_trials > 0)
+        self._drop_unscored()
         if n_trials:
-            self._tune(self._ranked()[0], n_trials)
+            self._tune(n_trials)
+            self._drop_unscored()
         best = self._ranked()[0]
-        return "blend" if self._blend() and self._clearly_better("blend", best) else best
+        chosen = "blend" if self._blend() and self._clearly_better("blend", best) else best
+        self._note_idle_settings(chosen)
+        return chosen
+
+    @property
+    def _judging(self) -> dict[str, Any]:
+        """What `compare` and `tune` take, to score as the goal says."""
+        problem = self.problem
+        positive = problem.outcome.positive_class if problem.n_classes == 2 else None
+        return {"metrics": self.goal.metrics(problem.classes_present), "positive": positive, **problem.beside}
+
+    def _drop_unscored(self) -> None:
+        """Take out a model whose score is undefined in folds where another's is not, as their means cannot be compared.
+
+        A deviance is undefined where a prediction is negative.
+        """
+        scoring = self.comparison.scoring
+        names = self._ranked()
+        n_scored = [np.count_nonzero(~np.isnan(self.comparison[name].scores[:, scoring.position()])) for name in names]
+        if not max(n_scored):
+            raise YanagiError(
+                f"{scoring.leading.name} is undefined in every fold for {listing(names)}. Choose another metric."
+            )
+        results = dict(self.comparison.results)
+        for name, count in zip(names, n_scored, strict=True):
+            if count < max(n_scored):
+                del results[name]
+                self.notes.append(
+                    f"Left out {name}, for some of whose predictions {scoring.leading.name} is undefined."
+                )
+        self.comparison = replace(self.comparison, results=results)
+
+    def _note_idle_settings(self, chosen: str) -> None:
+        model = self.models[chosen]
+        members = (model.models or {}).values() if isinstance(model, Blend) else [getattr(model, "model", model)]
+        known = {name for member in members for name in member.get_params()}
+        idle = [name for name in self.goal.settings if name not in known]
+        if idle:
+            self.notes.append(f"The chosen model has no setting {listing(idle)}, which only other candidates took.")
 
     @property
     def _is_small(self) -> bool:
@@ -81,23 +122,21 @@ class Contest:
         predictions, seconds = (None, 0.0) if nested else self._own_predictions()
         if predictions is not None:
             del models["boosting"]
-        models["baseline"] = Baseline(problem.formula, bool(problem.n_classes))
-        positive = problem.outcome.positive_class if problem.n_classes == 2 else None
+        models["baseline"] = BestConstant(problem.formula, bool(problem.n_classes), goal=self.goal)
         self.comparison = compare(
             models,
             problem.data,
             folds=folds,
-            positive=positive,
             baseline=False,
             keep_models=self._measures_learning,
             client=self.client,
             progress=False,
-            **problem.beside,
+            **self._judging,
         )
         if predictions is not None:
             self._enter("boosting", predictions, seconds / len(folds))
         for name, cause in self.comparison.failures.items():
-            if not self._ranked() or any(setting in cause for setting in self.settings):
+            if not self._ranked() or any(setting in cause for setting in self.goal.settings):
                 raise YanagiError(cause.partition(" (in fold")[0])
             self.notes.append(f"Could not fit {name}: {cause}")
 
@@ -127,18 +166,26 @@ class Contest:
     def _ranked(self) -> list[str]:
         return [name for name in self.comparison.table["model"] if name not in ("baseline", "blend")]
 
-    def _tune(self, name: str, n_trials: int) -> None:
-        """Enter the best of some other settings of a model, leaving the user's own as they are."""
-        model, problem = self.models[name], self.problem
+    def _usual_space(self, name: str) -> dict[str, Any]:
+        model = self.models[name]
         plain = isinstance(model, LinearRegression | Workflow) or getattr(model, "alpha", None) == 0
-        usual = {} if plain else usual_space(model, len(problem), problem.weights)
-        space = {key: span for key, span in usual.items() if key not in self.settings}
-        if not space:
-            self.notes.append(f"Nothing was tuned, as {name} has no settings left to search.")
+        return {} if plain else usual_space(model, len(self.problem), self.problem.weights)
+
+    def _tune(self, n_trials: int) -> None:
+        """Enter the best of some other settings of the best model that has any, leaving the user's own as they are."""
+        for name in self._ranked():
+            space = {key: span for key, span in self._usual_space(name).items() if key not in self.goal.settings}
+            if space:
+                break
+        else:
+            self.notes.append(f"Nothing was tuned, as {self._ranked()[0]} has no settings left to search.")
             return
+        model = self.models[name]
+        if "min_samples_leaf" in space and not isinstance(model, Boosting):
+            space["min_samples_leaf"] = leaf_range(self.problem, space["min_samples_leaf"][1])
         search = tune(
             model,
-            problem.data,
+            self.problem.data,
             space=space,
             method="optuna",
             n_trials=n_trials,
@@ -147,7 +194,7 @@ class Contest:
             random_state=self.seed,
             client=self.client,
             progress=False,
-            **problem.beside,
+            **self._judging,
         )
         best = search[search.summary()["candidate"][0]]
         self.models[tuned := f"tuned {name}"] = search.best_model
@@ -165,23 +212,25 @@ class Contest:
             return False
         predictions = {name: self.comparison[name].out_of_fold for name in names}
         assessed = [fold.assessment for fold in scoring.folds]
-        weights = blend_weights(predictions, scoring.truth, scoring.weights, np.concatenate(assessed))
+        metric = None if scoring.by_default else scoring.leading
+        weights = blend_weights(predictions, scoring.truth, scoring.weights, np.concatenate(assessed), metric)
         if len(weights) < 2:
             return False
         members: dict[str, Any] = {name: clone(self.models[name]).set_params(formula=None) for name in weights}
         positive = next(iter(members.values())).get_params().get("positive")
         self.models["blend"] = Blend(members, weights, formula=self.problem.formula, positive=positive)
         seconds = sum(self.comparison[name].fit_seconds for name in members)
-        self._enter("blend", cross_blended(predictions, scoring.truth, scoring.weights, assessed), seconds)
+        self._enter("blend", cross_blended(predictions, scoring.truth, scoring.weights, assessed, metric), seconds)
         return True
 
     def _clearly_better(self, name: str, other: str) -> bool:
         """Whether the gain is more than its own standard error, and more than too small to matter."""
         position = self.comparison.scoring.position()
-        losses, others = (self.comparison[each].scores[:, position] for each in (name, other))
-        gain, error, _ = mean_and_error(others - losses)
+        metric = self.comparison.scoring.leading
+        scores, others = (self.comparison[each].scores[:, position] for each in (name, other))
+        gain, error, _ = mean_and_error(metric.sign * (others - scores))
         least = _LEAST_GAIN_OVER_OWN_FOLDS if other in self.fitted else _LEAST_GAIN
-        if not (better := gain > max(error, least * others.mean())) and gain > 0:
+        if not (better := gain > max(error, least * shortfall(metric, mean_and_error(others)[0]))) and gain > 0:
             self.notes.append(f"The {name} gains too little over {other} to be told from noise, so {other} was kept.")
         return bool(better)
 

@@ -1,7 +1,7 @@
 """From a table to a model that has been compared and tested."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from yanagi.analysis.candidates import candidates
 from yanagi.analysis.choosing import Contest
+from yanagi.analysis.goal import Goal
 from yanagi.analysis.intervals import calibrated, error_shrinkage
 from yanagi.analysis.large import in_memory
 from yanagi.analysis.posing import pose
@@ -17,7 +18,8 @@ from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
 from yanagi.analysis.screening import giveaways
 from yanagi.analysis.warming import compile_side_by_side
-from yanagi.errors import YanagiError, check_number, collected, listing
+from yanagi.errors import YanagiError, check_choice, check_number, collected, listing
+from yanagi.metrics import MetricLike
 from yanagi.native.random import seed_from
 from yanagi.native.remote import connected
 from yanagi.native.threads import limited_to
@@ -40,6 +42,8 @@ def analyze(
     formula: str | None = None,
     model: str = "auto",
     settings: Mapping[str, Any] | None = None,
+    monotone: Mapping[str, str | int] | None = None,
+    metric: MetricLike | None = None,
     drop: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
     weights: Any = None,
@@ -62,7 +66,12 @@ def analyze(
         formula: In place of `target`, such as `log(price) ~ . - x`.
         model: "auto" compares several and tries their blend. Or one of "boosting", "forest", "tree", "linear",
             "ridge" and "gp".
-        settings: For every candidate that has a setting of that name.
+        settings: For every candidate that has a setting of that name. With a loss, a class weight or a constraint,
+            only the candidates that obey it compete, and they are judged by that loss.
+        monotone: "up" or "down" for each column with which the prediction may only rise or only fall, such as
+            `{"income": "down"}`. Of two classes, it speaks of the chance of the positive one.
+        metric: What ranks the candidates and judges the best: a name such as "mae", "roc_auc" or "pinball_0.9", or
+            a function of (truth, prediction). By default it is the loss in `settings`, or else RMSE or log loss.
         drop: Columns to leave out.
         keep: Columns to use although they look like ids.
         weights: How much each row counts. This, `time` and `group` are each a column's name or an array.
@@ -78,22 +87,29 @@ def analyze(
     """
     command, seed = _as_a_call(locals()), seed_from(random_state)
     check_number("tune", tune, at_least=0, whole=True)
+    check_choice("progress", progress, (True, False))
     with showing(progress), limited_to(n_jobs), connected(client, data) as client:
         data, large = in_memory(data, seed, weights, group, time)
         by_row = {"weights": weights, "group": group, "time": time}
         whole, cautions = pose(
-            data, target, formula, drop=_names(drop), keep=_names(keep), task=task, positive=positive, **by_row
+            data,
+            target,
+            formula,
+            drop=_names("drop", drop),
+            keep=_names("keep", keep),
+            task=task,
+            positive=positive,
+            **by_row,
         )
         train, test = whole.split(_TRAINING_SHARE, seed)
         if train.truth.min() == train.truth.max():
             raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")
+        goal = Goal.asked(train, settings, monotone, metric)
         if model == "auto":
             compile_side_by_side(bool(whole.n_classes))
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
-            models, skipped = candidates(train, model, settings or {}, seed, whole.infinities())
-            if large:
-                models, skipped = large.usable(models), [large.note]
-            contest = Contest(train, models, settings or {}, seed, skipped, client)
+            models, skipped = candidates(train, model, goal, seed, whole.infinities(), large)
+            contest = Contest(train, models, goal, seed, skipped, client)
             chosen = contest.run(tune)
             board, split = contest.comparison.table, _split_text(group, time)
             selection = Selection(board, chosen, len(train), split, contest.folds_text, contest.notes)
@@ -103,16 +119,21 @@ def analyze(
                 places = large.positions[test.rows] if large else test.rows
                 findings = Findings(tested, whole.data, test.data, places, "data", command, seed, test.weights)
                 latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
-                cautions = _about_the_columns(train, contest.problem, seed) + cautions
+                cautions = _about_the_columns(train, contest.problem, goal, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
-                findings = scored(findings, train.data, train.weights)
+                findings = scored(findings, goal, train.data, train.weights)
         with steps("Fitting it to all rows", None):
             final = calibrated(contest.fit(chosen, large or whole), contest, chosen, shrinkage)
     return Analysis(final, train.data, contest.comparison, contest.problem.data, selection, findings, n_jobs)
 
 
-def _names(given: str | Sequence[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+def _names(argument: str, given: Any) -> list[str]:
+    if given is None:
+        return []
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise YanagiError(f"{argument} takes a column's name, or a list of names; got {given!r:.80}.")
+    return names
 
 
 def _as_a_call(arguments: dict[str, Any]) -> str:
@@ -134,14 +155,17 @@ def _split_text(group: Any, time: Any) -> str:
     return "a random fifth of the table"
 
 
-def _about_the_columns(train: Problem, compared: Problem, seed: int) -> list[str]:
+def _about_the_columns(train: Problem, compared: Problem, goal: Goal, seed: int) -> list[str]:
     seen, said = compared.explored(), []
     if leaks := giveaways(seen, seed):
+        others = f"The same goes for {listing(leaks[1:])}. " if leaks[1:] else ""
         said.append(
-            f"{listing(leaks)} gives the outcome away: alone, it predicts {train.outcome.label} almost perfectly. "
-            "If it is not known when a prediction is needed, leave it out (--drop)."
+            f"{leaks[0]!r} gives the outcome away: alone, it predicts {train.outcome.label} almost perfectly. {others}"
+            "A column that is not known when a prediction is needed is a leak: leave it out (--drop)."
         )
-    if seen.skewed and train.truth.min() > 0:
+    if callable(goal.settings.get("loss")) and goal.metric is None:
+        said.append("A loss of your own gives gradients but no score. To judge the model by it, give it as the metric.")
+    if seen.skewed and train.truth.min() > 0 and goal.metrics(train.outcome.classes) is None:
         said.append(
             f"{train.outcome.label!r} is skewed, so its largest values rule the errors. If relative errors matter "
             f"more, use the formula 'log({quoted(train.outcome.label)}) ~ .' instead."
@@ -161,7 +185,8 @@ def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: S
         earlier, later = replace(whole, time=days).take(known).split(_TRAINING_SHARE, contest.seed)
         try:
             model = contest.fit(chosen, replace(earlier, groups=None))
-            metrics = evaluate(model, later.data, sample_weight=later.weights)
+            wanted = contest.goal.metrics(model.outcome_.classes)
+            metrics = evaluate(model, later.data, metrics=wanted, sample_weight=later.weights)
         except YanagiError:  # such as a class that only the latest rows have
             continue
         return Latest(column.name, column.text(np.min(np.asarray(later.time))), len(later), metrics)

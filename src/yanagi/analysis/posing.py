@@ -1,6 +1,6 @@
 """From `analyze`'s arguments to a problem that can be tested honestly."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -57,6 +57,7 @@ def pose(
     if (outcome := parse_formula(formula, frame.columns, reserved).outcome) is None:
         raise YanagiError(f"The formula {formula!r} names no outcome. Put it on the left, as in 'price ~ .'.")
     formula = _without(formula, [*drop, *reserved], frame.columns)
+    _check_kept(keep, drop, parse_formula(formula, frame.columns).columns)
     classify = classifies(task)
     if outcome.is_column and (labels := _labels_that_are_not_text(data, outcome.value)) is not None:
         frame, classify = frame.with_columns(labels), classify is not False
@@ -91,6 +92,15 @@ def pose(
         notes += _repeated_ids(frame, predictors)
     _check(problem, positive)
     return problem, notes
+
+
+def _check_kept(keep: Sequence[str], drop: Sequence[str], used: Collection[str]) -> None:
+    both = [name for name in keep if name in drop]
+    if both:
+        raise YanagiError(f"{listing(both)} is to be both dropped and kept. Choose one.")
+    unused = [name for name in keep if name not in used]
+    if unused:
+        raise YanagiError(f"{listing(unused)} is to be kept, but the formula leaves it out, or it is no predictor.")
 
 
 def _labels_that_are_not_text(data: Any, name: str) -> pl.Series | None:

@@ -19,6 +19,7 @@ from yanagi.table.formula import parse_formula
 from yanagi.table.outcome import Outcome
 from yanagi.table.partition import Fold
 from yanagi.table.schema import Schema
+from yanagi.table.values import Level
 from yanagi.workflow.splits import split_rows, time_folds, vfold
 
 Rows = NDArray[np.intp]
@@ -49,6 +50,12 @@ class Problem:
     @property
     def n_classes(self) -> int:
         return len(self.outcome.classes or ())
+
+    @property
+    def classes_present(self) -> list[Level] | None:
+        """Those that a model would learn from these rows, or None for a number."""
+        classes = self.outcome.classes
+        return None if classes is None else [classes[code] for code in np.flatnonzero(np.bincount(self.truth))]
 
     def take(self, rows: Rows) -> "Problem":
         """Some of the rows."""
@@ -85,10 +92,13 @@ class Problem:
     def explored(self) -> Exploration:
         return Exploration(self.outcome, self.truth, *self.encoded)
 
+    def factors(self) -> tuple[Factors, Columns]:
+        """What the formula makes of the predictors."""
+        return Factors.learn(parse_formula(self.formula, self.data.columns), *self.encoded)
+
     def infinities(self) -> str | None:
         """Where the first infinite predictor is, by the user's own row numbers. Only trees can take one."""
-        formula = parse_formula(self.formula, self.data.columns)
-        factors, features = Factors.learn(formula, *self.encoded)
+        factors, features = self.factors()
         for j, name in enumerate(factors.features.names):
             if len(rows := self.rows[np.isinf(features.column(j))]):
                 return f"{name!r} is infinite in {counted(len(rows), 'row')}, first in row {rows[0] + 1:,}"

@@ -48,12 +48,12 @@ class Analysis:
 
     @property
     def metrics(self) -> pl.DataFrame:
-        """`evaluate(tested_model, test)`."""
+        """`evaluate(tested_model, test)`, with any metric or loss that was asked for first."""
         return cast(pl.DataFrame, self.findings.metrics)
 
     @property
     def baseline(self) -> pl.DataFrame:
-        """The same for a constant."""
+        """The same for the best constant."""
         return cast(pl.DataFrame, self.findings.baseline)
 
     @property
@@ -94,6 +94,8 @@ class Analysis:
             "task": self.task,
             "classes": outcome.classes and list(outcome.classes),
             "positive": outcome.positive_class if len(outcome.classes or ()) == 2 else None,
+            "metric": self.findings.metric.name,
+            "monotone": {name: "up" if way > 0 else "down" for name, way in self.findings.monotone.items()},
             "model": self.chosen,
             "description": model_name(self.model),
             "rows": {"train": len(self.train), "test": len(self.test)},

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from yanagi.analysis.goal import BestConstant, Goal
 from yanagi.errors import YanagiError, collected, counted, listing
 from yanagi.models.base import Model, gaps_in
-from yanagi.models.baseline import Baseline
-from yanagi.report.findings import LOPSIDED, Findings, estimates
-from yanagi.report.wording import in_a_sentence, leading_metric, percent, score
+from yanagi.report.findings import LOPSIDED, Findings, estimates, shortfall
+from yanagi.report.wording import in_a_sentence, percent, score
 from yanagi.table.names import match_names
 from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import evaluate, predictions_of
+from yanagi.workflow.evaluation import evaluate, is_known, predictions_of
 
 _FEW_ROWS = 100
 _FEW_OF_A_CLASS = 10
@@ -26,8 +26,9 @@ def review(model: Model, table: pl.DataFrame, source: str, command: str, seed: i
     table = _with_outcome_as_in_training(table, model)
     findings = Findings(model, table, table, np.arange(len(table)), source, command, seed)
     if not set(model.outcome_.expression.columns) <= set(table.columns) or np.isnan(model.truth(table)).all():
-        return findings
-    return scored(findings, table, None)
+        return replace(findings, monotone=Goal.of_model(model, np.empty(0)).monotone)
+    truth = model.truth(table)
+    return scored(findings, Goal.of_model(model, truth[is_known(truth, model.outcome_)]), table, None)
 
 
 def _with_outcome_as_in_training(table: pl.DataFrame, model: Model) -> pl.DataFrame:
@@ -39,38 +40,55 @@ def _with_outcome_as_in_training(table: pl.DataFrame, model: Model) -> pl.DataFr
         return table
 
 
-def scored(findings: Findings, learned: pl.DataFrame, weights: Any) -> Findings:
+def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Any) -> Findings:
     """With the scores of the model and of a constant from the `learned` rows, on the rows that the model predicts."""
     model, outcome = findings.model, findings.model.outcome_
     predicted = ~gaps_in(predictions_of(model, findings.rows))
     counts = predicted * (1.0 if findings.weights is None else findings.weights)
     with collected():
-        metrics = evaluate(model, findings.rows, sample_weight=counts)
+        weighed = None if findings.weights is None and predicted.all() else counts  # a user's metric may take none
+        metrics = evaluate(model, findings.rows, metrics=goal.metrics(outcome.classes), sample_weight=weighed)
         columns = {name: learned[name] for name in outcome.expression.columns}
-        constant = Baseline(f"{outcome.expression.text} ~ .", outcome.classes is not None).fit(columns, None, weights)
-        baseline = evaluate(constant, findings.rows, sample_weight=counts)
-    findings = replace(findings, metrics=metrics, baseline=baseline)
+        constant = BestConstant(f"{outcome.expression.text} ~ .", outcome.classes is not None, goal=goal)
+        classes = constant.fit(columns, None, weights).outcome_.classes
+        positive = outcome.positive_class if outcome.positive_class in (classes or ()) else None
+        wanted = goal.metrics(classes)
+        baseline = evaluate(constant, findings.rows, metrics=wanted, sample_weight=weighed, positive=positive)
+    findings = replace(
+        findings,
+        metrics=metrics,
+        baseline=baseline,
+        asked_metric=None if wanted is None else goal.deciding(outcome),
+        monotone=goal.monotone,
+    )
     said = [*_about_the_score(findings), *findings.cautions, *_about_the_classes(findings)]
+    if goal.class_weights is not None:
+        said.append("The classes are weighted, so the probabilities lean toward the heavier ones, and are not rates.")
     if n_gaps := int((~predicted).sum()):
         said.append(f"The scores leave out {counted(n_gaps, 'row')} with a gap or a level that the model cannot take.")
     return replace(findings, cautions=said)
 
 
 def _about_the_score(findings: Findings) -> list[str]:
-    metric, said = leading_metric(findings.model.outcome_), []
-    ours, baseline, name = (
-        estimates(findings.metrics)[metric],
-        estimates(findings.baseline)[metric],
-        in_a_sentence(metric),
-    )
-    if ours > 0.98 * baseline:
-        said.append(
-            f"The model is {'hardly' if ours < baseline else 'no'} better than the baseline ({name} "
-            f"{score(metric, ours)} against {score(metric, baseline)}). Do not rely on it, or on its explanations."
-        )
-    elif ours < 0.02 * baseline and len(findings.rows) >= _FEW_ROWS:
-        said.append("The score is almost perfect. Check that the outcome is not computed from the other columns.")
-    if findings.latest and (later := estimates(findings.latest.metrics)[metric]) > 1.1 * ours:
+    measure = findings.metric
+    metric = measure.name
+    name = in_a_sentence(metric)
+    ours = estimates(findings.metrics)[metric]
+    baseline = estimates(findings.baseline)[metric]
+    later = estimates(findings.latest.metrics)[metric] if findings.latest else None
+    said = []
+    if ours is None:
+        said.append(f"The {name} is undefined on the {findings.rows_name}, so go by the other scores.")
+    elif baseline is not None:
+        gain = measure.sign * (baseline - ours)
+        if gain <= 0.02 * shortfall(measure, baseline):
+            said.append(
+                f"The model is {'hardly' if gain > 0 else 'no'} better than the baseline ({name} "
+                f"{score(metric, ours)} against {score(metric, baseline)}). Do not rely on it, or on its explanations."
+            )
+        elif shortfall(measure, ours) < 0.02 * shortfall(measure, baseline) and len(findings.rows) >= _FEW_ROWS:
+            said.append("The score is almost perfect. Check that the outcome is not computed from the other columns.")
+    if findings.latest and None not in (ours, later) and measure.sign * (later - ours) > 0.1 * shortfall(measure, ours):
         said.append(
             f"On the latest rows by {findings.latest.column!r}, predicted from earlier ones, the {name} is "
             f"{score(metric, later)}, not {score(metric, ours)}. To predict the future, expect that, and give the "
@@ -88,9 +106,10 @@ def _about_the_classes(findings: Findings) -> list[str]:
     counts, said = np.bincount(truth[truth >= 0].astype(np.intp), minlength=len(classes)), []
     if (share := counts.max() / len(truth)) > LOPSIDED:
         said.append(
-            f"{percent(share)} of the rows are {level_text(classes[counts.argmax()])!r}, so a high accuracy is easy. "
-            "Go by ROC AUC and log loss, and by the probabilities rather than the likeliest class."
+            f"{percent(share)} of the rows are {level_text(classes[counts.argmax()])!r}, so a high accuracy is easy."
         )
+        if findings.asked_metric is None or findings.asked_metric.name == "accuracy":
+            said[-1] += " Go by ROC AUC and log loss, and by the probabilities rather than the likeliest class."
         if len(classes) == 2 and findings.selection and findings.model.outcome_.positive == counts.argmax():
             said[-1] += f" To have the report speak of {level_text(classes[counts.argmin()])!r}, name it (--positive)."
     enough = _FEW_OF_A_CLASS if len(truth) >= _FEW_ROWS else 1  # or this would only repeat that all rows are few

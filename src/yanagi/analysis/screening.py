@@ -18,7 +18,11 @@ _TIME_WORDS = {"year", "month", "week", "day", "hour", "time", "t", "period", "q
 _FEWEST_ROWS = 20
 _ROWS_FOR_A_RUN = 50
 _ROWS_FOR_GIVEAWAYS = 6000
-_ALMOST_NO_ERROR = 0.015  # as a share of the error of a constant
+_ROWS_FOR_ONE_FOLD = 3000
+_LEAST_ASSOCIATION = 0.1  # low, since the slices behind it blur a rare class
+# The most error that a giveaway leaves, as a share of a constant's. Real leaks are seldom perfect. Honest columns come
+# closest for a number (a diamond's weight leaves 0.07 of its price) and for many classes (a petal, 0.07 of the species).
+_ALMOST_NO_ERROR = {"number": 0.03, "two classes": 0.15, "many classes": 0.04}
 
 
 def _words(name: str) -> set[str]:
@@ -52,7 +56,9 @@ def copies(features: Columns, outcome: NDArray[Any]) -> NDArray[np.intp] | None:
     keys = copy_keys(features, outcome)
     if np.diff(np.sort(keys)).all() or not holds_copies(features, outcome):
         return None
-    return np.unique(keys, return_inverse=True)[1]
+    # In order of first appearance: a hash's own order would follow the last bits of a computed outcome.
+    _, firsts, codes = np.unique(keys, return_index=True, return_inverse=True)
+    return np.unique(firsts[codes], return_inverse=True)[1]
 
 
 def giveaways(seen: Exploration, seed: int) -> list[str]:
@@ -60,18 +66,29 @@ def giveaways(seen: Exploration, seed: int) -> list[str]:
     if len(seen.truth) < 2 * _FEWEST_ROWS:
         return []
     rows = np.random.default_rng(seed).permutation(len(seen.truth))[:_ROWS_FOR_GIVEAWAYS]
-    held, learned = np.split(rows, [len(rows) // 3])
+    folds = np.array_split(rows, 3)[: 1 if len(rows) > _ROWS_FOR_ONE_FOLD else 3]
+    held = np.concatenate(folds)
     classify = seen.outcome.classes is not None
+    kind = "number" if not classify else "two classes" if len(seen.outcome.labels) == 2 else "many classes"
     outcome = seen.truth if classify else ranks(seen.truth)
-    guess = np.bincount(outcome[learned]).argmax() if classify else outcome[learned].mean()
+    guess = np.bincount(outcome).argmax() if classify else outcome.mean()
 
     def error(predictions: Any) -> float:
         return float(np.mean(predictions != outcome[held] if classify else (predictions - outcome[held]) ** 2))
 
+    # A leaf of one row would repeat each stray outcome, and so double the error.
+    leaf = int(np.clip(len(rows) // 100, 1, 10))
+    if classify:
+        counts = np.bincount(outcome[rows])
+        leaf = max(1, min(leaf, int(np.sort(counts)[-2:][0]) // 4))
+    tree = (TreeClassifier if classify else TreeRegressor)(min_samples_leaf=leaf)
     found = []
-    for name in seen.table.filter(pl.col("association") > 0.5)["column"][:5]:
+    for name in seen.table.filter(pl.col("association") > (_LEAST_ASSOCIATION if classify else 0.5))["column"][:5]:
         column = seen.schema[name].decode(seen.columns.column(seen.schema.index(name))).to_frame("x")
-        tree = (TreeClassifier if classify else TreeRegressor)().fit(column[learned], outcome[learned])
-        if error(tree.predict(column[held])) < _ALMOST_NO_ERROR * error(guess):
+        predictions = []
+        for fold in folds:
+            learned = np.setdiff1d(rows, fold)
+            predictions.append(tree.fit(column[learned], outcome[learned]).predict(column[fold]))
+        if error(np.concatenate(predictions)) < _ALMOST_NO_ERROR[kind] * error(guess):
             found.append(name)
     return found

@@ -123,9 +123,17 @@ class Evidence:
             n_rows = self._affordable(self.budget.interactions, 10, fewest=10)
             return self.shap(self.rows.sample(min(len(self.rows), n_rows), seed=self.findings.seed))
         n_repeats = 3 if len(self.rows) >= self.budget.importance else 5
-        return permutation_importance(
-            self.model, self.rows, n_repeats=n_repeats, progress=False, max_rows=self.budget.importance, **self._options
-        )
+        options = {"n_repeats": n_repeats, "progress": False, "max_rows": self.budget.importance, **self._options}
+        found = permutation_importance(self.model, self.rows, metric=self.findings.asked_metric, **options)
+        if self.findings.asked_metric is None or (np.isfinite(found.repeats).all() and found.repeats.any()):
+            return found
+        # The metric is undefined for some shuffle, or too coarse to move, as when no row changes class.
+        return permutation_importance(self.model, self.rows, **options)
+
+    @cached_property
+    def share_at_or_below(self) -> float:
+        """The share of the outcomes that do not exceed their prediction, which a quantile aims at."""
+        return float(np.average(self.truth <= self.predictions, weights=self._options["sample_weight"]))
 
     @cached_property
     def leading(self) -> list[str]:

@@ -9,7 +9,7 @@ from yanagi.plots.chart import finish
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.page import Figure, Section, Table
 from yanagi.report.summary import predicted, reversal
-from yanagi.report.wording import in_a_sentence, leading_metric, number, percent
+from yanagi.report.wording import in_a_sentence, number, percent
 from yanagi.table.values import level_text
 
 _ROWS_FOR_THE_TREE = 20_000
@@ -20,13 +20,15 @@ def importance(evidence: Evidence) -> Section:
     if isinstance(found, ShapValues):
         said = "Each dot shows how far a column moves one row's prediction from the average. The widest matter most."
         return Section("What it relies on", [said], [Figure(found.plot())])
-    metric = in_a_sentence(leading_metric(evidence.outcome))
+    metric = in_a_sentence(found.metric)
+    sign = evidence.findings.metric.sign if found.metric == evidence.findings.metric.name else 1
     said = (
         f"Each column was shuffled in the {evidence.findings.rows_name}, which breaks its link to the outcome. "
-        f"The more the {metric} rises from {number(found.baseline)}, the more the model relies on that column."
+        f"The more the {metric} {'rises' if sign > 0 else 'falls'} from {number(found.baseline)}, the more the model "
+        "relies on that column."
     )
     rows = [
-        [name, number(found.baseline + rise), _change(rise, found.baseline)]
+        [name, number(found.baseline + sign * rise), _change(sign * rise, found.baseline)]
         for name, rise in found.table.select("feature", "importance")[:8].rows()
     ]
     table = Table(["Column", f"Shuffled {metric}", "Change"], rows, range(1, 3), wide=False)
@@ -36,7 +38,7 @@ def importance(evidence: Evidence) -> Section:
 def _change(rise: float, baseline: float) -> str:
     if baseline <= 1e-12:
         return "–"
-    return f"{rise / baseline:+z,.{0 if rise >= 0.1 * baseline else 1}%}"
+    return f"{rise / baseline:+z,.{0 if abs(rise) >= 0.1 * baseline else 1}%}"
 
 
 def effects(evidence: Evidence) -> Section | None:

@@ -1,5 +1,6 @@
 """What a report is about: a model, the rows that judge it, and how it was chosen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.metrics import Metric, find_metric
 from yanagi.models.base import Model
 
 LOPSIDED = 0.85
@@ -56,10 +58,25 @@ class Findings:
     selection: Selection | None = None
     latest: Latest | None = None
     cautions: list[str] = field(default_factory=list)
+    asked_metric: Metric | None = None
+    """The metric or loss that the user chose, if any."""
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    """1 or -1 for each column with which the prediction can only rise or only fall."""
+
+    @property
+    def metric(self) -> Metric:
+        """The one by which the model is chosen and judged."""
+        outcome = self.model.outcome_
+        return self.asked_metric or find_metric(None, None if outcome.classes is None else outcome.labels)
 
     @property
     def rows_name(self) -> str:
         return "test rows" if self.selection else "rows"
+
+
+def shortfall(metric: Metric, value: float) -> float:
+    """How far a score is from perfect, which is 0 for a loss and 1 for a share. Of any other score, its size."""
+    return 1 - value if metric.greater_is_better and value <= 1 else abs(value)
 
 
 def estimates(metrics: pl.DataFrame | None) -> dict[str, Any]:

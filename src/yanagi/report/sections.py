@@ -14,7 +14,7 @@ from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Figure, Section, Table
 from yanagi.report.summary import in_original_units
-from yanagi.report.wording import METRICS, leaderboard_rows, leading_metric, number, score_rows, values_text
+from yanagi.report.wording import leaderboard_rows, metric_label, metric_meaning, number, score_rows, values_text
 
 _MOST_COLUMNS, _MOST_LEVELS = 40, 12
 _KINDS = {"boolean": "yes or no", "datetime": "date and time"}
@@ -48,13 +48,16 @@ def data(evidence: Evidence) -> Section:
 def comparison(evidence: Evidence) -> Section | None:
     if (selection := evidence.findings.selection) is None:
         return None
-    board, metric = selection.leaderboard, leading_metric(evidence.outcome)
+    board = selection.leaderboard
+    metric = evidence.findings.metric
     names = board["model"].to_list()
     rows = [[name + " (chosen)" * (name == selection.chosen), *scores] for name, *scores in leaderboard_rows(board)]
-    label = f"{METRICS[metric][0]} of {evidence.outcome.label}"
-    caption = "Lower is better. The baseline predicts the same for every row."
+    label = f"{metric_label(metric.name)} of {evidence.outcome.label}"
+    caption = (
+        f"{'Higher' if metric.greater_is_better else 'Lower'} is better. The baseline predicts the same for every row."
+    )
     table = Table(
-        ["Model", METRICS[metric][0], "Std. error"],
+        ["Model", metric_label(metric.name), "Std. error"],
         rows,
         range(1, 3),
         names.index(selection.chosen),
@@ -74,7 +77,7 @@ def accuracy(evidence: Evidence) -> Section | None:
     latest = findings.latest
     rows = score_rows(findings.metrics, findings.baseline, latest.metrics if latest else None)
     for row, metric in zip(rows, findings.metrics["metric"], strict=True):
-        row.append(METRICS[metric][1])
+        row.append(metric_meaning(metric))
     headers = ["Metric", "Model", "Baseline", *["Latest rows"] * bool(latest), "Meaning"]
     said = [f"Scores for {outcome.label} on the {len(findings.rows):,} {findings.rows_name}."]
     if findings.selection:

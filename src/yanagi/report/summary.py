@@ -4,10 +4,11 @@ import numpy as np
 from markupsafe import Markup
 
 from yanagi.errors import counted
+from yanagi.metrics.lookup import name_and_number
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.findings import estimates
 from yanagi.report.page import Headline
-from yanagi.report.wording import joined, model_name, number, percent, score
+from yanagi.report.wording import in_a_sentence, joined, metric_label, model_name, number, percent, promises, score
 from yanagi.table.values import level_text
 from yanagi.workflow.evaluation import evaluate
 
@@ -26,6 +27,12 @@ def in_original_units(evidence: Evidence) -> dict[str, float]:
     return found | ({"relative": float(np.median(np.abs(predictions / truth - 1)))} if (truth > 0).all() else {})
 
 
+def _quantile(evidence: Evidence) -> float | None:
+    """The level of the quantile by which the model is judged, if it is."""
+    family, level = name_and_number(evidence.findings.metric.name)
+    return level if family == "pinball" else None
+
+
 def headlines(evidence: Evidence) -> list[Headline]:
     findings, outcome = evidence.findings, evidence.outcome
     ours, baseline, found = estimates(findings.metrics), estimates(findings.baseline), []
@@ -33,7 +40,11 @@ def headlines(evidence: Evidence) -> list[Headline]:
     def against_baseline(label: str, metric: str) -> Headline:
         return Headline(label, score(metric, ours[metric]), f"Baseline: {score(metric, baseline[metric])}")
 
-    if ours and outcome.classes is None:
+    level = _quantile(evidence)
+    if ours and level is not None:
+        share = percent(evidence.share_at_or_below)
+        found.append(Headline("At or below the prediction", share, f"The aim is {percent(level)}"))
+    elif ours and outcome.classes is None:
         found.append(
             against_baseline(f"RMSE in {outcome.label}" if outcome.transformed else "Typical error (RMSE)", "rmse")
         )
@@ -50,19 +61,24 @@ def headlines(evidence: Evidence) -> list[Headline]:
             found.append(against_baseline("Accuracy", "accuracy"))
         found.append(Headline("ROC AUC", score("roc_auc", ours["roc_auc"]), "Guessing gives 0.5"))
         found.append(against_baseline("Log loss", "log_loss"))
+    if ours and findings.asked_metric is not None:
+        asked = against_baseline(metric_label(findings.metric.name), findings.metric.name)
+        same = {"rmse": 0, "r_squared": 1, "mae": 2, "roc_auc": 1, "log_loss": 2}.get(findings.metric.name)
+        found = [asked, *(each for k, each in enumerate(found) if k != same and each.label != asked.label)][:3]
     if findings.selection:
         return [*found, Headline("Test rows", f"{len(findings.rows):,}", f"Held out of {len(findings.table):,}")]
     return [*found, Headline("Rows", f"{len(findings.rows):,}", f"The model learned from {evidence.model.n_rows_:,}")]
 
 
 def sentences(evidence: Evidence) -> list[str]:
-    return list(filter(None, [_what(evidence), _how_well(evidence), _drivers(evidence)]))
+    return list(filter(None, [_what(evidence), *promises(evidence.findings), _how_well(evidence), _drivers(evidence)]))
 
 
 def _what(evidence: Evidence) -> str:
     outcome, selection = evidence.outcome, evidence.findings.selection
     if outcome.classes is None:
-        subject = bold(outcome.label)
+        level = _quantile(evidence)
+        subject = bold(outcome.label) if level is None else f"the {level:g} quantile of " + bold(outcome.label)
     elif len(outcome.classes) == 2:
         subject = Markup("whether {} is “{}”").format(
             bold(outcome.label), level_text(outcome.classes[outcome.positive or 0])
@@ -88,6 +104,16 @@ def _how_well(evidence: Evidence) -> str:
     if not ours:
         return f"These rows have no {outcome.name}, so the model is explained here but not scored."
     rows = f"On {counted(len(findings.rows), 'row')}" + " that it never saw" * bool(findings.selection)
+    if findings.asked_metric is not None:
+        metric = findings.metric.name
+        said = Markup("{}, its {} is {}, against {} for always predicting the same.").format(
+            rows, in_a_sentence(metric), bold(score(metric, ours[metric])), score(metric, baseline[metric])
+        )
+        level = _quantile(evidence)
+        if level is not None:
+            share = percent(evidence.share_at_or_below)
+            said += f" {share} of the outcomes are at or below the prediction, where {percent(level)} should be."
+        return said
     if evidence.catch:
         return Markup(
             "{0}, the tenth that it ranks likeliest to be “{1}” holds {2} of the “{1}” rows. A tenth picked at "

@@ -4,7 +4,7 @@ import textwrap
 
 from yanagi.errors import counted
 from yanagi.report.findings import Findings, Selection
-from yanagi.report.wording import METRICS, leaderboard_rows, leading_metric, model_name, score_rows, task_name
+from yanagi.report.wording import leaderboard_rows, metric_label, model_name, promises, score_rows, task_name
 from yanagi.terminal import aligned, printable
 
 _WIDTH = 100
@@ -12,14 +12,16 @@ _WIDTH = 100
 
 def findings_text(findings: Findings, selection: Selection) -> str:
     """What was predicted, the leaderboard, the test scores and the notes."""
-    outcome, metric = findings.model.outcome_, leading_metric(findings.model.outcome_)
+    outcome = findings.model.outcome_
+    headers = ["model", metric_label(findings.metric.name), "std. error", ""]
+    described = " ".join([f"The model is {model_name(findings.model)}.", *promises(findings)])
     board = [[*row, "<- chosen" * (row[0] == selection.chosen)] for row in leaderboard_rows(selection.leaderboard)]
     size = f"{counted(len(findings.model.schema_), 'column')} and {counted(len(findings.table), 'row')}"
     notes = [_wrapped(note, "  - ") for note in [*findings.cautions, *selection.notes]]
     parts = [
         _wrapped(f"Predicting {outcome.label} from {size}: {task_name(outcome)}."),
-        f"Compared on {selection.folds}:\n{aligned(['model', METRICS[metric][0], 'std. error', ''], board, (1, 2))}",
-        _wrapped(f"The model is {model_name(findings.model)}.") + "\n" + scores_text(findings),
+        f"Compared on {selection.folds}:\n{aligned(headers, board, (1, 2))}",
+        _wrapped(described) + "\n" + scores_text(findings),
         "\n".join(["Notes:", *notes]) if notes else "",
     ]
     return "\n\n".join(filter(None, parts))

@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import listing
+from yanagi.metrics.lookup import name_and_number
 from yanagi.models.base import Model
 from yanagi.models.blend import Blend
-from yanagi.report.findings import estimates
+from yanagi.report.findings import Findings, estimates
 from yanagi.table.column import Column
 from yanagi.table.outcome import Outcome
 from yanagi.table.values import level_text
 
-METRICS = {
+_METRICS = {
     "rmse": ("RMSE", "The typical error, with large ones counting more. Lower is better."),
     "mae": ("MAE", "The average size of an error. Lower is better."),
     "r_squared": ("R²", "The share of the variation that is accounted for. 1 is perfect."),
@@ -22,7 +23,26 @@ METRICS = {
     "log_loss": ("Log loss", "How poor the probabilities are; confident mistakes cost most. Lower is better."),
     "roc_auc": ("ROC AUC", "How well rows are ranked: 0.5 is guessing and 1 is perfect."),
     "brier": ("Brier score", "The squared error of the probabilities. Lower is better."),
+    "mse": ("MSE", "The average squared error. Lower is better."),
+    "mape": ("MAPE", "The average error as a fraction of the true value. Lower is better."),
+    "median_absolute_error": ("Median error", "Half of the errors are smaller than this. Lower is better."),
+    "max_error": ("Largest error", "The worst error in any row. Lower is better."),
+    "poisson_deviance": ("Poisson deviance", "How poorly the predicted rates fit the counts. Lower is better."),
+    "gamma_deviance": ("Gamma deviance", "The errors in proportion to the predictions. Lower is better."),
+    "tweedie_deviance": ("Tweedie deviance", "How poorly the predictions fit amounts that may be 0. Lower is better."),
+    "pinball": ("Pinball loss", "How poorly the predictions mark this quantile of the outcome. Lower is better."),
+    "huber": ("Huber loss", "Errors count squared up to this size, and in proportion beyond it. Lower is better."),
+    "weighted_log_loss": ("Weighted log loss", "Log loss, with each row counting its class's weight. Lower is better."),
+    "average_precision": ("Average precision", "How pure the top of the ranking is, at every depth. 1 is perfect."),
+    "balanced_accuracy": ("Balanced accuracy", "The share of each class that is picked rightly, on average."),
+    "precision": ("Precision", "Of the rows that are picked as a class, the share that belong to it."),
+    "recall": ("Recall", "Of the rows of a class, the share that are picked as it."),
+    "specificity": ("Specificity", "Of the rows outside a class, the share that are not picked as it."),
+    "f1": ("F1 score", "The harmonic mean of precision and recall. 1 is perfect."),
+    "kappa": ("Kappa", "Agreement with the truth beyond chance: 0 is guessing and 1 is perfect."),
+    "mcc": ("MCC", "The correlation of picked and true classes: 0 is guessing and 1 is perfect."),
 }
+_PROPER_NAMES = ("Brier", "Poisson", "Tweedie", "Huber", "F1")
 _MODELS = {
     "Boosting": "gradient boosting",
     "Forest": "a random forest",
@@ -48,6 +68,18 @@ def percent(share: float) -> str:
     return "over 99.9%" if 0.9995 <= share < 1 else f"{share:.1%}".replace(".0%", "%")
 
 
+def metric_label(metric: str) -> str:
+    """As in a heading. A user's own metric keeps its name."""
+    family, parameter = name_and_number(metric)
+    label = _METRICS[family][0] if family in _METRICS else metric
+    return label if parameter is None else f"{label} ({parameter:g})"
+
+
+def metric_meaning(metric: str) -> str:
+    family = name_and_number(metric)[0]
+    return _METRICS[family][1] if family in _METRICS else "The metric that was asked for."
+
+
 def score(metric: str, value: float | None) -> str:
     """A metric's value."""
     if value is None or metric not in ("accuracy", "r_squared", "roc_auc"):
@@ -60,25 +92,31 @@ def score(metric: str, value: float | None) -> str:
 def score_rows(*tables: pl.DataFrame | None) -> list[list[str]]:
     """A row for each metric: its name, and its value in each of `evaluate`'s tables."""
     found = [estimates(table) for table in tables if table is not None]
-    return [[METRICS[name][0], *(score(name, each.get(name)) for each in found)] for name in found[0]]
+    return [[metric_label(name), *(score(name, each.get(name)) for each in found)] for name in found[0]]
 
 
 def leaderboard_rows(leaderboard: pl.DataFrame) -> list[list[str]]:
     """Each model's name, mean score and standard error. An error that is only rounding is 0."""
     return [
-        [name, number(mean), number(error and error * (error > 1e-9 * mean), 2)]
+        [name, number(mean), number(error and error * (error > 1e-9 * abs(mean)), 2)]
         for name, mean, error in leaderboard.select("model", "mean", "std_error").rows()
     ]
 
 
-def leading_metric(outcome: Outcome) -> str:
-    """The metric by which models are chosen."""
-    return "rmse" if outcome.classes is None else "log_loss"
-
-
 def in_a_sentence(metric: str) -> str:
-    name = METRICS[metric][0]
-    return name if name.isupper() else name.lower()
+    name = metric_label(metric)
+    keeps_case = name == metric or name.isupper() or name.startswith(_PROPER_NAMES)
+    return name if keeps_case else name.lower()
+
+
+def promises(findings: Findings) -> list[str]:
+    """What the model was made to do beyond predicting well, in sentences."""
+    outcome = findings.model.outcome_
+    subject = outcome.label
+    if outcome.classes is not None:
+        subject = f"chance of {level_text(outcome.classes[outcome.positive or 0])!r}"
+    ways = [f"never {'falls' if way > 0 else 'rises'} as {name} rises" for name, way in findings.monotone.items()]
+    return [f"By constraint, with other things equal, the predicted {subject} {joined(ways)}."] if ways else []
 
 
 def joined(words: Sequence[str]) -> str:
