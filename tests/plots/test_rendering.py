@@ -1,7 +1,9 @@
 import re
 
 import polars as pl
+import pytest
 
+from yanagi.errors import YanagiError
 from yanagi.native.threads import limited_to
 from yanagi.plots import rendering
 from yanagi.plots.learning import learning_curve
@@ -19,8 +21,9 @@ def test_the_other_process_draws_the_same_charts_in_order():
     assert [re.search(r"curve for y(\d)", svg)[1] for svg in found] == list("012345678")
 
 
-def test_charts_are_drawn_here_if_the_other_process_fails(monkeypatch):
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_a_renderer_that_fails_is_an_error_and_is_never_run_in_this_process(monkeypatch, n_threads):
     monkeypatch.setattr(rendering, "_OTHER_PROCESS", "raise SystemExit(1)")
     plot = learning_curve(pl.DataFrame({"round": [1, 2], "loss": [1.0, 0.5]}), 2, "loss", "y")
-    with limited_to(2), renderer() as draw:
-        assert [draw(plot)() for _ in range(2)] == [plot.to_svg()] * 2
+    with limited_to(n_threads), renderer() as draw, pytest.raises(YanagiError, match="stopped with status 1"):
+        draw(plot)()

@@ -12,14 +12,27 @@ import polars as pl
 
 from yanagi import __version__, storage
 from yanagi.atomic import writing
-from yanagi.errors import YanagiError
+from yanagi.errors import YanagiError, warn
 from yanagi.models.base import Model
-from yanagi.native.threads import in_background, limited_to, thread_count
+from yanagi.native.threads import limited_to
 from yanagi.report.findings import Findings, Selection, estimates
 from yanagi.report.text import findings_text
 from yanagi.report.wording import model_name
 from yanagi.workflow.comparing import Comparison
 from yanagi.workflow.evaluation import Floats
+
+
+def _replace(contents: dict[Path, bytes | None]) -> None:
+    """Write files, none of which replaces an earlier one until all are whole. None removes a file."""
+    with ExitStack() as files:
+        for path, content in contents.items():
+            if content is not None:
+                file = files.enter_context(writing(path))
+                file.write(content)
+                file.flush()
+    for path, content in contents.items():
+        if content is None and path.is_file():
+            path.unlink()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,25 +130,41 @@ class Analysis:
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report: one HTML file that opens offline."""
+        page = self.report_html().encode()
         with writing(path) as file:
-            file.write(self.report_html().encode())
+            file.write(page)
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write `model.yanagi`, `report.html` and `metrics.json`. No earlier file is replaced until all are whole."""
+        """Write `model.yanagi`, `report.html` and `metrics.json`, and return the paths that were written.
+
+        The model and the scores come first, and stay if the report fails; a warning then says why. Ctrl-C puts the
+        earlier files back.
+        """
         paths = [Path(folder).expanduser() / name for name in ("model.yanagi", "report.html", "metrics.json")]
-        packing = in_background(storage.packed, self.model) if thread_count(self.n_jobs) > 1 else None
-        report, metrics = self.report_html(), json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
-        contents = packing.result() if packing else storage.packed(self.model), report.encode(), metrics.encode()
+        model, report, metrics = paths
+        scores = json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
+        packed = storage.packed(self.model)
         try:
-            paths[0].parent.mkdir(parents=True, exist_ok=True)
+            model.parent.mkdir(parents=True, exist_ok=True)
+            earlier = {path: path.read_bytes() if path.is_file() else None for path in paths}
         except OSError as problem:
             raise YanagiError(f"Cannot make the folder {os.fspath(folder)!r}: {problem.strerror}.") from problem
-        with ExitStack() as files:
-            for path, content in zip(paths, contents, strict=True):
-                file = files.enter_context(writing(path))
-                file.write(content)
-                file.flush()
-        return paths
+        try:
+            _replace({model: packed, metrics: scores.encode(), report: None})  # an earlier report is of another model
+            return paths if self._tried_report(report) else [model, metrics]
+        except KeyboardInterrupt:
+            _replace(earlier)
+            raise
+
+    def _tried_report(self, path: Path) -> bool:
+        """Write the report, or say in one line why not."""
+        try:
+            self.save_report(path)
+        except (Exception, pl.exceptions.PanicException) as problem:
+            cause = str(problem) if isinstance(problem, YanagiError) else f"{type(problem).__name__}: {problem}"
+            warn(f"The model and its scores are saved, but not the report. {' '.join(cause.split())[:300]}")
+            return False
+        return True
 
     def __repr__(self) -> str:
         return findings_text(self.findings, self.selection)

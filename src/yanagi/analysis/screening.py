@@ -21,7 +21,7 @@ _ROWS_FOR_GIVEAWAYS = 6000
 _ROWS_FOR_ONE_FOLD = 3000
 _LEAST_ASSOCIATION = 0.1  # low, since the slices behind it blur a rare class
 # The most error that a giveaway leaves, as a share of a constant's. Real leaks are seldom perfect. Honest columns come
-# closest for a number (a diamond's weight leaves 0.07 of its price) and for many classes (a petal, 0.07 of the species).
+# closest for a number (a diamond's weight leaves 0.07 of its price) and for many classes (a petal, 0.07 of an iris).
 _ALMOST_NO_ERROR = {"number": 0.03, "two classes": 0.15, "many classes": 0.04}
 
 

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from yanagi import __version__, process
-from yanagi.cli.options import Categorical, Order, parse_order, parse_settings, reads_a_table
+from yanagi.cli.options import Categorical, Order, parse_monotone, parse_order, parse_settings, reads_a_table
 from yanagi.cli.signals import stopping_cleanly
 from yanagi.cli.streams import safe_streams
 from yanagi.errors import YanagiError, YanagiWarning
@@ -72,6 +72,13 @@ def fit(
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A model's setting. May be repeated.")
     ] = None,
+    monotone: Annotated[
+        list[str] | None,
+        Option(metavar="COL=up|down", help="The prediction may only rise, or only fall, with it. May be repeated."),
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="What to choose and judge by, such as mae, roc_auc or pinball_0.9.")
+    ] = None,
     drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. May be repeated.")] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
     time: Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")] = None,
@@ -103,6 +110,8 @@ def fit(
         formula=formula,
         model=model,
         settings=parse_settings(settings),
+        monotone=parse_monotone(monotone),
+        metric=metric,
         drop=drop or (),
         weights=weights,
         time=time,
@@ -111,7 +120,7 @@ def fit(
         random_state=seed,
         task=task,
         positive=positive,
-        keep=categorical or (),
+        categorical=categorical or (),
     )
 
 

@@ -1,7 +1,7 @@
 """`yanagi fit` and `yanagi demo`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,14 @@ import polars as pl
 
 from yanagi.analysis.large import rows_to_gather
 from yanagi.analysis.main_job import analyze
-from yanagi.errors import YanagiError
+from yanagi.errors import YanagiError, collected
+from yanagi.explain.explore import formula_for
 from yanagi.native.remote import cluster, connected
 from yanagi.progress import note, showing, steps
 from yanagi.table.files.folder import Folder
 from yanagi.table.files.source import explaining
+from yanagi.table.formula import parse_formula
+from yanagi.table.names import match_names
 from yanagi.table.reading import read_table
 from yanagi.terminal import printable
 
@@ -29,8 +32,25 @@ def read_for(client: Any, data: str, **options: Any) -> Any:
     return read_table(data, **options)
 
 
+def _to_keep(categorical: Sequence[str], columns: list[str], options: dict[str, Any]) -> list[str]:
+    """The predictors among the columns of `--categorical`, which may also name the outcome or the groups."""
+    asked = options.get("formula") or options.get("target")
+    if not categorical or asked is None:
+        return []
+    roles = [name for name in (*options["drop"], options["weights"], options["group"]) if name is not None]
+    with collected():  # `analyze` says the same
+        used = parse_formula(formula_for(asked, columns), columns).columns - set(match_names(roles, columns))
+        return [name for name in match_names(categorical, columns) if name in used]
+
+
 def fit_and_write(
-    read: Callable[[Any], Any], out: Path, source: str, command: str, address: str | None = None, **options: Any
+    read: Callable[[Any], Any],
+    out: Path,
+    source: str,
+    command: str,
+    address: str | None = None,
+    categorical: Sequence[str] = (),
+    **options: Any,
 ) -> None:
     """Run the main job, print its result, and write its files. `read` takes the Dask client, or None."""
     nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
@@ -39,7 +59,7 @@ def fit_and_write(
     with connected(address) as client, showing():
         with steps("Reading", None):
             table = read(client)
-        analysis = analyze(table, client=client, **options)
+        analysis = analyze(table, client=client, keep=_to_keep(categorical, list(table.columns), options), **options)
         analysis = replace(analysis, findings=replace(analysis.findings, source=source, command=command))
         written = analysis.save(out)
     print(analysis, flush=True)

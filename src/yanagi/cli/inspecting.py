@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from yanagi.errors import YanagiError, listing
 from yanagi.storage.archive import is_model_file
 from yanagi.table.reading import read_with_record
 from yanagi.terminal import aligned
@@ -10,7 +11,13 @@ from yanagi.terminal import aligned
 
 def inspect_file(file: str, reading: dict[str, Any]) -> None:
     """Print how a table was read, or what a model is."""
-    print(_model_text(Path(file)) if _is_model(Path(file)) else _table_text(file, reading), flush=True)
+    if not _is_model(Path(file)):
+        print(_table_text(file, reading), flush=True)
+        return
+    given = [f"--{name.replace('_', '-')}" for name, value in reading.items() if value not in ((), [], {})]
+    if given:
+        raise YanagiError(f"{listing(given)} is for reading a table, but {file!r} is a model. Leave it out.")
+    print(_model_text(Path(file)), flush=True)
 
 
 def _is_model(path: Path) -> bool:

@@ -54,6 +54,11 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
     return {name.replace("-", "_"): _literal(text) for name, text in _pairs(pairs, "--set", "max_depth=3")}
 
 
+def parse_monotone(pairs: list[str] | None) -> dict[str, str] | None:
+    """Each column's direction. A column's name may hold an equals sign."""
+    return dict(_pairs(pairs, "--monotone", "income=down", last_sign=True)) or None
+
+
 def parse_order(pairs: list[str] | None) -> dict[str, list[str]]:
     """Each column's levels. A level that holds a comma goes in double quotes."""
     return {
@@ -62,14 +67,18 @@ def parse_order(pairs: list[str] | None) -> dict[str, list[str]]:
     }
 
 
-def _pairs(pairs: list[str] | None, option: str, example: str) -> list[tuple[str, str]]:
-    parsed = [tuple(part.strip() for part in pair.partition("=")) for pair in pairs or ()]
+def _pairs(pairs: list[str] | None, option: str, example: str, last_sign: bool = False) -> list[tuple[str, str]]:
+    divide = str.rpartition if last_sign else str.partition
+    parsed = [tuple(part.strip() for part in divide(pair, "=")) for pair in pairs or ()]
+    given: dict[str, str] = {}
     for name, sign, text in parsed:
         if not (name and text):
             raise YanagiError(
                 f"{option} takes a name and a value, as in {option} {example}; got {name + sign + text!r}."
             )
-    return [(name, text) for name, _, text in parsed]
+        if given.setdefault(name, text) != text:
+            raise YanagiError(f"{option} gives {name!r} both {given[name]!r} and {text!r}. Choose one.")
+    return list(given.items())
 
 
 def _literal(text: str) -> Any:

@@ -84,15 +84,32 @@ def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
         if mean:
             raise YanagiError(f"--mean is for a numeric outcome, but {outcome.label!r} has classes. Leave it out.")
         return None, "the likeliest class"
+    level = _quantile_of(model)
     if not outcome.transformed:
-        return None, f"in the units of {outcome.name}"
+        if level is None:
+            return None, f"in the units of {outcome.name}"
+        if mean:
+            raise YanagiError(
+                f"This model predicts the {level:g} quantile, so it has no mean to give. Leave out --mean."
+            )
+        return None, f"the {level:g} quantile of {outcome.name}"
     if outcome.inverse is None:
         if mean:
             raise YanagiError(f"{outcome.label} cannot be undone, so there is no mean to give. Leave out --mean.")
         return None, f"on the scale of {outcome.label}, which cannot be undone"
     if mean:
         return "mean", f"the mean {outcome.name}, in its own units, which is right for sums"
+    if level not in (None, 0.5):
+        return "original", f"the {level:g} quantile of {outcome.label}, in the units of {outcome.name}"
     return "original", f"the typical (median) {outcome.name}, in its own units; for sums, use --mean"
+
+
+def _quantile_of(model: Model) -> float | None:
+    """The level that the model's loss aims at, or None for the mean."""
+    settings = getattr(model, "model_", model).get_params(deep=False)
+    if "absolute_error" in (settings.get("loss"), settings.get("criterion")):
+        return 0.5
+    return settings.get("quantile") or 0.5 if settings.get("loss") == "quantile" else None
 
 
 def _added(model: Model, scale: str | None, level: float | None, rows: Columns) -> pl.DataFrame:
@@ -123,9 +140,9 @@ def explain_file(
     model = open_model(model_path)
     with showing(), writing(out) as file:
         findings = review(model, read_table(data, schema=model.schema_, **reading), source, command, seed)
+        if findings.metrics is not None:  # first, so that they are known whatever becomes of the report
+            print(scores_text(findings), flush=True)
         file.write(report_html(findings).encode())
-    if findings.metrics is not None:
-        print(scores_text(findings), flush=True)
     note(printable(f"Wrote {out}"))
 
 

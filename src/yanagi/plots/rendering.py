@@ -1,4 +1,6 @@
-"""Many charts to SVG. The renderer is slow to start and holds the GIL, so a second core needs a second process.
+"""Many charts to SVG. The renderer runs in a process of its own.
+
+It is slow to start, it holds the GIL, and where it cannot reserve memory it ends its process with no error to catch.
 
 This module imports no chart library, so that a command can start that process before its own imports.
 """
@@ -12,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from yanagi.native.threads import thread_count
+from yanagi.errors import YanagiError
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -33,28 +35,47 @@ for line in sys.stdin:
 """
 
 
+def _stopped(status: int) -> YanagiError:
+    if status >= 0:
+        return YanagiError(f"The chart renderer stopped with status {status}.")
+    return YanagiError(
+        f"The chart renderer was ended by signal {-status}, as it is under a limit on memory such as ulimit -v."
+    )
+
+
 @contextlib.contextmanager
 def renderer() -> Iterator[Renderer]:
     """Draws each chart while the caller makes the next. Enter early for a head start: inner blocks share it."""
-    if (running := _running.get()) or thread_count() < 2:
-        yield running or (lambda plot: plot.to_svg)
+    running = _running.get()
+    if running:
+        yield running
         return
     command, pipe = [sys.executable, "-P", "-c", _OTHER_PROCESS], subprocess.PIPE
-    with (
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True) as other,
-        ThreadPoolExecutor(1) as courier,
-    ):
+    try:
+        other = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
+    except OSError as problem:
+        cause = problem.strerror
+        other = None
+    if other is None:  # which matters only once there is a chart to draw
+
+        def refuse(_: "Plot") -> Callable[[], str]:
+            raise YanagiError(f"The chart renderer could not be started: {cause}.")
+
+        yield refuse
+        return
+    with other, ThreadPoolExecutor(1) as courier:
 
         def there(spec: str) -> str:
-            """Empty if the other process has ended."""
-            assert other.stdin and other.stdout
+            assert other and other.stdin and other.stdout
             with contextlib.suppress(OSError):
                 print(spec, file=other.stdin, flush=True)
-            return other.stdout.readline()
+            line = other.stdout.readline()
+            if not line.endswith("\n"):
+                raise _stopped(other.wait())
+            return str(json.loads(line))
 
         def draw(plot: "Plot") -> Callable[[], str]:
-            reply = courier.submit(there, json.dumps(plot.to_dict(validate=False)))
-            return lambda: json.loads(line) if (line := reply.result()).endswith("\n") else plot.to_svg()
+            return courier.submit(there, json.dumps(plot.to_dict(validate=False))).result
 
         token = _running.set(draw)
         try:
