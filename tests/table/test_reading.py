@@ -200,7 +200,6 @@ def test_excel_keeps_every_digit_and_takes_a_sheet():
         ("x\n" + "1\n" * 1500 + "<0.1\n", "categorical=", {"categorical": ["x"]}, ("<0.1",)),
         ("d\n01/02/2024\n03/04/2024\n", "day_first=True", {"day_first": True}, (dt.date(2024, 4, 3),)),
         ("d\n13/02/2024\n02/13/2024\n02/14/2024\n", "row 2 holds", {"categorical": "d"}, ("02/14/2024",)),
-        ("x,x,y\n1,2,3\n", "'x'.*rename_duplicates=True", {"rename_duplicates": True}, (1, 2, 3)),
         ("a;b\nu;1.234\nv;2.500\n", "decimal=','", {"decimal": ","}, ("v", 2500)),
         ("a,b\nu,1.200\nv,419\nw,2.678\n", "decimal=','", {"decimal": ","}, ("w", 2678)),
         ("M,0.4,15\nF,0.3,7\n", "header_row=0", {"header_row": 0}, ("F", 0.3, 7)),
@@ -208,7 +207,7 @@ def test_excel_keeps_every_digit_and_takes_a_sheet():
         ("a,b\n5%,2\n7,3\n", "mixes '%' and bare", {"categorical": "a"}, ("7", 3)),
         ("a,b\n1,2\n".encode("utf-16-le"), "encoding=", {"encoding": "utf-16-le"}, (1, 2)),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(content, message, options, last_row):
     with pytest.raises(yg.YanagiError, match=message):

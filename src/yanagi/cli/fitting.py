@@ -24,7 +24,7 @@ from yanagi.terminal import printable
 
 def read_for(client: Any, data: str, **options: Any) -> Any:
     """The table, or where there is a cluster and the table is a long folder of Parquet files, a Dask DataFrame."""
-    if client is not None and (folder := Folder.at(data)):
+    if client is not None and options.get("rows") is None and (folder := Folder.at(data)):
         with explaining(folder.name):
             scan = folder.scan()
             if scan.select(pl.len()).collect().item() > rows_to_gather(len(scan.collect_schema())):

@@ -19,15 +19,17 @@ Order = Annotated[
 ]
 
 _READING = {
-    "format": Annotated[str | None, Option(metavar="NAME", help="csv, tsv, excel, parquet, jsonl or json.")],
+    "format": Annotated[str | None, Option(metavar="NAME", help="csv, tsv, excel, parquet, arrow, jsonl or json.")],
     "sheet": Annotated[str | None, Option(metavar="NAME", help="The Excel sheet to read.")],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="Such as utf-8, cp1252 or cp932.")],
     "separator": Annotated[str | None, Option(metavar="CHAR", help="What stands between cells.")],
     "decimal": Annotated[str | None, Option(metavar="CHAR", help="The decimal mark: a point or a comma.")],
-    "header_row": Annotated[int | None, Option(metavar="N", help="The row of the names, from 1; 0 for none.")],
+    "header_row": Annotated[str | None, Option(metavar="N", help="The header's row or rows, as 3 or 1-3; 0 for none.")],
+    "rows": Annotated[int | None, Option(metavar="N", help="Read this many rows of data, whatever follows.")],
+    "quoting": Annotated[bool | None, Option("--quoting/--no-quoting", help="Whether quotes enclose cells.")],
     "day_first": Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")],
     "missing": Annotated[list[str] | None, Option(metavar="TEXT", help="A spelling of a gap. May be repeated.")],
-    "rename_duplicates": Annotated[bool | None, Option("--rename-duplicates", help="Number repeated names.")],
+    "rename_duplicates": Annotated[bool | None, Option("--rename-duplicates", help="No warning of repeated names.")],
 }
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 

@@ -14,8 +14,8 @@ from yanagi.table.reading import read_table
 def read_folder(folder: Folder, options: dict[str, Any]) -> dd.DataFrame:
     types = dict(folder.scan().collect_schema())
     singles = [
-        dask.delayed(_read)(dask.delayed((folder._replace(files=(file,)), types, options), traverse=False))
-        for file in folder.files
+        dask.delayed(_read)(dask.delayed((folder.part(k), types, options), traverse=False))
+        for k in range(len(folder.files))
     ]
     with dask.config.set({"dataframe.convert-string": False}):  # it would turn booleans with gaps into text
         return dd.from_delayed(singles, singles[0].head(0).compute(), verify_meta=False)

@@ -8,8 +8,8 @@ import polars as pl
 
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.native.threads import Threads
+from yanagi.table.files.cells import Cells
 from yanagi.table.files.grids import Grid, grid_of
-from yanagi.table.files.layout import Cells
 from yanagi.table.files.meaning import ColumnReader, Family, guess_family, settle_all
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
@@ -44,7 +44,9 @@ def read_table(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
-    header_row: int | None = None,
+    header_row: int | Sequence[int] | None = None,
+    rows: int | None = None,
+    quoting: bool | None = None,
     day_first: bool | None = None,
     missing: Sequence[str] = (),
     categorical: Sequence[str] = (),
@@ -52,24 +54,26 @@ def read_table(
     rename_duplicates: bool = False,
     schema: "Schema | None" = None,
 ) -> pl.DataFrame:
-    """Read CSV, TSV, Excel, Parquet or JSON Lines, compressed or not, as people save them.
+    """Read CSV, TSV, Excel, Parquet, Arrow or JSON Lines, compressed or not, as people save them.
 
     A column's type comes from all of its cells. Where a file is ambiguous, the error names the option that
     settles it.
 
     Args:
         source: A file, a folder of Parquet files, "-" for standard input, or an open file.
-        format: "csv", "tsv", "excel", "parquet", "jsonl" or "json". By default the content tells.
+        format: "csv", "tsv", "excel", "parquet", "arrow", "jsonl" or "json". By default the content tells.
         sheet: A sheet's name, or its number from 1.
-        encoding: Needed for any but UTF-8, UTF-16, Windows-1252 and CP932.
+        encoding: By default UTF-8, UTF-16 or the likeliest of the common code pages.
         separator: Needed for any but a comma, semicolon, tab or bar.
         decimal: "." or ",".
-        header_row: The header's row, from 1, or 0 if there is none.
+        header_row: The header's row, from 1, a list of all its rows, or 0 if there is none.
+        rows: How many rows of data to read. By default the table ends above any totals and notes.
+        quoting: False if quotes are plain text, and True if they always enclose a cell.
         day_first: Whether 01/02/2024 is in February.
         missing: More spellings of a gap, such as "-999".
         categorical: Columns to keep as text.
         order: The levels of ordered columns, lowest first.
-        rename_duplicates: Read a header `x, x` as `x, x_2`.
+        rename_duplicates: Give no warning when a header `x, x` is read as `x, x_2`.
         schema: A model's `schema_`, to read its predictors as they were in training.
     """
     options = dict(locals())
@@ -110,12 +114,13 @@ def _read(
     given: Any, schema: "Schema | None", options: ReadOptions
 ) -> tuple[pl.DataFrame, dict[str, str], dict[str, str]]:
     with opened(given, options) as source:
+        source.schema = schema
         grid = grid_of(source, options, keep_text=schema is not None)
         cells = Cells.joined(list(grid.batches(_BLOCK_BYTES)))
     known = dict(zip(match_names(schema.names, grid.names), schema, strict=True)) if schema else {}
     as_text = {name: match_names([name], grid.names)[0] for name in (*options.categorical, *options.order)}
     columns = cells.columns()
-    if source.format != "parquet":
+    if not grid.is_columnar:
         columns = {name: without_nan(series) for name, series in columns.items()}
     for name in grid.unnamed:
         if name not in known and name not in as_text.values() and _is_no_data(name, columns[name], grid):
@@ -131,9 +136,7 @@ def _read(
         return reader
 
     threads = threads_for(*cells.frame.shape)
-    texts = [
-        name for name in columns if columns[name].dtype == pl.String and (source.format != "parquet" or name in known)
-    ]
+    texts = [name for name in columns if columns[name].dtype == pl.String and (not grid.is_columnar or name in known)]
     settle_all(readers := threads.map(look, texts))
     parsed = threads.map(lambda reader: _dates_if_no_times(reader.read(columns[reader.name])), readers)
     columns.update(zip(texts, parsed, strict=True))
@@ -151,7 +154,7 @@ def _is_no_data(name: str, series: pl.Series, grid: Grid) -> bool:
     text = tidy_cells(series.cast(pl.String)).fill_null("")
     if (text == "").all():
         return True
-    if name != grid.names[0] and grid.source.format != "parquet":
+    if name != grid.names[0] and not grid.is_columnar:
         return False
     if text.cast(pl.Int64, strict=False).has_nulls():
         if guess_family(text, []) != "text" or not text.is_unique().all():

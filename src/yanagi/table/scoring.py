@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.errors import counted, warn
 from yanagi.native.columns import Columns
 from yanagi.table.column import Column, Mismatches
+from yanagi.table.files.cells import Cells
 from yanagi.table.files.grids import Grid, grid_of
 from yanagi.table.files.meaning import ColumnReader, settle_all
 from yanagi.table.files.options import ReadOptions
@@ -41,6 +42,10 @@ class Batch:
     """The columns whose names were made up."""
     plain_utf8: bool
     """False if the file had a BOM or another encoding, as a spreadsheet's export does."""
+    from_text: bool
+    """Whether the file was delimited text, which cannot tell a formula from text that looks like one."""
+    mixed: dict[str, pl.Series]
+    """The numbers and dates of the columns that mix those with text."""
 
     def typed(self) -> pl.DataFrame:
         """The cells, for a format that has types."""
@@ -99,6 +104,7 @@ def read_batches(
     """
     settings = ReadOptions.of(options)
     with opened(source, settings) as file:
+        file.schema = schema
         grid = grid_of(file, settings)
         watches = [
             _Watch(column, reader_for(column, name, grid, settings))
@@ -109,10 +115,13 @@ def read_batches(
         for message in file.notes:
             warn(message)
         plain_utf8 = file.facts.get("encoding", "UTF-8") == "UTF-8"
-        for columns, n_rows in survey.kept or ((cells.columns(), len(cells.rows)) for cells in grid.batches(n_bytes)):
+        from_text = grid.separator is not None
+        for cells, columns in survey.kept or ((cells, cells.columns()) for cells in grid.batches(n_bytes)):
+            n_rows = len(cells.rows)
             encoded = threads_for(n_rows, len(watches)).map(partial(_Watch.encode, columns=columns), watches)
             frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
-            yield Batch(frame, Columns(encoded, n_rows), survey.plain_types, grid.unnamed, plain_utf8)
+            data = Columns(encoded, n_rows)
+            yield Batch(frame, data, survey.plain_types, grid.unnamed, plain_utf8, from_text, cells.typed)
     for watch in watches:
         watch.report()
 
@@ -123,12 +132,12 @@ class _Survey(NamedTuple):
     empty: set[str]
     """The columns with neither a name nor a cell."""
     plain_types: dict[str, Any]
-    kept: list[tuple[dict[str, pl.Series], int]]
+    kept: list[tuple[Cells, dict[str, pl.Series]]]
     """The file's only batch, which need not be read again."""
 
     @classmethod
     def of(cls, grid: Grid, watches: list[_Watch], typed: bool, n_bytes: int) -> "_Survey":
-        typeless = typed and grid.source.format in ("csv", "tsv", "excel")
+        typeless = typed and grid.separator is not None
         levelled = {watch.reader.name for watch in watches if watch.column.has_levels}
         fitting = {name: list(SPELLINGS) for name in grid.names if typeless and name not in levelled}
         empty, kept = set(grid.unnamed) - {watch.reader.name for watch in watches}, []
@@ -137,6 +146,6 @@ class _Survey(NamedTuple):
             threads_for(*cells.frame.shape).map(partial(_Watch.look, columns=columns, rows=cells.rows), watches)
             fitting = {name: [t for t in types if is_plain(columns[name], t)] for name, types in fitting.items()}
             empty = {name for name in empty if columns[name].is_null().all()}
-            kept = [] if number else [(columns, len(cells.rows))]
+            kept = [] if number else [(cells, columns)]
         settle_all([watch.reader for watch in watches])
         return cls(empty, {name: types[0] for name, types in fitting.items() if types and name not in empty}, kept)

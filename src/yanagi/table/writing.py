@@ -6,9 +6,10 @@ import io
 import os
 import sys
 import tempfile
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -19,13 +20,15 @@ from yanagi.atomic import writing
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.limits import check_limit
 from yanagi.table.conversion import with_columns
+from yanagi.table.files.cells import cell_text
 from yanagi.table.scoring import Batch
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!])"  # a sign alone, as in -1 or +ve, can call nothing
 
-Sink = Callable[[pl.DataFrame], object]
+Sink = Callable[[pl.DataFrame, dict[str, pl.Series]], object]
+"""It takes the rows, and `Batch.mixed`, which only a workbook can keep."""
 
 
 def _suffix(path: str | os.PathLike[str] | None) -> str:
@@ -60,7 +63,10 @@ def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., 
 
 
 def _write_typed(sink: Sink, rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
-    sink(with_columns(rows if isinstance(rows, pl.DataFrame) else rows.typed(), added or {}))
+    if isinstance(rows, Batch):
+        sink(with_columns(rows.typed(), added or {}), rows.mixed)
+    else:
+        sink(with_columns(rows, added or {}), {})
 
 
 @contextmanager
@@ -68,48 +74,89 @@ def _delimited(file: IO[bytes], separator: str, may_have_bom: bool) -> Iterator[
     started, marked = False, Counter[str]()
 
     def write_lines(frame: pl.DataFrame, bom: bool = False) -> None:
-        _flat(frame).write_csv(content := io.BytesIO(), include_header=False, include_bom=bom, separator=separator)
+        frame.write_csv(content := io.BytesIO(), include_header=False, include_bom=bom, separator=separator)
         file.write(content.getbuffer())
 
     def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
         nonlocal started
         given = rows.cells if isinstance(rows, Batch) else rows
-        frame = with_columns(given, added or {})
+        frame = pl.DataFrame([_for_csv(series) for series in with_columns(given, added or {})])
+        n_as_given = 0 if isinstance(rows, Batch) and not rows.from_text else given.width
         if not started:
             unnamed, plain_utf8 = (rows.unnamed, rows.plain_utf8) if isinstance(rows, Batch) else ([], True)
             names = [None if name in unnamed and name.startswith("column_") else name for name in frame.columns]
+            names[n_as_given:] = _as_text(pl.Series(names[n_as_given:], dtype=pl.String), marked).to_list()
             write_lines(pl.DataFrame([names], orient="row"), may_have_bom and not plain_utf8)  # or Excel garbles it
             started = True
-        write_lines(frame.with_columns(_as_text(series, marked) for series in frame.get_columns()[given.width :]))
+        write_lines(frame.with_columns(_as_text(series, marked) for series in frame.get_columns()[n_as_given:]))
 
     yield write
     if marked:
         warn(
-            f"Put an apostrophe before {listing(marked)} ({counted(marked.total(), 'added cell')}), which a "
+            f"Put an apostrophe before {listing(marked)} ({counted(marked.total(), 'cell')}), which a "
             "spreadsheet would run as a formula. To have such text as it is, write .xlsx, .parquet or .jsonl."
         )
 
 
 def _as_text(series: pl.Series, marked: Counter[str]) -> pl.Series:
-    """An added label comes from the model's file, so it must not bring a formula into the user's own."""
+    """What was text in a workbook or in the model's file must not become a formula."""
     cells = series.alias("")
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        cells = cells.cast(pl.String)
     if cells.dtype != pl.String or not (risky := cells.str.contains(_FORMULA).fill_null(False)).any():
         return series
     marked.update(cells.filter(risky))
     return ("'" + cells).zip_with(risky, cells).alias(series.name)
 
 
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Lists, durations and the like as text, for the formats that have no place for them."""
-    awkward = [s for s in frame if s.dtype.is_nested() or isinstance(s.dtype, pl.Duration | pl.Binary | pl.Object)]
-    return frame.with_columns(
-        pl.Series(s.name, [None if v is None else str(v) for v in s.to_list()], pl.String) for s in awkward
-    )
+def _storage(series: pl.Series) -> pl.Series:
+    """A type that Polars only carries along, such as Parquet's JSON, as the type that it is stored in."""
+    return series.ext.storage() if isinstance(series.dtype, pl.BaseExtension) else series
+
+
+def _spelled(series: pl.Series) -> pl.Series:
+    texts = [None if cell is None else cell_text(cell) for cell in series.to_list()]
+    return pl.Series(series.name, texts, pl.String)
+
+
+def _without_bytes(series: pl.Series) -> pl.Series:
+    """Bytes as the text that they hold, or as UUIDs, or else in hexadecimal."""
+    series = _storage(series)
+    if series.dtype != pl.Binary:
+        return series
+    cells = series.alias("")
+    with suppress(pl.exceptions.PolarsError):
+        text = cells.cast(pl.String)
+        if not text.str.contains(r"[\x00-\x08]").any():
+            return text.alias(series.name)
+    if (cells.bin.size() == 16).all():
+        return pl.Series(series.name, [cell and str(uuid.UUID(bytes=cell)) for cell in cells], pl.String)
+    return cells.bin.encode("hex").alias(series.name)
+
+
+def _flat(series: pl.Series) -> pl.Series:
+    """Lists and the like as text, for the formats that have no place for them."""
+    return _spelled(series) if series.dtype.is_nested() or series.dtype == pl.Object else _without_bytes(series)
+
+
+def _for_csv(series: pl.Series) -> pl.Series:
+    """Durations, times and moments as a spreadsheet shows them."""
+    if series.dtype == pl.Duration:
+        return _spelled(series)
+    if series.dtype == pl.Time or (isinstance(series.dtype, pl.Datetime) and not series.dtype.time_zone):
+        pattern = "%T%.f" if series.dtype == pl.Time else "%F %T%.f"
+        return series.alias("").dt.to_string(pattern).alias(series.name)
+    return _flat(series)
 
 
 @contextmanager
 def _json_lines(file: IO[bytes]) -> Iterator[Sink]:
-    yield lambda frame: file.write(frame.write_ndjson().encode())
+    def sink(frame: pl.DataFrame, _: object) -> None:
+        columns = [_spelled(series) if series.dtype == pl.Duration else _without_bytes(series) for series in frame]
+        with _as_os_error():
+            file.write(pl.DataFrame(columns).write_ndjson().encode())
+
+    yield sink
 
 
 @contextmanager
@@ -118,7 +165,7 @@ def _parquet(file: IO[bytes]) -> Iterator[Sink]:
     with tempfile.TemporaryDirectory() as folder:
         parts: list[Path] = []
 
-        def sink(frame: pl.DataFrame) -> None:
+        def sink(frame: pl.DataFrame, _: object) -> None:
             parts.append(Path(folder, str(len(parts))))
             with _as_os_error():
                 frame.write_ipc(parts[-1], compression="lz4")
@@ -140,6 +187,17 @@ def _has_long_integers(series: pl.Series) -> bool:
     return series.dtype.is_integer() and (series.alias("").cast(pl.Float64).abs() >= 1e15).any()
 
 
+def _for_excel(series: pl.Series, typed: pl.Series | None) -> list[Any]:
+    if _has_long_integers(series):  # Excel keeps only 15 digits of a number
+        return series.alias("").cast(pl.String).to_list()
+    if series.dtype == pl.Duration:  # in days, which is how Excel holds one
+        return [None if cell is None else cell.total_seconds() / 86_400 for cell in series]
+    cells = _flat(series).to_list()
+    if typed is None:
+        return cells
+    return [cell if value is None else value for cell, value in zip(cells, _for_excel(typed, None), strict=True)]
+
+
 @contextmanager
 def _excel(file: IO[bytes]) -> Iterator[Sink]:
     import xlsxwriter
@@ -150,6 +208,7 @@ def _excel(file: IO[bytes]) -> Iterator[Sink]:
         )
         sheet, n_rows, remedy = book.add_worksheet(), 0, "Write a .csv or .parquet file instead."
         patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+        patterns[pl.Duration] = "[h]:mm:ss"
         styles = {dtype: book.add_format({"num_format": pattern}) for dtype, pattern in patterns.items()}
 
         def write_text(_: Any, row: int, column: int, text: str, *__: Any) -> int:
@@ -161,7 +220,7 @@ def _excel(file: IO[bytes]) -> Iterator[Sink]:
 
         sheet.add_write_handler(str, write_text)
 
-        def sink(frame: pl.DataFrame) -> None:
+        def sink(frame: pl.DataFrame, mixed: dict[str, pl.Series]) -> None:
             nonlocal n_rows
             check_limit(n_rows + len(frame), _EXCEL_ROWS, "rows for Excel", remedy)
             check_limit(frame.width, _EXCEL_COLUMNS, "columns for Excel", remedy)
@@ -170,11 +229,9 @@ def _excel(file: IO[bytes]) -> Iterator[Sink]:
                 sheet.freeze_panes(1, 0)
                 for j, (name, dtype) in enumerate(frame.schema.items()):
                     sheet.set_column(j, j, min(40, max(19 if dtype == pl.Datetime else 12, len(name) + 2)))
-            formats = [styles.get(dtype.base_type()) for dtype in frame.dtypes]
-            long = [
-                series.alias("").cast(pl.String).alias(series.name) for series in frame if _has_long_integers(series)
-            ]
-            for row in _flat(frame.with_columns(long)).iter_rows():  # Excel keeps only 15 digits of a number
+            formats = [styles.get(mixed.get(series.name, series).dtype.base_type()) for series in frame]
+            columns = [_for_excel(series, mixed.get(series.name)) for series in frame]
+            for row in zip(*columns, strict=True):
                 n_rows += 1
                 for j, cell in enumerate(row):
                     if cell is not None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import mmap
 import re
 from collections.abc import Callable, Iterator
 from functools import reduce
@@ -14,8 +15,11 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
 from yanagi.native.threads import Threads
-from yanagi.table.files.layout import HEAD_ROWS, Cells, Layout, Row, find_layout, without_blank_rows
+from yanagi.table.files.cells import Cells
+from yanagi.table.files.footer import table_rows
+from yanagi.table.files.layout import Layout, find_layout, head_length
 from yanagi.table.files.options import ReadOptions, option
+from yanagi.table.files.shapes import Row, is_figure, is_no_answer
 from yanagi.table.files.source import Source
 from yanagi.table.files.standard import plain_type
 
@@ -27,7 +31,7 @@ _PIECES = 32
 _FOOTNOTE_BYTES = 4_000
 
 Read = tuple[Cells, int]
-"""The rows that are not blank, and how many there were in all."""
+"""The rows, and how many there were with any empty lines that are left out."""
 
 
 class Delimited:
@@ -36,11 +40,15 @@ class Delimited:
     def __init__(self, source: Source, options: ReadOptions, keep_text: bool) -> None:
         """Unless `keep_text`, columns that are plainly decimals or booleans may come back parsed."""
         self.source = source
+        self.options = options
+        self._has_quotes = options.quoting is not False and _holds(source, b'"')
+        self._long_rows: dict[int, int] = {}  # their numbers, and how many cells they have
+        self._short_rows: set[int] = set()
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         self.separator = options.separator or ("\t" if options.format == "tsv" else self._sniff())
         source.facts["separator"] = _SEPARATORS.get(self.separator, repr(self.separator))
         self._offset, head, offsets = 0, [], [0]
-        for row in islice(self._records(self._lines(), 0), HEAD_ROWS + (options.header_row or 0)):
+        for row, _ in islice(self._records(self._lines(), 0), head_length(options)):
             head.append(row)
             offsets.append(self._offset)
         self.layout: Layout = find_layout(head, source, options)
@@ -70,6 +78,7 @@ class Delimited:
         sample = "".join(line[:2000].rstrip("\r\n") + "\n" for line in islice(self._lines(), 50))[:_SNIFFED_CHARACTERS]
         if stated := re.match(r'"?sep=([ -~\t])"?\n', sample):
             return stated[1]
+        sample = _without_notes(sample)
         lines = [line for line in sample.split("\n") if line.strip()] or [""]
         present = [mark for mark in _SEPARATORS if mark in lines[0] or sum(mark in line for line in lines) > 1] or [","]
         in_first = [mark for mark in present if mark in lines[0]]
@@ -82,32 +91,56 @@ class Delimited:
             return dialect.delimiter if dialect and dialect.delimiter in present else ","
         return present[0]
 
-    def _records(self, lines: Iterator[str], rows_before: int) -> Iterator[Row]:
-        ended = []
+    def _records(self, lines: Iterator[str], rows_before: int) -> Iterator[tuple[Row, list[str]]]:
+        """Each row, with the lines that it was read from."""
+        taken: list[str] = []
 
         def watched() -> Iterator[str]:
-            yield from lines
-            ended.append(True)
+            for line in lines:
+                taken.append(line)
+                yield line
+            if taken:  # only an open quote makes the reader ask for more
+                raise csv.Error
 
         number = rows_before
+        quoting: Any = csv.QUOTE_NONE if self.options.quoting is False else csv.QUOTE_MINIMAL
         try:
-            for row in csv.reader(watched(), delimiter=self.separator, skipinitialspace=True):
-                if ended:  # only an open quote makes the reader ask for a line past the last
-                    raise csv.Error
+            for row in csv.reader(watched(), delimiter=self.separator, skipinitialspace=True, quoting=quoting):
                 number += 1
-                yield row
+                yield row, taken.copy()
+                taken.clear()
         except csv.Error:
-            raise YanagiError(f"Row {number + 1:,} of {self.source.name} opens a quote that is never closed.") from None
+            raise YanagiError(
+                f"Row {number + 1:,} of {self.source.name} opens a quote that is never closed. Close it, or pass "
+                f"{option('quoting', False)} if quotes are plain text in this file."
+            ) from None
 
     def batches(self, n_bytes: int) -> Iterator[Cells]:
-        """At least one batch, though it may be empty."""
+        """The table's rows: at least one batch, though it may be empty. Notes below it may have any length."""
+        for cells in table_rows(self._all_rows(n_bytes), self.source, self.options):
+            last = cells.rows[-1] if len(cells.rows) else 0
+            if self._long_rows and (number := min(self._long_rows)) <= last:
+                raise YanagiError(
+                    f"Row {number:,} of {self.source.name} has {self._long_rows[number]} cells, but the header has "
+                    f"{len(self.layout.names)}. Put quotes around text that holds {self.separator!r}, or name the "
+                    f"separator, as in {option('separator', ';')}, or say how many rows the table has with rows= "
+                    "(--rows)."
+                )
+            if self._short_rows and (number := min(self._short_rows)) <= last:
+                self.source.facts["short rows"] = f"from row {number:,}"
+                self.source.note(
+                    f"Some rows of {self.source.name}, from row {number:,}, end early. Their last values are missing."
+                )
+            yield cells
+
+    def _all_rows(self, n_bytes: int) -> Iterator[Cells]:
         offset, rows_before, file = self._start, self.layout.first_row, self.source.file
         if offset < (size := file.seek(0, io.SEEK_END)) <= n_bytes and (whole := self._read_at_once()):
             yield whole
             return
         while True:
             file.seek(offset)  # another pass may be under way
-            block = next_block(file, min(n_bytes, size + 1), quoted=True)
+            block = next_block(file, min(n_bytes, size + 1), self._has_quotes)
             if _CACHED_BYTES <= len(block) <= size <= n_bytes:  # Polars has just refused it whole
                 cells, n_records = self._read_in_pieces(block, rows_before)
             else:
@@ -127,12 +160,16 @@ class Delimited:
         if len(block) < _CACHED_BYTES:
             return self._read_typed(block, rows_before)
         stream, found, n_records = io.BytesIO(block), [], 0
+        long_rows = self._long_rows.copy()
+        short_rows = self._short_rows.copy()
         try:
-            while piece := next_block(stream, len(block) // _PIECES, quoted=True):
+            while piece := next_block(stream, len(block) // _PIECES, self._has_quotes):
                 cells, count = self._read_block(piece, rows_before + n_records, self._read_typed)
                 found.append(cells)
                 n_records += count
         except YanagiError:  # a stray quote may have put a cut inside a cell
+            self._long_rows = long_rows
+            self._short_rows = short_rows
             return self._read_typed(block, rows_before)
         return Cells.joined(found), n_records
 
@@ -149,7 +186,7 @@ class Delimited:
 
     def _numbered(self, frame: pl.DataFrame, rows_before: int) -> Read:
         rows = pl.int_range(rows_before + 1, rows_before + 1 + len(frame), eager=True)
-        return without_blank_rows(Cells(frame, rows)), len(frame)
+        return Cells(frame, rows), len(frame)
 
     def _read_standard(
         self, content: Any, body: NDArray[np.uint8], n_skipped: int, rows_before: int, types: dict[str, Any]
@@ -157,16 +194,60 @@ class Delimited:
         if f'{self.separator} "'.encode() in body[:_SNIFFED_CHARACTERS].tobytes():
             return None
         schema = dict.fromkeys(self.layout.names, pl.String) | types
+        quote = '"' if self._has_quotes else None
         try:
             frame = pl.read_csv(
-                content, has_header=False, separator=self.separator, schema=schema, skip_lines=n_skipped
+                content,
+                has_header=False,
+                separator=self.separator,
+                schema=schema,
+                skip_lines=n_skipped,
+                quote_char=quote,
             )
         except pl.exceptions.PolarsError:
             return None
+        if self._has_quotes and self.options.quoting is None and any(map(self._may_hold_rows, frame)):
+            return None
         cells, n_records = self._numbered(frame, rows_before)
-        open_ended = cells.frame.to_series(-1).null_count()  # Polars pads a short row without a word
+        filled = cells.without_blank_rows()
+        open_ended = filled.frame.to_series(-1).null_count()  # Polars pads a short row without a word
         open_ended -= open_ended and self._count_footnotes(body)
-        return None if open_ended and not self._has_empty_ends(body, open_ended) else (cells, n_records)
+        if open_ended and not self._has_empty_ends(body, open_ended):
+            return None
+        if not self.source.is_scored:
+            return filled, n_records
+        return (cells, n_records) if filled is cells else None  # Polars does not tell `,` from an empty line
+
+    def _may_hold_rows(self, column: pl.Series) -> bool:
+        """Whether a cell has several lines, and separators enough for a whole row."""
+        if column.dtype != pl.String:
+            return False
+        cells = column.alias("")
+        cells = cells.filter(cells.str.contains("\n", literal=True))
+        return len(cells) > 0 and (cells.str.count_matches(self.separator, literal=True) >= self._n_separators).any()
+
+    @property
+    def _n_separators(self) -> int:
+        return len(self.layout.names) - 1
+
+    def _check_quotes(self, lines: list[str], number: int) -> None:
+        """Refuse a row of several lines that a stray quote made out of several rows."""
+        mark = re.escape(self.separator)
+        cell = rf'(?: *"(?:[^"]|"")*+" *|(?! *")[^{mark}\r\n]*)'
+        if re.fullmatch(rf"{cell}(?:{mark}{cell})*+[\r\n]*", "".join(lines)):
+            rows = [line.strip("\r\n").split(self.separator) for line in lines if line.strip()]
+            if not self._n_separators or any(len(row) != len(self.layout.names) for row in rows):
+                return
+            figures = [row[j].strip(' "') for row in rows for j in self.layout.figures if j < len(row)]
+            if not all(is_figure(figure) or is_no_answer(figure) for figure in figures):
+                return
+            if not figures and len(rows) == 2 and self.separator == ",":  # as an address may be
+                return
+        raise YanagiError(
+            f"A quote in row {number:,} of {self.source.name} ({lines[0].strip()[:60]!r}) joins {len(lines):,} lines "
+            f"into one row. Pass {option('quoting', False)} if quotes are plain text in this file, or "
+            f"{option('quoting', True)} if that is one row."
+        )
 
     def _count_footnotes(self, body: NDArray[np.uint8]) -> int:
         """The last lines that are plainly one cell. To pad those loses nothing."""
@@ -182,25 +263,45 @@ class Delimited:
         return any(total >= count for total in accumulate(found, initial=int(at_the_very_end)))
 
     def _read_typed(self, block: bytes, rows_before: int) -> Read:
-        names, rows = self.layout.names, list(self._records(io.StringIO(self._text(block), newline=""), rows_before))
+        names = self.layout.names
         n_named = max((j + 1 for j, header in enumerate(self.layout.headers) if header), default=0)
-        for number, row in enumerate(rows, rows_before + 1):
-            if len(row) == len(names):
-                continue
-            if "".join(row[len(names) :]).strip():
-                raise YanagiError(
-                    f"Row {number:,} of {self.source.name} has {len(row)} cells, but the header has {len(names)}. Put "
-                    f"quotes around text that holds {self.separator!r}, or name the separator, as in "
-                    f"{option('separator', ';')}."
-                )
-            if 1 < len(row) < n_named and "short rows" not in self.source.facts:
-                self.source.facts["short rows"] = f"from row {number:,}"
-                self.source.note(
-                    f"Some rows of {self.source.name}, from row {number:,}, end early. Their last cells are gaps."
-                )
-            row[:] = (row + [""] * len(names))[: len(names)]
-        frame = pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")
-        return self._numbered(frame.select(pl.all().replace("", None)), rows_before)
+        rows = []
+        numbers = []
+        number = rows_before
+        for row, lines in self._records(io.StringIO(self._text(block), newline=""), rows_before):
+            number += 1
+            if len(lines) > 1 and self.options.quoting is None:
+                self._check_quotes(lines, number)
+            if len(row) < 2 and not lines[0].strip() and len(names) > 1:
+                continue  # in a table of one column, an empty line is a missing value
+            if len(row) != len(names):
+                if "".join(row[len(names) :]).strip():
+                    self._long_rows[number] = len(row)
+                elif 1 < len(row) < n_named and "".join(row).strip():
+                    self._short_rows.add(number)
+                row = (row + [""] * len(names))[: len(names)]
+            rows.append(row)
+            numbers.append(number)
+        frame = pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row").select(pl.all().replace("", None))
+        return Cells(frame, pl.Series(numbers, dtype=pl.Int64)), number - rows_before
+
+
+def _holds(source: Source, mark: bytes) -> bool:
+    if not source.start():
+        return False
+    with mmap.mmap(source.file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(mark) >= 0
+
+
+def _without_notes(sample: str) -> str:
+    """Up to the empty line below the first lines that agree on a separator. The commas of notes would mislead."""
+    for empty in re.finditer(r"\n[,;| \t]*\n", sample):
+        above = sample[: empty.start() + 1]
+        lines = above.splitlines()[-3:]
+        counts = ({line.count(mark) for line in lines} for mark in _SEPARATORS)
+        if len(lines) == 3 and any(len(found) == 1 and 0 not in found for found in counts):
+            return above
+    return sample
 
 
 def _occurrences(body: NDArray[np.uint8], pattern: bytes) -> int:

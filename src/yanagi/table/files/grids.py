@@ -2,19 +2,21 @@
 
 import io
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from yanagi.errors import YanagiError
 from yanagi.limits import MOST_COLUMNS, check_limit
+from yanagi.table.files.cells import Cells
+from yanagi.table.files.columnar import scan_parquet, with_ordered_levels
 from yanagi.table.files.delimited import Delimited
-from yanagi.table.files.layout import Cells, without_footer
+from yanagi.table.files.footer import first_rows
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.records import record_frames
 from yanagi.table.files.source import Source, explaining
 
-_FORMAT_NAMES = {"excel": "Excel", "parquet": "Parquet", "jsonl": "JSON Lines", "json": "JSON"}
+_FORMAT_NAMES = {"excel": "Excel", "parquet": "Parquet", "arrow": "Arrow", "jsonl": "JSON Lines", "json": "JSON"}
 _BYTES_A_CELL = 8
 _JSON_BLOCK_BYTES, _JSON_BYTES_KEPT = 2**24, 2**28
 _INDEX_NAMES = "__index_level_0__", "__null_dask_index__"  # what pandas and Dask call an index that has no name
@@ -31,6 +33,11 @@ class Grid:
     """The columns whose names were made up."""
     separator: str | None = None
 
+    @property
+    def is_columnar(self) -> bool:
+        """Whether each column has one type of its own, so that even its text is taken as it is."""
+        return self.source.format in ("parquet", "arrow")
+
     def batches(self, n_bytes: int) -> Iterator[Cells]:
         """One pass over the file, in one batch or more of about this size."""
         with explaining(self.source.name):
@@ -41,16 +48,20 @@ def grid_of(source: Source, options: ReadOptions, keep_text: bool = True) -> Gri
     """Open the grid of any format. Unless `keep_text`, plain columns of text may come parsed, which is quicker."""
     source.facts = {"format": _FORMAT_NAMES.get(source.format, "delimited text"), **source.facts}
     with explaining(source.name):
-        opener = {"excel": _excel, "parquet": _parquet, "jsonl": _json, "json": _json}.get(source.format)
+        opener = {"excel": _excel, "parquet": _columnar, "arrow": _columnar, "jsonl": _json, "json": _json}.get(
+            source.format
+        )
         grid = opener(source, options) if opener else _text(source, options, keep_text)
     check_limit(len(grid.names), MOST_COLUMNS, "columns", "Is the table transposed?")
-    return grid
+    if options.rows is None:
+        return grid
+    return replace(grid, read=lambda n_bytes: first_rows(grid.read(n_bytes), options.rows or 0))
 
 
 def _text(source: Source, options: ReadOptions, keep_text: bool) -> Grid:
     text = Delimited(source, options, keep_text)
     layout = text.layout
-    return Grid(source, layout.names, lambda n: without_footer(text.batches(n), source), layout.unnamed, text.separator)
+    return Grid(source, layout.names, text.batches, layout.unnamed, text.separator)
 
 
 def _numbered(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[Cells]:
@@ -62,8 +73,14 @@ def _numbered(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[Cel
         yield Cells(schema.to_frame(), pl.Series(dtype=pl.Int64))
 
 
-def _parquet(source: Source, _: ReadOptions) -> Grid:
-    scan = source.folder.scan() if source.folder else pl.scan_parquet(source.file)
+def _columnar(source: Source, _: ReadOptions) -> Grid:
+    if source.folder:
+        scan = source.folder.scan()
+    else:
+        is_parquet = source.format == "parquet"
+        source.file.seek(0)
+        scan = scan_parquet(source.file) if is_parquet else pl.scan_ipc(source.file)
+        scan = with_ordered_levels(scan, [source.file], is_parquet)
     schema = scan.collect_schema()
 
     def read(n_bytes: int) -> Iterator[Cells]:
@@ -95,4 +112,4 @@ def _excel(source: Source, options: ReadOptions) -> Grid:
     from yanagi.table.files.workbook import read_sheet
 
     layout, cells = read_sheet(source, options)
-    return Grid(source, layout.names, lambda _: without_footer(iter([cells]), source), layout.unnamed)
+    return Grid(source, layout.names, lambda _: iter([cells]), layout.unnamed)

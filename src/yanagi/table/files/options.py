@@ -1,13 +1,15 @@
 """What a user can say about a file, to settle or override what would be worked out."""
 
 import codecs
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from yanagi.errors import YanagiError, check_choice, check_number, listing
 
-FORMATS = ("csv", "tsv", "excel", "parquet", "jsonl", "json")
+FORMATS = ("csv", "tsv", "excel", "parquet", "arrow", "jsonl", "json")
+_LAST_HEADER_ROW = 100_000
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,9 @@ class ReadOptions:
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
-    header_row: int | None = None
+    header_row: int | Sequence[int] | None = None
+    rows: int | None = None
+    quoting: bool | None = None
     day_first: bool | None = None
     missing: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -40,15 +44,32 @@ class ReadOptions:
             given["separator"] = "\t"
         if given.get("format") in ("xlsx", "xls"):
             given["format"] = "excel"
+        if given.get("format") in ("feather", "ipc"):
+            given["format"] = "arrow"
+        if isinstance(given.get("header_row"), str):
+            given["header_row"] = _row_numbers(given["header_row"])
         options = cls(**given)
         options._check()
         return options
+
+    @property
+    def header_rows(self) -> list[int]:
+        """The rows that `header_row` names, in order."""
+        if isinstance(self.header_row, Sequence):
+            return sorted(set(self.header_row))
+        return [self.header_row] if self.header_row else []
 
     def _check(self) -> None:
         check_choice("format", self.format, (*FORMATS, None))
         check_choice("decimal", self.decimal, (".", ",", None))
         check_choice("day_first", self.day_first, (True, False, None))
-        check_number("header_row", self.header_row, at_least=0, at_most=100_000, whole=True, also=(None,))
+        check_choice("quoting", self.quoting, (True, False, None))
+        check_number("rows", self.rows, at_least=1, whole=True, also=(None,))
+        if isinstance(self.header_row, Sequence) and self.header_row:
+            for number in self.header_row:
+                check_number("each header_row", number, at_least=1, at_most=_LAST_HEADER_ROW, whole=True)
+        else:
+            check_number("header_row", self.header_row, at_least=0, at_most=_LAST_HEADER_ROW, whole=True, also=(None,))
         mark = self.separator
         if mark is not None and not (isinstance(mark, str) and len(mark.encode()) == 1 and mark not in '"\r\n'):
             raise YanagiError(f"separator must be one ASCII character, or 'tab'; got {mark!r}.")
@@ -62,10 +83,26 @@ class ReadOptions:
             raise YanagiError(f"There is no encoding {self.encoding!r}. Try 'utf-8', 'cp1252' or 'cp932'.") from None
 
 
+def _row_numbers(text: str) -> int | list[int]:
+    """The command's spellings: `3`, `1-3` and `1,3`."""
+    if re.fullmatch(r"\d+", text):
+        return int(text)
+    if re.fullmatch(r"\d+(?:, ?\d+)+", text):
+        return [int(number) for number in text.split(",")]
+    ends = re.fullmatch(r"(\d{1,6})-(\d{1,6})", text)
+    if not ends or int(ends[1]) > int(ends[2]):
+        raise YanagiError(f"header_row must be a row's number, or several, as in 1-3 or 1,3; got {text!r}.")
+    return list(range(int(ends[1]), int(ends[2]) + 1))
+
+
 def option(name: str, value: Any) -> str:
     """An option as Python and as the command spell it, for a message."""
     flag = "--" + name.replace("_", "-")
-    if value is not True:
-        shown = str(value[0] if isinstance(value, list) else value)
-        flag += f" {shown}" if shown.replace("_", "").isalnum() else f" {shown!r}"
-    return f"{name}={value!r} ({flag})"
+    if isinstance(value, bool):
+        command = flag if value else flag.replace("--", "--no-")
+    elif name == "header_row" and isinstance(value, list):
+        command = f"{flag} {value[0]}-{value[-1]}"
+    else:
+        words = dict.fromkeys(map(str, value if isinstance(value, list) else [value]))
+        command = " ".join(f"{flag} {word if word.replace('_', '').isalnum() else repr(word)}" for word in words)
+    return f"{name}={value!r} ({command})"

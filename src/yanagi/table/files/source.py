@@ -1,6 +1,7 @@
 """From a path or a stream to plain bytes that can be read more than once: unpacked, and text in UTF-8."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -12,11 +13,12 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -25,17 +27,30 @@ from yanagi.table.files.folder import Folder
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.forking import check_polars_runs
 
+if TYPE_CHECKING:
+    from yanagi.table.schema import Schema
+
 _PACKINGS: dict[bytes, tuple[str, Callable[..., Any]]] = {
     b"\x1f\x8b": ("gzip", gzip.open),
     **{b"BZh%d1AY&SY" % level: ("bzip2", bz2.open) for level in range(1, 10)},
     b"\xfd7zXZ\x00": ("xz", lzma.open),
 }
 _ZSTD, _ZIP, _OLD_EXCEL, _PARQUET = b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
-_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp932": "CP932", "cp1252": "Windows-1252"}
+_ARROW, _ARROW_STREAM = b"ARROW1\0\0", b"\xff\xff\xff\xff"
+_UNICODE = {"utf-8": "UTF-8", "utf-16": "UTF-16"}
+_CODE_PAGES = {  # each further one takes some short Western files for its own
+    "cp1252": "Windows-1252",
+    "cp1251": "Windows-1251",
+    "cp932": "CP932",
+    "gb18030": "GBK",
+    "big5hkscs": "Big5",
+    "cp949": "EUC-KR",
+}
 _BROKEN = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
-_JAPANESE = r"(?<![A-Za-z])[①-鿿](?![A-Za-z])|[ぁ-ヿ]|[ｦ-ﾟ]{3}"
 _CHUNK = 2**20
-_SAMPLE_BYTES, _SAMPLE_LINES = 4_000, 200
+_SAMPLE_BYTES, _SAMPLE_LINES = 24, 200
+_WORD = re.compile(rb"[@-\xff]+")  # the second byte of an Asian character may look like an ASCII letter
+_LATIN_WORDS = b"name city price"
 
 
 @dataclass
@@ -50,6 +65,26 @@ class Source:
     """Warnings, each once however often the file is read."""
     folder: Folder | None = None
     """In place of `file`."""
+    encoding: str | None = None
+    """Python's name for that of a text file."""
+    schema: "Schema | None" = None
+    """That of the model for which the file is read."""
+    missing: tuple[str, ...] = ()
+    """The spellings of a missing value that the model was trained with."""
+
+    @property
+    def is_scored(self) -> bool:
+        """Then no row that could be data is left out."""
+        return self.schema is not None
+
+    @cached_property
+    def levels(self) -> frozenset[str]:
+        """The model's levels of text. A row that holds one is data."""
+        return frozenset(level for column in self.schema or () for level in column.levels if isinstance(level, str))
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [column.name for column in self.schema or () if column.has_levels]
 
     def note(self, message: str) -> None:
         self.notes[message] = None
@@ -63,7 +98,7 @@ class Source:
 
 
 @contextmanager
-def opened(given: Any, options: ReadOptions) -> Iterator[Source]:
+def opened(given: Any, options: ReadOptions, trained_encoding: str | None = None) -> Iterator[Source]:
     """Open a path, "-" for standard input, or a stream. A library's failure to read it becomes a YanagiError."""
     check_polars_runs()
     if folder := Folder.at(given):
@@ -84,8 +119,12 @@ def opened(given: Any, options: ReadOptions) -> Iterator[Source]:
         source = Source(name, file if is_path and not piped and file.seekable() else _spooled(file, stack))
         _unpack(source, stack)
         source.format = options.format or _binary_format(source) or ""
-        if source.format not in ("parquet", "excel"):
-            _decode(source, options.encoding, stack)
+        if source.format not in ("parquet", "arrow", "excel"):
+            _decode(source, options.encoding or _detect(source, trained_encoding), stack)
+        if source.format == "arrow" and source.start().startswith(_ARROW_STREAM):
+            table = pl.read_ipc_stream(source.file)
+            source.file = _spooled(io.BytesIO(), stack)
+            table.write_ipc(source.file)
         source.format = source.format or _text_format(source)
         closing = stack.pop_all()
     with closing:
@@ -105,6 +144,8 @@ def explaining(name: str) -> Iterator[None]:
 def _binary_format(source: Source) -> str | None:
     if source.start().startswith(_PARQUET):
         return "parquet"
+    if source.start().startswith((_ARROW, _ARROW_STREAM)):
+        return "arrow"
     return "excel" if source.start().startswith((_ZIP, _OLD_EXCEL)) else None
 
 
@@ -145,51 +186,59 @@ def _unpack(source: Source, stack: ExitStack) -> None:
 
 
 def _telling_sample(source: Source) -> bytes:
-    """The first lines that are not ASCII, wherever in the file they lie."""
-    if (head := source.start()).startswith((b"\xff\xfe", b"\xfe\xff")):
+    """The first distinct words that are not ASCII, wherever in the file they lie.
+
+    chardet is made for prose, and whole rows mislead it: it rules out Japanese where a few levels repeat, or where
+    half-width kana outnumber the header. Without Latin words in front, it takes a lone `café` for Cyrillic.
+    """
+    if (head := source.start()).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return head[:2] + b"  "  # the mark says it all, and a longer piece might end inside a character
-    sample = b""
-    while len(sample) < _SAMPLE_BYTES and (chunk := source.file.read(_CHUNK)):
+    lines: list[bytes] = []
+    while len(lines) < _SAMPLE_LINES and (chunk := source.file.read(_CHUNK)):
         if not chunk.isascii():
-            lines = (chunk + source.file.readline(_CHUNK)).splitlines(keepends=True)
-            sample += b"".join(islice((line for line in lines if not line.isascii()), _SAMPLE_LINES))
-    return sample
+            more = (chunk + source.file.readline(_CHUNK)).splitlines()
+            lines += islice((line for line in more if not line.isascii()), _SAMPLE_LINES)
+    words = b""
+    for word in dict.fromkeys(_WORD.findall(b"\n".join(lines))):
+        if len(words) < _SAMPLE_BYTES and not word.isascii():
+            words += b"\t" + word
+    return words and _LATIN_WORDS + words + b"\t"
 
 
-def _detect(source: Source) -> str:
+def _detect(source: Source, trained: str | None) -> str:
+    """Unicode shows itself. Any other file is in the code page of training, or else in the likeliest common one."""
     sample = _telling_sample(source)
-    with suppress(UnicodeDecodeError):
-        sample.decode()
-        return "utf_8"
-    from charset_normalizer import from_bytes
+    if not sample:
+        return "utf-8"
+    import chardet
 
-    matches = from_bytes(sample, cp_isolation=list(_ENCODINGS), threshold=100.0, preemptive_behaviour=False)
-    # In CP932, £ is a half-width kana and the él of élan is a kanji. Japanese has words that stand clear of Latin ones.
-    fits = [match for match in matches if match.encoding != "cp932" or re.search(_JAPANESE, str(match))]
-    if not fits:
-        raise _undecodable(source, "UTF-8, UTF-16, CP932 or Windows-1252")
-    best = min(fits, key=lambda match: not match.encoding.startswith("utf"))
-    if not best.encoding.startswith("utf"):
-        example = re.search(r"\w{0,12}[^\x00-\x7f]\w{0,12}", str(best))
+    code_page = trained if trained and not trained.startswith("utf") else None
+    candidates = [*_UNICODE] if code_page else [*_UNICODE, *_CODE_PAGES]
+    found = chardet.detect(sample, include_encodings=candidates, no_match_encoding=None, compat_names=False)
+    encoding = found["encoding"] or code_page
+    if encoding is None:
+        raise _undecodable(source, "any common encoding")
+    if encoding not in _UNICODE:
+        example = sample.split(b"\t")[1].decode(encoding, errors="replace")[:24]
         source.note(
-            f"{source.name} is not in UTF-8, and was read as {_ENCODINGS[best.encoding]}. "
-            f"If {example and example[0]!r} looks wrong, name the encoding, as in {option('encoding', 'cp1251')}."
+            f"{source.name} is not in UTF-8, and was read as {_CODE_PAGES.get(encoding, encoding)}. "
+            f"If {example!r} looks wrong, name the encoding, as in {option('encoding', 'cp1250')}."
         )
-    return best.encoding
+    return encoding
 
 
 def _undecodable(source: Source, tried: str) -> YanagiError:
     return YanagiError(
-        f"{source.name} is not text in {tried}. Name its encoding, as in {option('encoding', 'cp1251')}, "
+        f"{source.name} is not text in {tried}. Name its encoding, as in {option('encoding', 'cp1250')}, "
         "or save it as CSV in UTF-8."
     )
 
 
-def _decode(source: Source, given: str | None, stack: ExitStack) -> None:
-    encoding = given or _detect(source)
-    shown = _ENCODINGS.get(encoding, encoding)
-    source.facts["encoding"] = shown + " with a BOM" * source.start().startswith(b"\xef\xbb\xbf")
-    if encoding != "utf_8":
+def _decode(source: Source, encoding: str, stack: ExitStack) -> None:
+    source.encoding = codecs.lookup(encoding).name
+    shown = (_UNICODE | _CODE_PAGES).get(source.encoding, encoding)
+    source.facts["encoding"] = f"{shown} with a BOM" if source.start().startswith(codecs.BOM_UTF8) else shown
+    if source.encoding != "utf-8":
         text, source.file = io.TextIOWrapper(source.file, encoding, newline=""), _spooled(io.BytesIO(), stack)
         try:
             text.seek(0)
