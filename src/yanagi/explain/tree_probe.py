@@ -37,6 +37,10 @@ class TreeProbe(Probe):
     def __init__(self, model: EnsembleModel, route: Route) -> None:
         super().__init__(model, route)
         self.ensemble, self.link, self.n_jobs = model.ensemble_, model.ensemble_.link, model.n_jobs
+        self._with_levels_placed = model.with_levels_placed
+
+    def features(self, columns: Columns) -> Columns:
+        return self._with_levels_placed(super().features(columns))
 
     @cached_property
     def lineage(self) -> Lineage:

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.models.base import Model
 from yanagi.native.columns import Columns
+from yanagi.table.new_levels import placed
 from yanagi.table.outcome import Outcome
 from yanagi.trees.ensemble import NO_SET, Link, TreeEnsemble, through_link
+from yanagi.trees.levels import FEW_LEVELS
 
 
 def predictions_from(scores: NDArray[np.float64], link: Link, outcome: Outcome) -> NDArray[np.float64]:
@@ -38,8 +40,22 @@ class EnsembleModel(Model):
         """Takes the `locals()` of `__init__`."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
+    def features(self, data: Any) -> Columns:
+        """What the formula makes of a table, as the trees read it."""
+        return self.with_levels_placed(super().features(data))
+
+    def with_levels_placed(self, features: Columns) -> Columns:
+        """In a column of many levels, a new one lies between the codes of its neighbours. It is in no set of levels."""
+        moved = {}
+        for j in (self.factors_.features.n_levels > FEW_LEVELS).nonzero()[0].tolist():
+            codes = features.column(j)
+            found = placed(codes)
+            if found is not codes:
+                moved[j] = found
+        return features.replace(moved) if moved else features
+
     def _predict(self, features: Columns) -> NDArray[np.float64]:
-        return self.from_scores(self.ensemble_.scores(features, self.n_jobs))
+        return self.from_scores(self.ensemble_.scores(self.with_levels_placed(features), self.n_jobs))
 
     def from_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """Values or class probabilities from the ensemble's scores, whose last axis is its outputs."""

@@ -16,6 +16,7 @@ from yanagi.table.files.offsets import in_zone, zone_written
 from yanagi.table.files.text import is_gap_word, without
 from yanagi.table.frames import to_series
 from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.new_levels import SortedLevels
 from yanagi.table.values import DATED, LEVELLED, Kind, Level, Values, level_text, values_of
 from yanagi.table.zones import date_text, from_clock, is_zone, to_clock
 
@@ -74,6 +75,10 @@ class Column:
     def matcher(self) -> Matcher:
         return Matcher(self.levels)
 
+    @cached_property
+    def _sorted_levels(self) -> SortedLevels:
+        return SortedLevels(self.levels)
+
     def encode(self, values: Values, tally: Mismatches | None = None) -> NDArray[Any]:
         """New values as this column's numbers. An unseen level becomes a gap, with a warning or a count in `tally`."""
         if self.has_levels:
@@ -111,6 +116,10 @@ class Column:
                 _tally(counter, values.levels, codes[counts[codes] > 0], counts)
             if tally is None and (findings := found.findings()):
                 warn(f"Column {self.name!r}: {'; '.join(findings)}.")
+            if len(unseen) and self.kind == "category":
+                lookup = np.array([*positions, np.nan], np.float32)
+                lookup[unseen] = self._sorted_levels.codes_of_new([values.levels[code] for code in unseen.tolist()])
+                return lookup.take(values.array)
         return _looked_up(positions, values.array)
 
     def _parse_text(self, values: Values) -> NDArray[Any]:

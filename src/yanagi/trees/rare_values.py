@@ -12,6 +12,7 @@ from yanagi.native.threads import spans
 from yanagi.trees.binning import Bins, learn_bins
 
 _CELLS_AT_ONCE = 2**25
+_UNSURE_BITS = 20  # the last bits of a value such as a logarithm depend on the processor
 
 Values = NDArray[np.float64]
 
@@ -92,5 +93,6 @@ def _thinned(pieces: Iterable[NDArray[Any]], most: int) -> Values:
     values = _distinct(np.concatenate(list(pieces)))
     if len(values) <= most:
         return values
-    chosen = np.argsort(random_bits(0, values.view(np.int64)))[:most]
+    hashes = random_bits(0, values.view(np.int64) >> _UNSURE_BITS)
+    chosen = np.argsort(hashes, kind="stable")[:most]
     return values[np.union1d(chosen, [0, len(values) - 1])]

@@ -1,6 +1,6 @@
 """Running a recipe's steps: once to learn them from the training rows, and then on any rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -25,8 +25,10 @@ from yanagi.workflow.steps.numbers import Log, Normalize, mean_and_deviation
 class Baked(Table):
     """The predictors after the steps, with what a Polars frame cannot hold: the order of levels, and new ones."""
 
-    def __init__(self, frame: pl.DataFrame, context: Context) -> None:
+    def __init__(self, frame: pl.DataFrame, context: Context, codes: Mapping[str, Floats]) -> None:
+        """`codes` are those from before the steps, for the columns that held new levels."""
         super().__init__(frame)
+        self.codes = codes
         self.context = context
 
     def values(self, name: str) -> Values:
@@ -39,7 +41,9 @@ class Baked(Table):
         for j, column in enumerate(schema):
             if column.has_levels and column.name in self.context.unseen:
                 new = self.context.unseen[column.name] & np.isnan(columns.column(j))
-                marked[j] = np.where(new, UNSEEN, columns.column(j))
+                # A new level's code tells its place among the old ones, which holds if no step changed those.
+                same_levels = column.levels == self.context.level_orders[column.name]
+                marked[j] = np.where(new, self.codes[column.name] if same_levels else UNSEEN, columns.column(j))
         return columns.replace(marked) if marked else columns
 
 
@@ -96,14 +100,15 @@ class Baker:
             learned.append(state)
         if any(isinstance(step, Normalize) for step in steps_on_outcome(steps, outcome_name)):
             scaling = mean_and_deviation(training.outcome, training.weights)
-        return cls(schema, steps, learned, scaling), Baked(frame, context)
+        return cls(schema, steps, learned, scaling), Baked(frame, context, {})
 
     def bake(self, columns: Columns) -> Baked:
         """Replay the steps."""
         frame, context = self._decoded(columns)
         for step, learned in zip(self.steps, self.learned, strict=True):
             frame = step.apply(frame, learned, context)
-        return Baked(frame, context)
+        codes = {name: columns.column(self.schema.index(name)) for name in context.unseen}
+        return Baked(frame, context, codes)
 
     @cached_property
     def _level_orders(self) -> dict[str, tuple[str, ...]]:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from yanagi.native.intrinsics import float_bits, float_from_bits
 from yanagi.native.jit import U, kernel, subroutine
 from yanagi.native.random import random_below
-from yanagi.trees.boosting.levels import levels_charged, sort_levels
+from yanagi.trees.boosting.levels import sort_levels
 from yanagi.trees.boosting.messages import SPLIT, Message, Reply, share_of_columns
 from yanagi.trees.boosting.state import Grower
 from yanagi.trees.boosting.stored import sums_up_to, unpack
+from yanagi.trees.levels import levels_charged
 
 # A cut's key is its gain's bits with the lowest ones replaced by the cut, counted down.
 # One integer maximum then finds the best cut, and the first of equals.
@@ -104,7 +105,9 @@ def _try_cuts(
         to_step = -order.g_scale / (rules.learning_rate * order.h_scale)
         lowest, highest = node.highest * to_step, node.lowest * to_step
         parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest))
-    luck = order.chance_gain * levels_charged(np.int64(last) + 1, node, rules) if column.is_category else 0.0
+    luck = 0.0
+    if column.is_category:
+        luck = order.chance_gain * levels_charged(np.int64(last) + 1, rules.level_penalty, node.depth, node.weight)
     for gaps_left in range(2 if gap_h > 0 else 1):
         extra_g, extra_h, key = gap_g * gaps_left, gap_h * gaps_left, np.int64(0)
         if rules.is_monotonic:

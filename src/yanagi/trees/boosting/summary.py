@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from yanagi.native.columns import Columns
 from yanagi.native.shards import Shards
 from yanagi.trees.binning import sample_rows
-
-_MOST_REPEATS = 2**20
+from yanagi.trees.levels import MOST_REPEATS
 
 
 class Extent(NamedTuple):
@@ -90,7 +89,7 @@ def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:
     return Summary(
         n_rows,
         float(weight),
-        heaviest == 0 or (whole and weight <= _MOST_REPEATS),
+        heaviest == 0 or (whole and weight <= MOST_REPEATS),
         lowest,
         highest,
         np.clip(means, lowest, highest) if n_outputs == 1 else means,

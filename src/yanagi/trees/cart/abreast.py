@@ -1,6 +1,6 @@
 """Searches four columns at once, one in each lane of a vector. It finds the split that the general search would.
 
-It serves criteria that need only sums, and columns of numbers. Rows are summed into slots in the column's order:
+It serves criteria that need only sums, and thresholds. Rows are summed into slots in the column's order:
 a slot for each code in a large node, and fewer in a small one. Nothing is sorted.
 """
 
@@ -60,9 +60,9 @@ def room_abreast() -> Abreast:
     )
 
 
-def most_rows_abreast(n_codes: NDArray[np.int64], is_category: NDArray[np.bool_]) -> NDArray[np.int64]:
+def most_rows_abreast(n_codes: NDArray[np.int64], has_thresholds: NDArray[np.bool_]) -> NDArray[np.int64]:
     """For each column, the largest node in which it can be searched here."""
-    return np.where(n_codes <= _MOST_SLOTS, 2**32, MOST_RANKED) * ~is_category
+    return np.where(has_thresholds, np.where(n_codes <= _MOST_SLOTS, 2**32, MOST_RANKED), 0)
 
 
 @subroutine(inline=True)
@@ -138,6 +138,7 @@ def _next_columns(
         elif column.twin and n_lanes == LANES - 1:
             break
         else:
+            took_all &= not column.is_category  # its sets are still to be tried
             n_codes = max(n_codes, column.gap + (column.twin > 0))
             for copy in range(2):
                 if copy == 0 or column.twin:
@@ -155,6 +156,7 @@ def keep_found(codes: Codes, sprout: Sprout, node: Any, found: Found) -> None:
     """Record the cut in the node."""
     node.feature = feature = sprout.column_order[U(found.draw)]
     node.gaps, node.low, column = GAPS_UNSEEN, found.low, codes.columns[U(feature)]
+    node.by_set = False
     if found.is_twin:
         node.gaps, node.low = (GAPS_LEFT, found.low - 1) if found.low else (GAPS_RIGHT, column.gap - 1)
     elif column.twin:

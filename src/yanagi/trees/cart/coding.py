@@ -11,6 +11,7 @@ from yanagi.native.threads import Threads
 from yanagi.trees.binning import BinnedTable, Bins, midpoints
 from yanagi.trees.cart.abreast import most_rows_abreast
 from yanagi.trees.cart.records import COLUMN, Codes
+from yanagi.trees.levels import FEW_LEVELS
 from yanagi.trees.runs import starts_of
 
 Coded = tuple[NDArray[Any], NDArray[Any]]
@@ -39,7 +40,11 @@ class CodedTable:
         self.n_rows, self.n_columns = n_rows, len(coded)
         gaps = np.array([len(marks) for marks, _ in coded], np.int64)
         has_gaps = np.array([codes.max() for _, codes in coded]) == gaps
-        twinned = np.flatnonzero(has_gaps & ~is_category)
+        has_many_levels = is_category & (gaps > FEW_LEVELS)
+        # Where bins ran out, the rarest levels count as missing, and a threshold would not send them the same way.
+        has_every_level = np.array([exact or not len(marks) or marks[-1] < len(marks) for marks, _ in coded], np.bool_)
+        has_thresholds = ~is_category | (has_many_levels & has_every_level)
+        twinned = np.flatnonzero(has_gaps & has_thresholds)
         self.matrix = _padded((self.n_columns + len(twinned), n_rows), np.min_scalar_type(gaps.max(initial=0)))
         for row, (_, codes) in zip(self.matrix, coded, strict=False):
             row[:] = codes
@@ -49,7 +54,10 @@ class CodedTable:
         described["address"] = self.matrix.ctypes.data + np.arange(len(self.matrix)) * self.matrix.strides[0]
         own = described[: self.n_columns]
         own["gap"], own["marks"] = gaps, starts_of(gaps)
-        own["is_category"], own["most_abreast"] = is_category, most_rows_abreast(gaps + has_gaps, is_category)
+        own["is_category"] = is_category
+        own["has_many_levels"] = has_many_levels
+        own["has_thresholds"] = has_thresholds
+        own["most_abreast"] = most_rows_abreast(gaps + has_gaps, has_thresholds)
         own["twin"][twinned] = np.arange(self.n_columns, len(described))
         marks = np.concatenate([np.empty(0), *(marks for marks, _ in coded)])
         width, self._by_row = self.matrix.itemsize, self.matrix
@@ -75,7 +83,7 @@ class CodedTable:
         if self.codes.exact:
             inner = np.flatnonzero(nodes["left"])
             columns = self.codes.columns[nodes["feature"][inner]]
-            between = ~columns["is_category"] & (nodes["high"][inner] < columns["gap"])
+            between = ~nodes["by_set"][inner] & (nodes["high"][inner] < columns["gap"])
             inner, starts = inner[between], columns["marks"][between]
             low, high = (self.codes.marks[starts + nodes[side][inner]] for side in ("low", "high"))
             nodes["threshold"][inner] = midpoints(low, high)

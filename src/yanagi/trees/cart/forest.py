@@ -12,6 +12,7 @@ from yanagi.native.threads import Threads, checkpoint
 from yanagi.progress import steps
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.grower import Grower
+from yanagi.trees.cart.levels import PENALTY_AMONG_MANY
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.records import Limits
 from yanagi.trees.cart.store import TreeStore
@@ -44,6 +45,8 @@ def grow_forest(
 ) -> Forest:
     """Each tree draws `n_draws` rows with replacement, or takes all. It grows only a `share` of the trees if asked."""
     seeds = (random_bits(seed, np.arange(n_trees)) >> U(1)).tolist()[share]
+    if n_draws or limits.max_features < table.n_columns:  # otherwise all trees are alike
+        limits = limits._replace(level_penalty=PENALTY_AMONG_MANY)
     store = TreeStore(table, len(seeds), objective.width, 1 / n_trees)
     sums, votes = np.zeros((table.n_rows, objective.width)), np.zeros(table.n_rows)
     rises = np.empty((len(seeds) if measures_rises else 0, table.n_columns))

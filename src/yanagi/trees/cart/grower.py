@@ -12,11 +12,13 @@ from yanagi.native.vectors import aligned_zeros
 from yanagi.trees.cart.abreast import room_abreast
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.growth import grow
+from yanagi.trees.cart.levels import PENALTY_ALONE
 from yanagi.trees.cart.lineup import BLOCK, MOST_POOLS, TAG_ROOM
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.pruning import prune
 from yanagi.trees.cart.records import CELL, NODE, PROGRESS, Limits, Lineup, Samples, Sprout
 from yanagi.trees.cart.routing import route
+from yanagi.trees.levels import DIGITS
 
 _ROUNDING = 1 - 1e-12  # a sum of weights that should equal a limit meets it
 
@@ -31,6 +33,7 @@ def limits_of(
     min_child_weight: float = 0,
     min_gain: float = -np.inf,
     shuffles: bool = False,
+    level_penalty: float = PENALTY_ALONE,
 ) -> Limits:
     """Limits in the types that the kernel is compiled for. A split has to gain more than `min_gain`."""
     return Limits(
@@ -42,6 +45,8 @@ def limits_of(
         float(min_gain),
         int(max_features),
         bool(shuffles),
+        float(level_penalty),
+        as_copies=False,
     )
 
 
@@ -59,7 +64,7 @@ class Grower:
             order=np.empty(n_keys, np.int32),
             scores=aligned_zeros((n_keys,), np.float64),
             pools=aligned_zeros((max(min(MOST_POOLS, 6 * n_rows), n_levels, width + 1),), CELL),
-            words=np.empty(max(2 * n_keys, n_levels), np.int64),
+            words=np.empty(max(2 * n_keys, 3 * (n_levels + 1 + DIGITS)), np.int64),
             tags=np.empty(TAG_ROOM, np.int32),
             ranked=np.empty(n_levels + 1, np.int32),
             abreast=room_abreast(),
@@ -96,6 +101,8 @@ class Grower:
             sprout.draws[rows] = 1
         n_left_out = _plant(sprout, objective.samples, objective.row_order, n_draws, seed, self._left_out)
         self.out_of_bag = self._left_out[:n_left_out]
+        if self.table.most_levels and isinstance(rows, slice):  # among drawn rows, a heavy row is one noisy row
+            limits = limits._replace(as_copies=objective.weights_repeat)
         criterion, caller = objective.compiled(self._lineup)
         while True:
             complete = grow(criterion, self.table.codes, limits, self._lineup, self.sprout)

@@ -52,7 +52,7 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, spr
             node.gain = max(score - summary.base, 0.0) * summary.unit
             if score < 0 or node.gain - TIE * score <= limits.min_gain:
                 continue
-            if codes.columns[U(node.feature)].is_category:
+            if node.by_set:
                 progress.n_pooled = node.high
             if limits.max_leaves:
                 _queue_by_gain(nodes, waiting, progress, index, node.gain - TIE * score)
@@ -67,7 +67,7 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, spr
         progress.n_nodes += 2
         address, stride = place_of_column(codes, node.feature, U(node.end) - U(node.begin))
         high = partition(address, stride, codes, sprout, node, node.low)
-        if not codes.columns[U(node.feature)].is_category:
+        if not node.by_set:
             _place_threshold(codes, node, high)
         for side in range(1, -1, -1):
             child = nodes[U(node.left + side)]

@@ -2,6 +2,8 @@
 
 For squared error and for two classes, the best cut in that order is the best of all subsets (Fisher 1958;
 Breiman and others 1984). With more classes, the order by each of the commonest few is tried.
+
+Among many levels, the order itself fits noise. So this also measures how much of a split's gain is chance.
 """
 
 from typing import Any
@@ -9,15 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.arithmetic import sortable_bits
 from yanagi.native.jit import U, subroutine
 from yanagi.native.lanes import keep_rolled
-from yanagi.native.vectors import store, vector_loader, where
+from yanagi.trees.cart.records import Lineup, Totals
+from yanagi.trees.levels import DIGITS, level_key, sort_keys
 
 MOST_ORDERS = 3
-_BLOCK = 16
-_MOST_COUNTED = 768  # levels
-_load_block = vector_loader(_BLOCK)
+# The chance gains that each level past two is charged, in a column of many levels.
+PENALTY_ALONE = 2.0
+PENALTY_AMONG_MANY = 1.25  # other trees make up for one tree's lucky split
 
 
 @subroutine
@@ -34,6 +36,11 @@ def common_class(values: NDArray[np.float64], node: Any, place: int) -> int:
     return chosen
 
 
+@subroutine(inline=True)
+def _pull_toward(member: Any, kind: int) -> float:
+    return float(member.pull if kind < 0 else member.mass * (member.target == kind))
+
+
 @subroutine
 def rank_levels(
     members: NDArray[Any],
@@ -48,26 +55,28 @@ def rank_levels(
 
     Levels are ordered by their share of the class `kind`, or by their mean pull if that is -1.
     """
-    n_levels, level_bits = U(0), 1
+    n_levels = U(0)
+    n_level_bits = 1
     for k in range(count):
         keep_rolled()
         member, pool = members[k], pools[U(keys[k])]
         words[n_levels] = keys[k]
         n_levels += U(pool.size == 0)
-        pool.pull += member.pull if kind < 0 else member.mass * (member.target == kind)
+        pool.pull += _pull_toward(member, kind)
         pool.mass += member.mass
         pool.size = 1
-    while level_bits < len(ranked):
-        level_bits = 2 * level_bits + 1
-    for k in range(n_levels):  # a word sorts as its mean does, and its lowest bits are the level, which breaks ties
+    while 1 << n_level_bits <= len(ranked):
+        n_level_bits += 1
+    for k in range(n_levels):
         keep_rolled()
         pool = pools[U(words[k])]
-        words[k] |= sortable_bits(pool.pull / (pool.mass + 1e-300) + 0.0) & ~level_bits
+        words[k] = level_key(pool.pull / (pool.mass + 1e-300) + 0.0, words[k], n_level_bits)
         pool.pull = pool.mass = pool.size = 0
-    if n_levels <= U(_MOST_COUNTED):
-        _sort_by_counting(words, n_levels, ranked, level_bits)
-    else:
-        _shell_sort(words, np.int64(n_levels), ranked, level_bits)
+    room = len(ranked) + DIGITS
+    sort_keys(words, n_levels, 0, words[room:], words[2 * room :])
+    for k in range(n_levels):
+        keep_rolled()
+        ranked[k] = words[k] & ((1 << n_level_bits) - 1)
     for k in range(n_levels):
         keep_rolled()
         words[U(ranked[k])] = k
@@ -78,31 +87,34 @@ def rank_levels(
 
 
 @subroutine(inline=True)
-def _sort_by_counting(words: NDArray[np.int64], count: Any, ranked: NDArray[np.int32], level_bits: int) -> None:
-    """A word's place is the number of words below it, which takes no branch to mispredict."""
-    for start in range(0, np.int64(count), _BLOCK):
-        block = _load_block(words, start)
-        places = zeros = block - block
-        for k in range(count):
-            keep_rolled()
-            places = places + where(block > words[k], 1, zeros)
-        store(words, np.int64(count) + start, places)
+def chance_share(
+    lineup: Lineup, count: Any, kind: int, share: float, totals: Totals, as_copies: bool
+) -> tuple[int, float]:
+    """The levels in a node, and how much of the spread between their means one level would add by chance.
+
+    A level's chance spread is what its rows would give if their signs were random. So a level of one row, however
+    far out, is all chance. `share` is that of the class `kind`. With `as_copies`, a row of size 2 is two rows.
+    """
+    members = lineup.members
+    mean = totals.pull / totals.mass if kind < 0 else share
+    n_levels = U(0)
     for k in range(count):
         keep_rolled()
-        ranked[U(words[count + k])] = words[k] & level_bits
-
-
-@subroutine(inline=True)
-def _shell_sort(words: NDArray[np.int64], count: int, ranked: NDArray[np.int32], level_bits: int) -> None:
-    stride = count
-    while stride > 1:
-        stride = stride * 3 // 7 | 1
-        for start in range(stride, count):
-            word, at = words[U(start)], start
-            while at >= stride and words[U(at - stride)] > word:
-                words[U(at)] = words[U(at - stride)]
-                at -= stride
-            words[U(at)] = word
-    for k in range(U(count)):
+        member = members[k]
+        pool = lineup.pools[U(lineup.keys[k])]
+        lineup.words[n_levels] = lineup.keys[k]
+        n_levels += U(pool.size == 0)
+        excess = _pull_toward(member, kind) - member.mass * mean
+        pool.pull += excess
+        pool.mass += member.mass
+        pool.size = 1
+        pool.target += excess * excess / (member.size if as_copies else 1.0)
+    spread = 1e-300
+    by_chance = 1e-300
+    for k in range(n_levels):
         keep_rolled()
-        ranked[k] = words[k] & level_bits
+        pool = lineup.pools[U(lineup.words[k])]
+        spread += pool.pull * pool.pull / (pool.mass + 1e-300)
+        by_chance += pool.target / (pool.mass + 1e-300)
+        pool.pull = pool.mass = pool.size = pool.target = 0
+    return int(np.int64(n_levels)), by_chance / spread / np.float64(n_levels)

@@ -14,6 +14,7 @@ from yanagi.trees.cart.custom import ImpurityCaller
 from yanagi.trees.cart.growth import Criterion
 from yanagi.trees.cart.moments import SQUARED_ERROR, TWO_CLASS_GINI, Moments
 from yanagi.trees.cart.records import WEIGHTS, Lineup, Samples
+from yanagi.trees.levels import MOST_REPEATS
 
 REGRESSION_CRITERIA = ("squared_error", "absolute_error")
 CLASSIFICATION_CRITERIA = ("gini", "entropy", "log_loss")
@@ -58,6 +59,12 @@ class Objective:
     def weights(self) -> NDArray[Any]:
         """WEIGHTS for each row."""
         return np.broadcast_to(self.samples.weights, self.n_rows)
+
+    @cached_property
+    def weights_repeat(self) -> bool:
+        """Whether the rows' own weights act exactly as repeated rows."""
+        sizes = self.samples.weights["size"]
+        return bool((sizes % 1 == 0).all() and sizes.sum() <= MOST_REPEATS)
 
     @property
     def width(self) -> int:

@@ -20,12 +20,21 @@ WEIGHTS = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8")], align=True)
 """A row's mass and size, and what its distance from the origin is multiplied by to give its pull."""
 
 COLUMN = np.dtype(
-    [("address", "i8"), ("marks", "i8"), ("most_abreast", "i8"), ("gap", "i4"), ("twin", "i4"), ("is_category", "?")],
+    [
+        ("address", "i8"),
+        ("marks", "i8"),
+        ("most_abreast", "i8"),
+        ("gap", "i4"),
+        ("twin", "i4"),
+        ("is_category", "?"),  # it is split into sets of levels
+        ("has_many_levels", "?"),
+        ("has_thresholds", "?"),  # it is cut in the order of its codes: a number, or a category of many levels
+    ],
     align=True,
 )
 """Where a column's codes and marks begin, and the code of its gaps, which is its highest.
 
-Numbers with gaps have a twin after the table's own columns, in which the
+A column with thresholds and gaps has a twin after the table's own columns, in which the
 gaps are 0 and the other codes are 1 higher; otherwise `twin` is 0.
 """
 
@@ -36,7 +45,8 @@ NODE = np.dtype(
         ("begin", "u4"),  # the node's span of the rows
         ("end", "u4"),
         ("depth", "i4"),
-        ("gaps", "i4"),
+        ("gaps", "i2"),
+        ("by_set", "?"),  # or by a threshold
         ("seed", "u8"),  # follows from the path to the node, so a tree under tighter limits is a cut of this one
         ("low", "i4"),  # the last code on the left and the first on the right, or a span of the pool of levels
         ("high", "i4"),
@@ -83,6 +93,8 @@ class Limits(NamedTuple):
     min_gain: float
     max_features: int
     shuffles: bool  # or columns are tried in order, and the first wins a tie
+    level_penalty: float  # the chance gains that each level past two is charged, in a column of many levels
+    as_copies: bool  # whether a row of size 2 is as much evidence as two rows
 
 
 class Totals(NamedTuple):

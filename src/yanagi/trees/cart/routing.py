@@ -20,11 +20,11 @@ _load_block = vector_loader(_BLOCK)
 def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any, cut: int) -> int:
     """Share a node's span of the rows between its children, keeping their order.
 
-    Of a column of numbers, the codes up to `cut` go left, and the lowest beyond that is returned.
+    At a threshold, the codes up to `cut` go left, and the lowest beyond that is returned.
     """
     rows, spare, column = sprout.rows, sprout.spare_rows, codes.columns[U(node.feature)]
     least_beyond = U(column.gap)
-    if column.is_category:
+    if node.by_set:
         moved = _part_by_set(address, stride, codes.width, node, sprout.levels, sprout.in_set, rows, spare)
     else:
         moved, n_on_right = U(0), U(column.gap - cut - (node.gaps == GAPS_LEFT))
@@ -87,7 +87,7 @@ def route(codes: Codes, sprout: Sprout, rows: NDArray[np.uint32], leaves: NDArra
         n_visited += U(1)
         prefetch(nodes, nodes[U(splits[min(n_visited + U(4), n_splits - U(1))])].left + 1)
         column, cut, high = codes.columns[U(node.feature)], node.low, node.high
-        while high - cut > 1 and not column.is_category:  # values that the node never saw lie between its two
+        while high - cut > 1 and not node.by_set:  # values that the node never saw lie between its two
             middle = (cut + high) >> 1
             cut, high = (middle, high) if codes.marks[U(column.marks + middle)] <= node.threshold else (cut, middle)
         partition(column.address, codes.width, codes, sprout, node, cut)

@@ -10,7 +10,7 @@ from yanagi.native.lanes import keep_rolled
 from yanagi.trees.cart.abreast import keep_found, search_abreast
 from yanagi.trees.cart.criterion import TIE, Summary, pooled_kinds, score_cuts, tie_margin
 from yanagi.trees.cart.draws import drawn_column, put_columns_back, start_drawing
-from yanagi.trees.cart.levels import MOST_ORDERS, common_class, rank_levels
+from yanagi.trees.cart.levels import MOST_ORDERS, chance_share, common_class, rank_levels
 from yanagi.trees.cart.lineup import (
     FEWEST_POOLED,
     MOST_POOLS,
@@ -22,8 +22,14 @@ from yanagi.trees.cart.lineup import (
     read_code,
 )
 from yanagi.trees.cart.records import GAPS_LEFT, GAPS_RIGHT, GAPS_UNSEEN, Codes, Limits, Lineup, Sprout, Totals
+from yanagi.trees.levels import levels_charged
 
 _LEAST_SHARE = 2.0**-44  # of a node's mass; a lighter side would be lost in the rounding of the sums
+_ROUNDING = 1e-9
+# The attempts on a column: thresholds with the gaps on either side, then sets, from each order of the levels.
+_GAPS_LAST = 0
+_GAPS_FIRST = 1
+_BY_SETS = 2
 
 
 @subroutine(inline=True)
@@ -40,6 +46,7 @@ def find_split(
     """Record the best cut in the node and return its score, or -1 if no cut is allowed.
 
     A column that is constant in the node uses up a draw, but drawing goes on until one column varies.
+    A set of levels competes with its gain less what luck would give it.
     """
     node, keys, cell_keys = sprout.nodes[index], lineup.keys, lineup.cell_keys
     count, width, n_kinds = U(node.end) - U(node.begin), sprout.values.shape[1], pooled_kinds(criterion)
@@ -60,16 +67,20 @@ def find_split(
             break
         feature = drawn_column(limits, sprout, draw)
         column = codes.columns[U(feature)]
+        following = _GAPS_LAST if column.has_thresholds else _BY_SETS
         if found.score >= 0 and np.int64(count) <= column.most_abreast:
             if draw == found.draw and found.score > to_beat:
                 best, to_beat = found.score, found.score + tie_margin(found.score, summary)
                 keep_found(codes, sprout, node, found)
-            continue
+            following = _BY_SETS
         address, stride = place_of_column(codes, feature, count)
-        attempt, n_attempts = 0, 1
-        while attempt < n_attempts:
+        n_attempts = _BY_SETS + (min(width, MOST_ORDERS) if column.is_category else 0)
+        while following < n_attempts:
+            attempt = following
+            following = max(attempt + 1, _BY_SETS)
+            by_set = attempt >= _BY_SETS
             low, high = 0, np.int64(column.gap)
-            pooled = 0 < (high + 1) * n_kinds <= most_pools and not (attempt or column.is_category)
+            pooled = 0 < (high + 1) * n_kinds <= most_pools and attempt == _GAPS_LAST
             if pooled:
                 pool_codes(address, stride, codes.width, sprout.rows, U(node.begin), count, lineup, n_kinds)
             else:
@@ -77,36 +88,46 @@ def find_split(
                 if low == high:
                     break
             gaps = GAPS_UNSEEN
-            if column.is_category:
-                kind = common_class(sprout.values, index, attempt) if width > 1 else -1
+            lucky_share = 0.0  # of the gain
+            if by_set:
+                kind = common_class(sprout.values, index, attempt - _BY_SETS) if width > 1 else -1
+                if column.has_many_levels:
+                    share = sprout.values[index, max(kind, 0)]
+                    n_levels, chance = chance_share(lineup, count, kind, share, totals, limits.as_copies)
+                    lucky_share = chance * levels_charged(n_levels, limits.level_penalty, node.depth, totals.size)
+                    if not lucky_share < 1 - _ROUNDING:
+                        continue
                 n_levels = rank_levels(lineup.members, keys, count, kind, lineup.pools, lineup.words, lineup.ranked)
                 low, high = 0, n_levels - 1
-                n_attempts = min(width, MOST_ORDERS) if high > 1 else 1
-            elif attempt:
+                if n_levels == 2:
+                    n_attempts = following
+            elif attempt == _GAPS_FIRST:
                 gaps, low = GAPS_LEFT, low - 1
                 move_gaps_first(keys, count, column.gap, low)
-            attempt += 1
             n_cells = line_up(lineup, count, low, high, low if gaps == GAPS_LEFT else column.gap, n_kinds, pooled)
             if pooled and cell_keys[0] == cell_keys[n_cells - U(1)]:
                 break
             varied = True
-            if high == column.gap and not column.is_category and cell_keys[n_cells - U(1)] == column.gap:
-                gaps, n_attempts = GAPS_RIGHT, 2
+            if high == column.gap and not by_set and cell_keys[n_cells - U(1)] == column.gap:
+                gaps = GAPS_RIGHT
+                following = _GAPS_FIRST
             first, stop = _allowed_cuts(lineup.cells, n_cells, limits.min_leaf_size, least_mass)
             if gaps == GAPS_LEFT:  # the cut that sets the gaps apart was tried from the other side
                 while first < stop and cell_keys[first] == low:
                     first += U(1)
             score = score_cuts(criterion, lineup, n_cells, first, stop, totals, summary)
-            if not score > to_beat:
+            merit = score - lucky_share * (score - summary.base)
+            if not merit > to_beat:
                 continue
             margin = tie_margin(score, summary)
             cut = first
             while lineup.scores[cut] < score - margin or cell_keys[cut] == cell_keys[cut + U(1)]:
                 cut += U(1)
-            best, to_beat = score, score + margin
+            best, to_beat = score, merit + margin
             node.feature, node.gaps = feature, gaps
+            node.by_set = by_set
             node.low, node.high = cell_keys[cut], cell_keys[cut + U(1)]
-            if column.is_category:
+            if by_set:
                 ranked, start = lineup.ranked[: high + 1], sprout.progress[0].n_pooled
                 _keep_set(node, lineup.cells, cut, totals.mass, ranked, column.gap, sprout.levels, start)
     put_columns_back(sprout)
@@ -127,6 +148,7 @@ def _parts_pair(codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout, no
         other = read_code(address, stride, codes.width, sprout.rows[node.begin + U(1)])
         if one != other:
             node.feature, node.low = feature, min(one, other)
+            node.by_set = False
             node.gaps = GAPS_RIGHT if max(one, other) == codes.columns[U(feature)].gap else GAPS_UNSEEN
             return bool(codes.columns[U(feature)].most_abreast)
     return False

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from yanagi.native.columns import Columns
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.grower import Grower, limits_of
+from yanagi.trees.cart.levels import PENALTY_AMONG_MANY
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.records import Limits
 from yanagi.trees.cart.store import TreeStore
@@ -68,6 +69,7 @@ class ExactBooster:
             min_child_weight=min_child_weight,
             min_gain=leaf_penalty,
             shuffles=(max_features or n_columns) < n_columns,
+            level_penalty=PENALTY_AMONG_MANY,
         )
         objective = Objective.of_gradients(gradients, hessians, weights, l2_regularization)
         grower.grow(objective, limits, seed, slice(None) if rows is None else rows)

@@ -79,7 +79,7 @@ class TreeStore:
 
     def _sets_of(self, nodes: NDArray[Any], pool: NDArray[np.int32], start: int) -> _Sets:
         inner, (columns, marks, *_) = np.flatnonzero(nodes["left"]), self._table.codes
-        splits = inner[columns["is_category"][nodes["feature"][inner]]]
+        splits = inner[nodes["by_set"][inner]]
         low = nodes["low"][splits]
         sizes = nodes["high"][splits] - low
         codes = pool[joined_ranges(low, sizes)]

@@ -63,7 +63,8 @@ def encode_rows(
         first_lane, last_lane = U(lanes.sources[source, LANE_START]), U(lanes.sources[source + U(1), LANE_START])
         if source >= U(len(lanes.grids)):
             for r in range(U(BLOCK)):
-                rank[r] = np.int32(x[r]) if (x[r] >= 0) & (x[r] < size - 1) else size - 1
+                is_known = (x[r] >= 0) & (x[r] < size - 1) & (np.floor(x[r]) == x[r])
+                rank[r] = np.int32(x[r]) if is_known else size - 1
             for lane in range(first_lane, last_lane):
                 for r in range(U(BLOCK)):
                     codes[block, lane, r] = lanes.level_codes[start + (lane - first_lane) * U(size) + U(rank[r])]

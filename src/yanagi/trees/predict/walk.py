@@ -13,7 +13,8 @@ NO_LEVEL = 2**31  # of a gap, and past every level
 
 @subroutine(inline=True)
 def level_of(x: float) -> Any:
-    return np.int64(x if (x >= 0) & (x < NO_LEVEL) else np.float64(NO_LEVEL))
+    """A new level lies between two codes, and like a gap is in no set."""
+    return np.int64(x if (x >= 0) & (x < NO_LEVEL) & (np.floor(x) == x) else np.float64(NO_LEVEL))
 
 
 @subroutine(inline=True)
