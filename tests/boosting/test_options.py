@@ -74,7 +74,7 @@ def test_early_stopping_refits_the_best_number_on_all_rows(tmp_path):
 def test_a_validation_set_is_scored_and_never_learned_from(loss, metric):
     (X, y), (X_val, y_val) = noisy(500), noisy(300, 1)
     y, y_val, weights = y + 9, y_val + 9, np.linspace(1, 2, 300)
-    model = yg.BoostingRegressor(loss=loss, n_estimators=12)
+    model = yg.BoostingRegressor(loss=loss, n_estimators=12, early_stopping=False)
     expected = model.fit(X, y).predict(X_val)
     assert_array_equal(model.fit(X, y, X_val=X_val, y_val=y_val, sample_weight_val=weights).predict(X_val), expected)
     assert model.validation_loss_[-1] == pytest.approx(np.average(metric(y_val, expected), weights=weights))

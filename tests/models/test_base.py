@@ -31,6 +31,9 @@ class PlainRegressor(LeastSquares, Regressor):
     def __init__(self, formula=None):
         self.formula = formula
 
+    def _residuals(self, training):
+        return self._training_residuals(training)
+
 
 class PlainClassifier(LeastSquares, Classifier):
     def __init__(self, formula=None, positive=None):

@@ -17,7 +17,7 @@ CURRENT = FIXTURES / f"format-{FORMAT_VERSION}"
 
 def predictions(model, rows):
     found = {"predictions": quietly(raw, model, rows).tolist()}
-    if model.outcome_.transformed:
+    if model.outcome_.errors:
         found["means"] = quietly(model.predict, rows, "mean").tolist()
     return found
 

@@ -192,7 +192,7 @@ def test_weight_2_is_the_row_twice(mixed):
 
 
 def test_a_workflow_saves_and_loads(mixed, tmp_path):
-    flow = yg.Workflow(every_step(), yg.BoostingRegressor(n_estimators=5)).fit(mixed)
+    flow = yg.Workflow(every_step(), yg.BoostingRegressor(n_estimators=5, early_stopping=True)).fit(mixed)
     flow.save(tmp_path / "model.yanagi")
     for copy in (yg.load(tmp_path / "model.yanagi"), pickle.loads(pickle.dumps(flow))):
         assert np.array_equal(copy.predict(mixed, "mean"), flow.predict(mixed, "mean"))

@@ -54,7 +54,7 @@ def test_a_fold_equals_a_fit_by_hand_with_weights_and_a_log(homes):
     by_hand = model.fit(homes[analysis], sample_weight="w")
     scores = result.per_fold.filter(fold=5).select("metric", "estimate", "outcome")
     assert scores.equals(yg.evaluate(by_hand, homes[assessment], sample_weight="w"))
-    assert np.array_equal(result.models[4].predict(homes, "mean"), by_hand.predict(homes, "mean"))
+    assert np.array_equal(result.models[4].predict(homes, "original"), by_hand.predict(homes, "original"))
     assert result.predictions.group_by("row").agg(pl.mean("fitted")).sort("row")["fitted"].to_numpy() == pytest.approx(
         result.out_of_fold
     )

@@ -122,6 +122,5 @@ def fit_boosting(model: Boosting, table: Spread) -> None:
         # Such a table is its own sample, so it comes here anyway, and its many small fits are far quicker here.
         model._fit(table.take(None))
         return
-    holds_out = model.n_estimators == "auto" or bool(model.early_stopping)
-    with closing(ClusterShards(table, holds_out, model.n_jobs)) as shards:
+    with closing(ClusterShards(table, model.stops_early, model.n_jobs)) as shards:
         model.fit_shards(shards, table.weight_scale)

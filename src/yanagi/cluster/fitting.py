@@ -41,6 +41,6 @@ def fit(model: Model, data: Any, y: Any, sample_weight: Any, groups: Any, time: 
             with model.refitting(table.factors, table.outcome, table.n_rows):
                 fitter(model, table)
                 if sample is not None:
-                    model.outcome_ = model.outcome_.with_errors(*model._residuals(sample))
+                    model._keep_errors(model._residuals(sample))
         finally:
             table.parts.release()

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_number, counted, listing
+from yanagi.errors import YanagiError, check_choice, check_number, counted, listing
 from yanagi.explain.grid import given_points, grid_points, spread_points
 from yanagi.explain.probe import Floats
 from yanagi.explain.result import Explanation, by_class, for_plot, labels_of
@@ -159,13 +159,15 @@ def partial_dependence(
     `"probability"` or `"log-odds"`, of the positive class or of `class_`. `max_rows` takes a sample.
     """
     check_number("grid_resolution", grid_resolution, at_least=2, at_most=MOST_GRID_POINTS, whole=True, also=(None,))
+    check_choice("ice", ice, (False, True))
+    check_choice("centered", centered, (False, True))
     table = Table.of(data)
     model = dressed(model, table, reserved=(sample_weight,))
     varied, chosen = positions_of(model.schema_, features), Scale.choose(model.outcome_, scale, class_)
     if len(varied) > 2 or (len(varied) == 2 and (ice or by is not None)):
         raise YanagiError("Partial dependence takes one column, or two without ice and by.")
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=random_state)
-    axes = _axes(subject, varied, grid, grid_resolution or (50 if len(varied) == 1 else 20))
+    axes = _axes(subject, varied, grid, grid_resolution)
     check_limit(len(axes[0]) * len(axes[-1]) ** (len(axes) - 1), MOST_GRID_POINTS, "grid points", "Use fewer.")
     points = np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
     groups = None if by is None else _grouped(table, by, subject.rows)
@@ -182,7 +184,7 @@ def partial_dependence(
     return PartialDependence(columns, points, chosen, means, curves, groups, subject.rows, rug, centered)
 
 
-def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int) -> list[Floats]:
+def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int | None) -> list[Floats]:
     schema = subject.schema
     if grid is not None and not isinstance(grid, Mapping):
         if len(varied) > 1:
@@ -191,6 +193,9 @@ def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int) -> li
     given = dict(zip(positions_of(schema, list(grid)), grid.values(), strict=True)) if grid else {}
     if others := [schema.names[j] for j in given if j not in varied]:
         raise YanagiError(f"grid has values for {listing(others)}, which is not among the features.")
+    if resolution is not None and len(given) == len(varied):
+        raise YanagiError("grid gives all the values already. Leave out grid_resolution.")
+    resolution = resolution or (50 if len(varied) == 1 else 20)
     return [
         given_points(schema[j], given[j])
         if j in given

@@ -9,11 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_choice, counted, warn
-from yanagi.models.base import gaps_in
+from yanagi.models.base import gaps_in, predictions_of
 from yanagi.table.frames import Table
 from yanagi.table.outcome import Outcome
 from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import is_known, predictions_of
+from yanagi.workflow.evaluation import is_known
 from yanagi.workflow.foreign import as_model
 
 if TYPE_CHECKING:
@@ -38,13 +38,16 @@ def plot_performance(model: Any, data: Any, y: Any = None, *, kind: str | None =
         raise YanagiError("No row has both a known outcome and a prediction, so there is nothing to draw.")
     if not kept.all():
         warn(f"The plot leaves out {counted(int((~kept).sum()), 'row')} with no known outcome or no prediction.")
-    plots = performance_plots(model.outcome_, truth[kept], predictions[kept])
+    plots = performance_plots(model.outcome_, truth[kept], predictions[kept], model.decisions(table, predictions)[kept])
     check_choice("kind", kind, (None, *plots))
     return side_by_side([draw() for draw in plots.values()]) if kind is None else plots[kind]()
 
 
 def performance_plots(
-    outcome: Outcome, truth: NDArray[np.float64], predictions: NDArray[np.float64]
+    outcome: Outcome,
+    truth: NDArray[np.float64],
+    predictions: NDArray[np.float64],
+    decisions: NDArray[np.float64] | None = None,
 ) -> dict[str, Callable[[], "Plot"]]:
     """A way to draw each kind of plot that suits the outcome, from encoded arrays with no gaps."""
     from yanagi.plots import performance
@@ -56,7 +59,8 @@ def performance_plots(
             "residuals": partial(performance.residuals, table, outcome.label),
         }
     names, codes = pl.Series([level_text(label) for label in outcome.classes]), truth.astype(np.intp)
-    calls = pl.DataFrame({"truth": names[codes], "prediction": names[predictions.argmax(axis=1)]})
+    called = (predictions if decisions is None else decisions).argmax(axis=1)
+    calls = pl.DataFrame({"truth": names[codes], "prediction": names[called]})
     counts = np.bincount(codes)
     commonest = np.argsort(-counts, kind="stable")[: min(_MOST_CURVES, np.count_nonzero(counts))]
     chances = pl.concat(

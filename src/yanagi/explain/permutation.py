@@ -8,18 +8,18 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import YanagiError, check_number, counted, listing, warn
-from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats
+from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats, Probe, Route
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
-from yanagi.metrics import find_metric
 from yanagi.models.ensemble_model import predictions_from
+from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
 from yanagi.native.threads import spans
 from yanagi.progress import showing, steps
 from yanagi.table.frames import Table
 from yanagi.table.names import unique_names
 from yanagi.table.schema import Schema
-from yanagi.workflow.evaluation import is_known
+from yanagi.workflow.evaluation import is_known, metrics_for
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -56,6 +56,13 @@ class Importance(Explanation):
         return bars(table, max_features, "Permutation importance", self.scale, note)
 
 
+class _DecisionProbe(Probe):
+    """Asks the model's own `predict`, for a metric of labels."""
+
+    def scores(self, columns: Columns) -> Floats:
+        return self.model.decisions(columns, super().scores(columns))
+
+
 def permutation_importance(
     model: Any,
     data: Any,
@@ -81,7 +88,10 @@ def permutation_importance(
     table.check_aligned(y=y, sample_weight=sample_weight)
     model = dressed(model, table, y, reserved=(sample_weight,))
     outcome, truth = model.outcome_, model.truth(table, y)
-    measure = find_metric(metric, None if outcome.classes is None else outcome.labels, outcome.positive)
+    has_probabilities = getattr(model, "has_probabilities", True)
+    if metric is None:
+        metric = "rmse" if outcome.classes is None else "log_loss" if has_probabilities else "accuracy"
+    (measure,) = metrics_for(outcome, [metric], has_probabilities)
     known = is_known(truth, outcome)
     if not known.any():
         raise YanagiError(f"No row has a known outcome {outcome.label!r}, so there is nothing to score.")
@@ -90,6 +100,8 @@ def permutation_importance(
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed, among=known)
     truth = truth[subject.rows].astype(np.float64 if outcome.classes is None else np.int32)
     probe, (names, members) = subject.probe, _groups(subject.schema, features, groups)
+    if model.has_own_rule and not measure.needs_probabilities:
+        probe = _DecisionProbe(model, Route(None, {}))
 
     def score(scores: Floats) -> float:
         return measure(truth, predictions_from(scores, probe.link, outcome), subject.weights)

@@ -37,7 +37,8 @@ def plot_decision_regions(
     shown = [model.schema_[j] for j in chosen]
     edges = [_edges(model.schema_[j], columns.column(j), grid_resolution) for j in chosen]
     centres = np.meshgrid(*((own[:-1] + own[1:]) / 2 for own in edges))
-    predictions = _predict_at(model, columns, {j: own.ravel() for j, own in zip(chosen, centres, strict=True)})
+    grid = {j: own.ravel() for j, own in zip(chosen, centres, strict=True)}
+    predictions = _predict_at(model, columns, grid, decided=True)
     if predictions.ndim > 1:
         predictions = np.where(gaps_in(predictions), np.nan, predictions.argmax(axis=1))
     points = {axis: _scattered(model.schema_[j], columns.column(j), j) for axis, j in zip("xy", chosen, strict=True)}
@@ -129,10 +130,14 @@ def _encoded_limits(column: Column, limits: Any) -> tuple[float, float]:
     return ends[0], ends[1]
 
 
-def _predict_at(model: Model, columns: Columns, grid: dict[int, NDArray[np.float64]]) -> NDArray[np.float64]:
+def _predict_at(
+    model: Model, columns: Columns, grid: dict[int, NDArray[np.float64]], *, decided: bool = False
+) -> NDArray[np.float64]:
     shape = next(iter(grid.values())).shape
     held = [np.broadcast_to(_typical(column, columns.column(j)), shape) for j, column in enumerate(model.schema_)]
-    return model.predict_encoded(Columns(held).replace(grid))
+    rows = Columns(held).replace(grid)
+    predictions = model.predict_encoded(rows)
+    return model.decisions(rows, predictions) if decided else predictions
 
 
 def _typical(column: Column, values: NDArray[Any]) -> float:

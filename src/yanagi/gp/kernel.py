@@ -269,6 +269,11 @@ def as_kernel(value: Any) -> Kernel:
         return value
     if isinstance(value, Real):
         return Constant(float(value))
+    if hasattr(value, "clone_with_theta"):  # as a plain function, it would learn nothing and lose its WhiteKernel
+        raise YanagiError(
+            f"{value!r} is one of scikit-learn's kernels. Build the same from yanagi.kernels, such as "
+            "yanagi.kernels.RBF(1.0), and give a WhiteKernel's level as noise=."
+        )
     if callable(value) and not isinstance(value, type):
         return Function(value)
     raise YanagiError(

@@ -7,6 +7,7 @@ apply `positive`, `random_state` and `n_jobs`, as settings of its own.
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from inspect import getattr_static
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi import storage
-from yanagi.errors import YanagiError, check_choice
+from yanagi.errors import YanagiError, check_choice, collected, listing
 from yanagi.metrics import find_metric
 from yanagi.models import estimator
-from yanagi.models.calibration import Calibration, HeldOut
+from yanagi.models.calibration import Calibration, HeldOut, Residuals
 from yanagi.models.estimator import BaseEstimator, ClassifierMixin, RegressorMixin, available_if
 from yanagi.native.columns import Columns
 from yanagi.native.remote import cluster, is_partitioned
@@ -36,6 +37,14 @@ ROWS_FOR_ERRORS = 20_000
 def gaps_in(predictions: NDArray[np.float64]) -> NDArray[np.bool_]:
     """The rows that have no prediction."""
     return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
+
+
+def predictions_of(model: "Model", data: Any) -> NDArray[np.float64]:
+    """What metrics take: values on the outcome's scale, or class probabilities."""
+    model.check_fitted()
+    if isinstance(data, Table) and not model.has_plain_predict:  # a subclass expects the user's own table
+        data = data.data
+    return model.predict(data) if model.outcome_.classes is None else model.predict_proba(data)
 
 
 class NotFittedError(YanagiError, estimator.NotFittedError):
@@ -74,19 +83,32 @@ class Model(BaseEstimator):
         """The reverse of `_state`. The file may be damaged, so check it, with `storage.require` and its kin."""
         raise NotImplementedError
 
-    def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
-        """Residuals and their weights, for `scale="mean"`. Held-out ones are better, where there are any."""
-        if isinstance(self._held_out_, HeldOut):
-            return self._held_out_.errors, self._held_out_.weights
-        rows = slice(None, None, -(-len(training.outcome) // ROWS_FOR_ERRORS))
-        residuals = training.outcome[rows] - self._predict(training.features.take(rows))
-        return residuals, None if training.weights is None else training.weights[rows]
+    def _residuals(self, training: Training) -> Residuals | None:
+        """Errors that stand for those on new rows, for `scale="mean"`. Without any, that asks for `calibrate`."""
+        return self._held_out_.residuals if isinstance(self._held_out_, HeldOut) else None
 
-    def _hold_out(self, training: Training, predictions: NDArray[np.float64]) -> None:
+    def _training_residuals(self, training: Training) -> Residuals:
+        """For `_residuals` of a model that is too rigid to learn its rows by heart."""
+        step = -(-len(training.outcome) // ROWS_FOR_ERRORS)
+        rows = np.arange(0, len(training.outcome), step)
+        return Residuals(
+            rows=rows,
+            errors=training.outcome[rows] - self._predict(training.features.take(slice(None, None, step))),
+            weights=np.ones(len(rows)) if training.weights is None else training.weights[rows],
+            predictions=None,
+        )
+
+    def _keep_errors(self, residuals: Residuals | None) -> None:
+        if residuals is not None:
+            self.outcome_ = self.outcome_.with_errors(residuals.errors, residuals.weights, residuals.predictions)
+
+    def _hold_out(
+        self, training: Training, predictions: NDArray[np.float64], positions: NDArray[np.intp] | None = None
+    ) -> None:
         """For `_fit` to hand over predictions of training rows that were made without them, and NaN for the rest."""
         if not training.n_classes:
             self._held_out_ = HeldOut(
-                training.features, training.n_levels, training.outcome, predictions, training.weights
+                training.features, training.n_levels, training.outcome, predictions, training.weights, positions
             )
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Self:
@@ -115,7 +137,7 @@ class Model(BaseEstimator):
         with self.refitting(prepared.factors, prepared.outcome, len(training.outcome)):
             self._fit(training)
             if self.outcome_.transformed:
-                self.outcome_ = self.outcome_.with_errors(*self._residuals(training))
+                self._keep_errors(self._residuals(training))
         return self
 
     @contextmanager
@@ -172,14 +194,45 @@ class Model(BaseEstimator):
 
         With an outcome such as `log(price)`, values are on that scale. `scale="original"` undoes the transform,
         which gives a typical (median) price; `scale="mean"` gives the mean price, which is right for sums.
+        That takes held-out errors: a model that has none asks for `calibrate`.
         A Dask DataFrame gives a lazy Dask Series.
         """
+        self.check_fitted()
+        self.outcome_.check_scale(scale)
         if is_partitioned(X):
             return cluster().predict(self, X, scale)
-        predictions = self.predict_encoded(self.encode(X))
         if self.outcome_.classes is not None:
-            return self.most_likely(predictions)
+            return self._predict_classes(self.encode(X))
+        predictions = self.predict_encoded(self.encode(X))
         return predictions if scale is None else self.outcome_.rescale(predictions, scale)
+
+    def _predict_classes(self, columns: Columns) -> NDArray[Any]:
+        return self.most_likely(self.predict_encoded(columns))
+
+    @property
+    def has_plain_predict(self) -> bool:
+        """Whether `predict` and `predict_proba` are this class's own, and not a subclass's."""
+        return all(getattr_static(self, name) is vars(Model)[name] for name in ("predict", "predict_proba"))
+
+    @property
+    def has_own_rule(self) -> bool:
+        """Whether `predict` may name another class than the likeliest, as a model with a tuned threshold does."""
+        return self.outcome_.classes is not None and not self.has_plain_predict
+
+    def decisions(self, data: Any, predictions: NDArray[np.float64]) -> NDArray[np.float64]:
+        """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
+        if not self.has_own_rule:
+            return predictions
+        with collected():  # the predictions have given these warnings
+            labels = np.asarray(self.predict(data.data if isinstance(data, Table) else data))
+        codes = self.outcome_.codes_of(labels)
+        missing = gaps_in(predictions)
+        strange = (codes < 0) & ~missing
+        if strange.any():
+            raise YanagiError(
+                f"The model predicts {listing(labels[strange][:1])}, but its classes are {listing(self.classes_)}."
+            )
+        return np.where(missing[:, None], np.nan, codes[:, None] == np.arange(len(self.classes_)))
 
     @available_if(lambda model: model._has_classes())
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -227,7 +280,7 @@ class Model(BaseEstimator):
             raise YanagiError("No row has both an outcome and a prediction, so there is nothing to calibrate on.")
         self._held_out_ = held_out
         if self.outcome_.transformed:
-            self.outcome_ = self.outcome_.with_errors(held_out.errors, held_out.weights)
+            self._keep_errors(held_out.residuals)
         return self
 
     def _has_values(self) -> bool:
@@ -243,18 +296,22 @@ class Model(BaseEstimator):
             return labels
         return np.where(gaps, missing_value_for(self.classes_), labels)
 
-    def class_columns(self, name: str, probabilities: NDArray[np.float64]) -> dict[str, Any]:
-        """Columns to add to a table: the likeliest class under this name, and each class's `prob_<class>`."""
+    def class_columns(
+        self, name: str, probabilities: NDArray[np.float64], decisions: NDArray[np.float64] | None = None
+    ) -> dict[str, Any]:
+        """Columns to add to a table: the predicted class under this name, and each class's `prob_<class>`."""
+        codes = (probabilities if decisions is None else decisions).argmax(axis=1)
         classes = self.outcome_.classes or ()
-        likeliest = Values("category", np.where(gaps_in(probabilities), -1, probabilities.argmax(axis=1)), classes)
+        predicted = Values("category", np.where(gaps_in(probabilities), -1, codes), classes)
         names = unique_names(f"prob_{level_text(label)}" for label in classes)
-        return {name: likeliest, **dict(zip(names, probabilities.T, strict=True))}
+        return {name: predicted, **dict(zip(names, probabilities.T, strict=True))}
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R² on the formula's scale, or accuracy, over the rows that have both an outcome and a prediction."""
         table = Table.of(X)
         table.check_aligned(y=y, sample_weight=sample_weight)
-        predictions, truth = self.predict_encoded(self.encode(table)), self.truth(table, y)
+        predictions = self.decisions(table, predictions_of(self, table))
+        truth = self.truth(table, y)
         weights = read_weights(table, sample_weight)
         scored = ~np.isnan(truth) & ~gaps_in(predictions)
         if not scored.any():
@@ -291,9 +348,9 @@ class Model(BaseEstimator):
 
     def _augmented(self, table: Table, y: Any) -> dict[str, Any]:
         """The columns that `augment` adds."""
-        predictions = self.predict_encoded(self.encode(table))
+        predictions = predictions_of(self, table)
         if self.outcome_.classes is not None:
-            return self.class_columns("fitted", predictions)
+            return self.class_columns("fitted", predictions, self.decisions(table, predictions))
         if y is None and not table.has(self.outcome_.expression.columns):
             return {"fitted": predictions}
         return {"fitted": predictions, "residual": self.truth(table, y) - predictions}

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.models.base import Model
+from yanagi.models.calibration import Residuals
 from yanagi.native.columns import Columns
 from yanagi.table.training import Training
 
@@ -32,6 +33,9 @@ class Baseline(Model):
 
     def _fit(self, training: Training) -> None:
         self.constant_ = constant(training.outcome, training.weights, training.n_classes)
+
+    def _residuals(self, training: Training) -> Residuals:
+        return self._training_residuals(training)
 
     def _predict(self, features: Columns) -> NDArray[np.float64]:
         return np.full((features.n_rows, *self.constant_.shape), self.constant_)

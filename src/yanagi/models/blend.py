@@ -1,5 +1,7 @@
 """A weighted average of models."""
 
+import functools
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,13 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_number, listing
 from yanagi.models.base import Classifier, Model, Regressor
+from yanagi.models.calibration import Residuals
 from yanagi.models.estimator import clone
 from yanagi.native.columns import Columns
 from yanagi.storage import checked_number, require
 from yanagi.table.training import Prepared, Training
+
+_ENOUGH_ERRORS = 1_000
 
 
 class Blend(Model):
@@ -44,6 +49,8 @@ class Blend(Model):
 
     def _fit(self, training: Training) -> None:
         models = self._checked_models()
+        if self.positive is not None and self.outcome_.classes is None:
+            raise YanagiError("positive names a class, but this is a blend of regressors. Leave it out.")
         weights = dict.fromkeys(models, 1.0) if self.weights is None else self.weights
         if not isinstance(weights, dict) or set(weights) != set(models):
             raise YanagiError(f"weights must be a dict with a number for each of {listing(models)}.")
@@ -56,7 +63,7 @@ class Blend(Model):
     def assembled(self, members: dict[str, Model]) -> "Blend":
         """This blend as `fit` would leave it, from members that have been fitted to the same rows already."""
         blend, first = clone(self), next(iter(members.values()))
-        blend._adopt(first.factors_, first.outcome_, first.n_rows_)
+        blend._adopt(first.factors_, replace(first.outcome_, errors=()), first.n_rows_)
         blend._restore({"models": members, "weights": self.weights})
         return blend
 
@@ -64,9 +71,25 @@ class Blend(Model):
         """Each member's share, and the member."""
         return [(self.weights_[name], model) for name, model in self.models_.items()]
 
-    def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
-        """The heaviest member's, since only the members know their held-out ones."""
-        return max(self.averaged(), key=lambda member: member[0])[1]._residuals(training)
+    def _residuals(self, training: Training) -> Residuals | None:
+        """The average of the members' errors, on the rows for which each of them has one."""
+        members = [(share, model._residuals(training)) for share, model in self.averaged()]
+        known = [(share, own) for share, own in members if own is not None]
+        if len(known) < len(members):
+            return None
+        rows = functools.reduce(np.intersect1d, [own.rows for _, own in known])
+        if len(rows) < min(_ENOUGH_ERRORS, len(training.outcome) / 10):
+            return None
+        errors = np.zeros(len(training.outcome))
+        for share, own in known:
+            errors[own.rows] += share * own.errors
+        is_held_out = any(own.predictions is not None for _, own in known)
+        return Residuals(
+            rows=rows,
+            errors=errors[rows],
+            weights=np.ones(len(rows)) if training.weights is None else training.weights[rows],
+            predictions=training.outcome[rows] - errors[rows] if is_held_out else None,
+        )
 
     def _checked_models(self) -> dict[str, Model]:
         models = self.models
@@ -77,6 +100,14 @@ class Blend(Model):
                 raise YanagiError(f"A blend takes only regressors or only classifiers, and {name!r} does not fit in.")
             if getattr(model, "formula", None) not in (None, self.formula):
                 raise YanagiError(f"The members of a blend share its formula. Give it to the blend, not to {name!r}.")
+            positive = getattr(model, "positive", None)
+            # A class that a fold lacks has the code -1.
+            if positive is not None and self.outcome_.codes_of([positive])[0] not in (-1, self.outcome_.positive):
+                raise YanagiError(
+                    f"The members of a blend share its positive class. Give it to the blend, not to {name!r}."
+                )
+            if model._classifies and not model.has_plain_predict:
+                raise YanagiError(f"A blend averages probabilities, so it cannot follow the predict of {name!r}.")
         return models
 
     def _predict(self, features: Columns) -> NDArray[np.float64]:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from yanagi.errors import check_choice, check_number
+from yanagi.errors import YanagiError, check_choice, check_number
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting_base import Boosting
 from yanagi.models.class_weights import class_weights
@@ -17,6 +18,7 @@ from yanagi.trees.boosting.own_loss import OwnLoss
 from yanagi.trees.boosting.summary import Summary, reweigh_classes
 
 _REGRESSION_LOSSES = "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
+_LOSS_OF_SETTING = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
 _HUBER_IN_MEDIAN_DEVIATIONS = 2.0  # 1.345 standard deviations of a normal outcome
 
 
@@ -43,11 +45,12 @@ class BoostingRegressor(Boosting, Regressor):
         max_features: the columns that each node draws: a count, a share, "sqrt" or "log2" [all].
         max_bins: the most bins for a numeric column, or None to try every split point.
         monotonic_cst: 1, -1 or 0 for each column, or a dict by name, to make predictions rise or fall with it.
-        early_stopping: with a number for `n_estimators`, let held-out rows choose fewer.
+        early_stopping: whether held-out rows may choose fewer than `n_estimators` rounds. With "auto" they do if `fit`
+            is given `X_val`, or if either of the next two is set.
         n_iter_no_change: stop after this many rounds without a better held-out loss [40].
-        validation_fraction: the share of rows in a single holdout.
-        quantile, huber_delta, tweedie_power: belong to those losses. `huber_delta` is in the outcome's units; "auto" is
-            twice the outcome's median absolute deviation.
+        validation_fraction: hold out this share of the rows, once [0.2].
+        quantile, huber_delta, tweedie_power: belong to those losses, and are refused with any other [0.5; twice the
+            outcome's median absolute deviation; 1.5]. `huber_delta` is in the outcome's units.
         random_state, n_jobs: the seed, and the number of threads, which does not change the model.
     """
 
@@ -68,32 +71,37 @@ class BoostingRegressor(Boosting, Regressor):
         max_features: float | str | None = "auto",
         max_bins: int | None = 255,
         monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
-        early_stopping: bool = False,
+        early_stopping: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
-        validation_fraction: float = 0.2,
-        quantile: float = 0.5,
+        validation_fraction: float | str = "auto",
+        quantile: float | str = "auto",
         huber_delta: float | str = "auto",
-        tweedie_power: float = 1.5,
+        tweedie_power: float | str = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self._keep_settings(locals())
 
     def _loss(self, summary: Summary, n_outputs: int) -> losses.Loss:
+        if not callable(self.loss):
+            check_choice("loss", self.loss, _REGRESSION_LOSSES)
+        check_number("quantile", self.quantile, above=0, below=1, also=("auto",))
+        check_number("huber_delta", self.huber_delta, above=0, also=("auto",))
+        check_number("tweedie_power", self.tweedie_power, at_least=1, at_most=2, also=("auto",))
+        for setting, loss in _LOSS_OF_SETTING.items():
+            if getattr(self, setting) != "auto" and self.loss != loss:
+                raise YanagiError(f"{setting} belongs to loss={loss!r}. Set that loss, or leave out {setting}.")
         if callable(self.loss):
             return OwnLoss(function=self.loss)
-        check_choice("loss", self.loss, _REGRESSION_LOSSES)
-        check_number("quantile", self.quantile, above=0, below=1)
-        check_number("huber_delta", self.huber_delta, above=0, also=("auto",))
-        check_number("tweedie_power", self.tweedie_power, at_least=1, at_most=2)
         match self.loss:
             case "squared_error":
                 return losses.SquaredError()
             case "absolute_error" | "quantile":
-                return losses.Quantile(float(self.quantile) if self.loss == "quantile" else 0.5)
+                return losses.Quantile(0.5 if self.quantile == "auto" else float(self.quantile))
             case "huber":
                 return losses.Huber(_usual_delta(summary) if self.huber_delta == "auto" else float(self.huber_delta))
-        return losses.Tweedie({"poisson": 1.0, "gamma": 2.0}.get(self.loss, float(self.tweedie_power)))
+        usual_power = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}[self.loss]
+        return losses.Tweedie(usual_power if self.tweedie_power == "auto" else float(self.tweedie_power))
 
 
 def _usual_delta(summary: Summary) -> float:
@@ -128,9 +136,9 @@ class BoostingClassifier(Boosting, Classifier):
         max_features: float | str | None = "auto",
         max_bins: int | None = 255,
         monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
-        early_stopping: bool = False,
+        early_stopping: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
-        validation_fraction: float = 0.2,
+        validation_fraction: float | str = "auto",
         class_weight: str | Mapping[Any, float] | None = None,
         positive: Any = None,
         random_state: Any = 0,
@@ -145,12 +153,13 @@ class BoostingClassifier(Boosting, Classifier):
         check_choice("loss", self.loss, ["log_loss"])
         return log_loss
 
-    def _reweigh(self, shards: Shards) -> float:
+    def _reweigh(self, shards: Shards) -> tuple[float, NDArray[np.float64] | None]:
         n_classes = len(self.classes_)
         scale = 1.0
+        factors: Any = None
 
         def factors_of(totals: Any) -> Any:
-            nonlocal scale
+            nonlocal scale, factors
             a_row_each = Training(Columns([]), np.arange(0), np.arange(n_classes), totals, n_classes=n_classes)
             factors = class_weights(self.class_weight, self.outcome_, a_row_each)
             scale = min(float(np.sum(factors * totals)) / self.n_rows_, 1)
@@ -158,4 +167,4 @@ class BoostingClassifier(Boosting, Classifier):
 
         if self.class_weight is not None:
             reweigh_classes(shards, n_classes, factors_of)
-        return scale
+        return scale, factors

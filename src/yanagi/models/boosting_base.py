@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -37,7 +38,7 @@ _RANGES: dict[str, dict[str, Any]] = {
     "subsample": {"above": 0, "at_most": 1, "also": ("auto",)},
     "max_bins": {"at_least": 2, "at_most": MOST_BINS, "whole": True, "also": (None,)},
     "n_iter_no_change": {"at_least": 1, "whole": True, "also": ("auto",)},
-    "validation_fraction": {"above": 0, "below": 1},
+    "validation_fraction": {"above": 0, "below": 1, "also": ("auto",)},
 }
 _GROWTH = (
     "learning_rate", "max_leaf_nodes", "max_depth", "min_samples_leaf", "min_child_weight", "l2_regularization",
@@ -66,9 +67,16 @@ class Boosting(EnsembleModel):
     def _loss(self, summary: Summary, n_outputs: int) -> Loss:
         raise NotImplementedError
 
-    def _reweigh(self, shards: Shards) -> float:
-        """Apply `class_weight`, where there is one. Returns what the weights were then divided by."""
-        return 1.0
+    def _reweigh(self, shards: Shards) -> tuple[float, NDArray[np.float64] | None]:
+        """Apply any `class_weight`. Returns what the weights were then divided by, and each class's factor."""
+        return 1.0, None
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether the settings have held-out rows choose the number of trees. `X_val` may ask for that too."""
+        if self.early_stopping != "auto":
+            return bool(self.early_stopping)
+        return self.n_estimators == "auto" or self.n_iter_no_change != "auto" or self.validation_fraction != "auto"
 
     def fit(
         self,
@@ -111,7 +119,12 @@ class Boosting(EnsembleModel):
         """
         request, n_classes = self._request(), len(self.outcome_.classes or ())
         n_outputs = n_classes if n_classes > 2 else 1
-        weight_scale *= self._reweigh(shards)
+        class_scale, by_class = self._reweigh(shards)
+        weight_scale *= class_scale
+        if by_class is not None and request.validation is not None:  # or the trees would be judged by another loss
+            judges = request.validation
+            weights = by_class[judges.outcome.astype(np.intp)] * (1.0 if judges.weights is None else judges.weights)
+            request = replace(request, validation=judges._replace(weights=weights))
         for name in request.growth.keys() & _PENALTIES:
             request.growth[name] /= weight_scale
         summary = summarise(shards, n_outputs, request.seed)
@@ -122,13 +135,14 @@ class Boosting(EnsembleModel):
             return None
         sample, predictions = summary.sample, self.from_scores(scores)
         rows = Training(sample.features, request.n_levels, sample.outcome, sample.weights, n_classes=n_classes)
-        self._hold_out(rows, predictions)
+        self._hold_out(rows, predictions, sample.numbers)
         return predictions
 
     def _request(self) -> Request:
         for name, limits in _RANGES.items():
             check_number(name, getattr(self, name), **limits)
-        check_choice("early_stopping", self.early_stopping, (False, True))
+        validation = self._validation_rows()
+        self._check_stopping(validation is not None)
         features = self.factors_.features
         growth = {name: value for name in _GROWTH if (value := getattr(self, name)) != "auto"}
         if self.learning_rate != "auto":
@@ -144,11 +158,23 @@ class Boosting(EnsembleModel):
             n_levels=features.n_levels,
             has_classes=self.outcome_.classes is not None,
             seed=seed_from(self.random_state),
-            stops_early=self.early_stopping,
+            stops_early=self.stops_early or (validation is not None and self.early_stopping == "auto"),
             patience=None if self.n_iter_no_change == "auto" else int(self.n_iter_no_change),
-            holdout_share=self.validation_fraction,
-            validation=self._validation_rows(),
+            holdout_share=None if self.validation_fraction == "auto" else float(self.validation_fraction),
+            validation=validation,
         )
+
+    def _check_stopping(self, has_validation: bool) -> None:
+        check_choice("early_stopping", self.early_stopping, ("auto", False, True))
+        if has_validation and self.validation_fraction != "auto":
+            raise YanagiError("X_val and validation_fraction each say which rows to hold out. Leave one out.")
+        if self.early_stopping is not False:
+            return
+        if self.n_estimators == "auto":
+            raise YanagiError("early_stopping=False needs a number for n_estimators. Give one, or leave it out.")
+        for name in ("n_iter_no_change", "validation_fraction"):
+            if getattr(self, name) != "auto":
+                raise YanagiError(f"{name} is for early stopping, but early_stopping is False. Leave one out.")
 
     def _directions(self) -> tuple[int, ...]:
         features, given, classes = self.factors_.features, self.monotonic_cst, self.outcome_.classes
@@ -162,8 +188,21 @@ class Boosting(EnsembleModel):
             raise YanagiError(f"monotonic_cst names {listing(unordered)}, whose levels have no order.")
         if classes is not None and len(classes) > 2 and any(given):
             raise YanagiError(f"monotonic_cst needs a number or two classes, but there are {len(classes)} classes.")
+        self._check_other_terms(dict(zip(features.names, given, strict=True)))
         flip = -1 if classes is not None and self.outcome_.positive == 0 else 1
         return tuple(flip * int(direction) for direction in given)
+
+    def _check_other_terms(self, directions: dict[str, int]) -> None:
+        """In `y ~ a + I(a^2)`, trees that keep `a` monotone could still fall with it through the other term."""
+        names = self.factors_.features.names
+        for factor, span in self.factors_.spans.items():
+            held = [column for column in factor.columns if directions.get(column)]
+            free = [names[j] for j in span if not directions[names[j]]]
+            if held and free:
+                raise YanagiError(
+                    f"monotonic_cst cannot hold for {listing(held)}, which also enters through {listing(free)}. "
+                    "Give that term a direction too, or leave it out of the formula."
+                )
 
     def _validation_rows(self) -> RowSet | None:
         if (given := _validation.get()) is None:

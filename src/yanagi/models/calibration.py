@@ -72,6 +72,18 @@ class Calibration:
         return Calibration(sizes, ratios, weights, 0.0 if state["has_floor"] else -np.inf)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Residuals:
+    """A model's errors on some of its training rows, for `scale="mean"`."""
+
+    rows: NDArray[np.intp]
+    """Their positions among the training rows."""
+    errors: Floats
+    weights: Floats
+    predictions: Floats | None
+    """Made without those rows. None where the errors are those of the fit itself."""
+
+
 class HeldOut:
     """A copy of some rows, with predictions that were made without them.
 
@@ -80,14 +92,27 @@ class HeldOut:
     """
 
     def __init__(
-        self, features: Columns, n_levels: NDArray[Any], truth: Floats, predictions: Floats, weights: Floats | None
+        self,
+        features: Columns,
+        n_levels: NDArray[Any],
+        truth: Floats,
+        predictions: Floats,
+        weights: Floats | None,
+        positions: NDArray[np.intp] | None = None,
     ) -> None:
+        """Where the rows are a sample of the training rows, `positions` says which."""
         rows = calibration_rows(np.flatnonzero(np.isfinite(truth - predictions)), features.n_columns)
         rows = rows if weights is None else rows[weights[rows] > 0]
         self._features, self._n_levels = Widened(features.take(rows), predictions[rows]), np.append(n_levels, 0)
         self._floor = 0.0 if (truth[rows] >= 0).all() else -np.inf
         self.errors = truth[rows] - predictions[rows]
         self.weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].max(initial=0)
+        self.residuals = Residuals(
+            rows=rows if positions is None else positions[rows],
+            errors=self.errors,
+            weights=self.weights,
+            predictions=predictions[rows],
+        )
 
     @cached_property
     def calibration(self) -> Calibration:

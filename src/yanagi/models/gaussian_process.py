@@ -18,6 +18,7 @@ from yanagi.gp.scaling import Scaling
 from yanagi.gp.search import SearchSpace, typical_noise
 from yanagi.gp.vecchia import VecchiaPosterior
 from yanagi.models.base import Regressor
+from yanagi.models.calibration import Residuals
 from yanagi.models.gaussian_process_views import hyperparameter_table, plot_predictions, plotted_rows
 from yanagi.models.linear_rows import without_rows
 from yanagi.native.columns import Columns
@@ -105,6 +106,7 @@ class GaussianProcess(Regressor):
             raise YanagiError("A Gaussian process needs at least one predictor, but the formula has none.")
         order = np.random.default_rng(seed_from(self.random_state)).permutation(self.n_rows_)
         rows = self._learn_scaling(training).take(order)
+        self._order_ = order
         self.plotted_rows_ = plotted_rows(training.features, training.outcome, order)
         n_neighbors = int(self.n_neighbors) if self.method_ == "vecchia" else None
         self._condition(*self._hyperparameters(rows, n_neighbors), rows, n_neighbors)
@@ -209,19 +211,23 @@ class GaussianProcess(Regressor):
         np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.posterior_.noise * include_noise)
         return mean, covariance
 
-    def _residuals(self, training: Training) -> tuple[Array, Array]:
+    def _residuals(self, training: Training) -> Residuals:
         posterior = self.posterior_
         rows = posterior.rows
+        positions = self._order_
         copies = find_copies(Columns(rows.points), rows.targets)
         if copies is not None:  # as one row of their summed weight they give the same fit, and leave together
             firsts = np.unique(copies, return_index=True)[1]
+            positions = positions[firsts]
             merged = rows.take(firsts)._replace(weights=np.bincount(copies, rows.weights))
             if isinstance(posterior, VecchiaPosterior):
                 posterior = VecchiaPosterior(posterior.kernel, posterior.noise, merged, posterior.n_neighbors)
             else:
                 posterior = ExactPosterior(posterior.kernel, posterior.noise, merged, self.n_jobs)
-        errors, _, weights = posterior.held_out(self.n_jobs)
-        return errors * self.scaling_.outcome_spread, weights
+        scaled_errors, _, weights = posterior.held_out(self.n_jobs)
+        errors = scaled_errors * self.scaling_.outcome_spread
+        last = positions[-len(errors) :]
+        return Residuals(rows=last, errors=errors, weights=weights, predictions=training.outcome[last] - errors)
 
     def predict(
         self,
@@ -237,6 +243,8 @@ class GaussianProcess(Regressor):
         These are of a new observation of weight 1, or with `include_noise=False` of the function alone.
         """
         if not (return_std or return_cov):
+            if not include_noise:
+                raise YanagiError("include_noise is for return_std or return_cov. Ask for one, or leave it out.")
             return super().predict(X, scale)
         if return_std and return_cov:
             raise YanagiError(
@@ -263,9 +271,11 @@ class GaussianProcess(Regressor):
         `scale="original"` undoes the outcome's transform. A new observation has weight 1 unless `sample_weight` says.
         """
         check_choice("scale", scale, (None, "original"))
+        if sample_weight is not None and not include_noise:
+            raise YanagiError("sample_weight sets a new row's noise, so it does not go with include_noise=False.")
         if include_noise and sample_weight is None and self.calibration_:
             return np.asarray(super().predict_interval(data, level, scale=scale))
-        weights = interval_weights(read_new_weights(data, sample_weight if include_noise else None), self.weight_scale_)
+        weights = interval_weights(read_new_weights(data, sample_weight), self.weight_scale_)
         with np.errstate(divide="ignore"):
             noise_share = include_noise * self.weight_scale_ / weights
         ends = np.column_stack(self._band(self.features(data), level, noise_share)[1:])
@@ -322,6 +332,8 @@ class GaussianProcess(Regressor):
         With several inputs, each row's truth, prediction and interval against `column`, by default the first.
         """
         self.check_fitted()
+        if data is None and y is not None:
+            raise YanagiError("y needs data. Pass both, or neither to draw the training rows.")
         if data is not None:
             features, truth = self.features(data), self.truth(data, y)
             rows = plotted_rows(features, truth, np.random.default_rng(0).permutation(len(truth)))

@@ -11,6 +11,7 @@ from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, counted, listing, warn
 from yanagi.limits import MOST_COEFFICIENTS, MOST_PENALISED_CELLS, check_limit
 from yanagi.models.base import Model
+from yanagi.models.calibration import Residuals
 from yanagi.models.linear_rows import complete_rows
 from yanagi.models.text_table import TextTable, coefficient_table
 from yanagi.native.blas import blas_threads
@@ -23,6 +24,7 @@ from yanagi.table.training import Prepared, Training
 
 _WIDTH_WORTH_BLAS_THREADS = 300
 _LEAST_RANGE = 1e-130
+_LEAST_ROWS_A_COEFFICIENT = 3
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,13 @@ class LinearModel(Model):
         width = sum(len(column.levels) or 1 for column in prepared.factors.features)
         with limited_to(self.n_jobs), blas_threads(thread_count() if width > _WIDTH_WORTH_BLAS_THREADS else 1):
             return super().fit_prepared(prepared)
+
+    def _residuals(self, training: Training) -> Residuals | None:
+        """With few coefficients the fit's own residuals serve: the predictions vary by what the residuals lack."""
+        held_out = super()._residuals(training)
+        if held_out is not None or _LEAST_ROWS_A_COEFFICIENT * len(self._kept) > self.n_rows_:
+            return held_out
+        return self._training_residuals(training)
 
     def _learn_design(self, training: Training, **options: Any) -> Training:
         """Set `design_`, with the options of `Design.learn`. Returns the rows that it can fit."""

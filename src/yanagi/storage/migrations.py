@@ -26,6 +26,8 @@ def _format_1_to_2(kind: str, state: State) -> None:
         _add_time_zones(state["factors"])
     if "fitted" in state and kind == "Workflow":
         _add_time_zones_to_fills(state["settings"]["recipe"], state["fitted"]["learned"])
+    if kind in ("BoostingRegressor", "BoostingClassifier"):
+        _reset_idle_settings(state["settings"])
 
 
 def _add_time_zones(factors: State) -> None:
@@ -40,3 +42,18 @@ def _add_time_zones_to_fills(recipe: Any, learned: list[Any]) -> None:
         if step.name == "impute":
             for fill, _ in columns.values():
                 fill["time_zone"] = None
+
+
+def _reset_idle_settings(settings: State) -> None:
+    """Boosting ignored some settings that it now obeys or refuses. A refit must still give the same model."""
+    is_auto = settings["n_estimators"] == "auto"
+    if is_auto or settings["validation_fraction"] == 0.2:
+        settings["validation_fraction"] = "auto"
+    if settings["early_stopping"] is False:
+        settings["early_stopping"] = "auto"
+        if not is_auto:
+            settings["n_iter_no_change"] = "auto"
+            settings["validation_fraction"] = "auto"
+    for name, loss in (("quantile", "quantile"), ("huber_delta", "huber"), ("tweedie_power", "tweedie")):
+        if name in settings and settings["loss"] != loss:
+            settings[name] = "auto"

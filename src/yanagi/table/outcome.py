@@ -13,12 +13,11 @@ from yanagi.limits import LARGEST_OUTCOME, MOST_CLASSES, check_limit
 from yanagi.table.column import learn_levels
 from yanagi.table.expression import Expression, parse_expression
 from yanagi.table.factors import evaluate_by_row
-from yanagi.table.frames import Table
+from yanagi.table.frames import Table, vector_values
 from yanagi.table.inverse import Inverse, inverse_of
 from yanagi.table.matching import UNMATCHED, Matcher
+from yanagi.table.smearing import balancing_shift, is_straight, summed_up
 from yanagi.table.values import DATED, LEVELLED, Level, Values, integer_array, level_text
-
-_RESIDUAL_BINS = 32
 
 
 @dataclass(frozen=True)
@@ -65,33 +64,51 @@ class Outcome:
         """From the formula's scale to the column's own units, where that can be done."""
         return inverse_of(self.expression)
 
+    def check_scale(self, scale: str | None) -> None:
+        """Refuse a `scale` that predictions of this outcome cannot be put on."""
+        if scale is not None and self.classes is not None:
+            raise YanagiError(
+                f"scale is for a numeric outcome, but {self.label!r} has classes; got {scale!r}. Leave it out. "
+                "predict_proba gives probabilities."
+            )
+        check_choice("scale", scale, (None, "original", "mean"))
+
     def rescale(self, predictions: NDArray[np.float64], scale: str | None) -> NDArray[np.float64]:
         """`"original"` undoes the transform, and `"mean"` also averages over the model's errors (Duan's smearing)."""
-        check_choice("scale", scale, (None, "original", "mean"))
+        self.check_scale(scale)
         if scale is None or not self.transformed:
             return predictions
         if (inverse := self.inverse) is None:
             raise YanagiError(
                 f"{self.label} cannot be undone, so predictions are on that scale only. Leave out scale=."
             )
-        if scale == "original" or not self.errors:
+        if scale == "original" or (not self.errors and is_straight(inverse)):
             return inverse(predictions)
+        if not self.errors:
+            raise YanagiError(
+                f"The mean of {self.name!r} needs held-out errors, and this model has none. "
+                "Call calibrate(data) with rows that it was not fitted to."
+            )
         return sum((share * inverse(predictions + error) for error, share in self.errors), np.zeros_like(predictions))
 
-    def with_errors(self, residuals: NDArray[np.float64], weights: NDArray[np.float64] | None = None) -> "Outcome":
-        """Keep residuals for `scale="mean"`: for each band of them, two points with its mean and variance."""
-        known = np.flatnonzero(np.isfinite(residuals))
-        if not len(known):
+    def with_errors(
+        self, errors: NDArray[np.float64], weights: NDArray[np.float64], predictions: NDArray[np.float64] | None
+    ) -> "Outcome":
+        """Keep a summary of some errors for `scale="mean"`. Held-out errors come with their `predictions`."""
+        known = np.isfinite(errors)
+        if not known.any():
             return self
-        order = known[np.argsort(residuals[known], kind="stable")]
-        errors, shares = residuals[order], np.ones(len(order)) if weights is None else weights[order]
-        starts = np.flatnonzero(np.diff(np.arange(len(order)) * _RESIDUAL_BINS // len(order), prepend=-1))
-        total, first, second = np.add.reduceat([shares, shares * errors, shares * errors**2], starts, axis=1)
-        mean, halves = first / total, (total / total.sum() / 2).tolist()
-        spread = np.sqrt(np.maximum(second / total - mean**2, 0))
-        return replace(
-            self, errors=tuple(zip([*(mean - spread).tolist(), *(mean + spread).tolist()], halves * 2, strict=True))
-        )
+        points = summed_up(errors[known], weights[known])
+        shift = 0.0
+        if predictions is not None and self.inverse is not None:
+            truth = (predictions + errors)[known]
+            shift = balancing_shift(self.inverse, points, predictions[known], truth, weights[known])
+        return replace(self, errors=tuple(zip((points.values + shift).tolist(), points.shares.tolist(), strict=True)))
+
+    def codes_of(self, labels: Any) -> NDArray[np.intp]:
+        """The position in `classes` of each of some predicted classes, or -1 for a missing value or another label."""
+        values = vector_values(labels, "the predicted class").as_levels()
+        return np.array([*Matcher(self.classes or ()).match(values.levels)[0], UNMATCHED])[values.array]
 
     def truth(self, data: Any, y: Any = None) -> NDArray[np.float64]:
         """The encoded outcome of each row, from `y` or else from the table. A gap is NaN; an unseen class is -1."""

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_choice, counted, listing, warn
+from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.metrics import Metric, find_metrics
-from yanagi.models.base import Model, gaps_in
+from yanagi.models.base import gaps_in, predictions_of
 from yanagi.table.expression import Expression
 from yanagi.table.frames import Table, to_series
 from yanagi.table.names import unique_names
@@ -18,11 +18,6 @@ from yanagi.table.values import Values, level_text
 from yanagi.workflow.foreign import as_model
 
 Floats = NDArray[np.float64]
-
-
-def predictions_of(model: Model, data: Any) -> Floats:
-    """What metrics take: values on the outcome's scale, or class probabilities."""
-    return model.predict(data) if model.outcome_.classes is None else model.predict_proba(data)
 
 
 def is_known(truth: Floats, outcome: Outcome) -> NDArray[np.bool_]:
@@ -36,6 +31,11 @@ def choose_positive(outcome: Outcome, positive: Any) -> Outcome:
         return outcome
     if outcome.classes is None:
         raise YanagiError(f"positive names a class, but the outcome {outcome.label!r} is a number. Leave it out.")
+    if len(outcome.classes) > 2:
+        raise YanagiError(
+            f"positive is for two classes, but {outcome.label!r} has {len(outcome.classes)}, over which metrics are "
+            "averaged. Leave it out."
+        )
     every_class = Values("category", np.arange(len(outcome.classes)), outcome.classes)
     return learn_classes(outcome.expression, every_class, positive)[0]
 
@@ -80,33 +80,39 @@ def evaluate(
     names, or an array) scores each group apart. `scale="original"` or `"mean"` scores a transformed outcome in
     its column's own units. An estimate is null where it is undefined, as AUC is on a single class.
     """
-    check_choice("scale", scale, (None, "original", "mean"))
     table = Table.of(data)
     table.check_aligned(y=y, sample_weight=sample_weight, by=by)
     fitted = as_model(model, table, y, reserved=[sample_weight])
     if y is None and fitted is not model:
         raise YanagiError(f"A {type(model).__name__} does not know its outcome. Pass y: an array or a column's name.")
-    outcome, predictions = choose_positive(fitted.outcome_, positive), predictions_of(fitted, table)
+    outcome = choose_positive(fitted.outcome_, positive)
+    outcome.check_scale(scale)
+    predictions = predictions_of(fitted, table)
     if scale is not None and outcome.transformed:
         outcome, predictions = Outcome(Expression.column(outcome.name)), outcome.rescale(predictions, scale)
     truth, weights, labels = outcome.truth(table, y), read_weights(table, sample_weight), None
     rows = _rows_to_score(truth, predictions, weights, outcome)
+    decisions = fitted.decisions(table, predictions)
     if outcome.classes is not None:
-        truth, predictions, labels = _with_new_classes(truth, predictions, rows, outcome)
+        truth, labels = _with_new_classes(truth, rows, outcome)
+        if len(labels) > len(outcome.classes):
+            predictions = np.pad(predictions, ((0, 0), (0, 1)))
+            decisions = np.pad(decisions, ((0, 0), (0, 1)))
     found = metrics_for(outcome, metrics, getattr(fitted, "has_probabilities", True), labels)
 
-    def cells(part: Any) -> tuple[Any, ...]:
-        return truth[part], predictions[part], None if weights is None else weights[part]
+    def cells(metric: Metric, part: Any) -> tuple[Any, ...]:
+        scored = predictions if metric.needs_probabilities else decisions
+        return truth[part], scored[part], None if weights is None else weights[part]
 
     if by is None:
-        own = cells(slice(None) if len(rows) == table.n_rows else rows)
-        return _score_table(found, np.array([[metric(*own) for metric in found]]), outcome)
+        part: Any = slice(None) if len(rows) == table.n_rows else rows
+        return _score_table(found, np.array([[metric(*cells(metric, part)) for metric in found]]), outcome)
     keys, rows, sizes = _grouped(table, by, rows)
     estimates, starts = np.empty((len(sizes), len(found))), sizes.cumsum() - sizes
     for size in np.unique(sizes):
         alike = np.flatnonzero(sizes == size)
-        own = cells(rows[starts[alike, None] + np.arange(size)])
-        estimates[alike] = np.transpose([metric.of_groups(*own) for metric in found])
+        part = rows[starts[alike, None] + np.arange(size)]
+        estimates[alike] = np.transpose([metric.of_groups(*cells(metric, part)) for metric in found])
     of_score = np.arange(estimates.size) // len(found)
     scores = _score_table(found, estimates, outcome).with_columns(rows=sizes[of_score])
     keys.columns = unique_names(keys.columns, scores.columns)
@@ -132,19 +138,17 @@ def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, o
     return rows
 
 
-def _with_new_classes(
-    truth: Floats, probabilities: Floats, rows: NDArray[np.intp], outcome: Outcome
-) -> tuple[Any, ...]:
-    """Codes, probabilities and labels. Classes that training never saw count as one more, of probability 0."""
+def _with_new_classes(truth: Floats, rows: NDArray[np.intp], outcome: Outcome) -> tuple[Any, Any]:
+    """Codes and labels. Classes that training never saw count as one more."""
     codes, n_new = np.nan_to_num(truth).astype(np.intp), int((truth[rows] < 0).sum())
     if n_new == len(rows):
         raise YanagiError(f"No outcome is one of the model's classes, which are {listing(outcome.labels)}.")
     if not n_new:
-        return np.maximum(codes, 0), probabilities, outcome.labels
+        return np.maximum(codes, 0), outcome.labels
     warn(f"{outcome.label!r} has a class never seen in training in {counted(n_new, 'row')}, scored as wrong.")
     labels = outcome.labels
     new_label = "(new)" if labels.dtype == object else labels.max() + 1
-    return codes % (len(labels) + 1), np.pad(probabilities, ((0, 0), (0, 1))), np.append(labels, new_label)
+    return codes % (len(labels) + 1), np.append(labels, new_label)
 
 
 def _grouped(table: Table, by: Any, rows: NDArray[np.intp]) -> tuple[pl.DataFrame, NDArray[np.intp], NDArray[np.int64]]:

@@ -51,6 +51,16 @@ def make_folds(
     return folds
 
 
+def check_seed_serves(folds: Any, random_state: Any) -> None:
+    """Refuse a seed that was meant for random folds, where those have another of their own."""
+    if isinstance(folds, Folds):
+        own = random_state if folds.kind == "time_folds" else folds.seed
+    else:
+        own = getattr(folds, "random_state", random_state) if getattr(folds, "shuffle", True) else random_state
+    if random_state not in (0, own):
+        raise YanagiError(f"{folds!r} has a seed of its own. Give random_state to it, or make folds a number.")
+
+
 def _checked(pair: Any, counts: Any, number: int) -> Fold:
     try:
         analysis, assessment = (np.arange(len(counts))[np.asarray(part)] for part in pair)

@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from inspect import getattr_static
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, collected
-from yanagi.models.base import Model, gaps_in
+from yanagi.models.base import Model, gaps_in, predictions_of
 from yanagi.models.estimator import clone
 from yanagi.native.blas import blas_threads
 from yanagi.native.columns import Columns
@@ -25,7 +24,6 @@ from yanagi.table.matching import Matcher
 from yanagi.table.outcome import Outcome
 from yanagi.table.partition import Fold, Rows
 from yanagi.table.training import Prepared
-from yanagi.workflow.evaluation import predictions_of
 from yanagi.workflow.foreign import ForeignModel
 from yanagi.workflow.nesting import as_each, covering
 
@@ -61,6 +59,8 @@ class FoldFit(NamedTuple):
     warnings: tuple[str, ...] = ()
     model: Model | None = None
     failure: Exception | None = None
+    decisions: NDArray[np.float64] | None = None
+    """`Model.decisions`, of a classifier that has a rule of its own."""
 
 
 class _Ready(NamedTuple):
@@ -147,19 +147,23 @@ def _fit_and_predict(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
         start = time.perf_counter()
         model.fit_prepared(prepared)
         seconds = (ready.seconds + time.perf_counter() - start) / len(job.models)
-        made = [_predicted(each, ready) for each in ([model] if alone else as_each(model, job.models))]
-    if gaps_in(made[0]).all():
-        raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
+        made = [_predicted(each, ready, table.outcome) for each in ([model] if alone else as_each(model, job.models))]
     said, kept = (*ready.warnings, *warnings), model if job.keep_model else None
-    return [FoldFit(_aligned(each, model.outcome_, table.outcome), seconds, said, kept) for each in made]
+    return [each._replace(seconds=seconds, warnings=said, model=kept) for each in made]
 
 
-def _predicted(model: Model, ready: _Ready) -> NDArray[np.float64]:
+def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
     """A subclass with a `predict` of its own is scored by that."""
-    is_plain = all(getattr_static(model, name) is vars(Model)[name] for name in ("predict", "predict_proba"))
-    if is_plain and ready.encoded is not None:
-        return model.predict_encoded(ready.encoded)
-    return predictions_of(model, ready.assessment)
+    if model.has_plain_predict and ready.encoded is not None:
+        predictions = model.predict_encoded(ready.encoded)
+    else:
+        predictions = predictions_of(model, ready.assessment)
+    if gaps_in(predictions).all():
+        raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
+    fit = FoldFit(_aligned(predictions, model.outcome_, whole))
+    if not model.has_own_rule:
+        return fit
+    return fit._replace(decisions=_aligned(model.decisions(ready.assessment, predictions), model.outcome_, whole))
 
 
 def _for_scoring(prepared: Prepared, fold: Fold, n_rows: int) -> Prepared:

@@ -1,6 +1,6 @@
 """The one adapter that lets a scikit-learn estimator, or a prediction function, stand where a yanagi model does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,6 @@ from yanagi.table.expression import Expression
 from yanagi.table.factors import Factors
 from yanagi.table.formula import Formula
 from yanagi.table.frames import Table, take_rows, vector_values
-from yanagi.table.matching import Matcher
 from yanagi.table.outcome import Outcome, learn_classes
 from yanagi.table.schema import Schema
 from yanagi.table.training import Prepared, Training
@@ -94,23 +93,38 @@ class ForeignModel(Model):
     def _predict(self, features: Columns) -> NDArray[np.float64]:
         return self._ask(rebuilt(self.factors_.features, features, self.template_))
 
-    def _predict_table(self, data: Any) -> NDArray[np.float64]:
+    def _table_for(self, data: Any) -> Any:
         """Straight from the table where it is of the training type: encoding would turn new text into gaps."""
         self.check_fitted()
-        table, names = Table.of(data), self.schema_.names
-        if self.factors_.plain and type(table.data) is type(self.template_) and set(names) <= table.positions.keys():
-            dated = [column for column in self.schema_ if column.kind in DATED]
-            if all(table.values(column.name).time_zone == column.time_zone for column in dated):
-                return self._ask(selected(table, names))
-        return self.predict_encoded(self.encode(table))
+        if not isinstance(data, Columns):
+            data = Table.of(data)
+            if self.factors_.plain and type(data.data) is type(self.template_) and data.has(self.schema_.names):
+                dated = [column for column in self.schema_ if column.kind in DATED]
+                if all(data.values(column.name).time_zone == column.time_zone for column in dated):
+                    return selected(data, self.schema_.names)
+        return rebuilt(self.factors_.features, self.features(data), self.template_)
+
+    @property
+    def has_own_rule(self) -> bool:
+        """An estimator that has both methods need not predict its likeliest class."""
+        has_both = hasattr(self.estimator_, "predict") and hasattr(self.estimator_, "predict_proba")
+        return has_both and len(self.outcome_.labels) > 1
 
     def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:
-        found = self._predict_table(X)
-        return self.outcome_.rescale(found, scale) if self.outcome_.classes is None else self.most_likely(found)
+        table = self._table_for(X)
+        self.outcome_.check_scale(scale)
+        if self.outcome_.classes is None:
+            return self.outcome_.rescale(self._ask(table), scale)
+        if not self.has_own_rule:
+            return self.most_likely(self._ask(table))
+        with limited_threads(self.estimator_):
+            labels = _one_a_row(self.estimator_.predict(copied(table)), len(table))
+        codes = self._codes(labels).astype(np.intp)
+        return labels if (codes < 0).any() else self.classes_[codes]
 
     @available_if(lambda model: model._has_classes())
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        return self._predict_table(X)
+        return self._ask(self._table_for(X))
 
     def _ask(self, table: Any) -> NDArray[np.float64]:
         estimator, classes = self.estimator_, self.outcome_.classes
@@ -132,10 +146,7 @@ class ForeignModel(Model):
         return (self._codes(answer)[:, None] == np.arange(len(classes))).astype(np.float64)
 
     def _codes(self, labels: Any) -> NDArray[Any]:
-        if self.coded_:
-            return np.asarray(labels)
-        values = vector_values(labels, "the predicted class").as_levels()
-        return np.array(Matcher(self.outcome_.classes or ()).match(values.levels)[0])[values.array]
+        return np.asarray(labels) if self.coded_ else self.outcome_.codes_of(labels)
 
     def to_state(self) -> dict[str, Any]:
         raise YanagiError(f"Cannot save {type(self.estimator).__name__}: a model file never holds code. Use pickle.")
@@ -155,6 +166,13 @@ def adapted(model: Any, formula: str | None = None, positive: Any = None) -> Mod
         setting = "recipe__formula" if "recipe__formula" in (settings := copy.get_params()) else "formula"
         copy.set_params(**{setting: settings[setting] or formula})
     return copy if positive is None else with_positive(copy, positive)
+
+
+def check_formula_serves(formula: str | None, models: Iterable[Model]) -> None:
+    """Refuse a `formula=` that none of these adapted models has taken."""
+    taken = [getattr(model.recipe if hasattr(model, "recipe") else model, "formula", None) for model in models]
+    if formula is not None and formula not in taken:
+        raise YanagiError(f"formula= serves a model that has none, but this one has {taken[0]!r}. Leave one out.")
 
 
 def with_positive(model: Model, positive: Any) -> Model:

@@ -43,7 +43,7 @@ def _nested_settings(inner: Any) -> list[str]:
     if isinstance(inner, Blend) and isinstance(inner.models, dict):
         return ["weights"] if inner.weights is None or _are_weights(inner.weights, inner.models) else []
     if isinstance(inner, Boosting):
-        return ["n_estimators"] if _is_count(inner.n_estimators, 1) and inner.early_stopping is False else []
+        return ["n_estimators"] if _is_count(inner.n_estimators, 1) and not inner.stops_early else []
     if isinstance(inner, CartModel) and inner.max_leaf_nodes is None and inner.ccp_alpha == 0:
         valid = _is_count(inner.min_samples_split, 2) and (inner.max_depth is None or _is_count(inner.max_depth, 1))
         return ["min_samples_split", "max_depth"] if valid else []

@@ -64,6 +64,8 @@ class Recipe:
 
         `indicator` adds a 0/1 column `x_missing` for each column that had gaps in training.
         """
+        if value is not None and strategy != "median":
+            raise YanagiError("impute fills with either a value or a strategy. Leave one out.")
         return self._then("impute", columns, everything(), strategy, value, indicator)
 
     def ordinal_score(self, *columns: Any, order: Sequence[Any] | None = None) -> "Recipe":

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from yanagi.workflow.foreign import adapted
+from yanagi.workflow.fold_choice import check_seed_serves
+from yanagi.workflow.foreign import adapted, check_formula_serves
 from yanagi.workflow.resampled import Resampled
 from yanagi.workflow.study import Candidate, Study
 
@@ -34,7 +35,10 @@ def cross_validate(
 
     The result has `summary()`, `per_fold`, `predictions`, `out_of_fold`, `plot()` and, with `keep_models`, `models`.
     """
-    candidate = Candidate(type(model).__name__, adapted(model, formula, positive))
+    own = adapted(model, formula, positive)
+    check_formula_serves(formula, [own])
+    check_seed_serves(folds, random_state)
+    candidate = Candidate(type(model).__name__, own)
     study = Study(
         [candidate],
         data,

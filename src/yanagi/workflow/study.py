@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.errors import YanagiError, collected, counted, listing, warn
+from yanagi.errors import YanagiError, check_choice, collected, counted, listing, warn
 from yanagi.models.base import Model, gaps_in
 from yanagi.models.linear_model import LinearModel
 from yanagi.native.remote import executor_for
@@ -95,7 +95,9 @@ class Study:
         self.require_survivor()
         target, weights = self._targets[0][1], read_weights(table, sample_weight)
         chosen = next((settings[2] for settings, _ in self._targets if settings[2] is not None), None)
-        outcome = choose_positive(target.outcome, chosen if positive is None else positive)
+        if positive is None and len(target.outcome.labels) == 2:
+            positive = chosen
+        outcome = choose_positive(target.outcome, positive)
         truth = np.zeros(table.n_rows, target.values.dtype)
         truth[slice(None) if target.rows is None else target.rows] = target.values
         with collected() as warnings:
@@ -187,6 +189,7 @@ class Study:
 
     def run(self, candidates: Sequence[Candidate], folds: Sequence[int], keep_models: bool = False) -> None:
         """Fit candidates on some folds. Jobs that share a prepared fold are neighbours, so few are held at once."""
+        check_choice("keep_models", keep_models, (False, True))
         wanted, families = set(candidates), dict[tuple[int, Any], dict[int, Model]]()
         for number, each in enumerate(self.candidates):
             if each in wanted and each.model is not None and each.failure is None:

@@ -13,7 +13,8 @@ from yanagi.native.random import seed_from
 from yanagi.native.threads import limited_to
 from yanagi.table.frames import Table
 from yanagi.table.training import read_weights
-from yanagi.workflow.foreign import adapted
+from yanagi.workflow.fold_choice import check_seed_serves
+from yanagi.workflow.foreign import adapted, check_formula_serves
 from yanagi.workflow.nesting import family_of
 from yanagi.workflow.optuna_sampler import OptunaSampler
 from yanagi.workflow.racing import assess, comparable_losses
@@ -33,6 +34,7 @@ from yanagi.workflow.workflow import Workflow
 
 Adapt = Callable[[Any], Model]
 
+_USUAL_TRIALS = 20
 _TRIALS_AT_ONCE = 2  # never the number of threads, on which the result must not depend
 
 
@@ -44,7 +46,7 @@ def tune(
     grid: Any = None,
     space: Any = None,
     method: str | None = None,
-    n_trials: int = 20,
+    n_trials: int | None = None,
     race: bool = False,
     folds: Any = 5,
     metrics: Any = None,
@@ -60,22 +62,28 @@ def tune(
 ) -> Search:
     """Cross-validate many settings of a model or workflow on the same folds.
 
-    `grid` is a dict of lists, or a list of such dicts, and every combination is tried. Otherwise `n_trials` candidates
-    are drawn from `space`, with `method="random"` or `"optuna"`. A space gives each setting a list of choices,
-    `(low, high)`, `(low, high, "log")` or a SciPy distribution; whole ends give whole numbers. Each of our models has
-    a usual space, whose first candidate is the model as it was given.
+    `grid` is a dict of lists, or a list of such dicts, and every combination is tried. Otherwise `n_trials` candidates,
+    by default 20, are drawn from `space`, with `method="random"` or `"optuna"`. A space gives each setting a list of
+    choices, `(low, high)`, `(low, high, "log")` or a SciPy distribution; whole ends give whole numbers. Each of our
+    models has a usual space, whose first candidate is the model as it was given.
 
     The end of a setting's name is enough: `alpha` for `model__alpha`, `threshold` for `recipe__lump__threshold`.
     With `race`, a candidate that is clearly behind after three folds or more is dropped. The first of `metrics`
     ranks. The other arguments are those of `cross_validate`.
     """
     check_choice("method", method, (None, "grid", "random", "optuna"))
-    check_number("n_trials", n_trials, at_least=1, at_most=MOST_CANDIDATES, whole=True)
+    check_number("n_trials", n_trials, at_least=1, at_most=MOST_CANDIDATES, whole=True, also=(None,))
     check_choice("race", race, (False, True))
     if (grid is not None or method == "grid") and (grid is None or space is not None or method in ("random", "optuna")):
         raise YanagiError("Pass either grid=, to try all of it, or space= with method='random' or 'optuna'.")
+    if grid is not None:
+        if n_trials is not None:
+            raise YanagiError("grid= tries every combination. Leave out n_trials, or pass the same dict as space=.")
+        check_seed_serves(folds, random_state)
+    n_trials = n_trials or _USUAL_TRIALS
     adapt = functools.partial(adapted, formula=formula, positive=positive)
     own = adapt(model)
+    check_formula_serves(formula, [own])
     model = own if isinstance(model, Model) else model
     table, seed = Table.of(data), seed_from(random_state)
     points, dimensions = _plan(model, table, grid, space, sample_weight)

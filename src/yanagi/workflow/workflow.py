@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi import storage
-from yanagi.errors import YanagiError, collected
+from yanagi.errors import YanagiError, check_choice, collected
 from yanagi.models.base import Model
+from yanagi.models.calibration import Residuals
 from yanagi.models.estimator import available_if
 from yanagi.native.columns import Columns
 from yanagi.table.expression import Expression, disguise, parse_expression
@@ -116,10 +117,21 @@ class Workflow(Model):
         baker = self.recipe_.baker
         return baker.unscaled(self.model_.predict_encoded(baker.bake(features).encoded(self.model_.schema_)))
 
-    def _residuals(self, training: Training) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+    def _predict_classes(self, columns: Columns) -> NDArray[Any]:
+        return self.model_.predict(self.inner_encoded(columns))
+
+    @property
+    def has_own_rule(self) -> bool:
+        return super().has_own_rule or self.model_.has_own_rule
+
+    def _residuals(self, training: Training) -> Residuals | None:
         assert isinstance(training, _BakedTraining)
-        residuals, weights = self.model_._residuals(training.numbered.training)
-        return residuals * (training.baker.outcome_scaling or (0, 1))[1], weights
+        inner = self.model_._residuals(training.numbered.training)
+        if inner is None:
+            return None
+        errors = inner.errors * (training.baker.outcome_scaling or (0, 1))[1]
+        predictions = None if inner.predictions is None else training.baker.unscaled(inner.predictions)
+        return replace(inner, errors=errors, predictions=predictions)
 
     def _baked(self, columns: Columns) -> Baked:
         return self.recipe_.baker.bake(self.factors_.evaluate(columns))
@@ -145,10 +157,11 @@ class Workflow(Model):
         self, data: Any, level: float = 0.9, *, scale: str | None = None, **options: Any
     ) -> NDArray[np.float64]:
         """The model's interval for each row, as an (n, 2) array. `scale="original"` undoes the outcome's transform."""
+        check_choice("scale", scale, (None, "original"))
         if self.calibration_ and not options:
             return np.asarray(super().predict_interval(data, level, scale=scale))
         bounds = self.model_.predict_interval(self._baked(self.encode(data)), level, **options)
-        return np.sort(self.outcome_.rescale(self.recipe_.baker.unscaled(bounds), scale and "original"), axis=1)
+        return np.sort(self.outcome_.rescale(self.recipe_.baker.unscaled(bounds), scale), axis=1)
 
     def tidy(self, **options: Any) -> pl.DataFrame:
         """The model's `tidy()`, in terms of the baked columns. `recipe_.tidy()` gives what the recipe learned."""

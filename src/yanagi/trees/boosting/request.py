@@ -21,6 +21,7 @@ from yanagi.trees.boosting.summary import RowSet, Summary, joined
 _FEWEST_TO_HOLD_OUT = 20
 _TEXTBOOK_ROUNDS = 100
 _PATIENCE = 40
+_HOLDOUT_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,8 @@ class Request:
     stops_early: bool
     patience: int | None
     """None is automatic."""
-    holdout_share: float
+    holdout_share: float | None
+    """None is automatic, which may be folds."""
     validation: RowSet | None
 
 
@@ -46,7 +48,9 @@ def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boo
     _check_supported(problem, request)
     can_hold_out = summary.n_rows >= _FEWEST_TO_HOLD_OUT or request.validation is not None
     is_auto = request.n_rounds is None and can_hold_out
-    stops = is_auto or (request.stops_early and can_hold_out)
+    # A tiny table is not stopped by default, but it is where the user asked.
+    is_asked = request.n_rounds is not None or request.patience is not None or request.holdout_share is not None
+    stops = is_auto or (request.stops_early and is_asked and (can_hold_out or summary.n_rows > 1))
     growth = replace(Growth(max_leaf_nodes=None if request.growth["max_depth"] else 31), **request.growth)
     stopping = Stopping(request.n_rounds or _TEXTBOOK_ROUNDS, (request.patience or _PATIENCE) if stops else None)
 
@@ -55,10 +59,10 @@ def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boo
         problem, *holdouts = _with_validation(problem, request.validation)
     elif not stops:
         return fit_plain(problem, growth, seed, stopping.most_rounds)
-    elif is_auto and not follows_time(summary.sample) and len(summary.sample.outcome) == summary.n_rows:
+    elif is_auto and request.holdout_share is None and _suits_folds(summary):
         holdouts = folds(summary.sample, auto.n_folds(problem), seed, request.has_classes)
     else:
-        holdouts = [one_holdout(summary.sample, request.holdout_share, seed)]
+        holdouts = [one_holdout(summary.sample, request.holdout_share or _HOLDOUT_SHARE, seed)]
     refits = len(holdouts) == 1 and request.validation is None
 
     if is_auto:
@@ -70,6 +74,10 @@ def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boo
         return auto.fit_mixture(problem, growths, seed, holdouts, stopping, refits)
     trial = fit_members(problem, growth, seed, holdouts, stopping)
     return refitted(problem, growth, seed, trial) if refits else trial
+
+
+def _suits_folds(summary: Summary) -> bool:
+    return not follows_time(summary.sample) and len(summary.sample.outcome) == summary.n_rows
 
 
 def _check_supported(problem: Problem, request: Request) -> None:
