@@ -155,7 +155,8 @@ def _weigher_of_copies(table: Spread, parts: Parts) -> Weigher | None:
     if table.n_groups:
         return None
     screened = table.take(screened_rows(table.n_rows))
-    if not shows_copies([screened.outcome, *map(screened.features.column, range(screened.features.n_columns))]):
+    columns = map(screened.features.column, range(screened.features.n_columns))
+    if not shows_copies([screened.outcome, *columns], table.n_rows):
         return None
     pieces = parts.map(lambda part: (copy_keys(part.features, part.outcome), _weights_of(part))).gather()
     keys, weights = map(np.concatenate, zip(*pieces, strict=True))

@@ -64,16 +64,16 @@ def _n_distinct(values: NDArray[Any]) -> int:
     return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
-def _if_rows_repeat(columns: Iterable[NDArray[Any]]) -> list[NDArray[Any]] | None:
-    """The columns, or None as soon as the first few tell all rows apart, as one or two mostly do."""
+def _if_rows_repeat(columns: Iterable[NDArray[Any]], least: float = 1) -> list[NDArray[Any]] | None:
+    """The columns, or None as soon as the first few leave under `least` repeats, as one or two mostly do."""
     seen: list[NDArray[Any]] = []
     keys: Any = np.uint64(0)
     for column in columns:
         seen.append(column)
         keys = _mixed(keys, column)
-        if len(seen).bit_count() == 1 and _n_distinct(keys) == len(keys):
+        if len(seen).bit_count() == 1 and len(keys) - _n_distinct(keys) < least:
             return None
-    return seen if seen and _n_distinct(keys) < len(keys) else None
+    return seen if seen and len(keys) - _n_distinct(keys) >= least else None
 
 
 def _others_alike(keys: Keys, sizes: Rows) -> NDArray[np.float64]:
@@ -125,9 +125,10 @@ def _is_whole(column: NDArray[Any]) -> bool:
     return not (column > np.floor(column)).any()
 
 
-def shows_copies(columns: Iterable[NDArray[Any]]) -> bool:
-    """Whether some rows of these columns, which are read only as far as need be, are copies."""
-    repeating = _if_rows_repeat(columns)
+def shows_copies(columns: Iterable[NDArray[Any]], n_rows: int) -> bool:
+    """Whether the `screened_rows` of a table this long show copies. The columns are read only as far as need be."""
+    at_the_least_share = min(_LEAST_SHARE * n_rows, _PAIRS_TO_EXPECT)
+    repeating = _if_rows_repeat(columns, at_the_least_share / 2)
     return repeating is not None and _are_copies(repeating)
 
 
@@ -163,6 +164,6 @@ def find_copies(features: Columns, outcome: NDArray[Any], all_keys: Callable[[],
         else:
             yield from (features.column(j)[rows] for j in range(features.n_columns))
 
-    if not shows_copies(sampled()):
+    if not shows_copies(sampled(), len(outcome)):
         return None
     return codes_of_copies(all_keys() if all_keys else copy_keys(features, outcome))

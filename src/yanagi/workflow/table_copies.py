@@ -28,7 +28,7 @@ def copies_in(
     screened = screened_rows(n_rows) if rows is None else rows[screened_rows(n_rows)]
     with collected():  # whatever is odd about a column is said where it is used
         for names in choices:
-            if shows_copies(_columns(table, names, outcome, screened)):
+            if shows_copies(_columns(table, names, outcome, screened), n_rows):
                 codes = codes_of_copies(row_keys(_columns(table, names, outcome, rows), n_rows))
                 if codes is not None:
                     return codes
