@@ -90,6 +90,12 @@ def test_ridge_leaves_a_row_out_with_its_copies():
     assert coverage(yg.Ridge(0.1, formula="y ~ .").fit(thrice(data)), noise(1000, 1, 40)) > 0.8
 
 
+@pytest.mark.parametrize("times", [1, 3])
+def test_a_ridge_that_explains_nothing_has_honest_intervals(times):
+    model = yg.Ridge(1e6, formula="y ~ .").fit(pl.concat([noise(300)] * times))
+    assert 0.85 < coverage(model, noise(2000, 1)) < 0.95
+
+
 def test_logistic_folds_keep_copies_together():
     model = yg.LogisticRegression("I(y > 0) ~ .", alpha="auto").fit(thrice(noise(60, n_columns=40)))
     assert model.alpha_ > 20

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _FACTS = "alpha", "r_squared", "cv_rmse", "df", "deviance"
 _TERMS_IN_A_PLOT = 200
+_TELLING_MOVE = 0.1
 
 
 class Ridge(Regressor, LinearRegressor):
@@ -132,7 +133,14 @@ class Ridge(Regressor, LinearRegressor):
         leaving = training.weights if with_copies is None else with_copies
         weights = None if leaving is None else leaving[rows]
         some = augmented if len(rows) == len(predictions) else augmented.take(rows)
-        predictions[rows] = training.outcome[rows] + left_out_errors(spectrum, some, weights, self.alpha_)
+        errors = left_out_errors(spectrum, some, weights, self.alpha_)
+        predictions[rows] = training.outcome[rows] + errors
+        # Leaving a row out moves the mean away from it. Where the slopes explain next to nothing, that is most of
+        # what varies, so the model of the errors' sizes would read each error off its prediction. Then the mean stays.
+        moves = errors * (1 if weights is None else weights) / spectrum.total_weight
+        known = np.isfinite(errors)
+        if spectrum.intercept and known.any() and moves[known].std() > _TELLING_MOVE * predictions[rows][known].std():
+            predictions[rows[known]] -= moves[known]
         return predictions
 
     def _held_out_errors(

@@ -207,5 +207,6 @@ def _size_of_power(node: Any, n_terms: int, others: list[str]) -> int:
     size = sum(math.comb(n_terms, k) for k in range(1, degree + 1))
     size = min(size, 2 ** len(factors) - 1, 10**18)
     if size <= MOST_FORMULA_TERMS:
-        check_limit(size * n_terms * (degree - 1), _MOST_PRODUCTS, "products of terms in the formula", "Simplify it.")
+        n_products = n_terms * sum(min(size, n_terms**k) for k in range(1, degree))
+        check_limit(n_products, _MOST_PRODUCTS, "products of terms in the formula", "Simplify it.")
     return int(size)
