@@ -155,16 +155,13 @@ class BoostingClassifier(Boosting, Classifier):
 
     def _reweigh(self, shards: Shards) -> tuple[float, NDArray[np.float64] | None]:
         n_classes = len(self.classes_)
-        scale = 1.0
         factors: Any = None
 
         def factors_of(totals: Any) -> Any:
-            nonlocal scale, factors
+            nonlocal factors
             a_row_each = Training(Columns([]), np.arange(0), np.arange(n_classes), totals, n_classes=n_classes)
             factors = class_weights(self.class_weight, self.outcome_, a_row_each)
-            scale = min(float(np.sum(factors * totals)) / self.n_rows_, 1)
             return factors
 
-        if self.class_weight is not None:
-            reweigh_classes(shards, n_classes, factors_of)
+        scale = 1.0 if self.class_weight is None else reweigh_classes(shards, n_classes, factors_of)
         return scale, factors

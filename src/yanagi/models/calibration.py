@@ -21,7 +21,7 @@ from yanagi.trees.ensemble import TreeEnsemble
 Floats = NDArray[np.float64]
 
 _MOST_ROWS, _FEWEST_KEPT, _MOST_CELLS = 10_000, 1_000, 2_000_000
-_FEWEST_FOR_SIZES = 100
+FEWEST_FOR_SIZES = 100
 _SIZE_FLOOR = 0.05  # as a share of the mean error, so that no interval shrinks to nothing
 
 
@@ -117,7 +117,7 @@ class HeldOut:
     @cached_property
     def calibration(self) -> Calibration:
         sizes, own_sizes = None, 1.0
-        if len(self.errors) >= _FEWEST_FOR_SIZES and self.errors.any():
+        if len(self.errors) >= FEWEST_FOR_SIZES and self.errors.any():
             sizes, own_sizes = _learn_sizes(self._features, self._n_levels, np.abs(self.errors))
         order = np.argsort(ratios := self.errors / own_sizes, kind="stable")
         return Calibration(sizes, ratios[order], self.weights[order], self._floor)

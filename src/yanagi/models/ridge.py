@@ -12,7 +12,7 @@ from yanagi.errors import YanagiError, check_choice, check_number
 from yanagi.linear.ridge_errors import fold_errors, left_out_errors, squared_errors
 from yanagi.linear.spectrum import Spectrum, decompose, has_path
 from yanagi.models.base import Regressor
-from yanagi.models.calibration import calibration_rows
+from yanagi.models.calibration import FEWEST_FOR_SIZES, calibration_rows
 from yanagi.models.linear_model import LinearRegressor
 from yanagi.models.linear_rows import weights_with_copies, with_given_weights
 from yanagi.models.penalty_folds import dealt_folds, follows_time, given_folds
@@ -139,7 +139,8 @@ class Ridge(Regressor, LinearRegressor):
         # what varies, so the model of the errors' sizes would read each error off its prediction. Then the mean stays.
         moves = errors * (1 if weights is None else weights) / spectrum.total_weight
         known = np.isfinite(errors)
-        if spectrum.intercept and known.any() and moves[known].std() > _TELLING_MOVE * predictions[rows][known].std():
+        learns_sizes = spectrum.intercept and known.sum() >= FEWEST_FOR_SIZES
+        if learns_sizes and moves[known].std() > _TELLING_MOVE * predictions[rows][known].std():
             predictions[rows[known]] -= moves[known]
         return predictions
 

@@ -67,14 +67,18 @@ class Summary:
         return float(np.quantile(values, level, weights=self.sample.weights, method="inverted_cdf"))
 
 
-def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[NDArray[np.float64]], Any]) -> None:
-    """Multiply each row's weight by its class's factor, which follows from the classes' total weights."""
+def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[NDArray[np.float64]], Any]) -> float:
+    """Multiply each row's weight by its class's factor, which follows from the classes' total weights.
+
+    Returns what the weights were then divided by, to average at least 1.
+    """
     extents: list[Extent] = shards.ask("extent")
     sums = shards.ask("sums", n_classes, max(extent.heaviest for extent in extents), max(n_classes, 2))
     totals = np.array([float(sum(parts)) for parts in zip(*sums, strict=True)])[1 : n_classes + 1]
     factors = factors_of(totals)
     mean = math.fsum(factors * totals) / sum(extent.n_rows for extent in extents)
     shards.ask("reweigh", factors / min(mean, 1))
+    return min(mean, 1)
 
 
 def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:
