@@ -45,13 +45,12 @@ def _add_time_zones_to_fills(recipe: Any, learned: list[Any]) -> None:
 
 
 def _reset_idle_settings(settings: State) -> None:
-    """Boosting ignored some settings that it now obeys or refuses. A refit must still give the same model."""
-    is_auto = settings["n_estimators"] == "auto"
-    if is_auto or settings["validation_fraction"] == 0.2:
+    """Boosting ignored some settings that it now obeys or refuses. A refit must still stop, or not, as it did."""
+    if settings["validation_fraction"] == 0.2:
         settings["validation_fraction"] = "auto"
     if settings["early_stopping"] is False:
         settings["early_stopping"] = "auto"
-        if not is_auto:
+        if settings["n_estimators"] != "auto":
             settings["n_iter_no_change"] = "auto"
             settings["validation_fraction"] = "auto"
     for name, loss in (("quantile", "quantile"), ("huber_delta", "huber"), ("tweedie_power", "tweedie")):
