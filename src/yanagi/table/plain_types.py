@@ -5,9 +5,11 @@ from typing import Any
 
 import polars as pl
 
+from yanagi.table.files.spellings import WHOLE
+
 SPELLINGS: dict[Any, str] = {
-    pl.Int64: r"^(?:0|-?[1-9]\d{0,14})$",
-    pl.Float64: r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?$",
+    pl.Int64: f"^-?{WHOLE}$",
+    pl.Float64: rf"^-?{WHOLE}(?:\.\d+)?(?:[eE][-+]?\d{{1,2}})?$",  # a longer exponent could overflow
     pl.Boolean: r"^(?:true|false)$",
     pl.Date: r"^[12]\d{3}-\d\d-\d\d$",
     pl.Datetime: r"^[12]\d{3}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,6})?$",

@@ -2,17 +2,20 @@
 
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from functools import cached_property, lru_cache
+from itertools import combinations
+from typing import NamedTuple
 
 import polars as pl
 
 from yanagi.errors import YanagiError, counted, listing
 from yanagi.table.files import spellings
+from yanagi.table.files.conventions import Evidence, Witnesses, looks_year_first
 from yanagi.table.files.grids import Grid
-from yanagi.table.files.offsets import in_zone, zones_written
 from yanagi.table.files.options import ReadOptions, option
-from yanagi.table.files.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Readings
+from yanagi.table.files.spellings import COMMA, DAY_FIRST, MONTH_FIRST, OTHER_MARK, POINT, YEAR_FIRST, Readings
 from yanagi.table.files.standard import (
     SAMPLE,
     even_sample,
@@ -22,13 +25,14 @@ from yanagi.table.files.standard import (
     standard_numbers,
 )
 from yanagi.table.files.text import GAP_WORDS, TEXT_GAPS, is_gap_word, tidy_cells, tidy_text, without
-from yanagi.table.zones import common_zone
+from yanagi.table.files.units import compare_units, is_bare_unit
+from yanagi.table.origin import Family, Spelling
 
-Family = Literal["number", "date", "boolean", "text"]
-_CONVENTIONS = {"number": [POINT, COMMA], "date": [DAY_FIRST, MONTH_FIRST], "boolean": [""], "text": []}
-_ORDERS = {True: DAY_FIRST, False: MONTH_FIRST, None: None}
+_ORDERS = {True: [DAY_FIRST], False: [MONTH_FIRST], None: [DAY_FIRST, MONTH_FIRST]}
 _FEW_LEVELS = 13
-_CODE = r"^\s*(?:0\d+|\d{19,})\s*$"
+_LIST_OR_VERSION = r"^\s*\d+(?:[.,][1-9]\d*)?\s*$"
+_ANY = ""
+"""The key of a reading that every convention agrees on."""
 
 
 class Strays(NamedTuple):
@@ -50,8 +54,16 @@ def _words(cells: pl.Series, missing: list[str]) -> Counter[str]:
     return words
 
 
+def _family_of(typed: pl.Series) -> Family:
+    if typed.dtype.is_numeric() or typed.dtype in (pl.Duration, pl.Time):
+        return "number"
+    return "date" if typed.dtype.is_temporal() else "boolean" if typed.dtype == pl.Boolean else "text"
+
+
 def guess_family(cells: pl.Series, missing: list[str]) -> Family:
     """What most of an even sample of the cells are."""
+    if cells.dtype != pl.String:
+        return _family_of(cells)
     cells = cells.drop_nulls() if cells.has_nulls() else cells
     sample = even_sample(cells)
     if len(sample) and not sample.cast(pl.Float64, strict=False).has_nulls():
@@ -72,14 +84,44 @@ def guess_family(cells: pl.Series, missing: list[str]) -> Family:
         return "text"  # bands, such as ages from 50 on
     if 2 * sample.cast(pl.Float64, strict=False).null_count() < len(sample):
         return "number"
-    if sample.str.contains(r"^\d{4}-(?:0\d|1[012])-[0-3]\d").all() or mostly(spellings.dates(sample)[0]):
+    if sample.str.contains(r"^\d{4}-(?:0\d|1[012])-[0-3]\d").all() or mostly(_dates(sample)[0]):
         return "date"
     return "number" if mostly(spellings.numbers(sample)[0]) else "text"
 
 
+def _dates(tidy: pl.Series) -> tuple[Readings, pl.Series]:
+    readings, short = spellings.dates(tidy)
+    year_first = spellings.year_first_dates(tidy)
+    return readings if year_first is None else {**readings, YEAR_FIRST: year_first}, short
+
+
+@lru_cache(16)
+def _as_numbers(words: tuple[str, ...], decimal: str) -> list[float]:
+    """The numbers among the user's words for a missing value, so that `-1` also stands for `-1.0` and a typed -1."""
+    cells = pl.Series(words, dtype=pl.String)
+    readings = spellings.numbers(cells.filter(~cells.str.contains(spellings.CODE)))[0]
+    return readings[decimal].fill_null(readings[OTHER_MARK[decimal]]).drop_nulls().to_list()
+
+
+def _as_text(typed: pl.Series) -> pl.Series:
+    text = typed.cast(pl.String)
+    return text.str.strip_suffix(".0") if typed.dtype.is_float() else text
+
+
+class _Parts(NamedTuple):
+    """A batch of a column. A cell is in one part and null in the other, and a part with no cells may be None."""
+
+    text: pl.Series | None
+    typed: pl.Series | None
+
+
 @dataclass
 class ColumnReader:
-    """`look` at every batch, `settle` on one convention, and then `read` each batch."""
+    """`look` at every batch, `settle` on one convention, and then `read` each batch.
+
+    A batch's `cells` are text or have a type. Where a file mixes the two, they are text, and `typed` also has the
+    values of the cells that have a type. Those are never parsed again.
+    """
 
     name: str
     family: Family
@@ -87,48 +129,132 @@ class ColumnReader:
     options: ReadOptions
     demanded: bool = False
     """Whether a model's schema gave the family. A family that was guessed may give way to text."""
-    convention: str = ""
+    trained: Spelling | None = None
+    trained_range: tuple[float, float] | None = None
+    convention: str | None = None
     how: str = ""
     """For people: anything that was not plain about the column."""
-    time_zone: str | None = None
-    """The zone that a model knows for these times."""
-    _zones: set[str] = field(default_factory=set)
     _n_cells: int = 0
     _strays: dict[str, Strays] = field(default_factory=dict)
-    _disputed: str | None = None
+    _disputes: dict[tuple[str, str], str] = field(default_factory=dict)
     _two_ways: bool = False
     _grouped: bool = False
-    _marks: set[str | None] = field(default_factory=set)
+    _year_first: bool | None = None
+    """Whether the dates look as if the year came first, or None if none could."""
+    _units: set[str] = field(default_factory=set)
+    """Those of the numbers other than 0. A bare number's is empty."""
+    _all_typed: bool = True
+    _largest: float = 0.0
+    _whole: bool = True
     _short_year: str | None = None
-    _last: tuple[pl.Series, Readings] | None = None
+    _unproven: tuple[pl.Series, pl.Series] | None = None
+    """Cells, with their rows, that were read with a decimal point although their sample did not prove it."""
+    _last: tuple[pl.Series, _Parts, Readings] | None = None
+
+    @cached_property
+    def missing(self) -> list[str]:
+        """The words for a missing value that the user gives now, or gave in training."""
+        return list(dict.fromkeys([*self.options.missing, *(self.trained.missing if self.trained else ())]))
 
     @property
-    def proof(self) -> str | None:
-        """The one convention that fits the column, which also speaks for the file's other columns."""
-        fitting = [convention for convention in _CONVENTIONS[self.family] if convention not in self._strays]
-        return fitting[0] if len(fitting) == 1 else None
+    def spelling(self) -> Spelling:
+        """What a model should remember, once the column is settled."""
+        unit = None
+        if self.family == "number":
+            unit = max(self._units, default="") or (self._trained_unit or (None if self._all_typed else ""))
+        convention = self.convention if self.family in ("number", "date") else None
+        return Spelling(family=self.family, convention=convention, unit=unit, missing=tuple(self.missing))
 
-    def look(self, cells: pl.Series, rows: pl.Series) -> None:
-        if self.family != "text":
-            given = self._trimmed(cells)
-            readings = self._read_standard(given, rows) or self._read_any(given, rows)
-            self._n_cells += len(given) - given.null_count()
-            self._last = cells, readings
-            if self.family == "date" and next(iter(readings.values())).dtype == pl.Datetime:
-                self._zones |= zones_written(given)
+    @property
+    def _trained_unit(self) -> str | None:
+        return self.trained.unit if self.trained else None
 
-    def read(self, cells: pl.Series) -> pl.Series:
+    def look(self, cells: pl.Series, rows: pl.Series, typed: pl.Series | None = None) -> None:
         if self.family == "text":
-            return self._read_text(cells)
-        if self._last is not None and self._last[0] is cells:
-            readings = self._last[1]
+            return
+        self.look_for_proof()
+        parts = self._parts(cells, typed)
+        readings: Readings = {}
+        if parts.text is not None:
+            self._all_typed = False
+            readings = self._read_standard(parts.text, rows) or self._read_any(parts.text, rows)
+        if parts.typed is not None and parts.typed.dtype.is_numeric():
+            self._look_at_typed_numbers(parts.typed, rows)
+        self._n_cells += sum(len(part) - part.null_count() for part in parts if part is not None)
+        self._last = cells, parts, readings
+        if self.family == "number" and (self._trained_unit == "%" or "%" in self._units):
+            self._measure(self.read(cells, typed))
+
+    def look_for_proof(self) -> None:
+        """Go through all the cells for one that proves the decimal point. Most files never need this."""
+        if self._unproven is None:
+            return
+        cells, rows = self._unproven
+        self._unproven = None
+        dotted = cells.str.contains(POINT, literal=True) & cells.cast(pl.Float64, strict=False).is_not_null()
+        proving = (dotted & ~cells.str.contains(f"^[-+]?{spellings.unsigned(COMMA)}$")).arg_true()
+        if len(proving):
+            self._add_strays(COMMA, Strays(len(proving), rows[proving[0]], cells[proving[0]]))
+        elif dotted.any():
+            self._disputes.setdefault((POINT, COMMA), cells.filter(dotted)[0])
+
+    def read(self, cells: pl.Series, typed: pl.Series | None = None) -> pl.Series:
+        if self._last is not None and self._last[0] is cells and self.family != "text":
+            _, parts, readings = self._last
         else:
-            readings = self._read_standard(given := self._trimmed(cells), None) or self._read_any(given, None)
-        reading = readings.get(self.convention, next(iter(readings.values())))
-        return in_zone(reading, cells, self.time_zone or common_zone(self._zones)) if self._zones else reading
+            parts = self._parts(cells, typed)
+            readings = {}
+        if parts.text is None:
+            assert parts.typed is not None
+            return parts.typed
+        if self.family == "text":
+            return self._read_text(parts.text)
+        readings = readings or self._read_standard(parts.text, None) or {}
+        if not readings or (self.convention == COMMA and list(readings) == [POINT]):
+            readings = self._read_any(parts.text, None)
+        values = self._without_missing(readings.get(self.convention or _ANY, next(iter(readings.values()))))
+        if parts.typed is None:
+            return values
+        return parts.typed if values.null_count() == len(values) else pl.select(pl.coalesce(parts.typed, values))[:, 0]
+
+    def _parts(self, cells: pl.Series, typed: pl.Series | None) -> _Parts:
+        file_format = self.grid.source.format
+        if cells.dtype != pl.String or (file_format == "parquet" and not self.demanded):
+            if file_format == "excel" and _family_of(cells) != self.family and cells.dtype not in (pl.Duration, pl.Time):
+                return _Parts(self._trimmed(_as_text(cells)), None)  # such as a code, or a date's day number
+            return _Parts(None, self._without_missing(cells))
+        if self.family == "text":
+            return _Parts(cells, None)
+        if typed is not None and _family_of(typed) == self.family:
+            text = self._trimmed(without(cells, typed.is_not_null()))
+            if typed.dtype not in (pl.Duration, pl.Time) or is_gap_word(tidy_cells(text)).all():
+                return _Parts(text, self._without_missing(typed))
+        return _Parts(self._trimmed(cells), None)
+
+    def _without_missing(self, values: pl.Series) -> pl.Series:
+        if not self.missing or values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Binary, pl.Object):
+            return values
+        if not values.dtype.is_numeric():
+            return without(values, values.cast(pl.String).str.strip_suffix(" 00:00:00.000000").is_in(self.missing))
+        numbers = _as_numbers(tuple(self.missing), COMMA if self.convention == COMMA else POINT)
+        return without(values, values.cast(pl.Float64).is_in(numbers)) if numbers else values
+
+    def _look_at_typed_numbers(self, values: pl.Series, rows: pl.Series) -> None:
+        if (self._units or self._trained_unit) and (values.max() or values.min()):
+            self._units.add("")
+        if self.grid.separator is not None:  # Polars parsed them as it read the text, which proved the point
+            self._all_typed = False
+            self._add_strays(COMMA, Strays(len(values), rows[0], "", counted=False))
+
+    def _measure(self, values: pl.Series) -> None:
+        """Note the size of the numbers, which tells percentages from fractions."""
+        if values.dtype.is_numeric():
+            sizes = values.cast(pl.Float64).fill_nan(None).abs()
+            self._largest = max(self._largest, sizes.fill_null(0).to_numpy().max(initial=0))
+            self._whole = self._whole and (sizes == sizes.floor()).all()
 
     def _read_text(self, cells: pl.Series) -> pl.Series:
-        gaps, repeats = [*TEXT_GAPS, *self.options.missing], cells.head(SAMPLE).n_unique() < SAMPLE // 2
+        gaps, repeats = [*TEXT_GAPS, *self.missing], cells.head(SAMPLE).n_unique() < SAMPLE // 2
         if repeats and len(distinct := cells.unique()) < SAMPLE:  # checking the levels is quicker than tidying all
             levels = {level: tidy_text(level) for level in distinct.to_list() if level is not None}
             if not self.demanded:
@@ -149,28 +275,29 @@ class ColumnReader:
 
     def _trimmed(self, cells: pl.Series) -> pl.Series:
         """Without the user's words for a gap, and any padding, which would keep a column from the quick way."""
-        if self.options.missing or any(cell and cell != cell.strip() for cell in cells.head(3).to_list()):
+        if self.missing or any(cell and cell != cell.strip() for cell in cells.head(3).to_list()):
             cells = cells.str.strip_chars()
-        return without(cells, cells.is_in(self.options.missing)) if self.options.missing else cells
+        return without(cells, cells.is_in(self.missing)) if self.missing else cells
 
     def _read_standard(self, cells: pl.Series, rows: pl.Series | None) -> Readings | None:
         if self.family != "number":
             found = standard_dates(cells) if self.family == "date" else None
-            return found and {"": found.values}
+            return found and {_ANY: found.values}
         decimal = self.options.decimal
-        if not (found := standard_numbers(cells, decimal, self._point_is_usual) or formatted_numbers(cells, decimal)):
+        point_is_usual = self.grid.separator in (",", None)
+        if not (found := standard_numbers(cells, decimal, point_is_usual) or formatted_numbers(cells, decimal)):
             return None
         if found.decimal is None and not self.demanded and (padded := (cells >= "00") & (cells < "0:")).any():
             self._look_for_codes(cells.filter(padded))  # a zero and then a digit, since a colon follows the digits
-        if found.proof is not None and rows is not None:
-            other = COMMA if found.decimal == POINT else POINT
-            self._add_strays(other, Strays(len(cells), rows[found.proof], cells[found.proof], counted=False))
-        self._marks |= {found.unit} if found.values.max() or found.values.min() else set()
-        return {"": found.values}
-
-    @property
-    def _point_is_usual(self) -> bool:
-        return self.grid.separator in (",", None)
+        if found.decimal is not None and rows is not None:
+            if found.proof is None:
+                self._unproven = cells, rows
+            else:
+                strays = Strays(len(cells), rows[found.proof], cells[found.proof], counted=False)
+                self._add_strays(OTHER_MARK[found.decimal], strays)
+        if found.values.max() or found.values.min():
+            self._units.add(found.unit or "")
+        return {found.decimal or _ANY: found.values}
 
     def _add_strays(self, convention: str, strays: Strays) -> None:
         if before := self._strays.get(convention):
@@ -178,123 +305,205 @@ class ColumnReader:
         self._strays[convention] = strays
 
     def _look_for_codes(self, cells: pl.Series) -> None:
-        if not self.demanded and cells.str.contains(_CODE).any():
+        if not self.demanded and cells.str.contains(spellings.CODE).any():
             self.family, self.how = "text", "codes, with their leading zeros or many digits"
 
     def _read_any(self, cells: pl.Series, rows: pl.Series | None) -> Readings:
         distinct = cells.unique(maintain_order=True).drop_nulls()
         tidy = tidy_cells(distinct)
-        distinct, tidy = distinct.filter(present := ~is_gap_word(tidy)), tidy.filter(present)
-        readings = self._spell_out(tidy)
+        present = ~is_gap_word(tidy)
+        distinct = distinct.filter(present)
+        tidy = tidy.filter(present)
+        readings, is_empty = self._spell_out(tidy)
         positions = cells.cast(pl.Enum(distinct), strict=False).to_physical()
         if rows is not None:
             for convention, reading in readings.items():
-                if reading.has_nulls():
-                    unread = positions.is_not_null() & reading.is_null().gather(positions)
+                is_stray = reading.is_null() & ~is_empty
+                if is_stray.any():
+                    unread = is_stray.gather(positions)
                     at = int(unread.arg_true()[0])
                     self._add_strays(convention, Strays(int(unread.sum()), rows[at], cells[at]))
-            first, second = (list(readings.values())[end] for end in (0, -1))
-            self._disputed = self._disputed or next(iter(tidy.filter(first != second)), None)
-            self._two_ways = self._two_ways or not first.equals(second)
+            for pair in combinations(readings, 2):
+                first, second = (readings[convention] for convention in pair)
+                for cell in tidy.filter(first != second).head(1):
+                    self._disputes.setdefault(pair, cell)
+                self._two_ways = self._two_ways or not first.equals(second)
             self._grouped = self._grouped or looks_grouped(tidy)
         return {convention: reading.gather(positions) for convention, reading in readings.items()}
 
-    def _spell_out(self, tidy: pl.Series) -> Readings:
+    def _spell_out(self, tidy: pl.Series) -> tuple[Readings, pl.Series]:
+        """The readings, and which cells hold only a unit."""
+        is_empty = tidy.is_null()
         if self.family == "boolean":
-            return spellings.booleans(tidy, spellings.TRUE_AND_FALSE | (spellings.YES_AND_NO if self.demanded else {}))
+            words = spellings.TRUE_AND_FALSE | (spellings.YES_AND_NO if self.demanded else {})
+            return spellings.booleans(tidy, words), is_empty
         if self.family == "date":
-            readings, short = spellings.dates(spellings.without_day_numbers(tidy) if self.demanded else tidy)
+            readings, short = _dates(spellings.without_day_numbers(tidy) if self.demanded else tidy)
             self._short_year = self._short_year or next(iter(tidy.filter(short)), None)
-            return readings
+            if YEAR_FIRST in readings and self._year_first is None:
+                names_months = tidy.str.contains(r"^\d+\W[A-Za-z]").any()
+                self._year_first = not names_months and looks_year_first(readings[YEAR_FIRST], readings[DAY_FIRST])
+            return readings, is_empty
         readings, marks, may_be_whole = spellings.numbers(tidy)
-        self._marks |= set(marks.filter(readings[POINT].fill_null(readings[COMMA]).fill_null(0) != 0).unique())
+        values = readings[POINT].fill_null(readings[COMMA])
+        self._units |= set(marks.filter(values.fill_null(0) != 0).fill_null("").unique())
+        if values.has_nulls():
+            units = {*marks.filter(values.is_not_null()).drop_nulls().unique(), *self._units, self._trained_unit}
+            is_empty = values.is_null() & is_bare_unit(tidy, [unit for unit in units if unit])
         if not tidy.str.contains("[.,]").any():
             self._look_for_codes(tidy)
         for decimal, reading in readings.items():
-            if may_be_whole and not tidy.str.contains(decimal, literal=True).any() and (reading.abs() < 2**63).all():
+            has_decimals = tidy.filter(~is_empty).str.contains(decimal, literal=True).any()
+            if may_be_whole and not has_decimals and (reading.abs() < 2**63).all():
                 readings[decimal] = tidy.cast(pl.Int64, strict=False).fill_null(reading.cast(pl.Int64))
-        return readings
+        return readings, is_empty
 
-    def settle(self, proofs: set[str]) -> None:
-        """Choose the convention, given those that the file's columns prove, or say why none fits."""
-        given = {"number": self.options.decimal, "date": _ORDERS[self.options.day_first]}.get(self.family)
-        allowed = [given] if given else _CONVENTIONS[self.family]
-        fitting = [convention for convention in allowed if convention not in self._strays]
+    @property
+    def _allowed(self) -> list[str]:
+        if self.family == "number":
+            return [self.options.decimal] if self.options.decimal else [POINT, COMMA]
+        if self.family != "date":
+            return [_ANY] if self.family == "boolean" else []
+        orders = _ORDERS[self.options.day_first]
+        if self._year_first is None:
+            return orders
+        if self.options.year_first:
+            return [YEAR_FIRST]
+        return [*orders, YEAR_FIRST] if self.options.day_first is None else orders
+
+    def evidence(self) -> Evidence:
+        """What the cells that were looked at say about their convention."""
+        return Evidence(
+            name=self.name,
+            fitting=[convention for convention in self._allowed if convention not in self._strays],
+            disputes=self._disputes,
+            trained=self.trained.convention if self.trained and self.trained.family == self.family else None,
+            trained_range=self.trained_range,
+            looks_grouped=self._grouped,
+            looks_year_first=bool(self._year_first),
+            is_beyond_doubt=lambda: self.demanded or not self._may_be_lists(),
+        )
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the column's own cells leave its reading open."""
+        self.look_for_proof()
+        evidence = self.evidence()
+        return evidence.disputed(evidence.fitting) is not None
+
+    def _may_be_lists(self) -> bool:
+        """Whether the cells are all like `1,3`, which could be two answers, or `1.3`, which could be a version."""
+        text = self._last[1].text if self._last else None
+        return text is not None and is_gap_word(text.filter(~text.str.contains(_LIST_OR_VERSION))).all()
+
+    def settle(self, witnesses: Witnesses) -> None:
+        """Choose the convention, or say why none fits."""
         if self.family == "text":
             return
-        if not fitting:
-            self._give_up(min(self._strays[convention] for convention in allowed))
+        evidence = self.evidence()
+        if not evidence.fitting:
+            self._give_up(min(self._strays[convention] for convention in self._allowed))
             return
-        self.convention = self._arbitrate(proofs & set(fitting)) if fitting[1:] and self._disputed else fitting[0]
+        self.convention = witnesses.choose(evidence)
         if self.family == "number":
-            self._check_marks()
+            self._check_units()
         else:
             self._describe_dates()
 
-    def _arbitrate(self, proofs: set[str]) -> str:
-        """Both conventions fit, and they disagree."""
-        number, dotted = self.family == "number", POINT in (self._disputed or "")
-        if len(proofs) == 1 and not (number and dotted and self._point_is_usual):
-            return proofs.pop()
-        if number and not self._grouped and (self._point_is_usual or (dotted and self.grid.separator != ";")):
-            return POINT
-        if self.family == "number":
-            raise YanagiError(
-                f"In column {self.name!r}, the mark in {self._disputed!r} could start the decimals or group the "
-                f"thousands. Pass {option('decimal', '.')} or {option('decimal', ',')}."
-            )
-        raise YanagiError(
-            f"Every date in column {self.name!r}, such as {self._disputed!r}, could have the day or the month first. "
-            f"Pass {option('day_first', True)} or day_first=False (--month-first)."
-        )
-
-    def _check_marks(self) -> None:
-        marks = sorted(mark for mark in self._marks if mark)
-        money = not marks or all(pl.Series(marks).str.contains(f"^{spellings.CURRENCY}$"))
-        if len(marks) > 1 or (marks and None in self._marks and not money):
-            mixture = listing(marks) + " and bare numbers" * (None in self._marks)
-            if self.demanded or money or marks == ["%"]:
-                raise YanagiError(f"Column {self.name!r} mixes {mixture}. Bring it to one unit{self._or_as_text()}.")
-            self.family, self.how = "text", "numbers in mixed units"
-            self.grid.source.note(f"Column {self.name!r} mixes {mixture}, so it is read as text.")
+    def _check_units(self) -> None:
+        units = sorted(unit for unit in self._units if unit)
+        bare_is_same = units == [self._trained_unit] != ["%"] or all(map(spellings.is_currency, units))
+        if len(units) > 1 or ("" in self._units and not bare_is_same):
+            mixture = listing(units) + (" and bare numbers" if "" in self._units else "")
+            if self.demanded or units == ["%"] or all(map(spellings.is_currency, units)):
+                remedy = f"Bring it to {self._trained_unit!r}" if self._trained_unit else "Bring it to one unit"
+                raise YanagiError(f"Column {self.name!r} mixes {mixture}. {remedy}{self._or_as_text()}.")
+            self._become_text("numbers in mixed units", f"mixes {mixture}")
             return
-        unit = [] if not marks else ["percentages, as fractions"] if marks == ["%"] else [f"in {marks[0]}"]
-        self.how = ", ".join(["decimal comma"] * (self.convention == COMMA) + unit)
+        if self._units and (self.demanded or self.trained):
+            warning = compare_units(
+                name=self.name,
+                unit=max(self._units),
+                trained=self._trained_unit,
+                trained_range=self.trained_range,
+                largest=self._largest,
+                whole=self._whole,
+            )
+            if warning:
+                self.grid.source.note(warning)
+        described = ["percentages, as fractions" if unit == "%" else f"in {unit}" for unit in units]
+        self.how = ", ".join(["decimal comma", *described] if self.convention == COMMA and self._marked else described)
+
+    @property
+    def _marked(self) -> bool:
+        """Whether the decimal mark makes a difference."""
+        return bool(self._strays or self._disputes)
 
     def _describe_dates(self) -> None:
-        self.how = self.convention if self._two_ways else ""
-        if self._short_year:
-            moment = spellings.dates(pl.Series([self._short_year]))[0][self.convention][0]
-            self.grid.source.note(
-                f"Column {self.name!r} has two-digit years: {self._short_year!r} is read as {moment:%Y-%m-%d}."
-            )
+        self.how = self.convention if self.convention and self._two_ways else ""
+        if not self._short_year:
+            return
+        readings = _dates(pl.Series([self._short_year]))[0]
+        moment = readings.get(self.convention or DAY_FIRST, readings[DAY_FIRST])[0]
+        message = f"Column {self.name!r} has two-digit years: {self._short_year!r} is read as {moment:%Y-%m-%d}."
+        if self.convention != YEAR_FIRST and YEAR_FIRST in self.evidence().fitting:
+            message += f" If the year comes first, pass {option('year_first', True)}."
+        self.grid.source.note(message)
 
     def _or_as_text(self) -> str:
         return "" if self.demanded else f", or pass {option('categorical', [self.name])} to read the column as text"
 
+    def _become_text(self, how: str, cause: str) -> None:
+        self.grid.source.note(f"Column {self.name!r} {cause}, so it is read as text.")
+        self.family = "text"
+        self.how = how
+
     def _give_up(self, strays: Strays) -> None:
-        """A few strays are a mistake to correct. Many, or a short list of levels such as 1, 2, 3+, make it text."""
+        """A few strays are a mistake to correct. Codes, many strays, or a short list such as 1, 2, 3+ make it text."""
         found = f"row {strays.row:,} holds {strays.cell[:60]!r}"
         found += f" ({counted(strays.n_rows, 'such row')})" if strays.counted else ""
         if not self.demanded and self._last:
-            values, share = next(iter(self._last[1].values())), strays.n_rows / self._n_cells
-            measured = self.family == "date" or self._two_ways or not strays.counted
-            mistaken = measured or share < 0.01 or (share <= 0.1 and values.n_unique() > _FEW_LEVELS)
-            if self.family == "boolean" or not mistaken:
-                self.grid.source.note(
-                    f"Column {self.name!r} is mostly {self.family}s, but {found}, so it is read as text."
-                )
-                self.family, self.how = "text", f"mostly {self.family}s"
+            if self.family == "number" and _are_codes(self._last[0], self.missing):
+                self._become_text("codes", f"seems to hold codes, as {found}")
                 return
-        holds = f"held {self.family}s in training" if self.demanded else f"holds {self.family}s"
+            if self.family == "number" and self.options.decimal and self._may_be_lists():
+                self._become_text("lists or versions", f"does not have the decimal mark that was given, as {found}")
+                return
+            share = strays.n_rows / self._n_cells
+            measured = self.family == "date" or self._two_ways or not strays.counted
+            n_levels = self.read(self._last[0]).n_unique()
+            if self.family == "boolean" or not (measured or share < 0.01 or (share <= 0.1 and n_levels > _FEW_LEVELS)):
+                self._become_text(f"mostly {self.family}s", f"is mostly {self.family}s, but {found}")
+                return
+        kind = f"{self.family}s in {self._trained_unit!r}" if self._trained_unit else f"{self.family}s"
+        holds = f"held {kind} in training" if self.demanded else f"holds {kind}"
         raise YanagiError(
             f"Column {self.name!r} {holds}, but {found}. Correct the file, or pass "
-            f"{option('missing', [strays.cell.strip()[:60]])} if that is a gap{self._or_as_text()}."
+            f"{option('missing', [strays.cell.strip()[:60]])} if that is a missing value{self._or_as_text()}."
         )
 
 
-def settle_all(readers: list[ColumnReader]) -> None:
-    """Settle each column with the evidence of the others."""
-    proofs = {reader.proof for reader in readers if reader.proof}
+def _are_codes(cells: pl.Series, missing: list[str]) -> bool:
+    """Whether whole numbers stand beside only such cells as `0A` or `C12`.
+
+    A flag after a number (`135P` beside `134`), a multiple (`5K`) and a mistyped zero (`1O`) make no code.
+    """
+    words = tidy_cells(cells.unique().drop_nulls())
+    words = words.filter(~is_gap_word(words) & ~words.is_in(missing))
+    is_whole = words.str.contains("^[0-9]+$")
+    others = words.filter(~is_whole)
+    is_short = others.str.len_chars() <= (words.filter(is_whole).str.len_chars().max() or 0)
+    is_code = others.str.contains("^[A-Z]+[0-9][0-9A-Z]*$") | (others.str.contains("^[0-9][0-9A-NP-Z]+$") & is_short)
+    return bool((is_code & ~others.str.contains("^[1-9][0-9]*[KM]$")).all())
+
+
+def settle_all(readers: list[ColumnReader], bystanders: Sequence[ColumnReader] = ()) -> None:
+    """Settle each column with the evidence of the others, and of `bystanders` that will not be read."""
+    columns = [*readers, *bystanders]
+    has_commas = any(column.evidence().proof == COMMA for column in columns)
+    for column in columns:
+        if has_commas or column.demanded or column.trained:
+            column.look_for_proof()
+    witnesses = Witnesses((column.evidence() for column in columns), columns[0].grid.separator if columns else None)
     for reader in readers:
-        reader.settle(proofs)
+        reader.settle(witnesses)

@@ -9,17 +9,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.table.files.spellings import COMMA, POINT
+from yanagi.table.files import spellings
+from yanagi.table.files.spellings import COMMA, EXPONENT, OTHER_MARK, POINT, SIGNS, WHOLE, ungrouped, unsigned
 from yanagi.table.files.text import GAP_WORDS, tidy_text, without
 
 SAMPLE = 400
 _PROVES = {  # that this mark does not group thousands
-    mark: re.compile(rf"^-?(?:0?|\d{{4,}})[{mark}]\d|\d[{mark}](?:\d\d?|\d{{4,}})$") for mark in (POINT, COMMA)
+    mark: re.compile(f"[-+]?(?!{unsigned(other)}$){unsigned(mark)}") for mark, other in OTHER_MARK.items()
 }
 _MARKED = re.compile(r"[.,](?:\d|(?<=\d.))")
-_DECIMAL = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
-_NO_CODE = "(?:0|[1-9][0-9]{0,14})"
-_FORMATTED = re.compile(r"-?(?P<before>[$€£¥]?)(?P<digits>[0-9.,]+)(?:[eE][-+]?[0-9]+)?(?P<after>[ \xa0]?[%$€£¥]|)")
+_DECIMAL = re.compile(f"-?{ungrouped(POINT)}(?:{EXPONENT})?")
+_FORMATTED = re.compile(rf"-?(?P<before>[{SIGNS}]?)(?P<digits>[0-9.,]+(?:{EXPONENT})?)(?P<after>[ \xa0]?[%{SIGNS}]|)")
 _ISO_MOMENT = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?$"
 
 
@@ -27,7 +27,7 @@ class Standard(NamedTuple):
     values: pl.Series
     decimal: str | None = None
     proof: int | None = None
-    """The position of a cell that no other decimal mark fits."""
+    """The position of a cell that no other decimal mark fits, if the sample has one."""
     unit: str | None = None
 
 
@@ -45,7 +45,7 @@ def plain_type(first_cells: Sequence[str]) -> Any:
     cells = [cell for cell in first_cells if cell]
     if cells and all(cell.lower() in ("true", "false") for cell in cells):
         return pl.Boolean
-    decimals = all(map(_DECIMAL.fullmatch, cells)) and any(map(_PROVES[POINT].search, cells))
+    decimals = all(map(_DECIMAL.fullmatch, cells)) and any(map(_PROVES[POINT].fullmatch, cells))
     return pl.Float64 if decimals else None
 
 
@@ -55,7 +55,7 @@ def without_nan(values: pl.Series) -> pl.Series:
 
 def looks_grouped(cells: pl.Series) -> bool:
     """419 beside 1.200: whatever keeps the zeros of 1.200 as decimals would have written 419.000."""
-    grouped = cells.str.contains(r"^-?[1-9]\d{0,2}(?:\.\d{3})*$").all()
+    grouped = cells.str.contains(f"^-?(?:[1-9][0-9]{{0,2}}|{spellings.grouped(COMMA, '')})$").all()
     return grouped and cells.str.contains(r"\.\d\d0$").any() and cells.str.contains(r"^-?\d+$").any()
 
 
@@ -70,7 +70,7 @@ def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool
         places = (whole.is_null() & cells.str.contains(r"[.,]")).arg_true().head(SAMPLE).to_numpy()
         sample, point_is_usual = cells[places].to_list(), False  # so few decimals must prove their mark
     mark = decimal or (COMMA if COMMA in "".join(filter(None, sample)) else POINT)
-    proof = next((int(places[k]) for k, cell in enumerate(sample) if cell and _PROVES[mark].search(cell)), None)
+    proof = next((int(places[k]) for k, cell in enumerate(sample) if cell and _PROVES[mark].fullmatch(cell)), None)
     if proof is None and not (mark == POINT and point_is_usual and not looks_grouped(cells[places])):
         return None
     if mark == COMMA and cells.str.contains(POINT, literal=True).any():
@@ -87,11 +87,11 @@ def formatted_numbers(cells: pl.Series, decimal: str | None) -> Standard | None:
         return None
     before, after = next(iter(parts.values())).group("before", "after")
     marks = [decimal] if decimal else [POINT, COMMA]
-    proofs = ((mark, at) for mark in marks for at, match in parts.items() if _PROVES[mark].search(match["digits"]))
+    proofs = ((mark, at) for mark in marks for at, match in parts.items() if _PROVES[mark].fullmatch(match["digits"]))
     mark, proof = next(proofs, (None, None))
     thousands, unit = POINT if mark == COMMA else COMMA, after.strip() or before or None
-    digits = f"(?:[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{3}})+|[0-9]+)(?:[{mark}][0-9]+)?" if mark else _NO_CODE
-    fits = cells.str.contains(f"^-?{re.escape(before)}{digits}(?:[eE][-+]?[0-9]{{1,3}})?{after.replace('$', '[$]')}$")
+    digits = unsigned(mark) if mark else f"{WHOLE}(?:{EXPONENT})?"
+    fits = cells.str.contains(f"^-?{re.escape(before)}{digits}{after.replace('$', '[$]')}$")
     if not _are_gaps(cells.filter(~fits)):
         return None
     changes = {before: "", after: "e-2" if unit == "%" else "", thousands: "", mark: POINT}

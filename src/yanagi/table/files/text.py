@@ -9,6 +9,7 @@ TEXT_GAPS = ("", "#N/A", "N/A", "n/a", "NULL", "null", "NaN", "nan", "NaT", "<NA
 
 GAP_WORDS = frozenset(word.lower() for word in TEXT_GAPS) | {
     "na", "n.a.", "none", "nil", "missing", "-nan", "?", ".", "..", "-", "--", "---", "–", "—", "－",
+    "...", "....", "…", "……", "‥", "・・・", "―", "−", "‐", ":", "***",
     "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv",
 }  # fmt: skip
 """Gaps, in any case, among numbers, dates and booleans."""
@@ -31,7 +32,9 @@ def tidy_cells(cells: pl.Series) -> pl.Series:
 
 def without(cells: pl.Series, gaps: pl.Series) -> pl.Series:
     """`cells`, with a null wherever `gaps` is true."""
-    return cells.set(gaps.fill_null(False), None) if gaps.any() else cells
+    if not gaps.any():
+        return cells
+    return pl.select(pl.when(~gaps.fill_null(False)).then(cells)).to_series()
 
 
 def is_gap_word(cells: pl.Series) -> pl.Series:
