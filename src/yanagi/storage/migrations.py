@@ -24,10 +24,17 @@ def _format_1_to_2(kind: str, state: State) -> None:
         state["fitted"]["n_clusters"] = 0
     if "fitted" in state:
         _add_time_zones(state["factors"])
+        _add_origins(state["factors"])
     if "fitted" in state and kind == "Workflow":
         _add_time_zones_to_fills(state["settings"]["recipe"], state["fitted"]["learned"])
     if kind in ("BoostingRegressor", "BoostingClassifier"):
         _reset_idle_settings(state["settings"])
+
+
+def _add_origins(factors: State) -> None:
+    """Format 1 did not keep how the training file was spelled."""
+    for schema in (factors["inputs"], factors.get("features", factors["inputs"])):
+        schema["origin"] = {"encoding": None, "spellings": []}
 
 
 def _add_time_zones(factors: State) -> None:

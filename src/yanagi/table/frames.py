@@ -17,6 +17,7 @@ from yanagi.native.threads import Threads
 from yanagi.table.alignment import check_aligned
 from yanagi.table.forking import check_polars_runs
 from yanagi.table.names import no_such_column
+from yanagi.table.origin import inheriting
 from yanagi.table.values import (
     DATED,
     LEVELLED,
@@ -239,5 +240,6 @@ def take_rows(data: Any, rows: NDArray[Any]) -> Any:
     if is_pandas(data, "DataFrame", "Series"):
         return data.iloc[rows]
     if isinstance(data, pl.DataFrame | pl.Series):
-        return data.filter(rows) if rows.dtype == np.bool_ else data[rows]
+        part = data.filter(rows) if rows.dtype == np.bool_ else data[rows]
+        return inheriting(part, data) if isinstance(part, pl.DataFrame) else part
     return as_array(data)[rows] if rows.dtype == np.bool_ else as_array(data).take(rows, axis=0)

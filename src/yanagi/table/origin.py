@@ -116,7 +116,7 @@ def _are_equal(first: pl.Series, second: pl.Series) -> bool:
     return first.dtype == second.dtype and first.head(10).equals(second.head(10)) and first.equals(second)
 
 
-def inheriting(part: pl.DataFrame, whole: pl.DataFrame) -> pl.DataFrame:
+def inheriting(part: pl.DataFrame, whole: Any) -> pl.DataFrame:
     """`part`, which holds rows of `whole`, with the same record."""
     origin = origin_of(whole)
     with_origin(whole, origin)  # its next part need not search again

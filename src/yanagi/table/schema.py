@@ -1,7 +1,7 @@
 """The names, kinds and levels of a table: learned once, and replayed on every later table."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,7 @@ from yanagi.native.columns import Columns
 from yanagi.table.column import Column, learn_coding
 from yanagi.table.frames import Table
 from yanagi.table.names import match_names
+from yanagi.table.origin import Origin, origin_of
 from yanagi.table.ranges import ranges
 from yanagi.table.values import Values
 
@@ -25,6 +26,8 @@ class Schema:
     columns: tuple[Column, ...]
     array_width: int | None = None
     """If it was learned from an array, whose columns have no names of their own, that array's width."""
+    origin: Origin = field(default_factory=Origin, compare=False)
+    """If it was learned from a table that `read_table` gave, how the file spelled these columns and the outcome."""
 
     @classmethod
     def learn(cls, data: Any, names: Sequence[str] | None = None) -> "Schema":
@@ -56,7 +59,7 @@ class Schema:
         found = {name: values.take(rows) for name, values in zip(names, table.several(names, n_jobs), strict=True)}
         found.update({name: found[name].as_labels() for name in labels if name in found})
         schema, encoded = cls.from_values(found, table.n_rows if rows is None else len(rows), n_jobs)
-        return cls(schema.columns, width), encoded
+        return cls(schema.columns, width, origin_of(table.data).only(names)), encoded
 
     @classmethod
     def from_values(cls, found: Mapping[str, Values], n_rows: int, n_jobs: int | None) -> tuple["Schema", Columns]:
@@ -135,12 +138,14 @@ class Schema:
         return pl.DataFrame([column.decode(columns.column(j)) for j, column in enumerate(self)])
 
     def to_json(self) -> dict[str, Any]:
-        return {"columns": [column.to_json() for column in self], "array_width": self.array_width}
+        columns = [column.to_json() for column in self]
+        return {"columns": columns, "array_width": self.array_width, "origin": self.origin.to_json()}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Schema":
         """Rebuild a schema, or raise ValueError."""
-        schema = cls(tuple(Column.from_json(column) for column in saved["columns"]), saved["array_width"])
+        columns = tuple(Column.from_json(column) for column in saved["columns"])
+        schema = cls(columns, saved["array_width"], Origin.from_json(saved["origin"]))
         width = schema.array_width
         if len(schema._positions) < len(schema) or not (
             width is None or (type(width) is int and all(0 <= int(name[1:]) < width for name in schema.names))

@@ -1,7 +1,7 @@
 """From what a user passes to `fit` to the arrays that the mathematics takes."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from yanagi.table.factors import Factors
 from yanagi.table.formula import Formula, parse_formula
 from yanagi.table.frames import Table
 from yanagi.table.functions import label_columns
+from yanagi.table.origin import origin_of
 from yanagi.table.outcome import Outcome, holds_classes, learn_classes, numeric_outcome, read_outcome
 from yanagi.table.schema import Schema
 from yanagi.table.values import LEVELLED, Values, ranked
@@ -150,6 +151,8 @@ def prepare(
     rows, n_classes = target.rows, len(target.outcome.classes or ())
     labels = {*labels, *label_columns(target.formula.factors)}
     inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
+    of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
+    inputs = replace(inputs, origin=inputs.origin.joined(of_outcome))
     factors, features = Factors.learn(target.formula, inputs, columns)
     weights, weight_scale = _at_least_one_on_average(target.weights)
     group_codes, times = read_groups(table, groups, rows), read_time(table, time, rows)

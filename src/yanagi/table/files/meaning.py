@@ -14,6 +14,7 @@ from yanagi.errors import YanagiError, counted, listing
 from yanagi.table.files import spellings
 from yanagi.table.files.conventions import Evidence, Witnesses, looks_year_first
 from yanagi.table.files.grids import Grid
+from yanagi.table.files.offsets import in_zone, zones_written
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.spellings import COMMA, DAY_FIRST, MONTH_FIRST, OTHER_MARK, POINT, YEAR_FIRST, Readings
 from yanagi.table.files.standard import (
@@ -27,6 +28,7 @@ from yanagi.table.files.standard import (
 from yanagi.table.files.text import GAP_WORDS, TEXT_GAPS, is_gap_word, tidy_cells, tidy_text, without
 from yanagi.table.files.units import compare_units, is_bare_unit
 from yanagi.table.origin import Family, Spelling
+from yanagi.table.zones import common_zone
 
 _ORDERS = {True: [DAY_FIRST], False: [MONTH_FIRST], None: [DAY_FIRST, MONTH_FIRST]}
 _FEW_LEVELS = 13
@@ -131,10 +133,13 @@ class ColumnReader:
     """Whether a model's schema gave the family. A family that was guessed may give way to text."""
     trained: Spelling | None = None
     trained_range: tuple[float, float] | None = None
+    time_zone: str | None = None
+    """The zone that a model knows for these times."""
     convention: str | None = None
     how: str = ""
     """For people: anything that was not plain about the column."""
     _n_cells: int = 0
+    _zones: set[str] = field(default_factory=set)
     _strays: dict[str, Strays] = field(default_factory=dict)
     _disputes: dict[tuple[str, str], str] = field(default_factory=dict)
     _two_ways: bool = False
@@ -178,6 +183,8 @@ class ColumnReader:
         if parts.text is not None:
             self._all_typed = False
             readings = self._read_standard(parts.text, rows) or self._read_any(parts.text, rows)
+            if self.family == "date" and next(iter(readings.values())).dtype == pl.Datetime:
+                self._zones |= zones_written(parts.text)
         if parts.typed is not None and parts.typed.dtype.is_numeric():
             self._look_at_typed_numbers(parts.typed, rows)
         self._n_cells += sum(len(part) - part.null_count() for part in parts if part is not None)
@@ -213,14 +220,15 @@ class ColumnReader:
         if not readings or (self.convention == COMMA and list(readings) == [POINT]):
             readings = self._read_any(parts.text, None)
         values = self._without_missing(readings.get(self.convention or _ANY, next(iter(readings.values()))))
-        if parts.typed is None:
-            return values
-        return parts.typed if values.null_count() == len(values) else pl.select(pl.coalesce(parts.typed, values))[:, 0]
+        if parts.typed is not None:
+            has_text = values.null_count() < len(values)
+            values = pl.select(pl.coalesce(parts.typed, values)).to_series() if has_text else parts.typed
+        return in_zone(values, cells, self.time_zone or common_zone(self._zones)) if self._zones else values
 
     def _parts(self, cells: pl.Series, typed: pl.Series | None) -> _Parts:
-        file_format = self.grid.source.format
-        if cells.dtype != pl.String or (file_format == "parquet" and not self.demanded):
-            if file_format == "excel" and _family_of(cells) != self.family and cells.dtype not in (pl.Duration, pl.Time):
+        if cells.dtype != pl.String or (self.grid.is_columnar and not self.demanded):
+            is_other = _family_of(cells) != self.family and cells.dtype not in (pl.Duration, pl.Time)
+            if is_other and self.grid.source.format == "excel":
                 return _Parts(self._trimmed(_as_text(cells)), None)  # such as a code, or a date's day number
             return _Parts(None, self._without_missing(cells))
         if self.family == "text":
