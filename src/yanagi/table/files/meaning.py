@@ -32,6 +32,7 @@ from yanagi.table.zones import common_zone
 
 _ORDERS = {True: [DAY_FIRST], False: [MONTH_FIRST], None: [DAY_FIRST, MONTH_FIRST]}
 _FEW_LEVELS = 13
+_TIMES = (pl.Duration, pl.Time)
 _LIST_OR_VERSION = r"^\s*\d+(?:[.,][1-9]\d*)?\s*$"
 _ANY = ""
 """The key of a reading that every convention agrees on."""
@@ -57,15 +58,17 @@ def _words(cells: pl.Series, missing: list[str]) -> Counter[str]:
 
 
 def _family_of(typed: pl.Series) -> Family:
-    if typed.dtype.is_numeric() or typed.dtype in (pl.Duration, pl.Time):
+    if typed.dtype.is_numeric() or typed.dtype in _TIMES:
         return "number"
     return "date" if typed.dtype.is_temporal() else "boolean" if typed.dtype == pl.Boolean else "text"
 
 
-def guess_family(cells: pl.Series, missing: list[str]) -> Family:
+def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None = None) -> Family:
     """What most of an even sample of the cells are."""
     if cells.dtype != pl.String:
         return _family_of(cells)
+    if typed is not None and typed.dtype in _TIMES:  # they are not parsed from text, so all must be typed
+        return "text" if _words(cells.filter(typed.is_null()).drop_nulls(), missing) else "number"
     cells = cells.drop_nulls() if cells.has_nulls() else cells
     sample = even_sample(cells)
     if len(sample) and not sample.cast(pl.Float64, strict=False).has_nulls():
@@ -227,7 +230,7 @@ class ColumnReader:
 
     def _parts(self, cells: pl.Series, typed: pl.Series | None) -> _Parts:
         if cells.dtype != pl.String or (self.grid.is_columnar and not self.demanded):
-            is_other = _family_of(cells) != self.family and cells.dtype not in (pl.Duration, pl.Time)
+            is_other = _family_of(cells) != self.family and cells.dtype not in _TIMES
             if is_other and self.grid.source.format == "excel":
                 return _Parts(self._trimmed(_as_text(cells)), None)  # such as a code, or a date's day number
             return _Parts(None, self._without_missing(cells))
@@ -235,7 +238,7 @@ class ColumnReader:
             return _Parts(cells, None)
         if typed is not None and _family_of(typed) == self.family:
             text = self._trimmed(without(cells, typed.is_not_null()))
-            if typed.dtype not in (pl.Duration, pl.Time) or is_gap_word(tidy_cells(text)).all():
+            if typed.dtype not in _TIMES or is_gap_word(tidy_cells(text)).all():
                 return _Parts(text, self._without_missing(typed))
         return _Parts(self._trimmed(cells), None)
 
@@ -397,7 +400,7 @@ class ColumnReader:
         """Whether the column's own cells leave its reading open."""
         self.look_for_proof()
         evidence = self.evidence()
-        return evidence.disputed(evidence.fitting) is not None
+        return evidence.disputed(evidence.likely) is not None
 
     def _may_be_lists(self) -> bool:
         """Whether the cells are all like `1,3`, which could be two answers, or `1.3`, which could be a version."""
