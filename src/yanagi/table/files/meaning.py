@@ -67,8 +67,11 @@ def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None =
     """What most of an even sample of the cells are."""
     if cells.dtype != pl.String:
         return _family_of(cells)
-    if typed is not None and typed.dtype in _TIMES:  # they are not parsed from text, so all must be typed
-        return "text" if _words(cells.filter(typed.is_null()).drop_nulls(), missing) else "number"
+    if typed is not None:
+        cells = cells.filter(typed.is_null()).drop_nulls()
+        most_words = 0 if typed.dtype in _TIMES else len(typed) - typed.null_count()  # no text is read as a time
+        if _words(cells, missing).total() <= most_words:
+            return _family_of(typed)
     cells = cells.drop_nulls() if cells.has_nulls() else cells
     sample = even_sample(cells)
     if len(sample) and not sample.cast(pl.Float64, strict=False).has_nulls():
