@@ -71,7 +71,9 @@ class Dialect:
         return ["007", *(str(self.rng.randrange(500)) for _ in range(n_rows - 1))], str
 
     def boolean(self, n_rows):
-        return [self.rng.random() < 0.5 for _ in range(n_rows)], self.rng.choice([str, lambda value: str(value).upper()])
+        return [self.rng.random() < 0.5 for _ in range(n_rows)], self.rng.choice(
+            [str, lambda value: str(value).upper()]
+        )
 
     def write(self, names, rows):
         if self.format == "excel":

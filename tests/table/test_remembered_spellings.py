@@ -56,7 +56,7 @@ FITS = {
 
 @pytest.mark.parametrize("way", FITS)
 def test_a_saved_model_remembers_its_file(way, tmp_path):
-    model = FITS[way](read(GERMAN + "9.000,00;20 kg;3;02/03/2024;\n", missing=["-1"]))
+    model = FITS[way](read(GERMAN, missing=["-1"]))
     model.save(tmp_path / "model.yanagi")
     for opened in (yg.load(tmp_path / "model.yanagi"), pickle.loads(pickle.dumps(model))):
         assert read(NEW, schema=opened.schema_).row(0) == ROW
@@ -179,6 +179,12 @@ def test_the_outcome_keeps_its_unit_and_its_codes():
         read("x,Y\n1,€5\n", schema=in_dollars.schema_)
     in_codes = yg.LogisticRegression().fit(read("x,y\n1,007\n2,120\n3,007\n4,120\n"), "y")
     assert read("x,y\n1,120\n", schema=in_codes.schema_)["y"][0] == "120"
+
+
+def test_durations_may_come_back_as_text():
+    durations = pl.DataFrame({"x": [dt.timedelta(hours=8), dt.timedelta(hours=66)]})
+    schema = yg.Schema.learn(read(written(durations.write_parquet)))
+    assert both_ways("x\n36:00:00\n9:30\n", schema)["x"].to_list() == [129_600, 34_200]
 
 
 def test_the_encoding_is_remembered():

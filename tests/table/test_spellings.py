@@ -1,5 +1,6 @@
 """What the cells of one file mean."""
 
+import ast
 import datetime as dt
 import json
 import re
@@ -19,7 +20,7 @@ def advice(content, **options):
     with pytest.raises(yg.YanagiError) as caught:
         read(content, **options)
     found = re.findall(r"(\w+)=(True|False|'.'|\[.*?\]) \(--", str(caught.value))
-    return [{name: eval(value)} for name, value in found]  # noqa: S307
+    return [{name: ast.literal_eval(value)} for name, value in found]
 
 
 def in_every_format(**columns):
@@ -73,7 +74,7 @@ def test_a_raised_digit_in_a_unit_or_after_a_date():
 @pytest.mark.parametrize("code", ["0A", "2B", "C1234"])
 @pytest.mark.parametrize("repeats", [1, 30])
 def test_whole_numbers_beside_a_code_are_codes(code, repeats):
-    cells = [*range(1, 48)] * repeats + [code]
+    cells = [*range(1, 48)] * repeats + [code, 1]
     records = "".join(json.dumps({"x": cell}) + "\n" for cell in cells)
     for content in ("x\n" + "\n".join(map(str, cells)), records, workbook(data=[["x"], *([cell] for cell in cells)])):
         table, said = messages(lambda content=content: read(content))
@@ -89,7 +90,10 @@ def test_whole_numbers_beside_a_code_are_codes(code, repeats):
         (["5%", "%", "7%"], [0.05, None, 0.07]),
         (["$5", "$", "7 USD"], [5, None, 7]),
         (["\\1,500", "￥2,000", "300円"], [1500, 2000, 300]),
-        (["1万円", "1.5万円", "1億2,000万円", "1万2千円", "12百万円", "3万500円"], [1e4, 15e3, 12e7, 12e3, 12e6, 30500]),
+        (
+            ["1万円", "1.5万円", "1億2,000万円", "1万2千円", "12百万円", "3万500円"],
+            [1e4, 15e3, 12e7, 12e3, 12e6, 30500],
+        ),
         (["△1.2万", "0.12345万"], [-12000, 1234.5]),
         (["1.234E+05", "2.500E+02"], [123400, 250]),
     ],

@@ -28,6 +28,7 @@ _READING = {
     "rows": Annotated[int | None, Option(metavar="N", help="Read this many rows of data, whatever follows.")],
     "quoting": Annotated[bool | None, Option("--quoting/--no-quoting", help="Whether quotes enclose cells.")],
     "day_first": Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")],
+    "year_first": Annotated[bool | None, Option("--year-first", help="Read 24/01/15 as a date in 2024.")],
     "missing": Annotated[list[str] | None, Option(metavar="TEXT", help="A spelling of a gap. May be repeated.")],
     "rename_duplicates": Annotated[bool | None, Option("--rename-duplicates", help="No warning of repeated names.")],
 }

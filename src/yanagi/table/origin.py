@@ -50,6 +50,11 @@ class Origin:
     encoding: str | None = None
     spellings: Mapping[str, Spelling] = field(default_factory=dict)
 
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The words for a missing value in any column."""
+        return tuple(dict.fromkeys(word for spelling in self.spellings.values() for word in spelling.missing))
+
     def only(self, names: Iterable[str]) -> "Origin":
         """The record of these columns."""
         spellings = {name: self.spellings[name] for name in names if name in self.spellings}
@@ -107,7 +112,9 @@ def origin_of(data: Any) -> Origin:
         if frame is not None and len(frame) == len(data):
             theirs = frame.to_dict()
             columns = [data] if isinstance(data, pl.Series) else data.get_columns()
-            same = [column.name for column in columns if column.name in theirs and _are_equal(column, theirs[column.name])]
+            same = [
+                column.name for column in columns if column.name in theirs and _are_equal(column, theirs[column.name])
+            ]
             found = origin.only(same).joined(found) if same else found
     return found
 

@@ -10,12 +10,14 @@ from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.native.threads import Threads
 from yanagi.table.files.cells import Cells
 from yanagi.table.files.grids import Grid, grid_of
-from yanagi.table.files.meaning import ColumnReader, Family, guess_family, settle_all
+from yanagi.table.files.meaning import ColumnReader, guess_family, settle_all
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
 from yanagi.table.files.standard import without_nan
 from yanagi.table.files.text import tidy_cells
+from yanagi.table.matching import UNMATCHED, Matcher
 from yanagi.table.names import match_names
+from yanagi.table.origin import Family, Origin, Spelling, with_origin
 
 if TYPE_CHECKING:  # they would bring Numba, which reading does not need
     from yanagi.table.column import Column
@@ -48,6 +50,7 @@ def read_table(
     rows: int | None = None,
     quoting: bool | None = None,
     day_first: bool | None = None,
+    year_first: bool | None = None,
     missing: Sequence[str] = (),
     categorical: Sequence[str] = (),
     order: Mapping[str, Sequence[Any]] | None = None,
@@ -70,11 +73,13 @@ def read_table(
         rows: How many rows of data to read. By default the table ends above any totals and notes.
         quoting: False if quotes are plain text, and True if they always enclose a cell.
         day_first: Whether 01/02/2024 is in February.
+        year_first: Whether 24/01/15 is in 2024.
         missing: More spellings of a gap, such as "-999".
         categorical: Columns to keep as text.
         order: The levels of ordered columns, lowest first.
         rename_duplicates: Give no warning when a header `x, x` is read as `x, x_2`.
-        schema: A model's `schema_`, to read its predictors as they were in training.
+        schema: A model's `schema_`, to read its columns as they were in training. The training file's decimal marks,
+            date orders, words for a missing value and encoding apply, and another unit is an error.
     """
     options = dict(locals())
     return _read(options.pop("source"), options.pop("schema"), ReadOptions.of(options))[0]
@@ -104,17 +109,44 @@ def threads_for(n_rows: int, n_columns: int) -> Threads:
     return Threads(None if n_rows > _ROWS_WORTH_THREADS and n_rows * n_columns > _CELLS_WORTH_THREADS else 1)
 
 
-def reader_for(column: "Column", name: str, grid: Grid, options: ReadOptions) -> ColumnReader:
+def reader_for(schema: "Schema", column: "Column", name: str, grid: Grid, options: ReadOptions) -> ColumnReader:
     """The reader of the file's column `name`, which a model knows as `column`."""
-    family = "text" if column.low is None else _FAMILIES.get(column.kind, "text")
-    return ColumnReader(name, family, grid, options, demanded=True, time_zone=column.time_zone)
+    return ColumnReader(
+        name,
+        "text" if column.low is None else _FAMILIES.get(column.kind, "text"),
+        grid,
+        options,
+        demanded=True,
+        trained=schema.origin.spellings.get(column.name),
+        trained_range=None if column.low is None or column.high is None else (column.low, column.high),
+        time_zone=column.time_zone,
+    )
+
+
+def outcome_spellings(schema: "Schema", names: Sequence[str]) -> dict[str, Spelling]:
+    """How the outcome's columns were spelled in training, by what they are called among `names`."""
+    spellings = {name: found for name, found in schema.origin.spellings.items() if name not in schema.names}
+    positions = Matcher(list(names)).match(list(spellings))[0] if spellings else []
+    return {names[at]: found for at, found in zip(positions, spellings.values(), strict=True) if at != UNMATCHED}
+
+
+def guessing_reader(
+    name: str, cells: pl.Series, typed: pl.Series | None, grid: Grid, options: ReadOptions, trained: Spelling | None
+) -> ColumnReader:
+    """The reader of a column that is no predictor. It may be the outcome, which a new file need not fill in."""
+    is_text = grid.is_columnar and cells.dtype == pl.String
+    if is_text or (trained and trained.family == "text"):
+        return ColumnReader(name, "text", grid, options, trained=trained)
+    family = guess_family(cells, [*options.missing, *(trained.missing if trained else ())], typed)
+    return ColumnReader(name, family, grid, options, trained=trained)
 
 
 def _read(
     given: Any, schema: "Schema | None", options: ReadOptions
 ) -> tuple[pl.DataFrame, dict[str, str], dict[str, str]]:
-    with opened(given, options) as source:
+    with opened(given, options, schema.origin.encoding if schema else None) as source:
         source.schema = schema
+        source.missing = schema.origin.missing if schema else ()
         grid = grid_of(source, options, keep_text=schema is not None)
         cells = Cells.joined(list(grid.batches(_BLOCK_BYTES)))
     known = dict(zip(match_names(schema.names, grid.names), schema, strict=True)) if schema else {}
@@ -126,27 +158,35 @@ def _read(
         if name not in known and name not in as_text.values() and _is_no_data(name, columns[name], grid):
             del columns[name]
 
+    outcomes = outcome_spellings(schema, grid.names) if schema else {}
+
     def look(name: str) -> ColumnReader:
-        if name in known:
-            reader = reader_for(known[name], name, grid, options)
+        if schema and name in known:
+            reader = reader_for(schema, known[name], name, grid, options)
+        elif name in as_text.values():
+            reader = ColumnReader(name, "text", grid, options)
         else:
-            family = "text" if name in as_text.values() else guess_family(columns[name], list(options.missing))
-            reader = ColumnReader(name, family, grid, options)
-        reader.look(columns[name], cells.rows)
+            reader = guessing_reader(name, columns[name], cells.typed.get(name), grid, options, outcomes.get(name))
+        reader.look(columns[name], cells.rows, cells.typed.get(name))
         return reader
 
+    def read(reader: ColumnReader) -> pl.Series:
+        values = reader.read(columns[reader.name], cells.typed.get(reader.name))
+        return _dates_if_no_times(values) if columns[reader.name].dtype == pl.String else values
+
     threads = threads_for(*cells.frame.shape)
-    texts = [name for name in columns if columns[name].dtype == pl.String and (not grid.is_columnar or name in known)]
-    settle_all(readers := threads.map(look, texts))
-    parsed = threads.map(lambda reader: _dates_if_no_times(reader.read(columns[reader.name])), readers)
-    columns.update(zip(texts, parsed, strict=True))
+    readers = threads.map(look, list(columns))
+    settle_all(readers)
+    columns = dict(zip(columns, threads.map(read, readers), strict=True))
     for name, found in as_text.items():
         text = columns[found].cast(pl.String)
         columns[found] = _ordered(found, text, options.order[name]) if name in options.order else text
     for message in sorted(source.notes):
         warn(message)
-    frame = pl.DataFrame({known[name].name if name in known else name: series for name, series in columns.items()})
-    return frame, source.facts, {reader.name: reader.how for reader in readers}
+    names = {name: known[name].name if name in known else name for name in columns}
+    frame = pl.DataFrame({names[name]: series for name, series in columns.items()})
+    origin = Origin(encoding=source.encoding, spellings={names[reader.name]: reader.spelling for reader in readers})
+    return with_origin(frame, origin), source.facts, {reader.name: reader.how for reader in readers}
 
 
 def _is_no_data(name: str, series: pl.Series, grid: Grid) -> bool:

@@ -19,7 +19,7 @@ from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
 from yanagi.table.names import match_names
 from yanagi.table.plain_types import SPELLINGS, as_type, is_plain
-from yanagi.table.reading import reader_for, threads_for
+from yanagi.table.reading import guessing_reader, outcome_spellings, reader_for, threads_for
 from yanagi.table.schema import Schema
 from yanagi.table.values import values_of
 
@@ -65,13 +65,12 @@ class _Watch:
     n_far: int = 0
     far_example: float = 0.0
 
-    def look(self, columns: dict[str, pl.Series], rows: pl.Series) -> None:
-        if (cells := columns[self.reader.name]).dtype == pl.String:
-            self.reader.look(cells, rows)
+    def look(self, columns: dict[str, pl.Series], cells: Cells) -> None:
+        self.reader.look(columns[self.reader.name], cells.rows, cells.typed.get(self.reader.name))
 
-    def encode(self, columns: dict[str, pl.Series]) -> NDArray[Any]:
-        column, cells = self.column, columns[self.reader.name]
-        values = values_of(self.reader.read(cells) if cells.dtype == pl.String else cells, column.name)
+    def encode(self, columns: dict[str, pl.Series], cells: Cells) -> NDArray[Any]:
+        column = self.column
+        values = values_of(self.reader.read(columns[self.reader.name], cells.typed.get(self.reader.name)), column.name)
         encoded = column.encode(values, self.mismatches)
         self.n_gaps += 0 if column.has_gaps else int(values.gaps.sum())
         if column.kind in ("number", "date", "datetime") and column.low is not None and column.high is not None:
@@ -103,22 +102,26 @@ def read_batches(
     reads the same wherever in the file it stands. Only if `typed` does it look for `plain_types`.
     """
     settings = ReadOptions.of(options)
-    with opened(source, settings) as file:
+    with opened(source, settings, schema.origin.encoding) as file:
         file.schema = schema
+        file.missing = schema.origin.missing
         grid = grid_of(file, settings)
         watches = [
-            _Watch(column, reader_for(column, name, grid, settings))
+            _Watch(column, reader_for(schema, column, name, grid, settings))
             for name, column in zip(match_names(schema.names, grid.names), schema, strict=True)
         ]
         n_bytes = batch_bytes or min(max(_BYTES_A_COLUMN * len(grid.names), _FEWEST_BYTES), _MOST_BYTES)
         survey = _Survey.of(grid, watches, typed, n_bytes)
+        _settle([watch.reader for watch in watches], schema, survey, n_bytes)
         for message in file.notes:
             warn(message)
         plain_utf8 = file.facts.get("encoding", "UTF-8") == "UTF-8"
         from_text = grid.separator is not None
         for cells, columns in survey.kept or ((cells, cells.columns()) for cells in grid.batches(n_bytes)):
             n_rows = len(cells.rows)
-            encoded = threads_for(n_rows, len(watches)).map(partial(_Watch.encode, columns=columns), watches)
+            encoded = threads_for(n_rows, len(watches)).map(
+                partial(_Watch.encode, columns=columns, cells=cells), watches
+            )
             frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
             data = Columns(encoded, n_rows)
             yield Batch(frame, data, survey.plain_types, grid.unnamed, plain_utf8, from_text, cells.typed)
@@ -143,9 +146,28 @@ class _Survey(NamedTuple):
         empty, kept = set(grid.unnamed) - {watch.reader.name for watch in watches}, []
         for number, cells in enumerate(grid.batches(n_bytes)):
             columns = cells.columns()
-            threads_for(*cells.frame.shape).map(partial(_Watch.look, columns=columns, rows=cells.rows), watches)
+            threads_for(*cells.frame.shape).map(partial(_Watch.look, columns=columns, cells=cells), watches)
             fitting = {name: [t for t in types if is_plain(columns[name], t)] for name, types in fitting.items()}
             empty = {name for name in empty if columns[name].is_null().all()}
             kept = [] if number else [(cells, columns)]
-        settle_all([watch.reader for watch in watches])
         return cls(empty, {name: types[0] for name, types in fitting.items() if types and name not in empty}, kept)
+
+
+def _settle(readers: list[ColumnReader], schema: Schema, survey: _Survey, n_bytes: int) -> None:
+    """The columns that the model does not use are looked at only if a predictor's own cells leave a doubt."""
+    others: dict[str, ColumnReader] = {}
+    doubtful = next((reader for reader in readers if reader.in_doubt), None)
+    if doubtful is not None:
+        grid = doubtful.grid
+        outcomes = outcome_spellings(schema, grid.names)
+        unused = set(grid.names) - {reader.name for reader in readers}
+        for cells in [cells for cells, _ in survey.kept] or grid.batches(n_bytes):
+            columns = cells.columns()
+            for name in unused:
+                typed = cells.typed.get(name)
+                if name not in others:
+                    others[name] = guessing_reader(
+                        name, columns[name], typed, grid, doubtful.options, outcomes.get(name)
+                    )
+                others[name].look(columns[name], cells.rows, typed)
+    settle_all(readers, list(others.values()))

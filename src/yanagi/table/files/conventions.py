@@ -154,7 +154,7 @@ def _doubt(column: Evidence, cell: str, conventions: list[str]) -> YanagiError:
 
 
 def looks_year_first(year_first: pl.Series, other: pl.Series) -> bool:
-    """24/01/15 to 24/02/01 span 17 days, or else 14 years. Dates on a month's first or last day are taken as they are."""
+    """24/01/15 to 24/02/01 span 17 days, or else 14 years. A series of month ends or starts is no such case."""
     if other.has_nulls() or year_first.has_nulls():
         return False
     if ((other.dt.day() == 1) | (other == other.dt.month_end())).all():

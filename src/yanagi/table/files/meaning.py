@@ -191,7 +191,9 @@ class ColumnReader:
             readings = self._read_standard(parts.text, rows) or self._read_any(parts.text, rows)
             if self.family == "date" and next(iter(readings.values())).dtype == pl.Datetime:
                 self._zones |= zones_written(parts.text)
-        if parts.typed is not None and parts.typed.dtype.is_numeric():
+        if parts.typed is not None and parts.typed.dtype in _TIMES:
+            self._units.add(spellings.CLOCK)
+        elif parts.typed is not None and parts.typed.dtype.is_numeric():
             self._look_at_typed_numbers(parts.typed, rows)
         self._n_cells += sum(len(part) - part.null_count() for part in parts if part is not None)
         self._last = cells, parts, readings
@@ -243,7 +245,8 @@ class ColumnReader:
             text = self._trimmed(without(cells, typed.is_not_null()))
             if typed.dtype not in _TIMES or is_gap_word(tidy_cells(text)).all():
                 return _Parts(text, self._without_missing(typed))
-        return _Parts(self._trimmed(cells), None)
+        text = self._trimmed(cells)
+        return _Parts(spellings.with_clocks_as_seconds(text) if self._trained_unit == spellings.CLOCK else text, None)
 
     def _without_missing(self, values: pl.Series) -> pl.Series:
         if not self.missing or values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Binary, pl.Object):

@@ -25,6 +25,7 @@ class ReadOptions:
     rows: int | None = None
     quoting: bool | None = None
     day_first: bool | None = None
+    year_first: bool | None = None
     missing: Sequence[str] = ()
     categorical: Sequence[str] = ()
     order: Mapping[str, Sequence[Any]] = field(default_factory=dict)
@@ -63,6 +64,7 @@ class ReadOptions:
         check_choice("format", self.format, (*FORMATS, None))
         check_choice("decimal", self.decimal, (".", ",", None))
         check_choice("day_first", self.day_first, (True, False, None))
+        check_choice("year_first", self.year_first, (True, False, None))
         check_choice("quoting", self.quoting, (True, False, None))
         check_number("rows", self.rows, at_least=1, whole=True, also=(None,))
         if isinstance(self.header_row, Sequence) and self.header_row:

@@ -12,6 +12,8 @@ import polars as pl
 Readings = dict[str, pl.Series]
 POINT, COMMA, DAY_FIRST, MONTH_FIRST = ".", ",", "day first", "month first"
 YEAR_FIRST = "year first"
+CLOCK = "h:mm:ss"
+"""The unit of durations and times of day."""
 OTHER_MARK = {POINT: COMMA, COMMA: POINT}
 TRUE_AND_FALSE = {"true": True, "false": False, "t": True, "f": False}
 YES_AND_NO = {"yes": True, "no": False, "y": True, "n": False, "1": True, "0": False, "1.0": True, "0.0": False}
@@ -37,14 +39,17 @@ _MULTIPLES = {"": 1, "百": 100, "千": 1000, "万": 10**4, "億": 10**8, "兆":
 _WITH_MULTIPLES = re.compile(r"(?:[0-9][0-9,.]* ?[百千万億兆]+)+(?:[0-9][0-9,]*)?")
 _YEAR_BEFORE_ERA = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治": 1867}
 _YEAR_BEFORE_ERA |= {"r": 2018, "h": 1988, "s": 1925, "t": 1911}
-_ERA = rf"^(?<era>{'|'.join(_YEAR_BEFORE_ERA)})\.? ?(?<year>0?[1-9]|[1-6]\d|元)(?<rest>年.*|[./]\d\d?[./]\d\d?(?:\D.*)?)$"
+_ERA = (
+    rf"^(?<era>{'|'.join(_YEAR_BEFORE_ERA)})\.? ?(?<year>0?[1-9]|[1-6]\d|元)(?<rest>年.*|[./]\d\d?[./]\d\d?(?:\D.*)?)$"
+)
 _SHORT_YEAR_FIRST = r"^(\d\d)((?:/\d\d?/\d\d?|[-.]\d\d[-.]\d\d|[-/ ][A-Za-z]{3}[-/ ]\d\d)(?:[^-./\d].*)?)$"
 _FIRST_OF_LAST_CENTURY = "69"
 _SERIAL_OF_1970 = 25_569
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {name[:n]: str(k + 1) for k, name in enumerate(_MONTHS.split()) for n in (3, 9)} | {"sept": "9"}
 _FIGURE_START = re.compile(
-    rf"\W*(?:\d|inf|[rhst]\.?\d\d?[./年]|(?:令和|平成|昭和|大正|明治) ?[\d元]|(?:[a-z]{{1,2}}[^\w\s]|{_CURRENCY_WORDS})\W*\d|"
+    rf"\W*(?:\d|inf|[rhst]\.?\d\d?[./年]|(?:令和|平成|昭和|大正|明治) ?[\d元]|"
+    rf"(?:[a-z]{{1,2}}[^\w\s]|{_CURRENCY_WORDS})\W*\d|"
     rf"(?:{'|'.join(_MONTH_NUMBERS)}|mon|tue|wed|thu|fri|sat|sun).*\d)",
     re.IGNORECASE,
 )
@@ -137,7 +142,9 @@ def numbers(cells: pl.Series) -> tuple[Readings, pl.Series, bool]:
 
     def read(decimal: str, thousands: str) -> pl.Expr:
         in_groups = digits.str.contains(f"^{grouped(decimal)}$") & col("power").is_null()
-        fits = (digits.str.contains(f"^{ungrouped(decimal)}$") | in_groups) & (bracketed == col("close").eq_missing(")"))
+        fits = (digits.str.contains(f"^{ungrouped(decimal)}$") | in_groups) & (
+            bracketed == col("close").eq_missing(")")
+        )
         plain = digits.str.replace_many([thousands, "'", " ", decimal], ["", "", "", "."])
         size = pl.concat_str(plain, pl.lit("e"), power).cast(pl.Float64, strict=False)  # 7e-2 is exact, 7 / 100 is not
         return pl.when(fits).then(pl.when(minus | bracketed).then(-size).otherwise(size)).alias(decimal)
@@ -164,7 +171,9 @@ def _in_western_form(cells: pl.Series) -> pl.Series:
     """In lower case, without an era, a weekday in brackets, or a Japanese time of day."""
     text = _with_western_years(_plain(cells).str.to_lowercase())
     if text.str.contains_any(["(", "曜", "時", "午"]).any():
-        text = text.str.replace(r" ?(?:\((?:[月火水木金土日](?:曜日?)?|mon|tue|wed|thu|fri|sat|sun)\)|[月火水木金土日]曜日?) ?", " ")
+        text = text.str.replace(
+            r" ?(?:\((?:[月火水木金土日](?:曜日?)?|mon|tue|wed|thu|fri|sat|sun)\)|[月火水木金土日]曜日?) ?", " "
+        )
         text = text.str.replace(r"(\d)時$", "${1}:00").str.replace(r"時(\d\d?)分(\d\d?)秒$", ":${1}:${2}")
         text = text.str.replace(r"時(\d\d?)分$", ":${1}").str.replace(r"日(\d|午)", "日 ${1}")
         text = text.str.replace(r"午前 ?(.*)", "${1}am").str.replace(r"午後 ?(.*)", "${1}pm").str.strip_chars()
@@ -220,6 +229,15 @@ def year_first_dates(cells: pl.Series) -> pl.Series | None:
     in_full = pl.when(may_be).then(_century(cell.str.head(2)) + cell).otherwise(cell)
     day_first, month_first = dates(pl.select(in_full).to_series())[0].values()
     return pl.select(pl.when(day_first == month_first).then(day_first)).to_series()
+
+
+def with_clocks_as_seconds(cells: pl.Series) -> pl.Series:
+    """For a column known to hold durations or times of day: 36:00 and 36:00:00 become 129600."""
+    parts = cells.str.extract_groups(r"^\s*(?<minus>-)?(?<h>\d+):(?<m>[0-5]\d)(?::(?<s>[0-5]\d(?:\.\d+)?))?\s*$")
+    hours, minutes, seconds = (pl.col(name).cast(pl.Float64, strict=False) for name in "hms")
+    size = 3600 * hours + 60 * minutes + seconds.fill_null(0)
+    signed = pl.when(pl.col("minus").is_null()).then(size).otherwise(-size)
+    return parts.struct.unnest().select(signed.cast(pl.String)).to_series().fill_null(cells)
 
 
 def without_day_numbers(cells: pl.Series) -> pl.Series:
