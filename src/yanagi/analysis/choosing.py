@@ -125,7 +125,7 @@ class Contest:
         models["baseline"] = BestConstant(problem.formula, bool(problem.n_classes), goal=self.goal)
         self.comparison = compare(
             models,
-            problem.data,
+            problem.learnable,
             folds=folds,
             baseline=False,
             keep_models=self._measures_learning,
@@ -185,7 +185,7 @@ class Contest:
             space["min_samples_leaf"] = leaf_range(self.problem, space["min_samples_leaf"][1])
         search = tune(
             model,
-            self.problem.data,
+            self.problem.learnable,
             space=space,
             method="optuna",
             n_trials=n_trials,

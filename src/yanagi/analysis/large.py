@@ -1,6 +1,7 @@
 """The main job on a Dask DataFrame: models are compared and tested on a sample, and the best is fitted to all rows."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,13 @@ class LargeTable:
             f"Models were compared, tested and explained on {len(self.positions):,} random rows of the "
             f"{self.n_rows:,}, and only those that a cluster can fit took part. The saved model is fitted to all rows."
         )
+
+    def knowing_only(self, shared_levels: Mapping[str, list[str]]) -> "LargeTable":
+        """With missing values for every other level of these columns, as in the sample that the models learn from."""
+        data = self.data.copy()
+        for name, levels in shared_levels.items():
+            data[name] = data[name].where(data[name].astype(str).isin(levels))
+        return replace(self, data=data)
 
     def fit(self, model: Model) -> Model:
         return clone(model).fit(self.data, **self.beside)

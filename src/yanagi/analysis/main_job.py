@@ -73,7 +73,7 @@ def analyze(
         metric: What ranks the candidates and judges the best: a name such as "mae", "roc_auc" or "pinball_0.9", or
             a function of (truth, prediction). By default it is the loss in `settings`, or else RMSE or log loss.
         drop: Columns to leave out.
-        keep: Columns to use although they look like ids.
+        keep: Columns to use although they look like ids, with even their rarest levels.
         weights: How much each row counts. This, `time` and `group` are each a column's name or an array.
         time: Test on the latest rows, and compare on successive periods.
         group: Keep each group on one side of every split.
@@ -101,6 +101,7 @@ def analyze(
             positive=positive,
             **by_row,
         )
+        large = large and large.knowing_only(whole.shared_levels)
         train, test = whole.split(_TRAINING_SHARE, seed)
         if train.truth.min() == train.truth.max():
             raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from yanagi.analysis.problem import Problem
-from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id
+from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
 from yanagi.errors import YanagiError, counted, listing
 from yanagi.explain.explore import classifies, formula_for
+from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.table.conversion import to_polars
 from yanagi.table.expression import disguise
 from yanagi.table.formula import parse_formula
@@ -21,6 +22,8 @@ from yanagi.table.values import is_pandas
 
 _FEWEST_ROWS = 10
 _FEWEST_UNITS = 3
+_A_FEW_ROWS = f"fewer than {FEWEST_ROWS_TO_NAME} rows, which may name a person and would stand in the model's file"
+_TO_KEEP = "To keep such levels, name the column in the formula."
 
 
 def pose(
@@ -70,15 +73,24 @@ def pose(
         notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
         frame = frame[rows]
 
-    if ids := _ids(frame, found.predictors, {*_named_in(formula), *keep}):
+    named = {*_named_in(formula), *keep}
+    if ids := _ids(frame, found.predictors, named):
         formula = _without(formula, ids, frame.columns)
         notes.append(
             f"Left out {listing(ids)}: a different value in nearly every row, like an id, says nothing of new rows. "
             "To keep such a column, name it in the formula."
         )
-    if not (predictors := [name for name in found.predictors if name not in ids]):
+    screened = {name: shared_levels(frame[name]) for name in found.predictors if name not in {*named, *ids}}
+    shared = {name: levels for name, levels in screened.items() if levels}
+    all_rare = [name for name, levels in screened.items() if levels == []]
+    if all_rare:
+        formula = _without(formula, all_rare, frame.columns)
+        notes.append(f"Left out {listing(all_rare)}: every level is of {_A_FEW_ROWS}. {_TO_KEEP}")
+    if shared:
+        notes.append(f"In {listing(shared)}, the model takes as missing each level of {_A_FEW_ROWS}. {_TO_KEEP}")
+    if not (predictors := [name for name in found.predictors if name not in {*ids, *all_rare}]):
         raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
-    declared = _declared_levels(data, predictors)
+    declared = _declared_levels(data, [name for name in predictors if name not in shared])
     problem = Problem(
         frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, groups, times, declared
     )
@@ -91,7 +103,7 @@ def pose(
             )
         notes += _repeated_ids(frame, predictors)
     _check(problem, positive)
-    return problem, notes
+    return replace(problem, shared_levels=shared) if shared else problem, notes
 
 
 def _check_kept(keep: Sequence[str], drop: Sequence[str], used: Collection[str]) -> None:

@@ -1,6 +1,7 @@
 """What is to be predicted, from which columns and rows, and how those rows may be divided."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +44,8 @@ class Problem:
     time: NDArray[np.float64] | None
     declared: Any
     """The user's pandas categories, if any have levels that are listed but not ranked, which Polars cannot hold."""
+    shared_levels: Mapping[str, list[str]] = field(default_factory=dict)
+    """For each column whose rare levels no model may know, its other levels."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -85,9 +88,18 @@ class Problem:
         return {"sample_weight": self.weights, "groups": self.groups, "time": self.time}
 
     @cached_property
+    def learnable(self) -> pl.DataFrame:
+        """What models learn from: `data`, with missing values for the levels that they may not know."""
+        columns = []
+        for name, levels in self.shared_levels.items():
+            values = self.data[name].alias("").cast(pl.String)  # Polars would take a name such as ^a$ for a pattern
+            columns.append(values.set(~values.is_in(levels).fill_null(True), None).alias(name))
+        return self.data.with_columns(columns) if columns else self.data
+
+    @cached_property
     def encoded(self) -> tuple[Schema, Columns]:
         """The predictors, for looking at. Each model learns its own schema."""
-        return Schema.learn_and_encode(self.data, self.predictors)
+        return Schema.learn_and_encode(self.learnable, self.predictors)
 
     def explored(self) -> Exploration:
         return Exploration(self.outcome, self.truth, *self.encoded)
@@ -106,7 +118,7 @@ class Problem:
 
     def fit(self, model: Model) -> Model:
         """A copy of `model`, fitted to these rows."""
-        data = self.data
+        data = self.learnable
         if self.declared is not None:
             data = like(own := self.declared.iloc[self.rows], data)
             for name in own:

@@ -51,7 +51,8 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Any) 
         columns = {name: learned[name] for name in outcome.expression.columns}
         constant = BestConstant(f"{outcome.expression.text} ~ .", outcome.classes is not None, goal=goal)
         classes = constant.fit(columns, None, weights).outcome_.classes
-        positive = outcome.positive_class if outcome.positive_class in (classes or ()) else None
+        is_one_of_two = len(classes or ()) == 2 and outcome.positive_class in (classes or ())
+        positive = outcome.positive_class if is_one_of_two else None
         wanted = goal.metrics(classes)
         baseline = evaluate(constant, findings.rows, metrics=wanted, sample_weight=weighed, positive=positive)
     findings = replace(

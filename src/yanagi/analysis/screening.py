@@ -11,10 +11,14 @@ from yanagi.explain.association import ranks
 from yanagi.explain.explore import Exploration
 from yanagi.models.tree import TreeClassifier, TreeRegressor
 from yanagi.native.columns import Columns
+from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.trees.copies import copy_keys, holds_copies
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed", "番号"}
 _TIME_WORDS = {"year", "month", "week", "day", "hour", "time", "t", "period", "quarter", "age", "step"}
+_PERSONAL_WORDS = {"email", "mail", "phone", "telephone", "mobile", "address", "username", "ssn", "iban", "passport"}
+_AN_ADDRESS = r"[^@\s]+@[^@\s]+\.\w+"
+_MANY_RARE_LEVELS = 10
 _FEWEST_ROWS = 20
 _ROWS_FOR_A_RUN = 50
 _ROWS_FOR_GIVEAWAYS = 6000
@@ -49,6 +53,26 @@ def identifies_rows(column: pl.Series) -> bool:
     # Measurements this close together would have repeated by chance.
     dense = len(present) >= _ROWS_FOR_A_RUN and present.max() - present.min() < 2 * len(present)  # type: ignore[operator]
     return bool(dense or (words & _ID_WORDS and (len(words) == 1 or present.is_sorted())))
+
+
+def shared_levels(column: pl.Series) -> list[str] | None:
+    """Where a column's rare levels may each name a person or a case: its other levels. Otherwise None.
+
+    A model's file lists the levels that it knows. They may be names where most of them are rare, or where the
+    column's own name or an e-mail address says so.
+    """
+    if column.dtype not in (pl.String, pl.Categorical):
+        return None
+    counts = column.alias("level").drop_nulls().value_counts().with_columns(pl.col("level").cast(pl.String))
+    is_rare = counts["count"] < FEWEST_ROWS_TO_NAME
+    rare = counts["level"].filter(is_rare)
+    if rare.is_empty():
+        return None
+    mostly_rare = len(rare) >= _MANY_RARE_LEVELS and 2 * len(rare) > len(counts)
+    personal = named_like_an_id(column.name) or _words(column.name) & _PERSONAL_WORDS
+    if mostly_rare or personal or rare.str.contains(_AN_ADDRESS).any():
+        return sorted(counts["level"].filter(~is_rare))
+    return None
 
 
 def copies(features: Columns, outcome: NDArray[Any]) -> NDArray[np.intp] | None:

@@ -11,6 +11,7 @@ from yanagi.report import explanations, sections, summary
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings
 from yanagi.report.page import Figure, Page
+from yanagi.report.privacy import anonymised
 from yanagi.report.wording import capitalised, model_name
 
 _SECTIONS = (
@@ -35,7 +36,7 @@ def report_html(findings: Findings) -> str:
         renderer() as draw,
         steps("Writing the report", len(_SECTIONS) + 1) as advance,
     ):
-        evidence, built = Evidence(findings), {}
+        evidence, built = Evidence(anonymised(findings)), {}
         pictures: dict[Figure, Callable[[], str]] = {}
         for build in sorted(_SECTIONS, key=lambda build: build is sections.data):  # it would keep the renderer waiting
             if section := build(evidence):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError
 from yanagi.explain.association import correlation, ranks
 from yanagi.explain.explore import Exploration
+from yanagi.explain.grid import grid_points
 from yanagi.explain.interaction import h_statistic
 from yanagi.explain.partial_dependence import PartialDependence, partial_dependence
 from yanagi.explain.permutation import Importance, permutation_importance
@@ -20,6 +21,7 @@ from yanagi.metrics.classification import ranked_counts
 from yanagi.models.base import Model, gaps_in
 from yanagi.models.gaussian_process import GaussianProcess
 from yanagi.report.findings import LOPSIDED, Findings
+from yanagi.report.privacy import hidden_codes, masked_schema
 from yanagi.table.column import Column
 from yanagi.table.schema import Schema
 from yanagi.table.values import Level, values_of
@@ -87,7 +89,8 @@ class Evidence:
         truth = np.zeros(len(table)) if self.findings.metrics is None else self.model.truth(table)
         known = np.flatnonzero(is_known(truth, self.outcome))
         truth = truth[known].astype(np.intp if self.outcome.classes else np.float64)
-        return Exploration(self.outcome, truth, *Schema.learn_and_encode(table, self.model.schema_.names, known))
+        schema, columns = Schema.learn_and_encode(table, self.model.schema_.names, known)
+        return Exploration(self.outcome, truth, masked_schema(schema, columns), columns)
 
     @cached_property
     def coverage(self) -> tuple[float, float] | None:
@@ -162,9 +165,24 @@ class Evidence:
     def dependence(self, features: Any, resolution: int, ice: bool = False) -> PartialDependence:
         """Of one column or a pair."""
         n_rows = self.budget.effects if isinstance(features, str) else self.budget.interactions
-        return partial_dependence(
-            self.model, self.rows, features, ice=ice, grid_resolution=resolution, max_rows=n_rows, **self._options
-        )
+        names = [features] if isinstance(features, str) else features
+        grids = {name: self._nameable_levels(name, resolution) for name in names}
+        grid = {name: levels for name, levels in grids.items() if levels is not None}
+        options = {"grid": grid or None, "max_rows": n_rows, **self._options}
+        if len(grid) < len(names):
+            options["grid_resolution"] = resolution
+        return partial_dependence(self.model, self.rows, features, ice=ice, **options)
+
+    def _nameable_levels(self, name: str, most: int) -> pl.Series | None:
+        """A grid without a column's hidden levels, or None where it has none, or hardly any others."""
+        column = self.model.schema_[name]
+        if not hidden_codes(column):
+            return None
+        codes = self.model.encode(self.rows).column(self.model.schema_.index(name))
+        shown = codes[~np.isin(codes, list(hidden_codes(column)))]
+        if len(np.unique(shown)) < 2:
+            return None
+        return column.decode(grid_points(column, shown, most))
 
     def _trends(self, column: Column, points: Floats, estimates: Floats, code: int) -> tuple[int, int]:
         present = ~np.isnan(points)

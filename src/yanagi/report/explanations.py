@@ -1,6 +1,9 @@
 """The sections of a report that explain the model."""
 
+from dataclasses import replace
+
 import numpy as np
+import polars as pl
 
 from yanagi.errors import counted
 from yanagi.explain.shap import ShapValues
@@ -8,8 +11,10 @@ from yanagi.models.tree import TreeClassifier, TreeRegressor
 from yanagi.plots.chart import finish
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.page import Figure, Section, Table
+from yanagi.report.privacy import RARE, hidden_levels, masked
 from yanagi.report.summary import predicted, reversal
 from yanagi.report.wording import in_a_sentence, number, percent
+from yanagi.table.schema import Schema
 from yanagi.table.values import level_text
 
 _ROWS_FOR_THE_TREE = 20_000
@@ -122,6 +127,12 @@ def _verdict(evidence: Evidence, row: int) -> str:
     return said if evidence.findings.metrics is None else f"{said}; actually {actual}"
 
 
+def _with_rare_levels_as_one(values: pl.Series, rare: list[str]) -> pl.Series:
+    if not rare or values.dtype == pl.Enum:
+        return values
+    return values.alias("").cast(pl.String).replace(rare, RARE)
+
+
 def small_tree(evidence: Evidence) -> Section | None:
     if evidence.findings.metrics is None or not evidence.leading:
         return None
@@ -130,8 +141,18 @@ def small_tree(evidence: Evidence) -> Section | None:
     columns = dict.fromkeys([*evidence.leading[:20], *outcome.expression.columns])
     tree = (TreeRegressor if outcome.classes is None else TreeClassifier)(
         formula=f"{outcome.expression.text} ~ .", max_depth=3, max_leaf_nodes=6, min_samples_leaf=0.02
-    ).fit({name: table[name] for name in columns})
-    fit = percent(max(0.0, tree.score(table)))
+    )
+    hidden = {column.name: hidden_levels(column) for column in evidence.exploration.schema}
+    sketched = {name: _with_rare_levels_as_one(table[name], hidden.get(name, [])) for name in columns}
+    fit = percent(max(0.0, tree.fit(sketched).score(sketched)))
+    # Ordered levels cannot be merged, and a split names one of them.
+    shown = [
+        masked(column, [code for code, level in enumerate(column.levels) if level in hidden.get(column.name, ())])
+        if column.kind == "ordered"
+        else column
+        for column in tree.factors_.features
+    ]
+    tree.factors_ = replace(tree.factors_, features=Schema(tuple(shown)))
     does = f"accounts for {fit} of the variation" if outcome.classes is None else f"is right {fit} of the time"
     said = (
         f"This is not the model, but a sketch of {counted(tree.n_rows_, 'row')} that can be followed by hand. "

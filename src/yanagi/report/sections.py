@@ -13,6 +13,7 @@ from yanagi.models.text_table import p_value_text
 from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Figure, Section, Table
+from yanagi.report.privacy import FEWEST_ROWS_TO_NAME, RARE, hidden_levels, masked_schema
 from yanagi.report.summary import in_original_units
 from yanagi.report.wording import leaderboard_rows, metric_label, metric_meaning, number, score_rows, values_text
 
@@ -30,6 +31,8 @@ def data(evidence: Evidence) -> Section:
     ]
     caption = "Association is how closely a column alone follows the outcome, from 0 (not at all) to 1. " * scored
     caption += f"The first {_MOST_COLUMNS} of {len(table):,} columns." * (len(table) > _MOST_COLUMNS)
+    if any(map(hidden_levels, seen.schema)):
+        caption += f" This report names no level of fewer than {FEWEST_ROWS_TO_NAME} rows, and calls each {RARE}."
     headers = ["Column", "Kind", "Values", "Distinct", "Gaps"] + ["Association"] * scored
     blocks: list[Figure | Table] = [Table(headers, rows, range(3, 6), caption=caption)]
     said = f"The columns that the model uses, as they were read from {counted(len(findings.table), 'row')}."
@@ -111,10 +114,14 @@ def coefficients(evidence: Evidence) -> Section | None:
     model, outcome = getattr(evidence.model, "model_", evidence.model), evidence.outcome
     if not isinstance(model, LinearModel) or getattr(model, "splines", False) or len(outcome.classes or ()) > 2:
         return None
-    terms, caption = model.tidy(), ""
+    every_term = model.tidy()
+    terms = _without_rare_levels(every_term, evidence)
+    caption = ""
     if (n_terms := len(terms)) > _MOST_COLUMNS:
         terms = _of_columns(terms, evidence.leading)[:_MOST_COLUMNS]
         caption = f"Of {n_terms:,} terms, those of the columns that the model relies on most."
+    if n_terms < len(every_term):
+        caption += f" Levels of fewer than {FEWEST_ROWS_TO_NAME} rows are left out."
     headers = ["Term", "Estimate"]
     rows = [[term, number(estimate)] for term, estimate in terms["term", "estimate"].rows()]
     if "p_value" in terms.columns and terms["p_value"].count():
@@ -123,7 +130,22 @@ def coefficients(evidence: Evidence) -> Section | None:
             row += [f"{number(low)} to {number(high)}", p_value_text(p_value)]
     scale = outcome.label if outcome.classes is None else f"the log odds of “{outcome.positive_class}”"
     said = f"Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal."
-    return Section("Coefficients", [said], [Table(headers, rows, range(1, 4), caption=caption, wide=len(headers) > 2)])
+    return Section(
+        "Coefficients", [said], [Table(headers, rows, range(1, 4), caption=caption.strip(), wide=len(headers) > 2)]
+    )
+
+
+def _without_rare_levels(terms: pl.DataFrame, evidence: Evidence) -> pl.DataFrame:
+    """A term names a level as `shop[North]` or, where a recipe made it, as `shop_North`."""
+    features = evidence.model.factors_.features
+    if not any(column.has_levels for column in features):
+        return terms
+    features = masked_schema(features, evidence.model.features(evidence.findings.table))
+    rare = [(column.name, level) for column in features for level in hidden_levels(column)]
+    if not rare:
+        return terms
+    in_brackets = pl.col("term").str.contains_any([f"{name}[{level}]" for name, level in rare])
+    return terms.filter(~in_brackets & ~pl.col("term").is_in([f"{name}_{level}" for name, level in rare]))
 
 
 def _of_columns(terms: pl.DataFrame, names: list[str]) -> pl.DataFrame:

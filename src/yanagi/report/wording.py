@@ -11,6 +11,7 @@ from yanagi.metrics.lookup import name_and_number
 from yanagi.models.base import Model
 from yanagi.models.blend import Blend
 from yanagi.report.findings import Findings, estimates
+from yanagi.report.privacy import RARE, hidden_codes
 from yanagi.table.column import Column
 from yanagi.table.outcome import Outcome
 from yanagi.table.values import level_text
@@ -156,8 +157,7 @@ def values_text(column: Column) -> str:
         return "empty"
     if not column.has_levels:
         return f"{column.text(column.low)} to {column.text(column.high)}"
-    levels = [
-        text if len(text := column.text(code)) <= 24 else text[:23] + "…" for code in range(min(len(column.levels), 8))
-    ]
+    codes = [code for code in range(len(column.levels)) if code not in hidden_codes(column)][:8]
+    levels = [text if len(text) <= 24 else text[:23] + "…" for text in map(column.text, codes)] or [RARE]
     shown = levels[: max(2, int((np.cumsum([len(level) + 2 for level in levels]) <= 56).sum()))]
     return (" < " if column.kind == "ordered" else ", ").join(shown + ["…"] * (len(shown) < len(column.levels)))

@@ -26,10 +26,16 @@ _MOST_CROWDED = 0.2  # of the distinct rows: those that differ from another in j
 _ODDS_OF_A_COARSE_COLUMN = 0.05
 _FEWEST_SCREENED = 10_000
 _PAIRS_TO_EXPECT = 20
+_LAST_BITS = np.uint64(2**20 - 1)
 
 
 def _mixed(keys: Any, column: NDArray[Any]) -> Keys:
-    return np.asarray(random_bits(keys, np.add(column, 0.0, dtype=np.float64).view(np.uint64)))
+    """Each value is first rounded to 33 bits: a computed one, such as a log, ends otherwise on another processor."""
+    bits = np.add(column, 0.0, dtype=np.float64).view(np.uint64)
+    if column.dtype != np.float32:  # which has fewer bits than that
+        bits += _LAST_BITS // 2 + 1
+        bits &= ~_LAST_BITS
+    return np.asarray(random_bits(keys, bits))
 
 
 def _columns(features: Columns, outcome: NDArray[Any] | None) -> list[NDArray[Any]]:

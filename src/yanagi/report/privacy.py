@@ -1,0 +1,105 @@
+"""Keeps out of a report every level that only a few rows share, since such a level may name a person."""
+
+import copy
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.models.base import Model
+from yanagi.native.columns import Columns
+from yanagi.report.findings import Findings
+from yanagi.table.column import Column
+from yanagi.table.schema import Schema
+from yanagi.table.values import level_text
+
+FEWEST_ROWS_TO_NAME = 5
+RARE = "(rare)"
+
+_QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")  # as `repr` writes text
+
+
+@dataclass(frozen=True)
+class MaskedColumn(Column):
+    """A column that reads and predicts as before, but shows some of its levels as `RARE`."""
+
+    hidden: frozenset[int] = frozenset()
+
+    def text(self, value: float, digits: int | None = 6) -> str:
+        return RARE if float(value) in self.hidden else super().text(value, digits)
+
+
+def hidden_codes(column: Column) -> frozenset[int]:
+    return column.hidden if isinstance(column, MaskedColumn) else frozenset()
+
+
+def hidden_levels(column: Column) -> list[str]:
+    return [level_text(column.levels[code]) for code in hidden_codes(column)]
+
+
+def masked(column: Column, hidden: Collection[int]) -> Column:
+    """The column with these codes hidden."""
+    if not len(hidden):
+        return column
+    own: dict[str, Any] = {name: getattr(column, name) for name in Column.__dataclass_fields__}
+    return MaskedColumn(**own, hidden=frozenset(hidden))
+
+
+def masked_schema(schema: Schema, rows: Columns) -> Schema:
+    """The schema with every level hidden that few of these encoded rows have."""
+    columns = []
+    for j, column in enumerate(schema):
+        rare = _rare_codes(rows.column(j), len(column.levels)) if column.has_levels else []
+        columns.append(masked(column, rare))
+    return replace(schema, columns=tuple(columns))
+
+
+def _rare_codes(codes: Any, n_levels: int) -> list[int]:
+    counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=n_levels)
+    return list(np.flatnonzero(counts < FEWEST_ROWS_TO_NAME).tolist())
+
+
+def anonymised(findings: Findings) -> Findings:
+    """The findings with a model that predicts the same, but gives the name of no rare level or class."""
+    model = copy.copy(findings.model)
+    if any(column.has_levels for column in model.schema_):
+        model.schema_ = masked_schema(model.schema_, findings.model.encode(findings.table))
+    names = {repr(level): RARE for column in model.schema_ for level in hidden_levels(column)}
+    findings = replace(findings, model=model)
+    if findings.metrics is not None and len(model.outcome_.classes or ()) > 2:
+        findings, aliases = _with_numbered_classes(findings, model)
+        names |= aliases
+
+    for name in findings.table.columns:
+        names.pop(repr(name), None)
+
+    def scrubbed(notes: list[str]) -> list[str]:
+        return [_QUOTED.sub(lambda quoted: names.get(quoted[0], quoted[0]), note) for note in notes]
+
+    selection = findings.selection and replace(findings.selection, notes=scrubbed(findings.selection.notes))
+    return replace(findings, cautions=scrubbed(findings.cautions), selection=selection)
+
+
+def _with_numbered_classes(findings: Findings, model: Model) -> tuple[Findings, dict[str, str]]:
+    """Rename the rare classes in `model` and in the tables. Also returns each one's alias, by its quoted name."""
+    outcome = model.outcome_
+    labels = [level_text(label) for label in outcome.classes or ()]
+    rare = _rare_codes(model.truth(findings.table), len(labels))
+    if not rare:
+        return findings, {}
+    aliases = {labels[code]: f"(rare class {k + 1})" for k, code in enumerate(rare)}
+    shown = [aliases.get(label, label) for label in labels]
+    # Past the classes come one for a missing outcome, and one for any class that training never saw.
+    choices = pl.Series([*shown, None, "(new class)"], dtype=pl.String)
+
+    def renamed(table: pl.DataFrame) -> pl.DataFrame:
+        codes = np.nan_to_num(model.truth(table), nan=len(shown)).astype(np.intp)
+        return table.with_columns(choices.gather(codes).alias(outcome.label))
+
+    findings = replace(findings, table=renamed(findings.table), rows=renamed(findings.rows))
+    model.outcome_ = replace(outcome, expression=outcome.expression.column(outcome.label), classes=tuple(shown))
+    model.classes_ = model.outcome_.labels
+    return findings, {repr(label): alias for label, alias in aliases.items()}
