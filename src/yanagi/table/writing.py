@@ -149,12 +149,15 @@ def _for_csv(series: pl.Series) -> pl.Series:
     return _flat(series)
 
 
+def _for_json(series: pl.Series) -> pl.Series:
+    holds_bytes = series.dtype.is_nested() and any(kind in str(series.dtype) for kind in ("Binary", "Extension"))
+    return _spelled(series) if holds_bytes or series.dtype == pl.Duration else _without_bytes(series)
+
+
 @contextmanager
 def _json_lines(file: IO[bytes]) -> Iterator[Sink]:
     def sink(frame: pl.DataFrame, _: object) -> None:
-        columns = [_spelled(series) if series.dtype == pl.Duration else _without_bytes(series) for series in frame]
-        with _as_os_error():
-            file.write(pl.DataFrame(columns).write_ndjson().encode())
+        file.write(pl.DataFrame([_for_json(series) for series in frame]).write_ndjson().encode())
 
     yield sink
 

@@ -9,7 +9,16 @@ import polars as pl
 from yanagi.errors import YanagiError, counted
 from yanagi.table.files.cells import Cells
 from yanagi.table.files.options import ReadOptions, option
-from yanagi.table.files.shapes import Row, figure_columns, has_figures, is_figure, is_no_answer, n_filled, shown
+from yanagi.table.files.shapes import (
+    Row,
+    figure_columns,
+    has_figures,
+    is_figure,
+    is_no_answer,
+    is_prose,
+    n_filled,
+    shown,
+)
 from yanagi.table.files.source import Source
 
 _FOOT_ROWS = 200
@@ -88,11 +97,6 @@ def _count_to(cells: Cells, filled: Cells, n_filled_rows: int) -> int:
     return int((cells.rows <= filled.rows[n_filled_rows - 1]).sum())
 
 
-def _is_prose(row: Row) -> bool:
-    """Whether the row says something, as a note does, rather than naming something."""
-    return any(len(cell.split()) > 3 or re.search(r"[^\d\s] ?(?::(?: |$)|：)|。", cell) for cell in row)
-
-
 def _is_marked(row: Row) -> bool:
     return bool(_NOTE_MARK.match(next(filter(None, row), "")))
 
@@ -130,14 +134,16 @@ class _Shape:
         if self.misfits(row) or n_filled(row) == 1:
             return False
         is_sparse = 2 * n_filled(row) <= self.width or (self.figures and not n_figures)
-        return not (is_sparse and _is_prose(row))
+        return not (is_sparse and is_prose(row))
 
     def is_note(self, row: Row, set_apart: bool) -> bool:
         """Whether a row that does not fit is surely no data. For scoring, it must also read like a note."""
         words = [word for word in self.misfits(row) if word[0].isalpha() or " " in word]
         if not set_apart and n_filled(row) > 1:
             return _is_marked(row) and bool(self.misfits(row))
-        if _is_marked(row) or (_is_prose(row) and (set_apart or bool(words))):
+        if _is_marked(row) or (is_prose(row) and (set_apart or bool(words))):
+            return True
+        if set_apart and any(len(word.split()) > 1 for word in words if word[0].isalpha()):
             return True
         if self.source.is_scored or n_filled(row) > 1:
             return False

@@ -13,7 +13,7 @@ from yanagi.table.files.columnar import scan_parquet, with_ordered_levels
 from yanagi.table.files.delimited import Delimited
 from yanagi.table.files.footer import first_rows
 from yanagi.table.files.options import ReadOptions
-from yanagi.table.files.records import record_frames
+from yanagi.table.files.records import Records, record_blocks
 from yanagi.table.files.source import Source, explaining
 
 _FORMAT_NAMES = {"excel": "Excel", "parquet": "Parquet", "arrow": "Arrow", "jsonl": "JSON Lines", "json": "JSON"}
@@ -94,16 +94,32 @@ def _columnar(source: Source, _: ReadOptions) -> Grid:
 def _json(source: Source, _: ReadOptions) -> Grid:
     """The columns are known only at the end of the file. A long one is then read again, to spare the memory."""
     is_kept = source.format == "json" or source.file.seek(0, io.SEEK_END) < _JSON_BYTES_KEPT
-    found = [frame if is_kept else frame.clear() for frame in record_frames(source, _JSON_BLOCK_BYTES)]
-    if not found:
+    kept = []
+    empties = []
+    with_decimals = set()
+    for block in record_blocks(source, _JSON_BLOCK_BYTES):
+        kept += [block] if is_kept else []
+        empties.append(block.frame.clear())
+        with_decimals |= {*block.numbers, *(series.name for series in block.frame if series.dtype.is_float())}
+    if not empties:
         raise YanagiError(f"{source.name} is empty.")
-    empty = pl.concat([frame.clear() for frame in found], how="diagonal_relaxed")
+    empty = pl.concat(empties, how="diagonal_relaxed")
+    mixed = [name for name in with_decimals if empty.schema[name] == pl.String]
+
+    def numbers(block: Records, name: str) -> pl.Series:
+        if name in block.frame and block.frame[name].dtype.is_numeric():
+            return block.frame[name].alias("").cast(pl.Float64)
+        return block.numbers.get(name, pl.Series(dtype=pl.Float64).clear(len(block.frame)))
 
     def read(n_bytes: int) -> Iterator[Cells]:
-        frames = found if is_kept else record_frames(source, min(n_bytes, _JSON_BLOCK_BYTES))
-        schema = empty.schema
-        complete = (f if f.schema == schema else pl.concat([empty, f], how="diagonal_relaxed") for f in frames)
-        return _numbered(complete, schema)
+        count = 0
+        for block in kept or record_blocks(source, min(n_bytes, _JSON_BLOCK_BYTES)):
+            frame = block.frame
+            if frame.schema != empty.schema:
+                frame = pl.concat([empty, frame], how="diagonal_relaxed")
+            rows = pl.int_range(count + 1, count + 1 + len(frame), eager=True)
+            yield Cells(frame, rows, {name: numbers(block, name) for name in mixed})
+            count += len(frame)
 
     return Grid(source, empty.columns, read)
 

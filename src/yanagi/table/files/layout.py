@@ -9,7 +9,16 @@ from typing import Literal
 from yanagi.errors import YanagiError, counted, listing
 from yanagi.limits import MOST_COLUMNS, check_limit
 from yanagi.table.files.options import ReadOptions, option
-from yanagi.table.files.shapes import Row, figure_columns, has_figures, is_figure, is_no_answer, n_filled, shown
+from yanagi.table.files.shapes import (
+    Row,
+    figure_columns,
+    has_figures,
+    is_figure,
+    is_no_answer,
+    is_prose,
+    n_filled,
+    shown,
+)
 from yanagi.table.files.source import Source
 from yanagi.table.files.text import GAP_WORDS, tidy_text
 from yanagi.table.names import unique_names
@@ -132,6 +141,9 @@ def _row_of_names(head: list[Row]) -> int:
     """The first row that spans most of the table, unless a better one follows, as below group names or details."""
     present = [at for at, row in enumerate(head) if any(row)]
     wide = [at for at in present if n_filled(head[at]) > 1]
+    with_figures = [at for at in wide if has_figures(head[at])]
+    while len(with_figures) > 1 and wide[-1] > with_figures[-1] and is_prose(head[wide[-1]]):
+        wide.pop()
     if len(wide) > 1:  # the notes below a short table say nothing of its width
         end = next((at for at in range(wide[-1], len(head)) if not any(head[at])), len(head))
         present = [at for at in present if at < end]
@@ -234,6 +246,8 @@ def _judge(
     if n_filled(row) > 1 and all(re.fullmatch(r":?-{3,}:?|", cell) for cell in row):
         return "header"  # a rule
     cells = {j: cell for j, cell in enumerate(row) if cell and cell.lower() not in GAP_WORDS}
+    if len(header) > 1 and list(cells) == [0] and not any(above[0] for above in header):
+        return "header"  # where pandas puts the name of the index
     words = [cell for j, cell in cells.items() if j in figures]
     texts = {j: cell for j, cell in cells.items() if j not in figures}
     recurs = any(below[j : j + 1] == [cell] for below in body for j, cell in cells.items())
@@ -242,7 +256,7 @@ def _judge(
         return "data"
     if all(map(_UNIT.fullmatch, words)) or (len(set(words)) > 1 and (not texts or _is_partial(header))):
         return "header"
-    if any(map(_LOOSE_DIGIT.search, words)) and not all(len(word.split()) > 3 for word in words):
+    if any(_LOOSE_DIGIT.search(word) and not is_prose([word]) for word in words):
         return "data"  # such as <0.1, but not a question
     if _is_partial(header) and not _is_partial([*header, row]):
         return "header"

@@ -1,8 +1,10 @@
 """JSON Lines, or one JSON list of records, as frames."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import polars as pl
 
@@ -15,18 +17,52 @@ from yanagi.table.files.text import tidy_text
 _TELLING_LINES = 100
 
 
-def record_frames(source: Source, n_bytes: int) -> Iterator[pl.DataFrame]:
-    """A frame for each block of about this size, with the block's own keys and types."""
+class Records(NamedTuple):
+    """A block of records, with its own keys and types."""
+
+    frame: pl.DataFrame
+    numbers: dict[str, pl.Series]
+    """For a key that has both numbers and text, which Polars makes all text: the numbers, and null for the rest."""
+
+
+def record_blocks(source: Source, n_bytes: int) -> Iterator[Records]:
+    """The file in blocks of about this size."""
     source.file.seek(3 if source.start().startswith(b"\xef\xbb\xbf") else 0)
     if source.format == "json":
-        yield pl.read_json(whole_json(source), infer_schema_length=None).rename(tidy_text)
+        content = whole_json(source)
+        yield _with_numbers(pl.read_json(content, infer_schema_length=None), content, is_list=True)
     lines_before = 0
     while block := next_block(source.file, n_bytes, quoted=False):
         n_lines = block.count(b"\n")
         if not block.isspace():
             check_records(block, n_lines, source)
-            yield _lines(block, lines_before, source).rename(tidy_text)
+            yield _with_numbers(_lines(block, lines_before, source), block, is_list=False)
         lines_before += n_lines
+
+
+def _with_numbers(frame: pl.DataFrame, content: bytes, is_list: bool) -> Records:
+    mixed = [series.name for series in frame if _may_hold_numbers(series, content)]
+    numbers = {}
+    if mixed:
+        lines = [content] if is_list else filter(bytes.strip, content.splitlines())
+        parsed = [json.loads(line, parse_constant=str, parse_int=float) for line in lines]
+        records = parsed[0] if is_list else parsed
+        for name in mixed:
+            cells = (record.get(name) if isinstance(record, dict) else None for record in records)
+            values = [cell if isinstance(cell, float) else None for cell in cells]
+            numbers[tidy_text(name)] = pl.Series("", values, pl.Float64)
+    return Records(frame.rename(tidy_text), numbers)
+
+
+def _may_hold_numbers(series: pl.Series, content: bytes) -> bool:
+    """Only one with decimals could be misread as text."""
+    if series.dtype != pl.String:
+        return False
+    cells = series.alias("")
+    if not cells.filter(cells.cast(pl.Float64, strict=False).is_not_null()).str.contains(".", literal=True).any():
+        return False
+    keys = {json.dumps(series.name, ensure_ascii=escaped).encode() for escaped in (True, False)}
+    return any(re.search(re.escape(key) + rb"\s*:\s*-?\d+\.", content) for key in keys)
 
 
 def _parsed(lines: bytes) -> pl.DataFrame:

@@ -29,6 +29,11 @@ def is_no_answer(cell: str, missing: Sequence[str] = ()) -> bool:
     return cell.lower() in GAP_WORDS or cell in missing or bool(_NO_ANSWER.fullmatch(cell))
 
 
+def is_prose(row: Row) -> bool:
+    """Whether the row says something, as a note does, rather than naming something."""
+    return any(len(cell.split()) > 3 or re.search(r"[^\d\s] ?(?::(?: |$)|：)|。", cell) for cell in row)
+
+
 def n_filled(row: Row) -> int:
     return sum(map(bool, row))
 

@@ -122,7 +122,7 @@ def opened(given: Any, options: ReadOptions, trained_encoding: str | None = None
         if source.format not in ("parquet", "arrow", "excel"):
             _decode(source, options.encoding or _detect(source, trained_encoding), stack)
         if source.format == "arrow" and source.start().startswith(_ARROW_STREAM):
-            table = pl.read_ipc_stream(source.file)
+            table = pl.read_ipc_stream(source.file.read())
             source.file = _spooled(io.BytesIO(), stack)
             table.write_ipc(source.file)
         source.format = source.format or _text_format(source)
