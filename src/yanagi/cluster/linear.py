@@ -165,7 +165,8 @@ def _weigher_of_copies(table: Spread, parts: Parts) -> Weigher | None:
         return None
     is_repeated = np.bincount(copies)[copies] > 1
     repeated, firsts = np.unique(keys[is_repeated], return_index=True)
-    return functools.partial(_with_copies, repeated, np.bincount(copies, weights)[copies[is_repeated][firsts]])
+    totals = np.bincount(copies, weights).astype(np.float64)
+    return functools.partial(_with_copies, repeated, totals[copies[is_repeated][firsts]])
 
 
 def _weights_of(part: Training) -> Floats:

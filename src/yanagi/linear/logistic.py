@@ -128,7 +128,8 @@ def _in_row_space(rows: Rows, intercept: bool, standardize: bool) -> tuple[Rows,
 
 
 def _spread(rows: Rows) -> Floats:
-    return standard_deviations(*rows.moments, rows.shift)
+    sums, squares = rows.moments
+    return standard_deviations(sums, squares, rows.shift)
 
 
 def _unit_penalty(rows: Rows, standardize: bool) -> Floats:

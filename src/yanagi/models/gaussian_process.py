@@ -219,7 +219,7 @@ class GaussianProcess(Regressor):
         if copies is not None:  # as one row of their summed weight they give the same fit, and leave together
             firsts = np.unique(copies, return_index=True)[1]
             positions = positions[firsts]
-            merged = rows.take(firsts)._replace(weights=np.bincount(copies, rows.weights))
+            merged = rows.take(firsts)._replace(weights=np.bincount(copies, rows.weights).astype(np.float64))
             if isinstance(posterior, VecchiaPosterior):
                 posterior = VecchiaPosterior(posterior.kernel, posterior.noise, merged, posterior.n_neighbors)
             else:
