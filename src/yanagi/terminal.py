@@ -12,6 +12,7 @@ STAND_IN = "yanagi.stand_in"
 """For `errors=`, where text is encoded. What the code page lacks becomes its plain form, or else an escape."""
 
 _PLAIN_FORMS = {"²": "2", "–": "-", "—": "-", "−": "-", "“": '"', "”": '"', "’": "'", "…": "...", "×": "x", "†": "+"}
+_PLAIN_FORMS |= dict(zip("─═╌│┆┌┬┐├┼┤╞╪╡└┴┘", "-=-||++++++++++++", strict=True))  # the rules of a Polars table
 
 
 def _stand_in(problem: UnicodeError) -> tuple[str, int]:
@@ -23,11 +24,10 @@ def _stand_in(problem: UnicodeError) -> tuple[str, int]:
 codecs.register_error(STAND_IN, _stand_in)
 
 
-def fit_to_print(text: str) -> str:
-    """For a `__str__`: signs that we use, such as the ² of R², become plain where stdout's code page lacks them."""
+def fit_to_print(result: object) -> str:
+    """A `__str__` that `print` cannot fail on: the `repr`, with stand-ins for what stdout's code page lacks."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    lacking = {ord(sign): plain for sign, plain in _PLAIN_FORMS.items() if not sign.encode(encoding, "ignore")}
-    return text.translate(lacking)
+    return repr(result).encode(encoding, STAND_IN).decode(encoding)
 
 
 def printable(text: str) -> str:

@@ -18,6 +18,7 @@ from yanagi.native.threads import limited_to
 from yanagi.report.findings import Findings, Selection, estimates
 from yanagi.report.text import findings_text
 from yanagi.report.wording import model_name
+from yanagi.terminal import fit_to_print
 from yanagi.workflow.comparing import Comparison
 from yanagi.workflow.evaluation import Floats
 
@@ -165,6 +166,8 @@ class Analysis:
             warn(f"The model and its scores are saved, but not the report. {' '.join(cause.split())[:300]}")
             return False
         return True
+
+    __str__ = fit_to_print
 
     def __repr__(self) -> str:
         return findings_text(self.findings, self.selection)

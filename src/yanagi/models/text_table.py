@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from yanagi.terminal import aligned, printable
+from yanagi.terminal import aligned, fit_to_print, printable
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|#&~$])")
 
@@ -20,6 +20,8 @@ class TextTable:
     title: str
     rows: list[list[str]]
     notes: list[str]
+
+    __str__ = fit_to_print
 
     def __repr__(self) -> str:
         return self.to_text()

@@ -11,6 +11,7 @@ from yanagi.errors import YanagiError, check_number, listing
 from yanagi.models.baseline import constant
 from yanagi.table.names import unique_names
 from yanagi.table.partition import Fold
+from yanagi.terminal import fit_to_print
 from yanagi.workflow.evaluation import stated_scale
 from yanagi.workflow.fold_jobs import FoldFit
 from yanagi.workflow.foreign import adapted
@@ -105,6 +106,8 @@ class Comparison:
         others = table.filter(pl.col("model") != reference)
         rivals = others.filter(pl.col("model") != "baseline")
         return paired_differences(next(each for each in (rivals, others, table) if len(each)), reference)
+
+    __str__ = fit_to_print
 
     def __repr__(self) -> str:
         with pl.Config(tbl_cols=-1, tbl_rows=50, tbl_width_chars=140, float_precision=4):

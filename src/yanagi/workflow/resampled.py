@@ -15,6 +15,7 @@ from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.partition import Fold
 from yanagi.table.values import level_text
+from yanagi.terminal import fit_to_print
 from yanagi.workflow.evaluation import Floats, metrics_for, stated_scale
 from yanagi.workflow.fold_jobs import FoldFit
 
@@ -190,6 +191,8 @@ class Resampled:
         from yanagi.plots.resampling import fold_scores
 
         return fold_scores(self.per_fold, self.summary(), self.outcome.label)
+
+    __str__ = fit_to_print
 
     def __repr__(self) -> str:
         return f"Scores over {len(self.fits)} folds\n{self.summary()}"

@@ -13,6 +13,7 @@ from yanagi.errors import YanagiError, counted, listing
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.table.names import unique_names
+from yanagi.terminal import fit_to_print
 from yanagi.workflow.evaluation import stated_scale
 from yanagi.workflow.resampled import Resampled, Scoring, mean_and_error
 from yanagi.workflow.spaces import Settings, full_name, simpler_direction
@@ -169,6 +170,8 @@ class Search:
         settings = self._settings_table(scores["candidate"].to_list(), for_plot=True)
         title = f"{scores['metric'][0]} of {self.scoring.outcome.label}"
         return search_results(scores.with_columns(standing=pl.Series(standing)), settings, title)
+
+    __str__ = fit_to_print
 
     def __repr__(self) -> str:
         with pl.Config(tbl_cols=-1, tbl_width_chars=160, float_precision=4):
