@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.errors import YanagiError, check_number, listing
+from yanagi.errors import YanagiError, check_choice, check_number, listing
 from yanagi.models.baseline import constant
 from yanagi.table.names import unique_names
 from yanagi.table.partition import Fold
 from yanagi.terminal import fit_to_print
 from yanagi.workflow.evaluation import stated_scale
+from yanagi.workflow.fold_choice import check_seed_serves
 from yanagi.workflow.fold_jobs import FoldFit
-from yanagi.workflow.foreign import adapted
+from yanagi.workflow.foreign import adapted, check_formula_serves
 from yanagi.workflow.resampled import Difference, Resampled, Scoring, mean_and_error, paired_difference
 from yanagi.workflow.study import Candidate, Study
 
@@ -39,10 +40,7 @@ class Comparison:
         return self.results[name]
 
     def _ranked(self, position: int) -> list[str]:
-        sign = self.scoring.metrics[position].sign
-        losses = [sign * mean_and_error(result.scores[:, position])[0] for result in self.results.values()]
-        names = list(self.results)
-        return [names[k] for k in np.argsort(losses, kind="stable")]
+        return sorted(self.results, key=lambda name: self.results[name].loss(position))
 
     @property
     def best(self) -> str:
@@ -163,8 +161,12 @@ def compare(
     The arguments are those of `cross_validate`. The first of `metrics` ranks; by default, `rmse` or `log_loss`.
     The models must share an outcome and its scale. One that fails is reported, and does not stop the others.
     """
+    check_choice("baseline", baseline, (True, False))
     named = _named(models)
-    candidates = [Candidate(name, adapted(model, formula, positive)) for name, model in named.items()]
+    own = {name: adapted(model, formula, positive) for name, model in named.items()}
+    check_formula_serves(formula, own.values())
+    check_seed_serves(folds, random_state)
+    candidates = [Candidate(name, model) for name, model in own.items()]
     study = Study(
         candidates,
         data,

@@ -122,13 +122,18 @@ class Resampled:
         return {fold: fit.predictions for fold, fit in self.fits.items() if fit.predictions is not None}
 
     @property
+    def _decided(self) -> dict[int, Floats]:
+        """What metrics of labels take."""
+        return self._predicted | {fold: fit.decisions for fold, fit in self.fits.items() if fit.decisions is not None}
+
+    @property
     def has_gaps(self) -> bool:
         return any(gaps_in(predictions).any() for predictions in self._predicted.values())
 
     def scores_of(self, metric: Metric) -> Floats:
         """A score for each fold, NaN where it is undefined or the fold was not fitted."""
         scoring, scores = self.scoring, np.full(len(self.folds), np.nan)
-        for fold, predictions in self._predicted.items():
+        for fold, predictions in (self._predicted if metric.needs_probabilities else self._decided).items():
             scored = self.scored[fold]
             if len(rows := self.folds[fold].assessment[scored]):
                 weights = None if scoring.weights is None else scoring.weights[rows]
@@ -139,6 +144,11 @@ class Resampled:
     def scores(self) -> Floats:
         """A row for each fold and a column for each metric."""
         return np.column_stack([self.scores_of(metric) for metric in self.scoring.metrics])
+
+    def loss(self, position: int) -> tuple[int, float]:
+        """What ranks: the folds in which a metric is undefined, since a mean over fewer flatters; then the mean."""
+        mean, _, n_defined = mean_and_error(self.scores[:, position])
+        return len(self.folds) - n_defined, self.scoring.metrics[position].sign * mean if n_defined else np.inf
 
     @property
     def per_fold(self) -> pl.DataFrame:
@@ -179,7 +189,8 @@ class Resampled:
             table = pl.DataFrame(columns | {"truth": truth, "fitted": made})
         else:
             classes = pl.Series([*labels.tolist(), None])
-            called = classes.gather(np.where(gaps_in(made), len(labels), made.argmax(axis=1)))
+            codes = np.concatenate(list(self._decided.values())).argmax(axis=1)
+            called = classes.gather(np.where(gaps_in(made), len(labels), codes))
             names = unique_names(f"prob_{level_text(label)}" for label in self.outcome.classes)
             table = pl.DataFrame(
                 {**columns, "truth": classes.gather(truth), "fitted": called, **dict(zip(names, made.T, strict=True))}

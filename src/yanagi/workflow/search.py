@@ -70,9 +70,7 @@ class Search:
     def _ranked(self, metric: str | None) -> list[int]:
         """Best first, and those dropped early last: a mean over fewer folds is not comparable."""
         position = self.scoring.position(metric)
-        return sorted(
-            self.results, key=lambda number: (self._dropped(number), self._loss_and_error(number, position)[0])
-        )
+        return sorted(self.results, key=lambda number: (self._dropped(number), self.results[number].loss(position)))
 
     def select_best(self, metric: str | None = None) -> Settings:
         """The settings with the best mean score, by default on the leading metric."""
@@ -100,7 +98,8 @@ class Search:
             )
         ranked, position = self._ranked(metric), self.scoring.position(metric)
         limit = sum(self._loss_and_error(ranked[0], position))
-        near = [k for k in ranked if not self._dropped(k) and self._loss_and_error(k, position)[0] <= limit]
+        n_undefined = self.results[ranked[0]].loss(position)[0]
+        near = [k for k in ranked if not self._dropped(k) and self.results[k].loss(position) <= (n_undefined, limit)]
 
         def complexity(number: int) -> list[float]:
             values = [(self._values[name][number], direction) for name, direction in order]
@@ -120,6 +119,8 @@ class Search:
 
     def fit_best(self, settings: Settings | None = None, *, simplest: bool = False) -> Model:
         """Fit on all the rows with the best settings, the `simplest` within one standard error, or those given."""
+        if settings is not None and simplest:
+            raise YanagiError("Pass either settings or simplest=True.")
         if settings is None:
             settings = self.select_simplest() if simplest else self.best_params
         return self.fit(with_settings(self.model, settings))
