@@ -128,3 +128,8 @@ def test_keys_of_groups(holder):
     model = fits[FIRST + 100]
     assert yg.evaluate(model, table, metrics="mae", by="id")["id"].to_list() == ids_from()[:3]
     assert yg.partial_dependence(model, table, "x", by="id").table["group"].n_unique() == 3
+
+
+def test_strata_keep_their_proportions():
+    for fold in yg.vfold(5, strata=ids_from()).split(X):
+        assert np.bincount(CODES[fold.assessment]).tolist() == [4, 4, 4]

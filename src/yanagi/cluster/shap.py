@@ -11,6 +11,7 @@ import polars as pl
 from yanagi.cluster.mapping import floats, mapped, sample_of, snapshot
 from yanagi.errors import YanagiError, collected
 from yanagi.explain import shap
+from yanagi.explain.background import FROM_THE_DATA
 from yanagi.explain.result import Explanation
 from yanagi.models.base import Model
 from yanagi.native.random import seed_from
@@ -32,6 +33,7 @@ class PartitionedShapValues(Explanation):
     sample: shap.ShapValues
     """The values of up to 2,000 random rows. `table` and the plots are its own."""
     n_rows: int
+    method: str
 
     @property
     def base_value(self) -> Any:
@@ -44,10 +46,6 @@ class PartitionedShapValues(Explanation):
     @property
     def scale(self) -> str:
         return self.sample.scale
-
-    @property
-    def method(self) -> str:
-        return self.sample.method
 
     @property
     def table(self) -> pl.DataFrame:
@@ -85,11 +83,13 @@ def shap_values(model: Any, data: Any, background: Any, **options: Any) -> Parti
     rows, _, n_rows = sample_of(data, _SAMPLE_ROWS, seed)
     explain: Any = functools.partial(shap.shap_values, model, **options, progress=False)
     with collected():  # the partitions warn of the same things
-        if background is None and "background" in explain(rows.iloc[:_ROWS_TO_TRY]).method:
-            background = rows
+        method = None
+        if background is None and model.factors_.summary is None:
+            method = explain(rows.iloc[:_ROWS_TO_TRY]).method
+            background = rows if FROM_THE_DATA in method else None
         sample = explain(rows, background)
     names = sample.features
     if sample.values.ndim > 2:
         names = [f"{name}[{level_text(label)}]" for name in names for label in model.outcome_.classes or ()]
     values = mapped(lambda frame: explain(frame, background).values.reshape(len(frame), -1), data, floats(data, names))
-    return PartitionedShapValues(values, sample, n_rows)
+    return PartitionedShapValues(values, sample, n_rows, method or sample.method)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, collected
 from yanagi.limits import MOST_CLASSES
+from yanagi.table.alignment import misaligned
 from yanagi.table.expression import Expression
 from yanagi.table.factors import evaluate_by_row
 from yanagi.table.formula import Formula
@@ -49,6 +50,8 @@ class Survey(NamedTuple):
     """A series of the distinct ones, or None."""
     censuses: list[Census]
     warnings: list[str]
+    labels: list[dict[str, int]]
+    """For each partition, a hash of the labels in its index, and in that of each series beside it."""
 
 
 class Counted(NamedTuple):
@@ -84,7 +87,7 @@ class Question:
 
     def survey(self, part: Rows, number: int = 0) -> Survey:
         if not part.table.n_rows:
-            return Survey(part, None, [Census(0)], [])
+            return Survey(part, None, [Census(0)], [], [])
         try:
             with collected() as warnings:
                 counted = self.counted(part)
@@ -98,7 +101,7 @@ class Question:
             groups = part.table.data.iloc[:, part.table.positions[groups]]
             groups = groups if counted.positions is None else groups.iloc[counted.positions]
         distinct = None if groups is None else groups.drop_duplicates()
-        return Survey(part.take(witnesses), distinct, [counted.census], warnings)
+        return Survey(part.take(witnesses), distinct, [counted.census], warnings, [_label_hashes(part)])
 
     def _telling(self, counted: Counted) -> NDArray[np.intp]:
         table = counted.rows.table
@@ -124,7 +127,24 @@ class Question:
             _stacked(groups).drop_duplicates() if groups else None,
             [census for each in surveys for census in each.censuses],
             [message for each in surveys for message in each.warnings],
+            [hashes for each in surveys for hashes in each.labels],
         )
+
+
+def _label_hashes(part: Rows) -> dict[str, int]:
+    """Sums, so that they do not depend on the labels' order, and add up over the partitions."""
+    indexed = {role: getattr(part, role) for role in BESIDE if isinstance(getattr(part, role), pd.Series)}
+    if indexed:
+        indexed["table"] = part.table.data
+    return {name: int(pd.util.hash_pandas_object(data.index).to_numpy().sum()) for name, data in indexed.items()}
+
+
+def check_partitions_aligned(survey: Survey) -> None:
+    """Refuse a series that has the table's labels in other partitions. Each partition checks its own order."""
+    for role in BESIDE:
+        differences = [hashes[role] - hashes["table"] for hashes in survey.labels if role in hashes]
+        if any(differences) and sum(differences) % 2**64 == 0:
+            raise misaligned(role, "the table")
 
 
 def _stacked(pieces: list[Any]) -> Any:

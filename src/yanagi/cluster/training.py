@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from yanagi.cluster.connecting import large_graphs_allowed
 from yanagi.cluster.parts import Parts, counts_rows, totalled
-from yanagi.cluster.survey import BESIDE, Census, Question, Survey
+from yanagi.cluster.survey import BESIDE, Census, Question, Survey, check_partitions_aligned
 from yanagi.errors import YanagiError, collected, counted, warn
 from yanagi.models.base import Model
 from yanagi.native.columns import Columns
@@ -21,8 +21,10 @@ from yanagi.native.sums import exact_sum
 from yanagi.table.column import Column, learn_levels
 from yanagi.table.factors import Factors
 from yanagi.table.frames import Table, vector_values
+from yanagi.table.functions import label_columns
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
+from yanagi.table.summary import Summary, sampled_rows
 from yanagi.table.training import Training, find_outcome, read_time, weight_scale_of
 from yanagi.trees.boosting.summary import RowSet, joined
 from yanagi.workflow.many_fits import Rows
@@ -110,6 +112,7 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
     formula = getattr(model, "formula", None)
     question = Question(*find_outcome(Table(data._meta), beside[0], formula, *beside[1:3]), bool(model._classifies))
     survey: Survey = raw.map(question.survey, range(len(raw.futures))).reduce(question.merge)
+    check_partitions_aligned(survey)
     with collected() as warnings:
         rows = survey.witnesses
         prepared = model.prepare(rows.table, rows.y, rows.sample_weight, groups=rows.groups, time=rows.time)
@@ -122,6 +125,7 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
         levels = learn_levels(vector_values(survey.groups, "groups").as_levels(), "groups", sort=True)[0]
         groups = Column("groups", "category", levels)
     factors = _relearned(prepared.factors, question, raw) if prepared.factors.learned else prepared.factors
+    factors = replace(factors, summary=_summary(factors.inputs, question, raw, counts))
     table_rows = np.cumsum([0, *(census.n_rows for census in survey.censuses)])
     places = zip(censuses, np.cumsum([0, *counts[:-1]]).tolist(), table_rows[used].tolist(), strict=True)
     parts = raw.map(_Encoder(question, factors, prepared.outcome, groups, scale, is_weighted), list(places))
@@ -166,6 +170,24 @@ def _weight_scale(question: Question, raw: Parts, censuses: list[Census]) -> tup
 
     n_rows = sum(census.n_counted for census in censuses)
     return weight_scale_of(lightest, heaviest, lambda: raw.map(total_of).reduce(sum) / n_rows)
+
+
+def _summary(inputs: Schema, question: Question, raw: Parts, counts: list[int]) -> Summary:
+    """From the very rows that a fit in memory would sample."""
+    numbers = sampled_rows(sum(counts), len(inputs))
+    starts = np.cumsum([0, *counts[:-1]])
+    pieces = np.split(numbers, numbers.searchsorted(starts[1:]))
+
+    def sample_of(part: Rows, rows: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        with collected():
+            counted = question.counted(part)
+            cells = inputs.encode(counted.rows.take(rows).table).to_matrix()
+        return cells, None if counted.weights is None else counted.weights[rows]
+
+    found = raw.map(sample_of, [rows - start for rows, start in zip(pieces, starts, strict=True)]).gather()
+    cells, weights = zip(*found, strict=True)
+    all_weights = None if weights[0] is None else np.concatenate(weights)
+    return Summary.of(inputs, Columns(np.concatenate(cells)), all_weights, label_columns(question.formula.factors))
 
 
 def _relearned(factors: Factors, question: Question, raw: Parts) -> Factors:

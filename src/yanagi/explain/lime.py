@@ -1,5 +1,6 @@
 """LIME: a straight-line stand-in for the model, near one row."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -8,10 +9,13 @@ import numpy as np
 import polars as pl
 
 from yanagi.errors import YanagiError, check_number, counted
+from yanagi.explain.background import why_no_summary
 from yanagi.explain.probe import Floats
 from yanagi.explain.result import Explanation
 from yanagi.explain.scale import Scale
+from yanagi.explain.structure import probe_for
 from yanagi.explain.subject import Subject, dressed
+from yanagi.models.base import Model
 from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
 from yanagi.table.column import Column
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 _ROWS_FOR_VALUES = 100_000
+_MADE_UP_VALUES = 2_000
 _RIDGE = 1e-12  # for terms that move together by chance, among few neighbours
 
 
@@ -40,6 +45,8 @@ class Surrogate(Explanation):
     """The stand-in's."""
     r_squared: float
     """The share of the model's variation near the row that the stand-in follows."""
+    method: str
+    """Where the neighbours' values come from."""
 
     @property
     def _fit_note(self) -> str:
@@ -64,6 +71,7 @@ def lime(
     data: Any,
     row: Any = 0,
     *,
+    background: Any = None,
     n_samples: int = 5000,
     width: float = 0.25,
     scale: str | None = None,
@@ -72,42 +80,60 @@ def lime(
 ) -> Surrogate:
     """Fit a linear model to the predictions for `n_samples` made-up neighbours of one row.
 
-    `row` is a position in `data`, or a table of one row. A neighbour's number is another of the column's values in
-    `data`, at a quantile whose distance from the row's own has the standard deviation `width`; its level is drawn
-    afresh with the probability `width`. Of many classes, the likeliest is explained unless `class_` picks one.
+    `row` is a position in `data`, or a table of one row. A neighbour's number lies at a quantile of the column whose
+    distance from the row's own has the standard deviation `width`; its level is drawn afresh with the probability
+    `width`. Quantiles and levels are those of the `background` rows, or else those that the model learned in `fit`.
+    A model that yanagi did not fit, or one saved in format 1, takes them from `data`. Of many classes, the likeliest
+    is explained unless `class_` picks one.
     """
     check_number("width", width, above=0, at_most=1)
     table, seed, by_position = Table.of(data), seed_from(random_state), isinstance(row, Integral)
-    model = dressed(model, table, other=None if by_position else row)
+    source = table if background is None else Table.of(background)
+    home = table if by_position else row
+    model = dressed(model, source, other=None if home is source else home)
     check_number("n_samples", n_samples, at_least=2 * len(model.schema_) + 2, whole=True)
     if by_position:
         check_number("row", row, at_least=0, below=table.n_rows, whole=True)
     own = model.encode(table).take(slice(row, row + 1)) if by_position else model.encode(row)
     if own.n_rows != 1:
         raise YanagiError(f"row must be a position in data or a table of one row; it has {counted(own.n_rows, 'row')}.")
-    subject = Subject.of(model, table, max_rows=_ROWS_FOR_VALUES, random_state=seed)
-    if len(subject.rows) < 2:
-        raise YanagiError("LIME learns what values a column takes from data. Pass more rows, and pick one with row=.")
+    probe = probe_for(model)
     chosen, rng, cells = Scale.choose(model.outcome_, scale, class_), np.random.default_rng(seed), own.to_matrix()[0]
-    predicted = subject.predict(own, chosen)[0]
+    predicted = chosen(probe.scores(own), probe.link)[0]
     if np.isnan(predicted).any():
         raise YanagiError("The model has no prediction for that row, so there is nothing to explain.")
+    usual, method = _usual_values(model, source, background is not None, seed)
     drawn = [
-        _neighbours(column, subject.columns.column(j), cells[j], n_samples, width, rng)
-        for j, column in enumerate(subject.schema)
+        _neighbours(column, values, cell, n_samples, width, rng)
+        for column, values, cell in zip(model.schema_, usual, cells, strict=True)
     ]
     values, terms, units = zip(*drawn, strict=True)
     output = int(predicted.argmax())
-    intercept, effects, r_squared = _fit(np.array(terms).T, subject.predict(Columns(values), chosen)[:, output])
+    targets = chosen(probe.scores(Columns(values)), probe.link)[:, output]
+    intercept, effects, r_squared = _fit(np.array(terms).T, targets)
     summary = pl.DataFrame(
         {
-            "feature": subject.schema.names,
-            "value": [column.text(cell, 4) for column, cell in zip(subject.schema, cells, strict=True)],
+            "feature": model.schema_.names,
+            "value": [column.text(cell, 4) for column, cell in zip(model.schema_, cells, strict=True)],
             "slope": pl.Series(effects / units, nan_to_null=True),
             "effect": effects,
         }
     ).sort(pl.col("effect").abs(), descending=True, maintain_order=True)
-    return Surrogate(summary, chosen.label(output), float(predicted[output]), intercept, r_squared)
+    return Surrogate(summary, chosen.label(output), float(predicted[output]), intercept, r_squared, method)
+
+
+def _usual_values(model: Model, source: Table, is_given: bool, seed: int) -> tuple[Iterable[Floats], str]:
+    """For each column, the values that neighbours are drawn from; and a few words on where they come from."""
+    summary = model.factors_.summary
+    positions = range(len(model.schema_))
+    if summary is not None and not is_given:
+        values = (summary.typical_values(position, _MADE_UP_VALUES) for position in positions)
+        return values, "neighbours from the background learned in fit"
+    columns = Subject.of(model, source, max_rows=_ROWS_FOR_VALUES, random_state=seed).columns
+    if columns.n_rows < 2:
+        raise YanagiError("LIME learns what values a column takes from data. Pass more rows, and pick one with row=.")
+    method = "neighbours from background rows" if is_given else f"neighbours from the data, as {why_no_summary(model)}"
+    return map(columns.column, positions), method
 
 
 def _neighbours(

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.explain.probe import Attribution, Floats, Grid, Lineage, Orders, Probe, Route, at_points
-from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, reference_rows
+from yanagi.explain.background import Background
+from yanagi.explain.probe import Attribution, Floats, Grid, Lineage, Orders, Probe, Route, at_points, quietly
+from yanagi.explain.shapley import MOST_ENUMERATED, enumerated
 from yanagi.models.linear_model import LinearModel
 from yanagi.native.columns import Columns
+from yanagi.table.summary import Summary
 
 
 class LinearProbe(Probe):
@@ -83,22 +85,36 @@ class LinearProbe(Probe):
         gains[:, 0] += self.scores(others)[:, None]
         return gains.cumsum(axis=1, out=gains)
 
-    def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
+    def _mean_effects(self, summary: Summary) -> Floats:
+        """(columns, outputs): the mean of each column's own effect, over those of its values that have one."""
+        cells, shares = summary.support
+        effects = quietly(self._own_effects, cells)
+        shares = np.where(np.isnan(effects).any(axis=2), 0, shares)
+        totals = shares.sum(axis=1, keepdims=True)
+        return np.einsum("cr,cro->co", shares / np.where(totals > 0, totals, 1), np.nan_to_num(effects))
+
+    def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
         """Shapley values add over terms, so only the columns within one term are ever mixed."""
         if max(map(len, self.lineage.sources), default=0) > MOST_ENUMERATED:
             return None
         shared = {sources for sources in self.lineage.sources if len(sources) > 1}
         scores, effects = self.scores(columns), self._own_effects(columns)
-        if background is None:
-            background = reference_rows(self, columns, every_row=not shared)
-        usual = (scores, effects) if background is columns else (self.scores(background), self._own_effects(background))
-        base, values = usual[0].mean(axis=0), (effects - usual[1].mean(axis=1, keepdims=True)).transpose(1, 0, 2)
+        summary = background.learned
+        if summary is None:
+            rows = background.rows(self, every_row=not shared)
+            means = (effects if rows is columns else self._own_effects(rows)).mean(axis=1)
+        else:  # it knows each column more finely than a few rows can show
+            rows = background.rows(self) if shared else columns
+            means = self._mean_effects(summary)
+        base = self.model.intercept_scores() + means.sum(axis=0)
+        values = (effects - means[:, None]).transpose(1, 0, 2)
         for sources in sorted(shared, key=sorted):
             terms = [term for term, own in enumerate(self.lineage.sources) if own == sources]
 
             def of_terms(mixed: Columns, terms: list[int] = terms) -> Floats:
                 return self._term_scores(mixed)[terms].sum(axis=0)
 
-            values[:, sorted(sources)] += enumerated(of_terms, columns, background, sorted(sources))
+            base += of_terms(rows).mean(axis=0)
+            values[:, sorted(sources)] += enumerated(of_terms, columns, rows, sorted(sources))
         values[np.isnan(scores).any(axis=1)] = np.nan
-        return Attribution(values, base, "exact, against background rows")
+        return Attribution(values, base, f"exact, {background.words}")

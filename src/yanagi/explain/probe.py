@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from yanagi.native.columns import Columns
 from yanagi.native.threads import checkpoint, spans
 from yanagi.table.expression import Expression
 from yanagi.trees.ensemble import Link
+
+if TYPE_CHECKING:
+    from yanagi.explain.background import Background
 
 Result = TypeVar("Result")
 Floats = NDArray[np.float64]
@@ -138,8 +141,8 @@ class Probe:
         scores = mixed(self.scores, columns, others, start, lambda part: turns[start[part]] <= step[part, None])
         return scores.reshape(len(turns), n_steps, *scores.shape[1:])
 
-    def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
-        """Of the scores, or None if there is no exact way. With no background, a model may have its own reference."""
+    def exact_shap(self, columns: Columns, background: "Background") -> Attribution | None:
+        """Of the scores, or None if there is no exact way. Unless rows are given, it may have its own reference."""
         return None
 
 

@@ -9,10 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError, check_number, counted, warn
+from yanagi.explain.background import Background
 from yanagi.explain.probe import Attribution, Floats, Probe
 from yanagi.explain.result import Explanation, by_class, for_plot
 from yanagi.explain.scale import Scale
-from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, reference_rows, sampled
+from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, sampled
 from yanagi.explain.structure import AverageProbe, probe_for
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.native.columns import Columns
@@ -26,6 +27,7 @@ from yanagi.table.zones import clock_series
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
+_MOST_MADE_UP_ROWS = 1000
 _ROWS_IN_A_SWARM = 250
 _ROWS_IN_A_SCATTER = 1500
 
@@ -166,8 +168,9 @@ def shap_values(
     sampled, with `n_repeats` orders of the columns for each background row.
 
     A column that is left out takes its values from the `background` rows, of which `max_background` are drawn.
-    Without them, trees follow the training rows' shares at each split, and other models use rows of `data`.
-    For a Dask DataFrame, `values` is a lazy one too.
+    Without them, trees follow the training rows' shares at each split, and other models use the background that they
+    learned in `fit`, so a row's values are the same whatever rows come with it. A model that yanagi did not fit, or
+    one saved in format 1, uses rows of `data`. For a Dask DataFrame, `values` is a lazy one too.
     """
     check_number("n_repeats", n_repeats, at_least=1, whole=True)
     check_number("max_background", max_background, at_least=1, whole=True, also=(None,))
@@ -180,8 +183,14 @@ def shap_values(
     chosen = Scale.choose(model.outcome_, scale, class_, probe.link)
     if background is not None:
         background = Subject.of(model, Table.of(background), max_rows=max_background, random_state=seed).columns
+    reference = Background(
+        given=background,
+        model=model,
+        n_rows=max_background or _MOST_MADE_UP_ROWS,
+        explained=columns,
+    )
     with showing(progress):
-        found = _attribute(probe, chosen, columns, background, n_repeats, seed)
+        found = _attribute(probe, chosen, columns, reference, n_repeats, seed)
     if (lost := np.isnan(found.values).any(axis=(1, 2))).any():
         found.values[lost] = np.nan
         warn(f"SHAP values are missing for {counted(int(lost.sum()), 'row')} that the model cannot predict.")
@@ -189,7 +198,7 @@ def shap_values(
 
 
 def _attribute(
-    probe: Probe, scale: Scale, columns: Columns, background: Columns | None, n_repeats: int, seed: int
+    probe: Probe, scale: Scale, columns: Columns, background: Background, n_repeats: int, seed: int
 ) -> Attribution:
     if scale.is_linear_in(probe.link):
         if (exact := _exact(probe, columns, background)) is not None:
@@ -207,19 +216,17 @@ def _attribute(
     def predict(mixed: Columns) -> Floats:
         return scale(probe.scores(mixed), probe.link)
 
-    background = reference_rows(probe, columns) if background is None else background
-    base, n_columns = predict(background).mean(axis=0), columns.n_columns
+    rows = background.rows(probe)
+    base, n_columns = predict(rows).mean(axis=0), columns.n_columns
     if n_columns <= MOST_ENUMERATED and 2**n_columns <= max(16, 2 * n_columns * n_repeats):
-        values = enumerated(predict, columns, background, list(range(n_columns)))
-        return Attribution(values, base, "exact, against background rows")
-    return Attribution(
-        sampled(probe, scale, columns, background, n_repeats, seed), base, "sampled, against background rows"
-    )
+        values = enumerated(predict, columns, rows, list(range(n_columns)))
+        return Attribution(values, base, f"exact, {background.words}")
+    return Attribution(sampled(probe, scale, columns, rows, n_repeats, seed), base, f"sampled, {background.words}")
 
 
-def _exact(probe: Probe, columns: Columns, background: Columns | None) -> Attribution | None:
+def _exact(probe: Probe, columns: Columns, background: Background) -> Attribution | None:
     if isinstance(probe.model, OwnShap) and probe.route.step is None and probe.link == "identity":
-        own = probe.model.exact_shap(columns, background)
+        own = probe.model.exact_shap(columns, background.given)
         if own is not None:
             return Attribution(own[0], own[1], "exact")
     return probe.exact_shap(columns, background)

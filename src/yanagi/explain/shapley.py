@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 
-from yanagi.errors import YanagiError
 from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats, Function, Probe, mixed
 from yanagi.explain.scale import Scale
 from yanagi.native.columns import Columns
@@ -15,18 +14,7 @@ from yanagi.progress import steps
 
 MOST_ENUMERATED = 10
 """Columns whose every subset may be tried."""
-BACKGROUND_ROWS = 100
 _SCORES_IN_A_BATCH = 2**20
-
-
-def reference_rows(probe: Probe, columns: Columns, every_row: bool = False) -> Columns:
-    """The background when none is given: the rows that are explained, or a fixed sample of them."""
-    rows = np.flatnonzero(probe.predicts(columns))
-    if len(rows) < 2:
-        raise YanagiError("SHAP compares a row with others. Pass more rows, or some training rows as background=.")
-    if len(rows) > BACKGROUND_ROWS and not every_row:
-        rows = np.sort(np.random.default_rng(0).choice(rows, BACKGROUND_ROWS, replace=False))
-    return columns if len(rows) == columns.n_rows else columns.take(rows)
 
 
 def enumerated(function: Function, columns: Columns, background: Columns, players: list[int]) -> Floats:

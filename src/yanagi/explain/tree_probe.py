@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.explain.background import Background
 from yanagi.explain.probe import (
     CELLS_IN_A_BATCH,
     Attribution,
@@ -90,11 +91,11 @@ class TreeProbe(Probe):
         ends = self.features(columns), self.features(others)
         return walk_scores(self.ensemble, *ends, turns[:, owners], columns.n_columns + 1, self.n_jobs)[:, 1:-1]
 
-    def exact_shap(self, columns: Columns, background: Columns | None) -> Attribution | None:
+    def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
         if (owners := self.lineage.owners) is None:
             return None
         features, settings = self.features(columns), (owners, columns.n_columns, self.n_jobs)
-        if background is None:
+        if background.given is None:
             return Attribution(*path_shap(self.ensemble, features, *settings), "exact, path-dependent")
-        found = background_shap(self.ensemble, features, self.features(background), *settings)
-        return Attribution(*found, "exact, against background rows")
+        found = background_shap(self.ensemble, features, self.features(background.given), *settings)
+        return Attribution(*found, f"exact, {background.words}")

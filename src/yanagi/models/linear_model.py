@@ -142,6 +142,10 @@ class LinearModel(Model):
         scores += self._coefficients[0][:, None]
         return scores[0] if len(scores) == 1 else scores.T
 
+    def intercept_scores(self) -> Floats:
+        """The intercept of each of the `linear_scores`."""
+        return np.asarray(self._coefficients[0])
+
     def term_scores(self, features: Columns) -> Floats:
         """`linear_scores` less the intercept, split along a first axis by the formula's terms."""
         effects = self.design_.effects(features, self._coefficients[1:])

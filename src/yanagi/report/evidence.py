@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 
 from yanagi.errors import YanagiError
 from yanagi.explain.association import correlation, ranks
+from yanagi.explain.background import typical_rows
 from yanagi.explain.explore import Exploration
 from yanagi.explain.grid import grid_points
 from yanagi.explain.interaction import h_statistic
 from yanagi.explain.partial_dependence import PartialDependence, partial_dependence
 from yanagi.explain.permutation import Importance, permutation_importance
+from yanagi.explain.probe import quietly
 from yanagi.explain.shap import ShapValues, shap_values
+from yanagi.explain.structure import probe_for
 from yanagi.metrics.classification import ranked_counts
 from yanagi.models.base import Model, gaps_in
 from yanagi.models.gaussian_process import GaussianProcess
@@ -44,6 +47,7 @@ class Budget(NamedTuple):
     background: int
 
 
+_MADE_UP_ROWS = 400
 _USUAL = Budget(2000, 300, 120, 50)
 _FOR_SLOW_MODELS = Budget(400, 100, 40, 20)
 
@@ -251,18 +255,20 @@ class Evidence:
         return int(np.clip(_MOST_SAMPLED_CELLS // (others * len(self.model.schema_) ** 2), fewest, wanted))
 
     def shap(self, rows: pl.DataFrame) -> ShapValues:
-        """Against rows spread evenly over the predictions, whose average is close to that of all the rows."""
-        level = (
-            self.predictions
-            if self.predictions.ndim == 1
-            else self.predictions.argmax(axis=1) + self.predictions.max(axis=1)
-        )
+        """Against a few background rows spread evenly over their predictions, whose average is close to that of all."""
+        background = self.rows
+        predictions = self.predictions
+        if self.model.factors_.summary is not None:  # so that the other rows of the table have no say
+            made_up = typical_rows(probe_for(self.model), self.model.factors_.summary, _MADE_UP_ROWS)
+            background = self.model.schema_.decode(made_up)
+            predictions = quietly(self.model.predict_encoded, made_up)
+        level = predictions if predictions.ndim == 1 else predictions.argmax(axis=1) + predictions.max(axis=1)
         count = min(len(level), self._affordable(self.budget.background, len(rows), fewest=3))
         spread = np.argsort(level, kind="stable")[((np.arange(count) + 0.5) * len(level) / count).astype(np.intp)]
         # Readers think in chances, not log odds, but those are sampled, at a cost that grows with the columns.
         scale = "probability" if self.outcome.classes and len(rows) * len(self.model.schema_) <= 400 else None
         return shap_values(
-            self.model, rows, self.rows[spread], scale=scale, progress=False, random_state=self.findings.seed
+            self.model, rows, background[spread], scale=scale, progress=False, random_state=self.findings.seed
         )
 
 

@@ -24,6 +24,7 @@ def _format_1_to_2(kind: str, state: State) -> None:
         state["fitted"]["n_clusters"] = 0
     if "fitted" in state:
         _add_time_zones(state["factors"])
+        state["factors"]["summary"] = None
         _add_origins(state["factors"])
     if "fitted" in state and kind == "Workflow":
         _add_time_zones_to_fills(state["settings"]["recipe"], state["fitted"]["learned"])

@@ -1,7 +1,7 @@
 """The one evaluator: it computes a formula's factors from columns, and keeps what they learn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from yanagi.table.formula import Formula
 from yanagi.table.functions import FUNCTIONS, Memory
 from yanagi.table.names import unique_names
 from yanagi.table.schema import Schema
+from yanagi.table.summary import Summary
 from yanagi.table.values import Values
 
 
@@ -60,6 +61,8 @@ class Factors:
     widths: tuple[int, ...]
     """How many features each of `formula.factors` gives, in order."""
     learned: dict[str, Any]
+    summary: Summary | None = field(default=None, compare=False, repr=False)
+    """Of the `inputs` in training. A model from format 1, or one that yanagi did not fit, has none."""
 
     @classmethod
     def learn(cls, formula: Formula, inputs: Schema, columns: Columns) -> tuple["Factors", Columns]:
@@ -133,7 +136,8 @@ class Factors:
         return codes
 
     def to_json(self) -> dict[str, Any]:
-        saved = {"formula": self.formula.to_json(), "inputs": self.inputs.to_json()}
+        summary = None if self.summary is None else self.summary.to_json()
+        saved = {"formula": self.formula.to_json(), "inputs": self.inputs.to_json(), "summary": summary}
         if self.plain:
             return saved
         return {**saved, "features": self.features.to_json(), "widths": self.widths, "learned": self.learned}
@@ -142,9 +146,11 @@ class Factors:
     def from_json(cls, saved: dict[str, Any]) -> "Factors":
         """Rebuild the factors and try them on one row of gaps, or raise ValueError."""
         formula, inputs = Formula.from_json(saved["formula"]), Schema.from_json(saved["inputs"])
+        summary = None if saved["summary"] is None else Summary.from_json(inputs, saved["summary"])
         if _are_plain(formula, inputs):
-            return cls(formula, inputs, inputs, (1,) * len(inputs), {})
-        factors = cls(formula, inputs, Schema.from_json(saved["features"]), tuple(saved["widths"]), saved["learned"])
+            return cls(formula, inputs, inputs, (1,) * len(inputs), {}, summary)
+        features = Schema.from_json(saved["features"])
+        factors = cls(formula, inputs, features, tuple(saved["widths"]), saved["learned"], summary)
         if not sum(factors.widths) == len(factors.features) or not all(
             len(span) == 1 and factors.features[span[0]] == inputs[factor.value] if factor.is_column else span
             for factor, span in factors.spans.items()

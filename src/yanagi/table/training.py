@@ -19,6 +19,7 @@ from yanagi.table.functions import label_columns
 from yanagi.table.origin import origin_of
 from yanagi.table.outcome import Outcome, holds_classes, learn_classes, numeric_outcome, read_outcome
 from yanagi.table.schema import Schema
+from yanagi.table.summary import Summary, sampled_rows
 from yanagi.table.values import LEVELLED, Values, ranked
 from yanagi.table.zones import UTC
 
@@ -154,6 +155,9 @@ def prepare(
     of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
     inputs = replace(inputs, origin=inputs.origin.joined(of_outcome))
     factors, features = Factors.learn(target.formula, inputs, columns)
+    sample = sampled_rows(columns.n_rows, len(inputs))
+    sample_weights = None if target.weights is None else target.weights[sample]
+    factors = replace(factors, summary=Summary.of(inputs, columns.take(sample), sample_weights, labels))
     weights, weight_scale = _at_least_one_on_average(target.weights)
     group_codes, times = read_groups(table, groups, rows), read_time(table, time, rows)
     arrays = features, factors.features.n_levels, target.values, weights, group_codes, times
