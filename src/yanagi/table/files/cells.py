@@ -46,11 +46,18 @@ class Cells:
         blank = None  # the positions of the rows that are blank so far
         for column in sorted(self.frame, key=lambda column: (column.null_count(), column.dtype == pl.String)):
             column = column.alias("") if blank is None else column.alias("").gather(blank)
-            here = column.is_null() | (column.dtype == pl.String and column.str.strip_chars() == "")
-            blank = here.arg_true() if blank is None else blank.filter(here)
+            here = _blank_places(column)
+            blank = here if blank is None else blank.gather(here)
             if blank.is_empty():
                 return self
         return self if blank is None else self.keep(pl.repeat(True, len(self.rows), eager=True).scatter(blank, False))
+
+
+def _blank_places(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column.is_null().arg_true()
+    places = ((column < "!") | (column > "~")).fill_null(True).arg_true()  # comparing is far quicker than stripping
+    return places.filter(column.gather(places).str.strip_chars().fill_null("") == "")
 
 
 def cell_text(cell: Any) -> str:

@@ -29,6 +29,7 @@ _LONGEST_CELL = 2**24
 _CACHED_BYTES = 2**18
 _PIECES = 32
 _FOOTNOTE_BYTES = 4_000
+_EMPTY_LINE = re.compile(rb"\n *\r?(?=\n)")
 
 Read = tuple[Cells, int]
 """The rows, and how many there were with any empty lines that are left out."""
@@ -206,8 +207,10 @@ class Delimited:
             )
         except pl.exceptions.PolarsError:
             return None
-        if self._has_quotes and self.options.quoting is None and any(map(self._may_hold_rows, frame)):
-            return None
+        if self._has_quotes and self.options.quoting is None:
+            n_lines = _occurrences(np.asarray(body), b"\n") + int(body[-1] != ord("\n"))
+            if n_lines > len(frame) and any(map(self._may_hold_rows, frame)):
+                return None
         cells, n_records = self._numbered(frame, rows_before)
         filled = cells.without_blank_rows()
         open_ended = filled.frame.to_series(-1).null_count()  # Polars pads a short row without a word
@@ -216,7 +219,11 @@ class Delimited:
             return None
         if not self.source.is_scored:
             return filled, n_records
-        return (cells, n_records) if filled is cells else None  # Polars does not tell `,` from an empty line
+        n_blank = n_records - len(filled.rows)  # Polars does not tell `,` from an empty line
+        n_empty_lines = n_blank and len(_EMPTY_LINE.findall(b"\n" + body.tobytes()))
+        if not n_empty_lines or not self._n_separators:
+            return cells, n_records
+        return (filled, n_records) if n_empty_lines == n_blank and not self._has_quotes else None
 
     def _may_hold_rows(self, column: pl.Series) -> bool:
         """Whether a cell has several lines, and separators enough for a whole row."""

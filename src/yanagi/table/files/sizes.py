@@ -46,14 +46,17 @@ def _area(cells: Iterable[Place]) -> int:
     return (max(columns) - min(columns) + 1) * (max(rows) - min(rows) + 1) if rows else 0
 
 
+def pieces(sheet: IO[bytes]) -> Iterator[bytes]:
+    """All of a sheet's XML, in pieces that overlap, since a cell may lie across a cut."""
+    sheet.seek(0)
+    piece = b""
+    while more := sheet.read(_PIECE_BYTES):
+        piece = piece[-200:] + more
+        yield piece
+
+
 def _xml_cells(sheet: IO[bytes]) -> Iterator[Place]:
     """The filled cells of a sheet that may be too large. Its stated range also counts those only formatted."""
-
-    def pieces() -> Iterator[bytes]:
-        sheet.seek(0)
-        piece = b""
-        while more := sheet.read(_PIECE_BYTES):
-            yield (piece := piece[-200:] + more)  # a cell may lie across the cut
 
     def place(letters: bytes, row: bytes) -> Place:
         return sum((code - ord("@")) * 26**k for k, code in enumerate(letters[::-1])), int(row)
@@ -61,8 +64,8 @@ def _xml_cells(sheet: IO[bytes]) -> Iterator[Place]:
     if stated := _STATED_RANGE.search(sheet.read(_SAMPLE_BYTES)):
         may_be_large = _area([place(*stated.group(1, 2)), place(*stated.group(3, 4))]) > MOST_SPARSE_CELLS
     else:
-        may_be_large = any(map(_FAR_COLUMN.search, pieces()))
-    for piece in pieces() if may_be_large else ():
+        may_be_large = any(map(_FAR_COLUMN.search, pieces(sheet)))
+    for piece in pieces(sheet) if may_be_large else ():
         cells = _FILLED_CELL.findall(piece)  # in order of rows, so the first and each column's last are enough
         yield from (place(letters, row) for letters, row in (*cells[:1], *dict(cells).items()))
 

@@ -12,6 +12,7 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotLoaded,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -21,7 +22,7 @@ from yanagi.table.files.cells import Cells, cell_text
 from yanagi.table.files.footer import table_rows
 from yanagi.table.files.layout import Layout, find_layout, head_length
 from yanagi.table.files.options import ReadOptions, option
-from yanagi.table.files.sizes import STRAY_REMEDY, check_workbook
+from yanagi.table.files.sizes import STRAY_REMEDY, check_workbook, pieces
 from yanagi.table.files.source import Source
 
 _DTYPES = {
@@ -85,9 +86,10 @@ def _is_alone(rows: list[list[Any]], column: int) -> bool:
 def _chosen_sheet(source: Source, wanted: str | int | None) -> CalamineSheet:
     book = CalamineWorkbook.from_filelike(source.file)
     names = book.sheet_names
+    with_merges = not _is_ods(source) and _may_have_merges(source)
 
     def load(name: str) -> CalamineSheet:
-        return book.get_sheet_by_name(name, load_merged_cells=not _is_ods(source))
+        return book.get_sheet_by_name(name, load_merged_cells=with_merges)
 
     if wanted is not None:
         numbers = [str(k + 1) for k in range(len(names))]
@@ -118,8 +120,24 @@ def _is_ods(source: Source) -> bool:
         return "content.xml" in archive.namelist()
 
 
+def _may_have_merges(source: Source) -> bool:
+    """To list them, calamine parses a sheet a second time. A search is far quicker."""
+    if not zipfile.is_zipfile(source.file):
+        return True
+    with zipfile.ZipFile(source.file) as archive:
+        sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
+        for name in sheets:
+            with archive.open(name) as sheet:
+                if name.endswith(".bin") or any(b"mergeCell" in piece for piece in pieces(sheet)):
+                    return True
+    return not sheets
+
+
 def _merges(sheet: CalamineSheet, source: Source) -> list[Merge]:
-    return list(_ods_merges(source, sheet.name)) if _is_ods(source) else sheet.merged_cell_ranges
+    try:
+        return list(_ods_merges(source, sheet.name)) if _is_ods(source) else sheet.merged_cell_ranges
+    except MergedCellsNotLoaded:
+        return []
 
 
 def _ods_merges(source: Source, sheet: str) -> Iterator[Merge]:
