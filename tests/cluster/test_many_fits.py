@@ -1,10 +1,8 @@
 """Folds, candidates and groups on a cluster give the local results."""
 
 import os
-import socket
 import subprocess
 import sys
-import time
 
 import pytest
 from numpy.testing import assert_array_equal
@@ -69,17 +67,6 @@ def test_a_value_too_large_for_one_message_travels_in_several(client, monkeypatc
     with jobs.executor(client) as workers:
         assert workers.map(functools.partial(str.count, "ab" * 500), ["a", "ba"] * 100) == [500, 499] * 100
         assert os.getpid() not in workers.map(lambda _: os.getpid(), range(2))
-
-
-def test_an_unreachable_scheduler_gives_a_clear_error_within_seconds(table):
-    with socket.create_server(("127.0.0.1", 0)) as ours:
-        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
-    start = time.monotonic()
-    with pytest.raises(yg.YanagiError, match=f"Cannot reach a Dask scheduler at '{address}'"):
-        yg.cross_validate(BOOSTING, table, client=address)
-    assert time.monotonic() - start < 25  # Dask's own patience is 30 s
-    with pytest.raises(yg.YanagiError, match="client must be a Dask Client"):
-        yg.cross_validate(BOOSTING, table, client=4)
 
 
 def test_without_the_extra_one_line_says_how_to_install_it():

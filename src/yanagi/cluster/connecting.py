@@ -1,19 +1,27 @@
 """Reaching a scheduler, and putting Dask's failures in our own words."""
 
+import asyncio
+import ssl
+import threading
 import warnings
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Coroutine, Iterator
+from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
+import dask
+from dask.utils import parse_timedelta
 from distributed import Client, KilledWorker, LocalCluster, get_client
 from distributed.deploy import Cluster
 
 from yanagi.errors import YanagiError
 
-_SECONDS_TO_CONNECT = 4
+_CONNECT_TIMEOUT = "distributed.comm.timeouts.connect"
+_SECONDS_TO_CONNECT = 4  # to try an address, unless the user has set that timeout
 _SECONDS_FOR_A_WORKER = 120
 _USABLE_MEMORY = 0.8  # past this share of its limit, Dask pauses a worker
+_ADDRESS_ADVICE = "Give a scheduler's address as tcp://HOST:PORT, or 'local' for workers on this machine."
+_TLS_ADVICE = "Set ca-file, client.cert and client.key under distributed.comm.tls in Dask's configuration."
 
 
 class Worker(NamedTuple):
@@ -36,7 +44,7 @@ def connected(given: Any) -> Iterator[Client]:
         raise YanagiError(f"client must be a Dask Client, a scheduler's address or 'local'; got {given!r:.60}.")
     with ExitStack() as stack:
         if given == "local":
-            given = stack.enter_context(local_cluster())
+            given = stack.enter_context(_started())
         client = given if isinstance(given, Client) else stack.enter_context(_opened(given))
         if client.status != "running":
             raise YanagiError(f"The Dask client is {client.status}. Connect a new one.")
@@ -55,14 +63,74 @@ def connected(given: Any) -> Iterator[Client]:
             raise YanagiError("The Dask scheduler went away or cancelled the work. Check that it runs.") from problem
 
 
-def _opened(given: Any) -> Client:
+def _started() -> LocalCluster:
     try:
-        return Client(given, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError) as problem:
-        raise YanagiError(
-            f"Cannot reach a Dask scheduler at {given!r}. Check that it runs there, and give its address as "
-            "tcp://HOST:PORT, or 'local' for workers on this machine."
-        ) from problem
+        return local_cluster()
+    except (OSError, RuntimeError, TypeError, ValueError, KeyError) as problem:
+        raise YanagiError(f"Cannot start Dask workers on this machine. {_cause(problem)}") from problem
+
+
+def _opened(given: Cluster | str) -> Client:
+    """A client with the user's own Dask settings."""
+    try:
+        if isinstance(given, str):
+            _run_aside(_try_address(given))
+        return Client(given, set_as_default=False)
+    except (OSError, RuntimeError, TypeError, ValueError, KeyError, ImportError) as problem:
+        raise YanagiError(f"Cannot reach a Dask scheduler at {given!r}. {_cause(problem)}") from problem
+
+
+def _run_aside(work: Coroutine[Any, Any, None]) -> None:
+    """On another thread, as a notebook's own has a loop already. It is a daemon, so that Ctrl-C need not wait."""
+    outcome = Future[None]()
+
+    def run() -> None:
+        try:
+            asyncio.run(work)
+        except BaseException as problem:
+            outcome.set_exception(problem)
+        else:
+            outcome.set_result(None)
+
+    threading.Thread(target=run, daemon=True).start()
+    outcome.result()
+
+
+async def _try_address(address: str) -> None:
+    """Dask would dial a mistyped address for half a minute, and wait for ever on a port that takes a call in silence.
+
+    A client keeps its timeout for all that it does later, so this one is thrown away.
+    """
+    patience = parse_timedelta(dask.config.get(_CONNECT_TIMEOUT))
+    dialling = patience if _timeout_is_set() else _SECONDS_TO_CONNECT
+    client = Client(address, timeout=dialling, set_as_default=False, asynchronous=True)
+    try:
+        async with asyncio.timeout(patience):
+            await client
+    finally:
+        await client.close()  # or one that failed would block whichever thread collects it, waiting for this loop
+
+
+def _timeout_is_set() -> bool:
+    """By identity, since a user may ask for the very value that is Dask's default."""
+    chosen = dask.config.get(_CONNECT_TIMEOUT)
+    return not any(chosen is dask.config.get(_CONNECT_TIMEOUT, None, defaults) for defaults in dask.config.defaults)
+
+
+def _cause(problem: BaseException) -> str:
+    """What to do about a failure to connect."""
+    while problem.__cause__ is not None and not isinstance(problem, OSError):
+        problem = problem.__cause__
+    said = str(problem).rstrip(".")
+    if isinstance(problem, TypeError) and "ssl_context" in said:
+        return f"TLS needs certificates, and Dask has none. {_TLS_ADVICE}"
+    if "encryption required" in said:
+        return "Dask's setting distributed.comm.require-encryption allows only an address like tls://HOST:PORT."
+    if isinstance(problem, FileNotFoundError | ssl.SSLError) or isinstance(problem.__cause__, ssl.SSLError):
+        return f"A TLS certificate is missing or was not accepted ({problem.__cause__ or said}). {_TLS_ADVICE}"
+    if isinstance(problem, OSError):
+        return f"Check that it runs there. {_ADDRESS_ADVICE} To wait longer, set Dask's {_CONNECT_TIMEOUT}."
+    return f"Dask says: {said:.200}. Check its settings. {_ADDRESS_ADVICE}"
 
 
 def _current_client() -> Client:
