@@ -1,6 +1,3 @@
-import signal
-import threading
-
 import numpy as np
 import polars as pl
 import pytest
@@ -104,11 +101,18 @@ def test_thousands_of_levels_are_learned(n_estimators):
     assert np.std(model.predict(data) - effects[level]) < 0.1
 
 
-def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_model():
+def test_ctrl_c_stops_a_long_fit_and_keeps_the_earlier_model(monkeypatch):
     X = np.random.default_rng(0).normal(size=(20_000, 5))
     model = yg.BoostingRegressor(n_estimators=2).fit(X, X[:, 0])
     before = model.predict(X)
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    pauses = []
+
+    def interrupt_at_the_third():
+        pauses.append(None)
+        if len(pauses) == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("yanagi.trees.boosting.booster.checkpoint", interrupt_at_the_third)
     with pytest.raises(KeyboardInterrupt):
         model.set_params(n_estimators=1_000_000).fit(X, X[:, 1])
     assert_array_equal(model.predict(X), before)

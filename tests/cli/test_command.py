@@ -5,7 +5,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -187,9 +186,8 @@ def test_ctrl_c_gives_130_and_writes_nothing(sales, tmp_path):
     arguments = ["fit", "pipe.csv", "--target", "price", "--model", "boosting", "--set", "n_estimators=900000"]
     with subprocess.Popen([sys.executable, "-m", "yanagi", *arguments], stderr=subprocess.PIPE, text=True) as job:
         (tmp_path / "pipe.csv").write_text(sales.write_csv())  # returns once the command is reading
-        time.sleep(1.5)
         job.send_signal(signal.SIGINT)
-        complaints = job.communicate(timeout=120)[1]
+        complaints = job.communicate()[1]
     assert job.returncode == 130 and "Traceback" not in complaints and not (tmp_path / "yanagi-out").exists()
 
 

@@ -20,6 +20,13 @@ def cluster():
         yield started
 
 
+@pytest.fixture(autouse=True)
+def patient():
+    """A busy machine may take longer to answer than a user would be asked to wait."""
+    with dask.config.set({"distributed.comm.timeouts.connect": "10 minutes"}):
+        yield
+
+
 @pytest.fixture
 def client(cluster):
     with Client(cluster) as connected:

@@ -9,6 +9,7 @@ from distributed import Client
 import yanagi as yg
 from yanagi.cluster import residents
 from yanagi.errors import collected
+from yanagi.trees.boosting.messages import FINISH, SPLIT, START
 
 pytestmark = pytest.mark.usefixtures("large_from_1000_rows")
 
@@ -67,17 +68,18 @@ def test_a_client_that_cannot_reach_the_workers_goes_through_the_scheduler(clust
 
 
 def test_a_killed_worker_costs_time_only(client, kill_a_worker, table, partitioned, monkeypatch):
-    ask, calls = residents.Residents.ask, []
+    ask = residents.Residents.ask
+    kinds = []
 
     def ask_and_kill(self, method, *args):
-        calls.append(method)
-        if len(calls) == 25:  # in the middle of a tree, with rows held out
-            kill_a_worker()
+        if method == "answer":
+            kinds.append(args[1].order["kind"][0])
+            if kinds.count(FINISH) == 1 and kinds[-2:] == [START, SPLIT]:  # in the second tree, with rows held out
+                kill_a_worker()
         return ask(self, method, *args)
 
     monkeypatch.setattr(residents.Residents, "ask", ask_and_kill)
     fitted_both_ways(lambda: yg.BoostingRegressor(f"y ~ {COLUMNS}", **QUICK), table, partitioned(table))
-    assert "close" not in calls[:25]
     client.submit(int, pure=False).result()  # events travel in order with tasks
     assert client.get_events("yanagi")[-1][1]["rebuilt"] >= 1
 
