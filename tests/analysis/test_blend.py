@@ -19,7 +19,7 @@ def curved(n=400, seed=0):
 
 
 class TestBlendOfRegressors(ModelContract):
-    make = partial(yg.Blend, {"ridge": yg.Ridge(), "tree": yg.TreeRegressor()})
+    make = partial(yg.Blend, {"ridge": yg.Ridge(0.0), "tree": yg.TreeRegressor()})
 
 
 class TestBlendOfClassifiers(ModelContract):
