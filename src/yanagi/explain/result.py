@@ -12,6 +12,7 @@ from yanagi.table.column import Column
 from yanagi.table.names import unique_names
 from yanagi.table.values import DATED
 from yanagi.table.zones import clock_series
+from yanagi.terminal import fit_to_print
 
 _ROWS_IN_A_NOTEBOOK = 30
 
@@ -26,6 +27,8 @@ class Explanation:
     @property
     def _shown(self) -> pl.DataFrame:
         return self.table  # type: ignore[attr-defined]
+
+    __str__ = fit_to_print
 
     def __repr__(self) -> str:
         return f"{self._heading}\n{self._shown}"

@@ -15,6 +15,7 @@ from yanagi.native.threads import limited_to
 from yanagi.table.conversion import with_columns
 from yanagi.table.frames import Table, take_rows
 from yanagi.table.names import unique_names
+from yanagi.terminal import fit_to_print
 from yanagi.workflow import many_display
 from yanagi.workflow.foreign import adapted
 from yanagi.workflow.many_fits import GroupedFits, Rows
@@ -213,6 +214,8 @@ class ManyFits:
     def _title(self) -> str:
         what = self.names[0] if len(self._fits) == 1 else counted(len(self._fits), "model")
         return what + (f", by {', '.join(self._groups.keys.columns)}" if self._groups.keys.width else "")
+
+    __str__ = fit_to_print
 
     def __repr__(self) -> str:
         return self.summary().to_text()
