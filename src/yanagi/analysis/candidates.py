@@ -69,7 +69,9 @@ def candidates(
         raise YanagiError(
             f"{listing(unknown)} is not a setting of {listing(models)}. Use one of {listing(sorted(known), most=50)}."
         )
-    settings = {**shared, **goal.preferred, **goal.settings}
+    # A cluster cannot fit the absolute loss, but its models can still be ranked by it.
+    preferred = {} if large and goal.preferred.get("loss") == "absolute_error" else goal.preferred
+    settings = {**shared, **preferred, **goal.settings}
     for model in models.values():
         own = model.get_params()
         model.set_params(**{name: value for name, value in settings.items() if name in own})

@@ -43,6 +43,12 @@ class LargeTable:
                 f"Cannot fit {listing(models)} to these {self.n_rows:,} rows on a cluster. Use boosting or a forest; "
                 "for a number, also ridge, or linear if there are no gaps."
             )
+        loss = getattr(usable.get("boosting"), "loss", None)
+        if callable(loss) or loss in ("absolute_error", "quantile"):  # better now than after the comparison
+            raise YanagiError(
+                f"That loss needs all rows on one machine, and these {self.n_rows:,} are on a cluster. "
+                "Use another loss or metric, or a sample of the rows."
+            )
         return usable
 
     @property

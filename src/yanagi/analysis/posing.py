@@ -15,7 +15,7 @@ from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.table.conversion import to_polars
 from yanagi.table.expression import disguise
 from yanagi.table.formula import parse_formula
-from yanagi.table.frames import Table, to_series
+from yanagi.table.frames import Table, take_rows, to_series
 from yanagi.table.names import match_names
 from yanagi.table.training import learn_target, read_groups, read_time
 from yanagi.table.values import is_pandas
@@ -63,7 +63,8 @@ def pose(
     _check_kept(keep, drop, parse_formula(formula, frame.columns).columns)
     classify = classifies(task)
     if outcome.is_column and (labels := _labels_that_are_not_text(data, outcome.value)) is not None:
-        frame, classify = frame.with_columns(labels), classify is not False
+        frame = frame.with_columns(labels)
+        classify = classify is not False
     found = learn_target(frame, None, formula, weights, classify=classify, positive=positive)
     groups, times = read_groups(frame, group, found.rows), read_time(frame, time, found.rows)
     rows = np.arange(len(frame)) if found.rows is None else found.rows
@@ -71,7 +72,7 @@ def pose(
     if n_left_out := len(frame) - len(rows):
         cause = "no outcome" if weights is None else "no outcome or a weight of 0"
         notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
-        frame = frame[rows]
+        frame = take_rows(frame, rows)
 
     named = {*_named_in(formula), *keep}
     if ids := _ids(frame, found.predictors, named):

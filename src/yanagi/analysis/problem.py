@@ -17,6 +17,8 @@ from yanagi.native.columns import Columns
 from yanagi.table.conversion import like
 from yanagi.table.factors import Factors
 from yanagi.table.formula import parse_formula
+from yanagi.table.frames import take_rows
+from yanagi.table.origin import inheriting
 from yanagi.table.outcome import Outcome
 from yanagi.table.partition import Fold
 from yanagi.table.schema import Schema
@@ -62,8 +64,9 @@ class Problem:
 
     def take(self, rows: Rows) -> "Problem":
         """Some of the rows."""
-        by_row = {name: getattr(self, name) for name in ("data", "truth", "rows", "weights", "groups", "units", "time")}
-        return replace(self, **{name: values[rows] for name, values in by_row.items() if values is not None})
+        by_row = {name: getattr(self, name) for name in ("truth", "rows", "weights", "groups", "units", "time")}
+        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
+        return replace(self, data=take_rows(self.data, rows), **taken)
 
     def split(self, prop: float, seed: int) -> tuple["Problem", "Problem"]:
         """Rows to learn from, and the others: the latest ones, or whole groups, in the outcome's proportions."""
@@ -94,7 +97,7 @@ class Problem:
         for name, levels in self.shared_levels.items():
             values = self.data[name].alias("").cast(pl.String)  # Polars would take a name such as ^a$ for a pattern
             columns.append(values.set(~values.is_in(levels).fill_null(True), None).alias(name))
-        return self.data.with_columns(columns) if columns else self.data
+        return inheriting(self.data.with_columns(columns), self.data) if columns else self.data
 
     @cached_property
     def encoded(self) -> tuple[Schema, Columns]:
