@@ -109,7 +109,9 @@ def _quantile_of(model: Model) -> float | None:
     settings = getattr(model, "model_", model).get_params(deep=False)
     if "absolute_error" in (settings.get("loss"), settings.get("criterion")):
         return 0.5
-    return settings.get("quantile") or 0.5 if settings.get("loss") == "quantile" else None
+    if settings.get("loss") != "quantile":
+        return None
+    return 0.5 if settings["quantile"] == "auto" else float(settings["quantile"])
 
 
 def _added(model: Model, scale: str | None, level: float | None, rows: Columns) -> pl.DataFrame:
