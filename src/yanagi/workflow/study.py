@@ -179,6 +179,8 @@ class Study:
         self, description: str, n_candidates: int, client: Any, n_jobs: int | None, progress: bool
     ) -> Iterator[None]:
         """Within this block `run` uses a cluster, or threads if there is no client, and moves a progress bar."""
+        if client is not None and n_jobs is not None:
+            raise YanagiError("With client=, the cluster's workers set the number of threads. Leave out n_jobs.")
         total = n_candidates * len(self.scoring.folds)
         with (
             executor_for(client, n_jobs) as self._executor,

@@ -110,7 +110,8 @@ def tune(
         revisits_folds=sampler is not None,
     )
     study.scoring.leading.sign  # noqa: B018  (an unclear direction is refused before any fit)
-    with study.running("Tuning", n_trials if sampler else len(points), client, n_jobs, progress):
+    threads = n_jobs if client is None else None  # with a cluster, they serve `fit_best` alone
+    with study.running("Tuning", n_trials if sampler else len(points), client, threads, progress):
         assess(study, study.candidates, race)
         while sampler and (n_left := n_trials - len(study.candidates)):
             sampler.tell(comparable_losses(study))
