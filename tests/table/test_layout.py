@@ -63,6 +63,7 @@ def refusal(action):
     ("header", "names"),
     [
         ("ID,Smoke?,Age\n,Response,Open-Ended Response", ["ID", "Smoke?", "Age"]),
+        ("ID,Fume?,Age\n,Réponse,Réponse", ["ID", "Fume?", "Age"]),
         ("ID,Pets?,\n,Cat,Dog", ["ID", "Pets? Cat", "Pets? Dog"]),
         ('V1,Q1,Q2\nYour id,Do you smoke?,Age in 2024\n{"ImportId":"a"},{"ImportId":"b"},{"ImportId":"c"}', "V1 Q1 Q2"),
         ("V1,Q1,Q2\nYour id,Do you smoke?,How old were you in 2024?", "V1 Q1 Q2"),
@@ -101,6 +102,13 @@ def test_a_row_taken_for_units_can_be_kept():
     assert read(content, **advice(said[0], "header_row"))["size"].to_list() == ["big", "1", "2"]
 
 
+@pytest.mark.parametrize("first", ["<0.1,<0.2", "A1,Ann", "unknown,refused"])
+def test_an_odd_first_row_is_still_data(first):
+    second = "Bob" if "Ann" in first else "7"
+    table = read(f"a,b\n{first}\n" + f"5,{second}\n" * 3)
+    assert len(table) == 4
+
+
 def test_repeated_names_are_numbered():
     table, said = messages(lambda: read("気温,注記,雨量,注記\n1,a,2,b\n"))
     assert table.columns == ["気温", "注記", "雨量", "注記_2"] and "'注記_2'" in said[0]
@@ -132,6 +140,7 @@ def test_a_second_table_is_refused_and_rows_settles_it(saved):
     content = SHOPS + "\nStaff\nname,age,pay\nAnn,30,5\nBob,40,6\n"
     message = refusal(lambda: yg.read_table(saved(content)))
     assert yg.read_table(saved(content), **advice(message, "rows")).rows() == SHOP_ROWS
+    assert yg.read_table(saved(content), **advice(message, "header_row")).rows() == [("Ann", 30, 5), ("Bob", 40, 6)]
     message = refusal(lambda: scored(saved(content), SHOPS))
     assert len(scored(saved(content), SHOPS, **advice(message, "rows"))) == 3
 
@@ -206,6 +215,11 @@ def test_a_stray_quote_never_swallows_rows(separator, closing, opens, closes, n_
     message = refusal(lambda: read(content))
     assert f"ow {opens + 2:,} " in message
     assert read(content, **advice(message, "quoting"))["title"].to_list() == titles
+
+
+def test_quotes_within_a_line_stay_in_its_text():
+    assert read('a\tb\n"Heroes" by Bowie\t1\n"x"\t2\n')["a"].to_list() == ['"Heroes" by Bowie', "x"]
+    assert read('a\tb\n"Heroes\t12" single\nx\ty\n').row(0) == ('"Heroes', '12" single')
 
 
 def test_a_cell_of_several_lines_is_still_one_cell():

@@ -66,6 +66,12 @@ def test_a_workbooks_cells_come_back_with_their_own_types(tmp_path):
     assert book.get_sheet_by_index(0, load_merged_cells=False).to_python() == rows
 
 
+def test_a_number_is_never_read_again_as_text(tmp_path):
+    path = workbook(tmp_path / "in.xlsx", [["x"], [1.234], [3.125], ["2,5"]])
+    for source in (path, io.StringIO('{"x": 1.234}\n{"x": 3.125}\n{"x": "2,5"}\n')):
+        assert yg.read_table(source)["x"].to_list() == [1.234, 3.125, 2.5]
+
+
 def test_a_merged_cell_fills_its_range_but_a_title_does_not(tmp_path):
     rows = [["Sales"], ["region", "area", "x"], ["North", "a", 1], [None, "b", 2], [None, "c", 3], ["Sea", None, 4]]
     path = workbook(tmp_path / "in.xlsx", [*rows, [], ["Source: us"]], merges=["A1:C1", "A3:A5", "A6:B6", "A8:C8"])

@@ -5,7 +5,7 @@ import io
 import mmap
 import re
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import accumulate, islice, takewhile
 from typing import IO, Any
 
@@ -237,11 +237,23 @@ class Delimited:
     def _n_separators(self) -> int:
         return len(self.layout.names) - 1
 
+    @cached_property
+    def _well_quoted(self) -> re.Pattern[str]:
+        """A row in which each quote that opens a cell is closed at the cell's end."""
+        mark = re.escape(self.separator)
+        cell = rf'(?: *"(?:[^"]++|"")*+" *|(?! *")[^{mark}\r\n]*+)'
+        return re.compile(rf"{cell}(?:{mark}{cell})*+[\r\n]*")
+
+    def _with_plain_quotes(self, line: str, row: Row) -> Row:
+        """The cells of a line such as `"Heroes" by Bowie,10`, whose quotes are part of the text."""
+        cells = line.rstrip("\r\n").split(self.separator)
+        if len(cells) != len(self.layout.names):
+            return row
+        return [cell[1:-1] if re.fullmatch(r'"[^"]*"', cell) else cell for cell in cells]
+
     def _check_quotes(self, lines: list[str], number: int) -> None:
         """Refuse a row of several lines that a stray quote made out of several rows."""
-        mark = re.escape(self.separator)
-        cell = rf'(?: *"(?:[^"]|"")*+" *|(?! *")[^{mark}\r\n]*)'
-        if re.fullmatch(rf"{cell}(?:{mark}{cell})*+[\r\n]*", "".join(lines)):
+        if self._well_quoted.fullmatch("".join(lines)):
             rows = [line.strip("\r\n").split(self.separator) for line in lines if line.strip()]
             if not self._n_separators or any(len(row) != len(self.layout.names) for row in rows):
                 return
@@ -277,8 +289,11 @@ class Delimited:
         number = rows_before
         for row, lines in self._records(io.StringIO(self._text(block), newline=""), rows_before):
             number += 1
-            if len(lines) > 1 and self.options.quoting is None:
-                self._check_quotes(lines, number)
+            if self.options.quoting is None and '"' in lines[0]:
+                if len(lines) > 1:
+                    self._check_quotes(lines, number)
+                elif not self._well_quoted.fullmatch(lines[0]):
+                    row = self._with_plain_quotes(lines[0], row)
             if len(row) < 2 and not lines[0].strip() and len(names) > 1:
                 continue  # in a table of one column, an empty line is a missing value
             if len(row) != len(names):
@@ -307,7 +322,8 @@ def _without_notes(sample: str) -> str:
         lines = above.splitlines()[-3:]
         counts = ({line.count(mark) for line in lines} for mark in _SEPARATORS)
         if len(lines) == 3 and any(len(found) == 1 and 0 not in found for found in counts):
-            return above
+            has_table_below = len(re.findall(r'(?m)[,;|\t]"?-?\d.*$', sample[len(above) :])) > 1
+            return sample if has_table_below else above
     return sample
 
 

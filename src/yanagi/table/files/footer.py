@@ -59,7 +59,10 @@ def table_rows(batches: Iterator[Cells], source: Source, options: ReadOptions) -
         yield batch
     if first and first_empty:
         skipped = counted(last - first + 1 - n_rows, "empty row")
-        source.note(f"Skipped {skipped} within the table of {source.name}, from row {first_empty:,}.")
+        source.note(
+            f"Skipped {skipped} within the table of {source.name}, from row {first_empty:,}. If the table ends there, "
+            f"pass {option('rows', first_empty - first)}."
+        )
 
 
 def _without_footer(batches: Iterator[Cells], source: Source, options: ReadOptions) -> Iterator[Cells]:
@@ -133,6 +136,8 @@ class _Shape:
             return True
         if self.misfits(row) or n_filled(row) == 1:
             return False
+        if n_figures and (self.source.is_scored or any(row[2:])):  # or else it may be a numbered note
+            return True
         is_sparse = 2 * n_filled(row) <= self.width or (self.figures and not n_figures)
         return not (is_sparse and is_prose(row))
 
@@ -147,7 +152,7 @@ class _Shape:
             return True
         if self.source.is_scored or n_filled(row) > 1:
             return False
-        return bool(words) or (set_apart and any(" " in cell and not is_figure(cell) for cell in row))
+        return bool(words) or (set_apart and not has_figures(row) and (bool(self.figures) or " " in "".join(row)))
 
     def table_end(self, cells: Cells) -> int:
         """How many of the rows come before the totals and notes."""
@@ -191,12 +196,15 @@ class _Shape:
         if not self.figures or not len(filled.rows) or filled.rows[-1] - filled.rows[0] < len(filled.rows):
             return
         for at in _after_empty_rows(filled)[:_TELLING_ROWS]:
-            row = next((row for row in filled.texts(at, 3) if n_filled(row) > 1), None)  # it may have a title
-            if row and not has_figures(row) and any(word[0].isalpha() for word in self.misfits(row)):
+            below = filled.texts(at, 3)
+            k = next((k for k, row in enumerate(below) if n_filled(row) > 1), 0)  # it may have a title
+            words = self.misfits(below[k])
+            if n_filled(below[k]) > 1 and not has_figures(below[k]) and any(word[0].isalpha() for word in words):
                 raise YanagiError(
-                    f"The table in {self.source.name} seems to end above row {filled.rows[at]:,}, as {shown(row)} "
-                    f"does not fit it. Pass {option('rows', n_before + _count_to(cells, filled, at))} to read only "
-                    f"the rows above, or {option('missing', self.misfits(row))} if that is a row of data."
+                    f"Row {filled.rows[at + k]:,} of {self.source.name} ({shown(below[k])}) seems to begin another "
+                    f"table. Pass {option('rows', n_before + _count_to(cells, filled, at))} for the one above, "
+                    f"{option('header_row', filled.rows[at + k])} for this one, or {option('missing', words)} if it "
+                    "is a row of data."
                 )
 
 

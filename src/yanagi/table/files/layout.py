@@ -95,7 +95,7 @@ def _header_rows(head: list[Row], source: Source, options: ReadOptions) -> list[
     if rows and not isinstance(options.header_row, int):
         return rows
     if not rows:
-        rows = _survey_header(head) or _with_rows_above(head, _row_of_names(head))
+        rows = _survey_header(head, source) or _with_rows_above(head, _row_of_names(head))
         if len(rows) == 1 and _looks_like_data(head[rows[0]], _body(head, rows[0] + 1)):
             raise YanagiError(
                 f"Row {rows[0] + 1} of {source.name} ({shown(head[rows[0]])}) looks like data, not like a header. "
@@ -107,6 +107,8 @@ def _header_rows(head: list[Row], source: Source, options: ReadOptions) -> list[
                 f"Skipped {counted(len(above), 'row')} above the header of {source.name}, from {shown(above[0])}. "
                 f"To choose the header, pass {option('header_row', 1)}."
             )
+    elif survey := _survey_header(head[rows[0] :], source):
+        rows = [rows[0] + at for at in survey]
     rows += _rows_below(head, rows, source, options)
     if len(rows) > 1:
         source.note(
@@ -165,15 +167,18 @@ def _row_of_names(head: list[Row]) -> int:
     return header
 
 
-def _survey_header(head: list[Row]) -> list[int]:
+def _survey_header(head: list[Row], source: Source) -> list[int]:
     """Qualtrics and SurveyMonkey each mark the last row of their header. The answers below may all be text."""
     present = [at for at, row in enumerate(head) if any(row)]
     for k, at in enumerate(present[1:_MOST_HEADER_ROWS], 1):
         row = head[at]
         if all(cell.startswith(_QUALTRICS) for cell in row if cell):
             return present[max(0, k - 2) : k + 1]
-        marked = [j for j, cell in enumerate(row) if cell in _SURVEY_MONKEY]
-        recurs = any(j < len(below) and below[j] == row[j] for below in head[at + 1 :] for j in marked)
+        words = set(filter(None, row))
+        is_translated = len(words) == 1 and n_filled(row) == len(row) - 1 > 1 and len(present) > k + 3
+        marked = words.intersection(_SURVEY_MONKEY) or (words if is_translated and not source.is_scored else set())
+        is_answer = any(is_figure(word) or is_no_answer(word) or word in source.levels for word in marked)
+        recurs = is_answer or any(marked.intersection(below) for below in head[at + 1 :])
         is_below_names = n_filled(head[at - 1]) > 1 and all(n_filled(above) < 2 for above in head[: at - 1])
         if marked and not recurs and not row[0] and is_below_names:
             return [at - 1, at]
@@ -203,9 +208,6 @@ def _with_rows_above(head: list[Row], at: int) -> list[int]:
 def _rows_below(head: list[Row], rows: list[int], source: Source, options: ReadOptions) -> list[int]:
     """The header's further rows, such as units: words, above columns of figures."""
     below = [at for at in range(rows[-1] + 1, len(head)) if any(head[at])][:_MOST_HEADER_ROWS]
-    for at in below[:2]:
-        if all(cell.startswith(_QUALTRICS) for cell in head[at] if cell):
-            return below[: below.index(at) + 1]
     header = [head[at] for at in rows]
     if len(below) > 1 and _names_years(head[below[0]], header) and head[below[1]][0]:
         return below[:1]
@@ -254,10 +256,13 @@ def _judge(
     is_known = recurs or any(cell in source.levels for cell in texts.values())
     if not words or is_known or any(is_no_answer(word, (*options.missing, *source.missing)) for word in words):
         return "data"
-    if all(map(_UNIT.fullmatch, words)) or (len(set(words)) > 1 and (not texts or _is_partial(header))):
+    if all(map(_UNIT.fullmatch, words)):
         return "header"
-    if any(_LOOSE_DIGIT.search(word) and not is_prose([word]) for word in words):
-        return "data"  # such as <0.1, but not a question
+    with_digits = [word for word in words if re.search(r"\d", word) and not is_prose([word])]
+    if any(map(_LOOSE_DIGIT.search, with_digits)) or (with_digits and texts and not _is_partial(header)):
+        return "data"  # such as <0.1 or the code A1, but not a question
+    if len(set(words)) > 1 and (not texts or _is_partial(header)):
+        return "header"
     if _is_partial(header) and not _is_partial([*header, row]):
         return "header"
     return "doubtful" if len(body) > 1 else "data"
