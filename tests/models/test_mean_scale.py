@@ -51,7 +51,7 @@ def test_a_model_with_no_held_out_errors_asks_for_them(model):
         yg.LinearRegression(FORMULA),
         yg.Ridge(formula=FORMULA),
         yg.ForestRegressor(40, formula=FORMULA),
-        yg.BoostingRegressor(FORMULA, n_estimators=100, n_iter_no_change=3),
+        yg.BoostingRegressor(FORMULA, n_estimators=100, validation_fraction=0.9),  # enough rows for 8%
         yg.Blend({"line": yg.LinearRegression(), "forest": yg.ForestRegressor(40)}, formula=FORMULA),
         yg.Workflow(yg.Recipe("y ~ .").log("y").normalize("y"), yg.ForestRegressor(40)),
     ],
