@@ -114,7 +114,7 @@ async def _try_address(address: str) -> None:
 def _timeout_is_set() -> bool:
     """By identity, since a user may ask for the very value that is Dask's default."""
     chosen = dask.config.get(_CONNECT_TIMEOUT)
-    return not any(chosen is dask.config.get(_CONNECT_TIMEOUT, None, defaults) for defaults in dask.config.defaults)
+    return chosen is not dask.config.get(_CONNECT_TIMEOUT, config=dask.config.merge(*dask.config.defaults))
 
 
 def _cause(problem: BaseException) -> str:
