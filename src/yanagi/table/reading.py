@@ -9,8 +9,9 @@ import polars as pl
 from yanagi.errors import YanagiError, counted, listing, warn
 from yanagi.native.threads import Threads
 from yanagi.table.files.cells import Cells
+from yanagi.table.files.families import guess_family
 from yanagi.table.files.grids import Grid, grid_of
-from yanagi.table.files.meaning import ColumnReader, guess_family, settle_all
+from yanagi.table.files.meaning import ColumnReader, settle_all
 from yanagi.table.files.options import ReadOptions
 from yanagi.table.files.source import opened
 from yanagi.table.files.standard import without_nan

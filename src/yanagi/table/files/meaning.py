@@ -1,7 +1,7 @@
-"""What a column of text cells means. Every cell has a say, so a reader first looks at them all and then reads."""
+"""What a column's cells mean. Every cell has a say, so a reader first looks at them all and then reads."""
 
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -13,27 +13,25 @@ import polars as pl
 from yanagi.errors import YanagiError, counted, listing
 from yanagi.table.files import spellings
 from yanagi.table.files.conventions import Evidence, Witnesses, looks_year_first
+from yanagi.table.files.families import TIMES, are_codes, family_of, may_be_lists
 from yanagi.table.files.grids import Grid
 from yanagi.table.files.offsets import in_zone, zones_written
 from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.spellings import COMMA, DAY_FIRST, MONTH_FIRST, OTHER_MARK, POINT, YEAR_FIRST, Readings
 from yanagi.table.files.standard import (
     SAMPLE,
-    even_sample,
     formatted_numbers,
     looks_grouped,
     standard_dates,
     standard_numbers,
 )
-from yanagi.table.files.text import GAP_WORDS, TEXT_GAPS, is_gap_word, tidy_cells, tidy_text, without
+from yanagi.table.files.text import TEXT_GAPS, is_gap_word, tidy_cells, tidy_text, without
 from yanagi.table.files.units import compare_units, is_bare_unit
 from yanagi.table.origin import Family, Spelling
 from yanagi.table.zones import common_zone
 
 _ORDERS = {True: [DAY_FIRST], False: [MONTH_FIRST], None: [DAY_FIRST, MONTH_FIRST]}
 _FEW_LEVELS = 13
-_TIMES = (pl.Duration, pl.Time)
-_LIST_OR_VERSION = r"^\s*\d+(?:[.,][1-9]\d*)?\s*$"
 _ANY = ""
 """The key of a reading that every convention agrees on."""
 
@@ -46,61 +44,6 @@ class Strays(NamedTuple):
     cell: str
     counted: bool = True
     """False where `n_rows` is only a bound."""
-
-
-def _words(cells: pl.Series, missing: list[str]) -> Counter[str]:
-    """The tidy cells that are no gaps, with their counts."""
-    words = Counter[str]()
-    for cell, count in Counter(cells.to_list()).items():
-        if (word := tidy_text(cell)).lower() not in GAP_WORDS and word not in missing:
-            words[word] += count
-    return words
-
-
-def _family_of(typed: pl.Series) -> Family:
-    if typed.dtype.is_numeric() or typed.dtype in _TIMES:
-        return "number"
-    return "date" if typed.dtype.is_temporal() else "boolean" if typed.dtype == pl.Boolean else "text"
-
-
-def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None = None) -> Family:
-    """What most of an even sample of the cells are."""
-    if cells.dtype != pl.String:
-        return _family_of(cells)
-    if typed is not None:
-        cells = cells.filter(typed.is_null()).drop_nulls()
-        most_words = 0 if typed.dtype in _TIMES else len(typed) - typed.null_count()  # no text is read as a time
-        if _words(cells, missing).total() <= most_words:
-            return _family_of(typed)
-    cells = cells.drop_nulls() if cells.has_nulls() else cells
-    sample = even_sample(cells)
-    if len(sample) and not sample.cast(pl.Float64, strict=False).has_nulls():
-        return "number"
-    words = _words(sample, missing) or _words(cells.unique(maintain_order=True).head(SAMPLE), missing)
-    if not words:
-        return "number" if tidy_cells(cells).n_unique() < 2 else "text"
-    if (spelled := {word.lower() for word in words}) <= spellings.TRUE_AND_FALSE.keys():
-        return "text" if spelled in ({"t"}, {"f"}) else "boolean"
-    if 2 * sum(count for word, count in words.items() if spellings.may_be_figure(word)) <= words.total():
-        return "text"
-    sample = pl.Series(list(words.elements()))
-
-    def mostly(readings: Readings) -> bool:
-        return any(2 * reading.null_count() < len(sample) for reading in readings.values())
-
-    if sample.str.contains(r"^\d+-$").all():
-        return "text"  # bands, such as ages from 50 on
-    if 2 * sample.cast(pl.Float64, strict=False).null_count() < len(sample):
-        return "number"
-    if sample.str.contains(r"^\d{4}-(?:0\d|1[012])-[0-3]\d").all() or mostly(_dates(sample)[0]):
-        return "date"
-    return "number" if mostly(spellings.numbers(sample)[0]) else "text"
-
-
-def _dates(tidy: pl.Series) -> tuple[Readings, pl.Series]:
-    readings, short = spellings.dates(tidy)
-    year_first = spellings.year_first_dates(tidy)
-    return readings if year_first is None else {**readings, YEAR_FIRST: year_first}, short
 
 
 @lru_cache(16)
@@ -189,9 +132,7 @@ class ColumnReader:
         if parts.text is not None:
             self._all_typed = False
             readings = self._read_standard(parts.text, rows) or self._read_any(parts.text, rows)
-            if self.family == "date" and next(iter(readings.values())).dtype == pl.Datetime:
-                self._zones |= zones_written(parts.text)
-        if parts.typed is not None and parts.typed.dtype in _TIMES:
+        if parts.typed is not None and parts.typed.dtype in TIMES:
             self._units.add(spellings.CLOCK)
         elif parts.typed is not None and parts.typed.dtype.is_numeric():
             self._look_at_typed_numbers(parts.typed, rows)
@@ -235,15 +176,15 @@ class ColumnReader:
 
     def _parts(self, cells: pl.Series, typed: pl.Series | None) -> _Parts:
         if cells.dtype != pl.String or (self.grid.is_columnar and not self.demanded):
-            is_other = _family_of(cells) != self.family and cells.dtype not in _TIMES
+            is_other = family_of(cells) != self.family and cells.dtype not in TIMES
             if is_other and self.grid.source.format == "excel":
                 return _Parts(self._trimmed(_as_text(cells)), None)  # such as a code, or a date's day number
             return _Parts(None, self._without_missing(cells))
         if self.family == "text":
             return _Parts(cells, None)
-        if typed is not None and _family_of(typed) == self.family:
+        if typed is not None and family_of(typed) == self.family:
             text = self._trimmed(without(cells, typed.is_not_null()))
-            if typed.dtype not in _TIMES or is_gap_word(tidy_cells(text)).all():
+            if typed.dtype not in TIMES or is_gap_word(tidy_cells(text)).all():
                 return _Parts(text, self._without_missing(typed))
         text = self._trimmed(cells)
         return _Parts(spellings.with_clocks_as_seconds(text) if self._trained_unit == spellings.CLOCK else text, None)
@@ -299,6 +240,8 @@ class ColumnReader:
     def _read_standard(self, cells: pl.Series, rows: pl.Series | None) -> Readings | None:
         if self.family != "number":
             found = standard_dates(cells) if self.family == "date" else None
+            if found and rows is not None and zones_written(cells.head(SAMPLE)):  # every cell has the form of the first
+                self._zones |= zones_written(cells)
             return found and {_ANY: found.values}
         decimal = self.options.decimal
         point_is_usual = self.grid.separator in (",", None)
@@ -355,7 +298,10 @@ class ColumnReader:
             words = spellings.TRUE_AND_FALSE | (spellings.YES_AND_NO if self.demanded else {})
             return spellings.booleans(tidy, words), is_empty
         if self.family == "date":
-            readings, short = _dates(spellings.without_day_numbers(tidy) if self.demanded else tidy)
+            readings, short = spellings.dates_in_any_order(
+                spellings.without_day_numbers(tidy) if self.demanded else tidy
+            )
+            self._zones |= zones_written(tidy)
             self._short_year = self._short_year or next(iter(tidy.filter(short)), None)
             if YEAR_FIRST in readings and self._year_first is None:
                 names_months = tidy.str.contains(r"^\d+\W[A-Za-z]").any()
@@ -409,9 +355,8 @@ class ColumnReader:
         return evidence.disputed(evidence.likely) is not None
 
     def _may_be_lists(self) -> bool:
-        """Whether the cells are all like `1,3`, which could be two answers, or `1.3`, which could be a version."""
         text = self._last[1].text if self._last else None
-        return text is not None and is_gap_word(text.filter(~text.str.contains(_LIST_OR_VERSION))).all()
+        return text is not None and may_be_lists(text)
 
     def settle(self, witnesses: Witnesses) -> None:
         """Choose the convention, or say why none fits."""
@@ -460,7 +405,7 @@ class ColumnReader:
         self.how = self.convention if self.convention and self._two_ways else ""
         if not self._short_year:
             return
-        readings = _dates(pl.Series([self._short_year]))[0]
+        readings = spellings.dates_in_any_order(pl.Series([self._short_year]))[0]
         moment = readings.get(self.convention or DAY_FIRST, readings[DAY_FIRST])[0]
         message = f"Column {self.name!r} has two-digit years: {self._short_year!r} is read as {moment:%Y-%m-%d}."
         if self.convention != YEAR_FIRST and YEAR_FIRST in self.evidence().fitting:
@@ -480,7 +425,7 @@ class ColumnReader:
         found = f"row {strays.row:,} holds {strays.cell[:60]!r}"
         found += f" ({counted(strays.n_rows, 'such row')})" if strays.counted else ""
         if not self.demanded and self._last:
-            if self.family == "number" and _are_codes(self._last[0], self.missing):
+            if self.family == "number" and are_codes(self._last[0], self.missing):
                 self._become_text("codes", f"seems to hold codes, as {found}")
                 return
             if self.family == "number" and self.options.decimal and self._may_be_lists():
@@ -498,20 +443,6 @@ class ColumnReader:
             f"Column {self.name!r} {holds}, but {found}. Correct the file, or pass "
             f"{option('missing', [strays.cell.strip()[:60]])} if that is a missing value{self._or_as_text()}."
         )
-
-
-def _are_codes(cells: pl.Series, missing: list[str]) -> bool:
-    """Whether whole numbers stand beside only such cells as `0A` or `C12`.
-
-    A flag after a number (`135P` beside `134`), a multiple (`5K`) and a mistyped zero (`1O`) make no code.
-    """
-    words = tidy_cells(cells.unique().drop_nulls())
-    words = words.filter(~is_gap_word(words) & ~words.is_in(missing))
-    is_whole = words.str.contains("^[0-9]+$")
-    others = words.filter(~is_whole)
-    is_short = others.str.len_chars() <= (words.filter(is_whole).str.len_chars().max() or 0)
-    is_code = others.str.contains("^[A-Z]+[0-9][0-9A-Z]*$") | (others.str.contains("^[0-9][0-9A-NP-Z]+$") & is_short)
-    return bool((is_code & ~others.str.contains("^[1-9][0-9]*[KM]$")).all())
 
 
 def settle_all(readers: list[ColumnReader], bystanders: Sequence[ColumnReader] = ()) -> None:

@@ -87,9 +87,10 @@ def unsigned(decimal: str) -> str:
 
 def _plain(cells: pl.Series) -> pl.Series:
     """Wide characters become ASCII. A raised or circled digit, as of a footnote, does not become a digit."""
-    marked = cells.str.replace_all(r"(^|\P{L})\p{No}", "${1}\ufffd")
+    if not cells.str.join().item().isascii():
+        cells = cells.str.replace_all(r"(^|\P{L})\p{No}", "${1}\ufffd").str.normalize("NFKC")
     # In Japanese code pages, the byte that shows as a yen sign decodes as a backslash.
-    return marked.str.normalize("NFKC").str.replace_many(["−", "–", "’", "\\"], ["-", "-", "'", "¥"])
+    return cells.str.replace_many(["−", "–", "’", "\\"], ["-", "-", "'", "¥"])
 
 
 def _multiplied_out(match: re.Match[str]) -> str:
@@ -189,8 +190,12 @@ def dates(cells: pl.Series) -> tuple[Readings, pl.Series]:
     parts = text.str.extract_groups(_MOMENT).struct.unnest()
     a, b, c, col = pl.col("a"), pl.col("b"), pl.col("c"), pl.col
     year_first = a.str.contains(r"^\d{4}$") | col("mark").str.contains("年")
-    named_first, named_second = a.str.contains("^[a-z]"), b.str.contains("^[a-z]")
-    year = pl.when(year_first).then(a).otherwise(c)
+    named_first = a.str.contains("^[a-z]")
+    named_second = b.str.contains("^[a-z]")
+    parts = parts.with_columns(year_first=year_first, named_first=named_first, named_second=named_second)
+    year_first = col("year_first")
+    parts = parts.with_columns(year=pl.when(year_first).then(a).otherwise(c))
+    year = col("year")
     short = year.str.len_bytes() == 2
     version = short & (col("mark") == ".") & (a.str.len_bytes() + b.str.len_bytes() < 4)  # 1.2.10
     century = pl.when(short).then(_century(year)).otherwise(pl.lit(""))
@@ -202,14 +207,16 @@ def dates(cells: pl.Series) -> tuple[Readings, pl.Series]:
         "{}:{}:{}{}", hour, col("minute").fill_null("00"), col("second").fill_null("00"), col("zone").fill_null("+00")
     )
 
+    is_date = ~version & year.str.len_bytes().is_in([2, 4])
+    parts = parts.with_columns(full_year=pl.when(is_date).then(century + year), clock=clock, next_day=next_day)
+
     def read(convention: str) -> pl.Expr:
-        month_first = named_first | (~named_second & ~year_first & (convention == MONTH_FIRST))
+        month_first = col("named_first") | (~col("named_second") & ~year_first & (convention == MONTH_FIRST))
         month = pl.when(month_first).then(a).otherwise(b).replace(_MONTH_NUMBERS)
         day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
-        iso = pl.format("{}{}-{}-{} {}", century, year, month, day, clock)
-        moment = pl.when(~version & year.str.len_bytes().is_in([2, 4])).then(iso)
-        moment = moment.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", strict=False)
-        return moment.dt.replace_time_zone(None) + pl.duration(days=next_day.cast(pl.Int32))
+        iso = pl.format("{}-{}-{} {}", "full_year", month, day, "clock")
+        moment = iso.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", time_unit="us", strict=False)
+        return moment.dt.replace_time_zone(None) + pl.duration(days=col("next_day").cast(pl.Int32))
 
     found = parts.select(**{name: read(name) for name in (DAY_FIRST, MONTH_FIRST)}, short=short.fill_null(False))
     return {name: found[name] for name in (DAY_FIRST, MONTH_FIRST)}, found["short"]
@@ -219,16 +226,17 @@ def _century(year: pl.Expr) -> pl.Expr:
     return pl.when(year < _FIRST_OF_LAST_CENTURY).then(pl.lit("20")).otherwise(pl.lit("19"))
 
 
-def year_first_dates(cells: pl.Series) -> pl.Series | None:
-    """The reading in which 24/01/15 is in 2024, or None if no cell begins with what could be a short year."""
+def dates_in_any_order(cells: pl.Series) -> tuple[Readings, pl.Series]:
+    """`dates`, and if a cell begins with what could be a short year, the reading in which 24/01/15 is in 2024."""
+    readings, short = dates(cells)
     text = _plain(cells)
     may_be = text.str.contains(_SHORT_YEAR_FIRST)
-    if not may_be.any():
-        return None
-    cell = pl.lit(text)
-    in_full = pl.when(may_be).then(_century(cell.str.head(2)) + cell).otherwise(cell)
-    day_first, month_first = dates(pl.select(in_full).to_series())[0].values()
-    return pl.select(pl.when(day_first == month_first).then(day_first)).to_series()
+    if may_be.any():
+        cell = pl.lit(text)
+        in_full = pl.when(may_be).then(_century(cell.str.head(2)) + cell).otherwise(cell)
+        day_first, month_first = dates(pl.select(in_full).to_series())[0].values()
+        readings[YEAR_FIRST] = pl.select(pl.when(day_first == month_first).then(day_first)).to_series()
+    return readings, short
 
 
 def with_clocks_as_seconds(cells: pl.Series) -> pl.Series:
