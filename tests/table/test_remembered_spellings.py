@@ -56,7 +56,7 @@ FITS = {
 
 @pytest.mark.parametrize("way", FITS)
 def test_a_saved_model_remembers_its_file(way, tmp_path):
-    model = FITS[way](read(GERMAN, missing=["-1"]))
+    model = FITS[way](read(GERMAN + "9.000,00;20 kg;3;02/03/2024;\n", missing=["-1"]))
     model.save(tmp_path / "model.yanagi")
     for opened in (yg.load(tmp_path / "model.yanagi"), pickle.loads(pickle.dumps(model))):
         assert read(NEW, schema=opened.schema_).row(0) == ROW
@@ -199,3 +199,8 @@ def test_a_damaged_spelling_is_refused(damage):
     saved["origin"]["spellings"][0] |= damage
     with pytest.raises(ValueError, match="spelling"):
         yg.Schema.from_json(saved)
+
+
+def test_a_schema_can_be_learned_without_a_model():
+    table = read(GERMAN, missing=["-1"])
+    assert read(NEW, schema=yg.Schema.learn(table)).row(0) == ROW

@@ -5,13 +5,15 @@ from collections import Counter
 import polars as pl
 
 from yanagi.table.files import spellings
-from yanagi.table.files.spellings import Readings
+from yanagi.table.files.spellings import COMMA, POINT, SIGNS, Readings, unsigned
 from yanagi.table.files.standard import SAMPLE, even_sample
 from yanagi.table.files.text import GAP_WORDS, is_gap_word, tidy_cells, tidy_text
 from yanagi.table.origin import Family
 
 TIMES = (pl.Duration, pl.Time)
 """The types that a model takes as seconds."""
+_PLAIN_NUMBER = f"^-?[{SIGNS}]?(?:{unsigned(POINT)}|{unsigned(COMMA)})$"
+_ISO_DATE = r"^\d{4}-(?:0\d|1[012])-[0-3]\d"
 
 
 def _words(cells: pl.Series, missing: list[str]) -> Counter[str]:
@@ -40,8 +42,10 @@ def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None =
             return family_of(typed)
     cells = cells.drop_nulls() if cells.has_nulls() else cells
     sample = even_sample(cells)
-    if len(sample) and not sample.cast(pl.Float64, strict=False).has_nulls():
+    if 2 * sample.str.contains(_PLAIN_NUMBER).sum() > len(sample):
         return "number"
+    if len(sample) and sample.str.contains(_ISO_DATE).all():
+        return "date"
     words = _words(sample, missing) or _words(cells.unique(maintain_order=True).head(SAMPLE), missing)
     if not words:
         return "number" if tidy_cells(cells).n_unique() < 2 else "text"
@@ -58,7 +62,7 @@ def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None =
         return "text"  # bands, such as ages from 50 on
     if 2 * sample.cast(pl.Float64, strict=False).null_count() < len(sample):
         return "number"
-    if sample.str.contains(r"^\d{4}-(?:0\d|1[012])-[0-3]\d").all() or mostly(spellings.dates_in_any_order(sample)[0]):
+    if sample.str.contains(_ISO_DATE).all() or mostly(spellings.dates_in_any_order(sample)[0]):
         return "date"
     return "number" if mostly(spellings.numbers(sample)[0]) else "text"
 

@@ -307,6 +307,7 @@ class ColumnReader:
                 names_months = tidy.str.contains(r"^\d+\W[A-Za-z]").any()
                 self._year_first = not names_months and looks_year_first(readings[YEAR_FIRST], readings[DAY_FIRST])
             return readings, is_empty
+        tidy = spellings.in_plain_characters(tidy)
         readings, marks, may_be_whole = spellings.numbers(tidy)
         values = readings[POINT].fill_null(readings[COMMA])
         self._units |= set(marks.filter(values.fill_null(0) != 0).fill_null("").unique())

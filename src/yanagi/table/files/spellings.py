@@ -85,7 +85,7 @@ def unsigned(decimal: str) -> str:
     return f"(?:{ungrouped(decimal)}(?:{EXPONENT})?|{grouped(decimal, '')})"
 
 
-def _plain(cells: pl.Series) -> pl.Series:
+def in_plain_characters(cells: pl.Series) -> pl.Series:
     """Wide characters become ASCII. A raised or circled digit, as of a footnote, does not become a digit."""
     if not cells.str.join().item().isascii():
         cells = cells.str.replace_all(r"(^|\P{L})\p{No}", "${1}\ufffd").str.normalize("NFKC")
@@ -117,7 +117,7 @@ def _without_multiples(cells: pl.Series) -> pl.Series:
 
 def unit_names(cells: pl.Series) -> pl.Series:
     """One name for each unit: `¥` for `円`, and `m2` for `㎡`."""
-    return _plain(cells).replace(_SAME_CURRENCY)
+    return in_plain_characters(cells).replace(_SAME_CURRENCY)
 
 
 def is_currency(unit: str) -> bool:
@@ -130,7 +130,7 @@ def booleans(cells: pl.Series, words: dict[str, bool]) -> Readings:
 
 def numbers(cells: pl.Series) -> tuple[Readings, pl.Series, bool]:
     """The readings; each cell's percent sign, currency or unit; and whether all could be whole numbers."""
-    parts = _without_multiples(_plain(cells)).str.extract_groups(_NUMBER).struct.unnest()
+    parts = _without_multiples(in_plain_characters(cells)).str.extract_groups(_NUMBER).struct.unnest()
     col, digits = pl.col, pl.col("digits")
     bracketed = col("open").is_not_null() | col("inner").eq_missing("(")
     minus = (
@@ -170,7 +170,7 @@ def _with_western_years(text: pl.Series) -> pl.Series:
 
 def _in_western_form(cells: pl.Series) -> pl.Series:
     """In lower case, without an era, a weekday in brackets, or a Japanese time of day."""
-    text = _with_western_years(_plain(cells).str.to_lowercase())
+    text = _with_western_years(in_plain_characters(cells).str.to_lowercase())
     if text.str.contains_any(["(", "曜", "時", "午"]).any():
         text = text.str.replace(
             r" ?(?:\((?:[月火水木金土日](?:曜日?)?|mon|tue|wed|thu|fri|sat|sun)\)|[月火水木金土日]曜日?) ?", " "
@@ -229,7 +229,7 @@ def _century(year: pl.Expr) -> pl.Expr:
 def dates_in_any_order(cells: pl.Series) -> tuple[Readings, pl.Series]:
     """`dates`, and if a cell begins with what could be a short year, the reading in which 24/01/15 is in 2024."""
     readings, short = dates(cells)
-    text = _plain(cells)
+    text = in_plain_characters(cells)
     may_be = text.str.contains(_SHORT_YEAR_FIRST)
     if may_be.any():
         cell = pl.lit(text)
