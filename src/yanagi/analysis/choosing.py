@@ -95,8 +95,8 @@ class Contest:
         self.comparison = replace(self.comparison, results=results)
 
     def _note_idle_settings(self, chosen: str) -> None:
-        model = self.models[chosen]
-        members = (model.models or {}).values() if isinstance(model, Blend) else [getattr(model, "model", model)]
+        model: Any = self.models[chosen]
+        members: Any = (model.models or {}).values() if isinstance(model, Blend) else [getattr(model, "model", model)]
         known = {name for member in members for name in member.get_params()}
         idle = [name for name in self.goal.settings if name not in known]
         if idle:

@@ -94,8 +94,8 @@ class Goal:
     @classmethod
     def of_model(cls, model: Model, truth: Floats) -> "Goal":
         """What a fitted model was asked to do, by its settings. `truth` has the known outcomes of some rows."""
-        inner = getattr(model, "model_", model)
-        members = list(inner.models_.values()) if isinstance(inner, Blend) else [inner]
+        inner: Any = getattr(model, "model_", model)
+        members: list[Any] = list(inner.models_.values()) if isinstance(inner, Blend) else [inner]
         first, *others = (member.get_params(deep=False) for member in members)
         shared = {
             name: first[name]
@@ -165,7 +165,7 @@ class BestConstant(Baseline):
         if training.n_classes or family in _BEST_AT_THE_MEAN:
             return
         truth = training.outcome
-        levels = {"pinball": [number], "mae": [0.5]}.get(family, np.linspace(0, 1, 101))
+        levels: Any = {"pinball": [number], "mae": [0.5]}.get(family, np.linspace(0, 1, 101))
         tried = [*np.quantile(truth, levels, weights=training.weights, method="inverted_cdf"), self.constant_]
         losses = [metric.sign * metric(truth, np.full(len(truth), value), training.weights) for value in tried]
         self.constant_ = np.asarray(tried[int(np.nan_to_num(losses, nan=np.inf).argmin())], np.float64)

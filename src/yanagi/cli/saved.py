@@ -106,7 +106,8 @@ def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
 
 def _quantile_of(model: Model) -> float | None:
     """The level that the model's loss aims at, or None for the mean."""
-    settings = getattr(model, "model_", model).get_params(deep=False)
+    inner: Any = getattr(model, "model_", model)
+    settings = inner.get_params(deep=False)
     if "absolute_error" in (settings.get("loss"), settings.get("criterion")):
         return 0.5
     if settings.get("loss") != "quantile":

@@ -186,7 +186,7 @@ class Evidence:
         shown = codes[~np.isin(codes, list(hidden_codes(column)))]
         if len(np.unique(shown)) < 2:
             return None
-        return column.decode(grid_points(column, shown, most))
+        return column.decode(grid_points(column, shown, most - bool(np.isnan(shown).any())))
 
     def _trends(self, column: Column, points: Floats, estimates: Floats, code: int) -> tuple[int, int]:
         present = ~np.isnan(points)

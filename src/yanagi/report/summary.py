@@ -42,8 +42,8 @@ def headlines(evidence: Evidence) -> list[Headline]:
 
     level = _quantile(evidence)
     if ours and level is not None:
-        share = percent(evidence.share_at_or_below)
-        found.append(Headline("At or below the prediction", share, f"The aim is {percent(level)}"))
+        below = percent(evidence.share_at_or_below)
+        found.append(Headline("At or below the prediction", below, f"The aim is {percent(level)}"))
     elif ours and outcome.classes is None:
         found.append(
             against_baseline(f"RMSE in {outcome.label}" if outcome.transformed else "Typical error (RMSE)", "rmse")
