@@ -1,5 +1,6 @@
 """What a model learns of its columns on a cluster is what it learns in memory."""
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -35,3 +36,11 @@ def test_a_series_in_another_order_is_refused(n_partitions):
     X = dd.from_pandas(table[["x"]][::-1], n_partitions, sort=False)
     with pytest.raises(yg.YanagiError, match="same labels"):
         yg.LinearRegression().fit(X, dd.from_pandas(table["y"], n_partitions))
+
+
+def test_a_partition_may_have_no_sampled_row():
+    table = pd.DataFrame({"shop": np.tile(["a", "b"], 30_000), "y": np.tile([True, False], 30_000)})
+    parts = [dask.delayed(part) for part in (table[:1], table[1:2], table[2:])]
+    distant = yg.BoostingClassifier("y ~ shop", n_estimators=1).fit(dd.from_delayed(parts, table[:0]))
+    local = yg.BoostingClassifier("y ~ shop", n_estimators=1).fit(table)
+    assert_equal(distant.factors_.summary.to_json(), local.factors_.summary.to_json())

@@ -72,7 +72,7 @@ def test_a_linear_model_is_explained_as_against_all_its_training_rows(model):
     missing = pl.int_range(pl.len()) % 7 == 0
     table = LOANS.with_columns(pl.when(~missing).then(pl.col(name)) for name in ("a", "shop"))
     weights = 1 + np.arange(len(table)) % 3 * (table["y"] > 0).to_numpy()
-    model.fit(table, sample_weight=weights)
+    quietly(lambda: model.fit(table, sample_weight=weights))
     repeated = table[np.arange(len(table)).repeat(weights)]
     expected = yg.shap_values(model, table[:9], repeated, max_background=None)
     assert_allclose(yg.shap_values(model, table[:9]).values, expected.values, atol=1e-9)
@@ -107,7 +107,8 @@ def test_a_file_of_format_1_falls_back_on_the_data_and_says_so():
 def test_the_summary_keeps_shares_quantiles_and_correlations():
     table = loans(50_000).with_columns(pl.when(pl.col("d") > -3).then(pl.col("c")))
     summary = yg.Ridge(formula=f"y ~ {TERMS}").fit(table).factors_.summary
-    assert_allclose(summary["shop"].shares, [0.7, 0.2, 0.1], atol=0.015)
+    assert_allclose(summary["shop"].shares[summary["shop"].values.argsort()], [0.7, 0.2, 0.1], atol=0.015)
+    assert summary["shop"].values[-1] == 2  # the west has the highest outcomes
     assert_allclose(summary["a"].at(np.array([0.1, 0.5, 0.9])), [-1.28, 0, 1.28], atol=0.05)
     assert summary["c"].missing == pytest.approx(table["c"].is_null().mean(), abs=0.015)
     rows = summary.typical_rows(2000).to_matrix()

@@ -125,7 +125,7 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
         levels = learn_levels(vector_values(survey.groups, "groups").as_levels(), "groups", sort=True)[0]
         groups = Column("groups", "category", levels)
     factors = _relearned(prepared.factors, question, raw) if prepared.factors.learned else prepared.factors
-    factors = replace(factors, summary=_summary(factors.inputs, question, raw, counts))
+    factors = replace(factors, summary=_summary(factors.inputs, prepared.outcome, question, raw, counts))
     table_rows = np.cumsum([0, *(census.n_rows for census in survey.censuses)])
     places = zip(censuses, np.cumsum([0, *counts[:-1]]).tolist(), table_rows[used].tolist(), strict=True)
     parts = raw.map(_Encoder(question, factors, prepared.outcome, groups, scale, is_weighted), list(places))
@@ -172,22 +172,25 @@ def _weight_scale(question: Question, raw: Parts, censuses: list[Census]) -> tup
     return weight_scale_of(lightest, heaviest, lambda: raw.map(total_of).reduce(sum) / n_rows)
 
 
-def _summary(inputs: Schema, question: Question, raw: Parts, counts: list[int]) -> Summary:
+def _summary(inputs: Schema, outcome: Outcome, question: Question, raw: Parts, counts: list[int]) -> Summary:
     """From the very rows that a fit in memory would sample."""
     numbers = sampled_rows(sum(counts), len(inputs))
     starts = np.cumsum([0, *counts[:-1]])
     pieces = np.split(numbers, numbers.searchsorted(starts[1:]))
 
-    def sample_of(part: Rows, rows: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+    def sample_of(part: Rows, rows: NDArray[np.intp]) -> tuple[Any, ...]:
         with collected():
             counted = question.counted(part)
-            cells = inputs.encode(counted.rows.take(rows).table).to_matrix()
-        return cells, None if counted.weights is None else counted.weights[rows]
+            taken = counted.rows.take(rows)
+            cells = inputs.encode(taken.table).to_matrix()
+            truth = outcome.truth(taken.table, taken.y)
+        return cells, truth, None if counted.weights is None else counted.weights[rows]
 
     found = raw.map(sample_of, [rows - start for rows, start in zip(pieces, starts, strict=True)]).gather()
-    cells, weights = zip(*found, strict=True)
+    cells, truths, weights = zip(*found, strict=True)
     all_weights = None if weights[0] is None else np.concatenate(weights)
-    return Summary.of(inputs, Columns(np.concatenate(cells)), all_weights, label_columns(question.formula.factors))
+    labels = label_columns(question.formula.factors)
+    return Summary.of(inputs, Columns(np.concatenate(cells)), np.concatenate(truths), all_weights, labels)
 
 
 def _relearned(factors: Factors, question: Question, raw: Parts) -> Factors:

@@ -7,6 +7,7 @@ apply `positive`, `random_state` and `n_jobs`, as settings of its own.
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from inspect import getattr_static
 from typing import Any, Self
 
@@ -28,6 +29,7 @@ from yanagi.table.frames import Table
 from yanagi.table.names import unique_names
 from yanagi.table.outcome import Outcome
 from yanagi.table.schema import Schema
+from yanagi.table.summary import Summary
 from yanagi.table.training import Prepared, Training, prepare, read_weights
 from yanagi.table.values import Values, level_text, missing_value_for
 
@@ -374,6 +376,7 @@ class Model(BaseEstimator):
         return {
             "settings": self._saved_settings(),
             "factors": self.factors_.to_json(),
+            "summary": self.factors_.summary and self.factors_.summary.to_json(),
             "outcome": self.outcome_.to_json(),
             "n_rows": self.n_rows_,
             "fitted": self._state(),
@@ -391,7 +394,10 @@ class Model(BaseEstimator):
             )
             has_classes = outcome.classes is not None
             storage.require(model._classifies in (None, has_classes), "the outcome is of the wrong kind")
-            model._adopt(Factors.from_json(state["factors"]), outcome, n_rows)
+            factors = Factors.from_json(state["factors"])
+            if state["summary"] is not None:
+                factors = replace(factors, summary=Summary.from_json(factors.inputs, state["summary"]))
+            model._adopt(factors, outcome, n_rows)
             model._restore(state["fitted"])
             if state["calibration"] is not None:
                 model._held_out_ = Calibration.from_state(state["calibration"], len(model.factors_.features))

@@ -24,7 +24,7 @@ def _format_1_to_2(kind: str, state: State) -> None:
         state["fitted"]["n_clusters"] = 0
     if "fitted" in state:
         _add_time_zones(state["factors"])
-        state["factors"]["summary"] = None
+        state["summary"] = None
         _add_origins(state["factors"])
     if "fitted" in state and kind == "Workflow":
         _add_time_zones_to_fills(state["settings"]["recipe"], state["fitted"]["learned"])
@@ -34,13 +34,17 @@ def _format_1_to_2(kind: str, state: State) -> None:
 
 def _add_origins(factors: State) -> None:
     """Format 1 did not keep how the training file was spelled."""
-    for schema in (factors["inputs"], factors.get("features", factors["inputs"])):
+    for schema in _schemas_in(factors):
         schema["origin"] = {"encoding": None, "spellings": []}
+
+
+def _schemas_in(factors: State) -> list[State]:
+    return [factors[key] for key in ("inputs", "features") if key in factors]
 
 
 def _add_time_zones(factors: State) -> None:
     """Format 1 turned every time with a zone to UTC, and took the others to be in UTC already."""
-    for schema in (factors["inputs"], factors.get("features", factors["inputs"])):
+    for schema in _schemas_in(factors):
         for column in schema["columns"]:
             column["time_zone"] = "UTC" if column["kind"] in ("date", "datetime") else None
 

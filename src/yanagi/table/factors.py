@@ -136,8 +136,8 @@ class Factors:
         return codes
 
     def to_json(self) -> dict[str, Any]:
-        summary = None if self.summary is None else self.summary.to_json()
-        saved = {"formula": self.formula.to_json(), "inputs": self.inputs.to_json(), "summary": summary}
+        """All but the `summary`, whose arrays the model saves."""
+        saved = {"formula": self.formula.to_json(), "inputs": self.inputs.to_json()}
         if self.plain:
             return saved
         return {**saved, "features": self.features.to_json(), "widths": self.widths, "learned": self.learned}
@@ -146,11 +146,10 @@ class Factors:
     def from_json(cls, saved: dict[str, Any]) -> "Factors":
         """Rebuild the factors and try them on one row of gaps, or raise ValueError."""
         formula, inputs = Formula.from_json(saved["formula"]), Schema.from_json(saved["inputs"])
-        summary = None if saved["summary"] is None else Summary.from_json(inputs, saved["summary"])
         if _are_plain(formula, inputs):
-            return cls(formula, inputs, inputs, (1,) * len(inputs), {}, summary)
+            return cls(formula, inputs, inputs, (1,) * len(inputs), {})
         features = Schema.from_json(saved["features"])
-        factors = cls(formula, inputs, features, tuple(saved["widths"]), saved["learned"], summary)
+        factors = cls(formula, inputs, features, tuple(saved["widths"]), saved["learned"])
         if not sum(factors.widths) == len(factors.features) or not all(
             len(span) == 1 and factors.features[span[0]] == inputs[factor.value] if factor.is_column else span
             for factor, span in factors.spans.items()

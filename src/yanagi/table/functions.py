@@ -192,7 +192,7 @@ def _if_else(_: Memory, test: Any, yes: Any, no: Any) -> Any:
 
 def label_columns(expressions: Iterable[Expression]) -> set[str]:
     """The columns whose values these take as labels, as `factor(id)` and `id == 7` do, and not as amounts."""
-    found = set()
+    found: set[str] = set()
     for call in (node for expression in expressions if not expression.is_column for node in expression.walk()):
         is_matched = call.head in ("==", "!=") and any(not part.columns for part in call.arguments)
         if is_matched or call.head in (*_FACTOR_NAMES, "is_in"):

@@ -157,6 +157,7 @@ class Schema:
 def _with_ranges(described: list[Any], encoded: Columns, n_jobs: int | None) -> tuple[Column, ...]:
     columns = []
     for (name, kind, levels, whole, zone), (low, high, gaps) in zip(described, ranges(encoded, n_jobs), strict=True):
-        ends = (low, high) if low <= high else (None, None)
-        columns.append(Column(name, kind, levels, whole, *ends, has_gaps=bool(gaps), time_zone=zone))
+        lowest = low if low <= high else None
+        highest = high if low <= high else None
+        columns.append(Column(name, kind, levels, whole, lowest, highest, has_gaps=bool(gaps), time_zone=zone))
     return tuple(columns)

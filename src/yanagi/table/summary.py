@@ -29,11 +29,16 @@ _FEW_VALUES = 16
 _FEW_WHOLE_VALUES = 100
 _MOST_ANCHORS = 64
 _CORRELATION_UNIT = 10_000
+_VARIANCE_OF_RANKS = 1 / 12  # without ties
+_LEAST_VARIANCE = _VARIANCE_OF_RANKS / 4  # a nearly constant column's correlations are mostly noise
 
 
 @dataclass(frozen=True, kw_only=True)
 class Distribution:
-    """One column's encoded values in rising order, and the share of the training weight that each stands for."""
+    """One column's encoded values in order, and the share of the training weight that each stands for.
+
+    A category's levels are ordered by their mean outcome, so that its correlations carry what matters to a model.
+    """
 
     values: Floats
     shares: Floats
@@ -54,6 +59,7 @@ class Distribution:
 
 class _Sample(NamedTuple):
     columns: Columns
+    outcome: NDArray[Any]
     weights: Floats | None
     labels: Collection[str]
 
@@ -85,9 +91,11 @@ class Summary:
         self._content = content
 
     @classmethod
-    def of(cls, schema: Schema, sample: Columns, weights: Floats | None, labels: Collection[str]) -> "Summary":
+    def of(
+        cls, schema: Schema, sample: Columns, outcome: NDArray[Any], weights: Floats | None, labels: Collection[str]
+    ) -> "Summary":
         """From a copy of the `sampled_rows`. The columns in `labels` serve as levels, even if they hold numbers."""
-        return cls(schema, _Sample(sample, weights, labels))
+        return cls(schema, _Sample(sample, outcome, weights, labels))
 
     @property
     def _learned(self) -> _Learned:
@@ -104,7 +112,7 @@ class Summary:
         return self._learned.distributions[self.schema.index(key) if isinstance(key, str) else key]
 
     def typical_values(self, position: int, count: int, *, complete: bool = False) -> Floats:
-        """`count` values spread as the column's were, in rising order. The missing come last, unless `complete`."""
+        """`count` values spread as the column's were, in order. The missing come last, unless `complete`."""
         distribution = self[position]
         n_present = count if complete else count - round(count * distribution.missing)
         values = np.full(count, np.nan)
@@ -212,6 +220,12 @@ def _learn(schema: Schema, sample: _Sample) -> _Learned:
         present = np.isfinite(values)
         distinct, codes = np.unique_inverse(values[present])
         shares = np.bincount(codes, weights[present], len(distinct)).astype(np.float64).clip(max=1)
+        if column.kind == "category":
+            totals = np.bincount(codes, (weights * sample.outcome)[present], len(distinct))
+            order = np.argsort(totals / shares.clip(min=np.finfo(float).tiny), kind="stable")
+            distinct = distinct[order]
+            shares = shares[order]
+            codes = order.argsort()[codes]
         ranks[position, present] = (np.cumsum(shares) - shares / 2 - shares.sum() / 2)[codes]
         sliced = column.name not in sample.labels and _has_many_values(column, distinct)
         if sliced:
@@ -245,10 +259,12 @@ def _slices(distinct: Floats, shares: Floats, count: int) -> tuple[Floats, Float
 def _correlations(ranks: Floats, weights: Floats) -> NDArray[np.int16]:
     """`einsum` adds in one order, where a matrix product's would follow the number of threads."""
     ranks = ranks * np.sqrt(weights)
-    sizes = np.sqrt(np.einsum("cr,cr->c", ranks, ranks))
-    ranks /= np.where(sizes > 0, sizes, 1)[:, None]
+    # Ties weaken a correlation, and would again when rows are made up. So this is that of untied scores behind them.
+    variances = np.einsum("cr,cr->c", ranks, ranks).clip(min=_LEAST_VARIANCE)
+    ranks *= (np.sqrt(_VARIANCE_OF_RANKS) / variances)[:, None]
     products = np.einsum("cr,ar->ca", ranks, ranks[: _n_anchors(len(ranks))])
-    return np.rint(products * _CORRELATION_UNIT).astype(np.int16)
+    np.fill_diagonal(products, 1)
+    return np.rint(products.clip(-1, 1) * _CORRELATION_UNIT).astype(np.int16)
 
 
 def _correlated_scores(saved: NDArray[np.int16], count: int) -> Floats:

@@ -157,7 +157,8 @@ def prepare(
     factors, features = Factors.learn(target.formula, inputs, columns)
     sample = sampled_rows(columns.n_rows, len(inputs))
     sample_weights = None if target.weights is None else target.weights[sample]
-    factors = replace(factors, summary=Summary.of(inputs, columns.take(sample), sample_weights, labels))
+    summary = Summary.of(inputs, columns.take(sample), target.values[sample], sample_weights, labels)
+    factors = replace(factors, summary=summary)
     weights, weight_scale = _at_least_one_on_average(target.weights)
     group_codes, times = read_groups(table, groups, rows), read_time(table, time, rows)
     arrays = features, factors.features.n_levels, target.values, weights, group_codes, times
