@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+_FEW_COLUMNS = 10
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -43,6 +45,9 @@ class Cells:
 
     def without_blank_rows(self) -> "Cells":
         """Less the rows of nothing but spaces and separators."""
+        first = map(self.frame.to_series, range(min(self.frame.width, _FEW_COLUMNS)))
+        if any(column.dtype != pl.String and not column.has_nulls() for column in first):
+            return self
         blank = None  # the positions of the rows that are blank so far
         for column in sorted(self.frame, key=lambda column: (column.null_count(), column.dtype == pl.String)):
             column = column.alias("") if blank is None else column.alias("").gather(blank)

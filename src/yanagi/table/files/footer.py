@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -110,13 +111,22 @@ class _Shape:
     def __init__(self, cells: Cells, source: Source, options: ReadOptions) -> None:
         self.source = source
         self.missing = (*options.missing, *source.missing)
-        top = cells.head(_TELLING_ROWS).without_blank_rows()
-        n_rows = next((at for at in _after_empty_rows(top) if at > 1), len(top.rows))
-        rows = top.texts(0, n_rows)
-        as_text = {*options.categorical, *options.order, *source.text_columns}
-        names = cells.frame.columns
-        self.figures = {j for j in figure_columns(rows) if names[j] not in as_text}
-        self.width = max(map(n_filled, rows), default=0)
+        self._top = cells.head(_TELLING_ROWS)
+        self._as_text = {*options.categorical, *options.order, *source.text_columns}
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        top = self._top.without_blank_rows()
+        return top.texts(0, next((at for at in _after_empty_rows(top) if at > 1), len(top.rows)))
+
+    @cached_property
+    def figures(self) -> set[int]:
+        names = self._top.frame.columns
+        return {j for j in figure_columns(self._rows) if names[j] not in self._as_text}
+
+    @cached_property
+    def width(self) -> int:
+        return max(map(n_filled, self._rows), default=0)
 
     def misfits(self, row: Row) -> list[str]:
         """The words in columns of figures."""
@@ -157,6 +167,11 @@ class _Shape:
     def table_end(self, cells: Cells) -> int:
         """How many of the rows come before the totals and notes."""
         start = len(cells.rows)
+        if start < 2:
+            return start
+        last = cells.texts(start - 1, 1)[0]
+        if not _has_empty_rows(cells) and n_filled(last) > 1 and not _is_marked(last):  # as most tables end
+            return start - 1 if start > 2 and self._is_total(cells, last) else start
         rows = {}
         while start > max(1, len(cells.rows) - _FOOT_ROWS):
             rows[start - 1] = cells.texts(start - 1, 1)[0]
@@ -170,12 +185,10 @@ class _Shape:
                     end = at
             elif at == end - 1 and self.is_note(rows[at], False):
                 end = at
-        return end - 1 if end > 2 and self._is_total(cells.head(end)) else end
+        return end - 1 if end > 2 and self._is_total(cells.head(end), cells.texts(end - 1, 1)[0]) else end
 
-    def _is_total(self, cells: Cells) -> bool:
+    def _is_total(self, cells: Cells, row: Row) -> bool:
         """Whether the last row is one of totals. If it can be scored, its figures must bear that out."""
-        n_above = len(cells.rows) - 1
-        row = cells.texts(n_above, 1)[0]
         label = next(filter(None, row), "")
         if not _TOTAL.fullmatch(label) or not has_figures(row) or label in self.source.levels:
             return False
@@ -193,7 +206,7 @@ class _Shape:
     def check_one_table(self, cells: Cells, end: int, n_before: int) -> None:
         """Refuse a second header below an empty row, with which another table begins."""
         filled = cells.head(end).without_blank_rows() if self.source.is_scored else cells.head(end)
-        if not self.figures or not len(filled.rows) or filled.rows[-1] - filled.rows[0] < len(filled.rows):
+        if not _has_empty_rows(filled) or not self.figures:
             return
         for at in _after_empty_rows(filled)[:_TELLING_ROWS]:
             below = filled.texts(at, 3)
@@ -206,6 +219,10 @@ class _Shape:
                     f"{option('header_row', filled.rows[at + k])} for this one, or {option('missing', words)} if it "
                     "is a row of data."
                 )
+
+
+def _has_empty_rows(cells: Cells) -> bool:
+    return len(cells.rows) > 1 and cells.rows[-1] - cells.rows[0] >= len(cells.rows)
 
 
 def _after_empty_rows(cells: Cells) -> list[int]:

@@ -143,9 +143,10 @@ def _row_of_names(head: list[Row]) -> int:
     """The first row that spans most of the table, unless a better one follows, as below group names or details."""
     present = [at for at, row in enumerate(head) if any(row)]
     wide = [at for at in present if n_filled(head[at]) > 1]
-    with_figures = [at for at in wide if has_figures(head[at])]
-    while len(with_figures) > 1 and wide[-1] > with_figures[-1] and is_prose(head[wide[-1]]):
-        wide.pop()
+    if wide and not has_figures(head[wide[-1]]) and is_prose(head[wide[-1]]):
+        with_figures = [at for at in wide if has_figures(head[at])]
+        while len(with_figures) > 1 and wide[-1] > with_figures[-1] and is_prose(head[wide[-1]]):
+            wide.pop()
     if len(wide) > 1:  # the notes below a short table say nothing of its width
         end = next((at for at in range(wide[-1], len(head)) if not any(head[at])), len(head))
         present = [at for at in present if at < end]

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice, zip_longest
 
 from yanagi.table.files.text import GAP_WORDS
 
 Row = list[str]
 
+_TELLING_ROWS = 20
 _FIGURE = re.compile(r"[-+(−$€£¥ ]*\d[\d.,:/' -]*(?:[eE][-+]?\d+)?[ %)$€£]*")
 _NO_ANSWER = re.compile(
     r"unknown|unk|undisclosed|unavailable|pending|refused|withheld|tb[acd]|n\.?[dk]\.?|no (?:data|answer)"
@@ -40,13 +42,15 @@ def n_filled(row: Row) -> int:
 
 def figure_columns(body: Sequence[Row]) -> list[int]:
     """The columns that hold figures in most of the first rows. A cell alone in its row may be a note."""
-    rows = [row for row in body if n_filled(row) > 1] or body
-    found = []
-    for j in range(max(map(len, rows), default=0)):
-        cells = [row[j] for row in rows[:20] if j < len(row) and not is_no_answer(row[j])]
-        if 2 * sum(map(is_figure, cells)) > len(cells):
-            found.append(j)
-    return found
+    rows = list(islice((row for row in body if n_filled(row) > 1), _TELLING_ROWS)) or body[:_TELLING_ROWS]
+    return [j for j, cells in enumerate(zip_longest(*rows, fillvalue="")) if _are_figures(cells)]
+
+
+def _are_figures(cells: Sequence[str]) -> bool:
+    if all(map(_FIGURE.fullmatch, cells[:3])):  # enough, and a wide table has many columns
+        return True
+    n_figures = sum(map(is_figure, cells))
+    return n_figures > 0 and 2 * n_figures > sum(not is_no_answer(cell) for cell in cells)
 
 
 def shown(row: Iterable[str]) -> str:

@@ -168,7 +168,7 @@ def _text(cell: Any) -> str:
 
 def _cells(rows: list[list[Any]], numbers: pl.Series, names: list[str]) -> Cells:
     columns = {}
-    typed = {}
+    typed: dict[str, pl.Series] = {}
     for j, name in enumerate(names):
         cells = [row[j] for row in rows]
         kinds = set(map(type, cells)) - {type(None)}
