@@ -51,6 +51,7 @@ CALLS = {
     "evaluate": lambda: yg.evaluate(fitted(), X, y=Y),
     "evaluate by": lambda: yg.evaluate(fitted(), SORTED, by=BESIDE),
     "cross_validate": lambda: yg.cross_validate(Ridge(), X, y=Y),
+    "time beside y": lambda: yg.cross_validate(Ridge(), X.to_numpy(), y=SORTED["y"], time=BESIDE),
     "split": lambda: yg.initial_split(SORTED, strata=BESIDE),
     "folds": lambda: yg.time_folds(3, BESIDE).split(SORTED),
     "prep": lambda: yg.Recipe().normalize().prep(X, Y),

@@ -133,3 +133,9 @@ def test_keys_of_groups(holder):
 def test_strata_keep_their_proportions():
     for fold in yg.vfold(5, strata=ids_from()).split(X):
         assert np.bincount(CODES[fold.assessment]).tolist() == [4, 4, 4]
+
+
+def test_analyze_keeps_the_classes():
+    table = pd.DataFrame({"x": CODES + X[:, 1] / 20, "id": ids_from()})
+    analysis = yg.analyze(table, "id", task="classification", model="tree", progress=False)
+    assert analysis.model.predict(table).tolist() == ids_from()

@@ -258,7 +258,8 @@ class Evidence:
         """Against a few background rows spread evenly over their predictions, whose average is close to that of all."""
         background = self.rows
         predictions = self.predictions
-        if self.model.factors_.summary is not None:  # so that the other rows of the table have no say
+        # An analysis has its test rows. In a table that is only explained, the other rows must have no say.
+        if self.findings.selection is None and self.model.factors_.summary is not None:
             made_up = typical_rows(probe_for(self.model), self.model.factors_.summary, _MADE_UP_ROWS)
             background = self.model.schema_.decode(made_up)
             predictions = quietly(self.model.predict_encoded, made_up)

@@ -87,6 +87,7 @@ class Study:
         if isinstance(folds, Folds):  # a model's own inner folds must follow them too
             groups, time = folds.groups if groups is None else groups, folds.time if time is None else time
         self.candidates: list[Candidate] = []
+        table.check_aligned(y=y, sample_weight=sample_weight, groups=groups, time=time)
         self._reading = table, y, sample_weight, groups
         self._targets: list[tuple[Any, Target]] = []
         self._preparations: list[Any] = []
