@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -105,10 +105,11 @@ class ColumnReader:
     """Cells, with their rows, that were read with a decimal point although their sample did not prove it."""
     _last: tuple[pl.Series, _Parts, Readings] | None = None
 
-    @cached_property
+    @property
     def missing(self) -> list[str]:
         """The words for a missing value that the user gives now, or gave in training."""
-        return list(dict.fromkeys([*self.options.missing, *(self.trained.missing if self.trained else ())]))
+        trained = self.trained.missing if self.trained else ()
+        return [*trained, *(word for word in self.options.missing if word not in trained)]
 
     @property
     def spelling(self) -> Spelling:
@@ -132,10 +133,8 @@ class ColumnReader:
         if parts.text is not None:
             self._all_typed = False
             readings = self._read_standard(parts.text, rows) or self._read_any(parts.text, rows)
-        if parts.typed is not None and parts.typed.dtype in TIMES:
-            self._units.add(spellings.CLOCK)
-        elif parts.typed is not None and parts.typed.dtype.is_numeric():
-            self._look_at_typed_numbers(parts.typed, rows)
+        if parts.typed is not None and self.family == "number":
+            self._look_at_typed_numbers(parts.typed)
         self._n_cells += sum(len(part) - part.null_count() for part in parts if part is not None)
         self._last = cells, parts, readings
         if self.family == "number" and (self._trained_unit == "%" or "%" in self._units):
@@ -176,8 +175,7 @@ class ColumnReader:
 
     def _parts(self, cells: pl.Series, typed: pl.Series | None) -> _Parts:
         if cells.dtype != pl.String or (self.grid.is_columnar and not self.demanded):
-            is_other = family_of(cells) != self.family and cells.dtype not in TIMES
-            if is_other and self.grid.source.format == "excel":
+            if self.grid.source.format == "excel" and family_of(cells) != self.family and cells.dtype not in TIMES:
                 return _Parts(self._trimmed(_as_text(cells)), None)  # such as a code, or a date's day number
             return _Parts(None, self._without_missing(cells))
         if self.family == "text":
@@ -197,12 +195,16 @@ class ColumnReader:
         numbers = _as_numbers(tuple(self.missing), COMMA if self.convention == COMMA else POINT)
         return without(values, values.cast(pl.Float64).is_in(numbers)) if numbers else values
 
-    def _look_at_typed_numbers(self, values: pl.Series, rows: pl.Series) -> None:
+    def _look_at_typed_numbers(self, values: pl.Series) -> None:
+        if not values.dtype.is_numeric():
+            if values.dtype in TIMES:
+                self._units.add(spellings.CLOCK)
+            return
         if (self._units or self._trained_unit) and (values.max() or values.min()):
             self._units.add("")
         if self.grid.separator is not None:  # Polars parsed them as it read the text, which proved the point
             self._all_typed = False
-            self._add_strays(COMMA, Strays(len(values), rows[0], "", counted=False))
+            self._add_strays(COMMA, Strays(len(values), 0, "", counted=False))
 
     def _measure(self, values: pl.Series) -> None:
         """Note the size of the numbers, which tells percentages from fractions."""
@@ -335,11 +337,16 @@ class ColumnReader:
             return [YEAR_FIRST]
         return [*orders, YEAR_FIRST] if self.options.day_first is None else orders
 
+    @property
+    def fitting(self) -> list[str]:
+        """The conventions that the options allow and that every cell so far fits."""
+        return [convention for convention in self._allowed if convention not in self._strays]
+
     def evidence(self) -> Evidence:
         """What the cells that were looked at say about their convention."""
         return Evidence(
             name=self.name,
-            fitting=[convention for convention in self._allowed if convention not in self._strays],
+            fitting=self.fitting,
             disputes=self._disputes,
             trained=self.trained.convention if self.trained and self.trained.family == self.family else None,
             trained_range=self.trained_range,
@@ -359,11 +366,10 @@ class ColumnReader:
         text = self._last[1].text if self._last else None
         return text is not None and may_be_lists(text)
 
-    def settle(self, witnesses: Witnesses) -> None:
+    def settle(self, evidence: Evidence, witnesses: Witnesses) -> None:
         """Choose the convention, or say why none fits."""
         if self.family == "text":
             return
-        evidence = self.evidence()
         if not evidence.fitting:
             self._give_up(min(self._strays[convention] for convention in self._allowed))
             return
@@ -409,7 +415,7 @@ class ColumnReader:
         readings = spellings.dates_in_any_order(pl.Series([self._short_year]))[0]
         moment = readings.get(self.convention or DAY_FIRST, readings[DAY_FIRST])[0]
         message = f"Column {self.name!r} has two-digit years: {self._short_year!r} is read as {moment:%Y-%m-%d}."
-        if self.convention != YEAR_FIRST and YEAR_FIRST in self.evidence().fitting:
+        if self.convention != YEAR_FIRST and YEAR_FIRST in self.fitting:
             message += f" If the year comes first, pass {option('year_first', True)}."
         self.grid.source.note(message)
 
@@ -449,10 +455,11 @@ class ColumnReader:
 def settle_all(readers: list[ColumnReader], bystanders: Sequence[ColumnReader] = ()) -> None:
     """Settle each column with the evidence of the others, and of `bystanders` that will not be read."""
     columns = [*readers, *bystanders]
-    has_commas = any(column.evidence().proof == COMMA for column in columns)
+    has_commas = any(column.fitting == [COMMA] for column in columns)
     for column in columns:
         if has_commas or column.demanded or column.trained:
             column.look_for_proof()
-    witnesses = Witnesses((column.evidence() for column in columns), columns[0].grid.separator if columns else None)
-    for reader in readers:
-        reader.settle(witnesses)
+    evidence = [column.evidence() for column in columns]
+    witnesses = Witnesses(evidence, columns[0].grid.separator if columns else None)
+    for reader, its_evidence in zip(readers, evidence, strict=False):
+        reader.settle(its_evidence, witnesses)
