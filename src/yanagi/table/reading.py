@@ -126,7 +126,8 @@ def reader_for(schema: "Schema", column: "Column", name: str, grid: Grid, option
 
 def outcome_spellings(schema: "Schema", names: Sequence[str]) -> dict[str, Spelling]:
     """How the outcome's columns were spelled in training, by what they are called among `names`."""
-    spellings = {name: found for name, found in schema.origin.spellings.items() if name not in schema.names}
+    predictors = set(schema.names)
+    spellings = {name: found for name, found in schema.origin.spellings.items() if name not in predictors}
     positions = Matcher(list(names)).match(list(spellings))[0] if spellings else []
     return {names[at]: found for at, found in zip(positions, spellings.values(), strict=True) if at != UNMATCHED}
 
