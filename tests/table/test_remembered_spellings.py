@@ -132,6 +132,8 @@ def test_a_missing_value_is_remembered_in_every_format():
         (["20 kg", "30 kg"], "20lb", "'kg'.*'20lb'"),
         (["20 kg", "30 kg"], "20%", "'kg'.*'%'"),
         (["$20", "$30"], "20 €", r"'\$'.*'€'"),
+        (["5°C", "30°C"], "0°F", "'°C'.*'°F'"),
+        (["100万円", "300万円"], "150", "'¥'.*bare numbers"),
         (["22", "30"], "22%", "bare numbers.*'%'"),
         (["0.2", "0.9"], "0.5%", "bare numbers.*'%'"),
         (["22", "30"], "22 lb", "bare numbers.*'lb'"),
@@ -160,6 +162,14 @@ def test_the_same_unit_in_another_spelling_is_fine(trained, new, expected):
     assert both_ways(content, schema_of(*trained))["x"].to_list() == expected
 
 
+def test_another_unit_is_noticed_in_a_table_that_was_read_without_the_schema():
+    model = yg.Ridge().fit(read("x,y\n20 kg,1\n30 kg,2\n40 kg,4\n"), "y")
+    pounds = read("x\n22 lb\n")
+    with pytest.raises(yg.YanagiError, match=r"'kg'.*'lb'"):
+        model.predict(pounds)
+    assert model.predict(pounds.with_columns(pl.col("x") / 2)) == model.predict(read("x\n11\n"))
+
+
 def test_percentages_beside_typed_numbers():
     refused(workbook(s=[["x"], [22]]), schema_of("22%", "30%"), "'%'.*bare numbers")
     assert both_ways(workbook(s=[["x"], [0.22]]), schema_of("22%", "30%")).item() == 0.22
@@ -179,6 +189,10 @@ def test_the_outcome_keeps_its_unit_and_its_codes():
         read("x,Y\n1,€5\n", schema=in_dollars.schema_)
     in_codes = yg.LogisticRegression().fit(read("x,y\n1,007\n2,120\n3,007\n4,120\n"), "y")
     assert read("x,y\n1,120\n", schema=in_codes.schema_)["y"][0] == "120"
+
+
+def test_a_day_number_in_a_workbook_is_a_date():
+    assert read(workbook(s=[["x"], [45352]]), schema=schema_of("2024-01-01")).item() == dt.date(2024, 3, 1)
 
 
 def test_durations_may_come_back_as_text():

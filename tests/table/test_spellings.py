@@ -40,6 +40,12 @@ def test_a_list_of_answers_does_not_prove_a_decimal_comma(content):
     assert read(content, **comma).rows() == [(1.3, 45.0), (2.0, 120.5)]
 
 
+def test_a_lone_decimal_comma_that_may_be_a_list_is_pointed_out():
+    table, said = messages(lambda: read('picks,income,share\n"1,3","45,000",0.5\n'))
+    assert table["income"][0] == 45000
+    assert "categorical=['picks']" in said[0]
+
+
 def test_a_version_does_not_prove_a_decimal_point_among_semicolons():
     content = "version;price\n1.3;45.000\n2.1;120.500\n"
     assert read(content, **advice(content)[1]).rows() == [("1.3", 45000), ("2.1", 120500)]
@@ -157,6 +163,12 @@ def test_a_short_year_is_last_where_nothing_speaks_against_it(cells):
     days, said = messages(lambda: column(*cells))
     assert days[0].day == int(cells[0][:2])
     assert "year_first=True" in said[0]
+
+
+@pytest.mark.parametrize("cells", [["24/01/01", "24/02/01"], ["22/04/01", "23/04/01"], ["24/01/15", "24/02/15"]])
+def test_monthly_and_yearly_dates_may_have_the_year_first(cells):
+    content = "\n".join(["day", *cells])
+    assert read(content, **advice(content)[-1])["day"].dt.strftime("%y/%m/%d").to_list() == cells
 
 
 def test_year_first_leaves_whole_years_alone():

@@ -174,7 +174,7 @@ def _read(
 
     def read(reader: ColumnReader) -> pl.Series:
         values = reader.read(columns[reader.name], cells.typed.get(reader.name))
-        return _dates_if_no_times(values) if columns[reader.name].dtype == pl.String else values
+        return values if values.dtype == columns[reader.name].dtype else _dates_if_no_times(values)
 
     threads = threads_for(*cells.frame.shape)
     readers = threads.map(look, list(columns))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.errors import YanagiError, listing
 from yanagi.native.columns import Columns
 from yanagi.table.column import Column, learn_coding
+from yanagi.table.files.units import compare_units
 from yanagi.table.frames import Table
 from yanagi.table.names import match_names
 from yanagi.table.origin import Origin, origin_of
@@ -117,8 +118,29 @@ class Schema:
         if isinstance(data, Columns) and data.n_columns == len(self):
             return data
         table = Table.of(data)
-        found = table.several(self._names_in(table, owner), n_jobs)
+        names = self._names_in(table, owner)
+        found = table.several(names, n_jobs)
+        if self.origin.spellings:
+            self._check_units(origin_of(table.data), names, found)
         return Columns([column.encode(values) for column, values in zip(self, found, strict=True)], table.n_rows)
+
+    def _check_units(self, origin: Origin, names: list[str], found: list[Values]) -> None:
+        """A table that `read_table` gave without this schema may still be known to be in other units."""
+        for column, name, values in zip(self, names, found, strict=True):
+            trained = self.origin.spellings.get(column.name)
+            now = origin.spellings.get(name)
+            if not (trained and now and values.kind == column.kind == "number") or now.unit in (None, trained.unit):
+                continue
+            sizes = np.abs(values.array[~values.gaps])
+            if sizes.any():
+                compare_units(
+                    name=name,
+                    unit=now.unit or "",
+                    trained=trained.unit,
+                    trained_range=None if column.low is None or column.high is None else (column.low, column.high),
+                    largest=float(sizes.max(initial=0)),
+                    whole=values.whole,
+                )
 
     def _names_in(self, table: Table, owner: str) -> list[str]:
         if table.named and table.has(self.names):

@@ -154,10 +154,19 @@ def _doubt(column: Evidence, cell: str, conventions: list[str]) -> YanagiError:
 
 
 def looks_year_first(year_first: pl.Series, other: pl.Series) -> bool:
-    """24/01/15 to 24/02/01 span 17 days, or else 14 years. A series of month ends or starts is no such case."""
-    if other.has_nulls() or year_first.has_nulls():
+    """Whether the dates lie as close together with the year first: 24/01/15 to 24/02/01 span 17 days, or else 14 years.
+
+    A reading that gives only the first or last days of months counts for more than that.
+    """
+    if other.has_nulls() or year_first.has_nulls() or _are_monthly(other):
         return False
-    if ((other.dt.day() == 1) | (other == other.dt.month_end())).all():
-        return False
-    spans = pl.select(pl.lit(year_first).max() - pl.lit(year_first).min() < pl.lit(other).max() - pl.lit(other).min())
-    return bool(spans.item())
+    return _are_monthly(year_first) or 0 < _days_spanned(other) >= _days_spanned(year_first) - 1
+
+
+def _are_monthly(moments: pl.Series) -> bool:
+    return (moments.dt.day() == 1).all() or (moments == moments.dt.month_end()).all()
+
+
+def _days_spanned(moments: pl.Series) -> int:
+    days = moments.dt.epoch("d").to_numpy()
+    return int(days.max() - days.min())

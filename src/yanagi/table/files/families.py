@@ -1,5 +1,6 @@
 """Whether a column holds numbers, dates, booleans or text."""
 
+import re
 from collections import Counter
 
 import polars as pl
@@ -31,6 +32,11 @@ def family_of(typed: pl.Series) -> Family:
     return "date" if typed.dtype.is_temporal() else "boolean" if typed.dtype == pl.Boolean else "text"
 
 
+def _is_mostly_plain(sample: pl.Series) -> bool:
+    is_standard = not sample.cast(pl.Float64, strict=False).has_nulls()
+    return is_standard or 2 * sample.str.contains(_PLAIN_NUMBER).sum() > len(sample)
+
+
 def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None = None) -> Family:
     """What most of an even sample of the cells are."""
     if cells.dtype != pl.String:
@@ -42,9 +48,10 @@ def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None =
             return family_of(typed)
     cells = cells.drop_nulls() if cells.has_nulls() else cells
     sample = even_sample(cells)
-    if 2 * sample.str.contains(_PLAIN_NUMBER).sum() > len(sample):
+    first = sample[0] if len(sample) else ""  # it spares most columns the tests that they would fail
+    if re.match(_PLAIN_NUMBER, first) and _is_mostly_plain(sample):
         return "number"
-    if len(sample) and sample.str.contains(_ISO_DATE).all():
+    if re.match(_ISO_DATE, first) and sample.str.contains(_ISO_DATE).all():
         return "date"
     words = _words(sample, missing) or _words(cells.unique(maintain_order=True).head(SAMPLE), missing)
     if not words:

@@ -137,7 +137,7 @@ class ColumnReader:
             self._look_at_typed_numbers(parts.typed)
         self._n_cells += sum(len(part) - part.null_count() for part in parts if part is not None)
         self._last = cells, parts, readings
-        if self.family == "number" and (self._trained_unit == "%" or "%" in self._units):
+        if self.family == "number" and (self._trained_unit or "%" in self._units):
             self._measure(self.read(cells, typed))
 
     def look_for_proof(self) -> None:
@@ -207,7 +207,7 @@ class ColumnReader:
             self._add_strays(COMMA, Strays(len(values), 0, "", counted=False))
 
     def _measure(self, values: pl.Series) -> None:
-        """Note the size of the numbers, which tells percentages from fractions."""
+        """Note the size of the numbers, which tells percentages from fractions, and yen from thousands of them."""
         if values.dtype.is_numeric():
             sizes = values.cast(pl.Float64).fill_nan(None).abs()
             self._largest = max(self._largest, sizes.fill_null(0).to_numpy().max(initial=0))
@@ -312,7 +312,8 @@ class ColumnReader:
         tidy = spellings.in_plain_characters(tidy)
         readings, marks, may_be_whole = spellings.numbers(tidy)
         values = readings[POINT].fill_null(readings[COMMA])
-        self._units |= set(marks.filter(values.fill_null(0) != 0).fill_null("").unique())
+        has_unit = (values != 0) | (values.is_not_null() & marks.str.starts_with("°"))  # 0 is 0 in any other unit
+        self._units |= set(marks.filter(has_unit).fill_null("").unique())
         if values.has_nulls():
             units = {*marks.filter(values.is_not_null()).drop_nulls().unique(), *self._units, self._trained_unit}
             is_empty = values.is_null() & is_bare_unit(tidy, [unit for unit in units if unit])
@@ -376,8 +377,17 @@ class ColumnReader:
         self.convention = witnesses.choose(evidence)
         if self.family == "number":
             self._check_units()
+            self._note_lists(evidence, witnesses)
         else:
             self._describe_dates()
+
+    def _note_lists(self, evidence: Evidence, witnesses: Witnesses) -> None:
+        is_odd_one = evidence.proof == COMMA and POINT in witnesses.proven and self.grid.separator != ";"
+        if is_odd_one and not evidence.is_beyond_doubt() and POINT in self._strays:
+            self.grid.source.note(
+                f"Column {self.name!r} is read with a decimal comma, as in {self._strays[POINT].cell!r}, though others "
+                f"have a point. If it holds lists, pass {option('categorical', [self.name])}."
+            )
 
     def _check_units(self) -> None:
         units = sorted(unit for unit in self._units if unit)

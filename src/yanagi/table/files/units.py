@@ -9,6 +9,7 @@ from yanagi.table.files import spellings
 from yanagi.table.files.text import GAP_WORDS
 
 _MARGIN = 2  # as a multiple of the largest training value
+_TINY = 100  # times smaller than the smallest training value
 _LARGEST_USUAL_FRACTION = 10  # 1,000%
 
 
@@ -48,6 +49,8 @@ def compare_units(
         is_fraction = largest <= _MARGIN * trained_largest and not (whole and largest > 1)
         if trained == "%" and not is_fraction:
             raise _mismatch(name, trained, unit, "Write them with %, or as fractions: 22% is 0.22.")
+        if trained and 0 < largest < low / _TINY:  # such as 150 after 150万円
+            raise _mismatch(name, trained, unit, "They are far smaller, so write each with its unit.")
         return None
     if trained:
         raise _mismatch(name, trained, unit, f"Convert them to {trained!r}.")
