@@ -31,7 +31,7 @@ def analysis():
 
 def test_every_kind_of_model_is_compared_and_predicts_every_row(analysis):
     board = analysis.leaderboard
-    assert set(board["model"]) >= {"linear", "splines", "tree", "forest", "boosting", "baseline"}
+    assert set(board["model"]) >= {"linear", "splines", "tree", "forest", "boosting", "gp", "baseline"}
     assert board["mean"].is_sorted() and board["model"][-1] == "baseline"
     assert all(np.isfinite(result.out_of_fold).all() for result in analysis.comparison.results.values())
     assert analysis.out_of_fold.shape == (len(analysis.compared),)
@@ -212,8 +212,10 @@ def test_a_forest_draws_as_many_rows_from_the_sample_as_from_the_table():
     assert analysis.model.max_samples == 12_000
 
 
-def test_a_skipped_model_is_told_with_its_true_cause(analysis):
-    assert said(analysis, "Skipped gp, as its file would hold the training rows")
+def test_a_skipped_model_is_told_with_its_true_cause():
+    table = shops(140).with_columns(street=pl.Series(np.arange(140) % 70).cast(str))
+    note = "only up to 60 columns; there are 70 columns (counting each level"
+    assert said(yg.analyze(table, "y", keep="street", **QUICK), note)
 
 
 def test_intervals_narrow_as_the_model_learns_from_more_rows():
@@ -243,9 +245,9 @@ def test_tuning_enters_the_leaderboard_and_keeps_given_settings():
     assert "tuned tree" in analysis.leaderboard["model"] and analysis.model.max_depth == 4
 
 
-def test_boosting_stands_on_its_own_folds_on_a_long_table():
+def test_boosting_stands_on_its_own_folds_on_a_long_table_and_the_gp_is_skipped():
     analysis = yg.analyze(shops(6500), "y", settings={"learning_rate": 0.5})
-    assert said(analysis, "its own folds")
+    assert said(analysis, "Skipped gp") and said(analysis, "its own folds")
     assert analysis.leaderboard["mean"][0] == pytest.approx(analysis.metrics["estimate"][0], rel=0.1)
 
 

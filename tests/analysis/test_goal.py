@@ -146,7 +146,7 @@ def test_the_report_gives_its_verdict_by_what_was_asked_for():
         ({"metric": "poisson_deviance"}, "values of 0 or less"),
         ({"settings": {"class_weight": "balanced"}}, "cannot obey class_weight"),
         ({"settings": {"loss": "quantile", "quantile": 90}}, "quantile must be"),
-        ({"settings": {"kernel": None}}, "not a setting"),
+        ({"settings": {"max_depth": 2, "kernel": None}, "model": "tree"}, "not a setting"),
         ({"settings": "max_depth=3"}, "must be a dict"),
         ({"model": "linear", "tune": 5}, "no settings to tune"),
         ({"drop": "a", "keep": "a"}, "both dropped and kept"),

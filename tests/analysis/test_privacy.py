@@ -60,9 +60,12 @@ def test_a_smooth_table_is_not_given_back_unless_a_gaussian_process_is_asked_for
     table = {"a": a, "b": b, "y": np.sin(2 * a) * np.cos(b) + 0.02 * random.normal(size=300)}
     analysis = yg.analyze(table, "y", settings=QUICK)
     saved = contents(analysis.model, tmp_path)
-    assert "gp" not in analysis.leaderboard["model"]
+    loaded = yg.load(tmp_path / "model.yanagi")
+    kept = loaded.posterior_.rows.points * loaded.scaling_.spreads + loaded.scaling_.centres
+    assert analysis.chosen == "gp" and len(kept) == 75
+    assert np.abs(kept[:, None] - np.c_[a, b]).max(axis=2).min() > 1e-3
     assert not any(value.tobytes() in saved for value in table["y"])
-    assert isinstance(yg.analyze(table, "y", model="gp").model, yg.GaussianProcess)
+    assert yg.analyze(table, "y", model="gp").model.method_ == "exact"
 
 
 @pytest.mark.parametrize("model", ["tree", "forest"])
@@ -115,6 +118,13 @@ def test_a_report_on_a_saved_blend_names_no_rare_level(with_outcome):
     report = building.report_html(review(blend, table if with_outcome else table.drop("y"), "data", "", 0))
     assert "secret" not in report and "regular3@" in report
     np.testing.assert_array_equal(blend.predict(table), before)
+
+
+def test_a_report_on_a_few_rows_names_the_levels_that_were_common_in_training():
+    table = customers()
+    model = yg.Ridge(formula="y ~ x + shop").fit(table)
+    report = building.report_html(review(model, table[:6], "data", "", 0))
+    assert "secret" not in report and "north" in report and "south" in report
 
 
 def test_a_report_names_no_rare_class():

@@ -34,6 +34,11 @@ class TestExact(ModelContract):
     samples_rows = True
 
 
+class TestCentres(ModelContract):
+    make = partial(yg.GaussianProcess, method="centres")
+    samples_rows = True
+
+
 class TestVecchia(ModelContract):
     make = partial(yg.GaussianProcess, method="vecchia", optimize=False, n_neighbors=10)
     samples_rows = True

@@ -37,7 +37,8 @@ _LEVELS_COST = 4  # a column of levels, in terms
 _MOST_LINEAR_WORK, _MOST_SPLINE_WORK = 8, 2.5  # about the seconds of one fit on one core
 _FOREST_ROWS = 12_000  # drawn for each tree
 _MOST_FOREST_WORK = 4e6  # rows drawn x columns tried
-_GP_ROWS = 1_500  # up to here a Gaussian process is worth suggesting
+_GP_ROWS = 1_500
+_GP_WIDTH = 60
 _FEWEST_IN_A_LEAF = 3  # a leaf of one row would keep that row's outcome, and the way to it the row's other values
 
 
@@ -56,8 +57,6 @@ def candidates(
         notes = [large.note]
     if goal.demands:
         models, notes = _obedient(models, notes, goal)
-    elif choice == "auto" and not problem.n_classes and len(problem) <= _GP_ROWS and not infinities:
-        notes.append("Skipped gp, as its file would hold the training rows. To try it, ask for it (--model gp).")
     if infinities and (unable := [name for name in models if name not in _TREES]):
         if choice != "auto":
             raise YanagiError(f"{infinities}. Correct or clear such cells, or use a model of trees.")
@@ -209,4 +208,10 @@ def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], lis
     if skipped := [name for name, costly in too_costly.items() if costly]:
         size = joined([counted(n_rows, "training row"), terms, *[f"{n_classes:,} classes"] * (n_classes > 2)])
         notes.append(f"Skipped {joined(skipped)}, as the cost would be out of proportion with {size}.")
+    if not n_classes and n_rows > _GP_ROWS:
+        notes.append(f"Skipped gp, which is tried only up to {_GP_ROWS:,} training rows.")
+    elif not n_classes and width > _GP_WIDTH:
+        notes.append(f"Skipped gp, which is tried only up to {_GP_WIDTH} columns; there are {terms}.")
+    elif not n_classes:
+        models["gp"] = GaussianProcess(method="centres")  # or its file would hold the rows
     return {name: model for name, model in models.items() if name not in skipped}, notes

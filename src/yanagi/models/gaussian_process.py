@@ -8,6 +8,7 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.errors import YanagiError, check_choice, check_number, counted, warn
+from yanagi.gp.centres import ROWS_IN_A_CENTRE, on_centres
 from yanagi.gp.exact import ExactPosterior, check_matrices_fit
 from yanagi.gp.families import RBF, Matern, kernel_from_json, kernel_to_json
 from yanagi.gp.held_out import normal_reach, optimism
@@ -21,6 +22,7 @@ from yanagi.models.base import Regressor
 from yanagi.models.calibration import Residuals
 from yanagi.models.gaussian_process_views import hyperparameter_table, plot_predictions, plotted_rows
 from yanagi.models.linear_rows import without_rows
+from yanagi.native.blas import blas_threads
 from yanagi.native.columns import Columns
 from yanagi.native.random import seed_from
 from yanagi.native.threads import thread_count
@@ -53,12 +55,13 @@ class GaussianProcess(Regressor):
         normalize: z-score the inputs and the outcome. The kernel's numbers and `noise` are then in those scaled units,
             except for a period. `tidy()` has them all in the columns' own.
         method: "exact", "vecchia", or "auto", which is exact up to 5,000 rows and learns from at most 2,000 of those.
+            "centres" keeps averages of four rows in place of the rows, so that its file holds none of them.
         n_neighbors: of each row in Vecchia's likelihood. A prediction uses four times as many.
 
     Attributes
     ----------
     kernel_, noise_ : as learned, in the same units as `kernel` and `noise`.
-    method_ : "exact" or "vecchia".
+    method_ : "exact", "vecchia" or "centres".
     optimism_ : the factor by which intervals raise a new row's variance, since the noise was learned; else 1.
     jitter_ : the variance that had to be added to every row to solve the equations, in the units of `noise_`.
     """
@@ -93,7 +96,7 @@ class GaussianProcess(Regressor):
         check_number("noise", self.noise, at_least=0, also=("auto",))
         check_choice("optimize", self.optimize, (True, False, "kernel"))
         check_choice("normalize", self.normalize, (True, False))
-        check_choice("method", self.method, ("auto", "exact", "vecchia"))
+        check_choice("method", self.method, ("auto", "exact", "vecchia", "centres"))
         check_number("n_neighbors", self.n_neighbors, at_least=1, at_most=_MOST_NEIGHBORS, whole=True)
         thread_count(self.n_jobs)
         training = without_rounding(self.factors_, training)
@@ -109,12 +112,30 @@ class GaussianProcess(Regressor):
         self._order_ = order
         self.plotted_rows_ = plotted_rows(training.features, training.outcome, order)
         n_neighbors = int(self.n_neighbors) if self.method_ == "vecchia" else None
-        self._condition(*self._hyperparameters(rows, n_neighbors), rows, n_neighbors)
+        kernel, noise = self._hyperparameters(rows, n_neighbors)
+        if self.method_ == "centres":
+            rows, noise = self._keep_only_centres(kernel, noise, rows, training)
+        self._condition(kernel, noise, rows, n_neighbors)
         if self.jitter_:
             warn(
                 f"Added a variance of {self.jitter_ * self.scaling_.outcome_spread**2:.2g} (jitter) to every row, "
                 "since with so little noise some rows are too alike to solve for."
             )
+
+    def _keep_only_centres(
+        self, kernel: Kernel, noise: float, rows: Observations, training: Training
+    ) -> tuple[Observations, float]:
+        """The centres and their noise. Intervals then come from the rows' held-out errors, which are taken here."""
+        if noise == 0 or self.n_rows_ < ROWS_IN_A_CENTRE:
+            raise YanagiError(f"method='centres' needs a noise above 0, and {ROWS_IN_A_CENTRE} rows or more.")
+        with blas_threads(thread_count(self.n_jobs)):
+            found = on_centres(kernel, noise, rows)
+        predictions = np.empty(self.n_rows_)
+        predictions[self._order_] = self.scaling_.outcome(rows.targets - found.errors)
+        self._hold_out(training, predictions)
+        self.plotted_rows_ = self.plotted_rows_[:0].copy()
+        self.optimism_ = 1.0
+        return found.centres, found.noise
 
     def _choose_method(self) -> str:
         if self.method == "vecchia":
@@ -126,7 +147,7 @@ class GaussianProcess(Regressor):
             )
             return "vecchia"
         self._check_exact_fits(self._kernels()[0])
-        return "exact"
+        return "centres" if self.method == "centres" else "exact"
 
     def _check_exact_fits(self, kernel: Kernel) -> None:
         n_matrices = 2 * len(kernel.parts()) - 1
@@ -174,8 +195,13 @@ class GaussianProcess(Regressor):
 
     @property
     def log_marginal_likelihood_(self) -> float:
-        """Of all training rows, with the outcome in its own units. For Vecchia it is computed when first read."""
+        """Of all training rows, with the outcome in its own units. For Vecchia it is computed when first read.
+
+        It is NaN on centres, where the rows are gone.
+        """
         self.check_fitted()
+        if self.method_ == "centres":
+            return np.nan
         return self.posterior_.log_likelihood(self.n_jobs) - self.n_rows_ * float(np.log(self.scaling_.outcome_spread))
 
     def _points(self, features: Columns) -> Array:
@@ -211,7 +237,9 @@ class GaussianProcess(Regressor):
         np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.posterior_.noise * include_noise)
         return mean, covariance
 
-    def _residuals(self, training: Training) -> Residuals:
+    def _residuals(self, training: Training) -> Residuals | None:
+        if self.method_ == "centres":
+            return super()._residuals(training)
         posterior = self.posterior_
         rows = posterior.rows
         positions = self._order_
@@ -334,6 +362,8 @@ class GaussianProcess(Regressor):
         self.check_fitted()
         if data is None and y is not None:
             raise YanagiError("y needs data. Pass both, or neither to draw the training rows.")
+        if data is None and self.method_ == "centres":
+            raise YanagiError("A Gaussian process on centres keeps no training rows to draw. Pass data.")
         if data is not None:
             features, truth = self.features(data), self.truth(data, y)
             rows = plotted_rows(features, truth, np.random.default_rng(0).permutation(len(truth)))
@@ -377,8 +407,9 @@ class GaussianProcess(Regressor):
             storage.checked_number(scaling["outcome_centre"], -largest, largest),
             storage.checked_number(scaling["outcome_spread"], np.nextafter(0, 1), largest),
         )
-        points = floats(rows["points"], self.n_rows_, width)
-        rows = Observations(points, floats(rows["targets"], self.n_rows_), floats(rows["weights"], self.n_rows_))
+        n_kept = self.n_rows_ // ROWS_IN_A_CENTRE if self.method == "centres" else self.n_rows_
+        points = floats(rows["points"], n_kept, width)
+        rows = Observations(points, floats(rows["targets"], n_kept), floats(rows["weights"], n_kept))
         storage.require(points.size and rows.weights.min() > 0 and self.scaling_.spreads.min() > 0, "a scale is 0")
         self.plotted_rows_ = storage.checked_array(state["plotted"], np.float64, None, len(self.factors_.features) + 1)
         kernel = kernel_from_json(state["kernel"]).for_columns(self.design_.sources)
@@ -388,7 +419,7 @@ class GaussianProcess(Regressor):
             storage.checked_number(n_neighbors, 1, _MOST_NEIGHBORS, whole=True)
         self.weight_scale_ = storage.checked_number(state["weight_scale"], 0, 1)
         self.optimism_ = storage.checked_number(state["optimism"], 1, 2)
-        self.method_ = "exact" if n_neighbors is None else "vecchia"
+        self.method_ = "vecchia" if n_neighbors is not None else "centres" if self.method == "centres" else "exact"
         with np.errstate(over="raise"):  # the fit took the same steps, so only damage can overflow
             self._condition(kernel, storage.checked_number(state["noise"], 0, largest), rows, n_neighbors)
 

@@ -94,7 +94,7 @@ class Evidence:
         known = np.flatnonzero(is_known(truth, self.outcome))
         truth = truth[known].astype(np.intp if self.outcome.classes else np.float64)
         schema, columns = Schema.learn_and_encode(table, self.model.schema_.names, known)
-        return Exploration(self.outcome, truth, masked_schema(schema, columns), columns)
+        return Exploration(self.outcome, truth, masked_schema(schema, columns, self.findings), columns)
 
     @cached_property
     def coverage(self) -> tuple[float, float] | None:

@@ -14,11 +14,13 @@ from yanagi.native.columns import Columns
 from yanagi.report.findings import Findings
 from yanagi.table.column import Column
 from yanagi.table.schema import Schema
+from yanagi.table.summary import sampled_rows
 from yanagi.table.values import level_text
 
 FEWEST_ROWS_TO_NAME = 5
 RARE = "(rare)"
 
+_SURELY_COMMON = 20  # rows; a model knows shares of the weight, which only roughly tell the rows
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")  # as `repr` writes text
 
 
@@ -48,13 +50,27 @@ def masked(column: Column, hidden: Collection[int]) -> Column:
     return MaskedColumn(**own, hidden=frozenset(hidden))
 
 
-def masked_schema(schema: Schema, rows: Columns) -> Schema:
-    """The schema with every level hidden that few of these encoded rows have."""
+def masked_schema(schema: Schema, rows: Columns, findings: Findings) -> Schema:
+    """The schema with every level hidden that few of these encoded rows have, unless many training rows had it."""
     columns = []
     for j, column in enumerate(schema):
         rare = _rare_codes(rows.column(j), len(column.levels)) if column.has_levels else []
-        columns.append(masked(column, rare))
+        common = _common_in_training(column.name, findings) if rare else set()
+        columns.append(masked(column, [code for code in rare if level_text(column.levels[code]) not in common]))
     return replace(schema, columns=tuple(columns))
+
+
+def _common_in_training(name: str, findings: Findings) -> set[str]:
+    """For a saved model on other rows, which may be so few that every level is rare among them."""
+    factors = findings.model.factors_
+    if findings.selection or factors.summary is None or name not in factors.inputs.names:
+        return set()
+    column = factors.inputs[name]
+    if not column.has_levels:
+        return set()
+    seen = factors.summary[name]
+    n_sampled = len(sampled_rows(findings.model.n_rows_, len(factors.inputs)))
+    return {column.text(code) for code in seen.values[seen.shares * n_sampled >= _SURELY_COMMON]}
 
 
 def _rare_codes(codes: Any, n_levels: int) -> list[int]:
@@ -66,7 +82,7 @@ def anonymised(findings: Findings) -> Findings:
     """The findings with a model that predicts the same, but gives the name of no rare level or class."""
     model = copy.copy(findings.model)
     if any(column.has_levels for column in model.schema_):
-        model.schema_ = masked_schema(model.schema_, findings.model.encode(findings.table))
+        model.schema_ = masked_schema(model.schema_, findings.model.encode(findings.table), findings)
     names = {repr(level): RARE for column in model.schema_ for level in hidden_levels(column)}
     findings = replace(findings, model=model)
     if findings.metrics is not None and len(model.outcome_.classes or ()) > 2:

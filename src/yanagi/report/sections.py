@@ -140,7 +140,7 @@ def _without_rare_levels(terms: pl.DataFrame, evidence: Evidence) -> pl.DataFram
     features = evidence.model.factors_.features
     if not any(column.has_levels for column in features):
         return terms
-    features = masked_schema(features, evidence.model.features(evidence.findings.table))
+    features = masked_schema(features, evidence.model.features(evidence.findings.table), evidence.findings)
     rare = [(column.name, level) for column in features for level in hidden_levels(column)]
     if not rare:
         return terms
