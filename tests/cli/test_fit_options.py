@@ -54,6 +54,7 @@ def test_a_categorical_column_may_have_any_role(run, brief_report, other):
         ("--monotone zone", "as in --monotone income=down"),
         ("--monotone zone=up --monotone zone=down", "both 'up' and 'down'"),
         ("--set max_depth=2 --set max_depth=3", "both '2' and '3'"),
+        ("--sheet 2", "(--sheet 2) does not apply"),
         ("--metric auc", "not a metric for a numeric outcome"),
         ("--monotone zone=up --model ridge", "cannot obey"),
     ],

@@ -126,8 +126,8 @@ class GaussianProcess(Regressor):
         self, kernel: Kernel, noise: float, rows: Observations, training: Training
     ) -> tuple[Observations, float]:
         """The centres and their noise. Intervals then come from the rows' held-out errors, which are taken here."""
-        if noise == 0 or self.n_rows_ < ROWS_IN_A_CENTRE:
-            raise YanagiError(f"method='centres' needs a noise above 0, and {ROWS_IN_A_CENTRE} rows or more.")
+        if noise == 0:
+            raise YanagiError("method='centres' needs a noise above 0. Give one, or use method='exact'.")
         with blas_threads(thread_count(self.n_jobs)):
             found = on_centres(kernel, noise, rows)
         predictions = np.empty(self.n_rows_)
@@ -146,6 +146,8 @@ class GaussianProcess(Regressor):
                 "approximation. Choose method='vecchia' or method='exact' to settle it yourself."
             )
             return "vecchia"
+        if self.method == "centres" and self.n_rows_ < ROWS_IN_A_CENTRE:
+            raise YanagiError(f"method='centres' needs {ROWS_IN_A_CENTRE} rows or more; got n_samples={self.n_rows_}.")
         self._check_exact_fits(self._kernels()[0])
         return "centres" if self.method == "centres" else "exact"
 

@@ -110,6 +110,7 @@ def _summed(code: str, others: list[str]) -> list[list[str]]:
 
 
 def _expand(code: str, others: list[str], text: str) -> list[list[str]]:
+    import formulaic  # noqa: F401  (first, or two threads can each get a half-imported part of it)
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
     from formulaic.parser.types import Operator

@@ -12,7 +12,7 @@ from yanagi.table.files.cells import Cells
 from yanagi.table.files.columnar import scan_parquet, with_ordered_levels
 from yanagi.table.files.delimited import Delimited
 from yanagi.table.files.footer import first_rows
-from yanagi.table.files.options import ReadOptions
+from yanagi.table.files.options import ReadOptions, option
 from yanagi.table.files.records import Records, record_blocks
 from yanagi.table.files.source import Source, explaining
 
@@ -47,6 +47,7 @@ class Grid:
 def grid_of(source: Source, options: ReadOptions, keep_text: bool = True) -> Grid:
     """Open the grid of any format. Unless `keep_text`, plain columns of text may come parsed, which is quicker."""
     source.facts = {"format": _FORMAT_NAMES.get(source.format, "delimited text"), **source.facts}
+    _check_options_apply(source, options)
     with explaining(source.name):
         opener = {"excel": _excel, "parquet": _columnar, "arrow": _columnar, "jsonl": _json, "json": _json}.get(
             source.format
@@ -56,6 +57,22 @@ def grid_of(source: Source, options: ReadOptions, keep_text: bool = True) -> Gri
     if options.rows is None:
         return grid
     return replace(grid, read=lambda n_bytes: first_rows(grid.read(n_bytes), options.rows or 0))
+
+
+def _check_options_apply(source: Source, options: ReadOptions) -> None:
+    is_text = source.format not in _FORMAT_NAMES
+    applies = {
+        "sheet": source.format == "excel",
+        "separator": is_text,
+        "quoting": is_text,
+        "header_row": is_text or source.format == "excel",
+        "encoding": is_text or source.format in ("json", "jsonl"),
+    }
+    for name, does_apply in applies.items():
+        value = getattr(options, name)
+        if value is not None and not does_apply:
+            kind = _FORMAT_NAMES.get(source.format, "delimited text")
+            raise YanagiError(f"{option(name, value)} does not apply to {source.name}, which is {kind}. Leave it out.")
 
 
 def _text(source: Source, options: ReadOptions, keep_text: bool) -> Grid:
