@@ -177,9 +177,17 @@ def _read(
         return values if values.dtype == columns[reader.name].dtype else _dates_if_no_times(values)
 
     threads = threads_for(*cells.frame.shape)
-    readers = threads.map(look, list(columns))
+    speakers = {name: name for name in columns}
+    if not (schema or options.missing or as_text):  # typed columns then stay as they are, so one speaks for its type
+        firsts: dict[Any, str] = {}
+        speakers |= {
+            name: firsts.setdefault(series.dtype, name) for name, series in columns.items() if series.dtype != pl.String
+        }
+    readers = threads.map(look, list(dict.fromkeys(speakers.values())))
     settle_all(readers)
-    columns = dict(zip(columns, threads.map(read, readers), strict=True))
+    columns.update(zip((reader.name for reader in readers), threads.map(read, readers), strict=True))
+    spellings = {reader.name: reader.spelling for reader in readers}
+    hows = {reader.name: reader.how for reader in readers}
     for name, found in as_text.items():
         text = columns[found].cast(pl.String)
         columns[found] = _ordered(found, text, options.order[name]) if name in options.order else text
@@ -187,8 +195,8 @@ def _read(
         warn(message)
     names = {name: known[name].name if name in known else name for name in columns}
     frame = pl.DataFrame({names[name]: series for name, series in columns.items()})
-    origin = Origin(encoding=source.encoding, spellings={names[reader.name]: reader.spelling for reader in readers})
-    return with_origin(frame, origin), source.facts, {reader.name: reader.how for reader in readers}
+    origin = Origin(encoding=source.encoding, spellings={names[name]: spellings[speakers[name]] for name in columns})
+    return with_origin(frame, origin), source.facts, {name: hows[speakers[name]] for name in columns}
 
 
 def _is_no_data(name: str, series: pl.Series, grid: Grid) -> bool:
