@@ -6,9 +6,9 @@ import numpy as np
 from joblib import Memory
 
 from benchmarks.tables import synthetic
+from yanagi.jit.numba_internals.cache import cache_folder
 from yanagi.models.base import Regressor
-from yanagi.models.ensemble_model import EnsembleModel
-from yanagi.native.cache import cache_folder
+from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
 
 NO_SETS = LevelSets(np.zeros(1), np.zeros(0))

@@ -42,7 +42,7 @@ def frame_of(job, **options):
 def started(n_workers):
     from distributed import Client
 
-    from yanagi.cluster.connecting import local_cluster
+    from yanagi.distributed.connecting import local_cluster
 
     cluster = local_cluster(n_workers=n_workers, threads_per_worker=1, silence_logs=50)
     client = Client(cluster)
@@ -124,7 +124,7 @@ CASES = [case(1, 2), case(1, 0), case(5, 2), case(5, 0)]
 def fit_larger_than_a_worker(n_rows=6_000_000, limit=1e9, n_trees=20):
     from distributed import Client
 
-    from yanagi.cluster.connecting import local_cluster
+    from yanagi.distributed.connecting import local_cluster
 
     job, options = Job(n_rows, 2), {"n_workers": 2, "threads_per_worker": 1, "memory_limit": limit, "silence_logs": 50}
     with (

@@ -10,7 +10,7 @@ import yanagi as yg
 from benchmarks.commands import PREDICTING, command, ready_to_predict, scratch_folder
 from benchmarks.harness import Case
 from benchmarks.shapes import CONTAINERS, shaped
-from yanagi.table.schema import Schema
+from yanagi.data.schema import Schema
 
 SHAPES = ("200 rows", "5M rows", "2,000 columns", "mostly text", "mostly gaps")
 FORMATS = {  # each writer, then Polars' and pandas' readers

@@ -5,10 +5,10 @@ The public names are listed in `__init__.pyi` and imported on first use, so `imp
 
 import lazy_loader
 
-from yanagi.native import remote
+from yanagi.parallel import remote
 
 __version__ = "0.1.0.dev0"
 
-remote.provide("yanagi.cluster.backend")
+remote.provide("yanagi.distributed.backend")
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from yanagi import storage
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.storage.kinds import KINDS
 
 if TYPE_CHECKING:

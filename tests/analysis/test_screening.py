@@ -6,7 +6,7 @@ import pytest
 from sklearn import datasets
 
 import yanagi as yg
-from yanagi.table.partition import binned
+from yanagi.arrays.folds import binned
 
 
 def leaks(table, target):

@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 import yanagi as yg
-from yanagi.analysis import warming
-from yanagi.terminal import STAND_IN
+from yanagi.analysis import precompile
+from yanagi.core.terminal import STAND_IN
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these signals and redirections are POSIX's")
 
@@ -142,6 +142,6 @@ def test_nohup_holds():
 
 def test_the_compiling_process_ends_with_its_parent():
     endless = "w.ForestRegressor = lambda **_: w.threading.Event().wait()"
-    script = f"import {warming.__name__} as w; {endless}; w.use_the_other_kernels(False)"
+    script = f"import {precompile.__name__} as w; {endless}; w.use_the_other_kernels(False)"
     ran = subprocess.run([sys.executable, "-c", script], input=b"", capture_output=True)
     assert (ran.returncode, ran.stderr) == (1, b"")

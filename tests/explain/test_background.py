@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsRegressor
 import yanagi as yg
 from tests.kinds import quietly
 from tests.storage.make_fixtures import FIXTURES
+from yanagi.models.foreign.adapter import adapted
 from yanagi.storage import packed
-from yanagi.workflow.foreign import adapted
 
 
 def loans(n_rows=300, seed=0):

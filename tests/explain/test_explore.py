@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import yanagi as yg
-from yanagi.explain.association import association
+from yanagi.explain.exploration.association import association
 
 
 @pytest.fixture(scope="module")

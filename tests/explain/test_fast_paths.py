@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import yanagi as yg
-from yanagi.explain.structure import probe_for
+from yanagi.explain.probes.structure import probe_for
 from yanagi.models.base import Regressor
 
 pytestmark = pytest.mark.filterwarnings("error::yanagi.YanagiWarning")

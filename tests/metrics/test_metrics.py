@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as oracle
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.metrics import find_metric, find_metrics, metric
 
 FOR_NUMBERS = {

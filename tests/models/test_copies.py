@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import yanagi as yg
-from yanagi.native.columns import Columns
-from yanagi.trees.copies import find_copies
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.copies import find_copies
 
 
 def noise(n_rows, seed=0, n_columns=5):

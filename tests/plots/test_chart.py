@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.plots import theme
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import histogram

@@ -3,8 +3,8 @@ import re
 import polars as pl
 import pytest
 
-from yanagi.errors import YanagiError
-from yanagi.native.threads import limited_to
+from yanagi.core.errors import YanagiError
+from yanagi.parallel.threads import limited_to
 from yanagi.plots import rendering
 from yanagi.plots.learning import learning_curve
 from yanagi.plots.rendering import renderer

@@ -12,7 +12,7 @@ import yanagi as yg
 from tests.kinds import CLASSES, MAKERS, fitted, mixed_table, quietly
 from tests.storage.damage import damaged, load_and_use, pack, unpack
 from yanagi import storage
-from yanagi.atomic import writing
+from yanagi.core.atomic import writing
 
 
 @pytest.fixture
@@ -138,7 +138,7 @@ def test_a_full_disk_or_a_kill_leaves_earlier_files_whole(tmp_path):
     script = f"""
 import os, resource, signal, numpy as np, polars as pl, pytest, yanagi as yg
 from yanagi import atomic, storage
-from yanagi.table.writing import table_writer
+from yanagi.io.writing import table_writer
 os.chdir({str(tmp_path)!r})
 numbers = np.random.default_rng(0).normal(size=5000)
 resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))

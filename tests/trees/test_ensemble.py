@@ -6,7 +6,7 @@ from scipy.special import expit, softmax
 
 from tests.trees.random_trees import naive_leaves, naive_scores, random_ensemble, random_rows
 from yanagi import YanagiError
-from yanagi.native.columns import Columns
+from yanagi.arrays.columns import Columns
 from yanagi.trees.ensemble import LEAF, TreeEnsemble, concatenate
 
 MIXED = [0, 0, 5, 0, 3000, 70]

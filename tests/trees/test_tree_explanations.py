@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.peer_trees import from_scikit_learn, from_xgboost
 from tests.trees.random_trees import goes_left, random_ensemble, random_rows
-from yanagi.native.columns import Columns
+from yanagi.arrays.columns import Columns
 from yanagi.trees.ensemble import LEAF
 from yanagi.trees.explain.curves import curves
 from yanagi.trees.explain.shap import background_shap, path_shap

@@ -8,22 +8,22 @@ import numpy as np
 from yanagi.analysis.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.problem import Problem
-from yanagi.errors import YanagiError, check_choice, counted, listing
+from yanagi.core.errors import YanagiError, check_choice, counted, listing
+from yanagi.data.formula.expression import quoted
+from yanagi.data.formula.parsing import parse_formula
+from yanagi.data.schema import Schema
 from yanagi.models.base import Model
-from yanagi.models.boosting import BoostingClassifier, BoostingRegressor
+from yanagi.models.boosting.estimators import BoostingClassifier, BoostingRegressor
 from yanagi.models.estimator import clone
-from yanagi.models.forest import ForestClassifier, ForestRegressor
-from yanagi.models.gaussian_process import GaussianProcess
-from yanagi.models.linear import LinearRegression
-from yanagi.models.logistic import LogisticRegression
-from yanagi.models.ridge import Ridge
-from yanagi.models.tree import TreeClassifier, TreeRegressor
+from yanagi.models.gp.gaussian_process import GaussianProcess
+from yanagi.models.linear.least_squares import LinearRegression
+from yanagi.models.linear.logistic import LogisticRegression
+from yanagi.models.linear.ridge import Ridge
+from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
+from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
+from yanagi.recipes.recipe import Recipe
+from yanagi.recipes.workflow import Workflow
 from yanagi.report.wording import joined
-from yanagi.table.expression import quoted
-from yanagi.table.formula import parse_formula
-from yanagi.table.schema import Schema
-from yanagi.workflow.recipe import Recipe
-from yanagi.workflow.workflow import Workflow
 
 MODELS = ("auto", "boosting", "forest", "tree", "linear", "ridge", "gp")
 

@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 
 from yanagi.analysis.monotone import constraints_in, constraints_of, with_constraints
 from yanagi.analysis.problem import Problem
-from yanagi.errors import YanagiError, check_number, listing
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.data.outcome import Outcome
+from yanagi.data.training import Training
+from yanagi.data.values import Level
 from yanagi.metrics import Metric, find_metric, find_metrics
 from yanagi.metrics.classification import log_loss
 from yanagi.metrics.lookup import name_and_number
@@ -18,10 +22,6 @@ from yanagi.models.base import Model
 from yanagi.models.baseline import Baseline
 from yanagi.models.blend import Blend
 from yanagi.models.class_weights import class_weights
-from yanagi.native.columns import Columns
-from yanagi.table.outcome import Outcome
-from yanagi.table.training import Training
-from yanagi.table.values import Level
 
 Floats = NDArray[np.float64]
 

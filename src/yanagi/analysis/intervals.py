@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from yanagi.analysis.choosing import Contest
+from yanagi.analysis.model_selection import Contest
 from yanagi.analysis.problem import Problem
-from yanagi.errors import collected
+from yanagi.core.errors import collected
 from yanagi.models.base import Model
 
 _MOST_SHRINKAGE = 0.8

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError, listing
 from yanagi.models.base import Model
-from yanagi.models.boosting_base import Boosting
+from yanagi.models.boosting.base import Boosting
 from yanagi.models.estimator import clone
-from yanagi.models.forest import ForestClassifier, ForestRegressor
-from yanagi.models.linear import LinearRegression
-from yanagi.models.ridge import Ridge
-from yanagi.native.remote import cluster, is_partitioned
+from yanagi.models.linear.least_squares import LinearRegression
+from yanagi.models.linear.ridge import Ridge
+from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
+from yanagi.parallel.remote import cluster, is_partitioned
 
 _MOST_ROWS, _MOST_CELLS = 1_000_000, 30_000_000
 

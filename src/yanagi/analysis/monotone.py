@@ -5,10 +5,10 @@ from numbers import Real
 from typing import Any
 
 from yanagi.analysis.problem import Problem
-from yanagi.errors import YanagiError, listing
-from yanagi.table.expression import Expression
-from yanagi.table.factors import Factors
-from yanagi.table.names import match_names
+from yanagi.core.errors import YanagiError, listing
+from yanagi.data.formula.expression import Expression
+from yanagi.data.formula.factors import Factors
+from yanagi.data.names import match_names
 
 _DIRECTIONS = {"up": 1, "increasing": 1, "+1": 1, "1": 1, "down": -1, "decreasing": -1, "-1": -1, "0": 0}
 _RISING = {"I", "log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "cbrt", "asinh", "arcsinh", "center", "scale"}

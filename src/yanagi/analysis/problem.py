@@ -9,21 +9,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import counted
-from yanagi.explain.explore import Exploration
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.folds import Fold
+from yanagi.core.errors import counted
+from yanagi.data.conversion import like
+from yanagi.data.formula.factors import Factors
+from yanagi.data.formula.parsing import parse_formula
+from yanagi.data.frames import take_rows
+from yanagi.data.origin import inheriting
+from yanagi.data.outcome import Outcome
+from yanagi.data.schema import Schema
+from yanagi.data.values import Level
+from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
-from yanagi.native.columns import Columns
-from yanagi.table.conversion import like
-from yanagi.table.factors import Factors
-from yanagi.table.formula import parse_formula
-from yanagi.table.frames import take_rows
-from yanagi.table.origin import inheriting
-from yanagi.table.outcome import Outcome
-from yanagi.table.partition import Fold
-from yanagi.table.schema import Schema
-from yanagi.table.values import Level
-from yanagi.workflow.splits import split_rows, time_folds, vfold
+from yanagi.selection.splits import split_rows, time_folds, vfold
 
 Rows = NDArray[np.intp]
 

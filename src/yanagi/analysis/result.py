@@ -11,16 +11,16 @@ from typing import Any, cast
 import polars as pl
 
 from yanagi import __version__, storage
-from yanagi.atomic import writing
-from yanagi.errors import YanagiError, warn
+from yanagi.core.atomic import writing
+from yanagi.core.errors import YanagiError, warn
+from yanagi.core.terminal import fit_to_print
 from yanagi.models.base import Model
-from yanagi.native.threads import limited_to
+from yanagi.parallel.threads import limited_to
 from yanagi.report.findings import Findings, Selection, estimates
 from yanagi.report.text import findings_text
 from yanagi.report.wording import model_name
-from yanagi.terminal import fit_to_print
-from yanagi.workflow.comparing import Comparison
-from yanagi.workflow.evaluation import Floats
+from yanagi.selection.comparison import Comparison
+from yanagi.selection.evaluation import Floats
 
 
 def _replace(contents: dict[Path, bytes | None]) -> None:

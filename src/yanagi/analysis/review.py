@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from yanagi.analysis.goal import BestConstant, Goal
-from yanagi.errors import YanagiError, collected, counted, listing
+from yanagi.core.errors import YanagiError, collected, counted, listing
+from yanagi.data.names import match_names
+from yanagi.data.values import level_text
 from yanagi.models.base import Model, gaps_in
 from yanagi.report.findings import LOPSIDED, Findings, estimates, shortfall
 from yanagi.report.wording import in_a_sentence, percent, score
-from yanagi.table.names import match_names
-from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import evaluate, is_known, predictions_of
+from yanagi.selection.evaluation import evaluate, is_known, predictions_of
 
 _FEW_ROWS = 100
 _FEW_OF_A_CLASS = 10

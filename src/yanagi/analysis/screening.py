@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.explain.association import ranks
-from yanagi.explain.explore import Exploration
-from yanagi.models.tree import TreeClassifier, TreeRegressor
-from yanagi.native.columns import Columns
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.copies import copy_keys, holds_copies
+from yanagi.explain.exploration.association import ranks
+from yanagi.explain.exploration.explore import Exploration
+from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
 from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
-from yanagi.trees.copies import copy_keys, holds_copies
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed", "番号"}
 _TIME_WORDS = {"year", "month", "week", "day", "hour", "time", "t", "period", "quarter", "age", "step"}

@@ -10,13 +10,14 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from yanagi import __version__, process
+from yanagi import __version__
 from yanagi.cli.options import Categorical, Order, parse_monotone, parse_order, parse_settings, reads_a_table
 from yanagi.cli.signals import stopping_cleanly
 from yanagi.cli.streams import safe_streams
-from yanagi.errors import YanagiError, YanagiWarning
-from yanagi.progress import note
-from yanagi.terminal import printable
+from yanagi.core import process
+from yanagi.core.errors import YanagiError, YanagiWarning
+from yanagi.core.progress import note
+from yanagi.core.terminal import printable
 
 app = typer.Typer(
     add_completion=False,

@@ -8,18 +8,18 @@ from typing import Any
 
 import polars as pl
 
+from yanagi.analysis.analyze import analyze
 from yanagi.analysis.large import rows_to_gather
-from yanagi.analysis.main_job import analyze
-from yanagi.errors import YanagiError, collected
-from yanagi.explain.explore import formula_for
-from yanagi.native.remote import cluster, connected
-from yanagi.progress import note, showing, steps
-from yanagi.table.files.folder import Folder
-from yanagi.table.files.source import explaining
-from yanagi.table.formula import parse_formula
-from yanagi.table.names import match_names
-from yanagi.table.reading import read_table
-from yanagi.terminal import printable
+from yanagi.core.errors import YanagiError, collected
+from yanagi.core.progress import note, showing, steps
+from yanagi.core.terminal import printable
+from yanagi.data.formula.parsing import parse_formula
+from yanagi.data.names import match_names
+from yanagi.explain.exploration.explore import formula_for
+from yanagi.io.formats.parquet_folder import Folder
+from yanagi.io.reading import read_table
+from yanagi.io.source import explaining
+from yanagi.parallel.remote import cluster, connected
 
 
 def read_for(client: Any, data: str, **options: Any) -> Any:

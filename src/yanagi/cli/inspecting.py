@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from yanagi.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError, listing
+from yanagi.core.terminal import aligned
+from yanagi.io.reading import read_with_record
 from yanagi.storage.archive import is_model_file
-from yanagi.table.reading import read_with_record
-from yanagi.terminal import aligned
 
 
 def inspect_file(file: str, reading: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 
 Categorical = Annotated[
     list[str] | None, Option(metavar="COL", help="Read a column of codes as categories. May be repeated.")

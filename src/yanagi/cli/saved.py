@@ -10,17 +10,17 @@ from typing import Any
 
 import polars as pl
 
-from yanagi.errors import YanagiError, check_number, counted, warn
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError, check_number, counted, warn
+from yanagi.core.progress import note, showing
+from yanagi.core.terminal import CONTROLS, printable
+from yanagi.data.conversion import frame_of
+from yanagi.data.names import unique_names
+from yanagi.io.scoring import Batch, read_batches
+from yanagi.io.writing import has_types, table_writer
 from yanagi.loading import load
 from yanagi.models.base import Model
-from yanagi.native.columns import Columns
-from yanagi.native.remote import stream_for
-from yanagi.progress import note, showing
-from yanagi.table.conversion import frame_of
-from yanagi.table.names import unique_names
-from yanagi.table.scoring import Batch, read_batches
-from yanagi.table.writing import has_types, table_writer
-from yanagi.terminal import CONTROLS, printable
+from yanagi.parallel.remote import stream_for
 
 
 def _model_file(path: Path) -> Path:
@@ -134,10 +134,10 @@ def explain_file(
 ) -> None:
     """Write the report, and print the scores if the table has the outcome."""
     from yanagi.analysis.review import review
-    from yanagi.atomic import writing
+    from yanagi.core.atomic import writing
+    from yanagi.io.reading import read_table
     from yanagi.report.building import report_html
     from yanagi.report.text import scores_text
-    from yanagi.table.reading import read_table
 
     _protect(out, _model_file(model_path), Path(data))
     model = open_model(model_path)

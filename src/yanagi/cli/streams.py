@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from yanagi.terminal import STAND_IN
+from yanagi.core.terminal import STAND_IN
 
 _BROKEN_PIPE_STATUS = 141  # what the shell reports of any other program whose reader has gone
 

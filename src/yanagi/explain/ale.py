@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_number, counted, warn
+from yanagi.core.errors import YanagiError, check_number, counted, warn
+from yanagi.data.column import Column
+from yanagi.data.frames import Table
 from yanagi.explain.grid import spread_points
-from yanagi.explain.probe import Floats
+from yanagi.explain.probes.probe import Floats
 from yanagi.explain.result import Explanation, by_class, for_plot
 from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
-from yanagi.table.column import Column
-from yanagi.table.frames import Table
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

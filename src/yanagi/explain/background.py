@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from yanagi.errors import YanagiError
-from yanagi.explain.probe import Probe, quietly
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError
+from yanagi.data.summary import Summary
+from yanagi.explain.probes.probe import Probe, quietly
 from yanagi.models.base import Model
-from yanagi.native.columns import Columns
-from yanagi.table.summary import Summary
-from yanagi.workflow.foreign import ForeignModel
+from yanagi.models.foreign.adapter import ForeignModel
 
 FROM_THE_DATA = "against background rows from the data"
 _ROWS_FROM_THE_DATA = 100

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, warn
-from yanagi.explain.probe import Floats
-from yanagi.table.column import Column
-from yanagi.table.frames import vector_values
+from yanagi.core.errors import YanagiError, warn
+from yanagi.data.column import Column
+from yanagi.data.frames import vector_values
+from yanagi.explain.probes.probe import Floats
 
 
 def spread_points(values: NDArray[Any], count: int, tail: float = 0.0) -> Floats:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import polars as pl
 
-from yanagi.errors import YanagiError, check_number, counted
-from yanagi.explain.probe import Floats
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_number, counted
+from yanagi.core.progress import showing, steps
+from yanagi.data.frames import Table
+from yanagi.explain.probes.probe import Floats
+from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation
 from yanagi.explain.scale import Scale
-from yanagi.explain.structure import probe_for
 from yanagi.explain.subject import Subject, dressed, positions_of
-from yanagi.native.random import seed_from
-from yanagi.progress import showing, steps
-from yanagi.table.frames import Table
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.errors import YanagiError, check_number, counted
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_number, counted
+from yanagi.data.column import Column
+from yanagi.data.frames import Table
 from yanagi.explain.background import why_no_summary
-from yanagi.explain.probe import Floats
+from yanagi.explain.probes.probe import Floats
+from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation
 from yanagi.explain.scale import Scale
-from yanagi.explain.structure import probe_for
 from yanagi.explain.subject import Subject, dressed
 from yanagi.models.base import Model
-from yanagi.native.columns import Columns
-from yanagi.native.random import seed_from
-from yanagi.table.column import Column
-from yanagi.table.frames import Table
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_choice, check_number, counted, listing
+from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing
+from yanagi.core.limits import MOST_GRID_POINTS, check_limit
+from yanagi.data.column import Column
+from yanagi.data.frames import Table
+from yanagi.data.schema import Schema
 from yanagi.explain.grid import given_points, grid_points, spread_points
-from yanagi.explain.probe import Floats
+from yanagi.explain.probes.probe import Floats
 from yanagi.explain.result import Explanation, by_class, for_plot, labels_of
 from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
-from yanagi.limits import MOST_GRID_POINTS, check_limit
-from yanagi.table.column import Column
-from yanagi.table.frames import Table
-from yanagi.table.schema import Schema
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_choice, counted, warn
+from yanagi.core.errors import YanagiError, check_choice, counted, warn
+from yanagi.data.frames import Table
+from yanagi.data.outcome import Outcome
+from yanagi.data.values import level_text
 from yanagi.models.base import gaps_in, predictions_of
-from yanagi.table.frames import Table
-from yanagi.table.outcome import Outcome
-from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import is_known
-from yanagi.workflow.foreign import as_model
+from yanagi.models.foreign.adapter import as_model
+from yanagi.selection.evaluation import is_known
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

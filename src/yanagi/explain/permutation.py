@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.errors import YanagiError, check_number, counted, listing, warn
-from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats, Probe, Route
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_number, counted, listing, warn
+from yanagi.core.progress import showing, steps
+from yanagi.data.frames import Table
+from yanagi.data.names import unique_names
+from yanagi.data.schema import Schema
+from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Floats, Probe, Route
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
-from yanagi.models.ensemble_model import predictions_from
-from yanagi.native.columns import Columns
-from yanagi.native.random import seed_from
-from yanagi.native.threads import spans
-from yanagi.progress import showing, steps
-from yanagi.table.frames import Table
-from yanagi.table.names import unique_names
-from yanagi.table.schema import Schema
-from yanagi.workflow.evaluation import is_known, metrics_for
+from yanagi.models.tree.ensemble_model import predictions_from
+from yanagi.parallel.threads import spans
+from yanagi.selection.evaluation import is_known, metrics_for
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.core.terminal import fit_to_print
+from yanagi.data.column import Column
+from yanagi.data.names import unique_names
+from yanagi.data.values import DATED
+from yanagi.data.zones import clock_series
 from yanagi.explain.scale import Scale
-from yanagi.table.column import Column
-from yanagi.table.names import unique_names
-from yanagi.table.values import DATED
-from yanagi.table.zones import clock_series
-from yanagi.terminal import fit_to_print
 
 _ROWS_IN_A_NOTEBOOK = 30
 

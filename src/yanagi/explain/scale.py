@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_choice, listing
-from yanagi.models.ensemble_model import predictions_from
-from yanagi.table.matching import UNMATCHED, Matcher
-from yanagi.table.outcome import Outcome
-from yanagi.table.values import Level, level_text
+from yanagi.core.errors import YanagiError, check_choice, listing
+from yanagi.data.matching import UNMATCHED, Matcher
+from yanagi.data.outcome import Outcome
+from yanagi.data.values import Level, level_text
+from yanagi.models.tree.ensemble_model import predictions_from
 from yanagi.trees.ensemble import Link, through_link
 
 Floats = NDArray[np.float64]

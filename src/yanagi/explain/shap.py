@@ -8,21 +8,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_number, counted, warn
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_number, counted, warn
+from yanagi.core.progress import showing
+from yanagi.data.frames import Table
+from yanagi.data.schema import Schema
+from yanagi.data.zones import clock_series
 from yanagi.explain.background import Background
-from yanagi.explain.probe import Attribution, Floats, Probe
+from yanagi.explain.probes.probe import Attribution, Floats, Probe
+from yanagi.explain.probes.structure import AverageProbe, probe_for
 from yanagi.explain.result import Explanation, by_class, for_plot
 from yanagi.explain.scale import Scale
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, sampled
-from yanagi.explain.structure import AverageProbe, probe_for
 from yanagi.explain.subject import Subject, dressed, positions_of
-from yanagi.native.columns import Columns
-from yanagi.native.random import seed_from
-from yanagi.native.remote import cluster, is_partitioned
-from yanagi.progress import showing
-from yanagi.table.frames import Table
-from yanagi.table.schema import Schema
-from yanagi.table.zones import clock_series
+from yanagi.parallel.remote import cluster, is_partitioned
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
-from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats, Function, Probe, mixed
+from yanagi.arrays.columns import Columns
+from yanagi.core.progress import steps
+from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Floats, Function, Probe, mixed
 from yanagi.explain.scale import Scale
-from yanagi.native.columns import Columns
-from yanagi.native.threads import spans
-from yanagi.progress import steps
+from yanagi.parallel.threads import spans
 
 MOST_ENUMERATED = 10
 """Columns whose every subset may be tried."""

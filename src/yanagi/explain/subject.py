@@ -8,22 +8,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_number, counted, listing, warn
-from yanagi.explain.probe import CELLS_IN_A_BATCH, Floats, Grid, Probe, count_points
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_number, counted, listing, warn
+from yanagi.data.conversion import to_polars
+from yanagi.data.formula.expression import Expression
+from yanagi.data.frames import Table
+from yanagi.data.names import unique_names
+from yanagi.data.schema import Schema
+from yanagi.data.training import read_weights
+from yanagi.data.values import is_pandas
+from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Floats, Grid, Probe, count_points
+from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.scale import Scale
-from yanagi.explain.structure import probe_for
 from yanagi.models.base import Model
-from yanagi.native.columns import Columns
-from yanagi.native.random import seed_from
-from yanagi.native.threads import spans
-from yanagi.table.conversion import to_polars
-from yanagi.table.expression import Expression
-from yanagi.table.frames import Table
-from yanagi.table.names import unique_names
-from yanagi.table.schema import Schema
-from yanagi.table.training import read_weights
-from yanagi.table.values import is_pandas
-from yanagi.workflow.foreign import as_model
+from yanagi.models.foreign.adapter import as_model
+from yanagi.parallel.threads import spans
 
 _ROWS_IN_A_RUG = 150
 

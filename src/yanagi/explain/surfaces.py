@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_number, listing
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.core.limits import check_limit
+from yanagi.data.column import Column
+from yanagi.data.frames import Table
+from yanagi.data.values import level_text
 from yanagi.explain.grid import given_points
 from yanagi.explain.result import for_plot
 from yanagi.explain.subject import dressed, positions_of
-from yanagi.limits import check_limit
 from yanagi.models.base import Model, gaps_in
-from yanagi.native.columns import Columns
-from yanagi.table.column import Column
-from yanagi.table.frames import Table
-from yanagi.table.values import level_text
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.gp.exact import NOT_A_COVARIANCE
 from yanagi.gp.kernel import Array, Kernel
 from yanagi.gp.observations import Observations

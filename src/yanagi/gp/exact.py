@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.gp.held_out import MOST_HELD_OUT, HeldOutErrors
 from yanagi.gp.kernel import Array, Kernel
 from yanagi.gp.observations import Observations
-from yanagi.native.blas import blas_threads
-from yanagi.native.threads import checkpoint, thread_count
+from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.threads import checkpoint, thread_count
 
 _JITTERS = (0.0, 1e-10, 1e-8, 1e-6, 1e-4)  # as shares of the mean variance
 _LEAST_PIVOT = 1e-13  # a smaller share of a row's variance is rounding error

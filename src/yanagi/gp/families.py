@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.gp.kernel import Array, BuiltIn, Constant, Kernel, Product, Sum
 from yanagi.gp.stationary import covariances, weighted_sums
 

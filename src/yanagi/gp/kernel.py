@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from yanagi.errors import YanagiError, check_number
+from yanagi.core.errors import YanagiError, check_number
 
 Array = NDArray[np.float64]
 

@@ -11,10 +11,10 @@ import scipy
 from yanagi.gp.exact import exact_likelihood
 from yanagi.gp.kernel import Array, Kernel
 from yanagi.gp.observations import Observations
-from yanagi.gp.search import SearchSpace
+from yanagi.gp.search_space import SearchSpace
 from yanagi.gp.vecchia import PREDICTION_FACTOR, Rows, conditioning_sets, vecchia_likelihood
-from yanagi.native.blas import blas_threads
-from yanagi.native.threads import checkpoint, thread_count
+from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.threads import checkpoint, thread_count
 
 _PILOT_ROWS = 400
 _VECCHIA_TERMS = 4000

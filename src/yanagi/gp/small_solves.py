@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.vectors import aligned_zeros, store, vector_loader
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.simd import aligned_zeros, store, vector_loader
 
 Array = NDArray[np.float64]
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.exponential import exp_of_negative
-from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.exponential import exp_of_negative
+from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
 
 Array = NDArray[np.float64]
 

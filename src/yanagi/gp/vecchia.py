@@ -11,14 +11,14 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.gp.exact import NOT_A_COVARIANCE
 from yanagi.gp.held_out import MOST_HELD_OUT, HeldOutErrors
 from yanagi.gp.kernel import Array, Kernel
 from yanagi.gp.observations import Observations
 from yanagi.gp.small_solves import factor_room, pair_up, regress_last
-from yanagi.native.blas import blas_threads
-from yanagi.native.threads import Threads
+from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.threads import Threads
 
 Rows = NDArray[np.intp]
 Result = TypeVar("Result")

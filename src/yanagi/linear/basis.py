@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.linear.triangle import Triangle
-from yanagi.native import lapack
-from yanagi.native.matrix import Floats, Matrix
-from yanagi.native.rounding import is_rounding
-from yanagi.native.threads import checkpoint
+from yanagi.arrays import lapack
+from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.rounding import is_rounding
+from yanagi.linear.qr import Triangle
+from yanagi.parallel.threads import checkpoint
 
 _ROUNDING_IN_SPREAD = 1e-13
 _ROUNDING_IN_VALUES = 2 * np.finfo(float).eps

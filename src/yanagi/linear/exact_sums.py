@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import kernel, subroutine
+from yanagi.jit.decorators import kernel, subroutine
 
 _SPLITTER = 2.0**27 + 1
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import kernel
+from yanagi.jit.decorators import kernel
 
 
 @kernel

@@ -7,10 +7,10 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.model_matrix import Floats, Matrix
 from yanagi.linear.group_kernels import factor_groups, sort_by_group
 from yanagi.linear.inference import robust_weights
-from yanagi.native.matrix import Floats, Matrix
-from yanagi.native.threads import Threads, checkpoint
+from yanagi.parallel.threads import Threads, checkpoint
 
 _CELLS_IN_A_RUN = 100_000
 _MOST_INFLATION = 1e10

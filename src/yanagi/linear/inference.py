@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from yanagi.arrays.model_matrix import Floats, Matrix
 from yanagi.linear.least_squares import LeastSquares
-from yanagi.linear.triangle import MOST_INFLATION
-from yanagi.native.matrix import Floats, Matrix
+from yanagi.linear.qr import MOST_INFLATION
 
 ERRORS_BY_ROW = "classical", "HC0", "HC1", "HC2", "HC3"
 """The kinds of standard error that take the rows as independent."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from yanagi.arrays.model_matrix import Floats, Matrix
 from yanagi.linear.basis import Basis, find_basis
 from yanagi.linear.exact_sums import add_exact_gradient
-from yanagi.linear.triangle import Triangle, triangulate
-from yanagi.native.matrix import Floats, Matrix
+from yanagi.linear.qr import Triangle, triangulate
 
 _INFLATION_WORTH_REFINING = 1e4
 _CELLS_CHEAP_TO_REFINE = 20_000

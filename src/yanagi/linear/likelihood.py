@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.model_matrix import Floats, Matrix
 from yanagi.linear.basis import Basis, find_basis
+from yanagi.linear.qr import triangulate
 from yanagi.linear.softmax import curve, soften
-from yanagi.linear.triangle import triangulate
-from yanagi.native.matrix import Floats, Matrix
 
 _LEAST_CURVATURE = 1e-28  # keeps blocks of full rank, and stays negligible times the square of an outlier
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays import lapack
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.model_matrix import Floats, Matrix
 from yanagi.linear.basis import Basis, find_basis, unshifted
 from yanagi.linear.likelihood import Likelihood, Rows
 from yanagi.linear.newton import Newton
+from yanagi.linear.qr import triangulate
 from yanagi.linear.scales import standard_deviations
 from yanagi.linear.spectrum import decompose
-from yanagi.linear.triangle import triangulate
-from yanagi.native import lapack
-from yanagi.native.blas import blas_threads
-from yanagi.native.columns import Columns
-from yanagi.native.matrix import Floats, Matrix
-from yanagi.native.threads import Threads, thread_count
+from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.threads import Threads, thread_count
 
 Folds = Iterable[tuple[NDArray[Any], NDArray[Any]]]
 

@@ -10,11 +10,11 @@ whose step was cut short therefore damps the next ones, as Levenberg and Marquar
 
 import numpy as np
 
+from yanagi.arrays import lapack
+from yanagi.arrays.model_matrix import Floats
 from yanagi.linear.basis import Basis
 from yanagi.linear.likelihood import Likelihood, Rows
-from yanagi.native import lapack
-from yanagi.native.matrix import Floats
-from yanagi.native.threads import checkpoint
+from yanagi.parallel.threads import checkpoint
 
 _MOST_STEPS = 100
 _MOST_INNER_STEPS = 50

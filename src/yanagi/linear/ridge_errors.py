@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.model_matrix import Floats, Matrix
 from yanagi.linear.spectrum import Spectrum, decompose
-from yanagi.native.matrix import Floats, Matrix
 
 
 def _errors_by_block(

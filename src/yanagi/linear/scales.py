@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from yanagi.native.matrix import Floats
-from yanagi.native.rounding import is_rounding
+from yanagi.arrays.model_matrix import Floats
+from yanagi.arrays.rounding import is_rounding
 
 
 def column_scales(squares: Floats, total_weight: float) -> Floats:

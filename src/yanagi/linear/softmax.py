@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.exponential import exp_of_negative
-from yanagi.native.jit import kernel
+from yanagi.jit.decorators import kernel
+from yanagi.jit.exponential import exp_of_negative
 
 Floats = NDArray[np.float64]
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from yanagi.arrays import lapack
+from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.rounding import is_rounding
+from yanagi.linear.qr import Triangle, triangulate
 from yanagi.linear.scales import centred_squares, column_scales
 from yanagi.linear.singular import singular_vectors
-from yanagi.linear.triangle import Triangle, triangulate
-from yanagi.native import lapack
-from yanagi.native.matrix import Floats, Matrix
-from yanagi.native.rounding import is_rounding
 
 _MOST_CONDITION = 1e9
 _N_ALPHAS = 100

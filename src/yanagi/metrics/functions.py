@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from yanagi.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError, listing
 from yanagi.metrics.regression import Array
 
 Parameters = Mapping[str, Parameter]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.errors import YanagiError, check_choice, check_number, listing
+from yanagi.core.errors import YanagiError, check_choice, check_number, listing
 from yanagi.metrics import classification, regression
 from yanagi.metrics.functions import Call, with_labels, with_probabilities
 from yanagi.metrics.regression import Array

@@ -16,22 +16,22 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi import storage
-from yanagi.errors import YanagiError, check_choice, collected, listing
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError, check_choice, collected, listing
+from yanagi.data.conversion import with_columns
+from yanagi.data.formula.factors import Factors
+from yanagi.data.frames import Table
+from yanagi.data.names import unique_names
+from yanagi.data.outcome import Outcome
+from yanagi.data.schema import Schema
+from yanagi.data.summary import Summary
+from yanagi.data.training import Prepared, Training, prepare, read_weights
+from yanagi.data.values import Values, level_text, missing_value_for
 from yanagi.metrics import find_metric
 from yanagi.models import estimator
-from yanagi.models.calibration import Calibration, HeldOut, Residuals
+from yanagi.models.conformal import Calibration, HeldOut, Residuals
 from yanagi.models.estimator import BaseEstimator, ClassifierMixin, RegressorMixin, available_if
-from yanagi.native.columns import Columns
-from yanagi.native.remote import cluster, is_partitioned
-from yanagi.table.conversion import with_columns
-from yanagi.table.factors import Factors
-from yanagi.table.frames import Table
-from yanagi.table.names import unique_names
-from yanagi.table.outcome import Outcome
-from yanagi.table.schema import Schema
-from yanagi.table.summary import Summary
-from yanagi.table.training import Prepared, Training, prepare, read_weights
-from yanagi.table.values import Values, level_text, missing_value_for
+from yanagi.parallel.remote import cluster, is_partitioned
 
 ROWS_FOR_ERRORS = 20_000
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.columns import Columns
+from yanagi.data.training import Training
 from yanagi.models.base import Model
-from yanagi.models.calibration import Residuals
-from yanagi.native.columns import Columns
-from yanagi.table.training import Training
+from yanagi.models.conformal import Residuals
 
 
 def constant(outcome: NDArray[Any], weights: NDArray[np.float64] | None, n_classes: int) -> NDArray[np.float64]:

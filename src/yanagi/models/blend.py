@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_number, listing
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.data.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
-from yanagi.models.calibration import Residuals
+from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import clone
-from yanagi.native.columns import Columns
 from yanagi.storage import checked_number, require
-from yanagi.table.training import Prepared, Training
 
 _ENOUGH_ERRORS = 1_000
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError, check_number, listing
-from yanagi.table.matching import UNMATCHED, Matcher
-from yanagi.table.outcome import Outcome
-from yanagi.table.training import Training
+from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.data.matching import UNMATCHED, Matcher
+from yanagi.data.outcome import Outcome
+from yanagi.data.training import Training
 
 
 def class_weights(setting: Any, outcome: Outcome, training: Training) -> NDArray[np.float64] | None:

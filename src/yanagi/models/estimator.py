@@ -7,7 +7,7 @@ In the command's own process no other code can meet a model, so there small stan
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from yanagi import process
+from yanagi.core import process
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
         """scikit-learn's hides a method's signature from editors."""
 
 elif process.is_owned():
-    from yanagi.models.stand_ins import (
+    from yanagi.models.sklearn_shim import (
         BaseEstimator,
         ClassifierMixin,
         NotFittedError,

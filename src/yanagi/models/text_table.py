@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from yanagi.terminal import aligned, fit_to_print, printable
+from yanagi.core.terminal import aligned, fit_to_print, printable
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|#&~$])")
 

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.data.names import unique_names
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import position, span_of
 from yanagi.plots.effects import MOST_LINES, Horizontal, colours
 from yanagi.plots.ranking import by_sign, names_axis, shortened
 from yanagi.plots.theme import ACCENT, HEIGHT, MUTED, PRIMARY, RULE, WIDTH
-from yanagi.table.names import unique_names
 
 Floats = NDArray[np.float64]
 

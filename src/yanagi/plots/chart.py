@@ -15,7 +15,7 @@ import altair as alt
 import vl_convert
 from jinja2.utils import htmlsafe_json_dumps
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.plots.theme import CONFIG
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # one aborts the renderer, and Python

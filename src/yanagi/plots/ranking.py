@@ -5,9 +5,9 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from yanagi.data.names import unique_names
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.theme import ACCENT, INK, PRIMARY, WIDTH
-from yanagi.table.names import unique_names
 
 _MOST_CHARACTERS = 28
 

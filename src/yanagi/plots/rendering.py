@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

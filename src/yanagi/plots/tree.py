@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.ranking import shortened
 from yanagi.plots.theme import CATEGORIES, INK, MUTED, PRIMARY, RULE

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from altair.utils.schemapi import debug_mode
 
-from yanagi.errors import collected, counted
+from yanagi.core.errors import collected, counted
+from yanagi.core.progress import steps
 from yanagi.plots.rendering import renderer
-from yanagi.progress import steps
 from yanagi.report import explanations, sections, summary
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings

@@ -9,26 +9,26 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
-from yanagi.explain.association import correlation, ranks
+from yanagi.core.errors import YanagiError
+from yanagi.data.column import Column
+from yanagi.data.schema import Schema
+from yanagi.data.values import Level, values_of
 from yanagi.explain.background import typical_rows
-from yanagi.explain.explore import Exploration
+from yanagi.explain.exploration.association import correlation, ranks
+from yanagi.explain.exploration.explore import Exploration
 from yanagi.explain.grid import grid_points
 from yanagi.explain.interaction import h_statistic
 from yanagi.explain.partial_dependence import PartialDependence, partial_dependence
 from yanagi.explain.permutation import Importance, permutation_importance
-from yanagi.explain.probe import quietly
+from yanagi.explain.probes.probe import quietly
+from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.shap import ShapValues, shap_values
-from yanagi.explain.structure import probe_for
 from yanagi.metrics.classification import ranked_counts
 from yanagi.models.base import Model, gaps_in
-from yanagi.models.gaussian_process import GaussianProcess
+from yanagi.models.gp.gaussian_process import GaussianProcess
 from yanagi.report.findings import LOPSIDED, Findings
 from yanagi.report.privacy import hidden_codes, masked_schema
-from yanagi.table.column import Column
-from yanagi.table.schema import Schema
-from yanagi.table.values import Level, values_of
-from yanagi.workflow.evaluation import is_known
+from yanagi.selection.evaluation import is_known
 
 Floats = NDArray[np.float64]
 

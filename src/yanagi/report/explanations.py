@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from yanagi.errors import counted
+from yanagi.core.errors import counted
+from yanagi.data.schema import Schema
+from yanagi.data.values import level_text
 from yanagi.explain.shap import ShapValues
-from yanagi.models.tree import TreeClassifier, TreeRegressor
+from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
 from yanagi.plots.chart import finish
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.page import Figure, Section, Table
 from yanagi.report.privacy import RARE, hidden_levels, masked
 from yanagi.report.summary import predicted, reversal
 from yanagi.report.wording import in_a_sentence, number, percent
-from yanagi.table.schema import Schema
-from yanagi.table.values import level_text
 
 _ROWS_FOR_THE_TREE = 20_000
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from yanagi.arrays.columns import Columns
+from yanagi.data.column import Column
+from yanagi.data.schema import Schema
+from yanagi.data.summary import sampled_rows
+from yanagi.data.values import level_text
 from yanagi.models.base import Model
-from yanagi.native.columns import Columns
 from yanagi.report.findings import Findings
-from yanagi.table.column import Column
-from yanagi.table.schema import Schema
-from yanagi.table.summary import sampled_rows
-from yanagi.table.values import level_text
 
 FEWEST_ROWS_TO_NAME = 5
 RARE = "(rare)"

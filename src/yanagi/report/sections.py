@@ -6,9 +6,9 @@ from importlib.metadata import version
 import polars as pl
 
 from yanagi import __version__
-from yanagi.errors import counted
+from yanagi.core.errors import counted
 from yanagi.explain.performance import performance_plots
-from yanagi.models.linear_model import LinearModel
+from yanagi.models.linear.base import LinearModel
 from yanagi.models.text_table import p_value_text
 from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence

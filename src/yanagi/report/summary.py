@@ -3,14 +3,14 @@
 import numpy as np
 from markupsafe import Markup
 
-from yanagi.errors import counted
+from yanagi.core.errors import counted
+from yanagi.data.values import level_text
 from yanagi.metrics.lookup import name_and_number
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.findings import estimates
 from yanagi.report.page import Headline
 from yanagi.report.wording import in_a_sentence, joined, metric_label, model_name, number, percent, promises, score
-from yanagi.table.values import level_text
-from yanagi.workflow.evaluation import evaluate
+from yanagi.selection.evaluation import evaluate
 
 
 def bold(text: str) -> Markup:

@@ -2,10 +2,10 @@
 
 import textwrap
 
-from yanagi.errors import counted
+from yanagi.core.errors import counted
+from yanagi.core.terminal import aligned, printable
 from yanagi.report.findings import Findings, Selection
 from yanagi.report.wording import leaderboard_rows, metric_label, model_name, promises, score_rows, task_name
-from yanagi.terminal import aligned, printable
 
 _WIDTH = 100
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from yanagi.errors import listing
+from yanagi.core.errors import listing
+from yanagi.data.column import Column
+from yanagi.data.outcome import Outcome
+from yanagi.data.values import level_text
 from yanagi.metrics.lookup import name_and_number
 from yanagi.models.base import Model
 from yanagi.models.blend import Blend
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.privacy import RARE, hidden_codes
-from yanagi.table.column import Column
-from yanagi.table.outcome import Outcome
-from yanagi.table.values import level_text
 
 _METRICS = {
     "rmse": ("RMSE", "The typical error, with large ones counting more. Lower is better."),

@@ -12,9 +12,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from yanagi import __version__
-from yanagi.atomic import writing
-from yanagi.errors import YanagiError
-from yanagi.limits import MOST_MODEL_BYTES, MOST_MODEL_JSON_BYTES, check_limit
+from yanagi.core.atomic import writing
+from yanagi.core.errors import YanagiError
+from yanagi.core.limits import MOST_MODEL_BYTES, MOST_MODEL_JSON_BYTES, check_limit
 from yanagi.storage.checks import checked_number, require
 from yanagi.storage.migrations import FORMAT_VERSION
 from yanagi.storage.tree import flatten, rebuild

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.storage.checks import checked_number, require
 from yanagi.storage.kinds import KINDS
 from yanagi.storage.migrations import migrated

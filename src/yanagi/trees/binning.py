@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns, read_block
-from yanagi.native.jit import U, kernel
-from yanagi.native.random import random_below
-from yanagi.native.threads import Threads, spans
-from yanagi.trees.runs import bounds_of
+from yanagi.arrays.columns import Columns, read_block
+from yanagi.arrays.random import random_below
+from yanagi.arrays.runs import bounds_of
+from yanagi.jit.decorators import U, kernel
+from yanagi.parallel.threads import Threads, spans
 
 MOST_BINS = 65_535
 SAMPLE_ROWS = 100_000

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import check_choice
-from yanagi.native.columns import Columns
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import check_choice
 
 if TYPE_CHECKING:
     from yanagi.trees.predict.predictor import Predictor

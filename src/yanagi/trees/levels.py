@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.arithmetic import sortable_bits
-from yanagi.native.jit import U, subroutine
-from yanagi.native.lanes import keep_rolled
-from yanagi.native.vectors import store, vector_loader, where
+from yanagi.jit.arithmetic import sortable_bits
+from yanagi.jit.decorators import U, subroutine
+from yanagi.jit.short_loops import keep_rolled
+from yanagi.jit.simd import store, vector_loader, where
 
 FEW_LEVELS = 12
 MOST_REPEATS = 2**20

@@ -10,10 +10,10 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
-from yanagi.native.threads import Threads
+from yanagi.arrays.runs import bounds_of
+from yanagi.core.errors import YanagiError
+from yanagi.parallel.threads import Threads
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Link, Nodes, TreeEnsemble
-from yanagi.trees.runs import bounds_of
 
 _LINKS = get_args(Link)
 _WHOLE_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.int64)

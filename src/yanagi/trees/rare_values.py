@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
-from yanagi.native.random import random_bits
-from yanagi.native.threads import spans
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.random import random_bits
+from yanagi.parallel.threads import spans
 from yanagi.trees.binning import Bins, learn_bins
 
 _CELLS_AT_ONCE = 2**25

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.calls import address_of
-from yanagi.native.team import team
-from yanagi.native.threads import checkpoint, thread_count
+from yanagi.jit.numba_internals.calls import address_of
+from yanagi.parallel.team import team
+from yanagi.parallel.threads import checkpoint, thread_count
 from yanagi.trees.boosting.collect import collect, tree_starts
-from yanagi.trees.boosting.grower import NEEDS_ROOM, ROUNDS_DONE, plan, receive
+from yanagi.trees.boosting.exchange import exchange
+from yanagi.trees.boosting.grower.growth import NEEDS_ROOM, ROUNDS_DONE, plan, receive
+from yanagi.trees.boosting.grower.split_histograms import search
+from yanagi.trees.boosting.grower.start import starting_state
+from yanagi.trees.boosting.grower.state import Grower
 from yanagi.trees.boosting.leaf_quantiles import set_leaf_quantiles
-from yanagi.trees.boosting.loop import exchange
-from yanagi.trees.boosting.mail import combined, trimmed
-from yanagi.trees.boosting.messages import Message, Reply
 from yanagi.trees.boosting.problem import Holdout, Problem
-from yanagi.trees.boosting.search import search
 from yanagi.trees.boosting.settings import Growth
-from yanagi.trees.boosting.shard_kernels import Rows, answer
-from yanagi.trees.boosting.start import starting_state
-from yanagi.trees.boosting.state import Grower
+from yanagi.trees.boosting.shards.kernels import Rows, answer
+from yanagi.trees.boosting.shards.messages import Message, Reply
+from yanagi.trees.boosting.shards.wire_format import combined, trimmed
 from yanagi.trees.ensemble import TreeEnsemble
 
 _names = itertools.count()

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.runs import bounds_of, joined_ranges
 from yanagi.trees.boosting.problem import Problem
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
-from yanagi.trees.runs import bounds_of, joined_ranges
 
 
 def tree_starts(nodes: NDArray[Any]) -> NDArray[np.intp]:

@@ -7,8 +7,8 @@ from operator import methodcaller
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi import progress
-from yanagi.native.threads import Threads
+from yanagi.core import progress
+from yanagi.parallel.threads import Threads
 from yanagi.trees.boosting.booster import Booster
 from yanagi.trees.boosting.greedy import GreedyBooster
 from yanagi.trees.boosting.own_loss import OwnLossBooster

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.random import is_drawn, random_bits
-from yanagi.native.threads import checkpoint
+from yanagi.arrays.random import is_drawn, random_bits
+from yanagi.parallel.threads import checkpoint
+from yanagi.trees.boosting.grower.state import rate_in
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.settings import Growth
-from yanagi.trees.boosting.state import rate_in
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
 
 

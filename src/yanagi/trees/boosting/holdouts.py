@@ -6,9 +6,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.random import random_bits
+from yanagi.arrays.copies import copy_keys, holds_copies
+from yanagi.arrays.random import random_bits
 from yanagi.trees.boosting.summary import RowSet
-from yanagi.trees.copies import copy_keys, holds_copies
 
 
 @dataclass(frozen=True, eq=False)

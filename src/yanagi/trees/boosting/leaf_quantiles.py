@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, kernel, subroutine
-from yanagi.trees.boosting.shard_kernels import Rows
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.trees.boosting.shards.kernels import Rows
 
 
 @kernel

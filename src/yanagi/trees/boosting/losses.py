@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.trees.boosting import loss_kernels
 from yanagi.trees.boosting.summary import Summary
 from yanagi.trees.ensemble import Link

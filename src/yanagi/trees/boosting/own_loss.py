@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
+from yanagi.core.errors import YanagiError
 from yanagi.trees.boosting.booster import Booster
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.problem import Holdout, Problem

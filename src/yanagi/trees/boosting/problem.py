@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.shards import LocalShards, Shards
+from yanagi.parallel.shards import LocalShards, Shards
 from yanagi.trees.binning import Bins
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.summary import RowSet, Summary

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
-from yanagi.native.shards import LocalShards, Shards
+from yanagi.core.errors import YanagiError
+from yanagi.parallel.shards import LocalShards, Shards
 from yanagi.trees.binning import MOST_BINS
 from yanagi.trees.boosting import auto
 from yanagi.trees.boosting.fitting import Boosted, Stopping, fit_members, fit_plain, refitted
@@ -15,7 +15,7 @@ from yanagi.trees.boosting.holdouts import Listed, folds, follows_time, one_hold
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.problem import Problem, prepare
 from yanagi.trees.boosting.settings import Growth
-from yanagi.trees.boosting.shard import Shard
+from yanagi.trees.boosting.shards.shard import Shard
 from yanagi.trees.boosting.summary import RowSet, Summary, joined
 
 _FEWEST_TO_HOLD_OUT = 20

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
-from yanagi.native.shards import Shards
+from yanagi.arrays.columns import Columns
+from yanagi.parallel.shards import Shards
 from yanagi.trees.binning import sample_rows
 from yanagi.trees.levels import MOST_REPEATS
 

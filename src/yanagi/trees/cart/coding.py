@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
-from yanagi.native.threads import Threads
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.runs import starts_of
+from yanagi.parallel.threads import Threads
 from yanagi.trees.binning import BinnedTable, Bins, midpoints
-from yanagi.trees.cart.abreast import most_rows_abreast
 from yanagi.trees.cart.records import COLUMN, Codes
+from yanagi.trees.cart.splits.split_simd import most_rows_abreast
 from yanagi.trees.levels import FEW_LEVELS
-from yanagi.trees.runs import starts_of
 
 Coded = tuple[NDArray[Any], NDArray[Any]]
 """A column's marks, and each row's code."""

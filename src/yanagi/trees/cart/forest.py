@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, kernel
-from yanagi.native.random import random_bits
-from yanagi.native.threads import Threads, checkpoint
-from yanagi.progress import steps
+from yanagi.arrays.random import random_bits
+from yanagi.core.progress import steps
+from yanagi.jit.decorators import U, kernel
+from yanagi.parallel.threads import Threads, checkpoint
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.grower import Grower
-from yanagi.trees.cart.levels import PENALTY_AMONG_MANY
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.records import Limits
+from yanagi.trees.cart.splits.levels import PENALTY_AMONG_MANY
 from yanagi.trees.cart.store import TreeStore
 from yanagi.trees.ensemble import TreeEnsemble
 

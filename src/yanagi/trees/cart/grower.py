@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, kernel
-from yanagi.native.random import random_below
-from yanagi.native.threads import checkpoint
-from yanagi.native.vectors import aligned_zeros
-from yanagi.trees.cart.abreast import room_abreast
+from yanagi.arrays.random import random_below
+from yanagi.jit.decorators import U, kernel
+from yanagi.jit.simd import aligned_zeros
+from yanagi.parallel.threads import checkpoint
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.growth import grow
-from yanagi.trees.cart.levels import PENALTY_ALONE
-from yanagi.trees.cart.lineup import BLOCK, MOST_POOLS, TAG_ROOM
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.pruning import prune
 from yanagi.trees.cart.records import CELL, NODE, PROGRESS, Limits, Lineup, Samples, Sprout
 from yanagi.trees.cart.routing import route
+from yanagi.trees.cart.splits.levels import PENALTY_ALONE
+from yanagi.trees.cart.splits.sort_rows import BLOCK, MOST_POOLS, TAG_ROOM
+from yanagi.trees.cart.splits.split_simd import room_abreast
 from yanagi.trees.levels import DIGITS
 
 _ROUNDING = 1 - 1e-12  # a sum of weights that should equal a limit meets it

@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.lanes import keep_rolled, lane_of
-from yanagi.native.vectors import store, where
-from yanagi.trees.cart.absolute import AbsoluteError
-from yanagi.trees.cart.classes import ClassImpurity
-from yanagi.trees.cart.criterion import TIE, origin_at, summarise
-from yanagi.trees.cart.custom import CalledBack
-from yanagi.trees.cart.lineup import place_of_column
-from yanagi.trees.cart.moments import Moments
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.short_loops import keep_rolled, lane_of
+from yanagi.jit.simd import store, where
+from yanagi.trees.cart.criteria.absolute import AbsoluteError
+from yanagi.trees.cart.criteria.classes import ClassImpurity
+from yanagi.trees.cart.criteria.criterion import TIE, origin_at, summarise
+from yanagi.trees.cart.criteria.custom import CalledBack
+from yanagi.trees.cart.criteria.moments import Moments
 from yanagi.trees.cart.records import GAPS_UNSEEN, Codes, Limits, Lineup, Sprout, Totals, load_cell
 from yanagi.trees.cart.routing import partition
-from yanagi.trees.cart.search import find_split, left_is_heavier
+from yanagi.trees.cart.splits.best_split import find_split, left_is_heavier
+from yanagi.trees.cart.splits.sort_rows import place_of_column
 
 Criterion = Moments | ClassImpurity | AbsoluteError | CalledBack
 _IS_PULL = np.array([1.0, 0.0, 0.0, 0.0])

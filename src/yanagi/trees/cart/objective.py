@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.trees.cart.absolute import AbsoluteError
-from yanagi.trees.cart.classes import ClassImpurity, information_table, room_for_classes
-from yanagi.trees.cart.custom import ImpurityCaller
+from yanagi.trees.cart.criteria.absolute import AbsoluteError
+from yanagi.trees.cart.criteria.classes import ClassImpurity, information_table, room_for_classes
+from yanagi.trees.cart.criteria.custom import ImpurityCaller
+from yanagi.trees.cart.criteria.moments import SQUARED_ERROR, TWO_CLASS_GINI, Moments
 from yanagi.trees.cart.growth import Criterion
-from yanagi.trees.cart.moments import SQUARED_ERROR, TWO_CLASS_GINI, Moments
 from yanagi.trees.cart.records import WEIGHTS, Lineup, Samples
 from yanagi.trees.levels import MOST_REPEATS
 

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import kernel
+from yanagi.jit.decorators import kernel
 from yanagi.trees.cart.records import Sprout
 from yanagi.trees.ensemble import LEAF, Nodes
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
-from yanagi.native.jit import U, kernel
-from yanagi.native.threads import Threads, spans
+from yanagi.arrays.columns import Columns
+from yanagi.jit.decorators import U, kernel
+from yanagi.parallel.threads import Threads, spans
 from yanagi.trees.ensemble import LEAF, TreeEnsemble
 
 _BLOCK_CELLS = 20_000_000

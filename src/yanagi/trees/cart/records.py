@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.vectors import vector_loader
+from yanagi.jit.simd import vector_loader
 
 CELL = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8"), ("target", "f8")], align=True)
 """A row, or a pool of rows that a criterion cannot tell apart.

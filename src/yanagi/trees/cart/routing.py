@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.intrinsics import prefetch
-from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.lanes import keep_rolled
-from yanagi.native.vectors import store, vector_loader
-from yanagi.trees.cart.lineup import read_code
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.intrinsics import prefetch
+from yanagi.jit.short_loops import keep_rolled
+from yanagi.jit.simd import store, vector_loader
 from yanagi.trees.cart.records import GAPS_LEFT, Codes, Sprout
+from yanagi.trees.cart.splits.sort_rows import read_code
 
 _BLOCK = 8
 _load_block = vector_loader(_BLOCK)

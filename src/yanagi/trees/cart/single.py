@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
+from yanagi.arrays.columns import Columns
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.grower import Grower, limits_of
-from yanagi.trees.cart.levels import PENALTY_AMONG_MANY
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.records import Limits
+from yanagi.trees.cart.splits.levels import PENALTY_AMONG_MANY
 from yanagi.trees.cart.store import TreeStore
 from yanagi.trees.ensemble import TreeEnsemble
 

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.errors import YanagiError
-from yanagi.native.intrinsics import float_bits, float_from_bits
-from yanagi.native.jit import U, kernel
-from yanagi.native.lanes import keep_rolled
+from yanagi.arrays.runs import bounds_of, joined_ranges
+from yanagi.core.errors import YanagiError
+from yanagi.jit.decorators import U, kernel
+from yanagi.jit.intrinsics import float_bits, float_from_bits
+from yanagi.jit.short_loops import keep_rolled
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.records import GAPS_LEFT, Sprout
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble, blank_nodes
-from yanagi.trees.runs import bounds_of, joined_ranges
 
 _MOST_NODES = 2**31 - 1
 _SLACK = 1.25  # room that is never written to takes no memory

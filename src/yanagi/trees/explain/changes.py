@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.intrinsics import trailing_zeros
-from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.vectors import as_bits, count_ones, store, vector_loader, where
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.intrinsics import trailing_zeros
+from yanagi.jit.simd import as_bits, count_ones, store, vector_loader, where
 from yanagi.trees.predict.sweep import BLOCK, HERE, load_block, take_step
 
 _load_word = vector_loader(64)

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
-from yanagi.native.threads import Threads, spans
+from yanagi.arrays.columns import Columns
+from yanagi.parallel.threads import Threads, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.row_lists import add_curve_steps
 

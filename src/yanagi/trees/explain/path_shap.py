@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.vectors import aligned_zeros, store, vector_loader, where
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
 from yanagi.trees.explain.patterns import Patterns, find_patterns, place_of
 
 Floats = NDArray[np.float64]

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, subroutine
-from yanagi.native.vectors import aligned_zeros
+from yanagi.jit.decorators import U, subroutine
+from yanagi.jit.simd import aligned_zeros
 from yanagi.trees.predict.walk import level_of, past_threshold
 
 MOST_MERGED_NODES = 129  # a pattern is then one word

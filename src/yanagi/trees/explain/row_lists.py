@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.jit import U, kernel, subroutine
+from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.trees.predict.walk import goes_right, in_set, level_of, past_threshold
 
 Floats = NDArray[np.float64]

@@ -8,9 +8,9 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
-from yanagi.native.threads import Threads, checkpoint, spans
-from yanagi.progress import steps
+from yanagi.arrays.columns import Columns
+from yanagi.core.progress import steps
+from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.path_shap import BLOCK, Walk, add_path_shap, mark_live, survey
 from yanagi.trees.explain.patterns import MOST_MERGED_NODES, Patterns

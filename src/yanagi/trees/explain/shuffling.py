@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
-from yanagi.native.threads import Threads, checkpoint
-from yanagi.native.vectors import aligned_zeros
+from yanagi.arrays.columns import Columns
+from yanagi.jit.simd import aligned_zeros
+from yanagi.parallel.threads import Threads, checkpoint
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.changes import add_block_changes, find_restarts
 from yanagi.trees.predict.descent import Descent, descend

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.arithmetic import sortable_bits
-from yanagi.native.columns import read_value
-from yanagi.native.intrinsics import prefetch
-from yanagi.native.jit import U, kernel, subroutine
+from yanagi.arrays.columns import read_value
+from yanagi.jit.arithmetic import sortable_bits
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.intrinsics import prefetch
 from yanagi.trees.predict.walk import in_set, level_of
 
 _WALKERS = 48

@@ -6,8 +6,8 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import Columns
-from yanagi.native.threads import Threads, checkpoint, spans
+from yanagi.arrays.columns import Columns
+from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
 from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
 from yanagi.trees.predict.sweep import BLOCK, sweep_rows

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import read_block
-from yanagi.native.jit import U, kernel, subroutine
-from yanagi.native.vectors import store, vector_loader, where
+from yanagi.arrays.columns import read_block
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.simd import store, vector_loader, where
 
 BLOCK = 256
 CUTS_IN_A_LANE = 255

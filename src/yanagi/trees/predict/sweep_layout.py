@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.vectors import aligned_zeros
+from yanagi.arrays.runs import joined_ranges, starts_of
+from yanagi.jit.simd import aligned_zeros
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes
 from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, encode_rows, number_nodes
-from yanagi.trees.runs import joined_ranges, starts_of
 
 MOST_LEAVES = 256  # a position is a byte
 _SETS_IN_A_LANE = 7  # one bit each, beside the sign

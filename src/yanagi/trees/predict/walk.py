@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.native.columns import read_value
-from yanagi.native.jit import U, kernel, subroutine
+from yanagi.arrays.columns import read_value
+from yanagi.jit.decorators import U, kernel, subroutine
 
 NO_LEVEL = 2**31  # of a gap, and past every level
 

@@ -1,0 +1,194 @@
+"""From a table to a model that has been compared and tested."""
+
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from yanagi.analysis.candidates import candidates
+from yanagi.analysis.goal import Goal
+from yanagi.analysis.intervals import calibrated, error_shrinkage
+from yanagi.analysis.large import in_memory
+from yanagi.analysis.model_selection import Contest
+from yanagi.analysis.precompile import compile_side_by_side
+from yanagi.analysis.problem import Problem
+from yanagi.analysis.problem_setup import pose
+from yanagi.analysis.result import Analysis
+from yanagi.analysis.review import scored
+from yanagi.analysis.screening import giveaways
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_choice, check_number, collected, listing
+from yanagi.core.progress import showing, steps
+from yanagi.data.formula.expression import quoted
+from yanagi.data.frames import Table
+from yanagi.data.schema import Schema
+from yanagi.data.values import DATED
+from yanagi.metrics import MetricLike
+from yanagi.parallel.remote import connected
+from yanagi.parallel.threads import limited_to
+from yanagi.report.findings import Findings, Latest, Selection
+from yanagi.selection.evaluation import evaluate
+
+_TRAINING_SHARE = 0.8
+_FEWEST_DATES = 5
+
+
+def analyze(
+    data: Any,
+    target: str | None = None,
+    *,
+    formula: str | None = None,
+    model: str = "auto",
+    settings: Mapping[str, Any] | None = None,
+    monotone: Mapping[str, str | int] | None = None,
+    metric: MetricLike | None = None,
+    drop: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
+    weights: Any = None,
+    time: Any = None,
+    group: Any = None,
+    tune: int = 0,
+    task: str | None = None,
+    positive: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    client: Any = None,
+    progress: bool = True,
+) -> Analysis:
+    """Compare models on 80% of the rows, test the best once on the rest, and fit it again to all of them.
+
+    Args:
+        data: A table, with the outcome among its columns. A long Dask DataFrame is compared and tested on a
+            sample, and the best model is fitted to all of it on the cluster.
+        target: The column to predict.
+        formula: In place of `target`, such as `log(price) ~ . - x`.
+        model: "auto" compares several and tries their blend. Or one of "boosting", "forest", "tree", "linear",
+            "ridge" and "gp".
+        settings: For every candidate that has a setting of that name. With a loss, a class weight or a constraint,
+            only the candidates that obey it compete, and they are judged by that loss.
+        monotone: "up" or "down" for each column with which the prediction may only rise or only fall, such as
+            `{"income": "down"}`. Of two classes, it speaks of the chance of the positive one.
+        metric: What ranks the candidates and judges the best: a name such as "mae", "roc_auc" or "pinball_0.9", or
+            a function of (truth, prediction). By default it is the loss in `settings`, or else RMSE or log loss.
+        drop: Columns to leave out.
+        keep: Columns to use although they look like ids, with even their rarest levels.
+        weights: How much each row counts. This, `time` and `group` are each a column's name or an array.
+        time: Test on the latest rows, and compare on successive periods.
+        group: Keep each group on one side of every split.
+        tune: Try this many settings of the best model.
+        task: "regression" or "classification". By default a number is regression unless it has two values.
+        positive: The class of interest, of two; the last in sorted order by default.
+        random_state: The same seed gives the same answer.
+        n_jobs: The number of threads; all cores by default.
+        client: A Dask client or a scheduler's address, to compare and tune on that cluster.
+        progress: Draw progress bars, in a terminal or a notebook.
+    """
+    command, seed = _as_a_call(locals()), seed_from(random_state)
+    check_number("tune", tune, at_least=0, whole=True)
+    check_choice("progress", progress, (True, False))
+    with showing(progress), limited_to(n_jobs), connected(client, data) as client:
+        data, large = in_memory(data, seed, weights, group, time)
+        by_row = {"weights": weights, "group": group, "time": time}
+        whole, cautions = pose(
+            data,
+            target,
+            formula,
+            drop=_names("drop", drop),
+            keep=_names("keep", keep),
+            task=task,
+            positive=positive,
+            **by_row,
+        )
+        large = large and large.knowing_only(whole.shared_levels)
+        train, test = whole.split(_TRAINING_SHARE, seed)
+        if train.truth.min() == train.truth.max():
+            raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")
+        goal = Goal.asked(train, settings, monotone, metric)
+        if model == "auto":
+            compile_side_by_side(bool(whole.n_classes))
+        with collected():  # the fit to all rows has the same things to warn of, with the true counts
+            models, skipped = candidates(train, model, goal, seed, whole.infinities(), large)
+            contest = Contest(train, models, goal, seed, skipped, client)
+            chosen = contest.run(tune)
+            board, split = contest.comparison.table, _split_text(group, time)
+            selection = Selection(board, chosen, len(train), split, contest.folds_text, contest.notes)
+            with steps("Testing the chosen model", None):
+                tested = calibrated(contest.fit(chosen, train), contest, chosen)
+                shrinkage = error_shrinkage(tested, contest, chosen, test)
+                places = large.positions[test.rows] if large else test.rows
+                findings = Findings(tested, whole.data, test.data, places, "data", command, seed, test.weights)
+                latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
+                cautions = _about_the_columns(train, contest.problem, goal, seed) + cautions
+                findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
+                findings = scored(findings, goal, train.data, train.weights)
+        with steps("Fitting it to all rows", None):
+            final = calibrated(contest.fit(chosen, large or whole), contest, chosen, shrinkage)
+    return Analysis(final, train.data, contest.comparison, contest.problem.data, selection, findings, n_jobs)
+
+
+def _names(argument: str, given: Any) -> list[str]:
+    if given is None:
+        return []
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise YanagiError(f"{argument} takes a column's name, or a list of names; got {given!r:.80}.")
+    return names
+
+
+def _as_a_call(arguments: dict[str, Any]) -> str:
+    """The call as a user would type it again. An array goes by the name of its parameter."""
+    shown = ["data"]
+    for name, parameter in inspect.signature(analyze).parameters.items():
+        value = arguments[name]
+        plain = name in ("drop", "keep") or isinstance(value, str | int | float | dict | None)
+        if name != "data" and not (plain and value == parameter.default):
+            shown.append(f"{name}={repr(value) if plain else name}")
+    return f"yanagi.analyze({', '.join(shown)})"
+
+
+def _split_text(group: Any, time: Any) -> str:
+    if time is not None:
+        return f"the latest ones by {time}" if isinstance(time, str) else "the latest ones"
+    if group is not None:
+        return f"whole groups{f' of {group}' * isinstance(group, str)}, picked at random"
+    return "a random fifth of the table"
+
+
+def _about_the_columns(train: Problem, compared: Problem, goal: Goal, seed: int) -> list[str]:
+    seen, said = compared.explored(), []
+    if leaks := giveaways(seen, seed):
+        others = f"The same goes for {listing(leaks[1:])}. " if leaks[1:] else ""
+        said.append(
+            f"{leaks[0]!r} gives the outcome away: alone, it predicts {train.outcome.label} almost perfectly. {others}"
+            "A column that is not known when a prediction is needed is a leak: leave it out (--drop)."
+        )
+    if callable(goal.settings.get("loss")) and goal.metric is None:
+        said.append("A loss of your own gives gradients but no score. To judge the model by it, give it as the metric.")
+    if seen.skewed and train.truth.min() > 0 and goal.metrics(train.outcome.classes) is None:
+        said.append(
+            f"{train.outcome.label!r} is skewed, so its largest values rule the errors. If relative errors matter "
+            f"more, use the formula 'log({quoted(train.outcome.label)}) ~ .' instead."
+        )
+    return said
+
+
+def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: Schema) -> Latest | None:
+    """A random split lets a model fill in between known dates, which says little of how it will do next month."""
+    if whole.time is not None:
+        return None
+    for column in sorted((column for column in schema if column.kind in DATED), key=lambda column: column.has_gaps):
+        days = column.encode(Table(whole.data).values(column.name))
+        known = np.flatnonzero(~np.isnan(days))
+        if len(known) < len(whole) / 2 or len(np.unique(days[known])) < _FEWEST_DATES:
+            continue
+        earlier, later = replace(whole, time=days).take(known).split(_TRAINING_SHARE, contest.seed)
+        try:
+            model = contest.fit(chosen, replace(earlier, groups=None))
+            wanted = contest.goal.metrics(model.outcome_.classes)
+            metrics = evaluate(model, later.data, metrics=wanted, sample_weight=later.weights)
+        except YanagiError:  # such as a class that only the latest rows have
+            continue
+        return Latest(column.name, column.text(np.min(np.asarray(later.time))), len(later), metrics)
+    return None

@@ -1,0 +1,260 @@
+"""Comparing the candidates on the training rows, and choosing one of them or their blend."""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from yanagi.analysis.blending import blend_weights, cross_blended
+from yanagi.analysis.candidates import MOST_COMPARED, leaf_range
+from yanagi.analysis.goal import BestConstant, Goal
+from yanagi.analysis.large import LargeTable
+from yanagi.analysis.problem import Problem
+from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.progress import steps
+from yanagi.models.base import Model
+from yanagi.models.blend import Blend
+from yanagi.models.boosting.base import Boosting
+from yanagi.models.estimator import clone
+from yanagi.models.linear.least_squares import LinearRegression
+from yanagi.recipes.workflow import Workflow
+from yanagi.report.findings import shortfall
+from yanagi.selection.comparison import Comparison, compare
+from yanagi.selection.evaluation import Floats
+from yanagi.selection.resampling.fold_jobs import FoldFit
+from yanagi.selection.resampling.resampled import Resampled, mean_and_error
+from yanagi.selection.tuning.spaces import usual_space
+from yanagi.selection.tuning.tune import tune
+
+_SAMPLED_ROWS = 80_000
+_ROWS_FOR_FEWER_FOLDS = 20_000
+_SMALL_ROWS, _SMALL_CELLS = 5_000, 500_000
+_LEAST_GAIN = 0.002  # as a share of the loss
+# Boosting's own held-out predictions come from single folds. A blend removes some of their noise, and so looks better
+# than it will be beside the average of those folds, which has removed it already.
+_LEAST_GAIN_OVER_OWN_FOLDS = 0.01
+
+
+@dataclass(eq=False)
+class Contest:
+    """Models on the same folds of `problem`, which is the training rows or a sample of them."""
+
+    problem: Problem
+    models: dict[str, Model]
+    """Unfitted."""
+    goal: Goal
+    seed: int
+    notes: list[str]
+    client: Any = None
+    fitted: dict[str, Model] = field(default_factory=dict)
+    """Those that had to be fitted to all of `problem` along the way."""
+    comparison: Comparison = field(init=False)
+
+    def run(self, n_trials: int) -> str:
+        """Compare, tune the best, try a blend, and name the winner."""
+        if n_trials and not any(map(self._usual_space, self.models)):
+            raise YanagiError(f"{listing(self.models)} has no settings to tune. Leave out tune, or use 'ridge'.")
+        self._sample()
+        self._compare(nested=n_trials > 0)
+        self._drop_unscored()
+        if n_trials:
+            self._tune(n_trials)
+            self._drop_unscored()
+        best = self._ranked()[0]
+        chosen = "blend" if self._blend() and self._clearly_better("blend", best) else best
+        self._note_idle_settings(chosen)
+        return chosen
+
+    @property
+    def _judging(self) -> dict[str, Any]:
+        """What `compare` and `tune` take, to score as the goal says."""
+        problem = self.problem
+        positive = problem.outcome.positive_class if problem.n_classes == 2 else None
+        return {"metrics": self.goal.metrics(problem.classes_present), "positive": positive, **problem.beside}
+
+    def _drop_unscored(self) -> None:
+        """Take out a model whose score is undefined in folds where another's is not, as their means cannot be compared.
+
+        A deviance is undefined where a prediction is negative.
+        """
+        scoring = self.comparison.scoring
+        names = self._ranked()
+        n_scored = [np.count_nonzero(~np.isnan(self.comparison[name].scores[:, scoring.position()])) for name in names]
+        if not max(n_scored):
+            raise YanagiError(
+                f"{scoring.leading.name} is undefined in every fold for {listing(names)}. Choose another metric."
+            )
+        results = dict(self.comparison.results)
+        for name, count in zip(names, n_scored, strict=True):
+            if count < max(n_scored):
+                del results[name]
+                self.notes.append(
+                    f"Left out {name}, for some of whose predictions {scoring.leading.name} is undefined."
+                )
+        self.comparison = replace(self.comparison, results=results)
+
+    def _note_idle_settings(self, chosen: str) -> None:
+        model: Any = self.models[chosen]
+        members: Any = (model.models or {}).values() if isinstance(model, Blend) else [getattr(model, "model", model)]
+        known = {name for member in members for name in member.get_params()}
+        idle = [name for name in self.goal.settings if name not in known]
+        if idle:
+            self.notes.append(f"The chosen model has no setting {listing(idle)}, which only other candidates took.")
+
+    @property
+    def _is_small(self) -> bool:
+        """Whether a fifth more rows make a clearly better model, and fitting each fold apart costs little."""
+        problem = self.problem
+        n_cells = len(problem) * len(problem.predictors) * max(1, problem.n_classes - 1)
+        return len(problem) < _SMALL_ROWS and n_cells < _SMALL_CELLS
+
+    def _sample(self) -> None:
+        """Past some size more rows hardly change the ranking."""
+        if (n_rows := len(self.problem)) > MOST_COMPARED:
+            share = 1 - _SAMPLED_ROWS / n_rows
+            self.problem = self.problem.split(share, self.seed)[1]
+            self.notes.append(f"The models were compared on {len(self.problem):,} of the {n_rows:,} training rows.")
+
+    def _compare(self, nested: bool) -> None:
+        problem, models = self.problem, dict(self.models)
+        folds = problem.folds(3 if len(problem) > _ROWS_FOR_FEWER_FOLDS else 5, self.seed)
+        predictions, seconds = (None, 0.0) if nested else self._own_predictions()
+        if predictions is not None:
+            del models["boosting"]
+        models["baseline"] = BestConstant(problem.formula, bool(problem.n_classes), goal=self.goal)
+        self.comparison = compare(
+            models,
+            problem.learnable,
+            folds=folds,
+            baseline=False,
+            keep_models=self._measures_learning,
+            client=self.client,
+            progress=False,
+            **self._judging,
+        )
+        if predictions is not None:
+            self._enter("boosting", predictions, seconds / len(folds))
+        for name, cause in self.comparison.failures.items():
+            if not self._ranked() or any(setting in cause for setting in self.goal.settings):
+                raise YanagiError(cause.partition(" (in fold")[0])
+            self.notes.append(f"Could not fit {name}: {cause}")
+
+    def _own_predictions(self) -> tuple[Floats | None, float]:
+        """Default boosting is itself an average of fold models, so it need not be nested in more folds.
+
+        Their held-out predictions are a little worse than the average's, which matters only on a small table.
+        """
+        model, problem, start = self.models.get("boosting"), self.problem, time.perf_counter()
+        if not isinstance(model, Boosting) or model.n_estimators != "auto":
+            return None, 0.0
+        if problem.time is not None or self._is_small:
+            return None, 0.0
+        with steps("Fitting boosting", None):
+            self.fitted["boosting"] = fitted = problem.fit(model)
+        if fitted.oof_prediction_ is not None:
+            self.notes.append("Boosting was scored on the same rows, by the held-out predictions of its own folds.")
+        return fitted.oof_prediction_, time.perf_counter() - start
+
+    def _enter(self, name: str, predictions: Floats, seconds: float) -> None:
+        """Add a model to the comparison by its out-of-fold predictions."""
+        other = self.comparison["baseline"]
+        fits = {k: FoldFit(predictions[fold.assessment], seconds) for k, fold in enumerate(other.folds)}
+        results = {**self.comparison.results, name: Resampled(other.scoring, fits, other.scored)}
+        self.comparison = replace(self.comparison, results=results)
+
+    def _ranked(self) -> list[str]:
+        return [name for name in self.comparison.table["model"] if name not in ("baseline", "blend")]
+
+    def _usual_space(self, name: str) -> dict[str, Any]:
+        model = self.models[name]
+        plain = isinstance(model, LinearRegression | Workflow) or getattr(model, "alpha", None) == 0
+        return {} if plain else usual_space(model, len(self.problem), self.problem.weights)
+
+    def _tune(self, n_trials: int) -> None:
+        """Enter the best of some other settings of the best model that has any, leaving the user's own as they are."""
+        for name in self._ranked():
+            space = {key: span for key, span in self._usual_space(name).items() if key not in self.goal.settings}
+            if space:
+                break
+        else:
+            self.notes.append(f"Nothing was tuned, as {self._ranked()[0]} has no settings left to search.")
+            return
+        model = self.models[name]
+        if "min_samples_leaf" in space and not isinstance(model, Boosting):
+            space["min_samples_leaf"] = leaf_range(self.problem, space["min_samples_leaf"][1])
+        search = tune(
+            model,
+            self.problem.learnable,
+            space=space,
+            method="optuna",
+            n_trials=n_trials,
+            race=True,
+            folds=self.comparison.scoring.folds,
+            random_state=self.seed,
+            client=self.client,
+            progress=False,
+            **self._judging,
+        )
+        best = search[search.summary()["candidate"][0]]
+        self.models[tuned := f"tuned {name}"] = search.best_model
+        self._enter(tuned, best.out_of_fold, best.fit_seconds)
+        found = ", ".join(
+            f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
+            for key, value in search.best_params.items()
+        )
+        self.notes.append(f"The best of {counted(n_trials, 'setting')} of {name} was {found}.")
+
+    def _blend(self) -> bool:
+        """Enter a blend, if more than one model earns a place in it."""
+        scoring, names = self.comparison.scoring, self._ranked()
+        if len(names) < 2 or len(scoring.folds) < 2 or any(self.comparison[name].has_gaps for name in names):
+            return False
+        predictions = {name: self.comparison[name].out_of_fold for name in names}
+        assessed = [fold.assessment for fold in scoring.folds]
+        metric = None if scoring.by_default else scoring.leading
+        weights = blend_weights(predictions, scoring.truth, scoring.weights, np.concatenate(assessed), metric)
+        if len(weights) < 2:
+            return False
+        members: dict[str, Any] = {name: clone(self.models[name]).set_params(formula=None) for name in weights}
+        positive = next(iter(members.values())).get_params().get("positive")
+        self.models["blend"] = Blend(members, weights, formula=self.problem.formula, positive=positive)
+        seconds = sum(self.comparison[name].fit_seconds for name in members)
+        self._enter("blend", cross_blended(predictions, scoring.truth, scoring.weights, assessed, metric), seconds)
+        return True
+
+    def _clearly_better(self, name: str, other: str) -> bool:
+        """Whether the gain is more than its own standard error, and more than too small to matter."""
+        position = self.comparison.scoring.position()
+        metric = self.comparison.scoring.leading
+        scores, others = (self.comparison[each].scores[:, position] for each in (name, other))
+        gain, error, _ = mean_and_error(metric.sign * (others - scores))
+        least = _LEAST_GAIN_OVER_OWN_FOLDS if other in self.fitted else _LEAST_GAIN
+        if not (better := gain > max(error, least * shortfall(metric, mean_and_error(others)[0]))) and gain > 0:
+            self.notes.append(f"The {name} gains too little over {other} to be told from noise, so {other} was kept.")
+        return bool(better)
+
+    @property
+    def folds_text(self) -> str:
+        kind = "fold" if self.problem.time is None else "successive period"
+        return f"{counted(len(self.comparison.scoring.folds), kind)} of {len(self.problem):,} training rows"
+
+    @property
+    def _measures_learning(self) -> bool:
+        return self._is_small and not self.problem.n_classes and self.problem.time is None
+
+    def fold_predictions(self, name: str, data: Any) -> Floats | None:
+        """What the folds' models predict for other rows, as (folds, rows), where those models were kept."""
+        model = self.models[name]
+        shares = model.weights if isinstance(model, Blend) and model.weights else {name: 1.0}
+        if not self._measures_learning or any(member.startswith("tuned") for member in shares):
+            return None
+        by_member = [[fit.predict(data) for fit in self.comparison[member].models] for member in shares]
+        return np.average(by_member, axis=0, weights=list(shares.values()))
+
+    def fit(self, name: str, problem: Problem | LargeTable) -> Model:
+        """A model fitted to these rows, with no member fitted to them twice."""
+        model = self.models[name]
+        if isinstance(model, Blend):
+            return model.assembled({member: self.fit(member, problem) for member in model.models or ()})
+        return self.fitted[name] if problem is self.problem and name in self.fitted else problem.fit(model)

@@ -1,0 +1,59 @@
+"""The first run on a machine compiles every model's kernels. A second process takes half of them."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+
+from yanagi.core.progress import steps
+from yanagi.explain.partial_dependence import partial_dependence
+from yanagi.explain.permutation import permutation_importance
+from yanagi.explain.shap import shap_values
+from yanagi.jit.numba_internals.cache import is_cold
+from yanagi.models.boosting.estimators import BoostingRegressor
+from yanagi.models.linear.ridge import Ridge
+from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
+from yanagi.parallel.threads import thread_count
+from yanagi.trees.boosting.grower.growth import plan
+
+
+def compile_side_by_side(classify: bool) -> None:
+    """Does nothing once the cache is warm. Whatever the other process fails to compile is compiled when needed."""
+    if thread_count() < 2 or plan.signatures or not is_cold(plan):
+        return
+    script = f"import yanagi.core.process as p; p.own(); import {__name__} as w; w.use_the_other_kernels({classify})"
+    command = [sys.executable, "-P", "-c", script]
+    quiet = subprocess.DEVNULL
+    with (
+        steps("Compiling", None),
+        contextlib.suppress(OSError),
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as other,
+    ):
+        try:
+            for model in (BoostingRegressor(n_estimators=1), Ridge()):
+                model.fit([[0.0], [1.0], [2.0]], [0.0, 1.0, 3.0])
+            other.wait()
+        finally:
+            other.kill()
+
+
+def _end_with_the_parent() -> None:
+    """Its end of the pipe closes however it ends, even if it is killed outright."""
+    os.read(0, 1)
+    os._exit(1)
+
+
+def use_the_other_kernels(classify: bool) -> None:
+    """What the second process does."""
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    y = X[:, 0] > 0 if classify else X[:, 0]
+    forest = (ForestClassifier if classify else ForestRegressor)(n_estimators=20, n_jobs=1)
+    forest.fit(X, X[:, 1] ** 2 > 1 if classify else y).predict(X)
+    forest.set_params(max_depth=3).fit(X, y).predict(X)
+    permutation_importance(forest, X, y, n_repeats=1)
+    partial_dependence(forest, X, forest.schema_.names[0])
+    shap_values(forest, X[:5], X[:5])

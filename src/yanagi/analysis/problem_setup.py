@@ -1,0 +1,194 @@
+"""From `analyze`'s arguments to a problem that can be tested honestly."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.analysis.problem import Problem
+from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
+from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.data.conversion import to_polars
+from yanagi.data.formula.expression import disguise
+from yanagi.data.formula.parsing import parse_formula
+from yanagi.data.frames import Table, take_rows, to_series
+from yanagi.data.names import match_names
+from yanagi.data.training import learn_target, read_groups, read_time
+from yanagi.data.values import is_pandas
+from yanagi.explain.exploration.explore import classifies, formula_for
+from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
+
+_FEWEST_ROWS = 10
+_FEWEST_UNITS = 3
+_A_FEW_ROWS = f"fewer than {FEWEST_ROWS_TO_NAME} rows, which may name a person and would stand in the model's file"
+_TO_KEEP = "To keep such levels, name the column in the formula."
+
+
+def pose(
+    data: Any,
+    target: str | None,
+    formula: str | None,
+    *,
+    drop: Sequence[str],
+    keep: Sequence[str],
+    weights: Any,
+    group: Any,
+    time: Any,
+    task: str | None,
+    positive: Any,
+) -> tuple[Problem, list[str]]:
+    """The problem that `analyze`'s arguments describe, and notes on what was left out or kept together."""
+    if (asked := target if formula is None else formula) is None or (target is not None and formula is not None):
+        raise YanagiError("Say what to predict with either a target (--target) or a formula (--formula), not both.")
+    if group is not None and time is not None:
+        raise YanagiError(
+            "The rows can be divided by group or by time, not by both. To predict later rows, give the time (--time), "
+            "and drop the group's column (--drop) if those rows are of new groups. To predict new groups in the same "
+            "period, give the group (--group)."
+        )
+    table = Table.of(data)
+    table.check_aligned(weights=weights, group=group, time=time)
+    frame = to_polars(table)
+    formula = formula_for(asked, frame.columns)
+    drop, keep = match_names(drop, frame.columns), match_names(keep, frame.columns)
+    weights, group, time = (
+        match_names([by], frame.columns)[0] if isinstance(by, str) else by for by in (weights, group, time)
+    )
+    reserved = [name for name in (weights, group) if isinstance(name, str)]
+    if (outcome := parse_formula(formula, frame.columns, reserved).outcome) is None:
+        raise YanagiError(f"The formula {formula!r} names no outcome. Put it on the left, as in 'price ~ .'.")
+    formula = _without(formula, [*drop, *reserved], frame.columns)
+    _check_kept(keep, drop, parse_formula(formula, frame.columns).columns)
+    classify = classifies(task)
+    if outcome.is_column and (labels := _labels_that_are_not_text(data, outcome.value)) is not None:
+        frame = frame.with_columns(labels)
+        classify = classify is not False
+    found = learn_target(frame, None, formula, weights, classify=classify, positive=positive)
+    groups, times = read_groups(frame, group, found.rows), read_time(frame, time, found.rows)
+    rows = np.arange(len(frame)) if found.rows is None else found.rows
+    notes = []
+    if n_left_out := len(frame) - len(rows):
+        cause = "no outcome" if weights is None else "no outcome or a weight of 0"
+        notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
+        frame = take_rows(frame, rows)
+
+    named = {*_named_in(formula), *keep}
+    if ids := _ids(frame, found.predictors, named):
+        formula = _without(formula, ids, frame.columns)
+        notes.append(
+            f"Left out {listing(ids)}: a different value in nearly every row, like an id, says nothing of new rows. "
+            "To keep such a column, name it in the formula."
+        )
+    screened = {name: shared_levels(frame[name]) for name in found.predictors if name not in {*named, *ids}}
+    shared = {name: levels for name, levels in screened.items() if levels}
+    all_rare = [name for name, levels in screened.items() if levels == []]
+    if all_rare:
+        formula = _without(formula, all_rare, frame.columns)
+        notes.append(f"Left out {listing(all_rare)}: every level is of {_A_FEW_ROWS}. {_TO_KEEP}")
+    if shared:
+        notes.append(f"In {listing(shared)}, the model takes as missing each level of {_A_FEW_ROWS}. {_TO_KEEP}")
+    if not (predictors := [name for name in found.predictors if name not in {*ids, *all_rare}]):
+        raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
+    declared = _declared_levels(data, [name for name in predictors if name not in shared])
+    problem = Problem(
+        frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, groups, times, declared
+    )
+    if groups is None and times is None:
+        if (units := copies(problem.encoded[1], found.values)) is not None:
+            problem = replace(problem, units=units)
+            notes.append(
+                f"Found {counted(len(units) - 1 - units.max(), 'exact repeat')} of other rows. Copies stayed on one "
+                "side of every split, so that they do not flatter the score."
+            )
+        notes += _repeated_ids(frame, predictors)
+    _check(problem, positive)
+    return replace(problem, shared_levels=shared) if shared else problem, notes
+
+
+def _check_kept(keep: Sequence[str], drop: Sequence[str], used: Collection[str]) -> None:
+    both = [name for name in keep if name in drop]
+    if both:
+        raise YanagiError(f"{listing(both)} is to be both dropped and kept. Choose one.")
+    unused = [name for name in keep if name not in used]
+    if unused:
+        raise YanagiError(f"{listing(unused)} is to be kept, but the formula leaves it out, or it is no predictor.")
+
+
+def _labels_that_are_not_text(data: Any, name: str) -> pl.Series | None:
+    """A pandas category of numbers or booleans in its own type, since a category in Polars is always text."""
+    if not is_pandas(data, "DataFrame"):
+        return None
+    values = Table(data).values(name)
+    if not values.levels or isinstance(values.levels[0], str):
+        return None
+    return to_series(values._replace(kind="category"), name)
+
+
+def _declared_levels(data: Any, predictors: list[str]) -> Any:
+    """The unordered pandas categories of text that list their levels in an order of their own, or None."""
+
+    def has_own_order(dtype: Any) -> bool:
+        if not is_pandas(dtype, "CategoricalDtype") or dtype.ordered:
+            return False
+        return bool(dtype.categories.inferred_type == "string" and not dtype.categories.is_monotonic_increasing)
+
+    dtypes = data.dtypes if is_pandas(data, "DataFrame") else {}
+    names = [name for name in predictors if has_own_order(dtypes.get(name))]
+    return data[names] if names else None
+
+
+def _without(formula: str, names: Sequence[str], columns: list[str]) -> str:
+    """The formula less these columns."""
+    parsed = parse_formula(formula, columns)
+    if parsed.outcome and (clash := [name for name in names if name in parsed.outcome.columns]):
+        raise YanagiError(f"{listing(clash)} is the outcome, so it cannot be dropped, or give the weights or groups.")
+    terms = [term for term in parsed.terms if any(name in factor.columns for factor in term for name in names)]
+    return " - ".join([formula, *(":".join(factor.text for factor in term) for term in terms)])
+
+
+def _ids(frame: pl.DataFrame, predictors: list[str], kept: set[str]) -> list[str]:
+    ids = [name for name in predictors if name not in kept and identifies_rows(frame[name])]
+    if len(ids) == len(predictors):  # a running number that stands alone is meant as a trend
+        return [name for name in ids if not frame[name].dtype.is_integer()]
+    return ids
+
+
+def _named_in(formula: str) -> set[str]:
+    """The columns that a formula spells out, rather than takes in by its dot."""
+    aliases: dict[str, str] = {}
+    disguise(formula, aliases)
+    return {key[1:] for key in aliases if key.startswith("v")}
+
+
+def _repeated_ids(frame: pl.DataFrame, predictors: list[str]) -> list[str]:
+    return [
+        f"{name!r} looks like an id that several rows share, so the score holds for those already seen. "
+        "To test on new ones, give it as the group (--group)."
+        for name in predictors
+        if named_like_an_id(name) and _FEWEST_ROWS <= frame[name].alias("").n_unique() < len(frame)
+    ]
+
+
+def _check(problem: Problem, positive: Any) -> None:
+    label = problem.outcome.label
+    if len(problem) < _FEWEST_ROWS:
+        raise YanagiError(
+            f"Comparing and testing models takes at least {_FEWEST_ROWS} rows with an outcome; "
+            f"the table has {len(problem)}."
+        )
+    if problem.truth.min() == problem.truth.max():
+        raise YanagiError(f"{label!r} is the same in every row, so there is nothing to predict.")
+    if positive is not None and problem.n_classes != 2:
+        raise YanagiError(f"A positive class (--positive) is for an outcome of two classes, which {label!r} is not.")
+    if problem.n_classes > max(_FEWEST_ROWS, len(problem) / 2):
+        raise YanagiError(
+            f"{label!r} has {problem.n_classes:,} classes in {len(problem):,} rows, so it looks like an id or free "
+            "text. Choose another target, or merge its rare classes."
+        )
+    for units, noun in ((problem.units, "groups or distinct rows"), (problem.time, "distinct times")):
+        if units is not None and (count := len(np.unique(units))) <= _FEWEST_UNITS:
+            raise YanagiError(
+                f"Comparing and testing models takes more than {_FEWEST_UNITS} {noun}; there are {count}."
+            )

@@ -1,0 +1,1 @@
+"""Tables of plain numbers, and what is computed on them whatever the model."""

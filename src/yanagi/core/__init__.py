@@ -1,0 +1,1 @@
+"""What every package uses: errors, limits, safe writing, progress and the terminal."""

@@ -1,0 +1,1 @@
+"""From any frame to numbers, by a schema that is learned once."""

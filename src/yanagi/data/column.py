@@ -1,0 +1,234 @@
+"""What is learned about one column, and how new values are brought to its terms."""
+
+from collections import Counter
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.limits import MOST_LEVELS, check_limit
+from yanagi.data.frames import to_series
+from yanagi.data.matching import UNMATCHED, Matcher
+from yanagi.data.new_levels import SortedLevels
+from yanagi.data.spelling import spellings
+from yanagi.data.spelling.offsets import in_zone, zone_written
+from yanagi.data.spelling.text import is_gap_word, without
+from yanagi.data.values import DATED, LEVELLED, Kind, Level, Values, level_text, values_of
+from yanagi.data.zones import date_text, from_clock, is_zone, to_clock
+
+UNSEEN = np.copysign(np.nan, -1)
+"""The code of a level never seen: a gap, which `np.signbit` tells from the others in a column of levels."""
+
+_WORDS = {"number": "numbers", "boolean": "booleans", "date": "dates", "datetime": "dates"}
+_MOST_TALLIED = 100_000
+
+
+class Mismatches(NamedTuple):
+    """The rows of each level that is not exactly a known one."""
+
+    loose: Counter[Level]
+    unseen: Counter[Level]
+
+    def findings(self) -> list[str]:
+        causes = (
+            "matched to a known level, but for case or outer spaces",
+            "never seen in training, and treated as unknown",
+        )
+        return [
+            f"{listing(counter)} ({counted(counter.total(), 'row')}) {cause}"
+            for counter, cause in zip(self, causes, strict=True)
+            if counter
+        ]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as it was in training. Encoded, a level is its code, a date is days since 1970 and a gap is NaN."""
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[Level, ...] = ()
+    """For a category, those that occurred. For an ordered one, all that were declared."""
+    whole: bool = False
+    """Whether the numbers came as integers."""
+    low: float | None = None
+    high: float | None = None
+    """The range of the finite encoded values, or None if there were none."""
+    has_gaps: bool = False
+    time_zone: str | None = None
+    """The zone of its times, if they had one. They are encoded in UTC, and read and shown in this zone."""
+
+    @property
+    def has_levels(self) -> bool:
+        return self.kind in LEVELLED
+
+    @property
+    def n_levels(self) -> int:
+        """What the trees take: 0 for whatever splits as a number, as an ordered category does."""
+        return len(self.levels) if self.kind == "category" else 0
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.levels)
+
+    @cached_property
+    def _sorted_levels(self) -> SortedLevels:
+        return SortedLevels(self.levels)
+
+    def encode(self, values: Values, tally: Mismatches | None = None) -> NDArray[Any]:
+        """New values as this column's numbers. An unseen level becomes a gap, with a warning or a count in `tally`."""
+        if self.has_levels:
+            return self._match_levels(values.as_levels(), tally)
+        if values.kind in DATED and self.kind in DATED:
+            return self._in_own_zone(values)
+        if values.kind not in LEVELLED + DATED and self.kind not in DATED:
+            return values.array
+        if self.low is None or values.gaps.all():  # an empty column has whatever type its reader gave it
+            return np.full(len(values.array), np.nan)
+        if values.kind not in LEVELLED:
+            raise YanagiError(
+                f"Column {self.name!r} held {_WORDS[self.kind]} in training, but now holds {_WORDS[values.kind]}."
+            )
+        return self._parse_text(values)
+
+    def _in_own_zone(self, values: Values) -> NDArray[Any]:
+        if values.time_zone is None:
+            return from_clock(values.array, self.time_zone)
+        if self.time_zone is not None:
+            return values.array
+        warn(
+            f"Column {self.name!r} had no time zone in training, so its times are taken as clocks in "
+            f"{values.time_zone} show them. If training was in another zone, convert them to that one first."
+        )
+        return to_clock(values.array, values.time_zone)
+
+    def _match_levels(self, values: Values, tally: Mismatches | None) -> NDArray[np.float32]:
+        positions, loose = self.matcher.match(values.levels)
+        if loose or UNMATCHED in positions:
+            found = tally or Mismatches(Counter(), Counter())
+            counts = np.bincount(values.array.astype(np.intp) + 1, minlength=len(positions) + 1)[1:]
+            unseen = np.flatnonzero(np.array(positions) == UNMATCHED)
+            for counter, codes in zip(found, (np.array(loose, np.intp), unseen), strict=True):
+                _tally(counter, values.levels, codes[counts[codes] > 0], counts)
+            if tally is None and (findings := found.findings()):
+                warn(f"Column {self.name!r}: {'; '.join(findings)}.")
+            if len(unseen) and self.kind == "category":
+                lookup = np.array([*positions, np.nan], np.float32)
+                lookup[unseen] = self._sorted_levels.codes_of_new([values.levels[code] for code in unseen.tolist()])
+                return lookup.take(values.array)
+        return _looked_up(positions, values.array)
+
+    def _parse_text(self, values: Values) -> NDArray[Any]:
+        text = pl.Series([level_text(level).strip() for level in values.levels], dtype=pl.String)
+        if self.kind == "boolean":
+            parsed = spellings.booleans(text, spellings.TRUE_AND_FALSE | spellings.YES_AND_NO)[""]
+        elif self.kind == "number":
+            parsed = text.cast(pl.Float64, strict=False)
+        else:
+            parsed, other_way = spellings.dates(text)[0].values()
+            parsed = without(parsed, parsed.ne_missing(other_way))  # only a whole file can settle the day's place
+        failed = np.append((parsed.is_null() & ~is_gap_word(text)).to_numpy(), False)[values.array]
+        if failed.any():
+            row = int(failed.argmax())
+            raise YanagiError(
+                f"Column {self.name!r} held {_WORDS[self.kind]} in training, but row {row + 1:,} holds "
+                f"{values.levels[values.array[row]]!r} ({counted(int(failed.sum()), 'such row')}). Correct or clear it."
+            )
+        if self.kind in DATED:
+            moments = values_of(in_zone(parsed, text, self.time_zone or zone_written(text)), self.name)
+            return np.append(self._in_own_zone(moments), np.nan)[values.array]
+        return np.append(values_of(parsed, self.name).array, np.nan)[values.array]
+
+    def to_values(self, encoded: NDArray[Any]) -> Values:
+        """The reverse of `encode`."""
+        if self.has_levels:
+            return Values(self.kind, np.where(np.isnan(encoded), -1, encoded).astype(np.int32), self.levels, True)
+        exact = (self.whole or self.kind == "date") and not (np.isinf(encoded) | (np.floor(encoded) < encoded)).any()
+        kind = "datetime" if self.kind == "date" and not exact else self.kind
+        return Values(kind, encoded, whole=self.whole and exact, time_zone=self.time_zone)
+
+    def decode(self, encoded: NDArray[Any]) -> pl.Series:
+        """Encoded values as the user would hold them."""
+        return to_series(self.to_values(encoded), self.name)
+
+    def text(self, value: float, digits: int | None = 6) -> str:
+        """One encoded value in the user's terms. With `digits=None` a number reads back exactly."""
+        value = float(value)
+        if value != value:
+            return "missing"
+        if self.has_levels:
+            return level_text(self.levels[int(value)])
+        if self.kind in DATED:
+            return date_text(value, self.time_zone)
+        if self.kind == "boolean" and value in (0, 1):
+            return str(bool(value))
+        if digits is None or not abs(value) < 1e15:
+            return level_text(value) if digits is None else f"{value:.{digits}g}"
+        return f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+    def to_json(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Column":
+        """Rebuild a column, or raise ValueError."""
+        column = cls(**{**saved, "levels": tuple(saved["levels"])})
+        if not (
+            isinstance(column.name, str)
+            and column.kind in get_args(Kind)
+            and set(map(type, column.levels)) <= {str, int, float, bool}
+            and len(set(map(level_text, column.levels))) == len(column.levels)
+            and bool(column.levels) == column.has_levels
+            and type(column.low) is type(column.high) in (float, type(None))
+            and type(column.whole) is type(column.has_gaps) is bool
+            and (column.time_zone is None or (column.kind in DATED and is_zone(column.time_zone)))
+        ):
+            raise ValueError("a column's description is not valid")
+        return column
+
+
+def _tally(counter: Counter[Level], levels: tuple[Level, ...], codes: NDArray[Any], counts: NDArray[Any]) -> None:
+    """An id column must not fill the memory, so past a limit its rows count for the first level."""
+    named, others = np.split(codes, [max(0, _MOST_TALLIED - len(counter))])
+    counter.update(dict(zip(map(levels.__getitem__, named.tolist()), counts[named].tolist(), strict=True)))
+    if len(others):
+        counter[next(iter(counter))] += int(counts[others].sum())
+
+
+def _looked_up(positions: Any, codes: NDArray[Any]) -> NDArray[np.float32]:
+    lookup = np.array([*positions, np.nan], np.float32)
+    lookup[lookup < 0] = UNSEEN
+    return lookup.take(codes)
+
+
+def learn_levels(values: Values, name: str, sort: bool) -> tuple[tuple[Level, ...], list[int]]:
+    """The levels that occur, and each old code's position among them."""
+    used = np.zeros(len(values.levels) + 1, np.bool_)
+    used[values.array[:10_000]] = True
+    if not used[:-1].all():
+        used[values.array] = True
+    order = np.flatnonzero(used[:-1]).tolist()
+    check_limit(len(order), MOST_LEVELS, f"levels in column {name!r}", "Leave it out.")
+    if sort:
+        order.sort(key=values.levels.__getitem__)
+    positions = np.full(len(values.levels), UNMATCHED)
+    positions[order] = np.arange(len(order))
+    return tuple(values.levels[code] for code in order), positions.tolist()
+
+
+def learn_coding(values: Values, name: str) -> tuple[Kind, tuple[Level, ...], NDArray[Any]]:
+    """A column's kind and levels, and its encoded values."""
+    if values.kind in DATED:
+        has_times = values.time_zone is not None or (np.floor(values.array) < values.array).any()
+        return ("datetime" if has_times else "date"), (), values.array
+    if values.kind not in LEVELLED:
+        return values.kind, (), values.array
+    if values.kind == "ordered":
+        levels, positions = values.levels, list(range(len(values.levels)))
+    else:
+        levels, positions = learn_levels(values, name, sort=not values.declared)
+    return (values.kind if levels else "number"), levels, _looked_up(positions, values.array)

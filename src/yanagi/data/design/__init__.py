@@ -1,0 +1,1 @@
+"""From a formula's factors to the columns of a model matrix."""

@@ -1,0 +1,306 @@
+"""From a formula's features to a model matrix. Linear models and Gaussian processes share it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.rounding import is_constant
+from yanagi.core.errors import YanagiError, counted
+from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.data.design.coding import Levels, Numbers, PlainNumbers
+from yanagi.data.design.terms import Term, lay_out
+from yanagi.data.formula.factors import Factors
+from yanagi.data.names import unique_names
+from yanagi.data.training import Training
+
+INTERCEPT = "Intercept"
+_FLAGS = "contrasts", "imputes", "intercept"
+_FAR_FROM_ROUNDING = 1e-5  # of a column's size, in any precision; it spares most columns a closer look
+_LARGEST = 1e130  # sums of squares must stay finite
+
+
+def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[int], int]) -> NDArray[np.intp]:
+    """The rows in which some feature is missing. An infinite value is refused, by column and row."""
+    sums = Matrix.of(features).times(np.zeros((features.n_columns, 1)))[0]
+    rows = np.flatnonzero(np.isnan(sums))
+    for j, column in enumerate(factors.features if len(rows) else ()):
+        if len(infinite := rows[np.isinf(features.column(j)[rows])]):
+            raise YanagiError(
+                f"Column {column.name!r} is infinite in {counted(len(infinite), 'row')}, first in row "
+                f"{row_number(infinite[0]):,}. This model needs finite numbers: correct or clear them."
+            )
+    return rows
+
+
+def incomplete_rows(factors: Factors, training: Training) -> NDArray[np.intp]:
+    """`rows_with_gaps` for training rows, which must also be small enough to square."""
+    for j, column in enumerate(factors.features):
+        may_be_large = max(-(column.low or 0), column.high or 0) > _LARGEST
+        if may_be_large and (large := np.abs(training.features.column(j)) > _LARGEST).any():
+            row = training.row_number(int(large.argmax()))
+            raise YanagiError(f"Column {column.name!r} is too large for this model in row {row:,}. Rescale it.")
+    return rows_with_gaps(factors, training.features, training.row_number)
+
+
+def without_rounding(factors: Factors, training: Training) -> Training:
+    """The same rows, in which each feature that is constant but for rounding is exactly constant."""
+    features = training.features
+    flattened = {}
+    for j, column in enumerate(factors.features):
+        low = column.low
+        high = column.high
+        if low is None or high is None or not 0 < high - low < _FAR_FROM_ROUNDING * abs(low):
+            continue
+        values = features.column(j)
+        if is_constant(low, high, values.dtype):
+            flattened[j] = np.where(np.isfinite(values), low, values)
+    return replace(training, features=features.replace(flattened)) if flattened else training
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns of a model matrix, without the intercept, and all that was learned to make them."""
+
+    factors: Factors
+    codings: Sequence[Numbers | Levels]
+    """One for each of the formula's factors."""
+    contrasts: bool
+    """Whether factors have reference levels, as in R. Otherwise every level has a dummy."""
+    imputes: bool
+    intercept: bool
+
+    @classmethod
+    def learn(
+        cls,
+        factors: Factors,
+        training: Training,
+        *,
+        imputes: bool = True,
+        contrasts: bool = False,
+        intercept: bool = True,
+        splines: bool = False,
+        most_levels: int = 1000,
+    ) -> "Design":
+        """With `imputes`, every later row is served. Without it, the training rows must be complete.
+
+        A gap in a number becomes the mean, and an indicator joins the columns if training had such gaps. Among
+        levels, gaps are one more level, those past the `most_levels` commonest are lumped, and an unseen one is
+        the average level. With `splines`, each numeric column that is in no interaction is followed by its B-splines.
+        """
+        features, weights = training.features, training.weights
+        if imputes:
+            incomplete_rows(factors, training)
+        means = column_means(features, weights) if imputes else None
+        flags = contrasts, imputes, intercept and factors.formula.intercept
+        if factors.plain and not splines and all(column.kind == "number" for column in factors.features):
+            return cls(factors, PlainNumbers(factors.features.columns, means), *flags).checked()
+        interacting = {factor for term in factors.formula.terms if len(term) > 1 for factor in term}
+        codings: list[Numbers | Levels] = []
+        for factor, span in factors.spans.items():
+            column, values = factors.features[span[0]], features.column(span[0])
+            if column.has_levels or (column.kind == "boolean" and not imputes):
+                codings.append(Levels.learn(span[0], column, values, weights, most_levels if imputes else None))
+            elif splines and len(span) == 1 and factor not in interacting:
+                numbers = Numbers.learn_splines(span[0], column, values)
+                filled = tuple(column_means(Columns(numbers.columns(features)), weights)) if imputes else None
+                codings.append(replace(numbers, means=filled))
+            else:
+                described = [factors.features[j] for j in span]
+                codings.append(Numbers.of(span, described, means and means[span.start : span.stop], ()))
+        return cls(factors, tuple(codings), *flags).checked()
+
+    def checked(self) -> "Design":
+        """Refuse one that is too wide."""
+        remedy = "Leave out columns with many levels, or their interactions."
+        made = sum(math.prod(term.shape) for term in self._built_terms if term.levelled or len(term.parts) > 1)
+        check_limit(min(made, 10**18), MOST_COLUMNS, "columns in the model matrix", remedy)
+        return self
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        return lay_out(self.factors.formula, self.codings, self.contrasts, self.intercept)
+
+    @property
+    def _spelled_codings(self) -> Sequence[Numbers | Levels]:
+        return () if isinstance(self.codings, PlainNumbers) else self.codings
+
+    @cached_property
+    def levels(self) -> list[Levels]:
+        """The codings of the factors that have levels."""
+        return [coding for coding in self._spelled_codings if isinstance(coding, Levels)]
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether each feature is one column. Thousands of those are quicker to serve without their `terms`."""
+        plain = all(isinstance(coding, Numbers) and not coding.knots for coding in self._spelled_codings)
+        return plain and all(len(term) == 1 for term in self.factors.formula.terms)
+
+    @property
+    def _built_terms(self) -> list[Term]:
+        return [] if self._is_plain else self.terms
+
+    @property
+    def has_empty_terms(self) -> bool:
+        """Whether some term has no column, as a factor of one level has none beside an intercept."""
+        return not all(term.span for term in self._built_terms)
+
+    @cached_property
+    def indicated(self) -> list[int]:
+        """The features whose gaps have an indicator. These columns come last."""
+        if not (self.imputes and any(column.has_gaps for column in self.factors.features)):
+            return []
+        firsts = [coding.features[0] for coding in self.codings if isinstance(coding, Numbers)]
+        return [j for j in firsts if self.factors.features[j].has_gaps]
+
+    @cached_property
+    def width(self) -> int:
+        return (len(self.factors.features) if self._is_plain else self.terms[-1].span.stop) + len(self.indicated)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each column's name, such as `clarity[SI2]`."""
+        names = self.factors.features.names if self._is_plain else [name for term in self.terms for name in term.names]
+        labels = {span.start: factor.label for factor, span in self.factors.spans.items()} if self.indicated else {}
+        return unique_names([*names, *(f"{labels[j]}[(missing)]" for j in self.indicated)], [INTERCEPT])
+
+    @cached_property
+    def sources(self) -> NDArray[np.intp]:
+        """For each column, the position of its term in the formula. An indicator has its factor's first term."""
+        first_terms: dict[int, int] = {}
+        for index, term in enumerate(self.terms):
+            for part in term.parts:
+                if isinstance(part, Numbers):
+                    first_terms.setdefault(part.features[0], index)
+        sources = [index for index, term in enumerate(self.terms) for _ in term.span]
+        return np.array(sources + [first_terms[j] for j in self.indicated], np.intp)
+
+    @cached_property
+    def reported(self) -> NDArray[np.intp]:
+        """The columns that `coef_` has a slope for: all but the indicators of missing values.
+
+        Where each predictor gives just one, they are in the predictors' order, by which scikit-learn pairs them.
+        """
+        factors = self.factors
+        columns = np.arange(self.width - len(self.indicated))
+        if (factors.plain and self._is_plain) or len(columns) != len(factors.inputs):
+            return columns
+        terms = [factors.formula.terms[source] for source in self.sources[columns]]
+        read = [{name for factor in term for name in factor.columns} for term in terms]
+        if any(len(names) > 1 for names in read) or len(set().union(*read)) < len(columns):
+            return columns
+        return np.argsort([factors.inputs.index(names.pop()) for names in read])
+
+    @cached_property
+    def is_dummy(self) -> NDArray[np.bool_]:
+        """Marks dummies, booleans and indicators."""
+
+        def is_flag(part: Numbers | Levels) -> bool:
+            return isinstance(part, Levels) or self.factors.features[part.features[0]].kind == "boolean"
+
+        flags = [all(map(is_flag, term.parts)) for term in self.terms for _ in term.span]
+        return np.array(flags + [True] * len(self.indicated), np.bool_)
+
+    @cached_property
+    def _dense_places(self) -> NDArray[np.intp]:
+        is_dense = np.ones(self.width, np.bool_)
+        for term in self._built_terms:
+            is_dense[term.span.start : term.span.stop] = not term.levelled
+        return np.flatnonzero(is_dense)
+
+    def _dense(self, features: Columns, may_have_gaps: bool) -> Columns:
+        if self._is_plain and not self.indicated and not (may_have_gaps and self.imputes):
+            return features
+        columns = [c for term in self.terms if not term.levelled for c in term.products(features, may_have_gaps)]
+        columns += [np.isnan(features.column(j)).astype(np.float32) for j in self.indicated]
+        return Columns(columns, features.n_rows)
+
+    def matrix(self, features: Columns) -> Matrix:
+        """The compact matrix, for rows like the training ones: an unknown level has no dummy set."""
+        return self._matrix(features, any(column.has_gaps for column in self.factors.features))
+
+    def _matrix(self, features: Columns, may_have_gaps: bool) -> Matrix:
+        at, values, places = [np.empty((features.n_rows, 0), np.int32)], [], list[int]()
+        for term in self._built_terms:
+            if term.levelled and term.span:
+                cells, is_set = term.cells(features)
+                cells += len(places)
+                at.append(cells)
+                values += [np.multiply(is_set, product, dtype=float) for product in term.products(features)]
+                places += term.span
+        side_by_side = np.column_stack(values) if values else np.empty((features.n_rows, 0))
+        dense = self._dense(features, may_have_gaps)
+        return Matrix(dense, self._dense_places, np.hstack(at), side_by_side, np.array(places, np.intp))
+
+    def _checked_rows(self, features: Columns) -> bool:
+        """Whether new rows have gaps."""
+        gaps = rows_with_gaps(self.factors, features, lambda row: row + 1)
+        for coding in self.levels:
+            coding.warn_of_unfitted(features, gaps[:0] if self.imputes else gaps)
+        return len(gaps) > 0
+
+    def to_array(self, features: Columns) -> Floats:
+        """The whole matrix of any rows, with each column contiguous."""
+        array = self._matrix(features, self._checked_rows(features)).to_array()
+        for term in self._built_terms:
+            if term.levelled and len(rows := np.flatnonzero(term.has_unknown(features))):
+                array[rows, term.span.start : term.span.stop] = term.effect(features.take(rows), np.eye(len(term.span)))
+        return array
+
+    def times(self, features: Columns, slopes: Floats) -> Floats:
+        """The matrix of any rows times (columns, outputs) slopes, as (outputs, rows)."""
+        product = Matrix.of(self._dense(features, self._checked_rows(features))).times(slopes[self._dense_places])
+        for term in self._built_terms:
+            if term.levelled:
+                product += term.effect(features, slopes[term.span.start : term.span.stop]).T
+        return product
+
+    def effects(self, features: Columns, slopes: Floats) -> Floats:
+        """`times`, split into (terms, rows, outputs)."""
+        has_gaps, n_terms = self._checked_rows(features), len(self.factors.formula.terms)
+        effects = np.zeros((n_terms, features.n_rows, slopes.shape[1]))
+        if self._is_plain and n_terms == self.width and not (has_gaps and self.imputes):
+            for j, effect in enumerate(effects):
+                np.multiply(features.column(j)[:, None], slopes[j], out=effect)
+            return effects
+        for index, term in enumerate(self.terms):
+            effects[index] = term.effect(features, slopes[term.span.start : term.span.stop])
+        for place, j in enumerate(self.indicated, self.width - len(self.indicated)):
+            effects[self.sources[place]] += np.isnan(features.column(j))[:, None] * slopes[place]
+        return effects
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "codings": [coding.to_json() for coding in self.codings],
+            **{name: getattr(self, name) for name in _FLAGS},
+        }
+
+    @classmethod
+    def from_json(cls, factors: Factors, saved: dict[str, Any]) -> "Design":
+        """Rebuild the design of these factors, or raise ValueError."""
+        codings = tuple(
+            Levels.from_json(span[0], factors.features[span[0]], coding)
+            if "codes" in coding
+            else Numbers.from_json(span, [factors.features[j] for j in span], coding)
+            for span, coding in zip(factors.spans.values(), saved["codings"], strict=True)
+        )
+        return cls(factors, codings, *(bool(saved[name]) for name in _FLAGS)).checked()
+
+
+def column_means(columns: Columns, weights: Floats | None) -> list[float]:
+    """Weighted means that skip gaps; 0 for an empty column. A constant's mean is exactly that constant."""
+    matrix = Matrix.of(columns)
+    weights, shift = np.ones(matrix.n_rows) if weights is None else weights, np.nan_to_num(matrix.rough_means())
+    sums = matrix.moments(weights, shift)[0]
+    means = shift + sums[1:] / sums[0]
+    for j in np.flatnonzero(np.isnan(means)).tolist():
+        present = ~np.isnan(columns.column(j))
+        values = columns.column(j)[present].astype(np.float64)
+        means[j] = values[0] + np.average(values - values[0], weights=weights[present]) if len(values) else 0.0
+    return list(means.tolist())

@@ -1,0 +1,1 @@
+"""R's formulas: reading them, and computing their factors."""

@@ -1,0 +1,245 @@
+"""Any table that a user may pass, seen through one door."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property, lru_cache
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.data.alignment import check_aligned
+from yanagi.data.forking import check_polars_runs
+from yanagi.data.names import no_such_column
+from yanagi.data.origin import inheriting
+from yanagi.data.values import (
+    DATED,
+    LEVELLED,
+    Values,
+    as_array,
+    has_long_integers,
+    integer_array,
+    is_pandas,
+    level_text,
+    values_of,
+)
+from yanagi.data.zones import MICROSECONDS_A_DAY, UTC
+from yanagi.parallel.remote import is_partitioned
+from yanagi.parallel.threads import Threads
+
+_ROWS_WORTH_THREADS = 50_000
+_MANY_COLUMNS = 100
+
+
+class Table:
+    """A view of a frame, an array, a dict of columns or a list of rows. An array's columns are x0, x1, ..."""
+
+    def __init__(self, data: Any) -> None:
+        self.indexed = _indexed_part(data)
+        self.data = data = _recognised(data)
+        self.named = not isinstance(data, np.ndarray)
+        self.n_rows: int = data.shape[0]
+        check_limit(data.shape[1], MOST_COLUMNS, "columns", "Is the table transposed?")
+        self.names = [str(name) for name in data.columns] if self.named else [f"x{j}" for j in range(data.shape[1])]
+        self.positions = {name: j for j, name in enumerate(self.names)}
+        if len(self.positions) < len(self.names):
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise YanagiError(f"More than one column is named {listing(repeated)}. Give each column its own name.")
+
+    @staticmethod
+    def of(data: Any) -> "Table":
+        """`data` as a Table, unless it is one already."""
+        return data if isinstance(data, Table) else Table(data)
+
+    @property
+    def matrix(self) -> NDArray[Any] | None:
+        """The whole table, if it is one array of numbers."""
+        return self.data if not self.named and self.data.dtype.kind in "fiu" else None
+
+    def has(self, names: Iterable[str]) -> bool:
+        """Whether all of these are columns."""
+        return all(name in self.positions for name in names)
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse names that are not columns."""
+        if absent := [name for name in names if name not in self.positions]:
+            raise no_such_column(absent, self.names)
+
+    def values(self, name: str) -> Values:
+        """One column."""
+        self.require([name])
+        position = self.positions[name]
+        if isinstance(self.data, pl.DataFrame):
+            return values_of(self.data.to_series(position), name)
+        if self._array is None:
+            return values_of(self.data[self.data.columns[position]], name)
+        return values_of(_numbers_if_possible(self._array[:, position]), name)
+
+    @cached_property
+    def _array(self) -> NDArray[Any] | None:
+        """The table, or the one array of floats that a wide pandas frame views. pandas is slow to give each column."""
+        if not self.named:
+            return self.data
+        if len(self.names) < _MANY_COLUMNS or set(self.data.dtypes) not in ({np.dtype("f4")}, {np.dtype("f8")}):
+            return None
+        first = self.data.iloc[:1]
+        return self.data.to_numpy() if np.shares_memory(first.to_numpy(), first.to_numpy()) else None
+
+    def several(self, names: Collection[str], n_jobs: int | None = None) -> list[Values]:
+        """Several columns, on threads where the table is long."""
+        if self.n_rows < _ROWS_WORTH_THREADS:
+            return [self.values(name) for name in names]
+        return Threads(n_jobs).map(self.values, names)
+
+    def check_aligned(self, **beside: Any) -> None:
+        """Refuse pandas objects, among the table and these, whose rows have the same labels in different orders."""
+        check_aligned({"the table": self.indexed, **beside})
+
+    def beside(self, given: Any, role: str) -> Values:
+        """A column given by its name or as one value a row: the outcome, weights, groups or time."""
+        if isinstance(given, str):
+            return self.values(given)
+        self.check_aligned(**{role: given})
+        values = vector_values(given, role)
+        if len(values.array) != self.n_rows:
+            raise YanagiError(
+                f"{role} has {counted(len(values.array), 'value')}, but the table has {counted(self.n_rows, 'row')}."
+            )
+        return values
+
+
+def _indexed_part(data: Any) -> Any:
+    """The pandas frame or, of a dict of columns, the first pandas series. Its index labels the rows."""
+    parts = data.values() if isinstance(data, Mapping) else [data]
+    return next((part for part in parts if is_pandas(part, "DataFrame", "Series")), None)
+
+
+def vector_values(given: Any, role: str) -> Values:
+    """Read a series, a list, or a table of one column."""
+    if isinstance(given, Values):
+        return given
+    if isinstance(given, pl.Series) or is_pandas(given, "Series"):
+        return values_of(given, role)
+    if is_pandas(given, "Categorical", "Index") or type(given).__module__.startswith("pandas.arrays"):
+        import pandas as pd
+
+        return values_of(pd.Series(given), role)
+    if (isinstance(given, pl.DataFrame) or is_pandas(given, "DataFrame")) and given.shape[1] == 1:
+        return values_of(given[given.columns[0]], role)
+    array = as_array(given)
+    if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
+        raise YanagiError(f"{role} must be a column's name or hold one value a row; its shape is {array.shape}.")
+    return values_of(array.reshape(-1), role)
+
+
+def _numbers_if_possible(column: NDArray[Any]) -> NDArray[Any]:
+    """NumPy turns the numbers of a mixed table into text. Codes such as 007 were text all along."""
+    if column.dtype.kind != "U" or (np.char.startswith(column, "0") & np.char.isdigit(column) & (column != "0")).any():
+        return column
+    try:
+        numbers = column.astype(np.float64)
+    except ValueError:
+        return column
+    if has_long_integers(numbers) and np.char.isdigit(np.char.lstrip(column, "-")).all():
+        return integer_array([int(cell) for cell in column.tolist()])
+    return numbers
+
+
+def _recognised(data: Any) -> Any:
+    if isinstance(data, pl.DataFrame) or is_pandas(data, "DataFrame"):
+        return data
+    if isinstance(data, pl.LazyFrame):
+        return data.collect()
+    if is_partitioned(data):  # NumPy would gather it in silence
+        raise YanagiError(
+            "Only fit, predict, predict_proba, shap_values and analyze take a Dask DataFrame. "
+            "For anything else, pass data.compute(), or a sample of it."
+        )
+    if isinstance(data, str | PathLike):
+        raise YanagiError(f"Expected a table, got the text {str(data)!r}. Read a file with yanagi.read_table first.")
+    if hasattr(data, "toarray"):
+        raise YanagiError("A sparse matrix is not supported. Pass X.toarray(), or the columns before encoding.")
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        data = {name: [row.get(name) for row in data] for name in dict.fromkeys(name for row in data for name in row)}
+    if isinstance(data, Mapping):
+        columns = {str(name): [cells] if np.ndim(cells) == 0 else cells for name, cells in data.items()}
+        if len({len(cells) for cells in columns.values()}) > 1:
+            raise YanagiError("The columns differ in length. Give every column the same number of values.")
+        check_aligned({f"column {name!r}": cells for name, cells in columns.items()})
+        return pl.DataFrame([to_series(vector_values(cells, name), name) for name, cells in columns.items()])
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return pl.DataFrame(data)
+    array = as_array(data)
+    if array.ndim != 2:
+        raise YanagiError(
+            f"Expected a table of rows and columns, got a {type(data).__name__} of shape {array.shape}. Reshape your "
+            "data: array.reshape(-1, 1) for one column, array.reshape(1, -1) for one row, or series.to_frame()."
+        )
+    return array
+
+
+def to_series(values: Values, name: str) -> pl.Series:
+    """A column as Polars holds it. Ordered levels become an Enum, and other levels keep their own type."""
+    check_polars_runs()
+    if values.kind == "number" and not values.whole:
+        return series_of(name, values.array.copy())
+    return _unnamed_series(values).alias(name)
+
+
+def series_of(name: str, numbers: NDArray[Any]) -> pl.Series:
+    """Floats in which NaN is a gap. The series may share their memory."""
+    return pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))
+
+
+@lru_cache(16)
+def _enum_and_gap(levels: tuple[str, ...]) -> pl.Series:
+    """An Enum is slow to make, and a survey has many columns on one scale."""
+    return pl.Series([*levels, None], dtype=pl.Enum(levels))
+
+
+def _integer_series(integers: NDArray[Any]) -> pl.Series:
+    if integers.dtype == object:
+        return pl.Series(integers.tolist(), dtype=pl.Int128, strict=False)
+    return pl.Series(integers.copy())
+
+
+def _unnamed_series(values: Values) -> pl.Series:
+    if values.kind in LEVELLED:
+        if values.kind == "ordered":
+            levels = _enum_and_gap(tuple(map(level_text, values.levels)))
+        elif values.levels and all(type(level) is int for level in values.levels):
+            levels = _integer_series(integer_array(values.levels)).extend_constant(None, 1)
+        else:
+            levels = pl.Series(values.levels, dtype=None if values.levels else pl.String, strict=False)
+            levels = levels.extend_constant(None, 1)
+        return levels.gather(np.minimum(values.array.astype(np.uint32), len(values.levels)))  # a gap wraps round
+    if values.kind in DATED:
+        with np.errstate(over="ignore"):
+            microseconds = pl.Series(np.rint(values.array * MICROSECONDS_A_DAY))
+        moments = microseconds.cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+        if values.kind == "date":
+            return moments.dt.date()
+        if values.time_zone is None:
+            return moments
+        return moments.dt.replace_time_zone(UTC).dt.convert_time_zone(values.time_zone)
+    if values.exact is not None:
+        return _integer_series(values.exact).scatter(np.flatnonzero(values.gaps), None)
+    series = pl.Series(values.array, nan_to_null=True)
+    if values.kind == "boolean":
+        return series > 0.5
+    fits = values.whole and not (np.abs(values.array) >= 2**63).any()
+    return series.cast(pl.Int64) if fits else series
+
+
+def take_rows(data: Any, rows: NDArray[Any]) -> Any:
+    """Rows by position or by mask, from a table or a column, in its own type."""
+    if is_pandas(data, "DataFrame", "Series"):
+        return data.iloc[rows]
+    if isinstance(data, pl.DataFrame | pl.Series):
+        part = data.filter(rows) if rows.dtype == np.bool_ else data[rows]
+        return inheriting(part, data) if isinstance(part, pl.DataFrame) else part
+    return as_array(data)[rows] if rows.dtype == np.bool_ else as_array(data).take(rows, axis=0)

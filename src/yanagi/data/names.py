@@ -1,0 +1,42 @@
+"""Columns' names: finding the one that was meant, and making new ones that overwrite nothing."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
+
+from yanagi.core.errors import YanagiError, listing, warn
+from yanagi.data.matching import UNMATCHED, Matcher
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
+    """What each wanted column is called among `names`, allowing for case and outer spaces where just one fits."""
+    exact = set(wanted).intersection(names)
+    spare, absent = ([name for name in dict.fromkeys(each) if name not in exact] for each in (names, wanted))
+    positions = Matcher(spare).match(absent)[0]
+    if lost := [name for name, at in zip(absent, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1]:
+        raise no_such_column(lost, names, exact)
+    renamed = {name: spare[at] for name, at in zip(absent, positions, strict=True)}
+    if renamed:
+        warn(f"Read {listing(renamed.values())} as {listing(renamed)}: only case or outer spaces differ.")
+    return [renamed.get(name, name) for name in wanted]
+
+
+def no_such_column(absent: list[str], names: Collection[str], taken: Collection[str] = ()) -> YanagiError:
+    """The error for absent columns, with a guess at which of those not `taken` was meant."""
+    by_case = {name.casefold(): name for name in names if name not in taken}
+    close = get_close_matches(absent[0].casefold()[:200], by_case, n=1)
+    hint = f"Did you mean {by_case[close[0]]!r}?" if close else f"Its columns are {listing(names, most=12)}."
+    return YanagiError(f"The table has no column{'s' * (len(absent) > 1)} {listing(absent)}. {hint}")
+
+
+def unique_names(wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Names that clash with nothing: a second `fitted` becomes `fitted_2`."""
+    used, names, suffixes = set(taken), [], Counter[str]()
+    for stem in wanted:
+        name = stem
+        while name in used:
+            suffixes[stem] += 1
+            name = f"{stem}_{suffixes[stem] + 1}"
+        used.add(name)
+        names.append(name)
+    return names

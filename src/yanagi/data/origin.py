@@ -1,0 +1,130 @@
+"""How the file that a table came from was spelled, and how that gets from `read_table` to a fit.
+
+A Polars frame has no room for notes, and a subclass would be refused by libraries that check its type. So the record
+is kept here, for as long as the frame lives.
+"""
+
+import weakref
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, get_args
+
+import polars as pl
+
+from yanagi.data.forking import is_forked
+from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, YEAR_FIRST
+
+Family = Literal["number", "date", "boolean", "text"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spelling:
+    """How one column was written."""
+
+    family: Family
+    convention: str | None = None
+    """The decimal mark or the order of a date's parts, or None if the file did not tell."""
+    unit: str | None = None
+    """A unit, a currency or `%`. It is empty for bare numbers, and None for typed cells, whose format is not seen."""
+    missing: tuple[str, ...] = ()
+    """The user's own spellings of a missing value."""
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Spelling":
+        """Rebuild a spelling, or raise ValueError."""
+        spelling = cls(**{**saved, "missing": tuple(saved["missing"])})
+        if not (
+            spelling.family in get_args(Family)
+            and spelling.convention in (None, POINT, COMMA, DAY_FIRST, MONTH_FIRST, YEAR_FIRST)
+            and isinstance(spelling.unit, str | None)
+            and all(isinstance(word, str) for word in spelling.missing)
+        ):
+            raise ValueError("a column's spelling is not valid")
+        return spelling
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """A file's encoding, and its columns' spellings by name. It is empty for a table that came from no file."""
+
+    encoding: str | None = None
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The words for a missing value in any column."""
+        return tuple(dict.fromkeys(word for spelling in self.spellings.values() for word in spelling.missing))
+
+    def only(self, names: Iterable[str]) -> "Origin":
+        """The record of these columns."""
+        spellings = {name: self.spellings[name] for name in names if name in self.spellings}
+        return Origin(encoding=self.encoding, spellings=spellings)
+
+    def joined(self, other: "Origin") -> "Origin":
+        """With the other's columns too. Where both know a thing, this one holds."""
+        return Origin(encoding=self.encoding or other.encoding, spellings={**other.spellings, **self.spellings})
+
+    def to_json(self) -> dict[str, Any]:
+        spellings = [{"name": name, **asdict(spelling)} for name, spelling in self.spellings.items()]
+        return {"encoding": self.encoding, "spellings": spellings}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Origin":
+        """Rebuild the record, or raise ValueError."""
+        spellings = {}
+        for entry in map(dict, saved["spellings"]):
+            name = entry.pop("name")
+            spellings[name] = Spelling.from_json(entry)
+        try:
+            "".encode("utf-8" if saved["encoding"] is None else saved["encoding"])
+        except LookupError:
+            raise ValueError("the encoding is not known") from None
+        return cls(encoding=saved["encoding"], spellings=spellings)
+
+
+_RECORDS: dict[int, tuple[weakref.ref[pl.DataFrame], Origin]] = {}
+
+
+def with_origin(frame: pl.DataFrame, origin: Origin) -> pl.DataFrame:
+    """The same frame, which `origin_of` now knows."""
+    if origin.spellings:
+        key = id(frame)
+        records = _RECORDS  # the module's names are gone by the time that the last frames are
+        records[key] = weakref.ref(frame, lambda _: records.pop(key, None)), origin
+    return frame
+
+
+def origin_of(data: Any) -> Origin:
+    """The record of a frame or a series.
+
+    One that Polars has made from another, as `drop` does, has the spellings of those columns that equal, in name and
+    in every value, a column of a frame that has a record and is still alive. The latest such frame holds.
+    """
+    if not isinstance(data, pl.DataFrame | pl.Series):
+        return Origin()
+    if id(data) in _RECORDS:
+        return _RECORDS[id(data)][1]
+    found = Origin()
+    if is_forked():  # Polars cannot compare columns there
+        return found
+    for reference, origin in _RECORDS.copy().values():
+        frame = reference()
+        if frame is not None and len(frame) == len(data):
+            theirs = frame.to_dict()
+            columns = [data] if isinstance(data, pl.Series) else data.get_columns()
+            same = [
+                column.name for column in columns if column.name in theirs and _are_equal(column, theirs[column.name])
+            ]
+            found = origin.only(same).joined(found) if same else found
+    return found
+
+
+def _are_equal(first: pl.Series, second: pl.Series) -> bool:
+    return first.dtype == second.dtype and first.head(10).equals(second.head(10)) and first.equals(second)
+
+
+def inheriting(part: pl.DataFrame, whole: Any) -> pl.DataFrame:
+    """`part`, which holds rows of `whole`, with the same record."""
+    origin = origin_of(whole)
+    with_origin(whole, origin)  # its next part need not search again
+    return with_origin(part, origin)

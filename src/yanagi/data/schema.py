@@ -1,0 +1,185 @@
+"""The names, kinds and levels of a table: learned once, and replayed on every later table."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError, listing
+from yanagi.data.column import Column, learn_coding
+from yanagi.data.frames import Table
+from yanagi.data.names import match_names
+from yanagi.data.origin import Origin, origin_of
+from yanagi.data.ranges import ranges
+from yanagi.data.values import Values
+from yanagi.io.inference.units import compare_units
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Columns as they were in training. Later tables are matched by name, and their levels by value."""
+
+    columns: tuple[Column, ...]
+    array_width: int | None = None
+    """If it was learned from an array, whose columns have no names of their own, that array's width."""
+    origin: Origin = field(default_factory=Origin, compare=False)
+    """If it was learned from a table that `read_table` gave, how the file spelled these columns and the outcome."""
+
+    @classmethod
+    def learn(cls, data: Any, names: Sequence[str] | None = None) -> "Schema":
+        """Learn all columns of a table, or only the named ones."""
+        return cls.learn_and_encode(data, names)[0]
+
+    @classmethod
+    def learn_and_encode(
+        cls,
+        data: Any,
+        names: Sequence[str] | None = None,
+        rows: NDArray[Any] | None = None,
+        n_jobs: int | None = None,
+        labels: Collection[str] = (),
+    ) -> tuple["Schema", Columns]:
+        """`learn` and `encode` in one pass, from the rows at these positions only if `rows` is given.
+
+        The columns named in `labels` serve as levels later on, so their long integers must not be rounded.
+        """
+        table = Table.of(data)
+        names = table.names if names is None else list(names)
+        width = None if table.named else len(table.names)
+        if (matrix := table.matrix) is not None and names == table.names and not labels:
+            encoded = Columns(matrix if rows is None else matrix[rows])
+            whole = matrix.dtype.kind != "f"
+            described = [(name, "number", (), whole, None) for name in names]
+            return cls(_with_ranges(described, encoded, n_jobs), width), encoded
+        table.require(names)
+        found = {name: values.take(rows) for name, values in zip(names, table.several(names, n_jobs), strict=True)}
+        found.update({name: found[name].as_labels() for name in labels if name in found})
+        schema, encoded = cls.from_values(found, table.n_rows if rows is None else len(rows), n_jobs)
+        return cls(schema.columns, width, origin_of(table.data).only(names)), encoded
+
+    @classmethod
+    def from_values(cls, found: Mapping[str, Values], n_rows: int, n_jobs: int | None) -> tuple["Schema", Columns]:
+        """`learn_and_encode` for columns that have been read already."""
+        described, arrays = [], []
+        for name, values in found.items():
+            kind, levels, array = learn_coding(values, name)
+            described.append((name, kind, levels, values.whole, values.time_zone))
+            arrays.append(array)
+        encoded = Columns(arrays, n_rows)
+        return cls(_with_ranges(described, encoded, n_jobs)), encoded
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def n_levels(self) -> NDArray[np.int64]:
+        """Each unordered category's number of levels, and 0 for every other column."""
+        return np.array([column.n_levels for column in self.columns], np.int64)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    @cached_property
+    def _plain_width(self) -> int | None:
+        """The width of an array of numbers that is its own encoding."""
+        plain = all(column.kind in ("number", "boolean") for column in self.columns)
+        return len(self.columns) if plain and self.array_width in (None, len(self.columns)) else None
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self.columns)
+
+    def __getitem__(self, key: str | int) -> Column:
+        return self.columns[self.index(key) if isinstance(key, str) else key]
+
+    def __repr__(self) -> str:
+        return f"Schema({listing((f'{column.name}: {column.kind}' for column in self.columns), most=20)})"
+
+    def index(self, name: str) -> int:
+        """A column's position."""
+        if name not in self._positions:
+            raise YanagiError(f"{name!r} is not among the predictors, which are {listing(self.names, most=12)}.")
+        return self._positions[name]
+
+    def encode(self, data: Any, n_jobs: int | None = None, owner: str = "the model") -> Columns:
+        """A table as numbers, in this schema's order. Float columns are not copied, and `Columns` pass as they are."""
+        plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub"
+        if plain and data.shape[1] == self._plain_width:
+            return Columns(data)
+        if isinstance(data, Columns) and data.n_columns == len(self):
+            return data
+        table = Table.of(data)
+        names = self._names_in(table, owner)
+        found = table.several(names, n_jobs)
+        if self.origin.spellings:
+            self._check_units(origin_of(table.data), names, found)
+        return Columns([column.encode(values) for column, values in zip(self, found, strict=True)], table.n_rows)
+
+    def _check_units(self, origin: Origin, names: list[str], found: list[Values]) -> None:
+        """A table that `read_table` gave without this schema may still be known to be in other units."""
+        for column, name, values in zip(self, names, found, strict=True):
+            trained = self.origin.spellings.get(column.name)
+            now = origin.spellings.get(name)
+            if not (trained and now and values.kind == column.kind == "number") or now.unit in (None, trained.unit):
+                continue
+            sizes = np.abs(values.array[~values.gaps])
+            if sizes.any():
+                compare_units(
+                    name=name,
+                    unit=now.unit or "",
+                    trained=trained.unit,
+                    trained_range=None if column.low is None or column.high is None else (column.low, column.high),
+                    largest=float(sizes.max(initial=0)),
+                    whole=values.whole,
+                )
+
+    def _names_in(self, table: Table, owner: str) -> list[str]:
+        if table.named and table.has(self.names):
+            return self.names
+        if table.named and self.array_width != len(table.names):
+            return match_names(self.names, table.names)
+        width = self.array_width or len(self)
+        if len(table.names) != width:
+            raise YanagiError(
+                f"X has {len(table.names)} features, but {owner} is expecting {width} features as input"
+                + ("." if self.array_width else f": {listing(self.names, most=12)}.")
+            )
+        return [table.names[int(name[1:])] for name in self.names] if self.array_width else table.names
+
+    def decode(self, columns: Columns) -> pl.DataFrame:
+        """The reverse of `encode`."""
+        return pl.DataFrame([column.decode(columns.column(j)) for j, column in enumerate(self)])
+
+    def to_json(self) -> dict[str, Any]:
+        columns = [column.to_json() for column in self]
+        return {"columns": columns, "array_width": self.array_width, "origin": self.origin.to_json()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Schema":
+        """Rebuild a schema, or raise ValueError."""
+        columns = tuple(Column.from_json(column) for column in saved["columns"])
+        schema = cls(columns, saved["array_width"], Origin.from_json(saved["origin"]))
+        width = schema.array_width
+        if len(schema._positions) < len(schema) or not (
+            width is None or (type(width) is int and all(0 <= int(name[1:]) < width for name in schema.names))
+        ):
+            raise ValueError("the columns' names are not valid")
+        return schema
+
+
+def _with_ranges(described: list[Any], encoded: Columns, n_jobs: int | None) -> tuple[Column, ...]:
+    columns = []
+    for (name, kind, levels, whole, zone), (low, high, gaps) in zip(described, ranges(encoded, n_jobs), strict=True):
+        lowest = low if low <= high else None
+        highest = high if low <= high else None
+        columns.append(Column(name, kind, levels, whole, lowest, highest, has_gaps=bool(gaps), time_zone=zone))
+    return tuple(columns)

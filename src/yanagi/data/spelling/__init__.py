@@ -1,0 +1,1 @@
+"""How people spell numbers, dates, booleans and missing values."""

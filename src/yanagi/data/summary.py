@@ -1,0 +1,285 @@
+"""What a model remembers of its training columns: how each is distributed, and how they move together.
+
+It holds no training row. Explanations make up their background rows from it.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.random import random_bits
+from yanagi.data.column import Column
+from yanagi.data.schema import Schema
+
+Floats = NDArray[np.float64]
+
+_MOST_ROWS = 10_000
+_FEWEST_ROWS = 200
+_CELLS_IN_A_SAMPLE = 500_000
+_NUMBERS_KEPT = 200_000  # of quantiles, and again of correlations; a very wide table keeps fewer for each column
+_FEWEST_SLICES = 8
+_MOST_SLICES = 50
+_VALUES_IN_A_SLICE = 5
+_FEW_VALUES = 16
+_FEW_WHOLE_VALUES = 100
+_MOST_ANCHORS = 64
+_CORRELATION_UNIT = 10_000
+_VARIANCE_OF_RANKS = 1 / 12  # without ties
+_LEAST_VARIANCE = _VARIANCE_OF_RANKS / 4  # a nearly constant column's correlations are mostly noise
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distribution:
+    """One column's encoded values in order, and the share of the training weight that each stands for.
+
+    A category's levels are ordered by their mean outcome, so that its correlations carry what matters to a model.
+    """
+
+    values: Floats
+    shares: Floats
+    missing: float
+    """The share that is missing or infinite. With `shares`, it adds up to 1."""
+    sliced: bool
+    """If so, the values are quantiles: the means of equally heavy slices. Otherwise they are the distinct ones."""
+
+    def at(self, fractions: Floats) -> Floats:
+        """The value at each of these fractions of the weight that is not missing."""
+        if not len(self.values):
+            return np.full(len(fractions), np.nan)
+        ends = np.cumsum(self.shares)
+        if self.sliced:
+            return np.interp(fractions * ends[-1], ends - self.shares / 2, self.values)
+        return self.values[ends[:-1].searchsorted(fractions * ends[-1], "right")]
+
+
+class _Sample(NamedTuple):
+    columns: Columns
+    outcome: NDArray[Any]
+    weights: Floats | None
+    labels: Collection[str]
+
+
+class _Learned(NamedTuple):
+    distributions: list[Distribution]
+    correlations: NDArray[np.int16]
+    """Of each column's ranks with those of the first few columns, the anchors, in ten-thousandths."""
+
+
+def sampled_rows(n_rows: int, n_columns: int) -> NDArray[np.intp]:
+    """The rows that a summary is learned from: all, or one at random from each of many equal stretches."""
+    count = max(_FEWEST_ROWS, min(_MOST_ROWS, _CELLS_IN_A_SAMPLE // max(n_columns, 1)))
+    if n_rows <= count:
+        return np.arange(n_rows)
+    starts = np.arange(count + 1) * n_rows // count
+    return starts[:-1] + (_uniform(0, count) * np.diff(starts)).astype(np.intp)
+
+
+class Summary:
+    """`summary[name]` is a column's `Distribution`.
+
+    Most fits, such as those of resampling, are never explained or saved. So a fit only copies a sample, which is
+    summed up and dropped when the summary is first used, saved or pickled.
+    """
+
+    def __init__(self, schema: Schema, content: _Sample | _Learned) -> None:
+        self.schema = schema
+        self._content = content
+
+    @classmethod
+    def of(
+        cls, schema: Schema, sample: Columns, outcome: NDArray[Any], weights: Floats | None, labels: Collection[str]
+    ) -> "Summary":
+        """From a copy of the `sampled_rows`. The columns in `labels` serve as levels, even if they hold numbers."""
+        return cls(schema, _Sample(sample, outcome, weights, labels))
+
+    @property
+    def _learned(self) -> _Learned:
+        content = self._content
+        if isinstance(content, _Sample):
+            content = _learn(self.schema, content)
+            self._content = content
+        return content
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Summary, (self.schema, self._learned)
+
+    def __getitem__(self, key: str | int) -> Distribution:
+        return self._learned.distributions[self.schema.index(key) if isinstance(key, str) else key]
+
+    def typical_values(self, position: int, count: int, *, complete: bool = False) -> Floats:
+        """`count` values spread as the column's were, in order. The missing come last, unless `complete`."""
+        distribution = self[position]
+        n_present = count if complete else count - round(count * distribution.missing)
+        values = np.full(count, np.nan)
+        values[:n_present] = distribution.at((np.arange(n_present) + 0.5) / max(n_present, 1))
+        column = self.schema[position]
+        return values.round() if column.whole or column.kind == "date" else values
+
+    def typical_rows(self, count: int, *, complete: bool = False) -> Columns:
+        """Made-up rows, always the same, whose columns are spread and correlated as the training ones were."""
+        scores = _correlated_scores(self._learned.correlations, count)
+        chances = _uniform(3, scores.size).reshape(scores.shape)
+        arrays = []
+        for position, own_scores in enumerate(scores):
+            values = self.typical_values(position, count, complete=complete)
+            own_scores[chances[position].argsort()[: np.isnan(values).sum()]] = np.inf  # these rows get the missing
+            arrays.append(values[own_scores.argsort(kind="stable").argsort()])
+        return Columns(arrays, count)
+
+    @cached_property
+    def support(self) -> tuple[Columns, Floats]:
+        """A table that lists each column's values and then a missing one, and the (columns, rows) shares of its cells.
+
+        It gives the mean of any function of one column. Its rows mean nothing.
+        """
+        distributions = self._learned.distributions
+        shape = len(distributions), 1 + max((len(each.values) for each in distributions), default=0)
+        cells = np.full(shape, np.nan)
+        shares = np.zeros(shape)
+        for position, distribution in enumerate(distributions):
+            cells[position, : len(distribution.values)] = distribution.values
+            shares[position, : len(distribution.values)] = distribution.shares
+            shares[position, -1] = distribution.missing
+        return Columns(cells.T), shares
+
+    def to_json(self) -> dict[str, Any]:
+        distributions = self._learned.distributions
+        return {
+            "sizes": np.array([len(each.values) for each in distributions], np.int32),
+            "values": np.concatenate([np.empty(0), *(each.values for each in distributions)]),
+            "shares": np.concatenate([np.empty(0), *(each.shares for each in distributions)]),
+            "missing": np.array([each.missing for each in distributions], np.float64),
+            "sliced": np.array([each.sliced for each in distributions], np.bool_),
+            "correlations": self._learned.correlations,
+        }
+
+    @classmethod
+    def from_json(cls, schema: Schema, saved: dict[str, Any]) -> "Summary":
+        """Rebuild the summary of these columns, or raise ValueError."""
+        if not _is_valid(schema, saved):
+            raise ValueError("the summary of the columns is not valid")
+        stops = np.cumsum(saved["sizes"])
+        distributions = [
+            Distribution(
+                values=saved["values"][stop - size : stop],
+                shares=saved["shares"][stop - size : stop],
+                missing=float(missing),
+                sliced=bool(sliced),
+            )
+            for stop, size, missing, sliced in zip(
+                stops, saved["sizes"], saved["missing"], saved["sliced"], strict=True
+            )
+        ]
+        return cls(schema, _Learned(distributions, saved["correlations"]))
+
+
+def _is_valid(schema: Schema, saved: dict[str, Any]) -> bool:
+    sizes = saved["sizes"]
+    if sizes.dtype != np.int32 or not ((sizes >= 0) & (sizes <= _MOST_ROWS)).all():
+        return False
+    layouts = {
+        "sizes": (np.int32, (len(schema),)),
+        "values": (np.float64, (sizes.sum(),)),
+        "shares": (np.float64, (sizes.sum(),)),
+        "missing": (np.float64, (len(schema),)),
+        "sliced": (np.bool_, (len(schema),)),
+        "correlations": (np.int16, (len(schema), _n_anchors(len(schema)))),
+    }
+    if not all(saved[name].dtype == dtype and saved[name].shape == shape for name, (dtype, shape) in layouts.items()):
+        return False
+    # A level's code is used as an index.
+    n_levels = np.array([len(column.levels) for column in schema], np.int64)
+    limits = n_levels.repeat(sizes)
+    codes = saved["values"][limits > 0]
+    shares = np.concatenate([saved["shares"], saved["missing"]])
+    return bool(
+        np.isfinite(saved["values"]).all()
+        and ((shares >= 0) & (shares <= 1)).all()
+        and ((codes >= 0) & (codes < limits[limits > 0]) & (codes == np.floor(codes))).all()
+        and not saved["sliced"][n_levels > 0].any()
+    )
+
+
+def _n_anchors(n_columns: int) -> int:
+    return min(n_columns, _MOST_ANCHORS, _NUMBERS_KEPT // max(n_columns, 1))
+
+
+def _learn(schema: Schema, sample: _Sample) -> _Learned:
+    weights = np.ones(sample.columns.n_rows) if sample.weights is None else sample.weights / sample.weights.max()
+    weights = weights / weights.sum()
+    most_slices = min(_MOST_SLICES, _NUMBERS_KEPT // max(len(schema), 1))
+    distributions = []
+    ranks = np.zeros((len(schema), len(weights)))  # around 0, where a missing value lies
+    for position, column in enumerate(schema):
+        values = sample.columns.column(position).astype(np.float64)
+        present = np.isfinite(values)
+        distinct, codes = np.unique_inverse(values[present])
+        shares = np.bincount(codes, weights[present], len(distinct)).astype(np.float64).clip(max=1)
+        if column.kind == "category":
+            totals = np.bincount(codes, (weights * sample.outcome)[present], len(distinct))
+            order = np.argsort(totals / shares.clip(min=np.finfo(float).tiny), kind="stable")
+            distinct = distinct[order]
+            shares = shares[order]
+            codes = order.argsort()[codes]
+        ranks[position, present] = (np.cumsum(shares) - shares / 2 - shares.sum() / 2)[codes]
+        sliced = column.name not in sample.labels and _has_many_values(column, distinct)
+        if sliced:
+            n_slices = max(_FEWEST_SLICES, min(most_slices, len(distinct) // _VALUES_IN_A_SLICE))
+            distinct, shares = _slices(distinct, shares, n_slices)
+        missing = min(float(weights[~present].sum()), 1.0)
+        distributions.append(Distribution(values=distinct, shares=shares, missing=missing, sliced=sliced))
+    return _Learned(distributions, _correlations(ranks, weights))
+
+
+def _has_many_values(column: Column, distinct: Floats) -> bool:
+    if column.has_levels or len(distinct) <= _FEW_VALUES:
+        return False
+    return len(distinct) > _FEW_WHOLE_VALUES or bool((np.floor(distinct) < distinct).any())
+
+
+def _slices(distinct: Floats, shares: Floats, count: int) -> tuple[Floats, Floats]:
+    """The means and shares of equally heavy slices. Unlike plain quantiles, they keep the mean and name no row."""
+    ends = np.concatenate([[0], np.cumsum(shares)])
+    width = ends[-1] / count
+    edges = np.arange(count + 1) * width
+    with np.errstate(all="ignore"):
+        means = np.diff(np.interp(edges, ends, np.concatenate([[0], np.cumsum(shares * distinct)]))) / width
+    # Rounding must not move a mean out of its slice. A slice of zeros, above all, has to give exactly 0.
+    margin = width * 1e-9
+    lowest = distinct[ends[1:-1].searchsorted(edges[:-1] + margin)]
+    highest = distinct[ends[1:-1].searchsorted(edges[1:] - margin)]
+    return np.nan_to_num(means).clip(lowest, highest), np.full(count, width)
+
+
+def _correlations(ranks: Floats, weights: Floats) -> NDArray[np.int16]:
+    """`einsum` adds in one order, where a matrix product's would follow the number of threads."""
+    ranks = ranks * np.sqrt(weights)
+    # Ties weaken a correlation, and would again when rows are made up. So this is that of untied scores behind them.
+    variances = np.einsum("cr,cr->c", ranks, ranks).clip(min=_LEAST_VARIANCE)
+    ranks *= (np.sqrt(_VARIANCE_OF_RANKS) / variances)[:, None]
+    products = np.einsum("cr,ar->ca", ranks, ranks[: _n_anchors(len(ranks))])
+    np.fill_diagonal(products, 1)
+    return np.rint(products.clip(-1, 1) * _CORRELATION_UNIT).astype(np.int16)
+
+
+def _correlated_scores(saved: NDArray[np.int16], count: int) -> Floats:
+    """(columns, rows) of random numbers with these correlations: a mix of shared factors, and noise for the rest."""
+    correlations = saved / _CORRELATION_UNIT
+    n_columns, n_anchors = correlations.shape
+    variances, directions = np.linalg.eigh(correlations[:n_anchors])
+    kept = variances > 10 / _CORRELATION_UNIT  # the others are lost in rounding
+    loadings = correlations @ (directions[:, kept] / np.sqrt(variances[kept])) @ directions[:, kept].T
+    unexplained = np.sqrt((1 - (loadings**2).sum(axis=1, keepdims=True)).clip(min=0))
+    factors = _uniform(1, n_anchors * count).reshape(n_anchors, count)
+    noise = _uniform(2, n_columns * count).reshape(n_columns, count)
+    return loadings @ factors + unexplained * noise
+
+
+def _uniform(seed: int, count: int) -> Floats:
+    """Numbers from 0 to 1 that no new version of NumPy can change, so a saved model keeps its explanations."""
+    return (random_bits(seed, np.arange(count)) >> np.uint64(11)) / 2**53

@@ -1,0 +1,263 @@
+"""From what a user passes to `fit` to the arrays that the mathematics takes."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.ranks import ranked
+from yanagi.arrays.sums import exact_sum
+from yanagi.core.errors import YanagiError, counted, warn
+from yanagi.data.column import Column, learn_levels
+from yanagi.data.formula.expression import Expression
+from yanagi.data.formula.factors import Factors
+from yanagi.data.formula.functions import label_columns
+from yanagi.data.formula.parsing import Formula, parse_formula
+from yanagi.data.frames import Table
+from yanagi.data.origin import origin_of
+from yanagi.data.outcome import Outcome, holds_classes, learn_classes, numeric_outcome, read_outcome
+from yanagi.data.schema import Schema
+from yanagi.data.summary import Summary, sampled_rows
+from yanagi.data.values import LEVELLED, Values
+from yanagi.data.zones import UTC
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows that have an outcome and a weight above 0. The arrays may be the user's own: never write to them."""
+
+    features: Columns
+    n_levels: NDArray[np.int64]
+    outcome: NDArray[Any]
+    """float64, or int32 class codes."""
+    weights: NDArray[np.float64] | None = None
+    """Positive, and at least 1 on average."""
+    groups: NDArray[np.int32] | None = None
+    """Codes from 0."""
+    time: NDArray[np.float64] | None = None
+    n_classes: int = 0
+    """0 for regression."""
+    weight_scale: float = 1.0
+    """`weights * weight_scale` are the weights as they were given."""
+    rows: NDArray[np.intp] | None = None
+    """Each row's position in the user's table, or None if no row was left out."""
+    n_table_rows: int = 0
+
+    def in_table_order(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Values for the training rows, spread over the rows of the user's table. Those left out get NaN."""
+        if self.rows is None:
+            return values
+        spread = np.full((self.n_table_rows, *values.shape[1:]), np.nan)
+        spread[self.rows] = values
+        return spread
+
+    def row_number(self, row: int) -> int:
+        """A training row's number in the user's table, from 1, for a message."""
+        return 1 + int(row if self.rows is None else self.rows[row])
+
+
+@dataclass(frozen=True)
+class Target:
+    """The outcome's side of a fit, which is known before any predictor is read."""
+
+    formula: Formula
+    predictors: list[str]
+    """The columns that the formula's terms read, in the table's order."""
+    outcome: Outcome
+    values: NDArray[Any]
+    """The encoded outcome of the rows that count."""
+    weights: NDArray[np.float64] | None
+    """Their weights as given."""
+    rows: NDArray[np.intp] | None
+    """Their positions in the table, or None for all."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """All that a fit learns before the model's own mathematics. Models with one formula can share it."""
+
+    factors: Factors
+    outcome: Outcome
+    training: Training
+
+
+def find_outcome(
+    table: Table, y: Any, formula: str | None, sample_weight: Any, groups: Any
+) -> tuple[Formula, Expression]:
+    """The formula and the outcome, from the columns' names alone."""
+    reserved = [given for given in (y, sample_weight, groups) if isinstance(given, str)]
+    table.require(reserved)
+    parsed = parse_formula(formula, table.names, reserved)
+    if parsed.outcome and y is not None:
+        raise YanagiError(f"The outcome is given twice, as y and as {parsed.outcome.label}. Beside y, write '~ a + b'.")
+    if parsed.outcome is None and y is None:
+        raise YanagiError("This requires y to be passed, but the target y is None. Pass y, or a formula like 'y ~ .'.")
+    name = y if isinstance(y, str) else getattr(y, "name", None)
+    return parsed, parsed.outcome or Expression.column(name if isinstance(name, str) and name else "y")
+
+
+def learn_target(
+    data: Any,
+    y: Any = None,
+    formula: str | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    *,
+    classify: bool | None = None,
+    positive: Any = None,
+) -> Target:
+    """Find the outcome, the predictors' names and the rows that count. `classify=None` tells the task from the data."""
+    table = Table.of(data)
+    if table.n_rows == 0:
+        raise YanagiError("The table has no rows, so there is nothing to learn from.")
+    table.check_aligned(y=y, sample_weight=sample_weight, groups=groups)
+    parsed, expression = find_outcome(table, y, formula, sample_weight, groups)
+    values, weights = read_outcome(expression, table, y), read_weights(table, sample_weight)
+    rows = rows_that_count(values, weights, expression.label)
+    encoded: NDArray[Any]
+    if classify or (classify is None and holds_classes(values.take(rows))):
+        outcome, encoded = learn_classes(expression, values.take(rows), positive)
+    else:
+        outcome, encoded = Outcome(expression), numeric_outcome(values, expression.label, rows)
+    predictors = [name for name in table.names if name in parsed.columns]
+    return Target(
+        parsed, predictors, outcome, encoded, weights if weights is None or rows is None else weights[rows], rows
+    )
+
+
+def prepare(
+    data: Any,
+    y: Any = None,
+    formula: str | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    *,
+    classify: bool | None = None,
+    positive: Any = None,
+    n_jobs: int | None = None,
+    labels: Collection[str] = (),
+) -> Prepared:
+    """Learn the outcome, the schema and the formula's factors, from the rows that count.
+
+    `labels` are the columns that a recipe will take as levels, beside those that the formula does.
+    """
+    table = Table.of(data)
+    table.check_aligned(y=y, sample_weight=sample_weight, groups=groups, time=time)
+    if not table.names:
+        raise YanagiError(f"The table has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
+    target = learn_target(table, y, formula, sample_weight, groups, classify=classify, positive=positive)
+    rows, n_classes = target.rows, len(target.outcome.classes or ())
+    labels = {*labels, *label_columns(target.formula.factors)}
+    inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
+    of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
+    inputs = replace(inputs, origin=inputs.origin.joined(of_outcome))
+    factors, features = Factors.learn(target.formula, inputs, columns)
+    sample = sampled_rows(columns.n_rows, len(inputs))
+    sample_weights = None if target.weights is None else target.weights[sample]
+    summary = Summary.of(inputs, columns.take(sample), target.values[sample], sample_weights, labels)
+    factors = replace(factors, summary=summary)
+    weights, weight_scale = _at_least_one_on_average(target.weights)
+    group_codes, times = read_groups(table, groups, rows), read_time(table, time, rows)
+    arrays = features, factors.features.n_levels, target.values, weights, group_codes, times
+    training = Training(*arrays, n_classes, weight_scale, rows, table.n_rows)
+    return Prepared(factors, target.outcome, training)
+
+
+def read_weights(data: Any, given: Any, is_part: bool = False) -> NDArray[np.float64] | None:
+    """Weights, from an array or a column's name, as they were given. In a part of a table, all may be 0."""
+    if given is None:
+        return None
+    values = Table.of(data).beside(given, "sample_weight")
+    if values.kind not in ("number", "boolean"):
+        raise YanagiError("The weights must be numbers.")
+    weights = np.ascontiguousarray(values.array, np.float64)
+    if not (valid := (weights >= 0) & (weights < np.inf)).all():
+        row = int(valid.argmin())
+        raise YanagiError(
+            f"A weight must be finite and not negative, but row {row + 1:,} has {Column('').text(weights[row])}."
+        )
+    if not (weights.any() or is_part):
+        raise YanagiError("Every weight is zero. At least one row must count.")
+    return weights
+
+
+def read_new_weights(data: Any, given: Any) -> NDArray[np.float64] | None:
+    """`read_weights` for rows to predict, where all may be 0 and a gap stays NaN."""
+    if given is None:
+        return None
+    values = Table.of(data).beside(given, "sample_weight")
+    gaps = values.gaps
+    filled = np.where(gaps, 0, values.array) if values.kind in ("number", "boolean") or gaps.all() else given
+    return np.where(gaps, np.nan, np.asarray(read_weights(data, filled, is_part=True)))
+
+
+def interval_weights(weights: NDArray[np.float64] | None, usual: float) -> NDArray[np.float64] | float:
+    """New rows' weights, with the `usual` one wherever none is given."""
+    if weights is None:
+        return usual
+    if n_gaps := int(np.isnan(weights).sum()):
+        warn(f"The weight is missing in {counted(n_gaps, 'row')}, whose intervals are for a weight of {usual:.3g}.")
+    return np.nan_to_num(weights, nan=usual)
+
+
+def read_groups(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArray[np.int32] | None:
+    """Group codes from 0, in the groups' sorted order, from an array or a column's name."""
+    if given is None:
+        return None
+    values = Table.of(data).beside(given, "groups").take(rows).as_labels()
+    if gaps := int(values.gaps.sum()):
+        warn(f"The group is missing in {counted(gaps, 'row')}. They are kept together as one group.")
+    if values.kind in LEVELLED:
+        levels, positions = learn_levels(values, "groups", sort=True)
+        return np.array([*positions, len(levels)], np.int32).take(values.array)
+    distinct, codes = ranked(values.array)
+    return (np.where(codes < 0, len(distinct), codes) if gaps else codes).astype(np.int32, copy=False)
+
+
+def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArray[np.float64] | None:
+    """Numbers that put the rows in order of time, from an array or a column's name."""
+    if given is None:
+        return None
+    values = Table.of(data).beside(given, "time").take(rows)
+    if values.kind == "category":
+        try:
+            values = Values("datetime", Column("time", "datetime", low=0.0, time_zone=UTC).encode(values))
+        except YanagiError:
+            raise YanagiError("The time must be dates, numbers or ordered levels, but it is other text.") from None
+    if gaps := int(values.gaps.sum()):
+        raise YanagiError(f"The time is missing in {counted(gaps, 'row')}. Fill it in, or remove those rows.")
+    return np.ascontiguousarray(values.array, np.float64)
+
+
+def rows_that_count(
+    outcome: Values, weights: NDArray[np.float64] | None, label: str, is_part: bool = False
+) -> NDArray[np.intp] | None:
+    """The rows with an outcome and a weight above 0, or None for all. A part of a table may have none."""
+    gaps = outcome.gaps if weights is None else outcome.gaps & (weights > 0)
+    left_out = gaps if weights is None else gaps | (weights == 0)
+    if not left_out.any():
+        return None
+    if left_out.all() and not is_part:
+        raise YanagiError(f"The outcome {label!r} is missing in every row, so there is nothing to learn from.")
+    if gaps.any():
+        warn(f"Left out {counted(int(gaps.sum()), 'row')} in which the outcome {label!r} is missing.")
+    return np.flatnonzero(~left_out)
+
+
+def _at_least_one_on_average(weights: NDArray[np.float64] | None) -> tuple[NDArray[np.float64] | None, float]:
+    if weights is None:
+        return None, 1.0
+    heaviest = float(weights.max())
+    scale, matter = weight_scale_of(weights.min(), heaviest, lambda: exact_sum(weights, heaviest) / len(weights))
+    return (weights if scale == 1 else weights / scale) if matter else None, scale
+
+
+def weight_scale_of(lightest: float, heaviest: float, mean: Callable[[], Any]) -> tuple[float, bool]:
+    """What to divide weights by so that they average at least 1, and whether they still matter then."""
+    if lightest == heaviest <= 1:
+        return float(heaviest), False
+    return 1.0 if lightest >= 1 else min(float(mean()), 1.0), True

@@ -1,0 +1,262 @@
+"""From a Dask DataFrame to training rows that stay on the workers."""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+from dask.sizeof import sizeof
+from distributed import Client
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.sums import exact_sum
+from yanagi.core.errors import YanagiError, collected, counted, warn
+from yanagi.data.column import Column, learn_levels
+from yanagi.data.formula.factors import Factors
+from yanagi.data.formula.functions import label_columns
+from yanagi.data.frames import Table, vector_values
+from yanagi.data.outcome import Outcome
+from yanagi.data.schema import Schema
+from yanagi.data.summary import Summary, sampled_rows
+from yanagi.data.training import Training, find_outcome, read_time, weight_scale_of
+from yanagi.distributed.connecting import large_graphs_allowed
+from yanagi.distributed.parts import Parts, counts_rows, totalled
+from yanagi.distributed.schema_inference import BESIDE, Census, Question, Survey, check_partitions_aligned
+from yanagi.grouped.fits import Rows
+from yanagi.models.base import Model
+from yanagi.trees.boosting.summary import RowSet, joined
+
+
+@dataclass(frozen=True)
+class Part(Training):
+    """One partition's training rows."""
+
+    first_row: int = 0
+    """The number of training rows before them."""
+    first_table_row: int = 0
+    warnings: tuple[str, ...] = ()
+
+    def row_number(self, row: int) -> int:
+        return self.first_table_row + super().row_number(row)
+
+    @property
+    def row_set(self) -> RowSet:
+        return RowSet(self.features, self.outcome, self.weights, self.groups, self.time)
+
+
+@sizeof.register(Rows)
+def _size_of_rows(rows: Rows) -> int:
+    """Dask spills and places by size, and takes a class that it does not know for tiny."""
+    return int(sizeof([rows.table.data, *(getattr(rows, role) for role in BESIDE)]))
+
+
+@sizeof.register(Part)
+def _size_of_part(part: Part) -> int:
+    return int(sizeof([*map(part.features.column, range(part.features.n_columns)), *part.row_set[1:]]))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What `prepare` gives for a table in memory, with the rows as `Part`s on the workers."""
+
+    factors: Factors
+    outcome: Outcome
+    parts: Parts
+    counts: list[int]
+    """Each part's rows, of which it has at least one."""
+    n_table_rows: int
+    weight_scale: float
+    weight_column: str | None
+    n_groups: int
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.counts)
+
+    def take(self, numbers: NDArray[Any] | None, features: bool = True) -> Training:
+        """Bring some training rows here, given in rising order, or all of them for None."""
+        starts = np.cumsum(self.counts)[:-1]
+        each = [None] * len(self.counts) if numbers is None else np.split(numbers, numbers.searchsorted(starts))
+        rows = joined(self.parts.map(functools.partial(_rows_among, features), each).gather())
+        n_classes, n_levels = len(self.outcome.classes or ()), self.factors.features.n_levels
+        positions = None if len(rows.outcome) == self.n_table_rows else rows.numbers
+        arrays = rows.features, n_levels, rows.outcome, rows.weights, rows.groups, rows.time
+        return Training(*arrays, n_classes, self.weight_scale, positions, self.n_table_rows)
+
+    def sample(self, most: int) -> Training:
+        """Evenly spaced training rows."""
+        return self.take(np.arange(0, self.n_rows, -(-self.n_rows // most)))
+
+
+def _rows_among(features: bool, part: Part, numbers: NDArray[Any] | None) -> RowSet:
+    rows = np.arange(len(part.outcome)) if numbers is None else numbers - part.first_row
+    whole = part.row_set if features else part.row_set._replace(features=Columns([], len(part.outcome)))
+    return whole.take(rows)._replace(numbers=part.first_table_row + (rows if part.rows is None else part.rows[rows]))
+
+
+def checked_frame(data: Any) -> dd.DataFrame:
+    if not isinstance(data, dd.DataFrame):
+        raise YanagiError(
+            f"Expected a Dask DataFrame, got a Dask {type(data).__name__}. Convert it with .to_frame() or "
+            "dask.dataframe.from_dask_array."
+        )
+    return data
+
+
+def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
+    """Learn the outcome, the schema and the formula's factors, and encode each partition where it lies."""
+    raw = _partitions(client, checked_frame(data), beside)
+    formula = getattr(model, "formula", None)
+    question = Question(*find_outcome(Table(data._meta), beside[0], formula, *beside[1:3]), bool(model._classifies))
+    survey: Survey = raw.map(question.survey, range(len(raw.futures))).reduce(question.merge)
+    check_partitions_aligned(survey)
+    with collected() as warnings:
+        rows = survey.witnesses
+        prepared = model.prepare(rows.table, rows.y, rows.sample_weight, groups=rows.groups, time=rows.time)
+    censuses = [census for census in survey.censuses if census.n_counted]
+    used = [number for number, census in enumerate(survey.censuses) if census.n_counted]
+    raw, counts = raw.only(used), [census.n_counted for census in censuses]
+    scale, is_weighted = _weight_scale(question, raw, censuses)
+    groups = None
+    if survey.groups is not None:
+        levels = learn_levels(vector_values(survey.groups, "groups").as_levels(), "groups", sort=True)[0]
+        groups = Column("groups", "category", levels)
+    factors = _relearned(prepared.factors, question, raw) if prepared.factors.learned else prepared.factors
+    factors = replace(factors, summary=_summary(factors.inputs, prepared.outcome, question, raw, counts))
+    table_rows = np.cumsum([0, *(census.n_rows for census in survey.censuses)])
+    places = zip(censuses, np.cumsum([0, *counts[:-1]]).tolist(), table_rows[used].tolist(), strict=True)
+    parts = raw.map(_Encoder(question, factors, prepared.outcome, groups, scale, is_weighted), list(places))
+    said = [message for found in parts.map(_warnings_of).gather() for message in found]
+    for message in (*totalled(survey.warnings + said), *(message for message in warnings if not counts_rows(message))):
+        warn(message)
+    n_groups = 0 if groups is None else len(groups.levels) + bool(survey.groups.isna().any())
+    weight_column = beside[1] if isinstance(beside[1], str) else None
+    return Spread(factors, prepared.outcome, parts, counts, int(table_rows[-1]), scale, weight_column, n_groups)
+
+
+def _partitions(client: Client, data: dd.DataFrame, beside: tuple[Any, ...]) -> Parts:
+    """As `Rows`. Series are matched to the frame by position, as arrays are."""
+    pieces = [data.to_delayed()]
+    for role, given in zip(BESIDE, beside, strict=True):
+        if given is None or isinstance(given, str):
+            pieces.append([dask.delayed(given, traverse=False)] * data.npartitions)
+        elif isinstance(given, dd.Series) and given.npartitions == data.npartitions:
+            pieces.append(given.to_delayed())
+        else:
+            raise YanagiError(
+                f"Beside a Dask DataFrame, {role} must be a column's name or a Dask Series with the same partitions."
+            )
+    with large_graphs_allowed():
+        return Parts(client, client.compute([dask.delayed(_rows_of)(*own) for own in zip(*pieces, strict=True)]))
+
+
+def _rows_of(frame: Any, *beside: Any) -> Rows:
+    return Rows(Table(frame), *beside)
+
+
+def _warnings_of(part: Part) -> tuple[str, ...]:
+    return part.warnings
+
+
+def _weight_scale(question: Question, raw: Parts, censuses: list[Census]) -> tuple[float, bool]:
+    lightest, heaviest = min(each.lightest for each in censuses), max(each.heaviest for each in censuses)
+
+    def total_of(part: Rows) -> Any:
+        with collected():
+            return exact_sum(np.asarray(question.counted(part).weights), heaviest)
+
+    n_rows = sum(census.n_counted for census in censuses)
+    return weight_scale_of(lightest, heaviest, lambda: raw.map(total_of).reduce(sum) / n_rows)
+
+
+def _summary(inputs: Schema, outcome: Outcome, question: Question, raw: Parts, counts: list[int]) -> Summary:
+    """From the very rows that a fit in memory would sample."""
+    numbers = sampled_rows(sum(counts), len(inputs))
+    starts = np.cumsum([0, *counts[:-1]])
+    pieces = np.split(numbers, numbers.searchsorted(starts[1:]))
+
+    def sample_of(part: Rows, rows: NDArray[np.intp]) -> tuple[Any, ...]:
+        with collected():
+            counted = question.counted(part)
+            taken = counted.rows.take(rows)
+            cells = inputs.encode(taken.table).to_matrix()
+            truth = outcome.truth(taken.table, taken.y)
+        return cells, truth, None if counted.weights is None else counted.weights[rows]
+
+    found = raw.map(sample_of, [rows - start for rows, start in zip(pieces, starts, strict=True)]).gather()
+    cells, truths, weights = zip(*found, strict=True)
+    all_weights = None if weights[0] is None else np.concatenate(weights)
+    labels = label_columns(question.formula.factors)
+    return Summary.of(inputs, Columns(np.concatenate(cells)), np.concatenate(truths), all_weights, labels)
+
+
+def _relearned(factors: Factors, question: Question, raw: Parts) -> Factors:
+    """Terms such as `poly` and `ns` learn from all rows at once, so their columns alone meet on one worker."""
+    learners = [factor for factor in factors.spans if any(call in factor.text for call in factors.learned)]
+    formula = replace(factors.formula, terms=tuple((factor,) for factor in learners))
+    inputs = Schema(tuple(column for column in factors.inputs if column.name in formula.columns))
+
+    def columns_of(part: Rows) -> list[NDArray[Any]]:
+        with collected():
+            encoded = inputs.encode(question.counted(part).rows.table)
+        return [encoded.column(j) for j in range(len(inputs))]
+
+    def learn(pieces: list[list[NDArray[Any]]]) -> Factors:
+        with collected():
+            return Factors.learn(formula, inputs, Columns([*map(np.concatenate, zip(*pieces, strict=True))]))[0]
+
+    found = raw.map(columns_of).together(learn)
+    sources = {factor: found if factor in found.spans else factors for factor in factors.spans}
+    described = [[source.features[j] for j in source.spans[factor]] for factor, source in sources.items()]
+    features = Schema(tuple(column for columns in described for column in columns))
+    return replace(factors, features=features, widths=tuple(map(len, described)), learned=found.learned)
+
+
+@dataclass(frozen=True)
+class _Encoder:
+    question: Question
+    factors: Factors
+    outcome: Outcome
+    groups: Column | None
+    weight_scale: float
+    is_weighted: bool
+
+    def __call__(self, part: Rows, place: tuple[Census, int, int]) -> Part:
+        census, first_row, first_table_row = place
+        with collected():  # the survey has warned of all this
+            positions, rows, _, weights, found = self.question.counted(part)
+            columns, truth = self.factors.inputs.encode(rows.table), self.outcome.truth(rows.table, rows.y)
+        if found != census:
+            raise YanagiError(
+                "A partition was lost, and held other rows when it was computed again. Save the frame as Parquet, "
+                "and fit what you read from there."
+            )
+        n_classes = len(self.outcome.classes or ())
+        with collected() as warnings:
+            features, groups = self.factors.evaluate(columns), self._group_codes(rows)
+        return Part(
+            features,
+            self.factors.features.n_levels,
+            truth.astype(np.int32) if n_classes else truth,
+            weights / self.weight_scale if self.is_weighted and weights is not None else None,
+            groups,
+            read_time(rows.table, rows.time),
+            n_classes,
+            self.weight_scale,
+            positions,
+            census.n_rows,
+            first_row,
+            first_table_row,
+            tuple(warnings),
+        )
+
+    def _group_codes(self, rows: Rows) -> NDArray[np.int32] | None:
+        if self.groups is None:
+            return None
+        codes = self.groups.encode(rows.table.beside(rows.groups, "groups"))
+        if n_gaps := int(np.isnan(codes).sum()):
+            warn(f"The group is missing in {counted(n_gaps, 'row')}. They are kept together as one group.")
+        return np.nan_to_num(codes, nan=len(self.groups.levels)).astype(np.int32)

@@ -1,0 +1,176 @@
+"""The questions that explanations ask of a model, answered in the general way: by predicting made-up rows."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import collected
+from yanagi.data.formula.expression import Expression
+from yanagi.models.base import Model
+from yanagi.parallel.threads import checkpoint, spans
+from yanagi.trees.ensemble import Link
+
+if TYPE_CHECKING:
+    from yanagi.explain.background import Background
+
+Result = TypeVar("Result")
+Floats = NDArray[np.float64]
+Grid = dict[int, Floats]
+"""For each column that varies, its encoded value at each point."""
+Orders = list[NDArray[np.intp]]
+Function = Callable[[Columns], Floats]
+
+CELLS_IN_A_BATCH = 2**22
+
+
+class Attribution(NamedTuple):
+    """Shapley values, (rows, columns, outputs), with their base and a few words on how they were found."""
+
+    values: Floats
+    base: Floats
+    method: str
+
+
+@dataclass(frozen=True)
+class Route:
+    """The way from the user's columns to those of a model, which may lie inside a workflow or a blend."""
+
+    step: Callable[[Columns], Columns] | None
+    sources: dict[str, frozenset[int]]
+    """For each of the model's columns, the user's columns that it is made from."""
+
+    def __call__(self, columns: Columns) -> Columns:
+        return columns if self.step is None else quietly(self.step, columns)
+
+    def sources_of(self, *factors: Expression) -> frozenset[int]:
+        if len(factors) == 1 and factors[0].is_column:
+            return self.sources[factors[0].value]
+        return frozenset().union(*(self.sources[name] for factor in factors for name in factor.columns))
+
+
+class Lineage:
+    """The user's columns behind each of a model's parts: its features, or its terms."""
+
+    def __init__(self, sources: list[frozenset[int]]) -> None:
+        self.sources = sources
+        self._parts_with: dict[int, list[int]] = {}
+        for part, columns in enumerate(sources):
+            for column in columns:
+                self._parts_with.setdefault(column, []).append(part)
+
+    @cached_property
+    def owners(self) -> NDArray[np.int64] | None:
+        """Each part's column, or None unless every part is made of just one."""
+        single = all(len(columns) == 1 for columns in self.sources)
+        return np.array([min(columns) for columns in self.sources], np.int64) if single else None
+
+    def made_of(self, group: list[int]) -> list[int] | None:
+        """The parts that these columns make, or None if some of them also need another column."""
+        parts = sorted({part for column in group for part in self._parts_with.get(column, ())})
+        return parts if all(self.sources[part] <= set(group) for part in parts) else None
+
+
+def quietly(step: Callable[[Columns], Result], columns: Columns) -> Result:
+    """Warnings about made-up rows would only mislead."""
+    with collected():
+        return step(columns)
+
+
+class Probe:
+    """Works for any model. Subclasses know a model's structure, and give the same answers faster or exactly.
+
+    Scores are (rows, outputs), before the `link`. All columns and grids are the user's own, encoded.
+    """
+
+    link: Link = "identity"
+
+    def __init__(self, model: Model, route: Route) -> None:
+        self.model, self.route = model, route
+
+    @property
+    def has_shortcuts(self) -> bool:
+        return type(self) is not Probe
+
+    def features(self, columns: Columns) -> Columns:
+        """What the model's formula makes of the columns."""
+        factors = self.model.factors_
+        return self.route(columns) if factors.plain else quietly(factors.evaluate, self.route(columns))
+
+    def scores(self, columns: Columns) -> Floats:
+        return quietly(self.model.predict_encoded, self.route(columns)).reshape(columns.n_rows, -1)
+
+    def predicts(self, columns: Columns) -> NDArray[np.bool_]:
+        """Which rows have a prediction."""
+        return ~np.isnan(self.scores(columns)[:, 0])
+
+    def curves(self, columns: Columns, grid: Grid) -> Floats:
+        """(rows, points, outputs): each row's scores at each point."""
+        n_rows, n_points, parts = columns.n_rows, count_points(grid), []
+        for span in spans(n_points, 1 + n_rows * n_points * columns.n_columns // CELLS_IN_A_BATCH):
+            checkpoint()
+            stacked = [
+                np.repeat(grid[j][slice(*span)], n_rows) if j in grid else np.tile(columns.column(j), span[1] - span[0])
+                for j in range(columns.n_columns)
+            ]
+            parts.append(self.scores(Columns(stacked)).reshape(span[1] - span[0], n_rows, -1))
+        return np.concatenate(parts).transpose(1, 0, 2)
+
+    def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
+        """(points, outputs): the weighted sum of the rows' curves."""
+        return np.tensordot(weights, self.curves(columns, grid), 1)
+
+    def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
+        """For each group and then each order, the scores when the group's columns come from the rows in that order."""
+        for group, order in itertools.product(groups, orders):
+            checkpoint()
+            yield self.scores(columns.replace({j: columns.column(j)[order] for j in group}))
+
+    def walks(self, columns: Columns, others: Columns, turns: NDArray[np.int64]) -> Floats:
+        """(walks, steps, rows, outputs): the scores on the way from each of `others` to each row, without the ends.
+
+        `turns` is (walks, columns). At step s, from 0, the columns whose turn is s or less have the row's cells.
+        """
+        n_steps = columns.n_columns - 1
+        start, step = np.divmod(np.arange(len(turns) * n_steps), n_steps)
+        scores = mixed(self.scores, columns, others, start, lambda part: turns[start[part]] <= step[part, None])
+        return scores.reshape(len(turns), n_steps, *scores.shape[1:])
+
+    def exact_shap(self, columns: Columns, background: "Background") -> Attribution | None:
+        """Of the scores, or None if there is no exact way. Unless rows are given, it may have its own reference."""
+        return None
+
+
+def mixed(
+    function: Function,
+    columns: Columns,
+    others: Columns,
+    other_of: NDArray[np.intp],
+    known: Callable[[slice], NDArray[np.bool_]],
+) -> Floats:
+    """(mixes, rows, outputs). A mix has a row's cells where they are known, and elsewhere those of one of `others`.
+
+    `known` gives (mixes, columns) for some of the mixes at a time, since all would take the square of the columns.
+    """
+    own, theirs, parts = columns.to_matrix().T[:, None], others.to_matrix().T, []
+    for span in spans(len(other_of), 1 + len(other_of) * own.size // CELLS_IN_A_BATCH):
+        checkpoint()
+        cells = np.empty((columns.n_columns, span[1] - span[0], columns.n_rows))
+        cells[:] = theirs[:, other_of[slice(*span)], None]
+        np.copyto(cells, own, where=known(slice(*span)).T[..., None])
+        parts.append(function(Columns(cells.reshape(len(cells), -1).T)).reshape(*cells.shape[1:], -1))
+    return np.concatenate(parts)
+
+
+def count_points(grid: Grid) -> int:
+    return len(next(iter(grid.values())))
+
+
+def at_points(columns: Columns, grid: Grid) -> Columns:
+    """The first row, once for each point."""
+    return columns.take(np.zeros(count_points(grid), np.intp)).replace(grid)

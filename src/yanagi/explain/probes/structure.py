@@ -1,0 +1,102 @@
+"""Looks inside workflows and averages of models, and picks the probe that suits what it finds."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.explain.probes.linear import LinearProbe
+from yanagi.explain.probes.probe import Floats, Grid, Orders, Probe, Route
+from yanagi.explain.probes.tree import TreeProbe
+from yanagi.models.base import Model
+from yanagi.models.linear.base import LinearModel
+from yanagi.models.tree.ensemble_model import EnsembleModel, predictions_from
+
+
+@runtime_checkable
+class Average(Protocol):
+    """A model whose values or probabilities are a weighted average of other models'."""
+
+    def averaged(self) -> Sequence[tuple[float, Model]]:
+        """Weights that add up to 1, and fitted models that share its outcome and take some of its columns."""
+
+
+@runtime_checkable
+class Wrapper(Protocol):
+    """A model that prepares each row by itself, and hands it to another."""
+
+    model_: Model
+
+    def inner_encoded(self, columns: Columns) -> Columns:
+        """What `model_.predict_encoded` takes."""
+
+    def sources(self) -> Sequence[Iterable[str] | None]:
+        """For each of the inner model's columns, the columns that it is made from, if that is known."""
+
+
+class AverageProbe(Probe):
+    """Each member answers in its own way."""
+
+    def __init__(self, model: Model, route: Route, members: list[tuple[float, Probe]]) -> None:
+        super().__init__(model, route)
+        self.members = members
+
+    @property
+    def has_shortcuts(self) -> bool:
+        return all(probe.has_shortcuts for _, probe in self.members)
+
+    def _average(self, answers: Iterable[Floats]) -> Floats:
+        outcome = self.model.outcome_
+        parts = (
+            weight * predictions_from(scores, probe.link, outcome)
+            for (weight, probe), scores in zip(self.members, answers, strict=True)
+        )
+        total = functools.reduce(np.add, parts)
+        return total[..., None] if outcome.classes is None else total
+
+    def predicts(self, columns: Columns) -> NDArray[np.bool_]:
+        return np.all([probe.predicts(columns) for _, probe in self.members], axis=0)
+
+    def curves(self, columns: Columns, grid: Grid) -> Floats:
+        return self._average(probe.curves(columns, grid) for _, probe in self.members)
+
+    def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
+        if self.model.outcome_.classes is not None or any(probe.link != "identity" for _, probe in self.members):
+            return super().summed_curve(columns, grid, weights)
+        return self._average(probe.summed_curve(columns, grid, weights) for _, probe in self.members)
+
+    def walks(self, columns: Columns, others: Columns, turns: NDArray[np.int64]) -> Floats:
+        return self._average(probe.walks(columns, others, turns) for _, probe in self.members)
+
+    def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
+        return map(
+            self._average, zip(*(probe.shuffled(columns, groups, orders) for _, probe in self.members), strict=True)
+        )
+
+
+def probe_for(model: Any, route: Route | None = None) -> Probe:
+    """The fastest probe for a fitted model."""
+    route = route or Route(None, {name: frozenset([j]) for j, name in enumerate(model.schema_.names)})
+    if isinstance(model, Average):
+        members = [(weight, probe_for(member, _to_member(route, model, member))) for weight, member in model.averaged()]
+        return AverageProbe(model, route, members)  # type: ignore[arg-type]
+    if isinstance(model, Wrapper) and None not in (made_from := model.sources()):
+        return probe_for(model.model_, _onward(route, model.inner_encoded, model.model_, made_from))
+    if isinstance(model, EnsembleModel):
+        return TreeProbe(model, route)
+    return LinearProbe(model, route) if isinstance(model, LinearModel) else Probe(model, route)
+
+
+def _onward(route: Route, step: Callable[[Columns], Columns], inner: Model, made_from: Sequence[Any]) -> Route:
+    united = (frozenset[int]().union(*(route.sources[name] for name in names)) for names in made_from)
+    return Route(lambda columns: step(route(columns)), dict(zip(inner.schema_.names, united, strict=True)))
+
+
+def _to_member(route: Route, average: Any, member: Model) -> Route:
+    if member.schema_ == average.schema_:
+        return route
+    names = [[name] for name in member.schema_.names]
+    return _onward(route, lambda columns: member.encode(average.schema_.decode(columns)), member, names)

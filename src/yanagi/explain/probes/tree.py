@@ -1,0 +1,101 @@
+"""The exact fast paths of trees, forests and boosted models."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.explain.background import Background
+from yanagi.explain.probes.probe import (
+    CELLS_IN_A_BATCH,
+    Attribution,
+    Floats,
+    Grid,
+    Lineage,
+    Orders,
+    Probe,
+    Route,
+    at_points,
+    count_points,
+)
+from yanagi.models.tree.ensemble_model import EnsembleModel
+from yanagi.parallel.threads import spans
+from yanagi.trees.explain.curves import curves
+from yanagi.trees.explain.shap import background_shap, path_shap
+from yanagi.trees.explain.shuffling import Shuffler
+from yanagi.trees.explain.walks import walk_scores
+from yanagi.trees.predict.sweep import BLOCK
+
+_MOST_POINTS_PREDICTED = 8  # shallow trees predict this many in less time than it takes to trace a curve
+_MOST_STEPS_PREDICTED = 40  # likewise, of a walk
+
+
+class TreeProbe(Probe):
+    """A fast path needs the features that change to be made only of the columns that change."""
+
+    def __init__(self, model: EnsembleModel, route: Route) -> None:
+        super().__init__(model, route)
+        self.ensemble, self.link, self.n_jobs = model.ensemble_, model.ensemble_.link, model.n_jobs
+        self._with_levels_placed = model.with_levels_placed
+
+    def features(self, columns: Columns) -> Columns:
+        return self._with_levels_placed(super().features(columns))
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        spans = self.model.factors_.spans
+        return Lineage([self.route.sources_of(factor) for factor, span in spans.items() for _ in span])
+
+    def scores(self, columns: Columns) -> Floats:
+        return self.ensemble.scores(self.features(columns), self.n_jobs)
+
+    def predicts(self, columns: Columns) -> NDArray[np.bool_]:
+        return np.ones(columns.n_rows, np.bool_)
+
+    def _traced(self, columns: Columns, grid: Grid, weights: Floats | None) -> Floats | None:
+        few_points = count_points(grid) <= _MOST_POINTS_PREDICTED and self.ensemble.predictor.swept
+        if few_points or not (varied := self.lineage.made_of(list(grid))):
+            return None
+        points = self.features(at_points(columns, grid))
+        return curves(
+            self.ensemble, self.features(columns), {j: points.column(j) for j in varied}, weights, self.n_jobs
+        )
+
+    def curves(self, columns: Columns, grid: Grid) -> Floats:
+        traced = self._traced(columns, grid, None)
+        return super().curves(columns, grid) if traced is None else traced
+
+    def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
+        traced = self._traced(columns, grid, weights)
+        return super().summed_curve(columns, grid, weights) if traced is None else traced[0]
+
+    def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
+        features = self.features(columns)
+        scores = self.ensemble.scores(features, self.n_jobs)
+        n_changes = len(groups) * len(orders) * (len(scores) + BLOCK) * scores.shape[1]
+        for span in spans(len(groups), 1 + n_changes // (8 * CELLS_IN_A_BATCH)):
+            batch = groups[slice(*span)]
+            found = [self.lineage.made_of(group) for group in batch]
+            changes = Shuffler(self.ensemble, [own or [] for own in found]).changes(features, orders, self.n_jobs)
+            for group, own, of_group in zip(batch, found, changes, strict=True):
+                if own is None:
+                    yield from super().shuffled(columns, [group], orders)
+                else:
+                    yield from (scores + change for change in of_group)
+
+    def walks(self, columns: Columns, others: Columns, turns: NDArray[np.int64]) -> Floats:
+        if columns.n_columns <= _MOST_STEPS_PREDICTED or (owners := self.lineage.owners) is None:
+            return super().walks(columns, others, turns)
+        ends = self.features(columns), self.features(others)
+        return walk_scores(self.ensemble, *ends, turns[:, owners], columns.n_columns + 1, self.n_jobs)[:, 1:-1]
+
+    def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
+        if (owners := self.lineage.owners) is None:
+            return None
+        features, settings = self.features(columns), (owners, columns.n_columns, self.n_jobs)
+        if background.given is None:
+            return Attribution(*path_shap(self.ensemble, features, *settings), "exact, path-dependent")
+        found = background_shap(self.ensemble, features, self.features(background.given), *settings)
+        return Attribution(*found, f"exact, {background.words}")

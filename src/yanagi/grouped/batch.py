@@ -1,0 +1,126 @@
+"""A linear regression fitted to every group in one pass."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.core.errors import counted, warn
+from yanagi.data.design.design import INTERCEPT, Design, without_rounding
+from yanagi.data.frames import Table
+from yanagi.data.outcome import Outcome
+from yanagi.grouped.groups import Groups
+from yanagi.linear import inference
+from yanagi.linear.grouped import GroupFits, fit_groups
+from yanagi.models.base import Model
+from yanagi.models.linear.least_squares import NEEDS_WEIGHTS, LinearRegression, glance_table
+from yanagi.models.linear.rows import complete_rows, given_weights
+
+_MOST_CELLS = 50_000_000  # in the groups' triangles
+_CELLS_WORTH_A_FIT = 200_000  # a group this large spends its time on arithmetic, for which a fit of its own is quicker
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The results of the groups that it `covers`, which equal those of fits of their own."""
+
+    design: Design
+    outcome: Outcome
+    fits: GroupFits
+    log_weights: Floats | None
+    """Each group's sum; None without weights."""
+    covers: NDArray[np.bool_]
+    covariances: Floats | None
+    """Of each group's coordinates; None for classical standard errors."""
+
+    @classmethod
+    def fit(cls, model: Model, table: Table, groups: Groups, y: Any, sample_weight: Any) -> "Batch | None":
+        """None where every group needs a fit of its own, as under a formula that learns from the rows."""
+        if type(model) is not LinearRegression or len(groups) == 1:
+            return None
+        kind = "classical" if model.std_errors == "auto" else model.std_errors
+        if kind not in inference.ERRORS_BY_ROW:
+            return None
+        prepared = model.prepare(table, y, sample_weight)
+        if prepared.factors.learned or not isinstance(model.fit_intercept, bool):
+            return None
+        training = complete_rows(prepared.factors, without_rounding(prepared.factors, prepared.training))
+        design = Design.learn(prepared.factors, training, imputes=False, contrasts=True, intercept=model.fit_intercept)
+        size = design.width + 2
+        is_large = len(groups) * size**2 > _MOST_CELLS or table.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT
+        if is_large or not (design.width or design.intercept):
+            return None
+        codes, weights = groups.codes if training.rows is None else groups.codes[training.rows], given_weights(training)
+        matrix = design.matrix(training.features)
+        fits, covariances = fit_groups(matrix, training.outcome, weights, codes, len(groups), design.intercept), None
+        if kind != "classical":
+            covariances = fits.robust_covariances(matrix, training.outcome, weights, codes, kind)
+        logs: Any = None if weights is None else np.bincount(codes, np.log(weights), len(groups))
+        covers = fits.solved & ~(fits.is_zero & ~_may_be_absent(design)).any(axis=1)
+        return cls(design, prepared.outcome, fits, logs, covers, covariances)
+
+    def tidy(self, conf_level: float = 0.95) -> tuple[NDArray[np.intp], pl.DataFrame]:
+        """Each row's group, and the rows."""
+        fits, shown = self.fits, self.covers[:, None] & ~self.fits.is_zero
+        groups, terms = np.nonzero(shown)
+        if self.covariances is None:
+            halves = fits.inverses * fits.variances[:, None, None]
+        else:
+            halves = fits.inverses @ self.covariances
+        std_errors = np.sqrt(np.maximum(np.einsum("gjk,gjk->gj", halves, fits.inverses)[shown], 0))
+        df = (fits.n_rows - fits.ranks)[groups]
+        columns = inference.coefficient_tests(fits.coefficients[shown], std_errors, df, conf_level)
+        names = pl.Series([INTERCEPT] * self.design.intercept + self.design.names, dtype=pl.String)
+        return groups, pl.DataFrame({"term": names.gather(terms), **columns}, nan_to_null=True)
+
+    def glance(self) -> tuple[NDArray[np.intp], pl.DataFrame]:
+        """As `tidy`."""
+        fits, groups, intercept = self.fits, np.flatnonzero(self.covers), self.design.intercept
+        effects, n_rows, ranks = fits.effects[groups], fits.n_rows[groups], fits.ranks[groups]
+        explained, residual = np.square(effects).sum(axis=1), fits.residual_squares[groups]
+        logs = 0.0 if self.log_weights is None else self.log_weights[groups]
+        columns = inference.fit_statistics(explained, residual, n_rows, ranks, intercept, logs)
+        if self.covariances is not None:
+            of_slopes = self.covariances[groups, int(intercept) :, int(intercept) :]
+            columns["statistic"], columns["p_value"] = inference.wald_test(
+                effects, of_slopes, columns["df"], n_rows - ranks
+            )
+        return groups, glance_table(columns, intercept)
+
+    def predict(self, table: Table, codes: NDArray[np.intp]) -> Floats:
+        """For rows of covered groups."""
+        return self._fitted(table, codes)[0]
+
+    def augmented(self, table: Table, codes: NDArray[np.intp], y: Any, weights: Floats | None) -> dict[str, Any]:
+        """The columns of `augment`, for rows of covered groups that have the outcome."""
+        (fitted, matrix), fits = self._fitted(table, codes), self.fits
+        residuals = self.outcome.truth(table, y) - fitted
+        if weights is None and self.log_weights is not None:
+            warn(NEEDS_WEIGHTS)
+            return {"fitted": fitted, "residual": residuals}
+        lengths = np.where(np.isnan(fitted), np.nan, fits.squared_lengths(matrix, codes))
+        influence = inference.influence(residuals, lengths, weights, fits.variances[codes], fits.ranks[codes])
+        return {"fitted": fitted, "residual": residuals, **influence}
+
+    def _fitted(self, table: Table, codes: NDArray[np.intp]) -> tuple[Floats, Matrix]:
+        design = self.design
+        features = design.factors.evaluate(design.factors.inputs.encode(table))
+        gaps, matrix = np.isnan(design.times(features, np.zeros((design.width, 1)))[0]), design.matrix(features)
+        fitted, unseen = self.fits.fitted(matrix, codes)
+        if n_unseen := int((unseen & ~gaps).sum()):
+            warn(f"No prediction for {counted(n_unseen, 'row')} with a level that the group never had in training.")
+        return np.where(gaps | unseen, np.nan, fitted), matrix
+
+
+def _may_be_absent(design: Design) -> NDArray[np.bool_]:
+    """Marks the dummies that a group's own fit would simply not have, if the level had no rows there."""
+    uses = Counter(part.feature for term in design.terms for part, _ in term.levelled)
+    plain = [
+        len(term.parts) == 1 and any(part.column.has_levels and uses[part.feature] == 1 for part, _ in term.levelled)
+        for term in design.terms
+    ]
+    return np.array([False] * design.intercept + [plain[source] for source in design.sources], np.bool_)

@@ -1,0 +1,255 @@
+"""Many models at once: several named ones, one for each group of rows, or both."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing, warn
+from yanagi.core.terminal import fit_to_print
+from yanagi.data.conversion import with_columns
+from yanagi.data.frames import Table, take_rows
+from yanagi.data.names import unique_names
+from yanagi.grouped import display
+from yanagi.grouped.fits import GroupedFits, Rows
+from yanagi.grouped.groups import Groups
+from yanagi.models.foreign.adapter import adapted
+from yanagi.models.text_table import TextTable
+from yanagi.parallel.remote import executor_for
+from yanagi.parallel.threads import limited_to
+from yanagi.recipes.workflow import Workflow
+
+if TYPE_CHECKING:
+    from yanagi.models.base import Model
+    from yanagi.plots.chart import Plot
+
+
+def fit_many(
+    models: Any,
+    data: Any,
+    by: str | Sequence[str] | None = None,
+    *,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    n_jobs: int | None = None,
+    client: Any = None,
+) -> "ManyFits":
+    """Fit one model, or each in a dict of named ones, to each group of rows.
+
+    Args:
+        models: Models of any kind, ours or scikit-learn's. They are copied, not changed.
+        data: The table.
+        by: The column or columns whose values make the groups. They are never predictors.
+        y, sample_weight, groups, time: As in `fit`.
+        n_jobs: The number of threads; all cores by default.
+        client: A Dask client or a scheduler's address, to fit the groups on that cluster.
+    """
+    named = _named(models)
+    table, by = Table.of(data), [by] if isinstance(by, str) else list(dict.fromkeys(() if by is None else by))
+    if not table.n_rows:
+        raise YanagiError("The table has no rows, so there is nothing to learn from.")
+    if not all(isinstance(name, str) for name in by) or (by and not table.named):
+        raise YanagiError("by must name columns of a data frame. Add the groups to the table as a column.")
+    for role, given in {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}.items():
+        if given is not None:
+            table.beside(given, role)
+    found, rows = Groups.learn(table, by), Rows(table, y, sample_weight, groups, time)
+    inputs = rows.without(by)
+    with executor_for(client, n_jobs) as executor, limited_to(None if client else n_jobs):
+        fitted = {name: GroupedFits(model, inputs, found).fit(name, executor) for name, model in named.items()}
+    fits = ManyFits(rows, found, fitted)
+    failures = [(name, *failure) for name, each in fits._fits.items() for failure in each.failures.items()]
+    if len(failures) == len(fits):
+        raise failures[0][2]
+    if failures:
+        name, group, cause = failures[0]
+        warn(
+            f"{len(failures):,} of {counted(len(fits), 'fit')} failed, and are listed in .failures. "
+            f"The first was {fits._label(name, group)!r}: {cause}"
+        )
+    return fits
+
+
+def _named(models: Any) -> dict[str, "Model"]:
+    if isinstance(models, Mapping):
+        named = {str(name): adapted(model) for name, model in models.items()}
+    else:
+        listed = models if isinstance(models, list | tuple) else [models]
+        names = unique_names(str(getattr(model, "formula", None) or type(model).__name__) for model in listed)
+        named = dict(zip(names, map(adapted, listed), strict=True))
+    if not named:
+        raise YanagiError("There are no models to fit. Pass one model, or a dict of named ones.")
+    return named
+
+
+class ManyFits:
+    """What `fit_many` returns. Its tables start with `model` and the groups' keys."""
+
+    def __init__(self, rows: Rows, groups: Groups, fits: dict[str, GroupedFits]) -> None:
+        self._rows, self._groups, self._fits = rows, groups, fits
+
+    def __len__(self) -> int:
+        return len(self._fits) * len(self._groups)
+
+    @property
+    def names(self) -> list[str]:
+        """The models' names."""
+        return list(self._fits)
+
+    @property
+    def groups(self) -> pl.DataFrame:
+        """The keys of each group."""
+        return self._groups.keys
+
+    @property
+    def failures(self) -> pl.DataFrame:
+        """A row for each fit that failed, with the `error`."""
+
+        def listed(fits: GroupedFits) -> tuple[NDArray[np.intp], pl.DataFrame]:
+            errors = pl.Series("error", list(map(str, fits.failures.values())), pl.String)
+            return np.array(list(fits.failures), np.intp), errors.to_frame()
+
+        return self._keyed({name: listed(fits) for name, fits in self._fits.items()})
+
+    def __getitem__(self, key: Any) -> "Model":
+        """One fitted model: `fits[name]` without groups, `fits[key]` with one model, and else `fits[name, key]`."""
+        key, name = key if isinstance(key, tuple) else (key,), self.names[0]
+        if len(self._fits) > 1 or len(key) > self._groups.keys.width:
+            name, key = key[0], key[1:]
+            check_choice("The model's name", name, self._fits)
+        return self._fits[name].own(self._groups.find(key))
+
+    __iter__ = None  # indexing is by key, so Python must not try 0, 1, ...
+
+    def _label(self, name: str, group: int) -> str:
+        parts = [name] * (len(self._fits) > 1 or not self._groups.keys.width) + [self._groups.label(group)]
+        return ", ".join(filter(None, parts))
+
+    def _keyed(self, parts: dict[str, tuple[NDArray[np.intp], pl.DataFrame]]) -> pl.DataFrame:
+        keys = self._groups.keys
+        body = pl.concat([table for _, table in parts.values()], how="diagonal_relaxed")
+        models = pl.concat(
+            [pl.repeat(name, len(groups), dtype=pl.String, eager=True) for name, (groups, _) in parts.items()]
+        )
+        ours = [models.alias("model"), *body]
+        model, *rest = map(pl.Series.alias, ours, unique_names([column.name for column in ours], keys.columns))
+        groups = np.concatenate([groups for groups, _ in parts.values()])
+        return pl.DataFrame([model, *keys[groups], *rest])
+
+    def _tidied(self, conf_level: float) -> dict[str, tuple[NDArray[np.intp], pl.DataFrame]]:
+        check_number("conf_level", conf_level, above=0, below=1)
+
+        def tidy(fit: Any) -> Any:
+            fit = fit.model_ if isinstance(fit, Workflow) else fit
+            has_intervals = "conf_level" in inspect.signature(fit.tidy).parameters
+            return fit.tidy(conf_level=conf_level) if has_intervals else fit.tidy()
+
+        return {name: fits.stacked(tidy) for name, fits in self._fits.items()}
+
+    def _glanced(self) -> dict[str, tuple[NDArray[np.intp], pl.DataFrame]]:
+        return {name: fits.stacked(lambda fit: fit.glance()) for name, fits in self._fits.items()}
+
+    def tidy(self, conf_level: float = 0.95) -> pl.DataFrame:
+        """Every fit's `tidy` table, stacked."""
+        return self._keyed(self._tidied(conf_level))
+
+    def glance(self) -> pl.DataFrame:
+        """A row for each fit."""
+        return self._keyed(self._glanced())
+
+    def augment(self, data: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
+        """The training table or another, once for each model, with `model` and the columns of its `augment`."""
+        rows, codes = self._rows, self._groups.codes
+        if data is not None:
+            table = Table.of(data)
+
+            def or_column(given: Any, fitted: Any) -> Any:
+                return fitted if given is None and isinstance(fitted, str) and fitted in table.positions else given
+
+            rows = Rows(table, or_column(y, rows.y), or_column(sample_weight, rows.sample_weight))
+            codes = self._groups.match(table)
+        elif y is not None or sample_weight is not None:
+            raise YanagiError("y and sample_weight belong to data. Pass the table too, or leave them out.")
+        parts = [
+            fits.augmented(rows, codes).select(pl.lit(name).alias("model"), pl.all())
+            for name, fits in self._fits.items()
+        ]
+        repeated = (
+            rows.table if len(parts) == 1 else take_rows(rows.table.data, np.tile(np.arange(len(codes)), len(parts)))
+        )
+        return with_columns(repeated, pl.concat(parts, how="diagonal_relaxed").to_dict())
+
+    def predict(self, data: Any, model: str | None = None, scale: str | None = None) -> NDArray[Any]:
+        """Each row's prediction by its group's model. Several models give a column each, unless `model` names one."""
+        check_choice("model", model, (None, *self._fits))
+        check_choice("scale", scale, (None, "original", "mean"))
+        table = Table.of(data)
+        codes, names = self._groups.match(table), self.names if model is None else [model]
+        columns = [self._fits[name].predict(Rows(table), codes, scale) for name in names]
+        return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+    def summary(self, digits: int = 4, max_fits: int | None = 8) -> TextTable:
+        """The coefficients side by side, each above its standard error. `max_fits=None` shows every fit."""
+        check_number("digits", digits, at_least=1, at_most=17, whole=True)
+        check_number("max_fits", max_fits, at_least=1, whole=True, also=(None,))
+        tidied, glanced = self._tidied(0.95), self._glanced()
+        fitted = [(name, group) for name, (groups, _) in glanced.items() for group in groups.tolist()]
+        columns = [
+            (
+                self._label(name, group),
+                *(table.filter(groups == group) for groups, table in (tidied[name], glanced[name])),
+            )
+            for name, group in fitted[:max_fits]
+        ]
+        notes = [f"{counted(len(fitted) - len(columns), 'more fit')} not shown."] * (len(columns) < len(fitted))
+        notes += [f"{counted(len(self) - len(fitted), 'fit')} failed."] * (len(fitted) < len(self))
+        outcomes = [self._fits[name].outcome for name, _ in fitted[:max_fits]]
+        return display.side_by_side(self._title(), columns, outcomes, notes, digits)
+
+    def _title(self) -> str:
+        what = self.names[0] if len(self._fits) == 1 else counted(len(self._fits), "model")
+        return what + (f", by {', '.join(self._groups.keys.columns)}" if self._groups.keys.width else "")
+
+    __str__ = fit_to_print
+
+    def __repr__(self) -> str:
+        return self.summary().to_text()
+
+    def _repr_html_(self) -> str:
+        return self.summary().to_html()
+
+    def to_text(self, digits: int = 4) -> str:
+        """The `summary` of every fit, for a terminal."""
+        return self.summary(digits, None).to_text()
+
+    def to_markdown(self, digits: int = 4) -> str:
+        """The `summary` of every fit, as Markdown."""
+        return self.summary(digits, None).to_markdown()
+
+    def to_html(self, digits: int = 4) -> str:
+        """The `summary` of every fit, as an HTML table."""
+        return self.summary(digits, None).to_html()
+
+    def plot(self, terms: str | Sequence[str] | None = None, conf_level: float = 0.95) -> "Plot":
+        """The coefficients with their intervals: those named, or the first few after the intercept."""
+        from yanagi.plots.many import coefficients
+
+        table = display.estimates(self._tidied(conf_level), self._groups)
+        known = table["term"].unique(maintain_order=True).to_list()
+        wanted = [terms] if isinstance(terms, str) else list(terms or [])
+        if absent := [term for term in wanted if term not in known]:
+            raise YanagiError(f"No fit has the term {listing(absent)}. The terms are {listing(known, 12)}.")
+        outcomes = sorted({fits.outcome for fits in self._fits.values()} - {""})
+        return coefficients(table, wanted, ", ".join(self._groups.keys.columns), outcomes, conf_level)
+
+    def plot_fits(self, x: str | None = None, max_panels: int = 12) -> "Plot":
+        """A panel for each of the first groups, with its rows and each model's fitted line against the column `x`."""
+        from yanagi.plots.many import panels
+
+        check_number("max_panels", max_panels, at_least=1, whole=True)
+        return panels(*display.fitted_lines(self._fits, self._groups, x, max_panels), self._title(), len(self._groups))

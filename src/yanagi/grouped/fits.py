@@ -1,0 +1,195 @@
+"""One model fitted to each group: in a batch where that can be, and otherwise one group at a time."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.core.errors import YanagiError, collected, counted, listing, warn
+from yanagi.core.progress import steps
+from yanagi.data.conversion import frame_of
+from yanagi.data.formula.parsing import parse_formula
+from yanagi.data.frames import Table, take_rows
+from yanagi.data.training import read_new_weights
+from yanagi.data.values import missing_value_for
+from yanagi.grouped.batch import Batch
+from yanagi.grouped.groups import Groups, rows_by_group
+from yanagi.models.base import Model
+from yanagi.models.estimator import clone
+from yanagi.models.foreign.tables import selected
+from yanagi.models.linear.least_squares import LinearRegression
+from yanagi.parallel.threads import Executor, checkpoint
+from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to
+
+_MOST_WARNINGS = 5
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table with what stands beside it in a call of `fit`: each a column's name, an array, or None."""
+
+    table: Table
+    y: Any = None
+    sample_weight: Any = None
+    groups: Any = None
+    time: Any = None
+
+    def take(self, rows: NDArray[np.intp]) -> "Rows":
+        if len(rows) == self.table.n_rows:
+            return self
+        beside = (self.y, self.sample_weight, self.groups, self.time)
+        taken = (given if given is None or isinstance(given, str) else take_rows(given, rows) for given in beside)
+        return Rows(Table(take_rows(self.table.data, rows)), *taken)
+
+    def without(self, names: list[str]) -> "Rows":
+        """Without the columns that make the groups, which would otherwise count as predictors."""
+        needed = [given for given in (self.sample_weight, self.groups, self.time) if isinstance(given, str)]
+        kept = [name for name in self.table.names if name not in names or name in needed]
+        return Rows(Table(selected(self.table, kept)), self.y, self.sample_weight, self.groups, self.time)
+
+    def fit(self, model: Model) -> Model:
+        return clone(model).fit(self.table, self.y, self.sample_weight, groups=self.groups, time=self.time)
+
+
+@dataclass
+class GroupedFits:
+    """A group is in the batch, or in `models`, or in `failures`."""
+
+    model: Model
+    rows: Rows
+    groups: Groups
+    batch: Batch | None = None
+    models: dict[int, Model] = field(default_factory=dict)
+    failures: dict[int, Exception] = field(default_factory=dict)
+
+    def fit(self, name: str, executor: Executor) -> "GroupedFits":
+        if isinstance(formula := getattr(self.model, "formula", None), str):  # a mistake in it is no group's fault
+            by = self.groups.keys.columns
+            parse_formula(formula, list(dict.fromkeys(self.rows.table.names + by)), by)
+        rows = self.rows
+        with collected() as said:
+            try:
+                if rows.groups is None:
+                    self.batch = Batch.fit(self.model, rows.table, self.groups, rows.y, rows.sample_weight)
+            except YanagiError:  # the groups' own fits will show whose rows are at fault
+                self.batch = None
+        for message in said if self.batch else ():
+            warn(message)
+        left = np.flatnonzero(~self.batch.covers).tolist() if self.batch else list(range(len(self.groups)))
+        with steps(f"Fitting {name}", len(left)) as advance, jobs_reporting_to(advance):
+            results = executor.map(functools.partial(_try_group, rows, self.groups, self.model), left)
+        for group, (result, _) in zip(left, results, strict=True):
+            (self.failures if isinstance(result, Exception) else self.models)[group] = result
+        self._warn((group, message) for group, (_, messages) in zip(left, results, strict=True) for message in messages)
+        return self
+
+    def _warn(self, said: Iterable[tuple[int, str]]) -> None:
+        """Thousands of groups must not give thousands of warnings."""
+        groups: dict[str, list[int]] = {}
+        for group, message in said:
+            groups.setdefault(message, []).append(group)
+        for message in sorted(groups, key=lambda message: -len(groups[message]))[:_MOST_WARNINGS]:
+            found = groups.pop(message)
+            where = f"In {counted(len(found), 'group')} ({listing(map(self.groups.label, found), 3)}): "
+            warn(where * bool(self.groups.keys.width) + message)
+        if groups:
+            warn(f"And {counted(len(groups), 'other warning')}, such as: {next(iter(groups))}")
+
+    @property
+    def outcome(self) -> str:
+        """What the models predict; empty if none could be fitted."""
+        return self.batch.outcome.label if self.batch else next((m.outcome_.label for m in self.models.values()), "")
+
+    def own(self, group: int) -> Model:
+        """A group's fitted model. One in the batch is fitted again, alone."""
+        if group in self.failures:
+            raise YanagiError(f"The group {self.groups.label(group)!r} has no model: {self.failures[group]}")
+        if group in self.models:
+            return self.models[group]
+        with collected():
+            return self.rows.take(self.groups.rows[group]).fit(self.model)
+
+    def stacked(self, verb: Callable[[Any], Any]) -> tuple[NDArray[np.intp], pl.DataFrame]:
+        """The tables that `verb` makes of the batch and of each model, in order, with each row's group."""
+        parts = [verb(self.batch)] if self.batch else []
+        parts += [(np.full(len(table := verb(model)), group), table) for group, model in self.models.items()]
+        return _in_order(parts)
+
+    def _by_model(self, rows: Rows, codes: NDArray[np.intp], ask: Callable[[Model, Rows], Any]) -> list[Any]:
+        """(row numbers, answer) for the rows of each group that has a model of its own."""
+        answers, said = [], list[tuple[int, str]]()
+        for group, found in enumerate(rows_by_group(codes, len(self.groups)) if self.models else ()):
+            if len(found) and group in self.models:
+                checkpoint()
+                with collected() as messages:
+                    answers.append((found, ask(self.models[group], rows.take(found))))
+                said += [(group, message) for message in messages]
+        self._warn(said)
+        return answers
+
+    def _batched(self, codes: NDArray[np.intp]) -> NDArray[np.intp]:
+        return np.flatnonzero(np.append(self.batch.covers, False)[codes]) if self.batch else np.arange(0)
+
+    def predict(self, rows: Rows, codes: NDArray[np.intp], scale: str | None) -> NDArray[Any]:
+        """A prediction for each row, and a gap where its group has no model."""
+        if self.batch and scale == "mean":  # that takes each group's own residuals
+            needed = np.unique(codes[self._batched(codes)]).tolist()
+            return replace(self, batch=None, models=self.models | {g: self.own(g) for g in needed}).predict(
+                rows, codes, scale
+            )
+        answers = self._by_model(rows, codes, lambda model, part: model.predict(part.table, scale=scale))
+        if self.batch and len(found := self._batched(codes)):
+            answers.append(
+                (found, self.batch.outcome.rescale(self.batch.predict(rows.take(found).table, codes[found]), scale))
+            )
+        kind = np.result_type(*{answer.dtype for _, answer in answers} or {float})
+        if sum(len(found) for found, _ in answers) == len(codes):
+            predictions = np.empty(len(codes), kind)
+        else:
+            answered = np.concatenate([np.empty(0, kind), *(answer for _, answer in answers)])
+            predictions = np.full(len(codes), missing_value_for(answered))
+        for found, answer in answers:
+            predictions[found] = answer
+        return predictions
+
+    def augmented(self, rows: Rows, codes: NDArray[np.intp]) -> pl.DataFrame:
+        """The columns that `augment` adds, with a row for each of the table's."""
+
+        def columns_of(model: Any, part: Rows) -> dict[str, Any]:
+            weights = [part.sample_weight] * isinstance(model, LinearRegression)
+            return dict(model._augmented(part.table, part.y, *weights))
+
+        answers = self._by_model(rows, codes, columns_of)
+        if self.batch and len(found := self._batched(codes)):
+            part = rows.take(found)
+            if part.y is None and not part.table.has(self.batch.outcome.expression.columns):
+                answers.append((found, {"fitted": self.batch.predict(part.table, codes[found])}))
+            else:
+                weights = read_new_weights(part.table, part.sample_weight)
+                answers.append((found, self.batch.augmented(part.table, codes[found], part.y, weights)))
+        parts = [(found, frame_of(added)) for found, added in answers]
+        rest = np.setdiff1d(np.arange(len(codes)), np.concatenate([np.arange(0), *(found for found, _ in parts)]), True)
+        return _in_order([*parts, (rest, pl.DataFrame({"fitted": pl.repeat(None, len(rest), eager=True)}))])[1]
+
+
+def _try_group(rows: Rows, groups: Groups, model: Model, group: int) -> tuple[Any, list[str]]:
+    with collected() as said:
+        try:
+            return rows.take(groups.rows[group]).fit(model), said
+        except Exception as failure:
+            return failure.with_traceback(None), []
+        finally:
+            if advance := job_done.get():
+                advance(1)
+
+
+def _in_order(parts: list[tuple[NDArray[np.intp], pl.DataFrame]]) -> tuple[NDArray[np.intp], pl.DataFrame]:
+    if len(parts) < 2:
+        return parts[0] if parts else (np.arange(0), pl.DataFrame())
+    numbers = np.concatenate([numbers for numbers, _ in parts])
+    order = np.argsort(numbers, kind="stable")
+    return numbers[order], pl.concat([table for _, table in parts], how="diagonal_relaxed")[order]

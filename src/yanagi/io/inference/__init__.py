@@ -1,0 +1,1 @@
+"""What a column of cells means: its type, decimal mark, unit and date order."""

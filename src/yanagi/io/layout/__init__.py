@@ -1,0 +1,1 @@
+"""Where the table lies in a grid of cells."""

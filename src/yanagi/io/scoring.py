@@ -1,0 +1,173 @@
+"""Reading a file of any size for a fitted model: by its schema, a batch at a time, with the cells kept as they were."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import counted, warn
+from yanagi.data.column import Column, Mismatches
+from yanagi.data.names import match_names
+from yanagi.data.schema import Schema
+from yanagi.data.values import values_of
+from yanagi.io.cells import Cells
+from yanagi.io.grids import Grid, grid_of
+from yanagi.io.inference.column_reader import ColumnReader, settle_all
+from yanagi.io.options import ReadOptions
+from yanagi.io.plain_types import SPELLINGS, as_type, is_plain
+from yanagi.io.reading import guessing_reader, outcome_spellings, reader_for, threads_for
+from yanagi.io.source import opened
+
+_FEWEST_BYTES, _MOST_BYTES = 2**24, 2**28  # of a batch
+_BYTES_A_COLUMN = 2**17  # each column of each batch has a fixed cost
+_FAR = 0.5  # as a share of the training range
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a file."""
+
+    cells: pl.DataFrame
+    """As they were: text, unless the format has types."""
+    data: Columns
+    """The predictors, encoded. A model's `predict` takes them as it takes a table."""
+    plain_types: dict[str, Any]
+    """The columns of text that are plain numbers, booleans or dates throughout the file."""
+    unnamed: list[str]
+    """The columns whose names were made up."""
+    plain_utf8: bool
+    """False if the file had a BOM or another encoding, as a spreadsheet's export does."""
+    from_text: bool
+    """Whether the file was delimited text, which cannot tell a formula from text that looks like one."""
+    mixed: dict[str, pl.Series]
+    """The numbers and dates of the columns that mix those with text."""
+
+    def typed(self) -> pl.DataFrame:
+        """The cells, for a format that has types."""
+        return self.cells.with_columns(
+            as_type(self.cells[name].alias(""), dtype).alias(name) for name, dtype in self.plain_types.items()
+        )
+
+
+@dataclass
+class _Watch:
+    """Reads and encodes one predictor, and counts what training did not prepare the model for."""
+
+    column: Column
+    reader: ColumnReader
+    mismatches: Mismatches = field(default_factory=lambda: Mismatches(Counter(), Counter()))
+    n_gaps: int = 0
+    n_far: int = 0
+    far_example: float = 0.0
+
+    def look(self, columns: dict[str, pl.Series], cells: Cells) -> None:
+        self.reader.look(columns[self.reader.name], cells.rows, cells.typed.get(self.reader.name))
+
+    def encode(self, columns: dict[str, pl.Series], cells: Cells) -> NDArray[Any]:
+        column = self.column
+        values = values_of(self.reader.read(columns[self.reader.name], cells.typed.get(self.reader.name)), column.name)
+        encoded = column.encode(values, self.mismatches)
+        self.n_gaps += 0 if column.has_gaps else int(values.gaps.sum())
+        if column.kind in ("number", "date", "datetime") and column.low is not None and column.high is not None:
+            margin = _FAR * column.high - _FAR * column.low
+            far = encoded[(encoded < column.low - margin) | (encoded > column.high + margin)]
+            self.far_example = far[0] if len(far) and not self.n_far else self.far_example
+            self.n_far += len(far)
+        return encoded
+
+    def report(self) -> None:
+        column, findings = self.column, self.mismatches.findings()
+        if self.n_gaps:
+            findings.append(f"a gap in {counted(self.n_gaps, 'row')}, where training had none")
+        if self.n_far:
+            low, high, example = (column.text(value or 0) for value in (column.low, column.high, self.far_example))
+            findings.append(
+                f"{counted(self.n_far, 'value')}, such as {example}, far outside the training range of {low} to {high}"
+            )
+        if findings:
+            warn(f"Column {column.name!r}: {'; '.join(findings)}.")
+
+
+def read_batches(
+    source: Any, schema: Schema, *, typed: bool = True, batch_bytes: int | None = None, **options: Any
+) -> Iterator[Batch]:
+    """Yield one batch or more, then warn once for each column that held surprises. The options are `read_table`'s.
+
+    A first pass looks at every cell, so a mistake stops the job before any batch is out, and a date or a number
+    reads the same wherever in the file it stands. Only if `typed` does it look for `plain_types`.
+    """
+    settings = ReadOptions.of(options)
+    with opened(source, settings, schema.origin.encoding) as file:
+        file.schema = schema
+        file.missing = schema.origin.missing
+        grid = grid_of(file, settings)
+        watches = [
+            _Watch(column, reader_for(schema, column, name, grid, settings))
+            for name, column in zip(match_names(schema.names, grid.names), schema, strict=True)
+        ]
+        n_bytes = batch_bytes or min(max(_BYTES_A_COLUMN * len(grid.names), _FEWEST_BYTES), _MOST_BYTES)
+        survey = _Survey.of(grid, watches, typed, n_bytes)
+        _settle([watch.reader for watch in watches], schema, survey, n_bytes)
+        for message in file.notes:
+            warn(message)
+        plain_utf8 = file.facts.get("encoding", "UTF-8") == "UTF-8"
+        from_text = grid.separator is not None
+        for cells, columns in survey.kept or ((cells, cells.columns()) for cells in grid.batches(n_bytes)):
+            n_rows = len(cells.rows)
+            encoded = threads_for(n_rows, len(watches)).map(
+                partial(_Watch.encode, columns=columns, cells=cells), watches
+            )
+            frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
+            data = Columns(encoded, n_rows)
+            yield Batch(frame, data, survey.plain_types, grid.unnamed, plain_utf8, from_text, cells.typed)
+    for watch in watches:
+        watch.report()
+
+
+class _Survey(NamedTuple):
+    """What the first pass finds."""
+
+    empty: set[str]
+    """The columns with neither a name nor a cell."""
+    plain_types: dict[str, Any]
+    kept: list[tuple[Cells, dict[str, pl.Series]]]
+    """The file's only batch, which need not be read again."""
+
+    @classmethod
+    def of(cls, grid: Grid, watches: list[_Watch], typed: bool, n_bytes: int) -> "_Survey":
+        typeless = typed and grid.separator is not None
+        levelled = {watch.reader.name for watch in watches if watch.column.has_levels}
+        fitting = {name: list(SPELLINGS) for name in grid.names if typeless and name not in levelled}
+        empty, kept = set(grid.unnamed) - {watch.reader.name for watch in watches}, []
+        for number, cells in enumerate(grid.batches(n_bytes)):
+            columns = cells.columns()
+            threads_for(*cells.frame.shape).map(partial(_Watch.look, columns=columns, cells=cells), watches)
+            fitting = {name: [t for t in types if is_plain(columns[name], t)] for name, types in fitting.items()}
+            empty = {name for name in empty if columns[name].is_null().all()}
+            kept = [] if number else [(cells, columns)]
+        return cls(empty, {name: types[0] for name, types in fitting.items() if types and name not in empty}, kept)
+
+
+def _settle(readers: list[ColumnReader], schema: Schema, survey: _Survey, n_bytes: int) -> None:
+    """The columns that the model does not use are looked at only if a predictor's own cells leave a doubt."""
+    others: dict[str, ColumnReader] = {}
+    doubtful = next((reader for reader in readers if reader.in_doubt), None)
+    if doubtful is not None:
+        grid = doubtful.grid
+        outcomes = outcome_spellings(schema, grid.names)
+        unused = set(grid.names) - {reader.name for reader in readers}
+        for cells in [cells for cells, _ in survey.kept] or grid.batches(n_bytes):
+            columns = cells.columns()
+            for name in unused:
+                typed = cells.typed.get(name)
+                if name not in others:
+                    others[name] = guessing_reader(
+                        name, columns[name], typed, grid, doubtful.options, outcomes.get(name)
+                    )
+                others[name].look(columns[name], cells.rows, typed)
+    settle_all(readers, list(others.values()))

@@ -1,0 +1,251 @@
+"""What the boosting regressor and classifier share."""
+
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi import storage
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing, warn
+from yanagi.data.training import Training, read_weights
+from yanagi.models.tree.ensemble_model import EnsembleModel
+from yanagi.models.tree.settings import columns_to_try
+from yanagi.parallel.shards import LocalShards, Shards
+from yanagi.parallel.threads import limited_to
+from yanagi.trees.binning import MOST_BINS
+from yanagi.trees.boosting.losses import Loss
+from yanagi.trees.boosting.request import Request, boost
+from yanagi.trees.boosting.shards.shard import Shard
+from yanagi.trees.boosting.summary import RowSet, Summary, summarise
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_RANGES: dict[str, dict[str, Any]] = {
+    "n_estimators": {"at_least": 1, "at_most": 1_000_000, "whole": True, "also": ("auto",)},
+    "learning_rate": {"above": 0, "at_most": 10, "also": ("auto",)},
+    "max_leaf_nodes": {"at_least": 2, "whole": True, "also": ("auto", None)},
+    "max_depth": {"at_least": 1, "whole": True, "also": (None,)},
+    "min_samples_leaf": {"at_least": 1, "whole": True, "also": ("auto",)},
+    "min_child_weight": {"at_least": 0},
+    "l2_regularization": {"at_least": 0, "also": ("auto",)},
+    "leaf_penalty": {"at_least": 0},
+    "subsample": {"above": 0, "at_most": 1, "also": ("auto",)},
+    "max_bins": {"at_least": 2, "at_most": MOST_BINS, "whole": True, "also": (None,)},
+    "n_iter_no_change": {"at_least": 1, "whole": True, "also": ("auto",)},
+    "validation_fraction": {"above": 0, "below": 1, "also": ("auto",)},
+}
+_GROWTH = (
+    "learning_rate", "max_leaf_nodes", "max_depth", "min_samples_leaf", "min_child_weight", "l2_regularization",
+    "leaf_penalty", "subsample",
+)  # fmt: skip
+_PENALTIES = {"l2_regularization", "leaf_penalty"}
+
+# The base's `fit` knows no validation set, and a model may hold nothing but its settings while it fits.
+_validation: ContextVar[tuple[Any, Any, Any] | None] = ContextVar("validation", default=None)
+
+
+class Boosting(EnsembleModel):
+    """Once fitted, `n_estimators_` is the number of rounds, and `validation_loss_` the held-out loss after each
+    round that was tried, or None. `oof_prediction_` is each training row's prediction by trees that did not learn
+    from it, where inner folds gave one; it is not saved.
+    """
+
+    n_estimators_: int
+    validation_loss_: NDArray[np.float64] | None
+    oof_prediction_: NDArray[np.float64] | None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, setting: str) -> Any: ...
+
+    def _loss(self, summary: Summary, n_outputs: int) -> Loss:
+        raise NotImplementedError
+
+    def _reweigh(self, shards: Shards) -> tuple[float, NDArray[np.float64] | None]:
+        """Apply any `class_weight`. Returns what the weights were then divided by, and each class's factor."""
+        return 1.0, None
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether the settings have held-out rows choose the number of trees. `X_val` may ask for that too."""
+        if self.early_stopping != "auto":
+            return bool(self.early_stopping)
+        return self.n_estimators == "auto" or self.n_iter_no_change != "auto" or self.validation_fraction != "auto"
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Learn from a table. The outcome is `y` or the left side of the formula.
+
+        `y`, `sample_weight`, `groups` and `time` are each an array or a column's name. Rows that choose the number of
+        trees keep groups whole, or are the latest in time. `X_val` gives those rows yourself; nothing else is
+        learned from them.
+        """
+        if X_val is None and (y_val is not None or sample_weight_val is not None):
+            raise YanagiError("y_val and sample_weight_val need X_val.")
+        token = _validation.set(None if X_val is None else (X_val, y_val, sample_weight_val))
+        try:
+            return super().fit(X, y, sample_weight, groups=groups, time=time)
+        finally:
+            _validation.reset(token)
+
+    def _fit(self, training: Training) -> None:
+        rows = RowSet(training.features, training.outcome, training.weights, training.groups, training.time)
+        with limited_to(self.n_jobs):
+            predictions = self.fit_shards(LocalShards([Shard(rows)]), training.weight_scale)
+        if predictions is not None and len(predictions) == len(rows.outcome) and not np.isnan(predictions).any():
+            self.oof_prediction_ = training.in_table_order(predictions)
+
+    def fit_shards(self, shards: Shards, weight_scale: float = 1.0) -> NDArray[np.float64] | None:
+        """Learn from rows wherever they lie. `factors_` and `outcome_` are set already.
+
+        The rows' weights times `weight_scale` are those that were given, on which a given penalty acts.
+        Returns predictions for the sample of the rows, which are NaN where those were not held out.
+        """
+        request, n_classes = self._request(), len(self.outcome_.classes or ())
+        n_outputs = n_classes if n_classes > 2 else 1
+        class_scale, by_class = self._reweigh(shards)
+        weight_scale *= class_scale
+        if by_class is not None and request.validation is not None:  # or the trees would be judged by another loss
+            judges = request.validation
+            weights = by_class[judges.outcome.astype(np.intp)] * (1.0 if judges.weights is None else judges.weights)
+            request = replace(request, validation=judges._replace(weights=weights))
+        for name in request.growth.keys() & _PENALTIES:
+            request.growth[name] /= weight_scale
+        summary = summarise(shards, n_outputs, request.seed)
+        boosted = boost(shards, summary, self._loss(summary, n_outputs), request)
+        self.ensemble_, self.n_estimators_, self.validation_loss_ = boosted.ensemble, boosted.n_rounds, boosted.curve
+        self.oof_prediction_ = None
+        if (scores := boosted.held_out_scores) is None or np.isnan(scores).all():
+            return None
+        sample, predictions = summary.sample, self.from_scores(scores)
+        rows = Training(sample.features, request.n_levels, sample.outcome, sample.weights, n_classes=n_classes)
+        self._hold_out(rows, predictions, sample.numbers)
+        return predictions
+
+    def _request(self) -> Request:
+        for name, limits in _RANGES.items():
+            check_number(name, getattr(self, name), **limits)
+        validation = self._validation_rows()
+        self._check_stopping(validation is not None)
+        features = self.factors_.features
+        growth = {name: value for name in _GROWTH if (value := getattr(self, name)) != "auto"}
+        if self.learning_rate != "auto":
+            growth["quickening"] = 0.0
+        if self.max_features != "auto":
+            growth["n_tried"] = columns_to_try(self.max_features, len(features))
+        if self.monotonic_cst is not None:
+            growth["monotonic"] = self._directions()
+        return Request(
+            n_rounds=None if self.n_estimators == "auto" else int(self.n_estimators),
+            growth=growth,
+            max_bins=self.max_bins,
+            n_levels=features.n_levels,
+            has_classes=self.outcome_.classes is not None,
+            seed=seed_from(self.random_state),
+            stops_early=self.stops_early or (validation is not None and self.early_stopping == "auto"),
+            patience=None if self.n_iter_no_change == "auto" else int(self.n_iter_no_change),
+            holdout_share=None if self.validation_fraction == "auto" else float(self.validation_fraction),
+            validation=validation,
+        )
+
+    def _check_stopping(self, has_validation: bool) -> None:
+        check_choice("early_stopping", self.early_stopping, ("auto", False, True))
+        if has_validation and self.validation_fraction != "auto":
+            raise YanagiError("X_val and validation_fraction each say which rows to hold out. Leave one out.")
+        if self.early_stopping is not False:
+            return
+        if self.n_estimators == "auto":
+            raise YanagiError("early_stopping=False needs a number for n_estimators. Give one, or leave it out.")
+        for name in ("n_iter_no_change", "validation_fraction"):
+            if getattr(self, name) != "auto":
+                raise YanagiError(f"{name} is for early stopping, but early_stopping is False. Leave one out.")
+
+    def _directions(self) -> tuple[int, ...]:
+        features, given, classes = self.factors_.features, self.monotonic_cst, self.outcome_.classes
+        if isinstance(given, Mapping):
+            if unknown := [name for name in given if name not in features.names]:
+                raise YanagiError(f"monotonic_cst names {listing(unknown)}; the columns are {listing(features.names)}.")
+            given = [given.get(name, 0) for name in features.names]
+        if np.shape(given) != (len(features),) or any(direction not in (-1, 0, 1) for direction in given):
+            raise YanagiError(f"monotonic_cst must give 1, -1 or 0 for each of {counted(len(features), 'column')}.")
+        if unordered := [column.name for column, sign in zip(features, given, strict=True) if sign and column.n_levels]:
+            raise YanagiError(f"monotonic_cst names {listing(unordered)}, whose levels have no order.")
+        if classes is not None and len(classes) > 2 and any(given):
+            raise YanagiError(f"monotonic_cst needs a number or two classes, but there are {len(classes)} classes.")
+        self._check_other_terms(dict(zip(features.names, given, strict=True)))
+        flip = -1 if classes is not None and self.outcome_.positive == 0 else 1
+        return tuple(flip * int(direction) for direction in given)
+
+    def _check_other_terms(self, directions: dict[str, int]) -> None:
+        """In `y ~ a + I(a^2)`, trees that keep `a` monotone could still fall with it through the other term."""
+        names = self.factors_.features.names
+        for factor, span in self.factors_.spans.items():
+            held = [column for column in factor.columns if directions.get(column)]
+            free = [names[j] for j in span if not directions[names[j]]]
+            if held and free:
+                raise YanagiError(
+                    f"monotonic_cst cannot hold for {listing(held)}, which also enters through {listing(free)}. "
+                    "Give that term a direction too, or leave it out of the formula."
+                )
+
+    def _validation_rows(self) -> RowSet | None:
+        if (given := _validation.get()) is None:
+            return None
+        data, y, weights = given
+        rows = RowSet(self.features(data), self.truth(data, y), read_weights(data, weights))
+        usable = rows.outcome >= (-np.inf if self.outcome_.classes is None else 0)
+        if not usable.any():
+            raise YanagiError("No row of X_val has an outcome that the model could predict.")
+        if not usable.all():
+            warn(f"Left out {counted(int((~usable).sum()), 'row')} of X_val whose outcome is missing or a new class.")
+        return rows.take(usable)
+
+    def tidy(self) -> pl.DataFrame:
+        """A row for each feature, with its share of the gain as `importance`, and its number of `splits`."""
+        table = super().tidy()
+        splits = dict(zip(self.factors_.features.names, self.ensemble_.importance("splits").tolist(), strict=True))
+        return table.with_columns(splits=pl.Series([int(splits[term]) for term in table["term"]], dtype=pl.Int64))
+
+    def glance(self) -> pl.DataFrame:
+        """One row about the whole model, with its rounds, its trees and their held-out loss."""
+        table, curve = super().glance(), self.validation_loss_
+        loss = pl.lit(None if curve is None else curve[self.n_estimators_ - 1], pl.Float64)
+        return table.with_columns(n_estimators=self.n_estimators_, n_trees=self.ensemble_.n_trees, validation_loss=loss)
+
+    def plot_learning_curve(self) -> "Plot":
+        """The held-out loss after each round, with the number of rounds that the model keeps."""
+        from yanagi.plots.learning import learning_curve
+
+        self.check_fitted()
+        if self.validation_loss_ is None:
+            raise YanagiError("No rows were held out. Fit with n_estimators='auto', early_stopping=True or X_val.")
+        curve = pl.DataFrame({"loss": self.validation_loss_}).with_row_index("round", offset=1)
+        name = self.loss.replace("_error", " error / 2").replace("_", " ") if isinstance(self.loss, str) else None
+        loss = f"loss: {name}" if name else "loss"
+        return learning_curve(curve, self.n_estimators_, loss, self.outcome_.label)
+
+    def _state(self) -> dict[str, Any]:
+        return {**super()._state(), "n_rounds": self.n_estimators_, "curve": self.validation_loss_}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        curve = None if state["curve"] is None else storage.checked_array(state["curve"], np.float64, None)
+        most_rounds = self.ensemble_.n_trees if curve is None else len(curve)
+        self.n_estimators_ = storage.checked_number(state["n_rounds"], 1, most_rounds, True)
+        self.validation_loss_, self.oof_prediction_ = curve, None

@@ -1,0 +1,141 @@
+"""Conformal prediction intervals from held-out errors, wider where the errors are larger.
+
+A small boosted model learns the size of the errors. Each error is divided by the size that was predicted for it
+without its help, and the quantiles of those ratios, times a new row's predicted size, give the row's interval.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi import storage
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.widened import Widened
+from yanagi.core.errors import YanagiError, check_number
+from yanagi.trees.ensemble import TreeEnsemble
+
+Floats = NDArray[np.float64]
+
+_MOST_ROWS, _FEWEST_KEPT, _MOST_CELLS = 10_000, 1_000, 2_000_000
+FEWEST_FOR_SIZES = 100
+_SIZE_FLOOR = 0.05  # as a share of the mean error, so that no interval shrinks to nothing
+
+
+def calibration_rows(candidates: NDArray[np.intp], n_columns: int) -> NDArray[np.intp]:
+    """As many of some rows as calibration has use for."""
+    most = min(max(_MOST_CELLS // max(n_columns, 1), _FEWEST_KEPT), _MOST_ROWS)
+    return candidates if len(candidates) <= most else np.sort(np.random.default_rng(0).choice(candidates, most, False))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    sizes: TreeEnsemble | None
+    """Predicts the size of an error, from the features and then the prediction. None where one size fits all."""
+    ratios: Floats
+    """Each error over its predicted size, in rising order."""
+    weights: Floats
+    floor: float
+    """0 if no outcome was negative."""
+
+    def interval(self, features: Columns, predictions: Floats, level: float) -> Floats:
+        """The low and high ends for each row."""
+        check_number("level", level, above=0, below=1)
+        n_rows = len(self.ratios)
+        rank = math.ceil((n_rows + 1) * (1 + level) / 2 - 1e-9)
+        if rank > n_rows:
+            raise YanagiError(
+                f"An interval at level {level:g} needs {math.ceil((1 + level) / (1 - level) - 1e-9):,} held-out rows, "
+                f"but the model has {n_rows:,}. Ask for a lower level, or calibrate on more rows."
+            )
+        ends = [
+            side * np.quantile(side * self.ratios, (rank - 0.5) / n_rows, weights=self.weights, method="inverted_cdf")
+            for side in (-1, 1)
+        ]
+        sizes = np.ones((1, 1)) if self.sizes is None else self.sizes.predict(Widened(features, predictions))
+        return np.maximum(predictions[:, None] + sizes * ends, np.where(predictions < 0, -np.inf, self.floor)[:, None])
+
+    def to_state(self) -> dict[str, Any]:
+        sizes = None if self.sizes is None else self.sizes.to_arrays()
+        return {"sizes": sizes, "ratios": self.ratios, "weights": self.weights, "has_floor": self.floor == 0}
+
+    @staticmethod
+    def from_state(state: dict[str, Any], n_features: int) -> "Calibration":
+        sizes = None if state["sizes"] is None else TreeEnsemble.from_arrays(state["sizes"])
+        fits = sizes is None or (sizes.n_features, sizes.n_outputs, sizes.link) == (n_features + 1, 1, "exp")
+        ratios = storage.checked_array(state["ratios"], np.float64, None, finite=True)
+        weights = storage.checked_array(state["weights"], np.float64, len(ratios), finite=True)
+        storage.require(fits and bool(((weights > 0) & (weights <= 1)).all()), "the calibration does not fit the model")
+        return Calibration(sizes, ratios, weights, 0.0 if state["has_floor"] else -np.inf)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Residuals:
+    """A model's errors on some of its training rows, for `scale="mean"`."""
+
+    rows: NDArray[np.intp]
+    """Their positions among the training rows."""
+    errors: Floats
+    weights: Floats
+    predictions: Floats | None
+    """Made without those rows. None where the errors are those of the fit itself."""
+
+
+class HeldOut:
+    """A copy of some rows, with predictions that were made without them.
+
+    Most fits are never asked for an interval, so the calibration is learned when it is first needed. Saving and
+    pickling keep the calibration, and never the rows.
+    """
+
+    def __init__(
+        self,
+        features: Columns,
+        n_levels: NDArray[Any],
+        truth: Floats,
+        predictions: Floats,
+        weights: Floats | None,
+        positions: NDArray[np.intp] | None = None,
+    ) -> None:
+        """Where the rows are a sample of the training rows, `positions` says which."""
+        rows = calibration_rows(np.flatnonzero(np.isfinite(truth - predictions)), features.n_columns)
+        rows = rows if weights is None else rows[weights[rows] > 0]
+        self._features, self._n_levels = Widened(features.take(rows), predictions[rows]), np.append(n_levels, 0)
+        self._floor = 0.0 if (truth[rows] >= 0).all() else -np.inf
+        self.errors = truth[rows] - predictions[rows]
+        self.weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].max(initial=0)
+        self.residuals = Residuals(
+            rows=rows if positions is None else positions[rows],
+            errors=self.errors,
+            weights=self.weights,
+            predictions=predictions[rows],
+        )
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        sizes, own_sizes = None, 1.0
+        if len(self.errors) >= FEWEST_FOR_SIZES and self.errors.any():
+            sizes, own_sizes = _learn_sizes(self._features, self._n_levels, np.abs(self.errors))
+        order = np.argsort(ratios := self.errors / own_sizes, kind="stable")
+        return Calibration(sizes, ratios[order], self.weights[order], self._floor)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Calibration, tuple(vars(self.calibration).values())
+
+
+def _learn_sizes(features: Columns, n_levels: NDArray[Any], sizes: Floats) -> tuple[TreeEnsemble, Any]:
+    """The model of the errors' sizes, and each row's size by the folds that did not learn from it."""
+    from yanagi.parallel.shards import LocalShards
+    from yanagi.trees.boosting import fitting, holdouts, losses, problem, settings, summary
+    from yanagi.trees.boosting.shards import shard
+
+    sizes = sizes + _SIZE_FLOOR * sizes.mean()
+    shards = LocalShards([shard.Shard(summary.RowSet(features, sizes))])
+    task = problem.prepare(shards, summary.summarise(shards, 1, 0), n_levels, losses.Tweedie(2.0), max_bins=32)
+    growth = settings.Growth(0.15, 4, min_samples_leaf=20 + len(sizes) // 200, subsample=0.7, level_penalty=1.0)
+    folds = holdouts.folds(task.summary.sample, 4, 0, by_class=False)
+    boosted: Any = fitting.fit_members(task, growth, 0, folds, fitting.Stopping(most_rounds=100, patience=10))
+    return boosted.ensemble, np.exp(boosted.held_out_scores[:, 0])

@@ -1,0 +1,67 @@
+"""Tests between nested linear models."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import polars as pl
+import scipy
+
+from yanagi.core.errors import YanagiError, listing, warn
+from yanagi.linear.inference import f_test
+from yanagi.models.linear.least_squares import LinearRegression
+from yanagi.models.linear.logistic import LogisticRegression
+
+
+def anova(*models: LinearRegression | LogisticRegression) -> pl.DataFrame:
+    """Test each fitted model against the next smaller one, which must be nested in it, as R's `anova` does.
+
+    Linear regressions get the classical F test, on the largest model's variance. Unpenalised logistic regressions
+    get the likelihood ratio test. The rows go from the smallest model to the largest.
+    """
+    linear = all(isinstance(model, LinearRegression) for model in models)
+    if len(models) < 2 or not (linear or all(isinstance(m, LogisticRegression) and m.alpha == 0 for m in models)):
+        raise YanagiError("anova takes two or more LinearRegression models, or unpenalised LogisticRegression models.")
+    facts = sorted(((model.glance().row(0, named=True), model) for model in models), key=lambda f: -f[0]["df_residual"])
+    for (small, smaller), (large, larger) in itertools.pairwise(facts):
+        _check_nested(small, large, smaller, larger)
+    df_residual, deviance = (np.array([found[name] for found, _ in facts]) for name in ("df_residual", "deviance"))
+    df, explained = -np.diff(df_residual, prepend=np.nan), np.maximum(-np.diff(deviance, prepend=np.nan), 0)
+    if linear:
+        statistic, p_value = f_test(explained, df, deviance[-1], df_residual[-1])
+    else:
+        statistic, p_value = explained, scipy.special.chdtrc(df, explained)
+    table = {
+        "model": [model.formula or "~ ." for _, model in facts],
+        "df_residual": df_residual,
+        "deviance": deviance,
+        "df": df,
+        "explained": explained,
+        "statistic": statistic,
+        "p_value": p_value,
+    }
+    return pl.DataFrame(table, nan_to_null=True).cast({"df": pl.Int64})
+
+
+def _total(facts: dict[str, Any], model: Any) -> float:
+    """The deviance with no terms, which is the same for fits to the same rows and weights."""
+    if isinstance(model, LinearRegression):
+        return model.solution_.explained_squares + model.solution_.residual_squares
+    return float(facts["null_deviance"])
+
+
+def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Any, larger: Any) -> None:
+    if smaller.outcome_.label != larger.outcome_.label:
+        raise YanagiError(f"The models have different outcomes, {smaller.outcome_.label} and {larger.outcome_.label}.")
+    total, comparable = _total(small, smaller), smaller.design_.intercept == larger.design_.intercept
+    if small["nobs"] != large["nobs"] or (comparable and not np.isclose(total, _total(large, larger), 1e-8, 0)):
+        raise YanagiError(
+            f"The models were fitted to different rows or weights ({small['nobs']:,} and {large['nobs']:,} rows). "
+            "Remove the rows that have gaps, and fit both to the same table."
+        )
+    if small["df_residual"] == large["df_residual"] or large["deviance"] > small["deviance"] + 1e-8 * total:
+        raise YanagiError("The models are not nested: the larger must hold every term of the smaller, and more.")
+    if extra := sorted(set(smaller.schema_.names) - set(larger.schema_.names)):
+        warn(f"Only the smaller model uses {listing(extra)}. The test holds only if it is nested in the larger.")
+    if any(model._kind != "classical" for model in (smaller, larger)):
+        warn("The test between models is the classical one, whatever their standard errors are.")

@@ -1,0 +1,192 @@
+"""What linear, ridge and logistic regression share: a model matrix, coefficients, and their names."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi import storage
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.model_matrix import Floats
+from yanagi.core.errors import YanagiError, check_choice, counted, listing, warn
+from yanagi.core.limits import MOST_COEFFICIENTS, MOST_PENALISED_CELLS, check_limit
+from yanagi.data.design.design import INTERCEPT, Design, without_rounding
+from yanagi.data.frames import Table
+from yanagi.data.training import Prepared, Training
+from yanagi.models.base import Model
+from yanagi.models.conformal import Residuals
+from yanagi.models.linear.rows import complete_rows
+from yanagi.models.text_table import TextTable, coefficient_table
+from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.threads import limited_to, thread_count
+
+_WIDTH_WORTH_BLAS_THREADS = 300
+_LEAST_RANGE = 1e-130
+_LEAST_ROWS_A_COEFFICIENT = 3
+
+
+@dataclass(frozen=True)
+class TrainingFromTable(Training):
+    """Training rows that remember where they came from, for folds and weights that name a column."""
+
+    table: Table | None = None
+    weight_column: str | None = None
+
+
+class LinearModel(Model):
+    """A model whose scores are an intercept plus the model matrix times coefficients."""
+
+    fit_intercept: bool
+    n_jobs: int | None
+
+    design_: Design
+    _coefficients: Floats
+    """(1 + columns, scores): the intercept first, and 0 where aliased."""
+    _kept: NDArray[np.intp]
+
+    def prepare(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Prepared:
+        table, weight_column = Table.of(X), sample_weight if isinstance(sample_weight, str) else None
+        prepared = super().prepare(table, y, sample_weight, groups=groups, time=time)
+        training = TrainingFromTable(**vars(prepared.training), table=table, weight_column=weight_column)
+        return replace(prepared, training=training)
+
+    def fit_prepared(self, prepared: Prepared) -> Self:
+        check_choice("fit_intercept", self.fit_intercept, (True, False))
+        width = sum(len(column.levels) or 1 for column in prepared.factors.features)
+        with limited_to(self.n_jobs), blas_threads(thread_count() if width > _WIDTH_WORTH_BLAS_THREADS else 1):
+            return super().fit_prepared(prepared)
+
+    def _residuals(self, training: Training) -> Residuals | None:
+        """With few coefficients the fit's own residuals serve: the predictions vary by what the residuals lack."""
+        held_out = super()._residuals(training)
+        if held_out is not None or _LEAST_ROWS_A_COEFFICIENT * len(self._kept) > self.n_rows_:
+            return held_out
+        return self._training_residuals(training)
+
+    def _learn_design(self, training: Training, **options: Any) -> Training:
+        """Set `design_`, with the options of `Design.learn`. Returns the rows that it can fit."""
+        if tiny := [c.name for c in self.factors_.features if 0 < (c.high or 0) - (c.low or 0) < _LEAST_RANGE]:
+            raise YanagiError(f"The values of {listing(tiny)} are too small for this model to square. Rescale them.")
+        training = without_rounding(self.factors_, training)
+        if not options["imputes"]:
+            training = complete_rows(self.factors_, training)
+            self.n_rows_ = len(training.outcome)
+        self.design_ = design = Design.learn(self.factors_, training, intercept=self.fit_intercept, **options)
+        lone = [part.column.name for part in design.levels if part.size == 1]
+        if lone and design.has_empty_terms:
+            warn(f"{listing(lone)} has only one level in the rows fitted, so it has no coefficient.")
+        if not design.width and not design.intercept:
+            raise YanagiError("The model has neither terms nor an intercept, so there is nothing to fit.")
+        return training
+
+    def _check_width(self, n_scores: int = 1) -> None:
+        check_limit(
+            self.design_.width * n_scores,
+            MOST_COEFFICIENTS,
+            "coefficients for a linear model",
+            "Leave out ids and columns with many levels, or use a penalised or a tree model.",
+        )
+
+    def _check_penalised_width(self, n_scores: int = 1) -> None:
+        """A penalised model may be wider, if it has few rows."""
+        width, remedy = self.design_.width, "Lower max_levels, leave out columns, or use a tree model."
+        if self.n_rows_ > MOST_COEFFICIENTS:
+            check_limit(width, MOST_COEFFICIENTS, "coefficients for a linear model of this many rows", remedy)
+        cells = max(width * min(width, self.n_rows_), n_scores * min(width, 2 * self.n_rows_) ** 2)
+        check_limit(cells, MOST_PENALISED_CELLS, "cells in the matrices of a penalised linear model", remedy)
+
+    def _set_coefficients(self, coefficients: Floats, kept: NDArray[np.intp]) -> None:
+        self._coefficients = coefficients
+        self._kept = kept
+
+    @property
+    def terms_(self) -> list[str]:
+        """The name of each entry of `coef_`. Indicators of missing values are only in `tidy`.
+
+        Where each predictor gives one term, they are in the order of `feature_names_in_`, and else in the formula's.
+        """
+        self.check_fitted()
+        return [self.design_.names[j] for j in self.design_.reported]
+
+    def _warn_of_aliases(self) -> None:
+        if len(self._kept) < self.design_.width + self.design_.intercept:
+            aliased = [self.design_.names[j] for j in np.setdiff1d(np.arange(self.design_.width), self._kept - 1)]
+            warn(
+                f"{listing(aliased)} cannot be estimated ({counted(len(aliased), 'term')}): each is constant, has no "
+                "rows, or follows from earlier terms. The estimate is null, and predictions do without it."
+            )
+
+    def _with_nulls(self, values: Floats) -> Floats:
+        """An array shaped like the coefficients, with NaN for the aliased ones."""
+        result = np.full(values.shape, np.nan)
+        result[self._kept] = values[self._kept]
+        return result
+
+    def _term_table(self, columns: dict[str, Floats]) -> pl.DataFrame:
+        """`tidy`, from arrays that start with the intercept's place."""
+        first = int(not self.design_.intercept)
+        terms = pl.Series("term", [INTERCEPT, *self.design_.names][first:], pl.String)
+        return pl.DataFrame([terms, *(pl.Series(name, v[first:], nan_to_null=True) for name, v in columns.items())])
+
+    def linear_scores(self, features: Columns) -> Floats:
+        """The linear predictor of what `features(data)` gives: a value for each row, or one for each class.
+
+        With two classes it is the log odds of the second.
+        """
+        with limited_to(self.n_jobs):
+            scores = self.design_.times(features, self._coefficients[1:])
+        scores += self._coefficients[0][:, None]
+        return scores[0] if len(scores) == 1 else scores.T
+
+    def intercept_scores(self) -> Floats:
+        """The intercept of each of the `linear_scores`."""
+        return np.asarray(self._coefficients[0])
+
+    def term_scores(self, features: Columns) -> Floats:
+        """`linear_scores` less the intercept, split along a first axis by the formula's terms."""
+        effects = self.design_.effects(features, self._coefficients[1:])
+        return effects[:, :, 0] if effects.shape[2] == 1 else effects
+
+    def summary(self) -> TextTable:
+        """The coefficients and the fit's statistics, to print or to show in a notebook."""
+        return coefficient_table(f"{type(self).__name__} of {self.outcome_.label}", self.tidy(), self._summary_notes())
+
+    def _summary_notes(self) -> list[str]:
+        raise NotImplementedError
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "design": self.design_.to_json(),
+            "coefficients": self._coefficients,
+            "kept": self._kept.astype(np.int64),
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.design_ = Design.from_json(self.factors_, state["design"])
+        n_classes, size = len(self.outcome_.classes or ()), self.design_.width + 1
+        kept = storage.checked_array(state["kept"], np.int64, None)
+        storage.require((np.diff(kept, prepend=-1, append=size) > 0).all(), "the kept terms are not valid")
+        shape = size, n_classes if n_classes > 2 else 1
+        self._set_coefficients(storage.checked_array(state["coefficients"], np.float64, *shape, finite=True), kept)
+
+
+class LinearRegressor(LinearModel):
+    """A linear model of a number."""
+
+    @property
+    def coef_(self) -> Floats:
+        """A slope for each of `terms_`, in the columns' own units; NaN where it is aliased."""
+        self.check_fitted()
+        return self._with_nulls(self._coefficients)[1:, 0][self.design_.reported]
+
+    @property
+    def intercept_(self) -> float:
+        self.check_fitted()
+        return float(self._coefficients[0, 0])
+
+    def _predict(self, features: Columns) -> Floats:
+        return self.linear_scores(features)

@@ -1,0 +1,247 @@
+"""Least squares with R's answers."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from yanagi import storage
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.core.errors import YanagiError, check_choice, check_number, warn
+from yanagi.data.conversion import with_columns
+from yanagi.data.frames import Table
+from yanagi.data.training import Training, interval_weights, read_new_weights
+from yanagi.linear import inference
+from yanagi.linear.basis import Basis
+from yanagi.linear.least_squares import LeastSquares, least_squares
+from yanagi.models.base import Regressor
+from yanagi.models.linear.base import LinearRegressor
+from yanagi.models.linear.rows import given_weights
+from yanagi.models.linear.std_errors import count_groups, kind_of_errors
+from yanagi.models.text_table import number_text, p_value_text
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+STD_ERRORS = *inference.ERRORS_BY_ROW, "clustered"
+NEEDS_WEIGHTS = "The fit was weighted, so leverage and Cook's distance need the weights: pass sample_weight."
+
+
+class LinearRegression(Regressor, LinearRegressor):
+    """Ordinary or weighted least squares, as R's `lm`. Incomplete rows are left out, and predicted as gaps.
+
+    Args:
+        formula: Such as `log(price) ~ poly(carat, 2) + cut * color`.
+        fit_intercept: False drops the intercept, as `0 +` does in the formula.
+        std_errors: "classical"; "HC0" to "HC3", which allow unequal variances; or "clustered", which allows
+            correlation within the `groups` that are passed to `fit`. "auto" is clustered where there are groups, and
+            otherwise classical.
+        n_jobs: The number of threads; all cores by default.
+    """
+
+    _root: Floats | None
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        *,
+        fit_intercept: bool = True,
+        std_errors: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.formula = formula
+        self.fit_intercept = fit_intercept
+        self.std_errors = std_errors
+        self.n_jobs = n_jobs
+
+    def _fit(self, training: Training) -> None:
+        training = self._start(training)
+        matrix, weights = self.design_.matrix(training.features), given_weights(training)
+        solution = least_squares(matrix, training.outcome, weights, self.design_.intercept)
+        self._finish(
+            solution, 0.0 if weights is None else float(np.log(weights).sum()), training, count_groups(training)
+        )
+        if self._kind != "classical":
+            residuals = training.outcome - self.intercept_ - matrix.times(self._coefficients[1:])[0]
+            self._root = self._robust_root(matrix, residuals, weights, training)
+
+    def _start(self, training: Training) -> Training:
+        """Check the settings and learn the design. Returns the complete rows."""
+        check_choice("std_errors", self.std_errors, ("auto", *STD_ERRORS))
+        training = self._learn_design(training, imputes=False, contrasts=True)
+        self._check_width()
+        return training
+
+    def _finish(self, solution: LeastSquares, log_weights: float, training: Training, n_groups: int) -> None:
+        """Keep a solution, with classical standard errors so far."""
+        self._set_solution(solution)
+        self._warn_of_aliases()
+        self._log_weights = log_weights
+        self._usual_weight = None if training.weights is None and training.weight_scale == 1 else training.weight_scale
+        self._weight_column: str | None = getattr(training, "weight_column", None)
+        self._kind = kind_of_errors(self.std_errors, n_groups)
+        self._df = n_groups - 1 if self._kind == "clustered" else solution.n_rows - solution.rank
+        self._root = None
+
+    def _set_solution(self, solution: LeastSquares) -> None:
+        self.solution_ = solution
+        self._set_coefficients(solution.coefficients[:, None], solution.basis.kept)
+
+    def _robust_root(self, matrix: Matrix, residuals: Floats, weights: Floats | None, training: Training) -> Floats:
+        if self._kind != "clustered":
+            return inference.sandwich_root(self.solution_, matrix, residuals, weights, self._kind)
+        return inference.clustered_root(self.solution_, matrix, residuals, weights, np.asarray(training.groups))
+
+    def _coefficient_root(self) -> Floats:
+        self.check_fitted()
+        root = self.solution_.basis.to_coefficients(self._root)
+        return self._with_nulls(root * np.sqrt(self.solution_.variance) if self._root is None else root)
+
+    def covariance(self) -> Floats:
+        """The covariance matrix of the estimates, in the order of `tidy`."""
+        root = self._coefficient_root()[int(not self.design_.intercept) :]
+        return root @ root.T
+
+    def tidy(self, conf_level: float = 0.95) -> pl.DataFrame:
+        """Each term's estimate, standard error, t test and confidence interval. An aliased term has nulls."""
+        check_number("conf_level", conf_level, above=0, below=1)
+        root, estimates = self._coefficient_root(), self._with_nulls(self._coefficients)[:, 0]
+        std_errors = np.linalg.norm(root, axis=1) if root.size else estimates
+        return self._term_table(inference.coefficient_tests(estimates, std_errors, self._df, conf_level))
+
+    def glance(self) -> pl.DataFrame:
+        """One row of statistics, as broom gives them. Under robust errors the F test is Wald's."""
+        self.check_fitted()
+        fit = self.solution_
+        explained, residual, n_rows, rank = np.atleast_1d(
+            fit.explained_squares, fit.residual_squares, fit.n_rows, fit.rank
+        )
+        columns = inference.fit_statistics(explained, residual, n_rows, rank, self.design_.intercept, self._log_weights)
+        if self._root is not None:
+            root = self._root[int(self.design_.intercept) :]
+            test = inference.wald_test(fit.effects, root @ root.T, len(root), self._df)
+            columns["statistic"][0], columns["p_value"][0] = test
+        return glance_table(columns, self.design_.intercept)
+
+    def _summary_notes(self) -> list[str]:
+        facts = self.glance().row(0, named=True)
+        said = {name: number_text(value) for name, value in facts.items() if not isinstance(value, str)}
+        errors = f"clustered by {self._df + 1:,} groups" if self._kind == "clustered" else self._kind
+        kind, p_value = "R²" if self.design_.intercept else "Uncentred R²", p_value_text(facts["p_value"])
+        return [
+            f"{said['nobs']} rows; standard errors {errors}; 95% intervals",
+            f"Residual standard error {said['sigma']} on {said['df_residual']} degrees of freedom",
+            f"{kind} {said['r_squared']}, adjusted {said['adj_r_squared']}",
+            f"F {said['statistic']} on {said['df']} and {self._df:,} degrees of freedom, p {p_value}",
+        ]
+
+    def _variances(self, features: Columns, fitted: Floats, root: Floats | None) -> Floats:
+        """Of the fitted values under a robust `root`, or for None in units of the errors' variance."""
+        variances, known = np.full(len(fitted), np.nan), ~np.isnan(fitted)
+        matrix = self.design_.matrix(features if known.all() else features.take(known))
+        variances[known] = self.solution_.basis.squared_lengths(matrix, root)
+        return variances
+
+    def _row_weights(self, table: Table, sample_weight: Any) -> Floats | None:
+        """The weights given, or else those in the column that the fit took them from."""
+        has_column = sample_weight is None and self._weight_column in table.positions
+        return read_new_weights(table, self._weight_column if has_column else sample_weight)
+
+    def predict_interval(
+        self,
+        data: Any,
+        level: float = 0.9,
+        *,
+        kind: str = "prediction",
+        scale: str | None = None,
+        sample_weight: Any = None,
+    ) -> Floats:
+        """The low and high ends for each row: of a new observation, or with `kind="confidence"` of its mean.
+
+        `scale="original"` undoes the outcome's transform. After a weighted fit, a new observation's variance
+        follows its weight, which is 1 unless it is in the fit's column of weights or in `sample_weight`.
+        """
+        check_number("level", level, above=0, below=1)
+        check_choice("kind", kind, ("prediction", "confidence"))
+        check_choice("scale", scale, (None, "original"))
+        if kind == "confidence" and sample_weight is not None:
+            raise YanagiError("sample_weight sets a new observation's variance, so it needs kind='prediction'.")
+        if kind == "prediction" and sample_weight is None and self.calibration_:
+            return np.asarray(super().predict_interval(data, level, scale=scale))
+        features, noise = self.features(data), self.solution_.variance
+        fitted = self._predict(features)
+        variances = self._variances(features, fitted, self._root) * (noise if self._root is None else 1)
+        if kind == "prediction":
+            weights = None if isinstance(data, Columns) else self._row_weights(Table.of(data), sample_weight)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                variances += noise / interval_weights(weights, self._usual_weight or 1)
+        reach = inference.t_quantile(self._df, level) * np.sqrt(variances)
+        return np.sort([self.outcome_.rescale(fitted + side * reach, scale) for side in (-1, 1)], axis=0).T
+
+    def augment(self, data: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """The table, in its own type, with `fitted` and, where it has the outcome, `residual`, `std_residual`,
+        `leverage` and `cooks_distance`. The last three describe rows that were in the fit."""
+        table = Table.of(data)
+        return with_columns(table, self._augmented(table, y, sample_weight))
+
+    def _augmented(self, table: Table, y: Any, sample_weight: Any = None) -> dict[str, Any]:
+        features = self.features(table)
+        fitted, weights = self._predict(features), self._row_weights(table, sample_weight)
+        if y is None and not table.has(self.outcome_.expression.columns):
+            return {"fitted": fitted}
+        columns = {"fitted": fitted, "residual": self.truth(table, y) - fitted}
+        if weights is None and self._usual_weight is not None:
+            warn(NEEDS_WEIGHTS)
+            return columns
+        fit, lengths = self.solution_, self._variances(features, fitted, None)
+        return columns | inference.influence(columns["residual"], lengths, weights, fit.variance, fit.rank)
+
+    def plot_residuals(self, data: Any, y: Any = None, sample_weight: Any = None) -> "Plot":
+        """R's four diagnostic plots of the training table: against the fit, normal Q-Q, spread, and leverage."""
+        from yanagi.plots.linear import diagnostics
+
+        columns = self._augmented(Table.of(data), y, sample_weight)
+        if "leverage" not in columns:
+            raise YanagiError("Residual plots need the outcome, and the weights of a weighted fit. Pass them too.")
+        return diagnostics(pl.DataFrame(columns), self.outcome_.label)
+
+    def _state(self) -> dict[str, Any]:
+        fit = self.solution_
+        return super()._state() | {
+            "shift": fit.basis.shift,
+            "inverse": fit.basis.inverse,
+            "effects": fit.effects,
+            "residual_squares": fit.residual_squares,
+            "inflation": float(fit.inflation),
+            "log_weights": self._log_weights,
+            "usual_weight": self._usual_weight,
+            "weight_column": self._weight_column,
+            "std_errors": self._kind,
+            "df": int(self._df),
+            "root": self._root,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        rank, number = len(self._kept), storage.checked_number
+
+        def array(name: str, *shape: int) -> Floats:
+            return storage.checked_array(state[name], np.float64, *shape)
+
+        basis = Basis(self._kept, array("shift", self.design_.width), array("inverse", rank, rank))
+        effects, squares = array("effects", rank - self.design_.intercept), number(state["residual_squares"], 0)
+        self.solution_ = LeastSquares(
+            self._coefficients[:, 0], basis, squares, effects, self.n_rows_, number(state["inflation"])
+        )
+        self._log_weights, self._df = number(state["log_weights"]), number(state["df"], 0, 2**62, whole=True)
+        self._usual_weight = None if state["usual_weight"] is None else number(state["usual_weight"], 0)
+        self._weight_column, self._kind = state["weight_column"], state["std_errors"]
+        storage.require(self._kind in STD_ERRORS and isinstance(self._weight_column, str | None), "a name is not valid")
+        self._root = None if state["root"] is None else array("root", rank, rank)
+
+
+def glance_table(columns: dict[str, Any], intercept: bool) -> pl.DataFrame:
+    """`fit_statistics` as a table, which marks the R² of a model without an intercept."""
+    kinds = ["centred" if intercept else "uncentred"] * len(columns["nobs"])
+    return pl.DataFrame({**columns, "r_squared_kind": pl.Series(kinds, dtype=pl.String)}, nan_to_null=True)

@@ -1,0 +1,233 @@
+"""The linear model for classes."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi import storage
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.folds import Fold
+from yanagi.arrays.model_matrix import Floats
+from yanagi.core.errors import YanagiError, check_choice, check_number, listing, warn
+from yanagi.data.training import Training
+from yanagi.data.values import level_text
+from yanagi.linear.inference import coefficient_tests
+from yanagi.linear.likelihood import Rows, probabilities_of
+from yanagi.linear.logistic import LogisticFit, fit_penalised, fit_unpenalised
+from yanagi.models.base import Classifier
+from yanagi.models.linear.base import LinearModel
+from yanagi.models.linear.penalty_folds import dealt_folds, given_folds
+from yanagi.models.linear.std_errors import count_groups, kind_of_errors
+from yanagi.models.text_table import number_text
+
+_ROWS_ENOUGH_TO_CHOOSE = 2_000
+_MOST_LEVELS = 1000
+
+
+class LogisticRegression(Classifier, LinearModel):
+    """Logistic regression for two classes, as R's `glm`, or multinomial regression for more.
+
+    Args:
+        formula: Such as `churned ~ plan + log(spend)`.
+        alpha: Minimise `deviance + alpha * |slopes|²`; "auto" chooses it on folds. At 0 there are standard errors.
+            It acts on the weights as they are given.
+        standardize: Penalise the slopes of standardised columns. Without it, alpha is scikit-learn's 1 / C.
+        fit_intercept: The intercept is never penalised.
+        positive: With two classes, the one whose log odds the coefficients give; the last by default.
+        impute: Predict every row, as `Ridge` does. Otherwise incomplete rows are left out, and predicted as gaps.
+        folds: For "auto": a number, a splitter, or pairs of row numbers.
+        splines: Under a penalty, add cubic B-splines to each numeric column.
+        max_levels: With `impute`, a column's rarer levels share one coefficient past this many.
+        std_errors: "classical"; "clustered" by the `groups` that are passed to `fit`; or "auto", which is clustered
+            where there are groups.
+        n_jobs: The number of threads; all cores by default.
+    """
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        *,
+        alpha: float | str = 0.0,
+        standardize: bool = True,
+        fit_intercept: bool = True,
+        positive: Any = None,
+        impute: bool = False,
+        folds: Any = None,
+        splines: bool = False,
+        max_levels: int = _MOST_LEVELS,
+        std_errors: str = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.formula = formula
+        self.alpha = alpha
+        self.standardize = standardize
+        self.fit_intercept = fit_intercept
+        self.positive = positive
+        self.impute = impute
+        self.folds = folds
+        self.splines = splines
+        self.max_levels = max_levels
+        self.std_errors = std_errors
+        self.n_jobs = n_jobs
+
+    def _check_settings(self) -> None:
+        check_number("alpha", self.alpha, at_least=0, also=("auto",))
+        check_number("max_levels", self.max_levels, at_least=1, whole=True)
+        for name in ("standardize", "impute", "splines"):
+            check_choice(name, getattr(self, name), (True, False))
+        if self.splines and self.alpha == 0:
+            raise YanagiError("splines=True needs a penalty. Set alpha='auto', or write ns(x, 4) in the formula.")
+        check_choice("std_errors", self.std_errors, ("auto", "classical", "clustered"))
+        if self.std_errors != "auto" and self.alpha != 0:
+            raise YanagiError("A penalised fit has no standard errors. Leave out std_errors, or set alpha=0.")
+        if self.folds is not None and self.alpha != "auto":
+            raise YanagiError("folds serve to choose alpha, but it is given. Leave out folds, or set alpha='auto'.")
+        if self.max_levels != _MOST_LEVELS and not self.impute:
+            raise YanagiError("max_levels needs impute=True, under which rare levels can share a coefficient.")
+
+    @property
+    def _kind(self) -> str:
+        return "clustered" if self._n_clusters else "classical"
+
+    def _fit(self, training: Training) -> None:
+        self._check_settings()
+        training = self._learn_design(
+            training, imputes=self.impute, contrasts=self.alpha == 0, splines=self.splines, most_levels=self.max_levels
+        )
+        if self.alpha == 0:
+            self._check_width(max(training.n_classes - 1, 1))
+        else:
+            self._check_penalised_width(training.n_classes)
+        weights = np.ones(self.n_rows_) if training.weights is None else training.weights
+        rows = Rows(self.design_.matrix(training.features), training.outcome, max(training.n_classes, 2), weights)
+        n_groups = count_groups(training)
+        is_clustered = self.alpha == 0 and kind_of_errors(self.std_errors, n_groups) == "clustered"
+        self._n_clusters = n_groups if is_clustered else 0
+        fit, intercept, scale = self._solve(rows, training), self.design_.intercept, training.weight_scale
+        self._set_coefficients(fit.coefficients, fit.kept)
+        self.alpha_ = fit.alpha * scale if isinstance(self.alpha, str) else float(self.alpha)
+        self._std_errors = fit.std_errors
+        if fit.std_errors is not None and not is_clustered:  # a sandwich does not depend on the weights' scale
+            self._std_errors = fit.std_errors / np.sqrt(scale)
+        self._deviances = np.array([fit.deviance, rows.null_deviance(intercept)]) * scale
+        self._warn_of_aliases()
+        if fit.separating and training.n_classes > 1:
+            terms = listing(self.design_.names[j] for j in fit.separating)
+            warn(
+                f"The classes are separated by {terms}, so these estimates "
+                "grow without bound and their tests mean nothing. The model still predicts; alpha='auto' tames it."
+            )
+        elif not fit.converged:
+            warn("The fit did not converge, so its estimates are rough. A larger alpha helps.")
+
+    def _solve(self, rows: Rows, training: Training) -> LogisticFit:
+        if self.alpha == 0:
+            return fit_unpenalised(rows, self.design_.intercept, training.groups if self._n_clusters else None)
+        alpha = (self._folds(training) or 1.0) if isinstance(self.alpha, str) else self.alpha / training.weight_scale
+        return fit_penalised(rows, self.design_.intercept, alpha, self.standardize)
+
+    def _folds(self, training: Training) -> list[Fold]:
+        if self.folds is not None:
+            return given_folds(self.folds, training)
+        folds = dealt_folds(training, 5)
+        return folds[: 1 + np.searchsorted(np.cumsum([len(held) for _, held in folds]), _ROWS_ENOUGH_TO_CHOOSE)]
+
+    def _predict(self, features: Columns) -> Floats:
+        if len(self.classes_) == 1:
+            return np.ones((features.n_rows, 1))
+        with np.errstate(invalid="ignore"):
+            return probabilities_of(np.atleast_2d(self.linear_scores(features).T)).T
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log odds of the second of two `classes_`, or with more classes a score for each."""
+        return self.linear_scores(self.features(X))
+
+    def _reported(self) -> Floats:
+        """The coefficients, turned towards the positive class."""
+        self.check_fitted()
+        return self._coefficients * (-1 if len(self.classes_) <= 2 and self.outcome_.positive == 0 else 1)
+
+    @property
+    def coef_(self) -> Floats:
+        """A row of slopes for the positive class of two, or for each of more classes; NaN where aliased."""
+        return self._with_nulls(self._reported())[1:][self.design_.reported].T
+
+    @property
+    def intercept_(self) -> Floats:
+        return np.asarray(self._reported()[0])
+
+    def tidy(self, conf_level: float = 0.95, exponentiate: bool = False) -> pl.DataFrame:
+        """Each term's estimate and, without a penalty, its Wald test and interval. `exponentiate` gives odds ratios.
+
+        With more than two classes there is a `class` column. Without a penalty each is set against the first.
+        """
+        check_number("conf_level", conf_level, above=0, below=1)
+        check_choice("exponentiate", exponentiate, (True, False))
+        estimates, tables = self._with_nulls(self._reported()), []
+        many = estimates.shape[1] > 1
+        for k in range(int(many and self._std_errors is not None), estimates.shape[1]):
+            columns = {"estimate": estimates[:, k]}
+            if self._std_errors is not None:
+                columns = coefficient_tests(
+                    estimates[:, k], self._with_nulls(self._std_errors)[:, k], np.inf, conf_level
+                )
+            if exponentiate:
+                with np.errstate(over="ignore"):
+                    columns |= {
+                        name: np.exp(columns[name]) for name in columns.keys() & {"estimate", "conf_low", "conf_high"}
+                    }
+            table = self._term_table(columns)
+            tables.append(
+                table.select(pl.lit(level_text(self.classes_.tolist()[k])).alias("class"), pl.all()) if many else table
+            )
+        return pl.concat(tables)
+
+    def glance(self) -> pl.DataFrame:
+        """One row of statistics, as broom gives them for `glm`. A penalised fit has alpha in place of AIC and BIC."""
+        self.check_fitted()
+        (deviance, null_deviance), others = self._deviances.tolist(), max(len(self.classes_) - 1, 1)
+        facts: dict[str, Any] = {
+            "null_deviance": null_deviance,
+            "df_null": self.n_rows_ - others * self.design_.intercept,
+        }
+        if self.alpha_ == 0:
+            n = others * len(self._kept)
+            facts |= {"log_lik": -deviance / 2, "aic": deviance + 2 * n, "bic": deviance + np.log(self.n_rows_) * n}
+            facts |= {"deviance": deviance, "df_residual": self.n_rows_ - n, "nobs": self.n_rows_}
+        else:
+            facts |= {"log_lik": -deviance / 2, "alpha": self.alpha_, "deviance": deviance, "nobs": self.n_rows_}
+        if len(self.classes_) == 2:
+            facts["positive"] = self.outcome_.positive_class
+        return pl.DataFrame([facts])
+
+    def _summary_notes(self) -> list[str]:
+        deviance, null_deviance = map(number_text, self._deviances.tolist())
+        if len(self.classes_) <= 2:
+            meaning = f"log odds of {self.outcome_.positive_class!r}"
+        else:
+            meaning = f"log odds against {listing(self.classes_[:1])}" if self.alpha_ == 0 else "each class's score"
+        detail = "95% Wald intervals" if self.alpha_ == 0 else f"alpha {number_text(self.alpha_)}"
+        if self._n_clusters:
+            detail += f", clustered by {self._n_clusters:,} groups"
+        return [
+            f"{self.n_rows_:,} rows; {meaning}; {detail}",
+            f"Deviance {deviance}, against {null_deviance} with no terms",
+        ]
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {
+            "alpha": self.alpha_,
+            "std_errors": self._std_errors,
+            "deviances": self._deviances,
+            "n_clusters": self._n_clusters,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        self.alpha_, errors = storage.checked_number(state["alpha"], 0), state["std_errors"]
+        self._std_errors = (
+            None if errors is None else storage.checked_array(errors, np.float64, *self._coefficients.shape)
+        )
+        self._deviances = storage.checked_array(state["deviances"], np.float64, 2)
+        self._n_clusters = storage.checked_number(state["n_clusters"], 0, 2**62, whole=True)

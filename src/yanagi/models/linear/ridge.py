@@ -1,0 +1,226 @@
+"""Least squares with an L2 penalty."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from yanagi import storage
+from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.core.errors import YanagiError, check_choice, check_number
+from yanagi.data.training import Training
+from yanagi.linear.ridge_errors import fold_errors, left_out_errors, squared_errors
+from yanagi.linear.spectrum import Spectrum, decompose, has_path
+from yanagi.models.base import Regressor
+from yanagi.models.conformal import FEWEST_FOR_SIZES, calibration_rows
+from yanagi.models.linear.base import LinearRegressor
+from yanagi.models.linear.penalty_folds import dealt_folds, follows_time, given_folds
+from yanagi.models.linear.rows import weights_with_copies, with_given_weights
+from yanagi.models.text_table import number_text
+
+if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
+
+_FACTS = "alpha", "r_squared", "cv_rmse", "df", "deviance"
+_TERMS_IN_A_PLOT = 200
+_TELLING_MOVE = 0.1
+
+
+class Ridge(Regressor, LinearRegressor):
+    """Minimises `RSS + alpha * |slopes|²`. It predicts every row: gaps are imputed and get an indicator, and an
+    unseen level is the average one.
+
+    Args:
+        alpha: A number; "auto", which chooses among 100 by exact leave-one-out; or a list to choose among.
+            It acts on the weights as they are given.
+        standardize: Penalise the slopes of standardised columns. They are reported in the columns' units either way.
+        formula: Such as `log(price) ~ .`.
+        fit_intercept: The intercept is never penalised.
+        folds: Choose alpha on these instead: a number, a splitter, or pairs of row numbers. Where `fit` is given
+            `time` or `groups`, the default is five folds that follow the time or keep groups whole.
+        splines: Add cubic B-splines to each numeric column. Their effect is flat beyond the training range.
+        max_levels: A column's rarer levels share one coefficient past this many.
+        n_jobs: The number of threads; all cores by default.
+    """
+
+    def __init__(
+        self,
+        alpha: Any = "auto",
+        standardize: bool = True,
+        *,
+        formula: str | None = None,
+        fit_intercept: bool = True,
+        folds: Any = None,
+        splines: bool = False,
+        max_levels: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.standardize = standardize
+        self.formula = formula
+        self.fit_intercept = fit_intercept
+        self.folds = folds
+        self.splines = splines
+        self.max_levels = max_levels
+        self.n_jobs = n_jobs
+
+    def _candidates(self) -> Floats | None:
+        """The alphas given, in rising order, or None for "auto"."""
+        listed = isinstance(self.alpha, list | tuple | range) or np.ndim(self.alpha) == 1
+        if listed and not len(self.alpha):
+            raise YanagiError("alpha is an empty list. Give a number, a list of numbers, or 'auto'.")
+        for alpha in self.alpha if listed else [self.alpha]:
+            check_number("alpha", alpha, at_least=0, also=() if listed else ("auto",))
+        return None if isinstance(self.alpha, str) else np.unique(np.array(self.alpha, np.float64))
+
+    def _fit(self, training: Training) -> None:
+        training, alphas = self._start(with_given_weights(training))
+        with_copies = weights_with_copies(training)
+        augmented = self._augmented_matrix(training)
+        spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, alphas)
+        errors_at = functools.partial(self._held_out_errors, spectrum, augmented, training, with_copies)
+        self._finish(spectrum, alphas, errors_at, training, with_copies, augmented)
+
+    def _augmented_matrix(self, training: Training) -> Matrix:
+        return self.design_.matrix(training.features).with_column(training.outcome)
+
+    def _start(self, training: Training) -> tuple[Training, Floats | None]:
+        """Check the settings and learn the design. Returns the rows to fit, and `_candidates`."""
+        alphas = self._candidates()
+        if self.folds is not None and alphas is not None and len(alphas) == 1:
+            raise YanagiError(
+                "folds serve to choose alpha, but there is only one. Leave out folds, or set alpha='auto'."
+            )
+        check_choice("standardize", self.standardize, (True, False))
+        check_choice("splines", self.splines, (True, False))
+        check_number("max_levels", self.max_levels, at_least=1, whole=True)
+        training = self._learn_design(training, imputes=True, splines=self.splines, most_levels=self.max_levels)
+        self._check_penalised_width()
+        return training, alphas
+
+    def _finish(
+        self,
+        spectrum: Spectrum,
+        alphas: Floats | None,
+        errors_at: Callable[[Floats], Floats],
+        training: Training,
+        with_copies: Floats | None,
+        augmented: Matrix | None = None,
+    ) -> None:
+        """Choose alpha by its held-out error. `training` may be a sample of the rows; `augmented` is its matrix.
+
+        `with_copies` is the weight of each of its rows together with the row's copies, if there are any.
+        """
+        if alphas is not None and len(alphas) == 1:
+            path = spectrum.default_alphas() if has_path(alphas, self.design_.width) else alphas
+            self._adopt_path(spectrum, path, None, float(alphas[0]))
+        else:
+            alphas = spectrum.default_alphas() if alphas is None else alphas
+            errors = errors_at(alphas)
+            self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
+        if training.groups is None and training.time is None:  # or a row's relatives would stay in
+            augmented = augmented or self._augmented_matrix(training)
+            self._hold_out(training, self._left_out_predictions(spectrum, augmented, training, with_copies))
+
+    def _left_out_predictions(
+        self, spectrum: Spectrum, augmented: Matrix, training: Training, with_copies: Floats | None
+    ) -> Floats:
+        """For as many rows as intervals need, and NaN for the rest."""
+        predictions = np.full(len(training.outcome), np.nan)
+        rows = calibration_rows(np.arange(len(predictions)), max(self.design_.width, training.features.n_columns))
+        leaving = training.weights if with_copies is None else with_copies
+        weights = None if leaving is None else leaving[rows]
+        some = augmented if len(rows) == len(predictions) else augmented.take(rows)
+        errors = left_out_errors(spectrum, some, weights, self.alpha_)
+        predictions[rows] = training.outcome[rows] + errors
+        # Leaving a row out moves the mean away from it. Where the slopes explain next to nothing, that is most of
+        # what varies, so the model of the errors' sizes would read each error off its prediction. Then the mean stays.
+        moves = errors * (1 if weights is None else weights) / spectrum.total_weight
+        known = np.isfinite(errors)
+        learns_sizes = spectrum.intercept and known.sum() >= FEWEST_FOR_SIZES
+        if learns_sizes and moves[known].std() > _TELLING_MOVE * predictions[rows][known].std():
+            predictions[rows[known]] -= moves[known]
+        return predictions
+
+    def _held_out_errors(
+        self, spectrum: Spectrum, augmented: Matrix, training: Training, with_copies: Floats | None, alphas: Floats
+    ) -> Floats:
+        if self.folds is not None:
+            folds = given_folds(self.folds, training)
+        else:
+            folds = dealt_folds(training, 5) if training.groups is not None or follows_time(training) else []
+        if folds:
+            return fold_errors(augmented, training.weights, folds, alphas, self.design_.intercept, self.standardize)
+        errors = squared_errors(spectrum, augmented, training.weights, alphas, leave_out=True, with_copies=with_copies)
+        return errors / spectrum.total_weight
+
+    def _adopt_path(self, spectrum: Spectrum, alphas: Floats, errors: Floats | None, alpha: float) -> None:
+        kept = np.arange(int(not self.design_.intercept), self.design_.width + 1)
+        self._set_coefficients(spectrum.coefficients(np.array([alpha])), kept)
+        self.alpha_, self.alphas_, self.cv_errors_ = alpha, alphas, errors
+        self._path, self._scales = spectrum.coefficients(alphas)[1:], spectrum.scales
+        residual, total = spectrum.residual_squares(alpha), float(spectrum.outcome_squares)
+        held_out = np.nan if errors is None else float(np.sqrt(errors.min()))
+        facts = alpha, 1 - residual / total if total else np.nan, held_out, spectrum.degrees_of_freedom(alpha), residual
+        self._facts = np.array(facts)
+
+    @property
+    def coef_path_(self) -> Floats:
+        """`coef_` at each of `alphas_`, as columns."""
+        self.check_fitted()
+        return self._path[self.design_.reported]
+
+    def tidy(self) -> pl.DataFrame:
+        """Each term's estimate, in its column's units. A penalised fit has no standard errors or p-values."""
+        self.check_fitted()
+        return self._term_table({"estimate": self._coefficients[:, 0]})
+
+    def glance(self) -> pl.DataFrame:
+        """Alpha, the training R², the held-out RMSE that chose alpha, the effective number of slopes, and the RSS."""
+        self.check_fitted()
+        facts = dict(zip(_FACTS, self._facts[:, None], strict=True))
+        kind = "centred" if self.design_.intercept else "uncentred"
+        return pl.DataFrame({**facts, "nobs": [self.n_rows_], "r_squared_kind": [kind]}, nan_to_null=True)
+
+    def _summary_notes(self) -> list[str]:
+        alpha, r_squared, held_out, df, _ = map(number_text, self._facts.tolist())
+        chosen = "" if self.cv_errors_ is None else f", chosen for a held-out RMSE of {held_out}"
+        kind = "R²" if self.design_.intercept else "Uncentred R²"
+        return [f"{self.n_rows_:,} rows; alpha {alpha}{chosen}", f"{kind} {r_squared}; {df} effective slopes"]
+
+    def plot_path(self) -> "Plot":
+        """The penalised coefficients against alpha, beside the held-out error where that chose alpha."""
+        from yanagi.plots.linear import ridge_path
+
+        self.check_fitted()
+        if len(self.alphas_) == 1:
+            raise YanagiError("With this many terms, one alpha gives no path. Fit with alpha='auto' or a list.")
+        largest = np.argsort(-np.abs(self._coefficients[1:, 0] * self._scales), kind="stable")[:_TERMS_IN_A_PLOT]
+        path = pl.DataFrame(
+            {
+                "term": pl.Series(
+                    np.repeat(np.array(self.design_.names, str)[largest], len(self.alphas_)), dtype=pl.String
+                ),
+                "alpha": np.tile(self.alphas_, len(largest)),
+                "estimate": (self._path * self._scales[:, None])[largest].ravel(),
+            }
+        )
+        errors = self.cv_errors_
+        curve = None if errors is None else pl.DataFrame({"alpha": self.alphas_, "rmse": np.sqrt(errors)})
+        return ridge_path(path, curve, self.alpha_, self.outcome_.label, self.standardize)
+
+    def _state(self) -> dict[str, Any]:
+        path = {"alphas": self.alphas_, "errors": self.cv_errors_, "path": self._path}
+        return super()._state() | path | {"scales": self._scales, "facts": self._facts}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        width, self.alphas_ = self.design_.width, storage.checked_array(state["alphas"], np.float64, None)
+        errors, n_alphas = state["errors"], len(self.alphas_)
+        self.cv_errors_ = None if errors is None else storage.checked_array(errors, np.float64, n_alphas)
+        self._path = storage.checked_array(state["path"], np.float64, width, n_alphas)
+        self._scales = storage.checked_array(state["scales"], np.float64, width)
+        self._facts = storage.checked_array(state["facts"], np.float64, len(_FACTS))
+        self.alpha_ = float(self._facts[0])

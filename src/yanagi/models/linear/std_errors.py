@@ -1,0 +1,24 @@
+"""Which kind of standard errors a linear model gives."""
+
+import numpy as np
+
+from yanagi.core.errors import YanagiError, warn
+from yanagi.data.training import Training
+
+
+def count_groups(training: Training) -> int:
+    """0 where `fit` was given none."""
+    return 0 if training.groups is None else int(np.count_nonzero(np.bincount(training.groups)))
+
+
+def kind_of_errors(wanted: str, n_groups: int) -> str:
+    """The kind that was named or, for "auto", clustered errors where there are groups."""
+    if wanted == "clustered" and n_groups == 0:
+        raise YanagiError("Clustered standard errors need the clusters: pass groups= to fit.")
+    if wanted == "clustered" and n_groups == 1:
+        raise YanagiError("Clustered standard errors need at least two groups, but all rows are in one.")
+    if wanted != "auto":
+        return wanted
+    if n_groups == 1:  # as in a fold that holds the other group out
+        warn("All rows are in one group, so the standard errors are classical, and not clustered.")
+    return "clustered" if n_groups > 1 else "classical"

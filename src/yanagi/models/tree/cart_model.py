@@ -1,0 +1,79 @@
+"""The settings that trees and forests share."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+from yanagi.core.errors import YanagiError, check_choice, check_number
+from yanagi.data.training import Training
+from yanagi.models.class_weights import class_weights
+from yanagi.models.tree.ensemble_model import EnsembleModel
+from yanagi.models.tree.settings import columns_to_try
+from yanagi.trees.cart.grower import limits_of
+from yanagi.trees.cart.objective import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA, Objective
+from yanagi.trees.cart.records import Limits
+
+
+def count_or_share(name: str, value: Any, total: float, at_least: int = 1) -> float:
+    """A setting that is a whole number, or a share of `total` when it is a float."""
+    try:
+        if isinstance(value, Integral):
+            check_number(name, value, at_least=at_least, whole=True)
+            return int(value)
+        check_number(name, value, above=0, at_most=1)
+    except YanagiError:
+        raise YanagiError(
+            f"{name} must be a whole number, at least {at_least}, or a share above 0 and up to 1.0; got {value!r}."
+        ) from None
+    return float(value) * total
+
+
+class CartModel(EnsembleModel):
+    """A model of deep trees."""
+
+    criterion: str | Callable[..., float]
+    max_depth: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    max_features: float | str | None
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    ccp_alpha: float
+    random_state: Any
+    class_weight: Any = None
+    smoothing: float = 0
+
+    def _objective(self, training: Training) -> Objective:
+        if not callable(self.criterion):
+            names = CLASSIFICATION_CRITERIA if training.n_classes else REGRESSION_CRITERIA
+            check_choice("criterion, unless it is a function,", self.criterion, names)
+        by_class = class_weights(self.class_weight, self.outcome_, training)
+        check_number("smoothing", self.smoothing, at_least=0)
+        return Objective.of_outcome(
+            training.outcome, self.criterion, training.weights, training.n_classes, by_class, self.smoothing
+        )
+
+    def _limits(self, training: Training, objective: Objective, share_drawn: float = 1) -> Limits:
+        """Checks the settings that limit a tree. `share_drawn` is the draws for a tree over the number of rows."""
+        check_number("max_depth", self.max_depth, at_least=1, whole=True, also=(None,))
+        check_number("max_leaf_nodes", self.max_leaf_nodes, at_least=2, whole=True, also=(None,))
+        check_number("min_weight_fraction_leaf", self.min_weight_fraction_leaf, at_least=0, at_most=0.5)
+        check_number("min_impurity_decrease", self.min_impurity_decrease, at_least=0)
+        check_number("ccp_alpha", self.ccp_alpha, at_least=0)
+        size, mass = objective.weights["size"].sum(), objective.weights["mass"].sum() * share_drawn
+        to_split = count_or_share("min_samples_split", self.min_samples_split, size, at_least=2)
+        in_leaf = count_or_share("min_samples_leaf", self.min_samples_leaf, size)
+        n_columns = training.features.n_columns
+        n_drawn = columns_to_try(self.max_features, n_columns)
+        return limits_of(
+            n_drawn,
+            max_depth=self.max_depth,
+            max_leaf_nodes=self.max_leaf_nodes,
+            min_samples_split=to_split if to_split > 2 else 0,  # the defaults let even a light row be a leaf
+            min_samples_leaf=in_leaf if in_leaf > 1 else 0,
+            min_child_weight=self.min_weight_fraction_leaf * mass,
+            min_gain=self.min_impurity_decrease * mass * (1 - 1e-9) or -math.inf,
+            shuffles=n_drawn < n_columns,
+        )

@@ -1,0 +1,100 @@
+"""What trees, forests and boosted models share once they are fitted."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi import storage
+from yanagi.arrays.columns import Columns
+from yanagi.data.new_levels import placed
+from yanagi.data.outcome import Outcome
+from yanagi.models.base import Model
+from yanagi.trees.ensemble import NO_SET, Link, TreeEnsemble, through_link
+from yanagi.trees.levels import FEW_LEVELS
+
+
+def predictions_from(scores: NDArray[np.float64], link: Link, outcome: Outcome) -> NDArray[np.float64]:
+    """Values, or probabilities of all classes, from scores whose last axis is the outputs."""
+    if outcome.classes is None:
+        return through_link(link, scores)[..., 0]
+    if len(outcome.classes) == 1:
+        return np.ones_like(scores)
+    if link == "identity":
+        shares = scores.clip(0, 1)  # a sum of many leaves can round past 1
+        return shares if scores.shape[-1] > 1 else np.concatenate([1 - shares, shares], axis=-1)
+    return through_link(link, scores if scores.shape[-1] > 1 else np.concatenate([-scores, scores], axis=-1))
+
+
+class EnsembleModel(Model):
+    """A model whose `_fit` sets `ensemble_`.
+
+    A regressor's ensemble has one output, and a classifier's has one for each class. For two classes one output
+    is enough: the second class's log-odds with the logistic link, or its probability with the identity.
+    """
+
+    ensemble_: TreeEnsemble
+    n_jobs: int | None = None
+
+    def _keep_settings(self, arguments: dict[str, Any]) -> None:
+        """Takes the `locals()` of `__init__`."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def features(self, data: Any) -> Columns:
+        """What the formula makes of a table, as the trees read it."""
+        return self.with_levels_placed(super().features(data))
+
+    def with_levels_placed(self, features: Columns) -> Columns:
+        """In a column of many levels, a new one lies between the codes of its neighbours. It is in no set of levels."""
+        moved = {}
+        for j in (self.factors_.features.n_levels > FEW_LEVELS).nonzero()[0].tolist():
+            codes = features.column(j)
+            found = placed(codes)
+            if found is not codes:
+                moved[j] = found
+        return features.replace(moved) if moved else features
+
+    def _predict(self, features: Columns) -> NDArray[np.float64]:
+        return self.from_scores(self.ensemble_.scores(self.with_levels_placed(features), self.n_jobs))
+
+    def from_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Values or class probabilities from the ensemble's scores, whose last axis is its outputs."""
+        return predictions_from(scores, self.ensemble_.link, self.outcome_)
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the total gain, in the order of `feature_names_in_`. All 0 without splits."""
+        shares = self._importances
+        return self.factors_.by_input(shares)
+
+    @property
+    def _importances(self) -> NDArray[np.float64]:
+        """The share of each of the formula's features."""
+        self.check_fitted()
+        gains = self.ensemble_.importance("gain")
+        return gains / total if (total := gains.sum()) > 0 else gains
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """(rows, trees): the leaf that each row reaches, numbered within its tree from the root's 0."""
+        features = self.features(X)
+        leaves = self.ensemble_.leaves(features, self.n_jobs)
+        leaves -= self.ensemble_.tree_starts[:-1].astype(np.int32)
+        return leaves
+
+    def _state(self) -> dict[str, Any]:
+        return {"ensemble": self.ensemble_.to_arrays()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.ensemble_ = ensemble = TreeEnsemble.from_arrays(state["ensemble"])
+        features, classes = self.factors_.features, self.outcome_.classes
+        storage.require(ensemble.n_features == len(features), "the trees are for another number of columns")
+        n_classes = 0 if classes is None else len(classes)
+        forms = {("identity", 1), ("exp", 1)} if classes is None else {("identity", n_classes), ("softmax", n_classes)}
+        if n_classes in (1, 2):
+            forms |= {("identity", 1), ("logistic", 1)}
+        storage.require((ensemble.link, ensemble.n_outputs) in forms, "the trees are for another kind of outcome")
+        nodes, sets = ensemble.nodes, ensemble.level_sets
+        splits = np.flatnonzero(nodes.level_set != NO_SET)
+        n_levels = np.array([len(column.levels) for column in features], np.int64)
+        known = sets.highest()[nodes.level_set[splits]] < n_levels[nodes.feature[splits]]
+        storage.require(bool(known.all()), "a split names an unknown level")

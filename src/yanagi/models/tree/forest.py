@@ -1,0 +1,285 @@
+"""Random forests."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi import storage
+from yanagi.arrays.copies import Keys, find_copies
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_choice, check_number, warn
+from yanagi.core.limits import MOST_FOREST_TREES, check_limit
+from yanagi.data.training import Training
+from yanagi.metrics import find_metric
+from yanagi.models.base import Classifier, Regressor
+from yanagi.models.tree.cart_model import CartModel, count_or_share
+from yanagi.trees.binning import MOST_BINS, Bins, sample_rows
+from yanagi.trees.cart.coding import CodedTable
+from yanagi.trees.cart.forest import Forest, grow_forest
+from yanagi.trees.cart.objective import Objective
+from yanagi.trees.cart.quantiles import LeafMates
+from yanagi.trees.rare_values import Survey, learn_complete_bins
+
+_OUT_OF_BAG = ("oob_prediction_", "oob_score_", "oob_loss_")
+
+
+def _drawn_together(training: Training, all_keys: Callable[[], Keys] | None) -> NDArray[np.intp] | None:
+    """Codes for the groups, or else for the copies of a row."""
+    if training.groups is None:
+        return find_copies(training.features, training.outcome, all_keys)
+    return np.unique(training.groups, return_inverse=True)[1]
+
+
+class _Forest(CartModel):
+    n_estimators: int
+    bootstrap: bool
+    max_samples: float | None
+    max_bins: int | None
+    oob_score: bool
+    oob_importance: bool
+    _keeps_sizes = False
+    """Whether to fill `node_size_`, by which a search cuts one deep forest into several shallower ones."""
+
+    def _fit(self, training: Training) -> None:
+        seed, objective, grow = self._start(training)
+        if self.max_bins is None:
+            table = CodedTable(training.features, training.n_levels, self.n_jobs)
+        else:
+            bins = self._bins(
+                training, self.max_bins, seed, lambda known: [known.missed_in(training.features, self.n_jobs)]
+            )
+            table = CodedTable.of_binned(bins, bins.apply(training.features, self.n_jobs))
+        self._finish(grow(table), training, objective)
+
+    def _bins(self, training: Training, max_bins: int, seed: int, survey: Survey) -> Bins:
+        """A number's largest errors are at the columns' extremes, and those of classes are not."""
+        rows = sample_rows(len(training.outcome), seed)
+        return learn_complete_bins(
+            sample=training.features.take(rows),
+            weights=None if training.weights is None else training.weights[rows],
+            n_levels=training.n_levels,
+            max_bins=max_bins,
+            n_rows=len(training.outcome),
+            survey=survey,
+            n_jobs=self.n_jobs,
+            fine_tails=not training.n_classes,
+        )
+
+    def _start(
+        self, training: Training, all_keys: Callable[[], Keys] | None = None
+    ) -> tuple[int, Objective, Callable[..., Forest]]:
+        """Check the settings. Returns the seed, the objective, and a function that grows the trees on a table.
+
+        `all_keys` is that of `find_copies`.
+        """
+        check_number("n_estimators", self.n_estimators, at_least=1, whole=True)
+        check_limit(self.n_estimators, MOST_FOREST_TREES, "trees", "Lower n_estimators.")
+        check_number("max_bins", self.max_bins, at_least=2, at_most=MOST_BINS, whole=True, also=(None,))
+        n_rows, seed, objective = len(training.outcome), seed_from(self.random_state), self._objective(training)
+        n_draws = self._draws(n_rows)
+        limits = self._limits(training, objective, (n_draws or n_rows) / n_rows)
+        grow = functools.partial(
+            grow_forest,
+            objective=objective,
+            limits=limits._replace(shuffles=True),  # or the first of two equal columns would take all the credit
+            n_trees=int(self.n_estimators),
+            n_draws=n_draws,
+            seed=seed,
+            groups=_drawn_together(training, all_keys) if n_draws else None,
+            ccp_alpha=self.ccp_alpha,
+            votes_out_of_bag=bool(self.oob_score and n_draws),
+            measures_rises=self.oob_importance,
+            keeps_sizes=self._keeps_sizes,
+            n_jobs=self.n_jobs,
+        )
+        return seed, objective, grow
+
+    def _finish(self, forest: Forest, training: Training, objective: Objective) -> None:
+        self.ensemble_ = forest.ensemble
+        if forest.out_of_bag is not None:
+            self._assess(forest.out_of_bag, training, objective)
+        if forest.sizes is not None:
+            self.node_size_ = forest.sizes
+        if forest.rises is not None:
+            self.oob_rises_ = forest.rises
+
+    def _draws(self, n_rows: int) -> int | None:
+        for name in ("bootstrap", "oob_score", "oob_importance"):
+            check_choice(name, getattr(self, name), (True, False))
+        if not self.bootstrap:
+            if self.max_samples is not None or self.oob_importance:
+                raise YanagiError("max_samples and oob_importance need bootstrap=True.")
+            return None
+        if self.max_samples is None:
+            return n_rows
+        n_draws = max(1, round(count_or_share("max_samples", self.max_samples, n_rows)))
+        if n_draws > n_rows:  # as in an early fold of time
+            warn(f"max_samples is {n_draws:,}, but there are only {n_rows:,} rows, so each tree draws that many.")
+        return min(n_draws, n_rows)
+
+    def _assess(self, scores: NDArray[np.float64], training: Training, objective: Objective) -> None:
+        voted = ~np.isnan(scores[:, 0])
+        predictions = self.from_scores(scores)
+        predictions[~voted] = np.nan
+        self.oob_prediction_ = training.in_table_order(predictions)
+        if training.time is None:  # or the bags hold each row's neighbours in time
+            self._hold_out(training, predictions)
+        self.oob_score_ = self.oob_loss_ = np.nan
+        if voted.any():
+            truth, weights = training.outcome[voted], None if training.weights is None else training.weights[voted]
+            self.oob_loss_ = objective.loss(voted, scores[voted])
+            self.oob_score_ = (
+                1 - self.oob_loss_
+                if training.n_classes
+                else find_metric("r_squared")(truth, predictions[voted], weights)
+            )
+
+    @property
+    def oob_importances_(self) -> pl.DataFrame:
+        """For each feature, how much shuffling it among a tree's out-of-bag rows raises that tree's loss.
+
+        The loss is squared error or the error rate. `importance` is the mean over trees, with its `std_error`.
+        """
+        if not hasattr(self, "oob_rises_"):
+            raise AttributeError("Out-of-bag importance is measured while fitting: set oob_importance=True, then fit.")
+        rises = np.ma.masked_invalid(self.oob_rises_)  # a tree may have left no row out
+        table = {
+            "feature": pl.Series(self.factors_.features.names, dtype=pl.String),
+            "importance": rises.mean(axis=0).filled(0),
+            "std_error": (rises.std(axis=0) / np.ma.sqrt(rises.count(axis=0) - 1)).filled(np.nan),
+        }
+        return pl.DataFrame(table).sort("importance", descending=True, maintain_order=True)
+
+    def glance(self) -> pl.DataFrame:
+        """One row about the whole forest, with its out-of-bag loss and score."""
+        table = super().glance().with_columns(n_trees=self.ensemble_.n_trees)
+        if not hasattr(self, "oob_score_"):
+            return table
+        loss, score = ("oob_error_rate", "oob_accuracy") if self.outcome_.classes else ("oob_mse", "oob_r_squared")
+        return table.with_columns(**{loss: self.oob_loss_, score: self.oob_score_})
+
+    def _state(self) -> dict[str, Any]:
+        learned = {name[:-1]: getattr(self, name) for name in (*_OUT_OF_BAG, "oob_rises_") if hasattr(self, name)}
+        return super()._state() | learned
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        if "oob_prediction" in state:
+            width = [len(self.outcome_.classes)] if self.outcome_.classes else []
+            self.oob_prediction_ = storage.checked_array(state["oob_prediction"], np.float64, None, *width)
+            self.oob_score_, self.oob_loss_ = float(state["oob_score"]), float(state["oob_loss"])
+        if "oob_rises" in state:
+            shape = self.ensemble_.n_trees, self.ensemble_.n_features
+            self.oob_rises_ = storage.checked_array(state["oob_rises"], np.float64, *shape)
+
+
+class ForestRegressor(Regressor, _Forest):
+    """The average of `n_estimators` trees, each grown on a bootstrap sample. It takes `TreeRegressor`'s settings.
+
+    `max_samples` is the rows drawn for a tree, or their share. Numbers are cut into `max_bins` bins; None tries
+    every midpoint. `oob_prediction_` holds each row's prediction by the trees that did not draw it, and
+    `oob_score_` their R². `oob_importance=True` fills `oob_importances_`, and `quantiles=True` keeps what
+    `predict_quantiles` needs. Where `fit` is given `groups`, a tree draws whole groups; otherwise it draws a row
+    with all its copies.
+    """
+
+    quantiles: bool
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        formula: str | None = None,
+        criterion: str | Callable[..., float] = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        max_bins: int | None = 255,
+        oob_score: bool = True,
+        oob_importance: bool = False,
+        quantiles: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_settings(locals())
+
+    def _fit(self, training: Training) -> None:
+        check_choice("quantiles", self.quantiles, (True, False))
+        super()._fit(training)
+        if self.quantiles:
+            leaves = self.ensemble_.leaves(training.features, self.n_jobs)
+            self.leaf_mates_ = LeafMates.of(leaves, training.outcome, training.weights)
+
+    def predict_quantiles(self, data: Any, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> NDArray[np.float64]:
+        """Quantiles of the outcome for each row: (rows, quantiles), or (rows,) for a single one.
+
+        They are those of the training rows that share the row's leaves (Meinshausen 2006).
+        """
+        features, wanted = self.features(data), np.atleast_1d(quantiles)
+        if not hasattr(self, "leaf_mates_"):
+            raise YanagiError("This forest did not keep its training outcomes. Set quantiles=True and fit it again.")
+        for quantile in wanted.tolist():
+            check_number("A quantile", quantile, at_least=0, at_most=1)
+        found = self.leaf_mates_.quantiles(self.ensemble_, features, wanted.astype(np.float64), self.n_jobs)
+        return found if np.ndim(quantiles) else found[:, 0]
+
+    def _state(self) -> dict[str, Any]:
+        mates = getattr(self, "leaf_mates_", None)
+        return super()._state() | ({"leaf_mates": [mates.leaves, mates.outcomes, mates.weights]} if mates else {})
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        if "leaf_mates" in state:
+            leaves, outcomes, weights = state["leaf_mates"]
+            self.leaf_mates_ = LeafMates(
+                storage.checked_array(leaves, np.int32, self.n_rows_, self.ensemble_.n_trees),
+                storage.checked_array(outcomes, np.float64, self.n_rows_, finite=True),
+                storage.checked_array(weights, np.float64, self.n_rows_, finite=True),
+            )
+            storage.require(self.leaf_mates_.suits(self.ensemble_), "the training rows do not fit the trees")
+
+
+class ForestClassifier(Classifier, _Forest):
+    """The average of trees' class probabilities. It takes the settings of `ForestRegressor` and `TreeClassifier`.
+
+    `oob_prediction_` holds each row's probabilities from the trees that did not draw it, and `oob_score_` their
+    accuracy.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        formula: str | None = None,
+        criterion: str | Callable[..., float] = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        bootstrap: bool = True,
+        max_samples: float | None = None,
+        max_bins: int | None = 511,
+        oob_score: bool = True,
+        oob_importance: bool = False,
+        class_weight: Any = None,
+        smoothing: float = 0.0,
+        positive: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_settings(locals())

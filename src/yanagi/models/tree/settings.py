@@ -1,0 +1,20 @@
+"""Settings that trees, forests and boosting read in the same way."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+from yanagi.core.errors import check_number
+
+
+def columns_to_try(max_features: Any, n_columns: int) -> int:
+    """How many columns a node draws, from a count, a share, "sqrt", "log2" or None for all."""
+    if isinstance(max_features, Integral):
+        check_number("max_features", max_features, at_least=1, whole=True)
+        return min(int(max_features), n_columns)
+    check_number("max_features", max_features, above=0, at_most=1, also=("sqrt", "log2", None))
+    if max_features is None or n_columns == 0:
+        return n_columns
+    if isinstance(max_features, str):
+        return max(1, int(math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns)))
+    return max(1, int(max_features * n_columns))

@@ -1,0 +1,196 @@
+"""One tree in the user's terms: a table of its nodes, rules, Graphviz DOT, and the boxes of a drawing."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.core.errors import check_number
+from yanagi.core.terminal import printable
+from yanagi.data.column import Column
+from yanagi.data.names import unique_names
+from yanagi.data.outcome import Outcome
+from yanagi.data.schema import Schema
+from yanagi.data.values import level_text
+from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_LEVELS_DRAWN = 4
+_DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
+
+
+@dataclass(frozen=True, eq=False)
+class TreeView:
+    ensemble: TreeEnsemble
+    features: Schema
+    outcome: Outcome
+    predictions: NDArray[np.float64]  # each node's value, or its row of class probabilities
+    sizes: NDArray[np.float64]
+    impurities: NDArray[np.float64]
+    criterion: str
+
+    @cached_property
+    def parents(self) -> NDArray[np.int64]:
+        """-1 for the root."""
+        nodes = self.ensemble.nodes
+        splits, parents = np.flatnonzero(nodes.feature != LEAF), np.full(len(nodes.feature), -1)
+        parents[nodes.left[splits]] = parents[nodes.left[splits] + 1] = splits
+        return parents
+
+    @cached_property
+    def depths(self) -> NDArray[np.int64]:
+        depths = [0]
+        for parent in self.parents[1:].tolist():
+            depths.append(depths[parent] + 1)
+        return np.array(depths)
+
+    def paths(self, leaves: NDArray[Any]) -> "csr_array":
+        """Marks the nodes from the root to each of `leaves`."""
+        from scipy.sparse import csr_array
+
+        starts = np.concatenate([[0], np.cumsum(self.depths[leaves] + 1)])
+        passed, places, nodes = np.empty(starts[-1], np.int32), starts[1:] - 1, leaves
+        while len(nodes):
+            passed[places] = nodes
+            places, nodes = places[nodes > 0] - 1, self.parents[nodes[nodes > 0]]
+        return csr_array((np.ones(len(passed), np.int64), passed, starts), shape=(len(leaves), len(self.parents)))
+
+    def condition(self, node: int, exact: bool = True) -> str:
+        """What sends a row from a node's parent to it. Gaps are mentioned where the column had any in training."""
+        nodes, parent = self.ensemble.nodes, self.parents[node]
+        column, is_left = self.features[int(nodes.feature[parent])], node == nodes.left[parent]
+        name, takes_gaps, threshold = (
+            printable(column.name),
+            is_left == nodes.gaps_left[parent],
+            nodes.threshold[parent],
+        )
+        if (level_set := nodes.level_set[parent]) != NO_SET:
+            sets = self.ensemble.level_sets
+            codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
+            levels = [_level(column, code) for code in codes[: None if exact else _LEVELS_DRAWN]]
+            more = f" and {len(codes) - len(levels):,} more" if len(codes) > len(levels) else ""
+            if len(codes) == 1 and takes_gaps and column.n_levels == 2:
+                rule = f"{name} is {_level(column, 1 - int(codes[0]))}"
+            elif len(codes) == 1:
+                rule = f"{name} {'is not' if takes_gaps else 'is'} {levels[0]}"
+            else:
+                rule = f"{name} {'not in' if takes_gaps else 'in'} {{{', '.join(levels)}{more}}}"
+        elif threshold == np.inf:
+            return f"{name} is {'not missing' if is_left else 'missing'}"
+        elif column.kind == "boolean":
+            rule = f"{name} is {not is_left}"
+        else:
+            rule = f"{name} {'<=' if is_left else '>'} {_threshold(column, threshold, exact)}"
+        return rule + (" or missing" if takes_gaps and column.has_gaps else "")
+
+    def table(self, chosen: NDArray[Any] | None = None) -> pl.DataFrame:
+        """A row for each node, or for the chosen ones."""
+        nodes = self.ensemble.nodes
+        chosen = np.arange(len(self.parents)) if chosen is None else chosen.astype(np.int64)
+        is_leaf, left = nodes.feature[chosen] == LEAF, nodes.left[chosen].astype(np.int64)
+
+        def unless(absent: NDArray[np.bool_], values: Any) -> pl.Series:
+            return pl.Series(values).scatter(np.flatnonzero(absent), None)
+
+        names = pl.Series([*self.features.names, None], dtype=pl.String)
+        table = {
+            "node": chosen,
+            "parent": unless(chosen == 0, self.parents[chosen]),
+            "depth": self.depths[chosen],
+            "condition": pl.Series([self.condition(n) if n else None for n in chosen.tolist()], dtype=pl.String),
+            "is_leaf": is_leaf,
+            "feature": names.gather(nodes.feature[chosen]),
+            "threshold": unless(is_leaf | (nodes.level_set[chosen] != NO_SET), nodes.threshold[chosen]),
+            "gaps_left": unless(is_leaf, nodes.gaps_left[chosen]),
+            "left": unless(is_leaf, left),
+            "right": unless(is_leaf, left + 1),
+            "rows": self.sizes[chosen],
+            "impurity": self.impurities[chosen],
+            "gain": unless(is_leaf, nodes.gain[chosen] / nodes.weight[chosen]),
+        }
+        predictions = self.predictions[chosen]
+        if self.outcome.classes is None:
+            return pl.DataFrame({**table, "value": predictions})
+        shares = unique_names(f"prob_{level_text(label)}" for label in self.outcome.classes)
+        labels = pl.Series(self.outcome.labels.tolist()).gather(predictions.argmax(axis=1))
+        return pl.DataFrame({**table, "value": labels, **dict(zip(shares, predictions.T, strict=True))})
+
+    def rules(self, max_depth: int | None) -> str:
+        lines = []
+        for node, is_end in self._walk(max_depth):
+            line = "|   " * (self.depths[node] - 1) + (self.condition(node) if node else "all rows")
+            if is_end:
+                line += f": {printable(self.outcome.label)} = {self._value(node, 6)}, {self._rows(node)}"
+                line += "" if self.ensemble.nodes.feature[node] == LEAF else ", split further"
+            if node or is_end:
+                lines.append(line)
+        return "\n".join(lines)
+
+    def boxes(self, max_depth: int | None, exact: bool) -> pl.DataFrame:
+        """What to draw, depth first. `split` holds for the left child; `shade` is the value, or the class's share."""
+        nodes, rows = self.ensemble.nodes, []
+        for node, is_end in self._walk(max_depth):
+            split = "" if nodes.feature[node] == LEAF else self.condition(nodes.left[node], exact)
+            prediction = self.predictions[node]
+            kind = None if self.outcome.classes is None else int(prediction.argmax())
+            value = f"{'value' if kind is None else 'class'} {self._value(node, 4)}"
+            facts = f"{self.criterion} {self.impurities[node]:.3g}", self._rows(node), value
+            rows.append((node, self.parents[node], self.depths[node], is_end, split, *facts, prediction.max(), kind))
+        names = ["node", "parent", "depth", "is_end", "split", "impurity", "rows", "value", "shade", "kind"]
+        return pl.DataFrame(rows, names, orient="row")
+
+    def dot(self, max_depth: int | None) -> str:
+        lines = ["digraph tree {", '  node [shape=box, style=rounded, fontname="Helvetica"];']
+        for box in self.boxes(max_depth, exact=True).iter_rows(named=True):
+            node, parent = box["node"], box["parent"]
+            label = "\n".join(filter(None, (box[part] for part in ("split", "impurity", "rows", "value"))))
+            style = ', style="rounded,dashed"' if box["is_end"] and box["split"] else ""
+            lines.append(f'  {node} [label="{label.translate(_DOT_ESCAPES)}"{style}];')
+            if node:
+                answer = "yes" if node == self.ensemble.nodes.left[parent] else "no"
+                lines.append(f'  {parent} -> {node} [label="{answer}"];')
+        return "\n".join([*lines, "}"])
+
+    def _walk(self, max_depth: int | None) -> list[tuple[int, bool]]:
+        """The nodes down to a depth, each before its left and then its right branch, and whether it is the last."""
+        check_number("max_depth", max_depth, at_least=0, whole=True, also=(None,))
+        nodes, walked, waiting = self.ensemble.nodes, [], [0]
+        while waiting:
+            node = waiting.pop()
+            is_end = bool(nodes.feature[node] == LEAF or self.depths[node] == max_depth)
+            walked.append((node, is_end))
+            if not is_end:
+                waiting += [int(nodes.left[node]) + 1, int(nodes.left[node])]
+        return walked
+
+    def _rows(self, node: int) -> str:
+        size = self.sizes[node]
+        return "1 row" if size == 1 else f"{size:,.0f} rows" if size % 1 == 0 or size > 100 else f"{size:.3g} rows"
+
+    def _value(self, node: int, digits: int) -> str:
+        prediction = self.predictions[node]
+        if self.outcome.classes is None:
+            return Column("").text(prediction, digits)
+        return f"{printable(level_text(self.outcome.classes[prediction.argmax()]))} ({prediction.max():.0%})"
+
+
+def _level(column: Column, code: float) -> str:
+    text = column.text(code)
+    return repr(text) if set(text) & set(",{}") or text != text.strip() or text == "missing" else printable(text)
+
+
+def _threshold(column: Column, threshold: float, exact: bool) -> str:
+    if column.has_levels:
+        return _level(column, min(max(math.floor(threshold), 0), len(column.levels) - 1))
+    if column.kind == "date":
+        return column.text(np.floor(threshold))
+    spread = (column.high or 0) - (column.low or 0)
+    if exact or column.whole or not 0 < spread < np.inf or not np.isfinite(threshold):
+        return column.text(threshold, None)
+    return column.text(threshold, 4 + math.ceil(math.log10(max(abs(threshold) / spread, 1))))

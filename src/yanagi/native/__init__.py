@@ -1,1 +1,0 @@
-"""Compiled kernels and threads. The only package that imports Numba."""

@@ -1,0 +1,1 @@
+"""Threads, their one budget, and the protocols by which work reaches a cluster."""

@@ -1,0 +1,157 @@
+"""Running a recipe's steps: once to learn them from the training rows, and then on any rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError
+from yanagi.data.column import UNSEEN
+from yanagi.data.formula.expression import Expression
+from yanagi.data.frames import Table, to_series
+from yanagi.data.outcome import Outcome
+from yanagi.data.schema import Schema
+from yanagi.data.training import Training
+from yanagi.data.values import Values, level_text
+from yanagi.recipes.steps import Context, Fact, Step
+from yanagi.recipes.steps.base import Floats, Sources
+from yanagi.recipes.steps.numbers import Log, Normalize, mean_and_deviation
+
+
+class Baked(Table):
+    """The predictors after the steps, with what a Polars frame cannot hold: the order of levels, and new ones."""
+
+    def __init__(self, frame: pl.DataFrame, context: Context, codes: Mapping[str, Floats]) -> None:
+        """`codes` are those from before the steps, for the columns that held new levels."""
+        super().__init__(frame)
+        self.codes = codes
+        self.context = context
+
+    def values(self, name: str) -> Values:
+        is_text = name in self.positions and self.data[name].dtype == pl.String
+        return self.context.levels_of(self.data[name]) if is_text else super().values(name)
+
+    def encoded(self, schema: Schema) -> Columns:
+        """As `schema.encode` would give it, had the new levels not become gaps on the way."""
+        columns, marked = schema.encode(self), {}
+        for j, column in enumerate(schema):
+            if column.has_levels and column.name in self.context.unseen:
+                new = self.context.unseen[column.name] & np.isnan(columns.column(j))
+                # A new level's code tells its place among the old ones, which holds if no step changed those.
+                same_levels = column.levels == self.context.level_orders[column.name]
+                marked[j] = np.where(new, self.codes[column.name] if same_levels else UNSEEN, columns.column(j))
+        return columns.replace(marked) if marked else columns
+
+
+def steps_on_outcome(steps: Sequence[Step], name: str | None) -> list[Step]:
+    """The steps that name the outcome."""
+    named = [step for step in steps if name is not None and step.columns.holds(name, None)]
+    for k, step in enumerate(named, 1):
+        if not (isinstance(step, Log) or (isinstance(step, Normalize) and k == len(named))):
+            raise YanagiError(
+                f"{step.name} cannot take the outcome {name!r}. Only log can, and last of all normalize; "
+                "write any other transform in the formula, as in 'sqrt(y) ~ .'."
+            )
+    return named
+
+
+def logged(expression: Expression, steps: Sequence[Step]) -> Expression:
+    """The outcome after the log steps, as a formula would write it. So it is labelled and undone in the same way."""
+    for step in steps:
+        if isinstance(step, Log):
+            if step.offset:
+                offset = Expression("<constant>", abs(np.asarray(step.offset).item()))
+                expression = Expression("+" if step.offset > 0 else "-", None, (expression, offset))
+            function = {None: "log", 2.0: "log2", 10.0: "log10"}.get(step.base)
+            base = () if function else (Expression("<constant>", np.asarray(step.base).item()),)
+            expression = Expression(function or "log", None, (expression, *base))
+    return expression
+
+
+@dataclass(frozen=True, eq=False)
+class Baker:
+    """Steps and what each learned, for columns that `schema` has encoded."""
+
+    schema: Schema
+    steps: tuple[Step, ...]
+    learned: Sequence[Any] = ()
+    outcome_scaling: tuple[float, float] | None = None
+    """The outcome's mean and deviation, if a step normalises it."""
+
+    @classmethod
+    def learn(
+        cls,
+        steps: tuple[Step, ...],
+        schema: Schema,
+        training: Training,
+        outcome: Outcome | None,
+        outcome_name: str | None,
+    ) -> tuple["Baker", Baked]:
+        """Learn each step from the rows as the earlier steps left them. Returns those rows too."""
+        baker, learned, scaling = cls(schema, steps), [], None
+        frame, context = baker._decoded(training.features)
+        learning = replace(context, training=training, outcome=outcome, outcome_name=outcome_name)
+        for step in steps:
+            state, frame = step.learn(frame, learning)
+            learned.append(state)
+        if any(isinstance(step, Normalize) for step in steps_on_outcome(steps, outcome_name)):
+            scaling = mean_and_deviation(training.outcome, training.weights)
+        return cls(schema, steps, learned, scaling), Baked(frame, context, {})
+
+    def bake(self, columns: Columns) -> Baked:
+        """Replay the steps."""
+        frame, context = self._decoded(columns)
+        for step, learned in zip(self.steps, self.learned, strict=True):
+            frame = step.apply(frame, learned, context)
+        codes = {name: columns.column(self.schema.index(name)) for name in context.unseen}
+        return Baked(frame, context, codes)
+
+    @cached_property
+    def _level_orders(self) -> dict[str, tuple[str, ...]]:
+        return {column.name: tuple(map(level_text, column.levels)) for column in self.schema if column.has_levels}
+
+    def _decoded(self, columns: Columns) -> tuple[pl.DataFrame, Context]:
+        """Whatever type the user's table has, the steps see the same frame, in which all levels are text."""
+        series, unseen = [], {}
+        for j, column in enumerate(self.schema):
+            encoded = columns.column(j)
+            values = column.to_values(encoded)
+            if column.has_levels:
+                values = values._replace(levels=self._level_orders[column.name])
+                if (new := np.signbit(encoded) & np.isnan(encoded)).any():
+                    unseen[column.name] = new
+            series.append(to_series(values, column.name))
+        return pl.DataFrame(series), Context(self._level_orders, unseen)
+
+    def scaled(self, outcome: Floats) -> Floats:
+        """The outcome as the steps leave it, from its stated scale."""
+        mean, deviation = self.outcome_scaling or (0, 1)
+        return (outcome - mean) / deviation if self.outcome_scaling else outcome
+
+    def unscaled(self, outcome: Floats) -> Floats:
+        """The reverse of `scaled`."""
+        mean, deviation = self.outcome_scaling or (0, 1)
+        return outcome * deviation + mean if self.outcome_scaling else outcome
+
+    def trace(self, sources: Sources) -> Sources:
+        """The original columns behind each baked one, given those behind the steps' input."""
+        for step, learned in zip(self.steps, self.learned, strict=True):
+            sources = step.trace(learned, sources)
+        return sources
+
+    def facts(self, outcome_name: str | None) -> pl.DataFrame:
+        """A row for each thing that a step learned."""
+        rows, on_outcome = [], steps_on_outcome(self.steps, outcome_name)
+        for number, (step, learned) in enumerate(zip(self.steps, self.learned, strict=True), 1):
+            facts = step.facts(learned)
+            if outcome_name is not None and step in on_outcome:
+                scaling = dict(zip(("mean", "sd"), self.outcome_scaling or (), strict=False))
+                state = step.state if isinstance(step, Log) else scaling
+                facts += [Fact(outcome_name, statistic, None, value) for statistic, value in state.items()]
+            rows += [(number, step.name, *fact) for fact in facts]
+        text = dict.fromkeys(("step", "column", "statistic", "level"), pl.String)
+        return pl.DataFrame(rows, {"number": pl.Int64, **text, "value": pl.Float64}, orient="row")

@@ -1,0 +1,278 @@
+"""A recipe: the steps that prepare a table for a model, written down before anything is learned."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.core.errors import YanagiError, collected, listing
+from yanagi.data.conversion import like
+from yanagi.data.formula.expression import Expression
+from yanagi.data.formula.factors import Factors
+from yanagi.data.frames import Table, take_rows, to_series
+from yanagi.data.names import unique_names
+from yanagi.data.outcome import Outcome, numeric_outcome, read_outcome
+from yanagi.data.training import Prepared, Target, learn_target, prepare
+from yanagi.recipes.baking import Baked, Baker, logged, steps_on_outcome
+from yanagi.recipes.selectors import Selector, dates, everything, nominal, numeric, ordered
+from yanagi.recipes.steps import STEPS, Step
+
+_STEPS_ON_LEVELS = ("dummy", "lump", "ordinal_score", "target_encode")
+
+
+def outcome_name(outcome: Outcome, predictors: Sequence[str]) -> str | None:
+    """The name by which a step picks the outcome. An unnamed outcome is `y`, which may be a predictor's name."""
+    names = outcome.expression.columns
+    return names[0] if len(names) == 1 and names[0] not in predictors else None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An immutable chain of steps: each method returns a new recipe. `prep` learns them, as a `Workflow` does in `fit`.
+
+    The formula names the outcome and the predictors; without one, all columns are predictors. A step picks columns
+    by name or with selectors such as `yanagi.numeric()`, and by default takes those of the kind that it suits.
+    """
+
+    formula: str | None = None
+    steps: tuple[Step, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.formula, str | None) or not isinstance(self.steps, tuple):
+            raise YanagiError(
+                "A recipe starts from a formula alone, as in Recipe('y ~ .'). The table goes to prep or fit."
+            )
+
+    def _then(self, kind: str, columns: Sequence[Any], usual: Selector | None, *settings: Any) -> "Recipe":
+        chosen = Selector.of(*columns) if columns else usual
+        if chosen is None:
+            raise YanagiError(f"{kind} needs columns: give their names, or a selector such as yanagi.numeric().")
+        return replace(self, steps=(*self.steps, STEPS[kind](chosen, *settings)))
+
+    def log(self, *columns: Any, base: float | None = None, offset: float = 0) -> "Recipe":
+        """Take `log(x + offset)`, by default the natural one. On the outcome, this sets the scale of predictions."""
+        return self._then("log", columns, None, base, offset)
+
+    def normalize(self, *columns: Any) -> "Recipe":
+        """Subtract the mean and divide by the standard deviation. On the outcome, a workflow undoes it to predict."""
+        return self._then("normalize", columns, numeric())
+
+    def impute(self, *columns: Any, strategy: str = "median", value: Any = None, indicator: bool = False) -> "Recipe":
+        """Fill gaps with `value`, or with the `"median"`, `"mean"` or `"most_frequent"`; levels take the most frequent.
+
+        `indicator` adds a 0/1 column `x_missing` for each column that had gaps in training.
+        """
+        if value is not None and strategy != "median":
+            raise YanagiError("impute fills with either a value or a strategy. Leave one out.")
+        return self._then("impute", columns, everything(), strategy, value, indicator)
+
+    def ordinal_score(self, *columns: Any, order: Sequence[Any] | None = None) -> "Recipe":
+        """Replace levels by 1, 2, ... in their declared order, or in this `order`."""
+        return self._then("ordinal_score", columns, ordered() if order is None else None, order)
+
+    def dummy(self, *columns: Any, one_hot: bool = False) -> "Recipe":
+        """Make a 0/1 column `x_level` for each level but the first, or for all. A gap or new level is a gap in each."""
+        return self._then("dummy", columns, nominal(), one_hot)
+
+    def lump(self, *columns: Any, threshold: float = 0.05, other: str = "other") -> "Recipe":
+        """Merge levels under this share of the rows (from 1 up, this count) into `other`. New levels join them."""
+        return self._then("lump", columns, nominal(), threshold, other)
+
+    def target_encode(self, *columns: Any, smoothing: float = 10, folds: int = 5, random_state: int = 0) -> "Recipe":
+        """Replace each level by its mean outcome, shrunk to the overall mean as if by `smoothing` more rows.
+
+        Training rows get values from the other `folds`, so that none sees its own outcome. Two classes give the
+        positive one's share, and more give a column each.
+        """
+        return self._then("target_encode", columns, nominal(), smoothing, folds, random_state)
+
+    def date_parts(
+        self, *columns: Any, parts: Sequence[str] = ("year", "month", "weekday"), keep: bool = False
+    ) -> "Recipe":
+        """Replace dates by numbers such as `x_month`, or with `keep` add them. Times are read in their own zone.
+
+        The parts are year, quarter, month, week, day, weekday (Monday is 1), ordinal_day, hour and minute.
+        """
+        return self._then("date_parts", columns, dates(), parts, keep)
+
+    def interact(self, columns: Any, others: Any = None) -> "Recipe":
+        """Add the product `a_x_b` of each of `columns` with each of `others`, or of each pair among `columns`."""
+        return self._then("interact", [columns], None, None if others is None else Selector.of(others))
+
+    def drop(self, *columns: Any) -> "Recipe":
+        """Leave columns out."""
+        return self._then("drop", columns, None)
+
+    def drop_constant(self, *columns: Any) -> "Recipe":
+        """Leave out the columns that hold one value in every training row."""
+        return self._then("drop_constant", columns, everything())
+
+    def drop_correlated(self, *columns: Any, threshold: float = 0.9) -> "Recipe":
+        """Leave out columns until no two have an absolute correlation of `threshold` or more."""
+        return self._then("drop_correlated", columns, numeric(), threshold)
+
+    def step(self, function: Any, *columns: Any, learn: Callable[[pl.DataFrame], Any] | None = None) -> "Recipe":
+        """Your own step: a function from a Polars frame of the picked columns to the frame that replaces them.
+
+        Whatever depends on other rows belongs in `learn(frame)`, which sees the training rows; its result is then the
+        function's second argument. A scikit-learn transformer works too. Such a recipe cannot go in a model file.
+        """
+        return self._then("step", columns, everything(), function, learn)
+
+    @property
+    def _step_ids(self) -> list[str]:
+        return unique_names(step.name for step in self.steps)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a search can change: `lump__threshold`, and for a second such step `lump_2__threshold`."""
+        named = zip(self._step_ids, self.steps, strict=True)
+        return {"formula": self.formula} | {f"{id_}__{k}": v for id_, step in named for k, v in step.settings.items()}
+
+    def with_settings(self, **settings: Any) -> "Recipe":
+        """A copy with some of `settings` changed."""
+        if unknown := [name for name in settings if name not in self.settings]:
+            raise YanagiError(
+                f"The recipe has no setting {listing(unknown)}. It has {listing(self.settings, most=20)}."
+            )
+        steps = tuple(
+            replace(step, **{k: settings[f"{id_}__{k}"] for k in step.settings if f"{id_}__{k}" in settings})
+            for id_, step in zip(self._step_ids, self.steps, strict=True)
+        )
+        return Recipe(settings.get("formula", self.formula), steps)
+
+    def target(
+        self, table: Table, y: Any, sample_weight: Any, groups: Any, classify: bool | None, positive: Any
+    ) -> Target:
+        """The outcome as the formula and the steps make it."""
+        target = learn_target(table, y, self.formula, sample_weight, groups, classify=classify, positive=positive)
+        if not (steps := steps_on_outcome(self.steps, outcome_name(target.outcome, target.predictors))):
+            return target
+        if classify:
+            raise YanagiError(f"{steps[0].name} cannot take the outcome {target.outcome.label!r}, which holds classes.")
+        outcome = Outcome(logged(target.outcome.expression, steps))
+        values = numeric_outcome(read_outcome(outcome.expression, table, y), outcome.label, target.rows)
+        return replace(target, outcome=outcome, values=values)
+
+    def learn(
+        self,
+        table: Table,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        time: Any,
+        classify: bool | None,
+        positive: Any,
+        labels: Collection[str] = (),
+    ) -> tuple[Prepared, Baker, Baked]:
+        """The table as the formula reads it, the learned steps, and the training rows after them.
+
+        `labels` are the columns that the model's own formula will take as levels.
+        """
+        supervised = classify is not None or y is not None or bool((self.formula or "~").partition("~")[0].strip())
+        y = y if supervised else np.zeros(table.n_rows)
+        labels = {*labels, *self._taken_as_levels(table.names)}
+        prepared = prepare(
+            table, y, self.formula, sample_weight, groups, time, classify=classify, positive=positive, labels=labels
+        )
+        formula, schema = prepared.factors.formula, prepared.factors.features
+        if not formula.intercept or not formula.terms or any(len(term) > 1 for term in formula.terms):
+            raise YanagiError(
+                "A recipe's formula only lists the predictors. Put interactions and '0 +' in the model's own formula, "
+                "or use the interact step."
+            )
+        name = outcome_name(prepared.outcome, prepared.factors.inputs.names) if supervised else None
+        if steps_on_outcome(self.steps, name):
+            with collected():  # `prepare` has given these warnings
+                target = self.target(table, y, sample_weight, groups, classify, positive)
+            training = replace(prepared.training, outcome=target.values, n_classes=0)
+            prepared = Prepared(prepared.factors, target.outcome, training)
+        outcome = prepared.outcome if supervised else None
+        return prepared, *Baker.learn(self.steps, schema, prepared.training, outcome, name)
+
+    def _taken_as_levels(self, names: Sequence[str]) -> list[str]:
+        """The columns that a step on levels picks even if they hold integers."""
+        pickers = [step.columns for step in self.steps if step.name in _STEPS_ON_LEVELS]
+        types = (pl.Int64(), pl.String())
+        return [name for picker in pickers for name in names if all(picker.holds(name, dtype) for dtype in types)]
+
+    def prep(self, data: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> "PreparedRecipe":
+        """Learn the steps from training rows. The recipe itself does not change."""
+        table = Table.of(data)
+        prepared, baker, baked = self.learn(table, y, sample_weight, groups, None, None, None)
+        in_table = isinstance(y, str) or prepared.factors.formula.outcome
+        rows, outcome = prepared.training.rows, prepared.outcome if in_table else None
+        training = table.data if rows is None else take_rows(table.data, rows)
+        return PreparedRecipe(self, prepared.factors, outcome, baker, (training, baked))
+
+    def bake(self, data: Any = None) -> Any:
+        """Only a prepared recipe bakes."""
+        raise YanagiError("This recipe has learned nothing yet. Call recipe.prep(train).bake(data).")
+
+    def tidy(self) -> pl.DataFrame:
+        """A row for each step."""
+        rows = [(k, step.name, repr(step.columns)) for k, step in enumerate(self.steps, 1)]
+        return pl.DataFrame(rows, {"number": pl.Int64, "step": pl.String, "columns": pl.String}, orient="row")
+
+    def __repr__(self) -> str:
+        return ".".join([f"Recipe({'' if self.formula is None else repr(self.formula)})", *map(repr, self.steps)])
+
+    def __sklearn_clone__(self) -> "Recipe":
+        return self
+
+    def to_state(self) -> dict[str, Any]:
+        def plain(value: Any) -> Any:
+            return {"selector": value.to_json()} if isinstance(value, Selector) else value
+
+        steps = [[step.name, {name: plain(value) for name, value in vars(step).items()}] for step in self.steps]
+        return {"formula": self.formula, "steps": steps}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Recipe":
+        def rich(value: Any) -> Any:
+            return Selector.from_json(value["selector"]) if isinstance(value, dict) else value
+
+        steps = (STEPS[kind](**{name: rich(value) for name, value in saved.items()}) for kind, saved in state["steps"])
+        return cls(state["formula"], tuple(steps))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PreparedRecipe:
+    """A recipe with what it learned from the training rows."""
+
+    recipe: Recipe
+    factors: Factors
+    outcome: Outcome | None
+    """None unless the outcome is among the table's columns."""
+    baker: Baker
+    training: tuple[Any, Baked] | None = None
+
+    def bake(self, data: Any = None) -> Any:
+        """Replay the steps: the predictors, then the outcome if `data` has it, in a frame of the same type.
+
+        Without `data`, the training rows as a model would be fitted on them, with target encodings cross-fitted.
+        """
+        if data is not None:
+            baked = self.baker.bake(self.factors.evaluate(self.factors.inputs.encode(data, owner="the recipe")))
+        elif self.training is not None:
+            data, baked = self.training
+        else:
+            raise YanagiError("A workflow does not keep its training rows. Pass the table to bake.")
+        table, outcome = Table.of(data), self.outcome
+        if outcome is None or not table.has(outcome.expression.columns):
+            return like(table, baked.data)
+        (name,) = unique_names([(self.factors.formula.outcome or Expression.column(outcome.name)).label], baked.names)
+        if outcome.classes is None and (outcome.transformed or self.baker.outcome_scaling):
+            column = pl.Series(name, self.baker.scaled(outcome.truth(table)), nan_to_null=True)
+        else:
+            column = to_series(read_outcome(outcome.expression, table, None), name)
+        return like(table, baked.data.hstack([column]))
+
+    def tidy(self) -> pl.DataFrame:
+        """What was learned: the step's `number` and name, then `column`, `statistic`, `level` and `value`."""
+        return self.baker.facts(outcome_name(self.outcome, self.factors.inputs.names) if self.outcome else None)
+
+    def __repr__(self) -> str:
+        return f"{self.recipe!r}.prep(...)"

@@ -1,0 +1,150 @@
+"""Ways for a recipe's step to pick its columns. The outcome is picked only by its own name."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from yanagi.core.errors import YanagiError, warn
+from yanagi.data.names import no_such_column
+
+_KINDS = {
+    "numeric": lambda dtype: dtype.is_numeric(),
+    "nominal": lambda dtype: dtype in (pl.String, pl.Categorical, pl.Enum),
+    "ordered": lambda dtype: dtype == pl.Enum,
+    "dates": lambda dtype: dtype in (pl.Date, pl.Datetime),
+    "everything": lambda dtype: True,
+}
+_PATTERNS = {
+    "starts_with": str.startswith,
+    "ends_with": str.endswith,
+    "contains": str.__contains__,
+    "matches": lambda name, pattern: re.search(pattern, name) is not None,
+}
+
+
+@dataclass(frozen=True)
+class Selector:
+    """A choice of columns. Combine with `|`, `&` and `-`, also with names, or invert with `~`."""
+
+    rule: str
+    parts: tuple[Any, ...] = ()
+
+    @staticmethod
+    def of(*choices: Any) -> "Selector":
+        """The union of names, lists of names and selectors."""
+        parts = []
+        for choice in choices:
+            if isinstance(choice, str | Selector):
+                parts.append(Selector("name", (choice,)) if isinstance(choice, str) else choice)
+            elif isinstance(choice, list | tuple):
+                parts.append(Selector.of(*choice))
+            else:
+                raise YanagiError(f"Pick columns by name or with a selector such as yanagi.numeric(); got {choice!r}.")
+        return parts[0] if len(parts) == 1 else Selector("|", tuple(parts))
+
+    def __or__(self, other: Any) -> "Selector":
+        return Selector.of(self, other)
+
+    def __and__(self, other: Any) -> "Selector":
+        return Selector("&", (self, Selector.of(other)))
+
+    def __sub__(self, other: Any) -> "Selector":
+        return Selector("-", (self, Selector.of(other)))
+
+    def __invert__(self) -> "Selector":
+        return everything() - self
+
+    def __repr__(self) -> str:
+        if self.rule in ("|", "&", "-"):
+            return f" {self.rule} ".join(f"({p!r})" if p.rule in ("|", "&", "-") else repr(p) for p in self.parts)
+        return repr(self.parts[0]) if self.rule == "name" else f"{self.rule}({', '.join(map(repr, self.parts))})"
+
+    def _leaves(self) -> Iterator["Selector"]:
+        if self.rule in ("|", "&", "-"):
+            for part in self.parts:
+                yield from part._leaves()
+        else:
+            yield self
+
+    def holds(self, name: str, dtype: pl.DataType | None) -> bool:
+        """Whether a column is picked. The outcome has no `dtype` here, so that only its name picks it."""
+        match self.rule:
+            case "|":
+                return any(part.holds(name, dtype) for part in self.parts)
+            case "&":
+                return all(part.holds(name, dtype) for part in self.parts)
+            case "-":
+                return self.parts[0].holds(name, dtype) and not self.parts[1].holds(name, dtype)
+            case "name":
+                return bool(name == self.parts[0])
+        if dtype is None:
+            return False
+        return bool(_KINDS[self.rule](dtype) if self.rule in _KINDS else _PATTERNS[self.rule](name, self.parts[0]))
+
+    def pick(self, columns: Mapping[str, pl.DataType], outcome: str | None) -> list[str]:
+        """The picked predictors, in the table's order."""
+        for leaf in self._leaves():
+            if leaf.rule == "name" and leaf.parts[0] not in columns and leaf.parts[0] != outcome:
+                raise no_such_column([leaf.parts[0]], list(columns))
+            if leaf.rule in _PATTERNS and not any(leaf.holds(*column) for column in columns.items()):
+                warn(f"{leaf!r} matches no predictor.")
+        return [name for name, dtype in columns.items() if self.holds(name, dtype)]
+
+    def to_json(self) -> list[Any]:
+        return [self.rule, *(part.to_json() if isinstance(part, Selector) else part for part in self.parts)]
+
+    @classmethod
+    def from_json(cls, saved: Iterable[Any]) -> "Selector":
+        rule, *parts = saved
+        return cls(rule, tuple(part if isinstance(part, str) else cls.from_json(part) for part in parts))
+
+
+def numeric() -> Selector:
+    """The predictors that hold numbers."""
+    return Selector("numeric")
+
+
+def nominal() -> Selector:
+    """The predictors that hold text or categories, ordered or not."""
+    return Selector("nominal")
+
+
+def ordered() -> Selector:
+    """The predictors whose levels have a declared order."""
+    return Selector("ordered")
+
+
+def dates() -> Selector:
+    """The predictors that hold dates, with or without a time."""
+    return Selector("dates")
+
+
+def everything() -> Selector:
+    """All the predictors."""
+    return Selector("everything")
+
+
+def starts_with(text: str) -> Selector:
+    """The predictors whose name starts with `text`."""
+    return Selector("starts_with", (text,))
+
+
+def ends_with(text: str) -> Selector:
+    """The predictors whose name ends with `text`."""
+    return Selector("ends_with", (text,))
+
+
+def contains(text: str) -> Selector:
+    """The predictors whose name contains `text`."""
+    return Selector("contains", (text,))
+
+
+def matches(pattern: str) -> Selector:
+    """The predictors in whose name a regular expression is found."""
+    try:
+        return Selector("matches", (re.compile(pattern).pattern,))
+    except re.error as problem:
+        raise YanagiError(f"{pattern!r} is not a regular expression ({problem}). Try yanagi.contains.") from None

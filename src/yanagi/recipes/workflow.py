@@ -1,0 +1,239 @@
+"""A recipe and a model, fitted and used as one."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi import storage
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError, check_choice, collected
+from yanagi.data.formula.expression import Expression, disguise, parse_expression
+from yanagi.data.formula.functions import label_columns
+from yanagi.data.formula.parsing import parse_formula
+from yanagi.data.frames import Table
+from yanagi.data.outcome import Outcome
+from yanagi.data.training import Prepared, Training
+from yanagi.models.base import Model
+from yanagi.models.conformal import Residuals
+from yanagi.models.estimator import available_if
+from yanagi.models.foreign.adapter import adapted
+from yanagi.recipes.baking import Baked, Baker
+from yanagi.recipes.recipe import PreparedRecipe, Recipe
+from yanagi.recipes.steps.base import Sources
+
+
+@dataclass(frozen=True, kw_only=True)
+class _BakedTraining(Training):
+    baker: Baker
+    inner: Prepared
+    """The baked rows, ready for the model."""
+
+    @property
+    def numbered(self) -> Prepared:
+        """`inner`, with its rows' positions in the user's table."""
+        return replace(
+            self.inner, training=replace(self.inner.training, rows=self.rows, n_table_rows=self.n_table_rows)
+        )
+
+
+class Workflow(Model):
+    """A recipe and a model, ours or scikit-learn's, that together are a model of the user's original columns.
+
+    The recipe is learned anew in every `fit`, so nothing leaks in resampling. The model may have a formula of its own,
+    over the baked columns. Once fitted, they are `recipe_` and `model_`.
+    """
+
+    model_: Model
+    recipe_: PreparedRecipe
+
+    def __init__(self, recipe: Recipe, model: Any) -> None:
+        self.recipe, self.model = recipe, model
+
+    def _has_classes(self) -> bool:
+        return super()._has_classes() if self.__sklearn_is_fitted__() else classifies(self) is not False
+
+    @property
+    def positive(self) -> Any:
+        return getattr(adapted(self.model), "positive", None)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return bool(getattr(adapted(self.model), "has_probabilities", True))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, also the model's settings as `model__alpha` and the recipe's as `recipe__lump__threshold`."""
+        of_recipe = self.recipe.settings if deep and isinstance(self.recipe, Recipe) else {}
+        return super().get_params(deep) | {f"recipe__{name}": value for name, value in of_recipe.items()}
+
+    def set_params(self, **params: Any) -> Self:
+        of_recipe = {
+            name.removeprefix("recipe__"): params.pop(name) for name in list(params) if name.startswith("recipe__")
+        }
+        super().set_params(**params)
+        if of_recipe:
+            self.recipe = self.recipe.with_settings(**of_recipe)
+        return self
+
+    def check_parts(self) -> None:
+        """Refuse a workflow that is not a recipe and a model."""
+        if not isinstance(self.recipe, Recipe):
+            raise YanagiError(
+                f"A workflow takes a Recipe that is not yet prepared, then a model; got a {type(self.recipe).__name__}."
+            )
+        formula = getattr(self.model, "formula", None)
+        if self.recipe.formula is None and isinstance(formula, str) and formula.partition("~")[0].strip():
+            raise YanagiError(f"In a workflow the recipe names the outcome: write Recipe({formula!r}).")
+
+    def prepare(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
+    ) -> Prepared:
+        self.check_parts()
+        outer, baker, baked = self.recipe.learn(
+            Table.of(X), y, sample_weight, groups, time, classifies(self), self.positive, _labels_of(self.model)
+        )
+        training, outcome, model = outer.training, outer.outcome, adapted(self.model)
+        if isinstance(formula := getattr(model, "formula", None), str):
+            model.set_params(formula=_right_side(formula, outcome))
+        values = outcome.labels[training.outcome] if training.n_classes else baker.scaled(training.outcome)
+        weights = training.weights if training.weights is None else training.weights * training.weight_scale
+        if weights is None and training.weight_scale != 1:
+            weights = np.full(len(values), training.weight_scale)
+        inner = model.prepare(baked, values, weights, groups=training.groups, time=training.time)
+        label = f"normalize({outcome.label})" if baker.outcome_scaling else outcome.label
+        inner = replace(inner, outcome=replace(outcome, expression=Expression.column(label)))
+        return replace(outer, training=_BakedTraining(**vars(training), baker=baker, inner=inner))
+
+    def _fit(self, training: Training) -> None:
+        assert isinstance(training, _BakedTraining)
+        self._join(training.baker, adapted(self.model).fit_prepared(training.numbered))
+
+    def _join(self, baker: Baker, model: Model) -> None:
+        self.model_, self.recipe_ = model, PreparedRecipe(self.recipe, self.factors_, self.outcome_, baker)
+
+    def _predict(self, features: Columns) -> NDArray[np.float64]:
+        baker = self.recipe_.baker
+        return baker.unscaled(self.model_.predict_encoded(baker.bake(features).encoded(self.model_.schema_)))
+
+    def _predict_classes(self, columns: Columns) -> NDArray[Any]:
+        return self.model_.predict(self.inner_encoded(columns))
+
+    @property
+    def has_own_rule(self) -> bool:
+        return super().has_own_rule or self.model_.has_own_rule
+
+    def _residuals(self, training: Training) -> Residuals | None:
+        assert isinstance(training, _BakedTraining)
+        inner = self.model_._residuals(training.numbered.training)
+        if inner is None:
+            return None
+        errors = inner.errors * (training.baker.outcome_scaling or (0, 1))[1]
+        predictions = None if inner.predictions is None else training.baker.unscaled(inner.predictions)
+        return replace(inner, errors=errors, predictions=predictions)
+
+    def _baked(self, columns: Columns) -> Baked:
+        return self.recipe_.baker.bake(self.factors_.evaluate(columns))
+
+    def inner_encoded(self, columns: Columns) -> Columns:
+        """From what `encode` gives to what `model_.predict_encoded` takes."""
+        return self._baked(columns).encoded(self.model_.schema_)
+
+    def sources(self) -> list[frozenset[str] | None]:
+        """For each of `model_.schema_`, the original columns that it comes from, or None where that is unknown.
+
+        All are None if the outcome is normalised, since `model_` then predicts on another scale than the workflow.
+        """
+        names, baker = self.factors_.features.names, self.recipe_.baker
+        known: Sources = {
+            names[j]: frozenset(factor.columns) for factor, span in self.factors_.spans.items() for j in span
+        }
+        traced = baker.trace(known)
+        return [None if baker.outcome_scaling else traced[name] for name in self.model_.schema_.names]
+
+    @available_if(lambda workflow: workflow._has_values())
+    def predict_interval(
+        self, data: Any, level: float = 0.9, *, scale: str | None = None, **options: Any
+    ) -> NDArray[np.float64]:
+        """The model's interval for each row, as an (n, 2) array. `scale="original"` undoes the outcome's transform."""
+        check_choice("scale", scale, (None, "original"))
+        if self.calibration_ and not options:
+            return np.asarray(super().predict_interval(data, level, scale=scale))
+        bounds = self.model_.predict_interval(self._baked(self.encode(data)), level, **options)
+        return np.sort(self.outcome_.rescale(self.recipe_.baker.unscaled(bounds), scale), axis=1)
+
+    def tidy(self, **options: Any) -> pl.DataFrame:
+        """The model's `tidy()`, in terms of the baked columns. `recipe_.tidy()` gives what the recipe learned."""
+        self.check_fitted()
+        return self.model_.tidy(**options)
+
+    def glance(self) -> pl.DataFrame:
+        """The model's `glance()`."""
+        self.check_fitted()
+        return self.model_.glance()
+
+    def _saved_settings(self) -> dict[str, Any]:
+        """The model's settings are saved with `model_`, and prediction needs the whole recipe."""
+        if not self.__sklearn_is_fitted__():
+            return {"recipe": self.recipe, "model": self.model}
+        return {"recipe": self.recipe_.recipe, "model": None}
+
+    def _state(self) -> dict[str, Any]:
+        baker, model = self.recipe_.baker, self.model_
+        if not storage.can_save(adapted(model)):
+            model.to_state()  # another library's estimator explains itself
+        return {"learned": baker.learned, "outcome_scaling": baker.outcome_scaling, "model": model}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        model, scaling = state["model"], state["outcome_scaling"]
+        storage.require(
+            isinstance(self.recipe, Recipe) and isinstance(model, Model), "a part of the workflow is missing"
+        )
+        storage.require(model.outcome_.classes == self.outcome_.classes, "its parts differ in their classes")
+        self.model = adapted(model)
+        scaling = scaling and (float(scaling[0]), float(scaling[1]))
+        self._join(Baker(self.factors_.features, self.recipe.steps, state["learned"], scaling), model)
+        try:
+            with collected():
+                self.inner_encoded(Columns(np.full((1, len(self.schema_)), np.nan)))
+        except pl.exceptions.PolarsError as problem:
+            raise ValueError("the recipe's steps do not fit its columns") from problem
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        return f"Workflow({self.recipe!r}, {self.model!r})"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.model, "__sklearn_tags__"):
+            inner = self.model.__sklearn_tags__()
+            for name in ("estimator_type", "target_tags", "classifier_tags", "regressor_tags"):
+                setattr(tags, name, getattr(inner, name))
+        return tags
+
+
+def classifies(model: Model) -> bool | None:
+    """Whether an unfitted model is a classifier, or None if the outcome decides."""
+    return classifies(adapted(model.model)) if isinstance(model, Workflow) else model._classifies
+
+
+def _labels_of(model: Any) -> set[str]:
+    """The columns that the model's formula takes as levels. It is read before the baked columns are known."""
+    formula = getattr(model, "formula", None)
+    if not isinstance(formula, str):
+        return set()
+    aliases: dict[str, str] = {}
+    disguise(formula, aliases)
+    named = [key[1:] for key in aliases if key.startswith("v")]
+    return label_columns(parse_formula(formula, named).factors) if named else set()
+
+
+def _right_side(formula: str, outcome: Outcome) -> str:
+    """The recipe gives the outcome, so the model's formula may at most repeat it."""
+    left, _, right = formula.rpartition("~")
+    if left.strip() and parse_expression(left).label not in (outcome.label, outcome.name):
+        raise YanagiError(
+            f"The recipe's outcome is {outcome.label}, but the model's formula has {left.strip()}. "
+            f"Write the model's formula as '~{right}'."
+        )
+    return f"~{right}"

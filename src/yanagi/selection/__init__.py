@@ -1,0 +1,1 @@
+"""Splitting, scoring, comparing and tuning."""

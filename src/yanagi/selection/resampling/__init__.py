@@ -1,0 +1,1 @@
+"""Fitting candidates on folds, and scoring their held-out predictions."""

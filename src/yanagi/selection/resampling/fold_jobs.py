@@ -1,0 +1,186 @@
+"""The unit of work in resampling: one model on one fold. A job pickles, and the table is an argument apart."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.folds import Fold, Rows
+from yanagi.core.errors import YanagiError, collected
+from yanagi.data.formula.expression import Expression
+from yanagi.data.frames import take_rows
+from yanagi.data.matching import Matcher
+from yanagi.data.outcome import Outcome
+from yanagi.data.training import Prepared
+from yanagi.models.base import Model, gaps_in, predictions_of
+from yanagi.models.estimator import clone
+from yanagi.models.foreign.adapter import ForeignModel
+from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.threads import thread_count
+from yanagi.selection.resampling.nesting import as_each, covering
+
+job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
+"""Moves the progress bar. A cluster passes the steps on as each task ends."""
+
+
+@contextmanager
+def jobs_reporting_to(advance: Callable[[int], None]) -> Iterator[None]:
+    """Set `job_done` inside this block."""
+    token = job_done.set(advance)
+    try:
+        yield
+    finally:
+        job_done.reset(token)
+
+
+class FoldJob(NamedTuple):
+    candidates: tuple[int, ...]
+    models: tuple[Model, ...]
+    """Several only if they are one family, which a single fit serves."""
+    preparation: int
+    """Candidates with the same number have the same formula and recipe, so they share a prepared fold."""
+    fold: int
+    keep_model: bool
+
+
+class FoldFit(NamedTuple):
+    """What a job gives back for a candidate. Without `predictions`, it failed on this fold or an earlier one."""
+
+    predictions: NDArray[np.float64] | None = None
+    seconds: float = 0.0
+    warnings: tuple[str, ...] = ()
+    model: Model | None = None
+    failure: Exception | None = None
+    decisions: NDArray[np.float64] | None = None
+    """`Model.decisions`, of a classifier that has a rule of its own."""
+
+
+class _Ready(NamedTuple):
+    prepared: Prepared
+    assessment: Any
+    encoded: Columns | None
+    """The same rows, once for all the candidates, unless they are another library's."""
+    seconds: float
+    warnings: list[str]
+
+
+class _Scratch:
+    """What the jobs in one process have found out. A copy for another process starts empty."""
+
+    def __init__(self) -> None:
+        self.failed: set[int] = set()
+        self._lock = threading.Lock()
+        self._slots: OrderedDict[Any, tuple[threading.Lock, list[_Ready]]] = OrderedDict()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Scratch, ()
+
+    def once(self, key: Any, make: Callable[[], _Ready], capacity: int) -> _Ready:
+        with self._lock:
+            lock, made = self._slots.setdefault(key, (threading.Lock(), []))
+            self._slots.move_to_end(key)
+            while len(self._slots) > capacity:
+                self._slots.popitem(last=False)
+        with lock:
+            if not made:
+                made.append(make())
+        return made[0]
+
+
+@dataclass(frozen=True, eq=False)
+class FoldedTable:
+    """All that the jobs share. `y`, `sample_weight`, `groups` and `time` are as `fit` takes them."""
+
+    data: Any
+    y: Any
+    sample_weight: Any
+    groups: Any
+    time: Any
+    folds: list[Fold]
+    outcome: Outcome
+    folds_kept: int
+    """How many prepared folds may wait in memory for another candidate."""
+    scratch: _Scratch = field(default_factory=_Scratch)
+
+    def prepare(self, model: Model, fold: Fold) -> _Ready:
+        def part(given: Any, rows: Rows = fold.analysis) -> Any:
+            return given if given is None or isinstance(given, str) else take_rows(given, rows)
+
+        start = time.perf_counter()
+        with collected() as warnings:
+            beside = {"groups": part(self.groups), "time": part(self.time)}
+            prepared = model.prepare(part(self.data), part(self.y), part(self.sample_weight), **beside)
+            seconds, assessment = time.perf_counter() - start, part(self.data, fold.assessment)
+            encoded = None if isinstance(model, ForeignModel) else prepared.factors.inputs.encode(assessment)
+        return _Ready(prepared, assessment, encoded, seconds, warnings)
+
+
+def fit_fold(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
+    """Fit on the fold's analysis rows and predict its assessment rows. A failure is a result like any other."""
+    try:
+        if table.scratch.failed.issuperset(job.candidates):
+            return [FoldFit()] * len(job.candidates)
+        with blas_threads(thread_count()):
+            return _fit_and_predict(table, job)
+    except Exception as failure:
+        table.scratch.failed.update(job.candidates)
+        return [FoldFit(failure=failure)] * len(job.candidates)
+    finally:
+        if advance := job_done.get():
+            advance(len(job.candidates))
+
+
+def _fit_and_predict(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
+    alone, fold = len(job.models) == 1, table.folds[job.fold]
+    model = clone(job.models[0]) if alone else covering(job.models)
+    ready = table.scratch.once((job.preparation, job.fold), lambda: table.prepare(model, fold), table.folds_kept)
+    prepared = ready.prepared if job.keep_model else _for_scoring(ready.prepared, fold, len(table.data))
+    with collected() as warnings:
+        start = time.perf_counter()
+        model.fit_prepared(prepared)
+        seconds = (ready.seconds + time.perf_counter() - start) / len(job.models)
+        made = [_predicted(each, ready, table.outcome) for each in ([model] if alone else as_each(model, job.models))]
+    said, kept = (*ready.warnings, *warnings), model if job.keep_model else None
+    return [each._replace(seconds=seconds, warnings=said, model=kept) for each in made]
+
+
+def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
+    """A subclass with a `predict` of its own is scored by that."""
+    if model.has_plain_predict and ready.encoded is not None:
+        predictions = model.predict_encoded(ready.encoded)
+    else:
+        predictions = predictions_of(model, ready.assessment)
+    if gaps_in(predictions).all():
+        raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
+    fit = FoldFit(_aligned(predictions, model.outcome_, whole))
+    if not model.has_own_rule:
+        return fit
+    return fit._replace(decisions=_aligned(model.decisions(ready.assessment, predictions), model.outcome_, whole))
+
+
+def _for_scoring(prepared: Prepared, fold: Fold, n_rows: int) -> Prepared:
+    """Messages give row numbers in the user's table, and no residuals are computed for undoing a transform."""
+    outcome = replace(prepared.outcome, expression=Expression.column(prepared.outcome.label))
+    return Prepared(prepared.factors, outcome, replace(prepared.training, rows=fold.analysis, n_table_rows=n_rows))
+
+
+def _aligned(predictions: NDArray[np.float64], of_fold: Outcome, whole: Outcome) -> NDArray[np.float64]:
+    """A column of probabilities for every class, also for those that the fold lacked."""
+    if of_fold.classes == whole.classes:
+        return predictions
+    if of_fold.classes is None or whole.classes is None:
+        raise YanagiError(
+            "The outcome is a number in some folds and classes in others. Use a regressor or a classifier."
+        )
+    aligned = np.zeros((len(predictions), len(whole.classes)))
+    aligned[:, Matcher(whole.classes).match(of_fold.classes)[0]] = predictions
+    aligned[gaps_in(predictions)] = np.nan
+    return aligned

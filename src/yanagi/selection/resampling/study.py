@@ -1,0 +1,275 @@
+"""Candidates on the same folds: what `cross_validate`, `compare` and `tune` have in common."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from yanagi.core.errors import YanagiError, check_choice, collected, counted, listing, warn
+from yanagi.core.progress import showing, steps
+from yanagi.data.frames import Table
+from yanagi.data.training import Target, learn_target, read_groups, read_time, read_weights
+from yanagi.models.base import Model, gaps_in
+from yanagi.models.foreign.adapter import ForeignModel, adapted, with_positive
+from yanagi.models.linear.base import LinearModel
+from yanagi.parallel.remote import executor_for
+from yanagi.parallel.threads import thread_count
+from yanagi.recipes.workflow import Workflow, classifies
+from yanagi.selection.evaluation import choose_positive, metrics_for
+from yanagi.selection.resampling.fold_choice import make_folds
+from yanagi.selection.resampling.fold_jobs import FoldedTable, FoldFit, FoldJob, fit_fold, jobs_reporting_to
+from yanagi.selection.resampling.resampled import Resampled, Scoring
+from yanagi.selection.splits import Folds
+
+_CELLS_KEPT_READY = 2**25
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A model under study, and its fits so far by fold."""
+
+    name: str
+    model: Model | None
+    """None for one that could not be made."""
+    family: str | None = None
+    """Candidates of one family and preparation share their fits."""
+    preparation: int = 0
+    fits: dict[int, FoldFit] = field(default_factory=dict)
+    failure: Exception | None = None
+    failed_fold: int | None = None
+
+    @property
+    def failure_text(self) -> str:
+        kind = "" if isinstance(self.failure, YanagiError) else f"{type(self.failure).__name__}: "
+        where = "" if self.failed_fold is None else f" (in fold {self.failed_fold + 1})"
+        return f"{kind}{' '.join(str(self.failure).split())[:400]}{where}"
+
+
+def _outcome_settings(model: Model) -> tuple[Any, ...]:
+    """All that decides a model's outcome, and how it reads a table."""
+    if isinstance(model, Workflow):
+        model.check_parts()
+    source = model.recipe if isinstance(model, Workflow) else getattr(model, "formula", None)
+    return source, classifies(model), getattr(model, "positive", None)
+
+
+def _preparation(model: Model) -> tuple[Any, ...]:
+    """Equal for models that prepare a fold in the same way."""
+    if isinstance(model, Workflow):
+        return _outcome_settings(model), _preparation(adapted(model.model))
+    shareable = type(model).prepare in (Model.prepare, LinearModel.prepare, ForeignModel.prepare)
+    return _outcome_settings(model), type(model).prepare if shareable else object()
+
+
+class Study:
+    """A table, its outcome and its folds. The first candidates settle the outcome, and later ones must agree."""
+
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        data: Any,
+        y: Any,
+        *,
+        folds: Any,
+        metrics: Any,
+        sample_weight: Any,
+        groups: Any,
+        time: Any,
+        positive: Any,
+        random_state: Any,
+        revisits_folds: bool = False,
+    ) -> None:
+        table = Table.of(data)
+        if isinstance(folds, Folds):  # a model's own inner folds must follow them too
+            groups, time = folds.groups if groups is None else groups, folds.time if time is None else time
+        self.candidates: list[Candidate] = []
+        table.check_aligned(y=y, sample_weight=sample_weight, groups=groups, time=time)
+        self._reading = table, y, sample_weight, groups
+        self._targets: list[tuple[Any, Target]] = []
+        self._preparations: list[Any] = []
+        self._warnings: dict[str, None] = {}
+        self.add(candidates)
+        self.require_survivor()
+        target, weights = self._targets[0][1], read_weights(table, sample_weight)
+        chosen = next((settings[2] for settings, _ in self._targets if settings[2] is not None), None)
+        if positive is None and len(target.outcome.labels) == 2:
+            positive = chosen
+        outcome = choose_positive(target.outcome, positive)
+        truth = np.zeros(table.n_rows, target.values.dtype)
+        truth[slice(None) if target.rows is None else target.rows] = target.values
+        with collected() as warnings:
+            read_groups(table, groups, target.rows), read_time(table, time, target.rows)  # checked once, up front
+            used = {name for _, each in self._targets for name in each.predictors}
+            predictors = [name for name in table.names if name in used]
+            made = make_folds(folds, table, truth, target.rows, groups, time, random_state, predictors)
+        self._warnings |= dict.fromkeys(warnings)
+        probable = all(getattr(each.model, "has_probabilities", True) for each in self.standing)
+        self.scoring = Scoring(outcome, truth, weights, made, metrics_for(outcome, metrics, probable), metrics is None)
+        kept = max(thread_count() + 1, revisits_folds * _CELLS_KEPT_READY // (table.n_rows * len(table.names) + 1))
+        self.table = FoldedTable(table.data, y, sample_weight, groups, time, made, outcome, kept)
+        self._folds_lacking_a_class = self._note_absent_classes(target)
+
+    @property
+    def standing(self) -> list[Candidate]:
+        """The candidates that have not failed."""
+        return [each for each in self.candidates if each.failure is None]
+
+    def add(self, candidates: Sequence[Candidate]) -> None:
+        """Take candidates in. One whose outcome cannot be read has failed; one with another outcome is an error."""
+        for candidate in candidates:
+            self.candidates.append(candidate)
+            if candidate.model is None:
+                continue
+            try:
+                outcome, preparation = self._target_of(candidate.model).outcome, _preparation(candidate.model)
+            except YanagiError as failure:
+                candidate.failure = failure
+                continue
+            first = self._targets[0][1].outcome
+            if (outcome.label, outcome.classes) != (first.label, first.classes):
+                kinds = [f"{each.label} as {'classes' if each.classes else 'a number'}" for each in (first, outcome)]
+                raise YanagiError(
+                    f"Scores on different scales cannot be compared: {self.standing[0].name} predicts {kinds[0]}, and "
+                    f"{candidate.name} predicts {kinds[1]}. Give them the same outcome."
+                )
+            if preparation not in self._preparations:
+                self._preparations.append(preparation)
+            candidate.preparation = self._preparations.index(preparation)
+
+    def _target_of(self, model: Model) -> Target:
+        settings = source, classify, positive = _outcome_settings(model)
+        if found := [target for known, target in self._targets if known == settings]:
+            return found[0]
+        table, y, sample_weight, groups = self._reading
+        with collected() as warnings:
+            if isinstance(model, Workflow):
+                target = source.target(table, y, sample_weight, groups, classify, positive)
+            else:
+                target = learn_target(table, y, source, sample_weight, groups, classify=classify, positive=positive)
+        self._warnings |= dict.fromkeys(warnings)
+        self._targets.append((settings, target))
+        return target
+
+    def _note_absent_classes(self, target: Target) -> list[int]:
+        """Returns the folds that must fit without some class."""
+        scoring, n_classes = self.scoring, len(target.outcome.labels)
+        if not n_classes:
+            return []
+        absent = np.array(
+            [np.bincount(scoring.truth[fold.analysis], minlength=n_classes) == 0 for fold in scoring.folds]
+        )
+        if absent.any():
+            rare = absent.sum(axis=0) > 0
+            self._warnings[
+                f"The outcome {target.outcome.label!r} has too few rows of {listing(target.outcome.labels[rare])} "
+                f"({counted(int(rare[target.values].sum()), 'row')}): {int(absent.any(axis=1).sum())} of "
+                f"{counted(len(absent), 'fold')} must fit without such a class, and give it probability 0."
+            ] = None
+        return np.flatnonzero(absent.any(axis=1)).tolist()
+
+    def _for_fold(self, model: Model, fold: int) -> Model:
+        """A fold may lack the positive class, which the probabilities do not depend on."""
+        return with_positive(model, None) if fold in self._folds_lacking_a_class else model
+
+    @contextmanager
+    def running(
+        self, description: str, n_candidates: int, client: Any, n_jobs: int | None, progress: bool
+    ) -> Iterator[None]:
+        """Within this block `run` uses a cluster, or threads if there is no client, and moves a progress bar."""
+        if client is not None and n_jobs is not None:
+            raise YanagiError("With client=, the cluster's workers set the number of threads. Leave out n_jobs.")
+        total = n_candidates * len(self.scoring.folds)
+        with (
+            executor_for(client, n_jobs) as self._executor,
+            showing(progress),
+            steps(description, total) as self.advance,
+        ):
+            yield
+
+    def run(self, candidates: Sequence[Candidate], folds: Sequence[int], keep_models: bool = False) -> None:
+        """Fit candidates on some folds. Jobs that share a prepared fold are neighbours, so few are held at once."""
+        check_choice("keep_models", keep_models, (False, True))
+        wanted, families = set(candidates), dict[tuple[int, Any], dict[int, Model]]()
+        for number, each in enumerate(self.candidates):
+            if each in wanted and each.model is not None and each.failure is None:
+                families.setdefault((each.preparation, each.family or number), {})[number] = each.model
+        jobs = [
+            FoldJob(
+                tuple(members),
+                tuple(self._for_fold(each, fold) for each in members.values()),
+                preparation,
+                fold,
+                keep_models,
+            )
+            for fold in folds
+            for (preparation, _), members in sorted(families.items(), key=lambda item: item[0][0])
+        ]
+        self.advance(len(candidates) * len(folds) - sum(len(job.candidates) for job in jobs))
+        with jobs_reporting_to(self.advance):
+            results = self._executor.map(functools.partial(fit_fold, self.table), jobs)
+        for job, fits in zip(jobs, results, strict=True):
+            for number, fit in zip(job.candidates, fits, strict=True):
+                candidate = self.candidates[number]
+                if fit.predictions is not None:
+                    candidate.fits[job.fold] = fit
+                elif fit.failure is not None and candidate.failure is None:
+                    candidate.failure, candidate.failed_fold = fit.failure, job.fold
+
+    def require_survivor(self) -> None:
+        """Raise the first failure if there is nothing else."""
+        if self.standing:
+            return
+        first = self.candidates[0]
+        lead = "" if len(self.candidates) == 1 else f"All {len(self.candidates)} candidates failed. {first.name}: "
+        raise YanagiError(lead + first.failure_text) from first.failure
+
+    def results(self, candidates: Sequence[Candidate]) -> list[Resampled]:
+        """Their scores, each fold's on the rows that all of them predict there."""
+        scored = {}
+        for fold in {fold for each in candidates for fold in each.fits}:
+            made = [each.fits[fold].predictions for each in candidates if fold in each.fits]
+            scored[fold] = ~np.any([gaps_in(predictions) for predictions in made if predictions is not None], axis=0)
+        return [Resampled(self.scoring, each.fits, scored) for each in candidates]
+
+    def conclude(self) -> dict[Candidate, Resampled]:
+        """The results of those that stand. Each warning is given once, however many fits had it."""
+        self.require_survivor()
+        standing = self.standing
+        results = self.results(standing)
+        for message in (*self._warnings, *self._fold_warnings()):
+            warn(message)
+        folds, scored = self.scoring.folds, results[0].scored
+        if left_out := {row for k, kept in scored.items() for row in folds[k].assessment[~kept].tolist()}:
+            culprits = [each.name for each, result in zip(standing, results, strict=True) if result.has_gaps]
+            named = ", ".join(culprits[:3]) + " and more" * (len(culprits) > 3)
+            who, rows = "The model" if len(self.candidates) == 1 else named, counted(len(left_out), "held-out row")
+            warn(f"{who} gave no prediction for {rows}, which every score leaves out.")
+        if failed := [each for each in self.candidates if each.failure is not None]:
+            count = f"{len(failed)} of {counted(len(self.candidates), 'candidate')} failed; .failures has each cause"
+            warn(f"{count}. {failed[0].name}: {failed[0].failure_text}")
+        return dict(zip(standing, results, strict=True))
+
+    def _fold_warnings(self) -> list[str]:
+        alike: dict[str, list[tuple[int, str, str]]] = {}
+        for candidate in self.standing:
+            for fold, fit in candidate.fits.items():
+                for message in fit.warnings:
+                    alike.setdefault(_gist(message), []).append((fold, candidate.name, message))
+        merged, said = [], set(map(_gist, self._warnings))
+        for found in (found for gist, found in alike.items() if gist not in said):
+            folds, names, messages = zip(*found, strict=True)
+            whose = f" of {names[0]}" if len(set(names)) == 1 < len(self.candidates) else ""
+            others = f" (and likewise in {len(set(folds)) - 1} more)" if len(set(folds)) > 1 else ""
+            merged.append(f"In fold {folds[0] + 1}{whose}{others}: {messages[0]}")
+        return merged
+
+
+def _gist(message: str) -> str:
+    """A warning with its subject, but without the levels and counts that differ from fold to fold."""
+    subject = re.match(r"[^']*('[^']*')?", message)
+    rest = re.sub(r"'[^']*'|and [\d,]+ more|\d[\d.,e+-]*|s\b|[\s,]", "", message)
+    return f"{subject[1] if subject else ''}{rest}"

@@ -1,0 +1,203 @@
+"""Holding rows out: once for a test, or again and again for resampling."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+
+from yanagi.arrays.folds import Fold, Rows, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_number
+from yanagi.data.column import learn_levels
+from yanagi.data.frames import Table, take_rows
+from yanagi.data.training import read_groups, read_time
+from yanagi.data.values import LEVELLED
+from yanagi.selection.copies import copies_in, numbers_of
+
+Frame = TypeVar("Frame")
+
+_MOST_FOLDS = 100_000
+_DISTINCT_ROW = "distinct row"
+
+
+def _read_strata(table: Table, given: Any, rows: Rows | None) -> Rows | None:
+    if given is None:
+        return None
+    values = table.beside(given, "strata").take(rows)
+    if values.exact is not None:
+        return binned(values.as_levels().array)
+    if values.kind not in LEVELLED:
+        return binned(values.array)
+    levels, positions = learn_levels(values, "strata", sort=True)
+    return np.array([*positions, len(levels)])[values.array]
+
+
+def _units(
+    table: Table,
+    rows: Rows | None,
+    strata: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    *,
+    outcome: Any = None,
+    predictors: Sequence[str] | None = None,
+    by_time: bool = False,
+) -> Units:
+    n_rows = table.n_rows if rows is None else len(rows)
+    if n_rows == 0:
+        raise YanagiError("The table has no rows, so there is nothing to split.")
+    if time is None and groups is None and not by_time:
+        copies = copies_in(table, rows, outcome, predictors)
+        return Units.of(n_rows, _read_strata(table, strata, rows), copies, _DISTINCT_ROW)
+    if time is None:
+        return Units.of(n_rows, _read_strata(table, strata, rows), read_groups(table, groups, rows))
+    if strata is not None or groups is not None:
+        raise YanagiError("A split by time holds out the latest rows, so it cannot follow strata or groups too.")
+    return Units.of(n_rows, None, read_time(table, time, rows), "distinct time")
+
+
+def split_rows(
+    data: Any,
+    prop: float = 0.8,
+    *,
+    strata: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    validation: float | None = None,
+    random_state: Any = 0,
+) -> tuple[Rows, ...]:
+    """The row numbers of each part of `initial_split`. `data` may be just a number of rows."""
+    check_number("prop", prop, above=0, below=1)
+    check_number("validation", validation, above=0, below=round(1 - prop, 12), also=(None,))
+    table = Table.of(np.empty((int(data), 0)) if isinstance(data, Integral) else data)
+    units = _units(table, None, strata, groups, time)
+    shares = np.array([prop] if validation is None else [prop, prop + validation])
+    units.require(len(shares) + 1, "a split")
+    rng = np.random.default_rng(seed_from(random_state))
+    order = units.interleaved(rng) if time is None else np.arange(len(units.sizes))
+    return tuple(units.rows(part) for part in np.split(order, units.cuts(order, shares)[1:-1]))
+
+
+def initial_split(
+    data: Frame,
+    prop: float = 0.8,
+    *,
+    strata: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    validation: float | None = None,
+    random_state: Any = 0,
+) -> tuple[Frame, ...]:
+    """Split a table into `train, test`, or with a `validation` share into `train, validation, test`.
+
+    `prop` is the share of rows to train on. `strata`, `groups` and `time` are each a column's name or an array.
+    Strata, which are classes or a number's deciles, keep their proportions in each part. A group stays on one side,
+    and without groups so do the copies of a row. With `time`, the latest rows are held out, and rows of one moment
+    stay together. Rows keep their order.
+    """
+    table = Table.of(data)
+    parts = split_rows(
+        table, prop, strata=strata, groups=groups, time=time, validation=validation, random_state=random_state
+    )
+    return tuple(take_rows(table.data, rows) for rows in parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """A plan for resampling, not yet tied to a table. It also serves as scikit-learn's `cv`."""
+
+    kind: str
+    count: int
+    repeats: int = 1
+    strata: Any = None
+    groups: Any = None
+    time: Any = None
+    gap: int = 0
+    window: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if hasattr(self.count, "shape") and not isinstance(self.count, Integral):
+            raise YanagiError(f"{self.kind} takes no table: pass {self.kind}(10) as folds=, or call its split(data).")
+        fewest = 2 if self.kind.endswith("vfold") else 1
+        check_number("The number of folds", self.count, at_least=fewest, at_most=_MOST_FOLDS, whole=True)
+        check_number("repeats", self.repeats, at_least=1, at_most=_MOST_FOLDS // self.count, whole=True)
+        check_number("gap", self.gap, at_least=0, whole=True)
+        check_number("window", self.window, at_least=1, whole=True, also=(None,))
+
+    def __repr__(self) -> str:
+        named = [
+            f", {role}={by!r}" for role in ("strata", "groups", "time") if isinstance(by := getattr(self, role), str)
+        ]
+        return f"{self.kind}({self.count}{f', repeats={self.repeats}' * (self.repeats > 1)}{''.join(named)})"
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds, repeats included."""
+        return self.count * self.repeats
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> list[Fold]:
+        """Each fold's `analysis` and `assessment` row numbers in the table `X`."""
+        table = Table.of(X)
+        has_outcome = y is not None and np.ndim(y) == 1
+        outcome = numbers_of(table.beside(y, "y")) if has_outcome else None
+        return self.following(groups, None).split_among(table, None, outcome)
+
+    def following(self, groups: Any, time: Any) -> "Folds":
+        """The same plan, taking these groups or this time if it names none of its own."""
+        if self.kind == "time_folds":
+            return self if self.time is not None else replace(self, time=time)
+        return self if self.groups is not None else replace(self, groups=groups)
+
+    def split_among(
+        self, table: Table, rows: Rows | None, outcome: Any = None, predictors: Sequence[str] | None = None
+    ) -> list[Fold]:
+        """Folds of only these rows, or of all for None. The last two arguments are those of `copies_in`."""
+        if self.kind == "group_vfold" and self.groups is None:
+            raise YanagiError("group_vfold needs the groups: pass groups=, as a column's name or an array.")
+        by_time = self.kind == "time_folds"
+        units = _units(
+            table, rows, self.strata, self.groups, self.time, outcome=outcome, predictors=predictors, by_time=by_time
+        )
+        rng = np.random.default_rng(self.seed)
+        if by_time:
+            folds = rolling_folds(units, self.count, self.gap, self.window)
+        elif self.kind == "bootstraps":
+            folds = bootstrap_folds(units, self.count, rng)
+        else:
+            # Leaving one row out at a time becomes leaving out one row with its copies.
+            is_short = units.noun == _DISTINCT_ROW and len(units.sizes) < self.count <= len(units.of_row)
+            count = len(units.sizes) if is_short else self.count
+            folds = [fold for _ in range(self.repeats) for fold in dealt_folds(units, count, rng)]
+        return folds if rows is None else [Fold(rows[analysis], rows[assessment]) for analysis, assessment in folds]
+
+
+def vfold(v: int = 10, *, repeats: int = 1, strata: Any = None, groups: Any = None, random_state: Any = 0) -> Folds:
+    """`v` random folds, each assessed once a repeat. `strata` and `groups` are as in `initial_split`."""
+    return Folds("vfold", v, repeats, strata, groups, seed=seed_from(random_state))
+
+
+def group_vfold(
+    v: int = 10, groups: Any = None, *, repeats: int = 1, strata: Any = None, random_state: Any = 0
+) -> Folds:
+    """`v` folds of about equal size that never divide a group. `groups` defaults to those of the resampling."""
+    if isinstance(v, str):
+        raise YanagiError(f"The number of folds comes first: write group_vfold(5, groups={v!r}).")
+    return Folds("group_vfold", v, repeats, strata, groups, seed=seed_from(random_state))
+
+
+def time_folds(v: int = 5, time: Any = None, *, gap: int = 0, window: int | None = None) -> Folds:
+    """`v` folds that each assess a stretch of time from the rows before it.
+
+    `time` defaults to that of the resampling, and then to the order of the rows. `gap` distinct times are skipped
+    before each assessed stretch, and a fold fits on at most `window` of them.
+    """
+    if isinstance(v, str):
+        raise YanagiError(f"The number of folds comes first: write time_folds(5, time={v!r}).")
+    return Folds("time_folds", v, time=time, gap=gap, window=window)
+
+
+def bootstraps(times: int = 25, *, strata: Any = None, groups: Any = None, random_state: Any = 0) -> Folds:
+    """Folds that fit on rows, or whole groups, drawn with replacement, and assess those never drawn."""
+    return Folds("bootstraps", times, strata=strata, groups=groups, seed=seed_from(random_state))

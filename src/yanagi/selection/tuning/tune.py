@@ -1,0 +1,178 @@
+"""Searching for good settings: over a grid, at random, or with Optuna."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from yanagi.arrays.random import seed_from
+from yanagi.core.errors import YanagiError, check_choice, check_number, warn
+from yanagi.data.frames import Table
+from yanagi.data.training import read_weights
+from yanagi.models.base import Model
+from yanagi.models.foreign.adapter import adapted, check_formula_serves
+from yanagi.parallel.threads import limited_to
+from yanagi.recipes.workflow import Workflow
+from yanagi.selection.resampling.fold_choice import check_seed_serves
+from yanagi.selection.resampling.nesting import family_of
+from yanagi.selection.resampling.study import Candidate, Study
+from yanagi.selection.tuning.optuna_sampler import OptunaSampler
+from yanagi.selection.tuning.racing import assess, comparable_losses
+from yanagi.selection.tuning.results import Search, with_settings
+from yanagi.selection.tuning.spaces import (
+    MOST_CANDIDATES,
+    Dimension,
+    Settings,
+    dimensions_of,
+    full_name,
+    grid_points,
+    random_points,
+    usual_space,
+)
+
+Adapt = Callable[[Any], Model]
+
+_USUAL_TRIALS = 20
+_TRIALS_AT_ONCE = 2  # never the number of threads, on which the result must not depend
+
+
+def tune(
+    model: Any,
+    data: Any,
+    y: Any = None,
+    *,
+    grid: Any = None,
+    space: Any = None,
+    method: str | None = None,
+    n_trials: int | None = None,
+    race: bool = False,
+    folds: Any = 5,
+    metrics: Any = None,
+    formula: str | None = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    positive: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    client: Any = None,
+    progress: bool = True,
+) -> Search:
+    """Cross-validate many settings of a model or workflow on the same folds.
+
+    `grid` is a dict of lists, or a list of such dicts, and every combination is tried. Otherwise `n_trials` candidates,
+    by default 20, are drawn from `space`, with `method="random"` or `"optuna"`. A space gives each setting a list of
+    choices, `(low, high)`, `(low, high, "log")` or a SciPy distribution; whole ends give whole numbers. Each of our
+    models has a usual space, whose first candidate is the model as it was given.
+
+    The end of a setting's name is enough: `alpha` for `model__alpha`, `threshold` for `recipe__lump__threshold`.
+    With `race`, a candidate that is clearly behind after three folds or more is dropped. The first of `metrics`
+    ranks. The other arguments are those of `cross_validate`.
+    """
+    check_choice("method", method, (None, "grid", "random", "optuna"))
+    check_number("n_trials", n_trials, at_least=1, at_most=MOST_CANDIDATES, whole=True, also=(None,))
+    check_choice("race", race, (False, True))
+    if (grid is not None or method == "grid") and (grid is None or space is not None or method in ("random", "optuna")):
+        raise YanagiError("Pass either grid=, to try all of it, or space= with method='random' or 'optuna'.")
+    if grid is not None:
+        if n_trials is not None:
+            raise YanagiError("grid= tries every combination. Leave out n_trials, or pass the same dict as space=.")
+        check_seed_serves(folds, random_state)
+    n_trials = n_trials or _USUAL_TRIALS
+    adapt = functools.partial(adapted, formula=formula, positive=positive)
+    own = adapt(model)
+    check_formula_serves(formula, [own])
+    model = own if isinstance(model, Model) else model
+    table, seed = Table.of(data), seed_from(random_state)
+    points, dimensions = _plan(model, table, grid, space, sample_weight)
+    known = model.get_params()
+    for name in dict.fromkeys(name for named in (dimensions, *points) for name in named):
+        full_name(name, known)
+    trials = _Trials(model, adapt)
+    sampler = OptunaSampler(dimensions, seed, n_trials) if dimensions and method == "optuna" else None
+    if sampler:
+        points += sampler.ask(sampler.n_random - len(points))
+    elif dimensions:
+        points += random_points(dimensions, n_trials - len(points), np.random.default_rng(seed))
+    study = Study(
+        trials.add(points),
+        table,
+        y,
+        folds=folds,
+        metrics=metrics,
+        sample_weight=sample_weight,
+        groups=groups,
+        time=time,
+        positive=positive,
+        random_state=seed,
+        revisits_folds=sampler is not None,
+    )
+    study.scoring.leading.sign  # noqa: B018  (an unclear direction is refused before any fit)
+    threads = n_jobs if client is None else None  # with a cluster, they serve `fit_best` alone
+    with study.running("Tuning", n_trials if sampler else len(points), client, threads, progress):
+        assess(study, study.candidates, race)
+        while sampler and (n_left := n_trials - len(study.candidates)):
+            sampler.tell(comparable_losses(study))
+            study.add(batch := trials.add(sampler.ask(min(_TRIALS_AT_ONCE, n_left))))
+            assess(study, batch, race)
+    results, numbered = study.conclude(), dict(enumerate(study.candidates, 1))
+    shared = study.table
+    beside = {"sample_weight": sample_weight, "groups": shared.groups, "time": shared.time}
+    return Search(
+        model,
+        dict(enumerate(trials.points, 1)),
+        {number: results[each] for number, each in numbered.items() if each in results},
+        {number: each.failure_text for number, each in numbered.items() if each.failure is not None},
+        study.scoring,
+        functools.partial(_fit, adapt=adapt, data=shared.data, y=y, beside=beside, n_jobs=n_jobs),
+    )
+
+
+def _fit(model: Any, adapt: Adapt, data: Any, y: Any, beside: dict[str, Any], n_jobs: int | None) -> Model:
+    with limited_to(n_jobs):
+        return adapt(model).fit(data, y, **beside)
+
+
+def _plan(
+    model: Any, table: Table, grid: Any, space: Any, sample_weight: Any
+) -> tuple[list[Settings], dict[str, Dimension]]:
+    """The candidates that are known from the start, and the space that the others are drawn from."""
+    if grid is not None:
+        return grid_points(grid), {}
+    if space is not None:
+        return [], dimensions_of(space)
+    if usual := _usual_space(model, table, read_weights(table, sample_weight)):
+        return [{}], dimensions_of(usual)
+    name = type(model.model if isinstance(model, Workflow) else model).__name__
+    hint = " Ridge has a penalty to search." if name == "LinearRegression" else ""
+    warn(f"This {name} has no settings to tune, so it is cross-validated as it is.{hint}")
+    return [{}], {}
+
+
+def _usual_space(model: Any, table: Table, weights: Any) -> dict[str, Any]:
+    if not isinstance(model, Workflow):
+        return usual_space(model, table.n_rows, weights)
+    endings = Counter(name.rpartition("__")[2] for name in model.get_params())
+    space = usual_space(model.model, table.n_rows, weights)
+    return {name if endings[name] == 1 else f"model__{name}": values for name, values in space.items()}
+
+
+class _Trials:
+    """Turns settings into candidates."""
+
+    def __init__(self, model: Any, adapt: Adapt) -> None:
+        self.model, self.adapt, self.points = model, adapt, list[Settings]()
+
+    def add(self, points: list[Settings]) -> list[Candidate]:
+        self.points += points
+        return [self._candidate(point) for point in points]
+
+    def _candidate(self, point: Settings) -> Candidate:
+        name = ", ".join(f"{setting}={value!r:.40}" for setting, value in point.items()) or "the model as given"
+        try:
+            model = self.adapt(with_settings(self.model, point))
+            return Candidate(name, model, family_of(model))
+        except (ValueError, TypeError) as failure:
+            return Candidate(name, None, failure=failure)

@@ -1,1 +1,0 @@
-"""Files and frames in; a schema, formulas and arrays out."""

@@ -1,0 +1,42 @@
+"""Turns a category's subsets into cuts."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.jit.decorators import U, subroutine
+from yanagi.trees.boosting.grower.histogram_store import unpack
+from yanagi.trees.levels import level_key, sort_keys
+
+_BIN_BITS = 0xFFFF
+
+
+@subroutine
+def sort_levels(
+    store: NDArray[np.int64],
+    node: Any,
+    column: Any,
+    order: Any,
+    sums: NDArray[np.float64],
+    ranks: NDArray[np.int64],
+) -> int:
+    """Sort a category's bins, gaps among them, by mean gradient: the best of all subsets is a cut in that order.
+
+    Leaves the bins in `ranks[0]` and the sums left of each cut in `sums`, and returns the number of cuts.
+    """
+    n_bins, g, h = U(column.n_bins), sums[0], sums[1]
+    unpack(store, node.slot, column.in_store, U(0), n_bins, order, sums)
+    keys, own_g, own_h = ranks[0], sums[2], sums[3]
+    n_present, g_before, h_before = U(0), 0.0, 0.0
+    for b in range(n_bins):
+        own_g[b], own_h[b], g_before, h_before = g[b] - g_before, h[b] - h_before, g[b], h[b]
+        keys[n_present] = level_key(own_g[b] / own_h[b], np.int64(b), 32)
+        n_present += U(own_h[b] > 0)
+    sort_keys(keys, n_present, 32, ranks[1], ranks[2])
+    g_before = h_before = 0.0
+    for k in range(n_present):
+        b = U(keys[k] & _BIN_BITS)
+        g_before, h_before = g_before + own_g[b], h_before + own_h[b]
+        keys[k], g[k], h[k] = b, g_before, h_before
+    return int(np.int64(n_present) - 1)

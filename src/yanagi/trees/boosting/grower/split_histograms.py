@@ -1,0 +1,137 @@
+"""Finds each new leaf's best split, from the shards' histograms."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.random import random_below
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.intrinsics import float_bits, float_from_bits
+from yanagi.trees.boosting.grower.histogram_store import sums_up_to, unpack
+from yanagi.trees.boosting.grower.levels import sort_levels
+from yanagi.trees.boosting.grower.state import Grower
+from yanagi.trees.boosting.shards.messages import SPLIT, Message, Reply, share_of_columns
+from yanagi.trees.levels import levels_charged
+
+# A cut's key is its gain's bits with the lowest ones replaced by the cut, counted down.
+# One integer maximum then finds the best cut, and the first of equals.
+_CUT_BITS = 0xFFFF
+_ROUNDING_NOISE = 2.0**-46
+
+
+@kernel
+def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
+    """Add up the replies, and find the best candidate for each new leaf, in one task's share of the columns."""
+    order, rules, store, sums = message.order[0], grower.rules[0], grower.store, grower.sums[task]
+    first_column, last_column = share_of_columns(grower.columns, task, len(grower.candidates))
+    ranks = grower.ranks[task]
+    for s in range(order.count):
+        small, large = grower.nodes[grower.searched[2 * s]], grower.nodes[grower.searched[2 * s + 1]]
+        for side in range(2):
+            grower.candidates[task, 2 * s + side].merit = 0.0
+        if not (small.may_split or large.may_split):
+            continue
+        for j in range(first_column, last_column):
+            column = grower.columns[j]
+            n_bins, at = U(column.n_bins), column.in_store
+            for word in range(order.words):
+                total, running = reply.histograms[word, 0, s, column.in_reply :], np.int64(0)
+                for part in range(1, reply.histograms.shape[1]):
+                    other = reply.histograms[word, part, s, column.in_reply :]
+                    for b in range(n_bins):
+                        total[b] += other[b]
+                own, sibling = store[word, small.slot, at:], store[word, large.slot, at:]
+                for b in range(n_bins):
+                    running += total[b]
+                    own[b] = running
+                if order.kind == SPLIT and large.may_split:  # it has taken over the parent's slot
+                    for b in range(n_bins):
+                        sibling[b] -= own[b]
+            for index in range(2 * s, 2 * s + (2 if order.kind == SPLIT else 1)):
+                node = grower.nodes[grower.searched[index]]
+                if node.may_split and grower.tried[index, j]:
+                    if column.is_category:
+                        first, last, gap_g, gap_h = 0, sort_levels(store, node, column, order, sums, ranks), 0, 0
+                    else:
+                        first, last, gap_g, gap_h = _numeric_cuts(store, node, column, j, order, rules, sums)
+                    best = grower.candidates[task, index]
+                    _try_cuts(sums, U(first), U(last), float(gap_g), float(gap_h), node, column, j, order, rules, best)
+
+
+@subroutine(inline=True)
+def _numeric_cuts(
+    store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: NDArray[np.float64]
+) -> tuple[int, int, int, int]:
+    """The range of cuts that leave enough on both sides, unpacked into `sums`, and the sums of the gaps."""
+    n_cuts, start = column.n_bins - 1, column.in_store
+    g_present, h_present = sums_up_to(store, node.slot, start + n_cuts - 1, order)
+    gap_g, gap_h = node.g - g_present, node.h - h_present
+    too_few, too_many = max(node.least - gap_h, 1), min(node.h - node.least + 1, h_present)
+    words, mask = store[order.words - 1, node.slot, start:], (1 << order.h_bits) - 1 if order.words == 1 else -1
+    first, last, left = U(0), U(0), U(n_cuts + 1)
+    while left > 1:  # two binary searches in step
+        half = left >> U(1)
+        first += half * U(words[first + half - U(1)] & mask < too_few)
+        last += half * U(words[last + half - U(1)] & mask < too_many)
+        left -= half
+    last = min(last + U(gap_h >= node.least), U(n_cuts))  # all values against the gaps
+    if rules.random_thresholds and last > first:
+        first += U(random_below(~node.seed, j, last - first))
+        last = first + U(1)
+    unpack(store, node.slot, start, first, last, order, sums)
+    return np.int64(first), np.int64(last), gap_g, gap_h  # type: ignore[return-value]
+
+
+@subroutine(inline=True)
+def _try_cuts(
+    sums: NDArray[np.float64],
+    first: int,
+    last: int,
+    gap_g: float,
+    gap_h: float,
+    node: Any,
+    column: Any,
+    j: int,
+    order: Any,
+    rules: Any,
+    best: Any,
+) -> None:
+    """Improve `best` with one of these cuts, with the gaps on the right and then on the left."""
+    gs, hs = sums[0], sums[1]
+    g, h, l2, least = float(node.g), float(node.h), rules.l2 * order.h_scale, float(node.least)
+    parent, lowest, highest = g * g / (h + l2), 0.0, 0.0
+    if rules.is_monotonic:
+        to_step = -order.g_scale / (rules.learning_rate * order.h_scale)
+        lowest, highest = node.highest * to_step, node.lowest * to_step
+        parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest))
+    luck = 0.0
+    if column.is_category:
+        luck = order.chance_gain * levels_charged(np.int64(last) + 1, rules.level_penalty, node.depth, node.weight)
+    for gaps_left in range(2 if gap_h > 0 else 1):
+        extra_g, extra_h, key = gap_g * gaps_left, gap_h * gaps_left, np.int64(0)
+        if rules.is_monotonic:
+            for k in range(first, last):
+                gl, hl = gs[k] + extra_g, hs[k] + extra_h
+                gr, hr = g - gl, h - hl
+                left, right = min(max(gl / (hl + l2), lowest), highest), min(max(gr / (hr + l2), lowest), highest)
+                gain = _score(gl, hl + l2, left) + _score(gr, hr + l2, right) - parent
+                if hl >= least and hr >= least and (left - right) * column.direction >= 0:
+                    key = max(key, (float_bits(gain) | _CUT_BITS) - np.int64(k))
+        else:
+            for k in range(first, last):
+                gl, hl = gs[k] + extra_g, hs[k] + extra_h
+                gr, hr = g - gl, h - hl
+                gain = (gl * gl * (hr + l2) + gr * gr * (hl + l2)) / ((hl + l2) * (hr + l2)) - parent
+                allowed = (hl >= least) & (hr >= least)
+                key = max(key, (float_bits(gain if allowed else 0.0) | _CUT_BITS) - np.int64(k))
+        gain = float_from_bits(key & ~_CUT_BITS)
+        if gain - luck > best.merit and gain > abs(parent) * _ROUNDING_NOISE:
+            best.merit, best.gain, best.column, best.gaps_left = gain - luck, gain, j, gaps_left
+            best.cut = _CUT_BITS - (key & _CUT_BITS)
+
+
+@subroutine
+def _score(g: float, h: float, step: float) -> float:
+    """Twice the fall in the objective from a step against the gradient. It is g² / h at the best step."""
+    return step * (2 * g - h * step)

@@ -1,0 +1,99 @@
+"""A booster's settings, as the records and arrays that its kernels work in."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.parallel.threads import thread_count
+from yanagi.trees.boosting.grower.state import CANDIDATE, FINISHED, NODE, PROGRESS, RULES, Grower
+from yanagi.trees.boosting.problem import Holdout, Problem
+from yanagi.trees.boosting.settings import Growth
+from yanagi.trees.boosting.shards.kernels import TERMS
+from yanagi.trees.boosting.shards.messages import ORDER, Message, describe_columns, new_message
+
+_LOSS_STEPS = 2.0**42
+_DISTANT_BATCH = 8
+
+
+def _one(dtype: np.dtype[Any], **values: Any) -> NDArray[Any]:
+    return np.array([tuple(values.get(name, 0) for name in dtype.names or ())], dtype)
+
+
+def starting_state(
+    problem: Problem, growth: Growth, seed: int, holdout: Holdout | None
+) -> tuple[Grower, Message, NDArray[Any], NDArray[Any]]:
+    """The grower and its message, then the terms and the columns for the shards."""
+    summary, loss = problem.summary, problem.loss
+    assert problem.bins is not None
+    columns = describe_columns(problem.bins, growth.monotonic)
+    by_depth = min(2 ** min(growth.max_depth or 62, 62), summary.n_rows)
+    most_leaves = min(growth.max_leaf_nodes or by_depth, by_depth)
+    counts_rows = loss.unit_hessian and summary.weights_repeat
+    weight_scale = 1.0 if summary.weights_repeat else 2.0 ** (50 - math.frexp(summary.total_weight)[1])
+    tallies_loss = holdout is not None and loss.has_values
+    loss_scale = _LOSS_STEPS / (problem.baseline_loss or 1.0) if tallies_loss else 1.0
+    both = {"tallies_weight": not loss.unit_hessian, "weight_scale": weight_scale}
+    terms = _one(
+        TERMS,
+        **both,
+        parameter=loss.parameter,
+        seed=seed,
+        subsample=growth.subsample,
+        weights_repeat=summary.weights_repeat,
+        light_weight=0.0 if counts_rows else summary.total_weight / 2**26,
+        loss_scale=loss_scale,
+    )
+    rules = _one(
+        RULES,
+        **both,
+        most_leaves=most_leaves,
+        best_first=most_leaves < by_depth,
+        most_depth=growth.max_depth or most_leaves,
+        least_leaf_weight=growth.min_samples_leaf - 0.5 if growth.min_samples_leaf > 1 else 0.0,
+        least_leaf_hessian=growth.min_child_weight,
+        l2=growth.l2_regularization,
+        leaf_penalty=growth.leaf_penalty,
+        first_rate=growth.learning_rate,
+        quickening=growth.quickening,
+        n_tried=growth.n_tried or len(columns),
+        random_thresholds=growth.random_thresholds,
+        level_penalty=growth.level_penalty,
+        seed=seed + 1,
+        is_monotonic=columns["direction"].any(),
+        largest_value=loss.largest_step,
+        counts_rows=counts_rows,
+        bounded_gradients=loss.bounded_gradients,
+        pauses_at_leaves=loss.sets_leaves,
+    )
+    batch = 1 if problem.own_shard else _DISTANT_BATCH
+    grower = _new_grower(rules, columns.copy(), loss.n_outputs, batch)
+    if not problem.own_shard:
+        grower.columns["in_reply"] = columns["in_store"]  # as `Outbox` lays them out
+    message = new_message(columns, len(grower.nodes), batch)
+    h_bits = int(summary.total_weight).bit_length() if counts_rows else 32
+    message.order[:] = _one(ORDER, words=1, h_bits=h_bits, g_room=2.0 ** min(63 - h_bits, 51), h_room=2.0**h_bits)
+    return grower, message, terms, columns
+
+
+def _new_grower(rules: NDArray[Any], columns: NDArray[Any], n_outputs: int, batch: int) -> Grower:
+    most_leaves, most_bins = int(rules["most_leaves"][0]), max(256, columns["n_bins"].max(initial=0))
+    n_slots, n_tasks = min(most_leaves, 256) + batch, max(1, min(thread_count(), len(columns)))
+    return Grower(
+        rules,
+        np.zeros(1, PROGRESS),
+        columns,
+        scales=np.ones((n_outputs, 2)),
+        nodes=np.empty(4 * most_leaves, NODE),
+        finished=np.empty(2 * most_leaves + 16_384, FINISHED),
+        levels=np.empty(4 * batch * most_bins, np.int32),
+        open_leaves=np.empty(most_leaves + 1, np.int64),
+        free_slots=np.empty(n_slots, np.int64),
+        store=np.empty((2, n_slots, columns["n_bins"].sum()), np.int64),
+        searched=np.zeros(2 * batch, np.int64),
+        tried=np.ones((2 * batch, len(columns)), bool),
+        candidates=np.zeros((n_tasks, 2 * batch), CANDIDATE),
+        sums=np.empty((n_tasks, 4, most_bins)),
+        ranks=np.empty((n_tasks, 3, most_bins), np.int64),
+    )

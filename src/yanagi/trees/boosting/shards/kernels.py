@@ -1,0 +1,263 @@
+"""How a shard of rows answers each message."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.random import is_drawn, random_bits
+from yanagi.jit.arithmetic import round_small
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.intrinsics import prefetch
+from yanagi.jit.numba_internals.calls import call_at
+from yanagi.trees.boosting.shards.histograms import LOOK_AHEAD, fill
+from yanagi.trees.boosting.shards.messages import (
+    COARSE_ROWS,
+    FINISH,
+    FULL,
+    G_SQUARES,
+    G_SUM,
+    G_USED,
+    H_SUM,
+    H_USED,
+    LIGHT_ROWS,
+    MOST_LOSS,
+    ROWS,
+    SPLIT,
+    SQUARES_UNIT,
+    START,
+    WEIGHT,
+    Message,
+    Reply,
+    record,
+    share_of_columns,
+)
+
+BLOCK = 512
+_COARSE_STEPS = 16
+
+TERMS = record(
+    derivatives=np.int64,  # the addresses of the loss's kernels
+    row_losses=np.int64,
+    parameter=np.float64,
+    first_row=np.int64,  # the global number of this shard's first row
+    seed=np.uint64,
+    subsample=np.float64,
+    weights_repeat=np.bool_,  # weights are small whole numbers, and must act exactly as repeated rows
+    tallies_weight=np.bool_,  # hessians do not give a node's weight
+    weight_scale=np.float64,
+    light_weight=np.float64,  # under this weight, a row would get too few steps in half a word
+    loss_scale=np.float64,
+    column_shares=np.int64,  # the tasks that fill the histograms of a single part; 0 if each part fills its own
+)
+
+
+class Rows(NamedTuple):
+    """A shard's arrays. It is cut into parts, which threads work on side by side."""
+
+    terms: NDArray[Any]  # one TERMS
+    columns: NDArray[Any]
+    narrow: NDArray[np.uint8]  # (column, row)
+    wide: NDArray[np.uint16]
+    across: NDArray[np.uint32]  # `narrow` again, as (row, four lanes)
+    outcome: NDArray[np.float64]
+    weights: NDArray[np.float64]  # empty without weights
+    held_out: NDArray[np.bool_]  # empty if no row is
+    scores: NDArray[np.float64]  # (output, row)
+    memo: NDArray[np.float64]  # the loss's own
+    packed: NDArray[np.int64]  # (word, row)
+    members: NDArray[np.uint32]  # row numbers, grouped by leaf
+    spare: NDArray[np.uint32]
+    ranges: NDArray[np.int64]  # (part, node, 4): begin and end in `members` of the rows in the sample, then the rest
+    bounds: NDArray[np.int64]  # of the parts
+    scratch: NDArray[np.float64]  # (part, 3, BLOCK)
+
+
+@kernel
+def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
+    """Carry out the message on one part of the shard.
+
+    Where threads share out the columns of a single part, that leaves the histograms to tasks numbered from 1.
+    """
+    order, terms = message.order[0], rows.terms[0]
+    first_column, last_column = 0, 0 if terms.column_shares else len(rows.columns)
+    if part < len(reply.tallies):
+        tallies = reply.tallies[part]
+        for k in range(len(tallies)):
+            tallies[k] = 0
+        if order.kind == START:
+            _start(rows, order, part, tallies)
+        elif order.kind == SPLIT:
+            _split(rows, message, tallies, part)
+        else:
+            _finish(rows, order, message.leaf_values, part, tallies)
+    else:
+        first_column, last_column = share_of_columns(rows.columns, part - 1, terms.column_shares)
+        part = 0
+    for s in range(order.count if order.kind != FINISH and first_column < last_column else 0):
+        split, columns = message.splits[s], rows.columns[first_column:last_column]
+        begin, end = U(rows.ranges[part, split.small, 0]), U(rows.ranges[part, split.small, 1])
+        for word in range(order.words if split.wants_histogram else 0):
+            histogram = reply.histograms[word, part, s]
+            fill(columns, rows.across, rows.wide, rows.packed[word], rows.members, begin, end, histogram)
+
+
+@subroutine
+def _split(rows: Rows, message: Message, tallies: NDArray[np.int64], part: int) -> None:
+    order, terms, ranges, members = message.order[0], rows.terms[0], rows.ranges[part], rows.members
+    for s in range(order.count):
+        split, goes_left = message.splits[s], message.goes_left[s]
+        column = rows.columns[split.column]
+        for side in range(0, 4, 2):
+            begin, end = ranges[split.node, side], ranges[split.node, side + 1]
+            if column.is_narrow:
+                middle = _partition(rows.narrow[column.place], goes_left, members, rows.spare, U(begin), U(end))
+            else:
+                middle = _partition(rows.wide[column.place], goes_left, members, rows.spare, U(begin), U(end))
+            ranges[split.left, side], ranges[split.left, side + 1] = begin, middle
+            ranges[split.left + 1, side], ranges[split.left + 1, side + 1] = middle, end
+        first, last = U(ranges[split.small, 0]), U(ranges[split.small, 1])
+        weight = np.int64(0 if len(rows.weights) else last - first)
+        for k in range(first, last if len(rows.weights) and terms.tallies_weight else first):
+            weight += round_small(rows.weights[members[k]] * terms.weight_scale)
+        tallies[s] = weight
+
+
+@subroutine
+def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> None:
+    """Draw the round's sample, and turn its derivatives into whole numbers."""
+    terms, members, begin, end = rows.terms[0], rows.members, rows.bounds[part], rows.bounds[part + 1]
+    g, h, w = rows.scratch[part, 0], rows.scratch[part, 1], rows.scratch[part, 2]
+    seed, chance = random_bits(terms.seed, order.round), terms.subsample
+    front, back, holds_out = U(begin), U(end), len(rows.held_out) > 0
+    for start in range(begin, end, BLOCK):
+        count, first = U(min(BLOCK, end - start)), U(start)
+        call_at(
+            terms.derivatives,
+            (rows.outcome, rows.scores, rows.memo, order.output, start, terms.parameter, g[:count], h[:count]),
+        )
+        if len(rows.weights):
+            for k in range(count):
+                w[k] = rows.weights[first + k]
+        else:
+            for k in range(count):
+                w[k] = 1.0
+        if holds_out or terms.subsample < 1:
+            drawn, row = rows.spare[start:], U(terms.first_row) + first
+            for k in range(count):
+                drawn[k] = is_drawn(seed, row + k, chance)
+            for k in range(count if holds_out else U(0)):
+                drawn[k] &= not rows.held_out[first + k]
+            for k in range(count):
+                w[k] = w[k] if drawn[k] else 0.0
+            for k in range(count):
+                step = U(drawn[k])
+                members[front] = members[back - U(1)] = first + k
+                front, back = front + step, back + step - U(1)
+        else:
+            for k in range(count):
+                members[first + k] = first + k
+            front += count
+        _quantise(g[:count], h, w, terms, order, rows.packed[0, first:], rows.packed[1, first:], tallies)
+    tallies[ROWS] = front - U(begin)
+    root = rows.ranges[part, 0]
+    root[0], root[1], root[2], root[3] = begin, np.int64(front), np.int64(front), end
+
+
+@subroutine
+def _quantise(
+    g: NDArray[np.float64],
+    h: NDArray[np.float64],
+    w: NDArray[np.float64],
+    terms: Any,
+    order: Any,
+    first_word: NDArray[np.int64],
+    second_word: NDArray[np.int64],
+    tallies: NDArray[np.int64],
+) -> None:
+    count, g_scale, h_scale, h_bits = U(len(g)), order.g_scale, order.h_scale, order.h_bits
+    g_share, h_share, full = FULL / order.g_room, FULL / order.h_room, float(FULL)
+    repeats, weight_scale, light_weight = terms.weights_repeat, terms.weight_scale, terms.light_weight
+    as_copies = repeats and terms.subsample == 1  # otherwise a heavy row counts as one noisy row, which is safer
+    coarse = light = weight = g_used = h_used = squares = g_sum = h_sum = np.int64(0)
+    for k in range(count):
+        g_steps, h_steps = g[k] * g_scale, h[k] * h_scale
+        size = abs(g_steps * w[k])
+        coarse += (size > 0) & (size < _COARSE_STEPS)
+        light += (w[k] > 0) & (w[k] < light_weight)
+        weight += round_small(w[k] * weight_scale)
+        g[k] = (np.rint(g_steps) if repeats else g_steps) * w[k] if w[k] > 0 else 0.0
+        h[k] = (np.rint(h_steps) if repeats else h_steps) * w[k] if w[k] > 0 else 0.0
+    for k in range(count):
+        g_part, h_part = abs(g[k]) * g_share, h[k] * h_share
+        g_part = g_part if g_part < full else full
+        g_used += round_small(g_part)
+        copies = w[k] if as_copies and w[k] > 1 else 1.0
+        squares += round_small(np.rint(g_part * g_part / (copies * copies * SQUARES_UNIT)) * copies)
+        h_used += round_small(h_part if h_part < full else full)
+    if order.words == 1:
+        for k in range(count):
+            g_whole, h_whole = round_small(g[k]), round_small(h[k])
+            first_word[k] = (g_whole << h_bits) + h_whole
+            g_sum, h_sum = g_sum + g_whole, h_sum + h_whole
+    else:
+        for k in range(count):
+            first_word[k], second_word[k] = np.int64(np.rint(g[k])), np.int64(np.rint(h[k]))
+            g_sum, h_sum = g_sum + first_word[k], h_sum + second_word[k]
+    tallies[G_USED] += g_used
+    tallies[G_SQUARES] += squares
+    tallies[H_USED] += h_used
+    tallies[G_SUM] += g_sum
+    tallies[H_SUM] += h_sum
+    tallies[WEIGHT] += weight
+    tallies[COARSE_ROWS] += coarse
+    tallies[LIGHT_ROWS] += light
+
+
+@subroutine
+def _partition(
+    bins: NDArray[Any],
+    goes_left: NDArray[np.uint8],
+    members: NDArray[np.uint32],
+    spare: NDArray[np.uint32],
+    begin: int,
+    end: int,
+) -> int:
+    """Stable and branch-free: write each row to both sides, and advance one. Returns where the right side starts."""
+    middle = moved = begin
+    for k in range(begin, end):
+        row = members[k]
+        prefetch(bins, members[k + U(2 * LOOK_AHEAD)])
+        left = U(goes_left[bins[row]])
+        members[middle] = spare[moved] = row
+        middle, moved = middle + left, moved + U(1) - left
+    right, waiting = members[middle:end], spare[begin:moved]
+    for k in range(U(len(right))):
+        right[k] = waiting[k]
+    return int(np.int64(middle))
+
+
+@subroutine
+def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tallies: NDArray[np.int64]) -> None:
+    """Add the tree to the scores. After a round's last tree, tally the held-out loss."""
+    terms, members, ranges, scores = rows.terms[0], rows.members, rows.ranges[part], rows.scores[order.output]
+    for node in range(order.count):
+        value = values[node]
+        for side in range(0, 4 if value == value else 0, 2):
+            for k in range(U(ranges[node, side]), U(ranges[node, side + 1])):
+                prefetch(scores, members[k + U(LOOK_AHEAD)])
+                scores[members[k]] += value
+    if terms.row_losses and order.output == len(rows.scores) - 1:
+        losses, judged, total = rows.scratch[part, 0], rows.spare, np.int64(0)
+        begin = end = rows.bounds[part]
+        for row in range(U(begin), U(rows.bounds[part + 1])):
+            judged[U(end)] = row
+            end += rows.held_out[row]
+        for start in range(begin, end, BLOCK):
+            block = judged[start : min(start + BLOCK, end)]
+            call_at(terms.row_losses, (rows.outcome, rows.scores, block, terms.parameter, losses))
+            for k in range(U(len(block))):
+                steps = losses[k] * terms.loss_scale * (rows.weights[block[k]] if len(rows.weights) else 1.0)
+                steps = max(steps, 0.0) if steps < MOST_LOSS else MOST_LOSS  # a NaN counts as the most
+                total = min(total + np.int64(steps), np.int64(MOST_LOSS))
+        tallies[0] = total

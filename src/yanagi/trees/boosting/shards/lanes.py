@@ -1,0 +1,56 @@
+"""The binned table row by row, as histograms are filled from it: a byte, or lane, for each narrow column.
+
+Columns of very few bins share a lane, as the digits of one number, so that one addition serves them all.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.parallel.threads import Threads, spans
+from yanagi.trees.binning import Bins
+
+LANES_A_WORD = 4
+_LANE_BINS = 256
+_MOST_BINS_TO_SHARE = 8
+_CELLS_A_BLOCK = 2**18
+
+
+class Lanes(NamedTuple):
+    """For each column. Both are 0 for a wide one."""
+
+    lane: NDArray[np.int64]
+    worth: NDArray[np.int64]  # of its digit
+
+
+def deal_lanes(bins: Bins) -> Lanes:
+    """A column joins only a lane of the latest word, so the columns of a word lie together."""
+    lanes, taken = Lanes(*np.zeros((2, len(bins.edges)), np.int64)), list[int]()
+    for j, n_bins in zip(np.flatnonzero(bins.is_narrow).tolist(), bins.counts[bins.is_narrow].tolist(), strict=True):
+        needed = n_bins if 1 < n_bins <= _MOST_BINS_TO_SHARE else _LANE_BINS
+        latest_word = range(max(len(taken) - 1, 0) // LANES_A_WORD * LANES_A_WORD, len(taken))
+        lane = next((k for k in latest_word if taken[k] * needed <= _LANE_BINS), len(taken))
+        if lane == len(taken):
+            taken.append(1)
+        lanes.lane[j], lanes.worth[j] = lane, taken[lane]
+        taken[lane] *= needed
+    return lanes
+
+
+def lay_across(bins: Bins, narrow: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """(row, word), from the narrow columns as (column, row)."""
+    lane, worth = (array[bins.is_narrow] for array in deal_lanes(bins))
+    firsts, n_rows = np.flatnonzero(worth == 1), narrow.shape[1]
+    across = np.empty((n_rows, -(-len(firsts) // LANES_A_WORD) * LANES_A_WORD), np.uint8)
+
+    def lay(span: tuple[int, int]) -> None:
+        block: Any = np.empty((across.shape[1], span[1] - span[0]), np.uint8)
+        block[: len(firsts)] = narrow[firsts, slice(*span)]
+        block[len(firsts) :] = np.arange(*span).astype(np.uint8)  # adding to one bin again and again is slow
+        for digit in np.unique(worth[worth > 1]):
+            block[lane[worth == digit]] += narrow[worth == digit, slice(*span)] * np.uint8(digit)
+        across[slice(*span)] = block.T
+
+    Threads().map(lay, spans(n_rows, across.size // _CELLS_A_BLOCK))
+    return across.view(np.uint32)

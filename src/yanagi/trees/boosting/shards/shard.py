@@ -1,0 +1,128 @@
+"""Some rows of the training table, and all that can be asked of them."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.sums import exact_sum
+from yanagi.jit.numba_internals.calls import address_of
+from yanagi.parallel.threads import Threads, spans, thread_count
+from yanagi.trees.binning import BinnedTable, Bins
+from yanagi.trees.boosting.losses import Loss
+from yanagi.trees.boosting.problem import Holdout
+from yanagi.trees.boosting.shards.histograms import LOOK_AHEAD
+from yanagi.trees.boosting.shards.kernels import BLOCK, Rows, answer
+from yanagi.trees.boosting.shards.lanes import lay_across
+from yanagi.trees.boosting.shards.messages import Message, Reply, new_reply
+from yanagi.trees.boosting.shards.wire_format import Outbox
+from yanagi.trees.boosting.summary import Extent, RowSet
+from yanagi.trees.rare_values import KnownValues, Values
+
+_LEAST_PART = 4096
+_PART_ROWS_A_COLUMN = 450  # with fewer, adding up the parts' histograms costs more than sharing out the columns
+
+
+class Shard:
+    """Consecutive rows of the table. `index` is its place among the shards."""
+
+    def __init__(self, rows: RowSet, index: int = 0) -> None:
+        self.outcome = np.require(rows.outcome, np.float64, ["C", "W"])
+        self.weights = None if rows.weights is None else np.require(rows.weights, np.float64, ["C", "W"])
+        self.rows, self.index, self.first_row = rows._replace(outcome=self.outcome), index, 0
+        self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
+        self.boosters: dict[int, tuple[Rows, Reply]] = {}
+        self._outboxes: dict[int, Outbox] = {}
+
+    def extent(self) -> Extent:
+        weights = np.empty(0) if self.weights is None else self.weights
+        lowest, highest = self.outcome.min(initial=np.inf), self.outcome.max(initial=-np.inf)
+        return Extent(len(self.outcome), lowest, highest, self.heaviest, bool((weights % 1 == 0).all()))
+
+    def sums(self, largest: float, heaviest: float, n_outputs: int) -> list[Fraction]:
+        """The weight, then the weighted outcome or each class's weight."""
+        y, weights, self.heaviest = self.outcome, self.weights, heaviest
+        if weights is None and n_outputs == 1:
+            return [Fraction(len(y)), exact_sum(y, largest)]
+        if weights is None:
+            return [Fraction(int(count)) for count in (len(y), *np.bincount(y.astype(int), minlength=n_outputs))]
+        if n_outputs == 1:
+            return [exact_sum(weights, heaviest), exact_sum(weights * y, heaviest * largest)]
+        return [exact_sum(part, heaviest) for part in (weights, *(weights[y == k] for k in range(n_outputs)))]
+
+    def reweigh(self, by_class: NDArray[np.float64]) -> None:
+        self.weights = by_class[self.outcome.astype(np.intp)] * (1 if self.weights is None else self.weights)
+        self.rows, self.heaviest = self.rows._replace(weights=self.weights), float(self.weights.max(initial=0))
+
+    def sample(self, first_rows: list[int], numbers: slice | NDArray[np.int64]) -> RowSet:
+        """Its share of some global rows."""
+        self.first_row = first_rows[self.index]
+        if isinstance(numbers, slice):
+            return self.numbered()
+        numbers = numbers[(numbers >= self.first_row) & (numbers < self.first_row + len(self.outcome))]
+        return self.rows.take(numbers - self.first_row)._replace(numbers=numbers)
+
+    def numbered(self) -> RowSet:
+        return self.rows._replace(numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
+
+    def missed_values(self, known: KnownValues) -> list[Values]:
+        return known.missed_in(self.rows.features)
+
+    def bin(self, bins: Bins) -> None:
+        self.hold(bins, bins.apply(self.rows.features))
+
+    def hold(self, bins: Bins, table: BinnedTable) -> None:
+        self.narrow, self.wide, self.across = *table, lay_across(bins, table.narrow)
+
+    def open(
+        self,
+        booster: int,
+        loss: Loss,
+        baseline: NDArray[np.float64],
+        terms: NDArray[Any],
+        columns: NDArray[Any],
+        message: Message,
+        holdout: Holdout | None,
+    ) -> Fraction:
+        """Make room for one booster's scores. Returns the weight of the rows that it must not learn from."""
+        n_rows, terms = len(self.outcome), terms.copy()
+        parts = spans(n_rows, thread_count(), max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
+        rows = Rows(
+            terms,
+            columns,
+            self.narrow,
+            self.wide,
+            self.across,
+            self.outcome,
+            weights=np.empty(0) if self.weights is None else self.weights,
+            held_out=np.empty(0, bool) if holdout is None else holdout(self.numbered()),
+            scores=np.repeat(baseline[:, None], n_rows, axis=1),
+            memo=np.empty((loss.memo_rows, n_rows)),
+            packed=np.empty((2, n_rows), np.int64),  # memory that is never touched costs nothing
+            members=np.zeros(n_rows + 2 * LOOK_AHEAD, np.uint32),
+            spare=np.empty(n_rows, np.uint32),
+            ranges=np.empty((len(parts), len(message.leaf_values), 4), np.int64),
+            bounds=np.array([0, *(stop for _, stop in parts)]),
+            scratch=np.empty((len(parts), 3, BLOCK)),
+        )
+        y, scores = rows.outcome, rows.scores
+        terms["first_row"] = self.first_row
+        terms["derivatives"] = address_of(loss.derivatives, y, scores, rows.memo, 0, 0, 0.0, y, y)
+        if holdout is not None and loss.has_values:
+            terms["row_losses"] = address_of(loss.values, y, scores, rows.spare, 0.0, y)
+        self.boosters[booster] = rows, new_reply(columns, len(parts), len(message.splits))
+        if holdout is None or self.weights is None:
+            return Fraction(int(rows.held_out.sum()))
+        return exact_sum(self.weights[rows.held_out], self.heaviest)
+
+    def answer(self, booster: int, message: Message) -> Reply:
+        rows, reply = self.boosters[booster]
+        Threads().map(lambda part: answer(rows, message, reply, part), range(len(reply.tallies)))
+        if booster not in self._outboxes:
+            self._outboxes[booster] = Outbox(rows.columns, reply.histograms.shape[2])
+        return self._outboxes[booster].condensed(reply, message)
+
+    def close(self, booster: int) -> None:
+        del self.boosters[booster]
+        self._outboxes.pop(booster, None)

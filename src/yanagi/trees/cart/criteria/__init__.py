@@ -1,0 +1,1 @@
+"""The impurities by which a split is judged."""

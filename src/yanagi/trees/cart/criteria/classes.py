@@ -1,0 +1,168 @@
+"""Gini and entropy. A row costs the same few steps however many classes there are."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.jit.decorators import U, subroutine
+from yanagi.jit.short_loops import keep_rolled, picker
+from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
+from yanagi.trees.cart.criteria.criterion import (
+    LANES,
+    WIDEST_SLOT,
+    Summary,
+    Summing,
+    contribution,
+    first_sums,
+    pooled_kinds,
+    summarise,
+    summing_of,
+    sweep,
+    through_slot,
+)
+from yanagi.trees.cart.records import Lineup, Totals, load_cell
+
+FEW_CLASSES = WIDEST_SLOT // LANES
+_CLASS_NUMBERS = np.arange(FEW_CLASSES, dtype=np.float64)
+_ZEROS = np.zeros(FEW_CLASSES)
+_load_classes, _load_lanes = vector_loader(FEW_CLASSES), vector_loader(LANES)
+_mass_alone = picker(1)
+
+
+class ClassImpurity(NamedTuple):
+    """Entropy in bits, or Gini."""
+
+    is_entropy: bool
+    information: NDArray[np.float64]  # x log2(x) for the first whole numbers
+    masses: NDArray[np.float64]  # room for each class's mass
+    terms: NDArray[np.float64]  # and for its information
+    places: NDArray[np.int64]  # and for its place in a slot, which only the classes in the node get
+    shares: NDArray[np.float64]  # of the node's mass, for each such place
+
+
+def room_for_classes(n_classes: int, dtype: Any = np.float64) -> NDArray[Any]:
+    """Padded for `class_shares`, and so that threads share no cache line."""
+    return aligned_zeros((n_classes + FEW_CLASSES,), dtype)[:n_classes]
+
+
+def information_table(count: int) -> NDArray[np.float64]:
+    """x log2(x) for x from 0 to `count`."""
+    whole = np.arange(count + 1.0)
+    return whole * np.log2(np.maximum(whole, 1))
+
+
+@subroutine(inline=True)
+def _information(table: NDArray[np.float64], mass: float) -> float:
+    if mass < len(table) and np.int64(mass) == mass:
+        return table[U(np.int64(mass))]
+    return mass * np.log2(mass)
+
+
+@subroutine(inline=True)
+def class_shares(
+    members: NDArray[Any], count: Any, mass: float, masses: NDArray[np.float64], values: NDArray[np.float64], node: Any
+) -> None:
+    """Sum each class into `masses` and write the node's probabilities. Of two classes, only the second's is kept."""
+    if len(masses) <= FEW_CLASSES:  # in memory, each row would wait for the last one of its class
+        sums = zeros = _load_classes(_ZEROS, 0)
+        for k in range(count):
+            keep_rolled()
+            sums = sums + where(_load_classes(_CLASS_NUMBERS, 0) == members[k].target, members[k].mass, zeros)
+        store(masses, 0, sums)
+    else:
+        for kind in range(U(len(masses))):
+            masses[kind] = 0
+        for k in range(count):
+            masses[U(np.int64(members[k].target))] += members[k].mass
+    skipped = U(len(masses) - values.shape[1])
+    for kind in range(U(values.shape[1])):
+        values[node, kind] = masses[skipped + kind] / mass
+
+
+@pooled_kinds.register(ClassImpurity)
+def _pooled_kinds(criterion: ClassImpurity) -> int:
+    return len(criterion.masses)
+
+
+@summarise.register(ClassImpurity)
+def _summarise(
+    criterion: ClassImpurity, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
+) -> Summary:
+    masses, impurity = criterion.masses, 0.0
+    class_shares(members, count, totals.mass, masses, values, node)
+    for kind in range(U(len(masses) if totals.squares > 0 else 0)):
+        if not criterion.is_entropy:
+            impurity += masses[kind] * (totals.mass - masses[kind])
+        elif masses[kind] > 0:
+            impurity += masses[kind] * np.log2(totals.mass / masses[kind])
+    impurity /= 1.0 if criterion.is_entropy else totals.mass
+    base = 16 * totals.mass  # rounding errors grow with the mass, and so must the margin for a tie
+    return Summary(impurity, base, base + impurity, 1.0, totals.mass)
+
+
+@sweep.register(ClassImpurity)
+def _sweep(criterion: ClassImpurity, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
+    is_entropy, table, masses, terms, _, _ = criterion
+    cells, scores = lineup.cells, lineup.scores
+    for kind in range(U(len(masses))):
+        masses[kind] = terms[kind] = 0
+    at, step = (np.int64(count) - 1, -1) if backward else (0, 1)
+    mass, purity = 0.0, 0.0
+    for _ in range(count - U(1)):
+        added, kind = cells[U(at)].mass, U(np.int64(cells[U(at)].target))
+        before = masses[kind]
+        masses[kind] = after = before + added
+        mass += added
+        if is_entropy:
+            term = _information(table, after)
+            purity += term - terms[kind]
+            terms[kind] = term
+            scores[U(at - backward)] -= _information(table, mass) - purity
+        else:
+            purity += added * (before + after)
+            scores[U(at - backward)] -= mass - purity / mass
+        at += step
+
+
+@summing_of.register(ClassImpurity)
+def _summing_of(criterion: ClassImpurity, totals: Totals, summary: Summary) -> Summing:
+    """Gini is the squared error of a 0/1 outcome for each class."""
+    n_present = 0
+    for kind in range(U(0 if criterion.is_entropy else len(criterion.masses))):
+        keep_rolled()
+        is_present = criterion.masses[kind] > 0
+        criterion.places[kind] = n_present * is_present * LANES
+        criterion.shares[U(n_present)] = criterion.masses[kind] / totals.mass
+        n_present += is_present
+    return Summing(n_present * LANES if n_present <= FEW_CLASSES else 0, 0.0, summary.base, 0.0)
+
+
+@contribution.register(ClassImpurity)
+def _contribution(criterion: ClassImpurity, members: NDArray[Any], k: Any) -> tuple[Any, Any]:
+    at = criterion.places[U(np.int64(members[k].target))]
+    return (at, at + 1, at + 2, at + 3), _mass_alone(load_cell(members, k))
+
+
+@first_sums.register(ClassImpurity)
+def _first_sums(criterion: ClassImpurity, slots: NDArray[np.float64], summing: Summing) -> Any:
+    mass = _load_lanes(_ZEROS, 0)
+    for kind in range(U(summing.width // LANES)):
+        keep_rolled()
+        mass = mass + _load_lanes(slots, kind * U(LANES))
+    return mass
+
+
+@through_slot.register(ClassImpurity)
+def _through_slot(criterion: ClassImpurity, slots: NDArray[np.float64], at: Any, summing: Summing, sums: Any) -> Any:
+    """A slot is added into the next, whose whole mass is carried forward as the sums."""
+    squares = next_mass = _load_lanes(_ZEROS, 0)
+    for kind in range(U(summing.width // LANES)):
+        keep_rolled()
+        here = at + kind * U(LANES)
+        so_far = _load_lanes(slots, here)
+        with_next = so_far + _load_lanes(slots, here + U(summing.width))
+        store(slots, here + U(summing.width), with_next)
+        excess = so_far - sums * criterion.shares[kind]
+        squares, next_mass = squares + excess * excess, next_mass + with_next
+    return next_mass, sums, squares

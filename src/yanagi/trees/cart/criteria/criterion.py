@@ -1,0 +1,118 @@
+"""What the grower asks of a criterion, which is a `NamedTuple` that registers its answers here."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.jit.decorators import U, subroutine
+from yanagi.jit.dispatch import by_type
+from yanagi.jit.intrinsics import float_bits, float_from_bits
+from yanagi.trees.cart.records import Lineup, Totals, load_cell
+
+LANES = 4
+"""The columns that are searched at once."""
+WIDEST_SLOT = 8 * LANES
+NO_SCORE = -1  # the bits of a NaN, and less than those of any score
+TIE = 2.0**-42
+"""Scores this close are equal and the earlier cut wins, so the order in which rows were summed decides nothing."""
+
+
+class Summary(NamedTuple):
+    """A cut's score is `base` plus its gain over `unit`. It is never negative, so its bits keep its order."""
+
+    impurity: float  # the node's, times its weight, in the units of a score
+    base: float
+    ceiling: float  # the score of a cut that none can beat
+    unit: float
+    weight: float
+
+
+class Summing(NamedTuple):
+    """How a node's cuts are scored from sums, in slots that each hold one key's rows for every lane.
+
+    A side's excess is its pull less its share of the node's. With each side's mass raised by `l2`, a cut scores
+    `offset` + excess² × (left mass + right mass) / (left mass × right mass).
+    """
+
+    width: int  # the numbers in a slot; 0 if the node cannot be scored so
+    l2: float
+    offset: float
+    share: float  # of the pull, for a unit of mass
+
+
+@subroutine(inline=True)
+def tie_margin(score: float, summary: Summary) -> float:
+    return TIE * (score + abs(summary.impurity))
+
+
+@by_type
+def origin_at(criterion: Any, target: float) -> float:
+    """What a node measures its targets from, given one of them. That keeps the digits of large, close targets."""
+    return target
+
+
+@by_type
+def pooled_kinds(criterion: Any) -> int:
+    """The kinds of row that `line_up` has to keep apart when it pools them; 0 if it must not pool."""
+    return 0
+
+
+@by_type
+def summarise(
+    criterion: Any, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
+) -> Summary:
+    """Write a node's prediction to `values[node]`."""
+    raise NotImplementedError
+
+
+@by_type
+def summing_of(criterion: Any, totals: Totals, summary: Summary) -> Summing:
+    """For the node just summarised. Only a criterion that gives a width needs the next three."""
+    return Summing(0, 0.0, 0.0, 0.0)
+
+
+@by_type
+def contribution(criterion: Any, members: NDArray[Any], k: Any) -> tuple[Any, Any]:
+    """Where in its slot a member is added, for each lane, and the vector to add."""
+    return (0, 0, 0, 0), load_cell(members, k)
+
+
+@by_type
+def first_sums(criterion: Any, slots: NDArray[np.float64], summing: Summing) -> Any:
+    """What `through_slot` starts from."""
+    return load_cell(slots, 0)
+
+
+@by_type
+def through_slot(criterion: Any, slots: NDArray[np.float64], at: Any, summing: Summing, sums: Any) -> Any:
+    """Take in the slot at `slots[at]`. Returns the new sums, and each lane's mass and squared excess so far."""
+    return sums, sums, sums
+
+
+@by_type
+def sweep(criterion: Any, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
+    """Take from each cut's score the weighted impurity of the cells before it, or of those after it."""
+    raise NotImplementedError
+
+
+@by_type
+def score_cuts(
+    criterion: Any, lineup: Lineup, count: Any, first: Any, stop: Any, totals: Totals, summary: Summary
+) -> float:
+    """Score the cuts after the cells from `first` to before `stop`, and return the best score, or NaN."""
+    scores, keys = lineup.scores, lineup.cell_keys
+    for k in range(count):
+        scores[k] = summary.base + summary.impurity
+    for side in range(2):
+        sweep(criterion, lineup, count, totals, side == 1)
+    best = NO_SCORE
+    for k in range(first, stop):
+        best = max(best, counted_bits(scores[k], keys, k))
+    return float_from_bits(best)
+
+
+@subroutine(inline=True)
+def counted_bits(score: float, keys: NDArray[np.int32], k: Any) -> int:
+    """A score's bits, or NO_SCORE for a cut between equal keys. A branch here would often be mispredicted."""
+    return float_bits(score) | -np.int64(keys[k] == keys[k + U(1)])

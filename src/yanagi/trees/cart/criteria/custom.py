@@ -1,0 +1,87 @@
+"""A user's own impurity: a plain Python function that the compiled grower calls back."""
+
+import ctypes
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.core.errors import YanagiError
+from yanagi.jit.addresses import call_back
+from yanagi.parallel.threads import checkpoint
+from yanagi.trees.cart.criteria.classes import class_shares, room_for_classes
+from yanagi.trees.cart.criteria.criterion import Summary, summarise, sweep
+from yanagi.trees.cart.records import Lineup, Totals
+
+_FORWARD, _BACKWARD, _NODE = 0, 1, 2
+_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
+
+
+class CalledBack(NamedTuple):
+    """The address of an `ImpurityCaller`."""
+
+    address: int
+    answer: NDArray[np.float64]  # a whole node's weighted impurity
+    masses: NDArray[np.float64]  # room for each class's mass; empty for a numeric outcome
+
+
+@summarise.register(CalledBack)
+def _summarise(
+    criterion: CalledBack, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
+) -> Summary:
+    if len(criterion.masses):
+        class_shares(members, count, totals.mass, criterion.masses, values, node)
+    else:
+        values[node, 0] = totals.origin + totals.pull / totals.mass
+    call_back(criterion.address, _NODE, count)
+    impurity = criterion.answer[0]
+    return Summary(impurity, 16 * abs(impurity) + 1e-300, np.inf, 1.0, totals.mass)
+
+
+@sweep.register(CalledBack)
+def _sweep(criterion: CalledBack, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
+    call_back(criterion.address, backward, count)
+
+
+class ImpurityCaller:
+    """Answers the grower's questions about one lineup. What the function raises is kept in `failure`."""
+
+    def __init__(self, function: Callable[..., float], lineup: Lineup, n_classes: int) -> None:
+        self._function, self._lineup, self._n_classes = function, lineup, n_classes
+        self._takes_weights = "weights" in inspect.signature(function).parameters
+        self.failure: BaseException | None = None
+        self._callback = _CALLBACK(self._answer)
+        address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        self.criterion = CalledBack(address, np.zeros(1), room_for_classes(n_classes))
+
+    def _answer(self, question: int, count: int) -> None:
+        lineup = self._lineup
+        try:
+            checkpoint()
+            if self.failure is None and question == _NODE:
+                self.criterion.answer[0] = self._weighted(lineup.members[:count])
+            elif self.failure is None:
+                for cut in np.flatnonzero(np.diff(lineup.cell_keys[:count])):
+                    side = lineup.cells[: cut + 1] if question == _FORWARD else lineup.cells[cut + 1 : count]
+                    lineup.scores[cut] -= self._weighted(side)
+        except BaseException as failure:  # it cannot pass through the kernel
+            self.failure = failure
+        if self.failure is not None:
+            lineup.scores[:count] = -np.inf  # no cut is made, so the kernel soon returns
+
+    def _weighted(self, cells: NDArray[Any]) -> float:
+        y, weights = cells["target"].astype(np.int64 if self._n_classes else np.float64), cells["mass"]
+        if self._takes_weights:
+            impurity = self._function(y, weights=weights.copy())
+        elif (weights % 1).any():
+            raise YanagiError(
+                "The weights are not whole numbers, so the criterion has to take them: "
+                "give it a parameter named `weights`."
+            )
+        else:
+            impurity = self._function(np.repeat(y, weights.astype(np.int64)))
+        if np.ndim(impurity) or impurity is None or not np.isfinite(impurity):
+            raise YanagiError(f"The criterion must return one finite number, but for {y[:5]} it gave {impurity!r}.")
+        return float(impurity) * weights.sum()

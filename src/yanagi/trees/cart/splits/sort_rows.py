@@ -1,0 +1,189 @@
+"""Puts a node's rows in the order of one column, by whichever of three ways is quickest for their number."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.jit.addresses import load_word
+from yanagi.jit.decorators import U, subroutine
+from yanagi.jit.short_loops import add_into, count_true, keep_rolled
+from yanagi.jit.simd import store, vector_loader, where
+from yanagi.trees.cart.records import Codes, Lineup, load_cell
+
+MOST_POOLS = 1 << 15
+FEWEST_POOLED = 24  # rows
+BLOCK = 32
+"""The keys that are compared at once."""
+_TAG_BITS = 6  # a member's number within two blocks
+_NUMBERS = np.arange(2 * BLOCK, dtype=np.int32)
+_DIGIT_BITS = 11
+TAG_ROOM = 1 << _DIGIT_BITS
+_load_block = vector_loader(BLOCK)
+
+
+@subroutine(inline=True)
+def place_of_column(codes: Codes, column: int, count: Any) -> tuple[int, int]:
+    """The address and stride at which a node of `count` rows reads a column."""
+    if np.int64(count) < codes.sparse_rows:
+        return codes.by_row + column * codes.width, len(codes.columns) * codes.width
+    return codes.columns[U(column)].address, codes.width
+
+
+@subroutine(inline=True)
+def read_code(address: int, stride: int, width: int, row: Any) -> int:
+    """One cell of a coded column."""
+    return load_word(address + np.int64(row) * stride) & ((1 << 8 * width) - 1)
+
+
+@subroutine(inline=True)
+def gather_keys(
+    address: int, stride: int, width: int, rows: NDArray[np.uint32], begin: Any, count: Any, keys: NDArray[np.int32]
+) -> tuple[Any, Any]:
+    """Fetch the rows' codes in one column, and return the lowest and the highest."""
+    low, high = np.inf, 0.0  # as floats, or they are compiled to branches
+    for k in range(count):
+        keep_rolled()
+        keys[k] = code = read_code(address, stride, width, rows[begin + k])
+        number = np.float64(code)
+        low, high = low if low < number else number, high if high > number else number
+    return np.int64(low), np.int64(high)
+
+
+@subroutine
+def move_gaps_first(keys: NDArray[np.int32], count: Any, gap: int, first: int) -> None:
+    """Give the gaps the key `first`."""
+    for k in range(count):
+        keys[k] = first if keys[k] == gap else keys[k]
+
+
+@subroutine(inline=True)
+def pool_codes(
+    address: int,
+    stride: int,
+    width: int,
+    rows: NDArray[np.uint32],
+    begin: Any,
+    count: Any,
+    lineup: Lineup,
+    n_kinds: int,
+) -> None:
+    """Add each member to the pool of its code and kind. With one kind all are alike; otherwise it is the target."""
+    members, pools = lineup.members, lineup.pools
+    for k in range(count):
+        kind = np.int64(members[k].target) if n_kinds > 1 else 0
+        add_into(pools, read_code(address, stride, width, rows[begin + k]) * n_kinds + kind, load_cell(members, k))
+
+
+@subroutine(inline=True)
+def line_up(lineup: Lineup, count: Any, low: int, high: int, gap: int, n_kinds: int, pooled: bool) -> Any:
+    """Fill `cells` and `cell_keys`, from `pools` or else from `members` and `keys`, and count the cells.
+
+    Members of one key and kind may be pooled into a cell, unless there are no kinds.
+    """
+    members, keys, cells, cell_keys, order, _, pools, words, tags, _, _ = lineup
+    few = count <= 2 * BLOCK and high - low < 1 << (31 - _TAG_BITS)
+    if pooled or 0 < (high - low + 1) * n_kinds <= min(
+        MOST_POOLS, np.int64(count) * (6 if not few else count >= FEWEST_POOLED)
+    ):
+        for k in range(U(0) if pooled else count):
+            keep_rolled()
+            kind = np.int64(members[k].target) if n_kinds > 1 else 0
+            add_into(pools, (keys[k] - low) * n_kinds + kind, load_cell(members, k))
+        return _empty_pools(lineup, U(0), low, high, n_kinds)
+    if few:
+        # A member's place is known from the number of keys above its own, which takes no branch to mispredict.
+        first_block = _tagged(keys, 0, count, low, tags)
+        second_block = _tagged(keys, BLOCK, count, low, tags) if count > BLOCK else first_block
+        for k in range(count):
+            keep_rolled()
+            place = count_true(first_block > tags[k])
+            if count > BLOCK:
+                place += count_true(second_block > tags[k])
+            place = count - U(1) - place
+            store(cells, place, load_cell(members, k))
+            cell_keys[place] = keys[k]
+            if n_kinds == 0:
+                order[place] = k
+        return count
+    n_sorted = U(0)
+    for k in range(count):
+        keep_rolled()
+        words[n_sorted] = (keys[k] - low) << 32 | np.int64(k)
+        n_sorted += U((keys[k] != gap) | (n_kinds == 0))
+    for k in range(count if n_sorted < count else U(0)):  # gaps are pooled, to keep them out of the sort
+        keep_rolled()
+        kind = np.int64(members[k].target) if n_kinds > 1 else 0
+        add_into(pools, kind, load_cell(members, k) * np.float64(keys[k] == gap))
+    n_cells = _empty_pools(lineup, U(0), gap, gap, n_kinds) if gap == low else U(0)
+    _radix_sort(members, n_sorted, low, high, cells[n_cells:], cell_keys[n_cells:], order, words, tags)
+    return _empty_pools(lineup, n_cells + n_sorted, gap, gap, n_kinds)
+
+
+@subroutine(inline=True)
+def _empty_pools(lineup: Lineup, n_cells: Any, low: int, high: int, n_kinds: int) -> Any:
+    """Append a cell for each pool that is in use, from the key `low` to `high`. Returns the new count."""
+    cells, pools, at = lineup.cells, lineup.pools, U(0)
+    for key in range(low, high + 1):
+        for kind in range(n_kinds):
+            keep_rolled()
+            store(cells, n_cells, load_cell(pools, at))
+            if n_kinds > 1:
+                cells[n_cells].target = kind
+            lineup.cell_keys[n_cells] = key
+            pool = pools[at]
+            n_cells += U(pool.size > 0)
+            pool.pull = pool.mass = pool.size = pool.target = 0
+            at += U(1)
+    return n_cells
+
+
+@subroutine(inline=True)
+def _tagged(keys: NDArray[np.int32], start: int, count: Any, low: int, tags: NDArray[np.int32]) -> Any:
+    """A block of keys, each made distinct by its member's number, with -1 beyond the last. Also kept in `tags`."""
+    numbers = _load_block(_NUMBERS, start)
+    block = where(numbers > count - U(1), -1, (_load_block(keys, start) - low) * (1 << _TAG_BITS) + numbers)
+    store(tags, start, block)
+    return block
+
+
+@subroutine
+def _radix_sort(
+    members: NDArray[Any],
+    count: Any,
+    low: int,
+    high: int,
+    cells: NDArray[Any],
+    cell_keys: NDArray[np.int32],
+    order: NDArray[np.int32],
+    words: NDArray[np.int64],
+    places: NDArray[np.int32],
+) -> None:
+    """Sort `words`, each a key above `low` and a member's number, into cells."""
+    n_bits, most_bits = 1, 6
+    while (high - low) >> n_bits:
+        n_bits += 1
+    while most_bits < _DIGIT_BITS and np.int64(count) >> most_bits:
+        most_bits += 1
+    n_passes = (n_bits + most_bits - 1) // most_bits
+    digit_bits = (n_bits + n_passes - 1) // n_passes
+    mask, source, target = (1 << digit_bits) - 1, U(0), count
+    for step in range(n_passes):
+        shift, place = 32 + step * digit_bits, 0
+        for digit in range(U(mask + 1)):
+            places[digit] = 0
+        for k in range(count):
+            places[U(words[source + k] >> shift & mask)] += 1
+        for digit in range(U(mask + 1)):
+            places[digit], place = place, place + places[digit]
+        for k in range(count):
+            word = words[source + k]
+            digit = U(word >> shift & mask)
+            place = places[digit]
+            places[digit] = place + 1
+            words[target + U(place)] = word
+        source, target = target, source
+    for k in range(count):
+        word = words[source + k]
+        store(cells, k, load_cell(members, word & 0xFFFFFFFF))
+        cell_keys[k], order[k] = (word >> 32) + low, word & 0xFFFFFFFF

@@ -1,1 +1,0 @@
-"""Splits, recipes, metrics, resampling, tuning and many models."""
