@@ -86,7 +86,8 @@ def coverage(model, split):
 
 def measure(contender, entry, times_use, n_splits):
     """The means of test loss, seconds a fit and coverage, and the first model's `use_times`."""
-    found, use = [], None
+    found = []
+    use = None
     for split in splits_of(entry)[:n_splits]:
         taken, (model, split) = seconds_of(lambda split=split: contender(split, entry["task"] == "classification"))
         use = use or (use_times(model, split) if times_use else (np.nan, np.nan))
@@ -121,5 +122,6 @@ if __name__ == "__main__":
             print(f"{entry['item']:14} {name:15}", *(f"{x:9.5f}" for x in (loss, *results[name][-1])), flush=True)
     for name, found in results.items():
         shares, seconds, *_ = np.transpose(found)
-        score, wins = np.exp(np.log(shares).mean()), (shares < 1).sum()
+        score = np.exp(np.log(shares).mean())
+        wins = (shares < 1).sum()
         print(f"{name}: {score:.4f}, {wins} wins of {len(shares)}, worst {shares.max():.3f}, {seconds.sum():.1f} s")

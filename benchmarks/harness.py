@@ -68,7 +68,8 @@ def _measure_here(suite, case_name, contender, threads, repeats):
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = _megabytes("VmRSS")
     seconds, result = _timed(call)
-    rise, times = _megabytes("VmHWM") - before, [seconds]
+    rise = _megabytes("VmHWM") - before
+    times = [seconds]
     while len(times) < repeats or (sum(times) < ENOUGH_SECONDS and len(times) < MOST_REPEATS):
         times.append(_timed(call)[0])
     return Measurement(min(times), rise, case.loss(data, result) if case.loss else None)

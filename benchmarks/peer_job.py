@@ -14,8 +14,11 @@ from catboost import CatBoostRegressor
 
 threads = int(sys.argv[1])
 table = pd.read_parquet("diamonds.parquet")
-X, y, fold = table.drop(columns=["price", "fold"]).astype(float), np.log(table["price"]), table["fold"]
-train, test = fold >= 0, fold < 0
+X = table.drop(columns=["price", "fold"]).astype(float)
+y = np.log(table["price"])
+fold = table["fold"]
+train = fold >= 0
+test = fold < 0
 
 
 def catboost():
@@ -55,7 +58,8 @@ def report(model, predictions):
     from sklearn import inspection, tree
 
     _, axes = plt.subplots(4, 4, figsize=(16, 14))
-    axes, rows = axes.ravel(), X[test].sample(frac=1, random_state=0)
+    axes = axes.ravel()
+    rows = X[test].sample(frac=1, random_state=0)
     axes[0].hist(y, 40)
     axes[1].hexbin(predictions, y[test])
     axes[2].hexbin(predictions, y[test] - predictions)

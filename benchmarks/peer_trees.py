@@ -16,7 +16,8 @@ NO_SETS = LevelSets(np.zeros(1), np.zeros(0))
 
 def _join(trees, baseline, link, n_features):
     """Each tree is (left, right, feature, threshold, gaps_left, weight, gain, value), with children anywhere."""
-    parts, starts = [], [0]
+    parts = []
+    starts = [0]
     for left, right, feature, threshold, gaps_left, *rest in trees:
         splits = np.flatnonzero(left >= 0)
         order = np.append(0, np.column_stack([left[splits], right[splits]]))
@@ -47,7 +48,9 @@ def from_scikit_learn(forest):
     """A random forest, for float32 rows."""
 
     def convert(tree):
-        left, right, weight = tree.children_left, tree.children_right, tree.weighted_n_node_samples
+        left = tree.children_left
+        right = tree.children_right
+        weight = tree.weighted_n_node_samples
         loss = weight * tree.impurity
         gain = np.where(left >= 0, loss - loss[left] - loss[right], 0)
         value = tree.value[:, 0] / len(forest.estimators_)
@@ -61,7 +64,8 @@ class GivenTrees(EnsembleModel, Regressor):
     """A yanagi regressor whose trees are given, and not grown."""
 
     def __init__(self, trees=None, n_jobs=None):
-        self.trees, self.n_jobs = trees, n_jobs
+        self.trees = trees
+        self.n_jobs = n_jobs
 
     def _fit(self, training):
         self.ensemble_ = self.trees

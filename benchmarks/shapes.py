@@ -12,7 +12,8 @@ CONTAINERS = ("NumPy", "pandas", "Polars")
 
 def _mostly_text(n_rows, n_classes):
     """Of 20 columns, 16 are text with 3 to 1,000 levels."""
-    split, rng = synthetic(n_rows, 20, n_classes, n_rows // 4, seed=1), np.random.default_rng(1)
+    split = synthetic(n_rows, 20, n_classes, n_rows // 4, seed=1)
+    rng = np.random.default_rng(1)
     X = _frame(np.vstack([split.X, split.X_test]))
     for name, n_levels in zip(X.columns, [3, 5, 8, 12, 20, 50, 200, 1000] * 2, strict=False):
         labels = pl.Series([f"level {number}" for number in rng.permutation(n_levels)])
@@ -21,7 +22,8 @@ def _mostly_text(n_rows, n_classes):
 
 
 def _mostly_gaps(n_rows, n_classes):
-    split, rng = synthetic(n_rows, 28, n_classes, n_rows // 4, seed=2), np.random.default_rng(2)
+    split = synthetic(n_rows, 28, n_classes, n_rows // 4, seed=2)
+    rng = np.random.default_rng(2)
     for X in (split.X, split.X_test):
         X[rng.random(X.shape) < 0.8] = np.nan
     return split

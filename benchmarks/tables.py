@@ -39,7 +39,8 @@ def diamonds():
 
     table = yg.datasets.diamonds().sample(fraction=1, shuffle=True, seed=0)
     X = table.drop("price").with_columns(pl.col("cut", "color", "clarity").to_physical()).to_numpy(order="c")
-    y, n = np.log(table["price"].to_numpy()), len(table) * 4 // 5
+    y = np.log(table["price"].to_numpy())
+    n = len(table) * 4 // 5
     return Split(X[:n], y[:n], X[n:], y[n:])
 
 

@@ -15,12 +15,14 @@ import yanagi as yg
 
 if len(sys.argv) < 2:
     sys.exit(__doc__)
-abalone, folder = yg.read_table(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else ".")
+abalone = yg.read_table(sys.argv[1])
+folder = Path(sys.argv[2] if len(sys.argv) > 2 else ".")
 folder.mkdir(parents=True, exist_ok=True)
 
 
 def report(name, model, table):
-    train, test = table[:3500], table[3500:]
+    train = table[:3500]
+    test = table[3500:]
     model.fit(train)
     rings = test["Rings"].to_numpy()
     rmse = ((model.predict(test) - rings) ** 2).mean() ** 0.5

@@ -18,7 +18,8 @@ from yanagi.plots.chart import finish
 def simulate(repeats, alpha=3.2, seed=0):
     """The true coefficients, and each method's (repeats, 80) estimates."""
     random = np.random.RandomState(seed)
-    truth, estimates = random.uniform(-1, 1, 80), {"OLS": [], "ridge": []}
+    truth = random.uniform(-1, 1, 80)
+    estimates = {"OLS": [], "ridge": []}
     for _ in range(repeats):
         X = random.standard_normal((100, 80)) @ np.linalg.cholesky(make_spd_matrix(80, random_state=random)).T
         X = (X - X.mean(axis=0)) / X.std(axis=0)
@@ -47,6 +48,7 @@ if __name__ == "__main__":
     folder.mkdir(parents=True, exist_ok=True)
     truth, estimates = simulate(int(sys.argv[2]) if len(sys.argv) > 2 else 1000)
     for method, found in estimates.items():
-        error, bias = np.mean((found - truth) ** 2), np.mean((found.mean(axis=0) - truth) ** 2)
+        error = np.mean((found - truth) ** 2)
+        bias = np.mean((found.mean(axis=0) - truth) ** 2)
         print(f"{method}: mean squared error {error:.3f}, squared bias {bias:.3f}")
     violins(truth, estimates).save(folder / "ridge-violins.png")

@@ -73,8 +73,10 @@ def mixed_frame(n_rows):
     """22 numeric columns and six of text, with 10% gaps, and weights."""
     import pandas as pd
 
-    split, rng = synthetic(n_rows, 22), np.random.default_rng(1)
-    frame, y = pd.DataFrame(np.vstack([split.X, split.X_test])).add_prefix("x"), np.r_[split.y, split.y_test]
+    split = synthetic(n_rows, 22)
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(np.vstack([split.X, split.X_test])).add_prefix("x")
+    y = np.r_[split.y, split.y_test]
     for n_levels in (3, 5, 12, 30, 80, 200):
         level = rng.integers(n_levels, size=len(y))
         frame[f"text{n_levels}"] = pd.array([f"level {k}" for k in range(n_levels)], "str").take(level)

@@ -53,7 +53,8 @@ def started(n_workers):
 def persisted(job, n_workers):
     from distributed import wait
 
-    wait(frame := started(n_workers).persist(frame_of(job)))
+    frame = started(n_workers).persist(frame_of(job))
+    wait(frame)
     return frame
 
 
@@ -81,7 +82,8 @@ def yanagi(job, n_workers):
 def xgboost(job, n_workers):
     from xgboost import collective, dask
 
-    client, frame = started(n_workers), persisted(job, n_workers)
+    client = started(n_workers)
+    frame = persisted(job, n_workers)
     settings = {
         "objective": "binary:logistic" if job.n_classes else "reg:squarederror",
         "min_child_weight": 4 if job.n_classes else 20,  # about the hessian of 20 rows
@@ -102,7 +104,8 @@ def xgboost(job, n_workers):
 
 def held_out_loss(job, predict):
     test = partition(10_000, job.n_classes)
-    truth, predictions = test.pop("y").to_numpy(), predict(test)
+    truth = test.pop("y").to_numpy()
+    predictions = predict(test)
     if job.n_classes:
         return float(-np.log(np.where(truth, predictions, 1 - predictions)).mean())
     return float(np.sqrt(np.mean((truth - predictions) ** 2)))
@@ -126,13 +129,15 @@ def fit_larger_than_a_worker(n_rows=6_000_000, limit=1e9, n_trees=20):
 
     from yanagi.distributed.connecting import local_cluster
 
-    job, options = Job(n_rows, 2), {"n_workers": 2, "threads_per_worker": 1, "memory_limit": limit, "silence_logs": 50}
+    job = Job(n_rows, 2)
+    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": limit, "silence_logs": 50}
     with (
         tempfile.TemporaryDirectory() as spill,
         local_cluster(local_directory=spill, **options) as cluster,
         Client(cluster) as client,
     ):
-        workers, start = set(client.nthreads()), time.perf_counter()
+        workers = set(client.nthreads())
+        start = time.perf_counter()
         model = model_for(job, n_trees).fit(frame_of(job, dtype=np.float64))
         seconds = time.perf_counter() - start
         client.submit(int).result()  # events travel in order with tasks

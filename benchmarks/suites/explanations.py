@@ -19,7 +19,8 @@ def boosted(n_rows):
 
 
 def forest(warm_up):
-    table, n_rows = diamonds(), 1000 if warm_up else None
+    table = diamonds()
+    n_rows = 1000 if warm_up else None
     model = RandomForestRegressor(10, max_features=3, random_state=0).fit(table.X[:n_rows], table.y[:n_rows])
     return model, table.X_test[:200].astype(np.float32)
 

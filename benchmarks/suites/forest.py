@@ -93,7 +93,8 @@ def saver(library, split, threads):
     return save
 
 
-numbers, two_classes = partial(synthetic, 100_000), partial(synthetic, 100_000, 28, 2)
+numbers = partial(synthetic, 100_000)
+two_classes = partial(synthetic, 100_000, 28, 2)
 CASES = [
     fit_case("forest fit, diamonds, 3 columns a split", diamonds, max_features=3),
     fit_case("forest fit, diamonds, 3 columns, 5 rows to split", diamonds, max_features=3, min_samples_split=5),

@@ -23,7 +23,8 @@ def smooth(n_rows, n_test=2000):
         rng = np.random.default_rng(0)
         X = rng.standard_normal((n + (50 if warm_up else n_test), 8))
         y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + 0.1 * X[:, 3:].sum(axis=1) + 0.2 * rng.standard_normal(len(X))
-        X, y = (X - X[:n].mean(axis=0)) / X[:n].std(axis=0), (y - y[:n].mean()) / y[:n].std()
+        X = (X - X[:n].mean(axis=0)) / X[:n].std(axis=0)
+        y = (y - y[:n].mean()) / y[:n].std()
         return Split(X[:n], y[:n], X[n:], y[n:])
 
     return data
@@ -31,7 +32,9 @@ def smooth(n_rows, n_test=2000):
 
 def abalone(warm_up):
     table = pl.read_csv(ABALONE).with_columns(pl.col("Sex").replace_strict({"M": 1, "I": 0, "F": -1}))
-    X, y, n = table.drop("Rings").to_numpy(order="c"), table["Rings"].to_numpy(), 100 if warm_up else 3500
+    X = table.drop("Rings").to_numpy(order="c")
+    y = table["Rings"].to_numpy()
+    n = 100 if warm_up else 3500
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     return Split(X[:n], y[:n], X[3500:], y[3500:])
 

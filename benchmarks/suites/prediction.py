@@ -19,7 +19,8 @@ def ours(data, threads):
 
 
 def xgboost_in_place(data, threads):
-    booster, X = data[0].get_booster(), data[1]
+    booster = data[0].get_booster()
+    X = data[1]
     return lambda: booster.inplace_predict(X)
 
 

@@ -17,7 +17,8 @@ from benchmarks.tables import Split, held_out_loss, synthetic
 
 def flags(warm_up):
     """200 columns of 0 and 1, with 1 in a twentieth of the cells."""
-    n_rows, rng = 1000 if warm_up else 50_000, np.random.default_rng(0)
+    n_rows = 1000 if warm_up else 50_000
+    rng = np.random.default_rng(0)
     X = (rng.random((2 * n_rows, 200)) < 0.05).astype(np.float32)
     y = X @ rng.normal(size=200) + 3 * X[:, 0] * X[:, 1] + rng.normal(size=len(X))
     return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
@@ -27,8 +28,11 @@ def many_levels(warm_up):
     """Two of eight columns are text with 5,000 levels."""
     import pandas as pd
 
-    split, rng = synthetic(n_rows := 1000 if warm_up else 40_000, 6, n_test=n_rows), np.random.default_rng(0)
-    X, y = pd.DataFrame(np.vstack([split.X, split.X_test])).add_prefix("x"), np.r_[split.y, split.y_test]
+    n_rows = 1000 if warm_up else 40_000
+    split = synthetic(n_rows, 6, n_test=n_rows)
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(np.vstack([split.X, split.X_test])).add_prefix("x")
+    y = np.r_[split.y, split.y_test]
     for name in ("shop", "item"):
         level = rng.integers(5000, size=len(y))
         X[name], y = np.char.add(name, level.astype(str)), y + rng.normal(size=5000)[level]
@@ -136,7 +140,8 @@ def apply(make, split, threads):
 
 
 def save(make, split, threads):
-    model, folder = fit(make, split, threads)(), tempfile.TemporaryDirectory()
+    model = fit(make, split, threads)()
+    folder = tempfile.TemporaryDirectory()
 
     def write():
         path = Path(folder.name, "model")
@@ -147,7 +152,8 @@ def save(make, split, threads):
 
 
 def load(make, split, threads):
-    path = (write := save(make, split, threads))()
+    write = save(make, split, threads)
+    path = write()
     read = yg.load if hasattr(make(split, threads), "save") else lambda path: pickle.loads(path.read_bytes())
     return lambda: (read(path), write)  # the folder lasts as long as `write`
 

@@ -14,7 +14,9 @@ import yanagi as yg
 from benchmarks.harness import OURS, Case
 from benchmarks.shapes import CONTAINERS, SHAPES, shaped
 
-MOST_FITTED_ROWS, GP_ROWS, GP_SCALE = 40_000, 500, 5.0
+MOST_FITTED_ROWS = 40_000
+GP_ROWS = 500
+GP_SCALE = 5.0
 SIZES = {"boosting": {"n_estimators": 100, "max_depth": 6}, "forest": {"n_estimators": 10, "max_features": "sqrt"}}
 
 
@@ -53,7 +55,8 @@ def _peer_model(family, classify, threads):
 def _peer_pipeline(family, shape, classify, threads):
     from sklearn import compose, impute, pipeline, preprocessing
 
-    steps, linear = [], family in ("linear", "blend", "GP")
+    steps = []
+    linear = family in ("linear", "blend", "GP")
     if shape == "mostly text":
         coder = preprocessing.OneHotEncoder() if linear else preprocessing.OrdinalEncoder()
         coder = preprocessing.TargetEncoder(smooth=10) if family == "workflow" else coder
@@ -78,7 +81,8 @@ def _table(shape, container, n_classes, warm_up):
 
 @lru_cache(2)
 def _fitted(ours, family, table, threads):
-    split, classify = _table(*table), _table(*table).y.dtype.kind == "i"
+    split = _table(*table)
+    classify = _table(*table).y.dtype.kind == "i"
     if family == "GP":  # scikit-learn's takes no weights
         model = _our_model(family, classify, threads) if ours else _peer_pipeline(family, table[0], classify, threads)
         return model.fit(split.X[:GP_ROWS], split.y[:GP_ROWS])
@@ -112,7 +116,8 @@ def _peer_shap(model, X, y, background=None):
     import shap
     import xgboost
 
-    X, last = model[:-1].transform(X) if len(model) > 1 else np.asarray(X), model[-1]
+    X = model[:-1].transform(X) if len(model) > 1 else np.asarray(X)
+    last = model[-1]
     X = X.astype(float) if X.dtype == object else X
     others = X[:100] if background else None
     if hasattr(last, "coef_"):
@@ -145,7 +150,8 @@ def _peer_picture(model, X, y, count):
     typical = np.nanmedian(X, axis=0)
     rows = np.tile(typical, (axes[0].size, 1))
     rows[:, -count:] = np.column_stack([axis.ravel() for axis in axes])
-    made, (figure, panel) = model.predict(rows).reshape(axes[0].shape), plt.subplots()
+    made = model.predict(rows).reshape(axes[0].shape)
+    (figure, panel) = plt.subplots()
     if count == 1:
         panel.hexbin(drawn[:, 0], y, gridsize=50)
         panel.plot(axes[0], made)
@@ -225,7 +231,8 @@ def _case(work, family, shape, container, n_classes):
         return shape, container, n_classes, warm_up
 
     def prepare(call, table, threads):
-        split, model = _table(*table), _fitted(call is ours, family, table, threads)
+        split = _table(*table)
+        model = _fitted(call is ours, family, table, threads)
         return partial(call, model, split.X_test[:most_rows], split.y_test[:most_rows])
 
     contenders = {OURS: partial(prepare, ours)} | ({"peer": partial(prepare, theirs)} if theirs else {})

@@ -50,7 +50,8 @@ def scikit(name, options=None, **settings):
 def scikit_gp(split):
     from sklearn import gaussian_process, pipeline
 
-    prepare, kernels = encoder(split.X, most_levels=50).fit(split.X), gaussian_process.kernels
+    prepare = encoder(split.X, most_levels=50).fit(split.X)
+    kernels = gaussian_process.kernels
     points = prepare.transform(split.X)
     kernel = kernels.ConstantKernel() * kernels.Matern(np.full(points.shape[1], points.shape[1] ** 0.5))
     model = gaussian_process.GaussianProcessRegressor(kernel + kernels.WhiteKernel(0.1), normalize_y=True)
@@ -152,8 +153,11 @@ def table(shape, container, n_classes, most_rows, warm_up):
 NUMBERS = [shape for shape in SHAPES if shape != "50 classes"]
 COMPLETE = ["200 rows", "5M rows", "skewed weights", "sorted rows"]
 ALPHAS = np.logspace(-2, 7, 100)
-ols, logit, gp = ours("LinearRegression"), ours("LogisticRegression"), ours("GaussianProcess")
-ridge, scikit_ridge = ours("Ridge", alpha=1.0), scikit("Ridge")
+ols = ours("LinearRegression")
+logit = ours("LogisticRegression")
+gp = ours("GaussianProcess")
+ridge = ours("Ridge", alpha=1.0)
+scikit_ridge = scikit("Ridge")
 penalised = ours("LogisticRegression", alpha=1.0, impute=True)
 scikit_penalised = scikit("LogisticRegression", tol=1e-6, max_iter=1000)
 chosen = partial(ours, "LogisticRegression", alpha="auto", impute=True)
@@ -164,7 +168,8 @@ CASES = []
 
 def add(job, shapes, our_call, peer_call, peer="scikit-learn"):
     """A case for each shape. The containers take turns."""
-    n_classes, most_rows = 2 * job.startswith("logistic"), GP_ROWS * job.startswith("GP")
+    n_classes = 2 * job.startswith("logistic")
+    most_rows = GP_ROWS * job.startswith("GP")
     for shape in shapes:
         container = "NumPy" if shape == WIDE else CONTAINERS[len(CASES) % 3]
         slow = shape in ("5M rows", "2,000 columns", "mostly text", "50 classes") or bool(most_rows)
@@ -189,8 +194,10 @@ def statsmodels_intervals(fit, split):
 
 
 FEW = ["200 rows", "sorted rows"]
-hc3, clustered = ours("LinearRegression", std_errors="HC3"), ours("LinearRegression", True, std_errors="clustered")
-scikit_ridge_cv, scikit_cv = partial(scikit, "RidgeCV", alphas=ALPHAS), partial(scikit, "LogisticRegressionCV", **folds)
+hc3 = ours("LinearRegression", std_errors="HC3")
+clustered = ours("LinearRegression", True, std_errors="clustered")
+scikit_ridge_cv = partial(scikit, "RidgeCV", alphas=ALPHAS)
+scikit_cv = partial(scikit, "LogisticRegressionCV", **folds)
 
 add_fit("OLS", [*COMPLETE, "2,000 columns", "mostly text"], ols, statsmodels_ols, "statsmodels")
 add_fit("OLS, HC3", COMPLETE, hc3, partial(statsmodels_ols, cov_type="HC3"), "statsmodels")

@@ -30,7 +30,8 @@ def frame_of(shape, warm_up):
 
 
 def written(shape, suffix, warm_up):
-    frame, path = frame_of(shape, warm_up), scratch_folder() / f"table.{suffix}"
+    frame = frame_of(shape, warm_up)
+    path = scratch_folder() / f"table.{suffix}"
     FORMATS[suffix][0](frame.head(MOST_CELLS.get(suffix, 10**9) // frame.width), path)
     return path
 
@@ -88,7 +89,8 @@ def augmenting(shape, container):
 
 def commands(shape):
     def data(warm_up):
-        X, y = frame_of(shape, warm_up), shaped(shape, warm_up=warm_up).y
+        X = frame_of(shape, warm_up)
+        y = shaped(shape, warm_up=warm_up).y
         n_rows = 1_000_000 // X.width
         return ready_to_predict(yg.BoostingRegressor(n_estimators=100, max_leaf_nodes=64), X[:n_rows], y[:n_rows], X)
 

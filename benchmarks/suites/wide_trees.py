@@ -20,7 +20,8 @@ def fit(library, family, settings, split, threads):
     else:
         model = getattr(ensemble, "Random" + name)(random_state=0, n_jobs=threads, **settings)
     first_row = split.X[:1] if not hasattr(split.X, "to_numpy") else split.X[:1].to_numpy()
-    if not (text := [j for j, cell in enumerate(first_row[0]) if isinstance(cell, str)]):
+    text = [j for j, cell in enumerate(first_row[0]) if isinstance(cell, str)]
+    if not text:
         return partial(model.fit, split.X, split.y, sample_weight=split.weights)
     coder = preprocessing.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
     coded = compose.make_column_transformer((coder, text), remainder="passthrough")
@@ -32,7 +33,8 @@ def cases():
     for shape, family, n_classes in itertools.product(SHAPES, ["Tree", "Forest"], [0, 3]):
         if shape == "50 classes" and not n_classes:
             continue
-        container, is_long = next(containers), shape == "5M rows"
+        container = next(containers)
+        is_long = shape == "5M rows"
         settings = {"max_depth": 8} if family == "Tree" and is_long else {}
         if family == "Forest":
             settings = {"n_estimators": 2 if is_long else 10, "max_features": "sqrt", "oob_score": False}

@@ -12,7 +12,9 @@ import yanagi as yg
 from benchmarks.harness import OURS, Case
 from benchmarks.shapes import CONTAINERS, SHAPES, shaped
 
-TEXT, NUMBERS, ALL = list(range(16)), [shape for shape in SHAPES if shape != "mostly text"], list(SHAPES)
+TEXT = list(range(16))
+NUMBERS = [shape for shape in SHAPES if shape != "mostly text"]
+ALL = list(SHAPES)
 COMPLETE = [shape for shape in NUMBERS if shape != "mostly gaps"]
 SHORT = [shape for shape in COMPLETE if shape != "5M rows"]
 ALPHAS = {"alpha": [0.1, 1.0, 10.0, 100.0]}
@@ -39,7 +41,8 @@ def _grades():
 
 
 def _peer_date_parts(table):
-    parts, made = ("year", "month", "weekday"), []
+    parts = ("year", "month", "weekday")
+    made = []
     for X in (table.X, table.X_test):
         if isinstance(X, pl.DataFrame):
             made.append(X.select(getattr(pl.all().dt, part)().name.suffix(part) for part in parts))
@@ -100,7 +103,8 @@ def _our_scores(table, key):
 
 
 def _peer_scores(table, key):
-    y, weights = table.y, {"sample_weight": table.weights}
+    y = table.y
+    weights = {"sample_weight": table.weights}
     if y.dtype.kind == "f":
         made = _fitted(linear_model.Ridge, key).predict(table.X)
         wanted = metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score
@@ -120,7 +124,8 @@ def _our_group_scores(table, key):
 
 def _polars_group_scores(table, key):
     errors = table.y - _fitted(linear_model.Ridge, key).predict(table.X)
-    frame, squares = pl.DataFrame({"y": table.y, "e": errors, "by": _groups(table) % 10_000}), pl.col("e").pow(2).mean()
+    frame = pl.DataFrame({"y": table.y, "e": errors, "by": _groups(table) % 10_000})
+    squares = pl.col("e").pow(2).mean()
     scores = {"rmse": squares.sqrt(), "mae": pl.col("e").abs().mean(), "r2": 1 - squares / pl.col("y").var(0)}
     return frame.group_by("by").agg(**scores).sort("by")
 

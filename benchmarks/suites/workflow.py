@@ -51,10 +51,12 @@ def peers_search(model, grid, n_folds):
         from sklearn.pipeline import Pipeline
         from sklearn.preprocessing import OrdinalEncoder
 
-        X, y = data.train.drop("price").to_pandas(), np.log(data.train["price"].to_numpy())
+        X = data.train.drop("price").to_pandas()
+        y = np.log(data.train["price"].to_numpy())
         encoder = OrdinalEncoder(categories=[list(X[name].cat.categories) for name in ORDERED])
         scores = make_column_transformer((encoder, ORDERED), remainder="passthrough")
-        folds, named = yg.vfold(n_folds).split(X), {f"model__{name}": values for name, values in grid.items()}
+        folds = yg.vfold(n_folds).split(X)
+        named = {f"model__{name}": values for name, values in grid.items()}
 
         def run():
             pipeline = Pipeline([("scores", scores), ("model", model())])

@@ -85,7 +85,8 @@ def analyze(
         client: A Dask client or a scheduler's address, to compare and tune on that cluster.
         progress: Draw progress bars, in a terminal or a notebook.
     """
-    command, seed = _as_a_call(locals()), seed_from(random_state)
+    command = _as_a_call(locals())
+    seed = seed_from(random_state)
     check_number("tune", tune, at_least=0, whole=True)
     check_choice("progress", progress, (True, False))
     with showing(progress), limited_to(n_jobs), connected(client, data) as client:
@@ -112,7 +113,8 @@ def analyze(
             models, skipped = candidates(train, model, goal, seed, whole.infinities(), large)
             contest = Contest(train, models, goal, seed, skipped, client)
             chosen = contest.run(tune)
-            board, split = contest.comparison.table, _split_text(group, time)
+            board = contest.comparison.table
+            split = _split_text(group, time)
             selection = Selection(board, chosen, len(train), split, contest.folds_text, contest.notes)
             with steps("Testing the chosen model", None):
                 tested = calibrated(contest.fit(chosen, train), contest, chosen)
@@ -157,8 +159,10 @@ def _split_text(group: Any, time: Any) -> str:
 
 
 def _about_the_columns(train: Problem, compared: Problem, goal: Goal, seed: int) -> list[str]:
-    seen, said = compared.explored(), []
-    if leaks := giveaways(seen, seed):
+    seen = compared.explored()
+    said = []
+    leaks = giveaways(seen, seed)
+    if leaks:
         others = f"The same goes for {listing(leaks[1:])}. " if leaks[1:] else ""
         said.append(
             f"{leaks[0]!r} gives the outcome away: alone, it predicts {train.outcome.label} almost perfectly. {others}"

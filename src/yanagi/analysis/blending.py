@@ -57,7 +57,8 @@ def blend_weights(
     parts = min(one * _PARTS, key=loss)
     while True:
         moves = [parts - one[giver] + taker for giver in np.flatnonzero(parts) for taker in one]
-        if not loss(best := min(moves, key=loss)) < loss(parts):
+        best = min(moves, key=loss)
+        if not loss(best) < loss(parts):
             break
         parts = best
     shares = {name: int(count) / _PARTS for name, count in zip(predictions, parts, strict=True) if count}

@@ -34,7 +34,9 @@ _TREES = ("tree", "forest", "boosting")
 _MOST_LEVELS = 100
 _SPLINE_WIDTH = 8  # about the terms that a numeric column becomes
 _LEVELS_COST = 4  # a column of levels, in terms
-_MOST_LINEAR_WORK, _MOST_SPLINE_WORK = 8, 2.5  # about the seconds of one fit on one core
+# about the seconds of one fit on one core
+_MOST_LINEAR_WORK = 8
+_MOST_SPLINE_WORK = 2.5
 _FOREST_ROWS = 12_000  # drawn for each tree
 _MOST_FOREST_WORK = 4e6  # rows drawn x columns tried
 _GP_ROWS = 1_500
@@ -51,7 +53,8 @@ def candidates(
     if choice == "auto":
         models, notes = _affordable(problem, schema)
     else:
-        models, notes = {choice: _named(choice, problem, schema)}, []
+        models = {choice: _named(choice, problem, schema)}
+        notes = []
     if large:
         models = large.usable(models)
         notes = [large.note]
@@ -64,7 +67,8 @@ def candidates(
         notes.append(f"Skipped {joined(unable)}, as {infinities}.")
     shared = {"formula": problem.formula, "random_state": seed, "positive": _positive(problem)}
     known = {name for model in models.values() for name in model.get_params()} - set(shared)
-    if unknown := [name for name in goal.settings if name not in known]:
+    unknown = [name for name in goal.settings if name not in known]
+    if unknown:
         raise YanagiError(
             f"{listing(unknown)} is not a setting of {listing(models)}. Use one of {listing(sorted(known), most=50)}."
         )
@@ -74,7 +78,8 @@ def candidates(
     for model in models.values():
         own = model.get_params()
         model.set_params(**{name: value for name, value in settings.items() if name in own})
-    if isinstance(plain := models.get("linear"), LinearRegression) and _has_gaps(schema):
+    plain = models.get("linear")
+    if isinstance(plain, LinearRegression) and _has_gaps(schema):
         models["linear"] = _imputing(plain, problem)
     return large.usable(models) if large else models, notes
 
@@ -186,7 +191,8 @@ def _forest(problem: Problem, n_columns: int) -> Model:
 
 
 def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], list[str]]:
-    n_rows, n_classes = len(problem), problem.n_classes
+    n_rows = len(problem)
+    n_classes = problem.n_classes
     width = sum(min(len(column.levels), _MOST_LEVELS) or 1 for column in schema)
     n_curved = sum(column.kind in ("number", "date", "datetime") for column in schema)
     n_dense = sum(_LEVELS_COST if column.has_levels else 1 for column in schema)
@@ -204,8 +210,10 @@ def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], lis
         "splines": n_curved and linear_work(_SPLINE_WIDTH * n_curved) > _MOST_SPLINE_WORK,
         "forest": min(n_rows, _FOREST_ROWS) * (models["forest"].max_features + n_classes) > _MOST_FOREST_WORK,
     }
-    notes, terms = [], counted(width, "column") + " (counting each level as one)" * (width > len(schema))
-    if skipped := [name for name, costly in too_costly.items() if costly]:
+    notes = []
+    terms = counted(width, "column") + " (counting each level as one)" * (width > len(schema))
+    skipped = [name for name, costly in too_costly.items() if costly]
+    if skipped:
         size = joined([counted(n_rows, "training row"), terms, *[f"{n_classes:,} classes"] * (n_classes > 2)])
         notes.append(f"Skipped {joined(skipped)}, as the cost would be out of proportion with {size}.")
     if not n_classes and n_rows > _GP_ROWS:

@@ -27,7 +27,8 @@ def error_shrinkage(tested: Model, contest: Contest, chosen: str, test: Problem)
     A fold's model learns from 64% of the rows, the tested one from 80% and the final one from all: two equal steps.
     The first is measured on the test rows, in pairs, and only its part beyond one standard error is believed.
     """
-    if (of_folds := contest.fold_predictions(chosen, test.data)) is None:
+    of_folds = contest.fold_predictions(chosen, test.data)
+    if of_folds is None:
         return 1.0
     weights = 1 if test.weights is None else test.weights
     before = weights * np.abs(of_folds - test.truth).mean(axis=0)

@@ -16,7 +16,8 @@ from yanagi.models.linear.ridge import Ridge
 from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
 from yanagi.parallel.remote import cluster, is_partitioned
 
-_MOST_ROWS, _MOST_CELLS = 1_000_000, 30_000_000
+_MOST_ROWS = 1_000_000
+_MOST_CELLS = 30_000_000
 
 
 def rows_to_gather(n_columns: int) -> int:
@@ -38,7 +39,8 @@ class LargeTable:
         """Those that a cluster can fit. A forest needs the whole table in each worker, so it must be asked for."""
         kinds: Any = Boosting | LinearRegression | Ridge
         kinds = kinds | ForestRegressor | ForestClassifier if len(models) == 1 else kinds
-        if not (usable := {name: model for name, model in models.items() if isinstance(model, kinds)}):
+        usable = {name: model for name, model in models.items() if isinstance(model, kinds)}
+        if not usable:
             raise YanagiError(
                 f"Cannot fit {listing(models)} to these {self.n_rows:,} rows on a cluster. Use boosting or a forest; "
                 "for a number, also ridge, or linear if there are no gaps."

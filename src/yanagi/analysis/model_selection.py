@@ -29,7 +29,8 @@ from yanagi.selection.tuning.tune import tune
 
 _SAMPLED_ROWS = 80_000
 _ROWS_FOR_FEWER_FOLDS = 20_000
-_SMALL_ROWS, _SMALL_CELLS = 5_000, 500_000
+_SMALL_ROWS = 5_000
+_SMALL_CELLS = 500_000
 _LEAST_GAIN = 0.002  # as a share of the loss
 # Boosting's own held-out predictions come from single folds. A blend removes some of their noise, and so looks better
 # than it will be beside the average of those folds, which has removed it already.
@@ -111,13 +112,15 @@ class Contest:
 
     def _sample(self) -> None:
         """Past some size more rows hardly change the ranking."""
-        if (n_rows := len(self.problem)) > MOST_COMPARED:
+        n_rows = len(self.problem)
+        if n_rows > MOST_COMPARED:
             share = 1 - _SAMPLED_ROWS / n_rows
             self.problem = self.problem.split(share, self.seed)[1]
             self.notes.append(f"The models were compared on {len(self.problem):,} of the {n_rows:,} training rows.")
 
     def _compare(self, nested: bool) -> None:
-        problem, models = self.problem, dict(self.models)
+        problem = self.problem
+        models = dict(self.models)
         folds = problem.folds(3 if len(problem) > _ROWS_FOR_FEWER_FOLDS else 5, self.seed)
         predictions, seconds = (None, 0.0) if nested else self._own_predictions()
         if predictions is not None:
@@ -145,7 +148,9 @@ class Contest:
 
         Their held-out predictions are a little worse than the average's, which matters only on a small table.
         """
-        model, problem, start = self.models.get("boosting"), self.problem, time.perf_counter()
+        model = self.models.get("boosting")
+        problem = self.problem
+        start = time.perf_counter()
         if not isinstance(model, Boosting) or model.n_estimators != "auto":
             return None, 0.0
         if problem.time is not None or self._is_small:
@@ -207,7 +212,8 @@ class Contest:
 
     def _blend(self) -> bool:
         """Enter a blend, if more than one model earns a place in it."""
-        scoring, names = self.comparison.scoring, self._ranked()
+        scoring = self.comparison.scoring
+        names = self._ranked()
         if len(names) < 2 or len(scoring.folds) < 2 or any(self.comparison[name].has_gaps for name in names):
             return False
         predictions = {name: self.comparison[name].out_of_fold for name in names}
@@ -230,7 +236,8 @@ class Contest:
         scores, others = (self.comparison[each].scores[:, position] for each in (name, other))
         gain, error, _ = mean_and_error(metric.sign * (others - scores))
         least = _LEAST_GAIN_OVER_OWN_FOLDS if other in self.fitted else _LEAST_GAIN
-        if not (better := gain > max(error, least * shortfall(metric, mean_and_error(others)[0]))) and gain > 0:
+        better = gain > max(error, least * shortfall(metric, mean_and_error(others)[0]))
+        if not better and gain > 0:
             self.notes.append(f"The {name} gains too little over {other} to be told from noise, so {other} was kept.")
         return bool(better)
 

@@ -115,7 +115,8 @@ class Problem:
         """Where the first infinite predictor is, by the user's own row numbers. Only trees can take one."""
         factors, features = self.factors()
         for j, name in enumerate(factors.features.names):
-            if len(rows := self.rows[np.isinf(features.column(j))]):
+            rows = self.rows[np.isinf(features.column(j))]
+            if len(rows):
                 return f"{name!r} is infinite in {counted(len(rows), 'row')}, first in row {rows[0] + 1:,}"
         return None
 
@@ -123,7 +124,8 @@ class Problem:
         """A copy of `model`, fitted to these rows."""
         data = self.learnable
         if self.declared is not None:
-            data = like(own := self.declared.iloc[self.rows], data)
+            own = self.declared.iloc[self.rows]
+            data = like(own, data)
             for name in own:
                 data[name] = own[name].array
         return clone(model).fit(data, **self.beside)

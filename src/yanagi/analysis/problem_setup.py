@@ -40,7 +40,8 @@ def pose(
     positive: Any,
 ) -> tuple[Problem, list[str]]:
     """The problem that `analyze`'s arguments describe, and notes on what was left out or kept together."""
-    if (asked := target if formula is None else formula) is None or (target is not None and formula is not None):
+    asked = target if formula is None else formula
+    if asked is None or (target is not None and formula is not None):
         raise YanagiError("Say what to predict with either a target (--target) or a formula (--formula), not both.")
     if group is not None and time is not None:
         raise YanagiError(
@@ -52,12 +53,14 @@ def pose(
     table.check_aligned(weights=weights, group=group, time=time)
     frame = to_polars(table)
     formula = formula_for(asked, frame.columns)
-    drop, keep = match_names(drop, frame.columns), match_names(keep, frame.columns)
+    drop = match_names(drop, frame.columns)
+    keep = match_names(keep, frame.columns)
     weights, group, time = (
         match_names([by], frame.columns)[0] if isinstance(by, str) else by for by in (weights, group, time)
     )
     reserved = [name for name in (weights, group) if isinstance(name, str)]
-    if (outcome := parse_formula(formula, frame.columns, reserved).outcome) is None:
+    outcome = parse_formula(formula, frame.columns, reserved).outcome
+    if outcome is None:
         raise YanagiError(f"The formula {formula!r} names no outcome. Put it on the left, as in 'price ~ .'.")
     formula = _without(formula, [*drop, *reserved], frame.columns)
     _check_kept(keep, drop, parse_formula(formula, frame.columns).columns)
@@ -66,16 +69,19 @@ def pose(
         frame = frame.with_columns(labels)
         classify = classify is not False
     found = learn_target(frame, None, formula, weights, classify=classify, positive=positive)
-    groups, times = read_groups(frame, group, found.rows), read_time(frame, time, found.rows)
+    groups = read_groups(frame, group, found.rows)
+    times = read_time(frame, time, found.rows)
     rows = np.arange(len(frame)) if found.rows is None else found.rows
     notes = []
-    if n_left_out := len(frame) - len(rows):
+    n_left_out = len(frame) - len(rows)
+    if n_left_out:
         cause = "no outcome" if weights is None else "no outcome or a weight of 0"
         notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
         frame = take_rows(frame, rows)
 
     named = {*_named_in(formula), *keep}
-    if ids := _ids(frame, found.predictors, named):
+    ids = _ids(frame, found.predictors, named)
+    if ids:
         formula = _without(formula, ids, frame.columns)
         notes.append(
             f"Left out {listing(ids)}: a different value in nearly every row, like an id, says nothing of new rows. "
@@ -89,14 +95,16 @@ def pose(
         notes.append(f"Left out {listing(all_rare)}: every level is of {_A_FEW_ROWS}. {_TO_KEEP}")
     if shared:
         notes.append(f"In {listing(shared)}, the model takes as missing each level of {_A_FEW_ROWS}. {_TO_KEEP}")
-    if not (predictors := [name for name in found.predictors if name not in {*ids, *all_rare}]):
+    predictors = [name for name in found.predictors if name not in {*ids, *all_rare}]
+    if not predictors:
         raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
     declared = _declared_levels(data, [name for name in predictors if name not in shared])
     problem = Problem(
         frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, groups, times, declared
     )
     if groups is None and times is None:
-        if (units := copies(problem.encoded[1], found.values)) is not None:
+        units = copies(problem.encoded[1], found.values)
+        if units is not None:
             problem = replace(problem, units=units)
             notes.append(
                 f"Found {counted(len(units) - 1 - units.max(), 'exact repeat')} of other rows. Copies stayed on one "

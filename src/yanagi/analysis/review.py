@@ -33,7 +33,8 @@ def review(model: Model, table: pl.DataFrame, source: str, command: str, seed: i
 
 def _with_outcome_as_in_training(table: pl.DataFrame, model: Model) -> pl.DataFrame:
     """Its header may differ in case or outer spaces, as a predictor's may."""
-    wanted, others = model.outcome_.expression.columns, [n for n in table.columns if n not in model.schema_.names]
+    wanted = model.outcome_.expression.columns
+    others = [n for n in table.columns if n not in model.schema_.names]
     try:
         return table.rename(dict(zip(match_names(wanted, others), wanted, strict=True)))
     except YanagiError:
@@ -42,7 +43,8 @@ def _with_outcome_as_in_training(table: pl.DataFrame, model: Model) -> pl.DataFr
 
 def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Any) -> Findings:
     """With the scores of the model and of a constant from the `learned` rows, on the rows that the model predicts."""
-    model, outcome = findings.model, findings.model.outcome_
+    model = findings.model
+    outcome = findings.model.outcome_
     predicted = ~gaps_in(predictions_of(model, findings.rows))
     counts = predicted * (1.0 if findings.weights is None else findings.weights)
     with collected():
@@ -65,7 +67,8 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Any) 
     said = [*_about_the_score(findings), *findings.cautions, *_about_the_classes(findings)]
     if goal.class_weights is not None:
         said.append("The classes are weighted, so the probabilities lean toward the heavier ones, and are not rates.")
-    if n_gaps := int((~predicted).sum()):
+    n_gaps = int((~predicted).sum())
+    if n_gaps:
         said.append(f"The scores leave out {counted(n_gaps, 'row')} with a gap or a level that the model cannot take.")
     return replace(findings, cautions=said)
 
@@ -101,11 +104,14 @@ def _about_the_score(findings: Findings) -> list[str]:
 
 
 def _about_the_classes(findings: Findings) -> list[str]:
-    if (classes := findings.model.outcome_.classes) is None:
+    classes = findings.model.outcome_.classes
+    if classes is None:
         return []
     truth = findings.model.truth(findings.rows)
-    counts, said = np.bincount(truth[truth >= 0].astype(np.intp), minlength=len(classes)), []
-    if (share := counts.max() / len(truth)) > LOPSIDED:
+    counts = np.bincount(truth[truth >= 0].astype(np.intp), minlength=len(classes))
+    said = []
+    share = counts.max() / len(truth)
+    if share > LOPSIDED:
         said.append(
             f"{percent(share)} of the rows are {level_text(classes[counts.argmax()])!r}, so a high accuracy is easy."
         )
@@ -114,8 +120,10 @@ def _about_the_classes(findings: Findings) -> list[str]:
         if len(classes) == 2 and findings.selection and findings.model.outcome_.positive == counts.argmax():
             said[-1] += f" To have the report speak of {level_text(classes[counts.argmin()])!r}, name it (--positive)."
     enough = _FEW_OF_A_CLASS if len(truth) >= _FEW_ROWS else 1  # or this would only repeat that all rows are few
-    if rare := listing(level_text(classes[k]) for k in np.flatnonzero(counts < enough)):
+    rare = listing(level_text(classes[k]) for k in np.flatnonzero(counts < enough))
+    if rare:
         said.append(f"Too few of the {findings.rows_name} are {rare} to tell how well that is predicted.")
-    if n_new := int((truth < 0).sum()):
+    n_new = int((truth < 0).sum())
+    if n_new:
         said.append(f"The class of {counted(n_new, 'row')} never occurred in training, which is scored as wrong.")
     return said

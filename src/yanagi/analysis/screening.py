@@ -45,7 +45,8 @@ def identifies_rows(column: pl.Series) -> bool:
     text = column.dtype in (pl.String, pl.Categorical)
     if len(present) < _FEWEST_ROWS or not (text or column.dtype.is_integer()):
         return False
-    words, distinct = _words(column.name), present.n_unique()
+    words = _words(column.name)
+    distinct = present.n_unique()
     if text or named_like_an_id(column.name):
         return distinct >= 0.9 * len(present)
     if distinct < len(present) or words & _TIME_WORDS:

@@ -37,7 +37,8 @@ class Columns:
             self.n_rows, self.n_columns = arrays.shape
         else:
             self._arrays = [_readable(array) for array in arrays]
-            self.n_rows, self.n_columns = len(arrays[0]) if arrays else n_rows, len(arrays)
+            self.n_rows = len(arrays[0]) if arrays else n_rows
+            self.n_columns = len(arrays)
             if any(array.shape != (self.n_rows,) for array in arrays):
                 raise ValueError("columns differ in length")
 
@@ -47,7 +48,8 @@ class Columns:
         if isinstance(self._arrays, list):
             rows = [(array.ctypes.data, array.strides[0], array.itemsize) for array in self._arrays]
             return np.array(rows, np.int64).reshape(-1, 3)
-        matrix, layout = self._arrays, np.empty((self.n_columns, 3), np.int64)
+        matrix = self._arrays
+        layout = np.empty((self.n_columns, 3), np.int64)
         layout[:] = matrix.ctypes.data, matrix.strides[0], matrix.itemsize
         layout[:, 0] += np.arange(self.n_columns) * matrix.strides[1]
         return layout

@@ -89,7 +89,8 @@ class Units:
 
     def by_stratum(self, order: Rows) -> Rows:
         """These units stratum by stratum, in their given order within each."""
-        if not (highest := self.strata.max()):
+        highest = self.strata.max()
+        if not highest:
             return order
         return order[self.strata.astype(np.min_scalar_type(highest))[order].argsort(kind="stable")]  # a radix sort
 
@@ -99,7 +100,8 @@ class Units:
 
     def interleaved(self, rng: np.random.Generator) -> Rows:
         """The units in a random order of which every stretch holds the strata in proportion."""
-        order, counts = self.shuffled(rng), np.bincount(self.strata)
+        order = self.shuffled(rng)
+        counts = np.bincount(self.strata)
         if len(counts) == 1:
             return order
         strata = np.split(order, np.cumsum(counts)[:-1])
@@ -157,7 +159,8 @@ def dealt_folds(units: Units, n_folds: int, rng: np.random.Generator) -> list[Fo
 
 def _balanced(sizes: Rows, n_folds: int) -> Rows:
     """A fold for each group. The first go to the lightest fold so far, and the rest fill the room that is left."""
-    folds, lightest_first = np.empty(len(sizes), np.intp), [(0, fold) for fold in range(n_folds)]
+    folds = np.empty(len(sizes), np.intp)
+    lightest_first = [(0, fold) for fold in range(n_folds)]
     n_weighed = min(len(sizes), max(_MOST_WEIGHED, 100 * n_folds))
     for group, size in enumerate(sizes[:n_weighed].tolist()):
         load, fold = lightest_first[0]
@@ -187,10 +190,12 @@ def rolling_folds(moments: Units, n_folds: int, gap: int, window: int | None) ->
 
 def bootstrap_folds(units: Units, n_folds: int, rng: np.random.Generator) -> list[Fold]:
     """Draw units with replacement within each stratum, and assess those never drawn."""
-    totals, every_row = np.bincount(units.strata), np.arange(len(units.of_row))
+    totals = np.bincount(units.strata)
+    every_row = np.arange(len(units.of_row))
     if totals.max() < 2:
         raise YanagiError(f"A bootstrap needs at least 2 {units.noun}s in a stratum, so that one can be left out.")
-    order, folds = units.by_stratum(np.arange(len(units.sizes))), list[Fold]()
+    order = units.by_stratum(np.arange(len(units.sizes)))
+    folds = list[Fold]()
     while len(folds) < n_folds:
         draws = np.empty(len(order), np.intp)
         draws[order] = np.concatenate([np.bincount(rng.integers(n, size=n), minlength=n) for n in totals[totals > 0]])

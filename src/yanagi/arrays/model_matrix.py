@@ -63,7 +63,8 @@ class Matrix:
         """Some columns, given in rising order."""
         if len(columns) == self.width:
             return self
-        dense, sparse = np.isin(self.dense_places, columns), np.isin(self.sparse_places, columns)
+        dense = np.isin(self.dense_places, columns)
+        sparse = np.isin(self.sparse_places, columns)
         slots = self.at.shape[1] if sparse.any() else 0
         return Matrix(
             Columns([self.dense.column(j) for j in np.flatnonzero(dense).tolist()], self.n_rows),
@@ -122,7 +123,8 @@ class Matrix:
         dense = self.dense_block(rows, shift)
         if not len(self.sparse_places):
             return dense
-        block, each_row = np.zeros((self.width + 1, dense.shape[1])), np.arange(dense.shape[1])
+        block = np.zeros((self.width + 1, dense.shape[1]))
+        each_row = np.arange(dense.shape[1])
         block[0], block[1 + self.dense_places] = 1, dense[1:]
         for at, values in zip(self.at[rows].T, self.values[rows].T, strict=True):
             block[1 + self.sparse_places[at], each_row] += values
@@ -130,7 +132,8 @@ class Matrix:
 
     def projection(self, directions: Floats, shift: Floats) -> Callable[[slice], Floats]:
         """A function from a run of rows to `[1, columns - shift] @ directions`, which never expands the factors."""
-        by_dense, by_sparse = directions[np.append(0, 1 + self.dense_places)], directions[1 + self.sparse_places]
+        by_dense = directions[np.append(0, 1 + self.dense_places)]
+        by_sparse = directions[1 + self.sparse_places]
         by_dense[0] -= shift[self.sparse_places] @ by_sparse
         # Directions are often a triangle, and then each band of them needs only the first columns.
         bands = [slice(first, first + _BAND) for first in range(0, by_dense.shape[1], _BAND)]
@@ -161,7 +164,8 @@ class Matrix:
 
     def moments(self, weights: Floats | None, shift: Floats) -> Floats:
         """The first row and the diagonal of `cross_products`, as two rows. Gaps pass through."""
-        weights, moments = np.ones(self.n_rows) if weights is None else weights, np.empty((2, self.width + 1))
+        weights = np.ones(self.n_rows) if weights is None else weights
+        moments = np.empty((2, self.width + 1))
 
         def of_block(rows: slice) -> Floats:
             block = self.dense_block(rows, shift)
@@ -170,7 +174,8 @@ class Matrix:
         n_dense = self.dense.n_columns + 1
         pieces = self.in_pieces(lambda span: sum(map(of_block, self.blocks(span, n_dense))), n_dense)
         moments[:, np.append(0, 1 + self.dense_places)] = sum(pieces)
-        if n_sparse := len(self.sparse_places):
+        n_sparse = len(self.sparse_places)
+        if n_sparse:
             cells = (self.values * weights[:, None]).ravel()
             for row, powers in zip(moments, (cells, cells * self.values.ravel()), strict=True):
                 row[1 + self.sparse_places] = np.bincount(self.at.ravel(), powers, n_sparse)
@@ -180,8 +185,10 @@ class Matrix:
         """A row for each code up to the highest: its rows' weighted sums of the ones and the columns less `shift`."""
         from scipy.sparse import csc_array
 
-        n_groups, dense_places = int(groups.max(initial=0)) + 1, np.append(0, 1 + self.dense_places)
-        sums, dense = np.zeros((n_groups, self.width + 1)), np.zeros((n_groups, len(dense_places)))
+        n_groups = int(groups.max(initial=0)) + 1
+        dense_places = np.append(0, 1 + self.dense_places)
+        sums = np.zeros((n_groups, self.width + 1))
+        dense = np.zeros((n_groups, len(dense_places)))
         for rows in self.blocks(width=len(dense_places), least=4 * n_groups):
             size = rows.stop - rows.start
             members = csc_array((weights[rows], groups[rows], np.arange(size + 1)), (n_groups, size))
@@ -193,10 +200,12 @@ class Matrix:
 
     def cross_products(self, weights: Floats | None, shift: Floats) -> Floats:
         """A'WA, where A is a column of ones and then the columns less `shift`, which is 0 for sparse ones."""
-        n_dense, n_sparse = self.dense.n_columns + 1, len(self.sparse_places)
+        n_dense = self.dense.n_columns + 1
+        n_sparse = len(self.sparse_places)
 
         def summed(span: tuple[int, int]) -> tuple[Floats, Floats, Floats]:
-            dense, mixed = np.zeros((n_dense, n_dense)), np.zeros((n_sparse, n_dense))
+            dense = np.zeros((n_dense, n_dense))
+            mixed = np.zeros((n_sparse, n_dense))
             sparse = np.zeros((n_sparse, n_sparse))
             for rows in self.blocks(span, n_dense):
                 block = self.dense_block(rows, shift)
@@ -220,7 +229,8 @@ class Matrix:
         Sums run in a fixed order, so a row's result does not depend on the rows that come with it.
         """
         result = np.zeros((slopes.shape[1], self.n_rows))
-        dense, sparse = np.ascontiguousarray(slopes[self.dense_places]), slopes[self.sparse_places].T
+        dense = np.ascontiguousarray(slopes[self.dense_places])
+        sparse = slopes[self.sparse_places].T
 
         def fill(span: tuple[int, int]) -> None:
             add_dense_products(self._layout, span[0], span[1], dense, np.empty(256), result)

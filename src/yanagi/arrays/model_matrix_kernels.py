@@ -11,7 +11,8 @@ from yanagi.jit.decorators import kernel
 def read_shifted(layout: NDArray[np.int64], start: int, shift: NDArray[np.float64], out: NDArray[np.float64]) -> None:
     """Fill each row of `out` with a column's cells from row `start`, less that column's shift."""
     for column in range(out.shape[0]):
-        cells, amount = out[column], shift[column]
+        cells = out[column]
+        amount = shift[column]
         read_block(layout, column, start, len(cells), cells)
         for row in range(len(cells)):
             cells[row] -= amount
@@ -52,7 +53,8 @@ def add_sparse_products(
     for row in range(at.shape[0]):
         root_weight = block[0, row]
         for slot in range(at.shape[1]):
-            column, value = np.uint64(at[row, slot]), values[row, slot] * root_weight
+            column = np.uint64(at[row, slot])
+            value = values[row, slot] * root_weight
             for dense in range(block.shape[0]):
                 mixed[column, dense] += value * block[dense, row]
             for other in range(slot + 1):

@@ -16,8 +16,10 @@ class Widened(Columns):
     def __init__(self, table: Columns, last: NDArray[Any]) -> None:
         if last.shape != (table.n_rows,):
             raise ValueError("columns differ in length")
-        self._table, self._last = table, Columns([last])
-        self.n_rows, self.n_columns = table.n_rows, table.n_columns + 1
+        self._table = table
+        self._last = Columns([last])
+        self.n_rows = table.n_rows
+        self.n_columns = table.n_columns + 1
 
     @property
     def layout(self) -> NDArray[np.int64]:

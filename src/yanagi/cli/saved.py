@@ -54,7 +54,9 @@ def predict_file(
             f"--interval is for a numeric outcome, but {model.outcome_.label!r} has classes. Leave it out."
         )
     check_number("--interval", level, above=0, below=1, also=(None,))
-    on_screen, n_rows, n_gaps = out is None and sys.stdout.isatty(), 0, 0
+    on_screen = out is None and sys.stdout.isatty()
+    n_rows = 0
+    n_gaps = 0
     waiting = deque[Batch]()
 
     def predictors() -> Iterator[Columns]:
@@ -65,11 +67,14 @@ def predict_file(
     with stream_for(cluster) as mapped, table_writer(out) as write:
         for added in mapped(functools.partial(_added, model, scale, level), predictors()):
             batch = waiting.popleft()
-            wanted, names = added.columns, unique_names(added.columns, batch.cells.columns)
+            wanted = added.columns
+            names = unique_names(added.columns, batch.cells.columns)
             if on_screen:
-                batch, added = replace(batch, cells=_made_printable(batch.cells)), _made_printable(added)
+                batch = replace(batch, cells=_made_printable(batch.cells))
+                added = _made_printable(added)
             write(batch, added.to_dict())
-            n_rows, n_gaps = n_rows + len(added), n_gaps + added.to_series().null_count()
+            n_rows = n_rows + len(added)
+            n_gaps = n_gaps + added.to_series().null_count()
     if names != wanted:
         warn(f"The table already has a column named like {wanted[0]!r}, so the new one is {names[0]!r}.")
     if n_gaps:
@@ -116,7 +121,8 @@ def _quantile_of(model: Model) -> float | None:
 
 
 def _added(model: Model, scale: str | None, level: float | None, rows: Columns) -> pl.DataFrame:
-    name, values = f"pred_{model.outcome_.name}", model.predict_encoded(rows)
+    name = f"pred_{model.outcome_.name}"
+    values = model.predict_encoded(rows)
     if model.outcome_.classes is not None:
         return frame_of(model.class_columns(name, values))
     added = {name: model.outcome_.rescale(values, scale)}

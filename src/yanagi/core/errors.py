@@ -23,12 +23,15 @@ class YanagiWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn, pointing at the user's own line."""
-    if (messages := _collector.get()) is not None:
+    messages = _collector.get()
+    if messages is not None:
         messages.append(message)
         return
-    frame, level = sys._getframe(), 1
+    frame = sys._getframe()
+    level = 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, YanagiWarning, stacklevel=level)
 
 

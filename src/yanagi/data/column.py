@@ -228,7 +228,8 @@ def learn_coding(values: Values, name: str) -> tuple[Kind, tuple[Level, ...], ND
     if values.kind not in LEVELLED:
         return values.kind, (), values.array
     if values.kind == "ordered":
-        levels, positions = values.levels, list(range(len(values.levels)))
+        levels = values.levels
+        positions = list(range(len(values.levels)))
     else:
         levels, positions = learn_levels(values, name, sort=not values.declared)
     return (values.kind if levels else "number"), levels, _looked_up(positions, values.array)

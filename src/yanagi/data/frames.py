@@ -66,7 +66,8 @@ class Table:
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse names that are not columns."""
-        if absent := [name for name in names if name not in self.positions]:
+        absent = [name for name in names if name not in self.positions]
+        if absent:
             raise no_such_column(absent, self.names)
 
     def values(self, name: str) -> Values:

@@ -34,13 +34,16 @@ class Matcher:
 
     def match(self, values: Sequence[Level]) -> tuple[list[int], list[int]]:
         """Each value's position or UNMATCHED, and which of the values matched only loosely."""
-        positions, loose = list(map(self._exact.get, values, repeat(UNMATCHED))), list[int]()
+        positions = list(map(self._exact.get, values, repeat(UNMATCHED)))
+        loose = list[int]()
         if UNMATCHED not in positions:
             return positions, loose
-        by_text, by_loose_text = self._by_text, self._by_loose_text
+        by_text = self._by_text
+        by_loose_text = self._by_loose_text
         for index, value in enumerate(values):
             if positions[index] == UNMATCHED:
-                if (text := value if isinstance(value, str) else level_text(value)) in by_text:
+                text = value if isinstance(value, str) else level_text(value)
+                if text in by_text:
                     positions[index] = by_text[text]
                 elif (position := by_loose_text.get(_loosely(text), UNMATCHED)) != UNMATCHED:
                     positions[index] = position

@@ -13,7 +13,8 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     exact = set(wanted).intersection(names)
     spare, absent = ([name for name in dict.fromkeys(each) if name not in exact] for each in (names, wanted))
     positions = Matcher(spare).match(absent)[0]
-    if lost := [name for name, at in zip(absent, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1]:
+    lost = [name for name, at in zip(absent, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1]
+    if lost:
         raise no_such_column(lost, names, exact)
     renamed = {name: spare[at] for name, at in zip(absent, positions, strict=True)}
     if renamed:
@@ -31,7 +32,9 @@ def no_such_column(absent: list[str], names: Collection[str], taken: Collection[
 
 def unique_names(wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """Names that clash with nothing: a second `fitted` becomes `fitted_2`."""
-    used, names, suffixes = set(taken), [], Counter[str]()
+    used = set(taken)
+    names = []
+    suffixes = Counter[str]()
     for stem in wanted:
         name = stem
         while name in used:

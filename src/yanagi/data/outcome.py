@@ -78,7 +78,8 @@ class Outcome:
         self.check_scale(scale)
         if scale is None or not self.transformed:
             return predictions
-        if (inverse := self.inverse) is None:
+        inverse = self.inverse
+        if inverse is None:
             raise YanagiError(
                 f"{self.label} cannot be undone, so predictions are on that scale only. Leave out scale=."
             )
@@ -132,7 +133,8 @@ class Outcome:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Outcome":
         """Rebuild an outcome, or raise ValueError."""
-        classes, positive = saved["classes"], saved["positive"]
+        classes = saved["classes"]
+        positive = saved["positive"]
         errors = tuple((float(error), float(share)) for error, share in saved["errors"])
         outcome = cls(
             parse_expression(saved["expression"]), None if classes is None else tuple(classes), positive, errors
@@ -180,7 +182,8 @@ def numeric_outcome(values: Values, label: str, rows: NDArray[Any] | None = None
         raise YanagiError(
             f"A regressor needs a numeric outcome, but {label!r} holds {found}. Use a classifier, or convert it."
         )
-    if (infinite := np.isinf(values.array)).any():
+    infinite = np.isinf(values.array)
+    if infinite.any():
         first = int(infinite.argmax() if rows is None else rows[infinite.argmax()])
         hint = " A log needs values above 0; log1p also takes 0." if "log" in label and "(" in label else ""
         raise YanagiError(
@@ -209,7 +212,9 @@ def holds_classes(values: Values) -> bool:
 
 def learn_classes(expression: Expression, values: Values, positive: Any) -> tuple[Outcome, NDArray[np.int32]]:
     """A classification's outcome and each row's code, from rows that have no gap."""
-    label, numeric, values = expression.label, values.kind == "number", values.as_levels()
+    label = expression.label
+    numeric = values.kind == "number"
+    values = values.as_levels()
     if numeric and not values.levels[-1] - values.levels[0] < np.inf:  # type: ignore[operator]
         raise YanagiError(f"The outcome {label!r} has infinite values. Correct or remove those rows.")
     if numeric and len(values.levels) > 2 and any(float(level) % 1 for level in values.levels):

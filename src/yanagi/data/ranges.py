@@ -19,7 +19,9 @@ def _scan(
         count = min(_BLOCK, stop - first)
         for column in range(layout.shape[0]):
             read_block(layout, column, first, count, block)
-            low, high, unusual = found[column, 0], found[column, 1], 0
+            low = found[column, 0]
+            high = found[column, 1]
+            unusual = 0
             for k in range(count):
                 unusual += not (low <= block[k]) & (block[k] <= high)
             if unusual:  # counting vectorises, and a running minimum does not
@@ -30,7 +32,8 @@ def _scan(
                     elif abs(value) < np.inf:
                         low = value if value < low else low
                         high = value if value > high else high
-                found[column, 0], found[column, 1] = low, high
+                found[column, 0] = low
+                found[column, 1] = high
 
 
 def ranges(columns: Columns, n_jobs: int | None = None) -> list[list[float]]:

@@ -51,7 +51,8 @@ class Schema:
         table = Table.of(data)
         names = table.names if names is None else list(names)
         width = None if table.named else len(table.names)
-        if (matrix := table.matrix) is not None and names == table.names and not labels:
+        matrix = table.matrix
+        if matrix is not None and names == table.names and not labels:
             encoded = Columns(matrix if rows is None else matrix[rows])
             whole = matrix.dtype.kind != "f"
             described = [(name, "number", (), whole, None) for name in names]
@@ -65,7 +66,8 @@ class Schema:
     @classmethod
     def from_values(cls, found: Mapping[str, Values], n_rows: int, n_jobs: int | None) -> tuple["Schema", Columns]:
         """`learn_and_encode` for columns that have been read already."""
-        described, arrays = [], []
+        described = []
+        arrays = []
         for name, values in found.items():
             kind, levels, array = learn_coding(values, name)
             described.append((name, kind, levels, values.whole, values.time_zone))

@@ -115,13 +115,15 @@ def learn_target(
         raise YanagiError("The table has no rows, so there is nothing to learn from.")
     table.check_aligned(y=y, sample_weight=sample_weight, groups=groups)
     parsed, expression = find_outcome(table, y, formula, sample_weight, groups)
-    values, weights = read_outcome(expression, table, y), read_weights(table, sample_weight)
+    values = read_outcome(expression, table, y)
+    weights = read_weights(table, sample_weight)
     rows = rows_that_count(values, weights, expression.label)
     encoded: NDArray[Any]
     if classify or (classify is None and holds_classes(values.take(rows))):
         outcome, encoded = learn_classes(expression, values.take(rows), positive)
     else:
-        outcome, encoded = Outcome(expression), numeric_outcome(values, expression.label, rows)
+        outcome = Outcome(expression)
+        encoded = numeric_outcome(values, expression.label, rows)
     predictors = [name for name in table.names if name in parsed.columns]
     return Target(
         parsed, predictors, outcome, encoded, weights if weights is None or rows is None else weights[rows], rows
@@ -150,7 +152,8 @@ def prepare(
     if not table.names:
         raise YanagiError(f"The table has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
     target = learn_target(table, y, formula, sample_weight, groups, classify=classify, positive=positive)
-    rows, n_classes = target.rows, len(target.outcome.classes or ())
+    rows = target.rows
+    n_classes = len(target.outcome.classes or ())
     labels = {*labels, *label_columns(target.formula.factors)}
     inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
     of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
@@ -161,7 +164,8 @@ def prepare(
     summary = Summary.of(inputs, columns.take(sample), target.values[sample], sample_weights, labels)
     factors = replace(factors, summary=summary)
     weights, weight_scale = _at_least_one_on_average(target.weights)
-    group_codes, times = read_groups(table, groups, rows), read_time(table, time, rows)
+    group_codes = read_groups(table, groups, rows)
+    times = read_time(table, time, rows)
     arrays = features, factors.features.n_levels, target.values, weights, group_codes, times
     training = Training(*arrays, n_classes, weight_scale, rows, table.n_rows)
     return Prepared(factors, target.outcome, training)
@@ -175,7 +179,8 @@ def read_weights(data: Any, given: Any, is_part: bool = False) -> NDArray[np.flo
     if values.kind not in ("number", "boolean"):
         raise YanagiError("The weights must be numbers.")
     weights = np.ascontiguousarray(values.array, np.float64)
-    if not (valid := (weights >= 0) & (weights < np.inf)).all():
+    valid = (weights >= 0) & (weights < np.inf)
+    if not valid.all():
         row = int(valid.argmin())
         raise YanagiError(
             f"A weight must be finite and not negative, but row {row + 1:,} has {Column('').text(weights[row])}."
@@ -199,7 +204,8 @@ def interval_weights(weights: NDArray[np.float64] | None, usual: float) -> NDArr
     """New rows' weights, with the `usual` one wherever none is given."""
     if weights is None:
         return usual
-    if n_gaps := int(np.isnan(weights).sum()):
+    n_gaps = int(np.isnan(weights).sum())
+    if n_gaps:
         warn(f"The weight is missing in {counted(n_gaps, 'row')}, whose intervals are for a weight of {usual:.3g}.")
     return np.nan_to_num(weights, nan=usual)
 
@@ -209,7 +215,8 @@ def read_groups(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDAr
     if given is None:
         return None
     values = Table.of(data).beside(given, "groups").take(rows).as_labels()
-    if gaps := int(values.gaps.sum()):
+    gaps = int(values.gaps.sum())
+    if gaps:
         warn(f"The group is missing in {counted(gaps, 'row')}. They are kept together as one group.")
     if values.kind in LEVELLED:
         levels, positions = learn_levels(values, "groups", sort=True)
@@ -228,7 +235,8 @@ def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArra
             values = Values("datetime", Column("time", "datetime", low=0.0, time_zone=UTC).encode(values))
         except YanagiError:
             raise YanagiError("The time must be dates, numbers or ordered levels, but it is other text.") from None
-    if gaps := int(values.gaps.sum()):
+    gaps = int(values.gaps.sum())
+    if gaps:
         raise YanagiError(f"The time is missing in {counted(gaps, 'row')}. Fill it in, or remove those rows.")
     return np.ascontiguousarray(values.array, np.float64)
 

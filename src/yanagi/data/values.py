@@ -190,7 +190,8 @@ def _from_text(text: pl.Series) -> Values:
     levels = sample.unique().drop_nulls()  # if they are few, they are most often all
     coded = text.cast(pl.Enum(levels), strict=False) if 8 * len(levels) < len(sample) else None
     if coded is None or coded.null_count() > text.null_count():
-        coded = text.cast(pl.Enum(levels := text.unique().drop_nulls()))
+        levels = text.unique().drop_nulls()
+        coded = text.cast(pl.Enum(levels))
     return Values("category", _codes(coded), tuple(levels.to_list()))
 
 

@@ -48,10 +48,12 @@ class _Host:
 
     def __init__(self, make: bytes, n_jobs: int | None, pieces: list[Any]) -> None:
         self.n_threads = get_worker().state.nthreads
-        if mistakes := mistakes_among(pieces):
+        mistakes = mistakes_among(pieces)
+        if mistakes:
             raise mistakes[0]
         with limited_to(self.n_threads), limited_to(n_jobs):
-            self.resident, self.n_jobs = pickle.loads(make)(pieces), n_jobs
+            self.resident = pickle.loads(make)(pieces)
+            self.n_jobs = n_jobs
 
     def call(self, entry: bytes) -> _Answer:
         method, arguments = _opened(entry)
@@ -82,7 +84,9 @@ class Residents:
     """`Shards` on a cluster."""
 
     def __init__(self, client: Client, blueprints: Sequence[Blueprint], n_jobs: int | None) -> None:
-        self._client, self._n_jobs, self._journal = client, n_jobs, list[bytes]()
+        self._client = client
+        self._n_jobs = n_jobs
+        self._journal = list[bytes]()
         self._traffic = Counter[str]()
         self._seats = [_Seat(blueprint, self._start(blueprint, blueprint.address)) for blueprint in blueprints]
 
@@ -116,7 +120,8 @@ class Residents:
         wait(seat.actor)
         if seat.actor.status == "error" and not _is_loss(failure := seat.actor.exception()):
             raise failure
-        if not (addresses := self._client.who_has([seat.actor]).get(seat.actor.key)):
+        addresses = self._client.who_has([seat.actor]).get(seat.actor.key)
+        if not addresses:
             return False
         seat.address = addresses[0]
         seat.line = self._client.sync(self._line_to, seat.address)
@@ -134,7 +139,8 @@ class Residents:
 
     def _rebuild(self, seat: _Seat) -> None:
         """On the worker with the fewest shards. A nanny takes a moment to replace a worker, which is worth a wait."""
-        deadline, failed = time.monotonic() + _SECONDS_FOR_A_SUCCESSOR, seat.address
+        deadline = time.monotonic() + _SECONDS_FOR_A_SUCCESSOR
+        failed = seat.address
         load = Counter(other.address for other in self._seats)
         seat.actor.release()
         while True:
@@ -143,7 +149,9 @@ class Residents:
             if not load[address] or time.monotonic() > deadline:
                 break
             time.sleep(_SECONDS_BETWEEN_LOOKS)
-        seat.actor, seat.address, seat.line = self._start(seat.blueprint, address), address, None
+        seat.actor = self._start(seat.blueprint, address)
+        seat.address = address
+        seat.line = None
         self._traffic.update(rebuilt=1)
 
     def close(self) -> None:

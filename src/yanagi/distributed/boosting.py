@@ -46,14 +46,17 @@ class ClusterShards:
     """Until the rows are binned, each partition is a shard. Then each worker takes one run of rows."""
 
     def __init__(self, table: Spread, holds_out: bool, n_jobs: int | None) -> None:
-        self._table, self._holds_out, self._n_jobs = table, holds_out, n_jobs
+        self._table = table
+        self._holds_out = holds_out
+        self._n_jobs = n_jobs
         self._calls: list[Call] = []
         self._residents: Residents | None = None
 
     def ask(self, method: str, *args: Any) -> list[Any]:
         if self._residents:
             return self._residents.ask(method, *args)
-        parts, numbers = self._table.parts, range(len(self._table.counts))
+        parts = self._table.parts
+        numbers = range(len(self._table.counts))
         if method == "missed_values":  # it reads whole columns and changes nothing, so it is not replayed
             return parts.map(functools.partial(_last_answer, [(method, args)]), numbers).gather()
         if method != "bin":
@@ -66,14 +69,17 @@ class ClusterShards:
 
     def _blueprints(self, pieces: list[Any], bins: Bins) -> list[Blueprint]:
         """Runs of rows in proportion to the workers' threads, wherever the partitions begin and end."""
-        workers, starts = workers_of(self._table.parts.client), np.cumsum([0, *self._table.counts])
+        workers = workers_of(self._table.parts.client)
+        starts = np.cumsum([0, *self._table.counts])
         threads = np.cumsum([0, *(worker.n_threads for worker in workers)])
-        bounds, blueprints = (threads * starts[-1] // threads[-1]).tolist(), []
+        bounds = (threads * starts[-1] // threads[-1]).tolist()
+        blueprints = []
         for worker, start, stop in zip(workers, bounds, bounds[1:], strict=False):
             n_bytes = (stop - start) * (2 * len(bins.edges) + _WORKING_BYTES_A_ROW)
             check_room(worker, n_bytes, "Each worker's share of the binned table", "Add workers.")
             if start < stop:
-                first, last = starts.searchsorted(start, "right") - 1, starts.searchsorted(stop)
+                first = starts.searchsorted(start, "right") - 1
+                last = starts.searchsorted(stop)
                 cuts = [slice(max(start - at, 0), stop - at) for at in starts[first:last].tolist()]
                 blueprints.append(
                     Blueprint(functools.partial(_shard, bins, start, cuts), pieces[first:last], worker.address)
@@ -106,7 +112,8 @@ def _piece(calls: list[Call], bins: Bins, holds_out: bool, part: Part, number: i
 
 def _shard(bins: Bins, first_row: int, cuts: list[slice], pieces: list[Piece]) -> Shard:
     shard = _WorkerShard(joined([piece.rows.take(cut) for piece, cut in zip(pieces, cuts, strict=True)]))
-    shard.first_row, shard.heaviest = first_row, pieces[0].heaviest
+    shard.first_row = first_row
+    shard.heaviest = pieces[0].heaviest
     shard.hold(bins, side_by_side([piece.table for piece in pieces], cuts))
     return shard
 

@@ -35,7 +35,9 @@ class _DistantColumns(Columns):
     """Features that stay on the workers. Only a few rows are ever asked for."""
 
     def __init__(self, table: Spread) -> None:
-        self._table, self.n_rows, self.n_columns = table, table.n_rows, len(table.factors.features)
+        self._table = table
+        self.n_rows = table.n_rows
+        self.n_columns = len(table.factors.features)
 
     def take(self, rows: slice | NDArray[Any]) -> Columns:
         return self._table.take(np.arange(self.n_rows)[rows]).features
@@ -44,8 +46,10 @@ class _DistantColumns(Columns):
 def fit_forest(model: Any, table: Spread) -> None:
     if model.max_bins is None:
         raise YanagiError("max_bins=None needs all rows on one machine. Give a number of bins.")
-    client, n_columns = table.parts.client, len(table.factors.features)
-    for worker in (workers := workers_of(client)):
+    client = table.parts.client
+    n_columns = len(table.factors.features)
+    workers = workers_of(client)
+    for worker in workers:
         a_row = _COPIES_OF_THE_TABLE * n_columns + _BYTES_A_ROW + _BYTES_A_ROW_AND_THREAD * worker.n_threads
         remedy = "Every worker needs all of it. Fit a sample of the rows, or use boosting, which shares them out."
         check_room(worker, table.n_rows * a_row, "A forest's binned table, with room to grow trees,", remedy)
@@ -85,7 +89,9 @@ def _grow(task: bytes, pieces: list[BinnedTable]) -> Any:
 
 
 def _joined(shares: list[Forest]) -> Forest:
-    votes, first, out_of_bag = np.sum([share.votes for share in shares], axis=0), shares[0], None
+    votes = np.sum([share.votes for share in shares], axis=0)
+    first = shares[0]
+    out_of_bag = None
     if first.out_of_bag is not None:
         sums = sum(np.nan_to_num(np.asarray(share.out_of_bag)) * share.votes[:, None] for share in shares)
         out_of_bag = sums / np.where(votes, votes, np.nan)[:, None]

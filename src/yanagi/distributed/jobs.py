@@ -58,11 +58,13 @@ class Workers:
     """The executor on a cluster. Of a `functools.partial`, each argument goes to each worker once."""
 
     def __init__(self, client: Client) -> None:
-        self.client, self._shared = client, dict[int, tuple[Any, Shared]]()
+        self.client = client
+        self._shared = dict[int, tuple[Any, Shared]]()
 
     def share(self, value: Any) -> Shared:
         if id(value) not in self._shared:
-            payload, stem = packed(value), f"yanagi-{uuid.uuid4().hex}"
+            payload = packed(value)
+            stem = f"yanagi-{uuid.uuid4().hex}"
             starts = range(0, len(payload), _BYTES_A_MESSAGE)
             shared = Shared(tuple(f"{stem}-{start}" for start in starts))
             self._shared[id(value)] = value, shared
@@ -86,7 +88,8 @@ class Workers:
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
         """Results in order. Thousands of small jobs travel in batches."""
-        if not (jobs := list(items)):
+        jobs = list(items)
+        if not jobs:
             return []
         n_threads = self._n_threads()
         batches = [jobs[start:stop] for start, stop in spans(len(jobs), _TASKS_A_THREAD * n_threads)]
@@ -103,7 +106,8 @@ class Workers:
 
     def stream(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """`map` for items that do not all fit in memory: it takes only enough of them to keep the workers busy."""
-        waiting, most = deque[Future](), 2 * self._n_threads()
+        waiting = deque[Future]()
+        most = 2 * self._n_threads()
         for item in items:
             waiting.append(self._submit(function, [item], 1))
             if len(waiting) > most:
@@ -121,7 +125,8 @@ class Workers:
 def _run_jobs(task: bytes) -> tuple[list[Any] | YanagiError, int, list[str]]:
     """The results or a user's mistake, the steps of progress that the jobs reported, and their warnings."""
     function, bound, items, n_threads = pickle.loads(task)
-    values, steps = [shared.value() for shared in bound], list[int]()
+    values = [shared.value() for shared in bound]
+    steps = list[int]()
     try:
         with (
             jobs_reporting_to(steps.append),
@@ -137,7 +142,8 @@ def _received(future: Future) -> list[Any]:
     results, n_steps, warnings = future.result()
     if isinstance(results, YanagiError):
         raise results
-    if advance := job_done.get():
+    advance = job_done.get()
+    if advance:
         advance(n_steps)
     for message in warnings:
         warn(message)

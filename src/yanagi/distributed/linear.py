@@ -49,7 +49,8 @@ def fit_least_squares(model: LinearRegression, table: Spread) -> None:
     log_weights = 0.0
     if given_weights(witnesses) is not None:
         log_weights = parts.map(lambda part: float(np.log(np.asarray(given_weights(part))).sum())).reduce(sum)
-    fit, model.n_rows_ = solve(triangle, design.intercept), triangle.n_rows
+    fit = solve(triangle, design.intercept)
+    model.n_rows_ = triangle.n_rows
     n_groups = table.n_groups
     if n_groups and parts is not table.parts:  # incomplete rows may have been all that a group had
         n_groups = len(parts.map(lambda part: np.unique(part.groups)).reduce(_all_distinct))
@@ -110,7 +111,9 @@ def _covariance(design: Design, fit: LeastSquares, kind: str, part: Training) ->
 
 def _cluster_sums(design: Design, fit: LeastSquares, part: Training) -> tuple[NDArray[Any], Floats]:
     """Each cluster's sum of weight times residual times row. A cluster may go on in other parts."""
-    (matrix, factors), weights, groups = _residuals(design, fit, part), given_weights(part), np.asarray(part.groups)
+    (matrix, factors) = _residuals(design, fit, part)
+    weights = given_weights(part)
+    groups = np.asarray(part.groups)
     factors = factors if weights is None else weights * factors
     clusters, codes = np.unique(groups, return_inverse=True)
     return clusters, matrix.sums_by_group(codes, factors, fit.basis.shift)[:, fit.basis.kept]
@@ -231,7 +234,8 @@ def _from_all_rows(design: Design, parts: Parts, most_levels: int) -> Design:
 
 def _tallies(design: Design, part: Training) -> list[tuple[Floats, Floats]]:
     """For each coding, its columns' means with the weight behind each, or just each level's weight."""
-    weights, found = np.ones(len(part.outcome)) if part.weights is None else part.weights, list[Any]()
+    weights = np.ones(len(part.outcome)) if part.weights is None else part.weights
+    found = list[Any]()
     for coding in design.codings:
         if isinstance(coding, Levels):
             n = len(coding.column.levels)

@@ -68,7 +68,8 @@ def predict_proba(model: Model, data: Any) -> dd.DataFrame:
 def sample_of(data: Any, most: int, seed: int) -> tuple[pd.DataFrame, Any, int]:
     """Up to `most` rows at random, the same whatever the partitions; their positions; and the frame's length."""
     counts = np.asarray(checked_frame(data).map_partitions(len).compute(), np.int64)
-    n_rows, starts = int(counts.sum()), np.cumsum(counts) - counts
+    n_rows = int(counts.sum())
+    starts = np.cumsum(counts) - counts
     rows = np.sort(np.random.default_rng(seed).choice(n_rows, min(most, n_rows), replace=False))
     own = [found - start for found, start in zip(np.split(rows, rows.searchsorted(starts[1:])), starts, strict=True)]
     pieces = [dask.delayed(pd.DataFrame.take)(*pair) for pair in zip(data.to_delayed(), own, strict=True)]

@@ -39,13 +39,15 @@ class Parts:
 
     def gather(self) -> list[Any]:
         results = list(self.client.gather(self.futures))
-        if mistakes := mistakes_among(results):
+        mistakes = mistakes_among(results)
+        if mistakes:
             raise mistakes[0]
         return results
 
     def reduce(self, merge: Callable[[list[Any]], Any]) -> Any:
         """Merge neighbours on the workers, a few at a time, until one value is left."""
-        parts, merging = self, functools.partial(_listed, merge)
+        parts = self
+        merging = functools.partial(_listed, merge)
         while len(parts.futures) > 1:
             groups = [parts.futures[k : k + _FAN_IN] for k in range(0, len(parts.futures), _FAN_IN)]
             parts = self._submit(merging, groups, [()] * len(groups))
@@ -71,7 +73,8 @@ def mistakes_among(values: list[Any]) -> list[YanagiError]:
 
 def _on_parts(parts: list[Any], more: bytes, job: bytes) -> Any:
     """A user's mistake travels as a result, or else every worker would log a traceback for it."""
-    if mistakes := mistakes_among(parts):
+    mistakes = mistakes_among(parts)
+    if mistakes:
         return mistakes[0]
     try:
         with limited_to(1):  # Dask runs a task on each of a worker's threads

@@ -24,7 +24,8 @@ def read_folder(folder: Folder, options: dict[str, Any]) -> dd.DataFrame:
 def _read(job: tuple[Folder, dict[str, Any], dict[str, Any]]) -> pd.DataFrame:
     """With the whole folder's types, but for the columns that the options make text of."""
     file, types, options = job
-    frame, as_text = read_table(file, **options), {*options.get("categorical", ()), *options.get("order", ())}
+    frame = read_table(file, **options)
+    as_text = {*options.get("categorical", ()), *options.get("order", ())}
     frame = frame.cast({name: kind for name, kind in types.items() if name in frame and name not in as_text})
     ordered = [name for name, kind in frame.schema.items() if kind == pl.Enum]
     table = frame.cast({pl.Categorical: pl.String}).to_pandas()

@@ -78,7 +78,8 @@ class Question:
         positions = rows_that_count(outcome, weights, self.outcome.label, is_part=True)
         if not self.classifies:
             numeric_outcome(outcome, self.outcome.label, positions)
-        rows, outcome = part if positions is None else part.take(positions), outcome.take(positions)
+        rows = part if positions is None else part.take(positions)
+        outcome = outcome.take(positions)
         weights = weights if weights is None or positions is None else weights[positions]
         low, high = (1.0, 1.0) if weights is None else (weights.min(initial=np.inf), weights.max(initial=0))
         fingerprint = zlib.crc32(np.ascontiguousarray(outcome.array).data)

@@ -79,7 +79,9 @@ def shap_values(model: Any, data: Any, background: Any, **options: Any) -> Parti
     """Every partition is compared with the same background, so the values do not depend on the partitions."""
     if not isinstance(model, Model):
         raise YanagiError("On a Dask DataFrame, shap_values takes a yanagi model. Otherwise pass a sample of the rows.")
-    model, options["random_state"] = snapshot(model, data), (seed := seed_from(options["random_state"]))
+    model = snapshot(model, data)
+    seed = seed_from(options["random_state"])
+    options["random_state"] = seed
     rows, _, n_rows = sample_of(data, _SAMPLE_ROWS, seed)
     explain: Any = functools.partial(shap.shap_values, model, **options, progress=False)
     with collected():  # the partitions warn of the same things

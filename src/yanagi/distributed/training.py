@@ -81,7 +81,8 @@ class Spread:
         starts = np.cumsum(self.counts)[:-1]
         each = [None] * len(self.counts) if numbers is None else np.split(numbers, numbers.searchsorted(starts))
         rows = joined(self.parts.map(functools.partial(_rows_among, features), each).gather())
-        n_classes, n_levels = len(self.outcome.classes or ()), self.factors.features.n_levels
+        n_classes = len(self.outcome.classes or ())
+        n_levels = self.factors.features.n_levels
         positions = None if len(rows.outcome) == self.n_table_rows else rows.numbers
         arrays = rows.features, n_levels, rows.outcome, rows.weights, rows.groups, rows.time
         return Training(*arrays, n_classes, self.weight_scale, positions, self.n_table_rows)
@@ -118,7 +119,8 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
         prepared = model.prepare(rows.table, rows.y, rows.sample_weight, groups=rows.groups, time=rows.time)
     censuses = [census for census in survey.censuses if census.n_counted]
     used = [number for number, census in enumerate(survey.censuses) if census.n_counted]
-    raw, counts = raw.only(used), [census.n_counted for census in censuses]
+    raw = raw.only(used)
+    counts = [census.n_counted for census in censuses]
     scale, is_weighted = _weight_scale(question, raw, censuses)
     groups = None
     if survey.groups is not None:
@@ -162,7 +164,8 @@ def _warnings_of(part: Part) -> tuple[str, ...]:
 
 
 def _weight_scale(question: Question, raw: Parts, censuses: list[Census]) -> tuple[float, bool]:
-    lightest, heaviest = min(each.lightest for each in censuses), max(each.heaviest for each in censuses)
+    lightest = min(each.lightest for each in censuses)
+    heaviest = max(each.heaviest for each in censuses)
 
     def total_of(part: Rows) -> Any:
         with collected():
@@ -228,7 +231,8 @@ class _Encoder:
         census, first_row, first_table_row = place
         with collected():  # the survey has warned of all this
             positions, rows, _, weights, found = self.question.counted(part)
-            columns, truth = self.factors.inputs.encode(rows.table), self.outcome.truth(rows.table, rows.y)
+            columns = self.factors.inputs.encode(rows.table)
+            truth = self.outcome.truth(rows.table, rows.y)
         if found != census:
             raise YanagiError(
                 "A partition was lost, and held other rows when it was computed again. Save the frame as Parquet, "
@@ -236,7 +240,8 @@ class _Encoder:
             )
         n_classes = len(self.outcome.classes or ())
         with collected() as warnings:
-            features, groups = self.factors.evaluate(columns), self._group_codes(rows)
+            features = self.factors.evaluate(columns)
+            groups = self._group_codes(rows)
         return Part(
             features,
             self.factors.features.n_levels,
@@ -257,6 +262,7 @@ class _Encoder:
         if self.groups is None:
             return None
         codes = self.groups.encode(rows.table.beside(rows.groups, "groups"))
-        if n_gaps := int(np.isnan(codes).sum()):
+        n_gaps = int(np.isnan(codes).sum())
+        if n_gaps:
             warn(f"The group is missing in {counted(n_gaps, 'row')}. They are kept together as one group.")
         return np.nan_to_num(codes, nan=len(self.groups.levels)).astype(np.int32)

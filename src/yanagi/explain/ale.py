@@ -57,7 +57,8 @@ class LocalEffects(Explanation):
         """The effect above a rug of the data. Many classes are drawn together unless `class_` picks one."""
         from yanagi.plots import effects
 
-        x, joined = for_plot(self._column, self._points), self._column.kind != "category"
+        x = for_plot(self._column, self._points)
+        joined = self._column.kind != "category"
         output = None if class_ is None and len(self._scale.codes) > 1 else self._scale.output_of(class_)
         if output is None:
             names = [str(name) for name in self._scale.classes]
@@ -91,14 +92,17 @@ def ale(
     check_number("grid_resolution", grid_resolution, at_least=1, whole=True)
     table = Table.of(data)
     model = dressed(model, table, reserved=(sample_weight,))
-    (j, *others), chosen = positions_of(model.schema_, feature), Scale.choose(model.outcome_, scale, class_)
+    (j, *others) = positions_of(model.schema_, feature)
+    chosen = Scale.choose(model.outcome_, scale, class_)
     if others:
         raise YanagiError("ale takes one column. For two, use partial_dependence.")
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=random_state)
-    column, values = subject.schema[j], subject.columns.column(j).astype(np.float64)
+    column = subject.schema[j]
+    values = subject.columns.column(j).astype(np.float64)
     if np.isinf(values).any():
         warn(f"Column {column.name!r}: left out {counted(int(np.isinf(values).sum()), 'row')} with an infinite value.")
-    known, gaps = np.isfinite(values), np.isnan(values)
+    known = np.isfinite(values)
+    gaps = np.isnan(values)
     if not known.any():
         raise YanagiError(f"Column {column.name!r} has no values in these rows, so it has no effect to show.")
     present = subject if known.all() else subject.take(known)
@@ -113,7 +117,9 @@ def ale(
     if gaps.any():
         missing = subject.take(gaps)
         effect = effects[anchor] + missing.shares @ _moves(missing, j, chosen, points[anchor], np.nan)
-        points, counts, effects = np.append(points, np.nan), np.append(counts, gaps.sum()), np.vstack([effects, effect])
+        points = np.append(points, np.nan)
+        counts = np.append(counts, gaps.sum())
+        effects = np.vstack([effects, effect])
         total += shares[gaps].sum() * effect
     return LocalEffects(column, points, counts, effects - total / shares[known | gaps].sum(), chosen, subject.rug(j))
 
@@ -126,8 +132,11 @@ def _moves(subject: Subject, j: int, scale: Scale, start: Any, end: Any) -> Floa
 
 def _accumulated(step_of: NDArray[np.intp], moves: Floats, shares: Floats, n_steps: int) -> Floats:
     """From 0, the running sum of each step's average move."""
-    if not (known := ~np.isnan(moves).any(axis=1)).all():
-        step_of, moves, shares = step_of[known], moves[known], shares[known]
+    known = ~np.isnan(moves).any(axis=1)
+    if not known.all():
+        step_of = step_of[known]
+        moves = moves[known]
+        shares = shares[known]
     sums = np.column_stack([np.bincount(step_of, shares * move, n_steps) for move in moves.T])
     with np.errstate(invalid="ignore"):
         means = sums / np.bincount(step_of, shares, n_steps)[:, None]
@@ -152,10 +161,12 @@ def _across_levels(subject: Subject, j: int, scale: Scale) -> tuple[Floats, Any,
         subject.columns.column(j).astype(np.float64), return_inverse=True, return_counts=True
     )
     line = _by_likeness(subject, j, code, counts) if subject.schema[j].kind == "category" else np.arange(len(levels))
-    place_of, effects = np.argsort(line), np.zeros((1, len(scale.codes)))
+    place_of = np.argsort(line)
+    effects = np.zeros((1, len(scale.codes)))
     if len(levels) > 1:
         # A row counts in the step up from its level, and in the step up to it.
-        rising, risen = np.flatnonzero(place_of[code] < len(levels) - 1), np.flatnonzero(place_of[code] > 0)
+        rising = np.flatnonzero(place_of[code] < len(levels) - 1)
+        risen = np.flatnonzero(place_of[code] > 0)
         both = subject.take(np.append(rising, risen))
         step = np.append(place_of[code[rising]], place_of[code[risen]] - 1)
         moves = _moves(both, j, scale, levels[line[step]], levels[line[step + 1]])

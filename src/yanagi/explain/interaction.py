@@ -72,7 +72,8 @@ def h_statistic(
     check_number("max_features", max_features, at_least=2, whole=True, also=(None,))
     if features is not None and max_features is not None:
         raise YanagiError("Pass either features, or max_features to have them chosen.")
-    table, seed = Table.of(data), seed_from(random_state)
+    table = Table.of(data)
+    seed = seed_from(random_state)
     model = dressed(model, table, reserved=(sample_weight,))
     if max_rows == "auto":
         max_rows = 300 if probe_for(model).has_shortcuts else 100
@@ -90,12 +91,15 @@ def h_statistic(
         found = float(np.sqrt(subject.shares @ (effect**2).sum(axis=1)))
         return 0.0 if found <= _ROUNDING * np.abs(predictions).max() else found
 
-    alone, names = {j: _effect(subject, chosen, [j]) for j in candidates}, subject.schema.names
-    pairs, rows = list(itertools.combinations(candidates, 2)), []
+    alone = {j: _effect(subject, chosen, [j]) for j in candidates}
+    names = subject.schema.names
+    pairs = list(itertools.combinations(candidates, 2))
+    rows = []
     with showing(progress), steps("Interactions", len(pairs)) as advance:
         for first, second in pairs:
             joint = _effect(subject, chosen, [first, second])
-            strength, whole = size(joint - alone[first] - alone[second]), size(joint)
+            strength = size(joint - alone[first] - alone[second])
+            whole = size(joint)
             rows.append((names[first], names[second], whole and strength / whole, strength))
             advance(1)
     summary = pl.DataFrame(rows, ["feature_1", "feature_2", "h", "strength"], orient="row").fill_nan(None)
@@ -115,10 +119,12 @@ def _effect(subject: Subject, scale: Scale, varied: list[int]) -> Floats:
 
 def _most_interacting(subject: Subject, scale: Scale, predictions: Floats, count: int, seed: int) -> list[int]:
     """When two rows swap a column that interacts with nothing, one gains just what the other loses."""
-    n_rows, n_columns = len(subject.rows), len(subject.schema)
+    n_rows = len(subject.rows)
+    n_columns = len(subject.schema)
     if n_columns <= count:
         return list(range(n_columns))
-    order, partner = np.random.default_rng(seed).permutation(n_rows), np.empty(n_rows, np.intp)
+    order = np.random.default_rng(seed).permutation(n_rows)
+    partner = np.empty(n_rows, np.intp)
     partner[order] = order[::-1]
     swapped = subject.probe.shuffled(subject.columns, [[j] for j in range(n_columns)], [partner])
     gains = (scale(scores, subject.probe.link) - predictions for scores in swapped)

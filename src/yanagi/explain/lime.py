@@ -87,7 +87,9 @@ def lime(
     is explained unless `class_` picks one.
     """
     check_number("width", width, above=0, at_most=1)
-    table, seed, by_position = Table.of(data), seed_from(random_state), isinstance(row, Integral)
+    table = Table.of(data)
+    seed = seed_from(random_state)
+    by_position = isinstance(row, Integral)
     source = table if background is None else Table.of(background)
     home = table if by_position else row
     model = dressed(model, source, other=None if home is source else home)
@@ -98,7 +100,9 @@ def lime(
     if own.n_rows != 1:
         raise YanagiError(f"row must be a position in data or a table of one row; it has {counted(own.n_rows, 'row')}.")
     probe = probe_for(model)
-    chosen, rng, cells = Scale.choose(model.outcome_, scale, class_), np.random.default_rng(seed), own.to_matrix()[0]
+    chosen = Scale.choose(model.outcome_, scale, class_)
+    rng = np.random.default_rng(seed)
+    cells = own.to_matrix()[0]
     predicted = chosen(probe.scores(own), probe.link)[0]
     if np.isnan(predicted).any():
         raise YanagiError("The model has no prediction for that row, so there is nothing to explain.")
@@ -155,13 +159,17 @@ def _neighbours(
 
 def _fit(terms: Floats, targets: Floats) -> tuple[float, Floats, float]:
     """Intercept, coefficients and R² by least squares. A term that never moves gets 0."""
-    if not (known := np.isfinite(targets)).all():
-        terms, targets = terms[known], targets[known]
-    moving, effects = np.ptp(terms, axis=0) > 0, np.zeros(terms.shape[1])
+    known = np.isfinite(targets)
+    if not known.all():
+        terms = terms[known]
+        targets = targets[known]
+    moving = np.ptp(terms, axis=0) > 0
+    effects = np.zeros(terms.shape[1])
     if np.ptp(targets) == 0:
         return float(targets[0]), effects, 1.0
     means = terms.mean(axis=0)
-    centred, deviations = terms[:, moving] - means[moving], targets - targets.mean()
+    centred = terms[:, moving] - means[moving]
+    deviations = targets - targets.mean()
     products = centred.T @ centred  # the terms are drawn apart, so squaring them loses nothing
     products[np.diag_indices_from(products)] *= 1 + _RIDGE
     effects[moving] = np.linalg.solve(products, centred.T @ deviations)

@@ -100,17 +100,25 @@ class PartialDependence(Explanation):
         title = f"Partial dependence on {' and '.join(self.features)}"
         note = f"Average prediction over {counted(len(self._rows), 'row')}"
         for column, points in zip(self._columns, self._points, strict=True):
-            if (n_shown := len(np.unique(points[~np.isnan(points)]))) < len(column.levels):
+            n_shown = len(np.unique(points[~np.isnan(points)]))
+            if n_shown < len(column.levels):
                 note += f"; {n_shown} of {len(column.levels):,} levels"
         if len(self._columns) == 2:
             return self._plot_pair(self._means[:, 0, output], label, title, note)
-        x, ice = for_plot(self._columns[0], self._points[0]), None
+        x = for_plot(self._columns[0], self._points[0])
+        ice = None
         if self._groups is not None:
-            legend, names, means = self._groups.name, self._groups.labels, self._means[..., output]
+            legend = self._groups.name
+            names = self._groups.labels
+            means = self._means[..., output]
         elif output is None and len(self._scale.codes) > 1:
-            legend, names, means = self._scale.outcome.label, list(map(str, self._scale.classes)), self._means[:, 0]
+            legend = self._scale.outcome.label
+            names = list(map(str, self._scale.classes))
+            means = self._means[:, 0]
         else:
-            legend, names, means = None, [""], self._means[:, :, output or 0]
+            legend = None
+            names = [""]
+            means = self._means[:, :, output or 0]
         if self._curves is not None and max_curves:
             shown = np.unique(np.linspace(0, len(self._rows) - 1, max_curves).astype(np.intp))
             groups = np.zeros(len(shown), np.intp) if self._groups is None else self._groups.of_row[shown]
@@ -125,12 +133,14 @@ class PartialDependence(Explanation):
         axes = [(column, np.unique(points)) for column, points in zip(self._columns, self._points, strict=True)]
         surface = estimates.reshape(len(axes[0][1]), -1)
         if len(axes[0][1]) < len(axes[1][1]):
-            axes, surface = axes[::-1], surface.T
+            axes = axes[::-1]
+            surface = surface.T
         (long, along), (short, across) = axes
         if len(across) > effects.MOST_LINES or long.kind == "category":
             x, y = (for_plot(column, points, as_levels=True) for column, points in axes)
             return effects.heat_map(x, y, surface, (long.name, short.name, label), title, note)
-        names, ordered = labels_of(short, across), short.kind != "category" and len(across) > 2
+        names = labels_of(short, across)
+        ordered = short.kind != "category" and len(across) > 2
         lines = effects.Lines(for_plot(long, along), surface.T, names, short.name, ordered=ordered)
         return effects.curves(lines, long.name, label, title, note)
 
@@ -163,7 +173,8 @@ def partial_dependence(
     check_choice("centered", centered, (False, True))
     table = Table.of(data)
     model = dressed(model, table, reserved=(sample_weight,))
-    varied, chosen = positions_of(model.schema_, features), Scale.choose(model.outcome_, scale, class_)
+    varied = positions_of(model.schema_, features)
+    chosen = Scale.choose(model.outcome_, scale, class_)
     if len(varied) > 2 or (len(varied) == 2 and (ice or by is not None)):
         raise YanagiError("Partial dependence takes one column, or two without ice and by.")
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=random_state)
@@ -173,14 +184,17 @@ def partial_dependence(
     groups = None if by is None else _grouped(table, by, subject.rows)
     members: list[Any] = [slice(None)] if groups is None else [groups.of_row == k for k in range(len(groups.labels))]
     at = dict(zip(varied, points, strict=True))
-    if (curves := subject.curves(at, chosen) if ice else None) is None:
+    curves = subject.curves(at, chosen) if ice else None
+    if curves is None:
         means = np.stack([subject.take(rows).mean_curve(at, chosen) for rows in members], axis=1)
     else:
         means = np.stack([np.einsum("r,rpo->po", subject.take(rows).shares, curves[rows]) for rows in members], axis=1)
     if centered:
         first = int(np.isnan(means).any(axis=(1, 2)).argmin())
-        means, curves = means - means[first], None if curves is None else curves - curves[:, [first]]
-    columns, rug = tuple(subject.schema[j] for j in varied), subject.rug(varied[0])
+        means = means - means[first]
+        curves = None if curves is None else curves - curves[:, [first]]
+    columns = tuple(subject.schema[j] for j in varied)
+    rug = subject.rug(varied[0])
     return PartialDependence(columns, points, chosen, means, curves, groups, subject.rows, rug, centered)
 
 
@@ -191,7 +205,8 @@ def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int | None
             raise YanagiError("For two columns, give grid as a dict from a column's name to its values.")
         grid = {schema.names[varied[0]]: grid}
     given = dict(zip(positions_of(schema, list(grid)), grid.values(), strict=True)) if grid else {}
-    if others := [schema.names[j] for j in given if j not in varied]:
+    others = [schema.names[j] for j in given if j not in varied]
+    if others:
         raise YanagiError(f"grid has values for {listing(others)}, which is not among the features.")
     if resolution is not None and len(given) == len(varied):
         raise YanagiError("grid gives all the values already. Leave out grid_resolution.")

@@ -32,7 +32,8 @@ def plot_performance(model: Any, data: Any, y: Any = None, *, kind: str | None =
 
     table = Table.of(data)
     model = as_model(model, table, y)
-    truth, predictions = model.truth(table, y), predictions_of(model, table)
+    truth = model.truth(table, y)
+    predictions = predictions_of(model, table)
     kept = ~gaps_in(predictions) & is_known(truth, model.outcome_)
     if not kept.any():
         raise YanagiError("No row has both a known outcome and a prediction, so there is nothing to draw.")
@@ -58,7 +59,8 @@ def performance_plots(
             "predictions": partial(performance.truth_against_prediction, table, outcome.label),
             "residuals": partial(performance.residuals, table, outcome.label),
         }
-    names, codes = pl.Series([level_text(label) for label in outcome.classes]), truth.astype(np.intp)
+    names = pl.Series([level_text(label) for label in outcome.classes])
+    codes = truth.astype(np.intp)
     called = (predictions if decisions is None else decisions).argmax(axis=1)
     calls = pl.DataFrame({"truth": names[codes], "prediction": names[called]})
     counts = np.bincount(codes)

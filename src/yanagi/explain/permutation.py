@@ -84,10 +84,12 @@ def permutation_importance(
     group is shuffled as one, which suits columns that can stand in for each other. `max_rows` takes a sample.
     """
     check_number("n_repeats", n_repeats, at_least=1, whole=True)
-    table, seed = Table.of(data), seed_from(random_state)
+    table = Table.of(data)
+    seed = seed_from(random_state)
     table.check_aligned(y=y, sample_weight=sample_weight)
     model = dressed(model, table, y, reserved=(sample_weight,))
-    outcome, truth = model.outcome_, model.truth(table, y)
+    outcome = model.outcome_
+    truth = model.truth(table, y)
     has_probabilities = getattr(model, "has_probabilities", True)
     if metric is None:
         metric = "rmse" if outcome.classes is None else "log_loss" if has_probabilities else "accuracy"
@@ -99,15 +101,18 @@ def permutation_importance(
         warn(f"Left out {counted(int((~known).sum()), 'row')} whose outcome is missing or a class never seen.")
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed, among=known)
     truth = truth[subject.rows].astype(np.float64 if outcome.classes is None else np.int32)
-    probe, (names, members) = subject.probe, _groups(subject.schema, features, groups)
+    probe = subject.probe
+    (names, members) = _groups(subject.schema, features, groups)
     if model.has_own_rule and not measure.needs_probabilities:
         probe = _DecisionProbe(model, Route(None, {}))
 
     def score(scores: Floats) -> float:
         return measure(truth, predictions_from(scores, probe.link, outcome), subject.weights)
 
-    baseline, rng = score(probe.scores(subject.columns)), np.random.default_rng(seed)
-    found, at_once = np.empty((len(names), n_repeats)), min(1 + CELLS_IN_A_BATCH // len(truth), _MOST_ORDERS_AT_ONCE)
+    baseline = score(probe.scores(subject.columns))
+    rng = np.random.default_rng(seed)
+    found = np.empty((len(names), n_repeats))
+    at_once = min(1 + CELLS_IN_A_BATCH // len(truth), _MOST_ORDERS_AT_ONCE)
     with showing(progress), steps("Permutation importance", found.size) as advance:
         for first, last in spans(n_repeats, -(-n_repeats // at_once)):
             orders = [rng.permutation(len(truth)) for _ in range(first, last)]
@@ -117,7 +122,8 @@ def permutation_importance(
     losses = measure.sign * (found - baseline) + 0.0  # adding zero clears the sign of -0.0
     order = np.argsort(-losses.mean(axis=1), kind="stable")
     summary = pl.DataFrame({"feature": names, "importance": losses.mean(axis=1), "std": losses.std(axis=1)})
-    direction, name = "fall" if measure.greater_is_better else "rise", measure.name.replace("log_loss", "log loss")
+    direction = "fall" if measure.greater_is_better else "rise"
+    name = measure.name.replace("log_loss", "log loss")
     scale = f"{direction} in {name} of {outcome.label}"
     return Importance(summary[order], losses[order], measure.name, baseline, scale, len(truth))
 
@@ -129,7 +135,8 @@ def _groups(schema: Schema, features: Any, groups: Any) -> tuple[list[str], list
         raise YanagiError("groups must be lists of columns to shuffle together, as in {'size': ['x', 'y', 'z']}.")
     members = [positions_of(schema, group) for group in (groups.values() if isinstance(groups, Mapping) else groups)]
     grouped = [j for group in members for j in group]
-    if repeated := {schema.names[j] for j in grouped if grouped.count(j) > 1}:
+    repeated = {schema.names[j] for j in grouped if grouped.count(j) > 1}
+    if repeated:
         raise YanagiError(f"A column can be in one group only, but {listing(sorted(repeated))} is in several.")
     joined = [" + ".join(schema.names[j] for j in group) for group in members]
     chosen = range(len(schema)) if features is None else positions_of(schema, features)

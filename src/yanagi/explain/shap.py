@@ -112,7 +112,8 @@ class ShapValues(Explanation):
         from yanagi.plots.attribution import beeswarm
 
         check_number("max_features", max_features, at_least=1, whole=True)
-        output, rows = self._scale.output_of(class_), self._sample(_ROWS_IN_A_SWARM)
+        output = self._scale.output_of(class_)
+        rows = self._sample(_ROWS_IN_A_SWARM)
         values = self._found.values[..., output]
         leading = np.argsort(-np.nansum(np.abs(values), axis=0), kind="stable")[:max_features].tolist()
         shown = self._columns.take(rows)
@@ -123,7 +124,8 @@ class ShapValues(Explanation):
         """One feature's SHAP values against its own values, coloured by the feature `color` if it is given."""
         from yanagi.plots.attribution import dependence
 
-        output, rows = self._scale.output_of(class_), self._sample(_ROWS_IN_A_SCATTER)
+        output = self._scale.output_of(class_)
+        rows = self._sample(_ROWS_IN_A_SCATTER)
         positions = positions_of(self._schema, [feature] if color is None else [feature, color])
         cells = [
             for_plot(self._schema[j], self._columns.column(j)[rows]).alias(self._schema.names[j]) for j in positions
@@ -139,7 +141,8 @@ class ShapValues(Explanation):
 
         check_number("row", row, at_least=0, below=self._columns.n_rows, whole=True)
         check_number("max_features", max_features, at_least=1, whole=True)
-        values, base = self._found.values[row], self._found.base
+        values = self._found.values[row]
+        base = self._found.base
         if np.isnan(values).any():
             raise YanagiError(f"The model has no prediction for row {row}, so there is nothing to draw.")
         output = int((base + values.sum(axis=0)).argmax()) if class_ is None else self._scale.output_of(class_)
@@ -177,9 +180,11 @@ def shap_values(
     if is_partitioned(data):
         options = {"scale": scale, "class_": class_, "n_repeats": n_repeats, "max_background": max_background}
         return cluster().shap_values(model, data, background, random_state=random_state, **options)
-    table, seed = Table.of(data), seed_from(random_state)
+    table = Table.of(data)
+    seed = seed_from(random_state)
     model = dressed(model, table, other=background)
-    probe, columns = probe_for(model), model.encode(table)
+    probe = probe_for(model)
+    columns = model.encode(table)
     chosen = Scale.choose(model.outcome_, scale, class_, probe.link)
     if background is not None:
         background = Subject.of(model, Table.of(background), max_rows=max_background, random_state=seed).columns
@@ -191,7 +196,8 @@ def shap_values(
     )
     with showing(progress):
         found = _attribute(probe, chosen, columns, reference, n_repeats, seed)
-    if (lost := np.isnan(found.values).any(axis=(1, 2))).any():
+    lost = np.isnan(found.values).any(axis=(1, 2))
+    if lost.any():
         found.values[lost] = np.nan
         warn(f"SHAP values are missing for {counted(int(lost.sum()), 'row')} that the model cannot predict.")
     return ShapValues(found, chosen, model.schema_, Columns(columns.to_matrix()))
@@ -201,7 +207,8 @@ def _attribute(
     probe: Probe, scale: Scale, columns: Columns, background: Background, n_repeats: int, seed: int
 ) -> Attribution:
     if scale.is_linear_in(probe.link):
-        if (exact := _exact(probe, columns, background)) is not None:
+        exact = _exact(probe, columns, background)
+        if exact is not None:
             values = scale.of_parts(exact.values, probe.link)
             return Attribution(values, scale(exact.base, probe.link), exact.method)
         if isinstance(probe, AverageProbe):
@@ -217,7 +224,8 @@ def _attribute(
         return scale(probe.scores(mixed), probe.link)
 
     rows = background.rows(probe)
-    base, n_columns = predict(rows).mean(axis=0), columns.n_columns
+    base = predict(rows).mean(axis=0)
+    n_columns = columns.n_columns
     if n_columns <= MOST_ENUMERATED and 2**n_columns <= max(16, 2 * n_columns * n_repeats):
         values = enumerated(predict, columns, rows, list(range(n_columns)))
         return Attribution(values, base, f"exact, {background.words}")

@@ -41,7 +41,8 @@ def sampled(probe: Probe, scale: Scale, columns: Columns, background: Columns, n
 
     A walk's gains add up exactly. Every order is also walked backwards, which is exact for interactions of two.
     """
-    rng, n_columns = np.random.default_rng(seed), columns.n_columns
+    rng = np.random.default_rng(seed)
+    n_columns = columns.n_columns
     orders = (rng.permutation(n_columns) for _ in range(background.n_rows * n_repeats))
     turns = np.array([way for turn in orders for way in (turn, n_columns - 1 - turn)], np.int64)
     start_of = np.arange(len(turns)) // (2 * n_repeats)

@@ -51,7 +51,9 @@ class Subject:
     ) -> "Subject":
         """With `max_rows`, a random sample of the rows, or of those that `among` marks."""
         check_number("max_rows", max_rows, at_least=1, whole=True, also=(None,))
-        probe, columns, weights = probe_for(model), model.encode(table), read_weights(table, sample_weight)
+        probe = probe_for(model)
+        columns = model.encode(table)
+        weights = read_weights(table, sample_weight)
         wanted = np.ones(table.n_rows, np.bool_) if among is None else among
         rows = np.flatnonzero(wanted if weights is None else wanted & (weights > 0))
         if max_rows is not None and len(rows) > max_rows:
@@ -61,7 +63,8 @@ class Subject:
             raise YanagiError("The model predicts none of the rows given, so there is nothing to explain.")
         if not predicted.all():
             warn(f"Left out {counted(int((~predicted).sum()), 'row')} for which the model has no prediction.")
-            rows, columns = rows[predicted], columns.take(predicted)
+            rows = rows[predicted]
+            columns = columns.take(predicted)
         return Subject(model, probe, columns, rows, None if weights is None else weights[rows])
 
     @property
@@ -93,7 +96,8 @@ class Subject:
     def mean_curve(self, grid: Grid, scale: Scale) -> Floats:
         """(points, outputs): the average of the rows' curves, in bounded memory."""
         n_cells = len(self.rows) * count_points(grid) * max(1, len(scale.outcome.classes or ()))
-        parts, shares = [slice(*span) for span in spans(len(self.rows), 1 + n_cells // CELLS_IN_A_BATCH)], self.shares
+        parts = [slice(*span) for span in spans(len(self.rows), 1 + n_cells // CELLS_IN_A_BATCH)]
+        shares = self.shares
         if scale.is_linear_in(self.probe.link):
             sums = [self.probe.summed_curve(self.columns.take(part), grid, shares[part]) for part in parts]
             return scale(np.sum(sums, axis=0), self.probe.link)
@@ -119,7 +123,8 @@ def dressed(model: Any, table: Table, y: Any = None, *, reserved: tuple[Any, ...
 def _stacked(table: Table, other: Table) -> Any:
     if not table.named and not other.named and len(table.names) == len(other.names):
         return np.vstack([table.data, other.data])
-    if not (names := [name for name in table.names if name in other.positions]) or table.named != other.named:
+    names = [name for name in table.names if name in other.positions]
+    if not names or table.named != other.named:
         raise YanagiError("The two tables must have the same columns.")
     if not is_pandas(table.data, "DataFrame"):
         return pl.concat([table.data.select(names), to_polars(other).select(names)], how="vertical_relaxed")
@@ -136,7 +141,8 @@ def positions_of(schema: Schema, features: Any) -> list[int]:
     positions = [_position(schema, feature) for feature in ([features] if single else features)]
     if not positions:
         raise YanagiError("Name at least one column.")
-    if repeated := {schema.names[j] for j in positions if positions.count(j) > 1}:
+    repeated = {schema.names[j] for j in positions if positions.count(j) > 1}
+    if repeated:
         raise YanagiError(f"Name each column once; {listing(sorted(repeated))} is repeated.")
     return positions
 

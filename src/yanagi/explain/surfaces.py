@@ -71,8 +71,11 @@ def plot_fitted_curve(
 
     check_number("grid_resolution", grid_resolution, at_least=2, at_most=10_000, whole=True)
     model, columns, truth, (j,) = _subject(model, data, y, feature, 1)
-    column, outcome, label = model.schema_[j], model.outcome_, model.outcome_.label
-    if levels := _level_names(column):
+    column = model.schema_[j]
+    outcome = model.outcome_
+    label = model.outcome_.label
+    levels = _level_names(column)
+    if levels:
         if limits is not None:
             raise YanagiError(f"limits is for a number or a date, but {column.name!r} has levels. Leave it out.")
         codes = np.repeat(np.arange(len(levels), dtype=np.float64), 2)
@@ -82,7 +85,8 @@ def plot_fitted_curve(
         codes = grid = np.linspace(*ends, grid_resolution)
     predictions = _predict_at(model, columns, {j: codes})
     if outcome.positive is not None:
-        predictions, truth = predictions[:, outcome.positive], np.where(truth >= 0, truth == outcome.positive, np.nan)
+        predictions = predictions[:, outcome.positive]
+        truth = np.where(truth >= 0, truth == outcome.positive, np.nan)
         label = f"P({label} = {level_text(outcome.labels.tolist()[outcome.positive])})"
     curve = pl.DataFrame({"x": _plotted(column, grid), "y": predictions})
     points = pl.DataFrame({"x": _scattered(column, columns.column(j), j), "y": truth})
@@ -93,7 +97,8 @@ def _subject(model: Any, data: Any, y: Any, features: Any, count: int) -> tuple[
     """The model as one of ours, the encoded rows, their outcomes (NaN if unknown) and the columns to draw."""
     table = Table.of(data)
     model = dressed(model, table, y)
-    schema, wanted = model.schema_, "one column, as feature=" if count == 1 else "two columns, as features="
+    schema = model.schema_
+    wanted = "one column, as feature=" if count == 1 else "two columns, as features="
     chosen = list(range(len(schema))) if features is None else positions_of(schema, features)
     if len(chosen) != count:
         raise YanagiError(f"Name {wanted}, from {listing(schema.names, most=12)}.")
@@ -109,7 +114,8 @@ def _level_names(column: Column) -> list[str]:
 
 
 def _edges(column: Column, values: NDArray[Any], n_cells: int) -> NDArray[np.float64]:
-    if levels := _level_names(column):
+    levels = _level_names(column)
+    if levels:
         return np.arange(-0.5, len(levels), dtype=np.float64)
     return np.linspace(*_span(values, margin=0.06), n_cells + 1)
 
@@ -118,7 +124,8 @@ def _span(values: NDArray[Any], margin: float = 0) -> tuple[float, float]:
     finite = values[np.isfinite(values)]
     if not len(finite):
         raise YanagiError("A column to draw holds no finite value.")
-    low, high = float(finite.min()), float(finite.max())
+    low = float(finite.min())
+    high = float(finite.max())
     room = (high - low) * margin if low < high else 0.5
     return low - room, high + room
 

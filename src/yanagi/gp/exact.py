@@ -34,7 +34,8 @@ def _memory_bytes() -> int:
 
 def check_matrices_fit(n_rows: int, n_matrices: int, job: str, remedy: str) -> None:
     """Refuse square matrices that would take more than half of the machine's memory."""
-    needed, allowed = 8 * n_rows**2 * n_matrices, _memory_bytes() // 2
+    needed = 8 * n_rows**2 * n_matrices
+    allowed = _memory_bytes() // 2
     if needed > allowed:
         raise YanagiError(
             f"{job} on {n_rows:,} rows needs {needed / 1e9:,.1f} GB of memory, and the limit here is "
@@ -59,7 +60,9 @@ class ExactPosterior:
     """A process conditioned on all its rows."""
 
     def __init__(self, kernel: Kernel, noise: float, rows: Observations, n_jobs: int | None = None) -> None:
-        self.kernel, self.noise, self.rows = kernel, noise, rows
+        self.kernel = kernel
+        self.noise = noise
+        self.rows = rows
         with blas_threads(thread_count(n_jobs)):
             self._factor, self.jitter = _factorise(kernel, noise, rows)
         whitened = blas.dtrsv(self._factor, rows.targets, lower=True)
@@ -74,7 +77,8 @@ class ExactPosterior:
 
     def predict(self, points: Array, with_variance: bool, n_jobs: int | None = None) -> tuple[Array, Array]:
         """The function's mean, and its variance if asked for."""
-        mean, variance = np.empty(len(points)), np.zeros(len(points))
+        mean = np.empty(len(points))
+        variance = np.zeros(len(points))
         step = max(256, _BLOCK_CELLS // len(self._factor))
         with blas_threads(thread_count(n_jobs)):
             for start in range(0, len(points), step):

@@ -110,7 +110,8 @@ class Periodic(_Stationary):
         return np.tile(super()._scales(n_columns), 2)
 
     def gradient(self, points: Array, weights: Array) -> Array:
-        circles, scales = self._embed(points), self._scales(points.shape[2])
+        circles = self._embed(points)
+        scales = self._scales(points.shape[2])
         cosines, sines = np.split(circles * scales, 2, axis=-1)
         turns = np.tile(self._angles(points), 2) * np.concatenate([-sines, cosines], axis=-1)
         # The period's gradient needs products of differences in places and in turns; squares give those.

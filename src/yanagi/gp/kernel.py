@@ -231,7 +231,8 @@ class _Pair(BuiltIn):
         return type(self)(self.left.map_parts(change), self.right.map_parts(change))
 
     def hyperparameters(self) -> list[Hyperparameter]:
-        first, offset = self.left.hyperparameters(), len(self.left.parts())
+        first = self.left.hyperparameters()
+        offset = len(self.left.parts())
         second = [parameter._replace(owner=parameter.owner + offset) for parameter in self.right.hyperparameters()]
         if self.combine is np.multiply and any(parameter.outcome_power for parameter in first):
             second = [parameter._replace(outcome_power=0) for parameter in second]  # one factor carries the unit

@@ -43,7 +43,8 @@ class _Loss:
     _known: dict[bytes, tuple[float, Array]] = field(default_factory=dict)
 
     def __call__(self, position: Array) -> tuple[float, Array]:
-        if (key := position.tobytes()) not in self._known:
+        key = position.tobytes()
+        if key not in self._known:
             checkpoint()
             value, gradient = self.likelihood(*self.space.model(position))
             penalty, pull = self.space.penalty(position)
@@ -69,8 +70,10 @@ class _Loss:
     def descend(self, start: Array, hessian: Array | None, tolerance: float) -> tuple[float, Array]:
         """The least loss met on the way down, and its position. `tolerance` is a gain that is not worth a step."""
         first_value, first_gradient = self(start)
-        visited, levels = [(first_value, start)], [first_value]
-        low, high = self.space.low - start, self.space.high - start
+        visited = [(first_value, start)]
+        levels = [first_value]
+        low = self.space.low - start
+        high = self.space.high - start
 
         def has_settled(_: Array) -> None:
             levels.append(min(value for value, _ in visited))
@@ -87,7 +90,8 @@ class _Loss:
             sizes, directions = np.linalg.eigh(hessian)
             directions = self._axes() @ directions
             basis = directions / np.sqrt(np.maximum(sizes, np.abs(first_gradient @ directions)) + _LEAST_CURVATURE)
-            sides, room = np.vstack([basis, -basis]), np.concatenate([-low, high])
+            sides = np.vstack([basis, -basis])
+            room = np.concatenate([-low, high])
             inside = {"type": "ineq", "fun": lambda offset: room + sides @ offset, "jac": lambda offset: sides}
             method = {"method": "SLSQP", "constraints": inside, "tol": tolerance}  # BFGS, within slanted bounds
 
@@ -110,12 +114,14 @@ def _pilot(spaces: Sequence[SearchSpace], rows: Observations, tolerance: float) 
         start = loss.best_of([position - loss.space.is_length * shorter for shorter in (0.5, 1.2, 2.0)])
         value, found = loss.descend(np.clip(start, loss.space.low, loss.space.high), None, _ROUGH_TOLERANCE)
         if value < least - _CLEAR_GAIN[0] - _CLEAR_GAIN[1] * len(rows.targets):
-            best, (least, position) = loss, loss.descend(found, None, tolerance)
+            best = loss
+            (least, position) = loss.descend(found, None, tolerance)
     return best, position
 
 
 def _refine_exactly(pilot: _Loss, position: Array, rows: Observations, n_jobs: int | None) -> Array:
-    loss, growth = _Loss(pilot.space, functools.partial(exact_likelihood, rows=rows)), len(rows.targets) / _PILOT_ROWS
+    loss = _Loss(pilot.space, functools.partial(exact_likelihood, rows=rows))
+    growth = len(rows.targets) / _PILOT_ROWS
     with blas_threads(thread_count(n_jobs)):
         start = loss.best_of([position, *pilot.space.starts(len(rows.targets), _PILOT_ROWS)])
         with blas_threads(1):
@@ -146,7 +152,8 @@ def _refine_by_neighbours(
 
     # Where the kernel suits the data badly, what is best with few neighbours can be poor, and overconfident, with
     # the many that prediction uses. Those terms are costly, so only overall scales move, and only for a clear gain.
-    count, axes = PREDICTION_FACTOR * n_neighbors, space.overall_axes()
+    count = PREDICTION_FACTOR * n_neighbors
+    axes = space.overall_axes()
     if n_rows > 2 * count and axes.size:
         last = np.arange(max(count, n_rows - min(_WIDE_TERMS, _WIDE_NEIGHBORS // count)), n_rows)
         position = descend([position], last, count, axes, _WIDE_TOLERANCE)

@@ -12,7 +12,8 @@ _FARTHEST = 1e100  # squared distances stay finite
 
 
 def _centre_and_spread(values: Array, weights: Array) -> tuple[float, float]:
-    low, width = values.min(), np.ptp(values)
+    low = values.min()
+    width = np.ptp(values)
     if width == 0:
         return float(low), 1.0
     shares = (values - low) / width  # squares of these neither overflow nor vanish

@@ -34,7 +34,9 @@ class SearchSpace:
     ) -> None:
         """`pooling` is the precision of a normal prior that draws the logs of the length scales to their mean."""
         self.pooling = pooling
-        self._kernel, self._n_sources, square = kernel, len(np.unique(sources)), _mean_square(rows)
+        self._kernel = kernel
+        self._n_sources = len(np.unique(sources))
+        square = _mean_square(rows)
         self._fixed_noise = None if learn_noise else max(noise, _LEAST_NOISE * square)
         parameters = kernel.hyperparameters()
         keys = [(each.owner, each.name, None if each.column is None else sources[each.column]) for each in parameters]

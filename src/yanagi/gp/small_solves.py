@@ -10,7 +10,8 @@ from yanagi.jit.simd import aligned_zeros, store, vector_loader
 
 Array = NDArray[np.float64]
 
-_LANES, _PANEL = 8, 4
+_LANES = 8
+_PANEL = 4
 _load = vector_loader(_LANES)
 
 
@@ -23,17 +24,23 @@ def factor_room(size: int) -> Array:
 def _factorise(factor: Array, size: int) -> float:
     """Cholesky's upper factor in place, with its diagonal inverted, carrying one more column along. Returns the last
     pivot. Cells below the diagonal end up meaningless."""
-    stride, pivot = factor.shape[1], 0.0
+    stride = factor.shape[1]
+    pivot = 0.0
     for top in range(0, size, _PANEL):
         first = top // _LANES * _LANES
         for j in range(first, size + 1, _LANES):
             at = top * stride + j
-            a, b = _load(factor, at), _load(factor, at + stride)
-            c, d = _load(factor, at + 2 * stride), _load(factor, at + 3 * stride)
+            a = _load(factor, at)
+            b = _load(factor, at + stride)
+            c = _load(factor, at + 2 * stride)
+            d = _load(factor, at + 3 * stride)
             for k in range(top):
-                above, by = _load(factor, k * stride + j), factor[U(k)]
-                a, b = a - above * by[U(top)], b - above * by[U(top + 1)]
-                c, d = c - above * by[U(top + 2)], d - above * by[U(top + 3)]
+                above = _load(factor, k * stride + j)
+                by = factor[U(k)]
+                a = a - above * by[U(top)]
+                b = b - above * by[U(top + 1)]
+                c = c - above * by[U(top + 2)]
+                d = d - above * by[U(top + 3)]
             store(factor, at, a)
             store(factor, at + stride, b)
             store(factor, at + 2 * stride, c)
@@ -63,18 +70,22 @@ def regress_last(
     A row of infinite noise counts for nothing.
     """
     size = matrices.shape[1]
-    last, stop = size - 1, U(size)
+    last = size - 1
+    stop = U(size)
     for b in range(len(matrices)):
-        y, row = targets[b], contrasts[b]
+        y = targets[b]
+        row = contrasts[b]
         for i in range(size):
             for j in range(U(i // _LANES * _LANES), stop):
                 factor[i, j] = matrices[b, i, j]
             factor[i, i] += noise[b, i]
             factor[i, size] = y[i]
         variances[b] = _factorise(factor, size)
-        row[last], y[last] = 1.0, 0.0
+        row[last] = 1.0
+        y[last] = 0.0
         for i in range(last - 1, -1, -1):
-            known, known_y = 0.0, 0.0
+            known = 0.0
+            known_y = 0.0
             for j in range(U(i + 1), stop):
                 known += factor[i, j] * row[j]
                 known_y += factor[i, j] * y[j]
@@ -86,7 +97,8 @@ def pair_up(first: Array, second: Array, out: Array) -> None:
     """For each block, the weights on a symmetric matrix M's upper triangle whose sum with it is first' M second."""
     for b in range(len(out)):
         for i in range(U(out.shape[1])):
-            p, q = first[b, i], second[b, i]
+            p = first[b, i]
+            q = second[b, i]
             for j in range(U(out.shape[1])):
                 out[b, i, j] = p * second[b, j] + q * first[b, j] if j > i else 0.0
             out[b, i, i] = p * q

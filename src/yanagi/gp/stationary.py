@@ -17,7 +17,8 @@ from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
 
 Array = NDArray[np.float64]
 
-_TILE, _STRIP = 8, 4
+_TILE = 8
+_STRIP = 4
 _TOUCHING = 1e-12  # the distance at which the exponential kernel's cusp is given no slope
 _load = vector_loader(_TILE)
 
@@ -26,8 +27,10 @@ def covariances(left: Array, right: Array | None, scales: Array, nu: float, vari
     """Matérn's (RBF where `nu` is infinite) of (blocks, rows, columns) points times `scales`. Without `right`, each
     block is taken with itself."""
     first = _plain(left)
-    second, tiles = first if right is None else _plain(right), _tiles_for(first)
-    out, others = np.zeros((*first.shape[:2], second.shape[1])), tiles if right is None else _tiles_for(second)
+    second = first if right is None else _plain(right)
+    tiles = _tiles_for(first)
+    out = np.zeros((*first.shape[:2], second.shape[1]))
+    others = tiles if right is None else _tiles_for(second)
     fill_covariance(first, second, right is None, scales, nu, variance, tiles, others, _work_for(others), out)
     return out
 
@@ -37,8 +40,10 @@ def weighted_sums(points: Array, scales: Array, nu: float, weights: Array, probe
     weights x slopes x squared differences. A slope is -2 times the correlation's derivative in distance²."""
     points, tiles = _plain(points), _tiles_for(points)
     probed, others = (points, tiles) if probes is None else (_plain(probes), _tiles_for(probes))
-    sums, ones = np.zeros((probed.shape[2], _TILE)), np.ones(probed.shape[2])
-    weights, work = _plain(weights), _work_for(tiles)
+    sums = np.zeros((probed.shape[2], _TILE))
+    ones = np.ones(probed.shape[2])
+    weights = _plain(weights)
+    work = _work_for(tiles)
     return pull_back(points, probed, probes is None, scales, ones, nu, weights, tiles, others, work, sums), sums.sum(1)
 
 
@@ -69,12 +74,19 @@ def _squared(difference: Any) -> Any:
 @subroutine(reorder=True)
 def _square_distances(left: Array, right: Array, strip: int, first_tile: int, work: Array) -> None:
     """Of the rows from `strip` to each tile from `first_tile`, as four rows laid end to end in `work`."""
-    own, lane, width = left[strip // _TILE], strip % _TILE, (len(right) - first_tile) * _TILE
+    own = left[strip // _TILE]
+    lane = strip % _TILE
+    width = (len(right) - first_tile) * _TILE
     zero = where(_load(right, 0) > 0.0, 0.0, 0.0)
     for tile in range(first_tile, len(right)):
-        others, a, b, c, d = right[tile], zero, zero, zero, zero
+        others = right[tile]
+        a = zero
+        b = zero
+        c = zero
+        d = zero
         for k in range(len(own) // _TILE):
-            column, x = _load(others, k * _TILE), k * _TILE + lane
+            column = _load(others, k * _TILE)
+            x = k * _TILE + lane
             a = a + _squared(column - own[U(x)])
             b = b + _squared(column - own[U(x + 1)])
             c = c + _squared(column - own[U(x + 2)])
@@ -97,12 +109,17 @@ def _correlate(value: Array, slope: Array, count: int, nu: float) -> None:
         for j in range(U(count)):
             slope[j] = value[j] / slope[j] if slope[j] > _TOUCHING else 0.0
         return
-    a, b, c, d = 0.0, 0.0, 1.0, 0.0
+    a = 0.0
+    b = 0.0
+    c = 1.0
+    d = 0.0
     if nu <= 2.5:
         a, b, c, d = (1.0, 1 / 3, 5 / 3, 5 / 3) if nu == 2.5 else (1.0, 0.0, 3.0, 0.0)
     for j in range(U(count)):
-        t, decay = slope[j], value[j]
-        value[j], slope[j] = decay * (1 + t * (a + b * t)), decay * (c + d * t)
+        t = slope[j]
+        decay = value[j]
+        value[j] = decay * (1 + t * (a + b * t))
+        slope[j] = decay * (c + d * t)
 
 
 @kernel
@@ -119,18 +136,22 @@ def fill_covariance(
     out: Array,
 ) -> None:
     """The loop of `covariances`. The tiles and `work` are scratch."""
-    n_rows, stop = left.shape[1], right.shape[1]
+    n_rows = left.shape[1]
+    stop = right.shape[1]
     for block in range(len(left)):
         _lay_out(left[block], scales, left_tiles)
         if not symmetric:
             _lay_out(right[block], scales, right_tiles)
         for strip in range(0, n_rows, _STRIP):
             first_tile = strip // _TILE if symmetric else 0
-            start, width = first_tile * _TILE, (len(right_tiles) - first_tile) * _TILE
+            start = first_tile * _TILE
+            width = (len(right_tiles) - first_tile) * _TILE
             _square_distances(left_tiles, right_tiles, strip, first_tile, work)
             _correlate(work[0], work[1], _STRIP * width, nu)
             for i in range(strip, min(strip + _STRIP, n_rows)):
-                found, cells, shift = work[0], out[block, i], U((i - strip) * width - start)
+                found = work[0]
+                cells = out[block, i]
+                shift = U((i - strip) * width - start)
                 for j in range(U(start), U(stop)):
                     cells[j] = variance * found[shift + j]
 
@@ -150,18 +171,24 @@ def pull_back(
     sums: Array,
 ) -> float:
     """The loop of `weighted_sums`. `weights` is zero below each diagonal; `sums` has a vector for each probe."""
-    n_rows, n_probes, total, forces = points.shape[1], probes.shape[2], 0.0, work[1]
+    n_rows = points.shape[1]
+    n_probes = probes.shape[2]
+    total = 0.0
+    forces = work[1]
     for block in range(len(points)):
         _lay_out(points[block], scales, tiles)
         if not same:
             _lay_out(probes[block], probe_scales, probe_tiles)
         for strip in range(0, n_rows, _STRIP):
-            own, lane = strip // _TILE, strip % _TILE
-            start, width = own * _TILE, (len(tiles) - own) * _TILE
+            own = strip // _TILE
+            lane = strip % _TILE
+            start = own * _TILE
+            width = (len(tiles) - own) * _TILE
             _square_distances(tiles, tiles, strip, own, work)
             _correlate(work[0], forces, _STRIP * width, nu)
             for i in range(strip, strip + _STRIP):
-                stop, shift = U(n_rows if i < n_rows else start), U((i - strip) * width - start)
+                stop = U(n_rows if i < n_rows else start)
+                shift = U((i - strip) * width - start)
                 for j in range(U(start), stop):
                     total += weights[block, i, j] * work[0, shift + j]
                     forces[shift + j] *= weights[block, i, j]
@@ -169,11 +196,16 @@ def pull_back(
                     forces[shift + j] = 0.0
             for tile in range(own, len(tiles)):
                 at = (tile - own) * _TILE
-                a, b = _load(forces, at), _load(forces, at + width)
-                c, d = _load(forces, at + 2 * width), _load(forces, at + 3 * width)
-                others, mine = probe_tiles[tile], probe_tiles[own]
+                a = _load(forces, at)
+                b = _load(forces, at + width)
+                c = _load(forces, at + 2 * width)
+                d = _load(forces, at + 3 * width)
+                others = probe_tiles[tile]
+                mine = probe_tiles[own]
                 for k in range(n_probes):
-                    column, x, part = _load(others, k * _TILE), k * _TILE + lane, _load(sums, k * _TILE)
+                    column = _load(others, k * _TILE)
+                    x = k * _TILE + lane
+                    part = _load(sums, k * _TILE)
                     part = part + a * _squared(column - mine[U(x)]) + b * _squared(column - mine[U(x + 1)])
                     part = part + c * _squared(column - mine[U(x + 2)]) + d * _squared(column - mine[U(x + 3)])
                     store(sums, k * _TILE, part)

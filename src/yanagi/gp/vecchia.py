@@ -53,7 +53,8 @@ def _in_chunks(work: Callable[[slice], Result], n_blocks: int, block_cells: int,
 
 def conditioning_sets(kernel: Kernel, points: Array, chosen: Rows, count: int, n_jobs: int | None) -> Rows:
     """For each of the ascending `chosen` rows: its nearest earlier rows, padded with -1, and last the row itself."""
-    places, count = kernel.places(points), min(count, len(points) - 1)
+    places = kernel.places(points)
+    count = min(count, len(points) - 1)
     sets = np.full((len(chosen), count + 1), _NO_ROW)
     sets[:, -1] = chosen
 
@@ -85,7 +86,9 @@ def _jitter(kernel: Kernel, noise: float, rows: Observations) -> float:
 
 def _regress(matrices: Array, noise: Array, targets: Array) -> tuple[Array, Array, Array]:
     """Each block's last row on its others: see `regress_last`."""
-    contrasts, solved, variances = np.empty_like(noise), targets.copy(), np.empty(len(noise))
+    contrasts = np.empty_like(noise)
+    solved = targets.copy()
+    variances = np.empty(len(noise))
     regress_last(matrices, noise, factor_room(noise.shape[1]), solved, contrasts, variances)
     if not np.isfinite(contrasts).all():
         raise YanagiError(NOT_A_COVARIANCE)
@@ -112,7 +115,8 @@ def vecchia_likelihood(
             return [value]
         # A term changes by contrasts' dK partners.
         partners = (0.5 * (ratios**2 - 1 / variances))[:, None] * contrasts + ratios[:, None] * solved
-        pair_up(contrasts, partners, weights := matrices)
+        weights = matrices
+        pair_up(contrasts, partners, weights)
         return [value, *kernel.gradient(points, weights), (contrasts * partners * noise / row_weights).sum()]
 
     total = np.sum(_in_chunks(terms, len(sets), _cells(sets.shape[1], rows), n_jobs), axis=0)
@@ -123,7 +127,10 @@ class VecchiaPosterior:
     """A process that predicts each new row from its nearest training rows."""
 
     def __init__(self, kernel: Kernel, noise: float, rows: Observations, n_neighbors: int) -> None:
-        self.kernel, self.noise, self.rows, self.n_neighbors = kernel, noise, rows, n_neighbors
+        self.kernel = kernel
+        self.noise = noise
+        self.rows = rows
+        self.n_neighbors = n_neighbors
         self.jitter = _jitter(kernel, noise, rows)
         self._count = min(PREDICTION_FACTOR * n_neighbors, len(rows.points))
         self._block_cells = _cells(self._count + 1, rows)
@@ -150,13 +157,15 @@ class VecchiaPosterior:
         chunks = _in_chunks(lambda chunk: self._krige(points[chunk]), len(points), self._block_cells, n_jobs)
         mean, _, neighbours, contrasts = map(np.concatenate, zip(*chunks, strict=True))
         used, positions = np.unique(neighbours, return_inverse=True)
-        everything, n_new = np.vstack([self.rows.points[used], points]), len(points)
+        everything = np.vstack([self.rows.points[used], points])
+        n_new = len(points)
         noise = np.append(self.noise / self.rows.weights[used] + self.jitter, np.zeros(n_new))
         positions = np.column_stack([positions.reshape(neighbours.shape), len(used) + np.arange(n_new)])
         errors = scipy.sparse.csc_array(
             (contrasts.ravel(), (np.arange(n_new).repeat(self._count + 1), positions.ravel()))
         )
-        covariance, step = ((errors * noise) @ errors.T).toarray(), max(1, 16 * _CHUNK_CELLS // len(everything))
+        covariance = ((errors * noise) @ errors.T).toarray()
+        step = max(1, 16 * _CHUNK_CELLS // len(everything))
         for start in range(0, len(everything), step):
             block = self.kernel.matrix(everything, everything[start : start + step])
             covariance += errors[:, start : start + step] @ (errors @ block).T
@@ -164,10 +173,12 @@ class VecchiaPosterior:
 
     def held_out(self, n_jobs: int | None = None) -> HeldOutErrors:
         """The last rows are left out together."""
-        if not (n_held := min(MOST_HELD_OUT, len(self.rows.points) // 5)):
+        n_held = min(MOST_HELD_OUT, len(self.rows.points) // 5)
+        if not n_held:
             return HeldOutErrors(np.zeros(1), np.ones(1), np.ones(1))
         if self._held_out is None:
-            held, others = self.rows.take(slice(-n_held, None)), self.rows.take(slice(-n_held))
+            held = self.rows.take(slice(-n_held, None))
+            others = self.rows.take(slice(-n_held))
             without = VecchiaPosterior(self.kernel, self.noise, others, self.n_neighbors)
             mean, variance = without.predict(held.points, True, n_jobs)
             self._held_out = HeldOutErrors(held.targets - mean, variance + self.noise / held.weights, held.weights)
@@ -175,8 +186,10 @@ class VecchiaPosterior:
 
     def _krige(self, points: Array) -> tuple[Array, Array, Rows, Array]:
         neighbours = _nearest(self._tree, self.kernel.places(points), self._count)
-        near, last = self.rows.take(neighbours), ((0, 0), (0, 1))
-        blocks, targets = np.concatenate([near.points, points[:, None]], axis=1), np.pad(near.targets, last)
+        near = self.rows.take(neighbours)
+        last = ((0, 0), (0, 1))
+        blocks = np.concatenate([near.points, points[:, None]], axis=1)
+        targets = np.pad(near.targets, last)
         noise = np.pad(self.noise / near.weights + self.jitter, last)
         contrasts, _, variances = _regress(self.kernel.stacked(blocks), noise, targets)
         return -np.einsum("bi,bi->b", contrasts, targets), variances, neighbours, contrasts

@@ -54,9 +54,11 @@ class Batch:
         is_large = len(groups) * size**2 > _MOST_CELLS or table.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT
         if is_large or not (design.width or design.intercept):
             return None
-        codes, weights = groups.codes if training.rows is None else groups.codes[training.rows], given_weights(training)
+        codes = groups.codes if training.rows is None else groups.codes[training.rows]
+        weights = given_weights(training)
         matrix = design.matrix(training.features)
-        fits, covariances = fit_groups(matrix, training.outcome, weights, codes, len(groups), design.intercept), None
+        fits = fit_groups(matrix, training.outcome, weights, codes, len(groups), design.intercept)
+        covariances = None
         if kind != "classical":
             covariances = fits.robust_covariances(matrix, training.outcome, weights, codes, kind)
         logs: Any = None if weights is None else np.bincount(codes, np.log(weights), len(groups))
@@ -65,7 +67,8 @@ class Batch:
 
     def tidy(self, conf_level: float = 0.95) -> tuple[NDArray[np.intp], pl.DataFrame]:
         """Each row's group, and the rows."""
-        fits, shown = self.fits, self.covers[:, None] & ~self.fits.is_zero
+        fits = self.fits
+        shown = self.covers[:, None] & ~self.fits.is_zero
         groups, terms = np.nonzero(shown)
         if self.covariances is None:
             halves = fits.inverses * fits.variances[:, None, None]
@@ -79,9 +82,14 @@ class Batch:
 
     def glance(self) -> tuple[NDArray[np.intp], pl.DataFrame]:
         """As `tidy`."""
-        fits, groups, intercept = self.fits, np.flatnonzero(self.covers), self.design.intercept
-        effects, n_rows, ranks = fits.effects[groups], fits.n_rows[groups], fits.ranks[groups]
-        explained, residual = np.square(effects).sum(axis=1), fits.residual_squares[groups]
+        fits = self.fits
+        groups = np.flatnonzero(self.covers)
+        intercept = self.design.intercept
+        effects = fits.effects[groups]
+        n_rows = fits.n_rows[groups]
+        ranks = fits.ranks[groups]
+        explained = np.square(effects).sum(axis=1)
+        residual = fits.residual_squares[groups]
         logs = 0.0 if self.log_weights is None else self.log_weights[groups]
         columns = inference.fit_statistics(explained, residual, n_rows, ranks, intercept, logs)
         if self.covariances is not None:
@@ -97,7 +105,8 @@ class Batch:
 
     def augmented(self, table: Table, codes: NDArray[np.intp], y: Any, weights: Floats | None) -> dict[str, Any]:
         """The columns of `augment`, for rows of covered groups that have the outcome."""
-        (fitted, matrix), fits = self._fitted(table, codes), self.fits
+        (fitted, matrix) = self._fitted(table, codes)
+        fits = self.fits
         residuals = self.outcome.truth(table, y) - fitted
         if weights is None and self.log_weights is not None:
             warn(NEEDS_WEIGHTS)
@@ -109,9 +118,11 @@ class Batch:
     def _fitted(self, table: Table, codes: NDArray[np.intp]) -> tuple[Floats, Matrix]:
         design = self.design
         features = design.factors.evaluate(design.factors.inputs.encode(table))
-        gaps, matrix = np.isnan(design.times(features, np.zeros((design.width, 1)))[0]), design.matrix(features)
+        gaps = np.isnan(design.times(features, np.zeros((design.width, 1)))[0])
+        matrix = design.matrix(features)
         fitted, unseen = self.fits.fitted(matrix, codes)
-        if n_unseen := int((unseen & ~gaps).sum()):
+        n_unseen = int((unseen & ~gaps).sum())
+        if n_unseen:
             warn(f"No prediction for {counted(n_unseen, 'row')} with a level that the group never had in training.")
         return np.where(gaps | unseen, np.nan, fitted), matrix
 

@@ -88,7 +88,9 @@ def fitted_lines(
         for group in fitted[:max_panels]
     }
     every = [model for named in models.values() for model in named.values()]
-    column, rows, panels = _axis_column(every, x), next(iter(fits.values())).rows, []
+    column = _axis_column(every, x)
+    rows = next(iter(fits.values())).rows
+    panels = []
     on_axis = _transform_of(column.name, every)
     dated = column.kind in DATED and on_axis is None
     stretched = pl.col("x") * (_MILLISECONDS_A_DAY if dated else 1)
@@ -102,7 +104,8 @@ def fitted_lines(
 
 
 def _axis_column(models: list[Model], x: str | None) -> Column:
-    if len(outcomes := {model.outcome_.label for model in models}) > 1:
+    outcomes = {model.outcome_.label for model in models}
+    if len(outcomes) > 1:
         raise YanagiError(f"The models predict different things ({listing(sorted(outcomes))}), so they share no plot.")
     if any(len(model.outcome_.classes or ()) > 2 for model in models):
         raise YanagiError("A fitted line needs a numeric outcome or two classes.")
@@ -115,15 +118,18 @@ def _axis_column(models: list[Model], x: str | None) -> Column:
 def _panel(
     models: dict[str, Model], rows: Rows, column: Column, on_axis: Model | None
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    first, values = next(iter(models.values())), np.asarray(column.encode(rows.table.values(column.name)), float)
-    truth, grid = first.truth(rows.table, rows.y), values[np.isfinite(values)]
+    first = next(iter(models.values()))
+    values = np.asarray(column.encode(rows.table.values(column.name)), float)
+    truth = first.truth(rows.table, rows.y)
+    grid = values[np.isfinite(values)]
     if first.outcome_.classes is not None:
         truth = np.where(np.isnan(truth), np.nan, truth == first.outcome_.positive)
     if len(grid):
         shares = np.linspace(0, 1, _GRID_POINTS // 2)
         grid = np.union1d(np.quantile(grid, shares), grid.min() + np.ptp(grid) * shares)
     zone = column.time_zone if on_axis is None else None
-    along, lines = to_clock(_along(on_axis, grid), zone), []
+    along = to_clock(_along(on_axis, grid), zone)
+    lines = []
     for name, model in models.items():
         line = pl.DataFrame({"x": along, "y": _line(model, model.encode(rows.table), column.name, grid)})
         lines.append(line.with_columns(model=pl.lit(name)))

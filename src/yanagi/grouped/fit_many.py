@@ -50,7 +50,8 @@ def fit_many(
         client: A Dask client or a scheduler's address, to fit the groups on that cluster.
     """
     named = _named(models)
-    table, by = Table.of(data), [by] if isinstance(by, str) else list(dict.fromkeys(() if by is None else by))
+    table = Table.of(data)
+    by = [by] if isinstance(by, str) else list(dict.fromkeys(() if by is None else by))
     if not table.n_rows:
         raise YanagiError("The table has no rows, so there is nothing to learn from.")
     if not all(isinstance(name, str) for name in by) or (by and not table.named):
@@ -58,7 +59,8 @@ def fit_many(
     for role, given in {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}.items():
         if given is not None:
             table.beside(given, role)
-    found, rows = Groups.learn(table, by), Rows(table, y, sample_weight, groups, time)
+    found = Groups.learn(table, by)
+    rows = Rows(table, y, sample_weight, groups, time)
     inputs = rows.without(by)
     with executor_for(client, n_jobs) as executor, limited_to(None if client else n_jobs):
         fitted = {name: GroupedFits(model, inputs, found).fit(name, executor) for name, model in named.items()}
@@ -91,7 +93,9 @@ class ManyFits:
     """What `fit_many` returns. Its tables start with `model` and the groups' keys."""
 
     def __init__(self, rows: Rows, groups: Groups, fits: dict[str, GroupedFits]) -> None:
-        self._rows, self._groups, self._fits = rows, groups, fits
+        self._rows = rows
+        self._groups = groups
+        self._fits = fits
 
     def __len__(self) -> int:
         return len(self._fits) * len(self._groups)
@@ -118,9 +122,11 @@ class ManyFits:
 
     def __getitem__(self, key: Any) -> "Model":
         """One fitted model: `fits[name]` without groups, `fits[key]` with one model, and else `fits[name, key]`."""
-        key, name = key if isinstance(key, tuple) else (key,), self.names[0]
+        key = key if isinstance(key, tuple) else (key,)
+        name = self.names[0]
         if len(self._fits) > 1 or len(key) > self._groups.keys.width:
-            name, key = key[0], key[1:]
+            name = key[0]
+            key = key[1:]
             check_choice("The model's name", name, self._fits)
         return self._fits[name].own(self._groups.find(key))
 
@@ -164,7 +170,8 @@ class ManyFits:
 
     def augment(self, data: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
         """The training table or another, once for each model, with `model` and the columns of its `augment`."""
-        rows, codes = self._rows, self._groups.codes
+        rows = self._rows
+        codes = self._groups.codes
         if data is not None:
             table = Table.of(data)
 
@@ -189,7 +196,8 @@ class ManyFits:
         check_choice("model", model, (None, *self._fits))
         check_choice("scale", scale, (None, "original", "mean"))
         table = Table.of(data)
-        codes, names = self._groups.match(table), self.names if model is None else [model]
+        codes = self._groups.match(table)
+        names = self.names if model is None else [model]
         columns = [self._fits[name].predict(Rows(table), codes, scale) for name in names]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
@@ -197,7 +205,8 @@ class ManyFits:
         """The coefficients side by side, each above its standard error. `max_fits=None` shows every fit."""
         check_number("digits", digits, at_least=1, at_most=17, whole=True)
         check_number("max_fits", max_fits, at_least=1, whole=True, also=(None,))
-        tidied, glanced = self._tidied(0.95), self._glanced()
+        tidied = self._tidied(0.95)
+        glanced = self._glanced()
         fitted = [(name, group) for name, (groups, _) in glanced.items() for group in groups.tolist()]
         columns = [
             (
@@ -242,7 +251,8 @@ class ManyFits:
         table = display.estimates(self._tidied(conf_level), self._groups)
         known = table["term"].unique(maintain_order=True).to_list()
         wanted = [terms] if isinstance(terms, str) else list(terms or [])
-        if absent := [term for term in wanted if term not in known]:
+        absent = [term for term in wanted if term not in known]
+        if absent:
             raise YanagiError(f"No fit has the term {listing(absent)}. The terms are {listing(known, 12)}.")
         outcomes = sorted({fits.outcome for fits in self._fits.values()} - {""})
         return coefficients(table, wanted, ", ".join(self._groups.keys.columns), outcomes, conf_level)

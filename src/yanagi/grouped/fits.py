@@ -67,7 +67,8 @@ class GroupedFits:
     failures: dict[int, Exception] = field(default_factory=dict)
 
     def fit(self, name: str, executor: Executor) -> "GroupedFits":
-        if isinstance(formula := getattr(self.model, "formula", None), str):  # a mistake in it is no group's fault
+        formula = getattr(self.model, "formula", None)
+        if isinstance(formula, str):  # a mistake in it is no group's fault
             by = self.groups.keys.columns
             parse_formula(formula, list(dict.fromkeys(self.rows.table.names + by)), by)
         rows = self.rows
@@ -121,7 +122,8 @@ class GroupedFits:
 
     def _by_model(self, rows: Rows, codes: NDArray[np.intp], ask: Callable[[Model, Rows], Any]) -> list[Any]:
         """(row numbers, answer) for the rows of each group that has a model of its own."""
-        answers, said = [], list[tuple[int, str]]()
+        answers = []
+        said = list[tuple[int, str]]()
         for group, found in enumerate(rows_by_group(codes, len(self.groups)) if self.models else ()):
             if len(found) and group in self.models:
                 checkpoint()
@@ -183,7 +185,8 @@ def _try_group(rows: Rows, groups: Groups, model: Model, group: int) -> tuple[An
         except Exception as failure:
             return failure.with_traceback(None), []
         finally:
-            if advance := job_done.get():
+            advance = job_done.get()
+            if advance:
                 advance(1)
 
 

@@ -58,7 +58,8 @@ class Groups:
         values = key if isinstance(key, tuple) else (key,)
         if len(values) == self.keys.width:
             frame = pl.DataFrame({name: [value] for name, value in zip(self.keys.columns, values, strict=True)})
-            if (group := _look_up(frame, self.keys)[0] if values else 0) >= 0:
+            group = _look_up(frame, self.keys)[0] if values else 0
+            if group >= 0:
                 return int(group)
         raise YanagiError(f"No group of {listing(self.keys.columns)} is {key!r}.")
 
@@ -68,7 +69,8 @@ class Groups:
             return np.zeros(table.n_rows, np.intp)
         frame = _key_columns(table, self.keys.columns)
         codes = _look_up(frame, self.keys)
-        if n_unknown := int((codes < 0).sum()):
+        n_unknown = int((codes < 0).sum())
+        if n_unknown:
             unknown = frame.filter(codes < 0).unique(maintain_order=True).rows()
             found = listing(key if len(key) > 1 else key[0] for key in unknown)
             warn(

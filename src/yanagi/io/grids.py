@@ -18,7 +18,8 @@ from yanagi.io.source import Source, explaining
 
 _FORMAT_NAMES = {"excel": "Excel", "parquet": "Parquet", "arrow": "Arrow", "jsonl": "JSON Lines", "json": "JSON"}
 _BYTES_A_CELL = 8
-_JSON_BLOCK_BYTES, _JSON_BYTES_KEPT = 2**24, 2**28
+_JSON_BLOCK_BYTES = 2**24
+_JSON_BYTES_KEPT = 2**28
 _INDEX_NAMES = "__index_level_0__", "__null_dask_index__"  # what pandas and Dask call an index that has no name
 
 

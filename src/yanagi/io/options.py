@@ -35,7 +35,8 @@ class ReadOptions:
     def of(cls, given: Mapping[str, Any]) -> "ReadOptions":
         """Check the options. None stands for one that was not given."""
         known = [option.name for option in fields(cls)]
-        if unknown := [name for name in given if name not in known]:
+        unknown = [name for name in given if name not in known]
+        if unknown:
             raise YanagiError(f"There is no option {listing(unknown)}. The options are {listing(known, most=20)}.")
         given = {name: value for name, value in given.items() if value is not None}
         for name in ("missing", "categorical"):

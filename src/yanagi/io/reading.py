@@ -25,7 +25,8 @@ if TYPE_CHECKING:  # they would bring Numba, which reading does not need
     from yanagi.data.schema import Schema
 
 _BLOCK_BYTES = 2**31
-_ROWS_WORTH_THREADS, _CELLS_WORTH_THREADS = 3_000, 500_000
+_ROWS_WORTH_THREADS = 3_000
+_CELLS_WORTH_THREADS = 500_000
 _FAMILIES: dict[str, Family] = {"number": "number", "boolean": "boolean", "date": "date", "datetime": "date"}
 
 
@@ -227,6 +228,7 @@ def _ordered(name: str, text: pl.Series, order: Sequence[Any]) -> pl.Series:
     if isinstance(order, str) or len(set(levels)) < len(levels):
         raise YanagiError(f"The order of {name!r} must be a list that names each level once; got {order!r}.")
     ordered = text.cast(pl.Enum(levels), strict=False)
-    if len(others := text.filter(ordered.is_null()).drop_nulls().unique(maintain_order=True)):
+    others = text.filter(ordered.is_null()).drop_nulls().unique(maintain_order=True)
+    if len(others):
         raise YanagiError(f"Column {name!r} also holds {listing(others)}. Add each level to its order.")
     return ordered

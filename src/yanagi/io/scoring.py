@@ -23,7 +23,9 @@ from yanagi.io.plain_types import SPELLINGS, as_type, is_plain
 from yanagi.io.reading import guessing_reader, outcome_spellings, reader_for, threads_for
 from yanagi.io.source import opened
 
-_FEWEST_BYTES, _MOST_BYTES = 2**24, 2**28  # of a batch
+# of a batch
+_FEWEST_BYTES = 2**24
+_MOST_BYTES = 2**28
 _BYTES_A_COLUMN = 2**17  # each column of each batch has a fixed cost
 _FAR = 0.5  # as a share of the training range
 
@@ -81,7 +83,8 @@ class _Watch:
         return encoded
 
     def report(self) -> None:
-        column, findings = self.column, self.mismatches.findings()
+        column = self.column
+        findings = self.mismatches.findings()
         if self.n_gaps:
             findings.append(f"a gap in {counted(self.n_gaps, 'row')}, where training had none")
         if self.n_far:
@@ -143,7 +146,8 @@ class _Survey(NamedTuple):
         typeless = typed and grid.separator is not None
         levelled = {watch.reader.name for watch in watches if watch.column.has_levels}
         fitting = {name: list(SPELLINGS) for name in grid.names if typeless and name not in levelled}
-        empty, kept = set(grid.unnamed) - {watch.reader.name for watch in watches}, []
+        empty = set(grid.unnamed) - {watch.reader.name for watch in watches}
+        kept = []
         for number, cells in enumerate(grid.batches(n_bytes)):
             columns = cells.columns()
             threads_for(*cells.frame.shape).map(partial(_Watch.look, columns=columns, cells=cells), watches)

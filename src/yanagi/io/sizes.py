@@ -11,12 +11,15 @@ from yanagi.core.limits import MOST_BYTES_READ_WHOLE, MOST_SPARSE_CELLS, check_l
 from yanagi.io.source import Source
 
 STRAY_REMEDY = "Clear any stray cell far from the table, or save the sheet as CSV."
-_SAMPLE_BYTES, _PIECE_BYTES = 2**18, 2**22
+_SAMPLE_BYTES = 2**18
+_PIECE_BYTES = 2**22
 _STATED_RANGE = re.compile(rb'dimension ref="([A-Z]{1,3})(\d{1,9}):([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,9})"[^>/]*><(?!/)')
 _FAR_COLUMN = re.compile(rb' r="[A-Z][A-Z]')
 _BINARY_RANGE = re.compile(rb"\x94\x01\x10(.{16})", re.DOTALL)
-_BINARY_ROW, _BINARY_FILLED_CELLS = 0, range(2, 12)  # the kinds of record in an .xlsb sheet
+# the kinds of record in an .xlsb sheet
+_BINARY_ROW = 0
+_BINARY_FILLED_CELLS = range(2, 12)
 _KEY = re.compile(rb'[{,]\s*"([^"]*)"\s*:')
 
 Place = tuple[int, int]
@@ -39,7 +42,8 @@ def check_workbook(source: Source) -> None:
 
 def _area(cells: Iterable[Place]) -> int:
     """Of the rectangle around the cells."""
-    columns, rows = set(), set()
+    columns = set()
+    rows = set()
     for column, row in cells:
         columns.add(column)
         rows.add(row)
@@ -61,7 +65,8 @@ def _xml_cells(sheet: IO[bytes]) -> Iterator[Place]:
     def place(letters: bytes, row: bytes) -> Place:
         return sum((code - ord("@")) * 26**k for k, code in enumerate(letters[::-1])), int(row)
 
-    if stated := _STATED_RANGE.search(sheet.read(_SAMPLE_BYTES)):
+    stated = _STATED_RANGE.search(sheet.read(_SAMPLE_BYTES))
+    if stated:
         may_be_large = _area([place(*stated.group(1, 2)), place(*stated.group(3, 4))]) > MOST_SPARSE_CELLS
     else:
         may_be_large = any(map(_FAR_COLUMN.search, pieces(sheet)))
@@ -74,12 +79,15 @@ def _binary_cells(sheet: IO[bytes]) -> Iterator[Place]:
     """The same for .xlsb, in which a record is its kind, its length and then its content."""
 
     def number() -> int:
-        found, shift = 0, 0
+        found = 0
+        shift = 0
         while (byte := sheet.read(1)) and byte[0] & 0x80 and shift < 21:
-            found, shift = found | (byte[0] & 0x7F) << shift, shift + 7
+            found = found | (byte[0] & 0x7F) << shift
+            shift = shift + 7
         return found | byte[0] << shift if byte else -1
 
-    if stated := _BINARY_RANGE.search(sheet.read(_SAMPLE_BYTES)):
+    stated = _BINARY_RANGE.search(sheet.read(_SAMPLE_BYTES))
+    if stated:
         top, bottom, left, right = struct.unpack("<4I", stated[1])
         if _area([(left, top), (right, bottom)]) <= MOST_SPARSE_CELLS:
             return
@@ -95,7 +103,8 @@ def _binary_cells(sheet: IO[bytes]) -> Iterator[Place]:
 def whole_json(source: Source) -> bytes:
     """The rest of a file that holds one list of records."""
     _check_bytes(os.fstat(source.file.fileno()).st_size, source, "JSON Lines")
-    check_records(content := source.file.read(), content.count(b"{"), source)
+    content = source.file.read()
+    check_records(content, content.count(b"{"), source)
     return content
 
 

@@ -35,8 +35,12 @@ _PACKINGS: dict[bytes, tuple[str, Callable[..., Any]]] = {
     **{b"BZh%d1AY&SY" % level: ("bzip2", bz2.open) for level in range(1, 10)},
     b"\xfd7zXZ\x00": ("xz", lzma.open),
 }
-_ZSTD, _ZIP, _OLD_EXCEL, _PARQUET = b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
-_ARROW, _ARROW_STREAM = b"ARROW1\0\0", b"\xff\xff\xff\xff"
+_ZSTD = b"\x28\xb5\x2f\xfd"
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1\x15"
+_ARROW = b"ARROW1\0\0"
+_ARROW_STREAM = b"\xff\xff\xff\xff"
 _UNICODE = {"utf-8": "UTF-8", "utf-16": "UTF-16"}
 _CODE_PAGES = {  # each further one takes some short Western files for its own
     "cp1252": "Windows-1252",
@@ -48,7 +52,8 @@ _CODE_PAGES = {  # each further one takes some short Western files for its own
 }
 _BROKEN = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 _CHUNK = 2**20
-_SAMPLE_BYTES, _SAMPLE_LINES = 24, 200
+_SAMPLE_BYTES = 24
+_SAMPLE_LINES = 200
 _WORD = re.compile(rb"[@-\xff]+")  # the second byte of an Asian character may look like an ASCII letter
 _LATIN_WORDS = b"name city price"
 
@@ -101,7 +106,8 @@ class Source:
 def opened(given: Any, options: ReadOptions, trained_encoding: str | None = None) -> Iterator[Source]:
     """Open a path, "-" for standard input, or a stream. A library's failure to read it becomes a YanagiError."""
     check_polars_runs()
-    if folder := Folder.at(given):
+    folder = Folder.at(given)
+    if folder:
         yield Source(folder.name, io.BytesIO(), "parquet", {"files": f"{len(folder.files):,}"}, folder=folder)
         return
     is_path = isinstance(given, str | os.PathLike)
@@ -167,11 +173,13 @@ def _unpack(source: Source, stack: ExitStack) -> None:
     head = source.start()
     for magic, (packing, unpacker) in _PACKINGS.items():
         if head.startswith(magic):
-            source.file, source.facts["compression"] = _spooled(unpacker(source.file), stack), packing
+            source.file = _spooled(unpacker(source.file), stack)
+            source.facts["compression"] = packing
     if head.startswith(_ZSTD):
         spool = _spooled(io.BytesIO(), stack)
         pl.scan_lines(source.file).sink_csv(spool, include_header=False, quote_style="never")
-        source.file, source.facts["compression"] = spool, "zstd"
+        source.file = spool
+        source.facts["compression"] = "zstd"
     if head.startswith(_ZIP):
         with zipfile.ZipFile(source.file) as archive:
             members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
@@ -180,7 +188,8 @@ def _unpack(source: Source, stack: ExitStack) -> None:
             if len(members) != 1:
                 raise YanagiError(f"{source.name} holds {listing(members)}. Unpack it, and name one file.")
             try:
-                source.file, source.facts["compression"] = _spooled(archive.open(members[0]), stack), "zip"
+                source.file = _spooled(archive.open(members[0]), stack)
+                source.facts["compression"] = "zip"
             except RuntimeError as problem:  # a password, or a method that Python lacks
                 raise YanagiError(f"Cannot unpack {source.name}: {problem}.") from problem
 
@@ -191,7 +200,8 @@ def _telling_sample(source: Source) -> bytes:
     chardet is made for prose, and whole rows mislead it: it rules out Japanese where a few levels repeat, or where
     half-width kana outnumber the header. Without Latin words in front, it takes a lone `café` for Cyrillic.
     """
-    if (head := source.start()).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    head = source.start()
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return head[:2] + b"  "  # the mark says it all, and a longer piece might end inside a character
     lines: list[bytes] = []
     while len(lines) < _SAMPLE_LINES and (chunk := source.file.read(_CHUNK)):
@@ -239,7 +249,8 @@ def _decode(source: Source, encoding: str, stack: ExitStack) -> None:
     shown = (_UNICODE | _CODE_PAGES).get(source.encoding, encoding)
     source.facts["encoding"] = f"{shown} with a BOM" if source.start().startswith(codecs.BOM_UTF8) else shown
     if source.encoding != "utf-8":
-        text, source.file = io.TextIOWrapper(source.file, encoding, newline=""), _spooled(io.BytesIO(), stack)
+        text = io.TextIOWrapper(source.file, encoding, newline="")
+        source.file = _spooled(io.BytesIO(), stack)
         try:
             text.seek(0)
             while piece := text.read(_CHUNK):
@@ -248,5 +259,6 @@ def _decode(source: Source, encoding: str, stack: ExitStack) -> None:
             raise _undecodable(source, shown) from None
         finally:
             text.detach()
-    if (head := source.start(4096)).count(b"\0") > max(1, len(head) // 4) or len(re.findall(rb"[\1-\10]", head)) > 8:
+    head = source.start(4096)
+    if head.count(b"\0") > max(1, len(head) // 4) or len(re.findall(rb"[\1-\10]", head)) > 8:
         raise _undecodable(source, shown)

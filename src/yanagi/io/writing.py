@@ -24,7 +24,9 @@ from yanagi.io.cells import cell_text
 from yanagi.io.scoring import Batch
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+_EXCEL_ROWS = 1_048_575
+_EXCEL_COLUMNS = 16_384
+_EXCEL_CHARACTERS = 32_767
 _FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!])"  # a sign alone, as in -1 or +ve, can call nothing
 
 Sink = Callable[[pl.DataFrame, dict[str, pl.Series]], object]
@@ -50,7 +52,8 @@ def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., 
 
     With no path, or "-", it writes CSV to standard output.
     """
-    to_stdout, suffix = path is None or os.fspath(path) == "-", _suffix(path)
+    to_stdout = path is None or os.fspath(path) == "-"
+    suffix = _suffix(path)
     with ExitStack() as stack:
         file: Any = sys.stdout.buffer if to_stdout else stack.enter_context(writing(path or ""))
         if suffix.endswith(".gz"):
@@ -71,10 +74,12 @@ def _write_typed(sink: Sink, rows: Batch | pl.DataFrame, added: Mapping[str, Any
 
 @contextmanager
 def _delimited(file: IO[bytes], separator: str, may_have_bom: bool) -> Iterator[Callable[..., None]]:
-    started, marked = False, Counter[str]()
+    started = False
+    marked = Counter[str]()
 
     def write_lines(frame: pl.DataFrame, bom: bool = False) -> None:
-        frame.write_csv(content := io.BytesIO(), include_header=False, include_bom=bom, separator=separator)
+        content = io.BytesIO()
+        frame.write_csv(content, include_header=False, include_bom=bom, separator=separator)
         file.write(content.getbuffer())
 
     def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
@@ -209,7 +214,9 @@ def _excel(file: IO[bytes]) -> Iterator[Sink]:
         book = xlsxwriter.Workbook(
             file, {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True, "remove_timezone": True}
         )
-        sheet, n_rows, remedy = book.add_worksheet(), 0, "Write a .csv or .parquet file instead."
+        sheet = book.add_worksheet()
+        n_rows = 0
+        remedy = "Write a .csv or .parquet file instead."
         patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
         patterns[pl.Duration] = "[h]:mm:ss"
         styles = {dtype: book.add_format({"num_format": pattern}) for dtype, pattern in patterns.items()}

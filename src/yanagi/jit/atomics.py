@@ -19,7 +19,8 @@ def _atomic(operation: str) -> Any:
     return update
 
 
-fetch_add, fetch_max = _atomic("add"), _atomic("max")
+fetch_add = _atomic("add")
+fetch_max = _atomic("max")
 
 
 @intrinsic

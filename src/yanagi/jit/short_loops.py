@@ -59,7 +59,8 @@ def largest(_: Any, vector: Any) -> Any:
     """The largest in a vector without NaN, whose length is a power of two."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        values, count = args[0], vector.count
+        values = args[0]
+        count = vector.count
         compare = builder.fcmp_ordered if isinstance(vector.dtype, types.Float) else builder.icmp_signed
         while count := count // 2:
             lanes = ir.VectorType(ir.IntType(32), count)

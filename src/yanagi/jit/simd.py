@@ -24,7 +24,8 @@ class _Vector(types.Type):
     """Of floats, signed integers or truth values."""
 
     def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
+        self.dtype = dtype
+        self.count = count
         super().__init__(f"Vector({dtype}, {count})")
 
 
@@ -55,7 +56,8 @@ def _define(operation: Any) -> None:
     @lower_builtin(operation, _Vector, types.Any)
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = signature.args[0]
-        left, right = args[0], _spread(context, builder, args[1], signature.args[1], vector)
+        left = args[0]
+        right = _spread(context, builder, args[1], signature.args[1], vector)
         floating = isinstance(vector.dtype, types.Float)
         if operation in _COMPARISONS:
             return (builder.fcmp_ordered if floating else builder.icmp_signed)(_COMPARISONS[operation], left, right)

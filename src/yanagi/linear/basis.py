@@ -35,7 +35,8 @@ class Basis:
     def squared_lengths(self, matrix: Matrix, root: Floats | None = None) -> Floats:
         """x'(X'WX)⁻¹x for each row x, its leverage at a weight of 1; or the variance of its fitted value, where
         `root @ root.T` is the covariance of the coordinates."""
-        lengths, coordinates_of = np.empty(matrix.n_rows), self.coordinates(matrix, root)
+        lengths = np.empty(matrix.n_rows)
+        coordinates_of = self.coordinates(matrix, root)
 
         def fill(span: tuple[int, int]) -> None:
             for rows in matrix.blocks(span):
@@ -73,7 +74,9 @@ def find_basis(triangle: Triangle, width: int, intercept: bool) -> tuple[Basis, 
     if intercept:
         noise = np.where(is_rounding(spread, size), size, noise)  # a constant is the intercept again
     noise[0] = 0  # the ones are exact
-    factor, shift, n = triangle.factor, triangle.shift[:width], width + 1
+    factor = triangle.factor
+    shift = triangle.shift[:width]
+    n = width + 1
     if intercept and len(factor) >= n:
         inverse, singular = lapack.dtrtri(factor[:n, :n])
         if not singular and (noise[:n] @ np.abs(inverse) < 1).all():
@@ -86,7 +89,9 @@ def find_basis(triangle: Triangle, width: int, intercept: bool) -> tuple[Basis, 
 def _eliminate(factor: Floats, candidates: range, noise: Floats) -> tuple[NDArray[np.intp], Floats]:
     """Make the columns that are not aliased triangular again, in place. Returns them and their inverse."""
     most = min(len(factor), len(candidates))
-    kept, inverse, rank = np.empty(most, np.intp), np.zeros((most, most)), 0
+    kept = np.empty(most, np.intp)
+    inverse = np.zeros((most, most))
+    rank = 0
     for column in candidates:
         checkpoint()
         below = factor[rank : column + 1, column:]

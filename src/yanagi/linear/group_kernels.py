@@ -18,7 +18,8 @@ def sort_by_group(groups: NDArray[np.intp], next_place: NDArray[np.intp], order:
 def factor_groups(block: NDArray[np.float64], bounds: NDArray[np.intp], factors: NDArray[np.float64]) -> None:
     """Fill in each group's triangle by modified Gram-Schmidt. The rows of `block` are the columns, and are used up."""
     for group in range(len(factors)):
-        start, stop = np.uint64(bounds[group]), np.uint64(bounds[group + 1])
+        start = np.uint64(bounds[group])
+        stop = np.uint64(bounds[group + 1])
         for pivot in range(block.shape[0]):
             squares = 0.0
             for column in range(pivot, block.shape[0]):

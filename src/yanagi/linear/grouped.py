@@ -48,7 +48,8 @@ class GroupFits:
 
     def fitted(self, matrix: Matrix, groups: NDArray[np.intp]) -> tuple[Floats, NDArray[np.bool_]]:
         """Each row's value under its group's fit, and whether it uses a column that the fit left out."""
-        fitted, unseen = np.zeros(matrix.n_rows), np.empty(matrix.n_rows, np.bool_)
+        fitted = np.zeros(matrix.n_rows)
+        unseen = np.empty(matrix.n_rows, np.bool_)
         for rows, block, own in self._blocks(matrix, groups):
             for column, slopes in zip(block, self.coefficients[own].T, strict=True):
                 fitted[rows] += column * slopes
@@ -69,7 +70,8 @@ class GroupFits:
         self, matrix: Matrix, outcome: Floats, weights: Floats | None, groups: NDArray[np.intp], kind: str
     ) -> Floats:
         """The HC covariance of each group's coordinates, from the training rows."""
-        residuals, lengths = outcome - self.fitted(matrix, groups)[0], partial(self.squared_lengths, matrix, groups)
+        residuals = outcome - self.fitted(matrix, groups)[0]
+        lengths = partial(self.squared_lengths, matrix, groups)
         weights = np.ones(len(groups)) if weights is None else weights
         parts = robust_weights(kind, residuals, weights, lengths, self.n_rows[groups], self.ranks[groups])
         meats = np.zeros_like(self.inverses)
@@ -85,17 +87,21 @@ def fit_groups(
 ) -> GroupFits:
     """Fit each group, by QR. `groups` are codes from 0."""
     n_rows = np.bincount(groups, minlength=n_groups)
-    bounds, order = np.append(0, np.cumsum(n_rows)), None
+    bounds = np.append(0, np.cumsum(n_rows))
+    order = None
     if (groups[1:] < groups[:-1]).any():
         order = np.empty(len(groups), np.intp)
         sort_by_group(np.array(groups, np.intp), bounds[:-1].copy(), order)
-    augmented, first = matrix.with_column(outcome), 0 if intercept else 1
+    augmented = matrix.with_column(outcome)
+    first = 0 if intercept else 1
     size = augmented.width + 1 - first
-    factors, unshifted = np.zeros((n_groups, size, size)), np.zeros(augmented.width)
+    factors = np.zeros((n_groups, size, size))
+    unshifted = np.zeros(augmented.width)
 
     def factor_run(run: tuple[int, int]) -> None:
         checkpoint()
-        start, stop = bounds[run[0]], bounds[run[1]]
+        start = bounds[run[0]]
+        stop = bounds[run[1]]
         rows = slice(start, stop) if order is None else order[start:stop]
         block = augmented.take(rows).block(slice(0, stop - start), unshifted)[first:]
         if weights is not None:
@@ -108,9 +114,12 @@ def fit_groups(
 
 
 def _solve(factors: Floats, n_rows: NDArray[np.intp], intercept: bool) -> GroupFits:
-    triangles, effects, size = factors[:, :-1, :-1], factors[:, :-1, -1], factors.shape[1] - 1
+    triangles = factors[:, :-1, :-1]
+    effects = factors[:, :-1, -1]
+    size = factors.shape[1] - 1
     squares = np.square(triangles).sum(axis=1)
-    is_zero, inverses = squares == 0, np.zeros_like(triangles)
+    is_zero = squares == 0
+    inverses = np.zeros_like(triangles)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         for j in range(size):
             inverses[:, :j, j] = -np.einsum("gik,gk->gi", inverses[:, :j, :j], triangles[:, :j, j])
@@ -119,6 +128,8 @@ def _solve(factors: Floats, n_rows: NDArray[np.intp], intercept: bool) -> GroupF
         variances = np.square(inverses).sum(axis=2)
         solved = (variances * squares < _MOST_INFLATION).all(axis=1) & (n_rows > size - is_zero.sum(axis=1))
         coefficients = np.einsum("gik,gk->gi", inverses, effects)
-    inverses[~solved], coefficients[~solved] = 0, 0
-    slopes, residual = effects[:, int(intercept) :], factors[:, -1, -1] ** 2
+    inverses[~solved] = 0
+    coefficients[~solved] = 0
+    slopes = effects[:, int(intercept) :]
+    residual = factors[:, -1, -1] ** 2
     return GroupFits(intercept, coefficients, inverses, slopes, residual, n_rows, is_zero, solved)

@@ -31,12 +31,14 @@ def robust_weights(
 
 def sandwich_root(fit: LeastSquares, matrix: Matrix, residuals: Floats, weights: Floats | None, kind: str) -> Floats:
     """C such that CC' is the covariance of the coordinates in the fit's basis, robust to unequal variances."""
-    basis, weights = fit.basis, np.ones(matrix.n_rows) if weights is None else weights
+    basis = fit.basis
+    weights = np.ones(matrix.n_rows) if weights is None else weights
     parts = robust_weights(kind, residuals, weights, lambda: basis.squared_lengths(matrix), fit.n_rows, fit.rank)
     if fit.inflation <= MOST_INFLATION:
         products = matrix.cross_products(parts, basis.shift)[np.ix_(basis.kept, basis.kept)]
         return root_of(basis.inverse.T @ products @ basis.inverse, fit)
-    meat, coordinates_of = np.zeros((fit.rank, fit.rank)), basis.coordinates(matrix)
+    meat = np.zeros((fit.rank, fit.rank))
+    coordinates_of = basis.coordinates(matrix)
     for rows in matrix.blocks():
         scores = coordinates_of(rows) * np.sqrt(parts[rows, None])
         meat += scores.T @ scores
@@ -47,9 +49,12 @@ def clustered_root(
     fit: LeastSquares, matrix: Matrix, residuals: Floats, weights: Floats | None, clusters: NDArray[Any]
 ) -> Floats:
     """As `sandwich_root`, robust to correlation within clusters, which are codes."""
-    factors, counts = residuals if weights is None else weights * residuals, np.bincount(clusters)
-    meat, step = np.zeros((fit.rank, fit.rank)), _CELLS_OF_CLUSTERS // (matrix.width + 1)
-    order, bounds = np.argsort(clusters) if len(counts) > step else None, np.append(0, np.cumsum(counts))
+    factors = residuals if weights is None else weights * residuals
+    counts = np.bincount(clusters)
+    meat = np.zeros((fit.rank, fit.rank))
+    step = _CELLS_OF_CLUSTERS // (matrix.width + 1)
+    order = np.argsort(clusters) if len(counts) > step else None
+    bounds = np.append(0, np.cumsum(counts))
     for first in range(0, len(counts), step):
         rows = slice(None) if order is None else order[bounds[first] : bounds[min(first + step, len(counts))]]
         sums = matrix.take(rows).sums_by_group(clusters[rows] - first, factors[rows], fit.basis.shift)
@@ -129,7 +134,8 @@ def fit_statistics(
     explained: Floats, residual: Floats, n_rows: NDArray[Any], rank: NDArray[Any], intercept: bool, log_weights: Any
 ) -> dict[str, NDArray[Any]]:
     """The columns of `glance`, as R has them: sigma counts as a parameter, and `log_weights` is their sum."""
-    df, df_residual = rank - int(intercept), n_rows - rank
+    df = rank - int(intercept)
+    df_residual = n_rows - rank
     statistic, p_value = f_test(explained, df, residual, df_residual)
     with np.errstate(divide="ignore", invalid="ignore"):
         r_squared = np.where(df > 0, explained / (explained + residual), 0.0)

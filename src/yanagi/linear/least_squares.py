@@ -47,7 +47,8 @@ class LeastSquares:
 def solve(triangle: Triangle, intercept: bool) -> LeastSquares:
     """Regress a triangle's last column on the others."""
     basis, rotated = find_basis(triangle, len(triangle.shift) - 1, intercept)
-    effects, rest = rotated[: len(basis.kept), 0], rotated[len(basis.kept) :, 0]
+    effects = rotated[: len(basis.kept), 0]
+    rest = rotated[len(basis.kept) :, 0]
     coefficients = basis.to_coefficients(effects)
     if intercept:
         coefficients[0] += triangle.shift[-1]
@@ -67,7 +68,8 @@ def least_squares(matrix: Matrix, outcome: Floats, weights: Floats | None, inter
 
 def _refined(fit: LeastSquares, augmented: Matrix, weights: Floats | None) -> LeastSquares:
     """Newton steps on an all but exact gradient. Unlike refitting the residuals, this works when they are large."""
-    basis, coefficients = fit.basis, fit.coefficients
+    basis = fit.basis
+    coefficients = fit.coefficients
     for _ in range(_MOST_REFINEMENTS):
         gradient, squares = _exact_gradient(augmented, weights, coefficients)
         gradient[1:] -= basis.shift * gradient[0]
@@ -81,13 +83,16 @@ def _refined(fit: LeastSquares, augmented: Matrix, weights: Floats | None) -> Le
 
 
 def _exact_gradient(augmented: Matrix, weights: Floats | None, coefficients: Floats) -> tuple[Floats, float]:
-    gradient, squares = np.zeros((augmented.width + 1, 2)), 0.0
-    signed, unshifted = np.append(coefficients, -1), np.zeros(augmented.width)
+    gradient = np.zeros((augmented.width + 1, 2))
+    squares = 0.0
+    signed = np.append(coefficients, -1)
+    unshifted = np.zeros(augmented.width)
     n_dense = augmented.dense.n_columns + 1
     n_slots = n_dense + augmented.at.shape[1]
     for rows in augmented.blocks(width=n_slots):
         shape = rows.stop - rows.start, n_slots
-        values, at = np.empty(shape), np.zeros(shape, np.int32)
+        values = np.empty(shape)
+        at = np.zeros(shape, np.int32)
         values[:, :n_dense], values[:, n_dense:] = augmented.dense_block(rows, unshifted).T, augmented.values[rows]
         at[:, 1:n_dense], at[:, n_dense:] = 1 + augmented.dense_places, 1 + augmented.sparse_places[augmented.at[rows]]
         block_weights = np.ones(len(at)) if weights is None else np.array(weights[rows], np.float64)

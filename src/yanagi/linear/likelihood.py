@@ -78,15 +78,18 @@ class _Block:
 
     def __init__(self, rows: Rows, run: slice, shift: Floats) -> None:
         self.start, self.shape, self.n_scores = run.start, (rows.n_classes, run.stop - run.start), rows.n_scores
-        self.classes, self.weights = np.array(rows.classes[run], np.intp), np.array(rows.weights[run], np.float64)
-        self.dense, self.sparse = rows.matrix.dense_block(run, shift), None
+        self.classes = np.array(rows.classes[run], np.intp)
+        self.weights = np.array(rows.weights[run], np.float64)
+        self.dense = rows.matrix.dense_block(run, shift)
+        self.sparse = None
         if len(rows.matrix.sparse_places):
             sparse = rows.matrix.take(run).sparse
             self.sparse = sparse, sparse.T
 
     def scores(self, coefficients: Floats) -> Floats:
         """(classes, rows), from coefficients that have the dense columns first."""
-        scores, n_dense = np.zeros(self.shape), len(self.dense)
+        scores = np.zeros(self.shape)
+        n_dense = len(self.dense)
         own = np.matmul(coefficients[:n_dense].T, self.dense, out=scores[-self.n_scores :])
         if self.sparse:
             own += (self.sparse[0] @ coefficients[n_dense:]).T
@@ -102,7 +105,9 @@ class Likelihood:
     """The rows, with their dense columns shifted and laid out for repeated products."""
 
     def __init__(self, rows: Rows, shift: Floats) -> None:
-        self.rows, self.shift, matrix = rows, shift, rows.matrix
+        self.rows = rows
+        self.shift = shift
+        matrix = rows.matrix
         self._order = np.concatenate([[0], 1 + matrix.dense_places, 1 + matrix.sparse_places])
         self._width = matrix.dense.n_columns + matrix.at.shape[1] + rows.n_classes
 
@@ -114,7 +119,8 @@ class Likelihood:
     @property
     def squares(self) -> Floats:
         """Each column's weighted sum of squares, the ones first."""
-        (sums, squares), moved = self.rows.moments, np.append(0, self.rows.shift - self.shift)
+        (sums, squares) = self.rows.moments
+        moved = np.append(0, self.rows.shift - self.shift)
         return np.asarray(squares + moved * (2 * sums + moved * sums[0]))
 
     def _summed(self, products_of: Callable[[_Block], Floats]) -> Floats:
@@ -127,11 +133,14 @@ class Likelihood:
         return in_place
 
     def at(self, coefficients: Floats) -> Point:
-        ordered, probabilities, deviances = coefficients[self._order], {}, {}
+        ordered = coefficients[self._order]
+        probabilities = {}
+        deviances = {}
 
         def gradient_of(block: _Block) -> Floats:
             probabilities[block.start] = scores = block.scores(ordered)
-            work, residuals = np.empty((3, len(block.weights))), np.empty_like(scores)
+            work = np.empty((3, len(block.weights)))
+            residuals = np.empty_like(scores)
             deviances[block.start] = soften(scores, block.classes, block.weights, work, residuals)
             return block.products(residuals)
 
@@ -171,11 +180,14 @@ class Likelihood:
 
     def is_separated_by(self, direction: Floats, slack: float) -> bool:
         """Whether it raises some row's own class above another, and lowers none by over `slack` times as much."""
-        ordered, least, most = direction[self._order], 0.0, 0.0
+        ordered = direction[self._order]
+        least = 0.0
+        most = 0.0
         for block in itertools.chain.from_iterable(self._blocks.values()):
             moved = block.scores(ordered)
             gains = np.take_along_axis(moved, block.classes[None], 0) - moved
-            least, most = min(least, gains.min()), max(most, gains.max())
+            least = min(least, gains.min())
+            most = max(most, gains.max())
             if least < 0 and not slack:
                 return False
         return most > 0.1 and least >= -slack * most

@@ -49,9 +49,12 @@ def fit_unpenalised(rows: Rows, intercept: bool, clusters: NDArray[Any] | None =
 
     With `clusters`, which are codes, the standard errors allow for correlation within each.
     """
-    width, first, triangle = rows.matrix.width, int(not intercept), triangulate(rows.matrix, rows.weights)
+    width = rows.matrix.width
+    first = int(not intercept)
+    triangle = triangulate(rows.matrix, rows.weights)
     basis = find_basis(triangle, width, intercept)[0]
-    kept, columns = basis.kept, basis.kept[basis.kept > 0] - 1
+    kept = basis.kept
+    columns = basis.kept[basis.kept > 0] - 1
     basis = Basis(np.arange(first, len(columns) + 1), basis.shift[columns], basis.inverse)
     problem = Likelihood(replace(rows, matrix=rows.matrix.select(columns)), basis.shift)
     solver = Newton(problem, intercept, basis)
@@ -61,7 +64,8 @@ def fit_unpenalised(rows: Rows, intercept: bool, clusters: NDArray[Any] | None =
     separating = _separating(solver, spread)
     if _has_far_rows(problem.rows.matrix.select(np.flatnonzero(separating)).dense):
         solver.maximise(None, 0, refresh=True)  # such a row holds its slope near 0 for many steps that gain nothing
-        converged, separating = solver.maximise(None, _TOLERANCE, refresh=True), _separating(solver, spread)
+        converged = solver.maximise(None, _TOLERANCE, refresh=True)
+        separating = _separating(solver, spread)
     shifted = solver.point.coefficients
     coefficients, std_errors = np.zeros((2, width + 1, rows.n_scores))
     coefficients[kept] = unshifted(shifted - shifted[:, :1] if rows.n_scores > 1 else shifted, basis.shift)[first:]
@@ -89,10 +93,8 @@ def _choose_alpha(rows: Rows, folds: Folds, intercept: bool, standardize: bool) 
     """Lower alpha, each fit starting from the last, for as long as the held-out deviance falls."""
 
     def descent(fitted: Rows, held: Rows) -> Callable[[float], float]:
-        solver, unit_penalty = (
-            Newton(Likelihood(fitted, fitted.shift * intercept), intercept),
-            _unit_penalty(fitted, standardize),
-        )
+        solver = Newton(Likelihood(fitted, fitted.shift * intercept), intercept)
+        unit_penalty = _unit_penalty(fitted, standardize)
         assessed = Likelihood(held, solver.problem.shift)
 
         def held_out_deviance(alpha: float) -> float:
@@ -103,7 +105,8 @@ def _choose_alpha(rows: Rows, folds: Folds, intercept: bool, standardize: bool) 
 
     descents = [descent(rows.take(fitted), rows.take(held)) for fitted, held in folds]
     highest = rows.weights.sum() * (1 if standardize else float(np.median(np.append(_spread(rows), 1)) ** 2))
-    alphas, losses = highest / _PATH_RATIO ** np.arange(_MOST_ALPHAS), list[float]()
+    alphas = highest / _PATH_RATIO ** np.arange(_MOST_ALPHAS)
+    losses = list[float]()
     while len(losses) < 2 or (len(losses) < len(alphas) and losses[-1] < losses[-2] - 1e-4 * losses[0]):
         with blas_threads(1 if len(descents) > 1 else thread_count()):
             losses.append(sum(Threads().map(lambda deviance_at: deviance_at(alphas[len(losses)]), descents)))
@@ -157,13 +160,18 @@ def _has_far_rows(columns: Columns) -> bool:
 
 def _std_errors(solver: Newton, clusters: NDArray[Any] | None) -> Floats:
     """Of the unshifted coefficients; with many classes, of their differences from the first class's."""
-    problem, rows = solver.problem, solver.problem.rows
+    problem = solver.problem
+    rows = solver.problem.rows
     if rows.n_scores == 1:
         return _errors_of(solver, np.asarray(solver.roots)[:1], clusters)
-    probabilities, curvatures = problem.probabilities(solver.point), problem.curvatures(solver.point)
+    probabilities = problem.probabilities(solver.point)
+    curvatures = problem.curvatures(solver.point)
     basis = problem.basis(curvatures.sum(axis=0), solver.intercept)
-    others, rank, coordinates_of = rows.n_scores - 1, len(basis.kept), basis.coordinates(rows.matrix)
-    hessian, own_blocks = np.zeros((others * rank, others * rank)), np.zeros((others, rank, rank))
+    others = rows.n_scores - 1
+    rank = len(basis.kept)
+    coordinates_of = basis.coordinates(rows.matrix)
+    hessian = np.zeros((others * rank, others * rank))
+    own_blocks = np.zeros((others, rank, rank))
     for run in rows.matrix.blocks(width=len(hessian)):
         coordinates = np.ascontiguousarray(coordinates_of(run).T)
         by_class = ((probabilities[1:, run] * np.sqrt(rows.weights[run]))[:, None] * coordinates).reshape(

@@ -29,11 +29,14 @@ class Newton:
 
     def __init__(self, problem: Likelihood, intercept: bool, basis: Basis | None = None) -> None:
         """The rows' own `basis` spares an unpenalised fit its first blocks, which are multiples of one another."""
-        self.problem, self.intercept, rows = problem, intercept, problem.rows
+        self.problem = problem
+        self.intercept = intercept
+        rows = problem.rows
         logs = np.log(rows.totals + 0.1) * intercept
         coefficients = np.zeros((rows.matrix.width + 1, rows.n_scores))
         coefficients[0] = logs - logs.mean() if rows.n_scores > 1 else logs[1] - logs[0]
-        self.point, self.last_step = problem.at(coefficients), np.zeros_like(coefficients)
+        self.point = problem.at(coefficients)
+        self.last_step = np.zeros_like(coefficients)
         shares = np.exp(logs) / np.exp(logs).sum()
         self._first_curvatures = (shares * (1 - shares))[-rows.n_scores :]
         self._inner_steps_left = self._cost_of_blocks = _cost_of_blocks(rows)
@@ -55,7 +58,8 @@ class Newton:
             gradient = self.point.gradient - penalty * self.point.coefficients
             objective = self._objective(penalty)
             added = penalty + damping * self.problem.squares[:, None] if damping else penalty
-            if fresh := refresh or self._inner_steps_left < 1:
+            fresh = refresh or self._inner_steps_left < 1
+            if fresh:
                 self._factor_blocks(None if penalties is None else added[:, 0])
             if fresh and self.problem.rows.n_scores == 1:
                 self.last_step = self._preconditioned(gradient)
@@ -67,7 +71,8 @@ class Newton:
                     return True
                 damping = 0.0
             elif share < _SHORT_STEP and penalties is not None:
-                damping, self._inner_steps_left = self._damping_for(share, gradient), 0
+                damping = self._damping_for(share, gradient)
+                self._inner_steps_left = 0
             elif share == 1:
                 damping *= _EASING
             elif fresh and not share:
@@ -83,7 +88,9 @@ class Newton:
         return self.point.deviance + float(np.sum(penalty * self.point.coefficients**2))
 
     def _factor_blocks(self, penalties: Floats | None) -> None:
-        problem, size, first = self.problem, len(self.last_step), int(not self.intercept)
+        problem = self.problem
+        size = len(self.last_step)
+        first = int(not self.intercept)
         self.roots, self._inner_steps_left = np.zeros((problem.rows.n_scores, size, size)), self._cost_of_blocks
         for root, curvature in zip(self.roots, problem.curvatures(self.point), strict=True):
             if penalties is None:
@@ -115,7 +122,9 @@ class Newton:
         return result - result.mean(axis=1, keepdims=True) if result.shape[1] > 1 else result
 
     def _conjugate_gradients(self, gradient: Floats, penalty: Floats, objective: float) -> Floats:
-        step, left, direction = np.zeros_like(gradient), gradient.copy(), self._preconditioned(gradient)
+        step = np.zeros_like(gradient)
+        left = gradient.copy()
+        direction = self._preconditioned(gradient)
         size = float(np.vdot(gradient, direction))
         small_enough = size * min(2e-2, max(size / (objective + 0.1), 1e-6))
         for _ in range(_MOST_INNER_STEPS):
@@ -127,7 +136,8 @@ class Newton:
             step += size / curvature * direction
             left -= size / curvature * curved
             preconditioned = self._preconditioned(left)
-            previous, size = size, float(np.vdot(left, preconditioned))
+            previous = size
+            size = float(np.vdot(left, preconditioned))
             if size <= small_enough:
                 break
             direction = preconditioned + size / previous * direction

@@ -108,7 +108,8 @@ def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) 
     suspect = (np.diag(trial) ** 2 < _SUSPECT_SHARE * squares) | (squares == 0)
     if failed or suspect[0] or not suspect.any():
         return None
-    kept, dependent = np.flatnonzero(~suspect), np.flatnonzero(suspect & (squares > 0))
+    kept = np.flatnonzero(~suspect)
+    dependent = np.flatnonzero(suspect & (squares > 0))
     own, failed = lapack.dpotrf(products[np.ix_(kept, kept)])
     if failed or inflation(own) > MOST_INFLATION:
         return None
@@ -118,7 +119,8 @@ def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) 
         return factor
 
     # Each dependent column is a combination of the kept ones plus a remainder, which only the rows can measure.
-    inverse, directions = lapack.dtrtri(own)[0], np.zeros((len(products), len(dependent)))
+    inverse = lapack.dtrtri(own)[0]
+    directions = np.zeros((len(products), len(dependent)))
     directions[kept] = -inverse @ (inverse.T @ products[np.ix_(kept, dependent)])
     directions[dependent] = np.eye(len(dependent))
     left, overlap = _remainders(matrix, weights, shift, directions)
@@ -128,7 +130,8 @@ def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) 
     left += np.square(np.tril(factor, -1)[:, dependent]).sum(axis=0) - np.square(correction).sum(axis=0)
     is_near = left > _LEFT_BY_ROUNDING**2 * squares[dependent]
     factor[:, dependent[~is_near]] = np.triu(factor)[:, dependent[~is_near]]
-    if not len(near := dependent[is_near]):
+    near = dependent[is_near]
+    if not len(near):
         return factor
     project = matrix.projection(directions[:, is_near], shift)
     width = matrix.dense.n_columns + len(near)
@@ -139,7 +142,8 @@ def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) 
 def _remainders(matrix: Matrix, weights: Floats | None, shift: Floats, directions: Floats) -> tuple[Floats, Floats]:
     """The sums of squares of some combinations of the columns, and their products with each column."""
     project = matrix.projection(directions, shift)
-    squares, products = np.zeros(directions.shape[1]), np.zeros_like(directions)
+    squares = np.zeros(directions.shape[1])
+    products = np.zeros_like(directions)
     for rows in matrix.blocks(width=matrix.dense.n_columns + directions.shape[1]):
         remainders = project(rows)
         weighted = remainders if weights is None else remainders * weights[rows, None]

@@ -14,7 +14,8 @@ def _errors_by_block(
     spectrum: Spectrum, augmented: Matrix, weights: Floats | None, alphas: Floats, leave_out: bool
 ) -> Callable[[slice], Floats]:
     """A function that gives some rows' predictions less their outcomes, a column for each alpha."""
-    inverses, shrunk = 1 / (spectrum.eigenvalues[:, None] + alphas), spectrum.shrunk(alphas)
+    inverses = 1 / (spectrum.eigenvalues[:, None] + alphas)
+    shrunk = spectrum.shrunk(alphas)
     mean_leverage = spectrum.intercept / spectrum.total_weight
     project = augmented.projection(np.pad(spectrum.directions, [(1, 1), (0, 0)]), spectrum.means)
     outcome = augmented.dense.column(augmented.dense.n_columns - 1) - spectrum.means[-1]
@@ -84,7 +85,8 @@ def fold_errors(
     standardize: bool,
 ) -> Floats:
     """The mean squared error of each alpha over the held-out rows of all folds."""
-    total, total_weight = np.zeros(len(alphas)), 0.0
+    total = np.zeros(len(alphas))
+    total_weight = 0.0
     for fitted, held in folds:
         fitted_weights, held_weights = (None, None) if weights is None else (weights[fitted], weights[held])
         spectrum = decompose(augmented.take(fitted), fitted_weights, intercept, standardize, alphas)

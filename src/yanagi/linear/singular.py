@@ -14,7 +14,8 @@ def singular_vectors(columns: Floats) -> tuple[Floats, Floats, Floats]:
     if columns.shape[1] > 2 * len(columns) > 0:
         # The rows' cross products are far quicker, and are enough if each direction is clearly there or clearly not.
         eigenvalues, left = np.linalg.eigh(columns @ columns.T)
-        right, n_null = left.T @ columns, np.searchsorted(eigenvalues, eigenvalues[-1] / _MOST_CONDITION, "right")
+        right = left.T @ columns
+        n_null = np.searchsorted(eigenvalues, eigenvalues[-1] / _MOST_CONDITION, "right")
         lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
         if (np.abs(right[:n_null]) <= _NOTHING * lengths).all():
             singular = np.sqrt(eigenvalues[n_null:])

@@ -17,9 +17,14 @@ def soften(scores: Floats, classes: NDArray[np.intp], weights: Floats, work: Flo
 
     The other classes' share is summed apart from a row's own, so it keeps its digits where it is nearly 0.
     """
-    (n_classes, n_rows), top, others, totals, loss = scores.shape, work[0], work[1], work[2], 0.0
+    (n_classes, n_rows) = scores.shape
+    top = work[0]
+    others = work[1]
+    totals = work[2]
+    loss = 0.0
     for row in range(n_rows):
-        top[row], others[row] = scores[0, row], 0.0
+        top[row] = scores[0, row]
+        others[row] = 0.0
     for k in range(1, n_classes):
         for row in range(n_rows):
             top[row] = max(top[row], scores[k, row])
@@ -36,7 +41,8 @@ def soften(scores: Floats, classes: NDArray[np.intp], weights: Floats, work: Flo
         totals[row] = 1 / total
     for k in range(n_classes):
         for row in range(n_rows):
-            share, rest = scores[k, row], others[row]
+            share = scores[k, row]
+            rest = others[row]
             residuals[k, row] = weights[row] * totals[row] * (rest if classes[row] == k else -share)
             scores[k, row] = share * totals[row]
     return 2 * loss

@@ -69,7 +69,8 @@ def _least(squares: Floats) -> float:
 def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spectrum:
     """Decompose a triangle whose last column is the outcome."""
     columns = triangle.factor[1:, 1:] if intercept else triangle.shifted(0 * triangle.shift).factor[:, 1:]
-    columns, outcome = columns[:, :-1], columns[:, -1]
+    outcome = columns[:, -1]
+    columns = columns[:, :-1]
     spread = np.einsum("ij,ij->j", triangle.factor[1:, 1:-1], triangle.factor[1:, 1:-1])
     varies = ~is_rounding(np.sqrt(spread / triangle.total_weight), triangle.means[:-1])
     scales = column_scales(spread * varies, triangle.total_weight) if standardize else np.ones(len(spread))
@@ -101,8 +102,10 @@ def decompose(
 
 def _centred(matrix: Matrix, weights: Floats | None) -> Triangle:
     """QR would not shorten a wide matrix, and `spectrum_of` needs only its first step, which takes out the means."""
-    shift, weights = matrix.rough_means(), np.ones(matrix.n_rows) if weights is None else weights
-    columns, rows = matrix.block(slice(0, matrix.n_rows), shift), np.empty((matrix.width + 1, matrix.n_rows + 1))
+    shift = matrix.rough_means()
+    weights = np.ones(matrix.n_rows) if weights is None else weights
+    columns = matrix.block(slice(0, matrix.n_rows), shift)
+    rows = np.empty((matrix.width + 1, matrix.n_rows + 1))
     means = np.append(1, columns[1:] @ weights / weights.sum())
     np.subtract(columns, means[:, None], out=rows[:, 1:])
     rows[:, 0] = means
@@ -116,13 +119,16 @@ def _from_cross_products(
     """None where that would be imprecise."""
     shift = augmented.rough_means()
     products = augmented.cross_products(weights, shift)
-    sums, total, squares = products[0, 1:], products[0, 0], centred_squares(products[0], np.diag(products), shift)
+    sums = products[0, 1:]
+    total = products[0, 0]
+    squares = centred_squares(products[0], np.diag(products), shift)
     scales = column_scales(squares[:-1], total) if standardize else np.ones(augmented.width - 1)
     units = (squares > 0) / np.append(scales, 1)
     scaled = products[1:, 1:] - np.outer(sums, sums / total)
     scaled *= units
     scaled *= units[:, None]
-    inputs, least = scaled[:-1, :-1], _least(np.diag(scaled)[:-1])
+    inputs = scaled[:-1, :-1]
+    least = _least(np.diag(scaled)[:-1])
     least_alpha = _LEAST_ALPHA * least if alphas is None else alphas.min()
     if not has_path(alphas, len(inputs)) and lapack.dlange("1", inputs.T) / _MOST_CONDITION < least_alpha:
         eigenvalues, directions = _conjugate_directions(inputs, least_alpha)
@@ -130,7 +136,8 @@ def _from_cross_products(
         eigenvalues, directions = np.linalg.eigh(inputs)
         if eigenvalues[-1] / _MOST_CONDITION >= eigenvalues[0] + least_alpha:
             return None
-    along, means = scaled[-1, :-1] @ directions, shift + sums / total
+    along = scaled[-1, :-1] @ directions
+    means = shift + sums / total
     directions /= scales[:, None]
     return Spectrum(directions, np.maximum(eigenvalues, 0), along, means, scales, total, True, least, squares[-1])
 

@@ -75,7 +75,8 @@ def average_precision(truth: Array, probabilities: Array, weights: Array | None,
 
 def _tallies(truth: Array, probabilities: Array, weights: Array | None) -> tuple[Array, Array, Array]:
     """For each class: the rows that it is rightly called in, that it is true in, and that it is called in."""
-    called, n_classes = probabilities.argmax(axis=1), probabilities.shape[1]
+    called = probabilities.argmax(axis=1)
+    n_classes = probabilities.shape[1]
     right = np.bincount(truth, (called == truth) * (1.0 if weights is None else weights), n_classes)
     return right, np.bincount(truth, weights, n_classes) * 1.0, np.bincount(called, weights, n_classes) * 1.0
 

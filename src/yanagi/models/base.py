@@ -157,7 +157,10 @@ class Model(BaseEstimator):
             raise
 
     def _adopt(self, factors: Factors, outcome: Outcome, n_rows: int) -> None:
-        self.factors_, self.schema_, self.outcome_, self.n_rows_ = factors, factors.inputs, outcome, n_rows
+        self.factors_ = factors
+        self.schema_ = factors.inputs
+        self.outcome_ = outcome
+        self.n_rows_ = n_rows
         self.n_features_in_ = self.schema_.array_width or len(self.schema_)
         if self.schema_.array_width is None:
             self.feature_names_in_ = np.array(self.schema_.names, object)
@@ -250,7 +253,8 @@ class Model(BaseEstimator):
         """
         check_choice("scale", scale, (None, "original"))
         features = self.features(data)
-        if (calibration := self.calibration_) is None:
+        calibration = self.calibration_
+        if calibration is None:
             raise YanagiError(
                 f"This {type(self).__name__} has no held-out errors to take intervals from. "
                 "Call calibrate(data) with rows that it was not fitted to."
@@ -272,7 +276,8 @@ class Model(BaseEstimator):
         """
         table = Table.of(data)
         table.check_aligned(y=y, sample_weight=sample_weight, predictions=predictions)
-        features, truth = self.features(table), self.truth(table, y)
+        features = self.features(table)
+        truth = self.truth(table, y)
         predictions = self._predict(features) if predictions is None else np.asarray(predictions, np.float64)
         if predictions.shape != truth.shape:
             raise YanagiError(f"predictions must have one number for each of the {len(truth):,} rows.")
@@ -293,7 +298,8 @@ class Model(BaseEstimator):
 
     def most_likely(self, probabilities: NDArray[np.float64]) -> NDArray[Any]:
         """The class of each row of probabilities, or a gap where they are missing."""
-        labels, gaps = self.classes_[probabilities.argmax(axis=1)], gaps_in(probabilities)
+        labels = self.classes_[probabilities.argmax(axis=1)]
+        gaps = gaps_in(probabilities)
         if not gaps.any():
             return labels
         return np.where(gaps, missing_value_for(self.classes_), labels)
@@ -318,7 +324,9 @@ class Model(BaseEstimator):
         scored = ~np.isnan(truth) & ~gaps_in(predictions)
         if not scored.any():
             raise YanagiError("No row has both an outcome and a prediction, so there is nothing to score.")
-        truth, predictions, weights = truth[scored], predictions[scored], None if weights is None else weights[scored]
+        truth = truth[scored]
+        predictions = predictions[scored]
+        weights = None if weights is None else weights[scored]
         if predictions.ndim == 1:
             return find_metric("r_squared")(truth, predictions, weights)
         return float(np.average(predictions.argmax(axis=1) == truth, weights=weights))
@@ -331,7 +339,8 @@ class Model(BaseEstimator):
             {"term": features.names, "kind": [column.kind for column in features]},
             {"term": pl.String, "kind": pl.String},
         )
-        if (importance := getattr(self, "_importances", None)) is None:
+        importance = getattr(self, "_importances", None)
+        if importance is None:
             return table
         return table.with_columns(importance=importance).sort("importance", descending=True, maintain_order=True)
 
@@ -388,10 +397,8 @@ class Model(BaseEstimator):
         """The reverse of `to_state`."""
         model = cls(**state["settings"])
         if len(state) > 1:
-            outcome, n_rows = (
-                Outcome.from_json(state["outcome"]),
-                storage.checked_number(state["n_rows"], 0, 2**62, True),
-            )
+            outcome = Outcome.from_json(state["outcome"])
+            n_rows = storage.checked_number(state["n_rows"], 0, 2**62, True)
             has_classes = outcome.classes is not None
             storage.require(model._classifies in (None, has_classes), "the outcome is of the wrong kind")
             factors = Factors.from_json(state["factors"])

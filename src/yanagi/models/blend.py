@@ -62,7 +62,8 @@ class Blend(Model):
 
     def assembled(self, members: dict[str, Model]) -> "Blend":
         """This blend as `fit` would leave it, from members that have been fitted to the same rows already."""
-        blend, first = clone(self), next(iter(members.values()))
+        blend = clone(self)
+        first = next(iter(members.values()))
         blend._adopt(first.factors_, replace(first.outcome_, errors=()), first.n_rows_)
         blend._restore({"models": members, "weights": self.weights})
         return blend
@@ -122,7 +123,8 @@ class Blend(Model):
         return {"models": self.models_, "weights": self.weights_}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.models_, self.weights_ = dict(state["models"]), dict(state["weights"])
+        self.models_ = dict(state["models"])
+        self.weights_ = dict(state["weights"])
         total = sum(checked_number(weight, 0, 1) for weight in self.weights_.values())
         require(list(self.models_) == list(self.weights_) and abs(total - 1) < 1e-9, "the blend's weights are wrong")
         for model in self.models_.values():

@@ -20,7 +20,9 @@ from yanagi.trees.ensemble import TreeEnsemble
 
 Floats = NDArray[np.float64]
 
-_MOST_ROWS, _FEWEST_KEPT, _MOST_CELLS = 10_000, 1_000, 2_000_000
+_MOST_ROWS = 10_000
+_FEWEST_KEPT = 1_000
+_MOST_CELLS = 2_000_000
 FEWEST_FOR_SIZES = 100
 _SIZE_FLOOR = 0.05  # as a share of the mean error, so that no interval shrinks to nothing
 
@@ -103,7 +105,8 @@ class HeldOut:
         """Where the rows are a sample of the training rows, `positions` says which."""
         rows = calibration_rows(np.flatnonzero(np.isfinite(truth - predictions)), features.n_columns)
         rows = rows if weights is None else rows[weights[rows] > 0]
-        self._features, self._n_levels = Widened(features.take(rows), predictions[rows]), np.append(n_levels, 0)
+        self._features = Widened(features.take(rows), predictions[rows])
+        self._n_levels = np.append(n_levels, 0)
         self._floor = 0.0 if (truth[rows] >= 0).all() else -np.inf
         self.errors = truth[rows] - predictions[rows]
         self.weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].max(initial=0)
@@ -116,10 +119,12 @@ class HeldOut:
 
     @cached_property
     def calibration(self) -> Calibration:
-        sizes, own_sizes = None, 1.0
+        sizes = None
+        own_sizes = 1.0
         if len(self.errors) >= FEWEST_FOR_SIZES and self.errors.any():
             sizes, own_sizes = _learn_sizes(self._features, self._n_levels, np.abs(self.errors))
-        order = np.argsort(ratios := self.errors / own_sizes, kind="stable")
+        ratios = self.errors / own_sizes
+        order = np.argsort(ratios, kind="stable")
         return Calibration(sizes, ratios[order], self.weights[order], self._floor)
 
     def __reduce__(self) -> tuple[Any, ...]:

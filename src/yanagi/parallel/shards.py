@@ -17,7 +17,8 @@ class LocalShards:
     """Shards in this process."""
 
     def __init__(self, shards: Sequence[Any], n_jobs: int | None = None) -> None:
-        self.shards, self.n_jobs = list(shards), n_jobs
+        self.shards = list(shards)
+        self.n_jobs = n_jobs
 
     def ask(self, method: str, *args: Any) -> list[Any]:
         return Threads(self.n_jobs).map(lambda shard: getattr(shard, method)(*args), self.shards)

@@ -59,7 +59,8 @@ def team(n_threads: int, most_tasks: int, follow: Callable[[NDArray[np.int64], i
 
 @subroutine
 def _await_change(board: NDArray[np.int64], counter: int, seen: int) -> int:
-    spins, now = 0, seen
+    spins = 0
+    now = seen
     while now == seen:
         now = load_acquire(board, counter)
         spins += 1

@@ -137,7 +137,9 @@ class Threads:
         jobs = list(items)
         n_workers = max(1, min(self.count, len(jobs)))
         results: list[Any] = [None] * len(jobs)
-        tickets, stop, failures = itertools.count(), threading.Event(), []
+        tickets = itertools.count()
+        stop = threading.Event()
+        failures = []
 
         def work() -> None:
             _budget.set(self.count // n_workers)

@@ -30,7 +30,8 @@ def _by_rank(dots: alt.Chart, title: str) -> list[alt.Chart]:
     """Coloured by the field `rank`, and grey where that is null."""
     legend = alt.Legend(title=title, orient="bottom", values=[0, 1], labelExpr="datum.value ? 'high' : 'low'")
     shade = alt.Color("rank:Q", scale=alt.Scale(domain=[0, 1], range=_LOW_TO_HIGH, interpolate="rgb"), legend=legend)
-    unranked, ranked = dots.data.filter(pl.col("rank").is_null()), dots.data.drop_nulls("rank")
+    unranked = dots.data.filter(pl.col("rank").is_null())
+    ranked = dots.data.drop_nulls("rank")
     layers = [dots.properties(data=unranked).encode(color=alt.value(MUTED)), dots.properties(data=ranked).encode(shade)]
     return [layer for layer in layers if len(layer.data)]
 
@@ -49,11 +50,13 @@ def _zero(channel: str) -> alt.Chart:
 
 def beeswarm(values: Floats, cells: dict[str, NDArray[Any] | None], label: str, note: str) -> Plot:
     """`values` is (rows, features). `cells` has each feature's own values, or None if they have no order."""
-    span, parts = span_of(values.ravel(), np.zeros(1)), []
+    span = span_of(values.ravel(), np.zeros(1))
+    parts = []
     for (name, own), shares in zip(cells.items(), values.T, strict=True):
         ranks = _ranks(np.full(len(shares), np.nan) if own is None else own).cast(pl.Float64)
         parts.append(pl.DataFrame({"name": name, "x": shares, "offset": _piled(shares, span), "rank": ranks}))
-    table, across = pl.concat(parts), position(alt.X, "x", f"change in {label}", span)
+    table = pl.concat(parts)
+    across = position(alt.X, "x", f"change in {label}", span)
     dots = alt.Chart(table).mark_circle(size=14, opacity=0.8)
     offset = alt.YOffset("offset:Q", scale=alt.Scale(domain=[-1.05, 1.05]))
     dots = dots.encode(across, names_axis(list(cells)), offset)
@@ -66,16 +69,15 @@ def beeswarm(values: Floats, cells: dict[str, NDArray[Any] | None], label: str, 
 
 def dependence(values: Floats, x: pl.Series, colour: pl.Series | None, label: str, note: str) -> Plot:
     """One column's parts against its own values. The series carry the columns' names."""
-    across, upward = Horizontal(x, x.name), position(alt.Y, "y", f"change in {label}", span_of(values, np.zeros(1)))
+    across = Horizontal(x, x.name)
+    upward = position(alt.Y, "y", f"change in {label}", span_of(values, np.zeros(1)))
     fields: dict[str, Any] = {"y": values, "offset": np.random.default_rng(0).uniform(-1, 1, len(values))}
     channels: dict[str, Any] = {}
     if across.levels:
         channels["xOffset"] = alt.XOffset("offset:Q", scale=alt.Scale(domain=[-1.3, 1.3]))
     if colour is not None and isinstance(colour.dtype, pl.Enum) and len(colour.dtype.categories) <= MOST_LINES:
-        fields["name"], channels["color"] = (
-            colour.cast(pl.String),
-            colours(colour.dtype.categories.to_list(), colour.name),
-        )
+        fields["name"] = colour.cast(pl.String)
+        channels["color"] = colours(colour.dtype.categories.to_list(), colour.name)
     elif colour is not None:
         fields["rank"] = _ranks(colour.to_physical().cast(pl.Float64).to_numpy())
     dots = alt.Chart(across.table(x, **fields)).mark_circle(size=18, opacity=0.6, clip=True)
@@ -89,11 +91,14 @@ def waterfall(names: list[str], values: Floats, base: float, most: int, label: s
     """From the base at the top down to the prediction, largest step first."""
     order = np.argsort(-np.abs(values), kind="stable")
     shown, rest = (order, order[:0]) if len(order) <= most + 1 else (order[:most], order[most:])
-    names, steps = [names[j] for j in shown], values[shown]
+    names = [names[j] for j in shown]
+    steps = values[shown]
     if len(rest):
-        names, steps = [*names, f"{len(rest):,} other columns"], np.append(steps, values[rest].sum())
+        names = [*names, f"{len(rest):,} other columns"]
+        steps = np.append(steps, values[rest].sum())
     first, *names, last = unique_names(["average", *map(shortened, names), "prediction"])
-    ends, largest = base + steps.cumsum(), np.abs(steps).max() or 1.0
+    ends = base + steps.cumsum()
+    largest = np.abs(steps).max() or 1.0
     style = (
         f",.{max(0, 2 - int(np.floor(np.log10(largest))))}f" if 1e-5 < largest < 1e10 else ".4g"
     )  # so that they add up

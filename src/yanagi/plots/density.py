@@ -18,13 +18,15 @@ Span = tuple[float, float]
 
 
 def _finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    return values if (finite := np.isfinite(values)).all() else values[finite]
+    finite = np.isfinite(values)
+    return values if finite.all() else values[finite]
 
 
 def span_of(*arrays: NDArray[np.float64]) -> Span:
     """The range of the finite values, with a margin, and never empty."""
     ends = [float(end) for values in map(_finite, arrays) if len(values) for end in (values.min(), values.max())]
-    low, high = min(ends, default=0.0), max(ends, default=0.0)
+    low = min(ends, default=0.0)
+    high = max(ends, default=0.0)
     margin = (high - low) / 40 or abs(low) / 10 or 1.0
     return low - margin, high + margin
 
@@ -48,11 +50,14 @@ def position(channel: type, field: str, title: str | None, span: Span, dates: bo
 
 def cloud(x: NDArray[np.float64], y: NDArray[np.float64], x_span: Span, y_span: Span) -> alt.Chart:
     """Points where they are few, and otherwise cells shaded by their rows. The caller encodes `x` and `y`."""
-    if not (finite := np.isfinite(x) & np.isfinite(y)).all():
-        x, y = x[finite], y[finite]
+    finite = np.isfinite(x) & np.isfinite(y)
+    if not finite.all():
+        x = x[finite]
+        y = y[finite]
     if len(x) <= MOST_POINTS:
         return alt.Chart(pl.DataFrame({"x": x, "y": y})).mark_circle(size=30, opacity=0.55, clip=True)
-    x_edges, y_edges = np.linspace(*x_span, _CELLS + 1), np.linspace(*y_span, _CELLS + 1)
+    x_edges = np.linspace(*x_span, _CELLS + 1)
+    y_edges = np.linspace(*y_span, _CELLS + 1)
     counts = _cell_counts(x, y, x_span, y_span)
     i, j = np.nonzero(counts)
     cells = {"x": x_edges[i], "x2": x_edges[i + 1], "y": y_edges[j], "y2": y_edges[j + 1], "rows": counts[i, j]}

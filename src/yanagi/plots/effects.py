@@ -37,12 +37,15 @@ class Horizontal:
     """An x axis for any kind of column. Levels stand at 0, 1, ..., and a number's gaps to the right of its range."""
 
     def __init__(self, values: pl.Series, title: str) -> None:
-        self.title, self.dates = title, values.dtype.is_temporal()
+        self.title = title
+        self.dates = values.dtype.is_temporal()
         self.levels: list[str] = values.dtype.categories.to_list() if isinstance(values.dtype, pl.Enum) else []
-        self.has_gaps, self.gap_at = values.has_nulls(), np.nan
+        self.has_gaps = values.has_nulls()
+        self.gap_at = np.nan
         self.span = low, high = (-0.5, len(self.levels) - 0.5) if self.levels else span_of(self.places(values))
         if self.has_gaps:
-            self.gap_at, self.span = high + (high - low) * 0.1, (low, high + (high - low) * 0.2)
+            self.gap_at = high + (high - low) * 0.1
+            self.span = (low, high + (high - low) * 0.2)
 
     def places(self, values: pl.Series) -> NDArray[np.float64]:
         return values.to_physical().cast(pl.Float64).fill_null(self.gap_at).to_numpy()
@@ -89,7 +92,8 @@ def curves(
     """Lines over a column's values, perhaps with thin ones for single rows and a rug of where the data lie."""
     movement = np.nan_to_num(np.fmax.reduce(lines.y, axis=1) - np.fmin.reduce(lines.y, axis=1))
     kept = np.sort(np.argsort(-movement, kind="stable")[:MOST_LINES])
-    across, names = Horizontal(lines.x, column), [lines.names[k] for k in kept]
+    across = Horizontal(lines.x, column)
+    names = [lines.names[k] for k in kept]
     notes = [note, *across.notes()]
     if len(lines.names) > MOST_LINES:
         notes.append(f"Of {len(lines.names):,} lines, the {MOST_LINES} that move most")
@@ -99,7 +103,8 @@ def curves(
     upward = position(alt.Y, "y", label, (low - (high - low) * 0.04, high))
 
     def drawn(y: NDArray[np.float64], line: NDArray[np.intp], colour: Any, **style: Any) -> list[alt.Chart]:
-        y, line = y[np.isin(line, kept)], line[np.isin(line, kept)]
+        y = y[np.isin(line, kept)]
+        line = line[np.isin(line, kept)]
         curve, point = np.divmod(np.arange(y.size), y.shape[1])
         table = across.table(lines.x[point], y=y.ravel(), curve=curve, name=pl.Series(lines.names)[line[curve]])
         joined = table.filter(~pl.col("gap")) if lines.joined or style else table.clear()

@@ -30,18 +30,22 @@ def distribution(values: pl.Series, name: str) -> Plot:
 
 def relation(table: pl.DataFrame, column: str, outcome: str) -> Plot:
     """A scatter for two numbers, box plots for a number and levels, and shares for two sets of levels."""
-    table, title = table.drop_nulls(), f"{outcome} by {column}"
+    table = table.drop_nulls()
+    title = f"{outcome} by {column}"
     if table["y"].dtype == pl.Enum:
         if table["x"].dtype == pl.Enum:
             return _shares(table, column, outcome)
         return _boxes(table.select(x="y", y="x"), outcome, column, f"{column} by {outcome}")
     if table["x"].dtype == pl.Enum:
         return _boxes(table, column, outcome, title)
-    x, y = as_numbers(table["x"]).to_numpy(), table["y"].to_numpy()
+    x = as_numbers(table["x"]).to_numpy()
+    y = table["y"].to_numpy()
     # A few wild values would squeeze every other row into one cell.
-    finite = (some := x[sampled(len(x))])[np.isfinite(some)]
+    some = x[sampled(len(x))]
+    finite = some[np.isfinite(some)]
     ends = np.quantile(finite, [0.001, 0.999], method="nearest") if len(finite) else finite
-    x_span, y_span = span_of(ends), span_of(y)
+    x_span = span_of(ends)
+    y_span = span_of(y)
     chart = (cloud(x, y, x_span, y_span) + median_line(x, y)).encode(
         position(alt.X, "x", column, x_span, table["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)
     )

@@ -13,7 +13,8 @@ _MOST_LEVELS = 20
 
 def band(curve: pl.DataFrame, rows: pl.DataFrame, column: str, outcome: str, subtitle: str) -> Plot:
     """The mean along one input, inside its band."""
-    line, both = alt.Chart(_numbered(curve)), pl.concat([curve, rows], how="diagonal_relaxed")
+    line = alt.Chart(_numbered(curve))
+    both = pl.concat([curve, rows], how="diagonal_relaxed")
     layers = [
         line.mark_area(color=LIGHT, opacity=0.6).encode(y="low:Q", y2="high:Q"),
         _points(_numbered(rows), "truth", "Actual"),

@@ -17,8 +17,10 @@ _NAMED_ROWS = 3
 
 def diagnostics(table: pl.DataFrame, outcome: str) -> Plot:
     """Four panels from the columns of `augment`."""
-    fitted, standardised = table["fitted"].to_numpy(), table["std_residual"].to_numpy()
-    x_title, note = f"Fitted {outcome}", f"{shading_note(len(table))}; the line is the median"
+    fitted = table["fitted"].to_numpy()
+    standardised = table["std_residual"].to_numpy()
+    x_title = f"Fitted {outcome}"
+    note = f"{shading_note(len(table))}; the line is the median"
     against_fit = _with_median(fitted, table["residual"].to_numpy(), x_title, "Residual")
     spread = _with_median(fitted, np.sqrt(np.abs(standardised)), x_title, "√|standardised residual|")
     return side_by_side(
@@ -32,7 +34,8 @@ def diagnostics(table: pl.DataFrame, outcome: str) -> Plot:
 
 
 def _with_median(x: NDArray[np.float64], y: NDArray[np.float64], x_title: str, y_title: str) -> alt.LayerChart:
-    x_span, y_span = span_of(x), span_of(y)
+    x_span = span_of(x)
+    y_span = span_of(y)
     chart = cloud(x, y, x_span, y_span) + median_line(x, y)
     return chart.encode(position(alt.X, "x", x_title, x_span), position(alt.Y, "y", y_title, y_span))
 
@@ -42,8 +45,10 @@ def _normal_quantiles(standardised: NDArray[np.float64]) -> alt.LayerChart:
     x = scipy.special.ndtri((np.arange(len(y)) + 0.5) / len(y))
     if len(y) > MOST_POINTS:  # evenly along the axis, which keeps every point in the tails
         shown = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], MOST_POINTS)))
-        x, y = x[shown], y[shown]
-    x_span, y_span = span_of(x), span_of(x, y)
+        x = x[shown]
+        y = y[shown]
+    x_span = span_of(x)
+    y_span = span_of(x, y)
     line = alt.Chart(pl.DataFrame({"x": x_span, "y": x_span})).mark_line(color=ACCENT, clip=True)
     return (cloud(x, y, x_span, y_span) + line).encode(
         position(alt.X, "x", "Normal quantile", x_span), position(alt.Y, "y", "Standardised residual", y_span)
@@ -52,8 +57,10 @@ def _normal_quantiles(standardised: NDArray[np.float64]) -> alt.LayerChart:
 
 def _leverage(table: pl.DataFrame) -> alt.LayerChart:
     rows = table.select(x="leverage", y="std_residual", distance="cooks_distance").with_row_index("row", 1)
-    x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
-    x_span, y_span = span_of(x, np.zeros(1)), span_of(y)
+    x = rows["x"].to_numpy()
+    y = rows["y"].to_numpy()
+    x_span = span_of(x, np.zeros(1))
+    y_span = span_of(y)
     largest = alt.Chart(rows.filter(pl.col("distance").is_finite()).top_k(_NAMED_ROWS, by="distance"))
     marks = largest.mark_circle(color=ACCENT, size=40, opacity=1) + largest.mark_text(align="right", dx=-6).encode(
         text="row:N"

@@ -23,7 +23,8 @@ def coefficients(table: pl.DataFrame, terms: list[str], by: str, outcomes: list[
     shown = terms or slopes[: _MOST_TERM_PANELS if by else _MOST_TERMS]
     notes = [f"Lines are {level * 100:g}% confidence intervals"] * (table["conf_low"].count() > 0)
     notes += [f"The first {len(shown)} of {len(slopes):,} terms"] * (not terms and len(shown) < len(slopes))
-    models, title = table["model"].unique(maintain_order=True).to_list(), f"Coefficients for {' and '.join(outcomes)}"
+    models = table["model"].unique(maintain_order=True).to_list()
+    title = f"Coefficients for {' and '.join(outcomes)}"
     if not by:
         y = alt.Y("term:N", title=None, scale=alt.Scale(domain=shown))
         return finish(
@@ -56,7 +57,8 @@ def _intervals(table: pl.DataFrame, y: alt.Y, n_rows: int, models: list[str], x_
 
 
 def _ranked(table: pl.DataFrame, models: list[str], x_title: str) -> Any:
-    rank, count = pl.col("estimate").rank("ordinal").over("model"), pl.len().over("model")
+    rank = pl.col("estimate").rank("ordinal").over("model")
+    count = pl.len().over("model")
     table = table.with_columns(share=(rank - 0.5) / count).filter((rank - 1) % (count // _MOST_GROUPS + 1) == 0)
     span = span_of(*(table[name].to_numpy() for name in ("estimate", "conf_low", "conf_high")))
     base = alt.Chart(table).encode(alt.Y("share:Q", title="Share of groups").axis(format="%"), _colour(models))
@@ -79,7 +81,8 @@ def panels(
     """Each of `groups` is a title, points (`x`, `y`) and lines (`x`, `y`, `model`). All panels share their axes."""
     x_span, y_span = (span_of(*(points[axis].to_numpy() for _, points, _ in groups)) for axis in "xy")
     models = list(dict.fromkeys(model for _, _, lines in groups for model in lines["model"]))
-    columns, charts = 4 if len(groups) > 6 else min(len(groups), 3), []
+    columns = 4 if len(groups) > 6 else min(len(groups), 3)
+    charts = []
     colour = _colour(models, alt.Stroke, [ACCENT, *CATEGORIES[2:]])
     for k, (name, points, lines) in enumerate(groups):
         x = position(alt.X, "x", x_title if k >= len(groups) - columns else None, x_span, dates)

@@ -21,7 +21,8 @@ _SQUARE = 280
 
 def truth_against_prediction(table: pl.DataFrame, outcome: str) -> Plot:
     """The rows as a density, with the diagonal on which perfect predictions lie."""
-    truth, prediction = table["truth"].to_numpy(), table["prediction"].to_numpy()
+    truth = table["truth"].to_numpy()
+    prediction = table["prediction"].to_numpy()
     span = span_of(truth, prediction)
     axes = position(alt.X, "x", f"Predicted {outcome}", span), position(alt.Y, "y", f"Actual {outcome}", span)
     chart = (cloud(prediction, truth, span, span) + _guide(span, span)).encode(*axes).properties(height=_SQUARE)
@@ -32,7 +33,8 @@ def residuals(table: pl.DataFrame, outcome: str) -> Plot:
     """Errors against predictions, with their running median, which should stay near zero."""
     prediction = table["prediction"].to_numpy()
     errors = table["truth"].to_numpy() - prediction
-    x_span, y_span = span_of(prediction), span_of(errors, -errors)
+    x_span = span_of(prediction)
+    y_span = span_of(errors, -errors)
     chart = (
         cloud(prediction, errors, x_span, y_span) + _guide(x_span, (0, 0)) + median_line(prediction, errors)
     ).encode(
@@ -48,7 +50,8 @@ def confusion(table: pl.DataFrame, classes: list[str]) -> Plot:
     totals = pairs.group_by("truth").agg(total=pl.col("rows").sum())
     if len(classes) > _MOST_CLASSES:
         common = set(totals.sort("total", "truth", descending=True)["truth"][:_MOST_CLASSES])
-        classes, subtitle = [name for name in classes if name in common], f"The {len(common)} commonest classes"
+        classes = [name for name in classes if name in common]
+        subtitle = f"The {len(common)} commonest classes"
     cells = (
         pl.DataFrame({"truth": classes})
         .join(pl.DataFrame({"prediction": classes}), how="cross")

@@ -50,7 +50,8 @@ def renderer() -> Iterator[Renderer]:
     if running:
         yield running
         return
-    command, pipe = [sys.executable, "-P", "-c", _OTHER_PROCESS], subprocess.PIPE
+    command = [sys.executable, "-P", "-c", _OTHER_PROCESS]
+    pipe = subprocess.PIPE
     try:
         other = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
     except OSError as problem:

@@ -12,7 +12,8 @@ _MOST_SETTINGS = 8
 
 
 def _with_band(table: pl.DataFrame, *others: str) -> pl.DataFrame:
-    mean, error = pl.col("mean"), pl.col("std_error")
+    mean = pl.col("mean")
+    error = pl.col("std_error")
     return table.select(*others, mean, low=mean - error, high=mean + error)
 
 
@@ -75,7 +76,8 @@ def search_results(scores: pl.DataFrame, settings: pl.DataFrame, metric: str) ->
 def _setting_axis(values: pl.Series, name: str) -> alt.X:
     if not values.dtype.is_numeric():
         return alt.X("setting:N", title=name).axis(labelAngle=0 if values.n_unique() <= 3 else -35)
-    low, high = values.to_numpy().min(), values.to_numpy().max()
+    low = values.to_numpy().min()
+    high = values.to_numpy().max()
     ticks: dict[str, Any] = {"tickMinStep": 1} if values.dtype.is_integer() else {}
     if values.n_unique() <= 6:
         ticks["values"] = values.unique().sort().to_list()

@@ -65,7 +65,9 @@ def regions(
     shade: Any = alt.Color("value:Q", title=outcome, scale=alt.Scale(range="heatmap"))
     if classes:
         name = pl.lit(pl.Series(classes)).gather(pl.col("value").cast(pl.Int64))
-        runs, points, shade = runs.with_columns(name=name), points.with_columns(name=name), colours(classes, outcome)
+        runs = runs.with_columns(name=name)
+        points = points.with_columns(name=name)
+        shade = colours(classes, outcome)
     x = axes[0].position(alt.X, "x", (x_edges[0], x_edges[-1]), edges[0].dtype.is_temporal())
     y = axes[1].position(alt.Y, "y", (y_edges[0], y_edges[-1]), edges[1].dtype.is_temporal())
     size = 40 if len(points) < 400 else 16
@@ -87,12 +89,15 @@ def _outline(shade: Any) -> alt.Stroke:
 
 def fitted_curve(curve: pl.DataFrame, points: pl.DataFrame, axis: Axis, outcome: str, note: str | None) -> Plot:
     """Both tables have `x` and `y`."""
-    curve_x, point_x = as_numbers(curve["x"]).to_numpy(), as_numbers(points["x"]).to_numpy()
+    curve_x = as_numbers(curve["x"]).to_numpy()
+    point_x = as_numbers(points["x"]).to_numpy()
     inside = (curve_x[0] <= point_x) & (point_x <= curve_x[-1])
-    point_x, point_y = point_x[inside], points["y"].to_numpy()[inside]
+    point_x = point_x[inside]
+    point_y = points["y"].to_numpy()[inside]
     x_span = (curve_x[0], curve_x[-1]) if axis.levels else span_of(curve_x)
     y_span = span_of(curve["y"].to_numpy(), point_y)
     line = alt.Chart(curve.with_columns(x=curve_x)).mark_line(color=ACCENT, strokeJoin="round")
-    x, y = axis.position(alt.X, "x", x_span, curve["x"].dtype.is_temporal()), position(alt.Y, "y", outcome, y_span)
+    x = axis.position(alt.X, "x", x_span, curve["x"].dtype.is_temporal())
+    y = position(alt.Y, "y", outcome, y_span)
     layers = cloud(point_x, point_y, x_span, y_span).encode(x, y), line.encode(x, y)
     return finish(axis.labelled(alt.layer(*layers), alt.X, "x").properties(width=WIDTH), f"Fitted {outcome}", note)

@@ -15,7 +15,12 @@ from yanagi.plots.theme import CATEGORIES, INK, MUTED, PRIMARY, RULE
 
 _MOST_ENDS = 128
 _MOST_CHARACTERS = 44
-_FONT_SIZE, _CHARACTER, _LINE, _PADDING, _GAP, _DROP = 11, 6.1, 14, 7, 8, 30
+_FONT_SIZE = 11
+_CHARACTER = 6.1
+_LINE = 14
+_PADDING = 7
+_GAP = 8
+_DROP = 30
 
 
 def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
@@ -31,8 +36,10 @@ def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
     widths = np.array([max(map(_width, box)) + 2 * _PADDING for box in lines])
     position = {node: k for k, node in enumerate(boxes["node"])}
     parents = np.array([position.get(parent, 0) for parent in boxes["parent"]])
-    centres, tops = _centres(parents, widths), boxes["depth"].to_numpy() * (height + _DROP)
-    is_leaf, shade = (boxes["split"] == "").to_numpy(), boxes["shade"].to_numpy()
+    centres = _centres(parents, widths)
+    tops = boxes["depth"].to_numpy() * (height + _DROP)
+    is_leaf = (boxes["split"] == "").to_numpy()
+    shade = boxes["shade"].to_numpy()
     tint = (shade - shade.min()) / (np.ptp(shade) or 1)
     placed = pl.DataFrame(
         {
@@ -86,8 +93,10 @@ def _centres(parents: NDArray[Any], widths: NDArray[Any]) -> NDArray[Any]:
         left, right = (np.flatnonzero(parents[1:] == parent) + 1).tolist()
         shared = min(len(outlines[left]), len(outlines[right]))
         half = ((outlines[left][:shared, 1] - outlines[right][:shared, 0]).max() + _GAP) / 2
-        offsets[left], offsets[right] = -half, half
-        on_left, on_right = outlines[left] - half, outlines[right] + half
+        offsets[left] = -half
+        offsets[right] = half
+        on_left = outlines[left] - half
+        on_right = outlines[right] + half
         both = np.column_stack([on_left[:shared, 0], on_right[:shared, 1]])
         outlines[parent] = np.vstack([outlines[parent], both, on_left[shared:], on_right[shared:]])
     offsets[0] = -outlines[0].min()

@@ -37,7 +37,8 @@ class Baked(Table):
 
     def encoded(self, schema: Schema) -> Columns:
         """As `schema.encode` would give it, had the new levels not become gaps on the way."""
-        columns, marked = schema.encode(self), {}
+        columns = schema.encode(self)
+        marked = {}
         for j, column in enumerate(schema):
             if column.has_levels and column.name in self.context.unseen:
                 new = self.context.unseen[column.name] & np.isnan(columns.column(j))
@@ -92,7 +93,9 @@ class Baker:
         outcome_name: str | None,
     ) -> tuple["Baker", Baked]:
         """Learn each step from the rows as the earlier steps left them. Returns those rows too."""
-        baker, learned, scaling = cls(schema, steps), [], None
+        baker = cls(schema, steps)
+        learned = []
+        scaling = None
         frame, context = baker._decoded(training.features)
         learning = replace(context, training=training, outcome=outcome, outcome_name=outcome_name)
         for step in steps:
@@ -116,13 +119,15 @@ class Baker:
 
     def _decoded(self, columns: Columns) -> tuple[pl.DataFrame, Context]:
         """Whatever type the user's table has, the steps see the same frame, in which all levels are text."""
-        series, unseen = [], {}
+        series = []
+        unseen = {}
         for j, column in enumerate(self.schema):
             encoded = columns.column(j)
             values = column.to_values(encoded)
             if column.has_levels:
                 values = values._replace(levels=self._level_orders[column.name])
-                if (new := np.signbit(encoded) & np.isnan(encoded)).any():
+                new = np.signbit(encoded) & np.isnan(encoded)
+                if new.any():
                     unseen[column.name] = new
             series.append(to_series(values, column.name))
         return pl.DataFrame(series), Context(self._level_orders, unseen)
@@ -145,7 +150,8 @@ class Baker:
 
     def facts(self, outcome_name: str | None) -> pl.DataFrame:
         """A row for each thing that a step learned."""
-        rows, on_outcome = [], steps_on_outcome(self.steps, outcome_name)
+        rows = []
+        on_outcome = steps_on_outcome(self.steps, outcome_name)
         for number, (step, learned) in enumerate(zip(self.steps, self.learned, strict=True), 1):
             facts = step.facts(learned)
             if outcome_name is not None and step in on_outcome:

@@ -133,7 +133,8 @@ class Recipe:
 
     def with_settings(self, **settings: Any) -> "Recipe":
         """A copy with some of `settings` changed."""
-        if unknown := [name for name in settings if name not in self.settings]:
+        unknown = [name for name in settings if name not in self.settings]
+        if unknown:
             raise YanagiError(
                 f"The recipe has no setting {listing(unknown)}. It has {listing(self.settings, most=20)}."
             )
@@ -148,7 +149,8 @@ class Recipe:
     ) -> Target:
         """The outcome as the formula and the steps make it."""
         target = learn_target(table, y, self.formula, sample_weight, groups, classify=classify, positive=positive)
-        if not (steps := steps_on_outcome(self.steps, outcome_name(target.outcome, target.predictors))):
+        steps = steps_on_outcome(self.steps, outcome_name(target.outcome, target.predictors))
+        if not steps:
             return target
         if classify:
             raise YanagiError(f"{steps[0].name} cannot take the outcome {target.outcome.label!r}, which holds classes.")
@@ -177,7 +179,8 @@ class Recipe:
         prepared = prepare(
             table, y, self.formula, sample_weight, groups, time, classify=classify, positive=positive, labels=labels
         )
-        formula, schema = prepared.factors.formula, prepared.factors.features
+        formula = prepared.factors.formula
+        schema = prepared.factors.features
         if not formula.intercept or not formula.terms or any(len(term) > 1 for term in formula.terms):
             raise YanagiError(
                 "A recipe's formula only lists the predictors. Put interactions and '0 +' in the model's own formula, "
@@ -203,7 +206,8 @@ class Recipe:
         table = Table.of(data)
         prepared, baker, baked = self.learn(table, y, sample_weight, groups, None, None, None)
         in_table = isinstance(y, str) or prepared.factors.formula.outcome
-        rows, outcome = prepared.training.rows, prepared.outcome if in_table else None
+        rows = prepared.training.rows
+        outcome = prepared.outcome if in_table else None
         training = table.data if rows is None else take_rows(table.data, rows)
         return PreparedRecipe(self, prepared.factors, outcome, baker, (training, baked))
 
@@ -260,7 +264,8 @@ class PreparedRecipe:
             data, baked = self.training
         else:
             raise YanagiError("A workflow does not keep its training rows. Pass the table to bake.")
-        table, outcome = Table.of(data), self.outcome
+        table = Table.of(data)
+        outcome = self.outcome
         if outcome is None or not table.has(outcome.expression.columns):
             return like(table, baked.data)
         (name,) = unique_names([(self.factors.formula.outcome or Expression.column(outcome.name)).label], baked.names)

@@ -50,7 +50,8 @@ class Workflow(Model):
     recipe_: PreparedRecipe
 
     def __init__(self, recipe: Recipe, model: Any) -> None:
-        self.recipe, self.model = recipe, model
+        self.recipe = recipe
+        self.model = model
 
     def _has_classes(self) -> bool:
         return super()._has_classes() if self.__sklearn_is_fitted__() else classifies(self) is not False
@@ -94,8 +95,11 @@ class Workflow(Model):
         outer, baker, baked = self.recipe.learn(
             Table.of(X), y, sample_weight, groups, time, classifies(self), self.positive, _labels_of(self.model)
         )
-        training, outcome, model = outer.training, outer.outcome, adapted(self.model)
-        if isinstance(formula := getattr(model, "formula", None), str):
+        training = outer.training
+        outcome = outer.outcome
+        model = adapted(self.model)
+        formula = getattr(model, "formula", None)
+        if isinstance(formula, str):
             model.set_params(formula=_right_side(formula, outcome))
         values = outcome.labels[training.outcome] if training.n_classes else baker.scaled(training.outcome)
         weights = training.weights if training.weights is None else training.weights * training.weight_scale
@@ -145,7 +149,8 @@ class Workflow(Model):
 
         All are None if the outcome is normalised, since `model_` then predicts on another scale than the workflow.
         """
-        names, baker = self.factors_.features.names, self.recipe_.baker
+        names = self.factors_.features.names
+        baker = self.recipe_.baker
         known: Sources = {
             names[j]: frozenset(factor.columns) for factor, span in self.factors_.spans.items() for j in span
         }
@@ -180,13 +185,15 @@ class Workflow(Model):
         return {"recipe": self.recipe_.recipe, "model": None}
 
     def _state(self) -> dict[str, Any]:
-        baker, model = self.recipe_.baker, self.model_
+        baker = self.recipe_.baker
+        model = self.model_
         if not storage.can_save(adapted(model)):
             model.to_state()  # another library's estimator explains itself
         return {"learned": baker.learned, "outcome_scaling": baker.outcome_scaling, "model": model}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        model, scaling = state["model"], state["outcome_scaling"]
+        model = state["model"]
+        scaling = state["outcome_scaling"]
         storage.require(
             isinstance(self.recipe, Recipe) and isinstance(model, Model), "a part of the workflow is missing"
         )

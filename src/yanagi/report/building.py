@@ -36,10 +36,12 @@ def report_html(findings: Findings) -> str:
         renderer() as draw,
         steps("Writing the report", len(_SECTIONS) + 1) as advance,
     ):
-        evidence, built = Evidence(anonymised(findings)), {}
+        evidence = Evidence(anonymised(findings))
+        built = {}
         pictures: dict[Figure, Callable[[], str]] = {}
         for build in sorted(_SECTIONS, key=lambda build: build is sections.data):  # it would keep the renderer waiting
-            if section := build(evidence):
+            section = build(evidence)
+            if section:
                 built[build] = section
                 pictures |= {block: draw(block.plot) for block in section.blocks if isinstance(block, Figure)}
             advance(1)

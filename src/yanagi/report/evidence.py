@@ -81,8 +81,10 @@ class Evidence:
         predictions = self.model.predict_encoded(self.model.encode(findings.rows))
         truth = np.zeros(len(predictions)) if findings.metrics is None else self.model.truth(findings.rows)
         kept = np.flatnonzero(is_known(truth, self.outcome) & ~gaps_in(predictions))
-        self.rows, self.positions = findings.rows[kept], findings.positions[kept]
-        self.truth, self.predictions = truth[kept], predictions[kept]
+        self.rows = findings.rows[kept]
+        self.positions = findings.positions[kept]
+        self.truth = truth[kept]
+        self.predictions = predictions[kept]
         weights = None if findings.weights is None else findings.weights[kept]
         self._options: dict[str, Any] = {"sample_weight": weights, "random_state": findings.seed}
 
@@ -154,13 +156,15 @@ class Evidence:
         return [self._effect(name) for name in self.leading[:_MOST_EFFECTS]]
 
     def _effect(self, name: str) -> Effect:
-        column, classes = self.model.schema_[name], self.outcome.classes or ()
+        column = self.model.schema_[name]
+        classes = self.outcome.classes or ()
         dependence = self.dependence(name, 30 if column.kind == "category" else 25, ice=len(classes) <= 2)
         width = len(classes) if len(classes) > 2 else 1
         points = column.encode(values_of(dependence.table["value"].gather_every(width), name)).astype(np.float64)
         estimates = dependence.table["estimate"].to_numpy().reshape(-1, width)
         known = ~np.isnan(estimates[:, 0])
-        points, estimates = points[known], estimates[known]
+        points = points[known]
+        estimates = estimates[known]
         output = int(np.ptp(estimates, axis=0).argmax())
         code = output if len(classes) > 2 else self.outcome.positive or 0
         trends = self._trends(column, points, estimates[:, output], code)
@@ -195,7 +199,8 @@ class Evidence:
         seen = self.exploration
         rows = slice(None, None, len(seen.truth) // 20_000 + 1)
         values = seen.columns.column(seen.schema.index(column.name))[rows]
-        places, truth = ranks(values), seen.truth[rows]
+        places = ranks(values)
+        truth = seen.truth[rows]
         modelled = correlation(places, np.interp(values, points[present], estimates[present]))
         raw = correlation(places, (truth == code) * 1.0 if self.outcome.classes else ranks(truth))
         # Lookalikes divide their effect at random, so the lesser one's may well point backwards.
@@ -205,7 +210,8 @@ class Evidence:
     @cached_property
     def lookalikes(self) -> list[str]:
         """The first set of leading columns that carry nearly the same information."""
-        schema, columns = self.exploration.schema, self.exploration.columns
+        schema = self.exploration.schema
+        columns = self.exploration.columns
         rows = slice(None, None, columns.n_rows // 5_000 + 1)
         places = {
             name: ranks(columns.column(schema.index(name))[rows])

@@ -64,9 +64,11 @@ def _described(evidence: Evidence, effect: Effect) -> str:
         return number(effect.estimates[index]) if effect.class_ is None else percent(effect.estimates[index])
 
     if effect.trend:
-        first, last = 0, int(np.nanargmax(effect.points))
+        first = 0
+        last = int(np.nanargmax(effect.points))
     else:
-        first, last = int(effect.estimates.argmin()), int(effect.estimates.argmax())
+        first = int(effect.estimates.argmin())
+        last = int(effect.estimates.argmax())
     said = (
         f"The predicted {predicted(evidence, effect)} {('ranges', 'rises', 'falls')[effect.trend]} from "
         f"{estimate(first)}, where {effect.column.name} is {effect.column.text(effect.points[first], 4)}, to "
@@ -78,7 +80,8 @@ def _described(evidence: Evidence, effect: Effect) -> str:
 
 
 def interaction(evidence: Evidence) -> Section | None:
-    if (found := evidence.interactions) is None:
+    found = evidence.interactions
+    if found is None:
         return None
     first, second, share, strength = found.table.select("feature_1", "feature_2", "h", "strength").row(0)
     if not strength or share < 0.01:
@@ -116,10 +119,13 @@ def rows(evidence: Evidence) -> Section | None:
 
 
 def _verdict(evidence: Evidence, row: int) -> str:
-    outcome, prediction, truth = evidence.outcome, evidence.predictions[row], evidence.truth[row : row + 1]
+    outcome = evidence.outcome
+    prediction = evidence.predictions[row]
+    truth = evidence.truth[row : row + 1]
     if outcome.classes is None:
         undo = outcome.inverse or np.asarray
-        said, actual = f"Predicted {outcome.name} {number(undo(np.array([prediction]))[0])}", number(undo(truth)[0])
+        said = f"Predicted {outcome.name} {number(undo(np.array([prediction]))[0])}"
+        actual = number(undo(truth)[0])
     else:
         code = int(prediction.argmax()) if len(outcome.classes) > 2 else outcome.positive or 0
         said = f"Chance of “{level_text(outcome.classes[code])[:20]}” {percent(prediction[code])}"
@@ -136,7 +142,8 @@ def _with_rare_levels_as_one(values: pl.Series, rare: list[str]) -> pl.Series:
 def small_tree(evidence: Evidence) -> Section | None:
     if evidence.findings.metrics is None or not evidence.leading:
         return None
-    table, outcome = evidence.findings.table, evidence.outcome
+    table = evidence.findings.table
+    outcome = evidence.outcome
     table = table.sample(_ROWS_FOR_THE_TREE, seed=evidence.findings.seed) if len(table) > _ROWS_FOR_THE_TREE else table
     columns = dict.fromkeys([*evidence.leading[:20], *outcome.expression.columns])
     tree = (TreeRegressor if outcome.classes is None else TreeClassifier)(

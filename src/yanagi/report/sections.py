@@ -17,13 +17,16 @@ from yanagi.report.privacy import FEWEST_ROWS_TO_NAME, RARE, hidden_levels, mask
 from yanagi.report.summary import in_original_units
 from yanagi.report.wording import leaderboard_rows, metric_label, metric_meaning, number, score_rows, values_text
 
-_MOST_COLUMNS, _MOST_LEVELS = 40, 12
+_MOST_COLUMNS = 40
+_MOST_LEVELS = 12
 _KINDS = {"boolean": "yes or no", "datetime": "date and time"}
 
 
 def data(evidence: Evidence) -> Section:
-    seen, findings = evidence.exploration, evidence.findings
-    scored, table = findings.metrics is not None, seen.table
+    seen = evidence.exploration
+    findings = evidence.findings
+    scored = findings.metrics is not None
+    table = seen.table
     rows = [
         [name, _KINDS.get(kind, kind), values_text(seen.schema[name]), f"{distinct:,}", f"{gaps:,}" if gaps else "–"]
         + [f"{association:.2f}"] * scored
@@ -49,7 +52,8 @@ def data(evidence: Evidence) -> Section:
 
 
 def comparison(evidence: Evidence) -> Section | None:
-    if (selection := evidence.findings.selection) is None:
+    selection = evidence.findings.selection
+    if selection is None:
         return None
     board = selection.leaderboard
     metric = evidence.findings.metric
@@ -74,7 +78,8 @@ def comparison(evidence: Evidence) -> Section | None:
 
 
 def accuracy(evidence: Evidence) -> Section | None:
-    findings, outcome = evidence.findings, evidence.outcome
+    findings = evidence.findings
+    outcome = evidence.outcome
     if findings.metrics is None:
         return None
     latest = findings.latest
@@ -88,7 +93,8 @@ def accuracy(evidence: Evidence) -> Section | None:
             f" They are {findings.selection.split}. The model that is tested here learned from the other "
             f"{findings.selection.n_train:,}; the saved model was then fitted again to all rows."
         )
-    if original := in_original_units(evidence):
+    original = in_original_units(evidence)
+    if original:
         said.append(
             f"In the original units of {outcome.name}, the RMSE is {number(original['rmse'])} and the MAE is "
             f"{number(original['mae'])}."
@@ -111,13 +117,15 @@ def accuracy(evidence: Evidence) -> Section | None:
 
 
 def coefficients(evidence: Evidence) -> Section | None:
-    model, outcome = getattr(evidence.model, "model_", evidence.model), evidence.outcome
+    model = getattr(evidence.model, "model_", evidence.model)
+    outcome = evidence.outcome
     if not isinstance(model, LinearModel) or getattr(model, "splines", False) or len(outcome.classes or ()) > 2:
         return None
     every_term = model.tidy()
     terms = _without_rare_levels(every_term, evidence)
     caption = ""
-    if (n_terms := len(terms)) > _MOST_COLUMNS:
+    n_terms = len(terms)
+    if n_terms > _MOST_COLUMNS:
         terms = _of_columns(terms, evidence.leading)[:_MOST_COLUMNS]
         caption = f"Of {n_terms:,} terms, those of the columns that the model relies on most."
     if n_terms < len(every_term):

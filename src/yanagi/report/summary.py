@@ -19,11 +19,13 @@ def bold(text: str) -> Markup:
 
 def in_original_units(evidence: Evidence) -> dict[str, float]:
     """`rmse` and `mae` of a transformed outcome, and its median `relative` error if it is positive; else nothing."""
-    outcome, findings = evidence.outcome, evidence.findings
+    outcome = evidence.outcome
+    findings = evidence.findings
     if findings.metrics is None or not outcome.transformed or outcome.inverse is None:
         return {}
     found = estimates(evaluate(evidence.model, findings.rows, sample_weight=findings.weights, scale="original"))
-    truth, predictions = outcome.inverse(evidence.truth), outcome.inverse(evidence.predictions)
+    truth = outcome.inverse(evidence.truth)
+    predictions = outcome.inverse(evidence.predictions)
     return found | ({"relative": float(np.median(np.abs(predictions / truth - 1)))} if (truth > 0).all() else {})
 
 
@@ -34,8 +36,11 @@ def _quantile(evidence: Evidence) -> float | None:
 
 
 def headlines(evidence: Evidence) -> list[Headline]:
-    findings, outcome = evidence.findings, evidence.outcome
-    ours, baseline, found = estimates(findings.metrics), estimates(findings.baseline), []
+    findings = evidence.findings
+    outcome = evidence.outcome
+    ours = estimates(findings.metrics)
+    baseline = estimates(findings.baseline)
+    found = []
 
     def against_baseline(label: str, metric: str) -> Headline:
         return Headline(label, score(metric, ours[metric]), f"Baseline: {score(metric, baseline[metric])}")
@@ -49,7 +54,8 @@ def headlines(evidence: Evidence) -> list[Headline]:
             against_baseline(f"RMSE in {outcome.label}" if outcome.transformed else "Typical error (RMSE)", "rmse")
         )
         found.append(Headline("R²", score("r_squared", ours["r_squared"]), "1 is perfect"))
-        if original := in_original_units(evidence):
+        original = in_original_units(evidence)
+        if original:
             found.append(Headline(f"Average error in {outcome.name}", number(original["mae"]), "In its own units"))
         else:
             found.append(against_baseline("Average error (MAE)", "mae"))
@@ -75,7 +81,8 @@ def sentences(evidence: Evidence) -> list[str]:
 
 
 def _what(evidence: Evidence) -> str:
-    outcome, selection = evidence.outcome, evidence.findings.selection
+    outcome = evidence.outcome
+    selection = evidence.findings.selection
     if outcome.classes is None:
         level = _quantile(evidence)
         subject = bold(outcome.label) if level is None else f"the {level:g} quantile of " + bold(outcome.label)
@@ -99,8 +106,10 @@ def _what(evidence: Evidence) -> str:
 
 
 def _how_well(evidence: Evidence) -> str:
-    findings, outcome = evidence.findings, evidence.outcome
-    ours, baseline = estimates(findings.metrics), estimates(findings.baseline)
+    findings = evidence.findings
+    outcome = evidence.outcome
+    ours = estimates(findings.metrics)
+    baseline = estimates(findings.baseline)
     if not ours:
         return f"These rows have no {outcome.name}, so the model is explained here but not scored."
     rows = f"On {counted(len(findings.rows), 'row')}" + " that it never saw" * bool(findings.selection)
@@ -126,7 +135,8 @@ def _how_well(evidence: Evidence) -> str:
     said = Markup("{}, its typical error (RMSE) is {}, against {} for always guessing the average.").format(
         rows, bold(number(ours["rmse"])), number(baseline["rmse"])
     )
-    if original := in_original_units(evidence):
+    original = in_original_units(evidence)
+    if original:
         within = (
             f", and half of the predictions are within {percent(original['relative'])}"
             if "relative" in original
@@ -155,7 +165,8 @@ def _drivers(evidence: Evidence) -> str:
 
 def _raising(effect: Effect) -> str:
     """The way in which a column must change to raise the prediction."""
-    column, rises = effect.column, effect.trend > 0
+    column = effect.column
+    rises = effect.trend > 0
     if column.kind == "category":
         return f"{column.name} is “{column.text(effect.points[effect.estimates.argmax()])}”"
     end = column.text(np.nanmax(effect.points) if rises else np.nanmin(effect.points))
@@ -179,7 +190,8 @@ def cautions(evidence: Evidence) -> list[str]:
     said = [*evidence.findings.cautions]
     if evidence.findings.selection is None and evidence.findings.metrics is not None:
         said.append("If the model learned from any of these rows, the scores flatter it.")
-    if len(reversed_ := [effect for effect in evidence.effects if effect.reverses]) == 1:
+    reversed_ = [effect for effect in evidence.effects if effect.reverses]
+    if len(reversed_) == 1:
         said.append(reversal(evidence, reversed_[0]))
     elif reversed_:
         said.append(

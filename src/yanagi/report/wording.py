@@ -133,7 +133,8 @@ def model_name(model: Model) -> str:
     """As in "the model is ..."."""
     if isinstance(model, Blend):
         return "a blend of " + joined([f"{model_name(m)} ({model.weights_[k]:.0%})" for k, m in model.models_.items()])
-    if isinstance(inner := getattr(model, "model_", None), Model):
+    inner = getattr(model, "model_", None)
+    if isinstance(inner, Model):
         return model_name(inner)
     kind = type(model).__name__
     name = next((words for start, words in _MODELS.items() if kind.startswith(start)), kind)

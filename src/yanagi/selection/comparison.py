@@ -58,8 +58,11 @@ class Comparison:
         `conf_low`, `conf_high` and `p_value` come from Nadeau and Bengio's corrected t test on the folds.
         """
         check_number("level", level, above=0, below=1)
-        position, ratio = self.scoring.position(metric), self.scoring.held_out_ratio
-        names, measure, rows = self._ranked(position), self.scoring.metrics[position], []
+        position = self.scoring.position(metric)
+        ratio = self.scoring.held_out_ratio
+        names = self._ranked(position)
+        measure = self.scoring.metrics[position]
+        rows = []
         against = self[names[0] if reference is None else reference]
         for name in names:
             result = self.results[name]

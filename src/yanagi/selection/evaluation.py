@@ -90,7 +90,9 @@ def evaluate(
     predictions = predictions_of(fitted, table)
     if scale is not None and outcome.transformed:
         outcome, predictions = Outcome(Expression.column(outcome.name)), outcome.rescale(predictions, scale)
-    truth, weights, labels = outcome.truth(table, y), read_weights(table, sample_weight), None
+    truth = outcome.truth(table, y)
+    weights = read_weights(table, sample_weight)
+    labels = None
     rows = _rows_to_score(truth, predictions, weights, outcome)
     decisions = fitted.decisions(table, predictions)
     if outcome.classes is not None:
@@ -108,7 +110,8 @@ def evaluate(
         part: Any = slice(None) if len(rows) == table.n_rows else rows
         return _score_table(found, np.array([[metric(*cells(metric, part)) for metric in found]]), outcome)
     keys, rows, sizes = _grouped(table, by, rows)
-    estimates, starts = np.empty((len(sizes), len(found))), sizes.cumsum() - sizes
+    estimates = np.empty((len(sizes), len(found)))
+    starts = sizes.cumsum() - sizes
     for size in np.unique(sizes):
         alike = np.flatnonzero(sizes == size)
         part = rows[starts[alike, None] + np.arange(size)]
@@ -140,7 +143,8 @@ def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, o
 
 def _with_new_classes(truth: Floats, rows: NDArray[np.intp], outcome: Outcome) -> tuple[Any, Any]:
     """Codes and labels. Classes that training never saw count as one more."""
-    codes, n_new = np.nan_to_num(truth).astype(np.intp), int((truth[rows] < 0).sum())
+    codes = np.nan_to_num(truth).astype(np.intp)
+    n_new = int((truth[rows] < 0).sum())
     if n_new == len(rows):
         raise YanagiError(f"No outcome is one of the model's classes, which are {listing(outcome.labels)}.")
     if not n_new:

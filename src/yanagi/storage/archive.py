@@ -21,7 +21,8 @@ from yanagi.storage.tree import flatten, rebuild
 
 _MANIFEST = "model.json"
 _CHUNK = 2**24
-_TRIAL_BYTES, _QUICKLY_DEFLATED = 2**14, 2**18
+_TRIAL_BYTES = 2**14
+_QUICKLY_DEFLATED = 2**18
 _DAMAGE = (
     ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, EOFError, OSError, MemoryError,
     zipfile.BadZipFile, zlib.error,
@@ -72,7 +73,8 @@ def read(path: str | os.PathLike[str], class_of: Callable[[str], Any]) -> Any:
     try:
         with file, zipfile.ZipFile(file) as archive:
             tree = _read_manifest(archive)
-            if (version := checked_number(tree["version"], 1, whole=True)) <= FORMAT_VERSION:
+            version = checked_number(tree["version"], 1, whole=True)
+            if version <= FORMAT_VERSION:
                 return rebuild(tree["model"], _array_reader(archive), class_of, version)
     except _DAMAGE as problem:
         explained = type(problem) is ValueError or isinstance(problem, YanagiError)
@@ -91,7 +93,8 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
 
 
 def _read_manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
-    members, manifest = archive.infolist(), archive.getinfo(_MANIFEST)
+    members = archive.infolist()
+    manifest = archive.getinfo(_MANIFEST)
     require(
         all(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members),
         "it is packed in an unknown way",

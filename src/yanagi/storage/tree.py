@@ -30,7 +30,8 @@ def flatten(value: Any, arrays: list[NDArray[Any]]) -> Any:
             return {key: flatten(item, arrays) for key, item in value.items()}
         return {"$pairs": flatten(list(value.items()), arrays)}
     if isinstance(value, np.ndarray):
-        if (dtype := value.dtype.newbyteorder("<")).str not in ARRAY_TYPES:
+        dtype = value.dtype.newbyteorder("<")
+        if dtype.str not in ARRAY_TYPES:
             return flatten(value.tolist(), arrays)
         arrays.append(value.astype(dtype, order="C", copy=False))
         return {"$array": len(arrays) - 1, "dtype": dtype.str, "shape": list(value.shape)}
@@ -68,7 +69,8 @@ def rebuild(
             return {tuple(key) if isinstance(key, list) else key: item for key, item in build(node["$pairs"])}
         if "$array" in node:
             require(node["dtype"] in ARRAY_TYPES, "an array has an unknown type")
-            dtype, shape = np.dtype(node["dtype"]), [checked_number(n, 0, whole=True) for n in node["shape"]]
+            dtype = np.dtype(node["dtype"])
+            shape = [checked_number(n, 0, whole=True) for n in node["shape"]]
             content = read_array(checked_number(node["$array"], 0, whole=True), math.prod(shape) * dtype.itemsize)
             array = np.frombuffer(content, dtype).reshape(shape)
             return array.view(np.uint8) != 0 if dtype.kind == "b" else array.astype(dtype.newbyteorder("="), copy=False)

@@ -49,7 +49,8 @@ class Bins:
 
     def apply(self, columns: Columns, n_jobs: int | None = None) -> BinnedTable:
         """Each cell's bin. A level that has no bin counts as a gap."""
-        n_narrow, threads = int(self.is_narrow.sum()), Threads(n_jobs)
+        n_narrow = int(self.is_narrow.sum())
+        threads = Threads(n_jobs)
         table = BinnedTable(
             np.empty((n_narrow, columns.n_rows), np.uint8),
             np.empty((columns.n_columns - n_narrow, columns.n_rows), np.uint16),
@@ -86,7 +87,8 @@ def learn_bins(
     `fine_tails` makes bins lighter toward a column's ends, where a deep tree would set rare values apart.
     """
     is_category = np.asarray(n_levels) > 0
-    numeric, categories = np.flatnonzero(~is_category).tolist(), np.flatnonzero(is_category).tolist()
+    numeric = np.flatnonzero(~is_category).tolist()
+    categories = np.flatnonzero(is_category).tolist()
     edges = {j: _commonest_levels(sample.column(j), n_levels[j], weights) for j in categories}
     blocks = [numeric[start:stop] for start, stop in spans(len(numeric), len(numeric) * sample.n_rows // _SORTED_CELLS)]
     found = Threads(n_jobs).map(
@@ -123,7 +125,8 @@ def _even_edges(
         masses = np.ones(values.shape)
     else:
         order = np.argsort(np.fmin(values, np.inf))  # a NaN would put it on a path several times as slow
-        values, masses = np.take_along_axis(values, order, axis=1), weights.astype(np.float64, copy=False)[order]
+        values = np.take_along_axis(values, order, axis=1)
+        masses = weights.astype(np.float64, copy=False)[order]
     sides = np.full((2, len(columns), min(max_bins, values.shape[1] + 1)), np.inf)
     n_cuts = np.empty(len(columns), np.int64)
     _even_cuts(values.astype(np.float64, copy=False), masses, max_bins, fine_tails, *sides, n_cuts)
@@ -145,35 +148,53 @@ def _even_cuts(
     A common value uses up one bin, not its share of them.
     """
     for j in range(U(len(values))):
-        count, last, mass, heaviest, total = U(0), np.nan, 0.0, 0.0, 0.0
+        count = U(0)
+        last = np.nan
+        mass = 0.0
+        heaviest = 0.0
+        total = 0.0
         for k in range(U(values.shape[1])):
             value = values[j, k]
             if value == value:
-                count, total = count + U(value != last), total + masses[j, k]
+                count = count + U(value != last)
+                total = total + masses[j, k]
                 mass = masses[j, k] + (mass if value == last else 0.0)
-                values[j, count - U(1)], masses[j, count - U(1)], last = value, mass, value
+                values[j, count - U(1)] = value
+                masses[j, count - U(1)] = mass
+                last = value
                 heaviest = mass if mass > heaviest else heaviest
         if fine_tails:
-            below, whole, total, heaviest = 0.0, total, 0.0, 0.0
+            below = 0.0
+            whole = total
+            total = 0.0
+            heaviest = 0.0
             for k in range(count):
                 half = masses[j, k] / 2
                 masses[j, k] = mass = half / np.sqrt((below + half) * max(whole - below - half, half))
-                below, total, heaviest = below + 2 * half, total + mass, mass if mass > heaviest else heaviest
+                below = below + 2 * half
+                total = total + mass
+                heaviest = mass if mass > heaviest else heaviest
         share = total / n_bins
         for turn in range(9 if heaviest > share else 0):
-            rest, n_common = 0.0, 0
+            rest = 0.0
+            n_common = 0
             for k in range(count):
                 rest += 0.0 if masses[j, k] > share else masses[j, k]
                 n_common += masses[j, k] > share
-            total, smaller = rest + n_common * share, rest / (n_bins - n_common if n_bins > n_common else 1)
+            total = rest + n_common * share
+            smaller = rest / (n_bins - n_common if n_bins > n_common else 1)
             if smaller >= share or turn == 8:
                 break
             share = smaller
-        running, passed, made = 0.0, 1, U(0)
+        running = 0.0
+        passed = 1
+        made = U(0)
         for k in range(count):
-            mass, cuts = share if masses[j, k] > share else masses[j, k], count <= U(n_bins)
+            mass = share if masses[j, k] > share else masses[j, k]
+            cuts = count <= U(n_bins)
             while passed < n_bins and (running + mass / 2) * n_bins >= total * passed:
-                passed, cuts = passed + 1, True
+                passed = passed + 1
+                cuts = True
             if cuts and k > U(0):
                 lows[j, made], highs[j, made] = values[j, k - U(1)], values[j, k]
                 made += U(1)
@@ -199,7 +220,8 @@ def _bin_rows(
         count = U(min(_BLOCK, stop - first))
         for j in range(len(places)):
             read_block(layout, j, first, count, values)
-            own, gap = edges[starts[j] : starts[j + 1]], U(starts[j + 1] - starts[j])
+            own = edges[starts[j] : starts[j + 1]]
+            gap = U(starts[j + 1] - starts[j])
             for k in range(count):
                 found[k] = 0
             left = gap

@@ -11,24 +11,34 @@ from yanagi.trees.ensemble import LEAF, NO_SET, Nodes, TreeEnsemble
 def first_trees(ensemble: TreeEnsemble, count: int) -> TreeEnsemble:
     """The sum of only the first trees."""
     nodes = Nodes._make(array[: ensemble.tree_starts[count]] for array in ensemble.nodes)
-    starts, outputs = ensemble.tree_starts[: count + 1], ensemble.tree_outputs[:count]
+    starts = ensemble.tree_starts[: count + 1]
+    outputs = ensemble.tree_outputs[:count]
     return replace(ensemble, nodes=nodes, tree_starts=starts, tree_outputs=outputs)
 
 
 def cut_back(ensemble: TreeEnsemble, may_split: NDArray[np.bool_] | bool, max_depth: int | None) -> TreeEnsemble:
     """Make a leaf of every node that may not split or lies at `max_depth`, and drop what hung beneath."""
-    nodes, level, depth = ensemble.nodes, ensemble.tree_starts[:-1], 0
+    nodes = ensemble.nodes
+    level = ensemble.tree_starts[:-1]
+    depth = 0
     allowed = (nodes.feature != LEAF) & may_split
     kept, splits = np.zeros((2, len(allowed)), np.bool_)
     kept[level] = True
     while len(level) and depth != max_depth:
         parents = level[allowed[level]]
         level = (nodes.left[parents, None] + np.arange(2)).ravel()
-        splits[parents], kept[level], depth = True, True, depth + 1
-    places, ends = np.flatnonzero(kept), np.flatnonzero(~splits[kept])
+        splits[parents] = True
+        kept[level] = True
+        depth = depth + 1
+    places = np.flatnonzero(kept)
+    ends = np.flatnonzero(~splits[kept])
     renumbered = np.cumsum(kept, dtype=np.int32) - 1
     cut = Nodes._make(array.take(places, axis=0) for array in nodes)
     cut.left[:] = renumbered.take(cut.left)
-    cut.feature[ends], cut.left[ends], cut.level_set[ends] = LEAF, LEAF, NO_SET
-    cut.threshold[ends], cut.gaps_left[ends], cut.gain[ends] = 0, False, 0
+    cut.feature[ends] = LEAF
+    cut.left[ends] = LEAF
+    cut.level_set[ends] = NO_SET
+    cut.threshold[ends] = 0
+    cut.gaps_left[ends] = False
+    cut.gain[ends] = 0
     return replace(ensemble, nodes=cut, tree_starts=places.searchsorted(ensemble.tree_starts))

@@ -159,7 +159,8 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
     node_starts = np.cumsum([0, *(len(member.nodes.feature) for member in ensembles)])
     nodes = blank_nodes(node_starts[-1], width)
     scales = [1.0] * len(ensembles) if scales is None else scales
-    baseline, n_sets = np.zeros(first.n_outputs), 0
+    baseline = np.zeros(first.n_outputs)
+    n_sets = 0
     for member, start, scale in zip(ensembles, node_starts[:-1], scales, strict=True):
         own = member.nodes
         part = Nodes._make(array[start : start + len(own.feature)] for array in nodes)

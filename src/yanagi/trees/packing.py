@@ -51,7 +51,8 @@ def pack(ensemble: TreeEnsemble) -> dict[str, NDArray[Any]]:
 
 
 def _narrowest_whole(array: NDArray[Any]) -> NDArray[Any]:
-    low, high = int(array.min(initial=0)), int(array.max(initial=0))
+    low = int(array.min(initial=0))
+    high = int(array.max(initial=0))
     return array.astype(next(kind for kind in _WHOLE_TYPES if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max))
 
 
@@ -66,10 +67,13 @@ def _distinct(bits: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _pack_real(name: str, array: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
-    sample, bits = array[:_SAMPLE], array.view(np.int64)  # a sample rules most forms out, for a small part of the cost
+    # a sample rules most forms out, for a small part of the cost
+    sample = array[:_SAMPLE]
+    bits = array.view(np.int64)
     kind = next((kind for kind in (np.uint16, np.float32) if _fits(sample, kind) and _fits(array, kind)), np.float64)
     if kind is not np.uint16 and 2 * len(_distinct(bits[:_SAMPLE])) < len(sample):
-        filled = bits[places := np.flatnonzero(bits != 0)]  # with many classes, nearly all values are 0
+        places = np.flatnonzero(bits != 0)
+        filled = bits[places]  # with many classes, nearly all values are 0
         distinct = _distinct(np.append(filled, 0))
         code_type = np.min_scalar_type(len(distinct))
         if distinct.nbytes + code_type.itemsize * len(array) < np.dtype(kind).itemsize * len(array):

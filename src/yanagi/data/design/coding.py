@@ -58,7 +58,8 @@ class Numbers:
         """An array for each of `names`."""
         columns = [features.column(j) for j in self.features]
         if self.knots:
-            x, knots = np.clip(columns[0].astype(np.float64), *self.bounds), np.array(self.knots)
+            x = np.clip(columns[0].astype(np.float64), *self.bounds)
+            knots = np.array(self.knots)
             columns = [x, *np.ascontiguousarray(bases.b_splines(np.clip(x, knots[0], knots[-1]), knots, 3).T)]
         if self.means is None or not may_have_gaps:
             return columns
@@ -119,7 +120,8 @@ class Levels:
         if most_levels is None:
             return cls(feature, column, tuple(codes.tolist()))
         cutoff = np.sort(totals[codes])[-most_levels - 1] if len(codes) > most_levels else 0
-        codes, lumped = codes[totals[codes] > cutoff], codes[totals[codes] <= cutoff]
+        lumped = codes[totals[codes] <= cutoff]
+        codes = codes[totals[codes] > cutoff]
         if len(lumped):
             warn(
                 f"Column {column.name!r} has more than {counted(most_levels, 'level')}, so the {len(lumped):,} rarest "
@@ -144,7 +146,8 @@ class Levels:
     @cached_property
     def _lookup(self) -> NDArray[np.int32]:
         lookup = np.full((len(self.column.levels) or 2) + 1, UNKNOWN, np.int32)
-        lookup[list(self.codes)], lookup[list(self.lumped)] = np.arange(len(self.codes)), len(self.codes)
+        lookup[list(self.codes)] = np.arange(len(self.codes))
+        lookup[list(self.lumped)] = len(self.codes)
         return lookup
 
     def positions(self, features: Columns) -> NDArray[np.int32]:
@@ -160,7 +163,8 @@ class Levels:
         if len(self.codes) + len(self.lumped) < len(self.column.levels):
             unknown = np.where(self.positions(features) == UNKNOWN, features.column(self.feature), np.nan)
             unknown[skipped_rows] = np.nan
-            if len(found := unknown[~np.isnan(unknown)]):
+            found = unknown[~np.isnan(unknown)]
+            if len(found):
                 levels = listing(self.column.levels[int(code)] for code in np.unique(found))
                 treated = "missing" if self.shares is None else "the average level"
                 warn(

@@ -31,7 +31,8 @@ def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[in
     sums = Matrix.of(features).times(np.zeros((features.n_columns, 1)))[0]
     rows = np.flatnonzero(np.isnan(sums))
     for j, column in enumerate(factors.features if len(rows) else ()):
-        if len(infinite := rows[np.isinf(features.column(j)[rows])]):
+        infinite = rows[np.isinf(features.column(j)[rows])]
+        if len(infinite):
             raise YanagiError(
                 f"Column {column.name!r} is infinite in {counted(len(infinite), 'row')}, first in row "
                 f"{row_number(infinite[0]):,}. This model needs finite numbers: correct or clear them."
@@ -94,7 +95,8 @@ class Design:
         levels, gaps are one more level, those past the `most_levels` commonest are lumped, and an unseen one is
         the average level. With `splines`, each numeric column that is in no interaction is followed by its B-splines.
         """
-        features, weights = training.features, training.weights
+        features = training.features
+        weights = training.weights
         if imputes:
             incomplete_rows(factors, training)
         means = column_means(features, weights) if imputes else None
@@ -104,7 +106,8 @@ class Design:
         interacting = {factor for term in factors.formula.terms if len(term) > 1 for factor in term}
         codings: list[Numbers | Levels] = []
         for factor, span in factors.spans.items():
-            column, values = factors.features[span[0]], features.column(span[0])
+            column = factors.features[span[0]]
+            values = features.column(span[0])
             if column.has_levels or (column.kind == "boolean" and not imputes):
                 codings.append(Levels.learn(span[0], column, values, weights, most_levels if imputes else None))
             elif splines and len(span) == 1 and factor not in interacting:
@@ -226,7 +229,9 @@ class Design:
         return self._matrix(features, any(column.has_gaps for column in self.factors.features))
 
     def _matrix(self, features: Columns, may_have_gaps: bool) -> Matrix:
-        at, values, places = [np.empty((features.n_rows, 0), np.int32)], [], list[int]()
+        at = [np.empty((features.n_rows, 0), np.int32)]
+        values = []
+        places = list[int]()
         for term in self._built_terms:
             if term.levelled and term.span:
                 cells, is_set = term.cells(features)
@@ -263,7 +268,8 @@ class Design:
 
     def effects(self, features: Columns, slopes: Floats) -> Floats:
         """`times`, split into (terms, rows, outputs)."""
-        has_gaps, n_terms = self._checked_rows(features), len(self.factors.formula.terms)
+        has_gaps = self._checked_rows(features)
+        n_terms = len(self.factors.formula.terms)
         effects = np.zeros((n_terms, features.n_rows, slopes.shape[1]))
         if self._is_plain and n_terms == self.width and not (has_gaps and self.imputes):
             for j, effect in enumerate(effects):
@@ -296,7 +302,8 @@ class Design:
 def column_means(columns: Columns, weights: Floats | None) -> list[float]:
     """Weighted means that skip gaps; 0 for an empty column. A constant's mean is exactly that constant."""
     matrix = Matrix.of(columns)
-    weights, shift = np.ones(matrix.n_rows) if weights is None else weights, np.nan_to_num(matrix.rough_means())
+    weights = np.ones(matrix.n_rows) if weights is None else weights
+    shift = np.nan_to_num(matrix.rough_means())
     sums = matrix.moments(weights, shift)[0]
     means = shift + sums[1:] / sums[0]
     for j in np.flatnonzero(np.isnan(means)).tolist():

@@ -95,7 +95,9 @@ def lay_out(formula: Formula, codings: Sequence[Numbers | Levels], contrasts: bo
 
     Without an intercept, the first factor that would have one has a dummy for every level instead.
     """
-    by_factor, terms, start = dict(zip(formula.factors, codings, strict=True)), [], 0
+    by_factor = dict(zip(formula.factors, codings, strict=True))
+    terms = []
+    start = 0
     holders: dict[Expression, set[int]] = {factor: set() for factor in formula.factors}
     has_constant = intercept
     for index, factors in enumerate(formula.terms):

@@ -22,8 +22,10 @@ def learn_polynomials(x: Floats, degree: int) -> dict[str, Any]:
     """The three-term recurrence of the polynomials that are orthonormal over `x`."""
     if len(np.unique(x[:10_000])) <= degree and len(np.unique(x)) <= degree:
         raise YanagiError("the degree must be less than the number of distinct values")
-    mean, found = float(x.mean()), [np.full(len(x), len(x) ** -0.5)]
-    centres, lengths = [], [len(x) ** 0.5]
+    mean = float(x.mean())
+    found = [np.full(len(x), len(x) ** -0.5)]
+    centres = []
+    lengths = [len(x) ** 0.5]
     for _ in range(degree):
         following = (x - mean) * found[-1]
         centres.append(float(following @ found[-1]))
@@ -36,7 +38,9 @@ def learn_polynomials(x: Floats, degree: int) -> dict[str, Any]:
 
 def polynomials(x: Floats, learned: dict[str, Any]) -> Floats:
     """A column for each degree from 1."""
-    centres, lengths, x = learned["centres"], learned["lengths"], x - learned["mean"]
+    centres = learned["centres"]
+    lengths = learned["lengths"]
+    x = x - learned["mean"]
     check_size("the degree", len(centres))
     found = [np.zeros(len(x)), np.full(len(x), 1 / lengths[0])]
     for k, centre in enumerate(centres):
@@ -74,7 +78,8 @@ def b_splines(x: Floats, knots: Floats, degree: int, derivative: int = 0) -> Flo
     splines = np.zeros((len(knots) + degree - 1, len(x)))
     for start in range(0, len(x), _CACHED_ROWS):
         block = x[start : start + _CACHED_ROWS]
-        piece, rows = knots[1:-1].searchsorted(block, "right"), np.arange(start, start + len(block))
+        piece = knots[1:-1].searchsorted(block, "right")
+        rows = np.arange(start, start + len(block))
         with np.errstate(all="ignore"):
             found = _local_splines(block, [padded[j:].take(piece) for j in range(2 * degree)], derivative)
         places = piece * len(x) + rows
@@ -87,7 +92,8 @@ def b_splines(x: Floats, knots: Floats, degree: int, derivative: int = 0) -> Flo
 
 def _local_splines(x: Floats, knots: list[Floats], derivative: int) -> list[Any]:
     """The degree + 1 splines that are not zero at each x, from the `degree` knots on either side of it."""
-    degree, splines = len(knots) // 2, list[Any]([1.0])
+    degree = len(knots) // 2
+    splines = list[Any]([1.0])
     for k in range(1, degree + 1):
         higher: list[Any] = [0.0]
         for spline, left, right in zip(splines, knots[degree - k :], knots[degree:], strict=False):
@@ -100,7 +106,8 @@ def _local_splines(x: Floats, knots: list[Floats], derivative: int) -> list[Any]
 
 def natural_splines(x: Floats, knots: Floats) -> Floats:
     """Cubic splines that are straight lines beyond the boundary."""
-    ends, inside = knots[[0, -1]], np.clip(x, knots[0], knots[-1])
+    ends = knots[[0, -1]]
+    inside = np.clip(x, knots[0], knots[-1])
     straight = np.linalg.qr(b_splines(ends, knots, 3, derivative=2)[:, 1:].T, mode="complete")[0][:, 2:]
     values = np.einsum("ij,jk", b_splines(inside, knots, 3)[:, 1:], straight)  # BLAS's last bits depend on the rows
     slopes = (b_splines(ends, knots, 3, derivative=1)[:, 1:] @ straight)[(x > inside).astype(np.intp)]

@@ -29,7 +29,8 @@ _OPERATORS: dict[type, str] = {
 }  # fmt: skip
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _BINDING = {"|": 1, "&": 2, "!": 3, **dict.fromkeys(_COMPARISONS, 4), "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
-_SIGN_BINDING, _TIGHTEST = 7, 9
+_SIGN_BINDING = 7
+_TIGHTEST = 9
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ class Expression:
             parts = [part.text for part in self.arguments] + [f"{key}={part.text}" for key, part in self.keywords]
             return f"{self.head}({', '.join(parts)})"
         *left, right = self.arguments
-        power, comparison = self.head == "^", self.head in _COMPARISONS
+        power = self.head == "^"
+        comparison = self.head in _COMPARISONS
         right_text = right._within(self._binding + (bool(left) and not power))
         if not left:
             return self.head + right_text
@@ -110,9 +112,11 @@ def disguise(text: str, aliases: dict[str, str]) -> str:
     `aliases` maps "v" and a column's name, or "s" and a string, to its alias. It is filled in here.
     """
     check_limit(len(text), MOST_FORMULA_CHARACTERS, "characters in the formula", "Write . for all other columns.")
-    pieces, depth = [], 0
+    pieces = []
+    depth = 0
     for token in _TOKEN.finditer(text):
-        name, symbol = token["name"], token["symbol"]
+        name = token["name"]
+        symbol = token["symbol"]
         if token["role"]:
             pieces.append("f_" + name.removeprefix("np.").replace(".", "_") + token["role"].strip())
         elif token["string"]:

@@ -71,7 +71,8 @@ class Factors:
             return cls(formula, inputs, inputs, (1,) * len(inputs), {}), columns
         learned: dict[str, Any] = {}
         described: list[Column] = []
-        arrays, widths = [], []
+        arrays = []
+        widths = []
         for factor in formula.factors:
             if factor.is_column:
                 described.append(inputs[factor.value])
@@ -145,7 +146,8 @@ class Factors:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Factors":
         """Rebuild the factors and try them on one row of gaps, or raise ValueError."""
-        formula, inputs = Formula.from_json(saved["formula"]), Schema.from_json(saved["inputs"])
+        formula = Formula.from_json(saved["formula"])
+        inputs = Schema.from_json(saved["inputs"])
         if _are_plain(formula, inputs):
             return cls(formula, inputs, inputs, (1,) * len(inputs), {})
         features = Schema.from_json(saved["features"])

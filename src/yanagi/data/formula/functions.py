@@ -79,7 +79,8 @@ def _comparison(function: np.ufunc) -> Callable[..., Any]:
         if isinstance(left, Values) and left.kind in DATED and isinstance(right, str):
             clock_time = values_of(np.array([right], "M8[us]"), "")
             right = from_clock(clock_time.array, left.time_zone)[0]
-        a, b = numbers(left), numbers(right)
+        a = numbers(left)
+        b = numbers(right)
         return _truth(function(a, b), np.isnan(a) | np.isnan(b))
 
     return compare
@@ -157,7 +158,8 @@ def _bs(
 ) -> Values:
     x = numbers(column)
     bases.check_size("the degree", degree)
-    bases.check_size("df", df := degree if df is None else df, least=degree)
+    df = degree if df is None else df
+    bases.check_size("df", df, least=degree)
     return _result(bases.b_splines(x, _knots(memory, column, df - degree, knots, Boundary_knots), degree)[:, 1:])
 
 
@@ -172,7 +174,8 @@ def _factor(memory: Memory, column: Values, ref: Any = None) -> Values:
     if ref is None or not memory.learning:  # later rows are matched to the learned levels by value
         return column
     levels, positions = learn_levels(column, memory.key, sort=not column.declared)
-    first, codes = _code(levels, ref), np.array([*positions, -1])[column.array]
+    first = _code(levels, ref)
+    codes = np.array([*positions, -1])[column.array]
     codes = np.where(codes == first, 0, codes + ((codes >= 0) & (codes < first)))
     return Values("category", codes, (levels[first], *levels[:first], *levels[first + 1 :]), declared=True)
 

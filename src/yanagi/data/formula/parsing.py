@@ -69,7 +69,8 @@ def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Form
     aliases: dict[str, str] = {}
     left, _, right = (side.strip() for side in disguise(text, aliases).rpartition("~"))
     known = set(names)
-    if absent := [key[1:] for key in aliases if key[0] == "v" and key[1:] not in known]:
+    absent = [key[1:] for key in aliases if key[0] == "v" and key[1:] not in known]
+    if absent:
         unusual = [name for name in names if absent[0] in name and name in text]
         if unusual:
             raise YanagiError(f"In a formula, put the name {unusual[0]!r} in backticks: `{unusual[0]}`.")
@@ -87,11 +88,13 @@ def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Form
     factors = {
         code: parse_disguised(code, originals, text) for code in {code for term in terms for code in term} - {"1"}
     }
-    if constants := [factor.text for factor in factors.values() if not factor.columns]:
+    constants = [factor.text for factor in factors.values() if not factor.columns]
+    if constants:
         raise YanagiError(f"The term {constants[0]} names no column. For arithmetic, write it as in I(2 * x).")
     read = (tuple(factors[code] for code in term if code != "1") for term in terms)
     formula = Formula(outcome, tuple(sorted(dict.fromkeys(filter(None, read)), key=len)), ["1"] in terms)
-    if clash := sorted(formula.columns.intersection(reserved)):
+    clash = sorted(formula.columns.intersection(reserved))
+    if clash:
         raise YanagiError(f"{listing(clash)} gives the outcome, weights or groups, so it cannot be a predictor too.")
     if outcome and len(outcome.columns) == 1 and outcome.columns[0] in formula.columns:
         raise YanagiError(f"{outcome.columns[0]!r} is the outcome, so it cannot be a predictor too.")
@@ -100,7 +103,8 @@ def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Form
 
 def _summed(code: str, others: list[str]) -> list[list[str]]:
     """What `_expand` gives for `. - id` or `a + b`, without half a second of imports."""
-    words, kept = f"+ {code}".split(), dict[str, None]()
+    words = f"+ {code}".split()
+    kept = dict[str, None]()
     for sign, word in zip(words[::2], words[1::2], strict=True):
         if sign == "+":
             kept |= dict.fromkeys(others if word == "." else [word])

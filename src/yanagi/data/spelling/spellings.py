@@ -10,7 +10,10 @@ from decimal import Decimal
 import polars as pl
 
 Readings = dict[str, pl.Series]
-POINT, COMMA, DAY_FIRST, MONTH_FIRST = ".", ",", "day first", "month first"
+POINT = "."
+COMMA = ","
+DAY_FIRST = "day first"
+MONTH_FIRST = "month first"
 YEAR_FIRST = "year first"
 CLOCK = "h:mm:ss"
 """The unit of durations and times of day."""
@@ -131,7 +134,8 @@ def booleans(cells: pl.Series, words: dict[str, bool]) -> Readings:
 def numbers(cells: pl.Series) -> tuple[Readings, pl.Series, bool]:
     """The readings; each cell's percent sign, currency or unit; and whether all could be whole numbers."""
     parts = _without_multiples(in_plain_characters(cells)).str.extract_groups(_NUMBER).struct.unnest()
-    col, digits = pl.col, pl.col("digits")
+    col = pl.col
+    digits = pl.col("digits")
     bracketed = col("open").is_not_null() | col("inner").eq_missing("(")
     minus = (
         col("sign").is_in(["-", "△", "▲"]).fill_null(False)
@@ -188,7 +192,10 @@ def dates(cells: pl.Series) -> tuple[Readings, pl.Series]:
     text = text.str.replace(r"^([a-z]{3,9})[ -](\d{4})$", "1 ${1} ${2}")
     text = text.str.replace(r"^(\d{4})[ -]([a-z]{3,9})$", "1 ${2} ${1}")
     parts = text.str.extract_groups(_MOMENT).struct.unnest()
-    a, b, c, col = pl.col("a"), pl.col("b"), pl.col("c"), pl.col
+    a = pl.col("a")
+    b = pl.col("b")
+    c = pl.col("c")
+    col = pl.col
     year_first = a.str.contains(r"^\d{4}$") | col("mark").str.contains("年")
     named_first = a.str.contains("^[a-z]")
     named_second = b.str.contains("^[a-z]")

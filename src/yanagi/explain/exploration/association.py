@@ -23,7 +23,8 @@ def slices(values: NDArray[Any], has_levels: bool) -> NDArray[np.intp]:
 def association(codes: NDArray[np.intp], outcome: NDArray[Any], n_classes: int) -> float:
     """The share of the outcome's variation that lies between the codes' groups, less what chance gives, 0 to 1."""
     counts = np.bincount(codes)
-    n_rows, n_groups = len(codes), np.count_nonzero(counts)
+    n_rows = len(codes)
+    n_groups = np.count_nonzero(counts)
     if n_classes:
         cells, in_cell = np.unique(codes * n_classes + outcome, return_counts=True)
         within = n_rows - (in_cell**2 / counts[cells // n_classes]).sum()
@@ -39,7 +40,8 @@ def association(codes: NDArray[np.intp], outcome: NDArray[Any], n_classes: int) 
 def correlation(first: NDArray[Any], second: NDArray[Any]) -> float:
     """Pearson's, over the rows that have both; 0 where either is constant."""
     both = np.isfinite(first) & np.isfinite(second)
-    first, second = first[both], second[both]
+    first = first[both]
+    second = second[both]
     if len(first) < 3 or first.min() == first.max() or second.min() == second.max():
         return 0.0
     return float(np.corrcoef(first, second)[0, 1])

@@ -46,12 +46,14 @@ class Exploration(Explanation):
 
         The association is the share of the outcome's variation that the column accounts for alone, from 0 to 1.
         """
-        n_rows, n_classes = len(self.truth), len(self.outcome.classes or ())
+        n_rows = len(self.truth)
+        n_classes = len(self.outcome.classes or ())
         rows = np.random.default_rng(0).choice(n_rows, min(n_rows, _ROWS_FOR_ASSOCIATION), replace=False)
         outcome = self.truth[rows] if n_classes else ranks(self.truth[rows])
 
         def describe(j: int) -> tuple[str, str, int, int, float]:
-            column, values = self.schema[j], self.columns.column(j)
+            column = self.schema[j]
+            values = self.columns.column(j)
             in_order = np.sort(values)  # far quicker than hashing, and the gaps come last
             present = in_order[: np.count_nonzero(in_order == in_order)]
             n_distinct = int(np.count_nonzero(present[1:] != present[:-1])) + bool(len(present))
@@ -99,7 +101,8 @@ class Exploration(Explanation):
 
     def _for_plot(self, name: str) -> pl.Series:
         """A column as the plots take it. A number with few values is drawn as levels."""
-        column, values = self.schema[name], self.columns.column(self.schema.index(name))
+        column = self.schema[name]
+        values = self.columns.column(self.schema.index(name))
         if column.has_levels or pl.Series(values).n_unique() <= _FEW_VALUES:
             distinct, codes = np.unique(values, return_inverse=True)
             return _as_enum(["(missing)" if value != value else column.text(value, None) for value in distinct], codes)

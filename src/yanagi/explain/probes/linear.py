@@ -21,7 +21,8 @@ class LinearProbe(Probe):
 
     def __init__(self, model: LinearModel, route: Route) -> None:
         super().__init__(model, route)
-        if (classes := model.outcome_.classes) is not None:
+        classes = model.outcome_.classes
+        if classes is not None:
             self.link = "softmax" if len(classes) > 2 else "logistic"
 
     @cached_property
@@ -54,9 +55,11 @@ class LinearProbe(Probe):
         return np.einsum("r,ro->o", weights, offsets) + weights.sum() * curve
 
     def shuffled(self, columns: Columns, groups: list[list[int]], orders: Orders) -> Iterator[Floats]:
-        scores, term_scores = self.scores(columns), self._term_scores(columns)
+        scores = self.scores(columns)
+        term_scores = self._term_scores(columns)
         for group in groups:
-            if (terms := self.lineage.made_of(group)) is None:
+            terms = self.lineage.made_of(group)
+            if terms is None:
                 yield from super().shuffled(columns, [group], orders)
                 continue
             effect = term_scores[terms[0]] if len(terms) == 1 else term_scores[terms].sum(axis=0)
@@ -98,7 +101,8 @@ class LinearProbe(Probe):
         if max(map(len, self.lineage.sources), default=0) > MOST_ENUMERATED:
             return None
         shared = {sources for sources in self.lineage.sources if len(sources) > 1}
-        scores, effects = self.scores(columns), self._own_effects(columns)
+        scores = self.scores(columns)
+        effects = self._own_effects(columns)
         summary = background.learned
         if summary is None:
             rows = background.rows(self, every_row=not shared)

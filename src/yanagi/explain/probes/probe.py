@@ -91,7 +91,8 @@ class Probe:
     link: Link = "identity"
 
     def __init__(self, model: Model, route: Route) -> None:
-        self.model, self.route = model, route
+        self.model = model
+        self.route = route
 
     @property
     def has_shortcuts(self) -> bool:
@@ -111,7 +112,9 @@ class Probe:
 
     def curves(self, columns: Columns, grid: Grid) -> Floats:
         """(rows, points, outputs): each row's scores at each point."""
-        n_rows, n_points, parts = columns.n_rows, count_points(grid), []
+        n_rows = columns.n_rows
+        n_points = count_points(grid)
+        parts = []
         for span in spans(n_points, 1 + n_rows * n_points * columns.n_columns // CELLS_IN_A_BATCH):
             checkpoint()
             stacked = [
@@ -157,7 +160,9 @@ def mixed(
 
     `known` gives (mixes, columns) for some of the mixes at a time, since all would take the square of the columns.
     """
-    own, theirs, parts = columns.to_matrix().T[:, None], others.to_matrix().T, []
+    own = columns.to_matrix().T[:, None]
+    theirs = others.to_matrix().T
+    parts = []
     for span in spans(len(other_of), 1 + len(other_of) * own.size // CELLS_IN_A_BATCH):
         checkpoint()
         cells = np.empty((columns.n_columns, span[1] - span[0], columns.n_rows))

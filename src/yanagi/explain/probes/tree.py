@@ -37,7 +37,9 @@ class TreeProbe(Probe):
 
     def __init__(self, model: EnsembleModel, route: Route) -> None:
         super().__init__(model, route)
-        self.ensemble, self.link, self.n_jobs = model.ensemble_, model.ensemble_.link, model.n_jobs
+        self.ensemble = model.ensemble_
+        self.link = model.ensemble_.link
+        self.n_jobs = model.n_jobs
         self._with_levels_placed = model.with_levels_placed
 
     def features(self, columns: Columns) -> Columns:
@@ -92,9 +94,11 @@ class TreeProbe(Probe):
         return walk_scores(self.ensemble, *ends, turns[:, owners], columns.n_columns + 1, self.n_jobs)[:, 1:-1]
 
     def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
-        if (owners := self.lineage.owners) is None:
+        owners = self.lineage.owners
+        if owners is None:
             return None
-        features, settings = self.features(columns), (owners, columns.n_columns, self.n_jobs)
+        features = self.features(columns)
+        settings = (owners, columns.n_columns, self.n_jobs)
         if background.given is None:
             return Attribution(*path_shap(self.ensemble, features, *settings), "exact, path-dependent")
         found = background_shap(self.ensemble, features, self.features(background.given), *settings)

@@ -48,7 +48,9 @@ class Delimited:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         self.separator = options.separator or ("\t" if options.format == "tsv" else self._sniff())
         source.facts["separator"] = _SEPARATORS.get(self.separator, repr(self.separator))
-        self._offset, head, offsets = 0, [], [0]
+        self._offset = 0
+        head = []
+        offsets = [0]
         for row, _ in islice(self._records(self._lines(), 0), head_length(options)):
             head.append(row)
             offsets.append(self._offset)
@@ -77,7 +79,8 @@ class Delimited:
     def _sniff(self) -> str:
         self._offset = 0
         sample = "".join(line[:2000].rstrip("\r\n") + "\n" for line in islice(self._lines(), 50))[:_SNIFFED_CHARACTERS]
-        if stated := re.match(r'"?sep=([ -~\t])"?\n', sample):
+        stated = re.match(r'"?sep=([ -~\t])"?\n', sample)
+        if stated:
             return stated[1]
         sample = _without_notes(sample)
         lines = [line for line in sample.split("\n") if line.strip()] or [""]
@@ -135,8 +138,11 @@ class Delimited:
             yield cells
 
     def _all_rows(self, n_bytes: int) -> Iterator[Cells]:
-        offset, rows_before, file = self._start, self.layout.first_row, self.source.file
-        if offset < (size := file.seek(0, io.SEEK_END)) <= n_bytes and (whole := self._read_at_once()):
+        offset = self._start
+        rows_before = self.layout.first_row
+        file = self.source.file
+        size = file.seek(0, io.SEEK_END)
+        if offset < size <= n_bytes and (whole := self._read_at_once()):
             yield whole
             return
         while True:
@@ -149,7 +155,8 @@ class Delimited:
             yield cells
             if len(block) < n_bytes:
                 return
-            offset, rows_before = offset + len(block), rows_before + n_records
+            offset = offset + len(block)
+            rows_before = rows_before + n_records
 
     def _read_block(self, block: bytes, rows_before: int, otherwise: Callable[[bytes, int], Read]) -> Read:
         # The line in front keeps Polars from taking the block's first bytes for a BOM or for compression.
@@ -160,7 +167,9 @@ class Delimited:
         """So that one odd line, such as a footnote, does not leave a long file to the slow reader."""
         if len(block) < _CACHED_BYTES:
             return self._read_typed(block, rows_before)
-        stream, found, n_records = io.BytesIO(block), [], 0
+        stream = io.BytesIO(block)
+        found = []
+        n_records = 0
         long_rows = self._long_rows.copy()
         short_rows = self._short_rows.copy()
         try:
@@ -176,12 +185,14 @@ class Delimited:
 
     def _read_at_once(self) -> Cells | None:
         """Polars maps the file, so nothing is copied. It is strict, so one odd cell makes it give up a type."""
-        above, body = self.source.start(self._start), np.memmap(self.source.file, mode="r", offset=self._start)
+        above = self.source.start(self._start)
+        body = np.memmap(self.source.file, mode="r", offset=self._start)
         if above.count(b"\r") > above.count(b"\r\n"):
             return None
         for types in [self._types, {}] if self._types else [{}]:
             self.source.file.seek(0)
-            if read := self._read_standard(self.source.file, body, above.count(b"\n"), self.layout.first_row, types):
+            read = self._read_standard(self.source.file, body, above.count(b"\n"), self.layout.first_row, types)
+            if read:
                 return read[0]
         return None
 
@@ -344,9 +355,11 @@ def next_block(file: IO[bytes], n_bytes: int, quoted: bool) -> bytes:
     block = file.read(n_bytes)
     if len(block) < n_bytes:
         return block
-    pieces, extra = [block, file.readline()], 0
+    pieces = [block, file.readline()]
+    extra = 0
     inside = quoted and sum(piece.count(b'"') for piece in pieces if b'"' in piece) % 2
     while inside and extra < _LONGEST_CELL and (line := file.readline()):
         pieces.append(line)
-        inside, extra = line.count(b'"') % 2 == 0, extra + len(line)
+        inside = line.count(b'"') % 2 == 0
+        extra = extra + len(line)
     return b"".join(pieces)

@@ -105,7 +105,8 @@ def _chosen_sheet(source: Source, wanted: str | int | None) -> CalamineSheet:
     if not filled:
         raise YanagiError(f"{source.name} is empty.")
     chosen = next((sheet for sheet in filled if sheet.width > 1 and sheet.height > 1), filled[0])
-    if others := [sheet.name for sheet in filled if sheet is not chosen]:
+    others = [sheet.name for sheet in filled if sheet is not chosen]
+    if others:
         source.note(
             f"Read the sheet {chosen.name!r} of {source.name}, which also has {listing(others)}. To choose, pass "
             f"{option('sheet', others[0])}."

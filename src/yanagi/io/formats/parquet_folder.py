@@ -26,11 +26,13 @@ class Folder(NamedTuple):
         """None for anything but a folder. Its files come in natural order, with part.9 before part.10."""
         if isinstance(given, Folder) or not isinstance(given, str | os.PathLike):
             return given if isinstance(given, Folder) else None
-        root, name = Path(given).expanduser().absolute(), repr(os.fspath(given))
+        root = Path(given).expanduser().absolute()
+        name = repr(os.fspath(given))
         if os.fspath(given) in ("", "-") or not root.is_dir():
             return None
         found = [path for path in root.rglob("*") if path.is_file() and _is_data(path.relative_to(root))]
-        if not (files := list(filter(_is_parquet, found))):
+        files = list(filter(_is_parquet, found))
+        if not files:
             raise YanagiError(f"Cannot read {name}: it is a folder with no Parquet files. Name one file in it.")
         for folder in dict.fromkeys(parent for file in files for parent in file.parents):
             for log, kind in _LOGS.items():
@@ -39,7 +41,8 @@ class Folder(NamedTuple):
                         f"Cannot read {name}: it is part of a table in the {kind} format, whose files also hold "
                         f"deleted rows. Read that with a {kind} reader, and save it as Parquet."
                     )
-        if others := sorted(set(found) - set(files)):
+        others = sorted(set(found) - set(files))
+        if others:
             raise YanagiError(f"Cannot read {name}: {others[0].name!r} in it is no Parquet file. Move that one out.")
         files.sort(key=_natural)
         return cls(name, tuple(files), _partitions([file.parent.relative_to(root) for file in files]))

@@ -214,21 +214,24 @@ class ColumnReader:
             self._whole = self._whole and (sizes == sizes.floor()).all()
 
     def _read_text(self, cells: pl.Series) -> pl.Series:
-        gaps, repeats = [*TEXT_GAPS, *self.missing], cells.head(SAMPLE).n_unique() < SAMPLE // 2
+        gaps = [*TEXT_GAPS, *self.missing]
+        repeats = cells.head(SAMPLE).n_unique() < SAMPLE // 2
         if repeats and len(distinct := cells.unique()) < SAMPLE:  # checking the levels is quicker than tidying all
             levels = {level: tidy_text(level) for level in distinct.to_list() if level is not None}
             if not self.demanded:
                 self._note_twins(set(levels.values()))
             if all(level == tidy and level not in gaps for level, tidy in levels.items()):
                 return cells
-        return without(tidied := tidy_cells(cells), tidied.is_in(gaps))
+        tidied = tidy_cells(cells)
+        return without(tidied, tidied.is_in(gaps))
 
     def _note_twins(self, levels: set[str]) -> None:
         """Levels such as `Male` and `male.` are kept apart, since some do differ, but the user should know."""
         alike = defaultdict(list)
         for level in sorted(levels):
             alike[unicodedata.normalize("NFKC", level).lower().rstrip(".")].append(level)
-        if twins := next((found for key, found in alike.items() if found[1:] and len(key) > 2), None):
+        twins = next((found for key, found in alike.items() if found[1:] and len(key) > 2), None)
+        if twins:
             self.grid.source.note(
                 f"Column {self.name!r} has {listing(twins)} as separate levels. If they are one, spell it one way."
             )
@@ -247,7 +250,8 @@ class ColumnReader:
             return found and {_ANY: found.values}
         decimal = self.options.decimal
         point_is_usual = self.grid.separator in (",", None)
-        if not (found := standard_numbers(cells, decimal, point_is_usual) or formatted_numbers(cells, decimal)):
+        found = standard_numbers(cells, decimal, point_is_usual) or formatted_numbers(cells, decimal)
+        if not found:
             return None
         if found.decimal is None and not self.demanded and (padded := (cells >= "00") & (cells < "0:")).any():
             self._look_for_codes(cells.filter(padded))  # a zero and then a digit, since a colon follows the digits
@@ -262,13 +266,15 @@ class ColumnReader:
         return {found.decimal or _ANY: found.values}
 
     def _add_strays(self, convention: str, strays: Strays) -> None:
-        if before := self._strays.get(convention):
+        before = self._strays.get(convention)
+        if before:
             strays = before._replace(n_rows=before.n_rows + strays.n_rows, counted=before.counted and strays.counted)
         self._strays[convention] = strays
 
     def _look_for_codes(self, cells: pl.Series) -> None:
         if not self.demanded and cells.str.contains(spellings.CODE).any():
-            self.family, self.how = "text", "codes, with their leading zeros or many digits"
+            self.family = "text"
+            self.how = "codes, with their leading zeros or many digits"
 
     def _read_any(self, cells: pl.Series, rows: pl.Series | None) -> Readings:
         distinct = cells.unique(maintain_order=True).drop_nulls()

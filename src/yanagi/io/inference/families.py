@@ -21,7 +21,8 @@ def _words(cells: pl.Series, missing: list[str]) -> Counter[str]:
     """The tidy cells that are no gaps, with their counts."""
     words = Counter[str]()
     for cell, count in Counter(cells.to_list()).items():
-        if (word := tidy_text(cell)).lower() not in GAP_WORDS and word not in missing:
+        word = tidy_text(cell)
+        if word.lower() not in GAP_WORDS and word not in missing:
             words[word] += count
     return words
 
@@ -56,7 +57,8 @@ def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None =
     words = _words(sample, missing) or _words(cells.unique(maintain_order=True).head(SAMPLE), missing)
     if not words:
         return "number" if tidy_cells(cells).n_unique() < 2 else "text"
-    if (spelled := {word.lower() for word in words}) <= spellings.TRUE_AND_FALSE.keys():
+    spelled = {word.lower() for word in words}
+    if spelled <= spellings.TRUE_AND_FALSE.keys():
         return "text" if spelled in ({"t"}, {"f"}) else "boolean"
     if 2 * sum(count for word, count in words.items() if spellings.may_be_figure(word)) <= words.total():
         return "text"

@@ -65,10 +65,13 @@ def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool
     sample = even_sample(cells).to_list()
     if not _MARKED.search(" ".join(filter(None, sample))):
         whole = cells.cast(pl.Int64, strict=False)
-        if found := _if_complete(cells, Standard(whole)):
+        found = _if_complete(cells, Standard(whole))
+        if found:
             return found
         places = (whole.is_null() & cells.str.contains(r"[.,]")).arg_true().head(SAMPLE).to_numpy()
-        sample, point_is_usual = cells[places].to_list(), False  # so few decimals must prove their mark
+        # so few decimals must prove their mark
+        sample = cells[places].to_list()
+        point_is_usual = False
     mark = decimal or (COMMA if COMMA in "".join(filter(None, sample)) else POINT)
     proof = next((int(places[k]) for k, cell in enumerate(sample) if cell and _PROVES[mark].fullmatch(cell)), None)
     if proof is None and not (mark == POINT and point_is_usual and not looks_grouped(cells[places])):
@@ -89,7 +92,8 @@ def formatted_numbers(cells: pl.Series, decimal: str | None) -> Standard | None:
     marks = [decimal] if decimal else [POINT, COMMA]
     proofs = ((mark, at) for mark in marks for at, match in parts.items() if _PROVES[mark].fullmatch(match["digits"]))
     mark, proof = next(proofs, (None, None))
-    thousands, unit = POINT if mark == COMMA else COMMA, after.strip() or before or None
+    thousands = POINT if mark == COMMA else COMMA
+    unit = after.strip() or before or None
     digits = unsigned(mark) if mark else f"{WHOLE}(?:{EXPONENT})?"
     fits = cells.str.contains(f"^-?{re.escape(before)}{digits}{after.replace('$', '[$]')}$")
     if not _are_gaps(cells.filter(~fits)):
@@ -97,7 +101,8 @@ def formatted_numbers(cells: pl.Series, decimal: str | None) -> Standard | None:
     changes = {before: "", after: "e-2" if unit == "%" else "", thousands: "", mark: POINT}
     bare = without(cells, ~fits).str.replace_many({old: new for old, new in changes.items() if old and old != new})
     for dtype in [pl.Float64] if mark else [pl.Int64, pl.Float64]:
-        if (values := bare.cast(dtype, strict=False)).null_count() == bare.null_count():
+        values = bare.cast(dtype, strict=False)
+        if values.null_count() == bare.null_count():
             return Standard(values, mark, proof, unit)
     return None
 
@@ -116,7 +121,8 @@ def standard_dates(cells: pl.Series) -> Standard | None:
     for clock in ["%H:%M:%S", "%H:%M:%S%.f"][POINT in example :] if example[16:17] == ":" else ["%H:%M"]:
         pattern = f"%Y-%m-%d{example[10]}{clock}{zone}"  # without the fraction it is three times as fast
         moments = cells.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-        if found := _if_modern(cells, moments.dt.replace_time_zone(None)):
+        found = _if_modern(cells, moments.dt.replace_time_zone(None))
+        if found:
             return found
     return None
 

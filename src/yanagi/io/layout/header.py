@@ -102,7 +102,8 @@ def _header_rows(head: list[Row], source: Source, options: ReadOptions) -> list[
                 f"Pass {option('header_row', 0)} if there is none, or {option('header_row', rows[0] + 1)} if this "
                 "is it."
             )
-        if above := [row for row in head[: rows[0]] if any(row) and not row[0].startswith(("sep=", "```"))]:
+        above = [row for row in head[: rows[0]] if any(row) and not row[0].startswith(("sep=", "```"))]
+        if above:
             source.note(
                 f"Skipped {counted(len(above), 'row')} above the header of {source.name}, from {shown(above[0])}. "
                 f"To choose the header, pass {option('header_row', 1)}."
@@ -300,7 +301,8 @@ def _looks_like_data(header: Row, body: list[Row]) -> bool:
     cells = [header[j] for j in figures if j < len(header) and header[j]]
     if not cells or not all(map(is_figure, cells)):
         return False
-    if not (plain := [float(cell.replace(",", ".")) for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]):
+    plain = [float(cell.replace(",", ".")) for cell in cells if _PLAIN_NUMBER.fullmatch(cell)]
+    if not plain:
         return len(cells) == 1 or cells != sorted(set(cells))
     rising = plain == sorted(set(plain))
     years = all(map(_YEAR.fullmatch, cells))

@@ -117,7 +117,8 @@ class Boosting(EnsembleModel):
         The rows' weights times `weight_scale` are those that were given, on which a given penalty acts.
         Returns predictions for the sample of the rows, which are NaN where those were not held out.
         """
-        request, n_classes = self._request(), len(self.outcome_.classes or ())
+        request = self._request()
+        n_classes = len(self.outcome_.classes or ())
         n_outputs = n_classes if n_classes > 2 else 1
         class_scale, by_class = self._reweigh(shards)
         weight_scale *= class_scale
@@ -129,11 +130,15 @@ class Boosting(EnsembleModel):
             request.growth[name] /= weight_scale
         summary = summarise(shards, n_outputs, request.seed)
         boosted = boost(shards, summary, self._loss(summary, n_outputs), request)
-        self.ensemble_, self.n_estimators_, self.validation_loss_ = boosted.ensemble, boosted.n_rounds, boosted.curve
+        self.ensemble_ = boosted.ensemble
+        self.n_estimators_ = boosted.n_rounds
+        self.validation_loss_ = boosted.curve
         self.oof_prediction_ = None
-        if (scores := boosted.held_out_scores) is None or np.isnan(scores).all():
+        scores = boosted.held_out_scores
+        if scores is None or np.isnan(scores).all():
             return None
-        sample, predictions = summary.sample, self.from_scores(scores)
+        sample = summary.sample
+        predictions = self.from_scores(scores)
         rows = Training(sample.features, request.n_levels, sample.outcome, sample.weights, n_classes=n_classes)
         self._hold_out(rows, predictions, sample.numbers)
         return predictions
@@ -177,14 +182,18 @@ class Boosting(EnsembleModel):
                 raise YanagiError(f"{name} is for early stopping, but early_stopping is False. Leave one out.")
 
     def _directions(self) -> tuple[int, ...]:
-        features, given, classes = self.factors_.features, self.monotonic_cst, self.outcome_.classes
+        features = self.factors_.features
+        given = self.monotonic_cst
+        classes = self.outcome_.classes
         if isinstance(given, Mapping):
-            if unknown := [name for name in given if name not in features.names]:
+            unknown = [name for name in given if name not in features.names]
+            if unknown:
                 raise YanagiError(f"monotonic_cst names {listing(unknown)}; the columns are {listing(features.names)}.")
             given = [given.get(name, 0) for name in features.names]
         if np.shape(given) != (len(features),) or any(direction not in (-1, 0, 1) for direction in given):
             raise YanagiError(f"monotonic_cst must give 1, -1 or 0 for each of {counted(len(features), 'column')}.")
-        if unordered := [column.name for column, sign in zip(features, given, strict=True) if sign and column.n_levels]:
+        unordered = [column.name for column, sign in zip(features, given, strict=True) if sign and column.n_levels]
+        if unordered:
             raise YanagiError(f"monotonic_cst names {listing(unordered)}, whose levels have no order.")
         if classes is not None and len(classes) > 2 and any(given):
             raise YanagiError(f"monotonic_cst needs a number or two classes, but there are {len(classes)} classes.")
@@ -205,7 +214,8 @@ class Boosting(EnsembleModel):
                 )
 
     def _validation_rows(self) -> RowSet | None:
-        if (given := _validation.get()) is None:
+        given = _validation.get()
+        if given is None:
             return None
         data, y, weights = given
         rows = RowSet(self.features(data), self.truth(data, y), read_weights(data, weights))
@@ -224,7 +234,8 @@ class Boosting(EnsembleModel):
 
     def glance(self) -> pl.DataFrame:
         """One row about the whole model, with its rounds, its trees and their held-out loss."""
-        table, curve = super().glance(), self.validation_loss_
+        table = super().glance()
+        curve = self.validation_loss_
         loss = pl.lit(None if curve is None else curve[self.n_estimators_ - 1], pl.Float64)
         return table.with_columns(n_estimators=self.n_estimators_, n_trees=self.ensemble_.n_trees, validation_loss=loss)
 
@@ -248,4 +259,5 @@ class Boosting(EnsembleModel):
         curve = None if state["curve"] is None else storage.checked_array(state["curve"], np.float64, None)
         most_rounds = self.ensemble_.n_trees if curve is None else len(curve)
         self.n_estimators_ = storage.checked_number(state["n_rounds"], 1, most_rounds, True)
-        self.validation_loss_, self.oof_prediction_ = curve, None
+        self.validation_loss_ = curve
+        self.oof_prediction_ = None

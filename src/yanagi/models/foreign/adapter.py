@@ -39,7 +39,9 @@ class ForeignModel(Model):
     """
 
     def __init__(self, estimator: Any, formula: str | None = None, positive: Any = None) -> None:
-        self.estimator, self.formula, self.positive = estimator, formula, positive
+        self.estimator = estimator
+        self.formula = formula
+        self.positive = positive
 
     @property
     def _classifies(self) -> bool | None:  # type: ignore[override]
@@ -72,7 +74,8 @@ class ForeignModel(Model):
     ) -> Prepared:
         table = Table.of(X)
         prepared = super().prepare(table, y, sample_weight, groups=groups, time=time)
-        factors, training = prepared.factors, prepared.training
+        factors = prepared.factors
+        training = prepared.training
         if factors.plain:
             given = selected(table, factors.inputs.names)
             given = given if training.rows is None else take_rows(given, training.rows)
@@ -88,7 +91,8 @@ class ForeignModel(Model):
         y = training.outcome.copy() if self.coded_ else self.outcome_.labels[training.outcome]
         with limited_threads(estimator):
             estimator.fit(copied(training.table), y, **weight_argument(estimator, training))
-        self.estimator_, self.template_ = estimator, take_rows(training.table, np.arange(0))
+        self.estimator_ = estimator
+        self.template_ = take_rows(training.table, np.arange(0))
 
     def _predict(self, features: Columns) -> NDArray[np.float64]:
         return self._ask(rebuilt(self.factors_.features, features, self.template_))
@@ -127,7 +131,8 @@ class ForeignModel(Model):
         return self._ask(self._table_for(X))
 
     def _ask(self, table: Any) -> NDArray[np.float64]:
-        estimator, classes = self.estimator_, self.outcome_.classes
+        estimator = self.estimator_
+        classes = self.outcome_.classes
         by_probability = classes is not None and hasattr(estimator, "predict_proba")
         call = estimator.predict_proba if by_probability else getattr(estimator, "predict", estimator)
         with limited_threads(estimator):
@@ -163,7 +168,8 @@ def adapted(model: Any, formula: str | None = None, positive: Any = None) -> Mod
         )
     copy = clone(model) if isinstance(model, Model) else ForeignModel(clone(model))
     if formula is not None:
-        setting = "recipe__formula" if "recipe__formula" in (settings := copy.get_params()) else "formula"
+        settings = copy.get_params()
+        setting = "recipe__formula" if "recipe__formula" in settings else "formula"
         copy.set_params(**{setting: settings[setting] or formula})
     return copy if positive is None else with_positive(copy, positive)
 
@@ -211,9 +217,12 @@ def as_model(model: Any, data: Any, y: Any = None, *, reserved: Sequence[Any] = 
     names = others if renamed or not known else known
     schema, columns = Schema.learn_and_encode(table, names)
     factors, _ = Factors.learn(Formula(None, tuple((Expression.column(name),) for name in names)), schema, columns)
-    given, wrapper = selected(table, names), ForeignModel(model, positive=positive)
+    given = selected(table, names)
+    wrapper = ForeignModel(model, positive=positive)
     wrapper._adopt(factors, _outcome_of(model, table, given, y, positive), table.n_rows)
-    wrapper.estimator_, wrapper.template_, wrapper.coded_ = model, take_rows(given, np.arange(0)), False
+    wrapper.estimator_ = model
+    wrapper.template_ = take_rows(given, np.arange(0))
+    wrapper.coded_ = False
     return wrapper
 
 
@@ -225,7 +234,8 @@ def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Any) -> 
     if hasattr(model, "predict"):
         return Outcome(expression)
     probe = take_rows(given, np.arange(min(table.n_rows, _ROWS_TO_PROBE)))
-    answer, truth = _one_a_row(model(probe), len(probe)), None if y is None else table.beside(y, "y")
+    answer = _one_a_row(model(probe), len(probe))
+    truth = None if y is None else table.beside(y, "y")
     if answer.ndim == 1 and answer.dtype.kind in "fiu" and (truth is None or truth.kind not in LEVELLED):
         return Outcome(expression)
     if truth is None:

@@ -37,13 +37,15 @@ def weight_argument(estimator: Any, training: Training) -> dict[str, Any]:
 
 def within_budget(estimator: Any) -> Any:
     """Cap the estimator's own settings for threads. None means one thread in scikit-learn, and all elsewhere."""
-    budget, settings = thread_count(), estimator.get_params()
+    budget = thread_count()
+    settings = estimator.get_params()
     for name, value in settings.items():
         path, _, setting = name.rpartition("__")
         owner = settings.get(path, estimator)
         if setting == "n_jobs" and not (value is None and type(owner).__module__.startswith("sklearn")):
             owner.set_params(n_jobs=value if value is not None and 0 < value < budget else budget)
-    if type(last := last_step(estimator)).__module__.startswith("catboost"):
+    last = last_step(estimator)
+    if type(last).__module__.startswith("catboost"):
         last.set_params(thread_count=budget)
     return estimator
 

@@ -103,7 +103,8 @@ class GaussianProcess(Regressor):
         if self.optimize is True and self.noise != 0:
             training = _without_copies(training)
             self.n_rows_ = len(training.outcome)
-        self.method_, self.weight_scale_ = self._choose_method(), training.weight_scale
+        self.method_ = self._choose_method()
+        self.weight_scale_ = training.weight_scale
         self.design_ = Design.learn(self.factors_, training, most_levels=_MOST_LEVELS)
         if self.design_.width == 0:
             raise YanagiError("A Gaussian process needs at least one predictor, but the formula has none.")
@@ -167,7 +168,8 @@ class GaussianProcess(Regressor):
         return Observations(self.scaling_.points(matrix), self.scaling_.targets(training.outcome), weights)
 
     def _hyperparameters(self, rows: Observations, n_neighbors: int | None) -> tuple[Kernel, float]:
-        sources, self.optimism_ = self.design_.sources, 1.0
+        sources = self.design_.sources
+        self.optimism_ = 1.0
         kernels = [self.scaling_.periods(kernel.for_columns(sources), -1) for kernel in self._kernels()]
         noise = typical_noise(rows) if isinstance(self.noise, str) else self.noise / self.weight_scale_
         learns_noise = self.optimize is True and noise > 0
@@ -220,7 +222,8 @@ class GaussianProcess(Regressor):
     def _band(self, features: Columns, level: float, noise_share: Array | float) -> tuple[Array, Array, Array]:
         """A `noise_share` of 0 gives the function's band."""
         check_number("level", level, above=0, below=1)
-        (mean, std), deviations = self._mean_and_std(features, noise_share), normal_reach(level)
+        (mean, std) = self._mean_and_std(features, noise_share)
+        deviations = normal_reach(level)
         if self.optimism_ > 1 and np.any(noise_share):
             deviations = max(deviations * self.optimism_**0.5, self.posterior_.held_out(self.n_jobs).reach(level))
         reach = std * deviations
@@ -233,7 +236,8 @@ class GaussianProcess(Regressor):
         if not len(points):
             return np.empty(0), np.empty((0, 0))
         if prior:
-            mean, covariance = np.zeros(len(points)), self.posterior_.kernel.matrix(points, points)
+            mean = np.zeros(len(points))
+            covariance = self.posterior_.kernel.matrix(points, points)
         else:
             mean, covariance = self.posterior_.joint(points, self.n_jobs)
         np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.posterior_.noise * include_noise)
@@ -367,7 +371,8 @@ class GaussianProcess(Regressor):
         if data is None and self.method_ == "centres":
             raise YanagiError("A Gaussian process on centres keeps no training rows to draw. Pass data.")
         if data is not None:
-            features, truth = self.features(data), self.truth(data, y)
+            features = self.features(data)
+            truth = self.truth(data, y)
             rows = plotted_rows(features, truth, np.random.default_rng(0).permutation(len(truth)))
         return plot_predictions(self, self.plotted_rows_ if data is None else rows, column, level, include_noise)
 
@@ -401,7 +406,10 @@ class GaussianProcess(Regressor):
             return storage.checked_array(value, np.float64, *shape, finite=True)
 
         self.design_ = Design.from_json(self.factors_, state["design"])
-        width, scaling, rows, n_neighbors = self.design_.width, state["scaling"], state["rows"], state["n_neighbors"]
+        width = self.design_.width
+        scaling = state["scaling"]
+        rows = state["rows"]
+        n_neighbors = state["n_neighbors"]
         largest = np.finfo(float).max
         self.scaling_ = Scaling(
             floats(scaling["centres"], width),

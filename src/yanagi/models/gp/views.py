@@ -24,7 +24,9 @@ _MARGIN = 0.05  # of the data's range: enough to show the band widen beyond it
 
 def hyperparameter_table(model: "GaussianProcess") -> pl.DataFrame:
     """A row for each number. One that has a column's unit gets a row for each column, even if they share it."""
-    kernel, scaling, design = model.posterior_.kernel, model.scaling_, model.design_
+    kernel = model.posterior_.kernel
+    scaling = model.scaling_
+    design = model.design_
     families = [type(part).__name__ for part in kernel.parts()]
     owners = [f"{name} {k}" if families.count(name) > 1 else name for k, name in enumerate(families, 1)]
     labels = _column_labels(design)
@@ -78,7 +80,8 @@ def plot_predictions(
     if name is not None and name not in features.names:
         raise YanagiError(f"The model has no input {name!r}. Choose column from {listing(features.names, most=20)}.")
     j = 0 if name is None else features.index(name)
-    column, rows = features[j], rows[np.argsort(rows[:, j], kind="stable")]
+    column = features[j]
+    rows = rows[np.argsort(rows[:, j], kind="stable")]
     is_levelled = column.has_levels or column.kind == "boolean"
     rows = rows if is_levelled else rows[np.isfinite(rows[:, j])]
     if not len(rows):
@@ -94,7 +97,8 @@ def plot_predictions(
         table = banded(rows[:, :-1]).with_columns(truth=rows[:, -1])
         return plots.intervals(table, column.name, model.outcome_.label, subtitle)
     ends = [end for end in (rows[0, 0], rows[-1, 0], column.low, column.high) if end is not None]
-    low, high = min(ends), max(ends)
+    low = min(ends)
+    high = max(ends)
     margin = _MARGIN * (high - low) or 1.0
     grid = np.union1d(np.linspace(low - margin, high + margin, _CURVE_POINTS), rows[:, 0])
     points = pl.DataFrame({"x": _axis(column, rows[:, 0]), "truth": rows[:, -1]})

@@ -26,11 +26,13 @@ def anova(*models: LinearRegression | LogisticRegression) -> pl.DataFrame:
     for (small, smaller), (large, larger) in itertools.pairwise(facts):
         _check_nested(small, large, smaller, larger)
     df_residual, deviance = (np.array([found[name] for found, _ in facts]) for name in ("df_residual", "deviance"))
-    df, explained = -np.diff(df_residual, prepend=np.nan), np.maximum(-np.diff(deviance, prepend=np.nan), 0)
+    df = -np.diff(df_residual, prepend=np.nan)
+    explained = np.maximum(-np.diff(deviance, prepend=np.nan), 0)
     if linear:
         statistic, p_value = f_test(explained, df, deviance[-1], df_residual[-1])
     else:
-        statistic, p_value = explained, scipy.special.chdtrc(df, explained)
+        statistic = explained
+        p_value = scipy.special.chdtrc(df, explained)
     table = {
         "model": [model.formula or "~ ." for _, model in facts],
         "df_residual": df_residual,
@@ -53,7 +55,8 @@ def _total(facts: dict[str, Any], model: Any) -> float:
 def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Any, larger: Any) -> None:
     if smaller.outcome_.label != larger.outcome_.label:
         raise YanagiError(f"The models have different outcomes, {smaller.outcome_.label} and {larger.outcome_.label}.")
-    total, comparable = _total(small, smaller), smaller.design_.intercept == larger.design_.intercept
+    total = _total(small, smaller)
+    comparable = smaller.design_.intercept == larger.design_.intercept
     if small["nobs"] != large["nobs"] or (comparable and not np.isclose(total, _total(large, larger), 1e-8, 0)):
         raise YanagiError(
             f"The models were fitted to different rows or weights ({small['nobs']:,} and {large['nobs']:,} rows). "
@@ -61,7 +64,8 @@ def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Any, la
         )
     if small["df_residual"] == large["df_residual"] or large["deviance"] > small["deviance"] + 1e-8 * total:
         raise YanagiError("The models are not nested: the larger must hold every term of the smaller, and more.")
-    if extra := sorted(set(smaller.schema_.names) - set(larger.schema_.names)):
+    extra = sorted(set(smaller.schema_.names) - set(larger.schema_.names))
+    if extra:
         warn(f"Only the smaller model uses {listing(extra)}. The test holds only if it is nested in the larger.")
     if any(model._kind != "classical" for model in (smaller, larger)):
         warn("The test between models is the classical one, whatever their standard errors are.")

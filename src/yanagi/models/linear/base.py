@@ -49,7 +49,8 @@ class LinearModel(Model):
     def prepare(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
     ) -> Prepared:
-        table, weight_column = Table.of(X), sample_weight if isinstance(sample_weight, str) else None
+        table = Table.of(X)
+        weight_column = sample_weight if isinstance(sample_weight, str) else None
         prepared = super().prepare(table, y, sample_weight, groups=groups, time=time)
         training = TrainingFromTable(**vars(prepared.training), table=table, weight_column=weight_column)
         return replace(prepared, training=training)
@@ -69,7 +70,8 @@ class LinearModel(Model):
 
     def _learn_design(self, training: Training, **options: Any) -> Training:
         """Set `design_`, with the options of `Design.learn`. Returns the rows that it can fit."""
-        if tiny := [c.name for c in self.factors_.features if 0 < (c.high or 0) - (c.low or 0) < _LEAST_RANGE]:
+        tiny = [c.name for c in self.factors_.features if 0 < (c.high or 0) - (c.low or 0) < _LEAST_RANGE]
+        if tiny:
             raise YanagiError(f"The values of {listing(tiny)} are too small for this model to square. Rescale them.")
         training = without_rounding(self.factors_, training)
         if not options["imputes"]:
@@ -93,7 +95,8 @@ class LinearModel(Model):
 
     def _check_penalised_width(self, n_scores: int = 1) -> None:
         """A penalised model may be wider, if it has few rows."""
-        width, remedy = self.design_.width, "Lower max_levels, leave out columns, or use a tree model."
+        width = self.design_.width
+        remedy = "Lower max_levels, leave out columns, or use a tree model."
         if self.n_rows_ > MOST_COEFFICIENTS:
             check_limit(width, MOST_COEFFICIENTS, "coefficients for a linear model of this many rows", remedy)
         cells = max(width * min(width, self.n_rows_), n_scores * min(width, 2 * self.n_rows_) ** 2)
@@ -167,7 +170,8 @@ class LinearModel(Model):
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.design_ = Design.from_json(self.factors_, state["design"])
-        n_classes, size = len(self.outcome_.classes or ()), self.design_.width + 1
+        n_classes = len(self.outcome_.classes or ())
+        size = self.design_.width + 1
         kept = storage.checked_array(state["kept"], np.int64, None)
         storage.require((np.diff(kept, prepend=-1, append=size) > 0).all(), "the kept terms are not valid")
         shape = size, n_classes if n_classes > 2 else 1

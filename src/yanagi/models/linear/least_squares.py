@@ -57,7 +57,8 @@ class LinearRegression(Regressor, LinearRegressor):
 
     def _fit(self, training: Training) -> None:
         training = self._start(training)
-        matrix, weights = self.design_.matrix(training.features), given_weights(training)
+        matrix = self.design_.matrix(training.features)
+        weights = given_weights(training)
         solution = least_squares(matrix, training.outcome, weights, self.design_.intercept)
         self._finish(
             solution, 0.0 if weights is None else float(np.log(weights).sum()), training, count_groups(training)
@@ -106,7 +107,8 @@ class LinearRegression(Regressor, LinearRegressor):
     def tidy(self, conf_level: float = 0.95) -> pl.DataFrame:
         """Each term's estimate, standard error, t test and confidence interval. An aliased term has nulls."""
         check_number("conf_level", conf_level, above=0, below=1)
-        root, estimates = self._coefficient_root(), self._with_nulls(self._coefficients)[:, 0]
+        root = self._coefficient_root()
+        estimates = self._with_nulls(self._coefficients)[:, 0]
         std_errors = np.linalg.norm(root, axis=1) if root.size else estimates
         return self._term_table(inference.coefficient_tests(estimates, std_errors, self._df, conf_level))
 
@@ -128,7 +130,8 @@ class LinearRegression(Regressor, LinearRegressor):
         facts = self.glance().row(0, named=True)
         said = {name: number_text(value) for name, value in facts.items() if not isinstance(value, str)}
         errors = f"clustered by {self._df + 1:,} groups" if self._kind == "clustered" else self._kind
-        kind, p_value = "R²" if self.design_.intercept else "Uncentred R²", p_value_text(facts["p_value"])
+        kind = "R²" if self.design_.intercept else "Uncentred R²"
+        p_value = p_value_text(facts["p_value"])
         return [
             f"{said['nobs']} rows; standard errors {errors}; 95% intervals",
             f"Residual standard error {said['sigma']} on {said['df_residual']} degrees of freedom",
@@ -138,7 +141,8 @@ class LinearRegression(Regressor, LinearRegressor):
 
     def _variances(self, features: Columns, fitted: Floats, root: Floats | None) -> Floats:
         """Of the fitted values under a robust `root`, or for None in units of the errors' variance."""
-        variances, known = np.full(len(fitted), np.nan), ~np.isnan(fitted)
+        variances = np.full(len(fitted), np.nan)
+        known = ~np.isnan(fitted)
         matrix = self.design_.matrix(features if known.all() else features.take(known))
         variances[known] = self.solution_.basis.squared_lengths(matrix, root)
         return variances
@@ -169,7 +173,8 @@ class LinearRegression(Regressor, LinearRegressor):
             raise YanagiError("sample_weight sets a new observation's variance, so it needs kind='prediction'.")
         if kind == "prediction" and sample_weight is None and self.calibration_:
             return np.asarray(super().predict_interval(data, level, scale=scale))
-        features, noise = self.features(data), self.solution_.variance
+        features = self.features(data)
+        noise = self.solution_.variance
         fitted = self._predict(features)
         variances = self._variances(features, fitted, self._root) * (noise if self._root is None else 1)
         if kind == "prediction":
@@ -187,14 +192,16 @@ class LinearRegression(Regressor, LinearRegressor):
 
     def _augmented(self, table: Table, y: Any, sample_weight: Any = None) -> dict[str, Any]:
         features = self.features(table)
-        fitted, weights = self._predict(features), self._row_weights(table, sample_weight)
+        fitted = self._predict(features)
+        weights = self._row_weights(table, sample_weight)
         if y is None and not table.has(self.outcome_.expression.columns):
             return {"fitted": fitted}
         columns = {"fitted": fitted, "residual": self.truth(table, y) - fitted}
         if weights is None and self._usual_weight is not None:
             warn(NEEDS_WEIGHTS)
             return columns
-        fit, lengths = self.solution_, self._variances(features, fitted, None)
+        fit = self.solution_
+        lengths = self._variances(features, fitted, None)
         return columns | inference.influence(columns["residual"], lengths, weights, fit.variance, fit.rank)
 
     def plot_residuals(self, data: Any, y: Any = None, sample_weight: Any = None) -> "Plot":
@@ -224,19 +231,23 @@ class LinearRegression(Regressor, LinearRegressor):
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
-        rank, number = len(self._kept), storage.checked_number
+        rank = len(self._kept)
+        number = storage.checked_number
 
         def array(name: str, *shape: int) -> Floats:
             return storage.checked_array(state[name], np.float64, *shape)
 
         basis = Basis(self._kept, array("shift", self.design_.width), array("inverse", rank, rank))
-        effects, squares = array("effects", rank - self.design_.intercept), number(state["residual_squares"], 0)
+        effects = array("effects", rank - self.design_.intercept)
+        squares = number(state["residual_squares"], 0)
         self.solution_ = LeastSquares(
             self._coefficients[:, 0], basis, squares, effects, self.n_rows_, number(state["inflation"])
         )
-        self._log_weights, self._df = number(state["log_weights"]), number(state["df"], 0, 2**62, whole=True)
+        self._log_weights = number(state["log_weights"])
+        self._df = number(state["df"], 0, 2**62, whole=True)
         self._usual_weight = None if state["usual_weight"] is None else number(state["usual_weight"], 0)
-        self._weight_column, self._kind = state["weight_column"], state["std_errors"]
+        self._weight_column = state["weight_column"]
+        self._kind = state["std_errors"]
         storage.require(self._kind in STD_ERRORS and isinstance(self._weight_column, str | None), "a name is not valid")
         self._root = None if state["root"] is None else array("root", rank, rank)
 

@@ -104,7 +104,9 @@ class LogisticRegression(Classifier, LinearModel):
         n_groups = count_groups(training)
         is_clustered = self.alpha == 0 and kind_of_errors(self.std_errors, n_groups) == "clustered"
         self._n_clusters = n_groups if is_clustered else 0
-        fit, intercept, scale = self._solve(rows, training), self.design_.intercept, training.weight_scale
+        fit = self._solve(rows, training)
+        intercept = self.design_.intercept
+        scale = training.weight_scale
         self._set_coefficients(fit.coefficients, fit.kept)
         self.alpha_ = fit.alpha * scale if isinstance(self.alpha, str) else float(self.alpha)
         self._std_errors = fit.std_errors
@@ -164,7 +166,8 @@ class LogisticRegression(Classifier, LinearModel):
         """
         check_number("conf_level", conf_level, above=0, below=1)
         check_choice("exponentiate", exponentiate, (True, False))
-        estimates, tables = self._with_nulls(self._reported()), []
+        estimates = self._with_nulls(self._reported())
+        tables = []
         many = estimates.shape[1] > 1
         for k in range(int(many and self._std_errors is not None), estimates.shape[1]):
             columns = {"estimate": estimates[:, k]}
@@ -186,7 +189,8 @@ class LogisticRegression(Classifier, LinearModel):
     def glance(self) -> pl.DataFrame:
         """One row of statistics, as broom gives them for `glm`. A penalised fit has alpha in place of AIC and BIC."""
         self.check_fitted()
-        (deviance, null_deviance), others = self._deviances.tolist(), max(len(self.classes_) - 1, 1)
+        (deviance, null_deviance) = self._deviances.tolist()
+        others = max(len(self.classes_) - 1, 1)
         facts: dict[str, Any] = {
             "null_deviance": null_deviance,
             "df_null": self.n_rows_ - others * self.design_.intercept,
@@ -225,7 +229,8 @@ class LogisticRegression(Classifier, LinearModel):
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
-        self.alpha_, errors = storage.checked_number(state["alpha"], 0), state["std_errors"]
+        self.alpha_ = storage.checked_number(state["alpha"], 0)
+        errors = state["std_errors"]
         self._std_errors = (
             None if errors is None else storage.checked_array(errors, np.float64, *self._coefficients.shape)
         )

@@ -53,7 +53,8 @@ def _from_table_rows(folds: Any, training: Training) -> list[Fold]:
     if training.time is not None and hasattr(folds, "following"):  # a plan of ours that may name no time itself
         folds = folds.following(None, training.time[place])
     if hasattr(folds, "split") and not isinstance(folds, str):
-        data, groups = place[:, None] if table is None else table.data, training.groups
+        data = place[:, None] if table is None else table.data
+        groups = training.groups
         folds = folds.split(data, training.outcome[place], None if groups is None else groups[place])
     try:
         pairs = [(place[np.asarray(fitted)], place[np.asarray(held)]) for fitted, held in folds]

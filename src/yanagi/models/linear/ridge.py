@@ -159,9 +159,13 @@ class Ridge(Regressor, LinearRegressor):
     def _adopt_path(self, spectrum: Spectrum, alphas: Floats, errors: Floats | None, alpha: float) -> None:
         kept = np.arange(int(not self.design_.intercept), self.design_.width + 1)
         self._set_coefficients(spectrum.coefficients(np.array([alpha])), kept)
-        self.alpha_, self.alphas_, self.cv_errors_ = alpha, alphas, errors
-        self._path, self._scales = spectrum.coefficients(alphas)[1:], spectrum.scales
-        residual, total = spectrum.residual_squares(alpha), float(spectrum.outcome_squares)
+        self.alpha_ = alpha
+        self.alphas_ = alphas
+        self.cv_errors_ = errors
+        self._path = spectrum.coefficients(alphas)[1:]
+        self._scales = spectrum.scales
+        residual = spectrum.residual_squares(alpha)
+        total = float(spectrum.outcome_squares)
         held_out = np.nan if errors is None else float(np.sqrt(errors.min()))
         facts = alpha, 1 - residual / total if total else np.nan, held_out, spectrum.degrees_of_freedom(alpha), residual
         self._facts = np.array(facts)
@@ -217,8 +221,10 @@ class Ridge(Regressor, LinearRegressor):
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
-        width, self.alphas_ = self.design_.width, storage.checked_array(state["alphas"], np.float64, None)
-        errors, n_alphas = state["errors"], len(self.alphas_)
+        width = self.design_.width
+        self.alphas_ = storage.checked_array(state["alphas"], np.float64, None)
+        errors = state["errors"]
+        n_alphas = len(self.alphas_)
         self.cv_errors_ = None if errors is None else storage.checked_array(errors, np.float64, n_alphas)
         self._path = storage.checked_array(state["path"], np.float64, width, n_alphas)
         self._scales = storage.checked_array(state["scales"], np.float64, width)

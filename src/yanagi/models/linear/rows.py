@@ -16,7 +16,8 @@ from yanagi.data.training import Training
 
 def complete_rows(factors: Factors, training: Training) -> Training:
     """Leave out the rows with a gap in some predictor, as R does, and say so."""
-    if not len(incomplete := incomplete_rows(factors, training)):
+    incomplete = incomplete_rows(factors, training)
+    if not len(incomplete):
         return training
     warn_of_incomplete(gappy_factors(factors, training, incomplete), len(incomplete), len(training.outcome))
     return without_rows(training, incomplete)

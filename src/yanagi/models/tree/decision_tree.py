@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 class _Tree(CartModel):
     def _fit(self, training: Training) -> None:
         objective = self._objective(training)
-        limits, seed = self._limits(training, objective), seed_from(self.random_state)
+        limits = self._limits(training, objective)
+        seed = seed_from(self.random_state)
         table = CodedTable(training.features, training.n_levels, n_jobs=self.n_jobs)
         self.ensemble_, self.node_impurity_, self.node_size_ = grow_tree(table, objective, limits, seed, self.ccp_alpha)
 

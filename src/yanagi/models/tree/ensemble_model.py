@@ -72,7 +72,8 @@ class EnsembleModel(Model):
         """The share of each of the formula's features."""
         self.check_fitted()
         gains = self.ensemble_.importance("gain")
-        return gains / total if (total := gains.sum()) > 0 else gains
+        total = gains.sum()
+        return gains / total if total > 0 else gains
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """(rows, trees): the leaf that each row reaches, numbered within its tree from the root's 0."""
@@ -86,14 +87,16 @@ class EnsembleModel(Model):
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.ensemble_ = ensemble = TreeEnsemble.from_arrays(state["ensemble"])
-        features, classes = self.factors_.features, self.outcome_.classes
+        features = self.factors_.features
+        classes = self.outcome_.classes
         storage.require(ensemble.n_features == len(features), "the trees are for another number of columns")
         n_classes = 0 if classes is None else len(classes)
         forms = {("identity", 1), ("exp", 1)} if classes is None else {("identity", n_classes), ("softmax", n_classes)}
         if n_classes in (1, 2):
             forms |= {("identity", 1), ("logistic", 1)}
         storage.require((ensemble.link, ensemble.n_outputs) in forms, "the trees are for another kind of outcome")
-        nodes, sets = ensemble.nodes, ensemble.level_sets
+        nodes = ensemble.nodes
+        sets = ensemble.level_sets
         splits = np.flatnonzero(nodes.level_set != NO_SET)
         n_levels = np.array([len(column.levels) for column in features], np.int64)
         known = sets.highest()[nodes.level_set[splits]] < n_levels[nodes.feature[splits]]

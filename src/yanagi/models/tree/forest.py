@@ -79,7 +79,9 @@ class _Forest(CartModel):
         check_number("n_estimators", self.n_estimators, at_least=1, whole=True)
         check_limit(self.n_estimators, MOST_FOREST_TREES, "trees", "Lower n_estimators.")
         check_number("max_bins", self.max_bins, at_least=2, at_most=MOST_BINS, whole=True, also=(None,))
-        n_rows, seed, objective = len(training.outcome), seed_from(self.random_state), self._objective(training)
+        n_rows = len(training.outcome)
+        seed = seed_from(self.random_state)
+        objective = self._objective(training)
         n_draws = self._draws(n_rows)
         limits = self._limits(training, objective, (n_draws or n_rows) / n_rows)
         grow = functools.partial(
@@ -130,7 +132,8 @@ class _Forest(CartModel):
             self._hold_out(training, predictions)
         self.oob_score_ = self.oob_loss_ = np.nan
         if voted.any():
-            truth, weights = training.outcome[voted], None if training.weights is None else training.weights[voted]
+            truth = training.outcome[voted]
+            weights = None if training.weights is None else training.weights[voted]
             self.oob_loss_ = objective.loss(voted, scores[voted])
             self.oob_score_ = (
                 1 - self.oob_loss_
@@ -171,7 +174,8 @@ class _Forest(CartModel):
         if "oob_prediction" in state:
             width = [len(self.outcome_.classes)] if self.outcome_.classes else []
             self.oob_prediction_ = storage.checked_array(state["oob_prediction"], np.float64, None, *width)
-            self.oob_score_, self.oob_loss_ = float(state["oob_score"]), float(state["oob_loss"])
+            self.oob_score_ = float(state["oob_score"])
+            self.oob_loss_ = float(state["oob_loss"])
         if "oob_rises" in state:
             shape = self.ensemble_.n_trees, self.ensemble_.n_features
             self.oob_rises_ = storage.checked_array(state["oob_rises"], np.float64, *shape)
@@ -226,7 +230,8 @@ class ForestRegressor(Regressor, _Forest):
 
         They are those of the training rows that share the row's leaves (Meinshausen 2006).
         """
-        features, wanted = self.features(data), np.atleast_1d(quantiles)
+        features = self.features(data)
+        wanted = np.atleast_1d(quantiles)
         if not hasattr(self, "leaf_mates_"):
             raise YanagiError("This forest did not keep its training outcomes. Set quantiles=True and fit it again.")
         for quantile in wanted.tolist():

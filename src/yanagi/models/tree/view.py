@@ -39,7 +39,8 @@ class TreeView:
     def parents(self) -> NDArray[np.int64]:
         """-1 for the root."""
         nodes = self.ensemble.nodes
-        splits, parents = np.flatnonzero(nodes.feature != LEAF), np.full(len(nodes.feature), -1)
+        splits = np.flatnonzero(nodes.feature != LEAF)
+        parents = np.full(len(nodes.feature), -1)
         parents[nodes.left[splits]] = parents[nodes.left[splits] + 1] = splits
         return parents
 
@@ -55,22 +56,26 @@ class TreeView:
         from scipy.sparse import csr_array
 
         starts = np.concatenate([[0], np.cumsum(self.depths[leaves] + 1)])
-        passed, places, nodes = np.empty(starts[-1], np.int32), starts[1:] - 1, leaves
+        passed = np.empty(starts[-1], np.int32)
+        places = starts[1:] - 1
+        nodes = leaves
         while len(nodes):
             passed[places] = nodes
-            places, nodes = places[nodes > 0] - 1, self.parents[nodes[nodes > 0]]
+            places = places[nodes > 0] - 1
+            nodes = self.parents[nodes[nodes > 0]]
         return csr_array((np.ones(len(passed), np.int64), passed, starts), shape=(len(leaves), len(self.parents)))
 
     def condition(self, node: int, exact: bool = True) -> str:
         """What sends a row from a node's parent to it. Gaps are mentioned where the column had any in training."""
-        nodes, parent = self.ensemble.nodes, self.parents[node]
-        column, is_left = self.features[int(nodes.feature[parent])], node == nodes.left[parent]
-        name, takes_gaps, threshold = (
-            printable(column.name),
-            is_left == nodes.gaps_left[parent],
-            nodes.threshold[parent],
-        )
-        if (level_set := nodes.level_set[parent]) != NO_SET:
+        nodes = self.ensemble.nodes
+        parent = self.parents[node]
+        column = self.features[int(nodes.feature[parent])]
+        is_left = node == nodes.left[parent]
+        name = printable(column.name)
+        takes_gaps = is_left == nodes.gaps_left[parent]
+        threshold = nodes.threshold[parent]
+        level_set = nodes.level_set[parent]
+        if level_set != NO_SET:
             sets = self.ensemble.level_sets
             codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
             levels = [_level(column, code) for code in codes[: None if exact else _LEVELS_DRAWN]]
@@ -93,7 +98,8 @@ class TreeView:
         """A row for each node, or for the chosen ones."""
         nodes = self.ensemble.nodes
         chosen = np.arange(len(self.parents)) if chosen is None else chosen.astype(np.int64)
-        is_leaf, left = nodes.feature[chosen] == LEAF, nodes.left[chosen].astype(np.int64)
+        is_leaf = nodes.feature[chosen] == LEAF
+        left = nodes.left[chosen].astype(np.int64)
 
         def unless(absent: NDArray[np.bool_], values: Any) -> pl.Series:
             return pl.Series(values).scatter(np.flatnonzero(absent), None)
@@ -134,7 +140,8 @@ class TreeView:
 
     def boxes(self, max_depth: int | None, exact: bool) -> pl.DataFrame:
         """What to draw, depth first. `split` holds for the left child; `shade` is the value, or the class's share."""
-        nodes, rows = self.ensemble.nodes, []
+        nodes = self.ensemble.nodes
+        rows = []
         for node, is_end in self._walk(max_depth):
             split = "" if nodes.feature[node] == LEAF else self.condition(nodes.left[node], exact)
             prediction = self.predictions[node]
@@ -148,7 +155,8 @@ class TreeView:
     def dot(self, max_depth: int | None) -> str:
         lines = ["digraph tree {", '  node [shape=box, style=rounded, fontname="Helvetica"];']
         for box in self.boxes(max_depth, exact=True).iter_rows(named=True):
-            node, parent = box["node"], box["parent"]
+            node = box["node"]
+            parent = box["parent"]
             label = "\n".join(filter(None, (box[part] for part in ("split", "impurity", "rows", "value"))))
             style = ', style="rounded,dashed"' if box["is_end"] and box["split"] else ""
             lines.append(f'  {node} [label="{label.translate(_DOT_ESCAPES)}"{style}];')
@@ -160,7 +168,9 @@ class TreeView:
     def _walk(self, max_depth: int | None) -> list[tuple[int, bool]]:
         """The nodes down to a depth, each before its left and then its right branch, and whether it is the last."""
         check_number("max_depth", max_depth, at_least=0, whole=True, also=(None,))
-        nodes, walked, waiting = self.ensemble.nodes, [], [0]
+        nodes = self.ensemble.nodes
+        walked = []
+        waiting = [0]
         while waiting:
             node = waiting.pop()
             is_end = bool(nodes.feature[node] == LEAF or self.depths[node] == max_depth)

@@ -54,7 +54,9 @@ class DropCorrelated(Drop):
     def learn_columns(self, frame: pl.DataFrame, names: list[str], context: Context) -> dict[str, Any]:
         if len(names) < 2:
             return {}
-        correlations, kept, dropped = self._correlations(frame, names, context), np.zeros(len(names), np.bool_), {}
+        correlations = self._correlations(frame, names, context)
+        kept = np.zeros(len(names), np.bool_)
+        dropped = {}
         strengths = np.abs(correlations)
         for j in np.argsort(strengths.mean(axis=0).round(10), kind="stable").tolist():  # the most distinct ones first
             twin = (strengths[j] * kept).argmax()

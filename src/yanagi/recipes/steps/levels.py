@@ -16,12 +16,14 @@ from yanagi.data.values import level_text, values_of
 from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements, computed, unnamed
 
 _MOST_DUMMIES = 10_000
-_GAP, _OTHER = -1, -2
+_GAP = -1
+_OTHER = -2
 
 
 def _positions(series: pl.Series, levels: Sequence[str]) -> NDArray[np.intp]:
     """Each row's position among `levels`, or `_GAP`, or `_OTHER`."""
-    values, known = values_of(series, series.name).as_levels(), {level: k for k, level in enumerate(levels)}
+    values = values_of(series, series.name).as_levels()
+    known = {level: k for k, level in enumerate(levels)}
     return np.array([*(known.get(level_text(level), _OTHER) for level in values.levels), _GAP])[values.array]
 
 
@@ -43,7 +45,8 @@ def level_totals(series: pl.Series, context: Context) -> dict[str, float]:
 def _known_positions(series: pl.Series, levels: Sequence[str]) -> NDArray[np.intp]:
     """Positions, which are negative for a gap and, after a warning, for any other level."""
     positions = _positions(series, levels)
-    if (other := positions == _OTHER).any():
+    other = positions == _OTHER
+    if other.any():
         examples = listing(unnamed(series).filter(other).unique(maintain_order=True))
         rows = counted(int(other.sum()), "row")
         warn(f"Column {series.name!r}: {examples} ({rows}) never seen in training, and treated as missing.")
@@ -61,7 +64,8 @@ class OrdinalScore(ColumnStep):
 
     def learn_column(self, series: pl.Series, context: Context) -> Any:
         if self.order is not None:
-            if absent := [level for level in level_totals(series, context) if level not in self.order]:
+            absent = [level for level in level_totals(series, context) if level not in self.order]
+            if absent:
                 raise YanagiError(f"Column {series.name!r} holds {listing(absent)}, which order= does not list.")
             return list(self.order)
         if not isinstance(series.dtype, pl.Enum):
@@ -99,8 +103,10 @@ class Dummy(ColumnStep):
         return levels
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        positions, first = _known_positions(series, state), 0 if self.one_hot else 1
-        rows, flags = np.flatnonzero(positions >= 0), np.zeros((len(state), len(series)), np.int8)
+        positions = _known_positions(series, state)
+        first = 0 if self.one_hot else 1
+        rows = np.flatnonzero(positions >= 0)
+        flags = np.zeros((len(state), len(series)), np.int8)
         flags[positions[rows], rows] = 1
         dummies = [pl.Series(str(k), flags[k]) for k in range(first, len(state))]
         if dummies and len(rows) < len(series):

@@ -36,7 +36,8 @@ DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day
 
 
 def _finite(numbers: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Floats | None]:
-    if (finite := np.isfinite(numbers)).all():
+    finite = np.isfinite(numbers)
+    if finite.all():
         return numbers, weights
     rows = np.flatnonzero(finite)
     return numbers[rows], None if weights is None else weights[rows]
@@ -49,7 +50,8 @@ def mean_and_deviation(numbers: NDArray[Any], weights: Floats | None) -> tuple[f
     if is_constant(low, high, numbers.dtype):
         return low, 1.0
     unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)  # squares neither overflow nor vanish
-    scaled, total = np.divide(numbers, unit, dtype=np.float64), len(numbers) if weights is None else weights.sum()
+    scaled = np.divide(numbers, unit, dtype=np.float64)
+    total = len(numbers) if weights is None else weights.sum()
     centre = mean(scaled, weights)
     scaled -= centre
     variance = mean(np.square(scaled, out=scaled), weights) * (total / (total - 1) if total > 1 else 1)
@@ -104,7 +106,8 @@ class Log(ColumnStep):
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
         numbers = np.add(numbers_of(series), state["offset"], dtype=np.float64)
-        if count := np.count_nonzero(numbers <= 0):
+        count = np.count_nonzero(numbers <= 0)
+        if count:
             warn(f"Column {series.name!r} is 0 or less in {counted(int(count), 'row')}, whose log is -inf or missing.")
         with np.errstate(divide="ignore", invalid="ignore"):
             np.log(numbers, out=numbers)
@@ -164,7 +167,9 @@ class Impute(ColumnStep):
         return _median(numbers, weights) if strategy == "median" else _most_frequent(numbers, weights)
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        fill, name, series = state["fill"], series.name, unnamed(series)
+        fill = state["fill"]
+        name = series.name
+        series = unnamed(series)
         if isinstance(series.dtype, pl.Enum) and fill not in series.dtype.categories:
             filled = series.cast(pl.String).fill_null(fill)
         elif isinstance(fill, str):

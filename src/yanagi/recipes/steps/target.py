@@ -20,8 +20,12 @@ class _Truth:
     """The outcomes of some training rows, to be averaged by level."""
 
     def __init__(self, training: Training, positive: int, rows: Rows | slice) -> None:
-        outcome, weights, self._n_classes = training.outcome, training.weights, training.n_classes
-        self._rows, self._outcome, self._weights = rows, outcome[rows], None if weights is None else weights[rows]
+        outcome = training.outcome
+        weights = training.weights
+        self._n_classes = training.n_classes
+        self._rows = rows
+        self._outcome = outcome[rows]
+        self._weights = None if weights is None else weights[rows]
         self._outputs = slice(None) if self._n_classes > 2 else [positive]
         # The mean of all rows. That of a fold would tell a model which fold a row is in.
         if self._n_classes:
@@ -33,7 +37,8 @@ class _Truth:
 
     def means(self, slots: NDArray[np.intp], n_slots: int, smoothing: float) -> Floats:
         """(slots, outputs), shrunk to the overall mean."""
-        slots, width = slots[self._rows], self._n_classes
+        slots = slots[self._rows]
+        width = self._n_classes
         if width:
             by_class = np.bincount(slots * width + self._outcome, self._weights, n_slots * width).reshape(-1, width)
             totals = by_class.sum(axis=1, keepdims=True)
@@ -65,16 +70,22 @@ class TargetEncode(ColumnStep):
             return {}, {}
         if context.outcome is None or context.training is None:
             raise YanagiError("target_encode needs the outcome. Give the recipe a formula such as 'y ~ .', or pass y.")
-        training, positive, classes = context.training, context.outcome.positive or 0, context.outcome.classes or ()
+        training = context.training
+        positive = context.outcome.positive or 0
+        classes = context.outcome.classes or ()
         together = find_copies(training.features, training.outcome) if training.groups is None else training.groups
         units = Units.of(len(frame), None, together)
         units.require(2, "target_encode")
         folds = dealt_folds(units, min(self.folds, len(units.sizes)), np.random.default_rng(self.random_state))
-        whole, parts = _Truth(training, positive, slice(None)), [_Truth(training, positive, fit) for fit, _ in folds]
-        labels, states, made = list(map(level_text, classes)) if len(classes) > 2 else [], {}, {}
+        whole = _Truth(training, positive, slice(None))
+        parts = [_Truth(training, positive, fit) for fit, _ in folds]
+        labels = list(map(level_text, classes)) if len(classes) > 2 else []
+        states = {}
+        made = {}
         for name in names:
             levels = list(level_totals(frame[name], context))
-            slots, n_slots = slots_of(frame[name], levels, context), len(levels) + 2
+            slots = slots_of(frame[name], levels, context)
+            n_slots = len(levels) + 2
             states[name] = {"levels": levels, "means": whole.means(slots, n_slots, self.smoothing), "classes": labels}
             encoded = np.empty((len(frame), len(labels) or 1))
             for others, (_, held) in zip(parts, folds, strict=True):
@@ -83,7 +94,8 @@ class TargetEncode(ColumnStep):
         return states, made
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        names, slots = _names(series.name, state), slots_of(series, state["levels"], context)
+        names = _names(series.name, state)
+        slots = slots_of(series, state["levels"], context)
         means = np.reshape(np.asarray(state["means"], np.float64), (len(state["levels"]) + 2, len(names)))
         return list(map(pl.Series, names, means.T.take(slots, axis=1)))
 

@@ -36,7 +36,8 @@ class UsersStep(Step):
         names = self.columns.pick(frame.schema, context.outcome_name)
         given = frame[:, names]
         if hasattr(self.function, "transform"):
-            state, y = clone(self.function), context.outcome and context.training and context.training.outcome
+            state = clone(self.function)
+            y = context.outcome and context.training and context.training.outcome
             with limited_threads(state):
                 made = self._checked(state.fit_transform(given, y), len(frame), state)
         else:

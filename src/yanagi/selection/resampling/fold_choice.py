@@ -46,7 +46,8 @@ def make_folds(
             raise YanagiError(f"{type(wanted).__name__} cannot split this table: {problem}") from problem
     counts = np.ones(table.n_rows, np.bool_) if rows is None else np.bincount(rows, minlength=table.n_rows) > 0
     folds = [_checked(pair, counts, number) for number, pair in enumerate(wanted, 1)]
-    if not (folds := [fold for fold in folds if len(fold.assessment)]):
+    folds = [fold for fold in folds if len(fold.assessment)]
+    if not folds:
         raise YanagiError("No fold has a row to assess. If the folds come from a generator, pass a list instead.")
     return folds
 

@@ -118,7 +118,8 @@ class FoldedTable:
         with collected() as warnings:
             beside = {"groups": part(self.groups), "time": part(self.time)}
             prepared = model.prepare(part(self.data), part(self.y), part(self.sample_weight), **beside)
-            seconds, assessment = time.perf_counter() - start, part(self.data, fold.assessment)
+            seconds = time.perf_counter() - start
+            assessment = part(self.data, fold.assessment)
             encoded = None if isinstance(model, ForeignModel) else prepared.factors.inputs.encode(assessment)
         return _Ready(prepared, assessment, encoded, seconds, warnings)
 
@@ -134,12 +135,14 @@ def fit_fold(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
         table.scratch.failed.update(job.candidates)
         return [FoldFit(failure=failure)] * len(job.candidates)
     finally:
-        if advance := job_done.get():
+        advance = job_done.get()
+        if advance:
             advance(len(job.candidates))
 
 
 def _fit_and_predict(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
-    alone, fold = len(job.models) == 1, table.folds[job.fold]
+    alone = len(job.models) == 1
+    fold = table.folds[job.fold]
     model = clone(job.models[0]) if alone else covering(job.models)
     ready = table.scratch.once((job.preparation, job.fold), lambda: table.prepare(model, fold), table.folds_kept)
     prepared = ready.prepared if job.keep_model else _for_scoring(ready.prepared, fold, len(table.data))
@@ -148,7 +151,8 @@ def _fit_and_predict(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
         model.fit_prepared(prepared)
         seconds = (ready.seconds + time.perf_counter() - start) / len(job.models)
         made = [_predicted(each, ready, table.outcome) for each in ([model] if alone else as_each(model, job.models))]
-    said, kept = (*ready.warnings, *warnings), model if job.keep_model else None
+    said = (*ready.warnings, *warnings)
+    kept = model if job.keep_model else None
     return [each._replace(seconds=seconds, warnings=said, model=kept) for each in made]
 
 

@@ -53,7 +53,8 @@ def _nested_settings(inner: Any) -> list[str]:
 def family_of(model: Model) -> str | None:
     """Equal for models that differ only in nested settings, their recipes aside. None if it has to stand alone."""
     inner = _inner(model)
-    if not (nested := _nested_settings(inner)):
+    nested = _nested_settings(inner)
+    if not nested:
         return None
     try:
         return repr([type(inner), _plain(inner.get_params(deep=False) | dict.fromkeys(nested))])

@@ -40,7 +40,8 @@ class Scoring:
         names = [each.name for each in self.metrics]
         if metric is None:
             return names.index("log_loss") if self.by_default and "log_loss" in names else 0
-        if (name := metric if metric in names else metrics_for(self.outcome, metric)[0].name) not in names:
+        name = metric if metric in names else metrics_for(self.outcome, metric)[0].name
+        if name not in names:
             raise YanagiError(f"{metric!r} was not measured, only {listing(names)}. Add it to metrics=.")
         return names.index(name)
 
@@ -132,10 +133,12 @@ class Resampled:
 
     def scores_of(self, metric: Metric) -> Floats:
         """A score for each fold, NaN where it is undefined or the fold was not fitted."""
-        scoring, scores = self.scoring, np.full(len(self.folds), np.nan)
+        scoring = self.scoring
+        scores = np.full(len(self.folds), np.nan)
         for fold, predictions in (self._predicted if metric.needs_probabilities else self._decided).items():
             scored = self.scored[fold]
-            if len(rows := self.folds[fold].assessment[scored]):
+            rows = self.folds[fold].assessment[scored]
+            if len(rows):
                 weights = None if scoring.weights is None else scoring.weights[rows]
                 scores[fold] = metric(scoring.truth[rows], predictions[scored], weights)
         return scores
@@ -168,8 +171,10 @@ class Resampled:
     @cached_property
     def out_of_fold(self) -> Floats:
         """A value, or a row of class probabilities, for each row of the table: the mean over repeats, or NaN."""
-        n_rows, n_classes = len(self.scoring.truth), len(self.outcome.labels)
-        sums, counts = np.zeros((n_rows, n_classes or 1)), np.zeros((n_rows, 1))
+        n_rows = len(self.scoring.truth)
+        n_classes = len(self.outcome.labels)
+        sums = np.zeros((n_rows, n_classes or 1))
+        counts = np.zeros((n_rows, 1))
         for fold, predictions in self._predicted.items():
             made = ~gaps_in(predictions)
             rows = self.folds[fold].assessment[made]
@@ -181,9 +186,11 @@ class Resampled:
     @property
     def predictions(self) -> pl.DataFrame:
         """A row for each held-out prediction: `row` (from 0), `fold`, `truth`, `fitted`, and any `prob_<class>`."""
-        predicted, labels = self._predicted, self.outcome.labels
+        predicted = self._predicted
+        labels = self.outcome.labels
         rows = np.concatenate([self.folds[fold].assessment for fold in predicted])
-        made, truth = np.concatenate(list(predicted.values())), self.scoring.truth[rows]
+        made = np.concatenate(list(predicted.values()))
+        truth = self.scoring.truth[rows]
         columns = {"row": rows, "fold": np.repeat([k + 1 for k in predicted], [len(p) for p in predicted.values()])}
         if self.outcome.classes is None:
             table = pl.DataFrame(columns | {"truth": truth, "fitted": made})

@@ -85,7 +85,8 @@ class Study:
     ) -> None:
         table = Table.of(data)
         if isinstance(folds, Folds):  # a model's own inner folds must follow them too
-            groups, time = folds.groups if groups is None else groups, folds.time if time is None else time
+            groups = folds.groups if groups is None else groups
+            time = folds.time if time is None else time
         self.candidates: list[Candidate] = []
         table.check_aligned(y=y, sample_weight=sample_weight, groups=groups, time=time)
         self._reading = table, y, sample_weight, groups
@@ -94,7 +95,8 @@ class Study:
         self._warnings: dict[str, None] = {}
         self.add(candidates)
         self.require_survivor()
-        target, weights = self._targets[0][1], read_weights(table, sample_weight)
+        target = self._targets[0][1]
+        weights = read_weights(table, sample_weight)
         chosen = next((settings[2] for settings, _ in self._targets if settings[2] is not None), None)
         if positive is None and len(target.outcome.labels) == 2:
             positive = chosen
@@ -125,7 +127,8 @@ class Study:
             if candidate.model is None:
                 continue
             try:
-                outcome, preparation = self._target_of(candidate.model).outcome, _preparation(candidate.model)
+                outcome = self._target_of(candidate.model).outcome
+                preparation = _preparation(candidate.model)
             except YanagiError as failure:
                 candidate.failure = failure
                 continue
@@ -142,7 +145,8 @@ class Study:
 
     def _target_of(self, model: Model) -> Target:
         settings = source, classify, positive = _outcome_settings(model)
-        if found := [target for known, target in self._targets if known == settings]:
+        found = [target for known, target in self._targets if known == settings]
+        if found:
             return found[0]
         table, y, sample_weight, groups = self._reading
         with collected() as warnings:
@@ -156,7 +160,8 @@ class Study:
 
     def _note_absent_classes(self, target: Target) -> list[int]:
         """Returns the folds that must fit without some class."""
-        scoring, n_classes = self.scoring, len(target.outcome.labels)
+        scoring = self.scoring
+        n_classes = len(target.outcome.labels)
         if not n_classes:
             return []
         absent = np.array(
@@ -193,7 +198,8 @@ class Study:
     def run(self, candidates: Sequence[Candidate], folds: Sequence[int], keep_models: bool = False) -> None:
         """Fit candidates on some folds. Jobs that share a prepared fold are neighbours, so few are held at once."""
         check_choice("keep_models", keep_models, (False, True))
-        wanted, families = set(candidates), dict[tuple[int, Any], dict[int, Model]]()
+        wanted = set(candidates)
+        families = dict[tuple[int, Any], dict[int, Model]]()
         for number, each in enumerate(self.candidates):
             if each in wanted and each.model is not None and each.failure is None:
                 families.setdefault((each.preparation, each.family or number), {})[number] = each.model
@@ -217,7 +223,8 @@ class Study:
                 if fit.predictions is not None:
                     candidate.fits[job.fold] = fit
                 elif fit.failure is not None and candidate.failure is None:
-                    candidate.failure, candidate.failed_fold = fit.failure, job.fold
+                    candidate.failure = fit.failure
+                    candidate.failed_fold = job.fold
 
     def require_survivor(self) -> None:
         """Raise the first failure if there is nothing else."""
@@ -242,13 +249,17 @@ class Study:
         results = self.results(standing)
         for message in (*self._warnings, *self._fold_warnings()):
             warn(message)
-        folds, scored = self.scoring.folds, results[0].scored
-        if left_out := {row for k, kept in scored.items() for row in folds[k].assessment[~kept].tolist()}:
+        folds = self.scoring.folds
+        scored = results[0].scored
+        left_out = {row for k, kept in scored.items() for row in folds[k].assessment[~kept].tolist()}
+        if left_out:
             culprits = [each.name for each, result in zip(standing, results, strict=True) if result.has_gaps]
             named = ", ".join(culprits[:3]) + " and more" * (len(culprits) > 3)
-            who, rows = "The model" if len(self.candidates) == 1 else named, counted(len(left_out), "held-out row")
+            who = "The model" if len(self.candidates) == 1 else named
+            rows = counted(len(left_out), "held-out row")
             warn(f"{who} gave no prediction for {rows}, which every score leaves out.")
-        if failed := [each for each in self.candidates if each.failure is not None]:
+        failed = [each for each in self.candidates if each.failure is not None]
+        if failed:
             count = f"{len(failed)} of {counted(len(self.candidates), 'candidate')} failed; .failures has each cause"
             warn(f"{count}. {failed[0].name}: {failed[0].failure_text}")
         return dict(zip(standing, results, strict=True))
@@ -259,7 +270,8 @@ class Study:
             for fold, fit in candidate.fits.items():
                 for message in fit.warnings:
                     alike.setdefault(_gist(message), []).append((fold, candidate.name, message))
-        merged, said = [], set(map(_gist, self._warnings))
+        merged = []
+        said = set(map(_gist, self._warnings))
         for found in (found for gist, found in alike.items() if gist not in said):
             folds, names, messages = zip(*found, strict=True)
             whose = f" of {names[0]}" if len(set(names)) == 1 < len(self.candidates) else ""

@@ -16,7 +16,8 @@ class OptunaSampler:
         import optuna
 
         self.n_random = min(_MOST_RANDOM_TRIALS, max(n_trials // 2, 1))
-        self._dimensions, self._open = dimensions, list[Any]()
+        self._dimensions = dimensions
+        self._open = list[Any]()
         sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=max(self.n_random - 1, 1))
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -25,9 +26,11 @@ class OptunaSampler:
 
     def ask(self, count: int) -> list[Settings]:
         """The next candidates."""
-        self._open, points = [], []
+        self._open = []
+        points = []
         for _ in range(count):
-            self._open.append(trial := self._study.ask())
+            trial = self._study.ask()
+            self._open.append(trial)
             points.append({name: _suggested(trial, name, each) for name, each in self._dimensions.items()})
         return points
 

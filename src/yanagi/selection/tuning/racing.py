@@ -17,7 +17,8 @@ def _losses(study: Study, candidates: list[Candidate]) -> Floats:
 
 def _behind(study: Study, n_folds: int) -> set[Candidate]:
     """Those that trail the leader on the first folds, by a one-sided paired t test at 5%."""
-    if not (rivals := [each for each in study.standing if len(each.fits) >= n_folds]):
+    rivals = [each for each in study.standing if len(each.fits) >= n_folds]
+    if not rivals:
         return set()
     losses = _losses(study, rivals)[:, :n_folds]
     leader = losses[np.argsort([mean_and_error(row)[0] for row in losses], kind="stable")[0]]
@@ -27,7 +28,8 @@ def _behind(study: Study, n_folds: int) -> set[Candidate]:
 
 def assess(study: Study, candidates: list[Candidate], race: bool) -> None:
     """Fit the candidates on every fold or, in a race, for as long as they may still win."""
-    n_folds, running = len(study.scoring.folds), list(candidates)
+    n_folds = len(study.scoring.folds)
+    running = list(candidates)
     first = min(_FOLDS_BEFORE_DROPPING, n_folds) if race else n_folds
     study.run(running, range(first))
     for fold in range(first, n_folds):
@@ -43,7 +45,8 @@ def assess(study: Study, candidates: list[Candidate], race: bool) -> None:
 def comparable_losses(study: Study) -> list[float]:
     """Each candidate's mean loss, NaN if it failed. One that was dropped is judged by its gap on the folds it had."""
     means = {}
-    if standing := study.standing:
+    standing = study.standing
+    if standing:
         losses = _losses(study, standing)
         complete = losses[np.argmax([len(each.fits) for each in standing])]
         for each, row in zip(standing, losses, strict=True):

@@ -26,7 +26,8 @@ _MOST_NUMBERS_AS_TEXT = 6
 
 def with_settings(model: Any, settings: Settings) -> Any:
     """An unfitted copy of `model` with these settings, named as `full_name` allows."""
-    copy, known = clone(model), model.get_params()
+    copy = clone(model)
+    known = model.get_params()
     return copy.set_params(**{full_name(name, known): clone(value, safe=False) for name, value in settings.items()})
 
 
@@ -74,7 +75,8 @@ class Search:
 
     def select_best(self, metric: str | None = None) -> Settings:
         """The settings with the best mean score, by default on the leading metric."""
-        ranked, position = self._ranked(metric), self.scoring.position(metric)
+        ranked = self._ranked(metric)
+        position = self.scoring.position(metric)
         if self._loss_and_error(ranked[0], position)[0] == np.inf:
             raise YanagiError(f"{self.scoring.metrics[position].name} is undefined in every fold. Use another metric.")
         return dict(self.candidates[ranked[0]])
@@ -85,18 +87,21 @@ class Search:
         `by` lists the settings that decide, in order: `"max_depth"` if smaller is simpler, `"-alpha"` if larger is.
         By default, those searched whose direction is known. None and words count as the most complex.
         """
-        if not (names := list(self._values)):
+        names = list(self._values)
+        if not names:
             return self.select_best(metric)
         if by is None:
             order = [(name, simpler_direction(full_name(name, self.model.get_params()))) for name in names]
         else:
             given = [by] if isinstance(by, str) else by
             order = [(full_name(each.lstrip("-"), names), -1 if each.startswith("-") else 1) for each in given]
-        if not (order := [(name, direction) for name, direction in order if direction]):
+        order = [(name, direction) for name, direction in order if direction]
+        if not order:
             raise YanagiError(
                 f"Say which way is simpler for {listing(names)}: select_simplest(by='name') or by='-name'."
             )
-        ranked, position = self._ranked(metric), self.scoring.position(metric)
+        ranked = self._ranked(metric)
+        position = self.scoring.position(metric)
         limit = sum(self._loss_and_error(ranked[0], position))
         n_undefined = self.results[ranked[0]].loss(position)[0]
         near = [k for k in ranked if not self._dropped(k) and self.results[k].loss(position) <= (n_undefined, limit)]
@@ -128,7 +133,8 @@ class Search:
     @cached_property
     def _values(self) -> dict[str, dict[int, Any]]:
         """Each searched setting's value in each candidate, which is the model's own where it does not set it."""
-        own, names = self.model.get_params(), dict.fromkeys(name for each in self.candidates.values() for name in each)
+        own = self.model.get_params()
+        names = dict.fromkeys(name for each in self.candidates.values() for name in each)
         usual = {name: own[full_name(name, own)] for name in names}
         return {name: {k: each.get(name, usual[name]) for k, each in self.candidates.items()} for name in names}
 
@@ -143,7 +149,9 @@ class Search:
 
         With `metric`, only that one, and ranked by it. `dropped` marks those that a race stopped early.
         """
-        numbers, metrics, leading = self._ranked(metric), self.scoring.metrics, self.scoring.position(metric)
+        numbers = self._ranked(metric)
+        metrics = self.scoring.metrics
+        leading = self.scoring.position(metric)
         positions = [leading] + [k for k in range(len(metrics)) if k != leading and metric is None]
         rows = [
             (metrics[k].name, *mean_and_error(result.scores[:, k]), result.fit_seconds, self._dropped(number), number)

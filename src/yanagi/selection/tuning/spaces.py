@@ -43,7 +43,8 @@ def _between(name: str, low: Any, high: Any, scale: Any = "linear", *more: Any) 
             f"The range of {name!r} must be (low, high) or, above 0, (low, high, 'log'). For choices, give a list."
         )
     whole = isinstance(low, Integral) and isinstance(high, Integral)
-    start, stop = float(low), float(high + whole)
+    start = float(low)
+    stop = float(high + whole)
 
     def quantile(share: float) -> float:
         value = start * (stop / start) ** share if scale == "log" else start + (stop - start) * share
@@ -54,7 +55,8 @@ def _between(name: str, low: Any, high: Any, scale: Any = "linear", *more: Any) 
 
 def _choices(name: str, values: Any) -> tuple[Any, ...]:
     single = isinstance(values, str | Mapping) or not isinstance(values, Iterable) or hasattr(values, "fit")
-    if not (choices := tuple(map(_plain, [values] if single else values))):
+    choices = tuple(map(_plain, [values] if single else values))
+    if not choices:
         raise YanagiError(f"The setting {name!r} has no values to try.")
     return choices
 

@@ -85,7 +85,8 @@ def tune(
     own = adapt(model)
     check_formula_serves(formula, [own])
     model = own if isinstance(model, Model) else model
-    table, seed = Table.of(data), seed_from(random_state)
+    table = Table.of(data)
+    seed = seed_from(random_state)
     points, dimensions = _plan(model, table, grid, space, sample_weight)
     known = model.get_params()
     for name in dict.fromkeys(name for named in (dimensions, *points) for name in named):
@@ -115,9 +116,11 @@ def tune(
         assess(study, study.candidates, race)
         while sampler and (n_left := n_trials - len(study.candidates)):
             sampler.tell(comparable_losses(study))
-            study.add(batch := trials.add(sampler.ask(min(_TRIALS_AT_ONCE, n_left))))
+            batch = trials.add(sampler.ask(min(_TRIALS_AT_ONCE, n_left)))
+            study.add(batch)
             assess(study, batch, race)
-    results, numbered = study.conclude(), dict(enumerate(study.candidates, 1))
+    results = study.conclude()
+    numbered = dict(enumerate(study.candidates, 1))
     shared = study.table
     beside = {"sample_weight": sample_weight, "groups": shared.groups, "time": shared.time}
     return Search(
@@ -143,7 +146,8 @@ def _plan(
         return grid_points(grid), {}
     if space is not None:
         return [], dimensions_of(space)
-    if usual := _usual_space(model, table, read_weights(table, sample_weight)):
+    usual = _usual_space(model, table, read_weights(table, sample_weight))
+    if usual:
         return [{}], dimensions_of(usual)
     name = type(model.model if isinstance(model, Workflow) else model).__name__
     hint = " Ridge has a penalty to search." if name == "LinearRegression" else ""
@@ -163,7 +167,9 @@ class _Trials:
     """Turns settings into candidates."""
 
     def __init__(self, model: Any, adapt: Adapt) -> None:
-        self.model, self.adapt, self.points = model, adapt, list[Settings]()
+        self.model = model
+        self.adapt = adapt
+        self.points = list[Settings]()
 
     def add(self, points: list[Settings]) -> list[Candidate]:
         self.points += points

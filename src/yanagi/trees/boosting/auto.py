@@ -15,7 +15,8 @@ from yanagi.trees.boosting.settings import Growth
 
 _MOST_ROUNDS = 2000
 _OVERSHOOT = 1.15  # an average of members, or a refit on more rows, overfits later than the curve says
-_MIDDLING_ROWS, _MIDDLING_CELLS = 15_000, 1_500_000
+_MIDDLING_ROWS = 15_000
+_MIDDLING_CELLS = 1_500_000
 _VOTES = 6
 
 
@@ -31,11 +32,14 @@ def n_folds(problem: Problem) -> int:
 
 def shapes(problem: Problem, is_averaged: bool) -> list[Growth]:
     """Sharp trees for steps and interactions, simple ones for noisy tables, and smooth ones for smooth outcomes."""
-    n_rows, n_columns = problem.summary.n_rows, len(problem.n_levels)
+    n_rows = problem.summary.n_rows
+    n_columns = len(problem.n_levels)
     # An outcome that is still being learned late has little noise, and an average smooths out the longer steps.
     boldness = min(max(n_rows / 4000, 1) ** 0.4, 3)
     rate, quickening = (0.05 * boldness, 0.01 / boldness) if is_averaged else (0.06 * boldness, 0.0)
-    leaves, half, most = min(max(n_rows // 100, 12), 63), (n_columns + 1) // 2, round(0.8 * n_columns)
+    leaves = min(max(n_rows // 100, 12), 63)
+    half = (n_columns + 1) // 2
+    most = round(0.8 * n_columns)
     sharp = Growth(
         rate, leaves, min_samples_leaf=2, subsample=0.8, n_tried=half, quickening=quickening, level_penalty=0.5
     )
@@ -59,7 +63,8 @@ def fit_mixture(
     refits: bool,
 ) -> Boosted:
     """The rounds and the curve that it reports are those of the shape with the most weight."""
-    stopping, trials = replace(stopping, most_rounds=_MOST_ROUNDS, overshoot=_OVERSHOOT), []
+    stopping = replace(stopping, most_rounds=_MOST_ROUNDS, overshoot=_OVERSHOOT)
+    trials = []
     for index, growth in enumerate(growths):
         trials.append(fit_members(problem, growth, seed + 100 * index, holdouts, stopping))
         # A shape that needs far more rounds than the first is not going to catch up with it.
@@ -78,8 +83,10 @@ def fit_mixture(
 def _mixing_weights(problem: Problem, scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """Each of a few votes goes to the shape that most improves the average so far."""
     judged = ~np.isnan(scores[0, :, 0])
-    rows, scores = problem.summary.sample.take(judged), np.ascontiguousarray(scores[:, judged].transpose(0, 2, 1))
-    votes, total = np.zeros(len(scores)), np.zeros(scores.shape[1:])
+    rows = problem.summary.sample.take(judged)
+    scores = np.ascontiguousarray(scores[:, judged].transpose(0, 2, 1))
+    votes = np.zeros(len(scores))
+    total = np.zeros(scores.shape[1:])
     for count in range(1, _VOTES + 1):
         losses = [problem.loss.of_rows(rows.outcome, (total + own) / count) for own in scores]
         best = np.average(losses, axis=1, weights=rows.weights).argmin()

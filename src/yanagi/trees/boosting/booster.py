@@ -49,7 +49,9 @@ class Booster:
     """Adds rounds of trees. With a `holdout`, it also keeps the loss on those rows after each round."""
 
     def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
-        self.problem, self.name, self.n_rounds = problem, next(_names), 0
+        self.problem = problem
+        self.name = next(_names)
+        self.n_rounds = 0
         self.grower, self.message, terms, columns = starting_state(problem, growth, seed, holdout)
         opening = self.name, problem.loss, problem.baseline, terms, columns, self.message, holdout
         self.held_out_weight = float(sum(problem.shards.ask("open", *opening)))
@@ -60,7 +62,8 @@ class Booster:
         """Add rounds, in calls short enough for Ctrl-C and a progress bar."""
         goal = self.n_rounds + n_rounds
         while self.n_rounds < goal:
-            started, rounds = time.perf_counter(), min(self._rounds_a_call, goal - self.n_rounds)
+            started = time.perf_counter()
+            rounds = min(self._rounds_a_call, goal - self.n_rounds)
             self.grower.progress["last_round"] = self.n_rounds + rounds
             while (pause := self._exchange()) != ROUNDS_DONE:
                 if pause == NEEDS_ROOM:
@@ -74,7 +77,9 @@ class Booster:
     def _exchange(self) -> int:
         """Pass messages until the grower pauses, and return why."""
         checkpoint()
-        shards, grower, message = self.problem.shards, self.grower, self.message
+        shards = self.problem.shards
+        grower = self.grower
+        message = self.message
         if self.problem.own_shard:
             rows, reply = self.problem.own_shard.boosters[self.name]
             most_tasks = max(len(reply.tallies), len(grower.candidates))
@@ -94,16 +99,20 @@ class Booster:
         return int(grower.progress["pause"][0])
 
     def _set_leaves(self) -> None:
-        rows, values = self.problem.own_shard.boosters[self.name][0], self.message.leaf_values
-        n_nodes, rate = self.grower.progress["n_nodes"][0], self.grower.rules["learning_rate"][0]
+        rows = self.problem.own_shard.boosters[self.name][0]
+        values = self.message.leaf_values
+        n_nodes = self.grower.progress["n_nodes"][0]
+        rate = self.grower.rules["learning_rate"][0]
         set_leaf_quantiles(rows, self.grower.nodes, values[:n_nodes], rate, np.empty((2, len(rows.outcome))))
 
     def _make_room(self) -> None:
-        grower, progress = self.grower, self.grower.progress[0]
+        grower = self.grower
+        progress = self.grower.progress[0]
         if progress["n_finished"] + 2 * grower.rules["most_leaves"][0] > len(grower.finished):
             self.grower = grower._replace(finished=_doubled(grower.finished))
         elif progress["n_free"] < len(self.message.splits):
-            n_slots, free = len(grower.free_slots), _doubled(grower.free_slots)
+            n_slots = len(grower.free_slots)
+            free = _doubled(grower.free_slots)
             free[progress["n_free"] :][:n_slots] = np.arange(n_slots, 2 * n_slots)
             progress["n_free"] += n_slots
             self.grower = grower._replace(free_slots=free, store=_doubled(grower.store, axis=1))
@@ -115,7 +124,8 @@ class Booster:
 
     def held_out_losses(self) -> NDArray[np.float64]:
         """The held-out rows' weighted sum of losses after each round."""
-        nodes, n_outputs = self._finished_nodes(), self.problem.loss.n_outputs
+        nodes = self._finished_nodes()
+        n_outputs = self.problem.loss.n_outputs
         return nodes["held_out_loss"][tree_starts(nodes)[n_outputs - 1 : -1 : n_outputs]] / self.loss_scale
 
     def finish(self, n_rounds: int) -> TreeEnsemble:

@@ -17,11 +17,13 @@ def tree_starts(nodes: NDArray[Any]) -> NDArray[np.intp]:
 
 def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_rounds: int) -> TreeEnsemble:
     """The trees of the first rounds."""
-    bins, loss = problem.bins, problem.loss
+    bins = problem.bins
+    loss = problem.loss
     assert bins is not None
     starts = tree_starts(nodes)[: n_rounds * loss.n_outputs + 1]
     nodes = nodes[: starts[-1]]
-    feature, edges = nodes["column"], np.concatenate([*bins.edges, [0.0]])
+    feature = nodes["column"]
+    edges = np.concatenate([*bins.edges, [0.0]])
     first_edge = bounds_of(bins.counts - 1)[feature]
     has_set = np.append(bins.is_category, False)[feature]
     set_sizes = nodes["n_levels"][has_set]

@@ -28,7 +28,8 @@ def exchange(
     Odd phases answer and even phases search, each in several tasks.
     """
     plan, answer, receive, search = steps
-    progress, phase = grower.progress[0], 0
+    progress = grower.progress[0]
+    phase = 0
     # With few rows, a histogram costs more to pass between cores than to fill, so whoever searches it fills it.
     fills_late = len(reply.tallies) == 1 < len(grower.candidates)
     if rank == 0:

@@ -60,9 +60,12 @@ def fit_members(
     problem: Problem, growth: Growth, seed: int, holdouts: Sequence[Holdout], stopping: Stopping
 ) -> Boosted:
     """Grow a booster for each holdout, stop them together on their pooled curve, and average them."""
-    sample, threads, indices = problem.summary.sample, Threads(), range(len(holdouts))
+    sample = problem.summary.sample
+    threads = Threads()
+    indices = range(len(holdouts))
     boosters = [_start(problem, growth, seed + 2 * index, holdouts[index]) for index in indices]
-    curve, weight = np.empty(0), sum(booster.held_out_weight for booster in boosters)
+    curve = np.empty(0)
+    weight = sum(booster.held_out_weight for booster in boosters)
     with progress.steps("Choosing the number of trees", None) as advance:
         while (needed := stopping.last_round(_best(curve)) - len(curve)) > 0:
             threads.map(methodcaller("grow", needed, advance), boosters)
@@ -71,7 +74,8 @@ def fit_members(
     scores = np.full((len(sample.outcome), problem.loss.n_outputs), np.nan)
 
     def finish(index: int) -> TreeEnsemble:
-        member, rows = boosters[index].finish(n_rounds), np.flatnonzero(holdouts[index](sample))
+        member = boosters[index].finish(n_rounds)
+        rows = np.flatnonzero(holdouts[index](sample))
         scores[rows] = member.scores(sample.features.take(rows))
         return member
 

@@ -18,7 +18,9 @@ class GreedyBooster:
     def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
         from yanagi.trees.cart.single import ExactBooster
 
-        self.problem, self.growth, self.seed = problem, growth, seed
+        self.problem = problem
+        self.growth = growth
+        self.seed = seed
         self.rows = rows = problem.own_shard.numbered()
         self.held_out = holdout(rows) if holdout else np.zeros(len(rows.outcome), bool)
         self.judged_weights = self.held_out * (1.0 if rows.weights is None else rows.weights)
@@ -29,10 +31,13 @@ class GreedyBooster:
         self.losses: list[float] = []
 
     def grow(self, n_rounds: int, advance: Callable[[int], None]) -> None:
-        loss, growth, rows = self.problem.loss, self.growth, self.rows
+        loss = self.problem.loss
+        growth = self.growth
+        rows = self.rows
         for _ in range(n_rounds):
             checkpoint()
-            derivatives, chosen = loss.differentiate(rows.outcome, self.scores), ~self.held_out
+            derivatives = loss.differentiate(rows.outcome, self.scores)
+            chosen = ~self.held_out
             seeds = random_bits(self.seed, len(self.trees) + np.arange(loss.n_outputs)) >> np.uint64(1)
             rate = rate_in(len(self.trees) // loss.n_outputs, growth.learning_rate, growth.quickening)
             if growth.subsample < 1:

@@ -14,11 +14,14 @@ def set_leaf_quantiles(
     rows: Rows, nodes: NDArray[Any], leaf_values: NDArray[np.float64], rate: float, scratch: NDArray[np.float64]
 ) -> None:
     """Replace the values of a grown tree. An inner node gets the weighted mean of its children's."""
-    residuals, weights = scratch[0], scratch[1]
+    residuals = scratch[0]
+    weights = scratch[1]
     for k in range(len(leaf_values) - 1, -1, -1):
-        node, count = nodes[k], U(0)
+        node = nodes[k]
+        count = U(0)
         if node.is_kept:
-            left, right = nodes[node.left], nodes[node.left + 1]
+            left = nodes[node.left]
+            right = nodes[node.left + 1]
             node.value = (left.value * left.weight + right.value * right.weight) / node.weight
         elif leaf_values[k] == leaf_values[k]:
             for ranges in rows.ranges:
@@ -32,19 +35,24 @@ def set_leaf_quantiles(
 @subroutine
 def _quantile(values: NDArray[np.float64], weights: NDArray[np.float64], count: int, level: float) -> float:
     """The lowest value with at least `level` of the weight at or below it. Overwrites the arrays."""
-    wanted, pivot, turn = 0.0, 0.0, U(1)
+    wanted = 0.0
+    pivot = 0.0
+    turn = U(1)
     for k in range(count):
         wanted += weights[k]
     wanted *= level
     while count:
         turn = turn * U(6364136223846793005) + U(1)
-        pivot, below, up_to = values[((turn >> U(32)) * count) >> U(32)], 0.0, 0.0
+        pivot = values[((turn >> U(32)) * count) >> U(32)]
+        below = 0.0
+        up_to = 0.0
         for k in range(count):
             below += weights[k] * (values[k] < pivot)
             up_to += weights[k] * (values[k] <= pivot)
         if below < wanted <= up_to:
             break
-        side, kept = -1.0 if wanted <= below else 1.0, U(0)
+        side = -1.0 if wanted <= below else 1.0
+        kept = U(0)
         wanted -= up_to if side > 0 else 0.0
         for k in range(count):
             value = values[k]

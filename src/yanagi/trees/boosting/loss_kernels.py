@@ -20,7 +20,8 @@ def huber_derivatives(
 ) -> None:
     for k in range(U(len(g))):
         error = scores[0, U(start) + k] - y[U(start) + k]
-        g[k], h[k] = delta if error > delta else (-delta if error < -delta else error), 1.0
+        g[k] = delta if error > delta else (-delta if error < -delta else error)
+        h[k] = 1.0
 
 
 @kernel
@@ -37,7 +38,8 @@ def quantile_derivatives(
 ) -> None:
     for k in range(U(len(g))):
         error = scores[0, U(start) + k] - y[U(start) + k]
-        g[k], h[k] = 1 - level if error > 0 else (-level if error < 0 else 0.0), 1.0
+        g[k] = 1 - level if error > 0 else (-level if error < 0 else 0.0)
+        h[k] = 1.0
 
 
 @kernel
@@ -53,8 +55,10 @@ def tweedie_derivatives(
 ) -> None:
     for k in range(U(len(g))):
         score = scores[0, U(start) + k]
-        expected, seen = quick_exp((2 - power) * score), y[U(start) + k] * quick_exp((1 - power) * score)
-        g[k], h[k] = expected - seen, (2 - power) * expected + (power - 1) * seen
+        expected = quick_exp((2 - power) * score)
+        seen = y[U(start) + k] * quick_exp((1 - power) * score)
+        g[k] = expected - seen
+        h[k] = (2 - power) * expected + (power - 1) * seen
 
 
 @subroutine
@@ -67,7 +71,8 @@ def _power_log(log_x: float, exponent: float) -> float:
 def tweedie_values(y: Floats, scores: Floats, rows: RowNumbers, power: float, out: Floats) -> None:
     """Half the deviance."""
     for k in range(U(len(rows))):
-        seen, score = y[rows[k]], scores[0, rows[k]]
+        seen = y[rows[k]]
+        score = scores[0, rows[k]]
         if seen > 0:
             excess = score - np.log(seen)
             out[k] = seen ** (2 - power) * (_power_log(excess, 2 - power) - _power_log(excess, 1 - power))
@@ -83,7 +88,8 @@ def logistic_derivatives(
         odds_against = quick_exp(-scores[0, U(start) + k])
         p = 1 / (1 + odds_against)
         q = odds_against * p
-        g[k], h[k] = -q if y[U(start) + k] else p, p * q
+        g[k] = -q if y[U(start) + k] else p
+        h[k] = p * q
 
 
 @kernel
@@ -101,10 +107,13 @@ def softmax_derivatives(
     y: Floats, scores: Floats, memo: Floats, output: int, start: int, _: float, g: Floats, h: Floats
 ) -> None:
     """`memo` keeps each row's top score and total odds from the start of the round, when `output` is 0."""
-    count, top, total = U(len(g)), memo[0, start:], memo[1, start:]
+    count = U(len(g))
+    top = memo[0, start:]
+    total = memo[1, start:]
     if output == 0:
         for k in range(count):
-            top[k], total[k] = -np.inf, 0.0
+            top[k] = -np.inf
+            total[k] = 0.0
         for other in range(len(scores)):
             own = scores[other, start:]
             for k in range(count):
@@ -113,16 +122,19 @@ def softmax_derivatives(
             own = scores[other, start:]
             for k in range(count):
                 total[k] += quick_exp(own[k] - top[k])
-    own, seen = scores[output, start:], y[start:]
+    own = scores[output, start:]
+    seen = y[start:]
     for k in range(count):
         p = quick_exp(own[k] - top[k]) / total[k]
-        g[k], h[k] = p - 1 if seen[k] == output else p, abs(p * (1 - p))
+        g[k] = p - 1 if seen[k] == output else p
+        h[k] = abs(p * (1 - p))
 
 
 @kernel
 def softmax_values(y: Floats, scores: Floats, rows: RowNumbers, _: float, out: Floats) -> None:
     for k in range(U(len(rows))):
-        own, total = scores[np.int64(y[rows[k]]), rows[k]], 0.0
+        own = scores[np.int64(y[rows[k]]), rows[k]]
+        total = 0.0
         for other in range(len(scores)):
             total += quick_exp(scores[other, rows[k]] - own)
         out[k] = np.log(total)

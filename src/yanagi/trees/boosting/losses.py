@@ -47,7 +47,8 @@ class Loss:
 
     def differentiate(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
         """Each output's gradients, then each output's hessians, from scores as (output, row)."""
-        memo, both = np.empty((self.memo_rows, len(outcome))), np.empty((2, *scores.shape))
+        memo = np.empty((self.memo_rows, len(outcome)))
+        both = np.empty((2, *scores.shape))
         for output in range(self.n_outputs):
             self.derivatives(outcome, scores, memo, output, 0, self.parameter, both[0, output], both[1, output])
         return both.reshape(-1, len(outcome))

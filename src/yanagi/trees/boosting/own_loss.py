@@ -48,7 +48,8 @@ class OwnLoss(Loss):
 
         if self.like:
             return self.like.baseline(summary)
-        outcome, weights = summary.sample.outcome, summary.sample.weights
+        outcome = summary.sample.outcome
+        weights = summary.sample.weights
 
         def slope(score: float) -> float:
             return float(np.average(self.differentiate(outcome, np.full((1, len(outcome)), score))[0], weights=weights))
@@ -75,7 +76,8 @@ class OwnLossBooster(Booster):
         if not self.n_rounds:
             rows.memo[:] = loss.differentiate(rows.outcome, rows.scores)
         for _ in range(n_rounds):
-            scores, slopes = rows.scores[:, judged], rows.memo[: loss.n_outputs, judged]
+            scores = rows.scores[:, judged]
+            slopes = rows.memo[: loss.n_outputs, judged]
             super().grow(1, advance)
             rows.memo[:] = loss.differentiate(rows.outcome, rows.scores)
             slopes = (slopes + rows.memo[: loss.n_outputs, judged]) / 2

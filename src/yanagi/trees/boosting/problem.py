@@ -45,7 +45,8 @@ class Problem:
 
 def prepare(shards: Shards, summary: Summary, n_levels: NDArray[Any], loss: Loss, max_bins: int | None) -> Problem:
     """Learn the bins from the sample, and have the shards bin their rows."""
-    baseline, sample = loss.baseline(summary), summary.sample
+    baseline = loss.baseline(summary)
+    sample = summary.sample
     if max_bins is None:
         return Problem(shards, summary, n_levels, None, loss, baseline)
     bins = learn_complete_bins(

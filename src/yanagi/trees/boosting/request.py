@@ -44,7 +44,8 @@ class Request:
 
 def boost(shards: Shards, summary: Summary, loss: Loss, request: Request) -> Boosted:
     """Bin the table, settle what was left automatic, and grow the trees."""
-    problem, seed = prepare(shards, summary, request.n_levels, loss, request.max_bins), request.seed
+    problem = prepare(shards, summary, request.n_levels, loss, request.max_bins)
+    seed = request.seed
     _check_supported(problem, request)
     can_hold_out = summary.n_rows >= _FEWEST_TO_HOLD_OUT or request.validation is not None
     is_auto = request.n_rounds is None and can_hold_out
@@ -81,7 +82,9 @@ def _suits_folds(summary: Summary) -> bool:
 
 
 def _check_supported(problem: Problem, request: Request) -> None:
-    loss, is_exact, is_monotonic = problem.loss, problem.bins is None, any(request.growth.get("monotonic", ()))
+    loss = problem.loss
+    is_exact = problem.bins is None
+    is_monotonic = any(request.growth.get("monotonic", ()))
     if not problem.own_shard and (is_exact or loss.needs_all_rows or request.validation is not None):
         cause = "max_bins=None" if is_exact else f"The loss {loss.name}" if loss.needs_all_rows else "X_val"
         raise YanagiError(f"{cause} needs all rows on one machine. Leave it out, or fit a table that is in memory.")

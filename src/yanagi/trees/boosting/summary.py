@@ -85,7 +85,8 @@ def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:
     """Three questions to the shards. With several outputs, the outcome holds class codes."""
     extents: list[Extent] = shards.ask("extent")
     *first_rows, n_rows = np.cumsum([0, *(extent.n_rows for extent in extents)]).tolist()
-    lowest, highest = min(extent.lowest for extent in extents), max(extent.highest for extent in extents)
+    lowest = min(extent.lowest for extent in extents)
+    highest = max(extent.highest for extent in extents)
     heaviest = max(extent.heaviest for extent in extents)
     weight, *sums = map(sum, zip(*shards.ask("sums", max(-lowest, highest), heaviest, n_outputs), strict=True))
     means = np.array([float(total / weight) for total in sums])

@@ -37,7 +37,8 @@ class CodedTable:
         return coded
 
     def _lay_out(self, coded: list[Coded], n_rows: int, is_category: NDArray[np.bool_], exact: bool) -> None:
-        self.n_rows, self.n_columns = n_rows, len(coded)
+        self.n_rows = n_rows
+        self.n_columns = len(coded)
         gaps = np.array([len(marks) for marks, _ in coded], np.int64)
         has_gaps = np.array([codes.max() for _, codes in coded]) == gaps
         has_many_levels = is_category & (gaps > FEW_LEVELS)
@@ -53,14 +54,16 @@ class CodedTable:
         described = np.zeros(len(self.matrix), COLUMN)
         described["address"] = self.matrix.ctypes.data + np.arange(len(self.matrix)) * self.matrix.strides[0]
         own = described[: self.n_columns]
-        own["gap"], own["marks"] = gaps, starts_of(gaps)
+        own["gap"] = gaps
+        own["marks"] = starts_of(gaps)
         own["is_category"] = is_category
         own["has_many_levels"] = has_many_levels
         own["has_thresholds"] = has_thresholds
         own["most_abreast"] = most_rows_abreast(gaps + has_gaps, has_thresholds)
         own["twin"][twinned] = np.arange(self.n_columns, len(described))
         marks = np.concatenate([np.empty(0), *(marks for marks, _ in coded)])
-        width, self._by_row = self.matrix.itemsize, self.matrix
+        width = self.matrix.itemsize
+        self._by_row = self.matrix
         sparse_rows = n_rows // _SPARSE if len(described) * width <= _LONGEST_ROW else 0
         if sparse_rows:
             self._by_row = _padded(self.matrix.T.shape, self.matrix.dtype)
@@ -84,7 +87,8 @@ class CodedTable:
             inner = np.flatnonzero(nodes["left"])
             columns = self.codes.columns[nodes["feature"][inner]]
             between = ~nodes["by_set"][inner] & (nodes["high"][inner] < columns["gap"])
-            inner, starts = inner[between], columns["marks"][between]
+            inner = inner[between]
+            starts = columns["marks"][between]
             low, high = (self.codes.marks[starts + nodes[side][inner]] for side in ("low", "high"))
             nodes["threshold"][inner] = midpoints(low, high)
 
@@ -96,7 +100,8 @@ def _padded(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
 
 def _ranked(column: NDArray[Any]) -> Coded:
     """The distinct values, and each row's rank among them. Gaps rank last."""
-    present = ~np.isnan(column := np.ascontiguousarray(column))
+    column = np.ascontiguousarray(column)
+    present = ~np.isnan(column)
     values, ranks = np.unique(column[present], return_inverse=True)
     codes = np.full(len(column), len(values), np.min_scalar_type(len(values)))
     codes[present] = ranks

@@ -48,18 +48,21 @@ def grow_forest(
     if n_draws or limits.max_features < table.n_columns:  # otherwise all trees are alike
         limits = limits._replace(level_penalty=PENALTY_AMONG_MANY)
     store = TreeStore(table, len(seeds), objective.width, 1 / n_trees)
-    sums, votes = np.zeros((table.n_rows, objective.width)), np.zeros(table.n_rows)
+    sums = np.zeros((table.n_rows, objective.width))
+    votes = np.zeros(table.n_rows)
     rises = np.empty((len(seeds) if measures_rises else 0, table.n_columns))
     sizes: list[NDArray[np.float64]] = []
     idle: list[Grower] = []
     grown: dict[int, Grower] = {}
-    lock, n_stored = threading.Lock(), 0
+    lock = threading.Lock()
+    n_stored = 0
 
     def store_next() -> bool:
         """Trees are placed and summed in their own order, whichever thread finishes first."""
         nonlocal n_stored
         with lock:
-            if not (ready := grown.pop(n_stored, None)):
+            ready = grown.pop(n_stored, None)
+            if not ready:
                 return False
             n_stored += 1
             if votes_out_of_bag:
@@ -102,7 +105,9 @@ def _bag(n_draws: int | None, groups: NDArray[np.intp] | None, seed: int) -> int
 
 
 def _rises(grower: Grower, objective: Objective, seed: int) -> NDArray[np.float64]:
-    table, rows, random = grower.table, grower.out_of_bag, np.random.default_rng(seed)
+    table = grower.table
+    rows = grower.out_of_bag
+    random = np.random.default_rng(seed)
     if not len(rows):
         return np.full(table.n_columns, np.nan)
 
@@ -111,7 +116,9 @@ def _rises(grower: Grower, objective: Objective, seed: int) -> NDArray[np.float6
         grower.route(rows, changed)
         return objective.loss(rows, grower.sprout.values[grower.leaves[rows]])
 
-    rises, unshuffled, order = np.zeros(table.n_columns), mean_loss(table), random.permutation(rows)
+    rises = np.zeros(table.n_columns)
+    unshuffled = mean_loss(table)
+    order = random.permutation(rows)
     for column in np.unique(grower.nodes["feature"][grower.nodes["left"] > 0]):
         codes = table.matrix[column].copy()
         codes[rows] = codes[order]

@@ -54,7 +54,9 @@ class Grower:
     """After `grow`, it holds that tree until the next."""
 
     def __init__(self, table: CodedTable, width: int) -> None:
-        self.table, n_rows, n_levels = table, table.n_rows, table.most_levels
+        self.table = table
+        n_rows = table.n_rows
+        n_levels = table.most_levels
         n_keys = n_rows + 2 * BLOCK
         self._lineup = Lineup(
             members=aligned_zeros((n_rows,), CELL),
@@ -95,7 +97,8 @@ class Grower:
         self, objective: Objective, limits: Limits, seed: int, rows: int | Any = slice(None), ccp_alpha: float = 0
     ) -> None:
         """`rows` selects the rows to grow on, or is how many to draw with replacement, up to as many as there are."""
-        sprout, n_draws = self.sprout, rows if isinstance(rows, int) else 0
+        sprout = self.sprout
+        n_draws = rows if isinstance(rows, int) else 0
         sprout.draws[:] = 0
         if not n_draws:
             sprout.draws[rows] = 1
@@ -116,7 +119,8 @@ class Grower:
         if ccp_alpha > 0:
             prune(self.sprout, ccp_alpha)
         if objective.smoothing:
-            values, weights = self.sprout.values[: len(self.nodes)], self.nodes["weight"][:, None]
+            values = self.sprout.values[: len(self.nodes)]
+            weights = self.nodes["weight"][:, None]
             values += (values[0] - values) * (objective.smoothing / (weights + objective.smoothing))
         self.table.centre_thresholds(self.nodes)
 
@@ -135,18 +139,32 @@ def _plant(
     left_out: NDArray[np.uint32],
 ) -> int:
     """Draw the rows and start a root that holds them. Returns how many were left out."""
-    draws, n_in, n_out, step = sprout.draws, U(0), U(0), U(len(samples.weights) > 1)
+    draws = sprout.draws
+    n_in = U(0)
+    n_out = U(0)
+    step = U(len(samples.weights) > 1)
     for k in range(n_draws):
         draws[U(random_below(~seed, k, len(draws)))] += 1
     for k in range(U(len(row_order))):
         sprout.rows[n_in] = left_out[n_out] = row = row_order[k]
         n_in += U(draws[row] > 0)
         n_out += U(draws[row] == 0)
-        cell, weight, times = sprout.drawn[row], samples.weights[row * step], np.float64(draws[row])
-        cell.pull, cell.mass, cell.size = weight.pull * times, weight.mass * times, weight.size
+        cell = sprout.drawn[row]
+        weight = samples.weights[row * step]
+        times = np.float64(draws[row])
+        cell.pull = weight.pull * times
+        cell.mass = weight.mass * times
+        cell.size = weight.size
         cell.target = samples.targets[row]
-    root, progress = sprout.nodes[0], sprout.progress[0]
-    root.begin, root.end, root.depth, root.seed = 0, n_in, 0, seed
-    progress.n_nodes, progress.n_waiting, progress.n_pooled, progress.n_unseen = 1, 0, 0, 1
+    root = sprout.nodes[0]
+    progress = sprout.progress[0]
+    root.begin = 0
+    root.end = n_in
+    root.depth = 0
+    root.seed = seed
+    progress.n_nodes = 1
+    progress.n_waiting = 0
+    progress.n_pooled = 0
+    progress.n_unseen = 1
     sprout.unseen[0] = 0
     return n_out

@@ -26,7 +26,10 @@ _MOST_EFFORT = 20_000_000  # cells between two returns to Python, which looks fo
 @kernel
 def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout) -> bool:
     """Grow for a while, or until the pool of levels needs more room. Returns whether the tree is complete."""
-    nodes, waiting, progress, effort = sprout.nodes, sprout.waiting, sprout.progress[0], np.int64(0)
+    nodes = sprout.nodes
+    waiting = sprout.waiting
+    progress = sprout.progress[0]
+    effort = np.int64(0)
     while effort < _MOST_EFFORT and progress.n_pooled + len(lineup.ranked) <= len(sprout.levels):
         if progress.n_unseen:
             progress.n_unseen -= 1
@@ -35,7 +38,9 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, spr
             count = U(node.end) - U(node.begin)
             totals = _gather_members(criterion, sprout, U(node.begin), count, lineup.members)
             summary = summarise(criterion, lineup.members, count, totals, sprout.values, U(index))
-            node.left, node.weight, node.size = 0, summary.weight, totals.size
+            node.left = 0
+            node.weight = summary.weight
+            node.size = totals.size
             node.impurity = summary.impurity * summary.unit
             parent = nodes[U(progress.last_split)]
             if parent.left == index and parent.gaps == GAPS_UNSEEN and index:
@@ -63,7 +68,8 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, spr
             node = nodes[U(index)]
         else:
             return True
-        node.left, progress.last_split = progress.n_nodes, index
+        node.left = progress.n_nodes
+        progress.last_split = index
         progress.n_nodes += 2
         address, stride = place_of_column(codes, node.feature, U(node.end) - U(node.begin))
         high = partition(address, stride, codes, sprout, node, node.low)
@@ -71,7 +77,8 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, spr
             _place_threshold(codes, node, high)
         for side in range(1, -1, -1):
             child = nodes[U(node.left + side)]
-            child.depth, child.seed = node.depth + 1, node.seed + U(side)
+            child.depth = node.depth + 1
+            child.seed = node.seed + U(side)
             sprout.unseen[U(progress.n_unseen)] = node.left + side
             progress.n_unseen += 1
     return False
@@ -79,7 +86,9 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, spr
 
 @subroutine(inline=True)
 def _gather_members(criterion: Criterion, sprout: Sprout, begin: Any, count: Any, members: NDArray[Any]) -> Totals:
-    rows, drawn, is_pull = sprout.rows, sprout.drawn, load_cell(_IS_PULL, 0)
+    rows = sprout.rows
+    drawn = sprout.drawn
+    is_pull = load_cell(_IS_PULL, 0)
     origin = origin_at(criterion, drawn[rows[begin]].target)
     sums = squares = zeros = is_pull - is_pull
     for k in range(count):
@@ -88,15 +97,18 @@ def _gather_members(criterion: Criterion, sprout: Sprout, begin: Any, count: Any
         distance = where(zeros == 0, drawn[row].target, zeros) - origin
         member = load_cell(drawn, row) * where(is_pull > 0, distance, 1.0)
         store(members, k, member)
-        sums, squares = sums + member, squares + member * distance
+        sums = sums + member
+        squares = squares + member * distance
     return Totals(origin, lane_of(sums, 0), lane_of(sums, 1), lane_of(sums, 2), lane_of(squares, 0))
 
 
 @subroutine(inline=True)
 def _place_threshold(codes: Codes, node: Any, high: int) -> None:
-    column, node.high = codes.columns[U(node.feature)], high
+    column = codes.columns[U(node.feature)]
+    node.high = high
     if node.high == column.gap:
-        node.low, node.threshold = column.gap - 1, np.inf
+        node.low = column.gap - 1
+        node.threshold = np.inf
         return
     if not codes.exact:
         node.low = (node.low + node.high - 1) >> 1

@@ -110,5 +110,7 @@ class Objective:
 
 def _samples(targets: NDArray[Any], pull: Any, mass: Any, size: Any) -> Samples:
     weights = np.empty(np.size(mass), WEIGHTS)
-    weights["pull"], weights["mass"], weights["size"] = pull, mass, size
+    weights["pull"] = pull
+    weights["mass"] = mass
+    weights["size"] = size
     return Samples(np.array(targets, np.float64), weights)

@@ -16,7 +16,8 @@ def prune(sprout: Sprout, alpha: float) -> None:
     """Cut a grown tree back, in place."""
     count = sprout.progress["n_nodes"][0]
     price = alpha * sprout.nodes["weight"][0] * (1 + _ROUNDING)
-    worth, reached = np.zeros(count), np.zeros(count, np.int32)
+    worth = np.zeros(count)
+    reached = np.zeros(count, np.int32)
     _cut_branches(sprout.nodes, price, worth, reached)
     kept = np.flatnonzero(reached)
     nodes = sprout.nodes[kept]
@@ -42,15 +43,18 @@ def _cut_branches(nodes: NDArray[np.void], price: float, worth: NDArray[np.float
 def pruning_path(nodes: Nodes) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]:
     """The alphas at which one tree's branches fall, from 0 up, with the impurity added and leaves lost by then."""
     heaps: dict[int, list[tuple[float, float, int]]] = {}  # of a subtree's branches: (-alpha, gain, splits)
-    gains, lefts = (nodes.gain / nodes.weight[0]).tolist(), nodes.left.tolist()
+    gains = (nodes.gain / nodes.weight[0]).tolist()
+    lefts = nodes.left.tolist()
     for index in np.flatnonzero(nodes.feature != LEAF)[::-1].tolist():
         smaller, heap = sorted((heaps.pop(lefts[index] + side, []) for side in (0, 1)), key=len)
         for branch in smaller:
             heapq.heappush(heap, branch)
-        gain, splits = gains[index], 1
+        gain = gains[index]
+        splits = 1
         while heap and -heap[0][0] >= gain / splits:  # a stronger branch beneath falls only with this one
             _, more_gain, more_splits = heapq.heappop(heap)
-            gain, splits = gain + more_gain, splits + more_splits
+            gain = gain + more_gain
+            splits = splits + more_splits
         heapq.heappush(heap, (-gain / splits, gain, splits))
         heaps[index] = heap
     alphas, added, lost = np.array([(0.0, 0.0, 0), *sorted(heaps.get(0, []), reverse=True)]).T

@@ -43,7 +43,8 @@ class LeafMates:
         """(rows, quantiles): the lowest outcome that has that share of the row's weight at or below it."""
         if "_shares" not in vars(self):
             vars(self)["_shares"] = self._shares_in_leaves(len(ensemble.nodes.feature))
-        shares, threads = vars(self)["_shares"], Threads(n_jobs)
+        shares = vars(self)["_shares"]
+        threads = Threads(n_jobs)
         found = np.empty((columns.n_rows, len(wanted)), np.int64)
         mates_a_row = self.leaves.size * 2 * ensemble.n_trees / shares.shape[0]
 
@@ -60,7 +61,8 @@ class LeafMates:
 
     def _shares_in_leaves(self, n_nodes: int) -> Any:
         """Sparse (nodes, rows): each row's share of the weight in its leaves."""
-        leaves, weights = self.leaves.ravel(), np.repeat(self.weights, self.leaves.shape[1])
+        leaves = self.leaves.ravel()
+        weights = np.repeat(self.weights, self.leaves.shape[1])
         return _marking(self.leaves, weights / np.bincount(leaves, weights)[leaves], n_nodes).T.tocsr()
 
 

@@ -58,7 +58,9 @@ NODE = np.dtype(
     ],
     align=True,
 )
-GAPS_RIGHT, GAPS_LEFT, GAPS_UNSEEN = 0, 1, 2
+GAPS_RIGHT = 0
+GAPS_LEFT = 1
+GAPS_UNSEEN = 2
 
 _COUNTERS = ("n_nodes", "n_waiting", "n_pooled", "n_unseen", "last_split", "n_drawn")
 PROGRESS = np.dtype([*((name, "i8") for name in _COUNTERS), ("random", "u8")], align=True)

@@ -22,12 +22,15 @@ def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any
 
     At a threshold, the codes up to `cut` go left, and the lowest beyond that is returned.
     """
-    rows, spare, column = sprout.rows, sprout.spare_rows, codes.columns[U(node.feature)]
+    rows = sprout.rows
+    spare = sprout.spare_rows
+    column = codes.columns[U(node.feature)]
     least_beyond = U(column.gap)
     if node.by_set:
         moved = _part_by_set(address, stride, codes.width, node, sprout.levels, sprout.in_set, rows, spare)
     else:
-        moved, n_on_right = U(0), U(column.gap - cut - (node.gaps == GAPS_LEFT))
+        moved = U(0)
+        n_on_right = U(column.gap - cut - (node.gaps == GAPS_LEFT))
         for k in range(U(node.begin), U(node.end)):
             keep_rolled()
             row = rows[k]
@@ -43,7 +46,8 @@ def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any
     else:
         for k in range(moved):
             rows[middle + k] = spare[k]
-    left, right = sprout.nodes[U(node.left)], sprout.nodes[U(node.left + 1)]
+    left = sprout.nodes[U(node.left)]
+    right = sprout.nodes[U(node.left + 1)]
     left.begin, left.end, right.begin, right.end = node.begin, middle, middle, node.end
     return int(cut + 1 + np.int64(least_beyond))
 
@@ -61,7 +65,8 @@ def _part_by_set(
 ) -> Any:
     for k in range(U(node.low), U(node.high)):
         in_set[U(levels[k])] = 1
-    moved, set_goes_right = U(0), node.gaps == GAPS_LEFT
+    moved = U(0)
+    set_goes_right = node.gaps == GAPS_LEFT
     for k in range(U(node.begin), U(node.end)):
         keep_rolled()
         rows[k - moved] = spare[moved] = row = rows[k]
@@ -77,16 +82,25 @@ def route(codes: Codes, sprout: Sprout, rows: NDArray[np.uint32], leaves: NDArra
 
     Only nodes that some row reaches are visited, level by level, so that one need not wait for the last.
     """
-    nodes, splits, ends = sprout.nodes, sprout.unseen, sprout.waiting
+    nodes = sprout.nodes
+    splits = sprout.unseen
+    ends = sprout.waiting
     for k in range(U(len(rows))):
         sprout.rows[k] = rows[k]
-    nodes[0].begin, nodes[0].end, splits[0], ends[0] = 0, len(rows), 0, 0
-    n_visited, n_splits, n_ends = U(0), U(nodes[0].left > 0), U(nodes[0].left == 0)
+    nodes[0].begin = 0
+    nodes[0].end = len(rows)
+    splits[0] = 0
+    ends[0] = 0
+    n_visited = U(0)
+    n_splits = U(nodes[0].left > 0)
+    n_ends = U(nodes[0].left == 0)
     while n_visited < n_splits:
         node = nodes[U(splits[n_visited])]
         n_visited += U(1)
         prefetch(nodes, nodes[U(splits[min(n_visited + U(4), n_splits - U(1))])].left + 1)
-        column, cut, high = codes.columns[U(node.feature)], node.low, node.high
+        column = codes.columns[U(node.feature)]
+        cut = node.low
+        high = node.high
         while high - cut > 1 and not node.by_set:  # values that the node never saw lie between its two
             middle = (cut + high) >> 1
             cut, high = (middle, high) if codes.marks[U(column.marks + middle)] <= node.threshold else (cut, middle)

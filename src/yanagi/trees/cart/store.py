@@ -31,7 +31,10 @@ class TreeStore:
     """Takes `n_trees` trees in order. The ensemble is their sum, with each value times `scale`."""
 
     def __init__(self, table: CodedTable, n_trees: int, width: int, scale: float = 1.0) -> None:
-        self._table, self._n_trees, self._width, self._scale = table, n_trees, width, scale
+        self._table = table
+        self._n_trees = n_trees
+        self._width = width
+        self._scale = scale
         self._starts = [0]
         self._blocks: dict[int, Nodes] = {}  # by their first node; one is enough unless later trees are much larger
         self._room = 0
@@ -39,7 +42,8 @@ class TreeStore:
 
     def reserve(self, sprout: Sprout) -> Callable[[], None]:
         """Give a tree the next place, and return the call that writes it there. Several may be written at once."""
-        start, grown = self._starts[-1], sprout.nodes[: sprout.progress["n_nodes"][0]]
+        start = self._starts[-1]
+        grown = sprout.nodes[: sprout.progress["n_nodes"][0]]
         self._starts.append(start + len(grown))
         if self._starts[-1] > self._room:
             self._blocks[start] = self._new_block(start)
@@ -55,7 +59,8 @@ class TreeStore:
         lengths = np.diff([*self._blocks, self._starts[-1]])
         nodes = Nodes._make(_joined(parts, lengths) for parts in zip(*self._blocks.values(), strict=True))
         splits, sizes, levels = map(np.concatenate, zip(*map(self._sets.__getitem__, self._starts[:-1]), strict=True))
-        nodes.threshold[splits], nodes.level_set[splits] = 0, np.arange(len(splits))
+        nodes.threshold[splits] = 0
+        nodes.level_set[splits] = np.arange(len(splits))
         return TreeEnsemble(
             nodes,
             LevelSets(bounds_of(sizes), levels),
@@ -67,7 +72,8 @@ class TreeStore:
         )
 
     def _new_block(self, start: int) -> Nodes:
-        needed, n_added = self._starts[-1], len(self._starts) - 1
+        needed = self._starts[-1]
+        n_added = len(self._starts) - 1
         expected = needed + needed / n_added * (self._n_trees - n_added)
         if expected > _MOST_NODES:
             raise YanagiError(
@@ -78,7 +84,8 @@ class TreeStore:
         return blank_nodes(self._room - start, self._width)
 
     def _sets_of(self, nodes: NDArray[Any], pool: NDArray[np.int32], start: int) -> _Sets:
-        inner, (columns, marks, *_) = np.flatnonzero(nodes["left"]), self._table.codes
+        inner = np.flatnonzero(nodes["left"])
+        (columns, marks, *_) = self._table.codes
         splits = inner[nodes["by_set"][inner]]
         low = nodes["low"][splits]
         sizes = nodes["high"][splits] - low
@@ -99,7 +106,8 @@ def _write_nodes(
 ) -> None:
     """`start` is the tree's place in the ensemble, and `place` is its place in these `nodes`."""
     for index in range(U(len(grown))):
-        node, at = grown[index], U(place) + index
+        node = grown[index]
+        at = U(place) + index
         is_split = np.int64(node.left > 0)
         kept = -is_split  # a mask, since a branch on this would be mispredicted half the time
         nodes.feature[at] = node.feature & kept | LEAF & ~kept

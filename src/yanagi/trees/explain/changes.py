@@ -24,7 +24,8 @@ def _add_moves(values: NDArray[np.float64], positions: NDArray[np.int8], moves: 
                 moves[r] += values[np.uint8(positions[U(BLOCK) + r])] - values[np.uint8(positions[r])]
             continue
         while moved:
-            r, moved = U(start) + trailing_zeros(moved), moved & moved - U(1)
+            r = U(start) + trailing_zeros(moved)
+            moved = moved & moved - U(1)
             moves[r] += values[np.uint8(positions[U(BLOCK) + r])] - values[np.uint8(positions[r])]
 
 
@@ -46,7 +47,8 @@ def add_block_changes(
     """
     first = 0
     for last in range(len(tops) - 1):
-        tree, group = U(tops[last, 0]), tops[last, 1]
+        tree = U(tops[last, 0])
+        group = tops[last, 1]
         if tops[last - 1, 0] != tops[last, 0]:
             position = load_block(positions, 0) & 0
             for step in range(U(sweep.starts[tree]), U(sweep.starts[tree + U(1)])):
@@ -55,7 +57,8 @@ def add_block_changes(
         if tops[last + 1, 0] == tops[last, 0] and tops[last + 1, 1] == group:
             continue
         for order in range(U(len(shuffled_codes))):
-            position, shuffled = load_block(positions, 0), shuffled_codes[order]
+            position = load_block(positions, 0)
+            shuffled = shuffled_codes[order]
             for k in range(U(first), U(last + 1)):
                 top = U(tops[k, 2])
                 leftmost = sweep.steps[top, HERE]
@@ -83,11 +86,13 @@ def find_restarts(
     """Where a row's path has a split on a group, set `restarts[group, row]` to the highest, as `leaves` counts."""
     for k in range(U(end - root)):
         if nodes.feature[U(root) + k] >= 0:
-            child, group = U(nodes.left[U(root) + k] - root), group_of[U(nodes.feature[U(root) + k])]
+            child = U(nodes.left[U(root) + k] - root)
+            group = group_of[U(nodes.feature[U(root) + k])]
             parents[child] = parents[child + U(1)] = group << 32 | np.int64(k)
     for row in range(U(len(leaves))):
         node = leaves[row]
         while node:
-            group, node = parents[node] >> 32, np.uint32(parents[node])
+            group = parents[node] >> 32
+            node = np.uint32(parents[node])
             if group >= 0:
                 restarts[U(group), row] = node

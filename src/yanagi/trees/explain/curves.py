@@ -26,13 +26,16 @@ def curves(
     With `weights`, the rows are summed into one, and no row's own curve is ever formed.
     """
     nodes, sets, starts, outputs = ensemble.predictor.trees
-    points, varies = np.array(list(grid.values()), np.float64), np.isin(np.arange(ensemble.n_features), list(grid))
-    n_points, most_nodes = points.shape[1], ensemble.predictor.most_nodes
+    points = np.array(list(grid.values()), np.float64)
+    varies = np.isin(np.arange(ensemble.n_features), list(grid))
+    n_points = points.shape[1]
+    most_nodes = ensemble.predictor.most_nodes
 
     def trace(job: tuple[tuple[int, int], tuple[int, int]]) -> NDArray[np.float64]:
         (start, stop), (first, last) = job
         x = np.empty((ensemble.n_features, n_points + stop - start))
-        x[list(grid), :n_points], x[:, n_points:] = points, columns.take(slice(start, stop)).to_matrix().T
+        x[list(grid), :n_points] = points
+        x[:, n_points:] = columns.take(slice(start, stop)).to_matrix().T
         shares = np.empty(0) if weights is None else np.array(weights[start:stop], np.float64)
         steps = np.zeros((n_points, ensemble.n_outputs, stop - start if weights is None else 1))
         lists = np.empty((2, x.shape[1] + n_points), np.uint32), np.empty((most_nodes + 1, 5), np.int64)

@@ -53,10 +53,12 @@ class Walk(NamedTuple):
     ) -> "Walk":
         """`shape` is that of `gains`."""
         stride = _POINTS + 2 * BLOCK * rules.shape[2] + 8  # the odd cache line keeps levels out of each other's sets
-        lanes, gains = aligned_zeros((n_levels * stride,), np.float64), aligned_zeros(shape, np.float64)
+        lanes = aligned_zeros((n_levels * stride,), np.float64)
+        gains = aligned_zeros(shape, np.float64)
         lanes[:stride] = 1
         players = gains, np.empty(shape[0] + 1, np.int64), np.zeros(shape[0], np.bool_)
-        terms, level_of = np.empty((n_levels, rules.shape[2], 5)), np.zeros(shape[0], np.int64)
+        terms = np.empty((n_levels, rules.shape[2], 5))
+        level_of = np.zeros(shape[0], np.int64)
         path = np.ones(n_levels), *np.zeros((4, n_levels), np.int64)
         return Walk._make([player_of, rules, n_points, lanes, stride, *players, terms, level_of, *path])
 
@@ -76,19 +78,29 @@ def survey(
     deepest = 0
     for tree in range(len(tree_outputs)):
         root = tree_starts[tree]
-        paths[0, 0], paths[0, 1], paths[0, 2], shares[0] = 0, 0, 0, 1.0
+        paths[0, 0] = 0
+        paths[0, 1] = 0
+        paths[0, 2] = 0
+        shares[0] = 1.0
         for k in range(U(tree_starts[tree + 1] - root)):
-            node, depth, count, met = U(root) + k, paths[k, 0], paths[k, 1], paths[k, 2]
+            node = U(root) + k
+            depth = paths[k, 0]
+            count = paths[k, 1]
+            met = paths[k, 2]
             if nodes.feature[node] < 0:
-                deepest, n_players[tree] = max(deepest, depth), max(n_players[tree], count)
+                deepest = max(deepest, depth)
+                n_players[tree] = max(n_players[tree], count)
                 for j in range(U(nodes.value.shape[1])):
                     mean[U(tree_outputs[tree]) + j] += shares[k] * nodes.value[node, j]
                 continue
-            player, left = player_of[U(nodes.feature[node])], U(nodes.left[node])
+            player = player_of[U(nodes.feature[node])]
+            left = U(nodes.left[node])
             bit = 1 << player if player < 63 else 0  # later players are counted each time, which is safe
             both = nodes.weight[left] + nodes.weight[left + U(1)]
             for child in range(left - U(root), left - U(root) + U(2)):
-                paths[child, 0], paths[child, 1], paths[child, 2] = depth + 1, count + (met & bit == 0), met | bit
+                paths[child, 0] = depth + 1
+                paths[child, 1] = count + (met & bit == 0)
+                paths[child, 2] = met | bit
                 shares[child] = shares[k] * (nodes.weight[U(root) + child] / both if both > 0 else 0.5)
     return deepest
 
@@ -101,10 +113,16 @@ def _set_terms(rule: Floats, n_points: int, z_before: float, part: float, value:
     """
     z = z_before * part
     for k in range(U(n_points)):
-        t, weight, stray_rate = rule[0, k], rule[1, k], rule[2, k]
-        factor, inverse_before = z + (1 - z) * t, 1 / (z_before + (1 - z_before) * t)
-        stays, strays = factor * inverse_before, z * (1 - t) * inverse_before
-        terms[k, 0], terms[k, 1], terms[k, 2] = value * (stays - strays), value * (strays - part), value * part
+        t = rule[0, k]
+        weight = rule[1, k]
+        stray_rate = rule[2, k]
+        factor = z + (1 - z) * t
+        inverse_before = 1 / (z_before + (1 - z_before) * t)
+        stays = factor * inverse_before
+        strays = z * (1 - t) * inverse_before
+        terms[k, 0] = value * (stays - strays)
+        terms[k, 1] = value * (strays - part)
+        terms[k, 2] = value * part
         terms[k, 3] = weight * ((1 - z) / factor + stray_rate)
         terms[k, 4] = -weight * (stray_rate + (1 - z_before) * inverse_before)
 
@@ -136,7 +154,8 @@ def _reach_leaf(
 ) -> None:
     n_points, n_rows = size
     for r in range(0, n_rows, _WIDTH):
-        o_before, gain = _load(lanes, earlier + r), _load(gains, r)
+        o_before = _load(lanes, earlier + r)
+        gain = _load(gains, r)
         o = _following(words, turn, r, o_before)
         for k in range(n_points):
             at = above + _POINTS + 2 * BLOCK * k + r
@@ -150,7 +169,9 @@ def _reach_leaf(
 def _come_up(lanes: Floats, terms: Floats, size: Size, gains: Floats, here: int, above: int, earlier: int) -> None:
     n_points, n_rows = size
     for r in range(0, n_rows, _WIDTH):
-        o, o_before, gain = _load(lanes, here + r), _load(lanes, earlier + r), _load(gains, r)
+        o = _load(lanes, here + r)
+        o_before = _load(lanes, earlier + r)
+        gain = _load(gains, r)
         for k in range(n_points):
             at = _POINTS + 2 * BLOCK * k + BLOCK + r
             beneath = _load(lanes, here + at)
@@ -166,7 +187,8 @@ def mark_live(
     """`live[column, k]`: whether any leaf beneath node `first + k` is not 0. Pure leaves of many classes mostly are."""
     for column in range(U(len(live))):
         for k in range(live.shape[1] - 1, -1, -1):
-            node, child = U(first + k), U(left[U(first + k)] - first)
+            node = U(first + k)
+            child = U(left[U(first + k)] - first)
             live[column, U(k)] = (
                 value[node, column] != 0 if feature[node] < 0 else live[column, child] | live[column, child + U(1)]
             )
@@ -177,26 +199,36 @@ def _walk_block(
     nodes: Any, root: int, column: int, live: Any, rule: Floats, size: Size, words: Any, first: int, walk: Walk
 ) -> None:
     """Add to `walk.gains` for the patterns from `first` on. `live` starts at the root."""
-    lanes, terms, stride, level = walk.lanes, walk.terms, walk.stride, 0
+    lanes = walk.lanes
+    terms = walk.terms
+    stride = walk.stride
+    level = 0
     walk.node[0], walk.turns[0] = root, 0 if nodes.feature[root] >= 0 else 2
     while level > 0 or walk.turns[0] < 2:
-        node, side, here = U(walk.node[U(level)]), walk.turns[U(level)], level * stride
+        node = U(walk.node[U(level)])
+        side = walk.turns[U(level)]
+        here = level * stride
         if side == 2:
-            player, earlier = U(walk.player[U(level)]), walk.earlier[U(level)]
+            player = U(walk.player[U(level)])
+            earlier = walk.earlier[U(level)]
             _come_up(lanes, terms[level], size, walk.gains[player, first:], here, here - stride, earlier * stride)
-            walk.level_of[player], level = earlier, level - 1
+            walk.level_of[player] = earlier
+            level = level - 1
             continue
         left = U(nodes.left[node])
-        walk.turns[U(level)], child = side + 1, left + U(side)
+        walk.turns[U(level)] = side + 1
+        child = left + U(side)
         if not live[child - U(root)]:
             continue
-        player, both = U(walk.player_of[U(nodes.feature[node])]), nodes.weight[left] + nodes.weight[left + U(1)]
-        earlier, part = walk.level_of[player], nodes.weight[child] / both if both > 0 else 0.5
-        at_leaf, own_terms, (word, bit) = nodes.feature[child] < 0, terms[level + 1], place_of(nodes.left[node], root)
-        turn, value = (
-            (word * words.shape[1] + first, bit, bit * side),
-            nodes.value[child, U(column)] if at_leaf else 1.0,
-        )
+        player = U(walk.player_of[U(nodes.feature[node])])
+        both = nodes.weight[left] + nodes.weight[left + U(1)]
+        earlier = walk.level_of[player]
+        part = nodes.weight[child] / both if both > 0 else 0.5
+        at_leaf = nodes.feature[child] < 0
+        own_terms = terms[level + 1]
+        (word, bit) = place_of(nodes.left[node], root)
+        turn = (word * words.shape[1] + first, bit, bit * side)
+        value = nodes.value[child, U(column)] if at_leaf else 1.0
         _set_terms(rule, size[0], walk.share[U(earlier)], part, value, own_terms)
         if at_leaf:
             _reach_leaf(lanes, own_terms, size, walk.gains[player, first:], here, earlier * stride, words, turn)
@@ -204,7 +236,9 @@ def _walk_block(
         _go_down(lanes, own_terms, size, here + stride, here, earlier * stride, words, turn)
         level += 1
         walk.node[U(level)], walk.turns[U(level)], walk.share[U(level)] = child, 0, walk.share[U(earlier)] * part
-        walk.player[U(level)], walk.earlier[U(level)], walk.level_of[player] = player, earlier, level
+        walk.player[U(level)] = player
+        walk.earlier[U(level)] = earlier
+        walk.level_of[player] = level
 
 
 @kernel(reorder=True)
@@ -222,19 +256,24 @@ def add_path_shap(
 ) -> None:
     """Add some trees to `phi[output, player, row]`. `x` is (columns, rows), and `live` starts at the first root."""
     for tree in range(len(tree_outputs)):
-        root, end, n_used = tree_starts[tree], tree_starts[tree + 1], 0
+        root = tree_starts[tree]
+        end = tree_starts[tree + 1]
+        n_used = 0
         for node in range(U(root), U(end)):
             if nodes.feature[node] >= 0:
                 player = walk.player_of[U(nodes.feature[node])]
                 walk.used[n_used], n_used, walk.is_used[player] = player, n_used + (not walk.is_used[player]), True
         n_patterns = find_patterns(nodes, sets, root, end, x, patterns)
-        rule, n_points = walk.rules[rule_of[tree]], walk.n_points[rule_of[tree]]
+        rule = walk.rules[rule_of[tree]]
+        n_points = walk.n_points[rule_of[tree]]
         for column in range(len(live)):
             for first in range(0, n_patterns, BLOCK):
-                size, marks = (n_points, min(BLOCK, n_patterns - first)), live[column, root - tree_starts[0] :]
+                size = (n_points, min(BLOCK, n_patterns - first))
+                marks = live[column, root - tree_starts[0] :]
                 _walk_block(nodes, root, column, marks, rule, size, patterns.words, first, walk)
             for k in range(n_used):
-                gains, sums = walk.gains[walk.used[k]], phi[tree_outputs[tree] + column, walk.used[k]]
+                gains = walk.gains[walk.used[k]]
+                sums = phi[tree_outputs[tree] + column, walk.used[k]]
                 for r in range(U(len(sums))):
                     sums[r] += gains[patterns.of_row[r]]
                 for r in range(U(-(-n_patterns // _WIDTH) * _WIDTH)):

@@ -38,15 +38,20 @@ def place_of(left: int, root: int) -> tuple[int, int]:
 @subroutine(inline=True)
 def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: NDArray[np.float64], patterns: Patterns) -> int:
     """Fill in `words` and `of_row` from `x`, which is (columns, rows). Returns the number of patterns."""
-    words, n_rows, no_level = patterns.words, U(x.shape[1]), len(patterns.in_set) - 1
+    words = patterns.words
+    n_rows = U(x.shape[1])
+    no_level = len(patterns.in_set) - 1
     for word in range(U(1 + (end - root) // 128)):
         for r in range(n_rows):
             words[word, r] = 0
     for node in range(U(root), U(end)):
         if nodes.feature[node] < 0:
             continue
-        (word, bit), index, gaps_left = place_of(nodes.left[node], root), nodes.level_set[node], nodes.gaps_left[node]
-        values, bits = x[U(nodes.feature[node])], words[U(word)]
+        (word, bit) = place_of(nodes.left[node], root)
+        index = nodes.level_set[node]
+        gaps_left = nodes.gaps_left[node]
+        values = x[U(nodes.feature[node])]
+        bits = words[U(word)]
         if index < 0:
             threshold = nodes.threshold[node]
             for r in range(n_rows):
@@ -63,7 +68,8 @@ def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: NDArray[np.floa
         for r in range(n_rows):
             patterns.of_row[r] = r
         return x.shape[1]
-    slots, count = patterns.slots, 0
+    slots = patterns.slots
+    count = 0
     for slot in range(U(len(slots))):
         slots[slot] = 0
     for r in range(n_rows):

@@ -16,7 +16,9 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Members = NDArray[np.uint32]
 
-_FROM_ROW, _FROM_BACKGROUND, _OPEN = 0, 1, 2
+_FROM_ROW = 0
+_FROM_BACKGROUND = 1
+_OPEN = 2
 
 
 class Path(NamedTuple):
@@ -35,8 +37,12 @@ class Path(NamedTuple):
 @subroutine(inline=True)
 def _split(nodes: Any, sets: Any, node: Any, x: Floats, members: Members, low: int, high: int) -> int:
     """Put the members that go left first, and return where they end. `x` is (columns, members)."""
-    feature, n_left, n_right = U(nodes.feature[node]), U(low), U(0)
-    threshold, gaps_left, index = nodes.threshold[node], nodes.gaps_left[node], nodes.level_set[node]
+    feature = U(nodes.feature[node])
+    n_left = U(low)
+    n_right = U(0)
+    threshold = nodes.threshold[node]
+    gaps_left = nodes.gaps_left[node]
+    index = nodes.level_set[node]
     first, end = (sets.starts[U(index)], sets.starts[U(index + 1)]) if index >= 0 else (0, 0)
     for k in range(U(low), U(high)):
         member = members[0, k]
@@ -44,8 +50,10 @@ def _split(nodes: Any, sets: Any, node: Any, x: Floats, members: Members, low: i
             right = in_set(sets.levels, first, end - first, level_of(x[feature, member])) == gaps_left
         else:
             right = past_threshold(x[feature, member], threshold, gaps_left)
-        members[0, n_left], members[1, n_right] = member, member
-        n_left, n_right = n_left + U(1) - U(right), n_right + U(right)
+        members[0, n_left] = member
+        members[1, n_right] = member
+        n_left = n_left + U(1) - U(right)
+        n_right = n_right + U(right)
     for k in range(n_right):
         members[0, n_left + k] = members[1, k]
     return int(np.int64(n_left))
@@ -55,7 +63,11 @@ def _split(nodes: Any, sets: Any, node: Any, x: Floats, members: Members, low: i
 def _push(stack: Integers, top: int, node: int, low: int, high: int, other_low: int, other_high: int) -> int:
     """A node with its two lists, unless one is empty. Returns the new top."""
     at = U(top)
-    stack[at, 0], stack[at, 1], stack[at, 2], stack[at, 3], stack[at, 4] = node, low, high, other_low, other_high
+    stack[at, 0] = node
+    stack[at, 1] = low
+    stack[at, 2] = high
+    stack[at, 3] = other_low
+    stack[at, 4] = other_high
     return top + ((low < high) & (other_low < other_high))
 
 
@@ -89,7 +101,8 @@ def add_curve_steps(
     for tree in range(len(tree_outputs)):
         root = tree_starts[tree]
         for k in range(tree_starts[tree + 1] - root - 1, -1, -1):
-            feature, child = nodes.feature[U(root + k)], U(nodes.left[U(root + k)] - root)
+            feature = nodes.feature[U(root + k)]
+            child = U(nodes.left[U(root + k)] - root)
             matters[U(k)] = feature >= 0 and varies[U(feature)] | matters[child] | matters[child + U(1)]
         for member in range(U(x.shape[1] * matters[0])):
             members[0, member] = member
@@ -100,12 +113,14 @@ def add_curve_steps(
             if last - first == n_points and not matters[node - U(root)]:
                 continue  # these rows get the same here at every point
             if nodes.feature[node] >= 0:
-                left, by_point = np.int64(nodes.left[node]), varies[U(nodes.feature[node])]
+                left = np.int64(nodes.left[node])
+                by_point = varies[U(nodes.feature[node])]
                 cut = _split(nodes, sets, node, x, members, first if by_point else low, last if by_point else high)
                 top = _push(stack, top, left + 1, low if by_point else cut, high, cut if by_point else first, last)
                 top = _push(stack, top, left, low, high if by_point else cut, first, cut if by_point else last)
                 continue
-            total, n_edges = 0.0, U(0)
+            total = 0.0
+            n_edges = U(0)
             for k in range(U(low), U(high if len(weights) else low)):
                 total += weights[U(members[0, k] - n_points)]
             for k in range(U(first), U(last)):
@@ -119,9 +134,11 @@ def add_curve_steps(
             for k in range(U(first), U(last)):
                 present[members[0, k] + U(1)] = False
             for edge in range(n_edges):
-                point, sign = U(members[1, edge] >> 1), 1.0 - 2.0 * (members[1, edge] & 1)
+                point = U(members[1, edge] >> 1)
+                sign = 1.0 - 2.0 * (members[1, edge] & 1)
                 for j in range(U(nodes.value.shape[1] * (U(0) < point < U(n_points)))):
-                    output, step = U(tree_outputs[tree]) + j, sign * nodes.value[node, j]
+                    output = U(tree_outputs[tree]) + j
+                    step = sign * nodes.value[node, j]
                     steps[point, output, 0] += step * total
                     for k in range(U(low), U(low if len(weights) else high)):
                         steps[point, output, U(members[0, k] - n_points)] += step
@@ -131,7 +148,8 @@ def add_curve_steps(
 def _extend(path: Path, length: int, choice: int) -> int:
     n_own = path.n_own[U(length)] + (choice & 1 == _FROM_ROW)
     alike = n_own if choice & 1 == _FROM_ROW else length + 1 - n_own
-    path.choices[U(length)], path.place_of[U(choice >> 1)] = choice, length
+    path.choices[U(length)] = choice
+    path.place_of[U(choice >> 1)] = length
     path.n_own[U(length + 1)], path.share[U(length + 1)] = n_own, path.share[U(length)] * (alike / (length + 1))
     return length + 1
 
@@ -165,26 +183,33 @@ def add_background_shap(
     for tree in range(len(tree_outputs)):
         for member in range(U(x.shape[1])):
             members[0, member] = member
-        stack[0, 5], stack[0, 6] = 0, -1  # the length of the path, and what to add to it
+        # the length of the path, and what to add to it
+        stack[0, 5] = 0
+        stack[0, 6] = -1
         top = _push(stack, np.int64(0), tree_starts[tree], np.int64(0), n_rows, n_rows, x.shape[1])
         while top > 0:
             top -= 1
-            (node, low, high, first, last), length, choice = _entry(stack, top), stack[U(top), 5], stack[U(top), 6]
+            (node, low, high, first, last) = _entry(stack, top)
+            length = stack[U(top), 5]
+            choice = stack[U(top), 6]
             length = _extend(path, length, choice) if choice >= 0 else length
             while high - low == 1 == last - first and nodes.feature[node] >= 0:  # in deep trees, most lists end so
-                feature, left = U(nodes.feature[node]), np.int64(nodes.left[node])
+                feature = U(nodes.feature[node])
+                left = np.int64(nodes.left[node])
                 right = goes_right(nodes, sets, node, x[feature, members[0, U(low)]])
                 if right != goes_right(nodes, sets, node, x[feature, members[0, U(first)]]):
                     choice = 2 * player_of[feature]
                     taken_from = _side(path, length, player_of[feature])
                     if taken_from == _OPEN:
-                        stack[U(top), 5], stack[U(top), 6] = length, choice + _FROM_BACKGROUND
+                        stack[U(top), 5] = length
+                        stack[U(top), 6] = choice + _FROM_BACKGROUND
                         top = _push(stack, top, left + (not right), low, high, first, last)
                         length = _extend(path, length, choice + _FROM_ROW)
                     right = right != (taken_from == _FROM_BACKGROUND)
                 node = U(left + right)
             if nodes.feature[node] < 0:
-                share, n_own = path.share[U(length)] * (last - first) / (x.shape[1] - n_rows), path.n_own[U(length)]
+                share = path.share[U(length)] * (last - first) / (x.shape[1] - n_rows)
+                n_own = path.n_own[U(length)]
                 shares = share / n_own, share / (n_own - length)
                 for j in range(U(nodes.value.shape[1])):
                     for at in range(U(length if nodes.value[node, j] else 0)):
@@ -194,15 +219,19 @@ def add_background_shap(
                         for k in range(U(low + 1), U(high)):
                             sums[members[0, k]] += gain
                 continue
-            player, left = player_of[U(nodes.feature[node])], np.int64(nodes.left[node])
+            player = player_of[U(nodes.feature[node])]
+            left = np.int64(nodes.left[node])
             side = _side(path, length, player)
             cut = low if side == _FROM_BACKGROUND else _split(nodes, sets, node, x, members, low, high)
             other_cut = first if side == _FROM_ROW else _split(nodes, sets, node, x, members, first, last)
             for case in range(8):  # the way that the rows go, that the background goes, and that the mix goes
-                own, other, mix = case & 1, case >> 1 & 1, case >> 2
+                own = case & 1
+                other = case >> 1 & 1
+                mix = case >> 2
                 if (own != other and side != _OPEN) or own == other != mix:
                     continue
                 rows = (cut, high) if own or side == _FROM_BACKGROUND else (low, cut)
                 others = (other_cut, last) if other or side == _FROM_ROW else (first, other_cut)
-                stack[U(top), 5], stack[U(top), 6] = length, -1 if own == other else 2 * player + (mix != own)
+                stack[U(top), 5] = length
+                stack[U(top), 6] = -1 if own == other else 2 * player + (mix != own)
                 top = _push(stack, top, left + mix, rows[0], rows[1], others[0], others[1])

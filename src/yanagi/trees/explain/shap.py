@@ -44,7 +44,8 @@ def path_shap(
     """Values and base, where an absent player sends a row both ways in the proportions of the training weight."""
     nodes, sets, starts, outputs = ensemble.predictor.trees
     most_nodes = ensemble.predictor.most_nodes
-    base, on_a_path = ensemble.baseline.copy(), np.ones(len(outputs), np.int64)
+    base = ensemble.baseline.copy()
+    on_a_path = np.ones(len(outputs), np.int64)
     room = np.empty((most_nodes, 3), np.int64), np.empty(most_nodes)
     n_levels = 1 + survey(nodes, starts, outputs, player_of, *room, on_a_path, base)
     n_points, rule_of = np.unique((np.minimum(on_a_path, max(n_players, 1)) + 1) // 2, return_inverse=True)
@@ -58,11 +59,14 @@ def path_shap(
     live = [np.empty((nodes.value.shape[1], starts[last] - starts[first]), np.bool_) for first, last in batches]
     for (first, _), marks in zip(batches, live, strict=True):
         mark_live(nodes.feature, nodes.left, nodes.value, starts[first], marks)
-    values, threads = np.empty((columns.n_rows, n_players, ensemble.n_outputs)), Threads(n_jobs)
+    values = np.empty((columns.n_rows, n_players, ensemble.n_outputs))
+    threads = Threads(n_jobs)
 
     def explain(span: tuple[int, int]) -> None:
-        x, n_rows = np.ascontiguousarray(columns.take(slice(*span)).to_matrix().T), span[1] - span[0]
-        padded, phi = -(-n_rows // BLOCK) * BLOCK, np.zeros((ensemble.n_outputs, n_players, n_rows))
+        x = np.ascontiguousarray(columns.take(slice(*span)).to_matrix().T)
+        n_rows = span[1] - span[0]
+        padded = -(-n_rows // BLOCK) * BLOCK
+        phi = np.zeros((ensemble.n_outputs, n_players, n_rows))
         patterns = Patterns.room(n_rows, padded, most_nodes, int(sets.levels.max(initial=0)))
         walk = Walk.start(player_of, rules, n_points, n_levels, (n_players, padded))
         for (first, last), marks in zip(batches, live, strict=True):
@@ -87,8 +91,10 @@ def background_shap(
 ) -> tuple[Floats, Floats]:
     """Values and base, where an absent player takes its values from each background row in turn."""
     nodes, sets, starts, outputs = ensemble.predictor.trees
-    base, others = ensemble.scores(background, n_jobs).mean(axis=0), background.to_matrix().T
-    values, threads = np.empty((columns.n_rows, n_players, ensemble.n_outputs)), Threads(n_jobs)
+    base = ensemble.scores(background, n_jobs).mean(axis=0)
+    others = background.to_matrix().T
+    values = np.empty((columns.n_rows, n_players, ensemble.n_outputs))
+    threads = Threads(n_jobs)
 
     def explain(span: tuple[int, int]) -> None:
         n_rows = span[1] - span[0]

@@ -22,20 +22,26 @@ class Shuffler:
     """For groups of columns that do not overlap."""
 
     def __init__(self, ensemble: TreeEnsemble, groups: list[list[int]]) -> None:
-        self._predictor, self._groups, self._n_outputs = ensemble.predictor, groups, ensemble.n_outputs
+        self._predictor = ensemble.predictor
+        self._groups = groups
+        self._n_outputs = ensemble.n_outputs
         self._group_of = np.full(ensemble.n_features, -1, np.int64)
         for number, group in enumerate(groups):
             self._group_of[group] = number
 
     def changes(self, columns: Columns, orders: list[NDArray[np.intp]], n_jobs: int | None = None) -> Changes:
         """(groups, orders, rows, outputs): how far the scores move when a group's columns are put in each order."""
-        predictor, threads, n_rows = self._predictor, Threads(n_jobs), columns.n_rows
+        predictor = self._predictor
+        threads = Threads(n_jobs)
+        n_rows = columns.n_rows
         padded = -(-n_rows // BLOCK) * BLOCK + 8  # the odd cache line keeps groups out of each other's sets
         changes = np.zeros((len(self._groups), len(orders), self._n_outputs, padded))
         if predictor.swept:
-            way, parts = self._sweep_again, predictor.block_spans(n_rows, threads.count, passes=2 * len(orders))
+            way = self._sweep_again
+            parts = predictor.block_spans(n_rows, threads.count, passes=2 * len(orders))
         else:
-            way, parts = self._descend_again, predictor.descent_spans(n_rows, threads.count, copies=4)
+            way = self._descend_again
+            parts = predictor.descent_spans(n_rows, threads.count, copies=4)
 
         def change(span: Span) -> None:
             own = columns.take(slice(*span))
@@ -55,7 +61,8 @@ class Shuffler:
         """What `add_block_changes` takes: the splits with no other on their group above them, and each step's group."""
         assert self._predictor.swept
         sweep = self._predictor.swept[1]
-        group_of, n_steps = self._group_of[sweep.feature], len(sweep.feature)
+        group_of = self._group_of[sweep.feature]
+        n_steps = len(sweep.feature)
         steps = np.flatnonzero(group_of >= 0)
         steps = steps[np.argsort(group_of[steps], kind="stable")]
         places = group_of[steps] * n_steps + steps
@@ -68,8 +75,10 @@ class Shuffler:
     def _sweep_again(self, tables: list[Columns], first_row: int, changes: Changes) -> None:
         """`tables` are some rows as they are, and then in each order."""
         assert self._predictor.swept
-        (lanes, sweep), n_rows = self._predictor.swept, tables[0].n_rows
-        layouts, positions = list(map(self._predictor.layout_of, tables)), aligned_zeros((2 * BLOCK,), np.int8)
+        (lanes, sweep) = self._predictor.swept
+        n_rows = tables[0].n_rows
+        layouts = list(map(self._predictor.layout_of, tables))
+        positions = aligned_zeros((2 * BLOCK,), np.int8)
         encoder = Encoder(lanes, n_rows)
         codes = aligned_zeros((encoder.n_rows // BLOCK, len(tables), lanes.n_lanes, BLOCK), np.int8)
         for start in range(0, n_rows, encoder.n_rows):
@@ -82,7 +91,8 @@ class Shuffler:
                 add_block_changes(sweep, *self._tops, block[0], block[1:], positions, row, changes)
 
     def _descend_again(self, tables: list[Columns], first_row: int, changes: Changes) -> None:
-        predictor, n_rows = self._predictor, tables[0].n_rows
+        predictor = self._predictor
+        n_rows = tables[0].n_rows
         nodes, sets, starts, outputs = predictor.trees
         work, *twins = (
             Descent.make(predictor.tests, predictor.layout_of(table), (0, n_rows), predictor.most_nodes)
@@ -90,10 +100,13 @@ class Shuffler:
         )
         own_keys, *shuffled_keys = (each.keys.T.copy() for each in (work, *twins))
         lanes_of = [np.flatnonzero(self._group_of[predictor.tests >> 1] == k) for k in range(len(self._groups))]
-        parents, restarts = np.empty(predictor.most_nodes, np.int64), np.empty((len(lanes_of), n_rows), np.uint32)
+        parents = np.empty(predictor.most_nodes, np.int64)
+        restarts = np.empty((len(lanes_of), n_rows), np.uint32)
         for root, end, output in zip(starts[:-1], starts[1:], outputs, strict=True):
-            has_sets, values = work.from_root(nodes, sets, root, end), nodes.value[root:end]
-            restarts[:], old_values = work.at, values.take(work.at, axis=0)
+            has_sets = work.from_root(nodes, sets, root, end)
+            values = nodes.value[root:end]
+            restarts[:] = work.at
+            old_values = values.take(work.at, axis=0)
             find_restarts(nodes, root, end, self._group_of, work.at, parents, restarts)
             of_tree = changes[:, :, output : output + values.shape[1], first_row : first_row + n_rows]
             for group in np.flatnonzero((restarts != work.at).any(axis=1)):

@@ -34,14 +34,20 @@ def add_walk_gains(
             stack[0, 0], stack[0, 1], stack[0, 2], top = tree_starts[tree], 0, gains.shape[1] - 1, 1
             while top > 0:  # the steps from `low` until `high` reach this node
                 top -= 1
-                node, low, high = U(stack[top, 0]), stack[top, 1], stack[top, 2]
+                node = U(stack[top, 0])
+                low = stack[top, 1]
+                high = stack[top, 2]
                 while nodes.feature[node] >= 0:
-                    feature, left = U(nodes.feature[node]), U(nodes.left[node])
+                    feature = U(nodes.feature[node])
+                    left = U(nodes.left[node])
                     change = turns[walk, feature] + 1
                     side = goes_right(nodes, sets, node, row[feature] if change <= low else others[walk, feature])
                     if low < change < high and goes_right(nodes, sets, node, row[feature]) != side:
-                        stack[top, 0], stack[top, 1], stack[top, 2] = left + U(not side), change, high
-                        top, high = top + 1, change
+                        stack[top, 0] = left + U(not side)
+                        stack[top, 1] = change
+                        stack[top, 2] = high
+                        top = top + 1
+                        high = change
                     node = left + U(side)
                 for j in range(U(nodes.value.shape[1])):
                     gains[walk, U(low), U(tree_outputs[tree]) + j] += nodes.value[node, j]
@@ -58,10 +64,12 @@ def walk_scores(
 ) -> Floats:
     """(walks, steps, rows, outputs). At step s, a walk has the row's own cell where `turns[walk, column] < s`."""
     rows, starts = (np.ascontiguousarray(each.to_matrix()) for each in (columns, others))
-    gains, turns = np.zeros((len(rows), len(starts), n_steps + 1, ensemble.n_outputs)), np.ascontiguousarray(turns)
+    gains = np.zeros((len(rows), len(starts), n_steps + 1, ensemble.n_outputs))
+    turns = np.ascontiguousarray(turns)
 
     def trace(job: tuple[int, slice]) -> None:
-        (row, walks), stack = job, np.empty((n_steps, 3), np.int64)
+        (row, walks) = job
+        stack = np.empty((n_steps, 3), np.int64)
         add_walk_gains(*ensemble.predictor.trees, rows[row], starts[walks], turns[walks], stack, gains[row, walks])
 
     parts = spans(len(starts), 1 + len(starts) * ensemble.n_trees // _PASSES_IN_A_CALL)

@@ -21,9 +21,13 @@ MOST_KEYS_FETCHED = 128  # of a wider row, a walk reads too few
 _GAP = U(2**64 - 1)  # the largest key; adding 1 makes it the smallest
 _LOW_HALF = U(2**32 - 1)
 # A node's first word is its left child in the low half, and above that its lane and these flags.
-_GAPS_LEFT, _MAPPED, _LISTED, _LANE = U(63), U(62), U(61), U(2**29 - 1)
+_GAPS_LEFT = U(63)
+_MAPPED = U(62)
+_LISTED = U(61)
+_LANE = U(2**29 - 1)
 # Its second is a threshold's key, or the place and size of a set: in `bitmaps` if mapped, in the levels if listed.
-_COUNT_BITS, _COUNT = U(28), U(2**28 - 1)
+_COUNT_BITS = U(28)
+_COUNT = U(2**28 - 1)
 _BITMAP_WORDS = 2**20
 _MOST_WORDS_A_LEVEL = 96  # a sparser set is searched sooner than its bitmap is cleared
 
@@ -41,7 +45,8 @@ class Descent(NamedTuple):
     @staticmethod
     def make(tests: NDArray[np.int64], layout: NDArray[np.int64], span: tuple[int, int], n_nodes: int) -> "Descent":
         """`tests` are the entries of `lane_of` that some split needs."""
-        lane_of, n_rows = np.zeros(2 * len(layout), np.int64), span[1] - span[0]
+        lane_of = np.zeros(2 * len(layout), np.int64)
+        n_rows = span[1] - span[0]
         lane_of[tests] = np.arange(len(tests))
         keys = np.empty((n_rows, len(tests)), U)
         fill_keys(tests, layout, span[0], keys)
@@ -78,25 +83,33 @@ def rewrite_tree(
     nodes: Any, sets: Any, root: int, end: int, lane_of: NDArray[np.int64], tree: Any, bitmaps: Any
 ) -> bool:
     """Returns whether the tree splits on any set. A leaf is its own left child, and sends every row left."""
-    has_sets, n_used = False, U(0)
+    has_sets = False
+    n_used = U(0)
     for k in range(U(end - root)):
         node = U(root) + k
-        feature, gaps_left, index = nodes.feature[node], U(nodes.gaps_left[node]), nodes.level_set[node]
+        feature = nodes.feature[node]
+        gaps_left = U(nodes.gaps_left[node])
+        index = nodes.level_set[node]
         at_split = U(~np.int64(feature >> 31))  # all ones or all zeros: a branch here could not be predicted
         test = U(2 * feature) & at_split
         word = U(nodes.left[node] - root) | U(lane_of[test]) << U(32) | gaps_left << _GAPS_LEFT
         tree[k, 0] = word & at_split | k & ~at_split
         tree[k, 1] = _key(nodes.threshold[node]) + gaps_left | ~at_split
         if (index >= 0) & (feature >= 0):
-            first, last = U(sets.starts[U(index)]), U(sets.starts[U(index) + U(1)])
-            has_sets, kind, limit = True, _LISTED, first << _COUNT_BITS | last - first
+            first = U(sets.starts[U(index)])
+            last = U(sets.starts[U(index) + U(1)])
+            has_sets = True
+            kind = _LISTED
+            limit = first << _COUNT_BITS | last - first
             n_words = U(sets.levels[last - U(1)] >> 6) + U(1) if last > first else U(0)
             if n_words <= U(_MOST_WORDS_A_LEVEL) * (last - first) and n_used + n_words < U(len(bitmaps)):
                 for place in range(n_used, n_used + n_words + U(1)):
                     bitmaps[place] = 0
                 for member in range(first, last):
                     bitmaps[n_used + U(sets.levels[member] >> 6)] |= U(1) << U(sets.levels[member] & 63)
-                kind, limit, n_used = _MAPPED, n_used << _COUNT_BITS | n_words, n_used + n_words + U(1)
+                kind = _MAPPED
+                limit = n_used << _COUNT_BITS | n_words
+                n_used = n_used + n_words + U(1)
             tree[k, 0] = word & ~(_LANE << U(32)) | U(lane_of[test + U(1)]) << U(32) | U(1) << kind
             tree[k, 1] = limit
     return has_sets
@@ -105,26 +118,37 @@ def rewrite_tree(
 @kernel
 def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
     """Move each row in `work.at` from its node down to its leaf."""
-    tree, walkers, at, keys = work.tree, work.walkers, work.at, work.keys
-    n_walking, next_row, n_fetched = U(0), U(0), U(keys.shape[1] if keys.shape[1] <= MOST_KEYS_FETCHED else 0)
+    tree = work.tree
+    walkers = work.walkers
+    at = work.at
+    keys = work.keys
+    n_walking = U(0)
+    next_row = U(0)
+    n_fetched = U(keys.shape[1] if keys.shape[1] <= MOST_KEYS_FETCHED else 0)
     while n_walking > U(0) or next_row < U(len(at)):
         while n_walking < U(_WALKERS) and next_row < U(len(at)):
             walkers[0, n_walking], walkers[1, n_walking] = at[next_row], next_row * U(keys.shape[1])
             walkers[2, n_walking] = next_row
             for lane in range(U(0), n_fetched, U(8)):  # keys are read in no order that the processor could foresee
                 prefetch(keys, (next_row + U(_WALKERS // 2)) * U(keys.shape[1]) + lane)
-            n_walking, next_row = n_walking + U(1), next_row + U(1)
+            n_walking = n_walking + U(1)
+            next_row = next_row + U(1)
         for _ in range(_STEPS_BETWEEN_CHECKS):
             if not has_sets:
                 for k in range(n_walking):
-                    word, limit = tree[walkers[0, k], 0], tree[walkers[0, k], 1]
+                    word = tree[walkers[0, k], 0]
+                    limit = tree[walkers[0, k], 1]
                     key = keys[0, walkers[1, k] + (word >> U(32) & _LANE)]
                     walkers[0, k] = (word & _LOW_HALF) + U(key + (word >> _GAPS_LEFT) > limit)
                 continue
             for k in range(n_walking):
-                word, limit = tree[walkers[0, k], 0], tree[walkers[0, k], 1]
-                key, gaps_left = keys[0, walkers[1, k] + (word >> U(32) & _LANE)], word >> _GAPS_LEFT
-                mapped, first, count = word >> _MAPPED & U(1), limit >> _COUNT_BITS, limit & _COUNT
+                word = tree[walkers[0, k], 0]
+                limit = tree[walkers[0, k], 1]
+                key = keys[0, walkers[1, k] + (word >> U(32) & _LANE)]
+                gaps_left = word >> _GAPS_LEFT
+                mapped = word >> _MAPPED & U(1)
+                first = limit >> _COUNT_BITS
+                count = limit & _COUNT
                 place = first + (key >> U(6) if key >> U(6) < count else count) & U(0) - mapped
                 is_in = work.bitmaps[place] >> (key & U(63))
                 right = mapped & ~(is_in ^ gaps_left) | ~mapped & U(key + gaps_left > limit)
@@ -133,8 +157,13 @@ def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
                 walkers[0, k] = (word & _LOW_HALF) + right
         kept = U(0)
         for k in range(n_walking):
-            node, place, row = walkers[0, k], walkers[1, k], walkers[2, k]
-            at[row], walkers[0, kept], walkers[1, kept], walkers[2, kept] = node, node, place, row
+            node = walkers[0, k]
+            place = walkers[1, k]
+            row = walkers[2, k]
+            at[row] = node
+            walkers[0, kept] = node
+            walkers[1, kept] = place
+            walkers[2, kept] = row
             kept += U(tree[node, 0] != node)
         n_walking = kept
 

@@ -35,7 +35,9 @@ class Predictor:
 
     def __init__(self, ensemble: TreeEnsemble) -> None:
         self.trees = ensemble.nodes, ensemble.level_sets, ensemble.tree_starts, ensemble.tree_outputs
-        self._baseline, self._n_features, self._n_trees = ensemble.baseline, ensemble.n_features, ensemble.n_trees
+        self._baseline = ensemble.baseline
+        self._n_features = ensemble.n_features
+        self._n_trees = ensemble.n_trees
         self.most_nodes = int(np.diff(ensemble.tree_starts).max(initial=1))
         self._rows_seen = 0
 
@@ -47,7 +49,8 @@ class Predictor:
     @functools.cached_property
     def tests(self) -> NDArray[np.int64]:
         """The lanes that `Descent` needs."""
-        nodes, n_features = self.trees[0], self._n_features
+        nodes = self.trees[0]
+        n_features = self._n_features
         if len(self.trees[1].starts) == 1 and n_features <= 64:
             return np.arange(0, 2 * n_features, 2)  # a few spare lanes cost less than a look at every node
         used = np.zeros(2 * (n_features - LEAF), np.bool_)
@@ -75,7 +78,8 @@ class Predictor:
     def _fill(
         self, columns: Columns, n_jobs: int | None, scores: NDArray[np.float64], leaves: NDArray[np.int32]
     ) -> None:
-        layout, n_rows = self.layout_of(columns), columns.n_rows
+        layout = self.layout_of(columns)
+        n_rows = columns.n_rows
         if n_rows <= 1 or n_rows * self._n_trees < _FEWEST_WALKS:
             walk_rows(*self.trees, layout, 0, scores, leaves)
             return
@@ -83,13 +87,16 @@ class Predictor:
         self._rows_seen += n_rows  # a layout is made once the walks have cost as much as it will
         is_worth_a_layout = self._rows_seen >= _ROWS_WORTH_A_LAYOUT + _WALKS_WORTH_A_LAYOUT // self._n_trees
         if n_rows >= _FEWEST_SWEPT_ROWS and scores.shape[1] and is_worth_a_layout and self.swept:
-            way, parts = self._sweep, self.block_spans(n_rows, threads.count)
+            way = self._sweep
+            parts = self.block_spans(n_rows, threads.count)
         elif self._n_features and n_rows >= threads.count * (
             _FEWEST_DESCENDING_ROWS + self.most_nodes // _NODES_REWRITTEN_FOR_A_WALK
         ):
-            way, parts = self._descend, self.descent_spans(n_rows, threads.count)
+            way = self._descend
+            parts = self.descent_spans(n_rows, threads.count)
         else:
-            way, parts = self._walk, spans(n_rows, threads.count * (1 + n_rows * self._n_trees // _WALKS_IN_A_CALL))
+            way = self._walk
+            parts = spans(n_rows, threads.count * (1 + n_rows * self._n_trees // _WALKS_IN_A_CALL))
         threads.map(lambda span: way(layout, span, scores[slice(*span)], leaves[slice(*span)]), parts)
 
     def _walk(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
@@ -97,7 +104,8 @@ class Predictor:
 
     def _sweep(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
         assert self.swept
-        encoder, positions = Encoder(self.swept[0], len(scores)), np.zeros(BLOCK, np.int8)
+        encoder = Encoder(self.swept[0], len(scores))
+        positions = np.zeros(BLOCK, np.int8)
         for start in range(0, len(scores), encoder.n_rows):
             part = scores[start : start + encoder.n_rows]
             codes = encoder.encode(layout, span[0] + start, span[0] + start + len(part))
@@ -119,7 +127,8 @@ class Predictor:
 
     def block_spans(self, n_rows: int, n_threads: int, passes: int = 1) -> list[Span]:
         """Spans of whole blocks, each worth handing to a thread."""
-        n_blocks, walks = -(-n_rows // BLOCK), n_rows * self._n_trees * passes
+        n_blocks = -(-n_rows // BLOCK)
+        walks = n_rows * self._n_trees * passes
         n_spans = min(n_threads * (1 + walks // (n_threads * _WALKS_IN_A_CALL)), 1 + walks // (50 * _FEWEST_WALKS))
         return [(start * BLOCK, min(stop * BLOCK, n_rows)) for start, stop in spans(n_blocks, n_spans)]
 

@@ -56,11 +56,14 @@ def encode_rows(
     """Fill `codes`, (blocks, lanes, BLOCK). `x` and `rank` are room for a block of one column."""
     n_sources = U(len(lanes.sources) - 1)
     for job in range(U(len(codes)) * n_sources):
-        block, source = job // n_sources, job % n_sources
+        block = job // n_sources
+        source = job % n_sources
         row = first_row + np.int64(block) * BLOCK
         read_block(layout, U(lanes.sources[source, FEATURE]), row, end - row if end - row < BLOCK else BLOCK, x)
-        start, size = U(lanes.sources[source, TABLE_START]), lanes.sources[source, TABLE_SIZE]
-        first_lane, last_lane = U(lanes.sources[source, LANE_START]), U(lanes.sources[source + U(1), LANE_START])
+        start = U(lanes.sources[source, TABLE_START])
+        size = lanes.sources[source, TABLE_SIZE]
+        first_lane = U(lanes.sources[source, LANE_START])
+        last_lane = U(lanes.sources[source + U(1), LANE_START])
         if source >= U(len(lanes.grids)):
             for r in range(U(BLOCK)):
                 is_known = (x[r] >= 0) & (x[r] < size - 1) & (np.floor(x[r]) == x[r])
@@ -69,7 +72,8 @@ def encode_rows(
                 for r in range(U(BLOCK)):
                     codes[block, lane, r] = lanes.level_codes[start + (lane - first_lane) * U(size) + U(rank[r])]
             continue
-        low, density = lanes.grids[source, 0], lanes.grids[source, 1]
+        low = lanes.grids[source, 0]
+        density = lanes.grids[source, 1]
         for r in range(U(BLOCK)):
             bucket = (x[r] - low) * density
             bucket = bucket if bucket > 0 else 0.0
@@ -85,7 +89,8 @@ def encode_rows(
                 rank[r] += half * below
             unsure -= half
         for lane in range(first_lane, last_lane):
-            lowest, gap_code = lanes.lowest_rank[lane], lanes.gap_code[lane]
+            lowest = lanes.lowest_rank[lane]
+            gap_code = lanes.gap_code[lane]
             for r in range(U(BLOCK)):
                 code = np.int32(rank[r] - lowest)
                 code = code if code > 0 else np.int32(0)

@@ -52,7 +52,8 @@ class Encoder:
     """Turns rows into lanes, a few blocks at a time. It is for one thread."""
 
     def __init__(self, lanes: Lanes, most_rows: int) -> None:
-        self._lanes, self._room = lanes, (np.zeros(BLOCK), np.zeros(BLOCK, np.int32))
+        self._lanes = lanes
+        self._room = (np.zeros(BLOCK), np.zeros(BLOCK, np.int32))
         self.n_rows = BLOCK * min(-(-most_rows // BLOCK), 1 + _CODES_IN_A_BATCH // (BLOCK * (1 + lanes.n_lanes)))
         self._codes = aligned_zeros((self.n_rows // BLOCK, lanes.n_lanes, BLOCK), np.int8)
 
@@ -94,8 +95,10 @@ def _distinct(feature: NDArray[np.int32], keys: NDArray[Any]) -> _Distinct:
 
 def _buckets(thresholds: NDArray[np.float64], counts: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Even buckets over each column's thresholds, and how many fall in each. They shorten the search for a rank."""
-    source, moderate = np.repeat(np.arange(len(counts)), counts), np.where(np.abs(thresholds) < 1e300, thresholds, 0)
-    low, high = np.minimum.reduceat(moderate, starts_of(counts)), np.maximum.reduceat(moderate, starts_of(counts))
+    source = np.repeat(np.arange(len(counts)), counts)
+    moderate = np.where(np.abs(thresholds) < 1e300, thresholds, 0)
+    low = np.minimum.reduceat(moderate, starts_of(counts))
+    high = np.maximum.reduceat(moderate, starts_of(counts))
     density = (BUCKETS - 1) / np.maximum(high - low, 1e-300)
     with np.errstate(over="ignore"):
         bucket = ((thresholds - low[source]) * density[source]).clip(0, BUCKETS - 1).astype(np.int64)
@@ -126,19 +129,24 @@ def _threshold_tests(nodes: Nodes, splits: NDArray[np.int64]) -> tuple[_Tests, t
 
 
 def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tuple[_Tests, NDArray[np.int8]] | None:
-    index, gaps_left = nodes.level_set[splits].astype(np.int64), nodes.gaps_left[splits]
-    ends, set_sizes = sets.starts[index + 1], np.diff(sets.starts)[index]
+    index = nodes.level_set[splits].astype(np.int64)
+    gaps_left = nodes.gaps_left[splits]
+    ends = sets.starts[index + 1]
+    set_sizes = np.diff(sets.starts)[index]
     highest = sets.highest()[index]
     # Sets of few levels recur, so their bits are their key. Any other is taken to be the only one of its kind.
     bits = np.append(0, np.cumsum(np.left_shift(1, np.minimum(sets.levels, 61), dtype=np.int64)))
     keys = np.where(highest < 61, bits[ends] - bits[ends - set_sizes], ~index) * 2 + gaps_left
     found = _distinct(nodes.feature[splits], keys)
-    n_lanes, sizes = -(-found.counts // _SETS_IN_A_LANE), np.zeros(len(found.counts), np.int64)
+    n_lanes = -(-found.counts // _SETS_IN_A_LANE)
+    sizes = np.zeros(len(found.counts), np.int64)
     np.maximum.at(sizes, found.source, highest.astype(np.int64) + 2)
     if n_lanes @ sizes > _MOST_LEVEL_CODES:
         return None
     run, bit = np.divmod(found.rank, _SETS_IN_A_LANE)
-    lane, mask, table_starts = starts_of(n_lanes)[found.source] + run, 1 << bit, starts_of(n_lanes * sizes)
+    lane = starts_of(n_lanes)[found.source] + run
+    mask = 1 << bit
+    table_starts = starts_of(n_lanes * sizes)
     shown = found.examples
     gap_codes = np.bincount(lane[shown], mask[shown] * ~gaps_left[shown]).astype(np.int8)
     codes = np.repeat(gap_codes, np.repeat(sizes, n_lanes))
@@ -159,21 +167,24 @@ def lay_out(
     n_leaves, first_leaf, order = np.empty((3, len(nodes.feature)), np.int64)
     number_nodes(nodes.feature, nodes.left, tree_starts[:-1], n_leaves, first_leaf, order)
     is_split = nodes.feature != LEAF
-    inner, leaves = np.flatnonzero(is_split), np.flatnonzero(~is_split)
+    inner = np.flatnonzero(is_split)
+    leaves = np.flatnonzero(~is_split)
     splits = np.empty_like(inner)
     splits[order[inner]] = inner
     has_set = nodes.level_set[splits] != NO_SET
     by_set = _set_tests(nodes, sets, splits[has_set])
     if by_set is None:
         return None
-    (categories, level_codes), (numbers, tables) = by_set, _threshold_tests(nodes, splits[~has_set])
+    (categories, level_codes) = by_set
+    (numbers, tables) = _threshold_tests(nodes, splits[~has_set])
     categories.sources[:, LANE_START] += numbers.n_lanes
     end = [0, numbers.n_lanes + categories.n_lanes, 0, 0, 0]
     lanes = Lanes._make([np.vstack([numbers.sources, categories.sources, end]), *tables, level_codes])
 
     def merged(field: str, shift: int = 0) -> NDArray[np.int32]:
         values = np.empty(len(splits), np.int32)
-        values[~has_set], values[has_set] = getattr(numbers, field), getattr(categories, field) + shift
+        values[~has_set] = getattr(numbers, field)
+        values[has_set] = getattr(categories, field) + shift
         return values
 
     steps = np.column_stack([merged("mask"), merged("cut"), first_leaf[splits], first_leaf[nodes.left[splits] + 1]])
@@ -181,5 +192,6 @@ def lay_out(
     tree_leaves = np.diff(starts) + 1
     values = np.empty((nodes.value.shape[1], len(leaves)))
     values[:, np.repeat(starts_of(tree_leaves), tree_leaves) + first_leaf[leaves]] = nodes.value[leaves].T
-    lane, extent = merged("lane", numbers.n_lanes), (n_leaves[splits] - 1).astype(np.int32)
+    lane = merged("lane", numbers.n_lanes)
+    extent = (n_leaves[splits] - 1).astype(np.int32)
     return lanes, Sweep(starts, tree_outputs, lane, steps.astype(np.int8), nodes.feature[splits], extent, values)

@@ -36,16 +36,20 @@ _UNSTARTED, _GROWING, _GROWN = range(3)
 @kernel
 def plan(grower: Grower, message: Message) -> None:
     """Write the next message, or the reason to pause. After a pause, call again."""
-    order, rules, progress = message.order[0], grower.rules[0], grower.progress[0]
+    order = message.order[0]
+    rules = grower.rules[0]
+    progress = grower.progress[0]
     progress.pause = NO_PAUSE
     if progress.stage == _UNSTARTED:
         if order.round >= progress.last_round:
             progress.pause = ROUNDS_DONE
         elif progress.n_finished + 2 * rules.most_leaves > len(grower.finished):
             progress.pause = NEEDS_ROOM
-        order.kind, order.count = START, 1
+        order.kind = START
+        order.count = 1
         order.g_scale, order.h_scale = grower.scales[order.output, 0], grower.scales[order.output, 1]
-        message.splits[0].small, message.splits[0].wants_histogram = 0, True
+        message.splits[0].small = 0
+        message.splits[0].wants_histogram = True
         return
     if progress.stage == _GROWING:
         _collect_candidates(grower, order)
@@ -65,7 +69,8 @@ def plan(grower: Grower, message: Message) -> None:
 @subroutine
 def _collect_candidates(grower: Grower, order: Any) -> None:
     """Each searched leaf takes its best candidate, or gives up its histogram."""
-    progress, rules = grower.progress[0], grower.rules[0]
+    progress = grower.progress[0]
+    rules = grower.rules[0]
     least_gain = 2 * rules.leaf_penalty * order.g_scale / order.h_scale * order.g_scale
     for index in range(progress.n_searched):
         node = grower.nodes[grower.searched[index]]
@@ -74,19 +79,26 @@ def _collect_candidates(grower: Grower, order: Any) -> None:
             found = grower.candidates[task, index]
             if found.merit > node.merit:
                 node.merit = found.merit
-                node.gain, node.column, node.cut, node.gaps_left = found.gain, found.column, found.cut, found.gaps_left
+                node.gain = found.gain
+                node.column = found.column
+                node.cut = found.cut
+                node.gaps_left = found.gaps_left
         if node.column == NO_SPLIT:
             grower.free_slots[progress.n_free] = node.slot
             progress.n_free += 1
         elif node.depth == 0:
-            grower.open_leaves[0], progress.n_open = 0, 1
+            grower.open_leaves[0] = 0
+            progress.n_open = 1
     progress.n_searched = 0
 
 
 @subroutine
 def _keep_splits(grower: Grower) -> int:
     """Keep splits in their turn, until one is due that the shards have not made. Return its leaf, or NO_SPLIT."""
-    progress, rules, leaves, nodes = grower.progress[0], grower.rules[0], grower.open_leaves, grower.nodes
+    progress = grower.progress[0]
+    rules = grower.rules[0]
+    leaves = grower.open_leaves
+    nodes = grower.nodes
     while progress.n_open > 0 and progress.n_leaves < rules.most_leaves:
         best = progress.n_open - 1  # where order does not matter, going deep first keeps few histograms alive
         for k in range(progress.n_open if rules.best_first else 0):
@@ -106,16 +118,21 @@ def _keep_splits(grower: Grower) -> int:
 @subroutine
 def _split_batch(grower: Grower, message: Message, due: int) -> None:
     """Split the leaf that is due, and ahead of their turn the best others that are likely to have one."""
-    order, progress, nodes = message.order[0], grower.progress[0], grower.nodes
+    order = message.order[0]
+    progress = grower.progress[0]
+    nodes = grower.nodes
     to_come = grower.rules[0].most_leaves - progress.n_leaves
     made_ahead = (progress.n_nodes + 1) // 2 - progress.n_leaves
     most = min(len(message.splits), max(grower.rules[0].most_leaves - made_ahead, 1))  # or the nodes would not fit
-    order.kind, order.count = SPLIT, 0
+    order.kind = SPLIT
+    order.count = 0
     while due != NO_SPLIT:
         split = message.splits[order.count]
-        split.node, split.wants_histogram = due, to_come > 1 and nodes[due].depth + 1 < grower.rules[0].most_depth
+        split.node = due
+        split.wants_histogram = to_come > 1 and nodes[due].depth + 1 < grower.rules[0].most_depth
         split_leaf(grower, order, split, message.goes_left[order.count])
-        order.count, due = order.count + 1, NO_SPLIT
+        order.count = order.count + 1
+        due = NO_SPLIT
         for k in range(progress.n_nodes if order.count < most else 0):
             if (
                 nodes[k].column != NO_SPLIT
@@ -148,19 +165,32 @@ def _list_leaves(nodes: Any, values: Any) -> None:
 @subroutine
 def _finish_tree(grower: Grower, order: Any, held_out_loss: int) -> None:
     """Copy the kept nodes out, level by level."""
-    progress, out = grower.progress[0], grower.finished
-    at, end = progress.n_finished, progress.n_finished + 1
+    progress = grower.progress[0]
+    out = grower.finished
+    at = progress.n_finished
+    end = progress.n_finished + 1
     out[at].source = 0
     while at < end:
         copy = out[at]
         node = grower.nodes[copy.source]
-        copy.weight, copy.value, copy.held_out_loss = node.weight, node.value, held_out_loss
-        copy.column, copy.left, copy.gain, copy.gaps_left, copy.n_levels = NO_SPLIT, 0, 0.0, False, 0
+        copy.weight = node.weight
+        copy.value = node.value
+        copy.held_out_loss = held_out_loss
+        copy.column = NO_SPLIT
+        copy.left = 0
+        copy.gain = 0.0
+        copy.gaps_left = False
+        copy.n_levels = 0
         if node.is_kept:
-            copy.column, copy.cut, copy.gaps_left, copy.left = node.column, node.cut, node.gaps_left, end
-            copy.first_level, copy.n_levels = node.first_level, node.n_levels
+            copy.column = node.column
+            copy.cut = node.cut
+            copy.gaps_left = node.gaps_left
+            copy.left = end
+            copy.first_level = node.first_level
+            copy.n_levels = node.n_levels
             copy.gain = node.gain / order.g_scale * (order.h_scale / order.g_scale) / 2
-            out[end].source, out[end + 1].source = node.left, node.left + 1
+            out[end].source = node.left
+            out[end + 1].source = node.left + 1
             end += 2
         at += 1
     progress.n_finished = end
@@ -169,7 +199,10 @@ def _finish_tree(grower: Grower, order: Any, held_out_loss: int) -> None:
 @kernel
 def receive(grower: Grower, message: Message, reply: Reply) -> None:
     """Take in the tallies, and list the new leaves for `search`."""
-    order, rules, progress, tallies = message.order[0], grower.rules[0], grower.progress[0], reply.tallies[0]
+    order = message.order[0]
+    rules = grower.rules[0]
+    progress = grower.progress[0]
+    tallies = reply.tallies[0]
     for part in range(1, len(reply.tallies)):
         for k in range(len(tallies)):
             tallies[k] += reply.tallies[part, k]
@@ -185,12 +218,15 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
     if order.kind == START:
         if not scales_fit(grower.scales[order.output], order, rules, tallies):
             return
-        largest, rules.learning_rate = rules.largest_value, rate_in(order.round, rules.first_rate, rules.quickening)
+        largest = rules.largest_value
+        rules.learning_rate = rate_in(order.round, rules.first_rate, rules.quickening)
         make_leaf(nodes[0], tallies[G_SUM], tallies[H_SUM], np.int64(0), -largest, largest, order, rules)
-        nodes[0].weight_steps, nodes[0].slot = tallies[WEIGHT], 0
+        nodes[0].weight_steps = tallies[WEIGHT]
+        nodes[0].slot = 0
         order.chance_gain = tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[H_SUM], 1)
         nodes[0].seed = random_bits(rules.seed, order.round * len(grower.scales) + order.output)
-        progress.stage, progress.n_open = _GROWING, 0
+        progress.stage = _GROWING
+        progress.n_open = 0
         progress.n_nodes = progress.n_leaves = progress.n_searched = 1
         progress.n_free = len(grower.free_slots) - 1
         for k in range(progress.n_free):
@@ -200,15 +236,19 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
         progress.n_searched = 2 * order.count
         for s in range(order.count):
             split = message.splits[s]
-            parent, other = nodes[split.node], 2 * split.left + 1 - split.small
-            small, large = nodes[split.small], nodes[other]
+            parent = nodes[split.node]
+            other = 2 * split.left + 1 - split.small
+            small = nodes[split.small]
+            large = nodes[other]
             small.weight_steps, large.weight_steps = tallies[s], parent.weight_steps - tallies[s]
             progress.n_free -= 1
             small.slot, large.slot = grower.free_slots[progress.n_free], parent.slot
-            grower.searched[2 * s], grower.searched[2 * s + 1] = split.small, other
+            grower.searched[2 * s] = split.small
+            grower.searched[2 * s + 1] = other
 
     for index in range(progress.n_searched):
-        node, tried = grower.nodes[grower.searched[index]], grower.tried[index]
+        node = grower.nodes[grower.searched[index]]
+        tried = grower.tried[index]
         node.weight = node.weight_steps / rules.weight_scale if rules.tallies_weight else node.h / order.h_scale
         by_weight = rules.least_leaf_weight * node.h / node.weight if node.weight else 0.0
         node.least = np.ceil(min(max(rules.least_leaf_hessian * order.h_scale, by_weight, 1.0), TWO_WORD_ROOM))

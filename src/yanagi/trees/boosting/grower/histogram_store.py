@@ -23,10 +23,13 @@ def unpack(
     store: NDArray[np.int64], slot: int, start: int, first: int, last: int, order: Any, sums: NDArray[np.float64]
 ) -> None:
     """Some of a column's running sums, as floats: gradients in `sums[0]` and hessians in `sums[1]`."""
-    g, h, words = sums[0], sums[1], store[0, slot, start:]
+    g = sums[0]
+    h = sums[1]
+    words = store[0, slot, start:]
     if order.words == 1:
         h_bits = U(order.h_bits)
-        mask, bias = (U(1) << h_bits) - U(1), np.int64(U(1) << (U(63) - h_bits))
+        mask = (U(1) << h_bits) - U(1)
+        bias = np.int64(U(1) << (U(63) - h_bits))
         for b in range(first, last):  # flipping the sign bit makes do with a logical shift, which vectorises
             g[b] = small_to_float(np.int64((U(words[b]) ^ (U(1) << U(63))) >> h_bits) - bias)
             h[b] = small_to_float(np.int64(U(words[b]) & mask))

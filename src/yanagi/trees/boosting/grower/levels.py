@@ -25,10 +25,16 @@ def sort_levels(
 
     Leaves the bins in `ranks[0]` and the sums left of each cut in `sums`, and returns the number of cuts.
     """
-    n_bins, g, h = U(column.n_bins), sums[0], sums[1]
+    n_bins = U(column.n_bins)
+    g = sums[0]
+    h = sums[1]
     unpack(store, node.slot, column.in_store, U(0), n_bins, order, sums)
-    keys, own_g, own_h = ranks[0], sums[2], sums[3]
-    n_present, g_before, h_before = U(0), 0.0, 0.0
+    keys = ranks[0]
+    own_g = sums[2]
+    own_h = sums[3]
+    n_present = U(0)
+    g_before = 0.0
+    h_before = 0.0
     for b in range(n_bins):
         own_g[b], own_h[b], g_before, h_before = g[b] - g_before, h[b] - h_before, g[b], h[b]
         keys[n_present] = level_key(own_g[b] / own_h[b], np.int64(b), 32)
@@ -37,6 +43,9 @@ def sort_levels(
     g_before = h_before = 0.0
     for k in range(n_present):
         b = U(keys[k] & _BIN_BITS)
-        g_before, h_before = g_before + own_g[b], h_before + own_h[b]
-        keys[k], g[k], h[k] = b, g_before, h_before
+        g_before = g_before + own_g[b]
+        h_before = h_before + own_h[b]
+        keys[k] = b
+        g[k] = g_before
+        h[k] = h_before
     return int(np.int64(n_present) - 1)

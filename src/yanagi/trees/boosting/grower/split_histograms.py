@@ -23,25 +23,32 @@ _ROUNDING_NOISE = 2.0**-46
 @kernel
 def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
     """Add up the replies, and find the best candidate for each new leaf, in one task's share of the columns."""
-    order, rules, store, sums = message.order[0], grower.rules[0], grower.store, grower.sums[task]
+    order = message.order[0]
+    rules = grower.rules[0]
+    store = grower.store
+    sums = grower.sums[task]
     first_column, last_column = share_of_columns(grower.columns, task, len(grower.candidates))
     ranks = grower.ranks[task]
     for s in range(order.count):
-        small, large = grower.nodes[grower.searched[2 * s]], grower.nodes[grower.searched[2 * s + 1]]
+        small = grower.nodes[grower.searched[2 * s]]
+        large = grower.nodes[grower.searched[2 * s + 1]]
         for side in range(2):
             grower.candidates[task, 2 * s + side].merit = 0.0
         if not (small.may_split or large.may_split):
             continue
         for j in range(first_column, last_column):
             column = grower.columns[j]
-            n_bins, at = U(column.n_bins), column.in_store
+            n_bins = U(column.n_bins)
+            at = column.in_store
             for word in range(order.words):
-                total, running = reply.histograms[word, 0, s, column.in_reply :], np.int64(0)
+                total = reply.histograms[word, 0, s, column.in_reply :]
+                running = np.int64(0)
                 for part in range(1, reply.histograms.shape[1]):
                     other = reply.histograms[word, part, s, column.in_reply :]
                     for b in range(n_bins):
                         total[b] += other[b]
-                own, sibling = store[word, small.slot, at:], store[word, large.slot, at:]
+                own = store[word, small.slot, at:]
+                sibling = store[word, large.slot, at:]
                 for b in range(n_bins):
                     running += total[b]
                     own[b] = running
@@ -52,7 +59,10 @@ def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
                 node = grower.nodes[grower.searched[index]]
                 if node.may_split and grower.tried[index, j]:
                     if column.is_category:
-                        first, last, gap_g, gap_h = 0, sort_levels(store, node, column, order, sums, ranks), 0, 0
+                        first = 0
+                        last = sort_levels(store, node, column, order, sums, ranks)
+                        gap_g = 0
+                        gap_h = 0
                     else:
                         first, last, gap_g, gap_h = _numeric_cuts(store, node, column, j, order, rules, sums)
                     best = grower.candidates[task, index]
@@ -64,12 +74,18 @@ def _numeric_cuts(
     store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: NDArray[np.float64]
 ) -> tuple[int, int, int, int]:
     """The range of cuts that leave enough on both sides, unpacked into `sums`, and the sums of the gaps."""
-    n_cuts, start = column.n_bins - 1, column.in_store
+    n_cuts = column.n_bins - 1
+    start = column.in_store
     g_present, h_present = sums_up_to(store, node.slot, start + n_cuts - 1, order)
-    gap_g, gap_h = node.g - g_present, node.h - h_present
-    too_few, too_many = max(node.least - gap_h, 1), min(node.h - node.least + 1, h_present)
-    words, mask = store[order.words - 1, node.slot, start:], (1 << order.h_bits) - 1 if order.words == 1 else -1
-    first, last, left = U(0), U(0), U(n_cuts + 1)
+    gap_g = node.g - g_present
+    gap_h = node.h - h_present
+    too_few = max(node.least - gap_h, 1)
+    too_many = min(node.h - node.least + 1, h_present)
+    words = store[order.words - 1, node.slot, start:]
+    mask = (1 << order.h_bits) - 1 if order.words == 1 else -1
+    first = U(0)
+    last = U(0)
+    left = U(n_cuts + 1)
     while left > 1:  # two binary searches in step
         half = left >> U(1)
         first += half * U(words[first + half - U(1)] & mask < too_few)
@@ -98,36 +114,53 @@ def _try_cuts(
     best: Any,
 ) -> None:
     """Improve `best` with one of these cuts, with the gaps on the right and then on the left."""
-    gs, hs = sums[0], sums[1]
-    g, h, l2, least = float(node.g), float(node.h), rules.l2 * order.h_scale, float(node.least)
-    parent, lowest, highest = g * g / (h + l2), 0.0, 0.0
+    gs = sums[0]
+    hs = sums[1]
+    g = float(node.g)
+    h = float(node.h)
+    l2 = rules.l2 * order.h_scale
+    least = float(node.least)
+    parent = g * g / (h + l2)
+    lowest = 0.0
+    highest = 0.0
     if rules.is_monotonic:
         to_step = -order.g_scale / (rules.learning_rate * order.h_scale)
-        lowest, highest = node.highest * to_step, node.lowest * to_step
+        lowest = node.highest * to_step
+        highest = node.lowest * to_step
         parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest))
     luck = 0.0
     if column.is_category:
         luck = order.chance_gain * levels_charged(np.int64(last) + 1, rules.level_penalty, node.depth, node.weight)
     for gaps_left in range(2 if gap_h > 0 else 1):
-        extra_g, extra_h, key = gap_g * gaps_left, gap_h * gaps_left, np.int64(0)
+        extra_g = gap_g * gaps_left
+        extra_h = gap_h * gaps_left
+        key = np.int64(0)
         if rules.is_monotonic:
             for k in range(first, last):
-                gl, hl = gs[k] + extra_g, hs[k] + extra_h
-                gr, hr = g - gl, h - hl
-                left, right = min(max(gl / (hl + l2), lowest), highest), min(max(gr / (hr + l2), lowest), highest)
+                gl = gs[k] + extra_g
+                hl = hs[k] + extra_h
+                gr = g - gl
+                hr = h - hl
+                left = min(max(gl / (hl + l2), lowest), highest)
+                right = min(max(gr / (hr + l2), lowest), highest)
                 gain = _score(gl, hl + l2, left) + _score(gr, hr + l2, right) - parent
                 if hl >= least and hr >= least and (left - right) * column.direction >= 0:
                     key = max(key, (float_bits(gain) | _CUT_BITS) - np.int64(k))
         else:
             for k in range(first, last):
-                gl, hl = gs[k] + extra_g, hs[k] + extra_h
-                gr, hr = g - gl, h - hl
+                gl = gs[k] + extra_g
+                hl = hs[k] + extra_h
+                gr = g - gl
+                hr = h - hl
                 gain = (gl * gl * (hr + l2) + gr * gr * (hl + l2)) / ((hl + l2) * (hr + l2)) - parent
                 allowed = (hl >= least) & (hr >= least)
                 key = max(key, (float_bits(gain if allowed else 0.0) | _CUT_BITS) - np.int64(k))
         gain = float_from_bits(key & ~_CUT_BITS)
         if gain - luck > best.merit and gain > abs(parent) * _ROUNDING_NOISE:
-            best.merit, best.gain, best.column, best.gaps_left = gain - luck, gain, j, gaps_left
+            best.merit = gain - luck
+            best.gain = gain
+            best.column = j
+            best.gaps_left = gaps_left
             best.cut = _CUT_BITS - (key & _CUT_BITS)
 
 

@@ -14,7 +14,9 @@ from yanagi.trees.boosting.grower.state import NO_SPLIT, Grower
 @subroutine
 def split_leaf(grower: Grower, order: Any, split: Any, goes_left: Any) -> None:
     """Turn a leaf's candidate into a split: say where each bin goes, and make the children."""
-    progress, rules, store = grower.progress[0], grower.rules[0], grower.store
+    progress = grower.progress[0]
+    rules = grower.rules[0]
+    store = grower.store
     node = grower.nodes[split.node]
     column = grower.columns[node.column]
     node.first_level = progress.n_levels
@@ -22,24 +24,29 @@ def split_leaf(grower: Grower, order: Any, split: Any, goes_left: Any) -> None:
         g_left, h_left = _route_levels(grower, node, column, order, goes_left)
     else:
         g_left, h_left = _route_numbers(store, node, column, order, goes_left)
-    goes_left[column.n_bins - 1], node.n_levels = node.gaps_left, progress.n_levels - node.first_level
+    goes_left[column.n_bins - 1] = node.gaps_left
+    node.n_levels = progress.n_levels - node.first_level
 
     node.left = split.left = progress.n_nodes
     progress.n_nodes += 2
-    left, right = grower.nodes[node.left], grower.nodes[node.left + 1]
+    left = grower.nodes[node.left]
+    right = grower.nodes[node.left + 1]
     make_leaf(left, g_left, h_left, node.depth + 1, node.lowest, node.highest, order, rules)
     make_leaf(right, node.g - g_left, node.h - h_left, node.depth + 1, node.lowest, node.highest, order, rules)
     if column.direction:
         lower, upper = (left, right) if column.direction > 0 else (right, left)
         lower.highest = upper.lowest = (left.value + right.value) / 2
-    split.column, split.small = node.column, node.left + (left.h > right.h)
+    split.column = node.column
+    split.small = node.left + (left.h > right.h)
     left.seed, right.seed = random_bits(node.seed, np.int64(-1)), random_bits(node.seed, np.int64(-2))
 
 
 @subroutine
 def _route_numbers(store: Any, node: Any, column: Any, order: Any, goes_left: Any) -> tuple[int, int]:
     """Fill in `goes_left`, and return the left child's sums. Unforeseen gaps follow the heavier side."""
-    gap, start, next_bin = column.n_bins - 1, column.in_store, node.cut + 1
+    gap = column.n_bins - 1
+    start = column.in_store
+    next_bin = node.cut + 1
     g_left, h_left = sums_up_to(store, node.slot, start + node.cut, order)
     g_present, h_present = sums_up_to(store, node.slot, start + gap - 1, order)
     while next_bin < gap and sums_up_to(store, node.slot, start + next_bin, order) == (g_left, h_left):
@@ -60,7 +67,10 @@ def _route_numbers(store: Any, node: Any, column: Any, order: Any, goes_left: An
 @subroutine
 def _route_levels(grower: Grower, node: Any, column: Any, order: Any, goes_left: Any) -> tuple[int, int]:
     """The same for a category, whose set it adds to the pool. Levels that the node has not seen go with the gaps."""
-    progress, ranked, gap, unseen = grower.progress[0], grower.ranks[0, 0], column.n_bins - 1, 2
+    progress = grower.progress[0]
+    ranked = grower.ranks[0, 0]
+    gap = column.n_bins - 1
+    unseen = 2
     n_cuts = sort_levels(grower.store, node, column, order, grower.sums[0], grower.ranks[0])
     for b in range(U(column.n_bins)):
         goes_left[b] = unseen
@@ -73,15 +83,23 @@ def _route_levels(grower: Grower, node: Any, column: Any, order: Any, goes_left:
         grower.levels[progress.n_levels] = b
         progress.n_levels += goes_left[b] != node.gaps_left
         g, h = sums_up_to(grower.store, node.slot, column.in_store + b, order)
-        g_left, h_left = g_left + goes_left[b] * (g - g_before), h_left + goes_left[b] * (h - h_before)
-        g_before, h_before = g, h
+        g_left = g_left + goes_left[b] * (g - g_before)
+        h_left = h_left + goes_left[b] * (h - h_before)
+        g_before = g
+        h_before = h
     return g_left, h_left
 
 
 @subroutine
 def make_leaf(node: Any, g: int, h: int, depth: int, lowest: float, highest: float, order: Any, rules: Any) -> None:
-    node.g, node.h, node.depth, node.lowest, node.highest = g, h, depth, lowest, highest
-    node.left, node.column, node.is_kept = 0, NO_SPLIT, False
+    node.g = g
+    node.h = h
+    node.depth = depth
+    node.lowest = lowest
+    node.highest = highest
+    node.left = 0
+    node.column = NO_SPLIT
+    node.is_kept = False
     curvature = h / order.h_scale + rules.l2
     value = -rules.learning_rate * (g / order.g_scale) / curvature if curvature > 0 else 0.0
     node.value = min(max(value, lowest), highest)

@@ -25,7 +25,8 @@ def starting_state(
     problem: Problem, growth: Growth, seed: int, holdout: Holdout | None
 ) -> tuple[Grower, Message, NDArray[Any], NDArray[Any]]:
     """The grower and its message, then the terms and the columns for the shards."""
-    summary, loss = problem.summary, problem.loss
+    summary = problem.summary
+    loss = problem.loss
     assert problem.bins is not None
     columns = describe_columns(problem.bins, growth.monotonic)
     by_depth = min(2 ** min(growth.max_depth or 62, 62), summary.n_rows)
@@ -78,8 +79,10 @@ def starting_state(
 
 
 def _new_grower(rules: NDArray[Any], columns: NDArray[Any], n_outputs: int, batch: int) -> Grower:
-    most_leaves, most_bins = int(rules["most_leaves"][0]), max(256, columns["n_bins"].max(initial=0))
-    n_slots, n_tasks = min(most_leaves, 256) + batch, max(1, min(thread_count(), len(columns)))
+    most_leaves = int(rules["most_leaves"][0])
+    most_bins = max(256, columns["n_bins"].max(initial=0))
+    n_slots = min(most_leaves, 256) + batch
+    n_tasks = max(1, min(thread_count(), len(columns)))
     return Grower(
         rules,
         np.zeros(1, PROGRESS),

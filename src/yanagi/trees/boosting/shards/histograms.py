@@ -25,13 +25,15 @@ def fill(
     end: int,
     histogram: NDArray[np.int64],
 ) -> None:
-    first_word, last_word = U(across.shape[1]), U(0)
+    first_word = U(across.shape[1])
+    last_word = U(0)
     for column in columns:
         own = histogram[column.lane * LANE_STRIDE if column.is_narrow else column.in_reply :]
         for b in range(U(column.n_bins * (column.worth if column.is_narrow else 1))):
             own[b] = 0
         if column.is_narrow:
-            first_word, last_word = min(first_word, U(column.lane >> 2)), U(column.lane >> 2) + U(1)
+            first_word = min(first_word, U(column.lane >> 2))
+            last_word = U(column.lane >> 2) + U(1)
         else:
             bins = wide[column.place]
             for k in range(begin, end):
@@ -43,9 +45,12 @@ def fill(
     for start in range(begin, end, U(_ROWS_A_PASS)):
         for first in range(first_word, last_word, U(4)):  # the histograms of sixteen lanes fit the first-level cache
             # `words` runs on past the first row, which saves an addition for each word.
-            own, words, n_words = histogram[first * U(4 * LANE_STRIDE) :], across[0, first:], last_word - first
+            own = histogram[first * U(4 * LANE_STRIDE) :]
+            words = across[0, first:]
+            n_words = last_word - first
             for k in range(start, min(start + U(_ROWS_A_PASS), end)):
-                ahead, row = U(members[k + U(LOOK_AHEAD)]), U(members[k])
+                ahead = U(members[k + U(LOOK_AHEAD)])
+                row = U(members[k])
                 prefetch(words, ahead * width)
                 prefetch(words, ahead * width + U(3))
                 prefetch(packed, ahead)
@@ -63,9 +68,11 @@ def fill(
 @subroutine(inline=True)
 def _take_top_digit(histogram: NDArray[np.int64], column: Any) -> None:
     """Split a shared lane's histogram into this column's, and that of the columns beneath it."""
-    beneath, worth = U(column.lane * LANE_STRIDE), U(column.worth)
+    beneath = U(column.lane * LANE_STRIDE)
+    worth = U(column.worth)
     for b in range(U(column.n_bins)):
-        total, kept = np.int64(0), np.int64(-1 if b else 0)
+        total = np.int64(0)
+        kept = np.int64(-1 if b else 0)
         for k in range(beneath, beneath + worth):
             keep_rolled()
             cell = histogram[k + b * worth]

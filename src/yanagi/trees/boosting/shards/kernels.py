@@ -79,8 +79,10 @@ def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
 
     Where threads share out the columns of a single part, that leaves the histograms to tasks numbered from 1.
     """
-    order, terms = message.order[0], rows.terms[0]
-    first_column, last_column = 0, 0 if terms.column_shares else len(rows.columns)
+    order = message.order[0]
+    terms = rows.terms[0]
+    first_column = 0
+    last_column = 0 if terms.column_shares else len(rows.columns)
     if part < len(reply.tallies):
         tallies = reply.tallies[part]
         for k in range(len(tallies)):
@@ -95,8 +97,10 @@ def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
         first_column, last_column = share_of_columns(rows.columns, part - 1, terms.column_shares)
         part = 0
     for s in range(order.count if order.kind != FINISH and first_column < last_column else 0):
-        split, columns = message.splits[s], rows.columns[first_column:last_column]
-        begin, end = U(rows.ranges[part, split.small, 0]), U(rows.ranges[part, split.small, 1])
+        split = message.splits[s]
+        columns = rows.columns[first_column:last_column]
+        begin = U(rows.ranges[part, split.small, 0])
+        end = U(rows.ranges[part, split.small, 1])
         for word in range(order.words if split.wants_histogram else 0):
             histogram = reply.histograms[word, part, s]
             fill(columns, rows.across, rows.wide, rows.packed[word], rows.members, begin, end, histogram)
@@ -104,19 +108,27 @@ def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
 
 @subroutine
 def _split(rows: Rows, message: Message, tallies: NDArray[np.int64], part: int) -> None:
-    order, terms, ranges, members = message.order[0], rows.terms[0], rows.ranges[part], rows.members
+    order = message.order[0]
+    terms = rows.terms[0]
+    ranges = rows.ranges[part]
+    members = rows.members
     for s in range(order.count):
-        split, goes_left = message.splits[s], message.goes_left[s]
+        split = message.splits[s]
+        goes_left = message.goes_left[s]
         column = rows.columns[split.column]
         for side in range(0, 4, 2):
-            begin, end = ranges[split.node, side], ranges[split.node, side + 1]
+            begin = ranges[split.node, side]
+            end = ranges[split.node, side + 1]
             if column.is_narrow:
                 middle = _partition(rows.narrow[column.place], goes_left, members, rows.spare, U(begin), U(end))
             else:
                 middle = _partition(rows.wide[column.place], goes_left, members, rows.spare, U(begin), U(end))
-            ranges[split.left, side], ranges[split.left, side + 1] = begin, middle
-            ranges[split.left + 1, side], ranges[split.left + 1, side + 1] = middle, end
-        first, last = U(ranges[split.small, 0]), U(ranges[split.small, 1])
+            ranges[split.left, side] = begin
+            ranges[split.left, side + 1] = middle
+            ranges[split.left + 1, side] = middle
+            ranges[split.left + 1, side + 1] = end
+        first = U(ranges[split.small, 0])
+        last = U(ranges[split.small, 1])
         weight = np.int64(0 if len(rows.weights) else last - first)
         for k in range(first, last if len(rows.weights) and terms.tallies_weight else first):
             weight += round_small(rows.weights[members[k]] * terms.weight_scale)
@@ -126,12 +138,21 @@ def _split(rows: Rows, message: Message, tallies: NDArray[np.int64], part: int) 
 @subroutine
 def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> None:
     """Draw the round's sample, and turn its derivatives into whole numbers."""
-    terms, members, begin, end = rows.terms[0], rows.members, rows.bounds[part], rows.bounds[part + 1]
-    g, h, w = rows.scratch[part, 0], rows.scratch[part, 1], rows.scratch[part, 2]
-    seed, chance = random_bits(terms.seed, order.round), terms.subsample
-    front, back, holds_out = U(begin), U(end), len(rows.held_out) > 0
+    terms = rows.terms[0]
+    members = rows.members
+    begin = rows.bounds[part]
+    end = rows.bounds[part + 1]
+    g = rows.scratch[part, 0]
+    h = rows.scratch[part, 1]
+    w = rows.scratch[part, 2]
+    seed = random_bits(terms.seed, order.round)
+    chance = terms.subsample
+    front = U(begin)
+    back = U(end)
+    holds_out = len(rows.held_out) > 0
     for start in range(begin, end, BLOCK):
-        count, first = U(min(BLOCK, end - start)), U(start)
+        count = U(min(BLOCK, end - start))
+        first = U(start)
         call_at(
             terms.derivatives,
             (rows.outcome, rows.scores, rows.memo, order.output, start, terms.parameter, g[:count], h[:count]),
@@ -143,7 +164,8 @@ def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> Non
             for k in range(count):
                 w[k] = 1.0
         if holds_out or terms.subsample < 1:
-            drawn, row = rows.spare[start:], U(terms.first_row) + first
+            drawn = rows.spare[start:]
+            row = U(terms.first_row) + first
             for k in range(count):
                 drawn[k] = is_drawn(seed, row + k, chance)
             for k in range(count if holds_out else U(0)):
@@ -153,7 +175,8 @@ def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> Non
             for k in range(count):
                 step = U(drawn[k])
                 members[front] = members[back - U(1)] = first + k
-                front, back = front + step, back + step - U(1)
+                front = front + step
+                back = back + step - U(1)
         else:
             for k in range(count):
                 members[first + k] = first + k
@@ -161,7 +184,10 @@ def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> Non
         _quantise(g[:count], h, w, terms, order, rows.packed[0, first:], rows.packed[1, first:], tallies)
     tallies[ROWS] = front - U(begin)
     root = rows.ranges[part, 0]
-    root[0], root[1], root[2], root[3] = begin, np.int64(front), np.int64(front), end
+    root[0] = begin
+    root[1] = np.int64(front)
+    root[2] = np.int64(front)
+    root[3] = end
 
 
 @subroutine
@@ -175,13 +201,21 @@ def _quantise(
     second_word: NDArray[np.int64],
     tallies: NDArray[np.int64],
 ) -> None:
-    count, g_scale, h_scale, h_bits = U(len(g)), order.g_scale, order.h_scale, order.h_bits
-    g_share, h_share, full = FULL / order.g_room, FULL / order.h_room, float(FULL)
-    repeats, weight_scale, light_weight = terms.weights_repeat, terms.weight_scale, terms.light_weight
+    count = U(len(g))
+    g_scale = order.g_scale
+    h_scale = order.h_scale
+    h_bits = order.h_bits
+    g_share = FULL / order.g_room
+    h_share = FULL / order.h_room
+    full = float(FULL)
+    repeats = terms.weights_repeat
+    weight_scale = terms.weight_scale
+    light_weight = terms.light_weight
     as_copies = repeats and terms.subsample == 1  # otherwise a heavy row counts as one noisy row, which is safer
     coarse = light = weight = g_used = h_used = squares = g_sum = h_sum = np.int64(0)
     for k in range(count):
-        g_steps, h_steps = g[k] * g_scale, h[k] * h_scale
+        g_steps = g[k] * g_scale
+        h_steps = h[k] * h_scale
         size = abs(g_steps * w[k])
         coarse += (size > 0) & (size < _COARSE_STEPS)
         light += (w[k] > 0) & (w[k] < light_weight)
@@ -189,7 +223,8 @@ def _quantise(
         g[k] = (np.rint(g_steps) if repeats else g_steps) * w[k] if w[k] > 0 else 0.0
         h[k] = (np.rint(h_steps) if repeats else h_steps) * w[k] if w[k] > 0 else 0.0
     for k in range(count):
-        g_part, h_part = abs(g[k]) * g_share, h[k] * h_share
+        g_part = abs(g[k]) * g_share
+        h_part = h[k] * h_share
         g_part = g_part if g_part < full else full
         g_used += round_small(g_part)
         copies = w[k] if as_copies and w[k] > 1 else 1.0
@@ -197,13 +232,16 @@ def _quantise(
         h_used += round_small(h_part if h_part < full else full)
     if order.words == 1:
         for k in range(count):
-            g_whole, h_whole = round_small(g[k]), round_small(h[k])
+            g_whole = round_small(g[k])
+            h_whole = round_small(h[k])
             first_word[k] = (g_whole << h_bits) + h_whole
-            g_sum, h_sum = g_sum + g_whole, h_sum + h_whole
+            g_sum = g_sum + g_whole
+            h_sum = h_sum + h_whole
     else:
         for k in range(count):
             first_word[k], second_word[k] = np.int64(np.rint(g[k])), np.int64(np.rint(h[k]))
-            g_sum, h_sum = g_sum + first_word[k], h_sum + second_word[k]
+            g_sum = g_sum + first_word[k]
+            h_sum = h_sum + second_word[k]
     tallies[G_USED] += g_used
     tallies[G_SQUARES] += squares
     tallies[H_USED] += h_used
@@ -230,8 +268,10 @@ def _partition(
         prefetch(bins, members[k + U(2 * LOOK_AHEAD)])
         left = U(goes_left[bins[row]])
         members[middle] = spare[moved] = row
-        middle, moved = middle + left, moved + U(1) - left
-    right, waiting = members[middle:end], spare[begin:moved]
+        middle = middle + left
+        moved = moved + U(1) - left
+    right = members[middle:end]
+    waiting = spare[begin:moved]
     for k in range(U(len(right))):
         right[k] = waiting[k]
     return int(np.int64(middle))
@@ -240,7 +280,10 @@ def _partition(
 @subroutine
 def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tallies: NDArray[np.int64]) -> None:
     """Add the tree to the scores. After a round's last tree, tally the held-out loss."""
-    terms, members, ranges, scores = rows.terms[0], rows.members, rows.ranges[part], rows.scores[order.output]
+    terms = rows.terms[0]
+    members = rows.members
+    ranges = rows.ranges[part]
+    scores = rows.scores[order.output]
     for node in range(order.count):
         value = values[node]
         for side in range(0, 4 if value == value else 0, 2):
@@ -248,7 +291,9 @@ def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tall
                 prefetch(scores, members[k + U(LOOK_AHEAD)])
                 scores[members[k]] += value
     if terms.row_losses and order.output == len(rows.scores) - 1:
-        losses, judged, total = rows.scratch[part, 0], rows.spare, np.int64(0)
+        losses = rows.scratch[part, 0]
+        judged = rows.spare
+        total = np.int64(0)
         begin = end = rows.bounds[part]
         for row in range(U(begin), U(rows.bounds[part + 1])):
             judged[U(end)] = row

@@ -26,7 +26,8 @@ class Lanes(NamedTuple):
 
 def deal_lanes(bins: Bins) -> Lanes:
     """A column joins only a lane of the latest word, so the columns of a word lie together."""
-    lanes, taken = Lanes(*np.zeros((2, len(bins.edges)), np.int64)), list[int]()
+    lanes = Lanes(*np.zeros((2, len(bins.edges)), np.int64))
+    taken = list[int]()
     for j, n_bins in zip(np.flatnonzero(bins.is_narrow).tolist(), bins.counts[bins.is_narrow].tolist(), strict=True):
         needed = n_bins if 1 < n_bins <= _MOST_BINS_TO_SHARE else _LANE_BINS
         latest_word = range(max(len(taken) - 1, 0) // LANES_A_WORD * LANES_A_WORD, len(taken))
@@ -41,7 +42,8 @@ def deal_lanes(bins: Bins) -> Lanes:
 def lay_across(bins: Bins, narrow: NDArray[np.uint8]) -> NDArray[np.uint32]:
     """(row, word), from the narrow columns as (column, row)."""
     lane, worth = (array[bins.is_narrow] for array in deal_lanes(bins))
-    firsts, n_rows = np.flatnonzero(worth == 1), narrow.shape[1]
+    firsts = np.flatnonzero(worth == 1)
+    n_rows = narrow.shape[1]
     across = np.empty((n_rows, -(-len(firsts) // LANES_A_WORD) * LANES_A_WORD), np.uint8)
 
     def lay(span: tuple[int, int]) -> None:

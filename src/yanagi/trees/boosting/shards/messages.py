@@ -91,8 +91,11 @@ class Reply(NamedTuple):
 def describe_columns(bins: Bins, directions: tuple[int, ...] | None) -> NDArray[Any]:
     """A COLUMN for each column."""
     columns = np.zeros(len(bins.edges), COLUMN)
-    columns["n_bins"], columns["is_narrow"], columns["is_category"] = bins.counts, bins.is_narrow, bins.is_category
-    columns["place"], columns["direction"] = bins.places, 0 if directions is None else directions
+    columns["n_bins"] = bins.counts
+    columns["is_narrow"] = bins.is_narrow
+    columns["is_category"] = bins.is_category
+    columns["place"] = bins.places
+    columns["direction"] = 0 if directions is None else directions
     columns["lane"], columns["worth"] = lane, worth = deal_lanes(bins)
     columns["opens_word"] = (worth == 1) & (lane % LANES_A_WORD == 0)
     apart = np.where(worth == 1, 0, bins.counts)  # a lane's first column keeps the lane's histogram

@@ -10,7 +10,8 @@ from yanagi.jit.decorators import subroutine
 from yanagi.jit.intrinsics import float_bits, float_from_bits
 from yanagi.trees.boosting.shards.messages import COARSE_ROWS, FULL, G_USED, H_USED, LIGHT_ROWS, ROWS
 
-_MOST_G_SCALE, _MOST_H_SCALE = 2.0**900, 2.0**100
+_MOST_G_SCALE = 2.0**900
+_MOST_H_SCALE = 2.0**100
 TWO_WORD_ROOM = 2.0**62
 
 
@@ -19,7 +20,8 @@ def scales_fit(scales: Any, order: Any, rules: Any, tallies: Any) -> bool:
     """Whether the sums neither overflowed nor wasted their bits. Either way, set better scales for the next START."""
     fits = True
     for k in range(1 if rules.counts_rows and order.words == 1 else 2):
-        used, most = tallies[H_USED if k else G_USED], _MOST_H_SCALE if k else _MOST_G_SCALE
+        used = tallies[H_USED if k else G_USED]
+        most = _MOST_H_SCALE if k else _MOST_G_SCALE
         overflowed = used + tallies[ROWS] >= FULL and scales[k] > 1 / _MOST_G_SCALE
         fits &= not overflowed and (used > FULL // 16 or scales[k] >= most or tallies[ROWS] == 0)
         if tallies[ROWS]:
@@ -28,6 +30,8 @@ def scales_fit(scales: Any, order: Any, rules: Any, tallies: Any) -> bool:
             scales[k] = min(scales[k] * (2.0**-16 if overflowed else factor), most)
     coarse = not rules.bounded_gradients and 4 * tallies[COARSE_ROWS] > tallies[ROWS]
     if fits and order.words == 1 and (coarse or 20 * tallies[LIGHT_ROWS] > tallies[ROWS]):
-        order.words, order.g_room, order.h_room = 2, TWO_WORD_ROOM, TWO_WORD_ROOM
+        order.words = 2
+        order.g_room = TWO_WORD_ROOM
+        order.h_room = TWO_WORD_ROOM
         return False
     return fits

@@ -30,19 +30,24 @@ class Shard:
     def __init__(self, rows: RowSet, index: int = 0) -> None:
         self.outcome = np.require(rows.outcome, np.float64, ["C", "W"])
         self.weights = None if rows.weights is None else np.require(rows.weights, np.float64, ["C", "W"])
-        self.rows, self.index, self.first_row = rows._replace(outcome=self.outcome), index, 0
+        self.rows = rows._replace(outcome=self.outcome)
+        self.index = index
+        self.first_row = 0
         self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
         self.boosters: dict[int, tuple[Rows, Reply]] = {}
         self._outboxes: dict[int, Outbox] = {}
 
     def extent(self) -> Extent:
         weights = np.empty(0) if self.weights is None else self.weights
-        lowest, highest = self.outcome.min(initial=np.inf), self.outcome.max(initial=-np.inf)
+        lowest = self.outcome.min(initial=np.inf)
+        highest = self.outcome.max(initial=-np.inf)
         return Extent(len(self.outcome), lowest, highest, self.heaviest, bool((weights % 1 == 0).all()))
 
     def sums(self, largest: float, heaviest: float, n_outputs: int) -> list[Fraction]:
         """The weight, then the weighted outcome or each class's weight."""
-        y, weights, self.heaviest = self.outcome, self.weights, heaviest
+        y = self.outcome
+        weights = self.weights
+        self.heaviest = heaviest
         if weights is None and n_outputs == 1:
             return [Fraction(len(y)), exact_sum(y, largest)]
         if weights is None:
@@ -86,7 +91,8 @@ class Shard:
         holdout: Holdout | None,
     ) -> Fraction:
         """Make room for one booster's scores. Returns the weight of the rows that it must not learn from."""
-        n_rows, terms = len(self.outcome), terms.copy()
+        n_rows = len(self.outcome)
+        terms = terms.copy()
         parts = spans(n_rows, thread_count(), max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
         rows = Rows(
             terms,
@@ -106,7 +112,8 @@ class Shard:
             bounds=np.array([0, *(stop for _, stop in parts)]),
             scratch=np.empty((len(parts), 3, BLOCK)),
         )
-        y, scores = rows.outcome, rows.scores
+        y = rows.outcome
+        scores = rows.scores
         terms["first_row"] = self.first_row
         terms["derivatives"] = address_of(loss.derivatives, y, scores, rows.memo, 0, 0, 0.0, y, y)
         if holdout is not None and loss.has_values:

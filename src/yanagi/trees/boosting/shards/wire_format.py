@@ -12,7 +12,8 @@ from yanagi.trees.boosting.shards.messages import FINISH, MOST_LOSS, Message, Re
 
 def trimmed(message: Message) -> Message:
     """The parts that a shard reads."""
-    order, count = message.order, message.order["count"][0]
+    order = message.order
+    count = message.order["count"][0]
     n_splits, n_values = (0, count) if order["kind"][0] == FINISH else (count, 0)
     return Message(order, message.splits[:n_splits], message.goes_left[:n_splits], message.leaf_values[:n_values])
 
@@ -30,7 +31,9 @@ class Outbox:
 
     def condensed(self, reply: Reply, message: Message) -> Reply:
         """The wanted histograms as (split, word, bin), laid out as the store is."""
-        tallies, n_words, wanted = reply.tallies.sum(axis=0), message.order["words"][0], _wanted(message)
+        tallies = reply.tallies.sum(axis=0)
+        n_words = message.order["words"][0]
+        wanted = _wanted(message)
         if message.order["kind"][0] == FINISH:
             tallies[0] = min(tallies[0], MOST_LOSS)
         shape = len(wanted), n_words, len(self._places)

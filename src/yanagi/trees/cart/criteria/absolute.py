@@ -27,14 +27,16 @@ class AbsoluteError(NamedTuple):
 def _summarise(
     criterion: AbsoluteError, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
 ) -> Summary:
-    middle, mass = U(0), members[0].mass
+    middle = U(0)
+    mass = members[0].mass
     while mass < (0.5 - _HALF_MARGIN) * totals.mass:
         middle += U(1)
         mass += members[middle].mass
     median = members[middle].target
     if mass <= (0.5 + _HALF_MARGIN) * totals.mass:
         median = median / 2 + members[middle + U(1)].target / 2
-    values[node, 0], impurity = median, 0.0
+    values[node, 0] = median
+    impurity = 0.0
     for k in range(count):
         impurity += members[k].mass * abs(members[k].target - median)
     base = impurity + totals.pull
@@ -44,19 +46,27 @@ def _summarise(
 @sweep.register(AbsoluteError)
 def _sweep(criterion: AbsoluteError, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
     below, above = criterion
-    members, order, scores = lineup.members, lineup.order, lineup.scores
+    members = lineup.members
+    order = lineup.order
+    scores = lineup.scores
     for k in range(count + U(1)):
-        above[k], below[k + U(1)] = k + U(1), k
+        above[k] = k + U(1)
+        below[k + U(1)] = k
     # Each is the sum up to and including the median, less the sum beyond it.
-    median, mass_excess, pull_excess = U(0), -totals.mass, -totals.pull
+    median = U(0)
+    mass_excess = -totals.mass
+    pull_excess = -totals.pull
     at, step = (0, 1) if backward else (np.int64(count) - 1, -1)
     for _ in range(count - U(1)):
         leaving = U(order[U(at)]) + U(1)
-        member, sign = members[leaving - U(1)], np.float64(2 * np.int64(leaving > median) - 1)
+        member = members[leaving - U(1)]
+        sign = np.float64(2 * np.int64(leaving > median) - 1)
         mass_excess += sign * member.mass
         pull_excess += sign * member.pull
-        lower, upper = below[leaving], above[leaving]
-        above[lower], below[upper] = upper, lower
+        lower = below[leaving]
+        upper = above[leaving]
+        above[lower] = upper
+        below[upper] = lower
         median = U(lower) if leaving == median else median
         while (mass_excess < 0 or median == 0) and above[median] <= count:
             median = U(above[median])

@@ -26,7 +26,8 @@ from yanagi.trees.cart.records import Lineup, Totals, load_cell
 FEW_CLASSES = WIDEST_SLOT // LANES
 _CLASS_NUMBERS = np.arange(FEW_CLASSES, dtype=np.float64)
 _ZEROS = np.zeros(FEW_CLASSES)
-_load_classes, _load_lanes = vector_loader(FEW_CLASSES), vector_loader(LANES)
+_load_classes = vector_loader(FEW_CLASSES)
+_load_lanes = vector_loader(LANES)
 _mass_alone = picker(1)
 
 
@@ -89,7 +90,8 @@ def _pooled_kinds(criterion: ClassImpurity) -> int:
 def _summarise(
     criterion: ClassImpurity, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
 ) -> Summary:
-    masses, impurity = criterion.masses, 0.0
+    masses = criterion.masses
+    impurity = 0.0
     class_shares(members, count, totals.mass, masses, values, node)
     for kind in range(U(len(masses) if totals.squares > 0 else 0)):
         if not criterion.is_entropy:
@@ -104,13 +106,16 @@ def _summarise(
 @sweep.register(ClassImpurity)
 def _sweep(criterion: ClassImpurity, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
     is_entropy, table, masses, terms, _, _ = criterion
-    cells, scores = lineup.cells, lineup.scores
+    cells = lineup.cells
+    scores = lineup.scores
     for kind in range(U(len(masses))):
         masses[kind] = terms[kind] = 0
     at, step = (np.int64(count) - 1, -1) if backward else (0, 1)
-    mass, purity = 0.0, 0.0
+    mass = 0.0
+    purity = 0.0
     for _ in range(count - U(1)):
-        added, kind = cells[U(at)].mass, U(np.int64(cells[U(at)].target))
+        added = cells[U(at)].mass
+        kind = U(np.int64(cells[U(at)].target))
         before = masses[kind]
         masses[kind] = after = before + added
         mass += added
@@ -164,5 +169,6 @@ def _through_slot(criterion: ClassImpurity, slots: NDArray[np.float64], at: Any,
         with_next = so_far + _load_lanes(slots, here + U(summing.width))
         store(slots, here + U(summing.width), with_next)
         excess = so_far - sums * criterion.shares[kind]
-        squares, next_mass = squares + excess * excess, next_mass + with_next
+        squares = squares + excess * excess
+        next_mass = next_mass + with_next
     return next_mass, sums, squares

@@ -101,7 +101,8 @@ def score_cuts(
     criterion: Any, lineup: Lineup, count: Any, first: Any, stop: Any, totals: Totals, summary: Summary
 ) -> float:
     """Score the cuts after the cells from `first` to before `stop`, and return the best score, or NaN."""
-    scores, keys = lineup.scores, lineup.cell_keys
+    scores = lineup.scores
+    keys = lineup.cell_keys
     for k in range(count):
         scores[k] = summary.base + summary.impurity
     for side in range(2):

@@ -15,7 +15,9 @@ from yanagi.trees.cart.criteria.classes import class_shares, room_for_classes
 from yanagi.trees.cart.criteria.criterion import Summary, summarise, sweep
 from yanagi.trees.cart.records import Lineup, Totals
 
-_FORWARD, _BACKWARD, _NODE = 0, 1, 2
+_FORWARD = 0
+_BACKWARD = 1
+_NODE = 2
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -49,7 +51,9 @@ class ImpurityCaller:
     """Answers the grower's questions about one lineup. What the function raises is kept in `failure`."""
 
     def __init__(self, function: Callable[..., float], lineup: Lineup, n_classes: int) -> None:
-        self._function, self._lineup, self._n_classes = function, lineup, n_classes
+        self._function = function
+        self._lineup = lineup
+        self._n_classes = n_classes
         self._takes_weights = "weights" in inspect.signature(function).parameters
         self.failure: BaseException | None = None
         self._callback = _CALLBACK(self._answer)
@@ -72,7 +76,8 @@ class ImpurityCaller:
             lineup.scores[:count] = -np.inf  # no cut is made, so the kernel soon returns
 
     def _weighted(self, cells: NDArray[Any]) -> float:
-        y, weights = cells["target"].astype(np.int64 if self._n_classes else np.float64), cells["mass"]
+        y = cells["target"].astype(np.int64 if self._n_classes else np.float64)
+        weights = cells["mass"]
         if self._takes_weights:
             impurity = self._function(y, weights=weights.copy())
         elif (weights % 1).any():

@@ -39,8 +39,10 @@ TWO_CLASS_GINI = Moments(2.0, 0.0, True)
 
 _PAIRS = (0, 4, 2, 6)  # where a slot holds each lane's pull and mass; in this order they are quickest to part
 _PULLS = np.tile([1.0, 0.0], LANES)
-_pulls, _masses = picker(*_PAIRS), picker(*(at + 1 for at in _PAIRS))
-_load_pair, _load_slot = vector_loader(2), vector_loader(2 * LANES)
+_pulls = picker(*_PAIRS)
+_masses = picker(*(at + 1 for at in _PAIRS))
+_load_pair = vector_loader(2)
+_load_slot = vector_loader(2 * LANES)
 
 
 @origin_at.register(Moments)
@@ -70,14 +72,20 @@ def _summarise(
 def _score_cuts(
     criterion: Moments, lineup: Lineup, count: Any, first: Any, stop: Any, totals: Totals, summary: Summary
 ) -> float:
-    cells, keys, scores = lineup.cells, lineup.cell_keys, lineup.scores
-    pull, mass, both_masses, best = 0.0, criterion.l2, totals.mass + 2 * criterion.l2, NO_SCORE
+    cells = lineup.cells
+    keys = lineup.cell_keys
+    scores = lineup.scores
+    pull = 0.0
+    mass = criterion.l2
+    both_masses = totals.mass + 2 * criterion.l2
+    best = NO_SCORE
     for k in range(stop):
         keep_rolled()
         pull += cells[k].pull
         mass += cells[k].mass
         if k >= first:
-            other_pull, other_mass = totals.pull - pull, both_masses - mass
+            other_pull = totals.pull - pull
+            other_mass = both_masses - mass
             score = (pull * pull * other_mass + other_pull * other_pull * mass) / (mass * other_mass)
             scores[k] = score
             best = max(best, counted_bits(score, keys, k))

@@ -48,8 +48,12 @@ def find_split(
     A column that is constant in the node uses up a draw, but drawing goes on until one column varies.
     A set of levels competes with its gain less what luck would give it.
     """
-    node, keys, cell_keys = sprout.nodes[index], lineup.keys, lineup.cell_keys
-    count, width, n_kinds = U(node.end) - U(node.begin), sprout.values.shape[1], pooled_kinds(criterion)
+    node = sprout.nodes[index]
+    keys = lineup.keys
+    cell_keys = lineup.cell_keys
+    count = U(node.end) - U(node.begin)
+    width = sprout.values.shape[1]
+    n_kinds = pooled_kinds(criterion)
     least_mass = max(limits.min_leaf_mass, _LEAST_SHARE * totals.mass, 1e-300)
     most_pools = min(np.int64(count), MOST_POOLS) if np.int64(count) >= FEWEST_POOLED else 0
     start_drawing(sprout, node)
@@ -57,7 +61,9 @@ def find_split(
         put_columns_back(sprout)
         return summary.ceiling
     found, is_complete = search_abreast(criterion, codes, limits, lineup, sprout, node, totals, summary, least_mass)
-    best, to_beat, varied = -1.0, -1.0, found.score >= 0
+    best = -1.0
+    to_beat = -1.0
+    varied = found.score >= 0
     if varied and is_complete:
         keep_found(codes, sprout, node, found)
         put_columns_back(sprout)
@@ -70,7 +76,8 @@ def find_split(
         following = _GAPS_LAST if column.has_thresholds else _BY_SETS
         if found.score >= 0 and np.int64(count) <= column.most_abreast:
             if draw == found.draw and found.score > to_beat:
-                best, to_beat = found.score, found.score + tie_margin(found.score, summary)
+                best = found.score
+                to_beat = found.score + tie_margin(found.score, summary)
                 keep_found(codes, sprout, node, found)
             following = _BY_SETS
         address, stride = place_of_column(codes, feature, count)
@@ -79,7 +86,8 @@ def find_split(
             attempt = following
             following = max(attempt + 1, _BY_SETS)
             by_set = attempt >= _BY_SETS
-            low, high = 0, np.int64(column.gap)
+            low = 0
+            high = np.int64(column.gap)
             pooled = 0 < (high + 1) * n_kinds <= most_pools and attempt == _GAPS_LAST
             if pooled:
                 pool_codes(address, stride, codes.width, sprout.rows, U(node.begin), count, lineup, n_kinds)
@@ -98,11 +106,13 @@ def find_split(
                     if not lucky_share < 1 - _ROUNDING:
                         continue
                 n_levels = rank_levels(lineup.members, keys, count, kind, lineup.pools, lineup.words, lineup.ranked)
-                low, high = 0, n_levels - 1
+                low = 0
+                high = n_levels - 1
                 if n_levels == 2:
                     n_attempts = following
             elif attempt == _GAPS_FIRST:
-                gaps, low = GAPS_LEFT, low - 1
+                gaps = GAPS_LEFT
+                low = low - 1
                 move_gaps_first(keys, count, column.gap, low)
             n_cells = line_up(lineup, count, low, high, low if gaps == GAPS_LEFT else column.gap, n_kinds, pooled)
             if pooled and cell_keys[0] == cell_keys[n_cells - U(1)]:
@@ -123,12 +133,16 @@ def find_split(
             cut = first
             while lineup.scores[cut] < score - margin or cell_keys[cut] == cell_keys[cut + U(1)]:
                 cut += U(1)
-            best, to_beat = score, merit + margin
-            node.feature, node.gaps = feature, gaps
+            best = score
+            to_beat = merit + margin
+            node.feature = feature
+            node.gaps = gaps
             node.by_set = by_set
-            node.low, node.high = cell_keys[cut], cell_keys[cut + U(1)]
+            node.low = cell_keys[cut]
+            node.high = cell_keys[cut + U(1)]
             if by_set:
-                ranked, start = lineup.ranked[: high + 1], sprout.progress[0].n_pooled
+                ranked = lineup.ranked[: high + 1]
+                start = sprout.progress[0].n_pooled
                 _keep_set(node, lineup.cells, cut, totals.mass, ranked, column.gap, sprout.levels, start)
     put_columns_back(sprout)
     return best
@@ -137,7 +151,8 @@ def find_split(
 @subroutine(inline=True)
 def _parts_pair(codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout, node: Any, least_mass: float) -> bool:
     """A third of a deep tree's splits are of two rows, where the first column that tells them apart is perfect."""
-    first, second = lineup.members[0], lineup.members[1]
+    first = lineup.members[0]
+    second = lineup.members[1]
     if min(first.size, second.size) < limits.min_leaf_size or min(first.mass, second.mass) < least_mass:
         return False
     for draw in range(len(sprout.column_order)):
@@ -147,7 +162,8 @@ def _parts_pair(codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout, no
         one = read_code(address, stride, codes.width, sprout.rows[node.begin])
         other = read_code(address, stride, codes.width, sprout.rows[node.begin + U(1)])
         if one != other:
-            node.feature, node.low = feature, min(one, other)
+            node.feature = feature
+            node.low = min(one, other)
             node.by_set = False
             node.gaps = GAPS_RIGHT if max(one, other) == codes.columns[U(feature)].gap else GAPS_UNSEEN
             return bool(codes.columns[U(feature)].most_abreast)
@@ -157,15 +173,20 @@ def _parts_pair(codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout, no
 @subroutine(inline=True)
 def _allowed_cuts(cells: NDArray[Any], count: Any, least_size: float, least_mass: float) -> tuple[Any, Any]:
     """The span of cells after which a cut leaves enough on both sides."""
-    first, size, mass = U(0), cells[0].size, cells[0].mass
+    first = U(0)
+    size = cells[0].size
+    mass = cells[0].mass
     stop = count - U(1)
     while (size < least_size or mass < least_mass) and first < stop:
         first += U(1)
-        size, mass = size + cells[first].size, mass + cells[first].mass
-    size, mass = cells[stop].size, cells[stop].mass
+        size = size + cells[first].size
+        mass = mass + cells[first].mass
+    size = cells[stop].size
+    mass = cells[stop].mass
     while (size < least_size or mass < least_mass) and first < stop:
         stop -= U(1)
-        size, mass = size + cells[stop].size, mass + cells[stop].mass
+        size = size + cells[stop].size
+        mass = mass + cells[stop].mass
     return first, stop
 
 
@@ -181,7 +202,9 @@ def _keep_set(
     start: int,
 ) -> None:
     """Store the levels on the side without the gaps. Where there are no gaps, they would join the heavier side."""
-    left_mass, n_left, n_levels = 0.0, node.high, len(ranked)
+    left_mass = 0.0
+    n_left = node.high
+    n_levels = len(ranked)
     for k in range(cut + U(1)):
         left_mass += cells[k].mass
     gaps_left = left_is_heavier(left_mass, mass - left_mass)
@@ -189,7 +212,9 @@ def _keep_set(
         if ranked[U(place)] == gap:
             gaps_left = place < n_left
     first, stop = (n_left, n_levels) if gaps_left else (0, n_left)
-    node.gaps, node.low, node.high = gaps_left, start, start + stop - first
+    node.gaps = gaps_left
+    node.low = start
+    node.high = start + stop - first
     for k in range(U(stop - first)):
         levels[U(start) + k] = ranked[U(first) + k]
 

@@ -17,7 +17,8 @@ def start_drawing(sprout: Sprout, node: Any) -> None:
 @subroutine(inline=True)
 def drawn_column(limits: Limits, sprout: Sprout, draw: int) -> int:
     """The node's column number `draw`. Asking again gives the same one."""
-    order, progress = sprout.column_order, sprout.progress[0]
+    order = sprout.column_order
+    progress = sprout.progress[0]
     if limits.shuffles and draw == progress.n_drawn:
         progress.random = progress.random * U(6364136223846793005) + U(1)  # Knuth's generator
         other = U(draw) + ((progress.random >> U(32)) * U(len(order) - draw) >> U(32))
@@ -29,9 +30,11 @@ def drawn_column(limits: Limits, sprout: Sprout, draw: int) -> int:
 @subroutine(inline=True)
 def put_columns_back(sprout: Sprout) -> None:
     """Undo the shuffle, so that no node's draws depend on another's."""
-    order, n_drawn = sprout.column_order, sprout.progress[0].n_drawn
+    order = sprout.column_order
+    n_drawn = sprout.progress[0].n_drawn
     for draw in range(n_drawn):
         keep_rolled()
         home = order[U(draw)] if order[U(draw)] >= n_drawn else draw
-        order[U(home)], order[U(draw)] = home, draw
+        order[U(home)] = home
+        order[U(draw)] = draw
     sprout.progress[0].n_drawn = 0

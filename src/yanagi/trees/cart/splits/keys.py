@@ -32,7 +32,8 @@ class Keys(NamedTuple):
 @subroutine(inline=True)
 def closer_keys(room: Abreast, codes: Keys) -> tuple[Keys, int]:
     """Keys in the order of the codes, and the slots that they need. Both are left in the room."""
-    count, numbers = len(codes.rows), _load(_LANE_NUMBERS, 0)
+    count = len(codes.rows)
+    numbers = _load(_LANE_NUMBERS, 0)
     for k in range(U(count)):
         keep_rolled()
         own = numbers
@@ -63,7 +64,8 @@ def _start_from_zero(room: Abreast, count: int) -> int:
     for k in range(U(count)):
         keep_rolled()
         own = _load(room.codes, k * U(LANES))
-        lows, highs = where(own > lows, lows, own), where(own > highs, own, highs)
+        lows = where(own > lows, lows, own)
+        highs = where(own > highs, own, highs)
     for k in range(U(count)):
         keep_rolled()
         store(room.keys, k * U(LANES), _load(room.codes, k * U(LANES)) - lows)

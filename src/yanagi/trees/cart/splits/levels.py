@@ -25,13 +25,16 @@ PENALTY_AMONG_MANY = 1.25  # other trees make up for one tree's lucky split
 @subroutine
 def common_class(values: NDArray[np.float64], node: Any, place: int) -> int:
     """The class that is at `place` among a node's commonest."""
-    chosen, ceiling = -1, 2.0
+    chosen = -1
+    ceiling = 2.0
     for _ in range(place + 1):
-        previous, share = chosen, -1.0
+        previous = chosen
+        share = -1.0
         for kind in range(values.shape[1]):
             own = np.float64(np.float32(values[node, kind]))  # so that rounding in the sums decides no tie
             if own > share and (own < ceiling or (own == ceiling and kind > previous)):
-                chosen, share = kind, own
+                chosen = kind
+                share = own
         ceiling = share
     return chosen
 
@@ -59,7 +62,8 @@ def rank_levels(
     n_level_bits = 1
     for k in range(count):
         keep_rolled()
-        member, pool = members[k], pools[U(keys[k])]
+        member = members[k]
+        pool = pools[U(keys[k])]
         words[n_levels] = keys[k]
         n_levels += U(pool.size == 0)
         pool.pull += _pull_toward(member, kind)

@@ -41,12 +41,15 @@ def gather_keys(
     address: int, stride: int, width: int, rows: NDArray[np.uint32], begin: Any, count: Any, keys: NDArray[np.int32]
 ) -> tuple[Any, Any]:
     """Fetch the rows' codes in one column, and return the lowest and the highest."""
-    low, high = np.inf, 0.0  # as floats, or they are compiled to branches
+    # as floats, or they are compiled to branches
+    low = np.inf
+    high = 0.0
     for k in range(count):
         keep_rolled()
         keys[k] = code = read_code(address, stride, width, rows[begin + k])
         number = np.float64(code)
-        low, high = low if low < number else number, high if high > number else number
+        low = low if low < number else number
+        high = high if high > number else number
     return np.int64(low), np.int64(high)
 
 
@@ -69,7 +72,8 @@ def pool_codes(
     n_kinds: int,
 ) -> None:
     """Add each member to the pool of its code and kind. With one kind all are alike; otherwise it is the target."""
-    members, pools = lineup.members, lineup.pools
+    members = lineup.members
+    pools = lineup.pools
     for k in range(count):
         kind = np.int64(members[k].target) if n_kinds > 1 else 0
         add_into(pools, read_code(address, stride, width, rows[begin + k]) * n_kinds + kind, load_cell(members, k))
@@ -123,7 +127,9 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, gap: int, n_kinds: 
 @subroutine(inline=True)
 def _empty_pools(lineup: Lineup, n_cells: Any, low: int, high: int, n_kinds: int) -> Any:
     """Append a cell for each pool that is in use, from the key `low` to `high`. Returns the new count."""
-    cells, pools, at = lineup.cells, lineup.pools, U(0)
+    cells = lineup.cells
+    pools = lineup.pools
+    at = U(0)
     for key in range(low, high + 1):
         for kind in range(n_kinds):
             keep_rolled()
@@ -160,16 +166,20 @@ def _radix_sort(
     places: NDArray[np.int32],
 ) -> None:
     """Sort `words`, each a key above `low` and a member's number, into cells."""
-    n_bits, most_bits = 1, 6
+    n_bits = 1
+    most_bits = 6
     while (high - low) >> n_bits:
         n_bits += 1
     while most_bits < _DIGIT_BITS and np.int64(count) >> most_bits:
         most_bits += 1
     n_passes = (n_bits + most_bits - 1) // most_bits
     digit_bits = (n_bits + n_passes - 1) // n_passes
-    mask, source, target = (1 << digit_bits) - 1, U(0), count
+    mask = (1 << digit_bits) - 1
+    source = U(0)
+    target = count
     for step in range(n_passes):
-        shift, place = 32 + step * digit_bits, 0
+        shift = 32 + step * digit_bits
+        place = 0
         for digit in range(U(mask + 1)):
             places[digit] = 0
         for k in range(count):
@@ -186,4 +196,5 @@ def _radix_sort(
     for k in range(count):
         word = words[source + k]
         store(cells, k, load_cell(members, word & 0xFFFFFFFF))
-        cell_keys[k], order[k] = (word >> 32) + low, word & 0xFFFFFFFF
+        cell_keys[k] = (word >> 32) + low
+        order[k] = word & 0xFFFFFFFF

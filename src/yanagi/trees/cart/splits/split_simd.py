@@ -78,15 +78,22 @@ def search_abreast(
     least_mass: float,
 ) -> tuple[Found, bool]:
     """The best cut, and whether no column is left for the general search. A tie goes to the first, as it does there."""
-    room, summing = lineup.abreast, summing_of(criterion, totals, summary)
-    rows, scale = sprout.rows[node.begin : node.end], totals.mass + 2 * summing.l2
-    found, to_beat, draw, is_complete = _NOTHING, -1.0, 0, True
+    room = lineup.abreast
+    summing = summing_of(criterion, totals, summary)
+    rows = sprout.rows[node.begin : node.end]
+    scale = totals.mass + 2 * summing.l2
+    found = _NOTHING
+    to_beat = -1.0
+    draw = 0
+    is_complete = True
     while summing.width and draw < limits.max_features and to_beat < summary.ceiling:
         draw, n_lanes, n_codes, columns, took_all = _next_columns(codes, limits, sprout, room, rows, draw)
         is_complete &= took_all
         if not n_lanes:
             break
-        keys, n_slots, is_sparse = columns, n_codes, len(rows) < n_codes
+        keys = columns
+        n_slots = n_codes
+        is_sparse = len(rows) < n_codes
         if is_sparse:
             keys, n_slots = closer_keys(room, columns)
             _fill(criterion, lineup, summing, keys, n_slots, LANES)
@@ -101,7 +108,8 @@ def search_abreast(
         score = summing.offset + scale * top
         if (top >= 0) & (score > to_beat):
             margin = tie_margin(score, summary)
-            to_beat, least = score + margin, top - margin * (1 / scale)
+            to_beat = score + margin
+            least = top - margin * (1 / scale)
             least = least if least > 0 else 0.0
             lane = first_true(_load(_ZEROS, 0) + least <= tops)
             low = _lowest_code(room, lane, least, U(len(rows))) if is_sparse else _first_slot(room.gains, lane, least)
@@ -128,7 +136,11 @@ def _next_columns(
 
     Returns the next draw, the lanes in use, their most codes, their keys, and whether every column suited.
     """
-    n_lanes, n_codes, stride, at, took_all = 0, 0, 0, room.addresses, True
+    n_lanes = 0
+    n_codes = 0
+    stride = 0
+    at = room.addresses
+    took_all = True
     while n_lanes < LANES and draw < limits.max_features:
         keep_rolled()
         feature = drawn_column(limits, sprout, draw)
@@ -143,7 +155,8 @@ def _next_columns(
             for copy in range(2):
                 if copy == 0 or column.twin:
                     at[U(n_lanes)], stride = place_of_column(codes, column.twin if copy else feature, len(rows))
-                    room.draws[U(n_lanes)], room.is_twin[U(n_lanes)] = draw, copy
+                    room.draws[U(n_lanes)] = draw
+                    room.is_twin[U(n_lanes)] = copy
                     n_lanes += 1
         draw += 1
     last = U(max(n_lanes - 1, 0))  # a spare lane repeats the last column, and so cannot win
@@ -155,7 +168,9 @@ def _next_columns(
 def keep_found(codes: Codes, sprout: Sprout, node: Any, found: Found) -> None:
     """Record the cut in the node."""
     node.feature = feature = sprout.column_order[U(found.draw)]
-    node.gaps, node.low, column = GAPS_UNSEEN, found.low, codes.columns[U(feature)]
+    node.gaps = GAPS_UNSEEN
+    node.low = found.low
+    column = codes.columns[U(feature)]
     node.by_set = False
     if found.is_twin:
         node.gaps, node.low = (GAPS_LEFT, found.low - 1) if found.low else (GAPS_RIGHT, column.gap - 1)
@@ -179,7 +194,8 @@ def _fill(criterion: Any, lineup: Lineup, summing: Summing, keys: Keys, n_slots:
     _clear(lineup.abreast.slots, n_slots * summing.width)
     for k in range(U(len(keys.rows))):
         keep_rolled()
-        row, (places, amount) = keys.rows[k], contribution(criterion, lineup.members, k)
+        row = keys.rows[k]
+        (places, amount) = contribution(criterion, lineup.members, k)
         for lane in range(LANES):
             if lane < n_lanes:
                 slot = read_code(keys.addresses[lane], keys.stride, keys.width, row)
@@ -189,8 +205,10 @@ def _fill(criterion: Any, lineup: Lineup, summing: Summing, keys: Keys, n_slots:
 @subroutine(inline=True)
 def _weigh_cuts(criterion: Any, room: Abreast, summing: Summing, n_slots: Any, total: float, least_mass: float) -> Any:
     """Write the gain of the cut after each slot, or -1 where it is not allowed, and return each lane's best."""
-    zeros, sums = _load(_ZEROS, 0), first_sums(criterion, room.slots, summing)
-    tops, last = zeros - 1, n_slots - U(1)
+    zeros = _load(_ZEROS, 0)
+    sums = first_sums(criterion, room.slots, summing)
+    tops = zeros - 1
+    last = n_slots - U(1)
     for slot in range(last):
         keep_rolled()
         sums, mass, squares = through_slot(criterion, room.slots, slot * U(summing.width), summing, sums)
@@ -206,11 +224,14 @@ def _weigh_cuts(criterion: Any, room: Abreast, summing: Summing, n_slots: Any, t
 @subroutine(inline=True)
 def _forbid_small_leaves(lineup: Lineup, keys: Keys, n_slots: int, least: float, total: float) -> Any:
     """Returns each lane's best gain among the cuts that remain."""
-    sizes, gains, size = lineup.abreast.slots, lineup.abreast.gains, _load(_ZEROS, 0)
+    sizes = lineup.abreast.slots
+    gains = lineup.abreast.gains
+    size = _load(_ZEROS, 0)
     _clear(sizes, n_slots * LANES)
     for k in range(U(len(keys.rows))):
         keep_rolled()
-        row, own_size = keys.rows[k], lineup.members[k].size
+        row = keys.rows[k]
+        own_size = lineup.members[k].size
         for lane in range(LANES):
             sizes[U(read_code(keys.addresses[lane], keys.stride, keys.width, row) * LANES + lane)] += own_size
     tops = size - 1
