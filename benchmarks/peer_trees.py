@@ -27,7 +27,15 @@ def _join(trees, baseline, link, n_features):
         parts.append([field[order] for field in fields])
         starts.append(starts[-1] + len(order))
     nodes = Nodes(*map(np.concatenate, zip(*parts, strict=True)))
-    return TreeEnsemble(nodes, NO_SETS, np.array(starts), np.zeros(len(parts)), baseline, link, n_features)
+    return TreeEnsemble(
+        nodes=nodes,
+        level_sets=NO_SETS,
+        tree_starts=np.array(starts),
+        tree_outputs=np.zeros(len(parts)),
+        baseline=baseline,
+        link=link,
+        n_features=n_features,
+    )
 
 
 def from_xgboost(booster):

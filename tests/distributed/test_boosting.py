@@ -117,6 +117,13 @@ def test_a_partition_that_changes_when_computed_again_is_noticed(table):
     part = training._rows_of(pd.DataFrame({"x": [1.0, 2.0], "y": [1.0, 2.0]}), "y")
     prepared = yg.BoostingRegressor().prepare(part.table, "y")
     question = schema_inference.Question(prepared.factors.formula, prepared.outcome.expression, False)
-    encode = training._Encoder(question, prepared.factors, prepared.outcome, None, 1.0, False)
+    encode = training._Encoder(
+        question=question,
+        factors=prepared.factors,
+        outcome=prepared.outcome,
+        groups=None,
+        weight_scale=1.0,
+        is_weighted=False,
+    )
     with pytest.raises(yg.YanagiError, match="held other rows"):
         encode(training._rows_of(part.table.data[::-1], "y"), (question.counted(part).census, 0, 0))

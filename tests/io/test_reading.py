@@ -340,7 +340,7 @@ def test_a_far_cell_is_refused_in_a_binary_sheet_unless_it_is_blank(kind):
         stated = b"\x94\x01\x10" + struct.pack("<4I", 0, 1_000_000, 0, 16_000)
         archive.writestr("xl/worksheets/sheet1.bin", stated + cell(5, 0, 0) + cell(kind, 1_000_000, 16_000))
     with pytest.raises(yg.YanagiError, match="Too many cells") if kind == 5 else contextlib.nullcontext():
-        check_workbook(Source("far.xlsb", file))
+        check_workbook(Source(name="far.xlsb", file=file))
 
 
 @pytest.mark.parametrize("last", ['{"b": 2}', '{"a": null, "b": 2}', '{"a": 1.5, "b" : 2}', '{"a": 1, "b" : 2}'])

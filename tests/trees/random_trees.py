@@ -38,13 +38,13 @@ def random_ensemble(n_levels, n_trees=10, n_leaves=12, n_outputs=1, width=1, lin
             nodes += [[LEAF, 0.0, LEAF, False, NO_SET, node[5] * part, 0.0] for part in (share, 1 - share)]
         starts.append(len(nodes))
     return TreeEnsemble(
-        Nodes(*map(np.array, zip(*nodes, strict=True)), rng.standard_normal((len(nodes), width))),
-        LevelSets(np.cumsum([0, *map(len, sets)]), np.concatenate([[], *sets])),
-        np.array(starts),
-        rng.integers(n_outputs - width + 1, size=n_trees),
-        rng.standard_normal(n_outputs),
-        link,
-        len(n_levels),
+        nodes=Nodes(*map(np.array, zip(*nodes, strict=True)), rng.standard_normal((len(nodes), width))),
+        level_sets=LevelSets(np.cumsum([0, *map(len, sets)]), np.concatenate([[], *sets])),
+        tree_starts=np.array(starts),
+        tree_outputs=rng.integers(n_outputs - width + 1, size=n_trees),
+        baseline=rng.standard_normal(n_outputs),
+        link=link,
+        n_features=len(n_levels),
     )
 
 

@@ -111,23 +111,47 @@ def analyze(
             compile_side_by_side(bool(whole.n_classes))
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
             models, skipped = candidates(train, model, goal, seed, whole.infinities(), large)
-            contest = Contest(train, models, goal, seed, skipped, client)
+            contest = Contest(problem=train, models=models, goal=goal, seed=seed, notes=skipped, client=client)
             chosen = contest.run(tune)
             board = contest.comparison.table
             split = _split_text(group, time)
-            selection = Selection(board, chosen, len(train), split, contest.folds_text, contest.notes)
+            selection = Selection(
+                leaderboard=board,
+                chosen=chosen,
+                n_train=len(train),
+                split=split,
+                folds=contest.folds_text,
+                notes=contest.notes,
+            )
             with steps("Testing the chosen model", None):
                 tested = calibrated(contest.fit(chosen, train), contest, chosen)
                 shrinkage = error_shrinkage(tested, contest, chosen, test)
                 places = large.positions[test.rows] if large else test.rows
-                findings = Findings(tested, whole.data, test.data, places, "data", command, seed, test.weights)
+                findings = Findings(
+                    model=tested,
+                    table=whole.data,
+                    rows=test.data,
+                    positions=places,
+                    source="data",
+                    command=command,
+                    seed=seed,
+                    weights=test.weights,
+                )
                 latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
                 cautions = _about_the_columns(train, contest.problem, goal, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, goal, train.data, train.weights)
         with steps("Fitting it to all rows", None):
             final = calibrated(contest.fit(chosen, large or whole), contest, chosen, shrinkage)
-    return Analysis(final, train.data, contest.comparison, contest.problem.data, selection, findings, n_jobs)
+    return Analysis(
+        model=final,
+        train=train.data,
+        comparison=contest.comparison,
+        compared=contest.problem.data,
+        selection=selection,
+        findings=findings,
+        n_jobs=n_jobs,
+    )
 
 
 def _names(argument: str, given: Any) -> list[str]:

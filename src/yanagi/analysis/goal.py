@@ -117,7 +117,15 @@ class Goal:
             # The last factor is for any class that training never saw.
             factors = np.array([*(self.class_weights.get(label, 1.0) for label in classes), 1.0])
             compute = functools.partial(_weighted_log_loss, factors)
-            asked.append(Metric("weighted_log_loss", compute, True, len(classes), False))
+            asked.append(
+                Metric(
+                    name="weighted_log_loss",
+                    compute=compute,
+                    needs_probabilities=True,
+                    n_classes=len(classes),
+                    direction=False,
+                )
+            )
         asked = [each for each in asked if each is not None]
         if not asked:
             return None
@@ -232,7 +240,9 @@ def _by_label(setting: Any, outcome: Outcome, codes: NDArray[Any], weights: Floa
     n_classes = len(outcome.classes)
     totals = np.bincount(codes, weights, n_classes).astype(np.float64)
     totals[totals == 0] = totals[totals > 0].mean()
-    a_row_each = Training(Columns([]), np.arange(0), np.arange(n_classes), totals, n_classes=n_classes)
+    a_row_each = Training(
+        features=Columns([]), n_levels=np.arange(0), outcome=np.arange(n_classes), weights=totals, n_classes=n_classes
+    )
     return dict(zip(outcome.classes, np.asarray(class_weights(setting, outcome, a_row_each)).tolist(), strict=True))
 
 

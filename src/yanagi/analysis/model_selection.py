@@ -37,7 +37,7 @@ _LEAST_GAIN = 0.002  # as a share of the loss
 _LEAST_GAIN_OVER_OWN_FOLDS = 0.01
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Contest:
     """Models on the same folds of `problem`, which is the training rows or a sample of them."""
 

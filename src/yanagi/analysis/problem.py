@@ -28,7 +28,7 @@ from yanagi.selection.splits import split_rows, time_folds, vfold
 Rows = NDArray[np.intp]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Problem:
     """Rows that have an outcome and a weight above 0, and all that goes with each."""
 

@@ -100,7 +100,17 @@ def pose(
         raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
     declared = _declared_levels(data, [name for name in predictors if name not in shared])
     problem = Problem(
-        frame, formula, predictors, found.outcome, found.values, rows, found.weights, groups, groups, times, declared
+        data=frame,
+        formula=formula,
+        predictors=predictors,
+        outcome=found.outcome,
+        truth=found.values,
+        rows=rows,
+        weights=found.weights,
+        groups=groups,
+        units=groups,
+        time=times,
+        declared=declared,
     )
     if groups is None and times is None:
         units = copies(problem.encoded[1], found.values)

@@ -36,7 +36,7 @@ def _replace(contents: dict[Path, bytes | None]) -> None:
             path.unlink()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Analysis:
     """A model that has been compared and tested. Print it for a summary, and `save_report` for the explanations."""
 

@@ -24,7 +24,9 @@ def review(model: Model, table: pl.DataFrame, source: str, command: str, seed: i
     if table.is_empty():
         raise YanagiError("The table has no rows, so there is nothing to explain.")
     table = _with_outcome_as_in_training(table, model)
-    findings = Findings(model, table, table, np.arange(len(table)), source, command, seed)
+    findings = Findings(
+        model=model, table=table, rows=table, positions=np.arange(len(table)), source=source, command=command, seed=seed
+    )
     if not set(model.outcome_.expression.columns) <= set(table.columns) or np.isnan(model.truth(table)).all():
         return replace(findings, monotone=Goal.of_model(model, np.empty(0)).monotone)
     truth = model.truth(table)

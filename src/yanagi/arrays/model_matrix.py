@@ -26,7 +26,7 @@ _BAND = 256
 _CELLS_IN_ALL_PIECES = 2**24
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Matrix:
     """Dense columns beside sparse ones. There is no column for the intercept.
 
@@ -45,7 +45,13 @@ class Matrix:
     def of(cls, dense: Columns) -> "Matrix":
         """A matrix with no sparse part."""
         no_slots = dense.n_rows, 0
-        return cls(dense, np.arange(dense.n_columns), np.empty(no_slots, np.int32), np.empty(no_slots), np.arange(0))
+        return cls(
+            dense=dense,
+            dense_places=np.arange(dense.n_columns),
+            at=np.empty(no_slots, np.int32),
+            values=np.empty(no_slots),
+            sparse_places=np.arange(0),
+        )
 
     @property
     def n_rows(self) -> int:
@@ -67,11 +73,11 @@ class Matrix:
         sparse = np.isin(self.sparse_places, columns)
         slots = self.at.shape[1] if sparse.any() else 0
         return Matrix(
-            Columns([self.dense.column(j) for j in np.flatnonzero(dense).tolist()], self.n_rows),
-            np.searchsorted(columns, self.dense_places[dense]),
-            np.maximum(np.cumsum(sparse) - 1, 0).astype(np.int32)[self.at[:, :slots]],
-            (self.values * sparse[self.at])[:, :slots],
-            np.searchsorted(columns, self.sparse_places[sparse]),
+            dense=Columns([self.dense.column(j) for j in np.flatnonzero(dense).tolist()], self.n_rows),
+            dense_places=np.searchsorted(columns, self.dense_places[dense]),
+            at=np.maximum(np.cumsum(sparse) - 1, 0).astype(np.int32)[self.at[:, :slots]],
+            values=(self.values * sparse[self.at])[:, :slots],
+            sparse_places=np.searchsorted(columns, self.sparse_places[sparse]),
         )
 
     def with_column(self, column: NDArray[Any]) -> "Matrix":

@@ -45,7 +45,7 @@ class Mismatches(NamedTuple):
         ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Column:
     """A column as it was in training. Encoded, a level is its code, a date is days since 1970 and a gap is NaN."""
 

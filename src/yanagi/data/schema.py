@@ -183,5 +183,16 @@ def _with_ranges(described: list[Any], encoded: Columns, n_jobs: int | None) -> 
     for (name, kind, levels, whole, zone), (low, high, gaps) in zip(described, ranges(encoded, n_jobs), strict=True):
         lowest = low if low <= high else None
         highest = high if low <= high else None
-        columns.append(Column(name, kind, levels, whole, lowest, highest, has_gaps=bool(gaps), time_zone=zone))
+        columns.append(
+            Column(
+                name=name,
+                kind=kind,
+                levels=levels,
+                whole=whole,
+                low=lowest,
+                high=highest,
+                has_gaps=bool(gaps),
+                time_zone=zone,
+            )
+        )
     return tuple(columns)

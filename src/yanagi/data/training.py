@@ -59,7 +59,7 @@ class Training:
         return 1 + int(row if self.rows is None else self.rows[row])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Target:
     """The outcome's side of a fit, which is known before any predictor is read."""
 
@@ -126,7 +126,12 @@ def learn_target(
         encoded = numeric_outcome(values, expression.label, rows)
     predictors = [name for name in table.names if name in parsed.columns]
     return Target(
-        parsed, predictors, outcome, encoded, weights if weights is None or rows is None else weights[rows], rows
+        formula=parsed,
+        predictors=predictors,
+        outcome=outcome,
+        values=encoded,
+        weights=weights if weights is None or rows is None else weights[rows],
+        rows=rows,
     )
 
 
@@ -183,7 +188,7 @@ def read_weights(data: Any, given: Any, is_part: bool = False) -> NDArray[np.flo
     if not valid.all():
         row = int(valid.argmin())
         raise YanagiError(
-            f"A weight must be finite and not negative, but row {row + 1:,} has {Column('').text(weights[row])}."
+            f"A weight must be finite and not negative, but row {row + 1:,} has {Column(name='').text(weights[row])}."
         )
     if not (weights.any() or is_part):
         raise YanagiError("Every weight is zero. At least one row must count.")
@@ -232,7 +237,7 @@ def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArra
     values = Table.of(data).beside(given, "time").take(rows)
     if values.kind == "category":
         try:
-            values = Values("datetime", Column("time", "datetime", low=0.0, time_zone=UTC).encode(values))
+            values = Values("datetime", Column(name="time", kind="datetime", low=0.0, time_zone=UTC).encode(values))
         except YanagiError:
             raise YanagiError("The time must be dates, numbers or ordered levels, but it is other text.") from None
     gaps = int(values.gaps.sum())

@@ -96,4 +96,10 @@ def _joined(shares: list[Forest]) -> Forest:
         sums = sum(np.nan_to_num(np.asarray(share.out_of_bag)) * share.votes[:, None] for share in shares)
         out_of_bag = sums / np.where(votes, votes, np.nan)[:, None]
     rises = None if first.rises is None else np.concatenate([np.asarray(share.rises) for share in shares])
-    return Forest(concatenate([share.ensemble for share in shares]), out_of_bag, rises, None, votes)
+    return Forest(
+        ensemble=concatenate([share.ensemble for share in shares]),
+        out_of_bag=out_of_bag,
+        rises=rises,
+        sizes=None,
+        votes=votes,
+    )

@@ -191,7 +191,7 @@ def _folds_of_groups(folds: Any, n_groups: int) -> list[NDArray[np.intp]]:
         )
     check_number("folds", folds, at_least=2, whole=True, also=(None,))
     codes = np.arange(n_groups, dtype=np.int32)
-    a_row_each = Training(Columns([], n_groups), np.arange(0), codes, groups=codes)
+    a_row_each = Training(features=Columns([], n_groups), n_levels=np.arange(0), outcome=codes, groups=codes)
     return [held for _, held in dealt_folds(a_row_each, int(folds or 5))] if n_groups else []
 
 

@@ -83,12 +83,14 @@ class Question:
         weights = weights if weights is None or positions is None else weights[positions]
         low, high = (1.0, 1.0) if weights is None else (weights.min(initial=np.inf), weights.max(initial=0))
         fingerprint = zlib.crc32(np.ascontiguousarray(outcome.array).data)
-        census = Census(part.table.n_rows, rows.table.n_rows, low, high, fingerprint)
-        return Counted(positions, rows, outcome, weights, census)
+        census = Census(
+            n_rows=part.table.n_rows, n_counted=rows.table.n_rows, lightest=low, heaviest=high, fingerprint=fingerprint
+        )
+        return Counted(positions=positions, rows=rows, outcome=outcome, weights=weights, census=census)
 
     def survey(self, part: Rows, number: int = 0) -> Survey:
         if not part.table.n_rows:
-            return Survey(part, None, [Census(0)], [], [])
+            return Survey(witnesses=part, groups=None, censuses=[Census(0)], warnings=[], labels=[])
         try:
             with collected() as warnings:
                 counted = self.counted(part)
@@ -102,7 +104,13 @@ class Question:
             groups = part.table.data.iloc[:, part.table.positions[groups]]
             groups = groups if counted.positions is None else groups.iloc[counted.positions]
         distinct = None if groups is None else groups.drop_duplicates()
-        return Survey(part.take(witnesses), distinct, [counted.census], warnings, [_label_hashes(part)])
+        return Survey(
+            witnesses=part.take(witnesses),
+            groups=distinct,
+            censuses=[counted.census],
+            warnings=warnings,
+            labels=[_label_hashes(part)],
+        )
 
     def _telling(self, counted: Counted) -> NDArray[np.intp]:
         table = counted.rows.table
@@ -124,11 +132,11 @@ class Question:
         witnesses = Rows(Table(_stacked([part.table.data for part in parts])), *beside)
         groups = [each.groups for each in surveys if each.groups is not None]
         return Survey(
-            self.survey(witnesses).witnesses,
-            _stacked(groups).drop_duplicates() if groups else None,
-            [census for each in surveys for census in each.censuses],
-            [message for each in surveys for message in each.warnings],
-            [hashes for each in surveys for hashes in each.labels],
+            witnesses=self.survey(witnesses).witnesses,
+            groups=_stacked(groups).drop_duplicates() if groups else None,
+            censuses=[census for each in surveys for census in each.censuses],
+            warnings=[message for each in surveys for message in each.warnings],
+            labels=[hashes for each in surveys for hashes in each.labels],
         )
 
 

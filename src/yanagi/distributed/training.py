@@ -30,7 +30,7 @@ from yanagi.models.base import Model
 from yanagi.trees.boosting.summary import RowSet, joined
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Part(Training):
     """One partition's training rows."""
 
@@ -44,7 +44,9 @@ class Part(Training):
 
     @property
     def row_set(self) -> RowSet:
-        return RowSet(self.features, self.outcome, self.weights, self.groups, self.time)
+        return RowSet(
+            features=self.features, outcome=self.outcome, weights=self.weights, groups=self.groups, time=self.time
+        )
 
 
 @sizeof.register(Rows)
@@ -58,7 +60,7 @@ def _size_of_part(part: Part) -> int:
     return int(sizeof([*map(part.features.column, range(part.features.n_columns)), *part.row_set[1:]]))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Spread:
     """What `prepare` gives for a table in memory, with the rows as `Part`s on the workers."""
 
@@ -125,18 +127,37 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
     groups = None
     if survey.groups is not None:
         levels = learn_levels(vector_values(survey.groups, "groups").as_levels(), "groups", sort=True)[0]
-        groups = Column("groups", "category", levels)
+        groups = Column(name="groups", kind="category", levels=levels)
     factors = _relearned(prepared.factors, question, raw) if prepared.factors.learned else prepared.factors
     factors = replace(factors, summary=_summary(factors.inputs, prepared.outcome, question, raw, counts))
     table_rows = np.cumsum([0, *(census.n_rows for census in survey.censuses)])
     places = zip(censuses, np.cumsum([0, *counts[:-1]]).tolist(), table_rows[used].tolist(), strict=True)
-    parts = raw.map(_Encoder(question, factors, prepared.outcome, groups, scale, is_weighted), list(places))
+    parts = raw.map(
+        _Encoder(
+            question=question,
+            factors=factors,
+            outcome=prepared.outcome,
+            groups=groups,
+            weight_scale=scale,
+            is_weighted=is_weighted,
+        ),
+        list(places),
+    )
     said = [message for found in parts.map(_warnings_of).gather() for message in found]
     for message in (*totalled(survey.warnings + said), *(message for message in warnings if not counts_rows(message))):
         warn(message)
     n_groups = 0 if groups is None else len(groups.levels) + bool(survey.groups.isna().any())
     weight_column = beside[1] if isinstance(beside[1], str) else None
-    return Spread(factors, prepared.outcome, parts, counts, int(table_rows[-1]), scale, weight_column, n_groups)
+    return Spread(
+        factors=factors,
+        outcome=prepared.outcome,
+        parts=parts,
+        counts=counts,
+        n_table_rows=int(table_rows[-1]),
+        weight_scale=scale,
+        weight_column=weight_column,
+        n_groups=n_groups,
+    )
 
 
 def _partitions(client: Client, data: dd.DataFrame, beside: tuple[Any, ...]) -> Parts:
@@ -218,7 +239,7 @@ def _relearned(factors: Factors, question: Question, raw: Parts) -> Factors:
     return replace(factors, features=features, widths=tuple(map(len, described)), learned=found.learned)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Encoder:
     question: Question
     factors: Factors
@@ -243,19 +264,19 @@ class _Encoder:
             features = self.factors.evaluate(columns)
             groups = self._group_codes(rows)
         return Part(
-            features,
-            self.factors.features.n_levels,
-            truth.astype(np.int32) if n_classes else truth,
-            weights / self.weight_scale if self.is_weighted and weights is not None else None,
-            groups,
-            read_time(rows.table, rows.time),
-            n_classes,
-            self.weight_scale,
-            positions,
-            census.n_rows,
-            first_row,
-            first_table_row,
-            tuple(warnings),
+            features=features,
+            n_levels=self.factors.features.n_levels,
+            outcome=truth.astype(np.int32) if n_classes else truth,
+            weights=weights / self.weight_scale if self.is_weighted and weights is not None else None,
+            groups=groups,
+            time=read_time(rows.table, rows.time),
+            n_classes=n_classes,
+            weight_scale=self.weight_scale,
+            rows=positions,
+            n_table_rows=census.n_rows,
+            first_row=first_row,
+            first_table_row=first_table_row,
+            warnings=tuple(warnings),
         )
 
     def _group_codes(self, rows: Rows) -> NDArray[np.int32] | None:

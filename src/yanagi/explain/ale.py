@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class LocalEffects(Explanation):
     """`table` has `value`, `n_rows`, `class` for many classes, and `estimate`, which averages 0 over the rows.
 
@@ -62,9 +62,9 @@ class LocalEffects(Explanation):
         output = None if class_ is None and len(self._scale.codes) > 1 else self._scale.output_of(class_)
         if output is None:
             names = [str(name) for name in self._scale.classes]
-            lines = effects.Lines(x, self._effects.T, names, self._scale.outcome.label, joined)
+            lines = effects.Lines(x=x, y=self._effects.T, names=names, legend=self._scale.outcome.label, joined=joined)
         else:
-            lines = effects.Lines(x, self._effects.T[[output]], [""], None, joined)
+            lines = effects.Lines(x=x, y=self._effects.T[[output]], names=[""], legend=None, joined=joined)
         title = f"Accumulated local effect of {self.feature}"
         note = f"Against the average of {counted(int(self._counts.sum()), 'row')}"
         label = f"change in {self._scale.label(output)}"
@@ -121,7 +121,14 @@ def ale(
         counts = np.append(counts, gaps.sum())
         effects = np.vstack([effects, effect])
         total += shares[gaps].sum() * effect
-    return LocalEffects(column, points, counts, effects - total / shares[known | gaps].sum(), chosen, subject.rug(j))
+    return LocalEffects(
+        _column=column,
+        _points=points,
+        _counts=counts,
+        _effects=effects - total / shares[known | gaps].sum(),
+        _scale=chosen,
+        _rug=subject.rug(j),
+    )
 
 
 def _moves(subject: Subject, j: int, scale: Scale, start: Any, end: Any) -> Floats:

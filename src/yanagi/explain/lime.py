@@ -29,7 +29,7 @@ _MADE_UP_VALUES = 2_000
 _RIDGE = 1e-12  # for terms that move together by chance, among few neighbours
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Surrogate(Explanation):
     """`table` has `feature`, the row's `value` as text, `slope` and `effect`, largest effect first.
 
@@ -123,7 +123,14 @@ def lime(
             "effect": effects,
         }
     ).sort(pl.col("effect").abs(), descending=True, maintain_order=True)
-    return Surrogate(summary, chosen.label(output), float(predicted[output]), intercept, r_squared, method)
+    return Surrogate(
+        table=summary,
+        scale=chosen.label(output),
+        prediction=float(predicted[output]),
+        local_prediction=intercept,
+        r_squared=r_squared,
+        method=method,
+    )
 
 
 def _usual_values(model: Model, source: Table, is_given: bool, seed: int) -> tuple[Iterable[Floats], str]:

@@ -33,7 +33,7 @@ class _Groups:
     of_row: NDArray[np.intp]
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class PartialDependence(Explanation):
     """`table` has `value` (and `value_2`), then `group` and `class` where they apply, and `estimate`."""
 
@@ -195,7 +195,17 @@ def partial_dependence(
         curves = None if curves is None else curves - curves[:, [first]]
     columns = tuple(subject.schema[j] for j in varied)
     rug = subject.rug(varied[0])
-    return PartialDependence(columns, points, chosen, means, curves, groups, subject.rows, rug, centered)
+    return PartialDependence(
+        _columns=columns,
+        _points=points,
+        _scale=chosen,
+        _means=means,
+        _curves=curves,
+        _groups=groups,
+        _rows=subject.rows,
+        _rug=rug,
+        _centered=centered,
+    )
 
 
 def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int | None) -> list[Floats]:

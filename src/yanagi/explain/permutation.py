@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _MOST_ORDERS_AT_ONCE = 5
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Importance(Explanation):
     """`table` has `feature`, `importance` and its `std` over the repeats, largest first."""
 
@@ -125,7 +125,14 @@ def permutation_importance(
     direction = "fall" if measure.greater_is_better else "rise"
     name = measure.name.replace("log_loss", "log loss")
     scale = f"{direction} in {name} of {outcome.label}"
-    return Importance(summary[order], losses[order], measure.name, baseline, scale, len(truth))
+    return Importance(
+        table=summary[order],
+        repeats=losses[order],
+        metric=measure.name,
+        baseline=baseline,
+        scale=scale,
+        n_rows=len(truth),
+    )
 
 
 def _groups(schema: Schema, features: Any, groups: Any) -> tuple[list[str], list[list[int]]]:

@@ -28,7 +28,7 @@ from yanagi.parallel.threads import spans
 _ROWS_IN_A_RUG = 150
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Subject:
     """A model with the rows that count: those that have a prediction and a weight above 0."""
 
@@ -65,7 +65,9 @@ class Subject:
             warn(f"Left out {counted(int((~predicted).sum()), 'row')} for which the model has no prediction.")
             rows = rows[predicted]
             columns = columns.take(predicted)
-        return Subject(model, probe, columns, rows, None if weights is None else weights[rows])
+        return Subject(
+            model=model, probe=probe, columns=columns, rows=rows, weights=None if weights is None else weights[rows]
+        )
 
     @property
     def schema(self) -> Schema:
@@ -79,7 +81,13 @@ class Subject:
 
     def take(self, chosen: NDArray[Any] | slice) -> "Subject":
         weights = None if self.weights is None else self.weights[chosen]
-        return Subject(self.model, self.probe, self.columns.take(chosen), self.rows[chosen], weights)
+        return Subject(
+            model=self.model,
+            probe=self.probe,
+            columns=self.columns.take(chosen),
+            rows=self.rows[chosen],
+            weights=weights,
+        )
 
     def rug(self, j: int) -> Floats:
         """A few of a column's values, to draw beneath its effect."""

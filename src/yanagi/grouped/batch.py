@@ -24,7 +24,7 @@ _MOST_CELLS = 50_000_000  # in the groups' triangles
 _CELLS_WORTH_A_FIT = 200_000  # a group this large spends its time on arithmetic, for which a fit of its own is quicker
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Batch:
     """The results of the groups that it `covers`, which equal those of fits of their own."""
 
@@ -63,7 +63,9 @@ class Batch:
             covariances = fits.robust_covariances(matrix, training.outcome, weights, codes, kind)
         logs: Any = None if weights is None else np.bincount(codes, np.log(weights), len(groups))
         covers = fits.solved & ~(fits.is_zero & ~_may_be_absent(design)).any(axis=1)
-        return cls(design, prepared.outcome, fits, logs, covers, covariances)
+        return cls(
+            design=design, outcome=prepared.outcome, fits=fits, log_weights=logs, covers=covers, covariances=covariances
+        )
 
     def tidy(self, conf_level: float = 0.95) -> tuple[NDArray[np.intp], pl.DataFrame]:
         """Each row's group, and the rows."""

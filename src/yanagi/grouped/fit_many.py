@@ -60,10 +60,13 @@ def fit_many(
         if given is not None:
             table.beside(given, role)
     found = Groups.learn(table, by)
-    rows = Rows(table, y, sample_weight, groups, time)
+    rows = Rows(table=table, y=y, sample_weight=sample_weight, groups=groups, time=time)
     inputs = rows.without(by)
     with executor_for(client, n_jobs) as executor, limited_to(None if client else n_jobs):
-        fitted = {name: GroupedFits(model, inputs, found).fit(name, executor) for name, model in named.items()}
+        fitted = {
+            name: GroupedFits(model=model, rows=inputs, groups=found).fit(name, executor)
+            for name, model in named.items()
+        }
     fits = ManyFits(rows, found, fitted)
     failures = [(name, *failure) for name, each in fits._fits.items() for failure in each.failures.items()]
     if len(failures) == len(fits):
@@ -178,7 +181,7 @@ class ManyFits:
             def or_column(given: Any, fitted: Any) -> Any:
                 return fitted if given is None and isinstance(fitted, str) and fitted in table.positions else given
 
-            rows = Rows(table, or_column(y, rows.y), or_column(sample_weight, rows.sample_weight))
+            rows = Rows(table=table, y=or_column(y, rows.y), sample_weight=or_column(sample_weight, rows.sample_weight))
             codes = self._groups.match(table)
         elif y is not None or sample_weight is not None:
             raise YanagiError("y and sample_weight belong to data. Pass the table too, or leave them out.")
@@ -198,7 +201,7 @@ class ManyFits:
         table = Table.of(data)
         codes = self._groups.match(table)
         names = self.names if model is None else [model]
-        columns = [self._fits[name].predict(Rows(table), codes, scale) for name in names]
+        columns = [self._fits[name].predict(Rows(table=table), codes, scale) for name in names]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def summary(self, digits: int = 4, max_fits: int | None = 8) -> TextTable:

@@ -49,13 +49,19 @@ class Rows:
         """Without the columns that make the groups, which would otherwise count as predictors."""
         needed = [given for given in (self.sample_weight, self.groups, self.time) if isinstance(given, str)]
         kept = [name for name in self.table.names if name not in names or name in needed]
-        return Rows(Table(selected(self.table, kept)), self.y, self.sample_weight, self.groups, self.time)
+        return Rows(
+            table=Table(selected(self.table, kept)),
+            y=self.y,
+            sample_weight=self.sample_weight,
+            groups=self.groups,
+            time=self.time,
+        )
 
     def fit(self, model: Model) -> Model:
         return clone(model).fit(self.table, self.y, self.sample_weight, groups=self.groups, time=self.time)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class GroupedFits:
     """A group is in the batch, or in `models`, or in `failures`."""
 

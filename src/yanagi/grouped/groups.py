@@ -98,7 +98,7 @@ def _in_zone_of(key: pl.Series, column: pl.Series) -> pl.Series:
         return column
     if getattr(column.dtype, "time_zone", None) == zone:
         return column
-    known = Column("by", "datetime", time_zone=zone)
+    known = Column(name="by", kind="datetime", time_zone=zone)
     return known.decode(known.encode(values_of(column, "by"))).alias(column.name)
 
 

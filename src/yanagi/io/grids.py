@@ -23,7 +23,7 @@ _JSON_BYTES_KEPT = 2**28
 _INDEX_NAMES = "__index_level_0__", "__null_dask_index__"  # what pandas and Dask call an index that has no name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Grid:
     """A file's cells, which are text unless the format has types of its own."""
 
@@ -79,7 +79,7 @@ def _check_options_apply(source: Source, options: ReadOptions) -> None:
 def _text(source: Source, options: ReadOptions, keep_text: bool) -> Grid:
     text = Delimited(source, options, keep_text)
     layout = text.layout
-    return Grid(source, layout.names, text.batches, layout.unnamed, text.separator)
+    return Grid(source=source, names=layout.names, read=text.batches, unnamed=layout.unnamed, separator=text.separator)
 
 
 def _numbered(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[Cells]:
@@ -106,7 +106,9 @@ def _columnar(source: Source, _: ReadOptions) -> Grid:
             iter(scan.collect_batches(chunk_size=n_bytes // (_BYTES_A_CELL * len(schema) + 1) + 1)), schema
         )
 
-    return Grid(source, schema.names(), read, [name for name in schema if name in _INDEX_NAMES])
+    return Grid(
+        source=source, names=schema.names(), read=read, unnamed=[name for name in schema if name in _INDEX_NAMES]
+    )
 
 
 def _json(source: Source, _: ReadOptions) -> Grid:
@@ -139,11 +141,11 @@ def _json(source: Source, _: ReadOptions) -> Grid:
             yield Cells(frame, rows, {name: numbers(block, name) for name in mixed})
             count += len(frame)
 
-    return Grid(source, empty.columns, read)
+    return Grid(source=source, names=empty.columns, read=read)
 
 
 def _excel(source: Source, options: ReadOptions) -> Grid:
     from yanagi.io.formats.excel import read_sheet
 
     layout, cells = read_sheet(source, options)
-    return Grid(source, layout.names, lambda _: iter([cells]), layout.unnamed)
+    return Grid(source=source, names=layout.names, read=lambda _: iter([cells]), unnamed=layout.unnamed)

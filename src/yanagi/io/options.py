@@ -12,7 +12,7 @@ FORMATS = ("csv", "tsv", "excel", "parquet", "arrow", "jsonl", "json")
 _LAST_HEADER_ROW = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """`read_table` describes each option."""
 

@@ -114,10 +114,10 @@ def threads_for(n_rows: int, n_columns: int) -> Threads:
 def reader_for(schema: "Schema", column: "Column", name: str, grid: Grid, options: ReadOptions) -> ColumnReader:
     """The reader of the file's column `name`, which a model knows as `column`."""
     return ColumnReader(
-        name,
-        "text" if column.low is None else _FAMILIES.get(column.kind, "text"),
-        grid,
-        options,
+        name=name,
+        family="text" if column.low is None else _FAMILIES.get(column.kind, "text"),
+        grid=grid,
+        options=options,
         demanded=True,
         trained=schema.origin.spellings.get(column.name),
         trained_range=None if column.low is None or column.high is None else (column.low, column.high),
@@ -139,9 +139,9 @@ def guessing_reader(
     """The reader of a column that is no predictor. It may be the outcome, which a new file need not fill in."""
     is_text = grid.is_columnar and cells.dtype == pl.String
     if is_text or (trained and trained.family == "text"):
-        return ColumnReader(name, "text", grid, options, trained=trained)
+        return ColumnReader(name=name, family="text", grid=grid, options=options, trained=trained)
     family = guess_family(cells, [*options.missing, *(trained.missing if trained else ())], typed)
-    return ColumnReader(name, family, grid, options, trained=trained)
+    return ColumnReader(name=name, family=family, grid=grid, options=options, trained=trained)
 
 
 def _read(
@@ -167,7 +167,7 @@ def _read(
         if schema and name in known:
             reader = reader_for(schema, known[name], name, grid, options)
         elif name in as_text.values():
-            reader = ColumnReader(name, "text", grid, options)
+            reader = ColumnReader(name=name, family="text", grid=grid, options=options)
         else:
             reader = guessing_reader(name, columns[name], cells.typed.get(name), grid, options, outcomes.get(name))
         reader.look(columns[name], cells.rows, cells.typed.get(name))

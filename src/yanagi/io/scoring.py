@@ -30,7 +30,7 @@ _BYTES_A_COLUMN = 2**17  # each column of each batch has a fixed cost
 _FAR = 0.5  # as a share of the training range
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Batch:
     """Some rows of a file."""
 
@@ -56,7 +56,7 @@ class Batch:
         )
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Watch:
     """Reads and encodes one predictor, and counts what training did not prepare the model for."""
 
@@ -110,7 +110,7 @@ def read_batches(
         file.missing = schema.origin.missing
         grid = grid_of(file, settings)
         watches = [
-            _Watch(column, reader_for(schema, column, name, grid, settings))
+            _Watch(column=column, reader=reader_for(schema, column, name, grid, settings))
             for name, column in zip(match_names(schema.names, grid.names), schema, strict=True)
         ]
         n_bytes = batch_bytes or min(max(_BYTES_A_COLUMN * len(grid.names), _FEWEST_BYTES), _MOST_BYTES)
@@ -127,7 +127,15 @@ def read_batches(
             )
             frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
             data = Columns(encoded, n_rows)
-            yield Batch(frame, data, survey.plain_types, grid.unnamed, plain_utf8, from_text, cells.typed)
+            yield Batch(
+                cells=frame,
+                data=data,
+                plain_types=survey.plain_types,
+                unnamed=grid.unnamed,
+                plain_utf8=plain_utf8,
+                from_text=from_text,
+                mixed=cells.typed,
+            )
     for watch in watches:
         watch.report()
 

@@ -58,7 +58,7 @@ _WORD = re.compile(rb"[@-\xff]+")  # the second byte of an Asian character may l
 _LATIN_WORDS = b"name city price"
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Source:
     """An open file, and what has been found out about it."""
 
@@ -108,7 +108,13 @@ def opened(given: Any, options: ReadOptions, trained_encoding: str | None = None
     check_polars_runs()
     folder = Folder.at(given)
     if folder:
-        yield Source(folder.name, io.BytesIO(), "parquet", {"files": f"{len(folder.files):,}"}, folder=folder)
+        yield Source(
+            name=folder.name,
+            file=io.BytesIO(),
+            format="parquet",
+            facts={"files": f"{len(folder.files):,}"},
+            folder=folder,
+        )
         return
     is_path = isinstance(given, str | os.PathLike)
     if not is_path and not hasattr(given, "read"):
@@ -122,7 +128,7 @@ def opened(given: Any, options: ReadOptions, trained_encoding: str | None = None
         file = getattr(file, "buffer", file) if piped else file
         if isinstance(file.read(0), str):
             file = io.BytesIO(file.read().encode())
-        source = Source(name, file if is_path and not piped and file.seekable() else _spooled(file, stack))
+        source = Source(name=name, file=file if is_path and not piped and file.seekable() else _spooled(file, stack))
         _unpack(source, stack)
         source.format = options.format or _binary_format(source) or ""
         if source.format not in ("parquet", "arrow", "excel"):

@@ -16,7 +16,7 @@ _CELLS_IN_A_RUN = 100_000
 _MOST_INFLATION = 1e10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GroupFits:
     """A row for each group. Coefficients start with the intercept, where there is one."""
 
@@ -132,4 +132,13 @@ def _solve(factors: Floats, n_rows: NDArray[np.intp], intercept: bool) -> GroupF
     coefficients[~solved] = 0
     slopes = effects[:, int(intercept) :]
     residual = factors[:, -1, -1] ** 2
-    return GroupFits(intercept, coefficients, inverses, slopes, residual, n_rows, is_zero, solved)
+    return GroupFits(
+        intercept=intercept,
+        coefficients=coefficients,
+        inverses=inverses,
+        effects=slopes,
+        residual_squares=residual,
+        n_rows=n_rows,
+        is_zero=is_zero,
+        solved=solved,
+    )

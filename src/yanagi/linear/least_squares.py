@@ -15,7 +15,7 @@ _MOST_REFINEMENTS = 4
 _EPSILON = np.finfo(float).eps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LeastSquares:
     """A solved problem."""
 
@@ -54,7 +54,14 @@ def solve(triangle: Triangle, intercept: bool) -> LeastSquares:
         coefficients[0] += triangle.shift[-1]
     columns = (triangle if intercept else triangle.shifted(0 * triangle.shift)).factor[:, basis.kept]
     inflation = np.square(basis.inverse * np.linalg.norm(columns, axis=0)[:, None]).sum(axis=1).max(initial=1)
-    return LeastSquares(coefficients, basis, float(rest @ rest), effects[int(intercept) :], triangle.n_rows, inflation)
+    return LeastSquares(
+        coefficients=coefficients,
+        basis=basis,
+        residual_squares=float(rest @ rest),
+        effects=effects[int(intercept) :],
+        n_rows=triangle.n_rows,
+        inflation=inflation,
+    )
 
 
 def least_squares(matrix: Matrix, outcome: Floats, weights: Floats | None, intercept: bool) -> LeastSquares:

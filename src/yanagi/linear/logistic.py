@@ -29,7 +29,7 @@ _CELLS_OF_CLUSTERS = 2**22
 _ADDED_CURVATURE = 1e-13  # more than rounding, so that standard errors exist under separation
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LogisticFit:
     coefficients: Floats
     """(1 + width, scores): the intercepts and then the slopes, 0 where aliased."""
@@ -71,7 +71,15 @@ def fit_unpenalised(rows: Rows, intercept: bool, clusters: NDArray[Any] | None =
     coefficients[kept] = unshifted(shifted - shifted[:, :1] if rows.n_scores > 1 else shifted, basis.shift)[first:]
     std_errors[kept] = _std_errors(solver, clusters)[first:]
     unbounded = tuple(columns[separating].tolist())
-    return LogisticFit(coefficients, kept, solver.point.deviance, converged, 0.0, std_errors, unbounded)
+    return LogisticFit(
+        coefficients=coefficients,
+        kept=kept,
+        deviance=solver.point.deviance,
+        converged=converged,
+        alpha=0.0,
+        std_errors=std_errors,
+        separating=unbounded,
+    )
 
 
 def fit_penalised(rows: Rows, intercept: bool, alpha: float | Folds, standardize: bool) -> LogisticFit:
@@ -86,7 +94,9 @@ def fit_penalised(rows: Rows, intercept: bool, alpha: float | Folds, standardize
     solver = Newton(Likelihood(rows, rows.shift * intercept), intercept)
     converged = solver.maximise(alpha * _unit_penalty(rows, standardize), _TOLERANCE)
     coefficients = unshifted(solver.point.coefficients, solver.problem.shift)
-    return LogisticFit(coefficients, kept, solver.point.deviance, converged, alpha)
+    return LogisticFit(
+        coefficients=coefficients, kept=kept, deviance=solver.point.deviance, converged=converged, alpha=alpha
+    )
 
 
 def _choose_alpha(rows: Rows, folds: Folds, intercept: bool, standardize: bool) -> float:

@@ -17,7 +17,7 @@ _LEAST_ALPHA = 1e-6  # of the default path, as a share of the smallest sum of sq
 _WIDEST_FREE_PATH = 500
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Spectrum:
     """The singular value decomposition of the centred and scaled columns, and the outcome along it."""
 
@@ -78,15 +78,15 @@ def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spect
     left, singular, right = singular_vectors(columns)
     right /= scales[:, None]
     return Spectrum(
-        right,
-        singular**2,
-        singular * (outcome @ left),
-        triangle.means * intercept,
-        scales,
-        triangle.total_weight,
-        intercept,
-        _least(np.einsum("ij,ij->j", columns, columns)),
-        float(outcome @ outcome),
+        directions=right,
+        eigenvalues=singular**2,
+        products=singular * (outcome @ left),
+        means=triangle.means * intercept,
+        scales=scales,
+        total_weight=triangle.total_weight,
+        intercept=intercept,
+        least_squares=_least(np.einsum("ij,ij->j", columns, columns)),
+        outcome_squares=float(outcome @ outcome),
     )
 
 
@@ -139,7 +139,17 @@ def _from_cross_products(
     along = scaled[-1, :-1] @ directions
     means = shift + sums / total
     directions /= scales[:, None]
-    return Spectrum(directions, np.maximum(eigenvalues, 0), along, means, scales, total, True, least, squares[-1])
+    return Spectrum(
+        directions=directions,
+        eigenvalues=np.maximum(eigenvalues, 0),
+        products=along,
+        means=means,
+        scales=scales,
+        total_weight=total,
+        intercept=True,
+        least_squares=least,
+        outcome_squares=squares[-1],
+    )
 
 
 def has_path(alphas: Floats | None, width: int) -> bool:

@@ -87,7 +87,7 @@ def metric(
     return UserMetric(function, name or own_name, greater_is_better, probabilities)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Metric:
     """A metric for one outcome: `metric(truth, prediction, weights)` is a float, NaN where it is undefined.
 
@@ -175,7 +175,13 @@ def _with_a_number(name: str) -> Metric | None:
         return None
     function, parameter, limits = _WITH_A_NUMBER[family]
     check_number(f"The {parameter} of the metric {name!r}", number, **limits)
-    return Metric(name, functools.partial(function, **{parameter: number}), False, 0, False)
+    return Metric(
+        name=name,
+        compute=functools.partial(function, **{parameter: number}),
+        needs_probabilities=False,
+        n_classes=0,
+        direction=False,
+    )
 
 
 def find_metric(wanted: MetricLike | None, classes: Array | None = None, positive: int | None = None) -> Metric:
@@ -197,7 +203,13 @@ def find_metric(wanted: MetricLike | None, classes: Array | None = None, positiv
         wanted = metric(wanted)
     if isinstance(wanted, UserMetric):
         compute = functools.partial(_call_users, wanted, classes, positive)
-        return Metric(wanted.name, compute, wanted.probabilities and n_classes > 0, n_classes, wanted.greater_is_better)
+        return Metric(
+            name=wanted.name,
+            compute=compute,
+            needs_probabilities=wanted.probabilities and n_classes > 0,
+            n_classes=n_classes,
+            direction=wanted.greater_is_better,
+        )
     known = _FOR_NUMBERS if classes is None else _FOR_CLASSES
     name = _OTHER_NAMES.get(wanted, wanted) if isinstance(wanted, str) else None
     if name is None or name not in known:
@@ -207,7 +219,13 @@ def find_metric(wanted: MetricLike | None, classes: Array | None = None, positiv
             f"Use one of {listing(names, most=20)}, or a function of (truth, prediction)."
         )
     compute = known[name] if classes is None else functools.partial(known[name], positive=positive)
-    return Metric(name, compute, name in _OF_PROBABILITIES, n_classes, name not in _SMALLER_IS_BETTER)
+    return Metric(
+        name=name,
+        compute=compute,
+        needs_probabilities=name in _OF_PROBABILITIES,
+        n_classes=n_classes,
+        direction=name not in _SMALLER_IS_BETTER,
+    )
 
 
 def find_metrics(wanted: Any, classes: Array | None = None, positive: int | None = None) -> list[Metric]:

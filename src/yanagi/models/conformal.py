@@ -140,7 +140,9 @@ def _learn_sizes(features: Columns, n_levels: NDArray[Any], sizes: Floats) -> tu
     sizes = sizes + _SIZE_FLOOR * sizes.mean()
     shards = LocalShards([shard.Shard(summary.RowSet(features, sizes))])
     task = problem.prepare(shards, summary.summarise(shards, 1, 0), n_levels, losses.Tweedie(2.0), max_bins=32)
-    growth = settings.Growth(0.15, 4, min_samples_leaf=20 + len(sizes) // 200, subsample=0.7, level_penalty=1.0)
+    growth = settings.Growth(
+        learning_rate=0.15, max_leaf_nodes=4, min_samples_leaf=20 + len(sizes) // 200, subsample=0.7, level_penalty=1.0
+    )
     folds = holdouts.folds(task.summary.sample, 4, 0, by_class=False)
     boosted: Any = fitting.fit_members(task, growth, 0, folds, fitting.Stopping(most_rounds=100, patience=10))
     return boosted.ensemble, np.exp(boosted.held_out_scores[:, 0])

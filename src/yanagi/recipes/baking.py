@@ -130,7 +130,7 @@ class Baker:
                 if new.any():
                     unseen[column.name] = new
             series.append(to_series(values, column.name))
-        return pl.DataFrame(series), Context(self._level_orders, unseen)
+        return pl.DataFrame(series), Context(level_orders=self._level_orders, unseen=unseen)
 
     def scaled(self, outcome: Floats) -> Floats:
         """The outcome as the steps leave it, from its stated scale."""

@@ -209,7 +209,9 @@ class Recipe:
         rows = prepared.training.rows
         outcome = prepared.outcome if in_table else None
         training = table.data if rows is None else take_rows(table.data, rows)
-        return PreparedRecipe(self, prepared.factors, outcome, baker, (training, baked))
+        return PreparedRecipe(
+            recipe=self, factors=prepared.factors, outcome=outcome, baker=baker, training=(training, baked)
+        )
 
     def bake(self, data: Any = None) -> Any:
         """Only a prepared recipe bakes."""
@@ -242,7 +244,7 @@ class Recipe:
         return cls(state["formula"], tuple(steps))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PreparedRecipe:
     """A recipe with what it learned from the training rows."""
 

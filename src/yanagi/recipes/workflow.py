@@ -115,7 +115,10 @@ class Workflow(Model):
         self._join(training.baker, adapted(self.model).fit_prepared(training.numbered))
 
     def _join(self, baker: Baker, model: Model) -> None:
-        self.model_, self.recipe_ = model, PreparedRecipe(self.recipe, self.factors_, self.outcome_, baker)
+        self.model_, self.recipe_ = (
+            model,
+            PreparedRecipe(recipe=self.recipe, factors=self.factors_, outcome=self.outcome_, baker=baker),
+        )
 
     def _predict(self, features: Columns) -> NDArray[np.float64]:
         baker = self.recipe_.baker

@@ -46,10 +46,10 @@ def report_html(findings: Findings) -> str:
                 pictures |= {block: draw(block.plot) for block in section.blocks if isinstance(block, Figure)}
             advance(1)
         return Page(
-            f"Predicting {evidence.outcome.label}",
-            f"{capitalised(model_name(findings.model))} · {counted(len(findings.table), 'row')} of {findings.source}",
-            summary.headlines(evidence),
-            summary.sentences(evidence),
-            summary.cautions(evidence),
-            [built[build] for build in _SECTIONS if build in built],
+            title=f"Predicting {evidence.outcome.label}",
+            subtitle=f"{capitalised(model_name(findings.model))} · {counted(len(findings.table), 'row')} of {findings.source}",
+            headlines=summary.headlines(evidence),
+            summary=summary.sentences(evidence),
+            cautions=summary.cautions(evidence),
+            sections=[built[build] for build in _SECTIONS if build in built],
         ).to_html(lambda figure: pictures[figure]())

@@ -36,7 +36,7 @@ def importance(evidence: Evidence) -> Section:
         [name, number(found.baseline + sign * rise), _change(sign * rise, found.baseline)]
         for name, rise in found.table.select("feature", "importance")[:8].rows()
     ]
-    table = Table(["Column", f"Shuffled {metric}", "Change"], rows, range(1, 3), wide=False)
+    table = Table(headers=["Column", f"Shuffled {metric}", "Change"], rows=rows, numeric=range(1, 3), wide=False)
     return Section("What it relies on", [said], [Figure(found.plot()), table])
 
 

@@ -15,7 +15,7 @@ LOPSIDED = 0.85
 """Where one class has more than this share of the rows, accuracy says little."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Selection:
     """How the model came to be chosen."""
 
@@ -39,7 +39,7 @@ class Latest:
     metrics: pl.DataFrame
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Findings:
     """`model` is explained on `rows`, which it was not fitted to. `table` is all that the user gave."""
 

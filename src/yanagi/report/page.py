@@ -24,7 +24,7 @@ class Figure:
     """Takes a whole row, and scrolls sideways on a narrow screen rather than shrink."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Table:
     headers: list[str]
     rows: list[list[str]]
@@ -52,7 +52,7 @@ class Headline:
     detail: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Page:
     title: str
     subtitle: str

@@ -24,7 +24,7 @@ _SURELY_COMMON = 20  # rows; a model knows shares of the weight, which only roug
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")  # as `repr` writes text
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MaskedColumn(Column):
     """A column that reads and predicts as before, but shows some of its levels as `RARE`."""
 

@@ -37,7 +37,7 @@ def data(evidence: Evidence) -> Section:
     if any(map(hidden_levels, seen.schema)):
         caption += f" This report names no level of fewer than {FEWEST_ROWS_TO_NAME} rows, and calls each {RARE}."
     headers = ["Column", "Kind", "Values", "Distinct", "Gaps"] + ["Association"] * scored
-    blocks: list[Figure | Table] = [Table(headers, rows, range(3, 6), caption=caption)]
+    blocks: list[Figure | Table] = [Table(headers=headers, rows=rows, numeric=range(3, 6), caption=caption)]
     said = f"The columns that the model uses, as they were read from {counted(len(findings.table), 'row')}."
     if scored:
         plots = seen.outcome_plots()
@@ -64,11 +64,11 @@ def comparison(evidence: Evidence) -> Section | None:
         f"{'Higher' if metric.greater_is_better else 'Lower'} is better. The baseline predicts the same for every row."
     )
     table = Table(
-        ["Model", metric_label(metric.name), "Std. error"],
-        rows,
-        range(1, 3),
-        names.index(selection.chosen),
-        caption,
+        headers=["Model", metric_label(metric.name), "Std. error"],
+        rows=rows,
+        numeric=range(1, 3),
+        chosen=names.index(selection.chosen),
+        caption=caption,
         wide=False,
     )
     said = f"Each model was scored on the same {selection.folds}. The test rows played no part in the choice."
@@ -112,7 +112,7 @@ def accuracy(evidence: Evidence) -> Section | None:
             "kind of model fitted to the earlier ones only."
         )
     plots = performance_plots(outcome, evidence.truth, evidence.predictions).values()
-    table = Table(headers, rows, range(1, len(headers) - 1), caption=caption)
+    table = Table(headers=headers, rows=rows, numeric=range(1, len(headers) - 1), caption=caption)
     return Section("How well it predicts", said, [table, *(Figure(draw()) for draw in plots)])
 
 
@@ -139,7 +139,9 @@ def coefficients(evidence: Evidence) -> Section | None:
     scale = outcome.label if outcome.classes is None else f"the log odds of “{outcome.positive_class}”"
     said = f"Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal."
     return Section(
-        "Coefficients", [said], [Table(headers, rows, range(1, 4), caption=caption.strip(), wide=len(headers) > 2)]
+        "Coefficients",
+        [said],
+        [Table(headers=headers, rows=rows, numeric=range(1, 4), caption=caption.strip(), wide=len(headers) > 2)],
     )
 
 

@@ -68,7 +68,9 @@ class Comparison:
             result = self.results[name]
             scores = result.scores[:, position]
             if result is against:
-                difference = Difference(0.0, np.nan, np.nan, np.nan, np.nan)
+                difference = Difference(
+                    difference=0.0, difference_std_error=np.nan, conf_low=np.nan, conf_high=np.nan, p_value=np.nan
+                )
             else:
                 difference = paired_difference(scores - against.scores[:, position], ratio, level)
             rows.append((name, measure.name, *mean_and_error(scores)[:2], *difference, result.fit_seconds))
@@ -169,7 +171,7 @@ def compare(
     own = {name: adapted(model, formula, positive) for name, model in named.items()}
     check_formula_serves(formula, own.values())
     check_seed_serves(folds, random_state)
-    candidates = [Candidate(name, model) for name, model in own.items()]
+    candidates = [Candidate(name=name, model=model) for name, model in own.items()]
     study = Study(
         candidates,
         data,

@@ -104,7 +104,7 @@ def initial_split(
     return tuple(take_rows(table.data, rows) for rows in parts)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Folds:
     """A plan for resampling, not yet tied to a table. It also serves as scikit-learn's `cv`."""
 
@@ -175,7 +175,7 @@ class Folds:
 
 def vfold(v: int = 10, *, repeats: int = 1, strata: Any = None, groups: Any = None, random_state: Any = 0) -> Folds:
     """`v` random folds, each assessed once a repeat. `strata` and `groups` are as in `initial_split`."""
-    return Folds("vfold", v, repeats, strata, groups, seed=seed_from(random_state))
+    return Folds(kind="vfold", count=v, repeats=repeats, strata=strata, groups=groups, seed=seed_from(random_state))
 
 
 def group_vfold(
@@ -184,7 +184,9 @@ def group_vfold(
     """`v` folds of about equal size that never divide a group. `groups` defaults to those of the resampling."""
     if isinstance(v, str):
         raise YanagiError(f"The number of folds comes first: write group_vfold(5, groups={v!r}).")
-    return Folds("group_vfold", v, repeats, strata, groups, seed=seed_from(random_state))
+    return Folds(
+        kind="group_vfold", count=v, repeats=repeats, strata=strata, groups=groups, seed=seed_from(random_state)
+    )
 
 
 def time_folds(v: int = 5, time: Any = None, *, gap: int = 0, window: int | None = None) -> Folds:
@@ -195,9 +197,9 @@ def time_folds(v: int = 5, time: Any = None, *, gap: int = 0, window: int | None
     """
     if isinstance(v, str):
         raise YanagiError(f"The number of folds comes first: write time_folds(5, time={v!r}).")
-    return Folds("time_folds", v, time=time, gap=gap, window=window)
+    return Folds(kind="time_folds", count=v, time=time, gap=gap, window=window)
 
 
 def bootstraps(times: int = 25, *, strata: Any = None, groups: Any = None, random_state: Any = 0) -> Folds:
     """Folds that fit on rows, or whole groups, drawn with replacement, and assess those never drawn."""
-    return Folds("bootstraps", times, strata=strata, groups=groups, seed=seed_from(random_state))
+    return Folds(kind="bootstraps", count=times, strata=strata, groups=groups, seed=seed_from(random_state))

@@ -59,7 +59,7 @@ def _for_kernels(array: Any, dtype: Any) -> NDArray[Any]:
     return np.require(array, dtype, ["C", "A", "W", "E"])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class TreeEnsemble:
     """`link(baseline + sum of leaves)`. An average of trees has its values divided beforehand."""
 
@@ -178,16 +178,16 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
         baseline += scale * member.baseline
         n_sets += len(member.level_sets.starts) - 1
     return TreeEnsemble(
-        nodes,
-        LevelSets(
+        nodes=nodes,
+        level_sets=LevelSets(
             _join_starts([member.level_sets.starts for member in ensembles]),
             np.concatenate([member.level_sets.levels for member in ensembles]),
         ),
-        _join_starts([member.tree_starts for member in ensembles]),
-        np.concatenate([member.tree_outputs for member in ensembles]) * np.int32(len(widths) == 1),
-        baseline,
-        first.link,
-        first.n_features,
+        tree_starts=_join_starts([member.tree_starts for member in ensembles]),
+        tree_outputs=np.concatenate([member.tree_outputs for member in ensembles]) * np.int32(len(widths) == 1),
+        baseline=baseline,
+        link=first.link,
+        n_features=first.n_features,
     )
 
 

@@ -151,15 +151,23 @@ def unpack(arrays: Mapping[str, NDArray[Any]]) -> TreeEnsemble:
         return array
 
     nodes = Nodes(
-        feature,
-        spread(_real(arrays, "threshold", len(numeric)), 0, np.float64, numeric),
-        spread(left, LEAF, np.int32),
-        spread(_whole(arrays, "gaps_left", len(splits), high=1), False, np.bool_),
-        spread(level_set, NO_SET, np.int32),
-        _real(arrays, "weight", n_nodes),
-        spread(_real(arrays, "gain", len(splits)), 0, np.float64),
-        _real(arrays, "value", n_nodes * width).reshape(n_nodes, width),
+        feature=feature,
+        threshold=spread(_real(arrays, "threshold", len(numeric)), 0, np.float64, numeric),
+        left=spread(left, LEAF, np.int32),
+        gaps_left=spread(_whole(arrays, "gaps_left", len(splits), high=1), False, np.bool_),
+        level_set=spread(level_set, NO_SET, np.int32),
+        weight=_real(arrays, "weight", n_nodes),
+        gain=spread(_real(arrays, "gain", len(splits)), 0, np.float64),
+        value=_real(arrays, "value", n_nodes * width).reshape(n_nodes, width),
     )
     _require(np.isfinite(nodes.value).all() and np.isfinite(baseline).all(), "a value is infinite")
     _require(((nodes.weight >= 0) & (nodes.weight < np.inf)).all(), "a weight is negative or infinite")
-    return TreeEnsemble(nodes, sets, tree_starts, tree_outputs, baseline, _LINKS[link], n_features)
+    return TreeEnsemble(
+        nodes=nodes,
+        level_sets=sets,
+        tree_starts=tree_starts,
+        tree_outputs=tree_outputs,
+        baseline=baseline,
+        link=_LINKS[link],
+        n_features=n_features,
+    )

@@ -23,7 +23,7 @@ _TAIL = 0.01
 ROWS_FOR_KNOTS = 50_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Numbers:
     """One numeric feature, or the several of a polynomial or spline."""
 
@@ -52,7 +52,13 @@ class Numbers:
         names = [column.name for column in described]
         if knots:
             names += [f"{names[0]}[spline {k + 1}]" for k in range(len(knots) + 2)]
-        return cls(features, tuple(names), means and tuple(means), tuple(knots), (described[0].low, described[0].high))
+        return cls(
+            features=features,
+            names=tuple(names),
+            means=means and tuple(means),
+            knots=tuple(knots),
+            bounds=(described[0].low, described[0].high),
+        )
 
     def columns(self, features: Columns, may_have_gaps: bool = True) -> list[NDArray[Any]]:
         """An array for each of `names`."""
@@ -94,7 +100,7 @@ class PlainNumbers(Sequence[Numbers]):
         return Numbers.of(range(j, j + 1), [self.columns[j]], self.means and self.means[j : j + 1], ())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Levels:
     """A feature with levels. Its positions are the `codes`, then the lumped levels, then gaps, where it has those."""
 
@@ -113,12 +119,12 @@ class Levels:
     ) -> "Levels":
         """With `most_levels`, gaps are a level and rare levels are lumped. Without it there must be no gaps."""
         if column.kind == "boolean":
-            return cls(feature, column, (0, 1))
+            return cls(feature=feature, column=column, codes=(0, 1))
         n = len(column.levels)
         totals = np.bincount(np.fmin(values, n).astype(np.intp), weights, n + 1)
         codes = np.flatnonzero(totals[:n])
         if most_levels is None:
-            return cls(feature, column, tuple(codes.tolist()))
+            return cls(feature=feature, column=column, codes=tuple(codes.tolist()))
         cutoff = np.sort(totals[codes])[-most_levels - 1] if len(codes) > most_levels else 0
         lumped = codes[totals[codes] <= cutoff]
         codes = codes[totals[codes] > cutoff]
@@ -131,7 +137,12 @@ class Levels:
             np.append(totals[codes], [total for total in (totals[lumped].sum(), totals[n]) if total]) / totals.sum()
         )
         return cls(
-            feature, column, tuple(codes.tolist()), tuple(lumped.tolist()), bool(totals[n]), tuple(shares.tolist())
+            feature=feature,
+            column=column,
+            codes=tuple(codes.tolist()),
+            lumped=tuple(lumped.tolist()),
+            has_gaps=bool(totals[n]),
+            shares=tuple(shares.tolist()),
         )
 
     @property
@@ -178,7 +189,14 @@ class Levels:
     @classmethod
     def from_json(cls, feature: int, column: Column, saved: dict[str, Any]) -> "Levels":
         shares = None if saved["shares"] is None else tuple(map(float, saved["shares"]))
-        levels = cls(feature, column, tuple(saved["codes"]), tuple(saved["lumped"]), bool(saved["has_gaps"]), shares)
+        levels = cls(
+            feature=feature,
+            column=column,
+            codes=tuple(saved["codes"]),
+            lumped=tuple(saved["lumped"]),
+            has_gaps=bool(saved["has_gaps"]),
+            shares=shares,
+        )
         known = range(len(column.levels) or 2)
         if not (
             (column.has_levels or column.kind == "boolean")

@@ -241,7 +241,13 @@ class Design:
                 places += term.span
         side_by_side = np.column_stack(values) if values else np.empty((features.n_rows, 0))
         dense = self._dense(features, may_have_gaps)
-        return Matrix(dense, self._dense_places, np.hstack(at), side_by_side, np.array(places, np.intp))
+        return Matrix(
+            dense=dense,
+            dense_places=self._dense_places,
+            at=np.hstack(at),
+            values=side_by_side,
+            sparse_places=np.array(places, np.intp),
+        )
 
     def _checked_rows(self, features: Columns) -> bool:
         """Whether new rows have gaps."""

@@ -51,7 +51,7 @@ def evaluate_by_row(
     return values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Factors:
     """The way from the user's predictor columns to the features that a model is fitted on."""
 
@@ -68,7 +68,7 @@ class Factors:
     def learn(cls, formula: Formula, inputs: Schema, columns: Columns) -> tuple["Factors", Columns]:
         """Learn from encoded columns, and return their features too."""
         if _are_plain(formula, inputs):
-            return cls(formula, inputs, inputs, (1,) * len(inputs), {}), columns
+            return cls(formula=formula, inputs=inputs, features=inputs, widths=(1,) * len(inputs), learned={}), columns
         learned: dict[str, Any] = {}
         described: list[Column] = []
         arrays = []
@@ -86,7 +86,9 @@ class Factors:
             described += schema.columns
             arrays += [encoded.column(k) for k in range(len(parts))]
             widths.append(len(parts))
-        return cls(formula, inputs, Schema(tuple(described)), tuple(widths), learned), Columns(arrays, columns.n_rows)
+        return cls(
+            formula=formula, inputs=inputs, features=Schema(tuple(described)), widths=tuple(widths), learned=learned
+        ), Columns(arrays, columns.n_rows)
 
     @property
     def plain(self) -> bool:
@@ -149,9 +151,11 @@ class Factors:
         formula = Formula.from_json(saved["formula"])
         inputs = Schema.from_json(saved["inputs"])
         if _are_plain(formula, inputs):
-            return cls(formula, inputs, inputs, (1,) * len(inputs), {})
+            return cls(formula=formula, inputs=inputs, features=inputs, widths=(1,) * len(inputs), learned={})
         features = Schema.from_json(saved["features"])
-        factors = cls(formula, inputs, features, tuple(saved["widths"]), saved["learned"])
+        factors = cls(
+            formula=formula, inputs=inputs, features=features, widths=tuple(saved["widths"]), learned=saved["learned"]
+        )
         if not sum(factors.widths) == len(factors.features) or not all(
             len(span) == 1 and factors.features[span[0]] == inputs[factor.value] if factor.is_column else span
             for factor, span in factors.spans.items()

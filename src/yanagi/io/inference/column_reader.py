@@ -66,7 +66,7 @@ class _Parts(NamedTuple):
     typed: pl.Series | None
 
 
-@dataclass
+@dataclass(kw_only=True)
 class ColumnReader:
     """`look` at every batch, `settle` on one convention, and then `read` each batch.
 

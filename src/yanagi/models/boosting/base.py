@@ -105,7 +105,13 @@ class Boosting(EnsembleModel):
             _validation.reset(token)
 
     def _fit(self, training: Training) -> None:
-        rows = RowSet(training.features, training.outcome, training.weights, training.groups, training.time)
+        rows = RowSet(
+            features=training.features,
+            outcome=training.outcome,
+            weights=training.weights,
+            groups=training.groups,
+            time=training.time,
+        )
         with limited_to(self.n_jobs):
             predictions = self.fit_shards(LocalShards([Shard(rows)]), training.weight_scale)
         if predictions is not None and len(predictions) == len(rows.outcome) and not np.isnan(predictions).any():
@@ -139,7 +145,13 @@ class Boosting(EnsembleModel):
             return None
         sample = summary.sample
         predictions = self.from_scores(scores)
-        rows = Training(sample.features, request.n_levels, sample.outcome, sample.weights, n_classes=n_classes)
+        rows = Training(
+            features=sample.features,
+            n_levels=request.n_levels,
+            outcome=sample.outcome,
+            weights=sample.weights,
+            n_classes=n_classes,
+        )
         self._hold_out(rows, predictions, sample.numbers)
         return predictions
 

@@ -159,7 +159,13 @@ class BoostingClassifier(Boosting, Classifier):
 
         def factors_of(totals: Any) -> Any:
             nonlocal factors
-            a_row_each = Training(Columns([]), np.arange(0), np.arange(n_classes), totals, n_classes=n_classes)
+            a_row_each = Training(
+                features=Columns([]),
+                n_levels=np.arange(0),
+                outcome=np.arange(n_classes),
+                weights=totals,
+                n_classes=n_classes,
+            )
             factors = class_weights(self.class_weight, self.outcome_, a_row_each)
             return factors
 

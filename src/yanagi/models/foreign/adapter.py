@@ -25,7 +25,7 @@ from yanagi.models.foreign.tables import copied, rebuilt, selected
 _ROWS_TO_PROBE = 1_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _TableTraining(Training):
     table: Any = None
     """The training rows' predictors, as the estimator gets them."""

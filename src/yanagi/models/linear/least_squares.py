@@ -241,7 +241,12 @@ class LinearRegression(Regressor, LinearRegressor):
         effects = array("effects", rank - self.design_.intercept)
         squares = number(state["residual_squares"], 0)
         self.solution_ = LeastSquares(
-            self._coefficients[:, 0], basis, squares, effects, self.n_rows_, number(state["inflation"])
+            coefficients=self._coefficients[:, 0],
+            basis=basis,
+            residual_squares=squares,
+            effects=effects,
+            n_rows=self.n_rows_,
+            inflation=number(state["inflation"]),
         )
         self._log_weights = number(state["log_weights"])
         self._df = number(state["df"], 0, 2**62, whole=True)

@@ -48,13 +48,13 @@ class _Tree(CartModel):
     def _view(self) -> TreeView:
         self.check_fitted()
         return TreeView(
-            self.ensemble_,
-            self.factors_.features,
-            self.outcome_,
-            self.from_scores(self.ensemble_.nodes.value),
-            self.node_size_,
-            self.node_impurity_,
-            self.criterion.replace("_", " ") if isinstance(self.criterion, str) else "impurity",
+            ensemble=self.ensemble_,
+            features=self.factors_.features,
+            outcome=self.outcome_,
+            predictions=self.from_scores(self.ensemble_.nodes.value),
+            sizes=self.node_size_,
+            impurities=self.node_impurity_,
+            criterion=self.criterion.replace("_", " ") if isinstance(self.criterion, str) else "impurity",
         )
 
     def get_depth(self) -> int:

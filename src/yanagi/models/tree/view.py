@@ -25,7 +25,7 @@ _LEVELS_DRAWN = 4
 _DOT_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class TreeView:
     ensemble: TreeEnsemble
     features: Schema
@@ -186,7 +186,7 @@ class TreeView:
     def _value(self, node: int, digits: int) -> str:
         prediction = self.predictions[node]
         if self.outcome.classes is None:
-            return Column("").text(prediction, digits)
+            return Column(name="").text(prediction, digits)
         return f"{printable(level_text(self.outcome.classes[prediction.argmax()]))} ({prediction.max():.0%})"
 
 

@@ -151,7 +151,7 @@ class Impute(ColumnStep):
                 f"Cannot fill column {series.name!r}, of {series.dtype.base_type()}, with {self.value!r}."
             )
         if given.kind == "datetime":
-            column = Column(series.name, "datetime", time_zone=getattr(series.dtype, "time_zone", None))
+            column = Column(name=series.name, kind="datetime", time_zone=getattr(series.dtype, "time_zone", None))
             return float(column.encode(given)[0])
         return str(self.value) if given.levels else float(given.array[0])
 

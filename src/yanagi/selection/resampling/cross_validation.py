@@ -38,7 +38,7 @@ def cross_validate(
     own = adapted(model, formula, positive)
     check_formula_serves(formula, [own])
     check_seed_serves(folds, random_state)
-    candidate = Candidate(type(model).__name__, own)
+    candidate = Candidate(name=type(model).__name__, model=own)
     study = Study(
         [candidate],
         data,

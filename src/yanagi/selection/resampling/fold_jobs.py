@@ -95,7 +95,7 @@ class _Scratch:
         return made[0]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FoldedTable:
     """All that the jobs share. `y`, `sample_weight`, `groups` and `time` are as `fit` takes them."""
 
@@ -121,7 +121,7 @@ class FoldedTable:
             seconds = time.perf_counter() - start
             assessment = part(self.data, fold.assessment)
             encoded = None if isinstance(model, ForeignModel) else prepared.factors.inputs.encode(assessment)
-        return _Ready(prepared, assessment, encoded, seconds, warnings)
+        return _Ready(prepared=prepared, assessment=assessment, encoded=encoded, seconds=seconds, warnings=warnings)
 
 
 def fit_fold(table: FoldedTable, job: FoldJob) -> list[FoldFit]:

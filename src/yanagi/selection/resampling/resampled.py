@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Scoring:
     """What predictions are scored against. `truth` and `weights` have an entry for every row of the table."""
 
@@ -83,9 +83,21 @@ def paired_difference(differences: Floats, held_out_ratio: float, level: float =
     mean, error, n = mean_and_error(differences)
     error *= (1 + n * held_out_ratio) ** 0.5
     if not error > 0:
-        return Difference(mean, error, mean - error, mean + error, np.nan if np.isnan(error) else float(mean == 0))
+        return Difference(
+            difference=mean,
+            difference_std_error=error,
+            conf_low=mean - error,
+            conf_high=mean + error,
+            p_value=np.nan if np.isnan(error) else float(mean == 0),
+        )
     margin = float(stdtrit(n - 1, (1 + level) / 2)) * error
-    return Difference(mean, error, mean - margin, mean + margin, float(2 * stdtr(n - 1, -abs(mean) / error)))
+    return Difference(
+        difference=mean,
+        difference_std_error=error,
+        conf_low=mean - margin,
+        conf_high=mean + margin,
+        p_value=float(2 * stdtr(n - 1, -abs(mean) / error)),
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

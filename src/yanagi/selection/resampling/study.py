@@ -28,7 +28,7 @@ from yanagi.selection.splits import Folds
 _CELLS_KEPT_READY = 2**25
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Candidate:
     """A model under study, and its fits so far by fold."""
 
@@ -110,9 +110,25 @@ class Study:
             made = make_folds(folds, table, truth, target.rows, groups, time, random_state, predictors)
         self._warnings |= dict.fromkeys(warnings)
         probable = all(getattr(each.model, "has_probabilities", True) for each in self.standing)
-        self.scoring = Scoring(outcome, truth, weights, made, metrics_for(outcome, metrics, probable), metrics is None)
+        self.scoring = Scoring(
+            outcome=outcome,
+            truth=truth,
+            weights=weights,
+            folds=made,
+            metrics=metrics_for(outcome, metrics, probable),
+            by_default=metrics is None,
+        )
         kept = max(thread_count() + 1, revisits_folds * _CELLS_KEPT_READY // (table.n_rows * len(table.names) + 1))
-        self.table = FoldedTable(table.data, y, sample_weight, groups, time, made, outcome, kept)
+        self.table = FoldedTable(
+            data=table.data,
+            y=y,
+            sample_weight=sample_weight,
+            groups=groups,
+            time=time,
+            folds=made,
+            outcome=outcome,
+            folds_kept=kept,
+        )
         self._folds_lacking_a_class = self._note_absent_classes(target)
 
     @property
@@ -205,11 +221,11 @@ class Study:
                 families.setdefault((each.preparation, each.family or number), {})[number] = each.model
         jobs = [
             FoldJob(
-                tuple(members),
-                tuple(self._for_fold(each, fold) for each in members.values()),
-                preparation,
-                fold,
-                keep_models,
+                candidates=tuple(members),
+                models=tuple(self._for_fold(each, fold) for each in members.values()),
+                preparation=preparation,
+                fold=fold,
+                keep_model=keep_models,
             )
             for fold in folds
             for (preparation, _), members in sorted(families.items(), key=lambda item: item[0][0])

@@ -43,7 +43,7 @@ def _text(value: Any) -> str:
     return ", ".join(f"{name} {each}" for name, each in value.items()) if isinstance(value, dict) else str(value)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Search:
     """Candidates are numbered from 1. `search[number]` is one's result, as from `cross_validate`."""
 

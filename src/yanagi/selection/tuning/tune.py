@@ -124,12 +124,12 @@ def tune(
     shared = study.table
     beside = {"sample_weight": sample_weight, "groups": shared.groups, "time": shared.time}
     return Search(
-        model,
-        dict(enumerate(trials.points, 1)),
-        {number: results[each] for number, each in numbered.items() if each in results},
-        {number: each.failure_text for number, each in numbered.items() if each.failure is not None},
-        study.scoring,
-        functools.partial(_fit, adapt=adapt, data=shared.data, y=y, beside=beside, n_jobs=n_jobs),
+        model=model,
+        candidates=dict(enumerate(trials.points, 1)),
+        results={number: results[each] for number, each in numbered.items() if each in results},
+        failures={number: each.failure_text for number, each in numbered.items() if each.failure is not None},
+        scoring=study.scoring,
+        fit=functools.partial(_fit, adapt=adapt, data=shared.data, y=y, beside=beside, n_jobs=n_jobs),
     )
 
 
@@ -179,6 +179,6 @@ class _Trials:
         name = ", ".join(f"{setting}={value!r:.40}" for setting, value in point.items()) or "the model as given"
         try:
             model = self.adapt(with_settings(self.model, point))
-            return Candidate(name, model, family_of(model))
+            return Candidate(name=name, model=model, family=family_of(model))
         except (ValueError, TypeError) as failure:
-            return Candidate(name, None, failure=failure)
+            return Candidate(name=name, model=None, failure=failure)

@@ -41,7 +41,13 @@ def shapes(problem: Problem, is_averaged: bool) -> list[Growth]:
     half = (n_columns + 1) // 2
     most = round(0.8 * n_columns)
     sharp = Growth(
-        rate, leaves, min_samples_leaf=2, subsample=0.8, n_tried=half, quickening=quickening, level_penalty=0.5
+        learning_rate=rate,
+        max_leaf_nodes=leaves,
+        min_samples_leaf=2,
+        subsample=0.8,
+        n_tried=half,
+        quickening=quickening,
+        level_penalty=0.5,
     )
     smooth = replace(sharp, random_thresholds=True, n_tried=most, min_samples_leaf=min(2 + n_rows // 100, 5))
     found = [

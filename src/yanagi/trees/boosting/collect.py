@@ -29,7 +29,7 @@ def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_
     set_sizes = nodes["n_levels"][has_set]
     in_sets = joined_ranges(nodes["first_level"][has_set], set_sizes)
     return TreeEnsemble(
-        Nodes(
+        nodes=Nodes(
             feature,
             threshold=edges[np.where((feature != LEAF) & ~has_set, first_edge + nodes["cut"], -1)],
             left=nodes["left"],
@@ -39,13 +39,13 @@ def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_
             gain=nodes["gain"],
             value=nodes["value"][:, None],
         ),
-        LevelSets(
+        level_sets=LevelSets(
             bounds_of(set_sizes),
             edges[np.repeat(first_edge[has_set], set_sizes) + levels[in_sets]],
         ),
-        starts,
-        np.tile(np.arange(loss.n_outputs), n_rounds),
-        problem.baseline,
-        loss.link,
-        len(bins.edges),
+        tree_starts=starts,
+        tree_outputs=np.tile(np.arange(loss.n_outputs), n_rounds),
+        baseline=problem.baseline,
+        link=loss.link,
+        n_features=len(bins.edges),
     )

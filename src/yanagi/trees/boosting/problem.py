@@ -17,7 +17,7 @@ from yanagi.trees.rare_values import learn_complete_bins
 Holdout = Callable[[RowSet], NDArray[np.bool_]]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Problem:
     shards: Shards
     summary: Summary
@@ -48,7 +48,7 @@ def prepare(shards: Shards, summary: Summary, n_levels: NDArray[Any], loss: Loss
     baseline = loss.baseline(summary)
     sample = summary.sample
     if max_bins is None:
-        return Problem(shards, summary, n_levels, None, loss, baseline)
+        return Problem(shards=shards, summary=summary, n_levels=n_levels, bins=None, loss=loss, baseline=baseline)
     bins = learn_complete_bins(
         sample=sample.features,
         weights=sample.weights,
@@ -58,4 +58,4 @@ def prepare(shards: Shards, summary: Summary, n_levels: NDArray[Any], loss: Loss
         survey=lambda known: shards.ask("missed_values", known),
     )
     shards.ask("bin", bins)
-    return Problem(shards, summary, n_levels, bins, loss, baseline)
+    return Problem(shards=shards, summary=summary, n_levels=n_levels, bins=bins, loss=loss, baseline=baseline)

@@ -24,7 +24,7 @@ _PATIENCE = 40
 _HOLDOUT_SHARE = 0.2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Request:
     n_rounds: int | None
     """None is automatic."""

@@ -51,7 +51,7 @@ def joined(parts: list[RowSet]) -> RowSet:
     return RowSet._make([Columns(columns, sum(part.n_rows for part in features)), *arrays])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Summary:
     n_rows: int
     total_weight: float
@@ -92,11 +92,11 @@ def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:
     means = np.array([float(total / weight) for total in sums])
     whole = all(extent.whole_weights for extent in extents)
     return Summary(
-        n_rows,
-        float(weight),
-        heaviest == 0 or (whole and weight <= MOST_REPEATS),
-        lowest,
-        highest,
-        np.clip(means, lowest, highest) if n_outputs == 1 else means,
-        joined(shards.ask("sample", first_rows, sample_rows(n_rows, seed))),
+        n_rows=n_rows,
+        total_weight=float(weight),
+        weights_repeat=heaviest == 0 or (whole and weight <= MOST_REPEATS),
+        lowest=lowest,
+        highest=highest,
+        means=np.clip(means, lowest, highest) if n_outputs == 1 else means,
+        sample=joined(shards.ask("sample", first_rows, sample_rows(n_rows, seed))),
     )

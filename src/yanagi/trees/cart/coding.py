@@ -68,7 +68,14 @@ class CodedTable:
         if sparse_rows:
             self._by_row = _padded(self.matrix.T.shape, self.matrix.dtype)
             self._by_row[:] = self.matrix.T
-        self.codes = Codes(described, marks, width, exact, self._by_row.ctypes.data, sparse_rows)
+        self.codes = Codes(
+            columns=described,
+            marks=marks,
+            width=width,
+            exact=exact,
+            by_row=self._by_row.ctypes.data,
+            sparse_rows=sparse_rows,
+        )
         self._replacement = self.matrix[:0]
         self.most_levels = int(gaps[is_category].max(initial=-1)) + 1
 

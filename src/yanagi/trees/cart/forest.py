@@ -93,7 +93,13 @@ def grow_forest(
         Threads(n_jobs).map(grow_one, range(len(seeds)))
     out_of_bag = sums / np.where(votes, votes, np.nan)[:, None] if votes_out_of_bag else None
     node_sizes = np.concatenate(sizes) if sizes else None
-    return Forest(store.ensemble(), out_of_bag, rises if measures_rises else None, node_sizes, votes)
+    return Forest(
+        ensemble=store.ensemble(),
+        out_of_bag=out_of_bag,
+        rises=rises if measures_rises else None,
+        sizes=node_sizes,
+        votes=votes,
+    )
 
 
 def _bag(n_draws: int | None, groups: NDArray[np.intp] | None, seed: int) -> int | slice | NDArray[np.bool_]:

@@ -37,15 +37,15 @@ def limits_of(
 ) -> Limits:
     """Limits in the types that the kernel is compiled for. A split has to gain more than `min_gain`."""
     return Limits(
-        2**31 - 1 if max_depth is None else min(int(max_depth), 2**31 - 1),
-        min(int(max_leaf_nodes or 0), 2**31 - 1),
-        float(max(min_samples_split, 2 * min_samples_leaf)) * _ROUNDING,
-        float(min_samples_leaf) * _ROUNDING,
-        float(min_child_weight) * _ROUNDING,
-        float(min_gain),
-        int(max_features),
-        bool(shuffles),
-        float(level_penalty),
+        max_depth=2**31 - 1 if max_depth is None else min(int(max_depth), 2**31 - 1),
+        max_leaves=min(int(max_leaf_nodes or 0), 2**31 - 1),
+        min_split_size=float(max(min_samples_split, 2 * min_samples_leaf)) * _ROUNDING,
+        min_leaf_size=float(min_samples_leaf) * _ROUNDING,
+        min_leaf_mass=float(min_child_weight) * _ROUNDING,
+        min_gain=float(min_gain),
+        max_features=int(max_features),
+        shuffles=bool(shuffles),
+        level_penalty=float(level_penalty),
         as_copies=False,
     )
 

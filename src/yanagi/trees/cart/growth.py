@@ -99,7 +99,9 @@ def _gather_members(criterion: Criterion, sprout: Sprout, begin: Any, count: Any
         store(members, k, member)
         sums = sums + member
         squares = squares + member * distance
-    return Totals(origin, lane_of(sums, 0), lane_of(sums, 1), lane_of(sums, 2), lane_of(squares, 0))
+    return Totals(
+        origin=origin, pull=lane_of(sums, 0), mass=lane_of(sums, 1), size=lane_of(sums, 2), squares=lane_of(squares, 0)
+    )
 
 
 @subroutine(inline=True)

@@ -62,13 +62,13 @@ class TreeStore:
         nodes.threshold[splits] = 0
         nodes.level_set[splits] = np.arange(len(splits))
         return TreeEnsemble(
-            nodes,
-            LevelSets(bounds_of(sizes), levels),
-            np.array(self._starts),
-            np.zeros(self._n_trees, np.int32),
-            np.zeros(self._width),
-            "identity",
-            self._table.n_columns,
+            nodes=nodes,
+            level_sets=LevelSets(bounds_of(sizes), levels),
+            tree_starts=np.array(self._starts),
+            tree_outputs=np.zeros(self._n_trees, np.int32),
+            baseline=np.zeros(self._width),
+            link="identity",
+            n_features=self._table.n_columns,
         )
 
     def _new_block(self, start: int) -> Nodes:

@@ -90,7 +90,13 @@ def _distinct(feature: NDArray[np.int32], keys: NDArray[Any]) -> _Distinct:
     features, source, counts = np.unique(pairs // max(1, len(values)), return_inverse=True, return_counts=True)
     examples = np.empty(len(pairs), np.int64)
     examples[pair] = np.arange(len(pair))
-    return _Distinct(features, counts, examples, source[pair], pair - starts_of(counts)[source[pair]])
+    return _Distinct(
+        features=features,
+        counts=counts,
+        examples=examples,
+        source=source[pair],
+        rank=pair - starts_of(counts)[source[pair]],
+    )
 
 
 def _buckets(thresholds: NDArray[np.float64], counts: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -125,7 +131,7 @@ def _threshold_tests(nodes: Nodes, splits: NDArray[np.int64]) -> tuple[_Tests, t
         (lane_run * CUTS_IN_A_LANE).astype(np.int32),
         np.where(gaps_left, -128, 127).astype(np.int8),
     )
-    return _Tests(sources, int(n_lanes.sum()), lane, -1, cut - 128), tables
+    return _Tests(sources=sources, n_lanes=int(n_lanes.sum()), lane=lane, mask=-1, cut=cut - 128), tables
 
 
 def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tuple[_Tests, NDArray[np.int8]] | None:
@@ -157,7 +163,7 @@ def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tupl
         levels = sets.levels[joined_ranges(ends[chosen] - counts, counts)]
         codes[np.repeat(table_start[chosen], counts) + levels] ^= 1 << flipped
     sources = np.column_stack([found.features, starts_of(n_lanes), table_starts, sizes, np.zeros_like(sizes)])
-    return _Tests(sources, int(n_lanes.sum()), lane, mask, 0), codes
+    return _Tests(sources=sources, n_lanes=int(n_lanes.sum()), lane=lane, mask=mask, cut=0), codes
 
 
 def lay_out(
@@ -194,4 +200,12 @@ def lay_out(
     values[:, np.repeat(starts_of(tree_leaves), tree_leaves) + first_leaf[leaves]] = nodes.value[leaves].T
     lane = merged("lane", numbers.n_lanes)
     extent = (n_leaves[splits] - 1).astype(np.int32)
-    return lanes, Sweep(starts, tree_outputs, lane, steps.astype(np.int8), nodes.feature[splits], extent, values)
+    return lanes, Sweep(
+        starts=starts,
+        outputs=tree_outputs,
+        lane=lane,
+        steps=steps.astype(np.int8),
+        feature=nodes.feature[splits],
+        extent=extent,
+        values=values,
+    )

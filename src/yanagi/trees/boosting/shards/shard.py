@@ -41,7 +41,13 @@ class Shard:
         weights = np.empty(0) if self.weights is None else self.weights
         lowest = self.outcome.min(initial=np.inf)
         highest = self.outcome.max(initial=-np.inf)
-        return Extent(len(self.outcome), lowest, highest, self.heaviest, bool((weights % 1 == 0).all()))
+        return Extent(
+            n_rows=len(self.outcome),
+            lowest=lowest,
+            highest=highest,
+            heaviest=self.heaviest,
+            whole_weights=bool((weights % 1 == 0).all()),
+        )
 
     def sums(self, largest: float, heaviest: float, n_outputs: int) -> list[Fraction]:
         """The weight, then the weighted outcome or each class's weight."""
@@ -95,12 +101,12 @@ class Shard:
         terms = terms.copy()
         parts = spans(n_rows, thread_count(), max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
         rows = Rows(
-            terms,
-            columns,
-            self.narrow,
-            self.wide,
-            self.across,
-            self.outcome,
+            terms=terms,
+            columns=columns,
+            narrow=self.narrow,
+            wide=self.wide,
+            across=self.across,
+            outcome=self.outcome,
             weights=np.empty(0) if self.weights is None else self.weights,
             held_out=np.empty(0, bool) if holdout is None else holdout(self.numbered()),
             scores=np.repeat(baseline[:, None], n_rows, axis=1),

@@ -40,7 +40,7 @@ def _summarise(
     for k in range(count):
         impurity += members[k].mass * abs(members[k].target - median)
     base = impurity + totals.pull
-    return Summary(impurity, base, base + impurity, 1.0, totals.mass)
+    return Summary(impurity=impurity, base=base, ceiling=base + impurity, unit=1.0, weight=totals.mass)
 
 
 @sweep.register(AbsoluteError)

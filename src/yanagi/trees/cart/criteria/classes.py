@@ -100,7 +100,7 @@ def _summarise(
             impurity += masses[kind] * np.log2(totals.mass / masses[kind])
     impurity /= 1.0 if criterion.is_entropy else totals.mass
     base = 16 * totals.mass  # rounding errors grow with the mass, and so must the margin for a tie
-    return Summary(impurity, base, base + impurity, 1.0, totals.mass)
+    return Summary(impurity=impurity, base=base, ceiling=base + impurity, unit=1.0, weight=totals.mass)
 
 
 @sweep.register(ClassImpurity)

@@ -39,7 +39,7 @@ def _summarise(
         values[node, 0] = totals.origin + totals.pull / totals.mass
     call_back(criterion.address, _NODE, count)
     impurity = criterion.answer[0]
-    return Summary(impurity, 16 * abs(impurity) + 1e-300, np.inf, 1.0, totals.mass)
+    return Summary(impurity=impurity, base=16 * abs(impurity) + 1e-300, ceiling=np.inf, unit=1.0, weight=totals.mass)
 
 
 @sweep.register(CalledBack)

@@ -64,8 +64,14 @@ def _summarise(
     values[node, 0] = totals.origin + step
     base = totals.pull * step
     if criterion.is_mean:
-        return Summary(max(totals.squares - base, 0.0), base, totals.squares, criterion.unit, totals.mass)
-    return Summary(0.0, base, np.inf, criterion.unit, totals.size)
+        return Summary(
+            impurity=max(totals.squares - base, 0.0),
+            base=base,
+            ceiling=totals.squares,
+            unit=criterion.unit,
+            weight=totals.mass,
+        )
+    return Summary(impurity=0.0, base=base, ceiling=np.inf, unit=criterion.unit, weight=totals.size)
 
 
 @score_cuts.register(Moments)
