@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats, Indices
 from yanagi.metrics import Metric, find_metric
 from yanagi.metrics.classification import SMALLEST_PROBABILITY
 from yanagi.metrics.regression import mean
-
-Floats = NDArray[np.float64]
 
 _PARTS = 20  # weights come in twentieths, which keeps out members that would add cost and next to nothing else
 _MOST_ROWS = 10_000
@@ -39,7 +38,7 @@ def blend_weights(
     predictions: dict[str, Floats],
     truth: NDArray[Any],
     weights: Floats | None,
-    rows: NDArray[np.intp],
+    rows: Indices,
     metric: Metric | None = None,
 ) -> dict[str, float]:
     """The shares that do best on these rows by `metric`, or else by squared error or log loss, largest first.
@@ -69,7 +68,7 @@ def cross_blended(
     predictions: dict[str, Floats],
     truth: NDArray[Any],
     weights: Floats | None,
-    assessed: list[NDArray[np.intp]],
+    assessed: list[Indices],
     metric: Metric | None = None,
 ) -> Floats:
     """The blend's own out-of-fold predictions. Each fold's weights come from the others, or they would flatter it."""

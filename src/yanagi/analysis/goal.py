@@ -12,6 +12,7 @@ from yanagi.analysis.monotone import constraints_in, constraints_of, with_constr
 from yanagi.analysis.problem import Problem
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.core.types import Floats
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Training
 from yanagi.data.values import Level
@@ -22,8 +23,6 @@ from yanagi.models.base import Model
 from yanagi.models.baseline import Baseline
 from yanagi.models.blend import Blend
 from yanagi.models.class_weights import class_weights
-
-Floats = NDArray[np.float64]
 
 # With any other value than these, a setting changes what the model must do, and not just how well it does it.
 _FREE_VALUES: dict[str, tuple[Any, ...]] = {

@@ -13,6 +13,7 @@ from yanagi.analysis.large import LargeTable
 from yanagi.analysis.problem import Problem
 from yanagi.core.errors import YanagiError, counted, listing
 from yanagi.core.progress import steps
+from yanagi.core.types import Floats
 from yanagi.models.base import Model
 from yanagi.models.blend import Blend
 from yanagi.models.boosting.base import Boosting
@@ -21,7 +22,6 @@ from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.recipes.workflow import Workflow
 from yanagi.report.findings import shortfall
 from yanagi.selection.comparison import Comparison, compare
-from yanagi.selection.evaluation import Floats
 from yanagi.selection.resampling.fold_jobs import FoldFit
 from yanagi.selection.resampling.resampled import Resampled, mean_and_error
 from yanagi.selection.tuning.spaces import usual_space

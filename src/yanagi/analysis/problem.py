@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import counted
+from yanagi.core.types import Floats, Indices
 from yanagi.data.conversion import like
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import parse_formula
@@ -25,8 +26,6 @@ from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.selection.splits import split_rows, time_folds, vfold
 
-Rows = NDArray[np.intp]
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Problem:
@@ -37,13 +36,13 @@ class Problem:
     predictors: list[str]
     outcome: Outcome
     truth: NDArray[Any]
-    rows: Rows
+    rows: Indices
     """Each row's position in the user's table."""
-    weights: NDArray[np.float64] | None
+    weights: Floats | None
     groups: NDArray[Any] | None
     units: NDArray[Any] | None
     """What no split divides: the groups, or else the copies of a row."""
-    time: NDArray[np.float64] | None
+    time: Floats | None
     declared: Any
     """The user's pandas categories, if any have levels that are listed but not ranked, which Polars cannot hold."""
     shared_levels: Mapping[str, list[str]] = field(default_factory=dict)
@@ -62,7 +61,7 @@ class Problem:
         classes = self.outcome.classes
         return None if classes is None else [classes[code] for code in np.flatnonzero(np.bincount(self.truth))]
 
-    def take(self, rows: Rows) -> "Problem":
+    def take(self, rows: Indices) -> "Problem":
         """Some of the rows."""
         by_row = {name: getattr(self, name) for name in ("truth", "rows", "weights", "groups", "units", "time")}
         taken = {name: values[rows] for name, values in by_row.items() if values is not None}

@@ -14,13 +14,13 @@ from yanagi import __version__, storage
 from yanagi.core.atomic import writing
 from yanagi.core.errors import YanagiError, warn
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.types import Floats
 from yanagi.models.base import Model
 from yanagi.parallel.threads import limited_to
 from yanagi.report.findings import Findings, Selection, estimates
 from yanagi.report.text import findings_text
 from yanagi.report.wording import model_name
 from yanagi.selection.comparison import Comparison
-from yanagi.selection.evaluation import Floats
 
 
 def _replace(contents: dict[Path, bytes | None]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import subroutine
 from yanagi.jit.intrinsics import load_float32, load_float64
 
@@ -68,7 +69,7 @@ class Columns:
         """The same table with other values in some columns."""
         return Columns([replacements[j] if j in replacements else self.column(j) for j in range(self.n_columns)])
 
-    def to_matrix(self) -> NDArray[np.float64]:
+    def to_matrix(self) -> Floats:
         """A new float64 matrix in which each column is contiguous."""
         if not isinstance(self._arrays, list):
             return np.array(self._arrays, np.float64, order="F")
@@ -83,7 +84,7 @@ def read_value(layout: NDArray[np.int64], column: int, row: int) -> float:
 
 
 @subroutine
-def read_block(layout: NDArray[np.int64], column: int, start: int, count: int, out: NDArray[np.float64]) -> None:
+def read_block(layout: NDArray[np.int64], column: int, start: int, count: int, out: Floats) -> None:
     """Copy `count` cells of a column, from row `start`, to the front of `out`."""
     stride = layout[column, 1]
     address = layout[column, 0] + np.int64(start) * stride

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
+from yanagi.core.types import Floats, Indices
 
 Keys = NDArray[np.uint64]
-Rows = NDArray[np.intp]
 
 _FEWEST_DISTINCT = 20
 _LEAST_SHARE = 0.01  # of the rows; fewer repeats than this cannot flatter a score
@@ -56,7 +56,7 @@ def copy_keys(features: Columns, outcome: NDArray[Any] | None = None) -> Keys:
     return row_keys(_columns(features, outcome), features.n_rows)
 
 
-def screened_rows(n_rows: int) -> Rows:
+def screened_rows(n_rows: int) -> Indices:
     """Enough random rows, in rising order, that copies worth finding are all but sure to meet among them."""
     size = max(_FEWEST_SCREENED, math.isqrt(int(_PAIRS_TO_EXPECT / _LEAST_SHARE) * n_rows))
     if n_rows <= size:
@@ -82,7 +82,7 @@ def _if_rows_repeat(columns: Iterable[NDArray[Any]], least: float = 1) -> list[N
     return seen if seen and len(keys) - _n_distinct(keys) >= least else None
 
 
-def _others_alike(keys: Keys, sizes: Rows) -> NDArray[np.float64]:
+def _others_alike(keys: Keys, sizes: Indices) -> Floats:
     """For each distinct row, how many rows besides its own share its key."""
     codes = np.unique(keys, return_inverse=True)[1]
     return np.asarray(np.bincount(codes, sizes)[codes] - sizes)
@@ -145,7 +145,7 @@ def holds_copies(features: Columns, outcome: NDArray[Any]) -> bool:
     return len(rows) >= _FEWEST_DISTINCT if repeating is None else _are_copies(repeating)
 
 
-def codes_of_copies(keys: Keys) -> Rows | None:
+def codes_of_copies(keys: Keys) -> Indices | None:
     """A code for each row that its copies share, in order of first appearance. None if too few rows repeat."""
     _, firsts, codes, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     own = np.arange(len(keys))
@@ -156,7 +156,7 @@ def codes_of_copies(keys: Keys) -> Rows | None:
     return (np.cumsum(is_original) - 1)[originals]
 
 
-def find_copies(features: Columns, outcome: NDArray[Any], all_keys: Callable[[], Keys] | None = None) -> Rows | None:
+def find_copies(features: Columns, outcome: NDArray[Any], all_keys: Callable[[], Keys] | None = None) -> Indices | None:
     """`codes_of_copies`, or None if no rows repeat other than by chance.
 
     For rows that lie elsewhere, `all_keys` gives their `copy_keys`, and only a sample is taken from `features`.

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.ranks import ranked
 from yanagi.core.errors import YanagiError, counted
-
-Rows = NDArray[np.intp]
+from yanagi.core.types import Floats, Indices
 
 _MOST_BINS = 10
 _FEWEST_ROWS_IN_BIN = 10
@@ -23,11 +22,11 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2  # the fractional parts of its multiples fill 0
 class Fold(NamedTuple):
     """Row numbers, in ascending order: a model is fitted on `analysis` and scored on `assessment`."""
 
-    analysis: Rows
-    assessment: Rows
+    analysis: Indices
+    assessment: Indices
 
 
-def _distinct(numbers: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
+def _distinct(numbers: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     """The values in rising order, and their counts. Those that differ only by rounding count as their lowest.
 
     A computed value such as `log(a) - log(b)` has other last bits, and so other ties, on another processor.
@@ -41,7 +40,7 @@ def _distinct(numbers: NDArray[Any]) -> tuple[NDArray[Any], Rows]:
     return values[starts], np.add.reduceat(sizes, starts)
 
 
-def binned(numbers: NDArray[Any]) -> Rows:
+def binned(numbers: NDArray[Any]) -> Indices:
     """Strata for a number: its values if they are few or all common, as classes are, or else bins of equal size."""
     values, sizes = _distinct(numbers)
     if len(sizes) > _MOST_BINS and sizes.min() < _FEWEST_ROWS_IN_BIN:
@@ -55,13 +54,13 @@ def binned(numbers: NDArray[Any]) -> Rows:
 class Units:
     """`of_row` gives each row's unit; `sizes` and `strata` have an entry for each unit."""
 
-    of_row: Rows
-    sizes: Rows
-    strata: Rows
+    of_row: Indices
+    sizes: Indices
+    strata: Indices
     noun: str
 
     @classmethod
-    def of(cls, n_rows: int, strata: Rows | None, together: NDArray[Any] | None, noun: str = "group") -> "Units":
+    def of(cls, n_rows: int, strata: Indices | None, together: NDArray[Any] | None, noun: str = "group") -> "Units":
         """Units in sorted order of `together`, or single rows. A group takes the stratum of its median row."""
         if together is None:
             ones, zeros = (np.broadcast_to(np.intp(number), n_rows) for number in (1, 0))
@@ -87,18 +86,18 @@ class Units:
                 f"and at least {n_units} are needed."
             )
 
-    def by_stratum(self, order: Rows) -> Rows:
+    def by_stratum(self, order: Indices) -> Indices:
         """These units stratum by stratum, in their given order within each."""
         highest = self.strata.max()
         if not highest:
             return order
         return order[self.strata.astype(np.min_scalar_type(highest))[order].argsort(kind="stable")]  # a radix sort
 
-    def shuffled(self, rng: np.random.Generator) -> Rows:
+    def shuffled(self, rng: np.random.Generator) -> Indices:
         """The units stratum by stratum, in random order within each."""
         return self.by_stratum(rng.permutation(len(self.sizes)))
 
-    def interleaved(self, rng: np.random.Generator) -> Rows:
+    def interleaved(self, rng: np.random.Generator) -> Indices:
         """The units in a random order of which every stretch holds the strata in proportion."""
         order = self.shuffled(rng)
         counts = np.bincount(self.strata)
@@ -109,14 +108,14 @@ class Units:
         shares = [self._middles(units) / self.sizes[units].sum() for units in strata]
         return np.concatenate(strata)[np.concatenate(shares).argsort(kind="stable")]
 
-    def _middles(self, order: Rows) -> NDArray[np.float64]:
+    def _middles(self, order: Indices) -> Floats:
         """For each unit, the rows before it in this order and half of its own."""
         if self.are_rows:
             return np.arange(0.5, len(order))
         sizes = self.sizes[order]
         return np.cumsum(sizes) - sizes / 2
 
-    def cuts(self, order: Rows, shares: NDArray[np.float64]) -> list[int]:
+    def cuts(self, order: Indices, shares: Floats) -> list[int]:
         """Where to cut `order`, so that the pieces hold about these cumulative shares of the rows and none is empty."""
         wanted = self._middles(order).searchsorted(np.floor(shares * len(self.of_row) + 1e-6))
         cuts = [0]
@@ -128,13 +127,13 @@ class Units:
         """From a value for each unit to one for each row."""
         return of_unit if self.are_rows else of_unit[self.of_row]
 
-    def rows(self, units: Rows) -> Rows:
+    def rows(self, units: Indices) -> Indices:
         """The rows of these units."""
         chosen = np.zeros(len(self.sizes), np.bool_)
         chosen[units] = True
         return np.flatnonzero(self.for_rows(chosen))
 
-    def rows_between(self, start: int, stop: int) -> Rows:
+    def rows_between(self, start: int, stop: int) -> Indices:
         """The rows of a range of units."""
         if self.are_rows:
             return self.of_row[start:stop]
@@ -157,7 +156,7 @@ def dealt_folds(units: Units, n_folds: int, rng: np.random.Generator) -> list[Fo
     return [Fold(np.flatnonzero(fold_of_row != k), np.flatnonzero(fold_of_row == k)) for k in range(n_folds)]
 
 
-def _balanced(sizes: Rows, n_folds: int) -> Rows:
+def _balanced(sizes: Indices, n_folds: int) -> Indices:
     """A fold for each group. The first go to the lightest fold so far, and the rest fill the room that is left."""
     folds = np.empty(len(sizes), np.intp)
     lightest_first = [(0, fold) for fold in range(n_folds)]

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix_kernels import add_dense_products, add_sparse_products, read_shifted
 from yanagi.arrays.widened import Widened
+from yanagi.core.types import Floats, Indices
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads, checkpoint, spans
 
-Floats = NDArray[np.float64]
 Result = TypeVar("Result")
 
 _CELLS_IN_CACHE = 40_000
@@ -35,11 +35,11 @@ class Matrix:
     """
 
     dense: Columns
-    dense_places: NDArray[np.intp]
+    dense_places: Indices
     """Each dense column's position in the whole matrix."""
     at: NDArray[np.int32]
     values: Floats
-    sparse_places: NDArray[np.intp]
+    sparse_places: Indices
 
     @classmethod
     def of(cls, dense: Columns) -> "Matrix":
@@ -65,7 +65,7 @@ class Matrix:
         """Some rows."""
         return replace(self, dense=self.dense.take(rows), at=self.at[rows], values=self.values[rows])
 
-    def select(self, columns: NDArray[np.intp]) -> "Matrix":
+    def select(self, columns: Indices) -> "Matrix":
         """Some columns, given in rising order."""
         if len(columns) == self.width:
             return self

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import read_block
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import kernel
 
 
 @kernel
-def read_shifted(layout: NDArray[np.int64], start: int, shift: NDArray[np.float64], out: NDArray[np.float64]) -> None:
+def read_shifted(layout: NDArray[np.int64], start: int, shift: Floats, out: Floats) -> None:
     """Fill each row of `out` with a column's cells from row `start`, less that column's shift."""
     for column in range(out.shape[0]):
         cells = out[column]
@@ -23,9 +24,9 @@ def add_dense_products(
     layout: NDArray[np.int64],
     start: int,
     stop: int,
-    slopes: NDArray[np.float64],
-    cells: NDArray[np.float64],
-    out: NDArray[np.float64],
+    slopes: Floats,
+    cells: Floats,
+    out: Floats,
 ) -> None:
     """Add some rows of the columns, times `slopes`, to `out`, which has a row for each output. `cells` is scratch."""
     for first in range(start, stop, len(cells)):
@@ -40,11 +41,11 @@ def add_dense_products(
 
 @kernel
 def add_sparse_products(
-    block: NDArray[np.float64],
+    block: Floats,
     at: NDArray[np.int32],
-    values: NDArray[np.float64],
-    mixed: NDArray[np.float64],
-    sparse: NDArray[np.float64],
+    values: Floats,
+    mixed: Floats,
+    sparse: Floats,
 ) -> None:
     """Add the products of sparse columns with the dense rows of `block`, and with each other (one triangle).
 

@@ -4,12 +4,13 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from numpy.typing import NDArray
+
+from yanagi.core.types import Floats
 
 _LIMB = 2**31
 
 
-def exact_sum(values: NDArray[np.float64], bound: float) -> Fraction:
+def exact_sum(values: Floats, bound: float) -> Fraction:
     """The sum, with each value rounded to 62 bits of `bound`. Such sums add up the same in any grouping."""
     exponent = math.frexp(bound)[1]
     scaled = np.ldexp(values, 31 - exponent)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 
 
 class Widened(Columns):
@@ -31,5 +32,5 @@ class Widened(Columns):
     def take(self, rows: slice | NDArray[Any]) -> Columns:
         return Widened(self._table.take(rows), self._last.column(0)[rows])
 
-    def to_matrix(self) -> NDArray[np.float64]:
+    def to_matrix(self) -> Floats:
         return np.vstack([self._table.to_matrix().T, self._last.column(0)]).T

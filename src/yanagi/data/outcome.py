@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, check_choice, counted, listing, warn
 from yanagi.core.limits import LARGEST_OUTCOME, MOST_CLASSES, check_limit
+from yanagi.core.types import Floats, Indices
 from yanagi.data.column import learn_levels
 from yanagi.data.formula.expression import Expression, parse_expression
 from yanagi.data.formula.factors import evaluate_by_row
@@ -73,7 +74,7 @@ class Outcome:
             )
         check_choice("scale", scale, (None, "original", "mean"))
 
-    def rescale(self, predictions: NDArray[np.float64], scale: str | None) -> NDArray[np.float64]:
+    def rescale(self, predictions: Floats, scale: str | None) -> Floats:
         """`"original"` undoes the transform, and `"mean"` also averages over the model's errors (Duan's smearing)."""
         self.check_scale(scale)
         if scale is None or not self.transformed:
@@ -92,9 +93,7 @@ class Outcome:
             )
         return sum((share * inverse(predictions + error) for error, share in self.errors), np.zeros_like(predictions))
 
-    def with_errors(
-        self, errors: NDArray[np.float64], weights: NDArray[np.float64], predictions: NDArray[np.float64] | None
-    ) -> "Outcome":
+    def with_errors(self, errors: Floats, weights: Floats, predictions: Floats | None) -> "Outcome":
         """Keep a summary of some errors for `scale="mean"`. Held-out errors come with their `predictions`."""
         known = np.isfinite(errors)
         if not known.any():
@@ -106,12 +105,12 @@ class Outcome:
             shift = balancing_shift(self.inverse, points, predictions[known], truth, weights[known])
         return replace(self, errors=tuple(zip((points.values + shift).tolist(), points.shares.tolist(), strict=True)))
 
-    def codes_of(self, labels: Any) -> NDArray[np.intp]:
+    def codes_of(self, labels: Any) -> Indices:
         """The position in `classes` of each of some predicted classes, or -1 for a missing value or another label."""
         values = vector_values(labels, "the predicted class").as_levels()
         return np.array([*Matcher(self.classes or ()).match(values.levels)[0], UNMATCHED])[values.array]
 
-    def truth(self, data: Any, y: Any = None) -> NDArray[np.float64]:
+    def truth(self, data: Any, y: Any = None) -> Floats:
         """The encoded outcome of each row, from `y` or else from the table. A gap is NaN; an unseen class is -1."""
         table = Table.of(data)
         if y is None and not table.has(self.expression.columns):
@@ -172,7 +171,7 @@ def read_outcome(expression: Expression, table: Table, y: Any) -> Values:
     return values
 
 
-def numeric_outcome(values: Values, label: str, rows: NDArray[Any] | None = None) -> NDArray[np.float64]:
+def numeric_outcome(values: Values, label: str, rows: NDArray[Any] | None = None) -> Floats:
     """A regression's outcome as float64, from the rows at these positions."""
     values = values.take(rows)
     if values.kind in LEVELLED + DATED:

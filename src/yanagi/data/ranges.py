@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns, read_block
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import kernel
 from yanagi.parallel.threads import Threads, spans
 
@@ -12,9 +13,7 @@ _CELLS_A_THREAD = 500_000
 
 
 @kernel
-def _scan(
-    layout: NDArray[np.int64], start: int, stop: int, block: NDArray[np.float64], found: NDArray[np.float64]
-) -> None:
+def _scan(layout: NDArray[np.int64], start: int, stop: int, block: Floats, found: Floats) -> None:
     for first in range(start, stop, _BLOCK):
         count = min(_BLOCK, stop - first)
         for column in range(layout.shape[0]):
@@ -40,7 +39,7 @@ def ranges(columns: Columns, n_jobs: int | None = None) -> list[list[float]]:
     """[lowest, highest, 1 if it has gaps] for each column. Lowest is above highest where nothing is finite."""
     layout = columns.layout
 
-    def scan(span: tuple[int, int]) -> NDArray[np.float64]:
+    def scan(span: tuple[int, int]) -> Floats:
         found = np.empty((columns.n_columns, 3))
         found[:] = np.inf, -np.inf, 0
         _scan(layout, span[0], span[1], np.empty(_BLOCK), found)

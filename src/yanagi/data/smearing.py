@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.data.formula.inverse import Inverse
-
-Floats = NDArray[np.float64]
 
 _BANDS = 32
 _MOST_STEPS = 30

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
+from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column
 from yanagi.data.schema import Schema
-
-Floats = NDArray[np.float64]
 
 _MOST_ROWS = 10_000
 _FEWEST_ROWS = 200
@@ -70,7 +69,7 @@ class _Learned(NamedTuple):
     """Of each column's ranks with those of the first few columns, the anchors, in ten-thousandths."""
 
 
-def sampled_rows(n_rows: int, n_columns: int) -> NDArray[np.intp]:
+def sampled_rows(n_rows: int, n_columns: int) -> Indices:
     """The rows that a summary is learned from: all, or one at random from each of many equal stretches."""
     count = max(_FEWEST_ROWS, min(_MOST_ROWS, _CELLS_IN_A_SAMPLE // max(n_columns, 1)))
     if n_rows <= count:

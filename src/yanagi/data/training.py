@@ -11,6 +11,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.ranks import ranked
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError, counted, warn
+from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column, learn_levels
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
@@ -33,20 +34,20 @@ class Training:
     n_levels: NDArray[np.int64]
     outcome: NDArray[Any]
     """float64, or int32 class codes."""
-    weights: NDArray[np.float64] | None = None
+    weights: Floats | None = None
     """Positive, and at least 1 on average."""
     groups: NDArray[np.int32] | None = None
     """Codes from 0."""
-    time: NDArray[np.float64] | None = None
+    time: Floats | None = None
     n_classes: int = 0
     """0 for regression."""
     weight_scale: float = 1.0
     """`weights * weight_scale` are the weights as they were given."""
-    rows: NDArray[np.intp] | None = None
+    rows: Indices | None = None
     """Each row's position in the user's table, or None if no row was left out."""
     n_table_rows: int = 0
 
-    def in_table_order(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def in_table_order(self, values: Floats) -> Floats:
         """Values for the training rows, spread over the rows of the user's table. Those left out get NaN."""
         if self.rows is None:
             return values
@@ -69,9 +70,9 @@ class Target:
     outcome: Outcome
     values: NDArray[Any]
     """The encoded outcome of the rows that count."""
-    weights: NDArray[np.float64] | None
+    weights: Floats | None
     """Their weights as given."""
-    rows: NDArray[np.intp] | None
+    rows: Indices | None
     """Their positions in the table, or None for all."""
 
 
@@ -176,7 +177,7 @@ def prepare(
     return Prepared(factors, target.outcome, training)
 
 
-def read_weights(data: Any, given: Any, is_part: bool = False) -> NDArray[np.float64] | None:
+def read_weights(data: Any, given: Any, is_part: bool = False) -> Floats | None:
     """Weights, from an array or a column's name, as they were given. In a part of a table, all may be 0."""
     if given is None:
         return None
@@ -195,7 +196,7 @@ def read_weights(data: Any, given: Any, is_part: bool = False) -> NDArray[np.flo
     return weights
 
 
-def read_new_weights(data: Any, given: Any) -> NDArray[np.float64] | None:
+def read_new_weights(data: Any, given: Any) -> Floats | None:
     """`read_weights` for rows to predict, where all may be 0 and a gap stays NaN."""
     if given is None:
         return None
@@ -205,7 +206,7 @@ def read_new_weights(data: Any, given: Any) -> NDArray[np.float64] | None:
     return np.where(gaps, np.nan, np.asarray(read_weights(data, filled, is_part=True)))
 
 
-def interval_weights(weights: NDArray[np.float64] | None, usual: float) -> NDArray[np.float64] | float:
+def interval_weights(weights: Floats | None, usual: float) -> Floats | float:
     """New rows' weights, with the `usual` one wherever none is given."""
     if weights is None:
         return usual
@@ -230,7 +231,7 @@ def read_groups(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDAr
     return (np.where(codes < 0, len(distinct), codes) if gaps else codes).astype(np.int32, copy=False)
 
 
-def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArray[np.float64] | None:
+def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> Floats | None:
     """Numbers that put the rows in order of time, from an array or a column's name."""
     if given is None:
         return None
@@ -246,9 +247,7 @@ def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDArra
     return np.ascontiguousarray(values.array, np.float64)
 
 
-def rows_that_count(
-    outcome: Values, weights: NDArray[np.float64] | None, label: str, is_part: bool = False
-) -> NDArray[np.intp] | None:
+def rows_that_count(outcome: Values, weights: Floats | None, label: str, is_part: bool = False) -> Indices | None:
     """The rows with an outcome and a weight above 0, or None for all. A part of a table may have none."""
     gaps = outcome.gaps if weights is None else outcome.gaps & (weights > 0)
     left_out = gaps if weights is None else gaps | (weights == 0)
@@ -261,7 +260,7 @@ def rows_that_count(
     return np.flatnonzero(~left_out)
 
 
-def _at_least_one_on_average(weights: NDArray[np.float64] | None) -> tuple[NDArray[np.float64] | None, float]:
+def _at_least_one_on_average(weights: Floats | None) -> tuple[Floats | None, float]:
     if weights is None:
         return None, 1.0
     heaviest = float(weights.max())

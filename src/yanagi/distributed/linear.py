@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import Keys, codes_of_copies, copy_keys, screened_rows, shows_copies
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.errors import YanagiError, check_number, collected
+from yanagi.core.types import Floats, Indices
 from yanagi.data.design.coding import ROWS_FOR_KNOTS, Levels
 from yanagi.data.design.design import Design, column_means, incomplete_rows
 from yanagi.data.formula.factors import Factors
@@ -182,7 +183,7 @@ def _with_copies(repeated: Keys, totals: Floats, part: Training) -> Floats:
     return np.where(repeated[places] == keys, totals[places], _weights_of(part))
 
 
-def _folds_of_groups(folds: Any, n_groups: int) -> list[NDArray[np.intp]]:
+def _folds_of_groups(folds: Any, n_groups: int) -> list[Indices]:
     """Each fold's groups, or none for leave-one-out."""
     if folds is not None and not (isinstance(folds, Integral) and n_groups):
         raise YanagiError(
@@ -195,11 +196,11 @@ def _folds_of_groups(folds: Any, n_groups: int) -> list[NDArray[np.intp]]:
     return [held for _, held in dealt_folds(a_row_each, int(folds or 5))] if n_groups else []
 
 
-def _of_groups(part: Training, groups: NDArray[np.intp]) -> Training:
+def _of_groups(part: Training, groups: Indices) -> Training:
     return without_rows(part, np.flatnonzero(~np.isin(np.asarray(part.groups), groups)))
 
 
-def _fold_triangle(design: Design, groups: NDArray[np.intp], part: Training) -> Triangle:
+def _fold_triangle(design: Design, groups: Indices, part: Training) -> Triangle:
     held = _of_groups(part, groups)
     return triangulate(_augmented(design, held), held.weights)
 

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, collected
 from yanagi.core.limits import MOST_CLASSES
+from yanagi.core.types import Floats, Indices
 from yanagi.data.alignment import misaligned
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import evaluate_by_row
@@ -57,10 +57,10 @@ class Survey(NamedTuple):
 class Counted(NamedTuple):
     """The rows of a partition that have an outcome and a weight above 0."""
 
-    positions: NDArray[np.intp] | None
+    positions: Indices | None
     rows: Rows
     outcome: Values
-    weights: NDArray[np.float64] | None
+    weights: Floats | None
     census: Census
 
 
@@ -112,7 +112,7 @@ class Question:
             labels=[_label_hashes(part)],
         )
 
-    def _telling(self, counted: Counted) -> NDArray[np.intp]:
+    def _telling(self, counted: Counted) -> Indices:
         table = counted.rows.table
         read_time(table, counted.rows.time)  # only to check it
         columns = {name: table.values(name) for name in self.formula.columns}
@@ -161,7 +161,7 @@ def _stacked(pieces: list[Any]) -> Any:
     return concat(pieces, uniform=True) if isinstance(pieces[0], pd.DataFrame | pd.Series) else pieces[0]
 
 
-def telling_rows(values: Values) -> NDArray[np.intp]:
+def telling_rows(values: Values) -> Indices:
     """The rows that show all that a `Column` records."""
     array = values.array
     if array.ndim > 1:

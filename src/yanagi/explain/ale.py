@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, check_number, counted, warn
+from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.explain.grid import spread_points
-from yanagi.explain.probes.probe import Floats
 from yanagi.explain.result import Explanation, by_class, for_plot
 from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
@@ -30,7 +29,7 @@ class LocalEffects(Explanation):
 
     _column: Column
     _points: Floats
-    _counts: NDArray[np.intp]
+    _counts: Indices
     _effects: Floats  # (points, outputs)
     _scale: Scale
     _rug: Floats
@@ -137,7 +136,7 @@ def _moves(subject: Subject, j: int, scale: Scale, start: Any, end: Any) -> Floa
     return subject.predict(after, scale) - subject.predict(before, scale)
 
 
-def _accumulated(step_of: NDArray[np.intp], moves: Floats, shares: Floats, n_steps: int) -> Floats:
+def _accumulated(step_of: Indices, moves: Floats, shares: Floats, n_steps: int) -> Floats:
     """From 0, the running sum of each step's average move."""
     known = ~np.isnan(moves).any(axis=1)
     if not known.all():
@@ -181,7 +180,7 @@ def _across_levels(subject: Subject, j: int, scale: Scale) -> tuple[Floats, Any,
     return levels, counts, effects, effects[code]
 
 
-def _by_likeness(subject: Subject, j: int, code: NDArray[np.intp], counts: NDArray[np.intp]) -> NDArray[np.intp]:
+def _by_likeness(subject: Subject, j: int, code: Indices, counts: Indices) -> Indices:
     """Levels along the main axis of their rows' profiles: mean ranks of numbers, and shares of common levels."""
     profiles = [np.zeros(len(counts))]
     for other, column in enumerate(subject.schema):

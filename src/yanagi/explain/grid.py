@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, warn
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames import vector_values
-from yanagi.explain.probes.probe import Floats
 
 
 def spread_points(values: NDArray[Any], count: int, tail: float = 0.0) -> Floats:

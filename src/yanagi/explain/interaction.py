@@ -10,8 +10,8 @@ import polars as pl
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_number, counted
 from yanagi.core.progress import showing, steps
+from yanagi.core.types import Floats
 from yanagi.data.frames import Table
-from yanagi.explain.probes.probe import Floats
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation
 from yanagi.explain.scale import Scale

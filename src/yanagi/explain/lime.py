@@ -11,10 +11,10 @@ import polars as pl
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_number, counted
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.explain.background import why_no_summary
-from yanagi.explain.probes.probe import Floats
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation
 from yanagi.explain.scale import Scale

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing
 from yanagi.core.limits import MOST_GRID_POINTS, check_limit
+from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.data.schema import Schema
 from yanagi.explain.grid import given_points, grid_points, spread_points
-from yanagi.explain.probes.probe import Floats
 from yanagi.explain.result import Explanation, by_class, for_plot, labels_of
 from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
@@ -30,7 +29,7 @@ _MOST_PLAIN_GROUPS = 8  # a number with more distinct values is cut at its quart
 class _Groups:
     name: str
     labels: list[str]
-    of_row: NDArray[np.intp]
+    of_row: Indices
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -43,7 +42,7 @@ class PartialDependence(Explanation):
     _means: Floats  # (points, groups, outputs)
     _curves: Floats | None  # (rows, points, outputs)
     _groups: _Groups | None
-    _rows: NDArray[np.intp]
+    _rows: Indices
     _rug: Floats
     _centered: bool
 
@@ -229,7 +228,7 @@ def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int | None
     ]
 
 
-def _grouped(table: Table, by: Any, rows: NDArray[np.intp]) -> _Groups:
+def _grouped(table: Table, by: Any, rows: Indices) -> _Groups:
     name = by if isinstance(by, str) else "group"
     (column,), encoded = Schema.from_values({name: table.beside(by, "by").take(rows).as_labels()}, len(rows), 1)
     values = encoded.column(0)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, check_choice, counted, warn
+from yanagi.core.types import Floats
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import level_text
@@ -46,9 +46,9 @@ def plot_performance(model: Any, data: Any, y: Any = None, *, kind: str | None =
 
 def performance_plots(
     outcome: Outcome,
-    truth: NDArray[np.float64],
-    predictions: NDArray[np.float64],
-    decisions: NDArray[np.float64] | None = None,
+    truth: Floats,
+    predictions: Floats,
+    decisions: Floats | None = None,
 ) -> dict[str, Callable[[], "Plot"]]:
     """A way to draw each kind of plot that suits the outcome, from encoded arrays with no gaps."""
     from yanagi.plots import performance

@@ -11,10 +11,11 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_number, counted, listing, warn
 from yanagi.core.progress import showing, steps
+from yanagi.core.types import Floats
 from yanagi.data.frames import Table
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
-from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Floats, Probe, Route
+from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Probe, Route
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.models.tree.ensemble_model import predictions_from

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.names import unique_names
 from yanagi.data.values import DATED
@@ -38,7 +39,7 @@ class Explanation:
             return f"<p><b>{html.escape(self._heading)}</b></p>{self._shown._repr_html_()}"
 
 
-def by_class(keys: pl.DataFrame, name: str, values: NDArray[np.float64], scale: Scale) -> pl.DataFrame:
+def by_class(keys: pl.DataFrame, name: str, values: Floats, scale: Scale) -> pl.DataFrame:
     """`keys` with a column of `values`, whose last axis is the outputs. Many classes get a row each."""
     column = pl.Series(name, values.ravel(), nan_to_null=True)
     if len(scale.codes) == 1:

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, check_choice, listing
+from yanagi.core.types import Floats
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import Level, level_text
 from yanagi.models.tree.ensemble_model import predictions_from
 from yanagi.trees.ensemble import Link, through_link
-
-Floats = NDArray[np.float64]
 
 _LEAST_PROBABILITY = 1e-12  # keeps finite the log-odds of a model that is certain
 _OF_SCORES = {"logistic": "log-odds", "softmax": "log-odds", "exp": "log"}

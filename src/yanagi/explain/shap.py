@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_number, counted, warn
 from yanagi.core.progress import showing
+from yanagi.core.types import Floats, Indices
 from yanagi.data.frames import Table
 from yanagi.data.schema import Schema
 from yanagi.data.zones import clock_series
 from yanagi.explain.background import Background
-from yanagi.explain.probes.probe import Attribution, Floats, Probe
+from yanagi.explain.probes.probe import Attribution, Probe
 from yanagi.explain.probes.structure import AverageProbe, probe_for
 from yanagi.explain.result import Explanation, by_class, for_plot
 from yanagi.explain.scale import Scale
@@ -90,10 +90,10 @@ class ShapValues(Explanation):
         return table.sort("importance", descending=True, maintain_order=True)
 
     @property
-    def _explained(self) -> NDArray[np.intp]:
+    def _explained(self) -> Indices:
         return np.flatnonzero(~np.isnan(self._found.values).any(axis=(1, 2)))
 
-    def _sample(self, most: int) -> NDArray[np.intp]:
+    def _sample(self, most: int) -> Indices:
         return np.sort(np.random.default_rng(0).permutation(self._explained)[:most])
 
     def _rows_note(self, n_shown: int) -> str:

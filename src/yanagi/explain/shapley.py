@@ -8,7 +8,8 @@ import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.progress import steps
-from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Floats, Function, Probe, mixed
+from yanagi.core.types import Floats
+from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Function, Probe, mixed
 from yanagi.explain.scale import Scale
 from yanagi.parallel.threads import spans
 

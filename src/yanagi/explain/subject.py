@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_number, counted, listing, warn
+from yanagi.core.types import Floats, Indices
 from yanagi.data.conversion import to_polars
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table
@@ -18,7 +19,7 @@ from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
 from yanagi.data.training import read_weights
 from yanagi.data.values import is_pandas
-from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Floats, Grid, Probe, count_points
+from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Grid, Probe, count_points
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.scale import Scale
 from yanagi.models.base import Model
@@ -35,7 +36,7 @@ class Subject:
     model: Model
     probe: Probe
     columns: Columns
-    rows: NDArray[np.intp]
+    rows: Indices
     """Their positions in the user's table."""
     weights: Floats | None
 

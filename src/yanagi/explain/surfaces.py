@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, check_number, listing
 from yanagi.core.limits import check_limit
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.data.values import level_text
@@ -113,7 +114,7 @@ def _level_names(column: Column) -> list[str]:
     return [column.text(code) for code in range(2 if column.kind == "boolean" else len(column.levels))]
 
 
-def _edges(column: Column, values: NDArray[Any], n_cells: int) -> NDArray[np.float64]:
+def _edges(column: Column, values: NDArray[Any], n_cells: int) -> Floats:
     levels = _level_names(column)
     if levels:
         return np.arange(-0.5, len(levels), dtype=np.float64)
@@ -137,9 +138,7 @@ def _encoded_limits(column: Column, limits: Any) -> tuple[float, float]:
     return ends[0], ends[1]
 
 
-def _predict_at(
-    model: Model, columns: Columns, grid: dict[int, NDArray[np.float64]], *, decided: bool = False
-) -> NDArray[np.float64]:
+def _predict_at(model: Model, columns: Columns, grid: dict[int, Floats], *, decided: bool = False) -> Floats:
     shape = next(iter(grid.values())).shape
     held = [np.broadcast_to(_typical(column, columns.column(j)), shape) for j, column in enumerate(model.schema_)]
     rows = Columns(held).replace(grid)

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.linalg import LinAlgError, cholesky, solve_triangular
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
 from yanagi.gp.exact import NOT_A_COVARIANCE
-from yanagi.gp.kernel import Array, Kernel
+from yanagi.gp.kernel import Kernel
 from yanagi.gp.observations import Observations
 
 ROWS_IN_A_CENTRE = 4  # of three evenly spaced rows, the average would be the middle one
@@ -22,11 +23,11 @@ class OnCentres(NamedTuple):
     centres: Observations
     noise: float
     """No less than the process's own, as it also covers what the centres cannot follow."""
-    errors: Array
+    errors: Floats
     """Each row's error by the fit to the others."""
 
 
-def _neighbourhoods(places: Array) -> Array:
+def _neighbourhoods(places: Floats) -> Floats:
     """A code for each row. Each row that is still free takes the nearest free ones, and the last takes the rest."""
     n_centres = len(places) // ROWS_IN_A_CENTRE
     codes = np.full(len(places), n_centres - 1)

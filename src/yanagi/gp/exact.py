@@ -10,8 +10,9 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
 from yanagi.gp.held_out import MOST_HELD_OUT, HeldOutErrors
-from yanagi.gp.kernel import Array, Kernel
+from yanagi.gp.kernel import Kernel
 from yanagi.gp.observations import Observations
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import checkpoint, thread_count
@@ -43,7 +44,7 @@ def check_matrices_fit(n_rows: int, n_matrices: int, job: str, remedy: str) -> N
         )
 
 
-def _factorise(kernel: Kernel, noise: float, rows: Observations) -> tuple[Array, float]:
+def _factorise(kernel: Kernel, noise: float, rows: Observations) -> tuple[Floats, float]:
     """The lower Cholesky factor, and the least jitter with which it could be trusted."""
     for share in _JITTERS:
         matrix = kernel.stacked(rows.points[None])[0]
@@ -75,7 +76,7 @@ class ExactPosterior:
         """The log marginal likelihood of the rows."""
         return self._log_likelihood
 
-    def predict(self, points: Array, with_variance: bool, n_jobs: int | None = None) -> tuple[Array, Array]:
+    def predict(self, points: Floats, with_variance: bool, n_jobs: int | None = None) -> tuple[Floats, Floats]:
         """The function's mean, and its variance if asked for."""
         mean = np.empty(len(points))
         variance = np.zeros(len(points))
@@ -89,7 +90,7 @@ class ExactPosterior:
                     variance[block] = self.kernel.diagonal(points[block]) - np.einsum("ij,ij->j", whitened, whitened)
         return mean, np.maximum(variance, 0)
 
-    def joint(self, points: Array, n_jobs: int | None = None) -> tuple[Array, Array]:
+    def joint(self, points: Floats, n_jobs: int | None = None) -> tuple[Floats, Floats]:
         """The function's mean and its full covariance."""
         with blas_threads(thread_count(n_jobs)):
             mean, whitened = self._project(points, whiten=True)
@@ -105,13 +106,13 @@ class ExactPosterior:
             self._held_out = HeldOutErrors(self._coefficients[last] * variances, variances, self.rows.weights[last])
         return self._held_out
 
-    def _project(self, points: Array, whiten: bool) -> tuple[Array, Array]:
+    def _project(self, points: Floats, whiten: bool) -> tuple[Floats, Floats]:
         cross = self.kernel.matrix(points, self.rows.points)
         mean = np.einsum("ij,j->i", cross, self._coefficients)
         return mean, blas.dtrsm(1.0, self._factor, cross.T, lower=True, overwrite_b=True) if whiten else cross
 
 
-def exact_likelihood(kernel: Kernel, noise: float, rows: Observations) -> tuple[float, Array]:
+def exact_likelihood(kernel: Kernel, noise: float, rows: Observations) -> tuple[float, Floats]:
     """The log marginal likelihood, and its gradient in the logs of the kernel's hyperparameters and of the noise.
 
     The whole gradient comes from one matrix, (αα' - K⁻¹) / 2, which takes the factor's place in memory.

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from yanagi.core.errors import YanagiError
-from yanagi.gp.kernel import Array, BuiltIn, Constant, Kernel, Product, Sum
+from yanagi.core.types import Floats
+from yanagi.gp.kernel import BuiltIn, Constant, Kernel, Product, Sum
 from yanagi.gp.stationary import covariances, weighted_sums
 
 PerColumn = float | Sequence[float] | str
 
 
-def _shaped_like(setting: PerColumn, by_column: Array) -> Array:
+def _shaped_like(setting: PerColumn, by_column: Floats) -> Floats:
     return by_column if np.ndim(setting) else by_column.sum(keepdims=True)
 
 
@@ -26,24 +27,24 @@ class _Stationary(BuiltIn):
     learned: ClassVar[tuple[str, ...]] = ("length_scale", "variance")
     per_column: ClassVar[tuple[str, ...]] = ("length_scale",)
 
-    def _embed(self, points: Array) -> Array:
+    def _embed(self, points: Floats) -> Floats:
         """The rows in that space, before its axes are scaled."""
         return points
 
-    def _scales(self, n_columns: int) -> Array:
+    def _scales(self, n_columns: int) -> Floats:
         return np.ones(n_columns) / self.length_scale
 
-    def stacked(self, left: Array, right: Array | None = None) -> Array:
+    def stacked(self, left: Floats, right: Floats | None = None) -> Floats:
         second = None if right is None else self._embed(right)
         return covariances(self._embed(left), second, self._scales(left.shape[2]), self.nu, self.variance)
 
-    def places(self, points: Array) -> Array:
+    def places(self, points: Floats) -> Floats:
         return self._embed(points) * self._scales(points.shape[-1])
 
-    def diagonal(self, points: Array) -> Array:
+    def diagonal(self, points: Floats) -> Floats:
         return np.full(len(points), self.variance)
 
-    def gradient(self, points: Array, weights: Array) -> Array:
+    def gradient(self, points: Floats, weights: Floats) -> Floats:
         total, by_column = weighted_sums(points, self._scales(points.shape[2]), self.nu, weights, None)
         return self.variance * np.append(_shaped_like(self.length_scale, by_column), total)
 
@@ -99,17 +100,17 @@ class Periodic(_Stationary):
     per_column = ("length_scale", "period")
     units: ClassVar = {"period": (1, 0), "variance": (0, 2)}
 
-    def _angles(self, points: Array) -> Array:
+    def _angles(self, points: Floats) -> Floats:
         return points * (2 * np.pi / np.asarray(self.period))
 
-    def _embed(self, points: Array) -> Array:
+    def _embed(self, points: Floats) -> Floats:
         angles = self._angles(points)  # each column is a circle
         return np.concatenate([np.cos(angles), np.sin(angles)], axis=-1)
 
-    def _scales(self, n_columns: int) -> Array:
+    def _scales(self, n_columns: int) -> Floats:
         return np.tile(super()._scales(n_columns), 2)
 
-    def gradient(self, points: Array, weights: Array) -> Array:
+    def gradient(self, points: Floats, weights: Floats) -> Floats:
         circles = self._embed(points)
         scales = self._scales(points.shape[2])
         cosines, sines = np.split(circles * scales, 2, axis=-1)
@@ -130,13 +131,13 @@ class Linear(BuiltIn):
     learned = per_column = ("variance",)
     units: ClassVar = {"variance": (-2, 2)}
 
-    def stacked(self, left: Array, right: Array | None = None) -> Array:
+    def stacked(self, left: Floats, right: Floats | None = None) -> Floats:
         return (left * np.asarray(self.variance)) @ (left if right is None else right).swapaxes(1, 2)
 
-    def diagonal(self, points: Array) -> Array:
+    def diagonal(self, points: Floats) -> Floats:
         return (points * points * np.asarray(self.variance)).sum(axis=1)
 
-    def gradient(self, points: Array, weights: Array) -> Array:
+    def gradient(self, points: Floats, weights: Floats) -> Floats:
         by_column = np.einsum("bik,bik->k", points, weights @ points)
         return _shaped_like(self.variance, by_column * np.asarray(self.variance))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from yanagi.gp.kernel import Array
+from yanagi.core.types import Floats
 
 MOST_HELD_OUT = 2000
 _MOST_OPTIMISM = 1.5
@@ -15,10 +15,10 @@ _MISSES_ALLOWED = 1.25  # times the number that a level promises
 class HeldOutErrors(NamedTuple):
     """Of the last training rows, each as other rows predict it."""
 
-    errors: Array
-    variances: Array
+    errors: Floats
+    variances: Floats
     """What the process expects of each error."""
-    weights: Array
+    weights: Floats
 
     def reach(self, level: float) -> float:
         """The half-width, in standard deviations, within which these rows come close to `level`."""

@@ -7,11 +7,10 @@ from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from yanagi.core.errors import YanagiError, check_number
-
-Array = NDArray[np.float64]
+from yanagi.core.types import Floats, Indices
 
 EACH = "each"
 """In place of a number: one value for each column."""
@@ -43,7 +42,7 @@ class Kernel:
     units: ClassVar[dict[str, tuple[int, int]]] = {"length_scale": (1, 0), "variance": (0, 2)}
     """The powers of the input's and the outcome's unit in an attribute. Those not listed have no unit."""
 
-    def __call__(self, left: Array, right: Array) -> Array:
+    def __call__(self, left: Floats, right: Floats) -> Floats:
         """The covariance of each row of `left` with each row of `right`."""
         raise YanagiError(f"{type(self).__name__} must define __call__(self, left, right) to be a kernel.")
 
@@ -59,7 +58,7 @@ class Kernel:
     def __rmul__(self, other: Any) -> "Kernel":
         return Product(as_kernel(other), self)
 
-    def stacked(self, left: Array, right: Array | None = None) -> Array:
+    def stacked(self, left: Floats, right: Floats | None = None) -> Floats:
         """A new (blocks, rows, rows) array of covariances, for points of shape (blocks, rows, columns).
 
         Without `right`, each block is taken with itself, and only upper triangles need be right.
@@ -76,16 +75,16 @@ class Kernel:
             block[:] = matrix
         return out
 
-    def matrix(self, left: Array, right: Array) -> Array:
+    def matrix(self, left: Floats, right: Floats) -> Floats:
         """A new matrix of covariances, for one block."""
         return self.stacked(left[None], right[None])[0]
 
-    def diagonal(self, points: Array) -> Array:
+    def diagonal(self, points: Floats) -> Floats:
         """The variance at each row of a matrix."""
         starts = range(0, len(points), _DIAGONAL_BLOCK)
         return np.concatenate([self.stacked(points[None, i : i + _DIAGONAL_BLOCK])[0].diagonal() for i in starts])
 
-    def gradient(self, points: Array, weights: Array) -> Array:
+    def gradient(self, points: Floats, weights: Floats) -> Floats:
         """The gradient of sum(weights * stacked(points)) in the log of each hyperparameter.
 
         `weights` is zero below each diagonal.
@@ -97,7 +96,7 @@ class Kernel:
         ]
         return np.array([(above - below) / (2 * _STEP) for above, below in totals])
 
-    def places(self, points: Array) -> Array:
+    def places(self, points: Floats) -> Floats:
         """Coordinates for a matrix of rows in which near rows are the most correlated. Neighbours are sought there."""
         return points / np.asarray(getattr(self, "length_scale", 1.0))
 
@@ -117,11 +116,11 @@ class Kernel:
             for j, value in enumerate(np.ravel(setting))
         ]
 
-    def values(self) -> Array:
+    def values(self) -> Floats:
         """The hyperparameters as a vector."""
         return np.array([parameter.value for parameter in self.hyperparameters()])
 
-    def with_values(self, values: Array) -> "Kernel":
+    def with_values(self, values: Floats) -> "Kernel":
         """The same kernel with another vector of hyperparameters."""
         supply = iter(values.tolist())
 
@@ -130,7 +129,7 @@ class Kernel:
 
         return self.map_parts(lambda part: part.replace(**{name: refill(old) for name, old in part._settings()}))
 
-    def for_columns(self, sources: NDArray[np.intp]) -> "Kernel":
+    def for_columns(self, sources: Indices) -> "Kernel":
         """Spell out per-column settings for encoded columns, each of which comes from one of the user's."""
         n_sources = len(np.unique(sources))
 
@@ -174,7 +173,7 @@ class BuiltIn(Kernel):
             if not isinstance(setting, str):
                 object.__setattr__(self, name, tuple(map(float, setting)) if many else float(setting))
 
-    def __call__(self, left: ArrayLike, right: ArrayLike | None = None) -> Array:
+    def __call__(self, left: ArrayLike, right: ArrayLike | None = None) -> Floats:
         """The covariance of each row of `left` with each row of `right`, which is `left` unless given."""
         first, second = (np.asarray(rows, np.float64) for rows in (left, left if right is None else right))
         if first.ndim != 2 or second.ndim != 2 or first.shape[1] != second.shape[1]:
@@ -189,10 +188,10 @@ class Constant(BuiltIn):
     variance: float = 1.0
     learned = ("variance",)
 
-    def stacked(self, left: Array, right: Array | None = None) -> Array:
+    def stacked(self, left: Floats, right: Floats | None = None) -> Floats:
         return np.full((*left.shape[:2], (left if right is None else right).shape[1]), self.variance)
 
-    def gradient(self, points: Array, weights: Array) -> Array:
+    def gradient(self, points: Floats, weights: Floats) -> Floats:
         return np.array([self.variance * weights.sum()])
 
 
@@ -200,9 +199,9 @@ class Constant(BuiltIn):
 class Function(Kernel):
     """A plain function of two matrices, with nothing to learn."""
 
-    function: Callable[[Array, Array], Array]
+    function: Callable[[Floats, Floats], Floats]
 
-    def __call__(self, left: Array, right: Array) -> Array:
+    def __call__(self, left: Floats, right: Floats) -> Floats:
         return self.function(left, right)
 
 
@@ -212,14 +211,14 @@ class _Pair(BuiltIn):
     right: Kernel
     combine: ClassVar[np.ufunc]
 
-    def stacked(self, left: Array, right: Array | None = None) -> Array:
+    def stacked(self, left: Floats, right: Floats | None = None) -> Floats:
         out = self.left.stacked(left, right)
         return self.combine(out, self.right.stacked(left, right), out=out)
 
-    def diagonal(self, points: Array) -> Array:
+    def diagonal(self, points: Floats) -> Floats:
         return self.combine(self.left.diagonal(points), self.right.diagonal(points))
 
-    def places(self, points: Array) -> Array:
+    def places(self, points: Floats) -> Floats:
         """Parts with a length scale set the distance. The others, such as a plane, have no notion of near."""
         local = [part.places(points) for part in self.parts() if hasattr(part, "length_scale")]
         return np.hstack(local) if local else points
@@ -244,7 +243,7 @@ class Sum(_Pair):
 
     combine = np.add
 
-    def gradient(self, points: Array, weights: Array) -> Array:
+    def gradient(self, points: Floats, weights: Floats) -> Floats:
         return np.concatenate([self.left.gradient(points, weights), self.right.gradient(points, weights)])
 
     def __repr__(self) -> str:
@@ -256,7 +255,7 @@ class Product(_Pair):
 
     combine = np.multiply
 
-    def gradient(self, points: Array, weights: Array) -> Array:
+    def gradient(self, points: Floats, weights: Floats) -> Floats:
         orders = (self.left, self.right), (self.right, self.left)
         return np.concatenate([one.gradient(points, weights * other.stacked(points)) for one, other in orders])
 
@@ -282,6 +281,6 @@ def as_kernel(value: Any) -> Kernel:
     )
 
 
-def weighted_sum(weights: Array, values: Array) -> float:
+def weighted_sum(weights: Floats, values: Floats) -> float:
     """sum(weights * values), without waking NumPy's BLAS threads, which would spin against SciPy's."""
     return float(np.einsum("bij,bij->", weights, values))

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import scipy
 
+from yanagi.core.types import Floats, Indices
 from yanagi.gp.exact import exact_likelihood
-from yanagi.gp.kernel import Array, Kernel
+from yanagi.gp.kernel import Kernel
 from yanagi.gp.observations import Observations
 from yanagi.gp.search_space import SearchSpace
-from yanagi.gp.vecchia import PREDICTION_FACTOR, Rows, conditioning_sets, vecchia_likelihood
+from yanagi.gp.vecchia import PREDICTION_FACTOR, conditioning_sets, vecchia_likelihood
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import checkpoint, thread_count
 
@@ -37,12 +38,12 @@ class _Loss:
     """Minus the log likelihood, with the space's penalty, and its gradient."""
 
     space: SearchSpace
-    likelihood: Callable[[Kernel, float], tuple[float, Array]]
-    axes: Array | None = None
+    likelihood: Callable[[Kernel, float], tuple[float, Floats]]
+    axes: Floats | None = None
     """As columns, the only directions in which a descent with a Hessian moves. None is all of them."""
-    _known: dict[bytes, tuple[float, Array]] = field(default_factory=dict)
+    _known: dict[bytes, tuple[float, Floats]] = field(default_factory=dict)
 
-    def __call__(self, position: Array) -> tuple[float, Array]:
+    def __call__(self, position: Floats) -> tuple[float, Floats]:
         key = position.tobytes()
         if key not in self._known:
             checkpoint()
@@ -51,13 +52,13 @@ class _Loss:
             self._known[key] = penalty - value, pull - self.space.gather(gradient)
         return self._known[key]
 
-    def best_of(self, positions: list[Array]) -> Array:
+    def best_of(self, positions: list[Floats]) -> Floats:
         return min(positions, key=lambda position: self(position)[0]) if len(positions) > 1 else positions[0]
 
-    def _axes(self) -> Array:
+    def _axes(self) -> Floats:
         return np.eye(len(self.space.given)) if self.axes is None else self.axes
 
-    def curvature(self, position: Array, factor: float) -> Array | None:
+    def curvature(self, position: Floats, factor: float) -> Floats | None:
         """The Hessian, by differences of the gradient, scaled up for a loss on more rows."""
         axes = self._axes()
         if axes.shape[1] > _MOST_CURVED:
@@ -67,7 +68,7 @@ class _Loss:
         hessian = np.array([self(position + step)[1] - centre for step in (axes * inward).T]) @ axes / inward[:, None]
         return factor * (hessian + hessian.T) / 2
 
-    def descend(self, start: Array, hessian: Array | None, tolerance: float) -> tuple[float, Array]:
+    def descend(self, start: Floats, hessian: Floats | None, tolerance: float) -> tuple[float, Floats]:
         """The least loss met on the way down, and its position. `tolerance` is a gain that is not worth a step."""
         first_value, first_gradient = self(start)
         visited = [(first_value, start)]
@@ -75,7 +76,7 @@ class _Loss:
         low = self.space.low - start
         high = self.space.high - start
 
-        def has_settled(_: Array) -> None:
+        def has_settled(_: Floats) -> None:
             levels.append(min(value for value, _ in visited))
             if len(levels) > 2 and levels[-3] - levels[-1] < tolerance:
                 raise StopIteration
@@ -95,7 +96,7 @@ class _Loss:
             inside = {"type": "ineq", "fun": lambda offset: room + sides @ offset, "jac": lambda offset: sides}
             method = {"method": "SLSQP", "constraints": inside, "tol": tolerance}  # BFGS, within slanted bounds
 
-        def scaled(offset: Array) -> tuple[float, Array]:
+        def scaled(offset: Floats) -> tuple[float, Floats]:
             position = start + np.clip(basis @ offset, low, high)
             value, gradient = self(position)
             visited.append((value, position))
@@ -105,7 +106,7 @@ class _Loss:
         return min(visited, key=lambda visit: visit[0])
 
 
-def _pilot(spaces: Sequence[SearchSpace], rows: Observations, tolerance: float) -> tuple[_Loss, Array]:
+def _pilot(spaces: Sequence[SearchSpace], rows: Observations, tolerance: float) -> tuple[_Loss, Floats]:
     """Fit each kernel in turn. A later one is taken only where it is clearly better."""
     best, *others = (_Loss(space, functools.partial(exact_likelihood, rows=rows)) for space in spaces)
     start = best.best_of([best.space.given, *best.space.starts(len(rows.targets))])
@@ -119,7 +120,7 @@ def _pilot(spaces: Sequence[SearchSpace], rows: Observations, tolerance: float) 
     return best, position
 
 
-def _refine_exactly(pilot: _Loss, position: Array, rows: Observations, n_jobs: int | None) -> Array:
+def _refine_exactly(pilot: _Loss, position: Floats, rows: Observations, n_jobs: int | None) -> Floats:
     loss = _Loss(pilot.space, functools.partial(exact_likelihood, rows=rows))
     growth = len(rows.targets) / _PILOT_ROWS
     with blas_threads(thread_count(n_jobs)):
@@ -130,11 +131,11 @@ def _refine_exactly(pilot: _Loss, position: Array, rows: Observations, n_jobs: i
 
 
 def _refine_by_neighbours(
-    space: SearchSpace, position: Array, rows: Observations, n_neighbors: int, n_jobs: int | None
-) -> Array:
+    space: SearchSpace, position: Floats, rows: Observations, n_neighbors: int, n_jobs: int | None
+) -> Floats:
     """Maximise a sample of the Vecchia likelihood's terms, each with its neighbours among all the rows."""
 
-    def descend(starts: list[Array], chosen: Rows, count: int, axes: Array | None, tolerance: float) -> Array:
+    def descend(starts: list[Floats], chosen: Indices, count: int, axes: Floats | None, tolerance: float) -> Floats:
         sets = conditioning_sets(space.model(starts[0])[0], rows.points, chosen, count, n_jobs)
         stride = 1 if len(chosen) <= _PILOT_ROWS else _CURVATURE_STRIDE
         loss, sample = (

@@ -2,15 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from yanagi.gp.kernel import Array
+from yanagi.core.types import Floats
 
 
 class Observations(NamedTuple):
     """Noise belongs to rows: a row's is the model's noise divided by its weight, whatever rows share its inputs."""
 
-    points: Array
-    targets: Array
-    weights: Array
+    points: Floats
+    targets: Floats
+    weights: Floats
 
     def take(self, rows: Any) -> "Observations":
         """Some rows."""

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.gp.families import Periodic
-from yanagi.gp.kernel import Array, Kernel
+from yanagi.gp.kernel import Kernel
 
 _FARTHEST = 1e100  # squared distances stay finite
 
 
-def _centre_and_spread(values: Array, weights: Array) -> tuple[float, float]:
+def _centre_and_spread(values: Floats, weights: Floats) -> tuple[float, float]:
     low = values.min()
     width = np.ptp(values)
     if width == 0:
@@ -25,8 +26,8 @@ def _centre_and_spread(values: Array, weights: Array) -> tuple[float, float]:
 class Scaling:
     """What is subtracted from, and what then divides, each input and the outcome."""
 
-    centres: Array
-    spreads: Array
+    centres: Floats
+    spreads: Floats
     outcome_centre: float = 0.0
     outcome_spread: float = 1.0
 
@@ -36,23 +37,23 @@ class Scaling:
         return cls(np.zeros(n_columns), np.ones(n_columns))
 
     @classmethod
-    def learn(cls, matrix: Array, is_dummy: NDArray[np.bool_], outcome: Array, weights: Array) -> "Scaling":
+    def learn(cls, matrix: Floats, is_dummy: NDArray[np.bool_], outcome: Floats, weights: Floats) -> "Scaling":
         """Weighted z-scores. Dummies are only centred, so that a rare level is no farther away than a common one."""
         centres, spreads = np.array([_centre_and_spread(column, weights) for column in matrix.T]).T
         return cls(centres, np.where(is_dummy, 1.0, spreads), *_centre_and_spread(outcome, weights))
 
-    def points(self, matrix: Array) -> Array:
+    def points(self, matrix: Floats) -> Floats:
         """The inputs as a kernel sees them, with each row contiguous."""
         with np.errstate(over="ignore"):
             points = np.subtract(matrix, self.centres, order="C")
             points /= self.spreads
         return points.clip(-_FARTHEST, _FARTHEST, out=points)
 
-    def targets(self, outcome: Array) -> Array:
+    def targets(self, outcome: Floats) -> Floats:
         """The outcome as a kernel sees it."""
         return (outcome - self.outcome_centre) / self.outcome_spread
 
-    def outcome(self, targets: Array) -> Array:
+    def outcome(self, targets: Floats) -> Floats:
         """The inverse of `targets`."""
         return targets * self.outcome_spread + self.outcome_centre
 

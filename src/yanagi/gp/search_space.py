@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.gp.kernel import Array, Kernel
+from yanagi.core.types import Floats, Indices
+from yanagi.gp.kernel import Kernel
 from yanagi.gp.observations import Observations
 
 _REACH = 1e5  # a hyperparameter stays within this factor of what is typical of the data
@@ -29,7 +30,7 @@ class SearchSpace:
         noise: float,
         learn_noise: bool,
         rows: Observations,
-        sources: NDArray[np.intp],
+        sources: Indices,
         pooling: float = 0.0,
     ) -> None:
         """`pooling` is the precision of a normal prior that draws the logs of the length scales to their mean."""
@@ -63,35 +64,35 @@ class SearchSpace:
         if learn_noise:
             self.low[-1] = min(self._typical[-1] + np.log(_LEAST_NOISE), self.given[-1])
 
-    def _coordinates(self, values: list[float]) -> Array:
+    def _coordinates(self, values: list[float]) -> Floats:
         return self.gather(np.log(values)) / np.bincount(self._ties)
 
     def _flags(self, by_parameter: list[bool]) -> NDArray[np.bool_]:
         return self.gather(np.array([*by_parameter, False])) > 0
 
-    def gather(self, gradient: Array) -> Array:
+    def gather(self, gradient: Floats) -> Floats:
         """A gradient in every hyperparameter and the noise, as one in this space's coordinates."""
         return np.asarray(np.bincount(self._ties, gradient[: len(self._ties)]), np.float64)
 
-    def penalty(self, position: Array) -> tuple[float, Array]:
+    def penalty(self, position: Floats) -> tuple[float, Floats]:
         """Minus the log of the prior, and its gradient."""
         apart = np.zeros(len(position))
         if self.pooling:
             apart[self.is_length] = position[self.is_length] - position[self.is_length].mean()
         return 0.5 * self.pooling * float(apart @ apart), self.pooling * apart
 
-    def model(self, position: Array) -> tuple[Kernel, float]:
+    def model(self, position: Floats) -> tuple[Kernel, float]:
         """The kernel and the noise at a position."""
         values = np.exp(np.clip(position, self.low, self.high))[self._ties]
         return self._kernel.with_values(values), float(values[-1]) if self._fixed_noise is None else self._fixed_noise
 
-    def overall_axes(self) -> Array:
+    def overall_axes(self) -> Floats:
         """As columns, the directions that change all length scales together, all variances, and the noise."""
         is_noise = (np.arange(len(self.given)) == len(self.given) - 1) & (self._fixed_noise is None)
         axes = np.column_stack([self.is_length, self._is_variance, is_noise])
         return axes[:, axes.any(axis=0)].astype(np.float64)
 
-    def starts(self, n_rows: int, n_rows_before: int = 0) -> list[Array]:
+    def starts(self, n_rows: int, n_rows_before: int = 0) -> list[Floats]:
         """Length scales from the data's width down to the spacing of `n_rows`, less those that fewer rows gave."""
 
         def n_lengths(count: int) -> int:

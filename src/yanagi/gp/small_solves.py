@@ -3,25 +3,23 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.simd import aligned_zeros, store, vector_loader
-
-Array = NDArray[np.float64]
 
 _LANES = 8
 _PANEL = 4
 _load = vector_loader(_LANES)
 
 
-def factor_room(size: int) -> Array:
+def factor_room(size: int) -> Floats:
     """The scratch of `regress_last`: whole panels and vectors, in rows that do not share their sets in the cache."""
     return aligned_zeros((size + _PANEL, ((size // _LANES + 1) | 1) * _LANES), np.float64)
 
 
 @subroutine(reorder=True)
-def _factorise(factor: Array, size: int) -> float:
+def _factorise(factor: Floats, size: int) -> float:
     """Cholesky's upper factor in place, with its diagonal inverted, carrying one more column along. Returns the last
     pivot. Cells below the diagonal end up meaningless."""
     stride = factor.shape[1]
@@ -61,7 +59,7 @@ def _factorise(factor: Array, size: int) -> float:
 
 @kernel(reorder=True)
 def regress_last(
-    matrices: Array, noise: Array, factor: Array, targets: Array, contrasts: Array, variances: Array
+    matrices: Floats, noise: Floats, factor: Floats, targets: Floats, contrasts: Floats, variances: Floats
 ) -> None:
     """Regress the last row of each block on the others.
 
@@ -93,7 +91,7 @@ def regress_last(
 
 
 @kernel
-def pair_up(first: Array, second: Array, out: Array) -> None:
+def pair_up(first: Floats, second: Floats, out: Floats) -> None:
     """For each block, the weights on a symmetric matrix M's upper triangle whose sum with it is first' M second."""
     for b in range(len(out)):
         for i in range(U(out.shape[1])):

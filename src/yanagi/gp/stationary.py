@@ -9,13 +9,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.exponential import exp_of_negative
 from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
-
-Array = NDArray[np.float64]
 
 _TILE = 8
 _STRIP = 4
@@ -23,7 +21,7 @@ _TOUCHING = 1e-12  # the distance at which the exponential kernel's cusp is give
 _load = vector_loader(_TILE)
 
 
-def covariances(left: Array, right: Array | None, scales: Array, nu: float, variance: float) -> Array:
+def covariances(left: Floats, right: Floats | None, scales: Floats, nu: float, variance: float) -> Floats:
     """Matérn's (RBF where `nu` is infinite) of (blocks, rows, columns) points times `scales`. Without `right`, each
     block is taken with itself."""
     first = _plain(left)
@@ -35,7 +33,9 @@ def covariances(left: Array, right: Array | None, scales: Array, nu: float, vari
     return out
 
 
-def weighted_sums(points: Array, scales: Array, nu: float, weights: Array, probes: Array | None) -> tuple[float, Array]:
+def weighted_sums(
+    points: Floats, scales: Floats, nu: float, weights: Floats, probes: Floats | None
+) -> tuple[float, Floats]:
     """The sum of weights x correlations; and for each column of `probes` (by default the scaled points), that of
     weights x slopes x squared differences. A slope is -2 times the correlation's derivative in distance²."""
     points, tiles = _plain(points), _tiles_for(points)
@@ -47,20 +47,20 @@ def weighted_sums(points: Array, scales: Array, nu: float, weights: Array, probe
     return pull_back(points, probed, probes is None, scales, ones, nu, weights, tiles, others, work, sums), sums.sum(1)
 
 
-def _plain(array: Array) -> Array:
+def _plain(array: Floats) -> Floats:
     return np.require(array, np.float64, ["C", "W"])
 
 
-def _tiles_for(points: Array) -> Array:
+def _tiles_for(points: Floats) -> Floats:
     return aligned_zeros((-(-points.shape[1] // _TILE), points.shape[2] * _TILE), np.float64)
 
 
-def _work_for(tiles: Array) -> Array:
+def _work_for(tiles: Floats) -> Floats:
     return aligned_zeros((2, _STRIP * _TILE * len(tiles)), np.float64)
 
 
 @subroutine
-def _lay_out(points: Array, scales: Array, tiles: Array) -> None:
+def _lay_out(points: Floats, scales: Floats, tiles: Floats) -> None:
     for row in range(U(points.shape[0])):
         for k in range(U(points.shape[1])):
             tiles[row // U(_TILE), k * U(_TILE) + row % U(_TILE)] = points[row, k] * scales[k]
@@ -72,7 +72,7 @@ def _squared(difference: Any) -> Any:
 
 
 @subroutine(reorder=True)
-def _square_distances(left: Array, right: Array, strip: int, first_tile: int, work: Array) -> None:
+def _square_distances(left: Floats, right: Floats, strip: int, first_tile: int, work: Floats) -> None:
     """Of the rows from `strip` to each tile from `first_tile`, as four rows laid end to end in `work`."""
     own = left[strip // _TILE]
     lane = strip % _TILE
@@ -99,7 +99,7 @@ def _square_distances(left: Array, right: Array, strip: int, first_tile: int, wo
 
 
 @subroutine
-def _correlate(value: Array, slope: Array, count: int, nu: float) -> None:
+def _correlate(value: Floats, slope: Floats, count: int, nu: float) -> None:
     """From squared distances in `value`. Short loops overlap better than one long one."""
     for j in range(U(count)):  # an overflowed distance must give 0, not NaN
         slope[j] = min(0.5 * value[j], 1e3) if nu > 2.5 else math.sqrt(min(2 * nu * value[j], 1e6))
@@ -124,16 +124,16 @@ def _correlate(value: Array, slope: Array, count: int, nu: float) -> None:
 
 @kernel
 def fill_covariance(
-    left: Array,
-    right: Array,
+    left: Floats,
+    right: Floats,
     symmetric: bool,
-    scales: Array,
+    scales: Floats,
     nu: float,
     variance: float,
-    left_tiles: Array,
-    right_tiles: Array,
-    work: Array,
-    out: Array,
+    left_tiles: Floats,
+    right_tiles: Floats,
+    work: Floats,
+    out: Floats,
 ) -> None:
     """The loop of `covariances`. The tiles and `work` are scratch."""
     n_rows = left.shape[1]
@@ -158,17 +158,17 @@ def fill_covariance(
 
 @kernel(reorder=True)
 def pull_back(
-    points: Array,
-    probes: Array,
+    points: Floats,
+    probes: Floats,
     same: bool,
-    scales: Array,
-    probe_scales: Array,
+    scales: Floats,
+    probe_scales: Floats,
     nu: float,
-    weights: Array,
-    tiles: Array,
-    probe_tiles: Array,
-    work: Array,
-    sums: Array,
+    weights: Floats,
+    tiles: Floats,
+    probe_tiles: Floats,
+    work: Floats,
+    sums: Floats,
 ) -> float:
     """The loop of `weighted_sums`. `weights` is zero below each diagonal; `sums` has a vector for each probe."""
     n_rows = points.shape[1]

@@ -9,18 +9,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats, Indices
 from yanagi.gp.exact import NOT_A_COVARIANCE
 from yanagi.gp.held_out import MOST_HELD_OUT, HeldOutErrors
-from yanagi.gp.kernel import Array, Kernel
+from yanagi.gp.kernel import Kernel
 from yanagi.gp.observations import Observations
 from yanagi.gp.small_solves import factor_room, pair_up, regress_last
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads
 
-Rows = NDArray[np.intp]
 Result = TypeVar("Result")
 
 PREDICTION_FACTOR = 4
@@ -31,11 +30,11 @@ _SLACK = 1.0  # a neighbour may be up to 1 + this times as far as the true one o
 _NO_ROW = -1
 
 
-def _tree(places: Array) -> "scipy.spatial.KDTree":
+def _tree(places: Floats) -> "scipy.spatial.KDTree":
     return scipy.spatial.KDTree(places, leafsize=48, balanced_tree=False, compact_nodes=False)
 
 
-def _nearest(tree: "scipy.spatial.KDTree", places: Array, count: int) -> Rows:
+def _nearest(tree: "scipy.spatial.KDTree", places: Floats, count: int) -> Indices:
     count = min(count, tree.n)
     return tree.query(places, count, eps=_SLACK)[1].reshape(len(places), count)
 
@@ -51,14 +50,14 @@ def _in_chunks(work: Callable[[slice], Result], n_blocks: int, block_cells: int,
         return Threads(n_jobs).map(work, [slice(start, start + step) for start in range(0, max(1, n_blocks), step)])
 
 
-def conditioning_sets(kernel: Kernel, points: Array, chosen: Rows, count: int, n_jobs: int | None) -> Rows:
+def conditioning_sets(kernel: Kernel, points: Floats, chosen: Indices, count: int, n_jobs: int | None) -> Indices:
     """For each of the ascending `chosen` rows: its nearest earlier rows, padded with -1, and last the row itself."""
     places = kernel.places(points)
     count = min(count, len(points) - 1)
     sets = np.full((len(chosen), count + 1), _NO_ROW)
     sets[:, -1] = chosen
 
-    def search(tree: "scipy.spatial.KDTree", some: Rows) -> None:
+    def search(tree: "scipy.spatial.KDTree", some: Indices) -> None:
         found = _nearest(tree, places[some[:, -1]], int((count + 6) * tree.n / max(some[0, -1], tree.n / 2)))
         earlier = found < some[:, -1:]
         rank = np.cumsum(earlier, axis=1)
@@ -84,7 +83,7 @@ def _jitter(kernel: Kernel, noise: float, rows: Observations) -> float:
     return least if noise / rows.weights.max() < least else 0.0
 
 
-def _regress(matrices: Array, noise: Array, targets: Array) -> tuple[Array, Array, Array]:
+def _regress(matrices: Floats, noise: Floats, targets: Floats) -> tuple[Floats, Floats, Floats]:
     """Each block's last row on its others: see `regress_last`."""
     contrasts = np.empty_like(noise)
     solved = targets.copy()
@@ -96,8 +95,8 @@ def _regress(matrices: Array, noise: Array, targets: Array) -> tuple[Array, Arra
 
 
 def vecchia_likelihood(
-    kernel: Kernel, noise: float, rows: Observations, sets: Rows, n_jobs: int | None, with_gradient: bool = True
-) -> tuple[float, Array]:
+    kernel: Kernel, noise: float, rows: Observations, sets: Indices, n_jobs: int | None, with_gradient: bool = True
+) -> tuple[float, Floats]:
     """The sum of the sets' terms, and its gradient in the logs of the kernel's hyperparameters and of the noise."""
     jitter = _jitter(kernel, noise, rows)
 
@@ -146,13 +145,13 @@ class VecchiaPosterior:
             self._log_likelihood = vecchia_likelihood(self.kernel, self.noise, self.rows, sets, n_jobs, False)[0]
         return self._log_likelihood
 
-    def predict(self, points: Array, with_variance: bool, n_jobs: int | None = None) -> tuple[Array, Array]:
+    def predict(self, points: Floats, with_variance: bool, n_jobs: int | None = None) -> tuple[Floats, Floats]:
         """The function's mean and its variance, which costs nothing more."""
         chunks = _in_chunks(lambda chunk: self._krige(points[chunk])[:2], len(points), self._block_cells, n_jobs)
         mean, variance = map(np.concatenate, zip(*chunks, strict=True))
         return mean, np.maximum(variance, 0)
 
-    def joint(self, points: Array, n_jobs: int | None = None) -> tuple[Array, Array]:
+    def joint(self, points: Floats, n_jobs: int | None = None) -> tuple[Floats, Floats]:
         """The means of `predict`, and the covariance of their errors, whose diagonal is `predict`'s variance."""
         chunks = _in_chunks(lambda chunk: self._krige(points[chunk]), len(points), self._block_cells, n_jobs)
         mean, _, neighbours, contrasts = map(np.concatenate, zip(*chunks, strict=True))
@@ -184,7 +183,7 @@ class VecchiaPosterior:
             self._held_out = HeldOutErrors(held.targets - mean, variance + self.noise / held.weights, held.weights)
         return self._held_out
 
-    def _krige(self, points: Array) -> tuple[Array, Array, Rows, Array]:
+    def _krige(self, points: Floats) -> tuple[Floats, Floats, Indices, Floats]:
         neighbours = _nearest(self._tree, self.kernel.places(points), self._count)
         near = self.rows.take(neighbours)
         last = ((0, 0), (0, 1))

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.errors import counted, warn
+from yanagi.core.types import Floats, Indices
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
@@ -67,7 +68,7 @@ class Batch:
             design=design, outcome=prepared.outcome, fits=fits, log_weights=logs, covers=covers, covariances=covariances
         )
 
-    def tidy(self, conf_level: float = 0.95) -> tuple[NDArray[np.intp], pl.DataFrame]:
+    def tidy(self, conf_level: float = 0.95) -> tuple[Indices, pl.DataFrame]:
         """Each row's group, and the rows."""
         fits = self.fits
         shown = self.covers[:, None] & ~self.fits.is_zero
@@ -82,7 +83,7 @@ class Batch:
         names = pl.Series([INTERCEPT] * self.design.intercept + self.design.names, dtype=pl.String)
         return groups, pl.DataFrame({"term": names.gather(terms), **columns}, nan_to_null=True)
 
-    def glance(self) -> tuple[NDArray[np.intp], pl.DataFrame]:
+    def glance(self) -> tuple[Indices, pl.DataFrame]:
         """As `tidy`."""
         fits = self.fits
         groups = np.flatnonzero(self.covers)
@@ -101,11 +102,11 @@ class Batch:
             )
         return groups, glance_table(columns, intercept)
 
-    def predict(self, table: Table, codes: NDArray[np.intp]) -> Floats:
+    def predict(self, table: Table, codes: Indices) -> Floats:
         """For rows of covered groups."""
         return self._fitted(table, codes)[0]
 
-    def augmented(self, table: Table, codes: NDArray[np.intp], y: Any, weights: Floats | None) -> dict[str, Any]:
+    def augmented(self, table: Table, codes: Indices, y: Any, weights: Floats | None) -> dict[str, Any]:
         """The columns of `augment`, for rows of covered groups that have the outcome."""
         (fitted, matrix) = self._fitted(table, codes)
         fits = self.fits
@@ -117,7 +118,7 @@ class Batch:
         influence = inference.influence(residuals, lengths, weights, fits.variances[codes], fits.ranks[codes])
         return {"fitted": fitted, "residual": residuals, **influence}
 
-    def _fitted(self, table: Table, codes: NDArray[np.intp]) -> tuple[Floats, Matrix]:
+    def _fitted(self, table: Table, codes: Indices) -> tuple[Floats, Matrix]:
         design = self.design
         features = design.factors.evaluate(design.factors.inputs.encode(table))
         gaps = np.isnan(design.times(features, np.zeros((design.width, 1)))[0])

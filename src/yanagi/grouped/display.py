@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, collected, listing
+from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column
 from yanagi.data.values import DATED
 from yanagi.data.zones import to_clock
@@ -65,7 +65,7 @@ def side_by_side(title: str, fits: list[Any], outcomes: list[str], notes: list[s
     return TextTable(title, rows, explained + notes)
 
 
-def estimates(tidied: dict[str, tuple[NDArray[np.intp], pl.DataFrame]], groups: Groups) -> pl.DataFrame:
+def estimates(tidied: dict[str, tuple[Indices, pl.DataFrame]], groups: Groups) -> pl.DataFrame:
     """Every estimate, with its `model`, its group's `position` and that `group` as text."""
     labels = pl.Series(list(map(groups.label, range(len(groups)))))
     parts = [
@@ -144,11 +144,11 @@ def _transform_of(name: str, models: list[Model]) -> Model | None:
     return models[0] if alone and same and factors.features[0].kind == "number" else None
 
 
-def _along(transform: Model | None, values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _along(transform: Model | None, values: Floats) -> Floats:
     return values if transform is None else transform.factors_.evaluate(Columns([values])).column(0)
 
 
-def _line(model: Model, columns: Columns, name: str, grid: NDArray[np.float64]) -> NDArray[np.float64]:
+def _line(model: Model, columns: Columns, name: str, grid: Floats) -> Floats:
     """Predictions along a column, with the others at their medians or commonest levels."""
     typical = []
     for j, column in enumerate(model.schema_):

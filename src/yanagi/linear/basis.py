@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.arrays import lapack
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_rounding
+from yanagi.core.types import Floats, Indices
 from yanagi.linear.qr import Triangle
 from yanagi.parallel.threads import checkpoint
 
@@ -20,7 +20,7 @@ _ROUNDING_IN_VALUES = 2 * np.finfo(float).eps
 class Basis:
     """Maps a row of `[1, columns - shift]` to coordinates in which the weighted training rows are orthonormal."""
 
-    kept: NDArray[np.intp]
+    kept: Indices
     """The columns that are not aliased, counting the ones as column 0."""
     shift: Floats
     inverse: Floats
@@ -86,7 +86,7 @@ def find_basis(triangle: Triangle, width: int, intercept: bool) -> tuple[Basis, 
     return Basis(kept, shift, inverse), factor[:, n:]
 
 
-def _eliminate(factor: Floats, candidates: range, noise: Floats) -> tuple[NDArray[np.intp], Floats]:
+def _eliminate(factor: Floats, candidates: range, noise: Floats) -> tuple[Indices, Floats]:
     """Make the columns that are not aliased triangular again, in place. Returns them and their inverse."""
     most = min(len(factor), len(candidates))
     kept = np.empty(most, np.intp)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import kernel, subroutine
 
 _SPLITTER = 2.0**27 + 1
@@ -26,11 +27,11 @@ def _add_product(high: float, low: float, a: float, b: float) -> tuple[float, fl
 
 @kernel
 def add_exact_gradient(
-    values: NDArray[np.float64],
+    values: Floats,
     at: NDArray[np.int32],
-    weights: NDArray[np.float64],
-    coefficients: NDArray[np.float64],
-    gradient: NDArray[np.float64],
+    weights: Floats,
+    coefficients: Floats,
+    gradient: Floats,
 ) -> float:
     """Add A'WAb to the (high, low) pairs in `gradient`, and return b'A'WAb.
 

@@ -1,13 +1,13 @@
 """One small least-squares problem for each group of rows."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats, Indices
 from yanagi.jit.decorators import kernel
 
 
 @kernel
-def sort_by_group(groups: NDArray[np.intp], next_place: NDArray[np.intp], order: NDArray[np.intp]) -> None:
+def sort_by_group(groups: Indices, next_place: Indices, order: Indices) -> None:
     """A counting sort. `next_place` starts as each group's first position."""
     for row in range(len(groups)):
         order[next_place[groups[row]]] = row
@@ -15,7 +15,7 @@ def sort_by_group(groups: NDArray[np.intp], next_place: NDArray[np.intp], order:
 
 
 @kernel(reorder=True)
-def factor_groups(block: NDArray[np.float64], bounds: NDArray[np.intp], factors: NDArray[np.float64]) -> None:
+def factor_groups(block: Floats, bounds: Indices, factors: Floats) -> None:
     """Fill in each group's triangle by modified Gram-Schmidt. The rows of `block` are the columns, and are used up."""
     for group in range(len(factors)):
         start = np.uint64(bounds[group])

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
+from yanagi.core.types import Floats, Indices
 from yanagi.linear.group_kernels import factor_groups, sort_by_group
 from yanagi.linear.inference import robust_weights
 from yanagi.parallel.threads import Threads, checkpoint
@@ -27,14 +28,14 @@ class GroupFits:
     effects: Floats
     """The outcome's coordinates along the columns, but for the intercept."""
     residual_squares: Floats
-    n_rows: NDArray[np.intp]
+    n_rows: Indices
     is_zero: NDArray[np.bool_]
     """Marks the columns that hold only zeros in a group. They are left out of its fit."""
     solved: NDArray[np.bool_]
     """False where a group has too few rows or is near a loss of rank, and needs the care of a fit of its own."""
 
     @cached_property
-    def ranks(self) -> NDArray[np.intp]:
+    def ranks(self) -> Indices:
         return np.asarray((~self.is_zero).sum(axis=1))
 
     @cached_property
@@ -42,11 +43,11 @@ class GroupFits:
         """Of the errors."""
         return self.residual_squares / np.maximum(self.n_rows - self.ranks, 1)
 
-    def _blocks(self, matrix: Matrix, groups: NDArray[np.intp]) -> Iterator[tuple[slice, Floats, NDArray[np.intp]]]:
+    def _blocks(self, matrix: Matrix, groups: Indices) -> Iterator[tuple[slice, Floats, Indices]]:
         for rows in matrix.blocks(width=self.inverses[0].size // 4):
             yield rows, matrix.block(rows, np.zeros(matrix.width))[int(not self.intercept) :], groups[rows]
 
-    def fitted(self, matrix: Matrix, groups: NDArray[np.intp]) -> tuple[Floats, NDArray[np.bool_]]:
+    def fitted(self, matrix: Matrix, groups: Indices) -> tuple[Floats, NDArray[np.bool_]]:
         """Each row's value under its group's fit, and whether it uses a column that the fit left out."""
         fitted = np.zeros(matrix.n_rows)
         unseen = np.empty(matrix.n_rows, np.bool_)
@@ -56,10 +57,10 @@ class GroupFits:
             unseen[rows] = ((block != 0) & self.is_zero[own].T).any(axis=0)
         return fitted, unseen
 
-    def _coordinates(self, block: Floats, own: NDArray[np.intp]) -> Floats:
+    def _coordinates(self, block: Floats, own: Indices) -> Floats:
         return np.asarray(np.einsum("jr,rjk->kr", block, self.inverses[own]))
 
-    def squared_lengths(self, matrix: Matrix, groups: NDArray[np.intp]) -> Floats:
+    def squared_lengths(self, matrix: Matrix, groups: Indices) -> Floats:
         """Each row's leverage in its group, at a weight of 1."""
         lengths = np.empty(matrix.n_rows)
         for rows, block, own in self._blocks(matrix, groups):
@@ -67,7 +68,7 @@ class GroupFits:
         return lengths
 
     def robust_covariances(
-        self, matrix: Matrix, outcome: Floats, weights: Floats | None, groups: NDArray[np.intp], kind: str
+        self, matrix: Matrix, outcome: Floats, weights: Floats | None, groups: Indices, kind: str
     ) -> Floats:
         """The HC covariance of each group's coordinates, from the training rows."""
         residuals = outcome - self.fitted(matrix, groups)[0]
@@ -83,7 +84,7 @@ class GroupFits:
 
 
 def fit_groups(
-    matrix: Matrix, outcome: Floats, weights: Floats | None, groups: NDArray[np.intp], n_groups: int, intercept: bool
+    matrix: Matrix, outcome: Floats, weights: Floats | None, groups: Indices, n_groups: int, intercept: bool
 ) -> GroupFits:
     """Fit each group, by QR. `groups` are codes from 0."""
     n_rows = np.bincount(groups, minlength=n_groups)
@@ -113,7 +114,7 @@ def fit_groups(
     return _solve(factors, n_rows, intercept)
 
 
-def _solve(factors: Floats, n_rows: NDArray[np.intp], intercept: bool) -> GroupFits:
+def _solve(factors: Floats, n_rows: Indices, intercept: bool) -> GroupFits:
     triangles = factors[:, :-1, :-1]
     effects = factors[:, :-1, -1]
     size = factors.shape[1] - 1

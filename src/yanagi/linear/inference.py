@@ -7,7 +7,8 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
+from yanagi.core.types import Floats
 from yanagi.linear.least_squares import LeastSquares
 from yanagi.linear.qr import MOST_INFLATION
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
+from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis, find_basis
 from yanagi.linear.exact_sums import add_exact_gradient
 from yanagi.linear.qr import Triangle, triangulate

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
+from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis, find_basis
 from yanagi.linear.qr import triangulate
 from yanagi.linear.softmax import curve, soften

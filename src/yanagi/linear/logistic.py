@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from yanagi.arrays import lapack
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
+from yanagi.core.types import Floats, Indices
 from yanagi.linear.basis import Basis, find_basis, unshifted
 from yanagi.linear.likelihood import Likelihood, Rows
 from yanagi.linear.newton import Newton
@@ -33,7 +34,7 @@ _ADDED_CURVATURE = 1e-13  # more than rounding, so that standard errors exist un
 class LogisticFit:
     coefficients: Floats
     """(1 + width, scores): the intercepts and then the slopes, 0 where aliased."""
-    kept: NDArray[np.intp]
+    kept: Indices
     """The rows of `coefficients` that are not aliased."""
     deviance: float
     converged: bool

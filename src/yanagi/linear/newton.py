@@ -11,7 +11,7 @@ whose step was cut short therefore damps the next ones, as Levenberg and Marquar
 import numpy as np
 
 from yanagi.arrays import lapack
-from yanagi.arrays.model_matrix import Floats
+from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis
 from yanagi.linear.likelihood import Likelihood, Rows
 from yanagi.parallel.threads import checkpoint

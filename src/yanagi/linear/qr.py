@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from yanagi.arrays import lapack
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
+from yanagi.core.types import Floats
 
 MOST_INFLATION = 1e6
 """Cross products lose this factor in precision, at most; past it, QR takes over."""

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
+from yanagi.core.types import Floats
 from yanagi.linear.spectrum import Spectrum, decompose
 
 

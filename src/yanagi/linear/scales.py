@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from yanagi.arrays.model_matrix import Floats
 from yanagi.arrays.rounding import is_rounding
+from yanagi.core.types import Floats
 
 
 def column_scales(squares: Floats, total_weight: float) -> Floats:

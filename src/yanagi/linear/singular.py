@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yanagi.arrays.model_matrix import Floats
+from yanagi.core.types import Floats
 
 _MOST_CONDITION = 1e6
 _NOTHING = 1e-12  # of a column's length

@@ -2,17 +2,13 @@
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
+from yanagi.core.types import Floats, Indices
 from yanagi.jit.decorators import kernel
 from yanagi.jit.exponential import exp_of_negative
 
-Floats = NDArray[np.float64]
-
 
 @kernel
-def soften(scores: Floats, classes: NDArray[np.intp], weights: Floats, work: Floats, residuals: Floats) -> float:
+def soften(scores: Floats, classes: Indices, weights: Floats, work: Floats, residuals: Floats) -> float:
     """Turn scores into probabilities, fill in weighted residuals, and return the deviance. `work` has three rows.
 
     The other classes' share is summed apart from a row's own, so it keeps its digits where it is nearly 0.

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from yanagi.arrays import lapack
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_rounding
+from yanagi.core.types import Floats
 from yanagi.linear.qr import Triangle, triangulate
 from yanagi.linear.scales import centred_squares, column_scales
 from yanagi.linear.singular import singular_vectors

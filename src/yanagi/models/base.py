@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, check_choice, collected, listing
+from yanagi.core.types import Floats, Indices
 from yanagi.data.conversion import with_columns
 from yanagi.data.formula.factors import Factors
 from yanagi.data.frames import Table
@@ -36,12 +37,12 @@ from yanagi.parallel.remote import cluster, is_partitioned
 ROWS_FOR_ERRORS = 20_000
 
 
-def gaps_in(predictions: NDArray[np.float64]) -> NDArray[np.bool_]:
+def gaps_in(predictions: Floats) -> NDArray[np.bool_]:
     """The rows that have no prediction."""
     return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
 
 
-def predictions_of(model: "Model", data: Any) -> NDArray[np.float64]:
+def predictions_of(model: "Model", data: Any) -> Floats:
     """What metrics take: values on the outcome's scale, or class probabilities."""
     model.check_fitted()
     if isinstance(data, Table) and not model.has_plain_predict:  # a subclass expects the user's own table
@@ -73,7 +74,7 @@ class Model(BaseEstimator):
         """Check the settings, and learn. `schema_`, `outcome_` and `factors_` are set already."""
         raise NotImplementedError
 
-    def _predict(self, features: Columns) -> NDArray[np.float64]:
+    def _predict(self, features: Columns) -> Floats:
         """A value for each row, or a row of class probabilities."""
         raise NotImplementedError
 
@@ -104,9 +105,7 @@ class Model(BaseEstimator):
         if residuals is not None:
             self.outcome_ = self.outcome_.with_errors(residuals.errors, residuals.weights, residuals.predictions)
 
-    def _hold_out(
-        self, training: Training, predictions: NDArray[np.float64], positions: NDArray[np.intp] | None = None
-    ) -> None:
+    def _hold_out(self, training: Training, predictions: Floats, positions: Indices | None = None) -> None:
         """For `_fit` to hand over predictions of training rows that were made without them, and NaN for the rest."""
         if not training.n_classes:
             self._held_out_ = HeldOut(
@@ -185,11 +184,11 @@ class Model(BaseEstimator):
         columns = self.encode(data)
         return self.factors_.evaluate(columns)
 
-    def predict_encoded(self, columns: Columns) -> NDArray[np.float64]:
+    def predict_encoded(self, columns: Columns) -> Floats:
         """Values on the formula's scale, or class probabilities, from what `encode` gives."""
         return self._predict(self.factors_.evaluate(columns))
 
-    def truth(self, data: Any, y: Any = None) -> NDArray[np.float64]:
+    def truth(self, data: Any, y: Any = None) -> Floats:
         """Each row's outcome on the formula's scale, or its position in `classes_`. NaN is a gap, -1 a new class."""
         self.check_fitted()
         return self.outcome_.truth(data, y)
@@ -224,7 +223,7 @@ class Model(BaseEstimator):
         """Whether `predict` may name another class than the likeliest, as a model with a tuned threshold does."""
         return self.outcome_.classes is not None and not self.has_plain_predict
 
-    def decisions(self, data: Any, predictions: NDArray[np.float64]) -> NDArray[np.float64]:
+    def decisions(self, data: Any, predictions: Floats) -> Floats:
         """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
         if not self.has_own_rule:
             return predictions
@@ -240,12 +239,12 @@ class Model(BaseEstimator):
         return np.where(missing[:, None], np.nan, codes[:, None] == np.arange(len(self.classes_)))
 
     @available_if(lambda model: model._has_classes())
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """For each row, the probability of each of `classes_`."""
         return cluster().predict_proba(self, X) if is_partitioned(X) else self.predict_encoded(self.encode(X))
 
     @available_if(lambda model: model._has_values())
-    def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None) -> NDArray[np.float64]:
+    def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None) -> Floats:
         """For each row, the low and high ends within which a new outcome lies at `level`, as an (n, 2) array.
 
         They come from held-out errors, and are wider where those are larger. `scale="original"` undoes the outcome's
@@ -296,7 +295,7 @@ class Model(BaseEstimator):
     def _has_classes(self) -> bool:
         return "classes_" in vars(self) if self.__sklearn_is_fitted__() else self._classifies is not False
 
-    def most_likely(self, probabilities: NDArray[np.float64]) -> NDArray[Any]:
+    def most_likely(self, probabilities: Floats) -> NDArray[Any]:
         """The class of each row of probabilities, or a gap where they are missing."""
         labels = self.classes_[probabilities.argmax(axis=1)]
         gaps = gaps_in(probabilities)
@@ -304,9 +303,7 @@ class Model(BaseEstimator):
             return labels
         return np.where(gaps, missing_value_for(self.classes_), labels)
 
-    def class_columns(
-        self, name: str, probabilities: NDArray[np.float64], decisions: NDArray[np.float64] | None = None
-    ) -> dict[str, Any]:
+    def class_columns(self, name: str, probabilities: Floats, decisions: Floats | None = None) -> dict[str, Any]:
         """Columns to add to a table: the predicted class under this name, and each class's `prob_<class>`."""
         codes = (probabilities if decisions is None else decisions).argmax(axis=1)
         classes = self.outcome_.classes or ()

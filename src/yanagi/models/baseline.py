@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.data.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 
 
-def constant(outcome: NDArray[Any], weights: NDArray[np.float64] | None, n_classes: int) -> NDArray[np.float64]:
+def constant(outcome: NDArray[Any], weights: Floats | None, n_classes: int) -> Floats:
     """The mean outcome, or each class's share."""
     if not n_classes:
         return np.asarray(np.average(outcome, weights=weights))
@@ -37,5 +38,5 @@ class Baseline(Model):
     def _residuals(self, training: Training) -> Residuals:
         return self._training_residuals(training)
 
-    def _predict(self, features: Columns) -> NDArray[np.float64]:
+    def _predict(self, features: Columns) -> Floats:
         return np.full((features.n_rows, *self.constant_.shape), self.constant_)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.core.types import Floats
 from yanagi.data.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals
@@ -111,7 +111,7 @@ class Blend(Model):
                 raise YanagiError(f"A blend averages probabilities, so it cannot follow the predict of {name!r}.")
         return models
 
-    def _predict(self, features: Columns) -> NDArray[np.float64]:
+    def _predict(self, features: Columns) -> Floats:
         return np.sum([weight * model._predict(features) for weight, model in self.averaged()], axis=0)
 
     def tidy(self) -> pl.DataFrame:

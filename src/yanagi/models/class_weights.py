@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.core.types import Floats
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Training
 
 
-def class_weights(setting: Any, outcome: Outcome, training: Training) -> NDArray[np.float64] | None:
+def class_weights(setting: Any, outcome: Outcome, training: Training) -> Floats | None:
     """Each class's weight, from None, `"balanced"` or a dict by label in which an absent class weighs 1."""
     if setting is None or outcome.classes is None:
         return None

@@ -16,9 +16,8 @@ from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.widened import Widened
 from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.types import Floats, Indices
 from yanagi.trees.ensemble import TreeEnsemble
-
-Floats = NDArray[np.float64]
 
 _MOST_ROWS = 10_000
 _FEWEST_KEPT = 1_000
@@ -27,7 +26,7 @@ FEWEST_FOR_SIZES = 100
 _SIZE_FLOOR = 0.05  # as a share of the mean error, so that no interval shrinks to nothing
 
 
-def calibration_rows(candidates: NDArray[np.intp], n_columns: int) -> NDArray[np.intp]:
+def calibration_rows(candidates: Indices, n_columns: int) -> Indices:
     """As many of some rows as calibration has use for."""
     most = min(max(_MOST_CELLS // max(n_columns, 1), _FEWEST_KEPT), _MOST_ROWS)
     return candidates if len(candidates) <= most else np.sort(np.random.default_rng(0).choice(candidates, most, False))
@@ -78,7 +77,7 @@ class Calibration:
 class Residuals:
     """A model's errors on some of its training rows, for `scale="mean"`."""
 
-    rows: NDArray[np.intp]
+    rows: Indices
     """Their positions among the training rows."""
     errors: Floats
     weights: Floats
@@ -100,7 +99,7 @@ class HeldOut:
         truth: Floats,
         predictions: Floats,
         weights: Floats | None,
-        positions: NDArray[np.intp] | None = None,
+        positions: Indices | None = None,
     ) -> None:
         """Where the rows are a sample of the training rows, `positions` says which."""
         rows = calibration_rows(np.flatnonzero(np.isfinite(truth - predictions)), features.n_columns)

@@ -7,14 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.data.names import unique_names
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import position, span_of
 from yanagi.plots.effects import MOST_LINES, Horizontal, colours
 from yanagi.plots.ranking import by_sign, names_axis, shortened
 from yanagi.plots.theme import ACCENT, HEIGHT, MUTED, PRIMARY, RULE, WIDTH
-
-Floats = NDArray[np.float64]
 
 _SWARM_BINS = 70
 _LOW_TO_HIGH = [PRIMARY, "#a08cb0", ACCENT]

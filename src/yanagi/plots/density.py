@@ -5,8 +5,8 @@ from typing import Any
 import altair as alt
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats, Indices
 from yanagi.plots.theme import ACCENT, SEQUENTIAL
 
 MOST_POINTS = 600
@@ -17,12 +17,12 @@ _BLOCK = 32_768  # rows whose working arrays stay in the cache
 Span = tuple[float, float]
 
 
-def _finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _finite(values: Floats) -> Floats:
     finite = np.isfinite(values)
     return values if finite.all() else values[finite]
 
 
-def span_of(*arrays: NDArray[np.float64]) -> Span:
+def span_of(*arrays: Floats) -> Span:
     """The range of the finite values, with a margin, and never empty."""
     ends = [float(end) for values in map(_finite, arrays) if len(values) for end in (values.min(), values.max())]
     low = min(ends, default=0.0)
@@ -48,7 +48,7 @@ def position(channel: type, field: str, title: str | None, span: Span, dates: bo
     return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=span, nice=False, zero=False), axis=axis)
 
 
-def cloud(x: NDArray[np.float64], y: NDArray[np.float64], x_span: Span, y_span: Span) -> alt.Chart:
+def cloud(x: Floats, y: Floats, x_span: Span, y_span: Span) -> alt.Chart:
     """Points where they are few, and otherwise cells shaded by their rows. The caller encodes `x` and `y`."""
     finite = np.isfinite(x) & np.isfinite(y)
     if not finite.all():
@@ -65,11 +65,11 @@ def cloud(x: NDArray[np.float64], y: NDArray[np.float64], x_span: Span, y_span: 
     return alt.Chart(pl.DataFrame(cells)).mark_rect().encode(x2="x2:Q", y2="y2:Q", color=shade)
 
 
-def _cell_counts(x: NDArray[np.float64], y: NDArray[np.float64], x_span: Span, y_span: Span) -> NDArray[np.intp]:
+def _cell_counts(x: Floats, y: Floats, x_span: Span, y_span: Span) -> Indices:
     """As `np.histogram2d`, which searches for each row's cell and takes several times as long."""
     size = _CELLS + 2  # the outermost cells catch what lies beyond the spans
 
-    def cell(values: NDArray[np.float64], low: float, high: float) -> NDArray[np.intp]:
+    def cell(values: Floats, low: float, high: float) -> Indices:
         return np.clip((values - low) * (_CELLS / (high - low)) + 1, 0, size - 1).astype(np.intp)
 
     blocks = (slice(start, start + _BLOCK) for start in range(0, len(x), _BLOCK))
@@ -87,7 +87,7 @@ def sampled(n_rows: int) -> Any:
     return slice(None) if n_rows <= _MOST_SORTED else np.random.default_rng(0).integers(n_rows, size=_MOST_SORTED)
 
 
-def median_line(x: NDArray[np.float64], y: NDArray[np.float64]) -> alt.Chart:
+def median_line(x: Floats, y: Floats) -> alt.Chart:
     """Through the medians of `x` and `y` in slices of `x` that hold about as many rows each."""
     rows = sampled(len(x))
     table = pl.DataFrame({"x": x[rows], "y": y[rows]}).filter(pl.all_horizontal(pl.all().is_finite()))
@@ -96,7 +96,7 @@ def median_line(x: NDArray[np.float64], y: NDArray[np.float64]) -> alt.Chart:
     return alt.Chart(medians).mark_line(color=ACCENT)
 
 
-def histogram(values: NDArray[np.float64], title: str) -> alt.Chart:
+def histogram(values: Floats, title: str) -> alt.Chart:
     """Bars over round bins. Whole numbers never fall on an edge, which would make a comb of the bars."""
     values = _finite(values)
     low, high = span_of(values)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import altair as alt
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats, Indices
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import position, span_of
 from yanagi.plots.theme import CATEGORIES, HEIGHT, INK, MUTED, PRIMARY, WIDTH
@@ -21,7 +21,7 @@ _MOST_LABELS = 8
 
 class Lines(NamedTuple):
     x: pl.Series
-    y: NDArray[np.float64]  # (lines, points)
+    y: Floats  # (lines, points)
     names: list[str]
     legend: str | None  # its title; None for a single line
     joined: bool = True  # whether the points of x follow one another
@@ -29,8 +29,8 @@ class Lines(NamedTuple):
 
 
 class Individuals(NamedTuple):
-    y: NDArray[np.float64]  # (rows, points)
-    line: NDArray[np.intp]  # the line that each row is a part of
+    y: Floats  # (rows, points)
+    line: Indices  # the line that each row is a part of
 
 
 class Horizontal:
@@ -47,7 +47,7 @@ class Horizontal:
             self.gap_at = high + (high - low) * 0.1
             self.span = (low, high + (high - low) * 0.2)
 
-    def places(self, values: pl.Series) -> NDArray[np.float64]:
+    def places(self, values: pl.Series) -> Floats:
         return values.to_physical().cast(pl.Float64).fill_null(self.gap_at).to_numpy()
 
     def channel(self) -> alt.X:
@@ -102,7 +102,7 @@ def curves(
     low, high = span_of(*shown)
     upward = position(alt.Y, "y", label, (low - (high - low) * 0.04, high))
 
-    def drawn(y: NDArray[np.float64], line: NDArray[np.intp], colour: Any, **style: Any) -> list[alt.Chart]:
+    def drawn(y: Floats, line: Indices, colour: Any, **style: Any) -> list[alt.Chart]:
         y = y[np.isin(line, kept)]
         line = line[np.isin(line, kept)]
         curve, point = np.divmod(np.arange(y.size), y.shape[1])
@@ -127,9 +127,7 @@ def curves(
     return finish(alt.layer(*layers).properties(width=WIDTH, height=HEIGHT), title, notes)
 
 
-def heat_map(
-    x: pl.Series, y: pl.Series, surface: NDArray[np.float64], titles: tuple[str, str, str], title: str, note: str
-) -> Plot:
+def heat_map(x: pl.Series, y: pl.Series, surface: Floats, titles: tuple[str, str, str], title: str, note: str) -> Plot:
     """A cell for each pair of two Enums' values. `titles` are those of x, y and the surface, which is (x, y)."""
 
     def axis(values: pl.Series, angle: int) -> dict[str, Any]:

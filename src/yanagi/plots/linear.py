@@ -4,8 +4,8 @@ import altair as alt
 import numpy as np
 import polars as pl
 import scipy
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import MOST_POINTS, cloud, median_line, position, shading_note, span_of
 from yanagi.plots.exploring import side_by_side
@@ -33,14 +33,14 @@ def diagnostics(table: pl.DataFrame, outcome: str) -> Plot:
     )
 
 
-def _with_median(x: NDArray[np.float64], y: NDArray[np.float64], x_title: str, y_title: str) -> alt.LayerChart:
+def _with_median(x: Floats, y: Floats, x_title: str, y_title: str) -> alt.LayerChart:
     x_span = span_of(x)
     y_span = span_of(y)
     chart = cloud(x, y, x_span, y_span) + median_line(x, y)
     return chart.encode(position(alt.X, "x", x_title, x_span), position(alt.Y, "y", y_title, y_span))
 
 
-def _normal_quantiles(standardised: NDArray[np.float64]) -> alt.LayerChart:
+def _normal_quantiles(standardised: Floats) -> alt.LayerChart:
     y = np.sort(standardised[np.isfinite(standardised)])
     x = scipy.special.ndtri((np.arange(len(y)) + 0.5) / len(y))
     if len(y) > MOST_POINTS:  # evenly along the axis, which keeps every point in the tails

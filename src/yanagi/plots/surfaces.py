@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import altair as alt
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import Span, as_numbers, cloud, position, span_of
 from yanagi.plots.effects import colours
@@ -39,7 +39,7 @@ class Axis(NamedTuple):
 
 def regions(
     edges: list[pl.Series],
-    predictions: NDArray[np.float64],
+    predictions: Floats,
     points: pl.DataFrame,
     axes: list[Axis],
     outcome: str,

@@ -10,6 +10,7 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
 from yanagi.data.column import UNSEEN
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table, to_series
@@ -18,7 +19,7 @@ from yanagi.data.schema import Schema
 from yanagi.data.training import Training
 from yanagi.data.values import Values, level_text
 from yanagi.recipes.steps import Context, Fact, Step
-from yanagi.recipes.steps.base import Floats, Sources
+from yanagi.recipes.steps.base import Sources
 from yanagi.recipes.steps.numbers import Log, Normalize, mean_and_deviation
 
 

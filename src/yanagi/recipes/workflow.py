@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, check_choice, collected
+from yanagi.core.types import Floats
 from yanagi.data.formula.expression import Expression, disguise, parse_expression
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.formula.parsing import parse_formula
@@ -120,7 +121,7 @@ class Workflow(Model):
             PreparedRecipe(recipe=self.recipe, factors=self.factors_, outcome=self.outcome_, baker=baker),
         )
 
-    def _predict(self, features: Columns) -> NDArray[np.float64]:
+    def _predict(self, features: Columns) -> Floats:
         baker = self.recipe_.baker
         return baker.unscaled(self.model_.predict_encoded(baker.bake(features).encoded(self.model_.schema_)))
 
@@ -161,9 +162,7 @@ class Workflow(Model):
         return [None if baker.outcome_scaling else traced[name] for name in self.model_.schema_.names]
 
     @available_if(lambda workflow: workflow._has_values())
-    def predict_interval(
-        self, data: Any, level: float = 0.9, *, scale: str | None = None, **options: Any
-    ) -> NDArray[np.float64]:
+    def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None, **options: Any) -> Floats:
         """The model's interval for each row, as an (n, 2) array. `scale="original"` undoes the outcome's transform."""
         check_choice("scale", scale, (None, "original"))
         if self.calibration_ and not options:

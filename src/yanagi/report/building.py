@@ -45,9 +45,10 @@ def report_html(findings: Findings) -> str:
                 built[build] = section
                 pictures |= {block: draw(block.plot) for block in section.blocks if isinstance(block, Figure)}
             advance(1)
+        size = counted(len(findings.table), "row")
         return Page(
             title=f"Predicting {evidence.outcome.label}",
-            subtitle=f"{capitalised(model_name(findings.model))} · {counted(len(findings.table), 'row')} of {findings.source}",
+            subtitle=f"{capitalised(model_name(findings.model))} · {size} of {findings.source}",
             headlines=summary.headlines(evidence),
             summary=summary.sentences(evidence),
             cautions=summary.cautions(evidence),

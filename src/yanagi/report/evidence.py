@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.schema import Schema
 from yanagi.data.values import Level, values_of
@@ -29,8 +29,6 @@ from yanagi.models.gp.gaussian_process import GaussianProcess
 from yanagi.report.findings import LOPSIDED, Findings
 from yanagi.report.privacy import hidden_codes, masked_schema
 from yanagi.selection.evaluation import is_known
-
-Floats = NDArray[np.float64]
 
 _MOST_EFFECTS = 6
 _MOST_SAMPLED_CELLS = 20_000_000

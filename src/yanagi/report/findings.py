@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats, Indices
 from yanagi.metrics import Metric, find_metric
 from yanagi.models.base import Model
 
@@ -46,12 +45,12 @@ class Findings:
     model: Model
     table: pl.DataFrame
     rows: pl.DataFrame
-    positions: NDArray[np.intp]
+    positions: Indices
     """Where each of `rows` stands in the user's table."""
     source: str
     command: str
     seed: int
-    weights: NDArray[np.float64] | None = None
+    weights: Floats | None = None
     metrics: pl.DataFrame | None = None
     """None where the rows have no outcome."""
     baseline: pl.DataFrame | None = None

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.copies import codes_of_copies, row_keys, screened_rows, shows_copies
-from yanagi.arrays.folds import Rows
 from yanagi.core.errors import YanagiError, collected
+from yanagi.core.types import Floats, Indices
 from yanagi.data.frames import Table, take_rows
 from yanagi.data.values import Values
 
 
 def copies_in(
-    table: Table, rows: Rows | None, outcome: NDArray[Any] | None = None, predictors: Sequence[str] | None = None
-) -> Rows | None:
+    table: Table, rows: Indices | None, outcome: NDArray[Any] | None = None, predictors: Sequence[str] | None = None
+) -> Indices | None:
     """For each of `rows`, or of all for None, a code that its copies share. None if there are none to speak of.
 
     `outcome` has a number for every row of the table. Where the `predictors` are known, rows that differ only in
@@ -35,14 +35,14 @@ def copies_in(
     return None
 
 
-def numbers_of(values: Values) -> NDArray[np.float64]:
+def numbers_of(values: Values) -> Floats:
     """Numbers that are equal where the values are."""
     values = values.as_labels()
     return np.where(values.gaps, np.nan, values.array)
 
 
 def _columns(
-    table: Table, names: Sequence[str], outcome: NDArray[Any] | None, rows: Rows | None
+    table: Table, names: Sequence[str], outcome: NDArray[Any] | None, rows: Indices | None
 ) -> Iterator[NDArray[Any]]:
     if outcome is not None:
         yield outcome if rows is None else outcome[rows]

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table, to_series
 from yanagi.data.names import unique_names
@@ -16,8 +17,6 @@ from yanagi.data.values import Values, level_text
 from yanagi.metrics import Metric, find_metrics
 from yanagi.models.base import gaps_in, predictions_of
 from yanagi.models.foreign.adapter import as_model
-
-Floats = NDArray[np.float64]
 
 
 def is_known(truth: Floats, outcome: Outcome) -> NDArray[np.bool_]:
@@ -128,7 +127,7 @@ def _score_table(found: list[Metric], estimates: Floats, outcome: Outcome) -> pl
     return scores.fill_nan(None).with_columns(**stated_scale(outcome))
 
 
-def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, outcome: Outcome) -> NDArray[np.intp]:
+def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, outcome: Outcome) -> Indices:
     counts = np.ones(len(truth), np.bool_) if weights is None else weights > 0
     no_truth = counts & np.isnan(truth)
     no_prediction = counts & ~no_truth & gaps_in(predictions)
@@ -141,7 +140,7 @@ def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, o
     return rows
 
 
-def _with_new_classes(truth: Floats, rows: NDArray[np.intp], outcome: Outcome) -> tuple[Any, Any]:
+def _with_new_classes(truth: Floats, rows: Indices, outcome: Outcome) -> tuple[Any, Any]:
     """Codes and labels. Classes that training never saw count as one more."""
     codes = np.nan_to_num(truth).astype(np.intp)
     n_new = int((truth[rows] < 0).sum())
@@ -155,7 +154,7 @@ def _with_new_classes(truth: Floats, rows: NDArray[np.intp], outcome: Outcome) -
     return codes % (len(labels) + 1), np.append(labels, new_label)
 
 
-def _grouped(table: Table, by: Any, rows: NDArray[np.intp]) -> tuple[pl.DataFrame, NDArray[np.intp], NDArray[np.int64]]:
+def _grouped(table: Table, by: Any, rows: Indices) -> tuple[pl.DataFrame, Indices, NDArray[np.int64]]:
     """The groups' keys in sorted order, the rows of one after another, and their sizes."""
     named = isinstance(by, list | tuple) and all(isinstance(name, str) and name in table.positions for name in by)
     given = {name: name for name in by} if named else {by if isinstance(by, str) else "group": by}

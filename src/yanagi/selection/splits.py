@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from yanagi.arrays.folds import Fold, Rows, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
+from yanagi.arrays.folds import Fold, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.types import Indices
 from yanagi.data.column import learn_levels
 from yanagi.data.frames import Table, take_rows
 from yanagi.data.training import read_groups, read_time
@@ -22,7 +23,7 @@ _MOST_FOLDS = 100_000
 _DISTINCT_ROW = "distinct row"
 
 
-def _read_strata(table: Table, given: Any, rows: Rows | None) -> Rows | None:
+def _read_strata(table: Table, given: Any, rows: Indices | None) -> Indices | None:
     if given is None:
         return None
     values = table.beside(given, "strata").take(rows)
@@ -36,7 +37,7 @@ def _read_strata(table: Table, given: Any, rows: Rows | None) -> Rows | None:
 
 def _units(
     table: Table,
-    rows: Rows | None,
+    rows: Indices | None,
     strata: Any = None,
     groups: Any = None,
     time: Any = None,
@@ -67,7 +68,7 @@ def split_rows(
     time: Any = None,
     validation: float | None = None,
     random_state: Any = 0,
-) -> tuple[Rows, ...]:
+) -> tuple[Indices, ...]:
     """The row numbers of each part of `initial_split`. `data` may be just a number of rows."""
     check_number("prop", prop, above=0, below=1)
     check_number("validation", validation, above=0, below=round(1 - prop, 12), also=(None,))
@@ -151,7 +152,7 @@ class Folds:
         return self if self.groups is not None else replace(self, groups=groups)
 
     def split_among(
-        self, table: Table, rows: Rows | None, outcome: Any = None, predictors: Sequence[str] | None = None
+        self, table: Table, rows: Indices | None, outcome: Any = None, predictors: Sequence[str] | None = None
     ) -> list[Fold]:
         """Folds of only these rows, or of all for None. The last two arguments are those of `copies_in`."""
         if self.kind == "group_vfold" and self.groups is None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns, read_block
 from yanagi.arrays.random import random_below
 from yanagi.arrays.runs import bounds_of
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel
 from yanagi.parallel.threads import Threads, spans
 
@@ -31,7 +32,7 @@ class BinnedTable(NamedTuple):
 class Bins:
     """A number is in bin `b` when `edges[j][b - 1] < x <= edges[j][b]`, and a level when it is `edges[j][b]`."""
 
-    edges: list[NDArray[np.float64]]
+    edges: list[Floats]
     is_category: NDArray[np.bool_]
 
     @cached_property
@@ -77,7 +78,7 @@ def sample_rows(n_rows: int, seed: int) -> slice | NDArray[np.int64]:
 def learn_bins(
     sample: Columns,
     n_levels: NDArray[Any],
-    weights: NDArray[np.float64] | None,
+    weights: Floats | None,
     max_bins: int,
     n_jobs: int | None = None,
     fine_tails: bool = False,
@@ -98,14 +99,14 @@ def learn_bins(
     return Bins([edges[j] for j in range(sample.n_columns)], is_category)
 
 
-def midpoints(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:
+def midpoints(low: Floats, high: Floats) -> Floats:
     """Thresholds with `low <= threshold < high`, also for neighbouring, huge and infinite values."""
     with np.errstate(invalid="ignore"):
         middle = low / 2 + high / 2
     return np.where((low <= middle) & (middle < high), middle, low)
 
 
-def _commonest_levels(column: NDArray[Any], n_levels: int, weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
+def _commonest_levels(column: NDArray[Any], n_levels: int, weights: Floats | None) -> Floats:
     if n_levels <= MOST_BINS:
         return np.arange(n_levels, dtype=np.float64)
     masses = np.bincount(np.nan_to_num(column, nan=n_levels).astype(np.intp), weights, n_levels)[:n_levels]
@@ -114,7 +115,7 @@ def _commonest_levels(column: NDArray[Any], n_levels: int, weights: NDArray[np.f
 
 
 def _even_edges(
-    columns: list[NDArray[Any]], weights: NDArray[np.float64] | None, max_bins: int, fine_tails: bool
+    columns: list[NDArray[Any]], weights: Floats | None, max_bins: int, fine_tails: bool
 ) -> list[NDArray[Any]]:
     """Each column's edges. Short columns are sorted several to a call, or threads would only queue for the GIL."""
     if not columns:
@@ -135,12 +136,12 @@ def _even_edges(
 
 @kernel
 def _even_cuts(
-    values: NDArray[np.float64],
-    masses: NDArray[np.float64],
+    values: Floats,
+    masses: Floats,
     n_bins: int,
     fine_tails: bool,
-    lows: NDArray[np.float64],
-    highs: NDArray[np.float64],
+    lows: Floats,
+    highs: Floats,
     n_cuts: NDArray[np.int64],
 ) -> None:
     """The values on either side of each cut, for sorted columns, which it overwrites with the distinct values.
@@ -207,13 +208,13 @@ def _bin_rows(
     layout: NDArray[np.int64],
     start: int,
     stop: int,
-    edges: NDArray[np.float64],
+    edges: Floats,
     starts: NDArray[np.int64],
     is_category: NDArray[np.bool_],
     places: NDArray[np.int64],
     narrow: NDArray[np.uint8],
     wide: NDArray[np.uint16],
-    values: NDArray[np.float64],
+    values: Floats,
     found: NDArray[np.uint32],
 ) -> None:
     for first in range(start, stop, _BLOCK):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import check_choice
+from yanagi.core.types import Floats
 
 if TYPE_CHECKING:
     from yanagi.trees.predict.predictor import Predictor
@@ -27,13 +28,13 @@ class Nodes(NamedTuple):
     """
 
     feature: NDArray[np.int32]  # LEAF for a leaf
-    threshold: NDArray[np.float64]  # in the column's own units
+    threshold: Floats  # in the column's own units
     left: NDArray[np.int32]  # an index into these arrays; the right child is left + 1
     gaps_left: NDArray[np.bool_]
     level_set: NDArray[np.int32]  # an index into LevelSets, or NO_SET
-    weight: NDArray[np.float64]  # of the training rows that reached the node
-    gain: NDArray[np.float64]  # the fall in the training objective; 0 for a leaf
-    value: NDArray[np.float64]  # (nodes, width): what the node adds to the score, or would add as a leaf
+    weight: Floats  # of the training rows that reached the node
+    gain: Floats  # the fall in the training objective; 0 for a leaf
+    value: Floats  # (nodes, width): what the node adds to the score, or would add as a leaf
 
 
 class LevelSets(NamedTuple):
@@ -67,7 +68,7 @@ class TreeEnsemble:
     level_sets: LevelSets
     tree_starts: NDArray[np.int64]  # each tree's root, then the number of nodes
     tree_outputs: NDArray[np.int32]  # a tree adds its values to the outputs from this one on
-    baseline: NDArray[np.float64]  # one for each output
+    baseline: Floats  # one for each output
     link: Link
     n_features: int
 
@@ -101,11 +102,11 @@ class TreeEnsemble:
 
         return Predictor(self)
 
-    def scores(self, columns: Columns, n_jobs: int | None = None) -> NDArray[np.float64]:
+    def scores(self, columns: Columns, n_jobs: int | None = None) -> Floats:
         """(rows, outputs), before the link. Trees are added in order, so a row gets the same bits in any batch."""
         return self.predictor.scores(columns, n_jobs)
 
-    def predict(self, columns: Columns, n_jobs: int | None = None) -> NDArray[np.float64]:
+    def predict(self, columns: Columns, n_jobs: int | None = None) -> Floats:
         """(rows, outputs), through the link."""
         return through_link(self.link, self.scores(columns, n_jobs))
 
@@ -113,7 +114,7 @@ class TreeEnsemble:
         """(rows, trees): the leaf that each row reaches, as an index into `nodes`."""
         return self.predictor.leaves(columns, n_jobs)
 
-    def importance(self, kind: Literal["gain", "splits"] = "gain") -> NDArray[np.float64]:
+    def importance(self, kind: Literal["gain", "splits"] = "gain") -> Floats:
         """Each column's total gain, or its number of splits."""
         check_choice("kind", kind, ("gain", "splits"))
         inner = self.nodes.feature != LEAF
@@ -134,7 +135,7 @@ class TreeEnsemble:
         return unpack(arrays)
 
 
-def through_link(link: Link, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+def through_link(link: Link, scores: Floats) -> Floats:
     """Turn scores, whose last axis is the outputs, into predictions."""
     if link == "identity":
         return scores

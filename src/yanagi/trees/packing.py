@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.runs import bounds_of
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats, Indices
 from yanagi.parallel.threads import Threads
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Link, Nodes, TreeEnsemble
 
@@ -56,7 +57,7 @@ def _narrowest_whole(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(next(kind for kind in _WHOLE_TYPES if np.iinfo(kind).min <= low and high <= np.iinfo(kind).max))
 
 
-def _fits(array: NDArray[np.float64], kind: Any) -> bool:
+def _fits(array: Floats, kind: Any) -> bool:
     with np.errstate(invalid="ignore", over="ignore"):
         return np.array_equal(array.astype(kind).astype(np.float64).view(np.int64), array.view(np.int64))
 
@@ -66,7 +67,7 @@ def _distinct(bits: NDArray[np.int64]) -> NDArray[np.int64]:
     return ordered[np.flatnonzero(np.diff(ordered, prepend=~ordered[:1]))]
 
 
-def _pack_real(name: str, array: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+def _pack_real(name: str, array: Floats) -> dict[str, NDArray[Any]]:
     # a sample rules most forms out, for a small part of the cost
     sample = array[:_SAMPLE]
     bits = array.view(np.int64)
@@ -104,7 +105,7 @@ def _whole(
     return array.astype(np.int32)
 
 
-def _real(arrays: Mapping[str, NDArray[Any]], name: str, count: int | None) -> NDArray[np.float64]:
+def _real(arrays: Mapping[str, NDArray[Any]], name: str, count: int | None) -> Floats:
     coded = f"{name}_codes" in arrays
     array = _stored(arrays, name, "uf", None if coded else count)
     _require(not np.isnan(array).any(), f"{name!r} holds a NaN")
@@ -120,7 +121,7 @@ def _unpack_sets(arrays: Mapping[str, NDArray[Any]]) -> LevelSets:
     return LevelSets(starts, levels)
 
 
-def _check_shape(splits: NDArray[np.intp], left: NDArray[np.int64], tree_starts: NDArray[np.int64]) -> None:
+def _check_shape(splits: Indices, left: NDArray[np.int64], tree_starts: NDArray[np.int64]) -> None:
     tree_ends = np.repeat(tree_starts[1:], np.diff(np.searchsorted(splits, tree_starts)))
     _require((left + 1 < tree_ends).all(), "a child index is out of range")
     reached = np.zeros(tree_starts[-1], np.bool_)
@@ -145,7 +146,7 @@ def unpack(arrays: Mapping[str, NDArray[Any]]) -> TreeEnsemble:
     level_set = _whole(arrays, "level_set", len(splits), NO_SET, len(sets.starts) - 2)
     numeric = splits[level_set == NO_SET]
 
-    def spread(values: NDArray[Any], elsewhere: Any, dtype: Any, where: NDArray[np.intp] = splits) -> NDArray[Any]:
+    def spread(values: NDArray[Any], elsewhere: Any, dtype: Any, where: Indices = splits) -> NDArray[Any]:
         array = np.full(n_nodes, elsewhere, dtype)
         array[where] = values
         return array

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
+from yanagi.core.types import Floats
 from yanagi.parallel.threads import spans
 from yanagi.trees.binning import Bins, learn_bins
 
 _CELLS_AT_ONCE = 2**25
 _UNSURE_BITS = 20  # the last bits of a value such as a logarithm depend on the processor
 
-Values = NDArray[np.float64]
+Values = Floats
 
 
 class KnownValues(NamedTuple):
@@ -46,7 +47,7 @@ Survey = Callable[[KnownValues], list[list[Values]]]
 def learn_complete_bins(
     *,
     sample: Columns,
-    weights: NDArray[np.float64] | None,
+    weights: Floats | None,
     n_levels: NDArray[Any],
     max_bins: int,
     n_rows: int,

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import counted, listing, warn
+from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column
 from yanagi.data.formula import bases
-
-Floats = NDArray[np.float64]
 
 UNKNOWN = -1
 """The position of a level that has no coefficient. As an index it reads the last entry."""
@@ -169,7 +168,7 @@ class Levels:
             positions[np.isnan(values) & ~np.signbit(values)] = self.size - 1
         return positions
 
-    def warn_of_unfitted(self, features: Columns, skipped_rows: NDArray[np.intp]) -> None:
+    def warn_of_unfitted(self, features: Columns, skipped_rows: Indices) -> None:
         """The schema warns of levels that it never saw. Others were declared, or had only incomplete rows."""
         if len(self.codes) + len(self.lumped) < len(self.column.levels):
             unknown = np.where(self.positions(features) == UNKNOWN, features.column(self.feature), np.nan)

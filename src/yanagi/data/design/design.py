@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_constant
 from yanagi.core.errors import YanagiError, counted
 from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.core.types import Floats, Indices
 from yanagi.data.design.coding import Levels, Numbers, PlainNumbers
 from yanagi.data.design.terms import Term, lay_out
 from yanagi.data.formula.factors import Factors
@@ -26,7 +27,7 @@ _FAR_FROM_ROUNDING = 1e-5  # of a column's size, in any precision; it spares mos
 _LARGEST = 1e130  # sums of squares must stay finite
 
 
-def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[int], int]) -> NDArray[np.intp]:
+def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[int], int]) -> Indices:
     """The rows in which some feature is missing. An infinite value is refused, by column and row."""
     sums = Matrix.of(features).times(np.zeros((features.n_columns, 1)))[0]
     rows = np.flatnonzero(np.isnan(sums))
@@ -40,7 +41,7 @@ def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[in
     return rows
 
 
-def incomplete_rows(factors: Factors, training: Training) -> NDArray[np.intp]:
+def incomplete_rows(factors: Factors, training: Training) -> Indices:
     """`rows_with_gaps` for training rows, which must also be small enough to square."""
     for j, column in enumerate(factors.features):
         may_be_large = max(-(column.low or 0), column.high or 0) > _LARGEST
@@ -174,7 +175,7 @@ class Design:
         return unique_names([*names, *(f"{labels[j]}[(missing)]" for j in self.indicated)], [INTERCEPT])
 
     @cached_property
-    def sources(self) -> NDArray[np.intp]:
+    def sources(self) -> Indices:
         """For each column, the position of its term in the formula. An indicator has its factor's first term."""
         first_terms: dict[int, int] = {}
         for index, term in enumerate(self.terms):
@@ -185,7 +186,7 @@ class Design:
         return np.array(sources + [first_terms[j] for j in self.indicated], np.intp)
 
     @cached_property
-    def reported(self) -> NDArray[np.intp]:
+    def reported(self) -> Indices:
         """The columns that `coef_` has a slope for: all but the indicators of missing values.
 
         Where each predictor gives just one, they are in the predictors' order, by which scikit-learn pairs them.
@@ -211,7 +212,7 @@ class Design:
         return np.array(flags + [True] * len(self.indicated), np.bool_)
 
     @cached_property
-    def _dense_places(self) -> NDArray[np.intp]:
+    def _dense_places(self) -> Indices:
         is_dense = np.ones(self.width, np.bool_)
         for term in self._built_terms:
             is_dense[term.span.start : term.span.stop] = not term.levelled

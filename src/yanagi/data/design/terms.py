@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.data.design.coding import UNKNOWN, Floats, Levels, Numbers
+from yanagi.core.types import Floats, Indices
+from yanagi.data.design.coding import UNKNOWN, Levels, Numbers
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.parsing import Formula
 
@@ -48,7 +49,7 @@ class Term:
         return [(part, skip) for part, skip in zip(self.parts, self.skipped, strict=True) if isinstance(part, Levels)]
 
     @cached_property
-    def places(self) -> NDArray[np.intp]:
+    def places(self) -> Indices:
         """The columns' positions within the term: an axis for each factor with levels, then one for `products`."""
         axes = sorted(range(len(self.parts)), key=lambda k: (0, k) if isinstance(self.parts[k], Levels) else (1, -k))
         places = np.arange(len(self.span)).reshape(self.shape, order="F").transpose(axes)

@@ -3,12 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError, check_number
 from yanagi.core.limits import MOST_BASIS_COLUMNS
-
-Floats = NDArray[np.float64]
+from yanagi.core.types import Floats
 
 _CACHED_ROWS = 4096
 

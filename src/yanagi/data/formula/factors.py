@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, counted, warn
+from yanagi.core.types import Floats
 from yanagi.data.column import UNSEEN, Column
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.functions import FUNCTIONS, Memory
@@ -101,7 +102,7 @@ class Factors:
         stops = np.cumsum(self.widths).tolist()
         return {f: range(stop - n, stop) for f, n, stop in zip(self.formula.factors, self.widths, stops, strict=True)}
 
-    def by_input(self, amounts: NDArray[np.float64]) -> NDArray[np.float64]:
+    def by_input(self, amounts: Floats) -> Floats:
         """An amount for each column that `fit` was given, from one for each feature.
 
         The columns that a feature reads share its amount equally. An array's unused columns get 0.

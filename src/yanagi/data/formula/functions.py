@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.rounding import centred, is_constant
 from yanagi.core.errors import YanagiError, listing
+from yanagi.core.types import Floats
 from yanagi.data.column import learn_levels
 from yanagi.data.formula import bases
 from yanagi.data.formula.expression import Expression
@@ -37,7 +38,7 @@ class Memory:
         return self.learned[self.key]
 
 
-def numbers(operand: Any) -> NDArray[np.float64]:
+def numbers(operand: Any) -> Floats:
     """An argument as float64."""
     if isinstance(operand, str | list) or (isinstance(operand, Values) and operand.kind in LEVELLED):
         raise YanagiError("it needs numbers, and was given text, categories or a list")
@@ -99,7 +100,7 @@ def _is_in(_: Memory, column: Values, wanted: Any) -> Values:
     return _truth(np.isin(column.array, codes), column.gaps)
 
 
-def _summary(function: Callable[[NDArray[np.float64]], Any]) -> Callable[..., float]:
+def _summary(function: Callable[[Floats], Any]) -> Callable[..., float]:
     def summarise(memory: Memory, column: Values) -> float:
         x = numbers(column)
         return float(memory(lambda: _of_finite(function, x)))
@@ -107,16 +108,16 @@ def _summary(function: Callable[[NDArray[np.float64]], Any]) -> Callable[..., fl
     return summarise
 
 
-def _of_finite(function: Callable[[NDArray[np.float64]], Any], x: NDArray[np.float64]) -> float:
+def _of_finite(function: Callable[[Floats], Any], x: Floats) -> float:
     finite = x[np.isfinite(x)]
     return float(function(finite)) if len(finite) else np.nan
 
 
-def _deviation(x: NDArray[np.float64]) -> float:
+def _deviation(x: Floats) -> float:
     return 0.0 if is_constant(x.min(), x.max()) else float(x.std(ddof=1))
 
 
-def _finite(column: Values) -> NDArray[np.float64]:
+def _finite(column: Values) -> Floats:
     """The finite numbers to learn from, all equal if they differ only by rounding."""
     x = numbers(column)
     x = x[np.isfinite(x)]
@@ -143,7 +144,7 @@ def _poly(memory: Memory, column: Values, degree: int = 1, raw: bool = False) ->
     return _result(bases.polynomials(x, memory(lambda: bases.learn_polynomials(_finite(column), degree))))
 
 
-def _knots(memory: Memory, column: Values, n_inner: int, inner: Any, boundary: Any) -> NDArray[np.float64]:
+def _knots(memory: Memory, column: Values, n_inner: int, inner: Any, boundary: Any) -> Floats:
     inner = [inner] if isinstance(inner, int | float) else inner
     return bases.checked_knots(memory(lambda: bases.learn_knots(_finite(column), n_inner, inner, boundary)))
 

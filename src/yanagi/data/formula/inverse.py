@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import evaluate
 
-Inverse = Callable[[NDArray[np.float64]], NDArray[np.float64]]
+Inverse = Callable[[Floats], Floats]
 
 
-def _root(z: NDArray[np.float64], power: float) -> NDArray[np.float64]:
+def _root(z: Floats, power: float) -> Floats:
     return np.sign(z) * np.abs(z) ** (1 / power) if power % 2 == 1 else np.maximum(z, 0) ** (1 / power)
 
 
@@ -56,7 +56,7 @@ def inverse_of(expression: Expression) -> Inverse | None:
         steps.append((undo, np.array(constants, np.float64)))
         expression = next(part for part in parts if part.columns)
 
-    def inverse(z: NDArray[np.float64]) -> NDArray[np.float64]:
+    def inverse(z: Floats) -> Floats:
         with np.errstate(all="ignore"):
             for undo, constants in steps:
                 z = undo(z, *constants)

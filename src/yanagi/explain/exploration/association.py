@@ -6,21 +6,23 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats, Indices
 
-def ranks(values: NDArray[Any]) -> NDArray[np.float64]:
+
+def ranks(values: NDArray[Any]) -> Floats:
     """Each value's place from 0 to 1. Ties share a place, and a gap stays a gap."""
     series = pl.Series(values, nan_to_null=True)
     return ((series.rank() - 0.5) / max(1, series.count())).to_numpy()
 
 
-def slices(values: NDArray[Any], has_levels: bool) -> NDArray[np.intp]:
+def slices(values: NDArray[Any], has_levels: bool) -> Indices:
     """A code for each row: its level, or a slice of the numbers with about as many rows as the others. Gaps are 0."""
     if not has_levels:
         values = np.floor(ranks(values) * np.clip(np.sqrt(len(values)) / 2, 2, 50))
     return np.nan_to_num(values + 1).astype(np.intp)
 
 
-def association(codes: NDArray[np.intp], outcome: NDArray[Any], n_classes: int) -> float:
+def association(codes: Indices, outcome: NDArray[Any], n_classes: int) -> float:
     """The share of the outcome's variation that lies between the codes' groups, less what chance gives, 0 to 1."""
     counts = np.bincount(codes)
     n_rows = len(codes)

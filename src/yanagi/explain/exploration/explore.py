@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, check_choice
+from yanagi.core.types import Floats
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames import Table
 from yanagi.data.matching import UNMATCHED, Matcher
@@ -143,6 +144,6 @@ def _as_enum(names: list[str], codes: NDArray[Any]) -> pl.Series:
     return pl.Series(names, dtype=pl.Enum(list(dict.fromkeys(names)))).gather(codes)
 
 
-def _skewness(values: NDArray[np.float64]) -> float:
+def _skewness(values: Floats) -> float:
     spread = values.std()
     return float((((values - values.mean()) / spread) ** 3).mean()) if spread > 0 else 0.0

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.data.summary import Summary
 from yanagi.explain.background import Background
-from yanagi.explain.probes.probe import Attribution, Floats, Grid, Lineage, Orders, Probe, Route, at_points, quietly
+from yanagi.explain.probes.probe import Attribution, Grid, Lineage, Orders, Probe, Route, at_points, quietly
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated
 from yanagi.models.linear.base import LinearModel
 

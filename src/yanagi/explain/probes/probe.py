@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import collected
+from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.models.base import Model
 from yanagi.parallel.threads import checkpoint, spans
@@ -20,10 +21,9 @@ if TYPE_CHECKING:
     from yanagi.explain.background import Background
 
 Result = TypeVar("Result")
-Floats = NDArray[np.float64]
 Grid = dict[int, Floats]
 """For each column that varies, its encoded value at each point."""
-Orders = list[NDArray[np.intp]]
+Orders = list[Indices]
 Function = Callable[[Columns], Floats]
 
 CELLS_IN_A_BATCH = 2**22
@@ -153,7 +153,7 @@ def mixed(
     function: Function,
     columns: Columns,
     others: Columns,
-    other_of: NDArray[np.intp],
+    other_of: Indices,
     known: Callable[[slice], NDArray[np.bool_]],
 ) -> Floats:
     """(mixes, rows, outputs). A mix has a row's cells where they are known, and elsewhere those of one of `others`.

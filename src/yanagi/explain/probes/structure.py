@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.explain.probes.linear import LinearProbe
-from yanagi.explain.probes.probe import Floats, Grid, Orders, Probe, Route
+from yanagi.explain.probes.probe import Grid, Orders, Probe, Route
 from yanagi.explain.probes.tree import TreeProbe
 from yanagi.models.base import Model
 from yanagi.models.linear.base import LinearModel

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.explain.background import Background
 from yanagi.explain.probes.probe import (
     CELLS_IN_A_BATCH,
     Attribution,
-    Floats,
     Grid,
     Lineage,
     Orders,

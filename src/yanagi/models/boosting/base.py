@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing, warn
+from yanagi.core.types import Floats
 from yanagi.data.training import Training, read_weights
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try
@@ -57,8 +57,8 @@ class Boosting(EnsembleModel):
     """
 
     n_estimators_: int
-    validation_loss_: NDArray[np.float64] | None
-    oof_prediction_: NDArray[np.float64] | None
+    validation_loss_: Floats | None
+    oof_prediction_: Floats | None
 
     if TYPE_CHECKING:
 
@@ -67,7 +67,7 @@ class Boosting(EnsembleModel):
     def _loss(self, summary: Summary, n_outputs: int) -> Loss:
         raise NotImplementedError
 
-    def _reweigh(self, shards: Shards) -> tuple[float, NDArray[np.float64] | None]:
+    def _reweigh(self, shards: Shards) -> tuple[float, Floats | None]:
         """Apply any `class_weight`. Returns what the weights were then divided by, and each class's factor."""
         return 1.0, None
 
@@ -117,7 +117,7 @@ class Boosting(EnsembleModel):
         if predictions is not None and len(predictions) == len(rows.outcome) and not np.isnan(predictions).any():
             self.oof_prediction_ = training.in_table_order(predictions)
 
-    def fit_shards(self, shards: Shards, weight_scale: float = 1.0) -> NDArray[np.float64] | None:
+    def fit_shards(self, shards: Shards, weight_scale: float = 1.0) -> Floats | None:
         """Learn from rows wherever they lie. `factors_` and `outcome_` are set already.
 
         The rows' weights times `weight_scale` are those that were given, on which a given penalty acts.

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, check_choice, check_number
+from yanagi.core.types import Floats
 from yanagi.data.training import Training
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting.base import Boosting
@@ -153,7 +153,7 @@ class BoostingClassifier(Boosting, Classifier):
         check_choice("loss", self.loss, ["log_loss"])
         return log_loss
 
-    def _reweigh(self, shards: Shards) -> tuple[float, NDArray[np.float64] | None]:
+    def _reweigh(self, shards: Shards) -> tuple[float, Floats | None]:
         n_classes = len(self.classes_)
         factors: Any = None
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, counted
+from yanagi.core.types import Floats
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import Formula
@@ -58,12 +59,12 @@ class ForeignModel(Model):
         return hasattr(estimator, "predict_proba") or not hasattr(estimator, "predict")
 
     @property
-    def feature_importances_(self) -> NDArray[np.float64]:
+    def feature_importances_(self) -> Floats:
         """The estimator's, in the order of `feature_names_in_`."""
         return self.factors_.by_input(self._importances)
 
     @property
-    def _importances(self) -> NDArray[np.float64]:
+    def _importances(self) -> Floats:
         importances = self.estimator_.feature_importances_
         if len(importances) != len(self.factors_.features):
             raise AttributeError("feature_importances_")
@@ -94,7 +95,7 @@ class ForeignModel(Model):
         self.estimator_ = estimator
         self.template_ = take_rows(training.table, np.arange(0))
 
-    def _predict(self, features: Columns) -> NDArray[np.float64]:
+    def _predict(self, features: Columns) -> Floats:
         return self._ask(rebuilt(self.factors_.features, features, self.template_))
 
     def _table_for(self, data: Any) -> Any:
@@ -127,10 +128,10 @@ class ForeignModel(Model):
         return labels if (codes < 0).any() else self.classes_[codes]
 
     @available_if(lambda model: model._has_classes())
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         return self._ask(self._table_for(X))
 
-    def _ask(self, table: Any) -> NDArray[np.float64]:
+    def _ask(self, table: Any) -> Floats:
         estimator = self.estimator_
         classes = self.outcome_.classes
         by_probability = classes is not None and hasattr(estimator, "predict_proba")

@@ -11,13 +11,14 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import find_copies
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_choice, check_number, counted, warn
+from yanagi.core.types import Floats
 from yanagi.data.design.design import Design, without_rounding
 from yanagi.data.training import Training, interval_weights, read_new_weights
 from yanagi.gp.centres import ROWS_IN_A_CENTRE, on_centres
 from yanagi.gp.exact import ExactPosterior, check_matrices_fit
 from yanagi.gp.families import RBF, Matern, kernel_from_json, kernel_to_json
 from yanagi.gp.held_out import normal_reach, optimism
-from yanagi.gp.kernel import EACH, Array, Kernel, as_kernel
+from yanagi.gp.kernel import EACH, Kernel, as_kernel
 from yanagi.gp.learning import learn
 from yanagi.gp.observations import Observations
 from yanagi.gp.scaling import Scaling
@@ -208,18 +209,18 @@ class GaussianProcess(Regressor):
             return np.nan
         return self.posterior_.log_likelihood(self.n_jobs) - self.n_rows_ * float(np.log(self.scaling_.outcome_spread))
 
-    def _points(self, features: Columns) -> Array:
+    def _points(self, features: Columns) -> Floats:
         return self.scaling_.points(self.design_.to_array(features))
 
-    def _predict(self, features: Columns) -> Array:
+    def _predict(self, features: Columns) -> Floats:
         return self.scaling_.outcome(self.posterior_.predict(self._points(features), False, self.n_jobs)[0])
 
-    def _mean_and_std(self, features: Columns, noise_share: Array | float) -> tuple[Array, Array]:
+    def _mean_and_std(self, features: Columns, noise_share: Floats | float) -> tuple[Floats, Floats]:
         mean, variance = self.posterior_.predict(self._points(features), True, self.n_jobs)
         std = np.sqrt(variance + self.posterior_.noise * noise_share)
         return self.scaling_.outcome(mean), std * self.scaling_.outcome_spread
 
-    def _band(self, features: Columns, level: float, noise_share: Array | float) -> tuple[Array, Array, Array]:
+    def _band(self, features: Columns, level: float, noise_share: Floats | float) -> tuple[Floats, Floats, Floats]:
         """A `noise_share` of 0 gives the function's band."""
         check_number("level", level, above=0, below=1)
         (mean, std) = self._mean_and_std(features, noise_share)
@@ -229,7 +230,7 @@ class GaussianProcess(Regressor):
         reach = std * deviations
         return mean, mean - reach, mean + reach
 
-    def _joint(self, X: Any, include_noise: bool, prior: bool = False) -> tuple[Array, Array]:
+    def _joint(self, X: Any, include_noise: bool, prior: bool = False) -> tuple[Floats, Floats]:
         """In scaled units."""
         points = self._points(self.features(X))
         _check_joint_fits(len(points))
@@ -299,7 +300,7 @@ class GaussianProcess(Regressor):
         scale: str | None = None,
         include_noise: bool = True,
         sample_weight: Any = None,
-    ) -> Array:
+    ) -> Floats:
         """For each row, the low and high ends within which a new observation, or the function, lies at `level`.
 
         `scale="original"` undoes the outcome's transform. A new observation has weight 1 unless `sample_weight` says.
@@ -317,7 +318,7 @@ class GaussianProcess(Regressor):
 
     def sample_y(
         self, X: Any, n_samples: int = 1, random_state: Any = 0, *, prior: bool = False, include_noise: bool = False
-    ) -> Array:
+    ) -> Floats:
         """Random functions at the rows of `X`, one in each column: from the posterior, or from the learned prior.
 
         Before `fit`, they come from `kernel` as it was given, on a matrix of numbers.
@@ -402,7 +403,7 @@ class GaussianProcess(Regressor):
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        def floats(value: Any, *shape: int) -> Array:
+        def floats(value: Any, *shape: int) -> Floats:
             return storage.checked_array(value, np.float64, *shape, finite=True)
 
         self.design_ = Design.from_json(self.factors_, state["design"])
@@ -450,6 +451,6 @@ def _check_joint_fits(n_rows: int) -> None:
     check_matrices_fit(n_rows, 4, "A full covariance", "Pass fewer rows, or use return_std.")
 
 
-def _draw(mean: Array, covariance: Array, n_samples: int, random_state: Any) -> Array:
+def _draw(mean: Floats, covariance: Floats, n_samples: int, random_state: Any) -> Floats:
     generator = np.random.default_rng(seed_from(random_state))
     return generator.multivariate_normal(mean, covariance, n_samples, method="eigh", check_valid="ignore").T

@@ -7,11 +7,11 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.design.design import Design
 from yanagi.data.values import DATED
 from yanagi.data.zones import clock_series
-from yanagi.gp.kernel import Array
 
 if TYPE_CHECKING:
     from yanagi.models.gp.gaussian_process import GaussianProcess
@@ -64,14 +64,14 @@ def _column_labels(design: Design) -> dict[int, str]:
     return labels
 
 
-def plotted_rows(features: Columns, truth: Array, order: Any) -> Array:
+def plotted_rows(features: Columns, truth: Floats, order: Any) -> Floats:
     """The first rows in `order`, as a matrix of their features and, last, their outcome."""
     chosen = order[:_MOST_PLOTTED]
     return np.column_stack([features.take(chosen).to_matrix(), truth[chosen]])
 
 
 def plot_predictions(
-    model: "GaussianProcess", rows: Array, name: str | None, level: float, include_noise: bool
+    model: "GaussianProcess", rows: Floats, name: str | None, level: float, include_noise: bool
 ) -> "Plot":
     """A band along a single numeric input; otherwise each row's interval against one input."""
     from yanagi.plots import gaussian_process as plots
@@ -87,7 +87,7 @@ def plot_predictions(
     if not len(rows):
         raise YanagiError(f"Column {column.name!r} has no value in these rows, so there is nothing to plot.")
 
-    def banded(inputs: Array) -> pl.DataFrame:
+    def banded(inputs: Floats) -> pl.DataFrame:
         mean, low, high = model._band(Columns(inputs), level, include_noise)
         return pl.DataFrame({"x": _axis(column, inputs[:, j]), "mean": mean, "low": low, "high": high})
 
@@ -105,7 +105,7 @@ def plot_predictions(
     return plots.band(banded(grid[:, None]), points, column.name, model.outcome_.label, subtitle)
 
 
-def _axis(column: Column, values: Array) -> pl.Series:
+def _axis(column: Column, values: Floats) -> pl.Series:
     if column.has_levels or column.kind == "boolean":
         return pl.Series([column.text(value) for value in values], dtype=pl.String)
     return clock_series(column.decode(values)).cast(pl.Datetime("ms")) if column.kind in DATED else pl.Series(values)

@@ -5,13 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.model_matrix import Floats
 from yanagi.core.errors import YanagiError, check_choice, counted, listing, warn
 from yanagi.core.limits import MOST_COEFFICIENTS, MOST_PENALISED_CELLS, check_limit
+from yanagi.core.types import Floats, Indices
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.training import Prepared, Training
@@ -44,7 +43,7 @@ class LinearModel(Model):
     design_: Design
     _coefficients: Floats
     """(1 + columns, scores): the intercept first, and 0 where aliased."""
-    _kept: NDArray[np.intp]
+    _kept: Indices
 
     def prepare(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
@@ -102,7 +101,7 @@ class LinearModel(Model):
         cells = max(width * min(width, self.n_rows_), n_scores * min(width, 2 * self.n_rows_) ** 2)
         check_limit(cells, MOST_PENALISED_CELLS, "cells in the matrices of a penalised linear model", remedy)
 
-    def _set_coefficients(self, coefficients: Floats, kept: NDArray[np.intp]) -> None:
+    def _set_coefficients(self, coefficients: Floats, kept: Indices) -> None:
         self._coefficients = coefficients
         self._kept = kept
 

@@ -7,8 +7,9 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.errors import YanagiError, check_choice, check_number, warn
+from yanagi.core.types import Floats
 from yanagi.data.conversion import with_columns
 from yanagi.data.frames import Table
 from yanagi.data.training import Training, interval_weights, read_new_weights

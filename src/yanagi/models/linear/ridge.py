@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from yanagi import storage
-from yanagi.arrays.model_matrix import Floats, Matrix
+from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.errors import YanagiError, check_choice, check_number
+from yanagi.core.types import Floats
 from yanagi.data.training import Training
 from yanagi.linear.ridge_errors import fold_errors, left_out_errors, squared_errors
 from yanagi.linear.spectrum import Spectrum, decompose, has_path

@@ -4,11 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.arrays.copies import find_copies
-from yanagi.arrays.model_matrix import Floats
 from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.types import Floats, Indices
 from yanagi.data.design.design import incomplete_rows
 from yanagi.data.formula.factors import Factors
 from yanagi.data.training import Training
@@ -23,7 +22,7 @@ def complete_rows(factors: Factors, training: Training) -> Training:
     return without_rows(training, incomplete)
 
 
-def gappy_factors(factors: Factors, training: Training, rows: NDArray[np.intp]) -> list[str]:
+def gappy_factors(factors: Factors, training: Training, rows: Indices) -> list[str]:
     return [f.label for f, span in factors.spans.items() if np.isnan(training.features.column(span[0])[rows]).any()]
 
 
@@ -39,7 +38,7 @@ def warn_of_incomplete(labels: list[str], n_incomplete: int, n_rows: int) -> Non
     )
 
 
-def without_rows(training: Training, left_out: NDArray[np.intp]) -> Training:
+def without_rows(training: Training, left_out: Indices) -> Training:
     rows = np.delete(np.arange(len(training.outcome)), left_out)
     by_row = {name: getattr(training, name) for name in ("outcome", "weights", "groups", "time")}
     taken: dict[str, Any] = {name: values[rows] for name, values in by_row.items() if values is not None}

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.data.new_levels import placed
 from yanagi.data.outcome import Outcome
 from yanagi.models.base import Model
@@ -14,7 +15,7 @@ from yanagi.trees.ensemble import NO_SET, Link, TreeEnsemble, through_link
 from yanagi.trees.levels import FEW_LEVELS
 
 
-def predictions_from(scores: NDArray[np.float64], link: Link, outcome: Outcome) -> NDArray[np.float64]:
+def predictions_from(scores: Floats, link: Link, outcome: Outcome) -> Floats:
     """Values, or probabilities of all classes, from scores whose last axis is the outputs."""
     if outcome.classes is None:
         return through_link(link, scores)[..., 0]
@@ -54,21 +55,21 @@ class EnsembleModel(Model):
                 moved[j] = found
         return features.replace(moved) if moved else features
 
-    def _predict(self, features: Columns) -> NDArray[np.float64]:
+    def _predict(self, features: Columns) -> Floats:
         return self.from_scores(self.ensemble_.scores(self.with_levels_placed(features), self.n_jobs))
 
-    def from_scores(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def from_scores(self, scores: Floats) -> Floats:
         """Values or class probabilities from the ensemble's scores, whose last axis is its outputs."""
         return predictions_from(scores, self.ensemble_.link, self.outcome_)
 
     @property
-    def feature_importances_(self) -> NDArray[np.float64]:
+    def feature_importances_(self) -> Floats:
         """Each column's share of the total gain, in the order of `feature_names_in_`. All 0 without splits."""
         shares = self._importances
         return self.factors_.by_input(shares)
 
     @property
-    def _importances(self) -> NDArray[np.float64]:
+    def _importances(self) -> Floats:
         """The share of each of the formula's features."""
         self.check_fitted()
         gains = self.ensemble_.importance("gain")

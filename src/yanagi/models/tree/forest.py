@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.copies import Keys, find_copies
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError, check_choice, check_number, warn
 from yanagi.core.limits import MOST_FOREST_TREES, check_limit
+from yanagi.core.types import Floats, Indices
 from yanagi.data.training import Training
 from yanagi.metrics import find_metric
 from yanagi.models.base import Classifier, Regressor
@@ -27,7 +27,7 @@ from yanagi.trees.rare_values import Survey, learn_complete_bins
 _OUT_OF_BAG = ("oob_prediction_", "oob_score_", "oob_loss_")
 
 
-def _drawn_together(training: Training, all_keys: Callable[[], Keys] | None) -> NDArray[np.intp] | None:
+def _drawn_together(training: Training, all_keys: Callable[[], Keys] | None) -> Indices | None:
     """Codes for the groups, or else for the copies of a row."""
     if training.groups is None:
         return find_copies(training.features, training.outcome, all_keys)
@@ -123,7 +123,7 @@ class _Forest(CartModel):
             warn(f"max_samples is {n_draws:,}, but there are only {n_rows:,} rows, so each tree draws that many.")
         return min(n_draws, n_rows)
 
-    def _assess(self, scores: NDArray[np.float64], training: Training, objective: Objective) -> None:
+    def _assess(self, scores: Floats, training: Training, objective: Objective) -> None:
         voted = ~np.isnan(scores[:, 0])
         predictions = self.from_scores(scores)
         predictions[~voted] = np.nan
@@ -225,7 +225,7 @@ class ForestRegressor(Regressor, _Forest):
             leaves = self.ensemble_.leaves(training.features, self.n_jobs)
             self.leaf_mates_ = LeafMates.of(leaves, training.outcome, training.weights)
 
-    def predict_quantiles(self, data: Any, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> NDArray[np.float64]:
+    def predict_quantiles(self, data: Any, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> Floats:
         """Quantiles of the outcome for each row: (rows, quantiles), or (rows,) for a single one.
 
         They are those of the training rows that share the row's leaves (Meinshausen 2006).

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.errors import check_number
 from yanagi.core.terminal import printable
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
@@ -30,9 +31,9 @@ class TreeView:
     ensemble: TreeEnsemble
     features: Schema
     outcome: Outcome
-    predictions: NDArray[np.float64]  # each node's value, or its row of class probabilities
-    sizes: NDArray[np.float64]
-    impurities: NDArray[np.float64]
+    predictions: Floats  # each node's value, or its row of class probabilities
+    sizes: Floats
+    impurities: Floats
     criterion: str
 
     @cached_property

@@ -9,13 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
 from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Training
 from yanagi.data.values import Values, level_text, values_of
 from yanagi.recipes.selectors import Selector
 
-Floats = NDArray[np.float64]
 Sources = dict[str, frozenset[str] | None]
 Replacements = dict[str, list[pl.Series]]
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.rounding import centred, is_constant
 from yanagi.core.errors import YanagiError, check_choice, check_number, counted, warn
 from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames import series_of, to_series
 from yanagi.data.names import unique_names
@@ -23,7 +24,6 @@ from yanagi.recipes.steps.base import (
     ColumnStep,
     Context,
     Fact,
-    Floats,
     Replacements,
     Sources,
     Step,

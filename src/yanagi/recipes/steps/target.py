@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.arrays.copies import find_copies
-from yanagi.arrays.folds import Rows, Units, dealt_folds
+from yanagi.arrays.folds import Units, dealt_folds
 from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.types import Floats, Indices
 from yanagi.data.training import Training
 from yanagi.data.values import level_text
-from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Floats, Replacements
+from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements
 from yanagi.recipes.steps.levels import level_totals, slots_of
 
 
 class _Truth:
     """The outcomes of some training rows, to be averaged by level."""
 
-    def __init__(self, training: Training, positive: int, rows: Rows | slice) -> None:
+    def __init__(self, training: Training, positive: int, rows: Indices | slice) -> None:
         outcome = training.outcome
         weights = training.weights
         self._n_classes = training.n_classes
@@ -35,7 +35,7 @@ class _Truth:
             self._prior = np.average(outcome, weights=weights, keepdims=True)
             self._excess = (self._outcome - self._prior) * (1 if self._weights is None else self._weights)
 
-    def means(self, slots: NDArray[np.intp], n_slots: int, smoothing: float) -> Floats:
+    def means(self, slots: Indices, n_slots: int, smoothing: float) -> Floats:
         """(slots, outputs), shrunk to the overall mean."""
         slots = slots[self._rows]
         width = self._n_classes

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from yanagi.arrays.folds import Fold, Rows
+from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Indices
 from yanagi.data.frames import Table
 from yanagi.data.training import read_groups
 from yanagi.selection.splits import Folds, time_folds, vfold
@@ -18,7 +19,7 @@ def make_folds(
     wanted: Any,
     table: Table,
     truth: Any,
-    rows: Rows | None,
+    rows: Indices | None,
     groups: Any,
     time: Any,
     random_state: Any,

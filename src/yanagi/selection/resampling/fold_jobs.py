@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.folds import Fold, Rows
+from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError, collected
+from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import take_rows
 from yanagi.data.matching import Matcher
@@ -54,12 +54,12 @@ class FoldJob(NamedTuple):
 class FoldFit(NamedTuple):
     """What a job gives back for a candidate. Without `predictions`, it failed on this fold or an earlier one."""
 
-    predictions: NDArray[np.float64] | None = None
+    predictions: Floats | None = None
     seconds: float = 0.0
     warnings: tuple[str, ...] = ()
     model: Model | None = None
     failure: Exception | None = None
-    decisions: NDArray[np.float64] | None = None
+    decisions: Floats | None = None
     """`Model.decisions`, of a classifier that has a rule of its own."""
 
 
@@ -111,7 +111,7 @@ class FoldedTable:
     scratch: _Scratch = field(default_factory=_Scratch)
 
     def prepare(self, model: Model, fold: Fold) -> _Ready:
-        def part(given: Any, rows: Rows = fold.analysis) -> Any:
+        def part(given: Any, rows: Indices = fold.analysis) -> Any:
             return given if given is None or isinstance(given, str) else take_rows(given, rows)
 
         start = time.perf_counter()
@@ -176,7 +176,7 @@ def _for_scoring(prepared: Prepared, fold: Fold, n_rows: int) -> Prepared:
     return Prepared(prepared.factors, outcome, replace(prepared.training, rows=fold.analysis, n_table_rows=n_rows))
 
 
-def _aligned(predictions: NDArray[np.float64], of_fold: Outcome, whole: Outcome) -> NDArray[np.float64]:
+def _aligned(predictions: Floats, of_fold: Outcome, whole: Outcome) -> Floats:
     """A column of probabilities for every class, also for those that the fold lacked."""
     if of_fold.classes == whole.classes:
         return predictions

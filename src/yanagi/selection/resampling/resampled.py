@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError, listing
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.types import Floats
 from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import level_text
 from yanagi.metrics import Metric
 from yanagi.models.base import Model, gaps_in
-from yanagi.selection.evaluation import Floats, metrics_for, stated_scale
+from yanagi.selection.evaluation import metrics_for, stated_scale
 from yanagi.selection.resampling.fold_jobs import FoldFit
 
 if TYPE_CHECKING:

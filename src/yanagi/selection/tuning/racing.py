@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yanagi.selection.evaluation import Floats
+from yanagi.core.types import Floats
 from yanagi.selection.resampling.resampled import mean_and_error, paired_difference
 from yanagi.selection.resampling.study import Candidate, Study
 

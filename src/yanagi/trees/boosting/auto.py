@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.trees.boosting.fitting import Boosted, Stopping, average, fit_members, refitted
 from yanagi.trees.boosting.problem import Holdout, Problem
 from yanagi.trees.boosting.settings import Growth
@@ -86,7 +86,7 @@ def fit_mixture(
     )
 
 
-def _mixing_weights(problem: Problem, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+def _mixing_weights(problem: Problem, scores: Floats) -> Floats:
     """Each of a few votes goes to the shape that most improves the average so far."""
     judged = ~np.isnan(scores[0, :, 0])
     rows = problem.summary.sample.take(judged)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.numba_internals.calls import address_of
 from yanagi.parallel.team import team
 from yanagi.parallel.threads import checkpoint, thread_count
@@ -122,7 +123,7 @@ class Booster:
     def _finished_nodes(self) -> NDArray[Any]:
         return self.grower.finished[: self.grower.progress["n_finished"][0]]
 
-    def held_out_losses(self) -> NDArray[np.float64]:
+    def held_out_losses(self) -> Floats:
         """The held-out rows' weighted sum of losses after each round."""
         nodes = self._finished_nodes()
         n_outputs = self.problem.loss.n_outputs

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from operator import methodcaller
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.core import progress
+from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads
 from yanagi.trees.boosting.booster import Booster
 from yanagi.trees.boosting.greedy import GreedyBooster
@@ -36,9 +36,9 @@ class Stopping:
 class Boosted:
     ensemble: TreeEnsemble
     n_rounds: int
-    curve: NDArray[np.float64] | None = None
+    curve: Floats | None = None
     """The mean held-out loss after each round."""
-    held_out_scores: NDArray[np.float64] | None = None
+    held_out_scores: Floats | None = None
     """For the rows of the problem's sample, by trees that did not learn from them. NaN where there are none."""
 
 
@@ -82,7 +82,7 @@ def fit_members(
     return Boosted(average(threads.map(finish, indices), [1 / len(indices)] * len(indices)), n_rounds, curve, scores)
 
 
-def _best(curve: NDArray[np.float64]) -> int:
+def _best(curve: Floats) -> int:
     return int(curve.argmin()) + 1 if len(curve) else 0
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.arrays.random import is_drawn, random_bits
+from yanagi.core.types import Floats
 from yanagi.parallel.threads import checkpoint
 from yanagi.trees.boosting.grower.state import rate_in
 from yanagi.trees.boosting.problem import Holdout, Problem
@@ -66,7 +66,7 @@ class GreedyBooster:
                 self.losses.append(float(np.sum(loss.of_rows(rows.outcome, self.scores) * self.judged_weights)))
             advance(1)
 
-    def held_out_losses(self) -> NDArray[np.float64]:
+    def held_out_losses(self) -> Floats:
         return np.array(self.losses)
 
     def finish(self, n_rounds: int) -> TreeEnsemble:

@@ -2,17 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.trees.boosting.shards.kernels import Rows
 
 
 @kernel
-def set_leaf_quantiles(
-    rows: Rows, nodes: NDArray[Any], leaf_values: NDArray[np.float64], rate: float, scratch: NDArray[np.float64]
-) -> None:
+def set_leaf_quantiles(rows: Rows, nodes: NDArray[Any], leaf_values: Floats, rate: float, scratch: Floats) -> None:
     """Replace the values of a grown tree. An inner node gets the weighted mean of its children's."""
     residuals = scratch[0]
     weights = scratch[1]
@@ -33,7 +31,7 @@ def set_leaf_quantiles(
 
 
 @subroutine
-def _quantile(values: NDArray[np.float64], weights: NDArray[np.float64], count: int, level: float) -> float:
+def _quantile(values: Floats, weights: Floats, count: int, level: float) -> float:
     """The lowest value with at least `level` of the weight at or below it. Overwrites the arrays."""
     wanted = 0.0
     pivot = 0.0

@@ -7,10 +7,10 @@ Values fill `out` for the listed rows, and are never negative.
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.arithmetic import quick_exp
 from yanagi.jit.decorators import U, kernel, subroutine
 
-Floats = NDArray[np.float64]
 RowNumbers = NDArray[np.uint32]
 
 

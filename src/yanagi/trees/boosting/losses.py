@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
 from yanagi.trees.boosting import loss_kernels
 from yanagi.trees.boosting.summary import Summary
 from yanagi.trees.ensemble import Link
@@ -45,7 +45,7 @@ class Loss:
         """How many numbers the derivatives keep for each row."""
         return 0
 
-    def differentiate(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def differentiate(self, outcome: Floats, scores: Floats) -> Floats:
         """Each output's gradients, then each output's hessians, from scores as (output, row)."""
         memo = np.empty((self.memo_rows, len(outcome)))
         both = np.empty((2, *scores.shape))
@@ -53,13 +53,13 @@ class Loss:
             self.derivatives(outcome, scores, memo, output, 0, self.parameter, both[0, output], both[1, output])
         return both.reshape(-1, len(outcome))
 
-    def of_rows(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def of_rows(self, outcome: Floats, scores: Floats) -> Floats:
         """Each row's loss, from scores as (output, row)."""
         losses = np.empty(len(outcome))
         self.values(outcome, scores, np.arange(len(outcome), dtype=np.uint32), self.parameter, losses)
         return losses
 
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+    def baseline(self, summary: Summary) -> Floats:
         """The best constant scores."""
         raise NotImplementedError
 
@@ -72,14 +72,14 @@ class SquaredError(Loss):
     kernels = "huber"
     unit_hessian = True
 
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+    def baseline(self, summary: Summary) -> Floats:
         return summary.means
 
 
 class Huber(SquaredError):
     """Squared error up to an error of `parameter`, and a straight line beyond."""
 
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+    def baseline(self, summary: Summary) -> Floats:
         return np.array([summary.quantile(0.5)])
 
 
@@ -90,7 +90,7 @@ class Quantile(Loss):
     name = "'absolute_error' or 'quantile'"
     unit_hessian = bounded_gradients = sets_leaves = needs_all_rows = True
 
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+    def baseline(self, summary: Summary) -> Floats:
         return np.array([summary.quantile(self.parameter)])
 
 
@@ -102,7 +102,7 @@ class Tweedie(Loss):
     link: Link = "exp"
     largest_step = 1.0  # a Newton step overshoots wildly where the outcome is far above the prediction
 
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+    def baseline(self, summary: Summary) -> Floats:
         if summary.lowest < 0 or summary.highest == 0 or (self.parameter >= 2 and summary.lowest == 0):
             needed = "above 0" if self.parameter >= 2 else "of 0 or more, not all 0"
             raise YanagiError(
@@ -119,7 +119,7 @@ class Logistic(Loss):
     link: Link = "logistic"
     bounded_gradients = True
 
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+    def baseline(self, summary: Summary) -> Floats:
         share = np.clip(summary.means, _LEAST_SHARE, 1 - _LEAST_SHARE)
         return np.log(share / (1 - share))
 
@@ -136,5 +136,5 @@ class Softmax(Loss):
     def memo_rows(self) -> int:
         return 2
 
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+    def baseline(self, summary: Summary) -> Floats:
         return np.log(np.maximum(summary.means, _LEAST_SHARE))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
 from yanagi.trees.boosting.booster import Booster
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.problem import Holdout, Problem
@@ -31,7 +31,7 @@ class OwnLoss(Loss):
     def memo_rows(self) -> int:
         return 2 * self.n_outputs
 
-    def differentiate(self, outcome: NDArray[np.float64], scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    def differentiate(self, outcome: Floats, scores: Floats) -> Floats:
         given = (scores.T if self.n_outputs > 1 else scores[0]).copy()
         returned = self.function(outcome.astype(np.int64 if self.like else np.float64), given)
         try:
@@ -42,7 +42,7 @@ class OwnLoss(Loss):
             raise YanagiError("The loss returned a value that is not finite, or a negative hessian.")
         return np.vstack([g, h])
 
-    def baseline(self, summary: Summary) -> NDArray[np.float64]:
+    def baseline(self, summary: Summary) -> Floats:
         """The constant at which the gradients balance, or 0 if there is none."""
         from scipy.optimize import brentq
 
@@ -83,5 +83,5 @@ class OwnLossBooster(Booster):
             slopes = (slopes + rows.memo[: loss.n_outputs, judged]) / 2
             self._changes.append(float(np.sum(slopes * (rows.scores[:, judged] - scores) * weights)))
 
-    def held_out_losses(self) -> NDArray[np.float64]:
+    def held_out_losses(self) -> Floats:
         return np.cumsum(self._changes)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.parallel.shards import LocalShards, Shards
 from yanagi.trees.binning import Bins
 from yanagi.trees.boosting.losses import Loss
@@ -25,7 +26,7 @@ class Problem:
     bins: Bins | None
     """None for exact greedy boosting."""
     loss: Loss
-    baseline: NDArray[np.float64]
+    baseline: Floats
 
     @property
     def own_shard(self) -> Any:

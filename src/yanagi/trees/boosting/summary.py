@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.parallel.shards import Shards
 from yanagi.trees.binning import sample_rows
 from yanagi.trees.levels import MOST_REPEATS
@@ -28,10 +29,10 @@ class RowSet(NamedTuple):
     """Some rows of the training table, before binning."""
 
     features: Columns
-    outcome: NDArray[np.float64]
-    weights: NDArray[np.float64] | None = None
+    outcome: Floats
+    weights: Floats | None = None
     groups: NDArray[Any] | None = None
-    time: NDArray[np.float64] | None = None
+    time: Floats | None = None
     numbers: NDArray[np.int64] | None = None
     """Global row numbers."""
     keys: NDArray[np.uint64] | None = None
@@ -58,16 +59,16 @@ class Summary:
     weights_repeat: bool  # none, or whole numbers few enough to act exactly as repeated rows
     lowest: float
     highest: float
-    means: NDArray[np.float64]  # of the outcome, or each class's share
+    means: Floats  # of the outcome, or each class's share
     sample: RowSet
 
-    def quantile(self, level: float, values: NDArray[np.float64] | None = None) -> float:
+    def quantile(self, level: float, values: Floats | None = None) -> float:
         """Of the sample's outcomes, or of other values for the same rows."""
         values = self.sample.outcome if values is None else values
         return float(np.quantile(values, level, weights=self.sample.weights, method="inverted_cdf"))
 
 
-def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[NDArray[np.float64]], Any]) -> float:
+def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[Floats], Any]) -> float:
     """Multiply each row's weight by its class's factor, which follows from the classes' total weights.
 
     Returns what the weights were then divided by, to average at least 1.

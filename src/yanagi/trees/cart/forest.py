@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.random import random_bits
 from yanagi.core.progress import steps
+from yanagi.core.types import Floats, Indices
 from yanagi.jit.decorators import U, kernel
 from yanagi.parallel.threads import Threads, checkpoint
 from yanagi.trees.cart.coding import CodedTable
@@ -21,10 +22,10 @@ from yanagi.trees.ensemble import TreeEnsemble
 
 class Forest(NamedTuple):
     ensemble: TreeEnsemble
-    out_of_bag: NDArray[np.float64] | None  # (rows, width); NaN for a row that every tree drew
-    rises: NDArray[np.float64] | None  # (trees, columns): in a tree's out-of-bag loss when the column is shuffled
-    sizes: NDArray[np.float64] | None  # each node's, as the size limits count it
-    votes: NDArray[np.float64]  # the trees behind each row of `out_of_bag`
+    out_of_bag: Floats | None  # (rows, width); NaN for a row that every tree drew
+    rises: Floats | None  # (trees, columns): in a tree's out-of-bag loss when the column is shuffled
+    sizes: Floats | None  # each node's, as the size limits count it
+    votes: Floats  # the trees behind each row of `out_of_bag`
 
 
 def grow_forest(
@@ -35,7 +36,7 @@ def grow_forest(
     n_draws: int | None,
     *,
     seed: int = 0,
-    groups: NDArray[np.intp] | None = None,
+    groups: Indices | None = None,
     ccp_alpha: float = 0,
     votes_out_of_bag: bool = True,
     measures_rises: bool = False,
@@ -51,7 +52,7 @@ def grow_forest(
     sums = np.zeros((table.n_rows, objective.width))
     votes = np.zeros(table.n_rows)
     rises = np.empty((len(seeds) if measures_rises else 0, table.n_columns))
-    sizes: list[NDArray[np.float64]] = []
+    sizes: list[Floats] = []
     idle: list[Grower] = []
     grown: dict[int, Grower] = {}
     lock = threading.Lock()
@@ -102,7 +103,7 @@ def grow_forest(
     )
 
 
-def _bag(n_draws: int | None, groups: NDArray[np.intp] | None, seed: int) -> int | slice | NDArray[np.bool_]:
+def _bag(n_draws: int | None, groups: Indices | None, seed: int) -> int | slice | NDArray[np.bool_]:
     """Groups are drawn whole, or a row's relatives would vote for it out of bag."""
     if not n_draws or groups is None or (n_groups := int(groups.max()) + 1) == 1:
         return n_draws or slice(None)
@@ -110,7 +111,7 @@ def _bag(n_draws: int | None, groups: NDArray[np.intp] | None, seed: int) -> int
     return np.bincount(draws.astype(np.intp), minlength=n_groups)[groups] > 0
 
 
-def _rises(grower: Grower, objective: Objective, seed: int) -> NDArray[np.float64]:
+def _rises(grower: Grower, objective: Objective, seed: int) -> Floats:
     table = grower.table
     rows = grower.out_of_bag
     random = np.random.default_rng(seed)
@@ -136,9 +137,9 @@ def _rises(grower: Grower, objective: Objective, seed: int) -> NDArray[np.float6
 def _add_votes(
     rows: NDArray[np.uint32],
     leaves: NDArray[np.int32],
-    values: NDArray[np.float64],
-    sums: NDArray[np.float64],
-    votes: NDArray[np.float64],
+    values: Floats,
+    sums: Floats,
+    votes: Floats,
 ) -> None:
     for k in range(U(len(rows))):
         row = rows[k]

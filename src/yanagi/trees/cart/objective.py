@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.trees.cart.criteria.absolute import AbsoluteError
 from yanagi.trees.cart.criteria.classes import ClassImpurity, information_table, room_for_classes
 from yanagi.trees.cart.criteria.custom import ImpurityCaller
@@ -33,9 +34,9 @@ class Objective:
     def of_outcome(
         outcome: NDArray[Any],
         criterion: str | Callable[..., float],
-        weights: NDArray[np.float64] | None = None,
+        weights: Floats | None = None,
         n_classes: int = 0,
-        class_weights: NDArray[np.float64] | None = None,
+        class_weights: Floats | None = None,
         smoothing: float = 0,
     ) -> "Objective":
         """Numbers or class codes. `weights` count toward the size limits, and `class_weights` do not."""
@@ -45,7 +46,7 @@ class Objective:
 
     @staticmethod
     def of_gradients(
-        gradients: NDArray[Any], hessians: NDArray[Any] | float, weights: NDArray[np.float64] | None, l2: float
+        gradients: NDArray[Any], hessians: NDArray[Any] | float, weights: Floats | None, l2: float
     ) -> "Objective":
         """The second-order objective of boosting. Gradients and hessians come unweighted."""
         size = 1.0 if weights is None else weights
@@ -79,10 +80,10 @@ class Objective:
         return np.arange(self.n_rows, dtype=np.uint32)
 
     @cached_property
-    def _information(self) -> NDArray[np.float64]:
+    def _information(self) -> Floats:
         return information_table(0 if self.criterion == "gini" else self.n_rows)
 
-    def loss(self, rows: NDArray[Any], values: NDArray[np.float64]) -> float:
+    def loss(self, rows: NDArray[Any], values: Floats) -> float:
         """The mean squared error or the error rate of (rows, width) values, under the rows' own weights."""
         targets = self.samples.targets[rows]
         if not self.n_classes:

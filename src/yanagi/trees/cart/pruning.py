@@ -5,6 +5,7 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import kernel
 from yanagi.trees.cart.records import Sprout
 from yanagi.trees.ensemble import LEAF, Nodes
@@ -27,7 +28,7 @@ def prune(sprout: Sprout, alpha: float) -> None:
 
 
 @kernel
-def _cut_branches(nodes: NDArray[np.void], price: float, worth: NDArray[np.float64], kept: NDArray[np.int32]) -> None:
+def _cut_branches(nodes: NDArray[np.void], price: float, worth: Floats, kept: NDArray[np.int32]) -> None:
     for index in range(len(worth) - 1, -1, -1):
         left = nodes[index].left
         if left:
@@ -40,7 +41,7 @@ def _cut_branches(nodes: NDArray[np.void], price: float, worth: NDArray[np.float
             kept[left] = kept[left + 1] = 1
 
 
-def pruning_path(nodes: Nodes) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]:
+def pruning_path(nodes: Nodes) -> tuple[Floats, Floats, NDArray[np.int64]]:
     """The alphas at which one tree's branches fall, from 0 up, with the impurity added and leaves lost by then."""
     heaps: dict[int, list[tuple[float, float, int]]] = {}  # of a subtree's branches: (-alpha, gain, splits)
     gains = (nodes.gain / nodes.weight[0]).tolist()

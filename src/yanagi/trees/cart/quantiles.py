@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel
 from yanagi.parallel.threads import Threads, spans
 from yanagi.trees.ensemble import LEAF, TreeEnsemble
@@ -19,13 +20,11 @@ class LeafMates:
     """The training rows, in the order of their outcomes."""
 
     leaves: NDArray[np.int32]  # (rows, trees)
-    outcomes: NDArray[np.float64]
-    weights: NDArray[np.float64]
+    outcomes: Floats
+    weights: Floats
 
     @staticmethod
-    def of(
-        leaves: NDArray[np.int32], outcomes: NDArray[np.float64], weights: NDArray[np.float64] | None
-    ) -> "LeafMates":
+    def of(leaves: NDArray[np.int32], outcomes: Floats, weights: Floats | None) -> "LeafMates":
         order = np.argsort(outcomes, kind="stable")
         return LeafMates(leaves[order], outcomes[order], np.ones(len(order)) if weights is None else weights[order])
 
@@ -37,9 +36,7 @@ class LeafMates:
         reached = np.bincount(self.leaves.ravel(), minlength=starts[-1]) > 0
         return bool((reached == (ensemble.nodes.feature == LEAF)).all())
 
-    def quantiles(
-        self, ensemble: TreeEnsemble, columns: Columns, wanted: NDArray[np.float64], n_jobs: int | None
-    ) -> NDArray[np.float64]:
+    def quantiles(self, ensemble: TreeEnsemble, columns: Columns, wanted: Floats, n_jobs: int | None) -> Floats:
         """(rows, quantiles): the lowest outcome that has that share of the row's weight at or below it."""
         if "_shares" not in vars(self):
             vars(self)["_shares"] = self._shares_in_leaves(len(ensemble.nodes.feature))
@@ -66,7 +63,7 @@ class LeafMates:
         return _marking(self.leaves, weights / np.bincount(leaves, weights)[leaves], n_nodes).T.tocsr()
 
 
-def _marking(leaves: NDArray[np.int32], marks: NDArray[np.float64], n_nodes: int) -> Any:
+def _marking(leaves: NDArray[np.int32], marks: Floats, n_nodes: int) -> Any:
     from scipy.sparse import csr_array
 
     starts = np.arange(len(leaves) + 1) * leaves.shape[1]
@@ -74,9 +71,7 @@ def _marking(leaves: NDArray[np.int32], marks: NDArray[np.float64], n_nodes: int
 
 
 @kernel
-def _first_to_reach(
-    starts: NDArray[np.int64], shares: NDArray[np.float64], wanted: NDArray[np.float64], found: NDArray[np.int64]
-) -> None:
+def _first_to_reach(starts: NDArray[np.int64], shares: Floats, wanted: Floats, found: NDArray[np.int64]) -> None:
     for row in range(len(found)):
         for k in range(len(wanted)):
             at = starts[row]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.simd import vector_loader
 
 CELL = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8"), ("target", "f8")], align=True)
@@ -70,7 +71,7 @@ class Codes(NamedTuple):
     """A table of whole numbers in the order of its values."""
 
     columns: NDArray[Any]  # COLUMN
-    marks: NDArray[np.float64]  # each code's level or value, or its upper edge if the table is not exact
+    marks: Floats  # each code's level or value, or its upper edge if the table is not exact
     width: int  # of a code, in bytes
     exact: bool
     by_row: int  # the address of a copy in which each row's codes lie together
@@ -80,7 +81,7 @@ class Codes(NamedTuple):
 class Samples(NamedTuple):
     """What a tree is fitted to."""
 
-    targets: NDArray[np.float64]
+    targets: Floats
     weights: NDArray[Any]  # WEIGHTS for each row, or just one for all
 
 
@@ -112,8 +113,8 @@ class Totals(NamedTuple):
 class Abreast(NamedTuple):
     """Room for searching several columns at once, each in a lane."""
 
-    slots: NDArray[np.float64]  # laid out by the criterion
-    gains: NDArray[np.float64]  # (slots, lanes)
+    slots: Floats  # laid out by the criterion
+    gains: Floats  # (slots, lanes)
     codes: NDArray[np.int32]  # (rows, lanes)
     keys: NDArray[np.int32]  # the slot of each of those
     row_numbers: NDArray[np.uint32]
@@ -130,7 +131,7 @@ class Lineup(NamedTuple):
     cells: NDArray[Any]  # CELL, in the order of the keys
     cell_keys: NDArray[np.int32]
     order: NDArray[np.int32]  # each cell's member, for a criterion that never pools them
-    scores: NDArray[np.float64]  # of the cut after each cell
+    scores: Floats  # of the cut after each cell
     pools: NDArray[Any]  # CELL, all zero between uses
     words: NDArray[np.int64]  # room for sorting
     tags: NDArray[np.int32]  # likewise
@@ -142,7 +143,7 @@ class Sprout(NamedTuple):
     """A tree as it grows."""
 
     nodes: NDArray[Any]  # NODE
-    values: NDArray[np.float64]  # (nodes, width)
+    values: Floats  # (nodes, width)
     levels: NDArray[np.int32]  # the codes in all category splits
     rows: NDArray[np.uint32]
     spare_rows: NDArray[np.uint32]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.grower import Grower, limits_of
 from yanagi.trees.cart.objective import Objective
@@ -19,8 +20,8 @@ class Tree(NamedTuple):
     """A tree, with what a reader wants to know of each node."""
 
     ensemble: TreeEnsemble
-    impurity: NDArray[np.float64]
-    size: NDArray[np.float64]  # the sum of the rows' own weights, without class weights
+    impurity: Floats
+    size: Floats  # the sum of the rows' own weights, without class weights
 
 
 def grow_tree(table: CodedTable, objective: Objective, limits: Limits, seed: int = 0, ccp_alpha: float = 0) -> Tree:
@@ -42,7 +43,7 @@ class ExactBooster:
         self,
         gradients: NDArray[Any],
         hessians: NDArray[Any] | float,
-        weights: NDArray[np.float64] | None = None,
+        weights: Floats | None = None,
         *,
         l2_regularization: float = 0,
         leaf_penalty: float = 0,

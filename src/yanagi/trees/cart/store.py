@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.runs import bounds_of, joined_ranges
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats, Indices
 from yanagi.jit.decorators import U, kernel
 from yanagi.jit.intrinsics import float_bits, float_from_bits
 from yanagi.jit.short_loops import keep_rolled
@@ -22,7 +23,7 @@ _SLACK = 1.25  # room that is never written to takes no memory
 class _Sets(NamedTuple):
     """One tree's splits of categories."""
 
-    nodes: NDArray[np.intp]
+    nodes: Indices
     sizes: NDArray[np.int32]
     levels: NDArray[np.int32]
 
@@ -101,9 +102,7 @@ def _joined(parts: Sequence[NDArray[Any]], lengths: NDArray[np.int64]) -> NDArra
 
 
 @kernel
-def _write_nodes(
-    grown: NDArray[Any], values: NDArray[np.float64], scale: float, start: int, nodes: Nodes, place: int
-) -> None:
+def _write_nodes(grown: NDArray[Any], values: Floats, scale: float, start: int, nodes: Nodes, place: int) -> None:
     """`start` is the tree's place in the ensemble, and `place` is its place in these `nodes`."""
     for index in range(U(len(grown))):
         node = grown[index]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import trailing_zeros
 from yanagi.jit.simd import as_bits, count_ones, store, vector_loader, where
@@ -15,7 +16,7 @@ _MOST_MOVED_ONE_BY_ONE = 36  # of 64 rows; past that, a loop over all of them is
 
 
 @subroutine(inline=True)
-def _add_moves(values: NDArray[np.float64], positions: NDArray[np.int8], moves: NDArray[np.float64]) -> None:
+def _add_moves(values: Floats, positions: NDArray[np.int8], moves: Floats) -> None:
     """For each row, the value of its leaf in the second block of `positions` less that in the first."""
     for start in range(0, BLOCK, 64):
         moved = as_bits(_load_word(positions, start) != _load_word(positions, BLOCK + start))
@@ -38,7 +39,7 @@ def add_block_changes(
     shuffled_codes: NDArray[np.int8],
     positions: NDArray[np.int8],
     first_row: int,
-    changes: NDArray[np.float64],
+    changes: Floats,
 ) -> None:
     """Add a block to `changes`, (groups, orders, outputs, rows). `positions` is room for two blocks.
 

@@ -3,9 +3,9 @@
 import itertools
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.row_lists import add_curve_steps
@@ -17,10 +17,10 @@ _TREE_SPANS = 4
 def curves(
     ensemble: TreeEnsemble,
     columns: Columns,
-    grid: dict[int, NDArray[np.float64]],
-    weights: NDArray[np.float64] | None = None,
+    grid: dict[int, Floats],
+    weights: Floats | None = None,
     n_jobs: int | None = None,
-) -> NDArray[np.float64]:
+) -> Floats:
     """(rows, points, outputs), with each column in `grid` set to its value at the point.
 
     With `weights`, the rows are summed into one, and no row's own curve is ever formed.
@@ -31,7 +31,7 @@ def curves(
     n_points = points.shape[1]
     most_nodes = ensemble.predictor.most_nodes
 
-    def trace(job: tuple[tuple[int, int], tuple[int, int]]) -> NDArray[np.float64]:
+    def trace(job: tuple[tuple[int, int], tuple[int, int]]) -> Floats:
         (start, stop), (first, last) = job
         x = np.empty((ensemble.n_features, n_points + stop - start))
         x[list(grid), :n_points] = points

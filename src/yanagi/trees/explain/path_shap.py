@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
 from yanagi.trees.explain.patterns import Patterns, find_patterns, place_of
 
-Floats = NDArray[np.float64]
 Size = tuple[int, int]  # points and rows
 Turn = tuple[int, int, int]  # where a block's words begin, a split's bit, and its value in the rows that turn this way
 
@@ -70,9 +70,9 @@ def survey(
     tree_outputs: NDArray[np.int32],
     player_of: NDArray[np.int64],
     paths: NDArray[np.int64],
-    shares: NDArray[np.float64],
+    shares: Floats,
     n_players: NDArray[np.int64],
-    mean: NDArray[np.float64],
+    mean: Floats,
 ) -> int:
     """Find the most players on a path of each tree, add the trees' means to `mean`, and return the greatest depth."""
     deepest = 0

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.simd import aligned_zeros
 from yanagi.trees.predict.walk import level_of, past_threshold
@@ -36,7 +37,7 @@ def place_of(left: int, root: int) -> tuple[int, int]:
 
 
 @subroutine(inline=True)
-def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: NDArray[np.float64], patterns: Patterns) -> int:
+def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: Floats, patterns: Patterns) -> int:
     """Fill in `words` and `of_row` from `x`, which is (columns, rows). Returns the number of patterns."""
     words = patterns.words
     n_rows = U(x.shape[1])

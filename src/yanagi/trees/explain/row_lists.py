@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.trees.predict.walk import goes_right, in_set, level_of, past_threshold
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Members = NDArray[np.uint32]
 

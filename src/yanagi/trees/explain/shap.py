@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.progress import steps
+from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.path_shap import BLOCK, Walk, add_path_shap, mark_live, survey
 from yanagi.trees.explain.patterns import MOST_MERGED_NODES, Patterns
 from yanagi.trees.explain.row_lists import Path, add_background_shap
-
-Floats = NDArray[np.float64]
 
 _ROWS_IN_A_SPAN = 1024
 _MOST_MERGED_ROWS = 8192  # the more there are, the more share a pattern, and the less stays in the cache

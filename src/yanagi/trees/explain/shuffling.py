@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats, Indices
 from yanagi.jit.simd import aligned_zeros
 from yanagi.parallel.threads import Threads, checkpoint
 from yanagi.trees.ensemble import TreeEnsemble
@@ -15,7 +16,7 @@ from yanagi.trees.predict.predictor import Span
 from yanagi.trees.predict.sweep import BLOCK
 from yanagi.trees.predict.sweep_layout import Encoder
 
-Changes = NDArray[np.float64]
+Changes = Floats
 
 
 class Shuffler:
@@ -29,7 +30,7 @@ class Shuffler:
         for number, group in enumerate(groups):
             self._group_of[group] = number
 
-    def changes(self, columns: Columns, orders: list[NDArray[np.intp]], n_jobs: int | None = None) -> Changes:
+    def changes(self, columns: Columns, orders: list[Indices], n_jobs: int | None = None) -> Changes:
         """(groups, orders, rows, outputs): how far the scores move when a group's columns are put in each order."""
         predictor = self._predictor
         threads = Threads(n_jobs)
@@ -50,7 +51,7 @@ class Shuffler:
         threads.map(change, parts)
         return changes[..., :n_rows].transpose(0, 1, 3, 2)
 
-    def _shuffled(self, own: Columns, columns: Columns, rows: NDArray[np.intp]) -> Columns:
+    def _shuffled(self, own: Columns, columns: Columns, rows: Indices) -> Columns:
         moving = np.flatnonzero(self._group_of >= 0).tolist()
         if 2 * len(moving) > columns.n_columns:  # whole rows are quicker to fetch, and the others are never read
             return columns.take(rows)

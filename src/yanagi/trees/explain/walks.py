@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel
 from yanagi.parallel.threads import Threads, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.predict.walk import goes_right
-
-Floats = NDArray[np.float64]
 
 _PASSES_IN_A_CALL = 2_000_000  # of a walk through a tree: short enough for Ctrl-C
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import read_value
+from yanagi.core.types import Floats
 from yanagi.jit.arithmetic import sortable_bits
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import prefetch
@@ -169,7 +170,7 @@ def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
 
 
 @kernel
-def add_leaves(values: NDArray[np.float64], at: NDArray[np.uint32], output: int, scores: NDArray[np.float64]) -> None:
+def add_leaves(values: Floats, at: NDArray[np.uint32], output: int, scores: Floats) -> None:
     """Add one tree's `values` to the scores of the rows that are `at` its leaves."""
     if values.shape[1] == 1:
         for row in range(U(len(at))):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
 from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
@@ -16,7 +17,7 @@ from yanagi.trees.predict.walk import walk_rows
 
 Span = tuple[int, int]
 Layout = NDArray[np.int64]
-Scores = NDArray[np.float64]
+Scores = Floats
 Leaves = NDArray[np.int32]
 
 _FEWEST_WALKS = 4000  # of a row down a tree: fewer are done before a layout or a thread would be ready
@@ -58,7 +59,7 @@ class Predictor:
         used[0] = True  # a row at a leaf reads the first lane
         return np.flatnonzero(used[:-2])
 
-    def scores(self, columns: Columns, n_jobs: int | None) -> NDArray[np.float64]:
+    def scores(self, columns: Columns, n_jobs: int | None) -> Floats:
         scores = np.empty((columns.n_rows, len(self._baseline)))
         scores[:] = self._baseline
         self._fill(columns, n_jobs, scores, np.empty((columns.n_rows, 0), np.int32))
@@ -75,9 +76,7 @@ class Predictor:
             raise ValueError(f"the trees take {self._n_features} columns, not {columns.n_columns}")
         return columns.layout
 
-    def _fill(
-        self, columns: Columns, n_jobs: int | None, scores: NDArray[np.float64], leaves: NDArray[np.int32]
-    ) -> None:
+    def _fill(self, columns: Columns, n_jobs: int | None, scores: Floats, leaves: NDArray[np.int32]) -> None:
         layout = self.layout_of(columns)
         n_rows = columns.n_rows
         if n_rows <= 1 or n_rows * self._n_trees < _FEWEST_WALKS:

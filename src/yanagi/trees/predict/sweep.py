@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import read_block
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.simd import store, vector_loader, where
 
@@ -49,7 +50,7 @@ def encode_rows(
     layout: NDArray[np.int64],
     first_row: int,
     end: int,
-    x: NDArray[np.float64],
+    x: Floats,
     rank: NDArray[np.int32],
     codes: NDArray[np.int8],
 ) -> None:
@@ -106,7 +107,7 @@ def take_step(steps: NDArray[np.int8], step: Any, lane: Any, position: Any) -> A
 
 
 @kernel
-def sweep_rows(sweep: Any, codes: NDArray[np.int8], positions: NDArray[np.int8], totals: NDArray[np.float64]) -> None:
+def sweep_rows(sweep: Any, codes: NDArray[np.int8], positions: NDArray[np.int8], totals: Floats) -> None:
     """Add the trees to `totals`, (blocks, outputs, BLOCK). `positions` is room for a block."""
     for block in range(U(len(codes))):
         first_lane = np.int64(block) * codes.shape[1]

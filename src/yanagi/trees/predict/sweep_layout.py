@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.runs import joined_ranges, starts_of
+from yanagi.core.types import Floats
 from yanagi.jit.simd import aligned_zeros
 from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes
 from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, encode_rows, number_nodes
@@ -24,8 +25,8 @@ class Lanes(NamedTuple):
     """
 
     sources: NDArray[np.int64]  # a row for each column and kind of split, then one that ends the lanes
-    thresholds: NDArray[np.float64]  # a column's table: its distinct thresholds in order, then infinity
-    grids: NDArray[np.float64]  # for each numeric source: where its even buckets start, and how many span a unit
+    thresholds: Floats  # a column's table: its distinct thresholds in order, then infinity
+    grids: Floats  # for each numeric source: where its even buckets start, and how many span a unit
     bucket_ranks: NDArray[np.int32]  # for each numeric source and bucket: the thresholds in earlier buckets
     lowest_rank: NDArray[np.int32]
     gap_code: NDArray[np.int8]
@@ -45,7 +46,7 @@ class Sweep(NamedTuple):
     steps: NDArray[np.int8]
     feature: NDArray[np.int32]
     extent: NDArray[np.int32]  # the steps in the split's subtree, itself included
-    values: NDArray[np.float64]  # (width, leaves)
+    values: Floats  # (width, leaves)
 
 
 class Encoder:
@@ -99,7 +100,7 @@ def _distinct(feature: NDArray[np.int32], keys: NDArray[Any]) -> _Distinct:
     )
 
 
-def _buckets(thresholds: NDArray[np.float64], counts: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _buckets(thresholds: Floats, counts: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Even buckets over each column's thresholds, and how many fall in each. They shorten the search for a rank."""
     source = np.repeat(np.arange(len(counts)), counts)
     moderate = np.where(np.abs(thresholds) < 1e300, thresholds, 0)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import read_value
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 
 NO_LEVEL = 2**31  # of a gap, and past every level
@@ -50,7 +51,7 @@ def walk_rows(
     tree_outputs: NDArray[np.int32],
     layout: NDArray[np.int64],
     first_row: int,
-    scores: NDArray[np.float64],
+    scores: Floats,
     leaves: NDArray[np.int32],
 ) -> None:
     """Add the trees to `scores`, or where that has no columns, note the `leaves` that the rows reach."""

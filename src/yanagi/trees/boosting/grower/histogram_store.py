@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.arithmetic import small_to_float
 from yanagi.jit.decorators import U, subroutine
 
@@ -19,9 +20,7 @@ def sums_up_to(store: NDArray[np.int64], slot: int, at: int, order: Any) -> tupl
 
 
 @subroutine(inline=True)
-def unpack(
-    store: NDArray[np.int64], slot: int, start: int, first: int, last: int, order: Any, sums: NDArray[np.float64]
-) -> None:
+def unpack(store: NDArray[np.int64], slot: int, start: int, first: int, last: int, order: Any, sums: Floats) -> None:
     """Some of a column's running sums, as floats: gradients in `sums[0]` and hessians in `sums[1]`."""
     g = sums[0]
     h = sums[1]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.trees.boosting.grower.histogram_store import unpack
 from yanagi.trees.levels import level_key, sort_keys
@@ -18,7 +19,7 @@ def sort_levels(
     node: Any,
     column: Any,
     order: Any,
-    sums: NDArray[np.float64],
+    sums: Floats,
     ranks: NDArray[np.int64],
 ) -> int:
     """Sort a category's bins, gaps among them, by mean gradient: the best of all subsets is a cut in that order.

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.random import random_below
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import float_bits, float_from_bits
 from yanagi.trees.boosting.grower.histogram_store import sums_up_to, unpack
@@ -71,7 +72,7 @@ def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
 
 @subroutine(inline=True)
 def _numeric_cuts(
-    store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: NDArray[np.float64]
+    store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: Floats
 ) -> tuple[int, int, int, int]:
     """The range of cuts that leave enough on both sides, unpacked into `sums`, and the sums of the gaps."""
     n_cuts = column.n_bins - 1
@@ -101,7 +102,7 @@ def _numeric_cuts(
 
 @subroutine(inline=True)
 def _try_cuts(
-    sums: NDArray[np.float64],
+    sums: Floats,
     first: int,
     last: int,
     gap_g: float,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import subroutine
 from yanagi.trees.boosting.shards.messages import record
 
@@ -83,7 +84,7 @@ class Grower(NamedTuple):
     rules: NDArray[Any]  # one RULES
     progress: NDArray[Any]  # one PROGRESS
     columns: NDArray[Any]
-    scales: NDArray[np.float64]  # (output, 2): the steps per unit of gradient and hessian that last fitted
+    scales: Floats  # (output, 2): the steps per unit of gradient and hessian that last fitted
     nodes: NDArray[Any]  # of the tree that is growing
     finished: NDArray[Any]
     levels: NDArray[np.int32]  # the bins in the nodes' sets
@@ -93,7 +94,7 @@ class Grower(NamedTuple):
     searched: NDArray[np.int64]  # the small and the large child of each split in the batch
     tried: NDArray[np.bool_]  # (searched node, column)
     candidates: NDArray[Any]  # (task, searched node)
-    sums: NDArray[np.float64]  # scratch: (task, 4, bin)
+    sums: Floats  # scratch: (task, 4, bin)
     ranks: NDArray[np.int64]  # scratch: (task, 3, bin)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.random import is_drawn, random_bits
+from yanagi.core.types import Floats
 from yanagi.jit.arithmetic import round_small
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import prefetch
@@ -60,17 +61,17 @@ class Rows(NamedTuple):
     narrow: NDArray[np.uint8]  # (column, row)
     wide: NDArray[np.uint16]
     across: NDArray[np.uint32]  # `narrow` again, as (row, four lanes)
-    outcome: NDArray[np.float64]
-    weights: NDArray[np.float64]  # empty without weights
+    outcome: Floats
+    weights: Floats  # empty without weights
     held_out: NDArray[np.bool_]  # empty if no row is
-    scores: NDArray[np.float64]  # (output, row)
-    memo: NDArray[np.float64]  # the loss's own
+    scores: Floats  # (output, row)
+    memo: Floats  # the loss's own
     packed: NDArray[np.int64]  # (word, row)
     members: NDArray[np.uint32]  # row numbers, grouped by leaf
     spare: NDArray[np.uint32]
     ranges: NDArray[np.int64]  # (part, node, 4): begin and end in `members` of the rows in the sample, then the rest
     bounds: NDArray[np.int64]  # of the parts
-    scratch: NDArray[np.float64]  # (part, 3, BLOCK)
+    scratch: Floats  # (part, 3, BLOCK)
 
 
 @kernel
@@ -192,9 +193,9 @@ def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> Non
 
 @subroutine
 def _quantise(
-    g: NDArray[np.float64],
-    h: NDArray[np.float64],
-    w: NDArray[np.float64],
+    g: Floats,
+    h: Floats,
+    w: Floats,
     terms: Any,
     order: Any,
     first_word: NDArray[np.int64],
@@ -278,7 +279,7 @@ def _partition(
 
 
 @subroutine
-def _finish(rows: Rows, order: Any, values: NDArray[np.float64], part: int, tallies: NDArray[np.int64]) -> None:
+def _finish(rows: Rows, order: Any, values: Floats, part: int, tallies: NDArray[np.int64]) -> None:
     """Add the tree to the scores. After a round's last tree, tally the held-out loss."""
     terms = rows.terms[0]
     members = rows.members

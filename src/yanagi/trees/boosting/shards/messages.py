@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.runs import starts_of
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import subroutine
 from yanagi.trees.binning import Bins
 from yanagi.trees.boosting.shards.lanes import LANES_A_WORD, deal_lanes
@@ -72,7 +73,7 @@ class Message(NamedTuple):
     order: NDArray[Any]  # one ORDER
     splits: NDArray[Any]  # LEAF_SPLITs
     goes_left: NDArray[np.uint8]  # (split, bin)
-    leaf_values: NDArray[np.float64]  # by node; NaN for an inner one
+    leaf_values: Floats  # by node; NaN for an inner one
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Numba knows a record type by its address, so it would work out each unpickled one afresh, and keep it."""

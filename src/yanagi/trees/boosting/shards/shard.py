@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.sums import exact_sum
+from yanagi.core.types import Floats
 from yanagi.jit.numba_internals.calls import address_of
 from yanagi.parallel.threads import Threads, spans, thread_count
 from yanagi.trees.binning import BinnedTable, Bins
@@ -62,7 +63,7 @@ class Shard:
             return [exact_sum(weights, heaviest), exact_sum(weights * y, heaviest * largest)]
         return [exact_sum(part, heaviest) for part in (weights, *(weights[y == k] for k in range(n_outputs)))]
 
-    def reweigh(self, by_class: NDArray[np.float64]) -> None:
+    def reweigh(self, by_class: Floats) -> None:
         self.weights = by_class[self.outcome.astype(np.intp)] * (1 if self.weights is None else self.weights)
         self.rows, self.heaviest = self.rows._replace(weights=self.weights), float(self.weights.max(initial=0))
 
@@ -90,7 +91,7 @@ class Shard:
         self,
         booster: int,
         loss: Loss,
-        baseline: NDArray[np.float64],
+        baseline: Floats,
         terms: NDArray[Any],
         columns: NDArray[Any],
         message: Message,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U
 from yanagi.trees.cart.criteria.criterion import Summary, summarise, sweep
 from yanagi.trees.cart.records import Lineup, Totals
@@ -25,7 +26,7 @@ class AbsoluteError(NamedTuple):
 
 @summarise.register(AbsoluteError)
 def _summarise(
-    criterion: AbsoluteError, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
+    criterion: AbsoluteError, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any
 ) -> Summary:
     middle = U(0)
     mass = members[0].mass

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.short_loops import keep_rolled, picker
 from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
@@ -35,11 +36,11 @@ class ClassImpurity(NamedTuple):
     """Entropy in bits, or Gini."""
 
     is_entropy: bool
-    information: NDArray[np.float64]  # x log2(x) for the first whole numbers
-    masses: NDArray[np.float64]  # room for each class's mass
-    terms: NDArray[np.float64]  # and for its information
+    information: Floats  # x log2(x) for the first whole numbers
+    masses: Floats  # room for each class's mass
+    terms: Floats  # and for its information
     places: NDArray[np.int64]  # and for its place in a slot, which only the classes in the node get
-    shares: NDArray[np.float64]  # of the node's mass, for each such place
+    shares: Floats  # of the node's mass, for each such place
 
 
 def room_for_classes(n_classes: int, dtype: Any = np.float64) -> NDArray[Any]:
@@ -47,23 +48,21 @@ def room_for_classes(n_classes: int, dtype: Any = np.float64) -> NDArray[Any]:
     return aligned_zeros((n_classes + FEW_CLASSES,), dtype)[:n_classes]
 
 
-def information_table(count: int) -> NDArray[np.float64]:
+def information_table(count: int) -> Floats:
     """x log2(x) for x from 0 to `count`."""
     whole = np.arange(count + 1.0)
     return whole * np.log2(np.maximum(whole, 1))
 
 
 @subroutine(inline=True)
-def _information(table: NDArray[np.float64], mass: float) -> float:
+def _information(table: Floats, mass: float) -> float:
     if mass < len(table) and np.int64(mass) == mass:
         return table[U(np.int64(mass))]
     return mass * np.log2(mass)
 
 
 @subroutine(inline=True)
-def class_shares(
-    members: NDArray[Any], count: Any, mass: float, masses: NDArray[np.float64], values: NDArray[np.float64], node: Any
-) -> None:
+def class_shares(members: NDArray[Any], count: Any, mass: float, masses: Floats, values: Floats, node: Any) -> None:
     """Sum each class into `masses` and write the node's probabilities. Of two classes, only the second's is kept."""
     if len(masses) <= FEW_CLASSES:  # in memory, each row would wait for the last one of its class
         sums = zeros = _load_classes(_ZEROS, 0)
@@ -88,7 +87,7 @@ def _pooled_kinds(criterion: ClassImpurity) -> int:
 
 @summarise.register(ClassImpurity)
 def _summarise(
-    criterion: ClassImpurity, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
+    criterion: ClassImpurity, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any
 ) -> Summary:
     masses = criterion.masses
     impurity = 0.0
@@ -150,7 +149,7 @@ def _contribution(criterion: ClassImpurity, members: NDArray[Any], k: Any) -> tu
 
 
 @first_sums.register(ClassImpurity)
-def _first_sums(criterion: ClassImpurity, slots: NDArray[np.float64], summing: Summing) -> Any:
+def _first_sums(criterion: ClassImpurity, slots: Floats, summing: Summing) -> Any:
     mass = _load_lanes(_ZEROS, 0)
     for kind in range(U(summing.width // LANES)):
         keep_rolled()
@@ -159,7 +158,7 @@ def _first_sums(criterion: ClassImpurity, slots: NDArray[np.float64], summing: S
 
 
 @through_slot.register(ClassImpurity)
-def _through_slot(criterion: ClassImpurity, slots: NDArray[np.float64], at: Any, summing: Summing, sums: Any) -> Any:
+def _through_slot(criterion: ClassImpurity, slots: Floats, at: Any, summing: Summing, sums: Any) -> Any:
     """A slot is added into the next, whose whole mass is carried forward as the sums."""
     squares = next_mass = _load_lanes(_ZEROS, 0)
     for kind in range(U(summing.width // LANES)):

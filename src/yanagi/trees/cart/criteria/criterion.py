@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.dispatch import by_type
 from yanagi.jit.intrinsics import float_bits, float_from_bits
@@ -59,9 +60,7 @@ def pooled_kinds(criterion: Any) -> int:
 
 
 @by_type
-def summarise(
-    criterion: Any, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
-) -> Summary:
+def summarise(criterion: Any, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any) -> Summary:
     """Write a node's prediction to `values[node]`."""
     raise NotImplementedError
 
@@ -79,13 +78,13 @@ def contribution(criterion: Any, members: NDArray[Any], k: Any) -> tuple[Any, An
 
 
 @by_type
-def first_sums(criterion: Any, slots: NDArray[np.float64], summing: Summing) -> Any:
+def first_sums(criterion: Any, slots: Floats, summing: Summing) -> Any:
     """What `through_slot` starts from."""
     return load_cell(slots, 0)
 
 
 @by_type
-def through_slot(criterion: Any, slots: NDArray[np.float64], at: Any, summing: Summing, sums: Any) -> Any:
+def through_slot(criterion: Any, slots: Floats, at: Any, summing: Summing, sums: Any) -> Any:
     """Take in the slot at `slots[at]`. Returns the new sums, and each lane's mass and squared excess so far."""
     return sums, sums, sums
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
 from yanagi.jit.addresses import call_back
 from yanagi.parallel.threads import checkpoint
 from yanagi.trees.cart.criteria.classes import class_shares, room_for_classes
@@ -25,13 +26,13 @@ class CalledBack(NamedTuple):
     """The address of an `ImpurityCaller`."""
 
     address: int
-    answer: NDArray[np.float64]  # a whole node's weighted impurity
-    masses: NDArray[np.float64]  # room for each class's mass; empty for a numeric outcome
+    answer: Floats  # a whole node's weighted impurity
+    masses: Floats  # room for each class's mass; empty for a numeric outcome
 
 
 @summarise.register(CalledBack)
 def _summarise(
-    criterion: CalledBack, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
+    criterion: CalledBack, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any
 ) -> Summary:
     if len(criterion.masses):
         class_shares(members, count, totals.mass, criterion.masses, values, node)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.intrinsics import float_from_bits
 from yanagi.jit.short_loops import keep_rolled, picker
 from yanagi.jit.simd import vector_loader
@@ -57,7 +58,7 @@ def _pooled_kinds(criterion: Moments) -> int:
 
 @summarise.register(Moments)
 def _summarise(
-    criterion: Moments, members: NDArray[Any], count: Any, totals: Totals, values: NDArray[np.float64], node: Any
+    criterion: Moments, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any
 ) -> Summary:
     mass = totals.mass + criterion.l2
     step = totals.pull / mass if mass > 0 else 0.0
@@ -110,12 +111,12 @@ def _contribution(criterion: Moments, members: NDArray[Any], k: Any) -> tuple[An
 
 
 @first_sums.register(Moments)
-def _first_sums(criterion: Moments, slots: NDArray[np.float64], summing: Summing) -> Any:
+def _first_sums(criterion: Moments, slots: Floats, summing: Summing) -> Any:
     return _load_slot(_PULLS, 0) * -(summing.l2 * summing.share)
 
 
 @through_slot.register(Moments)
-def _through_slot(criterion: Moments, slots: NDArray[np.float64], at: Any, summing: Summing, sums: Any) -> Any:
+def _through_slot(criterion: Moments, slots: Floats, at: Any, summing: Summing, sums: Any) -> Any:
     sums = sums + _load_slot(slots, at)
     excess = _pulls(sums) - _masses(sums) * summing.share
     return sums, _masses(sums), excess * excess

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.short_loops import keep_rolled
 from yanagi.trees.cart.records import Lineup, Totals
@@ -23,7 +24,7 @@ PENALTY_AMONG_MANY = 1.25  # other trees make up for one tree's lucky split
 
 
 @subroutine
-def common_class(values: NDArray[np.float64], node: Any, place: int) -> int:
+def common_class(values: Floats, node: Any, place: int) -> int:
     """The class that is at `place` among a node's commonest."""
     chosen = -1
     ceiling = 2.0

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.intrinsics import float_bits
 from yanagi.jit.short_loops import add_into, first_true, keep_rolled, largest, quotient
@@ -181,7 +182,7 @@ def keep_found(codes: Codes, sprout: Sprout, node: Any, found: Found) -> None:
 
 
 @subroutine(inline=True)
-def _clear(array: NDArray[np.float64], length: int) -> None:
+def _clear(array: Floats, length: int) -> None:
     for pair in range(U(length) // U(2 * LANES) + U(1)):
         keep_rolled()
         store(array, pair * U(2 * LANES), _load(_ZEROS, 0))
@@ -245,7 +246,7 @@ def _forbid_small_leaves(lineup: Lineup, keys: Keys, n_slots: int, least: float,
 
 
 @subroutine(inline=True)
-def _first_slot(gains: NDArray[np.float64], lane: Any, least: float) -> int:
+def _first_slot(gains: Floats, lane: Any, least: float) -> int:
     slot = 0
     while gains[U(slot * LANES) + lane] < least:
         slot += 1
