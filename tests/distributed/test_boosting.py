@@ -7,7 +7,7 @@ import pytest
 from distributed import Client
 
 import yanagi as yg
-from yanagi.core.errors import collected
+from yanagi.core.notices import collected
 from yanagi.distributed import actors
 from yanagi.trees.boosting.shards.messages import FINISH, SPLIT, START
 

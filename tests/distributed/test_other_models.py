@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from sklearn.base import clone
 
 import yanagi as yg
-from yanagi.core.errors import collected
+from yanagi.core.notices import collected
 from yanagi.distributed import connecting, forest, linear
 
 COLUMNS = "a + b + gappy + count + flag + shop + size"

@@ -19,8 +19,11 @@ from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
 from yanagi.analysis.screening import giveaways
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_choice, check_number, collected, listing
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.progress import showing, steps
+from yanagi.core.wording import listing
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames import Table
 from yanagi.data.schema import Schema

@@ -8,7 +8,9 @@ import numpy as np
 from yanagi.analysis.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.problem import Problem
-from yanagi.core.errors import YanagiError, check_choice, counted, listing
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import counted, listing
 from yanagi.data.formula.expression import quoted
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.data.schema import Schema

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from yanagi.analysis.monotone import constraints_in, constraints_of, with_constraints
 from yanagi.analysis.problem import Problem
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Training
 from yanagi.data.values import Level

@@ -4,7 +4,7 @@ import numpy as np
 
 from yanagi.analysis.model_selection import Contest
 from yanagi.analysis.problem import Problem
-from yanagi.core.errors import collected
+from yanagi.core.notices import collected
 from yanagi.models.base import Model
 
 _MOST_SHRINKAGE = 0.8

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 from yanagi.models.base import Model
 from yanagi.models.boosting.base import Boosting
 from yanagi.models.estimator import clone

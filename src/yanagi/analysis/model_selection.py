@@ -11,9 +11,10 @@ from yanagi.analysis.candidates import MOST_COMPARED, leaf_range
 from yanagi.analysis.goal import BestConstant, Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.problem import Problem
-from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.progress import steps
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted, listing
 from yanagi.models.base import Model
 from yanagi.models.blend import Blend
 from yanagi.models.boosting.base import Boosting

@@ -5,7 +5,8 @@ from numbers import Real
 from typing import Any
 
 from yanagi.analysis.problem import Problem
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.names import match_names

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
-from yanagi.core.errors import counted
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted
 from yanagi.data.conversion import like
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import parse_formula

@@ -9,7 +9,8 @@ import polars as pl
 
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
-from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import to_polars
 from yanagi.data.formula.expression import disguise
 from yanagi.data.formula.parsing import parse_formula

@@ -12,7 +12,8 @@ import polars as pl
 
 from yanagi import __version__, storage
 from yanagi.core.atomic import writing
-from yanagi.core.errors import YanagiError, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import Floats
 from yanagi.models.base import Model

@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from yanagi.analysis.goal import BestConstant, Goal
-from yanagi.core.errors import YanagiError, collected, counted, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
+from yanagi.core.wording import counted, listing
 from yanagi.data.names import match_names
 from yanagi.data.values import level_text
 from yanagi.models.base import Model, gaps_in

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.ranks import ranked
-from yanagi.core.errors import YanagiError, counted
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted
 
 _MOST_BINS = 10
 _FEWEST_ROWS_IN_BIN = 10

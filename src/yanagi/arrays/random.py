@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.core.errors import check_number
+from yanagi.core.checks import check_number
 from yanagi.jit.decorators import U, subroutine
 
 

@@ -15,7 +15,8 @@ from yanagi.cli.options import Categorical, Order, parse_monotone, parse_order, 
 from yanagi.cli.signals import stopping_cleanly
 from yanagi.cli.streams import safe_streams
 from yanagi.core import process
-from yanagi.core.errors import YanagiError, YanagiWarning
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import YanagiWarning
 from yanagi.core.progress import note
 from yanagi.core.terminal import printable
 

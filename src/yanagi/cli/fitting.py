@@ -10,7 +10,8 @@ import polars as pl
 
 from yanagi.analysis.analyze import analyze
 from yanagi.analysis.large import rows_to_gather
-from yanagi.core.errors import YanagiError, collected
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.progress import note, showing, steps
 from yanagi.core.terminal import printable
 from yanagi.data.formula.parsing import parse_formula

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import aligned
+from yanagi.core.wording import listing
 from yanagi.io.reading import read_with_record
 from yanagi.storage.archive import is_model_file
 

@@ -11,9 +11,12 @@ from typing import Any
 import polars as pl
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_number, counted, warn
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.progress import note, showing
 from yanagi.core.terminal import CONTROLS, printable
+from yanagi.core.wording import counted
 from yanagi.data.conversion import frame_of
 from yanagi.data.names import unique_names
 from yanagi.io.scoring import Batch, read_batches

@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_LEVELS, check_limit
+from yanagi.core.notices import warn
+from yanagi.core.wording import counted, listing
 from yanagi.data.frames import to_series
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.new_levels import SortedLevels

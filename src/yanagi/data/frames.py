@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.core.wording import counted, listing
 from yanagi.data.alignment import check_aligned
 from yanagi.data.forking import check_polars_runs
 from yanagi.data.names import no_such_column

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
-from yanagi.core.errors import YanagiError, listing, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
+from yanagi.core.wording import listing
 from yanagi.data.matching import UNMATCHED, Matcher
 
 

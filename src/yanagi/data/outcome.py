@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, check_choice, counted, listing, warn
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import LARGEST_OUTCOME, MOST_CLASSES, check_limit
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted, listing
 from yanagi.data.column import learn_levels
 from yanagi.data.formula.expression import Expression, parse_expression
 from yanagi.data.formula.factors import evaluate_by_row

@@ -10,7 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 from yanagi.data.column import Column, learn_coding
 from yanagi.data.frames import Table
 from yanagi.data.names import match_names

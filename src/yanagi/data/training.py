@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.ranks import ranked
 from yanagi.arrays.sums import exact_sum
-from yanagi.core.errors import YanagiError, counted, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted
 from yanagi.data.column import Column, learn_levels
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors

@@ -15,7 +15,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.ranks import ranked
-from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
+from yanagi.core.wording import counted, listing
 from yanagi.data.forking import is_forked
 from yanagi.data.zones import common_zone, date_text, from_clock, zone_name
 

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from distributed import Client, Future, WorkerPlugin, as_completed, get_worker
 from distributed.protocol.pickle import dumps
 
-from yanagi.core.errors import YanagiError, collected, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected, warn
 from yanagi.distributed.connecting import connected, large_graphs_allowed, workers_of
 from yanagi.parallel.threads import limited_to, spans
 from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import Keys, codes_of_copies, copy_keys, screened_rows, shows_copies
 from yanagi.arrays.model_matrix import Matrix
-from yanagi.core.errors import YanagiError, check_number, collected
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.design.coding import ROWS_FOR_KNOTS, Levels
 from yanagi.data.design.design import Design, column_means, incomplete_rows

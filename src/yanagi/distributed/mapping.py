@@ -11,7 +11,7 @@ import distributed
 import numpy as np
 import pandas as pd
 
-from yanagi.core.errors import YanagiWarning, collected
+from yanagi.core.notices import YanagiWarning, collected
 from yanagi.data.frames import Table
 from yanagi.distributed.training import checked_frame
 from yanagi.models.base import Model

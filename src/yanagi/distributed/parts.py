@@ -10,7 +10,8 @@ from typing import Any
 
 from distributed import Client, Future
 
-from yanagi.core.errors import YanagiError, counted
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import counted
 from yanagi.distributed.connecting import large_graphs_allowed
 from yanagi.distributed.jobs import packed
 from yanagi.parallel.threads import limited_to

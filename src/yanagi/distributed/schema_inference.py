@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat
 
-from yanagi.core.errors import YanagiError, collected
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_CLASSES
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.alignment import misaligned
 from yanagi.data.formula.expression import Expression

@@ -9,7 +9,8 @@ import dask.dataframe as dd
 import polars as pl
 
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, collected
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.data.values import level_text
 from yanagi.distributed.mapping import floats, mapped, sample_of, snapshot
 from yanagi.explain import shap

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.sums import exact_sum
-from yanagi.core.errors import YanagiError, collected, counted, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected, warn
+from yanagi.core.wording import counted
 from yanagi.data.column import Column, learn_levels
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns

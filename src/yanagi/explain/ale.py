@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError, check_number, counted, warn
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.explain.grid import spread_points

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames import vector_values

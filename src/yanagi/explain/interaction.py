@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_number, counted
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.progress import showing, steps
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted
 from yanagi.data.frames import Table
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation

@@ -10,8 +10,10 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_number, counted
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.explain.background import why_no_summary

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_GRID_POINTS, check_limit
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.data.schema import Schema

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError, check_choice, counted, warn
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import level_text

@@ -9,9 +9,12 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_number, counted, listing, warn
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.progress import showing, steps
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted, listing
 from yanagi.data.frames import Table
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.core.errors import YanagiError, check_choice, listing
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import Level, level_text

@@ -9,9 +9,12 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_number, counted, warn
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.progress import showing
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted
 from yanagi.data.frames import Table
 from yanagi.data.schema import Schema
 from yanagi.data.zones import clock_series

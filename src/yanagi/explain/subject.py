@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_number, counted, listing, warn
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import to_polars
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table

@@ -7,9 +7,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.data.values import level_text

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 
 EACH = "each"

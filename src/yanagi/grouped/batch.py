@@ -9,8 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.model_matrix import Matrix
-from yanagi.core.errors import counted, warn
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome

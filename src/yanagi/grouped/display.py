@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, collected, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.values import DATED
 from yanagi.data.zones import to_clock

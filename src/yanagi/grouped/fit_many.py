@@ -8,8 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import with_columns
 from yanagi.data.frames import Table, take_rows
 from yanagi.data.names import unique_names

@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, collected, counted, listing, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected, warn
 from yanagi.core.progress import steps
+from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import frame_of
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.data.frames import Table, take_rows

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
+from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.conversion import to_polars
 from yanagi.data.frames import Table

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from yanagi.core.errors import YanagiError, check_choice, check_number, listing
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 
 FORMATS = ("csv", "tsv", "excel", "parquet", "arrow", "jsonl", "json")
 _LAST_HEADER_ROW = 100_000

@@ -10,7 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import counted, warn
+from yanagi.core.notices import warn
+from yanagi.core.wording import counted
 from yanagi.data.column import Column, Mismatches
 from yanagi.data.names import match_names
 from yanagi.data.schema import Schema

@@ -22,7 +22,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 from yanagi.data.forking import check_polars_runs
 from yanagi.io.formats.parquet_folder import Folder
 from yanagi.io.options import ReadOptions, option

@@ -17,8 +17,10 @@ from typing import IO, Any
 import polars as pl
 
 from yanagi.core.atomic import writing
-from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
+from yanagi.core.notices import warn
+from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import with_columns
 from yanagi.io.cells import cell_text
 from yanagi.io.scoring import Batch

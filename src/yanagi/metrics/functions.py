@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 from yanagi.metrics.regression import Array
 
 Parameters = Mapping[str, Parameter]

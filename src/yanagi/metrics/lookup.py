@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.core.errors import YanagiError, check_choice, check_number, listing
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 from yanagi.metrics import classification, regression
 from yanagi.metrics.functions import Call, with_labels, with_probabilities
 from yanagi.metrics.regression import Array

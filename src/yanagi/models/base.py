@@ -17,8 +17,11 @@ from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_choice, collected, listing
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import listing
 from yanagi.data.conversion import with_columns
 from yanagi.data.formula.factors import Factors
 from yanagi.data.frames import Table

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.core.errors import YanagiError, check_number, listing
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Training

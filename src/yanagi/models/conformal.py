@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.widened import Widened
-from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 from yanagi.trees.ensemble import TreeEnsemble
 

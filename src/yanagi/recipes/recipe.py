@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError, collected, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
+from yanagi.core.wording import listing
 from yanagi.data.conversion import like
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors

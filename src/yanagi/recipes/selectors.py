@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from yanagi.core.errors import YanagiError, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.data.names import no_such_column
 
 _KINDS = {

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_choice, collected
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats
 from yanagi.data.formula.expression import Expression, disguise, parse_expression
 from yanagi.data.formula.functions import label_columns

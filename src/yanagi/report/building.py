@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from altair.utils.schemapi import debug_mode
 
-from yanagi.core.errors import collected, counted
+from yanagi.core.notices import collected
 from yanagi.core.progress import steps
+from yanagi.core.wording import counted
 from yanagi.plots.rendering import renderer
 from yanagi.report import explanations, sections, summary
 from yanagi.report.evidence import Evidence

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import counted
+from yanagi.core.wording import counted
 from yanagi.data.schema import Schema
 from yanagi.data.values import level_text
 from yanagi.explain.shap import ShapValues

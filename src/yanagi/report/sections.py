@@ -6,7 +6,7 @@ from importlib.metadata import version
 import polars as pl
 
 from yanagi import __version__
-from yanagi.core.errors import counted
+from yanagi.core.wording import counted
 from yanagi.explain.performance import performance_plots
 from yanagi.models.linear.base import LinearModel
 from yanagi.models.text_table import p_value_text

@@ -3,7 +3,7 @@
 import numpy as np
 from markupsafe import Markup
 
-from yanagi.core.errors import counted
+from yanagi.core.wording import counted
 from yanagi.data.values import level_text
 from yanagi.metrics.lookup import name_and_number
 from yanagi.report.evidence import Effect, Evidence

@@ -2,8 +2,8 @@
 
 import textwrap
 
-from yanagi.core.errors import counted
 from yanagi.core.terminal import aligned, printable
+from yanagi.core.wording import counted
 from yanagi.report.findings import Findings, Selection
 from yanagi.report.wording import leaderboard_rows, metric_label, model_name, promises, score_rows, task_name
 

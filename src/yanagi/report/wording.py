@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import listing
+from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import level_text

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from yanagi.arrays.folds import Fold
-from yanagi.core.errors import YanagiError, check_choice, check_number, listing
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.wording import listing
 from yanagi.data.names import unique_names
 from yanagi.models.baseline import constant
 from yanagi.models.foreign.adapter import adapted, check_formula_serves

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.copies import codes_of_copies, row_keys, screened_rows, shows_copies
-from yanagi.core.errors import YanagiError, collected
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.frames import Table, take_rows
 from yanagi.data.values import Values

@@ -6,8 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted, listing
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table, to_series
 from yanagi.data.names import unique_names

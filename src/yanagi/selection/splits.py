@@ -9,7 +9,8 @@ import numpy as np
 
 from yanagi.arrays.folds import Fold, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Indices
 from yanagi.data.column import learn_levels
 from yanagi.data.frames import Table, take_rows

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import check_choice
+from yanagi.core.checks import check_choice
 from yanagi.core.types import Floats
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from examples.ridge_simulation import simulate
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.model_matrix_kernels import add_dense_products, add_sparse_products, read_shifted
-from yanagi.core.errors import collected
+from yanagi.core.notices import collected
 from yanagi.linear.exact_sums import add_exact_gradient
 from yanagi.linear.group_kernels import factor_groups, sort_by_group
 from yanagi.linear.least_squares import solve

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import counted, listing, warn
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.formula import bases
 

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_constant
-from yanagi.core.errors import YanagiError, counted
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted
 from yanagi.data.design.coding import Levels, Numbers, PlainNumbers
 from yanagi.data.design.terms import Term, lay_out
 from yanagi.data.formula.factors import Factors

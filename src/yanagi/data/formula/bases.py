@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_BASIS_COLUMNS
 from yanagi.core.types import Floats
 

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.rounding import centred, is_constant
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.column import learn_levels
 from yanagi.data.formula import bases
 from yanagi.data.formula.expression import Expression

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_FORMULA_TERMS, check_limit
+from yanagi.core.wording import listing
 from yanagi.data.formula.expression import (
     Expression,
     alias,

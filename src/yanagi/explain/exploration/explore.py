@@ -9,7 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_choice
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames import Table

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import collected
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.models.base import Model

@@ -17,7 +17,8 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 from yanagi.io.cells import Cells, cell_text
 from yanagi.io.layout.footer import table_rows
 from yanagi.io.layout.header import Layout, find_layout, head_length

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import counted, listing
 from yanagi.data.origin import Family, Spelling
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zones_written

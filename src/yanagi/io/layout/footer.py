@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError, counted
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import counted
 from yanagi.io.cells import Cells
 from yanagi.io.layout.shapes import (
     Row,

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import Literal
 
-from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.core.wording import counted, listing
 from yanagi.data.names import unique_names
 from yanagi.data.spelling.text import GAP_WORDS, tidy_text
 from yanagi.io.layout.shapes import (

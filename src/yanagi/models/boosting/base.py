@@ -10,8 +10,11 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted, listing
 from yanagi.data.training import Training, read_weights
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_choice, check_number
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.data.training import Training
 from yanagi.models.base import Classifier, Regressor

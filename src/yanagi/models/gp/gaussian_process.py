@@ -10,8 +10,11 @@ from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import find_copies
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_choice, check_number, counted, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted
 from yanagi.data.design.design import Design, without_rounding
 from yanagi.data.training import Training, interval_weights, read_new_weights
 from yanagi.gp.centres import ROWS_IN_A_CENTRE, on_centres

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.design.design import Design
 from yanagi.data.values import DATED

@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 import scipy
 
-from yanagi.core.errors import YanagiError, listing, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
+from yanagi.core.wording import listing
 from yanagi.linear.inference import f_test
 from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.logistic import LogisticRegression

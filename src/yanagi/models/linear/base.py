@@ -8,9 +8,12 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.core.errors import YanagiError, check_choice, counted, listing, warn
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COEFFICIENTS, MOST_PENALISED_CELLS, check_limit
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted, listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.training import Prepared, Training

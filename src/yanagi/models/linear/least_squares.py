@@ -8,7 +8,9 @@ import polars as pl
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
-from yanagi.core.errors import YanagiError, check_choice, check_number, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats
 from yanagi.data.conversion import with_columns
 from yanagi.data.frames import Table

@@ -8,8 +8,11 @@ import polars as pl
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
-from yanagi.core.errors import YanagiError, check_choice, check_number, listing, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.training import Training
 from yanagi.data.values import level_text
 from yanagi.linear.inference import coefficient_tests

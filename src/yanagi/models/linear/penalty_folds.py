@@ -9,7 +9,8 @@ import numpy as np
 from yanagi.arrays import folds as partition
 from yanagi.arrays.copies import find_copies
 from yanagi.arrays.folds import Fold
-from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.data.training import Training
 
 

@@ -9,7 +9,8 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.model_matrix import Matrix
-from yanagi.core.errors import YanagiError, check_choice, check_number
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.data.training import Training
 from yanagi.linear.ridge_errors import fold_errors, left_out_errors, squared_errors

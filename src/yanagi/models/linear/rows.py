@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from yanagi.arrays.copies import find_copies
-from yanagi.core.errors import YanagiError, counted, listing, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
+from yanagi.core.wording import counted, listing
 from yanagi.data.design.design import incomplete_rows
 from yanagi.data.formula.factors import Factors
 from yanagi.data.training import Training

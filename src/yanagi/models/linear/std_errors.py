@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from yanagi.core.errors import YanagiError, warn
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.data.training import Training
 
 

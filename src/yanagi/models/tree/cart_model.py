@@ -5,7 +5,8 @@ from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
-from yanagi.core.errors import YanagiError, check_choice, check_number
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
 from yanagi.data.training import Training
 from yanagi.models.class_weights import class_weights
 from yanagi.models.tree.ensemble_model import EnsembleModel

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import check_number
+from yanagi.core.checks import check_number
 from yanagi.data.frames import Table, take_rows
 from yanagi.data.training import Training
 from yanagi.models.base import Classifier, Regressor

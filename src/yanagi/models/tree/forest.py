@@ -10,8 +10,10 @@ import polars as pl
 from yanagi import storage
 from yanagi.arrays.copies import Keys, find_copies
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_choice, check_number, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_FOREST_TREES, check_limit
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats, Indices
 from yanagi.data.training import Training
 from yanagi.metrics import find_metric

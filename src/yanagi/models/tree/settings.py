@@ -4,7 +4,7 @@ import math
 from numbers import Integral
 from typing import Any
 
-from yanagi.core.errors import check_number
+from yanagi.core.checks import check_number
 
 
 def columns_to_try(max_features: Any, n_columns: int) -> int:

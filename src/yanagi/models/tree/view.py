@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.errors import check_number
+from yanagi.core.checks import check_number
 from yanagi.core.terminal import printable
 from yanagi.core.types import Floats
 from yanagi.data.column import Column

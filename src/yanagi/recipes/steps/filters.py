@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.arrays.rounding import is_constant
-from yanagi.core.errors import check_number
+from yanagi.core.checks import check_number
 from yanagi.core.types import Floats
 from yanagi.recipes.steps.base import ColumnStep, Context, Fact, numbers_of
 from yanagi.recipes.steps.numbers import mean_and_deviation, z_scores

@@ -8,8 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.errors import YanagiError, check_choice, check_number, counted, listing, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
+from yanagi.core.notices import warn
+from yanagi.core.wording import counted, listing
 from yanagi.data.frames import series_of
 from yanagi.data.names import unique_names
 from yanagi.data.values import level_text, values_of

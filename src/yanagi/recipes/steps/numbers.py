@@ -10,9 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.rounding import centred, is_constant
-from yanagi.core.errors import YanagiError, check_choice, check_number, counted, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.core.notices import warn
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted
 from yanagi.data.column import Column
 from yanagi.data.frames import series_of, to_series
 from yanagi.data.names import unique_names

@@ -8,7 +8,8 @@ import polars as pl
 
 from yanagi.arrays.copies import find_copies
 from yanagi.arrays.folds import Units, dealt_folds
-from yanagi.core.errors import YanagiError, check_number
+from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 from yanagi.data.training import Training
 from yanagi.data.values import level_text

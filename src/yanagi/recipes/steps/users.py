@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError, counted
+from yanagi.core.errors import YanagiError
+from yanagi.core.wording import counted
 from yanagi.data.conversion import to_polars
 from yanagi.data.frames import Table
 from yanagi.data.names import unique_names

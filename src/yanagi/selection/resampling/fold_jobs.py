@@ -13,7 +13,8 @@ import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
-from yanagi.core.errors import YanagiError, collected
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import take_rows

@@ -9,9 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.folds import Fold
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import level_text

@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.core.errors import YanagiError, check_choice, collected, counted, listing, warn
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected, warn
 from yanagi.core.progress import showing, steps
+from yanagi.core.wording import counted, listing
 from yanagi.data.frames import Table
 from yanagi.data.training import Target, learn_target, read_groups, read_time, read_weights
 from yanagi.models.base import Model, gaps_in

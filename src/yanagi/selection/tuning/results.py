@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError, counted, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.wording import counted, listing
 from yanagi.data.names import unique_names
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError, listing
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
+from yanagi.core.wording import listing
 
 MOST_CANDIDATES = 100_000
 

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from yanagi.arrays.random import seed_from
-from yanagi.core.errors import YanagiError, check_choice, check_number, warn
+from yanagi.core.checks import check_choice, check_number
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
 from yanagi.data.frames import Table
 from yanagi.data.training import read_weights
 from yanagi.models.base import Model
