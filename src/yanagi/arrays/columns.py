@@ -22,7 +22,7 @@ def _readable(array: NDArray[Any]) -> NDArray[Any]:
 
 
 class Columns:
-    """Equally long columns of float32 or float64. A gap is NaN and a level is its code, from 0.
+    """Equally long columns of float32 or float64. A missing value is NaN and a level is its code, from 0.
 
     Built from a matrix or from a list of columns, without copying. Keep this object alive for as long
     as a kernel uses its `layout`.

@@ -51,7 +51,7 @@ def binned(numbers: NDArray[Any]) -> Indices:
     return values[1:].searchsorted(numbers, "right")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Units:
     """`of_row` gives each row's unit; `sizes` and `strata` have an entry for each unit."""
 
@@ -64,15 +64,17 @@ class Units:
     def of(cls, n_rows: int, strata: Indices | None, together: NDArray[Any] | None, noun: str = "group") -> "Units":
         """Units in sorted order of `together`, or single rows. A group takes the stratum of its median row."""
         if together is None:
-            ones, zeros = (np.broadcast_to(np.intp(number), n_rows) for number in (1, 0))
-            return cls(np.arange(n_rows), ones, zeros if strata is None else strata, "row")
+            ones = np.broadcast_to(np.intp(1), n_rows)
+            zeros = np.broadcast_to(np.intp(0), n_rows)
+            return cls(of_row=np.arange(n_rows), sizes=ones, strata=zeros if strata is None else strata, noun="row")
         of_row = ranked(together)[1].astype(np.intp)
         sizes = np.bincount(of_row)
         if strata is None:
-            return cls(of_row, sizes, np.zeros_like(sizes), noun)
+            return cls(of_row=of_row, sizes=sizes, strata=np.zeros_like(sizes), noun=noun)
         n_strata = int(strata.max()) + 1
         in_order = np.sort(of_row * n_strata + strata)
-        return cls(of_row, sizes, in_order[np.cumsum(sizes) - 1 - sizes // 2] % n_strata, noun)
+        medians = in_order[np.cumsum(sizes) - 1 - sizes // 2] % n_strata
+        return cls(of_row=of_row, sizes=sizes, strata=medians, noun=noun)
 
     @property
     def are_rows(self) -> bool:

@@ -118,7 +118,7 @@ class Matrix:
             return Threads().map(function, pieces)
 
     def dense_block(self, rows: slice, shift: Floats) -> Floats:
-        """A row of ones, then each dense column less its shift as a row. Gaps pass through."""
+        """A row of ones, then each dense column less its shift as a row. Missing values pass through."""
         block = np.empty((self.dense.n_columns + 1, rows.stop - rows.start))
         block[0] = 1
         read_shifted(self._layout, rows.start, shift[self.dense_places], block[1:])
@@ -131,7 +131,8 @@ class Matrix:
             return dense
         block = np.zeros((self.width + 1, dense.shape[1]))
         each_row = np.arange(dense.shape[1])
-        block[0], block[1 + self.dense_places] = 1, dense[1:]
+        block[0] = 1
+        block[1 + self.dense_places] = dense[1:]
         for at, values in zip(self.at[rows].T, self.values[rows].T, strict=True):
             block[1 + self.sparse_places[at], each_row] += values
         return block
@@ -169,7 +170,7 @@ class Matrix:
         return csr_array((self.values.ravel(), self.at.ravel(), starts), (self.n_rows, len(self.sparse_places)))
 
     def moments(self, weights: Floats | None, shift: Floats) -> Floats:
-        """The first row and the diagonal of `cross_products`, as two rows. Gaps pass through."""
+        """The first row and the diagonal of `cross_products`, as two rows. Missing values pass through."""
         weights = np.ones(self.n_rows) if weights is None else weights
         moments = np.empty((2, self.width + 1))
 
@@ -230,7 +231,7 @@ class Matrix:
         return np.block([[dense, mixed.T], [mixed, sparse]])[np.ix_(order, order)]
 
     def times(self, slopes: Floats) -> Floats:
-        """The product with a (width, outputs) array, as (outputs, rows). Gaps pass through.
+        """The product with a (width, outputs) array, as (outputs, rows). Missing values pass through.
 
         Sums run in a fixed order, so a row's result does not depend on the rows that come with it.
         """

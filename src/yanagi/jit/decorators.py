@@ -16,7 +16,7 @@ U: Any = np.uint64
 """Casts an index. Unsigned indices spare Numba's wrap-around test, which would stop a loop from vectorising."""
 
 _POLICY = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
-_REORDERED_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # never "nnan" or "ninf": those delete tests for gaps
+_REORDERED_SUMS = {"reassoc", "contract", "nsz", "arcp"}  # never "nnan" or "ninf": those delete tests for NaN
 
 
 def jit_options(allocates: bool = False, reorder: bool = False, inline: bool = False) -> dict[str, Any]:

@@ -62,7 +62,8 @@ def largest(_: Any, vector: Any) -> Any:
         values = args[0]
         count = vector.count
         compare = builder.fcmp_ordered if isinstance(vector.dtype, types.Float) else builder.icmp_signed
-        while count := count // 2:
+        while count > 1:
+            count //= 2
             lanes = ir.VectorType(ir.IntType(32), count)
             low, high = (builder.shuffle_vector(values, values, lanes([*range(at, at + count)])) for at in (0, count))
             values = builder.select(compare(">", low, high), low, high)

@@ -61,7 +61,8 @@ def _define(operation: Any) -> None:
         floating = isinstance(vector.dtype, types.Float)
         if operation in _COMPARISONS:
             return (builder.fcmp_ordered if floating else builder.icmp_signed)(_COMPARISONS[operation], left, right)
-        return getattr(builder, "f" * floating + _ARITHMETIC[operation])(left, right)
+        prefix = "f" if floating else ""
+        return getattr(builder, prefix + _ARITHMETIC[operation])(left, right)
 
 
 for _operation in (*_ARITHMETIC, *_COMPARISONS):

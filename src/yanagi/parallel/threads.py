@@ -146,7 +146,9 @@ class Threads:
             _budget.set(self.count // n_workers)
             _stop_signals.set((*_stop_signals.get(), stop))
             try:
-                while (index := next(tickets)) < len(jobs):
+                for index in tickets:
+                    if index >= len(jobs):
+                        break
                     checkpoint()
                     results[index] = function(jobs[index])
             except BaseException as failure:
