@@ -9,7 +9,8 @@ from benchmarks.tables import synthetic
 from yanagi.jit.numba_internals.cache import cache_folder
 from yanagi.models.base import Regressor
 from yanagi.models.tree.ensemble_model import EnsembleModel
-from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 
 NO_SETS = LevelSets(np.zeros(1), np.zeros(0))
 

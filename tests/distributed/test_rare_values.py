@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import yanagi as yg
+from yanagi.trees.packing import pack
 
 
 @pytest.mark.usefixtures("client", "large_from_1000_rows")
@@ -20,7 +21,7 @@ def test_rare_flags_are_found_as_in_memory(partitioned, kind, settings):
         kind(n_estimators=2, formula="y ~ .", **settings).fit(data) for data in (table, partitioned(table))
     )
     np.testing.assert_allclose(distant.predict(table), table["y"], atol=1)
-    np.testing.assert_equal(distant.ensemble_.to_arrays(), local.ensemble_.to_arrays())
+    np.testing.assert_equal(pack(distant.ensemble_), pack(local.ensemble_))
 
 
 @pytest.mark.usefixtures("client")

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 
 ODD_NUMBERS = [-np.inf, np.inf, 0.0, -0.0, 1.7e308, -1.7e308, 5e-324]
 

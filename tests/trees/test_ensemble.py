@@ -7,7 +7,9 @@ from scipy.special import expit, softmax
 from tests.trees.random_trees import naive_leaves, naive_scores, random_ensemble, random_rows
 from yanagi import YanagiError
 from yanagi.arrays.columns import Columns
-from yanagi.trees.ensemble import LEAF, TreeEnsemble, concatenate
+from yanagi.trees.ensemble import concatenate
+from yanagi.trees.nodes import LEAF
+from yanagi.trees.packing import pack, unpack
 
 MIXED = [0, 0, 5, 0, 3000, 70]
 SHAPES = {
@@ -54,7 +56,7 @@ def test_importance_counts_splits_and_sums_gains():
 def test_concatenation_adds_scaled_scores(widths):
     members = [random_ensemble(MIXED, n_outputs=3, width=width, seed=seed) for seed, width in enumerate(widths)]
     scales, columns = [0.25, 0.5, 2][: len(widths)], Columns(random_rows(50, MIXED))
-    joined = TreeEnsemble.from_arrays(concatenate(members, scales).to_arrays())
+    joined = unpack(pack(concatenate(members, scales)))
     expected = sum(scale * member.scores(columns) for scale, member in zip(scales, members, strict=True))
     np.testing.assert_allclose(joined.scores(columns), expected, atol=1e-12)
 
@@ -64,7 +66,7 @@ def test_saving_loses_nothing(shape):
     ensemble = random_ensemble(**shape, link="exp")
     ensemble.nodes.weight[:] = ensemble.nodes.weight.round()
     ensemble.nodes.value[:] = ensemble.nodes.value.round(1)
-    loaded = TreeEnsemble.from_arrays(ensemble.to_arrays())
+    loaded = unpack(pack(ensemble))
     assert pickle.dumps(loaded) == pickle.dumps(ensemble)
 
 
@@ -79,19 +81,19 @@ def test_a_child_out_of_range_is_refused():
     ensemble = random_ensemble(MIXED)
     ensemble.nodes.left[np.flatnonzero(ensemble.nodes.feature != LEAF)[-1]] += 1000
     with pytest.raises(YanagiError, match="child index is out of range"):
-        TreeEnsemble.from_arrays(ensemble.to_arrays())
+        unpack(pack(ensemble))
 
 
 def test_damaged_arrays_are_refused_or_still_sound():
     rng, X, refused = np.random.default_rng(0), random_rows(100, MIXED), 0
-    arrays = random_ensemble(MIXED, n_trees=3, n_leaves=6, n_outputs=3, width=2).to_arrays()
+    arrays = pack(random_ensemble(MIXED, n_trees=3, n_leaves=6, n_outputs=3, width=2))
     for _ in range(400):
         name = rng.choice(list(arrays))
         changed = arrays[name].astype(np.int64 if arrays[name].dtype.kind in "iu" else np.float64)
         changed[rng.integers(len(changed))] = rng.choice([-2, -1, 0, 1, 2, 3, 7, 2**31, 2**40])
         changed = [changed, changed, changed, changed[1:], changed[None], changed * np.nan][rng.integers(6)]
         try:
-            loaded = TreeEnsemble.from_arrays(arrays | {name: changed})
+            loaded = unpack(arrays | {name: changed})
         except YanagiError:
             refused += 1
             continue

@@ -10,11 +10,11 @@ from sklearn.ensemble import RandomForestRegressor
 from benchmarks.peer_trees import from_scikit_learn, from_xgboost
 from tests.trees.random_trees import goes_left, random_ensemble, random_rows
 from yanagi.arrays.columns import Columns
-from yanagi.trees.ensemble import LEAF
 from yanagi.trees.explain.curves import curves
 from yanagi.trees.explain.shap import background_shap, path_shap
 from yanagi.trees.explain.shuffling import Shuffler
 from yanagi.trees.explain.walks import walk_scores
+from yanagi.trees.nodes import LEAF
 
 LEVELS = [0, 0, 5, 0, 200]
 SHAPES = {

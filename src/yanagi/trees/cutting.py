@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.trees.ensemble import LEAF, NO_SET, Nodes, TreeEnsemble
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET, Nodes
 
 
 def first_trees(ensemble: TreeEnsemble, count: int) -> TreeEnsemble:

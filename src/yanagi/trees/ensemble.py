@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,49 +11,10 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice
 from yanagi.core.types import Floats
-
-if TYPE_CHECKING:
-    from yanagi.trees.predict.predictor import Predictor
+from yanagi.trees.nodes import LEAF, NO_SET, NODE_TYPES, LevelSets, Nodes, Trees, blank_nodes
+from yanagi.trees.predict.predictor import Predictor
 
 Link = Literal["identity", "logistic", "softmax", "exp"]
-LEAF = -1
-NO_SET = -1
-
-
-class Nodes(NamedTuple):
-    """The nodes of all trees. A tree's nodes lie together, root first, and children follow their parent.
-
-    At a numeric split, `x <= threshold` goes left. At a category split, the levels in the node's set go
-    the way that gaps do not, and every other level goes with the gaps.
-    """
-
-    feature: NDArray[np.int32]  # LEAF for a leaf
-    threshold: Floats  # in the column's own units
-    left: NDArray[np.int32]  # an index into these arrays; the right child is left + 1
-    gaps_left: NDArray[np.bool_]
-    level_set: NDArray[np.int32]  # an index into LevelSets, or NO_SET
-    weight: Floats  # of the training rows that reached the node
-    gain: Floats  # the fall in the training objective; 0 for a leaf
-    value: Floats  # (nodes, width): what the node adds to the score, or would add as a leaf
-
-
-class LevelSets(NamedTuple):
-    """Set `s` is `levels[starts[s]:starts[s + 1]]`, in ascending order."""
-
-    starts: NDArray[np.int64]
-    levels: NDArray[np.int32]
-
-    def highest(self) -> NDArray[np.int32]:
-        """Each set's last level, or -1 if it is empty."""
-        return np.where(np.diff(self.starts) > 0, np.append(self.levels, 0)[self.starts[1:] - 1], -1)
-
-
-_NODE_TYPES = (np.int32, np.float64, np.int32, np.bool_, np.int32, np.float64, np.float64, np.float64)
-
-
-def blank_nodes(count: int, width: int) -> Nodes:
-    """Room for nodes, which takes no memory until it is written to."""
-    return Nodes._make([*(np.empty(count, dtype) for dtype in _NODE_TYPES[:-1]), np.empty((count, width))])
 
 
 def _for_kernels(array: Any, dtype: Any) -> NDArray[Any]:
@@ -75,7 +36,7 @@ class TreeEnsemble:
     def __post_init__(self) -> None:
         # Any other dtype or layout would compile every kernel again.
         normal = {
-            "nodes": Nodes(*map(_for_kernels, self.nodes, _NODE_TYPES)),
+            "nodes": Nodes(*map(_for_kernels, self.nodes, NODE_TYPES)),
             "level_sets": LevelSets(*map(_for_kernels, self.level_sets, (np.int64, np.int32))),
             "tree_starts": _for_kernels(self.tree_starts, np.int64),
             "tree_outputs": _for_kernels(self.tree_outputs, np.int32),
@@ -83,9 +44,13 @@ class TreeEnsemble:
         }
         self.__dict__.update(normal)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         """Pickle the fields alone, and no layout that was derived from them."""
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        return {field.name: self.__dict__[field.name] for field in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()  # arrays may come back read-only
 
     @property
     def n_trees(self) -> int:
@@ -96,11 +61,10 @@ class TreeEnsemble:
         return len(self.baseline)
 
     @functools.cached_property
-    def predictor(self) -> "Predictor":
+    def predictor(self) -> Predictor:
         """Holds the layouts that are derived for speed. Two threads may each derive them; either result serves."""
-        from yanagi.trees.predict.predictor import Predictor
-
-        return Predictor(self)
+        trees = Trees(self.nodes, self.level_sets, self.tree_starts, self.tree_outputs)
+        return Predictor(trees, self.baseline, self.n_features)
 
     def scores(self, columns: Columns, n_jobs: int | None = None) -> Floats:
         """(rows, outputs), before the link. Trees are added in order, so a row gets the same bits in any batch."""

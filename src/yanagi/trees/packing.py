@@ -14,7 +14,8 @@ from yanagi.arrays.runs import bounds_of
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 from yanagi.parallel.threads import Threads
-from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Link, Nodes, TreeEnsemble
+from yanagi.trees.ensemble import Link, TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 
 _LINKS = get_args(Link)
 _WHOLE_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.int64)

@@ -13,6 +13,7 @@ from sklearn.ensemble import RandomForestRegressor
 import yanagi as yg
 from tests.trees.random_trees import naive_scores
 from yanagi.data.new_levels import SortedLevels, placed
+from yanagi.trees.packing import pack
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* never seen in training")
 
@@ -111,7 +112,7 @@ def test_weight_2_is_the_row_twice(n_classes):
 def test_any_number_of_threads_gives_one_forest():
     data, y = catalogue()
     first, second = (yg.ForestRegressor(6, n_jobs=n_jobs).fit(data, y) for n_jobs in (1, 3))
-    assert_equal(first.ensemble_.to_arrays(), second.ensemble_.to_arrays())
+    assert_equal(pack(first.ensemble_), pack(second.ensemble_))
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -19,7 +19,7 @@ from yanagi.models.tree.view import TreeView
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.pruning import pruning_path
 from yanagi.trees.cart.single import grow_tree
-from yanagi.trees.ensemble import LEAF
+from yanagi.trees.nodes import LEAF
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -11,8 +11,10 @@ from yanagi.core.types import Floats
 from yanagi.data.new_levels import placed
 from yanagi.data.outcome import Outcome
 from yanagi.models.base import Model
-from yanagi.trees.ensemble import NO_SET, Link, TreeEnsemble, through_link
+from yanagi.trees.ensemble import Link, TreeEnsemble, through_link
 from yanagi.trees.levels import FEW_LEVELS
+from yanagi.trees.nodes import NO_SET
+from yanagi.trees.packing import pack, unpack
 
 
 def predictions_from(scores: Floats, link: Link, outcome: Outcome) -> Floats:
@@ -84,10 +86,10 @@ class EnsembleModel(Model):
         return leaves
 
     def _state(self) -> dict[str, Any]:
-        return {"ensemble": self.ensemble_.to_arrays()}
+        return {"ensemble": pack(self.ensemble_)}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.ensemble_ = ensemble = TreeEnsemble.from_arrays(state["ensemble"])
+        self.ensemble_ = ensemble = unpack(state["ensemble"])
         features = self.factors_.features
         classes = self.outcome_.classes
         storage.require(ensemble.n_features == len(features), "the trees are for another number of columns")

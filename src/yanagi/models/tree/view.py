@@ -17,7 +17,8 @@ from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
 from yanagi.data.schema import Schema
 from yanagi.data.values import level_text
-from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

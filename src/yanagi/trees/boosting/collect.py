@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.runs import bounds_of, joined_ranges
 from yanagi.trees.boosting.problem import Problem
-from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 
 
 def tree_starts(nodes: NDArray[Any]) -> NDArray[np.intp]:

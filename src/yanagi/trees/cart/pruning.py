@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import kernel
 from yanagi.trees.cart.records import Sprout
-from yanagi.trees.ensemble import LEAF, Nodes
+from yanagi.trees.nodes import LEAF, Nodes
 
 _ROUNDING = 1e-12  # an alpha from the path prunes its branch
 

@@ -10,7 +10,8 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel
 from yanagi.parallel.threads import Threads, spans
-from yanagi.trees.ensemble import LEAF, TreeEnsemble
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.nodes import LEAF
 
 _BLOCK_CELLS = 20_000_000
 

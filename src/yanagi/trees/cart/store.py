@@ -14,7 +14,8 @@ from yanagi.jit.intrinsics import float_bits, float_from_bits
 from yanagi.jit.short_loops import keep_rolled
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.records import GAPS_LEFT, Sprout
-from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes, TreeEnsemble, blank_nodes
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes, blank_nodes
 
 _MOST_NODES = 2**31 - 1
 _SLACK = 1.25  # room that is never written to takes no memory

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
-from yanagi.trees.ensemble import LEAF, NO_SET, TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET, Trees
 from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
 from yanagi.trees.predict.sweep import BLOCK, sweep_rows
 from yanagi.trees.predict.sweep_layout import MOST_LEAVES, Encoder, Lanes, Sweep, lay_out
@@ -34,12 +34,12 @@ _KEYS_IN_A_SPAN = 2**19
 class Predictor:
     """An ensemble's arrays, with the layouts that are derived from them on first need."""
 
-    def __init__(self, ensemble: TreeEnsemble) -> None:
-        self.trees = ensemble.nodes, ensemble.level_sets, ensemble.tree_starts, ensemble.tree_outputs
-        self._baseline = ensemble.baseline
-        self._n_features = ensemble.n_features
-        self._n_trees = ensemble.n_trees
-        self.most_nodes = int(np.diff(ensemble.tree_starts).max(initial=1))
+    def __init__(self, trees: Trees, baseline: Floats, n_features: int) -> None:
+        self.trees = trees
+        self._baseline = baseline
+        self._n_features = n_features
+        self._n_trees = len(trees.tree_outputs)
+        self.most_nodes = int(np.diff(trees.tree_starts).max(initial=1))
         self._rows_seen = 0
 
     @functools.cached_property
@@ -50,9 +50,9 @@ class Predictor:
     @functools.cached_property
     def tests(self) -> NDArray[np.int64]:
         """The lanes that `Descent` needs."""
-        nodes = self.trees[0]
+        nodes = self.trees.nodes
         n_features = self._n_features
-        if len(self.trees[1].starts) == 1 and n_features <= 64:
+        if len(self.trees.level_sets.starts) == 1 and n_features <= 64:
             return np.arange(0, 2 * n_features, 2)  # a few spare lanes cost less than a look at every node
         used = np.zeros(2 * (n_features - LEAF), np.bool_)
         used[2 * nodes.feature + (nodes.level_set != NO_SET)] = True  # leaves mark the last two

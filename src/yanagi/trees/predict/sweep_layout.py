@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.runs import joined_ranges, starts_of
 from yanagi.core.types import Floats
 from yanagi.jit.simd import aligned_zeros
-from yanagi.trees.ensemble import LEAF, NO_SET, LevelSets, Nodes
+from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, encode_rows, number_nodes
 
 MOST_LEAVES = 256  # a position is a byte
