@@ -12,7 +12,6 @@ from yanagi.arrays.columns import Columns
 from yanagi.parallel.shards import LocalShards
 from yanagi.trees import binning
 from yanagi.trees.boosting.shards.shard import Shard
-from yanagi.trees.boosting.summary import RowSet
 from yanagi.trees.rare_values import learn_complete_bins
 
 MODELS = {
@@ -60,7 +59,7 @@ def test_any_sharding_gives_one_model(monkeypatch):
     model = yg.BoostingRegressor(n_estimators=3)
     prepared = model.prepare(data, y)
     whole = model.fit_prepared(prepared)
-    rows = RowSet(prepared.training.features, prepared.training.outcome)
+    rows = prepared.training
     shards = [Shard(rows.take(slice(*span)), k) for k, span in enumerate(pairwise([0, 1, 1, 7000, 7100, 20_000]))]
     sharded = copy.copy(whole)
     sharded.fit_shards(LocalShards(shards, n_jobs=1))

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.arrays.columns import Columns
 from yanagi.arrays.ranks import ranked
+from yanagi.arrays.row_set import RowSet
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import warn
@@ -28,19 +28,24 @@ from yanagi.data.values import LEVELLED, Values
 from yanagi.data.zones import UTC
 
 
-@dataclass(frozen=True)
-class Training:
-    """The rows that have an outcome and a weight above 0. The arrays may be the user's own: never write to them."""
+@dataclass(frozen=True, kw_only=True)
+class FitContext:
+    """What steers a fit, beside the rows that it learns from."""
 
-    features: Columns
+    validation: RowSet | None = None
+    """Rows that judge the fit, encoded as the training rows are, with their weights as given."""
+    callbacks: tuple[Callable[[Any], bool | None], ...] = ()
+    """A model that learns in rounds calls each after every round, and stops if one returns True."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Training(RowSet):
+    """What `_fit` learns from: the rows that have an outcome and a weight above 0.
+
+    `outcome` is float64, or int32 class codes. `weights` are positive, and at least 1 on average.
+    """
+
     n_levels: NDArray[np.int64]
-    outcome: NDArray[Any]
-    """float64, or int32 class codes."""
-    weights: Floats | None = None
-    """Positive, and at least 1 on average."""
-    groups: NDArray[np.int32] | None = None
-    """Codes from 0."""
-    time: Floats | None = None
     n_classes: int = 0
     """0 for regression."""
     weight_scale: float = 1.0
@@ -48,6 +53,12 @@ class Training:
     rows: Indices | None = None
     """Each row's position in the user's table, or None if no row was left out."""
     n_table_rows: int = 0
+    context: FitContext = FitContext()
+
+    def take(self, rows: slice | NDArray[Any]) -> Self:
+        """Some rows, which remember their positions in the user's table."""
+        positions = np.arange(self.n_rows) if self.rows is None else self.rows
+        return replace(super().take(rows), rows=positions[rows])
 
     def in_table_order(self, values: Floats) -> Floats:
         """Values for the training rows, spread over the rows of the user's table. Those left out get NaN."""
@@ -174,8 +185,18 @@ def prepare(
     weights, weight_scale = _at_least_one_on_average(target.weights)
     group_codes = read_groups(table, groups, rows)
     times = read_time(table, time, rows)
-    arrays = features, factors.features.n_levels, target.values, weights, group_codes, times
-    training = Training(*arrays, n_classes, weight_scale, rows, table.n_rows)
+    training = Training(
+        features=features,
+        n_levels=factors.features.n_levels,
+        outcome=target.values,
+        weights=weights,
+        groups=group_codes,
+        time=times,
+        n_classes=n_classes,
+        weight_scale=weight_scale,
+        rows=rows,
+        n_table_rows=table.n_rows,
+    )
     return Prepared(factors, target.outcome, training)
 
 

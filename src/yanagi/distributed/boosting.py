@@ -3,12 +3,14 @@
 import functools
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import copy_keys
+from yanagi.arrays.row_set import RowSet, joined
 from yanagi.distributed.actors import Blueprint, Residents
 from yanagi.distributed.connecting import check_room, workers_of
 from yanagi.distributed.training import Part, Spread
@@ -16,7 +18,6 @@ from yanagi.models.boosting.base import Boosting
 from yanagi.trees import binning
 from yanagi.trees.binning import BinnedTable, Bins
 from yanagi.trees.boosting.shards.shard import Shard
-from yanagi.trees.boosting.summary import RowSet, joined
 
 Call = tuple[str, tuple[Any, ...]]
 _WORKING_BYTES_A_ROW = 48
@@ -106,7 +107,7 @@ def _piece(calls: list[Call], bins: Bins, holds_out: bool, part: Part, number: i
     rows = shard.rows
     keys = copy_keys(rows.features, rows.outcome) if holds_out else None
     return Piece(
-        rows._replace(features=Columns([], len(rows.outcome)), keys=keys), bins.apply(rows.features), shard.heaviest
+        replace(rows, features=Columns([], len(rows.outcome)), keys=keys), bins.apply(rows.features), shard.heaviest
     )
 
 

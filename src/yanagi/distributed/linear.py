@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import Keys, codes_of_copies, copy_keys, screened_rows, shows_copies
 from yanagi.arrays.model_matrix import Matrix
+from yanagi.arrays.row_set import RowSet, joined
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
@@ -33,7 +34,6 @@ from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.penalty_folds import dealt_folds, follows_time
 from yanagi.models.linear.ridge import Ridge
 from yanagi.models.linear.rows import gappy_factors, given_weights, warn_of_incomplete, with_given_weights, without_rows
-from yanagi.trees.boosting.summary import RowSet, joined
 
 Weigher = Callable[[Training], Floats]
 
@@ -42,7 +42,11 @@ def fit_least_squares(model: LinearRegression, table: Spread) -> None:
     parts = _complete(table)
     rows = parts.map(functools.partial(_showing_levels, table.factors)).reduce(joined)
     witnesses = TrainingFromTable(
-        *(rows.features, table.factors.features.n_levels, rows.outcome, rows.weights, rows.groups),
+        features=rows.features,
+        n_levels=table.factors.features.n_levels,
+        outcome=rows.outcome,
+        weights=rows.weights,
+        groups=rows.groups,
         weight_scale=table.weight_scale,
         weight_column=table.weight_column,
     )

@@ -12,6 +12,7 @@ from distributed import Client
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.row_set import RowSet, joined
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected, warn
@@ -29,7 +30,6 @@ from yanagi.distributed.parts import Parts, counts_rows, totalled
 from yanagi.distributed.schema_inference import BESIDE, Census, Question, Survey, check_partitions_aligned
 from yanagi.grouped.fits import Rows
 from yanagi.models.base import Model
-from yanagi.trees.boosting.summary import RowSet, joined
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +46,7 @@ class Part(Training):
 
     @property
     def row_set(self) -> RowSet:
-        return RowSet(
-            features=self.features, outcome=self.outcome, weights=self.weights, groups=self.groups, time=self.time
-        )
+        return RowSet(features=self.features, **self.arrays)
 
 
 @sizeof.register(Rows)
@@ -59,7 +57,7 @@ def _size_of_rows(rows: Rows) -> int:
 
 @sizeof.register(Part)
 def _size_of_part(part: Part) -> int:
-    return int(sizeof([*map(part.features.column, range(part.features.n_columns)), *part.row_set[1:]]))
+    return int(sizeof([*map(part.features.column, range(part.features.n_columns)), *part.arrays.values()]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +86,15 @@ class Spread:
         n_classes = len(self.outcome.classes or ())
         n_levels = self.factors.features.n_levels
         positions = None if len(rows.outcome) == self.n_table_rows else rows.numbers
-        arrays = rows.features, n_levels, rows.outcome, rows.weights, rows.groups, rows.time
-        return Training(*arrays, n_classes, self.weight_scale, positions, self.n_table_rows)
+        return Training(
+            features=rows.features,
+            **replace(rows, numbers=None).arrays,
+            n_levels=n_levels,
+            n_classes=n_classes,
+            weight_scale=self.weight_scale,
+            rows=positions,
+            n_table_rows=self.n_table_rows,
+        )
 
     def sample(self, most: int) -> Training:
         """Evenly spaced training rows."""
@@ -98,8 +103,8 @@ class Spread:
 
 def _rows_among(features: bool, part: Part, numbers: NDArray[Any] | None) -> RowSet:
     rows = np.arange(len(part.outcome)) if numbers is None else numbers - part.first_row
-    whole = part.row_set if features else part.row_set._replace(features=Columns([], len(part.outcome)))
-    return whole.take(rows)._replace(numbers=part.first_table_row + (rows if part.rows is None else part.rows[rows]))
+    whole = part.row_set if features else replace(part.row_set, features=Columns([], len(part.outcome)))
+    return replace(whole.take(rows), numbers=part.first_table_row + (rows if part.rows is None else part.rows[rows]))
 
 
 def checked_frame(data: Any) -> dd.DataFrame:

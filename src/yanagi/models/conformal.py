@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.row_set import RowSet
 from yanagi.arrays.widened import Widened
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
@@ -138,7 +139,7 @@ def _learn_sizes(features: Columns, n_levels: NDArray[Any], sizes: Floats) -> tu
     from yanagi.trees.boosting.shards import shard
 
     sizes = sizes + _SIZE_FLOOR * sizes.mean()
-    shards = LocalShards([shard.Shard(summary.RowSet(features, sizes))])
+    shards = LocalShards([shard.Shard(RowSet(features=features, outcome=sizes))])
     task = problem.prepare(shards, summary.summarise(shards, 1, 0), n_levels, losses.Tweedie(2.0), max_bins=32)
     growth = settings.Growth(
         learning_rate=0.15, max_leaf_nodes=4, min_samples_leaf=20 + len(sizes) // 200, subsample=0.7, level_penalty=1.0

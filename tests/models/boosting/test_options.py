@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import yanagi as yg
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.row_set import RowSet
 from yanagi.trees.boosting.holdouts import folds, one_holdout
-from yanagi.trees.boosting.summary import RowSet
 
 
 def noisy(n_rows, seed=0):
@@ -90,14 +90,14 @@ def test_a_validation_frame_stops_the_default_model():
 def test_inner_folds_keep_groups_and_copies_whole_and_share_out_classes():
     X, y = noisy(120)
     groups, numbers = np.arange(120) // 7, np.arange(120)
-    grouped = RowSet(Columns(X), y, groups=groups, numbers=numbers)
-    copied = RowSet(Columns(X[groups]), y[groups], numbers=numbers)
+    grouped = RowSet(features=Columns(X), outcome=y, groups=groups, numbers=numbers)
+    copied = RowSet(features=Columns(X[groups]), outcome=y[groups], numbers=numbers)
     for holdout in [*folds(grouped, 6, 0, False), *folds(copied._replace(groups=groups), 6, 0, False)]:
         assert not set(groups[holdout(grouped)]) & set(groups[~holdout(grouped)])
-    pairs = RowSet(Columns(X[numbers // 2]), y[numbers // 2], numbers=numbers)
+    pairs = RowSet(features=Columns(X[numbers // 2]), outcome=y[numbers // 2], numbers=numbers)
     for holdout in [*folds(pairs, 6, 0, False), one_holdout(pairs, 0.2, 0)]:
         assert_array_equal(holdout(pairs)[::2], holdout(pairs)[1::2])
-    rare = RowSet(Columns(X), (numbers < 6) * 1.0, numbers=numbers)
+    rare = RowSet(features=Columns(X), outcome=(numbers < 6) * 1.0, numbers=numbers)
     assert [fold(rare)[:6].sum() for fold in folds(rare, 6, 0, True)] == [1] * 6
 
 
@@ -108,7 +108,7 @@ def test_copied_rows_do_not_flatter_the_number_of_trees():
 
 def test_with_time_the_latest_rows_judge_and_then_are_learned_from():
     time = np.random.default_rng(0).permutation(500) * 1.0
-    rows = RowSet(Columns([time]), time, time=time)
+    rows = RowSet(features=Columns([time]), outcome=time, time=time)
     assert_array_equal(one_holdout(rows, 0.2, 0)(rows), time >= 400)
     model = yg.BoostingRegressor().fit(time[:, None], time, time=time)
     assert model.predict([[499]])[0] > 450

@@ -19,7 +19,6 @@ from yanagi.trees.boosting.grower import growth as grower
 from yanagi.trees.boosting.grower import split_histograms as search
 from yanagi.trees.boosting.shards import kernels as shard_kernels
 from yanagi.trees.boosting.shards.shard import Shard
-from yanagi.trees.boosting.summary import RowSet
 
 
 def mixed_table(n_rows, n_classes=0):
@@ -51,7 +50,7 @@ def test_1_3_and_7_uneven_shards_give_one_model(monkeypatch, n_classes, settings
     model = (yg.BoostingClassifier if n_classes else yg.BoostingRegressor)(**settings)
     prepared = model.prepare(data, y, None if n_classes == 2 else weights)
     whole, training = model.fit_prepared(prepared), prepared.training
-    rows = RowSet(training.features, training.outcome, training.weights)
+    rows = training
     for bounds in ([0, 11, 2000, 3000], [0, 1, 1, 513, 700, 1999, 2990, 3000]):
         sharded = copy.copy(whole)
         shards = [Shard(rows.take(slice(*span)), index) for index, span in enumerate(pairwise(bounds))]

@@ -10,6 +10,7 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.random import seed_from
+from yanagi.arrays.row_set import RowSet
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import warn
@@ -24,7 +25,7 @@ from yanagi.trees.binning import MOST_BINS
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.request import Request, boost
 from yanagi.trees.boosting.shards.shard import Shard
-from yanagi.trees.boosting.summary import RowSet, Summary, summarise
+from yanagi.trees.boosting.summary import Summary, summarise
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -108,16 +109,9 @@ class Boosting(EnsembleModel):
             _validation.reset(token)
 
     def _fit(self, training: Training) -> None:
-        rows = RowSet(
-            features=training.features,
-            outcome=training.outcome,
-            weights=training.weights,
-            groups=training.groups,
-            time=training.time,
-        )
         with limited_to(self.n_jobs):
-            predictions = self.fit_shards(LocalShards([Shard(rows)]), training.weight_scale)
-        if predictions is not None and len(predictions) == len(rows.outcome) and not np.isnan(predictions).any():
+            predictions = self.fit_shards(LocalShards([Shard(training)]), training.weight_scale)
+        if predictions is not None and len(predictions) == training.n_rows and not np.isnan(predictions).any():
             self.oof_prediction_ = training.in_table_order(predictions)
 
     def fit_shards(self, shards: Shards, weight_scale: float = 1.0) -> Floats | None:
@@ -134,7 +128,7 @@ class Boosting(EnsembleModel):
         if by_class is not None and request.validation is not None:  # or the trees would be judged by another loss
             judges = request.validation
             weights = by_class[judges.outcome.astype(np.intp)] * (1.0 if judges.weights is None else judges.weights)
-            request = replace(request, validation=judges._replace(weights=weights))
+            request = replace(request, validation=replace(judges, weights=weights))
         for name in request.growth.keys() & _PENALTIES:
             request.growth[name] /= weight_scale
         summary = summarise(shards, n_outputs, request.seed)
@@ -233,7 +227,7 @@ class Boosting(EnsembleModel):
         if given is None:
             return None
         data, y, weights = given
-        rows = RowSet(self.features(data), self.truth(data, y), read_weights(data, weights))
+        rows = RowSet(features=self.features(data), outcome=self.truth(data, y), weights=read_weights(data, weights))
         usable = rows.outcome >= (-np.inf if self.outcome_.classes is None else 0)
         if not usable.any():
             raise YanagiError("No row of X_val has an outcome that the model could predict.")

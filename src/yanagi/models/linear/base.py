@@ -29,7 +29,7 @@ _LEAST_RANGE = 1e-130
 _LEAST_ROWS_A_COEFFICIENT = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainingFromTable(Training):
     """Training rows that remember where they came from, for folds and weights that name a column."""
 

@@ -1,7 +1,6 @@
 """The training rows as R's `lm` and `glm` take them: complete, and with the weights that were given."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -41,11 +40,7 @@ def warn_of_incomplete(labels: list[str], n_incomplete: int, n_rows: int) -> Non
 
 
 def without_rows(training: Training, left_out: Indices) -> Training:
-    rows = np.delete(np.arange(len(training.outcome)), left_out)
-    by_row = {name: getattr(training, name) for name in ("outcome", "weights", "groups", "time")}
-    taken: dict[str, Any] = {name: values[rows] for name, values in by_row.items() if values is not None}
-    positions = rows if training.rows is None else training.rows[rows]
-    return replace(training, features=training.features.take(rows), rows=positions, **taken)
+    return training.take(np.delete(np.arange(training.n_rows), left_out))
 
 
 def with_given_weights(training: Training) -> Training:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.copies import copy_keys, holds_copies
 from yanagi.arrays.random import random_bits
-from yanagi.trees.boosting.summary import RowSet
+from yanagi.arrays.row_set import RowSet
 
 
 @dataclass(frozen=True, eq=False)

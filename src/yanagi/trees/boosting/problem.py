@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.row_set import RowSet
 from yanagi.core.types import Floats
 from yanagi.parallel.shards import LocalShards, Shards
 from yanagi.trees.binning import Bins
 from yanagi.trees.boosting.losses import Loss
-from yanagi.trees.boosting.summary import RowSet, Summary
+from yanagi.trees.boosting.summary import Summary
 from yanagi.trees.rare_values import learn_complete_bins
 
 Holdout = Callable[[RowSet], NDArray[np.bool_]]

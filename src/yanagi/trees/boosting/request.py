@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.row_set import RowSet, joined
 from yanagi.core.errors import YanagiError
 from yanagi.parallel.shards import LocalShards, Shards
 from yanagi.trees.binning import MOST_BINS
@@ -16,7 +17,7 @@ from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.problem import Problem, prepare
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shards.shard import Shard
-from yanagi.trees.boosting.summary import RowSet, Summary, joined
+from yanagi.trees.boosting.summary import Summary
 
 _FEWEST_TO_HOLD_OUT = 20
 _TEXTBOOK_ROUNDS = 100
@@ -97,9 +98,9 @@ def _check_supported(problem: Problem, request: Request) -> None:
 
 def _with_validation(problem: Problem, validation: RowSet) -> tuple[Problem, Listed]:
     """The same problem with more rows, all held out. Bins and baseline stay those of the training rows."""
-    parts = [problem.own_shard.rows._replace(groups=None, time=None), validation]
+    parts = [replace(problem.own_shard.rows, groups=None, time=None), validation]
     if any(part.weights is not None for part in parts):
-        parts = [part._replace(weights=np.ones(len(part.outcome))) if part.weights is None else part for part in parts]
+        parts = [replace(part, weights=np.ones(len(part.outcome))) if part.weights is None else part for part in parts]
     shard = Shard(joined(parts))
     if problem.bins is not None:
         shard.bin(problem.bins)

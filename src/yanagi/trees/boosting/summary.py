@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from yanagi.arrays.columns import Columns
+from yanagi.arrays.row_set import RowSet, joined
 from yanagi.core.types import Floats
 from yanagi.parallel.shards import Shards
 from yanagi.trees.binning import sample_rows
@@ -23,33 +22,6 @@ class Extent(NamedTuple):
     highest: float
     heaviest: float  # 0 without weights
     whole_weights: bool
-
-
-class RowSet(NamedTuple):
-    """Some rows of the training table, before binning."""
-
-    features: Columns
-    outcome: Floats
-    weights: Floats | None = None
-    groups: NDArray[Any] | None = None
-    time: Floats | None = None
-    numbers: NDArray[np.int64] | None = None
-    """Global row numbers."""
-    keys: NDArray[np.uint64] | None = None
-    """A hash of each row, where the features themselves were not kept."""
-
-    def take(self, rows: slice | NDArray[Any]) -> "RowSet":
-        return RowSet._make([self.features.take(rows), *(None if array is None else array[rows] for array in self[1:])])
-
-
-def joined(parts: list[RowSet]) -> RowSet:
-    """One after another."""
-    if len(parts) == 1:
-        return parts[0]
-    features, *others = zip(*parts, strict=True)
-    columns = [np.concatenate([part.column(j) for part in features]) for j in range(features[0].n_columns)]
-    arrays = [None if pieces[0] is None else np.concatenate(pieces) for pieces in others]
-    return RowSet._make([Columns(columns, sum(part.n_rows for part in features)), *arrays])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,11 +1,13 @@
 """Some rows of the training table, and all that can be asked of them."""
 
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.row_set import RowSet
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.types import Floats
 from yanagi.jit.numba_internals.calls import address_of
@@ -18,7 +20,7 @@ from yanagi.trees.boosting.shards.kernels import BLOCK, Rows, answer
 from yanagi.trees.boosting.shards.lanes import lay_across
 from yanagi.trees.boosting.shards.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.shards.wire_format import Outbox
-from yanagi.trees.boosting.summary import Extent, RowSet
+from yanagi.trees.boosting.summary import Extent
 from yanagi.trees.rare_values import KnownValues, Values
 
 _LEAST_PART = 4096
@@ -31,7 +33,7 @@ class Shard:
     def __init__(self, rows: RowSet, index: int = 0) -> None:
         self.outcome = np.require(rows.outcome, np.float64, ["C", "W"])
         self.weights = None if rows.weights is None else np.require(rows.weights, np.float64, ["C", "W"])
-        self.rows = rows._replace(outcome=self.outcome)
+        self.rows = replace(rows, outcome=self.outcome)
         self.index = index
         self.first_row = 0
         self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
@@ -65,7 +67,7 @@ class Shard:
 
     def reweigh(self, by_class: Floats) -> None:
         self.weights = by_class[self.outcome.astype(np.intp)] * (1 if self.weights is None else self.weights)
-        self.rows, self.heaviest = self.rows._replace(weights=self.weights), float(self.weights.max(initial=0))
+        self.rows, self.heaviest = replace(self.rows, weights=self.weights), float(self.weights.max(initial=0))
 
     def sample(self, first_rows: list[int], numbers: slice | NDArray[np.int64]) -> RowSet:
         """Its share of some global rows."""
@@ -73,10 +75,10 @@ class Shard:
         if isinstance(numbers, slice):
             return self.numbered()
         numbers = numbers[(numbers >= self.first_row) & (numbers < self.first_row + len(self.outcome))]
-        return self.rows.take(numbers - self.first_row)._replace(numbers=numbers)
+        return replace(self.rows.take(numbers - self.first_row), numbers=numbers)
 
     def numbered(self) -> RowSet:
-        return self.rows._replace(numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
+        return replace(self.rows, numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
 
     def missed_values(self, known: KnownValues) -> list[Values]:
         return known.missed_in(self.rows.features)
