@@ -15,21 +15,14 @@ from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis, find_basis
 from yanagi.linear.qr import triangulate
-from yanagi.linear.softmax import curve, soften
+from yanagi.losses.softmax import softmax_gradient, softmax_hessian_product
 
 _LEAST_CURVATURE = 1e-28  # keeps blocks of full rank, and stays negligible times the square of an outlier
 
 
-def probabilities_of(scores: Floats) -> Floats:
-    """(classes, rows) from (scores, rows). A row's sum has one order, whatever rows come with it."""
-    scores = np.vstack([np.zeros_like(scores), scores]) if len(scores) == 1 else scores
-    shares = np.exp(scores - scores.max(axis=0))
-    return np.asarray(shares / functools.reduce(np.add, shares))
-
-
 @dataclass(frozen=True)
-class Rows:
-    """A classification problem. `classes` are codes from 0."""
+class ClassifiedRows:
+    """What a logistic regression is fitted to. `classes` are codes from 0."""
 
     matrix: Matrix
     classes: NDArray[np.integer]
@@ -54,8 +47,8 @@ class Rows:
         """Of the shifted columns."""
         return self.matrix.moments(self.weights, self.shift)
 
-    def take(self, rows: NDArray[Any]) -> "Rows":
-        return Rows(self.matrix.take(rows), self.classes[rows], self.n_classes, self.weights[rows])
+    def take(self, rows: NDArray[Any]) -> "ClassifiedRows":
+        return ClassifiedRows(self.matrix.take(rows), self.classes[rows], self.n_classes, self.weights[rows])
 
     def null_deviance(self, intercept: bool) -> float:
         """Of the model with no terms."""
@@ -77,8 +70,10 @@ class Point(NamedTuple):
 class _Block:
     """A run of rows that stays in the cache between its scores and its products."""
 
-    def __init__(self, rows: Rows, run: slice, shift: Floats) -> None:
-        self.start, self.shape, self.n_scores = run.start, (rows.n_classes, run.stop - run.start), rows.n_scores
+    def __init__(self, rows: ClassifiedRows, run: slice, shift: Floats) -> None:
+        self.start = run.start
+        self.shape = rows.n_classes, run.stop - run.start
+        self.n_scores = rows.n_scores
         self.classes = np.array(rows.classes[run], np.intp)
         self.weights = np.array(rows.weights[run], np.float64)
         self.dense = rows.matrix.dense_block(run, shift)
@@ -105,7 +100,7 @@ class _Block:
 class Likelihood:
     """The rows, with their dense columns shifted and laid out for repeated products."""
 
-    def __init__(self, rows: Rows, shift: Floats) -> None:
+    def __init__(self, rows: ClassifiedRows, shift: Floats) -> None:
         self.rows = rows
         self.shift = shift
         matrix = rows.matrix
@@ -120,7 +115,7 @@ class Likelihood:
     @property
     def squares(self) -> Floats:
         """Each column's weighted sum of squares, the ones first."""
-        (sums, squares) = self.rows.moments
+        sums, squares = self.rows.moments
         moved = np.append(0, self.rows.shift - self.shift)
         return np.asarray(squares + moved * (2 * sums + moved * sums[0]))
 
@@ -142,7 +137,7 @@ class Likelihood:
             probabilities[block.start] = scores = block.scores(ordered)
             work = np.empty((3, len(block.weights)))
             residuals = np.empty_like(scores)
-            deviances[block.start] = soften(scores, block.classes, block.weights, work, residuals)
+            deviances[block.start] = softmax_gradient(scores, block.classes, block.weights, work, residuals)
             return block.products(residuals)
 
         gradient = self._summed(gradient_of)
@@ -154,7 +149,9 @@ class Likelihood:
 
         def curved(block: _Block) -> Floats:
             moved = block.scores(ordered)
-            curve(moved, point.probabilities[block.start], block.weights, np.empty(len(block.weights)))
+            softmax_hessian_product(
+                moved, point.probabilities[block.start], block.weights, np.empty(len(block.weights))
+            )
             return block.products(moved)
 
         return self._summed(curved)

@@ -12,7 +12,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats, Indices
 from yanagi.linear.basis import Basis, find_basis, unshifted
-from yanagi.linear.likelihood import Likelihood, Rows
+from yanagi.linear.likelihood import ClassifiedRows, Likelihood
 from yanagi.linear.newton import Newton
 from yanagi.linear.qr import triangulate
 from yanagi.linear.scales import standard_deviations
@@ -45,7 +45,7 @@ class LogisticFit:
     """The columns whose coefficients grow without bound."""
 
 
-def fit_unpenalised(rows: Rows, intercept: bool, clusters: NDArray[Any] | None = None) -> LogisticFit:
+def fit_unpenalised(rows: ClassifiedRows, intercept: bool, clusters: NDArray[Any] | None = None) -> LogisticFit:
     """Maximum likelihood. With many classes, the first is the reference, and its coefficients are 0.
 
     With `clusters`, which are codes, the standard errors allow for correlation within each.
@@ -83,7 +83,7 @@ def fit_unpenalised(rows: Rows, intercept: bool, clusters: NDArray[Any] | None =
     )
 
 
-def fit_penalised(rows: Rows, intercept: bool, alpha: float | Folds, standardize: bool) -> LogisticFit:
+def fit_penalised(rows: ClassifiedRows, intercept: bool, alpha: float | Folds, standardize: bool) -> LogisticFit:
     """Minimise `deviance + alpha * |slopes|²`. In place of alpha, give the folds to choose it on."""
     kept = np.arange(int(not intercept), rows.matrix.width + 1)
     if rows.matrix.width > 2 * rows.matrix.n_rows:
@@ -100,10 +100,10 @@ def fit_penalised(rows: Rows, intercept: bool, alpha: float | Folds, standardize
     )
 
 
-def _choose_alpha(rows: Rows, folds: Folds, intercept: bool, standardize: bool) -> float:
+def _choose_alpha(rows: ClassifiedRows, folds: Folds, intercept: bool, standardize: bool) -> float:
     """Lower alpha, each fit starting from the last, for as long as the held-out deviance falls."""
 
-    def descent(fitted: Rows, held: Rows) -> Callable[[float], float]:
+    def descent(fitted: ClassifiedRows, held: ClassifiedRows) -> Callable[[float], float]:
         solver = Newton(Likelihood(fitted, fitted.shift * intercept), intercept)
         unit_penalty = _unit_penalty(fitted, standardize)
         assessed = Likelihood(held, solver.problem.shift)
@@ -128,7 +128,9 @@ def _choose_alpha(rows: Rows, folds: Folds, intercept: bool, standardize: bool) 
     return float(alphas[best] * _PATH_RATIO ** ((after - before) / (2 * (before - 2 * at + after))))
 
 
-def _in_row_space(rows: Rows, intercept: bool, standardize: bool) -> tuple[Rows, Callable[[Floats], Floats]]:
+def _in_row_space(
+    rows: ClassifiedRows, intercept: bool, standardize: bool
+) -> tuple[ClassifiedRows, Callable[[Floats], Floats]]:
     """Penalised slopes lie in the span of the rows, so a wide problem is a square one. Also gives the way back."""
     matrix = rows.matrix
     spectrum = decompose(matrix.with_column(np.zeros(matrix.n_rows)), rows.weights, intercept, standardize, None)
@@ -141,12 +143,12 @@ def _in_row_space(rows: Rows, intercept: bool, standardize: bool) -> tuple[Rows,
     return replace(rows, matrix=Matrix.of(Columns(scores))), to_columns
 
 
-def _spread(rows: Rows) -> Floats:
+def _spread(rows: ClassifiedRows) -> Floats:
     sums, squares = rows.moments
     return standard_deviations(sums, squares, rows.shift)
 
 
-def _unit_penalty(rows: Rows, standardize: bool) -> Floats:
+def _unit_penalty(rows: ClassifiedRows, standardize: bool) -> Floats:
     return np.append(0, _spread(rows) ** 2 if standardize else np.ones(rows.matrix.width))
 
 
@@ -164,7 +166,7 @@ def _separating(solver: Newton, spread: Floats) -> NDArray[np.bool_]:
 
 
 def _has_far_rows(columns: Columns) -> bool:
-    """Whether some value, such as a code for a gap, is a million times as far from the middle as a usual one."""
+    """Whether some value, such as a code for "missing", is a million times as far from the middle as a usual one."""
     distances = (np.abs(values - np.median(values)) for values in map(columns.column, range(columns.n_columns)))
     return any(each.max() > 1e6 * np.median(each[each > 0]) for each in distances if each.any())
 

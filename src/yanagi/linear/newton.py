@@ -13,7 +13,8 @@ import numpy as np
 from yanagi.arrays import lapack
 from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis
-from yanagi.linear.likelihood import Likelihood, Rows
+from yanagi.linear.likelihood import ClassifiedRows, Likelihood
+from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.parallel.threads import checkpoint
 
 _MOST_STEPS = 100
@@ -37,7 +38,7 @@ class Newton:
         coefficients[0] = logs - logs.mean() if rows.n_scores > 1 else logs[1] - logs[0]
         self.point = problem.at(coefficients)
         self.last_step = np.zeros_like(coefficients)
-        shares = np.exp(logs) / np.exp(logs).sum()
+        shares = MULTINOMIAL_LOGIT.inverse(logs)
         self._first_curvatures = (shares * (1 - shares))[-rows.n_scores :]
         self._inner_steps_left = self._cost_of_blocks = _cost_of_blocks(rows)
         self.roots = None if basis is None else _root(basis) / np.sqrt(self._first_curvatures)[:, None, None]
@@ -144,7 +145,7 @@ class Newton:
         return step
 
 
-def _cost_of_blocks(rows: Rows) -> float:
+def _cost_of_blocks(rows: ClassifiedRows) -> float:
     """In inner steps, roughly. With one score those wait on memory, so fewer of them cost as much."""
     if rows.n_scores > 1:
         return 2 + rows.matrix.width / 3

@@ -1,12 +1,16 @@
 """Metrics of a numeric outcome. Permutation importance calls them thousands of times, so they check nothing.
 
 Those in `OF_STACKS` work along the last axis, so they also score a stack of equally large groups at once.
+Those that are losses import them when called, since the losses bring in the compiler.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from yanagi.losses.base import Loss
 
 Array = NDArray[Any]
 
@@ -64,40 +68,37 @@ def max_error(truth: Array, prediction: Array, weights: Array | None) -> float:
     return float(np.abs(truth - prediction).max())
 
 
-def poisson_deviance(truth: Array, prediction: Array, weights: Array | None) -> float:
-    if truth.min() < 0 or prediction.min() <= 0:
-        return np.nan
-    return 2 * mean(truth * np.log(np.where(truth > 0, truth / prediction, 1)) - truth + prediction, weights)
-
-
-def gamma_deviance(truth: Array, prediction: Array, weights: Array | None) -> float:
-    if truth.min() <= 0 or prediction.min() <= 0:
-        return np.nan
-    ratio = truth / prediction
-    return 2 * mean(ratio - np.log(ratio) - 1, weights)
+def _mean_loss(loss: "Loss", truth: Array, prediction: Array, weights: Array | None) -> float:
+    return mean(loss.values(truth, loss.link.link(prediction)), weights)
 
 
 def tweedie_deviance(truth: Array, prediction: Array, weights: Array | None, power: float) -> float:
     """For a power from 1, which is Poisson's, to 2, which is the gamma's."""
-    if power == 1:
-        return poisson_deviance(truth, prediction, weights)
-    if power == 2:
-        return gamma_deviance(truth, prediction, weights)
-    if truth.min() < 0 or prediction.min() <= 0:
+    from yanagi.losses.regression import HalfTweedieDeviance
+
+    loss = HalfTweedieDeviance(power)
+    if not loss.is_defined_at(truth.min()) or prediction.min() <= 0:
         return np.nan
-    of_truth = truth ** (2 - power) / ((1 - power) * (2 - power))
-    of_prediction = prediction ** (2 - power) / (2 - power) - truth * prediction ** (1 - power) / (1 - power)
-    return 2 * mean(of_truth + of_prediction, weights)
+    return 2 * _mean_loss(loss, truth, prediction, weights)
+
+
+def poisson_deviance(truth: Array, prediction: Array, weights: Array | None) -> float:
+    return tweedie_deviance(truth, prediction, weights, 1)
+
+
+def gamma_deviance(truth: Array, prediction: Array, weights: Array | None) -> float:
+    return tweedie_deviance(truth, prediction, weights, 2)
 
 
 def pinball(truth: Array, prediction: Array, weights: Array | None, quantile: float) -> float:
     """The loss that is least at this quantile: falling short costs `quantile` a unit, and overshooting the rest."""
-    errors = truth - prediction
-    return mean(np.maximum(quantile * errors, (quantile - 1) * errors), weights)
+    from yanagi.losses.regression import PinballLoss
+
+    return _mean_loss(PinballLoss(quantile), truth, prediction, weights)
 
 
 def huber(truth: Array, prediction: Array, weights: Array | None, delta: float) -> float:
     """Half the squared error up to an error of `delta`, and a straight line beyond."""
-    errors = np.abs(truth - prediction)
-    capped = np.minimum(errors, delta)
-    return mean(capped * (errors - capped / 2), weights)
+    from yanagi.losses.regression import HuberLoss
+
+    return _mean_loss(HuberLoss(delta), truth, prediction, weights)

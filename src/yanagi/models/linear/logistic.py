@@ -16,8 +16,9 @@ from yanagi.core.wording import listing
 from yanagi.data.training import Training
 from yanagi.data.values import level_text
 from yanagi.linear.inference import coefficient_tests
-from yanagi.linear.likelihood import Rows, probabilities_of
+from yanagi.linear.likelihood import ClassifiedRows
 from yanagi.linear.logistic import LogisticFit, fit_penalised, fit_unpenalised
+from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.models.base import Classifier
 from yanagi.models.linear.base import LinearModel
 from yanagi.models.linear.penalty_folds import dealt_folds, given_folds
@@ -103,7 +104,9 @@ class LogisticRegression(Classifier, LinearModel):
         else:
             self._check_penalised_width(training.n_classes)
         weights = np.ones(self.n_rows_) if training.weights is None else training.weights
-        rows = Rows(self.design_.matrix(training.features), training.outcome, max(training.n_classes, 2), weights)
+        rows = ClassifiedRows(
+            self.design_.matrix(training.features), training.outcome, max(training.n_classes, 2), weights
+        )
         n_groups = count_groups(training)
         is_clustered = self.alpha == 0 and kind_of_errors(self.std_errors, n_groups) == "clustered"
         self._n_clusters = n_groups if is_clustered else 0
@@ -126,7 +129,7 @@ class LogisticRegression(Classifier, LinearModel):
         elif not fit.converged:
             warn("The fit did not converge, so its estimates are rough. A larger alpha helps.")
 
-    def _solve(self, rows: Rows, training: Training) -> LogisticFit:
+    def _solve(self, rows: ClassifiedRows, training: Training) -> LogisticFit:
         if self.alpha == 0:
             return fit_unpenalised(rows, self.design_.intercept, training.groups if self._n_clusters else None)
         alpha = (self._folds(training) or 1.0) if isinstance(self.alpha, str) else self.alpha / training.weight_scale
@@ -142,7 +145,10 @@ class LogisticRegression(Classifier, LinearModel):
         if len(self.classes_) == 1:
             return np.ones((features.n_rows, 1))
         with np.errstate(invalid="ignore"):
-            return probabilities_of(np.atleast_2d(self.linear_scores(features).T)).T
+            by_class = np.atleast_2d(self.linear_scores(features).T)
+            if len(by_class) == 1:  # the first of two classes has the score 0
+                by_class = np.vstack([np.zeros_like(by_class), by_class])
+            return MULTINOMIAL_LOGIT.inverse(by_class.T)
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of the second of two `classes_`, or with more classes a score for each."""

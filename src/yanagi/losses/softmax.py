@@ -1,19 +1,61 @@
-"""The loops of the logistic likelihood. Arrays are (classes, rows); with two classes the first's score is 0."""
+"""The compiled softmax, and log loss through it. Arrays are (classes, rows)."""
 
 import math
 
+import numpy as np
+
 from yanagi.core.types import Floats, Indices
-from yanagi.jit.decorators import kernel
+from yanagi.jit.arithmetic import quick_exp
+from yanagi.jit.decorators import U, kernel
 from yanagi.jit.exponential import exp_of_negative
+from yanagi.losses.kernels import RowNumbers
 
 
 @kernel
-def soften(scores: Floats, classes: Indices, weights: Floats, work: Floats, residuals: Floats) -> float:
+def multinomial_gradient(
+    y: Floats, scores: Floats, cache: Floats, output: int, start: int, _: float, gradients: Floats, hessians: Floats
+) -> None:
+    """The cache keeps each row's top score and total odds from when `output` is 0, as scores may move meanwhile."""
+    count = U(len(gradients))
+    top = cache[0, start:]
+    total = cache[1, start:]
+    if output == 0:
+        for k in range(count):
+            top[k] = -np.inf
+            total[k] = 0.0
+        for other in range(len(scores)):
+            own = scores[other, start:]
+            for k in range(count):
+                top[k] = own[k] if own[k] > top[k] else top[k]
+        for other in range(len(scores)):
+            own = scores[other, start:]
+            for k in range(count):
+                total[k] += quick_exp(own[k] - top[k])
+    own = scores[output, start:]
+    seen = y[start:]
+    for k in range(count):
+        probability = quick_exp(own[k] - top[k]) / total[k]
+        gradients[k] = probability - 1 if seen[k] == output else probability
+        hessians[k] = abs(probability * (1 - probability))
+
+
+@kernel
+def multinomial_values(y: Floats, scores: Floats, rows: RowNumbers, _: float, losses: Floats) -> None:
+    for k in range(U(len(rows))):
+        own = scores[np.int64(y[rows[k]]), rows[k]]
+        total = 0.0
+        for other in range(len(scores)):
+            total += quick_exp(scores[other, rows[k]] - own)
+        losses[k] = np.log(total)
+
+
+@kernel
+def softmax_gradient(scores: Floats, classes: Indices, weights: Floats, work: Floats, residuals: Floats) -> float:
     """Turn scores into probabilities, fill in weighted residuals, and return the deviance. `work` has three rows.
 
     The other classes' share is summed apart from a row's own, so it keeps its digits where it is nearly 0.
     """
-    (n_classes, n_rows) = scores.shape
+    n_classes, n_rows = scores.shape
     top = work[0]
     others = work[1]
     totals = work[2]
@@ -45,7 +87,7 @@ def soften(scores: Floats, classes: Indices, weights: Floats, work: Floats, resi
 
 
 @kernel
-def curve(moved: Floats, probabilities: Floats, weights: Floats, means: Floats) -> None:
+def softmax_hessian_product(moved: Floats, probabilities: Floats, weights: Floats, means: Floats) -> None:
     """Multiply a change in each row's scores by the row's weighted Hessian, in place. `means` is scratch."""
     n_classes, n_rows = moved.shape
     for row in range(n_rows):
