@@ -12,6 +12,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.parallel.shards import LocalShards
 from yanagi.trees import binning
 from yanagi.trees.boosting.shards.shard import Shard
+from yanagi.trees.packing import pack
 from yanagi.trees.rare_values import learn_complete_bins
 
 MODELS = {
@@ -63,7 +64,7 @@ def test_any_sharding_gives_one_model(monkeypatch):
     shards = [Shard(rows.take(slice(*span)), k) for k, span in enumerate(pairwise([0, 1, 1, 7000, 7100, 20_000]))]
     sharded = copy.copy(whole)
     sharded.fit_shards(LocalShards(shards, n_jobs=1))
-    assert_equal(sharded.ensemble_.to_arrays(), whole.ensemble_.to_arrays())
+    assert_equal(pack(sharded.ensemble_), pack(whole.ensemble_))
 
 
 def test_more_missed_values_than_bins_give_the_same_bins_from_any_pieces():

@@ -20,6 +20,7 @@ from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.packing import pack, unpack
 
 _MOST_ROWS = 10_000
 _FEWEST_KEPT = 1_000
@@ -62,12 +63,12 @@ class Calibration:
         return np.maximum(predictions[:, None] + sizes * ends, np.where(predictions < 0, -np.inf, self.floor)[:, None])
 
     def to_state(self) -> dict[str, Any]:
-        sizes = None if self.sizes is None else self.sizes.to_arrays()
+        sizes = None if self.sizes is None else pack(self.sizes)
         return {"sizes": sizes, "ratios": self.ratios, "weights": self.weights, "has_floor": self.floor == 0}
 
     @staticmethod
     def from_state(state: dict[str, Any], n_features: int) -> "Calibration":
-        sizes = None if state["sizes"] is None else TreeEnsemble.from_arrays(state["sizes"])
+        sizes = None if state["sizes"] is None else unpack(state["sizes"])
         fits = sizes is None or (sizes.n_features, sizes.n_outputs, sizes.link) == (n_features + 1, 1, "exp")
         ratios = storage.checked_array(state["ratios"], np.float64, None, finite=True)
         weights = storage.checked_array(state["weights"], np.float64, len(ratios), finite=True)

@@ -1,7 +1,7 @@
 """The one format for a tree, a forest and a boosted model."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -84,19 +84,6 @@ class TreeEnsemble:
         inner = self.nodes.feature != LEAF
         weights = self.nodes.gain[inner] if kind == "gain" else None
         return np.bincount(self.nodes.feature[inner], weights, self.n_features).astype(np.float64)
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        """A compact, lossless form for saving: named arrays of numbers."""
-        from yanagi.trees.packing import pack
-
-        return pack(self)
-
-    @staticmethod
-    def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> "TreeEnsemble":
-        """The inverse of `to_arrays`. Arrays that do not make sound trees raise a `YanagiError`."""
-        from yanagi.trees.packing import unpack
-
-        return unpack(arrays)
 
 
 def through_link(link: Link, scores: Floats) -> Floats:

@@ -19,6 +19,7 @@ from yanagi.trees.boosting.grower import growth as grower
 from yanagi.trees.boosting.grower import split_histograms as search
 from yanagi.trees.boosting.shards import kernels as shard_kernels
 from yanagi.trees.boosting.shards.shard import Shard
+from yanagi.trees.packing import pack
 
 
 def mixed_table(n_rows, n_classes=0):
@@ -31,8 +32,8 @@ def mixed_table(n_rows, n_classes=0):
 
 
 def assert_same_trees(found, expected):
-    for name, array in expected.ensemble_.to_arrays().items():
-        assert_array_equal(found.ensemble_.to_arrays()[name], array, err_msg=name)
+    for name, array in pack(expected.ensemble_).items():
+        assert_array_equal(pack(found.ensemble_)[name], array, err_msg=name)
 
 
 SAMPLING = {"n_estimators": 6, "subsample": 0.7, "max_features": 0.6, "max_leaf_nodes": 40}
