@@ -3,6 +3,7 @@ from . import kernels as kernels
 from .analysis.analyze import analyze as analyze
 from .analysis.result import Analysis as Analysis
 from .core.errors import YanagiError as YanagiError
+from .core.notices import Notice as Notice
 from .core.notices import YanagiWarning as YanagiWarning
 from .data.schema import Schema as Schema
 from .explain.ale import ale as ale

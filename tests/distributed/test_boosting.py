@@ -28,7 +28,7 @@ def fitted_both_ways(make, table, frame, **beside):
     with collected() as there:
         distant = make().fit(frame, **beside)
     assert_same_model(distant, local)
-    assert sorted(there) == sorted(here)
+    assert sorted(map(str, there)) == sorted(map(str, here))
     return distant
 
 

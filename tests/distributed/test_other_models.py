@@ -19,7 +19,7 @@ def both_ways(model, table, frame, **beside):
         local = clone(model).fit(table, **beside)
     with collected() as there:
         distant = clone(model).fit(frame, **beside)
-    assert sorted(there) == sorted(here)
+    assert sorted(map(str, there)) == sorted(map(str, here))
     assert distant.factors_.to_json() == local.factors_.to_json()
     np.testing.assert_equal(distant.factors_.summary.to_json(), local.factors_.summary.to_json())
     return distant, local

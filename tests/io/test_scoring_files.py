@@ -61,7 +61,7 @@ def test_surprises_are_reported_once_a_column(schema):
     found, said = messages(lambda: list(batches(content, schema, batch_bytes=1000)))
     assert len(found) > 3 and len(said) == 3
     assert "'CODE' as 'code'" in said[0] and "'new' (200 rows)" in said[1]
-    assert "a gap in 200 rows" in said[2] and "200 values, such as 1000, far outside" in said[2]
+    assert "a missing value in 200 rows" in said[2] and "200 values, such as 1000, far outside" in said[2]
     assert np.signbit(found[0].data.column(0)[0])
 
 

@@ -139,10 +139,10 @@ class Contest:
         )
         if predictions is not None:
             self._enter("boosting", predictions, seconds / len(folds))
-        for name, cause in self.comparison.failures.items():
-            if not self._ranked() or any(setting in cause for setting in self.goal.settings):
-                raise YanagiError(cause.partition(" (in fold")[0])
-            self.notes.append(f"Could not fit {name}: {cause}")
+        for name, failure in self.comparison.failed.items():
+            if not self._ranked() or failure.setting in self.goal.settings:
+                raise YanagiError(failure.cause, setting=failure.setting)
+            self.notes.append(f"Could not fit {name}: {failure}")
 
     def _own_predictions(self) -> tuple[Floats | None, float]:
         """Default boosting is itself an average of fold models, so it need not be nested in more folds.

@@ -13,7 +13,7 @@ import polars as pl
 from yanagi import __version__, storage
 from yanagi.core.atomic import writing
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import Floats
 from yanagi.models.base import Model
@@ -164,7 +164,7 @@ class Analysis:
             self.save_report(path)
         except (Exception, pl.exceptions.PanicException) as problem:
             cause = str(problem) if isinstance(problem, YanagiError) else f"{type(problem).__name__}: {problem}"
-            warn(f"The model and its scores are saved, but not the report. {' '.join(cause.split())[:300]}")
+            warn(Notice("report_not_saved", cause=" ".join(cause.split())[:300]))
             return False
         return True
 

@@ -13,7 +13,7 @@ import polars as pl
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.progress import note, showing
 from yanagi.core.terminal import CONTROLS, printable
 from yanagi.core.wording import counted
@@ -79,9 +79,9 @@ def predict_file(
             n_rows = n_rows + len(added)
             n_gaps = n_gaps + added.to_series().null_count()
     if names != wanted:
-        warn(f"The table already has a column named like {wanted[0]!r}, so the new one is {names[0]!r}.")
+        warn(Notice("column_renamed", column=names[0], wanted=wanted[0]))
     if n_gaps:
-        warn(f"No prediction for {counted(n_gaps, 'row')}: this model cannot take gaps or unseen levels.")
+        warn(Notice("no_prediction", count=n_gaps))
     note(printable(f"Predicted {counted(n_rows, 'row')}{f' into {out}' if out else ''}. {names[0]} is {meaning}."))
 
 

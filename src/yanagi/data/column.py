@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_LEVELS, check_limit
-from yanagi.core.notices import warn
-from yanagi.core.wording import counted, listing
+from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.wording import counted
 from yanagi.data.frames import to_series
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.new_levels import SortedLevels
@@ -35,16 +35,20 @@ class Mismatches(NamedTuple):
     loose: Counter[Level]
     unseen: Counter[Level]
 
-    def findings(self) -> list[str]:
-        causes = (
-            "matched to a known level, but for case or outer spaces",
-            "never seen in training, and treated as unknown",
-        )
-        return [
-            f"{listing(counter)} ({counted(counter.total(), 'row')}) {cause}"
-            for counter, cause in zip(self, causes, strict=True)
-            if counter
-        ]
+    def findings(self) -> list[Notice]:
+        findings = []
+        if self.loose:
+            findings.append(Notice("loose_levels", count=self.loose.total(), levels=Examples.of(self.loose)))
+        if self.unseen:
+            findings.append(Notice("unseen_levels", count=self.unseen.total(), levels=Examples.of(self.unseen)))
+        return findings
+
+
+def warn_of_findings(name: str, findings: list[Notice]) -> None:
+    """One warning for all the ways in which a column's new values are unlike those of training."""
+    if findings:
+        n_rows = sum(finding.count or 0 for finding in findings)
+        warn(Notice("unlike_training", column=name, count=n_rows, findings=tuple(findings)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,10 +106,7 @@ class Column:
             return from_clock(values.array, self.time_zone)
         if self.time_zone is not None:
             return values.array
-        warn(
-            f"Column {self.name!r} had no time zone in training, so its times are taken as clocks in "
-            f"{values.time_zone} show them. If training was in another zone, convert them to that one first."
-        )
+        warn(Notice("no_time_zone", column=self.name, zone=values.time_zone))
         return to_clock(values.array, values.time_zone)
 
     def _match_levels(self, values: Values, tally: Mismatches | None) -> NDArray[np.float32]:
@@ -116,8 +117,8 @@ class Column:
             unseen = np.flatnonzero(np.array(positions) == UNMATCHED)
             for counter, codes in zip(found, (np.array(loose, np.intp), unseen), strict=True):
                 _tally(counter, values.levels, codes[counts[codes] > 0], counts)
-            if tally is None and (findings := found.findings()):
-                warn(f"Column {self.name!r}: {'; '.join(findings)}.")
+            if tally is None:
+                warn_of_findings(self.name, found.findings())
             if len(unseen) and self.kind == "category":
                 lookup = np.array([*positions, np.nan], np.float32)
                 lookup[unseen] = self._sorted_levels.codes_of_new([values.levels[code] for code in unseen.tolist()])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.wording import listing
 from yanagi.data.matching import UNMATCHED, Matcher
 
@@ -20,7 +20,7 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
         raise no_such_column(lost, names, exact)
     renamed = {name: spare[at] for name, at in zip(absent, positions, strict=True)}
     if renamed:
-        warn(f"Read {listing(renamed.values())} as {listing(renamed)}: only case or outer spaces differ.")
+        warn(Notice("names_matched_loosely", found=Examples.of(renamed.values()), wanted=Examples.of(renamed)))
     return [renamed.get(name, name) for name in wanted]
 
 

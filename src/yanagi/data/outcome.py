@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import LARGEST_OUTCOME, MOST_CLASSES, check_limit
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import learn_levels
@@ -226,7 +226,7 @@ def learn_classes(expression: Expression, values: Values, positive: Any) -> tupl
     classes, positions = learn_levels(values, label, sort=True)
     check_limit(len(classes), MOST_CLASSES, f"classes in {label!r}", "Use a regressor, or merge the rare ones.")
     if len(classes) == 1:
-        warn(f"The outcome {label!r} has only one class, {classes[0]!r}.")
+        warn(Notice("one_class", column=label, only=classes[0]))
     chosen = len(classes) - 1
     if positive is not None:
         (chosen,), _ = Matcher(classes).match([positive if isinstance(positive, str | Level) else level_text(positive)])

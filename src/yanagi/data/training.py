@@ -11,7 +11,7 @@ from yanagi.arrays.ranks import ranked
 from yanagi.arrays.row_set import RowSet
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
 from yanagi.data.column import Column, learn_levels
@@ -235,7 +235,7 @@ def interval_weights(weights: Floats | None, usual: float) -> Floats | float:
         return usual
     n_gaps = int(np.isnan(weights).sum())
     if n_gaps:
-        warn(f"The weight is missing in {counted(n_gaps, 'row')}, whose intervals are for a weight of {usual:.3g}.")
+        warn(Notice("missing_weight", count=n_gaps, usual=usual))
     return np.nan_to_num(weights, nan=usual)
 
 
@@ -246,7 +246,7 @@ def read_groups(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDAr
     values = Table.of(data).beside(given, "groups").take(rows).as_labels()
     gaps = int(values.gaps.sum())
     if gaps:
-        warn(f"The group is missing in {counted(gaps, 'row')}. They are kept together as one group.")
+        warn(Notice("missing_group", count=gaps))
     if values.kind in LEVELLED:
         levels, positions = learn_levels(values, "groups", sort=True)
         return np.array([*positions, len(levels)], np.int32).take(values.array)
@@ -279,7 +279,7 @@ def rows_that_count(outcome: Values, weights: Floats | None, label: str, is_part
     if left_out.all() and not is_part:
         raise YanagiError(f"The outcome {label!r} is missing in every row, so there is nothing to learn from.")
     if gaps.any():
-        warn(f"Left out {counted(int(gaps.sum()), 'row')} in which the outcome {label!r} is missing.")
+        warn(Notice("missing_outcome", column=label, count=int(gaps.sum())))
     return np.flatnonzero(~left_out)
 
 

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.ranks import ranked
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
-from yanagi.core.wording import counted, listing
+from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.wording import listing
 from yanagi.data.forking import is_forked
 from yanagi.data.zones import common_zone, date_text, from_clock, zone_name
 
@@ -319,8 +319,8 @@ def _from_distinct(codes: NDArray[Any], distinct: list[Any], name: str) -> Value
         raise _unreadable(cells, name)
     if not only(str):
         words = [code for code, cell in enumerate(cells) if isinstance(cell, str)]
-        rows = counted(int(np.isin(codes, words).sum()), "row")
-        examples = listing(cells[code] for code in words)
-        warn(f"Column {name!r} mixes text ({examples}, in {rows}) with other values, so all of it is read as text.")
+        n_rows = int(np.isin(codes, words).sum())
+        examples = Examples.of(cells[code] for code in words)
+        warn(Notice("mixed_types", column=name, count=n_rows, examples=examples))
     merged = _from_objects([level_text(cell) for cell in cells], name)
     return merged._replace(array=np.append(merged.array, -1)[codes])

@@ -13,7 +13,7 @@ from distributed import Client, Future, WorkerPlugin, as_completed, get_worker
 from distributed.protocol.pickle import dumps
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import collected, warn
+from yanagi.core.notices import Notice, collected, warn
 from yanagi.distributed.connecting import connected, large_graphs_allowed, workers_of
 from yanagi.parallel.threads import limited_to, spans
 from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to
@@ -123,7 +123,7 @@ class Workers:
                     self.client.unregister_worker_plugin(name)
 
 
-def _run_jobs(task: bytes) -> tuple[list[Any] | YanagiError, int, list[str]]:
+def _run_jobs(task: bytes) -> tuple[list[Any] | YanagiError, int, list[Notice]]:
     """The results or a user's mistake, the steps of progress that the jobs reported, and their warnings."""
     function, bound, items, n_threads = pickle.loads(task)
     values = [shared.value() for shared in bound]
@@ -146,8 +146,8 @@ def _received(future: Future) -> list[Any]:
     advance = job_done.get()
     if advance:
         advance(n_steps)
-    for message in warnings:
-        warn(message)
+    for notice in warnings:
+        warn(notice)
     return list(results)
 
 

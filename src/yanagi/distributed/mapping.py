@@ -33,8 +33,8 @@ def _labelled(function: Callable[[Any], Any], meta: Any, frame: pd.DataFrame) ->
         return meta
     with limited_to(1), collected() as warnings:
         values = function(frame)
-    for message in warnings:
-        distributed.warn(message, YanagiWarning)  # it reaches the client
+    for notice in warnings:
+        distributed.warn(YanagiWarning(notice))  # it reaches the client
     if isinstance(meta, pd.Series):
         return pd.Series(values, frame.index, name=meta.name)
     return pd.DataFrame(values, frame.index, meta.columns)

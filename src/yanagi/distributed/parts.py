@@ -2,8 +2,6 @@
 
 import functools
 import pickle
-import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,13 +9,11 @@ from typing import Any
 from distributed import Client, Future
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.wording import counted
 from yanagi.distributed.connecting import large_graphs_allowed
 from yanagi.distributed.jobs import packed
 from yanagi.parallel.threads import limited_to
 
 _FAN_IN = 8
-_ROWS = re.compile(r"(\d[\d,]*) rows?\b")
 
 
 @dataclass(frozen=True)
@@ -82,16 +78,3 @@ def _on_parts(parts: list[Any], more: bytes, job: bytes) -> Any:
             return pickle.loads(job)(*parts, *pickle.loads(more))
     except YanagiError as mistake:
         return mistake.with_traceback(None)
-
-
-def counts_rows(message: str) -> bool:
-    return bool(_ROWS.search(message))
-
-
-def totalled(messages: Iterable[str]) -> list[str]:
-    """Warnings that differ only in their counts of rows, as one with the total."""
-    totals = Counter[tuple[str, str]]()
-    for message in filter(counts_rows, messages):
-        before, count, after = _ROWS.split(message, maxsplit=1)
-        totals[before, after] += int(count.replace(",", ""))
-    return [before + counted(total, "row") + after for (before, after), total in totals.items()]

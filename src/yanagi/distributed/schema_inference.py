@@ -15,7 +15,7 @@ from dask.dataframe.dispatch import concat
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_CLASSES
-from yanagi.core.notices import collected
+from yanagi.core.notices import Notice, collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.alignment import misaligned
 from yanagi.data.formula.expression import Expression
@@ -50,7 +50,7 @@ class Survey(NamedTuple):
     groups: Any
     """A series of the distinct ones, or None."""
     censuses: list[Census]
-    warnings: list[str]
+    warnings: list[Notice]
     labels: list[dict[str, int]]
     """For each partition, a hash of the labels in its index, and in that of each series beside it."""
 
@@ -136,7 +136,7 @@ class Question:
             witnesses=self.survey(witnesses).witnesses,
             groups=_stacked(groups).drop_duplicates() if groups else None,
             censuses=[census for each in surveys for census in each.censuses],
-            warnings=[message for each in surveys for message in each.warnings],
+            warnings=[notice for each in surveys for notice in each.warnings],
             labels=[hashes for each in surveys for hashes in each.labels],
         )
 

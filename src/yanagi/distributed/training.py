@@ -15,8 +15,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.row_set import RowSet, joined
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import collected, warn
-from yanagi.core.wording import counted
+from yanagi.core.notices import Notice, collected, totalled, warn
 from yanagi.data.column import Column, learn_levels
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns
@@ -26,7 +25,7 @@ from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
 from yanagi.data.training import Training, find_outcome, read_time, weight_scale_of
 from yanagi.distributed.connecting import large_graphs_allowed
-from yanagi.distributed.parts import Parts, counts_rows, totalled
+from yanagi.distributed.parts import Parts
 from yanagi.distributed.schema_inference import BESIDE, Census, Question, Survey, check_partitions_aligned
 from yanagi.grouped.fits import Rows
 from yanagi.models.base import Model
@@ -39,7 +38,7 @@ class Part(Training):
     first_row: int = 0
     """The number of training rows before them."""
     first_table_row: int = 0
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
 
     def row_number(self, row: int) -> int:
         return self.first_table_row + super().row_number(row)
@@ -150,9 +149,12 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
         ),
         list(places),
     )
-    said = [message for found in parts.map(_warnings_of).gather() for message in found]
-    for message in (*totalled(survey.warnings + said), *(message for message in warnings if not counts_rows(message))):
-        warn(message)
+    said = [notice for found in parts.map(_warnings_of).gather() for notice in found]
+    for notice in totalled(survey.warnings + said):
+        warn(notice)
+    for notice in warnings:
+        if notice.count is None:  # a count of the witnesses alone would mislead
+            warn(notice)
     n_groups = 0 if groups is None else len(groups.levels) + bool(survey.groups.isna().any())
     weight_column = beside[1] if isinstance(beside[1], str) else None
     return Spread(
@@ -187,7 +189,7 @@ def _rows_of(frame: Any, *beside: Any) -> Rows:
     return Rows(Table(frame), *beside)
 
 
-def _warnings_of(part: Part) -> tuple[str, ...]:
+def _warnings_of(part: Part) -> tuple[Notice, ...]:
     return part.warnings
 
 
@@ -292,5 +294,5 @@ class _Encoder:
         codes = self.groups.encode(rows.table.beside(rows.groups, "groups"))
         n_gaps = int(np.isnan(codes).sum())
         if n_gaps:
-            warn(f"The group is missing in {counted(n_gaps, 'row')}. They are kept together as one group.")
+            warn(Notice("missing_group", count=n_gaps))
         return np.nan_to_num(codes, nan=len(self.groups.levels)).astype(np.int32)

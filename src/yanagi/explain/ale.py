@@ -9,7 +9,7 @@ import polars as pl
 
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
 from yanagi.data.column import Column
@@ -102,7 +102,7 @@ def ale(
     column = subject.schema[j]
     values = subject.columns.column(j).astype(np.float64)
     if np.isinf(values).any():
-        warn(f"Column {column.name!r}: left out {counted(int(np.isinf(values).sum()), 'row')} with an infinite value.")
+        warn(Notice("infinite_values", column=column.name, count=int(np.isinf(values).sum())))
     known = np.isfinite(values)
     gaps = np.isnan(values)
     if not known.any():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames import vector_values
@@ -34,7 +34,7 @@ def grid_points(column: Column, values: NDArray[Any], count: int) -> Floats:
         counts = np.bincount(present.astype(np.intp), minlength=len(column.levels))
         used = np.flatnonzero(counts) if np.count_nonzero(counts) > 1 else np.arange(len(counts))
         if len(used) > count:
-            warn(f"Column {column.name!r}: only the {count} commonest of {len(used):,} levels; see grid_resolution.")
+            warn(Notice("commonest_levels", column=column.name, n_shown=count, n_levels=len(used)))
         points = np.sort(used[np.argsort(-counts[used], kind="stable")[:count]]).astype(np.float64)
     else:
         points = spread_points(present, count, tail=0.005)

@@ -9,9 +9,8 @@ import polars as pl
 
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
-from yanagi.core.wording import counted
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import level_text
@@ -41,7 +40,7 @@ def plot_performance(model: Any, data: Any, y: Any = None, *, kind: str | None =
     if not kept.any():
         raise YanagiError("No row has both a known outcome and a prediction, so there is nothing to draw.")
     if not kept.all():
-        warn(f"The plot leaves out {counted(int((~kept).sum()), 'row')} with no known outcome or no prediction.")
+        warn(Notice("rows_not_plotted", count=int((~kept).sum())))
     plots = performance_plots(model.outcome_, truth[kept], predictions[kept], model.decisions(table, predictions)[kept])
     check_choice("kind", kind, (None, *plots))
     return side_by_side([draw() for draw in plots.values()]) if kind is None else plots[kind]()

@@ -11,7 +11,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.progress import showing, steps
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted, listing
@@ -102,7 +102,7 @@ def permutation_importance(
     if not known.any():
         raise YanagiError(f"No row has a known outcome {outcome.label!r}, so there is nothing to score.")
     if not known.all():
-        warn(f"Left out {counted(int((~known).sum()), 'row')} whose outcome is missing or a class never seen.")
+        warn(Notice("unknown_outcome", count=int((~known).sum())))
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed, among=known)
     truth = truth[subject.rows].astype(np.float64 if outcome.classes is None else np.int32)
     probe = subject.probe

@@ -11,7 +11,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.progress import showing
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
@@ -202,7 +202,7 @@ def shap_values(
     lost = np.isnan(found.values).any(axis=(1, 2))
     if lost.any():
         found.values[lost] = np.nan
-        warn(f"SHAP values are missing for {counted(int(lost.sum()), 'row')} that the model cannot predict.")
+        warn(Notice("no_shap_values", count=int(lost.sum())))
     return ShapValues(found, chosen, model.schema_, Columns(columns.to_matrix()))
 
 

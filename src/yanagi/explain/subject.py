@@ -12,9 +12,9 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
-from yanagi.core.wording import counted, listing
+from yanagi.core.wording import listing
 from yanagi.data.conversion import to_polars
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table
@@ -66,7 +66,7 @@ class Subject:
         if not len(rows) or not (predicted := probe.predicts(columns)).any():
             raise YanagiError("The model predicts none of the rows given, so there is nothing to explain.")
         if not predicted.all():
-            warn(f"Left out {counted(int((~predicted).sum()), 'row')} for which the model has no prediction.")
+            warn(Notice("rows_not_explained", count=int((~predicted).sum())))
             rows = rows[predicted]
             columns = columns.take(predicted)
         return Subject(

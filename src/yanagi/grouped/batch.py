@@ -9,9 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.model_matrix import Matrix
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
-from yanagi.core.wording import counted
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
@@ -19,7 +18,7 @@ from yanagi.grouped.groups import Groups
 from yanagi.linear import inference
 from yanagi.linear.grouped import GroupFits, fit_groups
 from yanagi.models.base import Model
-from yanagi.models.linear.least_squares import NEEDS_WEIGHTS, LinearRegression, glance_table
+from yanagi.models.linear.least_squares import LinearRegression, glance_table
 from yanagi.models.linear.rows import complete_rows, given_weights
 
 _MOST_CELLS = 50_000_000  # in the groups' triangles
@@ -113,7 +112,7 @@ class Batch:
         fits = self.fits
         residuals = self.outcome.truth(table, y) - fitted
         if weights is None and self.log_weights is not None:
-            warn(NEEDS_WEIGHTS)
+            warn(Notice("leverage_needs_weights"))
             return {"fitted": fitted, "residual": residuals}
         lengths = np.where(np.isnan(fitted), np.nan, fits.squared_lengths(matrix, codes))
         influence = inference.influence(residuals, lengths, weights, fits.variances[codes], fits.ranks[codes])
@@ -127,7 +126,7 @@ class Batch:
         fitted, unseen = self.fits.fitted(matrix, codes)
         n_unseen = int((unseen & ~gaps).sum())
         if n_unseen:
-            warn(f"No prediction for {counted(n_unseen, 'row')} with a level that the group never had in training.")
+            warn(Notice("level_unseen_in_group", count=n_unseen))
         return np.where(gaps | unseen, np.nan, fitted), matrix
 
 

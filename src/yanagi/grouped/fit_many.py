@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import with_columns
@@ -77,8 +77,13 @@ def fit_many(
     if failures:
         name, group, cause = failures[0]
         warn(
-            f"{len(failures):,} of {counted(len(fits), 'fit')} failed, and are listed in .failures. "
-            f"The first was {fits._label(name, group)!r}: {cause}"
+            Notice(
+                "fits_failed",
+                n_failed=len(failures),
+                n_fits=len(fits),
+                first=fits._label(name, group),
+                cause=str(cause),
+            )
         )
     return fits
 

@@ -10,9 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import collected, warn
+from yanagi.core.notices import Examples, Notice, collected, warn
 from yanagi.core.progress import steps
-from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import frame_of
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.data.frames import Table, take_rows
@@ -86,27 +85,30 @@ class GroupedFits:
                     self.batch = Batch.fit(self.model, rows.table, self.groups, rows.y, rows.sample_weight)
             except YanagiError:  # the groups' own fits will show whose rows are at fault
                 self.batch = None
-        for message in said if self.batch else ():
-            warn(message)
+        for notice in said if self.batch else ():
+            warn(notice)
         left = np.flatnonzero(~self.batch.covers).tolist() if self.batch else list(range(len(self.groups)))
         with steps(f"Fitting {name}", len(left)) as advance, jobs_reporting_to(advance):
             results = executor.map(functools.partial(_try_group, rows, self.groups, self.model), left)
         for group, (result, _) in zip(left, results, strict=True):
             (self.failures if isinstance(result, Exception) else self.models)[group] = result
-        self._warn((group, message) for group, (_, messages) in zip(left, results, strict=True) for message in messages)
+        self._warn((group, notice) for group, (_, notices) in zip(left, results, strict=True) for notice in notices)
         return self
 
-    def _warn(self, said: Iterable[tuple[int, str]]) -> None:
+    def _warn(self, said: Iterable[tuple[int, Notice]]) -> None:
         """Thousands of groups must not give thousands of warnings."""
-        groups: dict[str, list[int]] = {}
-        for group, message in said:
-            groups.setdefault(message, []).append(group)
-        for message in sorted(groups, key=lambda message: -len(groups[message]))[:_MOST_WARNINGS]:
-            found = groups.pop(message)
-            where = f"In {counted(len(found), 'group')} ({listing(map(self.groups.label, found), 3)}): "
-            warn(where * bool(self.groups.keys.width) + message)
+        groups: dict[Notice, list[int]] = {}
+        for group, notice in said:
+            groups.setdefault(notice, []).append(group)
+        for notice in sorted(groups, key=lambda notice: -len(groups[notice]))[:_MOST_WARNINGS]:
+            found = groups.pop(notice)
+            if self.groups.keys.width:
+                labels = Examples.of(map(self.groups.label, found), most=3)
+                warn(Notice("in_groups", column=notice.column, n_groups=len(found), groups=labels, notice=notice))
+            else:
+                warn(notice)
         if groups:
-            warn(f"And {counted(len(groups), 'other warning')}, such as: {next(iter(groups))}")
+            warn(Notice("other_warnings", n_others=len(groups), notice=next(iter(groups))))
 
     @property
     def outcome(self) -> str:
@@ -131,13 +133,13 @@ class GroupedFits:
     def _by_model(self, rows: Rows, codes: NDArray[np.intp], ask: Callable[[Model, Rows], Any]) -> list[Any]:
         """(row numbers, answer) for the rows of each group that has a model of its own."""
         answers = []
-        said = list[tuple[int, str]]()
+        said = list[tuple[int, Notice]]()
         for group, found in enumerate(rows_by_group(codes, len(self.groups)) if self.models else ()):
             if len(found) and group in self.models:
                 checkpoint()
-                with collected() as messages:
+                with collected() as notices:
                     answers.append((found, ask(self.models[group], rows.take(found))))
-                said += [(group, message) for message in messages]
+                said += [(group, notice) for notice in notices]
         self._warn(said)
         return answers
 
@@ -186,7 +188,7 @@ class GroupedFits:
         return _in_order([*parts, (rest, pl.DataFrame({"fitted": pl.repeat(None, len(rest), eager=True)}))])[1]
 
 
-def _try_group(rows: Rows, groups: Groups, model: Model, group: int) -> tuple[Any, list[str]]:
+def _try_group(rows: Rows, groups: Groups, model: Model, group: int) -> tuple[Any, list[Notice]]:
     with collected() as said:
         try:
             return rows.take(groups.rows[group]).fit(model), said

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
-from yanagi.core.wording import counted, listing
+from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.conversion import to_polars
 from yanagi.data.frames import Table
@@ -74,10 +74,8 @@ class Groups:
         n_unknown = int((codes < 0).sum())
         if n_unknown:
             unknown = frame.filter(codes < 0).unique(maintain_order=True).rows()
-            found = listing(key if len(key) > 1 else key[0] for key in unknown)
-            warn(
-                f"No model for {listing(self.keys.columns)} = {found} ({counted(n_unknown, 'row')}), so no prediction."
-            )
+            found = Examples.of(key if len(key) > 1 else key[0] for key in unknown)
+            warn(Notice("no_model_for_group", count=n_unknown, by=Examples.of(self.keys.columns), groups=found))
         return codes
 
 

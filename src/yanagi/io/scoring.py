@@ -10,9 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.notices import warn
-from yanagi.core.wording import counted
-from yanagi.data.column import Column, Mismatches
+from yanagi.core.notices import Notice, warn
+from yanagi.data.column import Column, Mismatches, warn_of_findings
 from yanagi.data.names import match_names
 from yanagi.data.schema import Schema
 from yanagi.data.values import values_of
@@ -87,14 +86,11 @@ class _Watch:
         column = self.column
         findings = self.mismatches.findings()
         if self.n_gaps:
-            findings.append(f"a gap in {counted(self.n_gaps, 'row')}, where training had none")
+            findings.append(Notice("new_missing_values", count=self.n_gaps))
         if self.n_far:
             low, high, example = (column.text(value or 0) for value in (column.low, column.high, self.far_example))
-            findings.append(
-                f"{counted(self.n_far, 'value')}, such as {example}, far outside the training range of {low} to {high}"
-            )
-        if findings:
-            warn(f"Column {column.name!r}: {'; '.join(findings)}.")
+            findings.append(Notice("far_values", count=self.n_far, example=example, low=low, high=high))
+        warn_of_findings(column.name, findings)
 
 
 def read_batches(

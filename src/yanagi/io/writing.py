@@ -19,8 +19,7 @@ import polars as pl
 from yanagi.core.atomic import writing
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
-from yanagi.core.notices import warn
-from yanagi.core.wording import counted, listing
+from yanagi.core.notices import Examples, Notice, warn
 from yanagi.data.conversion import with_columns
 from yanagi.io.cells import cell_text
 from yanagi.io.scoring import Batch
@@ -99,10 +98,7 @@ def _delimited(file: IO[bytes], separator: str, may_have_bom: bool) -> Iterator[
 
     yield write
     if marked:
-        warn(
-            f"Put an apostrophe before {listing(marked)} ({counted(marked.total(), 'cell')}), which a "
-            "spreadsheet would run as a formula. To have such text as it is, write .xlsx, .parquet or .jsonl."
-        )
+        warn(Notice("formulas_escaped", cells=Examples.of(marked), n_cells=marked.total()))
 
 
 def _as_text(series: pl.Series, marked: Counter[str]) -> pl.Series:

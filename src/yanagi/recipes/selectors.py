@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.data.names import no_such_column
 
 _KINDS = {
@@ -91,7 +91,7 @@ class Selector:
             if leaf.rule == "name" and leaf.parts[0] not in columns and leaf.parts[0] != outcome:
                 raise no_such_column([leaf.parts[0]], list(columns))
             if leaf.rule in _PATTERNS and not any(leaf.holds(*column) for column in columns.items()):
-                warn(f"{leaf!r} matches no predictor.")
+                warn(Notice("idle_selector", selector=repr(leaf)))
         return [name for name, dtype in columns.items() if self.holds(name, dtype)]
 
     def to_json(self) -> list[Any]:

@@ -16,6 +16,7 @@ from yanagi.data.names import unique_names
 from yanagi.models.baseline import constant
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.selection.evaluation import stated_scale
+from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import check_seed_serves
 from yanagi.selection.resampling.fold_jobs import FoldFit
 from yanagi.selection.resampling.resampled import Difference, Resampled, Scoring, mean_and_error, paired_difference
@@ -30,9 +31,13 @@ class Comparison:
     """Models scored on identical rows. `comparison[name]` is one model's result, as from `cross_validate`."""
 
     results: dict[str, Resampled]
-    failures: dict[str, str]
-    """The cause, for each model that could not be fitted."""
+    failed: dict[str, Failure]
     scoring: Scoring
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """The cause, for each model that could not be fitted."""
+        return {name: str(failure) for name, failure in self.failed.items()}
 
     def __getitem__(self, name: str) -> Resampled:
         if name not in self.results:
@@ -193,5 +198,4 @@ def compare(
         fits = {k: _constant_fit(study.scoring, fold) for k, fold in enumerate(study.scoring.folds)}
         scored = next(iter(results.values())).scored
         results[unique_names(["baseline"], named)[0]] = Resampled(study.scoring, fits, scored)
-    failures = {each.name: each.failure_text for each in candidates if each.failure is not None}
-    return Comparison(results, failures, study.scoring)
+    return Comparison(results, study.failures, study.scoring)

@@ -7,9 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
-from yanagi.core.wording import counted, listing
+from yanagi.core.wording import listing
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table, to_series
 from yanagi.data.names import unique_names
@@ -136,9 +136,10 @@ def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, o
     rows = np.flatnonzero(counts & ~no_truth & ~no_prediction)
     if not len(rows):
         raise YanagiError("No row has both an outcome and a prediction, so there is nothing to score.")
-    for left_out, cause in ((no_truth, f"the outcome {outcome.label!r}"), (no_prediction, "the prediction")):
-        if left_out.any():
-            warn(f"The metrics leave out {counted(int(left_out.sum()), 'row')} in which {cause} is missing.")
+    if no_truth.any():
+        warn(Notice("unscored_without_outcome", column=outcome.label, count=int(no_truth.sum())))
+    if no_prediction.any():
+        warn(Notice("unscored_without_prediction", count=int(no_prediction.sum())))
     return rows
 
 
@@ -150,7 +151,7 @@ def _with_new_classes(truth: Floats, rows: Indices, outcome: Outcome) -> tuple[A
         raise YanagiError(f"No outcome is one of the model's classes, which are {listing(outcome.labels)}.")
     if not n_new:
         return np.maximum(codes, 0), outcome.labels
-    warn(f"{outcome.label!r} has a class never seen in training in {counted(n_new, 'row')}, scored as wrong.")
+    warn(Notice("unseen_class", column=outcome.label, count=n_new))
     labels = outcome.labels
     new_label = "(new)" if labels.dtype == object else labels.max() + 1
     return codes % (len(labels) + 1), np.append(labels, new_label)

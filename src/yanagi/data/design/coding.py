@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.notices import warn
+from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
-from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.formula import bases
 
@@ -129,10 +128,7 @@ class Levels:
         lumped = codes[totals[codes] <= cutoff]
         codes = codes[totals[codes] > cutoff]
         if len(lumped):
-            warn(
-                f"Column {column.name!r} has more than {counted(most_levels, 'level')}, so the {len(lumped):,} rarest "
-                "share one coefficient."
-            )
+            warn(Notice("rare_levels_lumped", column=column.name, most=most_levels, n_lumped=len(lumped)))
         shares = (
             np.append(totals[codes], [total for total in (totals[lumped].sum(), totals[n]) if total]) / totals.sum()
         )
@@ -176,12 +172,9 @@ class Levels:
             unknown[skipped_rows] = np.nan
             found = unknown[~np.isnan(unknown)]
             if len(found):
-                levels = listing(self.column.levels[int(code)] for code in np.unique(found))
-                treated = "missing" if self.shares is None else "the average level"
-                warn(
-                    f"Column {self.column.name!r}: {levels} ({counted(len(found), 'row')}) never fitted, "
-                    f"and treated as {treated}."
-                )
+                levels = Examples.of(self.column.levels[int(code)] for code in np.unique(found))
+                treated = "unfitted_as_missing" if self.shares is None else "unfitted_as_average"
+                warn(Notice(treated, column=self.column.name, count=len(found), levels=levels))
 
     def to_json(self) -> dict[str, Any]:
         return {"codes": self.codes, "lumped": self.lumped, "has_gaps": self.has_gaps, "shares": self.shares}

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
-from yanagi.core.wording import counted
 from yanagi.data.column import UNSEEN, Column
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.functions import FUNCTIONS, Memory
@@ -181,5 +180,5 @@ def _compute(
     if parts[0].kind == "number" and (undefined := parts[0].gaps).any():
         undefined &= ~np.any([source.gaps for source in sources.values()], axis=0)
         if undefined.any():
-            warn(f"{factor.text} is undefined in {counted(int(undefined.sum()), 'row')}, and is treated as missing.")
+            warn(Notice("undefined_term", count=int(undefined.sum()), term=factor.text))
     return parts

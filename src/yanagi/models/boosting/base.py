@@ -13,7 +13,7 @@ from yanagi.arrays.random import seed_from
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted, listing
 from yanagi.data.training import Training, read_weights
@@ -232,7 +232,7 @@ class Boosting(EnsembleModel):
         if not usable.any():
             raise YanagiError("No row of X_val has an outcome that the model could predict.")
         if not usable.all():
-            warn(f"Left out {counted(int((~usable).sum()), 'row')} of X_val whose outcome is missing or a new class.")
+            warn(Notice("unusable_validation_rows", count=int((~usable).sum())))
         return rows.take(usable)
 
     def tidy(self) -> pl.DataFrame:

@@ -12,9 +12,8 @@ from yanagi.arrays.copies import find_copies
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
-from yanagi.core.wording import counted
 from yanagi.data.design.design import Design, without_rounding
 from yanagi.data.training import Training, interval_weights, read_new_weights
 from yanagi.gp.centres import ROWS_IN_A_CENTRE, on_centres
@@ -122,10 +121,7 @@ class GaussianProcess(Regressor):
             rows, noise = self._keep_only_centres(kernel, noise, rows, training)
         self._condition(kernel, noise, rows, n_neighbors)
         if self.jitter_:
-            warn(
-                f"Added a variance of {self.jitter_ * self.scaling_.outcome_spread**2:.2g} (jitter) to every row, "
-                "since with so little noise some rows are too alike to solve for."
-            )
+            warn(Notice("jitter", variance=self.jitter_ * self.scaling_.outcome_spread**2))
 
     def _keep_only_centres(
         self, kernel: Kernel, noise: float, rows: Observations, training: Training
@@ -146,10 +142,7 @@ class GaussianProcess(Regressor):
         if self.method == "vecchia":
             return "vecchia"
         if self.method == "auto" and self.n_rows_ > MOST_EXACT_ROWS:
-            warn(
-                f"With more than {MOST_EXACT_ROWS:,} rows, the Gaussian process uses Vecchia's nearest-neighbour "
-                "approximation. Choose method='vecchia' or method='exact' to settle it yourself."
-            )
+            warn(Notice("vecchia", most=MOST_EXACT_ROWS))
             return "vecchia"
         if self.method == "centres" and self.n_rows_ < ROWS_IN_A_CENTRE:
             raise YanagiError(f"method='centres' needs {ROWS_IN_A_CENTRE} rows or more; got n_samples={self.n_rows_}.")
@@ -445,7 +438,7 @@ def _without_copies(training: Training) -> Training:
         return training
     _, firsts, sizes = np.unique(copies, return_index=True, return_counts=True)
     repeats = np.delete(np.arange(len(copies)), firsts)
-    warn(f"Left out {counted(len(repeats), 'exact repeat')} of other rows, which would hide the noise.")
+    warn(Notice("exact_repeats", count=len(repeats)))
     weights = None if training.weights is None else np.bincount(copies, training.weights) / sizes
     return replace(without_rows(training, repeats), weights=weights)
 

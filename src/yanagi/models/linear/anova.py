@@ -8,8 +8,7 @@ import polars as pl
 import scipy
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
-from yanagi.core.wording import listing
+from yanagi.core.notices import Examples, Notice, warn
 from yanagi.linear.inference import f_test
 from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.logistic import LogisticRegression
@@ -68,6 +67,6 @@ def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Any, la
         raise YanagiError("The models are not nested: the larger must hold every term of the smaller, and more.")
     extra = sorted(set(smaller.schema_.names) - set(larger.schema_.names))
     if extra:
-        warn(f"Only the smaller model uses {listing(extra)}. The test holds only if it is nested in the larger.")
+        warn(Notice("maybe_not_nested", columns=Examples.of(extra)))
     if any(model._kind != "classical" for model in (smaller, larger)):
-        warn("The test between models is the classical one, whatever their standard errors are.")
+        warn(Notice("classical_test"))

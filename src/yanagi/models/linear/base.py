@@ -11,9 +11,9 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COEFFICIENTS, MOST_PENALISED_CELLS, check_limit
-from yanagi.core.notices import warn
+from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
-from yanagi.core.wording import counted, listing
+from yanagi.core.wording import listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.training import Prepared, Training
@@ -82,7 +82,7 @@ class LinearModel(Model):
         self.design_ = design = Design.learn(self.factors_, training, intercept=self.fit_intercept, **options)
         lone = [part.column.name for part in design.levels if part.size == 1]
         if lone and design.has_empty_terms:
-            warn(f"{listing(lone)} has only one level in the rows fitted, so it has no coefficient.")
+            warn(Notice("one_level", columns=Examples.of(lone)))
         if not design.width and not design.intercept:
             raise YanagiError("The model has neither terms nor an intercept, so there is nothing to fit.")
         return training
@@ -120,10 +120,7 @@ class LinearModel(Model):
     def _warn_of_aliases(self) -> None:
         if len(self._kept) < self.design_.width + self.design_.intercept:
             aliased = [self.design_.names[j] for j in np.setdiff1d(np.arange(self.design_.width), self._kept - 1)]
-            warn(
-                f"{listing(aliased)} cannot be estimated ({counted(len(aliased), 'term')}): each is constant, has no "
-                "rows, or follows from earlier terms. The estimate is null, and predictions do without it."
-            )
+            warn(Notice("aliased_terms", terms=Examples.of(aliased), n_terms=len(aliased)))
 
     def _with_nulls(self, values: Floats) -> Floats:
         """An array shaped like the coefficients, with NaN for the aliased ones."""

@@ -10,7 +10,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
 from yanagi.data.conversion import with_columns
 from yanagi.data.frames import Table
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 STD_ERRORS = *inference.ERRORS_BY_ROW, "clustered"
-NEEDS_WEIGHTS = "The fit was weighted, so leverage and Cook's distance need the weights: pass sample_weight."
 
 
 class LinearRegression(Regressor, LinearRegressor):
@@ -201,7 +200,7 @@ class LinearRegression(Regressor, LinearRegressor):
             return {"fitted": fitted}
         columns = {"fitted": fitted, "residual": self.truth(table, y) - fitted}
         if weights is None and self._usual_weight is not None:
-            warn(NEEDS_WEIGHTS)
+            warn(Notice("leverage_needs_weights"))
             return columns
         fit = self.solution_
         lengths = self._variances(features, fitted, None)

@@ -6,9 +6,9 @@ import numpy as np
 
 from yanagi.arrays.copies import find_copies
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
-from yanagi.core.wording import counted, listing
+from yanagi.core.wording import listing
 from yanagi.data.design.design import incomplete_rows
 from yanagi.data.formula.factors import Factors
 from yanagi.data.training import Training
@@ -33,10 +33,7 @@ def warn_of_incomplete(labels: list[str], n_incomplete: int, n_rows: int) -> Non
             f"Every row has a gap in one of {listing(labels)}. Leave out the emptiest columns, or use a model that "
             "imputes, such as Ridge."
         )
-    warn(
-        f"Left out {counted(n_incomplete, 'row')} with a gap in {listing(labels)}, "
-        f"and fitted {counted(n_rows - n_incomplete, 'row')}."
-    )
+    warn(Notice("incomplete_rows", count=n_incomplete, columns=Examples.of(labels), n_fitted=n_rows - n_incomplete))
 
 
 def without_rows(training: Training, left_out: Indices) -> Training:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.data.training import Training
 
 
@@ -21,5 +21,5 @@ def kind_of_errors(wanted: str, n_groups: int) -> str:
     if wanted != "auto":
         return wanted
     if n_groups == 1:  # as in a fold that holds the other group out
-        warn("All rows are in one group, so the standard errors are classical, and not clustered.")
+        warn(Notice("one_cluster"))
     return "clustered" if n_groups > 1 else "classical"

@@ -13,7 +13,7 @@ from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_FOREST_TREES, check_limit
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.data.training import Training
 from yanagi.metrics import find_metric
@@ -122,7 +122,7 @@ class _Forest(CartModel):
             return n_rows
         n_draws = max(1, round(count_or_share("max_samples", self.max_samples, n_rows)))
         if n_draws > n_rows:  # as in an early fold of time
-            warn(f"max_samples is {n_draws:,}, but there are only {n_rows:,} rows, so each tree draws that many.")
+            warn(Notice("max_samples_capped", asked=n_draws, n_rows=n_rows))
         return min(n_draws, n_rows)
 
     def _assess(self, scores: Floats, training: Training, objective: Objective) -> None:

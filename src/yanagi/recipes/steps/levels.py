@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
-from yanagi.core.notices import warn
-from yanagi.core.wording import counted, listing
+from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.wording import listing
 from yanagi.data.frames import series_of
 from yanagi.data.names import unique_names
 from yanagi.data.values import level_text, values_of
@@ -50,9 +50,8 @@ def _known_positions(series: pl.Series, levels: Sequence[str]) -> NDArray[np.int
     positions = _positions(series, levels)
     other = positions == _OTHER
     if other.any():
-        examples = listing(unnamed(series).filter(other).unique(maintain_order=True))
-        rows = counted(int(other.sum()), "row")
-        warn(f"Column {series.name!r}: {examples} ({rows}) never seen in training, and treated as missing.")
+        levels = Examples.of(unnamed(series).filter(other).unique(maintain_order=True))
+        warn(Notice("unseen_as_missing", column=series.name, count=int(other.sum()), levels=levels))
     return positions
 
 

@@ -13,9 +13,8 @@ from yanagi.arrays.rounding import centred, is_constant
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
-from yanagi.core.wording import counted
 from yanagi.data.column import Column
 from yanagi.data.frames import series_of, to_series
 from yanagi.data.names import unique_names
@@ -111,7 +110,7 @@ class Log(ColumnStep):
         numbers = np.add(numbers_of(series), state["offset"], dtype=np.float64)
         count = np.count_nonzero(numbers <= 0)
         if count:
-            warn(f"Column {series.name!r} is 0 or less in {counted(int(count), 'row')}, whose log is -inf or missing.")
+            warn(Notice("log_undefined", column=series.name, count=int(count)))
         with np.errstate(divide="ignore", invalid="ignore"):
             np.log(numbers, out=numbers)
         return [series_of(series.name, numbers if self.base is None else numbers / math.log(state["base"]))]

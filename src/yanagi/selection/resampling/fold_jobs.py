@@ -14,7 +14,7 @@ import numpy as np
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import collected
+from yanagi.core.notices import Notice, collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import take_rows
@@ -57,7 +57,7 @@ class FoldFit(NamedTuple):
 
     predictions: Floats | None = None
     seconds: float = 0.0
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     model: Model | None = None
     failure: Exception | None = None
     decisions: Floats | None = None
@@ -70,7 +70,7 @@ class _Ready(NamedTuple):
     encoded: Columns | None
     """The same rows, once for all the candidates, unless they are another library's."""
     seconds: float
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 class _Scratch:

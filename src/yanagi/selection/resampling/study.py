@@ -1,8 +1,7 @@
 """Candidates on the same folds: what `cross_validate`, `compare` and `tune` have in common."""
 
 import functools
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,9 +10,8 @@ import numpy as np
 
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import collected, warn
+from yanagi.core.notices import Examples, Notice, collected, topic, warn
 from yanagi.core.progress import showing, steps
-from yanagi.core.wording import counted, listing
 from yanagi.data.frames import Table
 from yanagi.data.training import Target, learn_target, read_groups, read_time, read_weights
 from yanagi.models.base import Model, gaps_in
@@ -23,6 +21,7 @@ from yanagi.parallel.remote import executor_for
 from yanagi.parallel.threads import thread_count
 from yanagi.recipes.workflow import Workflow, classifies
 from yanagi.selection.evaluation import choose_positive, metrics_for
+from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import make_folds
 from yanagi.selection.resampling.fold_jobs import FoldedTable, FoldFit, FoldJob, fit_fold, jobs_reporting_to
 from yanagi.selection.resampling.resampled import Resampled, Scoring
@@ -42,14 +41,7 @@ class Candidate:
     """Candidates of one family and preparation share their fits."""
     preparation: int = 0
     fits: dict[int, FoldFit] = field(default_factory=dict)
-    failure: Exception | None = None
-    failed_fold: int | None = None
-
-    @property
-    def failure_text(self) -> str:
-        kind = "" if isinstance(self.failure, YanagiError) else f"{type(self.failure).__name__}: "
-        where = "" if self.failed_fold is None else f" (in fold {self.failed_fold + 1})"
-        return f"{kind}{' '.join(str(self.failure).split())[:400]}{where}"
+    failure: Failure | None = None
 
 
 def _outcome_settings(model: Model) -> tuple[Any, ...]:
@@ -95,7 +87,7 @@ class Study:
         self._reading = table, y, sample_weight, groups
         self._targets: list[tuple[Any, Target]] = []
         self._preparations: list[Any] = []
-        self._warnings: dict[str, None] = {}
+        self._warnings: dict[Notice, None] = {}
         self.add(candidates)
         self.require_survivor()
         target = self._targets[0][1]
@@ -139,6 +131,11 @@ class Study:
         """The candidates that have not failed."""
         return [each for each in self.candidates if each.failure is None]
 
+    @property
+    def failures(self) -> dict[str, Failure]:
+        """By the candidate's name."""
+        return {each.name: each.failure for each in self.candidates if each.failure is not None}
+
     def add(self, candidates: Sequence[Candidate]) -> None:
         """Take candidates in. One whose outcome cannot be read has failed; one with another outcome is an error."""
         for candidate in candidates:
@@ -149,7 +146,7 @@ class Study:
                 outcome = self._target_of(candidate.model).outcome
                 preparation = _preparation(candidate.model)
             except YanagiError as failure:
-                candidate.failure = failure
+                candidate.failure = Failure(error=failure)
                 continue
             first = self._targets[0][1].outcome
             if (outcome.label, outcome.classes) != (first.label, first.classes):
@@ -188,11 +185,15 @@ class Study:
         )
         if absent.any():
             rare = absent.sum(axis=0) > 0
-            self._warnings[
-                f"The outcome {target.outcome.label!r} has too few rows of {listing(target.outcome.labels[rare])} "
-                f"({counted(int(rare[target.values].sum()), 'row')}): {int(absent.any(axis=1).sum())} of "
-                f"{counted(len(absent), 'fold')} must fit without such a class, and give it probability 0."
-            ] = None
+            notice = Notice(
+                "class_absent_from_folds",
+                column=target.outcome.label,
+                count=int(rare[target.values].sum()),
+                classes=Examples.of(target.outcome.labels[rare]),
+                n_lacking=int(absent.any(axis=1).sum()),
+                n_folds=len(absent),
+            )
+            self._warnings[notice] = None
         return np.flatnonzero(absent.any(axis=1)).tolist()
 
     def _for_fold(self, model: Model, fold: int) -> Model:
@@ -242,16 +243,15 @@ class Study:
                 if fit.predictions is not None:
                     candidate.fits[job.fold] = fit
                 elif fit.failure is not None and candidate.failure is None:
-                    candidate.failure = fit.failure
-                    candidate.failed_fold = job.fold
+                    candidate.failure = Failure(error=fit.failure, fold=job.fold)
 
     def require_survivor(self) -> None:
         """Raise the first failure if there is nothing else."""
         if self.standing:
             return
-        first = self.candidates[0]
-        lead = "" if len(self.candidates) == 1 else f"All {len(self.candidates)} candidates failed. {first.name}: "
-        raise YanagiError(lead + first.failure_text) from first.failure
+        name, failure = next(iter(self.failures.items()))
+        lead = "" if len(self.candidates) == 1 else f"All {len(self.candidates)} candidates failed. {name}: "
+        raise YanagiError(f"{lead}{failure}", setting=failure.setting) from failure.error
 
     def results(self, candidates: Sequence[Candidate]) -> list[Resampled]:
         """Their scores, each fold's on the rows that all of them predict there."""
@@ -266,41 +266,51 @@ class Study:
         self.require_survivor()
         standing = self.standing
         results = self.results(standing)
-        for message in (*self._warnings, *self._fold_warnings()):
-            warn(message)
+        for notice in (*self._warnings, *self._fold_warnings()):
+            warn(notice)
         folds = self.scoring.folds
         scored = results[0].scored
         left_out = {row for k, kept in scored.items() for row in folds[k].assessment[~kept].tolist()}
-        if left_out:
+        if left_out and len(self.candidates) == 1:
+            warn(Notice("held_out_unpredicted", count=len(left_out)))
+        elif left_out:
             culprits = [each.name for each, result in zip(standing, results, strict=True) if result.has_gaps]
-            named = ", ".join(culprits[:3]) + " and more" * (len(culprits) > 3)
-            who = "The model" if len(self.candidates) == 1 else named
-            rows = counted(len(left_out), "held-out row")
-            warn(f"{who} gave no prediction for {rows}, which every score leaves out.")
-        failed = [each for each in self.candidates if each.failure is not None]
-        if failed:
-            count = f"{len(failed)} of {counted(len(self.candidates), 'candidate')} failed; .failures has each cause"
-            warn(f"{count}. {failed[0].name}: {failed[0].failure_text}")
+            named = ", ".join(culprits[:3]) + (" and more" if len(culprits) > 3 else "")
+            warn(Notice("held_out_unpredicted_by", count=len(left_out), models=named))
+        if self.failures:
+            name, failure = next(iter(self.failures.items()))
+            n_failed = len(self.candidates) - len(standing)
+            warn(
+                Notice(
+                    "candidates_failed",
+                    n_failed=n_failed,
+                    n_candidates=len(self.candidates),
+                    first=name,
+                    cause=str(failure),
+                )
+            )
         return dict(zip(standing, results, strict=True))
 
-    def _fold_warnings(self) -> list[str]:
-        alike: dict[str, list[tuple[int, str, str]]] = {}
+    def _fold_warnings(self) -> list[Notice]:
+        """One notice for each topic that the fits had, unless the whole table had it too."""
+        alike: dict[Hashable, list[tuple[int, str, Notice]]] = {}
         for candidate in self.standing:
             for fold, fit in candidate.fits.items():
-                for message in fit.warnings:
-                    alike.setdefault(_gist(message), []).append((fold, candidate.name, message))
+                for notice in fit.warnings:
+                    alike.setdefault(topic(notice), []).append((fold, candidate.name, notice))
+        for notice in self._warnings:
+            alike.pop(topic(notice), None)
         merged = []
-        said = set(map(_gist, self._warnings))
-        for found in (found for gist, found in alike.items() if gist not in said):
-            folds, names, messages = zip(*found, strict=True)
-            whose = f" of {names[0]}" if len(set(names)) == 1 < len(self.candidates) else ""
-            others = f" (and likewise in {len(set(folds)) - 1} more)" if len(set(folds)) > 1 else ""
-            merged.append(f"In fold {folds[0] + 1}{whose}{others}: {messages[0]}")
+        for found in alike.values():
+            folds, names, notices = zip(*found, strict=True)
+            if len(set(names)) == 1 and len(self.candidates) > 1:
+                place = Notice("fold_of_model", number=folds[0] + 1, model=names[0])
+            else:
+                place = Notice("fold", number=folds[0] + 1)
+            first = notices[0]
+            n_more = len(set(folds)) - 1
+            if n_more:
+                merged.append(Notice("in_folds", column=first.column, place=place, n_more=n_more, notice=first))
+            else:
+                merged.append(Notice("in_fold", column=first.column, place=place, notice=first))
         return merged
-
-
-def _gist(message: str) -> str:
-    """A warning with its subject, but without the levels and counts that differ from fold to fold."""
-    subject = re.match(r"[^']*('[^']*')?", message)
-    rest = re.sub(r"'[^']*'|and [\d,]+ more|\d[\d.,e+-]*|s\b|[\s,]", "", message)
-    return f"{subject[1] if subject else ''}{rest}"

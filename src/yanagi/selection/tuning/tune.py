@@ -10,13 +10,14 @@ import numpy as np
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.data.frames import Table
 from yanagi.data.training import read_weights
 from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.parallel.threads import limited_to
 from yanagi.recipes.workflow import Workflow
+from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import check_seed_serves
 from yanagi.selection.resampling.nesting import family_of
 from yanagi.selection.resampling.study import Candidate, Study
@@ -129,7 +130,7 @@ def tune(
         model=model,
         candidates=dict(enumerate(trials.points, 1)),
         results={number: results[each] for number, each in numbered.items() if each in results},
-        failures={number: each.failure_text for number, each in numbered.items() if each.failure is not None},
+        failures={number: str(each.failure) for number, each in numbered.items() if each.failure is not None},
         scoring=study.scoring,
         fit=functools.partial(_fit, adapt=adapt, data=shared.data, y=y, beside=beside, n_jobs=n_jobs),
     )
@@ -152,8 +153,7 @@ def _plan(
     if usual:
         return [{}], dimensions_of(usual)
     name = type(model.model if isinstance(model, Workflow) else model).__name__
-    hint = " Ridge has a penalty to search." if name == "LinearRegression" else ""
-    warn(f"This {name} has no settings to tune, so it is cross-validated as it is.{hint}")
+    warn(Notice("nothing_to_tune_unpenalised" if name == "LinearRegression" else "nothing_to_tune", model=name))
     return [{}], {}
 
 
@@ -183,4 +183,4 @@ class _Trials:
             model = self.adapt(with_settings(self.model, point))
             return Candidate(name=name, model=model, family=family_of(model))
         except (ValueError, TypeError) as failure:
-            return Candidate(name=name, model=None, failure=failure)
+            return Candidate(name=name, model=None, failure=Failure(error=failure))

@@ -1,0 +1,122 @@
+"""The sentence of every notice, by its code. A translation is another table with the same codes and fields.
+
+A field is the notice's `column`, its `count` or one of its details. Beside Python's own formats,
+`{count:counted row}` gives `1 row` or `1,200 rows`, and `{findings:clauses}` joins several notices.
+"""
+
+SENTENCES = {
+    "text": "{text}",
+    # Columns and outcomes
+    "no_time_zone": (
+        "Column {column!r} had no time zone in training, so its times are taken as clocks in {zone} show them. If "
+        "training was in another zone, convert them to that one first."
+    ),
+    "rare_levels_lumped": (
+        "Column {column!r} has more than {most:counted level}, so the {n_lumped:,} rarest share one coefficient."
+    ),
+    "unfitted_as_missing": "Column {column!r}: {levels} ({count:counted row}) never fitted, and treated as missing.",
+    "unfitted_as_average": (
+        "Column {column!r}: {levels} ({count:counted row}) never fitted, and treated as the average level."
+    ),
+    "undefined_term": "{term} is undefined in {count:counted row}, and is treated as missing.",
+    "names_matched_loosely": "Read {found} as {wanted}: only case or outer spaces differ.",
+    "one_class": "The outcome {column!r} has only one class, {only!r}.",
+    "missing_weight": "The weight is missing in {count:counted row}, whose intervals are for a weight of {usual:.3g}.",
+    "missing_group": "The group is missing in {count:counted row}. They are kept together as one group.",
+    "missing_outcome": "Left out {count:counted row} in which the outcome {column!r} is missing.",
+    "mixed_types": (
+        "Column {column!r} mixes text ({examples}, in {count:counted row}) with other values, so all of it is read as "
+        "text."
+    ),
+    # New rows. The first sentence is made of the clauses after it
+    "unlike_training": "Column {column!r}: {findings:clauses}.",
+    "loose_levels": "{levels} ({count:counted row}) matched to a known level, but for case or outer spaces",
+    "unseen_levels": "{levels} ({count:counted row}) never seen in training, and treated as unknown",
+    "new_missing_values": "a missing value in {count:counted row}, where training had none",
+    "far_values": "{count:counted value}, such as {example}, far outside the training range of {low} to {high}",
+    # Recipes
+    "idle_selector": "{selector} matches no predictor.",
+    "unseen_as_missing": (
+        "Column {column!r}: {levels} ({count:counted row}) never seen in training, and treated as missing."
+    ),
+    "log_undefined": "Column {column!r} is 0 or less in {count:counted row}, whose log is -inf or missing.",
+    # Models
+    "unusable_validation_rows": "Left out {count:counted row} of X_val whose outcome is missing or a new class.",
+    "exact_repeats": "Left out {count:counted exact repeat} of other rows, which would hide the noise.",
+    "jitter": (
+        "Added a variance of {variance:.2g} (jitter) to every row, since with so little noise some rows are too alike "
+        "to solve for."
+    ),
+    "vecchia": (
+        "With more than {most:,} rows, the Gaussian process uses Vecchia's nearest-neighbour approximation. Choose "
+        "method='vecchia' or method='exact' to settle it yourself."
+    ),
+    "maybe_not_nested": "Only the smaller model uses {columns}. The test holds only if it is nested in the larger.",
+    "classical_test": "The test between models is the classical one, whatever their standard errors are.",
+    "one_level": "{columns} has only one level in the rows fitted, so it has no coefficient.",
+    "aliased_terms": (
+        "{terms} cannot be estimated ({n_terms:counted term}): each is constant, has no rows, or follows from earlier "
+        "terms. The estimate is null, and predictions do without it."
+    ),
+    "leverage_needs_weights": (
+        "The fit was weighted, so leverage and Cook's distance need the weights: pass sample_weight."
+    ),
+    "separation": (
+        "The classes are separated by {terms}, so these estimates grow without bound and their tests mean nothing. "
+        "The model still predicts; alpha='auto' tames it."
+    ),
+    "not_converged": "The fit did not converge, so its estimates are rough. A larger alpha helps.",
+    "incomplete_rows": (
+        "Left out {count:counted row} with a missing value in {columns}, and fitted {n_fitted:counted row}."
+    ),
+    "one_cluster": "All rows are in one group, so the standard errors are classical, and not clustered.",
+    "max_samples_capped": "max_samples is {asked:,}, but there are only {n_rows:,} rows, so each tree draws that many.",
+    # Scores and resampling
+    "unseen_class": "{column!r} has a class never seen in training in {count:counted row}, scored as wrong.",
+    "unscored_without_outcome": "The metrics leave out {count:counted row} in which the outcome {column!r} is missing.",
+    "unscored_without_prediction": "The metrics leave out {count:counted row} in which the prediction is missing.",
+    "class_absent_from_folds": (
+        "The outcome {column!r} has too few rows of {classes} ({count:counted row}): {n_lacking} of "
+        "{n_folds:counted fold} must fit without such a class, and give it probability 0."
+    ),
+    "held_out_unpredicted": (
+        "The model gave no prediction for {count:counted held-out row}, which every score leaves out."
+    ),
+    "held_out_unpredicted_by": (
+        "{models} gave no prediction for {count:counted held-out row}, which every score leaves out."
+    ),
+    "candidates_failed": (
+        "{n_failed} of {n_candidates:counted candidate} failed; .failures has each cause. {first}: {cause}"
+    ),
+    "in_fold": "In {place}: {notice}",
+    "in_folds": "In {place} (and likewise in {n_more} more): {notice}",
+    "fold": "fold {number}",
+    "fold_of_model": "fold {number} of {model}",
+    "nothing_to_tune": "This {model} has no settings to tune, so it is cross-validated as it is.",
+    "nothing_to_tune_unpenalised": (
+        "This {model} has no settings to tune, so it is cross-validated as it is. Ridge has a penalty to search."
+    ),
+    # A model for each group
+    "level_unseen_in_group": "No prediction for {count:counted row} with a level that the group never had in training.",
+    "fits_failed": (
+        "{n_failed:,} of {n_fits:counted fit} failed, and are listed in .failures. The first was {first!r}: {cause}"
+    ),
+    "in_groups": "In {n_groups:counted group} ({groups}): {notice}",
+    "other_warnings": "And {n_others:counted other warning}, such as: {notice}",
+    "no_model_for_group": "No model for {by} = {groups} ({count:counted row}), so no prediction.",
+    # Explanations
+    "infinite_values": "Column {column!r}: left out {count:counted row} with an infinite value.",
+    "commonest_levels": "Column {column!r}: only the {n_shown} commonest of {n_levels:,} levels; see grid_resolution.",
+    "rows_not_plotted": "The plot leaves out {count:counted row} with no known outcome or no prediction.",
+    "unknown_outcome": "Left out {count:counted row} whose outcome is missing or a class never seen.",
+    "no_shap_values": "SHAP values are missing for {count:counted row} that the model cannot predict.",
+    "rows_not_explained": "Left out {count:counted row} for which the model has no prediction.",
+    # Writing results
+    "report_not_saved": "The model and its scores are saved, but not the report. {cause}",
+    "column_renamed": "The table already has a column named like {wanted!r}, so the new one is {column!r}.",
+    "no_prediction": "No prediction for {count:counted row}: this model cannot take missing values or unseen levels.",
+    "formulas_escaped": (
+        "Put an apostrophe before {cells} ({n_cells:counted cell}), which a spreadsheet would run as a formula. To "
+        "have such text as it is, write .xlsx, .parquet or .jsonl."
+    ),
+}
