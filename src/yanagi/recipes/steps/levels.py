@@ -50,8 +50,8 @@ def _known_positions(series: pl.Series, levels: Sequence[str]) -> NDArray[np.int
     positions = _positions(series, levels)
     other = positions == _OTHER
     if other.any():
-        levels = Examples.of(unnamed(series).filter(other).unique(maintain_order=True))
-        warn(Notice("unseen_as_missing", column=series.name, count=int(other.sum()), levels=levels))
+        unseen = Examples.of(unnamed(series).filter(other).unique(maintain_order=True))
+        warn(Notice("unseen_as_missing", column=series.name, count=int(other.sum()), levels=unseen))
     return positions
 
 
