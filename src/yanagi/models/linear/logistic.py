@@ -10,7 +10,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
 from yanagi.data.training import Training
@@ -121,13 +121,10 @@ class LogisticRegression(Classifier, LinearModel):
         self._deviances = np.array([fit.deviance, rows.null_deviance(intercept)]) * scale
         self._warn_of_aliases()
         if fit.separating and training.n_classes > 1:
-            terms = listing(self.design_.names[j] for j in fit.separating)
-            warn(
-                f"The classes are separated by {terms}, so these estimates "
-                "grow without bound and their tests mean nothing. The model still predicts; alpha='auto' tames it."
-            )
+            terms = Examples.of(self.design_.names[j] for j in fit.separating)
+            warn(Notice("separation", terms=terms))
         elif not fit.converged:
-            warn("The fit did not converge, so its estimates are rough. A larger alpha helps.")
+            warn(Notice("not_converged"))
 
     def _solve(self, rows: ClassifiedRows, training: Training) -> LogisticFit:
         if self.alpha == 0:
