@@ -6,16 +6,24 @@ from .core.errors import YanagiError as YanagiError
 from .core.notices import Notice as Notice
 from .core.notices import YanagiWarning as YanagiWarning
 from .data.schema import Schema as Schema
+from .explain.ale import LocalEffects as LocalEffects
 from .explain.ale import ale as ale
+from .explain.exploration.explore import Exploration as Exploration
 from .explain.exploration.explore import explore as explore
+from .explain.interaction import Interactions as Interactions
 from .explain.interaction import h_statistic as h_statistic
+from .explain.lime import Surrogate as Surrogate
 from .explain.lime import lime as lime
+from .explain.partial_dependence import PartialDependence as PartialDependence
 from .explain.partial_dependence import partial_dependence as partial_dependence
 from .explain.performance import plot_performance as plot_performance
+from .explain.permutation import Importance as Importance
 from .explain.permutation import permutation_importance as permutation_importance
+from .explain.shap import ShapValues as ShapValues
 from .explain.shap import shap_values as shap_values
 from .explain.surfaces import plot_decision_regions as plot_decision_regions
 from .explain.surfaces import plot_fitted_curve as plot_fitted_curve
+from .grouped.fit_many import ManyFits as ManyFits
 from .grouped.fit_many import fit_many as fit_many
 from .io.reading import read_table as read_table
 from .loading import load as load
@@ -32,6 +40,7 @@ from .models.tree.decision_tree import TreeClassifier as TreeClassifier
 from .models.tree.decision_tree import TreeRegressor as TreeRegressor
 from .models.tree.forest import ForestClassifier as ForestClassifier
 from .models.tree.forest import ForestRegressor as ForestRegressor
+from .plots.chart import Plot as Plot
 from .recipes.recipe import Recipe as Recipe
 from .recipes.selectors import contains as contains
 from .recipes.selectors import dates as dates
@@ -43,14 +52,17 @@ from .recipes.selectors import numeric as numeric
 from .recipes.selectors import ordered as ordered
 from .recipes.selectors import starts_with as starts_with
 from .recipes.workflow import Workflow as Workflow
+from .selection.comparison import Comparison as Comparison
 from .selection.comparison import compare as compare
 from .selection.evaluation import evaluate as evaluate
 from .selection.resampling.cross_validation import cross_validate as cross_validate
+from .selection.resampling.resampled import Resampled as Resampled
 from .selection.splits import bootstraps as bootstraps
 from .selection.splits import group_vfold as group_vfold
 from .selection.splits import initial_split as initial_split
 from .selection.splits import time_folds as time_folds
 from .selection.splits import vfold as vfold
+from .selection.tuning.results import Search as Search
 from .selection.tuning.tune import tune as tune
 
 __version__: str
