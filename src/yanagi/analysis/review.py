@@ -9,12 +9,13 @@ import polars as pl
 from yanagi.analysis.goal import BestConstant, Goal
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
+from yanagi.core.number_format import percent
 from yanagi.core.wording import counted, listing
 from yanagi.data.names import match_names
 from yanagi.data.values import level_text
 from yanagi.models.base import Model, gaps_in
 from yanagi.report.findings import LOPSIDED, Findings, estimates, shortfall
-from yanagi.report.wording import in_a_sentence, percent, score
+from yanagi.report.wording import in_a_sentence, score
 from yanagi.selection.evaluation import evaluate, is_known, predictions_of
 
 _FEW_ROWS = 100

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_LEVELS, check_limit
 from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.number_format import number_text
 from yanagi.core.wording import counted
 from yanagi.data.frames import to_series
 from yanagi.data.matching import UNMATCHED, Matcher
@@ -169,9 +170,7 @@ class Column:
             return date_text(value, self.time_zone)
         if self.kind == "boolean" and value in (0, 1):
             return str(bool(value))
-        if digits is None or not abs(value) < 1e15:
-            return level_text(value) if digits is None else f"{value:.{digits}g}"
-        return f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+        return level_text(value) if digits is None else number_text(value, digits, compact=True)
 
     def to_json(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -8,6 +8,7 @@ import polars as pl
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
+from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
@@ -16,7 +17,7 @@ from yanagi.data.zones import to_clock
 from yanagi.grouped.fits import GroupedFits, Rows
 from yanagi.grouped.groups import Groups
 from yanagi.models.base import Model
-from yanagi.models.text_table import TextTable, number_text
+from yanagi.models.text_table import TextTable
 
 _FOOTER = {
     "nobs": "Rows",

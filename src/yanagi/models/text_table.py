@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from yanagi.core.number_format import number_text, p_value_text
 from yanagi.core.terminal import aligned, fit_to_print, printable
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|#&~$])")
@@ -61,19 +62,6 @@ class TextTable:
 
 def _markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\1", printable(text))
-
-
-def number_text(value: float | None, digits: int = 4) -> str:
-    """A number to some significant digits, with no exponent at everyday sizes."""
-    if value is None or value != value:
-        return "NA"
-    if isinstance(value, int) or 10 ** (digits - 1) <= abs(value) < 1e9:
-        return f"{value:,.0f}"
-    return f"{value:#.{digits}g}" if value else "0"
-
-
-def p_value_text(value: float | None) -> str:
-    return "<2e-16" if value is not None and value < 2e-16 else number_text(value, 3)
 
 
 def coefficient_table(title: str, tidy: pl.DataFrame, notes: list[str]) -> TextTable:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from yanagi.core.number_format import percent
 from yanagi.core.wording import counted
 from yanagi.data.schema import Schema
 from yanagi.data.values import level_text
@@ -15,7 +16,7 @@ from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.page import Figure, Section, Table
 from yanagi.report.privacy import RARE, hidden_levels, masked
 from yanagi.report.summary import predicted, reversal
-from yanagi.report.wording import in_a_sentence, number, percent
+from yanagi.report.wording import in_a_sentence, number
 
 _ROWS_FOR_THE_TREE = 20_000
 

@@ -6,10 +6,10 @@ from importlib.metadata import version
 import polars as pl
 
 from yanagi import __version__
+from yanagi.core.number_format import p_value_text
 from yanagi.core.wording import counted
 from yanagi.explain.performance import performance_plots
 from yanagi.models.linear.base import LinearModel
-from yanagi.models.text_table import p_value_text
 from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Figure, Section, Table

@@ -3,13 +3,14 @@
 import numpy as np
 from markupsafe import Markup
 
+from yanagi.core.number_format import percent
 from yanagi.core.wording import counted
 from yanagi.data.values import level_text
 from yanagi.metrics.lookup import name_and_number
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.findings import estimates
 from yanagi.report.page import Headline
-from yanagi.report.wording import in_a_sentence, joined, metric_label, model_name, number, percent, promises, score
+from yanagi.report.wording import in_a_sentence, joined, metric_label, model_name, number, promises, score
 from yanagi.selection.evaluation import evaluate
 
 

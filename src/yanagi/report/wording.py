@@ -1,11 +1,11 @@
 """Numbers, metrics and models in a reader's words."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
+from yanagi.core.number_format import number_text
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.outcome import Outcome
@@ -56,17 +56,8 @@ _MODELS = {
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """To about `digits` figures, with whole numbers whole, and an exponent only at the extremes."""
-    if value is None or not math.isfinite(value):
-        return "–"
-    if value and not 1e-5 <= abs(value) < 1e12:
-        return f"{value:.{digits}g}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0}f}"
-
-
-def percent(share: float) -> str:
-    """Never rounded up to a perfect score."""
-    return "over 99.9%" if 0.9995 <= share < 1 else f"{share:.1%}".replace(".0%", "%")
+    """As the report shows one."""
+    return number_text(value, digits, missing="–")
 
 
 def metric_label(metric: str) -> str:

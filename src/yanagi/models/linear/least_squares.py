@@ -11,6 +11,7 @@ from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
+from yanagi.core.number_format import number_text, p_value_text
 from yanagi.core.types import Floats
 from yanagi.data.conversion import with_columns
 from yanagi.data.frames import Table
@@ -22,7 +23,6 @@ from yanagi.models.base import Regressor
 from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.rows import given_weights
 from yanagi.models.linear.std_errors import count_groups, kind_of_errors
-from yanagi.models.text_table import number_text, p_value_text
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

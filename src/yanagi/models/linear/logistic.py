@@ -11,6 +11,7 @@ from yanagi.arrays.folds import Fold
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
 from yanagi.data.training import Training
@@ -23,7 +24,6 @@ from yanagi.models.base import Classifier
 from yanagi.models.linear.base import LinearModel
 from yanagi.models.linear.penalty_folds import dealt_folds, given_folds
 from yanagi.models.linear.std_errors import count_groups, kind_of_errors
-from yanagi.models.text_table import number_text
 
 _ROWS_ENOUGH_TO_CHOOSE = 2_000
 _MOST_LEVELS = 1000

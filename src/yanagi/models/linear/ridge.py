@@ -11,6 +11,7 @@ from yanagi import storage
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
+from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats
 from yanagi.data.training import Training
 from yanagi.linear.ridge_errors import fold_errors, left_out_errors, squared_errors
@@ -20,7 +21,6 @@ from yanagi.models.conformal import FEWEST_FOR_SIZES, calibration_rows
 from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.penalty_folds import dealt_folds, follows_time, given_folds
 from yanagi.models.linear.rows import weights_with_copies, with_given_weights
-from yanagi.models.text_table import number_text
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot

@@ -1,0 +1,34 @@
+"""How a number is shown to people, in tables, plots and the report alike."""
+
+import math
+
+_LARGEST_WRITTEN_OUT = 1e15
+
+
+def number_text(value: float | None, digits: int = 4, *, compact: bool = False, missing: str = "NA") -> str:
+    """A number to some significant digits. Its whole part is never rounded away, and only extremes get an exponent.
+
+    A `compact` number is as a user would type it, with no trailing zeros and no commas between thousands.
+    """
+    if value is None or math.isnan(value):
+        return missing
+    rounded = f"{value:.{digits}g}"
+    has_no_decimals = isinstance(value, int) or abs(float(rounded)) >= 10 ** (digits - 1)
+    if has_no_decimals and abs(value) < _LARGEST_WRITTEN_OUT:
+        return f"{value:.0f}" if compact else f"{value:,.0f}"
+    if compact:
+        return rounded
+    return f"{value:#.{digits}g}" if value else "0"
+
+
+def p_value_text(value: float | None) -> str:
+    if value is not None and value < 2e-16:
+        return "<2e-16"
+    return number_text(value, 3)
+
+
+def percent(share: float) -> str:
+    """Never rounded up to a perfect score."""
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}".replace(".0%", "%")
