@@ -89,7 +89,9 @@ def dependence(values: Floats, x: pl.Series, colour: pl.Series | None, label: st
 def waterfall(names: list[str], values: Floats, base: float, most: int, label: str, title: str) -> Plot:
     """From the base at the top down to the prediction, largest step first."""
     order = np.argsort(-np.abs(values), kind="stable")
-    shown, rest = (order, order[:0]) if len(order) <= most + 1 else (order[:most], order[most:])
+    n_shown = len(order) if len(order) <= most + 1 else most
+    shown = order[:n_shown]
+    rest = order[n_shown:]
     names = [names[j] for j in shown]
     steps = values[shown]
     if len(rest):

@@ -72,10 +72,8 @@ def _leverage(table: pl.DataFrame) -> alt.LayerChart:
 
 def ridge_path(path: pl.DataFrame, errors: pl.DataFrame | None, alpha: float, outcome: str, standardised: bool) -> Plot:
     """`path` has `term`, `alpha` and `estimate`, with the leading terms first; `errors` has `alpha` and `rmse`."""
-    path, named = (
-        path.filter(pl.col("alpha") > 0),
-        path["term"].unique(maintain_order=True).head(_NAMED_TERMS).to_list(),
-    )
+    named = path["term"].unique(maintain_order=True).head(_NAMED_TERMS).to_list()
+    path = path.filter(pl.col("alpha") > 0)
     x = alt.X(
         "alpha:Q", title="alpha", scale=alt.Scale(type="log", nice=False), axis=alt.Axis(format=",~g", tickCount=4)
     )
@@ -86,7 +84,7 @@ def ridge_path(path: pl.DataFrame, errors: pl.DataFrame | None, alpha: float, ou
     is_named = pl.col("term").is_in(named)
     rest = alt.Chart(path.filter(~is_named)).mark_line(color=RULE, strokeWidth=1).encode(x, y, detail="term:N")
     leading = alt.Chart(path.filter(is_named)).mark_line(strokeWidth=1.75).encode(x, y, colour)
-    chosen = alt.Chart(pl.DataFrame({"alpha": [alpha] * (alpha > 0)})).mark_rule(strokeDash=[4, 3]).encode(x)
+    chosen = alt.Chart(pl.DataFrame({"alpha": [alpha] if alpha > 0 else []})).mark_rule(strokeDash=[4, 3]).encode(x)
     plot = finish(rest + leading + chosen, f"Ridge path for {outcome}", f"The dashed line is alpha = {alpha:.4g}")
     if errors is None:
         return plot

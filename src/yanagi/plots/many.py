@@ -21,8 +21,11 @@ def coefficients(table: pl.DataFrame, terms: list[str], by: str, outcomes: list[
     known = table["term"].unique(maintain_order=True).to_list()
     slopes = [term for term in known if term.rpartition(": ")[2] != "Intercept"] or known
     shown = terms or slopes[: _MOST_TERM_PANELS if by else _MOST_TERMS]
-    notes = [f"Lines are {level * 100:g}% confidence intervals"] * (table["conf_low"].count() > 0)
-    notes += [f"The first {len(shown)} of {len(slopes):,} terms"] * (not terms and len(shown) < len(slopes))
+    notes = []
+    if table["conf_low"].count() > 0:
+        notes.append(f"Lines are {level * 100:g}% confidence intervals")
+    if not terms and len(shown) < len(slopes):
+        notes.append(f"The first {len(shown)} of {len(slopes):,} terms")
     models = table["model"].unique(maintain_order=True).to_list()
     title = f"Coefficients for {' and '.join(outcomes)}"
     if not by:
@@ -35,9 +38,8 @@ def coefficients(table: pl.DataFrame, terms: list[str], by: str, outcomes: list[
         y = alt.Y("group:N", title=by, scale=alt.Scale(domain=groups))
         charts = [_intervals(table.filter(term=term), y, len(groups), models, term) for term in shown]
     else:
-        notes.append(
-            f"{len(groups):,} groups in order of their estimates" + ", evenly thinned" * (len(groups) > _MOST_GROUPS)
-        )
+        thinned = ", evenly thinned" if len(groups) > _MOST_GROUPS else ""
+        notes.append(f"{len(groups):,} groups in order of their estimates{thinned}")
         charts = [_ranked(table.filter(term=term), models, term) for term in shown]
     return finish(alt.concat(*charts, columns=2, spacing=28), title, notes)
 
@@ -67,7 +69,7 @@ def _ranked(table: pl.DataFrame, models: list[str], x_title: str) -> Any:
 
 
 def _zero(span: tuple[float, float]) -> alt.Chart:
-    return alt.Chart(pl.DataFrame({"x": [0.0] * (span[0] < 0 < span[1])})).mark_rule(color=RULE).encode(x="x:Q")
+    return alt.Chart(pl.DataFrame({"x": [0.0] if span[0] < 0 < span[1] else []})).mark_rule(color=RULE).encode(x="x:Q")
 
 
 def panels(
@@ -93,7 +95,7 @@ def panels(
         if len(groups) > 1:
             chart = chart.properties(width=170, height=140, title=alt.Title(name, fontSize=12, offset=4, frame="group"))
         charts.append(chart)
-    notes = [f"The first {len(groups)} of {n_groups:,} groups"] * (len(groups) < n_groups)
+    notes = [f"The first {len(groups)} of {n_groups:,} groups"] if len(groups) < n_groups else []
     return finish(
         alt.concat(*charts, columns=columns, spacing=14).resolve_scale(color="independent", stroke="shared"),
         title,

@@ -61,7 +61,8 @@ def regions(
         notes.append(f"{_MOST_POINTS:,} of {len(points):,} rows are shown")
         points = points.sample(_MOST_POINTS, seed=0)
     known = pl.col("value").is_finite() & ((pl.col("value") >= 0) | (not classes))
-    points, unknown = points.filter(known), points.filter(~known)
+    unknown = points.filter(~known)
+    points = points.filter(known)
     shade: Any = alt.Color("value:Q", title=outcome, scale=alt.Scale(range="heatmap"))
     if classes:
         name = pl.lit(pl.Series(classes)).gather(pl.col("value").cast(pl.Int64))

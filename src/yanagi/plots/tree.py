@@ -77,7 +77,9 @@ def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
         at(below, "x", "bottom").mark_text(text="…", color=MUTED, **text),
     ]
     size = {"width": float((centres + widths / 2).max()), "height": int(tops.max() + height)}
-    hint = "A row goes left where the condition holds." + " Dots mark further splits." * bool(len(below))
+    hint = "A row goes left where the condition holds."
+    if len(below):
+        hint += " Dots mark further splits."
     return finish(alt.layer(*layers).properties(**size), title, hint)
 
 

@@ -28,7 +28,7 @@ class BinnedTable(NamedTuple):
     wide: NDArray[np.uint16]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Bins:
     """A number is in bin `b` when `edges[j][b - 1] < x <= edges[j][b]`, and a level when it is `edges[j][b]`."""
 
@@ -57,10 +57,22 @@ class Bins:
             np.empty((columns.n_columns - n_narrow, columns.n_rows), np.uint16),
         )
         starts = bounds_of(self.counts - 1)
-        bins = np.concatenate([np.empty(0), *self.edges]), starts, self.is_category, self.places
+        edges = np.concatenate([np.empty(0), *self.edges])
 
         def bin_span(span: tuple[int, int]) -> None:
-            _bin_rows(columns.layout, *span, *bins, *table, np.empty(_BLOCK), np.empty(_BLOCK, np.uint32))
+            _bin_rows(
+                layout=columns.layout,
+                start=span[0],
+                stop=span[1],
+                edges=edges,
+                starts=starts,
+                is_category=self.is_category,
+                places=self.places,
+                narrow=table.narrow,
+                wide=table.wide,
+                values=np.empty(_BLOCK),
+                found=np.empty(_BLOCK, np.uint32),
+            )
 
         pieces = max(threads.count, columns.n_rows * columns.n_columns // 20_000_000)  # short enough for Ctrl-C
         threads.map(bin_span, spans(columns.n_rows, pieces, smallest=4 * _BLOCK))
@@ -80,6 +92,7 @@ def learn_bins(
     n_levels: NDArray[Any],
     weights: Floats | None,
     max_bins: int,
+    *,
     n_jobs: int | None = None,
     fine_tails: bool = False,
 ) -> Bins:
@@ -96,7 +109,7 @@ def learn_bins(
         lambda block: _even_edges([*map(sample.column, block)], weights, max_bins, fine_tails), blocks
     )
     edges.update(zip(numeric, itertools.chain(*found), strict=True))
-    return Bins([edges[j] for j in range(sample.n_columns)], is_category)
+    return Bins(edges=[edges[j] for j in range(sample.n_columns)], is_category=is_category)
 
 
 def midpoints(low: Floats, high: Floats) -> Floats:
@@ -128,10 +141,18 @@ def _even_edges(
         order = np.argsort(np.fmin(values, np.inf))  # a NaN would put it on a path several times as slow
         values = np.take_along_axis(values, order, axis=1)
         masses = weights.astype(np.float64, copy=False)[order]
-    sides = np.full((2, len(columns), min(max_bins, values.shape[1] + 1)), np.inf)
+    lows, highs = np.full((2, len(columns), min(max_bins, values.shape[1] + 1)), np.inf)
     n_cuts = np.empty(len(columns), np.int64)
-    _even_cuts(values.astype(np.float64, copy=False), masses, max_bins, fine_tails, *sides, n_cuts)
-    return [edges[: count + 1] for edges, count in zip(midpoints(*sides), n_cuts, strict=True)]
+    _even_cuts(
+        values=values.astype(np.float64, copy=False),
+        masses=masses,
+        n_bins=max_bins,
+        fine_tails=fine_tails,
+        lows=lows,
+        highs=highs,
+        n_cuts=n_cuts,
+    )
+    return [edges[: count + 1] for edges, count in zip(midpoints(lows, highs), n_cuts, strict=True)]
 
 
 @kernel
@@ -197,7 +218,8 @@ def _even_cuts(
                 passed = passed + 1
                 cuts = True
             if cuts and k > U(0):
-                lows[j, made], highs[j, made] = values[j, k - U(1)], values[j, k]
+                lows[j, made] = values[j, k - U(1)]
+                highs[j, made] = values[j, k]
                 made += U(1)
             running += mass
         n_cuts[j] = made

@@ -116,10 +116,10 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
     for member, start, scale in zip(ensembles, node_starts[:-1], scales, strict=True):
         own = member.nodes
         part = Nodes._make(array[start : start + len(own.feature)] for array in nodes)
-        for name in Nodes._fields[:-1]:
-            getattr(part, name)[:] = getattr(own, name)
-        part.left[:] += (own.feature != LEAF) * np.int32(start)
-        part.level_set[:] += (own.level_set != NO_SET) * np.int32(n_sets)
+        for target, source in zip(part[:-1], own[:-1], strict=True):  # all but the values
+            target[:] = source
+        part.left[:] += np.where(own.feature != LEAF, np.int32(start), 0)
+        part.level_set[:] += np.where(own.level_set != NO_SET, np.int32(n_sets), 0)
         part.gain[:] *= scale
         if len(widths) == 1:
             np.multiply(own.value, scale, out=part.value)
@@ -129,6 +129,7 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
             np.put_along_axis(part.value, outputs + np.arange(own.value.shape[1]), own.value * scale, axis=1)
         baseline += scale * member.baseline
         n_sets += len(member.level_sets.starts) - 1
+    tree_outputs = np.concatenate([member.tree_outputs for member in ensembles])
     return TreeEnsemble(
         nodes=nodes,
         level_sets=LevelSets(
@@ -136,7 +137,7 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
             np.concatenate([member.level_sets.levels for member in ensembles]),
         ),
         tree_starts=_join_starts([member.tree_starts for member in ensembles]),
-        tree_outputs=np.concatenate([member.tree_outputs for member in ensembles]) * np.int32(len(widths) == 1),
+        tree_outputs=tree_outputs if len(widths) == 1 else np.zeros_like(tree_outputs),
         baseline=baseline,
         link=first.link,
         n_features=first.n_features,

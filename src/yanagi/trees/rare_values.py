@@ -28,7 +28,7 @@ class KnownValues(NamedTuple):
         """For each of those columns, the other values that these rows hold."""
         columns = Columns([table.column(j) for j in self.by_column])
         # Taken as levels, the known values have a bin each, and any other falls in with the missing values.
-        bins = Bins(list(self.by_column.values()), np.ones(columns.n_columns, np.bool_))
+        bins = Bins(edges=list(self.by_column.values()), is_category=np.ones(columns.n_columns, np.bool_))
         missed = [np.empty(0) for _ in self.by_column]
         for start, stop in spans(columns.n_rows, 1 + columns.n_rows * columns.n_columns // _CELLS_AT_ONCE):
             rows = columns.take(slice(start, stop))
@@ -56,7 +56,7 @@ def learn_complete_bins(
     fine_tails: bool = False,
 ) -> Bins:
     """As `learn_bins`, from a sample of a table of `n_rows`. Each missed value joins the sample as one more row."""
-    bins = learn_bins(sample, n_levels, weights, max_bins, n_jobs, fine_tails)
+    bins = learn_bins(sample, n_levels, weights, max_bins, n_jobs=n_jobs, fine_tails=fine_tails)
     if sample.n_rows == n_rows:
         return bins
     known = _few_values(sample, np.flatnonzero(~bins.is_category).tolist(), max_bins)
@@ -68,8 +68,10 @@ def learn_complete_bins(
         if len(missed):
             column = Columns([np.concatenate([sample.column(j), missed])])
             masses = None if weights is None else np.append(weights, np.full(len(missed), weights.min()))
-            edges[j] = learn_bins(column, np.zeros(1, np.int64), masses, max_bins, 1, fine_tails).edges[0]
-    return Bins(edges, bins.is_category)
+            edges[j] = learn_bins(
+                column, np.zeros(1, np.int64), masses, max_bins, n_jobs=1, fine_tails=fine_tails
+            ).edges[0]
+    return Bins(edges=edges, is_category=bins.is_category)
 
 
 def _few_values(sample: Columns, numeric: list[int], max_bins: int) -> dict[int, Values]:

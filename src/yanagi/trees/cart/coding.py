@@ -50,7 +50,7 @@ class CodedTable:
         for row, (_, codes) in zip(self.matrix, coded, strict=False):
             row[:] = codes
         for twin, column in zip(self.matrix[self.n_columns :], twinned, strict=True):
-            twin[:] = (self.matrix[column] + 1) * (self.matrix[column] < gaps[column])
+            twin[:] = np.where(self.matrix[column] < gaps[column], self.matrix[column] + 1, 0)
         described = np.zeros(len(self.matrix), COLUMN)
         described["address"] = self.matrix.ctypes.data + np.arange(len(self.matrix)) * self.matrix.strides[0]
         own = described[: self.n_columns]

@@ -105,8 +105,11 @@ def grow_forest(
 
 def _bag(n_draws: int | None, groups: Indices | None, seed: int) -> int | slice | NDArray[np.bool_]:
     """Groups are drawn whole, or a row's relatives would vote for it out of bag."""
-    if not n_draws or groups is None or (n_groups := int(groups.max()) + 1) == 1:
+    if not n_draws or groups is None:
         return n_draws or slice(None)
+    n_groups = int(groups.max()) + 1
+    if n_groups == 1:
+        return n_draws
     draws = random_bits(seed, np.arange(max(1, round(n_draws * n_groups / len(groups))))) % U(n_groups)
     return np.bincount(draws.astype(np.intp), minlength=n_groups)[groups] > 0
 

@@ -102,7 +102,14 @@ class Grower:
         sprout.draws[:] = 0
         if not n_draws:
             sprout.draws[rows] = 1
-        n_left_out = _plant(sprout, objective.samples, objective.row_order, n_draws, seed, self._left_out)
+        n_left_out = _plant(
+            sprout,
+            samples=objective.samples,
+            row_order=objective.row_order,
+            n_draws=n_draws,
+            seed=seed,
+            left_out=self._left_out,
+        )
         self.out_of_bag = self._left_out[:n_left_out]
         if self.table.most_levels and isinstance(rows, slice):  # among drawn rows, a heavy row is one noisy row
             limits = limits._replace(as_copies=objective.weights_repeat)

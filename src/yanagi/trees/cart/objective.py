@@ -21,7 +21,7 @@ REGRESSION_CRITERIA = ("squared_error", "absolute_error")
 CLASSIFICATION_CRITERIA = ("gini", "entropy", "log_loss")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Objective:
     """`n_classes` is 0 for a numeric outcome. Of two classes, a tree holds only the second's probability."""
 
@@ -42,7 +42,9 @@ class Objective:
         """Numbers or class codes. `weights` count toward the size limits, and `class_weights` do not."""
         size = 1.0 if weights is None else weights
         mass = size if class_weights is None else size * class_weights[outcome]
-        return Objective(_samples(outcome, mass, mass, size), criterion, n_classes, smoothing)
+        return Objective(
+            samples=_samples(outcome, mass, mass, size), criterion=criterion, n_classes=n_classes, smoothing=smoothing
+        )
 
     @staticmethod
     def of_gradients(
@@ -50,7 +52,10 @@ class Objective:
     ) -> "Objective":
         """The second-order objective of boosting. Gradients and hessians come unweighted."""
         size = 1.0 if weights is None else weights
-        return Objective(_samples(-gradients, size, size * hessians, size), Moments(0.5, float(l2), False))
+        return Objective(
+            samples=_samples(-gradients, size, size * hessians, size),
+            criterion=Moments(unit=0.5, l2=float(l2), is_mean=False),
+        )
 
     @property
     def n_rows(self) -> int:
@@ -105,8 +110,15 @@ class Objective:
             return AbsoluteError(*np.empty((2, self.n_rows + 2), np.uint32)), None
         if self.criterion == "gini" and self.n_classes <= 2:
             return TWO_CLASS_GINI, None
-        room = (room_for_classes(self.n_classes, kind) for kind in (np.float64, np.float64, np.int64, np.float64))
-        return ClassImpurity(self.criterion != "gini", self._information, *room), None
+        impurity = ClassImpurity(
+            is_entropy=self.criterion != "gini",
+            information=self._information,
+            masses=room_for_classes(self.n_classes),
+            terms=room_for_classes(self.n_classes),
+            places=room_for_classes(self.n_classes, np.int64),
+            shares=room_for_classes(self.n_classes),
+        )
+        return impurity, None
 
 
 def _samples(targets: NDArray[Any], pull: Any, mass: Any, size: Any) -> Samples:

@@ -23,7 +23,8 @@ def prune(sprout: Sprout, alpha: float) -> None:
     kept = np.flatnonzero(reached)
     nodes = sprout.nodes[kept]
     nodes["left"] = np.searchsorted(kept, nodes["left"])
-    sprout.nodes[: len(kept)], sprout.values[: len(kept)] = nodes, sprout.values[kept]
+    sprout.nodes[: len(kept)] = nodes
+    sprout.values[: len(kept)] = sprout.values[kept]
     sprout.progress["n_nodes"] = len(kept)
 
 

@@ -48,7 +48,10 @@ def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any
             rows[middle + k] = spare[k]
     left = sprout.nodes[U(node.left)]
     right = sprout.nodes[U(node.left + 1)]
-    left.begin, left.end, right.begin, right.end = node.begin, middle, middle, node.end
+    left.begin = node.begin
+    left.end = middle
+    right.begin = middle
+    right.end = node.end
     return int(cut + 1 + np.int64(least_beyond))
 
 
@@ -103,7 +106,10 @@ def route(codes: Codes, sprout: Sprout, rows: NDArray[np.uint32], leaves: NDArra
         high = node.high
         while high - cut > 1 and not node.by_set:  # values that the node never saw lie between its two
             middle = (cut + high) >> 1
-            cut, high = (middle, high) if codes.marks[U(column.marks + middle)] <= node.threshold else (cut, middle)
+            if codes.marks[U(column.marks + middle)] <= node.threshold:
+                cut = middle
+            else:
+                high = middle
         partition(column.address, codes.width, codes, sprout, node, cut)
         for side in range(2):
             child = nodes[U(node.left + side)]

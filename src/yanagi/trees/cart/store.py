@@ -52,7 +52,7 @@ class TreeStore:
         first, block = next(reversed(self._blocks.items()))
 
         def write() -> None:
-            _write_nodes(grown, sprout.values, self._scale, start, block, start - first)
+            _write_nodes(grown, values=sprout.values, scale=self._scale, start=start, nodes=block, place=start - first)
             self._sets[start] = self._sets_of(grown if self._table.most_levels else grown[:0], sprout.levels, start)
 
         return write
@@ -87,7 +87,8 @@ class TreeStore:
 
     def _sets_of(self, nodes: NDArray[Any], pool: NDArray[np.int32], start: int) -> _Sets:
         inner = np.flatnonzero(nodes["left"])
-        (columns, marks, *_) = self._table.codes
+        columns = self._table.codes.columns
+        marks = self._table.codes.marks
         splits = inner[nodes["by_set"][inner]]
         low = nodes["low"][splits]
         sizes = nodes["high"][splits] - low

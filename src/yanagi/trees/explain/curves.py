@@ -38,10 +38,19 @@ def curves(
         x[:, n_points:] = columns.take(slice(start, stop)).to_matrix().T
         shares = np.empty(0) if weights is None else np.array(weights[start:stop], np.float64)
         steps = np.zeros((n_points, ensemble.n_outputs, stop - start if weights is None else 1))
-        lists = np.empty((2, x.shape[1] + n_points), np.uint32), np.empty((most_nodes + 1, 5), np.int64)
-        marks = np.empty(most_nodes, np.bool_), np.zeros(n_points + 2, np.bool_)
         add_curve_steps(
-            nodes, sets, starts[first : last + 1], outputs[first:last], varies, x, shares, *lists, *marks, steps
+            nodes=nodes,
+            sets=sets,
+            tree_starts=starts[first : last + 1],
+            tree_outputs=outputs[first:last],
+            varies=varies,
+            x=x,
+            weights=shares,
+            members=np.empty((2, x.shape[1] + n_points), np.uint32),
+            stack=np.empty((most_nodes + 1, 5), np.int64),
+            matters=np.empty(most_nodes, np.bool_),
+            present=np.zeros(n_points + 2, np.bool_),
+            steps=steps,
         )
         return steps
 

@@ -203,7 +203,8 @@ def _walk_block(
     terms = walk.terms
     stride = walk.stride
     level = 0
-    walk.node[0], walk.turns[0] = root, 0 if nodes.feature[root] >= 0 else 2
+    walk.node[0] = root
+    walk.turns[0] = 0 if nodes.feature[root] >= 0 else 2
     while level > 0 or walk.turns[0] < 2:
         node = U(walk.node[U(level)])
         side = walk.turns[U(level)]
@@ -226,7 +227,7 @@ def _walk_block(
         part = nodes.weight[child] / both if both > 0 else 0.5
         at_leaf = nodes.feature[child] < 0
         own_terms = terms[level + 1]
-        (word, bit) = place_of(nodes.left[node], root)
+        word, bit = place_of(nodes.left[node], root)
         turn = (word * words.shape[1] + first, bit, bit * side)
         value = nodes.value[child, U(column)] if at_leaf else 1.0
         _set_terms(rule, size[0], walk.share[U(earlier)], part, value, own_terms)
@@ -235,7 +236,9 @@ def _walk_block(
             continue
         _go_down(lanes, own_terms, size, here + stride, here, earlier * stride, words, turn)
         level += 1
-        walk.node[U(level)], walk.turns[U(level)], walk.share[U(level)] = child, 0, walk.share[U(earlier)] * part
+        walk.node[U(level)] = child
+        walk.turns[U(level)] = 0
+        walk.share[U(level)] = walk.share[U(earlier)] * part
         walk.player[U(level)] = player
         walk.earlier[U(level)] = earlier
         walk.level_of[player] = level
@@ -262,7 +265,9 @@ def add_path_shap(
         for node in range(U(root), U(end)):
             if nodes.feature[node] >= 0:
                 player = walk.player_of[U(nodes.feature[node])]
-                walk.used[n_used], n_used, walk.is_used[player] = player, n_used + (not walk.is_used[player]), True
+                walk.used[n_used] = player
+                n_used += not walk.is_used[player]
+                walk.is_used[player] = True
         n_patterns = find_patterns(nodes, sets, root, end, x, patterns)
         rule = walk.rules[rule_of[tree]]
         n_points = walk.n_points[rule_of[tree]]

@@ -48,12 +48,12 @@ def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: Floats, pattern
     for node in range(U(root), U(end)):
         if nodes.feature[node] < 0:
             continue
-        (word, bit) = place_of(nodes.left[node], root)
+        word, bit = place_of(nodes.left[node], root)
         index = nodes.level_set[node]
         gaps_left = nodes.gaps_left[node]
         values = x[U(nodes.feature[node])]
         bits = words[U(word)]
-        if index < 0:
+        if index < 0:  # here and below, a product with a truth value lets the loop vectorise
             threshold = nodes.threshold[node]
             for r in range(n_rows):
                 bits[r] |= bit * past_threshold(values[r], threshold, gaps_left)
@@ -78,7 +78,8 @@ def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: Floats, pattern
         slot = (U(pattern) * _SCATTER >> U(32)) * U(len(slots)) >> U(32)
         while slots[slot] and words[0, U(slots[slot] - 1)] != pattern:
             slot = (slot + U(1)) & U(len(slots) - 1)
-        words[0, U(count)], is_new = pattern, slots[slot] == 0
+        is_new = slots[slot] == 0  # it counts as 0 or 1, since a branch could not be predicted
+        words[0, U(count)] = pattern
         count += is_new
         slots[slot] += count * is_new
         patterns.of_row[r] = slots[slot] - 1

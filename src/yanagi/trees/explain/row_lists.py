@@ -43,7 +43,8 @@ def _split(nodes: Any, sets: Any, node: Any, x: Floats, members: Members, low: i
     threshold = nodes.threshold[node]
     gaps_left = nodes.gaps_left[node]
     index = nodes.level_set[node]
-    first, end = (sets.starts[U(index)], sets.starts[U(index + 1)]) if index >= 0 else (0, 0)
+    first = sets.starts[U(index)] if index >= 0 else 0
+    end = sets.starts[U(index + 1)] if index >= 0 else 0
     for k in range(U(low), U(high)):
         member = members[0, k]
         if index >= 0:
@@ -136,7 +137,8 @@ def add_curve_steps(
             for edge in range(n_edges):
                 point = U(members[1, edge] >> 1)
                 sign = 1.0 - 2.0 * (members[1, edge] & 1)
-                for j in range(U(nodes.value.shape[1] * (U(0) < point < U(n_points)))):
+                n_values = nodes.value.shape[1] if U(0) < point < U(n_points) else 0
+                for j in range(U(n_values)):
                     output = U(tree_outputs[tree]) + j
                     step = sign * nodes.value[node, j]
                     steps[point, output, 0] += step * total
@@ -150,7 +152,8 @@ def _extend(path: Path, length: int, choice: int) -> int:
     alike = n_own if choice & 1 == _FROM_ROW else length + 1 - n_own
     path.choices[U(length)] = choice
     path.place_of[U(choice >> 1)] = length
-    path.n_own[U(length + 1)], path.share[U(length + 1)] = n_own, path.share[U(length)] * (alike / (length + 1))
+    path.n_own[U(length + 1)] = n_own
+    path.share[U(length + 1)] = path.share[U(length)] * (alike / (length + 1))
     return length + 1
 
 
@@ -189,7 +192,7 @@ def add_background_shap(
         top = _push(stack, np.int64(0), tree_starts[tree], np.int64(0), n_rows, n_rows, x.shape[1])
         while top > 0:
             top -= 1
-            (node, low, high, first, last) = _entry(stack, top)
+            node, low, high, first, last = _entry(stack, top)
             length = stack[U(top), 5]
             choice = stack[U(top), 6]
             length = _extend(path, length, choice) if choice >= 0 else length

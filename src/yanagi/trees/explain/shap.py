@@ -45,8 +45,16 @@ def path_shap(
     most_nodes = ensemble.predictor.most_nodes
     base = ensemble.baseline.copy()
     on_a_path = np.ones(len(outputs), np.int64)
-    room = np.empty((most_nodes, 3), np.int64), np.empty(most_nodes)
-    n_levels = 1 + survey(nodes, starts, outputs, player_of, *room, on_a_path, base)
+    n_levels = 1 + survey(
+        nodes=nodes,
+        tree_starts=starts,
+        tree_outputs=outputs,
+        player_of=player_of,
+        paths=np.empty((most_nodes, 3), np.int64),
+        shares=np.empty(most_nodes),
+        n_players=on_a_path,
+        mean=base,
+    )
     n_points, rule_of = np.unique((np.minimum(on_a_path, max(n_players, 1)) + 1) // 2, return_inverse=True)
     most_points = int(n_points.max(initial=1))
     rules = np.zeros((len(n_points), 3, most_points))
@@ -70,8 +78,18 @@ def path_shap(
         walk = Walk.start(player_of, rules, n_points, n_levels, (n_players, padded))
         for (first, last), marks in zip(batches, live, strict=True):
             checkpoint()
-            trees = starts[first : last + 1], outputs[first:last], rule_of[first:last], marks
-            add_path_shap(nodes, sets, *trees, x, patterns, walk, phi)
+            add_path_shap(
+                nodes=nodes,
+                sets=sets,
+                tree_starts=starts[first : last + 1],
+                tree_outputs=outputs[first:last],
+                rule_of=rule_of[first:last],
+                live=marks,
+                x=x,
+                patterns=patterns,
+                walk=walk,
+                phi=phi,
+            )
             advance(n_rows)
         values[slice(*span)] = phi.T
 
@@ -99,11 +117,23 @@ def background_shap(
         n_rows = span[1] - span[0]
         x = np.ascontiguousarray(np.hstack([columns.take(slice(*span)).to_matrix().T, others]))
         stack = np.empty((3 * ensemble.predictor.most_nodes + 1, 7), np.int64)  # at most 5 wait at each depth
-        room = np.empty((2, x.shape[1]), np.uint32), stack, Path.start(n_players)
+        members = np.empty((2, x.shape[1]), np.uint32)
+        path = Path.start(n_players)
         phi = np.zeros((ensemble.n_outputs, n_players, n_rows))
         for first, last in _tree_batches(ensemble, 10 * x.shape[1]):
             checkpoint()
-            add_background_shap(nodes, sets, starts[first : last + 1], outputs[first:last], player_of, x, *room, phi)
+            add_background_shap(
+                nodes=nodes,
+                sets=sets,
+                tree_starts=starts[first : last + 1],
+                tree_outputs=outputs[first:last],
+                player_of=player_of,
+                x=x,
+                members=members,
+                stack=stack,
+                path=path,
+                phi=phi,
+            )
         values[slice(*span)] = phi.T
         advance(n_rows)
 

@@ -76,7 +76,8 @@ class Shuffler:
     def _sweep_again(self, tables: list[Columns], first_row: int, changes: Changes) -> None:
         """`tables` are some rows as they are, and then in each order."""
         assert self._predictor.swept
-        (lanes, sweep) = self._predictor.swept
+        lanes, sweep = self._predictor.swept
+        tops, group_of = self._tops
         n_rows = tables[0].n_rows
         layouts = list(map(self._predictor.layout_of, tables))
         positions = aligned_zeros((2 * BLOCK,), np.int8)
@@ -89,7 +90,16 @@ class Shuffler:
                 blocks[:, k] = encoder.encode(layout, start, stop)
             for row, block in zip(range(first_row + start, first_row + stop, BLOCK), blocks, strict=True):
                 checkpoint()
-                add_block_changes(sweep, *self._tops, block[0], block[1:], positions, row, changes)
+                add_block_changes(
+                    sweep=sweep,
+                    tops=tops,
+                    group_of=group_of,
+                    codes=block[0],
+                    shuffled_codes=block[1:],
+                    positions=positions,
+                    first_row=row,
+                    changes=changes,
+                )
 
     def _descend_again(self, tables: list[Columns], first_row: int, changes: Changes) -> None:
         predictor = self._predictor
@@ -108,13 +118,22 @@ class Shuffler:
             values = nodes.value[root:end]
             restarts[:] = work.at
             old_values = values.take(work.at, axis=0)
-            find_restarts(nodes, root, end, self._group_of, work.at, parents, restarts)
+            find_restarts(
+                nodes=nodes,
+                root=root,
+                end=end,
+                group_of=self._group_of,
+                leaves=work.at,
+                parents=parents,
+                restarts=restarts,
+            )
             of_tree = changes[:, :, output : output + values.shape[1], first_row : first_row + n_rows]
             for group in np.flatnonzero((restarts != work.at).any(axis=1)):
                 checkpoint()
                 lanes = lanes_of[group]
                 for keys, moves in zip(shuffled_keys, of_tree[group], strict=True):
-                    work.at[:], work.keys.T[lanes] = restarts[group], keys[lanes]
+                    work.at[:] = restarts[group]
+                    work.keys.T[lanes] = keys[lanes]
                     descend(sets.levels, has_sets, work)
                     moves += (values.take(work.at, axis=0) - old_values).T
                 work.keys.T[lanes] = own_keys[lanes]

@@ -30,7 +30,10 @@ def add_walk_gains(
     """Add to `gains[walk, step, output]` the score at a step less that at the one before, if there is one."""
     for tree in range(U(len(tree_outputs))):
         for walk in range(U(len(others))):
-            stack[0, 0], stack[0, 1], stack[0, 2], top = tree_starts[tree], 0, gains.shape[1] - 1, 1
+            stack[0, 0] = tree_starts[tree]
+            stack[0, 1] = 0
+            stack[0, 2] = gains.shape[1] - 1
+            top = 1
             while top > 0:  # the steps from `low` until `high` reach this node
                 top -= 1
                 node = U(stack[top, 0])
@@ -67,9 +70,16 @@ def walk_scores(
     turns = np.ascontiguousarray(turns)
 
     def trace(job: tuple[int, slice]) -> None:
-        (row, walks) = job
+        row, walks = job
         stack = np.empty((n_steps, 3), np.int64)
-        add_walk_gains(*ensemble.predictor.trees, rows[row], starts[walks], turns[walks], stack, gains[row, walks])
+        add_walk_gains(
+            *ensemble.predictor.trees,
+            row=rows[row],
+            others=starts[walks],
+            turns=turns[walks],
+            stack=stack,
+            gains=gains[row, walks],
+        )
 
     parts = spans(len(starts), 1 + len(starts) * ensemble.n_trees // _PASSES_IN_A_CALL)
     Threads(n_jobs).map(trace, [(row, slice(*part)) for row in range(len(rows)) for part in parts])

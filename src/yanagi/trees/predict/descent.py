@@ -51,12 +51,20 @@ class Descent(NamedTuple):
         lane_of[tests] = np.arange(len(tests))
         keys = np.empty((n_rows, len(tests)), U)
         fill_keys(tests, layout, span[0], keys)
-        room = np.empty((n_nodes, 2), U), np.empty(_BITMAP_WORDS, U), np.empty((3, _WALKERS), U)
-        return Descent(lane_of, keys, *room, np.empty(n_rows, np.uint32))
+        return Descent(
+            lane_of=lane_of,
+            keys=keys,
+            tree=np.empty((n_nodes, 2), U),
+            bitmaps=np.empty(_BITMAP_WORDS, U),
+            walkers=np.empty((3, _WALKERS), U),
+            at=np.empty(n_rows, np.uint32),
+        )
 
     def from_root(self, nodes: Any, sets: Any, root: int, end: int) -> bool:
         """Take up a tree, and leave each row's leaf in `at`. Returns whether the tree splits on any set."""
-        has_sets = rewrite_tree(nodes, sets, root, end, self.lane_of, self.tree, self.bitmaps)
+        has_sets = rewrite_tree(
+            nodes, sets, root=root, end=end, lane_of=self.lane_of, tree=self.tree, bitmaps=self.bitmaps
+        )
         self.at[:] = 0
         descend(sets.levels, has_sets, self)
         return has_sets
@@ -128,7 +136,8 @@ def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
     n_fetched = U(keys.shape[1] if keys.shape[1] <= MOST_KEYS_FETCHED else 0)
     while n_walking > U(0) or next_row < U(len(at)):
         while n_walking < U(_WALKERS) and next_row < U(len(at)):
-            walkers[0, n_walking], walkers[1, n_walking] = at[next_row], next_row * U(keys.shape[1])
+            walkers[0, n_walking] = at[next_row]
+            walkers[1, n_walking] = next_row * U(keys.shape[1])
             walkers[2, n_walking] = next_row
             for lane in range(U(0), n_fetched, U(8)):  # keys are read in no order that the processor could foresee
                 prefetch(keys, (next_row + U(_WALKERS // 2)) * U(keys.shape[1]) + lane)

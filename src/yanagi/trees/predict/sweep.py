@@ -36,12 +36,15 @@ def number_nodes(
     for node in range(len(feature) - 1, -1, -1):
         n_leaves[node] = 1 if feature[node] < 0 else n_leaves[left[node]] + n_leaves[left[node] + 1]
     for tree in range(len(roots)):
-        first_leaf[roots[tree]], order[roots[tree]] = 0, (roots[tree] - tree) // 2
+        first_leaf[roots[tree]] = 0
+        order[roots[tree]] = (roots[tree] - tree) // 2
     for node in range(len(feature)):
         if feature[node] >= 0:
             child = left[node]
-            first_leaf[child], order[child] = first_leaf[node], order[node] + 1
-            first_leaf[child + 1], order[child + 1] = first_leaf[node] + n_leaves[child], order[node] + n_leaves[child]
+            first_leaf[child] = first_leaf[node]
+            order[child] = order[node] + 1
+            first_leaf[child + 1] = first_leaf[node] + n_leaves[child]
+            order[child + 1] = order[node] + n_leaves[child]
 
 
 @kernel

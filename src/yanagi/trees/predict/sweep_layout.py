@@ -54,14 +54,15 @@ class Encoder:
 
     def __init__(self, lanes: Lanes, most_rows: int) -> None:
         self._lanes = lanes
-        self._room = (np.zeros(BLOCK), np.zeros(BLOCK, np.int32))
+        self._values = np.zeros(BLOCK)
+        self._ranks = np.zeros(BLOCK, np.int32)
         self.n_rows = BLOCK * min(-(-most_rows // BLOCK), 1 + _CODES_IN_A_BATCH // (BLOCK * (1 + lanes.n_lanes)))
         self._codes = aligned_zeros((self.n_rows // BLOCK, lanes.n_lanes, BLOCK), np.int8)
 
     def encode(self, layout: NDArray[np.int64], start: int, stop: int) -> NDArray[np.int8]:
         """(blocks, lanes, BLOCK) for up to `n_rows` rows, good until the next call."""
         codes = self._codes[: -(-(stop - start) // BLOCK)]
-        encode_rows(self._lanes, layout, start, stop, *self._room, codes)
+        encode_rows(self._lanes, layout, first_row=start, end=stop, x=self._values, rank=self._ranks, codes=codes)
         return codes
 
 
@@ -155,7 +156,7 @@ def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tupl
     mask = 1 << bit
     table_starts = starts_of(n_lanes * sizes)
     shown = found.examples
-    gap_codes = np.bincount(lane[shown], mask[shown] * ~gaps_left[shown]).astype(np.int8)
+    gap_codes = np.bincount(lane[shown], np.where(gaps_left[shown], 0, mask[shown])).astype(np.int8)
     codes = np.repeat(gap_codes, np.repeat(sizes, n_lanes))
     table_start = table_starts[found.source] + run * sizes[found.source]
     for flipped in range(_SETS_IN_A_LANE):
@@ -172,7 +173,14 @@ def lay_out(
 ) -> tuple[Lanes, Sweep] | None:
     """None where the tables of levels would be too large."""
     n_leaves, first_leaf, order = np.empty((3, len(nodes.feature)), np.int64)
-    number_nodes(nodes.feature, nodes.left, tree_starts[:-1], n_leaves, first_leaf, order)
+    number_nodes(
+        feature=nodes.feature,
+        left=nodes.left,
+        roots=tree_starts[:-1],
+        n_leaves=n_leaves,
+        first_leaf=first_leaf,
+        order=order,
+    )
     is_split = nodes.feature != LEAF
     inner = np.flatnonzero(is_split)
     leaves = np.flatnonzero(~is_split)
@@ -182,24 +190,26 @@ def lay_out(
     by_set = _set_tests(nodes, sets, splits[has_set])
     if by_set is None:
         return None
-    (categories, level_codes) = by_set
-    (numbers, tables) = _threshold_tests(nodes, splits[~has_set])
+    categories, level_codes = by_set
+    numbers, tables = _threshold_tests(nodes, splits[~has_set])
     categories.sources[:, LANE_START] += numbers.n_lanes
     end = [0, numbers.n_lanes + categories.n_lanes, 0, 0, 0]
     lanes = Lanes._make([np.vstack([numbers.sources, categories.sources, end]), *tables, level_codes])
 
-    def merged(field: str, shift: int = 0) -> NDArray[np.int32]:
+    def merged(of_numbers: Any, of_categories: Any) -> NDArray[np.int32]:
         values = np.empty(len(splits), np.int32)
-        values[~has_set] = getattr(numbers, field)
-        values[has_set] = getattr(categories, field) + shift
+        values[~has_set] = of_numbers
+        values[has_set] = of_categories
         return values
 
-    steps = np.column_stack([merged("mask"), merged("cut"), first_leaf[splits], first_leaf[nodes.left[splits] + 1]])
+    masks = merged(numbers.mask, categories.mask)
+    cuts = merged(numbers.cut, categories.cut)
+    steps = np.column_stack([masks, cuts, first_leaf[splits], first_leaf[nodes.left[splits] + 1]])
     starts = (tree_starts - np.arange(len(tree_starts))) // 2
     tree_leaves = np.diff(starts) + 1
     values = np.empty((nodes.value.shape[1], len(leaves)))
     values[:, np.repeat(starts_of(tree_leaves), tree_leaves) + first_leaf[leaves]] = nodes.value[leaves].T
-    lane = merged("lane", numbers.n_lanes)
+    lane = merged(numbers.lane, categories.lane + numbers.n_lanes)
     extent = (n_leaves[splits] - 1).astype(np.int32)
     return lanes, Sweep(
         starts=starts,

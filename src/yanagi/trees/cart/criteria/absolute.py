@@ -57,7 +57,8 @@ def _sweep(criterion: AbsoluteError, lineup: Lineup, count: Any, totals: Totals,
     median = U(0)
     mass_excess = -totals.mass
     pull_excess = -totals.pull
-    at, step = (0, 1) if backward else (np.int64(count) - 1, -1)
+    at = 0 if backward else np.int64(count) - 1
+    step = 1 if backward else -1
     for _ in range(count - U(1)):
         leaving = U(order[U(at)]) + U(1)
         member = members[leaving - U(1)]

@@ -104,12 +104,16 @@ def _summarise(
 
 @sweep.register(ClassImpurity)
 def _sweep(criterion: ClassImpurity, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
-    is_entropy, table, masses, terms, _, _ = criterion
+    is_entropy = criterion.is_entropy
+    table = criterion.information
+    masses = criterion.masses
+    terms = criterion.terms
     cells = lineup.cells
     scores = lineup.scores
     for kind in range(U(len(masses))):
         masses[kind] = terms[kind] = 0
-    at, step = (np.int64(count) - 1, -1) if backward else (0, 1)
+    at = np.int64(count) - 1 if backward else 0
+    step = -1 if backward else 1
     mass = 0.0
     purity = 0.0
     for _ in range(count - U(1)):
@@ -136,10 +140,10 @@ def _summing_of(criterion: ClassImpurity, totals: Totals, summary: Summary) -> S
     for kind in range(U(0 if criterion.is_entropy else len(criterion.masses))):
         keep_rolled()
         is_present = criterion.masses[kind] > 0
-        criterion.places[kind] = n_present * is_present * LANES
+        criterion.places[kind] = n_present * is_present * LANES  # 0 for an absent class, without a branch
         criterion.shares[U(n_present)] = criterion.masses[kind] / totals.mass
         n_present += is_present
-    return Summing(n_present * LANES if n_present <= FEW_CLASSES else 0, 0.0, summary.base, 0.0)
+    return Summing(width=n_present * LANES if n_present <= FEW_CLASSES else 0, l2=0.0, offset=summary.base, share=0.0)
 
 
 @contribution.register(ClassImpurity)

@@ -68,7 +68,7 @@ def summarise(criterion: Any, members: NDArray[Any], count: Any, totals: Totals,
 @by_type
 def summing_of(criterion: Any, totals: Totals, summary: Summary) -> Summing:
     """For the node just summarised. Only a criterion that gives a width needs the next three."""
-    return Summing(0, 0.0, 0.0, 0.0)
+    return Summing(width=0, l2=0.0, offset=0.0, share=0.0)
 
 
 @by_type

@@ -35,8 +35,8 @@ class Moments(NamedTuple):
     is_mean: bool  # of the targets, and not a Newton step from gradients
 
 
-SQUARED_ERROR = Moments(1.0, 0.0, True)
-TWO_CLASS_GINI = Moments(2.0, 0.0, True)
+SQUARED_ERROR = Moments(unit=1.0, l2=0.0, is_mean=True)
+TWO_CLASS_GINI = Moments(unit=2.0, l2=0.0, is_mean=True)
 
 _PAIRS = (0, 4, 2, 6)  # where a slot holds each lane's pull and mass; in this order they are quickest to part
 _PULLS = np.tile([1.0, 0.0], LANES)
@@ -102,7 +102,7 @@ def _score_cuts(
 @summing_of.register(Moments)
 def _summing_of(criterion: Moments, totals: Totals, summary: Summary) -> Summing:
     share = totals.pull / (totals.mass + 2 * criterion.l2)
-    return Summing(2 * LANES, criterion.l2, totals.pull * share, share)
+    return Summing(width=2 * LANES, l2=criterion.l2, offset=totals.pull * share, share=share)
 
 
 @contribution.register(Moments)

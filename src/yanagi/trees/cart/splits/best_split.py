@@ -211,7 +211,8 @@ def _keep_set(
     for place in range(n_levels):
         if ranked[U(place)] == gap:
             gaps_left = place < n_left
-    first, stop = (n_left, n_levels) if gaps_left else (0, n_left)
+    first = n_left if gaps_left else 0
+    stop = n_levels if gaps_left else n_left
     node.gaps = gaps_left
     node.low = start
     node.high = start + stop - first

@@ -42,6 +42,7 @@ def common_class(values: Floats, node: Any, place: int) -> int:
 
 @subroutine(inline=True)
 def _pull_toward(member: Any, kind: int) -> float:
+    # The product with a truth value spares a branch that could not be predicted.
     return float(member.pull if kind < 0 else member.mass * (member.target == kind))
 
 

@@ -85,11 +85,17 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, gap: int, n_kinds: 
 
     Members of one key and kind may be pooled into a cell, unless there are no kinds.
     """
-    members, keys, cells, cell_keys, order, _, pools, words, tags, _, _ = lineup
+    members = lineup.members
+    keys = lineup.keys
+    cells = lineup.cells
+    cell_keys = lineup.cell_keys
+    order = lineup.order
+    pools = lineup.pools
+    words = lineup.words
+    tags = lineup.tags
     few = count <= 2 * BLOCK and high - low < 1 << (31 - _TAG_BITS)
-    if pooled or 0 < (high - low + 1) * n_kinds <= min(
-        MOST_POOLS, np.int64(count) * (6 if not few else count >= FEWEST_POOLED)
-    ):
+    pools_for_a_row = np.int64(count >= FEWEST_POOLED) if few else 6
+    if pooled or 0 < (high - low + 1) * n_kinds <= min(MOST_POOLS, np.int64(count) * pools_for_a_row):
         for k in range(U(0) if pooled else count):
             keep_rolled()
             kind = np.int64(members[k].target) if n_kinds > 1 else 0
@@ -185,7 +191,9 @@ def _radix_sort(
         for k in range(count):
             places[U(words[source + k] >> shift & mask)] += 1
         for digit in range(U(mask + 1)):
-            places[digit], place = place, place + places[digit]
+            n_words = places[digit]
+            places[digit] = place
+            place += n_words
         for k in range(count):
             word = words[source + k]
             digit = U(word >> shift & mask)

@@ -44,7 +44,7 @@ class Found(NamedTuple):
     low: int  # the last code on the left
 
 
-_NOTHING = Found(-1.0, 0, False, 0)
+_NOTHING = Found(score=-1.0, draw=0, is_twin=False, low=0)
 
 
 def room_abreast() -> Abreast:
@@ -117,7 +117,7 @@ def search_abreast(
             # In a long sum, rounding can leave some mass on a side that has no rows.
             if len(rows) > MOST_RANKED and not _any_above(room.addresses[lane], columns.stride, codes.width, rows, low):
                 return _NOTHING, False
-            found = Found(score, room.draws[lane], room.is_twin[lane], low)
+            found = Found(score=score, draw=room.draws[lane], is_twin=room.is_twin[lane], low=low)
     return found, is_complete
 
 
@@ -174,7 +174,8 @@ def keep_found(codes: Codes, sprout: Sprout, node: Any, found: Found) -> None:
     column = codes.columns[U(feature)]
     node.by_set = False
     if found.is_twin:
-        node.gaps, node.low = (GAPS_LEFT, found.low - 1) if found.low else (GAPS_RIGHT, column.gap - 1)
+        node.gaps = GAPS_LEFT if found.low else GAPS_RIGHT
+        node.low = found.low - 1 if found.low else column.gap - 1
     elif column.twin:
         address, stride = place_of_column(codes, feature, node.end - node.begin)
         if _any_above(address, stride, codes.width, sprout.rows[node.begin : node.end], column.gap - 1):
@@ -196,7 +197,7 @@ def _fill(criterion: Any, lineup: Lineup, summing: Summing, keys: Keys, n_slots:
     for k in range(U(len(keys.rows))):
         keep_rolled()
         row = keys.rows[k]
-        (places, amount) = contribution(criterion, lineup.members, k)
+        places, amount = contribution(criterion, lineup.members, k)
         for lane in range(LANES):
             if lane < n_lanes:
                 slot = read_code(keys.addresses[lane], keys.stride, keys.width, row)
