@@ -16,15 +16,22 @@ NO_SETS = LevelSets(np.zeros(1), np.zeros(0))
 
 
 def _join(trees, baseline, link, n_features):
-    """Each tree is (left, right, feature, threshold, gaps_left, weight, gain, value), with children anywhere."""
+    """Each tree is (left, right, feature, threshold, missing_left, weight, gain, value), with children anywhere."""
     parts = []
     starts = [0]
-    for left, right, feature, threshold, gaps_left, *rest in trees:
+    for left, right, feature, threshold, missing_left, *rest in trees:
         splits = np.flatnonzero(left >= 0)
         order = np.append(0, np.column_stack([left[splits], right[splits]]))
         new_left = np.full(len(left), LEAF)
         new_left[splits] = starts[-1] + 1 + 2 * np.arange(len(splits))
-        fields = np.where(left >= 0, feature, LEAF), threshold, new_left, gaps_left, np.full(len(left), NO_SET), *rest
+        fields = (
+            np.where(left >= 0, feature, LEAF),
+            threshold,
+            new_left,
+            missing_left,
+            np.full(len(left), NO_SET),
+            *rest,
+        )
         parts.append([field[order] for field in fields])
         starts.append(starts[-1] + len(order))
     nodes = Nodes(*map(np.concatenate, zip(*parts, strict=True)))

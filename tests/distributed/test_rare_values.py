@@ -27,6 +27,6 @@ def test_rare_flags_are_found_as_in_memory(partitioned, kind, settings):
 @pytest.mark.usefixtures("client")
 def test_a_forest_on_many_rare_levels_is_the_one_in_memory(table, partitioned):
     local, distant = (yg.ForestRegressor(4, formula="y ~ a + person").fit(data) for data in (table, partitioned(table)))
-    for name in ("feature", "threshold", "gaps_left", "value"):
+    for name in ("feature", "threshold", "missing_left", "value"):
         np.testing.assert_array_equal(getattr(distant.ensemble_.nodes, name), getattr(local.ensemble_.nodes, name))
     np.testing.assert_array_equal(distant.predict(table), local.predict(table))

@@ -52,8 +52,8 @@ def random_ensemble(n_levels, n_trees=10, n_leaves=12, n_outputs=1, width=1, lin
 def goes_left(ensemble, node, x):
     nodes, sets = ensemble.nodes, ensemble.level_sets
     if (index := nodes.level_set[node]) == NO_SET:
-        return np.where(np.isnan(x), nodes.gaps_left[node], x <= nodes.threshold[node])
-    return np.isin(x, sets.levels[sets.starts[index] : sets.starts[index + 1]]) != nodes.gaps_left[node]
+        return np.where(np.isnan(x), nodes.missing_left[node], x <= nodes.threshold[node])
+    return np.isin(x, sets.levels[sets.starts[index] : sets.starts[index + 1]]) != nodes.missing_left[node]
 
 
 def naive_leaves(ensemble, X):

@@ -20,7 +20,7 @@ _LOW_TO_HIGH = [PRIMARY, "#a08cb0", ACCENT]
 
 
 def _ranks(values: NDArray[Any]) -> pl.Series:
-    """From 0 for the lowest value to 1 for the highest, and null for a gap."""
+    """From 0 for the lowest value to 1 for the highest, and null if missing."""
     ranks = pl.Series(values, nan_to_null=True).rank()
     return ((ranks - ranks.min()) / (ranks.max() - ranks.min())).fill_nan(0.5) if ranks.count() else ranks  # type: ignore[operator]
 
@@ -59,7 +59,7 @@ def beeswarm(values: Floats, cells: dict[str, NDArray[Any] | None], label: str, 
     dots = alt.Chart(table).mark_circle(size=14, opacity=0.8)
     offset = alt.YOffset("offset:Q", scale=alt.Scale(domain=[-1.05, 1.05]))
     dots = dots.encode(across, names_axis(list(cells)), offset)
-    notes = note + ("; grey for gaps and levels with no order" if table["rank"].has_nulls() else "")
+    notes = note + ("; grey for missing values and levels with no order" if table["rank"].has_nulls() else "")
     chart = alt.layer(_zero("x").encode(across), *_by_rank(dots, "The column's value")).properties(
         width=WIDTH - 20, height=max(28 * len(cells), 90)
     )

@@ -1,6 +1,6 @@
 """A prediction against one column or two.
 
-A column's values are floats with null for a gap, datetimes, or an Enum in the order in which to draw them.
+A column's values are floats with null if missing, datetimes, or an Enum in the order in which to draw them.
 """
 
 from typing import Any, NamedTuple
@@ -34,21 +34,21 @@ class Individuals(NamedTuple):
 
 
 class Horizontal:
-    """An x axis for any kind of column. Levels stand at 0, 1, ..., and a number's gaps to the right of its range."""
+    """An x axis for any kind of column. Levels stand at 0, 1, ..., and missing numbers right of the range."""
 
     def __init__(self, values: pl.Series, title: str) -> None:
         self.title = title
         self.dates = values.dtype.is_temporal()
         self.levels: list[str] = values.dtype.categories.to_list() if isinstance(values.dtype, pl.Enum) else []
-        self.has_gaps = values.has_nulls()
-        self.gap_at = np.nan
+        self.has_missing = values.has_nulls()
+        self.missing_at = np.nan
         self.span = low, high = (-0.5, len(self.levels) - 0.5) if self.levels else span_of(self.places(values))
-        if self.has_gaps:
-            self.gap_at = high + (high - low) * 0.1
+        if self.has_missing:
+            self.missing_at = high + (high - low) * 0.1
             self.span = (low, high + (high - low) * 0.2)
 
     def places(self, values: pl.Series) -> Floats:
-        return values.to_physical().cast(pl.Float64).fill_null(self.gap_at).to_numpy()
+        return values.to_physical().cast(pl.Float64).fill_null(self.missing_at).to_numpy()
 
     def channel(self) -> alt.X:
         if not self.levels:
@@ -58,15 +58,15 @@ class Horizontal:
         return alt.X("level:N", title=self.title, scale=alt.Scale(domain=self.levels[:_MOST_LEVELS]), axis=axis)
 
     def table(self, values: pl.Series, **others: Any) -> pl.DataFrame:
-        """The field that `channel` reads, beside `gap` and the others."""
+        """The field that `channel` reads, beside `missing` and the others."""
         own = {"level": values.cast(pl.String)} if self.levels else {"x": self.places(values)}
-        table = pl.DataFrame({**own, "gap": values.is_null(), **others})
+        table = pl.DataFrame({**own, "missing": values.is_null(), **others})
         return table.filter(values.to_physical() < _MOST_LEVELS) if self.levels else table
 
     def marks(self) -> list[alt.Chart]:
-        """The word over the place of the gaps."""
-        word = alt.Chart(pl.DataFrame({"x": [self.gap_at]})).mark_text(text="missing", color=MUTED, fontSize=11)
-        return [word.encode(self.channel(), y=alt.value(-7))] if self.has_gaps else []
+        """The word over the place of the missing values."""
+        word = alt.Chart(pl.DataFrame({"x": [self.missing_at]})).mark_text(text="missing", color=MUTED, fontSize=11)
+        return [word.encode(self.channel(), y=alt.value(-7))] if self.has_missing else []
 
     def notes(self) -> list[str]:
         return [f"The first {_MOST_LEVELS} of {len(self.levels):,} levels"] if len(self.levels) > _MOST_LEVELS else []
@@ -107,8 +107,8 @@ def curves(
         line = line[np.isin(line, kept)]
         curve, point = np.divmod(np.arange(y.size), y.shape[1])
         table = across.table(lines.x[point], y=y.ravel(), curve=curve, name=pl.Series(lines.names)[line[curve]])
-        joined = table.filter(~pl.col("gap")) if lines.joined or style else table.clear()
-        dots = table if not style and (across.levels or len(lines.x) <= 12) else table.filter("gap")
+        joined = table.filter(~pl.col("missing")) if lines.joined or style else table.clear()
+        dots = table if not style and (across.levels or len(lines.x) <= 12) else table.filter("missing")
         charts = [
             alt.Chart(joined).mark_line(**style).encode(detail="curve:N"),
             alt.Chart(dots).mark_circle(size=12 if style else 55, opacity=style.get("opacity", 1)),

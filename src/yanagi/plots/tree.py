@@ -19,7 +19,7 @@ _FONT_SIZE = 11
 _CHARACTER = 6.1
 _LINE = 14
 _PADDING = 7
-_GAP = 8
+_SPACING = 8
 _DROP = 30
 
 
@@ -94,7 +94,7 @@ def _centres(parents: NDArray[Any], widths: NDArray[Any]) -> NDArray[Any]:
     for parent in np.unique(parents[1:])[::-1].tolist():
         left, right = (np.flatnonzero(parents[1:] == parent) + 1).tolist()
         shared = min(len(outlines[left]), len(outlines[right]))
-        half = ((outlines[left][:shared, 1] - outlines[right][:shared, 0]).max() + _GAP) / 2
+        half = ((outlines[left][:shared, 1] - outlines[right][:shared, 0]).max() + _SPACING) / 2
         offsets[left] = -half
         offsets[right] = half
         on_left = outlines[left] - half

@@ -1,4 +1,4 @@
-"""Turns each column into a small number of bins. A column's last bin is for its gaps."""
+"""Turns each column into a small number of bins. A column's last bin is for its missing values."""
 
 import itertools
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Bins:
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
-        """Each column's bins, the one for gaps included."""
+        """Each column's bins, the one for missing values included."""
         return np.array([len(edges) + 1 for edges in self.edges], np.int64)
 
     @cached_property
@@ -49,7 +49,7 @@ class Bins:
         return np.where(self.is_narrow, np.cumsum(self.is_narrow), np.cumsum(~self.is_narrow)) - 1
 
     def apply(self, columns: Columns, n_jobs: int | None = None) -> BinnedTable:
-        """Each cell's bin. A level that has no bin counts as a gap."""
+        """Each cell's bin. A level that has no bin counts as a missing value."""
         n_narrow = int(self.is_narrow.sum())
         threads = Threads(n_jobs)
         table = BinnedTable(
@@ -122,8 +122,8 @@ def midpoints(low: Floats, high: Floats) -> Floats:
 def _commonest_levels(column: NDArray[Any], n_levels: int, weights: Floats | None) -> Floats:
     if n_levels <= MOST_BINS:
         return np.arange(n_levels, dtype=np.float64)
-    masses = np.bincount(np.nan_to_num(column, nan=n_levels).astype(np.intp), weights, n_levels)[:n_levels]
-    commonest = np.argsort(-masses, kind="stable")[: min(MOST_BINS, np.count_nonzero(masses))]
+    value_weights = np.bincount(np.nan_to_num(column, nan=n_levels).astype(np.intp), weights, n_levels)[:n_levels]
+    commonest = np.argsort(-value_weights, kind="stable")[: min(MOST_BINS, np.count_nonzero(value_weights))]
     return np.sort(commonest).astype(np.float64)
 
 
@@ -136,16 +136,16 @@ def _even_edges(
     values = np.array(columns)
     if weights is None:
         values.sort()
-        masses = np.ones(values.shape)
+        value_weights = np.ones(values.shape)
     else:
         order = np.argsort(np.fmin(values, np.inf))  # a NaN would put it on a path several times as slow
         values = np.take_along_axis(values, order, axis=1)
-        masses = weights.astype(np.float64, copy=False)[order]
+        value_weights = weights.astype(np.float64, copy=False)[order]
     lows, highs = np.full((2, len(columns), min(max_bins, values.shape[1] + 1)), np.inf)
     n_cuts = np.empty(len(columns), np.int64)
     _even_cuts(
         values=values.astype(np.float64, copy=False),
-        masses=masses,
+        value_weights=value_weights,
         n_bins=max_bins,
         fine_tails=fine_tails,
         lows=lows,
@@ -158,7 +158,7 @@ def _even_edges(
 @kernel
 def _even_cuts(
     values: Floats,
-    masses: Floats,
+    value_weights: Floats,
     n_bins: int,
     fine_tails: bool,
     lows: Floats,
@@ -172,37 +172,37 @@ def _even_cuts(
     for j in range(U(len(values))):
         count = U(0)
         last = np.nan
-        mass = 0.0
+        weight = 0.0
         heaviest = 0.0
         total = 0.0
         for k in range(U(values.shape[1])):
             value = values[j, k]
             if value == value:
                 count = count + U(value != last)
-                total = total + masses[j, k]
-                mass = masses[j, k] + (mass if value == last else 0.0)
+                total = total + value_weights[j, k]
+                weight = value_weights[j, k] + (weight if value == last else 0.0)
                 values[j, count - U(1)] = value
-                masses[j, count - U(1)] = mass
+                value_weights[j, count - U(1)] = weight
                 last = value
-                heaviest = mass if mass > heaviest else heaviest
+                heaviest = weight if weight > heaviest else heaviest
         if fine_tails:
             below = 0.0
             whole = total
             total = 0.0
             heaviest = 0.0
             for k in range(count):
-                half = masses[j, k] / 2
-                masses[j, k] = mass = half / np.sqrt((below + half) * max(whole - below - half, half))
+                half = value_weights[j, k] / 2
+                value_weights[j, k] = weight = half / np.sqrt((below + half) * max(whole - below - half, half))
                 below = below + 2 * half
-                total = total + mass
-                heaviest = mass if mass > heaviest else heaviest
+                total = total + weight
+                heaviest = weight if weight > heaviest else heaviest
         share = total / n_bins
         for turn in range(9 if heaviest > share else 0):
             rest = 0.0
             n_common = 0
             for k in range(count):
-                rest += 0.0 if masses[j, k] > share else masses[j, k]
-                n_common += masses[j, k] > share
+                rest += 0.0 if value_weights[j, k] > share else value_weights[j, k]
+                n_common += value_weights[j, k] > share
             total = rest + n_common * share
             smaller = rest / (n_bins - n_common if n_bins > n_common else 1)
             if smaller >= share or turn == 8:
@@ -212,16 +212,16 @@ def _even_cuts(
         passed = 1
         made = U(0)
         for k in range(count):
-            mass = share if masses[j, k] > share else masses[j, k]
+            weight = share if value_weights[j, k] > share else value_weights[j, k]
             cuts = count <= U(n_bins)
-            while passed < n_bins and (running + mass / 2) * n_bins >= total * passed:
+            while passed < n_bins and (running + weight / 2) * n_bins >= total * passed:
                 passed = passed + 1
                 cuts = True
             if cuts and k > U(0):
                 lows[j, made] = values[j, k - U(1)]
                 highs[j, made] = values[j, k]
                 made += U(1)
-            running += mass
+            running += weight
         n_cuts[j] = made
 
 
@@ -244,10 +244,10 @@ def _bin_rows(
         for j in range(len(places)):
             read_block(layout, j, first, count, values)
             own = edges[starts[j] : starts[j + 1]]
-            gap = U(starts[j + 1] - starts[j])
+            missing_code = U(starts[j + 1] - starts[j])
             for k in range(count):
                 found[k] = 0
-            left = gap
+            left = missing_code
             while left > 1:  # a whole block's binary searches in step, so that their loads overlap
                 half = left >> U(1)
                 for k in range(count):
@@ -255,11 +255,11 @@ def _bin_rows(
                 left -= half
             if is_category[j]:
                 for k in range(count):
-                    found[k] = found[k] if gap and own[found[k]] == values[k] else gap
+                    found[k] = found[k] if missing_code and own[found[k]] == values[k] else missing_code
             place = U(places[j])
-            if gap < 256:
+            if missing_code < 256:
                 for k in range(count):
-                    narrow[place, U(first) + k] = found[k] if values[k] == values[k] else gap
+                    narrow[place, U(first) + k] = found[k] if values[k] == values[k] else missing_code
             else:
                 for k in range(count):
-                    wide[place, U(first) + k] = found[k] if values[k] == values[k] else gap
+                    wide[place, U(first) + k] = found[k] if values[k] == values[k] else missing_code

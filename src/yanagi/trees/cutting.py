@@ -40,6 +40,6 @@ def cut_back(ensemble: TreeEnsemble, may_split: NDArray[np.bool_] | bool, max_de
     cut.left[ends] = LEAF
     cut.level_set[ends] = NO_SET
     cut.threshold[ends] = 0
-    cut.gaps_left[ends] = False
+    cut.missing_left[ends] = False
     cut.gain[ends] = 0
     return replace(ensemble, nodes=cut, tree_starts=places.searchsorted(ensemble.tree_starts))

@@ -15,13 +15,13 @@ class Nodes(NamedTuple):
     """The nodes of all trees. A tree's nodes lie together, root first, and children follow their parent.
 
     At a numeric split, `x <= threshold` goes left. At a category split, the levels in the node's set go
-    the way that gaps do not, and every other level goes with the gaps.
+    the way that missing values do not, and every other level goes with the missing values.
     """
 
     feature: NDArray[np.int32]  # LEAF for a leaf
     threshold: Floats  # in the column's own units
     left: NDArray[np.int32]  # an index into these arrays; the right child is left + 1
-    gaps_left: NDArray[np.bool_]
+    missing_left: NDArray[np.bool_]
     level_set: NDArray[np.int32]  # an index into LevelSets, or NO_SET
     weight: Floats  # of the training rows that reached the node
     gain: Floats  # the fall in the training objective; 0 for a leaf

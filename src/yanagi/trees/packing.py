@@ -34,7 +34,7 @@ def pack(ensemble: TreeEnsemble) -> dict[str, NDArray[Any]]:
         "tree_outputs": ensemble.tree_outputs,
         "feature": nodes.feature,
         "left_offset": nodes.left[splits] - splits,
-        "gaps_left": nodes.gaps_left[splits],
+        "gaps_left": nodes.missing_left[splits],  # the name that released files have
         "level_set": level_set,
         "set_sizes": np.diff(ensemble.level_sets.starts),
         "set_levels": ensemble.level_sets.levels,
@@ -156,7 +156,7 @@ def unpack(arrays: Mapping[str, NDArray[Any]]) -> TreeEnsemble:
         feature=feature,
         threshold=spread(_real(arrays, "threshold", len(numeric)), 0, np.float64, numeric),
         left=spread(left, LEAF, np.int32),
-        gaps_left=spread(_whole(arrays, "gaps_left", len(splits), high=1), False, np.bool_),
+        missing_left=spread(_whole(arrays, "gaps_left", len(splits), high=1), False, np.bool_),
         level_set=spread(level_set, NO_SET, np.int32),
         weight=_real(arrays, "weight", n_nodes),
         gain=spread(_real(arrays, "gain", len(splits)), 0, np.float64),

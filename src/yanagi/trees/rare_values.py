@@ -67,9 +67,9 @@ def learn_complete_bins(
         missed = _thinned(pieces, max_bins)
         if len(missed):
             column = Columns([np.concatenate([sample.column(j), missed])])
-            masses = None if weights is None else np.append(weights, np.full(len(missed), weights.min()))
+            all_weights = None if weights is None else np.append(weights, np.full(len(missed), weights.min()))
             edges[j] = learn_bins(
-                column, np.zeros(1, np.int64), masses, max_bins, n_jobs=1, fine_tails=fine_tails
+                column, np.zeros(1, np.int64), all_weights, max_bins, n_jobs=1, fine_tails=fine_tails
             ).edges[0]
     return Bins(edges=edges, is_category=bins.is_category)
 

@@ -45,9 +45,9 @@ def test_random_forests_are_those_of_the_general_search(kind, seed):
         bins = learn_bins(Columns(X), n_levels, None, [255, 20, 511][seed % 4 - 1])
         table = CodedTable.of_binned(bins, bins.apply(Columns(X)))
     quick = grow_forest(table, objective, limits, 3, len(X), seed=seed).ensemble.nodes
-    table.codes.columns["most_abreast"] = 0
+    table.codes.columns["most_simd_rows"] = 0
     general = grow_forest(table, objective, limits, 3, len(X), seed=seed).ensemble.nodes
-    for name in ("feature", "threshold", "left", "gaps_left", "level_set", "value"):
+    for name in ("feature", "threshold", "left", "missing_left", "level_set", "value"):
         assert_array_equal(getattr(quick, name), getattr(general, name))
     assert_allclose(quick.gain, general.gain, atol=1e-9)
 

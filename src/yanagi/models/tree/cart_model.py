@@ -64,7 +64,7 @@ class CartModel(EnsembleModel):
         check_number("min_impurity_decrease", self.min_impurity_decrease, at_least=0)
         check_number("ccp_alpha", self.ccp_alpha, at_least=0)
         size = objective.weights["size"].sum()
-        mass = objective.weights["mass"].sum() * share_drawn
+        mass = objective.weights["sum_hessians"].sum() * share_drawn
         to_split = count_or_share("min_samples_split", self.min_samples_split, size, at_least=2)
         in_leaf = count_or_share("min_samples_leaf", self.min_samples_leaf, size)
         n_columns = training.features.n_columns

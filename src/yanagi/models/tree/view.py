@@ -74,7 +74,7 @@ class TreeView:
         column = self.features[int(nodes.feature[parent])]
         is_left = node == nodes.left[parent]
         name = printable(column.name)
-        takes_gaps = is_left == nodes.gaps_left[parent]
+        takes_missing = is_left == nodes.missing_left[parent]
         threshold = nodes.threshold[parent]
         level_set = nodes.level_set[parent]
         if level_set != NO_SET:
@@ -82,19 +82,19 @@ class TreeView:
             codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
             levels = [_level(column, code) for code in codes[: None if exact else _LEVELS_DRAWN]]
             more = f" and {len(codes) - len(levels):,} more" if len(codes) > len(levels) else ""
-            if len(codes) == 1 and takes_gaps and column.n_levels == 2:
+            if len(codes) == 1 and takes_missing and column.n_levels == 2:
                 rule = f"{name} is {_level(column, 1 - int(codes[0]))}"
             elif len(codes) == 1:
-                rule = f"{name} {'is not' if takes_gaps else 'is'} {levels[0]}"
+                rule = f"{name} {'is not' if takes_missing else 'is'} {levels[0]}"
             else:
-                rule = f"{name} {'not in' if takes_gaps else 'in'} {{{', '.join(levels)}{more}}}"
+                rule = f"{name} {'not in' if takes_missing else 'in'} {{{', '.join(levels)}{more}}}"
         elif threshold == np.inf:
             return f"{name} is {'not missing' if is_left else 'missing'}"
         elif column.kind == "boolean":
             rule = f"{name} is {not is_left}"
         else:
             rule = f"{name} {'<=' if is_left else '>'} {_threshold(column, threshold, exact)}"
-        return rule + (" or missing" if takes_gaps and column.has_gaps else "")
+        return rule + (" or missing" if takes_missing and column.has_gaps else "")
 
     def table(self, chosen: NDArray[Any] | None = None) -> pl.DataFrame:
         """A row for each node, or for the chosen ones."""
@@ -115,7 +115,7 @@ class TreeView:
             "is_leaf": is_leaf,
             "feature": names.gather(nodes.feature[chosen]),
             "threshold": unless(is_leaf | (nodes.level_set[chosen] != NO_SET), nodes.threshold[chosen]),
-            "gaps_left": unless(is_leaf, nodes.gaps_left[chosen]),
+            "gaps_left": unless(is_leaf, nodes.missing_left[chosen]),
             "left": unless(is_leaf, left),
             "right": unless(is_leaf, left + 1),
             "rows": self.sizes[chosen],

@@ -34,7 +34,7 @@ def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_
             feature,
             threshold=edges[np.where((feature != LEAF) & ~has_set, first_edge + nodes["cut"], -1)],
             left=nodes["left"],
-            gaps_left=nodes["gaps_left"],
+            missing_left=nodes["gaps_left"],
             level_set=np.where(has_set, np.cumsum(has_set) - 1, NO_SET),
             weight=nodes["weight"],
             gain=nodes["gain"],

@@ -11,7 +11,7 @@ from yanagi.arrays.runs import starts_of
 from yanagi.parallel.threads import Threads
 from yanagi.trees.binning import BinnedTable, Bins, midpoints
 from yanagi.trees.cart.records import COLUMN, Codes
-from yanagi.trees.cart.splits.split_simd import most_rows_abreast
+from yanagi.trees.cart.splits.split_simd import most_simd_rows
 from yanagi.trees.levels import FEW_LEVELS
 
 Coded = tuple[NDArray[Any], NDArray[Any]]
@@ -39,27 +39,27 @@ class CodedTable:
     def _lay_out(self, coded: list[Coded], n_rows: int, is_category: NDArray[np.bool_], exact: bool) -> None:
         self.n_rows = n_rows
         self.n_columns = len(coded)
-        gaps = np.array([len(marks) for marks, _ in coded], np.int64)
-        has_gaps = np.array([codes.max() for _, codes in coded]) == gaps
-        has_many_levels = is_category & (gaps > FEW_LEVELS)
+        missing_codes = np.array([len(marks) for marks, _ in coded], np.int64)
+        has_missing = np.array([codes.max() for _, codes in coded]) == missing_codes
+        has_many_levels = is_category & (missing_codes > FEW_LEVELS)
         # Where bins ran out, the rarest levels count as missing, and a threshold would not send them the same way.
         has_every_level = np.array([exact or not len(marks) or marks[-1] < len(marks) for marks, _ in coded], np.bool_)
         has_thresholds = ~is_category | (has_many_levels & has_every_level)
-        twinned = np.flatnonzero(has_gaps & has_thresholds)
-        self.matrix = _padded((self.n_columns + len(twinned), n_rows), np.min_scalar_type(gaps.max(initial=0)))
+        twinned = np.flatnonzero(has_missing & has_thresholds)
+        self.matrix = _padded((self.n_columns + len(twinned), n_rows), np.min_scalar_type(missing_codes.max(initial=0)))
         for row, (_, codes) in zip(self.matrix, coded, strict=False):
             row[:] = codes
         for twin, column in zip(self.matrix[self.n_columns :], twinned, strict=True):
-            twin[:] = np.where(self.matrix[column] < gaps[column], self.matrix[column] + 1, 0)
+            twin[:] = np.where(self.matrix[column] < missing_codes[column], self.matrix[column] + 1, 0)
         described = np.zeros(len(self.matrix), COLUMN)
         described["address"] = self.matrix.ctypes.data + np.arange(len(self.matrix)) * self.matrix.strides[0]
         own = described[: self.n_columns]
-        own["gap"] = gaps
-        own["marks"] = starts_of(gaps)
+        own["missing_code"] = missing_codes
+        own["marks"] = starts_of(missing_codes)
         own["is_category"] = is_category
         own["has_many_levels"] = has_many_levels
         own["has_thresholds"] = has_thresholds
-        own["most_abreast"] = most_rows_abreast(gaps + has_gaps, has_thresholds)
+        own["most_simd_rows"] = most_simd_rows(missing_codes + has_missing, has_thresholds)
         own["twin"][twinned] = np.arange(self.n_columns, len(described))
         marks = np.concatenate([np.empty(0), *(marks for marks, _ in coded)])
         width = self.matrix.itemsize
@@ -77,7 +77,7 @@ class CodedTable:
             sparse_rows=sparse_rows,
         )
         self._replacement = self.matrix[:0]
-        self.most_levels = int(gaps[is_category].max(initial=-1)) + 1
+        self.most_levels = int(missing_codes[is_category].max(initial=-1)) + 1
 
     def with_column(self, column: int, codes: NDArray[Any]) -> "CodedTable":
         """The same table with other codes in one column."""
@@ -93,7 +93,7 @@ class CodedTable:
         if self.codes.exact:
             inner = np.flatnonzero(nodes["left"])
             columns = self.codes.columns[nodes["feature"][inner]]
-            between = ~nodes["by_set"][inner] & (nodes["high"][inner] < columns["gap"])
+            between = ~nodes["by_set"][inner] & (nodes["high"][inner] < columns["missing_code"])
             inner = inner[between]
             starts = columns["marks"][between]
             low, high = (self.codes.marks[starts + nodes[side][inner]] for side in ("low", "high"))
@@ -106,7 +106,7 @@ def _padded(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
 
 
 def _ranked(column: NDArray[Any]) -> Coded:
-    """The distinct values, and each row's rank among them. Gaps rank last."""
+    """The distinct values, and each row's rank among them. Missing values rank last."""
     column = np.ascontiguousarray(column)
     present = ~np.isnan(column)
     values, ranks = np.unique(column[present], return_inverse=True)

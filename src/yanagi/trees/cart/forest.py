@@ -12,7 +12,7 @@ from yanagi.core.types import Floats, Indices
 from yanagi.jit.decorators import U, kernel
 from yanagi.parallel.threads import Threads, checkpoint
 from yanagi.trees.cart.coding import CodedTable
-from yanagi.trees.cart.grower import Grower
+from yanagi.trees.cart.grower import CartGrower
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.records import Limits
 from yanagi.trees.cart.splits.levels import PENALTY_AMONG_MANY
@@ -53,8 +53,8 @@ def grow_forest(
     votes = np.zeros(table.n_rows)
     rises = np.empty((len(seeds) if measures_rises else 0, table.n_columns))
     sizes: list[Floats] = []
-    idle: list[Grower] = []
-    grown: dict[int, Grower] = {}
+    idle: list[CartGrower] = []
+    grown: dict[int, CartGrower] = {}
     lock = threading.Lock()
     n_stored = 0
 
@@ -67,10 +67,10 @@ def grow_forest(
                 return False
             n_stored += 1
             if votes_out_of_bag:
-                _add_votes(ready.out_of_bag, ready.leaves, ready.sprout.values, sums, votes)
+                _add_votes(ready.out_of_bag, ready.leaves, ready.state.values, sums, votes)
             if keeps_sizes:
                 sizes.append(ready.nodes["size"].copy())
-            write = store.reserve(ready.sprout)
+            write = store.reserve(ready.state)
         write()
         idle.append(ready)
         return True
@@ -79,7 +79,7 @@ def grow_forest(
         try:
             grower = idle.pop()
         except IndexError:
-            grower = Grower(table, objective.width)
+            grower = CartGrower(table, objective.width)
         grower.grow(objective, limits, seeds[tree], _bag(n_draws, groups, seeds[tree]), ccp_alpha)
         if measures_rises:
             rises[tree] = _rises(grower, objective, seeds[tree])
@@ -114,7 +114,7 @@ def _bag(n_draws: int | None, groups: Indices | None, seed: int) -> int | slice 
     return np.bincount(draws.astype(np.intp), minlength=n_groups)[groups] > 0
 
 
-def _rises(grower: Grower, objective: Objective, seed: int) -> Floats:
+def _rises(grower: CartGrower, objective: Objective, seed: int) -> Floats:
     table = grower.table
     rows = grower.out_of_bag
     random = np.random.default_rng(seed)
@@ -124,7 +124,7 @@ def _rises(grower: Grower, objective: Objective, seed: int) -> Floats:
     def mean_loss(changed: CodedTable) -> float:
         checkpoint()
         grower.route(rows, changed)
-        return objective.loss(rows, grower.sprout.values[grower.leaves[rows]])
+        return objective.loss(rows, grower.state.values[grower.leaves[rows]])
 
     rises = np.zeros(table.n_columns)
     unshuffled = mean_loss(table)

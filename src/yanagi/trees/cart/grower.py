@@ -13,11 +13,11 @@ from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.growth import grow
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.pruning import prune
-from yanagi.trees.cart.records import CELL, NODE, PROGRESS, Limits, Lineup, Samples, Sprout
+from yanagi.trees.cart.records import CELL, NODE, PROGRESS, Limits, Samples, SortedRows, TreeState
 from yanagi.trees.cart.routing import route
 from yanagi.trees.cart.splits.levels import PENALTY_ALONE
 from yanagi.trees.cart.splits.sort_rows import BLOCK, MOST_POOLS, TAG_ROOM
-from yanagi.trees.cart.splits.split_simd import room_abreast
+from yanagi.trees.cart.splits.split_simd import simd_buffers
 from yanagi.trees.levels import DIGITS
 
 _ROUNDING = 1 - 1e-12  # a sum of weights that should equal a limit meets it
@@ -41,7 +41,7 @@ def limits_of(
         max_leaves=min(int(max_leaf_nodes or 0), 2**31 - 1),
         min_split_size=float(max(min_samples_split, 2 * min_samples_leaf)) * _ROUNDING,
         min_leaf_size=float(min_samples_leaf) * _ROUNDING,
-        min_leaf_mass=float(min_child_weight) * _ROUNDING,
+        min_leaf_hessians=float(min_child_weight) * _ROUNDING,
         min_gain=float(min_gain),
         max_features=int(max_features),
         shuffles=bool(shuffles),
@@ -50,7 +50,7 @@ def limits_of(
     )
 
 
-class Grower:
+class CartGrower:
     """After `grow`, it holds that tree until the next."""
 
     def __init__(self, table: CodedTable, width: int) -> None:
@@ -58,7 +58,7 @@ class Grower:
         n_rows = table.n_rows
         n_levels = table.most_levels
         n_keys = n_rows + 2 * BLOCK
-        self._lineup = Lineup(
+        self._sorted_rows = SortedRows(
             members=aligned_zeros((n_rows,), CELL),
             keys=np.zeros(n_keys, np.int32),
             cells=aligned_zeros((n_keys,), CELL),
@@ -69,9 +69,9 @@ class Grower:
             words=np.empty(max(2 * n_keys, 3 * (n_levels + 1 + DIGITS)), np.int64),
             tags=np.empty(TAG_ROOM, np.int32),
             ranked=np.empty(n_levels + 1, np.int32),
-            abreast=room_abreast(),
+            simd=simd_buffers(),
         )
-        self.sprout = Sprout(
+        self.state = TreeState(
             nodes=np.zeros(2 * n_rows, NODE),
             values=np.empty((2 * n_rows, width)),
             levels=np.empty(16 * (n_levels + 1), np.int32),
@@ -91,19 +91,19 @@ class Grower:
 
     @property
     def nodes(self) -> NDArray[Any]:
-        return self.sprout.nodes[: self.sprout.progress["n_nodes"][0]]
+        return self.state.nodes[: self.state.progress["n_nodes"][0]]
 
     def grow(
         self, objective: Objective, limits: Limits, seed: int, rows: int | Any = slice(None), ccp_alpha: float = 0
     ) -> None:
         """`rows` selects the rows to grow on, or is how many to draw with replacement, up to as many as there are."""
-        sprout = self.sprout
+        state = self.state
         n_draws = rows if isinstance(rows, int) else 0
-        sprout.draws[:] = 0
+        state.draws[:] = 0
         if not n_draws:
-            sprout.draws[rows] = 1
+            state.draws[rows] = 1
         n_left_out = _plant(
-            sprout,
+            state,
             samples=objective.samples,
             row_order=objective.row_order,
             n_draws=n_draws,
@@ -113,32 +113,32 @@ class Grower:
         self.out_of_bag = self._left_out[:n_left_out]
         if self.table.most_levels and isinstance(rows, slice):  # among drawn rows, a heavy row is one noisy row
             limits = limits._replace(as_copies=objective.weights_repeat)
-        criterion, caller = objective.compiled(self._lineup)
+        criterion, caller = objective.compiled(self._sorted_rows)
         while True:
-            complete = grow(criterion, self.table.codes, limits, self._lineup, self.sprout)
+            complete = grow(criterion, self.table.codes, limits, self._sorted_rows, self.state)
             if caller and caller.failure:
                 raise caller.failure
             if complete:
                 break
             checkpoint()
-            if 2 * self.sprout.progress["n_pooled"][0] > len(self.sprout.levels):
-                self.sprout = self.sprout._replace(levels=np.tile(self.sprout.levels, 4))
+            if 2 * self.state.progress["n_pooled"][0] > len(self.state.levels):
+                self.state = self.state._replace(levels=np.tile(self.state.levels, 4))
         if ccp_alpha > 0:
-            prune(self.sprout, ccp_alpha)
+            prune(self.state, ccp_alpha)
         if objective.smoothing:
-            values = self.sprout.values[: len(self.nodes)]
+            values = self.state.values[: len(self.nodes)]
             weights = self.nodes["weight"][:, None]
             values += (values[0] - values) * (objective.smoothing / (weights + objective.smoothing))
         self.table.centre_thresholds(self.nodes)
 
     def route(self, rows: NDArray[np.uint32], table: CodedTable | None = None) -> None:
         """Set `leaves[rows]` to the leaves that those rows reach, in this table or in a changed one."""
-        route((table or self.table).codes, self.sprout, rows, self.leaves)
+        route((table or self.table).codes, self.state, rows, self.leaves)
 
 
 @kernel
 def _plant(
-    sprout: Sprout,
+    state: TreeState,
     samples: Samples,
     row_order: NDArray[np.uint32],
     n_draws: int,
@@ -146,25 +146,25 @@ def _plant(
     left_out: NDArray[np.uint32],
 ) -> int:
     """Draw the rows and start a root that holds them. Returns how many were left out."""
-    draws = sprout.draws
+    draws = state.draws
     n_in = U(0)
     n_out = U(0)
     step = U(len(samples.weights) > 1)
     for k in range(n_draws):
         draws[U(random_below(~seed, k, len(draws)))] += 1
     for k in range(U(len(row_order))):
-        sprout.rows[n_in] = left_out[n_out] = row = row_order[k]
+        state.rows[n_in] = left_out[n_out] = row = row_order[k]
         n_in += U(draws[row] > 0)
         n_out += U(draws[row] == 0)
-        cell = sprout.drawn[row]
+        cell = state.drawn[row]
         weight = samples.weights[row * step]
         times = np.float64(draws[row])
-        cell.pull = weight.pull * times
-        cell.mass = weight.mass * times
+        cell.sum_gradients = weight.gradient_scale * times
+        cell.sum_hessians = weight.sum_hessians * times
         cell.size = weight.size
         cell.target = samples.targets[row]
-    root = sprout.nodes[0]
-    progress = sprout.progress[0]
+    root = state.nodes[0]
+    progress = state.progress[0]
     root.begin = 0
     root.end = n_in
     root.depth = 0
@@ -173,5 +173,5 @@ def _plant(
     progress.n_waiting = 0
     progress.n_pooled = 0
     progress.n_unseen = 1
-    sprout.unseen[0] = 0
+    state.unseen[0] = 0
     return n_out

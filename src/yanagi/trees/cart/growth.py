@@ -13,38 +13,38 @@ from yanagi.trees.cart.criteria.classes import ClassImpurity
 from yanagi.trees.cart.criteria.criterion import TIE, origin_at, summarise
 from yanagi.trees.cart.criteria.custom import CalledBack
 from yanagi.trees.cart.criteria.moments import Moments
-from yanagi.trees.cart.records import GAPS_UNSEEN, Codes, Limits, Lineup, Sprout, Totals, load_cell
+from yanagi.trees.cart.records import MISSING_UNSEEN, Codes, Limits, SortedRows, Totals, TreeState, load_cell
 from yanagi.trees.cart.routing import partition
 from yanagi.trees.cart.splits.best_split import find_split, left_is_heavier
 from yanagi.trees.cart.splits.sort_rows import place_of_column
 
 Criterion = Moments | ClassImpurity | AbsoluteError | CalledBack
-_IS_PULL = np.array([1.0, 0.0, 0.0, 0.0])
+_IS_GRADIENT = np.array([1.0, 0.0, 0.0, 0.0])
 _MOST_EFFORT = 20_000_000  # cells between two returns to Python, which looks for Ctrl-C
 
 
 @kernel
-def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, sprout: Sprout) -> bool:
+def grow(criterion: Criterion, codes: Codes, limits: Limits, sorted_rows: SortedRows, state: TreeState) -> bool:
     """Grow for a while, or until the pool of levels needs more room. Returns whether the tree is complete."""
-    nodes = sprout.nodes
-    waiting = sprout.waiting
-    progress = sprout.progress[0]
+    nodes = state.nodes
+    waiting = state.waiting
+    progress = state.progress[0]
     effort = np.int64(0)
-    while effort < _MOST_EFFORT and progress.n_pooled + len(lineup.ranked) <= len(sprout.levels):
+    while effort < _MOST_EFFORT and progress.n_pooled + len(sorted_rows.ranked) <= len(state.levels):
         if progress.n_unseen:
             progress.n_unseen -= 1
-            index = sprout.unseen[U(progress.n_unseen)]
+            index = state.unseen[U(progress.n_unseen)]
             node = nodes[U(index)]
             count = U(node.end) - U(node.begin)
-            totals = _gather_members(criterion, sprout, U(node.begin), count, lineup.members)
-            summary = summarise(criterion, lineup.members, count, totals, sprout.values, U(index))
+            totals = _gather_members(criterion, state, U(node.begin), count, sorted_rows.members)
+            summary = summarise(criterion, sorted_rows.members, count, totals, state.values, U(index))
             node.left = 0
             node.weight = summary.weight
             node.size = totals.size
             node.impurity = summary.impurity * summary.unit
             parent = nodes[U(progress.last_split)]
-            if parent.left == index and parent.gaps == GAPS_UNSEEN and index:
-                parent.gaps = left_is_heavier(node.weight, parent.weight - node.weight)
+            if parent.left == index and parent.missing_side == MISSING_UNSEEN and index:
+                parent.missing_side = left_is_heavier(node.weight, parent.weight - node.weight)
             if (
                 count == U(1)
                 or totals.squares == 0
@@ -53,7 +53,7 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, spr
             ):
                 continue
             effort += np.int64(count) * limits.max_features
-            score = find_split(criterion, codes, limits, lineup, sprout, U(index), totals, summary)
+            score = find_split(criterion, codes, limits, sorted_rows, state, U(index), totals, summary)
             node.gain = max(score - summary.base, 0.0) * summary.unit
             if score < 0 or node.gain - TIE * score <= limits.min_gain:
                 continue
@@ -72,35 +72,39 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, lineup: Lineup, spr
         progress.last_split = index
         progress.n_nodes += 2
         address, stride = place_of_column(codes, node.feature, U(node.end) - U(node.begin))
-        high = partition(address, stride, codes, sprout, node, node.low)
+        high = partition(address, stride, codes, state, node, node.low)
         if not node.by_set:
             _place_threshold(codes, node, high)
         for side in range(1, -1, -1):
             child = nodes[U(node.left + side)]
             child.depth = node.depth + 1
             child.seed = node.seed + U(side)
-            sprout.unseen[U(progress.n_unseen)] = node.left + side
+            state.unseen[U(progress.n_unseen)] = node.left + side
             progress.n_unseen += 1
     return False
 
 
 @subroutine(inline=True)
-def _gather_members(criterion: Criterion, sprout: Sprout, begin: Any, count: Any, members: NDArray[Any]) -> Totals:
-    rows = sprout.rows
-    drawn = sprout.drawn
-    is_pull = load_cell(_IS_PULL, 0)
+def _gather_members(criterion: Criterion, state: TreeState, begin: Any, count: Any, members: NDArray[Any]) -> Totals:
+    rows = state.rows
+    drawn = state.drawn
+    is_gradient = load_cell(_IS_GRADIENT, 0)
     origin = origin_at(criterion, drawn[rows[begin]].target)
-    sums = squares = zeros = is_pull - is_pull
+    sums = squares = zeros = is_gradient - is_gradient
     for k in range(count):
         keep_rolled()
         row = rows[begin + k]
         distance = where(zeros == 0, drawn[row].target, zeros) - origin
-        member = load_cell(drawn, row) * where(is_pull > 0, distance, 1.0)
+        member = load_cell(drawn, row) * where(is_gradient > 0, distance, 1.0)
         store(members, k, member)
         sums = sums + member
         squares = squares + member * distance
     return Totals(
-        origin=origin, pull=lane_of(sums, 0), mass=lane_of(sums, 1), size=lane_of(sums, 2), squares=lane_of(squares, 0)
+        origin=origin,
+        sum_gradients=lane_of(sums, 0),
+        sum_hessians=lane_of(sums, 1),
+        size=lane_of(sums, 2),
+        squares=lane_of(squares, 0),
     )
 
 
@@ -108,8 +112,8 @@ def _gather_members(criterion: Criterion, sprout: Sprout, begin: Any, count: Any
 def _place_threshold(codes: Codes, node: Any, high: int) -> None:
     column = codes.columns[U(node.feature)]
     node.high = high
-    if node.high == column.gap:
-        node.low = column.gap - 1
+    if node.high == column.missing_code:
+        node.low = column.missing_code - 1
         node.threshold = np.inf
         return
     if not codes.exact:

@@ -14,7 +14,7 @@ from yanagi.trees.cart.criteria.classes import ClassImpurity, information_table,
 from yanagi.trees.cart.criteria.custom import ImpurityCaller
 from yanagi.trees.cart.criteria.moments import SQUARED_ERROR, TWO_CLASS_GINI, Moments
 from yanagi.trees.cart.growth import Criterion
-from yanagi.trees.cart.records import WEIGHTS, Lineup, Samples
+from yanagi.trees.cart.records import WEIGHTS, Samples, SortedRows
 from yanagi.trees.levels import MOST_REPEATS
 
 REGRESSION_CRITERIA = ("squared_error", "absolute_error")
@@ -41,9 +41,12 @@ class Objective:
     ) -> "Objective":
         """Numbers or class codes. `weights` count toward the size limits, and `class_weights` do not."""
         size = 1.0 if weights is None else weights
-        mass = size if class_weights is None else size * class_weights[outcome]
+        hessians = size if class_weights is None else size * class_weights[outcome]
         return Objective(
-            samples=_samples(outcome, mass, mass, size), criterion=criterion, n_classes=n_classes, smoothing=smoothing
+            samples=_samples(outcome, hessians, hessians, size),
+            criterion=criterion,
+            n_classes=n_classes,
+            smoothing=smoothing,
         )
 
     @staticmethod
@@ -97,12 +100,12 @@ class Objective:
             losses = (values.argmax(axis=1) if self.width > 1 else values[:, 0] > 0.5) != targets
         return float(np.average(losses, weights=self.weights["size"][rows]))
 
-    def compiled(self, lineup: Lineup) -> tuple[Criterion, ImpurityCaller | None]:
+    def compiled(self, sorted_rows: SortedRows) -> tuple[Criterion, ImpurityCaller | None]:
         """The criterion for one thread, with its own room to work in, and the caller of a user's function."""
         if isinstance(self.criterion, Moments):
             return self.criterion, None
         if callable(self.criterion):
-            caller = ImpurityCaller(self.criterion, lineup, self.n_classes)
+            caller = ImpurityCaller(self.criterion, sorted_rows, self.n_classes)
             return caller.criterion, caller
         if self.criterion == "squared_error":
             return SQUARED_ERROR, None
@@ -113,7 +116,7 @@ class Objective:
         impurity = ClassImpurity(
             is_entropy=self.criterion != "gini",
             information=self._information,
-            masses=room_for_classes(self.n_classes),
+            class_totals=room_for_classes(self.n_classes),
             terms=room_for_classes(self.n_classes),
             places=room_for_classes(self.n_classes, np.int64),
             shares=room_for_classes(self.n_classes),
@@ -121,9 +124,9 @@ class Objective:
         return impurity, None
 
 
-def _samples(targets: NDArray[Any], pull: Any, mass: Any, size: Any) -> Samples:
-    weights = np.empty(np.size(mass), WEIGHTS)
-    weights["pull"] = pull
-    weights["mass"] = mass
+def _samples(targets: NDArray[Any], gradient_scale: Any, hessians: Any, size: Any) -> Samples:
+    weights = np.empty(np.size(hessians), WEIGHTS)
+    weights["gradient_scale"] = gradient_scale
+    weights["sum_hessians"] = hessians
     weights["size"] = size
     return Samples(np.array(targets, np.float64), weights)

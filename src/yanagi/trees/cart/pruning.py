@@ -7,25 +7,25 @@ from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import kernel
-from yanagi.trees.cart.records import Sprout
+from yanagi.trees.cart.records import TreeState
 from yanagi.trees.nodes import LEAF, Nodes
 
 _ROUNDING = 1e-12  # an alpha from the path prunes its branch
 
 
-def prune(sprout: Sprout, alpha: float) -> None:
+def prune(state: TreeState, alpha: float) -> None:
     """Cut a grown tree back, in place."""
-    count = sprout.progress["n_nodes"][0]
-    price = alpha * sprout.nodes["weight"][0] * (1 + _ROUNDING)
+    count = state.progress["n_nodes"][0]
+    price = alpha * state.nodes["weight"][0] * (1 + _ROUNDING)
     worth = np.zeros(count)
     reached = np.zeros(count, np.int32)
-    _cut_branches(sprout.nodes, price, worth, reached)
+    _cut_branches(state.nodes, price, worth, reached)
     kept = np.flatnonzero(reached)
-    nodes = sprout.nodes[kept]
+    nodes = state.nodes[kept]
     nodes["left"] = np.searchsorted(kept, nodes["left"])
-    sprout.nodes[: len(kept)] = nodes
-    sprout.values[: len(kept)] = sprout.values[kept]
-    sprout.progress["n_nodes"] = len(kept)
+    state.nodes[: len(kept)] = nodes
+    state.values[: len(kept)] = state.values[kept]
+    state.progress["n_nodes"] = len(kept)
 
 
 @kernel

@@ -8,24 +8,25 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.jit.simd import vector_loader
 
-CELL = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8"), ("target", "f8")], align=True)
+CELL = np.dtype([("sum_gradients", "f8"), ("sum_hessians", "f8"), ("size", "f8"), ("target", "f8")], align=True)
 """A row, or a pool of rows that a criterion cannot tell apart.
 
-`pull` is the weighted distance of the target from the node's origin, and `mass` is the weight that it is
-divided by: for boosting, minus the gradient and the hessian. `size` is what counts toward the size limits.
+A leaf's step is `sum_gradients / sum_hessians`, so the gradients are those of minus the loss. Outside boosting,
+that loss is squared error: a row's gradient is its weighted distance from the node's origin, and its hessian is its
+weight. `size` is what counts toward the size limits.
 """
 
 load_cell = vector_loader(4)
 
-WEIGHTS = np.dtype([("pull", "f8"), ("mass", "f8"), ("size", "f8")], align=True)
-"""A row's mass and size, and what its distance from the origin is multiplied by to give its pull."""
+WEIGHTS = np.dtype([("gradient_scale", "f8"), ("sum_hessians", "f8"), ("size", "f8")], align=True)
+"""A row's hessian and size, and what its distance from the origin is multiplied by to give its gradient."""
 
 COLUMN = np.dtype(
     [
         ("address", "i8"),
         ("marks", "i8"),
-        ("most_abreast", "i8"),
-        ("gap", "i4"),
+        ("most_simd_rows", "i8"),
+        ("missing_code", "i4"),
         ("twin", "i4"),
         ("is_category", "?"),  # it is split into sets of levels
         ("has_many_levels", "?"),
@@ -33,10 +34,10 @@ COLUMN = np.dtype(
     ],
     align=True,
 )
-"""Where a column's codes and marks begin, and the code of its gaps, which is its highest.
+"""Where a column's codes and marks begin, and the code of its missing values, which is its highest.
 
-A column with thresholds and gaps has a twin after the table's own columns, in which the
-gaps are 0 and the other codes are 1 higher; otherwise `twin` is 0.
+A column with thresholds and missing values has a twin after the table's own columns, in which the missing
+values are 0 and the other codes are 1 higher; otherwise `twin` is 0.
 """
 
 NODE = np.dtype(
@@ -46,7 +47,7 @@ NODE = np.dtype(
         ("begin", "u4"),  # the node's span of the rows
         ("end", "u4"),
         ("depth", "i4"),
-        ("gaps", "i2"),
+        ("missing_side", "i2"),
         ("by_set", "?"),  # or by a threshold
         ("seed", "u8"),  # follows from the path to the node, so a tree under tighter limits is a cut of this one
         ("low", "i4"),  # the last code on the left and the first on the right, or a span of the pool of levels
@@ -59,9 +60,9 @@ NODE = np.dtype(
     ],
     align=True,
 )
-GAPS_RIGHT = 0
-GAPS_LEFT = 1
-GAPS_UNSEEN = 2
+MISSING_RIGHT = 0
+MISSING_LEFT = 1
+MISSING_UNSEEN = 2
 
 _COUNTERS = ("n_nodes", "n_waiting", "n_pooled", "n_unseen", "last_split", "n_drawn")
 PROGRESS = np.dtype([*((name, "i8") for name in _COUNTERS), ("random", "u8")], align=True)
@@ -92,7 +93,7 @@ class Limits(NamedTuple):
     max_leaves: int  # 0 for any number; otherwise the best split is made first
     min_split_size: float
     min_leaf_size: float
-    min_leaf_mass: float
+    min_leaf_hessians: float
     min_gain: float
     max_features: int
     shuffles: bool  # or columns are tried in order, and the first wins a tie
@@ -104,13 +105,13 @@ class Totals(NamedTuple):
     """Sums over a node's cells."""
 
     origin: float
-    pull: float
-    mass: float
+    sum_gradients: float
+    sum_hessians: float
     size: float
     squares: float
 
 
-class Abreast(NamedTuple):
+class SimdBuffers(NamedTuple):
     """Room for searching several columns at once, each in a lane."""
 
     slots: Floats  # laid out by the criterion
@@ -123,7 +124,7 @@ class Abreast(NamedTuple):
     is_twin: NDArray[np.bool_]
 
 
-class Lineup(NamedTuple):
+class SortedRows(NamedTuple):
     """A node's rows, and the same in the order of one column."""
 
     members: NDArray[Any]  # CELL for each row
@@ -136,10 +137,10 @@ class Lineup(NamedTuple):
     words: NDArray[np.int64]  # room for sorting
     tags: NDArray[np.int32]  # likewise
     ranked: NDArray[np.int32]  # the codes of a category, in the order of its keys
-    abreast: Abreast
+    simd: SimdBuffers
 
 
-class Sprout(NamedTuple):
+class TreeState(NamedTuple):
     """A tree as it grows."""
 
     nodes: NDArray[Any]  # NODE
@@ -148,7 +149,9 @@ class Sprout(NamedTuple):
     rows: NDArray[np.uint32]
     spare_rows: NDArray[np.uint32]
     draws: NDArray[np.uint8]  # how often each row of the table was drawn
-    drawn: NDArray[Any]  # CELL for each such row, weighted by that, and pulling as if 1 from the origin
+    drawn: NDArray[
+        Any
+    ]  # CELL for each such row, weighted by that, with the gradient it would have at 1 from the origin
     unseen: NDArray[np.int32]  # nodes that are yet to be assessed, the next one last
     waiting: NDArray[np.int32]  # when growing best first, nodes whose split is yet to be made, the best last
     column_order: NDArray[np.int32]

@@ -9,7 +9,7 @@ from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import prefetch
 from yanagi.jit.short_loops import keep_rolled
 from yanagi.jit.simd import store, vector_loader
-from yanagi.trees.cart.records import GAPS_LEFT, Codes, Sprout
+from yanagi.trees.cart.records import MISSING_LEFT, Codes, TreeState
 from yanagi.trees.cart.splits.sort_rows import read_code
 
 _BLOCK = 8
@@ -17,20 +17,20 @@ _load_block = vector_loader(_BLOCK)
 
 
 @subroutine(inline=True)
-def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any, cut: int) -> int:
+def partition(address: int, stride: int, codes: Codes, state: TreeState, node: Any, cut: int) -> int:
     """Share a node's span of the rows between its children, keeping their order.
 
     At a threshold, the codes up to `cut` go left, and the lowest beyond that is returned.
     """
-    rows = sprout.rows
-    spare = sprout.spare_rows
+    rows = state.rows
+    spare = state.spare_rows
     column = codes.columns[U(node.feature)]
-    least_beyond = U(column.gap)
+    least_beyond = U(column.missing_code)
     if node.by_set:
-        moved = _part_by_set(address, stride, codes.width, node, sprout.levels, sprout.in_set, rows, spare)
+        moved = _part_by_set(address, stride, codes.width, node, state.levels, state.in_set, rows, spare)
     else:
         moved = U(0)
-        n_on_right = U(column.gap - cut - (node.gaps == GAPS_LEFT))
+        n_on_right = U(column.missing_code - cut - (node.missing_side == MISSING_LEFT))
         for k in range(U(node.begin), U(node.end)):
             keep_rolled()
             row = rows[k]
@@ -46,8 +46,8 @@ def partition(address: int, stride: int, codes: Codes, sprout: Sprout, node: Any
     else:
         for k in range(moved):
             rows[middle + k] = spare[k]
-    left = sprout.nodes[U(node.left)]
-    right = sprout.nodes[U(node.left + 1)]
+    left = state.nodes[U(node.left)]
+    right = state.nodes[U(node.left + 1)]
     left.begin = node.begin
     left.end = middle
     right.begin = middle
@@ -69,7 +69,7 @@ def _part_by_set(
     for k in range(U(node.low), U(node.high)):
         in_set[U(levels[k])] = 1
     moved = U(0)
-    set_goes_right = node.gaps == GAPS_LEFT
+    set_goes_right = node.missing_side == MISSING_LEFT
     for k in range(U(node.begin), U(node.end)):
         keep_rolled()
         rows[k - moved] = spare[moved] = row = rows[k]
@@ -80,16 +80,16 @@ def _part_by_set(
 
 
 @kernel
-def route(codes: Codes, sprout: Sprout, rows: NDArray[np.uint32], leaves: NDArray[np.int32]) -> None:
+def route(codes: Codes, state: TreeState, rows: NDArray[np.uint32], leaves: NDArray[np.int32]) -> None:
     """Write the leaf that each of `rows` reaches to `leaves[row]`.
 
     Only nodes that some row reaches are visited, level by level, so that one need not wait for the last.
     """
-    nodes = sprout.nodes
-    splits = sprout.unseen
-    ends = sprout.waiting
+    nodes = state.nodes
+    splits = state.unseen
+    ends = state.waiting
     for k in range(U(len(rows))):
-        sprout.rows[k] = rows[k]
+        state.rows[k] = rows[k]
     nodes[0].begin = 0
     nodes[0].end = len(rows)
     splits[0] = 0
@@ -110,7 +110,7 @@ def route(codes: Codes, sprout: Sprout, rows: NDArray[np.uint32], leaves: NDArra
                 cut = middle
             else:
                 high = middle
-        partition(column.address, codes.width, codes, sprout, node, cut)
+        partition(column.address, codes.width, codes, state, node, cut)
         for side in range(2):
             child = nodes[U(node.left + side)]
             splits[n_splits] = ends[n_ends] = node.left + side
@@ -119,4 +119,4 @@ def route(codes: Codes, sprout: Sprout, rows: NDArray[np.uint32], leaves: NDArra
     for leaf in ends[:n_ends]:
         for k in range(U(nodes[U(leaf)].begin), U(nodes[U(leaf)].end)):
             keep_rolled()
-            leaves[sprout.rows[k]] = leaf
+            leaves[state.rows[k]] = leaf

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.trees.cart.coding import CodedTable
-from yanagi.trees.cart.grower import Grower, limits_of
+from yanagi.trees.cart.grower import CartGrower, limits_of
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.records import Limits
 from yanagi.trees.cart.splits.levels import PENALTY_AMONG_MANY
@@ -26,7 +26,7 @@ class Tree(NamedTuple):
 
 def grow_tree(table: CodedTable, objective: Objective, limits: Limits, seed: int = 0, ccp_alpha: float = 0) -> Tree:
     """CART on all rows."""
-    grower = Grower(table, objective.width)
+    grower = CartGrower(table, objective.width)
     grower.grow(objective, limits, seed, ccp_alpha=ccp_alpha)
     nodes = grower.nodes
     return Tree(_ensemble_of(grower), nodes["impurity"] / nodes["weight"], nodes["size"].copy())
@@ -36,7 +36,7 @@ class ExactBooster:
     """Ranks a table once, then grows each tree of exact greedy boosting on it. For one thread at a time."""
 
     def __init__(self, columns: Columns, n_levels: NDArray[Any], n_jobs: int | None = None) -> None:
-        self._grower = Grower(CodedTable(columns, n_levels, n_jobs=n_jobs), width=1)
+        self._grower = CartGrower(CodedTable(columns, n_levels, n_jobs=n_jobs), width=1)
         self._all_rows = np.arange(columns.n_rows, dtype=np.uint32)
 
     def grow(
@@ -78,7 +78,7 @@ class ExactBooster:
         return _ensemble_of(grower), grower.leaves.copy()
 
 
-def _ensemble_of(grower: Grower) -> TreeEnsemble:
-    store = TreeStore(grower.table, 1, grower.sprout.values.shape[1])
-    store.reserve(grower.sprout)()
+def _ensemble_of(grower: CartGrower) -> TreeEnsemble:
+    store = TreeStore(grower.table, 1, grower.state.values.shape[1])
+    store.reserve(grower.state)()
     return store.ensemble()

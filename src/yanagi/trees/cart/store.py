@@ -13,7 +13,7 @@ from yanagi.jit.decorators import U, kernel
 from yanagi.jit.intrinsics import float_bits, float_from_bits
 from yanagi.jit.short_loops import keep_rolled
 from yanagi.trees.cart.coding import CodedTable
-from yanagi.trees.cart.records import GAPS_LEFT, Sprout
+from yanagi.trees.cart.records import MISSING_LEFT, TreeState
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes, blank_nodes
 
@@ -42,18 +42,18 @@ class TreeStore:
         self._room = 0
         self._sets: dict[int, _Sets] = {}
 
-    def reserve(self, sprout: Sprout) -> Callable[[], None]:
+    def reserve(self, state: TreeState) -> Callable[[], None]:
         """Give a tree the next place, and return the call that writes it there. Several may be written at once."""
         start = self._starts[-1]
-        grown = sprout.nodes[: sprout.progress["n_nodes"][0]]
+        grown = state.nodes[: state.progress["n_nodes"][0]]
         self._starts.append(start + len(grown))
         if self._starts[-1] > self._room:
             self._blocks[start] = self._new_block(start)
         first, block = next(reversed(self._blocks.items()))
 
         def write() -> None:
-            _write_nodes(grown, values=sprout.values, scale=self._scale, start=start, nodes=block, place=start - first)
-            self._sets[start] = self._sets_of(grown if self._table.most_levels else grown[:0], sprout.levels, start)
+            _write_nodes(grown, values=state.values, scale=self._scale, start=start, nodes=block, place=start - first)
+            self._sets[start] = self._sets_of(grown if self._table.most_levels else grown[:0], state.levels, start)
 
         return write
 
@@ -114,7 +114,7 @@ def _write_nodes(grown: NDArray[Any], values: Floats, scale: float, start: int, 
         nodes.feature[at] = node.feature & kept | LEAF & ~kept
         nodes.threshold[at] = float_from_bits(float_bits(node.threshold) & kept)
         nodes.left[at] = (start + node.left) & kept | LEAF & ~kept
-        nodes.gaps_left[at] = is_split & (node.gaps == GAPS_LEFT)
+        nodes.missing_left[at] = is_split & (node.missing_side == MISSING_LEFT)
         nodes.level_set[at] = NO_SET
         nodes.weight[at] = node.weight
         nodes.gain[at] = float_from_bits(float_bits(node.gain * scale) & kept)

@@ -50,19 +50,19 @@ def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: Floats, pattern
             continue
         word, bit = place_of(nodes.left[node], root)
         index = nodes.level_set[node]
-        gaps_left = nodes.gaps_left[node]
+        missing_left = nodes.missing_left[node]
         values = x[U(nodes.feature[node])]
         bits = words[U(word)]
         if index < 0:  # here and below, a product with a truth value lets the loop vectorise
             threshold = nodes.threshold[node]
             for r in range(n_rows):
-                bits[r] |= bit * past_threshold(values[r], threshold, gaps_left)
+                bits[r] |= bit * past_threshold(values[r], threshold, missing_left)
             continue
         for member in range(U(sets.starts[U(index)]), U(sets.starts[U(index + 1)])):
             patterns.in_set[U(sets.levels[member])] = True
         for r in range(n_rows):
             level = level_of(values[r])
-            bits[r] |= bit * (patterns.in_set[U(level if level < no_level else no_level)] == gaps_left)
+            bits[r] |= bit * (patterns.in_set[U(level if level < no_level else no_level)] == missing_left)
         for member in range(U(sets.starts[U(index)]), U(sets.starts[U(index + 1)])):
             patterns.in_set[U(sets.levels[member])] = False
     if end - root > MOST_MERGED_NODES:

@@ -41,16 +41,16 @@ def _split(nodes: Any, sets: Any, node: Any, x: Floats, members: Members, low: i
     n_left = U(low)
     n_right = U(0)
     threshold = nodes.threshold[node]
-    gaps_left = nodes.gaps_left[node]
+    missing_left = nodes.missing_left[node]
     index = nodes.level_set[node]
     first = sets.starts[U(index)] if index >= 0 else 0
     end = sets.starts[U(index + 1)] if index >= 0 else 0
     for k in range(U(low), U(high)):
         member = members[0, k]
         if index >= 0:
-            right = in_set(sets.levels, first, end - first, level_of(x[feature, member])) == gaps_left
+            right = in_set(sets.levels, first, end - first, level_of(x[feature, member])) == missing_left
         else:
-            right = past_threshold(x[feature, member], threshold, gaps_left)
+            right = past_threshold(x[feature, member], threshold, missing_left)
         members[0, n_left] = member
         members[1, n_right] = member
         n_left = n_left + U(1) - U(right)

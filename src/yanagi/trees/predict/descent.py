@@ -1,7 +1,7 @@
 """Deep trees: many rows step down one tree together, so that their waits for memory overlap.
 
 Just before its turn, a tree is rewritten with two words a node. That brings it into the cache, and nothing has
-to be kept. Values become integer keys of the same order, which lets a step handle gaps without a branch.
+to be kept. Values become integer keys of the same order, so that missing values cost a step no branch.
 """
 
 from typing import Any, NamedTuple
@@ -19,10 +19,10 @@ from yanagi.trees.predict.walk import in_set, level_of
 _WALKERS = 48
 _STEPS_BETWEEN_CHECKS = 4
 MOST_KEYS_FETCHED = 128  # of a wider row, a walk reads too few
-_GAP = U(2**64 - 1)  # the largest key; adding 1 makes it the smallest
+_MISSING = U(2**64 - 1)  # the largest key; adding 1 makes it the smallest
 _LOW_HALF = U(2**32 - 1)
 # A node's first word is its left child in the low half, and above that its lane and these flags.
-_GAPS_LEFT = U(63)
+_MISSING_LEFT = U(63)
 _MAPPED = U(62)
 _LISTED = U(61)
 _LANE = U(2**29 - 1)
@@ -84,7 +84,7 @@ def fill_keys(tests: NDArray[np.int64], layout: NDArray[np.int64], first_row: in
             if tests[lane] & 1:
                 keys[row, lane] = level_of(x)
             else:
-                keys[row, lane] = _key(x) if x == x else _GAP
+                keys[row, lane] = _key(x) if x == x else _MISSING
 
 
 @kernel
@@ -97,13 +97,13 @@ def rewrite_tree(
     for k in range(U(end - root)):
         node = U(root) + k
         feature = nodes.feature[node]
-        gaps_left = U(nodes.gaps_left[node])
+        missing_left = U(nodes.missing_left[node])
         index = nodes.level_set[node]
         at_split = U(~np.int64(feature >> 31))  # all ones or all zeros: a branch here could not be predicted
         test = U(2 * feature) & at_split
-        word = U(nodes.left[node] - root) | U(lane_of[test]) << U(32) | gaps_left << _GAPS_LEFT
+        word = U(nodes.left[node] - root) | U(lane_of[test]) << U(32) | missing_left << _MISSING_LEFT
         tree[k, 0] = word & at_split | k & ~at_split
-        tree[k, 1] = _key(nodes.threshold[node]) + gaps_left | ~at_split
+        tree[k, 1] = _key(nodes.threshold[node]) + missing_left | ~at_split
         if (index >= 0) & (feature >= 0):
             first = U(sets.starts[U(index)])
             last = U(sets.starts[U(index) + U(1)])
@@ -149,21 +149,21 @@ def descend(levels: NDArray[np.int32], has_sets: bool, work: Descent) -> None:
                     word = tree[walkers[0, k], 0]
                     limit = tree[walkers[0, k], 1]
                     key = keys[0, walkers[1, k] + (word >> U(32) & _LANE)]
-                    walkers[0, k] = (word & _LOW_HALF) + U(key + (word >> _GAPS_LEFT) > limit)
+                    walkers[0, k] = (word & _LOW_HALF) + U(key + (word >> _MISSING_LEFT) > limit)
                 continue
             for k in range(n_walking):
                 word = tree[walkers[0, k], 0]
                 limit = tree[walkers[0, k], 1]
                 key = keys[0, walkers[1, k] + (word >> U(32) & _LANE)]
-                gaps_left = word >> _GAPS_LEFT
+                missing_left = word >> _MISSING_LEFT
                 mapped = word >> _MAPPED & U(1)
                 first = limit >> _COUNT_BITS
                 count = limit & _COUNT
                 place = first + (key >> U(6) if key >> U(6) < count else count) & U(0) - mapped
                 is_in = work.bitmaps[place] >> (key & U(63))
-                right = mapped & ~(is_in ^ gaps_left) | ~mapped & U(key + gaps_left > limit)
+                right = mapped & ~(is_in ^ missing_left) | ~mapped & U(key + missing_left > limit)
                 if word >> _LISTED & U(1):
-                    right = U(U(in_set(levels, np.int64(first), np.int64(count), np.int64(key))) == gaps_left)
+                    right = U(U(in_set(levels, np.int64(first), np.int64(count), np.int64(key))) == missing_left)
                 walkers[0, k] = (word & _LOW_HALF) + right
         kept = U(0)
         for k in range(n_walking):

@@ -12,7 +12,7 @@ from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.nodes import LEAF, NO_SET, Trees
 from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
 from yanagi.trees.predict.sweep import BLOCK, sweep_rows
-from yanagi.trees.predict.sweep_layout import MOST_LEAVES, Encoder, Lanes, Sweep, lay_out
+from yanagi.trees.predict.sweep_layout import MOST_LEAVES, ByteLanes, Encoder, Sweep, lay_out
 from yanagi.trees.predict.walk import walk_rows
 
 Span = tuple[int, int]
@@ -43,7 +43,7 @@ class Predictor:
         self._rows_seen = 0
 
     @functools.cached_property
-    def swept(self) -> tuple[Lanes, Sweep] | None:
+    def swept(self) -> tuple[ByteLanes, Sweep] | None:
         """The layout for shallow trees, if these are."""
         return lay_out(*self.trees) if self.most_nodes < 2 * MOST_LEAVES else None
 

@@ -17,7 +17,7 @@ from yanagi.jit.simd import store, vector_loader, where
 BLOCK = 256
 CUTS_IN_A_LANE = 255
 BUCKETS = 1024
-FEATURE, LANE_START, TABLE_START, TABLE_SIZE, CROWD = range(5)  # of `Lanes.sources`; CROWD is the fullest bucket
+FEATURE, LANE_START, TABLE_START, TABLE_SIZE, CROWD = range(5)  # of `ByteLanes.sources`; CROWD is the fullest bucket
 MASK, CUT, HERE, RIGHT = range(4)  # the columns of `Sweep.steps`
 
 load_block = vector_loader(BLOCK)
@@ -94,12 +94,12 @@ def encode_rows(
             unsure -= half
         for lane in range(first_lane, last_lane):
             lowest = lanes.lowest_rank[lane]
-            gap_code = lanes.gap_code[lane]
+            missing_code = lanes.missing_code[lane]
             for r in range(U(BLOCK)):
                 code = np.int32(rank[r] - lowest)
                 code = code if code > 0 else np.int32(0)
                 code = code if code < CUTS_IN_A_LANE else np.int32(CUTS_IN_A_LANE)
-                codes[block, lane, r] = np.int8(code - 128) if x[r] == x[r] else gap_code
+                codes[block, lane, r] = np.int8(code - 128) if x[r] == x[r] else missing_code
 
 
 @subroutine(inline=True)

@@ -17,11 +17,11 @@ _MOST_LEVEL_CODES = 2**26
 _CODES_IN_A_BATCH = 2**18  # they stay in the cache until they are swept
 
 
-class Lanes(NamedTuple):
+class ByteLanes(NamedTuple):
     """How a column becomes bytes.
 
     A number's byte is its rank among up to 255 of the column's thresholds, with one lane for each such run and
-    direction of gaps. A level's byte has a bit for each of seven sets, which is 1 if the level goes right.
+    direction of missing values. A level's byte has a bit for each of seven sets, which is 1 if the level goes right.
     """
 
     sources: NDArray[np.int64]  # a row for each column and kind of split, then one that ends the lanes
@@ -29,8 +29,8 @@ class Lanes(NamedTuple):
     grids: Floats  # for each numeric source: where its even buckets start, and how many span a unit
     bucket_ranks: NDArray[np.int32]  # for each numeric source and bucket: the thresholds in earlier buckets
     lowest_rank: NDArray[np.int32]
-    gap_code: NDArray[np.int8]
-    level_codes: NDArray[np.int8]  # a lane's table: a byte for each level, then one for gaps and all other levels
+    missing_code: NDArray[np.int8]
+    level_codes: NDArray[np.int8]  # a lane's table: a byte for each level, then one for any other or none
 
     @property
     def n_lanes(self) -> int:
@@ -52,7 +52,7 @@ class Sweep(NamedTuple):
 class Encoder:
     """Turns rows into lanes, a few blocks at a time. It is for one thread."""
 
-    def __init__(self, lanes: Lanes, most_rows: int) -> None:
+    def __init__(self, lanes: ByteLanes, most_rows: int) -> None:
         self._lanes = lanes
         self._values = np.zeros(BLOCK)
         self._ranks = np.zeros(BLOCK, np.int32)
@@ -119,32 +119,32 @@ def _threshold_tests(nodes: Nodes, splits: NDArray[np.int64]) -> tuple[_Tests, t
     found = _distinct(nodes.feature[splits], threshold)
     n_lanes = 2 * -(-found.counts // CUTS_IN_A_LANE)
     run, cut = np.divmod(found.rank, CUTS_IN_A_LANE)
-    lane = starts_of(n_lanes)[found.source] + 2 * run + nodes.gaps_left[splits]
+    lane = starts_of(n_lanes)[found.source] + 2 * run + nodes.missing_left[splits]
     sizes = found.counts + 1
     distinct = threshold[found.examples]
     grids, in_bucket = _buckets(distinct, found.counts)
     crowd = in_bucket.max(axis=1)
     sources = np.column_stack([found.features, starts_of(n_lanes), starts_of(sizes), sizes, crowd])
-    lane_run, gaps_left = np.divmod(joined_ranges(0, n_lanes), 2)
+    lane_run, missing_left = np.divmod(joined_ranges(0, n_lanes), 2)
     tables = (
         np.insert(distinct, np.cumsum(found.counts), np.inf),
         grids,
         (in_bucket.cumsum(axis=1) - in_bucket).astype(np.int32),
         (lane_run * CUTS_IN_A_LANE).astype(np.int32),
-        np.where(gaps_left, -128, 127).astype(np.int8),
+        np.where(missing_left, -128, 127).astype(np.int8),
     )
     return _Tests(sources=sources, n_lanes=int(n_lanes.sum()), lane=lane, mask=-1, cut=cut - 128), tables
 
 
 def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tuple[_Tests, NDArray[np.int8]] | None:
     index = nodes.level_set[splits].astype(np.int64)
-    gaps_left = nodes.gaps_left[splits]
+    missing_left = nodes.missing_left[splits]
     ends = sets.starts[index + 1]
     set_sizes = np.diff(sets.starts)[index]
     highest = sets.highest()[index]
     # Sets of few levels recur, so their bits are their key. Any other is taken to be the only one of its kind.
     bits = np.append(0, np.cumsum(np.left_shift(1, np.minimum(sets.levels, 61), dtype=np.int64)))
-    keys = np.where(highest < 61, bits[ends] - bits[ends - set_sizes], ~index) * 2 + gaps_left
+    keys = np.where(highest < 61, bits[ends] - bits[ends - set_sizes], ~index) * 2 + missing_left
     found = _distinct(nodes.feature[splits], keys)
     n_lanes = -(-found.counts // _SETS_IN_A_LANE)
     sizes = np.zeros(len(found.counts), np.int64)
@@ -156,8 +156,8 @@ def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tupl
     mask = 1 << bit
     table_starts = starts_of(n_lanes * sizes)
     shown = found.examples
-    gap_codes = np.bincount(lane[shown], np.where(gaps_left[shown], 0, mask[shown])).astype(np.int8)
-    codes = np.repeat(gap_codes, np.repeat(sizes, n_lanes))
+    missing_codes = np.bincount(lane[shown], np.where(missing_left[shown], 0, mask[shown])).astype(np.int8)
+    codes = np.repeat(missing_codes, np.repeat(sizes, n_lanes))
     table_start = table_starts[found.source] + run * sizes[found.source]
     for flipped in range(_SETS_IN_A_LANE):
         chosen = shown[bit[shown] == flipped]
@@ -170,7 +170,7 @@ def _set_tests(nodes: Nodes, sets: LevelSets, splits: NDArray[np.int64]) -> tupl
 
 def lay_out(
     nodes: Nodes, sets: LevelSets, tree_starts: NDArray[np.int64], tree_outputs: NDArray[np.int32]
-) -> tuple[Lanes, Sweep] | None:
+) -> tuple[ByteLanes, Sweep] | None:
     """None where the tables of levels would be too large."""
     n_leaves, first_leaf, order = np.empty((3, len(nodes.feature)), np.int64)
     number_nodes(
@@ -194,7 +194,7 @@ def lay_out(
     numbers, tables = _threshold_tests(nodes, splits[~has_set])
     categories.sources[:, LANE_START] += numbers.n_lanes
     end = [0, numbers.n_lanes + categories.n_lanes, 0, 0, 0]
-    lanes = Lanes._make([np.vstack([numbers.sources, categories.sources, end]), *tables, level_codes])
+    lanes = ByteLanes._make([np.vstack([numbers.sources, categories.sources, end]), *tables, level_codes])
 
     def merged(of_numbers: Any, of_categories: Any) -> NDArray[np.int32]:
         values = np.empty(len(splits), np.int32)

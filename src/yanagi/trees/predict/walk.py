@@ -9,12 +9,12 @@ from yanagi.arrays.columns import read_value
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 
-NO_LEVEL = 2**31  # of a gap, and past every level
+NO_LEVEL = 2**31  # of a missing value, and past every level
 
 
 @subroutine(inline=True)
 def level_of(x: float) -> Any:
-    """A new level lies between two codes, and like a gap is in no set."""
+    """A new level lies between two codes, and like a missing value is in no set."""
     return np.int64(x if (x >= 0) & (x < NO_LEVEL) & (np.floor(x) == x) else np.float64(NO_LEVEL))
 
 
@@ -29,8 +29,8 @@ def in_set(levels: NDArray[np.int32], first: int, count: int, level: int) -> boo
 
 
 @subroutine(inline=True)
-def past_threshold(x: float, threshold: float, gaps_left: bool) -> bool:
-    return (x > threshold) | ((x != x) & (not gaps_left))
+def past_threshold(x: float, threshold: float, missing_left: bool) -> bool:
+    return (x > threshold) | ((x != x) & (not missing_left))
 
 
 @subroutine(inline=True)
@@ -38,9 +38,9 @@ def goes_right(nodes: Any, sets: Any, node: Any, x: float) -> bool:
     """Which way a value goes at a split."""
     index = nodes.level_set[node]
     if index < 0:
-        return past_threshold(x, nodes.threshold[node], nodes.gaps_left[node])
+        return past_threshold(x, nodes.threshold[node], nodes.missing_left[node])
     first = sets.starts[U(index)]
-    return in_set(sets.levels, first, sets.starts[U(index + 1)] - first, level_of(x)) == nodes.gaps_left[node]
+    return in_set(sets.levels, first, sets.starts[U(index + 1)] - first, level_of(x)) == nodes.missing_left[node]
 
 
 @kernel

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U
-from yanagi.trees.cart.criteria.criterion import Summary, summarise, sweep
-from yanagi.trees.cart.records import Lineup, Totals
+from yanagi.trees.cart.criteria.criterion import NodeSummary, summarise, sweep
+from yanagi.trees.cart.records import SortedRows, Totals
 
 _HALF_MARGIN = 1e-13
 
@@ -27,57 +27,57 @@ class AbsoluteError(NamedTuple):
 @summarise.register(AbsoluteError)
 def _summarise(
     criterion: AbsoluteError, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any
-) -> Summary:
+) -> NodeSummary:
     middle = U(0)
-    mass = members[0].mass
-    while mass < (0.5 - _HALF_MARGIN) * totals.mass:
+    weight = members[0].sum_hessians
+    while weight < (0.5 - _HALF_MARGIN) * totals.sum_hessians:
         middle += U(1)
-        mass += members[middle].mass
+        weight += members[middle].sum_hessians
     median = members[middle].target
-    if mass <= (0.5 + _HALF_MARGIN) * totals.mass:
+    if weight <= (0.5 + _HALF_MARGIN) * totals.sum_hessians:
         median = median / 2 + members[middle + U(1)].target / 2
     values[node, 0] = median
     impurity = 0.0
     for k in range(count):
-        impurity += members[k].mass * abs(members[k].target - median)
-    base = impurity + totals.pull
-    return Summary(impurity=impurity, base=base, ceiling=base + impurity, unit=1.0, weight=totals.mass)
+        impurity += members[k].sum_hessians * abs(members[k].target - median)
+    base = impurity + totals.sum_gradients
+    return NodeSummary(impurity=impurity, base=base, ceiling=base + impurity, unit=1.0, weight=totals.sum_hessians)
 
 
 @sweep.register(AbsoluteError)
-def _sweep(criterion: AbsoluteError, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
+def _sweep(criterion: AbsoluteError, sorted_rows: SortedRows, count: Any, totals: Totals, backward: bool) -> None:
     below, above = criterion
-    members = lineup.members
-    order = lineup.order
-    scores = lineup.scores
+    members = sorted_rows.members
+    order = sorted_rows.order
+    scores = sorted_rows.scores
     for k in range(count + U(1)):
         above[k] = k + U(1)
         below[k + U(1)] = k
     # Each is the sum up to and including the median, less the sum beyond it.
     median = U(0)
-    mass_excess = -totals.mass
-    pull_excess = -totals.pull
+    weight_excess = -totals.sum_hessians
+    gradient_excess = -totals.sum_gradients
     at = 0 if backward else np.int64(count) - 1
     step = 1 if backward else -1
     for _ in range(count - U(1)):
         leaving = U(order[U(at)]) + U(1)
         member = members[leaving - U(1)]
         sign = np.float64(2 * np.int64(leaving > median) - 1)
-        mass_excess += sign * member.mass
-        pull_excess += sign * member.pull
+        weight_excess += sign * member.sum_hessians
+        gradient_excess += sign * member.sum_gradients
         lower = below[leaving]
         upper = above[leaving]
         above[lower] = upper
         below[upper] = lower
         median = U(lower) if leaving == median else median
-        while (mass_excess < 0 or median == 0) and above[median] <= count:
+        while (weight_excess < 0 or median == 0) and above[median] <= count:
             median = U(above[median])
-            mass_excess += 2 * members[median - U(1)].mass
-            pull_excess += 2 * members[median - U(1)].pull
-        while mass_excess > 2 * members[median - U(1)].mass and below[median] > 0:
-            mass_excess -= 2 * members[median - U(1)].mass
-            pull_excess -= 2 * members[median - U(1)].pull
+            weight_excess += 2 * members[median - U(1)].sum_hessians
+            gradient_excess += 2 * members[median - U(1)].sum_gradients
+        while weight_excess > 2 * members[median - U(1)].sum_hessians and below[median] > 0:
+            weight_excess -= 2 * members[median - U(1)].sum_hessians
+            gradient_excess -= 2 * members[median - U(1)].sum_gradients
             median = U(below[median])
         distance = members[median - U(1)].target - totals.origin
-        scores[U(at - 1 + backward)] -= distance * mass_excess - pull_excess
+        scores[U(at - 1 + backward)] -= distance * weight_excess - gradient_excess
         at += step

@@ -9,7 +9,7 @@ from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.dispatch import by_type
 from yanagi.jit.intrinsics import float_bits, float_from_bits
-from yanagi.trees.cart.records import Lineup, Totals, load_cell
+from yanagi.trees.cart.records import SortedRows, Totals, load_cell
 
 LANES = 4
 """The columns that are searched at once."""
@@ -19,7 +19,7 @@ TIE = 2.0**-42
 """Scores this close are equal and the earlier cut wins, so the order in which rows were summed decides nothing."""
 
 
-class Summary(NamedTuple):
+class NodeSummary(NamedTuple):
     """A cut's score is `base` plus its gain over `unit`. It is never negative, so its bits keep its order."""
 
     impurity: float  # the node's, times its weight, in the units of a score
@@ -32,18 +32,18 @@ class Summary(NamedTuple):
 class Summing(NamedTuple):
     """How a node's cuts are scored from sums, in slots that each hold one key's rows for every lane.
 
-    A side's excess is its pull less its share of the node's. With each side's mass raised by `l2`, a cut scores
-    `offset` + excess² × (left mass + right mass) / (left mass × right mass).
+    A side's excess is its sum of gradients less its share of the node's. With L and R the sides' sums of hessians,
+    each raised by `l2`, a cut scores `offset` + excess² × (L + R) / (L × R).
     """
 
     width: int  # the numbers in a slot; 0 if the node cannot be scored so
     l2: float
     offset: float
-    share: float  # of the pull, for a unit of mass
+    share: float  # of the gradients, for a unit of hessian
 
 
 @subroutine(inline=True)
-def tie_margin(score: float, summary: Summary) -> float:
+def tie_margin(score: float, summary: NodeSummary) -> float:
     return TIE * (score + abs(summary.impurity))
 
 
@@ -55,18 +55,20 @@ def origin_at(criterion: Any, target: float) -> float:
 
 @by_type
 def pooled_kinds(criterion: Any) -> int:
-    """The kinds of row that `line_up` has to keep apart when it pools them; 0 if it must not pool."""
+    """The kinds of row that `sort_rows` has to keep apart when it pools them; 0 if it must not pool."""
     return 0
 
 
 @by_type
-def summarise(criterion: Any, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any) -> Summary:
+def summarise(
+    criterion: Any, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any
+) -> NodeSummary:
     """Write a node's prediction to `values[node]`."""
     raise NotImplementedError
 
 
 @by_type
-def summing_of(criterion: Any, totals: Totals, summary: Summary) -> Summing:
+def summing_of(criterion: Any, totals: Totals, summary: NodeSummary) -> Summing:
     """For the node just summarised. Only a criterion that gives a width needs the next three."""
     return Summing(width=0, l2=0.0, offset=0.0, share=0.0)
 
@@ -85,27 +87,27 @@ def first_sums(criterion: Any, slots: Floats, summing: Summing) -> Any:
 
 @by_type
 def through_slot(criterion: Any, slots: Floats, at: Any, summing: Summing, sums: Any) -> Any:
-    """Take in the slot at `slots[at]`. Returns the new sums, and each lane's mass and squared excess so far."""
+    """Take in the slot at `slots[at]`. Returns the new sums, and each lane's hessians and squared excess so far."""
     return sums, sums, sums
 
 
 @by_type
-def sweep(criterion: Any, lineup: Lineup, count: Any, totals: Totals, backward: bool) -> None:
+def sweep(criterion: Any, sorted_rows: SortedRows, count: Any, totals: Totals, backward: bool) -> None:
     """Take from each cut's score the weighted impurity of the cells before it, or of those after it."""
     raise NotImplementedError
 
 
 @by_type
 def score_cuts(
-    criterion: Any, lineup: Lineup, count: Any, first: Any, stop: Any, totals: Totals, summary: Summary
+    criterion: Any, sorted_rows: SortedRows, count: Any, first: Any, stop: Any, totals: Totals, summary: NodeSummary
 ) -> float:
     """Score the cuts after the cells from `first` to before `stop`, and return the best score, or NaN."""
-    scores = lineup.scores
-    keys = lineup.cell_keys
+    scores = sorted_rows.scores
+    keys = sorted_rows.cell_keys
     for k in range(count):
         scores[k] = summary.base + summary.impurity
     for side in range(2):
-        sweep(criterion, lineup, count, totals, side == 1)
+        sweep(criterion, sorted_rows, count, totals, side == 1)
     best = NO_SCORE
     for k in range(first, stop):
         best = max(best, counted_bits(scores[k], keys, k))

@@ -12,7 +12,7 @@ from yanagi.jit.simd import vector_loader
 from yanagi.trees.cart.criteria.criterion import (
     LANES,
     NO_SCORE,
-    Summary,
+    NodeSummary,
     Summing,
     contribution,
     counted_bits,
@@ -24,11 +24,14 @@ from yanagi.trees.cart.criteria.criterion import (
     summing_of,
     through_slot,
 )
-from yanagi.trees.cart.records import Lineup, Totals
+from yanagi.trees.cart.records import SortedRows, Totals
 
 
 class Moments(NamedTuple):
-    """A leaf's value is `pull / (mass + l2)`, and a split gains `unit` times the rise in `pull² / (mass + l2)`."""
+    """From the sums G of gradients and H of hessians, a leaf's value is `G / (H + l2)`.
+
+    A split gains `unit` times the rise in `G² / (H + l2)`.
+    """
 
     unit: float
     l2: float
@@ -38,10 +41,10 @@ class Moments(NamedTuple):
 SQUARED_ERROR = Moments(unit=1.0, l2=0.0, is_mean=True)
 TWO_CLASS_GINI = Moments(unit=2.0, l2=0.0, is_mean=True)
 
-_PAIRS = (0, 4, 2, 6)  # where a slot holds each lane's pull and mass; in this order they are quickest to part
-_PULLS = np.tile([1.0, 0.0], LANES)
-_pulls = picker(*_PAIRS)
-_masses = picker(*(at + 1 for at in _PAIRS))
+_PAIRS = (0, 4, 2, 6)  # where a slot holds each lane's two sums; in this order they are quickest to part
+_GRADIENTS = np.tile([1.0, 0.0], LANES)
+_gradients = picker(*_PAIRS)
+_hessians = picker(*(at + 1 for at in _PAIRS))
 _load_pair = vector_loader(2)
 _load_slot = vector_loader(2 * LANES)
 
@@ -59,50 +62,52 @@ def _pooled_kinds(criterion: Moments) -> int:
 @summarise.register(Moments)
 def _summarise(
     criterion: Moments, members: NDArray[Any], count: Any, totals: Totals, values: Floats, node: Any
-) -> Summary:
-    mass = totals.mass + criterion.l2
-    step = totals.pull / mass if mass > 0 else 0.0
+) -> NodeSummary:
+    hessians = totals.sum_hessians + criterion.l2
+    step = totals.sum_gradients / hessians if hessians > 0 else 0.0
     values[node, 0] = totals.origin + step
-    base = totals.pull * step
+    base = totals.sum_gradients * step
     if criterion.is_mean:
-        return Summary(
+        return NodeSummary(
             impurity=max(totals.squares - base, 0.0),
             base=base,
             ceiling=totals.squares,
             unit=criterion.unit,
-            weight=totals.mass,
+            weight=totals.sum_hessians,
         )
-    return Summary(impurity=0.0, base=base, ceiling=np.inf, unit=criterion.unit, weight=totals.size)
+    return NodeSummary(impurity=0.0, base=base, ceiling=np.inf, unit=criterion.unit, weight=totals.size)
 
 
 @score_cuts.register(Moments)
 def _score_cuts(
-    criterion: Moments, lineup: Lineup, count: Any, first: Any, stop: Any, totals: Totals, summary: Summary
+    criterion: Moments, sorted_rows: SortedRows, count: Any, first: Any, stop: Any, totals: Totals, summary: NodeSummary
 ) -> float:
-    cells = lineup.cells
-    keys = lineup.cell_keys
-    scores = lineup.scores
-    pull = 0.0
-    mass = criterion.l2
-    both_masses = totals.mass + 2 * criterion.l2
+    cells = sorted_rows.cells
+    keys = sorted_rows.cell_keys
+    scores = sorted_rows.scores
+    gradients = 0.0
+    hessians = criterion.l2
+    both_hessians = totals.sum_hessians + 2 * criterion.l2
     best = NO_SCORE
     for k in range(stop):
         keep_rolled()
-        pull += cells[k].pull
-        mass += cells[k].mass
+        gradients += cells[k].sum_gradients
+        hessians += cells[k].sum_hessians
         if k >= first:
-            other_pull = totals.pull - pull
-            other_mass = both_masses - mass
-            score = (pull * pull * other_mass + other_pull * other_pull * mass) / (mass * other_mass)
+            right_gradients = totals.sum_gradients - gradients
+            right_hessians = both_hessians - hessians
+            score = (gradients * gradients * right_hessians + right_gradients * right_gradients * hessians) / (
+                hessians * right_hessians
+            )
             scores[k] = score
             best = max(best, counted_bits(score, keys, k))
     return float_from_bits(best)
 
 
 @summing_of.register(Moments)
-def _summing_of(criterion: Moments, totals: Totals, summary: Summary) -> Summing:
-    share = totals.pull / (totals.mass + 2 * criterion.l2)
-    return Summing(width=2 * LANES, l2=criterion.l2, offset=totals.pull * share, share=share)
+def _summing_of(criterion: Moments, totals: Totals, summary: NodeSummary) -> Summing:
+    share = totals.sum_gradients / (totals.sum_hessians + 2 * criterion.l2)
+    return Summing(width=2 * LANES, l2=criterion.l2, offset=totals.sum_gradients * share, share=share)
 
 
 @contribution.register(Moments)
@@ -112,11 +117,11 @@ def _contribution(criterion: Moments, members: NDArray[Any], k: Any) -> tuple[An
 
 @first_sums.register(Moments)
 def _first_sums(criterion: Moments, slots: Floats, summing: Summing) -> Any:
-    return _load_slot(_PULLS, 0) * -(summing.l2 * summing.share)
+    return _load_slot(_GRADIENTS, 0) * -(summing.l2 * summing.share)
 
 
 @through_slot.register(Moments)
 def _through_slot(criterion: Moments, slots: Floats, at: Any, summing: Summing, sums: Any) -> Any:
     sums = sums + _load_slot(slots, at)
-    excess = _pulls(sums) - _masses(sums) * summing.share
-    return sums, _masses(sums), excess * excess
+    excess = _gradients(sums) - _hessians(sums) * summing.share
+    return sums, _hessians(sums), excess * excess

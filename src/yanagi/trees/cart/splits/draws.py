@@ -5,20 +5,20 @@ from typing import Any
 from yanagi.arrays.random import random_bits
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.short_loops import keep_rolled
-from yanagi.trees.cart.records import Limits, Sprout
+from yanagi.trees.cart.records import Limits, TreeState
 
 
 @subroutine(inline=True)
-def start_drawing(sprout: Sprout, node: Any) -> None:
+def start_drawing(state: TreeState, node: Any) -> None:
     """Mix the node's seed, which is only its parent's plus its side until then."""
-    sprout.progress[0].random = node.seed = random_bits(node.seed, 0)
+    state.progress[0].random = node.seed = random_bits(node.seed, 0)
 
 
 @subroutine(inline=True)
-def drawn_column(limits: Limits, sprout: Sprout, draw: int) -> int:
+def drawn_column(limits: Limits, state: TreeState, draw: int) -> int:
     """The node's column number `draw`. Asking again gives the same one."""
-    order = sprout.column_order
-    progress = sprout.progress[0]
+    order = state.column_order
+    progress = state.progress[0]
     if limits.shuffles and draw == progress.n_drawn:
         progress.random = progress.random * U(6364136223846793005) + U(1)  # Knuth's generator
         other = U(draw) + ((progress.random >> U(32)) * U(len(order) - draw) >> U(32))
@@ -28,13 +28,13 @@ def drawn_column(limits: Limits, sprout: Sprout, draw: int) -> int:
 
 
 @subroutine(inline=True)
-def put_columns_back(sprout: Sprout) -> None:
+def put_columns_back(state: TreeState) -> None:
     """Undo the shuffle, so that no node's draws depend on another's."""
-    order = sprout.column_order
-    n_drawn = sprout.progress[0].n_drawn
+    order = state.column_order
+    n_drawn = state.progress[0].n_drawn
     for draw in range(n_drawn):
         keep_rolled()
         home = order[U(draw)] if order[U(draw)] >= n_drawn else draw
         order[U(home)] = home
         order[U(draw)] = draw
-    sprout.progress[0].n_drawn = 0
+    state.progress[0].n_drawn = 0

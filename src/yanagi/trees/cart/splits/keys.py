@@ -9,7 +9,7 @@ from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.short_loops import keep_rolled, largest, picker
 from yanagi.jit.simd import store, vector_loader, where
 from yanagi.trees.cart.criteria.criterion import LANES
-from yanagi.trees.cart.records import Abreast
+from yanagi.trees.cart.records import SimdBuffers
 from yanagi.trees.cart.splits.sort_rows import read_code
 
 MOST_RANKED = 48  # rows; ranking takes their square
@@ -30,7 +30,7 @@ class Keys(NamedTuple):
 
 
 @subroutine(inline=True)
-def closer_keys(room: Abreast, codes: Keys) -> tuple[Keys, int]:
+def closer_keys(room: SimdBuffers, codes: Keys) -> tuple[Keys, int]:
     """Keys in the order of the codes, and the slots that they need. Both are left in the room."""
     count = len(codes.rows)
     numbers = _load(_LANE_NUMBERS, 0)
@@ -46,7 +46,7 @@ def closer_keys(room: Abreast, codes: Keys) -> tuple[Keys, int]:
 
 
 @subroutine(inline=True)
-def _rank(room: Abreast, count: int) -> int:
+def _rank(room: SimdBuffers, count: int) -> int:
     for start in range(0, count * LANES, RANKED_AT_ONCE * LANES):
         keep_rolled()
         block = _load_rows(room.codes, start)
@@ -59,7 +59,7 @@ def _rank(room: Abreast, count: int) -> int:
 
 
 @subroutine(inline=True)
-def _start_from_zero(room: Abreast, count: int) -> int:
+def _start_from_zero(room: SimdBuffers, count: int) -> int:
     lows = highs = _load(room.codes, 0)
     for k in range(U(count)):
         keep_rolled()

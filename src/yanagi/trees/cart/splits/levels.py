@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.short_loops import keep_rolled
-from yanagi.trees.cart.records import Lineup, Totals
+from yanagi.trees.cart.records import SortedRows, Totals
 from yanagi.trees.levels import DIGITS, level_key, sort_keys
 
 MOST_ORDERS = 3
@@ -41,9 +41,9 @@ def common_class(values: Floats, node: Any, place: int) -> int:
 
 
 @subroutine(inline=True)
-def _pull_toward(member: Any, kind: int) -> float:
+def _gradient_toward(member: Any, kind: int) -> float:
     # The product with a truth value spares a branch that could not be predicted.
-    return float(member.pull if kind < 0 else member.mass * (member.target == kind))
+    return float(member.sum_gradients if kind < 0 else member.sum_hessians * (member.target == kind))
 
 
 @subroutine
@@ -58,7 +58,7 @@ def rank_levels(
 ) -> int:
     """List the levels that are present in `ranked`, replace each key by its place there, and count them.
 
-    Levels are ordered by their share of the class `kind`, or by their mean pull if that is -1.
+    Levels are ordered by their share of the class `kind`, or by their mean gradient if that is -1.
     """
     n_levels = U(0)
     n_level_bits = 1
@@ -68,16 +68,16 @@ def rank_levels(
         pool = pools[U(keys[k])]
         words[n_levels] = keys[k]
         n_levels += U(pool.size == 0)
-        pool.pull += _pull_toward(member, kind)
-        pool.mass += member.mass
+        pool.sum_gradients += _gradient_toward(member, kind)
+        pool.sum_hessians += member.sum_hessians
         pool.size = 1
     while 1 << n_level_bits <= len(ranked):
         n_level_bits += 1
     for k in range(n_levels):
         keep_rolled()
         pool = pools[U(words[k])]
-        words[k] = level_key(pool.pull / (pool.mass + 1e-300) + 0.0, words[k], n_level_bits)
-        pool.pull = pool.mass = pool.size = 0
+        words[k] = level_key(pool.sum_gradients / (pool.sum_hessians + 1e-300) + 0.0, words[k], n_level_bits)
+        pool.sum_gradients = pool.sum_hessians = pool.size = 0
     room = len(ranked) + DIGITS
     sort_keys(words, n_levels, 0, words[room:], words[2 * room :])
     for k in range(n_levels):
@@ -94,33 +94,33 @@ def rank_levels(
 
 @subroutine(inline=True)
 def chance_share(
-    lineup: Lineup, count: Any, kind: int, share: float, totals: Totals, as_copies: bool
+    sorted_rows: SortedRows, count: Any, kind: int, share: float, totals: Totals, as_copies: bool
 ) -> tuple[int, float]:
     """The levels in a node, and how much of the spread between their means one level would add by chance.
 
     A level's chance spread is what its rows would give if their signs were random. So a level of one row, however
     far out, is all chance. `share` is that of the class `kind`. With `as_copies`, a row of size 2 is two rows.
     """
-    members = lineup.members
-    mean = totals.pull / totals.mass if kind < 0 else share
+    members = sorted_rows.members
+    mean = totals.sum_gradients / totals.sum_hessians if kind < 0 else share
     n_levels = U(0)
     for k in range(count):
         keep_rolled()
         member = members[k]
-        pool = lineup.pools[U(lineup.keys[k])]
-        lineup.words[n_levels] = lineup.keys[k]
+        pool = sorted_rows.pools[U(sorted_rows.keys[k])]
+        sorted_rows.words[n_levels] = sorted_rows.keys[k]
         n_levels += U(pool.size == 0)
-        excess = _pull_toward(member, kind) - member.mass * mean
-        pool.pull += excess
-        pool.mass += member.mass
+        excess = _gradient_toward(member, kind) - member.sum_hessians * mean
+        pool.sum_gradients += excess
+        pool.sum_hessians += member.sum_hessians
         pool.size = 1
         pool.target += excess * excess / (member.size if as_copies else 1.0)
     spread = 1e-300
     by_chance = 1e-300
     for k in range(n_levels):
         keep_rolled()
-        pool = lineup.pools[U(lineup.words[k])]
-        spread += pool.pull * pool.pull / (pool.mass + 1e-300)
-        by_chance += pool.target / (pool.mass + 1e-300)
-        pool.pull = pool.mass = pool.size = pool.target = 0
+        pool = sorted_rows.pools[U(sorted_rows.words[k])]
+        spread += pool.sum_gradients * pool.sum_gradients / (pool.sum_hessians + 1e-300)
+        by_chance += pool.target / (pool.sum_hessians + 1e-300)
+        pool.sum_gradients = pool.sum_hessians = pool.size = pool.target = 0
     return int(np.int64(n_levels)), by_chance / spread / np.float64(n_levels)

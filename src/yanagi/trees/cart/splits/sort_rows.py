@@ -9,7 +9,7 @@ from yanagi.jit.addresses import load_word
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.short_loops import add_into, count_true, keep_rolled
 from yanagi.jit.simd import store, vector_loader, where
-from yanagi.trees.cart.records import Codes, Lineup, load_cell
+from yanagi.trees.cart.records import Codes, SortedRows, load_cell
 
 MOST_POOLS = 1 << 15
 FEWEST_POOLED = 24  # rows
@@ -54,10 +54,10 @@ def gather_keys(
 
 
 @subroutine
-def move_gaps_first(keys: NDArray[np.int32], count: Any, gap: int, first: int) -> None:
-    """Give the gaps the key `first`."""
+def move_missing_first(keys: NDArray[np.int32], count: Any, missing_code: int, first: int) -> None:
+    """Give the missing values the key `first`."""
     for k in range(count):
-        keys[k] = first if keys[k] == gap else keys[k]
+        keys[k] = first if keys[k] == missing_code else keys[k]
 
 
 @subroutine(inline=True)
@@ -68,31 +68,33 @@ def pool_codes(
     rows: NDArray[np.uint32],
     begin: Any,
     count: Any,
-    lineup: Lineup,
+    sorted_rows: SortedRows,
     n_kinds: int,
 ) -> None:
     """Add each member to the pool of its code and kind. With one kind all are alike; otherwise it is the target."""
-    members = lineup.members
-    pools = lineup.pools
+    members = sorted_rows.members
+    pools = sorted_rows.pools
     for k in range(count):
         kind = np.int64(members[k].target) if n_kinds > 1 else 0
         add_into(pools, read_code(address, stride, width, rows[begin + k]) * n_kinds + kind, load_cell(members, k))
 
 
 @subroutine(inline=True)
-def line_up(lineup: Lineup, count: Any, low: int, high: int, gap: int, n_kinds: int, pooled: bool) -> Any:
+def sort_rows(
+    sorted_rows: SortedRows, count: Any, low: int, high: int, missing_code: int, n_kinds: int, pooled: bool
+) -> Any:
     """Fill `cells` and `cell_keys`, from `pools` or else from `members` and `keys`, and count the cells.
 
     Members of one key and kind may be pooled into a cell, unless there are no kinds.
     """
-    members = lineup.members
-    keys = lineup.keys
-    cells = lineup.cells
-    cell_keys = lineup.cell_keys
-    order = lineup.order
-    pools = lineup.pools
-    words = lineup.words
-    tags = lineup.tags
+    members = sorted_rows.members
+    keys = sorted_rows.keys
+    cells = sorted_rows.cells
+    cell_keys = sorted_rows.cell_keys
+    order = sorted_rows.order
+    pools = sorted_rows.pools
+    words = sorted_rows.words
+    tags = sorted_rows.tags
     few = count <= 2 * BLOCK and high - low < 1 << (31 - _TAG_BITS)
     pools_for_a_row = np.int64(count >= FEWEST_POOLED) if few else 6
     if pooled or 0 < (high - low + 1) * n_kinds <= min(MOST_POOLS, np.int64(count) * pools_for_a_row):
@@ -100,7 +102,7 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, gap: int, n_kinds: 
             keep_rolled()
             kind = np.int64(members[k].target) if n_kinds > 1 else 0
             add_into(pools, (keys[k] - low) * n_kinds + kind, load_cell(members, k))
-        return _empty_pools(lineup, U(0), low, high, n_kinds)
+        return _empty_pools(sorted_rows, U(0), low, high, n_kinds)
     if few:
         # A member's place is known from the number of keys above its own, which takes no branch to mispredict.
         first_block = _tagged(keys, 0, count, low, tags)
@@ -120,21 +122,21 @@ def line_up(lineup: Lineup, count: Any, low: int, high: int, gap: int, n_kinds: 
     for k in range(count):
         keep_rolled()
         words[n_sorted] = (keys[k] - low) << 32 | np.int64(k)
-        n_sorted += U((keys[k] != gap) | (n_kinds == 0))
-    for k in range(count if n_sorted < count else U(0)):  # gaps are pooled, to keep them out of the sort
+        n_sorted += U((keys[k] != missing_code) | (n_kinds == 0))
+    for k in range(count if n_sorted < count else U(0)):  # missing values are pooled, to keep them out of the sort
         keep_rolled()
         kind = np.int64(members[k].target) if n_kinds > 1 else 0
-        add_into(pools, kind, load_cell(members, k) * np.float64(keys[k] == gap))
-    n_cells = _empty_pools(lineup, U(0), gap, gap, n_kinds) if gap == low else U(0)
+        add_into(pools, kind, load_cell(members, k) * np.float64(keys[k] == missing_code))
+    n_cells = _empty_pools(sorted_rows, U(0), missing_code, missing_code, n_kinds) if missing_code == low else U(0)
     _radix_sort(members, n_sorted, low, high, cells[n_cells:], cell_keys[n_cells:], order, words, tags)
-    return _empty_pools(lineup, n_cells + n_sorted, gap, gap, n_kinds)
+    return _empty_pools(sorted_rows, n_cells + n_sorted, missing_code, missing_code, n_kinds)
 
 
 @subroutine(inline=True)
-def _empty_pools(lineup: Lineup, n_cells: Any, low: int, high: int, n_kinds: int) -> Any:
+def _empty_pools(sorted_rows: SortedRows, n_cells: Any, low: int, high: int, n_kinds: int) -> Any:
     """Append a cell for each pool that is in use, from the key `low` to `high`. Returns the new count."""
-    cells = lineup.cells
-    pools = lineup.pools
+    cells = sorted_rows.cells
+    pools = sorted_rows.pools
     at = U(0)
     for key in range(low, high + 1):
         for kind in range(n_kinds):
@@ -142,10 +144,10 @@ def _empty_pools(lineup: Lineup, n_cells: Any, low: int, high: int, n_kinds: int
             store(cells, n_cells, load_cell(pools, at))
             if n_kinds > 1:
                 cells[n_cells].target = kind
-            lineup.cell_keys[n_cells] = key
+            sorted_rows.cell_keys[n_cells] = key
             pool = pools[at]
             n_cells += U(pool.size > 0)
-            pool.pull = pool.mass = pool.size = pool.target = 0
+            pool.sum_gradients = pool.sum_hessians = pool.size = pool.target = 0
             at += U(1)
     return n_cells
 

@@ -17,7 +17,7 @@ from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
 from yanagi.trees.cart.criteria.criterion import (
     LANES,
     WIDEST_SLOT,
-    Summary,
+    NodeSummary,
     Summing,
     contribution,
     first_sums,
@@ -25,7 +25,17 @@ from yanagi.trees.cart.criteria.criterion import (
     through_slot,
     tie_margin,
 )
-from yanagi.trees.cart.records import GAPS_LEFT, GAPS_RIGHT, GAPS_UNSEEN, Abreast, Codes, Limits, Lineup, Sprout, Totals
+from yanagi.trees.cart.records import (
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    MISSING_UNSEEN,
+    Codes,
+    Limits,
+    SimdBuffers,
+    SortedRows,
+    Totals,
+    TreeState,
+)
 from yanagi.trees.cart.splits.draws import drawn_column
 from yanagi.trees.cart.splits.keys import MOST_RANKED, RANKED_AT_ONCE, Keys, closer_keys
 from yanagi.trees.cart.splits.sort_rows import place_of_column, read_code
@@ -47,9 +57,9 @@ class Found(NamedTuple):
 _NOTHING = Found(score=-1.0, draw=0, is_twin=False, low=0)
 
 
-def room_abreast() -> Abreast:
+def simd_buffers() -> SimdBuffers:
     n_keys = (_MOST_SLOTS + RANKED_AT_ONCE) * LANES
-    return Abreast(
+    return SimdBuffers(
         slots=aligned_zeros(((_MOST_SLOTS + 1) * WIDEST_SLOT,), np.float64),
         gains=aligned_zeros((_MOST_SLOTS * LANES,), np.float64),
         codes=aligned_zeros((n_keys,), np.int32),
@@ -61,34 +71,34 @@ def room_abreast() -> Abreast:
     )
 
 
-def most_rows_abreast(n_codes: NDArray[np.int64], has_thresholds: NDArray[np.bool_]) -> NDArray[np.int64]:
+def most_simd_rows(n_codes: NDArray[np.int64], has_thresholds: NDArray[np.bool_]) -> NDArray[np.int64]:
     """For each column, the largest node in which it can be searched here."""
     return np.where(has_thresholds, np.where(n_codes <= _MOST_SLOTS, 2**32, MOST_RANKED), 0)
 
 
 @subroutine(inline=True)
-def search_abreast(
+def search_simd(
     criterion: Any,
     codes: Codes,
     limits: Limits,
-    lineup: Lineup,
-    sprout: Sprout,
+    sorted_rows: SortedRows,
+    state: TreeState,
     node: Any,
     totals: Totals,
-    summary: Summary,
-    least_mass: float,
+    summary: NodeSummary,
+    min_hessians: float,
 ) -> tuple[Found, bool]:
     """The best cut, and whether no column is left for the general search. A tie goes to the first, as it does there."""
-    room = lineup.abreast
+    room = sorted_rows.simd
     summing = summing_of(criterion, totals, summary)
-    rows = sprout.rows[node.begin : node.end]
-    scale = totals.mass + 2 * summing.l2
+    rows = state.rows[node.begin : node.end]
+    scale = totals.sum_hessians + 2 * summing.l2
     found = _NOTHING
     to_beat = -1.0
     draw = 0
     is_complete = True
     while summing.width and draw < limits.max_features and to_beat < summary.ceiling:
-        draw, n_lanes, n_codes, columns, took_all = _next_columns(codes, limits, sprout, room, rows, draw)
+        draw, n_lanes, n_codes, columns, took_all = _next_columns(codes, limits, state, room, rows, draw)
         is_complete &= took_all
         if not n_lanes:
             break
@@ -97,14 +107,14 @@ def search_abreast(
         is_sparse = len(rows) < n_codes
         if is_sparse:
             keys, n_slots = closer_keys(room, columns)
-            _fill(criterion, lineup, summing, keys, n_slots, LANES)
+            _fill(criterion, sorted_rows, summing, keys, n_slots, LANES)
         elif n_lanes == LANES:
-            _fill(criterion, lineup, summing, keys, n_slots, LANES)
+            _fill(criterion, sorted_rows, summing, keys, n_slots, LANES)
         else:
-            _fill(criterion, lineup, summing, keys, n_slots, LANES - 1)
-        tops = _weigh_cuts(criterion, room, summing, U(n_slots), totals.mass, least_mass)
+            _fill(criterion, sorted_rows, summing, keys, n_slots, LANES - 1)
+        tops = _weigh_cuts(criterion, room, summing, U(n_slots), totals.sum_hessians, min_hessians)
         if limits.min_leaf_size > 0:
-            tops = _forbid_small_leaves(lineup, keys, n_slots, limits.min_leaf_size, totals.size)
+            tops = _forbid_small_leaves(sorted_rows, keys, n_slots, limits.min_leaf_size, totals.size)
         top = largest(tops)
         score = summing.offset + scale * top
         if (top >= 0) & (score > to_beat):
@@ -114,7 +124,7 @@ def search_abreast(
             least = least if least > 0 else 0.0
             lane = first_true(_load(_ZEROS, 0) + least <= tops)
             low = _lowest_code(room, lane, least, U(len(rows))) if is_sparse else _first_slot(room.gains, lane, least)
-            # In a long sum, rounding can leave some mass on a side that has no rows.
+            # In a long sum, rounding can leave some weight on a side that has no rows.
             if len(rows) > MOST_RANKED and not _any_above(room.addresses[lane], columns.stride, codes.width, rows, low):
                 return _NOTHING, False
             found = Found(score=score, draw=room.draws[lane], is_twin=room.is_twin[lane], low=low)
@@ -131,9 +141,9 @@ def _any_above(address: int, stride: int, width: int, rows: NDArray[np.uint32], 
 
 @subroutine(inline=True)
 def _next_columns(
-    codes: Codes, limits: Limits, sprout: Sprout, room: Abreast, rows: NDArray[np.uint32], draw: int
+    codes: Codes, limits: Limits, state: TreeState, room: SimdBuffers, rows: NDArray[np.uint32], draw: int
 ) -> tuple[int, int, int, Keys, bool]:
-    """Draw until the lanes are full. A column with gaps takes a second lane for its twin.
+    """Draw until the lanes are full. A column with missing values takes a second lane for its twin.
 
     Returns the next draw, the lanes in use, their most codes, their keys, and whether every column suited.
     """
@@ -144,15 +154,15 @@ def _next_columns(
     took_all = True
     while n_lanes < LANES and draw < limits.max_features:
         keep_rolled()
-        feature = drawn_column(limits, sprout, draw)
+        feature = drawn_column(limits, state, draw)
         column = codes.columns[U(feature)]
-        if len(rows) > column.most_abreast:
+        if len(rows) > column.most_simd_rows:
             took_all = False
         elif column.twin and n_lanes == LANES - 1:
             break
         else:
             took_all &= not column.is_category  # its sets are still to be tried
-            n_codes = max(n_codes, column.gap + (column.twin > 0))
+            n_codes = max(n_codes, column.missing_code + (column.twin > 0))
             for copy in range(2):
                 if copy == 0 or column.twin:
                     at[U(n_lanes)], stride = place_of_column(codes, column.twin if copy else feature, len(rows))
@@ -166,20 +176,20 @@ def _next_columns(
 
 
 @subroutine(inline=True)
-def keep_found(codes: Codes, sprout: Sprout, node: Any, found: Found) -> None:
+def keep_found(codes: Codes, state: TreeState, node: Any, found: Found) -> None:
     """Record the cut in the node."""
-    node.feature = feature = sprout.column_order[U(found.draw)]
-    node.gaps = GAPS_UNSEEN
+    node.feature = feature = state.column_order[U(found.draw)]
+    node.missing_side = MISSING_UNSEEN
     node.low = found.low
     column = codes.columns[U(feature)]
     node.by_set = False
     if found.is_twin:
-        node.gaps = GAPS_LEFT if found.low else GAPS_RIGHT
-        node.low = found.low - 1 if found.low else column.gap - 1
+        node.missing_side = MISSING_LEFT if found.low else MISSING_RIGHT
+        node.low = found.low - 1 if found.low else column.missing_code - 1
     elif column.twin:
         address, stride = place_of_column(codes, feature, node.end - node.begin)
-        if _any_above(address, stride, codes.width, sprout.rows[node.begin : node.end], column.gap - 1):
-            node.gaps = GAPS_RIGHT
+        if _any_above(address, stride, codes.width, state.rows[node.begin : node.end], column.missing_code - 1):
+            node.missing_side = MISSING_RIGHT
 
 
 @subroutine(inline=True)
@@ -191,21 +201,23 @@ def _clear(array: Floats, length: int) -> None:
 
 
 @subroutine(inline=True)
-def _fill(criterion: Any, lineup: Lineup, summing: Summing, keys: Keys, n_slots: int, n_lanes: int) -> None:
+def _fill(criterion: Any, sorted_rows: SortedRows, summing: Summing, keys: Keys, n_slots: int, n_lanes: int) -> None:
     """Sum the members into slots. It is called in several places so that each loop is compiled for its constants."""
-    _clear(lineup.abreast.slots, n_slots * summing.width)
+    _clear(sorted_rows.simd.slots, n_slots * summing.width)
     for k in range(U(len(keys.rows))):
         keep_rolled()
         row = keys.rows[k]
-        places, amount = contribution(criterion, lineup.members, k)
+        places, amount = contribution(criterion, sorted_rows.members, k)
         for lane in range(LANES):
             if lane < n_lanes:
                 slot = read_code(keys.addresses[lane], keys.stride, keys.width, row)
-                add_into(lineup.abreast.slots, slot * summing.width + places[lane], amount)
+                add_into(sorted_rows.simd.slots, slot * summing.width + places[lane], amount)
 
 
 @subroutine(inline=True)
-def _weigh_cuts(criterion: Any, room: Abreast, summing: Summing, n_slots: Any, total: float, least_mass: float) -> Any:
+def _weigh_cuts(
+    criterion: Any, room: SimdBuffers, summing: Summing, n_slots: Any, total: float, min_hessians: float
+) -> Any:
     """Write the gain of the cut after each slot, or -1 where it is not allowed, and return each lane's best."""
     zeros = _load(_ZEROS, 0)
     sums = first_sums(criterion, room.slots, summing)
@@ -213,10 +225,10 @@ def _weigh_cuts(criterion: Any, room: Abreast, summing: Summing, n_slots: Any, t
     last = n_slots - U(1)
     for slot in range(last):
         keep_rolled()
-        sums, mass, squares = through_slot(criterion, room.slots, slot * U(summing.width), summing, sums)
-        other_mass = zeros + total - mass
-        gains = quotient(squares, mass * other_mass + summing.l2 * (total + summing.l2))
-        gains = where(where(other_mass > mass, mass, other_mass) > least_mass, gains, -1.0)
+        sums, left_hessians, squares = through_slot(criterion, room.slots, slot * U(summing.width), summing, sums)
+        right_hessians = zeros + total - left_hessians
+        gains = quotient(squares, left_hessians * right_hessians + summing.l2 * (total + summing.l2))
+        gains = where(where(right_hessians > left_hessians, left_hessians, right_hessians) > min_hessians, gains, -1.0)
         store(room.gains, slot * U(LANES), gains)
         tops = where(gains > tops, gains, tops)
     store(room.gains, last * U(LANES), zeros - 1)
@@ -224,16 +236,16 @@ def _weigh_cuts(criterion: Any, room: Abreast, summing: Summing, n_slots: Any, t
 
 
 @subroutine(inline=True)
-def _forbid_small_leaves(lineup: Lineup, keys: Keys, n_slots: int, least: float, total: float) -> Any:
+def _forbid_small_leaves(sorted_rows: SortedRows, keys: Keys, n_slots: int, least: float, total: float) -> Any:
     """Returns each lane's best gain among the cuts that remain."""
-    sizes = lineup.abreast.slots
-    gains = lineup.abreast.gains
+    sizes = sorted_rows.simd.slots
+    gains = sorted_rows.simd.gains
     size = _load(_ZEROS, 0)
     _clear(sizes, n_slots * LANES)
     for k in range(U(len(keys.rows))):
         keep_rolled()
         row = keys.rows[k]
-        own_size = lineup.members[k].size
+        own_size = sorted_rows.members[k].size
         for lane in range(LANES):
             sizes[U(read_code(keys.addresses[lane], keys.stride, keys.width, row) * LANES + lane)] += own_size
     tops = size - 1
@@ -255,7 +267,7 @@ def _first_slot(gains: Floats, lane: Any, least: float) -> int:
 
 
 @subroutine(inline=True)
-def _lowest_code(room: Abreast, lane: Any, least: float, count: Any) -> int:
+def _lowest_code(room: SimdBuffers, lane: Any, least: float, count: Any) -> int:
     lowest = 1 << 32
     for k in range(count):
         keep_rolled()
