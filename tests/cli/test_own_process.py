@@ -9,7 +9,7 @@ from tests.storage.make_fixtures import CURRENT
 
 SCRIPT = """
 import contextlib, json, shlex, sys
-from yanagi import process
+from yanagi.core import process
 from yanagi.cli import main
 process.own()
 for command in sys.argv[1:]:

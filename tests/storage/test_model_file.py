@@ -137,7 +137,8 @@ def test_a_full_disk_or_a_kill_leaves_earlier_files_whole(tmp_path):
         (tmp_path / name).write_text("earlier")
     script = f"""
 import os, resource, signal, numpy as np, polars as pl, pytest, yanagi as yg
-from yanagi import atomic, storage
+from yanagi import storage
+from yanagi.core import atomic
 from yanagi.io.writing import table_writer
 os.chdir({str(tmp_path)!r})
 numbers = np.random.default_rng(0).normal(size=5000)
