@@ -9,6 +9,7 @@ from distributed import Client
 import yanagi as yg
 from yanagi.core.notices import collected
 from yanagi.distributed import actors
+from yanagi.models.internals import prepare
 from yanagi.trees.boosting.shards.messages import FINISH, SPLIT, START
 
 pytestmark = pytest.mark.usefixtures("large_from_1000_rows")
@@ -115,7 +116,7 @@ def test_a_partition_that_changes_when_computed_again_is_noticed(table):
     from yanagi.distributed import schema_inference, training
 
     part = training._rows_of(pd.DataFrame({"x": [1.0, 2.0], "y": [1.0, 2.0]}), "y")
-    prepared = yg.BoostingRegressor().prepare(part.table, "y")
+    prepared = prepare(yg.BoostingRegressor(), part)
     question = schema_inference.Question(prepared.factors.formula, prepared.outcome.expression, False)
     encode = training._Encoder(
         question=question,

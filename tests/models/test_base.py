@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose
 
 import yanagi as yg
 from tests.contract import ModelContract
+from yanagi.data.dataset import Dataset
 from yanagi.models.base import Classifier, Regressor
+from yanagi.models.internals import prepare
 
 
 class LeastSquares:
@@ -103,7 +105,7 @@ def test_groups_and_weights_are_not_predictors_and_time_is(prices):
     data = prices[:3].with_columns(
         g=pl.Series(["b", "a", "b"]), w=2, t=pl.Series(["2024-01-03", "2024-01-01", "2024-01-02"])
     )
-    prepared = PlainRegressor("price ~ .").prepare(data, None, "w", groups="g", time="t")
+    prepared = prepare(PlainRegressor("price ~ ."), Dataset.of(data, sample_weight="w", groups="g", time="t"))
     assert prepared.factors.inputs.names == ["x", "t"]
     assert prepared.training.groups.tolist() == [1, 0, 1] and prepared.training.time.argsort().tolist() == [1, 2, 0]
 

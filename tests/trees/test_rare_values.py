@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import yanagi as yg
 from yanagi.arrays.columns import Columns
+from yanagi.data.dataset import Dataset
+from yanagi.models.internals import fit_prepared, prepare
 from yanagi.parallel.shards import LocalShards
 from yanagi.trees import binning
 from yanagi.trees.boosting.shards.shard import Shard
@@ -58,8 +60,8 @@ def test_any_sharding_gives_one_model(monkeypatch):
     monkeypatch.setattr(binning, "SAMPLE_ROWS", 100)
     data, y = rare_of_every_kind()
     model = yg.BoostingRegressor(n_estimators=3)
-    prepared = model.prepare(data, y)
-    whole = model.fit_prepared(prepared)
+    prepared = prepare(model, Dataset.of(data, y=y))
+    whole = fit_prepared(model, prepared)
     rows = prepared.training
     shards = [Shard(rows.take(slice(*span)), k) for k, span in enumerate(pairwise([0, 1, 1, 7000, 7100, 20_000]))]
     sharded = copy.copy(whole)

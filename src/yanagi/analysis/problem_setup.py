@@ -12,11 +12,13 @@ from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id,
 from yanagi.core.errors import YanagiError
 from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import to_polars
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import disguise
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.data.frames import Table, take_rows, to_series
 from yanagi.data.names import match_names
-from yanagi.data.training import learn_target, read_groups, read_time
+from yanagi.data.preparation import learn_target
+from yanagi.data.training import read_groups, read_time
 from yanagi.data.values import is_pandas
 from yanagi.explain.exploration.explore import classifies, formula_for
 from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
@@ -69,7 +71,7 @@ def pose(
     if outcome.is_column and (labels := _labels_that_are_not_text(data, outcome.value)) is not None:
         frame = frame.with_columns(labels)
         classify = classify is not False
-    found = learn_target(frame, None, formula, weights, classify=classify, positive=positive)
+    found = learn_target(Dataset.of(frame, sample_weight=weights), formula, classify=classify, positive=positive)
     groups = read_groups(frame, group, found.rows)
     times = read_time(frame, time, found.rows)
     rows = np.arange(len(frame)) if found.rows is None else found.rows

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from yanagi.core.types import ColumnLike, Indices, TableLike
 from yanagi.data.frames import Table, take_rows
 
@@ -20,9 +22,11 @@ class Dataset:
     groups: ColumnLike | None = None
     time: ColumnLike | None = None
     offset: ColumnLike | None = None
+    positions: Indices | None = None
+    """Each row's position in the user's table, if these are only some of its rows."""
 
     @classmethod
-    def of(cls, data: Table | TableLike, **roles: ColumnLike | None) -> Self:
+    def of(cls, data: Table | TableLike, **roles: Any) -> Self:
         """From what a user passed. pandas objects whose rows would be paired wrongly are refused."""
         table = Table.of(data)
         table.check_aligned(**roles)
@@ -44,5 +48,8 @@ class Dataset:
 
     def take(self, rows: Indices) -> Self:
         """Some rows, of the table and of every role."""
+        if len(rows) == self.n_rows and np.array_equal(rows, np.arange(len(rows))):
+            return self
         taken = {role: take_rows(given, rows) for role, given in self.roles.items() if not isinstance(given, str)}
-        return replace(self, table=Table(take_rows(self.table.data, rows)), **taken)
+        positions = rows if self.positions is None else self.positions[rows]
+        return replace(self, table=Table(take_rows(self.table.data, rows)), positions=positions, **taken)

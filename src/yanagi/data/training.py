@@ -1,6 +1,6 @@
 """From what a user passes to `fit` to the arrays that the mathematics takes."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,21 +9,16 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.ranks import ranked
 from yanagi.arrays.row_set import RowSet
-from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
 from yanagi.data.column import Column, learn_levels
-from yanagi.data.formula.expression import Expression
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.factors import Factors
-from yanagi.data.formula.functions import label_columns
-from yanagi.data.formula.parsing import Formula, parse_formula
+from yanagi.data.formula.parsing import Formula
 from yanagi.data.frames import Table
-from yanagi.data.origin import origin_of
-from yanagi.data.outcome import Outcome, holds_classes, learn_classes, numeric_outcome, read_outcome
-from yanagi.data.schema import Schema
-from yanagi.data.summary import Summary, sampled_rows
+from yanagi.data.outcome import Outcome
 from yanagi.data.values import LEVELLED, Values
 from yanagi.data.zones import UTC
 
@@ -53,7 +48,22 @@ class Training(RowSet):
     rows: Indices | None = None
     """Each row's position in the user's table, or None if no row was left out."""
     n_table_rows: int = 0
+    source: Dataset | None = None
+    """What the rows were read from, for settings that name its columns or number its rows."""
     context: FitContext = FitContext()
+
+    @property
+    def weight_column(self) -> str | None:
+        """The column that gave the weights, if one did."""
+        given = None if self.source is None else self.source.sample_weight
+        return given if isinstance(given, str) else None
+
+    @property
+    def given_weights(self) -> Floats | None:
+        """The weights as the user gave them."""
+        if self.weight_scale == 1:
+            return self.weights
+        return (np.ones(self.n_rows) if self.weights is None else self.weights) * self.weight_scale
 
     def take(self, rows: slice | NDArray[Any]) -> Self:
         """Some rows, which remember their positions in the user's table."""
@@ -70,7 +80,14 @@ class Training(RowSet):
 
     def row_number(self, row: int) -> int:
         """A training row's number in the user's table, from 1, for a message."""
-        return 1 + int(row if self.rows is None else self.rows[row])
+        position = row if self.rows is None else self.rows[row]
+        if self.source is not None and self.source.positions is not None:
+            position = self.source.positions[position]
+        return 1 + int(position)
+
+    def validated_by(self, validation: RowSet | None) -> Self:
+        """The same rows, with other validation rows or none."""
+        return replace(self, context=replace(self.context, validation=validation))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,108 +113,6 @@ class Prepared:
     factors: Factors
     outcome: Outcome
     training: Training
-
-
-def find_outcome(
-    table: Table, y: Any, formula: str | None, sample_weight: Any, groups: Any
-) -> tuple[Formula, Expression]:
-    """The formula and the outcome, from the columns' names alone."""
-    reserved = [given for given in (y, sample_weight, groups) if isinstance(given, str)]
-    table.require(reserved)
-    parsed = parse_formula(formula, table.names, reserved)
-    if parsed.outcome and y is not None:
-        raise YanagiError(f"The outcome is given twice, as y and as {parsed.outcome.label}. Beside y, write '~ a + b'.")
-    if parsed.outcome is None and y is None:
-        raise YanagiError("This requires y to be passed, but the target y is None. Pass y, or a formula like 'y ~ .'.")
-    name = y if isinstance(y, str) else getattr(y, "name", None)
-    return parsed, parsed.outcome or Expression.column(name if isinstance(name, str) and name else "y")
-
-
-def learn_target(
-    data: Any,
-    y: Any = None,
-    formula: str | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    *,
-    classify: bool | None = None,
-    positive: Any = None,
-) -> Target:
-    """Find the outcome, the predictors' names and the rows that count. `classify=None` tells the task from the data."""
-    table = Table.of(data)
-    if table.n_rows == 0:
-        raise YanagiError("The table has no rows, so there is nothing to learn from.")
-    table.check_aligned(y=y, sample_weight=sample_weight, groups=groups)
-    parsed, expression = find_outcome(table, y, formula, sample_weight, groups)
-    values = read_outcome(expression, table, y)
-    weights = read_weights(table, sample_weight)
-    rows = rows_that_count(values, weights, expression.label)
-    encoded: NDArray[Any]
-    if classify or (classify is None and holds_classes(values.take(rows))):
-        outcome, encoded = learn_classes(expression, values.take(rows), positive)
-    else:
-        outcome = Outcome(expression)
-        encoded = numeric_outcome(values, expression.label, rows)
-    predictors = [name for name in table.names if name in parsed.columns]
-    return Target(
-        formula=parsed,
-        predictors=predictors,
-        outcome=outcome,
-        values=encoded,
-        weights=weights if weights is None or rows is None else weights[rows],
-        rows=rows,
-    )
-
-
-def prepare(
-    data: Any,
-    y: Any = None,
-    formula: str | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    *,
-    classify: bool | None = None,
-    positive: Any = None,
-    n_jobs: int | None = None,
-    labels: Collection[str] = (),
-) -> Prepared:
-    """Learn the outcome, the schema and the formula's factors, from the rows that count.
-
-    `labels` are the columns that a recipe will take as levels, beside those that the formula does.
-    """
-    table = Table.of(data)
-    table.check_aligned(y=y, sample_weight=sample_weight, groups=groups, time=time)
-    if not table.names:
-        raise YanagiError(f"The table has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
-    target = learn_target(table, y, formula, sample_weight, groups, classify=classify, positive=positive)
-    rows = target.rows
-    n_classes = len(target.outcome.classes or ())
-    labels = {*labels, *label_columns(target.formula.factors)}
-    inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
-    of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
-    inputs = replace(inputs, origin=inputs.origin.joined(of_outcome))
-    factors, features = Factors.learn(target.formula, inputs, columns)
-    sample = sampled_rows(columns.n_rows, len(inputs))
-    sample_weights = None if target.weights is None else target.weights[sample]
-    summary = Summary.of(inputs, columns.take(sample), target.values[sample], sample_weights, labels)
-    factors = replace(factors, summary=summary)
-    weights, weight_scale = _at_least_one_on_average(target.weights)
-    group_codes = read_groups(table, groups, rows)
-    times = read_time(table, time, rows)
-    training = Training(
-        features=features,
-        n_levels=factors.features.n_levels,
-        outcome=target.values,
-        weights=weights,
-        groups=group_codes,
-        time=times,
-        n_classes=n_classes,
-        weight_scale=weight_scale,
-        rows=rows,
-        n_table_rows=table.n_rows,
-    )
-    return Prepared(factors, target.outcome, training)
 
 
 def read_weights(data: Any, given: Any, is_part: bool = False) -> Floats | None:
@@ -270,6 +185,16 @@ def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> Floats
     return np.ascontiguousarray(values.array, np.float64)
 
 
+def read_offset(data: Any, given: Any, rows: NDArray[Any] | None = None) -> Floats | None:
+    """The known part of each row's score, from an array or a column's name."""
+    if given is None:
+        return None
+    values = Table.of(data).beside(given, "offset").take(rows)
+    if values.kind != "number" or not np.isfinite(values.array).all():
+        raise YanagiError("The offset must be a finite number in every row.")
+    return np.ascontiguousarray(values.array, np.float64)
+
+
 def rows_that_count(outcome: Values, weights: Floats | None, label: str, is_part: bool = False) -> Indices | None:
     """The rows with an outcome and a weight above 0, or None for all. A part of a table may have none."""
     gaps = outcome.gaps if weights is None else outcome.gaps & (weights > 0)
@@ -283,16 +208,26 @@ def rows_that_count(outcome: Values, weights: Floats | None, label: str, is_part
     return np.flatnonzero(~left_out)
 
 
-def _at_least_one_on_average(weights: Floats | None) -> tuple[Floats | None, float]:
-    if weights is None:
-        return None, 1.0
-    heaviest = float(weights.max())
-    scale, matter = weight_scale_of(weights.min(), heaviest, lambda: exact_sum(weights, heaviest) / len(weights))
-    return (weights if scale == 1 else weights / scale) if matter else None, scale
-
-
 def weight_scale_of(lightest: float, heaviest: float, mean: Callable[[], Any]) -> tuple[float, bool]:
     """What to divide weights by so that they average at least 1, and whether they still matter then."""
     if lightest == heaviest <= 1:
         return float(heaviest), False
     return 1.0 if lightest >= 1 else min(float(mean()), 1.0), True
+
+
+def learn_target(
+    table: Any, y: Any = None, formula: Any = None, sample_weight: Any = None, groups: Any = None, **options: Any
+) -> Target:
+    from yanagi.data import preparation
+
+    return preparation.learn_target(
+        Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups), formula, **options
+    )
+
+
+def prepare(table: Any, y: Any, formula: Any, sample_weight: Any, groups: Any, time: Any, **options: Any) -> Prepared:
+    from yanagi.data import preparation
+
+    return preparation.prepare(
+        Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups, time=time), formula, **options
+    )

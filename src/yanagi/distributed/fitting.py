@@ -12,6 +12,7 @@ from yanagi.distributed.linear import fit_least_squares, fit_ridge
 from yanagi.distributed.training import Spread, spread
 from yanagi.models.base import ROWS_FOR_ERRORS, Model
 from yanagi.models.boosting.base import Boosting
+from yanagi.models.internals import keep_errors, refitting
 from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.ridge import Ridge
 from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
@@ -38,9 +39,9 @@ def fit(model: Model, data: Any, y: Any, sample_weight: Any, groups: Any, time: 
             table = spread(client, model, data, y, sample_weight, groups, time)
         try:
             sample = table.sample(ROWS_FOR_ERRORS) if table.outcome.transformed else None
-            with model.refitting(table.factors, table.outcome, table.n_rows):
+            with refitting(model, table.factors, table.outcome, table.n_rows):
                 fitter(model, table)
                 if sample is not None:
-                    model._keep_errors(model._residuals(sample))
+                    keep_errors(model, sample)
         finally:
             table.parts.release()

@@ -29,7 +29,6 @@ from yanagi.linear.least_squares import LeastSquares, solve
 from yanagi.linear.qr import Triangle, triangulate
 from yanagi.linear.ridge_errors import squared_errors
 from yanagi.linear.spectrum import Spectrum, spectrum_of
-from yanagi.models.linear.base import TrainingFromTable
 from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.penalty_folds import dealt_folds, follows_time
 from yanagi.models.linear.ridge import Ridge
@@ -41,14 +40,14 @@ Weigher = Callable[[Training], Floats]
 def fit_least_squares(model: LinearRegression, table: Spread) -> None:
     parts = _complete(table)
     rows = parts.map(functools.partial(_showing_levels, table.factors)).reduce(joined)
-    witnesses = TrainingFromTable(
+    witnesses = Training(
         features=rows.features,
         n_levels=table.factors.features.n_levels,
         outcome=rows.outcome,
         weights=rows.weights,
         groups=rows.groups,
         weight_scale=table.weight_scale,
-        weight_column=table.weight_column,
+        source=table.header,
     )
     model._start(witnesses)
     design = model.design_

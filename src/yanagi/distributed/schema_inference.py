@@ -18,6 +18,7 @@ from yanagi.core.limits import MOST_CLASSES
 from yanagi.core.notices import Notice, collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.alignment import misaligned
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import evaluate_by_row
 from yanagi.data.formula.functions import label_columns
@@ -26,7 +27,6 @@ from yanagi.data.frames import Table
 from yanagi.data.outcome import numeric_outcome, read_outcome
 from yanagi.data.training import read_time, read_weights, rows_that_count
 from yanagi.data.values import DATED, LEVELLED, Values
-from yanagi.grouped.fits import Rows
 
 BESIDE = "y", "sample_weight", "groups", "time"
 _ORDINARY_ROWS = 256  # enough distinct values for any polynomial
@@ -46,7 +46,7 @@ class Census(NamedTuple):
 class Survey(NamedTuple):
     """Of one partition, or of several in a row."""
 
-    witnesses: Rows
+    witnesses: Dataset
     groups: Any
     """A series of the distinct ones, or None."""
     censuses: list[Census]
@@ -59,7 +59,7 @@ class Counted(NamedTuple):
     """The rows of a partition that have an outcome and a weight above 0."""
 
     positions: Indices | None
-    rows: Rows
+    rows: Dataset
     outcome: Values
     weights: Floats | None
     census: Census
@@ -73,7 +73,7 @@ class Question:
     outcome: Expression
     classifies: bool
 
-    def counted(self, part: Rows) -> Counted:
+    def counted(self, part: Dataset) -> Counted:
         outcome = read_outcome(self.outcome, part.table, part.y)
         weights = read_weights(part.table, part.sample_weight, is_part=True)
         positions = rows_that_count(outcome, weights, self.outcome.label, is_part=True)
@@ -89,7 +89,7 @@ class Question:
         )
         return Counted(positions=positions, rows=rows, outcome=outcome, weights=weights, census=census)
 
-    def survey(self, part: Rows, number: int = 0) -> Survey:
+    def survey(self, part: Dataset, number: int = 0) -> Survey:
         if not part.table.n_rows:
             return Survey(witnesses=part, groups=None, censuses=[Census(0)], warnings=[], labels=[])
         try:
@@ -100,7 +100,7 @@ class Question:
             raise YanagiError(f"In partition {number}: {mistake}") from None
         # The first row comes along even if it does not count: its partition's types have a say in the table's.
         witnesses = np.union1d(telling if counted.positions is None else counted.positions[telling], [0])
-        groups = counted.rows.groups
+        groups: Any = counted.rows.groups
         if isinstance(groups, str):
             groups = part.table.data.iloc[:, part.table.positions[groups]]
             groups = groups if counted.positions is None else groups.iloc[counted.positions]
@@ -129,8 +129,8 @@ class Question:
 
     def merge(self, surveys: list[Survey]) -> Survey:
         parts = [each.witnesses for each in surveys if each.witnesses.table.n_rows] or [surveys[0].witnesses]
-        beside = (_stacked([getattr(part, role) for part in parts]) for role in BESIDE)
-        witnesses = Rows(Table(_stacked([part.table.data for part in parts])), *beside)
+        roles = {role: _stacked([part.roles[role] for part in parts]) for role in parts[0].roles}
+        witnesses = Dataset(table=Table(_stacked([part.table.data for part in parts])), **roles)
         groups = [each.groups for each in surveys if each.groups is not None]
         return Survey(
             witnesses=self.survey(witnesses).witnesses,
@@ -141,7 +141,7 @@ class Question:
         )
 
 
-def _label_hashes(part: Rows) -> dict[str, int]:
+def _label_hashes(part: Dataset) -> dict[str, int]:
     """Sums, so that they do not depend on the labels' order, and add up over the partitions."""
     indexed = {role: getattr(part, role) for role in BESIDE if isinstance(getattr(part, role), pd.Series)}
     if indexed:

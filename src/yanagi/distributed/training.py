@@ -17,18 +17,20 @@ from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected, totalled, warn
 from yanagi.data.column import Column, learn_levels
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.frames import Table, vector_values
 from yanagi.data.outcome import Outcome
+from yanagi.data.preparation import find_outcome
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
-from yanagi.data.training import Training, find_outcome, read_time, weight_scale_of
+from yanagi.data.training import Training, read_time, weight_scale_of
 from yanagi.distributed.connecting import large_graphs_allowed
 from yanagi.distributed.parts import Parts
 from yanagi.distributed.schema_inference import BESIDE, Census, Question, Survey, check_partitions_aligned
-from yanagi.grouped.fits import Rows
 from yanagi.models.base import Model
+from yanagi.models.internals import prepare
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +50,8 @@ class Part(Training):
         return RowSet(features=self.features, **self.arrays)
 
 
-@sizeof.register(Rows)
-def _size_of_rows(rows: Rows) -> int:
+@sizeof.register(Dataset)
+def _size_of_rows(rows: Dataset) -> int:
     """Dask spills and places by size, and takes a class that it does not know for tiny."""
     return int(sizeof([rows.table.data, *(getattr(rows, role) for role in BESIDE)]))
 
@@ -70,7 +72,8 @@ class Spread:
     """Each part's rows, of which it has at least one."""
     n_table_rows: int
     weight_scale: float
-    weight_column: str | None
+    header: Dataset
+    """The table's columns and roles, without rows."""
     n_groups: int
 
     @property
@@ -119,12 +122,12 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
     """Learn the outcome, the schema and the formula's factors, and encode each partition where it lies."""
     raw = _partitions(client, checked_frame(data), beside)
     formula = getattr(model, "formula", None)
-    question = Question(*find_outcome(Table(data._meta), beside[0], formula, *beside[1:3]), bool(model._classifies))
+    header = _rows_of(data._meta, *(given._meta if isinstance(given, dd.Series) else given for given in beside))
+    question = Question(*find_outcome(header, formula), bool(model._classifies))
     survey: Survey = raw.map(question.survey, range(len(raw.futures))).reduce(question.merge)
     check_partitions_aligned(survey)
     with collected() as warnings:
-        rows = survey.witnesses
-        prepared = model.prepare(rows.table, rows.y, rows.sample_weight, groups=rows.groups, time=rows.time)
+        prepared = prepare(model, survey.witnesses)
     censuses = [census for census in survey.censuses if census.n_counted]
     used = [number for number, census in enumerate(survey.censuses) if census.n_counted]
     raw = raw.only(used)
@@ -156,7 +159,6 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
         if notice.count is None:  # a count of the witnesses alone would mislead
             warn(notice)
     n_groups = 0 if groups is None else len(groups.levels) + bool(survey.groups.isna().any())
-    weight_column = beside[1] if isinstance(beside[1], str) else None
     return Spread(
         factors=factors,
         outcome=prepared.outcome,
@@ -164,13 +166,13 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
         counts=counts,
         n_table_rows=int(table_rows[-1]),
         weight_scale=scale,
-        weight_column=weight_column,
+        header=header,
         n_groups=n_groups,
     )
 
 
 def _partitions(client: Client, data: dd.DataFrame, beside: tuple[Any, ...]) -> Parts:
-    """As `Rows`. Series are matched to the frame by position, as arrays are."""
+    """As `Dataset`. Series are matched to the frame by position, as arrays are."""
     pieces = [data.to_delayed()]
     for role, given in zip(BESIDE, beside, strict=True):
         if given is None or isinstance(given, str):
@@ -185,8 +187,8 @@ def _partitions(client: Client, data: dd.DataFrame, beside: tuple[Any, ...]) -> 
         return Parts(client, client.compute([dask.delayed(_rows_of)(*own) for own in zip(*pieces, strict=True)]))
 
 
-def _rows_of(frame: Any, *beside: Any) -> Rows:
-    return Rows(Table(frame), *beside)
+def _rows_of(frame: Any, *beside: Any) -> Dataset:
+    return Dataset(table=Table(frame), **dict(zip(BESIDE, beside, strict=False)))
 
 
 def _warnings_of(part: Part) -> tuple[Notice, ...]:
@@ -197,7 +199,7 @@ def _weight_scale(question: Question, raw: Parts, censuses: list[Census]) -> tup
     lightest = min(each.lightest for each in censuses)
     heaviest = max(each.heaviest for each in censuses)
 
-    def total_of(part: Rows) -> Any:
+    def total_of(part: Dataset) -> Any:
         with collected():
             return exact_sum(np.asarray(question.counted(part).weights), heaviest)
 
@@ -211,7 +213,7 @@ def _summary(inputs: Schema, outcome: Outcome, question: Question, raw: Parts, c
     starts = np.cumsum([0, *counts[:-1]])
     pieces = np.split(numbers, numbers.searchsorted(starts[1:]))
 
-    def sample_of(part: Rows, rows: NDArray[np.intp]) -> tuple[Any, ...]:
+    def sample_of(part: Dataset, rows: NDArray[np.intp]) -> tuple[Any, ...]:
         with collected():
             counted = question.counted(part)
             taken = counted.rows.take(rows)
@@ -232,7 +234,7 @@ def _relearned(factors: Factors, question: Question, raw: Parts) -> Factors:
     formula = replace(factors.formula, terms=tuple((factor,) for factor in learners))
     inputs = Schema(tuple(column for column in factors.inputs if column.name in formula.columns))
 
-    def columns_of(part: Rows) -> list[NDArray[Any]]:
+    def columns_of(part: Dataset) -> list[NDArray[Any]]:
         with collected():
             encoded = inputs.encode(question.counted(part).rows.table)
         return [encoded.column(j) for j in range(len(inputs))]
@@ -257,7 +259,7 @@ class _Encoder:
     weight_scale: float
     is_weighted: bool
 
-    def __call__(self, part: Rows, place: tuple[Census, int, int]) -> Part:
+    def __call__(self, part: Dataset, place: tuple[Census, int, int]) -> Part:
         census, first_row, first_table_row = place
         with collected():  # the survey has warned of all this
             positions, rows, _, weights, found = self.question.counted(part)
@@ -288,7 +290,7 @@ class _Encoder:
             warnings=tuple(warnings),
         )
 
-    def _group_codes(self, rows: Rows) -> NDArray[np.int32] | None:
+    def _group_codes(self, rows: Dataset) -> NDArray[np.int32] | None:
         if self.groups is None:
             return None
         codes = self.groups.encode(rows.table.beside(rows.groups, "groups"))

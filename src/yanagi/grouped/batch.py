@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
+from yanagi.data.dataset import Dataset
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
@@ -18,6 +19,7 @@ from yanagi.grouped.groups import Groups
 from yanagi.linear import inference
 from yanagi.linear.grouped import GroupFits, fit_groups
 from yanagi.models.base import Model
+from yanagi.models.internals import prepare
 from yanagi.models.linear.least_squares import LinearRegression, glance_table
 from yanagi.models.linear.rows import complete_rows, given_weights
 
@@ -39,20 +41,20 @@ class Batch:
     """Of each group's coordinates; None for classical standard errors."""
 
     @classmethod
-    def fit(cls, model: Model, table: Table, groups: Groups, y: Any, sample_weight: Any) -> "Batch | None":
+    def fit(cls, model: Model, dataset: Dataset, groups: Groups) -> "Batch | None":
         """None where every group needs a fit of its own, as under a formula that learns from the rows."""
         if type(model) is not LinearRegression or len(groups) == 1:
             return None
         kind = "classical" if model.std_errors == "auto" else model.std_errors
         if kind not in inference.ERRORS_BY_ROW:
             return None
-        prepared = model.prepare(table, y, sample_weight)
+        prepared = prepare(model, dataset)
         if prepared.factors.learned or not isinstance(model.fit_intercept, bool):
             return None
         training = complete_rows(prepared.factors, without_rounding(prepared.factors, prepared.training))
         design = Design.learn(prepared.factors, training, imputes=False, contrasts=True, intercept=model.fit_intercept)
         size = design.width + 2
-        is_large = len(groups) * size**2 > _MOST_CELLS or table.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT
+        is_large = len(groups) * size**2 > _MOST_CELLS or dataset.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT
         if is_large or not (design.width or design.intercept):
             return None
         codes = groups.codes if training.rows is None else groups.codes[training.rows]

@@ -12,9 +12,10 @@ from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
+from yanagi.data.dataset import Dataset
 from yanagi.data.values import DATED
 from yanagi.data.zones import to_clock
-from yanagi.grouped.fits import GroupedFits, Rows
+from yanagi.grouped.fits import GroupedFits
 from yanagi.grouped.groups import Groups
 from yanagi.models.base import Model
 from yanagi.models.text_table import TextTable
@@ -119,7 +120,7 @@ def _axis_column(models: list[Model], x: str | None) -> Column:
 
 
 def _panel(
-    models: dict[str, Model], rows: Rows, column: Column, on_axis: Model | None
+    models: dict[str, Model], rows: Dataset, column: Column, on_axis: Model | None
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     first = next(iter(models.values()))
     values = np.asarray(column.encode(rows.table.values(column.name)), float)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import with_columns
+from yanagi.data.dataset import Dataset
 from yanagi.data.frames import Table, take_rows
 from yanagi.data.names import unique_names
 from yanagi.grouped import display
-from yanagi.grouped.fits import GroupedFits, Rows
+from yanagi.grouped.fits import GroupedFits
 from yanagi.grouped.groups import Groups
 from yanagi.models.foreign.adapter import adapted
+from yanagi.models.foreign.tables import selected
 from yanagi.models.text_table import TextTable
 from yanagi.parallel.remote import executor_for
 from yanagi.parallel.threads import limited_to
@@ -59,12 +62,11 @@ def fit_many(
         raise YanagiError("The table has no rows, so there is nothing to learn from.")
     if not all(isinstance(name, str) for name in by) or (by and not table.named):
         raise YanagiError("by must name columns of a data frame. Add the groups to the table as a column.")
-    for role, given in {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time}.items():
-        if given is not None:
-            table.beside(given, role)
+    rows = Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups, time=time)
+    for role, given in rows.roles.items():
+        table.beside(given, role)  # a mistake here is no group's fault
     found = Groups.learn(table, by)
-    rows = Rows(table=table, y=y, sample_weight=sample_weight, groups=groups, time=time)
-    inputs = rows.without(by)
+    inputs = _without(rows, by)
     with executor_for(client, n_jobs) as executor, limited_to(None if client else n_jobs):
         fitted = {
             name: GroupedFits(model=model, rows=inputs, groups=found).fit(name, executor)
@@ -88,6 +90,13 @@ def fit_many(
     return fits
 
 
+def _without(dataset: Dataset, names: list[str]) -> Dataset:
+    """Without the columns that make the groups, which would otherwise count as predictors."""
+    needed = [given for role, given in dataset.roles.items() if isinstance(given, str) and role != "y"]
+    kept = [name for name in dataset.table.names if name not in names or name in needed]
+    return replace(dataset, table=Table(selected(dataset.table, kept)))
+
+
 def _named(models: Any) -> dict[str, "Model"]:
     if isinstance(models, Mapping):
         named = {str(name): adapted(model) for name, model in models.items()}
@@ -103,7 +112,7 @@ def _named(models: Any) -> dict[str, "Model"]:
 class ManyFits:
     """What `fit_many` returns. Its tables start with `model` and the groups' keys."""
 
-    def __init__(self, rows: Rows, groups: Groups, fits: dict[str, GroupedFits]) -> None:
+    def __init__(self, rows: Dataset, groups: Groups, fits: dict[str, GroupedFits]) -> None:
         self._rows = rows
         self._groups = groups
         self._fits = fits
@@ -189,7 +198,9 @@ class ManyFits:
             def or_column(given: Any, fitted: Any) -> Any:
                 return fitted if given is None and isinstance(fitted, str) and fitted in table.positions else given
 
-            rows = Rows(table=table, y=or_column(y, rows.y), sample_weight=or_column(sample_weight, rows.sample_weight))
+            rows = Dataset(
+                table=table, y=or_column(y, rows.y), sample_weight=or_column(sample_weight, rows.sample_weight)
+            )
             codes = self._groups.match(table)
         elif y is not None or sample_weight is not None:
             raise YanagiError("y and sample_weight belong to data. Pass the table too, or leave them out.")
@@ -209,7 +220,7 @@ class ManyFits:
         table = Table.of(data)
         codes = self._groups.match(table)
         names = self.names if model is None else [model]
-        columns = [self._fits[name].predict(Rows(table=table), codes, scale) for name in names]
+        columns = [self._fits[name].predict(Dataset(table=table), codes, scale) for name in names]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def summary(self, digits: int = 4, max_fits: int | None = 8) -> TextTable:

@@ -13,15 +13,15 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, collected, warn
 from yanagi.core.progress import steps
 from yanagi.data.conversion import frame_of
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.parsing import parse_formula
-from yanagi.data.frames import Table, take_rows
 from yanagi.data.training import read_new_weights
 from yanagi.data.values import missing_value_for
 from yanagi.grouped.batch import Batch
 from yanagi.grouped.groups import Groups, rows_by_group
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
-from yanagi.models.foreign.tables import selected
+from yanagi.models.internals import augmented, fit_dataset
 from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.parallel.threads import Executor, checkpoint
 from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to
@@ -29,45 +29,12 @@ from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to
 _MOST_WARNINGS = 5
 
 
-@dataclass(frozen=True)
-class Rows:
-    """A table with what stands beside it in a call of `fit`: each a column's name, an array, or None."""
-
-    table: Table
-    y: Any = None
-    sample_weight: Any = None
-    groups: Any = None
-    time: Any = None
-
-    def take(self, rows: NDArray[np.intp]) -> "Rows":
-        if len(rows) == self.table.n_rows:
-            return self
-        beside = (self.y, self.sample_weight, self.groups, self.time)
-        taken = (given if given is None or isinstance(given, str) else take_rows(given, rows) for given in beside)
-        return Rows(Table(take_rows(self.table.data, rows)), *taken)
-
-    def without(self, names: list[str]) -> "Rows":
-        """Without the columns that make the groups, which would otherwise count as predictors."""
-        needed = [given for given in (self.sample_weight, self.groups, self.time) if isinstance(given, str)]
-        kept = [name for name in self.table.names if name not in names or name in needed]
-        return Rows(
-            table=Table(selected(self.table, kept)),
-            y=self.y,
-            sample_weight=self.sample_weight,
-            groups=self.groups,
-            time=self.time,
-        )
-
-    def fit(self, model: Model) -> Model:
-        return clone(model).fit(self.table, self.y, self.sample_weight, groups=self.groups, time=self.time)
-
-
 @dataclass(kw_only=True)
 class GroupedFits:
     """A group is in the batch, or in `models`, or in `failures`."""
 
     model: Model
-    rows: Rows
+    rows: Dataset
     groups: Groups
     batch: Batch | None = None
     models: dict[int, Model] = field(default_factory=dict)
@@ -82,7 +49,7 @@ class GroupedFits:
         with collected() as said:
             try:
                 if rows.groups is None:
-                    self.batch = Batch.fit(self.model, rows.table, self.groups, rows.y, rows.sample_weight)
+                    self.batch = Batch.fit(self.model, rows, self.groups)
             except YanagiError:  # the groups' own fits will show whose rows are at fault
                 self.batch = None
         for notice in said if self.batch else ():
@@ -122,7 +89,7 @@ class GroupedFits:
         if group in self.models:
             return self.models[group]
         with collected():
-            return self.rows.take(self.groups.rows[group]).fit(self.model)
+            return fit_dataset(clone(self.model), self.rows.take(self.groups.rows[group]))
 
     def stacked(self, verb: Callable[[Any], Any]) -> tuple[NDArray[np.intp], pl.DataFrame]:
         """The tables that `verb` makes of the batch and of each model, in order, with each row's group."""
@@ -130,7 +97,7 @@ class GroupedFits:
         parts += [(np.full(len(table := verb(model)), group), table) for group, model in self.models.items()]
         return _in_order(parts)
 
-    def _by_model(self, rows: Rows, codes: NDArray[np.intp], ask: Callable[[Model, Rows], Any]) -> list[Any]:
+    def _by_model(self, rows: Dataset, codes: NDArray[np.intp], ask: Callable[[Model, Dataset], Any]) -> list[Any]:
         """(row numbers, answer) for the rows of each group that has a model of its own."""
         answers = []
         said = list[tuple[int, Notice]]()
@@ -146,7 +113,7 @@ class GroupedFits:
     def _batched(self, codes: NDArray[np.intp]) -> NDArray[np.intp]:
         return np.flatnonzero(np.append(self.batch.covers, False)[codes]) if self.batch else np.arange(0)
 
-    def predict(self, rows: Rows, codes: NDArray[np.intp], scale: str | None) -> NDArray[Any]:
+    def predict(self, rows: Dataset, codes: NDArray[np.intp], scale: str | None) -> NDArray[Any]:
         """A prediction for each row, and a gap where its group has no model."""
         if self.batch and scale == "mean":  # that takes each group's own residuals
             needed = np.unique(codes[self._batched(codes)]).tolist()
@@ -168,12 +135,13 @@ class GroupedFits:
             predictions[found] = answer
         return predictions
 
-    def augmented(self, rows: Rows, codes: NDArray[np.intp]) -> pl.DataFrame:
+    def augmented(self, rows: Dataset, codes: NDArray[np.intp]) -> pl.DataFrame:
         """The columns that `augment` adds, with a row for each of the table's."""
 
-        def columns_of(model: Any, part: Rows) -> dict[str, Any]:
-            weights = [part.sample_weight] * isinstance(model, LinearRegression)
-            return dict(model._augmented(part.table, part.y, *weights))
+        def columns_of(model: Any, part: Dataset) -> dict[str, Any]:
+            if isinstance(model, LinearRegression):
+                return augmented(model, part.table, part.y, part.sample_weight)
+            return augmented(model, part.table, part.y)
 
         answers = self._by_model(rows, codes, columns_of)
         if self.batch and len(found := self._batched(codes)):
@@ -188,10 +156,10 @@ class GroupedFits:
         return _in_order([*parts, (rest, pl.DataFrame({"fitted": pl.repeat(None, len(rest), eager=True)}))])[1]
 
 
-def _try_group(rows: Rows, groups: Groups, model: Model, group: int) -> tuple[Any, list[Notice]]:
+def _try_group(rows: Dataset, groups: Groups, model: Model, group: int) -> tuple[Any, list[Notice]]:
     with collected() as said:
         try:
-            return rows.take(groups.rows[group]).fit(model), said
+            return fit_dataset(clone(model), rows.take(groups.rows[group])), said
         except Exception as failure:
             return failure.with_traceback(None), []
         finally:

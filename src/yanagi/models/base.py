@@ -5,8 +5,7 @@ apply `positive`, `random_state` and `n_jobs`, as settings of its own.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from inspect import getattr_static
 from typing import Any, Self
@@ -20,21 +19,24 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import ColumnLike, Floats, Indices, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.conversion import with_columns
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.factors import Factors
 from yanagi.data.frames import Table
 from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
+from yanagi.data.preparation import prepare, validation_rows
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary
-from yanagi.data.training import Prepared, Training, prepare, read_weights
+from yanagi.data.training import Prepared, Training, read_weights
 from yanagi.data.values import Values, level_text, missing_value_for
 from yanagi.metrics import find_metric
 from yanagi.models import estimator
 from yanagi.models.conformal import Calibration, HeldOut, Residuals
 from yanagi.models.estimator import BaseEstimator, ClassifierMixin, RegressorMixin, available_if
+from yanagi.models.internals import fit_prepared, has_classes, has_values
 from yanagi.parallel.remote import cluster, is_partitioned
 
 ROWS_FOR_ERRORS = 20_000
@@ -115,48 +117,59 @@ class Model(BaseEstimator):
                 training.features, training.n_levels, training.outcome, predictions, training.weights, positions
             )
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        *,
+        groups: ColumnLike | None = None,
+        time: ColumnLike | None = None,
+        X_val: TableLike | None = None,
+        y_val: ColumnLike | None = None,
+        sample_weight_val: ColumnLike | None = None,
+    ) -> Self:
         """Learn from a table. The outcome is `y` or the left side of the formula.
 
         `y`, `sample_weight`, `groups` and `time` are each an array or a column's name. Rows of weight 0 and rows
         with no outcome are left out. A Dask DataFrame is fitted on the current client's cluster.
+
+        `X_val`, with `y_val` and `sample_weight_val`, gives the rows by which a model such as boosting stops early.
+        Nothing else is learned from them, and a model that has no use for them refuses them.
         """
+        if X_val is None and (y_val is not None or sample_weight_val is not None):
+            raise YanagiError("y_val and sample_weight_val need X_val.")
         if is_partitioned(X):
+            if X_val is not None:
+                raise YanagiError(
+                    "X_val needs all rows on one machine. Leave it out, or fit a table that is in memory."
+                )
             cluster().fit(self, X, y, sample_weight, groups, time)
             return self
-        return self.fit_prepared(self.prepare(X, y, sample_weight, groups=groups, time=time))
+        prepared = self._prepare(Dataset.of(X, y=y, sample_weight=sample_weight, groups=groups, time=time))
+        if X_val is not None:
+            held_out = Dataset.of(X_val, y=y_val, sample_weight=sample_weight_val)
+            validation = validation_rows(held_out, prepared.factors, prepared.outcome, type(self).__name__)
+            prepared = replace(prepared, training=prepared.training.validated_by(validation))
+        return fit_prepared(self, prepared)
 
-    def prepare(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
-    ) -> Prepared:
+    def _prepare(self, dataset: Dataset) -> Prepared:
         """The first half of `fit`, which models with the same formula and task can share."""
         formula, positive, n_jobs = (getattr(self, name, None) for name in ("formula", "positive", "n_jobs"))
-        return prepare(
-            X, y, formula, sample_weight, groups, time, classify=self._classifies, positive=positive, n_jobs=n_jobs
-        )
+        return prepare(dataset, formula, classify=self._classifies, positive=positive, n_jobs=n_jobs)
 
-    def fit_prepared(self, prepared: Prepared) -> Self:
-        """The second half of `fit`. If it fails or is interrupted, the model stays as it was."""
-        training = prepared.training
-        with self.refitting(prepared.factors, prepared.outcome, len(training.outcome)):
-            self._fit(training)
-            if self.outcome_.transformed:
-                self._keep_errors(self._residuals(training))
-        return self
+    def _fitting(self) -> AbstractContextManager[object]:
+        """What holds while the model learns, such as a limit on threads."""
+        return nullcontext()
 
-    @contextmanager
-    def refitting(self, factors: Factors, outcome: Outcome, n_rows: int) -> Iterator[None]:
-        """Forget an earlier fit and take on these columns, unless the block fails."""
-        before = dict(vars(self))
-        try:
-            for name in before:
-                if name.endswith("_"):
-                    delattr(self, name)
-            self._adopt(factors, outcome, n_rows)
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
+    @property
+    def _takes_validation(self) -> bool:
+        """Whether `_fit` uses `training.context.validation`."""
+        return False
+
+    @property
+    def _name_in_messages(self) -> str:
+        return type(self).__name__
 
     def _adopt(self, factors: Factors, outcome: Outcome, n_rows: int) -> None:
         self.factors_ = factors
@@ -241,12 +254,12 @@ class Model(BaseEstimator):
             )
         return np.where(missing[:, None], np.nan, codes[:, None] == np.arange(len(self.classes_)))
 
-    @available_if(lambda model: model._has_classes())
+    @available_if(has_classes)
     def predict_proba(self, X: Any) -> Floats:
         """For each row, the probability of each of `classes_`."""
         return cluster().predict_proba(self, X) if is_partitioned(X) else self.predict_encoded(self.encode(X))
 
-    @available_if(lambda model: model._has_values())
+    @available_if(has_values)
     def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None) -> Floats:
         """For each row, the low and high ends within which a new outcome lies at `level`, as an (n, 2) array.
 
@@ -270,7 +283,7 @@ class Model(BaseEstimator):
         self.check_fitted()
         return self._held_out_.calibration if isinstance(self._held_out_, HeldOut) else self._held_out_
 
-    @available_if(lambda model: model._has_values())
+    @available_if(has_values)
     def calibrate(self, data: Any, y: Any = None, sample_weight: Any = None, *, predictions: Any = None) -> Self:
         """Take intervals, and the correction for `scale="mean"`, from rows that the model was not fitted to.
 
@@ -399,8 +412,9 @@ class Model(BaseEstimator):
         if len(state) > 1:
             outcome = Outcome.from_json(state["outcome"])
             n_rows = storage.checked_number(state["n_rows"], 0, 2**62, True)
-            has_classes = outcome.classes is not None
-            storage.require(model._classifies in (None, has_classes), "the outcome is of the wrong kind")
+            storage.require(
+                model._classifies in (None, outcome.classes is not None), "the outcome is of the wrong kind"
+            )
             factors = Factors.from_json(state["factors"])
             if state["summary"] is not None:
                 factors = replace(factors, summary=Summary.from_json(factors.inputs, state["summary"]))

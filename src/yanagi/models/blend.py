@@ -16,6 +16,7 @@ from yanagi.data.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import clone
+from yanagi.models.internals import adopt, fit_prepared, predict_features, residuals, restore, takes_validation
 from yanagi.storage import checked_number, require
 
 _ENOUGH_ERRORS = 1_000
@@ -58,16 +59,28 @@ class Blend(Model):
             raise YanagiError(f"weights must be a dict with a number for each of {listing(models)}.")
         for name, weight in weights.items():
             check_number(f"The weight of {name!r}", weight, above=0)
-        prepared = Prepared(self.factors_, self.outcome_, training)
         self.weights_ = {name: float(weights[name] / sum(weights.values())) for name in models}
-        self.models_ = {name: clone(model).fit_prepared(prepared) for name, model in models.items()}
+        self.models_ = {}
+        for name, model in models.items():
+            own = training if takes_validation(model) else training.validated_by(None)
+            self.models_[name] = fit_prepared(clone(model), Prepared(self.factors_, self.outcome_, own))
+
+    @property
+    def _takes_validation(self) -> bool:
+        """The members that can use validation rows get them."""
+        members = self.models.values() if isinstance(self.models, dict) else ()
+        return any(isinstance(model, Model) and takes_validation(model) for model in members)
+
+    @property
+    def _name_in_messages(self) -> str:
+        return f"This blend of {listing(self.models)}" if isinstance(self.models, dict) else "This blend"
 
     def assembled(self, members: dict[str, Model]) -> "Blend":
         """This blend as `fit` would leave it, from members that have been fitted to the same rows already."""
         blend = clone(self)
         first = next(iter(members.values()))
-        blend._adopt(first.factors_, replace(first.outcome_, errors=()), first.n_rows_)
-        blend._restore({"models": members, "weights": self.weights})
+        adopt(blend, first.factors_, replace(first.outcome_, errors=()), first.n_rows_)
+        restore(blend, {"models": members, "weights": self.weights})
         return blend
 
     def averaged(self) -> list[tuple[float, Model]]:
@@ -76,7 +89,7 @@ class Blend(Model):
 
     def _residuals(self, training: Training) -> Residuals | None:
         """The average of the members' errors, on the rows for which each of them has one."""
-        members = [(share, model._residuals(training)) for share, model in self.averaged()]
+        members = [(share, residuals(model, training)) for share, model in self.averaged()]
         known = [(share, own) for share, own in members if own is not None]
         if len(known) < len(members):
             return None
@@ -114,7 +127,7 @@ class Blend(Model):
         return models
 
     def _predict(self, features: Columns) -> Floats:
-        return np.sum([weight * model._predict(features) for weight, model in self.averaged()], axis=0)
+        return np.sum([weight * predict_features(model, features) for weight, model in self.averaged()], axis=0)
 
     def tidy(self) -> pl.DataFrame:
         """A row for each member: `model` and `weight`."""

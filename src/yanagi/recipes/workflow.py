@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.row_set import RowSet
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.types import Floats
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import Expression, disguise, parse_expression
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.formula.parsing import parse_formula
@@ -23,6 +25,7 @@ from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import available_if
 from yanagi.models.foreign.adapter import adapted
+from yanagi.models.internals import fit_prepared, has_values, prepare, residuals
 from yanagi.recipes.baking import Baked, Baker
 from yanagi.recipes.recipe import PreparedRecipe, Recipe
 from yanagi.recipes.steps.base import Sources
@@ -34,12 +37,19 @@ class _BakedTraining(Training):
     inner: Prepared
     """The baked rows, ready for the model."""
 
-    @property
-    def numbered(self) -> Prepared:
-        """`inner`, with its rows' positions in the user's table."""
-        return replace(
-            self.inner, training=replace(self.inner.training, rows=self.rows, n_table_rows=self.n_table_rows)
+    def for_model(self) -> Prepared:
+        """`inner`, with its rows' positions in the user's table, and with any validation rows baked."""
+        validation = self.context.validation
+        context = replace(self.context, validation=None if validation is None else self._baked(validation))
+        training = replace(
+            self.inner.training, rows=self.rows, n_table_rows=self.n_table_rows, source=self.source, context=context
         )
+        return replace(self.inner, training=training)
+
+    def _baked(self, rows: RowSet) -> RowSet:
+        factors = self.inner.factors
+        columns = self.baker.bake(rows.features).encoded(factors.inputs)
+        return replace(rows, features=factors.evaluate(columns), outcome=self.baker.scaled(rows.outcome))
 
 
 class Workflow(Model):
@@ -91,12 +101,22 @@ class Workflow(Model):
         if self.recipe.formula is None and isinstance(formula, str) and formula.partition("~")[0].strip():
             raise YanagiError(f"In a workflow the recipe names the outcome: write Recipe({formula!r}).")
 
-    def prepare(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
-    ) -> Prepared:
+    @property
+    def _takes_validation(self) -> bool:
+        """They are handed on to the model, which refuses them under its own name."""
+        return True
+
+    def _prepare(self, dataset: Dataset) -> Prepared:
         self.check_parts()
         outer, baker, baked = self.recipe.learn(
-            Table.of(X), y, sample_weight, groups, time, classifies(self), self.positive, _labels_of(self.model)
+            dataset.table,
+            dataset.y,
+            dataset.sample_weight,
+            dataset.groups,
+            dataset.time,
+            classifies(self),
+            self.positive,
+            _labels_of(self.model),
         )
         training = outer.training
         outcome = outer.outcome
@@ -105,23 +125,26 @@ class Workflow(Model):
         if isinstance(formula, str):
             model.set_params(formula=_right_side(formula, outcome))
         values = outcome.labels[training.outcome] if training.n_classes else baker.scaled(training.outcome)
-        weights = training.weights if training.weights is None else training.weights * training.weight_scale
-        if weights is None and training.weight_scale != 1:
-            weights = np.full(len(values), training.weight_scale)
-        inner = model.prepare(baked, values, weights, groups=training.groups, time=training.time)
+        for_model = Dataset(
+            table=Table.of(baked),
+            y=values,
+            sample_weight=training.given_weights,
+            groups=training.groups,
+            time=training.time,
+            offset=training.offset,
+        )
+        inner = prepare(model, for_model)
         label = f"normalize({outcome.label})" if baker.outcome_scaling else outcome.label
         inner = replace(inner, outcome=replace(outcome, expression=Expression.column(label)))
         return replace(outer, training=_BakedTraining(**vars(training), baker=baker, inner=inner))
 
     def _fit(self, training: Training) -> None:
         assert isinstance(training, _BakedTraining)
-        self._join(training.baker, adapted(self.model).fit_prepared(training.numbered))
+        self._join(training.baker, fit_prepared(adapted(self.model), training.for_model()))
 
     def _join(self, baker: Baker, model: Model) -> None:
-        self.model_, self.recipe_ = (
-            model,
-            PreparedRecipe(recipe=self.recipe, factors=self.factors_, outcome=self.outcome_, baker=baker),
-        )
+        self.model_ = model
+        self.recipe_ = PreparedRecipe(recipe=self.recipe, factors=self.factors_, outcome=self.outcome_, baker=baker)
 
     def _predict(self, features: Columns) -> Floats:
         baker = self.recipe_.baker
@@ -136,7 +159,7 @@ class Workflow(Model):
 
     def _residuals(self, training: Training) -> Residuals | None:
         assert isinstance(training, _BakedTraining)
-        inner = self.model_._residuals(training.numbered.training)
+        inner = residuals(self.model_, training.inner.training)
         if inner is None:
             return None
         errors = inner.errors * (training.baker.outcome_scaling or (0, 1))[1]
@@ -163,7 +186,7 @@ class Workflow(Model):
         traced = baker.trace(known)
         return [None if baker.outcome_scaling else traced[name] for name in self.model_.schema_.names]
 
-    @available_if(lambda workflow: workflow._has_values())
+    @available_if(has_values)
     def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None, **options: Any) -> Floats:
         """The model's interval for each row, as an (n, 2) array. `scale="original"` undoes the outcome's transform."""
         check_choice("scale", scale, (None, "original"))

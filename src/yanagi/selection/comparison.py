@@ -12,6 +12,7 @@ from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.wording import listing
+from yanagi.data.dataset import Dataset
 from yanagi.data.names import unique_names
 from yanagi.models.baseline import constant
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
@@ -181,13 +182,9 @@ def compare(
     candidates = [Candidate(name=name, model=model) for name, model in own.items()]
     study = Study(
         candidates,
-        data,
-        y,
+        Dataset.of(data, y=y, sample_weight=sample_weight, groups=groups, time=time),
         folds=folds,
         metrics=metrics,
-        sample_weight=sample_weight,
-        groups=groups,
-        time=time,
         positive=positive,
         random_state=random_state,
     )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -92,7 +94,7 @@ def test_inner_folds_keep_groups_and_copies_whole_and_share_out_classes():
     groups, numbers = np.arange(120) // 7, np.arange(120)
     grouped = RowSet(features=Columns(X), outcome=y, groups=groups, numbers=numbers)
     copied = RowSet(features=Columns(X[groups]), outcome=y[groups], numbers=numbers)
-    for holdout in [*folds(grouped, 6, 0, False), *folds(copied._replace(groups=groups), 6, 0, False)]:
+    for holdout in [*folds(grouped, 6, 0, False), *folds(replace(copied, groups=groups), 6, 0, False)]:
         assert not set(groups[holdout(grouped)]) & set(groups[~holdout(grouped)])
     pairs = RowSet(features=Columns(X[numbers // 2]), outcome=y[numbers // 2], numbers=numbers)
     for holdout in [*folds(pairs, 6, 0, False), one_holdout(pairs, 0.2, 0)]:

@@ -8,12 +8,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import yanagi as yg
 from tests.contract import messages
+from yanagi.data.dataset import Dataset
 from yanagi.data.design.design import Design
-from yanagi.data.training import prepare
+from yanagi.data.preparation import prepare
 
 
 def design_of(formula, data, **options):
-    prepared = prepare(data, None, formula)
+    prepared = prepare(Dataset.of(data), formula)
     design = Design.learn(prepared.factors, prepared.training, **(options or {"imputes": False, "contrasts": True}))
     return design, lambda rows: design.to_array(design.factors.evaluate(design.factors.inputs.encode(rows)))
 

@@ -12,6 +12,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import yanagi as yg
+from yanagi.data.dataset import Dataset
+from yanagi.models.internals import fit_prepared, prepare
 from yanagi.parallel.shards import LocalShards
 from yanagi.trees import binning
 from yanagi.trees.boosting import exchange as loop
@@ -49,8 +51,8 @@ def test_1_3_and_7_uneven_shards_give_one_model(monkeypatch, n_classes, settings
     monkeypatch.setattr(binning, "SAMPLE_ROWS", 1000)
     data, y, weights = mixed_table(3000, n_classes)
     model = (yg.BoostingClassifier if n_classes else yg.BoostingRegressor)(**settings)
-    prepared = model.prepare(data, y, None if n_classes == 2 else weights)
-    whole, training = model.fit_prepared(prepared), prepared.training
+    prepared = prepare(model, Dataset.of(data, y=y, sample_weight=None if n_classes == 2 else weights))
+    whole, training = fit_prepared(model, prepared), prepared.training
     rows = training
     for bounds in ([0, 11, 2000, 3000], [0, 1, 1, 513, 700, 1999, 2990, 3000]):
         sharded = copy.copy(whole)

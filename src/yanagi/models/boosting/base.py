@@ -1,22 +1,19 @@
 """What the boosting regressor and classifier share."""
 
 from collections.abc import Mapping
-from contextvars import ContextVar
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.random import seed_from
-from yanagi.arrays.row_set import RowSet
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted, listing
-from yanagi.data.training import Training, read_weights
+from yanagi.data.training import FitContext, Training
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try
 from yanagi.parallel.shards import LocalShards, Shards
@@ -50,9 +47,6 @@ _GROWTH = (
 )  # fmt: skip
 _PENALTIES = {"l2_regularization", "leaf_penalty"}
 
-# The base's `fit` knows no validation set, and a model may hold nothing but its settings while it fits.
-_validation: ContextVar[tuple[Any, Any, Any] | None] = ContextVar("validation", default=None)
-
 
 class Boosting(EnsembleModel):
     """Once fitted, `n_estimators_` is the number of rounds, and `validation_loss_` the held-out loss after each
@@ -82,45 +76,23 @@ class Boosting(EnsembleModel):
             return bool(self.early_stopping)
         return self.n_estimators == "auto" or self.n_iter_no_change != "auto" or self.validation_fraction != "auto"
 
-    def fit(
-        self,
-        X: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        *,
-        groups: Any = None,
-        time: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-    ) -> Self:
-        """Learn from a table. The outcome is `y` or the left side of the formula.
-
-        `y`, `sample_weight`, `groups` and `time` are each an array or a column's name. Rows that choose the number of
-        trees keep groups whole, or are the latest in time. `X_val` gives those rows yourself; nothing else is
-        learned from them.
-        """
-        if X_val is None and (y_val is not None or sample_weight_val is not None):
-            raise YanagiError("y_val and sample_weight_val need X_val.")
-        token = _validation.set(None if X_val is None else (X_val, y_val, sample_weight_val))
-        try:
-            return super().fit(X, y, sample_weight, groups=groups, time=time)
-        finally:
-            _validation.reset(token)
+    @property
+    def _takes_validation(self) -> bool:
+        return True
 
     def _fit(self, training: Training) -> None:
         with limited_to(self.n_jobs):
-            predictions = self.fit_shards(LocalShards([Shard(training)]), training.weight_scale)
+            predictions = self.fit_shards(LocalShards([Shard(training)]), training.weight_scale, training.context)
         if predictions is not None and len(predictions) == training.n_rows and not np.isnan(predictions).any():
             self.oof_prediction_ = training.in_table_order(predictions)
 
-    def fit_shards(self, shards: Shards, weight_scale: float = 1.0) -> Floats | None:
+    def fit_shards(self, shards: Shards, weight_scale: float = 1.0, context: FitContext | None = None) -> Floats | None:
         """Learn from rows wherever they lie. `factors_` and `outcome_` are set already.
 
         The rows' weights times `weight_scale` are those that were given, on which a given penalty acts.
         Returns predictions for the sample of the rows, which are NaN where those were not held out.
         """
-        request = self._request()
+        request = self._request(context or FitContext())
         n_classes = len(self.outcome_.classes or ())
         n_outputs = n_classes if n_classes > 2 else 1
         class_scale, by_class = self._reweigh(shards)
@@ -152,10 +124,10 @@ class Boosting(EnsembleModel):
         self._hold_out(rows, predictions, sample.numbers)
         return predictions
 
-    def _request(self) -> Request:
+    def _request(self, context: FitContext) -> Request:
         for name, limits in _RANGES.items():
             check_number(name, getattr(self, name), **limits)
-        validation = self._validation_rows()
+        validation = context.validation
         self._check_stopping(validation is not None)
         features = self.factors_.features
         growth = {name: value for name in _GROWTH if (value := getattr(self, name)) != "auto"}
@@ -221,19 +193,6 @@ class Boosting(EnsembleModel):
                     f"monotonic_cst cannot hold for {listing(held)}, which also enters through {listing(free)}. "
                     "Give that term a direction too, or leave it out of the formula."
                 )
-
-    def _validation_rows(self) -> RowSet | None:
-        given = _validation.get()
-        if given is None:
-            return None
-        data, y, weights = given
-        rows = RowSet(features=self.features(data), outcome=self.truth(data, y), weights=read_weights(data, weights))
-        usable = rows.outcome >= (-np.inf if self.outcome_.classes is None else 0)
-        if not usable.any():
-            raise YanagiError("No row of X_val has an outcome that the model could predict.")
-        if not usable.all():
-            warn(Notice("unusable_validation_rows", count=int((~usable).sum())))
-        return rows.take(usable)
 
     def tidy(self) -> pl.DataFrame:
         """A row for each feature, with its share of the gain as `importance`, and its number of `splits`."""

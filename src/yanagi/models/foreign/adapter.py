@@ -11,6 +11,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import Formula
@@ -23,6 +24,7 @@ from yanagi.models.base import Model, NotFittedError
 from yanagi.models.estimator import available_if, clone
 from yanagi.models.foreign.calls import last_step, limited_threads, weight_argument, within_budget
 from yanagi.models.foreign.tables import copied, rebuilt, selected
+from yanagi.models.internals import adopt, has_classes
 
 _ROWS_TO_PROBE = 1_000
 
@@ -71,15 +73,16 @@ class ForeignModel(Model):
             raise AttributeError("feature_importances_")
         return np.asarray(importances, np.float64)
 
-    def prepare(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
-    ) -> Prepared:
-        table = Table.of(X)
-        prepared = super().prepare(table, y, sample_weight, groups=groups, time=time)
+    @property
+    def _name_in_messages(self) -> str:
+        return type(self.estimator).__name__
+
+    def _prepare(self, dataset: Dataset) -> Prepared:
+        prepared = super()._prepare(dataset)
         factors = prepared.factors
         training = prepared.training
         if factors.plain:
-            given = selected(table, factors.inputs.names)
+            given = selected(dataset.table, factors.inputs.names)
             given = given if training.rows is None else take_rows(given, training.rows)
         else:
             given = factors.features.decode(training.features)
@@ -128,7 +131,7 @@ class ForeignModel(Model):
         codes = self._codes(labels).astype(np.intp)
         return labels if (codes < 0).any() else self.classes_[codes]
 
-    @available_if(lambda model: model._has_classes())
+    @available_if(has_classes)
     def predict_proba(self, X: Any) -> Floats:
         return self._ask(self._table_for(X))
 
@@ -221,7 +224,7 @@ def as_model(model: Any, data: Any, y: Any = None, *, reserved: Sequence[Any] = 
     factors, _ = Factors.learn(Formula(None, tuple((Expression.column(name),) for name in names)), schema, columns)
     given = selected(table, names)
     wrapper = ForeignModel(model, positive=positive)
-    wrapper._adopt(factors, _outcome_of(model, table, given, y, positive), table.n_rows)
+    adopt(wrapper, factors, _outcome_of(model, table, given, y, positive), table.n_rows)
     wrapper.estimator_ = model
     wrapper.template_ = take_rows(given, np.arange(0))
     wrapper.coded_ = False

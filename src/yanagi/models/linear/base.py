@@ -1,7 +1,8 @@
 """What linear, ridge and logistic regression share: a model matrix, coefficients, and their names."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,7 @@ from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
-from yanagi.data.frames import Table
-from yanagi.data.training import Prepared, Training
+from yanagi.data.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.linear.rows import complete_rows
@@ -27,14 +27,6 @@ from yanagi.parallel.threads import limited_to, thread_count
 _WIDTH_WORTH_BLAS_THREADS = 300
 _LEAST_RANGE = 1e-130
 _LEAST_ROWS_A_COEFFICIENT = 3
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainingFromTable(Training):
-    """Training rows that remember where they came from, for folds and weights that name a column."""
-
-    table: Table | None = None
-    weight_column: str | None = None
 
 
 class LinearModel(Model):
@@ -48,20 +40,12 @@ class LinearModel(Model):
     """(1 + columns, scores): the intercept first, and 0 where aliased."""
     _kept: Indices
 
-    def prepare(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None, time: Any = None
-    ) -> Prepared:
-        table = Table.of(X)
-        weight_column = sample_weight if isinstance(sample_weight, str) else None
-        prepared = super().prepare(table, y, sample_weight, groups=groups, time=time)
-        training = TrainingFromTable(**vars(prepared.training), table=table, weight_column=weight_column)
-        return replace(prepared, training=training)
-
-    def fit_prepared(self, prepared: Prepared) -> Self:
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
         check_choice("fit_intercept", self.fit_intercept, (True, False))
-        width = sum(len(column.levels) or 1 for column in prepared.factors.features)
+        width = sum(len(column.levels) or 1 for column in self.factors_.features)
         with limited_to(self.n_jobs), blas_threads(thread_count() if width > _WIDTH_WORTH_BLAS_THREADS else 1):
-            return super().fit_prepared(prepared)
+            yield
 
     def _residuals(self, training: Training) -> Residuals | None:
         """With few coefficients the fit's own residuals serve: the predictions vary by what the residuals lack."""

@@ -82,7 +82,7 @@ class LinearRegression(Regressor, LinearRegressor):
         self._warn_of_aliases()
         self._log_weights = log_weights
         self._usual_weight = None if training.weights is None and training.weight_scale == 1 else training.weight_scale
-        self._weight_column: str | None = getattr(training, "weight_column", None)
+        self._weight_column: str | None = training.weight_column
         self._kind = kind_of_errors(self.std_errors, n_groups)
         self._df = n_groups - 1 if self._kind == "clustered" else solution.n_rows - solution.rank
         self._root = None

@@ -48,7 +48,7 @@ def given_folds(folds: Any, training: Training) -> list[Fold]:
 
 def _from_table_rows(folds: Any, training: Training) -> list[Fold]:
     rows = np.arange(len(training.outcome)) if training.rows is None else training.rows
-    table = getattr(training, "table", None)
+    table = None if training.source is None else training.source.table
     place = np.full(rows[-1] + 1 if table is None else table.n_rows, -1)
     place[rows] = np.arange(len(rows))
     if training.time is not None and hasattr(folds, "following"):  # a plan of ours that may name no time itself

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from yanagi.data.dataset import Dataset
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.selection.resampling.fold_choice import check_seed_serves
 from yanagi.selection.resampling.resampled import Resampled
@@ -41,13 +42,9 @@ def cross_validate(
     candidate = Candidate(name=type(model).__name__, model=own)
     study = Study(
         [candidate],
-        data,
-        y,
+        Dataset.of(data, y=y, sample_weight=sample_weight, groups=groups, time=time),
         folds=folds,
         metrics=metrics,
-        sample_weight=sample_weight,
-        groups=groups,
-        time=time,
         positive=positive,
         random_state=random_state,
     )

@@ -15,7 +15,8 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import Floats
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import take_rows
 from yanagi.data.matching import Matcher
@@ -24,6 +25,7 @@ from yanagi.data.training import Prepared
 from yanagi.models.base import Model, gaps_in, predictions_of
 from yanagi.models.estimator import clone
 from yanagi.models.foreign.adapter import ForeignModel
+from yanagi.models.internals import fit_prepared, prepare
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import thread_count
 from yanagi.selection.resampling.nesting import as_each, covering
@@ -97,14 +99,10 @@ class _Scratch:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class FoldedTable:
-    """All that the jobs share. `y`, `sample_weight`, `groups` and `time` are as `fit` takes them."""
+class FoldStore:
+    """All that the jobs share: the rows, their folds, and the folds that are prepared already."""
 
-    data: Any
-    y: Any
-    sample_weight: Any
-    groups: Any
-    time: Any
+    dataset: Dataset
     folds: list[Fold]
     outcome: Outcome
     folds_kept: int
@@ -112,28 +110,24 @@ class FoldedTable:
     scratch: _Scratch = field(default_factory=_Scratch)
 
     def prepare(self, model: Model, fold: Fold) -> _Ready:
-        def part(given: Any, rows: Indices = fold.analysis) -> Any:
-            return given if given is None or isinstance(given, str) else take_rows(given, rows)
-
         start = time.perf_counter()
         with collected() as warnings:
-            beside = {"groups": part(self.groups), "time": part(self.time)}
-            prepared = model.prepare(part(self.data), part(self.y), part(self.sample_weight), **beside)
+            prepared = prepare(model, self.dataset.take(fold.analysis))
             seconds = time.perf_counter() - start
-            assessment = part(self.data, fold.assessment)
+            assessment = take_rows(self.dataset.table.data, fold.assessment)
             encoded = None if isinstance(model, ForeignModel) else prepared.factors.inputs.encode(assessment)
         return _Ready(prepared=prepared, assessment=assessment, encoded=encoded, seconds=seconds, warnings=warnings)
 
 
-def fit_fold(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
+def fit_fold(store: FoldStore, job: FoldJob) -> list[FoldFit]:
     """Fit on the fold's analysis rows and predict its assessment rows. A failure is a result like any other."""
     try:
-        if table.scratch.failed.issuperset(job.candidates):
+        if store.scratch.failed.issuperset(job.candidates):
             return [FoldFit()] * len(job.candidates)
         with blas_threads(thread_count()):
-            return _fit_and_predict(table, job)
+            return _fit_and_predict(store, job)
     except Exception as failure:
-        table.scratch.failed.update(job.candidates)
+        store.scratch.failed.update(job.candidates)
         return [FoldFit(failure=failure)] * len(job.candidates)
     finally:
         advance = job_done.get()
@@ -141,17 +135,17 @@ def fit_fold(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
             advance(len(job.candidates))
 
 
-def _fit_and_predict(table: FoldedTable, job: FoldJob) -> list[FoldFit]:
+def _fit_and_predict(store: FoldStore, job: FoldJob) -> list[FoldFit]:
     alone = len(job.models) == 1
-    fold = table.folds[job.fold]
+    fold = store.folds[job.fold]
     model = clone(job.models[0]) if alone else covering(job.models)
-    ready = table.scratch.once((job.preparation, job.fold), lambda: table.prepare(model, fold), table.folds_kept)
-    prepared = ready.prepared if job.keep_model else _for_scoring(ready.prepared, fold, len(table.data))
+    ready = store.scratch.once((job.preparation, job.fold), lambda: store.prepare(model, fold), store.folds_kept)
+    prepared = ready.prepared if job.keep_model else _for_scoring(ready.prepared)
     with collected() as warnings:
         start = time.perf_counter()
-        model.fit_prepared(prepared)
+        fit_prepared(model, prepared)
         seconds = (ready.seconds + time.perf_counter() - start) / len(job.models)
-        made = [_predicted(each, ready, table.outcome) for each in ([model] if alone else as_each(model, job.models))]
+        made = [_predicted(each, ready, store.outcome) for each in ([model] if alone else as_each(model, job.models))]
     said = (*ready.warnings, *warnings)
     kept = model if job.keep_model else None
     return [each._replace(seconds=seconds, warnings=said, model=kept) for each in made]
@@ -171,10 +165,10 @@ def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
     return fit._replace(decisions=_aligned(model.decisions(ready.assessment, predictions), model.outcome_, whole))
 
 
-def _for_scoring(prepared: Prepared, fold: Fold, n_rows: int) -> Prepared:
-    """Messages give row numbers in the user's table, and no residuals are computed for undoing a transform."""
+def _for_scoring(prepared: Prepared) -> Prepared:
+    """No residuals are computed for undoing a transform."""
     outcome = replace(prepared.outcome, expression=Expression.column(prepared.outcome.label))
-    return Prepared(prepared.factors, outcome, replace(prepared.training, rows=fold.analysis, n_table_rows=n_rows))
+    return replace(prepared, outcome=outcome)
 
 
 def _aligned(predictions: Floats, of_fold: Outcome, whole: Outcome) -> Floats:

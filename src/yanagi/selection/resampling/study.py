@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,19 @@ from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, collected, topic, warn
 from yanagi.core.progress import showing, steps
-from yanagi.data.frames import Table
-from yanagi.data.training import Target, learn_target, read_groups, read_time, read_weights
+from yanagi.data.dataset import Dataset
+from yanagi.data.preparation import learn_target
+from yanagi.data.training import Target, read_groups, read_time, read_weights
 from yanagi.models.base import Model, gaps_in
-from yanagi.models.foreign.adapter import ForeignModel, adapted, with_positive
-from yanagi.models.linear.base import LinearModel
+from yanagi.models.foreign.adapter import adapted, with_positive
+from yanagi.models.internals import way_of_preparing
 from yanagi.parallel.remote import executor_for
 from yanagi.parallel.threads import thread_count
 from yanagi.recipes.workflow import Workflow, classifies
 from yanagi.selection.evaluation import choose_positive, metrics_for
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import make_folds
-from yanagi.selection.resampling.fold_jobs import FoldedTable, FoldFit, FoldJob, fit_fold, jobs_reporting_to
+from yanagi.selection.resampling.fold_jobs import FoldFit, FoldJob, FoldStore, fit_fold, jobs_reporting_to
 from yanagi.selection.resampling.resampled import Resampled, Scoring
 from yanagi.selection.splits import Folds
 
@@ -56,8 +57,7 @@ def _preparation(model: Model) -> tuple[Any, ...]:
     """Equal for models that prepare a fold in the same way."""
     if isinstance(model, Workflow):
         return _outcome_settings(model), _preparation(adapted(model.model))
-    shareable = type(model).prepare in (Model.prepare, LinearModel.prepare, ForeignModel.prepare)
-    return _outcome_settings(model), type(model).prepare if shareable else object()
+    return _outcome_settings(model), way_of_preparing(model)
 
 
 class Study:
@@ -66,32 +66,30 @@ class Study:
     def __init__(
         self,
         candidates: Sequence[Candidate],
-        data: Any,
-        y: Any,
+        dataset: Dataset,
         *,
         folds: Any,
         metrics: Any,
-        sample_weight: Any,
-        groups: Any,
-        time: Any,
         positive: Any,
         random_state: Any,
         revisits_folds: bool = False,
     ) -> None:
-        table = Table.of(data)
+        table = dataset.table
+        groups = dataset.groups
+        time = dataset.time
         if isinstance(folds, Folds):  # a model's own inner folds must follow them too
             groups = folds.groups if groups is None else groups
             time = folds.time if time is None else time
         self.candidates: list[Candidate] = []
-        table.check_aligned(y=y, sample_weight=sample_weight, groups=groups, time=time)
-        self._reading = table, y, sample_weight, groups
+        self.dataset = replace(dataset, groups=groups, time=time)
+        table.check_aligned(**self.dataset.roles)
         self._targets: list[tuple[Any, Target]] = []
         self._preparations: list[Any] = []
         self._warnings: dict[Notice, None] = {}
         self.add(candidates)
         self.require_survivor()
         target = self._targets[0][1]
-        weights = read_weights(table, sample_weight)
+        weights = read_weights(table, dataset.sample_weight)
         chosen = next((settings[2] for settings, _ in self._targets if settings[2] is not None), None)
         if positive is None and len(target.outcome.labels) == 2:
             positive = chosen
@@ -99,7 +97,8 @@ class Study:
         truth = np.zeros(table.n_rows, target.values.dtype)
         truth[slice(None) if target.rows is None else target.rows] = target.values
         with collected() as warnings:
-            read_groups(table, groups, target.rows), read_time(table, time, target.rows)  # checked once, up front
+            read_groups(table, groups, target.rows)  # checked once, up front
+            read_time(table, time, target.rows)
             used = {name for _, each in self._targets for name in each.predictors}
             predictors = [name for name in table.names if name in used]
             made = make_folds(folds, table, truth, target.rows, groups, time, random_state, predictors)
@@ -114,16 +113,7 @@ class Study:
             by_default=metrics is None,
         )
         kept = max(thread_count() + 1, revisits_folds * _CELLS_KEPT_READY // (table.n_rows * len(table.names) + 1))
-        self.table = FoldedTable(
-            data=table.data,
-            y=y,
-            sample_weight=sample_weight,
-            groups=groups,
-            time=time,
-            folds=made,
-            outcome=outcome,
-            folds_kept=kept,
-        )
+        self._store = FoldStore(dataset=self.dataset, folds=made, outcome=outcome, folds_kept=kept)
         self._folds_lacking_a_class = self._note_absent_classes(target)
 
     @property
@@ -164,12 +154,18 @@ class Study:
         found = [target for known, target in self._targets if known == settings]
         if found:
             return found[0]
-        table, y, sample_weight, groups = self._reading
         with collected() as warnings:
             if isinstance(model, Workflow):
-                target = source.target(table, y, sample_weight, groups, classify, positive)
+                target = source.target(
+                    self.dataset.table,
+                    self.dataset.y,
+                    self.dataset.sample_weight,
+                    self.dataset.groups,
+                    classify,
+                    positive,
+                )
             else:
-                target = learn_target(table, y, source, sample_weight, groups, classify=classify, positive=positive)
+                target = learn_target(self.dataset, source, classify=classify, positive=positive)
         self._warnings |= dict.fromkeys(warnings)
         self._targets.append((settings, target))
         return target
@@ -236,7 +232,7 @@ class Study:
         ]
         self.advance(len(candidates) * len(folds) - sum(len(job.candidates) for job in jobs))
         with jobs_reporting_to(self.advance):
-            results = self._executor.map(functools.partial(fit_fold, self.table), jobs)
+            results = self._executor.map(functools.partial(fit_fold, self._store), jobs)
         for job, fits in zip(jobs, results, strict=True):
             for number, fit in zip(job.candidates, fits, strict=True):
                 candidate = self.candidates[number]

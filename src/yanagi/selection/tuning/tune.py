@@ -11,10 +11,12 @@ from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
+from yanagi.data.dataset import Dataset
 from yanagi.data.frames import Table
 from yanagi.data.training import read_weights
 from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
+from yanagi.models.internals import fit_dataset
 from yanagi.parallel.threads import limited_to
 from yanagi.recipes.workflow import Workflow
 from yanagi.selection.resampling.failure import Failure
@@ -102,13 +104,9 @@ def tune(
         points += random_points(dimensions, n_trials - len(points), np.random.default_rng(seed))
     study = Study(
         trials.add(points),
-        table,
-        y,
+        Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups, time=time),
         folds=folds,
         metrics=metrics,
-        sample_weight=sample_weight,
-        groups=groups,
-        time=time,
         positive=positive,
         random_state=seed,
         revisits_folds=sampler is not None,
@@ -124,21 +122,19 @@ def tune(
             assess(study, batch, race)
     results = study.conclude()
     numbered = dict(enumerate(study.candidates, 1))
-    shared = study.table
-    beside = {"sample_weight": sample_weight, "groups": shared.groups, "time": shared.time}
     return Search(
         model=model,
         candidates=dict(enumerate(trials.points, 1)),
         results={number: results[each] for number, each in numbered.items() if each in results},
         failures={number: str(each.failure) for number, each in numbered.items() if each.failure is not None},
         scoring=study.scoring,
-        fit=functools.partial(_fit, adapt=adapt, data=shared.data, y=y, beside=beside, n_jobs=n_jobs),
+        fit=functools.partial(_fit, adapt=adapt, dataset=study.dataset, n_jobs=n_jobs),
     )
 
 
-def _fit(model: Any, adapt: Adapt, data: Any, y: Any, beside: dict[str, Any], n_jobs: int | None) -> Model:
+def _fit(model: Any, adapt: Adapt, dataset: Dataset, n_jobs: int | None) -> Model:
     with limited_to(n_jobs):
-        return adapt(model).fit(data, y, **beside)
+        return fit_dataset(adapt(model), dataset)
 
 
 def _plan(

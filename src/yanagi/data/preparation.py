@@ -1,0 +1,152 @@
+"""From what a user passes to `fit` to the arrays that the mathematics takes."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.row_set import RowSet
+from yanagi.arrays.sums import exact_sum
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import warn
+from yanagi.core.types import Floats
+from yanagi.core.wording import counted
+from yanagi.data.dataset import Dataset
+from yanagi.data.formula.expression import Expression
+from yanagi.data.formula.factors import Factors
+from yanagi.data.formula.functions import label_columns
+from yanagi.data.formula.parsing import Formula, parse_formula
+from yanagi.data.origin import origin_of
+from yanagi.data.outcome import Outcome, holds_classes, learn_classes, numeric_outcome, read_outcome
+from yanagi.data.schema import Schema
+from yanagi.data.summary import Summary, sampled_rows
+from yanagi.data.training import (
+    Prepared,
+    Target,
+    Training,
+    read_groups,
+    read_offset,
+    read_time,
+    read_weights,
+    rows_that_count,
+    weight_scale_of,
+)
+
+
+def find_outcome(dataset: Dataset, formula: str | None) -> tuple[Formula, Expression]:
+    """The formula and the outcome, from the columns' names alone."""
+    y = dataset.y
+    dataset.table.require(dataset.reserved)
+    parsed = parse_formula(formula, dataset.table.names, dataset.reserved)
+    if parsed.outcome and y is not None:
+        raise YanagiError(f"The outcome is given twice, as y and as {parsed.outcome.label}. Beside y, write '~ a + b'.")
+    if parsed.outcome is None and y is None:
+        raise YanagiError("This requires y to be passed, but the target y is None. Pass y, or a formula like 'y ~ .'.")
+    name = y if isinstance(y, str) else getattr(y, "name", None)
+    return parsed, parsed.outcome or Expression.column(name if isinstance(name, str) and name else "y")
+
+
+def learn_target(
+    dataset: Dataset,
+    formula: str | None = None,
+    *,
+    classify: bool | None = None,
+    positive: Any = None,
+) -> Target:
+    """Find the outcome, the predictors' names and the rows that count. `classify=None` tells the task from the data."""
+    table = dataset.table
+    if table.n_rows == 0:
+        raise YanagiError("The table has no rows, so there is nothing to learn from.")
+    parsed, expression = find_outcome(dataset, formula)
+    values = read_outcome(expression, table, dataset.y)
+    weights = read_weights(table, dataset.sample_weight)
+    rows = rows_that_count(values, weights, expression.label)
+    encoded: NDArray[Any]
+    if classify or (classify is None and holds_classes(values.take(rows))):
+        outcome, encoded = learn_classes(expression, values.take(rows), positive)
+    else:
+        outcome = Outcome(expression)
+        encoded = numeric_outcome(values, expression.label, rows)
+    predictors = [name for name in table.names if name in parsed.columns]
+    return Target(
+        formula=parsed,
+        predictors=predictors,
+        outcome=outcome,
+        values=encoded,
+        weights=weights if weights is None or rows is None else weights[rows],
+        rows=rows,
+    )
+
+
+def prepare(
+    dataset: Dataset,
+    formula: str | None = None,
+    *,
+    classify: bool | None = None,
+    positive: Any = None,
+    n_jobs: int | None = None,
+    labels: Collection[str] = (),
+) -> Prepared:
+    """Learn the outcome, the schema and the formula's factors, from the rows that count.
+
+    `labels` are the columns that a recipe will take as levels, beside those that the formula does.
+    """
+    table = dataset.table
+    y = dataset.y
+    if not table.names:
+        raise YanagiError(f"The table has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
+    target = learn_target(dataset, formula, classify=classify, positive=positive)
+    rows = target.rows
+    n_classes = len(target.outcome.classes or ())
+    labels = {*labels, *label_columns(target.formula.factors)}
+    inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
+    of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
+    inputs = replace(inputs, origin=inputs.origin.joined(of_outcome))
+    factors, features = Factors.learn(target.formula, inputs, columns)
+    sample = sampled_rows(columns.n_rows, len(inputs))
+    sample_weights = None if target.weights is None else target.weights[sample]
+    summary = Summary.of(inputs, columns.take(sample), target.values[sample], sample_weights, labels)
+    factors = replace(factors, summary=summary)
+    weights, weight_scale = _at_least_one_on_average(target.weights)
+    training = Training(
+        features=features,
+        n_levels=factors.features.n_levels,
+        outcome=target.values,
+        weights=weights,
+        groups=read_groups(table, dataset.groups, rows),
+        time=read_time(table, dataset.time, rows),
+        offset=read_offset(table, dataset.offset, rows),
+        n_classes=n_classes,
+        weight_scale=weight_scale,
+        rows=rows,
+        n_table_rows=table.n_rows,
+        source=dataset,
+    )
+    return Prepared(factors, target.outcome, training)
+
+
+def validation_rows(dataset: Dataset, factors: Factors, outcome: Outcome, model_name: str) -> RowSet:
+    """Rows encoded by what the training rows taught. Nothing is learned from them."""
+    table = dataset.table
+    rows = RowSet(
+        features=factors.evaluate(factors.inputs.encode(table, None, model_name)),
+        outcome=outcome.truth(table, dataset.y),
+        weights=read_weights(table, dataset.sample_weight),
+        offset=read_offset(table, dataset.offset),
+    )
+    usable = rows.outcome >= (-np.inf if outcome.classes is None else 0)
+    if not usable.any():
+        raise YanagiError("No row of X_val has an outcome that the model could predict.")
+    if not usable.all():
+        warn(f"Left out {counted(int((~usable).sum()), 'row')} of X_val whose outcome is missing or a new class.")
+    return rows.take(usable)
+
+
+def _at_least_one_on_average(weights: Floats | None) -> tuple[Floats | None, float]:
+    if weights is None:
+        return None, 1.0
+    heaviest = float(weights.max())
+    scale, matter = weight_scale_of(weights.min(), heaviest, lambda: exact_sum(weights, heaviest) / len(weights))
+    return (weights if scale == 1 else weights / scale) if matter else None, scale
