@@ -60,6 +60,8 @@ def _factorise(kernel: Kernel, noise: float, rows: Observations) -> tuple[Floats
 class ExactPosterior:
     """A process conditioned on all its rows."""
 
+    n_neighbors = None
+
     def __init__(self, kernel: Kernel, noise: float, rows: Observations, n_jobs: int | None = None) -> None:
         self.kernel = kernel
         self.noise = noise

@@ -33,7 +33,7 @@ _LEAST_CURVATURE = 0.5
 _CURVATURE_GROWTH = 0.6  # rows tell of the noise in proportion to their number, and of a kernel more slowly
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Loss:
     """Minus the log likelihood, with the space's penalty, and its gradient."""
 
@@ -48,8 +48,8 @@ class _Loss:
         if key not in self._known:
             checkpoint()
             value, gradient = self.likelihood(*self.space.model(position))
-            penalty, pull = self.space.penalty(position)
-            self._known[key] = penalty - value, pull - self.space.gather(gradient)
+            penalty, penalty_gradient = self.space.penalty(position)
+            self._known[key] = penalty - value, penalty_gradient - self.space.gather(gradient)
         return self._known[key]
 
     def best_of(self, positions: list[Floats]) -> Floats:
@@ -108,7 +108,7 @@ class _Loss:
 
 def _pilot(spaces: Sequence[SearchSpace], rows: Observations, tolerance: float) -> tuple[_Loss, Floats]:
     """Fit each kernel in turn. A later one is taken only where it is clearly better."""
-    best, *others = (_Loss(space, functools.partial(exact_likelihood, rows=rows)) for space in spaces)
+    best, *others = (_Loss(space=space, likelihood=functools.partial(exact_likelihood, rows=rows)) for space in spaces)
     start = best.best_of([best.space.given, *best.space.starts(len(rows.targets))])
     least, position = best.descend(start, None, tolerance)
     for loss in others:
@@ -121,7 +121,7 @@ def _pilot(spaces: Sequence[SearchSpace], rows: Observations, tolerance: float) 
 
 
 def _refine_exactly(pilot: _Loss, position: Floats, rows: Observations, n_jobs: int | None) -> Floats:
-    loss = _Loss(pilot.space, functools.partial(exact_likelihood, rows=rows))
+    loss = _Loss(space=pilot.space, likelihood=functools.partial(exact_likelihood, rows=rows))
     growth = len(rows.targets) / _PILOT_ROWS
     with blas_threads(thread_count(n_jobs)):
         start = loss.best_of([position, *pilot.space.starts(len(rows.targets), _PILOT_ROWS)])
@@ -139,7 +139,11 @@ def _refine_by_neighbours(
         sets = conditioning_sets(space.model(starts[0])[0], rows.points, chosen, count, n_jobs)
         stride = 1 if len(chosen) <= _PILOT_ROWS else _CURVATURE_STRIDE
         loss, sample = (
-            _Loss(space, functools.partial(vecchia_likelihood, rows=rows, sets=some, n_jobs=n_jobs), axes)
+            _Loss(
+                space=space,
+                likelihood=functools.partial(vecchia_likelihood, rows=rows, sets=some, n_jobs=n_jobs),
+                axes=axes,
+            )
             for some in (sets, sets[::stride])
         )
         start = loss.best_of(starts)

@@ -22,7 +22,7 @@ def _centre_and_spread(values: Floats, weights: Floats) -> tuple[float, float]:
     return float(low + width * centre), float(width * np.sqrt(np.average((shares - centre) ** 2, weights=weights)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scaling:
     """What is subtracted from, and what then divides, each input and the outcome."""
 
@@ -34,13 +34,19 @@ class Scaling:
     @classmethod
     def none(cls, n_columns: int) -> "Scaling":
         """Leaves everything as it is."""
-        return cls(np.zeros(n_columns), np.ones(n_columns))
+        return cls(centres=np.zeros(n_columns), spreads=np.ones(n_columns))
 
     @classmethod
     def learn(cls, matrix: Floats, is_dummy: NDArray[np.bool_], outcome: Floats, weights: Floats) -> "Scaling":
         """Weighted z-scores. Dummies are only centred, so that a rare level is no farther away than a common one."""
         centres, spreads = np.array([_centre_and_spread(column, weights) for column in matrix.T]).T
-        return cls(centres, np.where(is_dummy, 1.0, spreads), *_centre_and_spread(outcome, weights))
+        outcome_centre, outcome_spread = _centre_and_spread(outcome, weights)
+        return cls(
+            centres=centres,
+            spreads=np.where(is_dummy, 1.0, spreads),
+            outcome_centre=outcome_centre,
+            outcome_spread=outcome_spread,
+        )
 
     def points(self, matrix: Floats) -> Floats:
         """The inputs as a kernel sees them, with each row contiguous."""

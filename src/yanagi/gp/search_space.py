@@ -27,6 +27,7 @@ class SearchSpace:
     def __init__(
         self,
         kernel: Kernel,
+        *,
         noise: float,
         learn_noise: bool,
         rows: Observations,
@@ -42,7 +43,10 @@ class SearchSpace:
         parameters = kernel.hyperparameters()
         keys = [(each.owner, each.name, None if each.column is None else sources[each.column]) for each in parameters]
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-        self._ties = np.array([numbers[key] for key in keys] + [len(numbers)] * learn_noise, np.intp)
+        ties = [numbers[key] for key in keys]
+        if learn_noise:
+            ties.append(len(numbers))
+        self._ties = np.array(ties, np.intp)
 
         spreads = np.sqrt(np.bincount(sources, rows.points[:10_000].var(axis=0)))[sources]
         spreads[spreads == 0] = 1

@@ -87,7 +87,8 @@ def regress_last(
             for j in range(U(i + 1), stop):
                 known += factor[i, j] * row[j]
                 known_y += factor[i, j] * y[j]
-            row[i], y[i] = -known * factor[i, i], (factor[i, size] - known_y) * factor[i, i]
+            row[i] = -known * factor[i, i]
+            y[i] = (factor[i, size] - known_y) * factor[i, i]
 
 
 @kernel

@@ -29,7 +29,18 @@ def covariances(left: Floats, right: Floats | None, scales: Floats, nu: float, v
     tiles = _tiles_for(first)
     out = np.zeros((*first.shape[:2], second.shape[1]))
     others = tiles if right is None else _tiles_for(second)
-    fill_covariance(first, second, right is None, scales, nu, variance, tiles, others, _work_for(others), out)
+    fill_covariance(
+        left=first,
+        right=second,
+        symmetric=right is None,
+        scales=scales,
+        nu=nu,
+        variance=variance,
+        left_tiles=tiles,
+        right_tiles=others,
+        work=_work_for(others),
+        out=out,
+    )
     return out
 
 
@@ -38,13 +49,28 @@ def weighted_sums(
 ) -> tuple[float, Floats]:
     """The sum of weights x correlations; and for each column of `probes` (by default the scaled points), that of
     weights x slopes x squared differences. A slope is -2 times the correlation's derivative in distance²."""
-    points, tiles = _plain(points), _tiles_for(points)
-    probed, others = (points, tiles) if probes is None else (_plain(probes), _tiles_for(probes))
+    points = _plain(points)
+    tiles = _tiles_for(points)
+    probed = points if probes is None else _plain(probes)
+    others = tiles if probes is None else _tiles_for(probes)
     sums = np.zeros((probed.shape[2], _TILE))
     ones = np.ones(probed.shape[2])
     weights = _plain(weights)
     work = _work_for(tiles)
-    return pull_back(points, probed, probes is None, scales, ones, nu, weights, tiles, others, work, sums), sums.sum(1)
+    total = pull_back(
+        points=points,
+        probes=probed,
+        same=probes is None,
+        scales=scales,
+        probe_scales=ones,
+        nu=nu,
+        weights=weights,
+        tiles=tiles,
+        probe_tiles=others,
+        work=work,
+        sums=sums,
+    )
+    return total, sums.sum(1)
 
 
 def _plain(array: Floats) -> Floats:
@@ -113,8 +139,14 @@ def _correlate(value: Floats, slope: Floats, count: int, nu: float) -> None:
     b = 0.0
     c = 1.0
     d = 0.0
-    if nu <= 2.5:
-        a, b, c, d = (1.0, 1 / 3, 5 / 3, 5 / 3) if nu == 2.5 else (1.0, 0.0, 3.0, 0.0)
+    if nu == 2.5:
+        a = 1.0
+        b = 1 / 3
+        c = 5 / 3
+        d = 5 / 3
+    elif nu < 2.5:
+        a = 1.0
+        c = 3.0
     for j in range(U(count)):
         t = slope[j]
         decay = value[j]

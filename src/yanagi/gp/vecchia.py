@@ -88,7 +88,9 @@ def _regress(matrices: Floats, noise: Floats, targets: Floats) -> tuple[Floats, 
     contrasts = np.empty_like(noise)
     solved = targets.copy()
     variances = np.empty(len(noise))
-    regress_last(matrices, noise, factor_room(noise.shape[1]), solved, contrasts, variances)
+    regress_last(
+        matrices, noise, factor=factor_room(noise.shape[1]), targets=solved, contrasts=contrasts, variances=variances
+    )
     if not np.isfinite(contrasts).all():
         raise YanagiError(NOT_A_COVARIANCE)
     return contrasts, solved, variances
@@ -142,7 +144,9 @@ class VecchiaPosterior:
         if self._log_likelihood is None:
             points = self.rows.points
             sets = conditioning_sets(self.kernel, points, np.arange(len(points)), self.n_neighbors, n_jobs)
-            self._log_likelihood = vecchia_likelihood(self.kernel, self.noise, self.rows, sets, n_jobs, False)[0]
+            self._log_likelihood = vecchia_likelihood(
+                self.kernel, self.noise, self.rows, sets, n_jobs, with_gradient=False
+            )[0]
         return self._log_likelihood
 
     def predict(self, points: Floats, with_variance: bool, n_jobs: int | None = None) -> tuple[Floats, Floats]:

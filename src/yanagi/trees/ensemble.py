@@ -116,7 +116,8 @@ def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | Non
     for member, start, scale in zip(ensembles, node_starts[:-1], scales, strict=True):
         own = member.nodes
         part = Nodes._make(array[start : start + len(own.feature)] for array in nodes)
-        for target, source in zip(part[:-1], own[:-1], strict=True):  # all but the values
+        copied: Any = zip(part[:-1], own[:-1], strict=True)  # all but the values
+        for target, source in copied:
             target[:] = source
         part.left[:] += np.where(own.feature != LEAF, np.int32(start), 0)
         part.level_set[:] += np.where(own.level_set != NO_SET, np.int32(n_sets), 0)

@@ -1,6 +1,5 @@
 """Gaussian process regression."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,7 +7,6 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.copies import find_copies
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
@@ -17,30 +15,32 @@ from yanagi.core.types import Floats
 from yanagi.data.design.design import Design, without_rounding
 from yanagi.data.training import Training, interval_weights, read_new_weights
 from yanagi.gp.centres import ROWS_IN_A_CENTRE, on_centres
-from yanagi.gp.exact import ExactPosterior, check_matrices_fit
 from yanagi.gp.families import RBF, Matern, kernel_from_json, kernel_to_json
-from yanagi.gp.held_out import normal_reach, optimism
 from yanagi.gp.kernel import EACH, Kernel, as_kernel
-from yanagi.gp.learning import learn
 from yanagi.gp.observations import Observations
+from yanagi.gp.posterior import Posterior, condition
 from yanagi.gp.scaling import Scaling
-from yanagi.gp.search_space import SearchSpace, typical_noise
-from yanagi.gp.vecchia import VecchiaPosterior
 from yanagi.models.base import Regressor
 from yanagi.models.conformal import Residuals
+from yanagi.models.gp.fitting import (
+    MOST_NEIGHBORS,
+    Learned,
+    choose_method,
+    held_out_residuals,
+    learn_hyperparameters,
+    without_copies,
+)
+from yanagi.models.gp.process import Process, check_joint_fits, draw
+from yanagi.models.gp.saving import process_from_state, process_to_state
 from yanagi.models.gp.views import hyperparameter_table, plot_predictions, plotted_rows
-from yanagi.models.linear.rows import without_rows
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import thread_count
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
-MOST_EXACT_ROWS = 5000
-"""`method="auto"` is exact up to here."""
 _MOST_LEARNING_ROWS = 2000
 _MOST_LEVELS = 50
-_MOST_NEIGHBORS = 2000
 _DEFAULT_KERNELS = Matern(EACH, nu=1.5), RBF(EACH)
 _DEFAULT_POOLING = 1.0
 _LARGEST_RAW_OUTCOME = 1e100
@@ -100,13 +100,13 @@ class GaussianProcess(Regressor):
         check_choice("optimize", self.optimize, (True, False, "kernel"))
         check_choice("normalize", self.normalize, (True, False))
         check_choice("method", self.method, ("auto", "exact", "vecchia", "centres"))
-        check_number("n_neighbors", self.n_neighbors, at_least=1, at_most=_MOST_NEIGHBORS, whole=True)
+        check_number("n_neighbors", self.n_neighbors, at_least=1, at_most=MOST_NEIGHBORS, whole=True)
         thread_count(self.n_jobs)
         training = without_rounding(self.factors_, training)
         if self.optimize is True and self.noise != 0:
-            training = _without_copies(training)
+            training = without_copies(training)
             self.n_rows_ = len(training.outcome)
-        self.method_ = self._choose_method()
+        self.method_ = choose_method(self.method, self._kernels()[0], self.n_rows_)
         self.weight_scale_ = training.weight_scale
         self.design_ = Design.learn(self.factors_, training, most_levels=_MOST_LEVELS)
         if self.design_.width == 0:
@@ -116,10 +116,10 @@ class GaussianProcess(Regressor):
         self._order_ = order
         self.plotted_rows_ = plotted_rows(training.features, training.outcome, order)
         n_neighbors = int(self.n_neighbors) if self.method_ == "vecchia" else None
-        kernel, noise = self._hyperparameters(rows, n_neighbors)
+        kernel, noise, self.optimism_ = self._hyperparameters(rows, n_neighbors)
         if self.method_ == "centres":
             rows, noise = self._keep_only_centres(kernel, noise, rows, training)
-        self._condition(kernel, noise, rows, n_neighbors)
+        self._keep_posterior(condition(kernel, noise, rows, n_neighbors=n_neighbors, n_jobs=self.n_jobs))
         if self.jitter_:
             warn(Notice("jitter", variance=self.jitter_ * self.scaling_.outcome_spread**2))
 
@@ -138,21 +138,6 @@ class GaussianProcess(Regressor):
         self.optimism_ = 1.0
         return found.centres, found.noise
 
-    def _choose_method(self) -> str:
-        if self.method == "vecchia":
-            return "vecchia"
-        if self.method == "auto" and self.n_rows_ > MOST_EXACT_ROWS:
-            warn(Notice("vecchia", most=MOST_EXACT_ROWS))
-            return "vecchia"
-        if self.method == "centres" and self.n_rows_ < ROWS_IN_A_CENTRE:
-            raise YanagiError(f"method='centres' needs {ROWS_IN_A_CENTRE} rows or more; got n_samples={self.n_rows_}.")
-        self._check_exact_fits(self._kernels()[0])
-        return "centres" if self.method == "centres" else "exact"
-
-    def _check_exact_fits(self, kernel: Kernel) -> None:
-        n_matrices = 2 * len(kernel.parts()) - 1
-        check_matrices_fit(self.n_rows_, n_matrices, "An exact Gaussian process", "Use method='vecchia'.")
-
     def _learn_scaling(self, training: Training) -> Observations:
         matrix = self.design_.to_array(training.features)
         weights = np.ones(self.n_rows_) if training.weights is None else training.weights
@@ -164,35 +149,34 @@ class GaussianProcess(Regressor):
             self.scaling_ = Scaling.none(self.design_.width)
         return Observations(self.scaling_.points(matrix), self.scaling_.targets(training.outcome), weights)
 
-    def _hyperparameters(self, rows: Observations, n_neighbors: int | None) -> tuple[Kernel, float]:
+    def _hyperparameters(self, rows: Observations, n_neighbors: int | None) -> Learned:
         sources = self.design_.sources
-        self.optimism_ = 1.0
-        kernels = [self.scaling_.periods(kernel.for_columns(sources), -1) for kernel in self._kernels()]
-        noise = typical_noise(rows) if isinstance(self.noise, str) else self.noise / self.weight_scale_
-        learns_noise = self.optimize is True and noise > 0
-        if not (self.optimize and (learns_noise or kernels[0].hyperparameters())):
-            return kernels[0], noise
-        if self.method == "auto" and n_neighbors is None:
-            rows = rows.take(slice(_MOST_LEARNING_ROWS))
-        if learns_noise and isinstance(self.noise, str):
-            noise *= float(rows.weights.mean())
-        pooling = _DEFAULT_POOLING if self.kernel is None else 0.0
-        spaces = [SearchSpace(kernel, noise, learns_noise, rows, sources, pooling) for kernel in kernels]
-        kernel, learned_noise = learn(spaces, rows, n_neighbors, self.n_jobs)
-        if not learns_noise:
-            return kernel, noise
-        self.optimism_ = optimism(len(spaces[0].given), len(rows.targets))
-        return kernel, learned_noise
+        return learn_hyperparameters(
+            [self.scaling_.periods(kernel.for_columns(sources), -1) for kernel in self._kernels()],
+            rows,
+            noise=None if isinstance(self.noise, str) else self.noise / self.weight_scale_,
+            optimize=self.optimize,
+            sources=sources,
+            pooling=_DEFAULT_POOLING if self.kernel is None else 0.0,
+            most_rows=_MOST_LEARNING_ROWS if self.method == "auto" and n_neighbors is None else None,
+            n_neighbors=n_neighbors,
+            n_jobs=self.n_jobs,
+        )
 
-    def _condition(self, kernel: Kernel, noise: float, rows: Observations, n_neighbors: int | None) -> None:
-        self.posterior_: ExactPosterior | VecchiaPosterior
-        if n_neighbors is None:
-            self.posterior_ = ExactPosterior(kernel, noise, rows, self.n_jobs)
-        else:
-            self.posterior_ = VecchiaPosterior(kernel, noise, rows, n_neighbors)
-        self.kernel_ = self.scaling_.periods(kernel, 1)
-        self.noise_ = noise * self.weight_scale_
-        self.jitter_ = self.posterior_.jitter
+    def _keep_posterior(self, posterior: Posterior) -> None:
+        self.posterior_ = posterior
+        self.kernel_ = self.scaling_.periods(posterior.kernel, 1)
+        self.noise_ = posterior.noise * self.weight_scale_
+        self.jitter_ = posterior.jitter
+
+    def _process(self) -> Process:
+        return Process(
+            design=self.design_,
+            scaling=self.scaling_,
+            posterior=self.posterior_,
+            optimism=self.optimism_,
+            n_jobs=self.n_jobs,
+        )
 
     @property
     def log_marginal_likelihood_(self) -> float:
@@ -205,60 +189,13 @@ class GaussianProcess(Regressor):
             return np.nan
         return self.posterior_.log_likelihood(self.n_jobs) - self.n_rows_ * float(np.log(self.scaling_.outcome_spread))
 
-    def _points(self, features: Columns) -> Floats:
-        return self.scaling_.points(self.design_.to_array(features))
-
     def _predict(self, features: Columns) -> Floats:
-        return self.scaling_.outcome(self.posterior_.predict(self._points(features), False, self.n_jobs)[0])
-
-    def _mean_and_std(self, features: Columns, noise_share: Floats | float) -> tuple[Floats, Floats]:
-        mean, variance = self.posterior_.predict(self._points(features), True, self.n_jobs)
-        std = np.sqrt(variance + self.posterior_.noise * noise_share)
-        return self.scaling_.outcome(mean), std * self.scaling_.outcome_spread
-
-    def _band(self, features: Columns, level: float, noise_share: Floats | float) -> tuple[Floats, Floats, Floats]:
-        """A `noise_share` of 0 gives the function's band."""
-        check_number("level", level, above=0, below=1)
-        (mean, std) = self._mean_and_std(features, noise_share)
-        deviations = normal_reach(level)
-        if self.optimism_ > 1 and np.any(noise_share):
-            deviations = max(deviations * self.optimism_**0.5, self.posterior_.held_out(self.n_jobs).reach(level))
-        reach = std * deviations
-        return mean, mean - reach, mean + reach
-
-    def _joint(self, X: Any, include_noise: bool, prior: bool = False) -> tuple[Floats, Floats]:
-        """In scaled units."""
-        points = self._points(self.features(X))
-        _check_joint_fits(len(points))
-        if not len(points):
-            return np.empty(0), np.empty((0, 0))
-        if prior:
-            mean = np.zeros(len(points))
-            covariance = self.posterior_.kernel.matrix(points, points)
-        else:
-            mean, covariance = self.posterior_.joint(points, self.n_jobs)
-        np.fill_diagonal(covariance, covariance.diagonal().clip(0) + self.posterior_.noise * include_noise)
-        return mean, covariance
+        return self._process().mean(features)
 
     def _residuals(self, training: Training) -> Residuals | None:
         if self.method_ == "centres":
             return super()._residuals(training)
-        posterior = self.posterior_
-        rows = posterior.rows
-        positions = self._order_
-        copies = find_copies(Columns(rows.points), rows.targets)
-        if copies is not None:  # as one row of their summed weight they give the same fit, and leave together
-            firsts = np.unique(copies, return_index=True)[1]
-            positions = positions[firsts]
-            merged = rows.take(firsts)._replace(weights=np.bincount(copies, rows.weights).astype(np.float64))
-            if isinstance(posterior, VecchiaPosterior):
-                posterior = VecchiaPosterior(posterior.kernel, posterior.noise, merged, posterior.n_neighbors)
-            else:
-                posterior = ExactPosterior(posterior.kernel, posterior.noise, merged, self.n_jobs)
-        scaled_errors, _, weights = posterior.held_out(self.n_jobs)
-        errors = scaled_errors * self.scaling_.outcome_spread
-        last = positions[-len(errors) :]
-        return Residuals(rows=last, errors=errors, weights=weights, predictions=training.outcome[last] - errors)
+        return held_out_residuals(self._process(), training.outcome, self._order_)
 
     def predict(
         self,
@@ -283,10 +220,10 @@ class GaussianProcess(Regressor):
             )
         if scale is not None:
             raise YanagiError("Deviations are on the formula's scale. Use predict_interval(data, scale='original').")
+        features = self.features(X)
         if return_std:
-            return self._mean_and_std(self.features(X), include_noise)
-        mean, covariance = self._joint(X, include_noise)
-        return self.scaling_.outcome(mean), covariance * self.scaling_.outcome_spread**2
+            return self._process().mean_and_std(features, noise_share=1.0 if include_noise else 0.0)
+        return self._process().mean_and_covariance(features, include_noise)
 
     def predict_interval(
         self,
@@ -308,8 +245,9 @@ class GaussianProcess(Regressor):
             return np.asarray(super().predict_interval(data, level, scale=scale))
         weights = interval_weights(read_new_weights(data, sample_weight), self.weight_scale_)
         with np.errstate(divide="ignore"):
-            noise_share = include_noise * self.weight_scale_ / weights
-        ends = np.column_stack(self._band(self.features(data), level, noise_share)[1:])
+            noise_share = self.weight_scale_ / weights if include_noise else 0.0
+        features = self.features(data)
+        ends = np.column_stack(self._process().band(features, level, noise_share)[1:])
         return ends if scale is None else np.sort(self.outcome_.rescale(ends.ravel(), scale).reshape(-1, 2), axis=1)
 
     def sample_y(
@@ -321,21 +259,23 @@ class GaussianProcess(Regressor):
         """
         check_number("n_samples", n_samples, at_least=1, whole=True)
         if self.__sklearn_is_fitted__():
-            return self.scaling_.outcome(_draw(*self._joint(X, include_noise, prior), n_samples, random_state))
+            return self._process().sample(
+                self.features(X), n_samples, random_state, include_noise=include_noise, prior=prior
+            )
         from sklearn.utils import check_array
 
         points = check_array(X, dtype=np.float64)
-        _check_joint_fits(len(points))
+        check_joint_fits(len(points))
         if include_noise:
             check_number("Before fit, noise", self.noise, at_least=0)
         covariance = self._kernels()[0].for_columns(np.arange(points.shape[1])).matrix(points, points)
         np.fill_diagonal(covariance, covariance.diagonal() + (float(self.noise) if include_noise else 0))
-        return _draw(np.zeros(len(points)), covariance, n_samples, random_state)
+        return draw(np.zeros(len(points)), covariance, n_samples, random_state)
 
     def tidy(self) -> pl.DataFrame:
         """The hyperparameters, in the units of the columns and of the outcome."""
         self.check_fitted()
-        return hyperparameter_table(self)
+        return hyperparameter_table(self._process())
 
     def glance(self) -> pl.DataFrame:
         """One row, with the method, the log marginal likelihood and the noise's standard deviation."""
@@ -367,11 +307,14 @@ class GaussianProcess(Regressor):
             raise YanagiError("y needs data. Pass both, or neither to draw the training rows.")
         if data is None and self.method_ == "centres":
             raise YanagiError("A Gaussian process on centres keeps no training rows to draw. Pass data.")
+        rows = self.plotted_rows_
         if data is not None:
             features = self.features(data)
             truth = self.truth(data, y)
             rows = plotted_rows(features, truth, np.random.default_rng(0).permutation(len(truth)))
-        return plot_predictions(self, self.plotted_rows_ if data is None else rows, column, level, include_noise)
+        return plot_predictions(
+            self._process(), rows, name=column, outcome=self.outcome_.label, level=level, include_noise=include_noise
+        )
 
     def _saved_settings(self) -> dict[str, Any]:
         return super()._saved_settings() | {
@@ -386,67 +329,19 @@ class GaussianProcess(Regressor):
         return model
 
     def _state(self) -> dict[str, Any]:
-        return {
-            "design": self.design_.to_json(),
-            "scaling": vars(self.scaling_),
-            "kernel": kernel_to_json(self.posterior_.kernel),
-            "noise": self.posterior_.noise,
-            "optimism": self.optimism_,
-            "weight_scale": self.weight_scale_,
-            "n_neighbors": getattr(self.posterior_, "n_neighbors", None),
-            "rows": self.posterior_.rows._asdict(),
-            "plotted": self.plotted_rows_,
-        }
+        return process_to_state(self._process()) | {"weight_scale": self.weight_scale_, "plotted": self.plotted_rows_}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        def floats(value: Any, *shape: int) -> Floats:
-            return storage.checked_array(value, np.float64, *shape, finite=True)
-
-        self.design_ = Design.from_json(self.factors_, state["design"])
-        width = self.design_.width
-        scaling = state["scaling"]
-        rows = state["rows"]
-        n_neighbors = state["n_neighbors"]
-        largest = np.finfo(float).max
-        self.scaling_ = Scaling(
-            floats(scaling["centres"], width),
-            floats(scaling["spreads"], width),
-            storage.checked_number(scaling["outcome_centre"], -largest, largest),
-            storage.checked_number(scaling["outcome_spread"], np.nextafter(0, 1), largest),
-        )
-        n_kept = self.n_rows_ // ROWS_IN_A_CENTRE if self.method == "centres" else self.n_rows_
-        points = floats(rows["points"], n_kept, width)
-        rows = Observations(points, floats(rows["targets"], n_kept), floats(rows["weights"], n_kept))
-        storage.require(points.size and rows.weights.min() > 0 and self.scaling_.spreads.min() > 0, "a scale is 0")
         self.plotted_rows_ = storage.checked_array(state["plotted"], np.float64, None, len(self.factors_.features) + 1)
-        kernel = kernel_from_json(state["kernel"]).for_columns(self.design_.sources)
-        if n_neighbors is None:
-            self._check_exact_fits(kernel)
-        else:
-            storage.checked_number(n_neighbors, 1, _MOST_NEIGHBORS, whole=True)
         self.weight_scale_ = storage.checked_number(state["weight_scale"], 0, 1)
-        self.optimism_ = storage.checked_number(state["optimism"], 1, 2)
-        self.method_ = "vecchia" if n_neighbors is not None else "centres" if self.method == "centres" else "exact"
+        n_kept = self.n_rows_ // ROWS_IN_A_CENTRE if self.method == "centres" else self.n_rows_
         with np.errstate(over="raise"):  # the fit took the same steps, so only damage can overflow
-            self._condition(kernel, storage.checked_number(state["noise"], 0, largest), rows, n_neighbors)
-
-
-def _without_copies(training: Training) -> Training:
-    """One of each set of copies, with their mean weight. Rows that agree exactly would teach that there is no noise."""
-    copies = find_copies(training.features, training.outcome)
-    if copies is None:
-        return training
-    _, firsts, sizes = np.unique(copies, return_index=True, return_counts=True)
-    repeats = np.delete(np.arange(len(copies)), firsts)
-    warn(Notice("exact_repeats", count=len(repeats)))
-    weights = None if training.weights is None else np.bincount(copies, training.weights) / sizes
-    return replace(without_rows(training, repeats), weights=weights)
-
-
-def _check_joint_fits(n_rows: int) -> None:
-    check_matrices_fit(n_rows, 4, "A full covariance", "Pass fewer rows, or use return_std.")
-
-
-def _draw(mean: Floats, covariance: Floats, n_samples: int, random_state: Any) -> Floats:
-    generator = np.random.default_rng(seed_from(random_state))
-    return generator.multivariate_normal(mean, covariance, n_samples, method="eigh", check_valid="ignore").T
+            process = process_from_state(state, self.factors_, n_rows=n_kept, n_jobs=self.n_jobs)
+            self.design_ = process.design
+            self.scaling_ = process.scaling
+            self.optimism_ = process.optimism
+            self._keep_posterior(process.posterior)
+        if process.posterior.n_neighbors is not None:
+            self.method_ = "vecchia"
+        else:
+            self.method_ = "centres" if self.method == "centres" else "exact"

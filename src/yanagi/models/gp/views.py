@@ -1,21 +1,21 @@
 """A fitted Gaussian process in the user's terms: its table of hyperparameters, and its plot."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.design.design import Design
 from yanagi.data.values import DATED
 from yanagi.data.zones import clock_series
+from yanagi.models.gp.process import Process
 
 if TYPE_CHECKING:
-    from yanagi.models.gp.gaussian_process import GaussianProcess
     from yanagi.plots.chart import Plot
 
 _MOST_PLOTTED = 500
@@ -23,11 +23,11 @@ _CURVE_POINTS = 400
 _MARGIN = 0.05  # of the data's range: enough to show the band widen beyond it
 
 
-def hyperparameter_table(model: "GaussianProcess") -> pl.DataFrame:
+def hyperparameter_table(process: Process) -> pl.DataFrame:
     """A row for each number. One that has a column's unit gets a row for each column, even if they share it."""
-    kernel = model.posterior_.kernel
-    scaling = model.scaling_
-    design = model.design_
+    kernel = process.posterior.kernel
+    scaling = process.scaling
+    design = process.design
     families = [type(part).__name__ for part in kernel.parts()]
     owners = [f"{name} {k}" if families.count(name) > 1 else name for k, name in enumerate(families, 1)]
     labels = _column_labels(design)
@@ -39,7 +39,7 @@ def hyperparameter_table(model: "GaussianProcess") -> pl.DataFrame:
             continue
         for j in labels if each.column is None else labels.keys() & {each.column}:
             rows[owners[each.owner], each.name, labels[j]] = estimate * scaling.spreads[j] ** each.input_power
-    rows[None, "noise", None] = model.posterior_.noise * np.float64(scaling.outcome_spread) ** 2
+    rows[None, "noise", None] = process.posterior.noise * np.float64(scaling.outcome_spread) ** 2
 
     def term(owner: str | None, name: str, column: str | None) -> str:
         return (f"{owner}: " if owner and len(owners) > 1 else "") + name + ("" if column is None else f"[{column}]")
@@ -65,19 +65,19 @@ def _column_labels(design: Design) -> dict[int, str]:
     return labels
 
 
-def plotted_rows(features: Columns, truth: Floats, order: Any) -> Floats:
+def plotted_rows(features: Columns, truth: Floats, order: Indices) -> Floats:
     """The first rows in `order`, as a matrix of their features and, last, their outcome."""
     chosen = order[:_MOST_PLOTTED]
     return np.column_stack([features.take(chosen).to_matrix(), truth[chosen]])
 
 
 def plot_predictions(
-    model: "GaussianProcess", rows: Floats, name: str | None, level: float, include_noise: bool
+    process: Process, rows: Floats, *, name: str | None, outcome: str, level: float, include_noise: bool
 ) -> "Plot":
     """A band along a single numeric input; otherwise each row's interval against one input."""
     from yanagi.plots import gaussian_process as plots
 
-    features = model.factors_.features
+    features = process.design.factors.features
     if name is not None and name not in features.names:
         raise YanagiError(f"The model has no input {name!r}. Choose column from {listing(features.names, most=20)}.")
     j = 0 if name is None else features.index(name)
@@ -89,21 +89,21 @@ def plot_predictions(
         raise YanagiError(f"Column {column.name!r} has no value in these rows, so there is nothing to plot.")
 
     def banded(inputs: Floats) -> pl.DataFrame:
-        mean, low, high = model._band(Columns(inputs), level, include_noise)
+        mean, low, high = process.band(Columns(inputs), level, noise_share=1.0 if include_noise else 0.0)
         return pl.DataFrame({"x": _axis(column, inputs[:, j]), "mean": mean, "low": low, "high": high})
 
     shown = counted(len(rows), "row") if len(rows) < _MOST_PLOTTED else f"a sample of {len(rows)} rows"
     subtitle = f"{level * 100:g}% for {'a new observation' if include_noise else 'the function'}; {shown}"
     if len(features) > 1 or is_levelled:
         table = banded(rows[:, :-1]).with_columns(truth=rows[:, -1])
-        return plots.intervals(table, column.name, model.outcome_.label, subtitle)
+        return plots.intervals(table, column.name, outcome, subtitle)
     ends = [end for end in (rows[0, 0], rows[-1, 0], column.low, column.high) if end is not None]
     low = min(ends)
     high = max(ends)
     margin = _MARGIN * (high - low) or 1.0
     grid = np.union1d(np.linspace(low - margin, high + margin, _CURVE_POINTS), rows[:, 0])
     points = pl.DataFrame({"x": _axis(column, rows[:, 0]), "truth": rows[:, -1]})
-    return plots.band(banded(grid[:, None]), points, column.name, model.outcome_.label, subtitle)
+    return plots.band(banded(grid[:, None]), points, column.name, outcome, subtitle)
 
 
 def _axis(column: Column, values: Floats) -> pl.Series:

@@ -97,7 +97,7 @@ def sort_rows(
     tags = sorted_rows.tags
     few = count <= 2 * BLOCK and high - low < 1 << (31 - _TAG_BITS)
     pools_for_a_row = np.int64(count >= FEWEST_POOLED) if few else 6
-    if pooled or 0 < (high - low + 1) * n_kinds <= min(MOST_POOLS, np.int64(count) * pools_for_a_row):
+    if pooled or 0 < (high - low + 1) * n_kinds <= min(MOST_POOLS, int(np.int64(count) * pools_for_a_row)):
         for k in range(U(0) if pooled else count):
             keep_rolled()
             kind = np.int64(members[k].target) if n_kinds > 1 else 0
