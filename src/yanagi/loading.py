@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from yanagi import storage
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.storage.kinds import KINDS
 
@@ -12,8 +13,27 @@ if TYPE_CHECKING:
     from yanagi.models.base import Model
 
 
+@documented()
 def load(path: str | os.PathLike[str]) -> "Model":
-    """Open a file that `model.save(path)` wrote. The file holds data only, and is checked before it is used."""
+    """Open a saved model. The file holds data only, and is checked before it is used.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `model.save(path)` or `yanagi fit` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    Model
+        The fitted model, of the class that was saved.
+
+    Examples
+    --------
+    $diamonds
+    >>> yg.LinearRegression("price ~ carat").fit(diamonds).save("price.yanagi")
+    >>> yg.load("price.yanagi")
+    LinearRegression(formula='price ~ carat')
+    """
     model = storage.read(path, lambda kind: getattr(import_module(KINDS[kind]), kind))
     if type(model).__name__ not in KINDS:
         raise YanagiError(f"{os.fspath(path)!r} is damaged: it holds no model. Copy it again, or refit.")

@@ -10,7 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column, learn_coding
 from yanagi.data.frames import Table
@@ -21,19 +23,53 @@ from yanagi.data.values import Values
 from yanagi.io.inference.units import compare_units
 
 
+@documented()
 @dataclass(frozen=True)
 class Schema:
-    """Columns as they were in training. Later tables are matched by name, and their levels by value."""
+    """The names, kinds and levels of columns as they were in training, as a model's `schema_` holds them.
+
+    Later tables are matched by name, and their levels by value. `schema[name]` is one column, with its `kind`, its
+    `levels`, and its range from `low` to `high`.
+
+    Attributes
+    ----------
+    names : list of str
+        The columns' names.
+    columns : tuple of Column
+        The columns, in the same order.
+    array_width : int or None
+        If it was learned from an array, whose columns have no names of their own, that array's width.
+    origin : Origin
+        If it was learned from a table that `read_table` gave, how the file spelled these columns and the outcome.
+
+    Examples
+    --------
+    $diamonds
+    >>> schema = yg.Schema.learn(diamonds, ["carat", "cut"])
+    >>> schema["cut"].levels
+    ('Fair', 'Good', 'Very Good', 'Premium', 'Ideal')
+    """
 
     columns: tuple[Column, ...]
     array_width: int | None = None
-    """If it was learned from an array, whose columns have no names of their own, that array's width."""
     origin: Origin = field(default_factory=Origin, compare=False)
-    """If it was learned from a table that `read_table` gave, how the file spelled these columns and the outcome."""
 
     @classmethod
-    def learn(cls, data: Any, names: Sequence[str] | None = None) -> "Schema":
-        """Learn all columns of a table, or only the named ones."""
+    @documented()
+    def learn(cls, data: TableLike, names: Sequence[str] | None = None) -> "Schema":
+        """Learn the columns of a table.
+
+        Parameters
+        ----------
+        $data
+        names : list of str, optional
+            The columns to learn. By default all are.
+
+        Returns
+        -------
+        Schema
+            Those columns, which `read_table` takes as `schema=`.
+        """
         return cls.learn_and_encode(data, names)[0]
 
     @classmethod

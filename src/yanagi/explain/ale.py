@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import ColumnLike, FeatureLike, Floats, Indices, Label, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.explain.grid import spread_points
+from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import Explanation, by_class, for_plot
 from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
@@ -23,11 +25,27 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 
+@documented(EXPLAINING)
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class LocalEffects(Explanation):
-    """`table` has `value`, `n_rows`, `class` for many classes, and `estimate`, which averages 0 over the rows.
+    """One column's accumulated local effect, as `ale` returns it.
 
-    `n_rows` counts a level's rows, or those of the interval that ends at the value.
+    Attributes
+    ----------
+    table : polars.DataFrame
+        It has `value`, `n_rows`, `class` for many classes, and `estimate`, which averages 0 over the rows. `n_rows`
+        counts a level's rows, or those of the interval that ends at the value.
+    feature : str
+        The column's name.
+    scale : str
+        What an estimate is a change in.
+
+    Examples
+    --------
+    $fitted
+    >>> effects = yg.ale(model, test, "carat")
+    >>> effects.feature, effects.scale
+    ('carat', 'log(price)')
     """
 
     _column: Column
@@ -55,8 +73,19 @@ class LocalEffects(Explanation):
     def _heading(self) -> str:
         return f"Accumulated local effect of {self.feature} on {self.scale}"
 
-    def plot(self, class_: Any = None) -> "Plot":
-        """The effect above a rug of the data. Many classes are drawn together unless `class_` picks one."""
+    @documented()
+    def plot(self, class_: Label | None = None) -> "Plot":
+        """Draw the effect above a rug of the data.
+
+        Parameters
+        ----------
+        class_ : label, optional
+            The class to draw. By default many classes are drawn together.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots import effects
 
         x = for_plot(self._column, self._points)
@@ -73,23 +102,49 @@ class LocalEffects(Explanation):
         return effects.curves(lines, self.feature, label, title, note, for_plot(self._column, self._rug))
 
 
+@documented(EXPLAINING)
 def ale(
-    model: Any,
-    data: Any,
-    feature: Any,
+    model: PredictorLike,
+    data: TableLike,
+    feature: FeatureLike,
     *,
     grid_resolution: int = 20,
     scale: str | None = None,
-    class_: Any = None,
-    sample_weight: Any = None,
+    class_: Label | None = None,
+    sample_weight: ColumnLike | None = None,
     max_rows: int | None = None,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
 ) -> LocalEffects:
-    """One column's effect, which unlike partial dependence holds where columns are correlated.
+    """Find one column's accumulated local effect, which unlike partial dependence holds for correlated columns.
 
-    Each row moves only across its own interval, of `grid_resolution` with about as many rows each, or to the next
-    level. Levels with no order are lined up by how alike their rows are. A gap is compared with the commonest
-    level or the median. `scale`, `class_` and `max_rows` are as in `partial_dependence`.
+    Each row moves only across its own interval, or to the next level. Levels with no order are lined up by how alike
+    their rows are. A missing value is compared with the commonest level or the median.
+
+    Parameters
+    ----------
+    $model
+    $data
+    feature : str or int
+        The column's name or position.
+    grid_resolution : int, default=20
+        The most intervals that a number is cut into, with about as many rows in each.
+    $scale
+        By default it is the response or the probability.
+    $class_
+    $sample_weight
+    $max_rows
+    $random_state
+
+    Returns
+    -------
+    LocalEffects
+        The effect at each value, with a `table` and a `plot`.
+
+    Examples
+    --------
+    $fitted
+    >>> yg.ale(model, test, "carat", grid_resolution=5).table.columns
+    ['value', 'n_rows', 'estimate']
     """
     check_number("grid_resolution", grid_resolution, at_least=1, whole=True)
     table = Table.of(data)

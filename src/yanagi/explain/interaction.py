@@ -2,18 +2,20 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
 
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.progress import showing, steps
-from yanagi.core.types import Floats
+from yanagi.core.types import ColumnLike, FeaturesLike, Floats, Label, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted
 from yanagi.data.frames import Table
+from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation
 from yanagi.explain.scale import Scale
@@ -25,12 +27,26 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-12  # of the predictions' size: an interaction below this is only the rounding of sums
 
 
+@documented(EXPLAINING)
 @dataclass(frozen=True, repr=False, eq=False)
 class Interactions(Explanation):
-    """`table` has `feature_1`, `feature_2`, `h` and `strength`, strongest first.
+    """Pairs of columns ranked by their interaction, as `h_statistic` returns them.
 
-    `strength` is the root mean square of the interaction, in the units of `scale`. `h` is its share of the pair's
-    whole effect, which can be large for two columns that hardly matter.
+    Attributes
+    ----------
+    table : polars.DataFrame
+        It has `feature_1`, `feature_2`, `h` and `strength`, strongest first. `strength` is the root mean square of the
+        interaction. `h` is its share of the pair's whole effect, which can be large for two columns that hardly matter.
+    scale : str
+        The units of `strength`.
+    n_rows : int
+        The number of rows that were used.
+
+    Examples
+    --------
+    $fitted
+    >>> yg.h_statistic(model, test).table.columns
+    ['feature_1', 'feature_2', 'h', 'strength']
     """
 
     table: pl.DataFrame
@@ -41,8 +57,19 @@ class Interactions(Explanation):
     def _heading(self) -> str:
         return f"Interactions in {self.scale}"
 
+    @documented()
     def plot(self, max_pairs: int = 15) -> "Plot":
-        """Bars for the strongest pairs."""
+        """Draw bars for the strongest pairs.
+
+        Parameters
+        ----------
+        max_pairs : int, default=15
+            The most pairs to draw.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.ranking import bars
 
         check_number("max_pairs", max_pairs, at_least=1, whole=True)
@@ -51,25 +78,51 @@ class Interactions(Explanation):
         return bars(table, max_pairs, "Interactions", f"typical size in {self.scale}", note)
 
 
+@documented(EXPLAINING)
 def h_statistic(
-    model: Any,
-    data: Any,
-    features: Any = None,
+    model: PredictorLike,
+    data: TableLike,
+    features: FeaturesLike | None = None,
     *,
     max_features: int | None = None,
     scale: str | None = None,
-    class_: Any = None,
-    sample_weight: Any = None,
+    class_: Label | None = None,
+    sample_weight: ColumnLike | None = None,
     max_rows: int | Literal["auto"] | None = "auto",
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
     progress: bool = True,
 ) -> Interactions:
-    """Rank every pair of `features` by its interaction, to find the pairs that are worth a plot.
+    """Rank pairs of columns by Friedman's H statistic, to find the interactions that are worth a plot.
 
-    By default the features are the `max_features` (6) columns whose effects vary most from row to row. The scale is
-    that on which the model adds up its parts, so that a link is not taken for an interaction. Many classes are
-    pooled unless `class_` picks one. `max_rows` is 300 for our trees and linear models, and otherwise 100, because
-    the cost then grows with its square.
+    Parameters
+    ----------
+    $model
+    $data
+    features : list of str or int, optional
+        The columns whose pairs are tried. By default they are those whose effects vary most from row to row.
+    max_features : int, optional
+        How many columns are chosen where `features` is not given. By default 6 are.
+    $scale
+        By default it is the scale on which the model adds up its parts, so that a link is not taken for an interaction.
+    class_ : label, optional
+        The class to explain. By default it is the positive one of two, and more are pooled.
+    $sample_weight
+    max_rows : int, "auto" or None, default="auto"
+        The most rows to use, drawn at random, or None for all. `"auto"` is 300 for our trees and linear models. For
+        other models it is 100, because the cost then grows with its square.
+    $random_state
+    $progress
+
+    Returns
+    -------
+    Interactions
+        The pairs, strongest first, with a `table` and a `plot`.
+
+    Examples
+    --------
+    $fitted
+    >>> yg.h_statistic(model, test, ["carat", "clarity", "color"]).table.row(0)[:2]
+    ('carat', 'clarity')
     """
     check_number("max_features", max_features, at_least=2, whole=True, also=(None,))
     if features is not None and max_features is not None:

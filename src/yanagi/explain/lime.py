@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,14 @@ import polars as pl
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Label, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.explain.background import why_no_summary
+from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation
 from yanagi.explain.scale import Scale
@@ -31,24 +33,42 @@ _MADE_UP_VALUES = 2_000
 _RIDGE = 1e-12  # for terms that move together by chance, among few neighbours
 
 
+@documented(EXPLAINING)
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Surrogate(Explanation):
-    """`table` has `feature`, the row's `value` as text, `slope` and `effect`, largest effect first.
+    """A linear model that stands in for another near one row, as `lime` returns it.
 
-    For a number, `slope` is for one unit (a day, for dates) and `effect` for one standard deviation more. For a
-    level or a gap there is no slope, and `effect` is that of this value against the column's others.
+    Attributes
+    ----------
+    table : polars.DataFrame
+        It has `feature`, the row's `value` as text, `slope` and `effect`, largest effect first. For a number, `slope`
+        is for one unit (a day, for dates) and `effect` for one standard deviation more. For a level or a missing value
+        there is no slope, and `effect` is that of this value against the column's others.
+    scale : str
+        The units of the predictions and the effects.
+    prediction : float
+        The model's prediction for the row.
+    local_prediction : float
+        The stand-in's prediction for the row.
+    r_squared : float
+        The share of the model's variation near the row that the stand-in follows.
+    method : str
+        Where the neighbours' values come from.
+
+    Examples
+    --------
+    $fitted
+    >>> surrogate = yg.lime(model, test, row=0)
+    >>> surrogate.method
+    'neighbours from the background learned in fit'
     """
 
     table: pl.DataFrame
     scale: str
     prediction: float
-    """The model's, for the row."""
     local_prediction: float
-    """The stand-in's."""
     r_squared: float
-    """The share of the model's variation near the row that the stand-in follows."""
     method: str
-    """Where the neighbours' values come from."""
 
     @property
     def _fit_note(self) -> str:
@@ -58,8 +78,19 @@ class Surrogate(Explanation):
     def _heading(self) -> str:
         return f"Local linear fit of {self.scale}: {self._fit_note}"
 
+    @documented()
     def plot(self, max_features: int = 10) -> "Plot":
-        """Bars for the largest effects."""
+        """Draw bars for the largest effects.
+
+        Parameters
+        ----------
+        max_features : int, default=10
+            The most columns to draw.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.ranking import bars
 
         check_number("max_features", max_features, at_least=1, whole=True)
@@ -68,25 +99,52 @@ class Surrogate(Explanation):
         return bars(table, max_features, "Local linear fit", f"change in {self.scale}", notes, signed=True)
 
 
+@documented(EXPLAINING)
 def lime(
-    model: Any,
-    data: Any,
-    row: Any = 0,
+    model: PredictorLike,
+    data: TableLike,
+    row: int | TableLike = 0,
     *,
-    background: Any = None,
+    background: TableLike | None = None,
     n_samples: int = 5000,
     width: float = 0.25,
     scale: str | None = None,
-    class_: Any = None,
-    random_state: Any = 0,
+    class_: Label | None = None,
+    random_state: SeedLike = 0,
 ) -> Surrogate:
-    """Fit a linear model to the predictions for `n_samples` made-up neighbours of one row.
+    """Fit a linear model to the predictions for made-up neighbours of one row.
 
-    `row` is a position in `data`, or a table of one row. A neighbour's number lies at a quantile of the column whose
-    distance from the row's own has the standard deviation `width`; its level is drawn afresh with the probability
-    `width`. Quantiles and levels are those of the `background` rows, or else those that the model learned in `fit`.
-    A model that yanagi did not fit, or one saved in format 1, takes them from `data`. Of many classes, the likeliest
-    is explained unless `class_` picks one.
+    Parameters
+    ----------
+    $model
+    data : table
+        The table that holds the row.
+    row : int or table, default=0
+        A position in `data`, or a table of one row.
+    background : table, optional
+        Rows whose quantiles and levels the neighbours follow. By default they follow what the model learned in `fit`. A
+        model that yanagi did not fit, or one saved in format 1, takes them from `data`.
+    n_samples : int, default=5000
+        The number of neighbours.
+    width : float, default=0.25
+        How far the neighbours stray, above 0 and up to 1. For a number it is the standard deviation of the distance, in
+        quantiles. For a level it is the probability of being drawn afresh.
+    $scale
+        By default it is the response or the probability.
+    class_ : label, optional
+        The class to explain. By default it is the positive one of two, and the likeliest of more.
+    $random_state
+
+    Returns
+    -------
+    Surrogate
+        The slopes and effects, with a `table` and a `plot`. Trust them only as far as its `r_squared` allows.
+
+    Examples
+    --------
+    $fitted
+    >>> yg.lime(model, test, row=3).table["feature"][0]
+    'carat'
     """
     check_number("width", width, above=0, at_most=1)
     table = Table.of(data)
@@ -98,7 +156,10 @@ def lime(
     check_number("n_samples", n_samples, at_least=2 * len(model.schema_) + 2, whole=True)
     if by_position:
         check_number("row", row, at_least=0, below=table.n_rows, whole=True)
-    own = model.encode(table).take(slice(row, row + 1)) if by_position else model.encode(row)
+        position = cast(int, row)
+        own = model.encode(table).take(slice(position, position + 1))
+    else:
+        own = model.encode(cast(TableLike, row))
     if own.n_rows != 1:
         raise YanagiError(f"row must be a position in data or a table of one row; it has {counted(own.n_rows, 'row')}.")
     probe = probe_for(model)

@@ -1,6 +1,6 @@
 """Partial dependence: the average prediction when one or two columns are set to each value in turn."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,14 +9,26 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_GRID_POINTS, check_limit
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import (
+    ArrayLike,
+    ColumnLike,
+    FeaturesLike,
+    Floats,
+    Indices,
+    Label,
+    PredictorLike,
+    SeedLike,
+    TableLike,
+)
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.data.schema import Schema
 from yanagi.explain.grid import given_points, grid_points, spread_points
+from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import Explanation, by_class, for_plot, labels_of
 from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
@@ -34,9 +46,31 @@ class _Groups:
     of_row: Indices
 
 
+@documented(EXPLAINING)
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class PartialDependence(Explanation):
-    """`table` has `value` (and `value_2`), then `group` and `class` where they apply, and `estimate`."""
+    """The average prediction along one or two columns, as `partial_dependence` returns it.
+
+    Attributes
+    ----------
+    table : polars.DataFrame
+        It has `value` (and `value_2`), then `group` and `class` where they apply, and `estimate`.
+    features : list of str
+        The names of the columns that were varied.
+    scale : str
+        What an estimate is, such as `log(price)` or `probability of churn = yes`.
+    curves : ndarray
+        With `ice=True`, each row's own curve. The shape is (rows, points), or (rows, points, classes) for many classes.
+    ice : polars.DataFrame
+        `curves` as a table like `table`, with each `row`'s position in the data.
+
+    Examples
+    --------
+    $fitted
+    >>> dependence = yg.partial_dependence(model, test[:20], "carat", grid=[0.5, 1, 2], ice=True)
+    >>> dependence.curves.shape
+    (20, 3)
+    """
 
     _columns: tuple[Column, ...]
     _points: Floats  # (columns, points), encoded
@@ -87,10 +121,21 @@ class PartialDependence(Explanation):
     def _heading(self) -> str:
         return f"Partial dependence of {self.scale} on {' and '.join(self.features)}"
 
-    def plot(self, class_: Any = None, max_curves: int = 60) -> "Plot":
-        """Curves above a rug of the data, or for two columns, curves by level or a heat map.
+    @documented()
+    def plot(self, class_: Label | None = None, max_curves: int = 60) -> "Plot":
+        """Draw the curves above a rug of the data, or for two columns, curves by level or a heat map.
 
-        Of many classes, all are drawn together where they fit. Otherwise `class_` picks one.
+        Parameters
+        ----------
+        class_ : label, optional
+            The class to draw. By default many classes are drawn together, or with two columns, `by` or `ice`, only the
+            positive one is.
+        max_curves : int, default=60
+            The most rows whose own curves are drawn, with `ice=True`.
+
+        Returns
+        -------
+        $plot
         """
         from yanagi.plots import effects
 
@@ -146,28 +191,63 @@ class PartialDependence(Explanation):
         return effects.curves(lines, long.name, label, title, note)
 
 
+@documented(EXPLAINING)
 def partial_dependence(
-    model: Any,
-    data: Any,
-    features: Any,
+    model: PredictorLike,
+    data: TableLike,
+    features: FeaturesLike,
     *,
     ice: bool = False,
     centered: bool = False,
-    by: Any = None,
+    by: ColumnLike | None = None,
     grid_resolution: int | None = None,
-    grid: Any = None,
+    grid: ArrayLike | Sequence[Any] | Mapping[Any, Any] | None = None,
     scale: str | None = None,
-    class_: Any = None,
-    sample_weight: Any = None,
+    class_: Label | None = None,
+    sample_weight: ColumnLike | None = None,
     max_rows: int | None = None,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
 ) -> PartialDependence:
-    """The average prediction over the rows of `data`, as one column or a pair is set to each value of a grid.
+    """Average the predictions over the rows, as one column or a pair is set to each value of a grid.
 
-    The grid has up to `grid_resolution` values that occur (50, or 20 each for a pair), and a gap if there is one;
-    `grid` gives your own, as a list or a dict by column. `ice` keeps each row's own curve, and `centered` starts
-    every curve at 0. `by`, a column's name or an array, averages within groups. For a classifier, `scale` is
-    `"probability"` or `"log-odds"`, of the positive class or of `class_`. `max_rows` takes a sample.
+    Where columns are correlated, this asks about rows that cannot exist. Prefer `ale` there.
+
+    Parameters
+    ----------
+    $model
+    $data
+    features : str, int or list
+        One column or two, each by name or by position.
+    ice : bool, default=False
+        Whether to keep each row's own curve too. It takes one column.
+    centered : bool, default=False
+        Whether every curve starts at 0.
+    by : str or array, optional
+        A column within whose levels, or whose quarters if it is a number, the averages are taken. It takes one column
+        in `features`.
+    grid_resolution : int, optional
+        The most values in a column's grid. By default it is 50, or 20 each for a pair. They are values that occur, and
+        a missing value is one more point.
+    grid : list or dict, optional
+        Your own values, as a list for one column or a dict of lists by column.
+    $scale
+        By default it is the response or the probability.
+    $class_
+    $sample_weight
+    $max_rows
+    $random_state
+
+    Returns
+    -------
+    PartialDependence
+        The average at each value, with a `table` and a `plot`.
+
+    Examples
+    --------
+    $fitted
+    >>> table = yg.partial_dependence(model, test, "carat", grid=[0.5, 1, 2]).table
+    >>> table["estimate"].is_sorted()
+    True
     """
     check_number("grid_resolution", grid_resolution, at_least=2, at_most=MOST_GRID_POINTS, whole=True, also=(None,))
     check_choice("ice", ice, (False, True))

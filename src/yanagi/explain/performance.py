@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from yanagi.core.checks import check_choice
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
-from yanagi.core.types import Floats
+from yanagi.core.types import ColumnLike, Floats, PredictorLike, TableLike
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import level_text
+from yanagi.explain.help_text import EXPLAINING
 from yanagi.models.base import gaps_in, predictions_of
 from yanagi.models.foreign.adapter import as_model
 from yanagi.selection.evaluation import is_known
@@ -24,11 +26,30 @@ if TYPE_CHECKING:
 _MOST_CURVES = 10
 
 
-def plot_performance(model: Any, data: Any, y: Any = None, *, kind: str | None = None) -> "Plot":
-    """Draw a fitted model's predictions against the truth, on rows that it was not fitted to.
+@documented(EXPLAINING)
+def plot_performance(
+    model: PredictorLike, data: TableLike, y: ColumnLike | None = None, *, kind: str | None = None
+) -> "Plot":
+    """Draw a fitted model's predictions against the truth.
 
-    `kind` is `"predictions"` or `"residuals"` for a number, and `"confusion"`, `"roc"`, `"calibration"` or `"gain"`
-    for classes. By default all of them are drawn side by side.
+    Parameters
+    ----------
+    $model
+    data : table
+        Rows that the model was not fitted to.
+    $known_y
+    kind : str, optional
+        It is `"predictions"` or `"residuals"` for a number, and `"confusion"`, `"roc"`, `"calibration"` or `"gain"` for
+        classes. By default all of them are drawn side by side.
+
+    Returns
+    -------
+    $plot
+
+    Examples
+    --------
+    $fitted
+    >>> yg.plot_performance(model, test, kind="residuals").save("residuals.json")
     """
     from yanagi.plots.exploring import side_by_side
 

@@ -1,6 +1,6 @@
 """Permutation importance: how much worse a model predicts when a column's values are shuffled."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,17 +10,20 @@ import polars as pl
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.progress import showing, steps
-from yanagi.core.types import Floats
+from yanagi.core.types import ColumnLike, FeaturesLike, Floats, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted, listing
 from yanagi.data.frames import Table
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
+from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Probe, Route
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.metrics.lookup import MetricLike
 from yanagi.models.tree.ensemble_model import predictions_from
 from yanagi.parallel.threads import spans
 from yanagi.selection.evaluation import is_known, metrics_for
@@ -31,26 +34,58 @@ if TYPE_CHECKING:
 _MOST_ORDERS_AT_ONCE = 5
 
 
+@documented(EXPLAINING)
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Importance(Explanation):
-    """`table` has `feature`, `importance` and its `std` over the repeats, largest first."""
+    """How much a model relies on each column, as `permutation_importance` returns it.
+
+    Attributes
+    ----------
+    table : polars.DataFrame
+        It has `feature`, `importance` and its `std` over the repeats, largest first.
+    repeats : ndarray of shape (features, repeats)
+        The importance in each shuffle, in the table's order.
+    metric : str
+        The metric's name.
+    baseline : float
+        The metric with nothing shuffled.
+    scale : str
+        What an importance is, such as `rise in rmse of log(price)`.
+    n_rows : int
+        The number of rows that were scored.
+
+    Examples
+    --------
+    $fitted
+    >>> importance = yg.permutation_importance(model, test)
+    >>> importance.scale
+    'rise in rmse of log(price)'
+    """
 
     table: pl.DataFrame
     repeats: Floats
-    """(features, repeats), in the table's order."""
     metric: str
     baseline: float
-    """The metric with nothing shuffled."""
     scale: str
-    """What an importance is, such as `rise in rmse of log(price)`."""
     n_rows: int
 
     @property
     def _heading(self) -> str:
         return f"Permutation importance: {self.scale}, from {self.baseline:.4g}"
 
+    @documented()
     def plot(self, max_features: int = 15) -> "Plot":
-        """Bars for the leading features, with the range of the repeats."""
+        """Draw bars for the leading columns, with the range of the repeats.
+
+        Parameters
+        ----------
+        max_features : int, default=15
+            The most columns to draw.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.ranking import bars
 
         check_number("max_features", max_features, at_least=1, whole=True)
@@ -67,25 +102,52 @@ class _DecisionProbe(Probe):
         return self.model.decisions(columns, super().scores(columns))
 
 
+@documented(EXPLAINING)
 def permutation_importance(
-    model: Any,
-    data: Any,
-    y: Any = None,
+    model: PredictorLike,
+    data: TableLike,
+    y: ColumnLike | None = None,
     *,
-    metric: Any = None,
+    metric: MetricLike | None = None,
     n_repeats: int = 5,
-    features: Any = None,
-    groups: Any = None,
-    sample_weight: Any = None,
+    features: FeaturesLike | None = None,
+    groups: Mapping[str, FeaturesLike] | Sequence[FeaturesLike] | None = None,
+    sample_weight: ColumnLike | None = None,
     max_rows: int | None = None,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
     progress: bool = True,
 ) -> Importance:
-    """How much worse a metric gets when each column is shuffled. Use rows that the model was not fitted on.
+    """Measure how much worse a metric gets when each column is shuffled.
 
-    `model` is any fitted model or prediction function. `metric` is a name or a function; by default `rmse` or
-    `log_loss`. `features` picks the columns. `groups` is a dict of named lists of columns, or a list of lists: a
-    group is shuffled as one, which suits columns that can stand in for each other. `max_rows` takes a sample.
+    Parameters
+    ----------
+    $model
+    $data
+    $known_y
+    metric : str or function, optional
+        A metric's name, or a function of `(truth, prediction)`. By default it is `rmse` or `log_loss`, or `accuracy`
+        for a classifier without probabilities.
+    n_repeats : int, default=5
+        How many times each column is shuffled.
+    features : str, int or list, optional
+        The columns to shuffle, by name or by position. By default all are.
+    groups : dict of lists or list of lists, optional
+        Columns that are shuffled as one, which suits those that can stand in for each other. A dict names the groups.
+    $sample_weight
+    $max_rows
+    $random_state
+    $progress
+
+    Returns
+    -------
+    Importance
+        The columns, most important first, with a `table` and a `plot`.
+
+    Examples
+    --------
+    $fitted
+    >>> yg.permutation_importance(model, test).table["feature"].to_list()
+    ['carat', 'clarity', 'color']
     """
     check_number("n_repeats", n_repeats, at_least=1, whole=True)
     table = Table.of(data)

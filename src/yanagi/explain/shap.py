@@ -10,15 +10,17 @@ import polars as pl
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.progress import showing
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import FeatureLike, Floats, Indices, Label, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted
 from yanagi.data.frames import Table
 from yanagi.data.schema import Schema
 from yanagi.data.zones import clock_series
 from yanagi.explain.background import Background
+from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.probe import Attribution, Probe
 from yanagi.explain.probes.structure import AverageProbe, probe_for
 from yanagi.explain.result import Explanation, by_class, for_plot
@@ -43,9 +45,36 @@ class OwnShap(Protocol):
         """Values (rows, columns, outputs) and base (outputs) for what `predict_encoded` gives, or None."""
 
 
+@documented(EXPLAINING)
 @dataclass(frozen=True, repr=False, eq=False)
 class ShapValues(Explanation):
-    """In each row, `base_value` and the `values` add up to the prediction on `scale`."""
+    """Each column's part in each row's prediction, as `shap_values` returns them.
+
+    In each row, `base_value` and the `values` add up to the prediction on `scale`.
+
+    Attributes
+    ----------
+    values : ndarray
+        The parts. The shape is (rows, features), or (rows, features, classes) for many classes.
+    base_value : float or ndarray
+        The average prediction, or one for each of many classes.
+    features : list of str
+        The columns' names.
+    scale : str
+        What the values add up to, such as `log(price)` or `log-odds of churn = yes`.
+    method : str
+        Whether the values are exact or sampled, and what they compare a row with.
+    table : polars.DataFrame
+        It has `row`, `feature`, its `value` as text, `class` for many classes, and `shap`.
+    importance : polars.DataFrame
+        It has `feature` and `importance`, the mean absolute value, largest first.
+
+    Examples
+    --------
+    $fitted
+    >>> yg.shap_values(model, test[:20]).importance["feature"][0]
+    'carat'
+    """
 
     _found: Attribution
     _scale: Scale
@@ -110,8 +139,21 @@ class ShapValues(Explanation):
     def _shown(self) -> pl.DataFrame:
         return self.importance
 
-    def plot(self, class_: Any = None, max_features: int = 12) -> "Plot":
-        """A beeswarm: a dot for each row and leading feature, coloured by the feature's value."""
+    @documented()
+    def plot(self, class_: Label | None = None, max_features: int = 12) -> "Plot":
+        """Draw a beeswarm, with a dot for each row and leading column, coloured by the column's value.
+
+        Parameters
+        ----------
+        class_ : label, optional
+            The class to draw. By default it is the positive one.
+        max_features : int, default=12
+            The most columns to draw.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.attribution import beeswarm
 
         check_number("max_features", max_features, at_least=1, whole=True)
@@ -123,8 +165,25 @@ class ShapValues(Explanation):
         cells = {self._schema.names[j]: None if self._schema[j].n_levels else shown.column(j) for j in leading}
         return beeswarm(values[rows][:, leading], cells, self._scale.label(output), self._rows_note(len(rows)))
 
-    def plot_dependence(self, feature: Any, color: Any = None, class_: Any = None) -> "Plot":
-        """One feature's SHAP values against its own values, coloured by the feature `color` if it is given."""
+    @documented()
+    def plot_dependence(
+        self, feature: FeatureLike, color: FeatureLike | None = None, class_: Label | None = None
+    ) -> "Plot":
+        """Draw one column's SHAP values against its own values.
+
+        Parameters
+        ----------
+        feature : str or int
+            The column's name or position.
+        color : str or int, optional
+            Another column, by which the dots are coloured.
+        class_ : label, optional
+            The class to draw. By default it is the positive one.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.attribution import dependence
 
         output = self._scale.output_of(class_)
@@ -138,8 +197,23 @@ class ShapValues(Explanation):
             values, cells[0], cells[1] if cells[1:] else None, self._scale.label(output), self._rows_note(len(rows))
         )
 
-    def plot_waterfall(self, row: int = 0, class_: Any = None, max_features: int = 10) -> "Plot":
-        """The steps from the average prediction to one row's. Of many classes, the likeliest by default."""
+    @documented()
+    def plot_waterfall(self, row: int = 0, class_: Label | None = None, max_features: int = 10) -> "Plot":
+        """Draw the steps from the average prediction to one row's.
+
+        Parameters
+        ----------
+        row : int, default=0
+            The row's position among those that were explained.
+        class_ : label, optional
+            The class to draw. Of many, it is the likeliest by default.
+        max_features : int, default=10
+            The most columns that get a step of their own.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.attribution import waterfall
 
         check_number("row", row, at_least=0, below=self._columns.n_rows, whole=True)
@@ -155,28 +229,55 @@ class ShapValues(Explanation):
         return waterfall(names, values[:, output], base[output], max_features, self._scale.label(output), f"Row {row}")
 
 
+@documented(EXPLAINING)
 def shap_values(
-    model: Any,
-    data: Any,
-    background: Any = None,
+    model: PredictorLike,
+    data: TableLike,
+    background: TableLike | None = None,
     *,
     scale: str | None = None,
-    class_: Any = None,
+    class_: Label | None = None,
     n_repeats: int = 1,
     max_background: int | None = 100,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
     progress: bool = True,
 ) -> ShapValues:
     """Split each row's prediction into a base value and one part for each column.
 
-    Values are exact for our trees and linear models, on the scale on which they add up their parts: log-odds for a
-    boosted or logistic classifier. That is the default `scale`; `"probability"` is the other. Anything else is
-    sampled, with `n_repeats` orders of the columns for each background row.
+    Values are exact for our trees and linear models, on the scale on which they add up their parts. Anything else is
+    sampled, unless there are so few columns that every subset can be tried.
 
-    A column that is left out takes its values from the `background` rows, of which `max_background` are drawn.
-    Without them, trees follow the training rows' shares at each split, and other models use the background that they
-    learned in `fit`, so a row's values are the same whatever rows come with it. A model that yanagi did not fit, or
-    one saved in format 1, uses rows of `data`. For a Dask DataFrame, `values` is a lazy one too.
+    Parameters
+    ----------
+    $model
+    data : table
+        The rows to explain. For a Dask DataFrame, the result's `values` is a lazy one too.
+    background : table, optional
+        Rows from which a column that is left out takes its values. Without them, trees follow the training rows' shares
+        at each split, and other models use the background that they learned in `fit`, so a row's values are the same
+        whatever rows come with it. A model that yanagi did not fit, or one saved in format 1, uses rows of `data`.
+    $scale
+        By default it is the scale on which the model adds up its parts, such as the log-odds of a boosted classifier.
+    $class_
+    n_repeats : int, default=1
+        Where values are sampled, the random orders of the columns for each background row.
+    max_background : int or None, default=100
+        The most background rows. With None it is all that you give, or 1,000 learned ones.
+    $random_state
+    $progress
+
+    Returns
+    -------
+    ShapValues
+        The values, with a `table` and plots.
+
+    Examples
+    --------
+    $fitted
+    >>> shap = yg.shap_values(model, test[:5])
+    >>> totals = shap.base_value + shap.values.sum(axis=1)
+    >>> bool(abs(totals - model.predict(test[:5])).max() < 1e-9)
+    True
     """
     check_number("n_repeats", n_repeats, at_least=1, whole=True)
     check_number("max_background", max_background, at_least=1, whole=True, also=(None,))

@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
-from yanagi.core.types import Floats
+from yanagi.core.types import ColumnLike, FeatureLike, FeaturesLike, Floats, PredictorLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.frames import Table
 from yanagi.data.values import level_text
 from yanagi.explain.grid import given_points
+from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import for_plot
 from yanagi.explain.subject import dressed, positions_of
 from yanagi.models.base import Model, gaps_in
@@ -26,12 +28,39 @@ if TYPE_CHECKING:
 _MOST_LEVELS = 40
 
 
+@documented(EXPLAINING)
 def plot_decision_regions(
-    model: Any, data: Any, y: Any = None, *, features: Any = None, grid_resolution: int = 160
+    model: PredictorLike,
+    data: TableLike,
+    y: ColumnLike | None = None,
+    *,
+    features: FeaturesLike | None = None,
+    grid_resolution: int = 160,
 ) -> "Plot":
-    """Any model's predicted class, or value, over two columns, under the rows of `data`.
+    """Draw a model's predicted class, or value, over two columns.
 
-    `features` names the two, unless the model has no others. Any others are held at their median or commonest level.
+    Any other columns are held at their median or commonest level.
+
+    Parameters
+    ----------
+    $model
+    data : table
+        The rows to draw on top, which also set the ranges.
+    $known_y
+    features : list of str or int, optional
+        The two columns, by name or by position. They may be left out if the model has no others.
+    grid_resolution : int, default=160
+        The number of cells along a numeric column, up to 500.
+
+    Returns
+    -------
+    $plot
+
+    Examples
+    --------
+    $diamonds
+    >>> tree = yg.TreeClassifier(formula="cut ~ depth + table", max_depth=3).fit(diamonds)
+    >>> plot = yg.plot_decision_regions(tree, diamonds, grid_resolution=40)
     """
     from yanagi.plots.surfaces import Axis, regions
 
@@ -56,19 +85,41 @@ def plot_decision_regions(
     )
 
 
+@documented(EXPLAINING)
 def plot_fitted_curve(
-    model: Any,
-    data: Any,
-    y: Any = None,
+    model: PredictorLike,
+    data: TableLike,
+    y: ColumnLike | None = None,
     *,
-    feature: Any = None,
+    feature: FeatureLike | None = None,
     limits: tuple[float, float] | None = None,
     grid_resolution: int = 600,
 ) -> "Plot":
-    """Any model's prediction, or the positive class's probability, along one column, over the rows of `data`.
+    """Draw a model's prediction, or the positive class's probability, along one column.
 
-    `feature` names it, unless the model has no others. Any others are held at their median or commonest level.
-    `limits` is the range to draw, which may go beyond the data.
+    Any other columns are held at their median or commonest level.
+
+    Parameters
+    ----------
+    $model
+    data : table
+        The rows to draw beneath the curve.
+    $known_y
+    feature : str or int, optional
+        The column's name or position. It may be left out if the model has no others.
+    limits : pair of values, optional
+        The range to draw, which may go beyond the data. By default it is that of the data.
+    grid_resolution : int, default=600
+        The number of points on the curve, up to 10,000.
+
+    Returns
+    -------
+    $plot
+
+    Examples
+    --------
+    $fitted
+    >>> plot = yg.plot_fitted_curve(model, test, feature="carat", limits=(0.2, 3))
     """
     from yanagi.plots.surfaces import Axis, fitted_curve
 

@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.gp.help_text import KERNELS
 from yanagi.gp.kernel import BuiltIn, Constant, Kernel, Product, Sum
 from yanagi.gp.stationary import covariances, weighted_sums
 
@@ -49,11 +51,21 @@ class _Stationary(BuiltIn):
         return self.variance * np.append(_shaped_like(self.length_scale, by_column), total)
 
 
+@documented(KERNELS)
 @dataclass(frozen=True)
 class RBF(_Stationary):
-    """`variance * exp(-r² / 2)`, where r is the distance in length scales. Its functions are very smooth.
+    """The kernel `variance * exp(-r² / 2)`, where r is the distance in length scales. Its functions are very smooth.
 
-    `length_scale` is one number, one for each column, or "each" to learn one for each.
+    Parameters
+    ----------
+    $length_scale
+    $variance
+
+    Examples
+    --------
+    >>> import yanagi as yg
+    >>> yg.kernels.RBF(length_scale=2.0)([[0.0]], [[0.0], [2.0]]).round(3).tolist()
+    [[1.0, 0.607]]
     """
 
     length_scale: PerColumn = 1.0
@@ -61,9 +73,24 @@ class RBF(_Stationary):
     nu = np.inf
 
 
+@documented(KERNELS)
 @dataclass(frozen=True)
 class Matern(_Stationary):
-    """Rougher than `RBF`: functions have two derivatives with `nu=2.5`, one with 1.5 and none with 0.5."""
+    """The Matérn kernel, whose functions are rougher than those of `RBF`.
+
+    Parameters
+    ----------
+    $length_scale
+    $variance
+    nu : {0.5, 1.5, 2.5}, default=2.5
+        The smoothness. Functions have two derivatives with 2.5, one with 1.5 and none with 0.5.
+
+    Examples
+    --------
+    >>> import yanagi as yg
+    >>> yg.kernels.Matern(nu=1.5)([[0.0]], [[0.0], [1.0]]).round(3).tolist()
+    [[1.0, 0.483]]
+    """
 
     length_scale: PerColumn = 1.0
     variance: float = 1.0
@@ -76,20 +103,47 @@ class Matern(_Stationary):
         object.__setattr__(self, "nu", float(self.nu))
 
 
+@documented(KERNELS)
 @dataclass(frozen=True)
 class Exponential(_Stationary):
-    """`variance * exp(-r)`, where r is the distance in length scales. Its functions are continuous but jagged."""
+    """The kernel `variance * exp(-r)`, where r is the distance in length scales. Its functions are jagged.
+
+    Parameters
+    ----------
+    $length_scale
+    $variance
+
+    Examples
+    --------
+    >>> import yanagi as yg
+    >>> yg.kernels.Exponential()([[0.0]], [[0.0], [1.0]]).round(3).tolist()
+    [[1.0, 0.368]]
+    """
 
     length_scale: PerColumn = 1.0
     variance: float = 1.0
     nu = 0.5
 
 
+@documented(KERNELS)
 @dataclass(frozen=True)
 class Periodic(_Stationary):
-    """`variance * exp(-2 Σ sin²(π d / period) / length_scale²)`, summed over the columns' differences d.
+    """The kernel `variance * exp(-2 Σ sin²(π d / period) / length_scale²)`, over the columns' differences d.
 
-    `period` is always in the column's own units. `length_scale` has none: the smaller, the more detail in a cycle.
+    Parameters
+    ----------
+    length_scale : float, list of float or "each", default=1.0
+        It has no unit. The smaller it is, the more detail a cycle has.
+    $variance
+    period : float, list of float or "each", default=1.0
+        The length of a cycle, always in the column's own units. It is refined but not searched for, so give a close
+        value.
+
+    Examples
+    --------
+    >>> import yanagi as yg
+    >>> yg.kernels.Periodic(period=7.0)([[0.0]], [[3.5], [7.0]]).round(3).tolist()
+    [[0.135, 1.0]]
     """
 
     length_scale: PerColumn = 1.0
@@ -125,7 +179,19 @@ class Periodic(_Stationary):
 
 @dataclass(frozen=True)
 class Linear(BuiltIn):
-    """`Σ variance * x * x'`: a plane through the origin, whose slopes have this variance (one, or one a column)."""
+    """The kernel `Σ variance * x * x'`, whose functions are planes through the origin.
+
+    Parameters
+    ----------
+    variance : float, list of float or "each", default=1.0
+        The variance of the slopes. Give one number for all columns, one for each, or `"each"` to learn one for each.
+
+    Examples
+    --------
+    >>> import yanagi as yg
+    >>> yg.kernels.Linear()([[1.0, 2.0]], [[3.0, 4.0]]).tolist()
+    [[11.0]]
+    """
 
     variance: PerColumn = 1.0
     learned = per_column = ("variance",)

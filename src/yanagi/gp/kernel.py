@@ -35,8 +35,27 @@ class Hyperparameter(NamedTuple):
 class Kernel:
     """A covariance function. Kernels are values, and compose with `+` and `*`.
 
-    To add one, subclass this, define `__call__` for two matrices of rows, and name in `learned` the positive
-    attributes to fit. The other methods then work as they are, and are overridden only for speed.
+    To add one, subclass this, define `__call__` for two matrices of rows, and name in `learned` the positive attributes
+    to fit. The other methods then work as they are, and are overridden only for speed.
+
+    Attributes
+    ----------
+    learned : tuple of str
+        The names of the attributes that a Gaussian process learns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import yanagi as yg
+    >>> class Cauchy(yg.kernels.Kernel):
+    ...     length_scale = 1.0
+    ...     learned = ("length_scale",)
+    ...
+    ...     def __call__(self, left, right):
+    ...         squares = ((left[:, None] - right) ** 2).sum(axis=2)
+    ...         return 1 / (1 + squares / self.length_scale**2)
+    >>> (2 * Cauchy())(np.array([[0.0], [1.0]])).tolist()
+    [[2.0, 1.0], [1.0, 2.0]]
     """
 
     learned: ClassVar[tuple[str, ...]] = ()
@@ -184,7 +203,19 @@ class BuiltIn(Kernel):
 
 @dataclass(frozen=True)
 class Constant(BuiltIn):
-    """The same covariance for all pairs: an unknown level. A number beside `+` or `*` means this."""
+    """The same covariance for all pairs of rows, which is an unknown level. A number beside `+` or `*` means this.
+
+    Parameters
+    ----------
+    variance : float, default=1.0
+        The variance of that level.
+
+    Examples
+    --------
+    >>> import yanagi as yg
+    >>> yg.kernels.Linear() + 4
+    Linear(variance=1.0) + Constant(variance=4.0)
+    """
 
     variance: float = 1.0
     learned = ("variance",)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from os import PathLike
+from typing import IO, TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -43,7 +44,7 @@ class Reading:
 
 
 def read_table(
-    source: Any,
+    source: str | PathLike[str] | IO[Any],
     *,
     format: str | None = None,
     sheet: str | int | None = None,
@@ -61,29 +62,59 @@ def read_table(
     rename_duplicates: bool = False,
     schema: "Schema | None" = None,
 ) -> pl.DataFrame:
-    """Read CSV, TSV, Excel, Parquet, Arrow or JSON Lines, compressed or not, as people save them.
+    """Read CSV, TSV, Excel, Parquet, Arrow or JSON, compressed or not, as people save them.
 
-    A column's type comes from all of its cells. Where a file is ambiguous, the error names the option that
-    settles it.
+    A column's type comes from all of its cells. Where a file is ambiguous, the error names the option that settles it.
 
-    Args:
-        source: A file, a folder of Parquet files, "-" for standard input, or an open file.
-        format: "csv", "tsv", "excel", "parquet", "arrow", "jsonl" or "json". By default the content tells.
-        sheet: A sheet's name, or its number from 1.
-        encoding: By default UTF-8, UTF-16 or the likeliest of the common code pages.
-        separator: Needed for any but a comma, semicolon, tab or bar.
-        decimal: "." or ",".
-        header_row: The header's row, from 1, a list of all its rows, or 0 if there is none.
-        rows: How many rows of data to read. By default the table ends above any totals and notes.
-        quoting: False if quotes are plain text, and True if they always enclose a cell.
-        day_first: Whether 01/02/2024 is in February.
-        year_first: Whether 24/01/15 is in 2024.
-        missing: More spellings of a gap, such as "-999".
-        categorical: Columns to keep as text.
-        order: The levels of ordered columns, lowest first.
-        rename_duplicates: Give no warning when a header `x, x` is read as `x, x_2`.
-        schema: A model's `schema_`, to read its columns as they were in training. The training file's decimal marks,
-            date orders, words for a missing value and encoding apply, and another unit is an error.
+    Parameters
+    ----------
+    source : str, Path or open file
+        A file, a folder of Parquet files, or `"-"` for standard input.
+    format : {"csv", "tsv", "excel", "parquet", "arrow", "jsonl", "json"}, optional
+        By default the content tells the format, whatever the file is called.
+    sheet : str or int, optional
+        A sheet's name, or its number from 1. By default it is the first visible sheet that holds a table.
+    encoding : str, optional
+        Any encoding that Python knows. By default it is UTF-8, UTF-16 or the likeliest of the common code pages.
+    separator : str, optional
+        The character between cells. A comma, semicolon, tab or bar is found without it.
+    decimal : {".", ","}, optional
+        The decimal mark. By default the cells tell.
+    header_row : int or list of int, optional
+        The header's row, from 1, a list of all its rows, or 0 if there is none. By default it is found below any
+        titles.
+    rows : int, optional
+        How many rows of data to read. By default the table ends above any totals and notes.
+    quoting : bool, optional
+        It is False if quotes are plain text, and True if they always enclose a cell.
+    day_first : bool, optional
+        Whether 01/02/2024 is in February. By default the cells tell.
+    year_first : bool, optional
+        Whether 24/01/15 is in 2024.
+    missing : list of str, default=()
+        More spellings of a missing value, such as `"-999"`.
+    categorical : list of str, default=()
+        Columns to keep as text.
+    order : dict of lists, optional
+        The levels of each ordered column, lowest first.
+    rename_duplicates : bool, default=False
+        Whether a header `x, x` is read as `x, x_2` with no warning.
+    schema : Schema, optional
+        A model's `schema_`, to read its columns as they were in training. The training file's decimal marks, date
+        orders, words for a missing value and encoding apply, and another unit is an error.
+
+    Returns
+    -------
+    polars.DataFrame
+        The table. A model that is fitted to this frame remembers how its columns were written.
+
+    Examples
+    --------
+    >>> import io
+    >>> import yanagi as yg
+    >>> export = io.StringIO("shop;revenue\\n007;1.234,50\\n120;98,00\\n")
+    >>> yg.read_table(export).rows()
+    [('007', 1234.5), ('120', 98.0)]
     """
     options = dict(locals())
     return _read(options.pop("source"), options.pop("schema"), ReadOptions.of(options))[0]

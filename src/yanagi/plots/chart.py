@@ -15,6 +15,7 @@ import altair as alt
 import vl_convert
 from jinja2.utils import htmlsafe_json_dumps
 
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.plots.theme import CONFIG
 
@@ -34,14 +35,33 @@ _PAGE = """<!doctype html>
 """
 
 
+@documented()
 class Plot:
     """An Altair chart in yanagi's theme. It shows and saves with no network, and has no limit on rows.
 
-    Altair's own methods work on it, such as `.properties(width=600)`, and `a | b` puts two side by side.
+    Altair's own methods work on it, such as `.properties(width=600)`. `a | b` puts two side by side, and `a & b` puts
+    one above the other.
+
+    Examples
+    --------
+    $diamonds
+    >>> plot = yg.explore(diamonds, "price").plot("carat")
+    >>> plot.properties(width=600).save("carat.json")
     """
 
     def to_dict(self, *args: Any, **options: Any) -> dict[str, Any]:
-        """The Vega-Lite specification."""
+        """Give the chart as a Vega-Lite specification.
+
+        Parameters
+        ----------
+        *args, **options
+            They are passed on to Altair's `to_dict`.
+
+        Returns
+        -------
+        dict
+            The specification, with its data and theme.
+        """
         with alt.data_transformers.enable("default", max_rows=None):
             spec: dict[str, Any] = super().to_dict(*args, **options)  # type: ignore[misc]
         if not (options.get("context") or {}).get("top_level", True):
@@ -50,19 +70,50 @@ class Plot:
         return _drawable(spec)
 
     def to_svg(self) -> str:
-        """The picture as SVG."""
+        """Draw the chart as SVG.
+
+        Returns
+        -------
+        str
+            The text of an SVG file.
+        """
         return vl_convert.vegalite_to_svg(self.to_dict(validate=False))
 
     def to_png(self, scale: float = 2) -> bytes:
-        """The picture as PNG, with `scale` pixels to each of the chart's."""
+        """Draw the chart as PNG.
+
+        Parameters
+        ----------
+        scale : float, default=2
+            The picture's pixels to each of the chart's.
+
+        Returns
+        -------
+        bytes
+            The content of a PNG file.
+        """
         return vl_convert.vegalite_to_png(self.to_dict(validate=False), scale=scale)
 
     def to_html(self, *_: Any, **__: Any) -> str:
-        """A page that opens offline."""
+        """Make a page that shows the chart offline.
+
+        Returns
+        -------
+        str
+            The text of an HTML file.
+        """
         return _PAGE.format(libraries=_libraries(), spec=htmlsafe_json_dumps(self.to_dict(validate=False)))
 
     def save(self, path: str | Path, scale_factor: float = 2) -> None:
-        """Write a `.png`, `.svg`, `.html`, `.pdf` or `.json` file."""
+        """Write the chart to a file.
+
+        Parameters
+        ----------
+        path : str or Path
+            Its ending picks the format: `.png`, `.svg`, `.html`, `.pdf` or `.json`.
+        scale_factor : float, default=2
+            For PNG, the picture's pixels to each of the chart's.
+        """
         path = Path(path)
         renderers = {
             ".png": lambda: self.to_png(scale_factor),

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
 
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
+from yanagi.core.types import ColumnLike, Label, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.conversion import like
 from yanagi.data.formula.expression import Expression
@@ -18,7 +20,8 @@ from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome, numeric_outcome, read_outcome
 from yanagi.data.training import Prepared, Target, learn_target, prepare
 from yanagi.recipes.baking import Baked, Baker, logged, steps_on_outcome
-from yanagi.recipes.selectors import Selector, dates, everything, nominal, numeric, ordered
+from yanagi.recipes.help_text import RECIPES
+from yanagi.recipes.selectors import Choice, Selector, dates, everything, nominal, numeric, ordered
 from yanagi.recipes.steps import STEPS, Step
 
 _STEPS_ON_LEVELS = ("dummy", "lump", "ordinal_score", "target_encode")
@@ -30,12 +33,32 @@ def outcome_name(outcome: Outcome, predictors: Sequence[str]) -> str | None:
     return names[0] if len(names) == 1 and names[0] not in predictors else None
 
 
+@documented()
 @dataclass(frozen=True)
 class Recipe:
-    """An immutable chain of steps: each method returns a new recipe. `prep` learns them, as a `Workflow` does in `fit`.
+    """An immutable chain of steps that prepare a table for a model.
 
-    The formula names the outcome and the predictors; without one, all columns are predictors. A step picks columns
-    by name or with selectors such as `yanagi.numeric()`, and by default takes those of the kind that it suits.
+    Each step's method returns a new recipe. `prep` learns the steps, as a `Workflow` does in `fit`. A step picks
+    columns by name or with selectors such as `yanagi.numeric()`.
+
+    Parameters
+    ----------
+    formula : str, optional
+        The outcome and the predictors, such as `"price ~ . - id"`. Without one, all columns are predictors.
+    steps : tuple of Step, default=()
+        The steps so far. The methods add to them.
+
+    Attributes
+    ----------
+    settings : dict
+        What a search can change, such as `lump__threshold`, and for a second such step `lump_2__threshold`.
+
+    Examples
+    --------
+    $diamonds
+    >>> recipe = yg.Recipe("price ~ carat + cut").log("price").ordinal_score().normalize()
+    >>> recipe.prep(diamonds).bake(diamonds[:3]).columns
+    ['carat', 'cut', 'price']
     """
 
     formula: str | None = None
@@ -53,73 +76,245 @@ class Recipe:
             raise YanagiError(f"{kind} needs columns: give their names, or a selector such as yanagi.numeric().")
         return replace(self, steps=(*self.steps, STEPS[kind](chosen, *settings)))
 
-    def log(self, *columns: Any, base: float | None = None, offset: float = 0) -> "Recipe":
-        """Take `log(x + offset)`, by default the natural one. On the outcome, this sets the scale of predictions."""
+    @documented(RECIPES)
+    def log(self, *columns: Choice, base: float | None = None, offset: float = 0) -> "Recipe":
+        """Take `log(x + offset)`. On the outcome, this sets the scale of predictions.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns, of which there must be at least one.
+        base : float, optional
+            The logarithm's base. By default it is the natural one.
+        offset : float, default=0
+            It is added first, so that a column may hold zeros.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("log", columns, None, base, offset)
 
-    def normalize(self, *columns: Any) -> "Recipe":
-        """Subtract the mean and divide by the standard deviation. On the outcome, a workflow undoes it to predict."""
+    @documented(RECIPES)
+    def normalize(self, *columns: Choice) -> "Recipe":
+        """Subtract the mean and divide by the standard deviation. On the outcome, a workflow undoes it to predict.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns. By default they are the numeric predictors.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("normalize", columns, numeric())
 
-    def impute(self, *columns: Any, strategy: str = "median", value: Any = None, indicator: bool = False) -> "Recipe":
-        """Fill gaps with `value`, or with the `"median"`, `"mean"` or `"most_frequent"`; levels take the most frequent.
+    @documented(RECIPES)
+    def impute(
+        self, *columns: Choice, strategy: str = "median", value: Label | None = None, indicator: bool = False
+    ) -> "Recipe":
+        """Fill in missing values.
 
-        `indicator` adds a 0/1 column `x_missing` for each column that had gaps in training.
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns. By default they are all the predictors.
+        strategy : {"median", "mean", "most_frequent"}, default="median"
+            What is learned from the training rows to fill a number. Levels take the most frequent.
+        value : number or str, optional
+            A value to fill with, in place of a strategy.
+        indicator : bool, default=False
+            Whether to add a 0/1 column `x_missing` for each column that had missing values in training.
+
+        Returns
+        -------
+        $recipe
         """
         if value is not None and strategy != "median":
             raise YanagiError("impute fills with either a value or a strategy. Leave one out.")
         return self._then("impute", columns, everything(), strategy, value, indicator)
 
-    def ordinal_score(self, *columns: Any, order: Sequence[Any] | None = None) -> "Recipe":
-        """Replace levels by 1, 2, ... in their declared order, or in this `order`."""
+    @documented(RECIPES)
+    def ordinal_score(self, *columns: Choice, order: Sequence[Any] | None = None) -> "Recipe":
+        """Replace levels by 1, 2, ... in their order.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns. Without `order`, they are the ordered predictors by default.
+        order : list, optional
+            The levels, lowest first. By default each column's declared order is used.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("ordinal_score", columns, ordered() if order is None else None, order)
 
-    def dummy(self, *columns: Any, one_hot: bool = False) -> "Recipe":
-        """Make a 0/1 column `x_level` for each level but the first, or for all. A gap or new level is a gap in each."""
+    @documented(RECIPES)
+    def dummy(self, *columns: Choice, one_hot: bool = False) -> "Recipe":
+        """Make a 0/1 column `x_level` for each level but the first. A missing or new level is missing in each.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns. By default they are the nominal predictors.
+        one_hot : bool, default=False
+            Whether the first level gets a column too.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("dummy", columns, nominal(), one_hot)
 
-    def lump(self, *columns: Any, threshold: float = 0.05, other: str = "other") -> "Recipe":
-        """Merge levels under this share of the rows (from 1 up, this count) into `other`. New levels join them."""
+    @documented(RECIPES)
+    def lump(self, *columns: Choice, threshold: float = 0.05, other: str = "other") -> "Recipe":
+        """Merge rare levels into one. New levels join them.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns. By default they are the nominal predictors.
+        threshold : float, default=0.05
+            A level is rare under this share of the rows, or from 1 up, under this count.
+        other : str, default="other"
+            The name of the merged level.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("lump", columns, nominal(), threshold, other)
 
-    def target_encode(self, *columns: Any, smoothing: float = 10, folds: int = 5, random_state: int = 0) -> "Recipe":
-        """Replace each level by its mean outcome, shrunk to the overall mean as if by `smoothing` more rows.
+    @documented(RECIPES)
+    def target_encode(self, *columns: Choice, smoothing: float = 10, folds: int = 5, random_state: int = 0) -> "Recipe":
+        """Replace each level by its mean outcome, shrunk to the overall mean.
 
-        Training rows get values from the other `folds`, so that none sees its own outcome. Two classes give the
-        positive one's share, and more give a column each.
+        Two classes give the positive one's share, and more give a column each.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns. By default they are the nominal predictors.
+        smoothing : float, default=10
+            Each level is shrunk as if it had this many more rows, at the overall mean.
+        folds : int, default=5
+            A training row gets its value from the other folds, so that none sees its own outcome.
+        random_state : int, default=0
+            The seed of those folds.
+
+        Returns
+        -------
+        $recipe
         """
         return self._then("target_encode", columns, nominal(), smoothing, folds, random_state)
 
+    @documented(RECIPES)
     def date_parts(
-        self, *columns: Any, parts: Sequence[str] = ("year", "month", "weekday"), keep: bool = False
+        self, *columns: Choice, parts: Sequence[str] = ("year", "month", "weekday"), keep: bool = False
     ) -> "Recipe":
-        """Replace dates by numbers such as `x_month`, or with `keep` add them. Times are read in their own zone.
+        """Replace dates by numbers such as `x_month`. Times are read in their own zone.
 
-        The parts are year, quarter, month, week, day, weekday (Monday is 1), ordinal_day, hour and minute.
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns. By default they are the predictors that hold dates.
+        parts : list of str, default=("year", "month", "weekday")
+            Any of `year`, `quarter`, `month`, `week`, `day`, `weekday` (Monday is 1), `ordinal_day`, `hour` and
+            `minute`.
+        keep : bool, default=False
+            Whether the dates stay beside their parts.
+
+        Returns
+        -------
+        $recipe
         """
         return self._then("date_parts", columns, dates(), parts, keep)
 
-    def interact(self, columns: Any, others: Any = None) -> "Recipe":
-        """Add the product `a_x_b` of each of `columns` with each of `others`, or of each pair among `columns`."""
+    @documented(RECIPES)
+    def interact(self, columns: Choice, others: Choice | None = None) -> "Recipe":
+        """Add products of columns, named `a_x_b`.
+
+        Parameters
+        ----------
+        columns : str, selector or list
+            The first factors.
+        others : str, selector or list, optional
+            The second factors. By default each pair among `columns` is multiplied.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("interact", [columns], None, None if others is None else Selector.of(others))
 
-    def drop(self, *columns: Any) -> "Recipe":
-        """Leave columns out."""
+    @documented(RECIPES)
+    def drop(self, *columns: Choice) -> "Recipe":
+        """Leave columns out.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns, of which there must be at least one.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("drop", columns, None)
 
-    def drop_constant(self, *columns: Any) -> "Recipe":
-        """Leave out the columns that hold one value in every training row."""
+    @documented(RECIPES)
+    def drop_constant(self, *columns: Choice) -> "Recipe":
+        """Leave out the columns that hold one value in every training row.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns to look at. By default they are all the predictors.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("drop_constant", columns, everything())
 
-    def drop_correlated(self, *columns: Any, threshold: float = 0.9) -> "Recipe":
-        """Leave out columns until no two have an absolute correlation of `threshold` or more."""
+    @documented(RECIPES)
+    def drop_correlated(self, *columns: Choice, threshold: float = 0.9) -> "Recipe":
+        """Leave out columns until no two are closely correlated.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns to look at. By default they are the numeric predictors.
+        threshold : float, default=0.9
+            No two columns that stay have an absolute correlation of this or more.
+
+        Returns
+        -------
+        $recipe
+        """
         return self._then("drop_correlated", columns, numeric(), threshold)
 
-    def step(self, function: Any, *columns: Any, learn: Callable[[pl.DataFrame], Any] | None = None) -> "Recipe":
-        """Your own step: a function from a Polars frame of the picked columns to the frame that replaces them.
+    @documented(RECIPES)
+    def step(self, function: Any, *columns: Choice, learn: Callable[[pl.DataFrame], Any] | None = None) -> "Recipe":
+        """Add a step of your own. Such a recipe can be pickled, but cannot go in a model file.
 
-        Whatever depends on other rows belongs in `learn(frame)`, which sees the training rows; its result is then the
-        function's second argument. A scikit-learn transformer works too. Such a recipe cannot go in a model file.
+        Parameters
+        ----------
+        function : function or transformer
+            A function from a Polars frame of the picked columns to the frame that replaces them, or a scikit-learn
+            transformer. A function must treat each row alone.
+        *columns : str, selector or list
+            The columns. By default they are all the predictors.
+        learn : function, optional
+            A function of the training rows' frame, for whatever depends on other rows. Its result is then the second
+            argument of `function`.
+
+        Returns
+        -------
+        $recipe
         """
         return self._then("step", columns, everything(), function, learn)
 
@@ -134,7 +329,18 @@ class Recipe:
         return {"formula": self.formula} | {f"{id_}__{k}": v for id_, step in named for k, v in step.settings.items()}
 
     def with_settings(self, **settings: Any) -> "Recipe":
-        """A copy with some of `settings` changed."""
+        """Copy the recipe with other settings.
+
+        Parameters
+        ----------
+        **settings
+            New values, under the names that `settings` has.
+
+        Returns
+        -------
+        Recipe
+            The changed copy.
+        """
         unknown = [name for name in settings if name not in self.settings]
         if unknown:
             raise YanagiError(
@@ -203,8 +409,30 @@ class Recipe:
         types = (pl.Int64(), pl.String())
         return [name for picker in pickers for name in names if all(picker.holds(name, dtype) for dtype in types)]
 
-    def prep(self, data: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> "PreparedRecipe":
-        """Learn the steps from training rows. The recipe itself does not change."""
+    @documented()
+    def prep(
+        self,
+        data: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        *,
+        groups: ColumnLike | None = None,
+    ) -> "PreparedRecipe":
+        """Learn the steps from training rows. The recipe itself does not change.
+
+        Parameters
+        ----------
+        $data
+        $y
+        $sample_weight
+        groups : str or array, optional
+            Each row's group. Target encoding keeps a group in one fold, and its column is not a predictor.
+
+        Returns
+        -------
+        PreparedRecipe
+            Its `bake(data)` replays the steps on a table, and its `tidy()` shows what they learned.
+        """
         table = Table.of(data)
         prepared, baker, baked = self.learn(table, y, sample_weight, groups, None, None, None)
         in_table = isinstance(y, str) or prepared.factors.formula.outcome
@@ -215,12 +443,24 @@ class Recipe:
             recipe=self, factors=prepared.factors, outcome=outcome, baker=baker, training=(training, baked)
         )
 
-    def bake(self, data: Any = None) -> Any:
-        """Only a prepared recipe bakes."""
+    def bake(self, data: TableLike | None = None) -> NoReturn:
+        """Refuse to bake, since nothing is learned yet. Write `recipe.prep(train).bake(data)`.
+
+        Parameters
+        ----------
+        data : table, optional
+            The rows that a prepared recipe would take.
+        """
         raise YanagiError("This recipe has learned nothing yet. Call recipe.prep(train).bake(data).")
 
     def tidy(self) -> pl.DataFrame:
-        """A row for each step."""
+        """List the steps.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each step, with its `number`, its name as `step`, and its `columns`.
+        """
         rows = [(k, step.name, repr(step.columns)) for k, step in enumerate(self.steps, 1)]
         return pl.DataFrame(rows, {"number": pl.Int64, "step": pl.String, "columns": pl.String}, orient="row")
 
@@ -257,10 +497,19 @@ class PreparedRecipe:
     baker: Baker
     training: tuple[Any, Baked] | None = None
 
-    def bake(self, data: Any = None) -> Any:
-        """Replay the steps: the predictors, then the outcome if `data` has it, in a frame of the same type.
+    def bake(self, data: TableLike | None = None) -> Any:
+        """Replay the steps on a table.
 
-        Without `data`, the training rows as a model would be fitted on them, with target encodings cross-fitted.
+        Parameters
+        ----------
+        data : table, optional
+            New rows. By default they are the training rows as a model would be fitted on them, with target encodings
+            cross-fitted.
+
+        Returns
+        -------
+        table
+            The predictors, then the outcome if `data` has it, in a frame of the same type.
         """
         if data is not None:
             baked = self.baker.bake(self.factors.evaluate(self.factors.inputs.encode(data, owner="the recipe")))
@@ -280,7 +529,13 @@ class PreparedRecipe:
         return like(table, baked.data.hstack([column]))
 
     def tidy(self) -> pl.DataFrame:
-        """What was learned: the step's `number` and name, then `column`, `statistic`, `level` and `value`."""
+        """List what the steps learned.
+
+        Returns
+        -------
+        polars.DataFrame
+            It has each step's `number` and name, then `column`, `statistic`, `level` and `value`.
+        """
         return self.baker.facts(outcome_name(self.outcome, self.factors.inputs.names) if self.outcome else None)
 
     def __repr__(self) -> str:

@@ -1,15 +1,17 @@
 """Ways for a recipe's step to pick its columns. The outcome is picked only by its own name."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.data.names import no_such_column
+from yanagi.recipes.help_text import RECIPES
 
 _KINDS = {
     "numeric": lambda dtype: dtype.is_numeric(),
@@ -103,48 +105,180 @@ class Selector:
         return cls(rule, tuple(part if isinstance(part, str) else cls.from_json(part) for part in parts))
 
 
+Choice = str | Selector | Sequence[str | Selector]
+"""A column's name, a selector, or a list of them."""
+
+
+@documented(RECIPES)
 def numeric() -> Selector:
-    """The predictors that hold numbers."""
+    """Pick the predictors that hold numbers.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $sales
+    >>> yg.Recipe().drop(yg.numeric() - "unit_price").prep(sales).bake().columns
+    ['day', 'shop', 'unit_price']
+    """
     return Selector("numeric")
 
 
+@documented(RECIPES)
 def nominal() -> Selector:
-    """The predictors that hold text or categories, ordered or not."""
+    """Pick the predictors that hold text or categories, ordered or not.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $sales
+    >>> yg.Recipe().drop(yg.nominal()).prep(sales).bake().columns
+    ['day', 'unit_price', 'unit_cost']
+    """
     return Selector("nominal")
 
 
+@documented(RECIPES)
 def ordered() -> Selector:
-    """The predictors whose levels have a declared order."""
+    """Pick the predictors whose levels have a declared order.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $diamonds
+    >>> yg.Recipe().drop(~yg.ordered()).prep(diamonds).bake().columns
+    ['cut', 'color', 'clarity']
+    """
     return Selector("ordered")
 
 
+@documented(RECIPES)
 def dates() -> Selector:
-    """The predictors that hold dates, with or without a time."""
+    """Pick the predictors that hold dates, with or without a time.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $sales
+    >>> yg.Recipe().drop(yg.dates()).prep(sales).bake().columns
+    ['shop', 'unit_price', 'unit_cost']
+    """
     return Selector("dates")
 
 
+@documented(RECIPES)
 def everything() -> Selector:
-    """All the predictors."""
+    """Pick all the predictors. The outcome is picked only by its own name.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $sales
+    >>> yg.Recipe().drop(yg.everything() - "shop").prep(sales).bake().columns
+    ['shop']
+    """
     return Selector("everything")
 
 
+@documented(RECIPES)
 def starts_with(text: str) -> Selector:
-    """The predictors whose name starts with `text`."""
+    """Pick the predictors whose name starts with some text.
+
+    Parameters
+    ----------
+    text : str
+        The start of the name. Its case matters.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $sales
+    >>> yg.Recipe().drop(yg.starts_with("unit_")).prep(sales).bake().columns
+    ['day', 'shop']
+    """
     return Selector("starts_with", (text,))
 
 
+@documented(RECIPES)
 def ends_with(text: str) -> Selector:
-    """The predictors whose name ends with `text`."""
+    """Pick the predictors whose name ends with some text.
+
+    Parameters
+    ----------
+    text : str
+        The end of the name. Its case matters.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $sales
+    >>> yg.Recipe().drop(yg.ends_with("_cost")).prep(sales).bake().columns
+    ['day', 'shop', 'unit_price']
+    """
     return Selector("ends_with", (text,))
 
 
+@documented(RECIPES)
 def contains(text: str) -> Selector:
-    """The predictors whose name contains `text`."""
+    """Pick the predictors whose name contains some text.
+
+    Parameters
+    ----------
+    text : str
+        A part of the name. Its case matters.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $sales
+    >>> yg.Recipe().drop(yg.contains("price")).prep(sales).bake().columns
+    ['day', 'shop', 'unit_cost']
+    """
     return Selector("contains", (text,))
 
 
+@documented(RECIPES)
 def matches(pattern: str) -> Selector:
-    """The predictors in whose name a regular expression is found."""
+    """Pick the predictors whose name matches a regular expression.
+
+    Parameters
+    ----------
+    pattern : str
+        The expression, which may be found anywhere in the name.
+
+    Returns
+    -------
+    $selector
+
+    Examples
+    --------
+    $sales
+    >>> yg.Recipe().drop(yg.matches("(price|cost)$")).prep(sales).bake().columns
+    ['day', 'shop']
+    """
     try:
         return Selector("matches", (re.compile(pattern).pattern,))
     except re.error as problem:

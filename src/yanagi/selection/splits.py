@@ -10,13 +10,15 @@ import numpy as np
 from yanagi.arrays.folds import Fold, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Indices
+from yanagi.core.types import ColumnLike, Indices, SeedLike, TableLike
 from yanagi.data.column import learn_levels
 from yanagi.data.frames import Table, take_rows
 from yanagi.data.training import read_groups, read_time
 from yanagi.data.values import LEVELLED
 from yanagi.selection.copies import copies_in, numbers_of
+from yanagi.selection.help_text import RESAMPLING
 
 Frame = TypeVar("Frame")
 
@@ -82,22 +84,45 @@ def split_rows(
     return tuple(units.rows(part) for part in np.split(order, units.cuts(order, shares)[1:-1]))
 
 
+@documented(RESAMPLING)
 def initial_split(
     data: Frame,
     prop: float = 0.8,
     *,
-    strata: Any = None,
-    groups: Any = None,
-    time: Any = None,
+    strata: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    time: ColumnLike | None = None,
     validation: float | None = None,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
 ) -> tuple[Frame, ...]:
-    """Split a table into `train, test`, or with a `validation` share into `train, validation, test`.
+    """Split a table into rows to train on and rows to test on.
 
-    `prop` is the share of rows to train on. `strata`, `groups` and `time` are each a column's name or an array.
-    Strata, which are classes or a number's deciles, keep their proportions in each part. A group stays on one side,
-    and without groups so do the copies of a row. With `time`, the latest rows are held out, and rows of one moment
-    stay together. Rows keep their order.
+    Parameters
+    ----------
+    $data
+    prop : float, default=0.8
+        The share of the rows to train on.
+    $strata
+    $whole_groups
+    time : str or array, optional
+        With it, the latest rows are held out, and rows of one moment stay together. It does not go with `strata` or
+        `groups`.
+    validation : float, optional
+        The share of the rows for a third part, between the other two.
+    $random_state
+
+    Returns
+    -------
+    tuple of tables
+        They are `train, test`, or with a `validation` share `train, validation, test`. A frame keeps its type, and rows
+        keep their order.
+
+    Examples
+    --------
+    $diamonds
+    >>> train, test = yg.initial_split(diamonds, 0.75, strata="price")
+    >>> len(train), len(test)
+    (405, 135)
     """
     table = Table.of(data)
     parts = split_rows(
@@ -135,11 +160,13 @@ class Folds:
         ]
         return f"{self.kind}({self.count}{f', repeats={self.repeats}' * (self.repeats > 1)}{''.join(named)})"
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(
+        self, X: TableLike | None = None, y: ColumnLike | None = None, groups: ColumnLike | None = None
+    ) -> int:
         """The number of folds, repeats included."""
         return self.count * self.repeats
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> list[Fold]:
+    def split(self, X: TableLike, y: ColumnLike | None = None, groups: ColumnLike | None = None) -> list[Fold]:
         """Each fold's `analysis` and `assessment` row numbers in the table `X`."""
         table = Table.of(X)
         has_outcome = y is not None and np.ndim(y) == 1
@@ -175,15 +202,71 @@ class Folds:
         return folds if rows is None else [Fold(rows[analysis], rows[assessment]) for analysis, assessment in folds]
 
 
-def vfold(v: int = 10, *, repeats: int = 1, strata: Any = None, groups: Any = None, random_state: Any = 0) -> Folds:
-    """`v` random folds, each assessed once a repeat. `strata` and `groups` are as in `initial_split`."""
+@documented(RESAMPLING)
+def vfold(
+    v: int = 10,
+    *,
+    repeats: int = 1,
+    strata: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    random_state: SeedLike = 0,
+) -> Folds:
+    """Plan random folds, in which each row is assessed once a repeat.
+
+    Parameters
+    ----------
+    v : int, default=10
+        The number of folds.
+    $repeats
+    $strata
+    $whole_groups
+    $random_state
+
+    Returns
+    -------
+    $plan
+
+    Examples
+    --------
+    $diamonds
+    >>> [len(fold.assessment) for fold in yg.vfold(3).split(diamonds)]
+    [180, 180, 180]
+    """
     return Folds(kind="vfold", count=v, repeats=repeats, strata=strata, groups=groups, seed=seed_from(random_state))
 
 
+@documented(RESAMPLING)
 def group_vfold(
-    v: int = 10, groups: Any = None, *, repeats: int = 1, strata: Any = None, random_state: Any = 0
+    v: int = 10,
+    groups: ColumnLike | None = None,
+    *,
+    repeats: int = 1,
+    strata: ColumnLike | None = None,
+    random_state: SeedLike = 0,
 ) -> Folds:
-    """`v` folds of about equal size that never divide a group. `groups` defaults to those of the resampling."""
+    """Plan folds of about equal size that never divide a group.
+
+    Parameters
+    ----------
+    v : int, default=10
+        The number of folds.
+    groups : str or array, optional
+        Each row's group. By default they are the `groups` of the resampling.
+    $repeats
+    $strata
+    $random_state
+
+    Returns
+    -------
+    $plan
+
+    Examples
+    --------
+    >>> import yanagi as yg
+    >>> visits = {"patient": ["a", "a", "b", "b"], "pulse": [61, 64, 80, 78]}
+    >>> sorted(fold.assessment.tolist() for fold in yg.group_vfold(2, "patient").split(visits))
+    [[0, 1], [2, 3]]
+    """
     if isinstance(v, str):
         raise YanagiError(f"The number of folds comes first: write group_vfold(5, groups={v!r}).")
     return Folds(
@@ -191,17 +274,61 @@ def group_vfold(
     )
 
 
-def time_folds(v: int = 5, time: Any = None, *, gap: int = 0, window: int | None = None) -> Folds:
-    """`v` folds that each assess a stretch of time from the rows before it.
+@documented(RESAMPLING)
+def time_folds(v: int = 5, time: ColumnLike | None = None, *, gap: int = 0, window: int | None = None) -> Folds:
+    """Plan folds that each assess a stretch of time from the rows before it.
 
-    `time` defaults to that of the resampling, and then to the order of the rows. `gap` distinct times are skipped
-    before each assessed stretch, and a fold fits on at most `window` of them.
+    Parameters
+    ----------
+    v : int, default=5
+        The number of folds.
+    time : str or array, optional
+        Each row's time. By default it is the `time` of the resampling, or else the order of the rows.
+    gap : int, default=0
+        The number of distinct times that are skipped before each assessed stretch.
+    window : int, optional
+        The most distinct times that a fold is fitted on. By default it takes all earlier ones.
+
+    Returns
+    -------
+    $plan
+
+    Examples
+    --------
+    >>> import yanagi as yg
+    >>> for fold in yg.time_folds(2, "day").split({"day": [1, 2, 3, 4, 5, 6]}):
+    ...     print(fold.analysis, fold.assessment)
+    [0 1] [2 3]
+    [0 1 2 3] [4 5]
     """
     if isinstance(v, str):
         raise YanagiError(f"The number of folds comes first: write time_folds(5, time={v!r}).")
     return Folds(kind="time_folds", count=v, time=time, gap=gap, window=window)
 
 
-def bootstraps(times: int = 25, *, strata: Any = None, groups: Any = None, random_state: Any = 0) -> Folds:
-    """Folds that fit on rows, or whole groups, drawn with replacement, and assess those never drawn."""
+@documented(RESAMPLING)
+def bootstraps(
+    times: int = 25, *, strata: ColumnLike | None = None, groups: ColumnLike | None = None, random_state: SeedLike = 0
+) -> Folds:
+    """Plan folds that fit on rows drawn with replacement, and assess those never drawn.
+
+    Parameters
+    ----------
+    times : int, default=25
+        The number of folds.
+    $strata
+    groups : str or array, optional
+        Each row's group. Whole groups are then drawn in place of rows.
+    $random_state
+
+    Returns
+    -------
+    $plan
+
+    Examples
+    --------
+    $diamonds
+    >>> [len(fold.analysis) for fold in yg.bootstraps(2).split(diamonds)]
+    [540, 540]
+    """
     return Folds(kind="bootstraps", count=times, strata=strata, groups=groups, seed=seed_from(random_state))

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, TableLike
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames import Table
 from yanagi.data.matching import UNMATCHED, Matcher
@@ -32,9 +33,25 @@ _ROWS_FOR_ASSOCIATION = 20_000
 _FEW_VALUES = 6
 
 
+@documented()
 @dataclass(frozen=True, eq=False, repr=False)
 class Exploration(Explanation):
-    """What `explore` found: `table` ranks the columns, and `plot()` draws the leading ones."""
+    """How closely each column follows the outcome, as `explore` returns it.
+
+    Attributes
+    ----------
+    table : polars.DataFrame
+        It has `column`, `kind`, `gaps` (the number of missing values), `distinct` and `association`, the closest first.
+        The association is the share of the outcome's variation that the column accounts for alone, from 0 to 1.
+    skewed : bool
+        Whether the outcome is positive with a long right tail, which a log would even out.
+
+    Examples
+    --------
+    $diamonds
+    >>> yg.explore(diamonds, "price").skewed
+    True
+    """
 
     outcome: Outcome
     truth: NDArray[Any]
@@ -75,8 +92,21 @@ class Exploration(Explanation):
         skewness = _skewness(self.truth)
         return skewness > 1 and abs(_skewness(np.log(self.truth))) < skewness / 2
 
+    @documented()
     def plot(self, column: str | None = None, *, n_columns: int = 4) -> "Plot":
-        """The outcome's distribution and its relation to the `n_columns` leading columns, or to one `column`."""
+        """Draw the outcome's distribution and its relation to the leading columns.
+
+        Parameters
+        ----------
+        column : str, optional
+            One column, whose relation to the outcome is then drawn alone.
+        n_columns : int, default=4
+            How many leading columns are drawn otherwise.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots import exploring
 
         if column is None:
@@ -115,11 +145,28 @@ class Exploration(Explanation):
         return f"{self.outcome.label} against each column, in {len(self.truth):,} rows"
 
 
-def explore(data: Any, target: str, *, task: str | None = None) -> Exploration:
-    """Rank a table's columns by how closely each follows the outcome, and draw them.
+@documented()
+def explore(data: TableLike, target: str, *, task: str | None = None) -> Exploration:
+    """Rank a table's columns by how closely each follows the outcome, before any model.
 
-    `target` is a column, an expression such as `log(price)`, or a whole formula. `task` is `"regression"` or
-    `"classification"`, where the outcome should not decide it.
+    Parameters
+    ----------
+    $data
+    target : str
+        A column's name, an expression such as `"log(price)"`, or a whole formula.
+    task : {"regression", "classification"}, optional
+        The kind of outcome. By default a number is regression unless it has two values.
+
+    Returns
+    -------
+    Exploration
+        The ranking, with a `table` and a `plot`.
+
+    Examples
+    --------
+    $diamonds
+    >>> yg.explore(diamonds, "price ~ carat + depth").table["column"].to_list()
+    ['carat', 'depth']
     """
     table = Table.of(data)
     found = learn_target(table, formula=formula_for(target, table.names), classify=classifies(task))
