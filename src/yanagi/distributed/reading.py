@@ -1,6 +1,6 @@
 """A folder of Parquet files as a Dask DataFrame, each file read by a worker as `read_table` would read it."""
 
-from typing import Any
+from typing import Any, cast
 
 import dask
 import dask.dataframe as dd
@@ -24,7 +24,7 @@ def read_folder(folder: Folder, options: dict[str, Any]) -> dd.DataFrame:
 def _read(job: tuple[Folder, dict[str, Any], dict[str, Any]]) -> pd.DataFrame:
     """With the whole folder's types, but for the columns that the options make text of."""
     file, types, options = job
-    frame = read_table(file, **options)
+    frame = read_table(cast(Any, file), **options)  # a part of a folder, which users never pass
     as_text = {*options.get("categorical", ()), *options.get("order", ())}
     frame = frame.cast({name: kind for name, kind in types.items() if name in frame and name not in as_text})
     ordered = [name for name, kind in frame.schema.items() if kind == pl.Enum]
