@@ -1,0 +1,27 @@
+"""The linear models that `analyze` tries."""
+
+from yanagi.models.base import Model
+from yanagi.models.estimator import clone
+from yanagi.models.linear.family import count_curved
+from yanagi.models.linear.least_squares import LinearRegression
+from yanagi.models.linear.logistic import LogisticRegression
+from yanagi.models.linear.ridge import Ridge
+from yanagi.models.table_profile import MOST_LEVELS, TableProfile
+
+
+def unpenalised(table: TableProfile, by_name: bool) -> dict[str, Model]:
+    """The model with standard errors. The automatic choice has the penalised one in its place."""
+    if not by_name:
+        return {}
+    return {"linear": LogisticRegression(impute=table.has_missing_values) if table.n_classes else LinearRegression()}
+
+
+def penalised(table: TableProfile, by_name: bool) -> dict[str, Model]:
+    """The model that chooses its own penalty. The automatic choice also tries it on splines."""
+    model: Model = LogisticRegression(alpha="auto", impute=True) if table.n_classes else Ridge()
+    if by_name:
+        return {"ridge": model}
+    models = {"linear": model.set_params(max_levels=MOST_LEVELS)}
+    if count_curved(table):
+        models["splines"] = clone(model).set_params(splines=True)
+    return models

@@ -1,0 +1,55 @@
+"""What a family sees of a table, in order to choose its settings and judge its cost. Never the clock."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.core.types import Floats
+from yanagi.core.wording import counted, joined
+from yanagi.data.schema import Schema
+
+MOST_COMPARED = 100_000
+"""A longer table's models are compared on a sample, so their settings must mean the same on both."""
+
+MOST_LEVELS = 100
+"""The levels of one column that count toward a table's width."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TableProfile:
+    """The size and make-up of the training rows."""
+
+    n_rows: int
+    schema: Schema
+    """Of the predictors."""
+    outcome_label: str
+    class_counts: NDArray[np.intp]
+    """Empty for a numeric outcome."""
+    weights: Floats | None
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_counts)
+
+    @property
+    def has_missing_values(self) -> bool:
+        return any(column.has_gaps for column in self.schema)
+
+    @property
+    def width(self) -> int:
+        """The number of columns, counting each level as one."""
+        return sum(min(len(column.levels), MOST_LEVELS) or 1 for column in self.schema)
+
+    @property
+    def width_text(self) -> str:
+        text = counted(self.width, "column")
+        return f"{text} (counting each level as one)" if self.width > len(self.schema) else text
+
+    @property
+    def out_of_proportion(self) -> str:
+        """The usual answer of `Family.too_costly`."""
+        sizes = [counted(self.n_rows, "training row"), self.width_text]
+        if self.n_classes > 2:
+            sizes.append(f"{self.n_classes:,} classes")
+        return f"as the cost would be out of proportion with {joined(sizes)}"
