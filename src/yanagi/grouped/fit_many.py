@@ -10,9 +10,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.types import ClientLike, ColumnLike, ModelsLike, TableLike
 from yanagi.core.wording import counted, listing
 from yanagi.data.conversion import with_columns
 from yanagi.data.dataset import Dataset
@@ -33,27 +35,49 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 
+@documented()
 def fit_many(
-    models: Any,
-    data: Any,
+    models: ModelsLike,
+    data: TableLike,
     by: str | Sequence[str] | None = None,
     *,
-    y: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    time: Any = None,
+    y: ColumnLike | None = None,
+    sample_weight: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    time: ColumnLike | None = None,
     n_jobs: int | None = None,
-    client: Any = None,
+    client: ClientLike | None = None,
 ) -> "ManyFits":
-    """Fit one model, or each in a dict of named ones, to each group of rows.
+    """Fit one model, or each of several, to each group of rows.
 
-    Args:
-        models: Models of any kind, ours or scikit-learn's. They are copied, not changed.
-        data: The table.
-        by: The column or columns whose values make the groups. They are never predictors.
-        y, sample_weight, groups, time: As in `fit`.
-        n_jobs: The number of threads; all cores by default.
-        client: A Dask client or a scheduler's address, to fit the groups on that cluster.
+    Parameters
+    ----------
+    models : model, or dict or list of models
+        Our models or scikit-learn's. They are copied, not changed.
+    $data
+    by : str or list of str, optional
+        The columns whose values make the groups. They are never predictors, and a missing value is a group. By default
+        each model is fitted once, to all the rows.
+    $y
+    $sample_weight
+    groups : str or array, optional
+        What each model's `fit` takes as `groups`, such as the clusters of its standard errors.
+    time : str or array, optional
+        What each model's `fit` takes as `time`.
+    $n_jobs
+    $client
+
+    Returns
+    -------
+    ManyFits
+        The fits. Those that failed are listed in its `failures`, and it is an error only if all did.
+
+    Examples
+    --------
+    $diamonds
+    >>> fits = yg.fit_many(yg.LinearRegression("log(price) ~ log(carat)"), diamonds, by="cut")
+    >>> fits.tidy().columns[:4]
+    ['model', 'cut', 'term', 'estimate']
     """
     named = _named(models)
     table = Table.of(data)
@@ -109,8 +133,29 @@ def _named(models: Any) -> dict[str, "Model"]:
     return named
 
 
+@documented()
 class ManyFits:
-    """What `fit_many` returns. Its tables start with `model` and the groups' keys."""
+    """Models fitted to groups of rows, as `fit_many` returns them.
+
+    Its tables start with `model` and the groups' keys. One fitted model is `fits[name]` without groups, `fits[key]`
+    with one model, and otherwise `fits[name, key]`.
+
+    Attributes
+    ----------
+    names : list of str
+        The models' names.
+    groups : polars.DataFrame
+        The keys of each group.
+    failures : polars.DataFrame
+        A row for each fit that failed, with its `error`.
+
+    Examples
+    --------
+    $diamonds
+    >>> fits = yg.fit_many(yg.LinearRegression("price ~ carat"), diamonds, by="cut")
+    >>> len(fits), fits["Ideal"].terms_
+    (5, ['carat'])
+    """
 
     def __init__(self, rows: Dataset, groups: Groups, fits: dict[str, GroupedFits]) -> None:
         self._rows = rows
@@ -181,15 +226,49 @@ class ManyFits:
         return {name: fits.stacked(lambda fit: fit.glance()) for name, fits in self._fits.items()}
 
     def tidy(self, conf_level: float = 0.95) -> pl.DataFrame:
-        """Every fit's `tidy` table, stacked."""
+        """Stack every fit's `tidy` table.
+
+        Parameters
+        ----------
+        conf_level : float, default=0.95
+            The level of the confidence intervals, for the models that have them.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each part of each fit.
+        """
         return self._keyed(self._tidied(conf_level))
 
     def glance(self) -> pl.DataFrame:
-        """A row for each fit."""
+        """Stack every fit's `glance` table.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each fit.
+        """
         return self._keyed(self._glanced())
 
-    def augment(self, data: Any = None, y: Any = None, sample_weight: Any = None) -> Any:
-        """The training table or another, once for each model, with `model` and the columns of its `augment`."""
+    def augment(
+        self, data: TableLike | None = None, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> Any:
+        """Add each row's prediction by its group's model to a table.
+
+        Parameters
+        ----------
+        data : table, optional
+            Rows with the predictors and the groups' keys. By default it is the training table.
+        y : str or array, optional
+            The outcome of `data`. By default it is read from the column that was fitted to.
+        sample_weight : str or array, optional
+            The weights of `data`. By default they are read from the column that the fit took them from.
+
+        Returns
+        -------
+        table
+            The rows, once for each model, with `model` and the columns that its `augment` adds.
+        """
         rows = self._rows
         codes = self._groups.codes
         if data is not None:
@@ -213,8 +292,24 @@ class ManyFits:
         )
         return with_columns(repeated, pl.concat(parts, how="diagonal_relaxed").to_dict())
 
-    def predict(self, data: Any, model: str | None = None, scale: str | None = None) -> NDArray[Any]:
-        """Each row's prediction by its group's model. Several models give a column each, unless `model` names one."""
+    def predict(self, data: TableLike, model: str | None = None, scale: str | None = None) -> NDArray[Any]:
+        """Predict each row by its group's model.
+
+        Parameters
+        ----------
+        data : table
+            Rows with the predictors and the groups' keys.
+        model : str, optional
+            The name of the one model to use. By default all are used.
+        scale : {"original", "mean"}, optional
+            It undoes the outcome's transform, as in a model's `predict`.
+
+        Returns
+        -------
+        ndarray
+            A prediction for each row, with a column for each of several models. It is missing where a group has no
+            model.
+        """
         check_choice("model", model, (None, *self._fits))
         check_choice("scale", scale, (None, "original", "mean"))
         table = Table.of(data)
@@ -224,7 +319,20 @@ class ManyFits:
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def summary(self, digits: int = 4, max_fits: int | None = 8) -> TextTable:
-        """The coefficients side by side, each above its standard error. `max_fits=None` shows every fit."""
+        """Set the coefficients side by side, each above its standard error.
+
+        Parameters
+        ----------
+        digits : int, default=4
+            The number of significant digits.
+        max_fits : int or None, default=8
+            The most fits to show, or None for all.
+
+        Returns
+        -------
+        TextTable
+            A table that prints, shows in a notebook, and has `to_text`, `to_markdown` and `to_html`.
+        """
         check_number("digits", digits, at_least=1, at_most=17, whole=True)
         check_number("max_fits", max_fits, at_least=1, whole=True, also=(None,))
         tidied = self._tidied(0.95)
@@ -255,19 +363,65 @@ class ManyFits:
         return self.summary().to_html()
 
     def to_text(self, digits: int = 4) -> str:
-        """The `summary` of every fit, for a terminal."""
+        """Write the `summary` of every fit for a terminal.
+
+        Parameters
+        ----------
+        digits : int, default=4
+            The number of significant digits.
+
+        Returns
+        -------
+        str
+            The table, aligned with spaces.
+        """
         return self.summary(digits, None).to_text()
 
     def to_markdown(self, digits: int = 4) -> str:
-        """The `summary` of every fit, as Markdown."""
+        """Write the `summary` of every fit as Markdown.
+
+        Parameters
+        ----------
+        digits : int, default=4
+            The number of significant digits.
+
+        Returns
+        -------
+        str
+            The table, as GitHub reads it.
+        """
         return self.summary(digits, None).to_markdown()
 
     def to_html(self, digits: int = 4) -> str:
-        """The `summary` of every fit, as an HTML table."""
+        """Write the `summary` of every fit as HTML.
+
+        Parameters
+        ----------
+        digits : int, default=4
+            The number of significant digits.
+
+        Returns
+        -------
+        str
+            One `<table>`.
+        """
         return self.summary(digits, None).to_html()
 
+    @documented()
     def plot(self, terms: str | Sequence[str] | None = None, conf_level: float = 0.95) -> "Plot":
-        """The coefficients with their intervals: those named, or the first few after the intercept."""
+        """Draw the coefficients with their intervals.
+
+        Parameters
+        ----------
+        terms : str or list of str, optional
+            The terms to draw. By default they are the first few after the intercept.
+        conf_level : float, default=0.95
+            The level of the confidence intervals.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.many import coefficients
 
         table = display.estimates(self._tidied(conf_level), self._groups)
@@ -279,8 +433,22 @@ class ManyFits:
         outcomes = sorted({fits.outcome for fits in self._fits.values()} - {""})
         return coefficients(table, wanted, ", ".join(self._groups.keys.columns), outcomes, conf_level)
 
+    @documented()
     def plot_fits(self, x: str | None = None, max_panels: int = 12) -> "Plot":
-        """A panel for each of the first groups, with its rows and each model's fitted line against the column `x`."""
+        """Draw a panel for each group, with its rows and each model's fitted line.
+
+        Parameters
+        ----------
+        x : str, optional
+            The column along which the lines run. By default it is the first predictor that suits. Other predictors are
+            held at their medians or commonest levels.
+        max_panels : int, default=12
+            The most groups to draw.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.many import panels
 
         check_number("max_panels", max_panels, at_least=1, whole=True)

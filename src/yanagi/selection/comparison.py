@@ -9,14 +9,17 @@ import polars as pl
 
 from yanagi.arrays.folds import Fold
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.types import ClientLike, ColumnLike, FoldsLike, Label, ModelsLike, SeedLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.dataset import Dataset
 from yanagi.data.names import unique_names
 from yanagi.models.baseline import constant
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
-from yanagi.selection.evaluation import stated_scale
+from yanagi.selection.evaluation import MetricsLike, stated_scale
+from yanagi.selection.help_text import RESAMPLING
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import check_seed_serves
 from yanagi.selection.resampling.fold_jobs import FoldFit
@@ -27,9 +30,33 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 
+@documented()
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Models scored on identical rows. `comparison[name]` is one model's result, as from `cross_validate`."""
+    """Models scored on identical rows, as `compare` returns them.
+
+    `comparison[name]` is one model's result, as from `cross_validate`.
+
+    Attributes
+    ----------
+    best : str
+        The name of the model with the best mean score.
+    table : polars.DataFrame
+        The ranking by the leading metric, as `differences()` gives it.
+    per_fold : polars.DataFrame
+        Every model's scores in every fold.
+    results : dict of Resampled
+        Each model's result, by its name.
+    failures : dict of str
+        The cause, for each model that could not be fitted.
+
+    Examples
+    --------
+    $diamonds
+    >>> models = {"size": yg.LinearRegression("price ~ carat"), "depth": yg.LinearRegression("price ~ depth")}
+    >>> yg.compare(models, diamonds).best
+    'size'
+    """
 
     results: dict[str, Resampled]
     failed: dict[str, Failure]
@@ -60,10 +87,22 @@ class Comparison:
         """The ranking by the leading metric, with each model's paired difference from the best."""
         return self.differences()
 
+    @documented(RESAMPLING)
     def differences(self, reference: str | None = None, metric: str | None = None, level: float = 0.95) -> pl.DataFrame:
-        """The models, best first, each with its mean score less that of `reference`, by default the best.
+        """Rank the models, and test each against a reference with Nadeau and Bengio's corrected t test on the folds.
 
-        `conf_low`, `conf_high` and `p_value` come from Nadeau and Bengio's corrected t test on the folds.
+        Parameters
+        ----------
+        $reference
+        $ranking_metric
+        level : float, default=0.95
+            The level of the confidence intervals.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `model`, best first, with its `mean` score, `std_error` and `fit_seconds`. `difference` is
+            its mean less that of the reference, with `difference_std_error`, `conf_low`, `conf_high` and `p_value`.
         """
         check_number("level", level, above=0, below=1)
         position = self.scoring.position(metric)
@@ -90,7 +129,13 @@ class Comparison:
         return pl.concat(table_of(self.results[name]).select(pl.lit(name).alias("model"), pl.all()) for name in names)
 
     def summary(self) -> pl.DataFrame:
-        """Every metric's `mean` and `std_error` for every model, best first."""
+        """Summarise every metric for every model.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `model` and `metric`, best model first, with the `mean` and `std_error` over `n` folds.
+        """
         return self._stacked(Resampled.summary)
 
     @property
@@ -98,17 +143,37 @@ class Comparison:
         """Every model's scores in every fold."""
         return self._stacked(lambda result: result.per_fold)
 
+    @documented(RESAMPLING)
     def plot(self, metric: str | None = None) -> "Plot":
-        """Each model's mean score, with its standard error."""
+        """Draw each model's mean score, with its standard error.
+
+        Parameters
+        ----------
+        $ranking_metric
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.performance import leaderboard
 
         table = self.differences(metric=metric)
         return leaderboard(table, f"{table['metric'][0]} of {self.scoring.outcome.label}")
 
+    @documented(RESAMPLING)
     def plot_differences(self, reference: str | None = None, metric: str | None = None) -> "Plot":
-        """Each model's paired difference from `reference`, by default the best, with its 95% interval.
+        """Draw each model's paired difference from a reference, with its 95% interval.
 
         The baseline, whose distance would hide the others', is drawn only where there is nothing else.
+
+        Parameters
+        ----------
+        $reference
+        $ranking_metric
+
+        Returns
+        -------
+        $plot
         """
         from yanagi.plots.resampling import paired_differences
 
@@ -150,29 +215,61 @@ def _named(models: Any) -> dict[str, Any]:
     return named
 
 
+@documented(RESAMPLING)
 def compare(
-    models: Any,
-    data: Any,
-    y: Any = None,
+    models: ModelsLike,
+    data: TableLike,
+    y: ColumnLike | None = None,
     *,
-    folds: Any = 5,
-    metrics: Any = None,
+    folds: FoldsLike = 5,
+    metrics: MetricsLike | None = None,
     formula: str | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    positive: Any = None,
+    sample_weight: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    time: ColumnLike | None = None,
+    positive: Label | None = None,
     baseline: bool = True,
     keep_models: bool = False,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
     n_jobs: int | None = None,
-    client: Any = None,
+    client: ClientLike | None = None,
     progress: bool = True,
 ) -> Comparison:
-    """Cross-validate a dict or list of models on the same folds, beside a constant `baseline`, and rank them.
+    """Cross-validate several models on the same folds, and rank them.
 
-    The arguments are those of `cross_validate`. The first of `metrics` ranks; by default, `rmse` or `log_loss`.
     The models must share an outcome and its scale. One that fails is reported, and does not stop the others.
+
+    Parameters
+    ----------
+    models : dict or list of models
+        Our models or scikit-learn's. They are copied, not changed. A list names them by their classes.
+    $data
+    $y
+    $folds
+    $metrics
+        The first one ranks, and by default `rmse` or `log_loss` does.
+    $formula
+    $roles
+    $positive
+    baseline : bool, default=True
+        Whether a constant prediction is ranked too, under the name `baseline`.
+    $keep_models
+    $random_state
+    $n_jobs
+    $client
+    $progress
+
+    Returns
+    -------
+    Comparison
+        The ranking, with each model's folds and its difference from the best.
+
+    Examples
+    --------
+    $diamonds
+    >>> models = {"linear": yg.LinearRegression(), "stump": yg.TreeRegressor(max_depth=1)}
+    >>> yg.compare(models, diamonds, formula="log(price) ~ log(carat)").table["model"].to_list()
+    ['linear', 'stump', 'baseline']
     """
     check_choice("baseline", baseline, (True, False))
     named = _named(models)

@@ -1,14 +1,16 @@
 """Scoring a fitted model on rows whose outcome is known."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import ColumnLike, Floats, Indices, Label, PredictorLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table, to_series
@@ -17,8 +19,12 @@ from yanagi.data.outcome import Outcome, learn_classes
 from yanagi.data.training import read_weights
 from yanagi.data.values import Values, level_text
 from yanagi.metrics import Metric, find_metrics
+from yanagi.metrics.lookup import MetricLike
 from yanagi.models.base import gaps_in, predictions_of
 from yanagi.models.foreign.adapter import as_model
+from yanagi.selection.help_text import RESAMPLING
+
+MetricsLike = MetricLike | Sequence[MetricLike] | Mapping[str, MetricLike]
 
 
 def is_known(truth: Floats, outcome: Outcome) -> NDArray[np.bool_]:
@@ -63,23 +69,50 @@ def stated_scale(outcome: Outcome) -> dict[str, pl.Expr]:
     return stated
 
 
+@documented(RESAMPLING)
 def evaluate(
-    model: Any,
-    data: Any,
-    y: Any = None,
+    model: PredictorLike,
+    data: TableLike,
+    y: ColumnLike | None = None,
     *,
-    metrics: Any = None,
-    sample_weight: Any = None,
-    by: Any = None,
+    metrics: MetricsLike | None = None,
+    sample_weight: ColumnLike | None = None,
+    by: ColumnLike | None = None,
     scale: str | None = None,
-    positive: Any = None,
+    positive: Label | None = None,
 ) -> pl.DataFrame:
-    """Score a fitted model, ours or not: a table of `metric`, `estimate` and `outcome`, the scale it is on.
+    """Score a fitted model on rows whose outcome is known.
 
-    `metrics` are names or functions of (truth, prediction). They default to `rmse`, `mae` and `r_squared` for
-    numbers, and to `accuracy`, `log_loss`, `roc_auc` and `brier` for classes. `by` (a column's name, a list of
-    names, or an array) scores each group apart. `scale="original"` or `"mean"` scores a transformed outcome in
-    its column's own units. An estimate is null where it is undefined, as AUC is on a single class.
+    Parameters
+    ----------
+    model : fitted model or function
+        One of our models, or with `y`, a scikit-learn estimator or a function of a table.
+    data : table
+        Rows that the model was not fitted to.
+    $known_y
+    $metrics
+    $sample_weight
+    by : str, list of str or array, optional
+        One column or several, whose groups are scored apart.
+    scale : {"original", "mean"}, optional
+        It scores a transformed outcome in its column's own units, as `predict` gives them. By default the scores are on
+        the formula's scale.
+    positive : label, optional
+        Of two classes, the one that the metrics speak of. By default it is the model's positive class.
+
+    Returns
+    -------
+    polars.DataFrame
+        It has `metric`, `estimate` and `outcome`, the scale that it is on, and for two classes `positive`. With `by` it
+        also has the groups' keys and `rows`. An estimate is null where it is undefined, as AUC is on a single class.
+
+    Examples
+    --------
+    $diamonds
+    >>> train, test = yg.initial_split(diamonds)
+    >>> model = yg.LinearRegression("log(price) ~ log(carat)").fit(train)
+    >>> yg.evaluate(model, test)["metric"].to_list()
+    ['rmse', 'mae', 'r_squared']
     """
     table = Table.of(data)
     table.check_aligned(y=y, sample_weight=sample_weight, by=by)

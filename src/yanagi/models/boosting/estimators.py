@@ -7,12 +7,15 @@ import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Label, SeedLike
 from yanagi.data.training import Training
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting.base import Boosting
+from yanagi.models.boosting.help_text import BOOSTING
 from yanagi.models.class_weights import class_weights
+from yanagi.models.help_text import MODELS
 from yanagi.parallel.shards import Shards
 from yanagi.trees.boosting import losses
 from yanagi.trees.boosting.own_loss import OwnLoss
@@ -23,36 +26,41 @@ _LOSS_OF_SETTING = {"quantile": "quantile", "huber_delta": "huber", "tweedie_pow
 _HUBER_IN_MEDIAN_DEVIATIONS = 2.0  # 1.345 standard deviations of a normal outcome
 
 
+@documented(MODELS, BOOSTING)
 class BoostingRegressor(Boosting, Regressor):
-    """Boosted trees for a number.
+    """Second-order gradient boosting of trees, for a number.
 
-    By default it chooses its own settings and number of trees from held-out rows. A number for `n_estimators`
-    gives the textbook model, in which each "auto" takes the value in brackets.
+    $modes
 
-    Args:
-        formula: the outcome and the columns, such as "log(price) ~ . - id".
-        loss: "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie", or a function of
-            (y, scores) that returns the gradients and the hessians.
-        n_estimators: the number of rounds, or "auto".
-        learning_rate: multiplies each leaf's value [0.1].
-        max_leaf_nodes: the most leaves a tree, or None [31, or None if there is a `max_depth`].
-        max_depth: the most splits from the root to a leaf, or None.
-        min_samples_leaf: the least weight in a leaf, estimated from hessians where those vary [1].
-        min_child_weight: the least sum of hessians in a leaf.
-        l2_regularization: λ, the penalty on squared leaf values. A number acts on the weights as they are given;
-            "auto" is 1, or the mean weight if that is lower.
-        leaf_penalty: γ, the least gain for a split. XGBoost's `gamma` is twice this.
-        subsample: the share of rows that each round draws [1].
-        max_features: the columns that each node draws: a count, a share, "sqrt" or "log2" [all].
-        max_bins: the most bins for a numeric column, or None to try every split point.
-        monotonic_cst: 1, -1 or 0 for each column, or a dict by name, to make predictions rise or fall with it.
-        early_stopping: whether held-out rows may choose fewer than `n_estimators` rounds. With "auto" they do if `fit`
-            is given `X_val`, or if either of the next two is set.
-        n_iter_no_change: stop after this many rounds without a better held-out loss [40].
-        validation_fraction: hold out this share of the rows, once [0.2].
-        quantile, huber_delta, tweedie_power: belong to those losses, and are refused with any other [0.5; twice the
-            outcome's median absolute deviation; 1.5]. `huber_delta` is in the outcome's units.
-        random_state, n_jobs: the seed, and the number of threads, which does not change the model.
+    Parameters
+    ----------
+    $formula
+    loss : str or function, default="squared_error"
+        It is `"squared_error"`, `"absolute_error"`, `"huber"`, `"quantile"`, `"poisson"`, `"gamma"`, `"tweedie"`, or a
+        function of `(y, scores)` that returns the gradients and the hessians.
+    $settings
+    quantile : float or "auto", default="auto"
+        The level that `loss="quantile"` predicts. `"auto"` is 0.5. This and the next two are refused with another loss.
+    huber_delta : float or "auto", default="auto"
+        The error, in the outcome's units, past which `loss="huber"` is linear. `"auto"` is twice the outcome's median
+        absolute deviation.
+    tweedie_power : float or "auto", default="auto"
+        The power of `loss="tweedie"`, from 1 to 2. `"auto"` is 1.5.
+    $random_state
+    $n_jobs
+
+    Attributes
+    ----------
+    $learned
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> train, test = yg.initial_split(diamonds)
+    >>> model = yg.BoostingRegressor("log(price) ~ .", n_estimators=50).fit(train)
+    >>> model.score(test) > 0.9
+    True
     """
 
     def __init__(
@@ -78,7 +86,7 @@ class BoostingRegressor(Boosting, Regressor):
         quantile: float | str = "auto",
         huber_delta: float | str = "auto",
         tweedie_power: float | str = "auto",
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:
         self._keep_settings(locals())
@@ -110,14 +118,36 @@ def _usual_delta(summary: Summary) -> float:
     return _HUBER_IN_MEDIAN_DEVIATIONS * (summary.quantile(0.5, deviations) or float(deviations.mean()) or 1.0)
 
 
+@documented(MODELS, BOOSTING)
 class BoostingClassifier(Boosting, Classifier):
-    """Boosted trees for two classes or many. Its settings are `BoostingRegressor`'s, but for these.
+    """Second-order gradient boosting of trees, for two classes or many.
 
-    Args:
-        loss: "log_loss", or a function of (class codes, scores) that returns the gradients and the hessians. Scores are
-            the second class's log-odds, or a column for each class if there are more than two.
-        class_weight: None, "balanced", or a dict by class. It multiplies the rows' weights.
-        positive: the class that metrics, explanations and `monotonic_cst` speak of; by default the last.
+    $modes
+
+    Parameters
+    ----------
+    $formula
+    loss : "log_loss" or function, default="log_loss"
+        A function takes `(class codes, scores)` and returns the gradients and the hessians. The scores are the second
+        class's log-odds, or a column for each class if there are more than two.
+    $settings
+    $class_weight
+    $positive
+    $random_state
+    $n_jobs
+
+    Attributes
+    ----------
+    $classes_
+    $learned
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> model = yg.BoostingClassifier("cut ~ depth + table", n_estimators=20).fit(diamonds)
+    >>> model.predict({"depth": [61.5], "table": [55.0]}).tolist()
+    ['Ideal']
     """
 
     def __init__(
@@ -141,8 +171,8 @@ class BoostingClassifier(Boosting, Classifier):
         n_iter_no_change: int | str = "auto",
         validation_fraction: float | str = "auto",
         class_weight: str | Mapping[Any, float] | None = None,
-        positive: Any = None,
-        random_state: Any = 0,
+        positive: Label | None = None,
+        random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:
         self._keep_settings(locals())

@@ -1,5 +1,6 @@
 """Gaussian process regression."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,9 +10,10 @@ from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
-from yanagi.core.types import Floats
+from yanagi.core.types import ColumnLike, Floats, SeedLike, TableLike
 from yanagi.data.design.design import Design, without_rounding
 from yanagi.data.training import Training, interval_weights, read_new_weights
 from yanagi.gp.centres import ROWS_IN_A_CENTRE, on_centres
@@ -33,6 +35,7 @@ from yanagi.models.gp.fitting import (
 from yanagi.models.gp.process import Process, check_joint_fits, draw
 from yanagi.models.gp.saving import process_from_state, process_to_state
 from yanagi.models.gp.views import hyperparameter_table, plot_predictions, plotted_rows
+from yanagi.models.help_text import MODELS
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import thread_count
 
@@ -46,32 +49,62 @@ _DEFAULT_POOLING = 1.0
 _LARGEST_RAW_OUTCOME = 1e100
 
 
+@documented(MODELS)
 class GaussianProcess(Regressor):
-    """Regression that says how sure it is of each prediction.
+    """Gaussian process regression, which says how sure it is of each prediction.
 
-    Args:
-        kernel: one of `yanagi.kernels`, or a function of two matrices. By default a Matérn kernel, or RBF where the
-            data are clearly smoother, with a length scale for each column; a weak prior keeps these near one another.
-        noise: the variance of a row of weight 1 around the function. "auto" is a tenth of the outcome's.
-        optimize: True learns the kernel's numbers and the noise by maximum likelihood, so that those given are only one
-            starting point, though a noise of 0 stays 0. "kernel" holds the noise fixed, and False everything.
-        normalize: z-score the inputs and the outcome. The kernel's numbers and `noise` are then in those scaled units,
-            except for a period. `tidy()` has them all in the columns' own.
-        method: "exact", "vecchia", or "auto", which is exact up to 5,000 rows and learns from at most 2,000 of those.
-            "centres" keeps averages of four rows in place of the rows, so that its file holds none of them.
-        n_neighbors: of each row in Vecchia's likelihood. A prediction uses four times as many.
+    Parameters
+    ----------
+    kernel : Kernel or function, optional
+        One of `yanagi.kernels`, or a function of two matrices. By default it is a Matérn kernel, or RBF where the data
+        are clearly smoother, with a length scale for each column. A weak prior keeps those near one another.
+    noise : float or "auto", default="auto"
+        The variance of a row of weight 1 around the function. `"auto"` is a tenth of the outcome's.
+    optimize : bool or "kernel", default=True
+        True learns the kernel's numbers and the noise by maximum likelihood, so that those given are only one starting
+        point, though a noise of 0 stays 0. `"kernel"` holds the noise fixed, and False holds everything.
+    normalize : bool, default=True
+        Whether to z-score the inputs and the outcome. The kernel's numbers and `noise` are then in those scaled units,
+        except for a period. `tidy()` has them all in the columns' own.
+    method : {"auto", "exact", "vecchia", "centres"}, default="auto"
+        `"vecchia"` conditions each row on its neighbours, and suits large tables. `"auto"` does so past 5,000 rows. Up
+        to there it is exact, but learns its hyperparameters from at most 2,000 rows. `"centres"` keeps averages of four
+        rows in place of the rows, so that its file holds none of them.
+    n_neighbors : int, default=30
+        The neighbours of each row in Vecchia's likelihood. A prediction uses four times as many.
+    $formula
+    $random_state
+    $n_jobs
 
     Attributes
     ----------
-    kernel_, noise_ : as learned, in the same units as `kernel` and `noise`.
-    method_ : "exact", "vecchia" or "centres".
-    optimism_ : the factor by which intervals raise a new row's variance, since the noise was learned; else 1.
-    jitter_ : the variance that had to be added to every row to solve the equations, in the units of `noise_`.
+    kernel_ : Kernel
+        The kernel as it was learned, in the same units as `kernel`.
+    noise_ : float
+        The noise as it was learned, in the same units as `noise`.
+    method_ : {"exact", "vecchia", "centres"}
+        The method that was used.
+    log_marginal_likelihood_ : float
+        The log density of all training outcomes, in their own units. For Vecchia it is computed when first read, and on
+        centres it is NaN.
+    optimism_ : float
+        The factor by which intervals raise a new row's variance because the noise was learned, or else 1.
+    jitter_ : float
+        The variance that had to be added to every row to solve the equations.
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> model = yg.GaussianProcess(formula="log(price) ~ carat").fit(diamonds[::5])
+    >>> mean, std = model.predict({"carat": [1.0, 10.0]}, return_std=True)
+    >>> bool(std[0] < std[1])  # it has seen nothing like the second
+    True
     """
 
     def __init__(
         self,
-        kernel: Any = None,
+        kernel: Kernel | Callable[..., Any] | float | None = None,
         noise: float | str = "auto",
         optimize: bool | str = True,
         normalize: bool = True,
@@ -79,7 +112,7 @@ class GaussianProcess(Regressor):
         *,
         n_neighbors: int = 30,
         formula: str | None = None,
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.kernel = kernel
@@ -197,18 +230,34 @@ class GaussianProcess(Regressor):
             return super()._residuals(training)
         return held_out_residuals(self._process(), training.outcome, self._order_)
 
+    @documented(MODELS)
     def predict(
         self,
-        X: Any,
+        X: TableLike,
         scale: str | None = None,
         *,
         return_std: bool = False,
         return_cov: bool = False,
         include_noise: bool = True,
     ) -> Any:
-        """The mean for each row; on request with standard deviations, or with the full covariance.
+        """Predict the mean for each row, and on request its uncertainty.
 
-        These are of a new observation of weight 1, or with `include_noise=False` of the function alone.
+        Parameters
+        ----------
+        $new_X
+        $scale
+        return_std : bool, default=False
+            Whether to return the standard deviations too. They are on the formula's scale, so this does not go with
+            `scale`.
+        return_cov : bool, default=False
+            Whether to return the full covariance in their place.
+        include_noise : bool, default=True
+            Whether those are of a new observation of weight 1, or with False of the function alone.
+
+        Returns
+        -------
+        ndarray or pair of ndarrays
+            The means, alone or with the standard deviations or the covariance matrix.
         """
         if not (return_std or return_cov):
             if not include_noise:
@@ -225,18 +274,32 @@ class GaussianProcess(Regressor):
             return self._process().mean_and_std(features, noise_share=1.0 if include_noise else 0.0)
         return self._process().mean_and_covariance(features, include_noise)
 
+    @documented(MODELS)
     def predict_interval(
         self,
-        data: Any,
+        data: TableLike,
         level: float = 0.9,
         *,
         scale: str | None = None,
         include_noise: bool = True,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike | None = None,
     ) -> Floats:
-        """For each row, the low and high ends within which a new observation, or the function, lies at `level`.
+        """Predict an interval for each row.
 
-        `scale="original"` undoes the outcome's transform. A new observation has weight 1 unless `sample_weight` says.
+        Parameters
+        ----------
+        $new_data
+        $level
+        $interval_scale
+        include_noise : bool, default=True
+            Whether the interval is for a new observation, or with False for the function alone.
+        sample_weight : str or array, optional
+            The new observations' weights, which set their noise. By default each has weight 1, or the training rows'
+            mean weight if that is lower.
+
+        Returns
+        -------
+        $interval
         """
         check_choice("scale", scale, (None, "original"))
         if sample_weight is not None and not include_noise:
@@ -250,12 +313,36 @@ class GaussianProcess(Regressor):
         ends = np.column_stack(self._process().band(features, level, noise_share)[1:])
         return ends if scale is None else np.sort(self.outcome_.rescale(ends.ravel(), scale).reshape(-1, 2), axis=1)
 
+    @documented()
     def sample_y(
-        self, X: Any, n_samples: int = 1, random_state: Any = 0, *, prior: bool = False, include_noise: bool = False
+        self,
+        X: TableLike,
+        n_samples: int = 1,
+        random_state: SeedLike = 0,
+        *,
+        prior: bool = False,
+        include_noise: bool = False,
     ) -> Floats:
-        """Random functions at the rows of `X`, one in each column: from the posterior, or from the learned prior.
+        """Draw random functions from the posterior or the prior.
 
-        Before `fit`, they come from `kernel` as it was given, on a matrix of numbers.
+        Before `fit`, they come from `kernel` as it was given.
+
+        Parameters
+        ----------
+        X : table
+            The rows at which the functions are drawn. Before `fit`, it is a matrix of numbers.
+        n_samples : int, default=1
+            The number of functions.
+        $random_state
+        prior : bool, default=False
+            Whether to draw from the learned prior in place of the posterior.
+        include_noise : bool, default=False
+            Whether to add the noise of new observations.
+
+        Returns
+        -------
+        ndarray of shape (rows, n_samples)
+            A function in each column.
         """
         check_number("n_samples", n_samples, at_least=1, whole=True)
         if self.__sklearn_is_fitted__():
@@ -273,12 +360,25 @@ class GaussianProcess(Regressor):
         return draw(np.zeros(len(points)), covariance, n_samples, random_state)
 
     def tidy(self) -> pl.DataFrame:
-        """The hyperparameters, in the units of the columns and of the outcome."""
+        """List the hyperparameters.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `term`, with its `estimate` in the units of the columns and of the outcome.
+        """
         self.check_fitted()
         return hyperparameter_table(self._process())
 
     def glance(self) -> pl.DataFrame:
-        """One row, with the method, the log marginal likelihood and the noise's standard deviation."""
+        """Summarise the whole model.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row, which includes the `method`, the log marginal likelihood as `log_lik`, and the noise's standard
+            deviation as `sigma`.
+        """
         return (
             super()
             .glance()
@@ -289,18 +389,32 @@ class GaussianProcess(Regressor):
             )
         )
 
+    @documented(MODELS)
     def plot(
         self,
-        data: Any = None,
-        y: Any = None,
+        data: TableLike | None = None,
+        y: ColumnLike | None = None,
         *,
         column: str | None = None,
         level: float = 0.9,
         include_noise: bool = True,
     ) -> "Plot":
-        """The mean and its band over the data, which are the training rows unless given.
+        """Draw the mean and its band over the data, or with several inputs, each row's truth and interval.
 
-        With several inputs, each row's truth, prediction and interval against `column`, by default the first.
+        Parameters
+        ----------
+        data : table, optional
+            The rows to draw, of which at most 500 are shown. By default they are the training rows.
+        $true_y
+        column : str, optional
+            The column to draw along. By default it is the first.
+        $level
+        include_noise : bool, default=True
+            Whether the band is for a new observation, or with False for the function alone.
+
+        Returns
+        -------
+        $plot
         """
         self.check_fitted()
         if data is None and y is not None:
@@ -325,7 +439,8 @@ class GaussianProcess(Regressor):
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The reverse of `to_state`."""
         model = super().from_state(state)
-        model.kernel = None if model.kernel is None else kernel_from_json(model.kernel)
+        saved = state["settings"].get("kernel")
+        model.kernel = None if saved is None else kernel_from_json(saved)
         return model
 
     def _state(self) -> dict[str, Any]:

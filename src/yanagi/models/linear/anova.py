@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import scipy
 
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.linear.inference import f_test
@@ -14,11 +15,31 @@ from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.logistic import LogisticRegression
 
 
+@documented()
 def anova(*models: LinearRegression | LogisticRegression) -> pl.DataFrame:
     """Test each fitted model against the next smaller one, which must be nested in it, as R's `anova` does.
 
-    Linear regressions get the classical F test, on the largest model's variance. Unpenalised logistic regressions
-    get the likelihood ratio test. The rows go from the smallest model to the largest.
+    Linear regressions get the classical F test, on the largest model's variance. Unpenalised logistic regressions get
+    the likelihood ratio test.
+
+    Parameters
+    ----------
+    *models : LinearRegression or LogisticRegression
+        Two or more models of one kind, fitted to the same rows and weights, in any order.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each `model`, from the smallest to the largest, with its `df_residual` and `deviance`. `df`,
+        `explained`, `statistic` and `p_value` set it against the one before.
+
+    Examples
+    --------
+    $diamonds
+    >>> small = yg.LinearRegression("log(price) ~ log(carat)").fit(diamonds)
+    >>> large = yg.LinearRegression("log(price) ~ log(carat) + color").fit(diamonds)
+    >>> yg.anova(small, large)["df"].to_list()
+    [None, 6]
     """
     linear = all(isinstance(model, LinearRegression) for model in models)
     if len(models) < 2 or not (linear or all(isinstance(m, LogisticRegression) and m.alpha == 0 for m in models)):

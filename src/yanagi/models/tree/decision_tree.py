@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
+from yanagi.core.types import ClassWeightLike, ColumnLike, Label, SeedLike, TableLike
 from yanagi.data.frames import Table, take_rows
 from yanagi.data.training import Training
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.estimator import clone
+from yanagi.models.help_text import MODELS
 from yanagi.models.tree.cart_model import CartModel
+from yanagi.models.tree.help_text import TREES
 from yanagi.models.tree.view import TreeView
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.pruning import pruning_path
@@ -58,52 +62,162 @@ class _Tree(CartModel):
         )
 
     def get_depth(self) -> int:
-        """The most splits on the way to a leaf."""
+        """Measure the tree's depth.
+
+        Returns
+        -------
+        int
+            The most splits on the way to a leaf.
+        """
         return int(self._view().depths.max())
 
     def get_n_leaves(self) -> int:
-        """The number of leaves."""
+        """Count the tree's leaves.
+
+        Returns
+        -------
+        int
+            The number of leaves.
+        """
         self.check_fitted()
         return int((self.ensemble_.nodes.feature == LEAF).sum())
 
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """The leaf that each row reaches, as its `node` in `tidy()`."""
+    @documented(MODELS)
+    def apply(self, X: TableLike) -> NDArray[np.int32]:
+        """Find the leaf that each row reaches.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Each row's leaf, as its `node` in `tidy()`.
+        """
         return super().apply(X)[:, 0]
 
-    def decision_path(self, X: Any) -> "csr_array":
-        """A sparse (rows, nodes) matrix that marks the nodes that each row passes through."""
+    @documented(MODELS)
+    def decision_path(self, X: TableLike) -> "csr_array":
+        """Find the nodes that each row passes through.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (rows, nodes)
+            It marks each row's nodes.
+        """
         return self._view().paths(self.apply(X))
 
-    def trace(self, data: Any, row: int = 0) -> pl.DataFrame:
-        """The rows of `tidy()` that one row of the table passes through, from the root to its leaf."""
+    @documented(MODELS)
+    def trace(self, data: TableLike, row: int = 0) -> pl.DataFrame:
+        """Follow one row from the root to its leaf.
+
+        Parameters
+        ----------
+        $new_data
+        row : int, default=0
+            The row's position in `data`.
+
+        Returns
+        -------
+        polars.DataFrame
+            The rows of `tidy()` that it passes through.
+        """
         check_number("row", row, at_least=0, below=Table.of(data).n_rows, whole=True)
         return self._view().table(self.decision_path(take_rows(data, np.array([row]))).indices)
 
     def tidy(self) -> pl.DataFrame:
-        """A row for each node: the `condition` that leads to it, its own split, and its rows, impurity and value."""
+        """List the tree's nodes.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `node`, with the `condition` that leads to it, its own split, and its `rows`, `impurity`,
+            `gain` and `value`.
+        """
         return self._view().table()
 
     def glance(self) -> pl.DataFrame:
-        """One row about the whole tree."""
+        """Summarise the whole tree.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row, which includes its `depth` and `n_leaves`.
+        """
         return super().glance().with_columns(depth=self.get_depth(), n_leaves=self.get_n_leaves())
 
+    @documented(TREES)
     def rules(self, max_depth: int | None = None) -> str:
-        """The tree as indented text. Thresholds are exact, so following it by hand gives what `predict` does."""
+        """Write the tree as indented text.
+
+        Parameters
+        ----------
+        $shown_depth
+
+        Returns
+        -------
+        str
+            The rules. Thresholds are exact, so following them by hand gives what `predict` does.
+        """
         return self._view().rules(max_depth)
 
+    @documented(TREES)
     def to_dot(self, max_depth: int | None = None) -> str:
-        """The tree in Graphviz's language."""
+        """Write the tree in Graphviz's language.
+
+        Parameters
+        ----------
+        $shown_depth
+
+        Returns
+        -------
+        str
+            The text of a DOT file.
+        """
         return self._view().dot(max_depth)
 
+    @documented()
     def plot(self, max_depth: int | None = 3, *, impurity: bool = True) -> "Plot":
-        """A drawing of the top of the tree, with the split, impurity, rows and value in each node."""
+        """Draw the top of the tree, with the split, impurity, rows and value in each node.
+
+        Parameters
+        ----------
+        max_depth : int or None, default=3
+            The most splits to follow from the root, or None for all. A drawing holds up to 128 leaves.
+        impurity : bool, default=True
+            Whether the nodes show their impurity.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.tree import tree_diagram
 
         boxes = self._view().boxes(max_depth, exact=False)
         return tree_diagram(boxes if impurity else boxes.drop("impurity"), f"Decision tree for {self.outcome_.label}")
 
-    def cost_complexity_pruning_path(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """The `ccp_alphas` at which a tree with these settings shrinks, with its `impurities` and `n_leaves` then."""
+    @documented(MODELS)
+    def cost_complexity_pruning_path(
+        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> Any:
+        """Grow a tree with these settings, and list the values of `ccp_alpha` at which it shrinks.
+
+        Parameters
+        ----------
+        $X
+        $y
+        $sample_weight
+
+        Returns
+        -------
+        sklearn.utils.Bunch
+            It has the `ccp_alphas`, and at each of them the tree's `impurities` and `n_leaves`.
+        """
         from sklearn.utils import Bunch
 
         tree = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
@@ -114,12 +228,31 @@ class _Tree(CartModel):
         return Bunch(ccp_alphas=alphas, impurities=impurity + added, n_leaves=leaves.sum() - lost)
 
 
+@documented(MODELS, TREES)
 class TreeRegressor(Regressor, _Tree):
-    """An exact CART tree for a number. Gaps and categories need no encoding.
+    """An exact CART tree for a number. Text, dates and missing values need no encoding.
 
-    `criterion` is `"squared_error"`, `"absolute_error"` (median leaves), or a function that gives the impurity of
-    an array of outcomes. `min_samples_split` and `min_samples_leaf` count weight, or are a share of it if floats.
-    `max_features` columns are drawn at each node. `ccp_alpha` is the price of a leaf in pruning.
+    Parameters
+    ----------
+    $formula
+    $regression_criterion
+    $size_limits
+    $max_features, optional
+    $pruning
+    $random_state
+    $n_jobs
+
+    Attributes
+    ----------
+    $feature_importances_
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> tree = yg.TreeRegressor(formula="log(price) ~ carat + clarity", max_depth=2).fit(diamonds)
+    >>> tree.get_n_leaves()
+    4
     """
 
     def __init__(
@@ -135,18 +268,41 @@ class TreeRegressor(Regressor, _Tree):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:
         self._keep_settings(locals())
 
 
+@documented(MODELS, TREES)
 class TreeClassifier(Classifier, _Tree):
-    """An exact CART tree for classes. It takes the settings of `TreeRegressor`.
+    """An exact CART tree for classes. Text, dates and missing values need no encoding.
 
-    `criterion` is `"gini"`, `"entropy"` (in bits), or a function that gives the impurity of an array of class
-    numbers. `class_weight` is `"balanced"` or a dict from class to weight. `smoothing` adds that many rows, in the
-    shares of the whole table, to each leaf, so that no probability is exactly 0.
+    Parameters
+    ----------
+    $formula
+    $classification_criterion
+    $size_limits
+    $max_features, optional
+    $pruning
+    $class_weight
+    $smoothing
+    $positive
+    $random_state
+    $n_jobs
+
+    Attributes
+    ----------
+    $classes_
+    $feature_importances_
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> tree = yg.TreeClassifier(formula="cut ~ depth + table", max_depth=3).fit(diamonds)
+    >>> tree.predict({"depth": [61.5], "table": [55.0]}).tolist()
+    ['Ideal']
     """
 
     def __init__(
@@ -162,10 +318,10 @@ class TreeClassifier(Classifier, _Tree):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
-        class_weight: Any = None,
+        class_weight: ClassWeightLike | None = None,
         smoothing: float = 0.0,
-        positive: Any = None,
-        random_state: Any = 0,
+        positive: Label | None = None,
+        random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:
         self._keep_settings(locals())

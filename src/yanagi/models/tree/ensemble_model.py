@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.core.types import Floats
+from yanagi.core.docstrings import documented
+from yanagi.core.types import Floats, TableLike
 from yanagi.data.new_levels import placed
 from yanagi.data.outcome import Outcome
 from yanagi.models.base import Model
+from yanagi.models.help_text import MODELS
 from yanagi.trees.ensemble import Link, TreeEnsemble, through_link
 from yanagi.trees.levels import FEW_LEVELS
 from yanagi.trees.nodes import NO_SET
@@ -78,8 +80,19 @@ class EnsembleModel(Model):
         total = gains.sum()
         return gains / total if total > 0 else gains
 
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """(rows, trees): the leaf that each row reaches, numbered within its tree from the root's 0."""
+    @documented(MODELS)
+    def apply(self, X: TableLike) -> NDArray[np.int32]:
+        """Find the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of shape (rows, trees)
+            The leaves, numbered within their tree from the root's 0.
+        """
         features = self.features(X)
         leaves = self.ensemble_.leaves(features, self.n_jobs)
         leaves -= self.ensemble_.tree_starts[:-1].astype(np.int32)

@@ -1,40 +1,65 @@
 """Estimating how well one model does on new rows."""
 
-from typing import Any
-
+from yanagi.core.docstrings import documented
+from yanagi.core.types import ClientLike, ColumnLike, Estimator, FoldsLike, Label, SeedLike, TableLike
 from yanagi.data.dataset import Dataset
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
+from yanagi.selection.evaluation import MetricsLike
+from yanagi.selection.help_text import RESAMPLING
 from yanagi.selection.resampling.fold_choice import check_seed_serves
 from yanagi.selection.resampling.resampled import Resampled
 from yanagi.selection.resampling.study import Candidate, Study
 
 
+@documented(RESAMPLING)
 def cross_validate(
-    model: Any,
-    data: Any,
-    y: Any = None,
+    model: Estimator,
+    data: TableLike,
+    y: ColumnLike | None = None,
     *,
-    folds: Any = 5,
-    metrics: Any = None,
+    folds: FoldsLike = 5,
+    metrics: MetricsLike | None = None,
     formula: str | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    positive: Any = None,
+    sample_weight: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    time: ColumnLike | None = None,
+    positive: Label | None = None,
     keep_models: bool = False,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
     n_jobs: int | None = None,
-    client: Any = None,
+    client: ClientLike | None = None,
     progress: bool = True,
 ) -> Resampled:
-    """Fit a copy of a model, ours or scikit-learn's, on each fold, and score it on the rows held out.
+    """Fit a copy of a model on each fold, and score it on the rows held out.
 
-    `folds` is a number, a plan such as `vfold(10)`, a scikit-learn splitter, or pairs of row numbers. A number gives
-    folds that follow `time`, or else keep `groups` whole and classes in proportion, drawn with `random_state`.
-    `metrics` are as in `evaluate`. `formula` serves a model that has none. Weights count in fitting and in scoring.
-    With `client`, a Dask client or a scheduler's address, the fits run on that cluster.
+    Parameters
+    ----------
+    model : model
+        One of our models or scikit-learn's. It is copied, not changed.
+    $data
+    $y
+    $folds
+    $metrics
+    $formula
+    $roles
+    $positive
+    $keep_models
+    $random_state
+    $n_jobs
+    $client
+    $progress
 
-    The result has `summary()`, `per_fold`, `predictions`, `out_of_fold`, `plot()` and, with `keep_models`, `models`.
+    Returns
+    -------
+    Resampled
+        The folds' scores and held-out predictions.
+
+    Examples
+    --------
+    $diamonds
+    >>> result = yg.cross_validate(yg.LinearRegression("log(price) ~ log(carat)"), diamonds, metrics="r_squared")
+    >>> round(result.summary()["mean"].item(), 1)
+    0.9
     """
     own = adapted(model, formula, positive)
     check_formula_serves(formula, [own])

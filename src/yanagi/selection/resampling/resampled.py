@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.folds import Fold
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import Floats
@@ -102,9 +103,36 @@ def paired_difference(differences: Floats, held_out_ratio: float, level: float =
     )
 
 
+@documented()
 @dataclass(frozen=True, eq=False, repr=False)
 class Resampled:
-    """How one model did on rows that it was not fitted on."""
+    """How one model did on rows that it was not fitted to, as `cross_validate` returns it.
+
+    Attributes
+    ----------
+    per_fold : polars.DataFrame
+        It has `fold` (from 1), `metric`, `estimate`, and the `rows` scored.
+    scores : ndarray of shape (folds, metrics)
+        The same estimates, with NaN where one is undefined.
+    predictions : polars.DataFrame
+        A row for each held-out prediction, with `row` (from 0), `fold`, `truth`, `fitted`, and any `prob_<class>`.
+    out_of_fold : ndarray
+        A value, or a row of class probabilities, for each row of the table. It is the mean over repeats, or NaN for a
+        row that no fold assessed.
+    folds : list of Fold
+        Each fold's `analysis` and `assessment` row numbers.
+    models : list of Model
+        The fitted model of each fold, with `keep_models=True`.
+    fit_seconds : float
+        The mean time to prepare and fit one fold, on that job's share of the threads.
+
+    Examples
+    --------
+    $diamonds
+    >>> result = yg.cross_validate(yg.LinearRegression("price ~ carat"), diamonds)
+    >>> result.out_of_fold.shape
+    (540,)
+    """
 
     scoring: Scoring
     fits: dict[int, FoldFit]
@@ -178,7 +206,13 @@ class Resampled:
         return self.scoring.table(rows, ["fold", "metric", "estimate", "rows"])
 
     def summary(self) -> pl.DataFrame:
-        """For each `metric`, its `mean` and `std_error` over the `n` folds in which it is defined."""
+        """Summarise the scores over the folds.
+
+        Returns
+        -------
+        polars.DataFrame
+            For each `metric`, its `mean` and `std_error` over the `n` folds in which it is defined.
+        """
         rows = [(metric.name, *mean_and_error(self.scores[:, k])) for k, metric in enumerate(self.scoring.metrics)]
         return self.scoring.table(rows, ["metric", "mean", "std_error", "n"])
 
@@ -218,8 +252,14 @@ class Resampled:
             )
         return table.fill_nan(None).sort("row", "fold")
 
+    @documented()
     def plot(self) -> "Plot":
-        """Each fold's scores, with their mean and its standard error."""
+        """Draw each fold's scores, with their mean and its standard error.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.resampling import fold_scores
 
         return fold_scores(self.per_fold, self.summary(), self.outcome.label)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.wording import counted, listing
@@ -16,6 +17,7 @@ from yanagi.data.names import unique_names
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.selection.evaluation import stated_scale
+from yanagi.selection.help_text import RESAMPLING
 from yanagi.selection.resampling.resampled import Resampled, Scoring, mean_and_error
 from yanagi.selection.tuning.spaces import Settings, full_name, simpler_direction
 
@@ -44,15 +46,43 @@ def _text(value: Any) -> str:
     return ", ".join(f"{name} {each}" for name, each in value.items()) if isinstance(value, dict) else str(value)
 
 
+@documented()
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Search:
-    """Candidates are numbered from 1. `search[number]` is one's result, as from `cross_validate`."""
+    """The candidates that `tune` tried, numbered from 1.
+
+    `search[number]` is one candidate's result, as from `cross_validate`. The best of many scores flatters its
+    candidate, so report its score on test rows.
+
+    Attributes
+    ----------
+    best_params : dict
+        The settings with the best mean score.
+    best_model : model
+        An unfitted copy of the model with those settings.
+    table : polars.DataFrame
+        The `summary` of the leading metric alone.
+    model : model
+        The model that was tuned.
+    candidates : dict of dict
+        Each candidate's settings, by its number.
+    results : dict of Resampled
+        Each candidate's result, by its number.
+    failures : dict of str
+        The cause, for each candidate that could not be fitted.
+
+    Examples
+    --------
+    $diamonds
+    >>> search = yg.tune(yg.TreeRegressor(formula="log(price) ~ ."), diamonds, grid={"max_depth": [1, 4]})
+    >>> search.fit_best().get_depth()
+    4
+    """
 
     model: Any
     candidates: dict[int, Settings]
     results: dict[int, Resampled]
     failures: dict[int, str]
-    """The cause, for each candidate that could not be fitted."""
     scoring: Scoring
     fit: Callable[[Any], Model]
     """Fits a model to all the rows of the search."""
@@ -74,19 +104,41 @@ class Search:
         position = self.scoring.position(metric)
         return sorted(self.results, key=lambda number: (self._dropped(number), self.results[number].loss(position)))
 
+    @documented(RESAMPLING)
     def select_best(self, metric: str | None = None) -> Settings:
-        """The settings with the best mean score, by default on the leading metric."""
+        """Choose the settings with the best mean score.
+
+        Parameters
+        ----------
+        $ranking_metric
+
+        Returns
+        -------
+        dict
+            The settings, by name.
+        """
         ranked = self._ranked(metric)
         position = self.scoring.position(metric)
         if self._loss_and_error(ranked[0], position)[0] == np.inf:
             raise YanagiError(f"{self.scoring.metrics[position].name} is undefined in every fold. Use another metric.")
         return dict(self.candidates[ranked[0]])
 
+    @documented(RESAMPLING)
     def select_simplest(self, by: str | Sequence[str] | None = None, metric: str | None = None) -> Settings:
-        """The simplest settings whose mean score is within one standard error of the best.
+        """Choose the simplest settings whose mean score is within one standard error of the best.
 
-        `by` lists the settings that decide, in order: `"max_depth"` if smaller is simpler, `"-alpha"` if larger is.
-        By default, those searched whose direction is known. None and words count as the most complex.
+        Parameters
+        ----------
+        by : str or list of str, optional
+            The settings that decide, in order. Write `"max_depth"` if smaller is simpler, and `"-alpha"` if larger is.
+            By default they are those searched whose direction is known. None and words count as the most complex
+            values.
+        $ranking_metric
+
+        Returns
+        -------
+        dict
+            The settings, by name.
         """
         names = list(self._values)
         if not names:
@@ -124,7 +176,20 @@ class Search:
         return with_settings(self.model, self.best_params)
 
     def fit_best(self, settings: Settings | None = None, *, simplest: bool = False) -> Model:
-        """Fit on all the rows with the best settings, the `simplest` within one standard error, or those given."""
+        """Fit the model to all the rows of the search, by default with the best settings.
+
+        Parameters
+        ----------
+        settings : dict, optional
+            Other settings to fit with.
+        simplest : bool, default=False
+            Whether to take the settings of `select_simplest()`.
+
+        Returns
+        -------
+        Model
+            A new fitted model.
+        """
         if settings is not None and simplest:
             raise YanagiError("Pass either settings or simplest=True.")
         if settings is None:
@@ -146,9 +211,18 @@ class Search:
         return pl.DataFrame(list(columns))
 
     def summary(self, metric: str | None = None) -> pl.DataFrame:
-        """Each candidate's settings with each `metric`'s `mean` and `std_error` over `n` folds, best first.
+        """Rank the candidates.
 
-        With `metric`, only that one, and ranked by it. `dropped` marks those that a race stopped early.
+        Parameters
+        ----------
+        metric : str, optional
+            The one metric to show and to rank by. By default all are shown, and the leading one ranks.
+
+        Returns
+        -------
+        polars.DataFrame
+            Each `candidate`'s settings, best first, with each `metric`'s `mean` and `std_error` over `n` folds, and its
+            `fit_seconds`. `dropped` marks those that a race stopped early.
         """
         numbers = self._ranked(metric)
         metrics = self.scoring.metrics
@@ -169,8 +243,18 @@ class Search:
         """`summary` of the leading metric alone."""
         return self.summary(self.scoring.leading.name)
 
+    @documented(RESAMPLING)
     def plot(self, metric: str | None = None) -> "Plot":
-        """The mean score against each setting."""
+        """Draw the mean score against each setting.
+
+        Parameters
+        ----------
+        $ranking_metric
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.resampling import search_results
 
         if not self._values:

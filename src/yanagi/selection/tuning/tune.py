@@ -2,15 +2,17 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
+from yanagi.core.types import ClientLike, ColumnLike, Estimator, FoldsLike, Label, SeedLike, TableLike
 from yanagi.data.dataset import Dataset
 from yanagi.data.frames import Table
 from yanagi.data.training import read_weights
@@ -19,6 +21,8 @@ from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.models.internals import fit_dataset
 from yanagi.parallel.threads import limited_to
 from yanagi.recipes.workflow import Workflow
+from yanagi.selection.evaluation import MetricsLike
+from yanagi.selection.help_text import RESAMPLING
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import check_seed_serves
 from yanagi.selection.resampling.nesting import family_of
@@ -43,38 +47,74 @@ _USUAL_TRIALS = 20
 _TRIALS_AT_ONCE = 2  # never the number of threads, on which the result must not depend
 
 
+@documented(RESAMPLING)
 def tune(
-    model: Any,
-    data: Any,
-    y: Any = None,
+    model: Estimator,
+    data: TableLike,
+    y: ColumnLike | None = None,
     *,
-    grid: Any = None,
-    space: Any = None,
+    grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
+    space: Mapping[str, Any] | None = None,
     method: str | None = None,
     n_trials: int | None = None,
     race: bool = False,
-    folds: Any = 5,
-    metrics: Any = None,
+    folds: FoldsLike = 5,
+    metrics: MetricsLike | None = None,
     formula: str | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    positive: Any = None,
-    random_state: Any = 0,
+    sample_weight: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    time: ColumnLike | None = None,
+    positive: Label | None = None,
+    random_state: SeedLike = 0,
     n_jobs: int | None = None,
-    client: Any = None,
+    client: ClientLike | None = None,
     progress: bool = True,
 ) -> Search:
     """Cross-validate many settings of a model or workflow on the same folds.
 
-    `grid` is a dict of lists, or a list of such dicts, and every combination is tried. Otherwise `n_trials` candidates,
-    by default 20, are drawn from `space`, with `method="random"` or `"optuna"`. A space gives each setting a list of
-    choices, `(low, high)`, `(low, high, "log")` or a SciPy distribution; whole ends give whole numbers. Each of our
-    models has a usual space, whose first candidate is the model as it was given.
+    The end of a setting's name is enough: `alpha` for `model__alpha`, and `threshold` for `recipe__lump__threshold`.
 
-    The end of a setting's name is enough: `alpha` for `model__alpha`, `threshold` for `recipe__lump__threshold`.
-    With `race`, a candidate that is clearly behind after three folds or more is dropped. The first of `metrics`
-    ranks. The other arguments are those of `cross_validate`.
+    Parameters
+    ----------
+    model : model
+        One of our models or scikit-learn's. It is copied, not changed.
+    $data
+    $y
+    grid : dict of lists, or list of such dicts, optional
+        The values of each setting. Every combination is tried.
+    space : dict, optional
+        What candidates are drawn from. Each setting has a list of choices, `(low, high)`, `(low, high, "log")` or a
+        SciPy distribution, and whole ends give whole numbers. With neither `grid` nor `space`, one of our models is
+        tried as it was given, and then on its usual space.
+    method : {"grid", "random", "optuna"}, optional
+        How candidates are chosen. By default it is `"grid"` for a grid, and otherwise `"random"`. `"optuna"` chooses
+        from the results so far.
+    n_trials : int, optional
+        The number of candidates from a space. By default it is 20.
+    race : bool, default=False
+        Whether a candidate that is clearly behind after three folds or more is dropped.
+    $folds
+    $metrics
+        The first one ranks, and by default `rmse` or `log_loss` does.
+    $formula
+    $roles
+    $positive
+    $random_state
+    $n_jobs
+    $client
+    $progress
+
+    Returns
+    -------
+    Search
+        Every candidate's scores. Its `fit_best()` fits the best one to all the rows.
+
+    Examples
+    --------
+    $diamonds
+    >>> search = yg.tune(yg.TreeRegressor(formula="log(price) ~ ."), diamonds, grid={"max_depth": [1, 4]})
+    >>> search.best_params
+    {'max_depth': 4}
     """
     check_choice("method", method, (None, "grid", "random", "optuna"))
     check_number("n_trials", n_trials, at_least=1, at_most=MOST_CANDIDATES, whole=True, also=(None,))
@@ -93,10 +133,10 @@ def tune(
     table = Table.of(data)
     seed = seed_from(random_state)
     points, dimensions = _plan(model, table, grid, space, sample_weight)
-    known = model.get_params()
+    trials = _Trials(model, adapt)
+    known = trials.model.get_params()
     for name in dict.fromkeys(name for named in (dimensions, *points) for name in named):
         full_name(name, known)
-    trials = _Trials(model, adapt)
     sampler = OptunaSampler(dimensions, seed, n_trials) if dimensions and method == "optuna" else None
     if sampler:
         points += sampler.ask(sampler.n_random - len(points))

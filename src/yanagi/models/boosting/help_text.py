@@ -1,0 +1,54 @@
+"""The text that the docstrings of the boosting regressor and classifier share."""
+
+BOOSTING = {
+    "modes": """
+        By default it chooses its settings from the table's size, and its number of trees from held-out rows.
+        A number for `n_estimators` gives the textbook model, in which each `"auto"` has the value stated below.
+        Text, dates and missing values need no encoding.""",
+    "settings": """
+        n_estimators : int or "auto", default="auto"
+            The number of rounds, or with early stopping the most.
+        learning_rate : float or "auto", default="auto"
+            The factor on each leaf's value. The textbook model has 0.1.
+        max_leaf_nodes : int, None or "auto", default="auto"
+            The most leaves in a tree, or None for no limit. The textbook model has 31, or None beside a `max_depth`.
+        max_depth : int, optional
+            The most splits on the way to a leaf. By default there is no limit.
+        min_samples_leaf : int or "auto", default="auto"
+            The least weight in a leaf, estimated from the hessians where those vary. The textbook model has 1.
+        min_child_weight : float, default=0.001
+            The least sum of hessians in a leaf.
+        l2_regularization : float or "auto", default="auto"
+            λ, the penalty on squared leaf values. A number acts on the weights as they are given. `"auto"` is 1, or
+            the mean weight if that is lower.
+        leaf_penalty : float, default=0.0
+            γ, the least gain for a split. XGBoost's `gamma` is twice this.
+        subsample : float or "auto", default="auto"
+            The share of the rows that each round draws. The textbook model takes all.
+        max_features : int, float, "sqrt", "log2", None or "auto", default="auto"
+            How many columns each node draws. An int is a count, a float is a share, and None means all, as in the
+            textbook model.
+        max_bins : int or None, default=255
+            The most bins that a numeric column is cut into, up to 65,535. None tries every split point, on one thread.
+        monotonic_cst : list or dict, optional
+            For each column, or by name, 1 if predictions may only rise with it, -1 if they may only fall, and 0 if
+            they are free. Of two classes it speaks of the positive one, and it does not go with more.
+        early_stopping : bool or "auto", default="auto"
+            Whether held-out rows may choose fewer than `n_estimators` rounds. In the textbook model they do if `fit`
+            is given `X_val`, or if either of the next two settings is given.
+        n_iter_no_change : int or "auto", default="auto"
+            Training stops after this many rounds without a better held-out loss. The textbook model has 40.
+        validation_fraction : float or "auto", default="auto"
+            The share of the rows that is held out, once, before the model is fitted again to all. The textbook model
+            has 0.2.""",
+    "learned": """
+        n_estimators_ : int
+            The number of rounds that the model keeps.
+        validation_loss_ : ndarray or None
+            The held-out loss after each round that was tried, where rows were held out.
+        oof_prediction_ : ndarray or None
+            Each training row's prediction by trees that did not learn from it, where inner folds gave one. It is not
+            saved.
+        feature_importances_ : ndarray
+            Each column's share of the total gain, in the order of `feature_names_in_`.""",
+}
