@@ -12,6 +12,7 @@ import polars as pl
 
 from yanagi import __version__, storage
 from yanagi.core.atomic import writing
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
@@ -37,17 +38,56 @@ def _replace(contents: dict[Path, bytes | None]) -> None:
             path.unlink()
 
 
+@documented()
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Analysis:
-    """A model that has been compared and tested. Print it for a summary, and `save_report` for the explanations."""
+    """A model that has been compared and tested, as `analyze` returns it.
+
+    Print it for a summary, and call `save_report` for the explanations.
+
+    Attributes
+    ----------
+    model : Model
+        The chosen model, fitted again to all rows. This is the one to use.
+    chosen : str
+        Its name in the leaderboard.
+    task : {"regression", "classification"}
+        The kind of outcome.
+    tested_model : Model
+        The chosen model, fitted to `train` only. `metrics` and the report are about this one.
+    train : polars.DataFrame
+        The rows that the tested model was fitted to.
+    test : polars.DataFrame
+        The rows that it was tested on.
+    metrics : polars.DataFrame
+        `evaluate(tested_model, test)`, with any metric or loss that was asked for first.
+    baseline : polars.DataFrame
+        The same for the best constant.
+    latest_metrics : polars.DataFrame or None
+        With a date column but no `time`, the scores on the latest fifth of the rows from the earlier ones.
+    leaderboard : polars.DataFrame
+        The candidates and the baseline, best first, by their cross-validated score on the training rows.
+    comparison : Comparison
+        Every candidate's scores and out-of-fold predictions.
+    compared : polars.DataFrame
+        The rows of the comparison, which are `train`, or a sample of it if it is very long.
+    out_of_fold : ndarray
+        The chosen model's held-out prediction for each row of `compared`, or NaN where no fold assessed it.
+    notes : list of str
+        What was left out or skipped, and what to be wary of.
+
+    Examples
+    --------
+    $diamonds
+    >>> analysis = yg.analyze(diamonds, "price", model="tree")
+    >>> analysis.chosen, analysis.task, len(analysis.test)
+    ('tree', 'regression', 108)
+    """
 
     model: Model
-    """The chosen model, fitted again to all rows: the one to use."""
     train: pl.DataFrame
     comparison: Comparison
-    """Every candidate's scores and out-of-fold predictions."""
     compared: pl.DataFrame
-    """The rows of the comparison: `train`, or a sample of it if it is very long."""
     selection: Selection
     findings: Findings
     n_jobs: int | None = None
@@ -102,7 +142,13 @@ class Analysis:
         return [*self.findings.cautions, *self.selection.notes]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `metrics.json` holds. It has no timings, so a rerun gives the same file."""
+        """Gather the scores and the choice as plain values.
+
+        Returns
+        -------
+        dict
+            What `metrics.json` holds. It has no timings, so a rerun gives the same.
+        """
         outcome = self.model.outcome_
         return {
             "outcome": outcome.label,
@@ -124,23 +170,45 @@ class Analysis:
         }
 
     def report_html(self) -> str:
-        """The report, as the text of one HTML file."""
+        """Make the report.
+
+        Returns
+        -------
+        str
+            The text of one HTML file.
+        """
         from yanagi.report.building import report_html
 
         with limited_to(self.n_jobs):
             return report_html(self.findings)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
-        """Write the report: one HTML file that opens offline."""
+        """Write the report, as one HTML file that opens offline.
+
+        Parameters
+        ----------
+        path : str or Path
+            Where to write.
+        """
         page = self.report_html().encode()
         with writing(path) as file:
             file.write(page)
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write `model.yanagi`, `report.html` and `metrics.json`, and return the paths that were written.
+        """Write `model.yanagi`, `report.html` and `metrics.json`.
 
         The model and the scores come first, and stay if the report fails; a warning then says why. Ctrl-C puts the
         earlier files back.
+
+        Parameters
+        ----------
+        folder : str or Path
+            Where to write. It is made if it does not exist.
+
+        Returns
+        -------
+        list of Path
+            The files that were written.
         """
         paths = [Path(folder).expanduser() / name for name in ("model.yanagi", "report.html", "metrics.json")]
         model, report, metrics = paths

@@ -440,8 +440,8 @@ class ManyFits:
         Parameters
         ----------
         x : str, optional
-            The column along which the lines run. By default it is the first predictor that suits. Other predictors are
-            held at their medians or commonest levels.
+            The column along which the lines run. By default it is the first predictor that has no levels. Other
+            predictors are held at their medians or commonest levels.
         max_panels : int, default=12
             The most groups to draw.
 

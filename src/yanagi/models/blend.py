@@ -9,24 +9,51 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Label
 from yanagi.core.wording import listing
 from yanagi.data.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import clone
+from yanagi.models.help_text import MODELS
 from yanagi.models.internals import adopt, fit_prepared, predict_features, residuals, restore, takes_validation
 from yanagi.storage import checked_number, require
 
 _ENOUGH_ERRORS = 1_000
 
 
+@documented(MODELS)
 class Blend(Model):
-    """Fits each of `models`, a dict of named yanagi models, and averages their values or probabilities.
+    """A weighted average of several models' values or probabilities.
 
-    `weights` has a positive number for each name, and defaults to equal shares. The members share the blend's
-    `formula`, so they are always on one scale. Once fitted, they are in `models_`, and their shares in `weights_`.
+    Parameters
+    ----------
+    models : dict of models, optional
+        The members by name, which `fit` needs. They are yanagi's models, and either all regressors or all classifiers.
+        Each is copied, and fitted to the same rows.
+    weights : dict of float, optional
+        A positive number for each name. By default the members have equal shares.
+    $formula
+        The members share it, so they are always on one scale.
+    $positive
+
+    Attributes
+    ----------
+    models_ : dict of models
+        The fitted members.
+    weights_ : dict of float
+        Their shares, which add up to 1.
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> members = {"linear": yg.LinearRegression(), "tree": yg.TreeRegressor(max_depth=4)}
+    >>> blend = yg.Blend(members, {"linear": 3, "tree": 1}, formula="log(price) ~ carat").fit(diamonds)
+    >>> blend.weights_
+    {'linear': 0.75, 'tree': 0.25}
     """
 
     models_: dict[str, Model]
@@ -38,7 +65,7 @@ class Blend(Model):
         weights: dict[str, float] | None = None,
         *,
         formula: str | None = None,
-        positive: Any = None,
+        positive: Label | None = None,
     ) -> None:
         self.models = models
         self.weights = weights
@@ -84,7 +111,13 @@ class Blend(Model):
         return blend
 
     def averaged(self) -> list[tuple[float, Model]]:
-        """Each member's share, and the member."""
+        """List the fitted members with their shares, by which explanations take the blend apart.
+
+        Returns
+        -------
+        list of (float, Model)
+            Each member's share, and the member.
+        """
         return [(self.weights_[name], model) for name, model in self.models_.items()]
 
     def _residuals(self, training: Training) -> Residuals | None:
@@ -130,7 +163,13 @@ class Blend(Model):
         return np.sum([weight * predict_features(model, features) for weight, model in self.averaged()], axis=0)
 
     def tidy(self) -> pl.DataFrame:
-        """A row for each member: `model` and `weight`."""
+        """List the members.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each member, with its name as `model`, and its `weight`.
+        """
         self.check_fitted()
         return pl.DataFrame({"model": list(self.weights_), "weight": list(self.weights_.values())})
 

@@ -11,9 +11,10 @@ from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.checks import check_choice
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
-from yanagi.core.types import Floats
+from yanagi.core.types import Estimator, Floats, TableLike
 from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import Expression, disguise, parse_expression
 from yanagi.data.formula.functions import label_columns
@@ -25,6 +26,7 @@ from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import available_if
 from yanagi.models.foreign.adapter import adapted
+from yanagi.models.help_text import MODELS
 from yanagi.models.internals import fit_prepared, has_values, prepare, residuals
 from yanagi.recipes.baking import Baked, Baker
 from yanagi.recipes.recipe import PreparedRecipe, Recipe
@@ -52,17 +54,41 @@ class _BakedTraining(Training):
         return replace(rows, features=factors.evaluate(columns), outcome=self.baker.scaled(rows.outcome))
 
 
+@documented(MODELS)
 class Workflow(Model):
-    """A recipe and a model, ours or scikit-learn's, that together are a model of the user's original columns.
+    """A recipe and a model that together are a model of the table's original columns.
 
-    The recipe is learned anew in every `fit`, so nothing leaks in resampling. The model may have a formula of its own,
-    over the baked columns. Once fitted, they are `recipe_` and `model_`.
+    The recipe is learned anew in every `fit`, so nothing leaks in resampling.
+
+    Parameters
+    ----------
+    recipe : Recipe
+        The steps, not yet prepared. Its formula names the outcome and the predictors.
+    model : model
+        One of our models or scikit-learn's. It may have a formula of its own over the baked columns, such as
+        `"~ carat * cut"`.
+
+    Attributes
+    ----------
+    recipe_ : PreparedRecipe
+        The recipe with what it learned.
+    model_ : Model
+        The model, fitted to the baked columns.
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> recipe = yg.Recipe("price ~ carat + cut").log("price", "carat").ordinal_score()
+    >>> workflow = yg.Workflow(recipe, yg.LinearRegression()).fit(diamonds)
+    >>> workflow.tidy()["term"].to_list()
+    ['(Intercept)', 'carat', 'cut']
     """
 
     model_: Model
     recipe_: PreparedRecipe
 
-    def __init__(self, recipe: Recipe, model: Any) -> None:
+    def __init__(self, recipe: Recipe, model: Estimator) -> None:
         self.recipe = recipe
         self.model = model
 
@@ -78,11 +104,34 @@ class Workflow(Model):
         return bool(getattr(adapted(self.model), "has_probabilities", True))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """With `deep`, also the model's settings as `model__alpha` and the recipe's as `recipe__lump__threshold`."""
+        """List the workflow's settings.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to list the model's too, as `model__alpha`, and the recipe's, as `recipe__lump__threshold`.
+
+        Returns
+        -------
+        dict
+            The settings, by name.
+        """
         of_recipe = self.recipe.settings if deep and isinstance(self.recipe, Recipe) else {}
         return super().get_params(deep) | {f"recipe__{name}": value for name, value in of_recipe.items()}
 
     def set_params(self, **params: Any) -> Self:
+        """Change some of the workflow's settings.
+
+        Parameters
+        ----------
+        **params
+            New values, under the names that `get_params` has.
+
+        Returns
+        -------
+        Workflow
+            The workflow itself.
+        """
         of_recipe = {
             name.removeprefix("recipe__"): params.pop(name) for name in list(params) if name.startswith("recipe__")
         }
@@ -187,8 +236,24 @@ class Workflow(Model):
         return [None if baker.outcome_scaling else traced[name] for name in self.model_.schema_.names]
 
     @available_if(has_values)
-    def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None, **options: Any) -> Floats:
-        """The model's interval for each row, as an (n, 2) array. `scale="original"` undoes the outcome's transform."""
+    @documented(MODELS)
+    def predict_interval(
+        self, data: TableLike, level: float = 0.9, *, scale: str | None = None, **options: Any
+    ) -> Floats:
+        """Predict an interval for each row, by the model's own method or from the errors that `calibrate` took.
+
+        Parameters
+        ----------
+        $new_data
+        $level
+        $interval_scale
+        **options
+            They are passed on to the model's `predict_interval`, as `kind="confidence"` is to a linear regression.
+
+        Returns
+        -------
+        $interval
+        """
         check_choice("scale", scale, (None, "original"))
         if self.calibration_ and not options:
             return np.asarray(super().predict_interval(data, level, scale=scale))
@@ -196,12 +261,29 @@ class Workflow(Model):
         return np.sort(self.outcome_.rescale(self.recipe_.baker.unscaled(bounds), scale), axis=1)
 
     def tidy(self, **options: Any) -> pl.DataFrame:
-        """The model's `tidy()`, in terms of the baked columns. `recipe_.tidy()` gives what the recipe learned."""
+        """List the model's parts, in terms of the baked columns. `recipe_.tidy()` gives what the recipe learned.
+
+        Parameters
+        ----------
+        **options
+            They are passed on to the model's `tidy`.
+
+        Returns
+        -------
+        polars.DataFrame
+            The model's `tidy` table.
+        """
         self.check_fitted()
         return self.model_.tidy(**options)
 
     def glance(self) -> pl.DataFrame:
-        """The model's `glance()`."""
+        """Summarise the whole model.
+
+        Returns
+        -------
+        polars.DataFrame
+            The model's `glance` table.
+        """
         self.check_fitted()
         return self.model_.glance()
 
