@@ -214,9 +214,9 @@ def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: S
         known = np.flatnonzero(~np.isnan(days))
         if len(known) < len(whole) / 2 or len(np.unique(days[known])) < _FEWEST_DATES:
             continue
-        earlier, later = replace(whole, time=days).take(known).split(_TRAINING_SHARE, contest.seed)
+        earlier, later = whole.with_roles(time=days).take(known).split(_TRAINING_SHARE, contest.seed)
         try:
-            model = contest.fit(chosen, replace(earlier, groups=None))
+            model = contest.fit(chosen, earlier.with_roles(groups=None))
             wanted = contest.goal.metrics(model.outcome_.classes)
             metrics = evaluate(model, later.data, metrics=wanted, sample_weight=later.weights)
         except YanagiError:  # such as a class that only the latest rows have

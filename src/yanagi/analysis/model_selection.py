@@ -73,7 +73,7 @@ class Contest:
         """What `compare` and `tune` take, to score as the goal says."""
         problem = self.problem
         positive = problem.outcome.positive_class if problem.n_classes == 2 else None
-        return {"metrics": self.goal.metrics(problem.classes_present), "positive": positive, **problem.beside}
+        return {"metrics": self.goal.metrics(problem.classes_present), "positive": positive, **problem.dataset.roles}
 
     def _drop_unscored(self) -> None:
         """Take out a model whose score is undefined in folds where another's is not, as their means cannot be compared.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,9 +14,10 @@ from yanagi.arrays.folds import Fold
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
 from yanagi.data.conversion import like
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import parse_formula
-from yanagi.data.frames import take_rows
+from yanagi.data.frames import Table
 from yanagi.data.origin import inheriting
 from yanagi.data.outcome import Outcome
 from yanagi.data.schema import Schema
@@ -24,6 +25,7 @@ from yanagi.data.values import Level
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
+from yanagi.models.internals import fit_dataset
 from yanagi.selection.splits import split_rows, time_folds, vfold
 
 
@@ -31,18 +33,14 @@ from yanagi.selection.splits import split_rows, time_folds, vfold
 class Problem:
     """Rows that have an outcome and a weight above 0, and all that goes with each."""
 
-    data: pl.DataFrame
+    dataset: Dataset
+    """A Polars frame, with its weights, groups and time as arrays, and its rows' positions."""
     formula: str
     predictors: list[str]
     outcome: Outcome
     truth: NDArray[Any]
-    rows: Indices
-    """Each row's position in the user's table."""
-    weights: Floats | None
-    groups: NDArray[Any] | None
     units: NDArray[Any] | None
     """What no split divides: the groups, or else the copies of a row."""
-    time: Floats | None
     declared: Any
     """The user's pandas categories, if any have levels that are listed but not ranked, which Polars cannot hold."""
     shared_levels: Mapping[str, list[str]] = field(default_factory=dict)
@@ -50,6 +48,31 @@ class Problem:
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def data(self) -> pl.DataFrame:
+        return cast("pl.DataFrame", self.dataset.table.data)
+
+    @property
+    def rows(self) -> Indices:
+        """Each row's position in the user's table."""
+        return cast("Indices", self.dataset.positions)
+
+    @property
+    def weights(self) -> Floats | None:
+        return cast("Floats | None", self.dataset.sample_weight)
+
+    @property
+    def groups(self) -> NDArray[Any] | None:
+        return cast("NDArray[Any] | None", self.dataset.groups)
+
+    @property
+    def time(self) -> Floats | None:
+        return cast("Floats | None", self.dataset.time)
+
+    def with_roles(self, **roles: Any) -> "Problem":
+        """The same rows, with other weights, groups or time."""
+        return replace(self, dataset=replace(self.dataset, **roles))
 
     @property
     def n_classes(self) -> int:
@@ -63,9 +86,8 @@ class Problem:
 
     def take(self, rows: Indices) -> "Problem":
         """Some of the rows."""
-        by_row = {name: getattr(self, name) for name in ("truth", "rows", "weights", "groups", "units", "time")}
-        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
-        return replace(self, data=take_rows(self.data, rows), **taken)
+        units = None if self.units is None else self.units[rows]
+        return replace(self, dataset=self.dataset.take(rows), truth=self.truth[rows], units=units)
 
     def split(self, prop: float, seed: int) -> tuple["Problem", "Problem"]:
         """Rows to learn from, and the others: the latest ones, or whole groups, in the outcome's proportions."""
@@ -83,11 +105,6 @@ class Problem:
     @property
     def _strata(self) -> Any:
         return pl.Series(self.truth).cast(pl.String) if self.n_classes else self.truth
-
-    @property
-    def beside(self) -> dict[str, Any]:
-        """What `fit`, `compare` and `tune` take beside the table."""
-        return {"sample_weight": self.weights, "groups": self.groups, "time": self.time}
 
     @cached_property
     def learnable(self) -> pl.DataFrame:
@@ -127,4 +144,4 @@ class Problem:
             data = like(own, data)
             for name in own:
                 data[name] = own[name].array
-        return clone(model).fit(data, **self.beside)
+        return fit_dataset(clone(model), replace(self.dataset, table=Table(data)))

@@ -103,16 +103,12 @@ def pose(
         raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
     declared = _declared_levels(data, [name for name in predictors if name not in shared])
     problem = Problem(
-        data=frame,
+        dataset=Dataset(table=Table(frame), sample_weight=found.weights, groups=groups, time=times, positions=rows),
         formula=formula,
         predictors=predictors,
         outcome=found.outcome,
         truth=found.values,
-        rows=rows,
-        weights=found.weights,
-        groups=groups,
         units=groups,
-        time=times,
         declared=declared,
     )
     if groups is None and times is None:

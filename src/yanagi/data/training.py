@@ -1,4 +1,4 @@
-"""From what a user passes to `fit` to the arrays that the mathematics takes."""
+"""The records of a fit, and the readers of its weights, groups, time and offset."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -213,21 +213,3 @@ def weight_scale_of(lightest: float, heaviest: float, mean: Callable[[], Any]) -
     if lightest == heaviest <= 1:
         return float(heaviest), False
     return 1.0 if lightest >= 1 else min(float(mean()), 1.0), True
-
-
-def learn_target(
-    table: Any, y: Any = None, formula: Any = None, sample_weight: Any = None, groups: Any = None, **options: Any
-) -> Target:
-    from yanagi.data import preparation
-
-    return preparation.learn_target(
-        Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups), formula, **options
-    )
-
-
-def prepare(table: Any, y: Any, formula: Any, sample_weight: Any, groups: Any, time: Any, **options: Any) -> Prepared:
-    from yanagi.data import preparation
-
-    return preparation.prepare(
-        Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups, time=time), formula, **options
-    )

@@ -13,12 +13,14 @@ from yanagi.core.notices import collected
 from yanagi.core.types import ColumnLike, Label, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.conversion import like
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.frames import Table, take_rows, to_series
 from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome, numeric_outcome, read_outcome
-from yanagi.data.training import Prepared, Target, learn_target, prepare
+from yanagi.data.preparation import learn_target, prepare
+from yanagi.data.training import Prepared, Target
 from yanagi.recipes.baking import Baked, Baker, logged, steps_on_outcome
 from yanagi.recipes.help_text import RECIPES
 from yanagi.recipes.selectors import Choice, Selector, dates, everything, nominal, numeric, ordered
@@ -352,27 +354,21 @@ class Recipe:
         )
         return Recipe(settings.get("formula", self.formula), steps)
 
-    def target(
-        self, table: Table, y: Any, sample_weight: Any, groups: Any, classify: bool | None, positive: Any
-    ) -> Target:
+    def target(self, dataset: Dataset, classify: bool | None, positive: Any) -> Target:
         """The outcome as the formula and the steps make it."""
-        target = learn_target(table, y, self.formula, sample_weight, groups, classify=classify, positive=positive)
+        target = learn_target(dataset, self.formula, classify=classify, positive=positive)
         steps = steps_on_outcome(self.steps, outcome_name(target.outcome, target.predictors))
         if not steps:
             return target
         if classify:
             raise YanagiError(f"{steps[0].name} cannot take the outcome {target.outcome.label!r}, which holds classes.")
         outcome = Outcome(logged(target.outcome.expression, steps))
-        values = numeric_outcome(read_outcome(outcome.expression, table, y), outcome.label, target.rows)
+        values = numeric_outcome(read_outcome(outcome.expression, dataset.table, dataset.y), outcome.label, target.rows)
         return replace(target, outcome=outcome, values=values)
 
     def learn(
         self,
-        table: Table,
-        y: Any,
-        sample_weight: Any,
-        groups: Any,
-        time: Any,
+        dataset: Dataset,
         classify: bool | None,
         positive: Any,
         labels: Collection[str] = (),
@@ -381,12 +377,13 @@ class Recipe:
 
         `labels` are the columns that the model's own formula will take as levels.
         """
-        supervised = classify is not None or y is not None or bool((self.formula or "~").partition("~")[0].strip())
-        y = y if supervised else np.zeros(table.n_rows)
-        labels = {*labels, *self._taken_as_levels(table.names)}
-        prepared = prepare(
-            table, y, self.formula, sample_weight, groups, time, classify=classify, positive=positive, labels=labels
+        supervised = (
+            classify is not None or dataset.y is not None or bool((self.formula or "~").partition("~")[0].strip())
         )
+        if not supervised:
+            dataset = replace(dataset, y=np.zeros(dataset.n_rows))
+        labels = {*labels, *self._taken_as_levels(dataset.table.names)}
+        prepared = prepare(dataset, self.formula, classify=classify, positive=positive, labels=labels)
         formula = prepared.factors.formula
         schema = prepared.factors.features
         if not formula.intercept or not formula.terms or any(len(term) > 1 for term in formula.terms):
@@ -397,7 +394,7 @@ class Recipe:
         name = outcome_name(prepared.outcome, prepared.factors.inputs.names) if supervised else None
         if steps_on_outcome(self.steps, name):
             with collected():  # `prepare` has given these warnings
-                target = self.target(table, y, sample_weight, groups, classify, positive)
+                target = self.target(dataset, classify, positive)
             training = replace(prepared.training, outcome=target.values, n_classes=0)
             prepared = Prepared(prepared.factors, target.outcome, training)
         outcome = prepared.outcome if supervised else None
@@ -434,7 +431,9 @@ class Recipe:
             Its `bake(data)` replays the steps on a table, and its `tidy()` shows what they learned.
         """
         table = Table.of(data)
-        prepared, baker, baked = self.learn(table, y, sample_weight, groups, None, None, None)
+        prepared, baker, baked = self.learn(
+            Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups), None, None
+        )
         in_table = isinstance(y, str) or prepared.factors.formula.outcome
         rows = prepared.training.rows
         outcome = prepared.outcome if in_table else None

@@ -158,11 +158,7 @@ class Workflow(Model):
     def _prepare(self, dataset: Dataset) -> Prepared:
         self.check_parts()
         outer, baker, baked = self.recipe.learn(
-            dataset.table,
-            dataset.y,
-            dataset.sample_weight,
-            dataset.groups,
-            dataset.time,
+            dataset,
             classifies(self),
             self.positive,
             _labels_of(self.model),

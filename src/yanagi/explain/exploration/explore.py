@@ -13,13 +13,14 @@ from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, TableLike
+from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames import Table
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
 from yanagi.data.outcome import Outcome
+from yanagi.data.preparation import learn_target
 from yanagi.data.schema import Schema
-from yanagi.data.training import learn_target
 from yanagi.data.values import level_text
 from yanagi.data.zones import clock_series
 from yanagi.explain.exploration.association import association, ranks, slices
@@ -169,7 +170,7 @@ def explore(data: TableLike, target: str, *, task: str | None = None) -> Explora
     ['carat', 'depth']
     """
     table = Table.of(data)
-    found = learn_target(table, formula=formula_for(target, table.names), classify=classifies(task))
+    found = learn_target(Dataset(table=table), formula=formula_for(target, table.names), classify=classifies(task))
     return Exploration(found.outcome, found.values, *Schema.learn_and_encode(table, found.predictors, found.rows))
 
 

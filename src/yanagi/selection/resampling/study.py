@@ -157,10 +157,7 @@ class Study:
         with collected() as warnings:
             if isinstance(model, Workflow):
                 target = source.target(
-                    self.dataset.table,
-                    self.dataset.y,
-                    self.dataset.sample_weight,
-                    self.dataset.groups,
+                    self.dataset,
                     classify,
                     positive,
                 )
