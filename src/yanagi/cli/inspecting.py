@@ -37,14 +37,14 @@ def _table_text(file: str, reading: dict[str, Any]) -> str:
 
 def _model_text(path: Path) -> str:
     from yanagi.cli.saved import open_model
-    from yanagi.report.wording import model_name, task_name, values_text
+    from yanagi.report.wording import model_name, values_text
 
     model = open_model(path)
     facts = {
         "model": model_name(model),
         "settings": " ".join(repr(model).split()),
         "outcome": model.outcome_.label,
-        "task": task_name(model.outcome_),
+        "task": model.outcome_.task.description,
         "rows": f"{model.n_rows_:,}",
     }
     columns = [[column.name, column.kind, "yes" * column.has_gaps, values_text(column)] for column in model.schema_]

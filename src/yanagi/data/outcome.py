@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.smearing import balancing_shift, is_straight, summed_up
 from yanagi.data.values import DATED, LEVELLED, Level, Values, integer_array, level_text
 
+if TYPE_CHECKING:
+    from yanagi.tasks.base import Task
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -35,6 +38,14 @@ class Outcome:
     """The position of the positive class."""
     errors: tuple[tuple[float, float], ...] = field(default=(), compare=False, repr=False)
     """(residual, share) pairs that sum up the model's errors, for the mean in original units."""
+    task_type: Any = field(default=None, compare=False)
+
+    @property
+    def task(self) -> "Task":
+        """All that depends on what kind of thing this outcome is."""
+        from yanagi.tasks.registry import task_named
+
+        return task_named("regression" if self.classes is None else "classification")(self)
 
     @property
     def name(self) -> str:
@@ -50,6 +61,11 @@ class Outcome:
     def transformed(self) -> bool:
         """Whether predictions are on another scale than a column's own."""
         return self.classes is None and not self.expression.is_column
+
+    @property
+    def n_classes(self) -> int:
+        """As the mathematics takes it: 0 for a number."""
+        return len(self.classes or ())
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -76,6 +92,10 @@ class Outcome:
                 "predict_proba gives probabilities."
             )
         check_choice("scale", scale, (None, "original", "mean"))
+
+    def renamed(self, name: str) -> "Outcome":
+        """The outcome as a plain column of this name."""
+        return replace(self, expression=Expression.column(name))
 
     def rescale(self, predictions: Floats, scale: str | None) -> Floats:
         """`"original"` undoes the transform, and `"mean"` also averages over the model's errors (Duan's smearing)."""

@@ -138,7 +138,7 @@ class Metric:
 
 def _call_users(
     user: UserMetric,
-    classes: Array | None,
+    classes: Array,
     positive: int | None,
     truth: Array,
     prediction: Array,
@@ -146,7 +146,7 @@ def _call_users(
 ) -> float:
     parameters = _parameters(user.function)
     call = Call(truth, prediction, {})
-    if classes is not None:
+    if len(classes):
         with_form = with_probabilities if user.probabilities else with_labels
         call = with_form(user.function, parameters, classes, positive, truth, prediction)
     if weights is not None:
@@ -186,41 +186,42 @@ def _with_a_number(name: str) -> Metric | None:
     )
 
 
-def find_metric(wanted: MetricLike | None, classes: Array | None = None, positive: int | None = None) -> Metric:
-    """The metric of this name or function; for None, `rmse` or `log_loss`.
-
-    `classes` is None for a numeric outcome. `positive` is a code, by default the last of two classes.
-    """
+def number_metric(wanted: MetricLike | Metric) -> Metric:
+    """The metric of this name or function, for a numeric outcome."""
     if isinstance(wanted, Metric):
         return wanted
-    if classes is None and isinstance(wanted, str):
-        numbered = _with_a_number(wanted)
-        if numbered is not None:
-            return numbered
-    n_classes = 0 if classes is None else len(classes)
-    positive = 1 if positive is None and n_classes == 2 else positive
-    if wanted is None:
-        wanted = "rmse" if classes is None else "log_loss"
-    if callable(wanted):
-        wanted = metric(wanted)
-    if isinstance(wanted, UserMetric):
-        compute = functools.partial(_call_users, wanted, classes, positive)
-        return Metric(
-            name=wanted.name,
-            compute=compute,
-            needs_probabilities=wanted.probabilities and n_classes > 0,
-            n_classes=n_classes,
-            direction=wanted.greater_is_better,
-        )
-    known = _FOR_NUMBERS if classes is None else _FOR_CLASSES
-    name = _OTHER_NAMES.get(wanted, wanted) if isinstance(wanted, str) else None
-    if name is None or name not in known:
-        names = [*known, *_EXAMPLES] if classes is None else known
+    if callable(wanted) or isinstance(wanted, UserMetric):
+        return _users(wanted, np.empty(0), None)
+    numbered = _with_a_number(wanted) if isinstance(wanted, str) else None
+    if numbered is not None:
+        return numbered
+    name = _known_name(wanted, [*_FOR_NUMBERS, *_EXAMPLES], "a numeric outcome")
+    return _named(name, _FOR_NUMBERS[name], n_classes=0)
+
+
+def class_metric(wanted: MetricLike | Metric, classes: Array, positive: int | None = None) -> Metric:
+    """The same for these classes. `positive` is a code, by default the last of two classes."""
+    if isinstance(wanted, Metric):
+        return wanted
+    if positive is None and len(classes) == 2:
+        positive = 1
+    if callable(wanted) or isinstance(wanted, UserMetric):
+        return _users(wanted, classes, positive)
+    name = _known_name(wanted, list(_FOR_CLASSES), "classes")
+    return _named(name, functools.partial(_FOR_CLASSES[name], positive=positive), n_classes=len(classes))
+
+
+def _known_name(wanted: object, names: list[str], subject: str) -> str:
+    name = _OTHER_NAMES.get(wanted, wanted) if isinstance(wanted, str) else ""
+    if name not in names:
         raise YanagiError(
-            f"{wanted!r} is not a metric for {'a numeric outcome' if classes is None else 'classes'}. "
+            f"{wanted!r} is not a metric for {subject}. "
             f"Use one of {listing(names, most=20)}, or a function of (truth, prediction)."
         )
-    compute = known[name] if classes is None else functools.partial(known[name], positive=positive)
+    return name
+
+
+def _named(name: str, compute: Callable[..., float], n_classes: int) -> Metric:
     return Metric(
         name=name,
         compute=compute,
@@ -230,18 +231,40 @@ def find_metric(wanted: MetricLike | None, classes: Array | None = None, positiv
     )
 
 
-def find_metrics(wanted: Any, classes: Array | None = None, positive: int | None = None) -> list[Metric]:
-    """Metrics from one name or function, a list of them, or a dict of named functions; for None, the usual ones."""
-    if wanted is None:
-        wanted = ["rmse", "mae", "r_squared"] if classes is None else ["accuracy", "log_loss", "roc_auc", "brier"]
-    elif isinstance(wanted, Mapping) and wanted:
-        return [replace(find_metric(each, classes, positive), name=str(name)) for name, each in wanted.items()]
-    elif isinstance(wanted, str) or not isinstance(wanted, Iterable):
+def _users(given: Callable[..., float] | UserMetric, classes: Array, positive: int | None) -> Metric:
+    """A number has no `classes`."""
+    user = given if isinstance(given, UserMetric) else metric(given)
+    return Metric(
+        name=user.name,
+        compute=functools.partial(_call_users, user, classes, positive),
+        needs_probabilities=user.probabilities and len(classes) > 0,
+        n_classes=len(classes),
+        direction=user.greater_is_better,
+    )
+
+
+def several_metrics(wanted: Any, find: Callable[[Any], Metric]) -> list[Metric]:
+    """Metrics from one name or function, a list of them, or a dict of named functions."""
+    if isinstance(wanted, Mapping) and wanted:
+        return [replace(find(each), name=str(name)) for name, each in wanted.items()]
+    if isinstance(wanted, str) or not isinstance(wanted, Iterable):
         wanted = [wanted]
-    found = [find_metric(each, classes, positive) for each in wanted]
+    found = [find(each) for each in wanted]
     names = [each.name for each in found]
     if not names or len(set(names)) < len(names):
         raise YanagiError(
             f"Give at least one metric, each with a name of its own (a dict names functions); got {names}."
         )
     return found
+
+
+def find_metric(wanted: Any, classes: Array | None = None, positive: int | None = None) -> Metric:
+    if classes is None:
+        return number_metric(wanted or "rmse")
+    return class_metric(wanted or "log_loss", classes, positive)
+
+
+def find_metrics(wanted: Any, classes: Array | None = None, positive: int | None = None) -> list[Metric]:
+    if wanted is None:
+        wanted = ["rmse", "mae", "r_squared"] if classes is None else ["accuracy", "log_loss", "roc_auc", "brier"]
+    return several_metrics(wanted, lambda each: find_metric(each, classes, positive))

@@ -19,6 +19,7 @@ _SECTIONS = (
     sections.data,
     sections.comparison,
     sections.accuracy,
+    sections.of_the_task,
     explanations.importance,
     sections.coefficients,
     explanations.effects,

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.schema import Schema
@@ -23,12 +22,11 @@ from yanagi.explain.permutation import Importance, permutation_importance
 from yanagi.explain.probes.probe import quietly
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.shap import ShapValues, shap_values
-from yanagi.metrics.classification import ranked_counts
 from yanagi.models.base import Model, gaps_in
 from yanagi.models.gp.gaussian_process import GaussianProcess
-from yanagi.report.findings import LOPSIDED, Findings
+from yanagi.report.findings import Findings, estimates
 from yanagi.report.privacy import hidden_codes, masked_schema
-from yanagi.selection.evaluation import is_known
+from yanagi.selection.evaluation import evaluate
 
 _MOST_EFFECTS = 6
 _MOST_SAMPLED_CELLS = 20_000_000
@@ -74,54 +72,34 @@ class Evidence:
     """Computes each part when it is first asked for."""
 
     def __init__(self, findings: Findings) -> None:
-        self.findings, self.model, self.outcome = findings, findings.model, findings.model.outcome_
+        self.findings = findings
+        self.model = findings.model
+        self.outcome = findings.model.outcome_
+        self.report = findings.report
         self.budget = _FOR_SLOW_MODELS if _predicts_slowly(self.model) else _USUAL
         predictions = self.model.predict_encoded(self.model.encode(findings.rows))
         truth = np.zeros(len(predictions)) if findings.metrics is None else self.model.truth(findings.rows)
-        kept = np.flatnonzero(is_known(truth, self.outcome) & ~gaps_in(predictions))
+        kept = np.flatnonzero(self.outcome.task.is_known(truth) & ~gaps_in(predictions))
         self.rows = findings.rows[kept]
         self.positions = findings.positions[kept]
         self.truth = truth[kept]
         self.predictions = predictions[kept]
-        weights = None if findings.weights is None else findings.weights[kept]
-        self._options: dict[str, Any] = {"sample_weight": weights, "random_state": findings.seed}
+        self.weights = None if findings.weights is None else findings.weights[kept]
+        self._options: dict[str, Any] = {"sample_weight": self.weights, "random_state": findings.seed}
 
     @cached_property
     def exploration(self) -> Exploration:
         """Of the whole table. Where that has no outcome, only its columns mean anything."""
         table = self.findings.table
         truth = np.zeros(len(table)) if self.findings.metrics is None else self.model.truth(table)
-        known = np.flatnonzero(is_known(truth, self.outcome))
-        truth = truth[known].astype(np.intp if self.outcome.classes else np.float64)
+        known = np.flatnonzero(self.outcome.task.is_known(truth))
+        truth = truth[known].astype(self.outcome.task.dtype)
         schema, columns = Schema.learn_and_encode(table, self.model.schema_.names, known)
         return Exploration(self.outcome, truth, masked_schema(schema, columns, self.findings), columns)
 
-    @cached_property
-    def coverage(self) -> tuple[float, float] | None:
-        """The share of the rows inside their 90% interval, and its median width, if the model gives intervals."""
-        if self.outcome.classes is not None or self.findings.metrics is None:
-            return None
-        try:
-            low, high = self.model.predict_interval(self.rows, 0.9).T
-        except YanagiError:
-            return None
-        inside = (low <= self.truth) & (self.truth <= high)
-        ends = self.outcome.rescale(np.array([low, high]), "original" if self.outcome.inverse else None)
-        return float(np.average(inside, weights=self._options["sample_weight"])), float(np.median(np.ptp(ends, axis=0)))
-
-    @cached_property
-    def catch(self) -> tuple[Level, float] | None:
-        """Where one of two classes is rare: that class, and its share that lies in the tenth of rows ranked first."""
-        classes = self.outcome.classes or ()
-        if len(classes) != 2 or self.findings.metrics is None:
-            return None
-        counts = np.bincount(self.truth.astype(np.intp), minlength=2)
-        if not counts.all() or counts.max() <= LOPSIDED * counts.sum():
-            return None
-        rare = int(counts.argmin())
-        found, others = ranked_counts(self.truth == rare, self.predictions[:, rare], self._options["sample_weight"])
-        taken = np.r_[0, found + others]
-        return classes[rare], float(np.interp(taken[-1] / 10, taken, np.r_[0, found]) / found[-1])
+    def scores_on(self, scale: str) -> dict[str, float]:
+        """The usual metrics, on another scale than the formula's."""
+        return estimates(evaluate(self.model, self.findings.rows, sample_weight=self.findings.weights, scale=scale))
 
     @cached_property
     def importance(self) -> Importance | ShapValues:
@@ -138,11 +116,6 @@ class Evidence:
         return permutation_importance(self.model, self.rows, **options)
 
     @cached_property
-    def share_at_or_below(self) -> float:
-        """The share of the outcomes that do not exceed their prediction, which a quantile aims at."""
-        return float(np.average(self.truth <= self.predictions, weights=self._options["sample_weight"]))
-
-    @cached_property
     def leading(self) -> list[str]:
         """The columns that matter, most important first."""
         table = self.importance.importance if isinstance(self.importance, ShapValues) else self.importance.table
@@ -155,18 +128,16 @@ class Evidence:
 
     def _effect(self, name: str) -> Effect:
         column = self.model.schema_[name]
-        classes = self.outcome.classes or ()
-        dependence = self.dependence(name, 30 if column.kind == "category" else 25, ice=len(classes) <= 2)
-        width = len(classes) if len(classes) > 2 else 1
+        width = self.outcome.task.n_outputs
+        dependence = self.dependence(name, 30 if column.kind == "category" else 25, ice=width == 1)
         points = column.encode(values_of(dependence.table["value"].gather_every(width), name)).astype(np.float64)
         estimates = dependence.table["estimate"].to_numpy().reshape(-1, width)
         known = ~np.isnan(estimates[:, 0])
         points = points[known]
         estimates = estimates[known]
         output = int(np.ptp(estimates, axis=0).argmax())
-        code = output if len(classes) > 2 else self.outcome.positive or 0
-        trends = self._trends(column, points, estimates[:, output], code)
-        return Effect(column, dependence, classes[code] if classes else None, points, estimates[:, output], *trends)
+        trends = self._trends(column, points, estimates[:, output], output)
+        return Effect(column, dependence, self.report.class_of(output), points, estimates[:, output], *trends)
 
     def dependence(self, features: Any, resolution: int, ice: bool = False) -> PartialDependence:
         """Of one column or a pair."""
@@ -190,7 +161,7 @@ class Evidence:
             return None
         return column.decode(grid_points(column, shown, most - bool(np.isnan(shown).any())))
 
-    def _trends(self, column: Column, points: Floats, estimates: Floats, code: int) -> tuple[int, int]:
+    def _trends(self, column: Column, points: Floats, estimates: Floats, output: int) -> tuple[int, int]:
         present = ~np.isnan(points)
         if column.kind == "category" or present.sum() < 2:
             return 0, 0
@@ -200,10 +171,11 @@ class Evidence:
         places = ranks(values)
         truth = seen.truth[rows]
         modelled = correlation(places, np.interp(values, points[present], estimates[present]))
-        raw = correlation(places, (truth == code) * 1.0 if self.outcome.classes else ranks(truth))
+        raw = correlation(places, ranks(self.report.raw_outcome(truth, output)))
         # Lookalikes divide their effect at random, so the lesser one's may well point backwards.
         telling = abs(raw) > max(0.05, 3 / np.sqrt(len(values))) and column.name not in self.lookalikes[1:]
-        return int(np.sign(modelled)) * (abs(modelled) > _CLEAR_TREND), int(np.sign(raw)) * bool(telling)
+        trend = int(np.sign(modelled)) if abs(modelled) > _CLEAR_TREND else 0
+        return trend, int(np.sign(raw)) if telling else 0
 
     @cached_property
     def lookalikes(self) -> list[str]:
@@ -234,22 +206,14 @@ class Evidence:
     @cached_property
     def examples(self) -> dict[int, str]:
         """A few of `rows`, each with the reason for showing it."""
-        if len(self.outcome.classes or ()) > 2:
-            order = np.argsort(self.predictions.max(axis=1), kind="stable")
-            reasons = ["An unsure prediction", "A typical prediction", "A confident prediction"]
-        else:
-            level = self.predictions if self.outcome.classes is None else self.predictions[:, self.outcome.positive]
-            order = np.argsort(level, kind="stable")
-            reasons = ["A low prediction", "A typical prediction", "A high prediction"]
+        level, reasons = self.report.ranking(self.predictions)
+        order = np.argsort(level, kind="stable")
         chosen = {
             int(order[int(share * len(order))]): why for share, why in zip((0.05, 0.5, 0.95), reasons, strict=True)
         }
         if self.findings.metrics is None:
             return chosen
-        if self.outcome.classes is None:
-            misses = np.abs(self.truth - self.predictions)
-        else:
-            misses = -self.predictions[np.arange(len(self.truth)), self.truth.astype(np.intp)]
+        misses = self.report.misses(self.truth, self.predictions)
         return chosen | {int(misses.argmax()): "The worst prediction"}
 
     def _affordable(self, wanted: int, others: int, fewest: int) -> int:
@@ -267,11 +231,10 @@ class Evidence:
             made_up = typical_rows(probe_for(self.model), self.model.factors_.summary, _MADE_UP_ROWS)
             background = self.model.schema_.decode(made_up)
             predictions = quietly(self.model.predict_encoded, made_up)
-        level = predictions if predictions.ndim == 1 else predictions.argmax(axis=1) + predictions.max(axis=1)
+        level = self.report.places(predictions)
         count = min(len(level), self._affordable(self.budget.background, len(rows), fewest=3))
         spread = np.argsort(level, kind="stable")[((np.arange(count) + 0.5) * len(level) / count).astype(np.intp)]
-        # Readers think in chances, not log odds, but those are sampled, at a cost that grows with the columns.
-        scale = "probability" if self.outcome.classes and len(rows) * len(self.model.schema_) <= 400 else None
+        scale = self.report.shap_scale(len(rows) * len(self.model.schema_))
         return shap_values(
             self.model, rows, background[spread], scale=scale, progress=False, random_state=self.findings.seed
         )

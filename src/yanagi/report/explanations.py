@@ -8,14 +8,13 @@ import polars as pl
 from yanagi.core.number_format import percent
 from yanagi.core.wording import counted
 from yanagi.data.schema import Schema
-from yanagi.data.values import level_text
 from yanagi.explain.shap import ShapValues
 from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
 from yanagi.plots.chart import finish
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.page import Figure, Section, Table
 from yanagi.report.privacy import RARE, hidden_levels, masked
-from yanagi.report.summary import predicted, reversal
+from yanagi.report.summary import reversal
 from yanagi.report.wording import in_a_sentence, number
 
 _ROWS_FOR_THE_TREE = 20_000
@@ -62,7 +61,7 @@ def effects(evidence: Evidence) -> Section | None:
 
 def _described(evidence: Evidence, effect: Effect) -> str:
     def estimate(index: int) -> str:
-        return number(effect.estimates[index]) if effect.class_ is None else percent(effect.estimates[index])
+        return evidence.report.estimate(effect.estimates[index])
 
     if effect.trend:
         first = 0
@@ -71,7 +70,7 @@ def _described(evidence: Evidence, effect: Effect) -> str:
         first = int(effect.estimates.argmin())
         last = int(effect.estimates.argmax())
     said = (
-        f"The predicted {predicted(evidence, effect)} {('ranges', 'rises', 'falls')[effect.trend]} from "
+        f"The predicted {evidence.report.predicted(effect.class_)} {('ranges', 'rises', 'falls')[effect.trend]} from "
         f"{estimate(first)}, where {effect.column.name} is {effect.column.text(effect.points[first], 4)}, to "
         f"{estimate(last)}, where it is {effect.column.text(effect.points[last], 4)}."
     )
@@ -120,17 +119,7 @@ def rows(evidence: Evidence) -> Section | None:
 
 
 def _verdict(evidence: Evidence, row: int) -> str:
-    outcome = evidence.outcome
-    prediction = evidence.predictions[row]
-    truth = evidence.truth[row : row + 1]
-    if outcome.classes is None:
-        undo = outcome.inverse or np.asarray
-        said = f"Predicted {outcome.name} {number(undo(np.array([prediction]))[0])}"
-        actual = number(undo(truth)[0])
-    else:
-        code = int(prediction.argmax()) if len(outcome.classes) > 2 else outcome.positive or 0
-        said = f"Chance of “{level_text(outcome.classes[code])[:20]}” {percent(prediction[code])}"
-        actual = f"“{level_text(outcome.classes[int(truth[0])])[:20]}”"
+    said, actual = evidence.report.verdict(evidence.predictions[row], evidence.truth[row])
     return said if evidence.findings.metrics is None else f"{said}; actually {actual}"
 
 
@@ -147,7 +136,7 @@ def small_tree(evidence: Evidence) -> Section | None:
     outcome = evidence.outcome
     table = table.sample(_ROWS_FOR_THE_TREE, seed=evidence.findings.seed) if len(table) > _ROWS_FOR_THE_TREE else table
     columns = dict.fromkeys([*evidence.leading[:20], *outcome.expression.columns])
-    tree = (TreeRegressor if outcome.classes is None else TreeClassifier)(
+    tree = outcome.task.served_by(regressor=TreeRegressor, classifier=TreeClassifier)(
         formula=f"{outcome.expression.text} ~ .", max_depth=3, max_leaf_nodes=6, min_samples_leaf=0.02
     )
     hidden = {column.name: hidden_levels(column) for column in evidence.exploration.schema}
@@ -161,7 +150,7 @@ def small_tree(evidence: Evidence) -> Section | None:
         for column in tree.factors_.features
     ]
     tree.factors_ = replace(tree.factors_, features=Schema(tuple(shown)))
-    does = f"accounts for {fit} of the variation" if outcome.classes is None else f"is right {fit} of the time"
+    does = evidence.report.sketch_score(fit)
     said = (
         f"This is not the model, but a sketch of {counted(tree.n_rows_, 'row')} that can be followed by hand. "
         f"On those rows it {does}. Start at the top; the last line of a box is what it predicts for its rows."

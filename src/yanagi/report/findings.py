@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from yanagi.core.types import Floats, Indices
-from yanagi.metrics import Metric, find_metric
+from yanagi.metrics import Metric
 from yanagi.models.base import Model
 
-LOPSIDED = 0.85
-"""Where one class has more than this share of the rows, accuracy says little."""
+if TYPE_CHECKING:
+    from yanagi.report.task_report import TaskReport
+
+FEW_ROWS = 100
+"""Scores on fewer are rough."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +68,12 @@ class Findings:
     @property
     def metric(self) -> Metric:
         """The one by which the model is chosen and judged."""
-        outcome = self.model.outcome_
-        return self.asked_metric or find_metric(None, None if outcome.classes is None else outcome.labels)
+        return self.asked_metric or self.model.outcome_.task.metric()
+
+    @property
+    def report(self) -> "TaskReport":
+        """The task's part of the report."""
+        return self.model.outcome_.task.report(self)
 
     @property
     def rows_name(self) -> str:

@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from yanagi.plots.chart import Plot
+from yanagi.report.task_report import Headline
 
 _MAGNIFICATION = 1.12
 
@@ -41,15 +42,6 @@ class Section:
     paragraphs: list[str]
     blocks: list[Figure | Table] = field(default_factory=list)
     code: str = ""
-
-
-@dataclass(frozen=True)
-class Headline:
-    """A figure in large type."""
-
-    label: str
-    value: str
-    detail: str
 
 
 @dataclass(frozen=True, kw_only=True)

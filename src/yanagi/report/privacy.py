@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.data.column import Column
 from yanagi.data.schema import Schema
 from yanagi.data.summary import sampled_rows
 from yanagi.data.values import level_text
-from yanagi.models.base import Model
 from yanagi.report.findings import Findings
 
 FEWEST_ROWS_TO_NAME = 5
@@ -54,7 +52,7 @@ def masked_schema(schema: Schema, rows: Columns, findings: Findings) -> Schema:
     """The schema with every level hidden that few of these encoded rows have, unless many training rows had it."""
     columns = []
     for j, column in enumerate(schema):
-        rare = _rare_codes(rows.column(j), len(column.levels)) if column.has_levels else []
+        rare = rare_codes(rows.column(j), len(column.levels)) if column.has_levels else []
         common = _common_in_training(column.name, findings) if rare else set()
         columns.append(masked(column, [code for code in rare if level_text(column.levels[code]) not in common]))
     return replace(schema, columns=tuple(columns))
@@ -73,7 +71,8 @@ def _common_in_training(name: str, findings: Findings) -> set[str]:
     return {column.text(code) for code in seen.values[seen.shares * n_sampled >= _SURELY_COMMON]}
 
 
-def _rare_codes(codes: Any, n_levels: int) -> list[int]:
+def rare_codes(codes: Any, n_levels: int) -> list[int]:
+    """The levels that too few of these rows have."""
     counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=n_levels)
     return list(np.flatnonzero(counts < FEWEST_ROWS_TO_NAME).tolist())
 
@@ -84,10 +83,8 @@ def anonymised(findings: Findings) -> Findings:
     if any(column.has_levels for column in model.schema_):
         model.schema_ = masked_schema(model.schema_, findings.model.encode(findings.table), findings)
     names = {repr(level): RARE for column in model.schema_ for level in hidden_levels(column)}
-    findings = replace(findings, model=model)
-    if findings.metrics is not None and len(model.outcome_.classes or ()) > 2:
-        findings, aliases = _with_numbered_classes(findings, model)
-        names |= aliases
+    findings, aliases = replace(findings, model=model).report.anonymised()
+    names |= aliases
 
     for name in findings.table.columns:
         names.pop(repr(name), None)
@@ -97,25 +94,3 @@ def anonymised(findings: Findings) -> Findings:
 
     selection = findings.selection and replace(findings.selection, notes=scrubbed(findings.selection.notes))
     return replace(findings, cautions=scrubbed(findings.cautions), selection=selection)
-
-
-def _with_numbered_classes(findings: Findings, model: Model) -> tuple[Findings, dict[str, str]]:
-    """Rename the rare classes in `model` and in the tables. Also returns each one's alias, by its quoted name."""
-    outcome = model.outcome_
-    labels = [level_text(label) for label in outcome.classes or ()]
-    rare = _rare_codes(model.truth(findings.table), len(labels))
-    if not rare:
-        return findings, {}
-    aliases = {labels[code]: f"(rare class {k + 1})" for k, code in enumerate(rare)}
-    shown = [aliases.get(label, label) for label in labels]
-    # Past the classes come one for a missing outcome, and one for any class that training never saw.
-    choices = pl.Series([*shown, None, "(new class)"], dtype=pl.String)
-
-    def renamed(table: pl.DataFrame) -> pl.DataFrame:
-        codes = np.nan_to_num(model.truth(table), nan=len(shown)).astype(np.intp)
-        return table.with_columns(choices.gather(codes).alias(outcome.label))
-
-    findings = replace(findings, table=renamed(findings.table), rows=renamed(findings.rows))
-    model.outcome_ = replace(outcome, expression=outcome.expression.column(outcome.label), classes=tuple(shown))
-    model.classes_ = model.outcome_.labels
-    return findings, {repr(label): alias for label, alias in aliases.items()}

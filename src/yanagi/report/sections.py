@@ -8,14 +8,13 @@ import polars as pl
 from yanagi import __version__
 from yanagi.core.number_format import p_value_text
 from yanagi.core.wording import counted
-from yanagi.explain.performance import performance_plots
 from yanagi.models.linear.base import LinearModel
 from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Figure, Section, Table
 from yanagi.report.privacy import FEWEST_ROWS_TO_NAME, RARE, hidden_levels, masked_schema
-from yanagi.report.summary import in_original_units
 from yanagi.report.wording import leaderboard_rows, metric_label, metric_meaning, number, score_rows, values_text
+from yanagi.tasks.base import Scored
 
 _MOST_COLUMNS = 40
 _MOST_LEVELS = 12
@@ -93,33 +92,27 @@ def accuracy(evidence: Evidence) -> Section | None:
             f" They are {findings.selection.split}. The model that is tested here learned from the other "
             f"{findings.selection.n_train:,}; the saved model was then fitted again to all rows."
         )
-    original = in_original_units(evidence)
-    if original:
-        said.append(
-            f"In the original units of {outcome.name}, the RMSE is {number(original['rmse'])} and the MAE is "
-            f"{number(original['mae'])}."
-        )
-    if evidence.coverage:
-        share, width = evidence.coverage
-        said.append(
-            f"The model's 90% prediction intervals hold the true value in {share:.1%} of these rows. "
-            f"A typical one is {number(width)} wide, in the units of {outcome.name}."
-        )
+    said += evidence.report.about_the_scores(evidence)
     caption = "" if findings.weights is None else "The scores are weighted; the charts count rows. "
     if latest:
         caption += (
             f"Latest rows: the {latest.n_rows:,} with {latest.column} from {latest.since}, predicted by the same "
             "kind of model fitted to the earlier ones only."
         )
-    plots = performance_plots(outcome, evidence.truth, evidence.predictions).values()
+    scored = Scored(truth=evidence.truth, predictions=evidence.predictions, decisions=evidence.predictions)
+    plots = outcome.task.performance_plots(scored).values()
     table = Table(headers=headers, rows=rows, numeric=range(1, len(headers) - 1), caption=caption)
     return Section("How well it predicts", said, [table, *(Figure(draw()) for draw in plots)])
+
+
+def of_the_task(evidence: Evidence) -> Section | None:
+    return None if evidence.findings.metrics is None else evidence.report.section(evidence)
 
 
 def coefficients(evidence: Evidence) -> Section | None:
     model = getattr(evidence.model, "model_", evidence.model)
     outcome = evidence.outcome
-    if not isinstance(model, LinearModel) or getattr(model, "splines", False) or len(outcome.classes or ()) > 2:
+    if not isinstance(model, LinearModel) or getattr(model, "splines", False) or outcome.task.n_outputs > 1:
         return None
     every_term = model.tidy()
     terms = _without_rare_levels(every_term, evidence)
@@ -136,7 +129,7 @@ def coefficients(evidence: Evidence) -> Section | None:
         headers += ["95% interval", "p value"]
         for row, (low, high, p_value) in zip(rows, terms["conf_low", "conf_high", "p_value"].rows(), strict=True):
             row += [f"{number(low)} to {number(high)}", p_value_text(p_value)]
-    scale = outcome.label if outcome.classes is None else f"the log odds of “{outcome.positive_class}”"
+    scale = evidence.report.coefficient_scale()
     said = f"Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal."
     return Section(
         "Coefficients",

@@ -5,7 +5,7 @@ import textwrap
 from yanagi.core.terminal import aligned, printable
 from yanagi.core.wording import counted
 from yanagi.report.findings import Findings, Selection
-from yanagi.report.wording import leaderboard_rows, metric_label, model_name, promises, score_rows, task_name
+from yanagi.report.wording import leaderboard_rows, metric_label, model_name, promises, score_rows
 
 _WIDTH = 100
 
@@ -19,7 +19,7 @@ def findings_text(findings: Findings, selection: Selection) -> str:
     size = f"{counted(len(findings.model.schema_), 'column')} and {counted(len(findings.table), 'row')}"
     notes = [_wrapped(note, "  - ") for note in [*findings.cautions, *selection.notes]]
     parts = [
-        _wrapped(f"Predicting {outcome.label} from {size}: {task_name(outcome)}."),
+        _wrapped(f"Predicting {outcome.label} from {size}: {outcome.task.description}."),
         f"Compared on {selection.folds}:\n{aligned(headers, board, (1, 2))}",
         _wrapped(described) + "\n" + scores_text(findings),
         "\n".join(["Notes:", *notes]) if notes else "",

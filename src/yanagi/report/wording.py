@@ -6,10 +6,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.number_format import number_text
-from yanagi.core.wording import listing
 from yanagi.data.column import Column
-from yanagi.data.outcome import Outcome
-from yanagi.data.values import level_text
 from yanagi.metrics.lookup import name_and_number
 from yanagi.models.base import Model
 from yanagi.models.blend import Blend
@@ -103,10 +100,7 @@ def in_a_sentence(metric: str) -> str:
 
 def promises(findings: Findings) -> list[str]:
     """What the model was made to do beyond predicting well, in sentences."""
-    outcome = findings.model.outcome_
-    subject = outcome.label
-    if outcome.classes is not None:
-        subject = f"chance of {level_text(outcome.classes[outcome.positive or 0])!r}"
+    subject = findings.report.constrained()
     ways = [f"never {'falls' if way > 0 else 'rises'} as {name} rises" for name, way in findings.monotone.items()]
     return [f"By constraint, with other things equal, the predicted {subject} {joined(ways)}."] if ways else []
 
@@ -130,17 +124,6 @@ def model_name(model: Model) -> str:
     kind = type(model).__name__
     name = next((words for start, words in _MODELS.items() if kind.startswith(start)), kind)
     return name + " on splines" * bool(getattr(model, "splines", False))
-
-
-def task_name(outcome: Outcome) -> str:
-    """Regression or classification, with the classes."""
-    if outcome.classes is None:
-        return "regression"
-    classes = listing(map(level_text, outcome.classes), most=4)
-    positive = f"; the positive class is {level_text(outcome.classes[outcome.positive or 0])!r}" * (
-        len(outcome.classes) == 2
-    )
-    return f"classification into {classes}{positive}"
 
 
 def values_text(column: Column) -> str:
