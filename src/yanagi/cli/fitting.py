@@ -25,7 +25,8 @@ from yanagi.parallel.remote import cluster, connected
 
 def read_for(client: Any, data: str, **options: Any) -> Any:
     """The table, or where there is a cluster and the table is a long folder of Parquet files, a Dask DataFrame."""
-    if client is not None and options.get("rows") is None and (folder := Folder.at(data)):
+    folder = Folder.at(data) if client is not None and options.get("rows") is None else None
+    if folder:
         with explaining(folder.name):
             scan = folder.scan()
             if scan.select(pl.len()).collect().item() > rows_to_gather(len(scan.collect_schema())):

@@ -29,7 +29,9 @@ _READING = {
     "quoting": Annotated[bool | None, Option("--quoting/--no-quoting", help="Whether quotes enclose cells.")],
     "day_first": Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")],
     "year_first": Annotated[bool | None, Option("--year-first", help="Read 24/01/15 as a date in 2024.")],
-    "missing": Annotated[list[str] | None, Option(metavar="TEXT", help="A spelling of a gap. May be repeated.")],
+    "missing": Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A spelling of a missing value. May be repeated.")
+    ],
     "rename_duplicates": Annotated[bool | None, Option("--rename-duplicates", help="No warning of repeated names.")],
 }
 _WORDS = {"true": True, "false": False, "none": None, "null": None}

@@ -59,7 +59,7 @@ def predict_file(
     check_number("--interval", level, above=0, below=1, also=(None,))
     on_screen = out is None and sys.stdout.isatty()
     n_rows = 0
-    n_gaps = 0
+    n_missing = 0
     waiting = deque[Batch]()
 
     def predictors() -> Iterator[Columns]:
@@ -76,12 +76,12 @@ def predict_file(
                 batch = replace(batch, cells=_made_printable(batch.cells))
                 added = _made_printable(added)
             write(batch, added.to_dict())
-            n_rows = n_rows + len(added)
-            n_gaps = n_gaps + added.to_series().null_count()
+            n_rows += len(added)
+            n_missing += added.to_series().null_count()
     if names != wanted:
         warn(Notice("column_renamed", column=names[0], wanted=wanted[0]))
-    if n_gaps:
-        warn(Notice("no_prediction", count=n_gaps))
+    if n_missing:
+        warn(Notice("no_prediction", count=n_missing))
     note(printable(f"Predicted {counted(n_rows, 'row')}{f' into {out}' if out else ''}. {names[0]} is {meaning}."))
 
 

@@ -6,6 +6,55 @@ A field is the notice's `column`, its `count` or one of its details. Beside Pyth
 
 SENTENCES = {
     "text": "{text}",
+    # Reading a file. `option` is the argument that settles the matter, as Python and the command spell it
+    "encoding_guessed": (
+        "{file} is not in UTF-8, and was read as {encoding}. If {example!r} looks wrong, name the encoding, as in "
+        "{option}."
+    ),
+    "sheet_chosen": "Read the sheet {sheet!r} of {file}, which also has {others}. To choose, pass {option}.",
+    "rows_above_header": (
+        "Skipped {count:counted row} above the header of {file}, from {cells}. To choose the header, pass {option}."
+    ),
+    "header_of_several_rows": (
+        "Read rows {first} to {last} of {file} as one header, down to {cells}. If that is data, pass {option}."
+    ),
+    "repeated_names": (
+        "More than one column of {file} is named {names}. The first keeps the name, and the later ones are read as "
+        "{numbered}."
+    ),
+    "row_names": "Left out the row names of {file}, such as {example!r}. To keep them, add a header.",
+    "short_rows": "Some rows of {file}, from row {row:,}, end early. Their last values are missing.",
+    "empty_rows": (
+        "Skipped {count:counted empty row} within the table of {file}, from row {row:,}. If the table ends there, "
+        "pass {option}."
+    ),
+    "footer": (
+        "Left out {count:counted row} of totals or notes at the end of {file}, from row {row:,} ({cells}). To read "
+        "that row too, pass {option}."
+    ),
+    "maybe_totals": "Row {row:,} of {file} ({cells}) may be one of totals, but is read as data.",
+    "twin_levels": "Column {column!r} has {levels} as separate levels. If they are one, spell it one way.",
+    "decimal_comma": (
+        "Column {column!r} is read with a decimal comma, as in {example!r}, though others have a point. If it holds "
+        "lists, pass {option}."
+    ),
+    "currency_assumed": (
+        "Column {column!r} is in {unit!r}, and held bare numbers in training. They are taken to be in one currency."
+    ),
+    "short_years": "Column {column!r} has two-digit years: {example!r} is read as {date:%Y-%m-%d}.",
+    "short_years_maybe_first": (
+        "Column {column!r} has two-digit years: {example!r} is read as {date:%Y-%m-%d}. If the year comes first, pass "
+        "{option}."
+    ),
+    "mixed_units": "Column {column!r} mixes {units}, so it is read as text.",
+    "units_and_bare_numbers": "{units} and bare numbers",
+    "codes_as_text": "Column {column!r} seems to hold codes, as {stray}, so it is read as text.",
+    "lists_as_text": (
+        "Column {column!r} does not have the decimal mark that was given, as {stray}, so it is read as text."
+    ),
+    "strays_as_text": "Column {column!r} is mostly {family}s, but {stray}, so it is read as text.",
+    "stray": "row {row:,} holds {cell!r}",
+    "strays": "row {row:,} holds {cell!r} ({count:counted such row})",
     # Columns and outcomes
     "no_time_zone": (
         "Column {column!r} had no time zone in training, so its times are taken as clocks in {zone} show them. If "

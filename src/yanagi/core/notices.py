@@ -30,6 +30,10 @@ class Examples:
         first = tuple(value.item() if hasattr(value, "item") else value for value in every[:most])
         return cls(first=first, n_more=len(every) - len(first))
 
+    def __str__(self) -> str:
+        shown = listing(self.first, most=len(self.first))
+        return f"{shown} and {self.n_more:,} more" if self.n_more else shown
+
 
 @dataclass(frozen=True, init=False)
 class Notice:
@@ -57,7 +61,7 @@ class Notice:
     >>> import yanagi as yg
     >>> with warnings.catch_warnings(record=True) as caught:
     ...     warnings.simplefilter("always")
-    ...     model = yg.Ridge("y ~ x").fit({"x": [1, 2, 3, 4], "y": [1.0, None, 2.0, 4.0]})
+    ...     model = yg.LinearRegression("y ~ x").fit({"x": [1, 2, 3, 4], "y": [1.0, None, 2.0, 4.0]})
     >>> notice = caught[0].message.notice
     >>> notice.code, notice.column, notice.count
     ('missing_outcome', 'y', 1)
@@ -92,9 +96,6 @@ class _English(Formatter):
             return counted(value, format_spec.removeprefix("counted "))
         if format_spec == "clauses":
             return "; ".join(map(str, value))
-        if isinstance(value, Examples):
-            shown = listing(value.first, most=len(value.first))
-            return f"{shown} and {value.n_more:,} more" if value.n_more else shown
         return format(value, format_spec)
 
 
@@ -117,7 +118,7 @@ class YanagiWarning(UserWarning):
     >>> import yanagi as yg
     >>> with warnings.catch_warnings():
     ...     warnings.simplefilter("ignore", yg.YanagiWarning)
-    ...     model = yg.Ridge("y ~ x").fit({"x": [1, 2, 3, 4], "y": [1.0, None, 2.0, 4.0]})
+    ...     model = yg.LinearRegression("y ~ x").fit({"x": [1, 2, 3, 4], "y": [1.0, None, 2.0, 4.0]})
     """
 
     def __init__(self, message: str | Notice) -> None:

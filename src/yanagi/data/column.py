@@ -19,7 +19,7 @@ from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.new_levels import SortedLevels
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zone_written
-from yanagi.data.spelling.text import is_gap_word, without
+from yanagi.data.spelling.text import is_missing_word, without
 from yanagi.data.values import DATED, LEVELLED, Kind, Level, Values, level_text, values_of
 from yanagi.data.zones import date_text, from_clock, is_zone, to_clock
 
@@ -135,7 +135,7 @@ class Column:
         else:
             parsed, other_way = spellings.dates(text)[0].values()
             parsed = without(parsed, parsed.ne_missing(other_way))  # only a whole file can settle the day's place
-        failed = np.append((parsed.is_null() & ~is_gap_word(text)).to_numpy(), False)[values.array]
+        failed = np.append((parsed.is_null() & ~is_missing_word(text)).to_numpy(), False)[values.array]
         if failed.any():
             row = int(failed.argmax())
             raise YanagiError(

@@ -90,7 +90,8 @@ class Kernel:
             if matrix.shape != block.shape:
                 raise YanagiError(
                     f"The kernel gave shape {matrix.shape} for matrices of {len(first)} and {len(second)} rows. "
-                    f"It must give the covariance of every pair of rows, of shape {block.shape}."
+                    f"It must give the covariance of every pair of rows, of shape {block.shape}.",
+                    setting="kernel",
                 )
             block[:] = matrix
         return out
@@ -161,7 +162,8 @@ class Kernel:
             if len(setting) != n_sources:
                 raise YanagiError(
                     f"The kernel's {name} has {len(setting)} values, for {n_sources} columns. "
-                    f"Give one number, one for each column, or {EACH!r}."
+                    f"Give one number, one for each column, or {EACH!r}.",
+                    setting="kernel",
                 )
             return tuple(np.asarray(setting)[np.unique(sources, return_inverse=True)[1]].tolist())
 
@@ -304,12 +306,14 @@ def as_kernel(value: Any) -> Kernel:
     if hasattr(value, "clone_with_theta"):  # as a plain function, it would learn nothing and lose its WhiteKernel
         raise YanagiError(
             f"{value!r} is one of scikit-learn's kernels. Build the same from yanagi.kernels, such as "
-            "yanagi.kernels.RBF(1.0), and give a WhiteKernel's level as noise=."
+            "yanagi.kernels.RBF(1.0), and give a WhiteKernel's level as noise=.",
+            setting="kernel",
         )
     if callable(value) and not isinstance(value, type):
         return Function(value)
     raise YanagiError(
-        f"kernel must be a kernel such as yanagi.kernels.RBF(), or a function of two matrices; got {value!r}."
+        f"kernel must be a kernel such as yanagi.kernels.RBF(), or a function of two matrices; got {value!r}.",
+        setting="kernel",
     )
 
 

@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Any
 import polars as pl
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.wording import counted, listing
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
@@ -40,7 +40,7 @@ class Reading:
     facts: dict[str, str]
     """The format, and where they apply the encoding, separator, sheet, header and what was left out."""
     columns: pl.DataFrame
-    """`column, kind, read_as, gaps, distinct, example`."""
+    """`column, kind, read_as, missing, distinct, example`."""
 
 
 def read_table(
@@ -130,7 +130,7 @@ def read_with_record(source: Any, *, schema: "Schema | None" = None, **options: 
         return series.name, _kind(series), how.get(series.name, ""), series.null_count(), present.n_unique(), example
 
     rows = threads_for(*frame.shape).map(describe, frame)
-    columns = pl.DataFrame(rows, ["column", "kind", "read_as", "gaps", "distinct", "example"], orient="row")
+    columns = pl.DataFrame(rows, ["column", "kind", "read_as", "missing", "distinct", "example"], orient="row")
     return frame, Reading({**facts, "size": f"{counted(len(frame), 'row')}, {counted(frame.width, 'column')}"}, columns)
 
 
@@ -225,8 +225,8 @@ def _read(
     for name, found in as_text.items():
         text = columns[found].cast(pl.String)
         columns[found] = _ordered(found, text, options.order[name]) if name in options.order else text
-    for message in sorted(source.notes):
-        warn(message)
+    for notice in sorted(source.notices, key=str):  # threads found them in any order
+        warn(notice)
     names = {name: known[name].name if name in known else name for name in columns}
     frame = pl.DataFrame({names[name]: series for name, series in columns.items()})
     origin = Origin(encoding=source.encoding, spellings={names[name]: spellings[speakers[name]] for name in columns})
@@ -243,9 +243,7 @@ def _is_no_data(name: str, series: pl.Series, grid: Grid) -> bool:
     if text.cast(pl.Int64, strict=False).has_nulls():
         if guess_family(text, []) != "text" or not text.is_unique().all():
             return False
-        grid.source.note(
-            f"Left out the row names of {grid.source.name}, such as {text[0]!r}. To keep them, add a header."
-        )
+        grid.source.note(Notice("row_names", file=grid.source.name, example=text[0]))
     grid.source.facts["left out"] = "an unnamed index column"
     return True
 

@@ -63,7 +63,7 @@ class _Watch:
     column: Column
     reader: ColumnReader
     mismatches: Mismatches = field(default_factory=lambda: Mismatches(Counter(), Counter()))
-    n_gaps: int = 0
+    n_missing: int = 0
     n_far: int = 0
     far_example: float = 0.0
 
@@ -74,7 +74,7 @@ class _Watch:
         column = self.column
         values = values_of(self.reader.read(columns[self.reader.name], cells.typed.get(self.reader.name)), column.name)
         encoded = column.encode(values, self.mismatches)
-        self.n_gaps += 0 if column.has_gaps else int(values.gaps.sum())
+        self.n_missing += 0 if column.has_gaps else int(values.gaps.sum())
         if column.kind in ("number", "date", "datetime") and column.low is not None and column.high is not None:
             margin = _FAR * column.high - _FAR * column.low
             far = encoded[(encoded < column.low - margin) | (encoded > column.high + margin)]
@@ -85,8 +85,8 @@ class _Watch:
     def report(self) -> None:
         column = self.column
         findings = self.mismatches.findings()
-        if self.n_gaps:
-            findings.append(Notice("new_missing_values", count=self.n_gaps))
+        if self.n_missing:
+            findings.append(Notice("new_missing_values", count=self.n_missing))
         if self.n_far:
             low, high, example = (column.text(value or 0) for value in (column.low, column.high, self.far_example))
             findings.append(Notice("far_values", count=self.n_far, example=example, low=low, high=high))
@@ -113,8 +113,8 @@ def read_batches(
         n_bytes = batch_bytes or min(max(_BYTES_A_COLUMN * len(grid.names), _FEWEST_BYTES), _MOST_BYTES)
         survey = _Survey.of(grid, watches, typed, n_bytes)
         _settle([watch.reader for watch in watches], schema, survey, n_bytes)
-        for message in file.notes:
-            warn(message)
+        for notice in file.notices:
+            warn(notice)
         plain_utf8 = file.facts.get("encoding", "UTF-8") == "UTF-8"
         from_text = grid.separator is not None
         for cells, columns in survey.kept or ((cells, cells.columns()) for cells in grid.batches(n_bytes)):

@@ -54,7 +54,7 @@ def pieces(sheet: IO[bytes]) -> Iterator[bytes]:
     """All of a sheet's XML, in pieces that overlap, since a cell may lie across a cut."""
     sheet.seek(0)
     piece = b""
-    while more := sheet.read(_PIECE_BYTES):
+    for more in iter(lambda: sheet.read(_PIECE_BYTES), b""):
         piece = piece[-200:] + more
         yield piece
 
@@ -79,12 +79,16 @@ def _binary_cells(sheet: IO[bytes]) -> Iterator[Place]:
     """The same for .xlsb, in which a record is its kind, its length and then its content."""
 
     def number() -> int:
+        """Seven bits from each of up to four bytes, or -1 at the end of the sheet."""
         found = 0
-        shift = 0
-        while (byte := sheet.read(1)) and byte[0] & 0x80 and shift < 21:
-            found = found | (byte[0] & 0x7F) << shift
-            shift = shift + 7
-        return found | byte[0] << shift if byte else -1
+        for shift in (0, 7, 14, 21):
+            byte = sheet.read(1)
+            if not byte:
+                return -1
+            found |= (byte[0] & 0x7F) << shift
+            if not byte[0] & 0x80:  # the top bit says that another byte follows
+                break
+        return found
 
     stated = _BINARY_RANGE.search(sheet.read(_SAMPLE_BYTES))
     if stated:
@@ -92,7 +96,7 @@ def _binary_cells(sheet: IO[bytes]) -> Iterator[Place]:
         if _area([(left, top), (right, bottom)]) <= MOST_SPARSE_CELLS:
             return
     row = sheet.seek(0)
-    while (kind := number()) >= 0:
+    for kind in iter(number, -1):
         position = int.from_bytes(sheet.read(number())[:4], "little")
         if kind == _BINARY_ROW:
             row = position

@@ -23,6 +23,7 @@ from typing import IO, TYPE_CHECKING, Any
 import polars as pl
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Notice
 from yanagi.core.wording import listing
 from yanagi.data.forking import check_polars_runs
 from yanagi.io.formats.parquet_folder import Folder
@@ -67,7 +68,7 @@ class Source:
     file: IO[bytes]
     format: str = "csv"
     facts: dict[str, str] = field(default_factory=dict)
-    notes: dict[str, None] = field(default_factory=dict)
+    notices: dict[Notice, None] = field(default_factory=dict)
     """Warnings, each once however often the file is read."""
     folder: Folder | None = None
     """In place of `file`."""
@@ -92,8 +93,8 @@ class Source:
     def text_columns(self) -> list[str]:
         return [column.name for column in self.schema or () if column.has_levels]
 
-    def note(self, message: str) -> None:
-        self.notes[message] = None
+    def note(self, notice: Notice) -> None:
+        self.notices[notice] = None
 
     def start(self, n_bytes: int = 16) -> bytes:
         """The first bytes. The file is left at its start."""
@@ -211,7 +212,10 @@ def _telling_sample(source: Source) -> bytes:
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return head[:2] + b"  "  # the mark says it all, and a longer piece might end inside a character
     lines: list[bytes] = []
-    while len(lines) < _SAMPLE_LINES and (chunk := source.file.read(_CHUNK)):
+    while len(lines) < _SAMPLE_LINES:
+        chunk = source.file.read(_CHUNK)
+        if not chunk:
+            break
         if not chunk.isascii():
             more = (chunk + source.file.readline(_CHUNK)).splitlines()
             lines += islice((line for line in more if not line.isascii()), _SAMPLE_LINES)
@@ -238,8 +242,13 @@ def _detect(source: Source, trained: str | None) -> str:
     if encoding not in _UNICODE:
         example = sample.split(b"\t")[1].decode(encoding, errors="replace")[:24]
         source.note(
-            f"{source.name} is not in UTF-8, and was read as {_CODE_PAGES.get(encoding, encoding)}. "
-            f"If {example!r} looks wrong, name the encoding, as in {option('encoding', 'cp1250')}."
+            Notice(
+                "encoding_guessed",
+                file=source.name,
+                encoding=_CODE_PAGES.get(encoding, encoding),
+                example=example,
+                option=option("encoding", "cp1250"),
+            )
         )
     return encoding
 
@@ -260,7 +269,7 @@ def _decode(source: Source, encoding: str, stack: ExitStack) -> None:
         source.file = _spooled(io.BytesIO(), stack)
         try:
             text.seek(0)
-            while piece := text.read(_CHUNK):
+            for piece in iter(lambda: text.read(_CHUNK), ""):
                 source.file.write(piece.encode())
         except UnicodeError:
             raise _undecodable(source, shown) from None

@@ -106,7 +106,10 @@ def _as_text(series: pl.Series, marked: Counter[str]) -> pl.Series:
     cells = series.alias("")
     if cells.dtype in (pl.Categorical, pl.Enum):
         cells = cells.cast(pl.String)
-    if cells.dtype != pl.String or not (risky := cells.str.contains(_FORMULA).fill_null(False)).any():
+    if cells.dtype != pl.String:
+        return series
+    risky = cells.str.contains(_FORMULA).fill_null(False)
+    if not risky.any():
         return series
     marked.update(cells.filter(risky))
     return ("'" + cells).zip_with(risky, cells).alias(series.name)

@@ -52,9 +52,11 @@ class CustomLoss(Loss):
         try:
             gradients, hessians = (np.broadcast_to(np.asarray(part, np.float64), given.shape) for part in returned)
         except (TypeError, ValueError):
-            raise YanagiError(f"The loss must return gradients and hessians, each of shape {given.shape}.") from None
+            raise YanagiError(
+                f"The loss must return gradients and hessians, each of shape {given.shape}.", setting="loss"
+            ) from None
         if not (np.isfinite(gradients).all() and np.isfinite(hessians).all() and (hessians >= 0).all()):
-            raise YanagiError("The loss returned a value that is not finite, or a negative hessian.")
+            raise YanagiError("The loss returned a value that is not finite, or a negative hessian.", setting="loss")
         return np.array(gradients.T, order="C", ndmin=2), np.array(hessians.T, order="C", ndmin=2)
 
     def best_constant(

@@ -109,7 +109,8 @@ class HalfTweedieDeviance(Loss):
         if not self.is_defined_at(lowest) or highest == 0:
             needed = "above 0" if self.power >= 2 else "of 0 or more, not all 0"
             raise YanagiError(
-                f"This loss needs outcomes {needed}, but the lowest is {lowest:g}. Use loss='squared_error'."
+                f"This loss needs outcomes {needed}, but the lowest is {lowest:g}. Use loss='squared_error'.",
+                setting="loss",
             )
 
     def best_constant(

@@ -28,13 +28,16 @@ CODE = r"^\s*(?:0\d+|\d{19,})\s*$"
 EXPONENT = "[eE][-+]?[0-9]{1,3}"
 SIGNS = "$€£¥"
 """The currency signs of a spreadsheet's usual formats."""
+_MINUS_SIGNS = ("-", "△", "▲")
+IN_DIGITS = re.compile(rf"[{''.join(_MINUS_SIGNS)}−+({SIGNS} ]*\d[\d.,:/' -]*(?:{EXPONENT})?[ %){SIGNS}]*")
+"""Loosely, a number, a date or a time without any word. It serves where the convention is not yet known."""
 
 _CURRENCY_WORDS = r"USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR|kr\.?|zł|円"
 CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CURRENCY_WORDS})"
 _SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "円": "¥", "INR": "₹", "kr.": "kr"}
 _UNIT = r" [\p{L}°][\p{L}°/23]{0,7}|[kmc]?m[23]?|[km]?g|ml|°[CF]?|[年歳人個]"
 _NUMBER = (
-    rf"^(?<open>\()?(?<sign>[-+△▲])? ?(?<before>{CURRENCY})? ?(?<inner>[-(])?"
+    rf"^(?<open>\()?(?<sign>[{''.join(_MINUS_SIGNS)}+])? ?(?<before>{CURRENCY})? ?(?<inner>[-(])?"
     rf"(?<digits>[\d.,](?:[\d.,' ]*[\d.])?)(?<power>{EXPONENT})?"
     rf"(?: ?(?<after>%|{CURRENCY})|(?<unit>{_UNIT}))?(?<close>[-)])?$"
 )
@@ -138,9 +141,7 @@ def numbers(cells: pl.Series) -> tuple[Readings, pl.Series, bool]:
     digits = pl.col("digits")
     bracketed = col("open").is_not_null() | col("inner").eq_missing("(")
     minus = (
-        col("sign").is_in(["-", "△", "▲"]).fill_null(False)
-        | col("inner").eq_missing("-")
-        | col("close").eq_missing("-")
+        col("sign").is_in(_MINUS_SIGNS).fill_null(False) | col("inner").eq_missing("-") | col("close").eq_missing("-")
     )
     percent = col("after").eq_missing("%")
     power = col("power").str.slice(1).cast(pl.Int32, strict=False).fill_null(0) - 2 * percent.cast(pl.Int32)

@@ -1,18 +1,18 @@
-"""Cells of text: the words for a gap, and the differences that nobody can see."""
+"""Cells of text: the words for a missing value, and the differences that nobody can see."""
 
 import unicodedata
 
 import polars as pl
 
-TEXT_GAPS = ("", "#N/A", "N/A", "n/a", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "\\N")
-"""Gaps in any column. `NA`, `None` and `-` are not among them, for each is also a common level."""
+ALWAYS_MISSING = ("", "#N/A", "N/A", "n/a", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "\\N")
+"""Missing values in any column. `NA`, `None` and `-` are not among them, for each is also a common level."""
 
-GAP_WORDS = frozenset(word.lower() for word in TEXT_GAPS) | {
+MISSING_WORDS = frozenset(word.lower() for word in ALWAYS_MISSING) | {
     "na", "n.a.", "none", "nil", "missing", "-nan", "?", ".", "..", "-", "--", "---", "–", "—", "－",
     "...", "....", "…", "……", "‥", "・・・", "―", "−", "‐", ":", "***",
     "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv",
 }  # fmt: skip
-"""Gaps, in any case, among numbers, dates and booleans."""
+"""Missing values, in any case, among numbers, dates and booleans."""
 
 _OUTER = " \t\r\n\0\xa0\u3000\u200b\ufeff"
 
@@ -30,12 +30,12 @@ def tidy_cells(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFC").str.replace_many(["\xa0", "\r\n"], [" ", "\n"]).str.strip_chars(_OUTER)
 
 
-def without(cells: pl.Series, gaps: pl.Series) -> pl.Series:
-    """`cells`, with a null wherever `gaps` is true."""
-    if not gaps.any():
+def without(cells: pl.Series, missing: pl.Series) -> pl.Series:
+    """`cells`, with a null wherever `missing` is true."""
+    if not missing.any():
         return cells
-    return pl.select(pl.when(~gaps.fill_null(False)).then(cells)).to_series()
+    return pl.select(pl.when(~missing.fill_null(False)).then(cells)).to_series()
 
 
-def is_gap_word(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().is_in(list(GAP_WORDS))
+def is_missing_word(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(list(MISSING_WORDS))

@@ -14,6 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Notice
 from yanagi.io.cells import Cells
 from yanagi.io.inference.standard import plain_type
 from yanagi.io.layout.footer import table_rows
@@ -123,18 +124,18 @@ class Delimited:
         """The table's rows: at least one batch, though it may be empty. Notes below it may have any length."""
         for cells in table_rows(self._all_rows(n_bytes), self.source, self.options):
             last = cells.rows[-1] if len(cells.rows) else 0
-            if self._long_rows and (number := min(self._long_rows)) <= last:
+            number = min(self._long_rows, default=last + 1)
+            if number <= last:
                 raise YanagiError(
                     f"Row {number:,} of {self.source.name} has {self._long_rows[number]} cells, but the header has "
                     f"{len(self.layout.names)}. Put quotes around text that holds {self.separator!r}, or name the "
                     f"separator, as in {option('separator', ';')}, or say how many rows the table has with rows= "
                     "(--rows)."
                 )
-            if self._short_rows and (number := min(self._short_rows)) <= last:
+            number = min(self._short_rows, default=last + 1)
+            if number <= last:
                 self.source.facts["short rows"] = f"from row {number:,}"
-                self.source.note(
-                    f"Some rows of {self.source.name}, from row {number:,}, end early. Their last values are missing."
-                )
+                self.source.note(Notice("short_rows", file=self.source.name, row=number))
             yield cells
 
     def _all_rows(self, n_bytes: int) -> Iterator[Cells]:
@@ -142,7 +143,8 @@ class Delimited:
         rows_before = self.layout.first_row
         file = self.source.file
         size = file.seek(0, io.SEEK_END)
-        if offset < size <= n_bytes and (whole := self._read_at_once()):
+        whole = self._read_at_once() if offset < size <= n_bytes else None
+        if whole:
             yield whole
             return
         while True:
@@ -155,8 +157,8 @@ class Delimited:
             yield cells
             if len(block) < n_bytes:
                 return
-            offset = offset + len(block)
-            rows_before = rows_before + n_records
+            offset += len(block)
+            rows_before += n_records
 
     def _read_block(self, block: bytes, rows_before: int, otherwise: Callable[[bytes, int], Read]) -> Read:
         # The line in front keeps Polars from taking the block's first bytes for a BOM or for compression.
@@ -173,7 +175,7 @@ class Delimited:
         long_rows = self._long_rows.copy()
         short_rows = self._short_rows.copy()
         try:
-            while piece := next_block(stream, len(block) // _PIECES, self._has_quotes):
+            for piece in iter(lambda: next_block(stream, len(block) // _PIECES, self._has_quotes), b""):
                 cells, count = self._read_block(piece, rows_before + n_records, self._read_typed)
                 found.append(cells)
                 n_records += count
@@ -358,8 +360,11 @@ def next_block(file: IO[bytes], n_bytes: int, quoted: bool) -> bytes:
     pieces = [block, file.readline()]
     extra = 0
     inside = quoted and sum(piece.count(b'"') for piece in pieces if b'"' in piece) % 2
-    while inside and extra < _LONGEST_CELL and (line := file.readline()):
+    while inside and extra < _LONGEST_CELL:
+        line = file.readline()
+        if not line:
+            break
         pieces.append(line)
         inside = line.count(b'"') % 2 == 0
-        extra = extra + len(line)
+        extra += len(line)
     return b"".join(pieces)

@@ -18,6 +18,7 @@ from python_calamine import (
 )
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Examples, Notice
 from yanagi.core.wording import listing
 from yanagi.io.cells import Cells, cell_text
 from yanagi.io.layout.footer import table_rows
@@ -109,8 +110,13 @@ def _chosen_sheet(source: Source, wanted: str | int | None) -> CalamineSheet:
     others = [sheet.name for sheet in filled if sheet is not chosen]
     if others:
         source.note(
-            f"Read the sheet {chosen.name!r} of {source.name}, which also has {listing(others)}. To choose, pass "
-            f"{option('sheet', others[0])}."
+            Notice(
+                "sheet_chosen",
+                file=source.name,
+                sheet=chosen.name,
+                others=Examples.of(others),
+                option=option("sheet", others[0]),
+            )
         )
     return chosen
 

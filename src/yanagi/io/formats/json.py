@@ -32,7 +32,7 @@ def record_blocks(source: Source, n_bytes: int) -> Iterator[Records]:
         content = whole_json(source)
         yield _with_numbers(pl.read_json(content, infer_schema_length=None), content, is_list=True)
     lines_before = 0
-    while block := next_block(source.file, n_bytes, quoted=False):
+    for block in iter(lambda: next_block(source.file, n_bytes, quoted=False), b""):
         n_lines = block.count(b"\n")
         if not block.isspace():
             check_records(block, n_lines, source)

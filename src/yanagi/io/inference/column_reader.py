@@ -11,12 +11,12 @@ from typing import NamedTuple
 import polars as pl
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.wording import counted, listing
+from yanagi.core.notices import Examples, Notice
 from yanagi.data.origin import Family, Spelling
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zones_written
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, OTHER_MARK, POINT, YEAR_FIRST, Readings
-from yanagi.data.spelling.text import TEXT_GAPS, is_gap_word, tidy_cells, tidy_text, without
+from yanagi.data.spelling.text import ALWAYS_MISSING, is_missing_word, tidy_cells, tidy_text, without
 from yanagi.data.zones import common_zone
 from yanagi.io.grids import Grid
 from yanagi.io.inference.conventions import Evidence, Witnesses, looks_year_first
@@ -58,6 +58,17 @@ def _as_numbers(words: tuple[str, ...], decimal: str) -> list[float]:
 def _as_text(typed: pl.Series) -> pl.Series:
     text = typed.cast(pl.String)
     return text.str.strip_suffix(".0") if typed.dtype.is_float() else text
+
+
+def _few_levels(cells: pl.Series) -> set[str | None] | None:
+    """The distinct cells, unless there are many."""
+    first = set(cells.head(SAMPLE).to_list())
+    if len(first) >= SAMPLE // 2:
+        return None
+    if len(cells) <= SAMPLE:
+        return first
+    distinct = cells.unique()
+    return set(distinct.to_list()) if len(distinct) < SAMPLE else None
 
 
 class _Parts(NamedTuple):
@@ -183,7 +194,7 @@ class ColumnReader:
             return _Parts(cells, None)
         if typed is not None and family_of(typed) == self.family:
             text = self._trimmed(without(cells, typed.is_not_null()))
-            if typed.dtype not in TIMES or is_gap_word(tidy_cells(text)).all():
+            if typed.dtype not in TIMES or is_missing_word(tidy_cells(text)).all():
                 return _Parts(text, self._without_missing(typed))
         text = self._trimmed(cells)
         return _Parts(spellings.with_clocks_as_seconds(text) if self._trained_unit == spellings.CLOCK else text, None)
@@ -215,16 +226,16 @@ class ColumnReader:
             self._whole = self._whole and (sizes == sizes.floor()).all()
 
     def _read_text(self, cells: pl.Series) -> pl.Series:
-        gaps = [*TEXT_GAPS, *self.missing]
-        repeats = cells.head(SAMPLE).n_unique() < SAMPLE // 2
-        if repeats and len(distinct := cells.unique()) < SAMPLE:  # checking the levels is quicker than tidying all
-            levels = {level: tidy_text(level) for level in distinct.to_list() if level is not None}
+        missing = [*ALWAYS_MISSING, *self.missing]
+        distinct = _few_levels(cells)
+        if distinct is not None:  # checking the levels is quicker than tidying all the cells
+            levels = {level: tidy_text(level) for level in distinct if level is not None}
             if not self.demanded:
                 self._note_twins(set(levels.values()))
-            if all(level == tidy and level not in gaps for level, tidy in levels.items()):
+            if all(level == tidy and level not in missing for level, tidy in levels.items()):
                 return cells
         tidied = tidy_cells(cells)
-        return without(tidied, tidied.is_in(gaps))
+        return without(tidied, tidied.is_in(missing))
 
     def _note_twins(self, levels: set[str]) -> None:
         """Levels such as `Male` and `male.` are kept apart, since some do differ, but the user should know."""
@@ -233,12 +244,10 @@ class ColumnReader:
             alike[unicodedata.normalize("NFKC", level).lower().rstrip(".")].append(level)
         twins = next((found for key, found in alike.items() if found[1:] and len(key) > 2), None)
         if twins:
-            self.grid.source.note(
-                f"Column {self.name!r} has {listing(twins)} as separate levels. If they are one, spell it one way."
-            )
+            self.grid.source.note(Notice("twin_levels", column=self.name, levels=Examples.of(twins)))
 
     def _trimmed(self, cells: pl.Series) -> pl.Series:
-        """Without the user's words for a gap, and any padding, which would keep a column from the quick way."""
+        """Without the user's words for a missing value, and any padding, which would bar the quick way."""
         if self.missing or any(cell and cell != cell.strip() for cell in cells.head(3).to_list()):
             cells = cells.str.strip_chars()
         return without(cells, cells.is_in(self.missing)) if self.missing else cells
@@ -254,8 +263,10 @@ class ColumnReader:
         found = standard_numbers(cells, decimal, point_is_usual) or formatted_numbers(cells, decimal)
         if not found:
             return None
-        if found.decimal is None and not self.demanded and (padded := (cells >= "00") & (cells < "0:")).any():
-            self._look_for_codes(cells.filter(padded))  # a zero and then a digit, since a colon follows the digits
+        if found.decimal is None and not self.demanded:
+            padded = (cells >= "00") & (cells < "0:")  # a zero and then a digit, since a colon follows the digits
+            if padded.any():
+                self._look_for_codes(cells.filter(padded))
         if found.decimal is not None and rows is not None:
             if found.proof is None:
                 self._unproven = cells, rows
@@ -280,7 +291,7 @@ class ColumnReader:
     def _read_any(self, cells: pl.Series, rows: pl.Series | None) -> Readings:
         distinct = cells.unique(maintain_order=True).drop_nulls()
         tidy = tidy_cells(distinct)
-        present = ~is_gap_word(tidy)
+        present = ~is_missing_word(tidy)
         distinct = distinct.filter(present)
         tidy = tidy.filter(present)
         readings, is_empty = self._spell_out(tidy)
@@ -392,22 +403,27 @@ class ColumnReader:
         is_odd_one = evidence.proof == COMMA and POINT in witnesses.proven and self.grid.separator != ";"
         if is_odd_one and not evidence.is_beyond_doubt() and POINT in self._strays:
             self.grid.source.note(
-                f"Column {self.name!r} is read with a decimal comma, as in {self._strays[POINT].cell!r}, though others "
-                f"have a point. If it holds lists, pass {option('categorical', [self.name])}."
+                Notice(
+                    "decimal_comma",
+                    column=self.name,
+                    example=self._strays[POINT].cell,
+                    option=option("categorical", [self.name]),
+                )
             )
 
     def _check_units(self) -> None:
         units = sorted(unit for unit in self._units if unit)
         bare_is_same = units == [self._trained_unit] != ["%"] or all(map(spellings.is_currency, units))
         if len(units) > 1 or ("" in self._units and not bare_is_same):
-            mixture = listing(units) + (" and bare numbers" if "" in self._units else "")
+            named = Examples.of(units)
+            mixture = Notice("units_and_bare_numbers", units=named) if "" in self._units else named
             if self.demanded or units == ["%"] or all(map(spellings.is_currency, units)):
                 remedy = f"Bring it to {self._trained_unit!r}" if self._trained_unit else "Bring it to one unit"
                 raise YanagiError(f"Column {self.name!r} mixes {mixture}. {remedy}{self._or_as_text()}.")
-            self._become_text("numbers in mixed units", f"mixes {mixture}")
+            self._become_text("numbers in mixed units", Notice("mixed_units", column=self.name, units=mixture))
             return
         if self._units and (self.demanded or self.trained):
-            warning = compare_units(
+            notice = compare_units(
                 name=self.name,
                 unit=max(self._units),
                 trained=self._trained_unit,
@@ -415,8 +431,8 @@ class ColumnReader:
                 largest=self._largest,
                 whole=self._whole,
             )
-            if warning:
-                self.grid.source.note(warning)
+            if notice:
+                self.grid.source.note(notice)
         described = ["percentages, as fractions" if unit == "%" else f"in {unit}" for unit in units]
         self.how = ", ".join(["decimal comma", *described] if self.convention == COMMA and self._marked else described)
 
@@ -431,35 +447,42 @@ class ColumnReader:
             return
         readings = spellings.dates_in_any_order(pl.Series([self._short_year]))[0]
         moment = readings.get(self.convention or DAY_FIRST, readings[DAY_FIRST])[0]
-        message = f"Column {self.name!r} has two-digit years: {self._short_year!r} is read as {moment:%Y-%m-%d}."
         if self.convention != YEAR_FIRST and YEAR_FIRST in self.fitting:
-            message += f" If the year comes first, pass {option('year_first', True)}."
-        self.grid.source.note(message)
+            remedy = option("year_first", True)
+            notice = Notice(
+                "short_years_maybe_first", column=self.name, example=self._short_year, date=moment, option=remedy
+            )
+        else:
+            notice = Notice("short_years", column=self.name, example=self._short_year, date=moment)
+        self.grid.source.note(notice)
 
     def _or_as_text(self) -> str:
         return "" if self.demanded else f", or pass {option('categorical', [self.name])} to read the column as text"
 
-    def _become_text(self, how: str, cause: str) -> None:
-        self.grid.source.note(f"Column {self.name!r} {cause}, so it is read as text.")
+    def _become_text(self, how: str, notice: Notice) -> None:
+        self.grid.source.note(notice)
         self.family = "text"
         self.how = how
 
     def _give_up(self, strays: Strays) -> None:
         """A few strays are a mistake to correct. Codes, many strays, or a short list such as 1, 2, 3+ make it text."""
-        found = f"row {strays.row:,} holds {strays.cell[:60]!r}"
-        found += f" ({counted(strays.n_rows, 'such row')})" if strays.counted else ""
+        if strays.counted:
+            found = Notice("strays", count=strays.n_rows, row=strays.row, cell=strays.cell[:60])
+        else:
+            found = Notice("stray", row=strays.row, cell=strays.cell[:60])
         if not self.demanded and self._last:
             if self.family == "number" and are_codes(self._last[0], self.missing):
-                self._become_text("codes", f"seems to hold codes, as {found}")
+                self._become_text("codes", Notice("codes_as_text", column=self.name, stray=found))
                 return
             if self.family == "number" and self.options.decimal and self._may_be_lists():
-                self._become_text("lists or versions", f"does not have the decimal mark that was given, as {found}")
+                self._become_text("lists or versions", Notice("lists_as_text", column=self.name, stray=found))
                 return
             share = strays.n_rows / self._n_cells
             measured = self.family == "date" or self._two_ways or not strays.counted
             n_levels = self.read(self._last[0]).n_unique()
             if self.family == "boolean" or not (measured or share < 0.01 or (share <= 0.1 and n_levels > _FEW_LEVELS)):
-                self._become_text(f"mostly {self.family}s", f"is mostly {self.family}s, but {found}")
+                notice = Notice("strays_as_text", column=self.name, family=self.family, stray=found)
+                self._become_text(f"mostly {self.family}s", notice)
                 return
         kind = f"{self.family}s in {self._trained_unit!r}" if self._trained_unit else f"{self.family}s"
         holds = f"held {kind} in training" if self.demanded else f"holds {kind}"

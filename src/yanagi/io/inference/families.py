@@ -8,7 +8,7 @@ import polars as pl
 from yanagi.data.origin import Family
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.spellings import COMMA, POINT, SIGNS, Readings, unsigned
-from yanagi.data.spelling.text import GAP_WORDS, is_gap_word, tidy_cells, tidy_text
+from yanagi.data.spelling.text import MISSING_WORDS, is_missing_word, tidy_cells, tidy_text
 from yanagi.io.inference.standard import SAMPLE, even_sample
 
 TIMES = (pl.Duration, pl.Time)
@@ -18,11 +18,11 @@ _ISO_DATE = r"^\d{4}-(?:0\d|1[012])-[0-3]\d"
 
 
 def _words(cells: pl.Series, missing: list[str]) -> Counter[str]:
-    """The tidy cells that are no gaps, with their counts."""
+    """The tidy cells that are not missing, with their counts."""
     words = Counter[str]()
     for cell, count in Counter(cells.to_list()).items():
         word = tidy_text(cell)
-        if word.lower() not in GAP_WORDS and word not in missing:
+        if word.lower() not in MISSING_WORDS and word not in missing:
             words[word] += count
     return words
 
@@ -82,7 +82,7 @@ def are_codes(cells: pl.Series, missing: list[str]) -> bool:
     A flag after a number (`135P` beside `134`), a multiple (`5K`) and a mistyped zero (`1O`) make no code.
     """
     words = tidy_cells(cells.unique().drop_nulls())
-    words = words.filter(~is_gap_word(words) & ~words.is_in(missing))
+    words = words.filter(~is_missing_word(words) & ~words.is_in(missing))
     is_whole = words.str.contains("^[0-9]+$")
     others = words.filter(~is_whole)
     is_short = others.str.len_chars() <= (words.filter(is_whole).str.len_chars().max() or 0)
@@ -92,4 +92,4 @@ def are_codes(cells: pl.Series, missing: list[str]) -> bool:
 
 def may_be_lists(cells: pl.Series) -> bool:
     """Whether the cells are all like `1,3`, which could be two answers, or `1.3`, which could be a version."""
-    return is_gap_word(cells.filter(~cells.str.contains(r"^\s*\d+(?:[.,][1-9]\d*)?\s*$"))).all()
+    return is_missing_word(cells.filter(~cells.str.contains(r"^\s*\d+(?:[.,][1-9]\d*)?\s*$"))).all()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.spellings import COMMA, EXPONENT, OTHER_MARK, POINT, SIGNS, WHOLE, ungrouped, unsigned
-from yanagi.data.spelling.text import GAP_WORDS, tidy_text, without
+from yanagi.data.spelling.text import MISSING_WORDS, tidy_text, without
 
 SAMPLE = 400
 _PROVES = {  # that this mark does not group thousands
@@ -85,7 +85,8 @@ def standard_numbers(cells: pl.Series, decimal: str | None, point_is_usual: bool
 def formatted_numbers(cells: pl.Series, decimal: str | None) -> Standard | None:
     """Numbers in one spreadsheet format, such as $1,234.50, 12% or 5e-3, that leave no doubt about their mark."""
     sample = zip(_even_places(len(cells)).tolist(), even_sample(cells).to_list(), strict=True)
-    parts = {place: match for place, cell in sample if (match := _FORMATTED.fullmatch(cell or ""))}
+    matches = ((place, _FORMATTED.fullmatch(cell or "")) for place, cell in sample)
+    parts = {place: match for place, match in matches if match}
     if not parts:
         return None
     before, after = next(iter(parts.values())).group("before", "after")
@@ -96,7 +97,7 @@ def formatted_numbers(cells: pl.Series, decimal: str | None) -> Standard | None:
     unit = after.strip() or before or None
     digits = unsigned(mark) if mark else f"{WHOLE}(?:{EXPONENT})?"
     fits = cells.str.contains(f"^-?{re.escape(before)}{digits}{after.replace('$', '[$]')}$")
-    if not _are_gaps(cells.filter(~fits)):
+    if not _are_missing(cells.filter(~fits)):
         return None
     changes = {before: "", after: "e-2" if unit == "%" else "", thousands: "", mark: POINT}
     bare = without(cells, ~fits).str.replace_many({old: new for old, new in changes.items() if old and old != new})
@@ -133,14 +134,14 @@ def _if_modern(cells: pl.Series, moments: pl.Series) -> Standard | None:
 
 
 def _if_complete(cells: pl.Series, read: Standard) -> Standard | None:
-    if read.values.null_count() > cells.null_count() and not _are_gaps(cells.filter(read.values.is_null())):
+    if read.values.null_count() > cells.null_count() and not _are_missing(cells.filter(read.values.is_null())):
         return None
     return read._replace(values=without_nan(read.values))
 
 
-def _are_gaps(cells: pl.Series) -> bool:
-    def all_gaps(words: pl.Series) -> bool:
-        return len(words) <= len(GAP_WORDS) and all(tidy_text(word).lower() in GAP_WORDS for word in words)
+def _are_missing(cells: pl.Series) -> bool:
+    def all_missing(words: pl.Series) -> bool:
+        return len(words) <= len(MISSING_WORDS) and all(tidy_text(word).lower() in MISSING_WORDS for word in words)
 
     cells = cells.drop_nulls()
-    return all_gaps(cells.head(1)) and all_gaps(cells.unique())
+    return all_missing(cells.head(1)) and all_missing(cells.unique())

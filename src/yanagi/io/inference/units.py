@@ -5,8 +5,9 @@ from collections.abc import Collection
 import polars as pl
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Notice
 from yanagi.data.spelling import spellings
-from yanagi.data.spelling.text import GAP_WORDS
+from yanagi.data.spelling.text import MISSING_WORDS
 
 _MARGIN = 2  # as a multiple of the largest training value
 _TINY = 100  # times smaller than the smallest training value
@@ -23,7 +24,7 @@ def is_bare_unit(cells: pl.Series, units: Collection[str]) -> pl.Series:
     for unit in units:
         rest = names.str.strip_suffix(unit).str.strip_chars().str.to_lowercase()
         if not spellings.is_currency(unit):
-            found |= names.str.ends_with(unit) & rest.is_in(list(GAP_WORDS))
+            found |= names.str.ends_with(unit) & rest.is_in(list(MISSING_WORDS))
     return found
 
 
@@ -35,8 +36,8 @@ def compare_units(
     trained_range: tuple[float, float] | None,
     largest: float,
     whole: bool,
-) -> str | None:
-    """Refuse another unit than the trained one, or give a warning where only the new file names one.
+) -> Notice | None:
+    """Refuse another unit than the trained one, or give a notice where only the new file names one.
 
     `unit` is empty for bare numbers, and `trained` is None where it is not known. `largest` is the size of the largest
     value as it was read, and `whole` says whether all were whole numbers.
@@ -68,7 +69,7 @@ def compare_units(
         return None
     if not spellings.is_currency(unit):
         raise _mismatch(name, trained, unit, "If that was their unit in training too, remove it from the cells.")
-    return f"Column {name!r} is in {unit!r}, and held bare numbers in training. They are taken to be in one currency."
+    return Notice("currency_assumed", column=name, unit=unit)
 
 
 def _mismatch(name: str, trained: str, unit: str, remedy: str) -> YanagiError:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.wording import counted
+from yanagi.core.notices import Notice
 from yanagi.io.cells import Cells
 from yanagi.io.layout.shapes import (
     Row,
@@ -26,6 +26,7 @@ from yanagi.io.source import Source
 _FOOT_ROWS = 200
 _TELLING_ROWS = 20
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt|合計|総計|計", re.IGNORECASE)
+_CODE = re.compile(r"(?=.*\d)\w[-\w./]*", re.ASCII)  # such as C1234 or AB-12
 _NOTE_MARK = re.compile(
     r"```$|[*†‡※©]+ ?\w|[(（]?(?:sources?|(?:foot)?notes?|quelle|fuente|出典|資料|注\d*) ?[:：)）]|(?:foot)?notes$",
     re.IGNORECASE,
@@ -60,10 +61,14 @@ def table_rows(batches: Iterator[Cells], source: Source, options: ReadOptions) -
             n_rows += len(batch.rows)
         yield batch
     if first and first_empty:
-        skipped = counted(last - first + 1 - n_rows, "empty row")
         source.note(
-            f"Skipped {skipped} within the table of {source.name}, from row {first_empty:,}. If the table ends there, "
-            f"pass {option('rows', first_empty - first)}."
+            Notice(
+                "empty_rows",
+                count=last - first + 1 - n_rows,
+                file=source.name,
+                row=first_empty,
+                option=option("rows", first_empty - first),
+            )
         )
 
 
@@ -88,9 +93,14 @@ def _without_footer(batches: Iterator[Cells], source: Source, options: ReadOptio
         yield last
         return
     source.note(
-        f"Left out {counted(len(filled.rows) - end, 'row')} of totals or notes at the end of {source.name}, from row "
-        f"{filled.rows[end]:,} ({shown(filled.texts(end, 1)[0])}). To read that row too, pass "
-        f"{option('rows', n_before + _count_to(last, filled, end + 1))}."
+        Notice(
+            "footer",
+            count=len(filled.rows) - end,
+            file=source.name,
+            row=filled.rows[end],
+            cells=shown(filled.texts(end, 1)[0]),
+            option=option("rows", n_before + _count_to(last, filled, end + 1)),
+        )
     )
     yield last.head(_count_to(last, filled, end))
 
@@ -161,7 +171,7 @@ class _Shape:
             return True
         if set_apart and any(len(word.split()) > 1 for word in words if word[0].isalpha()):
             return True
-        if self.source.is_scored or n_filled(row) > 1:
+        if self.source.is_scored or n_filled(row) > 1 or any(map(_CODE.fullmatch, row)):
             return False
         return bool(words) or (set_apart and not has_figures(row) and (bool(self.figures) or " " in "".join(row)))
 
@@ -199,9 +209,7 @@ class _Shape:
             return True
         if any(_adds_up(cells.frame.to_series(j).alias("")) for j in self.figures if row[j]):
             return True
-        self.source.note(
-            f"Row {cells.rows[-1]:,} of {self.source.name} ({shown(row)}) may be one of totals, but is read as data."
-        )
+        self.source.note(Notice("maybe_totals", file=self.source.name, row=cells.rows[-1], cells=shown(row)))
         return False
 
     def check_one_table(self, cells: Cells, end: int, n_before: int) -> None:

@@ -8,9 +8,9 @@ from typing import Literal
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
-from yanagi.core.wording import counted, listing
+from yanagi.core.notices import Examples, Notice
 from yanagi.data.names import unique_names
-from yanagi.data.spelling.text import GAP_WORDS, tidy_text
+from yanagi.data.spelling.text import MISSING_WORDS, tidy_text
 from yanagi.io.layout.shapes import (
     Row,
     figure_columns,
@@ -106,16 +106,29 @@ def _header_rows(head: list[Row], source: Source, options: ReadOptions) -> list[
         above = [row for row in head[: rows[0]] if any(row) and not row[0].startswith(("sep=", "```"))]
         if above:
             source.note(
-                f"Skipped {counted(len(above), 'row')} above the header of {source.name}, from {shown(above[0])}. "
-                f"To choose the header, pass {option('header_row', 1)}."
+                Notice(
+                    "rows_above_header",
+                    count=len(above),
+                    file=source.name,
+                    cells=shown(above[0]),
+                    option=option("header_row", 1),
+                )
             )
-    elif survey := _survey_header(head[rows[0] :], source):
-        rows = [rows[0] + at for at in survey]
+    else:
+        survey = _survey_header(head[rows[0] :], source)
+        if survey:
+            rows = [rows[0] + at for at in survey]
     rows += _rows_below(head, rows, source, options)
     if len(rows) > 1:
         source.note(
-            f"Read {_rows_text(rows)} of {source.name} as one header, down to {shown(head[rows[-1]])}. If that is "
-            f"data, pass {option('header_row', [at + 1 for at in rows[:-1]])}."
+            Notice(
+                "header_of_several_rows",
+                file=source.name,
+                first=rows[0] + 1,
+                last=rows[-1] + 1,
+                cells=shown(head[rows[-1]]),
+                option=option("header_row", [at + 1 for at in rows[:-1]]),
+            )
         )
     return rows
 
@@ -138,7 +151,7 @@ def _filled(row: Row) -> int:
 
 
 def _is_labels(row: Row) -> bool:
-    return not has_figures(row) and not any(cell.lower() in GAP_WORDS for cell in row if cell)
+    return not has_figures(row) and not any(cell.lower() in MISSING_WORDS for cell in row if cell)
 
 
 def _row_of_names(head: list[Row]) -> int:
@@ -250,7 +263,7 @@ def _judge(
     """What a row without figures is, between a header and the rows with figures."""
     if n_filled(row) > 1 and all(re.fullmatch(r":?-{3,}:?|", cell) for cell in row):
         return "header"  # a rule
-    cells = {j: cell for j, cell in enumerate(row) if cell and cell.lower() not in GAP_WORDS}
+    cells = {j: cell for j, cell in enumerate(row) if cell and cell.lower() not in MISSING_WORDS}
     if len(header) > 1 and list(cells) == [0] and not any(above[0] for above in header):
         return "header"  # where pandas puts the name of the index
     words = [cell for j, cell in cells.items() if j in figures]
@@ -324,7 +337,6 @@ def _names(headers: list[str], source: Source, options: ReadOptions) -> list[str
     if numbered and not options.rename_duplicates:
         repeated = dict.fromkeys(names[j] for j in renamed if names[j])
         source.note(
-            f"More than one column of {source.name} is named {listing(repeated)}. The first keeps the name, and the "
-            f"later ones are read as {listing(numbered)}."
+            Notice("repeated_names", file=source.name, names=Examples.of(repeated), numbered=Examples.of(numbered))
         )
     return [renamed.get(j, name) for j, name in enumerate(names)]

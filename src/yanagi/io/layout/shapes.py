@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import islice, zip_longest
 
-from yanagi.data.spelling.text import GAP_WORDS
+from yanagi.data.spelling.spellings import IN_DIGITS
+from yanagi.data.spelling.text import MISSING_WORDS
 
 Row = list[str]
 
 _TELLING_ROWS = 20
-_FIGURE = re.compile(r"[-+(−$€£¥ ]*\d[\d.,:/' -]*(?:[eE][-+]?\d+)?[ %)$€£]*")
 _NO_ANSWER = re.compile(
     r"unknown|unk|undisclosed|unavailable|pending|refused|withheld|tb[acd]|n\.?[dk]\.?|no (?:data|answer)"
     r"|not \w+|don.t know|k\.a\.|unbekannt|inconnue?|desconocido|不明|不詳|未定|なし|無回答",
@@ -19,7 +19,7 @@ _NO_ANSWER = re.compile(
 
 def is_figure(cell: str) -> bool:
     """A number, a date or a time in digits."""
-    return bool(_FIGURE.fullmatch(cell))
+    return bool(IN_DIGITS.fullmatch(cell))
 
 
 def has_figures(row: Iterable[str]) -> bool:
@@ -28,7 +28,7 @@ def has_figures(row: Iterable[str]) -> bool:
 
 def is_no_answer(cell: str, missing: Sequence[str] = ()) -> bool:
     """Whether this is what people put in a row of data for a value that they do not have."""
-    return cell.lower() in GAP_WORDS or cell in missing or bool(_NO_ANSWER.fullmatch(cell))
+    return cell.lower() in MISSING_WORDS or cell in missing or bool(_NO_ANSWER.fullmatch(cell))
 
 
 def is_prose(row: Row) -> bool:
@@ -47,10 +47,11 @@ def figure_columns(body: Sequence[Row]) -> list[int]:
 
 
 def _are_figures(cells: Sequence[str]) -> bool:
-    if all(map(_FIGURE.fullmatch, cells[:3])):  # enough, and a wide table has many columns
+    if all(map(IN_DIGITS.fullmatch, cells[:3])):  # enough, and a wide table has many columns
         return True
-    n_figures = sum(map(is_figure, cells))
-    return n_figures > 0 and 2 * n_figures > sum(not is_no_answer(cell) for cell in cells)
+    if not any(map(IN_DIGITS.fullmatch, set(cells))):
+        return False
+    return 2 * sum(map(is_figure, cells)) > sum(not is_no_answer(cell) for cell in cells)
 
 
 def shown(row: Iterable[str]) -> str:

@@ -54,7 +54,9 @@ def choose_method(asked: str, kernel: Kernel, n_rows: int) -> str:
         warn(Notice("vecchia", most=MOST_EXACT_ROWS))
         return "vecchia"
     if asked == "centres" and n_rows < ROWS_IN_A_CENTRE:
-        raise YanagiError(f"method='centres' needs {ROWS_IN_A_CENTRE} rows or more; got n_samples={n_rows}.")
+        raise YanagiError(
+            f"method='centres' needs {ROWS_IN_A_CENTRE} rows or more; got n_samples={n_rows}.", setting="method"
+        )
     check_exact_fits(kernel, n_rows)
     return "centres" if asked == "centres" else "exact"
 

@@ -86,10 +86,14 @@ class ImpurityCaller:
         elif (weights % 1).any():
             raise YanagiError(
                 "The weights are not whole numbers, so the criterion has to take them: "
-                "give it a parameter named `weights`."
+                "give it a parameter named `weights`.",
+                setting="criterion",
             )
         else:
             impurity = self._function(np.repeat(y, weights.astype(np.int64)))
         if np.ndim(impurity) or impurity is None or not np.isfinite(impurity):
-            raise YanagiError(f"The criterion must return one finite number, but for {y[:5]} it gave {impurity!r}.")
+            raise YanagiError(
+                f"The criterion must return one finite number, but for {y[:5]} it gave {impurity!r}.",
+                setting="criterion",
+            )
         return float(impurity) * weights.sum()
