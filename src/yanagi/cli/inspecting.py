@@ -28,10 +28,10 @@ def _is_model(path: Path) -> bool:
 def _table_text(file: str, reading: dict[str, Any]) -> str:
     record = read_with_record(file, **reading)[1]
     columns = [
-        [name, kind, f"{gaps:,}", f"{distinct:,}", example, how]
-        for name, kind, how, gaps, distinct, example in record.columns.rows()
+        [name, kind, f"{n_missing:,}", f"{distinct:,}", example, how]
+        for name, kind, how, n_missing, distinct, example in record.columns.rows()
     ]
-    headers = ["column", "kind", "gaps", "distinct", "example", "read as"]
+    headers = ["column", "kind", "missing", "distinct", "example", "read as"]
     return f"{aligned([], list(record.facts.items()))}\n\n{aligned(headers, columns, (2, 3))}"
 
 
@@ -47,5 +47,9 @@ def _model_text(path: Path) -> str:
         "task": model.outcome_.task.description,
         "rows": f"{model.n_rows_:,}",
     }
-    columns = [[column.name, column.kind, "yes" * column.has_gaps, values_text(column)] for column in model.schema_]
-    return f"{aligned([], list(facts.items()))}\n\n{aligned(['column', 'kind', 'gaps', 'values in training'], columns)}"
+    columns = [
+        [column.name, column.kind, "yes" if column.has_gaps else "", values_text(column)] for column in model.schema_
+    ]
+    return (
+        f"{aligned([], list(facts.items()))}\n\n{aligned(['column', 'kind', 'missing', 'values in training'], columns)}"
+    )

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from yanagi.arrays.row_set import RowSet
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
-from yanagi.core.wording import counted
 from yanagi.data.dataset import Dataset
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
@@ -140,7 +139,7 @@ def validation_rows(dataset: Dataset, factors: Factors, outcome: Outcome, model_
     if not usable.any():
         raise YanagiError("No row of X_val has an outcome that the model could predict.")
     if not usable.all():
-        warn(f"Left out {counted(int((~usable).sum()), 'row')} of X_val whose outcome is missing or a new class.")
+        warn(Notice("unusable_validation_rows", count=int((~usable).sum())))
     return rows.take(usable)
 
 

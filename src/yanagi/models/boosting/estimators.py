@@ -99,7 +99,9 @@ class BoostingRegressor(Boosting, Regressor):
         check_number("tweedie_power", self.tweedie_power, at_least=1, at_most=2, also=("auto",))
         for setting, loss in _LOSS_OF_SETTING.items():
             if getattr(self, setting) != "auto" and self.loss != loss:
-                raise YanagiError(f"{setting} belongs to loss={loss!r}. Set that loss, or leave out {setting}.")
+                raise YanagiError(
+                    f"{setting} belongs to loss={loss!r}. Set that loss, or leave out {setting}.", setting=setting
+                )
         if callable(self.loss):
             return OwnLoss(function=self.loss)
         match self.loss:

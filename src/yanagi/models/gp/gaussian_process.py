@@ -161,7 +161,9 @@ class GaussianProcess(Regressor):
     ) -> tuple[Observations, float]:
         """The centres and their noise. Intervals then come from the rows' held-out errors, which are taken here."""
         if noise == 0:
-            raise YanagiError("method='centres' needs a noise above 0. Give one, or use method='exact'.")
+            raise YanagiError(
+                "method='centres' needs a noise above 0. Give one, or use method='exact'.", setting="method"
+            )
         with blas_threads(thread_count(self.n_jobs)):
             found = on_centres(kernel, noise, rows)
         predictions = np.empty(self.n_rows_)
@@ -177,7 +179,10 @@ class GaussianProcess(Regressor):
         if self.normalize:
             self.scaling_ = Scaling.learn(matrix, self.design_.is_dummy, training.outcome, weights)
         elif np.abs(training.outcome).max() > _LARGEST_RAW_OUTCOME:
-            raise YanagiError(f"The outcome {self.outcome_.label!r} is too large to use unscaled. Set normalize=True.")
+            raise YanagiError(
+                f"The outcome {self.outcome_.label!r} is too large to use unscaled. Set normalize=True.",
+                setting="normalize",
+            )
         else:
             self.scaling_ = Scaling.none(self.design_.width)
         return Observations(self.scaling_.points(matrix), self.scaling_.targets(training.outcome), weights)
