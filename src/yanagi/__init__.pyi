@@ -28,9 +28,12 @@ from .grouped.fit_many import fit_many as fit_many
 from .io.reading import read_table as read_table
 from .loading import load as load
 from .metrics.lookup import metric as metric
+from .models.base import Classifier as Classifier
+from .models.base import Regressor as Regressor
 from .models.blend import Blend as Blend
 from .models.boosting.estimators import BoostingClassifier as BoostingClassifier
 from .models.boosting.estimators import BoostingRegressor as BoostingRegressor
+from .models.family import Family as Family
 from .models.gp.gaussian_process import GaussianProcess as GaussianProcess
 from .models.linear.anova import anova as anova
 from .models.linear.least_squares import LinearRegression as LinearRegression
@@ -51,6 +54,7 @@ from .recipes.selectors import nominal as nominal
 from .recipes.selectors import numeric as numeric
 from .recipes.selectors import ordered as ordered
 from .recipes.selectors import starts_with as starts_with
+from .recipes.steps.base import Step as Step
 from .recipes.workflow import Workflow as Workflow
 from .selection.comparison import Comparison as Comparison
 from .selection.comparison import compare as compare

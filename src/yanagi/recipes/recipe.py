@@ -1,5 +1,6 @@
 """A recipe: the steps that prepare a table for a model, written down before anything is learned."""
 
+import copy
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -76,7 +77,7 @@ class Recipe:
         chosen = Selector.of(*columns) if columns else usual
         if chosen is None:
             raise YanagiError(f"{kind} needs columns: give their names, or a selector such as yanagi.numeric().")
-        return replace(self, steps=(*self.steps, STEPS[kind](chosen, *settings)))
+        return replace(self, steps=(*self.steps, STEPS[kind](*settings, columns=chosen)))
 
     @documented(RECIPES)
     def log(self, *columns: Choice, base: float | None = None, offset: float = 0) -> "Recipe":
@@ -305,9 +306,9 @@ class Recipe:
 
         Parameters
         ----------
-        function : function or transformer
-            A function from a Polars frame of the picked columns to the frame that replaces them, or a scikit-learn
-            transformer. A function must treat each row alone.
+        function : function, transformer or Step
+            A function from a Polars frame of the picked columns to the frame that replaces them, a scikit-learn
+            transformer, or an instance of your subclass of `Step`. It must treat each row alone.
         *columns : str, selector or list
             The columns. By default they are all the predictors.
         learn : function, optional
@@ -318,7 +319,15 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("step", columns, everything(), function, learn)
+        if isinstance(function, type) and issubclass(function, Step):
+            raise YanagiError(f"Pass a step and not its class: {function.__name__}().")
+        if not isinstance(function, Step):
+            return self._then("step", columns, everything(), function, learn)
+        if learn is not None:
+            raise YanagiError("A Step learns in its own fit. Leave out learn=.")
+        step = copy.copy(function)  # `replace` would fail on a subclass that has an `__init__` of its own
+        object.__setattr__(step, "columns", Selector.of(*columns) if columns else Selector.of(step.columns))
+        return replace(self, steps=(*self.steps, step))
 
     @property
     def _step_ids(self) -> list[str]:
@@ -348,11 +357,11 @@ class Recipe:
             raise YanagiError(
                 f"The recipe has no setting {listing(unknown)}. It has {listing(self.settings, most=20)}."
             )
-        steps = tuple(
-            replace(step, **{k: settings[f"{id_}__{k}"] for k in step.settings if f"{id_}__{k}" in settings})
-            for id_, step in zip(self._step_ids, self.steps, strict=True)
-        )
-        return Recipe(settings.get("formula", self.formula), steps)
+        steps = []
+        for id_, step in zip(self._step_ids, self.steps, strict=True):
+            changes = {name: settings[f"{id_}__{name}"] for name in step.settings if f"{id_}__{name}" in settings}
+            steps.append(replace(step, **changes) if changes else step)
+        return Recipe(settings.get("formula", self.formula), tuple(steps))
 
     def target(self, dataset: Dataset, classify: bool | None, positive: Any) -> Target:
         """The outcome as the formula and the steps make it."""
@@ -473,6 +482,12 @@ class Recipe:
         def plain(value: Any) -> Any:
             return {"selector": value.to_json()} if isinstance(value, Selector) else value
 
+        for step in self.steps:
+            if STEPS.get(step.name) is not type(step):
+                raise YanagiError(
+                    f"Cannot save the step {type(step).__name__}: a model file holds only yanagi's own parts, and "
+                    "never code. Use a built-in step in its place, or pickle the model."
+                )
         steps = [[step.name, {name: plain(value) for name, value in vars(step).items()}] for step in self.steps]
         return {"formula": self.formula, "steps": steps}
 

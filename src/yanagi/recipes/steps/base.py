@@ -1,5 +1,6 @@
 """What a step is, and the common kind that turns each of its columns into others."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple
@@ -10,11 +11,14 @@ from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.core.wording import counted
+from yanagi.data.conversion import to_polars
+from yanagi.data.frames import Table
 from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Training
 from yanagi.data.values import Values, level_text, values_of
-from yanagi.recipes.selectors import Selector
+from yanagi.recipes.selectors import Selector, everything
 
 Sources = dict[str, frozenset[str] | None]
 Replacements = dict[str, list[pl.Series]]
@@ -57,32 +61,128 @@ class Context:
         return Values("category", codes, tuple(text[code] for code in order), declared=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
-    """A subclass's further fields are its settings, which a search can change."""
+    """The base class for a recipe's step of your own. Add one to a recipe with `Recipe.step`.
+
+    Write `transform` and, if the step learns from the training rows, `fit`. Make the subclass a frozen dataclass:
+    its fields are then settings that a search can change, as `clip__share` below. A model file cannot hold it.
+
+    Parameters
+    ----------
+    columns : selector, default everything()
+        The columns that the step takes. `Recipe.step` sets them.
+
+    Attributes
+    ----------
+    name : str
+        In a recipe's settings and `tidy()`. By default, the name of the class in snake case.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import polars as pl
+    >>> import yanagi as yg
+    >>> @dataclass(frozen=True)
+    ... class Clip(yg.Step):
+    ...     share: float = 0.01
+    ...
+    ...     def fit(self, frame, context):
+    ...         return {column.name: column.quantile(1 - self.share) for column in frame}
+    ...
+    ...     def transform(self, frame, state):
+    ...         return frame.select(pl.col(name).clip(upper_bound=top) for name, top in state.items())
+    >>> yg.Recipe("price ~ .").step(Clip(0.05), yg.numeric()).settings["clip__share"]
+    0.05
+    """
 
     name: ClassVar[str]
-    columns: Selector
+    columns: Selector = field(default=everything(), kw_only=True)
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
+
+    def __eq__(self, other: object) -> bool:
+        """Resampling lets equal recipes share their work, so attributes that are not fields count too."""
+        return type(other) is type(self) and vars(other) == vars(self)
 
     @property
     def settings(self) -> dict[str, Any]:
+        """What a search can change."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "columns"}
+
+    def fit(self, frame: pl.DataFrame, context: Context) -> Any:
+        """Learn from the training rows. The step itself must not change.
+
+        Parameters
+        ----------
+        frame : polars.DataFrame
+            The picked columns.
+        context : Context
+            `context.weights` has the rows' weights or None, and `context.training.outcome` their outcome.
+
+        Returns
+        -------
+        object
+            Whatever `transform` needs. By default, None.
+        """
+        return None
+
+    def transform(self, frame: pl.DataFrame, state: Any) -> Any:
+        """Make the columns that take the place of the picked ones.
+
+        Parameters
+        ----------
+        frame : polars.DataFrame
+            The picked columns, of training rows or of new ones.
+        state : object
+            What `fit` returned.
+
+        Returns
+        -------
+        table
+            A row for each of `frame`, made from that row alone.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method transform(self, frame, state).")
+
+    def fit_transform(self, frame: pl.DataFrame, context: Context) -> tuple[Any, Any]:
+        """The state, and what becomes of the training rows. Override it to treat those apart, as in cross-fitting."""
+        state = self.fit(frame, context)
+        return state, self.transform(frame, state)
+
+    # A recipe calls the four methods below, with all of its columns. Our own steps override these.
 
     def learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
         """What is learned from the training rows, and those rows after the step."""
-        raise NotImplementedError
+        names = self.columns.pick(frame.schema, context.outcome_name)
+        state, made = self.fit_transform(frame[:, names], context)
+        made = self._checked(made, len(frame))
+        others = [name for name in frame.columns if name not in names]
+        fresh = unique_names(made.columns, [*others, context.outcome_name or ""])
+        learned = {"inputs": names, "state": state, "outputs": dict(zip(made.columns, fresh, strict=True))}
+        return learned, _with_outputs(frame, made, learned)
 
     def apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
         """New rows after the step."""
-        raise NotImplementedError
+        made = self.transform(frame[:, learned["inputs"]], learned["state"])
+        return _with_outputs(frame, self._checked(made, len(frame)), learned)
 
     def facts(self, learned: Any) -> list[Fact]:
         """What was learned, for people."""
-        raise NotImplementedError
+        return [Fact(name, "added") for name in learned["outputs"].values() if name not in learned["inputs"]]
 
     def trace(self, learned: Any, sources: Sources) -> Sources:
-        """The original columns behind each column, after the step."""
-        raise NotImplementedError
+        """The original columns behind each column, after the step. None where that is unknown."""
+        return sources | dict.fromkeys(learned["outputs"].values())
+
+    def _checked(self, made: Any, n_rows: int) -> pl.DataFrame:
+        table = table_of(made)
+        if table.n_rows != n_rows:
+            raise YanagiError(
+                f"A step must keep every row, but {self!r} made {table.n_rows:,} of {counted(n_rows, 'row')}."
+            )
+        return to_polars(table).fill_nan(None)
 
     def require_numbers(self, series: pl.Series) -> None:
         if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
@@ -95,6 +195,17 @@ class Step:
         defaults = {each.name: each.default for each in fields(self)}
         changed = [f", {name}={value!r}" for name, value in self.settings.items() if value != defaults[name]]
         return f"{self.name}({self.columns!r}{''.join(changed)})"
+
+
+def table_of(made: Any) -> Table:
+    """What a user's step returns: any table, or a sparse matrix."""
+    return Table.of(made.toarray() if hasattr(made, "toarray") else made)
+
+
+def _with_outputs(frame: pl.DataFrame, made: pl.DataFrame, learned: dict[str, Any]) -> pl.DataFrame:
+    Table.of(made).require(learned["outputs"])
+    others = [series for series in frame if series.name not in learned["inputs"]]
+    return pl.DataFrame([*others, *(made[name].alias(output) for name, output in learned["outputs"].items())])
 
 
 @dataclass(frozen=True, repr=False)
