@@ -111,6 +111,16 @@ class Units:
         shares = [self._middles(units) / self.sizes[units].sum() for units in strata]
         return np.concatenate(strata)[np.concatenate(shares).argsort(kind="stable")]
 
+    def dealt_in_turn(self, order: Indices, n_folds: int) -> Indices:
+        """Each row's fold, where the units in `order` go to one fold after another, whatever their sizes.
+
+        An order that runs stratum by stratum gives each fold its share of each stratum.
+        """
+        fold_of_unit = np.empty(len(order), np.min_scalar_type(n_folds))
+        for fold in range(n_folds):
+            fold_of_unit[order[fold::n_folds]] = fold
+        return self.for_rows(fold_of_unit)
+
     def _middles(self, order: Indices) -> Floats:
         """For each unit, the rows before it in this order and half of its own."""
         if self.are_rows:
@@ -147,15 +157,17 @@ def dealt_folds(units: Units, n_folds: int, rng: np.random.Generator) -> list[Fo
     """Folds that are even in size and in each stratum."""
     units.require(n_folds, counted(n_folds, "fold"))
     order = units.shuffled(rng)
-    fold_of_unit = np.empty(len(order), np.min_scalar_type(n_folds))
     if units.sizes.max() == 1:
-        for fold in range(n_folds):
-            fold_of_unit[order[fold::n_folds]] = fold
-    else:
-        # Large groups go first. Sizes count only roughly, so that repeats differ.
-        order = order[np.argsort(-np.log2(units.sizes[order]).astype(np.int8), kind="stable")]
-        fold_of_unit[order] = _balanced(units.sizes[order], n_folds)
-    fold_of_row = units.for_rows(fold_of_unit)
+        return folds_from(units.dealt_in_turn(order, n_folds), n_folds)
+    # Large groups go first. Sizes count only roughly, so that repeats differ.
+    order = order[np.argsort(-np.log2(units.sizes[order]).astype(np.int8), kind="stable")]
+    fold_of_unit = np.empty(len(order), np.min_scalar_type(n_folds))
+    fold_of_unit[order] = _balanced(units.sizes[order], n_folds)
+    return folds_from(units.for_rows(fold_of_unit), n_folds)
+
+
+def folds_from(fold_of_row: Indices, n_folds: int) -> list[Fold]:
+    """The folds that each assess the rows which bear their number."""
     return [Fold(np.flatnonzero(fold_of_row != k), np.flatnonzero(fold_of_row == k)) for k in range(n_folds)]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.copies import copy_keys, holds_copies
+from yanagi.arrays.folds import Units
 from yanagi.arrays.random import random_bits
 from yanagi.arrays.row_set import RowSet
 
@@ -62,7 +63,9 @@ def one_holdout(sample: RowSet, share: float, seed: int) -> Tail:
 
 def folds(table: RowSet, n_folds: int, seed: int, by_class: bool) -> list[Listed]:
     """Deal out whole groups, or single rows, so that each fold gets its share of each class."""
-    _, first_rows, unit = np.unique(_random_order(table, seed).positions(table), return_index=True, return_inverse=True)
-    dealt = np.argsort(table.outcome[first_rows], kind="stable") if by_class else np.arange(len(first_rows))
-    fold = np.argsort(dealt)[unit] % n_folds
-    return [Listed(fold == k) for k in range(min(n_folds, len(dealt)))]
+    classes = table.outcome.astype(np.intp) if by_class else None
+    units = Units.of(table.n_rows, classes, _random_order(table, seed).positions(table))
+    n_units = len(units.sizes)
+    order = units.by_stratum(np.arange(n_units))  # the units are numbered in a random order already
+    fold_of_row = units.dealt_in_turn(order, n_folds)
+    return [Listed(fold_of_row == k) for k in range(min(n_folds, n_units))]
