@@ -20,9 +20,11 @@ from yanagi.analysis.review import scored
 from yanagi.analysis.screening import giveaways
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.progress import showing, steps
+from yanagi.core.types import ClientLike, ColumnLike, Label, SeedLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames import Table
@@ -38,8 +40,9 @@ _TRAINING_SHARE = 0.8
 _FEWEST_DATES = 5
 
 
+@documented()
 def analyze(
-    data: Any,
+    data: TableLike,
     target: str | None = None,
     *,
     formula: str | None = None,
@@ -49,44 +52,74 @@ def analyze(
     metric: MetricLike | None = None,
     drop: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
-    weights: Any = None,
-    time: Any = None,
-    group: Any = None,
+    weights: ColumnLike | None = None,
+    time: ColumnLike | None = None,
+    group: ColumnLike | None = None,
     tune: int = 0,
     task: str | None = None,
-    positive: Any = None,
-    random_state: Any = 0,
+    positive: Label | None = None,
+    random_state: SeedLike = 0,
     n_jobs: int | None = None,
-    client: Any = None,
+    client: ClientLike | None = None,
     progress: bool = True,
 ) -> Analysis:
     """Compare models on 80% of the rows, test the best once on the rest, and fit it again to all of them.
 
-    Args:
-        data: A table, with the outcome among its columns. A long Dask DataFrame is compared and tested on a
-            sample, and the best model is fitted to all of it on the cluster.
-        target: The column to predict.
-        formula: In place of `target`, such as `log(price) ~ . - x`.
-        model: "auto" compares several and tries their blend. Or one of "boosting", "forest", "tree", "linear",
-            "ridge" and "gp".
-        settings: For every candidate that has a setting of that name. With a loss, a class weight or a constraint,
-            only the candidates that obey it compete, and they are judged by that loss.
-        monotone: "up" or "down" for each column with which the prediction may only rise or only fall, such as
-            `{"income": "down"}`. Of two classes, it speaks of the chance of the positive one.
-        metric: What ranks the candidates and judges the best: a name such as "mae", "roc_auc" or "pinball_0.9", or
-            a function of (truth, prediction). By default it is the loss in `settings`, or else RMSE or log loss.
-        drop: Columns to leave out.
-        keep: Columns to use although they look like ids, with even their rarest levels.
-        weights: How much each row counts. This, `time` and `group` are each a column's name or an array.
-        time: Test on the latest rows, and compare on successive periods.
-        group: Keep each group on one side of every split.
-        tune: Try this many settings of the best model.
-        task: "regression" or "classification". By default a number is regression unless it has two values.
-        positive: The class of interest, of two; the last in sorted order by default.
-        random_state: The same seed gives the same answer.
-        n_jobs: The number of threads; all cores by default.
-        client: A Dask client or a scheduler's address, to compare and tune on that cluster.
-        progress: Draw progress bars, in a terminal or a notebook.
+    Parameters
+    ----------
+    data : table
+        A table with the outcome among its columns. A long Dask DataFrame is compared and tested on a sample, and the
+        best model is fitted to all of it on the cluster.
+    target : str, optional
+        The column to predict.
+    formula : str, optional
+        The outcome and the predictors in place of `target`, such as `"log(price) ~ . - x"`.
+    model : str, default="auto"
+        `"auto"` compares several models and tries their blend. One alone is `"boosting"`, `"forest"`, `"tree"`,
+        `"linear"`, `"ridge"` or `"gp"`.
+    settings : dict, optional
+        Values for every candidate that has a setting of that name. With a loss, a class weight or a constraint, only
+        the candidates that obey it compete, and they are judged by that loss.
+    monotone : dict, optional
+        `"up"` or `"down"` for each column with which the prediction may only rise or only fall, such as
+        `{"income": "down"}`. Of two classes, it speaks of the chance of the positive one.
+    metric : str or function, optional
+        What ranks the candidates and judges the best. It is a name such as `"mae"`, `"roc_auc"` or `"pinball_0.9"`, or
+        a function of `(truth, prediction)`. By default it is the loss in `settings`, or else RMSE or log loss.
+    drop : str or list of str, default=()
+        Columns to leave out.
+    keep : str or list of str, default=()
+        Columns to use although they look like ids, with even their rarest levels.
+    weights : str or array, optional
+        How much each row counts, in the fits and in the scores.
+    time : str or array, optional
+        Each row's time. The test is then on the latest rows, and the comparison on successive periods.
+    group : str or array, optional
+        Each row's group, which stays on one side of every split. It does not go with `time`.
+    tune : int, default=0
+        How many settings of the best model to try.
+    task : {"regression", "classification"}, optional
+        The kind of outcome. By default a number is regression unless it has two values.
+    $positive
+    $random_state
+    $n_jobs
+    client : Dask client, Dask cluster or str, optional
+        A cluster to compare and tune on, or its scheduler's address.
+    $progress
+
+    Returns
+    -------
+    Analysis
+        The chosen `model`, with its test scores, the leaderboard and the report.
+
+    Examples
+    --------
+    $diamonds
+    >>> analysis = yg.analyze(diamonds, formula="log(price) ~ log(carat) + clarity", model="linear")
+    >>> analysis.leaderboard["model"].to_list()
+    ['linear', 'baseline']
+    >>> analysis.model.predict(diamonds[:3], scale="original").shape
+    (3,)
     """
     command = _as_a_call(locals())
     seed = seed_from(random_state)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.wording import listing
 from yanagi.metrics import classification, regression
@@ -64,6 +65,7 @@ class UserMetric:
 MetricLike = str | Callable[..., float] | UserMetric
 
 
+@documented()
 def metric(
     function: Callable[..., float],
     *,
@@ -71,12 +73,34 @@ def metric(
     greater_is_better: bool | None = None,
     probabilities: bool | None = None,
 ) -> UserMetric:
-    """Describe a function `f(truth, prediction)` for use as a metric. A bare function gets these defaults.
+    """Describe a function of your own for use as a metric. A bare function gets these defaults.
 
-    `greater_is_better` is found by scoring perfect predictions against poor ones. For classes, the function
-    gets labels; with `probabilities` it gets 0/1 and the positive class's probability or, for many classes,
-    codes and a matrix. That is the default where its second parameter has `prob` or `score` in its name.
-    Weights are passed as `sample_weight`, and the positive class as `pos_label`.
+    Parameters
+    ----------
+    function : function
+        It takes `(truth, prediction)` and returns a number. Weights are passed to it as `sample_weight`, and the
+        positive class as `pos_label` if it takes that.
+    name : str, optional
+        What tables call the metric. By default it is the function's name.
+    greater_is_better : bool, optional
+        The metric's direction. By default it is found by scoring perfect predictions against poor ones.
+    probabilities : bool, optional
+        For classes, whether the function gets probabilities in place of labels. It then gets 0/1 and the positive
+        class's probability or, for many classes, codes and a matrix. By default it does if its second parameter has
+        `prob` or `score` in its name.
+
+    Returns
+    -------
+    UserMetric
+        What to pass as `metrics=` or `metric=`.
+
+    Examples
+    --------
+    $diamonds
+    >>> bias = yg.metric(lambda truth, fitted: abs((fitted - truth).mean()), name="bias", greater_is_better=False)
+    >>> model = yg.LinearRegression("price ~ carat").fit(diamonds)
+    >>> round(yg.evaluate(model, diamonds, metrics=bias)["estimate"].item(), 6)
+    0.0
     """
     check_choice("greater_is_better", greater_is_better, (None, True, False))
     check_choice("probabilities", probabilities, (None, True, False))

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import numpy as np
 import polars as pl
@@ -28,6 +28,12 @@ from yanagi.recipes.selectors import Choice, Selector, dates, everything, nomina
 from yanagi.recipes.steps import STEPS, Step
 
 _STEPS_ON_LEVELS = ("dummy", "lump", "ordinal_score", "target_encode")
+
+
+class Transformer(Protocol):
+    """One of scikit-learn's transformers."""
+
+    def transform(self, X: Any, /) -> Any: ...
 
 
 def outcome_name(outcome: Outcome, predictors: Sequence[str]) -> str | None:
@@ -301,7 +307,12 @@ class Recipe:
         return self._then("drop_correlated", columns, numeric(), threshold)
 
     @documented(RECIPES)
-    def step(self, function: Any, *columns: Choice, learn: Callable[[pl.DataFrame], Any] | None = None) -> "Recipe":
+    def step(
+        self,
+        function: Callable[..., Any] | Transformer,
+        *columns: Choice,
+        learn: Callable[[pl.DataFrame], Any] | None = None,
+    ) -> "Recipe":
         """Add a step of your own. Such a recipe can be pickled, but cannot go in a model file.
 
         Parameters

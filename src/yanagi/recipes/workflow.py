@@ -82,7 +82,7 @@ class Workflow(Model):
     >>> recipe = yg.Recipe("price ~ carat + cut").log("price", "carat").ordinal_score()
     >>> workflow = yg.Workflow(recipe, yg.LinearRegression()).fit(diamonds)
     >>> workflow.tidy()["term"].to_list()
-    ['(Intercept)', 'carat', 'cut']
+    ['Intercept', 'carat', 'cut']
     """
 
     model_: Model
