@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 import yanagi as yg
 from yanagi.core.notices import collected
-from yanagi.distributed import connecting, forest, linear
+from yanagi.distributed import connecting, parts
 
 COLUMNS = "a + b + gappy + count + flag + shop + size"
 
@@ -36,9 +36,7 @@ def both_ways(model, table, frame, **beside):
     ],
     ids=["weighted", "robust", "clustered", "ridge", "ridge by groups"],
 )
-def test_linear_models_agree_to_rounding(client, table, partitioned, monkeypatch, tmp_path, model, beside):
-    if "groups" in beside:
-        monkeypatch.setattr(linear, "ROWS_FOR_KNOTS", 50)  # a sample that lacks levels
+def test_linear_models_agree_to_rounding(client, table, partitioned, tmp_path, model, beside):
     distant, local = both_ways(model, table, partitioned(table), **beside)
     distant.save(tmp_path / "model")
     distant = yg.load(tmp_path / "model")
@@ -70,7 +68,7 @@ def test_forests_have_the_local_trees(client, table, partitioned, large_from_100
 
 
 def test_a_forest_says_when_the_table_cannot_fit_in_a_worker(client, table, partitioned, monkeypatch):
-    monkeypatch.setattr(forest, "workers_of", lambda _: [connecting.Worker("", 1, memory=1e5)])
+    monkeypatch.setattr(parts, "workers_of", lambda _: [connecting.Worker("", 1, memory=1e5)])
     with pytest.raises(yg.YanagiError, match=r"binned table.* does not fit in a worker limited to 0\.0001 GB"):
         yg.ForestRegressor(formula="y ~ a").fit(partitioned(table))
 

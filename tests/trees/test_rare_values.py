@@ -65,7 +65,7 @@ def test_any_sharding_gives_one_model(monkeypatch):
     rows = prepared.training
     shards = [Shard(rows.take(slice(*span)), k) for k, span in enumerate(pairwise([0, 1, 1, 7000, 7100, 20_000]))]
     sharded = copy.copy(whole)
-    sharded.fit_shards(LocalShards(shards, n_jobs=1))
+    sharded._fit_shards(LocalShards(shards, n_jobs=1))
     assert_equal(pack(sharded.ensemble_), pack(whole.ensemble_))
 
 

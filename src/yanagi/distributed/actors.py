@@ -18,8 +18,7 @@ from distributed.actor import ProxyRPC
 
 from yanagi.core.errors import YanagiError
 from yanagi.distributed.connecting import workers_of
-from yanagi.distributed.jobs import packed
-from yanagi.distributed.parts import mistakes_among
+from yanagi.distributed.jobs import mistakes_among, packed
 from yanagi.parallel.threads import limited_to
 
 _MOST_LOSSES = 3  # in one call

@@ -15,6 +15,7 @@ from distributed import Client, KilledWorker, LocalCluster, get_client
 from distributed.deploy import Cluster
 
 from yanagi.core.errors import YanagiError
+from yanagi.parallel.partitions import Room
 
 _CONNECT_TIMEOUT = "distributed.comm.timeouts.connect"
 _SECONDS_TO_CONNECT = 4  # to try an address, unless the user has set that timeout
@@ -153,12 +154,13 @@ def workers_of(client: Client) -> list[Worker]:
     return [Worker(at, about["nthreads"], about["memory_limit"] or float("inf")) for at, about in sorted(found.items())]
 
 
-def check_room(worker: Worker, n_bytes: float, what: str, remedy: str) -> None:
+def check_room(worker: Worker, n_rows: int, room: Room) -> None:
     """Refuse work that would only get the worker killed."""
+    n_bytes = n_rows * (room.bytes_a_row + room.bytes_a_row_and_thread * worker.n_threads)
     if n_bytes > _USABLE_MEMORY * worker.memory:
         raise YanagiError(
-            f"{what} takes about {n_bytes / 1e9:.3g} GB, which does not fit in a worker limited to "
-            f"{worker.memory / 1e9:.3g} GB. {remedy}"
+            f"{room.what} takes about {n_bytes / 1e9:.3g} GB, which does not fit in a worker limited to "
+            f"{worker.memory / 1e9:.3g} GB. {room.remedy}"
         )
 
 

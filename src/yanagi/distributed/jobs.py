@@ -55,6 +55,11 @@ def packed(value: Any) -> bytes:
         raise YanagiError(f"The work cannot be sent to the cluster, as it does not pickle: {problem}") from problem
 
 
+def mistakes_among(values: list[Any]) -> list[YanagiError]:
+    """A user's mistake travels as a task's result."""
+    return [value for value in values if isinstance(value, YanagiError)]
+
+
 class Workers:
     """The executor on a cluster. Of a `functools.partial`, each argument goes to each worker once."""
 

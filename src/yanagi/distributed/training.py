@@ -1,6 +1,5 @@
 """From a Dask DataFrame to training rows that stay on the workers."""
 
-import functools
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +11,6 @@ from distributed import Client
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.row_set import RowSet, joined
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected, totalled, warn
@@ -22,6 +20,7 @@ from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.frames import Table, vector_values
 from yanagi.data.outcome import Outcome
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.preparation import find_outcome
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
@@ -35,19 +34,9 @@ from yanagi.models.internals import prepare
 
 @dataclass(frozen=True, kw_only=True)
 class Part(Training):
-    """One partition's training rows."""
+    """One partition's training rows. `rows` are their positions in the whole table."""
 
-    first_row: int = 0
-    """The number of training rows before them."""
-    first_table_row: int = 0
     warnings: tuple[Notice, ...] = ()
-
-    def row_number(self, row: int) -> int:
-        return self.first_table_row + super().row_number(row)
-
-    @property
-    def row_set(self) -> RowSet:
-        return RowSet(features=self.features, **self.arrays)
 
 
 @sizeof.register(Dataset)
@@ -58,7 +47,7 @@ def _size_of_rows(rows: Dataset) -> int:
 
 @sizeof.register(Part)
 def _size_of_part(part: Part) -> int:
-    return int(sizeof([*map(part.features.column, range(part.features.n_columns)), *part.arrays.values()]))
+    return int(sizeof([*map(part.features.column, range(part.features.n_columns)), *part.arrays.values(), part.rows]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,45 +57,7 @@ class Spread:
     factors: Factors
     outcome: Outcome
     parts: Parts
-    counts: list[int]
-    """Each part's rows, of which it has at least one."""
-    n_table_rows: int
-    weight_scale: float
-    header: Dataset
-    """The table's columns and roles, without rows."""
-    n_groups: int
-
-    @property
-    def n_rows(self) -> int:
-        return sum(self.counts)
-
-    def take(self, numbers: NDArray[Any] | None, features: bool = True) -> Training:
-        """Bring some training rows here, given in rising order, or all of them for None."""
-        starts = np.cumsum(self.counts)[:-1]
-        each = [None] * len(self.counts) if numbers is None else np.split(numbers, numbers.searchsorted(starts))
-        rows = joined(self.parts.map(functools.partial(_rows_among, features), each).gather())
-        n_classes = len(self.outcome.classes or ())
-        n_levels = self.factors.features.n_levels
-        positions = None if len(rows.outcome) == self.n_table_rows else rows.numbers
-        return Training(
-            features=rows.features,
-            **replace(rows, numbers=None).arrays,
-            n_levels=n_levels,
-            n_classes=n_classes,
-            weight_scale=self.weight_scale,
-            rows=positions,
-            n_table_rows=self.n_table_rows,
-        )
-
-    def sample(self, most: int) -> Training:
-        """Evenly spaced training rows."""
-        return self.take(np.arange(0, self.n_rows, -(-self.n_rows // most)))
-
-
-def _rows_among(features: bool, part: Part, numbers: NDArray[Any] | None) -> RowSet:
-    rows = np.arange(len(part.outcome)) if numbers is None else numbers - part.first_row
-    whole = part.row_set if features else replace(part.row_set, features=Columns([], len(part.outcome)))
-    return replace(whole.take(rows), numbers=part.first_table_row + (rows if part.rows is None else part.rows[rows]))
+    rows: PartitionedTraining
 
 
 def checked_frame(data: Any) -> dd.DataFrame:
@@ -122,8 +73,8 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
     """Learn the outcome, the schema and the formula's factors, and encode each partition where it lies."""
     raw = _partitions(client, checked_frame(data), beside)
     formula = getattr(model, "formula", None)
-    header = _rows_of(data._meta, *(given._meta if isinstance(given, dd.Series) else given for given in beside))
-    question = Question(*find_outcome(header, formula), bool(model._classifies))
+    empty = _rows_of(data._meta, *(given._meta if isinstance(given, dd.Series) else given for given in beside))
+    question = Question(*find_outcome(empty, formula), bool(model._classifies))
     survey: Survey = raw.map(question.survey, range(len(raw.futures))).reduce(question.merge)
     check_partitions_aligned(survey)
     with collected() as warnings:
@@ -140,35 +91,34 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
     factors = _relearned(prepared.factors, question, raw) if prepared.factors.learned else prepared.factors
     factors = replace(factors, summary=_summary(factors.inputs, prepared.outcome, question, raw, counts))
     table_rows = np.cumsum([0, *(census.n_rows for census in survey.censuses)])
-    places = zip(censuses, np.cumsum([0, *counts[:-1]]).tolist(), table_rows[used].tolist(), strict=True)
-    parts = raw.map(
-        _Encoder(
-            question=question,
-            factors=factors,
-            outcome=prepared.outcome,
-            groups=groups,
-            weight_scale=scale,
-            is_weighted=is_weighted,
-        ),
-        list(places),
+    n_table_rows = int(table_rows[-1])
+    encoder = _Encoder(
+        question=question,
+        factors=factors,
+        outcome=prepared.outcome,
+        groups=groups,
+        weight_scale=scale,
+        is_weighted=is_weighted,
+        n_table_rows=n_table_rows,
     )
+    parts = raw.map(encoder, list(zip(censuses, table_rows[used].tolist(), strict=True))).kept()
     said = [notice for found in parts.map(_warnings_of).gather() for notice in found]
     for notice in totalled(survey.warnings + said):
         warn(notice)
     for notice in warnings:
         if notice.count is None:  # a count of the witnesses alone would mislead
             warn(notice)
-    n_groups = 0 if groups is None else len(groups.levels) + bool(survey.groups.isna().any())
-    return Spread(
-        factors=factors,
-        outcome=prepared.outcome,
-        parts=parts,
-        counts=counts,
-        n_table_rows=int(table_rows[-1]),
+    header = replace(
+        prepared.training.take(slice(0)),
+        features=Columns(np.empty((0, len(factors.features)))),
+        n_levels=factors.features.n_levels,
+        weights=np.empty(0) if is_weighted else None,
         weight_scale=scale,
-        header=header,
-        n_groups=n_groups,
+        n_table_rows=n_table_rows,
+        source=empty,
     )
+    training = PartitionedTraining(parts=parts, counts=counts, header=header)
+    return Spread(factors=factors, outcome=prepared.outcome, parts=parts, rows=training)
 
 
 def _partitions(client: Client, data: dd.DataFrame, beside: tuple[Any, ...]) -> Parts:
@@ -258,9 +208,10 @@ class _Encoder:
     groups: Column | None
     weight_scale: float
     is_weighted: bool
+    n_table_rows: int
 
-    def __call__(self, part: Dataset, place: tuple[Census, int, int]) -> Part:
-        census, first_row, first_table_row = place
+    def __call__(self, part: Dataset, place: tuple[Census, int]) -> Part:
+        census, first_table_row = place
         with collected():  # the survey has warned of all this
             positions, rows, _, weights, found = self.question.counted(part)
             columns = self.factors.inputs.encode(rows.table)
@@ -283,10 +234,8 @@ class _Encoder:
             time=read_time(rows.table, rows.time),
             n_classes=n_classes,
             weight_scale=self.weight_scale,
-            rows=positions,
-            n_table_rows=census.n_rows,
-            first_row=first_row,
-            first_table_row=first_table_row,
+            rows=first_table_row + (np.arange(census.n_rows) if positions is None else positions),
+            n_table_rows=self.n_table_rows,
             warnings=tuple(warnings),
         )
 

@@ -15,6 +15,7 @@ from yanagi.data.dataset import Dataset
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.grouped.groups import Groups
 from yanagi.linear import inference
 from yanagi.linear.grouped import GroupFits, fit_groups
@@ -51,7 +52,8 @@ class Batch:
         prepared = prepare(model, dataset)
         if prepared.factors.learned or not isinstance(model.fit_intercept, bool):
             return None
-        training = complete_rows(prepared.factors, without_rounding(prepared.factors, prepared.training))
+        rows = PartitionedTraining.of(without_rounding(prepared.factors, prepared.training))
+        training = complete_rows(prepared.factors, rows).gathered()
         design = Design.learn(prepared.factors, training, imputes=False, contrasts=True, intercept=model.fit_intercept)
         size = design.width + 2
         is_large = len(groups) * size**2 > _MOST_CELLS or dataset.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT

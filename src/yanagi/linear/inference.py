@@ -1,16 +1,18 @@
 """Standard errors, tests and summary statistics. The tests also take the arrays of many fits at once."""
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from yanagi.arrays.model_matrix import Matrix
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Indices
+from yanagi.linear.blocks import Block
 from yanagi.linear.least_squares import LeastSquares
 from yanagi.linear.qr import MOST_INFLATION
+from yanagi.parallel.partitions import Partitions
 
 ERRORS_BY_ROW = "classical", "HC0", "HC1", "HC2", "HC3"
 """The kinds of standard error that take the rows as independent."""
@@ -30,29 +32,66 @@ def robust_weights(
     return squares / np.where(leverage < _FULL_LEVERAGE, 1 - leverage, np.inf) ** (1 if kind == "HC2" else 2)
 
 
-def sandwich_root(fit: LeastSquares, matrix: Matrix, residuals: Floats, weights: Floats | None, kind: str) -> Floats:
+def sandwich_root(fit: LeastSquares, blocks: Partitions[Block], kind: str) -> Floats:
     """C such that CC' is the covariance of the coordinates in the fit's basis, robust to unequal variances."""
+    return root_of(blocks.map(functools.partial(_meat, fit, kind)).reduce(sum), fit)
+
+
+def _meat(fit: LeastSquares, kind: str, block: Block) -> Floats:
     basis = fit.basis
-    weights = np.ones(matrix.n_rows) if weights is None else weights
+    matrix = block.matrix
+    residuals = block.residuals(fit.coefficients)
+    weights = np.ones(matrix.n_rows) if block.weights is None else block.weights
     parts = robust_weights(kind, residuals, weights, lambda: basis.squared_lengths(matrix), fit.n_rows, fit.rank)
     if fit.inflation <= MOST_INFLATION:
         products = matrix.cross_products(parts, basis.shift)[np.ix_(basis.kept, basis.kept)]
-        return root_of(basis.inverse.T @ products @ basis.inverse, fit)
+        return basis.inverse.T @ products @ basis.inverse
     meat = np.zeros((fit.rank, fit.rank))
     coordinates_of = basis.coordinates(matrix)
     for rows in matrix.blocks():
         scores = coordinates_of(rows) * np.sqrt(parts[rows, None])
         meat += scores.T @ scores
-    return root_of(meat, fit)
+    return meat
 
 
-def clustered_root(
-    fit: LeastSquares, matrix: Matrix, residuals: Floats, weights: Floats | None, clusters: NDArray[Any]
-) -> Floats:
-    """As `sandwich_root`, robust to correlation within clusters, which are codes."""
-    factors = residuals if weights is None else weights * residuals
+class _ClusterScores(NamedTuple):
+    """Of some blocks."""
+
+    meat: Floats
+    """The cross products of the scores of the clusters that lie in just one block."""
+    codes: Indices
+    """The other clusters."""
+    scores: Floats
+    """A row for each of those, so far."""
+
+
+def clustered_root(fit: LeastSquares, blocks: Partitions[Block]) -> Floats:
+    """As `sandwich_root`, robust to correlation within the blocks' groups."""
+    present = blocks.map(lambda block: np.bincount(block.groups) > 0)
+    n_blocks = present.reduce(_counted).astype(np.intp)
+    found = blocks.map(functools.partial(_cluster_scores, fit, n_blocks > 1)).reduce(_by_cluster)
+    n_clusters = np.count_nonzero(n_blocks)
+    correction = n_clusters / (n_clusters - 1) * (fit.n_rows - 1) / max(fit.n_rows - fit.rank, 1)
+    return root_of(correction * (found.meat + found.scores.T @ found.scores), fit)
+
+
+def _counted(parts: list[NDArray[Any]]) -> Indices:
+    total = np.zeros(max(map(len, parts)), np.intp)
+    for counts in parts:
+        total[: len(counts)] += counts
+    return total
+
+
+def _cluster_scores(fit: LeastSquares, is_spread: NDArray[np.bool_], block: Block) -> _ClusterScores:
+    """A cluster's score is its sum of weight times residual times row, in the fit's basis."""
+    matrix = block.matrix
+    clusters = np.asarray(block.groups)
+    residuals = block.residuals(fit.coefficients)
+    factors = residuals if block.weights is None else block.weights * residuals
     counts = np.bincount(clusters)
+    goes_on = is_spread[: len(counts)] & (counts > 0)
     meat = np.zeros((fit.rank, fit.rank))
+    unfinished = []
     step = _CELLS_OF_CLUSTERS // (matrix.width + 1)
     order = np.argsort(clusters) if len(counts) > step else None
     bounds = np.append(0, np.cumsum(counts))
@@ -60,14 +99,19 @@ def clustered_root(
         rows = slice(None) if order is None else order[bounds[first] : bounds[min(first + step, len(counts))]]
         sums = matrix.take(rows).sums_by_group(clusters[rows] - first, factors[rows], fit.basis.shift)
         scores = sums[:, fit.basis.kept] @ fit.basis.inverse
+        waiting = goes_on[first : first + len(scores)]
+        unfinished.append(scores[waiting])
+        scores[waiting] = 0
         meat += scores.T @ scores
-    return root_of_clusters(meat, np.count_nonzero(counts), fit)
+    return _ClusterScores(meat, np.flatnonzero(goes_on), np.concatenate(unfinished))
 
 
-def root_of_clusters(meat: Floats, n_clusters: Any, fit: LeastSquares) -> Floats:
-    """From the cross products of the clusters' scores."""
-    correction = n_clusters / (n_clusters - 1) * (fit.n_rows - 1) / max(fit.n_rows - fit.rank, 1)
-    return root_of(correction * meat, fit)
+def _by_cluster(parts: list[_ClusterScores]) -> _ClusterScores:
+    codes = np.unique(np.concatenate([part.codes for part in parts]))
+    scores = np.zeros((len(codes), len(parts[0].meat)))
+    for part in parts:
+        scores[codes.searchsorted(part.codes)] += part.scores
+    return _ClusterScores(np.sum([part.meat for part in parts], axis=0), codes, scores)
 
 
 def root_of(covariance: Floats, fit: LeastSquares) -> Floats:

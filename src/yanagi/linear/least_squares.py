@@ -1,14 +1,17 @@
 """Ordinary and weighted least squares."""
 
+import functools
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis, find_basis
+from yanagi.linear.blocks import Block, triangle_of
 from yanagi.linear.exact_sums import add_exact_gradient
-from yanagi.linear.qr import Triangle, triangulate
+from yanagi.linear.qr import Triangle
+from yanagi.parallel.partitions import Partitions
 
 _INFLATION_WORTH_REFINING = 1e4
 _CELLS_CHEAP_TO_REFINE = 20_000
@@ -65,21 +68,21 @@ def solve(triangle: Triangle, intercept: bool) -> LeastSquares:
     )
 
 
-def least_squares(matrix: Matrix, outcome: Floats, weights: Floats | None, intercept: bool) -> LeastSquares:
+def least_squares(blocks: Partitions[Block], intercept: bool) -> LeastSquares:
     """Solve, then refine where that is cheap or where the conditioning calls for it."""
-    augmented = matrix.with_column(outcome)
-    fit = solve(triangulate(augmented, weights), intercept)
-    if fit.inflation > _INFLATION_WORTH_REFINING or matrix.n_rows * augmented.width < _CELLS_CHEAP_TO_REFINE:
-        return _refined(fit, augmented, weights)
+    fit = solve(triangle_of(blocks), intercept)
+    if fit.inflation > _INFLATION_WORTH_REFINING or fit.n_rows * len(fit.coefficients) < _CELLS_CHEAP_TO_REFINE:
+        return _refined(fit, blocks)
     return fit
 
 
-def _refined(fit: LeastSquares, augmented: Matrix, weights: Floats | None) -> LeastSquares:
+def _refined(fit: LeastSquares, blocks: Partitions[Block]) -> LeastSquares:
     """Newton steps on an all but exact gradient. Unlike refitting the residuals, this works when they are large."""
     basis = fit.basis
     coefficients = fit.coefficients
     for _ in range(_MOST_REFINEMENTS):
-        gradient, squares = _exact_gradient(augmented, weights, coefficients)
+        terms, squares = blocks.map(functools.partial(_exact_gradient, coefficients)).reduce(_summed)
+        gradient = terms.sum(axis=1)
         gradient[1:] -= basis.shift * gradient[0]
         step = basis.inverse.T @ gradient[basis.kept]
         change = basis.to_coefficients(step)
@@ -90,7 +93,10 @@ def _refined(fit: LeastSquares, augmented: Matrix, weights: Floats | None) -> Le
     return replace(fit, coefficients=coefficients, residual_squares=max(float(squares - step @ step), 0.0))
 
 
-def _exact_gradient(augmented: Matrix, weights: Floats | None, coefficients: Floats) -> tuple[Floats, float]:
+def _exact_gradient(coefficients: Floats, block: Block) -> tuple[Floats, float]:
+    """Each entry as a high and a low part, and the residuals' sum of squares."""
+    augmented = block.augmented
+    weights = block.weights
     gradient = np.zeros((augmented.width + 1, 2))
     squares = 0.0
     signed = np.append(coefficients, -1)
@@ -105,4 +111,12 @@ def _exact_gradient(augmented: Matrix, weights: Floats | None, coefficients: Flo
         at[:, 1:n_dense], at[:, n_dense:] = 1 + augmented.dense_places, 1 + augmented.sparse_places[augmented.at[rows]]
         block_weights = np.ones(len(at)) if weights is None else np.array(weights[rows], np.float64)
         squares += add_exact_gradient(values, at, block_weights, signed, gradient)
-    return gradient[:-1].sum(axis=1), squares
+    return gradient[:-1], squares
+
+
+def _summed(parts: list[tuple[Floats, float]]) -> tuple[Floats, float]:
+    """The blocks' gradients all but cancel, so they are added without rounding."""
+    entries = np.hstack([gradient for gradient, _ in parts]).tolist()
+    high = [math.fsum(terms) for terms in entries]
+    low = [math.fsum([*terms, -total]) for terms, total in zip(entries, high, strict=True)]
+    return np.column_stack([high, low]), sum(squares for _, squares in parts)

@@ -27,6 +27,7 @@ from yanagi.data.formula.factors import Factors
 from yanagi.data.frames import Table
 from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.preparation import prepare, validation_rows
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary
@@ -34,12 +35,10 @@ from yanagi.data.training import Prepared, Training, read_weights
 from yanagi.data.values import Values, level_text, missing_value_for
 from yanagi.metrics import find_metric
 from yanagi.models import estimator
-from yanagi.models.conformal import Calibration, HeldOut, Residuals
+from yanagi.models.conformal import ROWS_FOR_ERRORS, Calibration, HeldOut, Residuals
 from yanagi.models.estimator import BaseEstimator, ClassifierMixin, RegressorMixin, available_if
 from yanagi.models.internals import fit_prepared, has_classes, has_values
 from yanagi.parallel.remote import cluster, is_partitioned
-
-ROWS_FOR_ERRORS = 20_000
 
 
 def gaps_in(predictions: Floats) -> NDArray[np.bool_]:
@@ -77,7 +76,17 @@ class Model(BaseEstimator):
 
     def _fit(self, training: Training) -> None:
         """Check the settings, and learn. `schema_`, `outcome_` and `factors_` are set already."""
+        self._fit_partitions(PartitionedTraining.of(training))
+
+    def _fit_partitions(self, rows: PartitionedTraining) -> None:
+        """In place of `_fit`, for a model that can do without all rows in memory, and so fits a Dask DataFrame."""
         raise NotImplementedError
+
+    @property
+    def _fits_partitions(self) -> bool:
+        """A model that writes `_fit`, even in a subclass, needs all rows."""
+        is_inherited = {hook: getattr_static(self, hook) is vars(Model)[hook] for hook in ("_fit", "_fit_partitions")}
+        return is_inherited["_fit"] and not is_inherited["_fit_partitions"]
 
     def _predict(self, features: Columns) -> Floats:
         """A value for each row, or a row of class probabilities."""

@@ -26,13 +26,14 @@ _MOST_ROWS = 10_000
 _FEWEST_KEPT = 1_000
 _MOST_CELLS = 2_000_000
 FEWEST_FOR_SIZES = 100
+ROWS_FOR_ERRORS = 20_000  # of a fit's own residuals
 _SIZE_FLOOR = 0.05  # as a share of the mean error, so that no interval shrinks to nothing
 
 
-def calibration_rows(candidates: Indices, n_columns: int) -> Indices:
-    """As many of some rows as calibration has use for."""
+def calibration_rows(n_rows: int, n_columns: int) -> Indices:
+    """The positions of as many rows as calibration has use for."""
     most = min(max(_MOST_CELLS // max(n_columns, 1), _FEWEST_KEPT), _MOST_ROWS)
-    return candidates if len(candidates) <= most else np.sort(np.random.default_rng(0).choice(candidates, most, False))
+    return np.arange(n_rows) if n_rows <= most else np.sort(np.random.default_rng(0).choice(n_rows, most, False))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,8 @@ class HeldOut:
         positions: Indices | None = None,
     ) -> None:
         """Where the rows are a sample of the training rows, `positions` says which."""
-        rows = calibration_rows(np.flatnonzero(np.isfinite(truth - predictions)), features.n_columns)
+        rows = np.flatnonzero(np.isfinite(truth - predictions))
+        rows = rows[calibration_rows(len(rows), features.n_columns)]
         rows = rows if weights is None else rows[weights[rows] > 0]
         self._features = Widened(features.take(rows), predictions[rows])
         self._n_levels = np.append(n_levels, 0)

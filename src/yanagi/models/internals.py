@@ -11,8 +11,9 @@ from yanagi.data.dataset import Dataset
 from yanagi.data.formula.factors import Factors
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Prepared, Training
-from yanagi.models.conformal import Residuals
+from yanagi.models.conformal import ROWS_FOR_ERRORS, Residuals
 
 if TYPE_CHECKING:
     from yanagi.models.base import Model
@@ -49,6 +50,28 @@ def fit_prepared(model: AnyModel, prepared: Prepared) -> AnyModel:
         if model.outcome_.transformed:
             keep_errors(model, training)
     return model
+
+
+def fits_partitions(model: "Model") -> bool:
+    """Whether the model can do without all rows in memory, and so fits a Dask DataFrame."""
+    return model._fits_partitions
+
+
+def check_fits_partitions(model: "Model") -> None:
+    if not fits_partitions(model):
+        raise YanagiError(
+            f"{type(model).__name__} cannot fit a Dask DataFrame; boosting, forests, LinearRegression and Ridge can. "
+            "Use one of those, or pass data.compute() or a sample of it."
+        )
+
+
+def fit_partitions(model: "Model", factors: Factors, outcome: Outcome, rows: PartitionedTraining) -> None:
+    """As `fit_prepared`, for rows that lie elsewhere. The errors for `scale="mean"` come from a sample."""
+    sample = rows.sample(ROWS_FOR_ERRORS) if outcome.transformed else None  # the fit may let the parts go
+    with refitting(model, factors, outcome, rows.n_rows), model._fitting():
+        model._fit_partitions(rows)
+        if sample is not None:
+            keep_errors(model, sample)
 
 
 def takes_validation(model: "Model") -> bool:

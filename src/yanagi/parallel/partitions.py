@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from yanagi.parallel.shards import LocalShards, Shards
 
-Part = TypeVar("Part", covariant=True)
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 Piece = TypeVar("Piece")
 Whole = TypeVar("Whole")
@@ -57,7 +57,7 @@ class Partitions(Protocol[Part]):
         n_rows: int,
         room: Room,
     ) -> list[Result]:
-        """Every worker joins all the packed parts, `n_rows` in all, and does the job for its slice of `n_items` items."""
+        """Every worker joins all the packed parts, of `n_rows`, and does the job for its slice of `n_items`."""
 
     def shards(
         self, make: Callable[[list[Any], list[slice], int], Any], counts: Sequence[int], room: Room, n_jobs: int | None
@@ -69,7 +69,7 @@ class Partitions(Protocol[Part]):
         """
 
 
-class InMemory(Generic[Part]):
+class InMemory(Partitions[Part]):
     """Parts in this process. Nothing is copied, and `map` does its work at once."""
 
     def __init__(self, parts: Iterable[Part]) -> None:

@@ -57,7 +57,7 @@ def test_1_3_and_7_uneven_shards_give_one_model(monkeypatch, n_classes, settings
     for bounds in ([0, 11, 2000, 3000], [0, 1, 1, 513, 700, 1999, 2990, 3000]):
         sharded = copy.copy(whole)
         shards = [Shard(rows.take(slice(*span)), index) for index, span in enumerate(pairwise(bounds))]
-        sharded.fit_shards(LocalShards(shards, n_jobs=1))
+        sharded._fit_shards(LocalShards(shards, n_jobs=1))
         assert sharded.ensemble_ is not whole.ensemble_
         assert_same_trees(sharded, whole)
 

@@ -19,7 +19,6 @@ UNKNOWN = -1
 
 _INNER_KNOTS = 3
 _TAIL = 0.01
-ROWS_FOR_KNOTS = 50_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +35,8 @@ class Numbers:
 
     @classmethod
     def learn_splines(cls, feature: int, column: Column, values: NDArray[Any]) -> "Numbers":
-        """Splines for a feature that has enough distinct values."""
-        sample = values[:: -(-len(values) // ROWS_FOR_KNOTS)].astype(np.float64)
+        """Splines for a feature that has enough distinct values, from a sample of it."""
+        sample = values.astype(np.float64)
         sample = sample[~np.isnan(sample)]
         knots = []
         if len(np.unique(sample[:1000])) > 2 or len(np.unique(sample)) > 2:
@@ -113,14 +112,12 @@ class Levels:
     """Each position's share of the rows, which makes the average level; None predicts a gap for an unknown one."""
 
     @classmethod
-    def learn(
-        cls, feature: int, column: Column, values: NDArray[Any], weights: Floats | None, most_levels: int | None
-    ) -> "Levels":
-        """With `most_levels`, gaps are a level and rare levels are lumped. Without it there must be no gaps."""
-        if column.kind == "boolean":
-            return cls(feature=feature, column=column, codes=(0, 1))
+    def learn(cls, feature: int, column: Column, totals: Floats, most_levels: int | None) -> "Levels":
+        """From the weight of each level, and then of the missing values.
+
+        With `most_levels`, missing values are a level and rare levels are lumped. Without it there must be none.
+        """
         n = len(column.levels)
-        totals = np.bincount(np.fmin(values, n).astype(np.intp), weights, n + 1)
         codes = np.flatnonzero(totals[:n])
         if most_levels is None:
             return cls(feature=feature, column=column, codes=tuple(codes.tolist()))

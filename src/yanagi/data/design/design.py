@@ -17,12 +17,15 @@ from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
 from yanagi.data.design.coding import Levels, Numbers, PlainNumbers
+from yanagi.data.design.tallies import column_means, feature_means, level_weights
 from yanagi.data.design.terms import Term, lay_out
 from yanagi.data.formula.factors import Factors
 from yanagi.data.names import unique_names
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
 
 INTERCEPT = "Intercept"
+_ROWS_FOR_KNOTS = 50_000
 _FLAGS = "contrasts", "imputes", "intercept"
 _FAR_FROM_ROUNDING = 1e-5  # of a column's size, in any precision; it spares most columns a closer look
 _LARGEST = 1e130  # sums of squares must stay finite
@@ -83,7 +86,7 @@ class Design:
     def learn(
         cls,
         factors: Factors,
-        training: Training,
+        training: Training | PartitionedTraining,
         *,
         imputes: bool = True,
         contrasts: bool = False,
@@ -97,27 +100,28 @@ class Design:
         levels, gaps are one more level, those past the `most_levels` commonest are lumped, and an unseen one is
         the average level. With `splines`, each numeric column that is in no interaction is followed by its B-splines.
         """
-        features = training.features
-        weights = training.weights
+        rows = PartitionedTraining.of(training)
+        means = None
         if imputes:
-            incomplete_rows(factors, training)
-        means = column_means(features, weights) if imputes else None
+            rows.parts.map(lambda part: len(incomplete_rows(factors, part))).gather()  # it refuses infinite values
+            means = feature_means(rows)
         flags = contrasts, imputes, intercept and factors.formula.intercept
         if factors.plain and not splines and all(column.kind == "number" for column in factors.features):
             return cls(factors, PlainNumbers(factors.features.columns, means), *flags).checked()
-        interacting = {factor for term in factors.formula.terms if len(term) > 1 for factor in term}
+        columns = {span[0]: factors.features[span[0]] for span in factors.spans.values()}
+        totals = level_weights(rows, {j: len(column.levels) for j, column in columns.items() if column.has_levels})
+        curved = _with_splines(factors, rows, imputes) if splines else {}
         codings: list[Numbers | Levels] = []
-        for factor, span in factors.spans.items():
-            column = factors.features[span[0]]
-            values = features.column(span[0])
-            if column.has_levels or (column.kind == "boolean" and not imputes):
-                codings.append(Levels.learn(span[0], column, values, weights, most_levels if imputes else None))
-            elif splines and len(span) == 1 and factor not in interacting:
-                numbers = Numbers.learn_splines(span[0], column, values)
-                filled = tuple(column_means(Columns(numbers.columns(features)), weights)) if imputes else None
-                codings.append(replace(numbers, means=filled))
+        for span in factors.spans.values():
+            j = span[0]
+            if j in totals:
+                codings.append(Levels.learn(j, columns[j], totals[j], most_levels if imputes else None))
+            elif columns[j].kind == "boolean" and not imputes:
+                codings.append(Levels(feature=j, column=columns[j], codes=(0, 1)))
+            elif j in curved:
+                codings.append(curved[j])
             else:
-                described = [factors.features[j] for j in span]
+                described = [factors.features[k] for k in span]
                 codings.append(Numbers.of(span, described, means and means[span.start : span.stop], ()))
         return cls(factors, tuple(codings), *flags).checked()
 
@@ -307,15 +311,16 @@ class Design:
         return cls(factors, codings, *(bool(saved[name]) for name in _FLAGS)).checked()
 
 
-def column_means(columns: Columns, weights: Floats | None) -> list[float]:
-    """Weighted means that skip gaps; 0 for an empty column. A constant's mean is exactly that constant."""
-    matrix = Matrix.of(columns)
-    weights = np.ones(matrix.n_rows) if weights is None else weights
-    shift = np.nan_to_num(matrix.rough_means())
-    sums = matrix.moments(weights, shift)[0]
-    means = shift + sums[1:] / sums[0]
-    for j in np.flatnonzero(np.isnan(means)).tolist():
-        present = ~np.isnan(columns.column(j))
-        values = columns.column(j)[present].astype(np.float64)
-        means[j] = values[0] + np.average(values - values[0], weights=weights[present]) if len(values) else 0.0
-    return list(means.tolist())
+def _with_splines(factors: Factors, rows: PartitionedTraining, imputes: bool) -> dict[int, Numbers]:
+    """The coding of each feature that is one number, and in no interaction."""
+    interacting = {factor for term in factors.formula.terms if len(term) > 1 for factor in term}
+    sample = rows.sample(_ROWS_FOR_KNOTS).features
+    codings = []
+    for factor, span in factors.spans.items():
+        column = factors.features[span[0]]
+        if len(span) == 1 and factor not in interacting and not column.has_levels:
+            codings.append(Numbers.learn_splines(span[0], column, sample.column(span[0])))
+    if imputes:
+        means = column_means(rows, codings)
+        codings = [replace(coding, means=own) for coding, own in zip(codings, means, strict=True)]
+    return {coding.features[0]: coding for coding in codings}

@@ -13,15 +13,17 @@ from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted, listing
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import FitContext, Training
+from yanagi.models.boosting.shards import shards_of
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try
-from yanagi.parallel.shards import LocalShards, Shards
+from yanagi.parallel.shards import Shards
 from yanagi.parallel.threads import limited_to
+from yanagi.trees import binning
 from yanagi.trees.binning import MOST_BINS
 from yanagi.trees.boosting.losses import Loss
 from yanagi.trees.boosting.request import Request, boost
-from yanagi.trees.boosting.shards.shard import Shard
 from yanagi.trees.boosting.summary import Summary, summarise
 
 if TYPE_CHECKING:
@@ -80,13 +82,20 @@ class Boosting(EnsembleModel):
     def _takes_validation(self) -> bool:
         return True
 
-    def _fit(self, training: Training) -> None:
-        with limited_to(self.n_jobs):
-            predictions = self.fit_shards(LocalShards([Shard(training)]), training.weight_scale, training.context)
-        if predictions is not None and len(predictions) == training.n_rows and not np.isnan(predictions).any():
-            self.oof_prediction_ = training.in_table_order(predictions)
+    def _fit_partitions(self, rows: PartitionedTraining) -> None:
+        if self.n_estimators == "auto" and rows.n_rows <= binning.SAMPLE_ROWS:
+            # Such a table is its own sample, so it comes here anyway, and its many small fits are far quicker here.
+            rows = PartitionedTraining.of(rows.gathered())
+        with limited_to(self.n_jobs), shards_of(rows, self.stops_early, self.n_jobs) as shards:
+            predictions = self._fit_shards(shards, rows.header.weight_scale, rows.header.context)
+        if rows.whole is None or predictions is None:
+            return
+        if len(predictions) == rows.n_rows and not np.isnan(predictions).any():
+            self.oof_prediction_ = rows.whole.in_table_order(predictions)
 
-    def fit_shards(self, shards: Shards, weight_scale: float = 1.0, context: FitContext | None = None) -> Floats | None:
+    def _fit_shards(
+        self, shards: Shards, weight_scale: float = 1.0, context: FitContext | None = None
+    ) -> Floats | None:
         """Learn from rows wherever they lie. `factors_` and `outcome_` are set already.
 
         The rows' weights times `weight_scale` are those that were given, on which a given penalty acts.

@@ -1,5 +1,6 @@
 """What linear, ridge and logistic regression share: a model matrix, coefficients, and their names."""
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +17,7 @@ from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
@@ -54,22 +56,23 @@ class LinearModel(Model):
             return held_out
         return self._training_residuals(training)
 
-    def _learn_design(self, training: Training, **options: Any) -> Training:
+    def _learn_design(self, rows: PartitionedTraining, **options: Any) -> PartitionedTraining:
         """Set `design_`, with the options of `Design.learn`. Returns the rows that it can fit."""
         tiny = [c.name for c in self.factors_.features if 0 < (c.high or 0) - (c.low or 0) < _LEAST_RANGE]
         if tiny:
             raise YanagiError(f"The values of {listing(tiny)} are too small for this model to square. Rescale them.")
-        training = without_rounding(self.factors_, training)
+        rows = rows.changed(functools.partial(without_rounding, self.factors_))
         if not options["imputes"]:
-            training = complete_rows(self.factors_, training)
-            self.n_rows_ = len(training.outcome)
-        self.design_ = design = Design.learn(self.factors_, training, intercept=self.fit_intercept, **options)
+            rows = complete_rows(self.factors_, rows)
+            self.n_rows_ = rows.n_rows
+        design = Design.learn(self.factors_, rows, intercept=self.fit_intercept, **options)
+        self.design_ = design
         lone = [part.column.name for part in design.levels if part.size == 1]
         if lone and design.has_empty_terms:
             warn(Notice("one_level", columns=Examples.of(lone)))
         if not design.width and not design.intercept:
             raise YanagiError("The model has neither terms nor an intercept, so there is nothing to fit.")
-        return training
+        return rows
 
     def _check_width(self, n_scores: int = 1) -> None:
         check_limit(

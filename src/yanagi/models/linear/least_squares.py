@@ -7,7 +7,6 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
@@ -15,14 +14,16 @@ from yanagi.core.number_format import number_text, p_value_text
 from yanagi.core.types import Floats
 from yanagi.data.conversion import with_columns
 from yanagi.data.frames import Table
-from yanagi.data.training import Training, interval_weights, read_new_weights
+from yanagi.data.partitioned import PartitionedTraining
+from yanagi.data.training import interval_weights, read_new_weights
 from yanagi.linear import inference
 from yanagi.linear.basis import Basis
+from yanagi.linear.blocks import Block
 from yanagi.linear.least_squares import LeastSquares, least_squares
 from yanagi.models.base import Regressor
 from yanagi.models.linear.base import LinearRegressor
-from yanagi.models.linear.rows import given_weights
-from yanagi.models.linear.std_errors import count_groups, kind_of_errors
+from yanagi.models.linear.rows import blocks_of
+from yanagi.models.linear.std_errors import kind_of_errors
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -57,44 +58,31 @@ class LinearRegression(Regressor, LinearRegressor):
         self.std_errors = std_errors
         self.n_jobs = n_jobs
 
-    def _fit(self, training: Training) -> None:
-        training = self._start(training)
-        matrix = self.design_.matrix(training.features)
-        weights = given_weights(training)
-        solution = least_squares(matrix, training.outcome, weights, self.design_.intercept)
-        self._finish(
-            solution, 0.0 if weights is None else float(np.log(weights).sum()), training, count_groups(training)
-        )
-        if self._kind != "classical":
-            residuals = training.outcome - self.intercept_ - matrix.times(self._coefficients[1:])[0]
-            self._root = self._robust_root(matrix, residuals, weights, training)
-
-    def _start(self, training: Training) -> Training:
-        """Check the settings and learn the design. Returns the complete rows."""
+    def _fit_partitions(self, rows: PartitionedTraining) -> None:
         check_choice("std_errors", self.std_errors, ("auto", *STD_ERRORS))
-        training = self._learn_design(training, imputes=False, contrasts=True)
+        rows = self._learn_design(rows, imputes=False, contrasts=True)
         self._check_width()
-        return training
-
-    def _finish(self, solution: LeastSquares, log_weights: float, training: Training, n_groups: int) -> None:
-        """Keep a solution, with classical standard errors so far."""
-        self._set_solution(solution)
-        self._warn_of_aliases()
-        self._log_weights = log_weights
-        self._usual_weight = None if training.weights is None and training.weight_scale == 1 else training.weight_scale
-        self._weight_column: str | None = training.weight_column
-        self._kind = kind_of_errors(self.std_errors, n_groups)
-        self._df = n_groups - 1 if self._kind == "clustered" else solution.n_rows - solution.rank
-        self._root = None
-
-    def _set_solution(self, solution: LeastSquares) -> None:
+        blocks = blocks_of(self.design_, rows)
+        solution = least_squares(blocks, self.design_.intercept)
         self.solution_ = solution
         self._set_coefficients(solution.coefficients[:, None], solution.basis.kept)
+        self._warn_of_aliases()
 
-    def _robust_root(self, matrix: Matrix, residuals: Floats, weights: Floats | None, training: Training) -> Floats:
-        if self._kind != "clustered":
-            return inference.sandwich_root(self.solution_, matrix, residuals, weights, self._kind)
-        return inference.clustered_root(self.solution_, matrix, residuals, weights, np.asarray(training.groups))
+        header = rows.header
+        is_weighted = header.weights is not None or header.weight_scale != 1
+        self._log_weights = blocks.map(_log_weights).reduce(sum) if is_weighted else 0.0
+        self._usual_weight = header.weight_scale if is_weighted else None
+        self._weight_column: str | None = header.weight_column
+
+        n_groups = len(rows.group_codes())
+        self._kind = kind_of_errors(self.std_errors, n_groups)
+        self._df = solution.n_rows - solution.rank
+        self._root = None
+        if self._kind == "clustered":
+            self._df = n_groups - 1
+            self._root = inference.clustered_root(solution, blocks)
+        elif self._kind != "classical":
+            self._root = inference.sandwich_root(solution, blocks, self._kind)
 
     def _coefficient_root(self) -> Floats:
         self.check_fitted()
@@ -257,6 +245,10 @@ class LinearRegression(Regressor, LinearRegressor):
         self._kind = state["std_errors"]
         storage.require(self._kind in STD_ERRORS and isinstance(self._weight_column, str | None), "a name is not valid")
         self._root = None if state["root"] is None else array("root", rank, rank)
+
+
+def _log_weights(block: Block) -> float:
+    return float(np.log(np.asarray(block.weights)).sum())
 
 
 def glance_table(columns: dict[str, Any], intercept: bool) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
 from yanagi.data.values import level_text
 from yanagi.linear.inference import coefficient_tests
@@ -23,7 +24,7 @@ from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.models.base import Classifier
 from yanagi.models.linear.base import LinearModel
 from yanagi.models.linear.penalty_folds import dealt_folds, given_folds
-from yanagi.models.linear.std_errors import count_groups, kind_of_errors
+from yanagi.models.linear.std_errors import kind_of_errors
 
 _ROWS_ENOUGH_TO_CHOOSE = 2_000
 _MOST_LEVELS = 1000
@@ -96,9 +97,14 @@ class LogisticRegression(Classifier, LinearModel):
 
     def _fit(self, training: Training) -> None:
         self._check_settings()
-        training = self._learn_design(
-            training, imputes=self.impute, contrasts=self.alpha == 0, splines=self.splines, most_levels=self.max_levels
+        usable = self._learn_design(
+            PartitionedTraining.of(training),
+            imputes=self.impute,
+            contrasts=self.alpha == 0,
+            splines=self.splines,
+            most_levels=self.max_levels,
         )
+        training = usable.gathered()
         if self.alpha == 0:
             self._check_width(max(training.n_classes - 1, 1))
         else:
@@ -107,7 +113,7 @@ class LogisticRegression(Classifier, LinearModel):
         rows = ClassifiedRows(
             self.design_.matrix(training.features), training.outcome, max(training.n_classes, 2), weights
         )
-        n_groups = count_groups(training)
+        n_groups = len(usable.group_codes())
         is_clustered = self.alpha == 0 and kind_of_errors(self.std_errors, n_groups) == "clustered"
         self._n_clusters = n_groups if is_clustered else 0
         fit = self._solve(rows, training)

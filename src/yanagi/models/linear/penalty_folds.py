@@ -1,17 +1,72 @@
 """The folds on which a penalised model chooses its alpha."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.arrays import folds as partition
+from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import find_copies
 from yanagi.arrays.folds import Fold
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Indices
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
+from yanagi.linear.blocks import Block
+from yanagi.linear.ridge_errors import BlockFold
+
+_USUAL_FOLDS = 5
+
+
+def folds_of_blocks(folds: Any, rows: PartitionedTraining) -> list[BlockFold]:
+    """The folds given or, by default, those that the time or the groups call for. None at all mean leave-one-out."""
+    training = rows.whole
+    if training is None:
+        return _folds_of_groups(folds, rows)
+    found = []
+    if folds is not None:
+        found = given_folds(folds, training)
+    elif training.groups is not None or follows_time(training):
+        found = dealt_folds(training, _USUAL_FOLDS)
+    return [_by_function(_listed, fold.analysis, fold.assessment) for fold in found]
+
+
+def _folds_of_groups(folds: Any, rows: PartitionedTraining) -> list[BlockFold]:
+    """As `dealt_folds` deals them, without a list of all rows."""
+    if rows.header.time is not None:
+        ends = rows.parts.map(lambda part: [np.min(part.time), np.max(part.time)]).gather()
+        if np.ptp(ends) > 0:
+            raise YanagiError("On a Dask DataFrame, Ridge cannot choose alpha by time. Give alpha, or leave out time.")
+    codes = rows.group_codes()
+    if folds is not None and not (isinstance(folds, Integral) and len(codes)):
+        raise YanagiError(
+            "On a Dask DataFrame, Ridge takes folds only as a number beside groups. Leave folds out, and alpha is "
+            "chosen by exact leave-one-out."
+        )
+    check_number("folds", folds, at_least=2, whole=True, also=(None,))
+    if not len(codes):
+        return []
+    a_row_each = Training(features=Columns([], len(codes)), n_levels=np.arange(0), outcome=codes, groups=codes)
+    dealt = dealt_folds(a_row_each, int(folds or _USUAL_FOLDS))
+    return [_by_function(_in_groups, codes[fold.analysis], codes[fold.assessment]) for fold in dealt]
+
+
+def _by_function(rows_of: Callable[[Indices, Block], NDArray[Any]], fitted: Indices, held: Indices) -> BlockFold:
+    return BlockFold(functools.partial(rows_of, fitted), functools.partial(rows_of, held))
+
+
+def _listed(rows: Indices, _: Block) -> Indices:
+    return rows
+
+
+def _in_groups(codes: Indices, block: Block) -> Indices:
+    return np.flatnonzero(np.isin(np.asarray(block.groups), codes))
 
 
 def follows_time(training: Training) -> bool:

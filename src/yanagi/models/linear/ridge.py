@@ -1,26 +1,26 @@
 """Least squares with an L2 penalty."""
 
 import functools
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from yanagi import storage
-from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats
-from yanagi.data.training import Training
-from yanagi.linear.ridge_errors import fold_errors, left_out_errors, squared_errors
-from yanagi.linear.spectrum import Spectrum, decompose, has_path
+from yanagi.data.partitioned import PartitionedTraining
+from yanagi.linear.blocks import Block
+from yanagi.linear.ridge_errors import fold_errors, leave_one_out_errors, left_out_errors, spectrum_of_blocks
+from yanagi.linear.spectrum import Spectrum, has_path
 from yanagi.models.base import Regressor
 from yanagi.models.conformal import FEWEST_FOR_SIZES, calibration_rows
 from yanagi.models.linear.base import LinearRegressor
-from yanagi.models.linear.penalty_folds import dealt_folds, follows_time, given_folds
-from yanagi.models.linear.rows import weights_with_copies, with_given_weights
+from yanagi.models.linear.penalty_folds import folds_of_blocks
+from yanagi.models.linear.rows import blocks_of, weights_with_copies, with_given_weights
+from yanagi.parallel.partitions import Partitions
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -77,20 +77,7 @@ class Ridge(Regressor, LinearRegressor):
             check_number("alpha", alpha, at_least=0, also=() if listed else ("auto",))
         return None if isinstance(self.alpha, str) else np.unique(np.array(self.alpha, np.float64))
 
-    def _fit(self, training: Training) -> None:
-        training, alphas = self._start(with_given_weights(training))
-        with_copies = weights_with_copies(training)
-        augmented = self._augmented_matrix(training)
-        spectrum = decompose(augmented, training.weights, self.design_.intercept, self.standardize, alphas)
-        errors_at = functools.partial(self._held_out_errors, spectrum, augmented, training, with_copies)
-        self._finish(spectrum, alphas, errors_at, training, with_copies, augmented)
-
-    def _augmented_matrix(self, training: Training) -> Matrix:
-        return self.design_.matrix(training.features).with_column(training.outcome)
-
-    def _start(self, training: Training) -> tuple[Training, Floats | None]:
-        """Check the settings and learn the design. Returns the rows to fit, and `_candidates`."""
-        alphas = self._candidates()
+    def _check_settings(self, alphas: Floats | None) -> None:
         if self.folds is not None and alphas is not None and len(alphas) == 1:
             raise YanagiError(
                 "folds serve to choose alpha, but there is only one. Leave out folds, or set alpha='auto'."
@@ -98,65 +85,57 @@ class Ridge(Regressor, LinearRegressor):
         check_choice("standardize", self.standardize, (True, False))
         check_choice("splines", self.splines, (True, False))
         check_number("max_levels", self.max_levels, at_least=1, whole=True)
-        training = self._learn_design(training, imputes=True, splines=self.splines, most_levels=self.max_levels)
+
+    def _fit_partitions(self, rows: PartitionedTraining) -> None:
+        alphas = self._candidates()
+        self._check_settings(alphas)
+        rows = rows.changed(with_given_weights)
+        rows = self._learn_design(rows, imputes=True, splines=self.splines, most_levels=self.max_levels)
         self._check_penalised_width()
-        return training, alphas
-
-    def _finish(
-        self,
-        spectrum: Spectrum,
-        alphas: Floats | None,
-        errors_at: Callable[[Floats], Floats],
-        training: Training,
-        with_copies: Floats | None,
-        augmented: Matrix | None = None,
-    ) -> None:
-        """Choose alpha by its held-out error. `training` may be a sample of the rows; `augmented` is its matrix.
-
-        `with_copies` is the weight of each of its rows together with the row's copies, if there are any.
-        """
-        if alphas is not None and len(alphas) == 1:
+        intercept = self.design_.intercept
+        is_given = alphas is not None and len(alphas) == 1
+        folds = [] if is_given else folds_of_blocks(self.folds, rows)
+        with_copies = weights_with_copies(rows)
+        blocks = blocks_of(self.design_, rows)
+        spectrum = spectrum_of_blocks(blocks, intercept, self.standardize, alphas)
+        alphas = spectrum.default_alphas() if alphas is None else alphas
+        if is_given:
             path = spectrum.default_alphas() if has_path(alphas, self.design_.width) else alphas
             self._adopt_path(spectrum, path, None, float(alphas[0]))
         else:
-            alphas = spectrum.default_alphas() if alphas is None else alphas
-            errors = errors_at(alphas)
+            if folds:
+                errors = fold_errors(blocks, folds, alphas, intercept, self.standardize)
+            else:
+                errors = leave_one_out_errors(spectrum, blocks, alphas, with_copies)
             self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
-        if training.groups is None and training.time is None:  # or a row's relatives would stay in
-            augmented = augmented or self._augmented_matrix(training)
-            self._hold_out(training, self._left_out_predictions(spectrum, augmented, training, with_copies))
+        if rows.header.groups is None and rows.header.time is None:  # or a row's relatives would stay in
+            self._leave_rows_out(spectrum, rows, blocks, with_copies)
 
-    def _left_out_predictions(
-        self, spectrum: Spectrum, augmented: Matrix, training: Training, with_copies: Floats | None
-    ) -> Floats:
-        """For as many rows as intervals need, and NaN for the rest."""
-        predictions = np.full(len(training.outcome), np.nan)
-        rows = calibration_rows(np.arange(len(predictions)), max(self.design_.width, training.features.n_columns))
-        leaving = training.weights if with_copies is None else with_copies
-        weights = None if leaving is None else leaving[rows]
-        some = augmented if len(rows) == len(predictions) else augmented.take(rows)
-        errors = left_out_errors(spectrum, some, weights, self.alpha_)
-        predictions[rows] = training.outcome[rows] + errors
+    def _leave_rows_out(
+        self,
+        spectrum: Spectrum,
+        rows: PartitionedTraining,
+        blocks: Partitions[Block],
+        with_copies: list[Floats | None],
+    ) -> None:
+        """Predict as many rows as intervals need, each by the fit without it."""
+        numbers = calibration_rows(rows.n_rows, max(self.design_.width, len(self.factors_.features)))
+        sample = rows.take(numbers)
+        positions = rows.split(numbers)
+        leaving = [None if every is None else every[own] for every, own in zip(with_copies, positions, strict=True)]
+        errors_of = functools.partial(left_out_errors, spectrum, self.alpha_)
+        each = list(zip(positions, leaving, strict=True))
+        errors = np.concatenate(blocks.map(lambda block, own: errors_of(block, *own), each).gather())
+        predictions = sample.outcome + errors
+        weights = sample.weights if leaving[0] is None else np.concatenate([np.asarray(own) for own in leaving])
         # Leaving a row out moves the mean away from it. Where the slopes explain next to nothing, that is most of
         # what varies, so the model of the errors' sizes would read each error off its prediction. Then the mean stays.
         moves = errors * (1 if weights is None else weights) / spectrum.total_weight
         known = np.isfinite(errors)
         learns_sizes = spectrum.intercept and known.sum() >= FEWEST_FOR_SIZES
-        if learns_sizes and moves[known].std() > _TELLING_MOVE * predictions[rows][known].std():
-            predictions[rows[known]] -= moves[known]
-        return predictions
-
-    def _held_out_errors(
-        self, spectrum: Spectrum, augmented: Matrix, training: Training, with_copies: Floats | None, alphas: Floats
-    ) -> Floats:
-        if self.folds is not None:
-            folds = given_folds(self.folds, training)
-        else:
-            folds = dealt_folds(training, 5) if training.groups is not None or follows_time(training) else []
-        if folds:
-            return fold_errors(augmented, training.weights, folds, alphas, self.design_.intercept, self.standardize)
-        errors = squared_errors(spectrum, augmented, training.weights, alphas, leave_out=True, with_copies=with_copies)
-        return errors / spectrum.total_weight
+        if learns_sizes and moves[known].std() > _TELLING_MOVE * predictions[known].std():
+            predictions[known] -= moves[known]
+        self._hold_out(sample, predictions, numbers)
 
     def _adopt_path(self, spectrum: Spectrum, alphas: Floats, errors: Floats | None, alpha: float) -> None:
         kept = np.arange(int(not self.design_.intercept), self.design_.width + 1)

@@ -4,30 +4,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from yanagi.arrays.copies import find_copies
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
-from yanagi.data.design.design import incomplete_rows
+from yanagi.data.design.design import Design, incomplete_rows
 from yanagi.data.formula.factors import Factors
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
+from yanagi.linear.blocks import Block
+from yanagi.parallel.partitions import Partitions
 
 
-def complete_rows(factors: Factors, training: Training) -> Training:
-    """Leave out the rows with a gap in some predictor, as R does, and say so."""
-    incomplete = incomplete_rows(factors, training)
-    if not len(incomplete):
-        return training
-    warn_of_incomplete(gappy_factors(factors, training, incomplete), len(incomplete), len(training.outcome))
-    return without_rows(training, incomplete)
+def complete_rows(factors: Factors, rows: PartitionedTraining) -> PartitionedTraining:
+    """Leave out the rows with a missing value in some predictor, as R does, and say so."""
+    found = rows.parts.map(lambda part: _incomplete(factors, part)).gather()
+    n_incomplete = sum(count for count, _ in found)
+    if not n_incomplete:
+        return rows
+    labels = {label for _, own in found for label in own}
+    _warn_of_incomplete([factor.label for factor in factors.spans if factor.label in labels], n_incomplete, rows.n_rows)
+    counts = [total - count for total, (count, _) in zip(rows.counts, found, strict=True)]
+    left = rows.parts.only(k for k, count in enumerate(counts) if count)
+    complete = left.map(lambda part: without_rows(part, incomplete_rows(factors, part)))
+    return replace(rows, parts=complete, counts=[count for count in counts if count])
 
 
-def gappy_factors(factors: Factors, training: Training, rows: Indices) -> list[str]:
-    return [f.label for f, span in factors.spans.items() if np.isnan(training.features.column(span[0])[rows]).any()]
+def _incomplete(factors: Factors, part: Training) -> tuple[int, list[str]]:
+    """How many rows are, and the factors that make them so."""
+    rows = incomplete_rows(factors, part)
+    if not len(rows):
+        return 0, []
+    spans = factors.spans.items()
+    return len(rows), [factor.label for factor, span in spans if np.isnan(part.features.column(span[0])[rows]).any()]
 
 
-def warn_of_incomplete(labels: list[str], n_incomplete: int, n_rows: int) -> None:
+def _warn_of_incomplete(labels: list[str], n_incomplete: int, n_rows: int) -> None:
     if n_incomplete == n_rows:
         raise YanagiError(
             f"Every row has a gap in one of {listing(labels)}. Leave out the emptiest columns, or use a model that "
@@ -45,10 +57,26 @@ def with_given_weights(training: Training) -> Training:
     return replace(training, weights=given_weights(training), weight_scale=1.0)
 
 
-def weights_with_copies(training: Training) -> Floats | None:
-    """The weight of each row together with its copies, or None where there are no copies."""
-    copies = find_copies(training.features, training.outcome)
-    return None if copies is None else np.bincount(copies, training.weights)[copies].astype(np.float64)
+def weights_with_copies(rows: PartitionedTraining) -> list[Floats | None]:
+    """For each part, the weight of each row together with its copies, or None where the table has no copies."""
+    copies = rows.find_copies()
+    if copies is None:
+        return [None for _ in rows.counts]
+    weights = None
+    if rows.header.weights is not None:
+        weights = np.concatenate(rows.parts.map(lambda part: np.asarray(part.weights)).gather())
+    totals = np.bincount(copies, weights)[copies].astype(np.float64)
+    return list(np.split(totals, np.cumsum(rows.counts[:-1], dtype=np.intp)))
+
+
+def blocks_of(design: Design, rows: PartitionedTraining) -> Partitions[Block]:
+    """Each part's model matrix, with the weights as they were given."""
+
+    def block_of(part: Training) -> Block:
+        matrix = design.matrix(part.features)
+        return Block(matrix=matrix, outcome=part.outcome, weights=given_weights(part), groups=part.groups)
+
+    return rows.parts.map(block_of)
 
 
 def given_weights(training: Training) -> Floats | None:

@@ -1,15 +1,7 @@
 """Which kind of standard errors a linear model gives."""
 
-import numpy as np
-
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
-from yanagi.data.training import Training
-
-
-def count_groups(training: Training) -> int:
-    """0 where `fit` was given none."""
-    return 0 if training.groups is None else int(np.count_nonzero(np.bincount(training.groups)))
 
 
 def kind_of_errors(wanted: str, n_groups: int) -> str:

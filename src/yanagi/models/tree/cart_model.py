@@ -67,7 +67,7 @@ class CartModel(EnsembleModel):
         mass = objective.weights["sum_hessians"].sum() * share_drawn
         to_split = count_or_share("min_samples_split", self.min_samples_split, size, at_least=2)
         in_leaf = count_or_share("min_samples_leaf", self.min_samples_leaf, size)
-        n_columns = training.features.n_columns
+        n_columns = len(training.n_levels)
         n_drawn = columns_to_try(self.max_features, n_columns)
         return limits_of(
             n_drawn,

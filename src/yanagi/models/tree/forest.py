@@ -8,31 +8,31 @@ import numpy as np
 import polars as pl
 
 from yanagi import storage
-from yanagi.arrays.copies import Keys, find_copies
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_FOREST_TREES, check_limit
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
+from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
 from yanagi.metrics import find_metric
 from yanagi.models.base import Classifier, Regressor
+from yanagi.models.conformal import calibration_rows
 from yanagi.models.tree.cart_model import CartModel, count_or_share
-from yanagi.trees.binning import MOST_BINS, Bins, sample_rows
-from yanagi.trees.cart.coding import CodedTable
-from yanagi.trees.cart.forest import Forest, grow_forest
+from yanagi.models.tree.forest_growth import exact_table, forest_bins, grow_on_bins, room_to_grow
+from yanagi.trees.binning import MOST_BINS
+from yanagi.trees.cart.forest import grow_forest
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.quantiles import LeafMates
-from yanagi.trees.rare_values import Survey, learn_complete_bins
 
 _OUT_OF_BAG = ("oob_prediction_", "oob_score_", "oob_loss_")
 
 
-def _drawn_together(training: Training, all_keys: Callable[[], Keys] | None) -> Indices | None:
+def _drawn_together(rows: PartitionedTraining, training: Training) -> Indices | None:
     """Codes for the groups, or else for the copies of a row."""
     if training.groups is None:
-        return find_copies(training.features, training.outcome, all_keys)
+        return rows.find_copies()
     return np.unique(training.groups, return_inverse=True)[1]
 
 
@@ -46,42 +46,12 @@ class _Forest(CartModel):
     _keeps_sizes = False
     """Whether to fill `node_size_`, by which a search cuts one deep forest into several shallower ones."""
 
-    def _fit(self, training: Training) -> None:
-        seed, objective, grow = self._start(training)
-        if self.max_bins is None:
-            table = CodedTable(training.features, training.n_levels, self.n_jobs)
-        else:
-            bins = self._bins(
-                training, self.max_bins, seed, lambda known: [known.missed_in(training.features, self.n_jobs)]
-            )
-            table = CodedTable.of_binned(bins, bins.apply(training.features, self.n_jobs))
-        self._finish(grow(table), training, objective)
-
-    def _bins(self, training: Training, max_bins: int, seed: int, survey: Survey) -> Bins:
-        """A number's largest errors are at the columns' extremes, and those of classes are not."""
-        rows = sample_rows(len(training.outcome), seed)
-        return learn_complete_bins(
-            sample=training.features.take(rows),
-            weights=None if training.weights is None else training.weights[rows],
-            n_levels=training.n_levels,
-            max_bins=max_bins,
-            n_rows=len(training.outcome),
-            survey=survey,
-            n_jobs=self.n_jobs,
-            fine_tails=not training.n_classes,
-        )
-
-    def _start(
-        self, training: Training, all_keys: Callable[[], Keys] | None = None
-    ) -> tuple[int, Objective, Callable[..., Forest]]:
-        """Check the settings. Returns the seed, the objective, and a function that grows the trees on a table.
-
-        `all_keys` is that of `find_copies`.
-        """
+    def _fit_partitions(self, rows: PartitionedTraining) -> None:
         check_number("n_estimators", self.n_estimators, at_least=1, whole=True)
         check_limit(self.n_estimators, MOST_FOREST_TREES, "trees", "Lower n_estimators.")
         check_number("max_bins", self.max_bins, at_least=2, at_most=MOST_BINS, whole=True, also=(None,))
-        n_rows = len(training.outcome)
+        training = rows.without_features()
+        n_rows = rows.n_rows
         seed = seed_from(self.random_state)
         objective = self._objective(training)
         n_draws = self._draws(n_rows)
@@ -93,19 +63,22 @@ class _Forest(CartModel):
             n_trees=int(self.n_estimators),
             n_draws=n_draws,
             seed=seed,
-            groups=_drawn_together(training, all_keys) if n_draws else None,
+            groups=_drawn_together(rows, training) if n_draws else None,
             ccp_alpha=self.ccp_alpha,
             votes_out_of_bag=bool(self.oob_score and n_draws),
             measures_rises=self.oob_importance,
             keeps_sizes=self._keeps_sizes,
             n_jobs=self.n_jobs,
         )
-        return seed, objective, grow
-
-    def _finish(self, forest: Forest, training: Training, objective: Objective) -> None:
+        if self.max_bins is None:
+            forest = grow(exact_table(rows, self.n_jobs))
+        else:
+            bins = forest_bins(rows, self.max_bins, seed, self.n_jobs)
+            room = room_to_grow(self.factors_.features, bins, objective.width)
+            forest = grow_on_bins(rows, bins, grow, int(self.n_estimators), room, self.n_jobs)
         self.ensemble_ = forest.ensemble
         if forest.out_of_bag is not None:
-            self._assess(forest.out_of_bag, training, objective)
+            self._assess(forest.out_of_bag, rows, training, objective)
         if forest.sizes is not None:
             self.node_size_ = forest.sizes
         if forest.rises is not None:
@@ -125,13 +98,15 @@ class _Forest(CartModel):
             warn(Notice("max_samples_capped", asked=n_draws, n_rows=n_rows))
         return min(n_draws, n_rows)
 
-    def _assess(self, scores: Floats, training: Training, objective: Objective) -> None:
+    def _assess(self, scores: Floats, rows: PartitionedTraining, training: Training, objective: Objective) -> None:
         voted = ~np.isnan(scores[:, 0])
         predictions = self.from_scores(scores)
         predictions[~voted] = np.nan
         self.oob_prediction_ = training.in_table_order(predictions)
-        if training.time is None:  # or the bags hold each row's neighbours in time
-            self._hold_out(training, predictions)
+        if training.time is None and not training.n_classes:  # or the bags hold each row's neighbours in time
+            numbers = np.flatnonzero(voted)
+            numbers = numbers[calibration_rows(len(numbers), len(training.n_levels))]
+            self._hold_out(rows.take(numbers), predictions[numbers], numbers)
         self.oob_score_ = self.oob_loss_ = np.nan
         if voted.any():
             truth = training.outcome[voted]
@@ -220,11 +195,13 @@ class ForestRegressor(Regressor, _Forest):
     ) -> None:
         self._keep_settings(locals())
 
-    def _fit(self, training: Training) -> None:
+    def _fit_partitions(self, rows: PartitionedTraining) -> None:
         check_choice("quantiles", self.quantiles, (True, False))
-        super()._fit(training)
+        super()._fit_partitions(rows)
         if self.quantiles:
-            leaves = self.ensemble_.leaves(training.features, self.n_jobs)
+            leaves_of = functools.partial(self.ensemble_.leaves, n_jobs=self.n_jobs)
+            leaves = rows.parts.map(lambda part: leaves_of(part.features)).reduce(np.concatenate)
+            training = rows.without_features()
             self.leaf_mates_ = LeafMates.of(leaves, training.outcome, training.weights)
 
     def predict_quantiles(self, data: Any, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> Floats:
