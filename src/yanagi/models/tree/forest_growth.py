@@ -7,8 +7,8 @@ import numpy as np
 from yanagi.core.errors import YanagiError
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.schema import Schema
-from yanagi.parallel.partitions import Room
 from yanagi.models.tree.binned import side_by_side
+from yanagi.parallel.partitions import Room
 from yanagi.trees.binning import Bins, sample_rows
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.forest import Forest
