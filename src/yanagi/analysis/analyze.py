@@ -230,7 +230,7 @@ def _about_the_columns(train: Problem, compared: Problem, goal: Goal, seed: int)
         )
     if callable(goal.settings.get("loss")) and goal.metric is None:
         said.append("A loss of your own gives gradients but no score. To judge the model by it, give it as the metric.")
-    if seen.skewed and train.truth.min() > 0 and goal.metrics(train.outcome.classes) is None:
+    if seen.skewed and train.truth.min() > 0 and goal.metrics(train.outcome) is None:
         said.append(
             f"{train.outcome.label!r} is skewed, so its largest values rule the errors. If relative errors matter "
             f"more, use the formula 'log({quoted(train.outcome.label)}) ~ .' instead."
@@ -250,7 +250,7 @@ def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: S
         earlier, later = whole.with_roles(time=days).take(known).split(_TRAINING_SHARE, contest.seed)
         try:
             model = contest.fit(chosen, earlier.with_roles(groups=None))
-            wanted = contest.goal.metrics(model.outcome_.classes)
+            wanted = contest.goal.metrics(model.outcome_)
             metrics = evaluate(model, later.data, metrics=wanted, sample_weight=later.weights)
         except YanagiError:  # such as a class that only the latest rows have
             continue

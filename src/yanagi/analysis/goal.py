@@ -1,7 +1,7 @@
 """What the user asks of the model: the settings that a candidate must obey, and the metric that judges it."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ from yanagi.core.wording import listing
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Training
 from yanagi.data.values import Level
-from yanagi.metrics import Metric, find_metric, find_metrics
+from yanagi.metrics import Metric
 from yanagi.metrics.classification import log_loss
 from yanagi.metrics.lookup import name_and_number
 from yanagi.models.base import Model
@@ -111,10 +111,11 @@ class Goal:
         weights = _by_label(shared.get("class_weight"), model.outcome_, truth.astype(np.intp), None)
         return cls(monotone=monotone, class_weights=weights)
 
-    def metrics(self, classes: Sequence[Level] | None) -> list[Any] | None:
-        """What to measure for an outcome of these classes, the deciding metric first. None is the usual ones."""
+    def metrics(self, outcome: Outcome) -> list[Any] | None:
+        """What to measure for this outcome, the deciding metric first. None is the usual ones."""
         asked = [self.metric, self.loss_metric]
-        if self.class_weights is not None and classes:
+        if self.class_weights is not None:
+            classes = outcome.classes or ()
             # The last factor is for any class that training never saw.
             factors = np.array([*(self.class_weights.get(label, 1.0) for label in classes), 1.0])
             compute = functools.partial(_weighted_log_loss, factors)
@@ -130,18 +131,14 @@ class Goal:
         asked = [each for each in asked if each is not None]
         if not asked:
             return None
-        labels = None if classes is None else np.array(classes, object)
         by_name: dict[str, Any] = {}
-        for each in [*asked, *(usual.name for usual in find_metrics(None, labels))]:
-            by_name.setdefault(find_metric(each, labels).name, each)
+        for each in [*asked, *outcome.task.usual_metrics]:
+            by_name.setdefault(outcome.task.metric(each).name, each)
         return list(by_name.values())
 
     def deciding(self, outcome: Outcome) -> Metric:
         """The metric by which models of this outcome are ranked and judged."""
-        wanted = (self.metrics(outcome.classes) or [None])[0]
-        if outcome.classes is None:
-            return find_metric(wanted)
-        return find_metric(wanted, outcome.labels, outcome.positive if len(outcome.classes) == 2 else None)
+        return outcome.task.metric((self.metrics(outcome) or [None])[0])
 
     def _check_defined(self, problem: Problem) -> None:
         metric = self.deciding(problem.outcome)
@@ -190,7 +187,7 @@ def _loss_for(metric: Any, problem: Problem, settings: Mapping[str, Any]) -> dic
     """The settings that make boosting minimise a metric, unless the user has chosen a loss."""
     if not isinstance(metric, str) or problem.n_classes or any(name in settings for name in _OF_THE_LOSS):
         return {}
-    family, number = name_and_number(find_metric(metric).name)
+    family, number = name_and_number(problem.outcome.task.metric(metric).name)
     if family in _NUMBERED_LOSSES:
         loss, setting = _NUMBERED_LOSSES[family]
         return {"loss": loss, setting: number}

@@ -13,7 +13,7 @@ _MOST_SHRINKAGE = 0.8
 def calibrated(model: Model, contest: Contest, chosen: str, shrinkage: float = 1) -> Model:
     """Give a regressor the comparison's errors, times `shrinkage`."""
     compared = contest.problem
-    if compared.n_classes:
+    if not compared.outcome.task.has_intervals:
         return model
     predictions = contest.comparison[chosen].out_of_fold
     predictions = predictions + (1 - shrinkage) * (compared.truth - predictions)

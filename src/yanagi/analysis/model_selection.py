@@ -72,8 +72,12 @@ class Contest:
     def _judging(self) -> dict[str, Any]:
         """What `compare` and `tune` take, to score as the goal says."""
         problem = self.problem
-        positive = problem.outcome.positive_class if problem.n_classes == 2 else None
-        return {"metrics": self.goal.metrics(problem.classes_present), "positive": positive, **problem.dataset.roles}
+        positive = problem.outcome.task.positive
+        return {
+            "metrics": self.goal.metrics(problem.outcome.task.among(problem.truth)),
+            "positive": positive,
+            **problem.dataset.roles,
+        }
 
     def _drop_unscored(self) -> None:
         """Take out a model whose score is undefined in folds where another's is not, as their means cannot be compared.
@@ -249,7 +253,7 @@ class Contest:
 
     @property
     def _measures_learning(self) -> bool:
-        return self._is_small and not self.problem.n_classes and self.problem.time is None
+        return self._is_small and self.problem.outcome.task.has_intervals and self.problem.time is None
 
     def fold_predictions(self, name: str, data: Any) -> Floats | None:
         """What the folds' models predict for other rows, as (folds, rows), where those models were kept."""

@@ -21,7 +21,6 @@ from yanagi.data.frames import Table
 from yanagi.data.origin import inheriting
 from yanagi.data.outcome import Outcome
 from yanagi.data.schema import Schema
-from yanagi.data.values import Level
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
@@ -76,13 +75,7 @@ class Problem:
 
     @property
     def n_classes(self) -> int:
-        return len(self.outcome.classes or ())
-
-    @property
-    def classes_present(self) -> list[Level] | None:
-        """Those that a model would learn from these rows, or None for a number."""
-        classes = self.outcome.classes
-        return None if classes is None else [classes[code] for code in np.flatnonzero(np.bincount(self.truth))]
+        return self.outcome.n_classes
 
     def take(self, rows: Indices) -> "Problem":
         """Some of the rows."""
@@ -91,7 +84,8 @@ class Problem:
 
     def split(self, prop: float, seed: int) -> tuple["Problem", "Problem"]:
         """Rows to learn from, and the others: the latest ones, or whole groups, in the outcome's proportions."""
-        by = {"time": self.time} if self.time is not None else {"strata": self._strata, "groups": self.units}
+        strata = self.outcome.task.strata(self.truth)
+        by = {"time": self.time} if self.time is not None else {"strata": strata, "groups": self.units}
         first, second = split_rows(len(self), prop, **by, random_state=seed)
         return self.take(first), self.take(second)
 
@@ -100,11 +94,8 @@ class Problem:
         if self.time is not None:
             return time_folds(min(most, len(np.unique(self.time)) - 1), self.time).split(self.data)
         n_units = len(self) if self.units is None else len(np.unique(self.units))
-        return vfold(min(most, n_units), strata=self._strata, groups=self.units, random_state=seed).split(self.data)
-
-    @property
-    def _strata(self) -> Any:
-        return pl.Series(self.truth).cast(pl.String) if self.n_classes else self.truth
+        strata = self.outcome.task.strata(self.truth)
+        return vfold(min(most, n_units), strata=strata, groups=self.units, random_state=seed).split(self.data)
 
     @cached_property
     def learnable(self) -> pl.DataFrame:

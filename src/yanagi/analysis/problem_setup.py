@@ -197,7 +197,7 @@ def _check(problem: Problem, positive: Any) -> None:
         )
     if problem.truth.min() == problem.truth.max():
         raise YanagiError(f"{label!r} is the same in every row, so there is nothing to predict.")
-    if positive is not None and problem.n_classes != 2:
+    if positive is not None and problem.outcome.task.positive is None:
         raise YanagiError(f"A positive class (--positive) is for an outcome of two classes, which {label!r} is not.")
     if problem.n_classes > max(_FEWEST_ROWS, len(problem) / 2):
         raise YanagiError(

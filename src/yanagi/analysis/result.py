@@ -124,7 +124,7 @@ class Analysis:
     @property
     def task(self) -> str:
         """`"regression"` or `"classification"`."""
-        return "regression" if self.model.outcome_.classes is None else "classification"
+        return self.model.outcome_.task.name
 
     @property
     def out_of_fold(self) -> Floats:
@@ -154,7 +154,7 @@ class Analysis:
             "outcome": outcome.label,
             "task": self.task,
             "classes": outcome.classes and list(outcome.classes),
-            "positive": outcome.positive_class if len(outcome.classes or ()) == 2 else None,
+            "positive": outcome.task.positive,
             "metric": self.findings.metric.name,
             "monotone": {name: "up" if way > 0 else "down" for name, way in self.findings.monotone.items()},
             "model": self.chosen,

@@ -49,13 +49,15 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Any) 
     counts = predicted * (1.0 if findings.weights is None else findings.weights)
     with collected():
         weighed = None if findings.weights is None and predicted.all() else counts  # a user's metric may take none
-        metrics = evaluate(model, findings.rows, metrics=goal.metrics(outcome.classes), sample_weight=weighed)
+        metrics = evaluate(model, findings.rows, metrics=goal.metrics(outcome), sample_weight=weighed)
         columns = {name: learned[name] for name in outcome.expression.columns}
         constant = BestConstant(f"{outcome.expression.text} ~ .", outcome.classes is not None, goal=goal)
-        classes = constant.fit(columns, None, weights).outcome_.classes
-        is_one_of_two = len(classes or ()) == 2 and outcome.positive_class in (classes or ())
-        positive = outcome.positive_class if is_one_of_two else None
-        wanted = goal.metrics(classes)
+        learned_outcome = constant.fit(columns, None, weights).outcome_
+        shares_positive = (
+            learned_outcome.task.positive is not None and outcome.positive_class in learned_outcome.labels.tolist()
+        )
+        positive = outcome.positive_class if shares_positive else None
+        wanted = goal.metrics(learned_outcome)
         baseline = evaluate(constant, findings.rows, metrics=wanted, sample_weight=weighed, positive=positive)
     findings = replace(
         findings,

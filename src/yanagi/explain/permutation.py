@@ -26,7 +26,6 @@ from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.metrics.lookup import MetricLike
 from yanagi.models.tree.ensemble_model import predictions_from
 from yanagi.parallel.threads import spans
-from yanagi.selection.evaluation import is_known, metrics_for
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -158,15 +157,15 @@ def permutation_importance(
     truth = model.truth(table, y)
     has_probabilities = getattr(model, "has_probabilities", True)
     if metric is None:
-        metric = "rmse" if outcome.classes is None else "log_loss" if has_probabilities else "accuracy"
-    (measure,) = metrics_for(outcome, [metric], has_probabilities)
-    known = is_known(truth, outcome)
+        metric = outcome.task.default_metric(has_probabilities)
+    (measure,) = outcome.task.metrics([metric], has_probabilities)
+    known = outcome.task.is_known(truth)
     if not known.any():
         raise YanagiError(f"No row has a known outcome {outcome.label!r}, so there is nothing to score.")
     if not known.all():
         warn(Notice("unknown_outcome", count=int((~known).sum())))
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed, among=known)
-    truth = truth[subject.rows].astype(np.float64 if outcome.classes is None else np.int32)
+    truth = truth[subject.rows].astype(outcome.task.dtype)
     probe = subject.probe
     (names, members) = _groups(subject.schema, features, groups)
     if model.has_own_rule and not measure.needs_probabilities:

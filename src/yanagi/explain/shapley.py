@@ -49,7 +49,7 @@ def sampled(probe: Probe, scale: Scale, columns: Columns, background: Columns, n
     start_of = np.arange(len(turns)) // (2 * n_repeats)
     ends, starts = (scale(probe.scores(each), probe.link) for each in (columns, background))
     total = np.zeros((n_columns, *ends.shape))
-    n_cells = columns.n_rows * n_columns * max(1, len(scale.outcome.classes or ()))  # of one walk
+    n_cells = columns.n_rows * n_columns * math.prod(scale.outcome.task.prediction_shape)  # of one walk
     row_spans = spans(columns.n_rows, 1 + n_cells // _SCORES_IN_A_BATCH)
     walk_spans = spans(len(turns), 1 + len(turns) * n_cells // _SCORES_IN_A_BATCH)
     with steps("SHAP values", len(row_spans) * len(walk_spans)) as advance:

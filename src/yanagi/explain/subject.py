@@ -1,6 +1,7 @@
 """What every explanation starts from: a model of any kind, and the rows that it is explained on."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +17,6 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.conversion import to_polars
-from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
@@ -107,7 +107,7 @@ class Subject:
 
     def mean_curve(self, grid: Grid, scale: Scale) -> Floats:
         """(points, outputs): the average of the rows' curves, in bounded memory."""
-        n_cells = len(self.rows) * count_points(grid) * max(1, len(scale.outcome.classes or ()))
+        n_cells = len(self.rows) * count_points(grid) * math.prod(scale.outcome.task.prediction_shape)
         parts = [slice(*span) for span in spans(len(self.rows), 1 + n_cells // CELLS_IN_A_BATCH)]
         shares = self.shares
         if scale.is_linear_in(self.probe.link):
@@ -125,8 +125,8 @@ def dressed(model: Any, table: Table, y: Any = None, *, reserved: tuple[Any, ...
         table = Table(_stacked(table, Table.of(other)))
     model = as_model(model, table, y, reserved=reserved)
     if foreign and y is None:  # its outcome has no known name, and "y" may well be a predictor's
-        name = "prediction" if model.outcome_.classes is None else "class"
-        model.outcome_ = replace(model.outcome_, expression=Expression.column(*unique_names([name], table.names)))
+        name = model.outcome_.task.served_by(regressor="prediction", classifier="class")
+        model.outcome_ = model.outcome_.renamed(*unique_names([name], table.names))
     if not len(model.schema_):
         raise YanagiError("The model has no predictors, so there is nothing to explain.")
     return model

@@ -20,7 +20,7 @@ from yanagi.explain.grid import given_points
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import for_plot
 from yanagi.explain.subject import dressed, positions_of
-from yanagi.models.base import Model, gaps_in
+from yanagi.models.base import Model
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -71,8 +71,7 @@ def plot_decision_regions(
     centres = np.meshgrid(*((own[:-1] + own[1:]) / 2 for own in edges))
     grid = {j: own.ravel() for j, own in zip(chosen, centres, strict=True)}
     predictions = _predict_at(model, columns, grid, decided=True)
-    if predictions.ndim > 1:
-        predictions = np.where(gaps_in(predictions), np.nan, predictions.argmax(axis=1))
+    predictions = model.outcome_.task.as_truth(predictions)
     points = {axis: _scattered(model.schema_[j], columns.column(j), j) for axis, j in zip("xy", chosen, strict=True)}
     return regions(
         [_plotted(column, own) for column, own in zip(shown, edges, strict=True)],

@@ -103,7 +103,7 @@ def fitted_lines(
             points, lines = _panel(named, rows.take(groups.rows[group]), column, on_axis)
         panels.append((groups.label(group), points.with_columns(stretched), lines.with_columns(stretched)))
     outcome = every[0].outcome_
-    y_title = outcome.label if outcome.classes is None else f"Probability of {outcome.positive_class}"
+    y_title = outcome.task.line_title
     return panels, column.name if on_axis is None else on_axis.factors_.features.names[0], y_title, dated
 
 
@@ -111,7 +111,7 @@ def _axis_column(models: list[Model], x: str | None) -> Column:
     outcomes = {model.outcome_.label for model in models}
     if len(outcomes) > 1:
         raise YanagiError(f"The models predict different things ({listing(sorted(outcomes))}), so they share no plot.")
-    if any(len(model.outcome_.classes or ()) > 2 for model in models):
+    if any(model.outcome_.task.n_outputs > 1 for model in models):
         raise YanagiError("A fitted line needs a numeric outcome or two classes.")
     for column in (column for model in models for column in model.schema_):
         if not column.has_levels and x in (None, column.name):
@@ -124,10 +124,8 @@ def _panel(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     first = next(iter(models.values()))
     values = np.asarray(column.encode(rows.table.values(column.name)), float)
-    truth = first.truth(rows.table, rows.y)
+    truth = first.outcome_.task.points(first.truth(rows.table, rows.y))
     grid = values[np.isfinite(values)]
-    if first.outcome_.classes is not None:
-        truth = np.where(np.isnan(truth), np.nan, truth == first.outcome_.positive)
     if len(grid):
         shares = np.linspace(0, 1, _GRID_POINTS // 2)
         grid = np.union1d(np.quantile(grid, shares), grid.min() + np.ptp(grid) * shares)
@@ -162,4 +160,4 @@ def _line(model: Model, columns: Columns, name: str, grid: Floats) -> Floats:
         )
         typical.append(grid if column.name == name else np.full(len(grid), values[middle] if len(values) else np.nan))
     predictions = model.predict_encoded(Columns(typical, len(grid)))
-    return predictions if predictions.ndim == 1 else predictions[:, model.outcome_.positive]
+    return model.outcome_.task.line(predictions)

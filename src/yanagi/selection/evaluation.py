@@ -11,61 +11,27 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ColumnLike, Floats, Indices, Label, PredictorLike, TableLike
-from yanagi.core.wording import listing
-from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import Table, to_series
 from yanagi.data.names import unique_names
-from yanagi.data.outcome import Outcome, learn_classes
+from yanagi.data.outcome import Outcome
 from yanagi.data.training import read_weights
-from yanagi.data.values import Values, level_text
-from yanagi.metrics import Metric, find_metrics
+from yanagi.data.values import level_text
+from yanagi.metrics import Metric
 from yanagi.metrics.lookup import MetricLike
 from yanagi.models.base import gaps_in, predictions_of
 from yanagi.models.foreign.adapter import as_model
 from yanagi.selection.help_text import RESAMPLING
+from yanagi.tasks.base import Scored
 
 MetricsLike = MetricLike | Sequence[MetricLike] | Mapping[str, MetricLike]
-
-
-def is_known(truth: Floats, outcome: Outcome) -> NDArray[np.bool_]:
-    """The rows whose outcome is neither missing nor a class that training never saw."""
-    return ~np.isnan(truth) if outcome.classes is None else truth >= 0
-
-
-def choose_positive(outcome: Outcome, positive: Any) -> Outcome:
-    """The outcome with this class as the positive one, or as it is for None."""
-    if positive is None:
-        return outcome
-    if outcome.classes is None:
-        raise YanagiError(f"positive names a class, but the outcome {outcome.label!r} is a number. Leave it out.")
-    if len(outcome.classes) > 2:
-        raise YanagiError(
-            f"positive is for two classes, but {outcome.label!r} has {len(outcome.classes)}, over which metrics are "
-            "averaged. Leave it out."
-        )
-    every_class = Values("category", np.arange(len(outcome.classes)), outcome.classes)
-    return learn_classes(outcome.expression, every_class, positive)[0]
-
-
-def metrics_for(outcome: Outcome, wanted: Any, has_probabilities: bool = True, labels: Any = None) -> list[Metric]:
-    """The metrics asked for, or the usual ones. `labels` stands in for the outcome's classes."""
-    if outcome.classes is None:
-        return find_metrics(wanted)
-    found = find_metrics(
-        "accuracy" if wanted is None and not has_probabilities else wanted,
-        outcome.labels if labels is None else labels,
-        outcome.positive if len(outcome.classes) == 2 else None,
-    )
-    if not has_probabilities and (unmet := [metric.name for metric in found if metric.needs_probabilities]):
-        raise YanagiError(f"{listing(unmet)} needs a model with predict_proba. Use a metric such as 'accuracy'.")
-    return found
 
 
 def stated_scale(outcome: Outcome) -> dict[str, pl.Expr]:
     """The columns that say what a metric is of: the outcome's scale and, of two classes, the positive one."""
     stated = {"outcome": pl.lit(outcome.label)}
-    if len(outcome.classes or ()) == 2 and outcome.positive_class is not None:
-        stated["positive"] = pl.lit(level_text(outcome.positive_class))
+    positive = outcome.task.positive
+    if positive is not None:
+        stated["positive"] = pl.lit(level_text(positive))
     return stated
 
 
@@ -119,26 +85,21 @@ def evaluate(
     fitted = as_model(model, table, y, reserved=[sample_weight])
     if y is None and fitted is not model:
         raise YanagiError(f"A {type(model).__name__} does not know its outcome. Pass y: an array or a column's name.")
-    outcome = choose_positive(fitted.outcome_, positive)
-    outcome.check_scale(scale)
+    outcome = fitted.outcome_.task.with_positive(positive)
+    outcome.task.check_scale(scale)
     predictions = predictions_of(fitted, table)
     if scale is not None and outcome.transformed:
-        outcome, predictions = Outcome(Expression.column(outcome.name)), outcome.rescale(predictions, scale)
+        predictions = outcome.rescale(predictions, scale)
+        outcome = outcome.renamed(outcome.name)
     truth = outcome.truth(table, y)
     weights = read_weights(table, sample_weight)
-    labels = None
     rows = _rows_to_score(truth, predictions, weights, outcome)
-    decisions = fitted.decisions(table, predictions)
-    if outcome.classes is not None:
-        truth, labels = _with_new_classes(truth, rows, outcome)
-        if len(labels) > len(outcome.classes):
-            predictions = np.pad(predictions, ((0, 0), (0, 1)))
-            decisions = np.pad(decisions, ((0, 0), (0, 1)))
-    found = metrics_for(outcome, metrics, getattr(fitted, "has_probabilities", True), labels)
+    every_row = Scored(truth=truth, predictions=predictions, decisions=fitted.decisions(table, predictions))
+    scored, found = outcome.task.scored(every_row, rows, metrics, getattr(fitted, "has_probabilities", True))
 
     def cells(metric: Metric, part: Any) -> tuple[Any, ...]:
-        scored = predictions if metric.needs_probabilities else decisions
-        return truth[part], scored[part], None if weights is None else weights[part]
+        made = scored.predictions if metric.needs_probabilities else scored.decisions
+        return scored.truth[part], made[part], None if weights is None else weights[part]
 
     if by is None:
         part: Any = slice(None) if len(rows) == table.n_rows else rows
@@ -174,20 +135,6 @@ def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, o
     if no_prediction.any():
         warn(Notice("unscored_without_prediction", count=int(no_prediction.sum())))
     return rows
-
-
-def _with_new_classes(truth: Floats, rows: Indices, outcome: Outcome) -> tuple[Any, Any]:
-    """Codes and labels. Classes that training never saw count as one more."""
-    codes = np.nan_to_num(truth).astype(np.intp)
-    n_new = int((truth[rows] < 0).sum())
-    if n_new == len(rows):
-        raise YanagiError(f"No outcome is one of the model's classes, which are {listing(outcome.labels)}.")
-    if not n_new:
-        return np.maximum(codes, 0), outcome.labels
-    warn(Notice("unseen_class", column=outcome.label, count=n_new))
-    labels = outcome.labels
-    new_label = "(new)" if labels.dtype == object else labels.max() + 1
-    return codes % (len(labels) + 1), np.append(labels, new_label)
 
 
 def _grouped(table: Table, by: Any, rows: Indices) -> tuple[pl.DataFrame, Indices, NDArray[np.int64]]:

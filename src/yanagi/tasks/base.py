@@ -58,6 +58,8 @@ class Task:
     """The models that serve it, in scikit-learn's word."""
     has_scale: ClassVar[bool]
     """Whether a formula such as `log(y)` puts predictions on another scale, rather than making other classes."""
+    has_intervals: ClassVar[bool]
+    """Whether held-out errors give intervals around a prediction."""
     dtype: ClassVar[type[np.generic]]
     """Of the encoded outcome, where none is missing."""
     usual_metrics: ClassVar[tuple[str, ...]]
@@ -180,6 +182,10 @@ class Task:
         """What `Model.predict` gives: a value or a class for each row."""
         raise NotImplementedError
 
+    def as_truth(self, predictions: Floats) -> Floats:
+        """The answers, encoded as the truth is."""
+        return predictions
+
     def columns(self, name: str, predictions: Floats, decisions: Floats | None = None) -> dict[str, Any]:
         """The columns that predictions add to a table. The first has this name."""
         raise NotImplementedError
@@ -193,6 +199,10 @@ class Task:
     def metric(self, wanted: MetricLike | Metric | None = None) -> Metric:
         """The metric of this name or function; for None, the leading one."""
         raise NotImplementedError
+
+    def default_metric(self, has_probabilities: bool) -> str:
+        """The leading metric, or the nearest one that a model without `predict_proba` can be scored by."""
+        return self.leading_metric
 
     def metrics(self, wanted: Any = None, has_probabilities: bool = True) -> list[Metric]:
         """From one name or function, a list of them, or a dict of named functions; for None, the usual ones."""

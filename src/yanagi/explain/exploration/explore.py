@@ -21,7 +21,6 @@ from yanagi.data.names import match_names
 from yanagi.data.outcome import Outcome
 from yanagi.data.preparation import learn_target
 from yanagi.data.schema import Schema
-from yanagi.data.values import level_text
 from yanagi.data.zones import clock_series
 from yanagi.explain.exploration.association import association, ranks, slices
 from yanagi.explain.result import Explanation
@@ -67,7 +66,7 @@ class Exploration(Explanation):
         The association is the share of the outcome's variation that the column accounts for alone, from 0 to 1.
         """
         n_rows = len(self.truth)
-        n_classes = len(self.outcome.classes or ())
+        n_classes = self.outcome.n_classes
         rows = np.random.default_rng(0).choice(n_rows, min(n_rows, _ROWS_FOR_ASSOCIATION), replace=False)
         outcome = self.truth[rows] if n_classes else ranks(self.truth[rows])
 
@@ -88,7 +87,7 @@ class Exploration(Explanation):
     @cached_property
     def skewed(self) -> bool:
         """Whether the outcome is positive with a long right tail, which a log would even out."""
-        if self.outcome.classes is not None or self.outcome.transformed or self.truth.min() <= 0:
+        if not self.outcome.task.has_scale or self.outcome.transformed or self.truth.min() <= 0:
             return False
         skewness = _skewness(self.truth)
         return skewness > 1 and abs(_skewness(np.log(self.truth))) < skewness / 2
@@ -113,24 +112,19 @@ class Exploration(Explanation):
         if column is None:
             leading = [self.plot(name) for name in self.table["column"][:n_columns]]
             return exploring.side_by_side([*self.outcome_plots(), *leading])
-        table = pl.DataFrame({"x": self._for_plot(column), "y": self._shown_outcome()})
+        table = pl.DataFrame({"x": self._for_plot(column), "y": self.outcome.task.shown(self.truth)})
         return exploring.relation(table, column, self.outcome.label)
 
     def outcome_plots(self) -> list["Plot"]:
         """The outcome's distribution, and beside it its log where it is skewed, or its own units if transformed."""
         from yanagi.plots.exploring import distribution
 
-        shown = {self.outcome.label: self._shown_outcome()}
+        shown = {self.outcome.label: self.outcome.task.shown(self.truth)}
         if self.skewed:
             shown[f"log({self.outcome.label})"] = pl.Series(np.log(self.truth))
         elif self.outcome.transformed and self.outcome.inverse:
             shown = {self.outcome.name: pl.Series(self.outcome.inverse(self.truth)), **shown}
         return [distribution(values, name) for name, values in shown.items()]
-
-    def _shown_outcome(self) -> pl.Series:
-        if self.outcome.classes is None:
-            return pl.Series(self.truth)
-        return _as_enum([level_text(label) for label in self.outcome.classes], self.truth)
 
     def _for_plot(self, name: str) -> pl.Series:
         """A column as the plots take it. A number with few values is drawn as levels."""

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
@@ -13,11 +12,13 @@ from yanagi.core.types import Indices
 from yanagi.data.frames import Table
 from yanagi.data.training import read_groups
 from yanagi.selection.splits import Folds, time_folds, vfold
+from yanagi.tasks.base import Task
 
 
 def make_folds(
     wanted: Any,
     table: Table,
+    task: Task,
     truth: Any,
     rows: Indices | None,
     groups: Any,
@@ -27,13 +28,13 @@ def make_folds(
 ) -> list[Fold]:
     """Folds of the `rows` that count. `truth` has a number, or a whole code, for every row of the table.
 
-    A number of folds follows the time if there is one, and otherwise the classes, and the groups or else the
+    A number of folds follows the time if there is one, and otherwise the task's strata, and the groups or else the
     copies of a row: rows with the same `predictors` and truth.
     """
     if isinstance(wanted, Integral):
         if time is not None and groups is not None:
             raise YanagiError("With both groups and time, say which the folds follow: group_vfold or time_folds.")
-        strata = pl.Series(truth).cast(pl.String) if truth.dtype.kind == "i" else None
+        strata = task.fold_strata(truth)
         count = int(wanted)
         wanted = vfold(count, strata=strata, random_state=random_state) if time is None else time_folds(count)
     if isinstance(wanted, Folds):

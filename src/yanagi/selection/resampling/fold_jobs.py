@@ -9,17 +9,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected
 from yanagi.core.types import Floats
 from yanagi.data.dataset import Dataset
-from yanagi.data.formula.expression import Expression
 from yanagi.data.frames import take_rows
-from yanagi.data.matching import Matcher
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Prepared
 from yanagi.models.base import Model, gaps_in, predictions_of
@@ -167,19 +163,15 @@ def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
 
 def _for_scoring(prepared: Prepared) -> Prepared:
     """No residuals are computed for undoing a transform."""
-    outcome = replace(prepared.outcome, expression=Expression.column(prepared.outcome.label))
+    outcome = prepared.outcome.renamed(prepared.outcome.label)
     return replace(prepared, outcome=outcome)
 
 
 def _aligned(predictions: Floats, of_fold: Outcome, whole: Outcome) -> Floats:
-    """A column of probabilities for every class, also for those that the fold lacked."""
-    if of_fold.classes == whole.classes:
-        return predictions
-    if of_fold.classes is None or whole.classes is None:
+    """A fold's predictions, as predictions of the whole table's outcome."""
+    if of_fold.task.name != whole.task.name:
         raise YanagiError(
-            "The outcome is a number in some folds and classes in others. Use a regressor or a classifier."
+            f"The outcome is {of_fold.task.noun} in some folds and {whole.task.noun} in others. "
+            "Use a regressor or a classifier."
         )
-    aligned = np.zeros((len(predictions), len(whole.classes)))
-    aligned[:, Matcher(whole.classes).match(of_fold.classes)[0]] = predictions
-    aligned[gaps_in(predictions)] = np.nan
-    return aligned
+    return whole.task.aligned(predictions, of_fold)

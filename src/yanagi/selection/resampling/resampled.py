@@ -1,5 +1,6 @@
 """One model's held-out predictions and scores, and the paired difference between two models."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,12 +15,10 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
-from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
-from yanagi.data.values import level_text
 from yanagi.metrics import Metric
 from yanagi.models.base import Model, gaps_in
-from yanagi.selection.evaluation import metrics_for, stated_scale
+from yanagi.selection.evaluation import stated_scale
 from yanagi.selection.resampling.fold_jobs import FoldFit
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ class Scoring:
         names = [each.name for each in self.metrics]
         if metric is None:
             return names.index("log_loss") if self.by_default and "log_loss" in names else 0
-        name = metric if metric in names else metrics_for(self.outcome, metric)[0].name
+        name = metric if metric in names else self.outcome.task.metrics(metric)[0].name
         if name not in names:
             raise YanagiError(f"{metric!r} was not measured, only {listing(names)}. Add it to metrics=.")
         return names.index(name)
@@ -220,8 +219,8 @@ class Resampled:
     def out_of_fold(self) -> Floats:
         """A value, or a row of class probabilities, for each row of the table: the mean over repeats, or NaN."""
         n_rows = len(self.scoring.truth)
-        n_classes = len(self.outcome.labels)
-        sums = np.zeros((n_rows, n_classes or 1))
+        shape = self.outcome.task.prediction_shape
+        sums = np.zeros((n_rows, math.prod(shape)))
         counts = np.zeros((n_rows, 1))
         for fold, predictions in self._predicted.items():
             made = ~gaps_in(predictions)
@@ -229,27 +228,18 @@ class Resampled:
             sums[rows] += predictions.reshape(len(made), -1)[made]
             counts[rows] += 1
         means = sums / np.where(counts > 0, counts, np.nan)
-        return means if n_classes else means[:, 0]
+        return means.reshape(n_rows, *shape)
 
     @property
     def predictions(self) -> pl.DataFrame:
         """A row for each held-out prediction: `row` (from 0), `fold`, `truth`, `fitted`, and any `prob_<class>`."""
         predicted = self._predicted
-        labels = self.outcome.labels
         rows = np.concatenate([self.folds[fold].assessment for fold in predicted])
         made = np.concatenate(list(predicted.values()))
         truth = self.scoring.truth[rows]
         columns = {"row": rows, "fold": np.repeat([k + 1 for k in predicted], [len(p) for p in predicted.values()])}
-        if self.outcome.classes is None:
-            table = pl.DataFrame(columns | {"truth": truth, "fitted": made})
-        else:
-            classes = pl.Series([*labels.tolist(), None])
-            codes = np.concatenate(list(self._decided.values())).argmax(axis=1)
-            called = classes.gather(np.where(gaps_in(made), len(labels), codes))
-            names = unique_names(f"prob_{level_text(label)}" for label in self.outcome.classes)
-            table = pl.DataFrame(
-                {**columns, "truth": classes.gather(truth), "fitted": called, **dict(zip(names, made.T, strict=True))}
-            )
+        decided = np.concatenate(list(self._decided.values()))
+        table = pl.DataFrame(columns | self.outcome.task.held_out_columns(truth, made, decided))
         return table.fill_nan(None).sort("row", "fold")
 
     @documented()

@@ -21,7 +21,6 @@ from yanagi.models.internals import way_of_preparing
 from yanagi.parallel.remote import executor_for
 from yanagi.parallel.threads import thread_count
 from yanagi.recipes.workflow import Workflow, classifies
-from yanagi.selection.evaluation import choose_positive, metrics_for
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import make_folds
 from yanagi.selection.resampling.fold_jobs import FoldFit, FoldJob, FoldStore, fit_fold, jobs_reporting_to
@@ -91,9 +90,9 @@ class Study:
         target = self._targets[0][1]
         weights = read_weights(table, dataset.sample_weight)
         chosen = next((settings[2] for settings, _ in self._targets if settings[2] is not None), None)
-        if positive is None and len(target.outcome.labels) == 2:
+        if positive is None and target.outcome.task.positive is not None:
             positive = chosen
-        outcome = choose_positive(target.outcome, positive)
+        outcome = target.outcome.task.with_positive(positive)
         truth = np.zeros(table.n_rows, target.values.dtype)
         truth[slice(None) if target.rows is None else target.rows] = target.values
         with collected() as warnings:
@@ -101,7 +100,7 @@ class Study:
             read_time(table, time, target.rows)
             used = {name for _, each in self._targets for name in each.predictors}
             predictors = [name for name in table.names if name in used]
-            made = make_folds(folds, table, truth, target.rows, groups, time, random_state, predictors)
+            made = make_folds(folds, table, outcome.task, truth, target.rows, groups, time, random_state, predictors)
         self._warnings |= dict.fromkeys(warnings)
         probable = all(getattr(each.model, "has_probabilities", True) for each in self.standing)
         self.scoring = Scoring(
@@ -109,7 +108,7 @@ class Study:
             truth=truth,
             weights=weights,
             folds=made,
-            metrics=metrics_for(outcome, metrics, probable),
+            metrics=outcome.task.metrics(metrics, probable),
             by_default=metrics is None,
         )
         kept = max(thread_count() + 1, revisits_folds * _CELLS_KEPT_READY // (table.n_rows * len(table.names) + 1))
@@ -139,8 +138,8 @@ class Study:
                 candidate.failure = Failure(error=failure)
                 continue
             first = self._targets[0][1].outcome
-            if (outcome.label, outcome.classes) != (first.label, first.classes):
-                kinds = [f"{each.label} as {'classes' if each.classes else 'a number'}" for each in (first, outcome)]
+            if (outcome.label, outcome.task.name, outcome.classes) != (first.label, first.task.name, first.classes):
+                kinds = [f"{each.label} as {each.task.noun}" for each in (first, outcome)]
                 raise YanagiError(
                     f"Scores on different scales cannot be compared: {self.standing[0].name} predicts {kinds[0]}, and "
                     f"{candidate.name} predicts {kinds[1]}. Give them the same outcome."

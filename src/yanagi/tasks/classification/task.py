@@ -39,6 +39,7 @@ class Classification(Task):
     noun = "classes"
     estimator_type: ClassVar[EstimatorType] = "classifier"
     has_scale = False
+    has_intervals = False
     dtype = np.int32
     usual_metrics: ClassVar[tuple[str, ...]] = ("accuracy", "log_loss", "roc_auc", "brier")
     leading_metric = "log_loss"
@@ -174,6 +175,9 @@ class Classification(Task):
         missing = unpredicted(predictions)
         return np.where(missing, missing_value_for(self.outcome.labels), labels) if missing.any() else labels
 
+    def as_truth(self, predictions: Floats) -> Floats:
+        return np.where(unpredicted(predictions), np.nan, predictions.argmax(axis=1))
+
     def columns(self, name: str, predictions: Floats, decisions: Floats | None = None) -> dict[str, Any]:
         codes = (predictions if decisions is None else decisions).argmax(axis=1)
         predicted = Values("category", np.where(unpredicted(predictions), -1, codes), self.classes)
@@ -190,6 +194,9 @@ class Classification(Task):
 
     def metric(self, wanted: MetricLike | Metric | None = None) -> Metric:
         return self._metric(self.leading_metric if wanted is None else wanted, self.outcome.labels)
+
+    def default_metric(self, has_probabilities: bool) -> str:
+        return self.leading_metric if has_probabilities else self.score_metric
 
     def metrics(self, wanted: Any = None, has_probabilities: bool = True) -> list[Metric]:
         return self._metrics(wanted, has_probabilities, self.outcome.labels)

@@ -35,6 +35,7 @@ class Regression(Task):
     noun = "a number"
     estimator_type: ClassVar[EstimatorType] = "regressor"
     has_scale = True
+    has_intervals = True
     dtype = np.float64
     usual_metrics: ClassVar[tuple[str, ...]] = ("rmse", "mae", "r_squared")
     leading_metric = "rmse"
