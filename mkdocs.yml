@@ -1,6 +1,9 @@
 site_name: yanagi
 site_description: Turn a table into a model that has been compared, tested and explained.
 use_directory_urls: false # so that the site opens from a folder
+exclude_docs: |
+  *.py
+  __pycache__/
 
 theme:
   name: material
@@ -40,11 +43,17 @@ plugins:
             merge_init_into_class: true
             members_order: source
             inherited_members: true
-            # The base class's methods are listed once, under Model.
+            extensions: [dataclasses, docs/api_page.py]
+            # These methods serve other parts of yanagi, not users. Tests hold all others to numpydoc.
             filters:
               - "!^_"
-              - "!^(fit|predict|predict_proba|predict_interval|calibrate|calibration_|score|tidy|glance|augment|save)$"
-              - "!^(prepare|fit_prepared|fit_shards|check_fitted|encode|features|predict_encoded|truth|most_likely)$"
-              - "!^(to_state|from_state|to_json|from_json|from_scores)$"
+              - "!^(to_state|from_state|to_json|from_json)$"
+              - "!^(check_fitted|encode|features|predict_encoded|truth|decisions|most_likely|class_columns)$"
+              - "!^(from_scores|with_levels_placed|linear_scores|intercept_scores|term_scores)$"
+              - "!^(assembled|check_parts|inner_encoded|sources|scores_of|loss|outcome_plots)$"
+              - "!^(learn_and_encode|from_values|index|decode|target)$"
+              - "!^(stacked|matrix|diagonal|gradient|places|parts|map_parts|hyperparameters|values|with_values)$"
+              - "!^(for_columns|replace)$"
+            docstring_style: numpy
             docstring_section_style: list
             docstring_options: { warnings: false }

@@ -5,6 +5,7 @@ apply `positive`, `random_state` and `n_jobs`, as settings of its own.
 """
 
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from inspect import getattr_static
@@ -17,9 +18,10 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
-from yanagi.core.types import ColumnLike, Floats, Indices, TableLike
+from yanagi.core.types import ArrayLike, ColumnLike, Floats, Indices, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.conversion import with_columns
 from yanagi.data.dataset import Dataset
@@ -37,6 +39,7 @@ from yanagi.metrics import find_metric
 from yanagi.models import estimator
 from yanagi.models.conformal import ROWS_FOR_ERRORS, Calibration, HeldOut, Residuals
 from yanagi.models.estimator import BaseEstimator, ClassifierMixin, RegressorMixin, available_if
+from yanagi.models.help_text import MODELS
 from yanagi.models.internals import fit_prepared, has_classes, has_values
 from yanagi.parallel.remote import cluster, is_partitioned
 
@@ -58,11 +61,27 @@ class NotFittedError(YanagiError, estimator.NotFittedError):
     """The model was used before `fit`."""
 
 
+@documented(MODELS)
 class Model(BaseEstimator):
-    """A scikit-learn estimator that takes any table, with text, dates and gaps, and perhaps a formula.
+    """What every model is: a scikit-learn estimator that takes any table, and perhaps a formula.
 
-    Once fitted, `schema_` describes the predictor columns, `outcome_` the outcome, and `factors_.features` what
-    the formula made of the columns.
+    Text, dates and missing values need no encoding. To write a model of your own, subclass `yanagi.Regressor` or
+    `yanagi.Classifier`.
+
+    Attributes
+    ----------
+    $fitted
+    $classes_
+        Only a classifier has them.
+
+    Examples
+    --------
+    $diamonds
+    >>> model = yg.LinearRegression("log(price) ~ log(carat)").fit(diamonds)
+    >>> model.predict(diamonds[:3], scale="original").shape
+    (3,)
+    >>> model.augment(diamonds).columns[-5:-3]
+    ['fitted', 'residual']
     """
 
     _classifies: bool | None = None
@@ -126,9 +145,10 @@ class Model(BaseEstimator):
                 training.features, training.n_levels, training.outcome, predictions, training.weights, positions
             )
 
+    @documented(MODELS)
     def fit(
         self,
-        X: Any,
+        X: TableLike,
         y: ColumnLike | None = None,
         sample_weight: ColumnLike | None = None,
         *,
@@ -138,13 +158,33 @@ class Model(BaseEstimator):
         y_val: ColumnLike | None = None,
         sample_weight_val: ColumnLike | None = None,
     ) -> Self:
-        """Learn from a table. The outcome is `y` or the left side of the formula.
+        """Learn from a table.
 
-        `y`, `sample_weight`, `groups` and `time` are each an array or a column's name. Rows of weight 0 and rows
-        with no outcome are left out. A Dask DataFrame is fitted on the current client's cluster.
+        Rows of weight 0 and rows with no outcome are left out. If the fit fails, the model stays as it was.
 
-        `X_val`, with `y_val` and `sample_weight_val`, gives the rows by which a model such as boosting stops early.
-        Nothing else is learned from them, and a model that has no use for them refuses them.
+        Parameters
+        ----------
+        $X
+            A Dask DataFrame is fitted on the current client's cluster.
+        $y
+        $sample_weight
+        groups : str or array, optional
+            Each row's group. Whatever the model holds out or draws keeps a group whole, a linear model's standard
+            errors are clustered by it, and its column is not a predictor.
+        time : str or array, optional
+            Each row's time. Whatever the model holds out to choose its settings is then later than what it learns from.
+        X_val : table, optional
+            The rows by which a model such as boosting stops early. Nothing else is learned from them, and a model that
+            has no use for them refuses them.
+        y_val : str or array, optional
+            The outcome of `X_val`. By default it is read from the same column as in `X`.
+        sample_weight_val : str or array, optional
+            The weights of `X_val`.
+
+        Returns
+        -------
+        Model
+            The model itself, fitted.
         """
         if X_val is None and (y_val is not None or sample_weight_val is not None):
             raise YanagiError("y_val and sample_weight_val need X_val.")
@@ -218,13 +258,19 @@ class Model(BaseEstimator):
         self.check_fitted()
         return self.outcome_.truth(data, y)
 
-    def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:
-        """A value or a class for each row, in order.
+    @documented(MODELS)
+    def predict(self, X: TableLike, scale: str | None = None) -> NDArray[Any]:
+        """Predict a value or a class for each row.
 
-        With an outcome such as `log(price)`, values are on that scale. `scale="original"` undoes the transform,
-        which gives a typical (median) price; `scale="mean"` gives the mean price, which is right for sums.
-        That takes held-out errors: a model that has none asks for `calibrate`.
-        A Dask DataFrame gives a lazy Dask Series.
+        Parameters
+        ----------
+        $new_X
+        $scale
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions, in the rows' order. A Dask DataFrame gives a lazy Dask Series.
         """
         self.check_fitted()
         self.outcome_.check_scale(scale)
@@ -264,16 +310,38 @@ class Model(BaseEstimator):
         return np.where(missing[:, None], np.nan, codes[:, None] == np.arange(len(self.classes_)))
 
     @available_if(has_classes)
-    def predict_proba(self, X: Any) -> Floats:
-        """For each row, the probability of each of `classes_`."""
+    @documented(MODELS)
+    def predict_proba(self, X: TableLike) -> Floats:
+        """Predict each class's probability. Only a classifier has this method.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The probabilities, in the order of `classes_`.
+        """
         return cluster().predict_proba(self, X) if is_partitioned(X) else self.predict_encoded(self.encode(X))
 
     @available_if(has_values)
-    def predict_interval(self, data: Any, level: float = 0.9, *, scale: str | None = None) -> Floats:
-        """For each row, the low and high ends within which a new outcome lies at `level`, as an (n, 2) array.
+    @documented(MODELS)
+    def predict_interval(self, data: TableLike, level: float = 0.9, *, scale: str | None = None) -> Floats:
+        """Predict an interval within which each row's new outcome lies. Only a regressor has this method.
 
-        They come from held-out errors, and are wider where those are larger. `scale="original"` undoes the outcome's
-        transform.
+        Intervals come from held-out errors, and are wider where those are larger. A model that has none asks for
+        `calibrate`.
+
+        Parameters
+        ----------
+        $new_data
+        $level
+        $interval_scale
+
+        Returns
+        -------
+        $interval
         """
         check_choice("scale", scale, (None, "original"))
         features = self.features(data)
@@ -293,10 +361,30 @@ class Model(BaseEstimator):
         return self._held_out_.calibration if isinstance(self._held_out_, HeldOut) else self._held_out_
 
     @available_if(has_values)
-    def calibrate(self, data: Any, y: Any = None, sample_weight: Any = None, *, predictions: Any = None) -> Self:
-        """Take intervals, and the correction for `scale="mean"`, from rows that the model was not fitted to.
+    @documented(MODELS)
+    def calibrate(
+        self,
+        data: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        *,
+        predictions: ArrayLike | Sequence[float] | None = None,
+    ) -> Self:
+        """Take a regressor's intervals, and its correction for `scale="mean"`, from held-out errors.
 
-        To use the training rows, give their out-of-fold `predictions`, as `cross_validate` has them.
+        Parameters
+        ----------
+        data : table
+            Rows that the model was not fitted to, or with `predictions`, the training rows.
+        $true_y
+        $sample_weight
+        predictions : array, optional
+            The rows' out-of-fold predictions, as `cross_validate` has them. By default the model predicts the rows.
+
+        Returns
+        -------
+        Model
+            The model itself, calibrated.
         """
         table = Table.of(data)
         table.check_aligned(y=y, sample_weight=sample_weight, predictions=predictions)
@@ -336,8 +424,21 @@ class Model(BaseEstimator):
         names = unique_names(f"prob_{level_text(label)}" for label in classes)
         return {name: predicted, **dict(zip(names, probabilities.T, strict=True))}
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """R² on the formula's scale, or accuracy, over the rows that have both an outcome and a prediction."""
+    @documented(MODELS)
+    def score(self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None) -> float:
+        """Score the model, on the rows that have both an outcome and a prediction. `yanagi.evaluate` has more metrics.
+
+        Parameters
+        ----------
+        $new_X
+        $true_y
+        $sample_weight
+
+        Returns
+        -------
+        float
+            R² on the formula's scale for a number, or the accuracy for classes.
+        """
         table = Table.of(X)
         table.check_aligned(y=y, sample_weight=sample_weight)
         predictions = self.decisions(table, predictions_of(self, table))
@@ -354,7 +455,13 @@ class Model(BaseEstimator):
         return float(np.average(predictions.argmax(axis=1) == truth, weights=weights))
 
     def tidy(self) -> pl.DataFrame:
-        """A row for each part of the model. Here, each feature, with its importance if the model has one."""
+        """List the model's parts, which here are its features.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `term`, with its `kind`, and its `importance` if the model has one.
+        """
         self.check_fitted()
         features = self.factors_.features
         table = pl.DataFrame(
@@ -367,15 +474,35 @@ class Model(BaseEstimator):
         return table.with_columns(importance=importance).sort("importance", descending=True, maintain_order=True)
 
     def glance(self) -> pl.DataFrame:
-        """One row about the whole model."""
+        """Summarise the whole model.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row, with the `outcome`, the number of rows as `nobs`, `n_predictors`, and of two classes the `positive`
+            one.
+        """
         self.check_fitted()
         facts = {"outcome": self.outcome_.label, "nobs": self.n_rows_, "n_predictors": len(self.schema_)}
         if self.outcome_.classes is not None and len(self.outcome_.classes) == 2:
             facts["positive"] = self.outcome_.positive_class
         return pl.DataFrame([facts])
 
-    def augment(self, data: Any, y: Any = None) -> Any:
-        """The table, in its own type, with `fitted`, and either `residual` or each class's `prob_<class>`."""
+    @documented(MODELS)
+    def augment(self, data: TableLike, y: ColumnLike | None = None) -> Any:
+        """Add the predictions to a table.
+
+        Parameters
+        ----------
+        $new_data
+        $true_y
+
+        Returns
+        -------
+        table
+            The table, in its own type, with `fitted`. A classifier adds each class's `prob_<class>`, and a regressor
+            adds `residual` where the outcome is known.
+        """
         table = Table.of(data)
         return with_columns(table, self._augmented(table, y))
 
@@ -389,7 +516,13 @@ class Model(BaseEstimator):
         return {"fitted": predictions, "residual": self.truth(table, y) - predictions}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file that `yanagi.load` opens. It holds data only, and replaces an earlier file only once whole."""
+        """Write the fitted model to a file that `yanagi.load` opens. The file holds data only.
+
+        Parameters
+        ----------
+        path : str or Path
+            Where to write. An earlier file there is replaced only once the new one is whole.
+        """
         self.check_fitted()
         storage.write(self, path)
 

@@ -141,7 +141,13 @@ class LinearModel(Model):
         return effects[:, :, 0] if effects.shape[2] == 1 else effects
 
     def summary(self) -> TextTable:
-        """The coefficients and the fit's statistics, to print or to show in a notebook."""
+        """Set out the coefficients and the fit's statistics.
+
+        Returns
+        -------
+        TextTable
+            A table that prints, shows in a notebook, and has `to_text`, `to_markdown` and `to_html`.
+        """
         return coefficient_table(f"{type(self).__name__} of {self.outcome_.label}", self.tidy(), self._summary_notes())
 
     def _summary_notes(self) -> list[str]:

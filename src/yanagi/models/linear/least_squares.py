@@ -8,10 +8,11 @@ import polars as pl
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.number_format import number_text, p_value_text
-from yanagi.core.types import Floats
+from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.data.conversion import with_columns
 from yanagi.data.frames import Table
 from yanagi.data.partitioned import PartitionedTraining
@@ -21,7 +22,9 @@ from yanagi.linear.basis import Basis
 from yanagi.linear.blocks import Block
 from yanagi.linear.least_squares import LeastSquares, least_squares
 from yanagi.models.base import Regressor
+from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
+from yanagi.models.linear.help_text import LINEAR
 from yanagi.models.linear.rows import blocks_of
 from yanagi.models.linear.std_errors import kind_of_errors
 
@@ -31,16 +34,33 @@ if TYPE_CHECKING:
 STD_ERRORS = *inference.ERRORS_BY_ROW, "clustered"
 
 
+@documented(MODELS, LINEAR)
 class LinearRegression(Regressor, LinearRegressor):
-    """Ordinary or weighted least squares, as R's `lm`. Incomplete rows are left out, and predicted as gaps.
+    """Ordinary or weighted least squares, with the answers of R's `lm`.
 
-    Args:
-        formula: Such as `log(price) ~ poly(carat, 2) + cut * color`.
-        fit_intercept: False drops the intercept, as `0 +` does in the formula.
-        std_errors: "classical"; "HC0" to "HC3", which allow unequal variances; or "clustered", which allows
-            correlation within the `groups` that are passed to `fit`. "auto" is clustered where there are groups, and
-            otherwise classical.
-        n_jobs: The number of threads; all cores by default.
+    Rows with a missing value are left out, and their predictions are missing.
+
+    Parameters
+    ----------
+    $formula
+    $fit_intercept
+    std_errors : {"auto", "classical", "HC0", "HC1", "HC2", "HC3", "clustered"}, default="auto"
+        `"HC0"` to `"HC3"` allow unequal variances. `"clustered"` allows correlation within the `groups` that are passed
+        to `fit`. `"auto"` is clustered where there are groups, and otherwise classical.
+    $n_jobs
+
+    Attributes
+    ----------
+    $slopes
+    $terms_
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> model = yg.LinearRegression("log(price) ~ log(carat)").fit(diamonds)
+    >>> model.terms_, model.coef_.round(1).tolist()
+    (['log(carat)'], [1.7])
     """
 
     _root: Floats | None
@@ -90,12 +110,30 @@ class LinearRegression(Regressor, LinearRegressor):
         return self._with_nulls(root * np.sqrt(self.solution_.variance) if self._root is None else root)
 
     def covariance(self) -> Floats:
-        """The covariance matrix of the estimates, in the order of `tidy`."""
+        """Estimate the covariance of the coefficients, of the kind that `std_errors` names.
+
+        Returns
+        -------
+        ndarray of shape (terms, terms)
+            The matrix, in the order of `tidy`.
+        """
         root = self._coefficient_root()[int(not self.design_.intercept) :]
         return root @ root.T
 
+    @documented(LINEAR)
     def tidy(self, conf_level: float = 0.95) -> pl.DataFrame:
-        """Each term's estimate, standard error, t test and confidence interval. An aliased term has nulls."""
+        """List the coefficients, with their t tests.
+
+        Parameters
+        ----------
+        $conf_level
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `term`, with its `estimate`, `std_error`, `statistic`, `p_value`, `conf_low` and `conf_high`.
+            An aliased term has nulls.
+        """
         check_number("conf_level", conf_level, above=0, below=1)
         root = self._coefficient_root()
         estimates = self._with_nulls(self._coefficients)[:, 0]
@@ -103,7 +141,14 @@ class LinearRegression(Regressor, LinearRegressor):
         return self._term_table(inference.coefficient_tests(estimates, std_errors, self._df, conf_level))
 
     def glance(self) -> pl.DataFrame:
-        """One row of statistics, as broom gives them. Under robust errors the F test is Wald's."""
+        """Summarise the whole fit, as broom does.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row, with R², sigma, the F test, the log likelihood, AIC and BIC. Under robust errors the F test is
+            Wald's.
+        """
         self.check_fitted()
         fit = self.solution_
         explained, residual, n_rows, rank = np.atleast_1d(
@@ -142,19 +187,34 @@ class LinearRegression(Regressor, LinearRegressor):
         has_column = sample_weight is None and self._weight_column in table.positions
         return read_new_weights(table, self._weight_column if has_column else sample_weight)
 
+    @documented(MODELS, LINEAR)
     def predict_interval(
         self,
-        data: Any,
+        data: TableLike,
         level: float = 0.9,
         *,
         kind: str = "prediction",
         scale: str | None = None,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike | None = None,
     ) -> Floats:
-        """The low and high ends for each row: of a new observation, or with `kind="confidence"` of its mean.
+        """Predict an interval for each row, which is exact under the model's assumptions.
 
-        `scale="original"` undoes the outcome's transform. After a weighted fit, a new observation's variance
-        follows its weight, which is 1 unless it is in the fit's column of weights or in `sample_weight`.
+        After `calibrate`, a prediction interval comes from those held-out errors instead, unless `sample_weight` is
+        given.
+
+        Parameters
+        ----------
+        $new_data
+        $level
+        kind : {"prediction", "confidence"}, default="prediction"
+            Whether the interval is for a new observation, or for its mean.
+        $interval_scale
+        $row_weights
+            A new observation's variance follows its weight.
+
+        Returns
+        -------
+        $interval
         """
         check_number("level", level, above=0, below=1)
         check_choice("kind", kind, ("prediction", "confidence"))
@@ -174,9 +234,22 @@ class LinearRegression(Regressor, LinearRegressor):
         reach = inference.t_quantile(self._df, level) * np.sqrt(variances)
         return np.sort([self.outcome_.rescale(fitted + side * reach, scale) for side in (-1, 1)], axis=0).T
 
-    def augment(self, data: Any, y: Any = None, sample_weight: Any = None) -> Any:
-        """The table, in its own type, with `fitted` and, where it has the outcome, `residual`, `std_residual`,
-        `leverage` and `cooks_distance`. The last three describe rows that were in the fit."""
+    @documented(MODELS, LINEAR)
+    def augment(self, data: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None) -> Any:
+        """Add the predictions and the regression diagnostics to a table.
+
+        Parameters
+        ----------
+        $new_data
+        $true_y
+        $row_weights
+
+        Returns
+        -------
+        table
+            The table, in its own type, with `fitted`. Where the outcome is known, it also has `residual`,
+            `std_residual`, `leverage` and `cooks_distance`. The last three describe rows that were in the fit.
+        """
         table = Table.of(data)
         return with_columns(table, self._augmented(table, y, sample_weight))
 
@@ -194,8 +267,23 @@ class LinearRegression(Regressor, LinearRegressor):
         lengths = self._variances(features, fitted, None)
         return columns | inference.influence(columns["residual"], lengths, weights, fit.variance, fit.rank)
 
-    def plot_residuals(self, data: Any, y: Any = None, sample_weight: Any = None) -> "Plot":
-        """R's four diagnostic plots of the training table: against the fit, normal Q-Q, spread, and leverage."""
+    @documented(MODELS, LINEAR)
+    def plot_residuals(
+        self, data: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> "Plot":
+        """Draw R's four diagnostic plots: residuals against the fit, normal Q-Q, spread, and leverage.
+
+        Parameters
+        ----------
+        data : table
+            The rows that the model was fitted to.
+        $true_y
+        $row_weights
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.linear import diagnostics
 
         columns = self._augmented(Table.of(data), y, sample_weight)

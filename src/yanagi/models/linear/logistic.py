@@ -9,10 +9,11 @@ from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.number_format import number_text
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, FoldsLike, Label, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
@@ -22,7 +23,9 @@ from yanagi.linear.likelihood import ClassifiedRows
 from yanagi.linear.logistic import LogisticFit, fit_penalised, fit_unpenalised
 from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.models.base import Classifier
+from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearModel
+from yanagi.models.linear.help_text import LINEAR
 from yanagi.models.linear.penalty_folds import dealt_folds, given_folds
 from yanagi.models.linear.std_errors import kind_of_errors
 
@@ -30,23 +33,54 @@ _ROWS_ENOUGH_TO_CHOOSE = 2_000
 _MOST_LEVELS = 1000
 
 
+@documented(MODELS, LINEAR)
 class LogisticRegression(Classifier, LinearModel):
-    """Logistic regression for two classes, as R's `glm`, or multinomial regression for more.
+    """Logistic regression for two classes, with the answers of R's `glm`, or multinomial regression for more.
 
-    Args:
-        formula: Such as `churned ~ plan + log(spend)`.
-        alpha: Minimise `deviance + alpha * |slopes|²`; "auto" chooses it on folds. At 0 there are standard errors.
-            It acts on the weights as they are given.
-        standardize: Penalise the slopes of standardised columns. Without it, alpha is scikit-learn's 1 / C.
-        fit_intercept: The intercept is never penalised.
-        positive: With two classes, the one whose log odds the coefficients give; the last by default.
-        impute: Predict every row, as `Ridge` does. Otherwise incomplete rows are left out, and predicted as gaps.
-        folds: For "auto": a number, a splitter, or pairs of row numbers.
-        splines: Under a penalty, add cubic B-splines to each numeric column.
-        max_levels: With `impute`, a column's rarer levels share one coefficient past this many.
-        std_errors: "classical"; "clustered" by the `groups` that are passed to `fit`; or "auto", which is clustered
-            where there are groups.
-        n_jobs: The number of threads; all cores by default.
+    Parameters
+    ----------
+    $formula
+    alpha : float or "auto", default=0.0
+        The penalty in `deviance + alpha * |slopes|²`, which `"auto"` chooses on folds. It acts on the weights as they
+        are given. Only at 0 are there standard errors.
+    $standardize
+        With False, alpha is scikit-learn's `1 / C`.
+    $fit_intercept
+    positive : label, optional
+        Of two classes, the one whose log-odds the coefficients give. By default it is the last in sorted order.
+    impute : bool, default=False
+        Whether to predict every row, as `Ridge` does. Otherwise rows with a missing value are left out, and their
+        predictions are missing.
+    folds : int, plan, splitter or list of pairs, optional
+        The folds for `alpha="auto"`. By default it takes as many of five folds as hold 2,000 rows.
+    $splines
+        It needs a penalty.
+    $max_levels
+        It needs `impute`.
+    std_errors : {"auto", "classical", "clustered"}, default="auto"
+        `"clustered"` allows correlation within the `groups` that are passed to `fit`. `"auto"` is clustered where there
+        are groups, and otherwise classical.
+    $n_jobs
+
+    Attributes
+    ----------
+    $classes_
+    coef_ : ndarray
+        A row of slopes for the positive class of two, or a row for each of more classes. A slope is NaN where its term
+        cannot be estimated.
+    intercept_ : ndarray
+        The intercept of each row of `coef_`.
+    $terms_
+    alpha_ : float
+        The penalty that was used.
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> model = yg.LogisticRegression("I(cut == 'Ideal') ~ depth + table").fit(diamonds)
+    >>> model.tidy(exponentiate=True)["term"].to_list()
+    ['Intercept', 'depth', 'table']
     """
 
     def __init__(
@@ -56,9 +90,9 @@ class LogisticRegression(Classifier, LinearModel):
         alpha: float | str = 0.0,
         standardize: bool = True,
         fit_intercept: bool = True,
-        positive: Any = None,
+        positive: Label | None = None,
         impute: bool = False,
-        folds: Any = None,
+        folds: FoldsLike | None = None,
         splines: bool = False,
         max_levels: int = _MOST_LEVELS,
         std_errors: str = "auto",
@@ -153,8 +187,19 @@ class LogisticRegression(Classifier, LinearModel):
                 by_class = np.vstack([np.zeros_like(by_class), by_class])
             return MULTINOMIAL_LOGIT.inverse(by_class.T)
 
-    def decision_function(self, X: Any) -> Floats:
-        """The log odds of the second of two `classes_`, or with more classes a score for each."""
+    @documented(MODELS)
+    def decision_function(self, X: TableLike) -> Floats:
+        """Compute the linear scores behind the probabilities.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray
+            For each row, the log-odds of the second of two `classes_`, or with more classes a score for each.
+        """
         return self.linear_scores(self.features(X))
 
     def _reported(self) -> Floats:
@@ -171,10 +216,21 @@ class LogisticRegression(Classifier, LinearModel):
     def intercept_(self) -> Floats:
         return np.asarray(self._reported()[0])
 
+    @documented(LINEAR)
     def tidy(self, conf_level: float = 0.95, exponentiate: bool = False) -> pl.DataFrame:
-        """Each term's estimate and, without a penalty, its Wald test and interval. `exponentiate` gives odds ratios.
+        """List the coefficients and, without a penalty, their Wald tests and intervals.
 
-        With more than two classes there is a `class` column. Without a penalty each is set against the first.
+        Parameters
+        ----------
+        $conf_level
+        exponentiate : bool, default=False
+            Whether the estimates and intervals are odds ratios in place of log-odds.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `term`, with its `estimate`. With more than two classes there is a `class` column, and
+            without a penalty each class is set against the first.
         """
         check_number("conf_level", conf_level, above=0, below=1)
         check_choice("exponentiate", exponentiate, (True, False))
@@ -199,7 +255,14 @@ class LogisticRegression(Classifier, LinearModel):
         return pl.concat(tables)
 
     def glance(self) -> pl.DataFrame:
-        """One row of statistics, as broom gives them for `glm`. A penalised fit has alpha in place of AIC and BIC."""
+        """Summarise the whole fit, as broom does for `glm`.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row, with the deviances, the log likelihood, AIC and BIC. A penalised fit has `alpha` in place of the
+            last two.
+        """
         self.check_fitted()
         (deviance, null_deviance) = self._deviances.tolist()
         others = max(len(self.classes_) - 1, 1)

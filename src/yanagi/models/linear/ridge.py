@@ -1,23 +1,27 @@
 """Least squares with an L2 penalty."""
 
 import functools
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
 
 from yanagi import storage
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.number_format import number_text
-from yanagi.core.types import Floats
+from yanagi.core.types import ArrayLike, Floats, FoldsLike
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.linear.blocks import Block
 from yanagi.linear.ridge_errors import fold_errors, leave_one_out_errors, left_out_errors, spectrum_of_blocks
 from yanagi.linear.spectrum import Spectrum, has_path
 from yanagi.models.base import Regressor
 from yanagi.models.conformal import FEWEST_FOR_SIZES, calibration_rows
+from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
+from yanagi.models.linear.help_text import LINEAR
 from yanagi.models.linear.penalty_folds import folds_of_blocks
 from yanagi.models.linear.rows import blocks_of, weights_with_copies, with_given_weights
 from yanagi.parallel.partitions import Partitions
@@ -30,31 +34,57 @@ _TERMS_IN_A_PLOT = 200
 _TELLING_MOVE = 0.1
 
 
+@documented(MODELS, LINEAR)
 class Ridge(Regressor, LinearRegressor):
-    """Minimises `RSS + alpha * |slopes|²`. It predicts every row: gaps are imputed and get an indicator, and an
-    unseen level is the average one.
+    """Least squares with an L2 penalty, which minimises `RSS + alpha * |slopes|²`.
 
-    Args:
-        alpha: A number; "auto", which chooses among 100 by exact leave-one-out; or a list to choose among.
-            It acts on the weights as they are given.
-        standardize: Penalise the slopes of standardised columns. They are reported in the columns' units either way.
-        formula: Such as `log(price) ~ .`.
-        fit_intercept: The intercept is never penalised.
-        folds: Choose alpha on these instead: a number, a splitter, or pairs of row numbers. Where `fit` is given
-            `time` or `groups`, the default is five folds that follow the time or keep groups whole.
-        splines: Add cubic B-splines to each numeric column. Their effect is flat beyond the training range.
-        max_levels: A column's rarer levels share one coefficient past this many.
-        n_jobs: The number of threads; all cores by default.
+    It predicts every row. A missing value is imputed and gets an indicator, and an unseen level is the average one.
+
+    Parameters
+    ----------
+    alpha : float, list of float or "auto", default="auto"
+        The penalty, or a list to choose from. `"auto"` chooses among 100 by exact leave-one-out. It acts on the weights
+        as they are given.
+    $standardize
+    $formula
+    $fit_intercept
+    folds : int, plan, splitter or list of pairs, optional
+        Folds that choose alpha in place of leave-one-out. Where `fit` is given `time` or `groups`, the default is five
+        folds that follow the time or keep groups whole.
+    $splines
+    $max_levels
+    $n_jobs
+
+    Attributes
+    ----------
+    alpha_ : float
+        The penalty that was used.
+    $slopes
+    $terms_
+    alphas_ : ndarray
+        The penalties along the path.
+    coef_path_ : ndarray of shape (terms, alphas)
+        `coef_` at each of `alphas_`.
+    cv_errors_ : ndarray or None
+        The held-out mean squared error at each of `alphas_`, unless a single alpha was given.
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> model = yg.Ridge([0.1, 1000], formula="log(price) ~ .").fit(diamonds)
+    >>> model.alpha_
+    0.1
     """
 
     def __init__(
         self,
-        alpha: Any = "auto",
+        alpha: float | str | Sequence[float] | ArrayLike = "auto",
         standardize: bool = True,
         *,
         formula: str | None = None,
         fit_intercept: bool = True,
-        folds: Any = None,
+        folds: FoldsLike | None = None,
         splines: bool = False,
         max_levels: int = 1000,
         n_jobs: int | None = None,
@@ -71,9 +101,10 @@ class Ridge(Regressor, LinearRegressor):
     def _candidates(self) -> Floats | None:
         """The alphas given, in rising order, or None for "auto"."""
         listed = isinstance(self.alpha, list | tuple | range) or np.ndim(self.alpha) == 1
-        if listed and not len(self.alpha):
+        alphas = list(cast(Sequence[float], self.alpha)) if listed else [self.alpha]
+        if not alphas:
             raise YanagiError("alpha is an empty list. Give a number, a list of numbers, or 'auto'.")
-        for alpha in self.alpha if listed else [self.alpha]:
+        for alpha in alphas:
             check_number("alpha", alpha, at_least=0, also=() if listed else ("auto",))
         return None if isinstance(self.alpha, str) else np.unique(np.array(self.alpha, np.float64))
 
@@ -158,12 +189,25 @@ class Ridge(Regressor, LinearRegressor):
         return self._path[self.design_.reported]
 
     def tidy(self) -> pl.DataFrame:
-        """Each term's estimate, in its column's units. A penalised fit has no standard errors or p-values."""
+        """List the coefficients. A penalised fit has no standard errors or p-values.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `term`, with its `estimate` in its column's units.
+        """
         self.check_fitted()
         return self._term_table({"estimate": self._coefficients[:, 0]})
 
     def glance(self) -> pl.DataFrame:
-        """Alpha, the training R², the held-out RMSE that chose alpha, the effective number of slopes, and the RSS."""
+        """Summarise the whole fit.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row, with `alpha`, the training `r_squared`, the `cv_rmse` that chose alpha, the effective number of
+            slopes as `df`, and the RSS as `deviance`.
+        """
         self.check_fitted()
         facts = dict(zip(_FACTS, self._facts[:, None], strict=True))
         kind = "centred" if self.design_.intercept else "uncentred"
@@ -175,8 +219,14 @@ class Ridge(Regressor, LinearRegressor):
         kind = "R²" if self.design_.intercept else "Uncentred R²"
         return [f"{self.n_rows_:,} rows; alpha {alpha}{chosen}", f"{kind} {r_squared}; {df} effective slopes"]
 
+    @documented()
     def plot_path(self) -> "Plot":
-        """The penalised coefficients against alpha, beside the held-out error where that chose alpha."""
+        """Draw the penalised coefficients against alpha, beside the held-out error where that chose alpha.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.linear import ridge_path
 
         self.check_fitted()

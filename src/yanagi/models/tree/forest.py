@@ -10,17 +10,20 @@ import polars as pl
 from yanagi import storage
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_FOREST_TREES, check_limit
 from yanagi.core.notices import Notice, warn
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import ClassWeightLike, Floats, Indices, Label, SeedLike, TableLike
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
 from yanagi.metrics import find_metric
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.conformal import calibration_rows
+from yanagi.models.help_text import MODELS
 from yanagi.models.tree.cart_model import CartModel, count_or_share
 from yanagi.models.tree.forest_growth import exact_table, forest_bins, grow_on_bins, room_to_grow
+from yanagi.models.tree.help_text import TREES
 from yanagi.trees.binning import MOST_BINS
 from yanagi.trees.cart.forest import grow_forest
 from yanagi.trees.cart.objective import Objective
@@ -135,7 +138,13 @@ class _Forest(CartModel):
         return pl.DataFrame(table).sort("importance", descending=True, maintain_order=True)
 
     def glance(self) -> pl.DataFrame:
-        """One row about the whole forest, with its out-of-bag loss and score."""
+        """Summarise the whole forest.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row, which includes `n_trees` and any out-of-bag loss and score.
+        """
         table = super().glance().with_columns(n_trees=self.ensemble_.n_trees)
         if not hasattr(self, "oob_score_"):
             return table
@@ -158,14 +167,46 @@ class _Forest(CartModel):
             self.oob_rises_ = storage.checked_array(state["oob_rises"], np.float64, *shape)
 
 
+@documented(MODELS, TREES)
 class ForestRegressor(Regressor, _Forest):
-    """The average of `n_estimators` trees, each grown on a bootstrap sample. It takes `TreeRegressor`'s settings.
+    """A random forest for a number, which averages trees that are each grown on a bootstrap sample.
 
-    `max_samples` is the rows drawn for a tree, or their share. Numbers are cut into `max_bins` bins; None tries
-    every midpoint. `oob_prediction_` holds each row's prediction by the trees that did not draw it, and
-    `oob_score_` their R². `oob_importance=True` fills `oob_importances_`, and `quantiles=True` keeps what
-    `predict_quantiles` needs. Where `fit` is given `groups`, a tree draws whole groups; otherwise it draws a row
-    with all its copies.
+    Text, dates and missing values need no encoding.
+
+    Parameters
+    ----------
+    $n_estimators
+    $formula
+    $regression_criterion
+    $size_limits
+    $max_features, default=1.0
+    $pruning
+    $bootstrap
+    $max_bins, default=255
+    $out_of_bag
+    quantiles : bool, default=False
+        Whether to keep what `predict_quantiles` needs, which includes every training outcome.
+    $random_state
+    $n_jobs
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray
+        Each training row's prediction by the trees that did not draw it, or NaN if all did.
+    oob_score_ : float
+        The R² of those predictions.
+    oob_loss_ : float
+        Their mean squared error.
+    $oob_importances_
+    $feature_importances_
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> forest = yg.ForestRegressor(20, formula="log(price) ~ .").fit(diamonds)
+    >>> bool(forest.oob_score_ > 0.9)
+    True
     """
 
     quantiles: bool
@@ -190,7 +231,7 @@ class ForestRegressor(Regressor, _Forest):
         oob_score: bool = True,
         oob_importance: bool = False,
         quantiles: bool = False,
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:
         self._keep_settings(locals())
@@ -204,10 +245,22 @@ class ForestRegressor(Regressor, _Forest):
             training = rows.without_features()
             self.leaf_mates_ = LeafMates.of(leaves, training.outcome, training.weights)
 
-    def predict_quantiles(self, data: Any, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> Floats:
-        """Quantiles of the outcome for each row: (rows, quantiles), or (rows,) for a single one.
+    @documented(MODELS)
+    def predict_quantiles(self, data: TableLike, quantiles: float | Sequence[float] = (0.1, 0.5, 0.9)) -> Floats:
+        """Predict quantiles of the outcome, in a forest that was fitted with `quantiles=True`.
 
-        They are those of the training rows that share the row's leaves (Meinshausen 2006).
+        They are those of the training rows that share a row's leaves (Meinshausen 2006).
+
+        Parameters
+        ----------
+        $new_data
+        quantiles : float or list of float, default=(0.1, 0.5, 0.9)
+            The levels, from 0 to 1.
+
+        Returns
+        -------
+        ndarray
+            The shape is (rows, quantiles), or (rows,) for a single level.
         """
         features = self.features(data)
         wanted = np.atleast_1d(quantiles)
@@ -234,11 +287,48 @@ class ForestRegressor(Regressor, _Forest):
             storage.require(self.leaf_mates_.suits(self.ensemble_), "the training rows do not fit the trees")
 
 
+@documented(MODELS, TREES)
 class ForestClassifier(Classifier, _Forest):
-    """The average of trees' class probabilities. It takes the settings of `ForestRegressor` and `TreeClassifier`.
+    """A random forest for classes, which averages the probabilities of trees grown on bootstrap samples.
 
-    `oob_prediction_` holds each row's probabilities from the trees that did not draw it, and `oob_score_` their
-    accuracy.
+    Text, dates and missing values need no encoding.
+
+    Parameters
+    ----------
+    $n_estimators
+    $formula
+    $classification_criterion
+    $size_limits
+    $max_features, default="sqrt"
+    $pruning
+    $bootstrap
+    $max_bins, default=511
+    $out_of_bag
+    $class_weight
+    $smoothing
+    $positive
+    $random_state
+    $n_jobs
+
+    Attributes
+    ----------
+    $classes_
+    oob_prediction_ : ndarray of shape (rows, classes)
+        Each training row's probabilities from the trees that did not draw it, or NaN if all did.
+    oob_score_ : float
+        The accuracy of those predictions.
+    oob_loss_ : float
+        Their error rate.
+    $oob_importances_
+    $feature_importances_
+    $fitted
+
+    Examples
+    --------
+    $diamonds
+    >>> forest = yg.ForestClassifier(20, formula="cut ~ depth + table").fit(diamonds)
+    >>> forest.predict_proba(diamonds[:3]).shape
+    (3, 5)
     """
 
     def __init__(
@@ -260,10 +350,10 @@ class ForestClassifier(Classifier, _Forest):
         max_bins: int | None = 511,
         oob_score: bool = True,
         oob_importance: bool = False,
-        class_weight: Any = None,
+        class_weight: ClassWeightLike | None = None,
         smoothing: float = 0.0,
-        positive: Any = None,
-        random_state: Any = 0,
+        positive: Label | None = None,
+        random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:
         self._keep_settings(locals())
