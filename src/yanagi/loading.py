@@ -1,13 +1,12 @@
 """Opening a saved model of any kind."""
 
 import os
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from yanagi import storage
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.storage.kinds import KINDS
+from yanagi.models.registry import is_saved_kind
 
 if TYPE_CHECKING:
     from yanagi.models.base import Model
@@ -34,7 +33,7 @@ def load(path: str | os.PathLike[str]) -> "Model":
     >>> yg.load("price.yanagi")
     LinearRegression(formula='price ~ carat')
     """
-    model = storage.read(path, lambda kind: getattr(import_module(KINDS[kind]), kind))
-    if type(model).__name__ not in KINDS:
+    model = storage.read(path)
+    if not is_saved_kind(type(model)):
         raise YanagiError(f"{os.fspath(path)!r} is damaged: it holds no model. Copy it again, or refit.")
     return model

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import yanagi as yg
 from tests.storage.make_fixtures import CURRENT, FIXTURES, predictions
-from yanagi.storage.kinds import KINDS
+from yanagi.models.registry import SAVED_KINDS
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_a_saved_model_predicts_as_it_did(path):
 
 
 def test_every_kind_has_a_fixture():
-    assert {path.stem for path in CURRENT.glob("*.yanagi")} == set(KINDS) - {"Recipe"}  # that is in the Workflow
+    assert {path.stem for path in CURRENT.glob("*.yanagi")} == set(SAVED_KINDS) - {"Recipe"}  # that is in the Workflow
 
 
 def test_another_locale_and_time_zone_predict_the_same():

@@ -30,7 +30,7 @@ def test_state_comes_back_as_it_went(tmp_path):
         "words": np.array(["a"]),
     }
     storage.write([state, arrays], tmp_path / "file")
-    state_again, arrays_again = storage.read(tmp_path / "file", None)
+    state_again, arrays_again = storage.read(tmp_path / "file")
     assert state_again == {**state, "words": ["a"]}
     for array, again in zip(arrays, arrays_again, strict=True):
         assert np.array_equal(array, again) and again.dtype.isnative and again.flags.writeable

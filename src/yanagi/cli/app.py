@@ -19,6 +19,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import YanagiWarning
 from yanagi.core.progress import note
 from yanagi.core.terminal import printable
+from yanagi.models.registry import FAMILY_NAMES
 
 app = typer.Typer(
     add_completion=False,
@@ -70,7 +71,7 @@ def fit(
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
     formula: Annotated[str | None, Option(metavar="F", help="Or a formula, such as 'log(price) ~ . - id'.")] = None,
     out: Folder = Path("yanagi-out"),
-    model: Annotated[str, Option(metavar="NAME", help="auto, boosting, forest, tree, linear, ridge or gp.")] = "auto",
+    model: Annotated[str, Option(metavar="NAME", help=f"auto, {', '.join(FAMILY_NAMES)}.")] = "auto",
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A model's setting. May be repeated.")
     ] = None,

@@ -63,8 +63,8 @@ def _method_for(raw: memoryview) -> int:
     return zipfile.ZIP_DEFLATED if len(zlib.compress(piece, 1)) < 0.6 * len(piece) else zipfile.ZIP_STORED
 
 
-def read(path: str | os.PathLike[str], class_of: Callable[[str], Any]) -> Any:
-    """Open a model file. `class_of` gives the class for a kind."""
+def read(path: str | os.PathLike[str]) -> Any:
+    """Open a model file."""
     name = repr(os.fspath(path))
     try:
         file = Path(path).expanduser().open("rb")
@@ -75,7 +75,7 @@ def read(path: str | os.PathLike[str], class_of: Callable[[str], Any]) -> Any:
             tree = _read_manifest(archive)
             version = checked_number(tree["version"], 1, whole=True)
             if version <= FORMAT_VERSION:
-                return rebuild(tree["model"], _array_reader(archive), class_of, version)
+                return rebuild(tree["model"], _array_reader(archive), version)
     except _DAMAGE as problem:
         explained = type(problem) is ValueError or isinstance(problem, YanagiError)
         cause = f" ({' '.join(str(problem).split())[:200].rstrip('.')!a})" if explained else ""

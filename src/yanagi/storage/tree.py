@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
+from yanagi.models.registry import SAVED_KINDS, is_saved_kind, saved_class
 from yanagi.storage.checks import checked_number, require
-from yanagi.storage.kinds import KINDS
 from yanagi.storage.migrations import migrated
 
 ARRAY_TYPES = ("|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8")
@@ -36,7 +36,7 @@ def flatten(value: Any, arrays: list[NDArray[Any]]) -> Any:
         arrays.append(value.astype(dtype, order="C", copy=False))
         return {"$array": len(arrays) - 1, "dtype": dtype.str, "shape": list(value.shape)}
     kind = type(value)
-    if KINDS.get(kind.__name__) == kind.__module__:
+    if is_saved_kind(kind):
         return {"$kind": kind.__name__, "state": flatten(value.to_state(), arrays)}
     raise YanagiError(
         f"Cannot save {getattr(value, '__name__', kind.__name__)}: a model file holds only yanagi's own parts, and "
@@ -53,9 +53,7 @@ def can_save(value: Any) -> bool:
     return True
 
 
-def rebuild(
-    node: Any, read_array: Callable[[int, int], bytearray], class_of: Callable[[str], Any], version: int
-) -> Any:
+def rebuild(node: Any, read_array: Callable[[int, int], bytearray], version: int) -> Any:
     """The reverse of `flatten`, for format `version`. `read_array` takes an array's number and its size in bytes."""
 
     def build(node: Any) -> Any:
@@ -75,9 +73,9 @@ def rebuild(
             array = np.frombuffer(content, dtype).reshape(shape)
             return array.view(np.uint8) != 0 if dtype.kind == "b" else array.astype(dtype.newbyteorder("="), copy=False)
         if "$kind" in node:
-            require(node["$kind"] in KINDS, "it holds a kind of model that this version of yanagi does not know")
+            require(node["$kind"] in SAVED_KINDS, "it holds a kind of model that this version of yanagi does not know")
             state = migrated(node["$kind"], build(node["state"]), version)
-            return class_of(node["$kind"]).from_state(state)
+            return saved_class(node["$kind"]).from_state(state)
         return {key: build(item) for key, item in node.items()}
 
     return build(node)
