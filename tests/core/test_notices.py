@@ -53,6 +53,21 @@ def test_a_warning_carries_its_notice_through_a_pickle():
     assert caught[0].filename == __file__
 
 
+def test_analyze_stops_at_a_refused_setting_but_not_at_a_failure_that_mentions_its_name(monkeypatch):
+    random = np.random.default_rng(0)
+    table = {"x": random.normal(size=40), "y": random.normal(size=40)}
+    with pytest.raises(yg.YanagiError, match=r"^max_depth must .*got -2\.$") as caught:
+        yg.analyze(table, "y", settings={"max_depth": -2, "n_estimators": 2})
+    assert caught.value.setting == "max_depth"
+
+    def fail(*_):
+        raise yg.YanagiError("Column 'n_estimators' is odd.")
+
+    monkeypatch.setattr(yg.GaussianProcess, "_fit", fail)
+    notes = yg.analyze(table, "y", settings={"n_estimators": 2}).notes
+    assert "Could not fit gp: Column 'n_estimators' is odd. (in fold 1)" in notes
+
+
 def test_collected_notices_are_not_warned_of():
     notice = Notice("missing_group", count=1)
     with warnings.catch_warnings(), collected() as notices:

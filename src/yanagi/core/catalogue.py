@@ -5,7 +5,6 @@ A field is the notice's `column`, its `count` or one of its details. Beside Pyth
 """
 
 SENTENCES = {
-    "text": "{text}",
     # Reading a file. `option` is the argument that settles the matter, as Python and the command spell it
     "encoding_guessed": (
         "{file} is not in UTF-8, and was read as {encoding}. If {example!r} looks wrong, name the encoding, as in "

@@ -129,10 +129,8 @@ class YanagiWarning(UserWarning):
 _collector: ContextVar[list[Notice] | None] = ContextVar("collector", default=None)
 
 
-def warn(notice: Notice | str) -> None:
+def warn(notice: Notice) -> None:
     """Warn, pointing at the user's own line."""
-    if isinstance(notice, str):
-        notice = Notice("text", text=notice)
     gathered = _collector.get()
     if gathered is not None:
         gathered.append(notice)

@@ -1,7 +1,5 @@
 """What a column's cells mean. Every cell has a say, so a reader first looks at them all and then reads."""
 
-import unicodedata
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -16,11 +14,12 @@ from yanagi.data.origin import Family, Spelling
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zones_written
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, OTHER_MARK, POINT, YEAR_FIRST, Readings
-from yanagi.data.spelling.text import ALWAYS_MISSING, is_missing_word, tidy_cells, tidy_text, without
+from yanagi.data.spelling.text import is_missing_word, tidy_cells, without
 from yanagi.data.zones import common_zone
 from yanagi.io.grids import Grid
 from yanagi.io.inference.conventions import Evidence, Witnesses, looks_year_first
 from yanagi.io.inference.families import TIMES, are_codes, family_of, may_be_lists
+from yanagi.io.inference.levels import few_levels, read_text, twin_levels
 from yanagi.io.inference.standard import (
     SAMPLE,
     formatted_numbers,
@@ -58,17 +57,6 @@ def _as_numbers(words: tuple[str, ...], decimal: str) -> list[float]:
 def _as_text(typed: pl.Series) -> pl.Series:
     text = typed.cast(pl.String)
     return text.str.strip_suffix(".0") if typed.dtype.is_float() else text
-
-
-def _few_levels(cells: pl.Series) -> set[str | None] | None:
-    """The distinct cells, unless there are many."""
-    first = set(cells.head(SAMPLE).to_list())
-    if len(first) >= SAMPLE // 2:
-        return None
-    if len(cells) <= SAMPLE:
-        return first
-    distinct = cells.unique()
-    return set(distinct.to_list()) if len(distinct) < SAMPLE else None
 
 
 class _Parts(NamedTuple):
@@ -226,25 +214,11 @@ class ColumnReader:
             self._whole = self._whole and (sizes == sizes.floor()).all()
 
     def _read_text(self, cells: pl.Series) -> pl.Series:
-        missing = [*ALWAYS_MISSING, *self.missing]
-        distinct = _few_levels(cells)
-        if distinct is not None:  # checking the levels is quicker than tidying all the cells
-            levels = {level: tidy_text(level) for level in distinct if level is not None}
-            if not self.demanded:
-                self._note_twins(set(levels.values()))
-            if all(level == tidy and level not in missing for level, tidy in levels.items()):
-                return cells
-        tidied = tidy_cells(cells)
-        return without(tidied, tidied.is_in(missing))
-
-    def _note_twins(self, levels: set[str]) -> None:
-        """Levels such as `Male` and `male.` are kept apart, since some do differ, but the user should know."""
-        alike = defaultdict(list)
-        for level in sorted(levels):
-            alike[unicodedata.normalize("NFKC", level).lower().rstrip(".")].append(level)
-        twins = next((found for key, found in alike.items() if found[1:] and len(key) > 2), None)
+        levels = few_levels(cells)
+        twins = twin_levels(levels.values()) if levels and not self.demanded else []
         if twins:
             self.grid.source.note(Notice("twin_levels", column=self.name, levels=Examples.of(twins)))
+        return read_text(cells, levels, self.missing)
 
     def _trimmed(self, cells: pl.Series) -> pl.Series:
         """Without the user's words for a missing value, and any padding, which would bar the quick way."""

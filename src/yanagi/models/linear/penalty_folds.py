@@ -97,7 +97,9 @@ def given_folds(folds: Any, training: Training) -> list[Fold]:
     else:
         found = _usable(_from_table_rows(folds, training))
     if not found:
-        raise YanagiError("No fold has both rows to fit and rows to assess. Give other folds, or a number for alpha.")
+        raise YanagiError(
+            "No fold has both rows to fit and rows to assess. Give other folds, or a number for alpha.", setting="folds"
+        )
     return found
 
 
@@ -116,7 +118,8 @@ def _from_table_rows(folds: Any, training: Training) -> list[Fold]:
         pairs = [(place[np.asarray(fitted)], place[np.asarray(held)]) for fitted, held in folds]
     except (TypeError, IndexError, ValueError) as problem:
         raise YanagiError(
-            f"folds must be a number, a splitter such as yanagi.vfold(5), or pairs of row numbers ({problem})."
+            f"folds must be a number, a splitter such as yanagi.vfold(5), or pairs of row numbers ({problem}).",
+            setting="folds",
         ) from problem
     return [Fold(fitted[fitted >= 0], held[held >= 0]) for fitted, held in pairs]
 

@@ -7,9 +7,11 @@ from yanagi.core.notices import Notice, warn
 def kind_of_errors(wanted: str, n_groups: int) -> str:
     """The kind that was named or, for "auto", clustered errors where there are groups."""
     if wanted == "clustered" and n_groups == 0:
-        raise YanagiError("Clustered standard errors need the clusters: pass groups= to fit.")
+        raise YanagiError("Clustered standard errors need the clusters: pass groups= to fit.", setting="std_errors")
     if wanted == "clustered" and n_groups == 1:
-        raise YanagiError("Clustered standard errors need at least two groups, but all rows are in one.")
+        raise YanagiError(
+            "Clustered standard errors need at least two groups, but all rows are in one.", setting="std_errors"
+        )
     if wanted != "auto":
         return wanted
     if n_groups == 1:  # as in a fold that holds the other group out

@@ -25,7 +25,8 @@ def count_or_share(name: str, value: Any, total: float, at_least: int = 1) -> fl
         check_number(name, value, above=0, at_most=1)
     except YanagiError:
         raise YanagiError(
-            f"{name} must be a whole number, at least {at_least}, or a share above 0 and up to 1.0; got {value!r}."
+            f"{name} must be a whole number, at least {at_least}, or a share above 0 and up to 1.0; got {value!r}.",
+            setting=name,
         ) from None
     return float(value) * total
 

@@ -25,7 +25,7 @@ _BYTES_A_VALUE = 8
 def exact_table(rows: PartitionedTraining, n_jobs: int | None) -> CodedTable:
     """For a forest that tries every midpoint."""
     if rows.whole is None:
-        raise YanagiError("max_bins=None needs all rows on one machine. Give a number of bins.")
+        raise YanagiError("max_bins=None needs all rows on one machine. Give a number of bins.", setting="max_bins")
     return CodedTable(rows.whole.features, rows.whole.n_levels, n_jobs)
 
 
