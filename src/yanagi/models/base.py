@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from inspect import getattr_static
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -36,7 +36,7 @@ from yanagi.data.summary import Summary
 from yanagi.data.training import Prepared, Training, read_weights
 from yanagi.data.values import Values, level_text, missing_value_for
 from yanagi.metrics import find_metric
-from yanagi.models import estimator
+from yanagi.models import estimator, family
 from yanagi.models.conformal import ROWS_FOR_ERRORS, Calibration, HeldOut, Residuals
 from yanagi.models.estimator import BaseEstimator, ClassifierMixin, RegressorMixin, available_if
 from yanagi.models.help_text import MODELS
@@ -83,6 +83,9 @@ class Model(BaseEstimator):
     >>> model.augment(diamonds).columns[-5:-3]
     ['fitted', 'residual']
     """
+
+    Family: ClassVar[type[family.Family[Any]]] = family.Family
+    """What this kind of model says about itself, such as its name in a report and its search space."""
 
     _classifies: bool | None = None
     """None leaves it to the outcome."""

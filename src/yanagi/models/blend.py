@@ -1,7 +1,9 @@
 """A weighted average of models."""
 
 import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,70 @@ from yanagi.core.checks import check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Label
-from yanagi.core.wording import listing
+from yanagi.core.wording import joined, listing
 from yanagi.data.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import clone
+from yanagi.models.family import Family, Space, family_of
 from yanagi.models.help_text import MODELS
 from yanagi.models.internals import adopt, fit_prepared, predict_features, residuals, restore, takes_validation
 from yanagi.storage import checked_number, require
 
 _ENOUGH_ERRORS = 1_000
+
+
+class BlendFamily(Family["Blend"]):
+    """A blend with other weights has the same members, so a search fits them once."""
+
+    @property
+    def name(self) -> str:
+        if not self.model.__sklearn_is_fitted__():
+            return "a blend"
+        parts = [f"{family_of(each).name} ({share:.0%})" for share, each in self.model.averaged()]
+        return f"a blend of {joined(parts)}"
+
+    @property
+    def takes_missing_values(self) -> bool:
+        return all(family_of(each).takes_missing_values for each in self._named.values())
+
+    @property
+    def members(self) -> list[Model]:
+        return [member for each in self._named.values() for member in family_of(each).members]
+
+    @property
+    def _named(self) -> dict[str, Model]:
+        """Without whatever `fit` will refuse."""
+        if self.model.__sklearn_is_fitted__():
+            return self.model.models_
+        given = self.model.models if isinstance(self.model.models, dict) else {}
+        return {name: each for name, each in given.items() if isinstance(each, Model)}
+
+    def search_space(self, n_rows: int, weights: Floats | None) -> Space | None:
+        """Each member takes a tenth to nine tenths, and the others share the rest."""
+        names = list(self._named)
+        if len(names) < 2:
+            return {} if names else None
+        mixes = []
+        for lead in names if len(names) > 2 else names[:1]:
+            for tenths in range(1, 10):
+                rest = (1 - tenths / 10) / (len(names) - 1)
+                mixes.append({name: round(tenths / 10 if name == lead else rest, 4) for name in names})
+        return {"weights": mixes}
+
+    def nested_settings(self) -> list[str]:
+        weights = self.model.weights
+        if weights is None:
+            return ["weights"] if self._named else []
+        complete = isinstance(weights, dict) and set(weights) == set(self._named)
+        valid = complete and all(isinstance(each, Real) and 0 < float(each) < np.inf for each in weights.values())
+        return ["weights"] if valid else []
+
+    def as_each(self, models: Sequence["Blend"]) -> Iterator["Blend"]:
+        for each in models:
+            weights = each.weights or dict.fromkeys(self._named, 1)
+            self.model.weights_ = {name: weights[name] / sum(weights.values()) for name in self._named}
+            yield self.model
 
 
 @documented(MODELS)
@@ -55,6 +111,8 @@ class Blend(Model):
     >>> blend.weights_
     {'linear': 0.75, 'tree': 0.25}
     """
+
+    Family = BlendFamily
 
     models_: dict[str, Model]
     weights_: dict[str, float]

@@ -1,5 +1,6 @@
 """A recipe and a model, fitted and used as one."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -25,9 +26,11 @@ from yanagi.data.training import Prepared, Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import available_if
+from yanagi.models.family import Family, Space, family_of
 from yanagi.models.foreign.adapter import adapted
 from yanagi.models.help_text import MODELS
 from yanagi.models.internals import fit_prepared, has_values, prepare, residuals
+from yanagi.models.table_profile import TableProfile
 from yanagi.recipes.baking import Baked, Baker
 from yanagi.recipes.recipe import PreparedRecipe, Recipe
 from yanagi.recipes.steps.base import Sources
@@ -52,6 +55,41 @@ class _BakedTraining(Training):
         factors = self.inner.factors
         columns = self.baker.bake(rows.features).encoded(factors.inputs)
         return replace(rows, features=factors.evaluate(columns), outcome=self.baker.scaled(rows.outcome))
+
+
+class WorkflowFamily(Family["Workflow"]):
+    """A workflow is named and searched as its model is."""
+
+    @property
+    def name(self) -> str:
+        return family_of(self._held).name
+
+    @property
+    def inner(self) -> Model:
+        return family_of(self._held).inner
+
+    @property
+    def members(self) -> list[Model]:
+        return family_of(self._held).members
+
+    @property
+    def _held(self) -> Model:
+        if self.model.__sklearn_is_fitted__():
+            return self.model.model_
+        return self.model.model if isinstance(self.model.model, Model) else adapted(self.model.model)
+
+    def search_space(self, n_rows: int, weights: Floats | None) -> Space | None:
+        return self._unambiguous(family_of(self._held).search_space(n_rows, weights))
+
+    def analysis_space(self, table: TableProfile) -> Space | None:
+        return self._unambiguous(family_of(self._held).analysis_space(table))
+
+    def _unambiguous(self, space: Space | None) -> Space | None:
+        """A step may have a setting of the same name as the model's."""
+        if space is None:
+            return None
+        endings = Counter(name.rpartition("__")[2] for name in self.model.get_params())
+        return {name if endings[name] == 1 else f"model__{name}": values for name, values in space.items()}
 
 
 @documented(MODELS)
@@ -84,6 +122,8 @@ class Workflow(Model):
     >>> workflow.tidy()["term"].to_list()
     ['Intercept', 'carat', 'cut']
     """
+
+    Family = WorkflowFamily
 
     model_: Model
     recipe_: PreparedRecipe

@@ -22,6 +22,7 @@ from yanagi.data.training import Prepared, Training
 from yanagi.data.values import DATED, LEVELLED
 from yanagi.models.base import Model, NotFittedError
 from yanagi.models.estimator import available_if, clone
+from yanagi.models.family import Family, Space, family_of
 from yanagi.models.foreign.calls import last_step, limited_threads, weight_argument, within_budget
 from yanagi.models.foreign.tables import copied, rebuilt, selected
 from yanagi.models.internals import adopt, has_classes
@@ -35,12 +36,42 @@ class _TableTraining(Training):
     """The training rows' predictors, as the estimator gets them."""
 
 
+class ForeignFamily(Family["ForeignModel"]):
+    """Another library's estimator has only a name. One of ours, which is here for want of a formula, answers itself."""
+
+    @property
+    def _own(self) -> Family[Any] | None:
+        estimator = getattr(self.model, "estimator_", self.model.estimator)
+        return family_of(estimator) if isinstance(estimator, Model) else None
+
+    @property
+    def name(self) -> str:
+        return self._own.name if self._own else type(self.model.estimator).__name__
+
+    @property
+    def takes_missing_values(self) -> bool:
+        return self._own.takes_missing_values if self._own else True
+
+    @property
+    def inner(self) -> Model:
+        return self._own.inner if self._own else self.model
+
+    @property
+    def members(self) -> list[Model]:
+        return self._own.members if self._own else [self.model]
+
+    def search_space(self, n_rows: int, weights: Floats | None) -> Space | None:
+        return self._own.search_space(n_rows, weights) if self._own else None
+
+
 class ForeignModel(Model):
     """Another library's estimator, with a formula, named columns and an outcome like those of any yanagi model.
 
     The estimator gets the predictor columns as the user holds them: in the same type of table, with text and gaps
     untouched. Once fitted, it is `estimator_`.
     """
+
+    Family = ForeignFamily
 
     def __init__(self, estimator: Any, formula: str | None = None, positive: Any = None) -> None:
         self.estimator = estimator
@@ -173,6 +204,8 @@ def adapted(model: Any, formula: str | None = None, positive: Any = None) -> Mod
         )
     copy = clone(model) if isinstance(model, Model) else ForeignModel(clone(model))
     if formula is not None:
+        if not {"formula", "recipe__formula"} & set(copy.get_params()):  # a user's model may have no such setting
+            copy = ForeignModel(copy)
         settings = copy.get_params()
         setting = "recipe__formula" if "recipe__formula" in settings else "formula"
         copy.set_params(**{setting: settings[setting] or formula})

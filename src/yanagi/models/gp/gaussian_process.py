@@ -24,6 +24,7 @@ from yanagi.gp.posterior import Posterior, condition
 from yanagi.gp.scaling import Scaling
 from yanagi.models.base import Regressor
 from yanagi.models.conformal import Residuals
+from yanagi.models.gp.family import GaussianProcessFamily
 from yanagi.models.gp.fitting import (
     MOST_NEIGHBORS,
     Learned,
@@ -101,6 +102,8 @@ class GaussianProcess(Regressor):
     >>> bool(std[0] < std[1])  # it has seen nothing like the second
     True
     """
+
+    Family = GaussianProcessFamily
 
     def __init__(
         self,

@@ -24,6 +24,7 @@ from yanagi.linear.least_squares import LeastSquares, least_squares
 from yanagi.models.base import Regressor
 from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
+from yanagi.models.linear.family import LeastSquaresFamily
 from yanagi.models.linear.help_text import LINEAR
 from yanagi.models.linear.rows import blocks_of
 from yanagi.models.linear.std_errors import kind_of_errors
@@ -62,6 +63,8 @@ class LinearRegression(Regressor, LinearRegressor):
     >>> model.terms_, model.coef_.round(1).tolist()
     (['log(carat)'], [1.7])
     """
+
+    Family = LeastSquaresFamily
 
     _root: Floats | None
 

@@ -25,6 +25,7 @@ from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.models.base import Classifier
 from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearModel
+from yanagi.models.linear.family import LogisticFamily
 from yanagi.models.linear.help_text import LINEAR
 from yanagi.models.linear.penalty_folds import dealt_folds, given_folds
 from yanagi.models.linear.std_errors import kind_of_errors
@@ -82,6 +83,8 @@ class LogisticRegression(Classifier, LinearModel):
     >>> model.tidy(exponentiate=True)["term"].to_list()
     ['Intercept', 'depth', 'table']
     """
+
+    Family = LogisticFamily
 
     def __init__(
         self,

@@ -21,6 +21,7 @@ from yanagi.models.base import Regressor
 from yanagi.models.conformal import FEWEST_FOR_SIZES, calibration_rows
 from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
+from yanagi.models.linear.family import RidgeFamily
 from yanagi.models.linear.help_text import LINEAR
 from yanagi.models.linear.penalty_folds import folds_of_blocks
 from yanagi.models.linear.rows import blocks_of, weights_with_copies, with_given_weights
@@ -76,6 +77,8 @@ class Ridge(Regressor, LinearRegressor):
     >>> model.alpha_
     0.1
     """
+
+    Family = RidgeFamily
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ from yanagi.models.base import Classifier, Regressor
 from yanagi.models.estimator import clone
 from yanagi.models.help_text import MODELS
 from yanagi.models.tree.cart_model import CartModel
+from yanagi.models.tree.family import TreeFamily
 from yanagi.models.tree.help_text import TREES
 from yanagi.models.tree.view import TreeView
 from yanagi.trees.cart.coding import CodedTable
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 
 class _Tree(CartModel):
+    Family = TreeFamily
+
     def _fit(self, training: Training) -> None:
         objective = self._objective(training)
         limits = self._limits(training, objective)

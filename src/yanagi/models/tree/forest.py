@@ -22,6 +22,7 @@ from yanagi.models.base import Classifier, Regressor
 from yanagi.models.conformal import calibration_rows
 from yanagi.models.help_text import MODELS
 from yanagi.models.tree.cart_model import CartModel, count_or_share
+from yanagi.models.tree.family import ForestFamily
 from yanagi.models.tree.forest_growth import exact_table, forest_bins, grow_on_bins, room_to_grow
 from yanagi.models.tree.help_text import TREES
 from yanagi.trees.binning import MOST_BINS
@@ -40,6 +41,8 @@ def _drawn_together(rows: PartitionedTraining, training: Training) -> Indices | 
 
 
 class _Forest(CartModel):
+    Family = ForestFamily
+
     n_estimators: int
     bootstrap: bool
     max_samples: float | None
