@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -17,14 +17,16 @@ from yanagi.data.dataset import Dataset
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.data.training import read_new_weights
 from yanagi.data.values import missing_value_for
-from yanagi.grouped.batch import Batch
 from yanagi.grouped.groups import Groups, rows_by_group
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
+from yanagi.models.family import family_of
 from yanagi.models.internals import augmented, fit_dataset
-from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.parallel.threads import Executor, checkpoint
 from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to
+
+if TYPE_CHECKING:
+    from yanagi.models.linear.batch import Batch
 
 _MOST_WARNINGS = 5
 
@@ -36,7 +38,7 @@ class GroupedFits:
     model: Model
     rows: Dataset
     groups: Groups
-    batch: Batch | None = None
+    batch: "Batch | None" = None
     models: dict[int, Model] = field(default_factory=dict)
     failures: dict[int, Exception] = field(default_factory=dict)
 
@@ -48,8 +50,8 @@ class GroupedFits:
         rows = self.rows
         with collected() as said:
             try:
-                if rows.groups is None:
-                    self.batch = Batch.fit(self.model, rows, self.groups)
+                if rows.groups is None and len(self.groups) > 1:
+                    self.batch = family_of(self.model).fit_groups(rows, self.groups.codes, len(self.groups))
             except YanagiError:  # the groups' own fits will show whose rows are at fault
                 self.batch = None
         for notice in said if self.batch else ():
@@ -139,7 +141,7 @@ class GroupedFits:
         """The columns that `augment` adds, with a row for each of the table's."""
 
         def columns_of(model: Any, part: Dataset) -> dict[str, Any]:
-            if isinstance(model, LinearRegression):
+            if family_of(model).augments_with_weights:
                 return augmented(model, part.table, part.y, part.sample_weight)
             return augmented(model, part.table, part.y)
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Indices
 
 if TYPE_CHECKING:
+    from yanagi.data.dataset import Dataset
     from yanagi.models.base import Model
+    from yanagi.models.linear.batch import Batch
     from yanagi.models.table_profile import TableProfile
 
 M = TypeVar("M", bound="Model")
@@ -62,6 +64,8 @@ class Family(Generic[M]):
     """What to tune in its place, for a model whose search space is empty."""
     needs_whole_table: ClassVar[bool] = False
     """Whether each worker of a cluster must hold all rows. `analyze` then fits it only if it is asked for."""
+    augments_with_weights: ClassVar[bool] = False
+    """Whether `augment` takes the rows' weights."""
 
     def __init__(self, model: M) -> None:
         self.model = model
@@ -145,6 +149,12 @@ class Family(Generic[M]):
         """The setting, in words, that keeps this model off a cluster although its family can fit there."""
         return None
 
+    # `fit_many`.
+
+    def fit_groups(self, dataset: "Dataset", codes: Indices, n_groups: int) -> "Batch | None":
+        """The fits of all groups from one pass over the rows. None if each group needs a fit of its own."""
+        return None
+
     # Explanations.
 
     @property
@@ -156,6 +166,13 @@ class Family(Generic[M]):
     def has_readable_coefficients(self) -> bool:
         """Whether the fitted model's `tidy()` has one `estimate` for each `term`, which a report can show."""
         return False
+
+    # Users' subclasses.
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the model's very class is one of ours. A subclass may fit in a way that a shortcut would miss."""
+        return type(self.model).__module__.startswith("yanagi.")
 
     def is_rewritten(self, *methods: str) -> bool:
         """Whether a user's subclass has its own version of one of these methods, so that shortcuts do not hold."""

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING, TypeVar
 
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Indices
+from yanagi.data.dataset import Dataset
 from yanagi.models.family import Family, M, Space, Structure, penalty_scale
+from yanagi.models.linear.batch import Batch
 from yanagi.models.table_profile import TableProfile
 
 if TYPE_CHECKING:
@@ -47,10 +49,14 @@ class LinearFamily(Family[M]):
 class LeastSquaresFamily(LinearFamily["LinearRegression"]):
     name = "linear regression"
     takes_missing_values = False
+    augments_with_weights = True
     tuning_hint = "Ridge has a penalty to search."
 
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:
         return {}
+
+    def fit_groups(self, dataset: Dataset, codes: Indices, n_groups: int) -> Batch | None:
+        return Batch.fit(self.model, dataset, codes, n_groups) if self.is_built_in else None
 
 
 class PenalisedFamily(LinearFamily[Penalised]):

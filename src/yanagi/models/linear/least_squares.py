@@ -25,6 +25,7 @@ from yanagi.models.base import Regressor
 from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.family import LeastSquaresFamily
+from yanagi.models.linear.glance import glance_table
 from yanagi.models.linear.help_text import LINEAR
 from yanagi.models.linear.rows import blocks_of
 from yanagi.models.linear.std_errors import kind_of_errors
@@ -340,9 +341,3 @@ class LinearRegression(Regressor, LinearRegressor):
 
 def _log_weights(block: Block) -> float:
     return float(np.log(np.asarray(block.weights)).sum())
-
-
-def glance_table(columns: dict[str, Any], intercept: bool) -> pl.DataFrame:
-    """`fit_statistics` as a table, which marks the R² of a model without an intercept."""
-    kinds = ["centred" if intercept else "uncentred"] * len(columns["nobs"])
-    return pl.DataFrame({**columns, "r_squared_kind": pl.Series(kinds, dtype=pl.String)}, nan_to_null=True)

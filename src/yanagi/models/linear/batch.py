@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -16,13 +16,14 @@ from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.frames import Table
 from yanagi.data.outcome import Outcome
 from yanagi.data.partitioned import PartitionedTraining
-from yanagi.grouped.groups import Groups
 from yanagi.linear import inference
 from yanagi.linear.grouped import GroupFits, fit_groups
-from yanagi.models.base import Model
 from yanagi.models.internals import prepare
-from yanagi.models.linear.least_squares import LinearRegression, glance_table
+from yanagi.models.linear.glance import glance_table
 from yanagi.models.linear.rows import complete_rows, given_weights
+
+if TYPE_CHECKING:
+    from yanagi.models.linear.least_squares import LinearRegression
 
 _MOST_CELLS = 50_000_000  # in the groups' triangles
 _CELLS_WORTH_A_FIT = 200_000  # a group this large spends its time on arithmetic, for which a fit of its own is quicker
@@ -42,10 +43,8 @@ class Batch:
     """Of each group's coordinates; None for classical standard errors."""
 
     @classmethod
-    def fit(cls, model: Model, dataset: Dataset, groups: Groups) -> "Batch | None":
+    def fit(cls, model: "LinearRegression", dataset: Dataset, codes: Indices, n_groups: int) -> "Batch | None":
         """None where every group needs a fit of its own, as under a formula that learns from the rows."""
-        if type(model) is not LinearRegression or len(groups) == 1:
-            return None
         kind = "classical" if model.std_errors == "auto" else model.std_errors
         if kind not in inference.ERRORS_BY_ROW:
             return None
@@ -56,17 +55,18 @@ class Batch:
         training = complete_rows(prepared.factors, rows).gathered()
         design = Design.learn(prepared.factors, training, imputes=False, contrasts=True, intercept=model.fit_intercept)
         size = design.width + 2
-        is_large = len(groups) * size**2 > _MOST_CELLS or dataset.n_rows * size > len(groups) * _CELLS_WORTH_A_FIT
+        is_large = n_groups * size**2 > _MOST_CELLS or dataset.n_rows * size > n_groups * _CELLS_WORTH_A_FIT
         if is_large or not (design.width or design.intercept):
             return None
-        codes = groups.codes if training.rows is None else groups.codes[training.rows]
+        if training.rows is not None:
+            codes = codes[training.rows]
         weights = given_weights(training)
         matrix = design.matrix(training.features)
-        fits = fit_groups(matrix, training.outcome, weights, codes, len(groups), design.intercept)
+        fits = fit_groups(matrix, training.outcome, weights, codes, n_groups, design.intercept)
         covariances = None
         if kind != "classical":
             covariances = fits.robust_covariances(matrix, training.outcome, weights, codes, kind)
-        logs: Any = None if weights is None else np.bincount(codes, np.log(weights), len(groups))
+        logs: Any = None if weights is None else np.bincount(codes, np.log(weights), n_groups)
         covers = fits.solved & ~(fits.is_zero & ~_may_be_absent(design)).any(axis=1)
         return cls(
             design=design, outcome=prepared.outcome, fits=fits, log_weights=logs, covers=covers, covariances=covariances
