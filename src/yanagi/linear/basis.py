@@ -9,7 +9,7 @@ from yanagi.arrays import lapack
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_rounding
 from yanagi.core.types import Floats, Indices
-from yanagi.linear.qr import Triangle
+from yanagi.linear.qr import QRFactor
 from yanagi.parallel.threads import checkpoint
 
 _ROUNDING_IN_SPREAD = 1e-13
@@ -24,7 +24,7 @@ class Basis:
     """The columns that are not aliased, counting the ones as column 0."""
     shift: Floats
     inverse: Floats
-    """The inverse of the kept columns' triangle."""
+    """The inverse of the kept columns' R factor."""
 
     def coordinates(self, matrix: Matrix, root: Floats | None = None) -> Callable[[slice], Floats]:
         """A function from a run of rows to their coordinates, or to those times `root`."""
@@ -60,22 +60,22 @@ def unshifted(coefficients: Floats, shift: Floats) -> Floats:
     return np.concatenate([coefficients[:1] - shift @ coefficients[1:], coefficients[1:]])
 
 
-def find_basis(triangle: Triangle, width: int, intercept: bool) -> tuple[Basis, Floats]:
-    """The basis of a triangle's first `width` columns, and any further columns rotated into it.
+def find_basis(qr: QRFactor, width: int, intercept: bool) -> tuple[Basis, Floats]:
+    """The basis of an R factor's first `width` columns, and any further columns rotated into it.
 
     As in R, columns are taken in order, and one that the earlier ones explain is aliased. It is explained where
     what is left of it is no more than the rounding in it and in them, so units and origins play no part.
     """
-    spread = np.linalg.norm(triangle.factor[1:], axis=0)
-    size = np.hypot(spread, np.append(1, triangle.means) * triangle.factor[0, 0])
+    spread = np.linalg.norm(qr.factor[1:], axis=0)
+    size = np.hypot(spread, np.append(1, qr.means) * qr.factor[0, 0])
     if not intercept:
-        triangle = triangle.shifted(np.zeros_like(triangle.shift))
+        qr = qr.shifted(np.zeros_like(qr.shift))
     noise = _ROUNDING_IN_SPREAD * (spread if intercept else size) + _ROUNDING_IN_VALUES * size
     if intercept:
         noise = np.where(is_rounding(spread, size), size, noise)  # a constant is the intercept again
     noise[0] = 0  # the ones are exact
-    factor = triangle.factor
-    shift = triangle.shift[:width]
+    factor = qr.factor
+    shift = qr.shift[:width]
     n = width + 1
     if intercept and len(factor) >= n:
         inverse, singular = lapack.dtrtri(factor[:n, :n])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats
-from yanagi.linear.qr import Triangle, triangulate
+from yanagi.linear.qr import QRFactor, qr_factor
 from yanagi.parallel.partitions import Partitions
 
 
@@ -39,7 +39,7 @@ class Block:
         return self.outcome - coefficients[0] - self.matrix.times(coefficients[1:, None])[0]
 
 
-def triangle_of(blocks: Partitions[Block]) -> Triangle:
-    """A blocked QR: each block gives a triangle, and triangles merge. The outcome is the last column."""
-    triangles = blocks.map(lambda block: triangulate(block.augmented, block.weights))
-    return triangles.reduce(functools.partial(functools.reduce, Triangle.merge))
+def qr_of_blocks(blocks: Partitions[Block]) -> QRFactor:
+    """A blocked QR: each block gives an R factor, and R factors merge. The outcome is the last column."""
+    of_blocks = blocks.map(lambda block: qr_factor(block.augmented, block.weights))
+    return of_blocks.reduce(functools.partial(functools.reduce, QRFactor.merge))

@@ -16,7 +16,7 @@ def sort_by_group(groups: Indices, next_place: Indices, order: Indices) -> None:
 
 @kernel(reorder=True)
 def factor_groups(block: Floats, bounds: Indices, factors: Floats) -> None:
-    """Fill in each group's triangle by modified Gram-Schmidt. The rows of `block` are the columns, and are used up."""
+    """Fill in each group's R factor by modified Gram-Schmidt. The rows of `block` are the columns, and are used up."""
     for group in range(len(factors)):
         start = np.uint64(bounds[group])
         stop = np.uint64(bounds[group + 1])

@@ -24,7 +24,7 @@ class GroupFits:
     intercept: bool
     coefficients: Floats
     inverses: Floats
-    """The inverse of each triangle."""
+    """The inverse of each R factor."""
     effects: Floats
     """The outcome's coordinates along the columns, but for the intercept."""
     residual_squares: Floats
@@ -115,17 +115,17 @@ def fit_groups(
 
 
 def _solve(factors: Floats, n_rows: Indices, intercept: bool) -> GroupFits:
-    triangles = factors[:, :-1, :-1]
+    r_factors = factors[:, :-1, :-1]
     effects = factors[:, :-1, -1]
     size = factors.shape[1] - 1
-    squares = np.square(triangles).sum(axis=1)
+    squares = np.square(r_factors).sum(axis=1)
     is_zero = squares == 0
-    inverses = np.zeros_like(triangles)
+    inverses = np.zeros_like(r_factors)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         for j in range(size):
-            inverses[:, :j, j] = -np.einsum("gik,gk->gi", inverses[:, :j, :j], triangles[:, :j, j])
+            inverses[:, :j, j] = -np.einsum("gik,gk->gi", inverses[:, :j, :j], r_factors[:, :j, j])
             inverses[:, j, j] = 1
-            inverses[:, :, j] /= np.where(is_zero[:, j], np.inf, triangles[:, j, j])[:, None]
+            inverses[:, :, j] /= np.where(is_zero[:, j], np.inf, r_factors[:, j, j])[:, None]
         variances = np.square(inverses).sum(axis=2)
         solved = (variances * squares < _MOST_INFLATION).all(axis=1) & (n_rows > size - is_zero.sum(axis=1))
         coefficients = np.einsum("gik,gk->gi", inverses, effects)

@@ -8,9 +8,9 @@ import numpy as np
 
 from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis, find_basis
-from yanagi.linear.blocks import Block, triangle_of
+from yanagi.linear.blocks import Block, qr_of_blocks
 from yanagi.linear.exact_sums import add_exact_gradient
-from yanagi.linear.qr import Triangle
+from yanagi.linear.qr import QRFactor
 from yanagi.parallel.partitions import Partitions
 
 _INFLATION_WORTH_REFINING = 1e4
@@ -48,29 +48,29 @@ class LeastSquares:
         return self.residual_squares / (self.n_rows - self.rank) if self.n_rows > self.rank else np.nan
 
 
-def solve(triangle: Triangle, intercept: bool) -> LeastSquares:
-    """Regress a triangle's last column on the others."""
-    basis, rotated = find_basis(triangle, len(triangle.shift) - 1, intercept)
+def solve(qr: QRFactor, intercept: bool) -> LeastSquares:
+    """Regress an R factor's last column on the others."""
+    basis, rotated = find_basis(qr, len(qr.shift) - 1, intercept)
     effects = rotated[: len(basis.kept), 0]
     rest = rotated[len(basis.kept) :, 0]
     coefficients = basis.to_coefficients(effects)
     if intercept:
-        coefficients[0] += triangle.shift[-1]
-    columns = (triangle if intercept else triangle.shifted(0 * triangle.shift)).factor[:, basis.kept]
+        coefficients[0] += qr.shift[-1]
+    columns = (qr if intercept else qr.shifted(0 * qr.shift)).factor[:, basis.kept]
     inflation = np.square(basis.inverse * np.linalg.norm(columns, axis=0)[:, None]).sum(axis=1).max(initial=1)
     return LeastSquares(
         coefficients=coefficients,
         basis=basis,
         residual_squares=float(rest @ rest),
         effects=effects[int(intercept) :],
-        n_rows=triangle.n_rows,
+        n_rows=qr.n_rows,
         inflation=inflation,
     )
 
 
 def least_squares(blocks: Partitions[Block], intercept: bool) -> LeastSquares:
     """Solve, then refine where that is cheap or where the conditioning calls for it."""
-    fit = solve(triangle_of(blocks), intercept)
+    fit = solve(qr_of_blocks(blocks), intercept)
     if fit.inflation > _INFLATION_WORTH_REFINING or fit.n_rows * len(fit.coefficients) < _CELLS_CHEAP_TO_REFINE:
         return _refined(fit, blocks)
     return fit
@@ -87,7 +87,7 @@ def _refined(fit: LeastSquares, blocks: Partitions[Block]) -> LeastSquares:
         step = basis.inverse.T @ gradient[basis.kept]
         change = basis.to_coefficients(step)
         coefficients = coefficients - change
-        # A step shrinks the error by the precision of the triangle, so the next one would be this small.
+        # A step shrinks the error by the precision of the R factor, so the next one would be this small.
         if (np.abs(change) * (1e3 * _EPSILON * fit.inflation) <= _EPSILON * np.abs(coefficients)).all():
             break
     return replace(fit, coefficients=coefficients, residual_squares=max(float(squares - step @ step), 0.0))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis, find_basis
-from yanagi.linear.qr import triangulate
+from yanagi.linear.qr import qr_factor
 from yanagi.losses.softmax import softmax_gradient, softmax_hessian_product
 
 _LEAST_CURVATURE = 1e-28  # keeps blocks of full rank, and stays negligible times the square of an outlier
@@ -174,7 +174,7 @@ class Likelihood:
     def basis(self, curvature: Floats, intercept: bool) -> Basis:
         """Coordinates in which a block of the Hessian with these weights is the identity."""
         matrix = self.rows.matrix
-        return find_basis(triangulate(matrix, curvature, self.shift), matrix.width, intercept)[0]
+        return find_basis(qr_factor(matrix, curvature, self.shift), matrix.width, intercept)[0]
 
     def is_separated_by(self, direction: Floats, slack: float) -> bool:
         """Whether it raises some row's own class above another, and lowers none by over `slack` times as much."""

@@ -14,7 +14,7 @@ from yanagi.core.types import Floats, Indices
 from yanagi.linear.basis import Basis, find_basis, unshifted
 from yanagi.linear.likelihood import ClassifiedRows, Likelihood
 from yanagi.linear.newton import Newton
-from yanagi.linear.qr import triangulate
+from yanagi.linear.qr import qr_factor
 from yanagi.linear.scales import standard_deviations
 from yanagi.linear.spectrum import decompose
 from yanagi.parallel.blas import blas_threads
@@ -52,8 +52,8 @@ def fit_unpenalised(rows: ClassifiedRows, intercept: bool, clusters: NDArray[Any
     """
     width = rows.matrix.width
     first = int(not intercept)
-    triangle = triangulate(rows.matrix, rows.weights)
-    basis = find_basis(triangle, width, intercept)[0]
+    qr = qr_factor(rows.matrix, rows.weights)
+    basis = find_basis(qr, width, intercept)[0]
     kept = basis.kept
     columns = basis.kept[basis.kept > 0] - 1
     basis = Basis(np.arange(first, len(columns) + 1), basis.shift[columns], basis.inverse)
@@ -61,7 +61,7 @@ def fit_unpenalised(rows: ClassifiedRows, intercept: bool, clusters: NDArray[Any
     solver = Newton(problem, intercept, basis)
     solver.maximise(None, _TOLERANCE)
     converged = solver.maximise(None, _TOLERANCE, refresh=True)  # standard errors and separation need true curvature
-    spread = np.linalg.norm(triangle.factor[1:, 1 + columns], axis=0)
+    spread = np.linalg.norm(qr.factor[1:, 1 + columns], axis=0)
     separating = _separating(solver, spread)
     if _has_far_rows(problem.rows.matrix.select(np.flatnonzero(separating)).dense):
         solver.maximise(None, 0, refresh=True)  # such a row holds its slope near 0 for many steps that gain nothing

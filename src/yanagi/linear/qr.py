@@ -18,28 +18,28 @@ _LEFT_BY_ROUNDING = 2e-14
 
 
 @dataclass(frozen=True)
-class Triangle:
+class QRFactor:
     """R of the QR decomposition of `sqrt(weights) * [1, columns - shift]`. An outcome is the last column.
 
-    Triangles of separate blocks of rows merge into the triangle of all the rows.
+    R factors of separate blocks of rows merge into the R factor of all the rows.
     """
 
     factor: Floats
     shift: Floats
     n_rows: int
 
-    def shifted(self, shift: Floats) -> "Triangle":
+    def shifted(self, shift: Floats) -> "QRFactor":
         """The same rows under another shift. Only the row that belongs to the ones changes."""
         factor = self.factor.copy()
         factor[0, 1:] += (self.shift - shift) * factor[0, 0]
-        return Triangle(factor, shift, self.n_rows)
+        return QRFactor(factor, shift, self.n_rows)
 
-    def merge(self, other: "Triangle") -> "Triangle":
-        """The triangle of both sets of rows."""
+    def merge(self, other: "QRFactor") -> "QRFactor":
+        """The R factor of both sets of rows."""
         if not self.n_rows:
             return other
         stacked = np.vstack([self.factor, other.shifted(self.shift).factor])
-        return Triangle(upper_factor(stacked), self.shift, self.n_rows + other.n_rows)
+        return QRFactor(upper_factor(stacked), self.shift, self.n_rows + other.n_rows)
 
     @property
     def total_weight(self) -> float:
@@ -60,7 +60,7 @@ def upper_factor(rows: Floats) -> Floats:
 
 
 def inflation(factor: Floats) -> float:
-    """The largest variance inflation factor of a square triangle's columns: about its squared condition number."""
+    """The largest variance inflation factor of a square R factor's columns: about its squared condition number."""
     inverse, singular = lapack.dtrtri(factor)
     if singular:
         return np.inf
@@ -69,17 +69,17 @@ def inflation(factor: Floats) -> float:
     return float(worst) if np.isfinite(worst) else np.inf
 
 
-def triangulate(matrix: Matrix, weights: Floats | None = None, shift: Floats | None = None) -> Triangle:
+def qr_factor(matrix: Matrix, weights: Floats | None = None, shift: Floats | None = None) -> QRFactor:
     """Factor a matrix: by its cross products where it is large and well conditioned, and otherwise by QR."""
     if not matrix.n_rows:
-        return Triangle(np.zeros((1, matrix.width + 1)), np.zeros(matrix.width), 0)
+        return QRFactor(np.zeros((1, matrix.width + 1)), np.zeros(matrix.width), 0)
     shift = matrix.rough_means() if shift is None else shift
     if matrix.n_rows > matrix.width and matrix.n_rows * matrix.width > _CELLS_CHEAP_FOR_QR:
         factor = _from_cross_products(matrix, weights, shift)
         if factor is not None:
-            return Triangle(factor, shift, matrix.n_rows)
+            return QRFactor(factor, shift, matrix.n_rows)
 
-    return Triangle(_from_rows(matrix, weights, lambda rows: matrix.block(rows, shift)), shift, matrix.n_rows)
+    return QRFactor(_from_rows(matrix, weights, lambda rows: matrix.block(rows, shift)), shift, matrix.n_rows)
 
 
 def _from_rows(
@@ -99,7 +99,7 @@ def _from_rows(
 
 
 def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) -> Floats | None:
-    """The triangle, unless that would be imprecise. Columns that earlier ones all but explain are no obstacle."""
+    """The R factor, unless that would be imprecise. Columns that earlier ones all but explain are no obstacle."""
     products = matrix.cross_products(weights, shift)
     factor, failed = lapack.dpotrf(products)
     if not failed and inflation(factor) <= MOST_INFLATION:

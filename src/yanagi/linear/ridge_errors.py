@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats, Indices
-from yanagi.linear.blocks import Block, triangle_of
+from yanagi.linear.blocks import Block, qr_of_blocks
 from yanagi.linear.spectrum import Spectrum, decompose, spectrum_of
 from yanagi.parallel.partitions import Partitions
 
@@ -26,7 +26,7 @@ def spectrum_of_blocks(
 ) -> Spectrum:
     """As `decompose`, whose short cuts need all rows in one place."""
     if blocks.whole is None:
-        return spectrum_of(triangle_of(blocks), intercept, standardize)
+        return spectrum_of(qr_of_blocks(blocks), intercept, standardize)
     return decompose(blocks.whole.augmented, blocks.whole.weights, intercept, standardize, alphas)
 
 

@@ -8,7 +8,7 @@ from yanagi.arrays import lapack
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_rounding
 from yanagi.core.types import Floats
-from yanagi.linear.qr import Triangle, triangulate
+from yanagi.linear.qr import QRFactor, qr_factor
 from yanagi.linear.scales import centred_squares, column_scales
 from yanagi.linear.singular import singular_vectors
 
@@ -67,14 +67,14 @@ def _least(squares: Floats) -> float:
     return float(squares[squares > 0].min()) if (squares > 0).any() else 1.0
 
 
-def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spectrum:
-    """Decompose a triangle whose last column is the outcome."""
-    columns = triangle.factor[1:, 1:] if intercept else triangle.shifted(0 * triangle.shift).factor[:, 1:]
+def spectrum_of(qr: QRFactor, intercept: bool, standardize: bool) -> Spectrum:
+    """Decompose an R factor whose last column is the outcome."""
+    columns = qr.factor[1:, 1:] if intercept else qr.shifted(0 * qr.shift).factor[:, 1:]
     outcome = columns[:, -1]
     columns = columns[:, :-1]
-    spread = np.einsum("ij,ij->j", triangle.factor[1:, 1:-1], triangle.factor[1:, 1:-1])
-    varies = ~is_rounding(np.sqrt(spread / triangle.total_weight), triangle.means[:-1])
-    scales = column_scales(spread * varies, triangle.total_weight) if standardize else np.ones(len(spread))
+    spread = np.einsum("ij,ij->j", qr.factor[1:, 1:-1], qr.factor[1:, 1:-1])
+    varies = ~is_rounding(np.sqrt(spread / qr.total_weight), qr.means[:-1])
+    scales = column_scales(spread * varies, qr.total_weight) if standardize else np.ones(len(spread))
     columns = columns * ((varies if intercept else 1) / scales)
     left, singular, right = singular_vectors(columns)
     right /= scales[:, None]
@@ -82,9 +82,9 @@ def spectrum_of(triangle: Triangle, intercept: bool, standardize: bool) -> Spect
         directions=right,
         eigenvalues=singular**2,
         products=singular * (outcome @ left),
-        means=triangle.means * intercept,
+        means=qr.means * intercept,
         scales=scales,
-        total_weight=triangle.total_weight,
+        total_weight=qr.total_weight,
         intercept=intercept,
         least_squares=_least(np.einsum("ij,ij->j", columns, columns)),
         outcome_squares=float(outcome @ outcome),
@@ -97,11 +97,11 @@ def decompose(
     """Decompose a matrix whose last column is the outcome, precisely enough for `alphas` or the default path."""
     is_long = intercept and augmented.n_rows > augmented.width > 1 and (alphas is None or alphas.min() > 0)
     quick = _from_cross_products(augmented, weights, standardize, alphas) if is_long else None
-    factored = triangulate if augmented.n_rows > augmented.width else _centred
+    factored = qr_factor if augmented.n_rows > augmented.width else _centred
     return quick or spectrum_of(factored(augmented, weights), intercept, standardize)
 
 
-def _centred(matrix: Matrix, weights: Floats | None) -> Triangle:
+def _centred(matrix: Matrix, weights: Floats | None) -> QRFactor:
     """QR would not shorten a wide matrix, and `spectrum_of` needs only its first step, which takes out the means."""
     shift = matrix.rough_means()
     weights = np.ones(matrix.n_rows) if weights is None else weights
@@ -111,7 +111,7 @@ def _centred(matrix: Matrix, weights: Floats | None) -> Triangle:
     np.subtract(columns, means[:, None], out=rows[:, 1:])
     rows[:, 0] = means
     rows *= np.sqrt(np.append(weights.sum(), weights))
-    return Triangle(rows.T, shift, matrix.n_rows)
+    return QRFactor(rows.T, shift, matrix.n_rows)
 
 
 def _from_cross_products(

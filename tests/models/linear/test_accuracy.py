@@ -18,7 +18,7 @@ from yanagi.core.notices import collected
 from yanagi.linear.exact_sums import add_exact_gradient
 from yanagi.linear.group_kernels import factor_groups, sort_by_group
 from yanagi.linear.least_squares import solve
-from yanagi.linear.qr import Triangle, triangulate
+from yanagi.linear.qr import QRFactor, qr_factor
 from yanagi.linear.spectrum import spectrum_of
 
 NIST = Path(__file__).parents[3] / ".." / "shared" / "data" / "nist"
@@ -90,15 +90,15 @@ def test_rank_is_judged_near_rounding_error(make_table, n_rows):
     assert_allclose(model.predict(data), yg.LinearRegression("y ~ x + z").fit(data).predict(data), atol=1e-4)
 
 
-def test_triangles_of_uneven_blocks_merge():
+def test_qr_factors_of_uneven_blocks_merge():
     rng = np.random.default_rng(0)
     rows, weights = rng.normal([1e9, 0, 5, 0, 0, 0], size=(9000, 6)), rng.uniform(0.1, 2, 9000)
     matrix, blocks = (
         Matrix.of(Columns(rows)),
         [slice(0, 0), slice(0, 2), slice(2, 8000), slice(9000, None), slice(8000, None)],
     )
-    merged = functools.reduce(Triangle.merge, (triangulate(matrix.take(block), weights[block]) for block in blocks))
-    whole = triangulate(matrix, weights)
+    merged = functools.reduce(QRFactor.merge, (qr_factor(matrix.take(block), weights[block]) for block in blocks))
+    whole = qr_factor(matrix, weights)
     assert merged.n_rows == 9000
     for intercept in True, False:
         assert_allclose(solve(merged, intercept).coefficients, solve(whole, intercept).coefficients, 1e-9)
