@@ -74,7 +74,9 @@ class GroupFits:
         residuals = outcome - self.fitted(matrix, groups)[0]
         lengths = partial(self.squared_lengths, matrix, groups)
         weights = np.ones(len(groups)) if weights is None else weights
-        parts = robust_weights(kind, residuals, weights, lengths, self.n_rows[groups], self.ranks[groups])
+        parts = robust_weights(
+            kind, residuals, weights, lengths=lengths, n_rows=self.n_rows[groups], rank=self.ranks[groups]
+        )
         meats = np.zeros_like(self.inverses)
         for rows, block, own in self._blocks(matrix, groups):
             scores = self._coordinates(block, own) * np.sqrt(parts[rows])

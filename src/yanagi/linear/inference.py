@@ -21,7 +21,7 @@ _CELLS_OF_CLUSTERS = 2**22  # that are summed at once
 
 
 def robust_weights(
-    kind: str, residuals: Floats, weights: Floats, lengths: Callable[[], Floats], n_rows: Any, rank: Any
+    kind: str, residuals: Floats, weights: Floats, *, lengths: Callable[[], Floats], n_rows: Any, rank: Any
 ) -> Floats:
     """Each row's part in an HC covariance. `lengths` gives the leverages at a weight of 1."""
     squares = np.square(weights * residuals)
@@ -42,7 +42,9 @@ def _meat(fit: LeastSquares, kind: str, block: Block) -> Floats:
     matrix = block.matrix
     residuals = block.residuals(fit.coefficients)
     weights = np.ones(matrix.n_rows) if block.weights is None else block.weights
-    parts = robust_weights(kind, residuals, weights, lambda: basis.squared_lengths(matrix), fit.n_rows, fit.rank)
+    parts = robust_weights(
+        kind, residuals, weights, lengths=lambda: basis.squared_lengths(matrix), n_rows=fit.n_rows, rank=fit.rank
+    )
     if fit.inflation <= MOST_INFLATION:
         products = matrix.cross_products(parts, basis.shift)[np.ix_(basis.kept, basis.kept)]
         return basis.inverse.T @ products @ basis.inverse

@@ -107,8 +107,10 @@ def _exact_gradient(coefficients: Floats, block: Block) -> tuple[Floats, float]:
         shape = rows.stop - rows.start, n_slots
         values = np.empty(shape)
         at = np.zeros(shape, np.int32)
-        values[:, :n_dense], values[:, n_dense:] = augmented.dense_block(rows, unshifted).T, augmented.values[rows]
-        at[:, 1:n_dense], at[:, n_dense:] = 1 + augmented.dense_places, 1 + augmented.sparse_places[augmented.at[rows]]
+        values[:, :n_dense] = augmented.dense_block(rows, unshifted).T
+        values[:, n_dense:] = augmented.values[rows]
+        at[:, 1:n_dense] = 1 + augmented.dense_places
+        at[:, n_dense:] = 1 + augmented.sparse_places[augmented.at[rows]]
         block_weights = np.ones(len(at)) if weights is None else np.array(weights[rows], np.float64)
         squares += add_exact_gradient(values, at, block_weights, signed, gradient)
     return gradient[:-1], squares

@@ -17,7 +17,7 @@ _SUSPECT_SHARE = 1e-4  # of a column's squares, left by the earlier columns
 _LEFT_BY_ROUNDING = 2e-14
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class QRFactor:
     """R of the QR decomposition of `sqrt(weights) * [1, columns - shift]`. An outcome is the last column.
 
@@ -32,14 +32,14 @@ class QRFactor:
         """The same rows under another shift. Only the row that belongs to the ones changes."""
         factor = self.factor.copy()
         factor[0, 1:] += (self.shift - shift) * factor[0, 0]
-        return QRFactor(factor, shift, self.n_rows)
+        return QRFactor(factor=factor, shift=shift, n_rows=self.n_rows)
 
     def merge(self, other: "QRFactor") -> "QRFactor":
         """The R factor of both sets of rows."""
         if not self.n_rows:
             return other
         stacked = np.vstack([self.factor, other.shifted(self.shift).factor])
-        return QRFactor(upper_factor(stacked), self.shift, self.n_rows + other.n_rows)
+        return QRFactor(factor=upper_factor(stacked), shift=self.shift, n_rows=self.n_rows + other.n_rows)
 
     @property
     def total_weight(self) -> float:
@@ -72,14 +72,16 @@ def inflation(factor: Floats) -> float:
 def qr_factor(matrix: Matrix, weights: Floats | None = None, shift: Floats | None = None) -> QRFactor:
     """Factor a matrix: by its cross products where it is large and well conditioned, and otherwise by QR."""
     if not matrix.n_rows:
-        return QRFactor(np.zeros((1, matrix.width + 1)), np.zeros(matrix.width), 0)
+        return QRFactor(factor=np.zeros((1, matrix.width + 1)), shift=np.zeros(matrix.width), n_rows=0)
     shift = matrix.rough_means() if shift is None else shift
     if matrix.n_rows > matrix.width and matrix.n_rows * matrix.width > _CELLS_CHEAP_FOR_QR:
         factor = _from_cross_products(matrix, weights, shift)
         if factor is not None:
-            return QRFactor(factor, shift, matrix.n_rows)
+            return QRFactor(factor=factor, shift=shift, n_rows=matrix.n_rows)
 
-    return QRFactor(_from_rows(matrix, weights, lambda rows: matrix.block(rows, shift)), shift, matrix.n_rows)
+    return QRFactor(
+        factor=_from_rows(matrix, weights, lambda rows: matrix.block(rows, shift)), shift=shift, n_rows=matrix.n_rows
+    )
 
 
 def _from_rows(

@@ -82,7 +82,7 @@ def spectrum_of(qr: QRFactor, intercept: bool, standardize: bool) -> Spectrum:
         directions=right,
         eigenvalues=singular**2,
         products=singular * (outcome @ left),
-        means=qr.means * intercept,
+        means=qr.means if intercept else np.zeros_like(qr.means),
         scales=scales,
         total_weight=qr.total_weight,
         intercept=intercept,
@@ -111,7 +111,7 @@ def _centred(matrix: Matrix, weights: Floats | None) -> QRFactor:
     np.subtract(columns, means[:, None], out=rows[:, 1:])
     rows[:, 0] = means
     rows *= np.sqrt(np.append(weights.sum(), weights))
-    return QRFactor(rows.T, shift, matrix.n_rows)
+    return QRFactor(factor=rows.T, shift=shift, n_rows=matrix.n_rows)
 
 
 def _from_cross_products(
