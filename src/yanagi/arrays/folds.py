@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.ranks import ranked
+from yanagi.arrays.row_set import RowSet
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
@@ -187,6 +188,11 @@ def _balanced(sizes: Indices, n_folds: int) -> Indices:
         places = np.arange(len(sizes) - n_weighed) * _GOLDEN_RATIO % 1
         folds[n_weighed:] = room[:-1].searchsorted(places * room[-1], "right")
     return folds
+
+
+def follows_time(rows: RowSet) -> bool:
+    """Whether the rows have times that can put them in order."""
+    return rows.time is not None and bool(np.ptp(rows.time) > 0)
 
 
 def rolling_folds(moments: Units, n_folds: int, gap: int, window: int | None) -> list[Fold]:

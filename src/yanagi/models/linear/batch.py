@@ -25,7 +25,7 @@ from yanagi.models.linear.rows import complete_rows, given_weights
 if TYPE_CHECKING:
     from yanagi.models.linear.least_squares import LinearRegression
 
-_MOST_CELLS = 50_000_000  # in the groups' triangles
+_MOST_CELLS = 50_000_000  # in the groups' R factors
 _CELLS_WORTH_A_FIT = 200_000  # a group this large spends its time on arithmetic, for which a fit of its own is quicker
 
 

@@ -27,7 +27,7 @@ from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearModel
 from yanagi.models.linear.family import LogisticFamily
 from yanagi.models.linear.help_text import LINEAR
-from yanagi.models.linear.penalty_folds import dealt_folds, given_folds
+from yanagi.models.linear.penalty_folds import default_folds, given_folds
 from yanagi.models.linear.std_errors import kind_of_errors
 
 _ROWS_ENOUGH_TO_CHOOSE = 2_000
@@ -178,7 +178,7 @@ class LogisticRegression(Classifier, LinearModel):
     def _folds(self, training: Training) -> list[Fold]:
         if self.folds is not None:
             return given_folds(self.folds, training)
-        folds = dealt_folds(training, 5)
+        folds = default_folds(training, 5)
         return folds[: 1 + np.searchsorted(np.cumsum([len(held) for _, held in folds]), _ROWS_ENOUGH_TO_CHOOSE)]
 
     def _predict(self, features: Columns) -> Floats:

@@ -2,17 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.arrays import folds as partition
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import find_copies
-from yanagi.arrays.folds import Fold
+from yanagi.arrays.folds import Fold, Units, folds_from, follows_time, rolling_folds
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Indices
@@ -33,12 +31,12 @@ def folds_of_blocks(folds: Any, rows: PartitionedTraining) -> list[BlockFold]:
     if folds is not None:
         found = given_folds(folds, training)
     elif training.groups is not None or follows_time(training):
-        found = dealt_folds(training, _USUAL_FOLDS)
+        found = default_folds(training, _USUAL_FOLDS)
     return [_by_function(_listed, fold.analysis, fold.assessment) for fold in found]
 
 
 def _folds_of_groups(folds: Any, rows: PartitionedTraining) -> list[BlockFold]:
-    """As `dealt_folds` deals them, without a list of all rows."""
+    """As `default_folds` deals them, without a list of all rows."""
     if rows.header.time is not None:
         ends = rows.parts.map(lambda part: [np.min(part.time), np.max(part.time)]).gather()
         if np.ptp(ends) > 0:
@@ -53,7 +51,7 @@ def _folds_of_groups(folds: Any, rows: PartitionedTraining) -> list[BlockFold]:
     if not len(codes):
         return []
     a_row_each = Training(features=Columns([], len(codes)), n_levels=np.arange(0), outcome=codes, groups=codes)
-    dealt = dealt_folds(a_row_each, int(folds or _USUAL_FOLDS))
+    dealt = default_folds(a_row_each, int(folds or _USUAL_FOLDS))
     return [_by_function(_in_groups, codes[fold.analysis], codes[fold.assessment]) for fold in dealt]
 
 
@@ -69,31 +67,28 @@ def _in_groups(codes: Indices, block: Block) -> Indices:
     return np.flatnonzero(np.isin(np.asarray(block.groups), codes))
 
 
-def follows_time(training: Training) -> bool:
-    """Whether the rows have times that can put them in order."""
-    return training.time is not None and bool(np.ptp(training.time) > 0)
-
-
-def dealt_folds(training: Training, count: int) -> list[Fold]:
+def default_folds(training: Training, count: int) -> list[Fold]:
     """Folds that follow the time, or else keep each group or a row's copies whole and spread each class evenly.
 
     There are fewer if rows are few.
     """
     n_rows = len(training.outcome)
     if follows_time(training):
-        moments = partition.Units.of(n_rows, None, training.time, "distinct time")
-        return _usable(partition.rolling_folds(moments, min(count, len(moments.sizes) - 1), 0, None))[::-1]
+        moments = Units.of(n_rows, None, training.time, "distinct time")
+        return _usable(rolling_folds(moments, min(count, len(moments.sizes) - 1), 0, None))[::-1]
     together = find_copies(training.features, training.outcome) if training.groups is None else training.groups
-    units = partition.Units.of(n_rows, training.outcome if training.n_classes else None, together)
-    units = replace(units, sizes=np.ones_like(units.sizes))  # so that a cluster deals alike without counting rows
-    return _usable(partition.dealt_folds(units, min(count, len(units.sizes)), np.random.default_rng(0)))
+    units = Units.of(n_rows, training.outcome if training.n_classes else None, together)
+    n_folds = min(count, len(units.sizes))
+    order = units.shuffled(np.random.default_rng(0))
+    # A group's size plays no part, so that a cluster deals alike without counting rows.
+    return _usable(folds_from(units.dealt_in_turn(order, n_folds), n_folds))
 
 
 def given_folds(folds: Any, training: Training) -> list[Fold]:
     """Folds of the training rows from a number, a splitter, or pairs of row numbers in the user's table."""
     if isinstance(folds, Integral):
         check_number("folds", folds, at_least=2, at_most=len(training.outcome), whole=True)
-        found = dealt_folds(training, int(folds))
+        found = default_folds(training, int(folds))
     else:
         found = _usable(_from_table_rows(folds, training))
     if not found:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.copies import copy_keys, holds_copies
-from yanagi.arrays.folds import Units
+from yanagi.arrays.folds import Units, follows_time
 from yanagi.arrays.random import random_bits
 from yanagi.arrays.row_set import RowSet
 
@@ -47,10 +47,6 @@ def _random_order(sample: RowSet, seed: int) -> Tail:
     if sample.groups is not None and np.ptp(sample.groups) > 0:
         return Tail("groups", seed)
     return Tail("copies" if holds_copies(sample.features, sample.outcome) else "rows", seed)
-
-
-def follows_time(sample: RowSet) -> bool:
-    return sample.time is not None and bool(np.ptp(sample.time) > 0)
 
 
 def one_holdout(sample: RowSet, share: float, seed: int) -> Tail:
