@@ -106,7 +106,7 @@ class Ridge(Regressor, LinearRegressor):
         listed = isinstance(self.alpha, list | tuple | range) or np.ndim(self.alpha) == 1
         alphas = list(cast(Sequence[float], self.alpha)) if listed else [self.alpha]
         if not alphas:
-            raise YanagiError("alpha is an empty list. Give a number, a list of numbers, or 'auto'.")
+            raise YanagiError("alpha is an empty list. Give a number, a list of numbers, or 'auto'.", setting="alpha")
         for alpha in alphas:
             check_number("alpha", alpha, at_least=0, also=() if listed else ("auto",))
         return None if isinstance(self.alpha, str) else np.unique(np.array(self.alpha, np.float64))
@@ -114,7 +114,8 @@ class Ridge(Regressor, LinearRegressor):
     def _check_settings(self, alphas: Floats | None) -> None:
         if self.folds is not None and alphas is not None and len(alphas) == 1:
             raise YanagiError(
-                "folds serve to choose alpha, but there is only one. Leave out folds, or set alpha='auto'."
+                "folds serve to choose alpha, but there is only one. Leave out folds, or set alpha='auto'.",
+                setting="folds",
             )
         check_choice("standardize", self.standardize, (True, False))
         check_choice("splines", self.splines, (True, False))

@@ -95,7 +95,10 @@ class _Forest(CartModel):
             check_choice(name, getattr(self, name), (True, False))
         if not self.bootstrap:
             if self.max_samples is not None or self.oob_importance:
-                raise YanagiError("max_samples and oob_importance need bootstrap=True.")
+                raise YanagiError(
+                    "max_samples and oob_importance need bootstrap=True.",
+                    setting="oob_importance" if self.max_samples is None else "max_samples",
+                )
             return None
         if self.max_samples is None:
             return n_rows
