@@ -198,7 +198,8 @@ class Analysis:
         """Write `model.yanagi`, `report.html` and `metrics.json`.
 
         The model and the scores come first, and stay if the report fails; a warning then says why. Ctrl-C puts the
-        earlier files back.
+        earlier files back. A model that holds your own code cannot go in a model file: the other two files are
+        written, with a warning, unless the folder holds an earlier model, in which case nothing is.
 
         Parameters
         ----------
@@ -213,7 +214,7 @@ class Analysis:
         paths = [Path(folder).expanduser() / name for name in ("model.yanagi", "report.html", "metrics.json")]
         model, report, metrics = paths
         scores = json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
-        packed = storage.packed(self.model)
+        packed = self._packed(model)
         try:
             model.parent.mkdir(parents=True, exist_ok=True)
             earlier = {path: path.read_bytes() if path.is_file() else None for path in paths}
@@ -221,20 +222,35 @@ class Analysis:
             raise YanagiError(f"Cannot make the folder {os.fspath(folder)!r}: {problem.strerror}.") from problem
         try:
             _replace({model: packed, metrics: scores.encode(), report: None})  # an earlier report is of another model
-            return paths if self._tried_report(report) else [model, metrics]
+            if packed is None:
+                warn(Notice("model_not_saved", model=model_name(self.model)))
+            self._try_report(report)
+            return [path for path in paths if path.is_file()]
         except KeyboardInterrupt:
             _replace(earlier)
             raise
 
-    def _tried_report(self, path: Path) -> bool:
+    def _packed(self, path: Path) -> bytes | None:
+        """The content of the model's file, or None for a model that holds a user's code."""
+        try:
+            return storage.packed(self.model)
+        except YanagiError as problem:
+            if storage.can_save(self.model):  # so the cause is another, such as its size
+                raise
+            if path.is_file():
+                raise YanagiError(
+                    f"Cannot save the model, {model_name(self.model)}, as a model file never holds code. The report "
+                    f"would stand beside the earlier {os.fspath(path)!r}, so nothing was written. Use another folder."
+                ) from problem
+            return None
+
+    def _try_report(self, path: Path) -> None:
         """Write the report, or say in one line why not."""
         try:
             self.save_report(path)
         except (Exception, pl.exceptions.PanicException) as problem:
             cause = str(problem) if isinstance(problem, YanagiError) else f"{type(problem).__name__}: {problem}"
             warn(Notice("report_not_saved", cause=" ".join(cause.split())[:300]))
-            return False
-        return True
 
     __str__ = fit_to_print
 

@@ -160,6 +160,10 @@ SENTENCES = {
     "no_shap_values": "SHAP values are missing for {count:counted row} that the model cannot predict.",
     "rows_not_explained": "Left out {count:counted row} for which the model has no prediction.",
     # Writing results
+    "model_not_saved": (
+        "The report and the scores are saved, but not the model, {model}, as a model file never holds code. To keep "
+        "it, pickle the analysis's model."
+    ),
     "report_not_saved": "The model and its scores are saved, but not the report. {cause}",
     "column_renamed": "The table already has a column named like {wanted!r}, so the new one is {column!r}.",
     "no_prediction": "No prediction for {count:counted row}: this model cannot take missing values or unseen levels.",
