@@ -7,6 +7,7 @@ from joblib import Memory
 
 from benchmarks.tables import synthetic
 from yanagi.jit.numba_internals.cache import cache_folder
+from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Regressor
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.trees.ensemble import TreeEnsemble
@@ -57,7 +58,7 @@ def from_xgboost(booster):
         return *shape, np.nextafter(cut, np.float32(-np.inf)), *rest, cut[:, None]
 
     trees = map(convert, learner["gradient_booster"]["model"]["trees"])
-    return _join(trees, json.loads(learner["learner_model_param"]["base_score"]), "identity", booster.num_features())
+    return _join(trees, json.loads(learner["learner_model_param"]["base_score"]), IDENTITY, booster.num_features())
 
 
 def from_scikit_learn(forest):
@@ -73,7 +74,7 @@ def from_scikit_learn(forest):
         return left, right, tree.feature, tree.threshold, tree.missing_go_to_left, weight, gain, value
 
     trees = [convert(estimator.tree_) for estimator in forest.estimators_]
-    return _join(trees, np.zeros(trees[0][-1].shape[1]), "identity", forest.n_features_in_)
+    return _join(trees, np.zeros(trees[0][-1].shape[1]), IDENTITY, forest.n_features_in_)
 
 
 class GivenTrees(EnsembleModel, Regressor):

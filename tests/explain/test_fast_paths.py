@@ -8,6 +8,7 @@ import pytest
 
 import yanagi as yg
 from yanagi.explain.probes.structure import probe_for
+from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Regressor
 
 pytestmark = pytest.mark.filterwarnings("error::yanagi.YanagiWarning")
@@ -89,7 +90,7 @@ def hidden(model):
 
 
 def natural_scale(model):
-    return yg.shap_values(model, X[:2]).scale.split(" of ")[0] if probe_for(model).link != "identity" else None
+    return yg.shap_values(model, X[:2]).scale.split(" of ")[0] if probe_for(model).link != IDENTITY else None
 
 
 def test_there_is_a_fast_path(model):

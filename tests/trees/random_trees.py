@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from yanagi.losses.links import IDENTITY
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 
@@ -19,7 +20,7 @@ def random_rows(n_rows, n_levels, seed=0):
     return np.where(rng.random(X.shape) < 0.1, np.nan, X)
 
 
-def random_ensemble(n_levels, n_trees=10, n_leaves=12, n_outputs=1, width=1, link="identity", seed=0, density=0.4):
+def random_ensemble(n_levels, n_trees=10, n_leaves=12, n_outputs=1, width=1, link=IDENTITY, seed=0, density=0.4):
     """Trees of 1 to `n_leaves` leaves, with weights that add up."""
     rng = np.random.default_rng(seed)
     nodes, sets, starts = [], [], [0]

@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 from tests.trees.random_trees import naive_leaves, naive_scores, random_ensemble, random_rows
 from yanagi import YanagiError
 from yanagi.arrays.columns import Columns
+from yanagi.losses.links import LOG, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.trees.ensemble import concatenate
 from yanagi.trees.nodes import LEAF
 from yanagi.trees.packing import pack, unpack
@@ -36,7 +37,9 @@ def test_a_row_gets_the_naive_twins_bits_in_any_batch(shape):
         np.testing.assert_array_equal(ensemble.leaves(Columns(X[:n_rows])), leaves[:n_rows])
 
 
-@pytest.mark.parametrize(("link", "twin"), [("exp", np.exp), ("logistic", expit), ("softmax", lambda s: softmax(s, 1))])
+@pytest.mark.parametrize(
+    ("link", "twin"), [(LOG, np.exp), (LOGIT, expit), (MULTINOMIAL_LOGIT, lambda s: softmax(s, 1))]
+)
 def test_links(link, twin):
     ensemble, columns = random_ensemble(MIXED, n_outputs=11, link=link), Columns(random_rows(99, MIXED))
     predicted = ensemble.predict(columns)
@@ -63,7 +66,7 @@ def test_concatenation_adds_scaled_scores(widths):
 
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 def test_saving_loses_nothing(shape):
-    ensemble = random_ensemble(**shape, link="exp")
+    ensemble = random_ensemble(**shape, link=LOG)
     ensemble.nodes.weight[:] = ensemble.nodes.weight.round()
     ensemble.nodes.value[:] = ensemble.nodes.value.round(1)
     loaded = unpack(pack(ensemble))

@@ -12,11 +12,11 @@ from yanagi.core.wording import listing
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import Level, level_text
+from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT, Link
 from yanagi.models.tree.ensemble_model import predictions_from
-from yanagi.trees.ensemble import Link, through_link
 
 _LEAST_PROBABILITY = 1e-12  # keeps finite the log-odds of a model that is certain
-_OF_SCORES = {"logistic": "log-odds", "softmax": "log-odds", "exp": "log"}
+_OF_SCORES = {LOGIT: "log-odds", MULTINOMIAL_LOGIT: "log-odds", LOG: "log"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Scale:
     """The classes that are explained; (0,) for a number."""
 
     @staticmethod
-    def choose(outcome: Outcome, name: str | None, class_: Any, link: Link = "identity") -> "Scale":
+    def choose(outcome: Outcome, name: str | None, class_: Any, link: Link = IDENTITY) -> "Scale":
         """With no `name`, the scale on which a model with this link adds up its parts."""
         if outcome.classes is None:
             if class_ is not None:
@@ -47,7 +47,7 @@ class Scale:
     def __call__(self, scores: Floats, link: Link) -> Floats:
         """The last axis of `scores` is the model's outputs, and that of the result is `codes`."""
         if self.outcome.classes is None:
-            if self.name == "log" and link == "exp":
+            if self.name == "log" and link == LOG:
                 return scores
             values = predictions_from(scores, link, self.outcome)[..., None]
             if self.name == "log" and (values <= 0).any():
@@ -55,11 +55,11 @@ class Scale:
             if self.name == "original":
                 return self.outcome.rescale(values, "original")
             return np.log(values) if self.name == "log" else values
-        if self.name == "probability" and link == "logistic" and len(self.outcome.classes) == 2:
-            return through_link(link, scores if self.codes == (1,) else -scores)  # half the work of both classes
+        if self.name == "probability" and link == LOGIT and len(self.outcome.classes) == 2:
+            return link.inverse(scores if self.codes == (1,) else -scores)  # half the work of both classes
         if self.name == "probability":
             return predictions_from(scores, link, self.outcome)[..., self._chosen]
-        if link == "identity":
+        if link == IDENTITY:
             logs = np.log(predictions_from(scores, link, self.outcome).clip(_LEAST_PROBABILITY))
         else:
             logs = scores if scores.shape[-1] > 1 else np.concatenate([np.zeros_like(scores), scores], axis=-1)

@@ -27,6 +27,7 @@ from yanagi.explain.result import Explanation, by_class, for_plot
 from yanagi.explain.scale import Scale
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, sampled
 from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.losses.links import IDENTITY
 from yanagi.parallel.remote import cluster, is_partitioned
 
 if TYPE_CHECKING:
@@ -337,7 +338,7 @@ def _attribute(
 
 
 def _exact(probe: Probe, columns: Columns, background: Background) -> Attribution | None:
-    if isinstance(probe.model, OwnShap) and probe.route.step is None and probe.link == "identity":
+    if isinstance(probe.model, OwnShap) and probe.route.step is None and probe.link == IDENTITY:
         own = probe.model.exact_shap(columns, background.given)
         if own is not None:
             return Attribution(own[0], own[1], "exact")

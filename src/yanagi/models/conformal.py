@@ -19,6 +19,7 @@ from yanagi.arrays.widened import Widened
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
+from yanagi.losses.links import LOG
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.packing import pack, unpack
 
@@ -70,7 +71,7 @@ class Calibration:
     @staticmethod
     def from_state(state: dict[str, Any], n_features: int) -> "Calibration":
         sizes = None if state["sizes"] is None else unpack(state["sizes"])
-        fits = sizes is None or (sizes.n_features, sizes.n_outputs, sizes.link) == (n_features + 1, 1, "exp")
+        fits = sizes is None or (sizes.n_features, sizes.n_outputs, sizes.link) == (n_features + 1, 1, LOG)
         ratios = storage.checked_array(state["ratios"], np.float64, None, finite=True)
         weights = storage.checked_array(state["weights"], np.float64, len(ratios), finite=True)
         storage.require(fits and bool(((weights > 0) & (weights <= 1)).all()), "the calibration does not fit the model")
@@ -137,16 +138,19 @@ class HeldOut:
 
 def _learn_sizes(features: Columns, n_levels: NDArray[Any], sizes: Floats) -> tuple[TreeEnsemble, Any]:
     """The model of the errors' sizes, and each row's size by the folds that did not learn from it."""
+    from yanagi.losses.regression import HalfTweedieDeviance
     from yanagi.parallel.shards import LocalShards
-    from yanagi.trees.boosting import fitting, holdouts, losses, problem, settings, summary
+    from yanagi.trees.boosting import callbacks, fitting, holdouts, problem, settings, summary
     from yanagi.trees.boosting.shards import shard
 
     sizes = sizes + _SIZE_FLOOR * sizes.mean()
     shards = LocalShards([shard.Shard(RowSet(features=features, outcome=sizes))])
-    task = problem.prepare(shards, summary.summarise(shards, 1, 0), n_levels, losses.Tweedie(2.0), max_bins=32)
+    task = problem.prepare(shards, summary.summarise(shards, 1, 0), n_levels, HalfTweedieDeviance(2.0), max_bins=32)
     growth = settings.Growth(
         learning_rate=0.15, max_leaf_nodes=4, min_samples_leaf=20 + len(sizes) // 200, subsample=0.7, level_penalty=1.0
     )
     folds = holdouts.folds(task.summary.sample, 4, 0, by_class=False)
-    boosted: Any = fitting.fit_members(task, growth, 0, folds, fitting.Stopping(most_rounds=100, patience=10))
+    boosted: Any = fitting.fit_held_out(
+        task, growth, 0, folds, most_rounds=100, stopping=callbacks.EarlyStopping(patience=10)
+    )
     return boosted.ensemble, np.exp(boosted.held_out_scores[:, 0])

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice
 from yanagi.core.types import Floats
+from yanagi.losses.links import Link
 from yanagi.trees.nodes import LEAF, NO_SET, NODE_TYPES, LevelSets, Nodes, Trees, blank_nodes
 from yanagi.trees.predict.predictor import Predictor
-
-Link = Literal["identity", "logistic", "softmax", "exp"]
 
 
 def _for_kernels(array: Any, dtype: Any) -> NDArray[Any]:
@@ -23,7 +22,7 @@ def _for_kernels(array: Any, dtype: Any) -> NDArray[Any]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TreeEnsemble:
-    """`link(baseline + sum of leaves)`. An average of trees has its values divided beforehand."""
+    """`link.inverse(baseline + sum of leaves)`. An average of trees has its values divided beforehand."""
 
     nodes: Nodes
     level_sets: LevelSets
@@ -72,7 +71,7 @@ class TreeEnsemble:
 
     def predict(self, columns: Columns, n_jobs: int | None = None) -> Floats:
         """(rows, outputs), through the link."""
-        return through_link(self.link, self.scores(columns, n_jobs))
+        return self.link.inverse(self.scores(columns, n_jobs))
 
     def leaves(self, columns: Columns, n_jobs: int | None = None) -> NDArray[np.int32]:
         """(rows, trees): the leaf that each row reaches, as an index into `nodes`."""
@@ -84,18 +83,6 @@ class TreeEnsemble:
         inner = self.nodes.feature != LEAF
         weights = self.nodes.gain[inner] if kind == "gain" else None
         return np.bincount(self.nodes.feature[inner], weights, self.n_features).astype(np.float64)
-
-
-def through_link(link: Link, scores: Floats) -> Floats:
-    """Turn scores, whose last axis is the outputs, into predictions."""
-    if link == "identity":
-        return scores
-    if link == "softmax":
-        odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        # A running sum adds in one order, whatever the shape and layout.
-        return odds / odds.cumsum(axis=-1)[..., -1:]
-    with np.errstate(over="ignore"):
-        return np.exp(scores) if link == "exp" else 1 / (1 + np.exp(-scores))
 
 
 def concatenate(ensembles: Sequence[TreeEnsemble], scales: Sequence[float] | None = None) -> TreeEnsemble:

@@ -5,7 +5,7 @@ that gives back its bits, or as its distinct values (`name`) with a code for eac
 """
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from yanagi.arrays.runs import bounds_of
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
+from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.parallel.threads import Threads
-from yanagi.trees.ensemble import Link, TreeEnsemble
+from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 
-_LINKS = get_args(Link)
+_LINKS = IDENTITY, LOGIT, MULTINOMIAL_LOGIT, LOG  # a file holds a link's place in this list
 _WHOLE_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.int64)
 _LARGEST_INDEX = 2**31 - 1
 _SAMPLE = 2**18

@@ -12,6 +12,7 @@ from yanagi.data.summary import Summary
 from yanagi.explain.background import Background
 from yanagi.explain.probes.probe import Attribution, Grid, Lineage, Orders, Probe, Route, at_points, quietly
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated
+from yanagi.losses.links import LOGIT, MULTINOMIAL_LOGIT
 from yanagi.models.linear.base import LinearModel
 
 
@@ -24,7 +25,7 @@ class LinearProbe(Probe):
         super().__init__(model, route)
         classes = model.outcome_.classes
         if classes is not None:
-            self.link = "softmax" if len(classes) > 2 else "logistic"
+            self.link = MULTINOMIAL_LOGIT if len(classes) > 2 else LOGIT
 
     @cached_property
     def lineage(self) -> Lineage:

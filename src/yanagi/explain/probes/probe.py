@@ -13,9 +13,9 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
+from yanagi.losses.links import IDENTITY, Link
 from yanagi.models.base import Model
 from yanagi.parallel.threads import checkpoint, spans
-from yanagi.trees.ensemble import Link
 
 if TYPE_CHECKING:
     from yanagi.explain.background import Background
@@ -88,7 +88,7 @@ class Probe:
     Scores are (rows, outputs), before the `link`. All columns and grids are the user's own, encoded.
     """
 
-    link: Link = "identity"
+    link: Link = IDENTITY
 
     def __init__(self, model: Model, route: Route) -> None:
         self.model = model

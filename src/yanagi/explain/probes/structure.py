@@ -12,6 +12,7 @@ from yanagi.core.types import Floats
 from yanagi.explain.probes.linear import LinearProbe
 from yanagi.explain.probes.probe import Grid, Orders, Probe, Route
 from yanagi.explain.probes.tree import TreeProbe
+from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Model
 from yanagi.models.linear.base import LinearModel
 from yanagi.models.tree.ensemble_model import EnsembleModel, predictions_from
@@ -65,7 +66,7 @@ class AverageProbe(Probe):
         return self._average(probe.curves(columns, grid) for _, probe in self.members)
 
     def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
-        if self.model.outcome_.classes is not None or any(probe.link != "identity" for _, probe in self.members):
+        if self.model.outcome_.classes is not None or any(probe.link != IDENTITY for _, probe in self.members):
             return super().summed_curve(columns, grid, weights)
         return self._average(probe.summed_curve(columns, grid, weights) for _, probe in self.members)
 

@@ -1,6 +1,6 @@
 """What the boosting regressor and classifier share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +11,11 @@ from yanagi import storage
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, SeedLike
 from yanagi.core.wording import counted, listing
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import FitContext, Training
+from yanagi.losses.base import Loss
 from yanagi.models.boosting.shards import shards_of
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try
@@ -22,9 +23,9 @@ from yanagi.parallel.shards import Shards
 from yanagi.parallel.threads import limited_to
 from yanagi.trees import binning
 from yanagi.trees.binning import MOST_BINS
-from yanagi.trees.boosting.losses import Loss
-from yanagi.trees.boosting.request import Request, boost
-from yanagi.trees.boosting.summary import Summary, summarise
+from yanagi.trees.boosting.request import boost
+from yanagi.trees.boosting.settings import Request
+from yanagi.trees.boosting.summary import TrainingSummary, summarise
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -56,15 +57,30 @@ class Boosting(EnsembleModel):
     from it, where inner folds gave one; it is not saved.
     """
 
+    loss: str | Callable[..., Any]
+    n_estimators: int | str
+    learning_rate: float | str
+    max_leaf_nodes: int | str | None
+    max_depth: int | None
+    min_samples_leaf: int | str
+    min_child_weight: float
+    l2_regularization: float | str
+    leaf_penalty: float
+    subsample: float | str
+    max_features: float | str | None
+    max_bins: int | None
+    monotonic_cst: Sequence[int] | Mapping[str, int] | None
+    early_stopping: bool | str
+    n_iter_no_change: int | str
+    validation_fraction: float | str
+    random_state: SeedLike
+    n_jobs: int | None
+
     n_estimators_: int
     validation_loss_: Floats | None
     oof_prediction_: Floats | None
 
-    if TYPE_CHECKING:
-
-        def __getattr__(self, setting: str) -> Any: ...
-
-    def _loss(self, summary: Summary, n_outputs: int) -> Loss:
+    def _loss(self, summary: TrainingSummary) -> Loss:
         raise NotImplementedError
 
     def _reweigh(self, shards: Shards) -> tuple[float, Floats | None]:
@@ -113,7 +129,7 @@ class Boosting(EnsembleModel):
         for name in request.growth.keys() & _PENALTIES:
             request.growth[name] /= weight_scale
         summary = summarise(shards, n_outputs, request.seed)
-        boosted = boost(shards, summary, self._loss(summary, n_outputs), request)
+        boosted = boost(shards, summary, self._loss(summary), request)
         self.ensemble_ = boosted.ensemble
         self.n_estimators_ = boosted.n_rounds
         self.validation_loss_ = boosted.curve
@@ -139,13 +155,13 @@ class Boosting(EnsembleModel):
         validation = context.validation
         self._check_stopping(validation is not None)
         features = self.factors_.features
-        growth = {name: value for name in _GROWTH if (value := getattr(self, name)) != "auto"}
+        growth = {name: getattr(self, name) for name in _GROWTH if getattr(self, name) != "auto"}
         if self.learning_rate != "auto":
             growth["quickening"] = 0.0
         if self.max_features != "auto":
             growth["n_tried"] = columns_to_try(self.max_features, len(features))
         if self.monotonic_cst is not None:
-            growth["monotonic"] = self._directions()
+            growth["monotonic"] = self._directions(self.monotonic_cst)
         return Request(
             n_rounds=None if self.n_estimators == "auto" else int(self.n_estimators),
             growth=growth,
@@ -153,11 +169,19 @@ class Boosting(EnsembleModel):
             n_levels=features.n_levels,
             has_classes=self.outcome_.classes is not None,
             seed=seed_from(self.random_state),
-            stops_early=self.stops_early or (validation is not None and self.early_stopping == "auto"),
+            stops_early=self._asks_to_stop(validation is not None),
             patience=None if self.n_iter_no_change == "auto" else int(self.n_iter_no_change),
             holdout_share=None if self.validation_fraction == "auto" else float(self.validation_fraction),
             validation=validation,
         )
+
+    def _asks_to_stop(self, has_validation: bool) -> bool:
+        """Whether the user asked for it. A table too small for the default model is not stopped otherwise."""
+        if self.n_iter_no_change != "auto" or self.validation_fraction != "auto":
+            return True
+        if self.n_estimators == "auto":
+            return False
+        return has_validation if self.early_stopping == "auto" else bool(self.early_stopping)
 
     def _check_stopping(self, has_validation: bool) -> None:
         check_choice("early_stopping", self.early_stopping, ("auto", False, True))
@@ -171,9 +195,8 @@ class Boosting(EnsembleModel):
             if getattr(self, name) != "auto":
                 raise YanagiError(f"{name} is for early stopping, but early_stopping is False. Leave one out.")
 
-    def _directions(self) -> tuple[int, ...]:
+    def _directions(self, given: Sequence[int] | Mapping[str, int]) -> tuple[int, ...]:
         features = self.factors_.features
-        given = self.monotonic_cst
         classes = self.outcome_.classes
         if isinstance(given, Mapping):
             unknown = [name for name in given if name not in features.names]

@@ -9,17 +9,19 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats, Label, SeedLike
+from yanagi.core.types import ClassWeightLike, Floats, Label, SeedLike
 from yanagi.data.training import Training
+from yanagi.losses.base import Loss
+from yanagi.losses.classification import log_loss_for
+from yanagi.losses.custom import CustomLoss
+from yanagi.losses.regression import HalfSquaredError, HalfTweedieDeviance, HuberLoss, PinballLoss
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting.base import Boosting
 from yanagi.models.boosting.help_text import BOOSTING
 from yanagi.models.class_weights import class_weights
 from yanagi.models.help_text import MODELS
 from yanagi.parallel.shards import Shards
-from yanagi.trees.boosting import losses
-from yanagi.trees.boosting.own_loss import OwnLoss
-from yanagi.trees.boosting.summary import Summary, reweigh_classes
+from yanagi.trees.boosting.summary import TrainingSummary, reweigh_classes
 
 _REGRESSION_LOSSES = "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
 _LOSS_OF_SETTING = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
@@ -63,6 +65,10 @@ class BoostingRegressor(Boosting, Regressor):
     True
     """
 
+    quantile: float | str
+    huber_delta: float | str
+    tweedie_power: float | str
+
     def __init__(
         self,
         formula: str | None = None,
@@ -91,7 +97,7 @@ class BoostingRegressor(Boosting, Regressor):
     ) -> None:
         self._keep_settings(locals())
 
-    def _loss(self, summary: Summary, n_outputs: int) -> losses.Loss:
+    def _loss(self, summary: TrainingSummary) -> Loss:
         if not callable(self.loss):
             check_choice("loss", self.loss, _REGRESSION_LOSSES)
         check_number("quantile", self.quantile, above=0, below=1, also=("auto",))
@@ -103,19 +109,19 @@ class BoostingRegressor(Boosting, Regressor):
                     f"{setting} belongs to loss={loss!r}. Set that loss, or leave out {setting}.", setting=setting
                 )
         if callable(self.loss):
-            return OwnLoss(function=self.loss)
+            return CustomLoss(function=self.loss)
         match self.loss:
             case "squared_error":
-                return losses.SquaredError()
+                return HalfSquaredError()
             case "absolute_error" | "quantile":
-                return losses.Quantile(0.5 if self.quantile == "auto" else float(self.quantile))
+                return PinballLoss(0.5 if self.quantile == "auto" else float(self.quantile))
             case "huber":
-                return losses.Huber(_usual_delta(summary) if self.huber_delta == "auto" else float(self.huber_delta))
+                return HuberLoss(_usual_delta(summary) if self.huber_delta == "auto" else float(self.huber_delta))
         usual_power = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}[self.loss]
-        return losses.Tweedie(usual_power if self.tweedie_power == "auto" else float(self.tweedie_power))
+        return HalfTweedieDeviance(usual_power if self.tweedie_power == "auto" else float(self.tweedie_power))
 
 
-def _usual_delta(summary: Summary) -> float:
+def _usual_delta(summary: TrainingSummary) -> float:
     deviations = np.abs(summary.sample.outcome - summary.quantile(0.5))
     return _HUBER_IN_MEDIAN_DEVIATIONS * (summary.quantile(0.5, deviations) or float(deviations.mean()) or 1.0)
 
@@ -152,6 +158,8 @@ class BoostingClassifier(Boosting, Classifier):
     ['Ideal']
     """
 
+    class_weight: ClassWeightLike
+
     def __init__(
         self,
         formula: str | None = None,
@@ -179,10 +187,10 @@ class BoostingClassifier(Boosting, Classifier):
     ) -> None:
         self._keep_settings(locals())
 
-    def _loss(self, summary: Summary, n_outputs: int) -> losses.Loss:
-        log_loss = losses.Softmax(n_outputs=n_outputs) if n_outputs > 1 else losses.Logistic()
+    def _loss(self, summary: TrainingSummary) -> Loss:
+        log_loss = log_loss_for(len(self.classes_))
         if callable(self.loss):
-            return OwnLoss(n_outputs=n_outputs, link=log_loss.link, function=self.loss, like=log_loss)
+            return CustomLoss(function=self.loss, log_loss=log_loss)
         check_choice("loss", self.loss, ["log_loss"])
         return log_loss
 

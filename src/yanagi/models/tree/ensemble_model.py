@@ -11,9 +11,10 @@ from yanagi.core.docstrings import documented
 from yanagi.core.types import Floats, TableLike
 from yanagi.data.new_levels import placed
 from yanagi.data.outcome import Outcome
+from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT, Link
 from yanagi.models.base import Model
 from yanagi.models.help_text import MODELS
-from yanagi.trees.ensemble import Link, TreeEnsemble, through_link
+from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.levels import FEW_LEVELS
 from yanagi.trees.nodes import NO_SET
 from yanagi.trees.packing import pack, unpack
@@ -22,13 +23,13 @@ from yanagi.trees.packing import pack, unpack
 def predictions_from(scores: Floats, link: Link, outcome: Outcome) -> Floats:
     """Values, or probabilities of all classes, from scores whose last axis is the outputs."""
     if outcome.classes is None:
-        return through_link(link, scores)[..., 0]
+        return link.inverse(scores)[..., 0]
     if len(outcome.classes) == 1:
         return np.ones_like(scores)
-    if link == "identity":
+    if link == IDENTITY:
         shares = scores.clip(0, 1)  # a sum of many leaves can round past 1
         return shares if scores.shape[-1] > 1 else np.concatenate([1 - shares, shares], axis=-1)
-    return through_link(link, scores if scores.shape[-1] > 1 else np.concatenate([-scores, scores], axis=-1))
+    return link.inverse(scores if scores.shape[-1] > 1 else np.concatenate([-scores, scores], axis=-1))
 
 
 class EnsembleModel(Model):
@@ -107,9 +108,11 @@ class EnsembleModel(Model):
         classes = self.outcome_.classes
         storage.require(ensemble.n_features == len(features), "the trees are for another number of columns")
         n_classes = 0 if classes is None else len(classes)
-        forms = {("identity", 1), ("exp", 1)} if classes is None else {("identity", n_classes), ("softmax", n_classes)}
+        forms = (
+            {(IDENTITY, 1), (LOG, 1)} if classes is None else {(IDENTITY, n_classes), (MULTINOMIAL_LOGIT, n_classes)}
+        )
         if n_classes in (1, 2):
-            forms |= {("identity", 1), ("logistic", 1)}
+            forms |= {(IDENTITY, 1), (LOGIT, 1)}
         storage.require((ensemble.link, ensemble.n_outputs) in forms, "the trees are for another kind of outcome")
         nodes = ensemble.nodes
         sets = ensemble.level_sets

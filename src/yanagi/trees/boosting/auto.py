@@ -9,10 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from yanagi.core.types import Floats
-from yanagi.trees.boosting.fitting import Boosted, Stopping, average, fit_members, refitted
-from yanagi.trees.boosting.problem import Holdout, Problem
-from yanagi.trees.boosting.settings import Growth
+from yanagi.trees.boosting.callbacks import EarlyStopping
+from yanagi.trees.boosting.fitting import Boosted, average, fit_held_out, refitted
+from yanagi.trees.boosting.holdouts import folds, follows_time, one_holdout
+from yanagi.trees.boosting.problem import BoostingProblem, Holdout
+from yanagi.trees.boosting.settings import HOLDOUT_SHARE, PATIENCE, Growth, Request
 
+_FEWEST_TO_HOLD_OUT = 20
 _MOST_ROUNDS = 2000
 _OVERSHOOT = 1.15  # an average of members, or a refit on more rows, overfits later than the curve says
 _MIDDLING_ROWS = 15_000
@@ -20,23 +23,77 @@ _MIDDLING_CELLS = 1_500_000
 _VOTES = 6
 
 
-def _is_small(problem: Problem) -> bool:
+class _Stopping(EarlyStopping):
+    """Keeps rather more than the best number of rounds."""
+
+    def rounds_to_keep(self) -> int:
+        return round(self.best_round * _OVERSHOOT)
+
+
+class _HastyStopping(_Stopping):
+    """Waits less after an early best, as the smooth curve of several folds allows."""
+
+    def last_round(self) -> int:
+        return self.best_round + min(self.patience, 12 + self.best_round // 4)
+
+
+def can_choose(problem: BoostingProblem) -> bool:
+    """Whether there are rows enough to judge by."""
+    return problem.validation is not None or problem.summary.n_rows >= _FEWEST_TO_HOLD_OUT
+
+
+def fit_default(problem: BoostingProblem, request: Request) -> Boosted:
+    """The rounds and the curve that it reports are those of the shape with the most weight."""
+    holdouts = _holdouts(problem, request)
+    has_folds = len(holdouts) > 1
+    growths = [replace(shape, **request.growth) for shape in _shapes(problem, has_folds)]
+    seeds = [request.seed + 100 * index for index in range(len(growths))]
+    stopping = _HastyStopping if has_folds and request.patience is None else _Stopping
+    most_rounds = _MOST_ROUNDS
+    trials = []
+    for growth, seed in zip(growths, seeds, strict=True):
+        trials.append(
+            fit_held_out(problem, growth, seed, holdouts, most_rounds, stopping(request.patience or PATIENCE))
+        )
+        # A shape that needs far more rounds than the first is not going to catch up with it.
+        most_rounds = min(_MOST_ROUNDS, 100 + 3 * trials[0].n_rounds // 2)
+    scores = np.array([trial.held_out_scores for trial in trials])
+    weights = _mixing_weights(problem, scores) if len(trials) > 1 else np.ones(1)
+    used = np.flatnonzero(weights).tolist()
+    if not has_folds and problem.validation is None:  # no tree has learned from the held-out rows yet
+        for k in used:
+            trials[k] = refitted(problem, growths[k], seeds[k], trials[k])
+    return replace(
+        trials[weights.argmax()],
+        ensemble=average([trials[k].ensemble for k in used], weights[used].tolist()),
+        held_out_scores=np.average(scores, axis=0, weights=weights),
+    )
+
+
+def _holdouts(problem: BoostingProblem, request: Request) -> Sequence[Holdout]:
+    """The validation rows if there are any, else folds where the table suits them, else one share of the rows."""
+    sample = problem.summary.sample
+    if problem.validation is not None:
+        return [problem.validation]
+    if request.holdout_share is None and not follows_time(sample) and sample.n_rows == problem.summary.n_rows:
+        return folds(sample, 6 if _is_small(problem) else 4, request.seed, request.has_classes)
+    return [one_holdout(sample, request.holdout_share or HOLDOUT_SHARE, request.seed)]
+
+
+def _is_small(problem: BoostingProblem) -> bool:
     """Each class has trees of its own, so the cells count once for each."""
     n_rows = problem.summary.n_rows
     return n_rows <= _MIDDLING_ROWS and n_rows * len(problem.n_levels) * problem.loss.n_outputs <= _MIDDLING_CELLS
 
 
-def n_folds(problem: Problem) -> int:
-    return 6 if _is_small(problem) else 4
-
-
-def shapes(problem: Problem, is_averaged: bool) -> list[Growth]:
+def _shapes(problem: BoostingProblem, is_averaged: bool) -> list[Growth]:
     """Sharp trees for steps and interactions, simple ones for noisy tables, and smooth ones for smooth outcomes."""
     n_rows = problem.summary.n_rows
     n_columns = len(problem.n_levels)
     # An outcome that is still being learned late has little noise, and an average smooths out the longer steps.
     boldness = min(max(n_rows / 4000, 1) ** 0.4, 3)
-    rate, quickening = (0.05 * boldness, 0.01 / boldness) if is_averaged else (0.06 * boldness, 0.0)
+    rate = (0.05 if is_averaged else 0.06) * boldness
+    quickening = 0.01 / boldness if is_averaged else 0.0
     leaves = min(max(n_rows // 100, 12), 63)
     half = (n_columns + 1) // 2
     most = round(0.8 * n_columns)
@@ -55,38 +112,14 @@ def shapes(problem: Problem, is_averaged: bool) -> list[Growth]:
         replace(smooth, learning_rate=2 * rate, max_leaf_nodes=6),
         replace(smooth, learning_rate=4 / 3 * rate),
     ]
-    if problem.bins is None or not problem.loss.has_values or len(problem.summary.sample.outcome) < n_rows:
+    # Mixing needs the loss of every held-out row, and the exact grower has no random thresholds.
+    can_mix = problem.loss.has_values and problem.validation is None and problem.summary.sample.n_rows == n_rows
+    if problem.bins is None or not can_mix:
         return found[:1]
     return found if _is_small(problem) else found[:2]
 
 
-def fit_mixture(
-    problem: Problem,
-    growths: Sequence[Growth],
-    seed: int,
-    holdouts: Sequence[Holdout],
-    stopping: Stopping,
-    refits: bool,
-) -> Boosted:
-    """The rounds and the curve that it reports are those of the shape with the most weight."""
-    stopping = replace(stopping, most_rounds=_MOST_ROUNDS, overshoot=_OVERSHOOT)
-    trials = []
-    for index, growth in enumerate(growths):
-        trials.append(fit_members(problem, growth, seed + 100 * index, holdouts, stopping))
-        # A shape that needs far more rounds than the first is not going to catch up with it.
-        stopping = replace(stopping, most_rounds=min(_MOST_ROUNDS, 100 + 3 * trials[0].n_rounds // 2))
-    scores = np.array([trial.held_out_scores for trial in trials])
-    weights = _mixing_weights(problem, scores) if len(trials) > 1 else np.ones(1)
-    used = np.flatnonzero(weights).tolist()
-    kept = [refitted(problem, growths[k], seed + 100 * k, trials[k]) if refits else trials[k] for k in used]
-    return replace(
-        trials[weights.argmax()],
-        ensemble=average([trial.ensemble for trial in kept], weights[used].tolist()),
-        held_out_scores=np.average(scores, axis=0, weights=weights),
-    )
-
-
-def _mixing_weights(problem: Problem, scores: Floats) -> Floats:
+def _mixing_weights(problem: BoostingProblem, scores: Floats) -> Floats:
     """Each of a few votes goes to the shape that most improves the average so far."""
     judged = ~np.isnan(scores[0, :, 0])
     rows = problem.summary.sample.take(judged)
@@ -94,7 +127,8 @@ def _mixing_weights(problem: Problem, scores: Floats) -> Floats:
     votes = np.zeros(len(scores))
     total = np.zeros(scores.shape[1:])
     for count in range(1, _VOTES + 1):
-        losses = [problem.loss.of_rows(rows.outcome, (total + own) / count) for own in scores]
+        losses = [problem.loss.values(rows.outcome, (total + own) / count) for own in scores]
         best = np.average(losses, axis=1, weights=rows.weights).argmin()
-        votes[best], total = votes[best] + 1, total + scores[best]
+        votes[best] += 1
+        total += scores[best]
     return votes / _VOTES

@@ -1,8 +1,6 @@
 """One run of histogram boosting: passes messages between a grower and its shards, round by round."""
 
 import itertools
-import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,11 +15,11 @@ from yanagi.trees.boosting.exchange import exchange
 from yanagi.trees.boosting.grower.growth import NEEDS_ROOM, ROUNDS_DONE, plan, receive
 from yanagi.trees.boosting.grower.split_histograms import search
 from yanagi.trees.boosting.grower.start import starting_state
-from yanagi.trees.boosting.grower.state import Grower
+from yanagi.trees.boosting.grower.state import GrowerState
 from yanagi.trees.boosting.leaf_quantiles import set_leaf_quantiles
-from yanagi.trees.boosting.problem import Holdout, Problem
+from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import Growth
-from yanagi.trees.boosting.shards.kernels import Rows, answer
+from yanagi.trees.boosting.shards.kernels import ShardArrays, answer
 from yanagi.trees.boosting.shards.messages import Message, Reply
 from yanagi.trees.boosting.shards.wire_format import combined, trimmed
 from yanagi.trees.ensemble import TreeEnsemble
@@ -30,7 +28,7 @@ _names = itertools.count()
 _addresses: list[int] = []
 
 
-def _steps(grower: Grower, rows: Rows, message: Message, reply: Reply) -> tuple[int, ...]:
+def _steps(grower: GrowerState, rows: ShardArrays, message: Message, reply: Reply) -> tuple[int, ...]:
     """Found once: each kernel has one signature, and working it out takes longer than a small fit."""
     if not _addresses:
         _addresses[:] = (
@@ -46,34 +44,31 @@ def _doubled(array: NDArray[Any], axis: int = 0) -> NDArray[Any]:
     return np.concatenate([array, np.empty_like(array)], axis=axis)
 
 
-class Booster:
-    """Adds rounds of trees. With a `holdout`, it also keeps the loss on those rows after each round."""
+class HistogramBooster:
+    """A `Booster` on binned rows, in any number of shards. It does not learn from the rows of a `holdout`."""
 
-    def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
+    def __init__(self, problem: BoostingProblem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
         self.problem = problem
         self.name = next(_names)
-        self.n_rounds = 0
         self.grower, self.message, terms, columns = starting_state(problem, growth, seed, holdout)
         opening = self.name, problem.loss, problem.baseline, terms, columns, self.message, holdout
         self.held_out_weight = float(sum(problem.shards.ask("open", *opening)))
         self.loss_scale = float(terms["loss_scale"][0])
-        self._rounds_a_call = 1
 
-    def grow(self, n_rounds: int, advance: Callable[[int], None] = lambda done: None) -> None:
-        """Add rounds, in calls short enough for Ctrl-C and a progress bar."""
-        goal = self.n_rounds + n_rounds
-        while self.n_rounds < goal:
-            started = time.perf_counter()
-            rounds = min(self._rounds_a_call, goal - self.n_rounds)
-            self.grower.progress["last_round"] = self.n_rounds + rounds
-            while (pause := self._exchange()) != ROUNDS_DONE:
-                if pause == NEEDS_ROOM:
-                    self._make_room()
-                else:
-                    self._set_leaves()
-            self.n_rounds += rounds
-            self._rounds_a_call = max(1, min(8 * rounds, int(0.1 * rounds / (time.perf_counter() - started + 1e-9))))
-            advance(rounds)
+    def grow(self, n_rounds: int) -> Floats:
+        n_earlier_nodes = len(self._finished_nodes())
+        self.grower.progress["last_round"] = self.message.order["round"] + n_rounds
+        pause = self._exchange()
+        while pause != ROUNDS_DONE:
+            if pause == NEEDS_ROOM:
+                self._make_room()
+            else:
+                self._set_leaves()
+            pause = self._exchange()
+        # The held-out loss is noted in the nodes of each round's last tree.
+        nodes = self._finished_nodes()[n_earlier_nodes:]
+        n_outputs = self.problem.loss.n_outputs
+        return nodes["held_out_loss"][tree_starts(nodes)[n_outputs - 1 : -1 : n_outputs]] / self.loss_scale
 
     def _exchange(self) -> int:
         """Pass messages until the grower pauses, and return why."""
@@ -123,13 +118,37 @@ class Booster:
     def _finished_nodes(self) -> NDArray[Any]:
         return self.grower.finished[: self.grower.progress["n_finished"][0]]
 
-    def held_out_losses(self) -> Floats:
-        """The held-out rows' weighted sum of losses after each round."""
-        nodes = self._finished_nodes()
-        n_outputs = self.problem.loss.n_outputs
-        return nodes["held_out_loss"][tree_starts(nodes)[n_outputs - 1 : -1 : n_outputs]] / self.loss_scale
-
     def finish(self, n_rounds: int) -> TreeEnsemble:
         """The first rounds' trees. The shards forget this booster."""
         self.problem.shards.ask("close", self.name)
         return collect(self.problem, self._finished_nodes(), self.grower.levels, n_rounds)
+
+
+class CustomLossBooster(HistogramBooster):
+    """Calls the user's function between rounds. The held-out loss, from 0, is the integral of its gradients."""
+
+    def __init__(self, problem: BoostingProblem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
+        super().__init__(problem, growth, seed, holdout)
+        self._rows: ShardArrays = problem.own_shard.boosters[self.name][0]
+        self._held_out_loss = 0.0
+        self._cache_derivatives()
+
+    def _cache_derivatives(self) -> None:
+        rows = self._rows
+        np.concatenate(self.problem.loss.gradient_hessian(rows.outcome, rows.scores), out=rows.cache)
+
+    def grow(self, n_rounds: int) -> Floats:
+        rows = self._rows
+        gradients = rows.cache[: self.problem.loss.n_outputs]
+        judged = np.flatnonzero(rows.held_out)
+        weights = rows.weights[judged] if len(rows.weights) else 1.0
+        losses = np.empty(n_rounds)
+        for k in range(n_rounds):
+            scores_before = rows.scores[:, judged]
+            gradients_before = gradients[:, judged]
+            super().grow(1)
+            self._cache_derivatives()
+            slopes = (gradients_before + gradients[:, judged]) / 2
+            self._held_out_loss += float(np.sum(slopes * (rows.scores[:, judged] - scores_before) * weights))
+            losses[k] = self._held_out_loss
+        return losses

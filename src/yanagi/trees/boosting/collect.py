@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.runs import bounds_of, joined_ranges
-from yanagi.trees.boosting.problem import Problem
+from yanagi.trees.boosting.problem import BoostingProblem
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 
@@ -16,7 +16,7 @@ def tree_starts(nodes: NDArray[Any]) -> NDArray[np.intp]:
     return np.append(np.flatnonzero(nodes["source"] == 0), len(nodes))
 
 
-def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_rounds: int) -> TreeEnsemble:
+def collect(problem: BoostingProblem, nodes: NDArray[Any], levels: NDArray[np.int32], n_rounds: int) -> TreeEnsemble:
     """The trees of the first rounds."""
     bins = problem.bins
     loss = problem.loss
@@ -34,7 +34,7 @@ def collect(problem: Problem, nodes: NDArray[Any], levels: NDArray[np.int32], n_
             feature,
             threshold=edges[np.where((feature != LEAF) & ~has_set, first_edge + nodes["cut"], -1)],
             left=nodes["left"],
-            missing_left=nodes["gaps_left"],
+            missing_left=nodes["missing_left"],
             level_set=np.where(has_set, np.cumsum(has_set) - 1, NO_SET),
             weight=nodes["weight"],
             gain=nodes["gain"],

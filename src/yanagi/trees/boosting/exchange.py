@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from yanagi.jit.decorators import kernel
 from yanagi.jit.numba_internals.calls import call_at
 from yanagi.parallel.team import DISMISSED, announce, await_tasks, claim, next_phase, report_done
-from yanagi.trees.boosting.grower.state import Grower
+from yanagi.trees.boosting.grower.state import GrowerState
 from yanagi.trees.boosting.shards.messages import Message, Reply
 
 
 @kernel
 def exchange(
-    grower: Grower,
+    grower: GrowerState,
     rows: Any,
     message: Message,
     reply: Reply,

@@ -1,6 +1,5 @@
-"""Exact greedy boosting: the same rounds as `Booster`, on the grower that tries every split point."""
+"""Exact greedy boosting: the same rounds as `HistogramBooster`, on the grower that tries every split point."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,44 +8,46 @@ from yanagi.arrays.random import is_drawn, random_bits
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import checkpoint
 from yanagi.trees.boosting.grower.state import rate_in
-from yanagi.trees.boosting.problem import Holdout, Problem
+from yanagi.trees.boosting.problem import BoostingProblem, Holdout, initial_scores
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
 
 
 class GreedyBooster:
-    def __init__(self, problem: Problem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
+    def __init__(self, problem: BoostingProblem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
         from yanagi.trees.cart.single import ExactBooster
 
         self.problem = problem
         self.growth = growth
         self.seed = seed
-        self.rows = rows = problem.own_shard.numbered()
+        rows = problem.own_shard.numbered()
+        self.rows = rows
         self.held_out = holdout(rows) if holdout else np.zeros(len(rows.outcome), bool)
-        self.judged_weights = self.held_out * (1.0 if rows.weights is None else rows.weights)
+        self.judged_weights = np.where(self.held_out, 1.0 if rows.weights is None else rows.weights, 0.0)
         self.held_out_weight = float(self.judged_weights.sum())
-        self.scores = np.repeat(problem.baseline[:, None], len(rows.outcome), axis=1)
+        self.scores = initial_scores(rows, problem.baseline)
         self.grower = ExactBooster(rows.features, problem.n_levels)
         self.trees: list[TreeEnsemble] = []
-        self.losses: list[float] = []
 
-    def grow(self, n_rounds: int, advance: Callable[[int], None]) -> None:
+    def grow(self, n_rounds: int) -> Floats:
         loss = self.problem.loss
         growth = self.growth
         rows = self.rows
-        for _ in range(n_rounds):
+        losses = np.zeros(n_rounds)
+        for k in range(n_rounds):
             checkpoint()
-            derivatives = loss.differentiate(rows.outcome, self.scores)
+            round_number = self.problem.first_round + len(self.trees) // loss.n_outputs
+            gradients, hessians = loss.gradient_hessian(rows.outcome, self.scores)
             chosen = ~self.held_out
-            seeds = random_bits(self.seed, len(self.trees) + np.arange(loss.n_outputs)) >> np.uint64(1)
-            rate = rate_in(len(self.trees) // loss.n_outputs, growth.learning_rate, growth.quickening)
+            seeds = random_bits(self.seed, round_number * loss.n_outputs + np.arange(loss.n_outputs)) >> np.uint64(1)
+            rate = rate_in(round_number, growth.learning_rate, growth.quickening)
             if growth.subsample < 1:
                 drawn = chosen & is_drawn(seeds[0], rows.numbers, growth.subsample)
                 chosen = drawn if drawn.any() else chosen
             for output, seed in enumerate(seeds.tolist()):
                 tree, leaves = self.grower.grow(
-                    derivatives[output],
-                    derivatives[loss.n_outputs + output],
+                    gradients[output],
+                    hessians[output],
                     rows.weights,
                     l2_regularization=growth.l2_regularization,
                     leaf_penalty=growth.leaf_penalty,
@@ -63,11 +64,8 @@ class GreedyBooster:
                 self.scores[output] += values[leaves, 0]
                 self.trees.append(tree)
             if self.held_out_weight:
-                self.losses.append(float(np.sum(loss.of_rows(rows.outcome, self.scores) * self.judged_weights)))
-            advance(1)
-
-    def held_out_losses(self) -> Floats:
-        return np.array(self.losses)
+                losses[k] = np.sum(loss.values(rows.outcome, self.scores) * self.judged_weights)
+        return losses
 
     def finish(self, n_rounds: int) -> TreeEnsemble:
         loss = self.problem.loss

@@ -6,11 +6,13 @@ from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
-from yanagi.trees.boosting.shards.kernels import Rows
+from yanagi.trees.boosting.shards.kernels import ShardArrays
 
 
 @kernel
-def set_leaf_quantiles(rows: Rows, nodes: NDArray[Any], leaf_values: Floats, rate: float, scratch: Floats) -> None:
+def set_leaf_quantiles(
+    rows: ShardArrays, nodes: NDArray[Any], leaf_values: Floats, rate: float, scratch: Floats
+) -> None:
     """Replace the values of a grown tree. An inner node gets the weighted mean of its children's."""
     residuals = scratch[0]
     weights = scratch[1]
@@ -23,7 +25,7 @@ def set_leaf_quantiles(rows: Rows, nodes: NDArray[Any], leaf_values: Floats, rat
             node.value = (left.value * left.weight + right.value * right.weight) / node.weight
         elif leaf_values[k] == leaf_values[k]:
             for ranges in rows.ranges:
-                for row in rows.members[ranges[k, 0] : ranges[k, 1]]:
+                for row in rows.sample_indices[ranges[k, 0] : ranges[k, 1]]:
                     residuals[count] = rows.outcome[row] - rows.scores[0, row]
                     weights[count] = rows.weights[row] if len(rows.weights) else 1.0
                     count += U(1)
@@ -54,7 +56,8 @@ def _quantile(values: Floats, weights: Floats, count: int, level: float) -> floa
         wanted -= up_to if side > 0 else 0.0
         for k in range(count):
             value = values[k]
-            values[kept], weights[kept] = value, weights[k]
+            values[kept] = value
+            weights[kept] = weights[k]
             kept += U(side * value > side * pivot)
         count = kept
     return pivot

@@ -1,6 +1,37 @@
-"""How one booster grows its trees."""
+"""What was asked for, and how one booster grows its trees."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.row_set import RowSet
+from yanagi.trees.ensemble import TreeEnsemble
+
+PATIENCE = 40
+HOLDOUT_SHARE = 0.2
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Request:
+    n_rounds: int | None
+    """None asks for the default model, which chooses."""
+    growth: dict[str, Any]
+    """The fields of `Growth` that the user set."""
+    max_bins: int | None
+    n_levels: NDArray[np.int64]
+    has_classes: bool
+    seed: int
+    stops_early: bool
+    """Whether the textbook model does. The default model always does."""
+    patience: int | None
+    """None is automatic."""
+    holdout_share: float | None
+    """None is automatic, which may be folds."""
+    validation: RowSet | None
+    earlier: TreeEnsemble | None = None
+    """Trees to go on from. The rounds are added to theirs."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,7 +25,7 @@ class Extent(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Summary:
+class TrainingSummary:
     n_rows: int
     total_weight: float
     weights_repeat: bool  # none, or whole numbers few enough to act exactly as repeated rows
@@ -54,7 +54,7 @@ def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[Floats
     return min(mean, 1)
 
 
-def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:
+def summarise(shards: Shards, n_outputs: int, seed: int) -> TrainingSummary:
     """Three questions to the shards. With several outputs, the outcome holds class codes."""
     extents: list[Extent] = shards.ask("extent")
     *first_rows, n_rows = np.cumsum([0, *(extent.n_rows for extent in extents)]).tolist()
@@ -64,7 +64,7 @@ def summarise(shards: Shards, n_outputs: int, seed: int) -> Summary:
     weight, *sums = map(sum, zip(*shards.ask("sums", max(-lowest, highest), heaviest, n_outputs), strict=True))
     means = np.array([float(total / weight) for total in sums])
     whole = all(extent.whole_weights for extent in extents)
-    return Summary(
+    return TrainingSummary(
         n_rows=n_rows,
         total_weight=float(weight),
         weights_repeat=heaviest == 0 or (whole and weight <= MOST_REPEATS),

@@ -12,6 +12,7 @@ from yanagi.core.types import Floats, Indices
 from yanagi.jit.decorators import U, kernel
 from yanagi.jit.intrinsics import float_bits, float_from_bits
 from yanagi.jit.short_loops import keep_rolled
+from yanagi.losses.links import IDENTITY
 from yanagi.trees.cart.coding import CodedTable
 from yanagi.trees.cart.records import MISSING_LEFT, TreeState
 from yanagi.trees.ensemble import TreeEnsemble
@@ -69,7 +70,7 @@ class TreeStore:
             tree_starts=np.array(self._starts),
             tree_outputs=np.zeros(self._n_trees, np.int32),
             baseline=np.zeros(self._width),
-            link="identity",
+            link=IDENTITY,
             n_features=self._table.n_columns,
         )
 

@@ -11,17 +11,17 @@ import numpy as np
 from yanagi.arrays.random import random_below, random_bits
 from yanagi.jit.decorators import kernel, subroutine
 from yanagi.trees.boosting.grower.splitting import make_leaf, split_leaf
-from yanagi.trees.boosting.grower.state import NO_SPLIT, Grower, rate_in
+from yanagi.trees.boosting.grower.state import NO_SPLIT, GrowerState, rate_in
 from yanagi.trees.boosting.shards.messages import (
     FINISH,
     FULL,
     G_SQUARES,
-    G_SUM,
-    H_SUM,
     MOST_LOSS,
     SPLIT,
     SQUARES_UNIT,
     START,
+    SUM_GRADIENTS,
+    SUM_HESSIANS,
     WEIGHT,
     Message,
     Reply,
@@ -34,7 +34,7 @@ _UNSTARTED, _GROWING, _GROWN = range(3)
 
 
 @kernel
-def plan(grower: Grower, message: Message) -> None:
+def plan(grower: GrowerState, message: Message) -> None:
     """Write the next message, or the reason to pause. After a pause, call again."""
     order = message.order[0]
     rules = grower.rules[0]
@@ -47,7 +47,8 @@ def plan(grower: Grower, message: Message) -> None:
             progress.pause = NEEDS_ROOM
         order.kind = START
         order.count = 1
-        order.g_scale, order.h_scale = grower.scales[order.output, 0], grower.scales[order.output, 1]
+        order.g_scale = grower.scales[order.output, 0]
+        order.h_scale = grower.scales[order.output, 1]
         message.splits[0].small = 0
         message.splits[0].wants_histogram = True
         return
@@ -60,14 +61,16 @@ def plan(grower: Grower, message: Message) -> None:
                 return
             _split_batch(grower, message, due)
             return
-        progress.stage, order.kind, order.count = _GROWN, FINISH, progress.n_nodes
+        progress.stage = _GROWN
+        order.kind = FINISH
+        order.count = progress.n_nodes
         _list_leaves(grower.nodes, message.leaf_values[: progress.n_nodes])
         if rules.pauses_at_leaves:
             progress.pause = LEAVES_READY
 
 
 @subroutine
-def _collect_candidates(grower: Grower, order: Any) -> None:
+def _collect_candidates(grower: GrowerState, order: Any) -> None:
     """Each searched leaf takes its best candidate, or gives up its histogram."""
     progress = grower.progress[0]
     rules = grower.rules[0]
@@ -82,7 +85,7 @@ def _collect_candidates(grower: Grower, order: Any) -> None:
                 node.gain = found.gain
                 node.column = found.column
                 node.cut = found.cut
-                node.gaps_left = found.gaps_left
+                node.missing_left = found.missing_left
         if node.column == NO_SPLIT:
             grower.free_slots[progress.n_free] = node.slot
             progress.n_free += 1
@@ -93,7 +96,7 @@ def _collect_candidates(grower: Grower, order: Any) -> None:
 
 
 @subroutine
-def _keep_splits(grower: Grower) -> int:
+def _keep_splits(grower: GrowerState) -> int:
     """Keep splits in their turn, until one is due that the shards have not made. Return its leaf, or NO_SPLIT."""
     progress = grower.progress[0]
     rules = grower.rules[0]
@@ -107,7 +110,9 @@ def _keep_splits(grower: Grower) -> int:
         node = nodes[leaves[best]]
         if not node.left:
             return int(leaves[best])
-        node.is_kept, progress.n_leaves, progress.n_open = True, progress.n_leaves + 1, progress.n_open - 1
+        node.is_kept = True
+        progress.n_leaves += 1
+        progress.n_open -= 1
         leaves[best] = leaves[progress.n_open]
         for child in range(node.left, node.left + 2):
             leaves[progress.n_open] = child
@@ -116,7 +121,7 @@ def _keep_splits(grower: Grower) -> int:
 
 
 @subroutine
-def _split_batch(grower: Grower, message: Message, due: int) -> None:
+def _split_batch(grower: GrowerState, message: Message, due: int) -> None:
     """Split the leaf that is due, and ahead of their turn the best others that are likely to have one."""
     order = message.order[0]
     progress = grower.progress[0]
@@ -163,7 +168,7 @@ def _list_leaves(nodes: Any, values: Any) -> None:
 
 
 @subroutine
-def _finish_tree(grower: Grower, order: Any, held_out_loss: int) -> None:
+def _finish_tree(grower: GrowerState, order: Any, held_out_loss: int) -> None:
     """Copy the kept nodes out, level by level."""
     progress = grower.progress[0]
     out = grower.finished
@@ -179,12 +184,12 @@ def _finish_tree(grower: Grower, order: Any, held_out_loss: int) -> None:
         copy.column = NO_SPLIT
         copy.left = 0
         copy.gain = 0.0
-        copy.gaps_left = False
+        copy.missing_left = False
         copy.n_levels = 0
         if node.is_kept:
             copy.column = node.column
             copy.cut = node.cut
-            copy.gaps_left = node.gaps_left
+            copy.missing_left = node.missing_left
             copy.left = end
             copy.first_level = node.first_level
             copy.n_levels = node.n_levels
@@ -197,7 +202,7 @@ def _finish_tree(grower: Grower, order: Any, held_out_loss: int) -> None:
 
 
 @kernel
-def receive(grower: Grower, message: Message, reply: Reply) -> None:
+def receive(grower: GrowerState, message: Message, reply: Reply) -> None:
     """Take in the tallies, and list the new leaves for `search`."""
     order = message.order[0]
     rules = grower.rules[0]
@@ -220,10 +225,12 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
             return
         largest = rules.largest_value
         rules.learning_rate = rate_in(order.round, rules.first_rate, rules.quickening)
-        make_leaf(nodes[0], tallies[G_SUM], tallies[H_SUM], np.int64(0), -largest, largest, order, rules)
+        make_leaf(nodes[0], tallies[SUM_GRADIENTS], tallies[SUM_HESSIANS], np.int64(0), -largest, largest, order, rules)
         nodes[0].weight_steps = tallies[WEIGHT]
         nodes[0].slot = 0
-        order.chance_gain = tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[H_SUM], 1)
+        order.chance_gain = (
+            tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[SUM_HESSIANS], 1)
+        )
         nodes[0].seed = random_bits(rules.seed, order.round * len(grower.scales) + order.output)
         progress.stage = _GROWING
         progress.n_open = 0
@@ -240,19 +247,23 @@ def receive(grower: Grower, message: Message, reply: Reply) -> None:
             other = 2 * split.left + 1 - split.small
             small = nodes[split.small]
             large = nodes[other]
-            small.weight_steps, large.weight_steps = tallies[s], parent.weight_steps - tallies[s]
+            small.weight_steps = tallies[s]
+            large.weight_steps = parent.weight_steps - tallies[s]
             progress.n_free -= 1
-            small.slot, large.slot = grower.free_slots[progress.n_free], parent.slot
+            small.slot = grower.free_slots[progress.n_free]
+            large.slot = parent.slot
             grower.searched[2 * s] = split.small
             grower.searched[2 * s + 1] = other
 
     for index in range(progress.n_searched):
         node = grower.nodes[grower.searched[index]]
         tried = grower.tried[index]
-        node.weight = node.weight_steps / rules.weight_scale if rules.tallies_weight else node.h / order.h_scale
-        by_weight = rules.least_leaf_weight * node.h / node.weight if node.weight else 0.0
+        node.weight = (
+            node.weight_steps / rules.weight_scale if rules.tallies_weight else node.sum_hessians / order.h_scale
+        )
+        by_weight = rules.least_leaf_weight * node.sum_hessians / node.weight if node.weight else 0.0
         node.least = np.ceil(min(max(rules.least_leaf_hessian * order.h_scale, by_weight, 1.0), TWO_WORD_ROOM))
-        node.may_split = message.splits[index // 2].wants_histogram and node.h // 2 >= node.least
+        node.may_split = message.splits[index // 2].wants_histogram and node.sum_hessians // 2 >= node.least
         wanted = rules.n_tried
         for j in range(len(tried) if node.may_split and wanted < len(tried) else 0):
             tried[j] = random_below(node.seed, j, len(tried) - j) < wanted

@@ -34,4 +34,5 @@ def unpack(store: NDArray[np.int64], slot: int, start: int, first: int, last: in
             h[b] = small_to_float(np.int64(U(words[b]) & mask))
     else:
         for b in range(first, last):
-            g[b], h[b] = words[b], store[1, slot, U(start) + b]
+            g[b] = words[b]
+            h[b] = store[1, slot, U(start) + b]

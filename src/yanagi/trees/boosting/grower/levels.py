@@ -22,7 +22,7 @@ def sort_levels(
     sums: Floats,
     ranks: NDArray[np.int64],
 ) -> int:
-    """Sort a category's bins, gaps among them, by mean gradient: the best of all subsets is a cut in that order.
+    """Sort a category's bins, the missing one too, by mean gradient: the best of all subsets is a cut in that order.
 
     Leaves the bins in `ranks[0]` and the sums left of each cut in `sums`, and returns the number of cuts.
     """
@@ -37,7 +37,10 @@ def sort_levels(
     g_before = 0.0
     h_before = 0.0
     for b in range(n_bins):
-        own_g[b], own_h[b], g_before, h_before = g[b] - g_before, h[b] - h_before, g[b], h[b]
+        own_g[b] = g[b] - g_before
+        own_h[b] = h[b] - h_before
+        g_before = g[b]
+        h_before = h[b]
         keys[n_present] = level_key(own_g[b] / own_h[b], np.int64(b), 32)
         n_present += U(own_h[b] > 0)
     sort_keys(keys, n_present, 32, ranks[1], ranks[2])

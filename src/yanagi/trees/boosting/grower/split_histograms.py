@@ -1,4 +1,7 @@
-"""Finds each new leaf's best split, from the shards' histograms."""
+"""Finds each new leaf's best split, from the shards' histograms.
+
+In the formulas, `g` is a sum of gradients and `h` a sum of hessians.
+"""
 
 from typing import Any
 
@@ -11,7 +14,7 @@ from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import float_bits, float_from_bits
 from yanagi.trees.boosting.grower.histogram_store import sums_up_to, unpack
 from yanagi.trees.boosting.grower.levels import sort_levels
-from yanagi.trees.boosting.grower.state import Grower
+from yanagi.trees.boosting.grower.state import GrowerState
 from yanagi.trees.boosting.shards.messages import SPLIT, Message, Reply, share_of_columns
 from yanagi.trees.levels import levels_charged
 
@@ -22,7 +25,7 @@ _ROUNDING_NOISE = 2.0**-46
 
 
 @kernel
-def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
+def search(grower: GrowerState, message: Message, reply: Reply, task: int) -> None:
     """Add up the replies, and find the best candidate for each new leaf, in one task's share of the columns."""
     order = message.order[0]
     rules = grower.rules[0]
@@ -62,26 +65,28 @@ def search(grower: Grower, message: Message, reply: Reply, task: int) -> None:
                     if column.is_category:
                         first = 0
                         last = sort_levels(store, node, column, order, sums, ranks)
-                        gap_g = 0
-                        gap_h = 0
+                        g_missing = 0
+                        h_missing = 0
                     else:
-                        first, last, gap_g, gap_h = _numeric_cuts(store, node, column, j, order, rules, sums)
+                        first, last, g_missing, h_missing = _numeric_cuts(store, node, column, j, order, rules, sums)
                     best = grower.candidates[task, index]
-                    _try_cuts(sums, U(first), U(last), float(gap_g), float(gap_h), node, column, j, order, rules, best)
+                    _try_cuts(
+                        sums, U(first), U(last), float(g_missing), float(h_missing), node, column, j, order, rules, best
+                    )
 
 
 @subroutine(inline=True)
 def _numeric_cuts(
     store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: Floats
 ) -> tuple[int, int, int, int]:
-    """The range of cuts that leave enough on both sides, unpacked into `sums`, and the sums of the gaps."""
+    """The range of cuts that leave enough on both sides, unpacked into `sums`, and the missing values' sums."""
     n_cuts = column.n_bins - 1
     start = column.in_store
     g_present, h_present = sums_up_to(store, node.slot, start + n_cuts - 1, order)
-    gap_g = node.g - g_present
-    gap_h = node.h - h_present
-    too_few = max(node.least - gap_h, 1)
-    too_many = min(node.h - node.least + 1, h_present)
+    g_missing = node.sum_gradients - g_present
+    h_missing = node.sum_hessians - h_present
+    too_few = max(node.least - h_missing, 1)
+    too_many = min(node.sum_hessians - node.least + 1, h_present)
     words = store[order.words - 1, node.slot, start:]
     mask = (1 << order.h_bits) - 1 if order.words == 1 else -1
     first = U(0)
@@ -92,12 +97,12 @@ def _numeric_cuts(
         first += half * U(words[first + half - U(1)] & mask < too_few)
         last += half * U(words[last + half - U(1)] & mask < too_many)
         left -= half
-    last = min(last + U(gap_h >= node.least), U(n_cuts))  # all values against the gaps
+    last = min(last + U(h_missing >= node.least), U(n_cuts))  # all values against the missing values
     if rules.random_thresholds and last > first:
         first += U(random_below(~node.seed, j, last - first))
         last = first + U(1)
     unpack(store, node.slot, start, first, last, order, sums)
-    return np.int64(first), np.int64(last), gap_g, gap_h  # type: ignore[return-value]
+    return np.int64(first), np.int64(last), g_missing, h_missing  # type: ignore[return-value]
 
 
 @subroutine(inline=True)
@@ -105,8 +110,8 @@ def _try_cuts(
     sums: Floats,
     first: int,
     last: int,
-    gap_g: float,
-    gap_h: float,
+    g_missing: float,
+    h_missing: float,
     node: Any,
     column: Any,
     j: int,
@@ -114,11 +119,11 @@ def _try_cuts(
     rules: Any,
     best: Any,
 ) -> None:
-    """Improve `best` with one of these cuts, with the gaps on the right and then on the left."""
-    gs = sums[0]
-    hs = sums[1]
-    g = float(node.g)
-    h = float(node.h)
+    """Improve `best` with one of these cuts, with the missing values on the right and then on the left."""
+    sum_gradients = sums[0]
+    sum_hessians = sums[1]
+    g = float(node.sum_gradients)
+    h = float(node.sum_hessians)
     l2 = rules.l2 * order.h_scale
     least = float(node.least)
     parent = g * g / (h + l2)
@@ -132,36 +137,38 @@ def _try_cuts(
     luck = 0.0
     if column.is_category:
         luck = order.chance_gain * levels_charged(np.int64(last) + 1, rules.level_penalty, node.depth, node.weight)
-    for gaps_left in range(2 if gap_h > 0 else 1):
-        extra_g = gap_g * gaps_left
-        extra_h = gap_h * gaps_left
+    for missing_left in range(2 if h_missing > 0 else 1):
+        extra_g = g_missing * missing_left
+        extra_h = h_missing * missing_left
         key = np.int64(0)
         if rules.is_monotonic:
             for k in range(first, last):
-                gl = gs[k] + extra_g
-                hl = hs[k] + extra_h
-                gr = g - gl
-                hr = h - hl
-                left = min(max(gl / (hl + l2), lowest), highest)
-                right = min(max(gr / (hr + l2), lowest), highest)
-                gain = _score(gl, hl + l2, left) + _score(gr, hr + l2, right) - parent
-                if hl >= least and hr >= least and (left - right) * column.direction >= 0:
+                g_left = sum_gradients[k] + extra_g
+                h_left = sum_hessians[k] + extra_h
+                g_right = g - g_left
+                h_right = h - h_left
+                left = min(max(g_left / (h_left + l2), lowest), highest)
+                right = min(max(g_right / (h_right + l2), lowest), highest)
+                gain = _score(g_left, h_left + l2, left) + _score(g_right, h_right + l2, right) - parent
+                if h_left >= least and h_right >= least and (left - right) * column.direction >= 0:
                     key = max(key, (float_bits(gain) | _CUT_BITS) - np.int64(k))
         else:
             for k in range(first, last):
-                gl = gs[k] + extra_g
-                hl = hs[k] + extra_h
-                gr = g - gl
-                hr = h - hl
-                gain = (gl * gl * (hr + l2) + gr * gr * (hl + l2)) / ((hl + l2) * (hr + l2)) - parent
-                allowed = (hl >= least) & (hr >= least)
+                g_left = sum_gradients[k] + extra_g
+                h_left = sum_hessians[k] + extra_h
+                g_right = g - g_left
+                h_right = h - h_left
+                gain = (g_left * g_left * (h_right + l2) + g_right * g_right * (h_left + l2)) / (
+                    (h_left + l2) * (h_right + l2)
+                ) - parent
+                allowed = (h_left >= least) & (h_right >= least)
                 key = max(key, (float_bits(gain if allowed else 0.0) | _CUT_BITS) - np.int64(k))
         gain = float_from_bits(key & ~_CUT_BITS)
         if gain - luck > best.merit and gain > abs(parent) * _ROUNDING_NOISE:
             best.merit = gain - luck
             best.gain = gain
             best.column = j
-            best.gaps_left = gaps_left
+            best.missing_left = missing_left
             best.cut = _CUT_BITS - (key & _CUT_BITS)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.parallel.threads import thread_count
-from yanagi.trees.boosting.grower.state import CANDIDATE, FINISHED, NODE, PROGRESS, RULES, Grower
-from yanagi.trees.boosting.problem import Holdout, Problem
+from yanagi.trees.boosting.grower.state import CANDIDATE, FINISHED, NODE, PROGRESS, RULES, GrowerState
+from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shards.kernels import TERMS
 from yanagi.trees.boosting.shards.messages import ORDER, Message, describe_columns, new_message
@@ -22,8 +22,8 @@ def _one(dtype: np.dtype[Any], **values: Any) -> NDArray[Any]:
 
 
 def starting_state(
-    problem: Problem, growth: Growth, seed: int, holdout: Holdout | None
-) -> tuple[Grower, Message, NDArray[Any], NDArray[Any]]:
+    problem: BoostingProblem, growth: Growth, seed: int, holdout: Holdout | None
+) -> tuple[GrowerState, Message, NDArray[Any], NDArray[Any]]:
     """The grower and its message, then the terms and the columns for the shards."""
     summary = problem.summary
     loss = problem.loss
@@ -34,7 +34,7 @@ def starting_state(
     counts_rows = loss.unit_hessian and summary.weights_repeat
     weight_scale = 1.0 if summary.weights_repeat else 2.0 ** (50 - math.frexp(summary.total_weight)[1])
     tallies_loss = holdout is not None and loss.has_values
-    loss_scale = _LOSS_STEPS / (problem.baseline_loss or 1.0) if tallies_loss else 1.0
+    loss_scale = _LOSS_STEPS / (problem.initial_loss or 1.0) if tallies_loss else 1.0
     both = {"tallies_weight": not loss.unit_hessian, "weight_scale": weight_scale}
     terms = _one(
         TERMS,
@@ -66,7 +66,7 @@ def starting_state(
         largest_value=loss.largest_step,
         counts_rows=counts_rows,
         bounded_gradients=loss.bounded_gradients,
-        pauses_at_leaves=loss.sets_leaves,
+        pauses_at_leaves=not loss.has_curvature,
     )
     batch = 1 if problem.own_shard else _DISTANT_BATCH
     grower = _new_grower(rules, columns.copy(), loss.n_outputs, batch)
@@ -74,16 +74,18 @@ def starting_state(
         grower.columns["in_reply"] = columns["in_store"]  # as `Outbox` lays them out
     message = new_message(columns, len(grower.nodes), batch)
     h_bits = int(summary.total_weight).bit_length() if counts_rows else 32
-    message.order[:] = _one(ORDER, words=1, h_bits=h_bits, g_room=2.0 ** min(63 - h_bits, 51), h_room=2.0**h_bits)
+    message.order[:] = _one(
+        ORDER, round=problem.first_round, words=1, h_bits=h_bits, g_room=2.0 ** min(63 - h_bits, 51), h_room=2.0**h_bits
+    )
     return grower, message, terms, columns
 
 
-def _new_grower(rules: NDArray[Any], columns: NDArray[Any], n_outputs: int, batch: int) -> Grower:
+def _new_grower(rules: NDArray[Any], columns: NDArray[Any], n_outputs: int, batch: int) -> GrowerState:
     most_leaves = int(rules["most_leaves"][0])
     most_bins = max(256, columns["n_bins"].max(initial=0))
     n_slots = min(most_leaves, 256) + batch
     n_tasks = max(1, min(thread_count(), len(columns)))
-    return Grower(
+    return GrowerState(
         rules,
         np.zeros(1, PROGRESS),
         columns,

@@ -51,7 +51,7 @@ _SPLIT_FIELDS = {
     "gain": np.float64,  # twice the fall in the objective, in steps; in a FINISHED node, the fall itself
     "column": np.int32,
     "cut": np.int32,  # the last bin on the left; for a category, its place in the sorted levels
-    "gaps_left": np.bool_,
+    "missing_left": np.bool_,
 }
 CANDIDATE = record(**_SPLIT_FIELDS, merit=np.float64)  # the gain, less what luck would give
 _NODE_FIELDS = {
@@ -67,8 +67,8 @@ NODE = record(
     depth=np.int32,
     merit=np.float64,
     least=np.int64,  # hessian in a child
-    g=np.int64,
-    h=np.int64,
+    sum_gradients=np.int64,  # in whole steps
+    sum_hessians=np.int64,
     weight_steps=np.int64,
     lowest=np.float64,  # the bounds on the value
     highest=np.float64,
@@ -80,7 +80,7 @@ NODE = record(
 FINISHED = record(**_NODE_FIELDS, source=np.int32, held_out_loss=np.int64)  # a root's source is 0
 
 
-class Grower(NamedTuple):
+class GrowerState(NamedTuple):
     rules: NDArray[Any]  # one RULES
     progress: NDArray[Any]  # one PROGRESS
     columns: NDArray[Any]

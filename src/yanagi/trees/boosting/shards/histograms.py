@@ -20,7 +20,7 @@ def fill(
     across: NDArray[np.uint32],
     wide: NDArray[np.uint16],
     packed: NDArray[np.int64],
-    members: NDArray[np.uint32],
+    sample_indices: NDArray[np.uint32],
     begin: int,
     end: int,
     histogram: NDArray[np.int64],
@@ -37,10 +37,10 @@ def fill(
         else:
             bins = wide[column.place]
             for k in range(begin, end):
-                ahead = members[k + U(LOOK_AHEAD)]
+                ahead = sample_indices[k + U(LOOK_AHEAD)]
                 prefetch(bins, ahead)
                 prefetch(packed, ahead)
-                own[bins[members[k]]] += packed[members[k]]
+                own[bins[sample_indices[k]]] += packed[sample_indices[k]]
     width = U(across.shape[1])
     for start in range(begin, end, U(_ROWS_A_PASS)):
         for first in range(first_word, last_word, U(4)):  # the histograms of sixteen lanes fit the first-level cache
@@ -49,8 +49,8 @@ def fill(
             words = across[0, first:]
             n_words = last_word - first
             for k in range(start, min(start + U(_ROWS_A_PASS), end)):
-                ahead = U(members[k + U(LOOK_AHEAD)])
-                row = U(members[k])
+                ahead = U(sample_indices[k + U(LOOK_AHEAD)])
+                row = U(sample_indices[k])
                 prefetch(words, ahead * width)
                 prefetch(words, ahead * width + U(3))
                 prefetch(packed, ahead)

@@ -17,9 +17,7 @@ from yanagi.trees.boosting.shards.messages import (
     FINISH,
     FULL,
     G_SQUARES,
-    G_SUM,
     G_USED,
-    H_SUM,
     H_USED,
     LIGHT_ROWS,
     MOST_LOSS,
@@ -27,6 +25,8 @@ from yanagi.trees.boosting.shards.messages import (
     SPLIT,
     SQUARES_UNIT,
     START,
+    SUM_GRADIENTS,
+    SUM_HESSIANS,
     WEIGHT,
     Message,
     Reply,
@@ -53,7 +53,7 @@ TERMS = record(
 )
 
 
-class Rows(NamedTuple):
+class ShardArrays(NamedTuple):
     """A shard's arrays. It is cut into parts, which threads work on side by side."""
 
     terms: NDArray[Any]  # one TERMS
@@ -65,17 +65,17 @@ class Rows(NamedTuple):
     weights: Floats  # empty without weights
     held_out: NDArray[np.bool_]  # empty if no row is
     scores: Floats  # (output, row)
-    memo: Floats  # the loss's own
+    cache: Floats  # the loss's own
     packed: NDArray[np.int64]  # (word, row)
-    members: NDArray[np.uint32]  # row numbers, grouped by leaf
+    sample_indices: NDArray[np.uint32]  # row numbers, grouped by leaf
     spare: NDArray[np.uint32]
-    ranges: NDArray[np.int64]  # (part, node, 4): begin and end in `members` of the rows in the sample, then the rest
+    ranges: NDArray[np.int64]  # (part, node, 4): begin and end in `sample_indices` of the drawn rows, then the rest
     bounds: NDArray[np.int64]  # of the parts
     scratch: Floats  # (part, 3, BLOCK)
 
 
 @kernel
-def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
+def answer(rows: ShardArrays, message: Message, reply: Reply, part: int) -> None:
     """Carry out the message on one part of the shard.
 
     Where threads share out the columns of a single part, that leaves the histograms to tasks numbered from 1.
@@ -104,15 +104,15 @@ def answer(rows: Rows, message: Message, reply: Reply, part: int) -> None:
         end = U(rows.ranges[part, split.small, 1])
         for word in range(order.words if split.wants_histogram else 0):
             histogram = reply.histograms[word, part, s]
-            fill(columns, rows.across, rows.wide, rows.packed[word], rows.members, begin, end, histogram)
+            fill(columns, rows.across, rows.wide, rows.packed[word], rows.sample_indices, begin, end, histogram)
 
 
 @subroutine
-def _split(rows: Rows, message: Message, tallies: NDArray[np.int64], part: int) -> None:
+def _split(rows: ShardArrays, message: Message, tallies: NDArray[np.int64], part: int) -> None:
     order = message.order[0]
     terms = rows.terms[0]
     ranges = rows.ranges[part]
-    members = rows.members
+    sample_indices = rows.sample_indices
     for s in range(order.count):
         split = message.splits[s]
         goes_left = message.goes_left[s]
@@ -121,9 +121,9 @@ def _split(rows: Rows, message: Message, tallies: NDArray[np.int64], part: int) 
             begin = ranges[split.node, side]
             end = ranges[split.node, side + 1]
             if column.is_narrow:
-                middle = _partition(rows.narrow[column.place], goes_left, members, rows.spare, U(begin), U(end))
+                middle = _partition(rows.narrow[column.place], goes_left, sample_indices, rows.spare, U(begin), U(end))
             else:
-                middle = _partition(rows.wide[column.place], goes_left, members, rows.spare, U(begin), U(end))
+                middle = _partition(rows.wide[column.place], goes_left, sample_indices, rows.spare, U(begin), U(end))
             ranges[split.left, side] = begin
             ranges[split.left, side + 1] = middle
             ranges[split.left + 1, side] = middle
@@ -132,15 +132,15 @@ def _split(rows: Rows, message: Message, tallies: NDArray[np.int64], part: int) 
         last = U(ranges[split.small, 1])
         weight = np.int64(0 if len(rows.weights) else last - first)
         for k in range(first, last if len(rows.weights) and terms.tallies_weight else first):
-            weight += round_small(rows.weights[members[k]] * terms.weight_scale)
+            weight += round_small(rows.weights[sample_indices[k]] * terms.weight_scale)
         tallies[s] = weight
 
 
 @subroutine
-def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> None:
+def _start(rows: ShardArrays, order: Any, part: int, tallies: NDArray[np.int64]) -> None:
     """Draw the round's sample, and turn its derivatives into whole numbers."""
     terms = rows.terms[0]
-    members = rows.members
+    sample_indices = rows.sample_indices
     begin = rows.bounds[part]
     end = rows.bounds[part + 1]
     g = rows.scratch[part, 0]
@@ -156,7 +156,7 @@ def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> Non
         first = U(start)
         call_at(
             terms.derivatives,
-            (rows.outcome, rows.scores, rows.memo, order.output, start, terms.parameter, g[:count], h[:count]),
+            (rows.outcome, rows.scores, rows.cache, order.output, start, terms.parameter, g[:count], h[:count]),
         )
         if len(rows.weights):
             for k in range(count):
@@ -175,12 +175,12 @@ def _start(rows: Rows, order: Any, part: int, tallies: NDArray[np.int64]) -> Non
                 w[k] = w[k] if drawn[k] else 0.0
             for k in range(count):
                 step = U(drawn[k])
-                members[front] = members[back - U(1)] = first + k
+                sample_indices[front] = sample_indices[back - U(1)] = first + k
                 front = front + step
                 back = back + step - U(1)
         else:
             for k in range(count):
-                members[first + k] = first + k
+                sample_indices[first + k] = first + k
             front += count
         _quantise(g[:count], h, w, terms, order, rows.packed[0, first:], rows.packed[1, first:], tallies)
     tallies[ROWS] = front - U(begin)
@@ -213,7 +213,7 @@ def _quantise(
     weight_scale = terms.weight_scale
     light_weight = terms.light_weight
     as_copies = repeats and terms.subsample == 1  # otherwise a heavy row counts as one noisy row, which is safer
-    coarse = light = weight = g_used = h_used = squares = g_sum = h_sum = np.int64(0)
+    coarse = light = weight = g_used = h_used = squares = sum_gradients = sum_hessians = np.int64(0)
     for k in range(count):
         g_steps = g[k] * g_scale
         h_steps = h[k] * h_scale
@@ -236,18 +236,19 @@ def _quantise(
             g_whole = round_small(g[k])
             h_whole = round_small(h[k])
             first_word[k] = (g_whole << h_bits) + h_whole
-            g_sum = g_sum + g_whole
-            h_sum = h_sum + h_whole
+            sum_gradients = sum_gradients + g_whole
+            sum_hessians = sum_hessians + h_whole
     else:
         for k in range(count):
-            first_word[k], second_word[k] = np.int64(np.rint(g[k])), np.int64(np.rint(h[k]))
-            g_sum = g_sum + first_word[k]
-            h_sum = h_sum + second_word[k]
+            first_word[k] = np.int64(np.rint(g[k]))
+            second_word[k] = np.int64(np.rint(h[k]))
+            sum_gradients = sum_gradients + first_word[k]
+            sum_hessians = sum_hessians + second_word[k]
     tallies[G_USED] += g_used
     tallies[G_SQUARES] += squares
     tallies[H_USED] += h_used
-    tallies[G_SUM] += g_sum
-    tallies[H_SUM] += h_sum
+    tallies[SUM_GRADIENTS] += sum_gradients
+    tallies[SUM_HESSIANS] += sum_hessians
     tallies[WEIGHT] += weight
     tallies[COARSE_ROWS] += coarse
     tallies[LIGHT_ROWS] += light
@@ -257,7 +258,7 @@ def _quantise(
 def _partition(
     bins: NDArray[Any],
     goes_left: NDArray[np.uint8],
-    members: NDArray[np.uint32],
+    sample_indices: NDArray[np.uint32],
     spare: NDArray[np.uint32],
     begin: int,
     end: int,
@@ -265,13 +266,13 @@ def _partition(
     """Stable and branch-free: write each row to both sides, and advance one. Returns where the right side starts."""
     middle = moved = begin
     for k in range(begin, end):
-        row = members[k]
-        prefetch(bins, members[k + U(2 * LOOK_AHEAD)])
+        row = sample_indices[k]
+        prefetch(bins, sample_indices[k + U(2 * LOOK_AHEAD)])
         left = U(goes_left[bins[row]])
-        members[middle] = spare[moved] = row
+        sample_indices[middle] = spare[moved] = row
         middle = middle + left
         moved = moved + U(1) - left
-    right = members[middle:end]
+    right = sample_indices[middle:end]
     waiting = spare[begin:moved]
     for k in range(U(len(right))):
         right[k] = waiting[k]
@@ -279,18 +280,18 @@ def _partition(
 
 
 @subroutine
-def _finish(rows: Rows, order: Any, values: Floats, part: int, tallies: NDArray[np.int64]) -> None:
+def _finish(rows: ShardArrays, order: Any, values: Floats, part: int, tallies: NDArray[np.int64]) -> None:
     """Add the tree to the scores. After a round's last tree, tally the held-out loss."""
     terms = rows.terms[0]
-    members = rows.members
+    sample_indices = rows.sample_indices
     ranges = rows.ranges[part]
     scores = rows.scores[order.output]
     for node in range(order.count):
         value = values[node]
         for side in range(0, 4 if value == value else 0, 2):
             for k in range(U(ranges[node, side]), U(ranges[node, side + 1])):
-                prefetch(scores, members[k + U(LOOK_AHEAD)])
-                scores[members[k]] += value
+                prefetch(scores, sample_indices[k + U(LOOK_AHEAD)])
+                scores[sample_indices[k]] += value
     if terms.row_losses and order.output == len(rows.scores) - 1:
         losses = rows.scratch[part, 0]
         judged = rows.spare

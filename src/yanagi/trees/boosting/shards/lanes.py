@@ -34,7 +34,8 @@ def deal_lanes(bins: Bins) -> Lanes:
         lane = next((k for k in latest_word if taken[k] * needed <= _LANE_BINS), len(taken))
         if lane == len(taken):
             taken.append(1)
-        lanes.lane[j], lanes.worth[j] = lane, taken[lane]
+        lanes.lane[j] = lane
+        lanes.worth[j] = taken[lane]
         taken[lane] *= needed
     return lanes
 

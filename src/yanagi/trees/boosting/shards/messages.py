@@ -28,7 +28,7 @@ SQUARES_UNIT = 2.0**14
 MOST_LOSS = 2**54
 
 # The tallies of a START. A SPLIT tallies each small child's weight, and a FINISH the held-out loss.
-G_USED, H_USED, ROWS, WEIGHT, COARSE_ROWS, LIGHT_ROWS, G_SUM, H_SUM, G_SQUARES = range(9)
+G_USED, H_USED, ROWS, WEIGHT, COARSE_ROWS, LIGHT_ROWS, SUM_GRADIENTS, SUM_HESSIANS, G_SQUARES = range(9)
 
 
 def record(**fields: Any) -> np.dtype[Any]:
@@ -97,7 +97,9 @@ def describe_columns(bins: Bins, directions: tuple[int, ...] | None) -> NDArray[
     columns["is_category"] = bins.is_category
     columns["place"] = bins.places
     columns["direction"] = 0 if directions is None else directions
-    columns["lane"], columns["worth"] = lane, worth = deal_lanes(bins)
+    lane, worth = deal_lanes(bins)
+    columns["lane"] = lane
+    columns["worth"] = worth
     columns["opens_word"] = (worth == 1) & (lane % LANES_A_WORD == 0)
     apart = np.where(worth == 1, 0, bins.counts)  # a lane's first column keeps the lane's histogram
     columns["in_reply"] = np.where(worth == 1, lane * LANE_STRIDE, _lanes_size(columns) + starts_of(apart))

@@ -11,16 +11,17 @@ from yanagi.arrays.row_set import RowSet
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.types import Floats
 from yanagi.jit.numba_internals.calls import address_of
+from yanagi.losses.base import Loss
 from yanagi.parallel.threads import Threads, spans, thread_count
 from yanagi.trees.binning import BinnedTable, Bins
-from yanagi.trees.boosting.losses import Loss
-from yanagi.trees.boosting.problem import Holdout
+from yanagi.trees.boosting.problem import Holdout, continued, initial_scores
 from yanagi.trees.boosting.shards.histograms import LOOK_AHEAD
-from yanagi.trees.boosting.shards.kernels import BLOCK, Rows, answer
+from yanagi.trees.boosting.shards.kernels import BLOCK, ShardArrays, answer
 from yanagi.trees.boosting.shards.lanes import lay_across
 from yanagi.trees.boosting.shards.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.shards.wire_format import Outbox
 from yanagi.trees.boosting.summary import Extent
+from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.rare_values import KnownValues, Values
 
 _LEAST_PART = 4096
@@ -37,7 +38,7 @@ class Shard:
         self.index = index
         self.first_row = 0
         self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
-        self.boosters: dict[int, tuple[Rows, Reply]] = {}
+        self.boosters: dict[int, tuple[ShardArrays, Reply]] = {}
         self._outboxes: dict[int, Outbox] = {}
 
     def extent(self) -> Extent:
@@ -67,7 +68,8 @@ class Shard:
 
     def reweigh(self, by_class: Floats) -> None:
         self.weights = by_class[self.outcome.astype(np.intp)] * (1 if self.weights is None else self.weights)
-        self.rows, self.heaviest = replace(self.rows, weights=self.weights), float(self.weights.max(initial=0))
+        self.rows = replace(self.rows, weights=self.weights)
+        self.heaviest = float(self.weights.max(initial=0))
 
     def sample(self, first_rows: list[int], numbers: slice | NDArray[np.int64]) -> RowSet:
         """Its share of some global rows."""
@@ -80,6 +82,9 @@ class Shard:
     def numbered(self) -> RowSet:
         return replace(self.rows, numbers=np.arange(self.first_row, self.first_row + len(self.outcome)))
 
+    def continue_from(self, earlier: TreeEnsemble) -> None:
+        self.rows = continued(self.rows, earlier)
+
     def missed_values(self, known: KnownValues) -> list[Values]:
         return known.missed_in(self.rows.features)
 
@@ -87,7 +92,9 @@ class Shard:
         self.hold(bins, bins.apply(self.rows.features))
 
     def hold(self, bins: Bins, table: BinnedTable) -> None:
-        self.narrow, self.wide, self.across = *table, lay_across(bins, table.narrow)
+        self.narrow = table.narrow
+        self.wide = table.wide
+        self.across = lay_across(bins, table.narrow)
 
     def open(
         self,
@@ -103,7 +110,7 @@ class Shard:
         n_rows = len(self.outcome)
         terms = terms.copy()
         parts = spans(n_rows, thread_count(), max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
-        rows = Rows(
+        rows = ShardArrays(
             terms=terms,
             columns=columns,
             narrow=self.narrow,
@@ -112,10 +119,10 @@ class Shard:
             outcome=self.outcome,
             weights=np.empty(0) if self.weights is None else self.weights,
             held_out=np.empty(0, bool) if holdout is None else holdout(self.numbered()),
-            scores=np.repeat(baseline[:, None], n_rows, axis=1),
-            memo=np.empty((loss.memo_rows, n_rows)),
+            scores=initial_scores(self.rows, baseline),
+            cache=np.empty((loss.cache_size, n_rows)),
             packed=np.empty((2, n_rows), np.int64),  # memory that is never touched costs nothing
-            members=np.zeros(n_rows + 2 * LOOK_AHEAD, np.uint32),
+            sample_indices=np.zeros(n_rows + 2 * LOOK_AHEAD, np.uint32),
             spare=np.empty(n_rows, np.uint32),
             ranges=np.empty((len(parts), len(message.leaf_values), 4), np.int64),
             bounds=np.array([0, *(stop for _, stop in parts)]),
@@ -124,9 +131,9 @@ class Shard:
         y = rows.outcome
         scores = rows.scores
         terms["first_row"] = self.first_row
-        terms["derivatives"] = address_of(loss.derivatives, y, scores, rows.memo, 0, 0, 0.0, y, y)
+        terms["derivatives"] = address_of(loss.gradient_kernel, y, scores, rows.cache, 0, 0, 0.0, y, y)
         if holdout is not None and loss.has_values:
-            terms["row_losses"] = address_of(loss.values, y, scores, rows.spare, 0.0, y)
+            terms["row_losses"] = address_of(loss.value_kernel, y, scores, rows.spare, 0.0, y)
         self.boosters[booster] = rows, new_reply(columns, len(parts), len(message.splits))
         if holdout is None or self.weights is None:
             return Fraction(int(rows.held_out.sum()))

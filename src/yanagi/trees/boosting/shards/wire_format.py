@@ -14,7 +14,8 @@ def trimmed(message: Message) -> Message:
     """The parts that a shard reads."""
     order = message.order
     count = message.order["count"][0]
-    n_splits, n_values = (0, count) if order["kind"][0] == FINISH else (count, 0)
+    n_values = count if order["kind"][0] == FINISH else 0
+    n_splits = count - n_values
     return Message(order, message.splits[:n_splits], message.goes_left[:n_splits], message.leaf_values[:n_values])
 
 
