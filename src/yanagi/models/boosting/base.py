@@ -16,6 +16,7 @@ from yanagi.core.wording import counted, listing
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import FitContext, Training
 from yanagi.losses.base import Loss
+from yanagi.models.boosting.family import BoostingFamily
 from yanagi.models.boosting.shards import shards_of
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try
@@ -56,6 +57,8 @@ class Boosting(EnsembleModel):
     round that was tried, or None. `oof_prediction_` is each training row's prediction by trees that did not learn
     from it, where inner folds gave one; it is not saved.
     """
+
+    Family = BoostingFamily
 
     loss: str | Callable[..., Any]
     n_estimators: int | str
