@@ -47,11 +47,9 @@ plugins:
             # These methods serve other parts of yanagi, not users. Tests hold all others to numpydoc.
             filters:
               - "!^_"
-              - "!^(to_state|from_state|to_json|from_json)$"
-              - "!^(check_fitted|encode|features|predict_encoded|truth|decisions|most_likely|class_columns)$"
-              - "!^(from_scores|with_levels_placed|linear_scores|intercept_scores|term_scores)$"
-              - "!^(assembled|check_parts|inner_encoded|sources|scores_of|loss|outcome_plots)$"
-              - "!^(learn_and_encode|from_values|index|decode|target)$"
+              - "!^(Family|to_state|from_state)$"
+              - "!^(features|from_scores|with_levels_placed|linear_scores|intercept_scores|term_scores)$"
+              - "!^(learn|target|assembled|check_parts|inner_encoded|sources|scores_of|loss|outcome_plots)$"
               - "!^(stacked|matrix|diagonal|gradient|places|parts|map_parts|hyperparameters|values|with_values)$"
               - "!^(for_columns|replace)$"
             docstring_style: numpy

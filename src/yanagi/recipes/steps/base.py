@@ -70,7 +70,7 @@ class Step:
 
     Parameters
     ----------
-    columns : selector, default everything()
+    columns : selector, default=everything()
         The columns that the step takes. `Recipe.step` sets them.
 
     Attributes
