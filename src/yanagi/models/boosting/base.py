@@ -10,6 +10,7 @@ import polars as pl
 from yanagi import storage
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, SeedLike
 from yanagi.core.wording import counted, listing
@@ -230,20 +231,38 @@ class Boosting(EnsembleModel):
                 )
 
     def tidy(self) -> pl.DataFrame:
-        """A row for each feature, with its share of the gain as `importance`, and its number of `splits`."""
+        """List what the trees made of each feature.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `term`, with its `kind`, its share of the gain as `importance`, and its number of `splits`.
+        """
         table = super().tidy()
         splits = dict(zip(self.factors_.features.names, self.ensemble_.importance("splits").tolist(), strict=True))
         return table.with_columns(splits=pl.Series([int(splits[term]) for term in table["term"]], dtype=pl.Int64))
 
     def glance(self) -> pl.DataFrame:
-        """One row about the whole model, with its rounds, its trees and their held-out loss."""
+        """Summarise the whole model.
+
+        Returns
+        -------
+        polars.DataFrame
+            One row, which includes its rounds as `n_estimators`, its `n_trees` and their `validation_loss`.
+        """
         table = super().glance()
         curve = self.validation_loss_
         loss = pl.lit(None if curve is None else curve[self.n_estimators_ - 1], pl.Float64)
         return table.with_columns(n_estimators=self.n_estimators_, n_trees=self.ensemble_.n_trees, validation_loss=loss)
 
+    @documented()
     def plot_learning_curve(self) -> "Plot":
-        """The held-out loss after each round, with the number of rounds that the model keeps."""
+        """Draw the held-out loss after each round, with the number of rounds that the model keeps.
+
+        Returns
+        -------
+        $plot
+        """
         from yanagi.plots.learning import learning_curve
 
         self.check_fitted()
