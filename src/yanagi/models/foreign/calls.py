@@ -7,7 +7,6 @@ from typing import Any
 
 from yanagi.core.errors import YanagiError
 from yanagi.data.training import Training
-from yanagi.models.linear.rows import given_weights
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import thread_count
 
@@ -21,7 +20,7 @@ def weight_argument(estimator: Any, training: Training) -> dict[str, Any]:
     """The keyword argument that gives `fit` the weights, as the user gave them."""
     from sklearn.utils.validation import has_fit_parameter
 
-    weights = given_weights(training)
+    weights = training.given_weights
     if weights is None:
         return {}
     prefix = ""

@@ -20,7 +20,7 @@ from yanagi.linear import inference
 from yanagi.linear.grouped import GroupFits, fit_groups
 from yanagi.models.internals import prepare
 from yanagi.models.linear.glance import glance_table
-from yanagi.models.linear.rows import complete_rows, given_weights
+from yanagi.models.linear.rows import complete_rows
 
 if TYPE_CHECKING:
     from yanagi.models.linear.least_squares import LinearRegression
@@ -60,7 +60,7 @@ class Batch:
             return None
         if training.rows is not None:
             codes = codes[training.rows]
-        weights = given_weights(training)
+        weights = training.given_weights
         matrix = design.matrix(training.features)
         fits = fit_groups(matrix, training.outcome, weights, codes, n_groups, design.intercept)
         covariances = None

@@ -54,7 +54,7 @@ def without_rows(training: Training, left_out: Indices) -> Training:
 
 def with_given_weights(training: Training) -> Training:
     """The same rows with `given_weights`, on which a penalty acts."""
-    return replace(training, weights=given_weights(training), weight_scale=1.0)
+    return replace(training, weights=training.given_weights, weight_scale=1.0)
 
 
 def weights_with_copies(rows: PartitionedTraining) -> list[Floats | None]:
@@ -74,13 +74,6 @@ def blocks_of(design: Design, rows: PartitionedTraining) -> Partitions[Block]:
 
     def block_of(part: Training) -> Block:
         matrix = design.matrix(part.features)
-        return Block(matrix=matrix, outcome=part.outcome, weights=given_weights(part), groups=part.groups)
+        return Block(matrix=matrix, outcome=part.outcome, weights=part.given_weights, groups=part.groups)
 
     return rows.parts.map(block_of)
-
-
-def given_weights(training: Training) -> Floats | None:
-    """The weights as the user gave them, which R's sigma and likelihood depend on."""
-    if training.weight_scale == 1:
-        return training.weights
-    return (np.ones(len(training.outcome)) if training.weights is None else training.weights) * training.weight_scale
