@@ -25,6 +25,8 @@ from yanagi.models.base import Model
 from yanagi.models.baseline import Baseline
 from yanagi.models.blend import Blend
 from yanagi.models.class_weights import class_weights
+from yanagi.tasks.base import Task
+from yanagi.tasks.registry import Undecided
 
 # With any other value than these, a setting changes what the model must do, and not just how well it does it.
 _FREE_VALUES: dict[str, tuple[Any, ...]] = {
@@ -156,9 +158,9 @@ class BestConstant(Baseline):
     """The constant that meets a goal best: a quantile for the pinball loss, or the shares of weighted classes."""
 
     def __init__(
-        self, formula: str | None = None, classify: bool | None = None, positive: Any = None, goal: Any = None
+        self, formula: str | None = None, task: type[Task] = Undecided, positive: Any = None, goal: Any = None
     ) -> None:
-        super().__init__(formula, classify, positive)
+        super().__init__(formula, task, positive)
         self.goal = goal
 
     def _fit(self, training: Training) -> None:

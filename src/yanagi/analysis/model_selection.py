@@ -130,7 +130,7 @@ class Contest:
         predictions, seconds = (None, 0.0) if nested else self._own_predictions()
         if predictions is not None:
             del models["boosting"]
-        models["baseline"] = BestConstant(problem.formula, bool(problem.n_classes), goal=self.goal)
+        models["baseline"] = BestConstant(problem.formula, problem.outcome.task_type, goal=self.goal)
         self.comparison = compare(
             models,
             problem.learnable,

@@ -20,8 +20,10 @@ from yanagi.data.names import match_names
 from yanagi.data.preparation import learn_target
 from yanagi.data.training import read_groups, read_time
 from yanagi.data.values import is_pandas
-from yanagi.explain.exploration.explore import classifies, formula_for
+from yanagi.explain.exploration.explore import formula_for
 from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
+from yanagi.tasks.classification.task import Classification
+from yanagi.tasks.registry import task_named
 
 _FEWEST_ROWS = 10
 _FEWEST_UNITS = 3
@@ -67,11 +69,11 @@ def pose(
         raise YanagiError(f"The formula {formula!r} names no outcome. Put it on the left, as in 'price ~ .'.")
     formula = _without(formula, [*drop, *reserved], frame.columns)
     _check_kept(keep, drop, parse_formula(formula, frame.columns).columns)
-    classify = classifies(task)
+    task_type = task_named(task)
     if outcome.is_column and (labels := _labels_that_are_not_text(data, outcome.value)) is not None:
         frame = frame.with_columns(labels)
-        classify = classify is not False
-    found = learn_target(Dataset.of(frame, sample_weight=weights), formula, classify=classify, positive=positive)
+        task_type = Classification if task is None else task_type
+    found = learn_target(Dataset.of(frame, sample_weight=weights), formula, task=task_type, positive=positive)
     groups = read_groups(frame, group, found.rows)
     times = read_time(frame, time, found.rows)
     rows = np.arange(len(frame)) if found.rows is None else found.rows

@@ -11,10 +11,11 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.wording import counted
 from yanagi.data.names import match_names
-from yanagi.models.base import Model, gaps_in
+from yanagi.models.base import Model
 from yanagi.report.findings import FEW_ROWS, Findings, estimates, shortfall
 from yanagi.report.wording import in_a_sentence, score
 from yanagi.selection.evaluation import evaluate, predictions_of
+from yanagi.tasks.base import unpredicted
 
 
 def review(model: Model, table: pl.DataFrame, source: str, command: str, seed: int) -> Findings:
@@ -45,13 +46,13 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Any) 
     """With the scores of the model and of a constant from the `learned` rows, on the rows that the model predicts."""
     model = findings.model
     outcome = findings.model.outcome_
-    predicted = ~gaps_in(predictions_of(model, findings.rows))
+    predicted = ~unpredicted(predictions_of(model, findings.rows))
     counts = predicted * (1.0 if findings.weights is None else findings.weights)
     with collected():
         weighed = None if findings.weights is None and predicted.all() else counts  # a user's metric may take none
         metrics = evaluate(model, findings.rows, metrics=goal.metrics(outcome), sample_weight=weighed)
         columns = {name: learned[name] for name in outcome.expression.columns}
-        constant = BestConstant(f"{outcome.expression.text} ~ .", outcome.classes is not None, goal=goal)
+        constant = BestConstant(f"{outcome.expression.text} ~ .", outcome.task_type, goal=goal)
         learned_outcome = constant.fit(columns, None, weights).outcome_
         shares_positive = (
             learned_outcome.task.positive is not None and outcome.positive_class in learned_outcome.labels.tolist()

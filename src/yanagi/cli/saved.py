@@ -52,7 +52,7 @@ def predict_file(
     _protect(out, _model_file(model_path), Path(data))
     model = open_model(model_path)
     scale, meaning = _scale_of(model, mean)
-    if level is not None and model.outcome_.classes is not None:
+    if level is not None and not model.outcome_.task.has_intervals:
         raise YanagiError(
             f"--interval is for a numeric outcome, but {model.outcome_.label!r} has classes. Leave it out."
         )
@@ -88,7 +88,7 @@ def predict_file(
 def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
     """The `scale` to predict on, and what the predictions then are."""
     outcome = model.outcome_
-    if outcome.classes is not None:
+    if not outcome.task.has_scale:
         if mean:
             raise YanagiError(f"--mean is for a numeric outcome, but {outcome.label!r} has classes. Leave it out.")
         return None, "the likeliest class"
@@ -125,10 +125,7 @@ def _quantile_of(model: Model) -> float | None:
 
 def _added(model: Model, scale: str | None, level: float | None, rows: Columns) -> pl.DataFrame:
     name = f"pred_{model.outcome_.name}"
-    values = model.predict_encoded(rows)
-    if model.outcome_.classes is not None:
-        return frame_of(model.class_columns(name, values))
-    added = {name: model.outcome_.rescale(values, scale)}
+    added = model.outcome_.task.columns(name, model.outcome_.rescale(model.predict_encoded(rows), scale))
     if level is not None:
         added[f"{name}_low"], added[f"{name}_high"] = model.predict_interval(rows, level, scale=scale and "original").T
     return frame_of(added)

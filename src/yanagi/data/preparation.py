@@ -2,10 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any
 
 from yanagi.arrays.row_set import RowSet
 from yanagi.arrays.sums import exact_sum
@@ -18,7 +15,7 @@ from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.formula.parsing import Formula, parse_formula
 from yanagi.data.origin import origin_of
-from yanagi.data.outcome import Outcome, holds_classes, learn_classes, numeric_outcome, read_outcome
+from yanagi.data.outcome import Outcome, read_outcome
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
 from yanagi.data.training import (
@@ -32,6 +29,9 @@ from yanagi.data.training import (
     rows_that_count,
     weight_scale_of,
 )
+
+if TYPE_CHECKING:
+    from yanagi.tasks.base import Task
 
 
 def find_outcome(dataset: Dataset, formula: str | None) -> tuple[Formula, Expression]:
@@ -51,10 +51,10 @@ def learn_target(
     dataset: Dataset,
     formula: str | None = None,
     *,
-    classify: bool | None = None,
+    task: "type[Task]",
     positive: Any = None,
 ) -> Target:
-    """Find the outcome, the predictors' names and the rows that count. `classify=None` tells the task from the data."""
+    """Find the outcome, the predictors' names and the rows that count."""
     table = dataset.table
     if table.n_rows == 0:
         raise YanagiError("The table has no rows, so there is nothing to learn from.")
@@ -62,12 +62,7 @@ def learn_target(
     values = read_outcome(expression, table, dataset.y)
     weights = read_weights(table, dataset.sample_weight)
     rows = rows_that_count(values, weights, expression.label)
-    encoded: NDArray[Any]
-    if classify or (classify is None and holds_classes(values.take(rows))):
-        outcome, encoded = learn_classes(expression, values.take(rows), positive)
-    else:
-        outcome = Outcome(expression)
-        encoded = numeric_outcome(values, expression.label, rows)
+    outcome, encoded = task.learn(expression, values, rows, positive)
     predictors = [name for name in table.names if name in parsed.columns]
     return Target(
         formula=parsed,
@@ -83,7 +78,7 @@ def prepare(
     dataset: Dataset,
     formula: str | None = None,
     *,
-    classify: bool | None = None,
+    task: "type[Task]",
     positive: Any = None,
     n_jobs: int | None = None,
     labels: Collection[str] = (),
@@ -96,9 +91,8 @@ def prepare(
     y = dataset.y
     if not table.names:
         raise YanagiError(f"The table has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
-    target = learn_target(dataset, formula, classify=classify, positive=positive)
+    target = learn_target(dataset, formula, task=task, positive=positive)
     rows = target.rows
-    n_classes = len(target.outcome.classes or ())
     labels = {*labels, *label_columns(target.formula.factors)}
     inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
     of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
@@ -117,7 +111,7 @@ def prepare(
         groups=read_groups(table, dataset.groups, rows),
         time=read_time(table, dataset.time, rows),
         offset=read_offset(table, dataset.offset, rows),
-        n_classes=n_classes,
+        n_classes=target.outcome.n_classes,
         weight_scale=weight_scale,
         rows=rows,
         n_table_rows=table.n_rows,
@@ -135,7 +129,7 @@ def validation_rows(dataset: Dataset, factors: Factors, outcome: Outcome, model_
         weights=read_weights(table, dataset.sample_weight),
         offset=read_offset(table, dataset.offset),
     )
-    usable = rows.outcome >= (-np.inf if outcome.classes is None else 0)
+    usable = outcome.task.is_known(rows.outcome)
     if not usable.any():
         raise YanagiError("No row of X_val has an outcome that the model could predict.")
     if not usable.all():

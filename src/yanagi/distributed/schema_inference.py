@@ -14,7 +14,6 @@ import pandas as pd
 from dask.dataframe.dispatch import concat
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.limits import MOST_CLASSES
 from yanagi.core.notices import Notice, collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.alignment import misaligned
@@ -24,9 +23,10 @@ from yanagi.data.formula.factors import evaluate_by_row
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.formula.parsing import Formula
 from yanagi.data.frames import Table
-from yanagi.data.outcome import numeric_outcome, read_outcome
+from yanagi.data.outcome import read_outcome
 from yanagi.data.training import read_time, read_weights, rows_that_count
 from yanagi.data.values import DATED, LEVELLED, Values
+from yanagi.tasks.base import Task
 
 BESIDE = "y", "sample_weight", "groups", "time"
 _ORDINARY_ROWS = 256  # enough distinct values for any polynomial
@@ -71,14 +71,13 @@ class Question:
 
     formula: Formula
     outcome: Expression
-    classifies: bool
+    task: type[Task]
 
     def counted(self, part: Dataset) -> Counted:
         outcome = read_outcome(self.outcome, part.table, part.y)
         weights = read_weights(part.table, part.sample_weight, is_part=True)
         positions = rows_that_count(outcome, weights, self.outcome.label, is_part=True)
-        if not self.classifies:
-            numeric_outcome(outcome, self.outcome.label, positions)
+        self.task.check_part(self.outcome.label, outcome, positions)
         rows = part if positions is None else part.take(positions)
         outcome = outcome.take(positions)
         weights = weights if weights is None or positions is None else weights[positions]
@@ -123,8 +122,7 @@ class Question:
             with suppress(YanagiError):  # either it learns from the rows, or `prepare` will say what is wrong
                 if not factor.is_column:
                     found.append(telling_rows(evaluate_by_row(factor, columns.__getitem__, {}, False)))
-        if self.classifies:
-            found.append(telling_rows(counted.outcome.as_levels())[: MOST_CLASSES + 1])
+        found.append(self.task.telling_rows(counted.outcome))
         return np.concatenate(found)
 
     def merge(self, surveys: list[Survey]) -> Survey:

@@ -29,7 +29,7 @@ from yanagi.distributed.connecting import large_graphs_allowed
 from yanagi.distributed.parts import Parts
 from yanagi.distributed.schema_inference import BESIDE, Census, Question, Survey, check_partitions_aligned
 from yanagi.models.base import Model
-from yanagi.models.internals import prepare
+from yanagi.models.internals import prepare, task_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,7 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
     raw = _partitions(client, checked_frame(data), beside)
     formula = getattr(model, "formula", None)
     empty = _rows_of(data._meta, *(given._meta if isinstance(given, dd.Series) else given for given in beside))
-    question = Question(*find_outcome(empty, formula), bool(model._classifies))
+    question = Question(*find_outcome(empty, formula), task_of(model))
     survey: Survey = raw.map(question.survey, range(len(raw.futures))).reduce(question.merge)
     check_partitions_aligned(survey)
     with collected() as warnings:

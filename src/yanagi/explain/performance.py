@@ -9,9 +9,9 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ColumnLike, PredictorLike, TableLike
 from yanagi.data.frames import Table
 from yanagi.explain.help_text import EXPLAINING
-from yanagi.models.base import gaps_in, predictions_of
+from yanagi.models.base import predictions_of
 from yanagi.models.foreign.adapter import as_model
-from yanagi.tasks.base import Scored
+from yanagi.tasks.base import Scored, unpredicted
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -48,7 +48,7 @@ def plot_performance(
     model = as_model(model, table, y)
     truth = model.truth(table, y)
     predictions = predictions_of(model, table)
-    kept = ~gaps_in(predictions) & model.outcome_.task.is_known(truth)
+    kept = ~unpredicted(predictions) & model.outcome_.task.is_known(truth)
     if not kept.any():
         raise YanagiError("No row has both a known outcome and a prediction, so there is nothing to draw.")
     if not kept.all():

@@ -27,26 +27,22 @@ from yanagi.data.conversion import with_columns
 from yanagi.data.dataset import Dataset
 from yanagi.data.formula.factors import Factors
 from yanagi.data.frames import Table
-from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.preparation import prepare, validation_rows
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary
 from yanagi.data.training import Prepared, Training, read_weights
-from yanagi.data.values import Values, level_text, missing_value_for
-from yanagi.metrics import find_metric
 from yanagi.models import estimator, family
 from yanagi.models.conformal import ROWS_FOR_ERRORS, Calibration, HeldOut, Residuals
 from yanagi.models.estimator import BaseEstimator, ClassifierMixin, RegressorMixin, available_if
 from yanagi.models.help_text import MODELS
 from yanagi.models.internals import fit_prepared, has_classes, has_values
 from yanagi.parallel.remote import cluster, is_partitioned
-
-
-def gaps_in(predictions: Floats) -> NDArray[np.bool_]:
-    """The rows that have no prediction."""
-    return np.isnan(predictions if predictions.ndim == 1 else predictions[:, 0])
+from yanagi.tasks.base import Task, unpredicted
+from yanagi.tasks.classification.task import Classification
+from yanagi.tasks.registry import Undecided, outcome_from_json
+from yanagi.tasks.regression.task import Regression
 
 
 def predictions_of(model: "Model", data: Any) -> Floats:
@@ -54,7 +50,7 @@ def predictions_of(model: "Model", data: Any) -> Floats:
     model.check_fitted()
     if isinstance(data, Table) and not model.has_plain_predict:  # a subclass expects the user's own table
         data = data.data
-    return model.predict(data) if model.outcome_.classes is None else model.predict_proba(data)
+    return model.predict_proba(data) if has_classes(model) else model.predict(data)
 
 
 class NotFittedError(YanagiError, estimator.NotFittedError):
@@ -87,8 +83,8 @@ class Model(BaseEstimator):
     Family: ClassVar[type[family.Family[Any]]] = family.Family
     """What this kind of model says about itself, such as its name in a report and its search space."""
 
-    _classifies: bool | None = None
-    """None leaves it to the outcome."""
+    _task: type[Task] = Undecided
+    """The task that it is written for."""
 
     schema_: Schema
     outcome_: Outcome
@@ -143,7 +139,7 @@ class Model(BaseEstimator):
 
     def _hold_out(self, training: Training, predictions: Floats, positions: Indices | None = None) -> None:
         """For `_fit` to hand over predictions of training rows that were made without them, and NaN for the rest."""
-        if not training.n_classes:
+        if self.outcome_.task.has_intervals:
             self._held_out_ = HeldOut(
                 training.features, training.n_levels, training.outcome, predictions, training.weights, positions
             )
@@ -208,7 +204,7 @@ class Model(BaseEstimator):
     def _prepare(self, dataset: Dataset) -> Prepared:
         """The first half of `fit`, which models with the same formula and task can share."""
         formula, positive, n_jobs = (getattr(self, name, None) for name in ("formula", "positive", "n_jobs"))
-        return prepare(dataset, formula, classify=self._classifies, positive=positive, n_jobs=n_jobs)
+        return prepare(dataset, formula, task=self._task, positive=positive, n_jobs=n_jobs)
 
     def _fitting(self) -> AbstractContextManager[object]:
         """What holds while the model learns, such as a limit on threads."""
@@ -231,8 +227,14 @@ class Model(BaseEstimator):
         self.n_features_in_ = self.schema_.array_width or len(self.schema_)
         if self.schema_.array_width is None:
             self.feature_names_in_ = np.array(self.schema_.names, object)
-        if outcome.classes is not None:
+        if outcome.task.estimator_type == "classifier":
             self.classes_ = outcome.labels
+
+    def __sklearn_clone__(self) -> Self:
+        copy: Self = super().__sklearn_clone__()
+        if "_task" in vars(self):  # it was assigned, and is no setting
+            copy._task = self._task
+        return copy
 
     def __sklearn_is_fitted__(self) -> bool:
         return "schema_" in vars(self)
@@ -276,16 +278,13 @@ class Model(BaseEstimator):
             The predictions, in the rows' order. A Dask DataFrame gives a lazy Dask Series.
         """
         self.check_fitted()
-        self.outcome_.check_scale(scale)
+        self.outcome_.task.check_scale(scale)
         if is_partitioned(X):
             return cluster().predict(self, X, scale)
-        if self.outcome_.classes is not None:
-            return self._predict_classes(self.encode(X))
-        predictions = self.predict_encoded(self.encode(X))
-        return predictions if scale is None else self.outcome_.rescale(predictions, scale)
+        return self._answers(self.encode(X), scale)
 
-    def _predict_classes(self, columns: Columns) -> NDArray[Any]:
-        return self.most_likely(self.predict_encoded(columns))
+    def _answers(self, columns: Columns, scale: str | None) -> NDArray[Any]:
+        return self.outcome_.task.answers(self.predict_encoded(columns), scale)
 
     @property
     def has_plain_predict(self) -> bool:
@@ -295,7 +294,7 @@ class Model(BaseEstimator):
     @property
     def has_own_rule(self) -> bool:
         """Whether `predict` may name another class than the likeliest, as a model with a tuned threshold does."""
-        return self.outcome_.classes is not None and not self.has_plain_predict
+        return self._has_classes() and not self.has_plain_predict
 
     def decisions(self, data: Any, predictions: Floats) -> Floats:
         """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
@@ -304,7 +303,7 @@ class Model(BaseEstimator):
         with collected():  # the predictions have given these warnings
             labels = np.asarray(self.predict(data.data if isinstance(data, Table) else data))
         codes = self.outcome_.codes_of(labels)
-        missing = gaps_in(predictions)
+        missing = unpredicted(predictions)
         strange = (codes < 0) & ~missing
         if strange.any():
             raise YanagiError(
@@ -405,29 +404,16 @@ class Model(BaseEstimator):
             self._keep_errors(held_out.residuals)
         return self
 
+    @property
+    def _current_task(self) -> type[Task]:
+        return self.outcome_.task_type if self.__sklearn_is_fitted__() else self._task
+
     def _has_values(self) -> bool:
-        return "classes_" not in vars(self) if self.__sklearn_is_fitted__() else self._classifies is not True
+        return self._current_task.estimator_type != "classifier"
 
     def _has_classes(self) -> bool:
-        return "classes_" in vars(self) if self.__sklearn_is_fitted__() else self._classifies is not False
+        return self._current_task.estimator_type != "regressor"
 
-    def most_likely(self, probabilities: Floats) -> NDArray[Any]:
-        """The class of each row of probabilities, or a gap where they are missing."""
-        labels = self.classes_[probabilities.argmax(axis=1)]
-        gaps = gaps_in(probabilities)
-        if not gaps.any():
-            return labels
-        return np.where(gaps, missing_value_for(self.classes_), labels)
-
-    def class_columns(self, name: str, probabilities: Floats, decisions: Floats | None = None) -> dict[str, Any]:
-        """Columns to add to a table: the predicted class under this name, and each class's `prob_<class>`."""
-        codes = (probabilities if decisions is None else decisions).argmax(axis=1)
-        classes = self.outcome_.classes or ()
-        predicted = Values("category", np.where(gaps_in(probabilities), -1, codes), classes)
-        names = unique_names(f"prob_{level_text(label)}" for label in classes)
-        return {name: predicted, **dict(zip(names, probabilities.T, strict=True))}
-
-    @documented(MODELS)
     def score(self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None) -> float:
         """Score the model, on the rows that have both an outcome and a prediction. `yanagi.evaluate` has more metrics.
 
@@ -447,15 +433,13 @@ class Model(BaseEstimator):
         predictions = self.decisions(table, predictions_of(self, table))
         truth = self.truth(table, y)
         weights = read_weights(table, sample_weight)
-        scored = ~np.isnan(truth) & ~gaps_in(predictions)
+        scored = ~np.isnan(truth) & ~unpredicted(predictions)
         if not scored.any():
             raise YanagiError("No row has both an outcome and a prediction, so there is nothing to score.")
         truth = truth[scored]
         predictions = predictions[scored]
         weights = None if weights is None else weights[scored]
-        if predictions.ndim == 1:
-            return find_metric("r_squared")(truth, predictions, weights)
-        return float(np.average(predictions.argmax(axis=1) == truth, weights=weights))
+        return self.outcome_.task.score(truth, predictions, weights)
 
     def tidy(self) -> pl.DataFrame:
         """List the model's parts, which here are its features.
@@ -487,7 +471,7 @@ class Model(BaseEstimator):
         """
         self.check_fitted()
         facts = {"outcome": self.outcome_.label, "nobs": self.n_rows_, "n_predictors": len(self.schema_)}
-        if self.outcome_.classes is not None and len(self.outcome_.classes) == 2:
+        if self.outcome_.task.positive is not None:
             facts["positive"] = self.outcome_.positive_class
         return pl.DataFrame([facts])
 
@@ -512,11 +496,10 @@ class Model(BaseEstimator):
     def _augmented(self, table: Table, y: Any) -> dict[str, Any]:
         """The columns that `augment` adds."""
         predictions = predictions_of(self, table)
-        if self.outcome_.classes is not None:
-            return self.class_columns("fitted", predictions, self.decisions(table, predictions))
-        if y is None and not table.has(self.outcome_.expression.columns):
-            return {"fitted": predictions}
-        return {"fitted": predictions, "residual": self.truth(table, y) - predictions}
+        columns = self.outcome_.task.columns("fitted", predictions, self.decisions(table, predictions))
+        if self._has_values() and (y is not None or table.has(self.outcome_.expression.columns)):
+            columns["residual"] = self.truth(table, y) - predictions
+        return columns
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `yanagi.load` opens. The file holds data only.
@@ -555,11 +538,9 @@ class Model(BaseEstimator):
         """The reverse of `to_state`."""
         model = cls(**state["settings"])
         if len(state) > 1:
-            outcome = Outcome.from_json(state["outcome"])
+            outcome = outcome_from_json(state["outcome"])
             n_rows = storage.checked_number(state["n_rows"], 0, 2**62, True)
-            storage.require(
-                model._classifies in (None, outcome.classes is not None), "the outcome is of the wrong kind"
-            )
+            storage.require(model._task.accepts(outcome.task_type), "the outcome is of the wrong kind")
             factors = Factors.from_json(state["factors"])
             if state["summary"] is not None:
                 factors = replace(factors, summary=Summary.from_json(factors.inputs, state["summary"]))
@@ -585,12 +566,12 @@ class Model(BaseEstimator):
 class Regressor(RegressorMixin, Model):
     """A model of a number."""
 
-    _classifies = False
+    _task: type[Task] = Regression
     score = Model.score
 
 
 class Classifier(ClassifierMixin, Model):
     """A model of classes. `classes_` are sorted, and the last is the positive one unless `positive` names another."""
 
-    _classifies = True
+    _task: type[Task] = Classification
     score = Model.score

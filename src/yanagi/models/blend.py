@@ -21,8 +21,10 @@ from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import clone
 from yanagi.models.family import Family, Space, family_of
 from yanagi.models.help_text import MODELS
-from yanagi.models.internals import adopt, fit_prepared, predict_features, residuals, restore, takes_validation
+from yanagi.models.internals import adopt, fit_prepared, predict_features, residuals, restore, takes_validation, task_of
 from yanagi.storage import checked_number, require
+from yanagi.tasks.base import Task
+from yanagi.tasks.registry import Undecided
 
 _ENOUGH_ERRORS = 1_000
 
@@ -131,13 +133,13 @@ class Blend(Model):
         self.positive = positive
 
     @property
-    def _classifies(self) -> bool | None:  # type: ignore[override]
+    def _task(self) -> type[Task]:  # type: ignore[override]
         members = self.models.values() if isinstance(self.models, dict) else ()
-        return next((model._classifies for model in members if isinstance(model, Model)), None)
+        return next((task_of(model) for model in members if isinstance(model, Model)), Undecided)
 
     def _fit(self, training: Training) -> None:
         models = self._checked_models()
-        if self.positive is not None and self.outcome_.classes is None:
+        if self.positive is not None and self._has_values():
             raise YanagiError("positive names a class, but this is a blend of regressors. Leave it out.")
         weights = dict.fromkeys(models, 1.0) if self.weights is None else self.weights
         if not isinstance(weights, dict) or set(weights) != set(models):
@@ -203,7 +205,7 @@ class Blend(Model):
         if not (isinstance(models, dict) and models and all(isinstance(model, Model) for model in models.values())):
             raise YanagiError("models must be a dict of yanagi's models, such as {'forest': ForestRegressor()}.")
         for name, model in models.items():
-            if model._classifies is None or model._classifies != self._classifies:
+            if task_of(model) is Undecided or task_of(model).estimator_type != self._task.estimator_type:
                 raise YanagiError(f"A blend takes only regressors or only classifiers, and {name!r} does not fit in.")
             if getattr(model, "formula", None) not in (None, self.formula):
                 raise YanagiError(f"The members of a blend share its formula. Give it to the blend, not to {name!r}.")
@@ -213,7 +215,7 @@ class Blend(Model):
                 raise YanagiError(
                     f"The members of a blend share its positive class. Give it to the blend, not to {name!r}."
                 )
-            if model._classifies and not model.has_plain_predict:
+            if self._has_classes() and not model.has_plain_predict:
                 raise YanagiError(f"A blend averages probabilities, so it cannot follow the predict of {name!r}.")
         return models
 
@@ -245,5 +247,5 @@ class Blend(Model):
             require(same, "a member does not belong to the blend")
 
     def __sklearn_tags__(self) -> Any:
-        kinds = {True: Classifier, False: Regressor, None: Model}
-        return kinds[self._classifies]().__sklearn_tags__()
+        kinds = {"classifier": Classifier, "regressor": Regressor, None: Model}
+        return kinds[self._task.estimator_type]().__sklearn_tags__()

@@ -14,6 +14,7 @@ from yanagi.data.outcome import Outcome
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Prepared, Training
 from yanagi.models.conformal import ROWS_FOR_ERRORS, Residuals
+from yanagi.tasks.base import Task
 
 if TYPE_CHECKING:
     from yanagi.models.base import Model
@@ -122,6 +123,17 @@ def predict_features(model: "Model", features: Columns) -> Floats:
 def augmented(model: "Model", table: Table, y: Any, *options: Any) -> dict[str, Any]:
     """The columns that `augment` adds."""
     return model._augmented(table, y, *options)
+
+
+def task_of(model: "Model") -> type[Task]:
+    """The task as which the model will read its outcome."""
+    return model._task
+
+
+def assign_task(model: "Model", task: type[Task]) -> None:
+    """Have the model and its clones read their outcome as a task that is built on its own, as counts are on numbers."""
+    if task is not model._task and model._task.accepts(task):
+        model._task = task
 
 
 def has_values(model: "Model") -> bool:

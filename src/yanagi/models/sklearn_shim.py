@@ -26,6 +26,9 @@ class BaseEstimator:
             setattr(self, name, own.set_params(**{inner: settings[path]}) if inner else settings[path])
         return self
 
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**clone(self.get_params(deep=False)))
+
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters
         changed = (
@@ -52,8 +55,6 @@ def clone(value: Any, *, safe: bool = True) -> Any:
     """A copy in which no model is fitted."""
     if hasattr(value, "__sklearn_clone__"):
         return value.__sklearn_clone__()
-    if isinstance(value, BaseEstimator):
-        return type(value)(**clone(value.get_params(deep=False)))
     if type(value) is dict:
         return {key: clone(item) for key, item in value.items()}
     return type(value)(map(clone, value)) if type(value) in (list, tuple) else copy.deepcopy(value)

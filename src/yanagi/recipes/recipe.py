@@ -19,13 +19,16 @@ from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.frames import Table, take_rows, to_series
 from yanagi.data.names import unique_names
-from yanagi.data.outcome import Outcome, numeric_outcome, read_outcome
+from yanagi.data.outcome import Outcome, read_outcome
 from yanagi.data.preparation import learn_target, prepare
 from yanagi.data.training import Prepared, Target
 from yanagi.recipes.baking import Baked, Baker, logged, steps_on_outcome
 from yanagi.recipes.help_text import RECIPES
 from yanagi.recipes.selectors import Choice, Selector, dates, everything, nominal, numeric, ordered
 from yanagi.recipes.steps import STEPS, Step
+from yanagi.tasks.base import Task
+from yanagi.tasks.registry import Undecided
+from yanagi.tasks.regression.task import Regression
 
 _STEPS_ON_LEVELS = ("dummy", "lump", "ordinal_score", "target_encode")
 
@@ -374,22 +377,22 @@ class Recipe:
             steps.append(replace(step, **changes) if changes else step)
         return Recipe(settings.get("formula", self.formula), tuple(steps))
 
-    def target(self, dataset: Dataset, classify: bool | None, positive: Any) -> Target:
+    def target(self, dataset: Dataset, task: type[Task], positive: Any) -> Target:
         """The outcome as the formula and the steps make it."""
-        target = learn_target(dataset, self.formula, classify=classify, positive=positive)
+        target = learn_target(dataset, self.formula, task=task, positive=positive)
         steps = steps_on_outcome(self.steps, outcome_name(target.outcome, target.predictors))
         if not steps:
             return target
-        if classify:
+        if task.estimator_type == "classifier":
             raise YanagiError(f"{steps[0].name} cannot take the outcome {target.outcome.label!r}, which holds classes.")
-        outcome = Outcome(logged(target.outcome.expression, steps))
-        values = numeric_outcome(read_outcome(outcome.expression, dataset.table, dataset.y), outcome.label, target.rows)
+        expression = logged(target.outcome.expression, steps)
+        outcome, values = Regression.learn(expression, read_outcome(expression, dataset.table, dataset.y), target.rows)
         return replace(target, outcome=outcome, values=values)
 
     def learn(
         self,
         dataset: Dataset,
-        classify: bool | None,
+        task: type[Task],
         positive: Any,
         labels: Collection[str] = (),
     ) -> tuple[Prepared, Baker, Baked]:
@@ -398,12 +401,12 @@ class Recipe:
         `labels` are the columns that the model's own formula will take as levels.
         """
         supervised = (
-            classify is not None or dataset.y is not None or bool((self.formula or "~").partition("~")[0].strip())
+            task is not Undecided or dataset.y is not None or bool((self.formula or "~").partition("~")[0].strip())
         )
         if not supervised:
             dataset = replace(dataset, y=np.zeros(dataset.n_rows))
         labels = {*labels, *self._taken_as_levels(dataset.table.names)}
-        prepared = prepare(dataset, self.formula, classify=classify, positive=positive, labels=labels)
+        prepared = prepare(dataset, self.formula, task=task, positive=positive, labels=labels)
         formula = prepared.factors.formula
         schema = prepared.factors.features
         if not formula.intercept or not formula.terms or any(len(term) > 1 for term in formula.terms):
@@ -414,7 +417,7 @@ class Recipe:
         name = outcome_name(prepared.outcome, prepared.factors.inputs.names) if supervised else None
         if steps_on_outcome(self.steps, name):
             with collected():  # `prepare` has given these warnings
-                target = self.target(dataset, classify, positive)
+                target = self.target(dataset, task, positive)
             training = replace(prepared.training, outcome=target.values, n_classes=0)
             prepared = Prepared(prepared.factors, target.outcome, training)
         outcome = prepared.outcome if supervised else None
@@ -452,7 +455,7 @@ class Recipe:
         """
         table = Table.of(data)
         prepared, baker, baked = self.learn(
-            Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups), None, None
+            Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups), Undecided, None
         )
         in_table = isinstance(y, str) or prepared.factors.formula.outcome
         rows = prepared.training.rows
@@ -547,7 +550,7 @@ class PreparedRecipe:
         if outcome is None or not table.has(outcome.expression.columns):
             return like(table, baked.data)
         (name,) = unique_names([(self.factors.formula.outcome or Expression.column(outcome.name)).label], baked.names)
-        if outcome.classes is None and (outcome.transformed or self.baker.outcome_scaling):
+        if outcome.task.has_scale and (outcome.transformed or self.baker.outcome_scaling):
             column = pl.Series(name, self.baker.scaled(outcome.truth(table)), nan_to_null=True)
         else:
             column = to_series(read_outcome(outcome.expression, table, None), name)

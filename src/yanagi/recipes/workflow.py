@@ -17,7 +17,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.types import Estimator, Floats, TableLike
 from yanagi.data.dataset import Dataset
-from yanagi.data.formula.expression import Expression, disguise, parse_expression
+from yanagi.data.formula.expression import disguise, parse_expression
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.data.frames import Table
@@ -29,11 +29,12 @@ from yanagi.models.estimator import available_if
 from yanagi.models.family import Family, Space, family_of
 from yanagi.models.foreign.adapter import adapted
 from yanagi.models.help_text import MODELS
-from yanagi.models.internals import fit_prepared, has_values, prepare, residuals
+from yanagi.models.internals import fit_prepared, has_values, prepare, residuals, task_of
 from yanagi.models.table_profile import TableProfile
 from yanagi.recipes.baking import Baked, Baker
 from yanagi.recipes.recipe import PreparedRecipe, Recipe
 from yanagi.recipes.steps.base import Sources
+from yanagi.tasks.base import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +134,9 @@ class Workflow(Model):
         self.model = model
 
     def _has_classes(self) -> bool:
-        return super()._has_classes() if self.__sklearn_is_fitted__() else classifies(self) is not False
+        return (
+            super()._has_classes() if self.__sklearn_is_fitted__() else inner_task(self).estimator_type != "regressor"
+        )
 
     @property
     def positive(self) -> Any:
@@ -199,7 +202,7 @@ class Workflow(Model):
         self.check_parts()
         outer, baker, baked = self.recipe.learn(
             dataset,
-            classifies(self),
+            inner_task(self),
             self.positive,
             _labels_of(self.model),
         )
@@ -209,7 +212,7 @@ class Workflow(Model):
         formula = getattr(model, "formula", None)
         if isinstance(formula, str):
             model.set_params(formula=_right_side(formula, outcome))
-        values = outcome.labels[training.outcome] if training.n_classes else baker.scaled(training.outcome)
+        values = baker.scaled(outcome.task.decode(training.outcome))
         for_model = Dataset(
             table=Table.of(baked),
             y=values,
@@ -220,7 +223,7 @@ class Workflow(Model):
         )
         inner = prepare(model, for_model)
         label = f"normalize({outcome.label})" if baker.outcome_scaling else outcome.label
-        inner = replace(inner, outcome=replace(outcome, expression=Expression.column(label)))
+        inner = replace(inner, outcome=outcome.renamed(label))
         return replace(outer, training=_BakedTraining(**vars(training), baker=baker, inner=inner))
 
     def _fit(self, training: Training) -> None:
@@ -235,8 +238,11 @@ class Workflow(Model):
         baker = self.recipe_.baker
         return baker.unscaled(self.model_.predict_encoded(baker.bake(features).encoded(self.model_.schema_)))
 
-    def _predict_classes(self, columns: Columns) -> NDArray[Any]:
-        return self.model_.predict(self.inner_encoded(columns))
+    def _answers(self, columns: Columns, scale: str | None) -> NDArray[Any]:
+        """A classifier may have a rule of its own."""
+        if self._has_classes():
+            return self.model_.predict(self.inner_encoded(columns))
+        return super()._answers(columns, scale)
 
     @property
     def has_own_rule(self) -> bool:
@@ -342,7 +348,10 @@ class Workflow(Model):
         storage.require(
             isinstance(self.recipe, Recipe) and isinstance(model, Model), "a part of the workflow is missing"
         )
-        storage.require(model.outcome_.classes == self.outcome_.classes, "its parts differ in their classes")
+        storage.require(
+            (model.outcome_.task_type, model.outcome_.classes) == (self.outcome_.task_type, self.outcome_.classes),
+            "its parts differ in their classes",
+        )
         self.model = adapted(model)
         scaling = scaling and (float(scaling[0]), float(scaling[1]))
         self._join(Baker(self.factors_.features, self.recipe.steps, state["learned"], scaling), model)
@@ -364,9 +373,9 @@ class Workflow(Model):
         return tags
 
 
-def classifies(model: Model) -> bool | None:
-    """Whether an unfitted model is a classifier, or None if the outcome decides."""
-    return classifies(adapted(model.model)) if isinstance(model, Workflow) else model._classifies
+def inner_task(model: Model) -> type[Task]:
+    """The task of an unfitted model or, of a workflow, that of its model."""
+    return inner_task(adapted(model.model)) if isinstance(model, Workflow) else task_of(model)
 
 
 def _labels_of(model: Any) -> set[str]:

@@ -22,11 +22,12 @@ from yanagi.explain.permutation import Importance, permutation_importance
 from yanagi.explain.probes.probe import quietly
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.shap import ShapValues, shap_values
-from yanagi.models.base import Model, gaps_in
+from yanagi.models.base import Model
 from yanagi.models.gp.gaussian_process import GaussianProcess
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.privacy import hidden_codes, masked_schema
 from yanagi.selection.evaluation import evaluate
+from yanagi.tasks.base import unpredicted
 
 _MOST_EFFECTS = 6
 _MOST_SAMPLED_CELLS = 20_000_000
@@ -79,7 +80,7 @@ class Evidence:
         self.budget = _FOR_SLOW_MODELS if _predicts_slowly(self.model) else _USUAL
         predictions = self.model.predict_encoded(self.model.encode(findings.rows))
         truth = np.zeros(len(predictions)) if findings.metrics is None else self.model.truth(findings.rows)
-        kept = np.flatnonzero(self.outcome.task.is_known(truth) & ~gaps_in(predictions))
+        kept = np.flatnonzero(self.outcome.task.is_known(truth) & ~unpredicted(predictions))
         self.rows = findings.rows[kept]
         self.positions = findings.positions[kept]
         self.truth = truth[kept]

@@ -16,7 +16,6 @@ from yanagi.core.types import ClientLike, ColumnLike, FoldsLike, Label, ModelsLi
 from yanagi.core.wording import listing
 from yanagi.data.dataset import Dataset
 from yanagi.data.names import unique_names
-from yanagi.models.baseline import constant
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.selection.evaluation import MetricsLike, stated_scale
 from yanagi.selection.help_text import RESAMPLING
@@ -199,7 +198,7 @@ def _constant_fit(scoring: Scoring, fold: Fold) -> FoldFit:
     """The mean outcome, or each class's share, of the analysis rows."""
     truth = scoring.truth[fold.analysis]
     weights = None if scoring.weights is None else scoring.weights[fold.analysis]
-    prediction = constant(truth, weights, len(scoring.outcome.labels))
+    prediction = scoring.outcome.task.baseline(truth, weights)
     return FoldFit(np.full((len(fold.assessment), *prediction.shape), prediction))
 
 

@@ -18,10 +18,10 @@ from yanagi.data.training import read_weights
 from yanagi.data.values import level_text
 from yanagi.metrics import Metric
 from yanagi.metrics.lookup import MetricLike
-from yanagi.models.base import gaps_in, predictions_of
+from yanagi.models.base import predictions_of
 from yanagi.models.foreign.adapter import as_model
 from yanagi.selection.help_text import RESAMPLING
-from yanagi.tasks.base import Scored
+from yanagi.tasks.base import Scored, unpredicted
 
 MetricsLike = MetricLike | Sequence[MetricLike] | Mapping[str, MetricLike]
 
@@ -126,7 +126,7 @@ def _score_table(found: list[Metric], estimates: Floats, outcome: Outcome) -> pl
 def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, outcome: Outcome) -> Indices:
     counts = np.ones(len(truth), np.bool_) if weights is None else weights > 0
     no_truth = counts & np.isnan(truth)
-    no_prediction = counts & ~no_truth & gaps_in(predictions)
+    no_prediction = counts & ~no_truth & unpredicted(predictions)
     rows = np.flatnonzero(counts & ~no_truth & ~no_prediction)
     if not len(rows):
         raise YanagiError("No row has both an outcome and a prediction, so there is nothing to score.")

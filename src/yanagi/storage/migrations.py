@@ -25,6 +25,7 @@ def _format_1_to_2(kind: str, state: State) -> None:
     if "fitted" in state:
         _add_time_zones(state["factors"])
         state["summary"] = None
+        state["outcome"]["task"] = "regression" if state["outcome"]["classes"] is None else "classification"
         _add_origins(state["factors"])
     if "fitted" in state and kind == "Workflow":
         _add_time_zones_to_fills(state["settings"]["recipe"], state["fitted"]["learned"])

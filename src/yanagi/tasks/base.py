@@ -98,9 +98,13 @@ class Task:
         raise NotImplementedError
 
     @classmethod
-    def telling_rows(cls, label: str, values: Values, rows: Indices | None) -> Indices:
-        """Check one partition's outcome. Returns the few among `rows` that `learn` must see to know the whole."""
-        raise NotImplementedError
+    def check_part(cls, label: str, values: Values, rows: Indices | None) -> None:
+        """Refuse what `learn` would in these rows of one partition."""
+
+    @classmethod
+    def telling_rows(cls, values: Values) -> Indices:
+        """The few rows of a partition that `learn` must see in order to know the whole table's outcome."""
+        return np.arange(0)
 
     def encode(self, values: Values) -> Floats:
         """The truth of new rows. A missing value is NaN."""

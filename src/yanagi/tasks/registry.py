@@ -30,6 +30,11 @@ class Undecided(Task):
         return True
 
     @classmethod
+    def check_part(cls, label: str, values: Values, rows: Indices | None) -> None:
+        """One partition cannot tell the task, so a table in partitions is taken for regression."""
+        Regression.check_part(label, values, rows)
+
+    @classmethod
     def learn(
         cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Any = None
     ) -> tuple[Outcome, NDArray[Any]]:

@@ -11,10 +11,11 @@ from tests.contract import messages
 from yanagi.data.dataset import Dataset
 from yanagi.data.design.design import Design
 from yanagi.data.preparation import prepare
+from yanagi.tasks.registry import Undecided
 
 
 def design_of(formula, data, **options):
-    prepared = prepare(Dataset.of(data), formula)
+    prepared = prepare(Dataset.of(data), formula, task=Undecided)
     design = Design.learn(prepared.factors, prepared.training, **(options or {"imputes": False, "contrasts": True}))
     return design, lambda rows: design.to_array(design.factors.evaluate(design.factors.inputs.encode(rows)))
 

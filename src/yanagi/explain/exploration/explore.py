@@ -9,7 +9,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, TableLike
@@ -25,6 +24,7 @@ from yanagi.data.zones import clock_series
 from yanagi.explain.exploration.association import association, ranks, slices
 from yanagi.explain.result import Explanation
 from yanagi.parallel.threads import Threads
+from yanagi.tasks.registry import task_named
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -164,7 +164,7 @@ def explore(data: TableLike, target: str, *, task: str | None = None) -> Explora
     ['carat', 'depth']
     """
     table = Table.of(data)
-    found = learn_target(Dataset(table=table), formula=formula_for(target, table.names), classify=classifies(task))
+    found = learn_target(Dataset(table=table), formula=formula_for(target, table.names), task=task_named(task))
     return Exploration(found.outcome, found.values, *Schema.learn_and_encode(table, found.predictors, found.rows))
 
 
@@ -175,12 +175,6 @@ def formula_for(target: str, names: list[str]) -> str:
     if not {"~", "("} & set(target) or Matcher(names).match([target])[0] != [UNMATCHED]:
         return f"{quoted(*match_names([target], names))} ~ ."
     return target if "~" in target else f"{target} ~ ."
-
-
-def classifies(task: str | None) -> bool | None:
-    """Whether a task is classification, or None where the outcome is to decide."""
-    check_choice("task", task, (None, "regression", "classification"))
-    return None if task is None else task == "classification"
 
 
 def _as_enum(names: list[str], codes: NDArray[Any]) -> pl.Series:

@@ -16,7 +16,7 @@ from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import Formula
 from yanagi.data.frames import Table, take_rows, vector_values
-from yanagi.data.outcome import Outcome, learn_classes
+from yanagi.data.outcome import Outcome
 from yanagi.data.schema import Schema
 from yanagi.data.training import Prepared, Training
 from yanagi.data.values import DATED, LEVELLED
@@ -26,6 +26,10 @@ from yanagi.models.family import Family, Space, family_of
 from yanagi.models.foreign.calls import last_step, limited_threads, weight_argument, within_budget
 from yanagi.models.foreign.tables import copied, rebuilt, selected
 from yanagi.models.internals import adopt, has_classes
+from yanagi.tasks.base import Task
+from yanagi.tasks.classification.task import Classification
+from yanagi.tasks.registry import Undecided
+from yanagi.tasks.regression.task import Regression
 
 _ROWS_TO_PROBE = 1_000
 
@@ -79,12 +83,14 @@ class ForeignModel(Model):
         self.positive = positive
 
     @property
-    def _classifies(self) -> bool | None:  # type: ignore[override]
+    def _task(self) -> type[Task]:  # type: ignore[override]
         try:
             kind = self.estimator.__sklearn_tags__().estimator_type
         except AttributeError:
             kind = getattr(self.estimator, "_estimator_type", None)
-        return {"classifier": True, "regressor": False}.get(kind, hasattr(self.estimator, "predict_proba") or None)
+        if kind == "regressor":
+            return Regression
+        return Classification if kind == "classifier" or hasattr(self.estimator, "predict_proba") else Undecided
 
     @property
     def has_probabilities(self) -> bool:
@@ -123,8 +129,8 @@ class ForeignModel(Model):
         assert isinstance(training, _TableTraining)
         estimator = within_budget(clone(self.estimator))
         # XGBoost takes only the classes 0, 1, ..., while others have settings that name the user's labels.
-        self.coded_ = not training.n_classes or type(last_step(estimator)).__module__.startswith("xgboost")
-        y = training.outcome.copy() if self.coded_ else self.outcome_.labels[training.outcome]
+        self.coded_ = self._has_values() or type(last_step(estimator)).__module__.startswith("xgboost")
+        y = training.outcome.copy() if self.coded_ else self.outcome_.task.decode(training.outcome)
         with limited_threads(estimator):
             estimator.fit(copied(training.table), y, **weight_argument(estimator, training))
         self.estimator_ = estimator
@@ -152,11 +158,9 @@ class ForeignModel(Model):
 
     def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:
         table = self._table_for(X)
-        self.outcome_.check_scale(scale)
-        if self.outcome_.classes is None:
-            return self.outcome_.rescale(self._ask(table), scale)
+        self.outcome_.task.check_scale(scale)
         if not self.has_own_rule:
-            return self.most_likely(self._ask(table))
+            return self.outcome_.task.answers(self._ask(table), scale)
         with limited_threads(self.estimator_):
             labels = _one_a_row(self.estimator_.predict(copied(table)), len(table))
         codes = self._codes(labels).astype(np.intp)
@@ -268,17 +272,17 @@ def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Any) -> 
     name = y if isinstance(y, str) else getattr(y, "name", None)
     expression = Expression.column(name if isinstance(name, str) and name else "y")
     if getattr(model, "classes_", None) is not None and len(model.classes_):
-        return learn_classes(expression, vector_values(model.classes_, "classes_"), positive)[0]
+        return Classification.learn(expression, vector_values(model.classes_, "classes_"), None, positive)[0]
     if hasattr(model, "predict"):
-        return Outcome(expression)
+        return Outcome(expression=expression, task_type=Regression)
     probe = take_rows(given, np.arange(min(table.n_rows, _ROWS_TO_PROBE)))
     answer = _one_a_row(model(probe), len(probe))
     truth = None if y is None else table.beside(y, "y")
     if answer.ndim == 1 and answer.dtype.kind in "fiu" and (truth is None or truth.kind not in LEVELLED):
-        return Outcome(expression)
+        return Outcome(expression=expression, task_type=Regression)
     if truth is None:
         truth = vector_values(np.arange(answer.shape[1]) if answer.ndim == 2 else model(copied(given)), "y")
-    outcome = learn_classes(expression, truth.take(np.flatnonzero(~truth.gaps)), positive)[0]
+    outcome = Classification.learn(expression, truth, np.flatnonzero(~truth.gaps), positive)[0]
     width = answer.shape[1] if answer.ndim == 2 else 2 if answer.dtype.kind == "f" else len(outcome.labels)
     if width != len(outcome.labels):
         raise YanagiError(f"The function gives probabilities for {width} classes, but y has {len(outcome.labels)}.")

@@ -18,13 +18,14 @@ from yanagi.data.dataset import Dataset
 from yanagi.data.frames import take_rows
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Prepared
-from yanagi.models.base import Model, gaps_in, predictions_of
+from yanagi.models.base import Model, predictions_of
 from yanagi.models.estimator import clone
 from yanagi.models.foreign.adapter import ForeignModel
 from yanagi.models.internals import fit_prepared, prepare
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import thread_count
 from yanagi.selection.resampling.nesting import as_each, covering
+from yanagi.tasks.base import unpredicted
 
 job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
 """Moves the progress bar. A cluster passes the steps on as each task ends."""
@@ -153,7 +154,7 @@ def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
         predictions = model.predict_encoded(ready.encoded)
     else:
         predictions = predictions_of(model, ready.assessment)
-    if gaps_in(predictions).all():
+    if unpredicted(predictions).all():
         raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
     fit = FoldFit(_aligned(predictions, model.outcome_, whole))
     if not model.has_own_rule:

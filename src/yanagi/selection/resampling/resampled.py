@@ -17,9 +17,10 @@ from yanagi.core.types import Floats
 from yanagi.core.wording import listing
 from yanagi.data.outcome import Outcome
 from yanagi.metrics import Metric
-from yanagi.models.base import Model, gaps_in
+from yanagi.models.base import Model
 from yanagi.selection.evaluation import stated_scale
 from yanagi.selection.resampling.fold_jobs import FoldFit
+from yanagi.tasks.base import unpredicted
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -170,7 +171,7 @@ class Resampled:
 
     @property
     def has_gaps(self) -> bool:
-        return any(gaps_in(predictions).any() for predictions in self._predicted.values())
+        return any(unpredicted(predictions).any() for predictions in self._predicted.values())
 
     def scores_of(self, metric: Metric) -> Floats:
         """A score for each fold, NaN where it is undefined or the fold was not fitted."""
@@ -223,7 +224,7 @@ class Resampled:
         sums = np.zeros((n_rows, math.prod(shape)))
         counts = np.zeros((n_rows, 1))
         for fold, predictions in self._predicted.items():
-            made = ~gaps_in(predictions)
+            made = ~unpredicted(predictions)
             rows = self.folds[fold].assessment[made]
             sums[rows] += predictions.reshape(len(made), -1)[made]
             counts[rows] += 1

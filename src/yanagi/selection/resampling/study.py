@@ -15,17 +15,18 @@ from yanagi.core.progress import showing, steps
 from yanagi.data.dataset import Dataset
 from yanagi.data.preparation import learn_target
 from yanagi.data.training import Target, read_groups, read_time, read_weights
-from yanagi.models.base import Model, gaps_in
+from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import adapted, with_positive
 from yanagi.models.internals import way_of_preparing
 from yanagi.parallel.remote import executor_for
 from yanagi.parallel.threads import thread_count
-from yanagi.recipes.workflow import Workflow, classifies
+from yanagi.recipes.workflow import Workflow, inner_task
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import make_folds
 from yanagi.selection.resampling.fold_jobs import FoldFit, FoldJob, FoldStore, fit_fold, jobs_reporting_to
 from yanagi.selection.resampling.resampled import Resampled, Scoring
 from yanagi.selection.splits import Folds
+from yanagi.tasks.base import unpredicted
 
 _CELLS_KEPT_READY = 2**25
 
@@ -49,7 +50,7 @@ def _outcome_settings(model: Model) -> tuple[Any, ...]:
     if isinstance(model, Workflow):
         model.check_parts()
     source = model.recipe if isinstance(model, Workflow) else getattr(model, "formula", None)
-    return source, classifies(model), getattr(model, "positive", None)
+    return source, inner_task(model), getattr(model, "positive", None)
 
 
 def _preparation(model: Model) -> tuple[Any, ...]:
@@ -149,19 +150,15 @@ class Study:
             candidate.preparation = self._preparations.index(preparation)
 
     def _target_of(self, model: Model) -> Target:
-        settings = source, classify, positive = _outcome_settings(model)
+        settings = source, task, positive = _outcome_settings(model)
         found = [target for known, target in self._targets if known == settings]
         if found:
             return found[0]
         with collected() as warnings:
             if isinstance(model, Workflow):
-                target = source.target(
-                    self.dataset,
-                    classify,
-                    positive,
-                )
+                target = source.target(self.dataset, task, positive)
             else:
-                target = learn_target(self.dataset, source, classify=classify, positive=positive)
+                target = learn_target(self.dataset, source, task=task, positive=positive)
         self._warnings |= dict.fromkeys(warnings)
         self._targets.append((settings, target))
         return target
@@ -250,7 +247,9 @@ class Study:
         scored = {}
         for fold in {fold for each in candidates for fold in each.fits}:
             made = [each.fits[fold].predictions for each in candidates if fold in each.fits]
-            scored[fold] = ~np.any([gaps_in(predictions) for predictions in made if predictions is not None], axis=0)
+            scored[fold] = ~np.any(
+                [unpredicted(predictions) for predictions in made if predictions is not None], axis=0
+            )
         return [Resampled(self.scoring, each.fits, scored) for each in candidates]
 
     def conclude(self) -> dict[Candidate, Resampled]:

@@ -72,9 +72,12 @@ class Classification(Task):
         return Outcome(expression=expression, task_type=cls, classes=classes, positive=position), codes
 
     @classmethod
-    def telling_rows(cls, label: str, values: Values, rows: Indices | None) -> Indices:
-        firsts = np.unique(values.take(rows).as_levels().array, return_index=True)[1]
-        return firsts[: MOST_CLASSES + 1]
+    def telling_rows(cls, values: Values) -> Indices:
+        """The first of each class."""
+        levelled = values.as_levels()
+        firsts = np.full(len(levelled.levels), -1)
+        firsts[levelled.array[::-1]] = np.arange(len(levelled.array))[::-1]
+        return firsts[firsts >= 0][: MOST_CLASSES + 1]
 
     def encode(self, values: Values) -> Floats:
         values = values.as_levels()

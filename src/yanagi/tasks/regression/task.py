@@ -48,9 +48,8 @@ class Regression(Task):
         return Outcome(expression=expression, task_type=cls), _as_numbers(values, expression.label, rows)
 
     @classmethod
-    def telling_rows(cls, label: str, values: Values, rows: Indices | None) -> Indices:
+    def check_part(cls, label: str, values: Values, rows: Indices | None) -> None:
         _as_numbers(values, label, rows)
-        return np.arange(0)
 
     def encode(self, values: Values) -> Floats:
         return _as_numbers(values, self.outcome.label, None)
