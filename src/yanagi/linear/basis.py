@@ -16,7 +16,7 @@ _ROUNDING_IN_SPREAD = 1e-13
 _ROUNDING_IN_VALUES = 2 * np.finfo(float).eps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Basis:
     """Maps a row of `[1, columns - shift]` to coordinates in which the weighted training rows are orthonormal."""
 
@@ -80,10 +80,10 @@ def find_basis(qr: QRFactor, width: int, intercept: bool) -> tuple[Basis, Floats
     if intercept and len(factor) >= n:
         inverse, singular = lapack.dtrtri(factor[:n, :n])
         if not singular and (noise[:n] @ np.abs(inverse) < 1).all():
-            return Basis(np.arange(n), shift, inverse), factor[:, n:]
+            return Basis(kept=np.arange(n), shift=shift, inverse=inverse), factor[:, n:]
     factor = factor.copy()
     kept, inverse = _eliminate(factor, range(0 if intercept else 1, n), noise)
-    return Basis(kept, shift, inverse), factor[:, n:]
+    return Basis(kept=kept, shift=shift, inverse=inverse), factor[:, n:]
 
 
 def _eliminate(factor: Floats, candidates: range, noise: Floats) -> tuple[Indices, Floats]:

@@ -56,7 +56,7 @@ def fit_unpenalised(rows: ClassifiedRows, intercept: bool, clusters: NDArray[Any
     basis = find_basis(qr, width, intercept)[0]
     kept = basis.kept
     columns = basis.kept[basis.kept > 0] - 1
-    basis = Basis(np.arange(first, len(columns) + 1), basis.shift[columns], basis.inverse)
+    basis = Basis(kept=np.arange(first, len(columns) + 1), shift=basis.shift[columns], inverse=basis.inverse)
     problem = Likelihood(replace(rows, matrix=rows.matrix.select(columns)), basis.shift)
     solver = Newton(problem, intercept, basis)
     solver.maximise(None, _TOLERANCE)

@@ -319,7 +319,7 @@ class LinearRegression(Regressor, LinearRegressor):
         def array(name: str, *shape: int) -> Floats:
             return storage.checked_array(state[name], np.float64, *shape)
 
-        basis = Basis(self._kept, array("shift", self.design_.width), array("inverse", rank, rank))
+        basis = Basis(kept=self._kept, shift=array("shift", self.design_.width), inverse=array("inverse", rank, rank))
         effects = array("effects", rank - self.design_.intercept)
         squares = number(state["residual_squares"], 0)
         self.solution_ = LeastSquares(

@@ -286,9 +286,9 @@ class ForestRegressor(Regressor, _Forest):
         if "leaf_mates" in state:
             leaves, outcomes, weights = state["leaf_mates"]
             self.leaf_mates_ = LeafMates(
-                storage.checked_array(leaves, np.int32, self.n_rows_, self.ensemble_.n_trees),
-                storage.checked_array(outcomes, np.float64, self.n_rows_, finite=True),
-                storage.checked_array(weights, np.float64, self.n_rows_, finite=True),
+                leaves=storage.checked_array(leaves, np.int32, self.n_rows_, self.ensemble_.n_trees),
+                outcomes=storage.checked_array(outcomes, np.float64, self.n_rows_, finite=True),
+                weights=storage.checked_array(weights, np.float64, self.n_rows_, finite=True),
             )
             storage.require(self.leaf_mates_.suits(self.ensemble_), "the training rows do not fit the trees")
 

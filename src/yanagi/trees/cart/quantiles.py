@@ -16,7 +16,7 @@ from yanagi.trees.nodes import LEAF
 _BLOCK_CELLS = 20_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LeafMates:
     """The training rows, in the order of their outcomes."""
 
@@ -27,7 +27,11 @@ class LeafMates:
     @staticmethod
     def of(leaves: NDArray[np.int32], outcomes: Floats, weights: Floats | None) -> "LeafMates":
         order = np.argsort(outcomes, kind="stable")
-        return LeafMates(leaves[order], outcomes[order], np.ones(len(order)) if weights is None else weights[order])
+        return LeafMates(
+            leaves=leaves[order],
+            outcomes=outcomes[order],
+            weights=np.ones(len(order)) if weights is None else weights[order],
+        )
 
     def suits(self, ensemble: TreeEnsemble) -> bool:
         """Whether these can be the rows that the trees were grown on."""
