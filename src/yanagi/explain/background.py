@@ -1,18 +1,27 @@
 """What SHAP compares a row with: rows that the user gives, or else what the model learned of its training columns."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.data.summary import Summary
-from yanagi.explain.probes.probe import Probe, quietly
 from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import ForeignModel
 
 FROM_THE_DATA = "against background rows from the data"
 _ROWS_FROM_THE_DATA = 100
+
+
+class Predicting(Protocol):
+    """What a background asks of a model's probe."""
+
+    def predicts(self, columns: Columns) -> NDArray[np.bool_]:
+        """Which rows have a prediction."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +48,7 @@ class Background:
             return "against the background learned in fit"
         return f"{FROM_THE_DATA}, as {why_no_summary(self.model)}"
 
-    def rows(self, probe: Probe, every_row: bool = False) -> Columns:
+    def rows(self, probe: Predicting, every_row: bool = False) -> Columns:
         """Rows that the model can predict. With `every_row`, those that are explained are not sampled."""
         if self.given is not None:
             return self.given
@@ -60,13 +69,14 @@ def why_no_summary(model: Model) -> str:
     return "a model saved in format 1 has no background of its own"
 
 
-def typical_rows(probe: Probe, summary: Summary, count: int) -> Columns:
+def typical_rows(probe: Predicting, summary: Summary, count: int) -> Columns:
     """Up to `count` made-up rows that the model can predict."""
     rows = summary.typical_rows(count)
-    if quietly(probe.predicts, rows).all():
-        return rows
-    rows = summary.typical_rows(count, complete=True)  # the model cannot take a missing value
-    predicted = quietly(probe.predicts, rows)
+    with collected():  # warnings about made-up rows would only mislead
+        if probe.predicts(rows).all():
+            return rows
+        rows = summary.typical_rows(count, complete=True)  # the model cannot take a missing value
+        predicted = probe.predicts(rows)
     if not predicted.any():
         raise YanagiError("The model predicts none of its made-up background. Pass some training rows as background=.")
     return rows.take(predicted)

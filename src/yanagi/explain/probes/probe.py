@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,10 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
+from yanagi.explain.background import Background
 from yanagi.losses.links import IDENTITY, Link
 from yanagi.models.base import Model
 from yanagi.parallel.threads import checkpoint, spans
-
-if TYPE_CHECKING:
-    from yanagi.explain.background import Background
 
 Result = TypeVar("Result")
 Grid = dict[int, Floats]
@@ -144,7 +142,7 @@ class Probe:
         scores = mixed(self.scores, columns, others, start, lambda part: turns[start[part]] <= step[part, None])
         return scores.reshape(len(turns), n_steps, *scores.shape[1:])
 
-    def exact_shap(self, columns: Columns, background: "Background") -> Attribution | None:
+    def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
         """Of the scores, or None if there is no exact way. Unless rows are given, it may have its own reference."""
         return None
 
