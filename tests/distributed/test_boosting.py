@@ -125,6 +125,7 @@ def test_a_partition_that_changes_when_computed_again_is_noticed(table):
         groups=None,
         weight_scale=1.0,
         is_weighted=False,
+        n_table_rows=2,
     )
     with pytest.raises(yg.YanagiError, match="held other rows"):
-        encode(training._rows_of(part.table.data[::-1], "y"), (question.counted(part).census, 0, 0))
+        encode(training._rows_of(part.table.data[::-1], "y"), (question.counted(part).census, 0))

@@ -136,7 +136,7 @@ def bytes_in(holder):
 
 @pytest.mark.parametrize("width", [1, 5])
 def test_the_room_for_a_forest_counts_all_of_a_grower(width):
-    short, long = (CodedTable(Columns([np.zeros(n_rows)]), np.zeros(1)) for n_rows in (50_000, 51_000))
+    short, long = (CodedTable.of_columns(Columns([np.zeros(n_rows)]), np.zeros(1)) for n_rows in (50_000, 51_000))
     a_row = (bytes_in(CartGrower(long, width)) - bytes_in(CartGrower(short, width))) / 1000
     prepared = prepare(yg.Ridge(formula="y ~ a"), Dataset.of(table_of()))
     bins = forest_bins(PartitionedTraining.of(prepared.training), 255, 0, 1)

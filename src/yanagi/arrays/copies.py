@@ -5,8 +5,9 @@ like them too. The sign of that is many rows that differ in just one column: had
 might, they would have been equal.
 """
 
+import itertools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -156,20 +157,10 @@ def codes_of_copies(keys: Keys) -> Indices | None:
     return (np.cumsum(is_original) - 1)[originals]
 
 
-def find_copies(features: Columns, outcome: NDArray[Any], all_keys: Callable[[], Keys] | None = None) -> Indices | None:
-    """`codes_of_copies`, or None if no rows repeat other than by chance.
-
-    For rows that lie elsewhere, `all_keys` gives their `copy_keys`, and only a sample is taken from `features`.
-    """
+def find_copies(features: Columns, outcome: NDArray[Any]) -> Indices | None:
+    """`codes_of_copies`, or None if no rows repeat other than by chance."""
     rows = screened_rows(len(outcome))
-
-    def sampled() -> Iterable[NDArray[Any]]:
-        yield outcome[rows]
-        if all_keys:
-            yield from _columns(features.take(rows), None)
-        else:
-            yield from (features.column(j)[rows] for j in range(features.n_columns))
-
-    if not shows_copies(sampled(), len(outcome)):
+    columns = itertools.chain([outcome], map(features.column, range(features.n_columns)))
+    if not shows_copies((column[rows] for column in columns), len(outcome)):
         return None
-    return codes_of_copies(all_keys() if all_keys else copy_keys(features, outcome))
+    return codes_of_copies(copy_keys(features, outcome))

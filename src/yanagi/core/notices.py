@@ -1,6 +1,6 @@
 """What yanagi tells users when it drops or guesses something, as data that is put into words only when it is shown."""
 
-import sys
+import inspect
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
@@ -135,9 +135,9 @@ def warn(notice: Notice) -> None:
     if gathered is not None:
         gathered.append(notice)
         return
-    frame = sys._getframe()
+    frame = inspect.currentframe()
     level = 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame and frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
         level += 1
     warnings.warn(YanagiWarning(notice), stacklevel=level)

@@ -157,7 +157,7 @@ class Schema:
         if isinstance(data, Columns) and data.n_columns == len(self):
             return data
         table = Table.of(data)
-        names = self._names_in(table, owner)
+        names = self.names_in(table, owner)
         found = table.several(names, n_jobs)
         if self.origin.spellings:
             self._check_units(origin_of(table.data), names, found)
@@ -181,7 +181,8 @@ class Schema:
                     whole=values.whole,
                 )
 
-    def _names_in(self, table: Table, owner: str) -> list[str]:
+    def names_in(self, table: Table, owner: str) -> list[str]:
+        """What the table calls these columns. One that lacks any is refused."""
         if table.named and table.has(self.names):
             return self.names
         if table.named and self.array_width != len(table.names):

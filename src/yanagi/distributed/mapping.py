@@ -13,7 +13,7 @@ import pandas as pd
 
 from yanagi.core.notices import YanagiWarning, collected
 from yanagi.data.frames import Table
-from yanagi.distributed.training import checked_frame
+from yanagi.distributed.frames import checked_frame, without_rows
 from yanagi.models.base import Model
 from yanagi.parallel.threads import limited_to
 
@@ -44,19 +44,19 @@ def snapshot(model: Model, data: Any) -> Model:
     """A copy, since the work may run after the model was fitted again. Absent columns are refused now."""
     model.check_fitted()
     with collected():
-        model.schema_._names_in(Table(checked_frame(data)._meta), type(model).__name__)
+        model.schema_.names_in(Table(without_rows(checked_frame(data))), type(model).__name__)
     return copy.copy(model)
 
 
 def floats(data: dd.DataFrame, columns: Any) -> pd.DataFrame:
-    return pd.DataFrame(index=data._meta.index, columns=columns, dtype=float)
+    return pd.DataFrame(index=without_rows(data).index, columns=columns, dtype=float)
 
 
 def predict(model: Model, data: Any, scale: str | None) -> dd.Series:
     model = snapshot(model, data)
     outcome = model.outcome_
     example = outcome.rescale(np.empty(0), scale) if outcome.classes is None else model.classes_
-    meta = pd.Series(example, name=outcome.name if scale else outcome.label).iloc[:0].set_axis(data._meta.index)
+    meta = pd.Series(example, name=outcome.name if scale else outcome.label).iloc[:0].set_axis(without_rows(data).index)
     return mapped(functools.partial(model.predict, scale=scale), data, meta)
 
 
@@ -73,4 +73,4 @@ def sample_of(data: Any, most: int, seed: int) -> tuple[pd.DataFrame, Any, int]:
     rows = np.sort(np.random.default_rng(seed).choice(n_rows, min(most, n_rows), replace=False))
     own = [found - start for found, start in zip(np.split(rows, rows.searchsorted(starts[1:])), starts, strict=True)]
     pieces = [dask.delayed(pd.DataFrame.take)(*pair) for pair in zip(data.to_delayed(), own, strict=True)]
-    return dd.from_delayed(pieces, data._meta, verify_meta=False).compute(), rows, n_rows
+    return dd.from_delayed(pieces, without_rows(data), verify_meta=False).compute(), rows, n_rows

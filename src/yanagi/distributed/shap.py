@@ -11,6 +11,7 @@ import polars as pl
 from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
+from yanagi.core.wording import counted
 from yanagi.data.values import level_text
 from yanagi.distributed.mapping import floats, mapped, sample_of, snapshot
 from yanagi.explain import shap
@@ -61,7 +62,8 @@ class PartitionedShapValues(Explanation):
 
     @property
     def _heading(self) -> str:
-        return f"{self.sample._heading}, a sample of {self.n_rows:,}"
+        n_shown = counted(len(self.sample.values), "row")
+        return f"SHAP values of {self.scale} for {n_shown} ({self.sample.method}), a sample of {self.n_rows:,}"
 
     @property
     def _shown(self) -> pl.DataFrame:

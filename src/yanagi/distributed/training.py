@@ -26,6 +26,7 @@ from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
 from yanagi.data.training import Training, read_time, weight_scale_of
 from yanagi.distributed.connecting import large_graphs_allowed
+from yanagi.distributed.frames import checked_frame, without_rows
 from yanagi.distributed.parts import Parts
 from yanagi.distributed.schema_inference import BESIDE, Census, Question, Survey, check_partitions_aligned
 from yanagi.models.base import Model
@@ -60,20 +61,12 @@ class Spread:
     rows: PartitionedTraining
 
 
-def checked_frame(data: Any) -> dd.DataFrame:
-    if not isinstance(data, dd.DataFrame):
-        raise YanagiError(
-            f"Expected a Dask DataFrame, got a Dask {type(data).__name__}. Convert it with .to_frame() or "
-            "dask.dataframe.from_dask_array."
-        )
-    return data
-
-
 def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
     """Learn the outcome, the schema and the formula's factors, and encode each partition where it lies."""
     raw = _partitions(client, checked_frame(data), beside)
     formula = getattr(model, "formula", None)
-    empty = _rows_of(data._meta, *(given._meta if isinstance(given, dd.Series) else given for given in beside))
+    roles = (without_rows(given) if isinstance(given, dd.Series) else given for given in beside)
+    empty = _rows_of(without_rows(data), *roles)
     question = Question(*find_outcome(empty, formula), task_of(model))
     survey: Survey = raw.map(question.survey, range(len(raw.futures))).reduce(question.merge)
     check_partitions_aligned(survey)

@@ -67,10 +67,10 @@ class ExactPosterior:
         self.noise = noise
         self.rows = rows
         with blas_threads(thread_count(n_jobs)):
-            self._factor, self.jitter = _factorise(kernel, noise, rows)
-        whitened = blas.dtrsv(self._factor, rows.targets, lower=True)
-        self._coefficients = blas.dtrsv(self._factor, whitened, lower=True, trans=True)
-        log_determinant = 2 * np.log(self._factor.diagonal()).sum()
+            self.factor, self.jitter = _factorise(kernel, noise, rows)
+        whitened = blas.dtrsv(self.factor, rows.targets, lower=True)
+        self.coefficients = blas.dtrsv(self.factor, whitened, lower=True, trans=True)
+        log_determinant = 2 * np.log(self.factor.diagonal()).sum()
         self._log_likelihood = -0.5 * float((whitened**2).sum() + log_determinant + len(whitened) * np.log(2 * np.pi))
         self._held_out: HeldOutErrors | None = None
 
@@ -82,7 +82,7 @@ class ExactPosterior:
         """The function's mean, and its variance if asked for."""
         mean = np.empty(len(points))
         variance = np.zeros(len(points))
-        step = max(256, _BLOCK_CELLS // len(self._factor))
+        step = max(256, _BLOCK_CELLS // len(self.factor))
         with blas_threads(thread_count(n_jobs)):
             for start in range(0, len(points), step):
                 checkpoint()
@@ -103,15 +103,15 @@ class ExactPosterior:
         if self._held_out is None:
             last = slice(-MOST_HELD_OUT, None)
             with blas_threads(thread_count(n_jobs)):
-                inverse = lapack.dtrtri(self._factor[last, last], lower=True)[0]
+                inverse = lapack.dtrtri(self.factor[last, last], lower=True)[0]
             variances = 1 / np.einsum("ij,ij->j", inverse, inverse)
-            self._held_out = HeldOutErrors(self._coefficients[last] * variances, variances, self.rows.weights[last])
+            self._held_out = HeldOutErrors(self.coefficients[last] * variances, variances, self.rows.weights[last])
         return self._held_out
 
     def _project(self, points: Floats, whiten: bool) -> tuple[Floats, Floats]:
         cross = self.kernel.matrix(points, self.rows.points)
-        mean = np.einsum("ij,j->i", cross, self._coefficients)
-        return mean, blas.dtrsm(1.0, self._factor, cross.T, lower=True, overwrite_b=True) if whiten else cross
+        mean = np.einsum("ij,j->i", cross, self.coefficients)
+        return mean, blas.dtrsm(1.0, self.factor, cross.T, lower=True, overwrite_b=True) if whiten else cross
 
 
 def exact_likelihood(kernel: Kernel, noise: float, rows: Observations) -> tuple[float, Floats]:
@@ -120,8 +120,8 @@ def exact_likelihood(kernel: Kernel, noise: float, rows: Observations) -> tuple[
     The whole gradient comes from one matrix, (αα' - K⁻¹) / 2, which takes the factor's place in memory.
     """
     posterior = ExactPosterior(kernel, noise, rows)
-    inverse = lapack.dpotri(posterior._factor, lower=True, overwrite_c=True)[0]
-    weights = blas.dsyr(-1.0, posterior._coefficients, a=inverse, lower=True, overwrite_a=True).T
+    inverse = lapack.dpotri(posterior.factor, lower=True, overwrite_c=True)[0]
+    weights = blas.dsyr(-1.0, posterior.coefficients, a=inverse, lower=True, overwrite_a=True).T
     np.fill_diagonal(weights, weights.diagonal() / 2)  # each entry above it stands for two
     by_noise = (weights.diagonal() * noise / rows.weights).sum()
     return posterior.log_likelihood(), -np.append(kernel.gradient(rows.points[None], weights[None]), by_noise)

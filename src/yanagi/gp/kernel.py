@@ -133,7 +133,7 @@ class Kernel:
         """Every number that is learned."""
         return [
             Hyperparameter(0, name, float(value), j if np.ndim(setting) else None, *self.units.get(name, (0, 0)))
-            for name, setting in self._settings()
+            for name, setting in _learned_settings(self)
             for j, value in enumerate(np.ravel(setting))
         ]
 
@@ -148,7 +148,7 @@ class Kernel:
         def refill(setting: Any) -> Any:
             return tuple(next(supply) for _ in setting) if np.ndim(setting) else next(supply)
 
-        return self.map_parts(lambda part: part.replace(**{name: refill(old) for name, old in part._settings()}))
+        return self.map_parts(lambda part: part.replace(**{name: refill(old) for name, old in _learned_settings(part)}))
 
     def for_columns(self, sources: Indices) -> "Kernel":
         """Spell out per-column settings for encoded columns, each of which comes from one of the user's."""
@@ -168,7 +168,7 @@ class Kernel:
             return tuple(np.asarray(setting)[np.unique(sources, return_inverse=True)[1]].tolist())
 
         return self.map_parts(
-            lambda part: part.replace(**{name: spell_out(name, old) for name, old in part._settings()})
+            lambda part: part.replace(**{name: spell_out(name, old) for name, old in _learned_settings(part)})
         )
 
     def replace(self, **settings: Any) -> "Kernel":
@@ -178,8 +178,9 @@ class Kernel:
             object.__setattr__(changed, name, setting)
         return changed
 
-    def _settings(self) -> Iterator[tuple[str, Any]]:
-        return ((name, getattr(self, name)) for name in self.learned)
+
+def _learned_settings(kernel: Kernel) -> Iterator[tuple[str, Any]]:
+    return ((name, getattr(kernel, name)) for name in kernel.learned)
 
 
 class BuiltIn(Kernel):
@@ -188,7 +189,7 @@ class BuiltIn(Kernel):
     per_column: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        for name, setting in self._settings():
+        for name, setting in _learned_settings(self):
             many = name in self.per_column and np.ndim(setting) == 1 and len(setting) > 0
             for value in setting if many else [setting]:
                 check_number(name, value, above=0, also=(EACH,) if name in self.per_column and not many else ())

@@ -97,7 +97,7 @@ def fit_many(
             for name, model in named.items()
         }
     fits = ManyFits(rows, found, fitted)
-    failures = [(name, *failure) for name, each in fits._fits.items() for failure in each.failures.items()]
+    failures = [(name, *failure) for name, each in fitted.items() for failure in each.failures.items()]
     if len(failures) == len(fits):
         raise failures[0][2]
     if failures:
@@ -107,7 +107,7 @@ def fit_many(
                 "fits_failed",
                 n_failed=len(failures),
                 n_fits=len(fits),
-                first=fits._label(name, group),
+                first=_label(name, group, found, len(fitted)),
                 cause=str(cause),
             )
         )
@@ -196,10 +196,6 @@ class ManyFits:
         return self._fits[name].own(self._groups.find(key))
 
     __iter__ = None  # indexing is by key, so Python must not try 0, 1, ...
-
-    def _label(self, name: str, group: int) -> str:
-        parts = [name] * (len(self._fits) > 1 or not self._groups.keys.width) + [self._groups.label(group)]
-        return ", ".join(filter(None, parts))
 
     def _keyed(self, parts: dict[str, tuple[NDArray[np.intp], pl.DataFrame]]) -> pl.DataFrame:
         keys = self._groups.keys
@@ -340,7 +336,7 @@ class ManyFits:
         fitted = [(name, group) for name, (groups, _) in glanced.items() for group in groups.tolist()]
         columns = [
             (
-                self._label(name, group),
+                _label(name, group, self._groups, len(self._fits)),
                 *(table.filter(groups == group) for groups, table in (tidied[name], glanced[name])),
             )
             for name, group in fitted[:max_fits]
@@ -453,3 +449,9 @@ class ManyFits:
 
         check_number("max_panels", max_panels, at_least=1, whole=True)
         return panels(*display.fitted_lines(self._fits, self._groups, x, max_panels), self._title(), len(self._groups))
+
+
+def _label(name: str, group: int, groups: Groups, n_models: int) -> str:
+    """One fit, by its model and its group, or by whichever of them tells it from the others."""
+    names_model = n_models > 1 or not groups.keys.width
+    return ", ".join(filter(None, [name if names_model else "", groups.label(group)]))

@@ -65,13 +65,6 @@ class Selector:
             return f" {self.rule} ".join(f"({p!r})" if p.rule in ("|", "&", "-") else repr(p) for p in self.parts)
         return repr(self.parts[0]) if self.rule == "name" else f"{self.rule}({', '.join(map(repr, self.parts))})"
 
-    def _leaves(self) -> Iterator["Selector"]:
-        if self.rule in ("|", "&", "-"):
-            for part in self.parts:
-                yield from part._leaves()
-        else:
-            yield self
-
     def holds(self, name: str, dtype: pl.DataType | None) -> bool:
         """Whether a column is picked. The outcome has no `dtype` here, so that only its name picks it."""
         match self.rule:
@@ -89,7 +82,7 @@ class Selector:
 
     def pick(self, columns: Mapping[str, pl.DataType], outcome: str | None) -> list[str]:
         """The picked predictors, in the table's order."""
-        for leaf in self._leaves():
+        for leaf in _leaves(self):
             if leaf.rule == "name" and leaf.parts[0] not in columns and leaf.parts[0] != outcome:
                 raise no_such_column([leaf.parts[0]], list(columns))
             if leaf.rule in _PATTERNS and not any(leaf.holds(*column) for column in columns.items()):
@@ -283,3 +276,11 @@ def matches(pattern: str) -> Selector:
         return Selector("matches", (re.compile(pattern).pattern,))
     except re.error as problem:
         raise YanagiError(f"{pattern!r} is not a regular expression ({problem}). Try yanagi.contains.") from None
+
+
+def _leaves(selector: Selector) -> Iterator[Selector]:
+    if selector.rule in ("|", "&", "-"):
+        for part in selector.parts:
+            yield from _leaves(part)
+    else:
+        yield selector

@@ -40,7 +40,7 @@ def test_random_forests_are_those_of_the_general_search(kind, seed):
         min_child_weight=random.choice([0, 0, 2]),
         shuffles=True,
     )
-    table = CodedTable(Columns(X), n_levels)
+    table = CodedTable.of_columns(Columns(X), n_levels)
     if seed % 4:
         bins = learn_bins(Columns(X), n_levels, None, [255, 20, 511][seed % 4 - 1])
         table = CodedTable.of_binned(bins, bins.apply(Columns(X)))

@@ -75,17 +75,18 @@ class Expression:
         *left, right = self.arguments
         power = self.head == "^"
         comparison = self.head in _COMPARISONS
-        right_text = right._within(self._binding + (bool(left) and not power))
+        right_text = right.text_within(self._binding + (bool(left) and not power))
         if not left:
             return self.head + right_text
         operator = "^" if power else f" {self.head} "
-        return left[0]._within(self._binding + (power or comparison)) + operator + right_text
+        return left[0].text_within(self._binding + (power or comparison)) + operator + right_text
 
     @property
     def _binding(self) -> int:
         return _SIGN_BINDING if self.head in "+-" and len(self.arguments) == 1 else _BINDING.get(self.head, _TIGHTEST)
 
-    def _within(self, binding: int) -> str:
+    def text_within(self, binding: int) -> str:
+        """As an operand of an operator that binds so tightly."""
         return self.text if self._binding >= binding else f"({self.text})"
 
     def walk(self) -> Iterator["Expression"]:

@@ -89,5 +89,5 @@ def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Any, la
     extra = sorted(set(smaller.schema_.names) - set(larger.schema_.names))
     if extra:
         warn(Notice("maybe_not_nested", columns=Examples.of(extra)))
-    if any(model._kind != "classical" for model in (smaller, larger)):
+    if any(model.error_kind_ != "classical" for model in (smaller, larger)):
         warn(Notice("classical_test"))

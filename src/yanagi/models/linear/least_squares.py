@@ -55,6 +55,8 @@ class LinearRegression(Regressor, LinearRegressor):
     ----------
     $slopes
     $terms_
+    error_kind_ : str
+        The kind of standard errors that the fit has, such as "classical" or "clustered".
     $fitted
 
     Examples
@@ -99,14 +101,14 @@ class LinearRegression(Regressor, LinearRegressor):
         self._weight_column: str | None = header.weight_column
 
         n_groups = len(rows.group_codes())
-        self._kind = kind_of_errors(self.std_errors, n_groups)
+        self.error_kind_ = kind_of_errors(self.std_errors, n_groups)
         self._df = solution.n_rows - solution.rank
         self._root = None
-        if self._kind == "clustered":
+        if self.error_kind_ == "clustered":
             self._df = n_groups - 1
             self._root = inference.clustered_root(solution, blocks)
-        elif self._kind != "classical":
-            self._root = inference.sandwich_root(solution, blocks, self._kind)
+        elif self.error_kind_ != "classical":
+            self._root = inference.sandwich_root(solution, blocks, self.error_kind_)
 
     def _coefficient_root(self) -> Floats:
         self.check_fitted()
@@ -168,7 +170,7 @@ class LinearRegression(Regressor, LinearRegressor):
     def _summary_notes(self) -> list[str]:
         facts = self.glance().row(0, named=True)
         said = {name: number_text(value) for name, value in facts.items() if not isinstance(value, str)}
-        errors = f"clustered by {self._df + 1:,} groups" if self._kind == "clustered" else self._kind
+        errors = f"clustered by {self._df + 1:,} groups" if self.error_kind_ == "clustered" else self.error_kind_
         kind = "R²" if self.design_.intercept else "Uncentred R²"
         p_value = p_value_text(facts["p_value"])
         return [
@@ -306,7 +308,7 @@ class LinearRegression(Regressor, LinearRegressor):
             "log_weights": self._log_weights,
             "usual_weight": self._usual_weight,
             "weight_column": self._weight_column,
-            "std_errors": self._kind,
+            "std_errors": self.error_kind_,
             "df": int(self._df),
             "root": self._root,
         }
@@ -334,8 +336,10 @@ class LinearRegression(Regressor, LinearRegressor):
         self._df = number(state["df"], 0, 2**62, whole=True)
         self._usual_weight = None if state["usual_weight"] is None else number(state["usual_weight"], 0)
         self._weight_column = state["weight_column"]
-        self._kind = state["std_errors"]
-        storage.require(self._kind in STD_ERRORS and isinstance(self._weight_column, str | None), "a name is not valid")
+        self.error_kind_ = state["std_errors"]
+        storage.require(
+            self.error_kind_ in STD_ERRORS and isinstance(self._weight_column, str | None), "a name is not valid"
+        )
         self._root = None if state["root"] is None else array("root", rank, rank)
 
 

@@ -74,6 +74,8 @@ class LogisticRegression(Classifier, LinearModel):
     $terms_
     alpha_ : float
         The penalty that was used.
+    error_kind_ : str
+        The kind of standard errors that the fit has, such as "classical" or "clustered".
     $fitted
 
     Examples
@@ -129,7 +131,9 @@ class LogisticRegression(Classifier, LinearModel):
             raise YanagiError("max_levels needs impute=True, under which rare levels can share a coefficient.")
 
     @property
-    def _kind(self) -> str:
+    def error_kind_(self) -> str:
+        """The kind of standard errors: "classical" or "clustered"."""
+        self.check_fitted()
         return "clustered" if self._n_clusters else "classical"
 
     def _fit(self, training: Training) -> None:

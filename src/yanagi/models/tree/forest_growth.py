@@ -26,7 +26,7 @@ def exact_table(rows: PartitionedTraining, n_jobs: int | None) -> CodedTable:
     """For a forest that tries every midpoint."""
     if rows.whole is None:
         raise YanagiError("max_bins=None needs all rows on one machine. Give a number of bins.", setting="max_bins")
-    return CodedTable(rows.whole.features, rows.whole.n_levels, n_jobs)
+    return CodedTable.of_columns(rows.whole.features, rows.whole.n_levels, n_jobs)
 
 
 def forest_bins(rows: PartitionedTraining, max_bins: int, seed: int, n_jobs: int | None) -> Bins:

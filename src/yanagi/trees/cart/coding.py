@@ -23,20 +23,21 @@ _LONGEST_ROW = 512  # bytes
 
 
 class CodedTable:
-    """Every distinct value has a code of its own, or with `of_binned`, every bin. `n_levels` is 0 for a number."""
+    """Each cell as a small whole number, laid out for the grower."""
 
-    def __init__(self, columns: Columns, n_levels: NDArray[Any], n_jobs: int | None = None) -> None:
+    @classmethod
+    def of_columns(cls, columns: Columns, n_levels: NDArray[Any], n_jobs: int | None = None) -> "CodedTable":
+        """Every distinct value has a code of its own. `n_levels` is 0 for a number."""
         threads = Threads(n_jobs if columns.n_rows > 2_000 else 1)
         coded = threads.map(lambda column: _ranked(columns.column(column)), range(columns.n_columns))
-        self._lay_out(coded, columns.n_rows, np.asarray(n_levels) > 0, exact=True)
+        return cls(coded, columns.n_rows, np.asarray(n_levels) > 0, exact=True)
 
     @classmethod
     def of_binned(cls, bins: Bins, table: BinnedTable) -> "CodedTable":
-        coded = cls.__new__(cls)
-        coded._lay_out(_binned(bins, table), table.narrow.shape[1], bins.is_category, exact=False)
-        return coded
+        """Every bin has a code of its own."""
+        return cls(_binned(bins, table), table.narrow.shape[1], bins.is_category, exact=False)
 
-    def _lay_out(self, coded: list[Coded], n_rows: int, is_category: NDArray[np.bool_], exact: bool) -> None:
+    def __init__(self, coded: list[Coded], n_rows: int, is_category: NDArray[np.bool_], *, exact: bool) -> None:
         self.n_rows = n_rows
         self.n_columns = len(coded)
         missing_codes = np.array([len(marks) for marks, _ in coded], np.int64)
@@ -76,16 +77,16 @@ class CodedTable:
             by_row=self._by_row.ctypes.data,
             sparse_rows=sparse_rows,
         )
-        self._replacement = self.matrix[:0]
+        self.replacement = self.matrix[:0]  # `codes` holds only its address
         self.most_levels = int(missing_codes[is_category].max(initial=-1)) + 1
 
     def with_column(self, column: int, codes: NDArray[Any]) -> "CodedTable":
         """The same table with other codes in one column."""
         changed = copy.copy(self)
-        changed._replacement = _padded((self.n_rows,), self.matrix.dtype)
-        changed._replacement[:] = codes
+        changed.replacement = _padded((self.n_rows,), self.matrix.dtype)
+        changed.replacement[:] = codes
         changed.codes = self.codes._replace(columns=self.codes.columns.copy())
-        changed.codes.columns["address"][column] = changed._replacement.ctypes.data
+        changed.codes.columns["address"][column] = changed.replacement.ctypes.data
         return changed
 
     def centre_thresholds(self, nodes: NDArray[Any]) -> None:

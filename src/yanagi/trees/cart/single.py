@@ -36,7 +36,7 @@ class ExactBooster:
     """Ranks a table once, then grows each tree of exact greedy boosting on it. For one thread at a time."""
 
     def __init__(self, columns: Columns, n_levels: NDArray[Any], n_jobs: int | None = None) -> None:
-        self._grower = CartGrower(CodedTable(columns, n_levels, n_jobs=n_jobs), width=1)
+        self._grower = CartGrower(CodedTable.of_columns(columns, n_levels, n_jobs=n_jobs), width=1)
         self._all_rows = np.arange(columns.n_rows, dtype=np.uint32)
 
     def grow(
