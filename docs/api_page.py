@@ -1,6 +1,7 @@
 """Makes the API page show what `help()` shows. mkdocstrings reads the source, and so misses the shared text."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ import griffe
 from yanagi.core.docstrings import PLACEHOLDER
 
 BASE_MODULE = "yanagi.models.base."
+CHOICES = re.compile(r"(?<= : )\{(.*?)\}")
 
 
 def objects_in(parent: griffe.Object) -> Iterator[griffe.Object]:
@@ -32,5 +34,7 @@ class ApiPage(griffe.Extension):
                 continue
             if PLACEHOLDER.search(found.docstring.value):
                 found.docstring.value = inspect.cleandoc(griffe.dynamic_import(found.path).__doc__)
+            # Griffe would take the first choice in braces for the default.
+            found.docstring.value = CHOICES.sub(lambda choices: choices[1].replace(", ", " | "), found.docstring.value)
             if found.is_class and "Parameters\n" not in found.docstring.value:  # users never construct a result
                 found.members.pop("__init__", None)
