@@ -12,6 +12,7 @@ from yanagi.analysis.goal import Goal
 from yanagi.analysis.intervals import calibrated, error_shrinkage
 from yanagi.analysis.large import in_memory
 from yanagi.analysis.model_selection import Contest
+from yanagi.analysis.own_models import named_models
 from yanagi.analysis.precompile import compile_side_by_side
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.problem_setup import pose
@@ -24,7 +25,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.progress import showing, steps
-from yanagi.core.types import ClientLike, ColumnLike, Label, SeedLike, TableLike
+from yanagi.core.types import ClientLike, ColumnLike, Estimator, Label, SeedLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames import Table
@@ -46,7 +47,7 @@ def analyze(
     target: str | None = None,
     *,
     formula: str | None = None,
-    model: str = "auto",
+    model: str | Estimator | Mapping[str, Estimator | str] = "auto",
     settings: Mapping[str, Any] | None = None,
     monotone: Mapping[str, str | int] | None = None,
     metric: MetricLike | None = None,
@@ -74,9 +75,10 @@ def analyze(
         The column to predict.
     formula : str, optional
         The outcome and the predictors in place of `target`, such as `"log(price) ~ . - x"`.
-    model : str, default="auto"
+    model : str, model or dict, default="auto"
         `"auto"` compares several models and tries their blend. One alone is `"boosting"`, `"forest"`, `"tree"`,
-        `"linear"`, `"ridge"` or `"gp"`.
+        `"linear"`, `"ridge"` or `"gp"`, or a model without a formula: ours, your own, a workflow or scikit-learn's. A
+        dict compares such models and names under its keys, as in `{"mine": MyModel(), "usual": "boosting"}`.
     settings : dict, optional
         Values for every candidate that has a setting of that name. With a loss, a class weight or a constraint, only
         the candidates that obey it compete, and they are judged by that loss.
@@ -142,11 +144,12 @@ def analyze(
         train, test = whole.split(_TRAINING_SHARE, seed)
         if train.truth.min() == train.truth.max():
             raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")
-        goal = Goal.asked(train, settings, monotone, metric)
-        if model == "auto":
+        choice = named_models(model, train, seed)
+        goal = Goal.asked(train, settings, monotone, metric).judging(choice, train)
+        if choice == "auto":
             compile_side_by_side(bool(whole.n_classes))
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
-            models, skipped = candidates(train, model, goal, seed, whole.infinities(), large)
+            models, skipped = candidates(train, choice, goal, seed, whole.infinities(), large)
             contest = Contest(problem=train, models=models, goal=goal, seed=seed, notes=skipped, client=client)
             chosen = contest.run(tune)
             board = contest.comparison.table

@@ -1,227 +1,146 @@
-"""The models to compare. Their settings, and which are left out, follow from the table's size and never the clock."""
+"""The models to compare: those that the families propose for the table, or the user's own."""
 
-import math
+from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from yanagi.analysis.goal import Goal
 from yanagi.analysis.large import LargeTable
+from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
-from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
-from yanagi.core.wording import counted, listing
+from yanagi.core.wording import joined, listing
 from yanagi.data.formula.expression import quoted
 from yanagi.data.formula.parsing import parse_formula
-from yanagi.data.schema import Schema
-from yanagi.models.base import Model
-from yanagi.models.boosting.estimators import BoostingClassifier, BoostingRegressor
-from yanagi.models.estimator import clone
-from yanagi.models.gp.gaussian_process import GaussianProcess
-from yanagi.models.linear.least_squares import LinearRegression
-from yanagi.models.linear.logistic import LogisticRegression
-from yanagi.models.linear.ridge import Ridge
-from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
-from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
+from yanagi.models.base import Classifier, Model, Regressor
+from yanagi.models.family import family_of
+from yanagi.models.internals import assign_task
+from yanagi.models.registry import FAMILY_NAMES, proposed
 from yanagi.recipes.recipe import Recipe
 from yanagi.recipes.workflow import Workflow
-from yanagi.report.wording import joined
 
-MODELS = ("auto", "boosting", "forest", "tree", "linear", "ridge", "gp")
-
-MOST_COMPARED = 100_000
-"""A longer table's models are compared on a sample, so their settings must mean the same on both."""
-
-_TREES = ("tree", "forest", "boosting")
-_MOST_LEVELS = 100
-_SPLINE_WIDTH = 8  # about the terms that a numeric column becomes
-_LEVELS_COST = 4  # a column of levels, in terms
-# about the seconds of one fit on one core
-_MOST_LINEAR_WORK = 8
-_MOST_SPLINE_WORK = 2.5
-_FOREST_ROWS = 12_000  # drawn for each tree
-_MOST_FOREST_WORK = 4e6  # rows drawn x columns tried
-_GP_ROWS = 1_500
-_GP_WIDTH = 60
-_FEWEST_IN_A_LEAF = 3  # a leaf of one row would keep that row's outcome, and the way to it the row's other values
+_SET_BY_ANALYZE = {"formula", "random_state", "positive"}
 
 
 def candidates(
-    problem: Problem, choice: str, goal: Goal, seed: int, infinities: str | None, large: LargeTable | None
+    problem: Problem,
+    choice: str | Mapping[str, Model | str],
+    goal: Goal,
+    seed: int,
+    infinities: str | None,
+    large: LargeTable | None,
 ) -> tuple[dict[str, Model], list[str]]:
-    """Unfitted models by name, simplest first, and a note for each that was skipped."""
-    check_choice("model", choice, MODELS)
-    schema = problem.encoded[0]
-    if choice == "auto":
-        models, notes = _affordable(problem, schema)
+    """Unfitted models by name, and a note for each that was skipped. `choice` is from `named_models`."""
+    if isinstance(choice, str):
+        models, notes = _affordable(problem)
+        given = []
     else:
-        models = {choice: _named(choice, problem, schema)}
+        models = {name: _model_for(each, problem) for name, each in choice.items()}
         notes = []
+        given = [name for name, each in choice.items() if isinstance(each, Model)]
     if large:
-        models = large.usable(models)
+        models = large.usable(models, asked_for=not isinstance(choice, str))
         notes = [large.note]
+        left_out = [] if isinstance(choice, str) else [name for name in choice if name not in models]
+        if left_out:
+            notes.append(f"Skipped {joined(left_out)}, which a cluster cannot fit.")
     if goal.demands:
-        models, notes = _obedient(models, notes, goal)
-    if infinities and (unable := [name for name in models if name not in _TREES]):
-        if choice != "auto":
-            raise YanagiError(f"{infinities}. Correct or clear such cells, or use a model of trees.")
-        models = {name: model for name, model in models.items() if name in _TREES}
-        notes.append(f"Skipped {joined(unable)}, as {infinities}.")
-    shared = {"formula": problem.formula, "random_state": seed, "positive": _positive(problem)}
-    known = {name for model in models.values() for name in model.get_params()} - set(shared)
-    unknown = [name for name in goal.settings if name not in known]
-    if unknown:
-        raise YanagiError(
-            f"{listing(unknown)} is not a setting of {listing(models)}. Use one of {listing(sorted(known), most=50)}."
-        )
+        models = _obedient(models, goal, notes)
+    if infinities:
+        models = _taking_infinities(models, infinities, notes)
+    _check_settings(models, goal)
+
+    shared = {"formula": problem.formula, "random_state": seed, "positive": problem.unusual_positive}
     # A cluster cannot fit the absolute loss, but its models can still be ranked by it.
     preferred = {} if large and goal.preferred.get("loss") == "absolute_error" else goal.preferred
-    settings = {**shared, **preferred, **goal.settings}
-    for model in models.values():
-        own = model.get_params()
-        model.set_params(**{name: value for name, value in settings.items() if name in own})
-    plain = models.get("linear")
-    if isinstance(plain, LinearRegression) and _has_gaps(schema):
-        models["linear"] = _imputing(plain, problem)
-    return large.usable(models) if large else models, notes
+    for name, model in models.items():
+        for member in family_of(model).members:
+            if isinstance(member, Regressor | Classifier):
+                assign_task(member, problem.outcome.task_type)
+        # A setting that asks a model to leave incomplete rows out must not be undone by imputing.
+        took_missing_values = family_of(model).takes_missing_values
+        _set_known(model, goal.settings if name in given else {**shared, **preferred, **goal.settings})
+        takes_missing_values = took_missing_values or family_of(model).takes_missing_values
+        if problem.profile.has_missing_values and not takes_missing_values:
+            models[name] = _imputing(model, problem)
+    if large:
+        models = large.usable(models, asked_for=True)
+    return models, notes
 
 
-def _obedient(models: dict[str, Model], notes: list[str], goal: Goal) -> tuple[dict[str, Model], list[str]]:
-    """The models that have every setting which the goal demands, and the notes with one on the others."""
-    able = {name: model for name, model in models.items() if set(goal.demands) <= set(model.get_params())}
+def _model_for(choice: Model | str, problem: Problem) -> Model:
+    if isinstance(choice, Model):
+        return choice
+    return proposed(choice, problem.profile, by_name=True)[choice]
+
+
+def _affordable(problem: Problem) -> tuple[dict[str, Model], list[str]]:
+    """What every family proposes, simplest first, less those that would cost too much."""
+    models = {}
+    skipped: dict[str, list[str]] = {}
+    for family in FAMILY_NAMES:
+        for name, model in proposed(family, problem.profile, by_name=False).items():
+            reason = family_of(model).too_costly(problem.profile)
+            if reason is None:
+                models[name] = model
+            else:
+                skipped.setdefault(reason, []).append(name)
+    return models, [f"Skipped {joined(names)}, {reason}." for reason, names in skipped.items()]
+
+
+def _obeys(model: Model, goal: Goal) -> bool:
+    holder = settings_holder(model)
+    if goal.monotone and holder is not model:  # a recipe may turn a column round
+        return False
+    return set(goal.demands) <= set(holder.get_params())
+
+
+def _obedient(models: dict[str, Model], goal: Goal, notes: list[str]) -> dict[str, Model]:
+    """The models that have every setting which the goal demands. Adds a note on the others."""
+    able = {name: model for name, model in models.items() if _obeys(model, goal)}
     demanded = joined(list(goal.demands.values()))
     if not able:
         remedy = "Use other settings." if len(models) > 1 else "Leave the choice of model to yanagi (--model auto)."
         raise YanagiError(f"{listing(models)} cannot obey {demanded}. {remedy}")
     unable = [name for name in models if name not in able]
     if unable:
-        notes = [*notes, f"Skipped {joined(unable)}, which cannot obey {demanded}."]
-    return able, notes
+        notes.append(f"Skipped {joined(unable)}, which cannot obey {demanded}.")
+    return able
 
 
-def _positive(problem: Problem) -> Any:
-    """The positive class, unless it is the one that a model would take anyway."""
-    return None if problem.outcome.positive == problem.n_classes - 1 else problem.outcome.positive_class
+def _taking_infinities(models: dict[str, Model], infinities: str, notes: list[str]) -> dict[str, Model]:
+    """The models that can take an infinite predictor. Adds a note on the others."""
+    able = {
+        name: model
+        for name, model in models.items()
+        if all(family_of(member).takes_infinities for member in family_of(model).members)
+    }
+    if not able:
+        raise YanagiError(f"{infinities}. Correct or clear such cells, or use a model of trees.")
+    unable = [name for name in models if name not in able]
+    if unable:
+        notes.append(f"Skipped {joined(unable)}, as {infinities}.")
+    return able
 
 
-def _has_gaps(schema: Schema) -> bool:
-    return any(column.has_gaps for column in schema)
+def _check_settings(models: dict[str, Model], goal: Goal) -> None:
+    known = {name for model in models.values() for name in settings_holder(model).get_params()} - _SET_BY_ANALYZE
+    unknown = [name for name in goal.settings if name not in known]
+    if unknown:
+        raise YanagiError(
+            f"{listing(unknown)} is not a setting of {listing(models)}. Use one of {listing(sorted(known), most=50)}."
+        )
 
 
-def _imputing(model: LinearRegression, problem: Problem) -> Model:
-    """Least squares that predicts every row, and keeps its standard errors."""
+def _set_known(model: Model, settings: Mapping[str, Any]) -> None:
+    holder = settings_holder(model)
+    known = holder.get_params()
+    holder.set_params(**{name: value for name, value in settings.items() if name in known})
+
+
+def _imputing(model: Model, problem: Problem) -> Model:
+    """The model behind a recipe that fills missing values, so that it predicts every row."""
     columns = " + ".join(map(quoted, problem.predictors))
     recipe = Recipe(f"{problem.outcome.expression.text} ~ {columns}").impute()
     terms = parse_formula(problem.formula, problem.data.columns)
     right = " + ".join([str(int(terms.intercept)), *(":".join(factor.text for factor in term) for term in terms.terms)])
     return Workflow(recipe, model.set_params(formula=f"~ {right}"))
-
-
-def _named(name: str, problem: Problem, schema: Schema) -> Model:
-    classify = bool(problem.n_classes)
-    match name:
-        case "boosting":
-            return BoostingClassifier() if classify else BoostingRegressor()
-        case "forest":
-            return _forest(problem, len(schema))
-        case "tree":
-            return _tree(problem)
-        case "linear":
-            return LogisticRegression(impute=_has_gaps(schema)) if classify else LinearRegression()
-        case "ridge":
-            return LogisticRegression(alpha="auto", impute=True) if classify else Ridge()
-    if classify:
-        raise YanagiError(f"A Gaussian process needs a numeric outcome, but {problem.outcome.label!r} has classes.")
-    return GaussianProcess()
-
-
-def _rarity(problem: Problem) -> float:
-    """The rows that it takes to meet one outside the commonest class, within what the table affords.
-
-    Smaller leaves would mostly be of one class, and log loss makes such certainty pay dearly.
-    """
-    n_others = len(problem) - np.bincount(problem.truth).max()
-    return float(min(len(problem) / n_others, len(problem) / 100, 40))
-
-
-def _leaf_weight(problem: Problem, n_rows: int) -> int:
-    """A `min_samples_leaf` for this many rows. That setting counts weight, so it must be more than any one row has."""
-    n_rows = max(n_rows, _FEWEST_IN_A_LEAF)
-    if problem.weights is None:
-        return n_rows
-    weights = problem.weights / min(problem.weights.mean(), 1)  # as a model rescales them
-    return max(round(n_rows * weights.mean()), math.floor(weights.max()) + 1)
-
-
-def leaf_range(problem: Problem, most_rows: int) -> tuple[int, int, str]:
-    """The `min_samples_leaf` of a tree or a forest that tuning may try."""
-    least = _leaf_weight(problem, 1)
-    return least, max(_leaf_weight(problem, most_rows), 2 * least), "log"
-
-
-def _leaf_share(problem: Problem, n_rows: int) -> float:
-    """The same as a share of the weight, which means as much on the compared sample as on the whole table."""
-    heaviest = 0.0 if problem.weights is None else problem.weights.max() / problem.weights.sum()
-    return float(min(max(n_rows / MOST_COMPARED, 2 * heaviest), 0.5))
-
-
-def _tree(problem: Problem) -> Model:
-    root = math.sqrt(min(len(problem), MOST_COMPARED))
-    rows = round(max(root / 2, 10 * _rarity(problem)) if problem.n_classes else root / 6)
-    leaf = _leaf_weight(problem, rows) if len(problem) <= MOST_COMPARED else _leaf_share(problem, rows)
-    if problem.n_classes:
-        return TreeClassifier(min_samples_leaf=leaf, max_leaf_nodes=problem.n_classes + int(root / 6), smoothing=2)
-    return TreeRegressor(min_samples_leaf=leaf)
-
-
-def _forest(problem: Problem, n_columns: int) -> Model:
-    n_rows = len(problem)
-    drawn = _FOREST_ROWS if n_rows > MOST_COMPARED else round(_FOREST_ROWS / n_rows, 3)  # a fold may have fewer
-    shared: dict[str, Any] = {
-        "n_estimators": 200 if n_rows < 2_000 else 100 if n_rows < 5_000 else 50,
-        "max_samples": None if n_rows <= _FOREST_ROWS else drawn,
-        "oob_score": False,
-    }
-    if problem.n_classes:
-        return ForestClassifier(
-            max_features=math.ceil(math.sqrt(n_columns)),
-            min_samples_leaf=_leaf_weight(problem, round(_rarity(problem) / 2)),
-            smoothing=0.1,
-            **shared,
-        )
-    return ForestRegressor(max_features=math.ceil(0.4 * n_columns), min_samples_leaf=_leaf_weight(problem, 1), **shared)
-
-
-def _affordable(problem: Problem, schema: Schema) -> tuple[dict[str, Model], list[str]]:
-    n_rows = len(problem)
-    n_classes = problem.n_classes
-    width = sum(min(len(column.levels), _MOST_LEVELS) or 1 for column in schema)
-    n_curved = sum(column.kind in ("number", "date", "datetime") for column in schema)
-    n_dense = sum(_LEVELS_COST if column.has_levels else 1 for column in schema)
-
-    def linear_work(n_more: int) -> float:
-        if n_classes:
-            return n_rows * (n_dense + n_more) * n_classes / 1e7
-        return (n_rows * (n_dense + n_more) ** 2 + 2.5 * (width + n_more) ** 3) / 1.2e10
-
-    ridge = _named("ridge", problem, schema).set_params(max_levels=_MOST_LEVELS)
-    models = {"linear": ridge, **({"splines": clone(ridge).set_params(splines=True)} if n_curved else {})}
-    models |= {name: _named(name, problem, schema) for name in _TREES}
-    too_costly = {
-        "linear": linear_work(0) > _MOST_LINEAR_WORK,
-        "splines": n_curved and linear_work(_SPLINE_WIDTH * n_curved) > _MOST_SPLINE_WORK,
-        "forest": min(n_rows, _FOREST_ROWS) * (models["forest"].max_features + n_classes) > _MOST_FOREST_WORK,
-    }
-    notes = []
-    terms = counted(width, "column") + " (counting each level as one)" * (width > len(schema))
-    skipped = [name for name, costly in too_costly.items() if costly]
-    if skipped:
-        size = joined([counted(n_rows, "training row"), terms, *[f"{n_classes:,} classes"] * (n_classes > 2)])
-        notes.append(f"Skipped {joined(skipped)}, as the cost would be out of proportion with {size}.")
-    if not n_classes and n_rows > _GP_ROWS:
-        notes.append(f"Skipped gp, which is tried only up to {_GP_ROWS:,} training rows.")
-    elif not n_classes and width > _GP_WIDTH:
-        notes.append(f"Skipped gp, which is tried only up to {_GP_WIDTH} columns; there are {terms}.")
-    elif not n_classes:
-        models["gp"] = GaussianProcess(method="centres")  # or its file would hold the rows
-    return {name: model for name, model in models.items() if name not in skipped}, notes

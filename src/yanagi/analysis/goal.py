@@ -1,8 +1,8 @@
 """What the user asks of the model: the settings that a candidate must obey, and the metric that judges it."""
 
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,8 @@ from yanagi.metrics.classification import log_loss
 from yanagi.metrics.lookup import name_and_number
 from yanagi.models.base import Model
 from yanagi.models.baseline import Baseline
-from yanagi.models.blend import Blend
 from yanagi.models.class_weights import class_weights
+from yanagi.models.family import family_of
 from yanagi.tasks.base import Task
 from yanagi.tasks.registry import Undecided
 
@@ -87,9 +87,7 @@ class Goal:
             demands=demands,
             preferred=preferred,
             metric=metric,
-            loss_metric=None if problem.n_classes else _metric_of_loss(settings, problem.truth, problem.weights),
-            class_weights=_by_label(settings.get("class_weight"), problem.outcome, problem.truth, problem.weights),
-            monotone=constraints_in(settings.get("monotonic_cst"), problem),
+            **_consequences(settings, problem),
         )
         goal._check_defined(problem)
         return goal
@@ -97,21 +95,30 @@ class Goal:
     @classmethod
     def of_model(cls, model: Model, truth: Floats) -> "Goal":
         """What a fitted model was asked to do, by its settings. `truth` has the known outcomes of some rows."""
-        inner: Any = getattr(model, "model_", model)
-        members: list[Any] = list(inner.models_.values()) if isinstance(inner, Blend) else [inner]
-        first, *others = (member.get_params(deep=False) for member in members)
-        shared = {
-            name: first[name]
-            for name in _FREE_VALUES
-            if name in first and all(repr(other.get(name)) == repr(first[name]) for other in others)
-        }
-        monotone = constraints_of(shared.get("monotonic_cst"), members[0].factors_) if inner is model else {}
+        members = family_of(model).members
+        shared = _shared_settings(members)
+        is_wrapped = family_of(model).inner is not model
+        monotone = {} if is_wrapped else constraints_of(shared.get("monotonic_cst"), members[0].factors_)
         if not len(truth):
             return cls(monotone=monotone)
         if model.outcome_.classes is None:
             return cls(monotone=monotone, loss_metric=_metric_of_loss(shared, truth, None))
         weights = _by_label(shared.get("class_weight"), model.outcome_, truth.astype(np.intp), None)
         return cls(monotone=monotone, class_weights=weights)
+
+    def judging(self, choice: str | Mapping[str, Model | str], problem: Problem) -> "Goal":
+        """With the loss, class weights and constraints that all of the user's own models have, as if in `settings`."""
+        if isinstance(choice, str):
+            return self
+        models = [each for each in choice.values() if isinstance(each, Model)]
+        if len(models) < len(choice):
+            return self
+        own = _shared_settings([member for model in models for member in family_of(model).members])
+        if any(family_of(model).inner is not model for model in models):
+            own.pop("monotonic_cst", None)  # a recipe may turn a column round
+        goal = replace(self, **_consequences({**own, **self.settings}, problem))
+        goal._check_defined(problem)
+        return goal
 
     def metrics(self, outcome: Outcome) -> list[Any] | None:
         """What to measure for this outcome, the deciding metric first. None is the usual ones."""
@@ -177,6 +184,27 @@ class BestConstant(Baseline):
         tried = [*np.quantile(truth, levels, weights=training.weights, method="inverted_cdf"), self.constant_]
         losses = [metric.sign * metric(truth, np.full(len(truth), value), training.weights) for value in tried]
         self.constant_ = np.asarray(tried[int(np.nan_to_num(losses, nan=np.inf).argmin())], np.float64)
+
+
+def _consequences(settings: Mapping[str, Any], problem: Problem) -> dict[str, Any]:
+    """The fields of a goal that say how a model with these settings is judged, and what it promises."""
+    return {
+        "loss_metric": None if problem.n_classes else _metric_of_loss(settings, problem.truth, problem.weights),
+        "class_weights": _by_label(settings.get("class_weight"), problem.outcome, problem.truth, problem.weights),
+        "monotone": constraints_in(settings.get("monotonic_cst"), problem),
+    }
+
+
+def _shared_settings(models: Sequence[Model]) -> dict[str, Any]:
+    """Of the settings that can change what a model must do, those on which all of these agree."""
+    if not models:
+        return {}
+    first, *others = (model.get_params(deep=False) for model in models)
+    return {
+        name: first[name]
+        for name in _FREE_VALUES
+        if name in first and all(repr(other.get(name)) == repr(first[name]) for other in others)
+    }
 
 
 def _is_a_demand(name: str, value: Any) -> bool:

@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.wording import listing
 from yanagi.models.base import Model
-from yanagi.models.boosting.base import Boosting
 from yanagi.models.estimator import clone
-from yanagi.models.linear.least_squares import LinearRegression
-from yanagi.models.linear.ridge import Ridge
-from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
+from yanagi.models.family import family_of
+from yanagi.models.internals import fits_partitions
 from yanagi.parallel.remote import cluster, is_partitioned
 
 _MOST_ROWS = 1_000_000
@@ -36,22 +34,25 @@ class LargeTable:
     """Of the sample's rows."""
     beside: dict[str, Any]
 
-    def usable(self, models: dict[str, Model]) -> dict[str, Model]:
-        """Those that a cluster can fit. A forest needs the whole table in each worker, so it must be asked for."""
-        kinds: Any = Boosting | LinearRegression | Ridge
-        kinds = kinds | ForestRegressor | ForestClassifier if len(models) == 1 else kinds
-        usable = {name: model for name, model in models.items() if isinstance(model, kinds)}
+    def usable(self, models: dict[str, Model], asked_for: bool) -> dict[str, Model]:
+        """Those that a cluster can fit. One that needs the whole table in each worker must be asked for."""
+        usable = {
+            name: model
+            for name, model in models.items()
+            if fits_partitions(model) and (asked_for or not family_of(model).needs_whole_table)
+        }
         if not usable:
             raise YanagiError(
                 f"Cannot fit {listing(models)} to these {self.n_rows:,} rows on a cluster. Use boosting or a forest; "
                 "for a number, also ridge, or linear if there are no gaps."
             )
-        loss = getattr(usable.get("boosting"), "loss", None)
-        if callable(loss) or loss in ("absolute_error", "quantile"):  # better now than after the comparison
-            raise YanagiError(
-                f"That loss needs all rows on one machine, and these {self.n_rows:,} are on a cluster. "
-                "Use another loss or metric, or a sample of the rows."
-            )
+        for model in usable.values():
+            obstacle = family_of(model).cluster_obstacle()
+            if obstacle:  # better now than after the comparison
+                raise YanagiError(
+                    f"{obstacle} needs all rows on one machine, and these {self.n_rows:,} are on a cluster. "
+                    "Use another loss or metric, or a sample of the rows."
+                )
         return usable
 
     @property

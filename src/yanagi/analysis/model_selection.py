@@ -7,25 +7,24 @@ from typing import Any
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, cross_blended
-from yanagi.analysis.candidates import MOST_COMPARED, leaf_range
 from yanagi.analysis.goal import BestConstant, Goal
 from yanagi.analysis.large import LargeTable
+from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
 from yanagi.core.errors import YanagiError
 from yanagi.core.progress import steps
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted, listing
-from yanagi.models.base import Model
+from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.blend import Blend
-from yanagi.models.boosting.base import Boosting
 from yanagi.models.estimator import clone
-from yanagi.models.linear.least_squares import LinearRegression
-from yanagi.recipes.workflow import Workflow
+from yanagi.models.family import Space, family_of
+from yanagi.models.table_profile import MOST_COMPARED
 from yanagi.report.findings import shortfall
+from yanagi.report.wording import capitalised
 from yanagi.selection.comparison import Comparison, compare
 from yanagi.selection.resampling.fold_jobs import FoldFit
 from yanagi.selection.resampling.resampled import Resampled, mean_and_error
-from yanagi.selection.tuning.spaces import usual_space
 from yanagi.selection.tuning.tune import tune
 
 _SAMPLED_ROWS = 80_000
@@ -36,6 +35,11 @@ _LEAST_GAIN = 0.002  # as a share of the loss
 # Boosting's own held-out predictions come from single folds. A blend removes some of their noise, and so looks better
 # than it will be beside the average of those folds, which has removed it already.
 _LEAST_GAIN_OVER_OWN_FOLDS = 0.01
+
+
+def _can_be_blended(model: Model) -> bool:
+    """A blend hands its own features to its members, which rules out workflows and other libraries' estimators."""
+    return isinstance(model, Regressor | Classifier) and model.has_plain_predict
 
 
 @dataclass(eq=False, kw_only=True)
@@ -101,8 +105,8 @@ class Contest:
         self.comparison = replace(self.comparison, results=results)
 
     def _note_idle_settings(self, chosen: str) -> None:
-        model: Any = self.models[chosen]
-        members: Any = (model.models or {}).values() if isinstance(model, Blend) else [getattr(model, "model", model)]
+        model = self.models[chosen]
+        members = [settings_holder(model), *family_of(model).members]
         known = {name for member in members for name in member.get_params()}
         idle = [name for name in self.goal.settings if name not in known]
         if idle:
@@ -125,11 +129,9 @@ class Contest:
 
     def _compare(self, nested: bool) -> None:
         problem = self.problem
-        models = dict(self.models)
         folds = problem.folds(3 if len(problem) > _ROWS_FOR_FEWER_FOLDS else 5, self.seed)
-        predictions, seconds = (None, 0.0) if nested else self._own_predictions()
-        if predictions is not None:
-            del models["boosting"]
+        own_folds = {} if nested else self._own_predictions()
+        models = {name: model for name, model in self.models.items() if name not in own_folds}
         models["baseline"] = BestConstant(problem.formula, problem.outcome.task_type, goal=self.goal)
         self.comparison = compare(
             models,
@@ -141,30 +143,35 @@ class Contest:
             progress=False,
             **self._judging,
         )
-        if predictions is not None:
-            self._enter("boosting", predictions, seconds / len(folds))
+        for name, (predictions, seconds) in own_folds.items():
+            self._enter(name, predictions, seconds / len(folds))
         for name, failure in self.comparison.failed.items():
             if not self._ranked() or failure.setting in self.goal.settings:
                 raise YanagiError(failure.cause, setting=failure.setting)
             self.notes.append(f"Could not fit {name}: {failure}")
 
-    def _own_predictions(self) -> tuple[Floats | None, float]:
-        """Default boosting is itself an average of fold models, so it need not be nested in more folds.
+    def _own_predictions(self) -> dict[str, tuple[Floats, float]]:
+        """Held-out predictions and seconds, of each model that is itself an average of fold models.
 
-        Their held-out predictions are a little worse than the average's, which matters only on a small table.
+        Such a model need not be nested in more folds. Its folds' predictions are a little worse than their average's,
+        which matters only on a small table.
         """
-        model = self.models.get("boosting")
-        problem = self.problem
-        start = time.perf_counter()
-        if not isinstance(model, Boosting) or model.n_estimators != "auto":
-            return None, 0.0
-        if problem.time is not None or self._is_small:
-            return None, 0.0
-        with steps("Fitting boosting", None):
-            self.fitted["boosting"] = fitted = problem.fit(model)
-        if fitted.oof_prediction_ is not None:
-            self.notes.append("Boosting was scored on the same rows, by the held-out predictions of its own folds.")
-        return fitted.oof_prediction_, time.perf_counter() - start
+        if self.problem.time is not None or self._is_small:
+            return {}
+        found = {}
+        for name, model in self.models.items():
+            if not family_of(model).has_own_folds:
+                continue
+            start = time.perf_counter()
+            with steps(f"Fitting {name}", None):
+                self.fitted[name] = self.problem.fit(model)
+            predictions = family_of(self.fitted[name]).out_of_fold()
+            if predictions is not None:
+                found[name] = (predictions, time.perf_counter() - start)
+                self.notes.append(
+                    f"{capitalised(name)} was scored on the same rows, by the held-out predictions of its own folds."
+                )
+        return found
 
     def _enter(self, name: str, predictions: Floats, seconds: float) -> None:
         """Add a model to the comparison by its out-of-fold predictions."""
@@ -176,25 +183,21 @@ class Contest:
     def _ranked(self) -> list[str]:
         return [name for name in self.comparison.table["model"] if name not in ("baseline", "blend")]
 
-    def _usual_space(self, name: str) -> dict[str, Any]:
-        model = self.models[name]
-        plain = isinstance(model, LinearRegression | Workflow) or getattr(model, "alpha", None) == 0
-        return {} if plain else usual_space(model, len(self.problem), self.problem.weights)
+    def _usual_space(self, name: str) -> Space:
+        return family_of(self.models[name]).analysis_space(self.problem.profile) or {}
 
     def _tune(self, n_trials: int) -> None:
         """Enter the best of some other settings of the best model that has any, leaving the user's own as they are."""
         for name in self._ranked():
-            space = {key: span for key, span in self._usual_space(name).items() if key not in self.goal.settings}
+            usual = self._usual_space(name)
+            space = {key: span for key, span in usual.items() if key.rpartition("__")[2] not in self.goal.settings}
             if space:
                 break
         else:
             self.notes.append(f"Nothing was tuned, as {self._ranked()[0]} has no settings left to search.")
             return
-        model = self.models[name]
-        if "min_samples_leaf" in space and not isinstance(model, Boosting):
-            space["min_samples_leaf"] = leaf_range(self.problem, space["min_samples_leaf"][1])
         search = tune(
-            model,
+            self.models[name],
             self.problem.learnable,
             space=space,
             method="optuna",
@@ -218,7 +221,7 @@ class Contest:
     def _blend(self) -> bool:
         """Enter a blend, if more than one model earns a place in it."""
         scoring = self.comparison.scoring
-        names = self._ranked()
+        names = [name for name in self._ranked() if _can_be_blended(self.models[name])]
         if len(names) < 2 or len(scoring.folds) < 2 or any(self.comparison[name].has_gaps for name in names):
             return False
         predictions = {name: self.comparison[name].out_of_fold for name in names}
@@ -258,8 +261,8 @@ class Contest:
     def fold_predictions(self, name: str, data: Any) -> Floats | None:
         """What the folds' models predict for other rows, as (folds, rows), where those models were kept."""
         model = self.models[name]
-        shares = model.weights if isinstance(model, Blend) and model.weights else {name: 1.0}
-        if not self._measures_learning or any(member.startswith("tuned") for member in shares):
+        shares = model.weights if name == "blend" and isinstance(model, Blend) and model.weights else {name: 1.0}
+        if not self._measures_learning or any(member.startswith("tuned ") for member in shares):
             return None
         by_member = [[fit.predict(data) for fit in self.comparison[member].models] for member in shares]
         return np.average(by_member, axis=0, weights=list(shares.values()))
@@ -267,6 +270,6 @@ class Contest:
     def fit(self, name: str, problem: Problem | LargeTable) -> Model:
         """A model fitted to these rows, with no member fitted to them twice."""
         model = self.models[name]
-        if isinstance(model, Blend):
+        if name == "blend" and isinstance(model, Blend):
             return model.assembled({member: self.fit(member, problem) for member in model.models or ()})
         return self.fitted[name] if problem is self.problem and name in self.fitted else problem.fit(model)

@@ -21,10 +21,12 @@ from yanagi.data.frames import Table
 from yanagi.data.origin import inheriting
 from yanagi.data.outcome import Outcome
 from yanagi.data.schema import Schema
+from yanagi.data.values import Level
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.models.internals import fit_dataset
+from yanagi.models.table_profile import TableProfile
 from yanagi.selection.splits import split_rows, time_folds, vfold
 
 
@@ -110,6 +112,22 @@ class Problem:
     def encoded(self) -> tuple[Schema, Columns]:
         """The predictors, for looking at. Each model learns its own schema."""
         return Schema.learn_and_encode(self.learnable, self.predictors)
+
+    @cached_property
+    def profile(self) -> TableProfile:
+        """What the model families see of these rows."""
+        return TableProfile(
+            n_rows=len(self),
+            schema=self.encoded[0],
+            outcome_label=self.outcome.label,
+            class_counts=np.bincount(self.truth, minlength=self.n_classes) if self.n_classes else np.arange(0),
+            weights=self.weights,
+        )
+
+    @property
+    def unusual_positive(self) -> Level | None:
+        """The positive class, unless it is the one that a model would take anyway."""
+        return None if self.outcome.positive == self.n_classes - 1 else self.outcome.positive_class
 
     def explored(self) -> Exploration:
         return Exploration(self.outcome, self.truth, *self.encoded)

@@ -564,14 +564,66 @@ class Model(BaseEstimator):
 
 
 class Regressor(RegressorMixin, Model):
-    """A model of a number."""
+    """The base class for a model of a number, ours or your own.
+
+    Write `__init__`, which only stores its arguments, `_fit(training)` and `_predict(features)`. Tables, formulas,
+    resampling, explanations and the report then work. Take `formula` as an argument. An inner class `Family` can
+    give the model a name and a search space: see `yanagi.Family`.
+
+    `training.features` and `features` hold the predictors as numbers, in which a level is its code and a missing
+    value is NaN; `to_matrix()` gives an array. `training.outcome` has a number for each row, and `training.weights` a
+    weight or is None. `_predict` returns a number for each row. Names of what `_fit` learns end in `_`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import yanagi as yg
+    >>> class Mean(yg.Regressor):
+    ...     def __init__(self, formula=None):
+    ...         self.formula = formula
+    ...
+    ...     def _fit(self, training):
+    ...         self.mean_ = np.average(training.outcome, weights=training.weights)
+    ...
+    ...     def _predict(self, features):
+    ...         return np.full(features.n_rows, self.mean_)
+    >>> Mean("y ~ x").fit({"x": [1, 2, 3], "y": [1.0, 2.0, 6.0]}).predict({"x": [5]})
+    array([3.])
+    """
 
     _task: type[Task] = Regression
     score = Model.score
 
 
 class Classifier(ClassifierMixin, Model):
-    """A model of classes. `classes_` are sorted, and the last is the positive one unless `positive` names another."""
+    """The base class for a model of classes, ours or your own.
+
+    Write it as you would a `Regressor`, and take `positive` as an argument too. `training.outcome` has each row's
+    position in `classes_`, and `_predict` returns a column of probabilities for each class.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, sorted. Of two, the last is the positive one unless `positive` names the other.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import yanagi as yg
+    >>> class Shares(yg.Classifier):
+    ...     def __init__(self, formula=None, positive=None):
+    ...         self.formula = formula
+    ...         self.positive = positive
+    ...
+    ...     def _fit(self, training):
+    ...         totals = np.bincount(training.outcome, training.weights, len(self.classes_))
+    ...         self.shares_ = totals / totals.sum()
+    ...
+    ...     def _predict(self, features):
+    ...         return np.tile(self.shares_, (features.n_rows, 1))
+    >>> Shares("y ~ x").fit({"x": [1, 2, 3, 4], "y": ["a", "b", "b", "b"]}).predict_proba({"x": [5]})
+    array([[0.25, 0.75]])
+    """
 
     _task: type[Task] = Classification
     score = Model.score

@@ -60,8 +60,8 @@ class Family(Generic[M]):
     simpler_when_larger: ClassVar[tuple[str, ...]] = ()
     takes_infinities: ClassVar[bool] = False
     predicts_slowly: ClassVar[bool] = False
-    tuning_hint: ClassVar[str] = ""
-    """What to tune in its place, for a model whose search space is empty."""
+    nothing_to_tune: ClassVar[str] = "nothing_to_tune"
+    """The code of the notice that `tune` gives if the search space is empty."""
     needs_whole_table: ClassVar[bool] = False
     """Whether each worker of a cluster must hold all rows. `analyze` then fits it only if it is asked for."""
     augments_with_weights: ClassVar[bool] = False
@@ -182,7 +182,7 @@ class Family(Generic[M]):
 
 def family_of(model: "Model") -> Family[Any]:
     """The answers for this model."""
-    return getattr(model, "Family", Family)(model)
+    return model.Family(model)
 
 
 def penalty_scale(weights: Floats | None) -> float:

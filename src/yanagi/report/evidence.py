@@ -23,7 +23,7 @@ from yanagi.explain.probes.probe import quietly
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.shap import ShapValues, shap_values
 from yanagi.models.base import Model
-from yanagi.models.gp.gaussian_process import GaussianProcess
+from yanagi.models.family import family_of
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.privacy import hidden_codes, masked_schema
 from yanagi.selection.evaluation import evaluate
@@ -242,5 +242,4 @@ class Evidence:
 
 
 def _predicts_slowly(model: Model) -> bool:
-    members = [model, getattr(model, "model_", None), *getattr(model, "models_", {}).values()]
-    return any(isinstance(member, GaussianProcess) for member in members)
+    return any(family_of(member).predicts_slowly for member in family_of(model).members)

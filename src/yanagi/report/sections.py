@@ -8,7 +8,7 @@ import polars as pl
 from yanagi import __version__
 from yanagi.core.number_format import p_value_text
 from yanagi.core.wording import counted
-from yanagi.models.linear.base import LinearModel
+from yanagi.models.family import family_of
 from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Figure, Section, Table
@@ -110,9 +110,8 @@ def of_the_task(evidence: Evidence) -> Section | None:
 
 
 def coefficients(evidence: Evidence) -> Section | None:
-    model = getattr(evidence.model, "model_", evidence.model)
-    outcome = evidence.outcome
-    if not isinstance(model, LinearModel) or getattr(model, "splines", False) or outcome.task.n_outputs > 1:
+    model = family_of(evidence.model).inner
+    if not family_of(model).has_readable_coefficients:
         return None
     every_term = model.tidy()
     terms = _without_rare_levels(every_term, evidence)

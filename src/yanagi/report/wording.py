@@ -1,15 +1,14 @@
 """Numbers, metrics and models in a reader's words."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
 from yanagi.core.number_format import number_text
+from yanagi.core.wording import joined
 from yanagi.data.column import Column
 from yanagi.metrics.lookup import name_and_number
 from yanagi.models.base import Model
-from yanagi.models.blend import Blend
+from yanagi.models.family import family_of
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.privacy import RARE, hidden_codes
 
@@ -41,15 +40,6 @@ _METRICS = {
     "mcc": ("MCC", "The correlation of picked and true classes: 0 is guessing and 1 is perfect."),
 }
 _PROPER_NAMES = ("Brier", "Poisson", "Tweedie", "Huber", "F1")
-_MODELS = {
-    "Boosting": "gradient boosting",
-    "Forest": "a random forest",
-    "Tree": "a decision tree",
-    "Ridge": "ridge regression",
-    "LinearRegression": "linear regression",
-    "LogisticRegression": "logistic regression",
-    "GaussianProcess": "a Gaussian process",
-}
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -105,25 +95,13 @@ def promises(findings: Findings) -> list[str]:
     return [f"By constraint, with other things equal, the predicted {subject} {joined(ways)}."] if ways else []
 
 
-def joined(words: Sequence[str]) -> str:
-    """`a, b and c`."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
 def model_name(model: Model) -> str:
     """As in "the model is ..."."""
-    if isinstance(model, Blend):
-        return "a blend of " + joined([f"{model_name(m)} ({model.weights_[k]:.0%})" for k, m in model.models_.items()])
-    inner = getattr(model, "model_", None)
-    if isinstance(inner, Model):
-        return model_name(inner)
-    kind = type(model).__name__
-    name = next((words for start, words in _MODELS.items() if kind.startswith(start)), kind)
-    return name + " on splines" * bool(getattr(model, "splines", False))
+    return family_of(model).name
 
 
 def values_text(column: Column) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +14,17 @@ from yanagi.explain.background import Background
 from yanagi.explain.probes.probe import Attribution, Grid, Lineage, Orders, Probe, Route, at_points, quietly
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated
 from yanagi.losses.links import LOGIT, MULTINOMIAL_LOGIT
-from yanagi.models.linear.base import LinearModel
+
+if TYPE_CHECKING:
+    from yanagi.models.linear.base import LinearModel
 
 
 class LinearProbe(Probe):
     """Columns that share no term with the rest have an effect of their own, the same in every row."""
 
-    model: LinearModel
+    model: "LinearModel"
 
-    def __init__(self, model: LinearModel, route: Route) -> None:
+    def __init__(self, model: "LinearModel", route: Route) -> None:
         super().__init__(model, route)
         classes = model.outcome_.classes
         if classes is not None:

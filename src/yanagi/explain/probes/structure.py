@@ -14,8 +14,10 @@ from yanagi.explain.probes.probe import Grid, Orders, Probe, Route
 from yanagi.explain.probes.tree import TreeProbe
 from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Model
-from yanagi.models.linear.base import LinearModel
-from yanagi.models.tree.ensemble_model import EnsembleModel, predictions_from
+from yanagi.models.family import Structure, family_of
+from yanagi.models.tree.ensemble_model import predictions_from
+
+_PROBES: dict[Structure | None, type[Probe]] = {"trees": TreeProbe, "linear": LinearProbe, None: Probe}
 
 
 @runtime_checkable
@@ -87,9 +89,7 @@ def probe_for(model: Any, route: Route | None = None) -> Probe:
         return AverageProbe(model, route, members)  # type: ignore[arg-type]
     if isinstance(model, Wrapper) and None not in (made_from := model.sources()):
         return probe_for(model.model_, _onward(route, model.inner_encoded, model.model_, made_from))
-    if isinstance(model, EnsembleModel):
-        return TreeProbe(model, route)
-    return LinearProbe(model, route) if isinstance(model, LinearModel) else Probe(model, route)
+    return _PROBES[family_of(model).structure](model, route)
 
 
 def _onward(route: Route, step: Callable[[Columns], Columns], inner: Model, made_from: Sequence[Any]) -> Route:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +21,15 @@ from yanagi.explain.probes.probe import (
     at_points,
     count_points,
 )
-from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.parallel.threads import spans
 from yanagi.trees.explain.curves import curves
 from yanagi.trees.explain.shap import background_shap, path_shap
 from yanagi.trees.explain.shuffling import Shuffler
 from yanagi.trees.explain.walks import walk_scores
 from yanagi.trees.predict.sweep import BLOCK
+
+if TYPE_CHECKING:
+    from yanagi.models.tree.ensemble_model import EnsembleModel
 
 _MOST_POINTS_PREDICTED = 8  # shallow trees predict this many in less time than it takes to trace a curve
 _MOST_STEPS_PREDICTED = 40  # likewise, of a walk
@@ -35,7 +38,7 @@ _MOST_STEPS_PREDICTED = 40  # likewise, of a walk
 class TreeProbe(Probe):
     """A fast path needs the features that change to be made only of the columns that change."""
 
-    def __init__(self, model: EnsembleModel, route: Route) -> None:
+    def __init__(self, model: "EnsembleModel", route: Route) -> None:
         super().__init__(model, route)
         self.ensemble = model.ensemble_
         self.link = model.ensemble_.link

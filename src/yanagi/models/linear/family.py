@@ -43,14 +43,14 @@ class LinearFamily(Family[M]):
 
     @property
     def has_readable_coefficients(self) -> bool:
-        return len(self.model.outcome_.classes or ()) <= 2
+        return self.model.outcome_.task.n_outputs == 1
 
 
 class LeastSquaresFamily(LinearFamily["LinearRegression"]):
     name = "linear regression"
     takes_missing_values = False
     augments_with_weights = True
-    tuning_hint = "Ridge has a penalty to search."
+    nothing_to_tune = "nothing_to_tune_unpenalised"
 
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:
         return {}

@@ -144,7 +144,7 @@ class Search:
         if not names:
             return self.select_best(metric)
         if by is None:
-            order = [(name, simpler_direction(full_name(name, self.model.get_params()))) for name in names]
+            order = [(name, simpler_direction(self.model, full_name(name, self.model.get_params()))) for name in names]
         else:
             given = [by] if isinstance(by, str) else by
             order = [(full_name(each.lstrip("-"), names), -1 if each.startswith("-") else 1) for each in given]

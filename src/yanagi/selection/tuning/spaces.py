@@ -14,6 +14,8 @@ import polars as pl
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
 from yanagi.core.wording import listing
+from yanagi.models.base import Model
+from yanagi.models.family import family_of
 
 MOST_CANDIDATES = 100_000
 
@@ -99,49 +101,6 @@ def random_points(space: dict[str, Dimension], count: int, rng: np.random.Genera
     return list({repr(point): point for point in points}.values())
 
 
-def usual_space(model: Any, n_rows: int, weights: Any = None) -> dict[str, Any]:
-    """The ranges worth searching for one of our models. Those of penalties follow the scale of light `weights`."""
-    scale = 1.0 if weights is None else min(float(np.mean(weights, where=weights > 0)), 1.0)
-    largest_leaf = min(max(n_rows // 20, 3), 200)
-    family = type(model).__name__.removesuffix("Regressor").removesuffix("Classifier")
-    match family if type(model).__module__.startswith("yanagi.") else None:
-        case "Tree":
-            return {"max_depth": (2, 24, "log"), "min_samples_leaf": (1, largest_leaf, "log")}
-        case "Forest":
-            return {"max_features": (0.1, 1.0), "min_samples_leaf": (1, min(largest_leaf, 20), "log")}
-        case "Boosting":
-            fixed = isinstance(model.n_estimators, int) and model.n_estimators > 0
-            slowest = min(max(4 / model.n_estimators, 0.01), 0.15) if fixed else 0.02  # few rounds need large steps
-            return {
-                "max_leaf_nodes": (4, min(max(n_rows // 20, 8), 255), "log"),
-                "learning_rate": (slowest, 0.3, "log"),
-                "min_samples_leaf": (1, largest_leaf, "log"),
-                "l2_regularization": (0.01 * scale, 30.0 * scale, "log"),
-                "subsample": (0.5, 1.0),
-                "max_features": (0.3, 1.0),
-            }
-        case "Ridge" | "LogisticRegression":
-            return {"alpha": (1e-3 * scale, 10.0 * n_rows * scale, "log"), "splines": [False, True]}
-        case "GaussianProcess":
-            from yanagi import kernels
-
-            return {"kernel": [kernels.RBF(), kernels.Matern(nu=2.5), kernels.Matern(nu=1.5), kernels.Exponential()]}
-        case "Blend" if isinstance(model.models, dict):
-            return {"weights": _mixes(list(model.models))} if len(model.models) > 1 else {}
-        case "LinearRegression":
-            return {}
-    raise YanagiError(f"There is no usual space to search for {type(model).__name__}. Pass grid= or space=.")
-
-
-def _mixes(names: list[str]) -> list[dict[str, float]]:
-    """Each member takes a tenth to nine tenths, and the others share the rest."""
-    return [
-        {name: round(tenths / 10 if name == lead else (1 - tenths / 10) / (len(names) - 1), 4) for name in names}
-        for lead in (names if len(names) > 2 else names[:1])
-        for tenths in range(1, 10)
-    ]
-
-
 def full_name(name: str, known: Iterable[str]) -> str:
     """A setting's name in `set_params`. The end of it is enough: `alpha` for `model__alpha`."""
     known = list(known)
@@ -153,18 +112,27 @@ def full_name(name: str, known: Iterable[str]) -> str:
     raise YanagiError(f"The model has {'more than one' if found else 'no'} setting {name!r}. {hint}")
 
 
-_SIMPLER_WHEN_SMALL = {
+# Names that mean the same in most libraries, and those of recipes' steps. A model's family can add to them.
+_SIMPLER_WHEN_SMALLER = {
     *("max_depth", "max_leaf_nodes", "num_leaves", "n_estimators", "max_iter", "learning_rate", "max_features"),
-    *("max_bins", "max_samples", "subsample", "splines", "degree", "n_components", "C", "drop_correlated__threshold"),
+    *("max_bins", "max_samples", "subsample", "degree", "n_components", "C", "drop_correlated__threshold"),
 }
-_SIMPLER_WHEN_LARGE = {
+_SIMPLER_WHEN_LARGER = {
     *("min_samples_split", "min_samples_leaf", "min_child_weight", "min_child_samples", "min_impurity_decrease"),
-    *("ccp_alpha", "alpha", "l2_regularization", "leaf_penalty", "reg_alpha", "reg_lambda", "noise"),
-    *("smoothing", "lump__threshold"),
+    *("ccp_alpha", "alpha", "l2_regularization", "reg_alpha", "reg_lambda", "smoothing", "lump__threshold"),
 }
 
 
-def simpler_direction(name: str) -> int:
+def simpler_direction(model: Any, name: str) -> int:
     """1 if a smaller value of this setting makes a simpler model, -1 if a larger one does, and 0 if unknown."""
-    ends = {"__".join(name.split("__")[-k:]) for k in (1, 2)}
-    return bool(ends & _SIMPLER_WHEN_SMALL) - bool(ends & _SIMPLER_WHEN_LARGE)
+    path = name.split("__")
+    if isinstance(model, Model) and path[0] != "recipe":
+        family = family_of(family_of(model).inner)
+        if path[-1] in family.simpler_when_smaller:
+            return 1
+        if path[-1] in family.simpler_when_larger:
+            return -1
+    ends = {path[-1], "__".join(path[-2:])}
+    if ends & _SIMPLER_WHEN_SMALLER:
+        return 1
+    return -1 if ends & _SIMPLER_WHEN_LARGER else 0

@@ -1,7 +1,6 @@
 """Searching for good settings: over a grid, at random, or with Optuna."""
 
 import functools
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ from yanagi.data.dataset import Dataset
 from yanagi.data.frames import Table
 from yanagi.data.training import read_weights
 from yanagi.models.base import Model
+from yanagi.models.family import family_of
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.models.internals import fit_dataset
 from yanagi.parallel.threads import limited_to
@@ -25,7 +25,7 @@ from yanagi.selection.evaluation import MetricsLike
 from yanagi.selection.help_text import RESAMPLING
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import check_seed_serves
-from yanagi.selection.resampling.nesting import family_of
+from yanagi.selection.resampling.nesting import nest_of
 from yanagi.selection.resampling.study import Candidate, Study
 from yanagi.selection.tuning.optuna_sampler import OptunaSampler
 from yanagi.selection.tuning.racing import assess, comparable_losses
@@ -38,7 +38,6 @@ from yanagi.selection.tuning.spaces import (
     full_name,
     grid_points,
     random_points,
-    usual_space,
 )
 
 Adapt = Callable[[Any], Model]
@@ -185,20 +184,15 @@ def _plan(
         return grid_points(grid), {}
     if space is not None:
         return [], dimensions_of(space)
-    usual = _usual_space(model, table, read_weights(table, sample_weight))
+    family = family_of(adapted(model))
+    usual = family.search_space(table.n_rows, read_weights(table, sample_weight))
     if usual:
         return [{}], dimensions_of(usual)
     name = type(model.model if isinstance(model, Workflow) else model).__name__
-    warn(Notice("nothing_to_tune_unpenalised" if name == "LinearRegression" else "nothing_to_tune", model=name))
+    if usual is None:
+        raise YanagiError(f"There is no usual space to search for {name}. Pass grid= or space=.")
+    warn(Notice(family_of(family.inner).nothing_to_tune, model=name))
     return [{}], {}
-
-
-def _usual_space(model: Any, table: Table, weights: Any) -> dict[str, Any]:
-    if not isinstance(model, Workflow):
-        return usual_space(model, table.n_rows, weights)
-    endings = Counter(name.rpartition("__")[2] for name in model.get_params())
-    space = usual_space(model.model, table.n_rows, weights)
-    return {name if endings[name] == 1 else f"model__{name}": values for name, values in space.items()}
 
 
 class _Trials:
@@ -217,6 +211,6 @@ class _Trials:
         name = ", ".join(f"{setting}={value!r:.40}" for setting, value in point.items()) or "the model as given"
         try:
             model = self.adapt(with_settings(self.model, point))
-            return Candidate(name=name, model=model, family=family_of(model))
+            return Candidate(name=name, model=model, family=nest_of(model))
         except (ValueError, TypeError) as failure:
             return Candidate(name=name, model=None, failure=Failure(error=failure))
