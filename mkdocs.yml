@@ -51,7 +51,7 @@ plugins:
               - "!^(features|from_scores|with_levels_placed|linear_scores|intercept_scores|term_scores)$"
               - "!^(learn|target|assembled|check_parts|inner_encoded|sources|scores_of|loss|outcome_plots)$"
               - "!^(stacked|matrix|diagonal|gradient|places|parts|map_parts|hyperparameters|values|with_values)$"
-              - "!^(for_columns|replace)$"
+              - "!^(for_columns|replace|with_count)$"
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: { warnings: false }

@@ -414,6 +414,7 @@ class Model(BaseEstimator):
     def _has_classes(self) -> bool:
         return self._current_task.estimator_type != "regressor"
 
+    @documented(MODELS)
     def score(self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None) -> float:
         """Score the model, on the rows that have both an outcome and a prediction. `yanagi.evaluate` has more metrics.
 
