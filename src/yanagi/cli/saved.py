@@ -23,6 +23,7 @@ from yanagi.io.scoring import Batch, read_batches
 from yanagi.io.writing import has_types, table_writer
 from yanagi.loading import load
 from yanagi.models.base import Model
+from yanagi.models.family import family_of
 from yanagi.parallel.remote import stream_for
 
 
@@ -114,8 +115,7 @@ def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
 
 def _quantile_of(model: Model) -> float | None:
     """The level that the model's loss aims at, or None for the mean."""
-    inner: Any = getattr(model, "model_", model)
-    settings = inner.get_params(deep=False)
+    settings = family_of(model).inner.get_params(deep=False)
     if "absolute_error" in (settings.get("loss"), settings.get("criterion")):
         return 0.5
     if settings.get("loss") != "quantile":

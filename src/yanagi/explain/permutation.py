@@ -24,7 +24,7 @@ from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Probe, Route
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.metrics.lookup import MetricLike
-from yanagi.models.tree.ensemble_model import predictions_from
+from yanagi.models.scores import predictions_from
 from yanagi.parallel.threads import spans
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import Level, level_text
 from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT, Link
-from yanagi.models.tree.ensemble_model import predictions_from
+from yanagi.models.scores import predictions_from
 
 _LEAST_PROBABILITY = 1e-12  # keeps finite the log-odds of a model that is certain
 _OF_SCORES = {LOGIT: "log-odds", MULTINOMIAL_LOGIT: "log-odds", LOG: "log"}

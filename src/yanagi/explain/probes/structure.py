@@ -15,7 +15,7 @@ from yanagi.explain.probes.tree import TreeProbe
 from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Model
 from yanagi.models.family import Structure, family_of
-from yanagi.models.tree.ensemble_model import predictions_from
+from yanagi.models.scores import predictions_from
 
 _PROBES: dict[Structure | None, type[Probe]] = {"trees": TreeProbe, "linear": LinearProbe, None: Probe}
 

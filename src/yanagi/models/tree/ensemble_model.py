@@ -10,26 +10,14 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.docstrings import documented
 from yanagi.core.types import Floats, TableLike
 from yanagi.data.new_levels import placed
-from yanagi.data.outcome import Outcome
-from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT, Link
+from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.models.base import Model
 from yanagi.models.help_text import MODELS
+from yanagi.models.scores import predictions_from
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.levels import FEW_LEVELS
 from yanagi.trees.nodes import NO_SET
 from yanagi.trees.packing import pack, unpack
-
-
-def predictions_from(scores: Floats, link: Link, outcome: Outcome) -> Floats:
-    """Values, or probabilities of all classes, from scores whose last axis is the outputs."""
-    if outcome.classes is None:
-        return link.inverse(scores)[..., 0]
-    if len(outcome.classes) == 1:
-        return np.ones_like(scores)
-    if link == IDENTITY:
-        shares = scores.clip(0, 1)  # a sum of many leaves can round past 1
-        return shares if scores.shape[-1] > 1 else np.concatenate([1 - shares, shares], axis=-1)
-    return link.inverse(scores if scores.shape[-1] > 1 else np.concatenate([-scores, scores], axis=-1))
 
 
 class EnsembleModel(Model):
