@@ -117,7 +117,9 @@ def test_a_partition_that_changes_when_computed_again_is_noticed(table):
 
     part = training._rows_of(pd.DataFrame({"x": [1.0, 2.0], "y": [1.0, 2.0]}), "y")
     prepared = prepare(yg.BoostingRegressor(), part)
-    question = schema_inference.Question(prepared.factors.formula, prepared.outcome.expression, False)
+    question = schema_inference.Question(
+        prepared.factors.formula, prepared.outcome.expression, prepared.outcome.task_type
+    )
     encode = training._Encoder(
         question=question,
         factors=prepared.factors,
