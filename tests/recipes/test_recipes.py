@@ -16,6 +16,7 @@ from xgboost import XGBRegressor
 import yanagi as yg
 from tests.contract import ModelContract, messages
 from tests.storage.damage import damaged, load_and_use, pack, unpack
+from yanagi.models.family import family_of
 
 GRADE = pl.Enum(["low", "mid", "high"])
 
@@ -162,7 +163,7 @@ def test_a_step_of_ones_own(mixed, tmp_path):
     assert recipe.prep(mixed).bake({"a.b": [99.0], "same": [1]})["a.b"][0] == mixed["a.b"].median()
     assert recipe.step(PCA(1)).prep(mixed).bake(mixed).columns == ["pca0", "price"]
     flow = yg.Workflow(recipe, yg.BoostingRegressor(n_estimators=2)).fit(mixed)
-    assert flow.sources() == [{"same"}, None]
+    assert family_of(flow).handover().sources == [{"same"}, None]
     with pytest.raises(yg.YanagiError, match="Cannot save capped"):
         flow.save(tmp_path / "model.yanagi")
     assert not list(tmp_path.iterdir())

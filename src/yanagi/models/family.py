@@ -1,8 +1,10 @@
 """What searches, `analyze`, explanations and reports ask of a model, so that none of them knows a model by name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
+from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats, Indices
 
 if TYPE_CHECKING:
@@ -17,6 +19,17 @@ Space = dict[str, Any]
 """For each setting: a list of choices, `(low, high)`, `(low, high, "log")` or a SciPy distribution."""
 
 Structure = Literal["trees", "linear"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handover:
+    """How a fitted wrapper, which prepares each row by itself, passes its rows on to another model."""
+
+    model: "Model"
+    encode: Callable[[Columns], Columns]
+    """From the wrapper's encoded columns to those of `model`."""
+    sources: list[frozenset[str] | None]
+    """For each of `model.schema_`, the wrapper's columns that it is made from, or None where that is unknown."""
 
 
 class Family(Generic[M]):
@@ -91,6 +104,10 @@ class Family(Generic[M]):
     def members(self) -> "list[Model]":
         """The models that do the predicting, once all wrappers and blends are opened."""
         return [self.model]
+
+    def handover(self) -> Handover | None:
+        """For a fitted wrapper that predicts just what the model in it does, the way from its columns to that model."""
+        return None
 
     # Searches.
 

@@ -1,5 +1,6 @@
 """A recipe and a model, fitted and used as one."""
 
+import functools
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -26,7 +27,7 @@ from yanagi.data.training import Prepared, Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import available_if
-from yanagi.models.family import Family, Space, family_of
+from yanagi.models.family import Family, Handover, Space, family_of
 from yanagi.models.foreign.adapter import adapted
 from yanagi.models.help_text import MODELS
 from yanagi.models.internals import fit_prepared, has_values, prepare, residuals, task_of
@@ -78,6 +79,22 @@ class WorkflowFamily(Family["Workflow"]):
         if self.model.__sklearn_is_fitted__():
             return self.model.model_
         return self.model.model if isinstance(self.model.model, Model) else adapted(self.model.model)
+
+    def handover(self) -> Handover | None:
+        workflow = self.model
+        baker = workflow.recipe_.baker
+        if baker.outcome_scaling:  # the model in it then predicts on another scale
+            return None
+        names = workflow.factors_.features.names
+        known: Sources = {
+            names[j]: frozenset(factor.columns) for factor, span in workflow.factors_.spans.items() for j in span
+        }
+        traced = baker.trace(known)
+        return Handover(
+            model=workflow.model_,
+            encode=functools.partial(_inner_encoded, workflow),
+            sources=[traced[name] for name in workflow.model_.schema_.names],
+        )
 
     def search_space(self, n_rows: int, weights: Floats | None) -> Space | None:
         return self._unambiguous(family_of(self._held).search_space(n_rows, weights))
@@ -241,7 +258,7 @@ class Workflow(Model):
     def _answers(self, columns: Columns, scale: str | None) -> NDArray[Any]:
         """A classifier may have a rule of its own."""
         if self._has_classes():
-            return self.model_.predict(self.inner_encoded(columns))
+            return self.model_.predict(_inner_encoded(self, columns))
         return super()._answers(columns, scale)
 
     @property
@@ -256,26 +273,6 @@ class Workflow(Model):
         errors = inner.errors * (training.baker.outcome_scaling or (0, 1))[1]
         predictions = None if inner.predictions is None else training.baker.unscaled(inner.predictions)
         return replace(inner, errors=errors, predictions=predictions)
-
-    def _baked(self, columns: Columns) -> Baked:
-        return self.recipe_.baker.bake(self.factors_.evaluate(columns))
-
-    def inner_encoded(self, columns: Columns) -> Columns:
-        """From what `encode` gives to what `model_.predict_encoded` takes."""
-        return self._baked(columns).encoded(self.model_.schema_)
-
-    def sources(self) -> list[frozenset[str] | None]:
-        """For each of `model_.schema_`, the original columns that it comes from, or None where that is unknown.
-
-        All are None if the outcome is normalised, since `model_` then predicts on another scale than the workflow.
-        """
-        names = self.factors_.features.names
-        baker = self.recipe_.baker
-        known: Sources = {
-            names[j]: frozenset(factor.columns) for factor, span in self.factors_.spans.items() for j in span
-        }
-        traced = baker.trace(known)
-        return [None if baker.outcome_scaling else traced[name] for name in self.model_.schema_.names]
 
     @available_if(has_values)
     @documented(MODELS)
@@ -299,7 +296,7 @@ class Workflow(Model):
         check_choice("scale", scale, (None, "original"))
         if self.calibration_ and not options:
             return np.asarray(super().predict_interval(data, level, scale=scale))
-        bounds = self.model_.predict_interval(self._baked(self.encode(data)), level, **options)
+        bounds = self.model_.predict_interval(_baked(self, self.encode(data)), level, **options)
         return np.sort(self.outcome_.rescale(self.recipe_.baker.unscaled(bounds), scale), axis=1)
 
     def tidy(self, **options: Any) -> pl.DataFrame:
@@ -357,7 +354,7 @@ class Workflow(Model):
         self._join(Baker(self.factors_.features, self.recipe.steps, state["learned"], scaling), model)
         try:
             with collected():
-                self.inner_encoded(Columns(np.full((1, len(self.schema_)), np.nan)))
+                _inner_encoded(self, Columns(np.full((1, len(self.schema_)), np.nan)))
         except pl.exceptions.PolarsError as problem:
             raise ValueError("the recipe's steps do not fit its columns") from problem
 
@@ -376,6 +373,15 @@ class Workflow(Model):
 def inner_task(model: Model) -> type[Task]:
     """The task of an unfitted model or, of a workflow, that of its model."""
     return inner_task(adapted(model.model)) if isinstance(model, Workflow) else task_of(model)
+
+
+def _baked(workflow: Workflow, columns: Columns) -> Baked:
+    return workflow.recipe_.baker.bake(workflow.factors_.evaluate(columns))
+
+
+def _inner_encoded(workflow: Workflow, columns: Columns) -> Columns:
+    """From a fitted workflow's encoded columns to those of the model in it."""
+    return _baked(workflow, columns).encoded(workflow.model_.schema_)
 
 
 def _labels_of(model: Any) -> set[str]:

@@ -28,19 +28,6 @@ class Average(Protocol):
         """Weights that add up to 1, and fitted models that share its outcome and take some of its columns."""
 
 
-@runtime_checkable
-class Wrapper(Protocol):
-    """A model that prepares each row by itself, and hands it to another."""
-
-    model_: Model
-
-    def inner_encoded(self, columns: Columns) -> Columns:
-        """What `model_.predict_encoded` takes."""
-
-    def sources(self) -> Sequence[Iterable[str] | None]:
-        """For each of the inner model's columns, the columns that it is made from, if that is known."""
-
-
 class AverageProbe(Probe):
     """Each member answers in its own way."""
 
@@ -87,9 +74,11 @@ def probe_for(model: Any, route: Route | None = None) -> Probe:
     if isinstance(model, Average):
         members = [(weight, probe_for(member, _to_member(route, model, member))) for weight, member in model.averaged()]
         return AverageProbe(model, route, members)  # type: ignore[arg-type]
-    if isinstance(model, Wrapper) and None not in (made_from := model.sources()):
-        return probe_for(model.model_, _onward(route, model.inner_encoded, model.model_, made_from))
-    return _PROBES[family_of(model).structure](model, route)
+    family = family_of(model)
+    handover = family.handover()
+    if handover is not None and None not in handover.sources:
+        return probe_for(handover.model, _onward(route, handover.encode, handover.model, handover.sources))
+    return _PROBES[family.structure](model, route)
 
 
 def _onward(route: Route, step: Callable[[Columns], Columns], inner: Model, made_from: Sequence[Any]) -> Route:
