@@ -55,7 +55,7 @@ def floats(data: dd.DataFrame, columns: Any) -> pd.DataFrame:
 def predict(model: Model, data: Any, scale: str | None) -> dd.Series:
     model = snapshot(model, data)
     outcome = model.outcome_
-    example = outcome.rescale(np.empty(0), scale) if outcome.classes is None else model.classes_
+    example = outcome.task.answers(np.ones((1, *outcome.task.prediction_shape)), scale)  # for its type
     meta = pd.Series(example, name=outcome.name if scale else outcome.label).iloc[:0].set_axis(without_rows(data).index)
     return mapped(functools.partial(model.predict, scale=scale), data, meta)
 

@@ -214,14 +214,14 @@ class _Encoder:
                 "A partition was lost, and held other rows when it was computed again. Save the frame as Parquet, "
                 "and fit what you read from there."
             )
-        n_classes = len(self.outcome.classes or ())
+        n_classes = self.outcome.n_classes
         with collected() as warnings:
             features = self.factors.evaluate(columns)
             groups = self._group_codes(rows)
         return Part(
             features=features,
             n_levels=self.factors.features.n_levels,
-            outcome=truth.astype(np.int32) if n_classes else truth,
+            outcome=truth.astype(self.outcome.task.dtype, copy=False),
             weights=weights / self.weight_scale if self.is_weighted and weights is not None else None,
             groups=groups,
             time=read_time(rows.table, rows.time),

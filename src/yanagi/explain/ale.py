@@ -18,8 +18,8 @@ from yanagi.data.frames import Table
 from yanagi.explain.grid import spread_points
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import Explanation, by_class, for_plot
-from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.tasks.scale import Scale
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -150,7 +150,7 @@ def ale(
     table = Table.of(data)
     model = dressed(model, table, reserved=(sample_weight,))
     (j, *others) = positions_of(model.schema_, feature)
-    chosen = Scale.choose(model.outcome_, scale, class_)
+    chosen = model.outcome_.task.scale(scale, class_)
     if others:
         raise YanagiError("ale takes one column. For two, use partial_dependence.")
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=random_state)

@@ -18,8 +18,8 @@ from yanagi.data.frames import Table
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation
-from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.tasks.scale import Scale
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -133,7 +133,7 @@ def h_statistic(
     if max_rows == "auto":
         max_rows = 300 if probe_for(model).has_shortcuts else 100
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed)
-    chosen = Scale.choose(model.outcome_, scale, class_, subject.probe.link)
+    chosen = model.outcome_.task.scale(scale, class_, subject.probe.link)
     predictions = subject.predict(subject.columns, chosen)
     if features is None:
         candidates = _most_interacting(subject, chosen, predictions, max_features or 6, seed)

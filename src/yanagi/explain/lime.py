@@ -21,7 +21,6 @@ from yanagi.explain.background import why_no_summary
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation
-from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed
 from yanagi.models.base import Model
 
@@ -163,7 +162,7 @@ def lime(
     if own.n_rows != 1:
         raise YanagiError(f"row must be a position in data or a table of one row; it has {counted(own.n_rows, 'row')}.")
     probe = probe_for(model)
-    chosen = Scale.choose(model.outcome_, scale, class_)
+    chosen = model.outcome_.task.scale(scale, class_)
     rng = np.random.default_rng(seed)
     cells = own.to_matrix()[0]
     predicted = chosen(probe.scores(own), probe.link)[0]

@@ -30,8 +30,8 @@ from yanagi.data.schema import Schema
 from yanagi.explain.grid import given_points, grid_points, spread_points
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import Explanation, by_class, for_plot, labels_of
-from yanagi.explain.scale import Scale
 from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.tasks.scale import Scale
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -255,7 +255,7 @@ def partial_dependence(
     table = Table.of(data)
     model = dressed(model, table, reserved=(sample_weight,))
     varied = positions_of(model.schema_, features)
-    chosen = Scale.choose(model.outcome_, scale, class_)
+    chosen = model.outcome_.task.scale(scale, class_)
     if len(varied) > 2 or (len(varied) == 2 and (ice or by is not None)):
         raise YanagiError("Partial dependence takes one column, or two without ice and by.")
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=random_state)

@@ -13,7 +13,7 @@ from yanagi.data.column import Column
 from yanagi.data.names import unique_names
 from yanagi.data.values import DATED
 from yanagi.data.zones import clock_series
-from yanagi.explain.scale import Scale
+from yanagi.tasks.scale import Scale
 
 _ROWS_IN_A_NOTEBOOK = 30
 

@@ -24,11 +24,11 @@ from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.probe import Attribution, Probe
 from yanagi.explain.probes.structure import AverageProbe, probe_for
 from yanagi.explain.result import Explanation, by_class, for_plot
-from yanagi.explain.scale import Scale
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, sampled
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.losses.links import IDENTITY
 from yanagi.parallel.remote import cluster, is_partitioned
+from yanagi.tasks.scale import Scale
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -290,7 +290,7 @@ def shap_values(
     model = dressed(model, table, other=background)
     probe = probe_for(model)
     columns = model.encode(table)
-    chosen = Scale.choose(model.outcome_, scale, class_, probe.link)
+    chosen = model.outcome_.task.scale(scale, class_, probe.link)
     if background is not None:
         background = Subject.of(model, Table.of(background), max_rows=max_background, random_state=seed).columns
     reference = Background(

@@ -10,8 +10,8 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.progress import steps
 from yanagi.core.types import Floats
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Function, Probe, mixed
-from yanagi.explain.scale import Scale
 from yanagi.parallel.threads import spans
+from yanagi.tasks.scale import Scale
 
 MOST_ENUMERATED = 10
 """Columns whose every subset may be tried."""

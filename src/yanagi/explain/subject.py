@@ -24,10 +24,10 @@ from yanagi.data.training import read_weights
 from yanagi.data.values import is_pandas
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Grid, Probe, count_points
 from yanagi.explain.probes.structure import probe_for
-from yanagi.explain.scale import Scale
 from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import as_model
 from yanagi.parallel.threads import spans
+from yanagi.tasks.scale import Scale
 
 _ROWS_IN_A_RUG = 150
 

@@ -194,8 +194,16 @@ class Task:
         """The columns that predictions add to a table. The first has this name."""
         raise NotImplementedError
 
-    def held_out_columns(self, truth: NDArray[Any], predictions: Floats, decisions: Floats) -> dict[str, Any]:
-        """`truth`, `fitted` and any other columns of a table of held-out predictions."""
+    def result_columns(self, name: str, predictions: Floats, decisions: Floats) -> dict[str, Any]:
+        """The same for a Polars table of our own, in which a class keeps its type."""
+        return self.columns(name, predictions, decisions)
+
+    def truth_column(self, truth: NDArray[Any]) -> pl.Series:
+        """The truth for such a table."""
+        return pl.Series(truth)
+
+    def text(self, prediction: Floats, digits: int) -> str:
+        """One prediction in a few characters, as in a node of a tree."""
         raise NotImplementedError
 
     # Scoring

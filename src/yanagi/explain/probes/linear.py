@@ -13,7 +13,6 @@ from yanagi.data.summary import Summary
 from yanagi.explain.background import Background
 from yanagi.explain.probes.probe import Attribution, Grid, Lineage, Orders, Probe, Route, at_points, quietly
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated
-from yanagi.losses.links import LOGIT, MULTINOMIAL_LOGIT
 
 if TYPE_CHECKING:
     from yanagi.models.linear.base import LinearModel
@@ -26,9 +25,7 @@ class LinearProbe(Probe):
 
     def __init__(self, model: "LinearModel", route: Route) -> None:
         super().__init__(model, route)
-        classes = model.outcome_.classes
-        if classes is not None:
-            self.link = MULTINOMIAL_LOGIT if len(classes) > 2 else LOGIT
+        self.link = model.outcome_.task.link
 
     @cached_property
     def lineage(self) -> Lineage:

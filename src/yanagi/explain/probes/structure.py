@@ -15,7 +15,6 @@ from yanagi.explain.probes.tree import TreeProbe
 from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Model
 from yanagi.models.family import Structure, family_of
-from yanagi.models.scores import predictions_from
 
 _PROBES: dict[Structure | None, type[Probe]] = {"trees": TreeProbe, "linear": LinearProbe, None: Probe}
 
@@ -42,11 +41,11 @@ class AverageProbe(Probe):
     def _average(self, answers: Iterable[Floats]) -> Floats:
         outcome = self.model.outcome_
         parts = (
-            weight * predictions_from(scores, probe.link, outcome)
+            weight * outcome.task.from_scores(scores, probe.link)
             for (weight, probe), scores in zip(self.members, answers, strict=True)
         )
         total = functools.reduce(np.add, parts)
-        return total[..., None] if outcome.classes is None else total
+        return total if outcome.task.prediction_shape else total[..., None]
 
     def predicts(self, columns: Columns) -> NDArray[np.bool_]:
         return np.all([probe.predicts(columns) for _, probe in self.members], axis=0)
@@ -55,7 +54,7 @@ class AverageProbe(Probe):
         return self._average(probe.curves(columns, grid) for _, probe in self.members)
 
     def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
-        if self.model.outcome_.classes is not None or any(probe.link != IDENTITY for _, probe in self.members):
+        if self.model.outcome_.task.link != IDENTITY or any(probe.link != IDENTITY for _, probe in self.members):
             return super().summed_curve(columns, grid, weights)
         return self._average(probe.summed_curve(columns, grid, weights) for _, probe in self.members)
 

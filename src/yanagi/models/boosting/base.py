@@ -122,8 +122,8 @@ class Boosting(EnsembleModel):
         Returns predictions for the sample of the rows, which are NaN where those were not held out.
         """
         request = self._request(context or FitContext())
-        n_classes = len(self.outcome_.classes or ())
-        n_outputs = n_classes if n_classes > 2 else 1
+        n_classes = self.outcome_.n_classes
+        n_outputs = self.outcome_.task.n_outputs
         class_scale, by_class = self._reweigh(shards)
         weight_scale *= class_scale
         if by_class is not None and request.validation is not None:  # or the trees would be judged by another loss
@@ -171,7 +171,7 @@ class Boosting(EnsembleModel):
             growth=growth,
             max_bins=self.max_bins,
             n_levels=features.n_levels,
-            has_classes=self.outcome_.classes is not None,
+            has_classes=self._has_classes(),
             seed=seed_from(self.random_state),
             stops_early=self._asks_to_stop(validation is not None),
             patience=None if self.n_iter_no_change == "auto" else int(self.n_iter_no_change),
@@ -201,7 +201,6 @@ class Boosting(EnsembleModel):
 
     def _directions(self, given: Sequence[int] | Mapping[str, int]) -> tuple[int, ...]:
         features = self.factors_.features
-        classes = self.outcome_.classes
         if isinstance(given, Mapping):
             unknown = [name for name in given if name not in features.names]
             if unknown:
@@ -212,10 +211,12 @@ class Boosting(EnsembleModel):
         unordered = [column.name for column, sign in zip(features, given, strict=True) if sign and column.n_levels]
         if unordered:
             raise YanagiError(f"monotonic_cst names {listing(unordered)}, whose levels have no order.")
-        if classes is not None and len(classes) > 2 and any(given):
-            raise YanagiError(f"monotonic_cst needs a number or two classes, but there are {len(classes)} classes.")
+        if self.outcome_.task.n_outputs > 1 and any(given):
+            raise YanagiError(
+                f"monotonic_cst needs a number or two classes, but there are {self.outcome_.n_classes} classes."
+            )
         self._check_other_terms(dict(zip(features.names, given, strict=True)))
-        flip = -1 if classes is not None and self.outcome_.positive == 0 else 1
+        flip = -1 if self.outcome_.positive == 0 else 1
         return tuple(flip * int(direction) for direction in given)
 
     def _check_other_terms(self, directions: dict[str, int]) -> None:

@@ -162,11 +162,10 @@ class LinearModel(Model):
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.design_ = Design.from_json(self.factors_, state["design"])
-        n_classes = len(self.outcome_.classes or ())
         size = self.design_.width + 1
         kept = storage.checked_array(state["kept"], np.int64, None)
         storage.require((np.diff(kept, prepend=-1, append=size) > 0).all(), "the kept terms are not valid")
-        shape = size, n_classes if n_classes > 2 else 1
+        shape = size, self.outcome_.task.n_outputs
         self._set_coefficients(storage.checked_array(state["coefficients"], np.float64, *shape, finite=True), kept)
 
 

@@ -10,10 +10,8 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.docstrings import documented
 from yanagi.core.types import Floats, TableLike
 from yanagi.data.new_levels import placed
-from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.models.base import Model
 from yanagi.models.help_text import MODELS
-from yanagi.models.scores import predictions_from
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.levels import FEW_LEVELS
 from yanagi.trees.nodes import NO_SET
@@ -53,7 +51,7 @@ class EnsembleModel(Model):
 
     def from_scores(self, scores: Floats) -> Floats:
         """Values or class probabilities from the ensemble's scores, whose last axis is its outputs."""
-        return predictions_from(scores, self.ensemble_.link, self.outcome_)
+        return self.outcome_.task.from_scores(scores, self.ensemble_.link)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -91,17 +89,12 @@ class EnsembleModel(Model):
         return {"ensemble": pack(self.ensemble_)}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.ensemble_ = ensemble = unpack(state["ensemble"])
+        ensemble = unpack(state["ensemble"])
+        self.ensemble_ = ensemble
         features = self.factors_.features
-        classes = self.outcome_.classes
         storage.require(ensemble.n_features == len(features), "the trees are for another number of columns")
-        n_classes = 0 if classes is None else len(classes)
-        forms = (
-            {(IDENTITY, 1), (LOG, 1)} if classes is None else {(IDENTITY, n_classes), (MULTINOMIAL_LOGIT, n_classes)}
-        )
-        if n_classes in (1, 2):
-            forms |= {(IDENTITY, 1), (LOGIT, 1)}
-        storage.require((ensemble.link, ensemble.n_outputs) in forms, "the trees are for another kind of outcome")
+        takes_scores = self.outcome_.task.takes_scores(ensemble.link, ensemble.n_outputs)
+        storage.require(takes_scores, "the trees are for another kind of outcome")
         nodes = ensemble.nodes
         sets = ensemble.level_sets
         splits = np.flatnonzero(nodes.level_set != NO_SET)

@@ -17,7 +17,6 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ClassWeightLike, Floats, Indices, Label, SeedLike, TableLike
 from yanagi.data.partitioned import PartitionedTraining
 from yanagi.data.training import Training
-from yanagi.metrics import find_metric
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.conformal import calibration_rows
 from yanagi.models.help_text import MODELS
@@ -112,7 +111,7 @@ class _Forest(CartModel):
         predictions = self.from_scores(scores)
         predictions[~voted] = np.nan
         self.oob_prediction_ = training.in_table_order(predictions)
-        if training.time is None and not training.n_classes:  # or the bags hold each row's neighbours in time
+        if training.time is None and self.outcome_.task.has_intervals:  # or the bags hold each row's neighbours in time
             numbers = np.flatnonzero(voted)
             numbers = numbers[calibration_rows(len(numbers), len(training.n_levels))]
             self._hold_out(rows.take(numbers), predictions[numbers], numbers)
@@ -124,7 +123,7 @@ class _Forest(CartModel):
             self.oob_score_ = (
                 1 - self.oob_loss_
                 if training.n_classes
-                else find_metric("r_squared")(truth, predictions[voted], weights)
+                else self.outcome_.task.metric("r_squared")(truth, predictions[voted], weights)
             )
 
     @property
@@ -154,7 +153,9 @@ class _Forest(CartModel):
         table = super().glance().with_columns(n_trees=self.ensemble_.n_trees)
         if not hasattr(self, "oob_score_"):
             return table
-        loss, score = ("oob_error_rate", "oob_accuracy") if self.outcome_.classes else ("oob_mse", "oob_r_squared")
+        loss, score = self.outcome_.task.served_by(
+            regressor=("oob_mse", "oob_r_squared"), classifier=("oob_error_rate", "oob_accuracy")
+        )
         return table.with_columns(**{loss: self.oob_loss_, score: self.oob_score_})
 
     def _state(self) -> dict[str, Any]:
@@ -164,7 +165,7 @@ class _Forest(CartModel):
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
         if "oob_prediction" in state:
-            width = [len(self.outcome_.classes)] if self.outcome_.classes else []
+            width = self.outcome_.task.prediction_shape
             self.oob_prediction_ = storage.checked_array(state["oob_prediction"], np.float64, None, *width)
             self.oob_score_ = float(state["oob_score"])
             self.oob_loss_ = float(state["oob_loss"])

@@ -13,10 +13,8 @@ from yanagi.core.checks import check_number
 from yanagi.core.terminal import printable
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
-from yanagi.data.names import unique_names
 from yanagi.data.outcome import Outcome
 from yanagi.data.schema import Schema
-from yanagi.data.values import level_text
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET
 
@@ -123,11 +121,7 @@ class TreeView:
             "gain": unless(is_leaf, nodes.gain[chosen] / nodes.weight[chosen]),
         }
         predictions = self.predictions[chosen]
-        if self.outcome.classes is None:
-            return pl.DataFrame({**table, "value": predictions})
-        shares = unique_names(f"prob_{level_text(label)}" for label in self.outcome.classes)
-        labels = pl.Series(self.outcome.labels.tolist()).gather(predictions.argmax(axis=1))
-        return pl.DataFrame({**table, "value": labels, **dict(zip(shares, predictions.T, strict=True))})
+        return pl.DataFrame(table | self.outcome.task.result_columns("value", predictions, predictions))
 
     def rules(self, max_depth: int | None) -> str:
         lines = []
@@ -147,7 +141,7 @@ class TreeView:
         for node, is_end in self._walk(max_depth):
             split = "" if nodes.feature[node] == LEAF else self.condition(nodes.left[node], exact)
             prediction = self.predictions[node]
-            kind = None if self.outcome.classes is None else int(prediction.argmax())
+            kind = self.outcome.task.served_by(regressor=None, classifier=int(prediction.argmax()))
             value = f"{'value' if kind is None else 'class'} {self._value(node, 4)}"
             facts = f"{self.criterion} {self.impurities[node]:.3g}", self._rows(node), value
             rows.append((node, self.parents[node], self.depths[node], is_end, split, *facts, prediction.max(), kind))
@@ -186,10 +180,7 @@ class TreeView:
         return "1 row" if size == 1 else f"{size:,.0f} rows" if size % 1 == 0 or size > 100 else f"{size:.3g} rows"
 
     def _value(self, node: int, digits: int) -> str:
-        prediction = self.predictions[node]
-        if self.outcome.classes is None:
-            return Column(name="").text(prediction, digits)
-        return f"{printable(level_text(self.outcome.classes[prediction.argmax()]))} ({prediction.max():.0%})"
+        return self.outcome.task.text(self.predictions[node], digits)
 
 
 def _level(column: Column, code: float) -> str:

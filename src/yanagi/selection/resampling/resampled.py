@@ -240,7 +240,10 @@ class Resampled:
         truth = self.scoring.truth[rows]
         columns = {"row": rows, "fold": np.repeat([k + 1 for k in predicted], [len(p) for p in predicted.values()])}
         decided = np.concatenate(list(self._decided.values()))
-        table = pl.DataFrame(columns | self.outcome.task.held_out_columns(truth, made, decided))
+        task = self.outcome.task
+        table = pl.DataFrame(
+            {**columns, "truth": task.truth_column(truth), **task.result_columns("fitted", made, decided)}
+        )
         return table.fill_nan(None).sort("row", "fold")
 
     @documented()

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_CLASSES
 from yanagi.core.notices import Notice, warn
+from yanagi.core.terminal import printable
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.formula.expression import Expression
@@ -186,10 +187,16 @@ class Classification(Task):
         predicted = Values("category", np.where(unpredicted(predictions), -1, codes), self.classes)
         return {name: predicted, **self._probability_columns(predictions)}
 
-    def held_out_columns(self, truth: NDArray[Any], predictions: Floats, decisions: Floats) -> dict[str, Any]:
-        choices = pl.Series([*self.outcome.labels.tolist(), None])
-        fitted = choices.gather(np.where(unpredicted(predictions), len(self.classes), decisions.argmax(axis=1)))
-        return {"truth": choices.gather(truth), "fitted": fitted, **self._probability_columns(predictions)}
+    def result_columns(self, name: str, predictions: Floats, decisions: Floats) -> dict[str, Any]:
+        codes = np.where(unpredicted(predictions), len(self.classes), decisions.argmax(axis=1))
+        return {name: self.truth_column(codes), **self._probability_columns(predictions)}
+
+    def truth_column(self, truth: NDArray[Any]) -> pl.Series:
+        """The code after the last class gives a missing value."""
+        return pl.Series([*self.outcome.labels.tolist(), None]).gather(truth)
+
+    def text(self, prediction: Floats, digits: int) -> str:
+        return f"{printable(level_text(self.classes[prediction.argmax()]))} ({prediction.max():.0%})"
 
     def _probability_columns(self, predictions: Floats) -> dict[str, Floats]:
         names = unique_names(f"prob_{name}" for name in self.names)

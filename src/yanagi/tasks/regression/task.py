@@ -12,6 +12,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.limits import LARGEST_OUTCOME
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted, listing
+from yanagi.data.column import Column
 from yanagi.data.formula.expression import Expression
 from yanagi.data.outcome import Outcome
 from yanagi.data.values import DATED, LEVELLED, Values
@@ -98,8 +99,8 @@ class Regression(Task):
     def columns(self, name: str, predictions: Floats, decisions: Floats | None = None) -> dict[str, Any]:
         return {name: predictions}
 
-    def held_out_columns(self, truth: NDArray[Any], predictions: Floats, decisions: Floats) -> dict[str, Any]:
-        return {"truth": truth, **self.columns("fitted", predictions)}
+    def text(self, prediction: Floats, digits: int) -> str:
+        return Column(name="").text(float(prediction), digits)
 
     def metric(self, wanted: MetricLike | Metric | None = None) -> Metric:
         return number_metric(self.leading_metric if wanted is None else wanted)
