@@ -47,9 +47,9 @@ plugins:
             # These methods serve other parts of yanagi, not users. Tests hold all others to numpydoc.
             filters:
               - "!^_"
-              - "!^(Family|to_state|from_state)$"
+              - "!^(Family)$"
               - "!^(features|from_scores|with_levels_placed|linear_scores|intercept_scores|term_scores)$"
-              - "!^(learn|target|assembled|check_parts|inner_encoded|sources|scores_of|loss|outcome_plots)$"
+              - "!^(learn|target|inner_encoded|sources|scores_of|loss|outcome_plots)$"
               - "!^(stacked|matrix|diagonal|gradient|places|parts|map_parts|hyperparameters|values|with_values)$"
               - "!^(for_columns|replace|with_count)$"
             docstring_style: numpy

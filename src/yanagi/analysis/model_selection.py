@@ -16,9 +16,10 @@ from yanagi.core.progress import steps
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted, listing
 from yanagi.models.base import Classifier, Model, Regressor
-from yanagi.models.blend import Blend
+from yanagi.models.blend import Blend, assembled
 from yanagi.models.estimator import clone
 from yanagi.models.family import Space, family_of
+from yanagi.models.internals import has_plain_predict
 from yanagi.models.table_profile import MOST_COMPARED
 from yanagi.report.findings import shortfall
 from yanagi.report.wording import capitalised
@@ -39,7 +40,7 @@ _LEAST_GAIN_OVER_OWN_FOLDS = 0.01
 
 def _can_be_blended(model: Model) -> bool:
     """A blend hands its own features to its members, which rules out workflows and other libraries' estimators."""
-    return isinstance(model, Regressor | Classifier) and model.has_plain_predict
+    return isinstance(model, Regressor | Classifier) and has_plain_predict(model)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -271,5 +272,5 @@ class Contest:
         """A model fitted to these rows, with no member fitted to them twice."""
         model = self.models[name]
         if name == "blend" and isinstance(model, Blend):
-            return model.assembled({member: self.fit(member, problem) for member in model.models or ()})
+            return assembled(model, {member: self.fit(member, problem) for member in model.models or ()})
         return self.fitted[name] if problem is self.problem and name in self.fitted else problem.fit(model)

@@ -10,7 +10,7 @@ from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.models.foreign.adapter import ForeignModel, adapted
 from yanagi.models.registry import FAMILY_NAMES
-from yanagi.recipes.workflow import Workflow, inner_task
+from yanagi.recipes.workflow import Workflow, check_parts, inner_task
 
 
 def named_models(model: Any, problem: Problem, seed: int) -> str | dict[str, Model | str]:
@@ -49,7 +49,7 @@ def _posed(given: Any, problem: Problem, seed: int) -> Model:
     model = adapted(given)
     name = type(given).__name__
     if isinstance(model, Workflow):
-        model.check_parts()
+        check_parts(model)
     formula = model.recipe.formula if isinstance(model, Workflow) else getattr(model, "formula", None)
     if formula is not None:
         raise YanagiError(f"Give the formula {formula!r} to analyze, as formula=, and not to the {name}.")

@@ -9,8 +9,8 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ColumnLike, PredictorLike, TableLike
 from yanagi.data.frames import Table
 from yanagi.explain.help_text import EXPLAINING
-from yanagi.models.base import predictions_of
 from yanagi.models.foreign.adapter import as_model
+from yanagi.models.internals import decisions_of, predictions_of
 from yanagi.tasks.base import Scored, unpredicted
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def plot_performance(
         raise YanagiError("No row has both a known outcome and a prediction, so there is nothing to draw.")
     if not kept.all():
         warn(Notice("rows_not_plotted", count=int((~kept).sum())))
-    decisions = model.decisions(table, predictions)
+    decisions = decisions_of(model, table, predictions)
     scored = Scored(truth=truth[kept], predictions=predictions[kept], decisions=decisions[kept])
     plots = model.outcome_.task.performance_plots(scored)
     check_choice("kind", kind, (None, *plots))

@@ -24,6 +24,7 @@ from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Probe, Route
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.metrics.lookup import MetricLike
+from yanagi.models.internals import decisions_of, has_own_rule
 from yanagi.models.scores import predictions_from
 from yanagi.parallel.threads import spans
 
@@ -98,7 +99,7 @@ class _DecisionProbe(Probe):
     """Asks the model's own `predict`, for a metric of labels."""
 
     def scores(self, columns: Columns) -> Floats:
-        return self.model.decisions(columns, super().scores(columns))
+        return decisions_of(self.model, columns, super().scores(columns))
 
 
 @documented(EXPLAINING)
@@ -168,7 +169,7 @@ def permutation_importance(
     truth = truth[subject.rows].astype(outcome.task.dtype)
     probe = subject.probe
     (names, members) = _groups(subject.schema, features, groups)
-    if model.has_own_rule and not measure.needs_probabilities:
+    if has_own_rule(model) and not measure.needs_probabilities:
         probe = _DecisionProbe(model, Route(None, {}))
 
     def score(scores: Floats) -> float:

@@ -21,6 +21,7 @@ from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import for_plot
 from yanagi.explain.subject import dressed, positions_of
 from yanagi.models.base import Model
+from yanagi.models.internals import decisions_of
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -195,7 +196,7 @@ def _predict_at(model: Model, columns: Columns, grid: dict[int, Floats], *, deci
     held = [np.broadcast_to(_typical(column, columns.column(j)), shape) for j, column in enumerate(model.schema_)]
     rows = Columns(held).replace(grid)
     predictions = model.predict_encoded(rows)
-    return model.decisions(rows, predictions) if decided else predictions
+    return decisions_of(model, rows, predictions) if decided else predictions
 
 
 def _typical(column: Column, values: NDArray[Any]) -> float:

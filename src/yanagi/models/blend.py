@@ -21,7 +21,16 @@ from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import clone
 from yanagi.models.family import Family, Space, family_of
 from yanagi.models.help_text import MODELS
-from yanagi.models.internals import adopt, fit_prepared, predict_features, residuals, restore, takes_validation, task_of
+from yanagi.models.internals import (
+    adopt,
+    fit_prepared,
+    has_plain_predict,
+    predict_features,
+    residuals,
+    restore,
+    takes_validation,
+    task_of,
+)
 from yanagi.storage import checked_number, require
 from yanagi.tasks.base import Task
 from yanagi.tasks.registry import Undecided
@@ -162,14 +171,6 @@ class Blend(Model):
     def _name_in_messages(self) -> str:
         return f"This blend of {listing(self.models)}" if isinstance(self.models, dict) else "This blend"
 
-    def assembled(self, members: dict[str, Model]) -> "Blend":
-        """This blend as `fit` would leave it, from members that have been fitted to the same rows already."""
-        blend = clone(self)
-        first = next(iter(members.values()))
-        adopt(blend, first.factors_, replace(first.outcome_, errors=()), first.n_rows_)
-        restore(blend, {"models": members, "weights": self.weights})
-        return blend
-
     def averaged(self) -> list[tuple[float, Model]]:
         """List the fitted members with their shares, by which explanations take the blend apart.
 
@@ -215,7 +216,7 @@ class Blend(Model):
                 raise YanagiError(
                     f"The members of a blend share its positive class. Give it to the blend, not to {name!r}."
                 )
-            if self._has_classes() and not model.has_plain_predict:
+            if self._has_classes() and not has_plain_predict(model):
                 raise YanagiError(f"A blend averages probabilities, so it cannot follow the predict of {name!r}.")
         return models
 
@@ -249,3 +250,12 @@ class Blend(Model):
     def __sklearn_tags__(self) -> Any:
         kinds = {"classifier": Classifier, "regressor": Regressor, None: Model}
         return kinds[self._task.estimator_type]().__sklearn_tags__()
+
+
+def assembled(plan: Blend, members: dict[str, Model]) -> Blend:
+    """A copy of the blend as `fit` would leave it, from members that have been fitted to the same rows already."""
+    blend = clone(plan)
+    first = next(iter(members.values()))
+    adopt(blend, first.factors_, replace(first.outcome_, errors=()), first.n_rows_)
+    restore(blend, {"models": members, "weights": plan.weights})
+    return blend

@@ -32,7 +32,7 @@ _SAVED_PATHS = [
 FAMILY_NAMES = tuple(_FAMILIES)
 
 SAVED_KINDS = {path.rpartition(".")[2]: path for path in _SAVED_PATHS}
-"""The closed table of what a model file may hold. Each class has `to_state()` and `from_state(state)`."""
+"""The closed table of what a model file may hold. Each class has `_to_state()` and `_from_state(state)`."""
 
 
 def _imported(path: str) -> Any:

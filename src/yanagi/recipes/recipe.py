@@ -492,7 +492,7 @@ class Recipe:
     def __sklearn_clone__(self) -> "Recipe":
         return self
 
-    def to_state(self) -> dict[str, Any]:
+    def _to_state(self) -> dict[str, Any]:
         def plain(value: Any) -> Any:
             return {"selector": value.to_json()} if isinstance(value, Selector) else value
 
@@ -506,7 +506,7 @@ class Recipe:
         return {"formula": self.formula, "steps": steps}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Recipe":
+    def _from_state(cls, state: dict[str, Any]) -> "Recipe":
         def rich(value: Any) -> Any:
             return Selector.from_json(value["selector"]) if isinstance(value, dict) else value
 

@@ -30,7 +30,15 @@ from yanagi.models.estimator import available_if
 from yanagi.models.family import Family, Handover, Space, family_of
 from yanagi.models.foreign.adapter import adapted
 from yanagi.models.help_text import MODELS
-from yanagi.models.internals import fit_prepared, has_values, prepare, residuals, task_of
+from yanagi.models.internals import (
+    fit_prepared,
+    has_own_rule,
+    prepare,
+    residuals,
+    state_of,
+    task_of,
+)
+from yanagi.models.learner import has_values
 from yanagi.models.table_profile import TableProfile
 from yanagi.recipes.baking import Baked, Baker
 from yanagi.recipes.recipe import PreparedRecipe, Recipe
@@ -200,23 +208,13 @@ class Workflow(Model):
             self.recipe = self.recipe.with_settings(**of_recipe)
         return self
 
-    def check_parts(self) -> None:
-        """Refuse a workflow that is not a recipe and a model."""
-        if not isinstance(self.recipe, Recipe):
-            raise YanagiError(
-                f"A workflow takes a Recipe that is not yet prepared, then a model; got a {type(self.recipe).__name__}."
-            )
-        formula = getattr(self.model, "formula", None)
-        if self.recipe.formula is None and isinstance(formula, str) and formula.partition("~")[0].strip():
-            raise YanagiError(f"In a workflow the recipe names the outcome: write Recipe({formula!r}).")
-
     @property
     def _takes_validation(self) -> bool:
         """They are handed on to the model, which refuses them under its own name."""
         return True
 
     def _prepare(self, dataset: Dataset) -> Prepared:
-        self.check_parts()
+        check_parts(self)
         outer, baker, baked = self.recipe.learn(
             dataset,
             inner_task(self),
@@ -262,8 +260,8 @@ class Workflow(Model):
         return super()._answers(columns, scale)
 
     @property
-    def has_own_rule(self) -> bool:
-        return super().has_own_rule or self.model_.has_own_rule
+    def _has_own_rule(self) -> bool:
+        return super()._has_own_rule or has_own_rule(self.model_)
 
     def _residuals(self, training: Training) -> Residuals | None:
         assert isinstance(training, _BakedTraining)
@@ -336,7 +334,7 @@ class Workflow(Model):
         baker = self.recipe_.baker
         model = self.model_
         if not storage.can_save(adapted(model)):
-            model.to_state()  # another library's estimator explains itself
+            state_of(model)  # another library's estimator explains itself
         return {"learned": baker.learned, "outcome_scaling": baker.outcome_scaling, "model": model}
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -404,3 +402,14 @@ def _right_side(formula: str, outcome: Outcome) -> str:
             f"Write the model's formula as '~{right}'."
         )
     return f"~{right}"
+
+
+def check_parts(workflow: Workflow) -> None:
+    """Refuse a workflow that is not a recipe and a model."""
+    if not isinstance(workflow.recipe, Recipe):
+        raise YanagiError(
+            f"A workflow takes a Recipe that is not yet prepared, then a model; got a {type(workflow.recipe).__name__}."
+        )
+    formula = getattr(workflow.model, "formula", None)
+    if workflow.recipe.formula is None and isinstance(formula, str) and formula.partition("~")[0].strip():
+        raise YanagiError(f"In a workflow the recipe names the outcome: write Recipe({formula!r}).")

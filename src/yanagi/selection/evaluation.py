@@ -18,8 +18,8 @@ from yanagi.data.training import read_weights
 from yanagi.data.values import level_text
 from yanagi.metrics import Metric
 from yanagi.metrics.lookup import MetricLike
-from yanagi.models.base import predictions_of
 from yanagi.models.foreign.adapter import as_model
+from yanagi.models.internals import decisions_of, predictions_of
 from yanagi.selection.help_text import RESAMPLING
 from yanagi.tasks.base import Scored, unpredicted
 
@@ -94,7 +94,7 @@ def evaluate(
     truth = outcome.truth(table, y)
     weights = read_weights(table, sample_weight)
     rows = _rows_to_score(truth, predictions, weights, outcome)
-    every_row = Scored(truth=truth, predictions=predictions, decisions=fitted.decisions(table, predictions))
+    every_row = Scored(truth=truth, predictions=predictions, decisions=decisions_of(fitted, table, predictions))
     scored, found = outcome.task.scored(every_row, rows, metrics, getattr(fitted, "has_probabilities", True))
 
     def cells(metric: Metric, part: Any) -> tuple[Any, ...]:

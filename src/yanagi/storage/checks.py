@@ -1,4 +1,4 @@
-"""For `from_state`: a file's content is checked before anything relies on it."""
+"""For `_from_state`: a file's content is checked before anything relies on it."""
 
 from typing import Any
 

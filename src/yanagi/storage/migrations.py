@@ -1,4 +1,4 @@
-"""Brings the state in an older file up to today's format as it is read, so that `from_state` knows only one format.
+"""Brings the state in an older file up to today's format as it is read, so that `_from_state` knows only one format.
 
 Objects are migrated from the inside out. So a state's arrays are arrays already, and a model within it, such as a
 blend's member, is already a model. docs/model-file.md lists what each format changed.

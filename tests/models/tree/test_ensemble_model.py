@@ -52,10 +52,10 @@ def test_threads_may_share_a_model_at_its_first_prediction():
 )
 def test_trees_must_suit_the_model(name, change, message):
     model = yg.TreeRegressor().fit(pl.DataFrame({"shop": list("abcc")}), [5.0, 0, 0, 0])
-    state = model.to_state()
+    state = model._to_state()
     state["fitted"]["ensemble"][name] = np.array(change)
     with pytest.raises(ValueError, match=message):
-        yg.TreeRegressor.from_state(state)
+        yg.TreeRegressor._from_state(state)
 
 
 def test_each_kernel_has_one_signature():

@@ -20,12 +20,13 @@ from yanagi.data.outcome import Outcome
 from yanagi.data.schema import Schema
 from yanagi.data.training import Prepared, Training
 from yanagi.data.values import DATED, LEVELLED
-from yanagi.models.base import Model, NotFittedError
+from yanagi.models.base import Model
 from yanagi.models.estimator import available_if, clone
 from yanagi.models.family import Family, Space, family_of
 from yanagi.models.foreign.calls import last_step, limited_threads, weight_argument, within_budget
 from yanagi.models.foreign.tables import copied, rebuilt, selected
-from yanagi.models.internals import adopt, has_classes
+from yanagi.models.internals import adopt
+from yanagi.models.learner import NotFittedError, has_classes
 from yanagi.tasks.base import Task
 from yanagi.tasks.classification.task import Classification
 from yanagi.tasks.registry import Undecided
@@ -151,7 +152,7 @@ class ForeignModel(Model):
         return rebuilt(self.factors_.features, self.features(data), self.template_)
 
     @property
-    def has_own_rule(self) -> bool:
+    def _has_own_rule(self) -> bool:
         """An estimator that has both methods need not predict its likeliest class."""
         has_both = hasattr(self.estimator_, "predict") and hasattr(self.estimator_, "predict_proba")
         return has_both and len(self.outcome_.labels) > 1
@@ -159,7 +160,7 @@ class ForeignModel(Model):
     def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:
         table = self._table_for(X)
         self.outcome_.task.check_scale(scale)
-        if not self.has_own_rule:
+        if not self._has_own_rule:
             return self.outcome_.task.answers(self._ask(table), scale)
         with limited_threads(self.estimator_):
             labels = _one_a_row(self.estimator_.predict(copied(table)), len(table))
@@ -193,11 +194,11 @@ class ForeignModel(Model):
     def _codes(self, labels: Any) -> NDArray[Any]:
         return np.asarray(labels) if self.coded_ else self.outcome_.codes_of(labels)
 
-    def to_state(self) -> dict[str, Any]:
+    def _to_state(self) -> dict[str, Any]:
         raise YanagiError(f"Cannot save {type(self.estimator).__name__}: a model file never holds code. Use pickle.")
 
     def save(self, path: Any) -> None:
-        self.to_state()
+        self._to_state()
 
 
 def adapted(model: Any, formula: str | None = None, positive: Any = None) -> Model:

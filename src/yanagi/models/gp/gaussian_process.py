@@ -444,9 +444,9 @@ class GaussianProcess(Regressor):
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        """The reverse of `to_state`."""
-        model = super().from_state(state)
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        """The reverse of `_to_state`."""
+        model = super()._from_state(state)
         saved = state["settings"].get("kernel")
         model.kernel = None if saved is None else kernel_from_json(saved)
         return model

@@ -18,10 +18,10 @@ from yanagi.data.dataset import Dataset
 from yanagi.data.frames import take_rows
 from yanagi.data.outcome import Outcome
 from yanagi.data.training import Prepared
-from yanagi.models.base import Model, predictions_of
+from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.models.foreign.adapter import ForeignModel
-from yanagi.models.internals import fit_prepared, prepare
+from yanagi.models.internals import decisions_of, fit_prepared, has_own_rule, has_plain_predict, predictions_of, prepare
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import thread_count
 from yanagi.selection.resampling.nesting import as_each, covering
@@ -150,16 +150,16 @@ def _fit_and_predict(store: FoldStore, job: FoldJob) -> list[FoldFit]:
 
 def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
     """A subclass with a `predict` of its own is scored by that."""
-    if model.has_plain_predict and ready.encoded is not None:
+    if has_plain_predict(model) and ready.encoded is not None:
         predictions = model.predict_encoded(ready.encoded)
     else:
         predictions = predictions_of(model, ready.assessment)
     if unpredicted(predictions).all():
         raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
     fit = FoldFit(_aligned(predictions, model.outcome_, whole))
-    if not model.has_own_rule:
+    if not has_own_rule(model):
         return fit
-    return fit._replace(decisions=_aligned(model.decisions(ready.assessment, predictions), model.outcome_, whole))
+    return fit._replace(decisions=_aligned(decisions_of(model, ready.assessment, predictions), model.outcome_, whole))
 
 
 def _for_scoring(prepared: Prepared) -> Prepared:

@@ -20,7 +20,7 @@ from yanagi.models.foreign.adapter import adapted, with_positive
 from yanagi.models.internals import way_of_preparing
 from yanagi.parallel.remote import executor_for
 from yanagi.parallel.threads import thread_count
-from yanagi.recipes.workflow import Workflow, inner_task
+from yanagi.recipes.workflow import Workflow, check_parts, inner_task
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import make_folds
 from yanagi.selection.resampling.fold_jobs import FoldFit, FoldJob, FoldStore, fit_fold, jobs_reporting_to
@@ -48,7 +48,7 @@ class Candidate:
 def _outcome_settings(model: Model) -> tuple[Any, ...]:
     """All that decides a model's outcome, and how it reads a table."""
     if isinstance(model, Workflow):
-        model.check_parts()
+        check_parts(model)
     source = model.recipe if isinstance(model, Workflow) else getattr(model, "formula", None)
     return source, inner_task(model), getattr(model, "positive", None)
 

@@ -1,0 +1,153 @@
+"""The first layer of every model: the hooks that a subclass writes, and the columns that a fit takes on."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from inspect import getattr_static
+from typing import Any, Self
+
+import numpy as np
+
+from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats
+from yanagi.data.dataset import Dataset
+from yanagi.data.formula.factors import Factors
+from yanagi.data.outcome import Outcome
+from yanagi.data.partitioned import PartitionedTraining
+from yanagi.data.preparation import prepare
+from yanagi.data.schema import Schema
+from yanagi.data.training import Prepared, Training
+from yanagi.models import estimator
+from yanagi.models.estimator import BaseEstimator
+from yanagi.tasks.base import Task
+from yanagi.tasks.registry import Undecided
+
+
+class NotFittedError(YanagiError, estimator.NotFittedError):
+    """The model was used before `fit`."""
+
+
+class Learner(BaseEstimator):
+    """What learns from encoded rows and predicts them."""
+
+    _task: type[Task] = Undecided
+    """The task that it is written for."""
+
+    schema_: Schema
+    outcome_: Outcome
+    factors_: Factors
+    n_rows_: int
+
+    def _fit(self, training: Training) -> None:
+        """Check the settings, and learn. `schema_`, `outcome_` and `factors_` are set already."""
+        self._fit_partitions(PartitionedTraining.of(training))
+
+    def _fit_partitions(self, rows: PartitionedTraining) -> None:
+        """In place of `_fit`, for a model that can do without all rows in memory, and so fits a Dask DataFrame."""
+        raise NotImplementedError
+
+    @property
+    def _fits_partitions(self) -> bool:
+        """A model that writes `_fit`, even in a subclass, needs all rows."""
+        is_inherited = {hook: getattr_static(self, hook) is vars(Learner)[hook] for hook in ("_fit", "_fit_partitions")}
+        return is_inherited["_fit"] and not is_inherited["_fit_partitions"]
+
+    def _predict(self, features: Columns) -> Floats:
+        """A value for each row, or a row of class probabilities."""
+        raise NotImplementedError
+
+    def _prepare(self, dataset: Dataset) -> Prepared:
+        """The first half of `fit`, which models with the same formula and task can share."""
+        formula, positive, n_jobs = (getattr(self, name, None) for name in ("formula", "positive", "n_jobs"))
+        return prepare(dataset, formula, task=self._task, positive=positive, n_jobs=n_jobs)
+
+    def _fitting(self) -> AbstractContextManager[object]:
+        """What holds while the model learns, such as a limit on threads."""
+        return nullcontext()
+
+    @property
+    def _takes_validation(self) -> bool:
+        """Whether `_fit` uses `training.context.validation`."""
+        return False
+
+    @property
+    def _name_in_messages(self) -> str:
+        return type(self).__name__
+
+    @contextmanager
+    def _refitting(self, factors: Factors, outcome: Outcome, n_rows: int) -> Iterator[None]:
+        """Forget an earlier fit and take on these columns, unless the block fails."""
+        before = dict(vars(self))
+        try:
+            for name in before:
+                if name.endswith("_"):
+                    delattr(self, name)
+            self._adopt(factors, outcome, n_rows)
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _adopt(self, factors: Factors, outcome: Outcome, n_rows: int) -> None:
+        self.factors_ = factors
+        self.schema_ = factors.inputs
+        self.outcome_ = outcome
+        self.n_rows_ = n_rows
+        self.n_features_in_ = self.schema_.array_width or len(self.schema_)
+        if self.schema_.array_width is None:
+            self.feature_names_in_ = np.array(self.schema_.names, object)
+        if outcome.task.estimator_type == "classifier":
+            self.classes_ = outcome.labels
+
+    def __sklearn_clone__(self) -> Self:
+        copy: Self = super().__sklearn_clone__()
+        if "_task" in vars(self):  # it was assigned, and is no setting
+            copy._task = self._task
+        return copy
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "schema_" in vars(self)
+
+    def check_fitted(self) -> None:
+        """Refuse to go on with a model that is not fitted."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def encode(self, data: Any) -> Columns:
+        """A table's predictor columns as numbers, in the order of `schema_`."""
+        self.check_fitted()
+        return self.schema_.encode(data, getattr(self, "n_jobs", None), type(self).__name__)
+
+    def features(self, data: Any) -> Columns:
+        """What the formula makes of a table. If `factors_.plain`, that is just `encode(data)`."""
+        columns = self.encode(data)
+        return self.factors_.evaluate(columns)
+
+    def predict_encoded(self, columns: Columns) -> Floats:
+        """Values on the formula's scale, or class probabilities, from what `encode` gives."""
+        return self._predict(self.factors_.evaluate(columns))
+
+    def truth(self, data: Any, y: Any = None) -> Floats:
+        """Each row's outcome on the formula's scale, or its position in `classes_`. NaN is missing, -1 a new class."""
+        self.check_fitted()
+        return self.outcome_.truth(data, y)
+
+    @property
+    def _current_task(self) -> type[Task]:
+        return self.outcome_.task_type if self.__sklearn_is_fitted__() else self._task
+
+    def _has_values(self) -> bool:
+        return self._current_task.estimator_type != "classifier"
+
+    def _has_classes(self) -> bool:
+        return self._current_task.estimator_type != "regressor"
+
+
+def has_values(model: Learner) -> bool:
+    """Whether the model predicts a number, or may once it is fitted."""
+    return model._has_values()
+
+
+def has_classes(model: Learner) -> bool:
+    """Whether the model predicts classes, or may once it is fitted."""
+    return model._has_classes()

@@ -1,0 +1,73 @@
+"""The layer of every model that turns it into the state in a model file, and back."""
+
+import os
+from dataclasses import replace
+from typing import Any, Self
+
+from yanagi import storage
+from yanagi.data.formula.factors import Factors
+from yanagi.data.summary import Summary
+from yanagi.models.conformal import Calibration
+from yanagi.models.intervals import CalibratedLearner
+from yanagi.tasks.registry import outcome_from_json
+
+
+class SavableLearner(CalibratedLearner):
+    """A learner that a file can hold, given `_state` and `_restore`."""
+
+    def _state(self) -> dict[str, Any]:
+        """What `_fit` learned: plain values, lists, dicts, arrays and other savable objects, nested freely."""
+        raise NotImplementedError
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        """The reverse of `_state`. The file may be damaged, so check it, with `storage.require` and its kin."""
+        raise NotImplementedError
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file that `yanagi.load` opens. The file holds data only.
+
+        Parameters
+        ----------
+        path : str or Path
+            Where to write. An earlier file there is replaced only once the new one is whole.
+        """
+        self.check_fitted()
+        storage.write(self, path)
+
+    def _saved_settings(self) -> dict[str, Any]:
+        """A setting that a file cannot hold is kept as a description. What prediction needs belongs in `_state`."""
+        return {
+            name: value if storage.can_save(value) else f"<{getattr(value, '__name__', type(value).__name__)}>"
+            for name, value in self.get_params(deep=False).items()
+        }
+
+    def _to_state(self) -> dict[str, Any]:
+        """Everything that a model file keeps."""
+        if not self.__sklearn_is_fitted__():
+            return {"settings": self._saved_settings()}
+        return {
+            "settings": self._saved_settings(),
+            "factors": self.factors_.to_json(),
+            "summary": self.factors_.summary and self.factors_.summary.to_json(),
+            "outcome": self.outcome_.to_json(),
+            "n_rows": self.n_rows_,
+            "fitted": self._state(),
+            "calibration": self.calibration_ and self.calibration_.to_state(),
+        }
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        """The reverse of `_to_state`."""
+        model = cls(**state["settings"])
+        if len(state) > 1:
+            outcome = outcome_from_json(state["outcome"])
+            n_rows = storage.checked_number(state["n_rows"], 0, 2**62, True)
+            storage.require(model._task.accepts(outcome.task_type), "the outcome is of the wrong kind")
+            factors = Factors.from_json(state["factors"])
+            if state["summary"] is not None:
+                factors = replace(factors, summary=Summary.from_json(factors.inputs, state["summary"]))
+            model._adopt(factors, outcome, n_rows)
+            model._restore(state["fitted"])
+            if state["calibration"] is not None:
+                model._held_out_ = Calibration.from_state(state["calibration"], len(model.factors_.features))
+        return model
