@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from numba.core.registry import CPUDispatcher
 
-from yanagi.jit.numba_internals.cache import KernelCache
+from yanagi.jit.numba_internals.cache import keep_on_disk
 from yanagi.jit.numba_internals.pipeline import Pipeline
 from yanagi.jit.numba_internals.sources import source_digest
 
@@ -39,7 +39,7 @@ def kernel(function: Callable[..., Any] | None = None, *, allocates: bool = Fals
     # The source is read now, as it is imported: by the first call, an upgrade may have replaced it.
     digest = source_digest(function.__module__)
     if digest is not None:
-        compiled._cache = KernelCache(function, digest, allocates)
+        keep_on_disk(compiled, function, digest, allocates)
     return compiled
 
 

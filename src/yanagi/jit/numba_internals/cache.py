@@ -12,6 +12,7 @@ import os
 import pickle
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,11 @@ _settings_compiled_with: set[str] = set()
 def cache_folder() -> Path:
     """`YANAGI_CACHE_DIR`, or the user's cache folder."""
     return Path(os.environ.get("YANAGI_CACHE_DIR") or platformdirs.user_cache_dir("yanagi"))
+
+
+def keep_on_disk(kernel: Any, function: Callable[..., Any], digest: str, allocates: bool) -> None:
+    """Give the kernel that was made from `function` our cache in place of Numba's."""
+    kernel._cache = KernelCache(function, digest, allocates)
 
 
 def is_cold(kernel: Any) -> bool:
