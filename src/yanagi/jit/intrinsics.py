@@ -72,3 +72,15 @@ def _loader(dtype: Any) -> Any:
 
 load_float32 = _loader(types.float32)
 load_float64 = _loader(types.float64)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, in one instruction and with one rounding where the processor can."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        double = ir.DoubleType()
+        shape = ir.FunctionType(double, [double, double, double])
+        return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [double], shape), args)
+
+    return types.float64(types.float64, types.float64, types.float64), emit

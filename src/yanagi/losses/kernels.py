@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
-from yanagi.jit.arithmetic import quick_exp
 from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.exponential import bounded_exp
 
 RowNumbers = NDArray[np.uint32]
 
@@ -56,8 +56,8 @@ def tweedie_gradient(
 ) -> None:
     for k in range(U(len(gradients))):
         score = scores[0, U(start) + k]
-        expected = quick_exp((2 - power) * score)
-        seen = y[U(start) + k] * quick_exp((1 - power) * score)
+        expected = bounded_exp((2 - power) * score)
+        seen = y[U(start) + k] * bounded_exp((1 - power) * score)
         gradients[k] = expected - seen
         hessians[k] = (2 - power) * expected + (power - 1) * seen
 
@@ -85,7 +85,7 @@ def binomial_gradient(
     y: Floats, scores: Floats, cache: Floats, output: int, start: int, _: float, gradients: Floats, hessians: Floats
 ) -> None:
     for k in range(U(len(gradients))):
-        odds_against = quick_exp(-scores[0, U(start) + k])
+        odds_against = bounded_exp(-scores[0, U(start) + k])
         probability = 1 / (1 + odds_against)
         complement = odds_against * probability  # 1 - probability would lose its digits near 0
         gradients[k] = -complement if y[U(start) + k] else probability
@@ -98,7 +98,7 @@ def binomial_values(y: Floats, scores: Floats, rows: RowNumbers, _: float, losse
     for k in range(U(len(rows))):
         losses[k] = scores[0, rows[k]] * (1 - 2 * y[rows[k]])
     for k in range(U(len(rows))):
-        losses[k] = 1 + quick_exp(losses[k])
+        losses[k] = 1 + bounded_exp(losses[k])
     for k in range(U(len(rows))):
         losses[k] = np.log(losses[k])
 

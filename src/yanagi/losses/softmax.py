@@ -5,10 +5,33 @@ import math
 import numpy as np
 
 from yanagi.core.types import Floats, Indices
-from yanagi.jit.arithmetic import quick_exp
-from yanagi.jit.decorators import U, kernel
-from yanagi.jit.exponential import exp_of_negative
+from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.exponential import bounded_exp, exp_of_negative
 from yanagi.losses.kernels import RowNumbers
+
+
+@subroutine(inline=True)
+def _softmax_terms(scores: Floats, start: int, top: Floats, total: Floats, in_place: bool) -> None:
+    """Each row's top score and total odds, for `len(top)` rows from `start` on.
+
+    A class's odds are exp(score - top), which cannot overflow, and its probability is those over the total.
+    `in_place` leaves the odds where the scores were.
+    """
+    n_rows = U(len(top))
+    for row in range(n_rows):
+        top[row] = -np.inf
+        total[row] = 0.0
+    for k in range(len(scores)):
+        own = scores[k, start:]
+        for row in range(n_rows):
+            top[row] = own[row] if own[row] > top[row] else top[row]
+    for k in range(len(scores)):
+        own = scores[k, start:]
+        for row in range(n_rows):
+            odds = exp_of_negative(own[row] - top[row])
+            total[row] += odds
+            if in_place:
+                own[row] = odds
 
 
 @kernel
@@ -20,21 +43,11 @@ def multinomial_gradient(
     top = cache[0, start:]
     total = cache[1, start:]
     if output == 0:
-        for k in range(count):
-            top[k] = -np.inf
-            total[k] = 0.0
-        for other in range(len(scores)):
-            own = scores[other, start:]
-            for k in range(count):
-                top[k] = own[k] if own[k] > top[k] else top[k]
-        for other in range(len(scores)):
-            own = scores[other, start:]
-            for k in range(count):
-                total[k] += quick_exp(own[k] - top[k])
+        _softmax_terms(scores, start, top[:count], total, False)
     own = scores[output, start:]
     seen = y[start:]
     for k in range(count):
-        probability = quick_exp(own[k] - top[k]) / total[k]
+        probability = exp_of_negative(own[k] - top[k]) / total[k]
         gradients[k] = probability - 1 if seen[k] == output else probability
         hessians[k] = abs(probability * (1 - probability))
 
@@ -45,7 +58,7 @@ def multinomial_values(y: Floats, scores: Floats, rows: RowNumbers, _: float, lo
         own = scores[np.int64(y[rows[k]]), rows[k]]
         total = 0.0
         for other in range(len(scores)):
-            total += quick_exp(scores[other, rows[k]] - own)
+            total += bounded_exp(scores[other, rows[k]] - own)
         losses[k] = np.log(total)
 
 
@@ -61,17 +74,14 @@ def softmax_gradient(scores: Floats, classes: Indices, weights: Floats, work: Fl
     totals = work[2]
     loss = 0.0
     for row in range(n_rows):
-        top[row] = scores[0, row]
-        others[row] = 0.0
-    for k in range(1, n_classes):
-        for row in range(n_rows):
-            top[row] = max(top[row], scores[k, row])
+        others[row] = scores[classes[row], row]  # kept here until the top is known
+    _softmax_terms(scores, 0, top, totals, True)
     for row in range(n_rows):
-        loss += weights[row] * (top[row] - scores[classes[row], row])
+        loss += weights[row] * (top[row] - others[row])
+        others[row] = 0.0
     for k in range(n_classes):
         for row in range(n_rows):
-            scores[k, row] = share = exp_of_negative(scores[k, row] - top[row])
-            others[row] += 0.0 if classes[row] == k else share
+            others[row] += 0.0 if classes[row] == k else scores[k, row]
     for row in range(n_rows):
         own = scores[classes[row], row]
         total = own + others[row]
