@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.core.types import Floats, Indices
+from yanagi.losses.mixing import mixing_weights
 from yanagi.metrics import Metric, find_metric
 from yanagi.metrics.classification import SMALLEST_PROBABILITY
 from yanagi.metrics.regression import mean
@@ -26,12 +27,7 @@ def _loss_of_shares(
             -np.log(np.maximum(np.einsum("m,mr->r", shares, chances), SMALLEST_PROBABILITY)), weights
         )
     measure = metric or find_metric("mse")
-
-    def loss(shares: Floats) -> float:
-        found = measure.sign * measure(truth, np.einsum("m,m...->...", shares, values), weights)
-        return np.inf if np.isnan(found) else found
-
-    return loss
+    return lambda shares: measure.sign * measure(truth, np.einsum("m,m...->...", shares, values), weights)
 
 
 def blend_weights(
@@ -41,26 +37,12 @@ def blend_weights(
     rows: Indices,
     metric: Metric | None = None,
 ) -> dict[str, float]:
-    """The shares that do best on these rows by `metric`, or else by squared error or log loss, largest first.
-
-    It starts from the best model, and moves one part at a time to wherever it helps most.
-    """
+    """The shares that do best on these rows by `metric`, or else by squared error or log loss, largest first."""
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     values = np.array([each[rows] for each in predictions.values()])
     loss_of_shares = _loss_of_shares(values, truth[rows], None if weights is None else weights[rows], metric)
-
-    def loss(parts: NDArray[np.int64]) -> float:
-        return loss_of_shares(parts / _PARTS)
-
-    one = np.eye(len(predictions), dtype=np.int64)
-    parts = min(one * _PARTS, key=loss)
-    while True:
-        moves = [parts - one[giver] + taker for giver in np.flatnonzero(parts) for taker in one]
-        best = min(moves, key=loss)
-        if not loss(best) < loss(parts):
-            break
-        parts = best
-    shares = {name: int(count) / _PARTS for name, count in zip(predictions, parts, strict=True) if count}
+    found = mixing_weights(loss_of_shares, len(predictions), _PARTS).tolist()
+    shares = {name: share for name, share in zip(predictions, found, strict=True) if share}
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from yanagi.arrays.folds import follows_time
 from yanagi.core.types import Floats
+from yanagi.losses.mixing import mixing_weights
 from yanagi.trees.boosting.callbacks import EarlyStopping
 from yanagi.trees.boosting.fitting import Boosted, average, fit_held_out, refitted
 from yanagi.trees.boosting.holdouts import folds, one_holdout
@@ -21,7 +22,7 @@ _MOST_ROUNDS = 2000
 _OVERSHOOT = 1.15  # an average of members, or a refit on more rows, overfits later than the curve says
 _MIDDLING_ROWS = 15_000
 _MIDDLING_CELLS = 1_500_000
-_VOTES = 6
+_PARTS = 6  # the shapes' weights come in sixths
 
 
 class _Stopping(EarlyStopping):
@@ -59,7 +60,7 @@ def fit_default(problem: BoostingProblem, request: Request) -> Boosted:
         # A shape that needs far more rounds than the first is not going to catch up with it.
         most_rounds = min(_MOST_ROUNDS, 100 + 3 * trials[0].n_rounds // 2)
     scores = np.array([trial.held_out_scores for trial in trials])
-    weights = _mixing_weights(problem, scores) if len(trials) > 1 else np.ones(1)
+    weights = _weights_of_shapes(problem, scores) if len(trials) > 1 else np.ones(1)
     used = np.flatnonzero(weights).tolist()
     if not has_folds and problem.validation is None:  # no tree has learned from the held-out rows yet
         for k in used:
@@ -120,16 +121,14 @@ def _shapes(problem: BoostingProblem, is_averaged: bool) -> list[Growth]:
     return found if _is_small(problem) else found[:2]
 
 
-def _mixing_weights(problem: BoostingProblem, scores: Floats) -> Floats:
-    """Each of a few votes goes to the shape that most improves the average so far."""
+def _weights_of_shapes(problem: BoostingProblem, scores: Floats) -> Floats:
+    """From each shape's held-out scores, as (shape, row, output)."""
     judged = ~np.isnan(scores[0, :, 0])
     rows = problem.summary.sample.take(judged)
     scores = np.ascontiguousarray(scores[:, judged].transpose(0, 2, 1))
-    votes = np.zeros(len(scores))
-    total = np.zeros(scores.shape[1:])
-    for count in range(1, _VOTES + 1):
-        losses = [problem.loss.values(rows.outcome, (total + own) / count) for own in scores]
-        best = np.average(losses, axis=1, weights=rows.weights).argmin()
-        votes[best] += 1
-        total += scores[best]
-    return votes / _VOTES
+
+    def loss_of(weights: Floats) -> float:
+        losses = problem.loss.values(rows.outcome, np.einsum("s,sor->or", weights, scores))
+        return float(np.average(losses, weights=rows.weights))
+
+    return mixing_weights(loss_of, len(scores), _PARTS)
