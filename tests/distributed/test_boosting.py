@@ -20,7 +20,7 @@ QUICK = {"learning_rate": 0.8, "n_iter_no_change": 2, "max_leaf_nodes": 6}
 
 
 def assert_same_model(found, expected):
-    np.testing.assert_equal(found.to_state(), expected.to_state())
+    np.testing.assert_equal(found._to_state(), expected._to_state())
 
 
 def fitted_both_ways(make, table, frame, **beside):
