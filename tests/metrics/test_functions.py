@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics as theirs
 
 import yanagi as yg
-from yanagi.metrics import find_metric, find_metrics
+from yanagi.metrics import class_metric, number_metric, several_metrics
 
 TWINS = {
     "recall": theirs.recall_score,
@@ -32,8 +32,8 @@ def scored(n_classes):
 def test_a_function_scores_the_positive_class(labels, positive):
     rows = scored(len(labels))
     for name, function in TWINS.items():
-        named = find_metric(name, np.array(labels), positive)
-        given = find_metric(function, np.array(labels), positive)
+        named = class_metric(name, np.array(labels), positive)
+        given = class_metric(function, np.array(labels), positive)
         assert given(*rows) == pytest.approx(named(*rows)), name
         assert given.greater_is_better == named.greater_is_better, name
 
@@ -42,23 +42,25 @@ def test_a_class_that_the_user_names_holds():
     labels = np.array(["no", "yes"])
     rows = scored(2)
     for name in ("recall", "average_precision"):
-        given = find_metric(partial(TWINS[name], pos_label="no"), labels)
-        assert given(*rows) == pytest.approx(find_metric(name, labels, 0)(*rows))
-    macro = find_metric(partial(theirs.recall_score, average="macro"), labels)
-    assert macro(*rows) == pytest.approx(find_metric("balanced_accuracy", labels)(*rows))
+        given = class_metric(partial(TWINS[name], pos_label="no"), labels)
+        assert given(*rows) == pytest.approx(class_metric(name, labels, 0)(*rows))
+    macro = class_metric(partial(theirs.recall_score, average="macro"), labels)
+    assert macro(*rows) == pytest.approx(class_metric("balanced_accuracy", labels)(*rows))
 
 
 def test_a_users_own_function_gets_labels_and_the_positive_one():
     def share(truth, called, pos_label):
         return np.mean(truth == pos_label)
 
-    assert find_metric(share, np.array(["no", "yes"]), 0)(np.array([0, 0, 0, 1]), np.full((4, 2), 0.5)) == 0.75
+    assert class_metric(share, np.array(["no", "yes"]), 0)(np.array([0, 0, 0, 1]), np.full((4, 2), 0.5)) == 0.75
 
 
 def test_rows_may_lack_a_class():
     truth, probabilities, _ = scored(3)
     rows = truth % 2, probabilities
-    assert find_metric(theirs.log_loss, np.arange(3))(*rows) == pytest.approx(find_metric(None, np.arange(3))(*rows))
+    assert class_metric(theirs.log_loss, np.arange(3))(*rows) == pytest.approx(
+        class_metric("log_loss", np.arange(3))(*rows)
+    )
 
 
 def test_an_undefined_precision_is_null():
@@ -71,6 +73,6 @@ def test_an_undefined_precision_is_null():
 
 def test_a_dict_names_every_kind_of_metric():
     wanted = {"a": "rmse", "b": theirs.r2_score, "c": yg.metric(theirs.max_error)}
-    assert [each.name for each in find_metrics(wanted)] == ["a", "b", "c"]
+    assert [each.name for each in several_metrics(wanted, number_metric)] == ["a", "b", "c"]
     with pytest.raises(yg.YanagiError, match="greater_is_better"):
         yg.metric(theirs.max_error, greater_is_better="no")

@@ -4,7 +4,7 @@ from scipy import special
 from sklearn import metrics
 
 import yanagi as yg
-from yanagi.metrics import find_metric
+from yanagi.metrics import number_metric
 
 TRUTH, PREDICTION, WEIGHTS = np.random.default_rng(0).gamma(2, size=(3, 50))
 
@@ -21,7 +21,7 @@ TRUTH, PREDICTION, WEIGHTS = np.random.default_rng(0).gamma(2, size=(3, 50))
     ],
 )
 def test_a_metric_with_a_number_agrees_with_its_peer(name, expected):
-    metric = find_metric(name)
+    metric = number_metric(name)
     assert metric(TRUTH, PREDICTION, WEIGHTS) == pytest.approx(expected)
     assert not metric.greater_is_better
 
@@ -29,4 +29,4 @@ def test_a_metric_with_a_number_agrees_with_its_peer(name, expected):
 @pytest.mark.parametrize(("name", "message"), [("pinball_90", "below 1"), ("pinball", "'pinball_0.9'")])
 def test_a_wrong_or_absent_number_is_refused(name, message):
     with pytest.raises(yg.YanagiError, match=message):
-        find_metric(name)
+        number_metric(name)

@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics as oracle
 
 from yanagi.core.errors import YanagiError
-from yanagi.metrics import find_metric, find_metrics, metric
+from yanagi.metrics import class_metric, metric, number_metric, several_metrics
 
 FOR_NUMBERS = {
     "rmse": oracle.root_mean_squared_error,
@@ -25,8 +25,8 @@ def test_metrics_of_numbers_equal_scikit_learns(name, weighted):
     truth, prediction, weights = np.random.default_rng(0).uniform(0.1, 5, (3, 200))
     weights = weights if weighted else None
     expected = FOR_NUMBERS[name](truth, prediction, sample_weight=weights)
-    assert find_metric(name)(truth, prediction, weights) == pytest.approx(expected)
-    assert find_metric(name).greater_is_better == find_metric(FOR_NUMBERS[name]).greater_is_better
+    assert number_metric(name)(truth, prediction, weights) == pytest.approx(expected)
+    assert number_metric(name).greater_is_better == number_metric(FOR_NUMBERS[name]).greater_is_better
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -51,7 +51,7 @@ def test_metrics_of_classes_equal_scikit_learns(n_classes, weighted):
         "mcc": oracle.matthews_corrcoef,
     }
     for name, twin in twins.items():
-        ours, theirs = (find_metric(each, np.arange(n_classes)) for each in (name, twin))
+        ours, theirs = (class_metric(each, np.arange(n_classes)) for each in (name, twin))
         assert ours(truth, probabilities, weights) == pytest.approx(theirs(truth, probabilities, weights)), name
         assert ours.greater_is_better == theirs.greater_is_better, name
 
@@ -59,25 +59,25 @@ def test_metrics_of_classes_equal_scikit_learns(n_classes, weighted):
 def test_the_positive_class_can_be_the_first():
     classes, truth = np.array(["no", "yes"]), np.array([0, 0, 0, 1])
     probabilities = np.array([[0.9, 0.1], [0.8, 0.2], [0.4, 0.6], [0.3, 0.7]])
-    assert find_metric("recall", classes)(truth, probabilities) == 1
-    assert find_metric("recall", classes, 0)(truth, probabilities) == pytest.approx(2 / 3)
-    assert find_metric("specificity", classes)(truth, probabilities) == pytest.approx(2 / 3)
-    assert find_metric("roc_auc", classes, 0)(truth, probabilities) == 1
+    assert class_metric("recall", classes)(truth, probabilities) == 1
+    assert class_metric("recall", classes, 0)(truth, probabilities) == pytest.approx(2 / 3)
+    assert class_metric("specificity", classes)(truth, probabilities) == pytest.approx(2 / 3)
+    assert class_metric("roc_auc", classes, 0)(truth, probabilities) == 1
 
 
 def test_an_undefined_metric_is_nan():
-    assert np.isnan(find_metric("r_squared")(np.full(7, 0.1), np.zeros(7)))
-    assert np.isnan(find_metric("mape")(np.array([0.0, 1]), np.ones(2)))
-    assert np.isnan(find_metric("roc_auc", np.arange(2))(np.ones(3, int), np.full((3, 2), 0.5)))
+    assert np.isnan(number_metric("r_squared")(np.full(7, 0.1), np.zeros(7)))
+    assert np.isnan(number_metric("mape")(np.array([0.0, 1]), np.ones(2)))
+    assert np.isnan(class_metric("roc_auc", np.arange(2))(np.ones(3, int), np.full((3, 2), 0.5)))
 
 
 def test_mistakes_are_named():
     with pytest.raises(YanagiError, match=r"'accuracy' is not a metric for a numeric outcome.*'rmse'"):
-        find_metric("accuracy")
+        number_metric("accuracy")
     with pytest.raises(YanagiError, match="name of its own"):
-        find_metrics([lambda a, b: 0, lambda a, b: 1])
+        several_metrics([lambda a, b: 0, lambda a, b: 1], number_metric)
     with pytest.raises(YanagiError, match="sample_weight"):
-        find_metric(lambda a, b: 0)(np.ones(2), np.ones(2), np.ones(2))
+        number_metric(lambda a, b: 0)(np.ones(2), np.ones(2), np.ones(2))
     with pytest.raises(YanagiError, match="greater_is_better"):
-        _ = find_metric(lambda a, b: np.mean(a - b)).sign
-    assert find_metric(metric(lambda a, b: 0, greater_is_better=True)).sign == -1
+        _ = number_metric(lambda a, b: np.mean(a - b)).sign
+    assert number_metric(metric(lambda a, b: 0, greater_is_better=True)).sign == -1

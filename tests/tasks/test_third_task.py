@@ -18,7 +18,7 @@ from yanagi.tasks.regression.task import Regression
 class Counts(Regression):
     name = "counts"
     noun = "a count"
-    usual_metrics = ("poisson_deviance", *Regression.usual_metrics)
+    usual_metrics = (*Regression.usual_metrics, "poisson_deviance")
     leading_metric = "poisson_deviance"
 
     @classmethod
@@ -63,8 +63,8 @@ def analysis(policies):
 def test_its_metrics_rank_and_score_the_models(analysis, policies):
     assert analysis.task == "counts"
     assert analysis.to_dict()["metric"] == "poisson_deviance"
-    assert analysis.comparison.metric == "poisson_deviance"
-    assert yg.evaluate(analysis.model, policies)["metric"][0] == "poisson_deviance"
+    assert analysis.comparison[analysis.chosen].scoring.leading.name == "poisson_deviance"
+    assert "poisson_deviance" in yg.evaluate(analysis.model, policies)["metric"]
     assert yg.permutation_importance(analysis.model, policies, progress=False).metric == "poisson_deviance"
 
 

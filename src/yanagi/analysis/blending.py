@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.types import Floats, Indices
 from yanagi.losses.mixing import mixing_weights
-from yanagi.metrics import Metric, find_metric
+from yanagi.metrics import Metric, number_metric
 from yanagi.metrics.classification import SMALLEST_PROBABILITY
 from yanagi.metrics.regression import mean
 
@@ -26,7 +26,7 @@ def _loss_of_shares(
         return lambda shares: mean(
             -np.log(np.maximum(np.einsum("m,mr->r", shares, chances), SMALLEST_PROBABILITY)), weights
         )
-    measure = metric or find_metric("mse")
+    measure = metric or number_metric("mse")
     return lambda shares: measure.sign * measure(truth, np.einsum("m,m...->...", shares, values), weights)
 
 

@@ -25,7 +25,6 @@ from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.metrics.lookup import MetricLike
 from yanagi.models.internals import decisions_of, has_own_rule
-from yanagi.models.scores import predictions_from
 from yanagi.parallel.threads import spans
 
 if TYPE_CHECKING:
@@ -173,7 +172,7 @@ def permutation_importance(
         probe = _DecisionProbe(model, Route(None, {}))
 
     def score(scores: Floats) -> float:
-        return measure(truth, predictions_from(scores, probe.link, outcome), subject.weights)
+        return measure(truth, outcome.task.from_scores(scores, probe.link), subject.weights)
 
     baseline = score(probe.scores(subject.columns))
     rng = np.random.default_rng(seed)

@@ -280,15 +280,3 @@ def several_metrics(wanted: Any, find: Callable[[Any], Metric]) -> list[Metric]:
             f"Give at least one metric, each with a name of its own (a dict names functions); got {names}."
         )
     return found
-
-
-def find_metric(wanted: Any, classes: Array | None = None, positive: int | None = None) -> Metric:
-    if classes is None:
-        return number_metric(wanted or "rmse")
-    return class_metric(wanted or "log_loss", classes, positive)
-
-
-def find_metrics(wanted: Any, classes: Array | None = None, positive: int | None = None) -> list[Metric]:
-    if wanted is None:
-        wanted = ["rmse", "mae", "r_squared"] if classes is None else ["accuracy", "log_loss", "roc_auc", "brier"]
-    return several_metrics(wanted, lambda each: find_metric(each, classes, positive))

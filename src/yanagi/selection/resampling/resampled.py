@@ -39,10 +39,11 @@ class Scoring:
     """Whether the user left the metrics to us."""
 
     def position(self, metric: str | None = None) -> int:
-        """Of a metric by name. For None, of the one that ranks: the first asked for, or `rmse` or `log_loss`."""
+        """Of a metric by name. For None, of the one that ranks: the first asked for, or the task's leading one."""
         names = [each.name for each in self.metrics]
         if metric is None:
-            return names.index("log_loss") if self.by_default and "log_loss" in names else 0
+            leading = self.outcome.task.leading_metric
+            return names.index(leading) if self.by_default and leading in names else 0
         name = metric if metric in names else self.outcome.task.metrics(metric)[0].name
         if name not in names:
             raise YanagiError(f"{metric!r} was not measured, only {listing(names)}. Add it to metrics=.")
