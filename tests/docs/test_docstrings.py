@@ -38,13 +38,14 @@ def members_of(cls):
     """What the API page shows of a class, by the name of the class that defines it."""
     for name in dir(cls):
         owner = next(base for base in cls.__mro__ if name in vars(base))
-        if owner.__name__ in CHOSEN_MEMBERS:
-            is_hidden = name not in CHOSEN_MEMBERS[owner.__name__]
+        shown_under = "Model" if owner in Model.__mro__ else owner.__name__
+        if shown_under in CHOSEN_MEMBERS:
+            is_hidden = name not in CHOSEN_MEMBERS[shown_under]
         else:
             is_hidden = any(pattern.search(name) for pattern in HIDDEN)
         is_generated = re.fullmatch(r"set_\w+_request", name)  # by scikit-learn
         if owner.__module__.startswith("yanagi") and not is_hidden and not is_generated:
-            yield f"{owner.__name__}.{name}", vars(owner)[name]
+            yield f"{shown_under}.{name}", vars(owner)[name]
 
 
 MEMBERS = {name: member for cls in NAMES.values() if inspect.isclass(cls) for name, member in members_of(cls)}
