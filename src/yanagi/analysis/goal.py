@@ -89,7 +89,7 @@ class Goal:
             metric=metric,
             **_consequences(settings, problem),
         )
-        goal._check_defined(problem)
+        goal.check_defined(problem)
         return goal
 
     @classmethod
@@ -117,7 +117,7 @@ class Goal:
         if any(family_of(model).inner is not model for model in models):
             own.pop("monotonic_cst", None)  # a recipe may turn a column round
         goal = replace(self, **_consequences({**own, **self.settings}, problem))
-        goal._check_defined(problem)
+        goal.check_defined(problem)
         return goal
 
     def metrics(self, outcome: Outcome) -> list[Any] | None:
@@ -149,7 +149,7 @@ class Goal:
         """The metric by which models of this outcome are ranked and judged."""
         return outcome.task.metric((self.metrics(outcome) or [None])[0])
 
-    def _check_defined(self, problem: Problem) -> None:
+    def check_defined(self, problem: Problem) -> None:
         metric = self.deciding(problem.outcome)
         metric.sign  # noqa: B018  (an unclear direction is refused before any fit)
         if problem.n_classes or not isinstance(self.metric or self.loss_metric, str):

@@ -145,9 +145,9 @@ class Learner(BaseEstimator):
 
 def has_values(model: Learner) -> bool:
     """Whether the model predicts a number, or may once it is fitted."""
-    return model._has_values()
+    return model._has_values()  # noqa: SLF001
 
 
 def has_classes(model: Learner) -> bool:
     """Whether the model predicts classes, or may once it is fitted."""
-    return model._has_classes()
+    return model._has_classes()  # noqa: SLF001

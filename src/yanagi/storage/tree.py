@@ -37,7 +37,7 @@ def flatten(value: Any, arrays: list[NDArray[Any]]) -> Any:
         return {"$array": len(arrays) - 1, "dtype": dtype.str, "shape": list(value.shape)}
     kind = type(value)
     if is_saved_kind(kind):
-        return {"$kind": kind.__name__, "state": flatten(value._to_state(), arrays)}
+        return {"$kind": kind.__name__, "state": flatten(value._to_state(), arrays)}  # noqa: SLF001
     raise YanagiError(
         f"Cannot save {getattr(value, '__name__', kind.__name__)}: a model file holds only yanagi's own parts, and "
         "never code. Use a built-in part in its place, or pickle the model."
@@ -75,7 +75,7 @@ def rebuild(node: Any, read_array: Callable[[int, int], bytearray], version: int
         if "$kind" in node:
             require(node["$kind"] in SAVED_KINDS, "it holds a kind of model that this version of yanagi does not know")
             state = migrated(node["$kind"], build(node["state"]), version)
-            return saved_class(node["$kind"])._from_state(state)
+            return saved_class(node["$kind"])._from_state(state)  # noqa: SLF001
         return {key: build(item) for key, item in node.items()}
 
     return build(node)
