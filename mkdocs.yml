@@ -16,7 +16,8 @@ nav:
   - Start: [first-analysis.md, command.md, files.md, names.md, examples.md]
   - Models: [boosting.md, trees.md, linear.md, gaussian-processes.md]
   - Working with models: [workflow.md, explanations.md, intervals.md, clusters.md]
-  - Reference: [api.md, performance.md, limits.md, model-file.md, architecture.md]
+  - Reference: [api.md, performance.md, limits.md, model-file.md]
+  - Contributing: [architecture.md, engine.md]
 
 validation:
   omitted_files: warn
