@@ -14,7 +14,7 @@ import yanagi as yg
 from tests.contract import messages
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.ranks import ranked
-from yanagi.data.conversion import like, to_polars
+from yanagi.data.frames.conversion import like, to_polars
 from yanagi.data.names import unique_names
 from yanagi.data.ranges import ranges
 
@@ -146,7 +146,7 @@ def test_pandas_needs_no_pyarrow():
     script = """
 import sys; sys.modules["pyarrow"] = None
 import pandas as pd, yanagi as yg
-from yanagi.data.conversion import with_columns, to_polars
+from yanagi.data.frames.conversion import with_columns, to_polars
 frame = pd.DataFrame({"x": ["b", None, "a"], "n": pd.array([1, None, 2])})
 assert yg.Schema.learn(frame)["x"].levels == ("a", "b")
 assert to_polars(with_columns(frame, {"y": ["u", "v", "w"]})).row(1) == (None, None, "v")

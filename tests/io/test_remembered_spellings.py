@@ -12,7 +12,7 @@ import yanagi as yg
 from tests.contract import messages
 from tests.io.test_reading import read, workbook, written
 from tests.io.test_spellings import advice
-from yanagi.data import origin
+from yanagi.data.frames import origin
 from yanagi.io.scoring import read_batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::yanagi.YanagiWarning")

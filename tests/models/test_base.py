@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import yanagi as yg
 from tests.contract import ModelContract
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.internals import prepare
 

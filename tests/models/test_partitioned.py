@@ -11,8 +11,8 @@ from sklearn.base import clone
 import yanagi as yg
 from yanagi.arrays.columns import Columns
 from yanagi.core.notices import collected
-from yanagi.data.dataset import Dataset
-from yanagi.data.partitioned import PartitionedTraining
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.linear import inference
 from yanagi.models.internals import fit_partitions, fits_partitions, prepare
 from yanagi.models.tree.forest_growth import forest_bins, room_to_grow

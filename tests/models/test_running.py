@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 import yanagi as yg
 from tests.contract import raw
 from tests.kinds import MAKERS, fitted, mixed_table
-from yanagi.data import forking
+from yanagi.data.frames import forking
 
 pytestmark = pytest.mark.filterwarnings("ignore::yanagi.YanagiWarning", "ignore:.*fork")
 forks = pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="this system does not fork")

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import yanagi as yg
 from yanagi.arrays.columns import Columns
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.internals import fit_prepared, prepare
 from yanagi.parallel.shards import LocalShards
 from yanagi.trees import binning

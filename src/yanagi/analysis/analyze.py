@@ -28,9 +28,9 @@ from yanagi.core.progress import showing, steps
 from yanagi.core.types import ClientLike, ColumnLike, Estimator, Label, SeedLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.formula.expression import quoted
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import DATED
 from yanagi.data.schema import Schema
-from yanagi.data.values import DATED
 from yanagi.metrics import MetricLike
 from yanagi.parallel.remote import connected
 from yanagi.parallel.threads import limited_to

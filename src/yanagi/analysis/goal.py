@@ -15,9 +15,9 @@ from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
-from yanagi.data.outcome import Outcome
-from yanagi.data.training import Training
-from yanagi.data.values import Level
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.training import Training
+from yanagi.data.frames.values import Level
 from yanagi.metrics import Metric
 from yanagi.metrics.classification import log_loss
 from yanagi.metrics.lookup import name_and_number

@@ -13,15 +13,15 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
-from yanagi.data.conversion import like
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import parse_formula
-from yanagi.data.frames import Table
-from yanagi.data.origin import inheriting
-from yanagi.data.outcome import Outcome
+from yanagi.data.frames.conversion import like
+from yanagi.data.frames.origin import inheriting
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import Level
 from yanagi.data.schema import Schema
-from yanagi.data.values import Level
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone

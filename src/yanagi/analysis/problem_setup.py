@@ -11,15 +11,15 @@ from yanagi.analysis.problem import Problem
 from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
 from yanagi.core.errors import YanagiError
 from yanagi.core.wording import counted, listing
-from yanagi.data.conversion import to_polars
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.preparation import learn_target
+from yanagi.data.fitting.training import read_groups, read_time
 from yanagi.data.formula.expression import disguise
 from yanagi.data.formula.parsing import parse_formula
-from yanagi.data.frames import Table, take_rows, to_series
+from yanagi.data.frames.conversion import to_polars
+from yanagi.data.frames.table import Table, take_rows, to_series
+from yanagi.data.frames.values import is_pandas
 from yanagi.data.names import match_names
-from yanagi.data.preparation import learn_target
-from yanagi.data.training import read_groups, read_time
-from yanagi.data.values import is_pandas
 from yanagi.explain.exploration.explore import formula_for
 from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.tasks.classification.task import Classification

@@ -17,7 +17,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.progress import note, showing
 from yanagi.core.terminal import CONTROLS, printable
 from yanagi.core.wording import counted
-from yanagi.data.conversion import frame_of
+from yanagi.data.frames.conversion import frame_of
 from yanagi.data.names import unique_names
 from yanagi.io.scoring import Batch, read_batches
 from yanagi.io.writing import has_types, table_writer

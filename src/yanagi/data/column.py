@@ -14,13 +14,13 @@ from yanagi.core.limits import MOST_LEVELS, check_limit
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.number_format import number_text
 from yanagi.core.wording import counted
-from yanagi.data.frames import to_series
+from yanagi.data.frames.table import to_series
+from yanagi.data.frames.values import DATED, LEVELLED, Kind, Level, Values, level_text, values_of
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.new_levels import SortedLevels
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zone_written
 from yanagi.data.spelling.text import is_missing_word, without
-from yanagi.data.values import DATED, LEVELLED, Kind, Level, Values, level_text, values_of
 from yanagi.data.zones import date_text, from_clock, is_zone, to_clock
 
 UNSEEN = np.copysign(np.nan, -1)

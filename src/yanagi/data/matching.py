@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import repeat
 
-from yanagi.data.values import Level, level_text
+from yanagi.data.frames.values import Level, level_text
 
 UNMATCHED = -1
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.data.values import Level, level_text
+from yanagi.data.frames.values import Level, level_text
 
 _UNSEEN_BITS = 0xFFC00000  # of a float32 NaN with its sign set
 _PLACE_BITS = 0x003FFFFF  # 0 for no place, 1 for before all levels, and 2 + a known level's code for just after it

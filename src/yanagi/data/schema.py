@@ -15,11 +15,11 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.types import TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column, learn_coding
-from yanagi.data.frames import Table
+from yanagi.data.frames.origin import Origin, origin_of
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import Values
 from yanagi.data.names import match_names
-from yanagi.data.origin import Origin, origin_of
 from yanagi.data.ranges import ranges
-from yanagi.data.values import Values
 from yanagi.io.inference.units import compare_units
 
 

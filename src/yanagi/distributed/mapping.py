@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from yanagi.core.notices import YanagiWarning, collected
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.distributed.frames import checked_frame, without_rows
 from yanagi.models.base import Model
 from yanagi.parallel.threads import limited_to

@@ -16,16 +16,16 @@ from dask.dataframe.dispatch import concat
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected
 from yanagi.core.types import Floats, Indices
-from yanagi.data.alignment import misaligned
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import read_outcome
+from yanagi.data.fitting.training import read_time, read_weights, rows_that_count
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import evaluate_by_row
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.formula.parsing import Formula
-from yanagi.data.frames import Table
-from yanagi.data.outcome import read_outcome
-from yanagi.data.training import read_time, read_weights, rows_that_count
-from yanagi.data.values import DATED, LEVELLED, Values
+from yanagi.data.frames.alignment import misaligned
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import DATED, LEVELLED, Values
 from yanagi.tasks.base import Task
 
 BESIDE = "y", "sample_weight", "groups", "time"

@@ -12,7 +12,7 @@ from yanagi.arrays.random import seed_from
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.wording import counted
-from yanagi.data.values import level_text
+from yanagi.data.frames.values import level_text
 from yanagi.distributed.mapping import floats, mapped, sample_of, snapshot
 from yanagi.explain import shap
 from yanagi.explain.background import FROM_THE_DATA

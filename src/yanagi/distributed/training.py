@@ -15,16 +15,16 @@ from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected, totalled, warn
 from yanagi.data.column import Column, learn_levels
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.preparation import find_outcome
+from yanagi.data.fitting.training import Training, read_time, weight_scale_of
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns
-from yanagi.data.frames import Table, vector_values
-from yanagi.data.outcome import Outcome
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.preparation import find_outcome
+from yanagi.data.frames.table import Table, vector_values
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
-from yanagi.data.training import Training, read_time, weight_scale_of
 from yanagi.distributed.connecting import large_graphs_allowed
 from yanagi.distributed.frames import checked_frame, without_rows
 from yanagi.distributed.parts import Parts

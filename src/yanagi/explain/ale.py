@@ -14,7 +14,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ColumnLike, FeatureLike, Floats, Indices, Label, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted
 from yanagi.data.column import Column
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.explain.grid import spread_points
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import Explanation, by_class, for_plot

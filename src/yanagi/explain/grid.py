@@ -9,7 +9,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
-from yanagi.data.frames import vector_values
+from yanagi.data.frames.table import vector_values
 
 
 def spread_points(values: NDArray[Any], count: int, tail: float = 0.0) -> Floats:

@@ -14,7 +14,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.progress import showing, steps
 from yanagi.core.types import ColumnLike, FeaturesLike, Floats, Label, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.structure import probe_for
 from yanagi.explain.result import Explanation

@@ -16,7 +16,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Label, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted
 from yanagi.data.column import Column
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.explain.background import why_no_summary
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.structure import probe_for

@@ -25,7 +25,7 @@ from yanagi.core.types import (
 )
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.data.schema import Schema
 from yanagi.explain.grid import given_points, grid_points, spread_points
 from yanagi.explain.help_text import EXPLAINING

@@ -7,7 +7,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ColumnLike, PredictorLike, TableLike
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.models.foreign.adapter import as_model
 from yanagi.models.internals import decisions_of, predictions_of

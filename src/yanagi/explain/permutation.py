@@ -16,7 +16,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.progress import showing, steps
 from yanagi.core.types import ColumnLike, FeaturesLike, Floats, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted, listing
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
 from yanagi.explain.help_text import EXPLAINING

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
+from yanagi.data.frames.values import DATED
 from yanagi.data.names import unique_names
-from yanagi.data.values import DATED
 from yanagi.data.zones import clock_series
 from yanagi.tasks.scale import Scale
 

@@ -16,7 +16,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.progress import showing
 from yanagi.core.types import FeatureLike, Floats, Indices, Label, PredictorLike, SeedLike, TableLike
 from yanagi.core.wording import counted
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.data.schema import Schema
 from yanagi.data.zones import clock_series
 from yanagi.explain.background import Background

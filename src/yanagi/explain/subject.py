@@ -16,12 +16,12 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
-from yanagi.data.conversion import to_polars
-from yanagi.data.frames import Table
+from yanagi.data.fitting.training import read_weights
+from yanagi.data.frames.conversion import to_polars
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import is_pandas
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
-from yanagi.data.training import read_weights
-from yanagi.data.values import is_pandas
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Grid, Probe, count_points
 from yanagi.explain.probes.structure import probe_for
 from yanagi.models.base import Model

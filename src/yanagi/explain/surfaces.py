@@ -14,8 +14,8 @@ from yanagi.core.limits import check_limit
 from yanagi.core.types import ColumnLike, FeatureLike, FeaturesLike, Floats, PredictorLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
-from yanagi.data.frames import Table
-from yanagi.data.values import level_text
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import level_text
 from yanagi.explain.grid import given_points
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import for_plot

@@ -12,8 +12,8 @@ from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
-from yanagi.data.dataset import Dataset
-from yanagi.data.values import DATED
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.frames.values import DATED
 from yanagi.data.zones import to_clock
 from yanagi.grouped.fits import GroupedFits
 from yanagi.grouped.groups import Groups

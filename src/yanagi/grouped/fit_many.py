@@ -16,9 +16,9 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import ClientLike, ColumnLike, ModelsLike, TableLike
 from yanagi.core.wording import counted, listing
-from yanagi.data.conversion import with_columns
-from yanagi.data.dataset import Dataset
-from yanagi.data.frames import Table, take_rows
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.frames.conversion import with_columns
+from yanagi.data.frames.table import Table, take_rows
 from yanagi.data.names import unique_names
 from yanagi.grouped import display
 from yanagi.grouped.fits import GroupedFits

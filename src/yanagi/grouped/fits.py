@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, collected, warn
 from yanagi.core.progress import steps
-from yanagi.data.conversion import frame_of
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.training import read_new_weights
 from yanagi.data.formula.parsing import parse_formula
-from yanagi.data.training import read_new_weights
-from yanagi.data.values import missing_value_for
+from yanagi.data.frames.conversion import frame_of
+from yanagi.data.frames.values import missing_value_for
 from yanagi.grouped.groups import Groups, rows_by_group
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone

@@ -12,9 +12,9 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
-from yanagi.data.conversion import to_polars
-from yanagi.data.frames import Table
-from yanagi.data.values import values_of
+from yanagi.data.frames.conversion import to_polars
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import values_of
 from yanagi.models.foreign.tables import selected
 
 _SAMPLE_STEP = 13

@@ -10,9 +10,9 @@ import polars as pl
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.wording import counted, listing
+from yanagi.data.frames.origin import Family, Origin, Spelling, with_origin
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
-from yanagi.data.origin import Family, Origin, Spelling, with_origin
 from yanagi.data.spelling.text import tidy_cells
 from yanagi.io.cells import Cells
 from yanagi.io.grids import Grid, grid_of

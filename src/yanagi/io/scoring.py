@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.notices import Notice, warn
 from yanagi.data.column import Column, Mismatches, warn_of_findings
+from yanagi.data.frames.values import values_of
 from yanagi.data.names import match_names
 from yanagi.data.schema import Schema
-from yanagi.data.values import values_of
 from yanagi.io.cells import Cells
 from yanagi.io.grids import Grid, grid_of
 from yanagi.io.inference.column_reader import ColumnReader, settle_all

@@ -25,7 +25,7 @@ import polars as pl
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice
 from yanagi.core.wording import listing
-from yanagi.data.forking import check_polars_runs
+from yanagi.data.frames.forking import check_polars_runs
 from yanagi.io.formats.parquet_folder import Folder
 from yanagi.io.options import ReadOptions, option
 

@@ -20,7 +20,7 @@ from yanagi.core.atomic import writing
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
 from yanagi.core.notices import Examples, Notice, warn
-from yanagi.data.conversion import with_columns
+from yanagi.data.frames.conversion import with_columns
 from yanagi.io.cells import cell_text
 from yanagi.io.scoring import Batch
 

@@ -18,11 +18,11 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.core.wording import listing
-from yanagi.data.conversion import with_columns
-from yanagi.data.dataset import Dataset
-from yanagi.data.frames import Table
-from yanagi.data.preparation import validation_rows
-from yanagi.data.training import Prepared, read_weights
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.preparation import validation_rows
+from yanagi.data.fitting.training import Prepared, read_weights
+from yanagi.data.frames.conversion import with_columns
+from yanagi.data.frames.table import Table
 from yanagi.models import family
 from yanagi.models.estimator import ClassifierMixin, RegressorMixin, available_if
 from yanagi.models.help_text import MODELS

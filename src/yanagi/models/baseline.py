@@ -6,7 +6,7 @@ import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
-from yanagi.data.training import Training
+from yanagi.data.fitting.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.tasks.base import Task

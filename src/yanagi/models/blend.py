@@ -15,7 +15,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Label
 from yanagi.core.wording import joined, listing
-from yanagi.data.training import Prepared, Training
+from yanagi.data.fitting.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import clone

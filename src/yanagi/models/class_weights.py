@@ -9,9 +9,9 @@ from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.training import Training
 from yanagi.data.matching import UNMATCHED, Matcher
-from yanagi.data.outcome import Outcome
-from yanagi.data.training import Training
 
 
 def class_weights(setting: Any, outcome: Outcome, training: Training) -> Floats | None:

@@ -8,7 +8,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats, Indices
 
 if TYPE_CHECKING:
-    from yanagi.data.dataset import Dataset
+    from yanagi.data.fitting.dataset import Dataset
     from yanagi.models.base import Model
     from yanagi.models.linear.batch import Batch
     from yanagi.models.table_profile import TableProfile

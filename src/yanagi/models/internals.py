@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Prepared, Training
 from yanagi.data.formula.factors import Factors
-from yanagi.data.frames import Table
-from yanagi.data.outcome import Outcome
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Prepared, Training
+from yanagi.data.frames.table import Table
 from yanagi.models.base import Model
 from yanagi.models.conformal import ROWS_FOR_ERRORS, Residuals
 from yanagi.tasks.base import Task

@@ -9,8 +9,8 @@ from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ArrayLike, ColumnLike, Floats, Indices, TableLike
-from yanagi.data.frames import Table
-from yanagi.data.training import Training, read_weights
+from yanagi.data.fitting.training import Training, read_weights
+from yanagi.data.frames.table import Table
 from yanagi.models.conformal import ROWS_FOR_ERRORS, Calibration, HeldOut, Residuals
 from yanagi.models.estimator import available_if
 from yanagi.models.help_text import MODELS

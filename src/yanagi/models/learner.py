@@ -10,13 +10,13 @@ import numpy as np
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.preparation import prepare
+from yanagi.data.fitting.training import Prepared, Training
 from yanagi.data.formula.factors import Factors
-from yanagi.data.outcome import Outcome
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.preparation import prepare
 from yanagi.data.schema import Schema
-from yanagi.data.training import Prepared, Training
 from yanagi.models import estimator
 from yanagi.models.estimator import BaseEstimator
 from yanagi.tasks.base import Task

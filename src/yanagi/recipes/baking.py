@@ -12,12 +12,12 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.data.column import UNSEEN
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.training import Training
 from yanagi.data.formula.expression import Expression
-from yanagi.data.frames import Table, to_series
-from yanagi.data.outcome import Outcome
+from yanagi.data.frames.table import Table, to_series
+from yanagi.data.frames.values import Values, level_text
 from yanagi.data.schema import Schema
-from yanagi.data.training import Training
-from yanagi.data.values import Values, level_text
 from yanagi.recipes.steps import Context, Fact, Step
 from yanagi.recipes.steps.base import Sources
 from yanagi.recipes.steps.numbers import Log, Normalize, mean_and_deviation

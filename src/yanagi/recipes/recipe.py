@@ -13,15 +13,15 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.types import ColumnLike, Label, TableLike
 from yanagi.core.wording import listing
-from yanagi.data.conversion import like
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome, read_outcome
+from yanagi.data.fitting.preparation import learn_target, prepare
+from yanagi.data.fitting.training import Prepared, Target
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
-from yanagi.data.frames import Table, take_rows, to_series
+from yanagi.data.frames.conversion import like
+from yanagi.data.frames.table import Table, take_rows, to_series
 from yanagi.data.names import unique_names
-from yanagi.data.outcome import Outcome, read_outcome
-from yanagi.data.preparation import learn_target, prepare
-from yanagi.data.training import Prepared, Target
 from yanagi.recipes.baking import Baked, Baker, logged, steps_on_outcome
 from yanagi.recipes.help_text import RECIPES
 from yanagi.recipes.selectors import Choice, Selector, dates, everything, nominal, numeric, ordered

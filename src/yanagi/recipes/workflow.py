@@ -17,13 +17,13 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.types import Estimator, Floats, TableLike
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.training import Prepared, Training
 from yanagi.data.formula.expression import disguise, parse_expression
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.formula.parsing import parse_formula
-from yanagi.data.frames import Table
-from yanagi.data.outcome import Outcome
-from yanagi.data.training import Prepared, Training
+from yanagi.data.frames.table import Table
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import available_if

@@ -10,8 +10,8 @@ import polars as pl
 
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
+from yanagi.data.frames.values import Level, values_of
 from yanagi.data.schema import Schema
-from yanagi.data.values import Level, values_of
 from yanagi.explain.background import typical_rows
 from yanagi.explain.exploration.association import correlation, ranks
 from yanagi.explain.exploration.explore import Exploration

@@ -10,9 +10,9 @@ import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.data.column import Column
+from yanagi.data.frames.values import level_text
 from yanagi.data.schema import Schema
 from yanagi.data.summary import sampled_rows
-from yanagi.data.values import level_text
 from yanagi.report.findings import Findings
 
 FEWEST_ROWS_TO_NAME = 5

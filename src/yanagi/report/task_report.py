@@ -7,7 +7,7 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
-from yanagi.data.values import Level
+from yanagi.data.frames.values import Level
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.wording import in_a_sentence, score
 

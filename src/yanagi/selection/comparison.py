@@ -14,7 +14,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import ClientLike, ColumnLike, FoldsLike, Label, ModelsLike, SeedLike, TableLike
 from yanagi.core.wording import listing
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.names import unique_names
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.selection.evaluation import MetricsLike, stated_scale

@@ -10,8 +10,8 @@ from yanagi.arrays.copies import codes_of_copies, row_keys, screened_rows, shows
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
-from yanagi.data.frames import Table, take_rows
-from yanagi.data.values import Values
+from yanagi.data.frames.table import Table, take_rows
+from yanagi.data.frames.values import Values
 
 
 def copies_in(

@@ -11,11 +11,11 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ColumnLike, Floats, Indices, Label, PredictorLike, TableLike
-from yanagi.data.frames import Table, to_series
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.training import read_weights
+from yanagi.data.frames.table import Table, to_series
+from yanagi.data.frames.values import level_text
 from yanagi.data.names import unique_names
-from yanagi.data.outcome import Outcome
-from yanagi.data.training import read_weights
-from yanagi.data.values import level_text
 from yanagi.metrics import Metric
 from yanagi.metrics.lookup import MetricLike
 from yanagi.models.foreign.adapter import as_model

@@ -14,9 +14,9 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ColumnLike, Indices, SeedLike, TableLike
 from yanagi.data.column import learn_levels
-from yanagi.data.frames import Table, take_rows
-from yanagi.data.training import read_groups, read_time
-from yanagi.data.values import LEVELLED
+from yanagi.data.fitting.training import read_groups, read_time
+from yanagi.data.frames.table import Table, take_rows
+from yanagi.data.frames.values import LEVELLED
 from yanagi.selection.copies import copies_in, numbers_of
 from yanagi.selection.help_text import RESAMPLING
 

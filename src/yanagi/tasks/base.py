@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.types import Floats, Indices
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression
-from yanagi.data.outcome import Outcome
-from yanagi.data.values import Level, Values
+from yanagi.data.frames.values import Level, Values
 from yanagi.losses.links import IDENTITY, Link
 from yanagi.metrics import Metric, MetricLike
 from yanagi.metrics.lookup import several_metrics

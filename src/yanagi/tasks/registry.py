@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 
 from yanagi.core.checks import check_choice
 from yanagi.core.types import Indices
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression, parse_expression
-from yanagi.data.outcome import Outcome
-from yanagi.data.values import Values
+from yanagi.data.frames.values import Values
 from yanagi.tasks.base import Task
 from yanagi.tasks.classification.task import Classification
 from yanagi.tasks.regression.task import Regression

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from yanagi.core.types import Floats
-from yanagi.data.outcome import Outcome
-from yanagi.data.values import Level
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.frames.values import Level
 from yanagi.losses.links import Link
 
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import yanagi as yg
 from tests.contract import messages
-from yanagi.data.dataset import Dataset
 from yanagi.data.design.design import Design
-from yanagi.data.preparation import prepare
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.preparation import prepare
 from yanagi.tasks.registry import Undecided
 
 

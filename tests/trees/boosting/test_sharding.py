@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import yanagi as yg
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.internals import fit_prepared, prepare
 from yanagi.parallel.shards import LocalShards
 from yanagi.trees import binning

@@ -19,10 +19,10 @@ from yanagi.core.wording import counted
 from yanagi.data.design.coding import Levels, Numbers, PlainNumbers
 from yanagi.data.design.tallies import column_means, feature_means, level_weights
 from yanagi.data.design.terms import Term, lay_out
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
 from yanagi.data.formula.factors import Factors
 from yanagi.data.names import unique_names
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Training
 
 INTERCEPT = "Intercept"
 _ROWS_FOR_KNOTS = 50_000

@@ -9,8 +9,8 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats
 from yanagi.data.design.coding import Numbers
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Training
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
 
 
 class _Means(NamedTuple):

@@ -16,10 +16,10 @@ from yanagi.data.column import UNSEEN, Column
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.functions import FUNCTIONS, Memory
 from yanagi.data.formula.parsing import Formula
+from yanagi.data.frames.values import Values
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary
-from yanagi.data.values import Values
 
 
 def evaluate(expression: Expression, read: Callable[[str], Values], learned: dict[str, Any], learning: bool) -> Any:

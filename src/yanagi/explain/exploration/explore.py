@@ -12,13 +12,13 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, TableLike
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.preparation import learn_target
 from yanagi.data.formula.expression import quoted
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
-from yanagi.data.outcome import Outcome
-from yanagi.data.preparation import learn_target
 from yanagi.data.schema import Schema
 from yanagi.data.zones import clock_series
 from yanagi.explain.exploration.association import association, ranks, slices

@@ -10,7 +10,7 @@ import polars as pl
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice
-from yanagi.data.origin import Family, Spelling
+from yanagi.data.frames.origin import Family, Spelling
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zones_written
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, OTHER_MARK, POINT, YEAR_FIRST, Readings

@@ -5,7 +5,7 @@ from collections import Counter
 
 import polars as pl
 
-from yanagi.data.origin import Family
+from yanagi.data.frames.origin import Family
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.spellings import COMMA, POINT, SIGNS, Readings, unsigned
 from yanagi.data.spelling.text import MISSING_WORDS, is_missing_word, tidy_cells, tidy_text

@@ -14,8 +14,8 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, SeedLike
 from yanagi.core.wording import counted, listing
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import FitContext, Training
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import FitContext, Training
 from yanagi.losses.base import Loss
 from yanagi.models.boosting.family import BoostingFamily
 from yanagi.models.boosting.shards import shards_of

@@ -10,7 +10,7 @@ from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ClassWeightLike, Floats, Label, SeedLike
-from yanagi.data.training import Training
+from yanagi.data.fitting.training import Training
 from yanagi.losses.base import Loss
 from yanagi.losses.classification import log_loss_for
 from yanagi.losses.custom import CustomLoss

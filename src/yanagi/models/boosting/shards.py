@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import copy_keys
 from yanagi.arrays.row_set import RowSet, joined
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Training
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
 from yanagi.models.tree.binned import side_by_side
 from yanagi.parallel.partitions import Room
 from yanagi.parallel.shards import LocalShards, Shards

@@ -11,15 +11,15 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.training import Prepared, Training
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import Formula
-from yanagi.data.frames import Table, take_rows, vector_values
-from yanagi.data.outcome import Outcome
+from yanagi.data.frames.table import Table, take_rows, vector_values
+from yanagi.data.frames.values import DATED, LEVELLED
 from yanagi.data.schema import Schema
-from yanagi.data.training import Prepared, Training
-from yanagi.data.values import DATED, LEVELLED
 from yanagi.models.base import Model
 from yanagi.models.estimator import available_if, clone
 from yanagi.models.family import Family, Space, family_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from yanagi.core.errors import YanagiError
-from yanagi.data.training import Training
+from yanagi.data.fitting.training import Training
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import thread_count
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.arrays.columns import Columns
-from yanagi.data.frames import Table
+from yanagi.data.frames.table import Table
 from yanagi.data.schema import Schema
 
 

@@ -10,7 +10,7 @@ from yanagi.arrays.copies import find_copies
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
-from yanagi.data.training import Training
+from yanagi.data.fitting.training import Training
 from yanagi.gp.centres import ROWS_IN_A_CENTRE
 from yanagi.gp.exact import check_matrices_fit
 from yanagi.gp.held_out import optimism

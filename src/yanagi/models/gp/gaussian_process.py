@@ -15,7 +15,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ColumnLike, Floats, SeedLike, TableLike
 from yanagi.data.design.design import Design, without_rounding
-from yanagi.data.training import Training, interval_weights, read_new_weights
+from yanagi.data.fitting.training import Training, interval_weights, read_new_weights
 from yanagi.gp.centres import ROWS_IN_A_CENTRE, on_centres
 from yanagi.gp.families import RBF, Matern, kernel_from_json, kernel_to_json
 from yanagi.gp.kernel import EACH, Kernel, as_kernel

@@ -11,7 +11,7 @@ from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.design.design import Design
-from yanagi.data.values import DATED
+from yanagi.data.frames.values import DATED
 from yanagi.data.zones import clock_series
 from yanagi.models.gp.process import Process
 

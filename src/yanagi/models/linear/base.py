@@ -17,8 +17,8 @@ from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Training
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.linear.rows import complete_rows

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
-from yanagi.data.dataset import Dataset
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
-from yanagi.data.frames import Table
-from yanagi.data.outcome import Outcome
-from yanagi.data.partitioned import PartitionedTraining
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.frames.table import Table
 from yanagi.linear import inference
 from yanagi.linear.grouped import GroupFits, fit_groups
 from yanagi.models.internals import prepare

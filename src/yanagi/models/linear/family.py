@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, TypeVar
 
 from yanagi.core.types import Floats, Indices
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.family import Family, M, Space, Structure, penalty_scale
 from yanagi.models.linear.batch import Batch
 from yanagi.models.table_profile import TableProfile

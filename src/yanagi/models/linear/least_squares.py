@@ -13,10 +13,10 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.number_format import number_text, p_value_text
 from yanagi.core.types import ColumnLike, Floats, TableLike
-from yanagi.data.conversion import with_columns
-from yanagi.data.frames import Table
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import interval_weights, read_new_weights
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import interval_weights, read_new_weights
+from yanagi.data.frames.conversion import with_columns
+from yanagi.data.frames.table import Table
 from yanagi.linear import inference
 from yanagi.linear.basis import Basis
 from yanagi.linear.blocks import Block

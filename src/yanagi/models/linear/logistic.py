@@ -15,9 +15,9 @@ from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats, FoldsLike, Label, TableLike
 from yanagi.core.wording import listing
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Training
-from yanagi.data.values import level_text
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
+from yanagi.data.frames.values import level_text
 from yanagi.linear.inference import coefficient_tests
 from yanagi.linear.likelihood import ClassifiedRows
 from yanagi.linear.logistic import LogisticFit, fit_penalised, fit_unpenalised

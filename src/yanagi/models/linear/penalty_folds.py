@@ -14,8 +14,8 @@ from yanagi.arrays.folds import Fold, Units, folds_from, follows_time, rolling_f
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Indices
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Training
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
 from yanagi.linear.blocks import Block
 from yanagi.linear.ridge_errors import BlockFold
 

@@ -13,7 +13,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.number_format import number_text
 from yanagi.core.types import ArrayLike, Floats, FoldsLike
-from yanagi.data.partitioned import PartitionedTraining
+from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.linear.blocks import Block
 from yanagi.linear.ridge_errors import fold_errors, leave_one_out_errors, left_out_errors, spectrum_of_blocks
 from yanagi.linear.spectrum import Spectrum, has_path

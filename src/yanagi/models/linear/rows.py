@@ -9,9 +9,9 @@ from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.design.design import Design, incomplete_rows
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
 from yanagi.data.formula.factors import Factors
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Training
 from yanagi.linear.blocks import Block
 from yanagi.parallel.partitions import Partitions
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
-from yanagi.data.training import Training
+from yanagi.data.fitting.training import Training
 from yanagi.models.class_weights import class_weights
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try

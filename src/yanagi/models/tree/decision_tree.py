@@ -12,8 +12,8 @@ from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.types import ClassWeightLike, ColumnLike, Label, SeedLike, TableLike
-from yanagi.data.frames import Table, take_rows
-from yanagi.data.training import Training
+from yanagi.data.fitting.training import Training
+from yanagi.data.frames.table import Table, take_rows
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.estimator import clone
 from yanagi.models.help_text import MODELS

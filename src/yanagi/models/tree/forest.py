@@ -15,8 +15,8 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_FOREST_TREES, check_limit
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ClassWeightLike, Floats, Indices, Label, SeedLike, TableLike
-from yanagi.data.partitioned import PartitionedTraining
-from yanagi.data.training import Training
+from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.conformal import calibration_rows
 from yanagi.models.help_text import MODELS

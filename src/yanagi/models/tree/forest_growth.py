@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from yanagi.core.errors import YanagiError
-from yanagi.data.partitioned import PartitionedTraining
+from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.schema import Schema
 from yanagi.models.tree.binned import side_by_side
 from yanagi.parallel.partitions import Room

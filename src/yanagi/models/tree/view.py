@@ -13,7 +13,7 @@ from yanagi.core.checks import check_number
 from yanagi.core.terminal import printable
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
-from yanagi.data.outcome import Outcome
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.schema import Schema
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET

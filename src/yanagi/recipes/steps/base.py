@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted
-from yanagi.data.conversion import to_polars
-from yanagi.data.frames import Table
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.training import Training
+from yanagi.data.frames.conversion import to_polars
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import Values, level_text, values_of
 from yanagi.data.names import unique_names
-from yanagi.data.outcome import Outcome
-from yanagi.data.training import Training
-from yanagi.data.values import Values, level_text, values_of
 from yanagi.recipes.selectors import Selector, everything
 
 Sources = dict[str, frozenset[str] | None]

@@ -11,8 +11,8 @@ from yanagi.arrays.folds import Units, dealt_folds
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
-from yanagi.data.training import Training
-from yanagi.data.values import level_text
+from yanagi.data.fitting.training import Training
+from yanagi.data.frames.values import level_text
 from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements
 from yanagi.recipes.steps.levels import level_totals, slots_of
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.errors import YanagiError
-from yanagi.data.conversion import to_polars
+from yanagi.data.frames.conversion import to_polars
 from yanagi.models.estimator import clone
 from yanagi.models.foreign.calls import limited_threads
 from yanagi.recipes.steps.base import Context, Step, table_of

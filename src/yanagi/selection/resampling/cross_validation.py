@@ -2,7 +2,7 @@
 
 from yanagi.core.docstrings import documented
 from yanagi.core.types import ClientLike, ColumnLike, Estimator, FoldsLike, Label, SeedLike, TableLike
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.selection.evaluation import MetricsLike
 from yanagi.selection.help_text import RESAMPLING

@@ -9,8 +9,8 @@ import numpy as np
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Indices
-from yanagi.data.frames import Table
-from yanagi.data.training import read_groups
+from yanagi.data.fitting.training import read_groups
+from yanagi.data.frames.table import Table
 from yanagi.selection.splits import Folds, time_folds, vfold
 from yanagi.tasks.base import Task
 

@@ -14,10 +14,10 @@ from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected
 from yanagi.core.types import Floats
-from yanagi.data.dataset import Dataset
-from yanagi.data.frames import take_rows
-from yanagi.data.outcome import Outcome
-from yanagi.data.training import Prepared
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.fitting.training import Prepared
+from yanagi.data.frames.table import take_rows
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.models.foreign.adapter import ForeignModel

@@ -15,7 +15,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
-from yanagi.data.outcome import Outcome
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.metrics import Metric
 from yanagi.models.base import Model
 from yanagi.selection.evaluation import stated_scale

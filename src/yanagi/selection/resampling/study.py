@@ -12,9 +12,9 @@ from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, collected, topic, warn
 from yanagi.core.progress import showing, steps
-from yanagi.data.dataset import Dataset
-from yanagi.data.preparation import learn_target
-from yanagi.data.training import Target, read_groups, read_time, read_weights
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.preparation import learn_target
+from yanagi.data.fitting.training import Target, read_groups, read_time, read_weights
 from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import adapted, with_positive
 from yanagi.models.internals import way_of_preparing

@@ -12,9 +12,9 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ClientLike, ColumnLike, Estimator, FoldsLike, Label, SeedLike, TableLike
-from yanagi.data.dataset import Dataset
-from yanagi.data.frames import Table
-from yanagi.data.training import read_weights
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.training import read_weights
+from yanagi.data.frames.table import Table
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.models.foreign.adapter import adapted, check_formula_serves

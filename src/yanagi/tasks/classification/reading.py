@@ -10,8 +10,8 @@ from yanagi.core.limits import MOST_CLASSES, check_limit
 from yanagi.core.notices import Notice, warn
 from yanagi.core.wording import listing
 from yanagi.data.column import learn_levels
+from yanagi.data.frames.values import DATED, Level, Values, level_text
 from yanagi.data.matching import UNMATCHED, Matcher
-from yanagi.data.values import DATED, Level, Values, level_text
 
 
 def holds_classes(values: Values) -> bool:

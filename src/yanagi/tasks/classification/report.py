@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yanagi.core.number_format import percent
 from yanagi.core.types import Floats
 from yanagi.core.wording import counted, listing
-from yanagi.data.values import Level, level_text
+from yanagi.data.frames.values import Level, level_text
 from yanagi.metrics.classification import ranked_counts
 from yanagi.report.findings import FEW_ROWS, Findings
 from yanagi.report.privacy import rare_codes

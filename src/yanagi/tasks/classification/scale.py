@@ -8,9 +8,9 @@ from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.frames.values import Level, level_text
 from yanagi.data.matching import UNMATCHED, Matcher
-from yanagi.data.outcome import Outcome
-from yanagi.data.values import Level, level_text
 from yanagi.losses.links import IDENTITY, LOGIT, Link
 from yanagi.tasks.scale import Scale
 

@@ -14,11 +14,11 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import printable
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression
+from yanagi.data.frames.values import Level, Values, level_text, missing_value_for
 from yanagi.data.matching import Matcher
 from yanagi.data.names import unique_names
-from yanagi.data.outcome import Outcome
-from yanagi.data.values import Level, Values, level_text, missing_value_for
 from yanagi.losses.links import IDENTITY, LOGIT, MULTINOMIAL_LOGIT, Link
 from yanagi.metrics import Metric, MetricLike
 from yanagi.metrics.lookup import class_metric, several_metrics

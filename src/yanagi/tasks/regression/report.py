@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.number_format import percent
 from yanagi.core.types import Floats
-from yanagi.data.values import Level
+from yanagi.data.frames.values import Level
 from yanagi.metrics.lookup import name_and_number
 from yanagi.report.task_report import Headline, TaskReport, bold
 from yanagi.report.wording import number, score

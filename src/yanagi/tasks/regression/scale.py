@@ -7,7 +7,7 @@ import numpy as np
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
-from yanagi.data.outcome import Outcome
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.losses.links import LOG, Link
 from yanagi.tasks.scale import Scale
 

@@ -13,9 +13,9 @@ from yanagi.core.limits import LARGEST_OUTCOME
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression
-from yanagi.data.outcome import Outcome
-from yanagi.data.values import DATED, LEVELLED, Values
+from yanagi.data.frames.values import DATED, LEVELLED, Values
 from yanagi.losses.links import IDENTITY, LOG, Link
 from yanagi.metrics import Metric, MetricLike
 from yanagi.metrics.lookup import number_metric

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
+from yanagi.data.fitting.smearing import balancing_shift, is_straight, summed_up
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import evaluate_by_row
 from yanagi.data.formula.inverse import Inverse, inverse_of
-from yanagi.data.frames import Table, vector_values
+from yanagi.data.frames.table import Table, vector_values
+from yanagi.data.frames.values import Level, Values, integer_array
 from yanagi.data.matching import UNMATCHED, Matcher
-from yanagi.data.smearing import balancing_shift, is_straight, summed_up
-from yanagi.data.values import Level, Values, integer_array
 
 if TYPE_CHECKING:
     from yanagi.tasks.base import Task

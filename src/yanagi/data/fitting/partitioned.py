@@ -11,7 +11,7 @@ from yanagi.arrays import copies
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.row_set import joined
 from yanagi.core.types import Indices
-from yanagi.data.training import Training
+from yanagi.data.fitting.training import Training
 from yanagi.parallel.partitions import InMemory, Partitions
 
 

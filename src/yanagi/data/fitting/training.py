@@ -14,12 +14,12 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
 from yanagi.data.column import Column, learn_levels
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.parsing import Formula
-from yanagi.data.frames import Table
-from yanagi.data.outcome import Outcome
-from yanagi.data.values import LEVELLED, Values
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import LEVELLED, Values
 from yanagi.data.zones import UTC
 
 

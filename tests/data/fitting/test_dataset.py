@@ -6,7 +6,7 @@ import pytest
 
 import yanagi as yg
 from yanagi.arrays.row_set import joined
-from yanagi.data.dataset import Dataset
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.internals import prepare
 
 NUMBERS = np.arange(10.0)

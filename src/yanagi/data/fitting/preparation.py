@@ -9,16 +9,9 @@ from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
-from yanagi.data.dataset import Dataset
-from yanagi.data.formula.expression import Expression
-from yanagi.data.formula.factors import Factors
-from yanagi.data.formula.functions import label_columns
-from yanagi.data.formula.parsing import Formula, parse_formula
-from yanagi.data.origin import origin_of
-from yanagi.data.outcome import Outcome, read_outcome
-from yanagi.data.schema import Schema
-from yanagi.data.summary import Summary, sampled_rows
-from yanagi.data.training import (
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.outcome import Outcome, read_outcome
+from yanagi.data.fitting.training import (
     Prepared,
     Target,
     Training,
@@ -29,6 +22,13 @@ from yanagi.data.training import (
     rows_that_count,
     weight_scale_of,
 )
+from yanagi.data.formula.expression import Expression
+from yanagi.data.formula.factors import Factors
+from yanagi.data.formula.functions import label_columns
+from yanagi.data.formula.parsing import Formula, parse_formula
+from yanagi.data.frames.origin import origin_of
+from yanagi.data.schema import Schema
+from yanagi.data.summary import Summary, sampled_rows
 
 if TYPE_CHECKING:
     from yanagi.tasks.base import Task

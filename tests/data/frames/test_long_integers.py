@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import yanagi as yg
-from yanagi.data.conversion import to_polars
-from yanagi.data.training import read_groups
+from yanagi.data.fitting.training import read_groups
+from yanagi.data.frames.conversion import to_polars
 
 FIRST = 1_234_567_890_123_456_789
 CODES = np.arange(60) % 3

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from yanagi.core.types import ColumnLike, Indices, TableLike
-from yanagi.data.frames import Table, take_rows
+from yanagi.data.frames.table import Table, take_rows
 
 ROLES = "y", "sample_weight", "groups", "time", "offset"
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from yanagi.core.errors import YanagiError
-from yanagi.data.values import is_pandas
+from yanagi.data.frames.values import is_pandas
 
 
 def check_aligned(given: Mapping[str, Any]) -> None:

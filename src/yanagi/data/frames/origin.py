@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 
 import polars as pl
 
-from yanagi.data.forking import is_forked
+from yanagi.data.frames.forking import is_forked
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, YEAR_FIRST
 
 Family = Literal["number", "date", "boolean", "text"]

@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.wording import counted, listing
-from yanagi.data.alignment import check_aligned
-from yanagi.data.forking import check_polars_runs
-from yanagi.data.names import no_such_column
-from yanagi.data.origin import inheriting
-from yanagi.data.values import (
+from yanagi.data.frames.alignment import check_aligned
+from yanagi.data.frames.forking import check_polars_runs
+from yanagi.data.frames.origin import inheriting
+from yanagi.data.frames.values import (
     DATED,
     LEVELLED,
     Values,
@@ -28,6 +27,7 @@ from yanagi.data.values import (
     level_text,
     values_of,
 )
+from yanagi.data.names import no_such_column
 from yanagi.data.zones import MICROSECONDS_A_DAY, UTC
 from yanagi.parallel.remote import is_partitioned
 from yanagi.parallel.threads import Threads

@@ -18,7 +18,7 @@ from yanagi.arrays.ranks import ranked
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.wording import listing
-from yanagi.data.forking import is_forked
+from yanagi.data.frames.forking import is_forked
 from yanagi.data.zones import common_zone, date_text, from_clock, zone_name
 
 Kind = Literal["number", "boolean", "category", "ordered", "date", "datetime"]

@@ -1,0 +1,1 @@
+"""Tables and columns of any library, brought to one form and back."""
