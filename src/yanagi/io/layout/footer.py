@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice
@@ -20,12 +19,12 @@ from yanagi.io.layout.shapes import (
     n_filled,
     shown,
 )
+from yanagi.io.layout.totals import above_totals
 from yanagi.io.options import ReadOptions, option
 from yanagi.io.source import Source
 
 _FOOT_ROWS = 200
 _TELLING_ROWS = 20
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt|合計|総計|計", re.IGNORECASE)
 _CODE = re.compile(r"(?=.*\d)\w[-\w./]*", re.ASCII)  # such as C1234 or AB-12
 _NOTE_MARK = re.compile(
     r"```$|[*†‡※©]+ ?\w|[(（]?(?:sources?|(?:foot)?notes?|quelle|fuente|出典|資料|注\d*) ?[:：)）]|(?:foot)?notes$",
@@ -43,7 +42,7 @@ def first_rows(batches: Iterator[Cells], n_rows: int) -> Iterator[Cells]:
 
 
 def table_rows(batches: Iterator[Cells], source: Source, options: ReadOptions) -> Iterator[Cells]:
-    """The same batches, less a row of totals and any notes at the end. Empty rows stay only if they are scored."""
+    """The same batches, less any totals and notes at the end. Empty rows stay only if they are scored."""
     if not source.is_scored:
         batches = (batch.without_blank_rows() for batch in batches)
     kept = _without_footer(batches, source, options) if options.rows is None else first_rows(batches, options.rows)
@@ -182,7 +181,7 @@ class _Shape:
             return start
         last = cells.texts(start - 1, 1)[0]
         if not _has_empty_rows(cells) and n_filled(last) > 1 and not _is_marked(last):  # as most tables end
-            return start - 1 if start > 2 and self._is_total(cells, last) else start
+            return above_totals(cells, lambda: self.figures, self.source)
         rows = {}
         while start > max(1, len(cells.rows) - _FOOT_ROWS):
             rows[start - 1] = cells.texts(start - 1, 1)[0]
@@ -196,21 +195,7 @@ class _Shape:
                     end = at
             elif at == end - 1 and self.is_note(rows[at], False):
                 end = at
-        return end - 1 if end > 2 and self._is_total(cells.head(end), cells.texts(end - 1, 1)[0]) else end
-
-    def _is_total(self, cells: Cells, row: Row) -> bool:
-        """Whether the last row is one of totals. If it can be scored, its figures must bear that out."""
-        label = next(filter(None, row), "")
-        if not _TOTAL.fullmatch(label) or not has_figures(row) or label in self.source.levels:
-            return False
-        if (cells.frame.to_series(row.index(label)).alias("").str.strip_chars() == label).sum() > 1:
-            return False
-        if not self.source.is_scored or label in self.misfits(row):
-            return True
-        if any(_adds_up(cells.frame.to_series(j).alias("")) for j in self.figures if row[j]):
-            return True
-        self.source.note(Notice("maybe_totals", file=self.source.name, row=cells.rows[-1], cells=shown(row)))
-        return False
+        return above_totals(cells.head(end), lambda: self.figures, self.source)
 
     def check_one_table(self, cells: Cells, end: int, n_before: int) -> None:
         """Refuse a second header below an empty row, with which another table begins."""
@@ -236,12 +221,3 @@ def _has_empty_rows(cells: Cells) -> bool:
 
 def _after_empty_rows(cells: Cells) -> list[int]:
     return (np.flatnonzero(np.diff(cells.rows.to_numpy()) > 1) + 1).tolist()
-
-
-def _adds_up(column: pl.Series) -> bool:
-    """Whether the last cell is the sum of those above, with either decimal mark."""
-    readings = [column] if column.dtype.is_numeric() else []
-    for mark in ".," if column.dtype == pl.String else "":
-        digits = column.str.replace_all(f"[^-0-9{mark}]", "").str.replace(",", ".", literal=True)
-        readings.append(digits.cast(pl.Float64, strict=False))
-    return any(values[-1] and abs(values[:-1].sum() - values[-1]) <= 1e-4 * abs(values[-1]) for values in readings)
