@@ -183,3 +183,70 @@ def test_a_delta_table_is_refused(tmp_path, inner):
     (partitioned(tmp_path / "table", [1]) / "_delta_log").mkdir()
     with pytest.raises(yg.YanagiError, match=r"Delta.*deleted rows"):
         yg.read_table(tmp_path / inner)
+
+
+def test_a_cell_merged_down_from_the_header_makes_its_rows_the_header(tmp_path):
+    rows = [["id", "Sales", None, "Cost"], [None, 1, 2, 1, 2], ["a", 1.5, 2, 3, 4], ["b", 2.5, 3, 4, 5]]
+    table = yg.read_table(workbook(tmp_path / "a.xlsx", rows, merges=["A1:A2", "B1:C1", "D1:E1"]))
+    assert table.columns == ["id", "Sales 1", "Sales 2", "Cost 1", "Cost 2"]
+    assert table["id"].to_list() == ["a", "b"]
+
+
+def test_a_merged_remark_beside_the_table_takes_no_rows(tmp_path):
+    rows = [["id", "x", "Checked in May"], ["a", 1], ["b", 2], ["c", 3], ["d", 4]]
+    assert yg.read_table(workbook(tmp_path / "a.xlsx", rows, merges=["C1:C3"]))["x"].to_list() == [1, 2, 3, 4]
+
+
+def test_years_below_group_names_may_follow_several_named_columns():
+    table = yg.read_table(io.StringIO("id,town,Sales,,Cost,\n,,2023,2024,2023,2024\na,x,1,2,3,4\nb,y,2,3,4,5\n"))
+    assert table.columns == ["id", "town", "Sales 2023", "Sales 2024", "Cost 2023", "Cost 2024"]
+
+
+def test_an_ods_duration_may_pass_a_day(tmp_path):
+    cells = ['office:value-type="string" office:string-value="took"']
+    cells += [f'office:value-type="time" office:time-value="{time}"' for time in ("PT08H00M00S", "PT36H30M00S")]
+    rows = "".join(f"<table:table-row><table:table-cell {cell}/></table:table-row>" for cell in cells)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<document><table:table table:name="S">{rows}</table:table></document>')
+    assert yg.read_table(tmp_path / "a.ods")["took"].to_list() == [dt.timedelta(hours=8), dt.timedelta(hours=36.5)]
+
+
+@pytest.mark.parametrize("pattern", ["[h]:mm", "hh:mm"])
+def test_a_time_typed_as_text_joins_the_times_beside_it(tmp_path, pattern):
+    path = workbook(tmp_path / "a.xlsx", [["took"], [0.25], ["36:00"], ["-"], [0.5]], [pattern])
+    assert yg.read_table(path)["took"].dt.total_hours().to_list() == [6, 36, None, 12]
+
+
+@pytest.mark.parametrize("pattern", ["[h]:mm", "0.00"])
+def test_a_word_among_typed_measurements_is_named(tmp_path, pattern):
+    rows = [["took"], [0.25], ["absent"], *([k / 32] for k in range(20))]
+    path = workbook(tmp_path / "a.xlsx", rows[:8] if pattern == "0.00" else rows, [pattern])
+    with pytest.raises(yg.YanagiError, match="row 3 holds 'absent'"):
+        yg.read_table(path)
+    assert yg.read_table(path, missing=["absent"])["took"].null_count() == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "text"),
+    [
+        (pa.array(['{"a":1}'], pa.json_()), '{"a":1}'),
+        (pa.array([uuid.UUID(int=200).bytes], pa.uuid()), str(uuid.UUID(int=200))),
+        (pa.array([[1, 2]]), "[1, 2]"),
+        (pa.array([dt.timedelta(hours=36)]), "36:00:00"),
+    ],
+)
+def test_a_column_of_any_type_can_be_kept_as_text(tmp_path, column, text):
+    pq.write_table(pa.table({"x": [1], "other": column}), tmp_path / "a.parquet")
+    assert yg.read_table(tmp_path / "a.parquet", categorical=["other"])["other"][0] == text
+    assert yg.read_table(tmp_path / "a.parquet", missing=["-1"]).shape == (1, 2)
+
+
+def test_what_excel_cannot_hold_is_written_as_text(tmp_path):
+    amounts = pl.Series(["1.10", "12345678901234567890.12"]).cast(pl.Decimal(30, 2))
+    days = [dt.date(1850, 1, 2), dt.date(2024, 1, 2)]
+    pl.DataFrame({"x": [1, 2], "day": days, "amount": amounts}).write_parquet(tmp_path / "a.parquet")
+    out = score(tmp_path / "a.parquet", tmp_path / "out.xlsx")
+    rows = CalamineWorkbook.from_path(out).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    assert rows[1:] == [[1, "1850-01-02", "1.10"], [2, days[1], "12345678901234567890.12"]]

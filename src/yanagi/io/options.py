@@ -102,12 +102,13 @@ def _row_numbers(text: str) -> int | list[int]:
 
 def option(name: str, value: Any) -> str:
     """An option as Python and as the command spell it, for a message."""
+    value = list(dict.fromkeys(value)) if isinstance(value, list) else value
     flag = "--" + name.replace("_", "-")
     if isinstance(value, bool):
         command = flag if value else flag.replace("--", "--no-")
     elif name == "header_row" and isinstance(value, list):
         command = f"{flag} {value[0]}-{value[-1]}"
     else:
-        words = dict.fromkeys(map(str, value if isinstance(value, list) else [value]))
+        words = map(str, value if isinstance(value, list) else [value])
         command = " ".join(f"{flag} {word if word.replace('_', '').isalnum() else repr(word)}" for word in words)
     return f"{name}={value!r} ({command})"

@@ -15,6 +15,7 @@ from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
 from yanagi.data.spelling.text import tidy_cells
 from yanagi.io.cells import Cells
+from yanagi.io.flat_types import as_text
 from yanagi.io.grids import Grid, grid_of
 from yanagi.io.inference.column_reader import ColumnReader, settle_all
 from yanagi.io.inference.families import guess_family
@@ -186,12 +187,12 @@ def _read(
         grid = grid_of(source, options, keep_text=schema is not None)
         cells = Cells.joined(list(grid.batches(_BLOCK_BYTES)))
     known = dict(zip(match_names(schema.names, grid.names), schema, strict=True)) if schema else {}
-    as_text = {name: match_names([name], grid.names)[0] for name in (*options.categorical, *options.order)}
+    text_names = {name: match_names([name], grid.names)[0] for name in (*options.categorical, *options.order)}
     columns = cells.columns()
     if not grid.is_columnar:
         columns = {name: without_nan(series) for name, series in columns.items()}
     for name in grid.unnamed:
-        if name not in known and name not in as_text.values() and _is_no_data(name, columns[name], grid):
+        if name not in known and name not in text_names.values() and _is_no_data(name, columns[name], grid):
             del columns[name]
 
     outcomes = outcome_spellings(schema, grid.names) if schema else {}
@@ -199,7 +200,7 @@ def _read(
     def look(name: str) -> ColumnReader:
         if schema and name in known:
             reader = reader_for(schema, known[name], name, grid, options)
-        elif name in as_text.values():
+        elif name in text_names.values():
             reader = ColumnReader(name=name, family="text", grid=grid, options=options)
         else:
             reader = guessing_reader(name, columns[name], cells.typed.get(name), grid, options, outcomes.get(name))
@@ -212,7 +213,7 @@ def _read(
 
     threads = threads_for(*cells.frame.shape)
     speakers = {name: name for name in columns}
-    if not (schema or options.missing or as_text):  # typed columns then stay as they are, so one speaks for its type
+    if not (schema or options.missing or text_names):  # typed columns then stay as they are, so one speaks for its type
         firsts: dict[Any, str] = {}
         speakers |= {
             name: firsts.setdefault(series.dtype, name) for name, series in columns.items() if series.dtype != pl.String
@@ -222,8 +223,8 @@ def _read(
     columns.update(zip((reader.name for reader in readers), threads.map(read, readers), strict=True))
     spellings = {reader.name: reader.spelling for reader in readers}
     hows = {reader.name: reader.how for reader in readers}
-    for name, found in as_text.items():
-        text = columns[found].cast(pl.String)
+    for name, found in text_names.items():
+        text = as_text(columns[found])
         columns[found] = _ordered(found, text, options.order[name]) if name in options.order else text
     for notice in sorted(source.notices, key=str):  # threads found them in any order
         warn(notice)
@@ -235,7 +236,7 @@ def _read(
 
 def _is_no_data(name: str, series: pl.Series, grid: Grid) -> bool:
     """Whether a column without a name is empty, or is the index that pandas and R write."""
-    text = tidy_cells(series.cast(pl.String)).fill_null("")
+    text = tidy_cells(as_text(series)).fill_null("")
     if (text == "").all():
         return True
     if name != grid.names[0] and not grid.is_columnar:

@@ -6,10 +6,9 @@ import io
 import os
 import sys
 import tempfile
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -21,13 +20,15 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.data.frames.conversion import with_columns
-from yanagi.io.cells import cell_text
+from yanagi.io.flat_types import as_shown, flat, spelled, without_bytes
 from yanagi.io.scoring import Batch
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _EXCEL_ROWS = 1_048_575
 _EXCEL_COLUMNS = 16_384
 _EXCEL_CHARACTERS = 32_767
+_EXCEL_DIGITS = 15
+_EXCEL_FIRST_YEAR = 1900
 _FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!])"  # a sign alone, as in -1 or +ve, can call nothing
 
 Sink = Callable[[pl.DataFrame, dict[str, pl.Series]], object]
@@ -86,7 +87,7 @@ def _delimited(file: IO[bytes], separator: str, may_have_bom: bool) -> Iterator[
     def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
         nonlocal started
         given = rows.cells if isinstance(rows, Batch) else rows
-        frame = pl.DataFrame([_for_csv(series) for series in with_columns(given, added or {})])
+        frame = pl.DataFrame([as_shown(series) for series in with_columns(given, added or {})])
         n_as_given = 0 if isinstance(rows, Batch) and not rows.from_text else given.width
         if not started:
             unnamed, plain_utf8 = (rows.unnamed, rows.plain_utf8) if isinstance(rows, Batch) else ([], True)
@@ -115,49 +116,9 @@ def _as_text(series: pl.Series, marked: Counter[str]) -> pl.Series:
     return ("'" + cells).zip_with(risky, cells).alias(series.name)
 
 
-def _storage(series: pl.Series) -> pl.Series:
-    """A type that Polars only carries along, such as Parquet's JSON, as the type that it is stored in."""
-    return series.ext.storage() if isinstance(series.dtype, pl.BaseExtension) else series
-
-
-def _spelled(series: pl.Series) -> pl.Series:
-    texts = [None if cell is None else cell_text(cell) for cell in series.to_list()]
-    return pl.Series(series.name, texts, pl.String)
-
-
-def _without_bytes(series: pl.Series) -> pl.Series:
-    """Bytes as the text that they hold, or as UUIDs, or else in hexadecimal."""
-    series = _storage(series)
-    if series.dtype != pl.Binary:
-        return series
-    cells = series.alias("")
-    with suppress(pl.exceptions.PolarsError):
-        text = cells.cast(pl.String)
-        if not text.str.contains(r"[\x00-\x08]").any():
-            return text.alias(series.name)
-    if (cells.bin.size() == 16).all():
-        return pl.Series(series.name, [cell and str(uuid.UUID(bytes=cell)) for cell in cells], pl.String)
-    return cells.bin.encode("hex").alias(series.name)
-
-
-def _flat(series: pl.Series) -> pl.Series:
-    """Lists and the like as text, for the formats that have no place for them."""
-    return _spelled(series) if series.dtype.is_nested() or series.dtype == pl.Object else _without_bytes(series)
-
-
-def _for_csv(series: pl.Series) -> pl.Series:
-    """Durations, times and moments as a spreadsheet shows them."""
-    if series.dtype == pl.Duration:
-        return _spelled(series)
-    if series.dtype == pl.Time or (isinstance(series.dtype, pl.Datetime) and not series.dtype.time_zone):
-        pattern = "%T%.f" if series.dtype == pl.Time else "%F %T%.f"
-        return series.alias("").dt.to_string(pattern).alias(series.name)
-    return _flat(series)
-
-
 def _for_json(series: pl.Series) -> pl.Series:
     holds_bytes = series.dtype.is_nested() and any(kind in str(series.dtype) for kind in ("Binary", "Extension"))
-    return _spelled(series) if holds_bytes or series.dtype == pl.Duration else _without_bytes(series)
+    return spelled(series) if holds_bytes or series.dtype == pl.Duration else without_bytes(series)
 
 
 @contextmanager
@@ -192,16 +153,22 @@ def _as_os_error() -> Iterator[None]:
         raise OSError(errno.EIO, str(problem).partition("\n")[0]) from problem
 
 
-def _has_long_integers(series: pl.Series) -> bool:
-    return series.dtype.is_integer() and (series.alias("").cast(pl.Float64).abs() >= 1e15).any()
+def _has_long_numbers(series: pl.Series) -> bool:
+    cells = series.alias("")
+    if cells.dtype.is_decimal():
+        digits = cells.cast(pl.String).str.replace_all(r"\D", "").str.strip_chars("0")
+        return (digits.str.len_bytes() > _EXCEL_DIGITS).any()
+    return cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 10.0**_EXCEL_DIGITS).any()
 
 
 def _for_excel(series: pl.Series, typed: pl.Series | None) -> list[Any]:
-    if _has_long_integers(series):  # Excel keeps only 15 digits of a number
+    if _has_long_numbers(series):
         return series.alias("").cast(pl.String).to_list()
     if series.dtype == pl.Duration:  # in days, which is how Excel holds one
         return [None if cell is None else cell.total_seconds() / 86_400 for cell in series]
-    cells = _flat(series).to_list()
+    cells = flat(series).to_list()
+    if series.dtype in (pl.Date, pl.Datetime):
+        return [str(cell) if cell and cell.year < _EXCEL_FIRST_YEAR else cell for cell in cells]
     if typed is None:
         return cells
     return [cell if value is None else value for cell, value in zip(cells, _for_excel(typed, None), strict=True)]

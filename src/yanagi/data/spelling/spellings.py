@@ -247,13 +247,18 @@ def dates_in_any_order(cells: pl.Series) -> tuple[Readings, pl.Series]:
     return readings, short
 
 
-def with_clocks_as_seconds(cells: pl.Series) -> pl.Series:
-    """For a column known to hold durations or times of day: 36:00 and 36:00:00 become 129600."""
+def clocks(cells: pl.Series) -> pl.Series:
+    """Durations and times of day, in seconds: 36:00 and 36:00:00 are 129600. Any other cell is null."""
     parts = cells.str.extract_groups(r"^\s*(?<minus>-)?(?<h>\d+):(?<m>[0-5]\d)(?::(?<s>[0-5]\d(?:\.\d+)?))?\s*$")
     hours, minutes, seconds = (pl.col(name).cast(pl.Float64, strict=False) for name in "hms")
     size = 3600 * hours + 60 * minutes + seconds.fill_null(0)
     signed = pl.when(pl.col("minus").is_null()).then(size).otherwise(-size)
-    return parts.struct.unnest().select(signed.cast(pl.String)).to_series().fill_null(cells)
+    return parts.struct.unnest().select(signed).to_series()
+
+
+def with_clocks_as_seconds(cells: pl.Series) -> pl.Series:
+    """For a column known to hold durations or times of day."""
+    return clocks(cells).cast(pl.String).fill_null(cells)
 
 
 def without_day_numbers(cells: pl.Series) -> pl.Series:

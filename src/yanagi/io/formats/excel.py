@@ -1,6 +1,7 @@
 """A sheet of a workbook as cells that keep their types."""
 
 import datetime as dt
+import re
 import zipfile
 from collections.abc import Iterator
 from typing import Any
@@ -37,6 +38,7 @@ _DTYPES = {
     dt.timedelta: pl.Duration,
 }
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_ODS_DURATION = re.compile(r"(-?)PT(\d{1,9})H(\d\d?)M(\d\d?(?:\.\d+)?)S")
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
 """The row and column of its first cell and of its last, from 0."""
@@ -54,6 +56,8 @@ def read_sheet(source: Source, options: ReadOptions) -> tuple[Layout, Cells]:
     source.facts["sheet"] = sheet.name
     n_above, n_left = sheet.start or (0, 0)
     rows: list[list[Any]] = sheet.to_python(preserve_errors=True, empty_as_none=True)
+    if _is_ods(source):
+        rows = [list(map(_with_ods_duration, row)) for row in rows]
     rows[:0] = [[None] * sheet.width for _ in range(n_above)]
     while rows and not any(map(_text, rows[-1])):
         rows.pop()
@@ -67,7 +71,8 @@ def read_sheet(source: Source, options: ReadOptions) -> tuple[Layout, Cells]:
         if bottom > top + 1 and not _is_alone(rows[top:bottom], left):
             for row in rows[top:bottom]:
                 row[left] = rows[top][left]
-    layout = find_layout([list(map(_text, row)) for row in rows[: head_length(options)]], source, options)
+    head = [list(map(_text, row)) for row in rows[: head_length(options)]]
+    layout = find_layout(head, source, options, [(range(top, bottom), left) for top, bottom, left, _ in merges])
     for top, bottom, left, right in merges:
         if top >= layout.first_row and right > left + 1 and not _is_alone(rows[top:bottom], left):
             for row in rows[top:bottom]:
@@ -168,6 +173,15 @@ def _ods_merges(source: Source, sheet: str) -> Iterator[Merge]:
                     yield (top, left), last
                 left += count(cell, "columns-repeated")
             top += count(row, "rows-repeated")
+
+
+def _with_ods_duration(cell: Any) -> Any:
+    """Calamine leaves a duration that is no time of day as it is stored, such as PT36H00M00S."""
+    match = _ODS_DURATION.fullmatch(cell) if isinstance(cell, str) else None
+    if not match:
+        return cell
+    duration = dt.timedelta(hours=int(match[2]), minutes=int(match[3]), seconds=float(match[4]))
+    return -duration if match[1] else duration
 
 
 def _text(cell: Any) -> str:

@@ -59,6 +59,14 @@ def _as_text(typed: pl.Series) -> pl.Series:
     return text.str.strip_suffix(".0") if typed.dtype.is_float() else text
 
 
+def _with_clocks(times: pl.Series, cells: pl.Series) -> pl.Series:
+    """Durations or times of day, with those that were typed as text, such as 36:00."""
+    seconds = spellings.clocks(without(cells, times.is_not_null()))
+    if not seconds.count():
+        return times
+    return times.cast(pl.Duration("us")).fill_null((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")))
+
+
 class _Parts(NamedTuple):
     """A batch of a column. A cell is in one part and null in the other, and a part with no cells may be None."""
 
@@ -180,15 +188,20 @@ class ColumnReader:
             return _Parts(None, self._without_missing(cells))
         if self.family == "text":
             return _Parts(cells, None)
+        has_times = typed is not None and typed.dtype in TIMES
         if typed is not None and family_of(typed) == self.family:
+            typed = _with_clocks(typed, cells) if has_times else typed
             text = self._trimmed(without(cells, typed.is_not_null()))
-            if typed.dtype not in TIMES or is_missing_word(tidy_cells(text)).all():
+            if not has_times or is_missing_word(tidy_cells(text)).all():
                 return _Parts(text, self._without_missing(typed))
         text = self._trimmed(cells)
-        return _Parts(spellings.with_clocks_as_seconds(text) if self._trained_unit == spellings.CLOCK else text, None)
+        if has_times or self._trained_unit == spellings.CLOCK:
+            text = spellings.with_clocks_as_seconds(text)
+        return _Parts(text, None)
 
     def _without_missing(self, values: pl.Series) -> pl.Series:
-        if not self.missing or values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Binary, pl.Object):
+        is_opaque = values.dtype in (pl.Duration, pl.Binary, pl.Object) or isinstance(values.dtype, pl.BaseExtension)
+        if not self.missing or values.dtype.is_nested() or is_opaque:
             return values
         if not values.dtype.is_numeric():
             return without(values, values.cast(pl.String).str.strip_suffix(" 00:00:00.000000").is_in(self.missing))
@@ -452,7 +465,9 @@ class ColumnReader:
                 self._become_text("lists or versions", Notice("lists_as_text", column=self.name, stray=found))
                 return
             share = strays.n_rows / self._n_cells
-            measured = self.family == "date" or self._two_ways or not strays.counted
+            typed = self._last[1].typed
+            has_fractions = self._two_ways or (typed is not None and typed.dtype.is_float())
+            measured = self.family == "date" or has_fractions or not strays.counted
             n_levels = self.read(self._last[0]).n_unique()
             if self.family == "boolean" or not (measured or share < 0.01 or (share <= 0.1 and n_levels > _FEW_LEVELS)):
                 notice = Notice("strays_as_text", column=self.name, family=self.family, stray=found)

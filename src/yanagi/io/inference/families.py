@@ -44,8 +44,13 @@ def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None =
         return family_of(cells)
     if typed is not None:
         cells = cells.filter(typed.is_null()).drop_nulls()
-        most_words = 0 if typed.dtype in TIMES else len(typed) - typed.null_count()  # no text is read as a time
-        if _words(cells, missing).total() <= most_words:
+        if typed.dtype in TIMES:
+            cells = cells.filter(spellings.clocks(cells).is_null())
+        words = _words(cells, missing)
+        lacks_unit = typed.dtype in TIMES and any(map(spellings.may_be_figure, words))  # 8 may be hours or minutes
+        if lacks_unit:
+            return "text"
+        if words.total() <= typed.count():
             return family_of(typed)
     cells = cells.drop_nulls() if cells.has_nulls() else cells
     sample = even_sample(cells)

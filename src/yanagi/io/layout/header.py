@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import Literal
 
 from yanagi.core.errors import YanagiError
@@ -37,6 +38,9 @@ _UNIT = re.compile(
 _SURVEY_MONKEY = ("Response", "Open-Ended Response")
 _QUALTRICS = '{"ImportId":'
 
+Span = tuple[range, int]
+"""The rows that a workbook's merged cell covers, and its first column."""
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -63,7 +67,7 @@ def head_length(options: ReadOptions) -> int:
     return _HEAD_ROWS + max(options.header_rows, default=0)
 
 
-def find_layout(raw: list[Row], source: Source, options: ReadOptions) -> Layout:
+def find_layout(raw: list[Row], source: Source, options: ReadOptions, merged: Sequence[Span] = ()) -> Layout:
     """Find the header among a file's first rows."""
     head = [list(map(str.strip, row)) for row in raw]
     if not any(map(any, head)):
@@ -73,7 +77,7 @@ def find_layout(raw: list[Row], source: Source, options: ReadOptions) -> Layout:
         names = [f"column_{j + 1}" for j in range(max(map(len, head)))]
         return Layout(names, names, 0, figure_columns(head))
     check_limit(max(map(len, head)), MOST_COLUMNS, "columns", "Is the table transposed?")
-    rows = _header_rows(head, source, options)
+    rows = _header_rows(head, source, options, merged)
     source.facts["header"] = _rows_text(rows)
     headers = raw[rows[0]] if len(rows) == 1 else _joined([head[at] for at in rows])
     body = _body(head, rows[-1] + 1)
@@ -87,7 +91,7 @@ def _rows_text(rows: list[int]) -> str:
     return f"row {rows[0] + 1}" if len(rows) == 1 else f"rows {rows[0] + 1} to {rows[-1] + 1}"
 
 
-def _header_rows(head: list[Row], source: Source, options: ReadOptions) -> list[int]:
+def _header_rows(head: list[Row], source: Source, options: ReadOptions, merged: Sequence[Span]) -> list[int]:
     """Their positions. A list from the user is taken as it is, and one number as the row of names."""
     rows = [number - 1 for number in options.header_rows]
     for at in rows[:1] + rows[-1:]:
@@ -118,6 +122,7 @@ def _header_rows(head: list[Row], source: Source, options: ReadOptions) -> list[
         survey = _survey_header(head[rows[0] :], source)
         if survey:
             rows = [rows[0] + at for at in survey]
+    rows += _rows_merged_below(head, rows[-1], merged)
     rows += _rows_below(head, rows, source, options)
     if len(rows) > 1:
         source.note(
@@ -221,6 +226,15 @@ def _with_rows_above(head: list[Row], at: int) -> list[int]:
     return rows
 
 
+def _rows_merged_below(head: list[Row], at: int, merged: Sequence[Span]) -> range:
+    """The header is as tall as its first cell. A merged cell further right may be a remark beside the table."""
+    first = next(j for j, cell in enumerate(head[at]) if cell)
+    for rows, column in merged:
+        if column == first and at in rows and len(rows) <= _MOST_HEADER_ROWS:
+            return range(at + 1, min(rows.stop, len(head)))
+    return range(0)
+
+
 def _rows_below(head: list[Row], rows: list[int], source: Source, options: ReadOptions) -> list[int]:
     """The header's further rows, such as units: words, above columns of figures."""
     below = [at for at in range(rows[-1] + 1, len(head)) if any(head[at])][:_MOST_HEADER_ROWS]
@@ -254,7 +268,8 @@ def _rows_below(head: list[Row], rows: list[int], source: Source, options: ReadO
 
 def _names_years(row: Row, header: list[Row]) -> bool:
     """As in `Region,Sales,` above `,2023,2024`."""
-    return not row[0] and len(row) > 2 and all(map(_YEAR.fullmatch, row[1:])) and _is_partial(header)
+    years = list(dropwhile(lambda cell: not cell, row))
+    return 1 < len(years) < len(row) and all(map(_YEAR.fullmatch, years)) and _is_partial(header)
 
 
 def _judge(
