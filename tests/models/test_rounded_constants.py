@@ -43,6 +43,22 @@ def test_it_gives_the_model_of_an_exact_constant(name, terms, dtype):
     assert_allclose(scores(MODELS[name](terms).fit(data), new), scores(exact, new), atol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    "model",
+    [
+        yg.Ridge(formula="y ~ x + log(total)"),
+        yg.LinearRegression("y ~ x + I(total - 1)"),
+        yg.Workflow(yg.Recipe("y ~ .").log("total").normalize(), yg.Ridge()),
+    ],
+)
+def test_a_transform_that_takes_it_to_zero_leaves_a_constant(model, dtype):
+    data = shares(dtype)
+    new = data.with_columns(total=pl.lit(1.000001))
+    exact = model.fit(data.with_columns(total=pl.lit(1.0))).predict(new)
+    assert_allclose(model.fit(data).predict(new), exact, atol=1e-6)
+
+
 def test_a_column_may_be_constant_in_the_complete_rows_alone():
     data = pl.concat(
         [shares(np.float64), pl.DataFrame({"x": [None], "total": [5.0], "y": [0.0]})], how="vertical_relaxed"

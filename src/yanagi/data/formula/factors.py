@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.rounding import centred, is_constant
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
@@ -171,10 +172,23 @@ def _are_plain(formula: Formula, inputs: Schema) -> bool:
     return [factor.value for factor in formula.factors] == inputs.names
 
 
+def _source(column: Column, encoded: NDArray[Any]) -> Values:
+    """A column's values, made exactly constant where in training it was so but for rounding.
+
+    Afterwards it would be too late: of a `total` that is 1, `log(total)` and `total - 1` leave only the rounding.
+    """
+    low = column.low
+    high = column.high
+    is_fractional = column.kind == "number" and not column.whole
+    if is_fractional and low is not None and high is not None and low < high and is_constant(low, high, encoded.dtype):
+        encoded = np.where(centred(encoded, low, encoded.dtype) == 0, low, encoded)
+    return column.to_values(encoded)
+
+
 def _compute(
     factor: Expression, inputs: Schema, columns: Columns, learned: dict[str, Any], learning: bool
 ) -> list[Values]:
-    sources = {name: inputs[name].to_values(columns.column(inputs.index(name))) for name in factor.columns}
+    sources = {name: _source(inputs[name], columns.column(inputs.index(name))) for name in factor.columns}
     values = evaluate_by_row(factor, sources.__getitem__, learned, learning)
     parts = [values] if values.array.ndim == 1 else [values._replace(array=array) for array in values.array.T]
     if parts[0].kind == "number" and (undefined := parts[0].gaps).any():

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.arrays.rounding import centred, is_constant
+from yanagi.arrays.rounding import centred, is_constant, is_rounding
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
@@ -107,7 +107,11 @@ class Log(ColumnStep):
         return self.state
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        numbers = np.add(numbers_of(series), state["offset"], dtype=np.float64)
+        given = numbers_of(series)
+        numbers = np.add(given, state["offset"], dtype=np.float64)
+        # The log of a total that is 1 but for rounding would be that rounding alone, and pass for a real spread.
+        precision = np.float64 if state["offset"] else given.dtype
+        numbers[is_rounding(np.abs(numbers - 1) / 2, 1.0, precision)] = 1
         count = np.count_nonzero(numbers <= 0)
         if count:
             warn(Notice("log_undefined", column=series.name, count=int(count)))
