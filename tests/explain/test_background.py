@@ -123,6 +123,15 @@ def test_a_model_holds_no_training_row_and_is_the_same_on_any_threads():
     assert packed(one.set_params(n_jobs=2)) == packed(two)
 
 
+@pytest.mark.parametrize("n_rows", [10, 16, 80])
+def test_the_summary_of_a_small_table_lists_nobodys_salary(n_rows):
+    salaries = np.random.default_rng(0).integers(30_000, 99_000, n_rows)
+    kept = yg.Ridge(1.0).fit({"salary": salaries}, np.arange(n_rows)).factors_.summary["salary"]
+    assert not np.isin(kept.values, salaries).any()
+    assert len(kept.values) <= n_rows / 3
+    assert kept.values @ kept.shares == pytest.approx(salaries.mean())
+
+
 def test_later_changes_to_the_table_do_not_reach_the_model():
     X = np.random.default_rng(0).normal(size=(50, 2))
     one, two = yg.Ridge().fit(X, X[:, 0].copy()), yg.Ridge().fit(X.copy(), X[:, 0].copy())

@@ -24,6 +24,8 @@ _NUMBERS_KEPT = 200_000  # of quantiles, and again of correlations; a very wide 
 _FEWEST_SLICES = 8
 _MOST_SLICES = 50
 _VALUES_IN_A_SLICE = 5
+_FEWEST_ROWS_IN_A_SLICE = 3
+_VERY_FEW_VALUES = 5
 _FEW_VALUES = 16
 _FEW_WHOLE_VALUES = 100
 _MOST_ANCHORS = 64
@@ -226,17 +228,22 @@ def _learn(schema: Schema, sample: _Sample) -> _Learned:
             shares = shares[order]
             codes = order.argsort()[codes]
         ranks[position, present] = (np.cumsum(shares) - shares / 2 - shares.sum() / 2)[codes]
-        sliced = column.name not in sample.labels and _has_many_values(column, distinct)
+        sliced = column.name not in sample.labels and _has_many_values(column, distinct, len(codes))
         if sliced:
             n_slices = max(_FEWEST_SLICES, min(most_slices, len(distinct) // _VALUES_IN_A_SLICE))
+            n_slices = min(n_slices, len(codes) // _FEWEST_ROWS_IN_A_SLICE)
             distinct, shares = _slices(distinct, shares, n_slices)
         missing = min(float(weights[~present].sum()), 1.0)
         distributions.append(Distribution(values=distinct, shares=shares, missing=missing, sliced=sliced))
     return _Learned(distributions, _correlations(ranks, weights))
 
 
-def _has_many_values(column: Column, distinct: Floats) -> bool:
-    if column.has_levels or len(distinct) <= _FEW_VALUES:
+def _has_many_values(column: Column, distinct: Floats, n_rows: int) -> bool:
+    if column.has_levels or len(distinct) <= _VERY_FEW_VALUES:
+        return False
+    if 2 * len(distinct) > n_rows:  # in a small table, a list of salaries or birthdays would give each row's own
+        return True
+    if len(distinct) <= _FEW_VALUES:
         return False
     return len(distinct) > _FEW_WHOLE_VALUES or bool((np.floor(distinct) < distinct).any())
 
