@@ -128,6 +128,13 @@ class Family(Generic[M]):
         """
         return None
 
+    def made_idle_by(self, setting: str) -> dict[str, Any]:
+        """The other settings that the value of this one leaves with nothing to do, each with its default.
+
+        A fit refuses them. A search over `setting` resets them, since they were meant for its other values.
+        """
+        return {}
+
     def nested_settings(self) -> list[str]:
         """The settings whose values all lie within one larger fit, which a search makes once and cuts back.
 

@@ -17,6 +17,7 @@ from yanagi.losses.custom import CustomLoss
 from yanagi.losses.regression import HalfSquaredError, HalfTweedieDeviance, HuberLoss, PinballLoss
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting.base import Boosting
+from yanagi.models.boosting.family import LOSS_OF_SETTING
 from yanagi.models.boosting.help_text import BOOSTING
 from yanagi.models.class_weights import class_weights
 from yanagi.models.help_text import MODELS
@@ -24,7 +25,6 @@ from yanagi.parallel.shards import Shards
 from yanagi.trees.boosting.summary import TrainingSummary, reweigh_classes
 
 _REGRESSION_LOSSES = "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
-_LOSS_OF_SETTING = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
 _HUBER_IN_MEDIAN_DEVIATIONS = 2.0  # 1.345 standard deviations of a normal outcome
 
 
@@ -103,7 +103,7 @@ class BoostingRegressor(Boosting, Regressor):
         check_number("quantile", self.quantile, above=0, below=1, also=("auto",))
         check_number("huber_delta", self.huber_delta, above=0, also=("auto",))
         check_number("tweedie_power", self.tweedie_power, at_least=1, at_most=2, also=("auto",))
-        for setting, loss in _LOSS_OF_SETTING.items():
+        for setting, loss in LOSS_OF_SETTING.items():
             if getattr(self, setting) != "auto" and self.loss != loss:
                 raise YanagiError(
                     f"{setting} belongs to loss={loss!r}. Set that loss, or leave out {setting}.", setting=setting

@@ -1,7 +1,7 @@
 """What boosting says about itself."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from yanagi.core.types import Floats
 from yanagi.models.estimator import clone
@@ -11,6 +11,8 @@ from yanagi.trees.cutting import first_trees
 
 if TYPE_CHECKING:
     from yanagi.models.boosting.base import Boosting
+
+LOSS_OF_SETTING = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
 
 
 class BoostingFamily(EnsembleFamily["Boosting"]):
@@ -32,6 +34,14 @@ class BoostingFamily(EnsembleFamily["Boosting"]):
             "subsample": (0.5, 1.0),
             "max_features": (0.3, 1.0),
         }
+
+    def made_idle_by(self, setting: str) -> dict[str, Any]:
+        given = self.model.get_params()
+        if setting == "loss":
+            return {name: "auto" for name, loss in LOSS_OF_SETTING.items() if name in given and given["loss"] != loss}
+        if setting == "early_stopping" and given.get("early_stopping") is False:
+            return {"n_iter_no_change": "auto", "validation_fraction": "auto"}
+        return {}
 
     def nested_settings(self) -> list[str]:
         is_fixed = is_count(self.model.n_estimators, 1) and not self.model.stops_early

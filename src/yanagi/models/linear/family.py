@@ -1,6 +1,8 @@
 """What the linear models say about themselves."""
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 from yanagi.core.types import Floats, Indices
 from yanagi.data.fitting.dataset import Dataset
@@ -76,6 +78,12 @@ class PenalisedFamily(LinearFamily[Penalised]):
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:
         scale = penalty_scale(weights)
         return {"alpha": (1e-3 * scale, 10.0 * n_rows * scale, "log"), "splines": [False, True]}
+
+    def made_idle_by(self, setting: str) -> dict[str, Any]:
+        alpha = self.model.alpha
+        if setting == "alpha" and not isinstance(alpha, str) and np.size(alpha) == 1:
+            return {"folds": None}
+        return {}
 
     def analysis_space(self, table: TableProfile) -> Space | None:
         """A model that was asked for without a penalty stays so, and keeps its standard errors."""

@@ -112,6 +112,26 @@ def full_name(name: str, known: Iterable[str]) -> str:
     raise YanagiError(f"The model has {'more than one' if found else 'no'} setting {name!r}. {hint}")
 
 
+def without_idle_settings(model: Any, point: Settings) -> Settings:
+    """The point, with a default for each setting that its other values make idle, as `loss="huber"` does `quantile`.
+
+    `model` has the point's settings already. It may be a workflow or a pipeline around the model that they are for.
+    """
+    known = model.get_params()
+    own_names = {full_name(name, known): name for name in point}
+    resets = {}
+    for name in own_names:
+        path, separator, setting = name.rpartition("__")
+        holder = known.get(path) if path else model
+        if not isinstance(holder, Model):
+            continue
+        for other, default in family_of(holder).made_idle_by(setting).items():
+            idle = f"{path}{separator}{other}"
+            if repr(known.get(idle, default)) != repr(default):
+                resets[own_names.get(idle, idle)] = default
+    return point | resets if resets else point
+
+
 # Names that mean the same in most libraries, and those of recipes' steps. A model's family can add to them.
 _SIMPLER_WHEN_SMALLER = {
     *("max_depth", "max_leaf_nodes", "num_leaves", "n_estimators", "max_iter", "learning_rate", "max_features"),

@@ -12,6 +12,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ClientLike, ColumnLike, Estimator, FoldsLike, Label, SeedLike, TableLike
+from yanagi.core.wording import listing
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.training import read_weights
 from yanagi.data.frames.table import Table
@@ -38,6 +39,7 @@ from yanagi.selection.tuning.spaces import (
     full_name,
     grid_points,
     random_points,
+    without_idle_settings,
 )
 
 Adapt = Callable[[Any], Model]
@@ -141,6 +143,8 @@ def tune(
         points += sampler.ask(sampler.n_random - len(points))
     elif dimensions:
         points += random_points(dimensions, n_trials - len(points), np.random.default_rng(seed))
+    if grid is not None:
+        points = trials.distinct_in_effect(points)
     study = Study(
         trials.add(points),
         Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups, time=time),
@@ -204,8 +208,29 @@ class _Trials:
         self.points = list[Settings]()
 
     def add(self, points: list[Settings]) -> list[Candidate]:
+        points = [self._usable(point) for point in points]
         self.points += points
         return [self._candidate(point) for point in points]
+
+    def distinct_in_effect(self, grid: list[Settings]) -> list[Settings]:
+        """Of the points that differ only in idle settings, the first. Refuses a setting that is idle in all."""
+        kept: dict[int | str, Settings] = {}
+        unused = dict.fromkeys(name for point in grid for name in point)
+        for number, point in enumerate(grid):
+            usable = self._usable(point)
+            kept.setdefault(number if usable is point else repr(usable), usable)
+            for name in point:
+                if usable[name] is point[name]:
+                    unused.pop(name, None)
+        if unused:
+            raise YanagiError(f"{listing(unused)} would have no effect at any point of the grid. Leave it out.")
+        return list(kept.values())
+
+    def _usable(self, point: Settings) -> Settings:
+        try:
+            return without_idle_settings(with_settings(self.model, point), point)
+        except (ValueError, TypeError):  # the candidate fails alone, and says why
+            return point
 
     def _candidate(self, point: Settings) -> Candidate:
         name = ", ".join(f"{setting}={value!r:.40}" for setting, value in point.items()) or "the model as given"
