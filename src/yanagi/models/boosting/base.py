@@ -190,30 +190,47 @@ class Boosting(EnsembleModel):
     def _check_stopping(self, has_validation: bool) -> None:
         check_choice("early_stopping", self.early_stopping, ("auto", False, True))
         if has_validation and self.validation_fraction != "auto":
-            raise YanagiError("X_val and validation_fraction each say which rows to hold out. Leave one out.")
+            raise YanagiError(
+                "X_val and validation_fraction each say which rows to hold out. Leave one out.",
+                setting="validation_fraction",
+            )
         if self.early_stopping is not False:
             return
         if self.n_estimators == "auto":
-            raise YanagiError("early_stopping=False needs a number for n_estimators. Give one, or leave it out.")
+            raise YanagiError(
+                "early_stopping=False needs a number for n_estimators. Give one, or leave it out.",
+                setting="early_stopping",
+            )
         for name in ("n_iter_no_change", "validation_fraction"):
             if getattr(self, name) != "auto":
-                raise YanagiError(f"{name} is for early stopping, but early_stopping is False. Leave one out.")
+                raise YanagiError(
+                    f"{name} is for early stopping, but early_stopping is False. Leave one out.", setting=name
+                )
 
     def _directions(self, given: Sequence[int] | Mapping[str, int]) -> tuple[int, ...]:
         features = self.factors_.features
         if isinstance(given, Mapping):
             unknown = [name for name in given if name not in features.names]
             if unknown:
-                raise YanagiError(f"monotonic_cst names {listing(unknown)}; the columns are {listing(features.names)}.")
+                raise YanagiError(
+                    f"monotonic_cst names {listing(unknown)}; the columns are {listing(features.names)}.",
+                    setting="monotonic_cst",
+                )
             given = [given.get(name, 0) for name in features.names]
         if np.shape(given) != (len(features),) or any(direction not in (-1, 0, 1) for direction in given):
-            raise YanagiError(f"monotonic_cst must give 1, -1 or 0 for each of {counted(len(features), 'column')}.")
+            raise YanagiError(
+                f"monotonic_cst must give 1, -1 or 0 for each of {counted(len(features), 'column')}.",
+                setting="monotonic_cst",
+            )
         unordered = [column.name for column, sign in zip(features, given, strict=True) if sign and column.n_levels]
         if unordered:
-            raise YanagiError(f"monotonic_cst names {listing(unordered)}, whose levels have no order.")
+            raise YanagiError(
+                f"monotonic_cst names {listing(unordered)}, whose levels have no order.", setting="monotonic_cst"
+            )
         if self.outcome_.task.n_outputs > 1 and any(given):
             raise YanagiError(
-                f"monotonic_cst needs a number or two classes, but there are {self.outcome_.n_classes} classes."
+                f"monotonic_cst needs a number or two classes, but there are {self.outcome_.n_classes} classes.",
+                setting="monotonic_cst",
             )
         self._check_other_terms(dict(zip(features.names, given, strict=True)))
         flip = -1 if self.outcome_.positive == 0 else 1
@@ -228,7 +245,8 @@ class Boosting(EnsembleModel):
             if held and free:
                 raise YanagiError(
                     f"monotonic_cst cannot hold for {listing(held)}, which also enters through {listing(free)}. "
-                    "Give that term a direction too, or leave it out of the formula."
+                    "Give that term a direction too, or leave it out of the formula.",
+                    setting="monotonic_cst",
                 )
 
     def tidy(self) -> pl.DataFrame:

@@ -121,14 +121,22 @@ class LogisticRegression(Classifier, LinearModel):
         for name in ("standardize", "impute", "splines"):
             check_choice(name, getattr(self, name), (True, False))
         if self.splines and self.alpha == 0:
-            raise YanagiError("splines=True needs a penalty. Set alpha='auto', or write ns(x, 4) in the formula.")
+            raise YanagiError(
+                "splines=True needs a penalty. Set alpha='auto', or write ns(x, 4) in the formula.", setting="splines"
+            )
         check_choice("std_errors", self.std_errors, ("auto", "classical", "clustered"))
         if self.std_errors != "auto" and self.alpha != 0:
-            raise YanagiError("A penalised fit has no standard errors. Leave out std_errors, or set alpha=0.")
+            raise YanagiError(
+                "A penalised fit has no standard errors. Leave out std_errors, or set alpha=0.", setting="std_errors"
+            )
         if self.folds is not None and self.alpha != "auto":
-            raise YanagiError("folds serve to choose alpha, but it is given. Leave out folds, or set alpha='auto'.")
+            raise YanagiError(
+                "folds serve to choose alpha, but it is given. Leave out folds, or set alpha='auto'.", setting="folds"
+            )
         if self.max_levels != _MOST_LEVELS and not self.impute:
-            raise YanagiError("max_levels needs impute=True, under which rare levels can share a coefficient.")
+            raise YanagiError(
+                "max_levels needs impute=True, under which rare levels can share a coefficient.", setting="max_levels"
+            )
 
     @property
     def error_kind_(self) -> str:

@@ -66,10 +66,15 @@ def _check_supported(problem: BoostingProblem, request: Request) -> None:
         cause = "max_bins=None" if is_exact else f"The loss {special_loss}" if special_loss else "X_val"
         raise YanagiError(f"{cause} needs all rows on one machine. Leave it out, or fit a table that is in memory.")
     if is_monotonic and not loss.has_curvature:
-        raise YanagiError(f"The loss {special_loss} cannot keep to monotonic_cst. Use 'squared_error' or 'huber'.")
+        raise YanagiError(
+            f"The loss {special_loss} cannot keep to monotonic_cst. Use 'squared_error' or 'huber'.",
+            setting="monotonic_cst",
+        )
     if is_exact and (is_monotonic or special_loss):
         cause = "monotonic_cst" if is_monotonic else f"the loss {special_loss}"
-        raise YanagiError(f"max_bins=None does not work with {cause}. Give a number of bins, up to {MOST_BINS:,}.")
+        raise YanagiError(
+            f"max_bins=None does not work with {cause}. Give a number of bins, up to {MOST_BINS:,}.", setting="max_bins"
+        )
 
 
 def _with_validation(problem: BoostingProblem, validation: RowSet) -> BoostingProblem:
