@@ -20,7 +20,7 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import Values
 from yanagi.data.names import match_names
 from yanagi.data.ranges import ranges
-from yanagi.io.inference.units import compare_units
+from yanagi.data.spelling.units import compare_units
 
 
 @documented()

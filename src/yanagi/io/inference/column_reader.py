@@ -15,6 +15,7 @@ from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zones_written
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, OTHER_MARK, POINT, YEAR_FIRST, Readings
 from yanagi.data.spelling.text import is_missing_word, tidy_cells, without
+from yanagi.data.spelling.units import compare_units, is_bare_unit
 from yanagi.data.zones import common_zone
 from yanagi.io.grids import Grid
 from yanagi.io.inference.conventions import Evidence, Witnesses, looks_year_first
@@ -27,7 +28,6 @@ from yanagi.io.inference.standard import (
     standard_dates,
     standard_numbers,
 )
-from yanagi.io.inference.units import compare_units, is_bare_unit
 from yanagi.io.options import ReadOptions, option
 
 _ORDERS = {True: [DAY_FIRST], False: [MONTH_FIRST], None: [DAY_FIRST, MONTH_FIRST]}
