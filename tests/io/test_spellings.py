@@ -180,3 +180,8 @@ def test_a_missing_value_is_known_by_its_value_in_every_format():
     table = pl.DataFrame({"age": [30, -1], "size": [1.5, -1.0], "kind": ["a", "-1"]})
     for content in (*in_every_format(**table.to_dict()), written(table.write_parquet)):
         assert read(content, missing=["-1"]).rows() == [(30, 1.5, "a"), (None, None, None)]
+
+
+def test_numbered_tasks_are_no_dates_of_an_era():
+    assert read("task\nT1.1.1\nT2.1.1\nT2.3.1\n")["task"].to_list() == ["T1.1.1", "T2.1.1", "T2.3.1"]
+    assert read("day\nR1.5.1\nH1.1.8\n")["day"].to_list() == [dt.date(2019, 5, 1), dt.date(1989, 1, 8)]

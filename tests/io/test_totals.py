@@ -68,3 +68,8 @@ def test_sums_without_a_label_are_not_learned_from_but_are_scored(saved):
         assert len(yg.read_table(path)) == 6
     with pytest.warns(yg.YanagiWarning, match="Row 8 .* read as data"):
         assert len(yg.read_table(path, schema=schema())) == 7
+
+
+def test_an_average_has_no_say_in_the_types_of_a_sheet(tmp_path):
+    with pytest.warns(yg.YanagiWarning, match="from row 8"):
+        assert yg.read_table(workbook(tmp_path / "a.xlsx", [*SHOPS, AVERAGE]))["units"].dtype.is_integer()

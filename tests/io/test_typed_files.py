@@ -234,6 +234,7 @@ def test_a_word_among_typed_measurements_is_named(tmp_path, pattern):
         (pa.array(['{"a":1}'], pa.json_()), '{"a":1}'),
         (pa.array([uuid.UUID(int=200).bytes], pa.uuid()), str(uuid.UUID(int=200))),
         (pa.array([[1, 2]]), "[1, 2]"),
+        (pa.array(pd.arrays.IntervalArray.from_breaks([0, 2])), "{'left': 0, 'right': 2}"),
         (pa.array([dt.timedelta(hours=36)]), "36:00:00"),
     ],
 )
@@ -241,6 +242,7 @@ def test_a_column_of_any_type_can_be_kept_as_text(tmp_path, column, text):
     pq.write_table(pa.table({"x": [1], "other": column}), tmp_path / "a.parquet")
     assert yg.read_table(tmp_path / "a.parquet", categorical=["other"])["other"][0] == text
     assert yg.read_table(tmp_path / "a.parquet", missing=["-1"]).shape == (1, 2)
+    assert pl.read_csv(score(tmp_path / "a.parquet", tmp_path / "out.csv"))["other"][0] == text
 
 
 def test_what_excel_cannot_hold_is_written_as_text(tmp_path):

@@ -19,6 +19,7 @@ from yanagi.core.terminal import CONTROLS, printable
 from yanagi.core.wording import counted
 from yanagi.data.frames.conversion import frame_of
 from yanagi.data.names import unique_names
+from yanagi.data.spelling.spellings import CLOCK
 from yanagi.io.scoring import Batch, read_batches
 from yanagi.io.writing import has_types, table_writer
 from yanagi.loading import load
@@ -86,6 +87,14 @@ def predict_file(
     note(printable(f"Predicted {counted(n_rows, 'row')}{f' into {out}' if out else ''}. {names[0]} is {meaning}."))
 
 
+def _units_of(model: Model) -> str:
+    """Predictions are bare numbers, which durations and percentages in the file are not."""
+    name = model.outcome_.name
+    spelling = model.schema_.origin.spellings.get(name)
+    units = {CLOCK: "in seconds", "%": "a fraction: 0.22 is 22%"}
+    return units.get((spelling and spelling.unit) or "", f"in the units of {name}")
+
+
 def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
     """The `scale` to predict on, and what the predictions then are."""
     outcome = model.outcome_
@@ -96,7 +105,7 @@ def _scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
     level = _quantile_of(model)
     if not outcome.transformed:
         if level is None:
-            return None, f"in the units of {outcome.name}"
+            return None, _units_of(model)
         if mean:
             raise YanagiError(
                 f"This model predicts the {level:g} quantile, so it has no mean to give. Leave out --mean."

@@ -36,6 +36,7 @@ def without_bytes(series: pl.Series) -> pl.Series:
 
 def flat(series: pl.Series) -> pl.Series:
     """Lists and the like as text, for the formats that have no place for them."""
+    series = _storage(series)
     return spelled(series) if series.dtype.is_nested() or series.dtype == pl.Object else without_bytes(series)
 
 

@@ -45,6 +45,7 @@ _MULTIPLES = {"": 1, "百": 100, "千": 1000, "万": 10**4, "億": 10**8, "兆":
 _WITH_MULTIPLES = re.compile(r"(?:[0-9][0-9,.]* ?[百千万億兆]+)+(?:[0-9][0-9,]*)?")
 _YEAR_BEFORE_ERA = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治": 1867}
 _YEAR_BEFORE_ERA |= {"r": 2018, "h": 1988, "s": 1925, "t": 1911}
+_FIRST_DAY_OF_ERA = {"r": (5, 1), "h": (1, 8), "s": (12, 25), "t": (7, 30)}
 _ERA = (
     rf"^(?<era>{'|'.join(_YEAR_BEFORE_ERA)})\.? ?(?<year>0?[1-9]|[1-6]\d|元)(?<rest>年.*|[./]\d\d?[./]\d\d?(?:\D.*)?)$"
 )
@@ -161,6 +162,12 @@ def numbers(cells: pl.Series) -> tuple[Readings, pl.Series, bool]:
     infinite = standard.zip_with(standard.is_infinite().fill_null(False), standard.clear(len(cells)))
     readings = {decimal: found[decimal].fill_null(infinite) for decimal in (POINT, COMMA)}
     return readings, found["mark"], parts.select(~(percent | col("power").is_not_null()).any()).item()
+
+
+def precedes_its_era(cell: str) -> bool:
+    """T1.1.2 and R1.2.3 are numbers of tasks or releases, as those eras began later in their first year."""
+    match = re.fullmatch(r"([rhst])0?1\.(\d\d?)\.(\d\d?)", cell.lower())
+    return match is not None and (int(match[2]), int(match[3])) < _FIRST_DAY_OF_ERA[match[1]]
 
 
 def _with_western_years(text: pl.Series) -> pl.Series:

@@ -80,7 +80,7 @@ def read_sheet(source: Source, options: ReadOptions) -> tuple[Layout, Cells]:
     numbers = pl.int_range(layout.first_row + 1, len(rows) + 1, eager=True)
     cells = _cells(rows[layout.first_row :], numbers, layout.names)
     (table,) = table_rows(iter([cells]), source, options)
-    if len(table.rows) < len(cells.rows) and cells.typed:  # what was left out has no say in the types
+    if len(table.rows) < len(cells.rows):  # what was left out has no say in the types
         table = _cells([rows[number - 1] for number in table.rows], table.rows, layout.names)
     return layout, table
 

@@ -67,6 +67,8 @@ def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None =
         return "text" if spelled in ({"t"}, {"f"}) else "boolean"
     if 2 * sum(count for word, count in words.items() if spellings.may_be_figure(word)) <= words.total():
         return "text"
+    if any(map(spellings.precedes_its_era, words)):
+        return "text"
     sample = pl.Series(list(words.elements()))
 
     def mostly(readings: Readings) -> bool:
