@@ -6,29 +6,24 @@ from typing import Any
 import numpy as np
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.checks import check_choice, check_number
+from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
-from yanagi.core.errors import YanagiError
 from yanagi.core.types import ClassWeightLike, Floats, Label, SeedLike
 from yanagi.data.fitting.training import Training
 from yanagi.losses.base import Loss
 from yanagi.losses.classification import log_loss_for
 from yanagi.losses.custom import CustomLoss
-from yanagi.losses.regression import HalfSquaredError, HalfTweedieDeviance, HuberLoss, PinballLoss
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting.base import Boosting
-from yanagi.models.boosting.family import LOSS_OF_SETTING
 from yanagi.models.boosting.help_text import BOOSTING
 from yanagi.models.class_weights import class_weights
 from yanagi.models.help_text import MODELS
+from yanagi.models.regression_losses import REGRESSION_LOSSES, check_loss_settings, named_loss
 from yanagi.parallel.shards import Shards
 from yanagi.trees.boosting.summary import TrainingSummary, reweigh_classes
 
-_REGRESSION_LOSSES = "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
-_HUBER_IN_MEDIAN_DEVIATIONS = 2.0  # 1.345 standard deviations of a normal outcome
 
-
-@documented(MODELS, BOOSTING)
+@documented(MODELS, BOOSTING, REGRESSION_LOSSES)
 class BoostingRegressor(Boosting, Regressor):
     """Second-order gradient boosting of trees, for a number.
 
@@ -41,13 +36,7 @@ class BoostingRegressor(Boosting, Regressor):
         It is `"squared_error"`, `"absolute_error"`, `"huber"`, `"quantile"`, `"poisson"`, `"gamma"`, `"tweedie"`, or a
         function of `(y, scores)` that returns the gradients and the hessians.
     $settings
-    quantile : float or "auto", default="auto"
-        The level that `loss="quantile"` predicts. `"auto"` is 0.5. This and the next two are refused with another loss.
-    huber_delta : float or "auto", default="auto"
-        The error, in the outcome's units, past which `loss="huber"` is linear. `"auto"` is twice the outcome's median
-        absolute deviation.
-    tweedie_power : float or "auto", default="auto"
-        The power of `loss="tweedie"`, from 1 to 2. `"auto"` is 1.5.
+    $loss_settings
     $random_state
     $n_jobs
 
@@ -98,32 +87,11 @@ class BoostingRegressor(Boosting, Regressor):
         self._keep_settings(locals())
 
     def _loss(self, summary: TrainingSummary) -> Loss:
-        if not callable(self.loss):
-            check_choice("loss", self.loss, _REGRESSION_LOSSES)
-        check_number("quantile", self.quantile, above=0, below=1, also=("auto",))
-        check_number("huber_delta", self.huber_delta, above=0, also=("auto",))
-        check_number("tweedie_power", self.tweedie_power, at_least=1, at_most=2, also=("auto",))
-        for setting, loss in LOSS_OF_SETTING.items():
-            if getattr(self, setting) != "auto" and self.loss != loss:
-                raise YanagiError(
-                    f"{setting} belongs to loss={loss!r}. Set that loss, or leave out {setting}.", setting=setting
-                )
+        settings = self.get_params(deep=False)
         if callable(self.loss):
+            check_loss_settings(settings)
             return CustomLoss(function=self.loss)
-        match self.loss:
-            case "squared_error":
-                return HalfSquaredError()
-            case "absolute_error" | "quantile":
-                return PinballLoss(0.5 if self.quantile == "auto" else float(self.quantile))
-            case "huber":
-                return HuberLoss(_usual_delta(summary) if self.huber_delta == "auto" else float(self.huber_delta))
-        usual_power = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}[self.loss]
-        return HalfTweedieDeviance(usual_power if self.tweedie_power == "auto" else float(self.tweedie_power))
-
-
-def _usual_delta(summary: TrainingSummary) -> float:
-    deviations = np.abs(summary.sample.outcome - summary.quantile(0.5))
-    return _HUBER_IN_MEDIAN_DEVIATIONS * (summary.quantile(0.5, deviations) or float(deviations.mean()) or 1.0)
+        return named_loss(settings, summary.sample.outcome, summary.sample.weights)
 
 
 @documented(MODELS, BOOSTING)

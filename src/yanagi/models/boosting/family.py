@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 from yanagi.core.types import Floats
 from yanagi.models.estimator import clone
 from yanagi.models.family import Space, penalty_scale
+from yanagi.models.regression_losses import settings_of_other_losses
 from yanagi.models.tree.family import EnsembleFamily, is_count, largest_leaf
 from yanagi.trees.cutting import first_trees
 
 if TYPE_CHECKING:
     from yanagi.models.boosting.base import Boosting
-
-LOSS_OF_SETTING = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
 
 
 class BoostingFamily(EnsembleFamily["Boosting"]):
@@ -38,7 +37,7 @@ class BoostingFamily(EnsembleFamily["Boosting"]):
     def made_idle_by(self, setting: str) -> dict[str, Any]:
         given = self.model.get_params()
         if setting == "loss":
-            return {name: "auto" for name, loss in LOSS_OF_SETTING.items() if name in given and given["loss"] != loss}
+            return settings_of_other_losses(given)
         if setting == "early_stopping" and given.get("early_stopping") is False:
             return {"n_iter_no_change": "auto", "validation_fraction": "auto"}
         return {}
