@@ -69,7 +69,7 @@ def test_a_client_that_cannot_reach_the_workers_goes_through_the_scheduler(clust
 
 
 def test_a_killed_worker_costs_time_only(client, kill_a_worker, table, partitioned, monkeypatch):
-    ask = actors.Residents.ask
+    ask = actors.Actors.ask
     kinds = []
 
     def ask_and_kill(self, method, *args):
@@ -79,7 +79,7 @@ def test_a_killed_worker_costs_time_only(client, kill_a_worker, table, partition
                 kill_a_worker()
         return ask(self, method, *args)
 
-    monkeypatch.setattr(actors.Residents, "ask", ask_and_kill)
+    monkeypatch.setattr(actors.Actors, "ask", ask_and_kill)
     fitted_both_ways(lambda: yg.BoostingRegressor(f"y ~ {COLUMNS}", **QUICK), table, partitioned(table))
     client.submit(int, pure=False).result()  # events travel in order with tasks
     assert client.get_events("yanagi")[-1][1]["rebuilt"] >= 1

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from yanagi.analysis.candidates import candidates
-from yanagi.analysis.goal import Goal
+from yanagi.analysis.giveaways import giveaways
+from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.intervals import calibrated, error_shrinkage
 from yanagi.analysis.large import in_memory
-from yanagi.analysis.model_selection import Contest
+from yanagi.analysis.model_selection import ModelSelection
 from yanagi.analysis.own_models import named_models
 from yanagi.analysis.precompile import compile_side_by_side
 from yanagi.analysis.problem import Problem
-from yanagi.analysis.problem_setup import pose
+from yanagi.analysis.problem_setup import set_up_problem
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
-from yanagi.analysis.screening import giveaways
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
@@ -128,17 +128,18 @@ def analyze(
     check_number("tune", tune, at_least=0, whole=True)
     check_choice("progress", progress, (True, False))
     with showing(progress), limited_to(n_jobs), connected(client, data) as client:
-        data, large = in_memory(data, seed, weights, group, time)
-        by_row = {"weights": weights, "group": group, "time": time}
-        whole, cautions = pose(
+        data, large = in_memory(data, seed, weights=weights, group=group, time=time)
+        whole, cautions = set_up_problem(
             data,
             target,
             formula,
             drop=_names("drop", drop),
             keep=_names("keep", keep),
+            weights=weights,
+            group=group,
+            time=time,
             task=task,
             positive=positive,
-            **by_row,
         )
         large = large and large.knowing_only(whole.shared_levels)
         train, test = whole.split(_TRAINING_SHARE, seed)
@@ -147,24 +148,24 @@ def analyze(
         choice = named_models(model, train, seed)
         goal = Goal.asked(train, settings, monotone, metric).judging(choice, train)
         if choice == "auto":
-            compile_side_by_side(bool(whole.n_classes))
+            compile_side_by_side(whole.outcome.task.estimator_type == "classifier")
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
-            models, skipped = candidates(train, choice, goal, seed, whole.infinities(), large)
-            contest = Contest(problem=train, models=models, goal=goal, seed=seed, notes=skipped, client=client)
-            chosen = contest.run(tune)
-            board = contest.comparison.table
+            models, skipped = candidates(train, choice, goal, seed=seed, infinities=whole.infinities(), large=large)
+            choosing = ModelSelection(problem=train, models=models, goal=goal, seed=seed, notes=skipped, client=client)
+            chosen = choosing.run(tune)
+            board = choosing.comparison.table
             split = _split_text(group, time)
             selection = Selection(
                 leaderboard=board,
                 chosen=chosen,
                 n_train=len(train),
                 split=split,
-                folds=contest.folds_text,
-                notes=contest.notes,
+                folds=choosing.folds_text,
+                notes=choosing.notes,
             )
             with steps("Testing the chosen model", None):
-                tested = calibrated(contest.fit(chosen, train), contest, chosen)
-                shrinkage = error_shrinkage(tested, contest, chosen, test)
+                tested = calibrated(choosing.fit(chosen, train), choosing, chosen)
+                shrinkage = error_shrinkage(tested, choosing, chosen, test)
                 places = large.positions[test.rows] if large else test.rows
                 findings = Findings(
                     model=tested,
@@ -176,24 +177,24 @@ def analyze(
                     seed=seed,
                     weights=test.weights,
                 )
-                latest = _on_the_latest_rows(contest, chosen, whole, tested.schema_)
-                cautions = _about_the_columns(train, contest.problem, goal, seed) + cautions
+                latest = _on_the_latest_rows(choosing, chosen, whole, tested.schema_)
+                cautions = _about_the_columns(train, choosing.problem, goal, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, goal, train.data, train.weights)
         with steps("Fitting it to all rows", None):
-            final = calibrated(contest.fit(chosen, large or whole), contest, chosen, shrinkage)
+            final = calibrated(choosing.fit(chosen, large or whole), choosing, chosen, shrinkage)
     return Analysis(
         model=final,
         train=train.data,
-        comparison=contest.comparison,
-        compared=contest.problem.data,
+        comparison=choosing.comparison,
+        compared=choosing.problem.data,
         selection=selection,
         findings=findings,
         n_jobs=n_jobs,
     )
 
 
-def _names(argument: str, given: Any) -> list[str]:
+def _names(argument: str, given: str | Sequence[str] | None) -> list[str]:
     if given is None:
         return []
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
@@ -213,11 +214,13 @@ def _as_a_call(arguments: dict[str, Any]) -> str:
     return f"yanagi.analyze({', '.join(shown)})"
 
 
-def _split_text(group: Any, time: Any) -> str:
+def _split_text(group: ColumnLike | None, time: ColumnLike | None) -> str:
     if time is not None:
         return f"the latest ones by {time}" if isinstance(time, str) else "the latest ones"
+    if isinstance(group, str):
+        return f"whole groups of {group}, picked at random"
     if group is not None:
-        return f"whole groups{f' of {group}' * isinstance(group, str)}, picked at random"
+        return "whole groups, picked at random"
     return "a random fifth of the table"
 
 
@@ -241,7 +244,7 @@ def _about_the_columns(train: Problem, compared: Problem, goal: Goal, seed: int)
     return said
 
 
-def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: Schema) -> Latest | None:
+def _on_the_latest_rows(choosing: ModelSelection, chosen: str, whole: Problem, schema: Schema) -> Latest | None:
     """A random split lets a model fill in between known dates, which says little of how it will do next month."""
     if whole.time is not None:
         return None
@@ -250,12 +253,13 @@ def _on_the_latest_rows(contest: Contest, chosen: str, whole: Problem, schema: S
         known = np.flatnonzero(~np.isnan(days))
         if len(known) < len(whole) / 2 or len(np.unique(days[known])) < _FEWEST_DATES:
             continue
-        earlier, later = whole.with_roles(time=days).take(known).split(_TRAINING_SHARE, contest.seed)
+        earlier, later = whole.with_roles(time=days).take(known).split(_TRAINING_SHARE, choosing.seed)
         try:
-            model = contest.fit(chosen, earlier.with_roles(groups=None))
-            wanted = contest.goal.metrics(model.outcome_)
+            model = choosing.fit(chosen, earlier.with_roles(groups=None))
+            wanted = choosing.goal.metrics(model.outcome_)
             metrics = evaluate(model, later.data, metrics=wanted, sample_weight=later.weights)
         except YanagiError:  # such as a class that only the latest rows have
             continue
-        return Latest(column.name, column.text(np.min(np.asarray(later.time))), len(later), metrics)
+        since = column.text(np.min(np.asarray(later.time)))
+        return Latest(column=column.name, since=since, n_rows=len(later), metrics=metrics)
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from yanagi.analysis.goal import Goal
+from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
@@ -25,6 +25,7 @@ def candidates(
     problem: Problem,
     choice: str | Mapping[str, Model | str],
     goal: Goal,
+    *,
     seed: int,
     infinities: str | None,
     large: LargeTable | None,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yanagi.analysis.model_selection import Contest
+from yanagi.analysis.model_selection import ModelSelection
 from yanagi.analysis.problem import Problem
 from yanagi.core.notices import collected
 from yanagi.models.base import Model
@@ -10,24 +10,24 @@ from yanagi.models.base import Model
 _MOST_SHRINKAGE = 0.8
 
 
-def calibrated(model: Model, contest: Contest, chosen: str, shrinkage: float = 1) -> Model:
+def calibrated(model: Model, choosing: ModelSelection, chosen: str, shrinkage: float = 1) -> Model:
     """Give a regressor the comparison's errors, times `shrinkage`."""
-    compared = contest.problem
+    compared = choosing.problem
     if not compared.outcome.task.has_intervals:
         return model
-    predictions = contest.comparison[chosen].out_of_fold
+    predictions = choosing.comparison[chosen].out_of_fold
     predictions = predictions + (1 - shrinkage) * (compared.truth - predictions)
     with collected():
         return model.calibrate(compared.data, sample_weight=compared.weights, predictions=predictions)
 
 
-def error_shrinkage(tested: Model, contest: Contest, chosen: str, test: Problem) -> float:
+def error_shrinkage(tested: Model, choosing: ModelSelection, chosen: str, test: Problem) -> float:
     """The size of the final model's errors, as a share of the comparison's.
 
     A fold's model learns from 64% of the rows, the tested one from 80% and the final one from all: two equal steps.
     The first is measured on the test rows, in pairs, and only its part beyond one standard error is believed.
     """
-    of_folds = contest.fold_predictions(chosen, test.data)
+    of_folds = choosing.fold_predictions(chosen, test.data)
     if of_folds is None:
         return 1.0
     weights = 1 if test.weights is None else test.weights

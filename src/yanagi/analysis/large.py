@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import ColumnLike, Indices, TableLike
 from yanagi.core.wording import listing
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
@@ -24,15 +22,16 @@ def rows_to_gather(n_columns: int) -> int:
     return min(_MOST_ROWS, _MOST_CELLS // max(n_columns, 1))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LargeTable:
     """A Dask DataFrame of which only a sample is at hand."""
 
     data: Any
     n_rows: int
-    positions: NDArray[np.intp]
+    positions: Indices
     """Of the sample's rows."""
-    beside: dict[str, Any]
+    roles: Mapping[str, Any]
+    """The columns of the weights, the groups and the time, under the names of `fit`'s arguments."""
 
     def usable(self, models: dict[str, Model], asked_for: bool) -> dict[str, Model]:
         """Those that a cluster can fit. One that needs the whole table in each worker must be asked for."""
@@ -44,7 +43,7 @@ class LargeTable:
         if not usable:
             raise YanagiError(
                 f"Cannot fit {listing(models)} to these {self.n_rows:,} rows on a cluster. Use boosting or a forest; "
-                "for a number, also ridge, or linear if there are no gaps."
+                "for a number, also ridge, or linear if there are no missing values."
             )
         for model in usable.values():
             obstacle = family_of(model).cluster_obstacle()
@@ -70,15 +69,19 @@ class LargeTable:
         return replace(self, data=data)
 
     def fit(self, model: Model) -> Model:
-        return clone(model).fit(self.data, **self.beside)
+        return clone(model).fit(self.data, **self.roles)
 
 
-def in_memory(data: Any, seed: int, weights: Any, group: Any, time: Any) -> tuple[Any, LargeTable | None]:
+def in_memory(
+    data: TableLike, seed: int, *, weights: ColumnLike | None, group: ColumnLike | None, time: ColumnLike | None
+) -> tuple[TableLike, LargeTable | None]:
     """The table or a sample of it, and for a sample the whole."""
     if not is_partitioned(data):
         return data, None
-    beside = {"sample_weight": weights, "groups": group, "time": time}
-    if not all(isinstance(given, str | None) for given in beside.values()):
+    roles = {"sample_weight": weights, "groups": group, "time": time}
+    if not all(isinstance(given, str | None) for given in roles.values()):
         raise YanagiError("With a Dask DataFrame, give weights, group and time as the names of its columns.")
     sample, positions, n_rows = cluster().sample_of(data, rows_to_gather(len(getattr(data, "columns", ()))), seed)
-    return sample, None if len(sample) == n_rows else LargeTable(data, n_rows, positions, beside)
+    if len(sample) == n_rows:
+        return sample, None
+    return sample, LargeTable(data=data, n_rows=n_rows, positions=positions, roles=roles)

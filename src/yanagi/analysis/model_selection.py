@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, cross_blended
-from yanagi.analysis.goal import BestConstant, Goal
+from yanagi.analysis.goals.best_constant import BestConstant
+from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
 from yanagi.core.errors import YanagiError
 from yanagi.core.progress import steps
-from yanagi.core.types import Floats
+from yanagi.core.types import ClientLike, Floats, TableLike
 from yanagi.core.wording import counted, listing
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.blend import Blend, assembled
@@ -44,7 +45,7 @@ def _can_be_blended(model: Model) -> bool:
 
 
 @dataclass(eq=False, kw_only=True)
-class Contest:
+class ModelSelection:
     """Models on the same folds of `problem`, which is the training rows or a sample of them."""
 
     problem: Problem
@@ -53,7 +54,7 @@ class Contest:
     goal: Goal
     seed: int
     notes: list[str]
-    client: Any = None
+    client: ClientLike | None = None
     fitted: dict[str, Model] = field(default_factory=dict)
     """Those that had to be fitted to all of `problem` along the way."""
     comparison: Comparison = field(init=False)
@@ -211,7 +212,8 @@ class Contest:
             **self._judging,
         )
         best = search[search.summary()["candidate"][0]]
-        self.models[tuned := f"tuned {name}"] = search.best_model
+        tuned = f"tuned {name}"
+        self.models[tuned] = search.best_model
         self._enter(tuned, best.out_of_fold, best.fit_seconds)
         found = ", ".join(
             f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
@@ -231,7 +233,7 @@ class Contest:
         weights = blend_weights(predictions, scoring.truth, scoring.weights, np.concatenate(assessed), metric)
         if len(weights) < 2:
             return False
-        members: dict[str, Any] = {name: clone(self.models[name]).set_params(formula=None) for name in weights}
+        members = {name: clone(self.models[name]).set_params(formula=None) for name in weights}
         positive = next(iter(members.values())).get_params().get("positive")
         self.models["blend"] = Blend(members, weights, formula=self.problem.formula, positive=positive)
         seconds = sum(self.comparison[name].fit_seconds for name in members)
@@ -242,7 +244,8 @@ class Contest:
         """Whether the gain is more than its own standard error, and more than too small to matter."""
         position = self.comparison.scoring.position()
         metric = self.comparison.scoring.leading
-        scores, others = (self.comparison[each].scores[:, position] for each in (name, other))
+        scores = self.comparison[name].scores[:, position]
+        others = self.comparison[other].scores[:, position]
         gain, error, _ = mean_and_error(metric.sign * (others - scores))
         least = _LEAST_GAIN_OVER_OWN_FOLDS if other in self.fitted else _LEAST_GAIN
         better = gain > max(error, least * shortfall(metric, mean_and_error(others)[0]))
@@ -259,7 +262,7 @@ class Contest:
     def _measures_learning(self) -> bool:
         return self._is_small and self.problem.outcome.task.has_intervals and self.problem.time is None
 
-    def fold_predictions(self, name: str, data: Any) -> Floats | None:
+    def fold_predictions(self, name: str, data: TableLike) -> Floats | None:
         """What the folds' models predict for other rows, as (folds, rows), where those models were kept."""
         model = self.models[name]
         shares = model.weights if name == "blend" and isinstance(model, Blend) and model.weights else {name: 1.0}

@@ -1,11 +1,11 @@
 """`analyze`'s argument `model`: a family's name, a model of the user's own, or a dict of either."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from yanagi.analysis.problem import Problem
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import Estimator
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.models.foreign.adapter import ForeignModel, adapted
@@ -13,13 +13,15 @@ from yanagi.models.registry import FAMILY_NAMES
 from yanagi.recipes.workflow import Workflow, check_parts, inner_task
 
 
-def named_models(model: Any, problem: Problem, seed: int) -> str | dict[str, Model | str]:
+def named_models(
+    model: str | Estimator | Mapping[str, Estimator | str], problem: Problem, seed: int
+) -> str | dict[str, Model | str]:
     """Either "auto", or by its name in the leaderboard each family's name and an unfitted copy of each model."""
     if isinstance(model, str):
         check_choice("model", model, ("auto", *FAMILY_NAMES))
         return model if model == "auto" else {model: model}
     if not isinstance(model, Mapping):
-        own = _posed(model, problem, seed)
+        own = _adapted_to(model, problem, seed)
         inner = family_of(own).inner
         return {type(inner.estimator if isinstance(inner, ForeignModel) else inner).__name__: own}
     if not model:
@@ -33,7 +35,7 @@ def named_models(model: Any, problem: Problem, seed: int) -> str | dict[str, Mod
             )
         if isinstance(each, str):
             check_choice(f"model[{name!r}], unless it is a model,", each, FAMILY_NAMES)
-        named[name] = each if isinstance(each, str) else _posed(each, problem, seed)
+        named[name] = each if isinstance(each, str) else _adapted_to(each, problem, seed)
     return named
 
 
@@ -44,7 +46,7 @@ def settings_holder(model: Model) -> Model:
     return model if isinstance(inner, ForeignModel) else inner
 
 
-def _posed(given: Any, problem: Problem, seed: int) -> Model:
+def _adapted_to(given: Estimator, problem: Problem, seed: int) -> Model:
     """An unfitted copy of a user's model, with the problem's formula and positive class, and a seed if it has none."""
     model = adapted(given)
     name = type(given).__name__
@@ -71,9 +73,10 @@ def _posed(given: Any, problem: Problem, seed: int) -> Model:
 def _check_outcome(model: Model, name: str, problem: Problem) -> None:
     label = problem.outcome.label
     kind = inner_task(model).estimator_type
-    if kind == "classifier" and not problem.n_classes:
+    needed = problem.outcome.task.estimator_type
+    if kind == "classifier" and needed != kind:
         raise YanagiError(f"{name} is a classifier, but {label!r} is a number. Pass task='classification'.")
-    if kind == "regressor" and problem.n_classes:
+    if kind == "regressor" and needed != kind:
         raise YanagiError(
             f"{name} is a regressor, but {label!r} has classes. If they are numbers, pass task='regression'."
         )

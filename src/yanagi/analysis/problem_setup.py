@@ -10,6 +10,7 @@ import polars as pl
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import ColumnLike, Label, TableLike
 from yanagi.core.wording import counted, listing
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.preparation import learn_target
@@ -31,18 +32,18 @@ _A_FEW_ROWS = f"fewer than {FEWEST_ROWS_TO_NAME} rows, which may name a person a
 _TO_KEEP = "To keep such levels, name the column in the formula."
 
 
-def pose(
-    data: Any,
+def set_up_problem(
+    data: TableLike,
     target: str | None,
     formula: str | None,
     *,
     drop: Sequence[str],
     keep: Sequence[str],
-    weights: Any,
-    group: Any,
-    time: Any,
+    weights: ColumnLike | None,
+    group: ColumnLike | None,
+    time: ColumnLike | None,
     task: str | None,
-    positive: Any,
+    positive: Label | None,
 ) -> tuple[Problem, list[str]]:
     """The problem that `analyze`'s arguments describe, and notes on what was left out or kept together."""
     asked = target if formula is None else formula
@@ -60,9 +61,9 @@ def pose(
     formula = formula_for(asked, frame.columns)
     drop = match_names(drop, frame.columns)
     keep = match_names(keep, frame.columns)
-    weights, group, time = (
-        match_names([by], frame.columns)[0] if isinstance(by, str) else by for by in (weights, group, time)
-    )
+    weights = _as_in_table(weights, frame)
+    group = _as_in_table(group, frame)
+    time = _as_in_table(time, frame)
     reserved = [name for name in (weights, group) if isinstance(name, str)]
     outcome = parse_formula(formula, frame.columns, reserved).outcome
     if outcome is None:
@@ -70,7 +71,8 @@ def pose(
     formula = _without(formula, [*drop, *reserved], frame.columns)
     _check_kept(keep, drop, parse_formula(formula, frame.columns).columns)
     task_type = task_named(task)
-    if outcome.is_column and (labels := _labels_that_are_not_text(data, outcome.value)) is not None:
+    labels = _labels_that_are_not_text(data, outcome.value) if outcome.is_column else None
+    if labels is not None:
         frame = frame.with_columns(labels)
         task_type = Classification if task is None else task_type
     found = learn_target(Dataset.of(frame, sample_weight=weights), formula, task=task_type, positive=positive)
@@ -123,7 +125,14 @@ def pose(
             )
         notes += _repeated_ids(frame, predictors)
     _check(problem, positive)
-    return replace(problem, shared_levels=shared) if shared else problem, notes
+    if shared:
+        problem = replace(problem, shared_levels=shared)
+    return problem, notes
+
+
+def _as_in_table(role: ColumnLike | None, frame: pl.DataFrame) -> ColumnLike | None:
+    """A column's name as the table spells it. Anything else stays as it is."""
+    return match_names([role], frame.columns)[0] if isinstance(role, str) else role
 
 
 def _check_kept(keep: Sequence[str], drop: Sequence[str], used: Collection[str]) -> None:
@@ -161,7 +170,8 @@ def _declared_levels(data: Any, predictors: list[str]) -> Any:
 def _without(formula: str, names: Sequence[str], columns: list[str]) -> str:
     """The formula less these columns."""
     parsed = parse_formula(formula, columns)
-    if parsed.outcome and (clash := [name for name in names if name in parsed.outcome.columns]):
+    clash = [name for name in names if parsed.outcome and name in parsed.outcome.columns]
+    if clash:
         raise YanagiError(f"{listing(clash)} is the outcome, so it cannot be dropped, or give the weights or groups.")
     terms = [term for term in parsed.terms if any(name in factor.columns for factor in term for name in names)]
     return " - ".join([formula, *(":".join(factor.text for factor in term) for term in terms)])
@@ -190,7 +200,7 @@ def _repeated_ids(frame: pl.DataFrame, predictors: list[str]) -> list[str]:
     ]
 
 
-def _check(problem: Problem, positive: Any) -> None:
+def _check(problem: Problem, positive: Label | None) -> None:
     label = problem.outcome.label
     if len(problem) < _FEWEST_ROWS:
         raise YanagiError(
@@ -207,7 +217,10 @@ def _check(problem: Problem, positive: Any) -> None:
             "text. Choose another target, or merge its rare classes."
         )
     for units, noun in ((problem.units, "groups or distinct rows"), (problem.time, "distinct times")):
-        if units is not None and (count := len(np.unique(units))) <= _FEWEST_UNITS:
+        if units is None:
+            continue
+        count = len(np.unique(units))
+        if count <= _FEWEST_UNITS:
             raise YanagiError(
                 f"Comparing and testing models takes more than {_FEWEST_UNITS} {noun}; there are {count}."
             )

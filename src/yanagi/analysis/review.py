@@ -1,14 +1,15 @@
 """Scoring a model beside the baseline, and saying where the score may mislead."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from yanagi.analysis.goal import BestConstant, Goal
+from yanagi.analysis.goals.best_constant import BestConstant
+from yanagi.analysis.goals.goal import Goal
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
+from yanagi.core.types import Floats
 from yanagi.core.wording import counted
 from yanagi.data.names import match_names
 from yanagi.models.base import Model
@@ -42,7 +43,7 @@ def _with_outcome_as_in_training(table: pl.DataFrame, model: Model) -> pl.DataFr
         return table
 
 
-def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Any) -> Findings:
+def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Floats | None) -> Findings:
     """With the scores of the model and of a constant from the `learned` rows, on the rows that the model predicts."""
     model = findings.model
     outcome = findings.model.outcome_
@@ -70,9 +71,12 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Any) 
     said = [*_about_the_score(findings), *findings.cautions, *findings.report.cautions()]
     if goal.class_weights is not None:
         said.append("The classes are weighted, so the probabilities lean toward the heavier ones, and are not rates.")
-    n_gaps = int((~predicted).sum())
-    if n_gaps:
-        said.append(f"The scores leave out {counted(n_gaps, 'row')} with a gap or a level that the model cannot take.")
+    n_left_out = int((~predicted).sum())
+    if n_left_out:
+        said.append(
+            f"The scores leave out {counted(n_left_out, 'row')} with a missing value or a level that the model "
+            "cannot take."
+        )
     return replace(findings, cautions=said)
 
 

@@ -51,17 +51,17 @@ class _Host:
         if mistakes:
             raise mistakes[0]
         with limited_to(self.n_threads), limited_to(n_jobs):
-            self.resident = pickle.loads(make)(pieces)
+            self.shard = pickle.loads(make)(pieces)
             self.n_jobs = n_jobs
 
     def call(self, entry: bytes) -> _Answer:
         method, arguments = _opened(entry)
         with limited_to(self.n_threads), limited_to(self.n_jobs):
-            return _Answer(getattr(self.resident, method)(*arguments))
+            return _Answer(getattr(self.shard, method)(*arguments))
 
     def replay(self, journal: Sequence[bytes]) -> _Answer:
         with limited_to(self.n_threads), limited_to(self.n_jobs):
-            self.resident.replay(lambda: map(_opened, journal))
+            self.shard.replay(lambda: map(_opened, journal))
         return _Answer()
 
 
@@ -79,7 +79,7 @@ class _Seat:
     line: Any = None
 
 
-class Residents:
+class Actors:
     """`Shards` on a cluster."""
 
     def __init__(self, client: Client, blueprints: Sequence[Blueprint], n_jobs: int | None) -> None:
@@ -117,8 +117,10 @@ class Residents:
     def _settle(self, seat: _Seat) -> bool:
         """Wait for a new actor, and bring it up to date. False if that one is lost too."""
         wait(seat.actor)
-        if seat.actor.status == "error" and not _is_loss(failure := seat.actor.exception()):
-            raise failure
+        if seat.actor.status == "error":
+            failure = seat.actor.exception()
+            if not _is_loss(failure):
+                raise failure
         addresses = self._client.who_has([seat.actor]).get(seat.actor.key)
         if not addresses:
             return False

@@ -1,4 +1,4 @@
-"""The `Cluster` that `native.remote` hands to the other layers."""
+"""The `Cluster` that `parallel.remote` hands to the other layers."""
 
 from yanagi.distributed.connecting import connected
 from yanagi.distributed.fitting import fit

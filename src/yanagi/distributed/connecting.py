@@ -146,7 +146,10 @@ def _current_client() -> Client:
 
 def workers_of(client: Client) -> list[Worker]:
     """At least one worker. A cluster that is still starting is waited for."""
-    while not (found := client.scheduler_info(n_workers=-1)["workers"]):
+    while True:
+        found = client.scheduler_info(n_workers=-1)["workers"]
+        if found:
+            break
         try:
             client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
         except TimeoutError:

@@ -83,9 +83,11 @@ class Workers:
         return self._shared[id(value)][1]
 
     def _submit(self, function: Callable[..., Any], items: Sequence[Any], n_threads: int) -> Future:
-        plain, bound = (function.func, function.args) if isinstance(function, functools.partial) else (function, ())
-        plain = functools.partial(plain, **getattr(function, "keywords", {}))
-        task = packed((plain, [self.share(value) for value in bound], items, n_threads))
+        shared = []
+        if isinstance(function, functools.partial):
+            shared = [self.share(value) for value in function.args]
+            function = functools.partial(function.func, **function.keywords)
+        task = packed((function, shared, items, n_threads))
         with large_graphs_allowed():
             return self.client.submit(_run_jobs, task, pure=False)
 

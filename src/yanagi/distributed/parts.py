@@ -11,7 +11,7 @@ import numpy as np
 from distributed import Client, Future, get_worker
 
 from yanagi.core.errors import YanagiError
-from yanagi.distributed.actors import Blueprint, Residents
+from yanagi.distributed.actors import Actors, Blueprint
 from yanagi.distributed.connecting import check_room, large_graphs_allowed, workers_of
 from yanagi.distributed.jobs import Workers, mistakes_among, packed
 from yanagi.parallel.partitions import Partitions, Room
@@ -117,9 +117,9 @@ class Parts(Partitions[Any]):
                 cuts = [slice(max(start - at, 0), stop - at) for at in starts[first:last].tolist()]
                 made = functools.partial(_made, make, cuts, start)
                 blueprints.append(Blueprint(made, pieces[first:last], worker.address))
-        with closing(Residents(self.client, blueprints, n_jobs)) as residents:
+        with closing(Actors(self.client, blueprints, n_jobs)) as actors:
             self.release()
-            yield residents
+            yield actors
 
     def release(self) -> None:
         """Let the workers drop these. What was computed from them can still be computed again."""

@@ -17,7 +17,7 @@ def read_folder(folder: Folder, options: dict[str, Any]) -> dd.DataFrame:
         dask.delayed(_read)(dask.delayed((folder.part(k), types, options), traverse=False))
         for k in range(len(folder.files))
     ]
-    with dask.config.set({"dataframe.convert-string": False}):  # it would turn booleans with gaps into text
+    with dask.config.set({"dataframe.convert-string": False}):  # it would turn booleans with missing values into text
         return dd.from_delayed(singles, singles[0].head(0).compute(), verify_meta=False)
 
 

@@ -1,7 +1,7 @@
 """What `fit` learns before a model's mathematics, from a table that is never in one place.
 
-Each partition names a few witnesses: rows that show all of its levels, extremes and gaps. The ordinary `prepare`
-then learns from those, and so learns just what it would from the whole table.
+Each partition names a few witnesses: rows that show all of its levels, extremes and missing values. The
+ordinary `prepare` then learns from those, and so learns just what it would from the whole table.
 """
 
 import zlib
@@ -16,7 +16,7 @@ from dask.dataframe.dispatch import concat
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected
 from yanagi.core.types import Floats, Indices
-from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.dataset import ROLES, Dataset
 from yanagi.data.fitting.outcome import read_outcome
 from yanagi.data.fitting.training import read_time, read_weights, rows_that_count
 from yanagi.data.formula.expression import Expression
@@ -28,7 +28,6 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import DATED, LEVELLED, Values
 from yanagi.tasks.base import Task
 
-BESIDE = "y", "sample_weight", "groups", "time"
 _ORDINARY_ROWS = 256  # enough distinct values for any polynomial
 
 
@@ -81,7 +80,8 @@ class Question:
         rows = part if positions is None else part.take(positions)
         outcome = outcome.take(positions)
         weights = weights if weights is None or positions is None else weights[positions]
-        low, high = (1.0, 1.0) if weights is None else (weights.min(initial=np.inf), weights.max(initial=0))
+        low = 1.0 if weights is None else weights.min(initial=np.inf)
+        high = 1.0 if weights is None else weights.max(initial=0)
         fingerprint = zlib.crc32(np.ascontiguousarray(outcome.array).data)
         census = Census(
             n_rows=part.table.n_rows, n_counted=rows.table.n_rows, lightest=low, heaviest=high, fingerprint=fingerprint
@@ -141,7 +141,7 @@ class Question:
 
 def _label_hashes(part: Dataset) -> dict[str, int]:
     """Sums, so that they do not depend on the labels' order, and add up over the partitions."""
-    indexed = {role: getattr(part, role) for role in BESIDE if isinstance(getattr(part, role), pd.Series)}
+    indexed = {role: given for role, given in part.roles.items() if isinstance(given, pd.Series)}
     if indexed:
         indexed["table"] = part.table.data
     return {name: int(pd.util.hash_pandas_object(data.index).to_numpy().sum()) for name, data in indexed.items()}
@@ -149,7 +149,7 @@ def _label_hashes(part: Dataset) -> dict[str, int]:
 
 def check_partitions_aligned(survey: Survey) -> None:
     """Refuse a series that has the table's labels in other partitions. Each partition checks its own order."""
-    for role in BESIDE:
+    for role in ROLES:
         differences = [hashes[role] - hashes["table"] for hashes in survey.labels if role in hashes]
         if any(differences) and sum(differences) % 2**64 == 0:
             raise misaligned(role, "the table")

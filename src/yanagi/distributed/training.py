@@ -1,5 +1,6 @@
 """From a Dask DataFrame to training rows that stay on the workers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected, totalled, warn
+from yanagi.core.types import ColumnLike
 from yanagi.data.column import Column, learn_levels
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome
@@ -28,9 +30,12 @@ from yanagi.data.summary import Summary, sampled_rows
 from yanagi.distributed.connecting import large_graphs_allowed
 from yanagi.distributed.frames import checked_frame, without_rows
 from yanagi.distributed.parts import Parts
-from yanagi.distributed.schema_inference import BESIDE, Census, Question, Survey, check_partitions_aligned
+from yanagi.distributed.schema_inference import Census, Question, Survey, check_partitions_aligned
 from yanagi.models.base import Model
 from yanagi.models.internals import prepare, task_of
+
+Roles = Mapping[str, ColumnLike | None]
+"""The arguments of `fit` that go with the rows, by name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +48,7 @@ class Part(Training):
 @sizeof.register(Dataset)
 def _size_of_rows(rows: Dataset) -> int:
     """Dask spills and places by size, and takes a class that it does not know for tiny."""
-    return int(sizeof([rows.table.data, *(getattr(rows, role) for role in BESIDE)]))
+    return int(sizeof([rows.table.data, *rows.roles.values()]))
 
 
 @sizeof.register(Part)
@@ -61,12 +66,12 @@ class Spread:
     rows: PartitionedTraining
 
 
-def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
+def spread(client: Client, model: Model, data: Any, roles: Roles) -> Spread:
     """Learn the outcome, the schema and the formula's factors, and encode each partition where it lies."""
-    raw = _partitions(client, checked_frame(data), beside)
+    raw = _partitions(client, checked_frame(data), roles)
     formula = getattr(model, "formula", None)
-    roles = (without_rows(given) if isinstance(given, dd.Series) else given for given in beside)
-    empty = _rows_of(without_rows(data), *roles)
+    no_values = {role: without_rows(given) if isinstance(given, dd.Series) else given for role, given in roles.items()}
+    empty = _rows_of(without_rows(data), **no_values)
     question = Question(*find_outcome(empty, formula), task_of(model))
     survey: Survey = raw.map(question.survey, range(len(raw.futures))).reduce(question.merge)
     check_partitions_aligned(survey)
@@ -114,24 +119,28 @@ def spread(client: Client, model: Model, data: Any, *beside: Any) -> Spread:
     return Spread(factors=factors, outcome=prepared.outcome, parts=parts, rows=training)
 
 
-def _partitions(client: Client, data: dd.DataFrame, beside: tuple[Any, ...]) -> Parts:
+def _partitions(client: Client, data: dd.DataFrame, roles: Roles) -> Parts:
     """As `Dataset`. Series are matched to the frame by position, as arrays are."""
-    pieces = [data.to_delayed()]
-    for role, given in zip(BESIDE, beside, strict=True):
+    pieces: dict[str, list[Any]] = {}
+    for role, given in roles.items():
         if given is None or isinstance(given, str):
-            pieces.append([dask.delayed(given, traverse=False)] * data.npartitions)
+            pieces[role] = [dask.delayed(given, traverse=False)] * data.npartitions
         elif isinstance(given, dd.Series) and given.npartitions == data.npartitions:
-            pieces.append(given.to_delayed())
+            pieces[role] = given.to_delayed()
         else:
             raise YanagiError(
                 f"Beside a Dask DataFrame, {role} must be a column's name or a Dask Series with the same partitions."
             )
+    datasets = [
+        dask.delayed(_rows_of)(frame, **{role: each[number] for role, each in pieces.items()})
+        for number, frame in enumerate(data.to_delayed())
+    ]
     with large_graphs_allowed():
-        return Parts(client, client.compute([dask.delayed(_rows_of)(*own) for own in zip(*pieces, strict=True)]))
+        return Parts(client, client.compute(datasets))
 
 
-def _rows_of(frame: Any, *beside: Any) -> Dataset:
-    return Dataset(table=Table(frame), **dict(zip(BESIDE, beside, strict=False)))
+def _rows_of(frame: Any, **roles: Any) -> Dataset:
+    return Dataset(table=Table(frame), **roles)
 
 
 def _warnings_of(part: Part) -> tuple[Notice, ...]:
@@ -236,7 +245,7 @@ class _Encoder:
         if self.groups is None:
             return None
         codes = self.groups.encode(rows.table.beside(rows.groups, "groups"))
-        n_gaps = int(np.isnan(codes).sum())
-        if n_gaps:
-            warn(Notice("missing_group", count=n_gaps))
+        n_missing = int(np.isnan(codes).sum())
+        if n_missing:
+            warn(Notice("missing_group", count=n_missing))
         return np.nan_to_num(codes, nan=len(self.groups.levels)).astype(np.int32)

@@ -108,7 +108,7 @@ class Model(SavableLearner):
                 raise YanagiError(
                     "X_val needs all rows on one machine. Leave it out, or fit a table that is in memory."
                 )
-            cluster().fit(self, X, y, sample_weight, groups, time)
+            cluster().fit(self, X, y=y, sample_weight=sample_weight, groups=groups, time=time)
             return self
         prepared = self._prepare(Dataset.of(X, y=y, sample_weight=sample_weight, groups=groups, time=time))
         if X_val is not None:

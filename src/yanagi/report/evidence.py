@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from yanagi.explain.background import typical_rows
 from yanagi.explain.exploration.association import correlation, ranks
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.explain.grid import grid_points
-from yanagi.explain.interaction import h_statistic
+from yanagi.explain.interaction import Interactions, h_statistic
 from yanagi.explain.partial_dependence import PartialDependence, partial_dependence
 from yanagi.explain.permutation import Importance, permutation_importance
 from yanagi.explain.probes.probe import quietly
@@ -35,7 +35,8 @@ _NEGLIGIBLE = 0.01  # as a share of the leading column's importance
 _CLEAR_TREND = 0.7  # the correlation of a column's rank with its effect
 
 
-class Budget(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Budget:
     """The rows that each explanation gets."""
 
     importance: int
@@ -45,11 +46,11 @@ class Budget(NamedTuple):
 
 
 _MADE_UP_ROWS = 400
-_USUAL = Budget(2000, 300, 120, 50)
-_FOR_SLOW_MODELS = Budget(400, 100, 40, 20)
+_USUAL = Budget(importance=2000, effects=300, interactions=120, background=50)
+_FOR_SLOW_MODELS = Budget(importance=400, effects=100, interactions=40, background=20)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Effect:
     """A column's partial dependence, and what can be said of it."""
 
@@ -137,13 +138,21 @@ class Evidence:
         points = points[known]
         estimates = estimates[known]
         output = int(np.ptp(estimates, axis=0).argmax())
-        trends = self._trends(column, points, estimates[:, output], output)
-        return Effect(column, dependence, self.report.class_of(output), points, estimates[:, output], *trends)
+        trend, raw_trend = self._trends(column, points, estimates[:, output], output)
+        return Effect(
+            column=column,
+            dependence=dependence,
+            class_=self.report.class_of(output),
+            points=points,
+            estimates=estimates[:, output],
+            trend=trend,
+            raw_trend=raw_trend,
+        )
 
-    def dependence(self, features: Any, resolution: int, ice: bool = False) -> PartialDependence:
+    def dependence(self, features: str | tuple[str, str], resolution: int, ice: bool = False) -> PartialDependence:
         """Of one column or a pair."""
         n_rows = self.budget.effects if isinstance(features, str) else self.budget.interactions
-        names = [features] if isinstance(features, str) else features
+        names = [features] if isinstance(features, str) else list(features)
         grids = {name: self._nameable_levels(name, resolution) for name in names}
         grid = {name: levels for name, levels in grids.items() if levels is not None}
         options = {"grid": grid or None, "max_rows": n_rows, **self._options}
@@ -190,12 +199,14 @@ class Evidence:
             if schema[name].kind != "category"
         }
         pairs = [
-            pair for pair in itertools.combinations(places, 2) if abs(correlation(*map(places.__getitem__, pair))) > 0.9
+            pair
+            for pair in itertools.combinations(places, 2)
+            if abs(correlation(places[pair[0]], places[pair[1]])) > 0.9
         ]
         return list(dict.fromkeys(name for pair in pairs if pairs[0][0] in pair for name in pair))
 
     @cached_property
-    def interactions(self) -> Any:
+    def interactions(self) -> Interactions | None:
         """Among the leading columns, or None if there are not two. Lookalikes only seem to interact."""
         names = [name for name in self.leading if name not in self.lookalikes[1:]][:4]
         if len(names) < 2:

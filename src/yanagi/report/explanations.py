@@ -74,7 +74,8 @@ def _described(evidence: Evidence, effect: Effect) -> str:
         f"{estimate(first)}, where {effect.column.name} is {effect.column.text(effect.points[first], 4)}, to "
         f"{estimate(last)}, where it is {effect.column.text(effect.points[last], 4)}."
     )
-    if effect.column.kind == "category" and (n_levels := len(effect.column.levels)) > len(effect.points):
+    n_levels = len(effect.column.levels)
+    if effect.column.kind == "category" and n_levels > len(effect.points):
         said += f" Of its {n_levels:,} levels, only the commonest are shown."
     return f"{said} {reversal(evidence, effect)}" if effect.reverses else said
 

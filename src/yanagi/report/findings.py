@@ -31,7 +31,7 @@ class Selection:
     """Candidates that were skipped or that failed, and what tuning found."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Latest:
     """The chosen model's scores when it learns from earlier rows only."""
 

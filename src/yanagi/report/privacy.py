@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames.values import level_text
 from yanagi.data.schema import Schema
@@ -71,7 +72,7 @@ def _common_in_training(name: str, findings: Findings) -> set[str]:
     return {column.text(code) for code in seen.values[seen.shares * n_sampled >= _SURELY_COMMON]}
 
 
-def rare_codes(codes: Any, n_levels: int) -> list[int]:
+def rare_codes(codes: Floats, n_levels: int) -> list[int]:
     """The levels that too few of these rows have."""
     counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=n_levels)
     return list(np.flatnonzero(counts < FEWEST_ROWS_TO_NAME).tolist())

@@ -8,6 +8,7 @@ import polars as pl
 from yanagi import __version__
 from yanagi.core.number_format import p_value_text
 from yanagi.core.wording import counted
+from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.family import family_of
 from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
@@ -26,17 +27,7 @@ def data(evidence: Evidence) -> Section:
     findings = evidence.findings
     scored = findings.metrics is not None
     table = seen.table
-    rows = [
-        [name, _KINDS.get(kind, kind), values_text(seen.schema[name]), f"{distinct:,}", f"{gaps:,}" if gaps else "–"]
-        + [f"{association:.2f}"] * scored
-        for name, kind, gaps, distinct, association in table[:_MOST_COLUMNS].rows()
-    ]
-    caption = "Association is how closely a column alone follows the outcome, from 0 (not at all) to 1. " * scored
-    caption += f"The first {_MOST_COLUMNS} of {len(table):,} columns." * (len(table) > _MOST_COLUMNS)
-    if any(map(hidden_levels, seen.schema)):
-        caption += f" This report names no level of fewer than {FEWEST_ROWS_TO_NAME} rows, and calls each {RARE}."
-    headers = ["Column", "Kind", "Values", "Distinct", "Gaps"] + ["Association"] * scored
-    blocks: list[Figure | Table] = [Table(headers=headers, rows=rows, numeric=range(3, 6), caption=caption)]
+    blocks: list[Figure | Table] = [_columns_table(seen, scored)]
     said = f"The columns that the model uses, as they were read from {counted(len(findings.table), 'row')}."
     if scored:
         plots = seen.outcome_plots()
@@ -50,6 +41,27 @@ def data(evidence: Evidence) -> Section:
     return Section("The data", [said], blocks)
 
 
+def _columns_table(seen: Exploration, scored: bool) -> Table:
+    """A row for each column. Associations need rows that have the outcome."""
+    headers = ["Column", "Kind", "Values", "Distinct", "Missing"]
+    captions = []
+    if scored:
+        headers.append("Association")
+        captions.append("Association is how closely a column alone follows the outcome, from 0 (not at all) to 1.")
+    if len(seen.table) > _MOST_COLUMNS:
+        captions.append(f"The first {_MOST_COLUMNS} of {len(seen.table):,} columns.")
+    if any(map(hidden_levels, seen.schema)):
+        captions.append(f"This report names no level of fewer than {FEWEST_ROWS_TO_NAME} rows, and calls each {RARE}.")
+    rows = []
+    for name, kind, n_missing, n_distinct, association in seen.table[:_MOST_COLUMNS].rows():
+        missing = f"{n_missing:,}" if n_missing else "–"
+        row = [name, _KINDS.get(kind, kind), values_text(seen.schema[name]), f"{n_distinct:,}", missing]
+        if scored:
+            row.append(f"{association:.2f}")
+        rows.append(row)
+    return Table(headers=headers, rows=rows, numeric=range(3, 6), caption=" ".join(captions))
+
+
 def comparison(evidence: Evidence) -> Section | None:
     selection = evidence.findings.selection
     if selection is None:
@@ -57,7 +69,9 @@ def comparison(evidence: Evidence) -> Section | None:
     board = selection.leaderboard
     metric = evidence.findings.metric
     names = board["model"].to_list()
-    rows = [[name + " (chosen)" * (name == selection.chosen), *scores] for name, *scores in leaderboard_rows(board)]
+    chosen = names.index(selection.chosen)
+    rows = leaderboard_rows(board)
+    rows[chosen][0] += " (chosen)"
     label = f"{metric_label(metric.name)} of {evidence.outcome.label}"
     caption = (
         f"{'Higher' if metric.greater_is_better else 'Lower'} is better. The baseline predicts the same for every row."
@@ -66,7 +80,7 @@ def comparison(evidence: Evidence) -> Section | None:
         headers=["Model", metric_label(metric.name), "Std. error"],
         rows=rows,
         numeric=range(1, 3),
-        chosen=names.index(selection.chosen),
+        chosen=chosen,
         caption=caption,
         wide=False,
     )
@@ -85,7 +99,9 @@ def accuracy(evidence: Evidence) -> Section | None:
     rows = score_rows(findings.metrics, findings.baseline, latest.metrics if latest else None)
     for row, metric in zip(rows, findings.metrics["metric"], strict=True):
         row.append(metric_meaning(metric))
-    headers = ["Metric", "Model", "Baseline", *["Latest rows"] * bool(latest), "Meaning"]
+    headers = ["Metric", "Model", "Baseline", "Meaning"]
+    if latest:
+        headers.insert(-1, "Latest rows")
     said = [f"Scores for {outcome.label} on the {len(findings.rows):,} {findings.rows_name}."]
     if findings.selection:
         said[0] += (

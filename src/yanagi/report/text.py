@@ -15,7 +15,9 @@ def findings_text(findings: Findings, selection: Selection) -> str:
     outcome = findings.model.outcome_
     headers = ["model", metric_label(findings.metric.name), "std. error", ""]
     described = " ".join([f"The model is {model_name(findings.model)}.", *promises(findings)])
-    board = [[*row, "<- chosen" * (row[0] == selection.chosen)] for row in leaderboard_rows(selection.leaderboard)]
+    board = [
+        [*row, "<- chosen" if row[0] == selection.chosen else ""] for row in leaderboard_rows(selection.leaderboard)
+    ]
     size = f"{counted(len(findings.model.schema_), 'column')} and {counted(len(findings.table), 'row')}"
     notes = [_wrapped(note, "  - ") for note in [*findings.cautions, *selection.notes]]
     parts = [
@@ -32,7 +34,9 @@ def scores_text(findings: Findings) -> str:
     latest = findings.latest
     rows = score_rows(findings.metrics, findings.baseline, latest.metrics if latest else None)
     heading = f"Scores for {findings.model.outcome_.label} on {len(findings.rows):,} {findings.rows_name}:"
-    headers = ["metric", "model", "baseline", *["latest rows"] * bool(latest)]
+    headers = ["metric", "model", "baseline"]
+    if latest:
+        headers.append("latest rows")
     return f"{printable(heading)}\n{aligned(headers, rows, (1, 2, 3))}"
 
 

@@ -77,7 +77,7 @@ def score_rows(*tables: pl.DataFrame | None) -> list[list[str]]:
 def leaderboard_rows(leaderboard: pl.DataFrame) -> list[list[str]]:
     """Each model's name, mean score and standard error. An error that is only rounding is 0."""
     return [
-        [name, number(mean), number(error and error * (error > 1e-9 * abs(mean)), 2)]
+        [name, number(mean), number(0.0 if error and error <= 1e-9 * abs(mean) else error, 2)]
         for name, mean, error in leaderboard.select("model", "mean", "std_error").rows()
     ]
 
@@ -113,4 +113,6 @@ def values_text(column: Column) -> str:
     codes = [code for code in range(len(column.levels)) if code not in hidden_codes(column)][:8]
     levels = [text if len(text) <= 24 else text[:23] + "…" for text in map(column.text, codes)] or [RARE]
     shown = levels[: max(2, int((np.cumsum([len(level) + 2 for level in levels]) <= 56).sum()))]
-    return (" < " if column.kind == "ordered" else ", ").join(shown + ["…"] * (len(shown) < len(column.levels)))
+    if len(shown) < len(column.levels):
+        shown.append("…")
+    return (" < " if column.kind == "ordered" else ", ").join(shown)

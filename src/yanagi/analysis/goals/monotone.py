@@ -15,7 +15,9 @@ _DIRECTIONS = {"up": 1, "increasing": 1, "+1": 1, "1": 1, "down": -1, "decreasin
 _RISING = {"I", "log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "cbrt", "asinh", "arcsinh", "center", "scale"}
 
 
-def with_constraints(settings: Mapping[str, Any], monotone: Any, problem: Problem) -> dict[str, Any]:
+def with_constraints(
+    settings: Mapping[str, Any], monotone: Mapping[str, str | int] | None, problem: Problem
+) -> dict[str, Any]:
     """The settings, with a `monotonic_cst` that holds every feature which is made from a constrained column."""
     given = settings.get("monotonic_cst")
     if not isinstance(monotone, Mapping | None):
@@ -37,7 +39,7 @@ def with_constraints(settings: Mapping[str, Any], monotone: Any, problem: Proble
     for name, direction in by_column.items():
         if direction:
             by_feature |= dict.fromkeys(_features_of(name, factors), direction)
-    if by_feature and problem.n_classes > 2:
+    if by_feature and problem.outcome.task.n_outputs > 1:
         raise YanagiError(
             f"A monotone constraint needs a number or two classes, but {problem.outcome.label!r} has "
             f"{problem.n_classes} classes."
@@ -46,7 +48,7 @@ def with_constraints(settings: Mapping[str, Any], monotone: Any, problem: Proble
     return others | {"monotonic_cst": by_feature} if by_feature else others
 
 
-def _direction(given: Any) -> int:
+def _direction(given: object) -> int:
     key = f"{given:g}" if isinstance(given, Real) and not isinstance(given, bool) else str(given).strip().lower()
     if key not in _DIRECTIONS:
         raise YanagiError(f"A monotone direction is 'up' or 'down', or 1 or -1; got {given!r}.")
