@@ -24,7 +24,7 @@ from yanagi.data.spelling.text import is_missing_word, without
 from yanagi.data.zones import date_text, from_clock, is_zone, to_clock
 
 UNSEEN = np.copysign(np.nan, -1)
-"""The code of a level never seen: a gap, which `np.signbit` tells from the others in a column of levels."""
+"""The code of a level never seen: a missing value, which `np.signbit` tells from the others in a column of levels."""
 
 _WORDS = {"number": "numbers", "boolean": "booleans", "date": "dates", "datetime": "dates"}
 _MOST_TALLIED = 100_000
@@ -54,7 +54,7 @@ def warn_of_findings(name: str, findings: list[Notice]) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Column:
-    """A column as it was in training. Encoded, a level is its code, a date is days since 1970 and a gap is NaN."""
+    """A column as it was in training. Encoded, a level is its code, a date is days since 1970, and NaN is missing."""
 
     name: str
     kind: Kind = "number"
@@ -87,14 +87,14 @@ class Column:
         return SortedLevels(self.levels)
 
     def encode(self, values: Values, tally: Mismatches | None = None) -> NDArray[Any]:
-        """New values as this column's numbers. An unseen level becomes a gap, with a warning or a count in `tally`."""
+        """New values as this column's numbers. An unseen level becomes missing, with a warning or a `tally`."""
         if self.has_levels:
             return self._match_levels(values.as_levels(), tally)
         if values.kind in DATED and self.kind in DATED:
             return self._in_own_zone(values)
         if values.kind not in LEVELLED + DATED and self.kind not in DATED:
             return values.array
-        if self.low is None or values.gaps.all():  # an empty column has whatever type its reader gave it
+        if self.low is None or values.missing.all():  # an empty column has whatever type its reader gave it
             return np.full(len(values.array), np.nan)
         if values.kind not in LEVELLED:
             raise YanagiError(

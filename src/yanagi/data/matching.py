@@ -45,7 +45,8 @@ class Matcher:
                 text = value if isinstance(value, str) else level_text(value)
                 if text in by_text:
                     positions[index] = by_text[text]
-                elif (position := by_loose_text.get(_loosely(text), UNMATCHED)) != UNMATCHED:
-                    positions[index] = position
+                    continue
+                positions[index] = by_loose_text.get(_loosely(text), UNMATCHED)
+                if positions[index] != UNMATCHED:
                     loose.append(index)
         return positions, loose

@@ -13,7 +13,8 @@ from yanagi.data.matching import UNMATCHED, Matcher
 def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     """What each wanted column is called among `names`, allowing for case and outer spaces where just one fits."""
     exact = set(wanted).intersection(names)
-    spare, absent = ([name for name in dict.fromkeys(each) if name not in exact] for each in (names, wanted))
+    spare = [name for name in dict.fromkeys(names) if name not in exact]
+    absent = [name for name in dict.fromkeys(wanted) if name not in exact]
     positions = Matcher(spare).match(absent)[0]
     lost = [name for name, at in zip(absent, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1]
     if lost:
@@ -29,7 +30,8 @@ def no_such_column(absent: list[str], names: Collection[str], taken: Collection[
     by_case = {name.casefold(): name for name in names if name not in taken}
     close = get_close_matches(absent[0].casefold()[:200], by_case, n=1)
     hint = f"Did you mean {by_case[close[0]]!r}?" if close else f"Its columns are {listing(names, most=12)}."
-    return YanagiError(f"The table has no column{'s' * (len(absent) > 1)} {listing(absent)}. {hint}")
+    noun = "columns" if len(absent) > 1 else "column"
+    return YanagiError(f"The table has no {noun} {listing(absent)}. {hint}")
 
 
 def unique_names(wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

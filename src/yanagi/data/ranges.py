@@ -1,4 +1,4 @@
-"""Each column's finite range and whether it has gaps, in one pass over the table."""
+"""Each column's finite range and whether it has missing values, in one pass over the table."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ def _scan(layout: NDArray[np.int64], start: int, stop: int, block: Floats, found
 
 
 def ranges(columns: Columns, n_jobs: int | None = None) -> list[list[float]]:
-    """[lowest, highest, 1 if it has gaps] for each column. Lowest is above highest where nothing is finite."""
+    """[lowest, highest, 1 if any is missing] for each column. Lowest is above highest where nothing is finite."""
     layout = columns.layout
 
     def scan(span: tuple[int, int]) -> Floats:

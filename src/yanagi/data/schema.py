@@ -17,10 +17,13 @@ from yanagi.core.wording import listing
 from yanagi.data.column import Column, learn_coding
 from yanagi.data.frames.origin import Origin, origin_of
 from yanagi.data.frames.table import Table
-from yanagi.data.frames.values import Values
+from yanagi.data.frames.values import Kind, Level, Values
 from yanagi.data.names import match_names
 from yanagi.data.ranges import ranges
 from yanagi.data.spelling.units import compare_units
+
+_Described = tuple[str, Kind, tuple[Level, ...], bool, str | None]
+"""A column's name, kind, levels, `whole` and time zone: all but its range."""
 
 
 @documented()
@@ -92,7 +95,7 @@ class Schema:
         if matrix is not None and names == table.names and not labels:
             encoded = Columns(matrix if rows is None else matrix[rows])
             whole = matrix.dtype.kind != "f"
-            described = [(name, "number", (), whole, None) for name in names]
+            described: list[_Described] = [(name, "number", (), whole, None) for name in names]
             return cls(_with_ranges(described, encoded, n_jobs), width), encoded
         table.require(names)
         found = {name: values.take(rows) for name, values in zip(names, table.several(names, n_jobs), strict=True)}
@@ -170,7 +173,7 @@ class Schema:
             now = origin.spellings.get(name)
             if not (trained and now and values.kind == column.kind == "number") or now.unit in (None, trained.unit):
                 continue
-            sizes = np.abs(values.array[~values.gaps])
+            sizes = np.abs(values.array[~values.missing])
             if sizes.any():
                 compare_units(
                     name=name,
@@ -216,9 +219,9 @@ class Schema:
         return schema
 
 
-def _with_ranges(described: list[Any], encoded: Columns, n_jobs: int | None) -> tuple[Column, ...]:
+def _with_ranges(described: Sequence[_Described], encoded: Columns, n_jobs: int | None) -> tuple[Column, ...]:
     columns = []
-    for (name, kind, levels, whole, zone), (low, high, gaps) in zip(described, ranges(encoded, n_jobs), strict=True):
+    for (name, kind, levels, whole, zone), (low, high, missing) in zip(described, ranges(encoded, n_jobs), strict=True):
         lowest = low if low <= high else None
         highest = high if low <= high else None
         columns.append(
@@ -229,7 +232,7 @@ def _with_ranges(described: list[Any], encoded: Columns, n_jobs: int | None) -> 
                 whole=whole,
                 low=lowest,
                 high=highest,
-                has_gaps=bool(gaps),
+                has_gaps=bool(missing),
                 time_zone=zone,
             )
         )

@@ -80,9 +80,14 @@ def from_clock(clock_times: NDArray[Any], zone: str | None) -> NDArray[Any]:
     return _shifted(clock_times, zone, from_utc=False)
 
 
+def zone_of(series: pl.Series) -> str | None:
+    """The zone of a column's times. Any other kind of column has none."""
+    return series.dtype.time_zone if isinstance(series.dtype, pl.Datetime) else None
+
+
 def clock_series(series: pl.Series) -> pl.Series:
     """Dates or times as a clock in their zone shows them. A plain cast would give UTC."""
-    return series.dt.replace_time_zone(None) if getattr(series.dtype, "time_zone", None) else series
+    return series.dt.replace_time_zone(None) if zone_of(series) else series
 
 
 def _shifted(days: NDArray[Any], zone: str | None, from_utc: bool) -> NDArray[Any]:

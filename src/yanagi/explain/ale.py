@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -149,7 +149,7 @@ def ale(
     check_number("grid_resolution", grid_resolution, at_least=1, whole=True)
     table = Table.of(data)
     model = dressed(model, table, reserved=(sample_weight,))
-    (j, *others) = positions_of(model.schema_, feature)
+    j, *others = positions_of(model.schema_, feature)
     chosen = model.outcome_.task.scale(scale, class_)
     if others:
         raise YanagiError("ale takes one column. For two, use partial_dependence.")
@@ -159,7 +159,7 @@ def ale(
     if np.isinf(values).any():
         warn(Notice("infinite_values", column=column.name, count=int(np.isinf(values).sum())))
     known = np.isfinite(values)
-    gaps = np.isnan(values)
+    missing = np.isnan(values)
     if not known.any():
         raise YanagiError(f"Column {column.name!r} has no values in these rows, so it has no effect to show.")
     present = subject if known.all() else subject.take(known)
@@ -171,26 +171,27 @@ def ale(
         anchor = int(counts.cumsum().searchsorted(counts.sum() / 2))
     shares = subject.shares
     total = shares[known] @ at_rows
-    if gaps.any():
-        missing = subject.take(gaps)
-        effect = effects[anchor] + missing.shares @ _moves(missing, j, chosen, points[anchor], np.nan)
+    if missing.any():
+        without = subject.take(missing)
+        effect = effects[anchor] + without.shares @ _moves(without, j, chosen, points[anchor], np.nan)
         points = np.append(points, np.nan)
-        counts = np.append(counts, gaps.sum())
+        counts = np.append(counts, missing.sum())
         effects = np.vstack([effects, effect])
-        total += shares[gaps].sum() * effect
+        total += shares[missing].sum() * effect
     return LocalEffects(
         _column=column,
         _points=points,
         _counts=counts,
-        _effects=effects - total / shares[known | gaps].sum(),
+        _effects=effects - total / shares[known | missing].sum(),
         _scale=chosen,
         _rug=subject.rug(j),
     )
 
 
-def _moves(subject: Subject, j: int, scale: Scale, start: Any, end: Any) -> Floats:
+def _moves(subject: Subject, j: int, scale: Scale, start: float | Floats, end: float | Floats) -> Floats:
     """How far each row's prediction moves as column j goes from `start` to `end`."""
-    before, after = (subject.columns.replace({j: np.full(len(subject.rows), value)}) for value in (start, end))
+    before = subject.columns.replace({j: np.full(len(subject.rows), start)})
+    after = subject.columns.replace({j: np.full(len(subject.rows), end)})
     return subject.predict(after, scale) - subject.predict(before, scale)
 
 
@@ -207,7 +208,9 @@ def _accumulated(step_of: Indices, moves: Floats, shares: Floats, n_steps: int) 
     return np.pad(means.cumsum(axis=0), ((1, 0), (0, 0)))
 
 
-def _across_intervals(subject: Subject, j: int, scale: Scale, n_intervals: int) -> tuple[Floats, Any, Floats, Floats]:
+def _across_intervals(
+    subject: Subject, j: int, scale: Scale, n_intervals: int
+) -> tuple[Floats, Indices, Floats, Floats]:
     values = subject.columns.column(j).astype(np.float64)
     edges = spread_points(values, n_intervals + 1)
     ends_at = edges.searchsorted(values)
@@ -220,7 +223,7 @@ def _across_intervals(subject: Subject, j: int, scale: Scale, n_intervals: int) 
     return edges, np.bincount(ends_at), effects, at_rows
 
 
-def _across_levels(subject: Subject, j: int, scale: Scale) -> tuple[Floats, Any, Floats, Floats]:
+def _across_levels(subject: Subject, j: int, scale: Scale) -> tuple[Floats, Indices, Floats, Floats]:
     levels, code, counts = np.unique(
         subject.columns.column(j).astype(np.float64), return_inverse=True, return_counts=True
     )

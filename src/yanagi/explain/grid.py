@@ -28,7 +28,7 @@ def spread_points(values: NDArray[Any], count: int, tail: float = 0.0) -> Floats
 
 
 def grid_points(column: Column, values: NDArray[Any], count: int) -> Floats:
-    """Levels or spread values, then a gap if the rows have any. Rows that do not vary get the training range."""
+    """Levels or spread values, then NaN if any is missing. Rows that do not vary get the training range."""
     present = values[~np.isnan(values)]
     if column.has_levels:
         counts = np.bincount(present.astype(np.intp), minlength=len(column.levels))

@@ -58,7 +58,7 @@ def labels_of(column: Column, encoded: NDArray[Any]) -> list[str]:
 
 
 def for_plot(column: Column, encoded: NDArray[Any], as_levels: bool = False) -> pl.Series:
-    """Values as the plots take them: an Enum in drawing order, datetimes, or floats with null for a gap."""
+    """Values as the plots take them: an Enum in drawing order, datetimes, or floats with null for a missing value."""
     if as_levels or column.has_levels or column.kind == "boolean":
         distinct, codes = np.unique(encoded, return_inverse=True)
         labels = labels_of(column, distinct)

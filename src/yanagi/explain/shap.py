@@ -1,4 +1,4 @@
-"""SHAP values: each column's fair share of the gap between a row's prediction and the average one."""
+"""SHAP values: each column's fair share of the difference between a row's prediction and the average one."""
 
 from dataclasses import dataclass
 from functools import cached_property

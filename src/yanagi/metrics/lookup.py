@@ -117,7 +117,7 @@ def metric(
 class Metric:
     """A metric for one outcome: `metric(truth, prediction, weights)` is a float, NaN where it is undefined.
 
-    The arrays are numbers, or class codes and a matrix of probabilities. They are not empty and have no gaps.
+    The arrays are numbers, or class codes and a matrix of probabilities. They are not empty and have no missing values.
     """
 
     name: str

@@ -37,7 +37,7 @@ class Baked(Table):
         return self.context.levels_of(self.data[name]) if is_text else super().values(name)
 
     def encoded(self, schema: Schema) -> Columns:
-        """As `schema.encode` would give it, had the new levels not become gaps on the way."""
+        """As `schema.encode` would give it, had the new levels not become missing values on the way."""
         columns = schema.encode(self)
         marked = {}
         for j, column in enumerate(schema):

@@ -39,7 +39,7 @@ def copies_in(
 def numbers_of(values: Values) -> Floats:
     """Numbers that are equal where the values are."""
     values = values.as_labels()
-    return np.where(values.gaps, np.nan, values.array)
+    return np.where(values.missing, np.nan, values.array)
 
 
 def _columns(

@@ -28,7 +28,7 @@ class Numbers:
     features: range
     names: tuple[str, ...]
     means: tuple[float, ...] | None = None
-    """What fills each column's gaps; None leaves them."""
+    """What fills each column's missing values; None leaves them."""
     knots: tuple[float, ...] = ()
     """With knots, a feature is held within `bounds`, and is followed by B-splines that are flat beyond the knots."""
     bounds: tuple[float | None, float | None] = (None, None)
@@ -58,19 +58,16 @@ class Numbers:
             bounds=(described[0].low, described[0].high),
         )
 
-    def columns(self, features: Columns, may_have_gaps: bool = True) -> list[NDArray[Any]]:
+    def columns(self, features: Columns, may_have_missing: bool = True) -> list[NDArray[Any]]:
         """An array for each of `names`."""
         columns = [features.column(j) for j in self.features]
         if self.knots:
             x = np.clip(columns[0].astype(np.float64), *self.bounds)
             knots = np.array(self.knots)
             columns = [x, *np.ascontiguousarray(bases.b_splines(np.clip(x, knots[0], knots[-1]), knots, 3).T)]
-        if self.means is None or not may_have_gaps:
+        if self.means is None or not may_have_missing:
             return columns
-        return [
-            np.where(gaps, np.float64(mean), column) if (gaps := np.isnan(column)).any() else column
-            for column, mean in zip(columns, self.means, strict=True)
-        ]
+        return [_filled(column, mean) for column, mean in zip(columns, self.means, strict=True)]
 
     def to_json(self) -> dict[str, Any]:
         return {"means": self.means, "knots": self.knots}
@@ -82,6 +79,11 @@ class Numbers:
         if (means is not None and len(means) != len(numbers.names)) or (numbers.knots and len(features) > 1):
             raise ValueError("a numeric term is not valid")
         return numbers
+
+
+def _filled(column: NDArray[Any], mean: float) -> NDArray[Any]:
+    missing = np.isnan(column)
+    return np.where(missing, np.float64(mean), column) if missing.any() else column
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class PlainNumbers(Sequence[Numbers]):
 
 @dataclass(frozen=True, kw_only=True)
 class Levels:
-    """A feature with levels. Its positions are the `codes`, then the lumped levels, then gaps, where it has those."""
+    """A feature with levels. Its positions are the `codes`, then the lumped levels, then missing values, if any."""
 
     feature: int
     column: Column
@@ -109,7 +111,7 @@ class Levels:
     lumped: tuple[int, ...] = ()
     has_gaps: bool = False
     shares: tuple[float, ...] | None = None
-    """Each position's share of the rows, which makes the average level; None predicts a gap for an unknown one."""
+    """Each position's share of the rows, which makes the average level; with None, an unknown one gives NaN."""
 
     @classmethod
     def learn(cls, feature: int, column: Column, totals: Floats, most_levels: int | None) -> "Levels":
@@ -144,7 +146,11 @@ class Levels:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        texts = [*map(self.column.text, self.codes), *["(other)"] * bool(self.lumped), *["(missing)"] * self.has_gaps]
+        texts = [self.column.text(code) for code in self.codes]
+        if self.lumped:
+            texts.append("(other)")
+        if self.has_gaps:
+            texts.append("(missing)")
         return tuple(f"{self.column.name}[{text}]" for text in texts)
 
     @cached_property

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,11 @@ from yanagi.data.names import unique_names
 
 INTERCEPT = "Intercept"
 _ROWS_FOR_KNOTS = 50_000
-_FLAGS = "contrasts", "imputes", "intercept"
 _FAR_FROM_ROUNDING = 1e-5  # of a column's size, in any precision; it spares most columns a closer look
 _LARGEST = 1e130  # sums of squares must stay finite
 
 
-def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[int], int]) -> Indices:
+def rows_with_missing(factors: Factors, features: Columns, row_number: Callable[[int], int]) -> Indices:
     """The rows in which some feature is missing. An infinite value is refused, by column and row."""
     sums = Matrix.of(features).times(np.zeros((features.n_columns, 1)))[0]
     rows = np.flatnonzero(np.isnan(sums))
@@ -46,13 +45,15 @@ def rows_with_gaps(factors: Factors, features: Columns, row_number: Callable[[in
 
 
 def incomplete_rows(factors: Factors, training: Training) -> Indices:
-    """`rows_with_gaps` for training rows, which must also be small enough to square."""
+    """`rows_with_missing` for training rows, which must also be small enough to square."""
     for j, column in enumerate(factors.features):
-        may_be_large = max(-(column.low or 0), column.high or 0) > _LARGEST
-        if may_be_large and (large := np.abs(training.features.column(j)) > _LARGEST).any():
+        if max(-(column.low or 0), column.high or 0) <= _LARGEST:
+            continue
+        large = np.abs(training.features.column(j)) > _LARGEST
+        if large.any():
             row = training.row_number(int(large.argmax()))
             raise YanagiError(f"Column {column.name!r} is too large for this model in row {row:,}. Rescale it.")
-    return rows_with_gaps(factors, training.features, training.row_number)
+    return rows_with_missing(factors, training.features, training.row_number)
 
 
 def without_rounding(factors: Factors, training: Training) -> Training:
@@ -70,7 +71,7 @@ def without_rounding(factors: Factors, training: Training) -> Training:
     return replace(training, features=features.replace(flattened)) if flattened else training
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Design:
     """The columns of a model matrix, without the intercept, and all that was learned to make them."""
 
@@ -96,8 +97,8 @@ class Design:
     ) -> "Design":
         """With `imputes`, every later row is served. Without it, the training rows must be complete.
 
-        A gap in a number becomes the mean, and an indicator joins the columns if training had such gaps. Among
-        levels, gaps are one more level, those past the `most_levels` commonest are lumped, and an unseen one is
+        A missing number becomes the mean, and an indicator joins the columns if some were missing in training. Among
+        levels, missing is one more level, those past the `most_levels` commonest are lumped, and an unseen one is
         the average level. With `splines`, each numeric column that is in no interaction is followed by its B-splines.
         """
         rows = PartitionedTraining.of(training)
@@ -105,9 +106,15 @@ class Design:
         if imputes:
             rows.parts.map(lambda part: len(incomplete_rows(factors, part))).gather()  # it refuses infinite values
             means = feature_means(rows)
-        flags = contrasts, imputes, intercept and factors.formula.intercept
+        design = partial(
+            cls,
+            factors=factors,
+            contrasts=contrasts,
+            imputes=imputes,
+            intercept=intercept and factors.formula.intercept,
+        )
         if factors.plain and not splines and all(column.kind == "number" for column in factors.features):
-            return cls(factors, PlainNumbers(factors.features.columns, means), *flags).checked()
+            return design(codings=PlainNumbers(factors.features.columns, means)).checked()
         columns = {span[0]: factors.features[span[0]] for span in factors.spans.values()}
         totals = level_weights(rows, {j: len(column.levels) for j, column in columns.items() if column.has_levels})
         curved = _with_splines(factors, rows, imputes) if splines else {}
@@ -123,7 +130,7 @@ class Design:
             else:
                 described = [factors.features[k] for k in span]
                 codings.append(Numbers.of(span, described, means and means[span.start : span.stop], ()))
-        return cls(factors, tuple(codings), *flags).checked()
+        return design(codings=tuple(codings)).checked()
 
     def checked(self) -> "Design":
         """Refuse one that is too wide."""
@@ -162,7 +169,7 @@ class Design:
 
     @cached_property
     def indicated(self) -> list[int]:
-        """The features whose gaps have an indicator. These columns come last."""
+        """The features whose missing values have an indicator. These columns come last."""
         if not (self.imputes and any(column.has_gaps for column in self.factors.features)):
             return []
         firsts = [coding.features[0] for coding in self.codings if isinstance(coding, Numbers)]
@@ -223,10 +230,10 @@ class Design:
             is_dense[term.span.start : term.span.stop] = not term.levelled
         return np.flatnonzero(is_dense)
 
-    def _dense(self, features: Columns, may_have_gaps: bool) -> Columns:
-        if self._is_plain and not self.indicated and not (may_have_gaps and self.imputes):
+    def _dense(self, features: Columns, may_have_missing: bool) -> Columns:
+        if self._is_plain and not self.indicated and not (may_have_missing and self.imputes):
             return features
-        columns = [c for term in self.terms if not term.levelled for c in term.products(features, may_have_gaps)]
+        columns = [c for term in self.terms if not term.levelled for c in term.products(features, may_have_missing)]
         columns += [np.isnan(features.column(j)).astype(np.float32) for j in self.indicated]
         return Columns(columns, features.n_rows)
 
@@ -234,7 +241,7 @@ class Design:
         """The compact matrix, for rows like the training ones: an unknown level has no dummy set."""
         return self._matrix(features, any(column.has_gaps for column in self.factors.features))
 
-    def _matrix(self, features: Columns, may_have_gaps: bool) -> Matrix:
+    def _matrix(self, features: Columns, may_have_missing: bool) -> Matrix:
         at = [np.empty((features.n_rows, 0), np.int32)]
         values = []
         places = list[int]()
@@ -246,7 +253,7 @@ class Design:
                 values += [np.multiply(is_set, product, dtype=float) for product in term.products(features)]
                 places += term.span
         side_by_side = np.column_stack(values) if values else np.empty((features.n_rows, 0))
-        dense = self._dense(features, may_have_gaps)
+        dense = self._dense(features, may_have_missing)
         return Matrix(
             dense=dense,
             dense_places=self._dense_places,
@@ -256,17 +263,20 @@ class Design:
         )
 
     def _checked_rows(self, features: Columns) -> bool:
-        """Whether new rows have gaps."""
-        gaps = rows_with_gaps(self.factors, features, lambda row: row + 1)
+        """Whether new rows have missing values."""
+        missing = rows_with_missing(self.factors, features, lambda row: row + 1)
         for coding in self.levels:
-            coding.warn_of_unfitted(features, gaps[:0] if self.imputes else gaps)
-        return len(gaps) > 0
+            coding.warn_of_unfitted(features, missing[:0] if self.imputes else missing)
+        return len(missing) > 0
 
     def to_array(self, features: Columns) -> Floats:
         """The whole matrix of any rows, with each column contiguous."""
         array = self._matrix(features, self._checked_rows(features)).to_array()
         for term in self._built_terms:
-            if term.levelled and len(rows := np.flatnonzero(term.has_unknown(features))):
+            if not term.levelled:
+                continue
+            rows = np.flatnonzero(term.has_unknown(features))
+            if len(rows):
                 array[rows, term.span.start : term.span.stop] = term.effect(features.take(rows), np.eye(len(term.span)))
         return array
 
@@ -280,10 +290,10 @@ class Design:
 
     def effects(self, features: Columns, slopes: Floats) -> Floats:
         """`times`, split into (terms, rows, outputs)."""
-        has_gaps = self._checked_rows(features)
+        has_missing = self._checked_rows(features)
         n_terms = len(self.factors.formula.terms)
         effects = np.zeros((n_terms, features.n_rows, slopes.shape[1]))
-        if self._is_plain and n_terms == self.width and not (has_gaps and self.imputes):
+        if self._is_plain and n_terms == self.width and not (has_missing and self.imputes):
             for j, effect in enumerate(effects):
                 np.multiply(features.column(j)[:, None], slopes[j], out=effect)
             return effects
@@ -296,7 +306,9 @@ class Design:
     def to_json(self) -> dict[str, Any]:
         return {
             "codings": [coding.to_json() for coding in self.codings],
-            **{name: getattr(self, name) for name in _FLAGS},
+            "contrasts": self.contrasts,
+            "imputes": self.imputes,
+            "intercept": self.intercept,
         }
 
     @classmethod
@@ -308,7 +320,13 @@ class Design:
             else Numbers.from_json(span, [factors.features[j] for j in span], coding)
             for span, coding in zip(factors.spans.values(), saved["codings"], strict=True)
         )
-        return cls(factors, codings, *(bool(saved[name]) for name in _FLAGS)).checked()
+        return cls(
+            factors=factors,
+            codings=codings,
+            contrasts=bool(saved["contrasts"]),
+            imputes=bool(saved["imputes"]),
+            intercept=bool(saved["intercept"]),
+        ).checked()
 
 
 def _with_splines(factors: Factors, rows: PartitionedTraining, imputes: bool) -> dict[int, Numbers]:

@@ -56,9 +56,9 @@ class Term:
         n = len(self.levelled)
         return places.reshape(*places.shape[:n], math.prod(places.shape[n:]))
 
-    def products(self, features: Columns, may_have_gaps: bool = True) -> list[Any]:
+    def products(self, features: Columns, may_have_missing: bool = True) -> list[Any]:
         """The products of the numeric factors' columns; [1.0] where there are none."""
-        each = [part.columns(features, may_have_gaps) for part in self.parts if isinstance(part, Numbers)]
+        each = [part.columns(features, may_have_missing) for part in self.parts if isinstance(part, Numbers)]
         if len(each) < 2:
             return each[0] if each else [1.0]
         return [reduce(lambda a, b: np.multiply(a, b, dtype=float), row) for row in itertools.product(*each[::-1])]
@@ -73,7 +73,7 @@ class Term:
 
     def effect(self, features: Columns, slopes: Floats) -> Floats:
         """The term times its own (columns, outputs) slopes, as (rows, outputs). An unknown level is the average one,
-        or a gap."""
+        or a missing value."""
         table = slopes[self.places]
         for axis, (part, skip) in enumerate(self.levelled):
             table = np.moveaxis(table, axis, 0)

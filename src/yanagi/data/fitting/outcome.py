@@ -150,8 +150,7 @@ def read_outcome(expression: Expression, table: Table, y: Any) -> Values:
     values = evaluate_by_row(expression, sources.__getitem__, {}, False)
     if values.array.ndim > 1:
         raise YanagiError(f"The outcome {expression.label} must be one column.")
-    if values.kind == "number" and not expression.is_column and (undefined := values.gaps).any():
-        values = values._replace(
-            array=np.where(undefined & ~np.any([s.gaps for s in sources.values()], 0), np.inf, values.array)
-        )
+    if values.kind == "number" and not expression.is_column and values.missing.any():
+        undefined = values.missing & ~np.any([source.missing for source in sources.values()], axis=0)
+        values = values._replace(array=np.where(undefined, np.inf, values.array))
     return values

@@ -135,22 +135,22 @@ def read_weights(data: Any, given: Any, is_part: bool = False) -> Floats | None:
 
 
 def read_new_weights(data: Any, given: Any) -> Floats | None:
-    """`read_weights` for rows to predict, where all may be 0 and a gap stays NaN."""
+    """`read_weights` for rows to predict, where all may be 0 and a missing value stays NaN."""
     if given is None:
         return None
     values = Table.of(data).beside(given, "sample_weight")
-    gaps = values.gaps
-    filled = np.where(gaps, 0, values.array) if values.kind in ("number", "boolean") or gaps.all() else given
-    return np.where(gaps, np.nan, np.asarray(read_weights(data, filled, is_part=True)))
+    missing = values.missing
+    filled = np.where(missing, 0, values.array) if values.kind in ("number", "boolean") or missing.all() else given
+    return np.where(missing, np.nan, np.asarray(read_weights(data, filled, is_part=True)))
 
 
 def interval_weights(weights: Floats | None, usual: float) -> Floats | float:
     """New rows' weights, with the `usual` one wherever none is given."""
     if weights is None:
         return usual
-    n_gaps = int(np.isnan(weights).sum())
-    if n_gaps:
-        warn(Notice("missing_weight", count=n_gaps, usual=usual))
+    n_missing = int(np.isnan(weights).sum())
+    if n_missing:
+        warn(Notice("missing_weight", count=n_missing, usual=usual))
     return np.nan_to_num(weights, nan=usual)
 
 
@@ -159,14 +159,14 @@ def read_groups(data: Any, given: Any, rows: NDArray[Any] | None = None) -> NDAr
     if given is None:
         return None
     values = Table.of(data).beside(given, "groups").take(rows).as_labels()
-    gaps = int(values.gaps.sum())
-    if gaps:
-        warn(Notice("missing_group", count=gaps))
+    n_missing = int(values.missing.sum())
+    if n_missing:
+        warn(Notice("missing_group", count=n_missing))
     if values.kind in LEVELLED:
         levels, positions = learn_levels(values, "groups", sort=True)
         return np.array([*positions, len(levels)], np.int32).take(values.array)
     distinct, codes = ranked(values.array)
-    return (np.where(codes < 0, len(distinct), codes) if gaps else codes).astype(np.int32, copy=False)
+    return (np.where(codes < 0, len(distinct), codes) if n_missing else codes).astype(np.int32, copy=False)
 
 
 def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> Floats | None:
@@ -179,9 +179,9 @@ def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> Floats
             values = Values("datetime", Column(name="time", kind="datetime", low=0.0, time_zone=UTC).encode(values))
         except YanagiError:
             raise YanagiError("The time must be dates, numbers or ordered levels, but it is other text.") from None
-    gaps = int(values.gaps.sum())
-    if gaps:
-        raise YanagiError(f"The time is missing in {counted(gaps, 'row')}. Fill it in, or remove those rows.")
+    n_missing = int(values.missing.sum())
+    if n_missing:
+        raise YanagiError(f"The time is missing in {counted(n_missing, 'row')}. Fill it in, or remove those rows.")
     return np.ascontiguousarray(values.array, np.float64)
 
 
@@ -197,14 +197,14 @@ def read_offset(data: Any, given: Any, rows: NDArray[Any] | None = None) -> Floa
 
 def rows_that_count(outcome: Values, weights: Floats | None, label: str, is_part: bool = False) -> Indices | None:
     """The rows with an outcome and a weight above 0, or None for all. A part of a table may have none."""
-    gaps = outcome.gaps if weights is None else outcome.gaps & (weights > 0)
-    left_out = gaps if weights is None else gaps | (weights == 0)
+    missing = outcome.missing if weights is None else outcome.missing & (weights > 0)
+    left_out = missing if weights is None else missing | (weights == 0)
     if not left_out.any():
         return None
     if left_out.all() and not is_part:
         raise YanagiError(f"The outcome {label!r} is missing in every row, so there is nothing to learn from.")
-    if gaps.any():
-        warn(Notice("missing_outcome", column=label, count=int(gaps.sum())))
+    if missing.any():
+        warn(Notice("missing_outcome", column=label, count=int(missing.sum())))
     return np.flatnonzero(~left_out)
 
 

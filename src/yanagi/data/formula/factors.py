@@ -135,7 +135,7 @@ class Factors:
         return Columns(arrays, columns.n_rows)
 
     def _marking_unseen(self, codes: NDArray[Any], factor: Expression, columns: Columns) -> NDArray[Any]:
-        """A function sees an unseen level as a gap, so the difference is put back afterwards."""
+        """A function sees an unseen level as a missing value, so the difference is put back afterwards."""
         for name in factor.columns:
             if self.inputs[name].has_levels:
                 codes = np.where(np.isnan(codes) & np.signbit(columns.column(self.inputs.index(name))), UNSEEN, codes)
@@ -150,7 +150,7 @@ class Factors:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Factors":
-        """Rebuild the factors and try them on one row of gaps, or raise ValueError."""
+        """Rebuild the factors and try them on one row of missing values, or raise ValueError."""
         formula = Formula.from_json(saved["formula"])
         inputs = Schema.from_json(saved["inputs"])
         if _are_plain(formula, inputs):
@@ -191,8 +191,8 @@ def _compute(
     sources = {name: _source(inputs[name], columns.column(inputs.index(name))) for name in factor.columns}
     values = evaluate_by_row(factor, sources.__getitem__, learned, learning)
     parts = [values] if values.array.ndim == 1 else [values._replace(array=array) for array in values.array.T]
-    if parts[0].kind == "number" and (undefined := parts[0].gaps).any():
-        undefined &= ~np.any([source.gaps for source in sources.values()], axis=0)
+    if parts[0].kind == "number" and parts[0].missing.any():
+        undefined = parts[0].missing & ~np.any([source.missing for source in sources.values()], axis=0)
         if undefined.any():
             warn(Notice("undefined_term", count=int(undefined.sum()), term=factor.text))
     return parts

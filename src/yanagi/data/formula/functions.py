@@ -50,8 +50,8 @@ def _result(array: NDArray[Any]) -> Any:
     return Values("number", array) if np.ndim(array) else float(array)
 
 
-def _truth(holds: NDArray[Any], gaps: NDArray[Any]) -> Any:
-    return Values("boolean", np.where(gaps, np.nan, holds)) if np.ndim(holds) else bool(holds)
+def _truth(holds: NDArray[Any], missing: NDArray[Any]) -> Any:
+    return Values("boolean", np.where(missing, np.nan, holds)) if np.ndim(holds) else bool(holds)
 
 
 def _elementwise(function: Callable[..., Any], arity: int = 1) -> Callable[..., Any]:
@@ -75,9 +75,9 @@ def _comparison(function: np.ufunc) -> Callable[..., Any]:
             left = left.as_labels()
         if isinstance(left, Values) and left.kind in LEVELLED and not isinstance(right, Values):
             if function in (np.equal, np.not_equal):
-                return _truth(function(_is_in(memory, left, [right]).array, 1), left.gaps)
+                return _truth(function(_is_in(memory, left, [right]).array, 1), left.missing)
             if left.kind == "ordered":
-                return _truth(function(left.array, _code(left.levels, right)), left.gaps)
+                return _truth(function(left.array, _code(left.levels, right)), left.missing)
         if isinstance(left, Values) and left.kind in DATED and isinstance(right, str):
             clock_time = values_of(np.array([right], "M8[us]"), "")
             right = from_clock(clock_time.array, left.time_zone)[0]
@@ -98,7 +98,7 @@ def _code(levels: tuple[Any, ...], level: Any) -> int:
 def _is_in(_: Memory, column: Values, wanted: Any) -> Values:
     column = column.as_levels()
     codes = Matcher(column.levels).match(wanted if isinstance(wanted, list) else [wanted])[0]
-    return _truth(np.isin(column.array, codes), column.gaps)
+    return _truth(np.isin(column.array, codes), column.missing)
 
 
 def _summary(function: Callable[[Floats], Any]) -> Callable[..., float]:
@@ -188,7 +188,7 @@ def _log(_: Memory, x: Any, base: Any = None) -> Any:
 
 def _as_numeric(_: Memory, x: Any) -> Any:
     ordered = isinstance(x, Values) and x.kind == "ordered"
-    return _result(np.where(x.gaps, np.nan, x.array + 1.0) if ordered else numbers(x))
+    return _result(np.where(x.missing, np.nan, x.array + 1.0) if ordered else numbers(x))
 
 
 def _if_else(_: Memory, test: Any, yes: Any, no: Any) -> Any:
@@ -229,7 +229,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "pmin": _elementwise(np.minimum, 2),
     "pmax": _elementwise(np.maximum, 2),
     "ifelse": _if_else,
-    "is_na": lambda _, x: Values("boolean", x.gaps.astype(np.float64)),
+    "is_na": lambda _, x: Values("boolean", x.missing.astype(np.float64)),
     "is_in": _is_in,
     "as_numeric": _as_numeric,
     **dict.fromkeys(_FACTOR_NAMES, _factor),

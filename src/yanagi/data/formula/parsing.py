@@ -68,7 +68,7 @@ def parse_formula(text: str | None, names: Sequence[str], reserved: Sequence[str
 @lru_cache(maxsize=128)
 def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
     aliases: dict[str, str] = {}
-    left, _, right = (side.strip() for side in disguise(text, aliases).rpartition("~"))
+    left, _, right = map(str.strip, disguise(text, aliases).rpartition("~"))
     known = set(names)
     absent = [key[1:] for key in aliases if key[0] == "v" and key[1:] not in known]
     if absent:

@@ -46,7 +46,7 @@ def like(data: Any, frame: pl.DataFrame) -> Any:
 
 
 def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:
-    """Columns of any kind as one frame, in which a gap is null."""
+    """Columns of any kind as one frame, in which a missing value is null."""
     return pl.DataFrame(
         {
             name: cells if isinstance(cells, pl.Series) else to_series(vector_values(cells, name), name)

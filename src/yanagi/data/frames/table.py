@@ -41,7 +41,8 @@ class Table:
 
     def __init__(self, data: Any) -> None:
         self.indexed = _indexed_part(data)
-        self.data = data = _recognised(data)
+        data = _recognised(data)
+        self.data = data
         self.named = not isinstance(data, np.ndarray)
         self.n_rows: int = data.shape[0]
         check_limit(data.shape[1], MOST_COLUMNS, "columns", "Is the table transposed?")
@@ -193,12 +194,12 @@ def to_series(values: Values, name: str) -> pl.Series:
 
 
 def series_of(name: str, numbers: NDArray[Any]) -> pl.Series:
-    """Floats in which NaN is a gap. The series may share their memory."""
+    """Floats in which NaN is a missing value. The series may share their memory."""
     return pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))
 
 
 @lru_cache(16)
-def _enum_and_gap(levels: tuple[str, ...]) -> pl.Series:
+def _enum_and_null(levels: tuple[str, ...]) -> pl.Series:
     """An Enum is slow to make, and a survey has many columns on one scale."""
     return pl.Series([*levels, None], dtype=pl.Enum(levels))
 
@@ -212,13 +213,14 @@ def _integer_series(integers: NDArray[Any]) -> pl.Series:
 def _unnamed_series(values: Values) -> pl.Series:
     if values.kind in LEVELLED:
         if values.kind == "ordered":
-            levels = _enum_and_gap(tuple(map(level_text, values.levels)))
+            levels = _enum_and_null(tuple(map(level_text, values.levels)))
         elif values.levels and all(type(level) is int for level in values.levels):
             levels = _integer_series(integer_array(values.levels)).extend_constant(None, 1)
         else:
             levels = pl.Series(values.levels, dtype=None if values.levels else pl.String, strict=False)
             levels = levels.extend_constant(None, 1)
-        return levels.gather(np.minimum(values.array.astype(np.uint32), len(values.levels)))  # a gap wraps round
+        codes = values.array.astype(np.uint32)  # the -1 of a missing value wraps round
+        return levels.gather(np.minimum(codes, len(values.levels)))
     if values.kind in DATED:
         with np.errstate(over="ignore"):
             microseconds = pl.Series(np.rint(values.array * MICROSECONDS_A_DAY))
@@ -229,7 +231,7 @@ def _unnamed_series(values: Values) -> pl.Series:
             return moments
         return moments.dt.replace_time_zone(UTC).dt.convert_time_zone(values.time_zone)
     if values.exact is not None:
-        return _integer_series(values.exact).scatter(np.flatnonzero(values.gaps), None)
+        return _integer_series(values.exact).scatter(np.flatnonzero(values.missing), None)
     series = pl.Series(values.array, nan_to_null=True)
     if values.kind == "boolean":
         return series > 0.5

@@ -19,7 +19,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.wording import listing
 from yanagi.data.frames.forking import is_forked
-from yanagi.data.zones import common_zone, date_text, from_clock, zone_name
+from yanagi.data.zones import common_zone, date_text, from_clock, zone_name, zone_of
 
 Kind = Literal["number", "boolean", "category", "ordered", "date", "datetime"]
 Level = str | int | float | bool
@@ -36,7 +36,7 @@ class CellTypeError(YanagiError, TypeError):
 
 
 class Values(NamedTuple):
-    """For levels, `array` holds integer codes and a gap is -1. Otherwise it holds floats and a gap is NaN.
+    """For levels, `array` holds integer codes, with -1 for missing. Otherwise it holds floats, with NaN for missing.
 
     Dates and times are days since 1970, in UTC where they have a zone.
     """
@@ -50,7 +50,7 @@ class Values(NamedTuple):
     time_zone: str | None = None
 
     @property
-    def gaps(self) -> NDArray[np.bool_]:
+    def missing(self) -> NDArray[np.bool_]:
         return self.array < 0 if self.kind in LEVELLED else np.isnan(self.array)
 
     def take(self, rows: NDArray[Any] | None) -> "Values":
@@ -68,9 +68,10 @@ class Values(NamedTuple):
         if self.kind in LEVELLED:
             return self
         if self.exact is not None:
-            gaps = self.gaps
-            distinct = np.unique(self.exact[~gaps])
-            return Values("category", np.where(gaps, -1, distinct.searchsorted(self.exact)), tuple(distinct.tolist()))
+            missing = self.missing
+            distinct = np.unique(self.exact[~missing])
+            codes = np.where(missing, -1, distinct.searchsorted(self.exact))
+            return Values("category", codes, tuple(distinct.tolist()))
         distinct, codes = ranked(self.array)
         if self.kind in DATED:
             return Values("category", codes, tuple(date_text(days, self.time_zone) for days in distinct.tolist()))
@@ -112,7 +113,7 @@ def is_pandas(data: Any, *classes: str) -> bool:
 
 
 def as_array(data: Any) -> NDArray[Any]:
-    """An array in which numbers stay numbers beside text, and masked cells are gaps."""
+    """An array in which numbers stay numbers beside text, and masked cells are missing values."""
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), missing_value_for(data.data), data.data)
     try:
@@ -170,7 +171,7 @@ def _from_polars(series: pl.Series, name: str) -> Values:
         return _from_text(series) if dtype == pl.String else _from_categorical(series)
     if dtype.is_temporal():
         values = _from_numpy((series.cast(pl.Duration) if dtype == pl.Time else series).to_numpy(), name)
-        return values._replace(time_zone=getattr(dtype, "time_zone", None))
+        return values._replace(time_zone=zone_of(series))
     return _from_objects(series.to_list(), name)
 
 
@@ -258,14 +259,14 @@ def _from_objects(cells: list[Any], name: str) -> Values:
 
 
 def _unreadable(cells: Iterable[Any], name: str) -> YanagiError:
-    types = sorted({type(cell).__name__ for cell in cells if not _is_gap(cell)})
+    types = sorted({type(cell).__name__ for cell in cells if not _is_missing(cell)})
     return CellTypeError(
         f"Column {name!r} holds values of type {listing(types)}: each argument must be a string, a number, "
         "a boolean or a date. Convert the column or leave it out."
     )
 
 
-def _is_gap(cell: Any) -> bool:
+def _is_missing(cell: Any) -> bool:
     if isinstance(cell, float | np.floating | np.datetime64 | Decimal):
         return bool(cell != cell)
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")
@@ -294,7 +295,7 @@ def _from_distinct(codes: NDArray[Any], distinct: list[Any], name: str) -> Value
     """Python objects have no dtype, so their distinct values say what the column is."""
     if distinct and set(map(type, distinct)) == {str}:
         return Values("category", codes, tuple(distinct))
-    present = np.array([not _is_gap(cell) for cell in distinct] + [False])
+    present = np.array([not _is_missing(cell) for cell in distinct] + [False])
     cells = [cell for cell, keep in zip(distinct, present, strict=False) if keep]
     codes = np.where(present, np.cumsum(present) - 1, -1)[codes]
     types = set(map(type, cells))

@@ -10,13 +10,13 @@ from yanagi.core.types import Floats, Indices
 
 
 def ranks(values: NDArray[Any]) -> Floats:
-    """Each value's place from 0 to 1. Ties share a place, and a gap stays a gap."""
+    """Each value's place from 0 to 1. Ties share a place, and a missing value stays missing."""
     series = pl.Series(values, nan_to_null=True)
     return ((series.rank() - 0.5) / max(1, series.count())).to_numpy()
 
 
 def slices(values: NDArray[Any], has_levels: bool) -> Indices:
-    """A code for each row: its level, or a slice of the numbers with about as many rows as the others. Gaps are 0."""
+    """A code for each row: its level, or one of about equally large slices of the numbers. Missing values are 0."""
     if not has_levels:
         values = np.floor(ranks(values) * np.clip(np.sqrt(len(values)) / 2, 2, 50))
     return np.nan_to_num(values + 1).astype(np.intp)

@@ -73,7 +73,7 @@ class Exploration(Explanation):
         def describe(j: int) -> tuple[str, str, int, int, float]:
             column = self.schema[j]
             values = self.columns.column(j)
-            in_order = np.sort(values)  # far quicker than hashing, and the gaps come last
+            in_order = np.sort(values)  # far quicker than hashing, and missing values come last
             present = in_order[: np.count_nonzero(in_order == in_order)]
             n_distinct = int(np.count_nonzero(present[1:] != present[:-1])) + bool(len(present))
             strength = association(slices(values[rows], column.has_levels), outcome, n_classes)

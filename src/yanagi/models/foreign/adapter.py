@@ -283,7 +283,7 @@ def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Any) -> 
         return Outcome(expression=expression, task_type=Regression)
     if truth is None:
         truth = vector_values(np.arange(answer.shape[1]) if answer.ndim == 2 else model(copied(given)), "y")
-    outcome = Classification.learn(expression, truth, np.flatnonzero(~truth.gaps), positive)[0]
+    outcome = Classification.learn(expression, truth, np.flatnonzero(~truth.missing), positive)[0]
     width = answer.shape[1] if answer.ndim == 2 else 2 if answer.dtype.kind == "f" else len(outcome.labels)
     if width != len(outcome.labels):
         raise YanagiError(f"The function gives probabilities for {width} classes, but y has {len(outcome.labels)}.")

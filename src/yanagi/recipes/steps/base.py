@@ -282,7 +282,7 @@ def unnamed(series: pl.Series) -> pl.Series:
 
 
 def numbers_of(series: pl.Series) -> NDArray[Any]:
-    """A column of numbers, booleans or dates as floats, with NaN for a gap. It may be the column's own memory.
+    """A column of numbers, booleans or dates as floats, with NaN for missing. It may be the column's own memory.
 
     Steps compute in NumPy, since each call of a Polars series plans a query, which tells on a wide table.
     """

@@ -68,7 +68,7 @@ class DropCorrelated(Drop):
         return dropped
 
     def _correlations(self, frame: pl.DataFrame, names: list[str], context: Context) -> Floats:
-        """Pearson's, with a gap at its column's mean."""
+        """Pearson's, with a missing value at its column's mean."""
         scores = np.empty((len(names), len(frame)))
         for own, name in zip(scores, names, strict=True):
             self.require_numbers(frame[name])

@@ -19,22 +19,22 @@ from yanagi.data.names import unique_names
 from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements, computed, unnamed
 
 _MOST_DUMMIES = 10_000
-_GAP = -1
+_MISSING = -1
 _OTHER = -2
 
 
 def _positions(series: pl.Series, levels: Sequence[str]) -> NDArray[np.intp]:
-    """Each row's position among `levels`, or `_GAP`, or `_OTHER`."""
+    """Each row's position among `levels`, or `_MISSING`, or `_OTHER`."""
     values = values_of(series, series.name).as_levels()
     known = {level: k for k, level in enumerate(levels)}
-    return np.array([*(known.get(level_text(level), _OTHER) for level in values.levels), _GAP])[values.array]
+    return np.array([*(known.get(level_text(level), _OTHER) for level in values.levels), _MISSING])[values.array]
 
 
 def slots_of(series: pl.Series, levels: Sequence[str], context: Context) -> NDArray[np.intp]:
-    """Each row's position among `levels`, followed by one for any other level and one for a gap."""
+    """Each row's position among `levels`, followed by one for any other level and one for a missing value."""
     positions = _positions(series, levels)
     if series.name in context.unseen:
-        positions[context.unseen[series.name] & (positions == _GAP)] = _OTHER
+        positions[context.unseen[series.name] & (positions == _MISSING)] = _OTHER
     return np.where(positions < 0, positions + len(levels) + 2, positions)
 
 
@@ -46,7 +46,7 @@ def level_totals(series: pl.Series, context: Context) -> dict[str, float]:
 
 
 def _known_positions(series: pl.Series, levels: Sequence[str]) -> NDArray[np.intp]:
-    """Positions, which are negative for a gap and, after a warning, for any other level."""
+    """Positions, which are negative for a missing value and, after a warning, for any other level."""
     positions = _positions(series, levels)
     other = positions == _OTHER
     if other.any():
@@ -142,4 +142,4 @@ class Lump(ColumnStep):
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         kept = [Fact(name, "kept", level, total) for level, total in state["kept"].items()]
-        return kept + [Fact(name, "lumped", state["other"], state["lumped"])] * bool(state["lumped"])
+        return [*kept, Fact(name, "lumped", state["other"], state["lumped"])] if state["lumped"] else kept

@@ -1,4 +1,4 @@
-"""Steps that compute with numbers and dates, and the one that fills gaps."""
+"""Steps that compute with numbers and dates, and the one that fills missing values."""
 
 import itertools
 import math
@@ -19,7 +19,7 @@ from yanagi.data.column import Column
 from yanagi.data.frames.table import series_of, to_series
 from yanagi.data.frames.values import Values, values_of
 from yanagi.data.names import unique_names
-from yanagi.data.zones import clock_series, date_text
+from yanagi.data.zones import clock_series, date_text, zone_of
 from yanagi.metrics.regression import mean
 from yanagi.recipes.selectors import Selector, dates, nominal
 from yanagi.recipes.steps.base import (
@@ -48,7 +48,8 @@ def _finite(numbers: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any]
 def mean_and_deviation(numbers: NDArray[Any], weights: Floats | None) -> tuple[float, float]:
     """Of the finite numbers, with n - 1 below. A constant gets itself and 1, so that it becomes exactly 0."""
     numbers, weights = _finite(numbers, weights)
-    low, high = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 0.0)
+    low = float(numbers.min()) if len(numbers) else 0.0
+    high = float(numbers.max()) if len(numbers) else 0.0
     if is_constant(low, high, numbers.dtype):
         return low, 1.0
     unit = 2.0 ** (math.frexp(max(-low, high))[1] - 1)  # squares neither overflow nor vanish
@@ -146,7 +147,7 @@ class Impute(ColumnStep):
     def learn_column(self, series: pl.Series, context: Context) -> Any:
         fill = self._fill(series, context) if self.value is None else self._given(series)
         dated = dates().holds(series.name, series.dtype)
-        zone = getattr(series.dtype, "time_zone", None)
+        zone = zone_of(series)
         return {"fill": fill, "dated": dated, "time_zone": zone, "indicator": self.indicator and series.has_nulls()}
 
     def _given(self, series: pl.Series) -> str | float:
@@ -157,7 +158,7 @@ class Impute(ColumnStep):
                 f"Cannot fill column {series.name!r}, of {series.dtype.base_type()}, with {self.value!r}."
             )
         if given.kind == "datetime":
-            column = Column(name=series.name, kind="datetime", time_zone=getattr(series.dtype, "time_zone", None))
+            column = Column(name=series.name, kind="datetime", time_zone=zone_of(series))
             return float(column.encode(given)[0])
         return str(self.value) if given.levels else float(given.array[0])
 
@@ -230,7 +231,8 @@ class Interact(Step):
     others: Selector | None = None
 
     def learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
-        first, second = (each.pick(frame.schema, None) for each in (self.columns, self.others or self.columns))
+        first = self.columns.pick(frame.schema, None)
+        second = (self.others or self.columns).pick(frame.schema, None)
         check_limit(len(first) * len(second), MOST_COLUMNS, "interactions", "Pick fewer columns.")
         for name in (*first, *second):
             self.require_numbers(frame[name])

@@ -45,13 +45,14 @@ class _Truth:
             totals = by_class.sum(axis=1, keepdims=True)
             excess = by_class - totals * self._prior
         else:
-            totals, excess = (np.bincount(slots, each, n_slots)[:, None] for each in (self._weights, self._excess))
+            totals = np.bincount(slots, self._weights, n_slots)[:, None]
+            excess = np.bincount(slots, self._excess, n_slots)[:, None]
         return (self._prior + excess / np.where(totals > 0, totals + smoothing, 1))[:, self._outputs]
 
 
 @dataclass(frozen=True, repr=False)
 class TargetEncode(ColumnStep):
-    """Its table has a row for each level, then one for any other level, then one for a gap."""
+    """Its table has a row for each level, then one for any other level, then one for a missing value."""
 
     name = "target_encode"
     smoothing: float = 10

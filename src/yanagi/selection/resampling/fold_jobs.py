@@ -155,7 +155,9 @@ def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
     else:
         predictions = predictions_of(model, ready.assessment)
     if unpredicted(predictions).all():
-        raise YanagiError("It predicts none of the held-out rows. Impute gaps, and leave out columns such as ids.")
+        raise YanagiError(
+            "It predicts none of the held-out rows. Impute missing values, and leave out columns such as ids."
+        )
     fit = FoldFit(_aligned(predictions, model.outcome_, whole))
     if not has_own_rule(model):
         return fit

@@ -18,7 +18,7 @@ def holds_classes(values: Values) -> bool:
     """Text does, and so do numbers with exactly two values."""
     if values.kind != "number":
         return values.kind not in DATED
-    present = (values.array if values.exact is None else values.exact)[~values.gaps]
+    present = (values.array if values.exact is None else values.exact)[~values.missing]
     if not len(present):
         return False
     low = present.min()

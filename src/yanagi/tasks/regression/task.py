@@ -136,7 +136,7 @@ def _as_numbers(values: Values, label: str, rows: Indices | None) -> Floats:
     """The outcome as float64, from the rows at these positions."""
     values = values.take(rows)
     if values.kind in LEVELLED + DATED:
-        if values.gaps.all():
+        if values.missing.all():
             return np.full(len(values.array), np.nan)
         found = "dates" if values.kind in DATED else f"text or categories ({listing(values.levels, 3)})"
         raise YanagiError(
