@@ -1,8 +1,9 @@
 """Logistic regression, for two classes or many."""
 
+import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +13,13 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats, Indices
 from yanagi.linear.basis import Basis, find_basis, unshifted
-from yanagi.linear.likelihood import ClassifiedRows, Likelihood
+from yanagi.linear.likelihood import Likelihood, LinearProblem
 from yanagi.linear.newton import Newton
 from yanagi.linear.qr import qr_factor
 from yanagi.linear.scales import standard_deviations
 from yanagi.linear.spectrum import decompose
+from yanagi.losses.expansion import SoftmaxExpansion
+from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads, thread_count
 
@@ -28,6 +31,31 @@ _PATH_RATIO = 4.0
 _MOST_ALPHAS = 24
 _CELLS_OF_CLUSTERS = 2**22
 _ADDED_CURVATURE = 1e-13  # more than rounding, so that standard errors exist under separation
+
+
+class ClassifiedRows(LinearProblem):
+    """The outcome is class codes from 0, and the loss is log loss. Two classes have one score, and more one each."""
+
+    @property
+    def n_classes(self) -> int:
+        return max(self.n_scores, 2)
+
+    @functools.cached_property
+    def totals(self) -> Floats:
+        """Each class's weight."""
+        return np.asarray(np.bincount(self.outcome, self.weights, self.n_classes), np.float64)
+
+    def start(self, intercept: bool) -> tuple[Floats, Floats]:
+        """From smoothed shares, so that a class which a fold lacks does not start far out."""
+        logs = np.log(self.totals + 0.1) if intercept else np.zeros(self.n_classes)
+        shares = MULTINOMIAL_LOGIT.inverse(logs)
+        intercepts = logs - logs.mean() if self.n_scores > 1 else np.diff(logs)
+        return intercepts, (shares * (1 - shares))[-self.n_scores :]
+
+    def null_deviance(self, intercept: bool) -> float:
+        """Of the model with no terms."""
+        totals = self.totals[self.totals > 0]
+        return float(-2 * np.sum(totals * np.log(totals / totals.sum() if intercept else 1 / self.n_classes)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,18 +85,19 @@ def fit_unpenalised(rows: ClassifiedRows, intercept: bool, clusters: NDArray[Any
     kept = basis.kept
     columns = basis.kept[basis.kept > 0] - 1
     basis = Basis(kept=np.arange(first, len(columns) + 1), shift=basis.shift[columns], inverse=basis.inverse)
-    problem = Likelihood(replace(rows, matrix=rows.matrix.select(columns)), basis.shift)
-    solver = Newton(problem, intercept, basis)
+    likelihood = Likelihood(replace(rows, matrix=rows.matrix.select(columns)), basis.shift)
+    solver = Newton(likelihood, intercept, basis)
     solver.maximise(None, _TOLERANCE)
     converged = solver.maximise(None, _TOLERANCE, refresh=True)  # standard errors and separation need true curvature
     spread = np.linalg.norm(qr.factor[1:, 1 + columns], axis=0)
     separating = _separating(solver, spread)
-    if _has_far_rows(problem.rows.matrix.select(np.flatnonzero(separating)).dense):
+    if _has_far_rows(likelihood.rows.matrix.select(np.flatnonzero(separating)).dense):
         solver.maximise(None, 0, refresh=True)  # such a row holds its slope near 0 for many steps that gain nothing
         converged = solver.maximise(None, _TOLERANCE, refresh=True)
         separating = _separating(solver, spread)
     shifted = solver.point.coefficients
-    coefficients, std_errors = np.zeros((2, width + 1, rows.n_scores))
+    coefficients = np.zeros((width + 1, rows.n_scores))
+    std_errors = np.zeros_like(coefficients)
     coefficients[kept] = unshifted(shifted - shifted[:, :1] if rows.n_scores > 1 else shifted, basis.shift)[first:]
     std_errors[kept] = _std_errors(solver, clusters)[first:]
     unbounded = tuple(columns[separating].tolist())
@@ -94,7 +123,7 @@ def fit_penalised(rows: ClassifiedRows, intercept: bool, alpha: float | Folds, s
         alpha = _choose_alpha(rows, alpha, intercept, standardize)
     solver = Newton(Likelihood(rows, rows.shift * intercept), intercept)
     converged = solver.maximise(alpha * _unit_penalty(rows, standardize), _TOLERANCE)
-    coefficients = unshifted(solver.point.coefficients, solver.problem.shift)
+    coefficients = unshifted(solver.point.coefficients, solver.likelihood.shift)
     return LogisticFit(
         coefficients=coefficients, kept=kept, deviance=solver.point.deviance, converged=converged, alpha=alpha
     )
@@ -106,7 +135,7 @@ def _choose_alpha(rows: ClassifiedRows, folds: Folds, intercept: bool, standardi
     def descent(fitted: ClassifiedRows, held: ClassifiedRows) -> Callable[[float], float]:
         solver = Newton(Likelihood(fitted, fitted.shift * intercept), intercept)
         unit_penalty = _unit_penalty(fitted, standardize)
-        assessed = Likelihood(held, solver.problem.shift)
+        assessed = Likelihood(held, solver.likelihood.shift)
 
         def held_out_deviance(alpha: float) -> float:
             solver.maximise(alpha * unit_penalty, _TOLERANCE_ON_THE_PATH)
@@ -160,9 +189,25 @@ def _separating(solver: Newton, spread: Floats) -> NDArray[np.bool_]:
         moves = np.abs(direction[1:]).max(axis=1)
         grows = moves > 1e-4 * np.abs(coefficients[1:]).max(axis=1)  # a far row gains from a step too small to matter
         found = grows & (moves * spread >= 0.02 * (moves * spread).max(initial=0))
-        if found.any() and solver.problem.is_separated_by(direction, slack):
+        if found.any() and _separates(solver.likelihood, direction, slack):
             return np.asarray(found)
     return np.zeros(len(spread), bool)
+
+
+def _separates(likelihood: Likelihood, direction: Floats, slack: float) -> bool:
+    """Whether it raises some row's own class above another, and lowers none by over `slack` times as much."""
+    least = 0.0
+    most = 0.0
+    for classes, moved in likelihood.moves(direction):
+        if len(moved) == 1:
+            gains = np.where(classes, moved, -moved)
+        else:
+            gains = np.take_along_axis(moved, classes[None], 0) - moved
+        least = min(least, gains.min())
+        most = max(most, gains.max())
+        if least < 0 and not slack:
+            return False
+    return most > 0.1 and least >= -slack * most
 
 
 def _has_far_rows(columns: Columns) -> bool:
@@ -173,13 +218,13 @@ def _has_far_rows(columns: Columns) -> bool:
 
 def _std_errors(solver: Newton, clusters: NDArray[Any] | None) -> Floats:
     """Of the unshifted coefficients; with many classes, of their differences from the first class's."""
-    problem = solver.problem
-    rows = solver.problem.rows
+    likelihood = solver.likelihood
+    rows = solver.likelihood.rows
     if rows.n_scores == 1:
         return _errors_of(solver, np.asarray(solver.roots)[:1], clusters)
-    probabilities = problem.probabilities(solver.point)
-    curvatures = problem.curvatures(solver.point)
-    basis = problem.basis(curvatures.sum(axis=0), solver.intercept)
+    probabilities = np.hstack([cast(SoftmaxExpansion, each).probabilities for each in solver.point.expansions.values()])
+    curvatures = likelihood.curvatures(solver.point)
+    basis = likelihood.basis(curvatures.sum(axis=0), solver.intercept)
     others = rows.n_scores - 1
     rank = len(basis.kept)
     coordinates_of = basis.coordinates(rows.matrix)
@@ -204,14 +249,14 @@ def _errors_of(solver: Newton, roots: Floats, clusters: NDArray[Any] | None) -> 
     """A column for each of the last classes, from its rows of a root of the shifted coefficients' covariance."""
     if clusters is not None:
         roots = roots @ _clustered_root(solver, roots, clusters)
-    return np.column_stack([np.linalg.norm(unshifted(root, solver.problem.shift), axis=1) for root in roots])
+    return np.column_stack([np.linalg.norm(unshifted(root, solver.likelihood.shift), axis=1) for root in roots])
 
 
 def _clustered_root(solver: Newton, roots: Floats, clusters: NDArray[Any]) -> Floats:
     """A root of the cross products of the clusters' scores along `roots`, with Stata's factor."""
-    problem = solver.problem
-    rows = problem.rows
-    shares = problem.probabilities(solver.point)
+    likelihood = solver.likelihood
+    rows = likelihood.rows
+    residuals = likelihood.residuals(solver.point)[-len(roots) :]
     counts = np.bincount(clusters)
     bounds = np.append(0, np.cumsum(counts))
     order = np.argsort(clusters, kind="stable")
@@ -221,9 +266,8 @@ def _clustered_root(solver: Newton, roots: Floats, clusters: NDArray[Any]) -> Fl
         some = order[bounds[first] : bounds[min(first + step, len(counts))]]
         matrix = rows.matrix.take(some)
         scores = np.zeros((1, 1))
-        for k, root in enumerate(roots, rows.n_classes - len(roots)):
-            residuals = (np.where(rows.classes[some] == k, 1, 0) - shares[k, some]) * rows.weights[some]
-            scores = scores + matrix.sums_by_group(clusters[some] - first, residuals, problem.shift) @ root
+        for own, root in zip(residuals, roots, strict=True):
+            scores = scores + matrix.sums_by_group(clusters[some] - first, own[some], likelihood.shift) @ root
         meat += scores.T @ scores
     n_clusters = np.count_nonzero(counts)
     variances, directions = np.linalg.eigh(np.nan_to_num(meat) * n_clusters / (n_clusters - 1))

@@ -1,7 +1,7 @@
-"""Newton's method for the logistic likelihood.
+"""Newton's method for a linear model under any loss that has curvature.
 
 Steps come from conjugate gradients, so the whole Hessian is never formed. They are preconditioned by each score's own
-block of it, which for two classes is all of it, or at first by its diagonal. A preconditioner serves until it has cost
+block of it, which with one score is all of it, or at first by its diagonal. A preconditioner serves until it has cost
 as many inner steps as new blocks would.
 
 Light rows that are all but certain have next to no curvature, so a step can throw them far too far. A penalised fit
@@ -13,8 +13,7 @@ import numpy as np
 from yanagi.arrays import lapack
 from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis
-from yanagi.linear.likelihood import ClassifiedRows, Likelihood
-from yanagi.losses.links import MULTINOMIAL_LOGIT
+from yanagi.linear.likelihood import Likelihood, LinearProblem
 from yanagi.parallel.threads import checkpoint
 
 _MOST_STEPS = 100
@@ -28,19 +27,18 @@ _LEAST_PENALTY = 1e-6  # of a column's curvature; under a weaker one, the diagon
 class Newton:
     """Climbs from the model with no terms. Each call of `maximise` goes on from where the last one ended."""
 
-    def __init__(self, problem: Likelihood, intercept: bool, basis: Basis | None = None) -> None:
+    def __init__(self, likelihood: Likelihood, intercept: bool, basis: Basis | None = None) -> None:
         """The rows' own `basis` spares an unpenalised fit its first blocks, which are multiples of one another."""
-        self.problem = problem
+        self.likelihood = likelihood
         self.intercept = intercept
-        rows = problem.rows
-        logs = np.log(rows.totals + 0.1) * intercept
+        rows = likelihood.rows
+        intercepts, self._first_curvatures = rows.start(intercept)
         coefficients = np.zeros((rows.matrix.width + 1, rows.n_scores))
-        coefficients[0] = logs - logs.mean() if rows.n_scores > 1 else logs[1] - logs[0]
-        self.point = problem.at(coefficients)
+        coefficients[0] = intercepts
+        self.point = likelihood.at(coefficients)
         self.last_step = np.zeros_like(coefficients)
-        shares = MULTINOMIAL_LOGIT.inverse(logs)
-        self._first_curvatures = (shares * (1 - shares))[-rows.n_scores :]
-        self._inner_steps_left = self._cost_of_blocks = _cost_of_blocks(rows)
+        self._cost_of_blocks = _cost_of_blocks(rows)
+        self._inner_steps_left = self._cost_of_blocks
         self.roots = None if basis is None else _root(basis) / np.sqrt(self._first_curvatures)[:, None, None]
         """For each score, R such that RR' is the inverse of its block; None while the diagonal serves."""
 
@@ -51,18 +49,18 @@ class Newton:
         """
         penalty = np.zeros((len(self.last_step), 1)) if penalties is None else penalties[:, None]
         if self.roots is None:
-            self._diagonal = np.outer(self.problem.squares, self._first_curvatures) + penalty
+            self._diagonal = np.outer(self.likelihood.squares, self._first_curvatures) + penalty
             if not (penalty[1:] > _LEAST_PENALTY * self._diagonal[1:]).all():
                 self._inner_steps_left = 0
         damping = 0.0
         for _ in range(_MOST_STEPS):
             gradient = self.point.gradient - penalty * self.point.coefficients
             objective = self._objective(penalty)
-            added = penalty + damping * self.problem.squares[:, None] if damping else penalty
+            added = penalty + damping * self.likelihood.squares[:, None] if damping else penalty
             fresh = refresh or self._inner_steps_left < 1
             if fresh:
                 self._factor_blocks(None if penalties is None else added[:, 0])
-            if fresh and self.problem.rows.n_scores == 1:
+            if fresh and self.likelihood.rows.n_scores == 1:
                 self.last_step = self._preconditioned(gradient)
             else:
                 self.last_step = self._conjugate_gradients(gradient, added, objective)
@@ -82,22 +80,23 @@ class Newton:
 
     def _damping_for(self, share: float, gradient: Floats) -> float:
         """About what would have cut the last step to this share of itself."""
-        length = np.vdot(self.problem.squares[:, None] * self.last_step, self.last_step)
+        length = np.vdot(self.likelihood.squares[:, None] * self.last_step, self.last_step)
         return float(np.vdot(gradient, self.last_step) / length / max(share, 0.5**_MOST_HALVINGS))
 
     def _objective(self, penalty: Floats) -> float:
         return self.point.deviance + float(np.sum(penalty * self.point.coefficients**2))
 
     def _factor_blocks(self, penalties: Floats | None) -> None:
-        problem = self.problem
+        likelihood = self.likelihood
         size = len(self.last_step)
         first = int(not self.intercept)
-        self.roots, self._inner_steps_left = np.zeros((problem.rows.n_scores, size, size)), self._cost_of_blocks
-        for root, curvature in zip(self.roots, problem.curvatures(self.point), strict=True):
+        self.roots = np.zeros((likelihood.rows.n_scores, size, size))
+        self._inner_steps_left = self._cost_of_blocks
+        for root, curvature in zip(self.roots, likelihood.curvatures(self.point), strict=True):
             if penalties is None:
-                root[:] = _root(problem.basis(curvature, self.intercept))
+                root[:] = _root(likelihood.basis(curvature, self.intercept))
                 continue
-            block = problem.rows.matrix.cross_products(curvature, problem.shift)[first:, first:]
+            block = likelihood.rows.matrix.cross_products(curvature, likelihood.shift)[first:, first:]
             # The small term keeps the factor defined under a penalty below rounding; it does not move the optimum.
             np.fill_diagonal(block, np.diag(block) * (1 + 1e-11) + penalties[first:])
             root[first:, first:] = lapack.dtrtri(lapack.dpotrf(block.T, overwrite_a=True)[0], overwrite_c=True)[0]
@@ -107,7 +106,7 @@ class Newton:
         start = self.point
         for share in 0.5 ** np.arange(_MOST_HALVINGS):
             checkpoint()
-            self.point = self.problem.at(start.coefficients + share * self.last_step)
+            self.point = self.likelihood.at(start.coefficients + share * self.last_step)
             if self._objective(penalty) <= objective * (1 + 1e-13):
                 return float(share)
         self.point = start
@@ -131,8 +130,9 @@ class Newton:
         for _ in range(_MOST_INNER_STEPS):
             checkpoint()
             self._inner_steps_left -= 1
-            curved = self.problem.hessian_times(self.point, direction) + penalty * direction
-            if not (size > 0 and (curvature := np.vdot(direction, curved)) > 0):
+            curved = self.likelihood.hessian_times(self.point, direction) + penalty * direction
+            curvature = np.vdot(direction, curved)
+            if not (size > 0 and curvature > 0):
                 break
             step += size / curvature * direction
             left -= size / curvature * curved
@@ -145,7 +145,7 @@ class Newton:
         return step
 
 
-def _cost_of_blocks(rows: ClassifiedRows) -> float:
+def _cost_of_blocks(rows: LinearProblem) -> float:
     """In inner steps, roughly. With one score those wait on memory, so fewer of them cost as much."""
     if rows.n_scores > 1:
         return 2 + rows.matrix.width / 3

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
+from yanagi.losses.expansion import DiagonalExpansion, Expansion
 from yanagi.losses.links import IDENTITY, Link
 
 _MOST_DOUBLINGS = 100
@@ -79,6 +80,12 @@ class Loss:
         for output in range(self.n_outputs):
             self.gradient_kernel(outcome, scores, cache, output, 0, self.parameter, gradients[output], hessians[output])
         return gradients, hessians
+
+    def expand(self, outcome: NDArray[Any], scores: Floats, weights: Floats) -> tuple[Floats, Expansion]:
+        """Minus the weighted gradients, and the rest of the loss to second order. It may overwrite `scores`."""
+        deviance = 2 * float(np.sum(weights * self.values(outcome, scores)))
+        gradients, hessians = self.gradient_hessian(outcome, scores)
+        return -weights * gradients, DiagonalExpansion(deviance=deviance, weights=weights, hessians=hessians)
 
     def best_constant(
         self, outcome: NDArray[Any], weights: Floats | None = None, offset: Floats | None = None

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.losses import kernels, softmax
 from yanagi.losses.base import Loss
+from yanagi.losses.expansion import DiagonalExpansion, Expansion, SoftmaxExpansion
 from yanagi.losses.links import LOGIT, MULTINOMIAL_LOGIT, Link
 
 _MOST_SCALINGS = 1000
@@ -31,6 +32,13 @@ class BinomialLoss(Loss):
     def predicts_mean(self) -> bool:
         return True
 
+    def expand(self, outcome: NDArray[Any], scores: Floats, weights: Floats) -> tuple[Floats, Expansion]:
+        """Through the softmax, which keeps the deviance's digits for rows that are all but certain."""
+        shares = np.zeros((2, len(outcome)))  # the first class has the score 0
+        shares[1:] = scores
+        residuals, deviance = _to_probabilities(outcome, shares, weights)
+        return residuals[1:], DiagonalExpansion(deviance=deviance, weights=weights, hessians=shares[:1] * shares[1])
+
     def best_constant(
         self, outcome: NDArray[Any], weights: Floats | None = None, offset: Floats | None = None
     ) -> Floats:
@@ -42,7 +50,7 @@ class BinomialLoss(Loss):
 
 @dataclass(frozen=True)
 class MultinomialLoss(Loss):
-    """With a score for each class. The hessian is the diagonal of the full one."""
+    """With a score for each class. `gradient_hessian` gives the Hessian's diagonal, and `expand` all of it."""
 
     n_classes: int
 
@@ -66,6 +74,10 @@ class MultinomialLoss(Loss):
     def predicts_mean(self) -> bool:
         return True
 
+    def expand(self, outcome: NDArray[Any], scores: Floats, weights: Floats) -> tuple[Floats, Expansion]:
+        residuals, deviance = _to_probabilities(outcome, scores, weights)
+        return residuals, SoftmaxExpansion(deviance=deviance, weights=weights, probabilities=scores)
+
     def best_constant(
         self, outcome: NDArray[Any], weights: Floats | None = None, offset: Floats | None = None
     ) -> Floats:
@@ -82,6 +94,13 @@ class MultinomialLoss(Loss):
             if np.abs(step).max() < _TOLERANCE:
                 break
         return constant
+
+
+def _to_probabilities(outcome: NDArray[Any], scores: Floats, weights: Floats) -> tuple[Floats, float]:
+    """Turn each class's scores into probabilities, in place. Returns the weighted residuals and the deviance."""
+    residuals = np.empty_like(scores)
+    work = np.empty((3, len(outcome)))
+    return residuals, softmax.softmax_gradient(scores, np.asarray(outcome, np.intp), weights, work, residuals)
 
 
 def log_loss_for(n_classes: int) -> Loss:

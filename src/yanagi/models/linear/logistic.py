@@ -19,8 +19,8 @@ from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 from yanagi.data.frames.values import level_text
 from yanagi.linear.inference import coefficient_tests
-from yanagi.linear.likelihood import ClassifiedRows
-from yanagi.linear.logistic import LogisticFit, fit_penalised, fit_unpenalised
+from yanagi.linear.logistic import ClassifiedRows, LogisticFit, fit_penalised, fit_unpenalised
+from yanagi.losses.classification import log_loss_for
 from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.models.base import Classifier
 from yanagi.models.help_text import MODELS
@@ -160,7 +160,10 @@ class LogisticRegression(Classifier, LinearModel):
             self._check_penalised_width(training.n_classes)
         weights = np.ones(self.n_rows_) if training.weights is None else training.weights
         rows = ClassifiedRows(
-            self.design_.matrix(training.features), training.outcome, max(training.n_classes, 2), weights
+            matrix=self.design_.matrix(training.features),
+            outcome=training.outcome.astype(np.intp),
+            weights=weights,
+            loss=log_loss_for(training.n_classes),
         )
         n_groups = len(usable.group_codes())
         is_clustered = self.alpha == 0 and kind_of_errors(self.std_errors, n_groups) == "clustered"
@@ -279,7 +282,7 @@ class LogisticRegression(Classifier, LinearModel):
             last two.
         """
         self.check_fitted()
-        (deviance, null_deviance) = self._deviances.tolist()
+        deviance, null_deviance = self._deviances.tolist()
         others = max(len(self.classes_) - 1, 1)
         facts: dict[str, Any] = {
             "null_deviance": null_deviance,
@@ -291,7 +294,7 @@ class LogisticRegression(Classifier, LinearModel):
             facts |= {"deviance": deviance, "df_residual": self.n_rows_ - n, "nobs": self.n_rows_}
         else:
             facts |= {"log_lik": -deviance / 2, "alpha": self.alpha_, "deviance": deviance, "nobs": self.n_rows_}
-        if len(self.classes_) == 2:
+        if self.outcome_.task.positive is not None:
             facts["positive"] = self.outcome_.positive_class
         return pl.DataFrame([facts])
 
