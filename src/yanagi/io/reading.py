@@ -17,8 +17,9 @@ from yanagi.data.spelling.text import tidy_cells
 from yanagi.io.cells import Cells
 from yanagi.io.flat_types import as_text
 from yanagi.io.grids import Grid, grid_of
-from yanagi.io.inference.column_reader import ColumnReader, settle_all
+from yanagi.io.inference.column_reader import ColumnReader
 from yanagi.io.inference.families import guess_family
+from yanagi.io.inference.settling import settle_all
 from yanagi.io.inference.standard import without_nan
 from yanagi.io.options import ReadOptions
 from yanagi.io.source import opened

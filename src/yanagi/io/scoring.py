@@ -17,7 +17,8 @@ from yanagi.data.names import match_names
 from yanagi.data.schema import Schema
 from yanagi.io.cells import Cells
 from yanagi.io.grids import Grid, grid_of
-from yanagi.io.inference.column_reader import ColumnReader, settle_all
+from yanagi.io.inference.column_reader import ColumnReader
+from yanagi.io.inference.settling import settle_all
 from yanagi.io.options import ReadOptions
 from yanagi.io.plain_types import SPELLINGS, as_type, is_plain
 from yanagi.io.reading import guessing_reader, outcome_spellings, reader_for, threads_for
