@@ -24,7 +24,7 @@ from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Probe, Route
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.metrics.lookup import MetricLike
-from yanagi.models.internals import decisions_of, has_own_rule
+from yanagi.models.internals import decisions_of, has_own_rule, has_probabilities
 from yanagi.parallel.threads import spans
 
 if TYPE_CHECKING:
@@ -155,10 +155,9 @@ def permutation_importance(
     model = dressed(model, table, y, reserved=(sample_weight,))
     outcome = model.outcome_
     truth = model.truth(table, y)
-    has_probabilities = getattr(model, "has_probabilities", True)
     if metric is None:
-        metric = outcome.task.default_metric(has_probabilities)
-    (measure,) = outcome.task.metrics([metric], has_probabilities)
+        metric = outcome.task.default_metric(has_probabilities(model))
+    (measure,) = outcome.task.metrics([metric], has_probabilities(model))
     known = outcome.task.is_known(truth)
     if not known.any():
         raise YanagiError(f"No row has a known outcome {outcome.label!r}, so there is nothing to score.")
@@ -167,7 +166,7 @@ def permutation_importance(
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=seed, among=known)
     truth = truth[subject.rows].astype(outcome.task.dtype)
     probe = subject.probe
-    (names, members) = _groups(subject.schema, features, groups)
+    names, members = _groups(subject.schema, features, groups)
     if has_own_rule(model) and not measure.needs_probabilities:
         probe = _DecisionProbe(model, Route(None, {}))
 

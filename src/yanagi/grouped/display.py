@@ -1,5 +1,6 @@
 """The tables behind what `fit_many` prints and plots."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,13 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.number_format import number_text
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import Floats
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.frames.values import DATED
 from yanagi.data.zones import to_clock
-from yanagi.grouped.fits import GroupedFits
+from yanagi.grouped.fits import GroupedFits, Keyed
 from yanagi.grouped.groups import Groups
 from yanagi.models.base import Model
 from yanagi.models.text_table import TextTable
@@ -32,6 +33,22 @@ _GRID_POINTS = 60
 _MILLISECONDS_A_DAY = 86_400_000
 
 
+@dataclass(frozen=True, kw_only=True)
+class ShownFit:
+    """One column of a summary."""
+
+    heading: str
+    outcome: str
+    tidy: pl.DataFrame
+    glance: pl.DataFrame
+
+
+def fit_label(name: str, group: int, groups: Groups, n_models: int) -> str:
+    """One fit, by its model and its group, or by whichever of them tells it from the others."""
+    names_model = n_models > 1 or not groups.keys.width
+    return ", ".join(filter(None, [name if names_model else "", groups.label(group)]))
+
+
 def _estimates_of(tidy: pl.DataFrame) -> pl.DataFrame:
     """Whatever kind of model made `tidy`, the same five columns. A model with no estimates has only nulls."""
     term = pl.format("{}: {}", "class", "term") if "class" in tidy else pl.col("term") if "term" in tidy else pl.lit("")
@@ -40,36 +57,48 @@ def _estimates_of(tidy: pl.DataFrame) -> pl.DataFrame:
     return tidy.with_columns(*filled, term=term).select("term", *numbers)
 
 
-def side_by_side(title: str, fits: list[Any], outcomes: list[str], notes: list[str], digits: int) -> TextTable:
-    """Each of `fits` is a heading, a `tidy` table and a `glance` table."""
+def side_by_side(title: str, fits: list[ShownFit], notes: list[str], digits: int) -> TextTable:
+    """A column for each fit: its estimates, each above its standard error, and then what its `glance` says."""
+    terms = _term_rows(fits, digits)
+    facts = [fit.glance.row(0, named=True) for fit in fits]
+    rows = [["term", *(fit.heading for fit in fits)], *terms, ["Outcome", *(fit.outcome for fit in fits)]]
+    for name, label in _FOOTER.items():
+        if any(name in own for own in facts):
+            rows.append([label, *(_fact_text(own, name, digits) for own in facts)])
+    explained = []
+    if any(not row[0] for row in terms):
+        explained.append("Standard errors are in brackets.")
+    if any(map(_is_uncentred, facts)):
+        explained.append("† Uncentred: the model has no intercept.")
+    return TextTable(title, rows, explained + notes)
+
+
+def _term_rows(fits: list[ShownFit], digits: int) -> list[list[str]]:
+    """A row of standard errors has no label."""
     columns = [
-        {term: rest for term, *rest in _estimates_of(tidy).rows()} if "estimate" in tidy else {} for _, tidy, _ in fits
+        {term: rest for term, *rest in _estimates_of(fit.tidy).rows()} if "estimate" in fit.tidy else {} for fit in fits
     ]
-    rows = [["term", *(heading for heading, _, _ in fits)]]
+    rows = []
     for term in dict.fromkeys(term for column in columns for term in column):
         rows.append([term, *(number_text(column[term][0], digits) if term in column else "" for column in columns)])
         errors = [column[term][1] if term in column else None for column in columns]
         if any(error is not None for error in errors):
             rows.append(["", *("" if error is None else f"({number_text(error, digits)})" for error in errors)])
-    has_errors = any(not row[0] for row in rows)
-    rows.append(["Outcome", *outcomes])
-    facts = [glance.row(0, named=True) for _, _, glance in fits]
-    uncentred = [fit.get("r_squared_kind") == "uncentred" for fit in facts]
-    for name, label in _FOOTER.items():
-        if any(name in fit for fit in facts):
-            cells = [number_text(fit[name], digits) if name in fit else "" for fit in facts]
-            marks = [
-                "†" * (marked and "r_squared" in name and name in fit)
-                for marked, fit in zip(uncentred, facts, strict=True)
-            ]
-            rows.append([label, *map(str.__add__, cells, marks)])
-    explained = ["Standard errors are in brackets."] * has_errors + ["† Uncentred: the model has no intercept."] * any(
-        uncentred
-    )
-    return TextTable(title, rows, explained + notes)
+    return rows
 
 
-def estimates(tidied: dict[str, tuple[Indices, pl.DataFrame]], groups: Groups) -> pl.DataFrame:
+def _is_uncentred(facts: dict[str, Any]) -> bool:
+    return facts.get("r_squared_kind") == "uncentred"
+
+
+def _fact_text(facts: dict[str, Any], name: str, digits: int) -> str:
+    if name not in facts:
+        return ""
+    text = number_text(facts[name], digits)
+    return f"{text}†" if "r_squared" in name and _is_uncentred(facts) else text
+
+
+def estimates(tidied: dict[str, Keyed], groups: Groups) -> pl.DataFrame:
     """Every estimate, with its `model`, its group's `position` and that `group` as text."""
     labels = pl.Series(list(map(groups.label, range(len(groups)))))
     parts = [

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, collected, warn
 from yanagi.core.progress import steps
+from yanagi.core.types import Indices
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.training import read_new_weights
 from yanagi.data.formula.parsing import parse_formula
@@ -21,12 +22,15 @@ from yanagi.grouped.groups import Groups, rows_by_group
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.models.family import family_of
-from yanagi.models.internals import augmented, fit_dataset
+from yanagi.models.internals import augmented, fit_dataset, formula_of
 from yanagi.parallel.threads import Executor, checkpoint
 from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to
 
 if TYPE_CHECKING:
     from yanagi.models.linear.batch import Batch
+
+Keyed = tuple[Indices, pl.DataFrame]
+"""A number for each row of a table, such as that of its group, and the table."""
 
 _MOST_WARNINGS = 5
 
@@ -43,7 +47,7 @@ class GroupedFits:
     failures: dict[int, Exception] = field(default_factory=dict)
 
     def fit(self, name: str, executor: Executor) -> "GroupedFits":
-        formula = getattr(self.model, "formula", None)
+        formula = formula_of(self.model)
         if isinstance(formula, str):  # a mistake in it is no group's fault
             by = self.groups.keys.columns
             parse_formula(formula, list(dict.fromkeys(self.rows.table.names + by)), by)
@@ -93,13 +97,15 @@ class GroupedFits:
         with collected():
             return fit_dataset(clone(self.model), self.rows.take(self.groups.rows[group]))
 
-    def stacked(self, verb: Callable[[Any], Any]) -> tuple[NDArray[np.intp], pl.DataFrame]:
+    def stacked(self, verb: Callable[[Any], Any]) -> Keyed:
         """The tables that `verb` makes of the batch and of each model, in order, with each row's group."""
         parts = [verb(self.batch)] if self.batch else []
-        parts += [(np.full(len(table := verb(model)), group), table) for group, model in self.models.items()]
+        for group, model in self.models.items():
+            table = verb(model)
+            parts.append((np.full(len(table), group), table))
         return _in_order(parts)
 
-    def _by_model(self, rows: Dataset, codes: NDArray[np.intp], ask: Callable[[Model, Dataset], Any]) -> list[Any]:
+    def _by_model(self, rows: Dataset, codes: Indices, ask: Callable[[Model, Dataset], Any]) -> list[Any]:
         """(row numbers, answer) for the rows of each group that has a model of its own."""
         answers = []
         said = list[tuple[int, Notice]]()
@@ -112,21 +118,20 @@ class GroupedFits:
         self._warn(said)
         return answers
 
-    def _batched(self, codes: NDArray[np.intp]) -> NDArray[np.intp]:
+    def _batched(self, codes: Indices) -> Indices:
         return np.flatnonzero(np.append(self.batch.covers, False)[codes]) if self.batch else np.arange(0)
 
-    def predict(self, rows: Dataset, codes: NDArray[np.intp], scale: str | None) -> NDArray[Any]:
-        """A prediction for each row, and a gap where its group has no model."""
+    def predict(self, rows: Dataset, codes: Indices, scale: str | None) -> NDArray[Any]:
+        """A prediction for each row, which is missing where its group has no model."""
         if self.batch and scale == "mean":  # that takes each group's own residuals
             needed = np.unique(codes[self._batched(codes)]).tolist()
-            return replace(self, batch=None, models=self.models | {g: self.own(g) for g in needed}).predict(
-                rows, codes, scale
-            )
+            models = self.models | {group: self.own(group) for group in needed}
+            return replace(self, batch=None, models=models).predict(rows, codes, scale)
         answers = self._by_model(rows, codes, lambda model, part: model.predict(part.table, scale=scale))
-        if self.batch and len(found := self._batched(codes)):
-            answers.append(
-                (found, self.batch.outcome.rescale(self.batch.predict(rows.take(found).table, codes[found]), scale))
-            )
+        found = self._batched(codes)
+        if self.batch and len(found):
+            batched = self.batch.predict(rows.take(found).table, codes[found])
+            answers.append((found, self.batch.outcome.rescale(batched, scale)))
         kind = np.result_type(*{answer.dtype for _, answer in answers} or {float})
         if sum(len(found) for found, _ in answers) == len(codes):
             predictions = np.empty(len(codes), kind)
@@ -137,16 +142,17 @@ class GroupedFits:
             predictions[found] = answer
         return predictions
 
-    def augmented(self, rows: Dataset, codes: NDArray[np.intp]) -> pl.DataFrame:
+    def augmented(self, rows: Dataset, codes: Indices) -> pl.DataFrame:
         """The columns that `augment` adds, with a row for each of the table's."""
 
-        def columns_of(model: Any, part: Dataset) -> dict[str, Any]:
+        def columns_of(model: Model, part: Dataset) -> dict[str, Any]:
             if family_of(model).augments_with_weights:
                 return augmented(model, part.table, part.y, part.sample_weight)
             return augmented(model, part.table, part.y)
 
         answers = self._by_model(rows, codes, columns_of)
-        if self.batch and len(found := self._batched(codes)):
+        found = self._batched(codes)
+        if self.batch and len(found):
             part = rows.take(found)
             if part.y is None and not part.table.has(self.batch.outcome.expression.columns):
                 answers.append((found, {"fitted": self.batch.predict(part.table, codes[found])}))
@@ -170,7 +176,7 @@ def _try_group(rows: Dataset, groups: Groups, model: Model, group: int) -> tuple
                 advance(1)
 
 
-def _in_order(parts: list[tuple[NDArray[np.intp], pl.DataFrame]]) -> tuple[NDArray[np.intp], pl.DataFrame]:
+def _in_order(parts: list[Keyed]) -> Keyed:
     if len(parts) < 2:
         return parts[0] if parts else (np.arange(0), pl.DataFrame())
     numbers = np.concatenate([numbers for numbers, _ in parts])

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.types import Indices
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.frames.conversion import to_polars
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import values_of
+from yanagi.data.zones import zone_of
 from yanagi.models.foreign.tables import selected
 
 _SAMPLE_STEP = 13
@@ -22,11 +23,11 @@ _SAMPLE_STEP = 13
 
 @dataclass(frozen=True)
 class Groups:
-    """Groups are numbered in the sorted or declared order of their keys. A gap is a key like any other."""
+    """Groups are numbered in the sorted or declared order of their keys. A missing value is a key too."""
 
     keys: pl.DataFrame
     """A row for each group; no columns where the whole table is the one group."""
-    codes: NDArray[np.intp]
+    codes: Indices
     """The group of each training row."""
 
     @classmethod
@@ -46,7 +47,7 @@ class Groups:
         return max(len(self.keys), 1)
 
     @cached_property
-    def rows(self) -> list[NDArray[np.intp]]:
+    def rows(self) -> list[Indices]:
         """Each group's training rows."""
         return rows_by_group(self.codes, len(self))
 
@@ -65,7 +66,7 @@ class Groups:
                 return int(group)
         raise YanagiError(f"No group of {listing(self.keys.columns)} is {key!r}.")
 
-    def match(self, table: Table) -> NDArray[np.intp]:
+    def match(self, table: Table) -> Indices:
         """The group of each new row, or -1."""
         if not self.keys.width:
             return np.zeros(table.n_rows, np.intp)
@@ -79,7 +80,7 @@ class Groups:
         return codes
 
 
-def rows_by_group(codes: NDArray[np.intp], n_groups: int) -> list[NDArray[np.intp]]:
+def rows_by_group(codes: Indices, n_groups: int) -> list[Indices]:
     """The rows that have each code from 0."""
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes + 1, minlength=n_groups + 1)))[1:-1]
 
@@ -93,28 +94,33 @@ def _key_columns(table: Table, by: list[str]) -> pl.DataFrame:
 
 def _in_zone_of(key: pl.Series, column: pl.Series) -> pl.Series:
     """Times are matched to the keys as a model matches them to its training column."""
-    zone = getattr(key.dtype, "time_zone", None)
+    zone = zone_of(key)
     if column.dtype not in (pl.Date, pl.Datetime) or key.dtype not in (pl.Date, pl.Datetime):
         return column
-    if getattr(column.dtype, "time_zone", None) == zone:
+    if zone_of(column) == zone:
         return column
     known = Column(name="by", kind="datetime", time_zone=zone)
     return known.decode(known.encode(values_of(column, "by"))).alias(column.name)
 
 
-def _look_up(frame: pl.DataFrame, keys: pl.DataFrame) -> NDArray[np.intp]:
+def _numbered(frame: pl.DataFrame) -> pl.DataFrame:
     """Columns go by position, since Polars would take a name such as `*` for a pattern."""
+    return pl.DataFrame(column.alias(str(j)) for j, column in enumerate(frame))
 
-    def is_whole(dtype: Any) -> bool:
+
+def _look_up(frame: pl.DataFrame, keys: pl.DataFrame) -> Indices:
+    """Each row's position among the keys, or -1."""
+
+    def is_whole(dtype: pl.DataType) -> bool:
         return dtype.is_integer() or (isinstance(dtype, pl.Decimal) and dtype.scale == 0)
 
-    def common(a: Any, b: Any) -> Any:
+    def common(a: pl.DataType, b: pl.DataType) -> type[pl.DataType]:
         if a.is_numeric() and b.is_numeric():
             return pl.Int128 if is_whole(a) and is_whole(b) else pl.Float64
         return pl.Datetime if a.is_temporal() and b.is_temporal() else pl.String
 
-    frame, keys = (pl.DataFrame(key.alias(str(j)) for j, key in enumerate(each)) for each in (frame, keys))
-    frame = pl.DataFrame(_in_zone_of(key, column) for key, column in zip(keys, frame, strict=True))
+    keys = _numbered(keys)
+    frame = pl.DataFrame(_in_zone_of(key, column) for key, column in zip(keys, _numbered(frame), strict=True))
     types: Any = {
         name: common(kind, frame.schema[name]) for name, kind in keys.schema.items() if kind != frame.schema[name]
     }

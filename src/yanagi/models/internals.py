@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Label
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.partitioned import PartitionedTraining
@@ -125,3 +125,18 @@ def has_plain_predict(model: Model) -> bool:
 def has_own_rule(model: Model) -> bool:
     """Whether `predict` may name another class than the likeliest, as a model with a tuned threshold does."""
     return model._has_own_rule
+
+
+def has_probabilities(model: Model) -> bool:
+    """False for a classifier that only names a class, as some of other libraries' do."""
+    return model._has_probabilities
+
+
+def formula_of(model: object) -> Any:
+    """The setting `formula`, which a model need not have."""
+    return getattr(model, "formula", None)
+
+
+def positive_of(model: object) -> Label | None:
+    """The setting `positive`, which a model need not have."""
+    return getattr(model, "positive", None)

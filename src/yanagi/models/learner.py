@@ -71,6 +71,11 @@ class Learner(BaseEstimator):
         return False
 
     @property
+    def _has_probabilities(self) -> bool:
+        """Whether a classifier's predictions are real probabilities, and not only its choice of a class."""
+        return True
+
+    @property
     def _name_in_messages(self) -> str:
         return type(self).__name__
 

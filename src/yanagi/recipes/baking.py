@@ -100,7 +100,7 @@ class Baker:
         frame, context = baker._decoded(training.features)
         learning = replace(context, training=training, outcome=outcome, outcome_name=outcome_name)
         for step in steps:
-            state, frame = step.learn(frame, learning)
+            state, frame = step._learn(frame, learning)  # noqa: SLF001
             learned.append(state)
         if any(isinstance(step, Normalize) for step in steps_on_outcome(steps, outcome_name)):
             scaling = mean_and_deviation(training.outcome, training.weights)
@@ -110,7 +110,7 @@ class Baker:
         """Replay the steps."""
         frame, context = self._decoded(columns)
         for step, learned in zip(self.steps, self.learned, strict=True):
-            frame = step.apply(frame, learned, context)
+            frame = step._apply(frame, learned, context)  # noqa: SLF001
         codes = {name: columns.column(self.schema.index(name)) for name in context.unseen}
         return Baked(frame, context, codes)
 
@@ -146,7 +146,7 @@ class Baker:
     def trace(self, sources: Sources) -> Sources:
         """The original columns behind each baked one, given those behind the steps' input."""
         for step, learned in zip(self.steps, self.learned, strict=True):
-            sources = step.trace(learned, sources)
+            sources = step._trace(learned, sources)  # noqa: SLF001
         return sources
 
     def facts(self, outcome_name: str | None) -> pl.DataFrame:
@@ -154,7 +154,7 @@ class Baker:
         rows = []
         on_outcome = steps_on_outcome(self.steps, outcome_name)
         for number, (step, learned) in enumerate(zip(self.steps, self.learned, strict=True), 1):
-            facts = step.facts(learned)
+            facts = step._facts(learned)  # noqa: SLF001
             if outcome_name is not None and step in on_outcome:
                 scaling = dict(zip(("mean", "sd"), self.outcome_scaling or (), strict=False))
                 state = step.state if isinstance(step, Log) else scaling

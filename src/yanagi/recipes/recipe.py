@@ -1,48 +1,30 @@
 """A recipe: the steps that prepare a table for a model, written down before anything is learned."""
 
 import copy
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Protocol
 
-import numpy as np
 import polars as pl
 
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import collected
 from yanagi.core.types import ColumnLike, Label, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.fitting.dataset import Dataset
-from yanagi.data.fitting.outcome import Outcome, read_outcome
-from yanagi.data.fitting.preparation import learn_target, prepare
-from yanagi.data.fitting.training import Prepared, Target
-from yanagi.data.formula.expression import Expression
-from yanagi.data.formula.factors import Factors
-from yanagi.data.frames.conversion import like
-from yanagi.data.frames.table import Table, take_rows, to_series
+from yanagi.data.frames.table import Table, take_rows
 from yanagi.data.names import unique_names
-from yanagi.recipes.baking import Baked, Baker, logged, steps_on_outcome
 from yanagi.recipes.help_text import RECIPES
+from yanagi.recipes.learning import learn_recipe
+from yanagi.recipes.prepared import PreparedRecipe
 from yanagi.recipes.selectors import Choice, Selector, dates, everything, nominal, numeric, ordered
 from yanagi.recipes.steps import STEPS, Step
-from yanagi.tasks.base import Task
-from yanagi.tasks.registry import Undecided
-from yanagi.tasks.regression.task import Regression
-
-_STEPS_ON_LEVELS = ("dummy", "lump", "ordinal_score", "target_encode")
 
 
 class Transformer(Protocol):
     """One of scikit-learn's transformers."""
 
     def transform(self, X: Any, /) -> Any: ...
-
-
-def outcome_name(outcome: Outcome, predictors: Sequence[str]) -> str | None:
-    """The name by which a step picks the outcome. An unnamed outcome is `y`, which may be a predictor's name."""
-    names = outcome.expression.columns
-    return names[0] if len(names) == 1 and names[0] not in predictors else None
 
 
 @documented()
@@ -82,11 +64,11 @@ class Recipe:
                 "A recipe starts from a formula alone, as in Recipe('y ~ .'). The table goes to prep or fit."
             )
 
-    def _then(self, kind: str, columns: Sequence[Any], usual: Selector | None, *settings: Any) -> "Recipe":
+    def _then(self, kind: str, columns: Sequence[Choice], usual: Selector | None, **settings: Any) -> "Recipe":
         chosen = Selector.of(*columns) if columns else usual
         if chosen is None:
             raise YanagiError(f"{kind} needs columns: give their names, or a selector such as yanagi.numeric().")
-        return replace(self, steps=(*self.steps, STEPS[kind](*settings, columns=chosen)))
+        return replace(self, steps=(*self.steps, STEPS[kind](columns=chosen, **settings)))
 
     @documented(RECIPES)
     def log(self, *columns: Choice, base: float | None = None, offset: float = 0) -> "Recipe":
@@ -105,7 +87,7 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("log", columns, None, base, offset)
+        return self._then("log", columns, None, base=base, offset=offset)
 
     @documented(RECIPES)
     def normalize(self, *columns: Choice) -> "Recipe":
@@ -145,7 +127,7 @@ class Recipe:
         """
         if value is not None and strategy != "median":
             raise YanagiError("impute fills with either a value or a strategy. Leave one out.")
-        return self._then("impute", columns, everything(), strategy, value, indicator)
+        return self._then("impute", columns, everything(), strategy=strategy, value=value, indicator=indicator)
 
     @documented(RECIPES)
     def ordinal_score(self, *columns: Choice, order: Sequence[Any] | None = None) -> "Recipe":
@@ -162,7 +144,7 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("ordinal_score", columns, ordered() if order is None else None, order)
+        return self._then("ordinal_score", columns, ordered() if order is None else None, order=order)
 
     @documented(RECIPES)
     def dummy(self, *columns: Choice, one_hot: bool = False) -> "Recipe":
@@ -179,7 +161,7 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("dummy", columns, nominal(), one_hot)
+        return self._then("dummy", columns, nominal(), one_hot=one_hot)
 
     @documented(RECIPES)
     def lump(self, *columns: Choice, threshold: float = 0.05, other: str = "other") -> "Recipe":
@@ -198,7 +180,7 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("lump", columns, nominal(), threshold, other)
+        return self._then("lump", columns, nominal(), threshold=threshold, other=other)
 
     @documented(RECIPES)
     def target_encode(self, *columns: Choice, smoothing: float = 10, folds: int = 5, random_state: int = 0) -> "Recipe":
@@ -221,7 +203,9 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("target_encode", columns, nominal(), smoothing, folds, random_state)
+        return self._then(
+            "target_encode", columns, nominal(), smoothing=smoothing, folds=folds, random_state=random_state
+        )
 
     @documented(RECIPES)
     def date_parts(
@@ -243,7 +227,7 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("date_parts", columns, dates(), parts, keep)
+        return self._then("date_parts", columns, dates(), parts=parts, keep=keep)
 
     @documented(RECIPES)
     def interact(self, columns: Choice, others: Choice | None = None) -> "Recipe":
@@ -260,7 +244,7 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("interact", [columns], None, None if others is None else Selector.of(others))
+        return self._then("interact", [columns], None, others=None if others is None else Selector.of(others))
 
     @documented(RECIPES)
     def drop(self, *columns: Choice) -> "Recipe":
@@ -307,7 +291,7 @@ class Recipe:
         -------
         $recipe
         """
-        return self._then("drop_correlated", columns, numeric(), threshold)
+        return self._then("drop_correlated", columns, numeric(), threshold=threshold)
 
     @documented(RECIPES)
     def step(
@@ -336,7 +320,7 @@ class Recipe:
         if isinstance(function, type) and issubclass(function, Step):
             raise YanagiError(f"Pass a step and not its class: {function.__name__}().")
         if not isinstance(function, Step):
-            return self._then("step", columns, everything(), function, learn)
+            return self._then("step", columns, everything(), function=function, learner=learn)
         if learn is not None:
             raise YanagiError("A Step learns in its own fit. Leave out learn=.")
         step = copy.copy(function)  # `replace` would fail on a subclass that has an `__init__` of its own
@@ -377,58 +361,6 @@ class Recipe:
             steps.append(replace(step, **changes) if changes else step)
         return Recipe(settings.get("formula", self.formula), tuple(steps))
 
-    def target(self, dataset: Dataset, task: type[Task], positive: Any) -> Target:
-        """The outcome as the formula and the steps make it."""
-        target = learn_target(dataset, self.formula, task=task, positive=positive)
-        steps = steps_on_outcome(self.steps, outcome_name(target.outcome, target.predictors))
-        if not steps:
-            return target
-        if task.estimator_type == "classifier":
-            raise YanagiError(f"{steps[0].name} cannot take the outcome {target.outcome.label!r}, which holds classes.")
-        expression = logged(target.outcome.expression, steps)
-        outcome, values = Regression.learn(expression, read_outcome(expression, dataset.table, dataset.y), target.rows)
-        return replace(target, outcome=outcome, values=values)
-
-    def learn(
-        self,
-        dataset: Dataset,
-        task: type[Task],
-        positive: Any,
-        labels: Collection[str] = (),
-    ) -> tuple[Prepared, Baker, Baked]:
-        """The table as the formula reads it, the learned steps, and the training rows after them.
-
-        `labels` are the columns that the model's own formula will take as levels.
-        """
-        supervised = (
-            task is not Undecided or dataset.y is not None or bool((self.formula or "~").partition("~")[0].strip())
-        )
-        if not supervised:
-            dataset = replace(dataset, y=np.zeros(dataset.n_rows))
-        labels = {*labels, *self._taken_as_levels(dataset.table.names)}
-        prepared = prepare(dataset, self.formula, task=task, positive=positive, labels=labels)
-        formula = prepared.factors.formula
-        schema = prepared.factors.features
-        if not formula.intercept or not formula.terms or any(len(term) > 1 for term in formula.terms):
-            raise YanagiError(
-                "A recipe's formula only lists the predictors. Put interactions and '0 +' in the model's own formula, "
-                "or use the interact step."
-            )
-        name = outcome_name(prepared.outcome, prepared.factors.inputs.names) if supervised else None
-        if steps_on_outcome(self.steps, name):
-            with collected():  # `prepare` has given these warnings
-                target = self.target(dataset, task, positive)
-            training = replace(prepared.training, outcome=target.values, n_classes=0)
-            prepared = Prepared(prepared.factors, target.outcome, training)
-        outcome = prepared.outcome if supervised else None
-        return prepared, *Baker.learn(self.steps, schema, prepared.training, outcome, name)
-
-    def _taken_as_levels(self, names: Sequence[str]) -> list[str]:
-        """The columns that a step on levels picks even if they hold integers."""
-        pickers = [step.columns for step in self.steps if step.name in _STEPS_ON_LEVELS]
-        types = (pl.Int64(), pl.String())
-        return [name for picker in pickers for name in names if all(picker.holds(name, dtype) for dtype in types)]
-
     @documented()
     def prep(
         self,
@@ -437,7 +369,7 @@ class Recipe:
         sample_weight: ColumnLike | None = None,
         *,
         groups: ColumnLike | None = None,
-    ) -> "PreparedRecipe":
+    ) -> PreparedRecipe:
         """Learn the steps from training rows. The recipe itself does not change.
 
         Parameters
@@ -454,15 +386,18 @@ class Recipe:
             Its `bake(data)` replays the steps on a table, and its `tidy()` shows what they learned.
         """
         table = Table.of(data)
-        prepared, baker, baked = self.learn(
-            Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups), Undecided, None
-        )
+        learned = learn_recipe(self, Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups))
+        prepared = learned.prepared
         in_table = isinstance(y, str) or prepared.factors.formula.outcome
         rows = prepared.training.rows
         outcome = prepared.outcome if in_table else None
         training = table.data if rows is None else take_rows(table.data, rows)
         return PreparedRecipe(
-            recipe=self, factors=prepared.factors, outcome=outcome, baker=baker, training=(training, baked)
+            recipe=self,
+            factors=prepared.factors,
+            outcome=outcome,
+            baker=learned.baker,
+            training=(training, learned.baked),
         )
 
     def bake(self, data: TableLike | None = None) -> NoReturn:
@@ -512,59 +447,3 @@ class Recipe:
 
         steps = (STEPS[kind](**{name: rich(value) for name, value in saved.items()}) for kind, saved in state["steps"])
         return cls(state["formula"], tuple(steps))
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PreparedRecipe:
-    """A recipe with what it learned from the training rows."""
-
-    recipe: Recipe
-    factors: Factors
-    outcome: Outcome | None
-    """None unless the outcome is among the table's columns."""
-    baker: Baker
-    training: tuple[Any, Baked] | None = None
-
-    def bake(self, data: TableLike | None = None) -> Any:
-        """Replay the steps on a table.
-
-        Parameters
-        ----------
-        data : table, optional
-            New rows. By default they are the training rows as a model would be fitted on them, with target encodings
-            cross-fitted.
-
-        Returns
-        -------
-        table
-            The predictors, then the outcome if `data` has it, in a frame of the same type.
-        """
-        if data is not None:
-            baked = self.baker.bake(self.factors.evaluate(self.factors.inputs.encode(data, owner="the recipe")))
-        elif self.training is not None:
-            data, baked = self.training
-        else:
-            raise YanagiError("A workflow does not keep its training rows. Pass the table to bake.")
-        table = Table.of(data)
-        outcome = self.outcome
-        if outcome is None or not table.has(outcome.expression.columns):
-            return like(table, baked.data)
-        (name,) = unique_names([(self.factors.formula.outcome or Expression.column(outcome.name)).label], baked.names)
-        if outcome.task.has_scale and (outcome.transformed or self.baker.outcome_scaling):
-            column = pl.Series(name, self.baker.scaled(outcome.truth(table)), nan_to_null=True)
-        else:
-            column = to_series(read_outcome(outcome.expression, table, None), name)
-        return like(table, baked.data.hstack([column]))
-
-    def tidy(self) -> pl.DataFrame:
-        """List what the steps learned.
-
-        Returns
-        -------
-        polars.DataFrame
-            It has each step's `number` and name, then `column`, `statistic`, `level` and `value`.
-        """
-        return self.baker.facts(outcome_name(self.outcome, self.factors.inputs.names) if self.outcome else None)
-
-    def __repr__(self) -> str:
-        return f"{self.recipe!r}.prep(...)"

@@ -1,7 +1,5 @@
 """A recipe and a model, fitted and used as one."""
 
-import functools
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,33 +14,32 @@ from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
-from yanagi.core.types import Estimator, Floats, TableLike
+from yanagi.core.types import Estimator, Floats, Label, TableLike
 from yanagi.data.fitting.dataset import Dataset
-from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.training import Prepared, Training
-from yanagi.data.formula.expression import disguise, parse_expression
-from yanagi.data.formula.functions import label_columns
-from yanagi.data.formula.parsing import parse_formula
-from yanagi.data.frames.table import Table
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.estimator import available_if
-from yanagi.models.family import Family, Handover, Space, family_of
 from yanagi.models.foreign.adapter import adapted
 from yanagi.models.help_text import MODELS
 from yanagi.models.internals import (
     fit_prepared,
+    formula_of,
     has_own_rule,
+    has_probabilities,
+    positive_of,
     prepare,
     residuals,
     state_of,
     task_of,
 )
 from yanagi.models.learner import has_values
-from yanagi.models.table_profile import TableProfile
-from yanagi.recipes.baking import Baked, Baker
-from yanagi.recipes.recipe import PreparedRecipe, Recipe
-from yanagi.recipes.steps.base import Sources
+from yanagi.recipes.baking import Baker
+from yanagi.recipes.family import WorkflowFamily, baked_by, inner_encoded
+from yanagi.recipes.learning import learn_recipe
+from yanagi.recipes.model_formula import labels_in, right_side
+from yanagi.recipes.prepared import PreparedRecipe
+from yanagi.recipes.recipe import Recipe
 from yanagi.tasks.base import Task
 
 
@@ -65,57 +62,6 @@ class _BakedTraining(Training):
         factors = self.inner.factors
         columns = self.baker.bake(rows.features).encoded(factors.inputs)
         return replace(rows, features=factors.evaluate(columns), outcome=self.baker.scaled(rows.outcome))
-
-
-class WorkflowFamily(Family["Workflow"]):
-    """A workflow is named and searched as its model is."""
-
-    @property
-    def name(self) -> str:
-        return family_of(self._held).name
-
-    @property
-    def inner(self) -> Model:
-        return family_of(self._held).inner
-
-    @property
-    def members(self) -> list[Model]:
-        return family_of(self._held).members
-
-    @property
-    def _held(self) -> Model:
-        if self.model.__sklearn_is_fitted__():
-            return self.model.model_
-        return self.model.model if isinstance(self.model.model, Model) else adapted(self.model.model)
-
-    def handover(self) -> Handover | None:
-        workflow = self.model
-        baker = workflow.recipe_.baker
-        if baker.outcome_scaling:  # the model in it then predicts on another scale
-            return None
-        names = workflow.factors_.features.names
-        known: Sources = {
-            names[j]: frozenset(factor.columns) for factor, span in workflow.factors_.spans.items() for j in span
-        }
-        traced = baker.trace(known)
-        return Handover(
-            model=workflow.model_,
-            encode=functools.partial(_inner_encoded, workflow),
-            sources=[traced[name] for name in workflow.model_.schema_.names],
-        )
-
-    def search_space(self, n_rows: int, weights: Floats | None) -> Space | None:
-        return self._unambiguous(family_of(self._held).search_space(n_rows, weights))
-
-    def analysis_space(self, table: TableProfile) -> Space | None:
-        return self._unambiguous(family_of(self._held).analysis_space(table))
-
-    def _unambiguous(self, space: Space | None) -> Space | None:
-        """A step may have a setting of the same name as the model's."""
-        if space is None:
-            return None
-        endings = Counter(name.rpartition("__")[2] for name in self.model.get_params())
-        return {name if endings[name] == 1 else f"model__{name}": values for name, values in space.items()}
 
 
 @documented(MODELS)
@@ -159,17 +105,18 @@ class Workflow(Model):
         self.model = model
 
     def _has_classes(self) -> bool:
-        return (
-            super()._has_classes() if self.__sklearn_is_fitted__() else inner_task(self).estimator_type != "regressor"
-        )
+        if self.__sklearn_is_fitted__():
+            return super()._has_classes()
+        return inner_task(self).estimator_type != "regressor"
 
     @property
-    def positive(self) -> Any:
-        return getattr(adapted(self.model), "positive", None)
+    def positive(self) -> Label | None:
+        """The setting `positive` of the model in it."""
+        return positive_of(adapted(self.model))
 
     @property
-    def has_probabilities(self) -> bool:
-        return bool(getattr(adapted(self.model), "has_probabilities", True))
+    def _has_probabilities(self) -> bool:
+        return has_probabilities(adapted(self.model))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """List the workflow's settings.
@@ -215,21 +162,19 @@ class Workflow(Model):
 
     def _prepare(self, dataset: Dataset) -> Prepared:
         check_parts(self)
-        outer, baker, baked = self.recipe.learn(
-            dataset,
-            inner_task(self),
-            self.positive,
-            _labels_of(self.model),
-        )
+        labels = labels_in(formula_of(self.model))
+        learned = learn_recipe(self.recipe, dataset, task=inner_task(self), positive=self.positive, labels=labels)
+        outer = learned.prepared
+        baker = learned.baker
         training = outer.training
         outcome = outer.outcome
         model = adapted(self.model)
-        formula = getattr(model, "formula", None)
+        formula = formula_of(model)
         if isinstance(formula, str):
-            model.set_params(formula=_right_side(formula, outcome))
+            model.set_params(formula=right_side(formula, outcome))
         values = baker.scaled(outcome.task.decode(training.outcome))
         for_model = Dataset(
-            table=Table.of(baked),
+            table=learned.baked,
             y=values,
             sample_weight=training.given_weights,
             groups=training.groups,
@@ -256,7 +201,7 @@ class Workflow(Model):
     def _answers(self, columns: Columns, scale: str | None) -> NDArray[Any]:
         """A classifier may have a rule of its own."""
         if self._has_classes():
-            return self.model_.predict(_inner_encoded(self, columns))
+            return self.model_.predict(inner_encoded(self, columns))
         return super()._answers(columns, scale)
 
     @property
@@ -294,7 +239,7 @@ class Workflow(Model):
         check_choice("scale", scale, (None, "original"))
         if self.calibration_ and not options:
             return np.asarray(super().predict_interval(data, level, scale=scale))
-        bounds = self.model_.predict_interval(_baked(self, self.encode(data)), level, **options)
+        bounds = self.model_.predict_interval(baked_by(self, self.encode(data)), level, **options)
         return np.sort(self.outcome_.rescale(self.recipe_.baker.unscaled(bounds), scale), axis=1)
 
     def tidy(self, **options: Any) -> pl.DataFrame:
@@ -352,7 +297,7 @@ class Workflow(Model):
         self._join(Baker(self.factors_.features, self.recipe.steps, state["learned"], scaling), model)
         try:
             with collected():
-                _inner_encoded(self, Columns(np.full((1, len(self.schema_)), np.nan)))
+                inner_encoded(self, Columns(np.full((1, len(self.schema_)), np.nan)))
         except pl.exceptions.PolarsError as problem:
             raise ValueError("the recipe's steps do not fit its columns") from problem
 
@@ -363,8 +308,10 @@ class Workflow(Model):
         tags = super().__sklearn_tags__()
         if hasattr(self.model, "__sklearn_tags__"):
             inner = self.model.__sklearn_tags__()
-            for name in ("estimator_type", "target_tags", "classifier_tags", "regressor_tags"):
-                setattr(tags, name, getattr(inner, name))
+            tags.estimator_type = inner.estimator_type
+            tags.target_tags = inner.target_tags
+            tags.classifier_tags = inner.classifier_tags
+            tags.regressor_tags = inner.regressor_tags
         return tags
 
 
@@ -373,43 +320,12 @@ def inner_task(model: Model) -> type[Task]:
     return inner_task(adapted(model.model)) if isinstance(model, Workflow) else task_of(model)
 
 
-def _baked(workflow: Workflow, columns: Columns) -> Baked:
-    return workflow.recipe_.baker.bake(workflow.factors_.evaluate(columns))
-
-
-def _inner_encoded(workflow: Workflow, columns: Columns) -> Columns:
-    """From a fitted workflow's encoded columns to those of the model in it."""
-    return _baked(workflow, columns).encoded(workflow.model_.schema_)
-
-
-def _labels_of(model: Any) -> set[str]:
-    """The columns that the model's formula takes as levels. It is read before the baked columns are known."""
-    formula = getattr(model, "formula", None)
-    if not isinstance(formula, str):
-        return set()
-    aliases: dict[str, str] = {}
-    disguise(formula, aliases)
-    named = [key[1:] for key in aliases if key.startswith("v")]
-    return label_columns(parse_formula(formula, named).factors) if named else set()
-
-
-def _right_side(formula: str, outcome: Outcome) -> str:
-    """The recipe gives the outcome, so the model's formula may at most repeat it."""
-    left, _, right = formula.rpartition("~")
-    if left.strip() and parse_expression(left).label not in (outcome.label, outcome.name):
-        raise YanagiError(
-            f"The recipe's outcome is {outcome.label}, but the model's formula has {left.strip()}. "
-            f"Write the model's formula as '~{right}'."
-        )
-    return f"~{right}"
-
-
 def check_parts(workflow: Workflow) -> None:
     """Refuse a workflow that is not a recipe and a model."""
     if not isinstance(workflow.recipe, Recipe):
         raise YanagiError(
             f"A workflow takes a Recipe that is not yet prepared, then a model; got a {type(workflow.recipe).__name__}."
         )
-    formula = getattr(workflow.model, "formula", None)
+    formula = formula_of(workflow.model)
     if workflow.recipe.formula is None and isinstance(formula, str) and formula.partition("~")[0].strip():
         raise YanagiError(f"In a workflow the recipe names the outcome: write Recipe({formula!r}).")

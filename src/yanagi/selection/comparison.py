@@ -1,8 +1,8 @@
 """Ranking several models on the same folds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ from yanagi.data.names import unique_names
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.selection.evaluation import MetricsLike, stated_scale
 from yanagi.selection.help_text import RESAMPLING
+from yanagi.selection.naming import named_models
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import check_seed_serves
 from yanagi.selection.resampling.fold_jobs import FoldFit
@@ -123,7 +124,7 @@ class Comparison:
         columns = ["model", "metric", "mean", "std_error", *Difference._fields, "fit_seconds"]
         return self.scoring.table(rows, columns)
 
-    def _stacked(self, table_of: Any) -> pl.DataFrame:
+    def _stacked(self, table_of: Callable[[Resampled], pl.DataFrame]) -> pl.DataFrame:
         names = self._ranked(self.scoring.position())
         return pl.concat(table_of(self.results[name]).select(pl.lit(name).alias("model"), pl.all()) for name in names)
 
@@ -202,16 +203,9 @@ def _constant_fit(scoring: Scoring, fold: Fold) -> FoldFit:
     return FoldFit(np.full((len(fold.assessment), *prediction.shape), prediction))
 
 
-def _named(models: Any) -> dict[str, Any]:
-    if isinstance(models, Mapping):
-        named = {str(name): model for name, model in models.items()}
-    else:
-        listed = list(models) if isinstance(models, Iterable) and not hasattr(models, "fit") else [models]
-        names = unique_names(type(getattr(each, "model", each)).__name__ for each in listed)
-        named = dict(zip(names, listed, strict=True))
-    if not named:
-        raise YanagiError("There are no models to compare. Pass a dict of named models, or a list.")
-    return named
+def _class_name(model: object) -> str:
+    """A workflow goes by the model in it."""
+    return type(getattr(model, "model", model)).__name__
 
 
 @documented(RESAMPLING)
@@ -271,7 +265,9 @@ def compare(
     ['linear', 'stump', 'baseline']
     """
     check_choice("baseline", baseline, (True, False))
-    named = _named(models)
+    named = named_models(models, _class_name)
+    if not named:
+        raise YanagiError("There are no models to compare. Pass a dict of named models, or a list.")
     own = {name: adapted(model, formula, positive) for name, model in named.items()}
     check_formula_serves(formula, own.values())
     check_seed_serves(folds, random_state)

@@ -36,7 +36,7 @@ def copies_in(
     return None
 
 
-def numbers_of(values: Values) -> Floats:
+def comparable_numbers(values: Values) -> Floats:
     """Numbers that are equal where the values are."""
     values = values.as_labels()
     return np.where(values.missing, np.nan, values.array)
@@ -54,4 +54,4 @@ def _columns(
             values = table.values(name)
         except YanagiError:  # lists, say, which no model reads either
             continue
-        yield numbers_of(values)
+        yield comparable_numbers(values)

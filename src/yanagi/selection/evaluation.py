@@ -19,7 +19,7 @@ from yanagi.data.names import unique_names
 from yanagi.metrics import Metric
 from yanagi.metrics.lookup import MetricLike
 from yanagi.models.foreign.adapter import as_model
-from yanagi.models.internals import decisions_of, predictions_of
+from yanagi.models.internals import decisions_of, has_probabilities, predictions_of
 from yanagi.selection.help_text import RESAMPLING
 from yanagi.tasks.base import Scored, unpredicted
 
@@ -95,14 +95,14 @@ def evaluate(
     weights = read_weights(table, sample_weight)
     rows = _rows_to_score(truth, predictions, weights, outcome)
     every_row = Scored(truth=truth, predictions=predictions, decisions=decisions_of(fitted, table, predictions))
-    scored, found = outcome.task.scored(every_row, rows, metrics, getattr(fitted, "has_probabilities", True))
+    scored, found = outcome.task.scored(every_row, rows, metrics, has_probabilities(fitted))
 
-    def cells(metric: Metric, part: Any) -> tuple[Any, ...]:
+    def cells(metric: Metric, part: Indices | slice) -> tuple[Floats, Floats, Floats | None]:
         made = scored.predictions if metric.needs_probabilities else scored.decisions
         return scored.truth[part], made[part], None if weights is None else weights[part]
 
     if by is None:
-        part: Any = slice(None) if len(rows) == table.n_rows else rows
+        part: Indices | slice = slice(None) if len(rows) == table.n_rows else rows
         return _score_table(found, np.array([[metric(*cells(metric, part)) for metric in found]]), outcome)
     keys, rows, sizes = _grouped(table, by, rows)
     estimates = np.empty((len(sizes), len(found)))

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.arrays.folds import Fold, Units, binned, bootstrap_folds, dealt_folds, rolling_folds
 from yanagi.arrays.random import seed_from
@@ -17,7 +18,7 @@ from yanagi.data.column import learn_levels
 from yanagi.data.fitting.training import read_groups, read_time
 from yanagi.data.frames.table import Table, take_rows
 from yanagi.data.frames.values import LEVELLED
-from yanagi.selection.copies import copies_in, numbers_of
+from yanagi.selection.copies import comparable_numbers, copies_in
 from yanagi.selection.help_text import RESAMPLING
 
 Frame = TypeVar("Frame")
@@ -26,7 +27,7 @@ _MOST_FOLDS = 100_000
 _DISTINCT_ROW = "distinct row"
 
 
-def _read_strata(table: Table, given: Any, rows: Indices | None) -> Indices | None:
+def _read_strata(table: Table, given: ColumnLike | None, rows: Indices | None) -> Indices | None:
     if given is None:
         return None
     values = table.beside(given, "strata").take(rows)
@@ -41,11 +42,11 @@ def _read_strata(table: Table, given: Any, rows: Indices | None) -> Indices | No
 def _units(
     table: Table,
     rows: Indices | None,
-    strata: Any = None,
-    groups: Any = None,
-    time: Any = None,
     *,
-    outcome: Any = None,
+    strata: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    time: ColumnLike | None = None,
+    outcome: NDArray[Any] | None = None,
     predictors: Sequence[str] | None = None,
     by_time: bool = False,
 ) -> Units:
@@ -66,17 +67,17 @@ def split_rows(
     data: Any,
     prop: float = 0.8,
     *,
-    strata: Any = None,
-    groups: Any = None,
-    time: Any = None,
+    strata: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    time: ColumnLike | None = None,
     validation: float | None = None,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
 ) -> tuple[Indices, ...]:
     """The row numbers of each part of `initial_split`. `data` may be just a number of rows."""
     check_number("prop", prop, above=0, below=1)
     check_number("validation", validation, above=0, below=round(1 - prop, 12), also=(None,))
     table = Table.of(np.empty((int(data), 0)) if isinstance(data, Integral) else data)
-    units = _units(table, None, strata, groups, time)
+    units = _units(table, None, strata=strata, groups=groups, time=time)
     shares = np.array([prop] if validation is None else [prop, prop + validation])
     units.require(len(shares) + 1, "a split")
     rng = np.random.default_rng(seed_from(random_state))
@@ -138,9 +139,9 @@ class Folds:
     kind: str
     count: int
     repeats: int = 1
-    strata: Any = None
-    groups: Any = None
-    time: Any = None
+    strata: ColumnLike | None = None
+    groups: ColumnLike | None = None
+    time: ColumnLike | None = None
     gap: int = 0
     window: int | None = None
     seed: int = 0
@@ -155,10 +156,12 @@ class Folds:
         check_number("window", self.window, at_least=1, whole=True, also=(None,))
 
     def __repr__(self) -> str:
-        named = [
-            f", {role}={by!r}" for role in ("strata", "groups", "time") if isinstance(by := getattr(self, role), str)
-        ]
-        return f"{self.kind}({self.count}{f', repeats={self.repeats}' * (self.repeats > 1)}{''.join(named)})"
+        arguments = [str(self.count)]
+        if self.repeats > 1:
+            arguments.append(f"repeats={self.repeats}")
+        roles = {"strata": self.strata, "groups": self.groups, "time": self.time}
+        arguments += [f"{role}={given!r}" for role, given in roles.items() if isinstance(given, str)]
+        return f"{self.kind}({', '.join(arguments)})"
 
     def get_n_splits(
         self, X: TableLike | None = None, y: ColumnLike | None = None, groups: ColumnLike | None = None
@@ -170,24 +173,35 @@ class Folds:
         """Each fold's `analysis` and `assessment` row numbers in the table `X`."""
         table = Table.of(X)
         has_outcome = y is not None and np.ndim(y) == 1
-        outcome = numbers_of(table.beside(y, "y")) if has_outcome else None
+        outcome = comparable_numbers(table.beside(y, "y")) if has_outcome else None
         return self.following(groups, None).split_among(table, None, outcome)
 
-    def following(self, groups: Any, time: Any) -> "Folds":
+    def following(self, groups: ColumnLike | None, time: ColumnLike | None) -> "Folds":
         """The same plan, taking these groups or this time if it names none of its own."""
         if self.kind == "time_folds":
             return self if self.time is not None else replace(self, time=time)
         return self if self.groups is not None else replace(self, groups=groups)
 
     def split_among(
-        self, table: Table, rows: Indices | None, outcome: Any = None, predictors: Sequence[str] | None = None
+        self,
+        table: Table,
+        rows: Indices | None,
+        outcome: NDArray[Any] | None = None,
+        predictors: Sequence[str] | None = None,
     ) -> list[Fold]:
         """Folds of only these rows, or of all for None. The last two arguments are those of `copies_in`."""
         if self.kind == "group_vfold" and self.groups is None:
             raise YanagiError("group_vfold needs the groups: pass groups=, as a column's name or an array.")
         by_time = self.kind == "time_folds"
         units = _units(
-            table, rows, self.strata, self.groups, self.time, outcome=outcome, predictors=predictors, by_time=by_time
+            table,
+            rows,
+            strata=self.strata,
+            groups=self.groups,
+            time=self.time,
+            outcome=outcome,
+            predictors=predictors,
+            by_time=by_time,
         )
         rng = np.random.default_rng(self.seed)
         if by_time:

@@ -94,7 +94,7 @@ class ForeignModel(Model):
         return Classification if kind == "classifier" or hasattr(self.estimator, "predict_proba") else Undecided
 
     @property
-    def has_probabilities(self) -> bool:
+    def _has_probabilities(self) -> bool:
         """Without them, a predicted class counts as certain."""
         estimator = getattr(self, "estimator_", self.estimator)
         return hasattr(estimator, "predict_proba") or not hasattr(estimator, "predict")

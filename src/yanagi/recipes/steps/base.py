@@ -153,7 +153,7 @@ class Step:
 
     # A recipe calls the four methods below, with all of its columns. Our own steps override these.
 
-    def learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
+    def _learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
         """What is learned from the training rows, and those rows after the step."""
         names = self.columns.pick(frame.schema, context.outcome_name)
         state, made = self.fit_transform(frame[:, names], context)
@@ -163,16 +163,16 @@ class Step:
         learned = {"inputs": names, "state": state, "outputs": dict(zip(made.columns, fresh, strict=True))}
         return learned, _with_outputs(frame, made, learned)
 
-    def apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
+    def _apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
         """New rows after the step."""
         made = self.transform(frame[:, learned["inputs"]], learned["state"])
         return _with_outputs(frame, self._checked(made, len(frame)), learned)
 
-    def facts(self, learned: Any) -> list[Fact]:
+    def _facts(self, learned: Any) -> list[Fact]:
         """What was learned, for people."""
         return [Fact(name, "added") for name in learned["outputs"].values() if name not in learned["inputs"]]
 
-    def trace(self, learned: Any, sources: Sources) -> Sources:
+    def _trace(self, learned: Any, sources: Sources) -> Sources:
         """The original columns behind each column, after the step. None where that is unknown."""
         return sources | dict.fromkeys(learned["outputs"].values())
 
@@ -184,7 +184,7 @@ class Step:
             )
         return to_polars(table).fill_nan(None)
 
-    def require_numbers(self, series: pl.Series) -> None:
+    def _require_numbers(self, series: pl.Series) -> None:
         if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
             raise YanagiError(
                 f"{self.name} needs numbers, but column {series.name!r} holds {series.dtype.base_type()}. "
@@ -242,7 +242,7 @@ class ColumnStep(Step):
         states = self.learn_columns(frame, names, context)
         return states, self.convert_columns(frame, states, context)
 
-    def learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
+    def _learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
         states, made = self.learn_and_convert(frame, self.columns.pick(frame.schema, context.outcome_name), context)
         wanted = (part.name for name, parts in made.items() for part in parts if part.name != name)
         fresh = iter(unique_names(wanted, [*frame.columns, context.outcome_name or ""]))
@@ -252,14 +252,14 @@ class ColumnStep(Step):
         }
         return learned, _replaced(frame, made, learned)
 
-    def apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
+    def _apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
         made = self.convert_columns(frame, {name: state for name, (state, _) in learned.items()}, context)
         return _replaced(frame, made, learned)
 
-    def facts(self, learned: Any) -> list[Fact]:
+    def _facts(self, learned: Any) -> list[Fact]:
         return [fact for name, (state, outputs) in learned.items() for fact in self.column_facts(name, state, outputs)]
 
-    def trace(self, learned: Any, sources: Sources) -> Sources:
+    def _trace(self, learned: Any, sources: Sources) -> Sources:
         return sources | {output: sources[name] for name, (_, outputs) in learned.items() for output in outputs}
 
 

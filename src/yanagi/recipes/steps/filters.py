@@ -71,7 +71,7 @@ class DropCorrelated(Drop):
         """Pearson's, with a missing value at its column's mean."""
         scores = np.empty((len(names), len(frame)))
         for own, name in zip(scores, names, strict=True):
-            self.require_numbers(frame[name])
+            self._require_numbers(frame[name])
             numbers = numbers_of(frame[name])
             own[:] = z_scores(numbers, *mean_and_deviation(numbers, context.weights))
             own[~np.isfinite(own)] = 0

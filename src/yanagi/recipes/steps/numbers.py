@@ -104,7 +104,7 @@ class Log(ColumnStep):
         return {"base": self.base or np.e, "offset": self.offset}
 
     def learn_column(self, series: pl.Series, context: Context) -> Any:
-        self.require_numbers(series)
+        self._require_numbers(series)
         return self.state
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
@@ -126,7 +126,7 @@ class Normalize(ColumnStep):
     name = "normalize"
 
     def learn_column(self, series: pl.Series, context: Context) -> Any:
-        self.require_numbers(series)
+        self._require_numbers(series)
         return dict(zip(("mean", "sd"), mean_and_deviation(numbers_of(series), context.weights), strict=True))
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
@@ -230,27 +230,27 @@ class Interact(Step):
     name = "interact"
     others: Selector | None = None
 
-    def learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
+    def _learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
         first = self.columns.pick(frame.schema, None)
         second = (self.others or self.columns).pick(frame.schema, None)
         check_limit(len(first) * len(second), MOST_COLUMNS, "interactions", "Pick fewer columns.")
         for name in (*first, *second):
-            self.require_numbers(frame[name])
+            self._require_numbers(frame[name])
         pairs: dict[frozenset[str], list[str]] = {}
         for a, b in itertools.product(first, second):
             if a != b:
                 pairs.setdefault(frozenset((a, b)), [a, b])
         names = unique_names((f"{a}_x_{b}" for a, b in pairs.values()), [*frame.columns, context.outcome_name or ""])
         learned = dict(zip(names, pairs.values(), strict=True))
-        return learned, self.apply(frame, learned, context)
+        return learned, self._apply(frame, learned, context)
 
-    def apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
+    def _apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
         factors = {name: frame[name].cast(pl.Float64) for name in set(itertools.chain(*learned.values()))}
         return frame.hstack([(factors[a] * factors[b]).alias(name) for name, (a, b) in learned.items()])
 
-    def facts(self, learned: Any) -> list[Fact]:
+    def _facts(self, learned: Any) -> list[Fact]:
         return [Fact(name, "added") for name in learned]
 
-    def trace(self, learned: Any, sources: Sources) -> Sources:
+    def _trace(self, learned: Any, sources: Sources) -> Sources:
         pairs = {name: (sources[a], sources[b]) for name, (a, b) in learned.items()}
         return sources | {name: a and b and a | b for name, (a, b) in pairs.items()}

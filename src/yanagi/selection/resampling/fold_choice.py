@@ -5,32 +5,35 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Indices
+from yanagi.core.types import Indices, SeedLike
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.training import read_groups
-from yanagi.data.frames.table import Table
 from yanagi.selection.splits import Folds, time_folds, vfold
 from yanagi.tasks.base import Task
 
 
 def make_folds(
     wanted: Any,
-    table: Table,
+    dataset: Dataset,
+    *,
     task: Task,
-    truth: Any,
+    truth: NDArray[Any],
     rows: Indices | None,
-    groups: Any,
-    time: Any,
-    random_state: Any,
-    predictors: Sequence[str] | None = None,
+    predictors: Sequence[str],
+    random_state: SeedLike,
 ) -> list[Fold]:
     """Folds of the `rows` that count. `truth` has a number, or a whole code, for every row of the table.
 
     A number of folds follows the time if there is one, and otherwise the task's strata, and the groups or else the
     copies of a row: rows with the same `predictors` and truth.
     """
+    table = dataset.table
+    groups = dataset.groups
+    time = dataset.time
     if isinstance(wanted, Integral):
         if time is not None and groups is not None:
             raise YanagiError("With both groups and time, say which the folds follow: group_vfold or time_folds.")
@@ -54,7 +57,7 @@ def make_folds(
     return folds
 
 
-def check_seed_serves(folds: Any, random_state: Any) -> None:
+def check_seed_serves(folds: object, random_state: SeedLike) -> None:
     """Refuse a seed that was meant for random folds, where those have another of their own."""
     if isinstance(folds, Folds):
         own = random_state if folds.kind == "time_folds" else folds.seed
@@ -64,9 +67,12 @@ def check_seed_serves(folds: Any, random_state: Any) -> None:
         raise YanagiError(f"{folds!r} has a seed of its own. Give random_state to it, or make folds a number.")
 
 
-def _checked(pair: Any, counts: Any, number: int) -> Fold:
+def _checked(pair: Any, counts: NDArray[np.bool_], number: int) -> Fold:
     try:
-        analysis, assessment = (np.arange(len(counts))[np.asarray(part)] for part in pair)
+        to_fit, to_assess = pair
+        numbers = np.arange(len(counts))
+        analysis = numbers[np.asarray(to_fit)]
+        assessment = numbers[np.asarray(to_assess)]
         fold = Fold(analysis[counts[analysis]], assessment[counts[assessment]])
     except (TypeError, ValueError, IndexError):
         raise YanagiError(f"Fold {number} must be a pair of arrays of row numbers under {len(counts):,}.") from None

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import Fold
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, TableLike
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.training import Prepared
@@ -41,10 +41,11 @@ def jobs_reporting_to(advance: Callable[[int], None]) -> Iterator[None]:
         job_done.reset(token)
 
 
-class FoldJob(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class FoldJob:
     candidates: tuple[int, ...]
     models: tuple[Model, ...]
-    """Several only if they are one family, which a single fit serves."""
+    """Several only if they are one nest, which a single fit serves."""
     preparation: int
     """Candidates with the same number have the same formula and recipe, so they share a prepared fold."""
     fold: int
@@ -63,9 +64,10 @@ class FoldFit(NamedTuple):
     """`Model.decisions`, of a classifier that has a rule of its own."""
 
 
-class _Ready(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class _Ready:
     prepared: Prepared
-    assessment: Any
+    assessment: TableLike
     encoded: Columns | None
     """The same rows, once for all the candidates, unless they are another library's."""
     seconds: float
@@ -78,12 +80,12 @@ class _Scratch:
     def __init__(self) -> None:
         self.failed: set[int] = set()
         self._lock = threading.Lock()
-        self._slots: OrderedDict[Any, tuple[threading.Lock, list[_Ready]]] = OrderedDict()
+        self._slots: OrderedDict[Hashable, tuple[threading.Lock, list[_Ready]]] = OrderedDict()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Scratch, ()
 
-    def once(self, key: Any, make: Callable[[], _Ready], capacity: int) -> _Ready:
+    def once(self, key: Hashable, make: Callable[[], _Ready], capacity: int) -> _Ready:
         with self._lock:
             lock, made = self._slots.setdefault(key, (threading.Lock(), []))
             self._slots.move_to_end(key)

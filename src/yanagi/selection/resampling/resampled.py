@@ -69,7 +69,9 @@ def mean_and_error(values: Floats) -> tuple[float, float, int]:
     values = values[~np.isnan(values)]
     n = len(values)
     with np.errstate(invalid="ignore"):
-        return float(values.mean()) if n else np.nan, float(values.std(ddof=1) / n**0.5) if n > 1 else np.nan, n
+        mean = float(values.mean()) if n else np.nan
+        error = float(values.std(ddof=1) / n**0.5) if n > 1 else np.nan
+    return mean, error, n
 
 
 class Difference(NamedTuple):

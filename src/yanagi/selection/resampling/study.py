@@ -1,32 +1,37 @@
 """Candidates on the same folds: what `cross_validate`, `compare` and `tune` have in common."""
 
 import functools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import Examples, Notice, collected, topic, warn
+from yanagi.core.notices import Examples, Notice, collected, warn
 from yanagi.core.progress import showing, steps
+from yanagi.core.types import ClientLike, FoldsLike, Label, SeedLike
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.preparation import learn_target
 from yanagi.data.fitting.training import Target, read_groups, read_time, read_weights
 from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import adapted, with_positive
-from yanagi.models.internals import way_of_preparing
+from yanagi.models.internals import formula_of, has_probabilities, positive_of, way_of_preparing
 from yanagi.parallel.remote import executor_for
 from yanagi.parallel.threads import thread_count
+from yanagi.recipes.learning import learn_recipe_target
+from yanagi.recipes.recipe import Recipe
 from yanagi.recipes.workflow import Workflow, check_parts, inner_task
+from yanagi.selection.evaluation import MetricsLike
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import make_folds
 from yanagi.selection.resampling.fold_jobs import FoldFit, FoldJob, FoldStore, fit_fold, jobs_reporting_to
+from yanagi.selection.resampling.fold_notices import fold_notices
 from yanagi.selection.resampling.resampled import Resampled, Scoring
 from yanagi.selection.splits import Folds
-from yanagi.tasks.base import unpredicted
+from yanagi.tasks.base import Task, unpredicted
 
 _CELLS_KEPT_READY = 2**25
 
@@ -38,22 +43,30 @@ class Candidate:
     name: str
     model: Model | None
     """None for one that could not be made."""
-    family: str | None = None
-    """Candidates of one family and preparation share their fits."""
+    nest: str | None = None
+    """Candidates of one nest, as `nest_of` names it, and one preparation share their fits."""
     preparation: int = 0
     fits: dict[int, FoldFit] = field(default_factory=dict)
     failure: Failure | None = None
 
 
-def _outcome_settings(model: Model) -> tuple[Any, ...]:
+class _OutcomeSettings(NamedTuple):
     """All that decides a model's outcome, and how it reads a table."""
+
+    source: Recipe | str | None
+    """A workflow's recipe, or another model's formula."""
+    task: type[Task]
+    positive: Label | None
+
+
+def _outcome_settings(model: Model) -> _OutcomeSettings:
     if isinstance(model, Workflow):
         check_parts(model)
-    source = model.recipe if isinstance(model, Workflow) else getattr(model, "formula", None)
-    return source, inner_task(model), getattr(model, "positive", None)
+    source = model.recipe if isinstance(model, Workflow) else formula_of(model)
+    return _OutcomeSettings(source=source, task=inner_task(model), positive=positive_of(model))
 
 
-def _preparation(model: Model) -> tuple[Any, ...]:
+def _preparation(model: Model) -> object:
     """Equal for models that prepare a fold in the same way."""
     if isinstance(model, Workflow):
         return _outcome_settings(model), _preparation(adapted(model.model))
@@ -68,10 +81,10 @@ class Study:
         candidates: Sequence[Candidate],
         dataset: Dataset,
         *,
-        folds: Any,
-        metrics: Any,
-        positive: Any,
-        random_state: Any,
+        folds: FoldsLike,
+        metrics: MetricsLike | None,
+        positive: Label | None,
+        random_state: SeedLike,
         revisits_folds: bool = False,
     ) -> None:
         table = dataset.table
@@ -83,14 +96,14 @@ class Study:
         self.candidates: list[Candidate] = []
         self.dataset = replace(dataset, groups=groups, time=time)
         table.check_aligned(**self.dataset.roles)
-        self._targets: list[tuple[Any, Target]] = []
-        self._preparations: list[Any] = []
+        self._targets: list[tuple[_OutcomeSettings, Target]] = []
+        self._preparations: list[object] = []
         self._warnings: dict[Notice, None] = {}
         self.add(candidates)
         self.require_survivor()
         target = self._targets[0][1]
         weights = read_weights(table, dataset.sample_weight)
-        chosen = next((settings[2] for settings, _ in self._targets if settings[2] is not None), None)
+        chosen = next((settings.positive for settings, _ in self._targets if settings.positive is not None), None)
         if positive is None and target.outcome.task.positive is not None:
             positive = chosen
         outcome = target.outcome.task.with_positive(positive)
@@ -101,9 +114,17 @@ class Study:
             read_time(table, time, target.rows)
             used = {name for _, each in self._targets for name in each.predictors}
             predictors = [name for name in table.names if name in used]
-            made = make_folds(folds, table, outcome.task, truth, target.rows, groups, time, random_state, predictors)
+            made = make_folds(
+                folds,
+                self.dataset,
+                task=outcome.task,
+                truth=truth,
+                rows=target.rows,
+                predictors=predictors,
+                random_state=random_state,
+            )
         self._warnings |= dict.fromkeys(warnings)
-        probable = all(getattr(each.model, "has_probabilities", True) for each in self.standing)
+        probable = all(has_probabilities(each.model) for each in self.standing if each.model is not None)
         self.scoring = Scoring(
             outcome=outcome,
             truth=truth,
@@ -112,7 +133,9 @@ class Study:
             metrics=outcome.task.metrics(metrics, probable),
             by_default=metrics is None,
         )
-        kept = max(thread_count() + 1, revisits_folds * _CELLS_KEPT_READY // (table.n_rows * len(table.names) + 1))
+        kept = thread_count() + 1
+        if revisits_folds:
+            kept = max(kept, _CELLS_KEPT_READY // (table.n_rows * len(table.names) + 1))
         self._store = FoldStore(dataset=self.dataset, folds=made, outcome=outcome, folds_kept=kept)
         self._folds_lacking_a_class = self._note_absent_classes(target)
 
@@ -150,15 +173,15 @@ class Study:
             candidate.preparation = self._preparations.index(preparation)
 
     def _target_of(self, model: Model) -> Target:
-        settings = source, task, positive = _outcome_settings(model)
+        settings = _outcome_settings(model)
         found = [target for known, target in self._targets if known == settings]
         if found:
             return found[0]
         with collected() as warnings:
             if isinstance(model, Workflow):
-                target = source.target(self.dataset, task, positive)
+                target = learn_recipe_target(model.recipe, self.dataset, settings.task, settings.positive)
             else:
-                target = learn_target(self.dataset, source, task=task, positive=positive)
+                target = learn_target(self.dataset, formula_of(model), task=settings.task, positive=settings.positive)
         self._warnings |= dict.fromkeys(warnings)
         self._targets.append((settings, target))
         return target
@@ -191,7 +214,7 @@ class Study:
 
     @contextmanager
     def running(
-        self, description: str, n_candidates: int, client: Any, n_jobs: int | None, progress: bool
+        self, description: str, n_candidates: int, client: ClientLike | None, n_jobs: int | None, progress: bool
     ) -> Iterator[None]:
         """Within this block `run` uses a cluster, or threads if there is no client, and moves a progress bar."""
         if client is not None and n_jobs is not None:
@@ -208,10 +231,10 @@ class Study:
         """Fit candidates on some folds. Jobs that share a prepared fold are neighbours, so few are held at once."""
         check_choice("keep_models", keep_models, (False, True))
         wanted = set(candidates)
-        families = dict[tuple[int, Any], dict[int, Model]]()
+        nests = dict[tuple[int, str | int], dict[int, Model]]()
         for number, each in enumerate(self.candidates):
             if each in wanted and each.model is not None and each.failure is None:
-                families.setdefault((each.preparation, each.family or number), {})[number] = each.model
+                nests.setdefault((each.preparation, each.nest or number), {})[number] = each.model
         jobs = [
             FoldJob(
                 candidates=tuple(members),
@@ -221,7 +244,7 @@ class Study:
                 keep_model=keep_models,
             )
             for fold in folds
-            for (preparation, _), members in sorted(families.items(), key=lambda item: item[0][0])
+            for (preparation, _), members in sorted(nests.items(), key=lambda item: item[0][0])
         ]
         self.advance(len(candidates) * len(folds) - sum(len(job.candidates) for job in jobs))
         with jobs_reporting_to(self.advance):
@@ -257,7 +280,9 @@ class Study:
         self.require_survivor()
         standing = self.standing
         results = self.results(standing)
-        for notice in (*self._warnings, *self._fold_warnings()):
+        fits = [(each.name, each.fits) for each in standing]
+        of_folds = fold_notices(fits, self._warnings, names_model=len(self.candidates) > 1)
+        for notice in (*self._warnings, *of_folds):
             warn(notice)
         folds = self.scoring.folds
         scored = results[0].scored
@@ -281,27 +306,3 @@ class Study:
                 )
             )
         return dict(zip(standing, results, strict=True))
-
-    def _fold_warnings(self) -> list[Notice]:
-        """One notice for each topic that the fits had, unless the whole table had it too."""
-        alike: dict[Hashable, list[tuple[int, str, Notice]]] = {}
-        for candidate in self.standing:
-            for fold, fit in candidate.fits.items():
-                for notice in fit.warnings:
-                    alike.setdefault(topic(notice), []).append((fold, candidate.name, notice))
-        for notice in self._warnings:
-            alike.pop(topic(notice), None)
-        merged = []
-        for found in alike.values():
-            folds, names, notices = zip(*found, strict=True)
-            if len(set(names)) == 1 and len(self.candidates) > 1:
-                place = Notice("fold_of_model", number=folds[0] + 1, model=names[0])
-            else:
-                place = Notice("fold", number=folds[0] + 1)
-            first = notices[0]
-            n_more = len(set(folds)) - 1
-            if n_more:
-                merged.append(Notice("in_folds", column=first.column, place=place, n_more=n_more, notice=first))
-            else:
-                merged.append(Notice("in_fold", column=first.column, place=place, notice=first))
-        return merged

@@ -22,8 +22,8 @@ def _behind(study: Study, n_folds: int) -> set[Candidate]:
         return set()
     losses = _losses(study, rivals)[:, :n_folds]
     leader = losses[np.argsort([mean_and_error(row)[0] for row in losses], kind="stable")[0]]
-    gaps = (paired_difference(row - leader, held_out_ratio=0, level=0.9) for row in losses)
-    return {each for each, gap in zip(rivals, gaps, strict=True) if gap.conf_low > 0}
+    lags = (paired_difference(row - leader, held_out_ratio=0, level=0.9) for row in losses)
+    return {each for each, lag in zip(rivals, lags, strict=True) if lag.conf_low > 0}
 
 
 def assess(study: Study, candidates: list[Candidate], race: bool) -> None:
@@ -43,7 +43,7 @@ def assess(study: Study, candidates: list[Candidate], race: bool) -> None:
 
 
 def comparable_losses(study: Study) -> list[float]:
-    """Each candidate's mean loss, NaN if it failed. One that was dropped is judged by its gap on the folds it had."""
+    """Each candidate's mean loss, NaN if it failed. One that was dropped is judged by its lag on the folds it had."""
     means = {}
     standing = study.standing
     if standing:

@@ -270,7 +270,9 @@ class Search:
     def __repr__(self) -> str:
         with pl.Config(tbl_cols=-1, tbl_width_chars=160, float_precision=4):
             shown = self.table.drop("metric", "dropped", "candidate", *stated_scale(self.scoring.outcome)).head(10)
-            count = counted(len(self.candidates), "candidate") + f" ({len(self.failures)} failed)" * bool(self.failures)
+            count = counted(len(self.candidates), "candidate")
+            if self.failures:
+                count += f" ({len(self.failures)} failed)"
             return f"{count} by {self.scoring.leading.name} of {self.scoring.outcome.label}\n{shown}"
 
     def _repr_html_(self) -> str:

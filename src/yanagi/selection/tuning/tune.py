@@ -158,7 +158,8 @@ def tune(
     threads = n_jobs if client is None else None  # with a cluster, they serve `fit_best` alone
     with study.running("Tuning", n_trials if sampler else len(points), client, threads, progress):
         assess(study, study.candidates, race)
-        while sampler and (n_left := n_trials - len(study.candidates)):
+        while sampler and len(study.candidates) < n_trials:
+            n_left = n_trials - len(study.candidates)
             sampler.tell(comparable_losses(study))
             batch = trials.add(sampler.ask(min(_TRIALS_AT_ONCE, n_left)))
             study.add(batch)
@@ -236,6 +237,6 @@ class _Trials:
         name = ", ".join(f"{setting}={value!r:.40}" for setting, value in point.items()) or "the model as given"
         try:
             model = self.adapt(with_settings(self.model, point))
-            return Candidate(name=name, model=model, family=nest_of(model))
+            return Candidate(name=name, model=model, nest=nest_of(model))
         except (ValueError, TypeError) as failure:
             return Candidate(name=name, model=None, failure=Failure(error=failure))

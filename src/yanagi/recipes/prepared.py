@@ -1,0 +1,76 @@
+"""A recipe once it has learned."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from yanagi.core.errors import YanagiError
+from yanagi.core.types import TableLike
+from yanagi.data.fitting.outcome import Outcome, read_outcome
+from yanagi.data.formula.expression import Expression
+from yanagi.data.formula.factors import Factors
+from yanagi.data.frames.conversion import like
+from yanagi.data.frames.table import Table, to_series
+from yanagi.data.names import unique_names
+from yanagi.recipes.baking import Baked, Baker
+from yanagi.recipes.learning import outcome_name
+
+if TYPE_CHECKING:
+    from yanagi.recipes.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PreparedRecipe:
+    """A recipe with what it learned from the training rows."""
+
+    recipe: "Recipe"
+    factors: Factors
+    outcome: Outcome | None
+    """None unless the outcome is among the table's columns."""
+    baker: Baker
+    training: tuple[Any, Baked] | None = None
+
+    def bake(self, data: TableLike | None = None) -> Any:
+        """Replay the steps on a table.
+
+        Parameters
+        ----------
+        data : table, optional
+            New rows. By default they are the training rows as a model would be fitted on them, with target encodings
+            cross-fitted.
+
+        Returns
+        -------
+        table
+            The predictors, then the outcome if `data` has it, in a frame of the same type.
+        """
+        if data is not None:
+            baked = self.baker.bake(self.factors.evaluate(self.factors.inputs.encode(data, owner="the recipe")))
+        elif self.training is not None:
+            data, baked = self.training
+        else:
+            raise YanagiError("A workflow does not keep its training rows. Pass the table to bake.")
+        table = Table.of(data)
+        outcome = self.outcome
+        if outcome is None or not table.has(outcome.expression.columns):
+            return like(table, baked.data)
+        (name,) = unique_names([(self.factors.formula.outcome or Expression.column(outcome.name)).label], baked.names)
+        if outcome.task.has_scale and (outcome.transformed or self.baker.outcome_scaling):
+            column = pl.Series(name, self.baker.scaled(outcome.truth(table)), nan_to_null=True)
+        else:
+            column = to_series(read_outcome(outcome.expression, table, None), name)
+        return like(table, baked.data.hstack([column]))
+
+    def tidy(self) -> pl.DataFrame:
+        """List what the steps learned.
+
+        Returns
+        -------
+        polars.DataFrame
+            It has each step's `number` and name, then `column`, `statistic`, `level` and `value`.
+        """
+        return self.baker.facts(outcome_name(self.outcome, self.factors.inputs.names) if self.outcome else None)
+
+    def __repr__(self) -> str:
+        return f"{self.recipe!r}.prep(...)"
