@@ -35,15 +35,18 @@ class Learned(NamedTuple):
     optimism: float = 1.0
 
 
-def without_copies(training: Training) -> Training:
-    """One of each set of copies, with their mean weight. Rows that agree exactly would teach that there is no noise."""
+def without_copies(training: Training) -> tuple[Training, Indices]:
+    """One of each set of copies, with their mean weight, and the positions of those rows.
+
+    Rows that agree exactly would teach that there is no noise.
+    """
     copies = find_copies(training.features, training.outcome)
     if copies is None:
-        return training
+        return training, np.arange(training.n_rows)
     _, firsts, sizes = np.unique(copies, return_index=True, return_counts=True)
     warn(Notice("exact_repeats", count=len(copies) - len(firsts)))
     weights = None if training.weights is None else np.bincount(copies, training.weights) / sizes
-    return replace(training.take(firsts), weights=weights)
+    return replace(training.take(firsts), weights=weights), firsts
 
 
 def choose_method(asked: str, kernel: Kernel, n_rows: int) -> str:

@@ -139,8 +139,9 @@ class GaussianProcess(Regressor):
         check_number("n_neighbors", self.n_neighbors, at_least=1, at_most=MOST_NEIGHBORS, whole=True)
         thread_count(self.n_jobs)
         training = without_rounding(self.factors_, training)
+        kept = np.arange(training.n_rows)
         if self.optimize is True and self.noise != 0:
-            training = without_copies(training)
+            training, kept = without_copies(training)
             self.n_rows_ = len(training.outcome)
         self.method_ = choose_method(self.method, self._kernels()[0], self.n_rows_)
         self.weight_scale_ = training.weight_scale
@@ -149,7 +150,7 @@ class GaussianProcess(Regressor):
             raise YanagiError("A Gaussian process needs at least one predictor, but the formula has none.")
         order = np.random.default_rng(seed_from(self.random_state)).permutation(self.n_rows_)
         rows = self._learn_scaling(training).take(order)
-        self._order_ = order
+        self._positions_ = kept[order]  # of the posterior's rows among all training rows
         self.plotted_rows_ = plotted_rows(training.features, training.outcome, order)
         n_neighbors = int(self.n_neighbors) if self.method_ == "vecchia" else None
         kernel, noise, self.optimism_ = self._hyperparameters(rows, n_neighbors)
@@ -169,9 +170,9 @@ class GaussianProcess(Regressor):
             )
         with blas_threads(thread_count(self.n_jobs)):
             found = on_centres(kernel, noise, rows)
-        predictions = np.empty(self.n_rows_)
-        predictions[self._order_] = self.scaling_.outcome(rows.targets - found.errors)
-        self._hold_out(training, predictions)
+        in_table_order = np.argsort(self._positions_)
+        predictions = self.scaling_.outcome(rows.targets - found.errors)
+        self._hold_out(training, predictions[in_table_order], self._positions_[in_table_order])
         self.plotted_rows_ = self.plotted_rows_[:0].copy()
         self.optimism_ = 1.0
         return found.centres, found.noise
@@ -236,7 +237,7 @@ class GaussianProcess(Regressor):
     def _residuals(self, training: Training) -> Residuals | None:
         if self.method_ == "centres":
             return super()._residuals(training)
-        return held_out_residuals(self._process(), training.outcome, self._order_)
+        return held_out_residuals(self._process(), training.outcome, self._positions_)
 
     @documented(MODELS)
     def predict(
