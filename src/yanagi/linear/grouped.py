@@ -86,7 +86,7 @@ class GroupFits:
 
 
 def fit_groups(
-    matrix: Matrix, outcome: Floats, weights: Floats | None, groups: Indices, n_groups: int, intercept: bool
+    matrix: Matrix, outcome: Floats, weights: Floats | None, *, groups: Indices, n_groups: int, intercept: bool
 ) -> GroupFits:
     """Fit each group, by QR. `groups` are codes from 0."""
     n_rows = np.bincount(groups, minlength=n_groups)

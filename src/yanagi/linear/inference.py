@@ -178,7 +178,7 @@ def wald_test(effects: Floats, covariance: Floats, df: Any, df_residual: Any) ->
 
 
 def fit_statistics(
-    explained: Floats, residual: Floats, n_rows: NDArray[Any], rank: NDArray[Any], intercept: bool, log_weights: Any
+    explained: Floats, residual: Floats, *, n_rows: Indices, rank: Indices, intercept: bool, log_weights: Floats | float
 ) -> dict[str, NDArray[Any]]:
     """The columns of `glance`, as R has them: sigma counts as a parameter, and `log_weights` is their sum."""
     df = rank - int(intercept)

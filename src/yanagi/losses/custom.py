@@ -50,7 +50,9 @@ class CustomLoss(Loss):
         given = (scores.T if self.n_outputs > 1 else scores[0]).copy()
         returned = self.function(outcome.astype(np.int64 if self.log_loss else np.float64), given)
         try:
-            gradients, hessians = (np.broadcast_to(np.asarray(part, np.float64), given.shape) for part in returned)
+            gradients, hessians = returned
+            gradients = np.broadcast_to(np.asarray(gradients, np.float64), given.shape)
+            hessians = np.broadcast_to(np.asarray(hessians, np.float64), given.shape)
         except (TypeError, ValueError):
             raise YanagiError(
                 f"The loss must return gradients and hessians, each of shape {given.shape}.", setting="loss"

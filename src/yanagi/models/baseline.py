@@ -1,11 +1,9 @@
 """The model that every other must beat."""
 
-from typing import Any
-
 import numpy as np
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Label
 from yanagi.data.fitting.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
@@ -16,7 +14,7 @@ from yanagi.tasks.registry import Undecided
 class Baseline(Model):
     """Predicts the same for every row."""
 
-    def __init__(self, formula: str | None = None, task: type[Task] = Undecided, positive: Any = None) -> None:
+    def __init__(self, formula: str | None = None, task: type[Task] = Undecided, positive: Label | None = None) -> None:
         self.formula = formula
         self.task = task
         self.positive = positive

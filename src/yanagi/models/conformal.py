@@ -6,7 +6,7 @@ without its help, and the quantiles of those ratios, times a new row's predicted
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ def calibration_rows(n_rows: int, n_columns: int) -> Indices:
     return np.arange(n_rows) if n_rows <= most else np.sort(np.random.default_rng(0).choice(n_rows, most, False))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Calibration:
     sizes: TreeEnsemble | None
     """Predicts the size of an error, from the features and then the prediction. None where one size fits all."""
@@ -75,7 +75,7 @@ class Calibration:
         ratios = storage.checked_array(state["ratios"], np.float64, None, finite=True)
         weights = storage.checked_array(state["weights"], np.float64, len(ratios), finite=True)
         storage.require(fits and bool(((weights > 0) & (weights <= 1)).all()), "the calibration does not fit the model")
-        return Calibration(sizes, ratios, weights, 0.0 if state["has_floor"] else -np.inf)
+        return Calibration(sizes=sizes, ratios=ratios, weights=weights, floor=0.0 if state["has_floor"] else -np.inf)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,6 +99,7 @@ class HeldOut:
 
     def __init__(
         self,
+        *,
         features: Columns,
         n_levels: NDArray[Any],
         truth: Floats,
@@ -130,10 +131,10 @@ class HeldOut:
             sizes, own_sizes = _learn_sizes(self._features, self._n_levels, np.abs(self.errors))
         ratios = self.errors / own_sizes
         order = np.argsort(ratios, kind="stable")
-        return Calibration(sizes, ratios[order], self.weights[order], self._floor)
+        return Calibration(sizes=sizes, ratios=ratios[order], weights=self.weights[order], floor=self._floor)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Calibration, tuple(vars(self.calibration).values())
+        return partial(Calibration, **vars(self.calibration)), ()
 
 
 def _learn_sizes(features: Columns, n_levels: NDArray[Any], sizes: Floats) -> tuple[TreeEnsemble, Any]:
@@ -145,12 +146,12 @@ def _learn_sizes(features: Columns, n_levels: NDArray[Any], sizes: Floats) -> tu
 
     sizes = sizes + _SIZE_FLOOR * sizes.mean()
     shards = LocalShards([shard.Shard(RowSet(features=features, outcome=sizes))])
-    task = problem.prepare(shards, summary.summarise(shards, 1, 0), n_levels, HalfTweedieDeviance(2.0), max_bins=32)
+    binned = problem.prepare(shards, summary.summarise(shards, 1, 0), n_levels, HalfTweedieDeviance(2.0), max_bins=32)
     growth = settings.Growth(
         learning_rate=0.15, max_leaf_nodes=4, min_samples_leaf=20 + len(sizes) // 200, subsample=0.7, level_penalty=1.0
     )
-    folds = holdouts.folds(task.summary.sample, 4, 0, by_class=False)
+    folds = holdouts.folds(binned.summary.sample, 4, 0, by_class=False)
     boosted: Any = fitting.fit_held_out(
-        task, growth, 0, folds, most_rounds=100, stopping=callbacks.EarlyStopping(patience=10)
+        binned, growth, 0, folds, most_rounds=100, stopping=callbacks.EarlyStopping(patience=10)
     )
     return boosted.ensemble, np.exp(boosted.held_out_scores[:, 0])

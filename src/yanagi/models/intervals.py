@@ -45,7 +45,12 @@ class CalibratedLearner(Learner):
         """For `_fit` to hand over predictions of training rows that were made without them, and NaN for the rest."""
         if self.outcome_.task.has_intervals:
             self._held_out_ = HeldOut(
-                training.features, training.n_levels, training.outcome, predictions, training.weights, positions
+                features=training.features,
+                n_levels=training.n_levels,
+                truth=training.outcome,
+                predictions=predictions,
+                weights=training.weights,
+                positions=positions,
             )
 
     @available_if(has_values)
@@ -117,7 +122,13 @@ class CalibratedLearner(Learner):
         if predictions.shape != truth.shape:
             raise YanagiError(f"predictions must have one number for each of the {len(truth):,} rows.")
         weights = read_weights(table, sample_weight)
-        held_out = HeldOut(features, self.factors_.features.n_levels, truth, predictions, weights)
+        held_out = HeldOut(
+            features=features,
+            n_levels=self.factors_.features.n_levels,
+            truth=truth,
+            predictions=predictions,
+            weights=weights,
+        )
         if not len(held_out.errors):
             raise YanagiError("No row has both an outcome and a prediction, so there is nothing to calibrate on.")
         self._held_out_ = held_out

@@ -29,7 +29,8 @@ class TextTable:
 
     def to_text(self) -> str:
         """For a terminal."""
-        header, *body = lines = aligned(self.rows[0], self.rows[1:], range(1, len(self.rows[0]))).split("\n")
+        lines = aligned(self.rows[0], self.rows[1:], range(1, len(self.rows[0]))).split("\n")
+        header, *body = lines
         rule = "  " + "-" * (max(map(len, lines)) - 2)
         return "\n".join(
             [printable(self.title), header, rule, *body, rule, *(f"  {printable(note)}" for note in self.notes)]

@@ -176,7 +176,7 @@ def test_mistakes_get_a_cause(table):
         (yg.LinearRegression("y ~ x", std_errors="clustered"), table, "pass groups="),
         (yg.LinearRegression("y ~ x", std_errors="robust"), table, "HC3"),
         (yg.LinearRegression("y ~ 0"), table, "nothing to fit"),
-        (yg.LinearRegression("y ~ x"), table.with_columns(x=None), "Every row has a gap in one of 'x'"),
+        (yg.LinearRegression("y ~ x"), table.with_columns(x=None), "Every row has a missing value in one of 'x'"),
         (yg.LinearRegression("y ~ id"), ids, "Too many coefficients"),
         (yg.Ridge(-1, formula="y ~ x"), table, "alpha"),
         (yg.Ridge(formula="y ~ x", folds="five"), table, "folds must be"),

@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from yanagi.analysis.goals.loss_metrics import loss_for, metric_of_loss
 from yanagi.analysis.goals.monotone import constraints_in, constraints_of, with_constraints
 from yanagi.analysis.problem import Problem
-from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import ClassWeightLike, Floats
 from yanagi.data.fitting.outcome import Outcome
-from yanagi.data.fitting.training import Training
 from yanagi.data.frames.values import Level
 from yanagi.metrics import Metric, MetricLike
 from yanagi.metrics.classification import log_loss
@@ -185,17 +183,16 @@ def _is_a_demand(name: str, value: Any) -> bool:
     return not (isinstance(value, str | bool | None) and value in _FREE_VALUES[name])
 
 
-def _by_label(setting: Any, outcome: Outcome, codes: NDArray[Any], weights: Floats | None) -> dict[Level, float] | None:
+def _by_label(
+    setting: ClassWeightLike | None, outcome: Outcome, codes: NDArray[Any], weights: Floats | None
+) -> dict[Level, float] | None:
     """The `class_weight` setting as a number for each class."""
     if setting is None or outcome.classes is None:
         return None
     n_classes = len(outcome.classes)
     totals = np.bincount(codes, weights, n_classes).astype(np.float64)
     totals[totals == 0] = totals[totals > 0].mean()
-    a_row_each = Training(
-        features=Columns([]), n_levels=np.arange(0), outcome=np.arange(n_classes), weights=totals, n_classes=n_classes
-    )
-    return dict(zip(outcome.classes, np.asarray(class_weights(setting, outcome, a_row_each)).tolist(), strict=True))
+    return dict(zip(outcome.classes, class_weights(setting, outcome, totals).tolist(), strict=True))
 
 
 def _weighted_log_loss(factors: Floats, truth: NDArray[Any], probabilities: Floats, weights: Floats | None) -> float:

@@ -1,15 +1,12 @@
 """Second-order gradient boosting."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
-
-from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
 from yanagi.core.types import ClassWeightLike, Floats, Label, SeedLike
-from yanagi.data.fitting.training import Training
 from yanagi.losses.base import Loss
 from yanagi.losses.classification import log_loss_for
 from yanagi.losses.custom import CustomLoss
@@ -126,7 +123,7 @@ class BoostingClassifier(Boosting, Classifier):
     ['Ideal']
     """
 
-    class_weight: ClassWeightLike
+    class_weight: ClassWeightLike | None
 
     def __init__(
         self,
@@ -148,7 +145,7 @@ class BoostingClassifier(Boosting, Classifier):
         early_stopping: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
         validation_fraction: float | str = "auto",
-        class_weight: str | Mapping[Any, float] | None = None,
+        class_weight: ClassWeightLike | None = None,
         positive: Label | None = None,
         random_state: SeedLike = 0,
         n_jobs: int | None = None,
@@ -163,20 +160,6 @@ class BoostingClassifier(Boosting, Classifier):
         return log_loss
 
     def _reweigh(self, shards: Shards) -> tuple[float, Floats | None]:
-        n_classes = len(self.classes_)
-        factors: Any = None
-
-        def factors_of(totals: Any) -> Any:
-            nonlocal factors
-            a_row_each = Training(
-                features=Columns([]),
-                n_levels=np.arange(0),
-                outcome=np.arange(n_classes),
-                weights=totals,
-                n_classes=n_classes,
-            )
-            factors = class_weights(self.class_weight, self.outcome_, a_row_each)
-            return factors
-
-        scale = 1.0 if self.class_weight is None else reweigh_classes(shards, n_classes, factors_of)
-        return scale, factors
+        if self.class_weight is None:
+            return 1.0, None
+        return reweigh_classes(shards, len(self.classes_), partial(class_weights, self.class_weight, self.outcome_))

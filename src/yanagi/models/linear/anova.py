@@ -14,6 +14,8 @@ from yanagi.linear.inference import f_test
 from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.logistic import LogisticRegression
 
+Tested = LinearRegression | LogisticRegression
+
 
 @documented()
 def anova(*models: LinearRegression | LogisticRegression) -> pl.DataFrame:
@@ -47,7 +49,8 @@ def anova(*models: LinearRegression | LogisticRegression) -> pl.DataFrame:
     facts = sorted(((model.glance().row(0, named=True), model) for model in models), key=lambda f: -f[0]["df_residual"])
     for (small, smaller), (large, larger) in itertools.pairwise(facts):
         _check_nested(small, large, smaller, larger)
-    df_residual, deviance = (np.array([found[name] for found, _ in facts]) for name in ("df_residual", "deviance"))
+    df_residual = np.array([found["df_residual"] for found, _ in facts])
+    deviance = np.array([found["deviance"] for found, _ in facts])
     df = -np.diff(df_residual, prepend=np.nan)
     explained = np.maximum(-np.diff(deviance, prepend=np.nan), 0)
     if linear:
@@ -67,14 +70,14 @@ def anova(*models: LinearRegression | LogisticRegression) -> pl.DataFrame:
     return pl.DataFrame(table, nan_to_null=True).cast({"df": pl.Int64})
 
 
-def _total(facts: dict[str, Any], model: Any) -> float:
+def _total(facts: dict[str, Any], model: Tested) -> float:
     """The deviance with no terms, which is the same for fits to the same rows and weights."""
     if isinstance(model, LinearRegression):
         return model.solution_.explained_squares + model.solution_.residual_squares
     return float(facts["null_deviance"])
 
 
-def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Any, larger: Any) -> None:
+def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Tested, larger: Tested) -> None:
     if smaller.outcome_.label != larger.outcome_.label:
         raise YanagiError(f"The models have different outcomes, {smaller.outcome_.label} and {larger.outcome_.label}.")
     total = _total(small, smaller)
@@ -82,7 +85,7 @@ def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Any, la
     if small["nobs"] != large["nobs"] or (comparable and not np.isclose(total, _total(large, larger), 1e-8, 0)):
         raise YanagiError(
             f"The models were fitted to different rows or weights ({small['nobs']:,} and {large['nobs']:,} rows). "
-            "Remove the rows that have gaps, and fit both to the same table."
+            "Remove the rows that have missing values, and fit both to the same table."
         )
     if small["df_residual"] == large["df_residual"] or large["deviance"] > small["deviance"] + 1e-8 * total:
         raise YanagiError("The models are not nested: the larger must hold every term of the smaller, and more.")

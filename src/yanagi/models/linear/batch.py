@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.notices import Notice, warn
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import ColumnLike, Floats, Indices
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome
@@ -46,7 +46,7 @@ class Batch:
     def fit(cls, model: "LinearRegression", dataset: Dataset, codes: Indices, n_groups: int) -> "Batch | None":
         """None where every group needs a fit of its own, as under a formula that learns from the rows."""
         kind = "classical" if model.std_errors == "auto" else model.std_errors
-        if kind not in inference.ERRORS_BY_ROW:
+        if kind not in inference.ERRORS_BY_ROW or dataset.offset is not None:
             return None
         prepared = prepare(model, dataset)
         if prepared.factors.learned or not isinstance(model.fit_intercept, bool):
@@ -62,7 +62,9 @@ class Batch:
             codes = codes[training.rows]
         weights = training.given_weights
         matrix = design.matrix(training.features)
-        fits = fit_groups(matrix, training.outcome, weights, codes, n_groups, design.intercept)
+        fits = fit_groups(
+            matrix, training.outcome, weights, groups=codes, n_groups=n_groups, intercept=design.intercept
+        )
         covariances = None
         if kind != "classical":
             covariances = fits.robust_covariances(matrix, training.outcome, weights, codes, kind)
@@ -84,7 +86,9 @@ class Batch:
         std_errors = np.sqrt(np.maximum(np.einsum("gjk,gjk->gj", halves, fits.inverses)[shown], 0))
         df = (fits.n_rows - fits.ranks)[groups]
         columns = inference.coefficient_tests(fits.coefficients[shown], std_errors, df, conf_level)
-        names = pl.Series([INTERCEPT] * self.design.intercept + self.design.names, dtype=pl.String)
+        names = pl.Series(
+            [INTERCEPT, *self.design.names] if self.design.intercept else self.design.names, dtype=pl.String
+        )
         return groups, pl.DataFrame({"term": names.gather(terms), **columns}, nan_to_null=True)
 
     def glance(self) -> tuple[Indices, pl.DataFrame]:
@@ -98,7 +102,9 @@ class Batch:
         explained = np.square(effects).sum(axis=1)
         residual = fits.residual_squares[groups]
         logs = 0.0 if self.log_weights is None else self.log_weights[groups]
-        columns = inference.fit_statistics(explained, residual, n_rows, ranks, intercept, logs)
+        columns = inference.fit_statistics(
+            explained, residual, n_rows=n_rows, rank=ranks, intercept=intercept, log_weights=logs
+        )
         if self.covariances is not None:
             of_slopes = self.covariances[groups, int(intercept) :, int(intercept) :]
             columns["statistic"], columns["p_value"] = inference.wald_test(
@@ -110,9 +116,9 @@ class Batch:
         """For rows of covered groups."""
         return self._fitted(table, codes)[0]
 
-    def augmented(self, table: Table, codes: Indices, y: Any, weights: Floats | None) -> dict[str, Any]:
+    def augmented(self, table: Table, codes: Indices, y: ColumnLike | None, weights: Floats | None) -> dict[str, Any]:
         """The columns of `augment`, for rows of covered groups that have the outcome."""
-        (fitted, matrix) = self._fitted(table, codes)
+        fitted, matrix = self._fitted(table, codes)
         fits = self.fits
         residuals = self.outcome.truth(table, y) - fitted
         if weights is None and self.log_weights is not None:
@@ -125,13 +131,13 @@ class Batch:
     def _fitted(self, table: Table, codes: Indices) -> tuple[Floats, Matrix]:
         design = self.design
         features = design.factors.evaluate(design.factors.inputs.encode(table))
-        gaps = np.isnan(design.times(features, np.zeros((design.width, 1)))[0])
+        incomplete = np.isnan(design.times(features, np.zeros((design.width, 1)))[0])
         matrix = design.matrix(features)
         fitted, unseen = self.fits.fitted(matrix, codes)
-        n_unseen = int((unseen & ~gaps).sum())
+        n_unseen = int((unseen & ~incomplete).sum())
         if n_unseen:
             warn(Notice("level_unseen_in_group", count=n_unseen))
-        return np.where(gaps | unseen, np.nan, fitted), matrix
+        return np.where(incomplete | unseen, np.nan, fitted), matrix
 
 
 def _may_be_absent(design: Design) -> NDArray[np.bool_]:
@@ -141,4 +147,5 @@ def _may_be_absent(design: Design) -> NDArray[np.bool_]:
         len(term.parts) == 1 and any(part.column.has_levels and uses[part.feature] == 1 for part, _ in term.levelled)
         for term in design.terms
     ]
-    return np.array([False] * design.intercept + [plain[source] for source in design.sources], np.bool_)
+    marks = [plain[source] for source in design.sources]
+    return np.array([False, *marks] if design.intercept else marks, np.bool_)

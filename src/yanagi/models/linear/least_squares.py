@@ -160,7 +160,14 @@ class LinearRegression(Regressor, LinearRegressor):
         explained, residual, n_rows, rank = np.atleast_1d(
             fit.explained_squares, fit.residual_squares, fit.n_rows, fit.rank
         )
-        columns = inference.fit_statistics(explained, residual, n_rows, rank, self.design_.intercept, self._log_weights)
+        columns = inference.fit_statistics(
+            explained,
+            residual,
+            n_rows=n_rows,
+            rank=rank,
+            intercept=self.design_.intercept,
+            log_weights=self._log_weights,
+        )
         if self._root is not None:
             root = self._root[int(self.design_.intercept) :]
             test = inference.wald_test(fit.effects, root @ root.T, len(root), self._df)
@@ -188,7 +195,7 @@ class LinearRegression(Regressor, LinearRegressor):
         variances[known] = self.solution_.basis.squared_lengths(matrix, root)
         return variances
 
-    def _row_weights(self, table: Table, sample_weight: Any) -> Floats | None:
+    def _row_weights(self, table: Table, sample_weight: ColumnLike | None) -> Floats | None:
         """The weights given, or else those in the column that the fit took them from."""
         has_column = sample_weight is None and self._weight_column in table.positions
         return read_new_weights(table, self._weight_column if has_column else sample_weight)
@@ -259,7 +266,7 @@ class LinearRegression(Regressor, LinearRegressor):
         table = Table.of(data)
         return with_columns(table, self._augmented(table, y, sample_weight))
 
-    def _augmented(self, table: Table, y: Any, sample_weight: Any = None) -> dict[str, Any]:
+    def _augmented(self, table: Table, y: ColumnLike | None, sample_weight: ColumnLike | None = None) -> dict[str, Any]:
         features = self.features(table)
         fitted = self._predict(features)
         weights = self._row_weights(table, sample_weight)

@@ -42,8 +42,8 @@ def _incomplete(factors: Factors, part: Training) -> tuple[int, list[str]]:
 def _warn_of_incomplete(labels: list[str], n_incomplete: int, n_rows: int) -> None:
     if n_incomplete == n_rows:
         raise YanagiError(
-            f"Every row has a gap in one of {listing(labels)}. Leave out the emptiest columns, or use a model that "
-            "imputes, such as Ridge."
+            f"Every row has a missing value in one of {listing(labels)}. Leave out the emptiest columns, or use a "
+            "model that imputes, such as Ridge."
         )
     warn(Notice("incomplete_rows", count=n_incomplete, columns=Examples.of(labels), n_fitted=n_rows - n_incomplete))
 

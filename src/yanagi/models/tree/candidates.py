@@ -26,7 +26,7 @@ def forest(table: TableProfile, by_name: bool) -> dict[str, Model]:
     n_columns = len(table.schema)
     drawn = FOREST_ROWS if n_rows > MOST_COMPARED else round(FOREST_ROWS / n_rows, 3)  # a fold may have fewer
     settings: dict[str, Any] = {
-        "n_estimators": 200 if n_rows < 2_000 else 100 if n_rows < 5_000 else 50,
+        "n_estimators": _n_trees(n_rows),
         "max_samples": None if n_rows <= FOREST_ROWS else drawn,
         "oob_score": False,
     }
@@ -36,6 +36,12 @@ def forest(table: TableProfile, by_name: bool) -> dict[str, Model]:
     settings["max_features"] = math.ceil(math.sqrt(n_columns))
     leaf = leaf_weight(table, round(_rarity(table) / 2))
     return {"forest": ForestClassifier(min_samples_leaf=leaf, smoothing=0.1, **settings)}
+
+
+def _n_trees(n_rows: int) -> int:
+    if n_rows < 2_000:
+        return 200
+    return 100 if n_rows < 5_000 else 50
 
 
 def _rarity(table: TableProfile) -> float:

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
+from yanagi.core.types import ClassWeightLike, SeedLike
 from yanagi.data.fitting.training import Training
 from yanagi.models.class_weights import class_weights
 from yanagi.models.tree.ensemble_model import EnsembleModel
@@ -43,18 +46,26 @@ class CartModel(EnsembleModel):
     max_leaf_nodes: int | None
     min_impurity_decrease: float
     ccp_alpha: float
-    random_state: Any
-    class_weight: Any = None
+    random_state: SeedLike
+    class_weight: ClassWeightLike | None = None
     smoothing: float = 0
 
     def _objective(self, training: Training) -> Objective:
         if not callable(self.criterion):
-            names = CLASSIFICATION_CRITERIA if training.n_classes else REGRESSION_CRITERIA
+            names = self.outcome_.task.served_by(regressor=REGRESSION_CRITERIA, classifier=CLASSIFICATION_CRITERIA)
             check_choice("criterion, unless it is a function,", self.criterion, names)
-        by_class = class_weights(self.class_weight, self.outcome_, training)
+        by_class = None
+        if self.class_weight is not None:
+            totals = np.bincount(training.outcome, training.weights, training.n_classes).astype(np.float64)
+            by_class = class_weights(self.class_weight, self.outcome_, totals)
         check_number("smoothing", self.smoothing, at_least=0)
         return Objective.of_outcome(
-            training.outcome, self.criterion, training.weights, training.n_classes, by_class, self.smoothing
+            training.outcome,
+            self.criterion,
+            weights=training.weights,
+            n_classes=training.n_classes,
+            class_weights=by_class,
+            smoothing=self.smoothing,
         )
 
     def _limits(self, training: Training, objective: Objective, share_drawn: float = 1) -> Limits:
@@ -65,7 +76,7 @@ class CartModel(EnsembleModel):
         check_number("min_impurity_decrease", self.min_impurity_decrease, at_least=0)
         check_number("ccp_alpha", self.ccp_alpha, at_least=0)
         size = objective.weights["size"].sum()
-        mass = objective.weights["sum_hessians"].sum() * share_drawn
+        total_weight = objective.weights["sum_hessians"].sum() * share_drawn
         to_split = count_or_share("min_samples_split", self.min_samples_split, size, at_least=2)
         in_leaf = count_or_share("min_samples_leaf", self.min_samples_leaf, size)
         n_columns = len(training.n_levels)
@@ -76,7 +87,7 @@ class CartModel(EnsembleModel):
             max_leaf_nodes=self.max_leaf_nodes,
             min_samples_split=to_split if to_split > 2 else 0,  # the defaults let even a light row be a leaf
             min_samples_leaf=in_leaf if in_leaf > 1 else 0,
-            min_child_weight=self.min_weight_fraction_leaf * mass,
-            min_gain=self.min_impurity_decrease * mass * (1 - 1e-9) or -math.inf,
+            min_child_weight=self.min_weight_fraction_leaf * total_weight,
+            min_gain=self.min_impurity_decrease * total_weight * (1 - 1e-9) or -math.inf,
             shuffles=n_drawn < n_columns,
         )

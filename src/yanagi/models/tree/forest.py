@@ -29,8 +29,6 @@ from yanagi.trees.cart.forest import grow_forest
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.quantiles import LeafMates
 
-_OUT_OF_BAG = ("oob_prediction_", "oob_score_", "oob_loss_")
-
 
 def _drawn_together(rows: PartitionedTraining, training: Training) -> Indices | None:
     """Codes for the groups, or else for the copies of a row."""
@@ -48,6 +46,7 @@ class _Forest(CartModel):
     max_bins: int | None
     oob_score: bool
     oob_importance: bool
+    oob_rises_: Floats | None = None
     _keeps_sizes = False
     """Whether to fill `node_size_`, by which a search cuts one deep forest into several shallower ones."""
 
@@ -80,14 +79,13 @@ class _Forest(CartModel):
         else:
             bins = forest_bins(rows, self.max_bins, seed, self.n_jobs)
             room = room_to_grow(self.factors_.features, bins, objective.width)
-            forest = grow_on_bins(rows, bins, grow, int(self.n_estimators), room, self.n_jobs)
+            forest = grow_on_bins(rows, bins, grow, n_trees=int(self.n_estimators), room=room, n_jobs=self.n_jobs)
         self.ensemble_ = forest.ensemble
         if forest.out_of_bag is not None:
             self._assess(forest.out_of_bag, rows, training, objective)
         if forest.sizes is not None:
             self.node_size_ = forest.sizes
-        if forest.rises is not None:
-            self.oob_rises_ = forest.rises
+        self.oob_rises_ = forest.rises
 
     def _draws(self, n_rows: int) -> int | None:
         for name in ("bootstrap", "oob_score", "oob_importance"):
@@ -115,7 +113,8 @@ class _Forest(CartModel):
             numbers = np.flatnonzero(voted)
             numbers = numbers[calibration_rows(len(numbers), len(training.n_levels))]
             self._hold_out(rows.take(numbers), predictions[numbers], numbers)
-        self.oob_score_ = self.oob_loss_ = np.nan
+        self.oob_score_ = np.nan
+        self.oob_loss_ = np.nan
         if voted.any():
             truth = training.outcome[voted]
             weights = None if training.weights is None else training.weights[voted]
@@ -127,12 +126,17 @@ class _Forest(CartModel):
             )
 
     @property
+    def _has_out_of_bag(self) -> bool:
+        """As in scikit-learn, a forest that was not scored out of bag lacks those attributes."""
+        return "oob_score_" in vars(self)
+
+    @property
     def oob_importances_(self) -> pl.DataFrame:
         """For each feature, how much shuffling it among a tree's out-of-bag rows raises that tree's loss.
 
         The loss is squared error or the error rate. `importance` is the mean over trees, with its `std_error`.
         """
-        if not hasattr(self, "oob_rises_"):
+        if self.oob_rises_ is None:
             raise AttributeError("Out-of-bag importance is measured while fitting: set oob_importance=True, then fit.")
         rises = np.ma.masked_invalid(self.oob_rises_)  # a tree may have left no row out
         table = {
@@ -151,7 +155,7 @@ class _Forest(CartModel):
             One row, which includes `n_trees` and any out-of-bag loss and score.
         """
         table = super().glance().with_columns(n_trees=self.ensemble_.n_trees)
-        if not hasattr(self, "oob_score_"):
+        if not self._has_out_of_bag:
             return table
         loss, score = self.outcome_.task.served_by(
             regressor=("oob_mse", "oob_r_squared"), classifier=("oob_error_rate", "oob_accuracy")
@@ -159,8 +163,12 @@ class _Forest(CartModel):
         return table.with_columns(**{loss: self.oob_loss_, score: self.oob_score_})
 
     def _state(self) -> dict[str, Any]:
-        learned = {name[:-1]: getattr(self, name) for name in (*_OUT_OF_BAG, "oob_rises_") if hasattr(self, name)}
-        return super()._state() | learned
+        state = super()._state()
+        if self._has_out_of_bag:
+            state |= {"oob_prediction": self.oob_prediction_, "oob_score": self.oob_score_, "oob_loss": self.oob_loss_}
+        if self.oob_rises_ is not None:
+            state["oob_rises"] = self.oob_rises_
+        return state
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
@@ -217,6 +225,7 @@ class ForestRegressor(Regressor, _Forest):
     """
 
     quantiles: bool
+    leaf_mates_: LeafMates | None = None
 
     def __init__(
         self,
@@ -271,7 +280,7 @@ class ForestRegressor(Regressor, _Forest):
         """
         features = self.features(data)
         wanted = np.atleast_1d(quantiles)
-        if not hasattr(self, "leaf_mates_"):
+        if self.leaf_mates_ is None:
             raise YanagiError("This forest did not keep its training outcomes. Set quantiles=True and fit it again.")
         for quantile in wanted.tolist():
             check_number("A quantile", quantile, at_least=0, at_most=1)
@@ -279,7 +288,7 @@ class ForestRegressor(Regressor, _Forest):
         return found if np.ndim(quantiles) else found[:, 0]
 
     def _state(self) -> dict[str, Any]:
-        mates = getattr(self, "leaf_mates_", None)
+        mates = self.leaf_mates_
         return super()._state() | ({"leaf_mates": [mates.leaves, mates.outcomes, mates.weights]} if mates else {})
 
     def _restore(self, state: dict[str, Any]) -> None:

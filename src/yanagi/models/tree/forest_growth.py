@@ -45,7 +45,7 @@ def forest_bins(rows: PartitionedTraining, max_bins: int, seed: int, n_jobs: int
 
 
 def grow_on_bins(
-    rows: PartitionedTraining, bins: Bins, grow: Callable[..., Forest], n_trees: int, room: Room, n_jobs: int | None
+    rows: PartitionedTraining, bins: Bins, grow: Callable[..., Forest], *, n_trees: int, room: Room, n_jobs: int | None
 ) -> Forest:
     """`grow` is `grow_forest`, with all but the table and the share."""
     shares = rows.parts.share_out(

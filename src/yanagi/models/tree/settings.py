@@ -2,12 +2,11 @@
 
 import math
 from numbers import Integral
-from typing import Any
 
 from yanagi.core.checks import check_number
 
 
-def columns_to_try(max_features: Any, n_columns: int) -> int:
+def columns_to_try(max_features: float | str | None, n_columns: int) -> int:
     """How many columns a node draws, from a count, a share, "sqrt", "log2" or None for all."""
     if isinstance(max_features, Integral):
         check_number("max_features", max_features, at_least=1, whole=True)

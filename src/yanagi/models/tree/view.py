@@ -41,7 +41,8 @@ class TreeView:
         nodes = self.ensemble.nodes
         splits = np.flatnonzero(nodes.feature != LEAF)
         parents = np.full(len(nodes.feature), -1)
-        parents[nodes.left[splits]] = parents[nodes.left[splits] + 1] = splits
+        parents[nodes.left[splits]] = splits
+        parents[nodes.left[splits] + 1] = splits
         return parents
 
     @cached_property
@@ -66,7 +67,7 @@ class TreeView:
         return csr_array((np.ones(len(passed), np.int64), passed, starts), shape=(len(leaves), len(self.parents)))
 
     def condition(self, node: int, exact: bool = True) -> str:
-        """What sends a row from a node's parent to it. Gaps are mentioned where the column had any in training."""
+        """What sends a row from a node's parent to it. It mentions missing values if training had any."""
         nodes = self.ensemble.nodes
         parent = self.parents[node]
         column = self.features[int(nodes.feature[parent])]
@@ -177,7 +178,9 @@ class TreeView:
 
     def _rows(self, node: int) -> str:
         size = self.sizes[node]
-        return "1 row" if size == 1 else f"{size:,.0f} rows" if size % 1 == 0 or size > 100 else f"{size:.3g} rows"
+        if size == 1:
+            return "1 row"
+        return f"{size:,.0f} rows" if size % 1 == 0 or size > 100 else f"{size:.3g} rows"
 
     def _value(self, node: int, digits: int) -> str:
         return self.outcome.task.text(self.predictions[node], digits)

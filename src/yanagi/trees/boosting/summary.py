@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,10 +40,10 @@ class TrainingSummary:
         return float(np.quantile(values, level, weights=self.sample.weights, method="inverted_cdf"))
 
 
-def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[Floats], Any]) -> float:
+def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[Floats], Floats]) -> tuple[float, Floats]:
     """Multiply each row's weight by its class's factor, which follows from the classes' total weights.
 
-    Returns what the weights were then divided by, to average at least 1.
+    Returns what the weights were then divided by, to average at least 1, and the factors.
     """
     extents: list[Extent] = shards.ask("extent")
     sums = shards.ask("sums", n_classes, max(extent.heaviest for extent in extents), max(n_classes, 2))
@@ -51,7 +51,7 @@ def reweigh_classes(shards: Shards, n_classes: int, factors_of: Callable[[Floats
     factors = factors_of(totals)
     mean = math.fsum(factors * totals) / sum(extent.n_rows for extent in extents)
     shards.ask("reweigh", factors / min(mean, 1))
-    return min(mean, 1)
+    return min(mean, 1), factors
 
 
 def summarise(shards: Shards, n_outputs: int, seed: int) -> TrainingSummary:
