@@ -99,7 +99,9 @@ class LocalEffects(Explanation):
         title = f"Accumulated local effect of {self.feature}"
         note = f"Against the average of {counted(int(self._counts.sum()), 'row')}"
         label = f"change in {self._scale.label(output)}"
-        return effects.curves(lines, self.feature, label, title, note, for_plot(self._column, self._rug))
+        return effects.curves(
+            lines, self.feature, label=label, title=title, note=note, rug=for_plot(self._column, self._rug)
+        )
 
 
 @documented(EXPLAINING)

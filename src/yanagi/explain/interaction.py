@@ -28,7 +28,7 @@ _ROUNDING = 1e-12  # of the predictions' size: an interaction below this is only
 
 
 @documented(EXPLAINING)
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Interactions(Explanation):
     """Pairs of columns ranked by their interaction, as `h_statistic` returns them.
 
@@ -159,7 +159,7 @@ def h_statistic(
             advance(1)
     summary = pl.DataFrame(rows, ["feature_1", "feature_2", "h", "strength"], orient="row").fill_nan(None)
     summary = summary.sort("strength", descending=True, nulls_last=True, maintain_order=True)
-    return Interactions(summary, chosen.label(), len(subject.rows))
+    return Interactions(table=summary, scale=chosen.label(), n_rows=len(subject.rows))
 
 
 def _effect(subject: Subject, scale: Scale, varied: list[int]) -> Floats:

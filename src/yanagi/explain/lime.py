@@ -150,7 +150,7 @@ def lime(
     seed = seed_from(random_state)
     by_position = isinstance(row, Integral)
     source = table if background is None else Table.of(background)
-    home = table if by_position else row
+    home = table if by_position else cast(TableLike, row)
     model = dressed(model, source, other=None if home is source else home)
     check_number("n_samples", n_samples, at_least=2 * len(model.schema_) + 2, whole=True)
     if by_position:
@@ -158,7 +158,7 @@ def lime(
         position = cast(int, row)
         own = model.encode(table).take(slice(position, position + 1))
     else:
-        own = model.encode(cast(TableLike, row))
+        own = model.encode(home)
     if own.n_rows != 1:
         raise YanagiError(f"row must be a position in data or a table of one row; it has {counted(own.n_rows, 'row')}.")
     probe = probe_for(model)
@@ -170,7 +170,7 @@ def lime(
         raise YanagiError("The model has no prediction for that row, so there is nothing to explain.")
     usual, method = _usual_values(model, source, background is not None, seed)
     drawn = [
-        _neighbours(column, values, cell, n_samples, width, rng)
+        _neighbours(column, values, cell, count=n_samples, width=width, rng=rng)
         for column, values, cell in zip(model.schema_, usual, cells, strict=True)
     ]
     values, terms, units = zip(*drawn, strict=True)
@@ -210,7 +210,7 @@ def _usual_values(model: Model, source: Table, is_given: bool, seed: int) -> tup
 
 
 def _neighbours(
-    column: Column, values: Floats, own: float, count: int, width: float, rng: np.random.Generator
+    column: Column, values: Floats, own: float, *, count: int, width: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats, float]:
     """The neighbours' values, their term in the fit (0 at the row's own), and the term's unit (NaN for a level)."""
     ordered = np.sort(values[np.isfinite(values)]).astype(np.float64)

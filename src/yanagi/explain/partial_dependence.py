@@ -1,5 +1,6 @@
 """Partial dependence: the average prediction when one or two columns are set to each value in turn."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
@@ -171,7 +173,8 @@ class PartialDependence(Explanation):
             ice = effects.Individuals(self._curves[shown, :, output], groups)
             note += f"; thin lines are {len(shown)} of them"
         lines = effects.Lines(x, means.T, names, legend, joined=self._columns[0].kind != "category")
-        return effects.curves(lines, self.features[0], label, title, note, for_plot(self._columns[0], self._rug), ice)
+        rug = for_plot(self._columns[0], self._rug)
+        return effects.curves(lines, self.features[0], label=label, title=title, note=note, rug=rug, individuals=ice)
 
     def _plot_pair(self, estimates: Floats, label: str, title: str, note: str) -> "Plot":
         from yanagi.plots import effects
@@ -183,8 +186,9 @@ class PartialDependence(Explanation):
             surface = surface.T
         (long, along), (short, across) = axes
         if len(across) > effects.MOST_LINES or long.kind == "category":
-            x, y = (for_plot(column, points, as_levels=True) for column, points in axes)
-            return effects.heat_map(x, y, surface, (long.name, short.name, label), title, note)
+            x = for_plot(long, along, as_levels=True)
+            y = for_plot(short, across, as_levels=True)
+            return effects.heat_map(x, y, surface, titles=(long.name, short.name, label), title=title, note=note)
         names = labels_of(short, across)
         ordered = short.kind != "category" and len(across) > 2
         lines = effects.Lines(for_plot(long, along), surface.T, names, short.name, ordered=ordered)
@@ -263,7 +267,9 @@ def partial_dependence(
     check_limit(len(axes[0]) * len(axes[-1]) ** (len(axes) - 1), MOST_GRID_POINTS, "grid points", "Use fewer.")
     points = np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
     groups = None if by is None else _grouped(table, by, subject.rows)
-    members: list[Any] = [slice(None)] if groups is None else [groups.of_row == k for k in range(len(groups.labels))]
+    members: list[slice | NDArray[np.bool_]] = (
+        [slice(None)] if groups is None else [groups.of_row == k for k in range(len(groups.labels))]
+    )
     at = dict(zip(varied, points, strict=True))
     curves = subject.curves(at, chosen) if ice else None
     if curves is None:
@@ -310,7 +316,7 @@ def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int | None
     ]
 
 
-def _grouped(table: Table, by: Any, rows: Indices) -> _Groups:
+def _grouped(table: Table, by: ColumnLike, rows: Indices) -> _Groups:
     name = by if isinstance(by, str) else "group"
     (column,), encoded = Schema.from_values({name: table.beside(by, "by").take(rows).as_labels()}, len(rows), 1)
     values = encoded.column(0)
@@ -319,7 +325,8 @@ def _grouped(table: Table, by: Any, rows: Indices) -> _Groups:
         return _Groups(name, labels_of(column, distinct), codes)
     edges = spread_points(values, 5)
     ends = labels_of(column, edges)
-    labels = [f"{'over ' * (k > 0)}{ends[k]} to {ends[k + 1]}" for k in range(len(edges) - 1)] + ["missing"]
+    ranges = [f"{low} to {high}" for low, high in itertools.pairwise(ends)]
+    labels = [*ranges[:1], *(f"over {text}" for text in ranges[1:]), "missing"]
     used, codes = np.unique(
         np.where(np.isnan(values), len(edges) - 1, edges[1:-1].searchsorted(values)), return_inverse=True
     )

@@ -199,7 +199,7 @@ def permutation_importance(
     )
 
 
-def _groups(schema: Schema, features: Any, groups: Any) -> tuple[list[str], list[list[int]]]:
+def _groups(schema: Schema, features: FeaturesLike | None, groups: Any) -> tuple[list[str], list[list[int]]]:
     """The user's groups, then each other column alone."""
     groups = [] if groups is None else groups
     if not isinstance(groups, Mapping) and not all(isinstance(group, list | tuple) for group in groups):

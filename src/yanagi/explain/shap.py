@@ -47,7 +47,7 @@ class OwnShap(Protocol):
 
 
 @documented(EXPLAINING)
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class ShapValues(Explanation):
     """Each column's part in each row's prediction, as `shap_values` returns them.
 
@@ -300,16 +300,16 @@ def shap_values(
         explained=columns,
     )
     with showing(progress):
-        found = _attribute(probe, chosen, columns, reference, n_repeats, seed)
+        found = _attribute(probe, chosen, columns, reference, n_repeats=n_repeats, seed=seed)
     lost = np.isnan(found.values).any(axis=(1, 2))
     if lost.any():
         found.values[lost] = np.nan
         warn(Notice("no_shap_values", count=int(lost.sum())))
-    return ShapValues(found, chosen, model.schema_, Columns(columns.to_matrix()))
+    return ShapValues(_found=found, _scale=chosen, _schema=model.schema_, _columns=Columns(columns.to_matrix()))
 
 
 def _attribute(
-    probe: Probe, scale: Scale, columns: Columns, background: Background, n_repeats: int, seed: int
+    probe: Probe, scale: Scale, columns: Columns, background: Background, *, n_repeats: int, seed: int
 ) -> Attribution:
     if scale.is_linear_in(probe.link):
         exact = _exact(probe, columns, background)
@@ -318,7 +318,10 @@ def _attribute(
             return Attribution(values, scale(exact.base, probe.link), exact.method)
         if isinstance(probe, AverageProbe):
             weights = [weight for weight, _ in probe.members]
-            parts = [_attribute(member, scale, columns, background, n_repeats, seed) for _, member in probe.members]
+            parts = [
+                _attribute(member, scale, columns, background, n_repeats=n_repeats, seed=seed)
+                for _, member in probe.members
+            ]
             return Attribution(
                 np.tensordot(weights, [part.values for part in parts], 1),
                 np.tensordot(weights, [part.base for part in parts], 1),
@@ -334,7 +337,8 @@ def _attribute(
     if n_columns <= MOST_ENUMERATED and 2**n_columns <= max(16, 2 * n_columns * n_repeats):
         values = enumerated(predict, columns, rows, list(range(n_columns)))
         return Attribution(values, base, f"exact, {background.words}")
-    return Attribution(sampled(probe, scale, columns, rows, n_repeats, seed), base, f"sampled, {background.words}")
+    values = sampled(probe, scale, columns, rows, n_repeats=n_repeats, seed=seed)
+    return Attribution(values, base, f"sampled, {background.words}")
 
 
 def _exact(probe: Probe, columns: Columns, background: Background) -> Attribution | None:

@@ -37,7 +37,7 @@ def enumerated(function: Function, columns: Columns, background: Columns, player
     return values.transpose(1, 0, 2) / background.n_rows
 
 
-def sampled(probe: Probe, scale: Scale, columns: Columns, background: Columns, n_repeats: int, seed: int) -> Floats:
+def sampled(probe: Probe, scale: Scale, columns: Columns, background: Columns, *, n_repeats: int, seed: int) -> Floats:
     """(rows, columns, outputs). Each walk turns a background row into the row, one column at a time.
 
     A walk's gains add up exactly. Every order is also walked backwards, which is exact for interactions of two.
@@ -47,7 +47,8 @@ def sampled(probe: Probe, scale: Scale, columns: Columns, background: Columns, n
     orders = (rng.permutation(n_columns) for _ in range(background.n_rows * n_repeats))
     turns = np.array([way for turn in orders for way in (turn, n_columns - 1 - turn)], np.int64)
     start_of = np.arange(len(turns)) // (2 * n_repeats)
-    ends, starts = (scale(probe.scores(each), probe.link) for each in (columns, background))
+    ends = scale(probe.scores(columns), probe.link)
+    starts = scale(probe.scores(background), probe.link)
     total = np.zeros((n_columns, *ends.shape))
     n_cells = columns.n_rows * n_columns * math.prod(scale.outcome.task.prediction_shape)  # of one walk
     row_spans = spans(columns.n_rows, 1 + n_cells // _SCORES_IN_A_BATCH)

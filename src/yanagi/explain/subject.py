@@ -1,7 +1,7 @@
 """What every explanation starts from: a model of any kind, and the rows that it is explained on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import ColumnLike, Floats, Indices, SeedLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.fitting.training import read_weights
 from yanagi.data.frames.conversion import to_polars
@@ -48,9 +48,9 @@ class Subject:
         model: Model,
         table: Table,
         *,
-        sample_weight: Any = None,
+        sample_weight: ColumnLike | None = None,
         max_rows: int | None = None,
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
         among: NDArray[np.bool_] | None = None,
     ) -> "Subject":
         """With `max_rows`, a random sample of the rows, or of those that `among` marks."""
@@ -63,7 +63,8 @@ class Subject:
         if max_rows is not None and len(rows) > max_rows:
             rows = np.sort(np.random.default_rng(seed_from(random_state)).choice(rows, max_rows, replace=False))
         columns = columns.take(rows) if len(rows) < table.n_rows else columns
-        if not len(rows) or not (predicted := probe.predicts(columns)).any():
+        predicted = probe.predicts(columns) if len(rows) else np.zeros(0, np.bool_)
+        if not predicted.any():
             raise YanagiError("The model predicts none of the rows given, so there is nothing to explain.")
         if not predicted.all():
             warn(Notice("rows_not_explained", count=int((~predicted).sum())))
@@ -85,13 +86,7 @@ class Subject:
 
     def take(self, chosen: NDArray[Any] | slice) -> "Subject":
         weights = None if self.weights is None else self.weights[chosen]
-        return Subject(
-            model=self.model,
-            probe=self.probe,
-            columns=self.columns.take(chosen),
-            rows=self.rows[chosen],
-            weights=weights,
-        )
+        return replace(self, columns=self.columns.take(chosen), rows=self.rows[chosen], weights=weights)
 
     def rug(self, j: int) -> Floats:
         """A few of a column's values, to draw beneath its effect."""
@@ -116,7 +111,14 @@ class Subject:
         return np.sum([np.tensordot(shares[part], self.take(part).curves(grid, scale), 1) for part in parts], axis=0)
 
 
-def dressed(model: Any, table: Table, y: Any = None, *, reserved: tuple[Any, ...] = (), other: Any = None) -> Model:
+def dressed(
+    model: object,
+    table: Table,
+    y: ColumnLike | None = None,
+    *,
+    reserved: tuple[ColumnLike | None, ...] = (),
+    other: TableLike | None = None,
+) -> Model:
     """Any fitted model or function as one of ours. A foreign one learns its levels from the `other` table too."""
     if table.n_rows == 0:
         raise YanagiError("The table has no rows, so there is nothing to explain.")

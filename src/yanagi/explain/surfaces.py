@@ -75,13 +75,13 @@ def plot_decision_regions(
     predictions = model.outcome_.task.as_truth(predictions)
     points = {axis: _scattered(model.schema_[j], columns.column(j), j) for axis, j in zip("xy", chosen, strict=True)}
     return regions(
-        [_plotted(column, own) for column, own in zip(shown, edges, strict=True)],
-        predictions.reshape(centres[0].shape),
-        pl.DataFrame({**points, "truth": truth}),
-        [Axis(column.name, _level_names(column)) for column in shown],
-        model.outcome_.label,
-        [level_text(label) for label in model.outcome_.classes or ()],
-        _note(model, chosen),
+        edges=[_plotted(column, own) for column, own in zip(shown, edges, strict=True)],
+        predictions=predictions.reshape(centres[0].shape),
+        points=pl.DataFrame({**points, "truth": truth}),
+        axes=[Axis(column.name, _level_names(column)) for column in shown],
+        outcome=model.outcome_.label,
+        classes=[level_text(label) for label in model.outcome_.classes or ()],
+        note=_note(model, chosen),
     )
 
 
@@ -136,7 +136,8 @@ def plot_fitted_curve(
         grid = codes + np.tile([-0.5, 0.5], len(levels))  # a step across each level's band
     else:
         ends = _span(columns.column(j)) if limits is None else _encoded_limits(column, limits)
-        codes = grid = np.linspace(*ends, grid_resolution)
+        grid = np.linspace(*ends, grid_resolution)
+        codes = grid
     predictions = _predict_at(model, columns, {j: codes})
     if outcome.positive is not None:
         predictions = predictions[:, outcome.positive]
@@ -147,7 +148,9 @@ def plot_fitted_curve(
     return fitted_curve(curve, points, Axis(column.name, levels), label, _note(model, [j]))
 
 
-def _subject(model: Any, data: Any, y: Any, features: Any, count: int) -> tuple[Model, Columns, Any, list[int]]:
+def _subject(
+    model: PredictorLike, data: TableLike, y: ColumnLike | None, features: FeaturesLike | None, count: int
+) -> tuple[Model, Columns, Floats, list[int]]:
     """The model as one of ours, the encoded rows, their outcomes (NaN if unknown) and the columns to draw."""
     table = Table.of(data)
     model = dressed(model, table, y)

@@ -1,7 +1,6 @@
 """From a name or a user's function to a `Metric` that knows its outcome and its direction."""
 
 import functools
-import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -14,22 +13,33 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.wording import listing
 from yanagi.metrics import classification, regression
-from yanagi.metrics.functions import Call, with_labels, with_probabilities
+from yanagi.metrics.functions import Call, function_name, parameters_of, with_labels, with_probabilities
 from yanagi.metrics.regression import Array
 
-_FOR_NUMBERS = {
-    name: getattr(regression, name)
-    for name in (
-        *("rmse", "mae", "r_squared", "mse", "mape", "median_absolute_error", "max_error"),
-        *("poisson_deviance", "gamma_deviance"),
-    )
+_FOR_NUMBERS: dict[str, Callable[..., float]] = {
+    "rmse": regression.rmse,
+    "mae": regression.mae,
+    "r_squared": regression.r_squared,
+    "mse": regression.mse,
+    "mape": regression.mape,
+    "median_absolute_error": regression.median_absolute_error,
+    "max_error": regression.max_error,
+    "poisson_deviance": regression.poisson_deviance,
+    "gamma_deviance": regression.gamma_deviance,
 }
-_FOR_CLASSES = {
-    name: getattr(classification, name)
-    for name in (
-        *("accuracy", "log_loss", "roc_auc", "brier", "average_precision", "balanced_accuracy"),
-        *("precision", "recall", "specificity", "f1", "kappa", "mcc"),
-    )
+_FOR_CLASSES: dict[str, Callable[..., float]] = {
+    "accuracy": classification.accuracy,
+    "log_loss": classification.log_loss,
+    "roc_auc": classification.roc_auc,
+    "brier": classification.brier,
+    "average_precision": classification.average_precision,
+    "balanced_accuracy": classification.balanced_accuracy,
+    "precision": classification.precision,
+    "recall": classification.recall,
+    "specificity": classification.specificity,
+    "f1": classification.f1,
+    "kappa": classification.kappa,
+    "mcc": classification.mcc,
 }
 _SMALLER_IS_BETTER = {*_FOR_NUMBERS, "log_loss", "brier"} - {"r_squared"}
 _OF_PROBABILITIES = {"log_loss", "roc_auc", "brier", "average_precision"}
@@ -52,7 +62,7 @@ _WITH_A_NUMBER: dict[str, tuple[Callable[..., float], str, dict[str, Any]]] = {
 _EXAMPLES = ("pinball_0.9", "huber_2", "tweedie_deviance_1.5")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class UserMetric:
     """A user's function and what they have said about it. See `metric`."""
 
@@ -107,10 +117,12 @@ def metric(
     if type(function).__name__.endswith("Scorer"):
         raise YanagiError("A scikit-learn scorer is not a metric. Pass the function inside it, such as f1_score.")
     if probabilities is None:
-        second = "".join(list(_parameters(function))[1:2])
+        second = "".join(list(parameters_of(function))[1:2])
         probabilities = "prob" in second or "score" in second
-    own_name = getattr(getattr(function, "func", function), "__name__", "metric").strip("<>")
-    return UserMetric(function, name or own_name, greater_is_better, probabilities)
+    own_name = function_name(function).strip("<>") or "metric"
+    return UserMetric(
+        function=function, name=name or own_name, greater_is_better=greater_is_better, probabilities=probabilities
+    )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -145,7 +157,8 @@ class Metric:
             truth = np.arange(2 * self.n_classes) % self.n_classes
             perfect = 0.98 * np.eye(self.n_classes)[truth] + 0.02 / self.n_classes
         else:
-            truth = perfect = np.arange(1.0, 7.0)
+            truth = np.arange(1.0, 7.0)
+            perfect = truth
         gain = self(truth, perfect) - self(truth, np.roll(perfect, 1, axis=0))
         if not abs(gain) > 0:
             raise YanagiError(
@@ -168,23 +181,16 @@ def _call_users(
     prediction: Array,
     weights: Array | None,
 ) -> float:
-    parameters = _parameters(user.function)
+    parameters = parameters_of(user.function)
     call = Call(truth, prediction, {})
     if len(classes):
         with_form = with_probabilities if user.probabilities else with_labels
-        call = with_form(user.function, parameters, classes, positive, truth, prediction)
+        call = with_form(user.function, truth, prediction, parameters=parameters, classes=classes, positive=positive)
     if weights is not None:
         if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters.values()):
             raise YanagiError(f"The metric {user.name!r} cannot take the weights: give it a parameter sample_weight.")
         call.options["sample_weight"] = weights
     return float(user.function(call.truth, call.prediction, **call.options))
-
-
-def _parameters(function: Callable[..., float]) -> Mapping[str, inspect.Parameter]:
-    try:
-        return inspect.signature(function).parameters
-    except ValueError:  # a compiled function may not tell
-        return {}
 
 
 def name_and_number(name: str) -> tuple[str, float | None]:

@@ -26,7 +26,7 @@ _STEPS_ON_LEVELS = ("dummy", "lump", "ordinal_score", "target_encode")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learned:
+class LearnedRecipe:
     """What a recipe makes of its training rows."""
 
     prepared: Prepared
@@ -62,7 +62,7 @@ def learn_recipe(
     task: type[Task] = Undecided,
     positive: Label | None = None,
     labels: Collection[str] = (),
-) -> Learned:
+) -> LearnedRecipe:
     """Learn the formula, and then the steps.
 
     `labels` are the columns that the model's own formula will take as levels.
@@ -88,7 +88,7 @@ def learn_recipe(
         prepared = replace(prepared, outcome=target.outcome, training=training)
     outcome = prepared.outcome if supervised else None
     baker, baked = Baker.learn(recipe.steps, schema, prepared.training, outcome, name)
-    return Learned(prepared=prepared, baker=baker, baked=baked)
+    return LearnedRecipe(prepared=prepared, baker=baker, baked=baked)
 
 
 def _taken_as_levels(recipe: "Recipe", names: Sequence[str]) -> list[str]:

@@ -34,20 +34,21 @@ def _check_sizes(manifest_bytes: int, total_bytes: int) -> None:
     check_limit(manifest_bytes, MOST_MODEL_JSON_BYTES, "bytes of names and levels", "Leave out free-text columns.")
 
 
-def write(model: Any, path: str | os.PathLike[str]) -> None:
+def write(model: object, path: str | os.PathLike[str]) -> None:
     """Save `model`. A failure leaves any earlier file whole."""
     content = packed(model)
     with writing(path) as file:
         file.write(content)
 
 
-def packed(model: Any) -> bytes:
+def packed(model: object) -> bytes:
     """A model file's content. The same model always gives the same bytes."""
     arrays: list[NDArray[Any]] = []
     tree = {"format": "yanagi", "version": FORMAT_VERSION, "written_by": __version__, "model": flatten(model, arrays)}
     manifest = json.dumps(tree, allow_nan=False, separators=(",", ":")).encode()
     _check_sizes(len(manifest), len(manifest) + sum(array.nbytes for array in arrays))
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest, zipfile.ZIP_DEFLATED, 1)
         for number, array in enumerate(arrays):
             raw = array.reshape(-1).view("u1").data
@@ -120,6 +121,6 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytearray:
     """In pieces, so that memory follows neither a size that is claimed falsely nor one that is hidden."""
     content = bytearray()
     with archive.open(member) as stream:
-        while piece := stream.read(_CHUNK):
+        for piece in iter(lambda: stream.read(_CHUNK), b""):
             content += piece
     return content

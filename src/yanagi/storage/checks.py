@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 
-def require(condition: Any, what: str) -> None:
+def require(condition: object, what: str) -> None:
     """Call the file damaged, for the reason `what`, unless `condition` holds."""
     if not condition:
         raise ValueError(what)

@@ -44,7 +44,7 @@ def flatten(value: Any, arrays: list[NDArray[Any]]) -> Any:
     )
 
 
-def can_save(value: Any) -> bool:
+def can_save(value: object) -> bool:
     """Whether a file can hold `value`."""
     try:
         flatten(value, [])

@@ -96,7 +96,9 @@ def _local_splines(x: Floats, knots: list[Floats], derivative: int) -> list[Any]
     for k in range(1, degree + 1):
         higher: list[Any] = [0.0]
         for spline, left, right in zip(splines, knots[degree - k :], knots[degree:], strict=False):
-            falling, rising = (-k, k) if k > degree - derivative else (right - x, x - left)
+            differentiates = k > degree - derivative
+            falling = -k if differentiates else right - x
+            rising = k if differentiates else x - left
             share = spline / (right - left)
             higher[-1:] = higher[-1] + falling * share, rising * share
         splines = higher
