@@ -20,7 +20,7 @@ from yanagi.core.wording import counted
 from yanagi.data.frames.conversion import frame_of
 from yanagi.data.names import unique_names
 from yanagi.data.spelling.spellings import CLOCK
-from yanagi.io.scoring import Batch, read_batches
+from yanagi.io.scoring import ScoringBatch, read_batches
 from yanagi.io.writing import has_types, table_writer
 from yanagi.loading import load
 from yanagi.models.base import Model
@@ -62,7 +62,7 @@ def predict_file(
     on_screen = out is None and sys.stdout.isatty()
     n_rows = 0
     n_missing = 0
-    waiting = deque[Batch]()
+    waiting = deque[ScoringBatch]()
 
     def predictors() -> Iterator[Columns]:
         for batch in read_batches(data, model.schema_, typed=has_types(out), **reading):

@@ -32,7 +32,7 @@ _FAR = 0.5  # as a share of the training range
 
 
 @dataclass(frozen=True, kw_only=True)
-class Batch:
+class ScoringBatch:
     """Some rows of a file."""
 
     cells: pl.DataFrame
@@ -96,7 +96,7 @@ class _Watch:
 
 def read_batches(
     source: Any, schema: Schema, *, typed: bool = True, batch_bytes: int | None = None, **options: Any
-) -> Iterator[Batch]:
+) -> Iterator[ScoringBatch]:
     """Yield one batch or more, then warn once for each column that held surprises. The options are `read_table`'s.
 
     A first pass looks at every cell, so a mistake stops the job before any batch is out, and a date or a number
@@ -125,7 +125,7 @@ def read_batches(
             )
             frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
             data = Columns(encoded, n_rows)
-            yield Batch(
+            yield ScoringBatch(
                 cells=frame,
                 data=data,
                 plain_types=survey.plain_types,

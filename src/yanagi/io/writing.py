@@ -21,7 +21,7 @@ from yanagi.core.limits import check_limit
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.data.frames.conversion import with_columns
 from yanagi.io.flat_types import as_shown, flat, spelled, without_bytes
-from yanagi.io.scoring import Batch
+from yanagi.io.scoring import ScoringBatch
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _EXCEL_ROWS = 1_048_575
@@ -32,7 +32,7 @@ _EXCEL_FIRST_YEAR = 1900
 _FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!])"  # a sign alone, as in -1 or +ve, can call nothing
 
 Sink = Callable[[pl.DataFrame, dict[str, pl.Series]], object]
-"""It takes the rows, and `Batch.mixed`, which only a workbook can keep."""
+"""It takes the rows, and `ScoringBatch.mixed`, which only a workbook can keep."""
 
 
 def _suffix(path: str | os.PathLike[str] | None) -> str:
@@ -50,7 +50,7 @@ def has_types(path: str | os.PathLike[str] | None) -> bool:
 
 @contextmanager
 def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., None]]:
-    """Yield `write(rows, added=None)`, which takes a Batch or a frame, and columns to put after its own.
+    """Yield `write(rows, added=None)`, which takes a ScoringBatch or a frame, and columns to put after its own.
 
     With no path, or "-", it writes CSV to standard output.
     """
@@ -67,8 +67,8 @@ def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., 
         file.flush()
 
 
-def _write_typed(sink: Sink, rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
-    if isinstance(rows, Batch):
+def _write_typed(sink: Sink, rows: ScoringBatch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
+    if isinstance(rows, ScoringBatch):
         sink(with_columns(rows.typed(), added or {}), rows.mixed)
     else:
         sink(with_columns(rows, added or {}), {})
@@ -84,13 +84,13 @@ def _delimited(file: IO[bytes], separator: str, may_have_bom: bool) -> Iterator[
         frame.write_csv(content, include_header=False, include_bom=bom, separator=separator)
         file.write(content.getbuffer())
 
-    def write(rows: Batch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
+    def write(rows: ScoringBatch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
         nonlocal started
-        given = rows.cells if isinstance(rows, Batch) else rows
+        given = rows.cells if isinstance(rows, ScoringBatch) else rows
         frame = pl.DataFrame([as_shown(series) for series in with_columns(given, added or {})])
-        n_as_given = 0 if isinstance(rows, Batch) and not rows.from_text else given.width
+        n_as_given = 0 if isinstance(rows, ScoringBatch) and not rows.from_text else given.width
         if not started:
-            unnamed, plain_utf8 = (rows.unnamed, rows.plain_utf8) if isinstance(rows, Batch) else ([], True)
+            unnamed, plain_utf8 = (rows.unnamed, rows.plain_utf8) if isinstance(rows, ScoringBatch) else ([], True)
             names = [None if name in unnamed and name.startswith("column_") else name for name in frame.columns]
             names[n_as_given:] = _as_text(pl.Series(names[n_as_given:], dtype=pl.String), marked).to_list()
             write_lines(pl.DataFrame([names], orient="row"), may_have_bom and not plain_utf8)  # or Excel garbles it

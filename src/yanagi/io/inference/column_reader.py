@@ -15,11 +15,11 @@ from yanagi.data.spelling.text import is_missing_word, tidy_cells
 from yanagi.data.spelling.units import is_bare_unit
 from yanagi.data.zones import common_zone
 from yanagi.io.grids import Grid
-from yanagi.io.inference.conventions import Evidence, looks_year_first
+from yanagi.io.inference.conventions import ColumnEvidence, looks_year_first
 from yanagi.io.inference.families import TIMES, may_be_lists
-from yanagi.io.inference.findings import Findings, Strays
+from yanagi.io.inference.findings import ColumnFindings, Strays
 from yanagi.io.inference.levels import few_levels, read_text, twin_levels
-from yanagi.io.inference.parts import Parts, split, without_missing
+from yanagi.io.inference.parts import CellParts, split, without_missing
 from yanagi.io.inference.standard import (
     SAMPLE,
     formatted_numbers,
@@ -38,7 +38,7 @@ class _Looked(NamedTuple):
     """A batch that was looked at, which need not be parsed again."""
 
     cells: pl.Series
-    parts: Parts
+    parts: CellParts
     readings: Readings
 
 
@@ -63,7 +63,7 @@ class ColumnReader:
     convention: str | None = None
     how: str = ""
     """For people: anything that was not plain about the column."""
-    findings: Findings = field(default_factory=Findings)
+    findings: ColumnFindings = field(default_factory=ColumnFindings)
     _unproven: tuple[pl.Series, pl.Series] | None = None
     """Cells, with their rows, that were read with a decimal point although their sample did not prove it."""
     last: _Looked | None = None
@@ -148,7 +148,7 @@ class ColumnReader:
     def _decimal(self) -> str:
         return COMMA if self.convention == COMMA else POINT
 
-    def _parts(self, cells: pl.Series, typed: pl.Series | None) -> Parts:
+    def _parts(self, cells: pl.Series, typed: pl.Series | None) -> CellParts:
         return split(
             cells,
             typed,
@@ -283,9 +283,9 @@ class ColumnReader:
         """The conventions that the options allow and that every cell so far fits."""
         return [convention for convention in self.allowed if convention not in self.findings.strays]
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> ColumnEvidence:
         """What the cells that were looked at say about their convention."""
-        return Evidence(
+        return ColumnEvidence(
             name=self.name,
             fitting=self.fitting,
             disputes=self.findings.disputes,

@@ -26,7 +26,7 @@ _FAR = 2  # as a multiple of the training values' size
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evidence:
+class ColumnEvidence:
     """What one column's cells say."""
 
     name: str
@@ -59,7 +59,7 @@ class Evidence:
 class Witnesses:
     """What a file's columns prove, taken together."""
 
-    def __init__(self, columns: Iterable[Evidence], separator: str | None) -> None:
+    def __init__(self, columns: Iterable[ColumnEvidence], separator: str | None) -> None:
         self._columns = list(columns)
         self._separator = separator
         self._proving = [column for column in self._columns if column.proof]
@@ -84,7 +84,7 @@ class Witnesses:
     def _leanings(self) -> set[str]:
         return {column.likely[0] for column in self._columns if len(column.likely) == 1}
 
-    def choose(self, column: Evidence) -> str | None:
+    def choose(self, column: ColumnEvidence) -> str | None:
         """The column's convention, or None if it makes no difference and nothing tells."""
         if column.proof:
             return column.proof
@@ -99,7 +99,7 @@ class Witnesses:
             return self._decimal_mark(column, cell, proof)
         return proof or self._date_order(column)
 
-    def _as_in_training(self, column: Evidence, cell: str, proof: str | None) -> str:
+    def _as_in_training(self, column: ColumnEvidence, cell: str, proof: str | None) -> str:
         """A column that had the other convention in training too says nothing new."""
         assert column.trained
         if proof and proof != column.trained:
@@ -109,7 +109,7 @@ class Witnesses:
                 raise _doubt(column, cell, column.fitting)
         return _if_in_range(column, cell, column.trained)
 
-    def _decimal_mark(self, column: Evidence, cell: str, proof: str | None) -> str:
+    def _decimal_mark(self, column: ColumnEvidence, cell: str, proof: str | None) -> str:
         point_is_usual = self._separator in (",", None)
         is_plain = POINT in cell and point_is_usual  # as any program would write it, whatever stands beside it
         if proof and proof in self._trusted and not is_plain:
@@ -119,7 +119,7 @@ class Witnesses:
             return _if_in_range(column, cell, POINT)
         raise _doubt(column, cell, column.fitting)
 
-    def _date_order(self, column: Evidence) -> str | None:
+    def _date_order(self, column: ColumnEvidence) -> str | None:
         likely = column.likely
         cell = column.disputed(likely)
         if cell is None:
@@ -130,7 +130,7 @@ class Witnesses:
         raise _doubt(column, cell, column.fitting)
 
 
-def _if_in_range(column: Evidence, cell: str, convention: str) -> str:
+def _if_in_range(column: ColumnEvidence, cell: str, convention: str) -> str:
     """A mark that the file does not prove is refused if only the other one gives a value like those in training."""
     if convention not in OTHER_MARK or column.trained_range is None:
         return convention
@@ -143,7 +143,7 @@ def _if_in_range(column: Evidence, cell: str, convention: str) -> str:
     return convention
 
 
-def _doubt(column: Evidence, cell: str, conventions: list[str]) -> YanagiError:
+def _doubt(column: ColumnEvidence, cell: str, conventions: list[str]) -> YanagiError:
     advice = " or ".join(_ADVICE[convention] for convention in conventions)
     if POINT in conventions:
         cause = f"In column {column.name!r}, the mark in {cell!r} could start the decimals or group the thousands"

@@ -17,7 +17,7 @@ class Strays(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Findings:
+class ColumnFindings:
     """The cells that rule a convention out or that two conventions read differently, and the units and sizes."""
 
     n_cells: int = 0

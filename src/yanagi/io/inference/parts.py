@@ -34,7 +34,7 @@ def _with_clocks(times: pl.Series, cells: pl.Series) -> pl.Series:
     return times.cast(pl.Duration("us")).fill_null((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")))
 
 
-class Parts(NamedTuple):
+class CellParts(NamedTuple):
     """A batch of a column. A cell is in one part and null in the other, and a part with no cells may be None."""
 
     text: pl.Series | None
@@ -51,24 +51,24 @@ def split(
     decimal: str,
     trained_unit: str | None,
     demanded: bool,
-) -> Parts:
+) -> CellParts:
     """Part a batch of a column that is to be read as `family`."""
     if cells.dtype != pl.String or (grid.is_columnar and not demanded):
         if grid.source.format == "excel" and family_of(cells) != family and cells.dtype not in TIMES:
-            return Parts(_trimmed(_as_text(cells), missing), None)  # such as a code, or a date's day number
-        return Parts(None, without_missing(cells, missing, decimal))
+            return CellParts(_trimmed(_as_text(cells), missing), None)  # such as a code, or a date's day number
+        return CellParts(None, without_missing(cells, missing, decimal))
     if family == "text":
-        return Parts(cells, None)
+        return CellParts(cells, None)
     has_times = typed is not None and typed.dtype in TIMES
     if typed is not None and family_of(typed) == family:
         typed = _with_clocks(typed, cells) if has_times else typed
         text = _trimmed(without(cells, typed.is_not_null()), missing)
         if not has_times or is_missing_word(tidy_cells(text)).all():
-            return Parts(text, without_missing(typed, missing, decimal))
+            return CellParts(text, without_missing(typed, missing, decimal))
     text = _trimmed(cells, missing)
     if has_times or trained_unit == spellings.CLOCK:
         text = spellings.with_clocks_as_seconds(text)
-    return Parts(text, None)
+    return CellParts(text, None)
 
 
 def without_missing(values: pl.Series, missing: list[str], decimal: str) -> pl.Series:

@@ -10,7 +10,7 @@ from yanagi.data.spelling import spellings
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, POINT, YEAR_FIRST
 from yanagi.data.spelling.units import compare_units
 from yanagi.io.inference.column_reader import ColumnReader
-from yanagi.io.inference.conventions import Evidence, Witnesses
+from yanagi.io.inference.conventions import ColumnEvidence, Witnesses
 from yanagi.io.inference.families import are_codes
 from yanagi.io.inference.findings import Strays
 from yanagi.io.options import option
@@ -31,7 +31,7 @@ def settle_all(readers: list[ColumnReader], bystanders: Sequence[ColumnReader] =
         _settle(reader, its_evidence, witnesses)
 
 
-def _settle(reader: ColumnReader, evidence: Evidence, witnesses: Witnesses) -> None:
+def _settle(reader: ColumnReader, evidence: ColumnEvidence, witnesses: Witnesses) -> None:
     """Choose the convention, or say why none fits."""
     if reader.family == "text":
         return
@@ -46,7 +46,7 @@ def _settle(reader: ColumnReader, evidence: Evidence, witnesses: Witnesses) -> N
         _describe_dates(reader)
 
 
-def _note_lists(reader: ColumnReader, evidence: Evidence, witnesses: Witnesses) -> None:
+def _note_lists(reader: ColumnReader, evidence: ColumnEvidence, witnesses: Witnesses) -> None:
     is_odd_one = evidence.proof == COMMA and POINT in witnesses.proven and reader.grid.separator != ";"
     if is_odd_one and not evidence.is_beyond_doubt() and POINT in reader.findings.strays:
         reader.grid.source.note(
