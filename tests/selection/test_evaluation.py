@@ -12,7 +12,8 @@ from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
 import yanagi as yg
-from yanagi.models.foreign.adapter import ForeignModel, as_model
+from yanagi.models.foreign.adapter import ForeignModel
+from yanagi.models.foreign.fitted import as_model
 
 
 def estimates(table):

@@ -9,6 +9,7 @@ from yanagi.core.types import Estimator
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.models.foreign.adapter import ForeignModel, adapted
+from yanagi.models.internals import formula_of, positive_of
 from yanagi.models.registry import FAMILY_NAMES
 from yanagi.recipes.workflow import Workflow, check_parts, inner_task
 
@@ -52,7 +53,7 @@ def _adapted_to(given: Estimator, problem: Problem, seed: int) -> Model:
     name = type(given).__name__
     if isinstance(model, Workflow):
         check_parts(model)
-    formula = model.recipe.formula if isinstance(model, Workflow) else getattr(model, "formula", None)
+    formula = model.recipe.formula if isinstance(model, Workflow) else formula_of(model)
     if formula is not None:
         raise YanagiError(f"Give the formula {formula!r} to analyze, as formula=, and not to the {name}.")
     _check_outcome(model, name, problem)
@@ -80,6 +81,6 @@ def _check_outcome(model: Model, name: str, problem: Problem) -> None:
         raise YanagiError(
             f"{name} is a regressor, but {label!r} has classes. If they are numbers, pass task='regression'."
         )
-    positive = getattr(model, "positive", None)
+    positive = positive_of(model)
     if positive is not None and positive != problem.outcome.positive_class:
         raise YanagiError(f"Give the positive class {positive!r} to analyze, as positive=, and not to the {name}.")

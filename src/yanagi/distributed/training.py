@@ -32,7 +32,7 @@ from yanagi.distributed.frames import checked_frame, without_rows
 from yanagi.distributed.parts import Parts
 from yanagi.distributed.schema_inference import Census, Question, Survey, check_partitions_aligned
 from yanagi.models.base import Model
-from yanagi.models.internals import prepare, task_of
+from yanagi.models.internals import formula_of, prepare, task_of
 
 Roles = Mapping[str, ColumnLike | None]
 """The arguments of `fit` that go with the rows, by name."""
@@ -69,7 +69,7 @@ class Spread:
 def spread(client: Client, model: Model, data: Any, roles: Roles) -> Spread:
     """Learn the outcome, the schema and the formula's factors, and encode each partition where it lies."""
     raw = _partitions(client, checked_frame(data), roles)
-    formula = getattr(model, "formula", None)
+    formula = formula_of(model)
     no_values = {role: without_rows(given) if isinstance(given, dd.Series) else given for role, given in roles.items()}
     empty = _rows_of(without_rows(data), **no_values)
     question = Question(*find_outcome(empty, formula), task_of(model))

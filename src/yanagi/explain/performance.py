@@ -9,7 +9,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.types import ColumnLike, PredictorLike, TableLike
 from yanagi.data.frames.table import Table
 from yanagi.explain.help_text import EXPLAINING
-from yanagi.models.foreign.adapter import as_model
+from yanagi.models.foreign.fitted import as_model
 from yanagi.models.internals import decisions_of, predictions_of
 from yanagi.tasks.base import Scored, unpredicted
 

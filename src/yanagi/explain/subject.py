@@ -25,7 +25,7 @@ from yanagi.data.schema import Schema
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Grid, Probe, count_points
 from yanagi.explain.probes.structure import probe_for
 from yanagi.models.base import Model
-from yanagi.models.foreign.adapter import as_model
+from yanagi.models.foreign.fitted import as_model
 from yanagi.parallel.threads import spans
 from yanagi.tasks.scale import Scale
 

@@ -19,7 +19,7 @@ from yanagi.data.zones import to_clock
 from yanagi.grouped.fits import GroupedFits, Keyed
 from yanagi.grouped.groups import Groups
 from yanagi.models.base import Model
-from yanagi.models.text_table import TextTable
+from yanagi.models.linear.text_table import TextTable
 
 _FOOTER = {
     "nobs": "Rows",

@@ -21,7 +21,7 @@ from yanagi.data.names import unique_names
 from yanagi.grouped import display
 from yanagi.grouped.fits import GroupedFits, Keyed
 from yanagi.grouped.groups import Groups
-from yanagi.models.text_table import TextTable
+from yanagi.models.linear.text_table import TextTable
 from yanagi.recipes.workflow import Workflow
 
 if TYPE_CHECKING:

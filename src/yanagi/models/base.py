@@ -120,6 +120,7 @@ class Model(SavableLearner):
     def _fit_prepared(self, prepared: Prepared) -> Self:
         """The second half of `fit`. If it fails or is interrupted, the model stays as it was."""
         training = prepared.training
+        self._check_offset(training.offset)
         if training.context.validation is not None and not self._takes_validation:
             raise YanagiError(
                 f"{self._name_in_messages} has no use for X_val, which is for models that stop early, as boosting "
@@ -164,14 +165,14 @@ class Model(SavableLearner):
         """Whether `predict` may name another class than the likeliest, as a model with a tuned threshold does."""
         return self._has_classes() and not self._has_plain_predict
 
-    def _predictions(self, data: Any) -> Floats:
+    def _predictions(self, data: TableLike) -> Floats:
         """What metrics take: values on the outcome's scale, or class probabilities."""
         self.check_fitted()
         if isinstance(data, Table) and not self._has_plain_predict:  # a subclass expects the user's own table
             data = data.data
         return self.predict_proba(data) if self._has_classes() else self.predict(data)
 
-    def _decisions(self, data: Any, predictions: Floats) -> Floats:
+    def _decisions(self, data: TableLike, predictions: Floats) -> Floats:
         """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
         if not self._has_own_rule:
             return predictions
@@ -244,10 +245,15 @@ class Model(SavableLearner):
             {"term": features.names, "kind": [column.kind for column in features]},
             {"term": pl.String, "kind": pl.String},
         )
-        importance = getattr(self, "_importances", None)
+        importance = self._importances
         if importance is None:
             return table
         return table.with_columns(importance=importance).sort("importance", descending=True, maintain_order=True)
+
+    @property
+    def _importances(self) -> Floats | None:
+        """A number for each of the formula's features, if the model has any."""
+        return None
 
     def glance(self) -> pl.DataFrame:
         """Summarise the whole model.
@@ -282,7 +288,7 @@ class Model(SavableLearner):
         table = Table.of(data)
         return with_columns(table, self._augmented(table, y))
 
-    def _augmented(self, table: Table, y: Any) -> dict[str, Any]:
+    def _augmented(self, table: Table, y: ColumnLike | None) -> dict[str, Any]:
         """The columns that `augment` adds."""
         predictions = self._predictions(table)
         columns = self.outcome_.task.columns("fitted", predictions, self._decisions(table, predictions))

@@ -24,7 +24,9 @@ from yanagi.models.help_text import MODELS
 from yanagi.models.internals import (
     adopt,
     fit_prepared,
+    formula_of,
     has_plain_predict,
+    positive_of,
     predict_features,
     residuals,
     restore,
@@ -208,9 +210,9 @@ class Blend(Model):
         for name, model in models.items():
             if task_of(model) is Undecided or task_of(model).estimator_type != self._task.estimator_type:
                 raise YanagiError(f"A blend takes only regressors or only classifiers, and {name!r} does not fit in.")
-            if getattr(model, "formula", None) not in (None, self.formula):
+            if formula_of(model) not in (None, self.formula):
                 raise YanagiError(f"The members of a blend share its formula. Give it to the blend, not to {name!r}.")
-            positive = getattr(model, "positive", None)
+            positive = positive_of(model)
             # A class that a fold lacks has the code -1.
             if positive is not None and self.outcome_.codes_of([positive])[0] not in (-1, self.outcome_.positive):
                 raise YanagiError(

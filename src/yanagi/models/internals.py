@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats, Label
+from yanagi.core.types import Floats, Label, TableLike
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.partitioned import PartitionedTraining
@@ -20,6 +20,7 @@ AnyModel = TypeVar("AnyModel", bound=Model)
 
 def fit_dataset(model: AnyModel, dataset: Dataset) -> AnyModel:
     """Fit through `fit` itself, which a subclass may have made its own."""
+    model._check_offset(dataset.offset)
     roles = dataset.roles
     return model.fit(dataset.table.data, roles.pop("y", None), **roles)
 
@@ -54,6 +55,7 @@ def check_fits_partitions(model: Model) -> None:
 
 def fit_partitions(model: Model, factors: Factors, outcome: Outcome, rows: PartitionedTraining) -> None:
     """As `fit_prepared`, for rows that lie elsewhere. The errors for `scale="mean"` come from a sample."""
+    model._check_offset(rows.header.offset)
     sample = rows.sample(ROWS_FOR_ERRORS) if outcome.transformed else None  # the fit may let the parts go
     with model._refitting(factors, outcome, rows.n_rows), model._fitting():
         model._fit_partitions(rows)
@@ -107,12 +109,12 @@ def assign_task(model: Model, task: type[Task]) -> None:
         model._task = task
 
 
-def predictions_of(model: Model, data: Any) -> Floats:
+def predictions_of(model: Model, data: TableLike) -> Floats:
     """What metrics take: values on the outcome's scale, or class probabilities."""
     return model._predictions(data)
 
 
-def decisions_of(model: Model, data: Any, predictions: Floats) -> Floats:
+def decisions_of(model: Model, data: TableLike, predictions: Floats) -> Floats:
     """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
     return model._decisions(data, predictions)
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from inspect import getattr_static
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.partitioned import PartitionedTraining
@@ -58,8 +58,13 @@ class Learner(BaseEstimator):
 
     def _prepare(self, dataset: Dataset) -> Prepared:
         """The first half of `fit`, which models with the same formula and task can share."""
-        formula, positive, n_jobs = (getattr(self, name, None) for name in ("formula", "positive", "n_jobs"))
-        return prepare(dataset, formula, task=self._task, positive=positive, n_jobs=n_jobs)
+        return prepare(
+            dataset,
+            getattr(self, "formula", None),  # a subclass need not have these settings
+            task=self._task,
+            positive=getattr(self, "positive", None),
+            n_jobs=getattr(self, "n_jobs", None),
+        )
 
     def _fitting(self) -> AbstractContextManager[object]:
         """What holds while the model learns, such as a limit on threads."""
@@ -74,6 +79,15 @@ class Learner(BaseEstimator):
     def _has_probabilities(self) -> bool:
         """Whether a classifier's predictions are real probabilities, and not only its choice of a class."""
         return True
+
+    @property
+    def _takes_offset(self) -> bool:
+        """Whether `_fit` uses `training.offset`, and predictions add one back."""
+        return False
+
+    def _check_offset(self, offset: object) -> None:
+        if offset is not None and not self._takes_offset:
+            raise YanagiError(f"{self._name_in_messages} takes no offset. Leave it out.")
 
     @property
     def _name_in_messages(self) -> str:
@@ -118,12 +132,12 @@ class Learner(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
-    def encode(self, data: Any) -> Columns:
+    def encode(self, data: TableLike) -> Columns:
         """A table's predictor columns as numbers, in the order of `schema_`."""
         self.check_fitted()
         return self.schema_.encode(data, getattr(self, "n_jobs", None), type(self).__name__)
 
-    def features(self, data: Any) -> Columns:
+    def features(self, data: TableLike) -> Columns:
         """What the formula makes of a table. If `factors_.plain`, that is just `encode(data)`."""
         columns = self.encode(data)
         return self.factors_.evaluate(columns)
@@ -132,7 +146,7 @@ class Learner(BaseEstimator):
         """Values on the formula's scale, or class probabilities, from what `encode` gives."""
         return self._predict(self.factors_.evaluate(columns))
 
-    def truth(self, data: Any, y: Any = None) -> Floats:
+    def truth(self, data: TableLike, y: ColumnLike | None = None) -> Floats:
         """Each row's outcome on the formula's scale, or its position in `classes_`. NaN is missing, -1 a new class."""
         self.check_fitted()
         return self.outcome_.truth(data, y)

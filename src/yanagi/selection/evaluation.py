@@ -18,7 +18,7 @@ from yanagi.data.frames.values import level_text
 from yanagi.data.names import unique_names
 from yanagi.metrics import Metric
 from yanagi.metrics.lookup import MetricLike
-from yanagi.models.foreign.adapter import as_model
+from yanagi.models.foreign.fitted import as_model
 from yanagi.models.internals import decisions_of, has_probabilities, predictions_of
 from yanagi.selection.help_text import RESAMPLING
 from yanagi.tasks.base import Scored, unpredicted

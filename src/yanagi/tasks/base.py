@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import Floats, Indices, Label
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames.values import Level, Values
@@ -92,7 +92,7 @@ class Task:
 
     @classmethod
     def learn(
-        cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Any = None
+        cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Label | None = None
     ) -> tuple[Outcome, NDArray[Any]]:
         """The outcome, and the truth of these rows, none of which is missing."""
         raise NotImplementedError
@@ -126,7 +126,7 @@ class Task:
         """The outcome as a model would learn it from these rows alone."""
         return self.outcome
 
-    def with_positive(self, positive: Any) -> Outcome:
+    def with_positive(self, positive: Label | None) -> Outcome:
         """The outcome with this class as the positive one, or as it is for None."""
         raise NotImplementedError
 
@@ -232,7 +232,7 @@ class Task:
 
     # Explaining. Plots and the report are slow to import, so a task imports its own only when they are asked for.
 
-    def scale(self, name: str | None, class_: Any, link: Link = IDENTITY) -> Scale:
+    def scale(self, name: str | None, class_: Label | None, link: Link = IDENTITY) -> Scale:
         """The scale of an explanation. With no `name`, that on which a model with this link adds up its parts."""
         raise NotImplementedError
 

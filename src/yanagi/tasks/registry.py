@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from yanagi.core.checks import check_choice
-from yanagi.core.types import Indices
+from yanagi.core.types import Indices, Label
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression, parse_expression
 from yanagi.data.frames.values import Values
@@ -36,7 +36,7 @@ class Undecided(Task):
 
     @classmethod
     def learn(
-        cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Any = None
+        cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Label | None = None
     ) -> tuple[Outcome, NDArray[Any]]:
         counted = values.take(rows)
         task = next((task for task in reversed(TASKS) if task.recognises(counted)), Regression)

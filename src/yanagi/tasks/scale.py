@@ -1,11 +1,10 @@
 """The scale that an explanation is on, and the classes that it speaks of."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Label
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import Level
 from yanagi.losses.links import Link
@@ -40,7 +39,7 @@ class Scale:
         """The classes that are explained, if the outcome has any."""
         return []
 
-    def output_of(self, class_: Any) -> int:
+    def output_of(self, class_: Label | None) -> int:
         """The position of a class among the outputs. For None, the only output or the positive class."""
         raise NotImplementedError
 

@@ -1,6 +1,6 @@
 """The one adapter that lets a scikit-learn estimator, or a prediction function, stand where a yanagi model does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,30 +9,21 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
-from yanagi.core.wording import counted
+from yanagi.core.types import Floats, Label, TableLike
 from yanagi.data.fitting.dataset import Dataset
-from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.training import Prepared, Training
-from yanagi.data.formula.expression import Expression
-from yanagi.data.formula.factors import Factors
-from yanagi.data.formula.parsing import Formula
-from yanagi.data.frames.table import Table, take_rows, vector_values
-from yanagi.data.frames.values import DATED, LEVELLED
-from yanagi.data.schema import Schema
+from yanagi.data.frames.table import Table, take_rows
+from yanagi.data.frames.values import DATED
 from yanagi.models.base import Model
 from yanagi.models.estimator import available_if, clone
 from yanagi.models.family import Family, Space, family_of
-from yanagi.models.foreign.calls import last_step, limited_threads, weight_argument, within_budget
+from yanagi.models.foreign.calls import described, last_step, limited_threads, one_a_row, weight_argument, within_budget
 from yanagi.models.foreign.tables import copied, rebuilt, selected
-from yanagi.models.internals import adopt
-from yanagi.models.learner import NotFittedError, has_classes
+from yanagi.models.learner import has_classes
 from yanagi.tasks.base import Task
 from yanagi.tasks.classification.task import Classification
 from yanagi.tasks.registry import Undecided
 from yanagi.tasks.regression.task import Regression
-
-_ROWS_TO_PROBE = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,13 +63,13 @@ class ForeignFamily(Family["ForeignModel"]):
 class ForeignModel(Model):
     """Another library's estimator, with a formula, named columns and an outcome like those of any yanagi model.
 
-    The estimator gets the predictor columns as the user holds them: in the same type of table, with text and gaps
-    untouched. Once fitted, it is `estimator_`.
+    The estimator gets the predictor columns as the user holds them: in the same type of table, with text and missing
+    values untouched. Once fitted, it is `estimator_`.
     """
 
     Family = ForeignFamily
 
-    def __init__(self, estimator: Any, formula: str | None = None, positive: Any = None) -> None:
+    def __init__(self, estimator: Any, formula: str | None = None, positive: Label | None = None) -> None:
         self.estimator = estimator
         self.formula = formula
         self.positive = positive
@@ -102,13 +93,16 @@ class ForeignModel(Model):
     @property
     def feature_importances_(self) -> Floats:
         """The estimator's, in the order of `feature_names_in_`."""
-        return self.factors_.by_input(self._importances)
+        importances = self._importances if self.__sklearn_is_fitted__() else None
+        if importances is None:
+            raise AttributeError(f"This {self._name_in_messages} has no feature_importances_ for these columns.")
+        return self.factors_.by_input(importances)
 
     @property
-    def _importances(self) -> Floats:
-        importances = self.estimator_.feature_importances_
-        if len(importances) != len(self.factors_.features):
-            raise AttributeError("feature_importances_")
+    def _importances(self) -> Floats | None:
+        importances = getattr(self.estimator_, "feature_importances_", None)
+        if importances is None or len(importances) != len(self.factors_.features):
+            return None
         return np.asarray(importances, np.float64)
 
     @property
@@ -141,7 +135,7 @@ class ForeignModel(Model):
         return self._ask(rebuilt(self.factors_.features, features, self.template_))
 
     def _table_for(self, data: Any) -> Any:
-        """Straight from the table where it is of the training type: encoding would turn new text into gaps."""
+        """Straight from the table where it is of the training type: encoding would make new text missing."""
         self.check_fitted()
         if not isinstance(data, Columns):
             data = Table.of(data)
@@ -157,18 +151,18 @@ class ForeignModel(Model):
         has_both = hasattr(self.estimator_, "predict") and hasattr(self.estimator_, "predict_proba")
         return has_both and len(self.outcome_.labels) > 1
 
-    def predict(self, X: Any, scale: str | None = None) -> NDArray[Any]:
+    def predict(self, X: TableLike, scale: str | None = None) -> NDArray[Any]:
         table = self._table_for(X)
         self.outcome_.task.check_scale(scale)
         if not self._has_own_rule:
             return self.outcome_.task.answers(self._ask(table), scale)
         with limited_threads(self.estimator_):
-            labels = _one_a_row(self.estimator_.predict(copied(table)), len(table))
+            labels = one_a_row(self.estimator_.predict(copied(table)), len(table))
         codes = self._codes(labels).astype(np.intp)
         return labels if (codes < 0).any() else self.classes_[codes]
 
     @available_if(has_classes)
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: TableLike) -> Floats:
         return self._ask(self._table_for(X))
 
     def _ask(self, table: Any) -> Floats:
@@ -177,7 +171,7 @@ class ForeignModel(Model):
         by_probability = classes is not None and hasattr(estimator, "predict_proba")
         call = estimator.predict_proba if by_probability else getattr(estimator, "predict", estimator)
         with limited_threads(estimator):
-            answer = _one_a_row(call(copied(table)), len(table))
+            answer = one_a_row(call(copied(table)), len(table))
         if classes is None:
             if answer.ndim > 1:
                 raise YanagiError(f"The model gives {answer.shape[1]} numbers a row, where one is needed.")
@@ -201,11 +195,11 @@ class ForeignModel(Model):
         self._to_state()
 
 
-def adapted(model: Any, formula: str | None = None, positive: Any = None) -> Model:
+def adapted(model: Any, formula: str | None = None, positive: Label | None = None) -> Model:
     """An unfitted copy of any estimator, as a yanagi model. `formula` is for one that has none of its own."""
     if isinstance(model, type) or not all(hasattr(model, name) for name in ("fit", "predict", "get_params")):
         raise YanagiError(
-            f"Expected a model such as yanagi.Ridge(), or a scikit-learn estimator; got {_described(model)}."
+            f"Expected a model such as yanagi.Ridge(), or a scikit-learn estimator; got {described(model)}."
         )
     copy = clone(model) if isinstance(model, Model) else ForeignModel(clone(model))
     if formula is not None:
@@ -224,7 +218,7 @@ def check_formula_serves(formula: str | None, models: Iterable[Model]) -> None:
         raise YanagiError(f"formula= serves a model that has none, but this one has {taken[0]!r}. Leave one out.")
 
 
-def with_positive(model: Model, positive: Any) -> Model:
+def with_positive(model: Model, positive: Label | None) -> Model:
     """An unfitted copy with this positive class, if it takes one."""
     return clone(model).set_params(**dict.fromkeys({"positive", "model__positive"} & _own_settings(model), positive))
 
@@ -232,72 +226,3 @@ def with_positive(model: Model, positive: Any) -> Model:
 def _own_settings(model: Model) -> set[str]:
     """Not those of a workflow's foreign model: `positive` means something else to scikit-learn's linear ones."""
     return set(model.get_params(deep=isinstance(getattr(model, "model", None), Model)))
-
-
-def as_model(model: Any, data: Any, y: Any = None, *, reserved: Sequence[Any] = (), positive: Any = None) -> Model:
-    """A fitted yanagi model as it is, or a fitted estimator or a prediction function dressed as one.
-
-    The predictors are the estimator's `feature_names_in_`, or else all of `data` but the columns that `y` and
-    `reserved` name. A function returns a number or a class for each row, or a matrix of class probabilities.
-    """
-    if isinstance(model, Model):
-        model.check_fitted()
-        return model
-    if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
-        raise YanagiError(f"Expected a fitted model or a prediction function; got {_described(model)}.")
-    if hasattr(model, "__sklearn_tags__") and hasattr(model, "fit"):
-        from sklearn import exceptions
-        from sklearn.utils.validation import check_is_fitted
-
-        try:
-            check_is_fitted(model)
-        except exceptions.NotFittedError:
-            raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.") from None
-    table = Table.of(data)
-    known = [str(name) for name in getattr(model, "feature_names_in_", ())] if table.named else []
-    others = [name for name in table.names if not any(isinstance(by, str) and by == name for by in (y, *reserved))]
-    renamed = len(known) == len(others) and not set(known) <= table.positions.keys()  # as LightGBM does
-    names = others if renamed or not known else known
-    schema, columns = Schema.learn_and_encode(table, names)
-    factors, _ = Factors.learn(Formula(None, tuple((Expression.column(name),) for name in names)), schema, columns)
-    given = selected(table, names)
-    wrapper = ForeignModel(model, positive=positive)
-    adopt(wrapper, factors, _outcome_of(model, table, given, y, positive), table.n_rows)
-    wrapper.estimator_ = model
-    wrapper.template_ = take_rows(given, np.arange(0))
-    wrapper.coded_ = False
-    return wrapper
-
-
-def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Any) -> Outcome:
-    name = y if isinstance(y, str) else getattr(y, "name", None)
-    expression = Expression.column(name if isinstance(name, str) and name else "y")
-    if getattr(model, "classes_", None) is not None and len(model.classes_):
-        return Classification.learn(expression, vector_values(model.classes_, "classes_"), None, positive)[0]
-    if hasattr(model, "predict"):
-        return Outcome(expression=expression, task_type=Regression)
-    probe = take_rows(given, np.arange(min(table.n_rows, _ROWS_TO_PROBE)))
-    answer = _one_a_row(model(probe), len(probe))
-    truth = None if y is None else table.beside(y, "y")
-    if answer.ndim == 1 and answer.dtype.kind in "fiu" and (truth is None or truth.kind not in LEVELLED):
-        return Outcome(expression=expression, task_type=Regression)
-    if truth is None:
-        truth = vector_values(np.arange(answer.shape[1]) if answer.ndim == 2 else model(copied(given)), "y")
-    outcome = Classification.learn(expression, truth, np.flatnonzero(~truth.missing), positive)[0]
-    width = answer.shape[1] if answer.ndim == 2 else 2 if answer.dtype.kind == "f" else len(outcome.labels)
-    if width != len(outcome.labels):
-        raise YanagiError(f"The function gives probabilities for {width} classes, but y has {len(outcome.labels)}.")
-    return outcome
-
-
-def _described(given: Any) -> str:
-    return f"the class {given.__name__}, which needs ()" if isinstance(given, type) else f"a {type(given).__name__}"
-
-
-def _one_a_row(answer: Any, n_rows: int) -> NDArray[Any]:
-    array = np.asarray(answer)
-    if array.ndim not in (1, 2) or len(array) != n_rows:
-        raise YanagiError(
-            f"The model must give one prediction a row; for {counted(n_rows, 'row')} it gave {array.shape}."
-        )
-    return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array

@@ -1,11 +1,15 @@
-"""Calling another library's estimator: where its weights go, and keeping it within our threads."""
+"""Calling another library's estimator: where its weights go, keeping it within our threads, and reading its answer."""
 
 import contextlib
 import functools
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from yanagi.core.errors import YanagiError
+from yanagi.core.wording import counted
 from yanagi.data.fitting.training import Training
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import thread_count
@@ -63,3 +67,18 @@ def limited_threads(estimator: Any) -> Iterator[None]:
     count = thread_count()
     with blas_threads(count), _openmp(type(last_step(estimator)).__module__).limit(limits=count):
         yield
+
+
+def described(given: object) -> str:
+    """What a user passed in place of a model."""
+    return f"the class {given.__name__}, which needs ()" if isinstance(given, type) else f"a {type(given).__name__}"
+
+
+def one_a_row(answer: Any, n_rows: int) -> NDArray[Any]:
+    """An estimator's answer as an array, with a value or a row of values for each row."""
+    array = np.asarray(answer)
+    if array.ndim not in (1, 2) or len(array) != n_rows:
+        raise YanagiError(
+            f"The model must give one prediction a row; for {counted(n_rows, 'row')} it gave {array.shape}."
+        )
+    return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array

@@ -22,7 +22,7 @@ from yanagi.data.fitting.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.linear.rows import complete_rows
-from yanagi.models.text_table import TextTable, coefficient_table
+from yanagi.models.linear.text_table import TextTable, coefficient_table
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import limited_to, thread_count
 

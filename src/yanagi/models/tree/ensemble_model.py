@@ -32,7 +32,7 @@ class EnsembleModel(Model):
         """Takes the `locals()` of `__init__`."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
-    def features(self, data: Any) -> Columns:
+    def features(self, data: TableLike) -> Columns:
         """What the formula makes of a table, as the trees read it."""
         return self.with_levels_placed(super().features(data))
 

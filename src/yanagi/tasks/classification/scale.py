@@ -1,12 +1,10 @@
 """The scales on which the probabilities of classes are explained."""
 
-from typing import Any
-
 import numpy as np
 
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Label
 from yanagi.core.wording import listing
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import Level, level_text
@@ -21,7 +19,7 @@ class ClassScale(Scale):
     """The `probability` or the `log-odds` of one class, or of each of many."""
 
     @classmethod
-    def choose(cls, outcome: Outcome, name: str | None, class_: Any, link: Link) -> "ClassScale":
+    def choose(cls, outcome: Outcome, name: str | None, class_: Label | None, link: Link) -> "ClassScale":
         check_choice("scale", name, (None, "probability", "log-odds"))
         codes = tuple(range(outcome.n_classes))
         if class_ is not None or len(codes) <= 2:
@@ -50,7 +48,7 @@ class ClassScale(Scale):
         classes = self.outcome.classes or ()
         return [classes[code] for code in self.codes]
 
-    def output_of(self, class_: Any) -> int:
+    def output_of(self, class_: Label | None) -> int:
         if class_ is None and len(self.codes) == 1:
             return 0
         code = _code_of(self.outcome, class_)
@@ -69,7 +67,7 @@ def _additive(link: Link) -> str:
     return "probability" if link == IDENTITY else "log-odds"
 
 
-def _code_of(outcome: Outcome, label: Any) -> int:
+def _code_of(outcome: Outcome, label: Label | None) -> int:
     """The position of a class, or of the positive one for None."""
     classes = outcome.classes or ()
     label = outcome.positive_class if label is None else label

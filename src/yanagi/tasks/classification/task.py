@@ -12,7 +12,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_CLASSES
 from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import printable
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import Floats, Indices, Label
 from yanagi.core.wording import listing
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression
@@ -66,7 +66,7 @@ class Classification(Task):
 
     @classmethod
     def learn(
-        cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Any = None
+        cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Label | None = None
     ) -> tuple[Outcome, NDArray[Any]]:
         classes, codes = learn_classes(values.take(rows), expression.label)
         position = position_of_positive(classes, positive, expression.label)
@@ -106,7 +106,7 @@ class Classification(Task):
         position = present.index(positive) if positive in present else len(present) - 1
         return replace(self.outcome, classes=present, positive=position)
 
-    def with_positive(self, positive: Any) -> Outcome:
+    def with_positive(self, positive: Label | None) -> Outcome:
         if positive is None:
             return self.outcome
         label = self.outcome.label
@@ -247,7 +247,7 @@ class Classification(Task):
     def score(self, truth: Floats, decisions: Floats, weights: Floats | None) -> float:
         return float(np.average(decisions.argmax(axis=1) == truth, weights=weights))
 
-    def scale(self, name: str | None, class_: Any, link: Link = IDENTITY) -> Scale:
+    def scale(self, name: str | None, class_: Label | None, link: Link = IDENTITY) -> Scale:
         return ClassScale.choose(self.outcome, name, class_, link)
 
     def shown(self, truth: NDArray[Any]) -> pl.Series:

@@ -1,12 +1,10 @@
 """The scales on which a predicted number is explained."""
 
-from typing import Any
-
 import numpy as np
 
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Label
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.losses.links import LOG, Link
 from yanagi.tasks.scale import Scale
@@ -16,7 +14,7 @@ class NumberScale(Scale):
     """`response` is the formula's scale, `original` the column's own units, and `log` the log of the response."""
 
     @classmethod
-    def choose(cls, outcome: Outcome, name: str | None, class_: Any, link: Link) -> "NumberScale":
+    def choose(cls, outcome: Outcome, name: str | None, class_: Label | None, link: Link) -> "NumberScale":
         if class_ is not None:
             raise YanagiError(f"class_ is for classifiers, but {outcome.label!r} is a number. Leave it out.")
         check_choice("scale", name, (None, "response", "original", "log"))
@@ -37,7 +35,7 @@ class NumberScale(Scale):
     def is_linear_in(self, link: Link) -> bool:
         return self.name == _additive(link)
 
-    def output_of(self, class_: Any) -> int:
+    def output_of(self, class_: Label | None) -> int:
         if class_ is not None:
             raise YanagiError(f"class_ must be a class of {self.outcome.label!r} (it has none); got {class_!r}.")
         return 0

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import LARGEST_OUTCOME
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import Floats, Indices, Label
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.fitting.outcome import Outcome
@@ -44,7 +44,7 @@ class Regression(Task):
 
     @classmethod
     def learn(
-        cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Any = None
+        cls, expression: Expression, values: Values, rows: Indices | None = None, positive: Label | None = None
     ) -> tuple[Outcome, NDArray[Any]]:
         return Outcome(expression=expression, task_type=cls), _as_numbers(values, expression.label, rows)
 
@@ -64,7 +64,7 @@ class Regression(Task):
     def is_valid(self) -> bool:
         return self.outcome.classes is None
 
-    def with_positive(self, positive: Any) -> Outcome:
+    def with_positive(self, positive: Label | None) -> Outcome:
         if positive is not None:
             label = self.outcome.label
             raise YanagiError(f"positive names a class, but the outcome {label!r} is a number. Leave it out.")
@@ -105,7 +105,7 @@ class Regression(Task):
     def metric(self, wanted: MetricLike | Metric | None = None) -> Metric:
         return number_metric(self.leading_metric if wanted is None else wanted)
 
-    def scale(self, name: str | None, class_: Any, link: Link = IDENTITY) -> Scale:
+    def scale(self, name: str | None, class_: Label | None, link: Link = IDENTITY) -> Scale:
         return NumberScale.choose(self.outcome, name, class_, link)
 
     def shown(self, truth: NDArray[Any]) -> pl.Series:

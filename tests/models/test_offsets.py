@@ -1,0 +1,30 @@
+"""A model that has no use for an offset refuses one, by whichever way the rows reach it."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.linear_model import Ridge
+
+import yanagi as yg
+from yanagi.data.fitting.dataset import Dataset
+from yanagi.models.foreign.adapter import adapted
+from yanagi.models.internals import fit_dataset, fit_prepared, prepare
+
+TABLE = pl.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), ["x", "known", "y"])
+MODELS = [
+    yg.LinearRegression(),
+    yg.ForestRegressor(),
+    yg.BoostingRegressor(),
+    yg.Blend({"ridge": yg.Ridge()}),
+    yg.Workflow(yg.Recipe(), yg.Ridge()),
+    adapted(Ridge()),
+]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+def test_an_offset_is_refused(model):
+    dataset = Dataset.of(TABLE, y="y", offset="known")
+    with pytest.raises(yg.YanagiError, match="takes no offset"):
+        fit_prepared(model, prepare(model, dataset))
+    with pytest.raises(yg.YanagiError, match="takes no offset"):
+        fit_dataset(model, dataset)
