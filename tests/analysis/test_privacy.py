@@ -133,3 +133,10 @@ def test_a_report_names_no_rare_class():
     report = analysis.report_html()
     assert "secret" not in report and "(rare class 1)" in report
     assert "a_secret" in analysis.tested_model.classes_
+
+
+def test_the_copies_of_one_row_do_not_fill_a_leaf():
+    x = np.random.default_rng(0).normal(size=60)
+    table = pl.DataFrame({"x": x, "y": np.sin(x)})
+    model = yg.analyze(pl.concat([table] * 4), "y", model="tree", progress=False).model
+    assert not np.isclose(model.predict(table), table["y"], rtol=0, atol=1e-9).any()

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.copies import find_copies
 from yanagi.arrays.folds import Fold
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
@@ -116,12 +117,14 @@ class Problem:
     @cached_property
     def profile(self) -> TableProfile:
         """What the model families see of these rows."""
+        copies = find_copies(self.encoded[1], self.truth)
         return TableProfile(
             n_rows=len(self),
             schema=self.encoded[0],
             outcome_label=self.outcome.label,
             class_counts=np.bincount(self.truth, minlength=self.n_classes) if self.n_classes else np.arange(0),
             weights=self.weights,
+            n_copies=1.0 if copies is None else len(self) / len(np.unique(copies)),
         )
 
     @property

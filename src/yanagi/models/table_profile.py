@@ -27,6 +27,8 @@ class TableProfile:
     class_counts: NDArray[np.intp]
     """Empty for a numeric outcome."""
     weights: Floats | None
+    n_copies: float = 1.0
+    """How often the table holds each of its distinct rows, on average. Rows that agree by chance are no copies."""
 
     @property
     def n_classes(self) -> int:

@@ -36,7 +36,7 @@ def largest_leaf(n_rows: int) -> int:
 
 def leaf_weight(table: TableProfile, n_rows: int) -> int:
     """A `min_samples_leaf` for this many rows. That setting counts weight, so it must be more than any one row has."""
-    n_rows = max(n_rows, _FEWEST_IN_A_LEAF)
+    n_rows = max(n_rows, round(_FEWEST_IN_A_LEAF * table.n_copies))
     if table.weights is None:
         return n_rows
     weights = table.weights / min(table.weights.mean(), 1)  # as a model rescales them
