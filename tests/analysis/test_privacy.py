@@ -140,3 +140,12 @@ def test_the_copies_of_one_row_do_not_fill_a_leaf():
     table = pl.DataFrame({"x": x, "y": np.sin(x)})
     model = yg.analyze(pl.concat([table] * 4), "y", model="tree", progress=False).model
     assert not np.isclose(model.predict(table), table["y"], rtol=0, atol=1e-9).any()
+
+
+def test_a_threshold_on_names_shows_none_that_is_rare():
+    codes = np.r_[np.arange(0, 60, 3).repeat(10), np.arange(1, 60, 3)]
+    names = [f"{code:02} {'secret' if code % 3 else 'usual'}" for code in codes]
+    table = pl.DataFrame({"name": names, "y": codes + np.random.default_rng(0).normal(size=220)})
+    report = building.report_html(review(yg.TreeRegressor(formula="y ~ name").fit(table), table, "data", "", 0))
+    assert "secret" not in report
+    assert "all count as one level" in report

@@ -46,6 +46,7 @@ class Budget:
 
 
 _MADE_UP_ROWS = 400
+_MOST_EXAMPLES = 4
 _USUAL = Budget(importance=2000, effects=300, interactions=120, background=50)
 _FOR_SLOW_MODELS = Budget(importance=400, effects=100, interactions=40, background=20)
 
@@ -244,9 +245,10 @@ class Evidence:
             background = self.model.schema_.decode(made_up)
             predictions = quietly(self.model.predict_encoded, made_up)
         level = self.report.places(predictions)
-        count = min(len(level), self._affordable(self.budget.background, len(rows), fewest=3))
+        n_rows = max(len(rows), _MOST_EXAMPLES)  # however many examples there are, each gets the same reasons
+        count = min(len(level), self._affordable(self.budget.background, n_rows, fewest=3))
         spread = np.argsort(level, kind="stable")[((np.arange(count) + 0.5) * len(level) / count).astype(np.intp)]
-        scale = self.report.shap_scale(len(rows) * len(self.model.schema_))
+        scale = self.report.shap_scale(n_rows * len(self.model.schema_))
         return shap_values(
             self.model, rows, background[spread], scale=scale, progress=False, random_state=self.findings.seed
         )

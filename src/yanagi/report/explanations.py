@@ -13,7 +13,7 @@ from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
 from yanagi.plots.chart import finish
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.page import Figure, Section, Table
-from yanagi.report.privacy import RARE, hidden_levels, masked
+from yanagi.report.privacy import FEWEST_ROWS_TO_NAME, RARE, hidden_levels, masked
 from yanagi.report.summary import reversal
 from yanagi.report.wording import in_a_sentence, number
 
@@ -156,4 +156,7 @@ def small_tree(evidence: Evidence) -> Section | None:
         f"This is not the model, but a sketch of {counted(tree.n_rows_, 'row')} that can be followed by hand. "
         f"On those rows it {does}. Start at the top; the last line of a box is what it predicts for its rows."
     )
+    split_on = zip(tree.feature_names_in_, tree.feature_importances_, strict=True)
+    if any(gain > 0 and hidden.get(name) and table[name].dtype != pl.Enum for name, gain in split_on):
+        said += f" Levels of fewer than {FEWEST_ROWS_TO_NAME} rows all count as one level, named {RARE}."
     return Section("A small tree", [said], [Figure(tree.plot(impurity=False), wide=True)])
