@@ -10,6 +10,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.number_format import number_text
+from yanagi.core.text_table import TextTable
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
@@ -19,7 +20,6 @@ from yanagi.data.zones import to_clock
 from yanagi.grouped.fits import GroupedFits, Keyed
 from yanagi.grouped.groups import Groups
 from yanagi.models.base import Model
-from yanagi.models.linear.text_table import TextTable
 
 _FOOTER = {
     "nobs": "Rows",

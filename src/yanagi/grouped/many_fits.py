@@ -12,6 +12,7 @@ from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.text_table import TextTable
 from yanagi.core.types import ColumnLike, TableLike
 from yanagi.core.wording import counted, listing
 from yanagi.data.fitting.dataset import Dataset
@@ -21,7 +22,6 @@ from yanagi.data.names import unique_names
 from yanagi.grouped import display
 from yanagi.grouped.fits import GroupedFits, Keyed
 from yanagi.grouped.groups import Groups
-from yanagi.models.linear.text_table import TextTable
 from yanagi.recipes.workflow import Workflow
 
 if TYPE_CHECKING:

@@ -14,6 +14,7 @@ from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COEFFICIENTS, MOST_PENALISED_CELLS, check_limit
 from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.text_table import TextTable
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
@@ -21,8 +22,8 @@ from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
+from yanagi.models.linear.coefficient_table import coefficient_table
 from yanagi.models.linear.rows import complete_rows
-from yanagi.models.linear.text_table import TextTable, coefficient_table
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import limited_to, thread_count
 

@@ -2,13 +2,8 @@
 
 import html
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-import polars as pl
-
-from yanagi.core.number_format import number_text, p_value_text
 from yanagi.core.terminal import aligned, fit_to_print, printable
 
 _MARKDOWN = re.compile(r"([\\`*_\[\]<>|#&~$])")
@@ -63,14 +58,3 @@ class TextTable:
 
 def _markdown(text: str) -> str:
     return _MARKDOWN.sub(r"\\\1", printable(text))
-
-
-def coefficient_table(title: str, tidy: pl.DataFrame, notes: list[str]) -> TextTable:
-    """One model's `tidy` table."""
-
-    def shown(series: pl.Series) -> list[str]:
-        as_text: Callable[[Any], str] = p_value_text if series.name == "p_value" else number_text
-        return [series.name, *map(as_text if series.dtype.is_float() else str, series)]
-
-    columns = map(shown, tidy)
-    return TextTable(title, [list(row) for row in zip(*columns, strict=True)], notes)
