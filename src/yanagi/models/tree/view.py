@@ -114,7 +114,7 @@ class TreeView:
             "is_leaf": is_leaf,
             "feature": names.gather(nodes.feature[chosen]),
             "threshold": unless(is_leaf | (nodes.level_set[chosen] != NO_SET), nodes.threshold[chosen]),
-            "gaps_left": unless(is_leaf, nodes.missing_left[chosen]),
+            "missing_left": unless(is_leaf, nodes.missing_left[chosen]),
             "left": unless(is_leaf, left),
             "right": unless(is_leaf, left + 1),
             "rows": self.sizes[chosen],
