@@ -14,8 +14,9 @@ from yanagi.core.limits import MOST_LEVELS, check_limit
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.number_format import number_text
 from yanagi.core.wording import counted
+from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import to_series
-from yanagi.data.frames.values import DATED, LEVELLED, Kind, Level, Values, level_text, values_of
+from yanagi.data.frames.values import DATED, LEVELLED, Kind, Level, Values, level_text
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.new_levels import SortedLevels
 from yanagi.data.spelling import spellings

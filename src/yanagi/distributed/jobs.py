@@ -15,8 +15,8 @@ from distributed.protocol.pickle import dumps
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected, warn
 from yanagi.distributed.connecting import connected, large_graphs_allowed, workers_of
+from yanagi.parallel.job_progress import job_done, jobs_reporting_to
 from yanagi.parallel.threads import limited_to, spans
-from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to
 
 _BYTES_A_MESSAGE = 2**29
 _TASKS_A_THREAD = 32

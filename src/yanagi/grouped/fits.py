@@ -23,8 +23,8 @@ from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.models.family import family_of
 from yanagi.models.internals import augmented, fit_dataset, formula_of
+from yanagi.parallel.job_progress import jobs_reporting_to, report_done
 from yanagi.parallel.threads import Executor, checkpoint
-from yanagi.selection.resampling.fold_jobs import job_done, jobs_reporting_to
 
 if TYPE_CHECKING:
     from yanagi.models.linear.batch import Batch
@@ -171,9 +171,7 @@ def _try_group(rows: Dataset, groups: Groups, model: Model, group: int) -> tuple
         except Exception as failure:
             return failure.with_traceback(None), []
         finally:
-            advance = job_done.get()
-            if advance:
-                advance(1)
+            report_done(1)
 
 
 def _in_order(parts: list[Keyed]) -> Keyed:

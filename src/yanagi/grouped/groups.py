@@ -13,8 +13,8 @@ from yanagi.core.types import Indices
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.frames.conversion import to_polars
+from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import Table
-from yanagi.data.frames.values import values_of
 from yanagi.data.zones import zone_of
 from yanagi.models.foreign.tables import selected
 

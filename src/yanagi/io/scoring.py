@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.notices import Notice, warn
 from yanagi.data.column import Column, Mismatches, warn_of_findings
-from yanagi.data.frames.values import values_of
+from yanagi.data.frames.series import values_of
 from yanagi.data.names import match_names
 from yanagi.data.schema import Schema
 from yanagi.io.cells import Cells

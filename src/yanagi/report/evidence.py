@@ -10,7 +10,8 @@ import polars as pl
 
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
-from yanagi.data.frames.values import Level, values_of
+from yanagi.data.frames.series import values_of
+from yanagi.data.frames.values import Level
 from yanagi.data.schema import Schema
 from yanagi.explain.background import typical_rows
 from yanagi.explain.exploration.association import correlation, ranks

@@ -12,7 +12,7 @@ from yanagi.explain.shap import ShapValues
 from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
 from yanagi.plots.chart import finish
 from yanagi.report.evidence import Effect, Evidence
-from yanagi.report.page import Figure, Section, Table
+from yanagi.report.page import Figure, Section, TableBlock
 from yanagi.report.privacy import FEWEST_ROWS_TO_NAME, RARE, hidden_levels, masked
 from yanagi.report.summary import reversal
 from yanagi.report.wording import in_a_sentence, number
@@ -36,7 +36,7 @@ def importance(evidence: Evidence) -> Section:
         [name, number(found.baseline + sign * rise), _change(sign * rise, found.baseline)]
         for name, rise in found.table.select("feature", "importance")[:8].rows()
     ]
-    table = Table(headers=["Column", f"Shuffled {metric}", "Change"], rows=rows, numeric=range(1, 3), wide=False)
+    table = TableBlock(headers=["Column", f"Shuffled {metric}", "Change"], rows=rows, numeric=range(1, 3), wide=False)
     return Section("What it relies on", [said], [Figure(found.plot()), table])
 
 

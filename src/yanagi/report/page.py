@@ -26,7 +26,7 @@ class Figure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class TableBlock:
     headers: list[str]
     rows: list[list[str]]
     numeric: range = range(0)
@@ -40,7 +40,7 @@ class Table:
 class Section:
     title: str
     paragraphs: list[str]
-    blocks: list[Figure | Table] = field(default_factory=list)
+    blocks: list[Figure | TableBlock] = field(default_factory=list)
     code: str = ""
 
 

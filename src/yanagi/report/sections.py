@@ -12,7 +12,7 @@ from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.family import family_of
 from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
-from yanagi.report.page import Figure, Section, Table
+from yanagi.report.page import Figure, Section, TableBlock
 from yanagi.report.privacy import FEWEST_ROWS_TO_NAME, RARE, hidden_levels, masked_schema
 from yanagi.report.wording import leaderboard_rows, metric_label, metric_meaning, number, score_rows, values_text
 from yanagi.tasks.base import Scored
@@ -27,7 +27,7 @@ def data(evidence: Evidence) -> Section:
     findings = evidence.findings
     scored = findings.metrics is not None
     table = seen.table
-    blocks: list[Figure | Table] = [_columns_table(seen, scored)]
+    blocks: list[Figure | TableBlock] = [_columns_table(seen, scored)]
     said = f"The columns that the model uses, as they were read from {counted(len(findings.table), 'row')}."
     if scored:
         plots = seen.outcome_plots()
@@ -41,7 +41,7 @@ def data(evidence: Evidence) -> Section:
     return Section("The data", [said], blocks)
 
 
-def _columns_table(seen: Exploration, scored: bool) -> Table:
+def _columns_table(seen: Exploration, scored: bool) -> TableBlock:
     """A row for each column. Associations need rows that have the outcome."""
     headers = ["Column", "Kind", "Values", "Distinct", "Missing"]
     captions = []
@@ -59,7 +59,7 @@ def _columns_table(seen: Exploration, scored: bool) -> Table:
         if scored:
             row.append(f"{association:.2f}")
         rows.append(row)
-    return Table(headers=headers, rows=rows, numeric=range(3, 6), caption=" ".join(captions))
+    return TableBlock(headers=headers, rows=rows, numeric=range(3, 6), caption=" ".join(captions))
 
 
 def comparison(evidence: Evidence) -> Section | None:
@@ -76,7 +76,7 @@ def comparison(evidence: Evidence) -> Section | None:
     caption = (
         f"{'Higher' if metric.greater_is_better else 'Lower'} is better. The baseline predicts the same for every row."
     )
-    table = Table(
+    table = TableBlock(
         headers=["Model", metric_label(metric.name), "Std. error"],
         rows=rows,
         numeric=range(1, 3),
@@ -117,7 +117,7 @@ def accuracy(evidence: Evidence) -> Section | None:
         )
     scored = Scored(truth=evidence.truth, predictions=evidence.predictions, decisions=evidence.predictions)
     plots = outcome.task.performance_plots(scored).values()
-    table = Table(headers=headers, rows=rows, numeric=range(1, len(headers) - 1), caption=caption)
+    table = TableBlock(headers=headers, rows=rows, numeric=range(1, len(headers) - 1), caption=caption)
     return Section("How well it predicts", said, [table, *(Figure(draw()) for draw in plots)])
 
 
@@ -149,7 +149,7 @@ def coefficients(evidence: Evidence) -> Section | None:
     return Section(
         "Coefficients",
         [said],
-        [Table(headers=headers, rows=rows, numeric=range(1, 4), caption=caption.strip(), wide=len(headers) > 2)],
+        [TableBlock(headers=headers, rows=rows, numeric=range(1, 4), caption=caption.strip(), wide=len(headers) > 2)],
     )
 
 

@@ -18,7 +18,8 @@ from yanagi.core.wording import listing
 from yanagi.data.column import learn_levels
 from yanagi.data.formula import bases
 from yanagi.data.formula.expression import Expression
-from yanagi.data.frames.values import DATED, LEVELLED, Values, values_of
+from yanagi.data.frames.series import values_of
+from yanagi.data.frames.values import DATED, LEVELLED, Values
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.zones import from_clock
 

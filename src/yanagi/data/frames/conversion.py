@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import Table, to_series, vector_values
-from yanagi.data.frames.values import has_long_integers, is_pandas, level_text, values_of
+from yanagi.data.frames.values import has_long_integers, is_pandas, level_text
 from yanagi.data.names import unique_names
 from yanagi.data.zones import UTC
 

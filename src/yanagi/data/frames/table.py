@@ -16,6 +16,7 @@ from yanagi.core.wording import counted, listing
 from yanagi.data.frames.alignment import check_aligned
 from yanagi.data.frames.forking import check_polars_runs
 from yanagi.data.frames.origin import inheriting
+from yanagi.data.frames.series import values_of
 from yanagi.data.frames.values import (
     DATED,
     LEVELLED,
@@ -25,7 +26,6 @@ from yanagi.data.frames.values import (
     integer_array,
     is_pandas,
     level_text,
-    values_of,
 )
 from yanagi.data.names import no_such_column
 from yanagi.data.zones import MICROSECONDS_A_DAY, UTC

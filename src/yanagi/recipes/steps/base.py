@@ -15,8 +15,9 @@ from yanagi.core.wording import counted
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.training import Training
 from yanagi.data.frames.conversion import to_polars
+from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import Table
-from yanagi.data.frames.values import Values, level_text, values_of
+from yanagi.data.frames.values import Values, level_text
 from yanagi.data.names import unique_names
 from yanagi.recipes.selectors import Selector, everything
 

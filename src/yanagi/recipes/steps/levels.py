@@ -13,8 +13,9 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.wording import listing
+from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import series_of
-from yanagi.data.frames.values import level_text, values_of
+from yanagi.data.frames.values import level_text
 from yanagi.data.names import unique_names
 from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements, computed, unnamed
 

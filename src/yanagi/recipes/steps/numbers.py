@@ -16,8 +16,9 @@ from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
+from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import series_of, to_series
-from yanagi.data.frames.values import Values, values_of
+from yanagi.data.frames.values import Values
 from yanagi.data.names import unique_names
 from yanagi.data.zones import clock_series, date_text, zone_of
 from yanagi.metrics.regression import mean

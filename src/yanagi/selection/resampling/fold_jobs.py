@@ -3,9 +3,7 @@
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -23,22 +21,10 @@ from yanagi.models.estimator import clone
 from yanagi.models.foreign.adapter import ForeignModel
 from yanagi.models.internals import decisions_of, fit_prepared, has_own_rule, has_plain_predict, predictions_of, prepare
 from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.job_progress import report_done
 from yanagi.parallel.threads import thread_count
 from yanagi.selection.resampling.nesting import as_each, covering
 from yanagi.tasks.base import unpredicted
-
-job_done: ContextVar[Callable[[int], None] | None] = ContextVar("job_done", default=None)
-"""Moves the progress bar. A cluster passes the steps on as each task ends."""
-
-
-@contextmanager
-def jobs_reporting_to(advance: Callable[[int], None]) -> Iterator[None]:
-    """Set `job_done` inside this block."""
-    token = job_done.set(advance)
-    try:
-        yield
-    finally:
-        job_done.reset(token)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,9 +115,7 @@ def fit_fold(store: FoldStore, job: FoldJob) -> list[FoldFit]:
         store.scratch.failed.update(job.candidates)
         return [FoldFit(failure=failure)] * len(job.candidates)
     finally:
-        advance = job_done.get()
-        if advance:
-            advance(len(job.candidates))
+        report_done(len(job.candidates))
 
 
 def _fit_and_predict(store: FoldStore, job: FoldJob) -> list[FoldFit]:

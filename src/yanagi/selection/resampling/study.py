@@ -19,6 +19,7 @@ from yanagi.data.fitting.training import Target, read_groups, read_time, read_we
 from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import adapted, with_positive
 from yanagi.models.internals import formula_of, has_probabilities, positive_of, way_of_preparing
+from yanagi.parallel.job_progress import jobs_reporting_to
 from yanagi.parallel.remote import executor_for
 from yanagi.parallel.threads import thread_count
 from yanagi.recipes.learning import learn_recipe_target
@@ -27,7 +28,7 @@ from yanagi.recipes.workflow import Workflow, check_parts, inner_task
 from yanagi.selection.evaluation import MetricsLike
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_choice import make_folds
-from yanagi.selection.resampling.fold_jobs import FoldFit, FoldJob, FoldStore, fit_fold, jobs_reporting_to
+from yanagi.selection.resampling.fold_jobs import FoldFit, FoldJob, FoldStore, fit_fold
 from yanagi.selection.resampling.fold_notices import fold_notices
 from yanagi.selection.resampling.resampled import Resampled, Scoring
 from yanagi.selection.splits import Folds
