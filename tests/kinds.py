@@ -20,6 +20,8 @@ MAKERS = {
     "LogisticRegression": lambda: yg.LogisticRegression(formula=CLASSES),
     "Blend": lambda: yg.Blend({"a": yg.Ridge(), "b": yg.TreeRegressor(max_depth=3)}, formula=NUMBER),
     "GaussianProcess": lambda: yg.GaussianProcess(formula=NUMBER),
+    "NetworkRegressor": lambda: yg.NetworkRegressor(formula=NUMBER, width=8, n_networks=2, max_steps=20),
+    "NetworkClassifier": lambda: yg.NetworkClassifier(formula=CLASSES, width=8, n_networks=2, max_steps=20),
     "Workflow": lambda: yg.Workflow(every_step(), yg.Ridge()),
 }
 

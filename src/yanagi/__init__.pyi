@@ -39,6 +39,8 @@ from .models.linear.anova import anova as anova
 from .models.linear.least_squares import LinearRegression as LinearRegression
 from .models.linear.logistic import LogisticRegression as LogisticRegression
 from .models.linear.ridge import Ridge as Ridge
+from .models.network.estimators import NetworkClassifier as NetworkClassifier
+from .models.network.estimators import NetworkRegressor as NetworkRegressor
 from .models.tree.decision_tree import TreeClassifier as TreeClassifier
 from .models.tree.decision_tree import TreeRegressor as TreeRegressor
 from .models.tree.forest import ForestClassifier as ForestClassifier

@@ -77,8 +77,9 @@ def analyze(
         The outcome and the predictors in place of `target`, such as `"log(price) ~ . - x"`.
     model : str, model or dict, default="auto"
         `"auto"` compares several models and tries their blend. One alone is `"boosting"`, `"forest"`, `"tree"`,
-        `"linear"`, `"ridge"` or `"gp"`, or a model without a formula: ours, your own, a workflow or scikit-learn's. A
-        dict compares such models and names under its keys, as in `{"mine": MyModel(), "usual": "boosting"}`.
+        `"linear"`, `"ridge"`, `"gp"` or `"network"`, or a model without a formula: ours, your own, a workflow or
+        scikit-learn's. A dict compares such models and names under its keys, as in
+        `{"mine": MyModel(), "usual": "boosting"}`.
     settings : dict, optional
         Values for every candidate that has a setting of that name. With a loss, a class weight or a constraint, only
         the candidates that obey it compete, and they are judged by that loss.

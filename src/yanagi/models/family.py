@@ -18,7 +18,7 @@ M = TypeVar("M", bound="Model")
 Space = dict[str, Any]
 """For each setting: a list of choices, `(low, high)`, `(low, high, "log")` or a SciPy distribution."""
 
-Structure = Literal["trees", "linear"]
+Structure = Literal["trees", "linear", "network"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,7 +183,7 @@ class Family(Generic[M]):
 
     @property
     def structure(self) -> Structure | None:
-        """What explanations may read in place of calling the model: `ensemble_`, or the scores of linear terms."""
+        """What explanations may read in place of calling the model: `ensemble_`, linear scores or `networks_`."""
         return None
 
     @property

@@ -21,6 +21,11 @@ _FAMILIES = {
         "boosting.estimators.BoostingClassifier",
     ),
     "gp": ("gp.candidates.gaussian_process", "gp.gaussian_process.GaussianProcess"),
+    "network": (
+        "network.candidates.network",
+        "network.estimators.NetworkRegressor",
+        "network.estimators.NetworkClassifier",
+    ),
 }
 _SAVED_PATHS = [
     *(f"yanagi.models.{path}" for _, *paths in _FAMILIES.values() for path in paths),

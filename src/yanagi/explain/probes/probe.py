@@ -96,6 +96,12 @@ class Probe:
     def has_shortcuts(self) -> bool:
         return type(self) is not Probe
 
+    @cached_property
+    def lineage(self) -> Lineage:
+        """The user's columns behind each of the model's features."""
+        factors = self.model.factors_.spans
+        return Lineage([self.route.sources_of(factor) for factor, span in factors.items() for _ in span])
+
     def features(self, columns: Columns) -> Columns:
         """What the model's formula makes of the columns."""
         factors = self.model.factors_

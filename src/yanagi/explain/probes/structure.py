@@ -10,13 +10,19 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.explain.probes.linear import LinearProbe
+from yanagi.explain.probes.network import NetworkProbe
 from yanagi.explain.probes.probe import Grid, Orders, Probe, Route
 from yanagi.explain.probes.tree import TreeProbe
 from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Model
 from yanagi.models.family import Structure, family_of
 
-_PROBES: dict[Structure | None, type[Probe]] = {"trees": TreeProbe, "linear": LinearProbe, None: Probe}
+_PROBES: dict[Structure | None, type[Probe]] = {
+    "trees": TreeProbe,
+    "linear": LinearProbe,
+    "network": NetworkProbe,
+    None: Probe,
+}
 
 
 @runtime_checkable

@@ -1,7 +1,6 @@
 """The exact fast paths of trees, forests and boosted models."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +13,6 @@ from yanagi.explain.probes.probe import (
     CELLS_IN_A_BATCH,
     Attribution,
     Grid,
-    Lineage,
     Orders,
     Probe,
     Route,
@@ -47,11 +45,6 @@ class TreeProbe(Probe):
 
     def features(self, columns: Columns) -> Columns:
         return self._with_levels_placed(super().features(columns))
-
-    @cached_property
-    def lineage(self) -> Lineage:
-        spans = self.model.factors_.spans
-        return Lineage([self.route.sources_of(factor) for factor, span in spans.items() for _ in span])
 
     def scores(self, columns: Columns) -> Floats:
         return self.ensemble.scores(self.features(columns), self.n_jobs)

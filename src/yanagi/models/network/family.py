@@ -1,0 +1,42 @@
+"""What the network says about itself."""
+
+from typing import TYPE_CHECKING, Any
+
+from yanagi.core.types import Floats
+from yanagi.models.family import Family, Space, Structure
+from yanagi.models.regression_losses import settings_of_other_losses
+
+if TYPE_CHECKING:
+    from yanagi.models.network.base import NetworkModel  # noqa: F401
+
+
+class NetworkFamily(Family["NetworkModel"]):
+    name = "a neural network"
+    simpler_when_smaller = ("width", "depth")
+    simpler_when_larger = ("dropout", "weight_decay")
+    takes_infinities = True
+    predicts_slowly = True
+
+    def search_space(self, n_rows: int, weights: Floats | None) -> Space:
+        return {
+            "width": (32, 256, "log"),
+            "depth": (1, 4),
+            "learning_rate": (0.001, 0.02, "log"),
+            "weight_decay": (0.01, 1.0, "log"),
+            "dropout": (0.0, 0.4),
+        }
+
+    def made_idle_by(self, setting: str) -> dict[str, Any]:
+        return settings_of_other_losses(self.model.get_params()) if setting == "loss" else {}
+
+    @property
+    def has_own_folds(self) -> bool:
+        """Several networks each leave out a fold."""
+        return self.model.n_networks != 1 and not self.is_rewritten("_predict", "predict", "predict_proba")
+
+    def out_of_fold(self) -> Floats | None:
+        return self.model.oof_prediction_
+
+    @property
+    def structure(self) -> Structure | None:
+        return None if self.is_rewritten("_predict") else "network"

@@ -1,0 +1,110 @@
+"""Which rows each network learns from, and which tell it when to stop."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.folds import follows_time
+from yanagi.arrays.row_set import RowSet
+from yanagi.core.types import Floats
+from yanagi.losses.base import Loss
+from yanagi.network.ensemble import NetworkEnsemble
+from yanagi.network.layers import Architecture
+from yanagi.network.objective import Examples, Objective
+from yanagi.network.training import Schedule, Trained, outputs_of, train
+from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.threads import Threads
+from yanagi.trees.boosting.holdouts import folds, one_holdout
+
+_FEWEST_TO_HOLD_OUT = 20
+_PARTS_BESIDE_A_HOLDOUT = 5  # a single holdout is one of this many
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fitted:
+    ensemble: NetworkEnsemble
+    n_steps: NDArray[np.int64]
+    held_out_scores: Floats
+    """(rows, outputs), by a network that did not learn from the row. NaN where there was none."""
+    validation_loss: float | None
+
+
+def _holdouts(rows: RowSet, n_networks: int, seed: int, by_class: bool) -> list[NDArray[np.bool_]]:
+    """Masks of a fold for each network, of one share of the rows, or of nothing where there is too little to divide."""
+    if rows.n_rows < _FEWEST_TO_HOLD_OUT:
+        return []
+    rows = replace(rows, numbers=np.arange(rows.n_rows))
+    if follows_time(rows):
+        return [one_holdout(rows, 1 / _PARTS_BESIDE_A_HOLDOUT, seed)(rows)]
+    dealt = folds(rows, n_networks if n_networks > 1 else _PARTS_BESIDE_A_HOLDOUT, seed, by_class)
+    return [fold(rows) for fold in dealt[:n_networks]] if len(dealt) > 1 else []
+
+
+def fit_networks(
+    rows: RowSet,
+    validation: RowSet | None,
+    *,
+    architecture: Architecture,
+    loss: Loss,
+    schedule: Schedule,
+    n_networks: int,
+    by_class: bool,
+    seed: int,
+    n_jobs: int | None,
+) -> Fitted:
+    """Each network trains on one thread from a seed of its own, so the number of threads changes nothing."""
+
+    def examples_of(given: RowSet) -> Examples:
+        return Examples.of(architecture.coding.encode(given.features, np.float32), given.outcome, given.weights)
+
+    examples = examples_of(rows)
+    objective = Objective.of(loss, examples)
+    holdouts = [] if validation is not None else _holdouts(rows, n_networks, seed, by_class)
+    judges = None if validation is None else examples_of(validation)
+    held_out_outputs = np.full((rows.n_rows, loss.n_outputs), np.nan)
+
+    def trained_on(learned: NDArray[np.bool_], index: int, **stopping: Any) -> Trained:
+        rng = np.random.default_rng([seed, index])
+        return train(architecture, objective, schedule, examples, rows=np.flatnonzero(learned), rng=rng, **stopping)
+
+    def without_holdout(index: int) -> Trained:
+        held_out = holdouts[index % len(holdouts)]  # there may be fewer groups than networks
+        own_judges = examples.take(np.flatnonzero(held_out))
+        trained = trained_on(~held_out, index, judges=own_judges)
+        if index < len(holdouts):
+            held_out_outputs[held_out] = outputs_of(trained.network, own_judges)
+        return trained
+
+    with blas_threads(1):
+        if len(holdouts) > 1:
+            members = Threads(n_jobs).map(without_holdout, range(n_networks))
+        else:
+            # A single holdout only chooses the number of steps. The networks then learn from its rows too.
+            last_step = without_holdout(0).n_steps if holdouts else None
+            every_row = np.ones(rows.n_rows, np.bool_)
+            members = Threads(n_jobs).map(
+                lambda index: trained_on(every_row, index, judges=judges, last_step=last_step), range(n_networks)
+            )
+        validation_loss = None
+        if judges is not None:
+            outputs = np.mean([outputs_of(member.network, judges) for member in members], axis=0)
+            validation_loss = objective.mean_loss(judges, outputs)
+        elif holdouts:
+            judged = np.flatnonzero(np.any(holdouts, axis=0))
+            validation_loss = objective.mean_loss(examples.take(judged), held_out_outputs[judged])
+
+    ensemble = NetworkEnsemble(
+        architecture=architecture,
+        parameters=np.array([member.network.parameters for member in members]),
+        baseline=objective.baseline,
+        unit=objective.unit,
+        link=loss.link,
+    )
+    return Fitted(
+        ensemble=ensemble,
+        n_steps=np.array([member.n_steps for member in members], np.int64),
+        held_out_scores=objective.scores(held_out_outputs),
+        validation_loss=validation_loss,
+    )

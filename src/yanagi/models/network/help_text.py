@@ -1,0 +1,34 @@
+"""The text that the docstrings of the network regressor and classifier share."""
+
+NETWORK = {
+    "method": """
+        It averages a few small networks. Each leaves out one fold of the rows, which tells it when to stop. Text,
+        dates and missing values need no encoding, and numbers no scaling.""",
+    "settings": """
+        width : int, default=128
+            The units in each hidden layer.
+        depth : int, default=3
+            The number of hidden layers.
+        n_networks : int, default=4
+            How many networks are averaged, which is also the number of folds. A single one chooses its number of steps
+            on a fifth of the rows, and is then fitted to all.
+        max_steps : int or "auto", default="auto"
+            The batches that a network learns from, unless it stops early. The learning rate falls to 0 over them.
+            `"auto"` is from 200 to 20,000, by the table's length.
+        batch_size : int, default=256
+            The most rows in a batch.
+        learning_rate : float, default=0.006
+            AdamW's step size, at its peak.
+        weight_decay : float, default=0.1
+            Each step shrinks the parameters by this share of the learning rate.
+        dropout : float, default=0.1
+            The share of the hidden units that each row does without in training.""",
+    "learned": """
+        n_steps_ : ndarray
+            The step after which each network was kept.
+        validation_loss_ : float or None
+            The mean loss of the held-out rows, or of `X_val`. A table of under 20 rows has none.
+        oof_prediction_ : ndarray or None
+            Each training row's prediction by the network that did not learn from it, where there were folds. It is not
+            saved.""",
+}

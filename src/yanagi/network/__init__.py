@@ -1,0 +1,1 @@
+"""The mathematics of a small neural network for tables, on plain arrays."""
