@@ -23,8 +23,8 @@ from .explain.shap import ShapValues as ShapValues
 from .explain.shap import shap_values as shap_values
 from .explain.surfaces import plot_decision_regions as plot_decision_regions
 from .explain.surfaces import plot_fitted_curve as plot_fitted_curve
-from .grouped.fit_many import ManyFits as ManyFits
 from .grouped.fit_many import fit_many as fit_many
+from .grouped.many_fits import ManyFits as ManyFits
 from .io.reading import read_table as read_table
 from .loading import load as load
 from .metrics.lookup import metric as metric

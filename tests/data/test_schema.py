@@ -44,7 +44,7 @@ def test_kinds_levels_and_ranges():
     ]
     assert (schema["*"].levels, schema["size"].levels) == (("a", "b"), ("S", "M", "L"))
     assert schema.n_levels.tolist() == [0, 0, 0, 2, 0, 0, 0]
-    assert (schema["x"].low, schema["x"].high, schema["x"].has_gaps) == (1.5, 1.5, True)
+    assert (schema["x"].low, schema["x"].high, schema["x"].has_missing) == (1.5, 1.5, True)
     assert yg.Schema.from_json(schema.to_json()) == schema
 
 

@@ -249,7 +249,7 @@ def _on_the_latest_rows(choosing: ModelSelection, chosen: str, whole: Problem, s
     """A random split lets a model fill in between known dates, which says little of how it will do next month."""
     if whole.time is not None:
         return None
-    for column in sorted((column for column in schema if column.kind in DATED), key=lambda column: column.has_gaps):
+    for column in sorted((column for column in schema if column.kind in DATED), key=lambda column: column.has_missing):
         days = column.encode(Table(whole.data).values(column.name))
         known = np.flatnonzero(~np.isnan(days))
         if len(known) < len(whole) / 2 or len(np.unique(days[known])) < _FEWEST_DATES:

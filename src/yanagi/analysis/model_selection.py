@@ -225,7 +225,7 @@ class ModelSelection:
         """Enter a blend, if more than one model earns a place in it."""
         scoring = self.comparison.scoring
         names = [name for name in self._ranked() if _can_be_blended(self.models[name])]
-        if len(names) < 2 or len(scoring.folds) < 2 or any(self.comparison[name].has_gaps for name in names):
+        if len(names) < 2 or len(scoring.folds) < 2 or any(self.comparison[name].has_unpredicted for name in names):
             return False
         predictions = {name: self.comparison[name].out_of_fold for name in names}
         assessed = [fold.assessment for fold in scoring.folds]

@@ -48,7 +48,7 @@ def _model_text(path: Path) -> str:
         "rows": f"{model.n_rows_:,}",
     }
     columns = [
-        [column.name, column.kind, "yes" if column.has_gaps else "", values_text(column)] for column in model.schema_
+        [column.name, column.kind, "yes" if column.has_missing else "", values_text(column)] for column in model.schema_
     ]
     return (
         f"{aligned([], list(facts.items()))}\n\n{aligned(['column', 'kind', 'missing', 'values in training'], columns)}"

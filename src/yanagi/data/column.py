@@ -1,7 +1,7 @@
 """What is learned about one column, and how new values are brought to its terms."""
 
 from collections import Counter
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
@@ -66,7 +66,7 @@ class Column:
     low: float | None = None
     high: float | None = None
     """The range of the finite encoded values, or None if there were none."""
-    has_gaps: bool = False
+    has_missing: bool = False
     time_zone: str | None = None
     """The zone of its times, if they had one. They are encoded in UTC, and read and shown in this zone."""
 
@@ -174,12 +174,30 @@ class Column:
         return level_text(value) if digits is None else number_text(value, digits, compact=True)
 
     def to_json(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "levels": self.levels,
+            "whole": self.whole,
+            "low": self.low,
+            "high": self.high,
+            "has_gaps": self.has_missing,
+            "time_zone": self.time_zone,
+        }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Column":
         """Rebuild a column, or raise ValueError."""
-        column = cls(**{**saved, "levels": tuple(saved["levels"])})
+        column = cls(
+            name=saved["name"],
+            kind=saved["kind"],
+            levels=tuple(saved["levels"]),
+            whole=saved["whole"],
+            low=saved["low"],
+            high=saved["high"],
+            has_missing=saved["has_gaps"],
+            time_zone=saved["time_zone"],
+        )
         if not (
             isinstance(column.name, str)
             and column.kind in get_args(Kind)
@@ -187,7 +205,7 @@ class Column:
             and len(set(map(level_text, column.levels))) == len(column.levels)
             and bool(column.levels) == column.has_levels
             and type(column.low) is type(column.high) in (float, type(None))
-            and type(column.whole) is type(column.has_gaps) is bool
+            and type(column.whole) is type(column.has_missing) is bool
             and (column.time_zone is None or (column.kind in DATED and is_zone(column.time_zone)))
         ):
             raise ValueError("a column's description is not valid")

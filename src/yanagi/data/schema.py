@@ -232,7 +232,7 @@ def _with_ranges(described: Sequence[_Described], encoded: Columns, n_jobs: int 
                 whole=whole,
                 low=lowest,
                 high=highest,
-                has_gaps=bool(missing),
+                has_missing=bool(missing),
                 time_zone=zone,
             )
         )

@@ -75,7 +75,7 @@ class _Watch:
         column = self.column
         values = values_of(self.reader.read(columns[self.reader.name], cells.typed.get(self.reader.name)), column.name)
         encoded = column.encode(values, self.mismatches)
-        self.n_missing += 0 if column.has_gaps else int(values.missing.sum())
+        self.n_missing += 0 if column.has_missing else int(values.missing.sum())
         if column.kind in ("number", "date", "datetime") and column.low is not None and column.high is not None:
             margin = _FAR * column.high - _FAR * column.low
             far = encoded[(encoded < column.low - margin) | (encoded > column.high + margin)]

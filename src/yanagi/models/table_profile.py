@@ -36,7 +36,7 @@ class TableProfile:
 
     @property
     def has_missing_values(self) -> bool:
-        return any(column.has_gaps for column in self.schema)
+        return any(column.has_missing for column in self.schema)
 
     @property
     def width(self) -> int:

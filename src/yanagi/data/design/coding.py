@@ -109,7 +109,7 @@ class Levels:
     codes: tuple[int, ...]
     """The levels that have a dummy of their own."""
     lumped: tuple[int, ...] = ()
-    has_gaps: bool = False
+    has_missing: bool = False
     shares: tuple[float, ...] | None = None
     """Each position's share of the rows, which makes the average level; with None, an unknown one gives NaN."""
 
@@ -136,20 +136,20 @@ class Levels:
             column=column,
             codes=tuple(codes.tolist()),
             lumped=tuple(lumped.tolist()),
-            has_gaps=bool(totals[n]),
+            has_missing=bool(totals[n]),
             shares=tuple(shares.tolist()),
         )
 
     @property
     def size(self) -> int:
-        return len(self.codes) + bool(self.lumped) + self.has_gaps
+        return len(self.codes) + bool(self.lumped) + self.has_missing
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         texts = [self.column.text(code) for code in self.codes]
         if self.lumped:
             texts.append("(other)")
-        if self.has_gaps:
+        if self.has_missing:
             texts.append("(missing)")
         return tuple(f"{self.column.name}[{text}]" for text in texts)
 
@@ -164,7 +164,7 @@ class Levels:
         """Each row's position, or UNKNOWN."""
         values = features.column(self.feature)
         positions = self._lookup.take(np.fmin(values, len(self._lookup) - 1).astype(np.intp), mode="clip")
-        if self.has_gaps:
+        if self.has_missing:
             positions[np.isnan(values) & ~np.signbit(values)] = self.size - 1
         return positions
 
@@ -180,7 +180,7 @@ class Levels:
                 warn(Notice(treated, column=self.column.name, count=len(found), levels=levels))
 
     def to_json(self) -> dict[str, Any]:
-        return {"codes": self.codes, "lumped": self.lumped, "has_gaps": self.has_gaps, "shares": self.shares}
+        return {"codes": self.codes, "lumped": self.lumped, "has_gaps": self.has_missing, "shares": self.shares}
 
     @classmethod
     def from_json(cls, feature: int, column: Column, saved: dict[str, Any]) -> "Levels":
@@ -190,7 +190,7 @@ class Levels:
             column=column,
             codes=tuple(saved["codes"]),
             lumped=tuple(saved["lumped"]),
-            has_gaps=bool(saved["has_gaps"]),
+            has_missing=bool(saved["has_gaps"]),
             shares=shares,
         )
         known = range(len(column.levels) or 2)

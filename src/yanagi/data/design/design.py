@@ -170,10 +170,10 @@ class Design:
     @cached_property
     def indicated(self) -> list[int]:
         """The features whose missing values have an indicator. These columns come last."""
-        if not (self.imputes and any(column.has_gaps for column in self.factors.features)):
+        if not (self.imputes and any(column.has_missing for column in self.factors.features)):
             return []
         firsts = [coding.features[0] for coding in self.codings if isinstance(coding, Numbers)]
-        return [j for j in firsts if self.factors.features[j].has_gaps]
+        return [j for j in firsts if self.factors.features[j].has_missing]
 
     @cached_property
     def width(self) -> int:
@@ -239,7 +239,7 @@ class Design:
 
     def matrix(self, features: Columns) -> Matrix:
         """The compact matrix, for rows like the training ones: an unknown level has no dummy set."""
-        return self._matrix(features, any(column.has_gaps for column in self.factors.features))
+        return self._matrix(features, any(column.has_missing for column in self.factors.features))
 
     def _matrix(self, features: Columns, may_have_missing: bool) -> Matrix:
         at = [np.empty((features.n_rows, 0), np.int32)]

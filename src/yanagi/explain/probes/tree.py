@@ -54,7 +54,8 @@ class TreeProbe(Probe):
 
     def _traced(self, columns: Columns, grid: Grid, weights: Floats | None) -> Floats | None:
         few_points = count_points(grid) <= _MOST_POINTS_PREDICTED and self.ensemble.predictor.swept
-        if few_points or not (varied := self.lineage.made_of(list(grid))):
+        varied = None if few_points else self.lineage.made_of(list(grid))
+        if not varied:
             return None
         points = self.features(at_points(columns, grid))
         return curves(
@@ -84,7 +85,8 @@ class TreeProbe(Probe):
                     yield from (scores + change for change in of_group)
 
     def walks(self, columns: Columns, others: Columns, turns: NDArray[np.int64]) -> Floats:
-        if columns.n_columns <= _MOST_STEPS_PREDICTED or (owners := self.lineage.owners) is None:
+        owners = None if columns.n_columns <= _MOST_STEPS_PREDICTED else self.lineage.owners
+        if owners is None:
             return super().walks(columns, others, turns)
         ends = self.features(columns), self.features(others)
         return walk_scores(self.ensemble, *ends, turns[:, owners], columns.n_columns + 1, self.n_jobs)[:, 1:-1]

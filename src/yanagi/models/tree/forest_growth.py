@@ -63,7 +63,7 @@ def room_to_grow(features: Schema, bins: Bins, width: int) -> Room:
     """For the table and each thread's grower, where a node holds `width` values. The finished trees come on top."""
     binned = int(np.where(bins.is_narrow, 1, 2).sum())
     # A column that is cut in order has a twin, in which the missing values come first.
-    n_twins = sum(column.has_gaps and not 0 < column.n_levels <= FEW_LEVELS for column in features)
+    n_twins = sum(column.has_missing and not 0 < column.n_levels <= FEW_LEVELS for column in features)
     coded = (len(features) + n_twins) * (1 if bins.is_narrow.all() else 2)
     tables = 2 * binned + 2 * coded  # the pieces, the pieces joined, and the grower's two layouts
     nodes = 2 * (_BYTES_A_NODE + _BYTES_A_VALUE * width)

@@ -93,7 +93,7 @@ class TreeView:
             rule = f"{name} is {not is_left}"
         else:
             rule = f"{name} {'<=' if is_left else '>'} {_threshold(column, threshold, exact)}"
-        return rule + (" or missing" if takes_missing and column.has_gaps else "")
+        return rule + (" or missing" if takes_missing and column.has_missing else "")
 
     def table(self, chosen: NDArray[Any] | None = None) -> pl.DataFrame:
         """A row for each node, or for the chosen ones."""

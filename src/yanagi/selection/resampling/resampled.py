@@ -173,7 +173,7 @@ class Resampled:
         return self._predicted | {fold: fit.decisions for fold, fit in self.fits.items() if fit.decisions is not None}
 
     @property
-    def has_gaps(self) -> bool:
+    def has_unpredicted(self) -> bool:
         return any(unpredicted(predictions).any() for predictions in self._predicted.values())
 
     def scores_of(self, metric: Metric) -> Floats:

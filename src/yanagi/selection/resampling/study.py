@@ -291,7 +291,7 @@ class Study:
         if left_out and len(self.candidates) == 1:
             warn(Notice("held_out_unpredicted", count=len(left_out)))
         elif left_out:
-            culprits = [each.name for each, result in zip(standing, results, strict=True) if result.has_gaps]
+            culprits = [each.name for each, result in zip(standing, results, strict=True) if result.has_unpredicted]
             named = ", ".join(culprits[:3]) + (" and more" if len(culprits) > 3 else "")
             warn(Notice("held_out_unpredicted_by", count=len(left_out), models=named))
         if self.failures:
