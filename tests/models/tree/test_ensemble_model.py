@@ -8,7 +8,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import yanagi as yg
-from benchmarks.peer_trees import from_scikit_learn
+from benchmarks.peer_trees import GivenTrees, from_scikit_learn
 from benchmarks.tables import synthetic
 from yanagi.trees.explain import changes, path_shap, row_lists
 from yanagi.trees.predict import descent, sweep, walk
@@ -25,6 +25,15 @@ def test_a_forests_file_is_under_a_quarter_of_scikit_learns_pickle(n_classes, tm
     model.save(path := tmp_path / "forest.yanagi")
     assert path.stat().st_size < len(pickle.dumps(peer)) / 4
     assert pickle.dumps(yg.load(path).ensemble_.nodes.value) == pickle.dumps(model.ensemble_.nodes.value)
+
+
+def test_any_model_of_trees_is_explained_by_its_trees():
+    forest = yg.ForestRegressor(3, max_depth=3).fit(TABLE.X, TABLE.y)
+    given = GivenTrees(forest.ensemble_).fit(TABLE.X, TABLE.y)
+    found = yg.shap_values(given, TABLE.X[:5])
+    expected = yg.shap_values(forest, TABLE.X[:5])
+    assert found.method == expected.method
+    np.testing.assert_array_equal(found.values, expected.values)
 
 
 def test_apply_numbers_leaves_within_each_tree():

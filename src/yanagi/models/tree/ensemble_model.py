@@ -1,6 +1,6 @@
 """What trees, forests and boosted models share once they are fitted."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from yanagi.core.types import Floats, TableLike
 from yanagi.data.new_levels import placed
 from yanagi.models.base import Model
 from yanagi.models.help_text import MODELS
+from yanagi.models.tree.family import EnsembleFamily
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.levels import FEW_LEVELS
 from yanagi.trees.nodes import NO_SET
@@ -24,6 +25,8 @@ class EnsembleModel(Model):
     A regressor's ensemble has one output, and a classifier's has one for each class. For two classes one output
     is enough: the second class's log-odds with the logistic link, or its probability with the identity.
     """
+
+    Family: ClassVar[type[EnsembleFamily[Any]]] = EnsembleFamily
 
     ensemble_: TreeEnsemble
     n_jobs: int | None = None
