@@ -10,7 +10,7 @@ def own() -> None:
     """Declare that only yanagi's code runs here. Call it before importing any model."""
     global _owned
     _owned = True
-    gc.set_threshold(200_000)  # collecting the imports' objects would cost a fifth of a short run
+    gc.set_threshold(400_000)  # collecting the imports' objects would cost a fifth of a short run
     atexit.register(gc.freeze)
 
 

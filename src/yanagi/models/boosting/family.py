@@ -7,7 +7,7 @@ from yanagi.core.types import Floats
 from yanagi.models.estimator import clone
 from yanagi.models.family import Space, penalty_scale
 from yanagi.models.regression_losses import settings_of_other_losses
-from yanagi.models.tree.family import EnsembleFamily, is_count, largest_leaf
+from yanagi.models.tree.ensemble_family import EnsembleFamily, is_count, largest_leaf
 from yanagi.trees.cutting import first_trees
 
 if TYPE_CHECKING:

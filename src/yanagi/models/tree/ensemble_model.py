@@ -12,7 +12,7 @@ from yanagi.core.types import Floats, TableLike
 from yanagi.data.new_levels import placed
 from yanagi.models.base import Model
 from yanagi.models.help_text import MODELS
-from yanagi.models.tree.family import EnsembleFamily
+from yanagi.models.tree.ensemble_family import EnsembleFamily
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.levels import FEW_LEVELS
 from yanagi.trees.nodes import NO_SET

@@ -1,16 +1,16 @@
-"""What trees and forests say about themselves, and what they share with boosting."""
+"""What trees and forests say about themselves."""
 
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from yanagi.core.types import Floats
-from yanagi.models.family import Family, M, Space, Structure
+from yanagi.models.family import Space
 from yanagi.models.table_profile import TableProfile
+from yanagi.models.tree.ensemble_family import EnsembleFamily, is_count, largest_leaf
 from yanagi.models.tree.settings import columns_to_try
 from yanagi.trees.cart.grower import limits_of
 from yanagi.trees.cutting import cut_back
@@ -25,15 +25,6 @@ _MOST_FOREST_WORK = 4e6  # rows drawn x columns tried
 _FEWEST_IN_A_LEAF = 3  # a leaf of one row would keep that row's outcome, and the way to it the row's other values
 
 
-def is_count(value: object, at_least: int) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= at_least
-
-
-def largest_leaf(n_rows: int) -> int:
-    """The largest `min_samples_leaf` that is worth trying."""
-    return min(max(n_rows // 20, 3), 200)
-
-
 def leaf_weight(table: TableProfile, n_rows: int) -> int:
     """A `min_samples_leaf` for this many rows. That setting counts weight, so it must be more than any one row has."""
     n_rows = max(n_rows, round(_FEWEST_IN_A_LEAF * table.n_copies))
@@ -41,16 +32,6 @@ def leaf_weight(table: TableProfile, n_rows: int) -> int:
         return n_rows
     weights = table.weights / min(table.weights.mean(), 1)  # as a model rescales them
     return max(round(n_rows * weights.mean()), math.floor(weights.max()) + 1)
-
-
-class EnsembleFamily(Family[M]):
-    """Any model that predicts by its `ensemble_`."""
-
-    takes_infinities = True
-
-    @property
-    def structure(self) -> Structure | None:
-        return None if self.is_rewritten("_predict") else "trees"
 
 
 class CartFamily(EnsembleFamily["CartModel"]):
