@@ -125,6 +125,11 @@ class Schema:
         return np.array([column.n_levels for column in self.columns], np.int64)
 
     @cached_property
+    def most_levels(self) -> int:
+        """The largest of `n_levels`."""
+        return int(self.n_levels.max(initial=0))
+
+    @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: j for j, name in enumerate(self.names)}
 

@@ -41,8 +41,11 @@ class EnsembleModel(Model):
 
     def with_levels_placed(self, features: Columns) -> Columns:
         """In a column of many levels, a new one lies between the codes of its neighbours. It is in no set of levels."""
+        schema = self.factors_.features
+        if schema.most_levels <= FEW_LEVELS:  # the search below would be a tenth of the time for one row
+            return features
         moved = {}
-        for j in (self.factors_.features.n_levels > FEW_LEVELS).nonzero()[0].tolist():
+        for j in (schema.n_levels > FEW_LEVELS).nonzero()[0].tolist():
             codes = features.column(j)
             found = placed(codes)
             if found is not codes:
