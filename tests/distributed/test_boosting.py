@@ -115,7 +115,7 @@ def test_frames_with_nothing_to_learn_from(client, table, partitioned):
 def test_a_partition_that_changes_when_computed_again_is_noticed(table):
     from yanagi.distributed import schema_inference, training
 
-    part = training._rows_of(pd.DataFrame({"x": [1.0, 2.0], "y": [1.0, 2.0]}), "y")
+    part = training._rows_of(pd.DataFrame({"x": [1.0, 2.0], "y": [1.0, 2.0]}), y="y")
     prepared = prepare(yg.BoostingRegressor(), part)
     question = schema_inference.Question(
         prepared.factors.formula, prepared.outcome.expression, prepared.outcome.task_type
@@ -130,4 +130,4 @@ def test_a_partition_that_changes_when_computed_again_is_noticed(table):
         n_table_rows=2,
     )
     with pytest.raises(yg.YanagiError, match="held other rows"):
-        encode(training._rows_of(part.table.data[::-1], "y"), (question.counted(part).census, 0))
+        encode(training._rows_of(part.table.data[::-1], y="y"), (question.counted(part).census, 0))
