@@ -10,7 +10,7 @@ import polars as pl
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.wording import counted, listing
-from yanagi.data.frames.origin import Family, Origin, Spelling, with_origin
+from yanagi.data.frames.origin import CellFamily, Origin, Spelling, with_origin
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
 from yanagi.data.spelling.text import tidy_cells
@@ -32,7 +32,7 @@ if TYPE_CHECKING:  # they would bring Numba, which reading does not need
 _BLOCK_BYTES = 2**31
 _ROWS_WORTH_THREADS = 3_000
 _CELLS_WORTH_THREADS = 500_000
-_FAMILIES: dict[str, Family] = {"number": "number", "boolean": "boolean", "date": "date", "datetime": "date"}
+_FAMILIES: dict[str, CellFamily] = {"number": "number", "boolean": "boolean", "date": "date", "datetime": "date"}
 
 
 @dataclass(frozen=True)

@@ -139,9 +139,10 @@ class HeldOut:
 
 def _learn_sizes(features: Columns, n_levels: NDArray[Any], sizes: Floats) -> tuple[TreeEnsemble, Any]:
     """The model of the errors' sizes, and each row's size by the folds that did not learn from it."""
+    from yanagi.arrays import holdouts
     from yanagi.losses.regression import HalfTweedieDeviance
     from yanagi.parallel.shards import LocalShards
-    from yanagi.trees.boosting import callbacks, fitting, holdouts, problem, settings, summary
+    from yanagi.trees.boosting import callbacks, fitting, problem, settings, summary
     from yanagi.trees.boosting.shards import shard
 
     sizes = sizes + _SIZE_FLOOR * sizes.mean()

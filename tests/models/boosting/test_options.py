@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import yanagi as yg
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.holdouts import folds, one_holdout
 from yanagi.arrays.row_set import RowSet
-from yanagi.trees.boosting.holdouts import folds, one_holdout
 
 
 def noisy(n_rows, seed=0):

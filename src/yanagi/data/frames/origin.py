@@ -14,14 +14,14 @@ import polars as pl
 from yanagi.data.frames.forking import is_forked
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, YEAR_FIRST
 
-Family = Literal["number", "date", "boolean", "text"]
+CellFamily = Literal["number", "date", "boolean", "text"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Spelling:
     """How one column was written."""
 
-    family: Family
+    family: CellFamily
     convention: str | None = None
     """The decimal mark or the order of a date's parts, or None if the file did not tell."""
     unit: str | None = None
@@ -34,7 +34,7 @@ class Spelling:
         """Rebuild a spelling, or raise ValueError."""
         spelling = cls(**{**saved, "missing": tuple(saved["missing"])})
         if not (
-            spelling.family in get_args(Family)
+            spelling.family in get_args(CellFamily)
             and spelling.convention in (None, POINT, COMMA, DAY_FIRST, MONTH_FIRST, YEAR_FIRST)
             and isinstance(spelling.unit, str | None)
             and all(isinstance(word, str) for word in spelling.missing)

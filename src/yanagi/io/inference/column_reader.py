@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from yanagi.core.notices import Examples, Notice
-from yanagi.data.frames.origin import Family, Spelling
+from yanagi.data.frames.origin import CellFamily, Spelling
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zones_written
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, OTHER_MARK, POINT, YEAR_FIRST, Readings
@@ -51,7 +51,7 @@ class ColumnReader:
     """
 
     name: str
-    family: Family
+    family: CellFamily
     grid: Grid
     options: ReadOptions
     demanded: bool = False

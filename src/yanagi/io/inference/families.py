@@ -5,7 +5,7 @@ from collections import Counter
 
 import polars as pl
 
-from yanagi.data.frames.origin import Family
+from yanagi.data.frames.origin import CellFamily
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.spellings import COMMA, POINT, SIGNS, Readings, unsigned
 from yanagi.data.spelling.text import MISSING_WORDS, is_missing_word, tidy_cells, tidy_text
@@ -27,7 +27,7 @@ def _words(cells: pl.Series, missing: list[str]) -> Counter[str]:
     return words
 
 
-def family_of(typed: pl.Series) -> Family:
+def family_of(typed: pl.Series) -> CellFamily:
     if typed.dtype.is_numeric() or typed.dtype in TIMES:
         return "number"
     return "date" if typed.dtype.is_temporal() else "boolean" if typed.dtype == pl.Boolean else "text"
@@ -38,7 +38,7 @@ def _is_mostly_plain(sample: pl.Series) -> bool:
     return is_standard or 2 * sample.str.contains(_PLAIN_NUMBER).sum() > len(sample)
 
 
-def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None = None) -> Family:
+def guess_family(cells: pl.Series, missing: list[str], typed: pl.Series | None = None) -> CellFamily:
     """What most of an even sample of the cells are."""
     if cells.dtype != pl.String:
         return family_of(cells)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from yanagi.data.frames.origin import Family
+from yanagi.data.frames.origin import CellFamily
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.spellings import OTHER_MARK
 from yanagi.data.spelling.text import is_missing_word, tidy_cells, without
@@ -45,7 +45,7 @@ def split(
     cells: pl.Series,
     typed: pl.Series | None,
     *,
-    family: Family,
+    family: CellFamily,
     missing: list[str],
     grid: Grid,
     decimal: str,

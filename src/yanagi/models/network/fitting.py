@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.folds import follows_time
+from yanagi.arrays.holdouts import folds, one_holdout
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.types import Floats
 from yanagi.losses.base import Loss
@@ -16,7 +17,6 @@ from yanagi.network.objective import Examples, Objective
 from yanagi.network.training import Schedule, Trained, outputs_of, train
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads
-from yanagi.trees.boosting.holdouts import folds, one_holdout
 
 _FEWEST_TO_HOLD_OUT = 20
 _PARTS_BESIDE_A_HOLDOUT = 5  # a single holdout is one of this many

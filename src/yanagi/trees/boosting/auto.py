@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from yanagi.arrays.folds import follows_time
+from yanagi.arrays.holdouts import folds, one_holdout
 from yanagi.core.types import Floats
 from yanagi.losses.mixing import mixing_weights
 from yanagi.trees.boosting.callbacks import EarlyStopping
 from yanagi.trees.boosting.fitting import Boosted, average, fit_held_out, refitted
-from yanagi.trees.boosting.holdouts import folds, one_holdout
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import HOLDOUT_SHARE, PATIENCE, Growth, Request
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from yanagi.arrays.holdouts import Listed, one_holdout
 from yanagi.arrays.row_set import RowSet, joined
 from yanagi.core.errors import YanagiError
 from yanagi.losses.base import Loss
@@ -12,7 +13,6 @@ from yanagi.trees.binning import MOST_BINS
 from yanagi.trees.boosting import auto
 from yanagi.trees.boosting.callbacks import EarlyStopping
 from yanagi.trees.boosting.fitting import Boosted, fit_all_rows, fit_held_out, refitted
-from yanagi.trees.boosting.holdouts import Listed, one_holdout
 from yanagi.trees.boosting.problem import BoostingProblem, continued, prepare
 from yanagi.trees.boosting.settings import HOLDOUT_SHARE, PATIENCE, Growth, Request
 from yanagi.trees.boosting.shards.shard import Shard

@@ -1,4 +1,4 @@
-"""Which rows judge a booster in place of training it. A holdout takes some rows and returns a mask."""
+"""Which rows judge a model in place of training it. A holdout takes some rows and returns a mask."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
