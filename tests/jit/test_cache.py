@@ -1,6 +1,7 @@
 """The cache of compiled kernels, on tiny modules that are added to the package for each test."""
 
 import importlib
+import subprocess
 import sys
 
 import numba
@@ -182,3 +183,11 @@ def test_nothing_is_kept_once_a_process_has_compiled_under_two_settings(package,
     monkeypatch.setattr(numba.config, "LOOP_VECTORIZE", 0)
     read(VALUES.astype(np.int8), 0)
     assert len(list(cache.cache_folder().iterdir())) == 1
+
+
+def test_the_key_of_a_low_kernel_reads_few_modules():
+    script = (
+        "import yanagi.data.ranges; from yanagi.jit.numba_internals import sources; "
+        "print(sources._source.cache_info().currsize)"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 40

@@ -1,6 +1,6 @@
 """A hash of all the source that can go into a module's kernels.
 
-Imports are found by pattern, since parsing every module would slow each start. To follow too many is harmless.
+Imports are found by pattern, since parsing every module would slow each start. To follow too many is safe.
 """
 
 import functools
@@ -16,7 +16,8 @@ PACKAGE = __name__.partition(".")[0]
 
 _DOTTED_NAME = re.compile(rf"{PACKAGE}(?:\.\w+)+")  # in `import a.b`, `from a.b import c` or `import_module("a.b")`
 _FROM_IMPORT = re.compile(rf"from[ \t]+(\.[\w.]*|{PACKAGE}[\w.]*)[ \t]+import\b[ \t]*(\((?:#.*|[^)#])*|.*)")
-_WHOLE_PACKAGE = re.compile(rf"import[ \t]+(?:[\w. \t]+,[ \t]*)*{PACKAGE}(?![\w.])")
+# An example in a docstring imports the whole package too, which would make each start read all of it.
+_WHOLE_PACKAGE = re.compile(rf"import(?<!>>> import)[ \t]+(?:[\w. \t]+,[ \t]*)*{PACKAGE}(?![\w.])")
 
 
 class _Source(NamedTuple):
@@ -49,7 +50,8 @@ def _source(module: str) -> _Source:
 def _imported_names(text: str, package: str) -> set[str]:
     """Full names, of modules and of what is in them."""
     text = text.replace("\\\r\n", " ").replace("\\\n", " ")
-    names = set(_DOTTED_NAME.findall(text))
+    # A public name that is only mentioned, as in a docstring, is no module.
+    names = {name for name in _DOTTED_NAME.findall(text) if _module_in(name) != PACKAGE}
     if _WHOLE_PACKAGE.search(text):
         names.add(PACKAGE)
     for origin, members in _FROM_IMPORT.findall(text):
