@@ -58,13 +58,15 @@ def named_loss(settings: Mapping[str, Any], outcome: Floats, weights: Floats | N
             return PinballLoss(0.5 if settings["quantile"] == "auto" else float(settings["quantile"]))
         case "huber":
             delta = settings["huber_delta"]
-            return HuberLoss(_usual_delta(outcome, weights) if delta == "auto" else float(delta))
+            return HuberLoss(usual_huber_delta(outcome, weights) if delta == "auto" else float(delta))
     power = settings["tweedie_power"]
     usual_power = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}[name]
     return HalfTweedieDeviance(usual_power if power == "auto" else float(power))
 
 
-def _usual_delta(outcome: Floats, weights: Floats | None) -> float:
+def usual_huber_delta(outcome: Floats, weights: Floats | None) -> float:
+    """What `huber_delta="auto"` stands for: twice the median absolute deviation."""
+
     def median(values: Floats) -> float:
         return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 

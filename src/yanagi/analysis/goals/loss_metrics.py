@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.core.wording import listing
 from yanagi.metrics import MetricLike
 from yanagi.metrics.lookup import name_and_number
+from yanagi.models.regression_losses import usual_huber_delta
 from yanagi.tasks.base import Task
 
 _OF_THE_LOSS = ("loss", "criterion", "quantile", "huber_delta", "tweedie_power")
@@ -52,7 +51,8 @@ def metric_of_loss(settings: Mapping[str, Any], truth: Floats, weights: Floats |
         check_number("tweedie_power", power, at_least=1, at_most=2)
         return f"tweedie_deviance_{float(power):.12g}"
     if loss == "huber":
-        delta = _or_usual(settings.get("huber_delta"), _usual_delta(truth, weights))
+        usual = float(f"{usual_huber_delta(truth, weights):.3g}")  # the metric's name shows it
+        delta = _or_usual(settings.get("huber_delta"), usual)
         check_number("huber_delta", delta, above=0)
         return f"huber_{float(delta):.12g}"
     return _METRIC_OF_LOSS.get(loss)
@@ -60,13 +60,3 @@ def metric_of_loss(settings: Mapping[str, Any], truth: Floats, weights: Floats |
 
 def _or_usual(value: Any, usual: float) -> Any:
     return usual if value is None or value == "auto" else value
-
-
-def _usual_delta(truth: Floats, weights: Floats | None) -> float:
-    """Boosting's own, which is twice the median absolute deviation, to three figures."""
-
-    def median(values: Floats) -> float:
-        return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
-
-    deviations = np.abs(truth - median(truth))
-    return float(f"{2 * (median(deviations) or deviations.mean() or 1.0):.3g}")
