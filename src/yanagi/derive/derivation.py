@@ -1,0 +1,62 @@
+"""All of a model's derived columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats
+from yanagi.data.schema import Schema
+from yanagi.derive.base import Derived
+from yanagi.derive.calendar import CalendarPart
+from yanagi.storage.checks import checked_number, require
+
+KINDS: tuple[type[Derived], ...] = (CalendarPart,)
+"""In the order in which a model tries them."""
+
+
+def appended(features: Columns, more: Sequence[Floats]) -> Columns:
+    """The features, and then more columns."""
+    return Columns([*map(features.column, range(features.n_columns)), *more]) if more else features
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation:
+    """A model reads its features, and after them the columns of each part in turn."""
+
+    parts: tuple[Derived, ...] = ()
+
+    @cached_property
+    def sources(self) -> list[tuple[int, ...]]:
+        """For each derived column, the features that it is made from."""
+        return [part.sources for part in self.parts for _ in range(part.width)]
+
+    def extend(self, features: Columns) -> Columns:
+        """The features of new rows, and then their derived columns."""
+        return appended(features, [column for part in self.parts for column in part.apply(features)])
+
+    def by_feature(self, amounts: Floats) -> Floats:
+        """From an amount for each column of `extend`. A derived column's sources share its amount equally."""
+        n_features = len(amounts) - len(self.sources)
+        totals = np.array(amounts[:n_features], np.float64)
+        for sources, amount in zip(self.sources, amounts[n_features:], strict=True):
+            totals[list(sources)] += amount / len(sources)
+        return totals
+
+    def to_state(self) -> list[dict[str, Any]]:
+        return [{"kind": part.kind, "sources": part.sources, **part.to_state()} for part in self.parts]
+
+    @classmethod
+    def from_state(cls, states: list[dict[str, Any]], schema: Schema) -> Self:
+        """The reverse of `to_state`, for a model with these features."""
+        kinds = {kind.kind: kind for kind in KINDS}
+        parts = []
+        for state in states:
+            require(state["kind"] in kinds, "it holds a kind of derived column that this version does not know")
+            sources = tuple(checked_number(j, 0, len(schema) - 1, whole=True) for j in state["sources"])
+            require(0 < len(set(sources)) == len(sources), "a derived column's sources are not valid")
+            parts.append(kinds[state["kind"]].from_state(sources, state, schema))
+        return cls(tuple(parts))
