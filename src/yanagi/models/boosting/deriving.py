@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from yanagi.data.schema import Schema
 from yanagi.derive.base import Proposal
 from yanagi.derive.derivation import KINDS, Derivation

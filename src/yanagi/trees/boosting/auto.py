@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from yanagi.arrays.folds import follows_time
-from yanagi.arrays.holdouts import folds, one_holdout
+from yanagi.arrays.holdouts import Listed, folds, one_holdout
 from yanagi.core.types import Floats
 from yanagi.losses.mixing import mixing_weights
 from yanagi.trees.boosting.callbacks import EarlyStopping
@@ -72,11 +72,22 @@ def fit_default(problem: BoostingProblem, request: Request) -> Boosted:
     )
 
 
+def fit_pilot(problem: BoostingProblem, request: Request) -> Boosted:
+    """A rough model in a small part of the time, by which to judge derived columns. It sees no validation rows."""
+    holdouts = _holdouts(problem, replace(request, holdout_share=None))[:2]
+    growth = replace(_shapes(problem, is_averaged=False)[0], **request.growth)
+    growth = replace(growth, learning_rate=0.25, quickening=0.0)
+    return fit_held_out(problem, growth, request.seed, holdouts, 100, EarlyStopping(8))
+
+
 def _holdouts(problem: BoostingProblem, request: Request) -> Sequence[Holdout]:
     """The validation rows if there are any, else folds where the table suits them, else one share of the rows."""
     sample = problem.summary.sample
     if problem.validation is not None:
         return [problem.validation]
+    if problem.unwidened is not None:  # copied rows are told by the user's own columns
+        rows = problem.unwidened.own_shard.numbered()
+        return [Listed(holdout(rows)) for holdout in _holdouts(problem.unwidened, request)]
     if request.holdout_share is None and not follows_time(sample) and sample.n_rows == problem.summary.n_rows:
         return folds(sample, 6 if _is_small(problem) else 4, request.seed, request.has_classes)
     return [one_holdout(sample, request.holdout_share or HOLDOUT_SHARE, request.seed)]
@@ -84,6 +95,7 @@ def _holdouts(problem: BoostingProblem, request: Request) -> Sequence[Holdout]:
 
 def _is_small(problem: BoostingProblem) -> bool:
     """Each class has trees of its own, so the cells count once for each."""
+    problem = problem.unwidened or problem
     n_rows = problem.summary.n_rows
     return n_rows <= _MIDDLING_ROWS and n_rows * len(problem.n_levels) * problem.loss.n_outputs <= _MIDDLING_CELLS
 

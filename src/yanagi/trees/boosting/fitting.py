@@ -41,7 +41,10 @@ class AveragedBoosters:
     def __init__(self, problem: BoostingProblem, growth: Growth, seed: int, holdouts: Sequence[Holdout]) -> None:
         self._sample = problem.summary.sample
         self._holdouts = holdouts
-        self._members = [new_booster(problem, growth, seed + 2 * k, holdout) for k, holdout in enumerate(holdouts)]
+        self._problems = [problem.judged_by(holdout) for holdout in holdouts]
+        self._members = [
+            new_booster(self._problems[k], growth, seed + 2 * k, holdout) for k, holdout in enumerate(holdouts)
+        ]
         self._threads = Threads()
         self.held_out_weight = sum(member.held_out_weight for member in self._members)
         self.held_out_scores = np.full((self._sample.n_rows, problem.loss.n_outputs), np.nan)
@@ -57,7 +60,7 @@ class AveragedBoosters:
         def finish_member(index: int) -> TreeEnsemble:
             trees = self._members[index].finish(n_rounds)
             rows = np.flatnonzero(self._holdouts[index](sample))
-            self.held_out_scores[rows] = trees.scores(sample.features.take(rows))
+            self.held_out_scores[rows] = trees.scores(self._problems[index].summary.sample.features.take(rows))
             return trees
 
         members = self._threads.map(finish_member, range(len(self._members)))

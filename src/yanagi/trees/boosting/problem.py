@@ -60,6 +60,14 @@ class BoostingProblem:
     """Trees whose scores are in the offsets."""
     validation: Holdout | None = None
     """The rows that were given only to judge by. The summary leaves them out."""
+    unwidened: "BoostingProblem | None" = None
+    """The same problem without its derived columns, if it has any."""
+    hiding: Callable[[Holdout], "BoostingProblem"] | None = None
+    """Gives the same problem with derived columns that know nothing of a holdout's outcomes."""
+
+    def judged_by(self, holdout: Holdout) -> "BoostingProblem":
+        """What a booster with this holdout learns from."""
+        return self if self.hiding is None or holdout is self.validation else self.hiding(holdout)
 
     @property
     def own_shard(self) -> Any:

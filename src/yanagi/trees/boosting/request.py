@@ -26,6 +26,8 @@ def boost(shards: Shards, summary: TrainingSummary, loss: Loss, request: Request
     """Bin the table, and fit the default model or the textbook one."""
     problem = prepare(shards, summary, request.n_levels, loss, request.max_bins, request.earlier)
     _check_supported(problem, request)
+    if request.widen is not None:
+        problem, request = request.widen(problem, request)
     if request.validation is not None:
         problem = _with_validation(problem, request.validation)
     if request.n_rounds is None and auto.can_choose(problem):

@@ -1,13 +1,17 @@
 """What was asked for, and how one booster grows its trees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.row_set import RowSet
 from yanagi.trees.ensemble import TreeEnsemble
+
+if TYPE_CHECKING:
+    from yanagi.trees.boosting.problem import BoostingProblem
 
 PATIENCE = 40
 HOLDOUT_SHARE = 0.2
@@ -32,6 +36,8 @@ class Request:
     validation: RowSet | None
     earlier: TreeEnsemble | None = None
     """Trees to go on from. The rounds are added to theirs."""
+    widen: "Callable[[BoostingProblem, Request], tuple[BoostingProblem, Request]] | None" = None
+    """Adds derived columns to the binned table, and to the settings that speak of each column."""
 
 
 @dataclass(frozen=True, kw_only=True)

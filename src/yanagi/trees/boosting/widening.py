@@ -38,7 +38,7 @@ def widened(problem: BoostingProblem, more: MoreColumns) -> BoostingProblem:
             return whole
         return _with_columns(problem, Columns(list(own)), bins)
 
-    return replace(whole, hiding=hiding)
+    return replace(whole, unwidened=problem, hiding=hiding)
 
 
 def _with_columns(problem: BoostingProblem, columns: Columns, bins: Bins | None) -> BoostingProblem:
