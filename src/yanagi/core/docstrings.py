@@ -39,6 +39,10 @@ _COMMON = {
         positive : label, optional
             Of two classes, the one that metrics and explanations speak of. By default it is the last in sorted
             order.""",
+    "threshold": """
+        threshold : float, optional
+            Of two classes, `predict` gives the positive one where its probability is at least this. It can be changed
+            after the fit, and `threshold_` gives the one in force. By default the likeliest class is predicted.""",
     "random_state": """
         random_state : int, NumPy generator or None, default=0
             The seed. The same number gives the same result, and None gives another each time.""",

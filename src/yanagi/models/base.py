@@ -153,7 +153,7 @@ class Model(SavableLearner):
         return self._answers(self.encode(X), scale)
 
     def _answers(self, columns: Columns, scale: str | None) -> NDArray[Any]:
-        return self.outcome_.task.answers(self.predict_encoded(columns), scale)
+        return self.outcome_.task.answers(self._cut(self.predict_encoded(columns)), scale)
 
     @property
     def _has_plain_predict(self) -> bool:
@@ -163,7 +163,7 @@ class Model(SavableLearner):
     @property
     def _has_own_rule(self) -> bool:
         """Whether `predict` may name another class than the likeliest, as a model with a tuned threshold does."""
-        return self._has_classes() and not self._has_plain_predict
+        return self._has_classes() and (self._threshold is not None or not self._has_plain_predict)
 
     def _predictions(self, data: TableLike) -> Floats:
         """What metrics take: values on the outcome's scale, or class probabilities."""
@@ -176,6 +176,8 @@ class Model(SavableLearner):
         """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
         if not self._has_own_rule:
             return predictions
+        if self._threshold is not None and self._has_plain_predict:
+            return self._cut(predictions)
         with collected():  # the predictions have given these warnings
             labels = np.asarray(self.predict(data.data if isinstance(data, Table) else data))
         codes = self.outcome_.codes_of(labels)
@@ -344,8 +346,8 @@ class Regressor(RegressorMixin, Model):
 class Classifier(ClassifierMixin, Model):
     """The base class for a model of classes, ours or your own.
 
-    Write it as you would a `Regressor`, and take `positive` as an argument too. `training.outcome` has each row's
-    position in `classes_`, and `_predict` returns a column of probabilities for each class.
+    Write it as you would a `Regressor`, and take `positive` and `threshold` as arguments too. `training.outcome` has
+    each row's position in `classes_`, and `_predict` returns a column of probabilities for each class.
 
     Attributes
     ----------

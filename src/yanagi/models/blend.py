@@ -18,6 +18,7 @@ from yanagi.core.wording import joined, listing
 from yanagi.data.fitting.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals
+from yanagi.models.cutoff import check_two_classes
 from yanagi.models.estimator import clone
 from yanagi.models.family import Family, Space, family_of
 from yanagi.models.help_text import MODELS
@@ -107,6 +108,7 @@ class Blend(Model):
     $formula
         The members share it, so they are always on one scale.
     $positive
+    $threshold
 
     Attributes
     ----------
@@ -137,11 +139,13 @@ class Blend(Model):
         *,
         formula: str | None = None,
         positive: Label | None = None,
+        threshold: float | None = None,
     ) -> None:
         self.models = models
         self.weights = weights
         self.formula = formula
         self.positive = positive
+        self.threshold = threshold
 
     @property
     def _task(self) -> type[Task]:  # type: ignore[override]
@@ -152,6 +156,8 @@ class Blend(Model):
         models = self._checked_models()
         if self.positive is not None and self._has_values():
             raise YanagiError("positive names a class, but this is a blend of regressors. Leave it out.")
+        if self.threshold is not None:
+            check_two_classes("threshold", self.outcome_)
         weights = dict.fromkeys(models, 1.0) if self.weights is None else self.weights
         if not isinstance(weights, dict) or set(weights) != set(models):
             raise YanagiError(f"weights must be a dict with a number for each of {listing(models)}.")
@@ -218,6 +224,8 @@ class Blend(Model):
                 raise YanagiError(
                     f"The members of a blend share its positive class. Give it to the blend, not to {name!r}."
                 )
+            if self._has_classes() and getattr(model, "threshold", None) is not None:
+                raise YanagiError(f"A blend averages probabilities. Give the threshold to the blend, not to {name!r}.")
             if self._has_classes() and not has_plain_predict(model):
                 raise YanagiError(f"A blend averages probabilities, so it cannot follow the predict of {name!r}.")
         return models

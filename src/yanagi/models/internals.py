@@ -13,6 +13,7 @@ from yanagi.data.formula.factors import Factors
 from yanagi.data.frames.table import Table
 from yanagi.models.base import Model
 from yanagi.models.conformal import ROWS_FOR_ERRORS, Residuals
+from yanagi.models.provenance import Provenance
 from yanagi.tasks.base import Task
 
 AnyModel = TypeVar("AnyModel", bound=Model)
@@ -117,6 +118,30 @@ def predictions_of(model: Model, data: TableLike) -> Floats:
 def decisions_of(model: Model, data: TableLike, predictions: Floats) -> Floats:
     """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
     return model._decisions(data, predictions)
+
+
+def cut(model: Model, predictions: Floats) -> Floats:
+    """The same from the predictions alone, for a model whose only rule is its threshold."""
+    return model._cut(predictions)
+
+
+def set_threshold(model: Model, threshold: float | None) -> None:
+    """Give a threshold to a model of two classes, whether or not that is one of its settings."""
+    model.threshold = threshold  # type: ignore[attr-defined]
+
+
+def threshold_of(model: Model) -> float | None:
+    """A fitted model's threshold, or None where it predicts the likeliest class."""
+    return model._threshold
+
+
+def provenance_of(model: Model) -> Provenance | None:
+    """What the model knows of the analysis that made it, if one did."""
+    return model._provenance_
+
+
+def set_provenance(model: Model, provenance: Provenance) -> None:
+    model._provenance_ = provenance
 
 
 def has_plain_predict(model: Model) -> bool:

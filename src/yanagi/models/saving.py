@@ -8,12 +8,15 @@ from yanagi import storage
 from yanagi.data.formula.factors import Factors
 from yanagi.data.summary import Summary
 from yanagi.models.conformal import Calibration
-from yanagi.models.intervals import CalibratedLearner
+from yanagi.models.cutoff import DecidingLearner
+from yanagi.models.provenance import Provenance
 from yanagi.tasks.registry import outcome_from_json
 
 
-class SavableLearner(CalibratedLearner):
+class SavableLearner(DecidingLearner):
     """A learner that a file can hold, given `_state` and `_restore`."""
+
+    _provenance_: Provenance | None = None
 
     def _state(self) -> dict[str, Any]:
         """What `_fit` learned: plain values, lists, dicts, arrays and other savable objects, nested freely."""
@@ -53,6 +56,7 @@ class SavableLearner(CalibratedLearner):
             "n_rows": self.n_rows_,
             "fitted": self._state(),
             "calibration": self.calibration_ and self.calibration_.to_state(),
+            "provenance": self._provenance_ and self._provenance_.to_state(),
         }
 
     @classmethod
@@ -70,4 +74,6 @@ class SavableLearner(CalibratedLearner):
             model._restore(state["fitted"])
             if state["calibration"] is not None:
                 model._held_out_ = Calibration.from_state(state["calibration"], len(model.factors_.features))
+            if state.get("provenance") is not None:
+                model._provenance_ = Provenance.from_state(state["provenance"])
         return model

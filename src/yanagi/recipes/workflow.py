@@ -30,6 +30,7 @@ from yanagi.models.internals import (
     positive_of,
     prepare,
     residuals,
+    set_threshold,
     state_of,
     task_of,
 )
@@ -115,6 +116,19 @@ class Workflow(Model):
         return positive_of(adapted(self.model))
 
     @property
+    def threshold(self) -> float | None:
+        """The setting `threshold` of the model in it. Setting it changes that model's, fitted or not."""
+        model = getattr(self, "model_", self.model)
+        return getattr(model, "threshold", None) if isinstance(model, Model) else None
+
+    @threshold.setter
+    def threshold(self, threshold: float | None) -> None:
+        self.model = adapted(self.model)  # a copy, as the user may hold the model too
+        set_threshold(self.model, threshold)
+        if self.__sklearn_is_fitted__():
+            set_threshold(self.model_, threshold)
+
+    @property
     def _has_probabilities(self) -> bool:
         return has_probabilities(adapted(self.model))
 
@@ -150,7 +164,11 @@ class Workflow(Model):
         of_recipe = {
             name.removeprefix("recipe__"): params.pop(name) for name in list(params) if name.startswith("recipe__")
         }
-        super().set_params(**params)
+        super().set_params(**{name: value for name, value in params.items() if name != "threshold"})
+        if "threshold" in params:
+            self.threshold = params["threshold"]
+        elif "model__threshold" in params and isinstance(self.model, Model):  # it takes effect without another fit
+            self.threshold = params["model__threshold"]
         if of_recipe:
             self.recipe = self.recipe.with_settings(**of_recipe)
         return self

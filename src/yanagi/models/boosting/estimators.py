@@ -106,6 +106,7 @@ class BoostingClassifier(Boosting, Classifier):
     $settings
     $class_weight
     $positive
+    $threshold
     $random_state
     $n_jobs
 
@@ -147,6 +148,7 @@ class BoostingClassifier(Boosting, Classifier):
         validation_fraction: float | str = "auto",
         class_weight: ClassWeightLike | None = None,
         positive: Label | None = None,
+        threshold: float | None = None,
         random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:

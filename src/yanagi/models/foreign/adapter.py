@@ -149,13 +149,13 @@ class ForeignModel(Model):
     def _has_own_rule(self) -> bool:
         """An estimator that has both methods need not predict its likeliest class."""
         has_both = hasattr(self.estimator_, "predict") and hasattr(self.estimator_, "predict_proba")
-        return has_both and len(self.outcome_.labels) > 1
+        return self._threshold is not None or (has_both and len(self.outcome_.labels) > 1)
 
     def predict(self, X: TableLike, scale: str | None = None) -> NDArray[Any]:
         table = self._table_for(X)
         self.outcome_.task.check_scale(scale)
-        if not self._has_own_rule:
-            return self.outcome_.task.answers(self._ask(table), scale)
+        if self._threshold is not None or not self._has_own_rule:
+            return self.outcome_.task.answers(self._cut(self._ask(table)), scale)
         with limited_threads(self.estimator_):
             labels = one_a_row(self.estimator_.predict(copied(table)), len(table))
         codes = self._codes(labels).astype(np.intp)

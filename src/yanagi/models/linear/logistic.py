@@ -49,6 +49,7 @@ class LogisticRegression(Classifier, LinearModel):
     $fit_intercept
     positive : label, optional
         Of two classes, the one whose log-odds the coefficients give. By default it is the last in sorted order.
+    $threshold
     impute : bool, default=False
         Whether to predict every row, as `Ridge` does. Otherwise rows with a missing value are left out, and their
         predictions are missing.
@@ -96,6 +97,7 @@ class LogisticRegression(Classifier, LinearModel):
         standardize: bool = True,
         fit_intercept: bool = True,
         positive: Label | None = None,
+        threshold: float | None = None,
         impute: bool = False,
         folds: FoldsLike | None = None,
         splines: bool = False,
@@ -108,6 +110,7 @@ class LogisticRegression(Classifier, LinearModel):
         self.standardize = standardize
         self.fit_intercept = fit_intercept
         self.positive = positive
+        self.threshold = threshold
         self.impute = impute
         self.folds = folds
         self.splines = splines

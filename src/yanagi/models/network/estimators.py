@@ -99,6 +99,7 @@ class NetworkClassifier(NetworkModel, Classifier):
     $settings
     $class_weight
     $positive
+    $threshold
     $random_state
     $n_jobs
 
@@ -130,6 +131,7 @@ class NetworkClassifier(NetworkModel, Classifier):
         dropout: float = 0.1,
         class_weight: ClassWeightLike | None = None,
         positive: Label | None = None,
+        threshold: float | None = None,
         random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -144,6 +146,7 @@ class NetworkClassifier(NetworkModel, Classifier):
         self.dropout = dropout
         self.class_weight = class_weight
         self.positive = positive
+        self.threshold = threshold
         self.random_state = random_state
         self.n_jobs = n_jobs
 

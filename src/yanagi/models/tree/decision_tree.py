@@ -291,6 +291,7 @@ class TreeClassifier(Classifier, _Tree):
     $class_weight
     $smoothing
     $positive
+    $threshold
     $random_state
     $n_jobs
 
@@ -324,6 +325,7 @@ class TreeClassifier(Classifier, _Tree):
         class_weight: ClassWeightLike | None = None,
         smoothing: float = 0.0,
         positive: Label | None = None,
+        threshold: float | None = None,
         random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:

@@ -323,6 +323,7 @@ class ForestClassifier(Classifier, _Forest):
     $class_weight
     $smoothing
     $positive
+    $threshold
     $random_state
     $n_jobs
 
@@ -369,6 +370,7 @@ class ForestClassifier(Classifier, _Forest):
         class_weight: ClassWeightLike | None = None,
         smoothing: float = 0.0,
         positive: Label | None = None,
+        threshold: float | None = None,
         random_state: SeedLike = 0,
         n_jobs: int | None = None,
     ) -> None:

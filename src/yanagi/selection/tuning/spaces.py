@@ -105,6 +105,8 @@ def full_name(name: str, known: Iterable[str]) -> str:
     """A setting's name in `set_params`. The end of it is enough: `alpha` for `model__alpha`."""
     known = list(known)
     found = [name] if name in known else [each for each in known if each.endswith(f"__{name}")]
+    if len(found) > 1 and "model__threshold" in found:  # every classifier has one, so a step's is meant
+        found.remove("model__threshold")
     if len(found) == 1:
         return found[0]
     close = found or get_close_matches(str(name), dict.fromkeys(each.rpartition("__")[2] for each in known))
