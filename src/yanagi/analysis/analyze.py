@@ -19,6 +19,7 @@ from yanagi.analysis.problem import Problem
 from yanagi.analysis.problem_setup import set_up_problem
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
+from yanagi.analysis.text_columns import some_model_reads_text
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
@@ -53,6 +54,7 @@ def analyze(
     metric: MetricLike | None = None,
     drop: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
+    text: str | Sequence[str] = (),
     weights: ColumnLike | None = None,
     time: ColumnLike | None = None,
     group: ColumnLike | None = None,
@@ -93,6 +95,8 @@ def analyze(
         Columns to leave out.
     keep : str or list of str, default=()
         Columns to use although they look like ids, with even their rarest levels.
+    text : str or list of str, default=()
+        Columns to read as free text, by their words, beside those that look like it. `keep` makes one a category.
     weights : str or array, optional
         How much each row counts, in the fits and in the scores.
     time : str or array, optional
@@ -130,12 +134,16 @@ def analyze(
     check_choice("progress", progress, (True, False))
     with showing(progress), limited_to(n_jobs), connected(client, data) as client:
         data, large = in_memory(data, seed, weights=weights, group=group, time=time)
+        if large and _names("text", text):
+            raise YanagiError("Words are not read on a cluster. Leave text (--text) out, or analyse a sample.")
         whole, cautions = set_up_problem(
             data,
             target,
             formula,
             drop=_names("drop", drop),
             keep=_names("keep", keep),
+            text=_names("text", text),
+            detects_text=not large and some_model_reads_text(model, settings),
             weights=weights,
             group=group,
             time=time,
@@ -209,7 +217,7 @@ def _as_a_call(arguments: dict[str, Any]) -> str:
     shown = ["data"]
     for name, parameter in inspect.signature(analyze).parameters.items():
         value = arguments[name]
-        plain = name in ("drop", "keep") or isinstance(value, str | int | float | dict | None)
+        plain = name in ("drop", "keep", "text") or isinstance(value, str | int | float | dict | None)
         if name != "data" and not (plain and value == parameter.default):
             shown.append(f"{name}={repr(value) if plain else name}")
     return f"yanagi.analyze({', '.join(shown)})"

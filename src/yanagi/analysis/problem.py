@@ -23,6 +23,7 @@ from yanagi.data.frames.origin import inheriting
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import Level
 from yanagi.data.schema import Schema
+from yanagi.data.text.opening import opened
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
@@ -112,7 +113,8 @@ class Problem:
     @cached_property
     def encoded(self) -> tuple[Schema, Columns]:
         """The predictors, for looking at. Each model learns its own schema."""
-        return Schema.learn_and_encode(self.learnable, self.predictors)
+        schema, columns = Schema.learn_and_encode(self.learnable, self.predictors)
+        return opened(schema, columns, [column.name for column in schema if column.kind == "text"])
 
     @cached_property
     def profile(self) -> TableProfile:
@@ -153,7 +155,7 @@ class Problem:
         data = self.learnable
         if self.declared is not None:
             own = self.declared.iloc[self.rows]
-            data = like(own, data)
+            data = inheriting(like(own, data), data)
             for name in own:
                 data[name] = own[name].array
         return fit_dataset(clone(model), replace(self.dataset, table=Table(data)))

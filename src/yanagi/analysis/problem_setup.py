@@ -9,6 +9,7 @@ import polars as pl
 
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
+from yanagi.analysis.text_columns import find_text, note_on_text, with_text_settled
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ColumnLike, Label, TableLike
 from yanagi.core.wording import counted, listing
@@ -21,8 +22,8 @@ from yanagi.data.frames.conversion import to_polars
 from yanagi.data.frames.table import Table, take_rows, to_series
 from yanagi.data.frames.values import is_pandas
 from yanagi.data.names import match_names
+from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
 from yanagi.explain.exploration.explore import formula_for
-from yanagi.report.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.tasks.classification.task import Classification
 from yanagi.tasks.registry import task_named
 
@@ -39,6 +40,8 @@ def set_up_problem(
     *,
     drop: Sequence[str],
     keep: Sequence[str],
+    text: Sequence[str] = (),
+    detects_text: bool = True,
     weights: ColumnLike | None,
     group: ColumnLike | None,
     time: ColumnLike | None,
@@ -86,7 +89,12 @@ def set_up_problem(
         notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
         frame = take_rows(frame, rows)
 
-    named = {*_named_in(formula), *keep}
+    plain = [name for name in found.predictors if name not in found.formula.columns_in_functions]
+    text = find_text(table, frame, plain, asked=match_names(text, frame.columns), kept=keep, detects=detects_text)
+    frame = with_text_settled(frame, text)
+    if text:
+        notes.append(note_on_text(text))
+    named = {*_named_in(formula), *keep, *text}
     ids = _ids(frame, found.predictors, named)
     if ids:
         formula = _without(formula, ids, frame.columns)
@@ -105,7 +113,7 @@ def set_up_problem(
     predictors = [name for name in found.predictors if name not in {*ids, *all_rare}]
     if not predictors:
         raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
-    declared = _declared_levels(data, [name for name in predictors if name not in shared])
+    declared = _declared_levels(data, [name for name in predictors if name not in {*shared, *text}])
     problem = Problem(
         dataset=Dataset(table=Table(frame), sample_weight=found.weights, groups=groups, time=times, positions=rows),
         formula=formula,

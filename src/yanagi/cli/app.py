@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from yanagi import __version__
-from yanagi.cli.options import Categorical, Order, parse_monotone, parse_order, parse_settings, reads_a_table
+from yanagi.cli.options import Categorical, Order, Text, parse_monotone, parse_order, parse_settings, reads_a_table
 from yanagi.cli.signals import stopping_cleanly
 from yanagi.cli.streams import safe_streams
 from yanagi.core import process
@@ -93,6 +93,7 @@ def fit(
     ] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class of interest, of two.")] = None,
     categorical: Categorical = None,
+    text: Text = None,
     order: Order = None,
     cluster: Cluster = None,
     **reading: Any,
@@ -104,7 +105,7 @@ def fit(
     # A stray cell in a column that is dropped must not stop the reading.
     as_text = [*(categorical or ()), *(name for name in drop or () if name not in (time, weights))]
     fit_and_write(
-        lambda client: read_for(client, data, categorical=as_text, order=parse_order(order), **reading),
+        lambda client: read_for(client, data, categorical=as_text, text=text, order=parse_order(order), **reading),
         out,
         _source_name(data),
         context.obj,
@@ -123,6 +124,7 @@ def fit(
         random_state=seed,
         task=task,
         positive=positive,
+        text=text or (),
         categorical=categorical or (),
     )
 
@@ -174,13 +176,14 @@ def explain(
 def inspect(
     file: Annotated[str, Argument(metavar="FILE", help="A table, - for standard input, or a saved model.")],
     categorical: Categorical = None,
+    text: Text = None,
     order: Order = None,
     **reading: Any,
 ) -> None:
     """Show a table's columns as they were read, or a model's summary."""
     from yanagi.cli.inspecting import inspect_file
 
-    inspect_file(file, {"categorical": categorical or (), "order": parse_order(order), **reading})
+    inspect_file(file, {"categorical": categorical or (), "text": text, "order": parse_order(order), **reading})
 
 
 def _start_the_renderer(context: typer.Context) -> None:

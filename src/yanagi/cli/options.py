@@ -14,6 +14,9 @@ from yanagi.core.errors import YanagiError
 Categorical = Annotated[
     list[str] | None, Option(metavar="COL", help="Read a column of codes as categories. May be repeated.")
 ]
+Text = Annotated[
+    list[str] | None, Option(metavar="COL", help="Read a column as free text, by its words. May be repeated.")
+]
 Order = Annotated[
     list[str] | None, Option(metavar="COL=A,B,C", help="A column's levels, lowest first. May be repeated.")
 ]

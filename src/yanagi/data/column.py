@@ -22,6 +22,8 @@ from yanagi.data.new_levels import SortedLevels
 from yanagi.data.spelling import spellings
 from yanagi.data.spelling.offsets import in_zone, zone_written
 from yanagi.data.spelling.text import is_missing_word, without
+from yanagi.data.text.detection import looks_like_text
+from yanagi.data.text.texts import Strings, missing_but_distinct
 from yanagi.data.zones import date_text, from_clock, is_zone, to_clock
 
 UNSEEN = np.copysign(np.nan, -1)
@@ -69,19 +71,33 @@ class Column:
     has_missing: bool = False
     time_zone: str | None = None
     """The zone of its times, if they had one. They are encoded in UTC, and read and shown in this zone."""
+    is_open: bool = False
+    """Of text: its levels are only the strings that several rows shared, and any other string is read by its words."""
+    n_known: int | None = None
+    """Of an open column that an explanation has widened: how many of its levels, the first ones, the model has."""
 
     @property
     def has_levels(self) -> bool:
-        return self.kind in LEVELLED
+        """An open column has none if no string was shared."""
+        return self.kind in LEVELLED or bool(self.levels)
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether its values have no order, as those of a category and of text."""
+        return self.kind in ("category", "text")
 
     @property
     def n_levels(self) -> int:
         """What the trees take: 0 for whatever splits as a number, as an ordered category does."""
-        return len(self.levels) if self.kind == "category" else 0
+        return len(self.levels) if self.is_nominal else 0
 
     @cached_property
     def matcher(self) -> Matcher:
         return Matcher(self.levels)
+
+    @cached_property
+    def strings(self) -> Strings:
+        return Strings([level_text(level) for level in self.levels])
 
     @cached_property
     def _sorted_levels(self) -> SortedLevels:
@@ -89,6 +105,8 @@ class Column:
 
     def encode(self, values: Values, tally: Mismatches | None = None) -> NDArray[Any]:
         """New values as this column's numbers. An unseen level becomes missing, with a warning or a `tally`."""
+        if self.is_open or self.n_known is not None:
+            return self._match_strings(values.as_levels())
         if self.has_levels:
             return self._match_levels(values.as_levels(), tally)
         if values.kind in DATED and self.kind in DATED:
@@ -111,6 +129,16 @@ class Column:
         warn(Notice("no_time_zone", column=self.name, zone=values.time_zone))
         return to_clock(values.array, values.time_zone)
 
+    @cached_property
+    def _codes_of_strings(self) -> dict[Level, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    def _match_strings(self, values: Values) -> NDArray[np.float32]:
+        """A new string is no surprise in text. It is missing as a level, as the rare ones were in training."""
+        positions = np.array([self._codes_of_strings.get(level_text(level), UNMATCHED) for level in values.levels])
+        lookup = np.where(positions == UNMATCHED, missing_but_distinct(len(positions)), positions.astype(np.float32))
+        return np.append(lookup, np.float32(np.nan)).take(values.array)
+
     def _match_levels(self, values: Values, tally: Mismatches | None) -> NDArray[np.float32]:
         positions, loose = self.matcher.match(values.levels)
         if loose or UNMATCHED in positions:
@@ -121,7 +149,7 @@ class Column:
                 _tally(counter, values.levels, codes[counts[codes] > 0], counts)
             if tally is None:
                 warn_of_findings(self.name, found.findings())
-            if len(unseen) and self.kind == "category":
+            if len(unseen) and self.is_nominal:
                 lookup = np.array([*positions, np.nan], np.float32)
                 lookup[unseen] = self._sorted_levels.codes_of_new([values.levels[code] for code in unseen.tolist()])
                 return lookup.take(values.array)
@@ -150,8 +178,9 @@ class Column:
 
     def to_values(self, encoded: NDArray[Any]) -> Values:
         """The reverse of `encode`."""
-        if self.has_levels:
-            return Values(self.kind, np.where(np.isnan(encoded), -1, encoded).astype(np.int32), self.levels, True)
+        if self.has_levels or self.is_nominal:
+            level_kind: Kind = "category" if self.is_nominal else self.kind
+            return Values(level_kind, np.where(np.isnan(encoded), -1, encoded).astype(np.int32), self.levels, True)
         exact = (self.whole or self.kind == "date") and not (np.isinf(encoded) | (np.floor(encoded) < encoded)).any()
         kind = "datetime" if self.kind == "date" and not exact else self.kind
         return Values(kind, encoded, whole=self.whole and exact, time_zone=self.time_zone)
@@ -174,7 +203,7 @@ class Column:
         return level_text(value) if digits is None else number_text(value, digits, compact=True)
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        saved = {
             "name": self.name,
             "kind": self.kind,
             "levels": self.levels,
@@ -184,6 +213,7 @@ class Column:
             "has_gaps": self.has_missing,
             "time_zone": self.time_zone,
         }
+        return {**saved, "is_open": True} if self.is_open else saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Column":
@@ -197,13 +227,15 @@ class Column:
             high=saved["high"],
             has_missing=saved["has_gaps"],
             time_zone=saved["time_zone"],
+            is_open=saved.get("is_open", False),
         )
         if not (
             isinstance(column.name, str)
             and column.kind in get_args(Kind)
             and set(map(type, column.levels)) <= {str, int, float, bool}
             and len(set(map(level_text, column.levels))) == len(column.levels)
-            and bool(column.levels) == column.has_levels
+            and (column.is_open or bool(column.levels) == (column.kind in (*LEVELLED, "text")))
+            and (column.is_open is False or (column.is_open is True and column.kind == "text"))
             and type(column.low) is type(column.high) in (float, type(None))
             and type(column.whole) is type(column.has_missing) is bool
             and (column.time_zone is None or (column.kind in DATED and is_zone(column.time_zone)))
@@ -241,8 +273,10 @@ def learn_levels(values: Values, name: str, sort: bool) -> tuple[tuple[Level, ..
     return tuple(values.levels[code] for code in order), positions.tolist()
 
 
-def learn_coding(values: Values, name: str) -> tuple[Kind, tuple[Level, ...], NDArray[Any]]:
-    """A column's kind and levels, and its encoded values."""
+def learn_coding(
+    values: Values, name: str, is_text: bool | None = False
+) -> tuple[Kind, tuple[Level, ...], NDArray[Any]]:
+    """A column's kind and levels, and its encoded values. With `is_text=None`, a category's strings tell that."""
     if values.kind in DATED:
         has_times = values.time_zone is not None or (np.floor(values.array) < values.array).any()
         return ("datetime" if has_times else "date"), (), values.array
@@ -253,4 +287,9 @@ def learn_coding(values: Values, name: str) -> tuple[Kind, tuple[Level, ...], ND
         positions = list(range(len(values.levels)))
     else:
         levels, positions = learn_levels(values, name, sort=not values.declared)
-    return (values.kind if levels else "number"), levels, _looked_up(positions, values.array)
+    kind = values.kind
+    if is_text is None and kind == "category" and not values.declared:
+        is_text = looks_like_text(levels, int(np.count_nonzero(values.array >= 0)))
+    if is_text and kind == "category":
+        kind = "text"
+    return (kind if levels else "number"), levels, _looked_up(positions, values.array)

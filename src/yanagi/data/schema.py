@@ -16,11 +16,12 @@ from yanagi.core.types import TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column, learn_coding
 from yanagi.data.frames.origin import Origin, origin_of
-from yanagi.data.frames.table import Table
+from yanagi.data.frames.table import Table, to_series
 from yanagi.data.frames.values import Kind, Level, Values
 from yanagi.data.names import match_names
 from yanagi.data.ranges import ranges
 from yanagi.data.spelling.units import compare_units
+from yanagi.data.text.texts import Texts, texts_of, with_texts
 
 _Described = tuple[str, Kind, tuple[Level, ...], bool, str | None]
 """A column's name, kind, levels, `whole` and time zone: all but its range."""
@@ -32,7 +33,8 @@ class Schema:
     """The names, kinds and levels of columns as they were in training, as a model's `schema_` holds them.
 
     Later tables are matched by name, and their levels by value. `schema[name]` is one column, with its `kind`, its
-    `levels`, and its range from `low` to `high`.
+    `levels`, and its range from `low` to `high`. The kinds are `number`, `boolean`, `category`, `ordered`, `text`,
+    `date` and `datetime`.
 
     Attributes
     ----------
@@ -100,16 +102,23 @@ class Schema:
         table.require(names)
         found = {name: values.take(rows) for name, values in zip(names, table.several(names, n_jobs), strict=True)}
         found.update({name: found[name].as_labels() for name in labels if name in found})
-        schema, encoded = cls.from_values(found, table.n_rows if rows is None else len(rows), n_jobs)
-        return cls(schema.columns, width, origin_of(table.data).only(names)), encoded
+        origin = origin_of(table.data).only(names)
+        text = {name: origin.says_text(name) for name in names if name not in labels}
+        schema, encoded = cls.from_values(found, table.n_rows if rows is None else len(rows), n_jobs, text)
+        return cls(schema.columns, width, origin), encoded
 
     @classmethod
-    def from_values(cls, found: Mapping[str, Values], n_rows: int, n_jobs: int | None) -> tuple["Schema", Columns]:
-        """`learn_and_encode` for columns that have been read already."""
+    def from_values(
+        cls, found: Mapping[str, Values], n_rows: int, n_jobs: int | None, text: Mapping[str, bool | None] | None = None
+    ) -> tuple["Schema", Columns]:
+        """`learn_and_encode` for columns that have been read already.
+
+        Only those in `text` can be of that kind: it says whether they are, or with None leaves that to their strings.
+        """
         described = []
         arrays = []
         for name, values in found.items():
-            kind, levels, array = learn_coding(values, name)
+            kind, levels, array = learn_coding(values, name, (text or {}).get(name, False))
             described.append((name, kind, levels, values.whole, values.time_zone))
             arrays.append(array)
         encoded = Columns(arrays, n_rows)
@@ -128,6 +137,15 @@ class Schema:
     def most_levels(self) -> int:
         """The largest of `n_levels`."""
         return int(self.n_levels.max(initial=0))
+
+    @cached_property
+    def open_positions(self) -> list[int]:
+        """Of the text columns whose strings go to the model beside their codes."""
+        return [j for j, column in enumerate(self.columns) if column.is_open]
+
+    @cached_property
+    def _widened_positions(self) -> list[int]:
+        return [j for j, column in enumerate(self.columns) if column.n_known is not None]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -169,7 +187,20 @@ class Schema:
         found = table.several(names, n_jobs)
         if self.origin.spellings:
             self._check_units(origin_of(table.data), names, found)
-        return Columns([column.encode(values) for column, values in zip(self, found, strict=True)], table.n_rows)
+        columns = Columns([column.encode(values) for column, values in zip(self, found, strict=True)], table.n_rows)
+        return with_texts(columns, {j: Texts.of(found[j]) for j in self.open_positions})
+
+    def narrowed(self, columns: Columns) -> Columns:
+        """What a model takes, from columns that this schema has encoded, if an explanation has widened it."""
+        if not self._widened_positions or texts_of(columns):
+            return columns
+        texts = {}
+        known = {}
+        for j in self._widened_positions:
+            codes = columns.column(j)
+            texts[j] = Texts.coded(codes, self.columns[j].strings)
+            known[j] = np.where(codes < self.columns[j].n_known, codes, np.nan)
+        return with_texts(columns.replace(known), texts)
 
     def _check_units(self, origin: Origin, names: list[str], found: list[Values]) -> None:
         """A table that `read_table` gave without this schema may still be known to be in other units."""
@@ -205,7 +236,10 @@ class Schema:
 
     def decode(self, columns: Columns) -> pl.DataFrame:
         """The reverse of `encode`."""
-        return pl.DataFrame([column.decode(columns.column(j)) for j, column in enumerate(self)])
+        values = [column.to_values(columns.column(j)) for j, column in enumerate(self)]
+        for j, texts in texts_of(columns).items():
+            values[j] = texts.to_values()
+        return pl.DataFrame(list(map(to_series, values, self.names)))
 
     def to_json(self) -> dict[str, Any]:
         columns = [column.to_json() for column in self]

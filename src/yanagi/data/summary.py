@@ -221,7 +221,7 @@ def _learn(schema: Schema, sample: _Sample) -> _Learned:
         present = np.isfinite(values)
         distinct, codes = np.unique_inverse(values[present])
         shares = np.bincount(codes, weights[present], len(distinct)).astype(np.float64).clip(max=1)
-        if column.kind == "category":
+        if column.is_nominal:
             totals = np.bincount(codes, (weights * sample.outcome)[present], len(distinct))
             order = np.argsort(totals / shares.clip(min=np.finfo(float).tiny), kind="stable")
             distinct = distinct[order]

@@ -25,7 +25,7 @@ def _read(job: tuple[Folder, dict[str, Any], dict[str, Any]]) -> pd.DataFrame:
     """With the whole folder's types, but for the columns that the options make text of."""
     file, types, options = job
     frame = read_table(cast(Any, file), **options)  # a part of a folder, which users never pass
-    as_text = {*options.get("categorical", ()), *options.get("order", ())}
+    as_text = {*options.get("categorical", ()), *(options.get("text") or ()), *options.get("order", ())}
     frame = frame.cast({name: kind for name, kind in types.items() if name in frame and name not in as_text})
     ordered = [name for name, kind in frame.schema.items() if kind == pl.Enum]
     table = frame.cast({pl.Categorical: pl.String}).to_pandas()

@@ -24,6 +24,7 @@ from yanagi.data.fitting.preparation import find_outcome
 from yanagi.data.fitting.training import Training, read_time, weight_scale_of
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns
+from yanagi.data.frames.origin import Origin, with_origin
 from yanagi.data.frames.table import Table, vector_values
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
@@ -75,6 +76,9 @@ def spread(client: Client, model: Model, data: Any, roles: Roles) -> Spread:
     question = Question(*find_outcome(empty, formula), task_of(model))
     survey: Survey = raw.map(question.survey, range(len(raw.futures))).reduce(question.merge)
     check_partitions_aligned(survey)
+    # The witnesses cannot tell how many rows share a string, so on a cluster all text is a category.
+    witnesses = survey.witnesses.table
+    with_origin(witnesses.data, Origin(open_text=dict.fromkeys(witnesses.names, False)))
     with collected() as warnings:
         prepared = prepare(model, survey.witnesses)
     censuses = [census for census in survey.censuses if census.n_counted]

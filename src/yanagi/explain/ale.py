@@ -89,7 +89,7 @@ class LocalEffects(Explanation):
         from yanagi.plots import effects
 
         x = for_plot(self._column, self._points)
-        joined = self._column.kind != "category"
+        joined = not self._column.is_nominal
         output = None if class_ is None and len(self._scale.codes) > 1 else self._scale.output_of(class_)
         if output is None:
             names = [str(name) for name in self._scale.classes]
@@ -229,7 +229,7 @@ def _across_levels(subject: Subject, j: int, scale: Scale) -> tuple[Floats, Indi
     levels, code, counts = np.unique(
         subject.columns.column(j).astype(np.float64), return_inverse=True, return_counts=True
     )
-    line = _by_likeness(subject, j, code, counts) if subject.schema[j].kind == "category" else np.arange(len(levels))
+    line = _by_likeness(subject, j, code, counts) if subject.schema[j].is_nominal else np.arange(len(levels))
     place_of = np.argsort(line)
     effects = np.zeros((1, len(scale.codes)))
     if len(levels) > 1:
@@ -250,7 +250,7 @@ def _by_likeness(subject: Subject, j: int, code: Indices, counts: Indices) -> In
         if other == j:
             continue
         _, ranks, sizes = np.unique(subject.columns.column(other), return_inverse=True, return_counts=True)
-        if column.kind == "category":
+        if column.is_nominal:
             traits = [ranks == level for level in np.argsort(-sizes, kind="stable")[:10]]
         else:
             traits = [(sizes.cumsum() - sizes / 2)[ranks] / len(code)]

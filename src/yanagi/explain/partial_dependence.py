@@ -172,7 +172,7 @@ class PartialDependence(Explanation):
             groups = np.zeros(len(shown), np.intp) if self._groups is None else self._groups.of_row[shown]
             ice = effects.Individuals(self._curves[shown, :, output], groups)
             note += f"; thin lines are {len(shown)} of them"
-        lines = effects.Lines(x, means.T, names, legend, joined=self._columns[0].kind != "category")
+        lines = effects.Lines(x, means.T, names, legend, joined=not self._columns[0].is_nominal)
         rug = for_plot(self._columns[0], self._rug)
         return effects.curves(lines, self.features[0], label=label, title=title, note=note, rug=rug, individuals=ice)
 
@@ -185,12 +185,12 @@ class PartialDependence(Explanation):
             axes = axes[::-1]
             surface = surface.T
         (long, along), (short, across) = axes
-        if len(across) > effects.MOST_LINES or long.kind == "category":
+        if len(across) > effects.MOST_LINES or long.is_nominal:
             x = for_plot(long, along, as_levels=True)
             y = for_plot(short, across, as_levels=True)
             return effects.heat_map(x, y, surface, titles=(long.name, short.name, label), title=title, note=note)
         names = labels_of(short, across)
-        ordered = short.kind != "category" and len(across) > 2
+        ordered = not short.is_nominal and len(across) > 2
         lines = effects.Lines(for_plot(long, along), surface.T, names, short.name, ordered=ordered)
         return effects.curves(lines, long.name, label, title, note)
 

@@ -1,5 +1,6 @@
 """What every explanation starts from: a model of any kind, and the rows that it is explained on."""
 
+import copy
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,7 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import is_pandas
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
+from yanagi.data.text.opening import widened
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Grid, Probe, count_points
 from yanagi.explain.probes.structure import probe_for
 from yanagi.models.base import Model
@@ -131,7 +133,17 @@ def dressed(
         model.outcome_ = model.outcome_.renamed(*unique_names([name], table.names))
     if not len(model.schema_):
         raise YanagiError("The model has no predictors, so there is nothing to explain.")
-    return model
+    return with_strings_of(model, [table] if other is None else [table, Table.of(other)])
+
+
+def with_strings_of(model: Model, tables: list[Table]) -> Model:
+    """A model that predicts the same, to which every string of these tables is a level of its text column."""
+    schema = widened(model.schema_, tables)
+    if schema is model.schema_:
+        return model
+    wider = copy.copy(model)
+    wider.schema_ = schema
+    return wider
 
 
 def _stacked(table: Table, other: Table) -> Any:

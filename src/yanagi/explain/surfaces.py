@@ -207,7 +207,7 @@ def _typical(column: Column, values: NDArray[Any]) -> float:
     present = values[~np.isnan(values)]
     if not len(present):
         return np.nan
-    if column.kind == "category":
+    if column.is_nominal:
         return float(np.bincount(present.astype(np.intp)).argmax())
     middle = (len(present) - 1) // 2
     return float(np.partition(present, middle)[middle])  # `np.quantile` is several times slower

@@ -30,6 +30,7 @@ class ReadOptions:
     year_first: bool | None = None
     missing: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    text: Sequence[str] = ()
     order: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     rename_duplicates: bool = False
 
@@ -41,7 +42,7 @@ class ReadOptions:
         if unknown:
             raise YanagiError(f"There is no option {listing(unknown)}. The options are {listing(known, most=20)}.")
         given = {name: value for name, value in given.items() if value is not None}
-        for name in ("missing", "categorical"):
+        for name in ("missing", "categorical", "text"):
             if name in given:
                 given[name] = [str(word) for word in ([given[name]] if isinstance(given[name], str) else given[name])]
         if given.get("separator") in ("tab", "\\t"):
@@ -75,6 +76,9 @@ class ReadOptions:
                 check_number("each header_row", number, at_least=1, at_most=_LAST_HEADER_ROW, whole=True)
         else:
             check_number("header_row", self.header_row, at_least=0, at_most=_LAST_HEADER_ROW, whole=True, also=(None,))
+        both = [name for name in self.text if name in (*self.categorical, *self.order)]
+        if both:
+            raise YanagiError(f"{listing(both)} is to be both free text and a category. Choose one.")
         mark = self.separator
         if mark is not None and not (isinstance(mark, str) and len(mark.encode()) == 1 and mark not in '"\r\n'):
             raise YanagiError(f"separator must be one ASCII character, or 'tab'; got {mark!r}.")

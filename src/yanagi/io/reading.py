@@ -1,7 +1,7 @@
 """Files in, Polars frames out, with a record of how they were read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import IO, TYPE_CHECKING, Any
 
@@ -60,6 +60,7 @@ def read_table(
     year_first: bool | None = None,
     missing: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    text: Sequence[str] = (),
     order: Mapping[str, Sequence[Any]] | None = None,
     rename_duplicates: bool = False,
     schema: "Schema | None" = None,
@@ -96,7 +97,9 @@ def read_table(
     missing : list of str, default=()
         More spellings of a missing value, such as `"-999"`.
     categorical : list of str, default=()
-        Columns to keep as text.
+        Columns to keep as written, each value a level.
+    text : list of str, default=()
+        Columns of free text or names, whose words a model may read. By default the cells tell.
     order : dict of lists, optional
         The levels of each ordered column, lowest first.
     rename_duplicates : bool, default=False
@@ -188,7 +191,9 @@ def _read(
         grid = grid_of(source, options, keep_text=schema is not None)
         cells = Cells.joined(list(grid.batches(_BLOCK_BYTES)))
     known = dict(zip(match_names(schema.names, grid.names), schema, strict=True)) if schema else {}
-    text_names = {name: match_names([name], grid.names)[0] for name in (*options.categorical, *options.order)}
+    text_names = {
+        name: match_names([name], grid.names)[0] for name in (*options.categorical, *options.text, *options.order)
+    }
     columns = cells.columns()
     if not grid.is_columnar:
         columns = {name: without_nan(series) for name, series in columns.items()}
@@ -227,6 +232,8 @@ def _read(
     for name, found in text_names.items():
         text = as_text(columns[found])
         columns[found] = _ordered(found, text, options.order[name]) if name in options.order else text
+        if found in spellings:
+            spellings[found] = replace(spellings[found], is_free_text=name in options.text)
     for notice in sorted(source.notices, key=str):  # threads found them in any order
         warn(notice)
     names = {name: known[name].name if name in known else name for name in columns}

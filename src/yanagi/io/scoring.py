@@ -13,8 +13,10 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.notices import Notice, warn
 from yanagi.data.column import Column, Mismatches, warn_of_findings
 from yanagi.data.frames.series import values_of
+from yanagi.data.frames.values import Values
 from yanagi.data.names import match_names
 from yanagi.data.schema import Schema
+from yanagi.data.text.texts import Texts, with_texts
 from yanagi.io.cells import Cells
 from yanagi.io.grids import Grid, grid_of
 from yanagi.io.inference.column_reader import ColumnReader
@@ -71,7 +73,7 @@ class _Watch:
     def look(self, columns: dict[str, pl.Series], cells: Cells) -> None:
         self.reader.look(columns[self.reader.name], cells.rows, cells.typed.get(self.reader.name))
 
-    def encode(self, columns: dict[str, pl.Series], cells: Cells) -> NDArray[Any]:
+    def encode(self, columns: dict[str, pl.Series], cells: Cells) -> tuple[NDArray[Any], Values]:
         column = self.column
         values = values_of(self.reader.read(columns[self.reader.name], cells.typed.get(self.reader.name)), column.name)
         encoded = column.encode(values, self.mismatches)
@@ -81,7 +83,7 @@ class _Watch:
             far = encoded[(encoded < column.low - margin) | (encoded > column.high + margin)]
             self.far_example = far[0] if len(far) and not self.n_far else self.far_example
             self.n_far += len(far)
-        return encoded
+        return encoded, values
 
     def report(self) -> None:
         column = self.column
@@ -120,11 +122,10 @@ def read_batches(
         from_text = grid.separator is not None
         for cells, columns in survey.kept or ((cells, cells.columns()) for cells in grid.batches(n_bytes)):
             n_rows = len(cells.rows)
-            encoded = threads_for(n_rows, len(watches)).map(
-                partial(_Watch.encode, columns=columns, cells=cells), watches
-            )
+            read = threads_for(n_rows, len(watches)).map(partial(_Watch.encode, columns=columns, cells=cells), watches)
             frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
-            data = Columns(encoded, n_rows)
+            texts = {j: Texts.of(read[j][1]) for j in schema.open_positions}
+            data = with_texts(Columns([encoded for encoded, _ in read], n_rows), texts)
             yield ScoringBatch(
                 cells=frame,
                 data=data,
@@ -150,7 +151,7 @@ class _Survey(NamedTuple):
     @classmethod
     def of(cls, grid: Grid, watches: list[_Watch], typed: bool, n_bytes: int) -> "_Survey":
         typeless = typed and grid.separator is not None
-        levelled = {watch.reader.name for watch in watches if watch.column.has_levels}
+        levelled = {watch.reader.name for watch in watches if watch.column.has_levels or watch.column.is_open}
         fitting = {name: list(SPELLINGS) for name in grid.names if typeless and name not in levelled}
         empty = set(grid.unnamed) - {watch.reader.name for watch in watches}
         kept = []

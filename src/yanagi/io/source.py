@@ -91,7 +91,7 @@ class Source:
 
     @property
     def text_columns(self) -> list[str]:
-        return [column.name for column in self.schema or () if column.has_levels]
+        return [column.name for column in self.schema or () if column.has_levels or column.is_open]
 
     def note(self, notice: Notice) -> None:
         self.notices[notice] = None

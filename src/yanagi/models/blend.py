@@ -29,6 +29,7 @@ from yanagi.models.internals import (
     has_plain_predict,
     positive_of,
     predict_features,
+    reads_text,
     residuals,
     restore,
     takes_validation,
@@ -174,6 +175,12 @@ class Blend(Model):
         """The members that can use validation rows get them."""
         members = self.models.values() if isinstance(self.models, dict) else ()
         return any(isinstance(model, Model) and takes_validation(model) for model in members)
+
+    @property
+    def _reads_text(self) -> bool:
+        """The members share their columns, so to the others a rare string is then a missing value."""
+        family = family_of(self)
+        return any(map(reads_text, family.members)) and family.takes_missing_values
 
     @property
     def _name_in_messages(self) -> str:

@@ -33,7 +33,12 @@ def prepare(model: Model, dataset: Dataset) -> Prepared:
 
 def way_of_preparing(model: Model) -> object:
     """Equal for models whose `prepare` runs the same code."""
-    return type(model)._prepare
+    return type(model)._prepare, model._reads_text
+
+
+def reads_text(model: Model) -> bool:
+    """Whether the model reads the words of text columns."""
+    return model._reads_text
 
 
 def fit_prepared(model: AnyModel, prepared: Prepared) -> AnyModel:

@@ -64,7 +64,13 @@ class Learner(BaseEstimator):
             task=self._task,
             positive=getattr(self, "positive", None),
             n_jobs=getattr(self, "n_jobs", None),
+            reads_words=(lambda column: column.kind == "text") if self._reads_text else None,
         )
+
+    @property
+    def _reads_text(self) -> bool:
+        """Whether `_fit` reads the words of text columns, which are then open: see `data/text/texts.py`."""
+        return False
 
     def _fitting(self) -> AbstractContextManager[object]:
         """What holds while the model learns, such as a limit on threads."""
@@ -140,11 +146,11 @@ class Learner(BaseEstimator):
     def features(self, data: TableLike) -> Columns:
         """What the formula makes of a table. If `factors_.plain`, that is just `encode(data)`."""
         columns = self.encode(data)
-        return self.factors_.evaluate(columns)
+        return self.factors_.evaluate(self.schema_.narrowed(columns))
 
     def predict_encoded(self, columns: Columns) -> Floats:
         """Values on the formula's scale, or class probabilities, from what `encode` gives."""
-        return self._predict(self.factors_.evaluate(columns))
+        return self._predict(self.factors_.evaluate(self.schema_.narrowed(columns)))
 
     def truth(self, data: TableLike, y: ColumnLike | None = None) -> Floats:
         """Each row's outcome on the formula's scale, or its position in `classes_`. NaN is missing, -1 a new class."""

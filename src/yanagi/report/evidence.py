@@ -133,7 +133,7 @@ class Evidence:
     def _effect(self, name: str) -> Effect:
         column = self.model.schema_[name]
         width = self.outcome.task.n_outputs
-        dependence = self.dependence(name, 30 if column.kind == "category" else 25, ice=width == 1)
+        dependence = self.dependence(name, 30 if column.is_nominal else 25, ice=width == 1)
         points = column.encode(values_of(dependence.table["value"].gather_every(width), name)).astype(np.float64)
         estimates = dependence.table["estimate"].to_numpy().reshape(-1, width)
         known = ~np.isnan(estimates[:, 0])
@@ -175,7 +175,7 @@ class Evidence:
 
     def _trends(self, column: Column, points: Floats, estimates: Floats, output: int) -> tuple[int, int]:
         present = ~np.isnan(points)
-        if column.kind == "category" or present.sum() < 2:
+        if column.is_nominal or present.sum() < 2:
             return 0, 0
         seen = self.exploration
         rows = slice(None, None, len(seen.truth) // 20_000 + 1)
@@ -198,7 +198,7 @@ class Evidence:
         places = {
             name: ranks(columns.column(schema.index(name))[rows])
             for name in self.leading[:8]
-            if schema[name].kind != "category"
+            if not schema[name].is_nominal
         }
         pairs = [
             pair

@@ -8,12 +8,13 @@ import polars as pl
 from yanagi.core.number_format import percent
 from yanagi.core.wording import counted
 from yanagi.data.schema import Schema
+from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
 from yanagi.explain.shap import ShapValues
 from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
 from yanagi.plots.chart import finish
 from yanagi.report.evidence import Effect, Evidence
 from yanagi.report.page import Figure, Section, TableBlock
-from yanagi.report.privacy import FEWEST_ROWS_TO_NAME, RARE, hidden_levels, masked
+from yanagi.report.privacy import RARE, hidden_levels, masked
 from yanagi.report.summary import reversal
 from yanagi.report.wording import in_a_sentence, number
 
@@ -75,7 +76,7 @@ def _described(evidence: Evidence, effect: Effect) -> str:
         f"{estimate(last)}, where it is {effect.column.text(effect.points[last], 4)}."
     )
     n_levels = len(effect.column.levels)
-    if effect.column.kind == "category" and n_levels > len(effect.points):
+    if effect.column.is_nominal and n_levels > len(effect.points):
         said += f" Of its {n_levels:,} levels, only the commonest are shown."
     return f"{said} {reversal(evidence, effect)}" if effect.reverses else said
 

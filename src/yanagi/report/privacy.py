@@ -11,12 +11,14 @@ import numpy as np
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
+from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import level_text
 from yanagi.data.schema import Schema
 from yanagi.data.summary import sampled_rows
+from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
+from yanagi.explain.subject import with_strings_of
 from yanagi.report.findings import Findings
 
-FEWEST_ROWS_TO_NAME = 5
 RARE = "(rare)"
 
 _SURELY_COMMON = 20  # rows; a model knows shares of the weight, which only roughly tell the rows
@@ -80,9 +82,9 @@ def rare_codes(codes: Floats, n_levels: int) -> list[int]:
 
 def anonymised(findings: Findings) -> Findings:
     """The findings with a model that predicts the same, but gives the name of no rare level or class."""
-    model = copy.copy(findings.model)
+    model = copy.copy(with_strings_of(findings.model, [Table(findings.table)]))
     if any(column.has_levels for column in model.schema_):
-        model.schema_ = masked_schema(model.schema_, findings.model.encode(findings.table), findings)
+        model.schema_ = masked_schema(model.schema_, model.encode(findings.table), findings)
     names = {repr(level): RARE for column in model.schema_ for level in hidden_levels(column)}
     findings, aliases = replace(findings, model=model).report.anonymised()
     names |= aliases

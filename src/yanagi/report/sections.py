@@ -8,12 +8,13 @@ import polars as pl
 from yanagi import __version__
 from yanagi.core.number_format import p_value_text
 from yanagi.core.wording import counted
+from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.family import family_of
 from yanagi.plots.performance import leaderboard
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Figure, Section, TableBlock
-from yanagi.report.privacy import FEWEST_ROWS_TO_NAME, RARE, hidden_levels, masked_schema
+from yanagi.report.privacy import RARE, hidden_levels, masked_schema
 from yanagi.report.wording import leaderboard_rows, metric_label, metric_meaning, number, score_rows, values_text
 from yanagi.tasks.base import Scored
 

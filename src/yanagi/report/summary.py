@@ -60,7 +60,7 @@ def _drivers(evidence: Evidence) -> str:
     said = Markup("It relies most on {}.").format(Markup(joined(shown)))
     by_subject: dict[str, list[str]] = {}
     for effect in evidence.effects:
-        if (effect.trend or effect.column.kind == "category") and effect.column.name in names:
+        if (effect.trend or effect.column.is_nominal) and effect.column.name in names:
             by_subject.setdefault(evidence.report.predicted(effect.class_), []).append(_raising(effect))
     clauses = [f"the predicted {subject} is higher when {joined(whens)}" for subject, whens in by_subject.items()]
     return said + f" Other things equal, {'; '.join(clauses)}." if clauses else said
@@ -70,7 +70,7 @@ def _raising(effect: Effect) -> str:
     """The way in which a column must change to raise the prediction."""
     column = effect.column
     rises = effect.trend > 0
-    if column.kind == "category":
+    if column.is_nominal:
         return f"{column.name} is “{column.text(effect.points[effect.estimates.argmax()])}”"
     end = column.text(np.nanmax(effect.points) if rises else np.nanmin(effect.points))
     ways = {"number": "higher" if rises else "lower", "ordered": f"nearer {end}", "boolean": end.lower()}

@@ -63,7 +63,7 @@ def _features_of(name: str, factors: Factors) -> list[str]:
             f"{name!r} cannot be monotone, as it is not among the predictors, which are "
             f"{listing(factors.inputs.names, most=12)}."
         )
-    if factors.inputs[name].kind == "category":
+    if factors.inputs[name].is_nominal:
         raise YanagiError(f"{name!r} cannot be monotone, as its levels have no order. Give them one (--order).")
     others = [factor.text for factor in made if not _rises(factor)]
     if others:

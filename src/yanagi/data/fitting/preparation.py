@@ -1,6 +1,6 @@
 """From what a user passes to `fit` to the arrays that the mathematics takes."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
+from yanagi.data.column import Column
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome, read_outcome
 from yanagi.data.fitting.training import (
@@ -29,6 +30,7 @@ from yanagi.data.formula.parsing import Formula, parse_formula
 from yanagi.data.frames.origin import origin_of
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
+from yanagi.data.text.opening import opened
 
 if TYPE_CHECKING:
     from yanagi.tasks.base import Task
@@ -82,10 +84,12 @@ def prepare(
     positive: Any = None,
     n_jobs: int | None = None,
     labels: Collection[str] = (),
+    reads_words: Callable[[Column], bool] | None = None,
 ) -> Prepared:
     """Learn the outcome, the schema and the formula's factors, from the rows that count.
 
     `labels` are the columns that a recipe will take as levels, beside those that the formula does.
+    `reads_words` says of each column of strings whether the model wants them beside their codes.
     """
     table = dataset.table
     y = dataset.y
@@ -97,6 +101,7 @@ def prepare(
     inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
     of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
     inputs = replace(inputs, origin=inputs.origin.joined(of_outcome))
+    inputs, columns = opened(inputs, columns, _to_open(inputs, target.formula, reads_words))
     factors, features = Factors.learn(target.formula, inputs, columns)
     sample = sampled_rows(columns.n_rows, len(inputs))
     sample_weights = None if target.weights is None else target.weights[sample]
@@ -118,6 +123,17 @@ def prepare(
         source=dataset,
     )
     return Prepared(factors, target.outcome, training)
+
+
+def _to_open(inputs: Schema, formula: Formula, reads_words: Callable[[Column], bool] | None) -> list[str]:
+    """A function in the formula may ask for any level, so its columns keep them all."""
+    return [
+        column.name
+        for column in inputs
+        if column.is_nominal
+        and column.name not in formula.columns_in_functions
+        and (inputs.origin.open_text.get(column.name) or (reads_words and reads_words(column)))
+    ]
 
 
 def validation_rows(dataset: Dataset, factors: Factors, outcome: Outcome, model_name: str) -> RowSet:

@@ -21,6 +21,7 @@ from yanagi.data.frames.values import Values
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary
+from yanagi.data.text.texts import texts_of, with_texts
 
 
 def evaluate(expression: Expression, read: Callable[[str], Values], learned: dict[str, Any], learning: bool) -> Any:
@@ -89,9 +90,10 @@ class Factors:
             described += schema.columns
             arrays += [encoded.column(k) for k in range(len(parts))]
             widths.append(len(parts))
-        return cls(
+        factors = cls(
             formula=formula, inputs=inputs, features=Schema(tuple(described)), widths=tuple(widths), learned=learned
-        ), Columns(arrays, columns.n_rows)
+        )
+        return factors, factors._with_strings(Columns(arrays, columns.n_rows), columns)
 
     @property
     def plain(self) -> bool:
@@ -132,7 +134,12 @@ class Factors:
                 arrays += [self.features[j].encode(part) for j, part in zip(span, parts, strict=True)]
                 if self.features[span[0]].has_levels:
                     arrays[-1] = self._marking_unseen(arrays[-1], factor, columns)
-        return Columns(arrays, columns.n_rows)
+        return self._with_strings(Columns(arrays, columns.n_rows), columns)
+
+    def _with_strings(self, features: Columns, columns: Columns) -> Columns:
+        """An open text column enters a formula only as it is, so its feature has its name."""
+        texts = {self.features.index(self.inputs[j].name): own for j, own in texts_of(columns).items()}
+        return with_texts(features, texts)
 
     def _marking_unseen(self, codes: NDArray[Any], factor: Expression, columns: Columns) -> NDArray[Any]:
         """A function sees an unseen level as a missing value, so the difference is put back afterwards."""

@@ -44,6 +44,11 @@ class Formula:
         """The columns that the terms read."""
         return frozenset(name for factor in self.factors for name in factor.columns)
 
+    @cached_property
+    def columns_in_functions(self) -> frozenset[str]:
+        """Those that some term reads other than as they are."""
+        return frozenset(name for factor in self.factors if not factor.is_column for name in factor.columns)
+
     def to_json(self) -> dict[str, Any]:
         terms = [[factor.text for factor in term] for term in self.terms]
         return {"outcome": self.outcome and self.outcome.text, "terms": terms, "intercept": self.intercept}

@@ -6,8 +6,8 @@ is kept here, for as long as the frame lives.
 
 import weakref
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, get_args
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, TypeVar, get_args
 
 import polars as pl
 
@@ -15,6 +15,7 @@ from yanagi.data.frames.forking import is_forked
 from yanagi.data.spelling.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, YEAR_FIRST
 
 CellFamily = Literal["number", "date", "boolean", "text"]
+Frame = TypeVar("Frame")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,8 @@ class Spelling:
     """A unit, a currency or `%`. It is empty for bare numbers, and None for typed cells, whose format is not seen."""
     missing: tuple[str, ...] = ()
     """The user's own spellings of a missing value."""
+    is_free_text: bool | None = None
+    """Whether the user called it free text or a category, or None if neither."""
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Spelling":
@@ -37,6 +40,7 @@ class Spelling:
             spelling.family in get_args(CellFamily)
             and spelling.convention in (None, POINT, COMMA, DAY_FIRST, MONTH_FIRST, YEAR_FIRST)
             and isinstance(spelling.unit, str | None)
+            and isinstance(spelling.is_free_text, bool | None)
             and all(isinstance(word, str) for word in spelling.missing)
         ):
             raise ValueError("a column's spelling is not valid")
@@ -49,6 +53,16 @@ class Origin:
 
     encoding: str | None = None
     spellings: Mapping[str, Spelling] = field(default_factory=dict)
+    open_text: Mapping[str, bool] = field(default_factory=dict)
+    """Where several fits must agree, as in an analysis: whether each column of strings is open text in all of them.
+
+    It is not saved, and passes only to parts of its own frame.
+    """
+
+    def says_text(self, name: str) -> bool | None:
+        """Whether a column is free text, or None if that is not settled."""
+        spelling = self.spellings.get(name)
+        return self.open_text.get(name, spelling.is_free_text if spelling else None)
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -58,11 +72,11 @@ class Origin:
     def only(self, names: Iterable[str]) -> "Origin":
         """The record of these columns."""
         spellings = {name: self.spellings[name] for name in names if name in self.spellings}
-        return Origin(encoding=self.encoding, spellings=spellings)
+        return replace(self, spellings=spellings)
 
     def joined(self, other: "Origin") -> "Origin":
         """With the other's columns too. Where both know a thing, this one holds."""
-        return Origin(encoding=self.encoding or other.encoding, spellings={**other.spellings, **self.spellings})
+        return replace(self, encoding=self.encoding or other.encoding, spellings={**other.spellings, **self.spellings})
 
     def to_json(self) -> dict[str, Any]:
         spellings = [{"name": name, **asdict(spelling)} for name, spelling in self.spellings.items()]
@@ -82,12 +96,12 @@ class Origin:
         return cls(encoding=saved["encoding"], spellings=spellings)
 
 
-_RECORDS: dict[int, tuple[weakref.ref[pl.DataFrame], Origin]] = {}
+_RECORDS: dict[int, tuple[weakref.ref[Any], Origin]] = {}
 
 
-def with_origin(frame: pl.DataFrame, origin: Origin) -> pl.DataFrame:
+def with_origin(frame: Frame, origin: Origin) -> Frame:
     """The same frame, which `origin_of` now knows."""
-    if origin.spellings:
+    if origin.spellings or origin.open_text:
         key = id(frame)
         records = _RECORDS  # the module's names are gone by the time that the last frames are
         records[key] = weakref.ref(frame, lambda _: records.pop(key, None)), origin
@@ -100,30 +114,30 @@ def origin_of(data: Any) -> Origin:
     One that Polars has made from another, as `drop` does, has the spellings of those columns that equal, in name and
     in every value, a column of a frame that has a record and is still alive. The latest such frame holds.
     """
-    if not isinstance(data, pl.DataFrame | pl.Series):
-        return Origin()
     if id(data) in _RECORDS:
         return _RECORDS[id(data)][1]
+    if not isinstance(data, pl.DataFrame | pl.Series):
+        return Origin()
     found = Origin()
     if is_forked():  # Polars cannot compare columns there
         return found
     for reference, origin in _RECORDS.copy().values():
         frame = reference()
-        if frame is not None and len(frame) == len(data):
+        if origin.spellings and isinstance(frame, pl.DataFrame) and len(frame) == len(data):
             theirs = frame.to_dict()
             columns = [data] if isinstance(data, pl.Series) else data.get_columns()
             same = [
                 column.name for column in columns if column.name in theirs and _are_equal(column, theirs[column.name])
             ]
             found = origin.only(same).joined(found) if same else found
-    return found
+    return replace(found, open_text={})
 
 
 def _are_equal(first: pl.Series, second: pl.Series) -> bool:
     return first.dtype == second.dtype and first.head(10).equals(second.head(10)) and first.equals(second)
 
 
-def inheriting(part: pl.DataFrame, whole: Any) -> pl.DataFrame:
+def inheriting(part: Frame, whole: Any) -> Frame:
     """`part`, which holds rows of `whole`, with the same record."""
     origin = origin_of(whole)
     with_origin(whole, origin)  # its next part need not search again

@@ -15,7 +15,7 @@ from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.wording import counted, listing
 from yanagi.data.frames.alignment import check_aligned
 from yanagi.data.frames.forking import check_polars_runs
-from yanagi.data.frames.origin import inheriting
+from yanagi.data.frames.origin import inheriting, origin_of, with_origin
 from yanagi.data.frames.series import values_of
 from yanagi.data.frames.values import (
     DATED,
@@ -51,6 +51,14 @@ class Table:
         if len(self.positions) < len(self.names):
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
             raise YanagiError(f"More than one column is named {listing(repeated)}. Give each column its own name.")
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """The frame's record goes with it to another process."""
+        return vars(self), origin_of(self.data)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        vars(self).update(state[0])
+        with_origin(self.data, state[1])
 
     @staticmethod
     def of(data: Any) -> "Table":
@@ -242,7 +250,7 @@ def _unnamed_series(values: Values) -> pl.Series:
 def take_rows(data: Any, rows: NDArray[Any]) -> Any:
     """Rows by position or by mask, from a table or a column, in its own type."""
     if is_pandas(data, "DataFrame", "Series"):
-        return data.iloc[rows]
+        return inheriting(data.iloc[rows], data)
     if isinstance(data, pl.DataFrame | pl.Series):
         part = data.filter(rows) if rows.dtype == np.bool_ else data[rows]
         return inheriting(part, data) if isinstance(part, pl.DataFrame) else part

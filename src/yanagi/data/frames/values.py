@@ -12,7 +12,8 @@ from yanagi.arrays.ranks import ranked
 from yanagi.core.errors import YanagiError
 from yanagi.data.zones import date_text
 
-Kind = Literal["number", "boolean", "category", "ordered", "date", "datetime"]
+Kind = Literal["number", "boolean", "category", "ordered", "text", "date", "datetime"]
+"""Only a `Column` is ever of the kind `text`. Its `Values` are a category."""
 Level = str | int | float | bool
 LEVELLED = ("category", "ordered")
 DATED = ("date", "datetime")

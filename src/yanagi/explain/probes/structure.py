@@ -75,7 +75,7 @@ class AverageProbe(Probe):
 
 def probe_for(model: Any, route: Route | None = None) -> Probe:
     """The fastest probe for a fitted model."""
-    route = route or Route(None, {name: frozenset([j]) for j, name in enumerate(model.schema_.names)})
+    route = route or Route(_narrowing(model), {name: frozenset([j]) for j, name in enumerate(model.schema_.names)})
     if isinstance(model, Average):
         members = [(weight, probe_for(member, _to_member(route, model, member))) for weight, member in model.averaged()]
         return AverageProbe(model, route, members)  # type: ignore[arg-type]
@@ -86,13 +86,18 @@ def probe_for(model: Any, route: Route | None = None) -> Probe:
     return _PROBES[family.structure](model, route)
 
 
+def _narrowing(model: Model) -> Callable[[Columns], Columns] | None:
+    is_widened = any(column.n_known is not None for column in model.schema_)
+    return model.schema_.narrowed if is_widened else None
+
+
 def _onward(route: Route, step: Callable[[Columns], Columns], inner: Model, made_from: Sequence[Any]) -> Route:
     united = (frozenset[int]().union(*(route.sources[name] for name in names)) for names in made_from)
     return Route(lambda columns: step(route(columns)), dict(zip(inner.schema_.names, united, strict=True)))
 
 
 def _to_member(route: Route, average: Any, member: Model) -> Route:
-    if member.schema_ == average.schema_:
+    if member.schema_ == average.factors_.inputs:
         return route
     names = [[name] for name in member.schema_.names]
     return _onward(route, lambda columns: member.encode(average.schema_.decode(columns)), member, names)
