@@ -60,6 +60,7 @@ from .recipes.steps.base import Step as Step
 from .recipes.workflow import Workflow as Workflow
 from .selection.comparison import Comparison as Comparison
 from .selection.comparison import compare as compare
+from .selection.decision import Decision as Decision
 from .selection.evaluation import evaluate as evaluate
 from .selection.resampling.cross_validation import cross_validate as cross_validate
 from .selection.resampling.resampled import Resampled as Resampled

@@ -9,6 +9,7 @@ import numpy as np
 
 from yanagi.analysis.candidates import candidates
 from yanagi.analysis.giveaways import giveaways
+from yanagi.analysis.goals.cutoff import CutoffGoal
 from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.intervals import calibrated, error_shrinkage
 from yanagi.analysis.large import in_memory
@@ -31,8 +32,13 @@ from yanagi.core.wording import listing
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import DATED
+from yanagi.data.names import match_names
 from yanagi.data.schema import Schema
 from yanagi.metrics import MetricLike
+from yanagi.metrics.decision import CostLike
+from yanagi.models.base import Model
+from yanagi.models.internals import set_provenance, set_threshold
+from yanagi.models.provenance import Provenance
 from yanagi.parallel.remote import connected
 from yanagi.parallel.threads import limited_to
 from yanagi.report.findings import Findings, Latest, Selection
@@ -52,6 +58,11 @@ def analyze(
     settings: Mapping[str, Any] | None = None,
     monotone: Mapping[str, str | int] | None = None,
     metric: MetricLike | None = None,
+    cost: CostLike | None = None,
+    capacity: float | str | None = None,
+    threshold: float | None = None,
+    id: str | None = None,
+    by: str | Sequence[str] = (),
     drop: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
     text: str | Sequence[str] = (),
@@ -91,6 +102,18 @@ def analyze(
     metric : str or function, optional
         What ranks the candidates and judges the best. It is a name such as `"mae"`, `"roc_auc"` or `"pinball_0.9"`, or
         a function of `(truth, prediction)`. By default it is the loss in `settings`, or else RMSE or log loss.
+    cost : dict or str, optional
+        Of two classes, the price of each mistake, as in `{"miss": 10, "false_alarm": 1}`. The model gets the threshold
+        that is cheapest by its held-out predictions. Neither the choice of a model nor its probabilities change.
+    capacity : float or str, optional
+        Of two classes, the share of the rows that may be flagged as positive, as `0.1` or `"10%"`. With `cost`, the
+        threshold is the cheapest that keeps within it.
+    threshold : float, optional
+        Of two classes, the probability from which the positive one is predicted, in place of a chosen one.
+    id : str, optional
+        The column that names the rows in the report. It is never a predictor.
+    by : str or list of str, default=()
+        Columns whose groups get scores of their own. They stay predictors unless they are dropped too.
     drop : str or list of str, default=()
         Columns to leave out.
     keep : str or list of str, default=()
@@ -140,7 +163,7 @@ def analyze(
             data,
             target,
             formula,
-            drop=_names("drop", drop),
+            drop=[*_names("drop", drop), *_id_names(id)],
             keep=_names("keep", keep),
             text=_names("text", text),
             detects_text=not large and some_model_reads_text(model, settings),
@@ -150,6 +173,10 @@ def analyze(
             task=task,
             positive=positive,
         )
+        cutoff = CutoffGoal.asked(whole.outcome, threshold=threshold, cost=cost, capacity=capacity)
+        id = id and match_names([id], whole.data.columns)[0]
+        by = match_names(_names("by", by), whole.data.columns)
+        provenance = Provenance(arguments={**cutoff.arguments, "id": id, "by": by})
         large = large and large.knowing_only(whole.shared_levels)
         train, test = whole.split(_TRAINING_SHARE, seed)
         if train.truth.min() == train.truth.max():
@@ -162,6 +189,9 @@ def analyze(
             models, skipped = candidates(train, choice, goal, seed=seed, infinities=whole.infinities(), large=large)
             choosing = ModelSelection(problem=train, models=models, goal=goal, seed=seed, notes=skipped, client=client)
             chosen = choosing.run(tune)
+            compared = choosing.problem
+            held_out = choosing.comparison[chosen].out_of_fold
+            threshold = cutoff.choose(compared.outcome, compared.truth, held_out, compared.weights)
             board = choosing.comparison.table
             split = _split_text(group, time)
             selection = Selection(
@@ -174,6 +204,7 @@ def analyze(
             )
             with steps("Testing the chosen model", None):
                 tested = calibrated(choosing.fit(chosen, train), choosing, chosen)
+                _hand_over(tested, threshold, provenance)
                 shrinkage = error_shrinkage(tested, choosing, chosen, test)
                 places = large.positions[test.rows] if large else test.rows
                 findings = Findings(
@@ -185,13 +216,16 @@ def analyze(
                     command=command,
                     seed=seed,
                     weights=test.weights,
+                    id=id,
+                    by=by,
                 )
-                latest = _on_the_latest_rows(choosing, chosen, whole, tested.schema_)
+                latest = _on_the_latest_rows(choosing, chosen, whole, tested.schema_, threshold)
                 cautions = _about_the_columns(train, choosing.problem, goal, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, goal, train.data, train.weights)
         with steps("Fitting it to all rows", None):
             final = calibrated(choosing.fit(chosen, large or whole), choosing, chosen, shrinkage)
+            _hand_over(final, threshold, provenance)
     return Analysis(
         model=final,
         train=train.data,
@@ -201,6 +235,18 @@ def analyze(
         findings=findings,
         n_jobs=n_jobs,
     )
+
+
+def _hand_over(model: Model, threshold: float | None, provenance: Provenance) -> None:
+    if threshold is not None:
+        set_threshold(model, threshold)
+    set_provenance(model, provenance)
+
+
+def _id_names(id: str | None) -> list[str]:
+    if not isinstance(id, str | None):
+        raise YanagiError(f"id takes the name of one column; got {id!r:.80}.")
+    return _names("id", id)
 
 
 def _names(argument: str, given: str | Sequence[str] | None) -> list[str]:
@@ -217,7 +263,7 @@ def _as_a_call(arguments: dict[str, Any]) -> str:
     shown = ["data"]
     for name, parameter in inspect.signature(analyze).parameters.items():
         value = arguments[name]
-        plain = name in ("drop", "keep", "text") or isinstance(value, str | int | float | dict | None)
+        plain = name in ("by", "drop", "keep", "text") or isinstance(value, str | int | float | dict | None)
         if name != "data" and not (plain and value == parameter.default):
             shown.append(f"{name}={repr(value) if plain else name}")
     return f"yanagi.analyze({', '.join(shown)})"
@@ -253,7 +299,9 @@ def _about_the_columns(train: Problem, compared: Problem, goal: Goal, seed: int)
     return said
 
 
-def _on_the_latest_rows(choosing: ModelSelection, chosen: str, whole: Problem, schema: Schema) -> Latest | None:
+def _on_the_latest_rows(
+    choosing: ModelSelection, chosen: str, whole: Problem, schema: Schema, threshold: float | None
+) -> Latest | None:
     """A random split lets a model fill in between known dates, which says little of how it will do next month."""
     if whole.time is not None:
         return None
@@ -265,6 +313,8 @@ def _on_the_latest_rows(choosing: ModelSelection, chosen: str, whole: Problem, s
         earlier, later = whole.with_roles(time=days).take(known).split(_TRAINING_SHARE, choosing.seed)
         try:
             model = choosing.fit(chosen, earlier.with_roles(groups=None))
+            if threshold is not None:
+                set_threshold(model, threshold)
             wanted = choosing.goal.metrics(model.outcome_)
             metrics = evaluate(model, later.data, metrics=wanted, sample_weight=later.weights)
         except YanagiError:  # such as a class that only the latest rows have

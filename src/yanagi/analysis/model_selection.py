@@ -41,7 +41,8 @@ _LEAST_GAIN_OVER_OWN_FOLDS = 0.01
 
 def _can_be_blended(model: Model) -> bool:
     """A blend hands its own features to its members, which rules out workflows and other libraries' estimators."""
-    return isinstance(model, Regressor | Classifier) and has_plain_predict(model)
+    has_threshold = isinstance(model, Classifier) and getattr(model, "threshold", None) is not None
+    return isinstance(model, Regressor | Classifier) and has_plain_predict(model) and not has_threshold
 
 
 @dataclass(eq=False, kw_only=True)

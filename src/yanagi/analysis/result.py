@@ -23,6 +23,7 @@ from yanagi.report.findings import Findings, Selection, estimates
 from yanagi.report.text import findings_text
 from yanagi.report.wording import model_name
 from yanagi.selection.comparison import Comparison
+from yanagi.selection.decision import Decision
 
 
 def _replace(contents: dict[Path, bytes | None]) -> None:
@@ -65,6 +66,13 @@ class Analysis:
         The same for the best constant.
     latest_metrics : polars.DataFrame or None
         With a date column but no `time`, the scores on the latest fifth of the rows from the earlier ones.
+    decision : Decision or None
+        Of two classes, what the tested model catches and misses in `test` at its threshold, and what that costs.
+    groups : polars.DataFrame or None
+        With `by`, a row for each `column`, `group` and `measure` in `test`: its `estimate`, its `ratio` to that of
+        the largest group, which is the `reference`, and their 95% intervals.
+    weak_segments : polars.DataFrame
+        Up to three groups of the predictors whose `error` in `test` is higher than elsewhere, beyond chance.
     leaderboard : polars.DataFrame
         The candidates and the baseline, best first, by their cross-validated score on the training rows.
     comparison : Comparison
@@ -137,6 +145,21 @@ class Analysis:
         return self.findings.latest.metrics if self.findings.latest else None
 
     @property
+    def decision(self) -> Decision | None:
+        """Of two classes, what the tested model catches and misses in `test` at its threshold."""
+        return self.findings.decision
+
+    @property
+    def groups(self) -> pl.DataFrame | None:
+        """With `by`, each group's figures in `test`."""
+        return self.findings.groups
+
+    @property
+    def weak_segments(self) -> pl.DataFrame:
+        """The groups of the predictors in which the tested model does worst, beyond chance."""
+        return cast(pl.DataFrame, self.findings.weak_segments)
+
+    @property
     def notes(self) -> list[str]:
         """What was left out or skipped, and what to be wary of."""
         return [*self.findings.cautions, *self.selection.notes]
@@ -163,6 +186,10 @@ class Analysis:
             "metrics": estimates(self.metrics),
             "baseline": estimates(self.baseline),
             "latest": estimates(self.latest_metrics) or None,
+            "threshold": self.decision and self.decision.threshold,
+            "decision": self.decision and self.decision.to_dict(),
+            "groups": None if self.groups is None else self.groups.to_dicts(),
+            "weak_segments": self.weak_segments.to_dicts(),
             "leaderboard": self.leaderboard.select("model", "metric", "mean", "std_error").to_dicts(),
             "notes": self.notes,
             "seed": self.findings.seed,

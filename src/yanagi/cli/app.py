@@ -37,6 +37,11 @@ Folder = Annotated[Path, Option(metavar="DIR", help="Where to write model.yanagi
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster, or on a 'local' one.")
 ]
+Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows. It is no predictor.")]
+By = Annotated[list[str] | None, Option(metavar="COL", help="Score each group of a column apart. May be repeated.")]
+Threshold = Annotated[
+    float | None, Option(metavar="P", help="Of two classes, predict the positive one from this probability.")
+]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 
 
@@ -82,6 +87,15 @@ def fit(
     metric: Annotated[
         str | None, Option(metavar="NAME", help="What to choose and judge by, such as mae, roc_auc or pinball_0.9.")
     ] = None,
+    cost: Annotated[
+        str | None, Option(metavar="miss=M,false_alarm=F", help="Choose the threshold at which mistakes cost least.")
+    ] = None,
+    capacity: Annotated[
+        str | None, Option(metavar="SHARE", help="Choose the threshold that flags this share of the rows, such as 10%.")
+    ] = None,
+    threshold: Threshold = None,
+    id: Id = None,
+    by: By = None,
     drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. May be repeated.")] = None,
     weights: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
     time: Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")] = None,
@@ -103,7 +117,9 @@ def fit(
     from yanagi.cli.fitting import fit_and_write, read_for
 
     # A stray cell in a column that is dropped must not stop the reading.
-    as_text = [*(categorical or ()), *(name for name in drop or () if name not in (time, weights))]
+    as_text = [*(categorical or ()), *(name for name in drop or () if name not in (time, weights, *(by or ())))]
+    if id is not None and id not in (time, weights):
+        as_text.append(id)
     fit_and_write(
         lambda client: read_for(client, data, categorical=as_text, text=text, order=parse_order(order), **reading),
         out,
@@ -116,6 +132,11 @@ def fit(
         settings=parse_settings(settings),
         monotone=parse_monotone(monotone),
         metric=metric,
+        cost=cost,
+        capacity=capacity,
+        threshold=threshold,
+        id=id,
+        by=by or (),
         drop=drop or (),
         weights=weights,
         time=time,

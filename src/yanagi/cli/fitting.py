@@ -39,7 +39,8 @@ def _to_keep(categorical: Sequence[str], columns: list[str], options: dict[str, 
     asked = options.get("formula") or options.get("target")
     if not categorical or asked is None:
         return []
-    roles = [name for name in (*options["drop"], options["weights"], options["group"]) if name is not None]
+    named = (*options["drop"], options["weights"], options["group"], options["id"])
+    roles = [name for name in named if name is not None]
     with collected():  # `analyze` says the same
         used = parse_formula(formula_for(asked, columns), columns).columns - set(match_names(roles, columns))
         return [name for name in match_names(categorical, columns) if name in used]

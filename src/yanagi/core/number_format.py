@@ -21,6 +21,12 @@ def number_text(value: float | None, digits: int = 4, *, compact: bool = False, 
     return f"{value:#.{digits}g}" if value else "0"
 
 
+def amount_text(value: float | None, digits: int = 4) -> str:
+    """As `number_text`, but without trailing zeros after the point: 2,400 and 12.5."""
+    text = number_text(value, digits)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
 def p_value_text(value: float | None) -> str:
     if value is not None and value < 2e-16:
         return "<2e-16"

@@ -1,7 +1,8 @@
 """What a report is about: a model, the rows that judge it, and how it was chosen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -9,6 +10,8 @@ import polars as pl
 from yanagi.core.types import Floats, Indices
 from yanagi.metrics import Metric
 from yanagi.models.base import Model
+from yanagi.selection.decision import Decision, decision_on
+from yanagi.selection.segments import group_scores, weak_segments
 
 if TYPE_CHECKING:
     from yanagi.report.task_report import TaskReport
@@ -64,6 +67,27 @@ class Findings:
     """The metric or loss that the user chose, if any."""
     monotone: Mapping[str, int] = field(default_factory=dict)
     """1 or -1 for each column with which the prediction can only rise or only fall."""
+    id: str | None = None
+    """The column that names the rows."""
+    by: Sequence[str] = ()
+    """The columns whose groups are scored apart."""
+
+    @cached_property
+    def decision(self) -> Decision | None:
+        """What a model of two classes catches and misses in `rows`."""
+        return None if self.metrics is None else decision_on(self.model, self.rows, self.weights)
+
+    @cached_property
+    def groups(self) -> pl.DataFrame | None:
+        """The figures of each group of the columns in `by`."""
+        if self.metrics is None or not self.by:
+            return None
+        return group_scores(self.model, self.rows, self.by, self.weights)
+
+    @cached_property
+    def weak_segments(self) -> pl.DataFrame | None:
+        """Where the model does worst, beyond chance."""
+        return None if self.metrics is None else weak_segments(self.model, self.rows, self.weights, self.seed)
 
     @property
     def metric(self) -> Metric:

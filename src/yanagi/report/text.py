@@ -2,6 +2,7 @@
 
 import textwrap
 
+from yanagi.core.number_format import amount_text, number_text, percent
 from yanagi.core.terminal import aligned, printable
 from yanagi.core.wording import counted
 from yanagi.report.findings import Findings, Selection
@@ -24,6 +25,8 @@ def findings_text(findings: Findings, selection: Selection) -> str:
         _wrapped(f"Predicting {outcome.label} from {size}: {outcome.task.description}."),
         f"Compared on {selection.folds}:\n{aligned(headers, board, (1, 2))}",
         _wrapped(described) + "\n" + scores_text(findings),
+        decision_text(findings),
+        groups_text(findings),
         "\n".join(["Notes:", *notes]) if notes else "",
     ]
     return "\n\n".join(filter(None, parts))
@@ -38,6 +41,39 @@ def scores_text(findings: Findings) -> str:
     if latest:
         headers.append("latest rows")
     return f"{printable(heading)}\n{aligned(headers, rows, (1, 2, 3))}"
+
+
+def decision_text(findings: Findings) -> str:
+    """What the threshold catches and costs, where one was set."""
+    decision = findings.decision
+    if decision is None or not decision.is_set:
+        return ""
+    positive = findings.model.outcome_.positive_class
+    said = (
+        f"The model flags a row as {positive!r} from a probability of {decision.threshold:g}. "
+        f"That is {percent(decision.share_flagged)} of the {findings.rows_name}: it catches {decision.caught:,.0f}, "
+        f"misses {decision.missed:,.0f}, and raises {counted(round(decision.false_alarms), 'false alarm')}."
+    )
+    if decision.costs is not None:
+        said += (
+            f" The mistakes cost {amount_text(decision.cost)}, against {amount_text(decision.cost_of_flagging_all)} "
+            f"for flagging every row and {amount_text(decision.cost_of_flagging_none)} for flagging none."
+        )
+    return _wrapped(said)
+
+
+def groups_text(findings: Findings) -> str:
+    """A table for each column of `by`, without the intervals."""
+    if findings.groups is None:
+        return ""
+    parts = []
+    for (column,), table in findings.groups.group_by("column", maintain_order=True):
+        wide = table.pivot("measure", index=["group", "rows"], values="estimate")
+        rows = [[group, f"{n:,}", *(number_text(each, 3) for each in figures)] for group, n, *figures in wide.rows()]
+        headers = [name.replace("_", " ") for name in wide.columns]
+        heading = printable(f"By {column}, on the {findings.rows_name}:")
+        parts.append(f"{heading}\n{aligned(headers, rows, range(1, wide.width))}")
+    return "\n\n".join(parts)
 
 
 def _wrapped(text: str, bullet: str = "") -> str:

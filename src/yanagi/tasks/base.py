@@ -15,6 +15,7 @@ from yanagi.data.frames.values import Level, Values
 from yanagi.losses.links import IDENTITY, Link
 from yanagi.metrics import Metric, MetricLike
 from yanagi.metrics.lookup import several_metrics
+from yanagi.tasks.measures import Measure
 from yanagi.tasks.scale import Scale
 
 if TYPE_CHECKING:
@@ -229,6 +230,14 @@ class Task:
     def score(self, truth: Floats, decisions: Floats, weights: Floats | None) -> float:
         """`score_metric`, of rows that have both a truth and a prediction."""
         return self.metric(self.score_metric)(truth, decisions, weights)
+
+    def measures(self, rows: Scored) -> dict[str, Measure]:
+        """The figures by which groups of these rows are compared, in the outcome's own units."""
+        raise NotImplementedError
+
+    def errors(self, rows: Scored) -> Floats:
+        """How far off each row's prediction is, from 0 up, for finding where a model does worst."""
+        raise NotImplementedError
 
     # Explaining. Plots and the report are slow to import, so a task imports its own only when they are asked for.
 

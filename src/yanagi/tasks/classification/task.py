@@ -25,6 +25,7 @@ from yanagi.metrics.lookup import class_metric, several_metrics
 from yanagi.tasks.base import EstimatorType, Scored, Task, unpredicted
 from yanagi.tasks.classification.reading import holds_classes, learn_classes, position_of_positive
 from yanagi.tasks.classification.scale import ClassScale
+from yanagi.tasks.measures import Measure
 from yanagi.tasks.scale import Scale
 
 if TYPE_CHECKING:
@@ -246,6 +247,31 @@ class Classification(Task):
 
     def score(self, truth: Floats, decisions: Floats, weights: Floats | None) -> float:
         return float(np.average(decisions.argmax(axis=1) == truth, weights=weights))
+
+    def measures(self, rows: Scored) -> dict[str, Measure]:
+        """Of many classes, `actual` is the share that is right, and `predicted` the model's confidence."""
+        called = rows.decisions.argmax(axis=1)
+        has_two = self.positive is not None
+        codes = np.full(len(called), self.outcome.positive) if has_two else called
+        is_event = (rows.truth == codes).astype(np.float64)
+        chances = rows.predictions[np.arange(len(codes)), codes]
+        measures = {
+            "error": Measure(values=self.errors(rows), is_share=True),
+            "actual": Measure(values=is_event, is_share=True),
+            "predicted": Measure(values=chances),
+            "calibration": Measure(values=chances - is_event, has_ratio=False),
+        }
+        if has_two:
+            is_flagged = (called == codes).astype(np.float64)
+            is_other = 1 - is_event
+            measures["share_flagged"] = Measure(values=is_flagged, is_share=True)
+            measures["miss_rate"] = Measure(values=is_event * (1 - is_flagged), among=is_event, is_share=True)
+            measures["false_alarm_rate"] = Measure(values=is_other * is_flagged, among=is_other, is_share=True)
+        return measures
+
+    def errors(self, rows: Scored) -> Floats:
+        """1 for a wrong call."""
+        return (rows.decisions.argmax(axis=1) != rows.truth).astype(np.float64)
 
     def scale(self, name: str | None, class_: Label | None, link: Link = IDENTITY) -> Scale:
         return ClassScale.choose(self.outcome, name, class_, link)

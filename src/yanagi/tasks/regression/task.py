@@ -20,6 +20,7 @@ from yanagi.losses.links import IDENTITY, LOG, Link
 from yanagi.metrics import Metric, MetricLike
 from yanagi.metrics.lookup import number_metric
 from yanagi.tasks.base import EstimatorType, Scored, Task
+from yanagi.tasks.measures import Measure
 from yanagi.tasks.regression.scale import NumberScale
 from yanagi.tasks.scale import Scale
 
@@ -104,6 +105,24 @@ class Regression(Task):
 
     def metric(self, wanted: MetricLike | Metric | None = None) -> Metric:
         return number_metric(self.leading_metric if wanted is None else wanted)
+
+    def measures(self, rows: Scored) -> dict[str, Measure]:
+        outcome = self.outcome
+        scale = "original" if outcome.inverse else None
+        truth = outcome.rescale(rows.truth, scale)
+        typical = outcome.rescale(rows.predictions, scale)
+        mean = outcome.rescale(rows.predictions, "mean") if outcome.errors and scale else typical
+        has_ratio = bool(truth.min() >= 0 and mean.min() >= 0)
+        return {
+            "error": Measure(values=np.abs(typical - truth)),
+            "actual": Measure(values=truth, has_ratio=has_ratio),
+            "predicted": Measure(values=mean, has_ratio=has_ratio),
+            "calibration": Measure(values=mean - truth, has_ratio=False),
+        }
+
+    def errors(self, rows: Scored) -> Floats:
+        """On the formula's scale: of a log, they are relative errors."""
+        return np.abs(rows.predictions - rows.truth)
 
     def scale(self, name: str | None, class_: Label | None, link: Link = IDENTITY) -> Scale:
         return NumberScale.choose(self.outcome, name, class_, link)

@@ -1,0 +1,225 @@
+"""How a model does in each group of rows, and where it does worst. These are figures, and no verdict on fairness."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse, special
+
+from yanagi.core.notices import collected
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
+from yanagi.core.types import Floats, Indices, TableLike
+from yanagi.data.column import Column
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import DATED
+from yanagi.data.schema import Schema
+from yanagi.models.base import Model
+from yanagi.models.internals import decisions_of, predictions_of
+from yanagi.tasks.base import Scored, unpredicted
+from yanagi.tasks.measures import Measure
+
+OTHER = "(other)"
+MISSING = "(missing)"
+
+_TAIL = 0.975  # of 95% intervals
+_MOST_GROUPS = 30
+_MOST_VALUES_AS_GROUPS = 12
+_N_BANDS = 4
+_FEWEST_IN_A_SEGMENT = 20
+_SHUFFLES = 399
+_MOST_ROWS_SHUFFLED = 20_000
+_CHANCE = 0.05
+_LEAST_EXCESS = 1.2  # on very many rows, any trifle is beyond chance
+_MOST_SEGMENTS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Rows:
+    """The rows that have both a known outcome and a prediction."""
+
+    positions: Indices
+    scored: Scored
+    weights: Floats
+
+    @classmethod
+    def of(cls, model: Model, data: TableLike, weights: Floats | None) -> "_Rows":
+        predictions = predictions_of(model, data)
+        truth = model.truth(data)
+        weights = np.ones(len(truth)) if weights is None else weights
+        kept = np.flatnonzero(model.outcome_.task.is_known(truth) & ~unpredicted(predictions) & (weights > 0))
+        decisions = decisions_of(model, data, predictions)
+        scored = Scored(truth=truth[kept], predictions=predictions[kept], decisions=decisions[kept])
+        return cls(positions=kept, scored=scored, weights=weights[kept])
+
+
+def grouping(table: Table, name: str, rows: Indices) -> tuple[list[str], Indices]:
+    """The groups' names, and each row's group: a level, one of a few values, or a quarter of a column of numbers.
+
+    Levels of so few rows that they could name a person, and the rarest of very many, are taken together.
+    """
+    schema, columns = Schema.learn_and_encode(table, [name])
+    column = schema[0]
+    values = columns.column(0)[rows].astype(np.float64)
+    is_present = ~np.isnan(values)
+    distinct, codes, counts = np.unique(values[is_present], return_inverse=True, return_counts=True)
+    if column.has_levels or len(distinct) <= _MOST_VALUES_AS_GROUPS:
+        commonest = np.argsort(-counts, kind="stable")[:_MOST_GROUPS]
+        named = np.sort(commonest[counts[commonest] >= FEWEST_ROWS_TO_NAME])
+        names = [column.text(value, None) for value in distinct[named]]
+        group_of_code = np.full(len(distinct), len(named))
+        group_of_code[named] = np.arange(len(named))
+        present = group_of_code[codes]
+    else:
+        names, present = _bands(column, values[is_present])
+    groups = np.full(len(values), len(names) + 1)
+    groups[is_present] = present
+    used, groups = np.unique_inverse(groups)
+    return [[*names, OTHER, MISSING][k] for k in used], groups
+
+
+def _bands(column: Column, values: Floats) -> tuple[list[str], Indices]:
+    """Quarters, cut at round numbers, so that each name says exactly which rows it holds."""
+    quartiles = np.quantile(values, np.arange(1, _N_BANDS) / _N_BANDS, method="lower")
+    if column.kind in DATED:
+        cuts = np.floor(quartiles) if np.ptp(quartiles) >= _N_BANDS else quartiles
+    else:
+        spread = np.ptp(quartiles) or np.abs(quartiles).max()
+        cuts = quartiles.round(1 - math.floor(math.log10(spread))) if 0 < spread < np.inf else quartiles
+    cuts = np.unique(cuts)
+    texts = [column.text(cut, None) for cut in cuts]
+    between = [f"> {low}, ≤ {high}" for low, high in itertools.pairwise(texts)]
+    return [f"≤ {texts[0]}", *between, f"> {texts[-1]}"], cuts.searchsorted(values)
+
+
+def group_scores(model: Model, data: TableLike, by: Sequence[str], weights: Floats | None) -> pl.DataFrame:
+    """A row for each `column`, `group` and `measure`, with a 95% interval, and its ratio to the largest group's."""
+    rows = _Rows.of(model, data, weights)
+    measures = model.outcome_.task.measures(rows.scored)
+    tables = []
+    for name in by:
+        names, groups = grouping(Table.of(data), name, rows.positions)
+        sizes = np.bincount(groups)
+        reference = max(range(len(names)), key=lambda k: (names[k] not in (OTHER, MISSING), sizes[k]))
+        keys = pl.DataFrame({"column": name, "group": names, "rows": sizes}).with_row_index("order")
+        parts = [
+            keys.with_columns(measure=pl.lit(label), **_estimates(measure, groups, rows.weights, reference))
+            for label, measure in measures.items()
+        ]
+        table = pl.concat(parts).sort("order", maintain_order=True).drop("order")
+        tables.append(table.with_columns(reference=pl.lit(names[reference])))
+    figures = pl.selectors.float()
+    is_shown = figures.is_finite() & (pl.col("rows") >= FEWEST_ROWS_TO_NAME)  # or it would give a few rows' outcomes
+    return pl.concat(tables).with_columns(pl.when(is_shown).then(figures).name.keep())
+
+
+def _estimates(measure: Measure, groups: Indices, weights: Floats, reference: int) -> dict[str, NDArray[Any]]:
+    """Each group's estimate and its ratio to the reference group's, with the ends of their intervals."""
+    among = weights if measure.among is None else weights * measure.among
+    totals = np.bincount(groups, among)
+    with np.errstate(all="ignore"):  # a group may have none of the rows that a measure is about
+        estimates = np.bincount(groups, weights * measure.values) / totals
+        n_effective = totals**2 / np.bincount(groups, among**2)
+        if measure.is_share:
+            low, high = _wilson(estimates, n_effective)
+        else:
+            residuals = weights * measure.values - among * estimates[groups]
+            errors = np.sqrt(np.bincount(groups, residuals**2) * n_effective / (n_effective - 1)) / totals
+            margins = special.stdtrit(n_effective - 1, _TAIL) * errors
+            low = (estimates - margins).clip(min=0 if measure.has_ratio else None)
+            high = estimates + margins
+        ratios = np.array([estimates / estimates[reference], *_ratio_interval(estimates, low, high, reference)])
+    ratios[1:, reference] = np.nan
+    if not measure.has_ratio:
+        ratios[:] = np.nan
+    names = ("estimate", "low", "high", "ratio", "ratio_low", "ratio_high")
+    return dict(zip(names, (estimates, low, high, *ratios), strict=True))
+
+
+def _wilson(shares: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval for a share, which holds also near 0 and 1."""
+    z = special.ndtri(_TAIL)
+    centres = (shares + z**2 / (2 * counts)) / (1 + z**2 / counts)
+    margins = z * np.sqrt(shares * (1 - shares) / counts + (z / (2 * counts)) ** 2) / (1 + z**2 / counts)
+    return (centres - margins).clip(0, shares), (centres + margins).clip(shares, 1)
+
+
+def _ratio_interval(estimates: Floats, low: Floats, high: Floats, reference: int) -> tuple[Floats, Floats]:
+    """The interval of a ratio from those of its two parts (Donner and Zou, 2012), which need not be symmetric."""
+    base = estimates[reference]
+    product = estimates * base
+    upper_term = high[reference] * (2 * base - high[reference])
+    lower_term = low[reference] * (2 * base - low[reference])
+    own_low = low * (2 * estimates - low)
+    lowest = own_low / (product + np.sqrt(product**2 - own_low * upper_term))
+    highest = (product + np.sqrt(product**2 - high * (2 * estimates - high) * lower_term)) / lower_term
+    return np.where(own_low == 0, 0, lowest), highest
+
+
+def weak_segments(model: Model, data: TableLike, weights: Floats | None, seed: int) -> pl.DataFrame:
+    """The few groups of the predictors whose mean `error` is higher than the other rows', beyond chance.
+
+    The errors are shuffled among the rows. A segment counts if it stands out more than the most striking of all
+    segments does in 19 shuffles of 20, so that trying many segments finds no more by luck than trying one.
+    """
+    rows = _Rows.of(model, data, weights)
+    rng = np.random.default_rng(seed)
+    errors = model.outcome_.task.errors(rows.scored)
+    keys, members = _segments(model, Table.of(data), rows.positions)
+    sizes = np.diff(members.indptr)
+    totals = members @ rows.weights
+    inside = members @ (rows.weights * errors)
+    with np.errstate(all="ignore"):
+        table = keys.with_columns(
+            rows=sizes,
+            error=inside / totals,
+            error_elsewhere=(rows.weights @ errors - inside) / (rows.weights.sum() - totals),
+        )
+    judged = rng.permutation(len(errors))[:_MOST_ROWS_SHUFFLED]
+    excess, by_chance = _standing_out(members[:, judged], errors[judged], rows.weights[judged], rng)
+    table = table.with_columns(excess=excess).filter(
+        pl.col("excess") > by_chance, pl.col("error") > _LEAST_EXCESS * pl.col("error_elsewhere")
+    )
+    worst = table.sort("excess", descending=True, maintain_order=True).unique(
+        "column", keep="first", maintain_order=True
+    )
+    return worst.drop("excess").head(_MOST_SEGMENTS)
+
+
+def _segments(model: Model, table: Table, rows: Indices) -> tuple[pl.DataFrame, sparse.csr_array]:
+    """Each segment's `column` and `group`, and a row of 0 and 1 for its members."""
+    keys = []
+    members = [np.arange(0)]
+    for name in model.schema_.names_in(table, type(model).__name__):
+        with collected():
+            names, groups = grouping(table, name, rows)
+        for k, size in enumerate(np.bincount(groups)):
+            if names[k] != OTHER and _FEWEST_IN_A_SEGMENT <= size <= len(rows) - _FEWEST_IN_A_SEGMENT:
+                keys.append((name, names[k]))
+                members.append(np.flatnonzero(groups == k))
+    ends = np.cumsum([len(each) for each in members])
+    matrix = sparse.csr_array((np.ones(ends[-1]), np.concatenate(members), ends), shape=(len(keys), len(rows)))
+    return pl.DataFrame(keys, {"column": pl.String, "group": pl.String}, orient="row"), matrix
+
+
+def _standing_out(
+    members: sparse.csr_array, errors: Floats, weights: Floats, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """How far each segment's errors lie above the others', and how far the highest does by chance."""
+    shares = weights / weights.sum()
+    inside = members @ shares
+    squares = members @ shares**2
+    spreads = np.sqrt((1 - inside) ** 2 * squares + inside**2 * ((shares**2).sum() - squares)).clip(min=1e-300)
+
+    def excess_of(values: Floats) -> Floats:
+        """For (rows, shuffles)."""
+        weighted = shares[:, None] * values
+        return (members @ weighted - inside[:, None] * weighted.sum(axis=0)) / spreads[:, None]
+
+    shuffled = rng.permuted(np.tile(errors, (_SHUFFLES, 1)), axis=1).T
+    highest = excess_of(shuffled).max(axis=0, initial=0)
+    return excess_of(errors[:, None])[:, 0], float(np.quantile(highest, 1 - _CHANCE, method="higher"))
