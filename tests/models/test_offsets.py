@@ -14,7 +14,6 @@ TABLE = pl.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), ["x", "known
 MODELS = [
     yg.LinearRegression(),
     yg.ForestRegressor(),
-    yg.BoostingRegressor(),
     yg.Blend({"ridge": yg.Ridge()}),
     yg.Workflow(yg.Recipe(), yg.Ridge()),
     adapted(Ridge()),
@@ -28,3 +27,9 @@ def test_an_offset_is_refused(model):
         fit_prepared(model, prepare(model, dataset))
     with pytest.raises(yg.YanagiError, match="takes no offset"):
         fit_dataset(model, dataset)
+
+
+@pytest.mark.parametrize("model", [yg.ForestRegressor, yg.TreeRegressor, yg.GaussianProcess])
+def test_an_offset_in_a_formula_is_refused(model):
+    with pytest.raises(yg.YanagiError, match="takes no offset"):
+        model(formula="y ~ x + offset(known)").fit(TABLE)

@@ -71,6 +71,7 @@ SENTENCES = {
     "one_class": "The outcome {column!r} has only one class, {only!r}.",
     "missing_weight": "The weight is missing in {count:counted row}, whose intervals are for a weight of {usual:.3g}.",
     "missing_group": "The group is missing in {count:counted row}. They are kept together as one group.",
+    "missing_offset": "The offset is missing or infinite in {count:counted row}, so there is no prediction there.",
     "missing_outcome": "Left out {count:counted row} in which the outcome {column!r} is missing.",
     "mixed_types": (
         "Column {column!r} mixes text ({examples}, in {count:counted row}) with other values, so all of it is read as "

@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import dask
@@ -11,10 +12,13 @@ import distributed
 import numpy as np
 import pandas as pd
 
+from yanagi.core.errors import YanagiError
 from yanagi.core.notices import YanagiWarning, collected
 from yanagi.data.frames.table import Table
+from yanagi.data.names import unique_names
 from yanagi.distributed.frames import checked_frame, without_rows
 from yanagi.models.base import Model
+from yanagi.models.internals import encoded_with_offset
 from yanagi.parallel.threads import limited_to
 
 
@@ -40,11 +44,15 @@ def _labelled(function: Callable[[Any], Any], meta: Any, frame: pd.DataFrame) ->
     return pd.DataFrame(values, frame.index, meta.columns)
 
 
-def snapshot(model: Model, data: Any) -> Model:
+def snapshot(model: Model, data: Any, offset: Any = None) -> Model:
     """A copy, since the work may run after the model was fitted again. Absent columns are refused now."""
     model.check_fitted()
     with collected():
-        model.schema_.names_in(Table(without_rows(checked_frame(data))), type(model).__name__)
+        empty = Table(without_rows(checked_frame(data)))
+        if offset is None and not model.factors_.has_offset:
+            model.schema_.names_in(empty, type(model).__name__)
+        else:
+            encoded_with_offset(model, empty, offset)
     return copy.copy(model)
 
 
@@ -52,17 +60,33 @@ def floats(data: dd.DataFrame, columns: Any) -> pd.DataFrame:
     return pd.DataFrame(index=without_rows(data).index, columns=columns, dtype=float)
 
 
-def predict(model: Model, data: Any, scale: str | None) -> dd.Series:
-    model = snapshot(model, data)
+def _with_offset(data: Any, offset: Any) -> tuple[Any, dict[str, Any]]:
+    """The frame, and the argument by which each of its partitions finds its offset."""
+    if offset is None:
+        return data, {}
+    if isinstance(offset, str | Real):
+        return data, {"offset": offset}
+    if not (isinstance(offset, dd.Series) and offset.npartitions == checked_frame(data).npartitions):
+        raise YanagiError(
+            "Beside a Dask DataFrame, offset must be a column's name or a Dask Series with the same partitions."
+        )
+    (name,) = unique_names(["offset"], list(map(str, data.columns)))
+    return data.assign(**{name: offset}), {"offset": name}
+
+
+def predict(model: Model, data: Any, scale: str | None, offset: Any = None) -> dd.Series:
+    data, options = _with_offset(data, offset)
+    model = snapshot(model, data, **options)
     outcome = model.outcome_
     example = outcome.task.answers(np.ones((1, *outcome.task.prediction_shape)), scale)  # for its type
     meta = pd.Series(example, name=outcome.name if scale else outcome.label).iloc[:0].set_axis(without_rows(data).index)
-    return mapped(functools.partial(model.predict, scale=scale), data, meta)
+    return mapped(functools.partial(model.predict, scale=scale, **options), data, meta)
 
 
-def predict_proba(model: Model, data: Any) -> dd.DataFrame:
-    model = snapshot(model, data)
-    return mapped(model.predict_proba, data, floats(data, model.classes_))
+def predict_proba(model: Model, data: Any, offset: Any = None) -> dd.DataFrame:
+    data, options = _with_offset(data, offset)
+    model = snapshot(model, data, **options)
+    return mapped(functools.partial(model.predict_proba, **options), data, floats(data, model.classes_))
 
 
 def sample_of(data: Any, most: int, seed: int) -> tuple[pd.DataFrame, Any, int]:

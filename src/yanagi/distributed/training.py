@@ -18,6 +18,7 @@ from yanagi.core.notices import Notice, collected, totalled, warn
 from yanagi.core.types import ColumnLike
 from yanagi.data.column import Column, learn_levels
 from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.offsets import training_offset
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.preparation import find_outcome
@@ -187,7 +188,7 @@ def _summary(inputs: Schema, outcome: Outcome, question: Question, raw: Parts, c
 def _relearned(factors: Factors, question: Question, raw: Parts) -> Factors:
     """Terms such as `poly` and `ns` learn from all rows at once, so their columns alone meet on one worker."""
     learners = [factor for factor in factors.spans if any(call in factor.text for call in factors.learned)]
-    formula = replace(factors.formula, terms=tuple((factor,) for factor in learners))
+    formula = replace(factors.formula, terms=tuple((factor,) for factor in learners), offset=None)
     inputs = Schema(tuple(column for column in factors.inputs if column.name in formula.columns))
 
     def columns_of(part: Dataset) -> list[NDArray[Any]]:
@@ -238,6 +239,7 @@ class _Encoder:
             weights=weights / self.weight_scale if self.is_weighted and weights is not None else None,
             groups=groups,
             time=read_time(rows.table, rows.time),
+            offset=training_offset(rows, self.factors, self.outcome, columns),
             n_classes=n_classes,
             weight_scale=self.weight_scale,
             rows=first_table_row + (np.arange(census.n_rows) if positions is None else positions),

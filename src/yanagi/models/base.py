@@ -4,6 +4,7 @@ A subclass writes `__init__`, `_fit`, `_predict`, `_state` and `_restore`. It ta
 apply `positive`, `random_state` and `n_jobs`, as settings of its own.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from inspect import getattr_static
 from typing import Any, ClassVar, Self
@@ -20,7 +21,7 @@ from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.preparation import validation_rows
-from yanagi.data.fitting.training import Prepared, read_weights
+from yanagi.data.fitting.training import FitContext, Prepared, read_weights
 from yanagi.data.frames.conversion import with_columns
 from yanagi.data.frames.table import Table
 from yanagi.models import family
@@ -69,9 +70,12 @@ class Model(SavableLearner):
         *,
         groups: ColumnLike | None = None,
         time: ColumnLike | None = None,
+        offset: ColumnLike | None = None,
         X_val: TableLike | None = None,
         y_val: ColumnLike | None = None,
         sample_weight_val: ColumnLike | None = None,
+        offset_val: ColumnLike | None = None,
+        callbacks: Sequence[Callable[[Any], bool | None]] | None = None,
     ) -> Self:
         """Learn from a table.
 
@@ -88,6 +92,10 @@ class Model(SavableLearner):
             errors are clustered by it, and its column is not a predictor.
         time : str or array, optional
             Each row's time. Whatever the model holds out to choose its settings is then later than what it learns from.
+        offset : str or array, optional
+            A known part of each row's score, such as the log of its exposure, for a model that takes one. A column is
+            not a predictor, and is read again from later tables. It is the log-odds of the positive one of two classes,
+            and an array with a column for each of more. A formula can say the same with `offset()`.
         X_val : table, optional
             The rows by which a model such as boosting stops early. Nothing else is learned from them, and a model that
             has no use for them refuses them.
@@ -95,32 +103,42 @@ class Model(SavableLearner):
             The outcome of `X_val`. By default it is read from the same column as in `X`.
         sample_weight_val : str or array, optional
             The weights of `X_val`.
+        offset_val : str or array, optional
+            The offset of `X_val`. It is needed where `offset` is an array.
+        callbacks : list of functions, optional
+            For boosting. Each is called after every round with one record, and stops the fit by returning True. The
+            record has the `round`, from 1, the `metric`'s name, and its `train` and `validation` values.
 
         Returns
         -------
         Model
             The model itself, fitted.
         """
-        if X_val is None and (y_val is not None or sample_weight_val is not None):
-            raise YanagiError("y_val and sample_weight_val need X_val.")
+        if X_val is None and (y_val is not None or sample_weight_val is not None or offset_val is not None):
+            raise YanagiError("y_val, sample_weight_val and offset_val need X_val.")
+        self._check_offset(offset)
+        listeners = self._checked_callbacks(callbacks)
+        roles = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time, "offset": offset}
         if is_partitioned(X):
             if X_val is not None:
                 raise YanagiError(
                     "X_val needs all rows on one machine. Leave it out, or fit a table that is in memory."
                 )
-            cluster().fit(self, X, y=y, sample_weight=sample_weight, groups=groups, time=time)
+            cluster().fit(self, X, listeners, **roles)
             return self
-        prepared = self._prepare(Dataset.of(X, y=y, sample_weight=sample_weight, groups=groups, time=time))
+        prepared = self._prepare(Dataset.of(X, **roles))
+        validation = None
         if X_val is not None:
-            held_out = Dataset.of(X_val, y=y_val, sample_weight=sample_weight_val)
+            held_out = Dataset.of(X_val, y=y_val, sample_weight=sample_weight_val, offset=offset_val)
             validation = validation_rows(held_out, prepared.factors, prepared.outcome, type(self).__name__)
-            prepared = replace(prepared, training=prepared.training.validated_by(validation))
-        return self._fit_prepared(prepared)
+        context = FitContext(validation=validation, callbacks=listeners)
+        return self._fit_prepared(replace(prepared, training=replace(prepared.training, context=context)))
 
     def _fit_prepared(self, prepared: Prepared) -> Self:
         """The second half of `fit`. If it fails or is interrupted, the model stays as it was."""
         training = prepared.training
         self._check_offset(training.offset)
+        self._checked_callbacks(training.context.callbacks)
         if training.context.validation is not None and not self._takes_validation:
             raise YanagiError(
                 f"{self._name_in_messages} has no use for X_val, which is for models that stop early, as boosting "
@@ -133,13 +151,16 @@ class Model(SavableLearner):
         return self
 
     @documented(MODELS)
-    def predict(self, X: TableLike, scale: str | None = None) -> NDArray[Any]:
+    def predict(
+        self, X: TableLike, scale: str | None = None, *, offset: ColumnLike | float | None = None
+    ) -> NDArray[Any]:
         """Predict a value or a class for each row.
 
         Parameters
         ----------
         $new_X
         $scale
+        $new_offset
 
         Returns
         -------
@@ -149,11 +170,11 @@ class Model(SavableLearner):
         self.check_fitted()
         self.outcome_.task.check_scale(scale)
         if is_partitioned(X):
-            return cluster().predict(self, X, scale)
-        return self._answers(self.encode(X), scale)
+            return cluster().predict(self, X, scale, offset)
+        return self._answers(*self._encode_with_offset(X, offset), scale)
 
-    def _answers(self, columns: Columns, scale: str | None) -> NDArray[Any]:
-        return self.outcome_.task.answers(self._cut(self.predict_encoded(columns)), scale)
+    def _answers(self, columns: Columns, offset: Floats | None, scale: str | None) -> NDArray[Any]:
+        return self.outcome_.task.answers(self._cut(self.predict_encoded(columns, offset)), scale)
 
     @property
     def _has_plain_predict(self) -> bool:
@@ -165,21 +186,29 @@ class Model(SavableLearner):
         """Whether `predict` may name another class than the likeliest, as a model with a tuned threshold does."""
         return self._has_classes() and (self._threshold is not None or not self._has_plain_predict)
 
-    def _predictions(self, data: TableLike) -> Floats:
+    def _predictions(self, data: TableLike, offset: ColumnLike | float | None = None) -> Floats:
         """What metrics take: values on the outcome's scale, or class probabilities."""
         self.check_fitted()
         if isinstance(data, Table) and not self._has_plain_predict:  # a subclass expects the user's own table
             data = data.data
-        return self.predict_proba(data) if self._has_classes() else self.predict(data)
+        options = self._offset_argument(offset)
+        return self.predict_proba(data, **options) if self._has_classes() else self.predict(data, **options)
 
-    def _decisions(self, data: TableLike, predictions: Floats) -> Floats:
+    def _offset_argument(self, offset: ColumnLike | float | None) -> dict[str, Any]:
+        """A subclass's own `predict` need not have this argument."""
+        self._check_offset(offset)
+        return {} if offset is None else {"offset": offset}
+
+    def _decisions(self, data: TableLike, predictions: Floats, offset: ColumnLike | float | None = None) -> Floats:
         """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
         if not self._has_own_rule:
             return predictions
         if self._threshold is not None and self._has_plain_predict:
             return self._cut(predictions)
         with collected():  # the predictions have given these warnings
-            labels = np.asarray(self.predict(data.data if isinstance(data, Table) else data))
+            labels = np.asarray(
+                self.predict(data.data if isinstance(data, Table) else data, **self._offset_argument(offset))
+            )
         codes = self.outcome_.codes_of(labels)
         missing = unpredicted(predictions)
         strange = (codes < 0) & ~missing
@@ -191,22 +220,32 @@ class Model(SavableLearner):
 
     @available_if(has_classes)
     @documented(MODELS)
-    def predict_proba(self, X: TableLike) -> Floats:
+    def predict_proba(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Floats:
         """Predict each class's probability. Only a classifier has this method.
 
         Parameters
         ----------
         $new_X
+        $new_offset
 
         Returns
         -------
         ndarray of shape (rows, classes)
             The probabilities, in the order of `classes_`.
         """
-        return cluster().predict_proba(self, X) if is_partitioned(X) else self.predict_encoded(self.encode(X))
+        if is_partitioned(X):
+            return cluster().predict_proba(self, X, offset)
+        return self.predict_encoded(*self._encode_with_offset(X, offset))
 
     @documented(MODELS)
-    def score(self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None) -> float:
+    def score(
+        self,
+        X: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        *,
+        offset: ColumnLike | float | None = None,
+    ) -> float:
         """Score the model, on the rows that have both an outcome and a prediction. `yanagi.evaluate` has more metrics.
 
         Parameters
@@ -214,6 +253,7 @@ class Model(SavableLearner):
         $new_X
         $true_y
         $sample_weight
+        $new_offset
 
         Returns
         -------
@@ -222,7 +262,7 @@ class Model(SavableLearner):
         """
         table = Table.of(X)
         table.check_aligned(y=y, sample_weight=sample_weight)
-        predictions = self._decisions(table, self._predictions(table))
+        predictions = self._decisions(table, self._predictions(table, offset), offset)
         truth = self.truth(table, y)
         weights = read_weights(table, sample_weight)
         scored = ~np.isnan(truth) & ~unpredicted(predictions)
@@ -267,19 +307,20 @@ class Model(SavableLearner):
             one.
         """
         self.check_fitted()
-        facts = {"outcome": self.outcome_.label, "nobs": self.n_rows_, "n_predictors": len(self.schema_)}
+        facts = {"outcome": self.outcome_.label, "nobs": self.n_rows_, "n_predictors": len(self.factors_.predictors)}
         if self.outcome_.task.positive is not None:
             facts["positive"] = self.outcome_.positive_class
         return pl.DataFrame([facts])
 
     @documented(MODELS)
-    def augment(self, data: TableLike, y: ColumnLike | None = None) -> Any:
+    def augment(self, data: TableLike, y: ColumnLike | None = None, *, offset: ColumnLike | float | None = None) -> Any:
         """Add the predictions to a table.
 
         Parameters
         ----------
         $new_data
         $true_y
+        $new_offset
 
         Returns
         -------
@@ -288,12 +329,14 @@ class Model(SavableLearner):
             adds `residual` where the outcome is known.
         """
         table = Table.of(data)
-        return with_columns(table, self._augmented(table, y))
+        return with_columns(table, self._augmented(table, y, **self._offset_argument(offset)))
 
-    def _augmented(self, table: Table, y: ColumnLike | None) -> dict[str, Any]:
+    def _augmented(
+        self, table: Table, y: ColumnLike | None, offset: ColumnLike | float | None = None
+    ) -> dict[str, Any]:
         """The columns that `augment` adds."""
-        predictions = self._predictions(table)
-        columns = self.outcome_.task.columns("fitted", predictions, self._decisions(table, predictions))
+        predictions = self._predictions(table, offset)
+        columns = self.outcome_.task.columns("fitted", predictions, self._decisions(table, predictions, offset))
         if self._has_values() and (y is not None or table.has(self.outcome_.expression.columns)):
             columns["residual"] = self.truth(table, y) - predictions
         return columns

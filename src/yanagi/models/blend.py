@@ -32,6 +32,7 @@ from yanagi.models.internals import (
     reads_text,
     residuals,
     restore,
+    takes_offset,
     takes_validation,
     task_of,
 )
@@ -183,6 +184,12 @@ class Blend(Model):
         return any(map(reads_text, family.members)) and family.takes_missing_values
 
     @property
+    def _takes_offset(self) -> bool:
+        """It is handed on to the members, which refuse it under their own names."""
+        members = self.models.values() if isinstance(self.models, dict) else ()
+        return any(isinstance(model, Model) and takes_offset(model) for model in members)
+
+    @property
     def _name_in_messages(self) -> str:
         return f"This blend of {listing(self.models)}" if isinstance(self.models, dict) else "This blend"
 
@@ -238,7 +245,10 @@ class Blend(Model):
         return models
 
     def _predict(self, features: Columns) -> Floats:
-        return np.sum([weight * predict_features(model, features) for weight, model in self.averaged()], axis=0)
+        return self._predict_with_offset(features, None)
+
+    def _predict_with_offset(self, features: Columns, offset: Floats | None) -> Floats:
+        return np.sum([weight * predict_features(model, features, offset) for weight, model in self.averaged()], axis=0)
 
     def tidy(self) -> pl.DataFrame:
         """List the members.

@@ -10,6 +10,10 @@ MODELS = {
     "new_data": """
         data : table
             Rows with the predictors that the model was fitted to. Columns are matched by name.""",
+    "new_offset": """
+        offset : str, array or float, optional
+            For a model that was fitted with an offset: these rows' offset, in place of the one that it would compute
+            from their columns. A model that was given an array in `fit` needs it. With 0, counts become rates.""",
     "true_y": """
         y : str or array, optional
             The true outcome, as a column's name or a value for each row. By default it is read from the column that

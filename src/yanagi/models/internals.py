@@ -94,9 +94,19 @@ def residuals(model: Model, training: Training) -> Residuals | None:
     return model._residuals(training)
 
 
-def predict_features(model: Model, features: Columns) -> Floats:
+def predict_features(model: Model, features: Columns, offset: Floats | None = None) -> Floats:
     """A value or a row of class probabilities for each row of what `features(data)` gives."""
-    return model._predict(features)
+    return model._predict_rows(features, offset)
+
+
+def takes_offset(model: Model) -> bool:
+    """Whether the model can be fitted with an offset."""
+    return model._takes_offset
+
+
+def encoded_with_offset(model: Model, data: TableLike, offset: Any) -> tuple[Columns, Floats | None]:
+    """The arguments of `predict_encoded`, from those of `predict`."""
+    return model._encode_with_offset(data, offset)
 
 
 def augmented(model: Model, table: Table, y: Any, *options: Any) -> dict[str, Any]:
@@ -115,14 +125,14 @@ def assign_task(model: Model, task: type[Task]) -> None:
         model._task = task
 
 
-def predictions_of(model: Model, data: TableLike) -> Floats:
+def predictions_of(model: Model, data: TableLike, offset: Any = None) -> Floats:
     """What metrics take: values on the outcome's scale, or class probabilities."""
-    return model._predictions(data)
+    return model._predictions(data, offset)
 
 
-def decisions_of(model: Model, data: TableLike, predictions: Floats) -> Floats:
+def decisions_of(model: Model, data: TableLike, predictions: Floats, offset: Any = None) -> Floats:
     """What metrics of labels take: `predictions` of this table, each row largest at the class of `predict`."""
-    return model._decisions(data, predictions)
+    return model._decisions(data, predictions, offset)
 
 
 def cut(model: Model, predictions: Floats) -> Floats:

@@ -30,9 +30,10 @@ class CalibratedLearner(Learner):
         """For `_residuals` of a model that is too rigid to learn its rows by heart."""
         step = -(-len(training.outcome) // ROWS_FOR_ERRORS)
         rows = np.arange(0, len(training.outcome), step)
+        offset = None if training.offset is None else training.offset[rows]
         return Residuals(
             rows=rows,
-            errors=training.outcome[rows] - self._predict(training.features.take(slice(None, None, step))),
+            errors=training.outcome[rows] - self._predict_rows(training.features.take(slice(None, None, step)), offset),
             weights=np.ones(len(rows)) if training.weights is None else training.weights[rows],
             predictions=None,
         )
@@ -55,7 +56,9 @@ class CalibratedLearner(Learner):
 
     @available_if(has_values)
     @documented(MODELS)
-    def predict_interval(self, data: TableLike, level: float = 0.9, *, scale: str | None = None) -> Floats:
+    def predict_interval(
+        self, data: TableLike, level: float = 0.9, *, scale: str | None = None, offset: ColumnLike | float | None = None
+    ) -> Floats:
         """Predict an interval within which each row's new outcome lies. Only a regressor has this method.
 
         Intervals come from held-out errors, and are wider where those are larger. A model that has none asks for
@@ -66,20 +69,22 @@ class CalibratedLearner(Learner):
         $new_data
         $level
         $interval_scale
+        $new_offset
 
         Returns
         -------
         $interval
         """
         check_choice("scale", scale, (None, "original"))
-        features = self.features(data)
+        columns, known = self._encode_with_offset(data, offset)
+        features = self.features(columns)
         calibration = self.calibration_
         if calibration is None:
             raise YanagiError(
                 f"This {type(self).__name__} has no held-out errors to take intervals from. "
                 "Call calibrate(data) with rows that it was not fitted to."
             )
-        ends = calibration.interval(features, self._predict(features), level)
+        ends = calibration.interval(features, self._predict_rows(features, known), level)
         return np.sort(self.outcome_.rescale(ends, scale), axis=1)
 
     @property
@@ -97,6 +102,7 @@ class CalibratedLearner(Learner):
         sample_weight: ColumnLike | None = None,
         *,
         predictions: ArrayLike | Sequence[float] | None = None,
+        offset: ColumnLike | float | None = None,
     ) -> Self:
         """Take a regressor's intervals, and its correction for `scale="mean"`, from held-out errors.
 
@@ -108,6 +114,7 @@ class CalibratedLearner(Learner):
         $sample_weight
         predictions : array, optional
             The rows' out-of-fold predictions, as `cross_validate` has them. By default the model predicts the rows.
+        $new_offset
 
         Returns
         -------
@@ -116,9 +123,16 @@ class CalibratedLearner(Learner):
         """
         table = Table.of(data)
         table.check_aligned(y=y, sample_weight=sample_weight, predictions=predictions)
-        features = self.features(table)
+        if predictions is None:
+            columns, known = self._encode_with_offset(table, offset)
+            features = self.features(columns)
+            predictions = self._predict_rows(features, known)
+        elif offset is None:
+            features = self.features(table)
+            predictions = np.asarray(predictions, np.float64)
+        else:
+            raise YanagiError("predictions hold their offset already. Leave out offset.")
         truth = self.truth(table, y)
-        predictions = self._predict(features) if predictions is None else np.asarray(predictions, np.float64)
         if predictions.shape != truth.shape:
             raise YanagiError(f"predictions must have one number for each of the {len(truth):,} rows.")
         weights = read_weights(table, sample_weight)

@@ -1,9 +1,9 @@
 """The first layer of every model: the hooks that a subclass writes, and the columns that a fit takes on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from inspect import getattr_static
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.offsets import encode_with_offset, offset_of_columns
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.preparation import prepare
@@ -56,6 +57,13 @@ class Learner(BaseEstimator):
         """A value for each row, or a row of class probabilities."""
         raise NotImplementedError
 
+    def _predict_with_offset(self, features: Columns, offset: Floats) -> Floats:
+        """`_predict` for a model that `_takes_offset`, which adds it to the scores before the link is undone."""
+        raise NotImplementedError
+
+    def _predict_rows(self, features: Columns, offset: Floats | None) -> Floats:
+        return self._predict(features) if offset is None else self._predict_with_offset(features, offset)
+
     def _prepare(self, dataset: Dataset) -> Prepared:
         """The first half of `fit`, which models with the same formula and task can share."""
         return prepare(
@@ -88,12 +96,26 @@ class Learner(BaseEstimator):
 
     @property
     def _takes_offset(self) -> bool:
-        """Whether `_fit` uses `training.offset`, and predictions add one back."""
+        """Whether `_fit` uses `training.offset`, and the model writes `_predict_with_offset`."""
         return False
 
     def _check_offset(self, offset: object) -> None:
         if offset is not None and not self._takes_offset:
-            raise YanagiError(f"{self._name_in_messages} takes no offset. Leave it out.")
+            raise YanagiError(f"{self._name_in_messages} takes no offset. Leave it out, or use boosting or a GLM.")
+
+    @property
+    def _takes_callbacks(self) -> bool:
+        """Whether `_fit` calls `training.context.callbacks`."""
+        return False
+
+    def _checked_callbacks(self, callbacks: object) -> tuple[Callable[[Any], bool | None], ...]:
+        if callbacks is None:
+            return ()
+        if not (isinstance(callbacks, list | tuple) and all(map(callable, callbacks))):
+            raise YanagiError("callbacks must be a list of functions, each of which takes one record.")
+        if callbacks and not self._takes_callbacks:
+            raise YanagiError(f"{self._name_in_messages} takes no callbacks, which are for boosting. Leave them out.")
+        return tuple(callbacks)
 
     @property
     def _name_in_messages(self) -> str:
@@ -118,9 +140,9 @@ class Learner(BaseEstimator):
         self.schema_ = factors.inputs
         self.outcome_ = outcome
         self.n_rows_ = n_rows
-        self.n_features_in_ = self.schema_.array_width or len(self.schema_)
+        self.n_features_in_ = self.schema_.array_width or len(factors.predictors)
         if self.schema_.array_width is None:
-            self.feature_names_in_ = np.array(self.schema_.names, object)
+            self.feature_names_in_ = np.array(factors.predictors.names, object)
         if outcome.task.estimator_type == "classifier":
             self.classes_ = outcome.labels
 
@@ -143,14 +165,31 @@ class Learner(BaseEstimator):
         self.check_fitted()
         return self.schema_.encode(data, getattr(self, "n_jobs", None), type(self).__name__)
 
+    def _encode_with_offset(self, data: TableLike, offset: ColumnLike | float | None) -> tuple[Columns, Floats | None]:
+        """`encode`, and what to add to the rows' scores: the user's `offset` if there is one, or else the model's."""
+        self.check_fitted()
+        if offset is None and not self.factors_.has_offset:
+            return self.encode(data), None
+        self._check_offset(offset)
+        n_jobs = getattr(self, "n_jobs", None)
+        owner = type(self).__name__
+        return encode_with_offset(
+            data, offset, self.factors_, self.outcome_, owner=owner, argument="offset", n_jobs=n_jobs
+        )
+
     def features(self, data: TableLike) -> Columns:
         """What the formula makes of a table. If `factors_.plain`, that is just `encode(data)`."""
         columns = self.encode(data)
         return self.factors_.evaluate(self.schema_.narrowed(columns))
 
-    def predict_encoded(self, columns: Columns) -> Floats:
-        """Values on the formula's scale, or class probabilities, from what `encode` gives."""
-        return self._predict(self.factors_.evaluate(self.schema_.narrowed(columns)))
+    def predict_encoded(self, columns: Columns, offset: Floats | None = None) -> Floats:
+        """Values on the formula's scale, or class probabilities, from what `encode` gives.
+
+        `offset` is on the scale of the model's own scores. By default it is computed from the columns.
+        """
+        if offset is None:
+            offset = offset_of_columns(columns, self.factors_, self.outcome_)
+        return self._predict_rows(self.factors_.evaluate(self.schema_.narrowed(columns)), offset)
 
     def truth(self, data: TableLike, y: ColumnLike | None = None) -> Floats:
         """Each row's outcome on the formula's scale, or its position in `classes_`. NaN is missing, -1 a new class."""

@@ -14,8 +14,9 @@ from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
-from yanagi.core.types import Estimator, Floats, Label, TableLike
+from yanagi.core.types import ColumnLike, Estimator, Floats, Label, TableLike
 from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.offsets import as_scores, offset_of_columns
 from yanagi.data.fitting.training import Prepared, Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
@@ -62,7 +63,12 @@ class _BakedTraining(Training):
     def _baked(self, rows: RowSet) -> RowSet:
         factors = self.inner.factors
         columns = self.baker.bake(rows.features).encoded(factors.inputs)
-        return replace(rows, features=factors.evaluate(columns), outcome=self.baker.scaled(rows.outcome))
+        offset = (
+            offset_of_columns(columns, factors, self.inner.outcome, "offset_val")
+            if rows.offset is None
+            else rows.offset
+        )
+        return replace(rows, features=factors.evaluate(columns), outcome=self.baker.scaled(rows.outcome), offset=offset)
 
 
 @documented(MODELS)
@@ -178,6 +184,16 @@ class Workflow(Model):
         """They are handed on to the model, which refuses them under its own name."""
         return True
 
+    @property
+    def _takes_offset(self) -> bool:
+        """As with validation rows."""
+        return True
+
+    @property
+    def _takes_callbacks(self) -> bool:
+        """As with validation rows."""
+        return True
+
     def _prepare(self, dataset: Dataset) -> Prepared:
         check_parts(self)
         labels = labels_in(formula_of(self.model))
@@ -197,9 +213,11 @@ class Workflow(Model):
             sample_weight=training.given_weights,
             groups=training.groups,
             time=training.time,
-            offset=training.offset,
+            offset=None if training.offset is None else as_scores(training.offset, outcome),
         )
         inner = prepare(model, for_model)
+        if inner.factors.has_offset and baker.outcome_scaling:
+            raise YanagiError("An offset is in the outcome's own units, so the recipe cannot normalize the outcome.")
         label = f"normalize({outcome.label})" if baker.outcome_scaling else outcome.label
         inner = replace(inner, outcome=outcome.renamed(label))
         return replace(outer, training=_BakedTraining(**vars(training), baker=baker, inner=inner))
@@ -213,14 +231,21 @@ class Workflow(Model):
         self.recipe_ = PreparedRecipe(recipe=self.recipe, factors=self.factors_, outcome=self.outcome_, baker=baker)
 
     def _predict(self, features: Columns) -> Floats:
-        baker = self.recipe_.baker
-        return baker.unscaled(self.model_.predict_encoded(baker.bake(features).encoded(self.model_.schema_)))
+        return self._predict_with_offset(features, None)
 
-    def _answers(self, columns: Columns, scale: str | None) -> NDArray[Any]:
+    def _predict_with_offset(self, features: Columns, offset: Floats | None) -> Floats:
+        baker = self.recipe_.baker
+        return baker.unscaled(self.model_.predict_encoded(baker.bake(features).encoded(self.model_.schema_), offset))
+
+    def _for_model(self, offset: Floats | None) -> dict[str, Any]:
+        """The argument by which the model's own methods take an offset."""
+        return {} if offset is None else {"offset": as_scores(offset, self.outcome_)}
+
+    def _answers(self, columns: Columns, offset: Floats | None, scale: str | None) -> NDArray[Any]:
         """A classifier may have a rule of its own."""
         if self._has_classes():
-            return self.model_.predict(inner_encoded(self, columns))
-        return super()._answers(columns, scale)
+            return self.model_.predict(inner_encoded(self, columns), **self._for_model(offset))
+        return super()._answers(columns, offset, scale)
 
     @property
     def _has_own_rule(self) -> bool:
@@ -238,7 +263,13 @@ class Workflow(Model):
     @available_if(has_values)
     @documented(MODELS)
     def predict_interval(
-        self, data: TableLike, level: float = 0.9, *, scale: str | None = None, **options: Any
+        self,
+        data: TableLike,
+        level: float = 0.9,
+        *,
+        scale: str | None = None,
+        offset: ColumnLike | float | None = None,
+        **options: Any,
     ) -> Floats:
         """Predict an interval for each row, by the model's own method or from the errors that `calibrate` took.
 
@@ -247,6 +278,7 @@ class Workflow(Model):
         $new_data
         $level
         $interval_scale
+        $new_offset
         **options
             They are passed on to the model's `predict_interval`, as `kind="confidence"` is to a linear regression.
 
@@ -256,8 +288,9 @@ class Workflow(Model):
         """
         check_choice("scale", scale, (None, "original"))
         if self.calibration_ and not options:
-            return np.asarray(super().predict_interval(data, level, scale=scale))
-        bounds = self.model_.predict_interval(baked_by(self, self.encode(data)), level, **options)
+            return np.asarray(super().predict_interval(data, level, scale=scale, offset=offset))
+        columns, known = self._encode_with_offset(data, offset)
+        bounds = self.model_.predict_interval(baked_by(self, columns), level, **options, **self._for_model(known))
         return np.sort(self.outcome_.rescale(self.recipe_.baker.unscaled(bounds), scale), axis=1)
 
     def tidy(self, **options: Any) -> pl.DataFrame:

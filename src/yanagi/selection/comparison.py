@@ -220,6 +220,7 @@ def compare(
     sample_weight: ColumnLike | None = None,
     groups: ColumnLike | None = None,
     time: ColumnLike | None = None,
+    offset: ColumnLike | None = None,
     positive: Label | None = None,
     baseline: bool = True,
     keep_models: bool = False,
@@ -274,7 +275,7 @@ def compare(
     candidates = [Candidate(name=name, model=model) for name, model in own.items()]
     study = Study(
         candidates,
-        Dataset.of(data, y=y, sample_weight=sample_weight, groups=groups, time=time),
+        Dataset.of(data, y=y, sample_weight=sample_weight, groups=groups, time=time, offset=offset),
         folds=folds,
         metrics=metrics,
         positive=positive,

@@ -43,6 +43,7 @@ def evaluate(
     *,
     metrics: MetricsLike | None = None,
     sample_weight: ColumnLike | None = None,
+    offset: ColumnLike | float | None = None,
     by: ColumnLike | None = None,
     scale: str | None = None,
     positive: Label | None = None,
@@ -58,6 +59,8 @@ def evaluate(
     $known_y
     $metrics
     $sample_weight
+    offset : str, array or float, optional
+        The rows' offset, as `predict` takes it.
     by : str, list of str or array, optional
         One column or several, whose groups are scored apart.
     scale : {"original", "mean"}, optional
@@ -87,14 +90,14 @@ def evaluate(
         raise YanagiError(f"A {type(model).__name__} does not know its outcome. Pass y: an array or a column's name.")
     outcome = fitted.outcome_.task.with_positive(positive)
     outcome.task.check_scale(scale)
-    predictions = predictions_of(fitted, table)
+    predictions = predictions_of(fitted, table, offset)
     if scale is not None and outcome.transformed:
         predictions = outcome.rescale(predictions, scale)
         outcome = outcome.renamed(outcome.name)
     truth = outcome.truth(table, y)
     weights = read_weights(table, sample_weight)
     rows = _rows_to_score(truth, predictions, weights, outcome)
-    every_row = Scored(truth=truth, predictions=predictions, decisions=decisions_of(fitted, table, predictions))
+    every_row = Scored(truth=truth, predictions=predictions, decisions=decisions_of(fitted, table, predictions, offset))
     scored, found = outcome.task.scored(every_row, rows, metrics, has_probabilities(fitted))
 
     def cells(metric: Metric, part: Indices | slice) -> tuple[Floats, Floats, Floats | None]:

@@ -32,7 +32,9 @@ RESAMPLING = {
         groups : str or array, optional
             Each row's group. A group stays on one side of every fold, and its column is not a predictor.
         time : str or array, optional
-            Each row's time. A fold then assesses later rows than it is fitted on.""",
+            Each row's time. A fold then assesses later rows than it is fitted on.
+        offset : str or array, optional
+            A known part of each row's score, as `fit` takes it.""",
     "keep_models": """
         keep_models : bool, default=False
             Whether to keep each fold's fitted model, as `models` of the result.""",

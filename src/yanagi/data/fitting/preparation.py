@@ -11,13 +11,13 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.fitting.offsets import check_finite, encode_with_offset, training_offset
 from yanagi.data.fitting.outcome import Outcome, read_outcome
 from yanagi.data.fitting.training import (
     Prepared,
     Target,
     Training,
     read_groups,
-    read_offset,
     read_time,
     read_weights,
     rows_that_count,
@@ -45,6 +45,10 @@ def find_outcome(dataset: Dataset, formula: str | None) -> tuple[Formula, Expres
         raise YanagiError(f"The outcome is given twice, as y and as {parsed.outcome.label}. Beside y, write '~ a + b'.")
     if parsed.outcome is None and y is None:
         raise YanagiError("This requires y to be passed, but the target y is None. Pass y, or a formula like 'y ~ .'.")
+    if parsed.offset is not None and dataset.offset is not None:
+        raise YanagiError("The offset is given twice, as offset= and in the formula. Leave one out.")
+    if isinstance(dataset.offset, str):
+        parsed = replace(parsed, offset=Expression.column(dataset.offset))
     name = y if isinstance(y, str) else getattr(y, "name", None)
     return parsed, parsed.outcome or Expression.column(name if isinstance(name, str) and name else "y")
 
@@ -106,7 +110,8 @@ def prepare(
     sample = sampled_rows(columns.n_rows, len(inputs))
     sample_weights = None if target.weights is None else target.weights[sample]
     summary = Summary.of(inputs, columns.take(sample), target.values[sample], sample_weights, labels)
-    factors = replace(factors, summary=summary)
+    has_offset_array = dataset.offset is not None and target.formula.offset is None
+    factors = replace(factors, summary=summary, has_offset_array=has_offset_array)
     weights, weight_scale = _at_least_one_on_average(target.weights)
     training = Training(
         features=features,
@@ -115,7 +120,7 @@ def prepare(
         weights=weights,
         groups=read_groups(table, dataset.groups, rows),
         time=read_time(table, dataset.time, rows),
-        offset=read_offset(table, dataset.offset, rows),
+        offset=training_offset(dataset, factors, target.outcome, columns, rows),
         n_classes=target.outcome.n_classes,
         weight_scale=weight_scale,
         rows=rows,
@@ -139,11 +144,16 @@ def _to_open(inputs: Schema, formula: Formula, reads_words: Callable[[Column], b
 def validation_rows(dataset: Dataset, factors: Factors, outcome: Outcome, model_name: str) -> RowSet:
     """Rows encoded by what the training rows taught. Nothing is learned from them."""
     table = dataset.table
+    columns, offset = encode_with_offset(
+        table, dataset.offset, factors, outcome, owner=model_name, argument="offset_val"
+    )
+    if offset is not None:
+        check_finite(offset)
     rows = RowSet(
-        features=factors.evaluate(factors.inputs.encode(table, None, model_name)),
+        features=factors.evaluate(columns),
         outcome=outcome.truth(table, dataset.y),
         weights=read_weights(table, dataset.sample_weight),
-        offset=read_offset(table, dataset.offset),
+        offset=offset,
     )
     usable = outcome.task.is_known(rows.outcome)
     if not usable.any():

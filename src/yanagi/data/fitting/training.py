@@ -1,4 +1,4 @@
-"""The records of a fit, and the readers of its weights, groups, time and offset."""
+"""The records of a fit, and the readers of its weights, groups and time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -182,16 +182,6 @@ def read_time(data: Any, given: Any, rows: NDArray[Any] | None = None) -> Floats
     n_missing = int(values.missing.sum())
     if n_missing:
         raise YanagiError(f"The time is missing in {counted(n_missing, 'row')}. Fill it in, or remove those rows.")
-    return np.ascontiguousarray(values.array, np.float64)
-
-
-def read_offset(data: Any, given: Any, rows: NDArray[Any] | None = None) -> Floats | None:
-    """The known part of each row's score, from an array or a column's name."""
-    if given is None:
-        return None
-    values = Table.of(data).beside(given, "offset").take(rows)
-    if values.kind != "number" or not np.isfinite(values.array).all():
-        raise YanagiError("The offset must be a finite number in every row.")
     return np.ascontiguousarray(values.array, np.float64)
 
 

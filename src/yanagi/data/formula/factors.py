@@ -1,7 +1,7 @@
 """The one evaluator: it computes a formula's factors from columns, and keeps what they learn."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from yanagi.data.column import UNSEEN, Column
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.functions import FUNCTIONS, Memory
 from yanagi.data.formula.parsing import Formula
+from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import Values
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
@@ -67,6 +68,8 @@ class Factors:
     learned: dict[str, Any]
     summary: Summary | None = field(default=None, compare=False, repr=False)
     """Of the `inputs` in training. A model from format 1, or one that yanagi did not fit, has none."""
+    has_offset_array: bool = False
+    """Whether `fit` was given an array as the offset, so that new rows need one too."""
 
     @classmethod
     def learn(cls, formula: Formula, inputs: Schema, columns: Columns) -> tuple["Factors", Columns]:
@@ -100,6 +103,41 @@ class Factors:
         """Whether the features are exactly the input columns."""
         return self.features is self.inputs
 
+    @property
+    def has_offset(self) -> bool:
+        """Whether scores have a known part, which nothing that predicts may leave out."""
+        return self.has_offset_array or self.formula.offset is not None
+
+    @cached_property
+    def predictors(self) -> Schema:
+        """The `inputs` without the columns that only the offset reads."""
+        if self.formula.offset is None:
+            return self.inputs
+        used = self.formula.predictors
+        return replace(self.inputs, columns=tuple(column for column in self.inputs if column.name in used))
+
+    def encode_predictors(self, table: Table, n_jobs: int | None, owner: str) -> Columns:
+        """The encoded `inputs` of a table that may lack the columns that only the offset reads. Those are NaN."""
+        predictors = self.predictors
+        encoded = predictors.encode(table, n_jobs, owner)
+        if len(predictors) == len(self.inputs):
+            return encoded
+        found = {name: encoded.column(j) for j, name in enumerate(predictors.names)}
+        missing = np.full(table.n_rows, np.nan)
+        return Columns([found.get(name, missing) for name in self.inputs.names])
+
+    def evaluate_offset(self, columns: Columns) -> Floats:
+        """The formula's offset, from encoded input columns."""
+        offset = self.formula.offset
+        assert offset is not None
+        sources = {
+            name: self.inputs[name].to_values(columns.column(self.inputs.index(name))) for name in offset.columns
+        }
+        values = evaluate_by_row(offset, sources.__getitem__, {}, False)
+        if values.kind != "number":
+            raise YanagiError(f"The offset must be numbers, and {offset.label} is not.")
+        return np.ascontiguousarray(values.array, np.float64)
+
     @cached_property
     def spans(self) -> dict[Expression, range]:
         """The positions of each factor's features."""
@@ -111,7 +149,7 @@ class Factors:
 
         The columns that a feature reads share its amount equally. An array's unused columns get 0.
         """
-        inputs = self.inputs
+        inputs = self.predictors
         if self.plain and inputs.array_width in (None, len(inputs)):
             return amounts
         totals = np.zeros(inputs.array_width or len(inputs))
@@ -150,7 +188,9 @@ class Factors:
 
     def to_json(self) -> dict[str, Any]:
         """All but the `summary`, whose arrays the model saves."""
-        saved = {"formula": self.formula.to_json(), "inputs": self.inputs.to_json()}
+        saved: dict[str, Any] = {"formula": self.formula.to_json(), "inputs": self.inputs.to_json()}
+        if self.has_offset_array:
+            saved["has_offset_array"] = True
         if self.plain:
             return saved
         return {**saved, "features": self.features.to_json(), "widths": self.widths, "learned": self.learned}
@@ -158,6 +198,13 @@ class Factors:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Factors":
         """Rebuild the factors and try them on one row of missing values, or raise ValueError."""
+        factors = replace(cls._features_from_json(saved), has_offset_array="has_offset_array" in saved)
+        if factors.formula.offset is not None:
+            factors.evaluate_offset(Columns(np.full((1, len(factors.inputs)), np.nan)))
+        return factors
+
+    @classmethod
+    def _features_from_json(cls, saved: dict[str, Any]) -> "Factors":
         formula = Formula.from_json(saved["formula"])
         inputs = Schema.from_json(saved["inputs"])
         if _are_plain(formula, inputs):

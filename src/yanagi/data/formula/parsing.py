@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -33,6 +33,8 @@ class Formula:
     outcome: Expression | None
     terms: tuple[Term, ...]
     intercept: bool = True
+    offset: Expression | None = None
+    """The sum of what stands in `offset()`. It is no term."""
 
     @cached_property
     def factors(self) -> tuple[Expression, ...]:
@@ -41,6 +43,11 @@ class Formula:
 
     @cached_property
     def columns(self) -> frozenset[str]:
+        """The columns that the terms and the offset read."""
+        return self.predictors.union(self.offset.columns if self.offset else ())
+
+    @cached_property
+    def predictors(self) -> frozenset[str]:
         """The columns that the terms read."""
         return frozenset(name for factor in self.factors for name in factor.columns)
 
@@ -51,7 +58,8 @@ class Formula:
 
     def to_json(self) -> dict[str, Any]:
         terms = [[factor.text for factor in term] for term in self.terms]
-        return {"outcome": self.outcome and self.outcome.text, "terms": terms, "intercept": self.intercept}
+        saved = {"outcome": self.outcome and self.outcome.text, "terms": terms, "intercept": self.intercept}
+        return saved if self.offset is None else {**saved, "offset": self.offset.text}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Formula":
@@ -60,11 +68,16 @@ class Formula:
         terms = tuple(tuple(map(parse_expression, term)) for term in saved["terms"])
         if not all(terms):
             raise ValueError("a term of the formula is empty")
-        return cls(None if saved["outcome"] is None else parse_expression(saved["outcome"]), terms, saved["intercept"])
+        outcome = None if saved["outcome"] is None else parse_expression(saved["outcome"])
+        offset = parse_expression(saved["offset"]) if "offset" in saved else None
+        return cls(outcome, terms, saved["intercept"], offset)
 
 
 def parse_formula(text: str | None, names: Sequence[str], reserved: Sequence[str] = ()) -> Formula:
-    """Read a formula against a table's columns. `.` is all but the outcome's and the `reserved`; None is `~ .`."""
+    """Read a formula against a table's columns. None is `~ .`.
+
+    `.` is all but the outcome's columns, the offset's and the `reserved`.
+    """
     if not isinstance(text, str | None):
         raise YanagiError(f"formula must be text such as 'y ~ a + b', or None; got {text!r}.")
     return _parse("~ ." if text is None else text, tuple(names), tuple(reserved))
@@ -88,6 +101,21 @@ def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Form
     others = [name for name in names if name not in excluded]
     if right == ".":
         return Formula(outcome, tuple((Expression.column(name),) for name in others))
+    formula = _read_right(right, others, aliases, text)
+    if formula.offset is not None:
+        formula = _read_right(right, [name for name in others if name not in formula.offset.columns], aliases, text)
+    clash = sorted(formula.predictors.intersection(reserved))
+    if clash:
+        raise YanagiError(
+            f"{listing(clash)} gives the outcome, weights, groups or offset, so it cannot be a predictor too."
+        )
+    if outcome and len(outcome.columns) == 1 and outcome.columns[0] in formula.columns:
+        raise YanagiError(f"{outcome.columns[0]!r} is the outcome, so it cannot be a predictor too.")
+    return replace(formula, outcome=outcome)
+
+
+def _read_right(right: str, others: list[str], aliases: dict[str, str], text: str) -> Formula:
+    """The disguised right side, in which `.` stands for the `others`."""
     dot = [alias(aliases, "v", name) for name in others]
     terms = _summed(right, dot) if _SUM_OF_COLUMNS.fullmatch(right) else _expand(right, dot, text)
     originals = originals_of(aliases)
@@ -98,13 +126,17 @@ def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Form
     if constants:
         raise YanagiError(f"The term {constants[0]} names no column. For arithmetic, write it as in I(2 * x).")
     read = (tuple(factors[code] for code in term if code != "1") for term in terms)
-    formula = Formula(outcome, tuple(sorted(dict.fromkeys(filter(None, read)), key=len)), ["1"] in terms)
-    clash = sorted(formula.columns.intersection(reserved))
-    if clash:
-        raise YanagiError(f"{listing(clash)} gives the outcome, weights or groups, so it cannot be a predictor too.")
-    if outcome and len(outcome.columns) == 1 and outcome.columns[0] in formula.columns:
-        raise YanagiError(f"{outcome.columns[0]!r} is the outcome, so it cannot be a predictor too.")
-    return formula
+    offset = None
+    kept = []
+    for term in sorted(dict.fromkeys(filter(None, read)), key=len):
+        if all(factor.head != "offset" for factor in term):
+            kept.append(term)
+        elif len(term) > 1 or len(term[0].arguments) != 1 or term[0].keywords:
+            raise YanagiError("offset() takes one argument and stands alone, as in 'y ~ a + offset(log(exposure))'.")
+        else:
+            part = term[0].arguments[0]
+            offset = part if offset is None else Expression("+", None, (offset, part))
+    return Formula(None, tuple(kept), ["1"] in terms, offset)
 
 
 def _summed(code: str, others: list[str]) -> list[list[str]]:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -36,12 +36,25 @@ class Attribution(NamedTuple):
 
 
 @dataclass(frozen=True)
+class KnownPart:
+    """A model's offset, as a function of the user's columns."""
+
+    compute: Function
+    sources: frozenset[int]
+    """The user's columns that it is made from."""
+
+    def __call__(self, columns: Columns) -> Floats:
+        return quietly(self.compute, columns)
+
+
+@dataclass(frozen=True)
 class Route:
     """The way from the user's columns to those of a model, which may lie inside a workflow or a blend."""
 
     step: Callable[[Columns], Columns] | None
     sources: dict[str, frozenset[int]]
     """For each of the model's columns, the user's columns that it is made from."""
+    offset: KnownPart | None = None
 
     def __call__(self, columns: Columns) -> Columns:
         return columns if self.step is None else quietly(self.step, columns)
@@ -108,7 +121,9 @@ class Probe:
         return self.route(columns) if factors.plain else quietly(factors.evaluate, self.route(columns))
 
     def scores(self, columns: Columns) -> Floats:
-        return quietly(self.model.predict_encoded, self.route(columns)).reshape(columns.n_rows, -1)
+        offset = None if self.route.offset is None else self.route.offset(columns)
+        predict = partial(self.model.predict_encoded, offset=offset)
+        return quietly(predict, self.route(columns)).reshape(columns.n_rows, -1)
 
     def predicts(self, columns: Columns) -> NDArray[np.bool_]:
         """Which rows have a prediction."""

@@ -2,16 +2,20 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
+from yanagi.data.fitting.offsets import as_scores
 from yanagi.explain.probes.linear import LinearProbe
 from yanagi.explain.probes.network import NetworkProbe
-from yanagi.explain.probes.probe import Grid, Orders, Probe, Route
+from yanagi.explain.probes.offset import OffsetProbe
+from yanagi.explain.probes.probe import Grid, KnownPart, Orders, Probe, Route
 from yanagi.explain.probes.tree import TreeProbe
 from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Model
@@ -76,6 +80,8 @@ class AverageProbe(Probe):
 def probe_for(model: Any, route: Route | None = None) -> Probe:
     """The fastest probe for a fitted model."""
     route = route or Route(_narrowing(model), {name: frozenset([j]) for j, name in enumerate(model.schema_.names)})
+    if model.factors_.has_offset and route.offset is None:
+        route = replace(route, offset=_offset_of(model, route))
     if isinstance(model, Average):
         members = [(weight, probe_for(member, _to_member(route, model, member))) for weight, member in model.averaged()]
         return AverageProbe(model, route, members)  # type: ignore[arg-type]
@@ -83,7 +89,21 @@ def probe_for(model: Any, route: Route | None = None) -> Probe:
     handover = family.handover()
     if handover is not None and None not in handover.sources:
         return probe_for(handover.model, _onward(route, handover.encode, handover.model, handover.sources))
-    return _PROBES[family.structure](model, route)
+    probe = _PROBES[family.structure](model, route)
+    return probe if route.offset is None or family.structure is None else OffsetProbe(probe, route.offset)
+
+
+def _offset_of(model: Model, route: Route) -> KnownPart:
+    factors = model.factors_
+    if factors.formula.offset is None:
+        raise YanagiError(
+            "The model is fitted with an array as its offset, which an explanation cannot follow. Put the offset in a "
+            "column, and fit with offset='name'."
+        )
+    return KnownPart(
+        lambda columns: as_scores(factors.evaluate_offset(route(columns)), model.outcome_),
+        route.sources_of(factors.formula.offset),
+    )
 
 
 def _narrowing(model: Model) -> Callable[[Columns], Columns] | None:
@@ -93,7 +113,8 @@ def _narrowing(model: Model) -> Callable[[Columns], Columns] | None:
 
 def _onward(route: Route, step: Callable[[Columns], Columns], inner: Model, made_from: Sequence[Any]) -> Route:
     united = (frozenset[int]().union(*(route.sources[name] for name in names)) for names in made_from)
-    return Route(lambda columns: step(route(columns)), dict(zip(inner.schema_.names, united, strict=True)))
+    sources = dict(zip(inner.schema_.names, united, strict=True))
+    return Route(lambda columns: step(route(columns)), sources, route.offset)
 
 
 def _to_member(route: Route, average: Any, member: Model) -> Route:

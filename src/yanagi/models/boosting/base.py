@@ -102,6 +102,10 @@ class Boosting(EnsembleModel):
     def _takes_validation(self) -> bool:
         return True
 
+    @property
+    def _takes_offset(self) -> bool:
+        return True
+
     def _fit_partitions(self, rows: PartitionedTraining) -> None:
         if self.n_estimators == "auto" and rows.n_rows <= binning.SAMPLE_ROWS:
             # Such a table is its own sample, so it comes here anyway, and its many small fits are far quicker here.

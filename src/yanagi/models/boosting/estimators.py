@@ -88,7 +88,9 @@ class BoostingRegressor(Boosting, Regressor):
         if callable(self.loss):
             check_loss_settings(settings)
             return CustomLoss(function=self.loss)
-        return named_loss(settings, summary.sample.outcome, summary.sample.weights)
+        sample = summary.sample
+        unexplained = sample.outcome if sample.offset is None else sample.outcome - sample.offset
+        return named_loss(settings, unexplained, sample.weights)
 
 
 @documented(MODELS, BOOSTING)

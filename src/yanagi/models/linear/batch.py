@@ -49,7 +49,7 @@ class Batch:
         if kind not in inference.ERRORS_BY_ROW or dataset.offset is not None:
             return None
         prepared = prepare(model, dataset)
-        if prepared.factors.learned or not isinstance(model.fit_intercept, bool):
+        if prepared.factors.learned or prepared.factors.has_offset or not isinstance(model.fit_intercept, bool):
             return None
         rows = PartitionedTraining.of(without_rounding(prepared.factors, prepared.training))
         training = complete_rows(prepared.factors, rows).gathered()

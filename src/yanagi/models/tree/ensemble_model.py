@@ -53,7 +53,15 @@ class EnsembleModel(Model):
         return features.replace(moved) if moved else features
 
     def _predict(self, features: Columns) -> Floats:
-        return self.from_scores(self.ensemble_.scores(self.with_levels_placed(features), self.n_jobs))
+        return self.from_scores(self._scores(features))
+
+    def _predict_with_offset(self, features: Columns, offset: Floats) -> Floats:
+        return self.from_scores(self._scores(features, offset))
+
+    def _scores(self, features: Columns, offset: Floats | None = None) -> Floats:
+        """(rows, outputs), before the link is undone."""
+        scores = self.ensemble_.scores(self.with_levels_placed(features), self.n_jobs)
+        return scores if offset is None else scores + offset.reshape(scores.shape)
 
     def from_scores(self, scores: Floats) -> Floats:
         """Values or class probabilities from the ensemble's scores, whose last axis is its outputs."""

@@ -23,6 +23,7 @@ def cross_validate(
     sample_weight: ColumnLike | None = None,
     groups: ColumnLike | None = None,
     time: ColumnLike | None = None,
+    offset: ColumnLike | None = None,
     positive: Label | None = None,
     keep_models: bool = False,
     random_state: SeedLike = 0,
@@ -67,7 +68,7 @@ def cross_validate(
     candidate = Candidate(name=type(model).__name__, model=own)
     study = Study(
         [candidate],
-        Dataset.of(data, y=y, sample_weight=sample_weight, groups=groups, time=time),
+        Dataset.of(data, y=y, sample_weight=sample_weight, groups=groups, time=time, offset=offset),
         folds=folds,
         metrics=metrics,
         positive=positive,

@@ -56,6 +56,8 @@ class _Ready:
     assessment: TableLike
     encoded: Columns | None
     """The same rows, once for all the candidates, unless they are another library's."""
+    offset: Any
+    """Theirs, where it is an array. A model finds a column by itself."""
     seconds: float
     warnings: list[Notice]
 
@@ -101,7 +103,10 @@ class FoldStore:
             seconds = time.perf_counter() - start
             assessment = take_rows(self.dataset.table.data, fold.assessment)
             encoded = None if isinstance(model, ForeignModel) else prepared.factors.inputs.encode(assessment)
-        return _Ready(prepared=prepared, assessment=assessment, encoded=encoded, seconds=seconds, warnings=warnings)
+        offset = take_rows(self.dataset.offset, fold.assessment) if prepared.factors.has_offset_array else None
+        return _Ready(
+            prepared=prepared, assessment=assessment, encoded=encoded, offset=offset, seconds=seconds, warnings=warnings
+        )
 
 
 def fit_fold(store: FoldStore, job: FoldJob) -> list[FoldFit]:
@@ -136,10 +141,10 @@ def _fit_and_predict(store: FoldStore, job: FoldJob) -> list[FoldFit]:
 
 def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
     """A subclass with a `predict` of its own is scored by that."""
-    if has_plain_predict(model) and ready.encoded is not None:
+    if has_plain_predict(model) and ready.encoded is not None and ready.offset is None:
         predictions = model.predict_encoded(ready.encoded)
     else:
-        predictions = predictions_of(model, ready.assessment)
+        predictions = predictions_of(model, ready.assessment, ready.offset)
     if unpredicted(predictions).all():
         raise YanagiError(
             "It predicts none of the held-out rows. Impute missing values, and leave out columns such as ids."
@@ -147,7 +152,8 @@ def _predicted(model: Model, ready: _Ready, whole: Outcome) -> FoldFit:
     fit = FoldFit(_aligned(predictions, model.outcome_, whole))
     if not has_own_rule(model):
         return fit
-    return fit._replace(decisions=_aligned(decisions_of(model, ready.assessment, predictions), model.outcome_, whole))
+    decisions = decisions_of(model, ready.assessment, predictions, ready.offset)
+    return fit._replace(decisions=_aligned(decisions, model.outcome_, whole))
 
 
 def _for_scoring(prepared: Prepared) -> Prepared:

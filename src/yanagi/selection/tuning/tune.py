@@ -65,6 +65,7 @@ def tune(
     sample_weight: ColumnLike | None = None,
     groups: ColumnLike | None = None,
     time: ColumnLike | None = None,
+    offset: ColumnLike | None = None,
     positive: Label | None = None,
     random_state: SeedLike = 0,
     n_jobs: int | None = None,
@@ -147,7 +148,7 @@ def tune(
         points = trials.distinct_in_effect(points)
     study = Study(
         trials.add(points),
-        Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups, time=time),
+        Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups, time=time, offset=offset),
         folds=folds,
         metrics=metrics,
         positive=positive,
