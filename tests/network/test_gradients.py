@@ -12,7 +12,7 @@ from yanagi.network import kernels
 from yanagi.network.attribution import integrated_gradients
 from yanagi.network.coding import Coding
 from yanagi.network.ensemble import NetworkEnsemble
-from yanagi.network.layers import Architecture, Network, ramps_of
+from yanagi.network.layers import Architecture, Network
 from yanagi.network.objective import Examples, Objective
 
 N_ROWS = 90
@@ -26,12 +26,12 @@ LOSSES = [
 ]
 
 
-def random_network(rng, n_outputs):
+def random_network(rng, n_outputs, depth=2):
     """In float64, on a curved number with missing values, a straight one, dummies and an embedding."""
     curved = np.where(rng.random(N_ROWS) < 0.1, np.nan, rng.normal(size=N_ROWS))
     features = Columns([curved, *(rng.integers(count, size=N_ROWS) for count in (2, 3, 20))])
     coding = Coding.learn(features, np.array([0, 0, 3, 20]))
-    architecture = Architecture(coding=coding, width=5, depth=2, n_outputs=n_outputs)
+    architecture = Architecture(coding=coding, width=5, depth=depth, n_outputs=n_outputs)
     return features, Network(architecture, 0.4 * rng.normal(size=architecture.n_parameters))
 
 
@@ -65,7 +65,7 @@ def test_prediction_is_training_without_dropout():
     features, network = random_network(np.random.default_rng(1), 2)
     inputs = network.architecture.coding.encode(features, np.float64)
     seeds = np.array([1, 2], np.uint64)
-    assert_allclose(network.forward(inputs, 0.0, seeds)[0], network.outputs(inputs, ramps_of(inputs)), rtol=1e-12)
+    assert_allclose(network.forward(inputs, 0.0, seeds)[0], network.outputs(inputs), rtol=1e-12)
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
@@ -75,34 +75,48 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     assert sums.mean() == pytest.approx(0.5 + 0.5 / np.sqrt(2), abs=0.01)
 
 
-def test_integrated_gradients_add_up_and_tend_to_the_integral():
-    features, network = random_network(np.random.default_rng(2), 2)
-    architecture = network.architecture
+def random_ensemble(depth):
+    features, network = random_network(np.random.default_rng(2), 2, depth)
     ensemble = NetworkEnsemble(
-        architecture=architecture,
+        architecture=network.architecture,
         parameters=network.parameters[None].astype(np.float32),
         baseline=np.ones(2),
         unit=3.0,
         link=IDENTITY,
     )
+    return features, ensemble
+
+
+@pytest.mark.parametrize("n_background", [1, 3, 50])
+def test_integrated_gradients_add_up(n_background):
+    features, ensemble = random_ensemble(depth=3)
+    background = features.take(slice(n_background))
+    changes = ensemble.scores(features) - ensemble.scores(background).mean(axis=0)
+    assert_allclose(integrated_gradients(ensemble, features, background).sum(axis=1), changes, atol=1e-10)
+
+
+def test_integrated_gradients_of_one_layer_are_the_integral():
+    features, ensemble = random_ensemble(depth=1)
     network = ensemble.networks[0]
-    row = features.take(slice(1))
-    background = features.take(slice(3))
-    change = ensemble.scores(row) - ensemble.scores(background).mean(axis=0)
-    assert_allclose(integrated_gradients(ensemble, row, background, n_segments=1).sum(axis=1), change, atol=1e-12)
+    architecture = ensemble.architecture
 
     def scores_of(values):
-        for weights, biases in zip(network.weights[:-1], network.biases[:-1], strict=True):
-            z = values @ weights + biases
-            values = z * (1 + z / np.sqrt(1 + z**2)) / 2
-        return 3.0 * values @ network.weights[-1]
+        z = values @ network.weights[0] + network.biases[0]
+        return 3.0 * (z * (1 + z / np.sqrt(1 + z**2)) / 2) @ network.weights[1]
 
-    inputs = architecture.coding.encode(background, np.float64)
-    starts = network.embed(inputs, ramps_of(inputs)) * network.gains
-    moves = starts[0] - starts
-    points = starts + ((np.arange(400) + 0.5) / 400)[:, None, None] * moves
+    # Four background rows are the references themselves, and the paths among them cancel.
+    inputs = network.embed(architecture.coding.encode(features, np.float64)) * network.gains
+    moves = inputs[9] - inputs[:4]
+    points = inputs[:4] + ((np.arange(400) + 0.5) / 400)[:, None, None] * moves
     expected = []
     for column in range(features.n_columns):
         nudge = 1e-6 * moves * (architecture.input_columns == column)
         expected.append((scores_of(points + nudge) - scores_of(points - nudge)).mean(axis=(0, 1)) / 2e-6)
-    assert_allclose(integrated_gradients(ensemble, row, background, n_segments=200)[0], expected, atol=1e-5)
+    assert_allclose(integrated_gradients(ensemble, features, features.take(slice(4)))[9], expected, atol=1e-5)
+
+
+def test_curves_are_sums_of_ramps():
+    features, network = random_network(np.random.default_rng(3), 1)
+    inputs = network.architecture.coding.encode(features, np.float64)
+    ramps = np.clip(inputs.ranks - np.arange(len(network.ramps[0])), 0, 1) - 0.5
+    assert_allclose(network.embed(inputs)[:, :4], ramps @ network.ramps[0], atol=1e-12)

@@ -1,9 +1,14 @@
-"""Integrated gradients: each column's part in the change of the scores from a background row to a row.
+"""Integrated gradients: each column's part in how far a row's scores lie from the background's mean.
 
-The path is straight in the first layer's inputs, where a level is a vector like any other. It is cut into a few
-segments, and on each the chain rule takes every activation's secant for its derivative. So the parts add up to the
-change however few the segments are, and tend to the integral as they grow many.
+Paths are straight in the first layer's inputs, where a level is a vector like any other. They start at a few
+references, which stand for the background. A row's parts are those of its own paths, less the mean parts of the paths
+to the background rows. So they add up to the right total, and the cost does not grow with the background.
+
+The integral is taken layer by layer: an activation's mean slope from one end of a path to the other is its secant,
+which stands for its derivative in the chain rule. That needs one pass, and leaves no error in the total.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,75 +17,99 @@ from yanagi.core.progress import steps
 from yanagi.core.types import Floats
 from yanagi.network import kernels
 from yanagi.network.ensemble import NetworkEnsemble
-from yanagi.network.layers import Network, ramps_of
+from yanagi.network.layers import Network
 from yanagi.parallel.blas import blas_threads
-from yanagi.parallel.threads import Threads, checkpoint
+from yanagi.parallel.threads import Threads
 
-SEGMENTS = 3
-_PATHS_IN_A_BLOCK = 128
-_ROWS_BETWEEN_UPDATES = 64  # of the progress bar
+_REFERENCES = 4  # for each network
+_ROWS_IN_A_BLOCK = 128
+_ROWS_BETWEEN_UPDATES = 4096  # of the progress bar
+
+
+class _Points(NamedTuple):
+    """Rows within one network."""
+
+    inputs: Floats
+    """Of the first layer."""
+    sums: list[Floats]
+    """Each hidden layer's (rows, units), before the biases and the activation."""
+    activations: list[Floats]
+
+    @classmethod
+    def of(cls, network: Network, inputs: Floats) -> "_Points":
+        points = cls(inputs, [], [])
+        values = inputs
+        for weights, biases in zip(network.weights[:-1], network.biases[:-1], strict=True):
+            points.sums.append(values @ weights)
+            values = points.sums[-1].copy()
+            kernels.activate(values, biases)
+            points.activations.append(values)
+        return points
 
 
 def integrated_gradients(
-    ensemble: NetworkEnsemble,
-    features: Columns,
-    background: Columns,
-    n_jobs: int | None = None,
-    n_segments: int = SEGMENTS,
+    ensemble: NetworkEnsemble, features: Columns, background: Columns, n_jobs: int | None = None
 ) -> Floats:
-    """(rows, features, outputs), averaged over the background. They add up to the scores less the background's mean."""
+    """(rows, features, outputs). They add up to the scores less the background's mean."""
     architecture = ensemble.architecture
-    values = np.zeros((features.n_rows, features.n_columns, architecture.n_outputs))
-    factor = ensemble.unit / (len(ensemble.networks) * background.n_rows)
+    references = _references(ensemble, background)
+    # A column's inputs lie side by side in this order, so that they are summed in one call.
+    by_column = np.argsort(architecture.input_columns, kind="stable")
+    columns, first_inputs = np.unique(architecture.input_columns[by_column], return_index=True)
+
+    def from_references(rows: Columns) -> Floats:
+        coded = architecture.coding.encode(rows, np.float64)
+        values = np.zeros((rows.n_rows, rows.n_columns, architecture.n_outputs))
+
+        def fill(start: int) -> None:
+            block = slice(start, start + _ROWS_IN_A_BLOCK)
+            parts = np.zeros((architecture.n_outputs, len(values[block]), len(by_column)))
+            for network, starts in zip(ensemble.networks, references, strict=True):
+                ends = _Points.of(network, network.embed(coded.take(block)) * network.gains)
+                _add_parts(network, starts, ends, parts)
+            values[block, columns] = np.add.reduceat(parts[..., by_column], first_inputs, axis=2).transpose(1, 2, 0)
+
+        Threads(n_jobs).map(fill, range(0, rows.n_rows, _ROWS_IN_A_BLOCK))
+        return values * (ensemble.unit / (len(references) * _REFERENCES))
+
+    values = np.empty((features.n_rows, features.n_columns, architecture.n_outputs))
     with blas_threads(1), steps("SHAP values", features.n_rows) as advance:
-        starts = _first_inputs(ensemble, background)
+        usual = from_references(background).mean(axis=0)
         for first in range(0, features.n_rows, _ROWS_BETWEEN_UPDATES):
             rows = slice(first, first + _ROWS_BETWEEN_UPDATES)
-            ends = _first_inputs(ensemble, features.take(rows))
-            by_input = Threads(n_jobs).map(
-                lambda of_row: _row_parts(ensemble, starts, of_row, n_segments), ends.transpose(1, 0, 2)
-            )
-            np.add.at(values[rows].swapaxes(0, 1), architecture.input_columns, factor * np.stack(by_input, axis=1))
-            advance(len(by_input))
+            values[rows] = from_references(features.take(rows)) - usual
+            advance(len(values[rows]))
     return values
 
 
-def _first_inputs(ensemble: NetworkEnsemble, features: Columns) -> Floats:
-    """(networks, rows, inputs): what each network's first layer takes."""
-    inputs = ensemble.architecture.coding.encode(features, np.float64)
-    ramps = ramps_of(inputs)
-    return np.array([network.embed(inputs, ramps) * network.gains for network in ensemble.networks])
+def _references(ensemble: NetworkEnsemble, background: Columns) -> list[_Points]:
+    """For each network, other rows from all over the background, moved so that their mean is the background's."""
+    coded = ensemble.architecture.coding.encode(background, np.float64)
+    count = len(ensemble.networks) * _REFERENCES
+    chosen = (np.arange(count) * background.n_rows // count).reshape(_REFERENCES, -1).T
+    references = []
+    for network, rows in zip(ensemble.networks, chosen, strict=True):
+        inputs = network.embed(coded) * network.gains
+        references.append(_Points.of(network, inputs[rows] - inputs[rows].mean(axis=0) + inputs.mean(axis=0)))
+    return references
 
 
-def _row_parts(ensemble: NetworkEnsemble, starts: Floats, ends: Floats, n_segments: int) -> Floats:
-    """(inputs, outputs) for one row, summed over the networks and the background."""
-    parts = np.zeros((ends.shape[1], ensemble.architecture.n_outputs))
-    for network, own_starts, end in zip(ensemble.networks, starts, ends, strict=True):
-        for first in range(0, len(own_starts), _PATHS_IN_A_BLOCK):
-            checkpoint()
-            parts += _path_parts(network, own_starts[first : first + _PATHS_IN_A_BLOCK], end, n_segments)
-    return parts
-
-
-def _path_parts(network: Network, starts: Floats, end: Floats, n_segments: int) -> Floats:
-    """(inputs, outputs), summed over the paths from each of `starts` to `end`."""
-    first_weights, *hidden_weights, last_weights = network.weights
-    width = first_weights.shape[1]
-    changes = end - starts
-    # The first layer is linear along a path, so one product gives all of its points.
-    remaining = np.linspace(1, 0, n_segments + 1)[:, None, None]
-    values = end @ first_weights - remaining * (changes @ first_weights)
-    secants = np.empty((len(hidden_weights) + 1, n_segments, len(starts), width))
-    for layer, of_layer in enumerate(secants):
-        if layer:
-            values = (values.reshape(-1, width) @ hidden_weights[layer - 1]).reshape(values.shape)
-        kernels.activate_along_paths(values, network.biases[layer], of_layer)
-
-    parts = np.empty((len(end), last_weights.shape[1]))
-    for output, by_unit in enumerate(last_weights.T):
-        flowing = secants[-1] * by_unit
-        for layer in reversed(range(len(hidden_weights))):
-            flowing = (flowing.reshape(-1, width) @ hidden_weights[layer].T).reshape(flowing.shape)
-            flowing *= secants[layer]
-        parts[:, output] = np.einsum("pi,pi->i", changes, flowing.mean(axis=0) @ first_weights.T)
-    return parts
+def _add_parts(network: Network, starts: _Points, ends: _Points, parts: Floats) -> None:
+    """Add to the (outputs, rows, inputs) `parts` those of the paths from each of `starts` to the rows' `ends`."""
+    secants = np.empty((len(ends.sums), *ends.sums[0].shape))
+    for start in range(len(starts.inputs)):
+        for layer, of_layer in enumerate(secants):
+            kernels.secants_from(
+                starts.sums[layer][start],
+                starts.activations[layer][start],
+                ends.sums[layer],
+                ends.activations[layer],
+                network.biases[layer],
+                of_layer,
+            )
+        changes = ends.inputs - starts.inputs[start]
+        for output, by_unit in enumerate(network.weights[-1].T):
+            flowing = by_unit
+            for layer in reversed(range(len(secants))):
+                flowing = (flowing * secants[layer]) @ network.weights[layer].T
+            parts[output] += changes * flowing

@@ -34,7 +34,9 @@ class Inputs(NamedTuple):
     """Each embedded level's row in the table of embeddings."""
 
     def take(self, rows: slice | Indices) -> "Inputs":
-        return Inputs(self.plain[rows], self.ranks[rows], self.places[rows])
+        if isinstance(rows, slice):
+            return Inputs(*(part[rows] for part in self))
+        return Inputs(*(part.take(rows, axis=0) for part in self))  # much quicker than indexing
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.losses.links import Link
-from yanagi.network.layers import Architecture, Network, ramps_of
+from yanagi.network.layers import Architecture, Network
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads
 
@@ -43,8 +43,7 @@ class NetworkEnsemble:
         def fill(start: int) -> None:
             rows = slice(start, start + _ROWS_IN_A_BLOCK)
             inputs = self.architecture.coding.encode(features.take(rows), np.float64)
-            ramps = ramps_of(inputs)
-            total = sum(network.outputs(inputs, ramps) for network in networks)
+            total = sum(network.outputs(inputs) for network in networks)
             scores[rows] = self.baseline + self.unit / len(networks) * total
 
         with blas_threads(1):

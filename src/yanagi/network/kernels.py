@@ -13,6 +13,8 @@ from yanagi.jit.decorators import U, kernel, subroutine
 
 Array = NDArray[Any]
 
+CURVE_WIDTH = 4
+"""The learned curves of each number."""
 MOMENTUM = 0.9
 SECOND_MOMENTUM = 0.99
 _SHORTEST_SECANT = 1e-7  # below this, rounding would spoil a difference of activations more than curvature a slope
@@ -54,23 +56,51 @@ def activate_with_dropout(sums: Array, biases: Array, kept_share: float, seed: n
 
 
 @kernel
-def activate_along_paths(sums: Array, biases: Array, secants: Array) -> None:
-    """As `activate`, for (points, paths, units). `secants` gets the mean slope from each point to the next."""
-    for point in range(sums.shape[0]):
-        here = sums[point]
-        for path in range(U(sums.shape[1])):
-            if point < len(secants):
-                for unit in range(U(sums.shape[2])):
-                    start = here[path, unit] + biases[unit]
-                    end = sums[point + 1, path, unit] + biases[unit]
-                    gate, slope = _gate_and_slope(start, 0.5)
-                    secant = (end * _gate_and_slope(end, 0.5)[0] - start * gate) / (end - start)
-                    secants[point, path, unit] = secant if abs(end - start) > _SHORTEST_SECANT else slope
-                    here[path, unit] = start * gate
-            else:
-                for unit in range(U(sums.shape[2])):
-                    end = here[path, unit] + biases[unit]
-                    here[path, unit] = end * _gate_and_slope(end, 0.5)[0]
+def secants_from(
+    start: Array, activated_start: Array, ends: Array, activated_ends: Array, biases: Array, secants: Array
+) -> None:
+    """Fill in the activation's mean slope from one row of a layer's sums to each of (rows, units) others."""
+    for row in range(U(ends.shape[0])):
+        is_too_short = False
+        for unit in range(U(ends.shape[1])):
+            run = ends[row, unit] - start[unit]
+            secants[row, unit] = (activated_ends[row, unit] - activated_start[unit]) / run
+            is_too_short |= abs(run) < _SHORTEST_SECANT
+        if is_too_short:  # seldom, which keeps the square root out of the loop above
+            for unit in range(U(ends.shape[1])):
+                if abs(ends[row, unit] - start[unit]) < _SHORTEST_SECANT:
+                    secants[row, unit] = _gate_and_slope(start[unit] + biases[unit], 0.5)[1]
+
+
+@subroutine(inline=True)
+def _knot_below(rank: Any, heights: Array) -> tuple[Any, Any]:
+    """The knot at which a rank's piece of a curve starts, and how far along that piece the rank is."""
+    knot = min(np.int32(rank), np.int32(heights.shape[1] - 2))
+    return U(knot), rank - heights.dtype.type(knot)
+
+
+@kernel
+def read_curves(ranks: Array, heights: Array, values: Array) -> None:
+    """Fill the first columns of `values` from curves that have these (numbers, knots, curves) heights."""
+    for row in range(U(ranks.shape[0])):
+        for number in range(U(ranks.shape[1])):
+            knot, along = _knot_below(ranks[row, number], heights)
+            for curve in range(U(CURVE_WIDTH)):
+                low = heights[number, knot, curve]
+                rise = heights[number, knot + U(1), curve] - low
+                values[row, number * U(CURVE_WIDTH) + curve] = low + along * rise
+
+
+@kernel
+def add_to_curves(ranks: Array, by_value: Array, by_height: Array) -> None:
+    """The reverse of `read_curves`: add the derivatives by its values to those by the heights."""
+    for row in range(U(ranks.shape[0])):
+        for number in range(U(ranks.shape[1])):
+            knot, along = _knot_below(ranks[row, number], by_height)
+            for curve in range(U(CURVE_WIDTH)):
+                whole = by_value[row, number * U(CURVE_WIDTH) + curve]
+                by_height[number, knot, curve] += whole - along * whole
+                by_height[number, knot + U(1), curve] += along * whole
 
 
 @kernel

@@ -15,10 +15,11 @@ import numpy as np
 from yanagi.core.types import Indices
 from yanagi.network import kernels
 from yanagi.network.coding import MOST_RAMPS, Coding, Inputs
-from yanagi.network.kernels import Array
+from yanagi.network.kernels import CURVE_WIDTH, Array
 
-_CURVE_WIDTH = 4
 _EMBEDDING_WIDTH = 8
+# Each ramp rises from -0.5 to 0.5 between two knots, so sums of them are curves. This is (knots, ramps).
+_RAMPS_AT_KNOTS = np.tri(MOST_RAMPS + 1, MOST_RAMPS, -1, np.float32) - np.float32(0.5)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,16 +34,22 @@ class Architecture:
     @cached_property
     def input_columns(self) -> Indices:
         """The column behind each input of the first layer."""
-        curves = np.repeat(self.coding.curved_columns, _CURVE_WIDTH)
+        curves = np.repeat(self.coding.curved_columns, CURVE_WIDTH)
         embeddings = np.repeat(self.coding.embedded_columns, _EMBEDDING_WIDTH)
         return np.concatenate([curves, embeddings, self.coding.plain_columns]).astype(np.intp)
+
+    @cached_property
+    def embedding_inputs(self) -> slice:
+        """Where the levels' vectors lie among those inputs: after the curves, and before the plain ones."""
+        start = len(self.coding.curved_columns) * CURVE_WIDTH
+        return slice(start, start + len(self.coding.embedded) * _EMBEDDING_WIDTH)
 
     @cached_property
     def shapes(self) -> list[tuple[int, ...]]:
         """Of the ramps, the embeddings and the gains, and then of each layer's weights and biases."""
         n_inputs = len(self.input_columns)
         shapes: list[tuple[int, ...]] = [
-            (len(self.coding.curved_columns), MOST_RAMPS, _CURVE_WIDTH),
+            (len(self.coding.curved_columns), MOST_RAMPS, CURVE_WIDTH),
             (int(self.coding.first_places[-1]), _EMBEDDING_WIDTH),
             (n_inputs,),
         ]
@@ -58,8 +65,7 @@ class Architecture:
 class Tape(NamedTuple):
     """What a forward pass leaves for the backward one."""
 
-    ramps: Array
-    places: Array
+    inputs: Inputs
     embedded: Array
     layer_inputs: list[Array]
     slopes: list[Array]
@@ -90,15 +96,19 @@ class Network:
     def zeros(self) -> "Network":
         return Network(self.architecture, np.zeros_like(self.parameters))
 
-    def embed(self, inputs: Inputs, ramps: Array) -> Array:
+    def embed(self, inputs: Inputs) -> Array:
         """(rows, inputs of the first layer), before the gains."""
         n_rows = len(inputs.plain)
-        curves = np.matmul(ramps, self.ramps).transpose(1, 0, 2).reshape(n_rows, -1)
-        return np.concatenate([curves, self.embeddings[inputs.places].reshape(n_rows, -1), inputs.plain], axis=1)
+        values = np.empty((n_rows, len(self.gains)), self.parameters.dtype)
+        kernels.read_curves(inputs.ranks, _RAMPS_AT_KNOTS @ self.ramps, values)
+        vectors = self.architecture.embedding_inputs
+        values[:, vectors] = self.embeddings.take(inputs.places, axis=0).reshape(n_rows, -1)
+        values[:, vectors.stop :] = inputs.plain
+        return values
 
-    def outputs(self, inputs: Inputs, ramps: Array) -> Array:
-        """(rows, outputs). `ramps` is `ramps_of(inputs)`, which several networks can share."""
-        values = self.embed(inputs, ramps)
+    def outputs(self, inputs: Inputs) -> Array:
+        """(rows, outputs)"""
+        values = self.embed(inputs)
         values *= self.gains
         for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
             values = values @ weights
@@ -107,9 +117,8 @@ class Network:
 
     def forward(self, inputs: Inputs, dropout: float, seeds: Array) -> tuple[Array, Tape]:
         """The outputs in training. `seeds` has one for each hidden layer's dropout."""
-        ramps = ramps_of(inputs)
-        embedded = self.embed(inputs, ramps)
-        tape = Tape(ramps, inputs.places, embedded, [embedded * self.gains], [])
+        embedded = self.embed(inputs)
+        tape = Tape(inputs, embedded, [embedded * self.gains], [])
         for weights, biases, seed in zip(self.weights[:-1], self.biases[:-1], seeds, strict=True):
             values = tape.layer_inputs[-1] @ weights
             slopes = np.empty_like(values)
@@ -132,20 +141,11 @@ class Network:
         np.dot(ones, flowing * tape.embedded, out=gradients.gains)
         flowing *= self.gains
 
-        n_curved = len(self.ramps)
-        start = n_curved * _CURVE_WIDTH
-        by_curve = flowing[:, :start].reshape(n_rows, n_curved, _CURVE_WIDTH).transpose(1, 0, 2)
-        np.matmul(tape.ramps.transpose(0, 2, 1), by_curve, out=gradients.ramps)
-        if tape.places.size:
-            by_vector = np.ascontiguousarray(flowing[:, start : start + tape.places.shape[1] * _EMBEDDING_WIDTH])
+        by_height = np.zeros((len(self.ramps), MOST_RAMPS + 1, CURVE_WIDTH), flowing.dtype)
+        kernels.add_to_curves(tape.inputs.ranks, flowing, by_height)
+        np.matmul(_RAMPS_AT_KNOTS.T, by_height, out=gradients.ramps)
+        places = tape.inputs.places
+        if places.size:
+            by_vector = np.ascontiguousarray(flowing[:, self.architecture.embedding_inputs])
             gradients.embeddings[:] = 0
-            kernels.add_rows(gradients.embeddings, tape.places.ravel(), by_vector.reshape(-1, _EMBEDDING_WIDTH))
-
-
-def ramps_of(inputs: Inputs) -> Array:
-    """(curved numbers, rows, ramps). Each ramp rises from -0.5 to 0.5 between two knots, so sums of them are curves."""
-    ranks = inputs.ranks
-    ramps = np.empty((ranks.shape[1], MOST_RAMPS, len(ranks)), ranks.dtype)
-    middles = np.arange(0.5, MOST_RAMPS, dtype=ranks.dtype)
-    np.subtract(np.ascontiguousarray(ranks.T)[:, None], middles[:, None], out=ramps)
-    return ramps.clip(-0.5, 0.5, out=ramps).transpose(0, 2, 1)
+            kernels.add_rows(gradients.embeddings, places.ravel(), by_vector.reshape(-1, _EMBEDDING_WIDTH))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.types import Floats, Indices
 from yanagi.losses.base import Loss
-from yanagi.losses.links import IDENTITY
+from yanagi.losses.links import IDENTITY, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.network.coding import Inputs
 
 _LARGEST_GRADIENT = 1e4  # in typical gradients; an overshoot on a log link must not overflow float32
@@ -55,6 +55,10 @@ class Objective:
                 unit = _DEVIATIONS_IN_A_MEDIAN_DEVIATION * float(np.median(np.abs(errors))) or unit
         typical_gradient = _root_mean_square(np.abs(gradients).max(axis=0), examples.weights) or 1.0
         return cls(loss=loss, baseline=baseline, unit=unit, typical_gradient=typical_gradient)
+
+    @property
+    def has_classes(self) -> bool:
+        return self.loss.link in (LOGIT, MULTINOMIAL_LOGIT)
 
     def scores(self, outputs: NDArray[Any]) -> Floats:
         return self.baseline + self.unit * outputs.astype(np.float64)

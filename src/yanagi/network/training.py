@@ -9,19 +9,20 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.types import Indices
 from yanagi.network import kernels
 from yanagi.network.kernels import Array
-from yanagi.network.layers import Architecture, Network, ramps_of
+from yanagi.network.layers import Architecture, Network
 from yanagi.network.objective import Examples, Objective
 from yanagi.parallel.threads import checkpoint, spans
 
-_CHECKS = 30  # of the held-out loss, in a whole run
-_PATIENCE = 6  # checks without a better loss
-_MOST_JUDGES = 4000
+_CHECKS = 20  # of the held-out loss, in a whole run
+_PATIENCE = 5  # checks without a better loss
+_MOST_JUDGES = 3000
 _ROWS_IN_A_BLOCK = 512
 _WARM_UP_STEPS = 30
 _STEPS_BETWEEN_AVERAGES = 4
 _LEAST_AVERAGING_WEIGHT = 0.06
-_RAMP_RATE = 0.3  # relative to the learning rate
+_RAMP_RATE = 0.15  # relative to the learning rate
 _GAIN_RATE = 3.0
+_CONFIDENCES = [0.9**power for power in range(10)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,9 +43,9 @@ class Schedule:
 
 
 def usual_steps(n_rows: int, batch_size: int) -> int:
-    """100 passes over a small table, 1,200 steps on a middling one, and 10 passes over a long one."""
+    """100 passes over a small table, 1,500 steps on a middling one, and 4 passes over a long one."""
     steps_in_a_pass = n_rows / batch_size
-    most = min(max(1200, 10 * steps_in_a_pass), 20_000)
+    most = min(max(1500, 4 * steps_in_a_pass), 30_000)
     return round(min(max(200, 100 * steps_in_a_pass), most))
 
 
@@ -53,6 +54,8 @@ class Trained:
     network: Network
     n_steps: int
     """The step after which it was kept."""
+    confidence: float
+    """The factor by which its outputs were scaled down."""
 
 
 class _Adam:
@@ -91,7 +94,7 @@ def outputs_of(network: Network, examples: Examples) -> Array:
     for start in range(0, len(examples.outcome), _ROWS_IN_A_BLOCK):
         checkpoint()
         inputs = examples.inputs.take(slice(start, start + _ROWS_IN_A_BLOCK))
-        blocks.append(network.outputs(inputs, ramps_of(inputs)))
+        blocks.append(network.outputs(inputs))
     return np.concatenate(blocks)
 
 
@@ -123,6 +126,31 @@ def _averages(
             yield step, average
 
 
+def _judged(network: Network, objective: Objective, judges: Examples) -> tuple[float, float]:
+    """The held-out loss, and the confidence at which the network reaches it.
+
+    A classifier grows too sure of itself long before it stops learning. Scaling its outputs down undoes that, so that
+    it can train on.
+    """
+    outputs = outputs_of(network, judges)
+    best_loss = np.inf
+    best_confidence = 1.0
+    for confidence in _CONFIDENCES if objective.has_classes else [1.0]:
+        loss = objective.mean_loss(judges, confidence * outputs)
+        if not loss < best_loss:
+            break
+        best_loss = loss
+        best_confidence = confidence
+    return best_loss, best_confidence
+
+
+def _kept(average: Network, step: int, confidence: float) -> Trained:
+    network = Network(average.architecture, average.parameters.copy())
+    network.weights[-1] *= confidence
+    network.biases[-1] *= confidence
+    return Trained(network=network, n_steps=step, confidence=confidence)
+
+
 def train(
     architecture: Architecture,
     objective: Objective,
@@ -132,9 +160,9 @@ def train(
     rows: Indices,
     rng: np.random.Generator,
     judges: Examples | None = None,
-    last_step: int | None = None,
+    trial: Trained | None = None,
 ) -> Trained:
-    """Learn from `rows` of the examples. It stops where the `judges` say, or else at `last_step` or the end."""
+    """Learn from `rows` of the examples. It stops where the `judges` say, or else as the `trial` did, or at the end."""
     if judges is not None and len(judges.outcome) > _MOST_JUDGES:
         judges = judges.take(rng.choice(len(judges.outcome), _MOST_JUDGES, replace=False))
     best = None
@@ -145,14 +173,17 @@ def train(
         for step, average in checks:
             if not np.isfinite(average.parameters).all():
                 break
-            # Without judges, later is better.
-            loss = -step if judges is None else objective.mean_loss(judges, outputs_of(average, judges))
+            if judges is None:
+                loss: float = -step  # later is better
+                confidence = 1.0 if trial is None else trial.confidence
+            else:
+                loss, confidence = _judged(average, objective, judges)
             n_stale += 1
             if loss < best_loss:
-                best = Trained(network=Network(architecture, average.parameters.copy()), n_steps=step)
+                best = _kept(average, step, confidence)
                 best_loss = loss
                 n_stale = 0
-            if n_stale == _PATIENCE or step == last_step:
+            if n_stale == _PATIENCE or (trial is not None and step == trial.n_steps):
                 break
     if best is None:
         raise YanagiError(

@@ -169,7 +169,7 @@ def test_with_time_the_latest_rows_choose_the_steps_and_are_then_learned(runs):
     trial, *members = runs
     assert time[trial["rows"]].max() == len(trial["rows"]) - 1 == 239
     assert [len(member["rows"]) for member in members] == [300, 300]
-    assert model.n_steps_.tolist() == [members[0]["last_step"]] * 2
+    assert model.n_steps_.tolist() == [members[0]["trial"].n_steps] * 2
     assert model.oof_prediction_ is None
     assert model.predict_interval(X[:2]).shape == (2, 2)
 
@@ -286,3 +286,14 @@ def test_analyze_fits_it_only_when_asked():
     asked = yg.analyze(table, "y", model="network", settings=QUICK)
     assert isinstance(asked.model, yg.NetworkRegressor)
     assert proposed("network", table=None, by_name=False) == {}
+
+
+@pytest.mark.parametrize("n_networks", [1, 2])
+def test_each_network_leaves_out_the_share_that_was_asked_for(n_networks):
+    table = wide_table(400, 3)
+    model = regressor("y ~ .", n_networks=n_networks, validation_fraction=0.1).fit(table)
+    assert model.oof_prediction_ is None
+    assert model.validation_loss_ != regressor("y ~ .", n_networks=n_networks).fit(table).validation_loss_
+    assert model.score(table) > 0.5
+    with pytest.raises(yg.YanagiError, match="validation_fraction"):
+        model.fit(table, X_val=table[:50])

@@ -1,4 +1,4 @@
-"""SHAP values of a neural network by integrated gradients, where sampling would be slow."""
+"""SHAP values of a neural network by integrated gradients, since sampling would be a thousand times slower."""
 
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,6 @@ from yanagi.explain.probes.probe import Attribution, Probe, Route
 
 if TYPE_CHECKING:
     from yanagi.models.network.base import NetworkModel
-
-_PREFERENCE_FOR_SAMPLING = 2  # it tends to the Shapley values themselves, so it is worth twice the cost
 
 
 class NetworkProbe(Probe):
@@ -32,16 +30,12 @@ class NetworkProbe(Probe):
         return self.model.networks_.scores(self.features(columns), self.model.n_jobs)
 
     def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
-        """The choice follows the model and never the number of rows, so a row's values are the same in any company."""
-        from yanagi.network.attribution import SEGMENTS, integrated_gradients
+        from yanagi.network.attribution import integrated_gradients
 
         networks = self.model.networks_
         n_outputs = networks.architecture.n_outputs
-        # For each background row, in passes through the networks.
-        passes_to_integrate = SEGMENTS * (1 + n_outputs)
-        passes_to_sample = 2 * (columns.n_columns - 1)
         owners = self.lineage.owners
-        if owners is None or passes_to_sample <= _PREFERENCE_FOR_SAMPLING * passes_to_integrate:
+        if owners is None:
             return None
         rows = background.rows(self)
         by_feature = integrated_gradients(networks, self.features(columns), self.features(rows), self.model.n_jobs)

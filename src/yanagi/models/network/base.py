@@ -11,6 +11,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.checks import check_number
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
 from yanagi.core.types import Floats, SeedLike
 from yanagi.data.fitting.training import Training
@@ -33,6 +34,7 @@ _RANGES: dict[str, dict[str, Any]] = {
     "batch_size": {"at_least": 1, "whole": True},
     "learning_rate": {"above": 0, "at_most": 1},
     "weight_decay": {"at_least": 0},
+    "validation_fraction": {"above": 0, "at_most": 0.5, "also": ("auto",)},
     "dropout": {"at_least": 0, "below": 1},
 }
 
@@ -50,6 +52,7 @@ class NetworkModel(Model):
     learning_rate: float
     weight_decay: float
     dropout: float
+    validation_fraction: float | str
     random_state: SeedLike
     n_jobs: int | None
 
@@ -86,6 +89,12 @@ class NetworkModel(Model):
             "Lower width, depth or n_networks, or use fewer columns.",
         )
         validation = training.context.validation
+        holdout_share = None if self.validation_fraction == "auto" else float(self.validation_fraction)
+        if validation is not None and holdout_share is not None:
+            raise YanagiError(
+                "With X_val no training rows are held out. Leave out validation_fraction.",
+                setting="validation_fraction",
+            )
         fitted = fit_networks(
             self._reweighed(training, training),
             None if validation is None else self._reweighed(validation, training),
@@ -93,6 +102,7 @@ class NetworkModel(Model):
             loss=loss,
             schedule=self._schedule(training.n_rows),
             n_networks=int(self.n_networks),
+            holdout_share=holdout_share,
             by_class=self._has_classes(),
             seed=seed_from(self.random_state),
             n_jobs=self.n_jobs,

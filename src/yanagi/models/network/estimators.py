@@ -57,10 +57,11 @@ class NetworkRegressor(NetworkModel, Regressor):
         depth: int = 3,
         n_networks: int = 4,
         max_steps: int | str = "auto",
-        batch_size: int = 256,
+        batch_size: int = 128,
         learning_rate: float = 0.006,
-        weight_decay: float = 0.1,
-        dropout: float = 0.1,
+        weight_decay: float = 0.04,
+        dropout: float = 0.03,
+        validation_fraction: float | str = "auto",
         quantile: float | str = "auto",
         huber_delta: float | str = "auto",
         tweedie_power: float | str = "auto",
@@ -77,6 +78,7 @@ class NetworkRegressor(NetworkModel, Regressor):
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.dropout = dropout
+        self.validation_fraction = validation_fraction
         self.quantile = quantile
         self.huber_delta = huber_delta
         self.tweedie_power = tweedie_power
@@ -125,10 +127,11 @@ class NetworkClassifier(NetworkModel, Classifier):
         depth: int = 3,
         n_networks: int = 4,
         max_steps: int | str = "auto",
-        batch_size: int = 256,
+        batch_size: int = 128,
         learning_rate: float = 0.006,
-        weight_decay: float = 0.1,
+        weight_decay: float = 0.04,
         dropout: float = 0.1,
+        validation_fraction: float | str = "auto",
         class_weight: ClassWeightLike | None = None,
         positive: Label | None = None,
         threshold: float | None = None,
@@ -144,6 +147,7 @@ class NetworkClassifier(NetworkModel, Classifier):
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
         self.dropout = dropout
+        self.validation_fraction = validation_fraction
         self.class_weight = class_weight
         self.positive = positive
         self.threshold = threshold

@@ -19,7 +19,7 @@ from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads
 
 _FEWEST_TO_HOLD_OUT = 20
-_PARTS_BESIDE_A_HOLDOUT = 5  # a single holdout is one of this many
+_USUAL_SHARE = 0.2  # of the rows, in a single holdout
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,14 +31,16 @@ class Fitted:
     validation_loss: float | None
 
 
-def _holdouts(rows: RowSet, n_networks: int, seed: int, by_class: bool) -> list[NDArray[np.bool_]]:
-    """Masks of a fold for each network, of one share of the rows, or of nothing where there is too little to divide."""
+def _holdouts(rows: RowSet, n_networks: int, share: float | None, seed: int, by_class: bool) -> list[NDArray[np.bool_]]:
+    """Masks of a fold for each network, of the latest rows, or of nothing where there is too little to divide."""
     if rows.n_rows < _FEWEST_TO_HOLD_OUT:
         return []
     rows = replace(rows, numbers=np.arange(rows.n_rows))
     if follows_time(rows):
-        return [one_holdout(rows, 1 / _PARTS_BESIDE_A_HOLDOUT, seed)(rows)]
-    dealt = folds(rows, n_networks if n_networks > 1 else _PARTS_BESIDE_A_HOLDOUT, seed, by_class)
+        return [one_holdout(rows, share or _USUAL_SHARE, seed)(rows)]
+    if share is None:
+        share = 1 / n_networks if n_networks > 1 else _USUAL_SHARE
+    dealt = folds(rows, round(1 / max(share, 1 / rows.n_rows)), seed, by_class)
     return [fold(rows) for fold in dealt[:n_networks]] if len(dealt) > 1 else []
 
 
@@ -50,6 +52,7 @@ def fit_networks(
     loss: Loss,
     schedule: Schedule,
     n_networks: int,
+    holdout_share: float | None,
     by_class: bool,
     seed: int,
     n_jobs: int | None,
@@ -61,7 +64,7 @@ def fit_networks(
 
     examples = examples_of(rows)
     objective = Objective.of(loss, examples)
-    holdouts = [] if validation is not None else _holdouts(rows, n_networks, seed, by_class)
+    holdouts = [] if validation is not None else _holdouts(rows, n_networks, holdout_share, seed, by_class)
     judges = None if validation is None else examples_of(validation)
     held_out_outputs = np.full((rows.n_rows, loss.n_outputs), np.nan)
 
@@ -78,14 +81,14 @@ def fit_networks(
         return trained
 
     with blas_threads(1):
-        if len(holdouts) > 1:
+        if len(holdouts) > 1 or (holdouts and holdout_share and not follows_time(rows)):
             members = Threads(n_jobs).map(without_holdout, range(n_networks))
         else:
             # A single holdout only chooses the number of steps. The networks then learn from its rows too.
-            last_step = without_holdout(0).n_steps if holdouts else None
+            trial = without_holdout(0) if holdouts else None
             every_row = np.ones(rows.n_rows, np.bool_)
             members = Threads(n_jobs).map(
-                lambda index: trained_on(every_row, index, judges=judges, last_step=last_step), range(n_networks)
+                lambda index: trained_on(every_row, index, judges=judges, trial=trial), range(n_networks)
             )
         validation_loss = None
         if judges is not None:

@@ -14,15 +14,18 @@ NETWORK = {
             on a fifth of the rows, and is then fitted to all.
         max_steps : int or "auto", default="auto"
             The batches that a network learns from, unless it stops early. The learning rate falls to 0 over them.
-            `"auto"` is from 200 to 20,000, by the table's length.
-        batch_size : int, default=256
+            `"auto"` is from 200 to 30,000, by the table's length.
+        batch_size : int, default=128
             The most rows in a batch.
         learning_rate : float, default=0.006
             AdamW's step size, at its peak.
-        weight_decay : float, default=0.1
+        weight_decay : float, default=0.04
             Each step shrinks the parameters by this share of the learning rate.
-        dropout : float, default=0.1
-            The share of the hidden units that each row does without in training.""",
+        dropout : float, default 0.03 for a number and 0.1 for classes
+            The share of the hidden units that each row does without in training.
+        validation_fraction : float or "auto", default="auto"
+            About the share of the rows that each network leaves out, up to 0.5. `"auto"` is one of `n_networks` folds.
+            With less, each learns from more rows, but some rows have no held-out prediction.""",
     "learned": """
         n_steps_ : ndarray
             The step after which each network was kept.
