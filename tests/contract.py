@@ -23,7 +23,8 @@ ODD_NAMES = ["mass [kg]", "a,b", "x<3", "気温（℃）", "a b", "a_b", "class"
 
 def assert_passes_sklearn_checks(model, samples_rows=False):
     """All of `check_estimator`. Only a model that samples rows or tunes itself is excused weight equivalence."""
-    excused = {"check_sample_weight_equivalence_on_dense_data": "rows are drawn at random"} if samples_rows else {}
+    of_weights = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    excused = dict.fromkeys(of_weights if samples_rows else [], "rows are drawn at random")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         results = check_estimator(model, expected_failed_checks=excused, on_fail=None)

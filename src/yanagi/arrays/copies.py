@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.types import Floats, Indices
 
 Keys = NDArray[np.uint64]
@@ -27,6 +28,8 @@ _MOST_CROWDED = 0.2  # of the distinct rows: those that differ from another in j
 _ODDS_OF_A_COARSE_COLUMN = 0.05
 _FEWEST_SCREENED = 10_000
 _PAIRS_TO_EXPECT = 20
+_MOST_CELLS_COMPARED = 10_000_000  # of a sparse matrix, zeros included
+_SKETCH_WIDTH = 16
 _LAST_BITS = np.uint64(2**20 - 1)
 
 
@@ -39,7 +42,24 @@ def _mixed(keys: Any, column: NDArray[Any]) -> Keys:
     return np.asarray(random_bits(keys, bits))
 
 
+def comparable(features: Columns) -> Columns:
+    """Dense columns in which rows are equal where these are.
+
+    A large sparse matrix gives a few, each the sum of a run of its columns times random factors.
+    """
+    if not isinstance(features, SparseColumns) or features.n_cells <= _MOST_CELLS_COMPARED:
+        return features
+    from scipy.sparse import csr_array
+
+    matrix = features.matrix
+    factors = 1 + np.random.default_rng(0).random(features.n_columns)
+    runs = (np.arange(features.n_columns) * _SKETCH_WIDTH // features.n_columns).astype(matrix.indices.dtype)
+    values = np.where(np.isfinite(matrix.data), matrix.data, np.pi) * factors[matrix.indices]
+    return Columns(csr_array((values, runs[matrix.indices], matrix.indptr), (features.n_rows, _SKETCH_WIDTH)).toarray())
+
+
 def _columns(features: Columns, outcome: NDArray[Any] | None) -> list[NDArray[Any]]:
+    features = comparable(features)
     columns = [features.column(j) for j in range(features.n_columns)]
     return columns if outcome is None else [*columns, outcome]
 
@@ -159,6 +179,7 @@ def codes_of_copies(keys: Keys) -> Indices | None:
 
 def find_copies(features: Columns, outcome: NDArray[Any]) -> Indices | None:
     """`codes_of_copies`, or None if no rows repeat other than by chance."""
+    features = comparable(features)
     rows = screened_rows(len(outcome))
     columns = itertools.chain([outcome], map(features.column, range(features.n_columns)))
     if not shows_copies((column[rows] for column in columns), len(outcome)):

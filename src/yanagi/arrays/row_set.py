@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import SparseColumns, stacked
 from yanagi.core.types import Floats
 
 _BY_ROW = "outcome", "weights", "groups", "time", "offset", "numbers", "keys"
@@ -51,6 +52,8 @@ def joined(parts: Sequence[RowSet]) -> RowSet:
     first = parts[0]
     if len(parts) == 1:
         return first
-    columns = [np.concatenate([part.features.column(j) for part in parts]) for j in range(first.features.n_columns)]
     arrays: dict[str, Any] = {name: np.concatenate([part.arrays[name] for part in parts]) for name in first.arrays}
+    if isinstance(first.features, SparseColumns):
+        return RowSet(features=stacked([part.features for part in parts]), **arrays)
+    columns = [np.concatenate([part.features.column(j) for part in parts]) for j in range(first.features.n_columns)]
     return RowSet(features=Columns(columns, sum(part.features.n_rows for part in parts)), **arrays)

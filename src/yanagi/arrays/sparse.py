@@ -115,6 +115,13 @@ class SparseColumns(Columns):
         return SparseColumns(hstack([self.matrix, csr_array(values[:, None])], format="csr"))
 
 
+def one_column(table: Columns, index: int) -> NDArray[Any]:
+    """`table.column(index)`, without filling in the other columns of a sparse one."""
+    if isinstance(table, SparseColumns):
+        return np.asarray(table.matrix[:, [index]].toarray()[:, 0])
+    return table.column(index)
+
+
 def stacked(parts: Sequence[Columns]) -> SparseColumns:
     """The rows of one table after another's. Some may be dense."""
     from scipy.sparse import csr_array, vstack

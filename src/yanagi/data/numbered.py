@@ -12,7 +12,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
-from yanagi.data.ranges import range_table
+from yanagi.data.ranges import ranges
 from yanagi.data.sparse_ranges import sparse_ranges
 
 
@@ -28,7 +28,7 @@ class NumberedColumns(Sequence[Column]):
 
     @staticmethod
     def learn(columns: Columns, whole: bool, n_jobs: int | None) -> "NumberedColumns":
-        found = sparse_ranges(columns) if isinstance(columns, SparseColumns) else range_table(columns, n_jobs)
+        found = sparse_ranges(columns) if isinstance(columns, SparseColumns) else ranges(columns, n_jobs)
         return NumberedColumns(
             lows=found[:, 0].copy(), highs=found[:, 1].copy(), has_missing=found[:, 2] > 0, whole=whole
         )

@@ -35,7 +35,7 @@ def _scan(layout: NDArray[np.int64], start: int, stop: int, block: Floats, found
                 found[column, 1] = high
 
 
-def ranges(columns: Columns, n_jobs: int | None = None) -> list[list[float]]:
+def ranges(columns: Columns, n_jobs: int | None = None) -> Floats:
     """[lowest, highest, 1 if any is missing] for each column. Lowest is above highest where nothing is finite."""
     layout = columns.layout
 
@@ -46,7 +46,7 @@ def ranges(columns: Columns, n_jobs: int | None = None) -> list[list[float]]:
         return found
 
     if columns.n_rows * columns.n_columns < 2 * _CELLS_A_THREAD:
-        return scan((0, columns.n_rows)).tolist()
+        return scan((0, columns.n_rows))
     threads = Threads(n_jobs)
     parts = np.array(threads.map(scan, spans(columns.n_rows, threads.count)))
-    return np.column_stack([parts[:, :, 0].min(axis=0), parts[:, :, 1:].max(axis=0)]).tolist()
+    return np.column_stack([parts[:, :, 0].min(axis=0), parts[:, :, 1:].max(axis=0)])

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import TableLike
+from yanagi.core.types import Floats, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column, learn_coding
 from yanagi.data.frames.origin import Origin, origin_of
 from yanagi.data.frames.table import Table, to_series
 from yanagi.data.frames.values import Kind, Level, Values
 from yanagi.data.names import match_names
+from yanagi.data.numbered import NumberedColumns
 from yanagi.data.ranges import ranges
 from yanagi.data.spelling.units import compare_units
 from yanagi.data.text.texts import Texts, texts_of, with_texts
@@ -40,7 +41,7 @@ class Schema:
     ----------
     names : list of str
         The columns' names.
-    columns : tuple of Column
+    columns : sequence of Column
         The columns, in the same order.
     array_width : int or None
         If it was learned from an array, whose columns have no names of their own, that array's width.
@@ -55,7 +56,7 @@ class Schema:
     ('Fair', 'Good', 'Very Good', 'Premium', 'Ideal')
     """
 
-    columns: tuple[Column, ...]
+    columns: Sequence[Column]
     array_width: int | None = None
     origin: Origin = field(default_factory=Origin, compare=False)
 
@@ -91,14 +92,14 @@ class Schema:
         The columns named in `labels` serve as levels later on, so their long integers must not be rounded.
         """
         table = Table.of(data)
+        width = None if table.named else table.n_columns
+        is_matrix = table.is_sparse or table.matrix is not None
+        if is_matrix and (names is None or list(names) == table.names) and not labels:
+            encoded = table.sparse if table.is_sparse else Columns(table.data)
+            encoded = encoded if rows is None else encoded.take(rows)
+            numbered = NumberedColumns.learn(encoded, table.data.dtype.kind != "f", n_jobs)
+            return cls(numbered if table.is_wide_matrix else tuple(numbered), width), encoded
         names = table.names if names is None else list(names)
-        width = None if table.named else len(table.names)
-        matrix = table.matrix
-        if matrix is not None and names == table.names and not labels:
-            encoded = Columns(matrix if rows is None else matrix[rows])
-            whole = matrix.dtype.kind != "f"
-            described: list[_Described] = [(name, "number", (), whole, None) for name in names]
-            return cls(_with_ranges(described, encoded, n_jobs), width), encoded
         table.require(names)
         found = {name: values.take(rows) for name, values in zip(names, table.several(names, n_jobs), strict=True)}
         found.update({name: found[name].as_labels() for name in labels if name in found})
@@ -124,14 +125,41 @@ class Schema:
         encoded = Columns(arrays, n_rows)
         return cls(_with_ranges(described, encoded, n_jobs)), encoded
 
+    @property
+    def _to_look_at(self) -> Sequence[Column]:
+        """The columns that may be anything but plain numbers."""
+        return () if isinstance(self.columns, NumberedColumns) else self.columns
+
     @cached_property
     def names(self) -> list[str]:
+        if isinstance(self.columns, NumberedColumns):
+            return [f"x{j}" for j in range(len(self))]
         return [column.name for column in self.columns]
 
     @cached_property
     def n_levels(self) -> NDArray[np.int64]:
         """Each unordered category's number of levels, and 0 for every other column."""
-        return np.array([column.n_levels for column in self.columns], np.int64)
+        return np.array([column.n_levels for column in self._to_look_at] or np.zeros(len(self)), np.int64)
+
+    @cached_property
+    def all_numbers(self) -> bool:
+        """Whether every column is of the kind `number`."""
+        return all(column.kind == "number" for column in self._to_look_at)
+
+    @cached_property
+    def ends(self) -> Floats:
+        """A row with each column's `low`, and one with its `high`. Both are 0 where it has none."""
+        columns = self.columns
+        if isinstance(columns, NumberedColumns):
+            return np.where(columns.lows <= columns.highs, [columns.lows, columns.highs], 0.0)
+        return np.array([[column.low or 0.0 for column in columns], [column.high or 0.0 for column in columns]])
+
+    @cached_property
+    def has_missing(self) -> NDArray[np.bool_]:
+        """Each column's `has_missing`."""
+        if isinstance(self.columns, NumberedColumns):
+            return self.columns.has_missing
+        return np.array([column.has_missing for column in self.columns], np.bool_)
 
     @cached_property
     def most_levels(self) -> int:
@@ -141,11 +169,11 @@ class Schema:
     @cached_property
     def open_positions(self) -> list[int]:
         """Of the text columns whose strings go to the model beside their codes."""
-        return [j for j, column in enumerate(self.columns) if column.is_open]
+        return [j for j, column in enumerate(self._to_look_at) if column.is_open]
 
     @cached_property
     def _widened_positions(self) -> list[int]:
-        return [j for j, column in enumerate(self.columns) if column.n_known is not None]
+        return [j for j, column in enumerate(self._to_look_at) if column.n_known is not None]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -154,7 +182,7 @@ class Schema:
     @cached_property
     def _plain_width(self) -> int | None:
         """The width of an array of numbers that is its own encoding."""
-        plain = all(column.kind in ("number", "boolean") for column in self.columns)
+        plain = all(column.kind in ("number", "boolean") for column in self._to_look_at)
         return len(self.columns) if plain and self.array_width in (None, len(self.columns)) else None
 
     def __len__(self) -> int:
@@ -183,6 +211,8 @@ class Schema:
         if isinstance(data, Columns) and data.n_columns == len(self):
             return data
         table = Table.of(data)
+        if table.n_columns == self._plain_width and table.is_wide_matrix:
+            return table.sparse if table.is_sparse else Columns(table.data)
         names = self.names_in(table, owner)
         found = table.several(names, n_jobs)
         if self.origin.spellings:
@@ -242,12 +272,16 @@ class Schema:
         return pl.DataFrame(list(map(to_series, values, self.names)))
 
     def to_json(self) -> dict[str, Any]:
-        columns = [column.to_json() for column in self]
+        numbered = self.columns if isinstance(self.columns, NumberedColumns) else None
+        columns = [column.to_json() for column in self] if numbered is None else numbered.to_json()
         return {"columns": columns, "array_width": self.array_width, "origin": self.origin.to_json()}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Schema":
         """Rebuild a schema, or raise ValueError."""
+        if isinstance(saved["columns"], dict):
+            numbered = NumberedColumns.from_json(saved["columns"])
+            return cls(numbered, len(numbered), Origin.from_json(saved["origin"]))
         columns = tuple(Column.from_json(column) for column in saved["columns"])
         schema = cls(columns, saved["array_width"], Origin.from_json(saved["origin"]))
         width = schema.array_width
@@ -260,7 +294,8 @@ class Schema:
 
 def _with_ranges(described: Sequence[_Described], encoded: Columns, n_jobs: int | None) -> tuple[Column, ...]:
     columns = []
-    for (name, kind, levels, whole, zone), (low, high, missing) in zip(described, ranges(encoded, n_jobs), strict=True):
+    found = ranges(encoded, n_jobs).tolist()
+    for (name, kind, levels, whole, zone), (low, high, missing) in zip(described, found, strict=True):
         lowest = low if low <= high else None
         highest = high if low <= high else None
         columns.append(

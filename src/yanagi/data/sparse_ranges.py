@@ -8,7 +8,7 @@ from yanagi.jit.decorators import U, kernel
 
 
 def sparse_ranges(columns: SparseColumns) -> Floats:
-    """As `range_table`."""
+    """As `ranges`."""
     found = np.empty((columns.n_columns, 4))
     found[:] = np.inf, -np.inf, 0, 0
     _scan(Compressed.of(columns.matrix), found)

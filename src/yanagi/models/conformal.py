@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.row_set import RowSet
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.arrays.widened import Widened
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
@@ -35,6 +36,12 @@ def calibration_rows(n_rows: int, n_columns: int) -> Indices:
     """The positions of as many rows as calibration has use for."""
     most = min(max(_MOST_CELLS // max(n_columns, 1), _FEWEST_KEPT), _MOST_ROWS)
     return np.arange(n_rows) if n_rows <= most else np.sort(np.random.default_rng(0).choice(n_rows, most, False))
+
+
+def _widened(features: Columns, predictions: Floats) -> Columns:
+    if isinstance(features, SparseColumns):
+        return features.with_column(predictions)
+    return Widened(features, predictions)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,7 +68,7 @@ class Calibration:
             side * np.quantile(side * self.ratios, (rank - 0.5) / n_rows, weights=self.weights, method="inverted_cdf")
             for side in (-1, 1)
         ]
-        sizes = np.ones((1, 1)) if self.sizes is None else self.sizes.predict(Widened(features, predictions))
+        sizes = np.ones((1, 1)) if self.sizes is None else self.sizes.predict(_widened(features, predictions))
         return np.maximum(predictions[:, None] + sizes * ends, np.where(predictions < 0, -np.inf, self.floor)[:, None])
 
     def to_state(self) -> dict[str, Any]:
@@ -111,7 +118,7 @@ class HeldOut:
         rows = np.flatnonzero(np.isfinite(truth - predictions))
         rows = rows[calibration_rows(len(rows), features.n_columns)]
         rows = rows if weights is None else rows[weights[rows] > 0]
-        self._features = Widened(features.take(rows), predictions[rows])
+        self._features = _widened(features.take(rows), predictions[rows])
         self._n_levels = np.append(n_levels, 0)
         self._floor = 0.0 if (truth[rows] >= 0).all() else -np.inf
         self.errors = truth[rows] - predictions[rows]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.arrays.copies import codes_of_copies, row_keys, screened_rows, shows_copies
+from yanagi.arrays.copies import codes_of_copies, comparable, row_keys, screened_rows, shows_copies
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
@@ -22,6 +22,9 @@ def copies_in(
     `outcome` has a number for every row of the table. Where the `predictors` are known, rows that differ only in
     other columns, such as an id, are copies too.
     """
+    if table.is_sparse:
+        table = Table(comparable(table.sparse).to_matrix())
+        predictors = predictors if table.has(predictors or ()) else None
     choices = [table.names]
     if predictors is not None and len(predictors) < len(table.names):
         choices.insert(0, list(predictors))

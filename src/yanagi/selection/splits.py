@@ -27,6 +27,21 @@ _MOST_FOLDS = 100_000
 _DISTINCT_ROW = "distinct row"
 
 
+def _as_rows(data: Any) -> Table:
+    """A table as it is. Of anything else that has a length, such as a list of texts, only equal strings are copies."""
+    is_list = isinstance(data, Sequence) and not isinstance(data, str)
+    if is_list or len(getattr(data, "shape", (0, 0))) != 2:
+        items = list(data)
+        if all(isinstance(item, str) or item is None for item in items):
+            codes: dict[str | None, int] = {}
+            return Table(np.array([codes.setdefault(item, len(codes)) for item in items], np.float64)[:, None])
+        try:
+            return Table(data)
+        except (ValueError, TypeError):  # lists of words, say, or images
+            return Table(np.arange(len(items), dtype=np.float64)[:, None])
+    return Table.of(data)
+
+
 def _read_strata(table: Table, given: ColumnLike | None, rows: Indices | None) -> Indices | None:
     if given is None:
         return None
@@ -170,8 +185,8 @@ class Folds:
         return self.count * self.repeats
 
     def split(self, X: TableLike, y: ColumnLike | None = None, groups: ColumnLike | None = None) -> list[Fold]:
-        """Each fold's `analysis` and `assessment` row numbers in the table `X`."""
-        table = Table.of(X)
+        """Each fold's `analysis` and `assessment` row numbers in `X`: a table, or anything else that has a length."""
+        table = _as_rows(X)
         has_outcome = y is not None and np.ndim(y) == 1
         outcome = comparable_numbers(table.beside(y, "y")) if has_outcome else None
         return self.following(groups, None).split_among(table, None, outcome)

@@ -90,7 +90,7 @@ def _filled(column: NDArray[Any], mean: float) -> NDArray[Any]:
 class PlainNumbers(Sequence[Numbers]):
     """The codings of features that are each one number. Thousands of those are fitted without being spelled out."""
 
-    columns: tuple[Column, ...]
+    columns: Sequence[Column]
     means: list[float] | None
 
     def __len__(self) -> int:

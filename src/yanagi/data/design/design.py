@@ -12,15 +12,18 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_constant
+from yanagi.arrays.sparse import SparseColumns, one_column
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.types import Floats, Indices
 from yanagi.core.wording import counted
 from yanagi.data.design.coding import Levels, Numbers, PlainNumbers
+from yanagi.data.design.sparse import cells_where, sparse_model_matrix
 from yanagi.data.design.tallies import column_means, feature_means, level_weights
 from yanagi.data.design.terms import Term, lay_out
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
+from yanagi.data.formula.every_column import EveryColumn
 from yanagi.data.formula.factors import Factors
 from yanagi.data.names import unique_names
 
@@ -32,13 +35,18 @@ _LARGEST = 1e130  # sums of squares must stay finite
 
 def rows_with_missing(factors: Factors, features: Columns, row_number: Callable[[int], int]) -> Indices:
     """The rows in which some feature is missing. An infinite value is refused, by column and row."""
-    sums = Matrix.of(features).times(np.zeros((features.n_columns, 1)))[0]
-    rows = np.flatnonzero(np.isnan(sums))
-    for j, column in enumerate(factors.features if len(rows) else ()):
-        infinite = rows[np.isinf(features.column(j)[rows])]
+    if isinstance(features, SparseColumns):
+        rows = np.unique(cells_where(features, ~np.isfinite(features.matrix.data))[0])
+        suspects = cells_where(features, np.isinf(features.matrix.data))[1] if len(rows) else rows
+    else:
+        sums = Matrix.of(features).times(np.zeros((features.n_columns, 1)))[0]
+        rows = np.flatnonzero(np.isnan(sums))
+        suspects = np.arange(features.n_columns if len(rows) else 0)
+    for j in np.sort(suspects).tolist():
+        infinite = rows[np.isinf(one_column(features, j)[rows])]
         if len(infinite):
             raise YanagiError(
-                f"Column {column.name!r} is infinite in {counted(len(infinite), 'row')}, first in row "
+                f"Column {factors.features[j].name!r} is infinite in {counted(len(infinite), 'row')}, first in row "
                 f"{row_number(infinite[0]):,}. This model needs finite numbers: correct or clear them."
             )
     return rows
@@ -46,28 +54,26 @@ def rows_with_missing(factors: Factors, features: Columns, row_number: Callable[
 
 def incomplete_rows(factors: Factors, training: Training) -> Indices:
     """`rows_with_missing` for training rows, which must also be small enough to square."""
-    for j, column in enumerate(factors.features):
-        if max(-(column.low or 0), column.high or 0) <= _LARGEST:
-            continue
-        large = np.abs(training.features.column(j)) > _LARGEST
+    for j in np.flatnonzero(np.abs(factors.features.ends).max(axis=0) > _LARGEST).tolist():
+        large = np.abs(one_column(training.features, j)) > _LARGEST
         if large.any():
             row = training.row_number(int(large.argmax()))
-            raise YanagiError(f"Column {column.name!r} is too large for this model in row {row:,}. Rescale it.")
+            name = factors.features[j].name
+            raise YanagiError(f"Column {name!r} is too large for this model in row {row:,}. Rescale it.")
     return rows_with_missing(factors, training.features, training.row_number)
 
 
 def without_rounding(factors: Factors, training: Training) -> Training:
     """The same rows, in which each feature that is constant but for rounding is exactly constant."""
     features = training.features
+    if isinstance(features, SparseColumns):  # its solver sees for itself that such a column has no spread
+        return training
     flattened = {}
-    for j, column in enumerate(factors.features):
-        low = column.low
-        high = column.high
-        if low is None or high is None or not 0 < high - low < _FAR_FROM_ROUNDING * abs(low):
-            continue
+    lows, highs = factors.features.ends
+    for j in np.flatnonzero((lows < highs) & (highs / 2 - lows / 2 < _FAR_FROM_ROUNDING / 2 * np.abs(lows))).tolist():
         values = features.column(j)
-        if is_constant(low, high, values.dtype):
-            flattened[j] = np.where(np.isfinite(values), low, values)
+        if is_constant(lows[j], highs[j], values.dtype):
+            flattened[j] = np.where(np.isfinite(values), float(lows[j]), values)
     return replace(training, features=features.replace(flattened)) if flattened else training
 
 
@@ -113,7 +119,7 @@ class Design:
             imputes=imputes,
             intercept=intercept and factors.formula.intercept,
         )
-        if factors.plain and not splines and all(column.kind == "number" for column in factors.features):
+        if factors.plain and not splines and factors.features.all_numbers:
             return design(codings=PlainNumbers(factors.features.columns, means)).checked()
         columns = {span[0]: factors.features[span[0]] for span in factors.spans.values()}
         totals = level_weights(rows, {j: len(column.levels) for j, column in columns.items() if column.has_levels})
@@ -156,7 +162,20 @@ class Design:
     def _is_plain(self) -> bool:
         """Whether each feature is one column. Thousands of those are quicker to serve without their `terms`."""
         plain = all(isinstance(coding, Numbers) and not coding.knots for coding in self._spelled_codings)
-        return plain and all(len(term) == 1 for term in self.factors.formula.terms)
+        formula = self.factors.formula
+        return plain and (isinstance(formula, EveryColumn) or all(len(term) == 1 for term in formula.terms))
+
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether `sparse_model_matrix` serves: the columns are the features, and then any indicators."""
+        return self._is_plain
+
+    @cached_property
+    def plain_means(self) -> Floats:
+        """What stands for each feature's missing values, in a design that imputes and `takes_sparse`."""
+        if isinstance(self.codings, PlainNumbers):
+            return np.array(self.codings.means)
+        return np.array([mean for coding in self.codings if isinstance(coding, Numbers) for mean in coding.means or ()])
 
     @property
     def _built_terms(self) -> list[Term]:
@@ -170,8 +189,10 @@ class Design:
     @cached_property
     def indicated(self) -> list[int]:
         """The features whose missing values have an indicator. These columns come last."""
-        if not (self.imputes and any(column.has_missing for column in self.factors.features)):
+        if not (self.imputes and self.factors.features.has_missing.any()):
             return []
+        if isinstance(self.codings, PlainNumbers):
+            return list(np.flatnonzero(self.factors.features.has_missing).tolist())
         firsts = [coding.features[0] for coding in self.codings if isinstance(coding, Numbers)]
         return [j for j in firsts if self.factors.features[j].has_missing]
 
@@ -239,7 +260,7 @@ class Design:
 
     def matrix(self, features: Columns) -> Matrix:
         """The compact matrix, for rows like the training ones: an unknown level has no dummy set."""
-        return self._matrix(features, any(column.has_missing for column in self.factors.features))
+        return self._matrix(features, bool(self.factors.features.has_missing.any()))
 
     def _matrix(self, features: Columns, may_have_missing: bool) -> Matrix:
         at = [np.empty((features.n_rows, 0), np.int32)]
@@ -282,6 +303,9 @@ class Design:
 
     def times(self, features: Columns, slopes: Floats) -> Floats:
         """The matrix of any rows times (columns, outputs) slopes, as (outputs, rows)."""
+        if isinstance(features, SparseColumns) and self.takes_sparse:
+            self._checked_rows(features)
+            return np.asarray(sparse_model_matrix(self, features) @ slopes).T
         product = Matrix.of(self._dense(features, self._checked_rows(features))).times(slopes[self._dense_places])
         for term in self._built_terms:
             if term.levelled:
@@ -304,8 +328,13 @@ class Design:
         return effects
 
     def to_json(self) -> dict[str, Any]:
+        codings: Any
+        if isinstance(self.codings, PlainNumbers) and isinstance(self.factors.formula, EveryColumn):
+            codings = {"means": self.plain_means if self.imputes else None}
+        else:
+            codings = [coding.to_json() for coding in self.codings]
         return {
-            "codings": [coding.to_json() for coding in self.codings],
+            "codings": codings,
             "contrasts": self.contrasts,
             "imputes": self.imputes,
             "intercept": self.intercept,
@@ -314,19 +343,27 @@ class Design:
     @classmethod
     def from_json(cls, factors: Factors, saved: dict[str, Any]) -> "Design":
         """Rebuild the design of these factors, or raise ValueError."""
-        codings = tuple(
-            Levels.from_json(span[0], factors.features[span[0]], coding)
-            if "codes" in coding
-            else Numbers.from_json(span, [factors.features[j] for j in span], coding)
-            for span, coding in zip(factors.spans.values(), saved["codings"], strict=True)
-        )
         return cls(
             factors=factors,
-            codings=codings,
+            codings=_saved_codings(factors, saved),
             contrasts=bool(saved["contrasts"]),
             imputes=bool(saved["imputes"]),
             intercept=bool(saved["intercept"]),
         ).checked()
+
+
+def _saved_codings(factors: Factors, saved: dict[str, Any]) -> Sequence[Numbers | Levels]:
+    if isinstance(saved["codings"], dict):
+        means = np.asarray(saved["codings"]["means"], np.float64) if saved["imputes"] else None
+        if not isinstance(factors.formula, EveryColumn) or not (means is None or means.shape == (len(factors.inputs),)):
+            raise ValueError("the means do not fit the columns")
+        return PlainNumbers(factors.features.columns, None if means is None else means.tolist())
+    return tuple(
+        Levels.from_json(span[0], factors.features[span[0]], coding)
+        if "codes" in coding
+        else Numbers.from_json(span, [factors.features[j] for j in span], coding)
+        for span, coding in zip(factors.spans.values(), saved["codings"], strict=True)
+    )
 
 
 def _with_splines(factors: Factors, rows: PartitionedTraining, imputes: bool) -> dict[int, Numbers]:

@@ -7,8 +7,10 @@ import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.types import Floats
 from yanagi.data.design.coding import Numbers
+from yanagi.data.design.sparse import sparse_means
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 
@@ -21,6 +23,8 @@ class _Means(NamedTuple):
 
 def feature_means(rows: PartitionedTraining) -> list[float]:
     """Weighted means that skip missing values; 0 for an empty column. A constant's mean is exactly that constant."""
+    if isinstance(rows.header.features, SparseColumns):
+        return list(sparse_means(rows.header.features, rows.header.weights).tolist())
     means = rows.parts.map(lambda part: _means(part.features, part.weights)).reduce(_pooled)
     return list(means.values.tolist())
 

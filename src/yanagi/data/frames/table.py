@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.arrays.sparse import MOST_SPARSE_COLUMNS, SparseColumns, is_sparse
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.wording import counted, listing
@@ -34,21 +35,23 @@ from yanagi.parallel.threads import Threads
 
 _ROWS_WORTH_THREADS = 50_000
 _MANY_COLUMNS = 100
+_WIDE_MATRIX = 2_000
 
 
 class Table:
-    """A view of a frame, an array, a dict of columns or a list of rows. An array's columns are x0, x1, ..."""
+    """A view of a frame, a matrix, a dict of columns or a list of rows. A matrix's columns are x0, x1, ..."""
 
     def __init__(self, data: Any) -> None:
         self.indexed = _indexed_part(data)
         data = _recognised(data)
         self.data = data
-        self.named = not isinstance(data, np.ndarray)
+        self.is_sparse = is_sparse(data)
+        self.named = not (isinstance(data, np.ndarray) or self.is_sparse)
         self.n_rows: int = data.shape[0]
-        check_limit(data.shape[1], MOST_COLUMNS, "columns", "Is the table transposed?")
-        self.names = [str(name) for name in data.columns] if self.named else [f"x{j}" for j in range(data.shape[1])]
-        self.positions = {name: j for j, name in enumerate(self.names)}
-        if len(self.positions) < len(self.names):
+        self.n_columns: int = data.shape[1]
+        most_columns = MOST_SPARSE_COLUMNS if self.is_sparse else MOST_COLUMNS
+        check_limit(self.n_columns, most_columns, "columns", "Is the table transposed?")
+        if self.named and len(self.positions) < len(self.names):
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
             raise YanagiError(f"More than one column is named {listing(repeated)}. Give each column its own name.")
 
@@ -65,10 +68,28 @@ class Table:
         """`data` as a Table, unless it is one already."""
         return data if isinstance(data, Table) else Table(data)
 
+    @cached_property
+    def names(self) -> list[str]:
+        return [str(name) for name in self.data.columns] if self.named else [f"x{j}" for j in range(self.n_columns)]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
     @property
     def matrix(self) -> NDArray[Any] | None:
-        """The whole table, if it is one array of numbers."""
-        return self.data if not self.named and self.data.dtype.kind in "fiu" else None
+        """The whole table, if it is one dense array of numbers."""
+        return self.data if isinstance(self.data, np.ndarray) and self.data.dtype.kind in "fiu" else None
+
+    @cached_property
+    def sparse(self) -> SparseColumns:
+        """The whole table, which `is_sparse`."""
+        return SparseColumns.of(self.data)
+
+    @property
+    def is_wide_matrix(self) -> bool:
+        """Whether it is a matrix of numbers whose columns are best not taken one by one."""
+        return self.is_sparse or (self.matrix is not None and self.n_columns > _WIDE_MATRIX)
 
     def has(self, names: Iterable[str]) -> bool:
         """Whether all of these are columns."""
@@ -86,6 +107,8 @@ class Table:
         position = self.positions[name]
         if isinstance(self.data, pl.DataFrame):
             return values_of(self.data.to_series(position), name)
+        if self.is_sparse:
+            return values_of(self.sparse.column(position), name)
         if self._array is None:
             return values_of(self.data[self.data.columns[position]], name)
         return values_of(_numbers_if_possible(self._array[:, position]), name)
@@ -172,8 +195,12 @@ def _recognised(data: Any) -> Any:
         )
     if isinstance(data, str | PathLike):
         raise YanagiError(f"Expected a table, got the text {str(data)!r}. Read a file with yanagi.read_table first.")
-    if hasattr(data, "toarray"):
-        raise YanagiError("A sparse matrix is not supported. Pass X.toarray(), or the columns before encoding.")
+    if is_sparse(data):
+        if data.ndim != 2 or data.dtype.kind not in "fiub":
+            raise YanagiError(
+                f"A sparse matrix must have rows and columns of real numbers; got {data.dtype} of shape {data.shape}."
+            )
+        return data if data.format in ("csr", "csc") else data.tocsr()
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         data = {name: [row.get(name) for row in data] for name in dict.fromkeys(name for row in data for name in row)}
     if isinstance(data, Mapping):
@@ -254,4 +281,6 @@ def take_rows(data: Any, rows: NDArray[Any]) -> Any:
     if isinstance(data, pl.DataFrame | pl.Series):
         part = data.filter(rows) if rows.dtype == np.bool_ else data[rows]
         return inheriting(part, data) if isinstance(part, pl.DataFrame) else part
+    if is_sparse(data):
+        return data[rows]
     return as_array(data)[rows] if rows.dtype == np.bool_ else as_array(data).take(rows, axis=0)

@@ -157,7 +157,7 @@ class ForeignModel(Model):
         if self._threshold is not None or not self._has_own_rule:
             return self.outcome_.task.answers(self._cut(self._ask(table)), scale)
         with limited_threads(self.estimator_):
-            labels = one_a_row(self.estimator_.predict(copied(table)), len(table))
+            labels = one_a_row(self.estimator_.predict(copied(table)), table.shape[0])
         codes = self._codes(labels).astype(np.intp)
         return labels if (codes < 0).any() else self.classes_[codes]
 
@@ -171,7 +171,7 @@ class ForeignModel(Model):
         by_probability = classes is not None and hasattr(estimator, "predict_proba")
         call = estimator.predict_proba if by_probability else getattr(estimator, "predict", estimator)
         with limited_threads(estimator):
-            answer = one_a_row(call(copied(table)), len(table))
+            answer = one_a_row(call(copied(table)), table.shape[0])
         if classes is None:
             if answer.ndim > 1:
                 raise YanagiError(f"The model gives {answer.shape[1]} numbers a row, where one is needed.")

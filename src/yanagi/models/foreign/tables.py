@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import is_sparse, stacked
 from yanagi.data.frames.table import Table
 from yanagi.data.schema import Schema
 
@@ -24,6 +25,8 @@ def copied(table: Any) -> Any:
 
 def rebuilt(schema: Schema, columns: Columns, template: Any) -> Any:
     """Encoded columns in the type of table, and as far as their values allow in the dtypes, of `template`."""
+    if is_sparse(template):
+        return type(template)(stacked([columns]).matrix)
     if isinstance(template, np.ndarray) and template.dtype.kind in "fiub":
         return columns.to_matrix()
     frame = schema.decode(columns)

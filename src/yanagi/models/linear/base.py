@@ -46,7 +46,8 @@ class LinearModel(Model):
     @contextmanager
     def _fitting(self) -> Iterator[None]:
         check_choice("fit_intercept", self.fit_intercept, (True, False))
-        width = sum(len(column.levels) or 1 for column in self.factors_.features)
+        features = self.factors_.features
+        width = len(features) if features.all_numbers else sum(len(column.levels) or 1 for column in features)
         with limited_to(self.n_jobs), blas_threads(thread_count() if width > _WIDTH_WORTH_BLAS_THREADS else 1):
             yield
 
@@ -59,7 +60,9 @@ class LinearModel(Model):
 
     def _learn_design(self, rows: PartitionedTraining, **options: Any) -> PartitionedTraining:
         """Set `design_`, with the options of `Design.learn`. Returns the rows that it can fit."""
-        tiny = [c.name for c in self.factors_.features if 0 < (c.high or 0) - (c.low or 0) < _LEAST_RANGE]
+        features = self.factors_.features
+        lows, highs = features.ends
+        tiny = [features.names[j] for j in np.flatnonzero((lows < highs) & (highs / 2 - lows / 2 < _LEAST_RANGE / 2))]
         if tiny:
             raise YanagiError(f"The values of {listing(tiny)} are too small for this model to square. Rescale them.")
         rows = rows.changed(functools.partial(without_rounding, self.factors_))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Floats, Indices
@@ -35,6 +36,8 @@ def _incomplete(factors: Factors, part: Training) -> tuple[int, list[str]]:
     rows = incomplete_rows(factors, part)
     if not len(rows):
         return 0, []
+    if isinstance(part.features, SparseColumns):
+        return len(rows), [factors.features.names[j] for j in np.flatnonzero(factors.features.has_missing)]
     spans = factors.spans.items()
     return len(rows), [factor.label for factor, span in spans if np.isnan(part.features.column(span[0])[rows]).any()]
 
