@@ -300,7 +300,7 @@ def shap_values(
         explained=columns,
     )
     with showing(progress):
-        found = _attribute(probe, chosen, columns, reference, n_repeats=n_repeats, seed=seed)
+        found = attribute(probe, chosen, columns, reference, n_repeats=n_repeats, seed=seed)
     lost = np.isnan(found.values).any(axis=(1, 2))
     if lost.any():
         found.values[lost] = np.nan
@@ -308,9 +308,10 @@ def shap_values(
     return ShapValues(_found=found, _scale=chosen, _schema=model.schema_, _columns=Columns(columns.to_matrix()))
 
 
-def _attribute(
+def attribute(
     probe: Probe, scale: Scale, columns: Columns, background: Background, *, n_repeats: int, seed: int
 ) -> Attribution:
+    """SHAP values on a scale, by the fastest way that the probe knows."""
     if scale.is_linear_in(probe.link):
         exact = _exact(probe, columns, background)
         if exact is not None:
@@ -319,7 +320,7 @@ def _attribute(
         if isinstance(probe, AverageProbe):
             weights = [weight for weight, _ in probe.members]
             parts = [
-                _attribute(member, scale, columns, background, n_repeats=n_repeats, seed=seed)
+                attribute(member, scale, columns, background, n_repeats=n_repeats, seed=seed)
                 for _, member in probe.members
             ]
             return Attribution(
