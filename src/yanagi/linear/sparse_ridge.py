@@ -57,17 +57,26 @@ class SparsePath:
 
 
 class FoldPath:
-    """A `Descent` on one fold, which keeps the held-out rows' scores at each alpha."""
+    """A `Descent` on one fold, which keeps the held-out rows' scores at each alpha.
+
+    If `is_rough`, its fits are only as precise as the choice of alpha needs.
+    """
 
     def __init__(
-        self, rows: SparseProblem, fold: tuple[NDArray[Any], NDArray[Any]], intercept: bool, standardize: bool
+        self,
+        rows: SparseProblem,
+        fold: tuple[NDArray[Any], NDArray[Any]],
+        intercept: bool,
+        standardize: bool,
+        is_rough: bool = True,
     ) -> None:
+        self._tolerance = _TOLERANCE_ON_FOLDS if is_rough else None
         self._path = SparsePath(rows.take(fold[0]), intercept, standardize)
         self.held = rows.take(fold[1])
         self.scores: list[Floats] = []
 
     def __call__(self, alpha: float) -> float:
-        self.scores.append(self.held.scores(self._path.at(alpha, _TOLERANCE_ON_FOLDS).coefficients))
+        self.scores.append(self.held.scores(self._path.at(alpha, self._tolerance).coefficients))
         return self.held.expand(self.scores[-1])[1].deviance
 
 

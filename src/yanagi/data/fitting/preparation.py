@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from yanagi.arrays.columns import Columns
 from yanagi.arrays.row_set import RowSet
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
@@ -23,6 +25,7 @@ from yanagi.data.fitting.training import (
     rows_that_count,
     weight_scale_of,
 )
+from yanagi.data.formula.every_column import EveryColumn
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns
@@ -35,12 +38,18 @@ from yanagi.data.text.opening import opened
 if TYPE_CHECKING:
     from yanagi.tasks.base import Task
 
+_MOST_SPARSE_COLUMNS_SUMMARISED = 2_000
+
 
 def find_outcome(dataset: Dataset, formula: str | None) -> tuple[Formula, Expression]:
     """The formula and the outcome, from the columns' names alone."""
     y = dataset.y
     dataset.table.require(dataset.reserved)
-    parsed = parse_formula(formula, dataset.table.names, dataset.reserved)
+    parsed: Formula
+    if dataset.table.is_wide_matrix and formula is None and not dataset.reserved:
+        parsed = EveryColumn.of(dataset.table.n_columns)
+    else:
+        parsed = parse_formula(formula, dataset.table.names, dataset.reserved)
     if parsed.outcome and y is not None:
         raise YanagiError(f"The outcome is given twice, as y and as {parsed.outcome.label}. Beside y, write '~ a + b'.")
     if parsed.outcome is None and y is None:
@@ -69,7 +78,9 @@ def learn_target(
     weights = read_weights(table, dataset.sample_weight)
     rows = rows_that_count(values, weights, expression.label)
     outcome, encoded = task.learn(expression, values, rows, positive)
-    predictors = [name for name in table.names if name in parsed.columns]
+    predictors = table.names
+    if not isinstance(parsed, EveryColumn):
+        predictors = [name for name in predictors if name in parsed.columns]
     return Target(
         formula=parsed,
         predictors=predictors,
@@ -97,19 +108,17 @@ def prepare(
     """
     table = dataset.table
     y = dataset.y
-    if not table.names:
+    if not table.n_columns:
         raise YanagiError(f"The table has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
     target = learn_target(dataset, formula, task=task, positive=positive)
     rows = target.rows
-    labels = {*labels, *label_columns(target.formula.factors)}
+    labels = {*labels, *label_columns(target.formula.factors if target.formula.columns_in_functions else ())}
     inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
     of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
     inputs = replace(inputs, origin=inputs.origin.joined(of_outcome))
     inputs, columns = opened(inputs, columns, _to_open(inputs, target.formula, reads_words))
     factors, features = Factors.learn(target.formula, inputs, columns)
-    sample = sampled_rows(columns.n_rows, len(inputs))
-    sample_weights = None if target.weights is None else target.weights[sample]
-    summary = Summary.of(inputs, columns.take(sample), target.values[sample], sample_weights, labels)
+    summary = _summary(inputs, columns, target, labels)
     has_offset_array = dataset.offset is not None and target.formula.offset is None
     factors = replace(factors, summary=summary, has_offset_array=has_offset_array)
     weights, weight_scale = _at_least_one_on_average(target.weights)
@@ -130,8 +139,19 @@ def prepare(
     return Prepared(factors, target.outcome, training)
 
 
+def _summary(inputs: Schema, columns: Columns, target: Target, labels: Collection[str]) -> Summary | None:
+    """A wide sparse matrix has none: a few rows would show only zeros in most of its columns."""
+    if isinstance(columns, SparseColumns) and len(inputs) > _MOST_SPARSE_COLUMNS_SUMMARISED:
+        return None
+    sample = sampled_rows(columns.n_rows, len(inputs))
+    weights = None if target.weights is None else target.weights[sample]
+    return Summary.of(inputs, columns.take(sample), target.values[sample], weights, labels)
+
+
 def _to_open(inputs: Schema, formula: Formula, reads_words: Callable[[Column], bool] | None) -> list[str]:
     """A function in the formula may ask for any level, so its columns keep them all."""
+    if inputs.all_numbers:
+        return []
     return [
         column.name
         for column in inputs

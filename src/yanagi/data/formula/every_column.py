@@ -35,5 +35,12 @@ class EveryColumn(Formula):
         return EveryColumn(None, cast(tuple[Term, ...], _Terms(width)))
 
     @cached_property
-    def columns(self) -> frozenset[str]:
+    def predictors(self) -> frozenset[str]:
         return frozenset(f"x{j}" for j in range(len(self.terms)))
+
+    @cached_property
+    def columns_in_functions(self) -> frozenset[str]:
+        return frozenset()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"every_column": True}

@@ -14,6 +14,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
 from yanagi.data.column import UNSEEN, Column
+from yanagi.data.formula.every_column import EveryColumn
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.functions import FUNCTIONS, Memory
 from yanagi.data.formula.parsing import Formula
@@ -205,8 +206,9 @@ class Factors:
 
     @classmethod
     def _features_from_json(cls, saved: dict[str, Any]) -> "Factors":
-        formula = Formula.from_json(saved["formula"])
         inputs = Schema.from_json(saved["inputs"])
+        is_every_column = "every_column" in saved["formula"]
+        formula = EveryColumn.of(len(inputs)) if is_every_column else Formula.from_json(saved["formula"])
         if _are_plain(formula, inputs):
             return cls(formula=formula, inputs=inputs, features=inputs, widths=(1,) * len(inputs), learned={})
         features = Schema.from_json(saved["features"])
@@ -223,7 +225,7 @@ class Factors:
 
 
 def _are_plain(formula: Formula, inputs: Schema) -> bool:
-    return [factor.value for factor in formula.factors] == inputs.names
+    return isinstance(formula, EveryColumn) or [factor.value for factor in formula.factors] == inputs.names
 
 
 def _source(column: Column, encoded: NDArray[Any]) -> Values:

@@ -7,7 +7,6 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.folds import Fold
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
@@ -19,7 +18,8 @@ from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 from yanagi.data.frames.values import level_text
 from yanagi.linear.inference import coefficient_tests
-from yanagi.linear.logistic import ClassifiedRows, LogisticFit, fit_penalised, fit_unpenalised
+from yanagi.linear.logistic import ClassifiedRows, Folds, LogisticFit, fit_penalised, fit_unpenalised
+from yanagi.linear.sparse_ridge import fit_sparse
 from yanagi.losses.classification import log_loss_for
 from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.models.base import Classifier
@@ -27,10 +27,10 @@ from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearModel
 from yanagi.models.linear.family import LogisticFamily
 from yanagi.models.linear.help_text import LINEAR
-from yanagi.models.linear.penalty_folds import default_folds, given_folds
+from yanagi.models.linear.penalty_folds import enough_folds
+from yanagi.models.linear.sparse_fit import sparse_problem, stays_sparse
 from yanagi.models.linear.std_errors import kind_of_errors
 
-_ROWS_ENOUGH_TO_CHOOSE = 2_000
 _MOST_LEVELS = 1000
 
 
@@ -157,6 +157,9 @@ class LogisticRegression(Classifier, LinearModel):
             most_levels=self.max_levels,
         )
         training = usable.gathered()
+        if self.alpha != 0 and stays_sparse(self.design_, training):
+            self._fit_sparse(training)
+            return
         if self.alpha == 0:
             self._check_width(max(training.n_classes - 1, 1))
         else:
@@ -190,14 +193,24 @@ class LogisticRegression(Classifier, LinearModel):
     def _solve(self, rows: ClassifiedRows, training: Training) -> LogisticFit:
         if self.alpha == 0:
             return fit_unpenalised(rows, self.design_.intercept, training.groups if self._n_clusters else None)
-        alpha = (self._folds(training) or 1.0) if isinstance(self.alpha, str) else self.alpha / training.weight_scale
-        return fit_penalised(rows, self.design_.intercept, alpha, self.standardize)
+        return fit_penalised(rows, self.design_.intercept, self._alpha_or_folds(training), self.standardize)
 
-    def _folds(self, training: Training) -> list[Fold]:
-        if self.folds is not None:
-            return given_folds(self.folds, training)
-        folds = default_folds(training, 5)
-        return folds[: 1 + np.searchsorted(np.cumsum([len(held) for _, held in folds]), _ROWS_ENOUGH_TO_CHOOSE)]
+    def _alpha_or_folds(self, training: Training) -> float | Folds:
+        if isinstance(self.alpha, str):
+            return enough_folds(self.folds, training) or 1.0
+        return self.alpha / training.weight_scale
+
+    def _fit_sparse(self, training: Training) -> None:
+        intercept = self.design_.intercept
+        rows = sparse_problem(self.design_, training, log_loss_for(training.n_classes))
+        fit = fit_sparse(rows, intercept, self._alpha_or_folds(training), self.standardize)
+        self._set_coefficients(fit.coefficients, np.arange(int(not intercept), len(fit.coefficients)))
+        self.alpha_ = fit.alpha * training.weight_scale if isinstance(self.alpha, str) else float(self.alpha)
+        self._std_errors = None
+        self._n_clusters = 0
+        self._deviances = np.array([fit.deviance, fit.null_deviance]) * training.weight_scale
+        if not fit.converged:
+            warn(Notice("not_converged"))
 
     def _predict(self, features: Columns) -> Floats:
         if len(self.classes_) == 1:

@@ -20,6 +20,15 @@ from yanagi.linear.blocks import Block
 from yanagi.linear.ridge_errors import BlockFold
 
 _USUAL_FOLDS = 5
+_ROWS_ENOUGH_TO_CHOOSE = 2_000
+
+
+def enough_folds(folds: Any, training: Training) -> list[Fold]:
+    """The folds given or, by default, as many of five as hold rows enough to choose by."""
+    if folds is not None:
+        return given_folds(folds, training)
+    found = default_folds(training, _USUAL_FOLDS)
+    return found[: 1 + np.searchsorted(np.cumsum([len(held) for _, held in found]), _ROWS_ENOUGH_TO_CHOOSE)]
 
 
 def folds_of_blocks(folds: Any, rows: PartitionedTraining) -> list[BlockFold]:

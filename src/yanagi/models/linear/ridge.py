@@ -11,20 +11,25 @@ from yanagi import storage
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Notice, warn
 from yanagi.core.number_format import number_text
 from yanagi.core.types import ArrayLike, Floats, FoldsLike
 from yanagi.data.fitting.partitioned import PartitionedTraining
+from yanagi.data.fitting.training import Training
 from yanagi.linear.blocks import Block
 from yanagi.linear.ridge_errors import fold_errors, leave_one_out_errors, left_out_errors, spectrum_of_blocks
+from yanagi.linear.sparse_ridge import SparsePath
 from yanagi.linear.spectrum import Spectrum, has_path
+from yanagi.losses.regression import HalfSquaredError
 from yanagi.models.base import Regressor
 from yanagi.models.conformal import FEWEST_FOR_SIZES, calibration_rows
 from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.family import RidgeFamily
 from yanagi.models.linear.help_text import LINEAR
-from yanagi.models.linear.penalty_folds import folds_of_blocks
+from yanagi.models.linear.penalty_folds import enough_folds, folds_of_blocks
 from yanagi.models.linear.rows import blocks_of, weights_with_copies, with_given_weights
+from yanagi.models.linear.sparse_fit import search_ridge, sparse_problem, stays_sparse
 from yanagi.parallel.partitions import Partitions
 
 if TYPE_CHECKING:
@@ -44,8 +49,8 @@ class Ridge(Regressor, LinearRegressor):
     Parameters
     ----------
     alpha : float, list of float or "auto", default="auto"
-        The penalty, or a list to choose from. `"auto"` chooses among 100 by exact leave-one-out. It acts on the weights
-        as they are given.
+        The penalty, or a list to choose from. `"auto"` chooses among 100 by exact leave-one-out, or for a sparse matrix
+        on folds. It acts on the weights as they are given.
     $standardize
     $formula
     $fit_intercept
@@ -126,6 +131,9 @@ class Ridge(Regressor, LinearRegressor):
         self._check_settings(alphas)
         rows = rows.changed(with_given_weights)
         rows = self._learn_design(rows, imputes=True, splines=self.splines, most_levels=self.max_levels)
+        if stays_sparse(self.design_, rows.whole) and (alphas is None or alphas[0] > 0):
+            self._fit_sparse(rows.gathered(), alphas)
+            return
         self._check_penalised_width()
         intercept = self.design_.intercept
         is_given = alphas is not None and len(alphas) == 1
@@ -145,6 +153,31 @@ class Ridge(Regressor, LinearRegressor):
             self._adopt_path(spectrum, alphas, errors, float(alphas[::-1][errors[::-1].argmin()]))
         if rows.header.groups is None and rows.header.time is None:  # or a row's relatives would stay in
             self._leave_rows_out(spectrum, rows, blocks, with_copies)
+
+    def _fit_sparse(self, training: Training, alphas: Floats | None) -> None:
+        """Each alpha takes a fit of its own, so the path has only those that were tried."""
+        intercept = self.design_.intercept
+        rows = sparse_problem(self.design_, training, HalfSquaredError())
+        folds = [] if alphas is not None and len(alphas) == 1 else enough_folds(self.folds, training)
+        self.cv_errors_ = None
+        if folds:
+            search = search_ridge(rows, folds, alphas, intercept, self.standardize)
+            self.alpha_ = search.alpha
+            self.alphas_ = search.alphas[::-1].copy()
+            self.cv_errors_ = search.errors[::-1].copy()
+            self._hold_out(training, search.predictions)
+        else:
+            self.alpha_ = 1.0 if alphas is None else float(alphas[-1])
+            self.alphas_ = np.array([self.alpha_])
+        path = SparsePath(rows, intercept, self.standardize)
+        fits = {alpha: path.at(alpha) for alpha in sorted({self.alpha_, *self.alphas_.tolist()}, reverse=True)}
+        fit = fits[self.alpha_]
+        if not fit.converged:
+            warn(Notice("not_converged"))
+        self._set_coefficients(fit.coefficients, np.arange(int(not intercept), len(fit.coefficients)))
+        self._path = np.hstack([fits[alpha].coefficients[1:] for alpha in self.alphas_.tolist()])
+        self._scales = path.scales
+        self._set_facts(fit.deviance, fit.null_deviance, df=np.nan)
 
     def _leave_rows_out(
         self,
@@ -180,11 +213,12 @@ class Ridge(Regressor, LinearRegressor):
         self.cv_errors_ = errors
         self._path = spectrum.coefficients(alphas)[1:]
         self._scales = spectrum.scales
-        residual = spectrum.residual_squares(alpha)
         total = float(spectrum.outcome_squares)
-        held_out = np.nan if errors is None else float(np.sqrt(errors.min()))
-        facts = alpha, 1 - residual / total if total else np.nan, held_out, spectrum.degrees_of_freedom(alpha), residual
-        self._facts = np.array(facts)
+        self._set_facts(spectrum.residual_squares(alpha), total, spectrum.degrees_of_freedom(alpha))
+
+    def _set_facts(self, residual: float, total: float, df: float) -> None:
+        held_out = np.nan if self.cv_errors_ is None else float(np.sqrt(self.cv_errors_.min()))
+        self._facts = np.array([self.alpha_, 1 - residual / total if total else np.nan, held_out, df, residual])
 
     @property
     def coef_path_(self) -> Floats:
@@ -210,7 +244,7 @@ class Ridge(Regressor, LinearRegressor):
         -------
         polars.DataFrame
             One row, with `alpha`, the training `r_squared`, the `cv_rmse` that chose alpha, the effective number of
-            slopes as `df`, and the RSS as `deviance`.
+            slopes as `df`, and the RSS as `deviance`. A fit to a sparse matrix has no `df`.
         """
         self.check_fitted()
         facts = dict(zip(_FACTS, self._facts[:, None], strict=True))
@@ -221,7 +255,8 @@ class Ridge(Regressor, LinearRegressor):
         alpha, r_squared, held_out, df, _ = map(number_text, self._facts.tolist())
         chosen = "" if self.cv_errors_ is None else f", chosen for a held-out RMSE of {held_out}"
         kind = "R²" if self.design_.intercept else "Uncentred R²"
-        return [f"{self.n_rows_:,} rows; alpha {alpha}{chosen}", f"{kind} {r_squared}; {df} effective slopes"]
+        slopes = "" if np.isnan(self._facts[_FACTS.index("df")]) else f"; {df} effective slopes"
+        return [f"{self.n_rows_:,} rows; alpha {alpha}{chosen}", f"{kind} {r_squared}{slopes}"]
 
     @documented()
     def plot_path(self) -> "Plot":
