@@ -39,13 +39,14 @@ def assert_same_trees(found, expected):
 
 
 SAMPLING = {"n_estimators": 6, "subsample": 0.7, "max_features": 0.6, "max_leaf_nodes": 40}
+CONSTRAINED = {**SAMPLING, "l1_regularization": 1, "max_features_per_tree": 0.8, "interaction_cst": [[0, 2], [2, 4]]}
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize(
     "settings",
-    [SAMPLING, {"n_estimators": 2, "max_depth": 10}, {"learning_rate": 0.7, "n_iter_no_change": 2}],
-    ids=["sampling", "deep", "auto"],
+    [SAMPLING, CONSTRAINED, {"n_estimators": 2, "max_depth": 10}, {"learning_rate": 0.7, "n_iter_no_change": 2}],
+    ids=["sampling", "constrained", "deep", "auto"],
 )
 def test_1_3_and_7_uneven_shards_give_one_model(monkeypatch, n_classes, settings):
     monkeypatch.setattr(binning, "SAMPLE_ROWS", 1000)
@@ -63,7 +64,9 @@ def test_1_3_and_7_uneven_shards_give_one_model(monkeypatch, n_classes, settings
 
 
 @pytest.mark.parametrize(
-    "settings", [SAMPLING, {"learning_rate": 0.7, "n_iter_no_change": 2}], ids=["sampling", "auto"]
+    "settings",
+    [SAMPLING, CONSTRAINED, {"learning_rate": 0.7, "n_iter_no_change": 2}],
+    ids=["sampling", "constrained", "auto"],
 )
 def test_any_number_of_threads_gives_one_model(settings):
     data, y, weights = mixed_table(34_000)

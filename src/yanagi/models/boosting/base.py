@@ -18,6 +18,7 @@ from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import FitContext, Training
 from yanagi.losses.base import Loss
 from yanagi.models.boosting.family import BoostingFamily
+from yanagi.models.boosting.interactions import InteractionsLike, interactions_of
 from yanagi.models.boosting.shards import shards_of
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try
@@ -39,6 +40,7 @@ _RANGES: dict[str, dict[str, Any]] = {
     "max_depth": {"at_least": 1, "whole": True, "also": (None,)},
     "min_samples_leaf": {"at_least": 1, "whole": True, "also": ("auto",)},
     "min_child_weight": {"at_least": 0},
+    "l1_regularization": {"at_least": 0},
     "l2_regularization": {"at_least": 0, "also": ("auto",)},
     "leaf_penalty": {"at_least": 0},
     "subsample": {"above": 0, "at_most": 1, "also": ("auto",)},
@@ -48,9 +50,9 @@ _RANGES: dict[str, dict[str, Any]] = {
 }
 _GROWTH = (
     "learning_rate", "max_leaf_nodes", "max_depth", "min_samples_leaf", "min_child_weight", "l2_regularization",
-    "leaf_penalty", "subsample",
+    "l1_regularization", "leaf_penalty", "subsample",
 )  # fmt: skip
-_PENALTIES = {"l2_regularization", "leaf_penalty"}
+_PENALTIES = {"l1_regularization", "l2_regularization", "leaf_penalty"}
 
 
 class Boosting(EnsembleModel):
@@ -68,12 +70,15 @@ class Boosting(EnsembleModel):
     max_depth: int | None
     min_samples_leaf: int | str
     min_child_weight: float
+    l1_regularization: float
     l2_regularization: float | str
     leaf_penalty: float
     subsample: float | str
     max_features: float | str | None
+    max_features_per_tree: float | str | None
     max_bins: int | None
     monotonic_cst: Sequence[int] | Mapping[str, int] | None
+    interaction_cst: InteractionsLike | None
     early_stopping: bool | str
     n_iter_no_change: int | str
     validation_fraction: float | str
@@ -170,6 +175,11 @@ class Boosting(EnsembleModel):
             growth["n_tried"] = columns_to_try(self.max_features, len(features))
         if self.monotonic_cst is not None:
             growth["monotonic"] = self._directions(self.monotonic_cst)
+        if self.max_features_per_tree is not None:
+            n_drawn = columns_to_try(self.max_features_per_tree, len(features), "max_features_per_tree")
+            growth["tree_share"] = n_drawn / len(features) if n_drawn else 1.0
+        if self.interaction_cst is not None:
+            growth["interactions"] = interactions_of(self.interaction_cst, self.factors_)
         return Request(
             n_rounds=None if self.n_estimators == "auto" else int(self.n_estimators),
             growth=growth,

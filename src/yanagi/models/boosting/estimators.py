@@ -13,6 +13,7 @@ from yanagi.losses.custom import CustomLoss
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting.base import Boosting
 from yanagi.models.boosting.help_text import BOOSTING
+from yanagi.models.boosting.interactions import InteractionsLike
 from yanagi.models.class_weights import class_weights
 from yanagi.models.help_text import MODELS
 from yanagi.models.regression_losses import REGRESSION_LOSSES, check_loss_settings, named_loss
@@ -66,12 +67,15 @@ class BoostingRegressor(Boosting, Regressor):
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
         min_child_weight: float = 1e-3,
+        l1_regularization: float = 0.0,
         l2_regularization: float | str = "auto",
         leaf_penalty: float = 0.0,
         subsample: float | str = "auto",
         max_features: float | str | None = "auto",
+        max_features_per_tree: float | str | None = None,
         max_bins: int | None = 255,
         monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
+        interaction_cst: InteractionsLike | None = None,
         early_stopping: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
         validation_fraction: float | str = "auto",
@@ -139,12 +143,15 @@ class BoostingClassifier(Boosting, Classifier):
         max_depth: int | None = None,
         min_samples_leaf: int | str = "auto",
         min_child_weight: float = 1e-3,
+        l1_regularization: float = 0.0,
         l2_regularization: float | str = "auto",
         leaf_penalty: float = 0.0,
         subsample: float | str = "auto",
         max_features: float | str | None = "auto",
+        max_features_per_tree: float | str | None = None,
         max_bins: int | None = 255,
         monotonic_cst: Sequence[int] | Mapping[str, int] | None = None,
+        interaction_cst: InteractionsLike | None = None,
         early_stopping: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
         validation_fraction: float | str = "auto",

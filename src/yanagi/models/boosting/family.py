@@ -18,7 +18,7 @@ class BoostingFamily(EnsembleFamily["Boosting"]):
     """Boosting with fewer rounds is the start of boosting with more."""
 
     name = "gradient boosting"
-    simpler_when_larger = ("leaf_penalty",)
+    simpler_when_larger = ("leaf_penalty", "l1_regularization")
 
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:
         slowest = 0.02

@@ -18,6 +18,8 @@ BOOSTING = {
             The least weight in a leaf, estimated from the hessians where those vary. The textbook model has 1.
         min_child_weight : float, default=0.001
             The least sum of hessians in a leaf.
+        l1_regularization : float, default=0.0
+            α, the penalty on the sizes of leaf values. It acts on the weights as they are given.
         l2_regularization : float or "auto", default="auto"
             λ, the penalty on squared leaf values. A number acts on the weights as they are given. `"auto"` is 1, or
             the mean weight if that is lower.
@@ -28,11 +30,17 @@ BOOSTING = {
         max_features : int, float, "sqrt", "log2", None or "auto", default="auto"
             How many columns each node draws. An int is a count, a float is a share, and None means all, as in the
             textbook model.
+        max_features_per_tree : int, float, "sqrt" or "log2", optional
+            How many columns each tree draws; by default all. Its nodes draw from those, and `max_features` keeps the
+            share that it would be of all columns.
         max_bins : int or None, default=255
             The most bins that a numeric column is cut into, up to 65,535. None tries every split point, on one thread.
         monotonic_cst : list or dict, optional
             For each column, or by name, 1 if predictions may only rise with it, -1 if they may only fall, and 0 if
             they are free. Of two classes it speaks of the positive one, and it does not go with more.
+        interaction_cst : list of lists, "pairwise" or "no_interactions", optional
+            Groups of columns, by name or position. The splits on the way to a leaf keep to one group, and the columns
+            that are not listed make one more. The two words allow any two columns on the way, or only one.
         early_stopping : bool or "auto", default="auto"
             Whether held-out rows may choose fewer than `n_estimators` rounds. In the textbook model they do if `fit`
             is given `X_val`, or if either of the next two settings is given.

@@ -72,11 +72,20 @@ def _check_supported(problem: BoostingProblem, request: Request) -> None:
             f"The loss {special_loss} cannot keep to monotonic_cst. Use 'squared_error' or 'huber'.",
             setting="monotonic_cst",
         )
-    if is_exact and (is_monotonic or special_loss):
-        cause = "monotonic_cst" if is_monotonic else f"the loss {special_loss}"
-        raise YanagiError(
-            f"max_bins=None does not work with {cause}. Give a number of bins, up to {MOST_BINS:,}.", setting="max_bins"
-        )
+    growth = Growth(**request.growth)
+    needs_bins = {
+        "monotonic_cst": is_monotonic,
+        f"the loss {special_loss}": special_loss,
+        "l1_regularization": growth.l1_regularization,
+        "max_features_per_tree": growth.tree_share < 1,
+        "interaction_cst": growth.interactions,
+    }
+    for cause, is_given in needs_bins.items():
+        if is_exact and is_given:
+            raise YanagiError(
+                f"max_bins=None does not work with {cause}. Give a number of bins, up to {MOST_BINS:,}.",
+                setting="max_bins",
+            )
 
 
 def _with_validation(problem: BoostingProblem, validation: RowSet) -> BoostingProblem:

@@ -41,6 +41,22 @@ class Request:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Interactions:
+    """Which columns may meet on the way to a leaf."""
+
+    groups: tuple[tuple[int, ...], ...] = ()
+    """All must be of one group. The columns that are in none, derived ones among them, make one more."""
+    most_columns: int | None = None
+
+    def constrains(self, column: int) -> bool:
+        """Whether the column must stay out of derived columns."""
+        return self.most_columns is not None or any(column in group for group in self.groups)
+
+    def all_groups(self, n_columns: int) -> list[tuple[int, ...]]:
+        return [*self.groups, tuple(sorted(set(range(n_columns)).difference(*self.groups)))]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Growth:
     """The textbook settings, by the estimators' names, and those that only automatic boosting uses."""
 
@@ -49,11 +65,15 @@ class Growth:
     max_depth: int | None = None
     min_samples_leaf: float = 1
     min_child_weight: float = 1e-3
+    l1_regularization: float = 0.0
     l2_regularization: float = 1.0
     leaf_penalty: float = 0.0
     subsample: float = 1.0
     n_tried: int | None = None
-    """Columns drawn for each node; None for all."""
+    """Columns drawn for each node; None for all. Where not all are allowed, the same share of those is drawn."""
+    tree_share: float = 1.0
+    """Of the columns, drawn for each tree."""
+    interactions: Interactions | None = None
     monotonic: tuple[int, ...] | None = None
     random_thresholds: bool = False
     """Try one random cut of each numeric column."""

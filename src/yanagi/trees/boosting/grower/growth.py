@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.arrays.random import random_below, random_bits
+from yanagi.arrays.random import random_bits
 from yanagi.jit.decorators import kernel, subroutine
+from yanagi.trees.boosting.grower.columns import choose_columns, draw_tree_columns
 from yanagi.trees.boosting.grower.splitting import make_leaf, split_leaf
 from yanagi.trees.boosting.grower.state import NO_SPLIT, GrowerState, rate_in
 from yanagi.trees.boosting.shards.messages import (
@@ -232,6 +233,7 @@ def receive(grower: GrowerState, message: Message, reply: Reply) -> None:
             tallies[G_SQUARES] * (order.g_room / FULL) ** 2 * SQUARES_UNIT / max(tallies[SUM_HESSIANS], 1)
         )
         nodes[0].seed = random_bits(rules.seed, order.round * len(grower.scales) + order.output)
+        draw_tree_columns(grower.in_tree, rules.n_tree_columns, nodes[0].seed)
         progress.stage = _GROWING
         progress.n_open = 0
         progress.n_nodes = progress.n_leaves = progress.n_searched = 1
@@ -257,14 +259,11 @@ def receive(grower: GrowerState, message: Message, reply: Reply) -> None:
 
     for index in range(progress.n_searched):
         node = grower.nodes[grower.searched[index]]
-        tried = grower.tried[index]
         node.weight = (
             node.weight_steps / rules.weight_scale if rules.tallies_weight else node.sum_hessians / order.h_scale
         )
         by_weight = rules.least_leaf_weight * node.sum_hessians / node.weight if node.weight else 0.0
         node.least = np.ceil(min(max(rules.least_leaf_hessian * order.h_scale, by_weight, 1.0), TWO_WORD_ROOM))
         node.may_split = message.splits[index // 2].wants_histogram and node.sum_hessians // 2 >= node.least
-        wanted = rules.n_tried
-        for j in range(len(tried) if node.may_split and wanted < len(tried) else 0):
-            tried[j] = random_below(node.seed, j, len(tried) - j) < wanted
-            wanted -= tried[j]
+        if node.may_split:
+            choose_columns(grower, grower.searched[index], grower.tried[index])

@@ -14,7 +14,7 @@ from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import float_bits, float_from_bits
 from yanagi.trees.boosting.grower.histogram_store import sums_up_to, unpack
 from yanagi.trees.boosting.grower.levels import sort_levels
-from yanagi.trees.boosting.grower.state import GrowerState
+from yanagi.trees.boosting.grower.state import GrowerState, shrunk
 from yanagi.trees.boosting.shards.messages import SPLIT, Message, Reply, share_of_columns
 from yanagi.trees.levels import levels_charged
 
@@ -41,6 +41,8 @@ def search(grower: GrowerState, message: Message, reply: Reply, task: int) -> No
         if not (small.may_split or large.may_split):
             continue
         for j in range(first_column, last_column):
+            if not grower.in_tree[j]:
+                continue
             column = grower.columns[j]
             n_bins = U(column.n_bins)
             at = column.in_store
@@ -127,13 +129,16 @@ def _try_cuts(
     l2 = rules.l2 * order.h_scale
     least = float(node.least)
     parent = g * g / (h + l2)
-    lowest = 0.0
-    highest = 0.0
+    l1 = rules.l1 * order.g_scale
+    lowest = -np.inf
+    highest = np.inf
     if rules.is_monotonic:
         to_step = -order.g_scale / (rules.learning_rate * order.h_scale)
         lowest = node.highest * to_step
         highest = node.lowest * to_step
-        parent = _score(g, h + l2, min(max(g / (h + l2), lowest), highest))
+    is_plain = not rules.is_monotonic and l1 == 0
+    if not is_plain:
+        parent = _score(g, h + l2, l1, min(max(shrunk(g, l1) / (h + l2), lowest), highest))
     luck = 0.0
     if column.is_category:
         luck = order.chance_gain * levels_charged(np.int64(last) + 1, rules.level_penalty, node.depth, node.weight)
@@ -141,15 +146,15 @@ def _try_cuts(
         extra_g = g_missing * missing_left
         extra_h = h_missing * missing_left
         key = np.int64(0)
-        if rules.is_monotonic:
+        if not is_plain:
             for k in range(first, last):
                 g_left = sum_gradients[k] + extra_g
                 h_left = sum_hessians[k] + extra_h
                 g_right = g - g_left
                 h_right = h - h_left
-                left = min(max(g_left / (h_left + l2), lowest), highest)
-                right = min(max(g_right / (h_right + l2), lowest), highest)
-                gain = _score(g_left, h_left + l2, left) + _score(g_right, h_right + l2, right) - parent
+                left = min(max(shrunk(g_left, l1) / (h_left + l2), lowest), highest)
+                right = min(max(shrunk(g_right, l1) / (h_right + l2), lowest), highest)
+                gain = _score(g_left, h_left + l2, l1, left) + _score(g_right, h_right + l2, l1, right) - parent
                 if h_left >= least and h_right >= least and (left - right) * column.direction >= 0:
                     key = max(key, (float_bits(gain) | _CUT_BITS) - np.int64(k))
         else:
@@ -173,6 +178,6 @@ def _try_cuts(
 
 
 @subroutine
-def _score(g: float, h: float, step: float) -> float:
-    """Twice the fall in the objective from a step against the gradient. It is g² / h at the best step."""
-    return step * (2 * g - h * step)
+def _score(g: float, h: float, l1: float, step: float) -> float:
+    """Twice the fall in the objective from a step against the gradient. Without L1, it is at best g² / h."""
+    return step * (2 * g - h * step) - 2 * l1 * abs(step)

@@ -8,7 +8,7 @@ from yanagi.arrays.random import random_bits
 from yanagi.jit.decorators import U, subroutine
 from yanagi.trees.boosting.grower.histogram_store import sums_up_to
 from yanagi.trees.boosting.grower.levels import sort_levels
-from yanagi.trees.boosting.grower.state import NO_SPLIT, GrowerState
+from yanagi.trees.boosting.grower.state import NO_SPLIT, GrowerState, shrunk
 
 
 @subroutine
@@ -38,6 +38,7 @@ def split_leaf(grower: GrowerState, order: Any, split: Any, goes_left: Any) -> N
     if column.direction:
         lower, upper = (left, right) if column.direction > 0 else (right, left)
         lower.highest = upper.lowest = (left.value + right.value) / 2
+    left.parent = right.parent = split.node
     split.column = node.column
     split.small = node.left + (left.sum_hessians > right.sum_hessians)
     left.seed = random_bits(node.seed, np.int64(-1))
@@ -107,5 +108,5 @@ def make_leaf(node: Any, g: int, h: int, depth: int, lowest: float, highest: flo
     node.column = NO_SPLIT
     node.is_kept = False
     curvature = h / order.h_scale + rules.l2
-    value = -rules.learning_rate * (g / order.g_scale) / curvature if curvature > 0 else 0.0
+    value = -rules.learning_rate * shrunk(g / order.g_scale, rules.l1) / curvature if curvature > 0 else 0.0
     node.value = min(max(value, lowest), highest)

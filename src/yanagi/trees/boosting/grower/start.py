@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.parallel.threads import thread_count
-from yanagi.trees.boosting.grower.state import CANDIDATE, FINISHED, NODE, PROGRESS, RULES, GrowerState
+from yanagi.trees.boosting.grower.state import CANDIDATE, END_OF_GROUP, FINISHED, NODE, PROGRESS, RULES, GrowerState
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shards.kernels import TERMS
@@ -54,11 +54,14 @@ def starting_state(
         most_depth=growth.max_depth or most_leaves,
         least_leaf_weight=growth.min_samples_leaf - 0.5 if growth.min_samples_leaf > 1 else 0.0,
         least_leaf_hessian=growth.min_child_weight,
+        l1=growth.l1_regularization,
         l2=growth.l2_regularization,
         leaf_penalty=growth.leaf_penalty,
         first_rate=growth.learning_rate,
         quickening=growth.quickening,
         n_tried=growth.n_tried or len(columns),
+        n_tree_columns=max(int(growth.tree_share * len(columns) + 1e-9), min(len(columns), 1)),
+        most_interacting=growth.interactions.most_columns or len(columns) if growth.interactions else 0,
         random_thresholds=growth.random_thresholds,
         level_penalty=growth.level_penalty,
         seed=seed + 1,
@@ -69,7 +72,7 @@ def starting_state(
         pauses_at_leaves=not loss.has_curvature,
     )
     batch = 1 if problem.own_shard else _DISTANT_BATCH
-    grower = _new_grower(rules, columns.copy(), loss.n_outputs, batch)
+    grower = _new_grower(rules, columns.copy(), _listed_groups(growth, len(columns)), loss.n_outputs, batch)
     if not problem.own_shard:
         grower.columns["in_reply"] = columns["in_store"]  # as `Outbox` lays them out
     message = new_message(columns, len(grower.nodes), batch)
@@ -80,7 +83,14 @@ def starting_state(
     return grower, message, terms, columns
 
 
-def _new_grower(rules: NDArray[Any], columns: NDArray[Any], n_outputs: int, batch: int) -> GrowerState:
+def _listed_groups(growth: Growth, n_columns: int) -> NDArray[np.int64]:
+    groups = growth.interactions.all_groups(n_columns) if growth.interactions else []
+    return np.array([column for group in groups for column in (*group, END_OF_GROUP)], np.int64)
+
+
+def _new_grower(
+    rules: NDArray[Any], columns: NDArray[Any], groups: NDArray[np.int64], n_outputs: int, batch: int
+) -> GrowerState:
     most_leaves = int(rules["most_leaves"][0])
     most_bins = max(256, columns["n_bins"].max(initial=0))
     n_slots = min(most_leaves, 256) + batch
@@ -98,6 +108,9 @@ def _new_grower(rules: NDArray[Any], columns: NDArray[Any], n_outputs: int, batc
         store=np.empty((2, n_slots, columns["n_bins"].sum()), np.int64),
         searched=np.zeros(2 * batch, np.int64),
         tried=np.ones((2 * batch, len(columns)), bool),
+        in_tree=np.ones(len(columns), bool),
+        groups=groups,
+        on_path=np.zeros(len(columns), bool),
         candidates=np.zeros((n_tasks, 2 * batch), CANDIDATE),
         sums=np.empty((n_tasks, 4, most_bins)),
         ranks=np.empty((n_tasks, 3, most_bins), np.int64),

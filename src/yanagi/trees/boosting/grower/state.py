@@ -10,6 +10,7 @@ from yanagi.jit.decorators import subroutine
 from yanagi.trees.boosting.shards.messages import record
 
 NO_SPLIT = -1
+END_OF_GROUP = -1
 _QUICKEST_RATE = 0.5
 
 RULES = record(
@@ -18,12 +19,15 @@ RULES = record(
     most_depth=np.int64,
     least_leaf_weight=np.float64,
     least_leaf_hessian=np.float64,
+    l1=np.float64,
     l2=np.float64,
     leaf_penalty=np.float64,
     learning_rate=np.float64,  # of this round
     first_rate=np.float64,
     quickening=np.float64,
-    n_tried=np.int64,  # columns a node
+    n_tried=np.int64,  # columns a node, if all are allowed
+    n_tree_columns=np.int64,
+    most_interacting=np.int64,  # columns on a path; 0 if interactions are free
     random_thresholds=np.bool_,
     level_penalty=np.float64,
     seed=np.uint64,
@@ -65,6 +69,7 @@ _NODE_FIELDS = {
 NODE = record(
     **_NODE_FIELDS,
     depth=np.int32,
+    parent=np.int32,
     merit=np.float64,
     least=np.int64,  # hessian in a child
     sum_gradients=np.int64,  # in whole steps
@@ -93,6 +98,9 @@ class GrowerState(NamedTuple):
     store: NDArray[np.int64]  # (word, slot, bin): running sums over each column's bins
     searched: NDArray[np.int64]  # the small and the large child of each split in the batch
     tried: NDArray[np.bool_]  # (searched node, column)
+    in_tree: NDArray[np.bool_]  # the columns that the growing tree drew
+    groups: NDArray[np.int64]  # of columns that may interact, each followed by END_OF_GROUP
+    on_path: NDArray[np.bool_]  # scratch: by column
     candidates: NDArray[Any]  # (task, searched node)
     sums: Floats  # scratch: (task, 4, bin)
     ranks: NDArray[np.int64]  # scratch: (task, 3, bin)
@@ -102,3 +110,9 @@ class GrowerState(NamedTuple):
 def rate_in(round_number: int, first_rate: float, quickening: float) -> float:
     rate = first_rate * (1 + quickening * round_number)
     return rate if rate < _QUICKEST_RATE else (_QUICKEST_RATE if first_rate < _QUICKEST_RATE else first_rate)
+
+
+@subroutine(inline=True)
+def shrunk(gradients: Any, l1: float) -> Any:
+    """A sum of gradients, moved toward 0 by the L1 penalty."""
+    return gradients - min(max(gradients, -l1), l1)
