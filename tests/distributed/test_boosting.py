@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("large_from_1000_rows")
 
 COLUMNS = "a + b + gappy + count + flag + shop + size + day"
 FEW = {"n_estimators": 4, "subsample": 0.7, "max_features": 0.6, "max_leaf_nodes": 20}
-QUICK = {"learning_rate": 0.8, "n_iter_no_change": 2, "max_leaf_nodes": 6}
+QUICK = {"derive": False, "learning_rate": 0.8, "n_iter_no_change": 2, "max_leaf_nodes": 6}
 
 
 def assert_same_model(found, expected):
@@ -61,6 +61,14 @@ def test_a_small_table_gets_the_default_model_of_inner_folds(client, table, part
         lambda: yg.BoostingRegressor("gappy ~ a + y", **QUICK), table[:300], partitioned(table[:300], (0, 9))
     )
     assert model.oof_prediction_ is not None
+
+
+def test_derived_columns_are_off_and_a_warning_says_so(client, table, partitioned):
+    local = yg.BoostingRegressor(f"y ~ {COLUMNS}", **QUICK).fit(table[:300])
+    distant = yg.BoostingRegressor(f"y ~ {COLUMNS}", **{**QUICK, "derive": True})
+    with pytest.warns(yg.YanagiWarning, match="Derived columns are off on Dask"):
+        distant.fit(partitioned(table[:300], (0, 9)))
+    assert_same_model(distant.set_params(derive=False), local)
 
 
 def test_a_client_that_cannot_reach_the_workers_goes_through_the_scheduler(cluster, table, partitioned):

@@ -11,6 +11,7 @@ from yanagi.analysis.problem import Problem
 from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
 from yanagi.analysis.text_columns import find_text, note_on_text, with_text_settled
 from yanagi.core.errors import YanagiError
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.types import ColumnLike, Label, TableLike
 from yanagi.core.wording import counted, listing
 from yanagi.data.fitting.dataset import Dataset
@@ -22,7 +23,6 @@ from yanagi.data.frames.conversion import to_polars
 from yanagi.data.frames.table import Table, take_rows, to_series
 from yanagi.data.frames.values import is_pandas
 from yanagi.data.names import match_names
-from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
 from yanagi.explain.exploration.explore import formula_for
 from yanagi.tasks.classification.task import Classification
 from yanagi.tasks.registry import task_named

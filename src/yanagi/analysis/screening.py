@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import copy_keys, holds_copies
-from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed", "番号"}
 _TIME_WORDS = {"year", "month", "week", "day", "hour", "time", "t", "period", "quarter", "age", "step"}

@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.wording import listing
 from yanagi.data.frames.origin import origin_of, with_origin
 from yanagi.data.frames.table import Table
 from yanagi.data.text.detection import looks_like_text
-from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
 from yanagi.models.base import Model
 from yanagi.models.internals import reads_text
 

@@ -91,6 +91,10 @@ SENTENCES = {
     "log_undefined": "Column {column!r} is 0 or less in {count:counted row}, whose log is -inf or missing.",
     # Models
     "unusable_validation_rows": "Left out {count:counted row} of X_val whose outcome is missing or a new class.",
+    "not_derived_on_dask": (
+        "Derived columns are off on Dask, so this is the model of derive=False. Pass that to settle it, or fit a table "
+        "that is in memory."
+    ),
     "exact_repeats": "Left out {count:counted exact repeat} of other rows, which would hide the noise.",
     "jitter": (
         "Added a variance of {variance:.2g} (jitter) to every row, since with so little noise some rows are too alike "

@@ -12,9 +12,10 @@ from yanagi.core.types import Floats
 from yanagi.data.schema import Schema
 from yanagi.derive.base import Derived
 from yanagi.derive.calendar import CalendarPart
+from yanagi.derive.levels import LevelMeans
 from yanagi.storage.checks import checked_number, require
 
-KINDS: tuple[type[Derived], ...] = (CalendarPart,)
+KINDS: tuple[type[Derived], ...] = (CalendarPart, LevelMeans)
 """In the order in which a model tries them."""
 
 

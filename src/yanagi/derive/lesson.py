@@ -1,6 +1,6 @@
 """What derived columns are learned from, and which rows may teach which."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -17,8 +17,6 @@ from yanagi.losses.base import Loss
 
 Mask = NDArray[np.bool_]
 
-FEWEST_ROWS = 5
-"""A level or a word is saved only if this many rows share it."""
 _LEAST_HESSIAN = 1e-12
 
 
@@ -65,8 +63,8 @@ class Lesson:
     residuals: Residuals
     """Of the best constant."""
     seed: int
-    pilot: Pilot | None = None
-    """Without one, no pairs of numbers are proposed."""
+    pilot: Callable[[], Pilot] | None = None
+    """It is fitted when it is first asked for. Without one, no pairs of numbers are proposed."""
 
     @classmethod
     def of(cls, rows: RowSet, schema: Schema, loss: Loss, seed: int) -> Self:

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.number_format import percent
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.wording import counted
 from yanagi.data.schema import Schema
-from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
 from yanagi.explain.shap import ShapValues
 from yanagi.models.tree.decision_tree import TreeClassifier, TreeRegressor
 from yanagi.plots.chart import finish

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import level_text
 from yanagi.data.schema import Schema
 from yanagi.data.summary import sampled_rows
-from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
 from yanagi.explain.subject import with_strings_of
 from yanagi.report.findings import Findings
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from yanagi import __version__
 from yanagi.core.number_format import p_value_text
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.wording import counted
-from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.family import family_of
 from yanagi.plots.performance import leaderboard

@@ -31,6 +31,8 @@ def _format_1_to_2(kind: str, state: State) -> None:
         _add_time_zones_to_fills(state["settings"]["recipe"], state["fitted"]["learned"])
     if kind in ("BoostingRegressor", "BoostingClassifier"):
         _reset_idle_settings(state["settings"])
+        if "fitted" in state:
+            state["fitted"]["derived"] = []
 
 
 def _add_origins(factors: State) -> None:

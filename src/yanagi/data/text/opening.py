@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from yanagi.arrays.columns import Columns
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.data.column import Column
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import level_text
 from yanagi.data.schema import Schema
-from yanagi.data.text.texts import FEWEST_ROWS_TO_NAME, Texts, missing_but_distinct, with_texts
+from yanagi.data.text.texts import Texts, missing_but_distinct, with_texts
 
 
 def opened(schema: Schema, columns: Columns, names: Collection[str]) -> tuple[Schema, Columns]:

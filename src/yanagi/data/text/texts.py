@@ -15,9 +15,6 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.data.frames.values import Values, level_text
 
-FEWEST_ROWS_TO_NAME = 5
-"""A string or a word of fewer rows may name a person, so no model keeps it and no report shows it."""
-
 _MISSING_BITS = 0x7FC00000  # of a float32 NaN
 _SPARE_BITS = 0x003FFFFF
 

@@ -1,6 +1,7 @@
 """The exact fast paths of trees, forests and boosted models."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,10 +10,12 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.explain.background import Background
+from yanagi.explain.probes.players import Players
 from yanagi.explain.probes.probe import (
     CELLS_IN_A_BATCH,
     Attribution,
     Grid,
+    Lineage,
     Orders,
     Probe,
     Route,
@@ -41,10 +44,17 @@ class TreeProbe(Probe):
         self.ensemble = model.ensemble_
         self.link = model.ensemble_.link
         self.n_jobs = model.n_jobs
-        self._with_levels_placed = model.with_levels_placed
+        self._tree_columns = model.tree_columns
+        self._derived_from = model.derivation_.sources
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        """The user's columns behind each of the model's features, and then behind each derived column."""
+        own = super().lineage.sources
+        return Lineage(own + [frozenset[int]().union(*(own[j] for j in sources)) for sources in self._derived_from])
 
     def features(self, columns: Columns) -> Columns:
-        return self._with_levels_placed(super().features(columns))
+        return self._tree_columns(super().features(columns))
 
     def scores(self, columns: Columns) -> Floats:
         return self.ensemble.scores(self.features(columns), self.n_jobs)
@@ -92,12 +102,15 @@ class TreeProbe(Probe):
         return walk_scores(self.ensemble, *ends, turns[:, owners], columns.n_columns + 1, self.n_jobs)[:, 1:-1]
 
     def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
-        owners = self.lineage.owners
-        if owners is None:
+        players = Players.of(self.lineage, len(self.model.factors_.features), columns.n_columns)
+        if players is None:
             return None
         features = self.features(columns)
-        settings = (owners, columns.n_columns, self.n_jobs)
+        settings = (players.of_part, players.count, self.n_jobs)
         if background.given is None:
-            return Attribution(*path_shap(self.ensemble, features, *settings), "exact, path-dependent")
-        found = background_shap(self.ensemble, features, self.features(background.given), *settings)
-        return Attribution(*found, f"exact, {background.words}")
+            values, base = path_shap(self.ensemble, features, *settings)
+            reference = "path-dependent"
+        else:
+            values, base = background_shap(self.ensemble, features, self.features(background.given), *settings)
+            reference = background.words
+        return Attribution(players.by_column(values), base, f"exact, {reference}{players.note}")

@@ -1,5 +1,6 @@
 """What the boosting regressor and classifier share."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,11 +13,14 @@ from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, SeedLike
 from yanagi.core.wording import counted, listing
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import FitContext, Training
+from yanagi.derive.derivation import Derivation
 from yanagi.losses.base import Loss
+from yanagi.models.boosting.deriving import Deriver
 from yanagi.models.boosting.family import BoostingFamily
 from yanagi.models.boosting.interactions import InteractionsLike, interactions_of
 from yanagi.models.boosting.shards import shards_of
@@ -65,6 +69,7 @@ class Boosting(EnsembleModel):
 
     loss: str | Callable[..., Any]
     n_estimators: int | str
+    derive: bool
     learning_rate: float | str
     max_leaf_nodes: int | str | None
     max_depth: int | None
@@ -111,19 +116,28 @@ class Boosting(EnsembleModel):
     def _takes_offset(self) -> bool:
         return True
 
+    @property
+    def _derives(self) -> bool:
+        """Whether the settings allow derived columns."""
+        return self.n_estimators == "auto" and bool(self.derive)
+
     def _fit_partitions(self, rows: PartitionedTraining) -> None:
+        check_choice("derive", self.derive, (True, False))
+        derives = self._derives and rows.whole is not None
+        if self._derives and not derives:
+            warn(Notice("not_derived_on_dask"))
         if self.n_estimators == "auto" and rows.n_rows <= binning.SAMPLE_ROWS:
             # Such a table is its own sample, so it comes here anyway, and its many small fits are far quicker here.
             rows = PartitionedTraining.of(rows.gathered())
         with limited_to(self.n_jobs), shards_of(rows, self.stops_early, self.n_jobs) as shards:
-            predictions = self._fit_shards(shards, rows.header.weight_scale, rows.header.context)
+            predictions = self._fit_shards(shards, rows.header.weight_scale, rows.header.context, derives)
         if rows.whole is None or predictions is None:
             return
         if len(predictions) == rows.n_rows and not np.isnan(predictions).any():
             self.oof_prediction_ = rows.whole.in_table_order(predictions)
 
     def _fit_shards(
-        self, shards: Shards, weight_scale: float = 1.0, context: FitContext | None = None
+        self, shards: Shards, weight_scale: float = 1.0, context: FitContext | None = None, derives: bool = False
     ) -> Floats | None:
         """Learn from rows wherever they lie. `factors_` and `outcome_` are set already.
 
@@ -142,7 +156,9 @@ class Boosting(EnsembleModel):
         for name in request.growth.keys() & _PENALTIES:
             request.growth[name] /= weight_scale
         summary = summarise(shards, n_outputs, request.seed)
-        boosted = boost(shards, summary, self._loss(summary), request)
+        deriver = Deriver(self.factors_.features)
+        boosted = boost(shards, summary, self._loss(summary), replace(request, widen=deriver if derives else None))
+        self.derivation_ = deriver.derivation
         self.ensemble_ = boosted.ensemble
         self.n_estimators_ = boosted.n_rounds
         self.validation_loss_ = boosted.curve
@@ -272,8 +288,9 @@ class Boosting(EnsembleModel):
             A row for each `term`, with its `kind`, its share of the gain as `importance`, and its number of `splits`.
         """
         table = super().tidy()
-        splits = dict(zip(self.factors_.features.names, self.ensemble_.importance("splits").tolist(), strict=True))
-        return table.with_columns(splits=pl.Series([int(splits[term]) for term in table["term"]], dtype=pl.Int64))
+        counts = self.derivation_.by_feature(self.ensemble_.importance("splits"))
+        splits = dict(zip(self.factors_.features.names, counts.tolist(), strict=True))
+        return table.with_columns(splits=pl.Series([math.ceil(splits[term]) for term in table["term"]], dtype=pl.Int64))
 
     def glance(self) -> pl.DataFrame:
         """Summarise the whole model.
@@ -307,9 +324,15 @@ class Boosting(EnsembleModel):
         return learning_curve(curve, self.n_estimators_, loss, self.outcome_.label)
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "n_rounds": self.n_estimators_, "curve": self.validation_loss_}
+        return {
+            **super()._state(),
+            "derived": self.derivation_.to_state(),
+            "n_rounds": self.n_estimators_,
+            "curve": self.validation_loss_,
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
+        self.derivation_ = Derivation.from_state(state["derived"], self.factors_.features)
         super()._restore(state)
         curve = None if state["curve"] is None else storage.checked_array(state["curve"], np.float64, None)
         most_rounds = self.ensemble_.n_trees if curve is None else len(curve)

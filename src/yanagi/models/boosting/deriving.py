@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
 
 from yanagi.data.schema import Schema
 from yanagi.derive.base import Proposal
 from yanagi.derive.derivation import KINDS, Derivation
-from yanagi.derive.lesson import Lesson, Residuals
+from yanagi.derive.lesson import Lesson, Pilot, Residuals
 from yanagi.trees.boosting.auto import fit_pilot
 from yanagi.trees.boosting.fitting import Boosted
 from yanagi.trees.boosting.problem import BoostingProblem, initial_scores
@@ -24,48 +27,62 @@ class Deriver:
         self.derivation = Derivation()
 
     def __call__(self, problem: BoostingProblem, request: Request) -> tuple[BoostingProblem, Request]:
-        if not problem.own_shard or problem.summary.n_rows < _FEWEST_ROWS:
+        if problem.summary.n_rows < _FEWEST_ROWS:
             return problem, request
-        kept = _chosen(problem, request, self._lesson(problem, request))
-        if not kept:
-            return problem, request
-        self.derivation = Derivation(tuple(proposal.derived for proposal in kept))
-        problem, request = _with_proposals(problem, request, kept)
+        best = self._best_trial(problem, request)
+        self.derivation = Derivation(tuple(proposal.derived for proposal in best.proposals))
+        request = best.request
         if request.validation is not None:
             features = self.derivation.extend(request.validation.features)
             request = replace(request, validation=replace(request.validation, features=features))
-        return problem, request
+        return best.problem, request
 
-    def _lesson(self, problem: BoostingProblem, request: Request) -> Lesson:
+    def _best_trial(self, problem: BoostingProblem, request: Request) -> "_Trial":
         rows = problem.own_shard.numbered()
         directions = request.growth.get("monotonic", [0] * len(self._schema))
-        return Lesson(
+        best = _Trial(problem, request, [])
+        lesson = Lesson(
             rows=rows,
             schema=self._schema,
             usable=tuple(j for j, direction in enumerate(directions) if not direction),
             residuals=Residuals.of(rows, problem.loss, initial_scores(rows, problem.baseline)),
             seed=request.seed,
         )
+        for kind in KINDS:
+            proposals = kind.propose(replace(lesson, pilot=best.pilot))
+            if proposals:
+                trial = _Trial(problem, request, [*best.proposals, *proposals])
+                if trial.loss < best.loss:
+                    best = trial
+        return best
 
 
-def _chosen(problem: BoostingProblem, request: Request, lesson: Lesson) -> list[Proposal]:
-    kept: list[Proposal] = []
-    best = None
-    for kind in KINDS:
-        proposals = kind.propose(lesson)
-        if not proposals:
-            continue
-        best = best or fit_pilot(problem, request)
-        trial = fit_pilot(*_with_proposals(problem, request, kept + proposals))
-        if _loss_of(trial) < _loss_of(best):
-            kept += proposals
-            best = trial
-    return kept
+class _Trial:
+    """The table with some derived columns, and a quick model of it, which is fitted when it is first needed."""
 
+    def __init__(self, problem: BoostingProblem, request: Request, proposals: Sequence[Proposal]) -> None:
+        self.proposals = proposals
+        self.problem, self.request = _with_proposals(problem, request, proposals) if proposals else (problem, request)
 
-def _loss_of(trial: Boosted) -> float:
-    assert trial.curve is not None
-    return float(trial.curve.min())
+    @cached_property
+    def _boosted(self) -> Boosted:
+        return fit_pilot(self.problem, self.request)
+
+    @property
+    def loss(self) -> float:
+        assert self._boosted.curve is not None
+        return float(self._boosted.curve.min())
+
+    def pilot(self) -> Pilot:
+        scores = self._boosted.held_out_scores
+        assert scores is not None
+        judged = np.flatnonzero(~np.isnan(scores[:, 0]))
+        rows = self.problem.summary.sample.take(judged)
+        return Pilot(
+            importance=self._boosted.ensemble.importance(),
+            rows=np.asarray(rows.numbers),
+            residuals=Residuals.of(rows, self.problem.loss, scores[judged].T),
+        )
 
 
 def _with_proposals(

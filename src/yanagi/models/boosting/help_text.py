@@ -8,6 +8,9 @@ BOOSTING = {
     "settings": """
         n_estimators : int or "auto", default="auto"
             The number of rounds, or with early stopping the most.
+        derive : bool, default=True
+            Whether the default model may make columns of its own, such as a level's mean outcome, a date's weekday or
+            the ratio of two numbers. It keeps those that lower the held-out loss. The textbook model makes none.
         learning_rate : float or "auto", default="auto"
             The factor on each leaf's value. The textbook model has 0.1.
         max_leaf_nodes : int, None or "auto", default="auto"

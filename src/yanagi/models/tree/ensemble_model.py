@@ -10,6 +10,8 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.docstrings import documented
 from yanagi.core.types import Floats, TableLike
 from yanagi.data.new_levels import placed
+from yanagi.data.text.texts import texts_of, with_texts
+from yanagi.derive.derivation import Derivation
 from yanagi.models.base import Model
 from yanagi.models.help_text import MODELS
 from yanagi.models.tree.ensemble_family import EnsembleFamily
@@ -29,6 +31,8 @@ class EnsembleModel(Model):
     Family: ClassVar[type[EnsembleFamily[Any]]] = EnsembleFamily
 
     ensemble_: TreeEnsemble
+    derivation_ = Derivation()
+    """The columns that the trees read after the formula's features. Only the default boosting model has any."""
     n_jobs: int | None = None
 
     def _keep_settings(self, arguments: dict[str, Any]) -> None:
@@ -50,7 +54,11 @@ class EnsembleModel(Model):
             found = placed(codes)
             if found is not codes:
                 moved[j] = found
-        return features.replace(moved) if moved else features
+        return with_texts(features.replace(moved), texts_of(features)) if moved else features
+
+    def tree_columns(self, features: Columns) -> Columns:
+        """What `ensemble_` reads: the formula's features, and then any columns that are derived from them."""
+        return self.derivation_.extend(self.with_levels_placed(features))
 
     def _predict(self, features: Columns) -> Floats:
         return self.from_scores(self._scores(features))
@@ -60,7 +68,7 @@ class EnsembleModel(Model):
 
     def _scores(self, features: Columns, offset: Floats | None = None) -> Floats:
         """(rows, outputs), before the link is undone."""
-        scores = self.ensemble_.scores(self.with_levels_placed(features), self.n_jobs)
+        scores = self.ensemble_.scores(self.tree_columns(features), self.n_jobs)
         return scores if offset is None else scores + offset.reshape(scores.shape)
 
     def from_scores(self, scores: Floats) -> Floats:
@@ -77,7 +85,7 @@ class EnsembleModel(Model):
     def _importances(self) -> Floats:
         """The share of each of the formula's features."""
         self.check_fitted()
-        gains = self.ensemble_.importance("gain")
+        gains = self.derivation_.by_feature(self.ensemble_.importance("gain"))
         total = gains.sum()
         return gains / total if total > 0 else gains
 
@@ -94,7 +102,7 @@ class EnsembleModel(Model):
         ndarray of shape (rows, trees)
             The leaves, numbered within their tree from the root's 0.
         """
-        features = self.features(X)
+        features = self.tree_columns(self.features(X))
         leaves = self.ensemble_.leaves(features, self.n_jobs)
         leaves -= self.ensemble_.tree_starts[:-1].astype(np.int32)
         return leaves
@@ -106,12 +114,13 @@ class EnsembleModel(Model):
         ensemble = unpack(state["ensemble"])
         self.ensemble_ = ensemble
         features = self.factors_.features
-        storage.require(ensemble.n_features == len(features), "the trees are for another number of columns")
+        n_derived = len(self.derivation_.sources)
+        storage.require(ensemble.n_features == len(features) + n_derived, "the trees are for another number of columns")
         takes_scores = self.outcome_.task.takes_scores(ensemble.link, ensemble.n_outputs)
         storage.require(takes_scores, "the trees are for another kind of outcome")
         nodes = ensemble.nodes
         sets = ensemble.level_sets
         splits = np.flatnonzero(nodes.level_set != NO_SET)
-        n_levels = np.array([len(column.levels) for column in features], np.int64)
+        n_levels = np.array([len(column.levels) for column in features] + [0] * n_derived, np.int64)
         known = sets.highest()[nodes.level_set[splits]] < n_levels[nodes.feature[splits]]
         storage.require(bool(known.all()), "a split names an unknown level")
