@@ -39,12 +39,11 @@ class Deriver:
 
     def _best_trial(self, problem: BoostingProblem, request: Request) -> "_Trial":
         rows = problem.own_shard.numbered()
-        directions = request.growth.get("monotonic", [0] * len(self._schema))
         best = _Trial(problem, request, [])
         lesson = Lesson(
             rows=rows,
             schema=self._schema,
-            usable=tuple(j for j, direction in enumerate(directions) if not direction),
+            usable=_unconstrained(request),
             residuals=Residuals.of(rows, problem.loss, initial_scores(rows, problem.baseline)),
             seed=request.seed,
         )
@@ -83,6 +82,13 @@ class _Trial:
             rows=np.asarray(rows.numbers),
             residuals=Residuals.of(rows, self.problem.loss, scores[judged].T),
         )
+
+
+def _unconstrained(request: Request) -> tuple[int, ...]:
+    """The features under no monotone or interaction constraint."""
+    directions = request.growth.get("monotonic", [0] * len(request.n_levels))
+    limits = request.growth.get("interactions")
+    return tuple(j for j, direction in enumerate(directions) if not direction and not (limits and limits.constrains(j)))
 
 
 def _with_proposals(
