@@ -1,0 +1,1 @@
+"""Other libraries' fitted trees, read into yanagi's own format."""
