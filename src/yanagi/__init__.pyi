@@ -25,6 +25,7 @@ from .explain.surfaces import plot_decision_regions as plot_decision_regions
 from .explain.surfaces import plot_fitted_curve as plot_fitted_curve
 from .grouped.fit_many import fit_many as fit_many
 from .grouped.many_fits import ManyFits as ManyFits
+from .interop.convert import from_model as from_model
 from .io.reading import read_table as read_table
 from .loading import load as load
 from .metrics.lookup import metric as metric

@@ -45,7 +45,7 @@ def _model_text(path: Path) -> str:
         "settings": " ".join(repr(model).split()),
         "outcome": model.outcome_.label,
         "task": model.outcome_.task.description,
-        "rows": f"{model.n_rows_:,}",
+        "rows": f"{model.n_rows_:,}" if model.n_rows_ else "unknown",
     }
     columns = [
         [column.name, column.kind, "yes" if column.has_missing else "", values_text(column)] for column in model.schema_

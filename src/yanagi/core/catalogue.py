@@ -162,6 +162,10 @@ SENTENCES = {
     "commonest_levels": "Column {column!r}: only the {n_shown} commonest of {n_levels:,} levels; see grid_resolution.",
     "rows_not_plotted": "The plot leaves out {count:counted row} with no known outcome or no prediction.",
     "unknown_outcome": "Left out {count:counted row} whose outcome is missing or a class never seen.",
+    "classes_assumed": (
+        "The model's classes are only numbered, so they are taken to be {levels}, in that order. If that is wrong, "
+        "give the labels in order with classes= or --classes."
+    ),
     "no_shap_values": "SHAP values are missing for {count:counted row} that the model cannot predict.",
     "rows_not_explained": "Left out {count:counted row} for which the model has no prediction.",
     # Writing results

@@ -12,6 +12,7 @@ MOST_FORMULA_TERMS = 100_000
 MOST_BASIS_COLUMNS = 200  # of one polynomial or spline
 MOST_COEFFICIENTS = 5_000  # of a linear model, whose memory grows with their square
 MOST_GRID_POINTS = 100_000  # of a partial dependence
+MOST_INTERACTION_VALUES = 500_000_000  # of SHAP: rows times columns squared, times classes
 MOST_PENALISED_CELLS = 200_000_000  # rows times coefficients, or classes times coefficients squared
 DEEPEST_FORMULA = 50
 MOST_BYTES_READ_WHOLE = 4 * 2**30  # of a workbook or a JSON list

@@ -12,6 +12,7 @@ from yanagi.core.notices import collected
 from yanagi.data.summary import Summary
 from yanagi.models.base import Model
 from yanagi.models.foreign.adapter import ForeignModel
+from yanagi.models.foreign.converted import ConvertedModel
 
 FROM_THE_DATA = "against background rows from the data"
 _ROWS_FROM_THE_DATA = 100
@@ -64,7 +65,7 @@ class Background:
 
 def why_no_summary(model: Model) -> str:
     """Why a model's explanations must draw on the data."""
-    if isinstance(model, ForeignModel):
+    if isinstance(model, ForeignModel | ConvertedModel):
         return "yanagi did not fit the model"
     return "a model saved in format 1 has no background of its own"
 

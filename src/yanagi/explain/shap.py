@@ -1,5 +1,6 @@
 """SHAP values: each column's fair share of the difference between a row's prediction and the average one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -24,6 +25,7 @@ from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.probe import Attribution, Probe
 from yanagi.explain.probes.structure import AverageProbe, probe_for
 from yanagi.explain.result import Explanation, by_class, for_plot
+from yanagi.explain.shap_interactions import interaction_values
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated, sampled
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.losses.links import IDENTITY
@@ -69,6 +71,12 @@ class ShapValues(Explanation):
         It has `row`, `feature`, its `value` as text, `class` for many classes, and `shap`.
     importance : polars.DataFrame
         It has `feature` and `importance`, the mean absolute value, largest first.
+    interactions : ndarray
+        With `interactions=True`: (rows, features, features), and a last axis for many classes. Each of two columns has
+        half of what they do together, and the diagonal has a column's own part, so either axis adds up to `values`.
+    interaction_importance : polars.DataFrame
+        With `interactions=True`: `feature_1`, `feature_2` and `importance`, the mean absolute value of both halves
+        together, largest first.
 
     Examples
     --------
@@ -78,6 +86,7 @@ class ShapValues(Explanation):
     """
 
     _found: Attribution
+    _by_pair: Floats | None
     _scale: Scale
     _schema: Schema
     _columns: Columns
@@ -121,6 +130,30 @@ class ShapValues(Explanation):
         sizes = np.nan_to_num(np.abs(self._found.values)).mean(axis=2).sum(axis=0) / max(1, len(self._explained))
         table = pl.DataFrame({"feature": self.features, "importance": sizes})
         return table.sort("importance", descending=True, maintain_order=True)
+
+    @property
+    def _interactions(self) -> Floats:
+        if self._by_pair is None:
+            raise YanagiError("These values have no interactions. Call shap_values with interactions=True.")
+        return self._by_pair
+
+    @property
+    def interactions(self) -> Floats:
+        """(rows, features, features), and a last axis for many classes."""
+        return self._interactions[..., 0] if len(self._scale.codes) == 1 else self._interactions
+
+    def _pairs_by_size(self, outputs: slice) -> pl.DataFrame:
+        first, second = np.triu_indices(len(self.features), 1)
+        halves = np.nansum(np.abs(self._interactions[:, first, second, outputs]), axis=0).mean(axis=1)
+        names = pl.Series(self.features)
+        sizes = 2 * halves / max(1, len(self._explained))
+        table = pl.DataFrame({"feature_1": names[first], "feature_2": names[second], "importance": sizes})
+        return table.sort("importance", descending=True, maintain_order=True)
+
+    @cached_property
+    def interaction_importance(self) -> pl.DataFrame:
+        """`feature_1`, `feature_2` and `importance`, the mean absolute value of the pair, largest first."""
+        return self._pairs_by_size(slice(None))
 
     @property
     def _explained(self) -> Indices:
@@ -185,17 +218,82 @@ class ShapValues(Explanation):
         -------
         $plot
         """
+        output = self._scale.output_of(class_)
+        positions = positions_of(self._schema, [feature] if color is None else [feature, color])
+        title = f"What {self.features[positions[0]]} adds to each prediction"
+        return self._scatter(self._found.values[:, positions[0], output], positions, output, title)
+
+    def _scatter(self, values: Floats, positions: list[int], output: int, title: str) -> "Plot":
         from yanagi.plots.attribution import dependence
 
-        output = self._scale.output_of(class_)
         rows = self._sample(_ROWS_IN_A_SCATTER)
-        positions = positions_of(self._schema, [feature] if color is None else [feature, color])
         cells = [
             for_plot(self._schema[j], self._columns.column(j)[rows]).alias(self._schema.names[j]) for j in positions
         ]
-        values = self._found.values[rows, positions[0], output]
-        return dependence(
-            values, cells[0], cells[1] if cells[1:] else None, self._scale.label(output), self._rows_note(len(rows))
+        colour = cells[1] if cells[1:] else None
+        return dependence(values[rows], cells[0], colour, self._scale.label(output), title, self._rows_note(len(rows)))
+
+    @documented()
+    def plot_interactions(
+        self, pair: Sequence[FeatureLike] | None = None, class_: Label | None = None, max_pairs: int = 12
+    ) -> "Plot":
+        """Draw the pairs of columns that interact most, or what one pair adds to each row. Needs `interactions=True`.
+
+        Parameters
+        ----------
+        pair : list of two str or int, optional
+            Two columns. Their interaction is drawn against the first, and coloured by the second.
+        class_ : label, optional
+            The class to draw. By default it is the positive one.
+        max_pairs : int, default=12
+            The most pairs to draw, where no `pair` is given.
+
+        Returns
+        -------
+        $plot
+        """
+        from yanagi.plots.ranking import bars
+
+        check_number("max_pairs", max_pairs, at_least=1, whole=True)
+        output = self._scale.output_of(class_)
+        if pair is None:
+            sizes = self._pairs_by_size(slice(output, output + 1))
+            table = sizes.select(name=pl.format("{} × {}", "feature_1", "feature_2"), x="importance")
+            label = f"mean absolute change in {self._scale.label(output)}"
+            return bars(table, max_pairs, "Which columns act together", label, "Beyond what each adds by itself")
+        positions = positions_of(self._schema, pair)
+        if len(positions) != 2:
+            raise YanagiError(f"pair is two columns; got {len(positions)}.")
+        first, second = positions
+        title = f"What {self.features[first]} and {self.features[second]} add together"
+        return self._scatter(2 * self._interactions[:, first, second, output], positions, output, title)
+
+    def to_shap(self) -> Any:
+        """Hand the values to the package shap, for its own plots.
+
+        Returns
+        -------
+        shap.Explanation
+            It has the `values`, the base value of each row, and the columns' names and cells. In `data` a level is its
+            code and a date is days since 1970, and `display_data` has them as text.
+        """
+        try:
+            import shap
+        except ImportError:
+            raise YanagiError("to_shap needs the package shap. Install yanagi[shap].") from None
+        cells = self._columns.to_matrix()
+        shown = cells.astype(object)
+        for j, column in enumerate(self._schema):
+            if column.kind != "number":
+                shown[:, j] = [column.text(cell) for cell in cells[:, j]]
+        has_many = len(self._scale.codes) > 1
+        return shap.Explanation(
+            values=self.values,
+            base_values=np.full((len(cells), *np.shape(self.base_value)), self.base_value),
+            data=cells,
+            display_data=shown,
+            feature_names=self.features,
+            output_names=[str(label) for label in self._scale.classes] if has_many else None,
         )
 
     @documented()
@@ -238,6 +336,7 @@ def shap_values(
     *,
     scale: str | None = None,
     class_: Label | None = None,
+    interactions: bool = False,
     n_repeats: int = 1,
     max_background: int | None = 100,
     random_state: SeedLike = 0,
@@ -245,8 +344,9 @@ def shap_values(
 ) -> ShapValues:
     """Split each row's prediction into a base value and one part for each column.
 
-    Values are exact for our trees and linear models, on the scale on which they add up their parts. Anything else is
-    sampled, unless there are so few columns that every subset can be tried.
+    Values are exact for our trees and linear models, and for the trees that `from_model` can convert, on the scale on
+    which they add up their parts. Anything else is sampled, unless there are so few columns that every subset can be
+    tried.
 
     Parameters
     ----------
@@ -256,10 +356,13 @@ def shap_values(
     background : table, optional
         Rows from which a column that is left out takes its values. Without them, trees follow the training rows' shares
         at each split, and other models use the background that they learned in `fit`, so a row's values are the same
-        whatever rows come with it. A model that yanagi did not fit, or one saved in format 1, uses rows of `data`.
+        whatever rows come with it. One that yanagi did not fit, or that was saved in format 1, uses rows of `data`.
     $scale
         By default it is the scale on which the model adds up its parts, such as the log-odds of a boosted classifier.
     $class_
+    interactions : bool, default=False
+        Whether to split each value further, into the column's own part and one for each other column. It is for trees,
+        on their default scale and without `background`.
     n_repeats : int, default=1
         Where values are sampled, the random orders of the columns for each background row.
     max_background : int or None, default=100
@@ -283,6 +386,8 @@ def shap_values(
     check_number("n_repeats", n_repeats, at_least=1, whole=True)
     check_number("max_background", max_background, at_least=1, whole=True, also=(None,))
     if is_partitioned(data):
+        if interactions:
+            raise YanagiError("interactions=True needs the rows on one machine. Pass a sample of them.")
         options = {"scale": scale, "class_": class_, "n_repeats": n_repeats, "max_background": max_background}
         return cluster().shap_values(model, data, background, random_state=random_state, **options)
     table = Table.of(data)
@@ -299,13 +404,23 @@ def shap_values(
         n_rows=max_background or _MOST_MADE_UP_ROWS,
         explained=columns,
     )
+    by_pair = None
     with showing(progress):
-        found = attribute(probe, chosen, columns, reference, n_repeats=n_repeats, seed=seed)
+        if interactions:
+            found = interaction_values(probe, chosen, columns, reference)
+            by_pair = found.values
+            found = found._replace(values=by_pair.sum(axis=2))
+        else:
+            found = attribute(probe, chosen, columns, reference, n_repeats=n_repeats, seed=seed)
     lost = np.isnan(found.values).any(axis=(1, 2))
     if lost.any():
         found.values[lost] = np.nan
+        if by_pair is not None:
+            by_pair[lost] = np.nan
         warn(Notice("no_shap_values", count=int(lost.sum())))
-    return ShapValues(_found=found, _scale=chosen, _schema=model.schema_, _columns=Columns(columns.to_matrix()))
+    return ShapValues(
+        _found=found, _by_pair=by_pair, _scale=chosen, _schema=model.schema_, _columns=Columns(columns.to_matrix())
+    )
 
 
 def attribute(
@@ -316,18 +431,13 @@ def attribute(
         exact = _exact(probe, columns, background)
         if exact is not None:
             values = scale.of_parts(exact.values, probe.link)
-            return Attribution(values, scale(exact.base, probe.link), exact.method)
+            return Attribution(values, scale(exact.base, probe.link), exact.method + probe.note)
         if isinstance(probe, AverageProbe):
-            weights = [weight for weight, _ in probe.members]
             parts = [
-                attribute(member, scale, columns, background, n_repeats=n_repeats, seed=seed)
-                for _, member in probe.members
+                (weight, attribute(member, scale, columns, background, n_repeats=n_repeats, seed=seed))
+                for weight, member in probe.members
             ]
-            return Attribution(
-                np.tensordot(weights, [part.values for part in parts], 1),
-                np.tensordot(weights, [part.base for part in parts], 1),
-                " and ".join(dict.fromkeys(part.method for part in parts)),
-            )
+            return Attribution.average(parts)
 
     def predict(mixed: Columns) -> Floats:
         return scale(probe.scores(mixed), probe.link)
@@ -337,9 +447,9 @@ def attribute(
     n_columns = columns.n_columns
     if n_columns <= MOST_ENUMERATED and 2**n_columns <= max(16, 2 * n_columns * n_repeats):
         values = enumerated(predict, columns, rows, list(range(n_columns)))
-        return Attribution(values, base, f"exact, {background.words}")
+        return Attribution(values, base, f"exact, {background.words}{probe.note}")
     values = sampled(probe, scale, columns, rows, n_repeats=n_repeats, seed=seed)
-    return Attribution(values, base, f"sampled, {background.words}")
+    return Attribution(values, base, f"sampled, {background.words}{probe.note}")
 
 
 def _exact(probe: Probe, columns: Columns, background: Background) -> Attribution | None:

@@ -26,6 +26,10 @@ from yanagi.data.schema import Schema
 from yanagi.data.text.opening import widened
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Grid, Probe, count_points
 from yanagi.explain.probes.structure import probe_for
+from yanagi.interop.convert import convert
+from yanagi.interop.example import Example
+from yanagi.interop.reading import reader_of
+from yanagi.interop.source import NotConvertible
 from yanagi.models.base import Model
 from yanagi.models.foreign.fitted import as_model
 from yanagi.parallel.threads import spans
@@ -127,6 +131,8 @@ def dressed(
     foreign = not isinstance(model, Model)
     if foreign and other is not None:
         table = Table(_stacked(table, Table.of(other)))
+    if reader_of(model) is not None and not hasattr(model, "fit"):
+        model = _from_booster(model, table, y, reserved)
     model = as_model(model, table, y, reserved=reserved)
     if foreign and y is None:  # its outcome has no known name, and "y" may well be a predictor's
         name = model.outcome_.task.served_by(regressor="prediction", classifier="class")
@@ -134,6 +140,16 @@ def dressed(
     if not len(model.schema_):
         raise YanagiError("The model has no predictors, so there is nothing to explain.")
     return with_strings_of(model, [table] if other is None else [table, Table.of(other)])
+
+
+def _from_booster(booster: Any, table: Table, y: ColumnLike | None, reserved: tuple[ColumnLike | None, ...]) -> Any:
+    """A bare booster is no estimator, and only its trees tell whether it has classes."""
+    example = Example(table, [name for name in (y, *reserved) if isinstance(name, str)])
+    truth = None if y is None else table.beside(y, "y")
+    try:
+        return convert(booster, example, target=y if isinstance(y, str) else None, truth=truth)
+    except NotConvertible:
+        return getattr(booster, "inplace_predict", booster)  # XGBoost's `predict` takes no table
 
 
 def with_strings_of(model: Model, tables: list[Table]) -> Model:

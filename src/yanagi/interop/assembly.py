@@ -112,8 +112,8 @@ def _summed_upward(
 
 
 def _level_set(source: Source, node: int, codes: Indices) -> Indices:
-    """The levels that go the way that missing values do not. A new level may have the code after the last."""
+    """The levels that go the way that missing values do not."""
     trees = source.trees
-    is_member = np.zeros(len(codes) + (trees.feature[node] in source.new_level_columns), np.bool_)
+    is_member = np.zeros(len(codes), np.bool_)
     is_member[codes.searchsorted(trees.sets[node])] = True
     return (~is_member if trees.missing_left[node] == trees.sets_go_left else is_member).nonzero()[0]

@@ -23,7 +23,7 @@ from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
 from yanagi.interop.assembly import assemble
 from yanagi.interop.example import Example
-from yanagi.interop.reading import read_file, reader_of
+from yanagi.interop.reading import predicts_in_its_own_way, read_file, reader_of
 from yanagi.interop.source import NotConvertible, Source
 from yanagi.losses.links import LOGIT
 from yanagi.models.foreign.calls import described
@@ -122,6 +122,8 @@ def convert(
             "scikit-learn",
             "Of a pipeline or a search, pass the model inside.",
         )
+    if predicts_in_its_own_way(given):
+        raise NotConvertible(f"its class, {type(given).__name__}, has a way to predict of its own")
     check_is_fitted(given)
     return built(reader(given, example))
 

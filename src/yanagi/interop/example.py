@@ -13,10 +13,14 @@ ASK_FOR_ROWS = "Pass some training rows as data=, in the table that the model wa
 
 
 class Example:
-    """A table, of which the columns in `others` are no predictors."""
+    """A table, of which the columns in `others` are no predictors.
 
-    def __init__(self, table: Table, others: Collection[str]) -> None:
+    If it `has_every_level`, the model will never be asked about a level that is not in it.
+    """
+
+    def __init__(self, table: Table, others: Collection[str], has_every_level: bool = False) -> None:
         self.table = table
+        self.has_every_level = has_every_level
         self._others = others
 
     def predictors(self, names: list[str] | None, count: int) -> list[str]:

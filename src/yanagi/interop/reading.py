@@ -9,7 +9,7 @@ from typing import Any
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_MODEL_BYTES, check_limit
 from yanagi.interop.example import Example
-from yanagi.interop.readers import catboost, lightgbm, sklearn, ubjson, xgboost
+from yanagi.interop.readers import catboost, lightgbm, sklearn, xgboost
 from yanagi.interop.source import Source
 
 Reader = Callable[[Any, Example | None], Source]
@@ -36,6 +36,13 @@ def reader_of(model: object) -> Reader | None:
     return next((_READERS[key] for key in keys if key in _READERS), None)
 
 
+def predicts_in_its_own_way(model: object) -> bool:
+    """Whether a class from outside the libraries has rewritten how the model predicts."""
+    libraries = {library for library, _ in _READERS}
+    others = [kind for kind in type(model).__mro__ if kind.__module__.partition(".")[0] not in libraries]
+    return any(method in vars(kind) for kind in others for method in ("predict", "predict_proba"))
+
+
 def read_file(file: str | os.PathLike[str], example: Example | None) -> Source:
     """The content tells the format, whatever the file is called. A damaged one raises ValueError or its kin."""
     path = Path(file)
@@ -46,7 +53,7 @@ def read_file(file: str | os.PathLike[str], example: Example | None) -> Source:
     if content.startswith(b"CBM1"):
         return catboost.read_file(path, "cbm", example)
     if content.startswith((b"{L", b"{i", b"{U")):
-        return xgboost.read_document(ubjson.parse(content), example)
+        return xgboost.read_binary_file(path, example)
     if content.lstrip().startswith(b"{"):
         document = json.loads(content)
         if "learner" in document:
@@ -54,7 +61,7 @@ def read_file(file: str | os.PathLike[str], example: Example | None) -> Source:
         if "features_info" in document and example is not None and catboost.needs_names_of_levels(document):
             return catboost.read_file(path, "json", example)
         if "features_info" in document:
-            return catboost.read_document(document)
+            return catboost.read_document(document, example)
     if content.startswith(_PICKLE) or path.suffix in _PICKLE_SUFFIXES:
         raise YanagiError(
             f"{os.fspath(file)!r} is a pickle, which can run any code, so yanagi never opens one. If you trust it, "

@@ -30,6 +30,8 @@ _FAMILIES = {
 _SAVED_PATHS = [
     *(f"yanagi.models.{path}" for _, *paths in _FAMILIES.values() for path in paths),
     "yanagi.models.blend.Blend",
+    "yanagi.models.foreign.converted.ConvertedRegressor",
+    "yanagi.models.foreign.converted.ConvertedClassifier",
     "yanagi.recipes.recipe.Recipe",
     "yanagi.recipes.workflow.Workflow",
 ]

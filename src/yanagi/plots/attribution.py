@@ -66,7 +66,7 @@ def beeswarm(values: Floats, cells: dict[str, NDArray[Any] | None], label: str, 
     return finish(chart, "What moves each prediction", notes)
 
 
-def dependence(values: Floats, x: pl.Series, colour: pl.Series | None, label: str, note: str) -> Plot:
+def dependence(values: Floats, x: pl.Series, colour: pl.Series | None, label: str, title: str, note: str) -> Plot:
     """One column's parts against its own values. The series carry the columns' names."""
     across = Horizontal(x, x.name)
     upward = position(alt.Y, "y", f"change in {label}", span_of(values, np.zeros(1)))
@@ -83,7 +83,7 @@ def dependence(values: Floats, x: pl.Series, colour: pl.Series | None, label: st
     dots = dots.encode(across.channel(), upward, **channels)
     layers = _by_rank(dots, colour.name) if colour is not None and "rank" in fields else [dots]
     chart = alt.layer(_zero("y").encode(upward), *layers, *across.marks()).properties(width=WIDTH, height=HEIGHT)
-    return finish(chart, f"What {x.name} adds to each prediction", [note, *across.notes()])
+    return finish(chart, title, [note, *across.notes()])
 
 
 def waterfall(names: list[str], values: Floats, base: float, most: int, label: str, title: str) -> Plot:

@@ -17,7 +17,9 @@ def headlines(evidence: Evidence) -> list[Headline]:
         found = [asked, *(each for each in found if each.metric != asked.metric and each.label != asked.label)][:3]
     if findings.selection:
         return [*found, Headline("Test rows", f"{len(findings.rows):,}", f"Held out of {len(findings.table):,}")]
-    return [*found, Headline("Rows", f"{len(findings.rows):,}", f"The model learned from {evidence.model.n_rows_:,}")]
+    n_learned = evidence.model.n_rows_
+    origin = f"The model learned from {n_learned:,}" if n_learned else "Another library fitted the model"
+    return [*found, Headline("Rows", f"{len(findings.rows):,}", origin)]
 
 
 def sentences(evidence: Evidence) -> list[str]:

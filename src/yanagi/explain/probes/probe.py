@@ -34,6 +34,16 @@ class Attribution(NamedTuple):
     base: Floats
     method: str
 
+    @staticmethod
+    def average(parts: "list[tuple[float, Attribution]]") -> "Attribution":
+        """Of several models, whose weights add up to 1."""
+        weights = [weight for weight, _ in parts]
+        return Attribution(
+            np.tensordot(weights, [part.values for _, part in parts], 1),
+            np.tensordot(weights, [part.base for _, part in parts], 1),
+            " and ".join(dict.fromkeys(part.method for _, part in parts)),
+        )
+
 
 @dataclass(frozen=True)
 class KnownPart:
@@ -100,6 +110,8 @@ class Probe:
     """
 
     link: Link = IDENTITY
+    note = ""
+    """For the end of an explanation's `method`: what became of another library's trees."""
 
     def __init__(self, model: Model, route: Route) -> None:
         self.model = model

@@ -17,9 +17,10 @@ from yanagi.explain.probes.network import NetworkProbe
 from yanagi.explain.probes.offset import OffsetProbe
 from yanagi.explain.probes.probe import Grid, KnownPart, Orders, Probe, Route
 from yanagi.explain.probes.tree import TreeProbe
+from yanagi.interop.wrapped import trees_of
 from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Model
-from yanagi.models.family import Structure, family_of
+from yanagi.models.family import Handover, Structure, family_of
 
 _PROBES: dict[Structure | None, type[Probe]] = {
     "trees": TreeProbe,
@@ -89,7 +90,14 @@ def probe_for(model: Any, route: Route | None = None) -> Probe:
     handover = family.handover()
     if handover is not None and None not in handover.sources:
         return probe_for(handover.model, _onward(route, handover.encode, handover.model, handover.sources))
+    trees = trees_of(model)
+    if isinstance(trees, Handover):
+        probe = probe_for(trees.model, _onward(route, trees.encode, trees.model, trees.sources))
+        probe.note = f"; read as {family_of(trees.model).name}"
+        return probe
     probe = _PROBES[family.structure](model, route)
+    if trees is not None:
+        probe.note = f"; its trees were not read, as {trees}"
     return probe if route.offset is None or family.structure is None else OffsetProbe(probe, route.offset)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from yanagi.core.errors import YanagiError
-from yanagi.data.frames.values import Level, level_text
+from yanagi.data.frames.values import Level, Values, level_text
 from yanagi.interop.example import Example
 from yanagi.interop.source import NotConvertible, Source, SourceTrees, last_rounding_to
 from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT
@@ -44,7 +44,7 @@ def read_model(model: Any, example: Example | None) -> Source:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.json"
         model.save_model(str(path), format="json", pool=_pool_of_levels(model, example))
-        return read_document(json.loads(path.read_bytes()))
+        return read_document(json.loads(path.read_bytes()), example)
 
 
 def _pool_of_levels(model: Any, example: Example | None) -> Any:
@@ -68,7 +68,7 @@ def needs_names_of_levels(document: dict[str, Any]) -> bool:
     return bool(info.get("categorical_features")) and "cat_features_hash" not in info
 
 
-def read_document(document: dict[str, Any]) -> Source:
+def read_document(document: dict[str, Any], example: Example | None) -> Source:
     """The contents of a JSON file."""
     info = document["features_info"]
     if info.get("ctrs"):
@@ -90,7 +90,7 @@ def read_document(document: dict[str, Any]) -> Source:
     features = [*info.get("float_features", ()), *info.get("categorical_features", ())]
     features.sort(key=lambda feature: feature["flat_feature_index"])
     names = _names([feature.get("feature_id", "") for feature in features])
-    hashes, levels = _levels(info)
+    hashes, levels = _levels(info, example, example.columns(names, len(features)) if example else None)
     nested = document.get("trees") or [_unfolded(tree, len(baseline)) for tree in document["oblivious_trees"]]
     n_classes = {LOGIT: 2, MULTINOMIAL_LOGIT: len(baseline)}.get(link, 0)
     return Source(
@@ -121,21 +121,26 @@ def _classes(about: dict[str, Any], n_classes: int) -> list[Level] | None:
     return [name in (True, "true", "True") if kind is bool else kind(name) for name in names]
 
 
-def _levels(info: dict[str, Any]) -> tuple[dict[int, list[int]], dict[int, tuple[Level, ...]]]:
-    """For each category, the hashes and the names of the levels that its splits single out."""
+def _levels(
+    info: dict[str, Any], example: Example | None, shown: list[Values] | None
+) -> tuple[dict[int, list[int]], dict[int, tuple[Level, ...]]]:
+    """For each category, the hashes of the levels that its splits single out, and those levels before the others."""
     name_of = {entry["hash"] & _HASH_MASK: entry["value"] for entry in info.get("cat_features_hash", ())}
     hashes = {}
     levels: dict[int, tuple[Level, ...]] = {}
     for feature in info.get("categorical_features", ()):
         j = feature["flat_feature_index"]
         hashes[j] = [value & _HASH_MASK for value in feature.get("values", ())]
+        if example is not None and example.has_every_level:
+            name_of = {value: f"level with the hash {value}" for value in hashes[j]} | name_of
         if not name_of or not name_of.keys() >= set(hashes[j]):
             raise NotConvertible(
                 f"CatBoost keeps only hashes of the levels in {feature.get('feature_id') or f'x{j}'!r}",
                 "Pass training rows that have all of them as data=.",
             )
-        # A column that is never split needs some level, to be read as a category.
-        levels[j] = tuple(name_of[value] for value in hashes[j]) or (next(iter(name_of.values())),)
+        others = map(level_text, shown[j].as_levels().levels) if shown else ()
+        known = tuple(dict.fromkeys([*(name_of[value] for value in hashes[j]), *others]))
+        levels[j] = known or (next(iter(name_of.values())),)  # a category needs some level, even if it is never split
     return hashes, levels
 
 

@@ -41,7 +41,9 @@ def read_model(model: Any, example: Example | None) -> Source:
     is_classifier = hasattr(model, "predict_proba")
     if is_classifier != bool(source.n_classes):
         objective = model.objective_ if isinstance(model.objective_, str) else "custom"
-        raise NotConvertible(f"it is a {'classifier' if is_classifier else 'regressor'} with the objective {objective!r}")
+        raise NotConvertible(
+            f"it is a {'classifier' if is_classifier else 'regressor'} with the objective {objective!r}"
+        )
     return replace(source, classes=model.classes_.tolist()) if is_classifier else source
 
 
@@ -139,7 +141,9 @@ def _trees(trees: list[dict[str, str]], n_outputs: int, scale: float) -> tuple[S
     return nodes, zero_is_missing.tolist()
 
 
-def _with_categories(source: Source, seen: list[str], level_lists: list[list[Level]], example: Example | None) -> Source:
+def _with_categories(
+    source: Source, seen: list[str], level_lists: list[list[Level]], example: Example | None
+) -> Source:
     """`seen` says what each column held: `[low:high]`, codes such as `-1:2:0`, or `none` if it was constant."""
     codes = {j: np.array(text.split(":"), np.intp) for j, text in enumerate(seen) if text[0] not in "[n"}
     codes = {j: np.unique(found[found >= 0]) for j, found in codes.items()}

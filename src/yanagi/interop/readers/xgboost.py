@@ -1,20 +1,21 @@
-"""XGBoost's boosters, its scikit-learn estimators, and their JSON and UBJSON files."""
+"""XGBoost's boosters, its scikit-learn estimators, and their JSON files. XGBoost itself opens its binary files."""
 
 import itertools
 import json
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.runs import bounds_of, starts_of
+from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_LEVELS
 from yanagi.core.types import Floats, Indices
 from yanagi.data.frames.values import LEVELLED, Level, Values
 from yanagi.interop.example import ASK_FOR_ROWS, Example
-from yanagi.interop.readers import ubjson
 from yanagi.interop.source import NotConvertible, Source, SourceTrees, last_rounding_to
 from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT, Link
 
@@ -28,11 +29,26 @@ _LINKS = {
 }
 
 
+def read_binary_file(path: Path, example: Example | None) -> Source:
+    """A file in UBJSON, which is what `save_model` writes unless the name ends in `.json`."""
+    try:
+        import xgboost
+    except ImportError:
+        raise YanagiError(
+            f"Reading {path.name!r} needs XGBoost. Install it, or save the model under a name that ends in .json."
+        ) from None
+    return read_document(_document(xgboost.Booster(model_file=bytearray(path.read_bytes()))), example)
+
+
+def _document(booster: Any) -> dict[str, Any]:
+    return json.loads(booster.save_raw("json"))
+
+
 def read_model(model: Any, example: Example | None) -> Source:
     """A `Booster`, or an estimator that holds one."""
     if not hasattr(model, "get_booster"):
-        return read_document(ubjson.parse(bytes(model.save_raw("ubj"))), example)
-    document = ubjson.parse(bytes(model.get_booster().save_raw("ubj")))
+        return _read(_document(model)["learner"], None, example)
+    document = _document(model.get_booster())
     source = _read(document["learner"], "classifier" if hasattr(model, "predict_proba") else "regressor", example)
     if model.missing is None or np.isnan(model.missing):
         return source
@@ -92,7 +108,7 @@ def _link(objective: str, estimator: str | None) -> Link:
 
 def _trees(trees: list[dict[str, Any]], outputs: Indices, scales: Floats) -> SourceTrees:
     def joined(name: str, dtype: Any) -> NDArray[Any]:
-        return np.concatenate([tree[name] for tree in trees], dtype=dtype, casting="unsafe")
+        return np.fromiter(itertools.chain.from_iterable(tree[name] for tree in trees), dtype)
 
     sizes = np.array([len(tree["left_children"]) for tree in trees])
     left = joined("left_children", np.intp)
@@ -155,7 +171,7 @@ def _with_categories(source: Source, types: list[str], stored: list[dict[str, An
         elif values is not None and values.kind in LEVELLED and not all(map(_is_code, values.levels)):
             raise NotConvertible(f"it knows only the codes of the levels in {name!r}", ASK_FOR_ROWS)
         else:
-            codes[j] = np.arange(top + 1)
+            codes[j] = np.arange(top + 2)  # the last is in no set, and stands for any other code
     return replace(source, levels=levels, codes=codes, new_level_columns=unnamed)
 
 
@@ -174,7 +190,9 @@ def _stored_levels(stored: dict[str, Any], values: Values | None, name: str) -> 
     # From pandas, XGBoost counts characters where it should count bytes, and so loses the end of the text.
     given = [str(level) for level in values.levels] if values is not None else []
     for guess in (given, sorted(given)):
-        if bounds_of([len(level) for level in guess]).tolist() == offsets and "".join(guess).encode().startswith(content):
+        if bounds_of([len(level) for level in guess]).tolist() == offsets and "".join(guess).encode().startswith(
+            content
+        ):
             return tuple(guess)
     with suppress(UnicodeDecodeError):
         whole = tuple(piece.decode() for piece in pieces)

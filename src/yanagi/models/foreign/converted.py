@@ -29,7 +29,7 @@ class InputRules:
     coded: list[int]
     """The categories of which it knew only the codes, which are then the levels."""
     new_level_columns: list[int]
-    """The categories in which a new level is not a missing value, but has the code after the last."""
+    """The categories in which a new level is not a missing value, but goes as the last level does."""
     missing_ranges: dict[int, tuple[float, float]]
     """For some columns, the lowest and the highest number that stand for a missing value."""
     takes_missing_values: bool
@@ -73,7 +73,9 @@ class ConvertedModel(EnsembleModel):
         self.check_fitted()
         if isinstance(data, Columns) or is_partitioned(data):
             return super().encode(data)
-        if self.library == "XGBoost" and hasattr(getattr(data, "data", None) if isinstance(data, Table) else data, "tocsr"):
+        if self.library == "XGBoost" and hasattr(
+            getattr(data, "data", None) if isinstance(data, Table) else data, "tocsr"
+        ):
             raise YanagiError(
                 "XGBoost takes an absent cell of a sparse matrix for a missing value, and yanagi takes it for 0. Pass "
                 "a dense array with NaN in those cells."
@@ -93,7 +95,9 @@ class ConvertedModel(EnsembleModel):
             return schema.encode(table, self.n_jobs, type(self).__name__)
         named = [j for j, column in enumerate(schema) if column.has_levels and j not in self.input_rules_.coded]
         arrays = [
-            _known_codes(table.values(name).array, len(column.levels)) if j in named else column.encode(table.values(name))
+            _known_codes(table.values(name).array, len(column.levels))
+            if j in named
+            else column.encode(table.values(name))
             for j, (column, name) in enumerate(zip(schema, names, strict=True))
         ]
         return Columns(arrays)
@@ -119,7 +123,7 @@ class ConvertedModel(EnsembleModel):
         changed = {}
         for j in rules.new_level_columns:
             codes = features.column(j)
-            changed[j] = np.where(np.isnan(codes) & np.signbit(codes), len(self.schema_[j].levels), codes)
+            changed[j] = np.where(np.isnan(codes) & np.signbit(codes), len(self.schema_[j].levels) - 1, codes)
         for j, (low, high) in rules.missing_ranges.items():
             cells = changed.get(j, features.column(j))
             changed[j] = np.where((cells >= np.float64(low)) & (cells <= np.float64(high)), np.nan, cells)
@@ -141,11 +145,6 @@ class ConvertedModel(EnsembleModel):
         """
         return super().glance().drop("nobs").with_columns(library=pl.lit(self.library), n_trees=self.ensemble_.n_trees)
 
-    def _n_codes(self) -> NDArray[np.int64]:
-        counts = super()._n_codes()
-        counts[self.input_rules_.new_level_columns] += 1
-        return counts
-
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "input_rules": asdict(self.input_rules_)}
 
@@ -165,6 +164,12 @@ class ConvertedRegressor(Regressor, ConvertedModel):
 
 class ConvertedClassifier(Classifier, ConvertedModel):
     """Another library's trees that predict a class."""
+
+    def __init__(
+        self, library: str = "another library", threshold: float | None = None, n_jobs: int | None = None
+    ) -> None:
+        super().__init__(library, n_jobs)
+        self.threshold = threshold
 
 
 def _known_codes(numbers: NDArray[Any], n_levels: int) -> NDArray[Any]:

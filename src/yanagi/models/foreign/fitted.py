@@ -39,14 +39,7 @@ def as_model(
         return model
     if isinstance(model, type) or not (hasattr(model, "predict") or callable(model)):
         raise YanagiError(f"Expected a fitted model or a prediction function; got {described(model)}.")
-    if hasattr(model, "__sklearn_tags__") and hasattr(model, "fit"):
-        from sklearn import exceptions
-        from sklearn.utils.validation import check_is_fitted
-
-        try:
-            check_is_fitted(model)
-        except exceptions.NotFittedError:
-            raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.") from None
+    check_is_fitted(model)
     table = Table.of(data)
     known = [str(name) for name in getattr(model, "feature_names_in_", ())] if table.named else []
     others = [name for name in table.names if not any(isinstance(by, str) and by == name for by in (y, *reserved))]
@@ -61,6 +54,18 @@ def as_model(
     wrapper.template_ = take_rows(given, np.arange(0))
     wrapper.coded_ = False
     return wrapper
+
+
+def check_is_fitted(model: Any) -> None:
+    """Refuse another library's estimator that can tell that it is not fitted."""
+    if hasattr(model, "__sklearn_tags__") and hasattr(model, "fit"):
+        from sklearn import exceptions
+        from sklearn.utils import validation
+
+        try:
+            validation.check_is_fitted(model)
+        except exceptions.NotFittedError:
+            raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.") from None
 
 
 def _outcome_of(model: Any, table: Table, given: Any, y: Any, positive: Label | None) -> Outcome:

@@ -5,6 +5,7 @@ does, the leaf gives player i  value * (o_i - z_i) * integral over t in [0, 1] o
 Gauss-Legendre with half as many points as players is exact. Every factor lies in [0, 1], so depth does no harm.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +20,9 @@ Size = tuple[int, int]  # points and rows
 Turn = tuple[int, int, int]  # where a block's words begin, a split's bit, and its value in the rows that turn this way
 
 BLOCK = 128
-_WIDTH = 8
+WIDTH = 8
 _POINTS = BLOCK  # where they begin among a level's lanes
-_load = vector_loader(_WIDTH)
+_load = vector_loader(WIDTH)
 
 
 class Walk(NamedTuple):
@@ -36,7 +37,7 @@ class Walk(NamedTuple):
     n_points: NDArray[np.int64]
     lanes: Floats
     stride: int  # from one level's lanes to the next's
-    gains: Floats  # (players, patterns): one tree's Shapley values
+    gains: Floats  # (players, patterns): one tree's Shapley values; but see `block_walker`
     used: NDArray[np.int64]  # the players that a tree splits on
     is_used: NDArray[np.bool_]
     terms: Floats  # (levels, points, 5)
@@ -49,16 +50,21 @@ class Walk(NamedTuple):
 
     @staticmethod
     def start(
-        player_of: NDArray[np.int64], rules: Floats, n_points: NDArray[np.int64], n_levels: int, shape: tuple[int, int]
+        player_of: NDArray[np.int64],
+        n_players: int,
+        rules: Floats,
+        n_points: NDArray[np.int64],
+        n_levels: int,
+        shape: tuple[int, int],
     ) -> "Walk":
         """`shape` is that of `gains`."""
         stride = _POINTS + 2 * BLOCK * rules.shape[2] + 8  # the odd cache line keeps levels out of each other's sets
         lanes = aligned_zeros((n_levels * stride,), np.float64)
         gains = aligned_zeros(shape, np.float64)
         lanes[:stride] = 1
-        players = gains, np.empty(shape[0] + 1, np.int64), np.zeros(shape[0], np.bool_)
+        players = gains, np.empty(n_players + 1, np.int64), np.zeros(n_players, np.bool_)
         terms = np.empty((n_levels, rules.shape[2], 5))
-        level_of = np.zeros(shape[0], np.int64)
+        level_of = np.zeros(n_players, np.int64)
         path = np.ones(n_levels), *np.zeros((4, n_levels), np.int64)
         return Walk._make([player_of, rules, n_points, lanes, stride, *players, terms, level_of, *path])
 
@@ -137,7 +143,7 @@ def _go_down(
     lanes: Floats, terms: Floats, size: Size, here: int, above: int, earlier: int, words: Any, turn: Turn
 ) -> None:
     n_points, n_rows = size
-    for r in range(0, n_rows, _WIDTH):
+    for r in range(0, n_rows, WIDTH):
         o_before = _load(lanes, earlier + r)
         o = _following(words, turn, r, o_before)
         store(lanes, here + r, o)
@@ -149,35 +155,57 @@ def _go_down(
 
 
 @subroutine(reorder=True, inline=True)
+def _gained(gain: Any, move: Any, gains: Floats, by_point: bool, at: int) -> Any:
+    """Add a point's move to the sum over the points, or else to the point's own place in `gains`."""
+    if by_point:
+        store(gains, at, _load(gains, at) + move)
+    return gain + move
+
+
+@subroutine(reorder=True, inline=True)
 def _reach_leaf(
-    lanes: Floats, terms: Floats, size: Size, gains: Floats, above: int, earlier: int, words: Any, turn: Turn
+    lanes: Floats,
+    terms: Floats,
+    size: Size,
+    gains: Floats,
+    by_point: bool,
+    above: int,
+    earlier: int,
+    words: Any,
+    turn: Turn,
 ) -> None:
     n_points, n_rows = size
-    for r in range(0, n_rows, _WIDTH):
+    for r in range(0, n_rows, WIDTH):
         o_before = _load(lanes, earlier + r)
         gain = _load(gains, r)
         o = _following(words, turn, r, o_before)
         for k in range(n_points):
             at = above + _POINTS + 2 * BLOCK * k + r
             beneath = _load(lanes, at) * (o * terms[U(k), 0] + (o_before * terms[U(k), 1] + terms[U(k), 2]))
-            gain = gain + beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
+            move = beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
+            gain = _gained(gain, move, gains, by_point, BLOCK * k + r)
             store(lanes, at + BLOCK, _load(lanes, at + BLOCK) + beneath)
-        store(gains, r, gain)
+        if not by_point:
+            store(gains, r, gain)
 
 
 @subroutine(reorder=True, inline=True)
-def _come_up(lanes: Floats, terms: Floats, size: Size, gains: Floats, here: int, above: int, earlier: int) -> None:
+def _come_up(
+    lanes: Floats, terms: Floats, size: Size, gains: Floats, by_point: bool, here: int, above: int, earlier: int
+) -> None:
     n_points, n_rows = size
-    for r in range(0, n_rows, _WIDTH):
+    for r in range(0, n_rows, WIDTH):
         o = _load(lanes, here + r)
         o_before = _load(lanes, earlier + r)
         gain = _load(gains, r)
         for k in range(n_points):
             at = _POINTS + 2 * BLOCK * k + BLOCK + r
             beneath = _load(lanes, here + at)
-            gain = gain + beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
+            move = beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
+            gain = _gained(gain, move, gains, by_point, BLOCK * k + r)
             store(lanes, above + at, _load(lanes, above + at) + beneath)
-        store(gains, r, gain)
+        if not by_point:
+            store(gains, r, gain)
 
 
 @kernel
@@ -194,54 +222,84 @@ def mark_live(
             )
 
 
-@subroutine(reorder=True, inline=True)
-def _walk_block(
-    nodes: Any, root: int, column: int, live: Any, rule: Floats, size: Size, words: Any, first: int, walk: Walk
-) -> None:
-    """Add to `walk.gains` for the patterns from `first` on. `live` starts at the root."""
-    lanes = walk.lanes
-    terms = walk.terms
-    stride = walk.stride
-    level = 0
-    walk.node[0] = root
-    walk.turns[0] = 0 if nodes.feature[root] >= 0 else 2
-    while level > 0 or walk.turns[0] < 2:
-        node = U(walk.node[U(level)])
-        side = walk.turns[U(level)]
-        here = level * stride
-        if side == 2:
-            player = U(walk.player[U(level)])
-            earlier = walk.earlier[U(level)]
-            _come_up(lanes, terms[level], size, walk.gains[player, first:], here, here - stride, earlier * stride)
-            walk.level_of[player] = earlier
-            level = level - 1
-            continue
-        left = U(nodes.left[node])
-        walk.turns[U(level)] = side + 1
-        child = left + U(side)
-        if not live[child - U(root)]:
-            continue
-        player = U(walk.player_of[U(nodes.feature[node])])
-        both = nodes.weight[left] + nodes.weight[left + U(1)]
-        earlier = walk.level_of[player]
-        part = nodes.weight[child] / both if both > 0 else 0.5
-        at_leaf = nodes.feature[child] < 0
-        own_terms = terms[level + 1]
-        word, bit = place_of(nodes.left[node], root)
-        turn = (word * words.shape[1] + first, bit, bit * side)
-        value = nodes.value[child, U(column)] if at_leaf else 1.0
-        _set_terms(rule, size[0], walk.share[U(earlier)], part, value, own_terms)
-        if at_leaf:
-            _reach_leaf(lanes, own_terms, size, walk.gains[player, first:], here, earlier * stride, words, turn)
-            continue
-        _go_down(lanes, own_terms, size, here + stride, here, earlier * stride, words, turn)
-        level += 1
-        walk.node[U(level)] = child
-        walk.turns[U(level)] = 0
-        walk.share[U(level)] = walk.share[U(earlier)] * part
-        walk.player[U(level)] = player
-        walk.earlier[U(level)] = earlier
-        walk.level_of[player] = level
+def block_walker(leave_split: Callable[..., None], by_point: bool) -> Any:
+    """The walk through one tree, which calls `leave_split` with its `extra` when both sides of a split are done.
+
+    A split adds to its player's row of `walk.gains`; or `by_point`, to its level's row, with a block for each point.
+    """
+
+    @subroutine(reorder=True, inline=True)
+    def walk_block(
+        nodes: Any,
+        root: int,
+        column: int,
+        live: Any,
+        rule: Floats,
+        size: Size,
+        words: Any,
+        first: int,
+        walk: Walk,
+        extra: Any,
+    ) -> None:
+        """Walk for the patterns from `first` on. `live` starts at the root."""
+        lanes = walk.lanes
+        terms = walk.terms
+        stride = walk.stride
+        level = 0
+        walk.node[0] = root
+        walk.turns[0] = 0
+        while nodes.feature[root] >= 0:
+            node = U(walk.node[U(level)])
+            side = walk.turns[U(level)]
+            here = level * stride
+            if side == 2:
+                leave_split(walk, extra, rule, size, level, walk.player_of[U(nodes.feature[node])], first)
+                if level == 0:
+                    return
+                player = U(walk.player[U(level)])
+                earlier = walk.earlier[U(level)]
+                gains = walk.gains[level - 1] if by_point else walk.gains[player, first:]
+                _come_up(lanes, terms[level], size, gains, by_point, here, here - stride, earlier * stride)
+                walk.level_of[player] = earlier
+                level = level - 1
+                continue
+            left = U(nodes.left[node])
+            walk.turns[U(level)] = side + 1
+            child = left + U(side)
+            if not live[child - U(root)]:
+                continue
+            player = U(walk.player_of[U(nodes.feature[node])])
+            both = nodes.weight[left] + nodes.weight[left + U(1)]
+            earlier = walk.level_of[player]
+            part = nodes.weight[child] / both if both > 0 else 0.5
+            at_leaf = nodes.feature[child] < 0
+            own_terms = terms[level + 1]
+            word, bit = place_of(nodes.left[node], root)
+            turn = (word * words.shape[1] + first, bit, bit * side)
+            value = nodes.value[child, U(column)] if at_leaf else 1.0
+            _set_terms(rule, size[0], walk.share[U(earlier)], part, value, own_terms)
+            if at_leaf:
+                gains = walk.gains[level] if by_point else walk.gains[player, first:]
+                _reach_leaf(lanes, own_terms, size, gains, by_point, here, earlier * stride, words, turn)
+                continue
+            _go_down(lanes, own_terms, size, here + stride, here, earlier * stride, words, turn)
+            level += 1
+            walk.node[U(level)] = child
+            walk.turns[U(level)] = 0
+            walk.share[U(level)] = walk.share[U(earlier)] * part
+            walk.player[U(level)] = player
+            walk.earlier[U(level)] = earlier
+            walk.level_of[player] = level
+
+    return walk_block
+
+
+@subroutine(inline=True)
+def _do_nothing(walk: Walk, extra: None, rule: Floats, size: Size, level: int, player: int, first: int) -> None:
+    pass
+
+
+_walk_block = block_walker(_do_nothing, by_point=False)
 
 
 @kernel(reorder=True)
@@ -275,12 +333,12 @@ def add_path_shap(
             for first in range(0, n_patterns, BLOCK):
                 size = (n_points, min(BLOCK, n_patterns - first))
                 marks = live[column, root - tree_starts[0] :]
-                _walk_block(nodes, root, column, marks, rule, size, patterns.words, first, walk)
+                _walk_block(nodes, root, column, marks, rule, size, patterns.words, first, walk, None)
             for k in range(n_used):
                 gains = walk.gains[walk.used[k]]
                 sums = phi[tree_outputs[tree] + column, walk.used[k]]
                 for r in range(U(len(sums))):
                     sums[r] += gains[patterns.of_row[r]]
-                for r in range(U(-(-n_patterns // _WIDTH) * _WIDTH)):
+                for r in range(U(-(-n_patterns // WIDTH) * WIDTH)):
                     gains[r] = 0
                 walk.is_used[walk.used[k]] = False

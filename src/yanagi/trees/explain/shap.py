@@ -4,6 +4,7 @@ The players are groups of columns: `player_of` gives each column's. Values are (
 """
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from yanagi.core.progress import steps
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.explain.path_interactions import Pairs, add_path_interactions, count_pairs
 from yanagi.trees.explain.path_shap import BLOCK, Walk, add_path_shap, mark_live, survey
 from yanagi.trees.explain.patterns import MOST_MERGED_NODES, Patterns
 from yanagi.trees.explain.row_lists import Path, add_background_shap
@@ -41,6 +43,48 @@ def path_shap(
     ensemble: TreeEnsemble, columns: Columns, player_of: NDArray[np.int64], n_players: int, n_jobs: int | None = None
 ) -> tuple[Floats, Floats]:
     """Values and base, where an absent player sends a row both ways in the proportions of the training weight."""
+    values = np.empty((columns.n_rows, n_players, ensemble.n_outputs))
+
+    def keep(rows: slice, phi: Floats) -> None:
+        values[rows] = phi.T
+
+    return values, _walk_paths(ensemble, columns, player_of, n_players, keep, by_pair=False, n_jobs=n_jobs)
+
+
+def path_interactions(
+    ensemble: TreeEnsemble, columns: Columns, player_of: NDArray[np.int64], n_players: int, n_jobs: int | None = None
+) -> tuple[Floats, Floats]:
+    """As `path_shap`, but (rows, players, players, outputs), and the sum over either axis of players is its values.
+
+    Each of two players has half of what they do together, and the diagonal has what is left of a player's value.
+    """
+    values = np.empty((columns.n_rows, n_players, n_players, ensemble.n_outputs))
+    high, low = np.tril_indices(n_players)
+    pair_of = np.empty((n_players, n_players), np.intp)
+    pair_of[high, low] = np.arange(len(high))
+    pair_of[low, high] = np.arange(len(high))
+
+    def keep(rows: slice, phi: Floats) -> None:
+        phi *= np.where(high == low, 1.0, 0.5)[:, None]
+        for player, pairs in enumerate(pair_of):
+            phi[:, pairs[player]] -= phi[:, np.delete(pairs, player)].sum(axis=1)
+        np.take(np.ascontiguousarray(phi.T), pair_of, axis=1, out=values[rows], mode="clip")
+
+    return values, _walk_paths(ensemble, columns, player_of, n_players, keep, by_pair=True, n_jobs=n_jobs)
+
+
+def _walk_paths(
+    ensemble: TreeEnsemble,
+    columns: Columns,
+    player_of: NDArray[np.int64],
+    n_players: int,
+    keep: Callable[[slice, Floats], None],
+    *,
+    by_pair: bool,
+    n_jobs: int | None,
+) -> Floats:
+    """Hand `keep` the sums of each span of rows, as (outputs, players or pairs, rows). Returns the base."""
+    n_sums = count_pairs(n_players) if by_pair else n_players
     nodes, sets, starts, outputs = ensemble.predictor.trees
     most_nodes = ensemble.predictor.most_nodes
     base = ensemble.baseline.copy()
@@ -60,25 +104,29 @@ def path_shap(
     rules = np.zeros((len(n_points), 3, most_points))
     for rule, count in zip(rules, n_points.tolist(), strict=True):
         rule[:, :count] = _rule(count)
-    longest = _VALUES_IN_A_SPAN // (ensemble.n_outputs * max(n_players, 1))
+    longest = _VALUES_IN_A_SPAN // (ensemble.n_outputs * max(n_sums, 1))
     longest = min(max(longest, BLOCK), _MOST_MERGED_ROWS) if most_nodes <= MOST_MERGED_NODES else BLOCK
     batches = _tree_batches(ensemble, min(longest, columns.n_rows) * most_points)
     live = [np.empty((nodes.value.shape[1], starts[last] - starts[first]), np.bool_) for first, last in batches]
     for (first, _), marks in zip(batches, live, strict=True):
         mark_live(nodes.feature, nodes.left, nodes.value, starts[first], marks)
-    values = np.empty((columns.n_rows, n_players, ensemble.n_outputs))
     threads = Threads(n_jobs)
 
     def explain(span: tuple[int, int]) -> None:
         x = np.ascontiguousarray(columns.take(slice(*span)).to_matrix().T)
         n_rows = span[1] - span[0]
         padded = -(-n_rows // BLOCK) * BLOCK
-        phi = np.zeros((ensemble.n_outputs, n_players, n_rows))
+        phi = np.zeros((ensemble.n_outputs, n_sums, n_rows))
         patterns = Patterns.room(n_rows, padded, most_nodes, int(sets.levels.max(initial=0)))
-        walk = Walk.start(player_of, rules, n_points, n_levels, (n_players, padded))
+        shape = (n_levels, most_points * BLOCK) if by_pair else (n_players, padded)
+        walk = Walk.start(player_of, n_players, rules, n_points, n_levels, shape)
+        add_trees = add_path_shap
+        if by_pair:
+            pairs = Pairs.start(n_players, most_nodes, n_levels, most_points, padded)
+            add_trees = functools.partial(add_path_interactions, pairs=pairs)
         for (first, last), marks in zip(batches, live, strict=True):
             checkpoint()
-            add_path_shap(
+            add_trees(
                 nodes=nodes,
                 sets=sets,
                 tree_starts=starts[first : last + 1],
@@ -91,11 +139,11 @@ def path_shap(
                 phi=phi,
             )
             advance(n_rows)
-        values[slice(*span)] = phi.T
+        keep(slice(*span), phi)
 
     with steps("SHAP values", columns.n_rows * len(batches)) as advance:
         threads.map(explain, _row_spans(columns.n_rows, threads, longest))
-    return values, base
+    return base
 
 
 def background_shap(
