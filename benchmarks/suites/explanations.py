@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 import yanagi as yg
 from benchmarks.harness import Case
-from benchmarks.peer_trees import GivenTrees, boosted_by_xgboost, from_scikit_learn, with_xgboosts_trees
+from benchmarks.peer_trees import boosted_by_xgboost
 from benchmarks.tables import diamonds, synthetic
 
 
@@ -26,7 +26,7 @@ def forest(warm_up):
 
 
 def our_shap(data, threads):
-    model = with_xgboosts_trees(*data[:2], threads)
+    model = yg.from_model(data[0], n_jobs=threads)
     return lambda: yg.shap_values(model, data[1])
 
 
@@ -37,7 +37,7 @@ def xgboost_shap(data, threads):
 
 
 def our_forest_shap(data, threads):
-    model = GivenTrees(from_scikit_learn(data[0]), threads).fit(data[1], np.zeros(len(data[1])))
+    model = yg.from_model(data[0], n_jobs=threads)
     return lambda: yg.shap_values(model, data[1])
 
 
@@ -49,7 +49,7 @@ def shap_package(data, threads):
 
 
 def our_importance(data, threads):
-    model = with_xgboosts_trees(*data[:2], threads)
+    model = yg.from_model(data[0], n_jobs=threads)
     return lambda: yg.permutation_importance(model, *data[1:], metric="r_squared", n_repeats=5)
 
 
@@ -59,7 +59,7 @@ def scikit_learn_importance(data, threads):
 
 def our_curves(data, threads):
     X = data[1]
-    model = with_xgboosts_trees(data[0], X, threads)
+    model = yg.from_model(data[0], n_jobs=threads)
     return lambda: [yg.partial_dependence(model, X, j, ice=True, grid_resolution=50).table for j in range(X.shape[1])]
 
 

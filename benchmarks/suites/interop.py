@@ -1,22 +1,11 @@
 """Other libraries' fitted trees in our hands and in their own. For SHAP, the conversion is part of our time."""
 
 import pandas as pd
-from joblib import Memory
 
 import yanagi as yg
 from benchmarks.harness import Case
-from benchmarks.peer_trees import boosted_by_xgboost
+from benchmarks.peer_trees import boosted_by_lightgbm, boosted_by_xgboost
 from benchmarks.tables import synthetic
-from yanagi.jit.numba_internals.cache import cache_folder
-
-
-@Memory(cache_folder() / "benchmarks", verbose=0).cache
-def boosted_by_lightgbm(n_rows):
-    """300 trees of 31 leaves, on the synthetic table."""
-    import lightgbm
-
-    table = synthetic(n_rows, n_test=0)
-    return lightgbm.LGBMRegressor(n_estimators=300, verbose=-1).fit(table.X, table.y)
 
 
 def rows_for(fit, n_rows):

@@ -1,7 +1,8 @@
 """Prediction through the public `predict`, by yanagi and XGBoost on the same 300 trees of depth 6."""
 
+import yanagi as yg
 from benchmarks.harness import Case
-from benchmarks.peer_trees import boosted_by_xgboost, with_xgboosts_trees
+from benchmarks.peer_trees import boosted_by_xgboost
 from benchmarks.tables import synthetic
 
 
@@ -14,7 +15,7 @@ def rows(n_rows):
 
 
 def ours(data, threads):
-    model = with_xgboosts_trees(*data, threads)
+    model = yg.from_model(data[0], n_jobs=threads)
     return lambda: model.predict(data[1])
 
 

@@ -7,7 +7,7 @@ import shap
 import xgboost
 from sklearn.ensemble import RandomForestRegressor
 
-from benchmarks.peer_trees import from_scikit_learn, from_xgboost
+import yanagi as yg
 from tests.trees.random_trees import goes_left, random_ensemble, random_rows
 from yanagi.arrays.columns import Columns
 from yanagi.trees.explain.curves import curves
@@ -133,12 +133,14 @@ def test_scores_and_shap_match_peers_on_their_trees():
     columns, players = Columns(X), np.arange(70)
 
     booster = xgboost.train({"max_depth": 5, "nthread": 1}, xgboost.DMatrix(X, y), 10)
-    np.testing.assert_allclose(from_xgboost(booster).scores(columns)[:, 0], booster.inplace_predict(X), atol=1e-4)
-    values, base = path_shap(from_xgboost(booster), columns, players, 70)
+    np.testing.assert_allclose(
+        yg.from_model(booster).ensemble_.scores(columns)[:, 0], booster.inplace_predict(X), atol=1e-4
+    )
+    values, base = path_shap(yg.from_model(booster).ensemble_, columns, players, 70)
     expected = booster.predict(xgboost.DMatrix(X), pred_contribs=True)
     np.testing.assert_allclose(np.insert(values[..., 0], 70, base, axis=1), expected, atol=1e-4)
 
     forest = RandomForestRegressor(2, max_features=5, random_state=0).fit(X, y)
-    np.testing.assert_allclose(from_scikit_learn(forest).scores(columns)[:, 0], forest.predict(X), atol=1e-12)
-    values, _ = path_shap(from_scikit_learn(forest), columns, players, 70)
+    np.testing.assert_allclose(yg.from_model(forest).ensemble_.scores(columns)[:, 0], forest.predict(X), atol=1e-12)
+    values, _ = path_shap(yg.from_model(forest).ensemble_, columns, players, 70)
     np.testing.assert_allclose(values[:50, :, 0], shap.TreeExplainer(forest).shap_values(X[:50]), atol=1e-6)

@@ -8,8 +8,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import yanagi as yg
-from benchmarks.peer_trees import GivenTrees, from_scikit_learn
 from benchmarks.tables import synthetic
+from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.trees.explain import changes, path_shap, row_lists
 from yanagi.trees.predict import descent, sweep, walk
 
@@ -21,10 +21,21 @@ def test_a_forests_file_is_under_a_quarter_of_scikit_learns_pickle(n_classes, tm
     X, y = synthetic(2000, 20, n_classes, n_test=0)[:2]
     peer = (RandomForestClassifier if n_classes else RandomForestRegressor)(8, max_features=3, random_state=0).fit(X, y)
     model = (yg.ForestClassifier if n_classes else yg.ForestRegressor)(n_estimators=1).fit(X, y)
-    model.ensemble_ = from_scikit_learn(peer)
+    model.ensemble_ = yg.from_model(peer).ensemble_
     model.save(path := tmp_path / "forest.yanagi")
     assert path.stat().st_size < len(pickle.dumps(peer)) / 4
     assert pickle.dumps(yg.load(path).ensemble_.nodes.value) == pickle.dumps(model.ensemble_.nodes.value)
+
+
+class GivenTrees(EnsembleModel, yg.Regressor):
+    """A yanagi regressor whose trees are given, and not grown."""
+
+    def __init__(self, trees=None, n_jobs=None):
+        self.trees = trees
+        self.n_jobs = n_jobs
+
+    def _fit(self, training):
+        self.ensemble_ = self.trees
 
 
 def test_any_model_of_trees_is_explained_by_its_trees():
