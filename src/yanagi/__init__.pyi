@@ -19,6 +19,10 @@ from .explain.partial_dependence import partial_dependence as partial_dependence
 from .explain.performance import plot_performance as plot_performance
 from .explain.permutation import Importance as Importance
 from .explain.permutation import permutation_importance as permutation_importance
+from .explain.reasons.leading import Reasons as Reasons
+from .explain.reasons.leading import reasons as reasons
+from .explain.reasons.what_if import WhatIf as WhatIf
+from .explain.reasons.what_if import what_if as what_if
 from .explain.shap import ShapValues as ShapValues
 from .explain.shap import shap_values as shap_values
 from .explain.surfaces import plot_decision_regions as plot_decision_regions

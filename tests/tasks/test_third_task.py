@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import yanagi as yg
-from yanagi.cli.saved import predict_file
+from yanagi.cli.predicting import Request, predict_file
 from yanagi.report import building
 from yanagi.report.page import Section
 from yanagi.tasks.registry import TASKS
@@ -93,7 +93,7 @@ def test_a_saved_model_keeps_its_task_and_its_columns(analysis, policies, tmp_pa
     assert model.outcome_.task_type is Counts
     assert model.augment(policies).columns == ["age", "claims", "fitted", "chance_of_any", "residual"]
     policies.write_csv(tmp_path / "new.csv")
-    predict_file(path, str(tmp_path / "new.csv"), tmp_path / "out.csv", False, None, None, {})
+    predict_file(path, str(tmp_path / "new.csv"), tmp_path / "out.csv", Request(), None, {})
     assert pl.read_csv(tmp_path / "out.csv").columns[-2:] == ["pred_claims", "chance_of_any"]
 
 

@@ -1,5 +1,6 @@
 """Scoring a model beside the baseline, and saying where the score may mislead."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,15 +20,34 @@ from yanagi.selection.evaluation import evaluate, predictions_of
 from yanagi.tasks.base import unpredicted
 
 
-def review(model: Model, table: pl.DataFrame, source: str, command: str, seed: int) -> Findings:
+def review(
+    model: Model,
+    table: pl.DataFrame,
+    source: str,
+    command: str,
+    seed: int,
+    *,
+    id: str | None = None,
+    by: Sequence[str] = (),
+) -> Findings:
     """The findings for a saved model on other rows, which need not have the outcome."""
     if table.is_empty():
         raise YanagiError("The table has no rows, so there is nothing to explain.")
     table = _with_outcome_as_in_training(table, model)
     findings = Findings(
-        model=model, table=table, rows=table, positions=np.arange(len(table)), source=source, command=command, seed=seed
+        model=model,
+        table=table,
+        rows=table,
+        positions=np.arange(len(table)),
+        source=source,
+        command=command,
+        seed=seed,
+        id=id,
+        by=match_names(by, table.columns),
     )
     if not set(model.outcome_.expression.columns) <= set(table.columns) or np.isnan(model.truth(table)).all():
+        if by:
+            raise YanagiError(f"--by scores groups, which needs the outcome {model.outcome_.name!r} in the table.")
         return replace(findings, monotone=Goal.of_model(model, np.empty(0)).monotone)
     truth = model.truth(table)
     return scored(findings, Goal.of_model(model, truth[model.outcome_.task.is_known(truth)]), table, None)

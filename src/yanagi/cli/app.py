@@ -11,7 +11,16 @@ import typer
 from typer import Argument, Option
 
 from yanagi import __version__
-from yanagi.cli.options import Categorical, Order, Text, parse_monotone, parse_order, parse_settings, reads_a_table
+from yanagi.cli.options import (
+    Categorical,
+    Order,
+    Text,
+    parse_changes,
+    parse_monotone,
+    parse_order,
+    parse_settings,
+    reads_a_table,
+)
 from yanagi.cli.signals import stopping_cleanly
 from yanagi.cli.streams import safe_streams
 from yanagi.core import process
@@ -164,15 +173,24 @@ def predict(
     interval: Annotated[
         float | None, Option(metavar="LEVEL", help="Add the ends of an interval at this level, such as 0.9.")
     ] = None,
+    threshold: Threshold = None,
+    reasons: Annotated[
+        int | None, Option(metavar="N", help="Add each row's leading reasons, as reason_1 and so on.")
+    ] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", help="Write only the rows of the highest predictions or probabilities.")
+    ] = None,
+    id: Id = None,
     cluster: Cluster = None,
     **reading: Any,
 ) -> None:
     """Add a saved model's predictions to a table, as pred_<target>."""
     if sys.stdout is None and out in (None, Path("-")):
         raise YanagiError("Standard output is closed, so the predictions have nowhere to go. Give --out FILE.")
-    from yanagi.cli.saved import predict_file
+    from yanagi.cli.predicting import Request, predict_file
 
-    predict_file(model, data, out, mean, interval, cluster, reading)
+    request = Request(mean=mean, level=interval, threshold=threshold, n_reasons=reasons, top=top, id=id)
+    predict_file(model, data, out, request, cluster, reading)
 
 
 @app.command()
@@ -181,15 +199,50 @@ def explain(
     context: typer.Context,
     model: SavedModel,
     data: Data,
-    out: Annotated[Path, Option(metavar="FILE", help="Where to write the report.")] = Path("explanation.html"),
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where to write the report. [default: explanation.html]")
+    ] = None,
+    row: Annotated[
+        str | None, Option(metavar="ID", help="Print one row's prediction and reasons instead. Its id, or its number.")
+    ] = None,
+    change: Annotated[
+        list[str] | None,
+        Option(metavar="COL=VALUE", help="With --row: a new value, or a step such as +300 or -10%. May be repeated."),
+    ] = None,
+    id: Id = None,
+    by: By = None,
     seed: Seed = 0,
     **reading: Any,
 ) -> None:
-    """Write a report for a saved model on other rows."""
-    _start_the_renderer(context)
-    from yanagi.cli.saved import explain_file
+    """Write a report for a saved model on other rows, or say what it makes of one row."""
+    if row is not None:
+        _refuse_beside("--row", {"--out": out, "--by": by})
+        from yanagi.cli.explaining import explain_row
 
-    explain_file(model, data, out, _source_name(data), context.obj, seed, reading)
+        explain_row(model, data, row, changes=parse_changes(change), id=id, reading=reading)
+        return
+    if change:
+        raise YanagiError("--change needs the row that it changes. Give --row ID.")
+    _start_the_renderer(context)
+    from yanagi.cli.explaining import explain_file
+
+    explain_file(
+        model,
+        data,
+        out or Path("explanation.html"),
+        source=_source_name(data),
+        command=context.obj,
+        seed=seed,
+        id=id,
+        by=by or (),
+        reading=reading,
+    )
+
+
+def _refuse_beside(option: str, of_the_report: dict[str, Any]) -> None:
+    for name, value in of_the_report.items():
+        if value is not None:
+            raise YanagiError(f"{name} is for the report, which is not written with {option}. Leave one out.")
 
 
 @app.command()

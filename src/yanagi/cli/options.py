@@ -67,6 +67,14 @@ def parse_monotone(pairs: list[str] | None) -> dict[str, str] | None:
     return dict(_pairs(pairs, "--monotone", "income=down", last_sign=True)) or None
 
 
+def parse_changes(pairs: list[str] | None) -> dict[str, str | None]:
+    """Each column's change. `area=` with nothing after it makes the cell missing."""
+    given = [pair.strip() for pair in pairs or ()]
+    emptied = [pair for pair in given if pair.endswith("=") and pair.count("=") == 1]
+    changes = _pairs([pair for pair in given if pair not in emptied], "--change", "area=+300")
+    return {**dict(changes), **dict.fromkeys(pair[:-1].strip() for pair in emptied)}
+
+
 def parse_order(pairs: list[str] | None) -> dict[str, list[str]]:
     """Each column's levels. A level that holds a comma goes in double quotes."""
     return {

@@ -168,6 +168,11 @@ SENTENCES = {
     ),
     "no_shap_values": "SHAP values are missing for {count:counted row} that the model cannot predict.",
     "rows_not_explained": "Left out {count:counted row} for which the model has no prediction.",
+    "row_unlike_training": "The changed row is unlike any in training, so its prediction is a guess. {causes}",
+    "row_out_of_range": "In training, {column} ran from {low} to {high}, and never reached {value}.",
+    "row_has_new_level": "In training, {column} never had this level.",
+    "row_has_new_missing": "In training, {column} was never missing.",
+    "row_has_odd_pair": "In training, {column} = {value} hardly ever came with {other} = {other_value}.",
     # Writing results
     "model_not_saved": (
         "The report and the scores are saved, but not the model, {model}, as a model file never holds code. To keep "

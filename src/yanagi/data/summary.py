@@ -57,6 +57,16 @@ class Distribution:
             return np.interp(fractions * ends[-1], ends - self.shares / 2, self.values)
         return self.values[ends[:-1].searchsorted(fractions * ends[-1], "right")]
 
+    def ranks_of(self, value: float) -> tuple[float, float]:
+        """The fractions of the weight that lie below a value, and at or below it. Of slices, they are bounds."""
+        ends = np.append(0, np.cumsum(self.shares)) / self.shares.sum()
+        below = int(self.values.searchsorted(value, "left"))
+        through = int(self.values.searchsorted(value, "right"))
+        if self.sliced:  # the value lies between the middles of the slices on either side of it
+            middles = np.concatenate([[0], (ends[:-1] + ends[1:]) / 2, [1]])
+            return middles[below], middles[through + 1]
+        return ends[below], ends[through]
+
 
 class _Sample(NamedTuple):
     columns: Columns
@@ -111,6 +121,12 @@ class Summary:
 
     def __getitem__(self, key: str | int) -> Distribution:
         return self._learned.distributions[self.schema.index(key) if isinstance(key, str) else key]
+
+    def correlations_of(self, position: int) -> dict[int, float]:
+        """Those of a column's ranks with each other column's, where they were kept."""
+        table = self._learned.correlations
+        known = table[:, position] if position < table.shape[1] else table[position]
+        return {other: value / _CORRELATION_UNIT for other, value in enumerate(known.tolist()) if other != position}
 
     def typical_values(self, position: int, count: int, *, complete: bool = False) -> Floats:
         """`count` values spread as the column's were, in order. The missing come last, unless `complete`."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -57,6 +57,17 @@ class ScoringBatch:
         return self.cells.with_columns(
             as_type(self.cells[name].alias(""), dtype).alias(name) for name, dtype in self.plain_types.items()
         )
+
+    def take(self, rows: NDArray[Any]) -> "ScoringBatch":
+        """Some of the rows, to be written. They no longer carry their `data`."""
+        mixed = {name: series.gather(rows) for name, series in self.mixed.items()}
+        return replace(self, cells=self.cells[rows], data=Columns([], len(rows)), mixed=mixed)
+
+    def followed_by(self, other: "ScoringBatch") -> "ScoringBatch":
+        """The rows of both, likewise. Only a workbook has `mixed` columns, and all its batches have the same."""
+        cells = pl.concat([self.cells, other.cells], how="vertical_relaxed")
+        mixed = {name: pl.concat([series, other.mixed[name]]) for name, series in self.mixed.items()}
+        return replace(self, cells=cells, data=Columns([], len(cells)), mixed=mixed)
 
 
 @dataclass(kw_only=True)

@@ -17,22 +17,17 @@ import polars as pl
 
 from yanagi.core.atomic import writing
 from yanagi.core.errors import YanagiError
-from yanagi.core.limits import check_limit
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.data.frames.conversion import with_columns
-from yanagi.io.flat_types import as_shown, flat, spelled, without_bytes
+from yanagi.io.flat_types import as_shown, spelled, without_bytes
 from yanagi.io.scoring import ScoringBatch
+from yanagi.io.workbook import workbook
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-_EXCEL_ROWS = 1_048_575
-_EXCEL_COLUMNS = 16_384
-_EXCEL_CHARACTERS = 32_767
-_EXCEL_DIGITS = 15
-_EXCEL_FIRST_YEAR = 1900
 _FORMULA = r"(?s)^\s*(?:[=@].|[-+].*[(|!])"  # a sign alone, as in -1 or +ve, can call nothing
 
-Sink = Callable[[pl.DataFrame, dict[str, pl.Series]], object]
-"""It takes the rows, and `ScoringBatch.mixed`, which only a workbook can keep."""
+Sink = Callable[[pl.DataFrame, dict[str, pl.Series], int], object]
+"""It takes the rows and, for a workbook, `ScoringBatch.mixed` and how many of the columns are the user's own."""
 
 
 def _suffix(path: str | os.PathLike[str] | None) -> str:
@@ -69,9 +64,9 @@ def table_writer(path: str | os.PathLike[str] | None) -> Iterator[Callable[..., 
 
 def _write_typed(sink: Sink, rows: ScoringBatch | pl.DataFrame, added: Mapping[str, Any] | None = None) -> None:
     if isinstance(rows, ScoringBatch):
-        sink(with_columns(rows.typed(), added or {}), rows.mixed)
+        sink(with_columns(rows.typed(), added or {}), rows.mixed, rows.cells.width)
     else:
-        sink(with_columns(rows, added or {}), {})
+        sink(with_columns(rows, added or {}), {}, rows.width)
 
 
 @contextmanager
@@ -123,7 +118,7 @@ def _for_json(series: pl.Series) -> pl.Series:
 
 @contextmanager
 def _json_lines(file: IO[bytes]) -> Iterator[Sink]:
-    def sink(frame: pl.DataFrame, _: object) -> None:
+    def sink(frame: pl.DataFrame, *_: object) -> None:
         file.write(pl.DataFrame([_for_json(series) for series in frame]).write_ndjson().encode())
 
     yield sink
@@ -135,7 +130,7 @@ def _parquet(file: IO[bytes]) -> Iterator[Sink]:
     with tempfile.TemporaryDirectory() as folder:
         parts: list[Path] = []
 
-        def sink(frame: pl.DataFrame, _: object) -> None:
+        def sink(frame: pl.DataFrame, *_: object) -> None:
             parts.append(Path(folder, str(len(parts))))
             with _as_os_error():
                 frame.write_ipc(parts[-1], compression="lz4")
@@ -153,73 +148,10 @@ def _as_os_error() -> Iterator[None]:
         raise OSError(errno.EIO, str(problem).partition("\n")[0]) from problem
 
 
-def _has_long_numbers(series: pl.Series) -> bool:
-    cells = series.alias("")
-    if cells.dtype.is_decimal():
-        digits = cells.cast(pl.String).str.replace_all(r"\D", "").str.strip_chars("0")
-        return (digits.str.len_bytes() > _EXCEL_DIGITS).any()
-    return cells.dtype.is_integer() and (cells.cast(pl.Float64).abs() >= 10.0**_EXCEL_DIGITS).any()
-
-
-def _for_excel(series: pl.Series, typed: pl.Series | None) -> list[Any]:
-    if _has_long_numbers(series):
-        return series.alias("").cast(pl.String).to_list()
-    if series.dtype == pl.Duration:  # in days, which is how Excel holds one
-        return [None if cell is None else cell.total_seconds() / 86_400 for cell in series]
-    cells = flat(series).to_list()
-    if series.dtype in (pl.Date, pl.Datetime):
-        return [str(cell) if cell and cell.year < _EXCEL_FIRST_YEAR else cell for cell in cells]
-    if typed is None:
-        return cells
-    return [cell if value is None else value for cell, value in zip(cells, _for_excel(typed, None), strict=True)]
-
-
 @contextmanager
 def _excel(file: IO[bytes]) -> Iterator[Sink]:
-    import xlsxwriter
-
-    with tempfile.TemporaryDirectory() as folder:
-        book = xlsxwriter.Workbook(
-            file, {"constant_memory": True, "tmpdir": folder, "nan_inf_to_errors": True, "remove_timezone": True}
-        )
-        sheet = book.add_worksheet()
-        n_rows = 0
-        remedy = "Write a .csv or .parquet file instead."
-        patterns = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
-        patterns[pl.Duration] = "[h]:mm:ss"
-        styles = {dtype: book.add_format({"num_format": pattern}) for dtype, pattern in patterns.items()}
-
-        def write_text(_: Any, row: int, column: int, text: str, *__: Any) -> int:
-            """The default would make formulas and links of some text."""
-            check_limit(len(text), _EXCEL_CHARACTERS, "characters in one Excel cell", remedy)
-            if text.startswith("<r>") and text.endswith("</r>"):  # it would pass for the writer's own markup
-                return sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-            return sheet.write_string(row, column, text)
-
-        sheet.add_write_handler(str, write_text)
-
-        def sink(frame: pl.DataFrame, mixed: dict[str, pl.Series]) -> None:
-            nonlocal n_rows
-            check_limit(n_rows + len(frame), _EXCEL_ROWS, "rows for Excel", remedy)
-            check_limit(frame.width, _EXCEL_COLUMNS, "columns for Excel", remedy)
-            if not n_rows:
-                sheet.write_row(0, 0, frame.columns)
-                sheet.freeze_panes(1, 0)
-                for j, (name, dtype) in enumerate(frame.schema.items()):
-                    sheet.set_column(j, j, min(40, max(19 if dtype == pl.Datetime else 12, len(name) + 2)))
-            formats = [styles.get(mixed.get(series.name, series).dtype.base_type()) for series in frame]
-            columns = [_for_excel(series, mixed.get(series.name)) for series in frame]
-            for row in zip(*columns, strict=True):
-                n_rows += 1
-                for j, cell in enumerate(row):
-                    if cell is not None:
-                        sheet.write(n_rows, j, cell, formats[j])
-
-        try:
-            yield sink
-            book.close()
-        except xlsxwriter.exceptions.FileCreateError as problem:
-            raise problem.args[0] from None
+    with workbook(file) as add_sheet:
+        yield add_sheet(None).write
 
 
 _TYPED = {".parquet": _parquet, ".xlsx": _excel, ".jsonl": _json_lines, ".ndjson": _json_lines}

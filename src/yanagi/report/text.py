@@ -32,6 +32,11 @@ def findings_text(findings: Findings, selection: Selection) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def review_text(findings: Findings) -> str:
+    """The scores of a saved model on other rows."""
+    return "\n\n".join(filter(None, [scores_text(findings), decision_text(findings), groups_text(findings)]))
+
+
 def scores_text(findings: Findings) -> str:
     """The model's scores beside the baseline's."""
     latest = findings.latest

@@ -1,0 +1,90 @@
+"""`yanagi explain`: a saved model's report on other rows, or its answer for one of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.cli.saved import id_column, model_file, open_model, protect
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected, warn
+from yanagi.core.progress import note, showing
+from yanagi.core.terminal import printable
+from yanagi.core.wording import counted
+from yanagi.data.frames.series import values_of
+from yanagi.data.frames.values import level_text
+from yanagi.data.names import match_names
+from yanagi.io.reading import read_table
+from yanagi.models import internals
+from yanagi.models.base import Model
+
+
+def explain_file(
+    model_path: Path,
+    data: str,
+    out: Path,
+    *,
+    source: str,
+    command: str,
+    seed: int,
+    id: str | None,
+    by: Sequence[str],
+    reading: dict[str, Any],
+) -> None:
+    """Write the report, and print the scores if the table has the outcome."""
+    from yanagi.analysis.review import review
+    from yanagi.core.atomic import writing
+    from yanagi.report.building import report_html
+    from yanagi.report.text import review_text
+
+    protect(out, model_file(model_path), Path(data))
+    model = open_model(model_path)
+    with showing(), writing(out) as file:
+        table = read_table(data, schema=model.schema_, **reading)
+        findings = review(model, table, source, command, seed, id=id_column(model, id, table.columns), by=by)
+        if findings.metrics is not None:  # first, so that they are known whatever becomes of the report
+            print(review_text(findings), flush=True)
+        file.write(report_html(findings).encode())
+    note(printable(f"Wrote {out}"))
+
+
+def explain_row(
+    model_path: Path, data: str, row: str, *, changes: dict[str, str | None], id: str | None, reading: dict[str, Any]
+) -> None:
+    """Print one row's prediction, range and reasons, and the same after the changes."""
+    from yanagi.explain.reasons.what_if import what_if
+
+    model = open_model(model_path)
+    table = read_table(data, schema=model.schema_, **reading)
+    name = id_column(model, id, table.columns)
+    position = _by_number(row, len(table), model) if name is None else _by_id(row, table[name])
+    names = match_names(list(changes), model.schema_.names) if changes else []
+    with collected() as notices:
+        result = what_if(model, table, dict(zip(names, changes.values(), strict=True)), row=position)
+    print(printable(f"{name or 'Row'} {row}"))
+    print(result, flush=True)
+    for notice in notices:
+        if notice.code != "row_unlike_training":  # the result has said so
+            warn(notice)
+
+
+def _by_number(row: str, n_rows: int, model: Model) -> int:
+    provenance = internals.provenance_of(model)
+    if provenance is not None and provenance.id is not None:
+        raise YanagiError(f"The model names rows by {provenance.id!r}, which the table lacks. Name a column with --id.")
+    if not (row.isdecimal() and 1 <= int(row) <= n_rows):
+        raise YanagiError(
+            f"--row takes a row's number, from 1 to {n_rows:,}; got {row!r}. To find a row by its name, give --id COL."
+        )
+    return int(row) - 1
+
+
+def _by_id(row: str, ids: pl.Series) -> int:
+    values = values_of(ids, ids.name).as_labels().as_levels()
+    codes = [code for code, level in enumerate(values.levels) if level_text(level).strip() == row.strip()]
+    found = np.flatnonzero(np.isin(values.array, codes))
+    if len(found) != 1:
+        raise YanagiError(f"--row must name one row, but {ids.name!r} is {row!r} in {counted(len(found), 'row')}.")
+    return int(found[0])
