@@ -14,6 +14,7 @@ theme:
 nav:
   - Overview: index.md
   - Start: [first-analysis.md, command.md, files.md, names.md, examples.md]
+  - Jobs: [decisions.md]
   - Models: [boosting.md, trees.md, linear.md, gaussian-processes.md, networks.md]
   - Working with models: [workflow.md, explanations.md, intervals.md, clusters.md]
   - Reference: [api.md, performance.md, limits.md, model-file.md]

@@ -161,3 +161,18 @@ def test_weak_segments_are_named_only_beyond_chance():
     model = yg.LinearRegression("y ~ .").fit(noisy_in_the_west(99, 1))
     assert weak_segments(model, noisy_in_the_west(0, 2.5), None, 0).row(0)[:2] == ("region", "west")
     assert sum(len(weak_segments(model, noisy_in_the_west(seed, 1), None, 0)) > 0 for seed in range(40)) <= 5
+
+
+def test_rows_of_one_cluster_count_as_one_witness():
+    """Every cluster is one row forty times over, so the figures must be those of the single rows."""
+    rng = np.random.default_rng(0)
+    single = pl.DataFrame({f"x{j}": rng.normal(size=60) for j in range(8)} | {"y": rng.normal(size=60)})
+    single = single.with_columns(side=pl.col("x0") > 0)
+    model = yg.LinearRegression("y ~ .").fit(single)
+    clusters = np.arange(60).repeat(40)
+    repeated = single[clusters]
+    ends = ["estimate", "low", "high"]
+    expected = group_scores(model, single, ["side"], None)[ends]
+    np.testing.assert_allclose(group_scores(model, repeated, ["side"], None, clusters)[ends], expected, atol=1e-12)
+    assert len(weak_segments(model, repeated, None, 0))
+    assert weak_segments(model, repeated, None, 0, clusters).is_empty()

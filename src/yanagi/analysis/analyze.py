@@ -173,6 +173,8 @@ def analyze(
             task=task,
             positive=positive,
         )
+        if isinstance(settings, Mapping) and "threshold" in settings:
+            raise YanagiError("The threshold belongs to the chosen model alone. Give it as threshold= (--threshold).")
         cutoff = CutoffGoal.asked(whole.outcome, threshold=threshold, cost=cost, capacity=capacity)
         id = id and match_names([id], whole.data.columns)[0]
         by = match_names(_names("by", by), whole.data.columns)
@@ -218,6 +220,7 @@ def analyze(
                     weights=test.weights,
                     id=id,
                     by=by,
+                    clusters=test.units,
                 )
                 latest = _on_the_latest_rows(choosing, chosen, whole, tested.schema_, threshold)
                 cautions = _about_the_columns(train, choosing.problem, goal, seed) + cautions

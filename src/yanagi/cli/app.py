@@ -257,7 +257,7 @@ def inspect(
     """Show a table's columns as they were read, or a model's summary."""
     from yanagi.cli.inspecting import inspect_file
 
-    inspect_file(file, {"categorical": categorical or (), "text": text, "order": parse_order(order), **reading})
+    inspect_file(file, {"categorical": categorical or (), "text": text or (), "order": parse_order(order), **reading})
 
 
 def _start_the_renderer(context: typer.Context) -> None:

@@ -133,8 +133,8 @@ def _cells_width(series: pl.Series, pattern: str | None) -> int:
     if pattern is not None:
         largest = max(_sizes(series).top_k(1), default=0)
         return len(f"-{largest:,.0f}.") + len(pattern.partition(".")[2])
-    cells = flat(series.head(_ROWS_MEASURED)).drop_nulls()
-    width = max((_text_width(str(cell)) for cell in cells), default=0)
+    cells = flat(series.head(_ROWS_MEASURED)).to_list()
+    width = max((_text_width(str(cell)) for cell in cells if cell is not None), default=0)
     return min(width, _GENERAL_WIDTH) if series.dtype.is_float() else width
 
 

@@ -71,6 +71,8 @@ class Findings:
     """The column that names the rows."""
     by: Sequence[str] = ()
     """The columns whose groups are scored apart."""
+    clusters: Indices | None = None
+    """Of each of `rows`, where rows are not independent: the user's groups, or the copies of a row."""
 
     @cached_property
     def decision(self) -> Decision | None:
@@ -82,12 +84,14 @@ class Findings:
         """The figures of each group of the columns in `by`."""
         if self.metrics is None or not self.by:
             return None
-        return group_scores(self.model, self.rows, self.by, self.weights)
+        return group_scores(self.model, self.rows, self.by, self.weights, self.clusters)
 
     @cached_property
     def weak_segments(self) -> pl.DataFrame | None:
         """Where the model does worst, beyond chance."""
-        return None if self.metrics is None else weak_segments(self.model, self.rows, self.weights, self.seed)
+        if self.metrics is None:
+            return None
+        return weak_segments(self.model, self.rows, self.weights, self.seed, self.clusters)
 
     @property
     def metric(self) -> Metric:

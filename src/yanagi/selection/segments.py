@@ -45,16 +45,19 @@ class _Rows:
     positions: Indices
     scored: Scored
     weights: Floats
+    clusters: Indices | None
+    """A code for each set of rows that are not independent, such as one customer's."""
 
     @classmethod
-    def of(cls, model: Model, data: TableLike, weights: Floats | None) -> "_Rows":
+    def of(cls, model: Model, data: TableLike, weights: Floats | None, clusters: NDArray[Any] | None) -> "_Rows":
         predictions = predictions_of(model, data)
         truth = model.truth(data)
         weights = np.ones(len(truth)) if weights is None else weights
         kept = np.flatnonzero(model.outcome_.task.is_known(truth) & ~unpredicted(predictions) & (weights > 0))
         decisions = decisions_of(model, data, predictions)
         scored = Scored(truth=truth[kept], predictions=predictions[kept], decisions=decisions[kept])
-        return cls(positions=kept, scored=scored, weights=weights[kept])
+        codes = None if clusters is None else np.unique_inverse(clusters[kept]).inverse_indices
+        return cls(positions=kept, scored=scored, weights=weights[kept], clusters=codes)
 
 
 def grouping(table: Table, name: str, rows: Indices) -> tuple[list[str], Indices]:
@@ -96,9 +99,11 @@ def _bands(column: Column, values: Floats) -> tuple[list[str], Indices]:
     return [f"≤ {texts[0]}", *between, f"> {texts[-1]}"], cuts.searchsorted(values)
 
 
-def group_scores(model: Model, data: TableLike, by: Sequence[str], weights: Floats | None) -> pl.DataFrame:
+def group_scores(
+    model: Model, data: TableLike, by: Sequence[str], weights: Floats | None, clusters: NDArray[Any] | None = None
+) -> pl.DataFrame:
     """A row for each `column`, `group` and `measure`, with a 95% interval, and its ratio to the largest group's."""
-    rows = _Rows.of(model, data, weights)
+    rows = _Rows.of(model, data, weights, clusters)
     measures = model.outcome_.task.measures(rows.scored)
     tables = []
     for name in by:
@@ -107,7 +112,7 @@ def group_scores(model: Model, data: TableLike, by: Sequence[str], weights: Floa
         reference = max(range(len(names)), key=lambda k: (names[k] not in (OTHER, MISSING), sizes[k]))
         keys = pl.DataFrame({"column": name, "group": names, "rows": sizes}).with_row_index("order")
         parts = [
-            keys.with_columns(measure=pl.lit(label), **_estimates(measure, groups, rows.weights, reference))
+            keys.with_columns(measure=pl.lit(label), **_estimates(measure, groups, rows, reference))
             for label, measure in measures.items()
         ]
         table = pl.concat(parts).sort("order", maintain_order=True).drop("order")
@@ -117,19 +122,23 @@ def group_scores(model: Model, data: TableLike, by: Sequence[str], weights: Floa
     return pl.concat(tables).with_columns(pl.when(is_shown).then(figures).name.keep())
 
 
-def _estimates(measure: Measure, groups: Indices, weights: Floats, reference: int) -> dict[str, NDArray[Any]]:
+def _estimates(measure: Measure, groups: Indices, rows: _Rows, reference: int) -> dict[str, NDArray[Any]]:
     """Each group's estimate and its ratio to the reference group's, with the ends of their intervals."""
+    weights = rows.weights
     among = weights if measure.among is None else weights * measure.among
     totals = np.bincount(groups, among)
     with np.errstate(all="ignore"):  # a group may have none of the rows that a measure is about
         estimates = np.bincount(groups, weights * measure.values) / totals
         n_effective = totals**2 / np.bincount(groups, among**2)
+        residuals = weights * measure.values - among * estimates[groups]
+        n_independent = totals**2 / _squared_sums(among, groups, rows.clusters)
+        variances = _squared_sums(residuals, groups, rows.clusters) * n_independent / (n_independent - 1) / totals**2
         if measure.is_share:
+            if rows.clusters is not None:  # as many independent rows as would give this variance
+                n_effective = np.fmin(n_effective, np.fmax(estimates * (1 - estimates) / variances, n_independent))
             low, high = _wilson(estimates, n_effective)
         else:
-            residuals = weights * measure.values - among * estimates[groups]
-            errors = np.sqrt(np.bincount(groups, residuals**2) * n_effective / (n_effective - 1)) / totals
-            margins = special.stdtrit(n_effective - 1, _TAIL) * errors
+            margins = special.stdtrit(n_independent - 1, _TAIL) * np.sqrt(variances)
             low = (estimates - margins).clip(min=0 if measure.has_ratio else None)
             high = estimates + margins
         ratios = np.array([estimates / estimates[reference], *_ratio_interval(estimates, low, high, reference)])
@@ -138,6 +147,13 @@ def _estimates(measure: Measure, groups: Indices, weights: Floats, reference: in
         ratios[:] = np.nan
     names = ("estimate", "low", "high", "ratio", "ratio_low", "ratio_high")
     return dict(zip(names, (estimates, low, high, *ratios), strict=True))
+
+
+def _squared_sums(values: Floats, groups: Indices, clusters: Indices | None) -> Floats:
+    """For each group, the sum of the squares of its clusters' totals. Without clusters, each row is one."""
+    if clusters is None:
+        return np.bincount(groups, values**2).astype(np.float64)
+    return sparse.csr_array((values, (groups, clusters))).power(2).sum(axis=1)
 
 
 def _wilson(shares: Floats, counts: Floats) -> tuple[Floats, Floats]:
@@ -160,13 +176,15 @@ def _ratio_interval(estimates: Floats, low: Floats, high: Floats, reference: int
     return np.where(own_low == 0, 0, lowest), highest
 
 
-def weak_segments(model: Model, data: TableLike, weights: Floats | None, seed: int) -> pl.DataFrame:
+def weak_segments(
+    model: Model, data: TableLike, weights: Floats | None, seed: int, clusters: NDArray[Any] | None = None
+) -> pl.DataFrame:
     """The few groups of the predictors whose mean `error` is higher than the other rows', beyond chance.
 
     The errors are shuffled among the rows. A segment counts if it stands out more than the most striking of all
     segments does in 19 shuffles of 20, so that trying many segments finds no more by luck than trying one.
     """
-    rows = _Rows.of(model, data, weights)
+    rows = _Rows.of(model, data, weights, clusters)
     rng = np.random.default_rng(seed)
     errors = model.outcome_.task.errors(rows.scored)
     keys, members = _segments(model, Table.of(data), rows.positions)
@@ -180,7 +198,13 @@ def weak_segments(model: Model, data: TableLike, weights: Floats | None, seed: i
             error_elsewhere=(rows.weights @ errors - inside) / (rows.weights.sum() - totals),
         )
     judged = rng.permutation(len(errors))[:_MOST_ROWS_SHUFFLED]
-    excess, by_chance = _standing_out(members[:, judged], errors[judged], rows.weights[judged], rng)
+    if rows.clusters is None:
+        excess, by_chance = _standing_out(members[:, judged], errors[judged], rows.weights[judged], rng)
+    else:
+        clusters = np.unique_inverse(rows.clusters[judged]).inverse_indices
+        excess, by_chance = _clusters_standing_out(
+            members[:, judged], errors[judged], rows.weights[judged], clusters, rng
+        )
     table = table.with_columns(excess=excess).filter(
         pl.col("excess") > by_chance, pl.col("error") > _LEAST_EXCESS * pl.col("error_elsewhere")
     )
@@ -223,3 +247,15 @@ def _standing_out(
     shuffled = rng.permuted(np.tile(errors, (_SHUFFLES, 1)), axis=1).T
     highest = excess_of(shuffled).max(axis=0, initial=0)
     return excess_of(errors[:, None])[:, 0], float(np.quantile(highest, 1 - _CHANCE, method="higher"))
+
+
+def _clusters_standing_out(
+    members: sparse.csr_array, errors: Floats, weights: Floats, clusters: Indices, rng: np.random.Generator
+) -> tuple[Floats, float]:
+    """The same where rows come in clusters, which a shuffle would break up. Chance flips each one's part instead."""
+    shares = weights / weights.sum()
+    excesses = sparse.csr_array((shares * (errors - shares @ errors), (np.arange(len(errors)), clusters)))
+    parts = (members @ excesses).toarray() - np.outer(members @ shares, excesses.sum(axis=0))
+    parts /= np.linalg.norm(parts, axis=1, keepdims=True).clip(min=1e-300)
+    highest = (parts @ rng.choice([-1.0, 1.0], (parts.shape[1], _SHUFFLES))).max(axis=0, initial=0)
+    return parts.sum(axis=1), float(np.quantile(highest, 1 - _CHANCE, method="higher"))

@@ -129,8 +129,8 @@ def _parts(probe: Probe, outcome: Outcome, columns: Columns, background: Backgro
         weights = np.array([weight for weight, _ in probe.members])
         members = [_parts(member, outcome, columns, background, classes) for _, member in probe.members]
         return Parts(
-            sum(weight * member.values for weight, member in zip(weights, members, strict=True)),
-            sum(weight * member.base for weight, member in zip(weights, members, strict=True)),
+            np.einsum("m,mrc->rc", weights, [member.values for member in members]),
+            np.einsum("m,mr->r", weights, [member.base for member in members]),
             " and ".join(dict.fromkeys(member.method for member in members)),
         )
     values, base, method = attribute(probe, _Scores(outcome, "scores"), columns, background, n_repeats=1, seed=0)
@@ -172,5 +172,5 @@ def _log_growth(outcome: Outcome) -> float | None:
     """If the outcome is a logarithm, the natural log of the factor by which one more multiplies the column."""
     with np.errstate(all="ignore"):
         steps = np.diff(np.log(outcome.rescale(np.arange(3.0), "original")))
-    is_logarithm = np.isfinite(steps).all() and np.isclose(*steps, rtol=1e-9, atol=0)
+    is_logarithm = np.isfinite(steps).all() and np.isclose(steps[0], steps[1], rtol=1e-9, atol=0)
     return float(steps[0]) if is_logarithm else None

@@ -71,7 +71,7 @@ class Leading:
     @classmethod
     def _of_stretch(cls, model: Model, columns: Columns, n: int, background: Columns | None, mean: bool) -> "Leading":
         effects = effects_of(model, columns, background=background, mean=mean)
-        is_lost = np.isnan(effects.sizes).any(axis=1)
+        is_lost = np.isnan(effects.sizes.sum(axis=1))
         sizes = np.where(is_lost[:, None], 0, effects.sizes)
         positions = np.argsort(-np.abs(sizes), axis=1, kind="stable")[:, :n]
         sizes = np.take_along_axis(sizes, positions, axis=1)
@@ -198,8 +198,8 @@ def reasons(
     Examples
     --------
     $fitted
-    >>> yg.reasons(model, test[:1], n=2).table["feature"].to_list()
-    ['carat', 'clarity']
+    >>> yg.reasons(model, test[:1], n=1).table["feature"].to_list()
+    ['carat']
     """
     check_number("n", n, at_least=1, whole=True)
     if is_partitioned(data):

@@ -57,12 +57,17 @@ def _about_pairs(summary: Summary, row: Floats, j: int, changed: Collection[int]
             expected = np.sort(correlation * other)
             gap = max(own[0] - expected[1], expected[0] - own[1])
             deviations[k] = gap / np.sqrt(1 - correlation**2)
-    k = max(deviations, key=deviations.__getitem__, default=None)
-    if k is not None and deviations[k] > _MOST_DEVIATIONS:
-        first = summary.schema[j]
-        second = summary.schema[k]
-        cells = {"value": first.text(row[j]), "other_value": second.text(row[k])}
-        yield Notice("row_has_odd_pair", column=first.name, other=second.name, **cells)
+    if max(deviations.values(), default=0) > _MOST_DEVIATIONS:
+        k = max(deviations, key=deviations.__getitem__)
+        column = summary.schema[j]
+        beside = summary.schema[k]
+        yield Notice(
+            "row_has_odd_pair",
+            column=column.name,
+            value=column.text(row[j]),
+            other=beside.name,
+            other_value=beside.text(row[k]),
+        )
 
 
 def _normal_scores(summary: Summary, j: int, cell: float) -> Floats | None:

@@ -17,9 +17,10 @@ from yanagi.core.types import PredictorLike, TableLike
 from yanagi.core.wording import counted
 from yanagi.data.frames.conversion import frame_of, to_polars
 from yanagi.data.frames.table import Table, take_rows
-from yanagi.data.frames.values import level_text
+from yanagi.data.frames.values import Level, level_text
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.reasons.changes import changed_cell
+from yanagi.explain.reasons.effects import Unit
 from yanagi.explain.reasons.leading import reasons
 from yanagi.explain.reasons.phrases import cell_texts, effect_texts
 from yanagi.explain.reasons.unusual import unusual
@@ -64,7 +65,7 @@ class WhatIf:
     changes: pl.DataFrame
     reasons: pl.DataFrame
     unusual: list[str]
-    class_: Any
+    class_: Level | None
     _model: Model
     _level: float
 
@@ -99,7 +100,7 @@ class WhatIf:
         rows = [[label, *cells] for label, cells in described.items()]
         lines.append(aligned(["", *(table["when"] if is_changed else [""])], rows, ()).strip("\n"))
         if is_changed:
-            unit = "amount" if self.class_ is None else "points"
+            unit: Unit = "amount" if self.class_ is None else "points"
             moved = effect_texts(np.array([self.difference]), unit, self._model)[0]
             lines.append(f"The {'prediction' if self.class_ is None else 'probability'} changes by {moved}.")
         if self.unusual:
@@ -239,7 +240,7 @@ def _predicted(model: Model, frame: pl.DataFrame, when: str, level: float | None
     return frame_of({"when": pl.Series([when]), **columns})
 
 
-def _class_of_interest(model: Model, before: pl.DataFrame) -> Any:
+def _class_of_interest(model: Model, before: pl.DataFrame) -> Level | None:
     outcome = model.outcome_
     if outcome.classes is None or outcome.task.positive is not None:
         return outcome.task.positive
