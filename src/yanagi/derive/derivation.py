@@ -13,9 +13,10 @@ from yanagi.data.schema import Schema
 from yanagi.derive.base import Derived
 from yanagi.derive.calendar import CalendarPart
 from yanagi.derive.levels import LevelMeans
+from yanagi.derive.text import TextScores
 from yanagi.storage.checks import checked_number, require
 
-KINDS: tuple[type[Derived], ...] = (CalendarPart, LevelMeans)
+KINDS: tuple[type[Derived], ...] = (TextScores, CalendarPart, LevelMeans)
 """In the order in which a model tries them."""
 
 

@@ -121,6 +121,10 @@ class Boosting(EnsembleModel):
         """Whether the settings allow derived columns."""
         return self.n_estimators == "auto" and bool(self.derive)
 
+    @property
+    def _reads_text(self) -> bool:
+        return self._derives
+
     def _fit_partitions(self, rows: PartitionedTraining) -> None:
         check_choice("derive", self.derive, (True, False))
         derives = self._derives and rows.whole is not None
