@@ -82,6 +82,11 @@ class Column:
         return self.kind in LEVELLED or bool(self.levels)
 
     @property
+    def takes_any_string(self) -> bool:
+        """Whether it is open, or was before an explanation widened it."""
+        return self.is_open or self.n_known is not None
+
+    @property
     def is_nominal(self) -> bool:
         """Whether its values have no order, as those of a category and of text."""
         return self.kind in ("category", "text")
@@ -105,7 +110,7 @@ class Column:
 
     def encode(self, values: Values, tally: Mismatches | None = None) -> NDArray[Any]:
         """New values as this column's numbers. An unseen level becomes missing, with a warning or a `tally`."""
-        if self.is_open or self.n_known is not None:
+        if self.takes_any_string:
             return self._match_strings(values.as_levels())
         if self.has_levels:
             return self._match_levels(values.as_levels(), tally)

@@ -27,12 +27,13 @@ from yanagi.core.types import (
 )
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
-from yanagi.data.frames.table import Table
+from yanagi.data.frames.table import Table, vector_values
 from yanagi.data.schema import Schema
+from yanagi.data.text.opening import widened
 from yanagi.explain.grid import given_points, grid_points, spread_points
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.result import Explanation, by_class, for_plot, labels_of
-from yanagi.explain.subject import Subject, dressed, positions_of
+from yanagi.explain.subject import Subject, dressed, positions_of, with_schema
 from yanagi.tasks.scale import Scale
 
 if TYPE_CHECKING:
@@ -262,8 +263,11 @@ def partial_dependence(
     chosen = model.outcome_.task.scale(scale, class_)
     if len(varied) > 2 or (len(varied) == 2 and (ice or by is not None)):
         raise YanagiError("Partial dependence takes one column, or two without ice and by.")
+    given = _given_values(model.schema_, varied, grid)
+    strings = {j: [vector_values(given[j], "grid")] for j in given if model.schema_[j].takes_any_string}
+    model = with_schema(model, widened(model.schema_, strings))
     subject = Subject.of(model, table, sample_weight=sample_weight, max_rows=max_rows, random_state=random_state)
-    axes = _axes(subject, varied, grid, grid_resolution)
+    axes = _axes(subject, varied, given, grid_resolution)
     check_limit(len(axes[0]) * len(axes[-1]) ** (len(axes) - 1), MOST_GRID_POINTS, "grid points", "Use fewer.")
     points = np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
     groups = None if by is None else _grouped(table, by, subject.rows)
@@ -295,8 +299,8 @@ def partial_dependence(
     )
 
 
-def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int | None) -> list[Floats]:
-    schema = subject.schema
+def _given_values(schema: Schema, varied: list[int], grid: Any) -> dict[int, Any]:
+    """The user's grid, by the columns' positions."""
     if grid is not None and not isinstance(grid, Mapping):
         if len(varied) > 1:
             raise YanagiError("For two columns, give grid as a dict from a column's name to its values.")
@@ -305,6 +309,11 @@ def _axes(subject: Subject, varied: list[int], grid: Any, resolution: int | None
     others = [schema.names[j] for j in given if j not in varied]
     if others:
         raise YanagiError(f"grid has values for {listing(others)}, which is not among the features.")
+    return given
+
+
+def _axes(subject: Subject, varied: list[int], given: dict[int, Any], resolution: int | None) -> list[Floats]:
+    schema = subject.schema
     if resolution is not None and len(given) == len(varied):
         raise YanagiError("grid gives all the values already. Leave out grid_resolution.")
     resolution = resolution or (50 if len(varied) == 1 else 20)

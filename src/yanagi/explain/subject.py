@@ -23,7 +23,7 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import is_pandas
 from yanagi.data.names import unique_names
 from yanagi.data.schema import Schema
-from yanagi.data.text.opening import widened
+from yanagi.data.text.opening import strings_of, widened
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH, Grid, Probe, count_points
 from yanagi.explain.probes.structure import probe_for
 from yanagi.interop.convert import convert
@@ -154,7 +154,11 @@ def _from_booster(booster: Any, table: Table, y: ColumnLike | None, reserved: tu
 
 def with_strings_of(model: Model, tables: list[Table]) -> Model:
     """A model that predicts the same, to which every string of these tables is a level of its text column."""
-    schema = widened(model.schema_, tables)
+    return with_schema(model, widened(model.schema_, strings_of(model.schema_, tables)))
+
+
+def with_schema(model: Model, schema: Schema) -> Model:
+    """The model with a schema that is `widened`."""
     if schema is model.schema_:
         return model
     wider = copy.copy(model)

@@ -18,9 +18,11 @@ from yanagi.data.formula.expression import Expression
 from yanagi.data.frames.table import Table, to_series
 from yanagi.data.frames.values import Values, level_text
 from yanagi.data.schema import Schema
+from yanagi.data.text.texts import texts_of
 from yanagi.recipes.steps import Context, Fact, Step
 from yanagi.recipes.steps.base import Sources
 from yanagi.recipes.steps.numbers import Log, Normalize, mean_and_deviation
+from yanagi.recipes.steps.text import read_as_text
 
 
 class Baked(Table):
@@ -118,6 +120,10 @@ class Baker:
     def _level_orders(self) -> dict[str, tuple[str, ...]]:
         return {column.name: tuple(map(level_text, column.levels)) for column in self.schema if column.has_levels}
 
+    @cached_property
+    def _open_text(self) -> frozenset[str]:
+        return frozenset(column.name for column in self.schema if column.is_open and read_as_text(self.steps, column))
+
     def _decoded(self, columns: Columns) -> tuple[pl.DataFrame, Context]:
         """Whatever type the user's table has, the steps see the same frame, in which all levels are text."""
         series = []
@@ -125,13 +131,15 @@ class Baker:
         for j, column in enumerate(self.schema):
             encoded = columns.column(j)
             values = column.to_values(encoded)
-            if column.has_levels:
+            if column.name in self._open_text and j in texts_of(columns):
+                values = texts_of(columns)[j].to_values()
+            elif column.has_levels:
                 values = values._replace(levels=self._level_orders[column.name])
                 new = np.signbit(encoded) & np.isnan(encoded)
                 if new.any():
                     unseen[column.name] = new
             series.append(to_series(values, column.name))
-        return pl.DataFrame(series), Context(level_orders=self._level_orders, unseen=unseen)
+        return pl.DataFrame(series), Context(level_orders=self._level_orders, unseen=unseen, open_text=self._open_text)
 
     def scaled(self, outcome: Floats) -> Floats:
         """The outcome as the steps leave it, from its stated scale."""

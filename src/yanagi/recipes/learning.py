@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,7 @@ from yanagi.data.fitting.outcome import Outcome, read_outcome
 from yanagi.data.fitting.preparation import learn_target, prepare
 from yanagi.data.fitting.training import Prepared, Target
 from yanagi.recipes.baking import Baked, Baker, logged, steps_on_outcome
+from yanagi.recipes.steps.text import read_as_text
 from yanagi.tasks.base import Task
 from yanagi.tasks.registry import Undecided
 from yanagi.tasks.regression.task import Regression
@@ -72,7 +74,8 @@ def learn_recipe(
     if not supervised:
         dataset = replace(dataset, y=np.zeros(dataset.n_rows))
     labels = {*labels, *_taken_as_levels(recipe, dataset.table.names)}
-    prepared = prepare(dataset, recipe.formula, task=task, positive=positive, labels=labels)
+    reads_words = partial(read_as_text, recipe.steps)
+    prepared = prepare(dataset, recipe.formula, task=task, positive=positive, labels=labels, reads_words=reads_words)
     formula = prepared.factors.formula
     schema = prepared.factors.features
     if not formula.intercept or not formula.terms or any(len(term) > 1 for term in formula.terms):

@@ -17,7 +17,7 @@ from yanagi.data.names import unique_names
 from yanagi.recipes.help_text import RECIPES
 from yanagi.recipes.learning import learn_recipe
 from yanagi.recipes.prepared import PreparedRecipe
-from yanagi.recipes.selectors import Choice, Selector, dates, everything, nominal, numeric, ordered
+from yanagi.recipes.selectors import DETECTED_TEXT, Choice, Selector, dates, everything, nominal, numeric, ordered
 from yanagi.recipes.steps import STEPS, Step
 
 
@@ -206,6 +206,32 @@ class Recipe:
         return self._then(
             "target_encode", columns, nominal(), smoothing=smoothing, folds=folds, random_state=random_state
         )
+
+    @documented(RECIPES)
+    def text(self, *columns: Choice, alpha: float = 2.0, topics: int = 6, random_state: int = 0) -> "Recipe":
+        """Replace free text, in any language, by scores of its words and letters, its topics and its length.
+
+        `x_words` and `x_letters` are ridge regressions' predictions of the standardised outcome, with a column for
+        each class of more than two. A training row gets them from other folds, so that none sees its own outcome.
+        Only what five rows share is learned. Long text with spaces is read by its words alone, and a missing value
+        is an empty string.
+
+        Parameters
+        ----------
+        *columns : str, selector or list
+            The columns. By default they are the predictors of the kind `text`.
+        alpha : float, default=2.0
+            The regressions' penalty. More gives smoother scores.
+        topics : int, default=6
+            The number of columns `x_topic_1`, ...: the leading components of the words, which ignore the outcome.
+        random_state : int, default=0
+            The seed of the folds.
+
+        Returns
+        -------
+        $recipe
+        """
+        return self._then("text", columns, DETECTED_TEXT, alpha=alpha, topics=topics, random_state=random_state)
 
     @documented(RECIPES)
     def date_parts(

@@ -16,6 +16,7 @@ from yanagi.recipes.help_text import RECIPES
 _KINDS = {
     "numeric": lambda dtype: dtype.is_numeric(),
     "nominal": lambda dtype: dtype in (pl.String, pl.Categorical, pl.Enum),
+    "free_text": lambda dtype: dtype == pl.String,
     "ordered": lambda dtype: dtype == pl.Enum,
     "dates": lambda dtype: dtype in (pl.Date, pl.Datetime),
     "everything": lambda dtype: True,
@@ -97,6 +98,9 @@ class Selector:
         rule, *parts = saved
         return cls(rule, tuple(part if isinstance(part, str) else cls.from_json(part) for part in parts))
 
+
+DETECTED_TEXT = Selector("free_text")
+"""What the text step takes by default. A type cannot tell text from a category, so the step narrows it down."""
 
 Choice = str | Selector | Sequence[str | Selector]
 """A column's name, a selector, or a list of them."""

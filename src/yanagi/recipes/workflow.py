@@ -194,6 +194,10 @@ class Workflow(Model):
         """As with validation rows."""
         return True
 
+    @property
+    def _reads_text(self) -> bool:
+        return isinstance(self.recipe, Recipe) and any(step.name == "text" for step in self.recipe.steps)
+
     def _prepare(self, dataset: Dataset) -> Prepared:
         check_parts(self)
         labels = labels_in(formula_of(self.model))

@@ -8,7 +8,7 @@ from yanagi.core.notices import collected
 from yanagi.core.progress import steps
 from yanagi.core.wording import counted
 from yanagi.plots.rendering import renderer
-from yanagi.report import explanations, sections, summary
+from yanagi.report import explanations, sections, summary, words
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings
 from yanagi.report.page import Figure, Page
@@ -23,6 +23,7 @@ _SECTIONS = (
     explanations.importance,
     sections.coefficients,
     explanations.effects,
+    words.words,
     explanations.interaction,
     explanations.rows,
     explanations.small_tree,

@@ -1,6 +1,7 @@
 """From a text column that lists all its strings to an open one, which a model can keep, and back again."""
 
-from collections.abc import Collection, Sequence
+import operator
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.data.column import Column
 from yanagi.data.frames.table import Table
-from yanagi.data.frames.values import level_text
+from yanagi.data.frames.values import Values, level_text
 from yanagi.data.schema import Schema
 from yanagi.data.text.texts import Texts, missing_but_distinct, with_texts
 
@@ -41,22 +42,26 @@ def opened(schema: Schema, columns: Columns, names: Collection[str]) -> tuple[Sc
     return replace(schema, columns=tuple(described)), with_texts(columns.replace(recoded), texts)
 
 
-def widened(schema: Schema, tables: Sequence[Table]) -> Schema:
-    """The schema with every string of these tables as a level of its open column, after the levels that it has.
+def strings_of(schema: Schema, tables: Sequence[Table]) -> dict[int, list[Values]]:
+    """What these tables hold in each column whose strings reach the model, by its position."""
+    positions = [j for j, column in enumerate(schema) if column.takes_any_string]
+    named = [(table, schema.names_in(table, "the model")) for table in tables] if positions else []
+    return {j: [table.values(names[j]) for table, names in named] for j in positions}
+
+
+def widened(schema: Schema, strings: Mapping[int, Sequence[Values]]) -> Schema:
+    """The schema with all these strings as levels of their open columns, after the levels that those have.
 
     An explanation can then move strings about as it does any level. `Schema.narrowed` leads back to the model's codes.
     """
-    positions = [j for j, column in enumerate(schema) if column.is_open or column.n_known is not None]
-    if not positions:
+    if not strings:
         return schema
     described = list(schema)
-    for table in tables:
-        names = schema.names_in(table, "the model")
-        for j in positions:
-            column = described[j]
-            found = set(map(level_text, table.values(names[j]).as_levels().levels))
-            new = sorted(found.difference(column.levels))
-            if new or column.is_open:
-                n_known = len(column.levels) if column.is_open else column.n_known
-                described[j] = replace(column, levels=(*column.levels, *new), is_open=False, n_known=n_known)
-    return replace(schema, columns=tuple(described))
+    for j, parts in strings.items():
+        column = described[j]
+        found = {level_text(level) for values in parts for level in values.as_levels().levels}
+        new = sorted(found.difference(column.levels))
+        if new or column.is_open:
+            n_known = len(column.levels) if column.is_open else column.n_known
+            described[j] = replace(column, levels=(*column.levels, *new), is_open=False, n_known=n_known)
+    return schema if all(map(operator.is_, described, schema)) else replace(schema, columns=tuple(described))

@@ -5,13 +5,14 @@ from yanagi.recipes.steps.filters import Drop, DropConstant, DropCorrelated
 from yanagi.recipes.steps.levels import Dummy, Lump, OrdinalScore
 from yanagi.recipes.steps.numbers import DateParts, Impute, Interact, Log, Normalize
 from yanagi.recipes.steps.target import TargetEncode
+from yanagi.recipes.steps.text import Text
 from yanagi.recipes.steps.users import UsersStep
 
 STEPS: dict[str, type[Step]] = {
     step.name: step
     for step in (
         *(Log, Normalize, Impute, DateParts, Interact),
-        *(OrdinalScore, Dummy, Lump, TargetEncode),
+        *(OrdinalScore, Dummy, Lump, TargetEncode, Text),
         *(Drop, DropConstant, DropCorrelated, UsersStep),
     )
 }

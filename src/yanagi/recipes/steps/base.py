@@ -42,6 +42,8 @@ class Context:
     """The levels of the input's columns in their declared order, which a column of text cannot hold."""
     unseen: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
     """For the input's columns, the rows that are missing because their level is new."""
+    open_text: frozenset[str] = frozenset()
+    """The input's columns that a text step reads, in which a new string stays as it is."""
     training: Training | None = None
     outcome: Outcome | None = None
     outcome_name: str | None = None
