@@ -189,6 +189,11 @@ class Likelihood:
         matrix = self.rows.matrix
         return find_basis(qr_factor(matrix, curvature, self.shift), matrix.width, intercept)[0]
 
+    def scores(self, coefficients: Floats) -> Floats:
+        """(scores, rows), with the offset."""
+        scores = np.hstack([moved for _, moved in self.moves(coefficients)])
+        return scores if self.rows.offset is None else scores + self.rows.offset
+
     def moves(self, direction: Floats) -> Iterator[tuple[NDArray[Any], Floats]]:
         """For each block, its outcomes, and what a change in the coefficients adds to its scores."""
         ordered = direction[self._order]

@@ -37,12 +37,14 @@ class Newton:
         coefficients[0] = intercepts
         self.point = likelihood.at(coefficients)
         self.last_step = np.zeros_like(coefficients)
+        self._floor = min(0.1, 1e-2 * self.point.deviance)
+        """Joins the objective in tolerances, since a perfect fit has none left. It follows an outcome in tiny units."""
         self._cost_of_blocks = _cost_of_blocks(rows)
         self._inner_steps_left = self._cost_of_blocks
         self.roots = None if basis is None else _root(basis) / np.sqrt(self._first_curvatures)[:, None, None]
         """For each score, R such that RR' is the inverse of its block; None while the diagonal serves."""
 
-    def maximise(self, penalties: Floats | None, tolerance: float, refresh: bool = False) -> bool:
+    def maximise(self, penalties: Floats | None, tolerance: float, refresh: bool = False, most_steps: int = _MOST_STEPS) -> bool:
         """Minimise the deviance plus `penalties` times the squared coefficients. Says whether it converged.
 
         With `refresh`, every step has new blocks.
@@ -53,7 +55,7 @@ class Newton:
             if not (penalty[1:] > _LEAST_PENALTY * self._diagonal[1:]).all():
                 self._inner_steps_left = 0
         damping = 0.0
-        for _ in range(_MOST_STEPS):
+        for _ in range(most_steps):
             gradient = self.point.gradient - penalty * self.point.coefficients
             objective = self._objective(penalty)
             added = penalty + damping * self.likelihood.squares[:, None] if damping else penalty
@@ -65,7 +67,7 @@ class Newton:
             else:
                 self.last_step = self._conjugate_gradients(gradient, added, objective)
             share = self._descend(objective, penalty)
-            if np.vdot(gradient, self.last_step) <= tolerance * (objective + 0.1):
+            if np.vdot(gradient, self.last_step) <= tolerance * (objective + self._floor):
                 if not damping:
                     return True
                 damping = 0.0
@@ -126,7 +128,7 @@ class Newton:
         left = gradient.copy()
         direction = self._preconditioned(gradient)
         size = float(np.vdot(gradient, direction))
-        small_enough = size * min(2e-2, max(size / (objective + 0.1), 1e-6))
+        small_enough = size * min(2e-2, max(size / (objective + self._floor or 1), 1e-6))
         for _ in range(_MOST_INNER_STEPS):
             checkpoint()
             self._inner_steps_left -= 1

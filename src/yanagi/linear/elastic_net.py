@@ -1,0 +1,169 @@
+"""The elastic net under any loss with one score, by proximal Newton steps on a working set of columns.
+
+It minimises `mean loss + alpha * (l1_ratio * |slopes|₁ + (1 - l1_ratio) * |slopes|² / 2)`. The curvature is the dear
+part, so it is kept from step to step and from alpha to alpha for as long as it serves. Along a path, an alpha then
+takes about one pass over the rows.
+"""
+
+import numpy as np
+
+from yanagi.core.types import Floats, Indices
+from yanagi.linear.basis import unshifted
+from yanagi.linear.glm import start_in_range
+from yanagi.linear.likelihood import LinearProblem
+from yanagi.linear.path_rows import path_rows
+from yanagi.linear.quadratic import Penalty, Quadratic
+
+_MOST_STEPS = 200
+_MOST_HALVINGS = 30
+_STEPS_A_CURVATURE = 10
+_SLOW = 0.02  # a step that leaves this share of its own gain for the next one asks for a new curvature
+_FEWEST_ADDED = 30
+_SWEEP_TOLERANCE = 1e-3  # of the tolerance of the whole
+_ROUNDING = 1e-13
+
+
+class ElasticNetSolver:
+    """Each call of `solve` goes on from where the last one ended."""
+
+    def __init__(self, rows: LinearProblem, intercept: bool, l1_ratio: float, standardize: bool) -> None:
+        self.rows = path_rows(rows, intercept)
+        self.l1_ratio = l1_ratio
+        self.total_weight = float(rows.weights.sum())
+        variances = self.rows.variances
+        self.scales = np.where(variances > 0, np.sqrt(variances), 1.0) if standardize else np.ones(len(variances))
+        """What the penalty multiplies each slope by."""
+        self._is_free = (variances > 0) | (not intercept)
+        start = np.zeros(len(variances) + 1)
+        intercepts, curvatures = rows.start(intercept)
+        start[0] = intercepts[0]
+        spreads = (variances / np.square(self.scales))[variances > 0]
+        self.usual_curvature = float(curvatures[0] * (np.median(spreads) if len(spreads) else 1))
+        self._slope = self.rows.at(start)
+        if not np.isfinite(self._slope.loss):
+            self._slope = self.rows.at(start_in_range(rows, self.rows.shift, intercept)[:, 0])
+        self._least_loss = 1e-3 * self._slope.loss  # tolerances are shares of the loss, but of no less than this
+        self._shifted = self._slope.coefficients
+        self._before = self._shifted
+        self._alphas = [np.inf, np.inf]
+        self._working: Indices = np.arange(len(variances) if self.rows.has_all_in_view else 0)
+        self._quadratic: Quadratic | None = None
+        self._age = 0
+        self.converged = True
+
+    @property
+    def steepest(self) -> float:
+        """Before any `solve`, the least `alpha * l1_ratio` at which every slope is 0."""
+        gradient = self._slope.gradient
+        sums = self.rows.moments[0]
+        pulls = np.abs(gradient[1:] - self.rows.intercept * gradient[0] * sums[1:] / sums[0]) / self.scales
+        return float(np.max(pulls, where=self._is_free, initial=0) / self.total_weight * (1 + 1e-12))
+
+    @property
+    def coefficients(self) -> Floats:
+        """The intercept and then the slopes, of the columns as they are, as one column."""
+        return unshifted(self._shifted, self.rows.shift)[:, None]
+
+    @property
+    def scores(self) -> Floats:
+        """Of the rows, with their offset."""
+        return self.rows.scores(self._shifted)
+
+    def restart(self, coefficients: Floats) -> None:
+        """Go on from these coefficients. Call it too after the rows' offset was changed in place."""
+        self._shifted = unshifted(coefficients[:, 0], -self.rows.shift)
+        self._slope = self.rows.at(self._shifted)
+        self._alphas = [np.inf, np.inf]
+        if np.count_nonzero(self._shifted[1:]) > np.count_nonzero(self._shifted[1 + self._working]):
+            self._working = np.union1d(self._working, np.flatnonzero(self._shifted[1:]))
+            self._quadratic = None
+
+    def solve(self, alpha: float, tolerance: float) -> float:
+        """Stop once a step would gain less than `tolerance` times the loss. Returns what the first step promised."""
+        weight = alpha * self.total_weight
+        penalty = Penalty(weight * self.l1_ratio * self.scales, weight * (1 - self.l1_ratio) * np.square(self.scales))
+        guess = self._extrapolated(alpha)
+        self._before = self._shifted
+        self._alphas = [self._alphas[1], alpha]
+        gains = [np.inf]
+        for _ in range(_MOST_STEPS):
+            size = max(self._slope.loss, self._least_loss)
+            self._widen(penalty, guess)
+            guess, gain, settled = self._proposal(penalty, guess, max(_SWEEP_TOLERANCE * tolerance, 1e-20) * size)
+            gains.append(gain / size if size else 0.0)
+            if gains[-1] <= tolerance or self.rows.is_quadratic:
+                self._shifted = guess
+                self.converged = settled
+                return gains[1]
+            was_fresh = self._age == 0
+            share = self._descend(guess, penalty)
+            guess = self._slope.coefficients
+            if not share and was_fresh:
+                break
+            self._age += 1
+            is_slow = share < 1 or gains[-1] > _SLOW * gains[-2] or self._age >= _STEPS_A_CURVATURE
+            if not share or (is_slow and not self.rows.rows.loss.unit_hessian):
+                self._quadratic = None
+        self._shifted = self._slope.coefficients
+        self.converged = gains[-1] < 1e-9  # rounding hides so small a gain
+        return gains[1]
+
+    def _extrapolated(self, alpha: float) -> Floats:
+        """The lasso's path is straight, or nearly so, until a slope enters or leaves."""
+        earlier, last = self._alphas
+        if not (alpha < last < earlier < np.inf and last - alpha <= earlier - last):
+            return self._shifted
+        guess = self._shifted + (self._shifted - self._before) * ((last - alpha) / (earlier - last))
+        return np.where(guess * self._shifted > 0, guess, 0.0)
+
+    def _widen(self, penalty: Penalty, guess: Floats) -> None:
+        """If a column outside the working set would leave 0, choose the set anew, with those that are nearest to it."""
+        if self.rows.has_all_in_view:
+            return
+        pulls = np.abs(self._slope.gradient[1:]) * self._is_free
+        is_pulled = pulls > penalty.l1
+        is_pulled[self._working] = False
+        if not is_pulled.any():
+            return
+        is_active = (self._slope.coefficients[1:] != 0) | (guess[1:] != 0)
+        n_active = int(np.count_nonzero(is_active))
+        n_kept = n_active + max(n_active // 2, _FEWEST_ADDED)
+        if n_kept >= len(pulls) or not self.l1_ratio:
+            self._working = np.flatnonzero(self._is_free)
+        else:
+            urgency = np.where(is_active, np.inf, pulls / self.scales)
+            self._working = np.sort(np.argpartition(-urgency, n_kept)[:n_kept])
+        self._quadratic = None
+
+    def _proposal(self, penalty: Penalty, guess: Floats, tolerance: float) -> tuple[Floats, float, bool]:
+        """The coefficients at which the quadratic is least, what they promise to gain, and whether they settled."""
+        slope = self._slope
+        if self._quadratic is None:
+            self._quadratic = self.rows.quadratic(slope, self._working)
+            self._age = 0
+        quadratic = self._quadratic
+        places = 1 + self._working
+        origin = slope.coefficients[places]
+        gradient = (slope.gradient[places] - slope.gradient[0] * quadratic.means) * self._is_free[self._working]
+        penalty = penalty.take(self._working)
+        slopes, settled = quadratic.minimise(gradient, origin, guess[places], penalty, tolerance)
+        step = slopes - origin
+        own_step = slope.gradient[0] / quadratic.total
+        proposal = np.zeros(len(guess))
+        proposal[0] = slope.coefficients[0] + own_step - quadratic.means @ step
+        proposal[places] = slopes
+        gain = step @ (gradient - quadratic.times(step) / 2) + own_step * slope.gradient[0] / 2
+        gain += penalty.l1 @ (np.abs(origin) - np.abs(slopes)) - penalty.l2 @ (step * (origin + slopes)) / 2
+        return proposal, float(gain), settled
+
+    def _descend(self, proposal: Floats, penalty: Penalty) -> float:
+        """Go as far towards the proposal as does no harm, and return that share of the way."""
+        start = self._slope.coefficients
+        objective = self._slope.loss + penalty.of(start[1:])
+        for share in 0.5 ** np.arange(_MOST_HALVINGS):
+            with np.errstate(all="ignore"):
+                slope = self.rows.at(proposal if share == 1 else start + share * (proposal - start))
+            if slope.loss + penalty.of(slope.coefficients[1:]) <= objective * (1 + _ROUNDING):
+                self._slope = slope
+                return float(share)
+        return 0.0

@@ -1,0 +1,195 @@
+"""The rows of an elastic net, laid out to suit their shape. Coefficients start with the intercept."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from yanagi.arrays.model_matrix import Matrix
+from yanagi.core.limits import MOST_COEFFICIENTS
+from yanagi.core.types import Floats, Indices
+from yanagi.linear.likelihood import Likelihood, LinearProblem
+from yanagi.linear.quadratic import GramQuadratic, Quadratic, SparseQuadratic
+from yanagi.linear.scales import centred_squares
+from yanagi.losses.expansion import Expansion
+from yanagi.losses.regression import HalfSquaredError
+
+_ALWAYS_NARROW = 200
+_MOST_IN_A_GRAM = 1500
+_SPARSE_COST = 30  # of a product of two sparse cells, against dense ones
+_LEAST_CURVATURE = 1e-28
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Slope:
+    """Half the deviance at some coefficients, with minus its gradient."""
+
+    coefficients: Floats
+    loss: float
+    gradient: Floats
+    expansions: list[Expansion]
+    """Of runs of the rows, in order."""
+
+
+class PathRows(ABC):
+    """Coefficients are those of the columns less `shift`."""
+
+    has_all_in_view = False
+    """Whether a quadratic in all columns is cheap."""
+    is_quadratic = False
+    """Whether that quadratic is the loss itself."""
+
+    rows: LinearProblem
+    intercept: bool
+    shift: Floats
+    moments: Floats
+    """`Matrix.moments` of the shifted columns."""
+
+    @property
+    def variances(self) -> Floats:
+        """Of the columns. One that is constant but for rounding has 0."""
+        sums, squares = self.moments
+        return np.asarray(centred_squares(sums, squares, self.shift) / sums[0])
+
+    @abstractmethod
+    def at(self, coefficients: Floats) -> Slope:
+        """It reads the offset anew each time."""
+
+    @abstractmethod
+    def scores(self, coefficients: Floats) -> Floats:
+        """With the offset."""
+
+    @abstractmethod
+    def quadratic(self, slope: Slope, columns: Indices) -> Quadratic:
+        """The curvature there, in these columns."""
+
+    def _curvatures(self, slope: Slope) -> Floats:
+        curvatures = np.concatenate([expansion.curvatures()[0] for expansion in slope.expansions])
+        return np.maximum(curvatures, _LEAST_CURVATURE * curvatures.max()) * self.rows.weights
+
+
+def path_rows(rows: LinearProblem, intercept: bool) -> PathRows:
+    matrix = rows.matrix
+    most = _MOST_IN_A_GRAM if len(matrix.sparse_places) else MOST_COEFFICIENTS
+    if matrix.width > max(min(matrix.n_rows, most), _ALWAYS_NARROW):
+        return WideRows(rows, intercept)
+    if isinstance(rows.loss, HalfSquaredError):
+        return CrossProducts(rows, intercept)
+    return NarrowRows(rows, intercept)
+
+
+class NarrowRows(PathRows):
+    """Few enough columns for all their cross products."""
+
+    has_all_in_view = True
+
+    def __init__(self, rows: LinearProblem, intercept: bool) -> None:
+        self.rows = rows
+        self.intercept = intercept
+        self.shift = rows.shift * intercept
+        self.moments = rows.matrix.moments(rows.weights, self.shift)
+        self._likelihood = Likelihood(rows, self.shift)
+
+    def at(self, coefficients: Floats) -> Slope:
+        point = self._likelihood.at(coefficients[:, None])
+        return Slope(
+            coefficients=coefficients,
+            loss=point.deviance / 2,
+            gradient=point.gradient[:, 0],
+            expansions=list(point.expansions.values()),
+        )
+
+    def scores(self, coefficients: Floats) -> Floats:
+        return np.asarray(self._likelihood.scores(coefficients[:, None])[0])
+
+    def quadratic(self, slope: Slope, columns: Indices) -> Quadratic:
+        return GramQuadratic(self.rows.matrix.cross_products(self._curvatures(slope), self.shift), self.intercept)
+
+
+class CrossProducts(PathRows):
+    """Least squares on few columns, which needs the rows only once."""
+
+    has_all_in_view = True
+    is_quadratic = True
+
+    def __init__(self, rows: LinearProblem, intercept: bool) -> None:
+        self.rows = rows
+        self.intercept = intercept
+        self.shift = rows.shift * intercept
+        outcome = rows.outcome if rows.offset is None else rows.outcome - rows.offset
+        self._centre = float(np.average(outcome, weights=rows.weights)) if intercept else 0.0
+        weights = None if (rows.weights == 1).all() else rows.weights
+        self._products = rows.matrix.with_column(outcome).cross_products(weights, np.append(self.shift, self._centre))
+        self.moments = np.array([self._products[0, :-1], np.diag(self._products)[:-1]])
+
+    def at(self, coefficients: Floats) -> Slope:
+        residual = np.append(-coefficients, 1)  # as a combination of the ones, the columns and the outcome
+        residual[0] += self._centre
+        products = self._products @ residual
+        loss = max(float(residual @ products) / 2, 0.0)
+        return Slope(coefficients=coefficients, loss=loss, gradient=products[:-1], expansions=[])
+
+    def scores(self, coefficients: Floats) -> Floats:
+        slopes = coefficients[1:]
+        scores = self.rows.matrix.times(slopes[:, None])[0] + (coefficients[0] - self.shift @ slopes)
+        return np.asarray(scores if self.rows.offset is None else scores + self.rows.offset)
+
+    def quadratic(self, slope: Slope, columns: Indices) -> Quadratic:
+        return GramQuadratic(self._products[:-1, :-1], self.intercept)
+
+
+class WideRows(PathRows):
+    """Many columns, of which a fit looks closely at few. They are held as the rows of a dense or a sparse array."""
+
+    def __init__(self, rows: LinearProblem, intercept: bool) -> None:
+        matrix = rows.matrix
+        self.rows = replace(
+            rows, outcome=np.require(rows.outcome, None, "CW"), weights=np.require(rows.weights, np.float64, "CW")
+        )
+        self.intercept = intercept
+        self.shift = rows.shift * intercept
+        self._is_sparse = len(matrix.sparse_places) > 0
+        dense = matrix.dense_block(slice(0, matrix.n_rows), self.shift)[1:]
+        self._columns: Any = _compressed(matrix, dense) if self._is_sparse else dense
+        weights = rows.weights
+        squares = self._columns.power(2) @ weights if self._is_sparse else np.einsum("cr,cr,r->c", dense, dense, weights)
+        total = weights.sum()
+        self.moments = np.array([np.append(total, self._columns @ weights), np.append(total, squares)])
+
+    def scores(self, coefficients: Floats) -> Floats:
+        active = np.flatnonzero(coefficients[1:])
+        scores = coefficients[1 + active] @ self._columns[active] + coefficients[0]
+        return np.asarray(scores if self.rows.offset is None else scores + self.rows.offset)
+
+    def at(self, coefficients: Floats) -> Slope:
+        rows = self.rows
+        residuals, expansion = rows.loss.expand(rows.outcome, self.scores(coefficients)[None], rows.weights)
+        gradient = np.append(residuals.sum(), self._columns @ residuals[0])
+        return Slope(coefficients=coefficients, loss=expansion.deviance / 2, gradient=gradient, expansions=[expansion])
+
+    def quadratic(self, slope: Slope, columns: Indices) -> Quadratic:
+        from scipy.sparse import csc_array
+
+        curvatures = self._curvatures(slope)
+        chosen = self._columns[columns]
+        n_rows = len(curvatures)
+        if self._is_sparse:
+            has_gram = len(columns) <= _MOST_IN_A_GRAM and _SPARSE_COST * chosen.nnz > n_rows * len(columns)
+        else:
+            has_gram = len(columns) <= max(_MOST_IN_A_GRAM, min(n_rows, MOST_COEFFICIENTS))
+        if not has_gram:
+            return SparseQuadratic(csc_array(chosen.T), curvatures, self.intercept)
+        block = np.vstack([np.ones(n_rows), chosen.toarray() if self._is_sparse else chosen])
+        block *= np.sqrt(curvatures)
+        return GramQuadratic(block @ block.T, self.intercept)
+
+
+def _compressed(matrix: Matrix, dense: Floats) -> Any:
+    """A sparse array with a row for each of the matrix's columns, given the dense ones."""
+    from scipy.sparse import csr_array, vstack
+
+    stacked = vstack([csr_array(dense), matrix.sparse.T.tocsr()], format="csr")
+    stacked.sum_duplicates()
+    stacked.eliminate_zeros()
+    return stacked[np.argsort(np.concatenate([matrix.dense_places, matrix.sparse_places]))]
