@@ -41,6 +41,9 @@ from .models.boosting.estimators import BoostingRegressor as BoostingRegressor
 from .models.family import Family as Family
 from .models.gp.gaussian_process import GaussianProcess as GaussianProcess
 from .models.linear.anova import anova as anova
+from .models.linear.glm import GLM as GLM
+from .models.linear.lasso import ElasticNet as ElasticNet
+from .models.linear.lasso import Lasso as Lasso
 from .models.linear.least_squares import LinearRegression as LinearRegression
 from .models.linear.logistic import LogisticRegression as LogisticRegression
 from .models.linear.ridge import Ridge as Ridge

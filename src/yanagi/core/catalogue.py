@@ -118,6 +118,11 @@ SENTENCES = {
         "The classes are separated by {terms}, so these estimates grow without bound and their tests mean nothing. "
         "The model still predicts; alpha='auto' tames it."
     ),
+    "only_zeros": (
+        "The outcome is 0 in all rows that {terms} set apart, so these estimates grow without bound and their tests "
+        "mean nothing. The model still predicts; merge such levels, or set alpha='auto'."
+    ),
+    "no_overdispersion": "The counts vary no more than Poisson's do, so theta has no bound. Use family='poisson'.",
     "not_converged": "The fit did not converge, so its estimates are rough. A larger alpha helps.",
     "incomplete_rows": (
         "Left out {count:counted row} with a missing value in {columns}, and fitted {n_fitted:counted row}."

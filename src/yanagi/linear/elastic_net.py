@@ -10,7 +10,7 @@ import numpy as np
 from yanagi.core.types import Floats, Indices
 from yanagi.linear.basis import unshifted
 from yanagi.linear.glm import start_in_range
-from yanagi.linear.likelihood import LinearProblem
+from yanagi.linear.likelihood import Problem, null_model
 from yanagi.linear.path_rows import path_rows
 from yanagi.linear.quadratic import Penalty, Quadratic
 
@@ -26,7 +26,7 @@ _ROUNDING = 1e-13
 class ElasticNetSolver:
     """Each call of `solve` goes on from where the last one ended."""
 
-    def __init__(self, rows: LinearProblem, intercept: bool, l1_ratio: float, standardize: bool) -> None:
+    def __init__(self, rows: Problem, intercept: bool, l1_ratio: float, standardize: bool) -> None:
         self.rows = path_rows(rows, intercept)
         self.l1_ratio = l1_ratio
         self.total_weight = float(rows.weights.sum())
@@ -35,7 +35,7 @@ class ElasticNetSolver:
         """What the penalty multiplies each slope by."""
         self._is_free = (variances > 0) | (not intercept)
         start = np.zeros(len(variances) + 1)
-        intercepts, curvatures = rows.start(intercept)
+        intercepts, curvatures = null_model(rows, intercept)
         start[0] = intercepts[0]
         spreads = (variances / np.square(self.scales))[variances > 0]
         self.usual_curvature = float(curvatures[0] * (np.median(spreads) if len(spreads) else 1))

@@ -12,7 +12,7 @@ from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis
 from yanagi.linear.blocks import Block
 from yanagi.linear.least_squares import solve
-from yanagi.linear.likelihood import LinearProblem
+from yanagi.linear.likelihood import LinearProblem, Problem
 from yanagi.linear.maximum_likelihood import TOLERANCE, MaximumLikelihood, robust_root
 from yanagi.linear.qr import qr_factor
 from yanagi.linear.separation import Gains, gains_at_bounds
@@ -86,14 +86,13 @@ def _gains(loss: HalfDeviance) -> Gains | None:
     return None
 
 
-def start_in_range(rows: LinearProblem, shift: Floats, intercept: bool) -> Floats:
+def start_in_range(rows: Problem, shift: Floats, intercept: bool) -> Floats:
     """Coefficients of the shifted columns whose means are all about the mean outcome, where those of 0 give none."""
     usual = rows.loss.link.link(np.full(len(rows.outcome), np.average(rows.outcome, weights=rows.weights)))
     wanted = usual if rows.offset is None else usual - rows.offset
-    if np.isfinite(wanted).all():
+    if isinstance(rows, LinearProblem) and np.isfinite(wanted).all():
         start = solve(qr_factor(rows.matrix.with_column(wanted), rows.weights), intercept).coefficients[:, None]
-        scores = start[0] + rows.matrix.times(start[1:])
-        if np.isfinite(rows.loss.values(rows.outcome, scores, rows.offset)).all():
+        if np.isfinite(rows.loss.values(rows.outcome, rows.scores(start), rows.offset)).all():
             start[0] += shift @ start[1:]
             return start
     raise YanagiError(
@@ -103,15 +102,15 @@ def start_in_range(rows: LinearProblem, shift: Floats, intercept: bool) -> Float
     )
 
 
-def null_deviance(rows: LinearProblem, loss: HalfDeviance, intercept: bool) -> float:
+def null_deviance(rows: Problem, loss: HalfDeviance, intercept: bool) -> float:
     """Of the model with no terms, which keeps the offset."""
     scores = np.zeros(len(rows.outcome))
     if intercept:
         scores += loss.compiled(rows.outcome).best_constant(rows.outcome, rows.weights, rows.offset)
-    return deviance_of(rows, loss, scores if rows.offset is None else scores + rows.offset)
+    return deviance_of(rows, loss, scores if rows.offset is None else scores + rows.offset.ravel())
 
 
-def deviance_of(rows: LinearProblem, loss: HalfDeviance, scores: Floats) -> float:
+def deviance_of(rows: Problem, loss: HalfDeviance, scores: Floats) -> float:
     """At these scores, which include the offset."""
     outcome = np.require(rows.outcome, np.float64, "CW")
     weights = np.require(rows.weights, np.float64, "CW")

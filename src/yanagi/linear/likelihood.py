@@ -14,6 +14,7 @@ from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis, find_basis
 from yanagi.linear.qr import qr_factor
+from yanagi.linear.sparse_problem import SparseProblem
 from yanagi.losses.base import Loss
 from yanagi.losses.expansion import Expansion
 
@@ -53,14 +54,26 @@ class LinearProblem:
             offset=None if self.offset is None else self.offset[..., rows],
         )
 
+    def scores(self, coefficients: Floats) -> Floats:
+        """(scores, rows) without the offset, from the intercepts and the slopes of the columns as they are."""
+        return np.asarray(self.matrix.times(coefficients[1:]) + coefficients[0][:, None])
+
     def start(self, intercept: bool) -> tuple[Floats, Floats]:
-        """For each score, the intercept of the model with no terms, and a row's mean curvature there."""
-        intercepts = np.zeros(self.n_scores)
-        if intercept:
-            intercepts = self.loss.best_constant(self.outcome, self.weights, self.offset)
-        scores = np.repeat(intercepts[:, None], len(self.outcome), axis=1)
-        _, hessians = self.loss.gradient_hessian(self.outcome, scores, self.offset)
-        return intercepts, np.average(hessians, axis=1, weights=self.weights)
+        """Where a solver starts, as `null_model` gives it."""
+        return null_model(self, intercept)
+
+
+Problem = LinearProblem | SparseProblem
+
+
+def null_model(rows: Problem, intercept: bool) -> tuple[Floats, Floats]:
+    """For each score, the intercept of the model with no terms, and a row's mean curvature there."""
+    intercepts = np.zeros(rows.loss.n_outputs)
+    if intercept:
+        intercepts = rows.loss.best_constant(rows.outcome, rows.weights, rows.offset)
+    scores = np.repeat(intercepts[:, None], len(rows.outcome), axis=1)
+    _, hessians = rows.loss.gradient_hessian(rows.outcome, scores, rows.offset)
+    return intercepts, np.average(hessians, axis=1, weights=rows.weights)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,11 +12,13 @@ from yanagi.arrays import lapack
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats, Indices
-from yanagi.linear.basis import Basis, find_basis, unshifted
+from yanagi.linear.basis import unshifted
+from yanagi.linear.blocks import Block
 from yanagi.linear.likelihood import Likelihood, LinearProblem
+from yanagi.linear.maximum_likelihood import MaximumLikelihood, robust_root
 from yanagi.linear.newton import Newton
-from yanagi.linear.qr import qr_factor
 from yanagi.linear.scales import standard_deviations
+from yanagi.linear.separation import gains_of_classes
 from yanagi.linear.spectrum import decompose
 from yanagi.losses.expansion import SoftmaxExpansion
 from yanagi.losses.links import MULTINOMIAL_LOGIT
@@ -73,42 +75,27 @@ class LogisticFit:
     """The columns whose coefficients grow without bound."""
 
 
-def fit_unpenalised(rows: ClassifiedRows, intercept: bool, clusters: NDArray[Any] | None = None) -> LogisticFit:
+def fit_unpenalised(
+    rows: ClassifiedRows, intercept: bool, kind: str = "classical", groups: NDArray[Any] | None = None
+) -> LogisticFit:
     """Maximum likelihood. With many classes, the first is the reference, and its coefficients are 0.
 
-    With `clusters`, which are codes, the standard errors allow for correlation within each.
+    `kind` is that of the standard errors. Clustered ones need the `groups`, which are codes.
     """
-    width = rows.matrix.width
-    first = int(not intercept)
-    qr = qr_factor(rows.matrix, rows.weights)
-    basis = find_basis(qr, width, intercept)[0]
-    kept = basis.kept
-    columns = basis.kept[basis.kept > 0] - 1
-    basis = Basis(kept=np.arange(first, len(columns) + 1), shift=basis.shift[columns], inverse=basis.inverse)
-    likelihood = Likelihood(replace(rows, matrix=rows.matrix.select(columns)), basis.shift)
-    solver = Newton(likelihood, intercept, basis)
-    solver.maximise(None, _TOLERANCE)
-    converged = solver.maximise(None, _TOLERANCE, refresh=True)  # standard errors and separation need true curvature
-    spread = np.linalg.norm(qr.factor[1:, 1 + columns], axis=0)
-    separating = _separating(solver, spread)
-    if _has_far_rows(likelihood.rows.matrix.select(np.flatnonzero(separating)).dense):
-        solver.maximise(None, 0, refresh=True)  # such a row holds its slope near 0 for many steps that gain nothing
-        converged = solver.maximise(None, _TOLERANCE, refresh=True)
-        separating = _separating(solver, spread)
-    shifted = solver.point.coefficients
-    coefficients = np.zeros((width + 1, rows.n_scores))
-    std_errors = np.zeros_like(coefficients)
-    coefficients[kept] = unshifted(shifted - shifted[:, :1] if rows.n_scores > 1 else shifted, basis.shift)[first:]
-    std_errors[kept] = _std_errors(solver, clusters)[first:]
-    unbounded = tuple(columns[separating].tolist())
+    maximum = MaximumLikelihood(rows, intercept)
+    maximum.climb(gains_of_classes)
+    solver = maximum.solver
+    if kind in ("classical", "clustered"):
+        std_errors = _std_errors(solver, groups if kind == "clustered" else None)
+    else:
+        std_errors = _robust_errors(maximum, kind)
     return LogisticFit(
-        coefficients=coefficients,
-        kept=kept,
+        coefficients=maximum.coefficients,
+        kept=maximum.kept,
         deviance=solver.point.deviance,
-        converged=converged,
-        alpha=0.0,
-        std_errors=std_errors,
-        separating=unbounded,
+        converged=maximum.converged,
+        std_errors=maximum.in_place(std_errors),
+        separating=maximum.separating,
     )
 
 
@@ -181,39 +168,19 @@ def _unit_penalty(rows: ClassifiedRows, standardize: bool) -> Floats:
     return np.append(0, _spread(rows) ** 2 if standardize else np.ones(rows.matrix.width))
 
 
-def _separating(solver: Newton, spread: Floats) -> NDArray[np.bool_]:
-    """Under separation some direction helps some rows and hurts none. Newton's last step is one, where at a finite
-    optimum it would have vanished; under complete separation the coefficients themselves are another."""
-    coefficients = solver.point.coefficients
-    for direction, slack in (solver.last_step, 0.05), (coefficients, 0.0):
-        moves = np.abs(direction[1:]).max(axis=1)
-        grows = moves > 1e-4 * np.abs(coefficients[1:]).max(axis=1)  # a far row gains from a step too small to matter
-        found = grows & (moves * spread >= 0.02 * (moves * spread).max(initial=0))
-        if found.any() and _separates(solver.likelihood, direction, slack):
-            return np.asarray(found)
-    return np.zeros(len(spread), bool)
-
-
-def _separates(likelihood: Likelihood, direction: Floats, slack: float) -> bool:
-    """Whether it raises some row's own class above another, and lowers none by over `slack` times as much."""
-    least = 0.0
-    most = 0.0
-    for classes, moved in likelihood.moves(direction):
-        if len(moved) == 1:
-            gains = np.where(classes, moved, -moved)
-        else:
-            gains = np.take_along_axis(moved, classes[None], 0) - moved
-        least = min(least, gains.min())
-        most = max(most, gains.max())
-        if least < 0 and not slack:
-            return False
-    return most > 0.1 and least >= -slack * most
-
-
-def _has_far_rows(columns: Columns) -> bool:
-    """Whether some value, such as a code for "missing", is a million times as far from the middle as a usual one."""
-    distances = (np.abs(values - np.median(values)) for values in map(columns.column, range(columns.n_columns)))
-    return any(each.max() > 1e6 * np.median(each[each > 0]) for each in distances if each.any())
+def _robust_errors(maximum: MaximumLikelihood, kind: str) -> Floats:
+    """As `_std_errors`, of one of the HC kinds. With many classes it is HC0 or HC1."""
+    solver = maximum.solver
+    likelihood = solver.likelihood
+    rows = likelihood.rows
+    n_rows = rows.matrix.n_rows
+    if rows.n_scores > 1:  # each row is a cluster, but for the factor
+        spare = n_rows if kind == "HC0" else max(n_rows - len(maximum.kept) * (rows.n_scores - 1), 1)
+        return np.asarray(_std_errors(solver, np.arange(n_rows)) * np.sqrt((n_rows - 1) / spare))
+    curvatures = likelihood.curvatures(solver.point)[0]
+    basis = likelihood.basis(curvatures, solver.intercept)
+    working = Block(matrix=rows.matrix, outcome=likelihood.residuals(solver.point)[0] / curvatures, weights=curvatures)
+    return np.asarray(np.linalg.norm(basis.to_coefficients(robust_root(basis, working, kind)), axis=1, keepdims=True))
 
 
 def _std_errors(solver: Newton, clusters: NDArray[Any] | None) -> Floats:

@@ -11,7 +11,7 @@ import scipy
 
 from yanagi.core.types import Floats
 from yanagi.linear.elastic_net import ElasticNetSolver
-from yanagi.linear.likelihood import LinearProblem
+from yanagi.linear.likelihood import Problem, null_model
 from yanagi.losses.classification import BinomialLoss
 
 _MOST_ROUNDS = 300
@@ -22,20 +22,23 @@ _ROUNDS_REMEMBERED = 5
 class MultinomialNetSolver:
     """A `PathSolver` with a score for each class."""
 
-    def __init__(self, rows: LinearProblem, intercept: bool, l1_ratio: float, standardize: bool) -> None:
+    def __init__(self, rows: Problem, intercept: bool, l1_ratio: float, standardize: bool) -> None:
         self._rows = rows
-        self._offsets = np.full((rows.n_scores, len(rows.outcome)), -np.log(rows.n_scores - 1))
+        n_classes = rows.loss.n_outputs
+        self._offsets = np.full((n_classes, len(rows.outcome)), -np.log(n_classes - 1))
         self._solvers = []
         for k, offset in enumerate(self._offsets):
-            against_rest = replace(rows, outcome=(rows.outcome == k).astype(np.intp), loss=BinomialLoss(), offset=offset)
+            against_rest = replace(
+                rows, outcome=(rows.outcome == k).astype(np.intp), loss=BinomialLoss(), offset=offset
+            )
             self._solvers.append(ElasticNetSolver(against_rest, intercept, l1_ratio, standardize))
         self.l1_ratio = l1_ratio
         self.scales = self._solvers[0].scales
         self.steepest = max(solver.steepest for solver in self._solvers)
         self.usual_curvature = float(np.mean([solver.usual_curvature for solver in self._solvers]))
         self.converged = True
-        self.coefficients = np.zeros((rows.matrix.width + 1, rows.n_scores))
-        self.coefficients[0] = rows.start(intercept)[0]
+        self.coefficients = np.zeros((len(self.scales) + 1, n_classes))
+        self.coefficients[0] = null_model(rows, intercept)[0]
 
     def restart(self, coefficients: Floats) -> None:
         self.coefficients = coefficients
@@ -56,21 +59,18 @@ class MultinomialNetSolver:
         self.converged = gain <= max(tolerance, 1e-8)
         return gain
 
-    def _scores(self, coefficients: Floats) -> Floats:
-        return np.asarray(self._rows.matrix.times(coefficients[1:]) + coefficients[0][:, None])
-
     def _penalties(self, slopes: Floats) -> Floats:
         return self.l1_ratio * np.abs(slopes) + (1 - self.l1_ratio) * np.square(slopes) / 2
 
     def _objective(self, coefficients: Floats, alpha: float) -> float:
         rows = self._rows
-        loss = np.average(rows.loss.values(rows.outcome, self._scores(coefficients)), weights=rows.weights)
+        loss = np.average(rows.loss.values(rows.outcome, rows.scores(coefficients)), weights=rows.weights)
         return float(loss + alpha * self._penalties(coefficients[1:] * self.scales[:, None]).sum())
 
     def _round(self, alpha: float, tolerance: float) -> float:
         """Fit each class in turn. Returns the most that one of them had to gain."""
         coefficients = self.coefficients.copy()
-        scores = self._scores(coefficients)
+        scores = self._rows.scores(coefficients)
         gains = []
         for k, solver in enumerate(self._solvers):
             self._offsets[k] = -scipy.special.logsumexp(np.delete(scores, k, axis=0), axis=0)

@@ -44,7 +44,9 @@ class Newton:
         self.roots = None if basis is None else _root(basis) / np.sqrt(self._first_curvatures)[:, None, None]
         """For each score, R such that RR' is the inverse of its block; None while the diagonal serves."""
 
-    def maximise(self, penalties: Floats | None, tolerance: float, refresh: bool = False, most_steps: int = _MOST_STEPS) -> bool:
+    def maximise(
+        self, penalties: Floats | None, tolerance: float, refresh: bool = False, most_steps: int = _MOST_STEPS
+    ) -> bool:
         """Minimise the deviance plus `penalties` times the squared coefficients. Says whether it converged.
 
         With `refresh`, every step has new blocks.

@@ -9,7 +9,8 @@ import numpy as np
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.limits import MOST_COEFFICIENTS
 from yanagi.core.types import Floats, Indices
-from yanagi.linear.likelihood import Likelihood, LinearProblem
+from yanagi.linear.basis import unshifted
+from yanagi.linear.likelihood import Likelihood, LinearProblem, Problem
 from yanagi.linear.quadratic import GramQuadratic, Quadratic, SparseQuadratic
 from yanagi.linear.scales import centred_squares
 from yanagi.losses.expansion import Expansion
@@ -40,7 +41,7 @@ class PathRows(ABC):
     is_quadratic = False
     """Whether that quadratic is the loss itself."""
 
-    rows: LinearProblem
+    rows: Problem
     intercept: bool
     shift: Floats
     moments: Floats
@@ -69,7 +70,9 @@ class PathRows(ABC):
         return np.maximum(curvatures, _LEAST_CURVATURE * curvatures.max()) * self.rows.weights
 
 
-def path_rows(rows: LinearProblem, intercept: bool) -> PathRows:
+def path_rows(rows: Problem, intercept: bool) -> PathRows:
+    if not isinstance(rows, LinearProblem):
+        return WideRows(rows, intercept)
     matrix = rows.matrix
     most = _MOST_IN_A_GRAM if len(matrix.sparse_places) else MOST_COEFFICIENTS
     if matrix.width > max(min(matrix.n_rows, most), _ALWAYS_NARROW):
@@ -82,6 +85,7 @@ def path_rows(rows: LinearProblem, intercept: bool) -> PathRows:
 class NarrowRows(PathRows):
     """Few enough columns for all their cross products."""
 
+    rows: LinearProblem
     has_all_in_view = True
 
     def __init__(self, rows: LinearProblem, intercept: bool) -> None:
@@ -131,8 +135,7 @@ class CrossProducts(PathRows):
         return Slope(coefficients=coefficients, loss=loss, gradient=products[:-1], expansions=[])
 
     def scores(self, coefficients: Floats) -> Floats:
-        slopes = coefficients[1:]
-        scores = self.rows.matrix.times(slopes[:, None])[0] + (coefficients[0] - self.shift @ slopes)
+        scores = self.rows.scores(unshifted(coefficients, self.shift)[:, None])[0]
         return np.asarray(scores if self.rows.offset is None else scores + self.rows.offset)
 
     def quadratic(self, slope: Slope, columns: Indices) -> Quadratic:
@@ -142,25 +145,30 @@ class CrossProducts(PathRows):
 class WideRows(PathRows):
     """Many columns, of which a fit looks closely at few. They are held as the rows of a dense or a sparse array."""
 
-    def __init__(self, rows: LinearProblem, intercept: bool) -> None:
-        matrix = rows.matrix
-        self.rows = replace(
-            rows, outcome=np.require(rows.outcome, None, "CW"), weights=np.require(rows.weights, np.float64, "CW")
-        )
+    def __init__(self, rows: Problem, intercept: bool) -> None:
+        weights = np.require(rows.weights, np.float64, "CW")
+        self.rows = replace(rows, outcome=np.require(rows.outcome, None, "CW"), weights=weights)
         self.intercept = intercept
-        self.shift = rows.shift * intercept
-        self._is_sparse = len(matrix.sparse_places) > 0
-        dense = matrix.dense_block(slice(0, matrix.n_rows), self.shift)[1:]
-        self._columns: Any = _compressed(matrix, dense) if self._is_sparse else dense
-        weights = rows.weights
-        squares = self._columns.power(2) @ weights if self._is_sparse else np.einsum("cr,cr,r->c", dense, dense, weights)
+        self._columns: Any
+        if isinstance(rows, LinearProblem):
+            self.shift = rows.shift * intercept
+            self._columns = rows.matrix.dense_block(slice(0, len(weights)), self.shift)[1:]
+            if len(rows.matrix.sparse_places):
+                self._columns = _compressed(rows.matrix, self._columns)
+        else:
+            self._columns, self.shift = _shifted_where_full(rows.matrix.T.tocsr(), intercept)
+        self._is_sparse = not isinstance(self._columns, np.ndarray)
+        if self._is_sparse:
+            squares = self._columns.power(2) @ weights
+        else:
+            squares = np.einsum("cr,cr,r->c", self._columns, self._columns, weights)
         total = weights.sum()
         self.moments = np.array([np.append(total, self._columns @ weights), np.append(total, squares)])
 
     def scores(self, coefficients: Floats) -> Floats:
         active = np.flatnonzero(coefficients[1:])
         scores = coefficients[1 + active] @ self._columns[active] + coefficients[0]
-        return np.asarray(scores if self.rows.offset is None else scores + self.rows.offset)
+        return np.asarray(scores if self.rows.offset is None else scores + self.rows.offset.ravel())
 
     def at(self, coefficients: Floats) -> Slope:
         rows = self.rows
@@ -193,3 +201,12 @@ def _compressed(matrix: Matrix, dense: Floats) -> Any:
     stacked.sum_duplicates()
     stacked.eliminate_zeros()
     return stacked[np.argsort(np.concatenate([matrix.dense_places, matrix.sparse_places]))]
+
+
+def _shifted_where_full(columns: Any, intercept: bool) -> tuple[Any, Floats]:
+    """Only a column without zeros can lie far from 0, and it can be shifted in place. The columns are the rows."""
+    counts = np.diff(columns.indptr)
+    shift = np.where((counts == columns.shape[1]) & intercept, columns.mean(axis=1), 0.0)
+    if shift.any():
+        columns.data -= np.repeat(shift, counts)
+    return columns, shift

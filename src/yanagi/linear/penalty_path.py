@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.folds import Fold
 from yanagi.core.types import Floats, Indices
-from yanagi.linear.likelihood import LinearProblem
+from yanagi.linear.likelihood import Problem
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads, thread_count
 
@@ -117,15 +117,15 @@ class PathFit:
 
 
 def fit_path(
-    rows: LinearProblem,
-    solver_for: Callable[[LinearProblem], PathSolver],
+    rows: Problem,
+    solver_for: Callable[[Problem], PathSolver],
     alphas: Floats | None,
     folds: Sequence[Fold],
     one_standard_error: bool,
 ) -> PathFit:
     """Walk down the `alphas`, or down a path that suits the rows. Without folds, the last alpha is the chosen one."""
     walk = _Walk(solver_for(rows))
-    is_wide = rows.matrix.width >= len(rows.outcome)
+    is_wide = len(walk.solver.scales) >= len(rows.outcome)
     may_stop = alphas is None and is_wide
     if alphas is None:
         alphas = _default_alphas(walk.solver, is_wide)
@@ -139,7 +139,7 @@ def fit_path(
         errors = _held_out_errors(judges, alphas, may_stop)
         alphas = alphas[: errors.shape[1]]
         chosen = _best(errors, one_standard_error)
-        held_out_scores = np.full((rows.n_scores, len(rows.outcome)), np.nan)
+        held_out_scores = np.full((rows.loss.n_outputs, len(rows.outcome)), np.nan)
         for fold, judge in zip(folds, judges, strict=True):
             held_out_scores[:, fold.assessment] = judge.scores(judge.walk.path(alphas), chosen)
     walk.go(alphas, _TOLERANCE_ON_THE_PATH)
@@ -181,7 +181,7 @@ def _leading_to(alpha: float, solver: PathSolver) -> Floats:
 class _Judge:
     """One fold's walk, and the rows that it holds out."""
 
-    def __init__(self, rows: LinearProblem, fold: Fold, solver_for: Callable[[LinearProblem], PathSolver]) -> None:
+    def __init__(self, rows: Problem, fold: Fold, solver_for: Callable[[Problem], PathSolver]) -> None:
         self.walk = _Walk(solver_for(rows.take(fold.analysis)))
         self.held = rows.take(fold.assessment)
 
@@ -190,9 +190,9 @@ class _Judge:
 
     def _scores(self, terms: Indices, coefficients: Floats) -> Floats:
         """A row for each column of the coefficients of these terms."""
-        slopes = np.zeros((self.held.matrix.width, coefficients.shape[1]))
-        slopes[terms[1:] - 1] = coefficients[1:]
-        scores = self.held.matrix.times(slopes) + coefficients[0][:, None]
+        in_place = np.zeros((len(self.walk.solver.scales) + 1, coefficients.shape[1]))
+        in_place[terms] = coefficients
+        scores = self.held.scores(in_place)
         return scores if self.held.offset is None else scores + self.held.offset
 
     def errors(self, alphas: Floats, first: int, stop: int) -> list[float]:
@@ -201,7 +201,7 @@ class _Judge:
         self.walk.go(alphas[first:stop], _TOLERANCE_IN_FOLDS)
         path = self.walk.path(alphas, first)
         scores = self._scores(path.terms, path.values.reshape(len(path.terms), -1))
-        by_alpha = scores.reshape(held.n_scores, len(path.alphas), -1).swapaxes(0, 1)
+        by_alpha = scores.reshape(held.loss.n_outputs, len(path.alphas), -1).swapaxes(0, 1)
         with np.errstate(all="ignore"):
             deviances = [held.loss.expand(held.outcome, own.copy(), held.weights)[1].deviance for own in by_alpha]
         return [deviance / held.weights.sum() for deviance in deviances]

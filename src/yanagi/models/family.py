@@ -191,6 +191,10 @@ class Family(Generic[M]):
         """Whether the fitted model's `tidy()` has one `estimate` for each `term`, which a report can show."""
         return False
 
+    def coefficient_scale(self, predicted: str) -> str:
+        """As in "each estimate is the change in ...", given the task's words for what the model predicts."""
+        return predicted
+
     # Users' subclasses.
 
     @property

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 # that proposes the family's models for a table, and the classes that a model file may hold.
 _FAMILIES = {
     "linear": ("linear.candidates.unpenalised", "linear.least_squares.LinearRegression"),
+    "glm": ("linear.candidates.generalised", "linear.glm.GLM"),
+    "lasso": ("linear.candidates.lasso", "linear.lasso.Lasso"),
+    "elastic_net": ("linear.candidates.elastic_net", "linear.lasso.ElasticNet"),
     "ridge": ("linear.candidates.penalised", "linear.ridge.Ridge", "linear.logistic.LogisticRegression"),
     "tree": ("tree.candidates.tree", "tree.decision_tree.TreeRegressor", "tree.decision_tree.TreeClassifier"),
     "forest": ("tree.candidates.forest", "tree.forest.ForestRegressor", "tree.forest.ForestClassifier"),

@@ -1,10 +1,13 @@
-"""Diagnostics of a linear fit, and the ridge path."""
+"""Diagnostics of a linear fit, and the path of a penalty."""
+
+from typing import Any
 
 import altair as alt
 import numpy as np
 import polars as pl
 import scipy
 
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import MOST_POINTS, cloud, median_line, position, shading_note, span_of
@@ -12,11 +15,15 @@ from yanagi.plots.exploring import side_by_side
 from yanagi.plots.theme import ACCENT, CATEGORIES, RULE
 
 _NAMED_TERMS = 7
+_MOST_TERMS = 200
 _NAMED_ROWS = 3
 
 
-def diagnostics(table: pl.DataFrame, outcome: str) -> Plot:
+def diagnostics(columns: dict[str, Any], outcome: str) -> Plot:
     """Four panels from the columns of `augment`."""
+    if "leverage" not in columns:
+        raise YanagiError("Residual plots need the outcome, and the weights of a weighted fit. Pass them too.")
+    table = pl.DataFrame(columns)
     fitted = table["fitted"].to_numpy()
     standardised = table["std_residual"].to_numpy()
     x_title = f"Fitted {outcome}"
@@ -70,24 +77,51 @@ def _leverage(table: pl.DataFrame) -> alt.LayerChart:
     )
 
 
-def ridge_path(path: pl.DataFrame, errors: pl.DataFrame | None, alpha: float, outcome: str, standardised: bool) -> Plot:
-    """`path` has `term`, `alpha` and `estimate`, with the leading terms first; `errors` has `alpha` and `rmse`."""
-    named = path["term"].unique(maintain_order=True).head(_NAMED_TERMS).to_list()
-    path = path.filter(pl.col("alpha") > 0)
-    x = alt.X(
-        "alpha:Q", title="alpha", scale=alt.Scale(type="log", nice=False), axis=alt.Axis(format=",~g", tickCount=4)
-    )
+def _alpha_axis() -> alt.X:
+    scale = alt.Scale(type="log", nice=False)
+    return alt.X("alpha:Q", title="alpha", scale=scale, axis=alt.Axis(format=",~g", tickCount=4))
+
+
+def _chosen(alpha: float) -> alt.Chart:
+    table = pl.DataFrame({"alpha": [alpha] if alpha > 0 else []})
+    return alt.Chart(table).mark_rule(strokeDash=[4, 3]).encode(_alpha_axis())
+
+
+def coefficient_path(
+    terms: list[str], alphas: Floats, slopes: Floats, used: Floats, *, alpha: float, title: str, standardised: bool
+) -> Plot:
+    """`slopes` is (terms, alphas). The terms with the largest of the slopes `used`, at `alpha`, are named."""
+    leading = np.lexsort([-np.count_nonzero(slopes, axis=1), -np.abs(used)])[:_MOST_TERMS]
+    path = pl.DataFrame(
+        {
+            "term": pl.Series(np.repeat(np.array(terms, str)[leading], len(alphas)), dtype=pl.String),
+            "alpha": np.tile(alphas, len(leading)),
+            "estimate": slopes[leading].ravel(),
+        }
+    ).filter(pl.col("alpha") > 0)
+    named = [terms[j] for j in leading[:_NAMED_TERMS]]
+    x = _alpha_axis()
     y = alt.Y("estimate:Q", title="Coefficient per standard deviation" if standardised else "Coefficient")
     colour = alt.Color("term:N", scale=alt.Scale(domain=named, range=CATEGORIES), title=None).legend(
         orient="bottom", columns=4
     )
     is_named = pl.col("term").is_in(named)
     rest = alt.Chart(path.filter(~is_named)).mark_line(color=RULE, strokeWidth=1).encode(x, y, detail="term:N")
-    leading = alt.Chart(path.filter(is_named)).mark_line(strokeWidth=1.75).encode(x, y, colour)
-    chosen = alt.Chart(pl.DataFrame({"alpha": [alpha] if alpha > 0 else []})).mark_rule(strokeDash=[4, 3]).encode(x)
-    plot = finish(rest + leading + chosen, f"Ridge path for {outcome}", f"The dashed line is alpha = {alpha:.4g}")
-    if errors is None:
-        return plot
-    curve = alt.Chart(errors.filter(pl.col("alpha") > 0, pl.col("rmse").is_finite())).mark_line()
-    curve = curve.encode(x, alt.Y("rmse:Q", title=f"RMSE in {outcome}", scale=alt.Scale(zero=False)))
-    return side_by_side([plot, finish(curve + chosen, "Held-out error", "Alpha is chosen at the lowest point")])
+    lines = alt.Chart(path.filter(is_named)).mark_line(strokeWidth=1.75).encode(x, y, colour)
+    return finish(rest + lines + _chosen(alpha), title, f"The dashed line is alpha = {alpha:.4g}")
+
+
+def path_with_errors(path: Plot, errors: pl.DataFrame, alpha: float, title: str, one_standard_error: bool) -> Plot:
+    """`errors` has `alpha`, the held-out `error` and perhaps its `std_error`."""
+    errors = errors.filter(pl.col("alpha") > 0, pl.col("error").is_finite())
+    y = alt.Y("error:Q", title=title, scale=alt.Scale(zero=False))
+    chart = alt.Chart(errors).mark_line().encode(_alpha_axis(), y) + _chosen(alpha)
+    note = "Alpha is chosen at the lowest point"
+    if one_standard_error:
+        note = "Alpha is the largest within a standard error of the lowest point"
+    if "std_error" in errors:
+        ends = errors.with_columns(
+            error=pl.col("error") - pl.col("std_error"), high=pl.col("error") + pl.col("std_error")
+        )
+        chart = alt.Chart(ends).mark_area(opacity=0.2).encode(_alpha_axis(), y, y2="high:Q") + chart
+    return side_by_side([path, finish(chart, "Held-out error", note)])

@@ -145,7 +145,7 @@ def coefficients(evidence: Evidence) -> Section | None:
         headers += ["95% interval", "p value"]
         for row, (low, high, p_value) in zip(rows, terms["conf_low", "conf_high", "p_value"].rows(), strict=True):
             row += [f"{number(low)} to {number(high)}", p_value_text(p_value)]
-    scale = evidence.report.coefficient_scale()
+    scale = family_of(model).coefficient_scale(evidence.report.coefficient_scale())
     said = f"Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal."
     return Section(
         "Coefficients",

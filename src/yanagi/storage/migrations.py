@@ -21,7 +21,7 @@ def migrated(kind: str, state: State, version: int) -> State:
 def _format_1_to_2(kind: str, state: State) -> None:
     """Change `state` in place. A recipe has no `fitted`, and nor has an unfitted model in a workflow or a blend."""
     if "fitted" in state and kind == "LogisticRegression":
-        state["fitted"]["n_clusters"] = 0
+        state["fitted"] |= {"n_clusters": 0, "error_kind": "classical", "path": None}
     if "fitted" in state:
         _add_time_zones(state["factors"])
         state["summary"] = None

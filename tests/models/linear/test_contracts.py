@@ -26,3 +26,15 @@ class TestLogisticRegressionThatPredictsEveryRow(ModelContract):
 
     def test_sklearn_checks(self):
         assert_passes_sklearn_checks(yg.LogisticRegression(alpha=1.0, impute=True))
+
+
+class TestGLM(ModelContract):
+    make = yg.GLM
+
+
+class TestLasso(ModelContract):
+    make = partial(yg.Lasso, [0.3, 0.03])
+    samples_rows = True
+
+    def test_sklearn_checks(self):
+        assert_passes_sklearn_checks(yg.ElasticNet(0.01))

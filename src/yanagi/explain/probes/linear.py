@@ -25,7 +25,7 @@ class LinearProbe(Probe):
 
     def __init__(self, model: "LinearModel", route: Route) -> None:
         super().__init__(model, route)
-        self.link = model.outcome_.task.link
+        self.link = model.score_link
 
     @cached_property
     def lineage(self) -> Lineage:

@@ -20,6 +20,7 @@ from yanagi.core.wording import listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
+from yanagi.losses.links import Link
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.linear.coefficient_table import coefficient_table
@@ -134,6 +135,11 @@ class LinearModel(Model):
             scores = self.design_.times(features, self._coefficients[1:])
         scores += self._coefficients[0][:, None]
         return scores[0] if len(scores) == 1 else scores.T
+
+    @property
+    def score_link(self) -> Link:
+        """The link between `linear_scores` and the predictions."""
+        return self.outcome_.task.link
 
     def intercept_scores(self) -> Floats:
         """The intercept of each of the `linear_scores`."""

@@ -3,6 +3,8 @@
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
 from yanagi.models.linear.family import count_curved
+from yanagi.models.linear.glm import GLM
+from yanagi.models.linear.lasso import ElasticNet, Lasso
 from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.logistic import LogisticRegression
 from yanagi.models.linear.ridge import Ridge
@@ -25,3 +27,21 @@ def penalised(table: TableProfile, by_name: bool) -> dict[str, Model]:
     if count_curved(table):
         models["splines"] = clone(model).set_params(splines=True)
     return models
+
+
+def generalised(table: TableProfile, by_name: bool) -> dict[str, Model]:
+    """Only by name, since its `family` is the user's to set. For classes it is logistic regression."""
+    kind = LogisticRegression if table.n_classes else GLM
+    return {"glm": kind(impute=table.has_missing_values)} if by_name else {}
+
+
+def lasso(table: TableProfile, by_name: bool) -> dict[str, Model]:
+    """Only by name."""
+    model = LogisticRegression(alpha="auto", l1_ratio=1.0, impute=True) if table.n_classes else Lasso()
+    return {"lasso": model} if by_name else {}
+
+
+def elastic_net(table: TableProfile, by_name: bool) -> dict[str, Model]:
+    """Only by name."""
+    model = LogisticRegression(alpha="auto", l1_ratio=0.5, impute=True) if table.n_classes else ElasticNet()
+    return {"elastic_net": model} if by_name else {}

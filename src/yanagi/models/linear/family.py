@@ -1,5 +1,6 @@
 """What the linear models say about themselves."""
 
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -8,14 +9,19 @@ from yanagi.core.types import Floats, Indices
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.family import Family, M, Space, Structure, penalty_scale
 from yanagi.models.linear.batch import Batch
+from yanagi.models.linear.glm_families import FAMILIES, SETTING_OF_FAMILY
 from yanagi.models.table_profile import TableProfile
 
 if TYPE_CHECKING:
+    from yanagi.models.linear.glm import GLM  # noqa: F401
+    from yanagi.models.linear.lasso import ElasticNet  # noqa: F401
     from yanagi.models.linear.least_squares import LinearRegression  # noqa: F401
     from yanagi.models.linear.logistic import LogisticRegression
+    from yanagi.models.linear.path_model import PathModel
     from yanagi.models.linear.ridge import Ridge
 
-Penalised = TypeVar("Penalised", bound="Ridge | LogisticRegression")
+Penalised = TypeVar("Penalised", bound="Ridge | LogisticRegression | PathModel")
+OnAPath = TypeVar("OnAPath", bound="PathModel")
 
 _SPLINE_WIDTH = 8  # about the terms that a numeric column becomes
 _LEVELS_COST = 4  # a column of levels, in terms
@@ -65,7 +71,10 @@ class PenalisedFamily(LinearFamily[Penalised]):
     """A model with the settings `alpha` and `splines`."""
 
     simpler_when_smaller = ("splines",)
-    name_without_splines: str
+
+    @property
+    def name_without_splines(self) -> str:
+        raise NotImplementedError
 
     @property
     def name(self) -> str:
@@ -81,13 +90,14 @@ class PenalisedFamily(LinearFamily[Penalised]):
 
     def made_idle_by(self, setting: str) -> dict[str, Any]:
         alpha = self.model.alpha
-        if setting == "alpha" and not isinstance(alpha, str) and np.size(alpha) == 1:
-            return {"folds": None}
-        return {}
+        if setting != "alpha" or isinstance(alpha, str) or np.size(alpha) > 1:
+            return {}
+        has_rule = hasattr(self.model, "one_standard_error")
+        return {"folds": None, "one_standard_error": False} if has_rule else {"folds": None}
 
     def analysis_space(self, table: TableProfile) -> Space | None:
         """A model that was asked for without a penalty stays so, and keeps its standard errors."""
-        return {} if self.model.alpha == 0 else super().analysis_space(table)
+        return {} if np.array_equal(self.model.alpha, 0) else super().analysis_space(table)
 
     def too_costly(self, table: TableProfile) -> str | None:
         if self.model.splines:
@@ -102,8 +112,67 @@ class RidgeFamily(PenalisedFamily["Ridge"]):
 
 
 class LogisticFamily(PenalisedFamily["LogisticRegression"]):
-    name_without_splines = "logistic regression"
+    @property
+    def name_without_splines(self) -> str:
+        return _with_penalty("logistic regression", self.model.l1_ratio)
 
     @property
     def takes_missing_values(self) -> bool:
         return bool(self.model.impute)
+
+
+def _with_penalty(name: str, l1_ratio: float) -> str:
+    if not l1_ratio:
+        return name
+    return f"lasso {name}" if l1_ratio == 1 else f"elastic-net {name}"
+
+
+class PathFamily(PenalisedFamily[OnAPath]):
+    """A model whose alpha goes with the mean loss, and so with the outcome's units."""
+
+    def search_space(self, n_rows: int, weights: Floats | None) -> Space:
+        """A path finds its own alpha, and one that was given is searched around."""
+        if not self.model.is_penalised:
+            return {}
+        space: Space = {"splines": [False, True]}
+        if "l1_ratio" in self.model.get_params():
+            space["l1_ratio"] = (0.05, 1.0)
+        if isinstance(self.model.alpha, Real):
+            space["alpha"] = (float(self.model.alpha) / 100, float(self.model.alpha) * 100, "log")
+        return space
+
+
+class ElasticNetFamily(PathFamily["ElasticNet"]):
+    @property
+    def name_without_splines(self) -> str:
+        return _with_penalty("regression", self.model.l1_ratio) if self.model.l1_ratio else "ridge regression"
+
+
+class GeneralisedFamily(PathFamily["GLM"]):
+    augments_with_weights = True
+
+    @property
+    def name_without_splines(self) -> str:
+        family = FAMILIES.get(self.model.family)
+        return _with_penalty(f"{family.title} regression" if family else "GLM", self.model.l1_ratio)
+
+    @property
+    def takes_missing_values(self) -> bool:
+        return bool(self.model.impute)
+
+    @property
+    def structure(self) -> Structure | None:
+        """On other links, no scale that explains a number is a sum of the terms."""
+        return super().structure if self.model.link_ in ("identity", "log") else None
+
+    def made_idle_by(self, setting: str) -> dict[str, Any]:
+        if setting == "family":
+            return {name: "auto" for family, name in SETTING_OF_FAMILY.items() if family != self.model.family}
+        if setting == "alpha" and not self.model.is_penalised:
+            return super().made_idle_by(setting) | {"l1_ratio": 0.0, "standardize": "auto"}
+        return super().made_idle_by(setting)
+
+    def coefficient_scale(self, predicted: str) -> str:
+        link = self.model.link_
+        words = {"logit": "log odds", "cloglog": "complementary log-log", "sqrt": "square root"}.get(link, link)
+        return predicted if link == "identity" else f"the {words} of the expected {predicted}"

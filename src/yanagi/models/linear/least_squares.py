@@ -14,7 +14,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.number_format import number_text, p_value_text
 from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.data.fitting.partitioned import PartitionedTraining
-from yanagi.data.fitting.training import interval_weights, read_new_weights
+from yanagi.data.fitting.training import interval_weights
 from yanagi.data.frames.conversion import with_columns
 from yanagi.data.frames.table import Table
 from yanagi.linear import inference
@@ -27,13 +27,11 @@ from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.family import LeastSquaresFamily
 from yanagi.models.linear.glance import glance_table
 from yanagi.models.linear.help_text import LINEAR
-from yanagi.models.linear.rows import blocks_of
-from yanagi.models.linear.std_errors import kind_of_errors
+from yanagi.models.linear.rows import blocks_of, row_weights
+from yanagi.models.linear.std_errors import STD_ERRORS, kind_of_errors
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
-
-STD_ERRORS = *inference.ERRORS_BY_ROW, "clustered"
 
 
 @documented(MODELS, LINEAR)
@@ -46,9 +44,7 @@ class LinearRegression(Regressor, LinearRegressor):
     ----------
     $formula
     $fit_intercept
-    std_errors : {"auto", "classical", "HC0", "HC1", "HC2", "HC3", "clustered"}, default="auto"
-        `"HC0"` to `"HC3"` allow unequal variances. `"clustered"` allows correlation within the `groups` that are passed
-        to `fit`. `"auto"` is clustered where there are groups, and otherwise classical.
+    $std_errors
     $n_jobs
 
     Attributes
@@ -195,11 +191,6 @@ class LinearRegression(Regressor, LinearRegressor):
         variances[known] = self.solution_.basis.squared_lengths(matrix, root)
         return variances
 
-    def _row_weights(self, table: Table, sample_weight: ColumnLike | None) -> Floats | None:
-        """The weights given, or else those in the column that the fit took them from."""
-        has_column = sample_weight is None and self._weight_column in table.positions
-        return read_new_weights(table, self._weight_column if has_column else sample_weight)
-
     @documented(MODELS, LINEAR)
     def predict_interval(
         self,
@@ -241,7 +232,9 @@ class LinearRegression(Regressor, LinearRegressor):
         fitted = self._predict(features)
         variances = self._variances(features, fitted, self._root) * (noise if self._root is None else 1)
         if kind == "prediction":
-            weights = None if isinstance(data, Columns) else self._row_weights(Table.of(data), sample_weight)
+            weights = None
+            if not isinstance(data, Columns):
+                weights = row_weights(Table.of(data), sample_weight, self._weight_column)
             with np.errstate(divide="ignore", invalid="ignore"):
                 variances += noise / interval_weights(weights, self._usual_weight or 1)
         reach = inference.t_quantile(self._df, level) * np.sqrt(variances)
@@ -269,7 +262,7 @@ class LinearRegression(Regressor, LinearRegressor):
     def _augmented(self, table: Table, y: ColumnLike | None, sample_weight: ColumnLike | None = None) -> dict[str, Any]:
         features = self.features(table)
         fitted = self._predict(features)
-        weights = self._row_weights(table, sample_weight)
+        weights = row_weights(table, sample_weight, self._weight_column)
         if y is None and not table.has(self.outcome_.expression.columns):
             return {"fitted": fitted}
         columns = {"fitted": fitted, "residual": self.truth(table, y) - fitted}
@@ -300,9 +293,7 @@ class LinearRegression(Regressor, LinearRegressor):
         from yanagi.plots.linear import diagnostics
 
         columns = self._augmented(Table.of(data), y, sample_weight)
-        if "leverage" not in columns:
-            raise YanagiError("Residual plots need the outcome, and the weights of a weighted fit. Pass them too.")
-        return diagnostics(pl.DataFrame(columns), self.outcome_.label)
+        return diagnostics(columns, self.outcome_.label)
 
     def _state(self) -> dict[str, Any]:
         fit = self.solution_

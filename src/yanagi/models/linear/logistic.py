@@ -1,5 +1,6 @@
 """The linear model for classes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,35 +8,37 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.folds import Fold
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.number_format import number_text
-from yanagi.core.types import Floats, FoldsLike, Label, TableLike
+from yanagi.core.types import ClassWeightLike, Floats, FoldsLike, Label, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 from yanagi.data.frames.values import level_text
 from yanagi.linear.inference import coefficient_tests
+from yanagi.linear.likelihood import null_model
 from yanagi.linear.logistic import ClassifiedRows, Folds, LogisticFit, fit_penalised, fit_unpenalised
 from yanagi.linear.sparse_ridge import fit_sparse
 from yanagi.losses.classification import log_loss_for
 from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.models.base import Classifier
+from yanagi.models.class_weights import class_weights
 from yanagi.models.help_text import MODELS
-from yanagi.models.linear.base import LinearModel
+from yanagi.models.linear.coefficient_table import as_ratios
 from yanagi.models.linear.family import LogisticFamily
 from yanagi.models.linear.help_text import LINEAR
+from yanagi.models.linear.path_model import MOST_LEVELS, PathModel, refuse_idle
 from yanagi.models.linear.penalty_folds import enough_folds
 from yanagi.models.linear.sparse_fit import sparse_problem, stays_sparse
-from yanagi.models.linear.std_errors import kind_of_errors
-
-_MOST_LEVELS = 1000
+from yanagi.models.linear.std_errors import STD_ERRORS, kind_of_errors
 
 
 @documented(MODELS, LINEAR)
-class LogisticRegression(Classifier, LinearModel):
+class LogisticRegression(Classifier, PathModel):
     """Logistic regression for two classes, with the answers of R's `glm`, or multinomial regression for more.
 
     Parameters
@@ -44,24 +47,28 @@ class LogisticRegression(Classifier, LinearModel):
     alpha : float or "auto", default=0.0
         The penalty in `deviance + alpha * |slopes|²`, which `"auto"` chooses on folds. It acts on the weights as they
         are given. Only at 0 are there standard errors.
+    l1_ratio : float, default=0.0
+        The L1 penalty's share, which makes the penalty `alpha * (2 * l1_ratio * |slopes|₁ + (1 - l1_ratio) *
+        |slopes|²)`. Above 0, the fit goes down a path, as that of `Lasso` does, and has its attributes.
     $standardize
         With False, alpha is scikit-learn's `1 / C`.
     $fit_intercept
     positive : label, optional
         Of two classes, the one whose log-odds the coefficients give. By default it is the last in sorted order.
     $threshold
-    impute : bool, default=False
-        Whether to predict every row, as `Ridge` does. Otherwise rows with a missing value are left out, and their
-        predictions are missing.
+    $class_weight
+    $impute
     folds : int, plan, splitter or list of pairs, optional
-        The folds for `alpha="auto"`. By default it takes as many of five folds as hold 2,000 rows.
+        The folds for `alpha="auto"`. By default it takes as many of five folds as hold 2,000 rows, or all five with
+        an `l1_ratio`.
+    one_standard_error : bool, default=False
+        With an `l1_ratio`, whether to choose the largest alpha that is within one standard error of the best.
     $splines
         It needs a penalty.
     $max_levels
         It needs `impute`.
-    std_errors : {"auto", "classical", "clustered"}, default="auto"
-        `"clustered"` allows correlation within the `groups` that are passed to `fit`. `"auto"` is clustered where there
-        are groups, and otherwise classical.
+    $std_errors
+        With `class_weight`, `"HC0"` takes the place of classical. `"HC2"` and `"HC3"` need two classes.
     $n_jobs
 
     Attributes
@@ -94,25 +101,31 @@ class LogisticRegression(Classifier, LinearModel):
         formula: str | None = None,
         *,
         alpha: float | str = 0.0,
+        l1_ratio: float = 0.0,
         standardize: bool = True,
         fit_intercept: bool = True,
         positive: Label | None = None,
         threshold: float | None = None,
+        class_weight: ClassWeightLike | None = None,
         impute: bool = False,
         folds: FoldsLike | None = None,
+        one_standard_error: bool = False,
         splines: bool = False,
-        max_levels: int = _MOST_LEVELS,
+        max_levels: int = MOST_LEVELS,
         std_errors: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.formula = formula
         self.alpha = alpha
+        self.l1_ratio = l1_ratio
         self.standardize = standardize
         self.fit_intercept = fit_intercept
         self.positive = positive
         self.threshold = threshold
+        self.class_weight = class_weight
         self.impute = impute
         self.folds = folds
+        self.one_standard_error = one_standard_error
         self.splines = splines
         self.max_levels = max_levels
         self.std_errors = std_errors
@@ -120,14 +133,13 @@ class LogisticRegression(Classifier, LinearModel):
 
     def _check_settings(self) -> None:
         check_number("alpha", self.alpha, at_least=0, also=("auto",))
-        check_number("max_levels", self.max_levels, at_least=1, whole=True)
-        for name in ("standardize", "impute", "splines"):
+        for name in ("standardize", "impute"):
             check_choice(name, getattr(self, name), (True, False))
         if self.splines and self.alpha == 0:
             raise YanagiError(
                 "splines=True needs a penalty. Set alpha='auto', or write ns(x, 4) in the formula.", setting="splines"
             )
-        check_choice("std_errors", self.std_errors, ("auto", "classical", "clustered"))
+        check_choice("std_errors", self.std_errors, ("auto", *STD_ERRORS))
         if self.std_errors != "auto" and self.alpha != 0:
             raise YanagiError(
                 "A penalised fit has no standard errors. Leave out std_errors, or set alpha=0.", setting="std_errors"
@@ -136,16 +148,21 @@ class LogisticRegression(Classifier, LinearModel):
             raise YanagiError(
                 "folds serve to choose alpha, but it is given. Leave out folds, or set alpha='auto'.", setting="folds"
             )
-        if self.max_levels != _MOST_LEVELS and not self.impute:
+        if self.max_levels != MOST_LEVELS and not self.impute:
             raise YanagiError(
                 "max_levels needs impute=True, under which rare levels can share a coefficient.", setting="max_levels"
             )
+        self._check_penalty()
+        if self.alpha == 0:
+            refuse_idle(self, {"l1_ratio": 0}, "a penalty, as alpha='auto'")
+        if self.l1_ratio == 0:
+            refuse_idle(self, {"one_standard_error": False}, "an l1_ratio above 0")
 
     @property
     def error_kind_(self) -> str:
-        """The kind of standard errors: "classical" or "clustered"."""
+        """The kind of standard errors."""
         self.check_fitted()
-        return "clustered" if self._n_clusters else "classical"
+        return self._error_kind
 
     def _fit(self, training: Training) -> None:
         self._check_settings()
@@ -157,6 +174,14 @@ class LogisticRegression(Classifier, LinearModel):
             most_levels=self.max_levels,
         )
         training = usable.gathered()
+        weighted = self._with_class_weights(training)
+        self._std_errors: Floats | None = None
+        self._error_kind = "classical"
+        self._n_clusters = 0
+        if self.l1_ratio and training.n_classes > 1:
+            self._fit_elastic_net(weighted, self._path_folds(training))
+            return
+        training = weighted
         if self.alpha != 0 and stays_sparse(self.design_, training):
             self._fit_sparse(training)
             return
@@ -171,16 +196,17 @@ class LogisticRegression(Classifier, LinearModel):
             weights=weights,
             loss=log_loss_for(training.n_classes),
         )
-        n_groups = len(usable.group_codes())
-        is_clustered = self.alpha == 0 and kind_of_errors(self.std_errors, n_groups) == "clustered"
-        self._n_clusters = n_groups if is_clustered else 0
+        if self.alpha == 0:
+            self._choose_errors(len(usable.group_codes()), training.n_classes)
         fit = self._solve(rows, training)
         intercept = self.design_.intercept
         scale = training.weight_scale
         self._set_coefficients(fit.coefficients, fit.kept)
         self.alpha_ = fit.alpha * scale if isinstance(self.alpha, str) else float(self.alpha)
         self._std_errors = fit.std_errors
-        if fit.std_errors is not None and not is_clustered:  # a sandwich does not depend on the weights' scale
+        if (
+            fit.std_errors is not None and self._error_kind == "classical"
+        ):  # a sandwich does not depend on the weights' scale
             self._std_errors = fit.std_errors / np.sqrt(scale)
         self._deviances = np.array([fit.deviance, rows.null_deviance(intercept)]) * scale
         self._warn_of_aliases()
@@ -190,9 +216,34 @@ class LogisticRegression(Classifier, LinearModel):
         elif not fit.converged:
             warn(Notice("not_converged"))
 
+    def _with_class_weights(self, training: Training) -> Training:
+        if self.class_weight is None:
+            return training
+        totals = np.bincount(training.outcome, training.weights, training.n_classes).astype(np.float64)
+        usual = totals[totals > 0].mean()  # for a class whose rows are all incomplete
+        factors = class_weights(self.class_weight, self.outcome_, np.where(totals > 0, totals, usual))[training.outcome]
+        return replace(training, weights=factors if training.weights is None else factors * training.weights)
+
+    def _choose_errors(self, n_groups: int, n_classes: int) -> None:
+        kind = kind_of_errors(self.std_errors, n_groups)
+        if self.class_weight is not None and self.std_errors == "auto" and kind == "classical":
+            kind = "HC0"  # classical errors would count a row of a heavy class as many rows
+        if kind in ("HC2", "HC3") and n_classes > 2:
+            raise YanagiError(f"std_errors={kind!r} needs two classes. Use 'HC0' or 'HC1'.", setting="std_errors")
+        self._error_kind = kind
+        self._n_clusters = n_groups if kind == "clustered" else 0
+
+    def _fit_elastic_net(self, training: Training, folds: list[Fold]) -> None:
+        rows = self._problem(training, log_loss_for(training.n_classes))
+        self._warn_of_path(self._fit_path(rows, folds, unit=rows.weights.sum() * training.weight_scale))
+        null = np.zeros_like(self._coefficients)
+        null[0] = null_model(rows, self.design_.intercept)[0]
+        losses = [rows.loss.values(rows.outcome, rows.scores(each)) for each in (self._coefficients, null)]
+        self._deviances = 2 * training.weight_scale * (np.array(losses) @ rows.weights)
+
     def _solve(self, rows: ClassifiedRows, training: Training) -> LogisticFit:
         if self.alpha == 0:
-            return fit_unpenalised(rows, self.design_.intercept, training.groups if self._n_clusters else None)
+            return fit_unpenalised(rows, self.design_.intercept, self._error_kind, training.groups)
         return fit_penalised(rows, self.design_.intercept, self._alpha_or_folds(training), self.standardize)
 
     def _alpha_or_folds(self, training: Training) -> float | Folds:
@@ -206,8 +257,6 @@ class LogisticRegression(Classifier, LinearModel):
         fit = fit_sparse(rows, intercept, self._alpha_or_folds(training), self.standardize)
         self._set_coefficients(fit.coefficients, np.arange(int(not intercept), len(fit.coefficients)))
         self.alpha_ = fit.alpha * training.weight_scale if isinstance(self.alpha, str) else float(self.alpha)
-        self._std_errors = None
-        self._n_clusters = 0
         self._deviances = np.array([fit.deviance, fit.null_deviance]) * training.weight_scale
         if not fit.converged:
             warn(Notice("not_converged"))
@@ -239,7 +288,7 @@ class LogisticRegression(Classifier, LinearModel):
     def _reported(self) -> Floats:
         """The coefficients, turned towards the positive class."""
         self.check_fitted()
-        return self._coefficients * (-1 if len(self.classes_) <= 2 and self.outcome_.positive == 0 else 1)
+        return self._coefficients * self._sign
 
     @property
     def coef_(self) -> Floats:
@@ -277,12 +326,7 @@ class LogisticRegression(Classifier, LinearModel):
                 columns = coefficient_tests(
                     estimates[:, k], self._with_nulls(self._std_errors)[:, k], np.inf, conf_level
                 )
-            if exponentiate:
-                with np.errstate(over="ignore"):
-                    columns |= {
-                        name: np.exp(columns[name]) for name in columns.keys() & {"estimate", "conf_low", "conf_high"}
-                    }
-            table = self._term_table(columns)
+            table = self._term_table(as_ratios(columns) if exponentiate else columns)
             tables.append(
                 table.select(pl.lit(level_text(self.classes_.tolist()[k])).alias("class"), pl.all()) if many else table
             )
@@ -321,8 +365,12 @@ class LogisticRegression(Classifier, LinearModel):
         else:
             meaning = f"log odds against {listing(self.classes_[:1])}" if self.alpha_ == 0 else "each class's score"
         detail = "95% Wald intervals" if self.alpha_ == 0 else f"alpha {number_text(self.alpha_)}"
-        if self._n_clusters:
+        if self._path_ is not None:
+            detail = self._penalty_note()
+        elif self._n_clusters:
             detail += f", clustered by {self._n_clusters:,} groups"
+        elif self._error_kind != "classical":
+            detail += f", from {self._error_kind} standard errors"
         return [
             f"{self.n_rows_:,} rows; {meaning}; {detail}",
             f"Deviance {deviance}, against {null_deviance} with no terms",
@@ -333,6 +381,7 @@ class LogisticRegression(Classifier, LinearModel):
             "alpha": self.alpha_,
             "std_errors": self._std_errors,
             "deviances": self._deviances,
+            "error_kind": self._error_kind,
             "n_clusters": self._n_clusters,
         }
 
@@ -344,4 +393,6 @@ class LogisticRegression(Classifier, LinearModel):
             None if errors is None else storage.checked_array(errors, np.float64, *self._coefficients.shape)
         )
         self._deviances = storage.checked_array(state["deviances"], np.float64, 2)
+        self._error_kind = state["error_kind"]
+        storage.require(self._error_kind in STD_ERRORS, "a name is not valid")
         self._n_clusters = storage.checked_number(state["n_clusters"], 0, 2**62, whole=True)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,7 @@ from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.family import RidgeFamily
 from yanagi.models.linear.help_text import LINEAR
+from yanagi.models.linear.path_model import listed_alphas
 from yanagi.models.linear.penalty_folds import enough_folds, folds_of_blocks
 from yanagi.models.linear.rows import blocks_of, weights_with_copies, with_given_weights
 from yanagi.models.linear.sparse_fit import search_ridge, sparse_problem, stays_sparse
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 _FACTS = "alpha", "r_squared", "cv_rmse", "df", "deviance"
-_TERMS_IN_A_PLOT = 200
 _TELLING_MOVE = 0.1
 
 
@@ -106,16 +106,6 @@ class Ridge(Regressor, LinearRegressor):
         self.max_levels = max_levels
         self.n_jobs = n_jobs
 
-    def _candidates(self) -> Floats | None:
-        """The alphas given, in rising order, or None for "auto"."""
-        listed = isinstance(self.alpha, list | tuple | range) or np.ndim(self.alpha) == 1
-        alphas = list(cast(Sequence[float], self.alpha)) if listed else [self.alpha]
-        if not alphas:
-            raise YanagiError("alpha is an empty list. Give a number, a list of numbers, or 'auto'.", setting="alpha")
-        for alpha in alphas:
-            check_number("alpha", alpha, at_least=0, also=() if listed else ("auto",))
-        return None if isinstance(self.alpha, str) else np.unique(np.array(self.alpha, np.float64))
-
     def _check_settings(self, alphas: Floats | None) -> None:
         if self.folds is not None and alphas is not None and len(alphas) == 1:
             raise YanagiError(
@@ -127,7 +117,7 @@ class Ridge(Regressor, LinearRegressor):
         check_number("max_levels", self.max_levels, at_least=1, whole=True)
 
     def _fit_partitions(self, rows: PartitionedTraining) -> None:
-        alphas = self._candidates()
+        alphas = listed_alphas(self.alpha)
         self._check_settings(alphas)
         rows = rows.changed(with_given_weights)
         rows = self._learn_design(rows, imputes=True, splines=self.splines, most_levels=self.max_levels)
@@ -266,24 +256,24 @@ class Ridge(Regressor, LinearRegressor):
         -------
         $plot
         """
-        from yanagi.plots.linear import ridge_path
+        from yanagi.plots.linear import coefficient_path, path_with_errors
 
         self.check_fitted()
         if len(self.alphas_) == 1:
             raise YanagiError("With this many terms, one alpha gives no path. Fit with alpha='auto' or a list.")
-        largest = np.argsort(-np.abs(self._coefficients[1:, 0] * self._scales), kind="stable")[:_TERMS_IN_A_PLOT]
-        path = pl.DataFrame(
-            {
-                "term": pl.Series(
-                    np.repeat(np.array(self.design_.names, str)[largest], len(self.alphas_)), dtype=pl.String
-                ),
-                "alpha": np.tile(self.alphas_, len(largest)),
-                "estimate": (self._path * self._scales[:, None])[largest].ravel(),
-            }
+        plot = coefficient_path(
+            self.design_.names,
+            self.alphas_,
+            self._path * self._scales[:, None],
+            self._coefficients[1:, 0] * self._scales,
+            alpha=self.alpha_,
+            title=f"Ridge path for {self.outcome_.label}",
+            standardised=self.standardize,
         )
-        errors = self.cv_errors_
-        curve = None if errors is None else pl.DataFrame({"alpha": self.alphas_, "rmse": np.sqrt(errors)})
-        return ridge_path(path, curve, self.alpha_, self.outcome_.label, self.standardize)
+        if self.cv_errors_ is None:
+            return plot
+        errors = pl.DataFrame({"alpha": self.alphas_, "error": np.sqrt(self.cv_errors_)})
+        return path_with_errors(plot, errors, self.alpha_, f"RMSE in {self.outcome_.label}", one_standard_error=False)
 
     def _state(self) -> dict[str, Any]:
         path = {"alphas": self.alphas_, "errors": self.cv_errors_, "path": self._path}

@@ -7,12 +7,13 @@ import numpy as np
 from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import ColumnLike, Floats, Indices
 from yanagi.core.wording import listing
 from yanagi.data.design.design import Design, incomplete_rows
 from yanagi.data.fitting.partitioned import PartitionedTraining
-from yanagi.data.fitting.training import Training
+from yanagi.data.fitting.training import Training, read_new_weights
 from yanagi.data.formula.factors import Factors
+from yanagi.data.frames.table import Table
 from yanagi.linear.blocks import Block
 from yanagi.parallel.partitions import Partitions
 
@@ -80,3 +81,9 @@ def blocks_of(design: Design, rows: PartitionedTraining) -> Partitions[Block]:
         return Block(matrix=matrix, outcome=part.outcome, weights=part.given_weights, groups=part.groups)
 
     return rows.parts.map(block_of)
+
+
+def row_weights(table: Table, given: ColumnLike | None, weight_column: str | None) -> Floats | None:
+    """New rows' weights: those given, or else those in the column that the fit took them from."""
+    has_column = given is None and weight_column in table.positions
+    return read_new_weights(table, weight_column if has_column else given)

@@ -2,6 +2,9 @@
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
+from yanagi.linear.inference import ERRORS_BY_ROW
+
+STD_ERRORS = *ERRORS_BY_ROW, "clustered"
 
 
 def kind_of_errors(wanted: str, n_groups: int) -> str:
