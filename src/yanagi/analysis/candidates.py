@@ -14,6 +14,7 @@ from yanagi.data.formula.parsing import parse_formula
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.family import family_of
 from yanagi.models.internals import assign_task
+from yanagi.models.peer_names import check_names
 from yanagi.models.registry import FAMILY_NAMES, proposed
 from yanagi.recipes.recipe import Recipe
 from yanagi.recipes.workflow import Workflow
@@ -127,6 +128,8 @@ def _check_settings(models: dict[str, Model], goal: Goal) -> None:
     known = {name for model in models.values() for name in settings_holder(model).get_params()} - _SET_BY_ANALYZE
     unknown = [name for name in goal.settings if name not in known]
     if unknown:
+        if "max_features_per_tree" in known:  # boosting is among the models
+            check_names(unknown)
         raise YanagiError(
             f"{listing(unknown)} is not a setting of {listing(models)}. Use one of {listing(sorted(known), most=50)}."
         )

@@ -117,6 +117,7 @@ class Model(SavableLearner):
         if X_val is None and (y_val is not None or sample_weight_val is not None or offset_val is not None):
             raise YanagiError("y_val, sample_weight_val and offset_val need X_val.")
         self._check_offset(offset)
+        self._check_members_start_afresh()
         listeners = self._checked_callbacks(callbacks)
         roles = {"y": y, "sample_weight": sample_weight, "groups": groups, "time": time, "offset": offset}
         if is_partitioned(X):
@@ -133,6 +134,16 @@ class Model(SavableLearner):
             validation = validation_rows(held_out, prepared.factors, prepared.outcome, type(self).__name__)
         context = FitContext(validation=validation, callbacks=listeners)
         return self._fit_prepared(replace(prepared, training=replace(prepared.training, context=context)))
+
+    def _check_members_start_afresh(self) -> None:
+        """A workflow or a blend fits new copies of its models, which have nothing to go on from."""
+        members = family.family_of(self).members if self.__sklearn_is_fitted__() else []
+        if any(member is not self and getattr(member, "warm_start", False) for member in members):
+            raise YanagiError(
+                f"warm_start does not reach into a {type(self).__name__}, which is fitted anew each time. Leave it "
+                "out, or fit the boosting model by itself.",
+                setting="warm_start",
+            )
 
     def _fit_prepared(self, prepared: Prepared) -> Self:
         """The second half of `fit`. If it fails or is interrupted, the model stays as it was."""

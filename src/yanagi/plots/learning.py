@@ -17,4 +17,5 @@ def learning_curve(curve: pl.DataFrame, kept: int, loss: str, outcome: str) -> P
     y = alt.Y("loss:Q", title=f"Held-out {loss}", scale=alt.Scale(type="log" if steep else "linear", zero=False))
     line = alt.Chart(curve.gather_every(len(curve) // _MOST_POINTS + 1)).mark_line().encode(x, y)
     point = alt.Chart(curve.filter(round=kept)).mark_circle(color=ACCENT, size=80, opacity=1).encode(x, y)
-    return finish(line + point, f"Learning curve for {outcome}", f"The model keeps {kept:,} of {len(curve):,} rounds")
+    n_tried = curve["round"][-1]
+    return finish(line + point, f"Learning curve for {outcome}", f"The model keeps {kept:,} of {n_tried:,} rounds")

@@ -17,6 +17,20 @@ def first_trees(ensemble: TreeEnsemble, count: int) -> TreeEnsemble:
     return replace(ensemble, nodes=nodes, tree_starts=starts, tree_outputs=outputs)
 
 
+def trees_between(ensemble: TreeEnsemble, first: int, last: int) -> TreeEnsemble:
+    """The sum of the trees from `first` up to but not including `last`, with a baseline of 0."""
+    starts = ensemble.tree_starts[first : last + 1]
+    nodes = Nodes._make(array[starts[0] : starts[-1]] for array in ensemble.nodes)
+    nodes = nodes._replace(left=np.where(nodes.feature == LEAF, LEAF, nodes.left - starts[0]))
+    return replace(
+        ensemble,
+        nodes=nodes,
+        tree_starts=starts - starts[0],
+        tree_outputs=ensemble.tree_outputs[first:last],
+        baseline=np.zeros(ensemble.n_outputs),
+    )
+
+
 def cut_back(ensemble: TreeEnsemble, may_split: NDArray[np.bool_] | bool, max_depth: int | None) -> TreeEnsemble:
     """Make a leaf of every node that may not split or lies at `max_depth`, and drop what hung beneath."""
     nodes = ensemble.nodes

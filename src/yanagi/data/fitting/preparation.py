@@ -121,8 +121,46 @@ def prepare(
     summary = _summary(inputs, columns, target, labels)
     has_offset_array = dataset.offset is not None and target.formula.offset is None
     factors = replace(factors, summary=summary, has_offset_array=has_offset_array)
+    return Prepared(factors, target.outcome, _training(dataset, target, factors, columns, features))
+
+
+def prepare_further(
+    dataset: Dataset, formula: str | None, factors: Factors, outcome: Outcome, positive: Any = None
+) -> Prepared:
+    """More rows for a model that goes on from an earlier fit, encoded by what that fit learned."""
+    target = learn_target(dataset, formula, task=outcome.task_type)
+    outcome = replace(outcome, errors=())
+    has_offset_array = dataset.offset is not None and target.formula.offset is None
+    is_same = (
+        set(target.formula.factors) == set(factors.formula.factors)
+        and (target.formula.offset, has_offset_array) == (factors.formula.offset, factors.has_offset_array)
+        and (target.formula.outcome is None or target.formula.outcome == outcome.expression)
+        and outcome.task.with_positive(positive) == outcome
+    )
+    if not is_same:
+        raise YanagiError(
+            "warm_start needs the earlier fit's outcome, columns, offset and positive class. Set warm_start=False to "
+            "start again.",
+            setting="warm_start",
+        )
+    rows = slice(None) if target.rows is None else target.rows
+    truth = outcome.truth(dataset.table, dataset.y)[rows]
+    if not outcome.task.is_known(truth).all():
+        raise YanagiError(
+            "warm_start cannot learn a class that the earlier fit did not have. Set warm_start=False to start again.",
+            setting="warm_start",
+        )
+    target = replace(target, outcome=outcome, values=truth.astype(outcome.task.dtype))
+    columns = factors.inputs.encode(dataset.table).take(rows)
+    features = factors.evaluate(factors.inputs.narrowed(columns))
+    return Prepared(factors, outcome, _training(dataset, target, factors, columns, features))
+
+
+def _training(dataset: Dataset, target: Target, factors: Factors, columns: Columns, features: Columns) -> Training:
+    table = dataset.table
+    rows = target.rows
     weights, weight_scale = _at_least_one_on_average(target.weights)
-    training = Training(
+    return Training(
         features=features,
         n_levels=factors.features.n_levels,
         outcome=target.values,
@@ -136,7 +174,6 @@ def prepare(
         n_table_rows=table.n_rows,
         source=dataset,
     )
-    return Prepared(factors, target.outcome, training)
 
 
 def _summary(inputs: Schema, columns: Columns, target: Target, labels: Collection[str]) -> Summary | None:

@@ -23,8 +23,10 @@ from yanagi.losses.base import Loss
 from yanagi.models.boosting.deriving import Deriver
 from yanagi.models.boosting.family import BoostingFamily
 from yanagi.models.boosting.interactions import InteractionsLike, interactions_of
+from yanagi.models.boosting.monitoring import FitMonitor, MetricsLike, history_from_state, history_to_state
+from yanagi.models.boosting.rounds import RoundsModel
 from yanagi.models.boosting.shards import shards_of
-from yanagi.models.tree.ensemble_model import EnsembleModel
+from yanagi.models.peer_names import refusing_peer_names
 from yanagi.models.tree.settings import columns_to_try
 from yanagi.parallel.shards import Shards
 from yanagi.parallel.threads import limited_to
@@ -59,7 +61,7 @@ _GROWTH = (
 _PENALTIES = {"l1_regularization", "l2_regularization", "leaf_penalty"}
 
 
-class Boosting(EnsembleModel):
+class Boosting(RoundsModel):
     """Once fitted, `n_estimators_` is the number of rounds, and `validation_loss_` the held-out loss after each
     round that was tried, or None. `oof_prediction_` is each training row's prediction by trees that did not learn
     from it, where inner folds gave one; it is not saved.
@@ -87,12 +89,15 @@ class Boosting(EnsembleModel):
     early_stopping: bool | str
     n_iter_no_change: int | str
     validation_fraction: float | str
+    eval_metric: MetricsLike | None
+    verbose: bool | int
     random_state: SeedLike
     n_jobs: int | None
 
-    n_estimators_: int
-    validation_loss_: Floats | None
     oof_prediction_: Floats | None
+
+    fit = refusing_peer_names(RoundsModel.fit)
+    set_params = refusing_peer_names(RoundsModel.set_params)
 
     def _loss(self, summary: TrainingSummary) -> Loss:
         raise NotImplementedError
@@ -117,9 +122,13 @@ class Boosting(EnsembleModel):
         return True
 
     @property
+    def _takes_callbacks(self) -> bool:
+        return True
+
+    @property
     def _derives(self) -> bool:
         """Whether the settings allow derived columns."""
-        return self.n_estimators == "auto" and bool(self.derive)
+        return self.n_estimators == "auto" and bool(self.derive) and not self.warm_start
 
     @property
     def _reads_text(self) -> bool:
@@ -148,7 +157,8 @@ class Boosting(EnsembleModel):
         The rows' weights times `weight_scale` are those that were given, on which a given penalty acts.
         Returns predictions for the sample of the rows, which are NaN where those were not held out.
         """
-        request = self._request(context or FitContext())
+        context = context or FitContext()
+        request = self._request(context)
         n_classes = self.outcome_.n_classes
         n_outputs = self.outcome_.task.n_outputs
         class_scale, by_class = self._reweigh(shards)
@@ -161,11 +171,22 @@ class Boosting(EnsembleModel):
             request.growth[name] /= weight_scale
         summary = summarise(shards, n_outputs, request.seed)
         deriver = Deriver(self.factors_.features)
-        boosted = boost(shards, summary, self._loss(summary), replace(request, widen=deriver if derives else None))
+        loss = self._loss(summary)
+        earlier = self._earlier_
+        if earlier is not None:
+            self._check_can_follow(earlier, loss)
+            request = replace(request, earlier=earlier.ensemble_)
+        monitor = self._monitor(loss, context)
+        is_watched = self.eval_metric is not None or self.verbose or context.callbacks or context.validation
+        request = replace(request, widen=deriver if derives else None, monitor=monitor if is_watched else None)
+        boosted = boost(shards, summary, loss, request)
         self.derivation_ = deriver.derivation
         self.ensemble_ = boosted.ensemble
         self.n_estimators_ = boosted.n_rounds
         self.validation_loss_ = boosted.curve
+        self._history_ = boosted.history or monitor.history_of(boosted.curve)
+        if earlier is not None:
+            self._follow(earlier)
         self.oof_prediction_ = None
         scores = boosted.held_out_scores
         if scores is None or np.isnan(scores).all():
@@ -182,11 +203,53 @@ class Boosting(EnsembleModel):
         self._hold_out(rows, predictions, sample.numbers)
         return predictions
 
+    def _monitor(self, loss: Loss, context: FitContext) -> FitMonitor:
+        if not isinstance(self.verbose, bool):
+            check_number("verbose", self.verbose, at_least=0, whole=True)
+        return FitMonitor(
+            task=self.outcome_.task,
+            loss=loss,
+            loss_name=self.loss,
+            eval_metric=self.eval_metric,
+            cut=self._cut,
+            verbose=int(self.verbose),
+            callbacks=context.callbacks,
+            first_round=self._n_earlier_rounds,
+        )
+
+    @property
+    def _n_earlier_rounds(self) -> int:
+        return 0 if self._earlier_ is None else self._earlier_.n_estimators_
+
+    def _check_rounds(self, context: FitContext) -> None:
+        """Callbacks and warm starts need one series of rounds."""
+        check_choice("warm_start", self.warm_start, (False, True))
+        has_validation = context.validation is not None
+        if self.n_estimators == "auto" and not has_validation and (context.callbacks or self.warm_start):
+            name = "warm_start" if self.warm_start else "callbacks"
+            raise YanagiError(
+                f"For {name}, give a number for n_estimators, or X_val: the default model is an average of several "
+                "series of rounds.",
+                setting="n_estimators",
+            )
+        if self.warm_start and self.stops_early and not has_validation:
+            raise YanagiError(
+                "With warm_start, early stopping needs X_val, as earlier trees have learned from all training rows.",
+                setting="warm_start",
+            )
+        if self.n_estimators != "auto" and int(self.n_estimators) <= self._n_earlier_rounds:
+            raise YanagiError(
+                f"With warm_start, n_estimators counts the earlier rounds too, of which there are "
+                f"{self._n_earlier_rounds:,}. Give more, or set warm_start=False to start again.",
+                setting="n_estimators",
+            )
+
     def _request(self, context: FitContext) -> Request:
         for name, limits in _RANGES.items():
             check_number(name, getattr(self, name), **limits)
         validation = context.validation
         self._check_stopping(validation is not None)
+        self._check_rounds(context)
         features = self.factors_.features
         growth = {name: getattr(self, name) for name in _GROWTH if getattr(self, name) != "auto"}
         if self.learning_rate != "auto":
@@ -201,7 +264,7 @@ class Boosting(EnsembleModel):
         if self.interaction_cst is not None:
             growth["interactions"] = interactions_of(self.interaction_cst, self.factors_)
         return Request(
-            n_rounds=None if self.n_estimators == "auto" else int(self.n_estimators),
+            n_rounds=None if self.n_estimators == "auto" else int(self.n_estimators) - self._n_earlier_rounds,
             growth=growth,
             max_bins=self.max_bins,
             n_levels=features.n_levels,
@@ -322,7 +385,7 @@ class Boosting(EnsembleModel):
         self.check_fitted()
         if self.validation_loss_ is None:
             raise YanagiError("No rows were held out. Fit with n_estimators='auto', early_stopping=True or X_val.")
-        curve = pl.DataFrame({"loss": self.validation_loss_}).with_row_index("round", offset=1)
+        curve = pl.DataFrame({"loss": self.validation_loss_}).with_row_index("round", offset=1).drop_nans()
         name = self.loss.replace("_error", " error / 2").replace("_", " ") if isinstance(self.loss, str) else None
         loss = f"loss: {name}" if name else "loss"
         return learning_curve(curve, self.n_estimators_, loss, self.outcome_.label)
@@ -333,6 +396,7 @@ class Boosting(EnsembleModel):
             "derived": self.derivation_.to_state(),
             "n_rounds": self.n_estimators_,
             "curve": self.validation_loss_,
+            "history": history_to_state(self._history_),
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
@@ -342,4 +406,5 @@ class Boosting(EnsembleModel):
         most_rounds = self.ensemble_.n_trees if curve is None else len(curve)
         self.n_estimators_ = storage.checked_number(state["n_rounds"], 1, most_rounds, True)
         self.validation_loss_ = curve
+        self._history_ = history_from_state(state.get("history"), self.n_estimators_)
         self.oof_prediction_ = None

@@ -1,12 +1,12 @@
 """Second-order gradient boosting."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
-from yanagi.core.types import ClassWeightLike, Floats, Label, SeedLike
+from yanagi.core.types import ClassWeightLike, ColumnLike, Floats, Label, SeedLike, TableLike
 from yanagi.losses.base import Loss
 from yanagi.losses.classification import log_loss_for
 from yanagi.losses.custom import CustomLoss
@@ -14,8 +14,10 @@ from yanagi.models.base import Classifier, Regressor
 from yanagi.models.boosting.base import Boosting
 from yanagi.models.boosting.help_text import BOOSTING
 from yanagi.models.boosting.interactions import InteractionsLike
+from yanagi.models.boosting.monitoring import MetricsLike
 from yanagi.models.class_weights import class_weights
 from yanagi.models.help_text import MODELS
+from yanagi.models.peer_names import refusing_peer_names
 from yanagi.models.regression_losses import REGRESSION_LOSSES, check_loss_settings, named_loss
 from yanagi.parallel.shards import Shards
 from yanagi.trees.boosting.summary import TrainingSummary, reweigh_classes
@@ -56,6 +58,7 @@ class BoostingRegressor(Boosting, Regressor):
     huber_delta: float | str
     tweedie_power: float | str
 
+    @refusing_peer_names
     def __init__(
         self,
         formula: str | None = None,
@@ -80,6 +83,9 @@ class BoostingRegressor(Boosting, Regressor):
         early_stopping: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
         validation_fraction: float | str = "auto",
+        eval_metric: MetricsLike | None = None,
+        verbose: bool | int = False,
+        warm_start: bool = False,
         quantile: float | str = "auto",
         huber_delta: float | str = "auto",
         tweedie_power: float | str = "auto",
@@ -133,6 +139,7 @@ class BoostingClassifier(Boosting, Classifier):
 
     class_weight: ClassWeightLike | None
 
+    @refusing_peer_names
     def __init__(
         self,
         formula: str | None = None,
@@ -157,6 +164,9 @@ class BoostingClassifier(Boosting, Classifier):
         early_stopping: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
         validation_fraction: float | str = "auto",
+        eval_metric: MetricsLike | None = None,
+        verbose: bool | int = False,
+        warm_start: bool = False,
         class_weight: ClassWeightLike | None = None,
         positive: Label | None = None,
         threshold: float | None = None,
@@ -164,6 +174,40 @@ class BoostingClassifier(Boosting, Classifier):
         n_jobs: int | None = None,
     ) -> None:
         self._keep_settings(locals())
+
+    @documented(MODELS)
+    def decision_function(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Floats:
+        """Give the scores that the trees add up to, before they become probabilities.
+
+        Parameters
+        ----------
+        $new_X
+        $new_offset
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            Of two classes, the log-odds of the second of `classes_`, whichever is positive. Of more, a score for each.
+        """
+        columns, known = self._encode_with_offset(X, offset)
+        scores = self._scores(self.features(columns), known)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    @documented(MODELS)
+    def staged_predict_proba(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Iterator[Floats]:
+        """Predict the probabilities after each round in turn, as `staged_predict` does the classes.
+
+        Parameters
+        ----------
+        $new_X
+        $new_offset
+
+        Returns
+        -------
+        iterator of ndarray
+            What `predict_proba` would give with one round, with two, and so on up to `n_estimators_`.
+        """
+        return self._stages("staged_predict_proba", X, offset)
 
     def _loss(self, summary: TrainingSummary) -> Loss:
         log_loss = log_loss_for(len(self.classes_))

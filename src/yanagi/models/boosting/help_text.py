@@ -51,12 +51,23 @@ BOOSTING = {
             Training stops after this many rounds without a better held-out loss. The textbook model has 40.
         validation_fraction : float or "auto", default="auto"
             The share of the rows that is held out, once, before the model is fitted again to all. The textbook model
-            has 0.2.""",
+            has 0.2.
+        eval_metric : str, function or list, optional
+            What `history_` records after each round: any of `yanagi.evaluate`'s metrics. The first one chooses the
+            number of rounds where the fit stops early. By default that is the loss.
+        verbose : bool or int, default=False
+            True prints the metrics after each round, and a number after every so many.
+        warm_start : bool, default=False
+            Whether another `fit` adds to the trees that are there, up to `n_estimators` rounds in all. It needs a
+            number for `n_estimators`, or `X_val`, and derives no columns.""",
     "learned": """
         n_estimators_ : int
             The number of rounds that the model keeps.
         validation_loss_ : ndarray or None
             The held-out loss after each round that was tried, where rows were held out.
+        history_ : polars.DataFrame or None
+            A row for each `round` that was tried and each `metric`, with its `train` and `validation` values. `train`
+            is measured, on about 10,000 rows at most, if there is an `eval_metric`, `verbose`, `X_val` or a callback.
         oof_prediction_ : ndarray or None
             Each training row's prediction by trees that did not learn from it, where inner folds gave one. It is not
             saved.

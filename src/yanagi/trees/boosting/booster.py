@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.row_set import RowSet
 from yanagi.core.types import Floats
 from yanagi.jit.numba_internals.calls import address_of
 from yanagi.parallel.team import team
@@ -22,6 +23,7 @@ from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shards.kernels import ShardArrays, answer
 from yanagi.trees.boosting.shards.messages import Message, Reply
 from yanagi.trees.boosting.shards.wire_format import combined, trimmed
+from yanagi.trees.boosting.watching import joined_scores, joined_sides
 from yanagi.trees.ensemble import TreeEnsemble
 
 _names = itertools.count()
@@ -117,6 +119,12 @@ class HistogramBooster:
 
     def _finished_nodes(self) -> NDArray[Any]:
         return self.grower.finished[: self.grower.progress["n_finished"][0]]
+
+    def watch(self, share: float) -> list[RowSet]:
+        return joined_sides(self.problem.shards.ask("watch", self.name, share))
+
+    def watched_scores(self) -> list[Floats]:
+        return joined_scores(self.problem.shards.ask("watched_scores", self.name))
 
     def finish(self, n_rounds: int) -> TreeEnsemble:
         """The first rounds' trees. The shards forget this booster."""

@@ -1,10 +1,11 @@
 """The two ways to train: on all rows, or with rows held out to judge each round."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from yanagi.arrays.row_set import RowSet
 from yanagi.core import progress
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads
@@ -14,6 +15,7 @@ from yanagi.trees.boosting.greedy import GreedyBooster
 from yanagi.trees.boosting.loop import Booster, Callback, train
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import Growth
+from yanagi.trees.boosting.watching import History, Watcher, joined_scores, joined_sides
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
 
 
@@ -25,6 +27,8 @@ class Boosted:
     """The mean held-out loss after each round."""
     held_out_scores: Floats | None = None
     """(row, output) for the problem's sample, by trees that did not learn from the row. NaN where there are none."""
+    history: History | None = None
+    """If the problem has a monitor."""
 
 
 def new_booster(problem: BoostingProblem, growth: Growth, seed: int, holdout: Holdout | None = None) -> Booster:
@@ -54,6 +58,13 @@ class AveragedBoosters:
         losses = self._threads.map(lambda member: member.grow(n_rounds), self._members)
         return np.asarray(sum(losses))
 
+    def watch(self, share: float) -> list[RowSet]:
+        """Each held-out row is scored by its own member, and the members share the sample of training rows."""
+        return joined_sides([member.watch(share / len(self._members)) for member in self._members])
+
+    def watched_scores(self) -> list[Floats]:
+        return joined_scores([member.watched_scores() for member in self._members])
+
     def finish(self, n_rounds: int) -> TreeEnsemble:
         sample = self._sample
 
@@ -72,8 +83,8 @@ class AveragedBoosters:
 def fit_all_rows(problem: BoostingProblem, growth: Growth, seed: int, n_rounds: int) -> Boosted:
     booster = new_booster(problem, growth, seed)
     with progress.steps("Boosting", n_rounds) as advance:
-        train(booster, [RoundLimit(n_rounds), ProgressBar(advance)])
-    return Boosted(ensemble=booster.finish(n_rounds), n_rounds=n_rounds)
+        curve, history = _trained(problem, booster, n_rounds, None, advance)
+    return Boosted(ensemble=booster.finish(len(curve)), n_rounds=len(curve), history=history)
 
 
 def fit_held_out(
@@ -87,18 +98,33 @@ def fit_held_out(
     """The average of a booster for each holdout. Without `stopping`, it keeps every round."""
     boosters = AveragedBoosters(problem, growth, seed, holdouts)
     with progress.steps("Choosing the number of trees", None) as advance:
-        callbacks: list[Callback] = [RoundLimit(most_rounds), ProgressBar(advance)]
-        if stopping:
-            callbacks.append(stopping)
-        curve = train(boosters, callbacks)
+        curve, history = _trained(problem, boosters, most_rounds, stopping, advance)
     n_rounds = min(stopping.rounds_to_keep(), len(curve)) if stopping else len(curve)
     ensemble = boosters.finish(n_rounds)
-    return Boosted(ensemble=ensemble, n_rounds=n_rounds, curve=curve, held_out_scores=boosters.held_out_scores)
+    scores = boosters.held_out_scores
+    return Boosted(ensemble=ensemble, n_rounds=n_rounds, curve=curve, held_out_scores=scores, history=history)
+
+
+def _trained(
+    problem: BoostingProblem,
+    booster: Booster,
+    most_rounds: int,
+    stopping: EarlyStopping | None,
+    advance: Callable[[int], None],
+) -> tuple[Floats, History | None]:
+    """Grow the booster. Returns the held-out loss after each round, and what the monitor measured."""
+    callbacks: list[Callback] = [RoundLimit(most_rounds), ProgressBar(advance)]
+    if problem.monitor is None:
+        return train(booster, callbacks if stopping is None else [*callbacks, stopping]), None
+    watcher = Watcher(problem.monitor, booster, problem.summary.n_rows, most_rounds, stopping)
+    curve = train(booster, [*callbacks, watcher])
+    return curve, watcher.history()
 
 
 def refitted(problem: BoostingProblem, growth: Growth, seed: int, trial: Boosted) -> Boosted:
     """As many trees as a holdout chose, fitted to all rows."""
-    return replace(trial, ensemble=fit_all_rows(problem, growth, seed, trial.n_rounds).ensemble)
+    unwatched = replace(problem, monitor=None)
+    return replace(trial, ensemble=fit_all_rows(unwatched, growth, seed, trial.n_rounds).ensemble)
 
 
 def average(members: Sequence[TreeEnsemble], weights: Sequence[float]) -> TreeEnsemble:

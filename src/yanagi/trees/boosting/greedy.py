@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from yanagi.arrays.random import is_drawn, random_bits
+from yanagi.arrays.row_set import RowSet
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import checkpoint
 from yanagi.trees.boosting.grower.state import rate_in
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout, initial_scores
 from yanagi.trees.boosting.settings import Growth
+from yanagi.trees.boosting.watching import WatchedRows
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
 
 
@@ -66,6 +68,13 @@ class GreedyBooster:
             if self.held_out_weight:
                 losses[k] = np.sum(loss.values(rows.outcome, self.scores) * self.judged_weights)
         return losses
+
+    def watch(self, share: float) -> list[RowSet]:
+        self._watched = WatchedRows(self.rows, self.held_out, share)
+        return self._watched.sides
+
+    def watched_scores(self) -> list[Floats]:
+        return self._watched.pick(self.scores)
 
     def finish(self, n_rounds: int) -> TreeEnsemble:
         loss = self.problem.loss

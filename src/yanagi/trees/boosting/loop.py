@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from yanagi.arrays.row_set import RowSet
 from yanagi.core.types import Floats
 from yanagi.trees.ensemble import TreeEnsemble
 
@@ -22,6 +23,12 @@ class Booster(Protocol):
 
     def grow(self, n_rounds: int) -> Floats:
         """Add rounds. Returns the held-out rows' weighted sum of losses after each of them."""
+
+    def watch(self, share: float) -> list[RowSet]:
+        """Pick this share of the training rows, and all held-out rows. Returns both, without their features."""
+
+    def watched_scores(self) -> list[Floats]:
+        """The present scores of those two sides, as (output, row)."""
 
     def finish(self, n_rounds: int) -> TreeEnsemble:
         """The trees of the first rounds. The booster cannot grow afterwards."""

@@ -18,6 +18,7 @@ from yanagi.losses.regression import HuberLoss
 from yanagi.parallel.shards import LocalShards, Shards
 from yanagi.trees.binning import Bins
 from yanagi.trees.boosting.summary import TrainingSummary
+from yanagi.trees.boosting.watching import Monitor
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.rare_values import learn_complete_bins
 
@@ -64,6 +65,8 @@ class BoostingProblem:
     """The same problem without its derived columns, if it has any."""
     hiding: Callable[[Holdout], "BoostingProblem"] | None = None
     """Gives the same problem with derived columns that know nothing of a holdout's outcomes."""
+    monitor: Monitor | None = None
+    """Is told of the rounds of each training, but for a refit."""
 
     def judged_by(self, holdout: Holdout) -> "BoostingProblem":
         """What a booster with this holdout learns from."""

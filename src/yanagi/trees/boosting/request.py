@@ -30,6 +30,7 @@ def boost(shards: Shards, summary: TrainingSummary, loss: Loss, request: Request
         problem, request = request.widen(problem, request)
     if request.validation is not None:
         problem = _with_validation(problem, request.validation)
+    problem = replace(problem, monitor=request.monitor)
     if request.n_rounds is None and auto.can_choose(problem):
         boosted = auto.fit_default(problem, request)
     else:

@@ -12,6 +12,7 @@ from yanagi.trees.ensemble import TreeEnsemble
 
 if TYPE_CHECKING:
     from yanagi.trees.boosting.problem import BoostingProblem
+    from yanagi.trees.boosting.watching import Monitor
 
 PATIENCE = 40
 HOLDOUT_SHARE = 0.2
@@ -36,6 +37,7 @@ class Request:
     validation: RowSet | None
     earlier: TreeEnsemble | None = None
     """Trees to go on from. The rounds are added to theirs."""
+    monitor: "Monitor | None" = None
     widen: "Callable[[BoostingProblem, Request], tuple[BoostingProblem, Request]] | None" = None
     """Adds derived columns to the binned table, and to the settings that speak of each column."""
 

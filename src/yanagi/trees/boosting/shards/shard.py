@@ -21,6 +21,7 @@ from yanagi.trees.boosting.shards.lanes import lay_across
 from yanagi.trees.boosting.shards.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.shards.wire_format import Outbox
 from yanagi.trees.boosting.summary import Extent
+from yanagi.trees.boosting.watching import WatchedRows
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.rare_values import KnownValues, Values
 
@@ -40,6 +41,7 @@ class Shard:
         self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
         self.boosters: dict[int, tuple[ShardArrays, Reply]] = {}
         self._outboxes: dict[int, Outbox] = {}
+        self._watched: dict[int, WatchedRows] = {}
 
     def extent(self) -> Extent:
         weights = np.empty(0) if self.weights is None else self.weights
@@ -146,6 +148,14 @@ class Shard:
             self._outboxes[booster] = Outbox(rows.columns, reply.histograms.shape[2])
         return self._outboxes[booster].condensed(reply, message)
 
+    def watch(self, booster: int, share: float) -> list[RowSet]:
+        self._watched[booster] = WatchedRows(self.numbered(), self.boosters[booster][0].held_out, share)
+        return self._watched[booster].sides
+
+    def watched_scores(self, booster: int) -> list[Floats]:
+        return self._watched[booster].pick(self.boosters[booster][0].scores)
+
     def close(self, booster: int) -> None:
+        self._watched.pop(booster, None)
         del self.boosters[booster]
         self._outboxes.pop(booster, None)
