@@ -30,11 +30,13 @@ def test_metrics_and_callbacks_in_partitions(client, table, monkeypatch):
 
 
 def test_a_warm_start_in_partitions(client, table):
-    def twice(data):
-        model = yg.BoostingClassifier("y ~ .", n_estimators=2, max_depth=2, warm_start=True).fit(data)
-        return model.set_params(n_estimators=4).fit(data)
+    def twice(held_as, formula="y ~ ."):
+        model = yg.BoostingClassifier(formula, n_estimators=2, max_depth=2, warm_start=True).fit(held_as(table))
+        return model.set_params(n_estimators=4).fit(held_as(table[table["shop"] != "a"]))
 
-    there = twice(dd.from_pandas(table, npartitions=3))
-    assert_array_equal(there.decision_function(table), twice(table).decision_function(table))
-    with pytest.raises(yg.YanagiError, match="other columns, levels or classes"):
-        there.set_params(n_estimators=6).fit(dd.from_pandas(table[table["shop"] != "a"], npartitions=2))
+    def in_partitions(rows):
+        return dd.from_pandas(rows, npartitions=3)
+
+    assert_array_equal(twice(in_partitions).decision_function(table), twice(pd.DataFrame).decision_function(table))
+    with pytest.raises(yg.YanagiError, match="learn other values from these partitions"):
+        twice(in_partitions, "y ~ scale(x)")

@@ -121,8 +121,8 @@ class RoundsModel(EnsembleModel):
             cause = "the earlier fit derived columns of its own"
         elif earlier.ensemble_.link != loss.link:
             cause = "this loss has another link than the earlier one"
-        elif earlier.outcome_ != self.outcome_ or not _same_codes(earlier.factors_, self.factors_):
-            cause = "these partitions have other columns, levels or classes than the earlier table"
+        elif earlier.factors_.learned != self.factors_.learned:  # on Dask, they are learned again
+            cause = "the formula's functions learn other values from these partitions"
         if cause:
             raise YanagiError(
                 f"warm_start cannot go on, as {cause}. Set warm_start=False to start again.", setting="warm_start"
@@ -137,13 +137,3 @@ class RoundsModel(EnsembleModel):
         if self.validation_loss_ is not None:
             before = np.full(n_earlier, np.nan) if earlier.validation_loss_ is None else earlier.validation_loss_
             self.validation_loss_ = np.concatenate([before[:n_earlier], self.validation_loss_])
-
-
-def _same_codes(earlier: Factors, later: Factors) -> bool:
-    """Whether a number means the same in both. Only a Dask DataFrame has its factors learned again."""
-
-    def codes(factors: Factors) -> object:
-        columns = [(column.name, column.kind, column.levels) for column in (*factors.inputs, *factors.features)]
-        return factors.formula.to_json(), factors.has_offset_array, repr(factors.learned), columns
-
-    return earlier is later or codes(earlier) == codes(later)
