@@ -16,6 +16,7 @@ from yanagi.jit.simd import aligned_zeros, store, vector_loader
 from yanagi.trees.explain.path_shap import BLOCK, WIDTH, Size, Walk, block_walker
 from yanagi.trees.explain.patterns import Patterns, find_patterns
 
+_FEWEST_ROWS_A_PATTERN = 2  # with fewer, handing each row its sums costs more than merging saves
 _load = vector_loader(WIDTH)
 
 
@@ -43,15 +44,21 @@ class Pairs(NamedTuple):
         )
 
 
+Target = tuple[Pairs, Floats, bool]
+"""Where a walk adds: to `pairs.gains` if it is of merged patterns, and else straight to (pairs, rows)."""
+
+
 def count_pairs(n_players: int) -> int:
     """Pairs are numbered as `np.tril_indices` lists them."""
     return n_players * (n_players + 1) // 2
 
 
 @subroutine(inline=True)
-def _slot(pairs: Pairs, one: int, other: int) -> int:
+def _slot(pairs: Pairs, one: int, other: int, is_merged: bool) -> int:
     high = max(one, other)
     pair = U(high * (high + 1) // 2 + min(one, other))
+    if not is_merged:
+        return pair
     if pairs.slot_of[pair] == 0:
         pairs.in_slot[U(pairs.n_slots[0])] = pair
         pairs.n_slots[0] += 1
@@ -60,11 +67,12 @@ def _slot(pairs: Pairs, one: int, other: int) -> int:
 
 
 @subroutine(reorder=True, inline=True)
-def _share_out(walk: Walk, pairs: Pairs, rule: Floats, size: Size, level: int, player: int, first: int) -> None:
+def _share_out(walk: Walk, target: Target, rule: Floats, size: Size, level: int, player: int, first: int) -> None:
     """Both sides of the split at `level` are done. Give its moves to its player, and to the pairs with those above."""
+    pairs, sums, is_merged = target
     n_points, n_rows = size
     moves = walk.gains[U(level)]  # what the split adds to its player's value, at each point
-    gains = pairs.gains[_slot(pairs, player, player), first:]
+    gains = sums[_slot(pairs, player, player, is_merged), first:]
     for r in range(0, n_rows, WIDTH):
         own = _load(gains, r)
         straying = own * 0.0  # the rate of a row that has strayed is the same for every player
@@ -81,7 +89,7 @@ def _share_out(walk: Walk, pairs: Pairs, rule: Floats, size: Size, level: int, p
         z = walk.share[U(above)]
         for k in range(n_points):
             pairs.rates[U(k)] = (1 - z) / (z + (1 - z) * rule[0, U(k)]) + rule[2, U(k)]
-        gains = pairs.gains[_slot(pairs, player, other), first:]
+        gains = sums[_slot(pairs, player, other, is_merged), first:]
         for r in range(0, n_rows, WIDTH):
             following = _load(moves, r) * pairs.rates[0]
             for k in range(1, n_points):
@@ -109,21 +117,27 @@ def add_path_interactions(
     pairs: Pairs,
     phi: Floats,
 ) -> None:
-    """Add some trees to `phi[output, pair, row]`. `x` is (columns, rows), and `live` starts at the first root."""
+    """Add some trees to `phi[output, pair, row]`, whose rows are padded to a whole block. Else as `add_path_shap`."""
     for tree in range(len(tree_outputs)):
         root = tree_starts[tree]
         n_patterns = find_patterns(nodes, sets, root, tree_starts[tree + 1], x, patterns)
+        is_merged = _FEWEST_ROWS_A_PATTERN * n_patterns <= x.shape[1]
+        if not is_merged:
+            n_patterns = x.shape[1]
+            for r in range(n_patterns - 1, -1, -1):  # a row's pattern is never further on than the row
+                patterns.words[0, U(r)] = patterns.words[0, patterns.of_row[U(r)]]
         rule = walk.rules[rule_of[tree]]
         n_points = walk.n_points[rule_of[tree]]
         for column in range(len(live)):
+            target = (pairs, pairs.gains if is_merged else phi[tree_outputs[tree] + column], is_merged)
             for first in range(0, n_patterns, BLOCK):
                 size = (n_points, min(BLOCK, n_patterns - first))
                 marks = live[column, root - tree_starts[0] :]
-                _walk_block(nodes, root, column, marks, rule, size, patterns.words, first, walk, pairs)
+                _walk_block(nodes, root, column, marks, rule, size, patterns.words, first, walk, target)
             for slot in range(U(pairs.n_slots[0])):
                 gains = pairs.gains[slot]
                 sums = phi[tree_outputs[tree] + column, pairs.in_slot[slot]]
-                for r in range(U(len(sums))):
+                for r in range(U(x.shape[1])):
                     sums[r] += gains[patterns.of_row[r]]
                 for r in range(U(-(-n_patterns // WIDTH) * WIDTH)):
                     gains[r] = 0

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.progress import steps
 from yanagi.core.types import Floats
+from yanagi.jit.simd import aligned_zeros
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.path_interactions import Pairs, add_path_interactions, count_pairs
-from yanagi.trees.explain.path_shap import BLOCK, Walk, add_path_shap, mark_live, survey
+from yanagi.trees.explain.path_shap import BLOCK, WIDTH, Walk, add_path_shap, mark_live, survey
 from yanagi.trees.explain.patterns import MOST_MERGED_NODES, Patterns
 from yanagi.trees.explain.row_lists import Path, add_background_shap
 
@@ -116,7 +117,7 @@ def _walk_paths(
         x = np.ascontiguousarray(columns.take(slice(*span)).to_matrix().T)
         n_rows = span[1] - span[0]
         padded = -(-n_rows // BLOCK) * BLOCK
-        phi = np.zeros((ensemble.n_outputs, n_sums, n_rows))
+        phi = aligned_zeros((ensemble.n_outputs, n_sums, padded + WIDTH if by_pair else n_rows), np.float64)
         patterns = Patterns.room(n_rows, padded, most_nodes, int(sets.levels.max(initial=0)))
         shape = (n_levels, most_points * BLOCK) if by_pair else (n_players, padded)
         walk = Walk.start(player_of, n_players, rules, n_points, n_levels, shape)
@@ -139,7 +140,7 @@ def _walk_paths(
                 phi=phi,
             )
             advance(n_rows)
-        keep(slice(*span), phi)
+        keep(slice(*span), phi[..., :n_rows])
 
     with steps("SHAP values", columns.n_rows * len(batches)) as advance:
         threads.map(explain, _row_spans(columns.n_rows, threads, longest))
