@@ -76,6 +76,7 @@ class CalibratedLearner(Learner):
         $interval
         """
         check_choice("scale", scale, (None, "original"))
+        self._check_one_prediction()
         columns, known = self._encode_with_offset(data, offset)
         features = self.features(columns)
         calibration = self.calibration_

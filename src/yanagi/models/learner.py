@@ -99,6 +99,9 @@ class Learner(BaseEstimator):
         """Whether `_fit` uses `training.offset`, and the model writes `_predict_with_offset`."""
         return False
 
+    def _check_one_prediction(self) -> None:
+        """Refuse where `predict` gives several numbers for each row, as it does for a list of quantiles."""
+
     def _check_offset(self, offset: object) -> None:
         if offset is not None and not self._takes_offset:
             raise YanagiError(f"{self._name_in_messages} takes no offset. Leave it out, or use boosting or a GLM.")

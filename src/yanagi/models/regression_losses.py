@@ -11,21 +11,31 @@ from yanagi.core.types import Floats
 from yanagi.losses.base import Loss
 from yanagi.losses.regression import HalfSquaredError, HalfTweedieDeviance, HuberLoss, PinballLoss
 
-REGRESSION_LOSSES = {
-    "loss_settings": """
-        quantile : float or "auto", default="auto"
-            The level that `loss="quantile"` predicts. `"auto"` is 0.5. This and the next two are refused with another
-            loss.
+_USUAL_QUANTILE = 0.5
+USUAL_TWEEDIE_POWER = 1.5
+
+_HUBER_AND_TWEEDIE = f"""
         huber_delta : float or "auto", default="auto"
             The error, in the outcome's units, past which `loss="huber"` is linear. `"auto"` is twice the outcome's
             median absolute deviation.
         tweedie_power : float or "auto", default="auto"
-            The power of `loss="tweedie"`, from 1 to 2. `"auto"` is 1.5.""",
+            The power of `loss="tweedie"`, from 1 to 2. `"auto"` is {USUAL_TWEEDIE_POWER}."""
+REGRESSION_LOSSES = {
+    "loss_settings": f"""
+        quantile : float or "auto", default="auto"
+            The level that `loss="quantile"` predicts. `"auto"` is {_USUAL_QUANTILE}. This and the next two are refused
+            with another loss.{_HUBER_AND_TWEEDIE}""",
+    "huber_and_tweedie": _HUBER_AND_TWEEDIE,
 }
 """For docstrings."""
 
 _NAMES = "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
 _LOSS_OF_SETTING = {"quantile": "quantile", "huber_delta": "huber", "tweedie_power": "tweedie"}
+_LIMITS: dict[str, dict[str, Any]] = {
+    "quantile": {"above": 0, "below": 1},
+    "huber_delta": {"above": 0},
+    "tweedie_power": {"at_least": 1, "at_most": 2},
+}
 _HUBER_IN_MEDIAN_DEVIATIONS = 2.0  # 1.345 standard deviations of a normal outcome
 
 
@@ -36,9 +46,8 @@ def settings_of_other_losses(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def check_loss_settings(settings: Mapping[str, Any]) -> None:
     """Refuse one that is out of range, or that belongs to another loss."""
-    check_number("quantile", settings["quantile"], above=0, below=1, also=("auto",))
-    check_number("huber_delta", settings["huber_delta"], above=0, also=("auto",))
-    check_number("tweedie_power", settings["tweedie_power"], at_least=1, at_most=2, also=("auto",))
+    for name, limits in _LIMITS.items():
+        check_number(name, settings[name], **limits, also=("auto",))
     for name in settings_of_other_losses(settings):
         if settings[name] != "auto":
             raise YanagiError(
@@ -55,13 +64,27 @@ def named_loss(settings: Mapping[str, Any], outcome: Floats, weights: Floats | N
         case "squared_error":
             return HalfSquaredError()
         case "absolute_error" | "quantile":
-            return PinballLoss(0.5 if settings["quantile"] == "auto" else float(settings["quantile"]))
+            return PinballLoss(quantile_of(settings))
         case "huber":
             delta = settings["huber_delta"]
             return HuberLoss(usual_huber_delta(outcome, weights) if delta == "auto" else float(delta))
-    power = settings["tweedie_power"]
-    usual_power = {"poisson": 1.0, "tweedie": 1.5, "gamma": 2.0}[name]
-    return HalfTweedieDeviance(usual_power if power == "auto" else float(power))
+    return HalfTweedieDeviance({"poisson": 1.0, "gamma": 2.0}.get(name) or tweedie_power_of(settings))
+
+
+def quantile_of(settings: Mapping[str, Any]) -> float:
+    """The level that a model's settings give the quantile loss."""
+    return _number_or(_USUAL_QUANTILE, settings, "quantile")
+
+
+def tweedie_power_of(settings: Mapping[str, Any]) -> float:
+    """The power that a model's settings give the Tweedie loss."""
+    return _number_or(USUAL_TWEEDIE_POWER, settings, "tweedie_power")
+
+
+def _number_or(usual: float, settings: Mapping[str, Any], name: str) -> float:
+    given = settings.get(name, "auto")
+    check_number(name, given, **_LIMITS[name], also=("auto",))
+    return usual if given == "auto" else float(given)
 
 
 def usual_huber_delta(outcome: Floats, weights: Floats | None) -> float:

@@ -9,7 +9,7 @@ from yanagi.core.types import Floats
 from yanagi.core.wording import listing
 from yanagi.metrics import MetricLike
 from yanagi.metrics.lookup import name_and_number
-from yanagi.models.regression_losses import usual_huber_delta
+from yanagi.models.regression_losses import quantile_of, tweedie_power_of, usual_huber_delta
 from yanagi.tasks.base import Task
 
 _OF_THE_LOSS = ("loss", "criterion", "quantile", "huber_delta", "tweedie_power")
@@ -43,13 +43,9 @@ def metric_of_loss(settings: Mapping[str, Any], truth: Floats, weights: Floats |
         raise YanagiError(f"loss and criterion ask for different things, {listing(losses)}. Give one of them.")
     loss = next((loss for loss in losses if isinstance(loss, str)), "")
     if loss == "quantile":
-        quantile = _or_usual(settings.get("quantile"), 0.5)
-        check_number("quantile", quantile, above=0, below=1)
-        return f"pinball_{float(quantile):.12g}"
+        return f"pinball_{quantile_of(settings):.12g}"
     if loss == "tweedie":
-        power = _or_usual(settings.get("tweedie_power"), 1.5)
-        check_number("tweedie_power", power, at_least=1, at_most=2)
-        return f"tweedie_deviance_{float(power):.12g}"
+        return f"tweedie_deviance_{tweedie_power_of(settings):.12g}"
     if loss == "huber":
         usual = float(f"{usual_huber_delta(truth, weights):.3g}")  # the metric's name shows it
         delta = _or_usual(settings.get("huber_delta"), usual)

@@ -383,6 +383,7 @@ class Boosting(RoundsModel):
         from yanagi.plots.learning import learning_curve
 
         self.check_fitted()
+        self._check_one_prediction()
         if self.validation_loss_ is None:
             raise YanagiError("No rows were held out. Fit with n_estimators='auto', early_stopping=True or X_val.")
         curve = pl.DataFrame({"loss": self.validation_loss_}).with_row_index("round", offset=1).drop_nans()

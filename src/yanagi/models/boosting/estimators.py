@@ -15,6 +15,7 @@ from yanagi.models.boosting.base import Boosting
 from yanagi.models.boosting.help_text import BOOSTING
 from yanagi.models.boosting.interactions import InteractionsLike
 from yanagi.models.boosting.monitoring import MetricsLike
+from yanagi.models.boosting.quantiles import QuantileBoosting
 from yanagi.models.class_weights import class_weights
 from yanagi.models.help_text import MODELS
 from yanagi.models.peer_names import refusing_peer_names
@@ -24,7 +25,7 @@ from yanagi.trees.boosting.summary import TrainingSummary, reweigh_classes
 
 
 @documented(MODELS, BOOSTING, REGRESSION_LOSSES)
-class BoostingRegressor(Boosting, Regressor):
+class BoostingRegressor(QuantileBoosting, Regressor):
     """Second-order gradient boosting of trees, for a number.
 
     $modes
@@ -36,12 +37,17 @@ class BoostingRegressor(Boosting, Regressor):
         It is `"squared_error"`, `"absolute_error"`, `"huber"`, `"quantile"`, `"poisson"`, `"gamma"`, `"tweedie"`, or a
         function of `(y, scores)` that returns the gradients and the hessians.
     $settings
-    $loss_settings
+    quantile : float, list or "auto", default="auto"
+        The level that `loss="quantile"` predicts. `"auto"` is 0.5. With a rising list, `predict` gives a column for
+        each level, and they never cross. This and the next two are refused with another loss.
+    $huber_and_tweedie
     $random_state
     $n_jobs
 
     Attributes
     ----------
+    by_quantile_ : dict or None
+        Where `quantile` is a list, a model of each level alone, to score, explain or export.
     $learned
     $fitted
 
@@ -54,7 +60,6 @@ class BoostingRegressor(Boosting, Regressor):
     True
     """
 
-    quantile: float | str
     huber_delta: float | str
     tweedie_power: float | str
 
@@ -86,7 +91,7 @@ class BoostingRegressor(Boosting, Regressor):
         eval_metric: MetricsLike | None = None,
         verbose: bool | int = False,
         warm_start: bool = False,
-        quantile: float | str = "auto",
+        quantile: float | Sequence[float] | str = "auto",
         huber_delta: float | str = "auto",
         tweedie_power: float | str = "auto",
         random_state: SeedLike = 0,

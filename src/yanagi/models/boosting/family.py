@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from yanagi.models.boosting.base import Boosting
 
 
+def asks_for_several_quantiles(quantile: object) -> bool:
+    return isinstance(quantile, list | tuple) or getattr(quantile, "ndim", 0) == 1
+
+
 class BoostingFamily(EnsembleFamily["Boosting"]):
     """Boosting with fewer rounds is the start of boosting with more."""
 
@@ -44,6 +48,7 @@ class BoostingFamily(EnsembleFamily["Boosting"]):
 
     def nested_settings(self) -> list[str]:
         is_fixed = is_count(self.model.n_estimators, 1) and not self.model.stops_early
+        is_fixed = is_fixed and not asks_for_several_quantiles(getattr(self.model, "quantile", None))
         return ["n_estimators"] if is_fixed else []
 
     def covering(self, models: Sequence["Boosting"]) -> "Boosting":

@@ -10,11 +10,11 @@ from yanagi.core.types import Floats
 from yanagi.data.fitting.training import Training
 from yanagi.losses.deviance import HalfDeviance
 from yanagi.losses.distributions import Binomial, Distribution, Gaussian, NegativeBinomial, Tweedie
+from yanagi.models.regression_losses import USUAL_TWEEDIE_POWER
 
 _OF_SHARES = "logit", "probit", "cloglog", "log", "identity"
 _OF_COUNTS = "log", "identity", "sqrt"
 _OF_AMOUNTS = "log", "inverse", "identity"
-USUAL_POWER = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,9 @@ FAMILIES = {
         title="negative binomial", links=_OF_COUNTS, distribution=Tweedie(1), has_dispersion=False
     ),
     "gamma": GLMFamily(title="gamma", links=_OF_AMOUNTS, distribution=Tweedie(2)),
-    "tweedie": GLMFamily(title="Tweedie", links=_OF_AMOUNTS, distribution=Tweedie(USUAL_POWER), has_likelihood=False),
+    "tweedie": GLMFamily(
+        title="Tweedie", links=_OF_AMOUNTS, distribution=Tweedie(USUAL_TWEEDIE_POWER), has_likelihood=False
+    ),
     "quasibinomial": GLMFamily(title="quasi-binomial", links=_OF_SHARES, distribution=Binomial(), has_likelihood=False),
     "quasipoisson": GLMFamily(title="quasi-Poisson", links=_OF_COUNTS, distribution=Tweedie(1), has_likelihood=False),
 }
