@@ -5,6 +5,7 @@ from yanagi.data.spelling.spellings import CLOCK
 from yanagi.models import internals
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
+from yanagi.models.regression_losses import quantile_of
 
 
 def _units_of(model: Model) -> str:
@@ -52,4 +53,4 @@ def _quantile_of(model: Model) -> float | None:
         return 0.5
     if settings.get("loss") != "quantile":
         return None
-    return 0.5 if settings["quantile"] == "auto" else float(settings["quantile"])
+    return quantile_of(settings)

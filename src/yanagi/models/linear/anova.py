@@ -12,9 +12,10 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.linear.inference import f_test
 from yanagi.models.linear.glm import GLM
-from yanagi.models.linear.glm_families import FAMILIES, USUAL_POWER
+from yanagi.models.linear.glm_families import FAMILIES
 from yanagi.models.linear.least_squares import LinearRegression
 from yanagi.models.linear.logistic import LogisticRegression
+from yanagi.models.regression_losses import USUAL_TWEEDIE_POWER
 
 Tested = LinearRegression | LogisticRegression | GLM
 
@@ -84,7 +85,7 @@ def anova(*models: LinearRegression | LogisticRegression | GLM) -> pl.DataFrame:
 
 
 def _power(model: GLM) -> float | str:
-    return USUAL_POWER if model.tweedie_power == "auto" else model.tweedie_power
+    return USUAL_TWEEDIE_POWER if model.tweedie_power == "auto" else model.tweedie_power
 
 
 def _has_own_theta(model: Tested) -> bool:
