@@ -6,6 +6,7 @@ import pytest
 import shap
 import xgboost
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import yanagi as yg
@@ -92,3 +93,12 @@ def test_trees_that_do_not_give_the_predictions_are_not_read():
     forest = RandomForestRegressor(2).fit(numbers(0), outcome("number"))
     forest.predict = lambda X: np.ones(len(X))
     assert "do not give its predictions" in yg.shap_values(forest, numbers(1)[:9]).method
+
+
+def test_xgboost_takes_the_absent_cells_of_a_sparse_matrix_for_missing():
+    X = sparse.csr_matrix(numbers(0).fillna(0).to_numpy())
+    model = xgb("Regressor").fit(X, outcome("number"))
+    theirs = model.get_booster().predict(xgboost.DMatrix(X), pred_contribs=True)
+    assert_allclose(with_base(yg.shap_values(model, X)), theirs, atol=1e-5)
+    with pytest.raises(yg.YanagiError, match="absent cell"):
+        yg.from_model(model).predict(X)

@@ -16,6 +16,7 @@ from yanagi.cli.options import (
     Order,
     Text,
     parse_changes,
+    parse_levels,
     parse_monotone,
     parse_order,
     parse_settings,
@@ -197,8 +198,15 @@ def predict(
 @reads_a_table
 def explain(
     context: typer.Context,
-    model: SavedModel,
+    model: Annotated[
+        Path,
+        Argument(metavar="MODEL", help="A yanagi model or its folder, or a file of XGBoost, LightGBM or CatBoost."),
+    ],
     data: Data,
+    target: Annotated[str | None, Option(metavar="COL", help="For another library's model: its outcome.")] = None,
+    classes: Annotated[
+        str | None, Option(metavar="A,B", help="For another library's model: the labels of its classes 0, 1 and so on.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Where to write the report. [default: explanation.html]")
     ] = None,
@@ -215,11 +223,12 @@ def explain(
     **reading: Any,
 ) -> None:
     """Write a report for a saved model on other rows, or say what it makes of one row."""
+    outcome = {"target": target, "classes": None if classes is None else parse_levels(classes)}
     if row is not None:
         _refuse_beside("--row", {"--out": out, "--by": by})
         from yanagi.cli.explaining import explain_row
 
-        explain_row(model, data, row, changes=parse_changes(change), id=id, reading=reading)
+        explain_row(model, data, row, changes=parse_changes(change), id=id, outcome=outcome, reading=reading)
         return
     if change:
         raise YanagiError("--change needs the row that it changes. Give --row ID.")
@@ -235,6 +244,7 @@ def explain(
         seed=seed,
         id=id,
         by=by or (),
+        outcome=outcome,
         reading=reading,
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from yanagi.cli.inspecting import is_own_model
 from yanagi.cli.saved import id_column, model_file, open_model, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected, warn
@@ -15,7 +16,7 @@ from yanagi.core.terminal import printable
 from yanagi.core.wording import counted
 from yanagi.data.frames.series import values_of
 from yanagi.data.frames.values import level_text
-from yanagi.data.names import match_names
+from yanagi.data.names import match_names, unique_names
 from yanagi.io.reading import read_table
 from yanagi.models import internals
 from yanagi.models.base import Model
@@ -31,6 +32,7 @@ def explain_file(
     seed: int,
     id: str | None,
     by: Sequence[str],
+    outcome: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Write the report, and print the scores if the table has the outcome."""
@@ -40,9 +42,8 @@ def explain_file(
     from yanagi.report.text import review_text
 
     protect(out, model_file(model_path), Path(data))
-    model = open_model(model_path)
     with showing(), writing(out) as file:
-        table = read_table(data, schema=model.schema_, **reading)
+        model, table = _model_and_table(model_path, data, reading, **outcome)
         findings = review(model, table, source, command, seed, id=id_column(model, id, table.columns), by=by)
         if findings.metrics is not None:  # first, so that they are known whatever becomes of the report
             print(review_text(findings), flush=True)
@@ -51,13 +52,19 @@ def explain_file(
 
 
 def explain_row(
-    model_path: Path, data: str, row: str, *, changes: dict[str, str | None], id: str | None, reading: dict[str, Any]
+    model_path: Path,
+    data: str,
+    row: str,
+    *,
+    changes: dict[str, str | None],
+    id: str | None,
+    outcome: dict[str, Any],
+    reading: dict[str, Any],
 ) -> None:
     """Print one row's prediction, range and reasons, and the same after the changes."""
     from yanagi.explain.reasons.what_if import what_if
 
-    model = open_model(model_path)
-    table = read_table(data, schema=model.schema_, **reading)
+    model, table = _model_and_table(model_path, data, reading, **outcome)
     name = id_column(model, id, table.columns)
     position = _by_number(row, len(table), model) if name is None else _by_id(row, table[name])
     names = match_names(list(changes), model.schema_.names) if changes else []
@@ -68,6 +75,26 @@ def explain_row(
     for notice in notices:
         if notice.code != "row_unlike_training":  # the result has said so
             warn(notice)
+
+
+def _model_and_table(
+    path: Path, data: str, reading: dict[str, Any], target: str | None, classes: list[str] | None
+) -> tuple[Model, pl.DataFrame]:
+    """Our own model says how to read the table. Another library's learns from the table what its file lacks."""
+    if is_own_model(path) or not path.is_file():
+        model = open_model(path)
+        if target is not None or classes is not None:
+            raise YanagiError(
+                f"--target and --classes are for another library's model. This one knows that it predicts "
+                f"{model.outcome_.label!r}, so leave them out."
+            )
+        return model, read_table(data, schema=model.schema_, **reading)
+    from yanagi.interop.convert import from_model
+
+    table = read_table(data, **reading)
+    # Without a target, no column may be taken for the outcome.
+    (name,) = unique_names(["prediction"], table.columns) if target is None else match_names([target], table.columns)
+    return from_model(path, table, target=name, classes=classes), table
 
 
 def _by_number(row: str, n_rows: int, model: Model) -> int:

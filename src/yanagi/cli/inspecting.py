@@ -12,7 +12,7 @@ from yanagi.storage.archive import is_model_file
 
 def inspect_file(file: str, reading: dict[str, Any]) -> None:
     """Print how a table was read, or what a model is."""
-    if not _is_model(Path(file)):
+    if not is_own_model(Path(file)):
         print(_table_text(file, reading), flush=True)
         return
     given = [f"--{name.replace('_', '-')}" for name, value in reading.items() if value not in ((), [], {})]
@@ -21,7 +21,8 @@ def inspect_file(file: str, reading: dict[str, Any]) -> None:
     print(_model_text(Path(file)), flush=True)
 
 
-def _is_model(path: Path) -> bool:
+def is_own_model(path: Path) -> bool:
+    """Whether a path is meant for a yanagi model, whole or damaged."""
     return path.suffix == ".yanagi" or (path / "model.yanagi").is_file() or (path.is_file() and is_model_file(path))
 
 

@@ -76,11 +76,13 @@ def parse_changes(pairs: list[str] | None) -> dict[str, str | None]:
 
 
 def parse_order(pairs: list[str] | None) -> dict[str, list[str]]:
-    """Each column's levels. A level that holds a comma goes in double quotes."""
-    return {
-        name: [level.strip() for level in next(csv.reader([text], skipinitialspace=True))]
-        for name, text in _pairs(pairs, "--order", "size=small,medium,large")
-    }
+    """Each column's levels."""
+    return {name: parse_levels(text) for name, text in _pairs(pairs, "--order", "size=small,medium,large")}
+
+
+def parse_levels(text: str) -> list[str]:
+    """Levels with commas between them. One that holds a comma goes in double quotes."""
+    return [level.strip() for level in next(csv.reader([text], skipinitialspace=True))]
 
 
 def _pairs(pairs: list[str] | None, option: str, example: str, last_sign: bool = False) -> list[tuple[str, str]]:

@@ -252,13 +252,16 @@ class ShapValues(Explanation):
         -------
         $plot
         """
-        from yanagi.plots.ranking import bars
+        from yanagi.plots.ranking import bars, pair_name
 
         check_number("max_pairs", max_pairs, at_least=1, whole=True)
         output = self._scale.output_of(class_)
+        if len(self.features) < 2:
+            raise YanagiError("The model has only one column, so there is no pair to draw.")
         if pair is None:
             sizes = self._pairs_by_size(slice(output, output + 1))
-            table = sizes.select(name=pl.format("{} × {}", "feature_1", "feature_2"), x="importance")
+            names = [pair_name(first, second) for first, second, _ in sizes.rows()]
+            table = pl.DataFrame({"name": names, "x": sizes["importance"]})
             label = f"mean absolute change in {self._scale.label(output)}"
             return bars(table, max_pairs, "Which columns act together", label, "Beyond what each adds by itself")
         positions = positions_of(self._schema, pair)

@@ -113,6 +113,8 @@ def convert(
             return built(read_file(given, example))
         except YanagiError:
             raise
+        except OSError as problem:
+            raise YanagiError(f"Cannot read {os.fspath(given)!r}: {problem.strerror}.") from problem
         except _DAMAGE as problem:
             raise YanagiError(f"{os.fspath(given)!r} is damaged. Copy it again, or save the model again.") from problem
     reader = reader_of(given)

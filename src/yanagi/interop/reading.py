@@ -45,7 +45,7 @@ def predicts_in_its_own_way(model: object) -> bool:
 
 def read_file(file: str | os.PathLike[str], example: Example | None) -> Source:
     """The content tells the format, whatever the file is called. A damaged one raises ValueError or its kin."""
-    path = Path(file)
+    path = Path(file).expanduser()
     check_limit(path.stat().st_size, MOST_MODEL_BYTES, f"bytes in {path.name!r}", "Is it a model?")
     content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")  # an editor may have added a byte order mark
     if content.startswith((b"tree\n", b"tree\r\n")):

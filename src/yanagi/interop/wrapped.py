@@ -1,11 +1,13 @@
 """The trees inside another library's estimator, for explanations to read in place of calling it."""
 
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import is_sparse
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.data.frames.table import Table
@@ -50,6 +52,10 @@ def _handover(wrapper: ForeignModel) -> Handover:
     rows = _made_up_rows(features)
     example = Example(Table.of(rebuilt(features, rows, template)), (), has_every_level=True)
     trees = convert(wrapper.estimator_, example, classes=_codes_of_classes(wrapper))
+    if trees.library == "XGBoost" and is_sparse(template):  # it takes an absent cell for a missing value
+        if trees.input_rules_.missing_ranges:
+            raise NotConvertible("it has a number for missing values beside the absent cells of a sparse matrix")
+        trees.input_rules_ = replace(trees.input_rules_, missing_ranges=dict.fromkeys(range(len(features)), (0.0, 0.0)))
     is_named = example.table.named
     places = [features.index(name) if is_named else j for j, name in enumerate(trees.schema_.names)]
     are_numbers = not any(column.has_levels or column.kind in DATED for column in (*features, *trees.schema_))
@@ -80,7 +86,7 @@ def _codes_of_classes(wrapper: ForeignModel) -> list[int] | None:
 
 
 def _made_up_rows(schema: Schema) -> Columns:
-    """They hold every level, and numbers from all over each column's range."""
+    """They hold every level, and numbers from all over each column's range, with some zeros, which may be special."""
     n_rows = max(_ROWS_TO_COMPARE, *(len(column.levels) for column in schema))
     random = np.random.default_rng(0)
     arrays = []
@@ -88,6 +94,10 @@ def _made_up_rows(schema: Schema) -> Columns:
         if column.has_levels:
             arrays.append((random.permutation(n_rows) % len(column.levels)).astype(np.float64))
             continue
-        numbers = random.uniform(column.low or 0.0, column.high or 0.0, n_rows)
+        low = column.low or 0.0
+        high = column.high or 0.0
+        numbers = random.uniform(low, high, n_rows)
+        if low <= 0 <= high:
+            numbers[random.random(n_rows) < 0.2] = 0
         arrays.append(numbers.round() if column.whole or column.kind in ("boolean", "date") else numbers)
     return Columns(arrays)

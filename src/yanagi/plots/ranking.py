@@ -17,6 +17,13 @@ def shortened(text: str, most: int = _MOST_CHARACTERS) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
+def pair_name(first: str, second: str) -> str:
+    """Short enough for a bar. Each name gives up its own middle, so that the sign between them stays."""
+    room = _MOST_CHARACTERS - len(" × ")
+    first = shortened(first, max(room // 2, room - len(second)))
+    return f"{first} × {shortened(second, room - len(first))}"
+
+
 def names_axis(names: list[str]) -> alt.Y:
     """The field `name`, listed downwards."""
     return alt.Y("name:N", title=None, scale=alt.Scale(domain=names), axis=alt.Axis(labelLimit=190))

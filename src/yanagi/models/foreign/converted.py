@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import is_sparse
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import TableLike
 from yanagi.data.column import UNSEEN
@@ -46,10 +47,6 @@ class ConvertedFamily(EnsembleFamily["ConvertedModel"]):
     def name(self) -> str:
         return f"trees from {self.model.library}"
 
-    @property
-    def takes_missing_values(self) -> bool:
-        return self.model.input_rules_.takes_missing_values
-
 
 class ConvertedModel(EnsembleModel):
     """Another library's fitted trees. `n_rows_` is 0, since the libraries do not say how many rows they had."""
@@ -73,9 +70,7 @@ class ConvertedModel(EnsembleModel):
         self.check_fitted()
         if isinstance(data, Columns) or is_partitioned(data):
             return super().encode(data)
-        if self.library == "XGBoost" and hasattr(
-            getattr(data, "data", None) if isinstance(data, Table) else data, "tocsr"
-        ):
+        if self.library == "XGBoost" and is_sparse(data.data if isinstance(data, Table) else data):
             raise YanagiError(
                 "XGBoost takes an absent cell of a sparse matrix for a missing value, and yanagi takes it for 0. Pass "
                 "a dense array with NaN in those cells."

@@ -1,0 +1,36 @@
+"""`yanagi explain` on another library's file."""
+
+from pathlib import Path
+
+import pytest
+
+import yanagi as yg
+from tests.interop.tables import lgb, outcome, table, xgb
+
+
+@pytest.fixture
+def rows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = table(0).assign(paid=outcome("two"), y=outcome("number"))
+    rows.to_csv("rows.csv", index=False)
+    return rows
+
+
+def test_the_report_of_a_classifier(run, rows):
+    model = xgb("Classifier").fit(table(0), outcome("two") == "no")
+    model.save_model("model.json")
+    ran = run("explain model.json rows.csv --target paid --classes yes,no")
+    accuracy = (model.predict(table(0)) == (rows["paid"] == "no")).mean()
+    assert f"{accuracy:.1%}" in ran.out
+    assert "XGBoost" in Path("explanation.html").read_text("utf-8")
+
+
+def test_one_row_without_a_target(run, rows):
+    model = lgb("Regressor").fit(table(0), rows["y"])
+    model.booster_.save_model("model.txt")
+    assert f"{model.predict(table(0))[2]:.3f}"[:-1] in run("explain model.txt rows.csv --row 3").out
+
+
+def test_our_own_model_takes_no_target(run, rows):
+    yg.Ridge(formula="y ~ x").fit(rows).save("m.yanagi")
+    assert "leave them out" in run("explain m.yanagi rows.csv --target paid").err
