@@ -13,10 +13,11 @@ from yanagi.data.schema import Schema
 from yanagi.derive.base import Derived
 from yanagi.derive.calendar import CalendarPart
 from yanagi.derive.levels import LevelMeans
+from yanagi.derive.pairs import NumberPair
 from yanagi.derive.text import TextScores
 from yanagi.storage.checks import checked_number, require
 
-KINDS: tuple[type[Derived], ...] = (TextScores, CalendarPart, LevelMeans)
+KINDS: tuple[type[Derived], ...] = (TextScores, CalendarPart, LevelMeans, NumberPair)
 """In the order in which a model tries them."""
 
 

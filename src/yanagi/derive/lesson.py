@@ -1,6 +1,6 @@
 """What derived columns are learned from, and which rows may teach which."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -48,9 +48,9 @@ class Pilot:
     importance: Floats
     """Each feature's gain."""
     rows: Indices
-    """The rows that it predicted without having learned from them."""
-    residuals: Residuals
-    """Of those rows."""
+    """A sample of the rows, without those that will judge what is proposed."""
+    merits: Callable[[Sequence[Floats]], Floats]
+    """From candidate columns for those rows, each one's share of the splits in a model that also has the features."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

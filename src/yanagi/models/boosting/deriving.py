@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from yanagi.core.types import Floats
 from yanagi.data.schema import Schema
 from yanagi.derive.base import Proposal
 from yanagi.derive.derivation import KINDS, Derivation
@@ -13,10 +14,14 @@ from yanagi.derive.lesson import Lesson, Pilot, Residuals
 from yanagi.trees.boosting.auto import fit_pilot
 from yanagi.trees.boosting.fitting import Boosted
 from yanagi.trees.boosting.problem import BoostingProblem, initial_scores
+from yanagi.trees.boosting.screening import merits
 from yanagi.trees.boosting.settings import Request
 from yanagi.trees.boosting.widening import widened
 
 _FEWEST_ROWS = 100
+_MOST_ROWS_SCREENED = 4000
+_MOST_RIVALS = 24
+_MARGIN = 0.7  # standard errors
 
 
 class Deriver:
@@ -51,7 +56,7 @@ class Deriver:
             proposals = kind.propose(replace(lesson, pilot=best.pilot))
             if proposals:
                 trial = _Trial(problem, request, [*best.proposals, *proposals])
-                if trial.loss < best.loss:
+                if trial.is_better_than(best):
                     best = trial
         return best
 
@@ -68,19 +73,29 @@ class _Trial:
         return fit_pilot(self.problem, self.request)
 
     @property
-    def loss(self) -> float:
-        assert self._boosted.curve is not None
-        return float(self._boosted.curve.min())
+    def _scores(self) -> Floats:
+        """(row, output), which are NaN for the rows that were not held out."""
+        return np.asarray(self._boosted.held_out_scores)
+
+    def is_better_than(self, other: "_Trial") -> bool:
+        """Whether the held-out loss is lower by a margin, since more columns cost time and blur explanations."""
+        loss = self.problem.loss
+        if not loss.has_values:
+            return bool(np.asarray(self._boosted.curve).min() < np.asarray(other._boosted.curve).min())
+        sample = self.problem.summary.sample
+        is_judged = ~np.isnan(self._scores[:, 0])
+        own, others = (loss.values(sample.outcome[is_judged], each._scores[is_judged].T) for each in (self, other))
+        gains = (others - own) * (1.0 if sample.weights is None else sample.weights[is_judged])
+        return bool(gains.mean() > _MARGIN * gains.std() / np.sqrt(len(gains)))
 
     def pilot(self) -> Pilot:
-        scores = self._boosted.held_out_scores
-        assert scores is not None
-        judged = np.flatnonzero(~np.isnan(scores[:, 0]))
-        rows = self.problem.summary.sample.take(judged)
+        unjudged = np.flatnonzero(np.isnan(self._scores[:, 0]))
+        evenly = np.linspace(0, len(unjudged), min(len(unjudged), _MOST_ROWS_SCREENED), endpoint=False, dtype=np.intp)
+        rows = self.problem.summary.sample.take(unjudged[evenly])
+        importance = self._boosted.ensemble.importance()
+        rivals = np.argsort(-importance, kind="stable")[:_MOST_RIVALS].tolist()
         return Pilot(
-            importance=self._boosted.ensemble.importance(),
-            rows=np.asarray(rows.numbers),
-            residuals=Residuals.of(rows, self.problem.loss, scores[judged].T),
+            importance=importance, rows=np.asarray(rows.numbers), merits=partial(merits, self.problem, rows, rivals)
         )
 
 
