@@ -50,7 +50,7 @@ plugins:
             filters:
               - "!^_"
               - "!^(Family)$"
-              - "!^(features|from_scores|with_levels_placed|linear_scores|intercept_scores|term_scores)$"
+              - "!^(features|from_scores|with_levels_placed|tree_columns|linear_scores|intercept_scores|term_scores)$"
               - "!^(learn|target|inner_encoded|sources|scores_of|loss|outcome_plots)$"
               - "!^(stacked|matrix|diagonal|gradient|places|parts|map_parts|hyperparameters|values|with_values)$"
               - "!^(for_columns|replace|with_count)$"

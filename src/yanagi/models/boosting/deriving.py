@@ -69,30 +69,30 @@ class _Trial:
         self.problem, self.request = _with_proposals(problem, request, proposals) if proposals else (problem, request)
 
     @cached_property
-    def _boosted(self) -> Boosted:
+    def boosted(self) -> Boosted:
         return fit_pilot(self.problem, self.request)
 
     @property
-    def _scores(self) -> Floats:
+    def scores(self) -> Floats:
         """(row, output), which are NaN for the rows that were not held out."""
-        return np.asarray(self._boosted.held_out_scores)
+        return np.asarray(self.boosted.held_out_scores)
 
     def is_better_than(self, other: "_Trial") -> bool:
         """Whether the held-out loss is lower by a margin, since more columns cost time and blur explanations."""
         loss = self.problem.loss
         if not loss.has_values:
-            return bool(np.asarray(self._boosted.curve).min() < np.asarray(other._boosted.curve).min())
+            return bool(np.asarray(self.boosted.curve).min() < np.asarray(other.boosted.curve).min())
         sample = self.problem.summary.sample
-        is_judged = ~np.isnan(self._scores[:, 0])
-        own, others = (loss.values(sample.outcome[is_judged], each._scores[is_judged].T) for each in (self, other))
+        is_judged = ~np.isnan(self.scores[:, 0])
+        own, others = (loss.values(sample.outcome[is_judged], each.scores[is_judged].T) for each in (self, other))
         gains = (others - own) * (1.0 if sample.weights is None else sample.weights[is_judged])
         return bool(gains.mean() > _MARGIN * gains.std() / np.sqrt(len(gains)))
 
     def pilot(self) -> Pilot:
-        unjudged = np.flatnonzero(np.isnan(self._scores[:, 0]))
+        unjudged = np.flatnonzero(np.isnan(self.scores[:, 0]))
         evenly = np.linspace(0, len(unjudged), min(len(unjudged), _MOST_ROWS_SCREENED), endpoint=False, dtype=np.intp)
         rows = self.problem.summary.sample.take(unjudged[evenly])
-        importance = self._boosted.ensemble.importance()
+        importance = self.boosted.ensemble.importance()
         rivals = np.argsort(-importance, kind="stable")[:_MOST_RIVALS].tolist()
         return Pilot(
             importance=importance, rows=np.asarray(rows.numbers), merits=partial(merits, self.problem, rows, rivals)
