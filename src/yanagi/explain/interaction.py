@@ -70,10 +70,11 @@ class Interactions(Explanation):
         -------
         $plot
         """
-        from yanagi.plots.ranking import bars
+        from yanagi.plots.ranking import bars, pair_name
 
         check_number("max_pairs", max_pairs, at_least=1, whole=True)
-        table = self.table.select(name=pl.concat_str("feature_1", "feature_2", separator=" × "), x="strength")
+        names = [pair_name(*pair) for pair in self.table.select("feature_1", "feature_2").rows()]
+        table = pl.DataFrame({"name": names, "x": self.table["strength"]})
         note = f"What two columns do together and not apart, over {counted(self.n_rows, 'row')}"
         return bars(table, max_pairs, "Interactions", f"typical size in {self.scale}", note)
 

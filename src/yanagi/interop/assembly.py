@@ -49,7 +49,7 @@ def assemble(source: Source, codes: dict[int, Indices]) -> TreeEnsemble:
         nodes=nodes,
         level_sets=LevelSets(bounds_of([len(each) for each in sets]), np.concatenate([np.empty(0, np.int32), *sets])),
         tree_starts=np.append(place[starts[:-1]], len(order)),
-        tree_outputs=trees.outputs,
+        tree_outputs=trees.outputs.astype(np.int32),
         baseline=source.baseline,
         link=source.link,
         n_features=source.n_features,

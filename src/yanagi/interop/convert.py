@@ -10,7 +10,7 @@ import numpy as np
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
-from yanagi.core.types import Indices, Label, TableLike
+from yanagi.core.types import Indices, Label, PredictorLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.fitting.outcome import Outcome
@@ -39,7 +39,7 @@ _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, 
 
 @documented()
 def from_model(
-    model_or_path: Any,
+    model_or_path: PredictorLike | str | os.PathLike[str],
     data: TableLike | None = None,
     *,
     target: str | None = None,

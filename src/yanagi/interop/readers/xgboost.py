@@ -123,7 +123,7 @@ def _trees(trees: list[dict[str, Any]], outputs: Indices, scales: Floats) -> Sou
             raise NotConvertible("its leaves are vectors, which XGBoost saves with their weights only from 3.2 on")
         firsts = np.repeat(starts_of([len(tree["leaf_weights"]) // width for tree in trees]), sizes)
         value = joined("leaf_weights", np.float32).reshape(-1, width)[np.where(left < 0, firsts + right, 0)]
-    sets = {}
+    sets: dict[int, Indices] = {}
     for tree, root in zip(trees, starts_of(sizes).tolist(), strict=True):
         if len(tree.get("categories_nodes", ())):
             codes = np.asarray(tree["categories"], np.intp)
