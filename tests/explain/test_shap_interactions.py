@@ -73,3 +73,13 @@ def test_to_shap(kind):
     assert one.base_values == np.asarray(found.base_value)[place]
     assert list(one.feature_names) == found.features
     assert theirs.display_data[3, found.features.index("shop")] == rows["shop"][3]
+
+
+def test_a_column_derived_from_two_is_shared_between_them():
+    X = np.random.default_rng(0).uniform(1, 2, (1500, 4))
+    model = yg.BoostingRegressor().fit(X, np.sin(9 * (X[:, 0] - X[:, 1])) + X[:, 2] / 4)
+    found = yg.shap_values(model, X[:50], interactions=True)
+    assert "made from two columns" in found.method
+    assert_allclose(found.interactions, found.interactions.swapaxes(1, 2), atol=1e-12)
+    assert_allclose(found.interactions.sum(axis=2), yg.shap_values(model, X[:50]).values, atol=1e-10)
+    assert found.interaction_importance.row(0)[:2] == ("x0", "x1")
