@@ -58,6 +58,13 @@ class HistogramBooster:
         self.loss_scale = float(terms["loss_scale"][0])
 
     def grow(self, n_rounds: int) -> Floats:
+        # The held-out loss is noted in the nodes of each round's last tree.
+        nodes = self._grow_nodes(n_rounds)
+        n_outputs = self.problem.loss.n_outputs
+        return nodes["held_out_loss"][tree_starts(nodes)[n_outputs - 1 : -1 : n_outputs]] / self.loss_scale
+
+    def _grow_nodes(self, n_rounds: int) -> NDArray[Any]:
+        """Add rounds, and return their finished nodes."""
         n_earlier_nodes = len(self._finished_nodes())
         self.grower.progress["last_round"] = self.message.order["round"] + n_rounds
         pause = self._exchange()
@@ -67,10 +74,7 @@ class HistogramBooster:
             else:
                 self._set_leaves()
             pause = self._exchange()
-        # The held-out loss is noted in the nodes of each round's last tree.
-        nodes = self._finished_nodes()[n_earlier_nodes:]
-        n_outputs = self.problem.loss.n_outputs
-        return nodes["held_out_loss"][tree_starts(nodes)[n_outputs - 1 : -1 : n_outputs]] / self.loss_scale
+        return self._finished_nodes()[n_earlier_nodes:]
 
     def _exchange(self) -> int:
         """Pass messages until the grower pauses, and return why."""

@@ -15,6 +15,7 @@ from yanagi.trees.boosting.greedy import GreedyBooster
 from yanagi.trees.boosting.loop import Booster, Callback, train
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import Growth
+from yanagi.trees.boosting.vector_leaves import VectorBooster
 from yanagi.trees.boosting.watching import History, Watcher, joined_scores, joined_sides
 from yanagi.trees.ensemble import TreeEnsemble, concatenate
 
@@ -34,6 +35,8 @@ class Boosted:
 def new_booster(problem: BoostingProblem, growth: Growth, seed: int, holdout: Holdout | None = None) -> Booster:
     if problem.bins is None:
         return GreedyBooster(problem, growth, seed, holdout)
+    if growth.vector_leaves:
+        return VectorBooster(problem, growth, seed, holdout)
     if problem.loss.has_values:
         return HistogramBooster(problem, growth, seed, holdout)
     return CustomLossBooster(problem, growth, seed, holdout)

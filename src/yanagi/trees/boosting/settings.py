@@ -77,6 +77,8 @@ class Growth:
     """Of the columns, drawn for each tree."""
     interactions: Interactions | None = None
     monotonic: tuple[int, ...] | None = None
+    vector_leaves: bool = False
+    """For many classes: one tree a round, in place of one for each class."""
     random_thresholds: bool = False
     """Try one random cut of each numeric column."""
     quickening: float = 0.0

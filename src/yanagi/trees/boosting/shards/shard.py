@@ -15,6 +15,7 @@ from yanagi.losses.base import Loss
 from yanagi.parallel.threads import Threads, spans, thread_count
 from yanagi.trees.binning import BinnedTable, Bins
 from yanagi.trees.boosting.problem import Holdout, continued, initial_scores
+from yanagi.trees.boosting.shards.class_rows import ClassRows
 from yanagi.trees.boosting.shards.histograms import LOOK_AHEAD
 from yanagi.trees.boosting.shards.kernels import BLOCK, ShardArrays, answer
 from yanagi.trees.boosting.shards.lanes import lay_across
@@ -40,6 +41,7 @@ class Shard:
         self.first_row = 0
         self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
         self.boosters: dict[int, tuple[ShardArrays, Reply]] = {}
+        self._classes: dict[int, ClassRows] = {}
         self._outboxes: dict[int, Outbox] = {}
         self._watched: dict[int, WatchedRows] = {}
 
@@ -111,6 +113,7 @@ class Shard:
         """Make room for one booster's scores. Returns the weight of the rows that it must not learn from."""
         n_rows = len(self.outcome)
         terms = terms.copy()
+        serves_classes = len(baseline) > loss.n_outputs  # then `open_odds` takes the initial scores
         parts = spans(n_rows, thread_count(), max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
         rows = ShardArrays(
             terms=terms,
@@ -121,7 +124,7 @@ class Shard:
             outcome=self.outcome,
             weights=np.empty(0) if self.weights is None else self.weights,
             held_out=np.empty(0, bool) if holdout is None else holdout(self.numbered()),
-            scores=initial_scores(self.rows, baseline),
+            scores=np.zeros((1, n_rows)) if serves_classes else initial_scores(self.rows, baseline),
             cache=np.empty((loss.cache_size, n_rows)),
             packed=np.empty((2, n_rows), np.int64),  # memory that is never touched costs nothing
             sample_indices=np.zeros(n_rows + 2 * LOOK_AHEAD, np.uint32),
@@ -153,9 +156,23 @@ class Shard:
         return self._watched[booster].sides
 
     def watched_scores(self, booster: int) -> list[Floats]:
-        return self._watched[booster].pick(self.boosters[booster][0].scores)
+        classes = self._classes.get(booster)
+        return self._watched[booster].pick(classes.scores() if classes else self.boosters[booster][0].scores)
+
+    def open_odds(self, booster: int, baseline: Floats, team: Floats) -> None:
+        """Have an open booster of one output serve many classes."""
+        self._classes[booster] = ClassRows(self.boosters[booster][0], initial_scores(self.rows, baseline), team)
+
+    def sum_by_leaf(self, booster: int, leaves: NDArray[np.int64], scale: float) -> Floats:
+        return self._classes[booster].sum_by_leaf(leaves, scale)
+
+    def apply_leaves(
+        self, booster: int, leaves: NDArray[np.int64], factors: Floats, team: Floats, scale: float
+    ) -> float:
+        return self._classes[booster].apply_leaves(leaves, factors, team, scale)
 
     def close(self, booster: int) -> None:
         self._watched.pop(booster, None)
         del self.boosters[booster]
+        self._classes.pop(booster, None)
         self._outboxes.pop(booster, None)
