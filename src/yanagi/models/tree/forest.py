@@ -28,6 +28,7 @@ from yanagi.trees.binning import MOST_BINS
 from yanagi.trees.cart.forest import grow_forest
 from yanagi.trees.cart.objective import Objective
 from yanagi.trees.cart.quantiles import LeafMates
+from yanagi.trees.cart.records import RandomLimits
 
 
 def _drawn_together(rows: PartitionedTraining, training: Training) -> Indices | None:
@@ -41,6 +42,7 @@ class _Forest(CartModel):
     Family = ForestFamily
 
     n_estimators: int
+    splitter: str
     bootstrap: bool
     max_samples: float | None
     max_bins: int | None
@@ -54,12 +56,15 @@ class _Forest(CartModel):
         check_number("n_estimators", self.n_estimators, at_least=1, whole=True)
         check_limit(self.n_estimators, MOST_FOREST_TREES, "trees", "Lower n_estimators.")
         check_number("max_bins", self.max_bins, at_least=2, at_most=MOST_BINS, whole=True, also=(None,))
+        check_choice("splitter", self.splitter, ("best", "random"))
         training = rows.without_features()
         n_rows = rows.n_rows
         seed = seed_from(self.random_state)
         objective = self._objective(training)
         n_draws = self._draws(n_rows)
         limits = self._limits(training, objective, (n_draws or n_rows) / n_rows)
+        if self.splitter == "random":
+            limits = RandomLimits(*limits)
         grow = functools.partial(
             grow_forest,
             objective=objective,
@@ -193,6 +198,7 @@ class ForestRegressor(Regressor, _Forest):
     $n_estimators
     $formula
     $regression_criterion
+    $splitter
     $size_limits
     $max_features, default=1.0
     $pruning
@@ -233,6 +239,7 @@ class ForestRegressor(Regressor, _Forest):
         *,
         formula: str | None = None,
         criterion: str | Callable[..., float] = "squared_error",
+        splitter: str = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
@@ -314,6 +321,7 @@ class ForestClassifier(Classifier, _Forest):
     $n_estimators
     $formula
     $classification_criterion
+    $splitter
     $size_limits
     $max_features, default="sqrt"
     $pruning
@@ -354,6 +362,7 @@ class ForestClassifier(Classifier, _Forest):
         *,
         formula: str | None = None,
         criterion: str | Callable[..., float] = "gini",
+        splitter: str = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,

@@ -37,6 +37,10 @@ TREES = {
     "n_estimators": """
         n_estimators : int, default=100
             The number of trees.""",
+    "splitter": """
+        splitter : {"best", "random"}, default="best"
+            With `"random"`, each column that a node draws offers one random cut, and the best of those is made. With
+            `bootstrap=False` too, these are extremely randomised trees.""",
     "bootstrap": """
         bootstrap : bool, default=True
             Whether each tree draws its rows with replacement. It draws whole groups where `fit` is given `groups`, and

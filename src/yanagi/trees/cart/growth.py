@@ -15,8 +15,9 @@ from yanagi.trees.cart.criteria.custom import CalledBack
 from yanagi.trees.cart.criteria.moments import Moments
 from yanagi.trees.cart.records import MISSING_UNSEEN, Codes, Limits, SortedRows, Totals, TreeState, load_cell
 from yanagi.trees.cart.routing import partition
-from yanagi.trees.cart.splits.best_split import find_split, left_is_heavier
+from yanagi.trees.cart.splits.best_split import left_is_heavier
 from yanagi.trees.cart.splits.sort_rows import place_of_column
+from yanagi.trees.cart.splits.splitter import choose_split, first_on_right
 
 Criterion = Moments | ClassImpurity | AbsoluteError | CalledBack
 _IS_GRADIENT = np.array([1.0, 0.0, 0.0, 0.0])
@@ -53,7 +54,7 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, sorted_rows: Sorted
             ):
                 continue
             effort += np.int64(count) * limits.max_features
-            score = find_split(criterion, codes, limits, sorted_rows, state, U(index), totals, summary)
+            score = choose_split(limits, criterion, codes, sorted_rows, state, U(index), totals, summary)
             node.gain = max(score - summary.base, 0.0) * summary.unit
             if score < 0 or node.gain - TIE * score <= limits.min_gain:
                 continue
@@ -74,7 +75,7 @@ def grow(criterion: Criterion, codes: Codes, limits: Limits, sorted_rows: Sorted
         address, stride = place_of_column(codes, node.feature, U(node.end) - U(node.begin))
         high = partition(address, stride, codes, state, node, node.low)
         if not node.by_set:
-            _place_threshold(codes, node, high)
+            _place_threshold(codes, node, first_on_right(limits, node.low, high))
         for side in range(1, -1, -1):
             child = nodes[U(node.left + side)]
             child.depth = node.depth + 1

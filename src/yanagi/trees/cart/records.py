@@ -101,6 +101,10 @@ class Limits(NamedTuple):
     as_copies: bool  # whether a row of size 2 is as much evidence as two rows
 
 
+class RandomLimits(Limits):
+    """The same, for a tree in which each column offers one random cut."""
+
+
 class Totals(NamedTuple):
     """Sums over a node's cells."""
 

@@ -63,7 +63,7 @@ def find_split(
     count = U(node.end) - U(node.begin)
     width = state.values.shape[1]
     n_kinds = pooled_kinds(criterion)
-    min_hessians = max(limits.min_leaf_hessians, _LEAST_SHARE * totals.sum_hessians, 1e-300)
+    min_hessians = least_hessians(limits, totals)
     most_pools = min(np.int64(count), MOST_POOLS) if np.int64(count) >= FEWEST_POOLED else 0
     start_drawing(state, node)
     if (
@@ -144,7 +144,7 @@ def find_split(
             if high == column.missing_code and not by_set and cell_keys[n_cells - U(1)] == column.missing_code:
                 missing_side = MISSING_RIGHT
                 following = _MISSING_FIRST
-            first, stop = _allowed_cuts(sorted_rows.cells, n_cells, limits.min_leaf_size, min_hessians)
+            first, stop = allowed_cuts(sorted_rows.cells, n_cells, limits.min_leaf_size, min_hessians)
             if missing_side == MISSING_LEFT:  # the cut that sets the missing values apart was tried from the other side
                 while first < stop and cell_keys[first] == low:
                     first += U(1)
@@ -203,7 +203,13 @@ def _parts_pair(
 
 
 @subroutine(inline=True)
-def _allowed_cuts(cells: NDArray[Any], count: Any, least_size: float, min_hessians: float) -> tuple[Any, Any]:
+def least_hessians(limits: Limits, totals: Totals) -> float:
+    """What each side of a cut must hold."""
+    return max(limits.min_leaf_hessians, _LEAST_SHARE * totals.sum_hessians, 1e-300)
+
+
+@subroutine(inline=True)
+def allowed_cuts(cells: NDArray[Any], count: Any, least_size: float, min_hessians: float) -> tuple[Any, Any]:
     """The span of cells after which a cut leaves enough on both sides."""
     first = U(0)
     size = cells[0].size

@@ -1,0 +1,170 @@
+"""Finds the split of one node in an extremely randomised tree (Geurts, Ernst and Wehenkel 2006).
+
+Each column that is drawn offers one random cut, and the best of those is made.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.random import random_below, random_bits
+from yanagi.jit.decorators import U, subroutine
+from yanagi.jit.short_loops import add_into, keep_rolled
+from yanagi.trees.cart.criteria.criterion import NodeSummary, pooled_kinds, score_cuts, tie_margin
+from yanagi.trees.cart.records import (
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    MISSING_UNSEEN,
+    Codes,
+    Limits,
+    SortedRows,
+    Totals,
+    TreeState,
+    load_cell,
+)
+from yanagi.trees.cart.splits.best_split import allowed_cuts, least_hessians, left_is_heavier
+from yanagi.trees.cart.splits.draws import drawn_column, put_columns_back, start_drawing
+from yanagi.trees.cart.splits.sort_rows import gather_keys, place_of_column, read_code, sort_rows
+
+_LEFT, _RIGHT, _NO_SIDE = range(3)  # a member's key once the cut is drawn
+
+
+@subroutine(inline=True)
+def find_random_split(
+    criterion: Any,
+    codes: Codes,
+    limits: Limits,
+    sorted_rows: SortedRows,
+    state: TreeState,
+    index: Any,
+    totals: Totals,
+    summary: NodeSummary,
+) -> float:
+    """Record the best of the random cuts in the node and return its score, or -1 if none is allowed."""
+    node = state.nodes[index]
+    keys = sorted_rows.keys
+    count = U(node.end) - U(node.begin)
+    best = -1.0
+    to_beat = -1.0
+    best_seed = U(0)
+    varied = False
+    start_drawing(state, node)
+    for draw in range(len(state.column_order)):
+        if (draw >= limits.max_features and varied) or to_beat >= summary.ceiling:
+            break
+        feature = drawn_column(limits, state, draw)
+        column = codes.columns[U(feature)]
+        address, stride = place_of_column(codes, feature, count)
+        low, high = gather_keys(address, stride, codes.width, state.rows, U(node.begin), count, keys)
+        if low == high:
+            continue
+        varied = True
+        seed = random_bits(~node.seed, feature)
+        by_set = column.is_category and not (column.has_thresholds and seed & U(1))
+        cut = 0
+        missing_side = MISSING_UNSEEN
+        if by_set:
+            seed = _deal_levels(keys, count, low, seed)
+        else:
+            cut, missing_side = _cut_codes(keys, count, low, high, np.int64(column.missing_code), seed)
+        score = _score_sides(criterion, limits, sorted_rows, count, totals, summary)
+        if score > to_beat:
+            best = score
+            best_seed = seed
+            to_beat = score + tie_margin(score, summary)
+            node.feature = feature
+            node.by_set = by_set
+            node.low = cut
+            node.missing_side = missing_side
+    put_columns_back(state)
+    if best >= 0 and node.by_set:
+        _keep_set(codes, sorted_rows.members, state, node, best_seed, totals.sum_hessians)
+    return best
+
+
+@subroutine(inline=True)
+def _cut_codes(
+    keys: NDArray[np.int32], count: Any, low: int, high: int, missing_code: int, seed: Any
+) -> tuple[int, int]:
+    """Draw a cut among the codes, and turn the keys into sides. Returns the last left code and the missing side."""
+    missing_side = MISSING_UNSEEN
+    if high < missing_code:
+        cut = low + random_below(seed, 0, high - low)
+    else:
+        high = low
+        for k in range(count):
+            high = max(high, keys[k] if keys[k] < missing_code else low)
+        cut = low + random_below(seed, 0, high - low + 1)
+        missing_side = MISSING_LEFT if seed & U(2) else MISSING_RIGHT
+        if cut == high:  # all values against the missing values
+            cut = missing_code - 1
+            missing_side = MISSING_RIGHT
+    last_right = missing_code - (missing_side == MISSING_LEFT)
+    for k in range(count):
+        keep_rolled()
+        keys[k] = (keys[k] > cut) & (keys[k] <= last_right)
+    return cut, missing_side
+
+
+@subroutine(inline=True)
+def _side_of_level(seed: Any, code: int) -> int:
+    return int(np.int64(random_bits(seed, code) >> U(63)))
+
+
+@subroutine
+def _deal_levels(keys: NDArray[np.int32], count: Any, low: int, seed: Any) -> Any:
+    """Send each level to a random side, and turn the keys into sides. Returns the seed that left no side empty."""
+    is_parted = False
+    while not is_parted:
+        seed = random_bits(seed, -1)
+        for k in range(count):
+            if _side_of_level(seed, keys[k]) != _side_of_level(seed, low):
+                is_parted = True
+                break
+    for k in range(count):
+        keys[k] = _side_of_level(seed, keys[k])
+    return seed
+
+
+@subroutine(inline=True)
+def _score_sides(
+    criterion: Any, limits: Limits, sorted_rows: SortedRows, count: Any, totals: Totals, summary: NodeSummary
+) -> float:
+    """The score of the cut between the members' sides, or NaN if it is not allowed."""
+    members = sorted_rows.members
+    n_kinds = pooled_kinds(criterion)
+    pooled = 0 < 2 * n_kinds <= np.int64(count)
+    for k in range(count if pooled else U(0)):
+        keep_rolled()
+        kind = np.int64(members[k].target) if n_kinds > 1 else 0
+        add_into(sorted_rows.pools, sorted_rows.keys[k] * n_kinds + kind, load_cell(members, k))
+    n_cells = sort_rows(sorted_rows, count, np.int64(_LEFT), np.int64(_RIGHT), np.int64(_NO_SIDE), n_kinds, pooled)
+    first, stop = allowed_cuts(sorted_rows.cells, n_cells, limits.min_leaf_size, least_hessians(limits, totals))
+    return float(score_cuts(criterion, sorted_rows, n_cells, first, stop, totals, summary))
+
+
+@subroutine
+def _keep_set(codes: Codes, members: NDArray[Any], state: TreeState, node: Any, seed: Any, sum_hessians: float) -> None:
+    """Store the levels on the side without the missing values. If there are none, they would join the heavier side."""
+    column = codes.columns[U(node.feature)]
+    rows = state.rows[node.begin : node.end]
+    left_hessians = 0.0
+    has_missing = False
+    for k in range(len(rows)):
+        code = read_code(column.address, codes.width, codes.width, rows[k])
+        left_hessians += members[k].sum_hessians * (_side_of_level(seed, code) == _LEFT)
+        has_missing |= code == column.missing_code
+    missing_left = left_is_heavier(left_hessians, sum_hessians - left_hessians)
+    if has_missing:
+        missing_left = _side_of_level(seed, column.missing_code) == _LEFT
+    node.missing_side = missing_left
+    node.low = node.high = state.progress[0].n_pooled
+    for row in rows:
+        code = read_code(column.address, codes.width, codes.width, row)
+        if not state.in_set[code] and (_side_of_level(seed, code) == _LEFT) != missing_left:
+            state.in_set[code] = 1
+            state.levels[node.high] = code
+            node.high += 1
+    for code in state.levels[node.low : node.high]:
+        state.in_set[code] = 0
