@@ -42,8 +42,9 @@ def fitted_both_ways(make, table, frame, **beside):
         (yg.BoostingRegressor, f"y ~ {COLUMNS}", QUICK, {"groups": "person"}),
         (yg.BoostingClassifier, "flag ~ a + b + y", {**QUICK, "max_bins": 1000}, {"time": "day"}),
         (yg.BoostingClassifier, f"kind ~ {COLUMNS}", {**FEW, "class_weight": "balanced"}, {"sample_weight": "weight"}),
+        (yg.BoostingClassifier, f"kind ~ {COLUMNS}", QUICK, {"sample_weight": "weight"}),
     ],
-    ids=["weights", "formula", "holdout", "groups", "time", "classes"],
+    ids=["weights", "formula", "holdout", "groups", "time", "classes", "vector-leaves"],
 )
 def test_the_model_and_the_warnings_are_the_local_ones(client, table, partitioned, kind, formula, settings, beside):
     fitted_both_ways(lambda: kind(formula, **settings), table, partitioned(table), **beside)

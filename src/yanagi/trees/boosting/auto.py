@@ -22,6 +22,7 @@ _MOST_ROUNDS = 2000
 _OVERSHOOT = 1.15  # an average of members, or a refit on more rows, overfits later than the curve says
 _MIDDLING_ROWS = 15_000
 _MIDDLING_CELLS = 1_500_000
+_FEW_CLASSES = 8
 _PARTS = 6  # the shapes' weights come in sixths
 
 
@@ -94,7 +95,7 @@ def _holdouts(problem: BoostingProblem, request: Request) -> Sequence[Holdout]:
 
 
 def _is_small(problem: BoostingProblem) -> bool:
-    """Each class has trees of its own, so the cells count once for each."""
+    """The work and the size of a model grow with its classes, so the cells count once for each."""
     problem = problem.unwidened or problem
     n_rows = problem.summary.n_rows
     return n_rows <= _MIDDLING_ROWS and n_rows * len(problem.n_levels) * problem.loss.n_outputs <= _MIDDLING_CELLS
@@ -126,11 +127,20 @@ def _shapes(problem: BoostingProblem, is_averaged: bool) -> list[Growth]:
         replace(smooth, learning_rate=2 * rate, max_leaf_nodes=6),
         replace(smooth, learning_rate=4 / 3 * rate),
     ]
+    if problem.takes_vector_leaves:
+        found = [_for_many_classes(shape, problem.loss.n_outputs, is_simple=k == 1) for k, shape in enumerate(found)]
     # Mixing needs the loss of every held-out row, and the exact grower has no random thresholds.
     can_mix = problem.loss.has_values and problem.validation is None and problem.summary.sample.n_rows == n_rows
     if problem.bins is None or not can_mix:
         return found[:1]
     return found if _is_small(problem) else found[:2]
+
+
+def _for_many_classes(shape: Growth, n_classes: int, is_simple: bool) -> Growth:
+    """A vector in each leaf. While classes are few, simple trees for each of them add more to the mix."""
+    if is_simple and n_classes <= _FEW_CLASSES:
+        return shape
+    return replace(shape, vector_leaves=True, l2_regularization=1 / n_classes)  # the classes share a leaf's hessians
 
 
 def _weights_of_shapes(problem: BoostingProblem, scores: Floats) -> Floats:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.types import Floats
 from yanagi.losses.base import Loss
+from yanagi.losses.classification import MultinomialLoss
 from yanagi.losses.regression import HuberLoss
 from yanagi.parallel.shards import LocalShards, Shards
 from yanagi.trees.binning import Bins
@@ -81,7 +82,14 @@ class BoostingProblem:
     @property
     def first_round(self) -> int:
         """Rounds are numbered on from the earlier trees', so that they do not repeat those rounds' random draws."""
-        return 0 if self.earlier is None else self.earlier.n_trees // self.loss.n_outputs
+        earlier = self.earlier
+        return 0 if earlier is None else earlier.n_trees * earlier.nodes.value.shape[1] // earlier.n_outputs
+
+    @property
+    def takes_vector_leaves(self) -> bool:
+        """Whether one tree a round can serve all classes. Rounds go on in the form of any earlier ones."""
+        is_open = self.earlier is None or self.earlier.nodes.value.shape[1] > 1
+        return is_open and isinstance(self.loss, MultinomialLoss) and self.bins is not None
 
     @cached_property
     def initial_loss(self) -> float:

@@ -44,6 +44,7 @@ def _fit_textbook(problem: BoostingProblem, request: Request) -> Boosted:
     """One booster, which stops early only if that was asked for."""
     seed = request.seed
     growth = replace(Growth(max_leaf_nodes=None if request.growth["max_depth"] else 31), **request.growth)
+    growth = replace(growth, vector_leaves=problem.earlier is not None and problem.takes_vector_leaves)
     n_rounds = request.n_rounds or _TEXTBOOK_ROUNDS
     stopping = EarlyStopping(request.patience or PATIENCE) if request.stops_early else None
     if problem.validation is not None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.random import random_below, random_bits
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.short_loops import add_into, keep_rolled
+from yanagi.jit.simd import store, where
 from yanagi.trees.cart.criteria.criterion import NodeSummary, pooled_kinds, score_cuts, tie_margin
 from yanagi.trees.cart.records import (
     MISSING_LEFT,
@@ -67,7 +68,7 @@ def find_random_split(
         if by_set:
             seed = _deal_levels(keys, count, low, seed)
         else:
-            cut, missing_side = _cut_codes(keys, count, low, high, np.int64(column.missing_code), seed)
+            cut, missing_side = _cut_codes(codes, column, keys, count, low, high, seed)
         score = _score_sides(criterion, limits, sorted_rows, count, totals, summary)
         if score > to_beat:
             best = score
@@ -85,26 +86,44 @@ def find_random_split(
 
 @subroutine(inline=True)
 def _cut_codes(
-    keys: NDArray[np.int32], count: Any, low: int, high: int, missing_code: int, seed: Any
+    codes: Codes, column: Any, keys: NDArray[np.int32], count: Any, low: int, high: int, seed: Any
 ) -> tuple[int, int]:
-    """Draw a cut among the codes, and turn the keys into sides. Returns the last left code and the missing side."""
+    """Draw a cut, and turn the keys into sides. Returns the last code on the left, and the missing values' side."""
+    missing_code = np.int64(column.missing_code)
     missing_side = MISSING_UNSEEN
-    if high < missing_code:
-        cut = low + random_below(seed, 0, high - low)
-    else:
+    stands_alone = False
+    if high == missing_code:
         high = low
         for k in range(count):
             high = max(high, keys[k] if keys[k] < missing_code else low)
-        cut = low + random_below(seed, 0, high - low + 1)
-        missing_side = MISSING_LEFT if seed & U(2) else MISSING_RIGHT
-        if cut == high:  # all values against the missing values
-            cut = missing_code - 1
-            missing_side = MISSING_RIGHT
+        stands_alone = random_below(seed, 1, high - low + 1) == 0
+        missing_side = MISSING_LEFT if seed & U(2) and not stands_alone else MISSING_RIGHT
+    cut = missing_code - 1 if stands_alone else _last_on_left(codes, U(column.marks), low, high, seed)
     last_right = missing_code - (missing_side == MISSING_LEFT)
     for k in range(count):
         keep_rolled()
         keys[k] = (keys[k] > cut) & (keys[k] <= last_right)
     return cut, missing_side
+
+
+@subroutine(inline=True)
+def _last_on_left(codes: Codes, first_mark: Any, low: int, high: int, seed: Any) -> int:
+    """The code left of a point drawn evenly between the values of two codes. Among bins, it is the nearest edge."""
+    marks = codes.marks[first_mark:]
+    lowest = marks[U(low)]
+    span = marks[U(high if codes.exact else high - 1)] - lowest
+    if not span < np.inf:
+        return int(low + random_below(seed, 0, high - low))
+    point = lowest + span * np.float64(np.int64(seed >> U(11))) * 2.0**-53
+    n_candidates = high - low
+    while n_candidates > 1:
+        keep_rolled()
+        half = n_candidates >> 1
+        low += half * (marks[U(low + half)] <= point)
+        n_candidates -= half
+    if not codes.exact and low + 1 < high:
+        low += point - marks[U(low)] > marks[U(low + 1)] - point
+    return low
 
 
 @subroutine(inline=True)
@@ -135,10 +154,21 @@ def _score_sides(
     members = sorted_rows.members
     n_kinds = pooled_kinds(criterion)
     pooled = 0 < 2 * n_kinds <= np.int64(count)
-    for k in range(count if pooled else U(0)):
-        keep_rolled()
-        kind = np.int64(members[k].target) if n_kinds > 1 else 0
-        add_into(sorted_rows.pools, sorted_rows.keys[k] * n_kinds + kind, load_cell(members, k))
+    if n_kinds == 1:  # in memory, each row would wait for the last one of its side
+        left = right = zeros = load_cell(sorted_rows.pools, 0)
+        for k in range(count):
+            keep_rolled()
+            on_right = zeros + sorted_rows.keys[k] > 0
+            left = left + where(on_right, zeros, load_cell(members, k))
+            right = right + where(on_right, load_cell(members, k), zeros)
+        store(sorted_rows.pools, _LEFT, left)
+        store(sorted_rows.pools, _RIGHT, right)
+    elif pooled:
+        for k in range(count):
+            keep_rolled()
+            add_into(
+                sorted_rows.pools, sorted_rows.keys[k] * n_kinds + np.int64(members[k].target), load_cell(members, k)
+            )
     n_cells = sort_rows(sorted_rows, count, np.int64(_LEFT), np.int64(_RIGHT), np.int64(_NO_SIDE), n_kinds, pooled)
     first, stop = allowed_cuts(sorted_rows.cells, n_cells, limits.min_leaf_size, least_hessians(limits, totals))
     return float(score_cuts(criterion, sorted_rows, n_cells, first, stop, totals, summary))
