@@ -49,7 +49,9 @@ def fitter(library, family, settings):
             model = getattr(importlib.import_module("sklearn.tree"), f"DecisionTree{task}")(random_state=0, **settings)
         else:
             forests = importlib.import_module(f"{PEERS[library]}.ensemble")
-            model = getattr(forests, f"RandomForest{task}")(random_state=0, n_jobs=threads, **settings)
+            shared = {name: value for name, value in settings.items() if name != "splitter"}
+            kind = "ExtraTrees" if "splitter" in settings else "RandomForest"
+            model = getattr(forests, kind + task)(random_state=0, n_jobs=threads, **shared)
         return partial(model.fit, split.X, split.y)
 
     return prepare
@@ -66,7 +68,7 @@ def loss(split, model):
 def fit_case(name, make, family="Forest", slow=False, **settings):
     libraries = ["yanagi", *(PEERS if family == "Forest" else ["scikit-learn"])]
     contenders = {library: fitter(library, family, settings) for library in libraries}
-    if family == "Forest":
+    if family == "Forest" and settings.get("bootstrap", True):
         contenders["yanagi with its default out-of-bag score"] = contenders["yanagi"]
         contenders["yanagi"] = fitter("yanagi", family, settings | {"oob_score": False})
     return Case(name, data_from(make), contenders, loss, slow)
@@ -95,6 +97,7 @@ def saver(library, split, threads):
 
 numbers = partial(synthetic, 100_000)
 two_classes = partial(synthetic, 100_000, 28, 2)
+EXTRA = {"splitter": "random", "bootstrap": False}
 CASES = [
     fit_case("forest fit, diamonds, 3 columns a split", diamonds, max_features=3),
     fit_case("forest fit, diamonds, 3 columns, 5 rows to split", diamonds, max_features=3, min_samples_split=5),
@@ -108,6 +111,9 @@ CASES = [
     fit_case("forest fit, 5k x 2,000, 2 classes, 50 trees", partial(synthetic, 5000, 2000, 2, 5000), n_estimators=50),
     fit_case("forest fit, 30k x 28, 30 classes, 20 trees", partial(synthetic, 30_000, 28, 30, 20_000), n_estimators=20),
     fit_case("forest fit, 1M x 28, 2 classes, 4 trees", partial(synthetic, 10**6, 28, 2), slow=True, n_estimators=4),
+    fit_case("extra trees fit, diamonds, 50 trees", diamonds, n_estimators=50, **EXTRA),
+    fit_case("extra trees fit, diamonds, 5 classes", diamond_cuts, **EXTRA),
+    fit_case("extra trees fit, 100k x 28, 2 classes, 20 trees", two_classes, n_estimators=20, **EXTRA),
     predict_case("forest predict 100k rows, diamonds, 50 trees", diamonds, n_estimators=50, max_features=3),
     predict_case("forest predict 100k rows, 28 columns, 20 trees", partial(synthetic, 30_000, 28, 2), n_estimators=20),
     *(
