@@ -26,6 +26,8 @@ _MOST_PROBLEMS_AT_ONCE = 48
 _MOST_SPACES_FOR_LETTERS = 15  # in the usual string; in a longer one, the words say enough
 _MOST_CHARACTERS_FOR_NUMBERS = 40
 _LEAST_SHARE_WITH_A_NUMBER = 0.3
+_LEAST_SHARE_REPEATED = 0.05
+_MOST_CELLS_TO_HIDE = 1_000_000
 _SAMPLE = 500
 
 
@@ -88,6 +90,8 @@ class LearnedText:
         used, codes, n_rows = np.unique(texts.codes, return_inverse=True, return_counts=True)
         strings = normalised_strings(texts, used)
         sample = [string for string in strings[:: 1 + len(strings) // _SAMPLE] if string] or [""]
+        # Unless strings repeat, a row's outcome hardly shows in another's score, so it is hidden only if that is cheap.
+        strings_repeat = n_rows[(n_rows > 1) & (used >= 0)].sum() > _LEAST_SHARE_REPEATED * len(codes)
         teaching = [mask for mask, _ in teachers.splits]
         self.values: list[Singles] = []
         self._regressions: dict[int, _Regressions] = {}
@@ -100,8 +104,7 @@ class LearnedText:
             matrix = vocabulary.matrix(strings)
             regressions = _Regressions(matrix=matrix, codes=codes, teachers=teachers, alpha=alpha)
             solved = regressions.solve([*teaching, np.ones(len(codes), np.bool_)])
-            # Where few strings repeat, a row's outcome hardly shows in another's score, and to hide it costs most.
-            if 2 * len(strings) < len(codes):
+            if strings_repeat or matrix.nnz * len(teachers.outputs) <= _MOST_CELLS_TO_HIDE:
                 self._regressions[len(self.values)] = regressions
             self.values += list(regressions.held_out(solved[:-1]))
             coefficients = [solved[-1]]
