@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 import yanagi as yg
+from tests.texts import reviews
 
 pytestmark = pytest.mark.usefixtures("client")
 FIRST = 1_234_567_890_123_456_789
@@ -44,3 +45,11 @@ def test_a_partition_may_have_no_sampled_row():
     distant = yg.BoostingClassifier("y ~ shop", n_estimators=1).fit(dd.from_delayed(parts, table[:0]))
     local = yg.BoostingClassifier("y ~ shop", n_estimators=1).fit(table)
     assert_equal(distant.factors_.summary.to_json(), local.factors_.summary.to_json())
+
+
+def test_text_is_a_category_as_it_is_without_derived_columns(partitioned):
+    table = reviews(200).to_pandas()
+    with pytest.warns(yg.YanagiWarning, match="Derived columns are off on Dask"):
+        distant = yg.BoostingRegressor("y ~ .").fit(partitioned(table, (0, 90)))
+    local = yg.BoostingRegressor("y ~ .", derive=False).fit(table)
+    assert_equal(distant.predict(table), local.predict(table))

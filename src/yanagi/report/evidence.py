@@ -127,8 +127,18 @@ class Evidence:
         return table.filter(pl.col("importance") > threshold)["feature"].to_list()
 
     @cached_property
+    def _chartable(self) -> list[str]:
+        """The leading columns, less any text that has no values to name. Its words are shown in their place."""
+        schema = self.model.schema_
+        return [
+            name
+            for name in self.leading
+            if not schema[name].takes_any_string or len(schema[name].levels) - len(hidden_codes(schema[name])) > 1
+        ]
+
+    @cached_property
     def effects(self) -> list[Effect]:
-        return [self._effect(name) for name in self.leading[:_MOST_EFFECTS]]
+        return [self._effect(name) for name in self._chartable[:_MOST_EFFECTS]]
 
     def _effect(self, name: str) -> Effect:
         column = self.model.schema_[name]
@@ -210,7 +220,7 @@ class Evidence:
     @cached_property
     def interactions(self) -> Interactions | None:
         """Among the leading columns, or None if there are not two. Lookalikes only seem to interact."""
-        names = [name for name in self.leading if name not in self.lookalikes[1:]][:4]
+        names = [name for name in self._chartable if name not in self.lookalikes[1:]][:4]
         if len(names) < 2:
             return None
         return h_statistic(

@@ -35,7 +35,7 @@ def _figure(evidence: Evidence, name: str) -> Figure | None:
     effects = found.effects
     if effects.shape[1] > evidence.outcome.task.n_outputs:  # of two classes, only the positive one is spoken of
         effects = effects[:, [evidence.outcome.positive]]
-    importances = found.shares[:, None] * effects**2
+    importances = np.sqrt(found.shares)[:, None] * effects**2
     output = int(importances.sum(axis=0).argmax())
     leading = np.argsort(-importances[:, output], kind="stable")[:_MOST_WORDS]
     table = pl.DataFrame({"name": [found.words[k] for k in leading], "x": effects[leading, output]})
