@@ -14,6 +14,8 @@ from yanagi.core.types import Floats
 MOST_SPARSE_COLUMNS = 2**22
 MOST_FILLED_CELLS = 50_000_000
 """Of a sparse matrix whose zeros are filled in, for code that reads whole columns."""
+_CELLS_ALWAYS_FILLED = 1_000_000
+_DENSITY_WORTH_FILLING = 0.25
 
 
 def is_sparse(data: object) -> bool:
@@ -46,13 +48,14 @@ class SparseColumns(Columns):
     user's memory: never write to it.
     """
 
-    __slots__ = ("_filled", "matrix")
+    __slots__ = ("_by_column", "_filled", "matrix")
 
     def __init__(self, matrix: Any) -> None:
         self.matrix = matrix
         self.n_rows = matrix.shape[0]
         self.n_columns = matrix.shape[1]
         self._filled: Columns | None = None
+        self._by_column: Compressed | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseColumns, (self.matrix,)
@@ -78,6 +81,13 @@ class SparseColumns(Columns):
     def n_cells(self) -> int:
         """With the zeros."""
         return self.n_rows * self.n_columns
+
+    @property
+    def by_column(self) -> Compressed:
+        """The same cells as a CSC matrix."""
+        if self._by_column is None:
+            self._by_column = Compressed.of(self.matrix.tocsc())
+        return self._by_column
 
     def check_can_fill(self, subject: str) -> None:
         """Refuse, in the name of `subject`, to fill in too many zeros."""
@@ -113,6 +123,14 @@ class SparseColumns(Columns):
         from scipy.sparse import csr_array, hstack
 
         return SparseColumns(hstack([self.matrix, csr_array(values[:, None])], format="csr"))
+
+
+def filled_if_cheap(table: Columns) -> Columns:
+    """A sparse table gets its zeros if it is small, or if they are no large part of it."""
+    if not isinstance(table, SparseColumns):
+        return table
+    most_cells = min(max(_CELLS_ALWAYS_FILLED, table.matrix.nnz / _DENSITY_WORTH_FILLING), MOST_FILLED_CELLS)
+    return table.filled() if table.n_cells <= most_cells else table
 
 
 def one_column(table: Columns, index: int) -> NDArray[Any]:

@@ -41,6 +41,11 @@ class Bins:
         return np.array([len(edges) + 1 for edges in self.edges], np.int64)
 
     @cached_property
+    def all_edges(self) -> Floats:
+        """One column's after another's."""
+        return np.concatenate([np.empty(0), *self.edges])
+
+    @cached_property
     def is_narrow(self) -> NDArray[np.bool_]:
         return self.counts <= 256
 
@@ -57,7 +62,7 @@ class Bins:
             np.empty((columns.n_columns - n_narrow, columns.n_rows), np.uint16),
         )
         starts = bounds_of(self.counts - 1)
-        edges = np.concatenate([np.empty(0), *self.edges])
+        edges = self.all_edges
 
         def bin_span(span: tuple[int, int]) -> None:
             _bin_rows(
@@ -141,8 +146,13 @@ def _even_edges(
         order = np.argsort(np.fmin(values, np.inf))  # a NaN would put it on a path several times as slow
         values = np.take_along_axis(values, order, axis=1)
         value_weights = weights.astype(np.float64, copy=False)[order]
-    lows, highs = np.full((2, len(columns), min(max_bins, values.shape[1] + 1)), np.inf)
-    n_cuts = np.empty(len(columns), np.int64)
+    return edges_of_sorted(values, value_weights, max_bins, fine_tails)
+
+
+def edges_of_sorted(values: NDArray[Any], value_weights: Floats, max_bins: int, fine_tails: bool) -> list[NDArray[Any]]:
+    """Each row holds one column's values in order, and any number of NaNs. Both arrays may be overwritten."""
+    lows, highs = np.full((2, len(values), min(max_bins, values.shape[1] + 1)), np.inf)
+    n_cuts = np.empty(len(values), np.int64)
     _even_cuts(
         values=values.astype(np.float64, copy=False),
         value_weights=value_weights,

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.types import Floats
 from yanagi.data.schema import Schema
 from yanagi.derive.base import Proposal
@@ -32,7 +33,7 @@ class Deriver:
         self.derivation = Derivation()
 
     def __call__(self, problem: BoostingProblem, request: Request) -> tuple[BoostingProblem, Request]:
-        if problem.summary.n_rows < _FEWEST_ROWS:
+        if problem.summary.n_rows < _FEWEST_ROWS or isinstance(problem.summary.sample.features, SparseColumns):
             return problem, request
         best = self._best_trial(problem, request)
         self.derivation = Derivation(tuple(proposal.derived for proposal in best.proposals))

@@ -1,14 +1,17 @@
 """What trees, forests and boosted models share once they are fitted."""
 
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import filled_if_cheap
 from yanagi.core.docstrings import documented
 from yanagi.core.types import Floats, TableLike
+from yanagi.data.fitting.training import Prepared
 from yanagi.data.new_levels import placed
 from yanagi.data.text.texts import texts_of, with_texts
 from yanagi.derive.derivation import Derivation
@@ -38,6 +41,10 @@ class EnsembleModel(Model):
     def _keep_settings(self, arguments: dict[str, Any]) -> None:
         """Takes the `locals()` of `__init__`."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _fit_prepared(self, prepared: Prepared) -> Self:
+        training = replace(prepared.training, features=filled_if_cheap(prepared.training.features))
+        return super()._fit_prepared(replace(prepared, training=training))
 
     def features(self, data: TableLike) -> Columns:
         """What the formula makes of a table, as the trees read it."""

@@ -23,23 +23,27 @@ from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shards.kernels import ShardArrays, answer
 from yanagi.trees.boosting.shards.messages import Message, Reply
 from yanagi.trees.boosting.shards.wire_format import combined, trimmed
+from yanagi.trees.boosting.sparse.layout import SparseReply
+from yanagi.trees.boosting.sparse.routing import answer_sparse
+from yanagi.trees.boosting.sparse.search import search_sparse
 from yanagi.trees.boosting.watching import joined_scores, joined_sides
 from yanagi.trees.ensemble import TreeEnsemble
 
 _names = itertools.count()
-_addresses: list[int] = []
+_addresses: dict[type, tuple[int, ...]] = {}
 
 
-def _steps(grower: GrowerState, rows: ShardArrays, message: Message, reply: Reply) -> tuple[int, ...]:
+def _steps(grower: GrowerState, rows: ShardArrays, message: Message, reply: Reply | SparseReply) -> tuple[int, ...]:
     """Found once: each kernel has one signature, and working it out takes longer than a small fit."""
-    if not _addresses:
-        _addresses[:] = (
+    if type(reply) not in _addresses:
+        is_sparse = isinstance(reply, SparseReply)
+        _addresses[type(reply)] = (
             address_of(plan, grower, message),
-            address_of(answer, rows, message, reply, 0),
+            address_of(answer_sparse if is_sparse else answer, rows, message, reply, 0),
             address_of(receive, grower, message, reply),
-            address_of(search, grower, message, reply, 0),
+            address_of(search_sparse if is_sparse else search, grower, message, reply, 0),
         )
-    return tuple(_addresses)
+    return _addresses[type(reply)]
 
 
 def _doubled(array: NDArray[Any], axis: int = 0) -> NDArray[Any]:

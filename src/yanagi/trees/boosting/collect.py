@@ -24,7 +24,7 @@ def collect(problem: BoostingProblem, nodes: NDArray[Any], levels: NDArray[np.in
     starts = tree_starts(nodes)[: n_rounds * loss.n_outputs + 1]
     nodes = nodes[: starts[-1]]
     feature = nodes["column"]
-    edges = np.concatenate([*bins.edges, [0.0]])
+    edges = np.append(bins.all_edges, 0.0)
     first_edge = bounds_of(bins.counts - 1)[feature]
     has_set = np.append(bins.is_category, False)[feature]
     set_sizes = nodes["n_levels"][has_set]

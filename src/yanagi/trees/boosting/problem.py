@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.row_set import RowSet
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.types import Floats
 from yanagi.losses.base import Loss
 from yanagi.losses.classification import MultinomialLoss
@@ -22,6 +23,7 @@ from yanagi.trees.boosting.summary import TrainingSummary
 from yanagi.trees.boosting.watching import Monitor
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.rare_values import learn_complete_bins
+from yanagi.trees.sparse_binning import learn_sparse_bins
 
 Holdout = Callable[[RowSet], NDArray[np.bool_]]
 
@@ -118,8 +120,15 @@ def prepare(
         baseline = np.zeros(loss.n_outputs)
         summary = replace(summary, sample=continued(summary.sample, earlier))
         shards.ask("continue_from", earlier)
-    bins = None
-    if max_bins is not None:
+    bins: Bins | None = None
+    if max_bins is not None and isinstance(summary.sample.features, SparseColumns):
+        assert isinstance(shards, LocalShards)
+        rows = shards.shards[0].rows  # a sample would miss rare columns
+        bins = learn_sparse_bins(rows.features, rows.weights, max_bins)
+        shards.ask("bin", bins)
+    elif isinstance(summary.sample.features, SparseColumns):
+        summary.sample.features.check_can_fill("Boosting with max_bins=None")
+    elif max_bins is not None:
         bins = learn_complete_bins(
             sample=summary.sample.features,
             weights=summary.sample.weights,

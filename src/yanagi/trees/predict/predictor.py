@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.nodes import LEAF, NO_SET, Trees
@@ -29,6 +30,8 @@ _NODES_REWRITTEN_FOR_A_WALK = 64  # as costly as one row's plain walk down a dee
 _NODES_REWRITTEN_FOR_MISSES = 32  # as costly as one walk's waits for keys that are neither cached nor fetched ahead
 _WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
 _KEYS_IN_A_SPAN = 2**19
+_CELLS_FILLED_AT_ONCE = 2**20
+_FEWEST_FILLED_ROWS = 256
 
 
 class Predictor:
@@ -72,11 +75,43 @@ class Predictor:
 
     def layout_of(self, columns: Columns) -> NDArray[np.int64]:
         """The columns' layout, once it is sure that a kernel will find every column in it."""
-        if columns.n_columns != self._n_features:
-            raise ValueError(f"the trees take {self._n_features} columns, not {columns.n_columns}")
+        self._check_width(columns)
         return columns.layout
 
+    def _check_width(self, columns: Columns) -> None:
+        if columns.n_columns != self._n_features:
+            raise ValueError(f"the trees take {self._n_features} columns, not {columns.n_columns}")
+
+    @functools.cached_property
+    def _narrowed(self) -> tuple[NDArray[np.int32], "Predictor"]:
+        """The columns that some split reads, and the same trees for a table of just those."""
+        nodes = self.trees.nodes
+        is_used = np.zeros(self._n_features - LEAF, np.bool_)
+        is_used[nodes.feature] = True
+        places = np.cumsum(is_used, dtype=np.int32) - 1
+        places[LEAF] = LEAF
+        used = np.flatnonzero(is_used[:LEAF]).astype(np.int32)
+        trees = self.trees._replace(nodes=nodes._replace(feature=places[nodes.feature]))
+        return used, Predictor(trees, self._baseline, len(used))
+
+    def _fill_sparse(self, columns: SparseColumns, n_jobs: int | None, scores: Scores, leaves: Leaves) -> None:
+        """Only the columns that the trees read get their zeros, and only for a block of rows at a time."""
+        self._check_width(columns)
+        used, narrowed = self._narrowed
+        matrix = columns.matrix[:, used]
+        step = max(_CELLS_FILLED_AT_ONCE // (len(used) + 1) // BLOCK * BLOCK, _FEWEST_FILLED_ROWS)
+
+        def fill_block(start: int) -> None:
+            rows = slice(start, start + step)
+            block = matrix if step >= columns.n_rows else matrix[rows]
+            narrowed._fill(Columns(block.toarray(order="F")), 1, scores[rows], leaves[rows])  # noqa: SLF001
+
+        Threads(n_jobs).map(fill_block, range(0, columns.n_rows, step))
+
     def _fill(self, columns: Columns, n_jobs: int | None, scores: Floats, leaves: NDArray[np.int32]) -> None:
+        if isinstance(columns, SparseColumns):
+            self._fill_sparse(columns, n_jobs, scores, leaves)
+            return
         layout = self.layout_of(columns)
         n_rows = columns.n_rows
         if n_rows <= 1 or n_rows * self._n_trees < _FEWEST_WALKS:

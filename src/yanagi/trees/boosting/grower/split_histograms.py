@@ -77,6 +77,15 @@ def search(grower: GrowerState, message: Message, reply: Reply, task: int) -> No
                     )
 
 
+@subroutine
+def try_numeric_column(
+    store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: Floats, best: Any
+) -> None:
+    """Improve `best` with a cut of one column, whose running sums are in the store."""
+    first, last, g_missing, h_missing = _numeric_cuts(store, node, column, j, order, rules, sums)
+    _try_cuts(sums, U(first), U(last), float(g_missing), float(h_missing), node, column, j, order, rules, best)
+
+
 @subroutine(inline=True)
 def _numeric_cuts(
     store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, sums: Floats

@@ -29,6 +29,8 @@ def starting_state(
     loss = problem.loss
     assert problem.bins is not None
     columns = describe_columns(problem.bins, growth.monotonic)
+    if problem.own_shard and problem.own_shard.sparse:
+        columns["in_store"] = problem.own_shard.sparse.in_store
     by_depth = min(2 ** min(growth.max_depth or 62, 62), summary.n_rows)
     most_leaves = min(growth.max_leaf_nodes or by_depth, by_depth)
     counts_rows = loss.unit_hessian and summary.weights_repeat
@@ -105,7 +107,7 @@ def _new_grower(
         levels=np.empty(4 * batch * most_bins, np.int32),
         open_leaves=np.empty(most_leaves + 1, np.int64),
         free_slots=np.empty(n_slots, np.int64),
-        store=np.empty((2, n_slots, columns["n_bins"].sum()), np.int64),
+        store=np.empty((2, n_slots, (columns["in_store"] + columns["n_bins"]).max(initial=0)), np.int64),
         searched=np.zeros(2 * batch, np.int64),
         tried=np.ones((2 * batch, len(columns)), bool),
         in_tree=np.ones(len(columns), bool),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.row_set import RowSet
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.arrays.sums import exact_sum
 from yanagi.core.types import Floats
 from yanagi.jit.numba_internals.calls import address_of
@@ -21,10 +22,12 @@ from yanagi.trees.boosting.shards.kernels import BLOCK, ShardArrays, answer
 from yanagi.trees.boosting.shards.lanes import lay_across
 from yanagi.trees.boosting.shards.messages import Message, Reply, new_reply
 from yanagi.trees.boosting.shards.wire_format import Outbox
+from yanagi.trees.boosting.sparse.layout import SparseLayout, lay_out, sparse_reply
 from yanagi.trees.boosting.summary import Extent
 from yanagi.trees.boosting.watching import WatchedRows
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.rare_values import KnownValues, Values
+from yanagi.trees.sparse_binning import SparseBins
 
 _LEAST_PART = 4096
 _PART_ROWS_A_COLUMN = 450  # with fewer, adding up the parts' histograms costs more than sharing out the columns
@@ -39,9 +42,10 @@ class Shard:
         self.rows = replace(rows, outcome=self.outcome)
         self.index = index
         self.first_row = 0
+        self.sparse: SparseLayout | None = None
         self.heaviest = 0.0 if rows.weights is None else float(rows.weights.max(initial=0))
-        self.boosters: dict[int, tuple[ShardArrays, Reply]] = {}
         self._classes: dict[int, ClassRows] = {}
+        self.boosters: dict[int, tuple[ShardArrays, Any]] = {}
         self._outboxes: dict[int, Outbox] = {}
         self._watched: dict[int, WatchedRows] = {}
 
@@ -93,7 +97,12 @@ class Shard:
         return known.missed_in(self.rows.features)
 
     def bin(self, bins: Bins) -> None:
-        self.hold(bins, bins.apply(self.rows.features))
+        features = self.rows.features
+        if isinstance(bins, SparseBins) and isinstance(features, SparseColumns):
+            self.sparse = lay_out(bins, features)
+            self.hold(bins, BinnedTable(*(np.empty((0, features.n_rows), kind) for kind in (np.uint8, np.uint16))))
+        else:
+            self.hold(bins, bins.apply(features))
 
     def hold(self, bins: Bins, table: BinnedTable) -> None:
         self.narrow = table.narrow
@@ -114,12 +123,13 @@ class Shard:
         n_rows = len(self.outcome)
         terms = terms.copy()
         serves_classes = len(baseline) > loss.n_outputs  # then `open_odds` takes the initial scores
-        parts = spans(n_rows, thread_count(), max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
+        most_parts = 1 if self.sparse else thread_count()
+        parts = spans(n_rows, most_parts, max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
         rows = ShardArrays(
             terms=terms,
             columns=columns,
             narrow=self.narrow,
-            wide=self.wide,
+            wide=np.zeros((1, n_rows), np.uint16) if self.sparse else self.wide,
             across=self.across,
             outcome=self.outcome,
             weights=np.empty(0) if self.weights is None else self.weights,
@@ -139,7 +149,8 @@ class Shard:
         terms["derivatives"] = address_of(loss.gradient_kernel, y, scores, rows.cache, 0, 0, 0.0, y, y)
         if holdout is not None and loss.has_values:
             terms["row_losses"] = address_of(loss.value_kernel, y, scores, rows.spare, 0.0, y)
-        self.boosters[booster] = rows, new_reply(columns, len(parts), len(message.splits))
+        reply = new_reply(columns, len(parts), len(message.splits))
+        self.boosters[booster] = rows, sparse_reply(self.sparse, rows, message, reply) if self.sparse else reply
         if holdout is None or self.weights is None:
             return Fraction(int(rows.held_out.sum()))
         return exact_sum(self.weights[rows.held_out], self.heaviest)
