@@ -13,32 +13,36 @@ def has_classes(split):
     return split.y.dtype.kind == "i"
 
 
-def fitting(model, split):
-    return lambda: model.fit(split.X, split.y, sample_weight=split.weights)
+def fitting(model, split, options=None):
+    return lambda: model.fit(split.X, split.y, sample_weight=split.weights, **(options or {}))
 
 
-def yanagi(split, threads, **settings):
+def yanagi(split, threads, options=None, **settings):
     import yanagi as yg
 
     kind = yg.BoostingClassifier if has_classes(split) else yg.BoostingRegressor
-    return fitting(kind(n_estimators=100, max_leaf_nodes=63, min_samples_leaf=20, n_jobs=threads, **settings), split)
+    return fitting(
+        kind(n_estimators=100, max_leaf_nodes=63, min_samples_leaf=20, n_jobs=threads, **settings), split, options
+    )
 
 
-def lightgbm(split, threads, **settings):
+def lightgbm(split, threads, options=None, **settings):
     import lightgbm
 
     kind = lightgbm.LGBMClassifier if has_classes(split) else lightgbm.LGBMRegressor
-    return fitting(kind(num_leaves=63, reg_lambda=1, n_jobs=threads, verbose=-1, **settings), split)
+    return fitting(kind(num_leaves=63, reg_lambda=1, n_jobs=threads, verbose=-1, **settings), split, options)
 
 
-def xgboost(split, threads):
+def xgboost(split, threads, options=None, **settings):
     import xgboost
 
     kind = xgboost.XGBClassifier if has_classes(split) else xgboost.XGBRegressor
     shape = {"max_leaves": 63, "max_depth": 0, "grow_policy": "lossguide"}
     least = {0: 20, 2: 4}.get(split.y.max() + 1 if has_classes(split) else 0, 5)  # about the hessian of 20 rows
     return fitting(
-        kind(learning_rate=0.1, min_child_weight=least, enable_categorical=True, n_jobs=threads, **shape), split
+        kind(learning_rate=0.1, min_child_weight=least, enable_categorical=True, n_jobs=threads, **shape, **settings),
+        split,
+        options,
     )
 
 
@@ -119,6 +123,35 @@ def deviance(power):
     return lambda metrics, y, predictions: metrics.mean_tweedie_deviance(y, predictions, power=power)
 
 
+def watched_case(n_rows, n_classes, ours, of_lightgbm, of_xgboost):
+    """100 rounds, each scored on a quarter as many validation rows. Only yanagi also scores training rows."""
+
+    def data(warm_up):
+        size = 400 if warm_up else n_rows
+        return synthetic(size, 28, n_classes, n_test=size // 4)
+
+    def with_ours(split, threads):
+        settings = {"eval_metric": ours, "early_stopping": False}
+        return yanagi(split, threads, {"X_val": split.X_test, "y_val": split.y_test}, **settings)
+
+    def with_lightgbm(split, threads, **settings):
+        return lightgbm(
+            split, threads, {"eval_X": split.X_test, "eval_y": split.y_test}, metric=of_lightgbm, **settings
+        )
+
+    def with_xgboost(split, threads):
+        options = {"eval_set": [(split.X_test, split.y_test)], "verbose": False}
+        return xgboost(split, threads, options, eval_metric=of_xgboost)
+
+    contenders = {
+        "yanagi": with_ours,
+        "LightGBM": with_lightgbm,
+        "LightGBM quantised": partial(with_lightgbm, use_quantized_grad=True),
+        "XGBoost": with_xgboost,
+    }
+    return Case(f"{n_rows:,} x 28, validation {ours} each round", data, contenders, held_out_loss)
+
+
 CASES = [
     dense("1M x 28, regression", 1_000_000),
     dense("1M x 28, binary", 1_000_000, n_classes=2),
@@ -135,6 +168,10 @@ CASES = [
         {"yanagi": yanagi, **{name: with_categories(peer) for name, peer in PEERS.items()}},
         held_out_loss,
     ),
+    watched_case(100_000, 2, "auc", "auc", "auc"),
+    watched_case(100_000, 0, "mae", "l1", "mae"),
+    watched_case(100_000, 2, "log_loss", "binary_logloss", "logloss"),
+    watched_case(5000, 2, "auc", "auc", "auc"),
     loss_case("absolute", {"loss": "absolute_error"}, {"objective": "l1"}, absolute),
     loss_case("Huber", {"loss": "huber", "huber_delta": 0.9}, {"objective": "huber"}, absolute),
     loss_case(

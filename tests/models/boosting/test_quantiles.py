@@ -94,3 +94,13 @@ def test_a_bad_list_is_refused(levels):
 def test_a_list_needs_its_loss():
     with pytest.raises(yg.YanagiError, match="quantile belongs to loss='quantile'"):
         yg.BoostingRegressor("y ~ .", quantile=LEVELS).fit(TABLE)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "gamma", "quantile"])
+def test_rare_levels_show_where_a_new_level_belongs(loss):
+    """Every dear make is rare, and most rows are cheap, so the heavier side would be wrong for a new make."""
+    makes = [f"common {k % 15}" for k in range(300)] + [f"rare {k // 2}" for k in range(100)]
+    table = {"make": makes, "price": [10.0] * 300 + [30.0] * 100}
+    model = yg.BoostingRegressor("price ~ C(make)", loss=loss, n_estimators=60).fit(table)
+    with pytest.warns(UserWarning, match="make"):
+        assert_allclose(model.predict({"make": ["common 0", "rare 0", "new"]}), [10, 30, 30], rtol=0.02)

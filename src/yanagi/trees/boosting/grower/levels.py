@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
 from yanagi.trees.boosting.grower.histogram_store import unpack
-from yanagi.trees.levels import level_key, sort_keys
+from yanagi.trees.levels import FEW_LEVELS, level_key, sort_keys
 
 _BIN_BITS = 0xFFFF
 
@@ -41,6 +41,16 @@ def sort_levels(
         own_h[b] = h[b] - h_before
         g_before = g[b]
         h_before = h[b]
+        n_present += U(own_h[b] > 0)
+    # Among many levels, the rare ones are pooled with the missing values, and so show where a new level should go.
+    least = order.rare_weight * node.sum_hessians / node.weight if n_present > U(FEW_LEVELS) else 0.0
+    missing_bin = n_bins - U(1)
+    n_present = U(0)
+    for b in range(n_bins):
+        if b < missing_bin and 0 < own_h[b] < least:
+            own_g[missing_bin] += own_g[b]
+            own_h[missing_bin] += own_h[b]
+            continue
         keys[n_present] = level_key(own_g[b] / own_h[b], np.int64(b), 32)
         n_present += U(own_h[b] > 0)
     sort_keys(keys, n_present, 32, ranks[1], ranks[2])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.losses.links import IDENTITY, LOG
 from yanagi.parallel.threads import thread_count
 from yanagi.trees.boosting.grower.state import CANDIDATE, END_OF_GROUP, FINISHED, NODE, PROGRESS, RULES, GrowerState
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
@@ -15,6 +16,9 @@ from yanagi.trees.boosting.shards.messages import ORDER, Message, describe_colum
 
 _LOSS_STEPS = 2.0**42
 _DISTANT_BATCH = 8
+_RARE_WEIGHT = 2.5
+"""Levels of one or two rows fit a number's noise, and hide the columns that would place a new level. For classes,
+pooling them did as much harm as good."""
 
 
 def _one(dtype: np.dtype[Any], **values: Any) -> NDArray[Any]:
@@ -82,6 +86,7 @@ def starting_state(
     message.order[:] = _one(
         ORDER, round=problem.first_round, words=1, h_bits=h_bits, g_room=2.0 ** min(63 - h_bits, 51), h_room=2.0**h_bits
     )
+    message.order["rare_weight"] = _RARE_WEIGHT if loss.link in (IDENTITY, LOG) else 0.0
     return grower, message, terms, columns
 
 

@@ -47,6 +47,7 @@ ORDER = record(
     g_room=np.float64,  # the most steps that a sum can hold
     h_room=np.float64,
     chance_gain=np.float64,  # the mean gain, in steps, of a split that knows nothing
+    rare_weight=np.float64,  # a level with less in a node goes with the missing values
 )
 LEAF_SPLIT = record(
     node=np.int64,
