@@ -99,7 +99,7 @@ def test_a_list_needs_its_loss():
 @pytest.mark.parametrize("loss", ["squared_error", "gamma", "quantile"])
 def test_rare_levels_show_where_a_new_level_belongs(loss):
     """Every dear make is rare, and most rows are cheap, so the heavier side would be wrong for a new make."""
-    makes = [f"common {k % 15}" for k in range(300)] + [f"rare {k // 2}" for k in range(100)]
+    makes = [f"common {k % 15}" for k in range(300)] + [f"rare {k}" for k in range(100)]
     table = {"make": makes, "price": [10.0] * 300 + [30.0] * 100}
     model = yg.BoostingRegressor("price ~ C(make)", loss=loss, n_estimators=60).fit(table)
     with pytest.warns(UserWarning, match="make"):
