@@ -14,6 +14,9 @@ MODELS = {
         offset : str, array or float, optional
             For a model that was fitted with an offset: these rows' offset, in place of the one that it would compute
             from their columns. A model that was given an array in `fit` needs it. With 0, counts become rates.""",
+    "no_offset": """
+        offset : str, array or float, optional
+            It is refused, as this model is never fitted with one.""",
     "true_y": """
         y : str or array, optional
             The true outcome, as a column's name or a value for each row. By default it is read from the column that

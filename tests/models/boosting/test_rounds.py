@@ -221,6 +221,17 @@ def test_what_needs_one_series_of_rounds_says_so():
         blend.fit(X, SIGNAL)
 
 
+def test_the_default_model_of_many_classes_is_watched_staged_and_continued():
+    model = validated(yg.BoostingClassifier(warm_start=True, n_iter_no_change=3), "three")
+    first = model.predict_proba(X)
+    n_rounds = model.n_estimators_
+    stages = list(validated(model.set_params(n_estimators=n_rounds + 2), "three").staged_predict_proba(X))
+    assert_array_equal(stages[n_rounds - 1], first)
+    assert_allclose(stages[-1], model.predict_proba(X))
+    losses = [metrics.log_loss(OUTCOMES["three"][HELD], stage[HELD]) for stage in stages]
+    assert_allclose(model.history_["validation"][: len(stages)], losses, rtol=1e-6)
+
+
 def test_the_default_model_with_validation_rows_is_one_series():
     records = []
     model = validated(yg.BoostingRegressor(), "number", callbacks=[records.append])

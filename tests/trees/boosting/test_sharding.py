@@ -51,7 +51,7 @@ CONSTRAINED = {**SAMPLING, "l1_regularization": 1, "max_features_per_tree": 0.8,
 def test_1_3_and_7_uneven_shards_give_one_model(monkeypatch, n_classes, settings):
     monkeypatch.setattr(binning, "SAMPLE_ROWS", 1000)
     data, y, weights = mixed_table(3000, n_classes)
-    model = (yg.BoostingClassifier if n_classes else yg.BoostingRegressor)(**settings)
+    model = (yg.BoostingClassifier if n_classes else yg.BoostingRegressor)(**settings, derive=False)
     prepared = prepare(model, Dataset.of(data, y=y, sample_weight=None if n_classes == 2 else weights))
     whole, training = fit_prepared(model, prepared), prepared.training
     rows = training

@@ -94,7 +94,7 @@ def check_finite(offset: Floats, positions: Indices | None = None) -> None:
 
 
 def _read(table: Table, given: Any, argument: str) -> Floats:
-    shape = () if isinstance(given, str | Values) else np.shape(given)
+    shape: tuple[int, ...] = () if isinstance(given, str | Values) else np.shape(given)
     if len(shape) == 2 and shape[1] > 1:
         table.check_aligned(**{argument: given})
         by_class = Table.of(given)
@@ -107,7 +107,7 @@ def _read(table: Table, given: Any, argument: str) -> Floats:
 
 def _unusable(offset: Floats) -> NDArray[np.bool_]:
     finite = np.isfinite(offset)
-    return ~(finite if offset.ndim == 1 else finite.all(axis=1))
+    return ~np.asarray(finite if offset.ndim == 1 else finite.all(axis=1))
 
 
 def _missing_if_infinite(offset: Floats) -> Floats:

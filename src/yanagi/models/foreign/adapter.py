@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats, Label, TableLike
+from yanagi.core.types import ColumnLike, Floats, Label, TableLike
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.training import Prepared, Training
 from yanagi.data.frames.table import Table, take_rows
@@ -151,7 +151,10 @@ class ForeignModel(Model):
         has_both = hasattr(self.estimator_, "predict") and hasattr(self.estimator_, "predict_proba")
         return self._threshold is not None or (has_both and len(self.outcome_.labels) > 1)
 
-    def predict(self, X: TableLike, scale: str | None = None) -> NDArray[Any]:
+    def predict(
+        self, X: TableLike, scale: str | None = None, *, offset: ColumnLike | float | None = None
+    ) -> NDArray[Any]:
+        self._check_offset(offset)
         table = self._table_for(X)
         self.outcome_.task.check_scale(scale)
         if self._threshold is not None or not self._has_own_rule:
@@ -162,7 +165,8 @@ class ForeignModel(Model):
         return labels if (codes < 0).any() else self.classes_[codes]
 
     @available_if(has_classes)
-    def predict_proba(self, X: TableLike) -> Floats:
+    def predict_proba(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Floats:
+        self._check_offset(offset)
         return self._ask(self._table_for(X))
 
     def _ask(self, table: Any) -> Floats:

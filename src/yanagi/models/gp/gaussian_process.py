@@ -248,6 +248,7 @@ class GaussianProcess(Regressor):
         return_std: bool = False,
         return_cov: bool = False,
         include_noise: bool = True,
+        offset: ColumnLike | float | None = None,
     ) -> Any:
         """Predict the mean for each row, and on request its uncertainty.
 
@@ -262,12 +263,14 @@ class GaussianProcess(Regressor):
             Whether to return the full covariance in their place.
         include_noise : bool, default=True
             Whether those are of a new observation of weight 1, or with False of the function alone.
+        $no_offset
 
         Returns
         -------
         ndarray or pair of ndarrays
             The means, alone or with the standard deviations or the covariance matrix.
         """
+        self._check_offset(offset)
         if not (return_std or return_cov):
             if not include_noise:
                 raise YanagiError("include_noise is for return_std or return_cov. Ask for one, or leave it out.")
@@ -292,6 +295,7 @@ class GaussianProcess(Regressor):
         scale: str | None = None,
         include_noise: bool = True,
         sample_weight: ColumnLike | None = None,
+        offset: ColumnLike | float | None = None,
     ) -> Floats:
         """Predict an interval for each row.
 
@@ -305,11 +309,13 @@ class GaussianProcess(Regressor):
         sample_weight : str or array, optional
             The new observations' weights, which set their noise. By default each has weight 1, or the training rows'
             mean weight if that is lower.
+        $no_offset
 
         Returns
         -------
         $interval
         """
+        self._check_offset(offset)
         check_choice("scale", scale, (None, "original"))
         if sample_weight is not None and not include_noise:
             raise YanagiError("sample_weight sets a new row's noise, so it does not go with include_noise=False.")

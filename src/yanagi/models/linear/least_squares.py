@@ -200,6 +200,7 @@ class LinearRegression(Regressor, LinearRegressor):
         kind: str = "prediction",
         scale: str | None = None,
         sample_weight: ColumnLike | None = None,
+        offset: ColumnLike | float | None = None,
     ) -> Floats:
         """Predict an interval for each row, which is exact under the model's assumptions.
 
@@ -215,12 +216,14 @@ class LinearRegression(Regressor, LinearRegressor):
         $interval_scale
         $row_weights
             A new observation's variance follows its weight.
+        $no_offset
 
         Returns
         -------
         $interval
         """
         check_number("level", level, above=0, below=1)
+        self._check_offset(offset)
         check_choice("kind", kind, ("prediction", "confidence"))
         check_choice("scale", scale, (None, "original"))
         if kind == "confidence" and sample_weight is not None:
@@ -241,7 +244,14 @@ class LinearRegression(Regressor, LinearRegressor):
         return np.sort([self.outcome_.rescale(fitted + side * reach, scale) for side in (-1, 1)], axis=0).T
 
     @documented(MODELS, LINEAR)
-    def augment(self, data: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None) -> Any:
+    def augment(
+        self,
+        data: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        *,
+        offset: ColumnLike | float | None = None,
+    ) -> Any:
         """Add the predictions and the regression diagnostics to a table.
 
         Parameters
@@ -249,6 +259,7 @@ class LinearRegression(Regressor, LinearRegressor):
         $new_data
         $true_y
         $row_weights
+        $no_offset
 
         Returns
         -------
@@ -256,10 +267,13 @@ class LinearRegression(Regressor, LinearRegressor):
             The table, in its own type, with `fitted`. Where the outcome is known, it also has `residual`,
             `std_residual`, `leverage` and `cooks_distance`. The last three describe rows that were in the fit.
         """
+        self._check_offset(offset)
         table = Table.of(data)
         return with_columns(table, self._augmented(table, y, sample_weight))
 
-    def _augmented(self, table: Table, y: ColumnLike | None, sample_weight: ColumnLike | None = None) -> dict[str, Any]:
+    def _augmented(  # type: ignore[override]
+        self, table: Table, y: ColumnLike | None, sample_weight: ColumnLike | None = None
+    ) -> dict[str, Any]:
         features = self.features(table)
         fitted = self._predict(features)
         weights = row_weights(table, sample_weight, self._weight_column)
