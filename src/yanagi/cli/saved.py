@@ -20,6 +20,7 @@ def open_model(path: Path) -> Model:
     if not isinstance(model, Model):
         raise YanagiError(f"{str(path)!r} holds a {type(model).__name__}, not a model. Save a fitted model.")
     model.check_fitted()
+    internals.check_one_prediction(model)
     return model
 
 

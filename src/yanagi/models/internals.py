@@ -99,6 +99,11 @@ def predict_features(model: Model, features: Columns, offset: Floats | None = No
     return model._predict_rows(features, offset)
 
 
+def check_one_prediction(model: Model) -> None:
+    """Refuse a model whose `predict` gives several numbers for each row."""
+    model._check_one_prediction()
+
+
 def takes_offset(model: Model) -> bool:
     """Whether the model can be fitted with an offset."""
     return model._takes_offset
