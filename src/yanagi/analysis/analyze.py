@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from yanagi.analysis.candidates import candidates
+from yanagi.analysis.effort import Effort, is_challenger
 from yanagi.analysis.giveaways import giveaways
 from yanagi.analysis.goals.cutoff import CutoffGoal
 from yanagi.analysis.goals.goal import Goal
@@ -55,6 +56,7 @@ def analyze(
     *,
     formula: str | None = None,
     model: str | Estimator | Mapping[str, Estimator | str] = "auto",
+    effort: str = "normal",
     settings: Mapping[str, Any] | None = None,
     monotone: Mapping[str, str | int] | None = None,
     metric: MetricLike | None = None,
@@ -93,6 +95,10 @@ def analyze(
         `"linear"`, `"ridge"`, `"gp"` or `"network"`, or a model without a formula: ours, your own, a workflow or
         scikit-learn's. A dict compares such models and names under its keys, as in
         `{"mine": MyModel(), "usual": "boosting"}`.
+    effort : {"quick", "normal", "best"}, default="normal"
+        `"quick"` compares boosting with the readable models, on fewer folds and without a blend. `"normal"` also tries
+        the others, and drops each after one fold if it cannot help. `"best"` drops none, has more folds and stronger
+        candidates, and may take ten times as long. Models that you name are never dropped.
     settings : dict, optional
         Values for every candidate that has a setting of that name. With a loss, a class weight or a constraint, only
         the candidates that obey it compete, and they are judged by that loss.
@@ -153,6 +159,7 @@ def analyze(
     """
     command = _as_a_call(locals())
     seed = seed_from(random_state)
+    work = Effort.named(effort)
     check_number("tune", tune, at_least=0, whole=True)
     check_choice("progress", progress, (True, False))
     with showing(progress), limited_to(n_jobs), connected(client, data) as client:
@@ -185,11 +192,22 @@ def analyze(
             raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")
         choice = named_models(model, train, seed)
         goal = Goal.asked(train, settings, monotone, metric).judging(choice, train)
-        if choice == "auto":
+        if choice == "auto" and work.tries_challengers:
             compile_side_by_side(whole.outcome.task.estimator_type == "classifier")
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
-            models, skipped = candidates(train, choice, goal, seed=seed, infinities=whole.infinities(), large=large)
-            choosing = ModelSelection(problem=train, models=models, goal=goal, seed=seed, notes=skipped, client=client)
+            models, skipped = candidates(
+                train, choice, goal, effort=work, seed=seed, infinities=whole.infinities(), large=large
+            )
+            choosing = ModelSelection(
+                problem=train,
+                models=models,
+                challengers=[name for name in models if choice == "auto" and is_challenger(models[name])],
+                goal=goal,
+                effort=work,
+                seed=seed,
+                notes=skipped,
+                client=client,
+            )
             chosen = choosing.run(tune)
             compared = choosing.problem
             held_out = choosing.comparison[chosen].out_of_fold

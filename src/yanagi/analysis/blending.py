@@ -46,6 +46,11 @@ def blend_weights(
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
+def blended(predictions: dict[str, Floats], shares: dict[str, float]) -> Floats:
+    """The weighted average of the models that have a share."""
+    return np.sum([share * predictions[name] for name, share in shares.items()], axis=0)
+
+
 def cross_blended(
     predictions: dict[str, Floats],
     truth: NDArray[Any],
@@ -54,9 +59,9 @@ def cross_blended(
     metric: Metric | None = None,
 ) -> Floats:
     """The blend's own out-of-fold predictions. Each fold's weights come from the others, or they would flatter it."""
-    blended = np.full_like(next(iter(predictions.values())), np.nan)
+    mixed = np.full_like(next(iter(predictions.values())), np.nan)
     for fold, rows in enumerate(assessed):
         others = np.concatenate(assessed[:fold] + assessed[fold + 1 :])
         shares = blend_weights(predictions, truth, weights, others, metric)
-        blended[rows] = sum(share * predictions[name][rows] for name, share in shares.items())
-    return blended
+        mixed[rows] = blended(predictions, shares)[rows]
+    return mixed

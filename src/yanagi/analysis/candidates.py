@@ -1,12 +1,15 @@
 """The models to compare: those that the families propose for the table, or the user's own."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from yanagi.analysis.effort import Effort, is_challenger
 from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
+from yanagi.analysis.requirements import Requirement, obeying, taking_infinities
 from yanagi.core.errors import YanagiError
 from yanagi.core.wording import joined, listing
 from yanagi.data.formula.expression import quoted
@@ -16,6 +19,7 @@ from yanagi.models.family import family_of
 from yanagi.models.internals import assign_task
 from yanagi.models.peer_names import check_names
 from yanagi.models.registry import FAMILY_NAMES, proposed
+from yanagi.models.table_profile import TableProfile
 from yanagi.recipes.recipe import Recipe
 from yanagi.recipes.workflow import Workflow
 
@@ -27,16 +31,19 @@ def candidates(
     choice: str | Mapping[str, Model | str],
     goal: Goal,
     *,
+    effort: Effort,
     seed: int,
     infinities: str | None,
     large: LargeTable | None,
+    requirements: Sequence[Requirement] = (),
 ) -> tuple[dict[str, Model], list[str]]:
     """Unfitted models by name, and a note for each that was skipped. `choice` is from `named_models`."""
+    table = replace(problem.profile, effort=effort.name)
     if isinstance(choice, str):
-        models, notes = _affordable(problem)
+        models, notes = _affordable(table, effort)
         given = []
     else:
-        models = {name: _model_for(each, problem) for name, each in choice.items()}
+        models = {name: _model_for(each, table) for name, each in choice.items()}
         notes = []
         given = [name for name, each in choice.items() if isinstance(each, Model)]
     if large:
@@ -46,9 +53,11 @@ def candidates(
         if left_out:
             notes.append(f"Skipped {joined(left_out)}, which a cluster cannot fit.")
     if goal.demands:
-        models = _obedient(models, goal, notes)
+        models = obeying(goal, len(models)).met_by(models, notes)
     if infinities:
-        models = _taking_infinities(models, infinities, notes)
+        models = taking_infinities(infinities).met_by(models, notes)
+    for requirement in requirements:
+        models = requirement.met_by(models, notes)
     _check_settings(models, goal)
 
     shared = {"formula": problem.formula, "random_state": seed, "positive": problem.unusual_positive}
@@ -69,59 +78,26 @@ def candidates(
     return models, notes
 
 
-def _model_for(choice: Model | str, problem: Problem) -> Model:
+def _model_for(choice: Model | str, table: TableProfile) -> Model:
     if isinstance(choice, Model):
         return choice
-    return proposed(choice, problem.profile, by_name=True)[choice]
+    return proposed(choice, table, by_name=True)[choice]
 
 
-def _affordable(problem: Problem) -> tuple[dict[str, Model], list[str]]:
+def _affordable(table: TableProfile, effort: Effort) -> tuple[dict[str, Model], list[str]]:
     """What every family proposes, simplest first, less those that would cost too much."""
     models = {}
     skipped: dict[str, list[str]] = {}
     for family in FAMILY_NAMES:
-        for name, model in proposed(family, problem.profile, by_name=False).items():
-            reason = family_of(model).too_costly(problem.profile)
+        for name, model in proposed(family, table, by_name=False).items():
+            if is_challenger(model) and not effort.tries_challengers:
+                continue
+            reason = family_of(model).too_costly(table)
             if reason is None:
                 models[name] = model
             else:
                 skipped.setdefault(reason, []).append(name)
     return models, [f"Skipped {joined(names)}, {reason}." for reason, names in skipped.items()]
-
-
-def _obeys(model: Model, goal: Goal) -> bool:
-    holder = settings_holder(model)
-    if goal.monotone and holder is not model:  # a recipe may turn a column round
-        return False
-    return set(goal.demands) <= set(holder.get_params())
-
-
-def _obedient(models: dict[str, Model], goal: Goal, notes: list[str]) -> dict[str, Model]:
-    """The models that have every setting which the goal demands. Adds a note on the others."""
-    able = {name: model for name, model in models.items() if _obeys(model, goal)}
-    demanded = joined(list(goal.demands.values()))
-    if not able:
-        remedy = "Use other settings." if len(models) > 1 else "Leave the choice of model to yanagi (--model auto)."
-        raise YanagiError(f"{listing(models)} cannot obey {demanded}. {remedy}")
-    unable = [name for name in models if name not in able]
-    if unable:
-        notes.append(f"Skipped {joined(unable)}, which cannot obey {demanded}.")
-    return able
-
-
-def _taking_infinities(models: dict[str, Model], infinities: str, notes: list[str]) -> dict[str, Model]:
-    """The models that can take an infinite predictor. Adds a note on the others."""
-    able = {
-        name: model
-        for name, model in models.items()
-        if all(family_of(member).takes_infinities for member in family_of(model).members)
-    }
-    if not able:
-        raise YanagiError(f"{infinities}. Correct or clear such cells, or use a model of trees.")
-    unable = [name for name in models if name not in able]
-    if unable:
-        notes.append(f"Skipped {joined(unable)}, as {infinities}.")
-    return able
 
 
 def _check_settings(models: dict[str, Model], goal: Goal) -> None:

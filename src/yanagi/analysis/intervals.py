@@ -24,8 +24,8 @@ def calibrated(model: Model, choosing: ModelSelection, chosen: str, shrinkage: f
 def error_shrinkage(tested: Model, choosing: ModelSelection, chosen: str, test: Problem) -> float:
     """The size of the final model's errors, as a share of the comparison's.
 
-    A fold's model learns from 64% of the rows, the tested one from 80% and the final one from all: two equal steps.
-    The first is measured on the test rows, in pairs, and only its part beyond one standard error is believed.
+    Of five folds, each model learns from 64% of the rows, the tested one from 80% and the final one from all: two equal
+    steps. The first is measured on the test rows, in pairs, and only its part beyond one standard error is believed.
     """
     of_folds = choosing.fold_predictions(chosen, test.data)
     if of_folds is None:
@@ -36,4 +36,5 @@ def error_shrinkage(tested: Model, choosing: ModelSelection, chosen: str, test: 
     if not np.isfinite(gains).all() or not before.any():
         return 1.0
     step = 1 - (gains.mean() - gains.std() / np.sqrt(len(gains))) / before.mean()
-    return float(np.clip(step**2, _MOST_SHRINKAGE, 1))
+    n_steps = 1 + np.log1p(len(test) / len(choosing.problem)) / np.log1p(choosing.comparison.scoring.held_out_ratio)
+    return float(np.clip(max(step, 0) ** n_steps, _MOST_SHRINKAGE, 1))

@@ -1,19 +1,19 @@
 """Comparing the candidates on the training rows, and choosing one of them or their blend."""
 
-import time
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, cross_blended
-from yanagi.analysis.goals.best_constant import BestConstant
+from yanagi.analysis.contest import Contest, fold_fits
+from yanagi.analysis.effort import Effort, is_smaller_than
 from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
 from yanagi.core.errors import YanagiError
-from yanagi.core.progress import steps
 from yanagi.core.types import ClientLike, Floats, TableLike
 from yanagi.core.wording import counted, listing
 from yanagi.models.base import Classifier, Model, Regressor
@@ -23,16 +23,12 @@ from yanagi.models.family import Space, family_of
 from yanagi.models.internals import has_plain_predict
 from yanagi.models.table_profile import MOST_COMPARED
 from yanagi.report.findings import shortfall
-from yanagi.report.wording import capitalised
-from yanagi.selection.comparison import Comparison, compare
-from yanagi.selection.resampling.fold_jobs import FoldFit
+from yanagi.selection.comparison import Comparison
 from yanagi.selection.resampling.resampled import Resampled, mean_and_error
 from yanagi.selection.tuning.tune import tune
 
 _SAMPLED_ROWS = 80_000
-_ROWS_FOR_FEWER_FOLDS = 20_000
-_SMALL_ROWS = 5_000
-_SMALL_CELLS = 500_000
+_SMALL_ROWS = 5_000  # below this, a fifth more rows make a clearly better model
 _LEAST_GAIN = 0.002  # as a share of the loss
 # Boosting's own held-out predictions come from single folds. A blend removes some of their noise, and so looks better
 # than it will be beside the average of those folds, which has removed it already.
@@ -52,7 +48,10 @@ class ModelSelection:
     problem: Problem
     models: dict[str, Model]
     """Unfitted."""
+    challengers: Collection[str]
+    """The names of those that may be dropped after one fold."""
     goal: Goal
+    effort: Effort
     seed: int
     notes: list[str]
     client: ClientLike | None = None
@@ -71,13 +70,14 @@ class ModelSelection:
             self._tune(n_trials)
             self._drop_unscored()
         best = self._ranked()[0]
-        chosen = "blend" if self._blend() and self._clearly_better("blend", best) else best
+        has_blend = self.effort.blends and self._blend()
+        chosen = "blend" if has_blend and self._clearly_better("blend", best) else best
         self._note_idle_settings(chosen)
         return chosen
 
     @property
     def _judging(self) -> dict[str, Any]:
-        """What `compare` and `tune` take, to score as the goal says."""
+        """What `tune` takes, to score as the goal says."""
         problem = self.problem
         positive = problem.outcome.task.positive
         return {
@@ -115,13 +115,6 @@ class ModelSelection:
         if idle:
             self.notes.append(f"The chosen model has no setting {listing(idle)}, which only other candidates took.")
 
-    @property
-    def _is_small(self) -> bool:
-        """Whether a fifth more rows make a clearly better model, and fitting each fold apart costs little."""
-        problem = self.problem
-        n_cells = len(problem) * len(problem.predictors) * max(1, problem.n_classes - 1)
-        return len(problem) < _SMALL_ROWS and n_cells < _SMALL_CELLS
-
     def _sample(self) -> None:
         """Past some size more rows hardly change the ranking."""
         n_rows = len(self.problem)
@@ -131,57 +124,35 @@ class ModelSelection:
             self.notes.append(f"The models were compared on {len(self.problem):,} of the {n_rows:,} training rows.")
 
     def _compare(self, nested: bool) -> None:
-        problem = self.problem
-        folds = problem.folds(3 if len(problem) > _ROWS_FOR_FEWER_FOLDS else 5, self.seed)
-        own_folds = {} if nested else self._own_predictions()
-        models = {name: model for name, model in self.models.items() if name not in own_folds}
-        models["baseline"] = BestConstant(problem.formula, problem.outcome.task_type, goal=self.goal)
-        self.comparison = compare(
-            models,
-            problem.learnable,
-            folds=folds,
-            baseline=False,
-            keep_models=self._measures_learning,
+        contest = Contest(
+            problem=self.problem,
+            goal=self.goal,
+            effort=self.effort,
+            seed=self.seed,
             client=self.client,
-            progress=False,
-            **self._judging,
+            keeps_models=self._measures_learning,
+            allows_own_folds=not nested,
         )
-        for name, (predictions, seconds) in own_folds.items():
-            self._enter(name, predictions, seconds / len(folds))
+        self.comparison = contest.run(self.models, self.challengers)
+        self.fitted = contest.fitted
+        self.notes += contest.notes
         for name, failure in self.comparison.failed.items():
-            if not self._ranked() or failure.setting in self.goal.settings:
+            if not self._ranked() or self._is_the_users_mistake(name, failure.setting):
                 raise YanagiError(failure.cause, setting=failure.setting)
             self.notes.append(f"Could not fit {name}: {failure}")
 
-    def _own_predictions(self) -> dict[str, tuple[Floats, float]]:
-        """Held-out predictions and seconds, of each model that is itself an average of fold models.
-
-        Such a model need not be nested in more folds. Its folds' predictions are a little worse than their average's,
-        which matters only on a small table.
-        """
-        if self.problem.time is not None or self._is_small:
-            return {}
-        found = {}
-        for name, model in self.models.items():
-            if not family_of(model).has_own_folds:
-                continue
-            start = time.perf_counter()
-            with steps(f"Fitting {name}", None):
-                self.fitted[name] = self.problem.fit(model)
-            predictions = family_of(self.fitted[name]).out_of_fold()
-            if predictions is not None:
-                found[name] = (predictions, time.perf_counter() - start)
-                self.notes.append(
-                    f"{capitalised(name)} was scored on the same rows, by the held-out predictions of its own folds."
-                )
-        return found
+    def _is_the_users_mistake(self, name: str, setting: str | None) -> bool:
+        """A value that only a challenger refuses, as a network may boosting's learning rate, was not meant for it."""
+        if setting not in self.goal.settings:
+            return False
+        is_taken = any(setting in settings_holder(self.models[other]).get_params() for other in self._ranked())
+        return not (name in self.challengers and is_taken)
 
     def _enter(self, name: str, predictions: Floats, seconds: float) -> None:
         """Add a model to the comparison by its out-of-fold predictions."""
         other = self.comparison["baseline"]
-        fits = {k: FoldFit(predictions[fold.assessment], seconds) for k, fold in enumerate(other.folds)}
-        results = {**self.comparison.results, name: Resampled(other.scoring, fits, other.scored)}
-        self.comparison = replace(self.comparison, results=results)
+        entered = Resampled(other.scoring, fold_fits(other.scoring, predictions, seconds), other.scored)
+        self.comparison = replace(self.comparison, results={**self.comparison.results, name: entered})
 
     def _ranked(self) -> list[str]:
         return [name for name in self.comparison.table["model"] if name not in ("baseline", "blend")]
@@ -261,15 +232,25 @@ class ModelSelection:
 
     @property
     def _measures_learning(self) -> bool:
-        return self._is_small and self.problem.outcome.task.has_intervals and self.problem.time is None
+        problem = self.problem
+        return is_smaller_than(problem, _SMALL_ROWS) and problem.outcome.task.has_intervals and problem.time is None
 
     def fold_predictions(self, name: str, data: TableLike) -> Floats | None:
-        """What the folds' models predict for other rows, as (folds, rows), where those models were kept."""
+        """What the folds' models predict for other rows, as (folds, rows), where those models were kept.
+
+        A model with folds of its own stands in for them, as if it had gained nothing from their rows.
+        """
         model = self.models[name]
         shares = model.weights if name == "blend" and isinstance(model, Blend) and model.weights else {name: 1.0}
         if not self._measures_learning or any(member.startswith("tuned ") for member in shares):
             return None
-        by_member = [[fit.predict(data) for fit in self.comparison[member].models] for member in shares]
+        n_folds = len(self.comparison.scoring.folds)
+        by_member = []
+        for member in shares:
+            if member in self.fitted:
+                by_member.append([self.fitted[member].predict(data)] * n_folds)
+            else:
+                by_member.append([fit.predict(data) for fit in self.comparison[member].models])
         return np.average(by_member, axis=0, weights=list(shares.values()))
 
     def fit(self, name: str, problem: Problem | LargeTable) -> Model:

@@ -15,6 +15,7 @@ from yanagi.explain.shap import shap_values
 from yanagi.jit.numba_internals.cache import is_cold
 from yanagi.models.boosting.estimators import BoostingRegressor
 from yanagi.models.linear.ridge import Ridge
+from yanagi.models.network.estimators import NetworkRegressor
 from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
 from yanagi.parallel.threads import thread_count
 from yanagi.trees.boosting.grower.growth import plan
@@ -54,6 +55,7 @@ def use_the_other_kernels(classify: bool) -> None:
     forest = (ForestClassifier if classify else ForestRegressor)(n_estimators=20, n_jobs=1)
     forest.fit(X, X[:, 1] ** 2 > 1 if classify else y).predict(X)
     forest.set_params(max_depth=3).fit(X, y).predict(X)
+    NetworkRegressor(n_networks=1, max_steps=1, n_jobs=1).fit(X, X[:, 0]).predict(X)
     permutation_importance(forest, X, y, n_repeats=1)
     partial_dependence(forest, X, forest.schema_.names[0])
     shap_values(forest, X[:5], X[:5])

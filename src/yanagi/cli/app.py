@@ -87,6 +87,9 @@ def fit(
     formula: Annotated[str | None, Option(metavar="F", help="Or a formula, such as 'log(price) ~ . - id'.")] = None,
     out: Folder = Path("yanagi-out"),
     model: Annotated[str, Option(metavar="NAME", help=f"auto, {', '.join(FAMILY_NAMES)}.")] = "auto",
+    effort: Annotated[
+        str, Option(metavar="LEVEL", help="quick for a first look, normal, or best, which may take ten times as long.")
+    ] = "normal",
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A model's setting. May be repeated.")
     ] = None,
@@ -139,6 +142,7 @@ def fit(
         target=target,
         formula=formula,
         model=model,
+        effort=effort,
         settings=parse_settings(settings),
         monotone=parse_monotone(monotone),
         metric=metric,

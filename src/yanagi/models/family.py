@@ -77,6 +77,8 @@ class Family(Generic[M]):
     """The code of the notice that `tune` gives if the search space is empty."""
     needs_whole_table: ClassVar[bool] = False
     """Whether each worker of a cluster must hold all rows. `analyze` then fits it only if it is asked for."""
+    is_mainstay: ClassVar[bool] = False
+    """Whether it is good on nearly any table, so that the automatic choice tries it in full at every effort."""
     augments_with_weights: ClassVar[bool] = False
     """Whether `augment` takes the rows' weights."""
 
@@ -154,6 +156,15 @@ class Family(Generic[M]):
 
     def too_costly(self, table: "TableProfile") -> str | None:
         """Why the automatic choice should skip the model on this table, as in "Skipped gp, ...". None to try it."""
+        return None
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether a person can read the model itself. The automatic choice scores those in full at every effort."""
+        return False
+
+    def pilot(self, table: "TableProfile") -> "Model | None":
+        """A much cheaper model, which shows in one fold whether this one can help. None to try the model itself."""
         return None
 
     def analysis_space(self, table: "TableProfile") -> Space | None:

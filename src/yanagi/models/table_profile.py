@@ -29,6 +29,8 @@ class TableProfile:
     weights: Floats | None
     n_copies: float = 1.0
     """How often the table holds each of its distinct rows, on average. Rows that agree by chance are no copies."""
+    effort: str = "normal"
+    """As `analyze` was given it. For "best", a family may propose costlier models, or more of them."""
 
     @property
     def n_classes(self) -> int:

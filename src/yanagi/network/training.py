@@ -13,6 +13,9 @@ from yanagi.network.layers import Architecture, Network
 from yanagi.network.objective import Examples, Objective
 from yanagi.parallel.threads import checkpoint, spans
 
+BATCH_SIZE = 128
+"""The usual one."""
+
 _CHECKS = 20  # of the held-out loss, in a whole run
 _PATIENCE = 5  # checks without a better loss
 _MOST_JUDGES = 3000
@@ -43,9 +46,10 @@ class Schedule:
 
 
 def usual_steps(n_rows: int, batch_size: int) -> int:
-    """100 passes over a small table, 1,500 steps on a middling one, and 4 passes over a long one."""
+    """100 passes over a small table, 1,500 to 3,000 steps on a middling one, and 4 passes over a long one."""
     steps_in_a_pass = n_rows / batch_size
-    most = min(max(1500, 4 * steps_in_a_pass), 30_000)
+    middling = min(max(1500, 30 * steps_in_a_pass), 3000)
+    most = min(max(middling, 4 * steps_in_a_pass), 30_000)
     return round(min(max(200, 100 * steps_in_a_pass), most))
 
 

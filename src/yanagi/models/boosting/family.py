@@ -22,6 +22,7 @@ class BoostingFamily(EnsembleFamily["Boosting"]):
     """Boosting with fewer rounds is the start of boosting with more."""
 
     name = "gradient boosting"
+    is_mainstay = True
     simpler_when_larger = ("leaf_penalty", "l1_regularization")
 
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:

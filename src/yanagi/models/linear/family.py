@@ -46,6 +46,10 @@ class LinearFamily(Family[M]):
     """Any model whose scores are a sum of terms."""
 
     @property
+    def is_readable(self) -> bool:
+        return not self.model.get_params().get("splines")
+
+    @property
     def structure(self) -> Structure | None:
         return None if self.is_rewritten("_predict") else "linear"
 

@@ -35,7 +35,7 @@ _RANGES: dict[str, dict[str, Any]] = {
     "learning_rate": {"above": 0, "at_most": 1},
     "weight_decay": {"at_least": 0},
     "validation_fraction": {"above": 0, "at_most": 0.5, "also": ("auto",)},
-    "dropout": {"at_least": 0, "below": 1},
+    "dropout": {"at_least": 0, "below": 1, "also": ("auto",)},
 }
 
 
@@ -51,7 +51,7 @@ class NetworkModel(Model):
     batch_size: int
     learning_rate: float
     weight_decay: float
-    dropout: float
+    dropout: float | str
     validation_fraction: float | str
     random_state: SeedLike
     n_jobs: int | None
@@ -120,12 +120,13 @@ class NetworkModel(Model):
 
     def _schedule(self, n_rows: int) -> Schedule:
         batch_size = int(self.batch_size)
+        usual_dropout = 0.1 if self._has_classes() else 0.03
         return Schedule(
             n_steps=usual_steps(n_rows, batch_size) if self.max_steps == "auto" else int(self.max_steps),
             batch_size=batch_size,
             learning_rate=float(self.learning_rate),
             weight_decay=float(self.weight_decay),
-            dropout=float(self.dropout),
+            dropout=usual_dropout if self.dropout == "auto" else float(self.dropout),
         )
 
     def _predict(self, features: Columns) -> Floats:

@@ -3,11 +3,19 @@
 from typing import TYPE_CHECKING, Any
 
 from yanagi.core.types import Floats
+from yanagi.models.estimator import clone
 from yanagi.models.family import Family, Space, Structure
 from yanagi.models.regression_losses import settings_of_other_losses
+from yanagi.models.table_profile import TableProfile
+from yanagi.network.training import BATCH_SIZE, usual_steps
 
 if TYPE_CHECKING:
-    from yanagi.models.network.base import NetworkModel  # noqa: F401
+    from yanagi.models.network.base import NetworkModel
+
+_MOST_COLUMNS = 500
+_PILOT_WIDTH = 64
+_PILOT_STEPS = 1200
+_PILOT_HOLDOUT = 0.125
 
 
 class NetworkFamily(Family["NetworkModel"]):
@@ -29,10 +37,23 @@ class NetworkFamily(Family["NetworkModel"]):
     def made_idle_by(self, setting: str) -> dict[str, Any]:
         return settings_of_other_losses(self.model.get_params()) if setting == "loss" else {}
 
+    def too_costly(self, table: TableProfile) -> str | None:
+        return table.out_of_proportion if len(table.schema) > _MOST_COLUMNS else None
+
+    def pilot(self, table: TableProfile) -> "NetworkModel":
+        """One narrow network on a short run costs about a twelfth as much."""
+        return clone(self.model).set_params(
+            n_networks=1,
+            width=_PILOT_WIDTH,
+            max_steps=min(usual_steps(table.n_rows, BATCH_SIZE), _PILOT_STEPS),
+            validation_fraction=_PILOT_HOLDOUT,
+        )
+
     @property
     def has_own_folds(self) -> bool:
         """Several networks each leave out a fold."""
-        return self.model.n_networks != 1 and not self.is_rewritten("_predict", "predict", "predict_proba")
+        has_folds = self.model.n_networks != 1 and self.model.validation_fraction == "auto"
+        return has_folds and not self.is_rewritten("_predict", "predict", "predict_proba")
 
     def out_of_fold(self) -> Floats | None:
         return self.model.oof_prediction_

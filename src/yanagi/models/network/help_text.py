@@ -21,8 +21,9 @@ NETWORK = {
             AdamW's step size, at its peak.
         weight_decay : float, default=0.04
             Each step shrinks the parameters by this share of the learning rate.
-        dropout : float, default 0.03 for a number and 0.1 for classes
-            The share of the hidden units that each row does without in training.
+        dropout : float or "auto", default="auto"
+            The share of the hidden units that each row does without in training. `"auto"` is 0.03 for a number, and
+            0.1 for classes.
         validation_fraction : float or "auto", default="auto"
             About the share of the rows that each network leaves out, up to 0.5. `"auto"` is one of `n_networks` folds.
             With less, each learns from more rows, but some rows have no held-out prediction.""",

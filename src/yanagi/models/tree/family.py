@@ -86,6 +86,10 @@ def _keeping_sizes(kind: Any) -> Any:
 class TreeFamily(CartFamily):
     name = "a decision tree"
 
+    @property
+    def is_readable(self) -> bool:
+        return True
+
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:
         return {"max_depth": (2, 24, "log"), "min_samples_leaf": (1, largest_leaf(n_rows), "log")}
 
