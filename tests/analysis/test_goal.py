@@ -100,7 +100,7 @@ def test_a_model_that_predicts_negative_counts_is_not_ranked_on_its_other_folds(
 def test_class_weights_are_in_the_models_the_scores_and_the_baseline():
     analysis = yg.analyze(loans(), "y", settings={"class_weight": {"bad": 10}, **QUICK})
     compared = set(analysis.leaderboard["model"]) - {"blend", "baseline"}
-    assert compared == {"linear", "splines", "tree", "forest", "boosting"}
+    assert compared == {"linear", "splines", "tree", "forest", "boosting", "network"}
     weights = np.where(analysis.test["y"] == "bad", 10, 1)
     chances = analysis.tested_model.predict_proba(analysis.test)
     expected = metrics.log_loss(analysis.test["y"], chances, sample_weight=weights)

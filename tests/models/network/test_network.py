@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import yanagi as yg
 from tests.storage.damage import unpack
 from yanagi.models.network import fitting
-from yanagi.models.registry import proposed
 from yanagi.network import training
 
 QUICK = {"width": 16, "depth": 2, "n_networks": 2, "max_steps": 80, "learning_rate": 0.03}
@@ -281,11 +280,10 @@ def test_a_search_has_a_space_and_mixes_losses():
     assert not yg.tune(model, X[:60], Y[:60], grid={"loss": ["huber", "squared_error"]}, folds=2).failures
 
 
-def test_analyze_fits_it_only_when_asked():
+def test_analyze_fits_it_to_a_short_table_when_asked():
     table = wide_table(100, 3)
     asked = yg.analyze(table, "y", model="network", settings=QUICK)
     assert isinstance(asked.model, yg.NetworkRegressor)
-    assert proposed("network", table=None, by_name=False) == {}
 
 
 @pytest.mark.parametrize("n_networks", [1, 2])

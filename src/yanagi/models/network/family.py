@@ -41,13 +41,16 @@ class NetworkFamily(Family["NetworkModel"]):
         return table.out_of_proportion if len(table.schema) > _MOST_COLUMNS else None
 
     def pilot(self, table: TableProfile) -> "NetworkModel":
-        """One narrow network on a short run costs about a twelfth as much."""
-        return clone(self.model).set_params(
-            n_networks=1,
-            width=_PILOT_WIDTH,
-            max_steps=min(usual_steps(table.n_rows, BATCH_SIZE), _PILOT_STEPS),
-            validation_fraction=_PILOT_HOLDOUT,
-        )
+        """One narrow network on a short run costs about a twelfth as much. Settings of the user's own stay."""
+        cheaper = {
+            "n_networks": 1,
+            "width": _PILOT_WIDTH,
+            "max_steps": min(usual_steps(table.n_rows, BATCH_SIZE), _PILOT_STEPS),
+            "validation_fraction": _PILOT_HOLDOUT,
+        }
+        given = self.model.get_params()
+        usual = type(self.model)().get_params()
+        return clone(self.model).set_params(**{name: cheaper[name] for name in cheaper if given[name] == usual[name]})
 
     @property
     def has_own_folds(self) -> bool:
