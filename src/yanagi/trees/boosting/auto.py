@@ -128,7 +128,7 @@ def _shapes(problem: BoostingProblem, is_averaged: bool) -> list[Growth]:
         replace(smooth, learning_rate=4 / 3 * rate),
     ]
     if problem.takes_vector_leaves:
-        found = [_for_many_classes(shape, problem.loss.n_outputs, is_simple=k == 1) for k, shape in enumerate(found)]
+        found = [_for_many_classes(shape, problem, is_simple=k == 1) for k, shape in enumerate(found)]
     # Mixing needs the loss of every held-out row, and the exact grower has no random thresholds.
     can_mix = problem.loss.has_values and problem.validation is None and problem.summary.sample.n_rows == n_rows
     if problem.bins is None or not can_mix:
@@ -136,11 +136,15 @@ def _shapes(problem: BoostingProblem, is_averaged: bool) -> list[Growth]:
     return found if _is_small(problem) else found[:2]
 
 
-def _for_many_classes(shape: Growth, n_classes: int, is_simple: bool) -> Growth:
+def _for_many_classes(shape: Growth, problem: BoostingProblem, is_simple: bool) -> Growth:
     """A vector in each leaf. While classes are few, simple trees for each of them add more to the mix."""
+    n_classes = problem.loss.n_outputs
     if is_simple and n_classes <= _FEW_CLASSES:
         return shape
-    return replace(shape, vector_leaves=True, l2_regularization=1 / n_classes)  # the classes share a leaf's hessians
+    # With under two rows of each class for a leaf, more leaves only make the model larger.
+    leaves = min(shape.max_leaf_nodes or 0, max(problem.summary.n_rows // (2 * n_classes), 12))
+    l2 = 1 / n_classes  # the classes share a leaf's hessians
+    return replace(shape, vector_leaves=True, max_leaf_nodes=leaves, l2_regularization=l2)
 
 
 def _weights_of_shapes(problem: BoostingProblem, scores: Floats) -> Floats:

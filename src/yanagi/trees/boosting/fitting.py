@@ -75,7 +75,7 @@ class AveragedBoosters:
             trees = self._members[index].finish(n_rounds)
             rows = np.flatnonzero(self._holdouts[index](sample))
             self.held_out_scores[rows] = trees.scores(self._problems[index].summary.sample.features.take(rows))
-            return trees
+            return replace(trees)  # without the layouts that scoring derived, which take half as much again
 
         members = self._threads.map(finish_member, range(len(self._members)))
         if sample.offset is not None:
