@@ -6,11 +6,14 @@ import yanagi as yg
 from tests.texts import reviews
 from yanagi.cli import main
 from yanagi.io.scoring import read_batches
+from yanagi.report.evidence import Evidence
+from yanagi.report.privacy import anonymised
+from yanagi.report.words import words
 
 
-def run(*words):
+def run(*arguments):
     with pytest.raises(SystemExit) as stop:
-        main(list(map(str, words)))
+        main(list(map(str, arguments)))
     assert not stop.value.code
 
 
@@ -50,3 +53,14 @@ def test_a_blend_hands_the_strings_to_the_members_that_read_them():
     assert blend.score(new) > 0.6
     shap = yg.shap_values(blend, new[:5], new[5:20])
     assert (shap.values.sum(axis=1) + shap.base_value).tolist() == pytest.approx(blend.predict(new[:5]), abs=1e-5)
+
+
+def test_the_words_of_two_classes_speak_of_the_positive_one():
+    table = reviews(300).with_columns(y=pl.when(pl.col("y") > 0).then(pl.lit("good")).otherwise(pl.lit("poor")))
+    analysis = yg.analyze(table, target="y", model="boosting", positive="good")
+    (figure,) = words(Evidence(anonymised(analysis.findings))).blocks
+    drawn = figure.plot.to_dict()
+    (rows,) = drawn["datasets"].values()
+    assert "chance of “good”" in drawn["encoding"]["x"]["title"]
+    assert rows[0]["name"] == "superb" and rows[0]["x"] > 0.1
+    assert rows[-1]["name"] == "awful" and rows[-1]["x"] < -0.1

@@ -96,7 +96,7 @@ class LearnedText:
         self.values: list[Singles] = []
         self._regressions: dict[int, _Regressions] = {}
         """By the position of their first column."""
-        projections = []
+        projections: list[Projection] = []
         for unit in _units_for(sample, len(teachers.outputs)):
             vocabulary = Vocabulary.learn(strings, n_rows, unit, _MOST_GRAMS)
             if not len(vocabulary):

@@ -34,7 +34,7 @@ def _figure(evidence: Evidence, name: str) -> Figure | None:
         return None
     effects = found.effects
     if effects.shape[1] > evidence.outcome.task.n_outputs:  # of two classes, only the positive one is spoken of
-        effects = effects[:, [evidence.outcome.positive]]
+        effects = effects[:, [evidence.outcome.positive or 0]]
     importances = np.sqrt(found.shares)[:, None] * effects**2
     output = int(importances.sum(axis=0).argmax())
     leading = np.argsort(-importances[:, output], kind="stable")[:_MOST_WORDS]

@@ -53,7 +53,7 @@ def _class_of(character: str) -> int:
 
 def words_in(string: str) -> set[str]:
     """Of a `normalised` string, for people to read. A whole clause without spaces gives its pairs of letters."""
-    words = set()
+    words: set[str] = set()
     for own, run in groupby(string, _class_of):
         word = "".join(run)
         if own == FIRST_UNSPACED and len(word) > _LONGEST_UNSPACED_WORD:
