@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ClassWeightLike, SeedLike
@@ -17,6 +18,7 @@ from yanagi.models.tree.settings import columns_to_try
 from yanagi.trees.cart.grower import limits_of
 from yanagi.trees.cart.objective import CLASSIFICATION_CRITERIA, REGRESSION_CRITERIA, Objective
 from yanagi.trees.cart.records import Limits
+from yanagi.trees.cart.sparse_coding import SparseCodedTable
 
 
 def count_or_share(name: str, value: Any, total: float, at_least: int = 1) -> float:
@@ -67,6 +69,24 @@ class CartModel(EnsembleModel):
             class_weights=by_class,
             smoothing=self.smoothing,
         )
+
+    def _sparse_table(self, training: Training | None, max_bins: int | None) -> SparseCodedTable | None:
+        """None unless the rows are sparse and can stay so."""
+        if training is None or not isinstance(training.features, SparseColumns):
+            return None
+        if self._dense_setting:
+            training.features.check_can_fill(f"{type(self).__name__} with {self._dense_setting}")
+            return None
+        return SparseCodedTable(
+            training.features, training.weights, max_bins, fine_tails=not training.n_classes, n_jobs=self.n_jobs
+        )
+
+    @property
+    def _dense_setting(self) -> str | None:
+        """A setting that needs a sparse matrix's zeros filled in."""
+        if callable(self.criterion):
+            return "a function as its criterion"
+        return "criterion='absolute_error'" if self.criterion == "absolute_error" else None
 
     def _limits(self, training: Training, objective: Objective, share_drawn: float = 1) -> Limits:
         """Checks the settings that limit a tree. `share_drawn` is the draws for a tree over the number of rows."""

@@ -39,7 +39,9 @@ class _Tree(CartModel):
         objective = self._objective(training)
         limits = self._limits(training, objective)
         seed = seed_from(self.random_state)
-        table = CodedTable.of_columns(training.features, training.n_levels, n_jobs=self.n_jobs)
+        table: CodedTable | None = self._sparse_table(training, max_bins=None)
+        if table is None:
+            table = CodedTable.of_columns(training.features, training.n_levels, n_jobs=self.n_jobs)
         self.ensemble_, self.node_impurity_, self.node_size_ = grow_tree(table, objective, limits, seed, self.ccp_alpha)
 
     def _state(self) -> dict[str, Any]:

@@ -79,7 +79,10 @@ class _Forest(CartModel):
             keeps_sizes=self._keeps_sizes,
             n_jobs=self.n_jobs,
         )
-        if self.max_bins is None:
+        sparse_table = self._sparse_table(rows.whole, self.max_bins)
+        if sparse_table is not None:
+            forest = grow(sparse_table)
+        elif self.max_bins is None:
             forest = grow(exact_table(rows, self.n_jobs))
         else:
             bins = forest_bins(rows, self.max_bins, seed, self.n_jobs)
@@ -91,6 +94,10 @@ class _Forest(CartModel):
         if forest.sizes is not None:
             self.node_size_ = forest.sizes
         self.oob_rises_ = forest.rises
+
+    @property
+    def _dense_setting(self) -> str | None:
+        return "oob_importance=True" if self.oob_importance else super()._dense_setting
 
     def _draws(self, n_rows: int) -> int | None:
         for name in ("bootstrap", "oob_score", "oob_importance"):

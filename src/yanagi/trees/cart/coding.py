@@ -1,7 +1,7 @@
 """Prepares a table for the grower: each value becomes its rank or its bin."""
 
 import copy
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ _LONGEST_ROW = 512  # bytes
 
 class CodedTable:
     """Each cell as a small whole number, laid out for the grower."""
+
+    codes: Any
+    """`Codes`, or a subclass's `SparseCodes`."""
 
     @classmethod
     def of_columns(cls, columns: Columns, n_levels: NDArray[Any], n_jobs: int | None = None) -> "CodedTable":
@@ -79,6 +82,10 @@ class CodedTable:
         )
         self.replacement = self.matrix[:0]  # `codes` holds only its address
         self.most_levels = int(missing_codes[is_category].max(initial=-1)) + 1
+
+    def for_one_thread(self, width: int) -> Self:
+        """The table with any room that a grower needs in it, where a node holds `width` values."""
+        return self
 
     def with_column(self, column: int, codes: NDArray[Any]) -> "CodedTable":
         """The same table with other codes in one column."""

@@ -54,7 +54,7 @@ class CartGrower:
     """After `grow`, it holds that tree until the next."""
 
     def __init__(self, table: CodedTable, width: int) -> None:
-        self.table = table
+        self.table = table.for_one_thread(width)
         n_rows = table.n_rows
         n_levels = table.most_levels
         n_keys = n_rows + 2 * BLOCK

@@ -11,6 +11,7 @@ from yanagi.jit.short_loops import keep_rolled
 from yanagi.jit.simd import store, vector_loader
 from yanagi.trees.cart.records import MISSING_LEFT, Codes, TreeState
 from yanagi.trees.cart.splits.sort_rows import read_code
+from yanagi.trees.cart.splits.sparse_columns import write_column
 
 _BLOCK = 8
 _load_block = vector_loader(_BLOCK)
@@ -26,6 +27,7 @@ def partition(address: int, stride: int, codes: Codes, state: TreeState, node: A
     spare = state.spare_rows
     column = codes.columns[U(node.feature)]
     least_beyond = U(column.missing_code)
+    write_column(codes, state, node)
     if node.by_set:
         moved = _part_by_set(address, stride, codes.width, node, state.levels, state.in_set, rows, spare)
     else:

@@ -23,13 +23,13 @@ from yanagi.trees.cart.splits.levels import MOST_ORDERS, chance_share, common_cl
 from yanagi.trees.cart.splits.sort_rows import (
     FEWEST_POOLED,
     MOST_POOLS,
-    gather_keys,
     move_missing_first,
     place_of_column,
     pool_codes,
     read_code,
     sort_rows,
 )
+from yanagi.trees.cart.splits.sparse_columns import enter_node, gather_column, is_dense, leave_node
 from yanagi.trees.cart.splits.split_simd import keep_found, search_simd
 from yanagi.trees.levels import levels_charged
 
@@ -64,10 +64,11 @@ def find_split(
     width = state.values.shape[1]
     n_kinds = pooled_kinds(criterion)
     min_hessians = least_hessians(limits, totals)
-    most_pools = min(np.int64(count), MOST_POOLS) if np.int64(count) >= FEWEST_POOLED else 0
+    most_pools = min(np.int64(count), MOST_POOLS) if np.int64(count) >= FEWEST_POOLED and is_dense(codes) else 0
     start_drawing(state, node)
     if (
         count == U(2)
+        and is_dense(codes)
         and summary.ceiling < np.inf
         and _parts_pair(codes, limits, sorted_rows, state, node, min_hessians)
     ):
@@ -81,6 +82,7 @@ def find_split(
         keep_found(codes, state, node, found)
         put_columns_back(state)
         return found.score
+    enter_node(codes, limits, sorted_rows, state, node, n_kinds)
     for draw in range(len(state.column_order)):
         if (draw >= limits.max_features and varied) or to_beat >= summary.ceiling:
             break
@@ -102,10 +104,11 @@ def find_split(
             low = 0
             high = np.int64(column.missing_code)
             pooled = 0 < (high + 1) * n_kinds <= most_pools and attempt == _MISSING_LAST
+            n_members = count
             if pooled:
                 pool_codes(address, stride, codes.width, state.rows, U(node.begin), count, sorted_rows, n_kinds)
             else:
-                low, high = gather_keys(address, stride, codes.width, state.rows, U(node.begin), count, keys)
+                low, high, n_members = gather_column(codes, sorted_rows, state, node, feature, n_kinds)
                 if low == high:
                     break
             missing_side = MISSING_UNSEEN
@@ -128,10 +131,10 @@ def find_split(
             elif attempt == _MISSING_FIRST:
                 missing_side = MISSING_LEFT
                 low = low - 1
-                move_missing_first(keys, count, column.missing_code, low)
+                move_missing_first(keys, n_members, column.missing_code, low)
             n_cells = sort_rows(
                 sorted_rows,
-                count,
+                n_members,
                 low,
                 high,
                 low if missing_side == MISSING_LEFT else column.missing_code,
@@ -169,6 +172,7 @@ def find_split(
                 _keep_set(
                     node, sorted_rows.cells, cut, totals.sum_hessians, ranked, column.missing_code, state.levels, start
                 )
+    leave_node(codes, state, node)
     put_columns_back(state)
     return best
 

@@ -26,7 +26,8 @@ from yanagi.trees.cart.records import (
 )
 from yanagi.trees.cart.splits.best_split import allowed_cuts, least_hessians, left_is_heavier
 from yanagi.trees.cart.splits.draws import drawn_column, put_columns_back, start_drawing
-from yanagi.trees.cart.splits.sort_rows import gather_keys, place_of_column, read_code, sort_rows
+from yanagi.trees.cart.splits.sort_rows import read_code, sort_rows
+from yanagi.trees.cart.splits.sparse_columns import enter_node, gather_column, leave_node
 
 _LEFT, _RIGHT, _NO_SIDE = range(3)  # a member's key once the cut is drawn
 
@@ -45,19 +46,19 @@ def find_random_split(
     """Record the best of the random cuts in the node and return its score, or -1 if none is allowed."""
     node = state.nodes[index]
     keys = sorted_rows.keys
-    count = U(node.end) - U(node.begin)
+    n_kinds = pooled_kinds(criterion)
     best = -1.0
     to_beat = -1.0
     best_seed = U(0)
     varied = False
     start_drawing(state, node)
+    enter_node(codes, limits, sorted_rows, state, node, n_kinds)
     for draw in range(len(state.column_order)):
         if (draw >= limits.max_features and varied) or to_beat >= summary.ceiling:
             break
         feature = drawn_column(limits, state, draw)
         column = codes.columns[U(feature)]
-        address, stride = place_of_column(codes, feature, count)
-        low, high = gather_keys(address, stride, codes.width, state.rows, U(node.begin), count, keys)
+        low, high, count = gather_column(codes, sorted_rows, state, node, feature, n_kinds)
         if low == high:
             continue
         varied = True
@@ -78,6 +79,7 @@ def find_random_split(
             node.by_set = by_set
             node.low = cut
             node.missing_side = missing_side
+    leave_node(codes, state, node)
     put_columns_back(state)
     if best >= 0 and node.by_set:
         _keep_set(codes, sorted_rows.members, state, node, best_seed, totals.sum_hessians)

@@ -39,6 +39,7 @@ from yanagi.trees.cart.records import (
 from yanagi.trees.cart.splits.draws import drawn_column
 from yanagi.trees.cart.splits.keys import MOST_RANKED, RANKED_AT_ONCE, Keys, closer_keys
 from yanagi.trees.cart.splits.sort_rows import place_of_column, read_code
+from yanagi.trees.cart.splits.sparse_columns import is_dense
 
 _MOST_SLOTS = 512
 _ZEROS = np.zeros(LANES)
@@ -97,7 +98,7 @@ def search_simd(
     to_beat = -1.0
     draw = 0
     is_complete = True
-    while summing.width and draw < limits.max_features and to_beat < summary.ceiling:
+    while is_dense(codes) and summing.width and draw < limits.max_features and to_beat < summary.ceiling:
         draw, n_lanes, n_codes, columns, took_all = _next_columns(codes, limits, state, room, rows, draw)
         is_complete &= took_all
         if not n_lanes:
