@@ -57,8 +57,9 @@ def test_a_linear_model_names_an_infinite_value_by_its_row_in_the_whole_frame(cl
     [
         yg.ForestRegressor(5, formula=f"y ~ {COLUMNS}", min_samples_leaf=20, oob_importance=True, quantiles=True),
         yg.ForestClassifier(3, formula=f"kind ~ {COLUMNS}", class_weight="balanced", max_depth=6),
+        yg.ForestRegressor(3, formula=f"y ~ {COLUMNS}", splitter="random", max_depth=6),
     ],
-    ids=["numbers", "classes"],
+    ids=["numbers", "classes", "random"],
 )
 def test_forests_have_the_local_trees(client, table, partitioned, large_from_1000_rows, model):
     distant, local = both_ways(model, table, partitioned(table), sample_weight="weight")

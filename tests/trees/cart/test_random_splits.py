@@ -65,6 +65,15 @@ def test_weights_are_repeats_and_threads_change_nothing(tmp_path):
     assert model.score(X_new, y_new) > 0.6
 
 
+def test_a_criterion_that_pools_no_rows_scores_the_same_cuts():
+    X, y, _ = mixed(60)
+    built_in, own = (
+        yg.ForestRegressor(2, criterion=c, max_depth=3, **EXTRA).fit(X, y)
+        for c in ("squared_error", lambda y: np.var(y))
+    )
+    assert_allclose(own.predict(X), built_in.predict(X))
+
+
 def test_infinite_and_missing_values_are_told_from_the_rest():
     x = np.array([-np.inf, 0, 1, 2, np.inf, np.nan])[:, None]
     model = yg.ForestRegressor(10, max_bins=None, **EXTRA).fit(x, np.arange(6.0))

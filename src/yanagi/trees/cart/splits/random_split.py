@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.random import random_below, random_bits
 from yanagi.jit.decorators import U, subroutine
 from yanagi.jit.short_loops import add_into, keep_rolled
-from yanagi.jit.simd import store, where
+from yanagi.jit.simd import store, vector_loader, where
 from yanagi.trees.cart.criteria.criterion import NodeSummary, pooled_kinds, score_cuts, tie_margin
 from yanagi.trees.cart.records import (
     MISSING_LEFT,
@@ -26,10 +26,11 @@ from yanagi.trees.cart.records import (
 )
 from yanagi.trees.cart.splits.best_split import allowed_cuts, least_hessians, left_is_heavier
 from yanagi.trees.cart.splits.draws import drawn_column, put_columns_back, start_drawing
-from yanagi.trees.cart.splits.sort_rows import read_code, sort_rows
+from yanagi.trees.cart.splits.sort_rows import BLOCK, read_code, sort_rows
 from yanagi.trees.cart.splits.sparse_columns import enter_node, gather_column, leave_node
 
 _LEFT, _RIGHT, _NO_SIDE = range(3)  # a member's key once the cut is drawn
+_load_block = vector_loader(BLOCK)
 
 
 @subroutine(inline=True)
@@ -102,10 +103,11 @@ def _cut_codes(
         missing_side = MISSING_LEFT if seed & U(2) and not stands_alone else MISSING_RIGHT
     cut = missing_code - 1 if stands_alone else _last_on_left(codes, U(column.marks), low, high, seed)
     last_right = missing_code - (missing_side == MISSING_LEFT)
-    for k in range(count):
+    for start in range(0, np.int64(count), BLOCK):  # the keys have room to spare for a last whole block
         keep_rolled()
-        keys[k] = (keys[k] > cut) & (keys[k] <= last_right)
-    return cut, missing_side
+        block = _load_block(keys, start)
+        store(keys, start, where((block > cut) & (block <= last_right), _RIGHT, block - block))
+    return int(cut), missing_side
 
 
 @subroutine(inline=True)
