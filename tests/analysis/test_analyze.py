@@ -247,7 +247,7 @@ def test_tuning_enters_the_leaderboard_and_keeps_given_settings():
 
 def test_boosting_stands_on_its_own_folds_on_a_long_table_and_the_gp_is_skipped():
     analysis = yg.analyze(shops(6500), "y", settings={"learning_rate": 0.5})
-    assert said(analysis, "Skipped gp") and said(analysis, "its own folds")
+    assert said(analysis, "Skipped gp") and said(analysis, "own folds")
     assert analysis.leaderboard["mean"][0] == pytest.approx(analysis.metrics["estimate"][0], rel=0.1)
 
 

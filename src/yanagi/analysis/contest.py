@@ -76,8 +76,10 @@ class Contest:
         self._study.require_survivor()
         if self.fitted:
             names = capitalised(joined(list(self.fitted)))
-            subject = f"{names} were each" if len(self.fitted) > 1 else f"{names} was"
-            self.notes.append(f"{subject} scored on the same rows, by the held-out predictions of its own folds.")
+            verb, whose = ("were", "their") if len(self.fitted) > 1 else ("was", "its")
+            self.notes.append(
+                f"{names} {verb} scored on the same rows, by the held-out predictions of {whose} own folds."
+            )
         standing = [each for each in entrants if each in sure + kept and each.failure is None]
         results = dict(zip([each.name for each in standing], self._study.results(standing), strict=True))
         return Comparison(results, self._study.failures, self._study.scoring)
@@ -119,19 +121,13 @@ class Contest:
         study.run(list(pilots.values()), [last], self.keeps_models)
         rivals = [each for each in sure if each.failure is None and each.name != "baseline"]
         trial = Trial(study.scoring, last, {each.name: each.fits[last] for each in rivals})
-        kept = []
-        dropped = {}
         for entrant, pilot in pilots.items():
-            if pilot.failure is not None:
-                entrant.failure = pilot.failure
-            elif trial.is_failed_by(pilot.fits[last]):
-                dropped[entrant.name] = pilot.fits[last]
-                study.advance(last)
-            else:
-                kept.append(entrant)
+            entrant.failure = pilot.failure
+        dropped = trial.failed_by({each.name: each.fits[last] for each in pilots.values() if each.failure is None})
         if dropped:
             self.notes.append(trial.note_on(dropped))
-        return kept
+            study.advance(last * len(dropped))
+        return [each for each in pilots if each.name not in dropped]
 
     def _pilot_of(self, entrant: Candidate) -> Candidate:
         """What stands for it in the trial: a cheaper model, or itself."""

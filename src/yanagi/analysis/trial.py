@@ -1,7 +1,5 @@
 """Whether a challenger can help, by its predictions in one fold."""
 
-from functools import cached_property
-
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, blended
@@ -12,7 +10,10 @@ from yanagi.report.wording import in_a_sentence, score
 from yanagi.selection.resampling.fold_jobs import FoldFit
 from yanagi.selection.resampling.resampled import Scoring
 
-_LEAST_HELP = 0.004  # as a share of the loss; weights that are fitted to the fold make any model seem to help a little
+# Both as shares of the loss. Weights that are fitted to the fold flatter every model. And one that is far behind helps
+# mostly by smoothing the noise of a single fit, which the leader's own average of fits removes anyway.
+_LEAST_HELP = 0.005
+_HELP_FOR_A_LAG = 0.05
 
 
 class Trial:
@@ -39,23 +40,29 @@ class Trial:
         shares = blend_weights(members, self._truth, self._weights, rows, None if self._by_default else self._metric)
         return self._loss(blended(members, shares))
 
-    @cached_property
+    @property
     def _leader(self) -> str:
         return min(self._rivals, key=lambda name: self._loss(self._rivals[name]))
 
-    @cached_property
-    def _loss_to_beat(self) -> float:
-        return self._loss_of_the_blend(self._rivals)
+    def failed_by(self, challengers: dict[str, FoldFit]) -> dict[str, FoldFit]:
+        """Those that cannot help. The best goes first, and each that passes is a rival of the next.
 
-    def is_failed_by(self, challenger: FoldFit) -> bool:
-        """Whether it neither leads nor improves the others' blend. Where that cannot be told, it has not failed."""
-        if not self._rivals or not self._has_a_score(challenger):
-            return False
-        predictions = np.asarray(challenger.predictions)
-        if self._loss(predictions) < self._loss(self._rivals[self._leader]):
-            return False
-        gain = self._loss_to_beat - self._loss_of_the_blend({**self._rivals, "": predictions})
-        return gain <= _LEAST_HELP * shortfall(self._metric, self._metric.sign * self._loss_to_beat)
+        One that has no score in this fold has not failed.
+        """
+        scored = {name: np.asarray(fit.predictions) for name, fit in challengers.items() if self._has_a_score(fit)}
+        for name in sorted(scored, key=lambda name: self._loss(scored[name])):
+            if not self._rivals or self._is_helped_by(name, scored[name]):
+                self._rivals[name] = scored[name]
+        return {name: challengers[name] for name in scored if name not in self._rivals}
+
+    def _is_helped_by(self, name: str, predictions: Floats) -> bool:
+        """Whether it leads, or improves the rivals' blend."""
+        lag = self._loss(predictions) - self._loss(self._rivals[self._leader])
+        if lag < 0:
+            return True
+        without = self._loss_of_the_blend(self._rivals)
+        gain = without - self._loss_of_the_blend({**self._rivals, name: predictions})
+        return gain > _LEAST_HELP * shortfall(self._metric, self._metric.sign * without) + _HELP_FOR_A_LAG * lag
 
     def note_on(self, dropped: dict[str, FoldFit]) -> str:
         """With each one's score in the fold, beside the leader's."""
