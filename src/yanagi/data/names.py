@@ -37,6 +37,9 @@ def no_such_column(absent: list[str], names: Collection[str], taken: Collection[
 def unique_names(wanted: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """Names that clash with nothing: a second `fitted` becomes `fitted_2`."""
     used = set(taken)
+    wanted = list(wanted)
+    if len(used.union(wanted)) == len(used) + len(wanted):  # as it mostly is, and thousands are slow one by one
+        return wanted
     names = []
     suffixes = Counter[str]()
     for stem in wanted:

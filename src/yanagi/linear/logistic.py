@@ -12,6 +12,7 @@ from yanagi.arrays import lapack
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats, Indices
+from yanagi.linear.alpha_search import MOST_ALPHAS, PATH_RATIO, best_alpha, held_out_deviances
 from yanagi.linear.basis import unshifted
 from yanagi.linear.blocks import Block
 from yanagi.linear.likelihood import Likelihood, LinearProblem
@@ -22,15 +23,11 @@ from yanagi.linear.separation import gains_of_classes
 from yanagi.linear.spectrum import decompose
 from yanagi.losses.expansion import SoftmaxExpansion
 from yanagi.losses.links import MULTINOMIAL_LOGIT
-from yanagi.parallel.blas import blas_threads
-from yanagi.parallel.threads import Threads, thread_count
 
 Folds = Iterable[tuple[NDArray[Any], NDArray[Any]]]
 
 _TOLERANCE = 1e-10
 _TOLERANCE_ON_THE_PATH = 1e-2
-_PATH_RATIO = 4.0
-_MOST_ALPHAS = 24
 _CELLS_OF_CLUSTERS = 2**22
 _ADDED_CURVATURE = 1e-13  # more than rounding, so that standard errors exist under separation
 
@@ -132,16 +129,8 @@ def _choose_alpha(rows: ClassifiedRows, folds: Folds, intercept: bool, standardi
 
     descents = [descent(rows.take(fitted), rows.take(held)) for fitted, held in folds]
     highest = rows.weights.sum() * (1 if standardize else float(np.median(np.append(_spread(rows), 1)) ** 2))
-    alphas = highest / _PATH_RATIO ** np.arange(_MOST_ALPHAS)
-    losses = list[float]()
-    while len(losses) < 2 or (len(losses) < len(alphas) and losses[-1] < losses[-2] - 1e-4 * losses[0]):
-        with blas_threads(1 if len(descents) > 1 else thread_count()):
-            losses.append(sum(Threads().map(lambda deviance_at: deviance_at(alphas[len(losses)]), descents)))
-    best = int(np.argmin(losses))
-    if not 0 < best < len(losses) - 1:
-        return float(alphas[best])
-    before, at, after = losses[best - 1 : best + 2]  # the lowest point of the parabola through these
-    return float(alphas[best] * _PATH_RATIO ** ((after - before) / (2 * (before - 2 * at + after))))
+    alphas = highest / PATH_RATIO ** np.arange(MOST_ALPHAS)
+    return best_alpha(alphas, held_out_deviances(descents, alphas))
 
 
 def _in_row_space(
@@ -149,9 +138,10 @@ def _in_row_space(
 ) -> tuple[ClassifiedRows, Callable[[Floats], Floats]]:
     """Penalised slopes lie in the span of the rows, so a wide problem is a square one. Also gives the way back."""
     matrix = rows.matrix
-    spectrum = decompose(matrix.with_column(np.zeros(matrix.n_rows)), rows.weights, intercept, standardize, None)
+    augmented = matrix.with_column(np.zeros(matrix.n_rows))
+    spectrum = decompose(augmented, rows.weights, intercept, standardize, None)
     means = spectrum.means[:-1]
-    scores = matrix.projection(np.pad(spectrum.directions, [(1, 0), (0, 0)]), means)(slice(0, matrix.n_rows))
+    scores = spectrum.projection(augmented)(slice(0, matrix.n_rows))
 
     def to_columns(coefficients: Floats) -> Floats:
         return unshifted(np.vstack([coefficients[0], spectrum.directions @ coefficients[1:]]), means)

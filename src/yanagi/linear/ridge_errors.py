@@ -37,7 +37,7 @@ def _errors_by_run(
     inverses = 1 / (spectrum.eigenvalues[:, None] + alphas)
     shrunk = spectrum.shrunk(alphas)
     mean_leverage = spectrum.intercept / spectrum.total_weight
-    project = augmented.projection(np.pad(spectrum.directions, [(1, 1), (0, 0)]), spectrum.means)
+    project = spectrum.projection(augmented)
     outcome = augmented.dense.column(augmented.dense.n_columns - 1) - spectrum.means[-1]
 
     def errors_of(rows: slice) -> Floats:

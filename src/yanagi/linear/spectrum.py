@@ -1,5 +1,6 @@
 """Ridge regression: every alpha from one decomposition."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_rounding
 from yanagi.core.types import Floats
 from yanagi.linear.qr import QRFactor, qr_factor
+from yanagi.linear.row_space import RowDirections, left_vectors
 from yanagi.linear.scales import centred_squares, column_scales
 from yanagi.linear.singular import singular_vectors
 
@@ -22,7 +24,7 @@ _WIDEST_FREE_PATH = 500
 class Spectrum:
     """The singular value decomposition of the centred and scaled columns, and the outcome along it."""
 
-    directions: Floats
+    directions: Floats | RowDirections
     """Right singular vectors as columns, divided by the scales, so that they apply to the columns' own units.
     Where there is no path (see `has_path`), they only act as such at one alpha."""
     eigenvalues: Floats
@@ -36,6 +38,13 @@ class Spectrum:
     least_squares: float
     """The smallest sum of squares among the scaled columns that vary."""
     outcome_squares: float
+
+    def projection(self, augmented: Matrix) -> Callable[[slice], Floats]:
+        """A function from a run of rows, whose last column is the outcome, to their scores along the directions."""
+        directions = self.directions
+        if isinstance(directions, RowDirections) and directions.source is augmented:
+            return lambda rows: directions.scores[rows].copy()
+        return augmented.projection(np.pad(np.asarray(directions), [(1, 1), (0, 0)]), self.means)
 
     def shrunk(self, alphas: Floats) -> Floats:
         """The coefficients along the directions, a column for each alpha."""
@@ -97,6 +106,8 @@ def decompose(
     """Decompose a matrix whose last column is the outcome, precisely enough for `alphas` or the default path."""
     is_long = intercept and augmented.n_rows > augmented.width > 1 and (alphas is None or alphas.min() > 0)
     quick = _from_cross_products(augmented, weights, standardize, alphas) if is_long else None
+    if augmented.width > 2 * augmented.n_rows > 0:
+        quick = _from_rows(augmented, weights, intercept, standardize)
     factored = qr_factor if augmented.n_rows > augmented.width else _centred
     return quick or spectrum_of(factored(augmented, weights), intercept, standardize)
 
@@ -112,6 +123,48 @@ def _centred(matrix: Matrix, weights: Floats | None) -> QRFactor:
     rows[:, 0] = means
     rows *= np.sqrt(np.append(weights.sum(), weights))
     return QRFactor(factor=rows.T, shift=shift, n_rows=matrix.n_rows)
+
+
+def _from_rows(augmented: Matrix, weights: Floats | None, intercept: bool, standardize: bool) -> Spectrum | None:
+    """For a wide matrix, which is copied once and then changed in place. None where that would be imprecise."""
+    shift = augmented.rough_means()
+    block = augmented.block(slice(0, augmented.n_rows), shift)[1:]
+    roots = np.ones(augmented.n_rows) if weights is None else np.sqrt(weights)
+    total = float(roots @ roots)
+    means = block @ roots**2 / total
+    block -= means[:, None]
+    means += shift
+    if weights is not None:
+        block *= roots
+    columns = block[:-1]
+    squares = np.einsum("ij,ij->i", columns, columns)
+    varies = ~is_rounding(np.sqrt(squares / total), means[:-1])
+    scales = column_scales(squares * varies, total) if standardize else np.ones(len(columns))
+    if not intercept:
+        block += np.outer(means, roots)
+        squares += total * means[:-1] ** 2
+    units = (varies if intercept else 1) / scales
+    columns *= units[:, None]
+    squares *= units**2
+    found = left_vectors(columns, np.sqrt(squares))
+    if found is None:
+        return None
+    eigenvalues, left = found
+    singular = np.sqrt(eigenvalues)
+    scores = left * singular / roots[:, None]
+    return Spectrum(
+        directions=RowDirections(
+            columns=columns, mixes=left / singular, scales=scales, source=augmented, scores=scores
+        ),
+        eigenvalues=eigenvalues,
+        products=singular * (block[-1] @ left),
+        means=means if intercept else np.zeros_like(means),
+        scales=scales,
+        total_weight=total,
+        intercept=intercept,
+        least_squares=_least(squares),
+        outcome_squares=float(block[-1] @ block[-1]),
+    )
 
 
 def _from_cross_products(
