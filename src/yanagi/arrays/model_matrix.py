@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.model_matrix_kernels import add_dense_products, add_sparse_products, read_shifted
+from yanagi.arrays.model_matrix_kernels import LANES, add_dense_products, add_sparse_products, read_shifted
 from yanagi.arrays.widened import Widened
 from yanagi.core.types import Floats, Indices
 from yanagi.parallel.blas import blas_threads
@@ -212,7 +212,7 @@ class Matrix:
 
         def summed(span: tuple[int, int]) -> tuple[Floats, Floats, Floats]:
             dense = np.zeros((n_dense, n_dense))
-            mixed = np.zeros((n_sparse, n_dense))
+            mixed = np.zeros((n_sparse, -(-n_dense // LANES) * LANES))
             sparse = np.zeros((n_sparse, n_sparse))
             for rows in self.blocks(span, n_dense):
                 block = self.dense_block(rows, shift)
@@ -220,8 +220,10 @@ class Matrix:
                     block *= np.sqrt(weights[rows])
                 dense += block @ block.T
                 if n_sparse:
-                    add_sparse_products(block, self.at[rows], self.values[rows], mixed, sparse)
-            return dense, mixed, sparse
+                    by_row = np.zeros((block.shape[1], mixed.shape[1]))
+                    by_row[:, :n_dense] = block.T
+                    add_sparse_products(by_row, self.at[rows], self.values[rows], mixed, sparse)
+            return dense, mixed[:, :n_dense], sparse
 
         dense, mixed, sparse = (sum(parts[1:], parts[0]) for parts in zip(*self.in_pieces(summed), strict=True))
         if not n_sparse:

@@ -5,7 +5,12 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import read_block
 from yanagi.core.types import Floats
-from yanagi.jit.decorators import kernel
+from yanagi.jit.decorators import U, kernel
+from yanagi.jit.short_loops import add_into, keep_rolled
+from yanagi.jit.simd import vector_loader
+
+LANES = 8
+_load = vector_loader(LANES)
 
 
 @kernel
@@ -41,22 +46,27 @@ def add_dense_products(
 
 @kernel
 def add_sparse_products(
-    block: Floats,
+    dense_rows: Floats,
     at: NDArray[np.int32],
     values: Floats,
     mixed: Floats,
     sparse: Floats,
 ) -> None:
-    """Add the products of sparse columns with the dense rows of `block`, and with each other (one triangle).
+    """Add the products of sparse columns with the dense ones, and with each other (one triangle).
 
-    The first row of `block` is the square root of the weights, and the others are already multiplied by it.
+    Each of the `dense_rows` starts with the square root of its weight, by which the rest is already multiplied. They
+    and the rows of `mixed` are padded to a multiple of `LANES`.
     """
+    n_dense = dense_rows.shape[1]
     for row in range(at.shape[0]):
-        root_weight = block[0, row]
+        root_weight = dense_rows[row, 0]
         for slot in range(at.shape[1]):
-            column = np.uint64(at[row, slot])
+            column = at[row, slot]
             value = values[row, slot] * root_weight
-            for dense in range(block.shape[0]):
-                mixed[column, dense] += value * block[dense, row]
-            for other in range(slot + 1):
-                sparse[column, np.uint64(at[row, other])] += value * values[row, other] * root_weight
+            for first in range(0, n_dense, LANES):
+                keep_rolled()
+                add_into(mixed, column * n_dense + first, _load(dense_rows, row * n_dense + first) * value)
+            value *= root_weight
+            for other in range(U(slot + 1)):
+                keep_rolled()
+                sparse[U(column), U(at[row, other])] += value * values[row, other]

@@ -10,8 +10,8 @@ import numpy as np
 from yanagi.core.types import Floats, Indices
 from yanagi.linear.basis import unshifted
 from yanagi.linear.glm import start_in_range
-from yanagi.linear.likelihood import Problem, null_model
-from yanagi.linear.path_rows import path_rows
+from yanagi.linear.likelihood import Problem
+from yanagi.linear.path_rows import PathRows, path_rows
 from yanagi.linear.quadratic import Penalty, Quadratic
 
 _MOST_STEPS = 200
@@ -20,28 +20,28 @@ _STEPS_A_CURVATURE = 10
 _SLOW = 0.02  # a step that leaves this share of its own gain for the next one asks for a new curvature
 _FEWEST_ADDED = 30
 _SWEEP_TOLERANCE = 1e-3  # of the tolerance of the whole
+_CAUTION = 10
 _ROUNDING = 1e-13
 
 
 class ElasticNetSolver:
     """Each call of `solve` goes on from where the last one ended."""
 
-    def __init__(self, rows: Problem, intercept: bool, l1_ratio: float, standardize: bool) -> None:
-        self.rows = path_rows(rows, intercept)
+    def __init__(self, rows: Problem | PathRows, intercept: bool, l1_ratio: float, standardize: bool) -> None:
+        self.rows = rows if isinstance(rows, PathRows) else path_rows(rows, intercept)
         self.l1_ratio = l1_ratio
-        self.total_weight = float(rows.weights.sum())
+        self.total_weight = float(self.rows.moments[0, 0])
         variances = self.rows.variances
         self.scales = np.where(variances > 0, np.sqrt(variances), 1.0) if standardize else np.ones(len(variances))
         """What the penalty multiplies each slope by."""
         self._is_free = (variances > 0) | (not intercept)
         start = np.zeros(len(variances) + 1)
-        intercepts, curvatures = null_model(rows, intercept)
-        start[0] = intercepts[0]
+        start[0], curvature = self.rows.start()
         spreads = (variances / np.square(self.scales))[variances > 0]
-        self.usual_curvature = float(curvatures[0] * (np.median(spreads) if len(spreads) else 1))
+        self.usual_curvature = float(curvature * (np.median(spreads) if len(spreads) else 1))
         self._slope = self.rows.at(start)
         if not np.isfinite(self._slope.loss):
-            self._slope = self.rows.at(start_in_range(rows, self.rows.shift, intercept)[:, 0])
+            self._slope = self.rows.at(start_in_range(self.rows.rows, self.rows.shift, intercept)[:, 0])
         self._least_loss = 1e-3 * self._slope.loss  # tolerances are shares of the loss, but of no less than this
         self._shifted = self._slope.coefficients
         self._before = self._shifted
@@ -79,7 +79,7 @@ class ElasticNetSolver:
             self._quadratic = None
 
     def solve(self, alpha: float, tolerance: float) -> float:
-        """Stop once a step would gain less than `tolerance` times the loss. Returns what the first step promised."""
+        """Stop once a further step would gain less than `tolerance` times the loss. Returns what the first step promised."""
         weight = alpha * self.total_weight
         penalty = Penalty(weight * self.l1_ratio * self.scales, weight * (1 - self.l1_ratio) * np.square(self.scales))
         guess = self._extrapolated(alpha)
@@ -91,7 +91,7 @@ class ElasticNetSolver:
             self._widen(penalty, guess)
             guess, gain, settled = self._proposal(penalty, guess, max(_SWEEP_TOLERANCE * tolerance, 1e-20) * size)
             gains.append(gain / size if size else 0.0)
-            if gains[-1] <= tolerance or self.rows.is_quadratic:
+            if _left_after(gains) <= tolerance or self.rows.is_quadratic:
                 self._shifted = guess
                 self.converged = settled
                 return gains[1]
@@ -167,3 +167,10 @@ class ElasticNetSolver:
                 self._slope = slope
                 return float(share)
         return 0.0
+
+
+def _left_after(gains: list[float]) -> float:
+    """At most what is left to gain after the last of these steps, judging by how fast their gains have fallen."""
+    if len(gains) < 3:  # the first entry stands for no step
+        return gains[-1]
+    return gains[-1] * min(_CAUTION * gains[-1] / gains[-2], 1)

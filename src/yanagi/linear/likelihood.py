@@ -19,6 +19,7 @@ from yanagi.losses.base import Loss
 from yanagi.losses.expansion import Expansion
 
 _LEAST_CURVATURE = 1e-28  # keeps blocks of full rank, and stays negligible times the square of an outlier
+_SAME_CURVATURE = 1e-7
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -130,6 +131,7 @@ class Likelihood:
     def __init__(self, rows: LinearProblem, shift: Floats) -> None:
         self.rows = rows
         self.shift = shift
+        self._last_basis: tuple[Floats, bool, Basis] | None = None
         matrix = rows.matrix
         self._order = np.concatenate([[0], 1 + matrix.dense_places, 1 + matrix.sparse_places])
         self._width = matrix.dense.n_columns + matrix.at.shape[1] + max(rows.n_scores, 2)
@@ -198,9 +200,15 @@ class Likelihood:
         return np.multiply(curvatures, self.rows.weights, out=curvatures)
 
     def basis(self, curvature: Floats, intercept: bool) -> Basis:
-        """Coordinates in which a block of the Hessian with these weights is the identity."""
+        """Coordinates in which a block of the Hessian with these weights is the identity, to 1 part in 10⁷."""
+        if self._last_basis is not None:
+            earlier, had_intercept, basis = self._last_basis
+            if had_intercept == intercept and (np.abs(curvature - earlier) <= _SAME_CURVATURE * earlier).all():
+                return basis
         matrix = self.rows.matrix
-        return find_basis(qr_factor(matrix, curvature, self.shift), matrix.width, intercept)[0]
+        basis = find_basis(qr_factor(matrix, curvature, self.shift), matrix.width, intercept)[0]
+        self._last_basis = curvature, intercept, basis
+        return basis
 
     def scores(self, coefficients: Floats) -> Floats:
         """(scores, rows), with the offset."""

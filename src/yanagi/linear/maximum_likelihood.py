@@ -17,6 +17,7 @@ from yanagi.losses.base import Loss
 from yanagi.parallel.partitions import InMemory
 
 TOLERANCE = 1e-10
+_TOLERANCE_OF_APPROACH = 1e-18  # the last Hessian then serves for the standard errors too
 
 
 class MaximumLikelihood:
@@ -52,7 +53,10 @@ class MaximumLikelihood:
     def climb(self, gains: Gains | None, tolerance: float = TOLERANCE) -> None:
         """Find the maximum, and with `gains` any separation."""
         solver = self.solver
-        solver.maximise(None, TOLERANCE)
+        if solver.likelihood.rows.n_scores == 1:
+            solver.approach(_TOLERANCE_OF_APPROACH)
+        else:
+            solver.maximise(None, TOLERANCE)
         self.converged = solver.maximise(None, TOLERANCE, refresh=True)  # what follows needs the true curvature
         found = np.zeros(len(self.columns), bool) if gains is None else separating(solver, self._spread, gains)
         if gains and has_far_rows(solver.likelihood.rows.matrix.select(np.flatnonzero(found)).dense):

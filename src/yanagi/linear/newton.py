@@ -19,7 +19,11 @@ from yanagi.parallel.threads import checkpoint
 _MOST_STEPS = 100
 _MOST_INNER_STEPS = 50
 _MOST_HALVINGS = 30
+_MOST_QUICK_STEPS = 15
+_MOST_RENEWALS = 3
+_SLOW = 0.05  # a quick step that leaves this share of its gain for the next one asks for new blocks
 _SHORT_STEP = 0.2  # a step that was cut to a smaller share starts the damping
+_SPEED_OF_FACTORING = 20  # against a pass over the rows, for each product
 _EASING = 0.1  # of the damping, after a whole step
 _LEAST_PENALTY = 1e-6  # of a column's curvature; under a weaker one, the diagonal could hide a flat direction
 
@@ -81,6 +85,46 @@ class Newton:
             elif fresh and not share:
                 break
         return False
+
+    def approach(self, tolerance: float) -> None:
+        """Near the unpenalised maximum of one score, at one pass over the rows a step, for as long as that goes well.
+
+        The inverse of the Hessian is kept from step to step, and corrected by the change in the gradient (BFGS).
+        """
+        no_penalty = np.zeros((1, 1))
+        corrections: list[tuple[Floats, Floats]] = []
+        last_gain = np.inf
+        n_renewals = 0
+        for _ in range(_MOST_QUICK_STEPS):
+            start = self.point
+            step = self._corrected(start.gradient, corrections)
+            gain = float(np.vdot(start.gradient, step))
+            if gain <= tolerance * (start.deviance + self._floor):
+                return
+            if gain > _SLOW * last_gain and len(corrections) > 1:
+                n_renewals += 1
+                if n_renewals > _MOST_RENEWALS:
+                    return
+                self._factor_blocks(None)
+                corrections = []
+                step = self._preconditioned(start.gradient)
+            self.last_step = step
+            last_gain = gain
+            share = self._descend(start.deviance, no_penalty)
+            change = start.gradient - self.point.gradient
+            if not share * np.vdot(step, change) > 0:
+                return
+            corrections.append((share * step, change))
+
+    def _corrected(self, gradient: Floats, corrections: list[tuple[Floats, Floats]]) -> Floats:
+        """`_preconditioned`, with what some steps and their changes in the gradient have shown."""
+        if not corrections:
+            return self._preconditioned(gradient)
+        step, change = corrections[-1]
+        curvature = np.vdot(step, change)
+        along = np.vdot(step, gradient) / curvature
+        rest = self._corrected(gradient - along * change, corrections[:-1])
+        return np.asarray(rest + (along - np.vdot(change, rest) / curvature) * step)
 
     def _damping_for(self, share: float, gradient: Floats) -> float:
         """About what would have cut the last step to this share of itself."""
@@ -153,7 +197,10 @@ def _cost_of_blocks(rows: LinearProblem) -> float:
     """In inner steps, roughly. With one score those wait on memory, so fewer of them cost as much."""
     if rows.n_scores > 1:
         return 2 + rows.matrix.width / 3
-    return 2 + rows.matrix.dense.n_columns / 16 + len(rows.matrix.sparse_places) / 8
+    matrix = rows.matrix
+    n_cells = matrix.dense.n_columns + matrix.at.shape[1] + 1  # of a row
+    factoring = matrix.width**3 / (_SPEED_OF_FACTORING * matrix.n_rows * n_cells)
+    return 2 + matrix.dense.n_columns / 16 + matrix.at.shape[1] / 8 + min(factoring, len(matrix.sparse_places) / 8)
 
 
 def _root(basis: Basis) -> Floats:

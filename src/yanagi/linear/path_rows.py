@@ -1,8 +1,9 @@
 """The rows of an elastic net, laid out to suit their shape. Coefficients start with the intercept."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.limits import MOST_COEFFICIENTS
 from yanagi.core.types import Floats, Indices
 from yanagi.linear.basis import unshifted
-from yanagi.linear.likelihood import Likelihood, LinearProblem, Problem
+from yanagi.linear.likelihood import Likelihood, LinearProblem, Problem, null_model
 from yanagi.linear.quadratic import GramQuadratic, Quadratic, SparseQuadratic
 from yanagi.linear.scales import centred_squares
 from yanagi.losses.expansion import Expansion
@@ -53,6 +54,11 @@ class PathRows(ABC):
         sums, squares = self.moments
         return np.asarray(centred_squares(sums, squares, self.shift) / sums[0])
 
+    def start(self) -> tuple[float, float]:
+        """The intercept of the model with no terms, and a row's mean curvature there."""
+        intercepts, curvatures = null_model(self.rows, self.intercept)
+        return float(intercepts[0]), float(curvatures[0])
+
     @abstractmethod
     def at(self, coefficients: Floats) -> Slope:
         """It reads the offset anew each time."""
@@ -71,15 +77,21 @@ class PathRows(ABC):
 
 
 def path_rows(rows: Problem, intercept: bool) -> PathRows:
-    if not isinstance(rows, LinearProblem):
-        return WideRows(rows, intercept)
-    matrix = rows.matrix
-    most = _MOST_IN_A_GRAM if len(matrix.sparse_places) else MOST_COEFFICIENTS
-    if matrix.width > max(min(matrix.n_rows, most), _ALWAYS_NARROW):
+    if not isinstance(rows, LinearProblem) or _is_wide(rows.matrix):
         return WideRows(rows, intercept)
     if isinstance(rows.loss, HalfSquaredError):
-        return CrossProducts(rows, intercept)
+        return CrossProducts.of_parts(rows, [rows], intercept)[0]
     return NarrowRows(rows, intercept)
+
+
+def has_cross_products(rows: Problem) -> TypeGuard[LinearProblem]:
+    """Whether `path_rows` gives `CrossProducts`."""
+    return isinstance(rows, LinearProblem) and isinstance(rows.loss, HalfSquaredError) and not _is_wide(rows.matrix)
+
+
+def _is_wide(matrix: Matrix) -> bool:
+    most = _MOST_IN_A_GRAM if len(matrix.sparse_places) else MOST_COEFFICIENTS
+    return matrix.width > max(min(matrix.n_rows, most), _ALWAYS_NARROW)
 
 
 class NarrowRows(PathRows):
@@ -114,18 +126,47 @@ class NarrowRows(PathRows):
 class CrossProducts(PathRows):
     """Least squares on few columns, which needs the rows only once."""
 
+    rows: LinearProblem
     has_all_in_view = True
     is_quadratic = True
 
-    def __init__(self, rows: LinearProblem, intercept: bool) -> None:
+    def __init__(self, rows: LinearProblem, intercept: bool, centre: float, products: Floats) -> None:
+        """`products` are of the ones, the shifted columns and the outcome less `centre`, in some of these rows."""
         self.rows = rows
         self.intercept = intercept
         self.shift = rows.shift * intercept
-        outcome = rows.outcome if rows.offset is None else rows.outcome - rows.offset
-        self._centre = float(np.average(outcome, weights=rows.weights)) if intercept else 0.0
-        weights = None if (rows.weights == 1).all() else rows.weights
-        self._products = rows.matrix.with_column(outcome).cross_products(weights, np.append(self.shift, self._centre))
-        self.moments = np.array([self._products[0, :-1], np.diag(self._products)[:-1]])
+        self._centre = centre
+        self._products = products
+        self.moments = np.array([products[0, :-1], np.diag(products)[:-1]])
+
+    @classmethod
+    def of_parts(cls, rows: LinearProblem, parts: Iterable[LinearProblem], intercept: bool) -> list["CrossProducts"]:
+        """For each of some parts of the rows. They have one origin, so that they can be `joined`."""
+
+        def explained(part: LinearProblem) -> Floats:
+            return part.outcome if part.offset is None else part.outcome - part.offset
+
+        centre = float(np.average(explained(rows), weights=rows.weights)) if intercept else 0.0
+        shift = np.append(rows.shift * intercept, centre)
+        found = []
+        for part in parts:
+            weights = None if (part.weights == 1).all() else part.weights
+            products = part.matrix.with_column(explained(part)).cross_products(weights, shift)
+            found.append(cls(rows, intercept, centre, products))
+        return found
+
+    def joined(self, others: Iterable["CrossProducts"]) -> "CrossProducts":
+        products = sum((other._products for other in others), self._products)  # noqa: SLF001
+        return CrossProducts(self.rows, self.intercept, self._centre, products)
+
+    def start(self) -> tuple[float, float]:
+        return self.intercept * (self._centre + self._products[0, -1] / self._products[0, 0]), 1.0
+
+    def deviances(self, coefficients: Floats) -> Floats:
+        """The residual sum of squares for each column of coefficients, which are of the columns as they are."""
+        residuals = np.vstack([-unshifted(coefficients, -self.shift), np.ones(coefficients.shape[1])])
+        residuals[0] += self._centre
+        return np.maximum(np.einsum("ca,ca->a", residuals, self._products @ residuals), 0)
 
     def at(self, coefficients: Floats) -> Slope:
         residual = np.append(-coefficients, 1)  # as a combination of the ones, the columns and the outcome

@@ -1,15 +1,17 @@
 """The elastic net at many alphas, and the choice among them by cross-validation."""
 
+import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.folds import Fold
 from yanagi.core.types import Floats, Indices
-from yanagi.linear.likelihood import Problem
+from yanagi.linear.likelihood import LinearProblem, Problem
+from yanagi.linear.path_rows import CrossProducts, has_cross_products
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads, thread_count
 
@@ -24,6 +26,7 @@ _TOLERANCE = 1e-15
 _ALPHAS_A_ROUND = 5
 _PATIENCE = 10
 _MOST_WARM_UPS = 20
+_MOST_FOLDS_TO_JOIN = 20
 
 
 class PathSolver(Protocol):
@@ -51,6 +54,10 @@ class PathSolver(Protocol):
 
     def solve(self, alpha: float, tolerance: float) -> float:
         """Stop once a step would gain less than `tolerance` times the loss."""
+
+
+SolverFor = Callable[[Any], PathSolver]
+"""Makes a solver for a `Problem`, or for its `CrossProducts` if it has them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,14 +125,17 @@ class PathFit:
 
 def fit_path(
     rows: Problem,
-    solver_for: Callable[[Problem], PathSolver],
+    solver_for: SolverFor,
     alphas: Floats | None,
+    *,
+    intercept: bool,
     folds: Sequence[Fold],
     one_standard_error: bool,
 ) -> PathFit:
     """Walk down the `alphas`, or down a path that suits the rows. Without folds, the last alpha is the chosen one."""
-    walk = _Walk(solver_for(rows))
-    is_wide = len(walk.solver.scales) >= len(rows.outcome)
+    walk, judges = _walk_and_judges(rows, intercept, solver_for, folds)
+    width = len(walk.solver.scales)
+    is_wide = width >= len(rows.outcome)
     may_stop = alphas is None and is_wide
     if alphas is None:
         alphas = _default_alphas(walk.solver, is_wide)
@@ -135,13 +145,13 @@ def fit_path(
     held_out_scores = None
     chosen = len(alphas) - 1
     if folds:
-        judges = _in_parallel(lambda fold: _Judge(rows, fold, solver_for), folds)
         errors = _held_out_errors(judges, alphas, may_stop)
         alphas = alphas[: errors.shape[1]]
         chosen = _best(errors, one_standard_error)
         held_out_scores = np.full((rows.loss.n_outputs, len(rows.outcome)), np.nan)
         for fold, judge in zip(folds, judges, strict=True):
-            held_out_scores[:, fold.assessment] = judge.scores(judge.walk.path(alphas), chosen)
+            coefficients = judge.walk.path(alphas).coefficients(width, chosen)
+            held_out_scores[:, fold.assessment] = _scores(rows.take(fold.assessment), coefficients)
     walk.go(alphas, _TOLERANCE_ON_THE_PATH)
     walk.redo(alphas, chosen)
     return PathFit(
@@ -181,30 +191,60 @@ def _leading_to(alpha: float, solver: PathSolver) -> Floats:
 class _Judge:
     """One fold's walk, and the rows that it holds out."""
 
-    def __init__(self, rows: Problem, fold: Fold, solver_for: Callable[[Problem], PathSolver]) -> None:
-        self.walk = _Walk(solver_for(rows.take(fold.analysis)))
-        self.held = rows.take(fold.assessment)
+    def __init__(self, solver: PathSolver, held: Problem | CrossProducts) -> None:
+        self.walk = _Walk(solver)
+        self._held = held
+        self.weight = float(held.moments[0, 0] if isinstance(held, CrossProducts) else held.weights.sum())
 
-    def scores(self, path: Path, position: int) -> Floats:
-        return self._scores(path.terms, path.values[..., position])
-
-    def _scores(self, terms: Indices, coefficients: Floats) -> Floats:
-        """A row for each column of the coefficients of these terms."""
-        in_place = np.zeros((len(self.walk.solver.scales) + 1, coefficients.shape[1]))
-        in_place[terms] = coefficients
-        scores = self.held.scores(in_place)
-        return scores if self.held.offset is None else scores + self.held.offset
-
-    def errors(self, alphas: Floats, first: int, stop: int) -> list[float]:
+    def errors(self, alphas: Floats, first: int, stop: int) -> Floats:
         """Walk on, and give the mean held-out deviance at each of those alphas."""
-        held = self.held
+        held = self._held
         self.walk.go(alphas[first:stop], _TOLERANCE_IN_FOLDS)
-        path = self.walk.path(alphas, first)
-        scores = self._scores(path.terms, path.values.reshape(len(path.terms), -1))
-        by_alpha = scores.reshape(held.loss.n_outputs, len(path.alphas), -1).swapaxes(0, 1)
+        coefficients = self.walk.path(alphas, first).coefficients(len(self.walk.solver.scales))
+        if isinstance(held, CrossProducts):
+            return held.deviances(coefficients[:, 0]) / self.weight
+        scores = _scores(held, coefficients.reshape(len(coefficients), -1))
+        by_alpha = scores.reshape(*coefficients.shape[1:], -1).swapaxes(0, 1)
         with np.errstate(all="ignore"):
             deviances = [held.loss.expand(held.outcome, own.copy(), held.weights)[1].deviance for own in by_alpha]
-        return [deviance / held.weights.sum() for deviance in deviances]
+        return np.array(deviances) / self.weight
+
+
+def _scores(rows: Problem, coefficients: Floats) -> Floats:
+    """A row for each column of the coefficients, with the offset. Dense columns whose slopes are all 0 are not read."""
+    if isinstance(rows, LinearProblem) and not len(rows.matrix.sparse_places):
+        used = np.flatnonzero(coefficients[1:].any(axis=1))
+        rows = replace(rows, matrix=rows.matrix.select(used))
+        coefficients = coefficients[np.append(0, 1 + used)]
+    scores = rows.scores(coefficients)
+    return scores if rows.offset is None else scores + rows.offset
+
+
+def _walk_and_judges(
+    rows: Problem, intercept: bool, solver_for: SolverFor, folds: Sequence[Fold]
+) -> tuple[_Walk, list[_Judge]]:
+    """Where the folds divide the rows, least squares needs only the cross products of each fold's own."""
+    if has_cross_products(rows) and _divide(folds, len(rows.outcome)):
+        parts = CrossProducts.of_parts(rows, (rows.take(fold.assessment) for fold in folds), intercept)
+        judges = []
+        for k, part in enumerate(parts):
+            first, *others = parts[:k] + parts[k + 1 :]
+            judges.append(_Judge(solver_for(first.joined(others)), part))
+        return _Walk(solver_for(parts[0].joined(parts[1:]))), judges
+    judges = _in_parallel(lambda fold: _Judge(solver_for(rows.take(fold.analysis)), rows.take(fold.assessment)), folds)
+    return _Walk(solver_for(rows)), judges
+
+
+def _divide(folds: Sequence[Fold], n_rows: int) -> bool:
+    """Whether each row is held out by one of a few folds, and fitted by all the others."""
+
+    def is_each_row_once(*parts: Indices) -> bool:
+        return bool((np.bincount(np.concatenate(parts), minlength=n_rows) == 1).all())
+
+    if not 1 < len(folds) <= _MOST_FOLDS_TO_JOIN:
+        return False
+    held = [fold.assessment for fold in folds]
+    return is_each_row_once(*held) and all(is_each_row_once(fold.analysis, fold.assessment) for fold in folds)
 
 
 def _in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -214,11 +254,11 @@ def _in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
 def _held_out_errors(judges: list[_Judge], alphas: Floats, may_stop: bool) -> Floats:
     """The folds' mean and its standard error. It `may_stop` well past the best alpha, where wide fits grow dear."""
-    weights = np.array([judge.held.weights.sum() for judge in judges])
+    weights = np.array([judge.weight for judge in judges])
     by_fold: NDArray[np.float64] = np.empty((len(judges), 0))
     for first in range(0, len(alphas), _ALPHAS_A_ROUND):
-        found = _in_parallel(lambda judge, first=first: judge.errors(alphas, first, first + _ALPHAS_A_ROUND), judges)
-        by_fold = np.hstack([by_fold, found])
+        errors_of = functools.partial(_Judge.errors, alphas=alphas, first=first, stop=first + _ALPHAS_A_ROUND)
+        by_fold = np.hstack([by_fold, _in_parallel(errors_of, judges)])
         with np.errstate(all="ignore"):
             means = np.nan_to_num(np.average(by_fold, axis=0, weights=weights), nan=np.inf, posinf=np.inf)
             variances = np.average(np.square(by_fold - means), axis=0, weights=weights) / max(len(judges) - 1, 1)

@@ -129,7 +129,14 @@ class PathModel(LinearModel):
             l1_ratio=float(self.l1_ratio),
             standardize=self._standardizes,
         )
-        fit = fit_path(rows, solver_for, None if given is None else given[::-1] / unit, folds, self.one_standard_error)
+        fit = fit_path(
+            rows,
+            solver_for,
+            None if given is None else given[::-1] / unit,
+            intercept=self.design_.intercept,
+            folds=folds,
+            one_standard_error=self.one_standard_error,
+        )
         alphas = fit.path.alphas * unit
         if given is not None:
             alphas[-len(given) :] = given[::-1]  # to the last digit
