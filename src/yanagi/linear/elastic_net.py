@@ -1,4 +1,4 @@
-"""The elastic net under any loss with one score, by proximal Newton steps on a working set of columns.
+"""The elastic net under any loss, by proximal Newton steps on a working set of columns.
 
 It minimises `mean loss + alpha * (l1_ratio * |slopes|₁ + (1 - l1_ratio) * |slopes|² / 2)`. The curvature is the dear
 part, so it is kept from step to step and from alpha to alpha for as long as it serves. Along a path, an alpha then
@@ -8,9 +8,9 @@ takes about one pass over the rows.
 import numpy as np
 
 from yanagi.core.types import Floats, Indices
-from yanagi.linear.basis import unshifted
 from yanagi.linear.glm import start_in_range
 from yanagi.linear.likelihood import Problem
+from yanagi.linear.multinomial_rows import MultinomialRows
 from yanagi.linear.path_rows import PathRows, path_rows
 from yanagi.linear.quadratic import Penalty, Quadratic
 
@@ -20,6 +20,7 @@ _STEPS_A_CURVATURE = 10
 _SLOW = 0.02  # a step that leaves this share of its own gain for the next one asks for a new curvature
 _FEWEST_ADDED = 30
 _SWEEP_TOLERANCE = 1e-3  # of the tolerance of the whole
+_MARGIN = 1e-9  # for rounding in the intercept, so that the top of a path has no slope
 _CAUTION = 10
 _ROUNDING = 1e-13
 
@@ -28,17 +29,21 @@ class ElasticNetSolver:
     """Each call of `solve` goes on from where the last one ended."""
 
     def __init__(self, rows: Problem | PathRows, intercept: bool, l1_ratio: float, standardize: bool) -> None:
-        self.rows = rows if isinstance(rows, PathRows) else path_rows(rows, intercept)
+        if not isinstance(rows, PathRows):
+            rows = MultinomialRows(rows, intercept) if rows.loss.n_outputs > 1 else path_rows(rows, intercept)
+        self.rows = rows
         self.l1_ratio = l1_ratio
-        self.total_weight = float(self.rows.moments[0, 0])
-        variances = self.rows.variances
+        self.total_weight = float(rows.moments[0, 0])
+        variances = rows.variances
         self.scales = np.where(variances > 0, np.sqrt(variances), 1.0) if standardize else np.ones(len(variances))
-        """What the penalty multiplies each slope by."""
-        self._is_free = (variances > 0) | (not intercept)
-        start = np.zeros(len(variances) + 1)
-        start[0], curvature = self.rows.start()
+        """What the penalty multiplies each column's slopes by."""
+        self._scales = rows.per_slope(self.scales, 0)
+        self._is_free = rows.is_free
+        self._is_penalised = self._is_free & (self._scales > 0)
+        start, curvature = rows.start()
         spreads = (variances / np.square(self.scales))[variances > 0]
         self.usual_curvature = float(curvature * (np.median(spreads) if len(spreads) else 1))
+        """Of the mean loss, by a usual slope on the penalty's scale."""
         self._slope = self.rows.at(start)
         if not np.isfinite(self._slope.loss):
             self._slope = self.rows.at(start_in_range(self.rows.rows, self.rows.shift, intercept)[:, 0])
@@ -46,7 +51,7 @@ class ElasticNetSolver:
         self._shifted = self._slope.coefficients
         self._before = self._shifted
         self._alphas = [np.inf, np.inf]
-        self._working: Indices = np.arange(len(variances) if self.rows.has_all_in_view else 0)
+        self._working: Indices = np.flatnonzero(self._is_free & (rows.has_all_in_view | ~self._is_penalised))
         self._quadratic: Quadratic | None = None
         self._age = 0
         self.converged = True
@@ -54,34 +59,30 @@ class ElasticNetSolver:
     @property
     def steepest(self) -> float:
         """Before any `solve`, the least `alpha * l1_ratio` at which every slope is 0."""
-        gradient = self._slope.gradient
-        sums = self.rows.moments[0]
-        pulls = np.abs(gradient[1:] - self.rows.intercept * gradient[0] * sums[1:] / sums[0]) / self.scales
-        return float(np.max(pulls, where=self._is_free, initial=0) / self.total_weight * (1 + 1e-12))
+        return float(self._urgencies().max(initial=0) / self.total_weight * (1 + _MARGIN))
+
+    def _urgencies(self) -> Floats:
+        """How hard the loss pulls on each penalised slope, on the penalty's scale."""
+        pulls = np.abs(self._slope.gradient[1:])
+        return np.divide(pulls, self._scales, out=np.zeros(len(pulls)), where=self._is_penalised)
 
     @property
     def coefficients(self) -> Floats:
-        """The intercept and then the slopes, of the columns as they are, as one column."""
-        return unshifted(self._shifted, self.rows.shift)[:, None]
-
-    @property
-    def scores(self) -> Floats:
-        """Of the rows, with their offset."""
-        return self.rows.scores(self._shifted)
+        """(1 + width, scores): the intercepts and then the slopes, of the columns as they are."""
+        return self.rows.unpacked(self._shifted)
 
     def restart(self, coefficients: Floats) -> None:
-        """Go on from these coefficients. Call it too after the rows' offset was changed in place."""
-        self._shifted = unshifted(coefficients[:, 0], -self.rows.shift)
+        """Go on from these coefficients."""
+        self._shifted = self.rows.packed(coefficients)
         self._slope = self.rows.at(self._shifted)
         self._alphas = [np.inf, np.inf]
-        if np.count_nonzero(self._shifted[1:]) > np.count_nonzero(self._shifted[1 + self._working]):
-            self._working = np.union1d(self._working, np.flatnonzero(self._shifted[1:]))
-            self._quadratic = None
+        self._working = np.union1d(self._working, np.flatnonzero(self._shifted[1:]))
+        self._quadratic = None
 
-    def solve(self, alpha: float, tolerance: float) -> float:
-        """Stop once a further step would gain less than `tolerance` times the loss. Returns what the first step promised."""
+    def solve(self, alpha: float, tolerance: float) -> None:
+        """Stop once a further step would gain less than `tolerance` times the loss."""
         weight = alpha * self.total_weight
-        penalty = Penalty(weight * self.l1_ratio * self.scales, weight * (1 - self.l1_ratio) * np.square(self.scales))
+        penalty = Penalty(weight * self.l1_ratio * self._scales, weight * (1 - self.l1_ratio) * np.square(self._scales))
         guess = self._extrapolated(alpha)
         self._before = self._shifted
         self._alphas = [self._alphas[1], alpha]
@@ -94,7 +95,7 @@ class ElasticNetSolver:
             if _left_after(gains) <= tolerance or self.rows.is_quadratic:
                 self._shifted = guess
                 self.converged = settled
-                return gains[1]
+                return
             was_fresh = self._age == 0
             share = self._descend(guess, penalty)
             guess = self._slope.coefficients
@@ -106,7 +107,6 @@ class ElasticNetSolver:
                 self._quadratic = None
         self._shifted = self._slope.coefficients
         self.converged = gains[-1] < 1e-9  # rounding hides so small a gain
-        return gains[1]
 
     def _extrapolated(self, alpha: float) -> Floats:
         """The lasso's path is straight, or nearly so, until a slope enters or leaves."""
@@ -125,14 +125,15 @@ class ElasticNetSolver:
         is_pulled[self._working] = False
         if not is_pulled.any():
             return
-        is_active = (self._slope.coefficients[1:] != 0) | (guess[1:] != 0)
+        is_active = (self._slope.coefficients[1:] != 0) | (guess[1:] != 0) | (self._is_free & ~self._is_penalised)
         n_active = int(np.count_nonzero(is_active))
         n_kept = n_active + max(n_active // 2, _FEWEST_ADDED)
         if n_kept >= len(pulls) or not self.l1_ratio:
             self._working = np.flatnonzero(self._is_free)
         else:
-            urgency = np.where(is_active, np.inf, pulls / self.scales)
-            self._working = np.sort(np.argpartition(-urgency, n_kept)[:n_kept])
+            urgency = np.where(is_active, np.inf, self._urgencies())
+            nearest = np.argpartition(-urgency, n_kept)[:n_kept]
+            self._working = np.sort(nearest[self._is_free[nearest]])
         self._quadratic = None
 
     def _proposal(self, penalty: Penalty, guess: Floats, tolerance: float) -> tuple[Floats, float, bool]:
@@ -144,7 +145,7 @@ class ElasticNetSolver:
         quadratic = self._quadratic
         places = 1 + self._working
         origin = slope.coefficients[places]
-        gradient = (slope.gradient[places] - slope.gradient[0] * quadratic.means) * self._is_free[self._working]
+        gradient = slope.gradient[places] - slope.gradient[0] * quadratic.means
         penalty = penalty.take(self._working)
         slopes, settled = quadratic.minimise(gradient, origin, guess[places], penalty, tolerance)
         step = slopes - origin

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.limits import MOST_COEFFICIENTS
@@ -54,22 +55,39 @@ class PathRows(ABC):
         sums, squares = self.moments
         return np.asarray(centred_squares(sums, squares, self.shift) / sums[0])
 
-    def start(self) -> tuple[float, float]:
-        """The intercept of the model with no terms, and a row's mean curvature there."""
+    @property
+    def is_free(self) -> NDArray[np.bool_]:
+        """Which slopes may leave 0. That of a constant column is the intercept's job."""
+        return (self.variances > 0) | (not self.intercept)
+
+    def per_slope(self, of_columns: NDArray[Any], of_ones: float) -> NDArray[Any]:
+        """From a value for each column to one for each slope."""
+        return of_columns
+
+    def start(self) -> tuple[Floats, float]:
+        """The coefficients of the model with no terms, and a row's mean curvature there."""
         intercepts, curvatures = null_model(self.rows, self.intercept)
-        return float(intercepts[0]), float(curvatures[0])
+        return np.append(intercepts, np.zeros(len(self.shift))), float(curvatures[0])
+
+    def packed(self, coefficients: Floats) -> Floats:
+        """From the (1 + width, scores) coefficients of the columns as they are, to the vector that `at` takes."""
+        return unshifted(coefficients[:, 0], -self.shift)
+
+    def unpacked(self, vector: Floats) -> Floats:
+        """The reverse of `packed`."""
+        return unshifted(vector, self.shift)[:, None]
 
     @abstractmethod
     def at(self, coefficients: Floats) -> Slope:
-        """It reads the offset anew each time."""
-
-    @abstractmethod
-    def scores(self, coefficients: Floats) -> Floats:
-        """With the offset."""
+        """One pass over the rows, at most."""
 
     @abstractmethod
     def quadratic(self, slope: Slope, columns: Indices) -> Quadratic:
         """The curvature there, in these columns."""
+
+    def _of_products(self, products: Floats, columns: Indices) -> Quadratic:
+        places = np.append(0, 1 + columns)
+        return GramQuadratic(products[np.ix_(places, places)], self.intercept)
 
     def _curvatures(self, slope: Slope) -> Floats:
         curvatures = np.concatenate([expansion.curvatures()[0] for expansion in slope.expansions])
@@ -116,11 +134,8 @@ class NarrowRows(PathRows):
             expansions=list(point.expansions.values()),
         )
 
-    def scores(self, coefficients: Floats) -> Floats:
-        return np.asarray(self._likelihood.scores(coefficients[:, None])[0])
-
     def quadratic(self, slope: Slope, columns: Indices) -> Quadratic:
-        return GramQuadratic(self.rows.matrix.cross_products(self._curvatures(slope), self.shift), self.intercept)
+        return self._of_products(self.rows.matrix.cross_products(self._curvatures(slope), self.shift), columns)
 
 
 class CrossProducts(PathRows):
@@ -159,8 +174,9 @@ class CrossProducts(PathRows):
         products = sum((other._products for other in others), self._products)  # noqa: SLF001
         return CrossProducts(self.rows, self.intercept, self._centre, products)
 
-    def start(self) -> tuple[float, float]:
-        return self.intercept * (self._centre + self._products[0, -1] / self._products[0, 0]), 1.0
+    def start(self) -> tuple[Floats, float]:
+        mean = self._centre + self._products[0, -1] / self._products[0, 0]
+        return np.append(self.intercept * mean, np.zeros(len(self.shift))), 1.0
 
     def deviances(self, coefficients: Floats) -> Floats:
         """The residual sum of squares for each column of coefficients, which are of the columns as they are."""
@@ -175,12 +191,8 @@ class CrossProducts(PathRows):
         loss = max(float(residual @ products) / 2, 0.0)
         return Slope(coefficients=coefficients, loss=loss, gradient=products[:-1], expansions=[])
 
-    def scores(self, coefficients: Floats) -> Floats:
-        scores = self.rows.scores(unshifted(coefficients, self.shift)[:, None])[0]
-        return np.asarray(scores if self.rows.offset is None else scores + self.rows.offset)
-
     def quadratic(self, slope: Slope, columns: Indices) -> Quadratic:
-        return GramQuadratic(self._products[:-1, :-1], self.intercept)
+        return self._of_products(self._products, columns)
 
 
 class WideRows(PathRows):
@@ -206,14 +218,22 @@ class WideRows(PathRows):
         total = weights.sum()
         self.moments = np.array([np.append(total, self._columns @ weights), np.append(total, squares)])
 
-    def scores(self, coefficients: Floats) -> Floats:
-        active = np.flatnonzero(coefficients[1:])
-        scores = coefficients[1 + active] @ self._columns[active] + coefficients[0]
-        return np.asarray(scores if self.rows.offset is None else scores + self.rows.offset.ravel())
+    def _scores(self, coefficients: Floats) -> Floats:
+        """(scores, rows) with the offset, from (1 + width, scores) coefficients."""
+        active = np.flatnonzero(coefficients[1:].any(axis=1))
+        scores = coefficients[1 + active].T @ self._columns[active] + coefficients[0][:, None]
+        return np.ascontiguousarray(scores if self.rows.offset is None else scores + self.rows.offset)
+
+    def _is_worth_a_gram(self, chosen: Any, n_slopes: int) -> bool:
+        """Whether some slopes of these columns should have their curvature in one dense matrix."""
+        n_columns, n_rows = chosen.shape
+        if self._is_sparse:
+            return bool(n_slopes <= _MOST_IN_A_GRAM and _SPARSE_COST * chosen.nnz > n_rows * n_columns)
+        return bool(n_slopes <= max(_MOST_IN_A_GRAM, min(n_rows, MOST_COEFFICIENTS)))
 
     def at(self, coefficients: Floats) -> Slope:
         rows = self.rows
-        residuals, expansion = rows.loss.expand(rows.outcome, self.scores(coefficients)[None], rows.weights)
+        residuals, expansion = rows.loss.expand(rows.outcome, self._scores(coefficients[:, None]), rows.weights)
         gradient = np.append(residuals.sum(), self._columns @ residuals[0])
         return Slope(coefficients=coefficients, loss=expansion.deviance / 2, gradient=gradient, expansions=[expansion])
 
@@ -222,14 +242,9 @@ class WideRows(PathRows):
 
         curvatures = self._curvatures(slope)
         chosen = self._columns[columns]
-        n_rows = len(curvatures)
-        if self._is_sparse:
-            has_gram = len(columns) <= _MOST_IN_A_GRAM and _SPARSE_COST * chosen.nnz > n_rows * len(columns)
-        else:
-            has_gram = len(columns) <= max(_MOST_IN_A_GRAM, min(n_rows, MOST_COEFFICIENTS))
-        if not has_gram:
+        if not self._is_worth_a_gram(chosen, len(columns)):
             return SparseQuadratic(csc_array(chosen.T), curvatures, self.intercept)
-        block = np.vstack([np.ones(n_rows), chosen.toarray() if self._is_sparse else chosen])
+        block = np.vstack([np.ones(len(curvatures)), chosen.toarray() if self._is_sparse else chosen])
         block *= np.sqrt(curvatures)
         return GramQuadratic(block @ block.T, self.intercept)
 

@@ -3,15 +3,16 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.folds import Fold
 from yanagi.core.types import Floats, Indices
+from yanagi.linear.elastic_net import ElasticNetSolver
 from yanagi.linear.likelihood import LinearProblem, Problem
-from yanagi.linear.path_rows import CrossProducts, has_cross_products
+from yanagi.linear.path_rows import CrossProducts, PathRows, has_cross_products
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads, thread_count
 
@@ -29,35 +30,7 @@ _MOST_WARM_UPS = 20
 _MOST_FOLDS_TO_JOIN = 20
 
 
-class PathSolver(Protocol):
-    """A penalised fit that goes from one alpha to the next."""
-
-    l1_ratio: float
-    scales: Floats
-    """What the penalty multiplies each slope by."""
-    converged: bool
-
-    @property
-    def steepest(self) -> float:
-        """Before any `solve`, the least `alpha * l1_ratio` at which every slope is 0."""
-
-    @property
-    def usual_curvature(self) -> float:
-        """Of the mean loss, by a usual slope on the penalty's scale."""
-
-    @property
-    def coefficients(self) -> Floats:
-        """(1 + width, scores): the intercepts and then the slopes."""
-
-    def restart(self, coefficients: Floats) -> None:
-        """Go on from these coefficients."""
-
-    def solve(self, alpha: float, tolerance: float) -> float:
-        """Stop once a step would gain less than `tolerance` times the loss."""
-
-
-SolverFor = Callable[[Any], PathSolver]
-"""Makes a solver for a `Problem`, or for its `CrossProducts` if it has them."""
+SolverFor = Callable[[Problem | PathRows], ElasticNetSolver]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +54,7 @@ class Path:
 class _Walk:
     """A solver on its way down the path, and the coefficients that it has passed."""
 
-    def __init__(self, solver: PathSolver) -> None:
+    def __init__(self, solver: ElasticNetSolver) -> None:
         self.solver = solver
         self._steps: list[tuple[Indices, Floats]] = []
 
@@ -164,13 +137,13 @@ def fit_path(
     )
 
 
-def _highest_alpha(solver: PathSolver) -> float:
+def _highest_alpha(solver: ElasticNetSolver) -> float:
     if solver.l1_ratio < _LEAST_L1_RATIO:
         return 1e3 * solver.usual_curvature
     return solver.steepest / solver.l1_ratio
 
 
-def _default_alphas(solver: PathSolver, is_wide: bool) -> Floats:
+def _default_alphas(solver: ElasticNetSolver, is_wide: bool) -> Floats:
     """From where every slope is 0 to where neither part of the penalty matters much."""
     depth = 1e-3 if is_wide else 1e-4
     highest = _highest_alpha(solver) or 1.0
@@ -180,7 +153,7 @@ def _default_alphas(solver: PathSolver, is_wide: bool) -> Floats:
     return np.geomspace(highest, lowest, _N_ALPHAS)
 
 
-def _leading_to(alpha: float, solver: PathSolver) -> Floats:
+def _leading_to(alpha: float, solver: ElasticNetSolver) -> Floats:
     """A short path to one alpha, along which the slopes that are not 0 grow few at a time."""
     highest = _highest_alpha(solver)
     if highest <= alpha or not solver.l1_ratio:
@@ -191,7 +164,7 @@ def _leading_to(alpha: float, solver: PathSolver) -> Floats:
 class _Judge:
     """One fold's walk, and the rows that it holds out."""
 
-    def __init__(self, solver: PathSolver, held: Problem | CrossProducts) -> None:
+    def __init__(self, solver: ElasticNetSolver, held: Problem | CrossProducts) -> None:
         self.walk = _Walk(solver)
         self._held = held
         self.weight = float(held.moments[0, 0] if isinstance(held, CrossProducts) else held.weights.sum())

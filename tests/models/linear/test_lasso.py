@@ -111,6 +111,19 @@ def test_logistic_regression_keeps_its_scale(n_classes, l1_ratio):
         assert_allclose(ours.coef_path_[..., -1], ours.coef_)
 
 
+@pytest.mark.parametrize("density", [1, 0.01])
+def test_many_classes_of_a_wide_table_meet_the_conditions_for_an_optimum(density):
+    X, _, _ = problem(120, 600, density)
+    y = np.arange(120) % 4
+    model = yg.LogisticRegression(alpha=0.3, l1_ratio=1, standardize=False)
+    model.fit(X if density == 1 else scipy.sparse.csr_array(X), y)
+    residuals = np.eye(4)[y] - model.predict_proba(X)
+    pulls = residuals.T @ X / 0.3
+    is_active = model.coef_ != 0
+    assert is_active.any() and np.abs(pulls).max() < 1 + 1e-5 and np.abs(residuals.sum(axis=0)).max() < 1e-5
+    assert_allclose(pulls[is_active], np.sign(model.coef_[is_active]), atol=1e-5)
+
+
 def test_an_automatic_alpha_ignores_units_and_can_be_repeated():
     X, y, _ = problem(200, 12)
     model = yg.Lasso().fit(X, y)

@@ -20,7 +20,6 @@ from yanagi.core.types import Floats, FoldsLike
 from yanagi.data.fitting.training import Training
 from yanagi.linear.elastic_net import ElasticNetSolver
 from yanagi.linear.likelihood import LinearProblem, Problem
-from yanagi.linear.multinomial_net import MultinomialNetSolver
 from yanagi.linear.penalty_path import Path, PathFit, fit_path
 from yanagi.losses.base import Loss
 from yanagi.models.linear.base import LinearModel
@@ -124,7 +123,7 @@ class PathModel(LinearModel):
                 setting="alpha",
             )
         solver_for = functools.partial(
-            MultinomialNetSolver if rows.loss.n_outputs > 1 else ElasticNetSolver,
+            ElasticNetSolver,
             intercept=self.design_.intercept,
             l1_ratio=float(self.l1_ratio),
             standardize=self._standardizes,
