@@ -1,7 +1,9 @@
 """A sparse matrix as a table of numbers, in which an absent cell is 0."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,19 @@ MOST_FILLED_CELLS = 50_000_000
 """Of a sparse matrix whose zeros are filled in, for code that reads whole columns."""
 _CELLS_ALWAYS_FILLED = 1_000_000
 _DENSITY_WORTH_FILLING = 0.25
+
+
+_FILLER = ContextVar("filler", default="An explanation, a formula, a recipe or a report")
+
+
+@contextmanager
+def filling_for(subject: str) -> Iterator[None]:
+    """Within the block, a refusal to fill in too many zeros is made in this name."""
+    token = _FILLER.set(subject)
+    try:
+        yield
+    finally:
+        _FILLER.reset(token)
 
 
 def is_sparse(data: object) -> bool:
@@ -83,6 +98,12 @@ class SparseColumns(Columns):
         return self.n_rows * self.n_columns
 
     @property
+    def is_cheap_to_fill(self) -> bool:
+        """Whether it is small, or its zeros are no large part of it."""
+        worthwhile = max(_CELLS_ALWAYS_FILLED, self.matrix.nnz / _DENSITY_WORTH_FILLING)
+        return self.n_cells <= min(worthwhile, MOST_FILLED_CELLS)
+
+    @property
     def by_column(self) -> Compressed:
         """The same cells as a CSC matrix."""
         if self._by_column is None:
@@ -101,7 +122,7 @@ class SparseColumns(Columns):
     def filled(self) -> Columns:
         """The same table with its zeros."""
         if self._filled is None:
-            self.check_can_fill("What reads whole columns, as explanations, formulas and recipes do,")
+            self.check_can_fill(_FILLER.get())
             self._filled = Columns(self.matrix.toarray(order="F"))
         return self._filled
 
@@ -126,11 +147,7 @@ class SparseColumns(Columns):
 
 
 def filled_if_cheap(table: Columns) -> Columns:
-    """A sparse table gets its zeros if it is small, or if they are no large part of it."""
-    if not isinstance(table, SparseColumns):
-        return table
-    most_cells = min(max(_CELLS_ALWAYS_FILLED, table.matrix.nnz / _DENSITY_WORTH_FILLING), MOST_FILLED_CELLS)
-    return table.filled() if table.n_cells <= most_cells else table
+    return table.filled() if isinstance(table, SparseColumns) and table.is_cheap_to_fill else table
 
 
 def one_column(table: Columns, index: int) -> NDArray[Any]:

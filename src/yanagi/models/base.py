@@ -14,6 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import filling_for
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
@@ -156,7 +157,8 @@ class Model(SavableLearner):
                 "does. Leave it out."
             )
         with self._refitting(prepared.factors, prepared.outcome, training.n_rows), self._fitting():
-            self._fit(training)
+            with filling_for(self._name_in_messages):
+                self._fit(training)
             if self.outcome_.transformed:
                 self._keep_errors(self._residuals(training))
         return self

@@ -96,4 +96,5 @@ def test_each_kernel_has_one_signature():
         yg.BoostingRegressor(n_estimators=1).fit(form, X[:, 0], np.arange(50))
         yg.BoostingClassifier(max_bins=1000).fit(form, X[:, 0] > 0)
     kernels = grower.plan, grower.receive, search.search, loop.exchange, shard_kernels.answer, binning._bin_rows
-    assert [len(kernel.signatures) for kernel in kernels] == [1] * 6
+    for kernel in kernels:  # a sparse matrix brings one more
+        assert sum("SparseReply" not in str(signature) for signature in kernel.signatures) == 1

@@ -4,6 +4,9 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.row_set import RowSet
 from yanagi.arrays.sparse import SparseColumns
@@ -11,6 +14,7 @@ from yanagi.arrays.sums import exact_sum
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
+from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.offsets import check_finite, encode_with_offset, training_offset
@@ -31,6 +35,7 @@ from yanagi.data.formula.factors import Factors
 from yanagi.data.formula.functions import label_columns
 from yanagi.data.formula.parsing import Formula, parse_formula
 from yanagi.data.frames.origin import origin_of
+from yanagi.data.frames.values import LEVELLED, Values
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary, sampled_rows
 from yanagi.data.text.opening import opened
@@ -50,8 +55,12 @@ def find_outcome(dataset: Dataset, formula: str | None) -> tuple[Formula, Expres
         parsed = EveryColumn.of(dataset.table.n_columns)
     else:
         parsed = parse_formula(formula, dataset.table.names, dataset.reserved)
-    if parsed.outcome and y is not None:
-        raise YanagiError(f"The outcome is given twice, as y and as {parsed.outcome.label}. Beside y, write '~ a + b'.")
+    if parsed.outcome and y is not None and not _repeats(dataset, parsed.outcome):
+        raise YanagiError(
+            f"The outcome is given twice, as y and as {parsed.outcome.label}. Leave out y. Where y is needed, as by "
+            f"scikit-learn's scorers, pass the values of {parsed.outcome.label} as y, drop "
+            f"{listing(parsed.outcome.columns)} from the table, and write the formula as '~ a + b'."
+        )
     if parsed.outcome is None and y is None:
         raise YanagiError("This requires y to be passed, but the target y is None. Pass y, or a formula like 'y ~ .'.")
     if parsed.offset is not None and dataset.offset is not None:
@@ -60,6 +69,24 @@ def find_outcome(dataset: Dataset, formula: str | None) -> tuple[Formula, Expres
         parsed = replace(parsed, offset=Expression.column(dataset.offset))
     name = y if isinstance(y, str) else getattr(y, "name", None)
     return parsed, parsed.outcome or Expression.column(name if isinstance(name, str) and name else "y")
+
+
+def _repeats(dataset: Dataset, outcome: Expression) -> bool:
+    """Whether y holds the very column that the formula predicts, as scikit-learn's scorers need it to.
+
+    Beside `log(price)` it will not do: they would compare prices with predictions of their logarithm.
+    """
+    if not outcome.is_column or isinstance(dataset.y, str):
+        return False
+    own = dataset.table.values(outcome.value)
+    given = dataset.table.beside(dataset.y, "y")
+    if not np.array_equal(own.missing, given.missing):
+        return False
+    return np.array_equal(_labels(own)[~own.missing], _labels(given)[~own.missing])
+
+
+def _labels(values: Values) -> NDArray[Any]:
+    return np.array([*values.levels, None], object)[values.array] if values.kind in LEVELLED else values.array
 
 
 def learn_target(

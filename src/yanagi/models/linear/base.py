@@ -10,6 +10,7 @@ import polars as pl
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COEFFICIENTS, MOST_PENALISED_CELLS, check_limit
@@ -62,6 +63,9 @@ class LinearModel(Model):
     def _learn_design(self, rows: PartitionedTraining, **options: Any) -> PartitionedTraining:
         """Set `design_`, with the options of `Design.learn`. Returns the rows that it can fit."""
         features = self.factors_.features
+        table = rows.header.features
+        if options.get("splines") and isinstance(table, SparseColumns) and not table.is_cheap_to_fill:
+            raise YanagiError("splines=True would fill in this sparse matrix. Leave it out.", setting="splines")
         lows, highs = features.ends
         tiny = [features.names[j] for j in np.flatnonzero((lows < highs) & (highs / 2 - lows / 2 < _LEAST_RANGE / 2))]
         if tiny:
