@@ -53,6 +53,8 @@ from .models.tree.decision_tree import TreeClassifier as TreeClassifier
 from .models.tree.decision_tree import TreeRegressor as TreeRegressor
 from .models.tree.forest import ForestClassifier as ForestClassifier
 from .models.tree.forest import ForestRegressor as ForestRegressor
+from .monitor.check import check as check
+from .monitor.result import Check as Check
 from .plots.chart import Plot as Plot
 from .recipes.recipe import Recipe as Recipe
 from .recipes.selectors import contains as contains
@@ -72,6 +74,7 @@ from .selection.decision import Decision as Decision
 from .selection.evaluation import evaluate as evaluate
 from .selection.resampling.cross_validation import cross_validate as cross_validate
 from .selection.resampling.resampled import Resampled as Resampled
+from .selection.saved_models import SavedComparison as SavedComparison
 from .selection.splits import bootstraps as bootstraps
 from .selection.splits import group_vfold as group_vfold
 from .selection.splits import initial_split as initial_split

@@ -1,6 +1,6 @@
 """From a table to a model that has been compared and tested."""
 
-import inspect
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,6 +19,8 @@ from yanagi.analysis.own_models import named_models
 from yanagi.analysis.precompile import compile_side_by_side
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.problem_setup import set_up_problem
+from yanagi.analysis.record import record_of
+from yanagi.analysis.repeating import provenance_for, repeatable
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
 from yanagi.analysis.text_columns import some_model_reads_text
@@ -50,6 +52,7 @@ _FEWEST_DATES = 5
 
 
 @documented()
+@repeatable
 def analyze(
     data: TableLike,
     target: str | None = None,
@@ -74,6 +77,7 @@ def analyze(
     tune: int = 0,
     task: str | None = None,
     positive: Label | None = None,
+    like: Model | str | os.PathLike[str] | None = None,
     random_state: SeedLike = 0,
     n_jobs: int | None = None,
     client: ClientLike | None = None,
@@ -137,6 +141,8 @@ def analyze(
     task : {"regression", "classification"}, optional
         The kind of outcome. By default a number is regression unless it has two values.
     $positive
+    like : model, str or Path, optional
+        A model from an earlier analysis, or its file or folder. Its choices are repeated, but for those given here.
     $random_state
     $n_jobs
     client : Dask client, Dask cluster or str, optional
@@ -157,7 +163,7 @@ def analyze(
     >>> analysis.model.predict(diamonds[:3], scale="original").shape
     (3,)
     """
-    command = _as_a_call(locals())
+    provenance = provenance_for(analyze, dict(locals()))
     seed = seed_from(random_state)
     work = Effort.named(effort)
     check_number("tune", tune, at_least=0, whole=True)
@@ -185,7 +191,7 @@ def analyze(
         cutoff = CutoffGoal.asked(whole.outcome, threshold=threshold, cost=cost, capacity=capacity)
         id = id and match_names([id], whole.data.columns)[0]
         by = match_names(_names("by", by), whole.data.columns)
-        provenance = Provenance(arguments={**cutoff.arguments, "id": id, "by": by})
+        provenance = provenance.with_arguments(**cutoff.arguments, id=id, by=by or None)
         large = large and large.knowing_only(whole.shared_levels)
         train, test = whole.split(_TRAINING_SHARE, seed)
         if train.truth.min() == train.truth.max():
@@ -233,7 +239,7 @@ def analyze(
                     rows=test.data,
                     positions=places,
                     source="data",
-                    command=command,
+                    command=provenance.call,
                     seed=seed,
                     weights=test.weights,
                     id=id,
@@ -244,6 +250,8 @@ def analyze(
                 cautions = _about_the_columns(train, choosing.problem, goal, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, goal, train.data, train.weights)
+                provenance = replace(provenance, test=record_of(findings))
+                set_provenance(tested, provenance)
         with steps("Fitting it to all rows", None):
             final = calibrated(choosing.fit(chosen, large or whole), choosing, chosen, shrinkage)
             _hand_over(final, threshold, provenance)
@@ -277,17 +285,6 @@ def _names(argument: str, given: str | Sequence[str] | None) -> list[str]:
     if not all(isinstance(name, str) for name in names):
         raise YanagiError(f"{argument} takes a column's name, or a list of names; got {given!r:.80}.")
     return names
-
-
-def _as_a_call(arguments: dict[str, Any]) -> str:
-    """The call as a user would type it again. An array goes by the name of its parameter."""
-    shown = ["data"]
-    for name, parameter in inspect.signature(analyze).parameters.items():
-        value = arguments[name]
-        plain = name in ("by", "drop", "keep", "text") or isinstance(value, str | int | float | dict | None)
-        if name != "data" and not (plain and value == parameter.default):
-            shown.append(f"{name}={repr(value) if plain else name}")
-    return f"yanagi.analyze({', '.join(shown)})"
 
 
 def _split_text(group: ColumnLike | None, time: ColumnLike | None) -> str:

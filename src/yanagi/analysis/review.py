@@ -64,7 +64,10 @@ def _with_outcome_as_in_training(table: pl.DataFrame, model: Model) -> pl.DataFr
 
 
 def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Floats | None) -> Findings:
-    """With the scores of the model and of a constant from the `learned` rows, on the rows that the model predicts."""
+    """With the scores of the model and of a constant from the `learned` rows, on the rows that the model predicts.
+
+    A saved model that remembers its training outcome gives the constant itself.
+    """
     model = findings.model
     outcome = findings.model.outcome_
     predicted = ~unpredicted(predictions_of(model, findings.rows))
@@ -74,7 +77,10 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Float
         metrics = evaluate(model, findings.rows, metrics=goal.metrics(outcome), sample_weight=weighed)
         columns = {name: learned[name] for name in outcome.expression.columns}
         constant = BestConstant(f"{outcome.expression.text} ~ .", outcome.task_type, goal=goal)
-        learned_outcome = constant.fit(columns, None, weights).outcome_
+        constant.fit(columns, None, weights)
+        if findings.selection is None and model.factors_.summary is not None:
+            constant.learn_from(outcome, model.factors_.summary.outcome)
+        learned_outcome = constant.outcome_
         shares_positive = (
             learned_outcome.task.positive is not None and outcome.positive_class in learned_outcome.labels.tolist()
         )

@@ -39,9 +39,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-Data = Annotated[
-    str, Argument(metavar="DATA", help="CSV, TSV, Excel, JSON Lines, Parquet or a folder of it; - is standard input.")
-]
+_DATA_HELP = "CSV, TSV, Excel, JSON Lines, Parquet or a folder of it; - is standard input."
+Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A model.yanagi file, or the folder that holds one.")]
 Folder = Annotated[Path, Option(metavar="DIR", help="Where to write model.yanagi, report.html and metrics.json.")]
 Cluster = Annotated[
@@ -52,6 +51,7 @@ By = Annotated[list[str] | None, Option(metavar="COL", help="Score each group of
 Threshold = Annotated[
     float | None, Option(metavar="P", help="Of two classes, predict the positive one from this probability.")
 ]
+Weights = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 
 
@@ -82,7 +82,7 @@ def demo(context: typer.Context, out: Folder = Path("yanagi-demo")) -> None:
 @reads_a_table
 def fit(
     context: typer.Context,
-    data: Data,
+    data: Annotated[list[str], Argument(metavar="DATA...", help=f"{_DATA_HELP} Several files make one table.")],
     target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
     formula: Annotated[str | None, Option(metavar="F", help="Or a formula, such as 'log(price) ~ . - id'.")] = None,
     out: Folder = Path("yanagi-out"),
@@ -110,7 +110,7 @@ def fit(
     id: Id = None,
     by: By = None,
     drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. May be repeated.")] = None,
-    weights: Annotated[str | None, Option(metavar="COL", help="How much each row counts.")] = None,
+    weights: Weights = None,
     time: Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")] = None,
     group: Annotated[str | None, Option(metavar="COL", help="Test on groups that the model never saw.")] = None,
     tune: Annotated[int, Option(metavar="TRIALS", help="Try this many settings of the best model.")] = 0,
@@ -119,6 +119,9 @@ def fit(
         str | None, Option(metavar="NAME", help="regression or classification, if the outcome should not decide.")
     ] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class of interest, of two.")] = None,
+    like: Annotated[
+        Path | None, Option(metavar="MODEL", help="Repeat the choices that made this model, but for those given here.")
+    ] = None,
     categorical: Categorical = None,
     text: Text = None,
     order: Order = None,
@@ -127,41 +130,42 @@ def fit(
 ) -> None:
     """Compare models on a table; test, explain and save the best."""
     _start_the_renderer(context)
-    from yanagi.cli.fitting import fit_and_write, read_for
+    from yanagi.cli.fitting import fit_files
 
-    # A stray cell in a column that is dropped must not stop the reading.
-    as_text = [*(categorical or ()), *(name for name in drop or () if name not in (time, weights, *(by or ())))]
-    if id is not None and id not in (time, weights):
-        as_text.append(id)
-    fit_and_write(
-        lambda client: read_for(client, data, categorical=as_text, text=text, order=parse_order(order), **reading),
-        out,
-        _source_name(data),
-        context.obj,
-        cluster,
-        target=target,
-        formula=formula,
-        model=model,
-        effort=effort,
-        settings=parse_settings(settings),
-        monotone=parse_monotone(monotone),
-        metric=metric,
-        cost=cost,
-        capacity=capacity,
-        threshold=threshold,
-        id=id,
-        by=by or (),
-        drop=drop or (),
-        weights=weights,
-        time=time,
-        group=group,
-        tune=tune,
-        random_state=seed,
-        task=task,
-        positive=positive,
-        text=text or (),
-        categorical=categorical or (),
-    )
+    choices = {
+        "target": target,
+        "formula": formula,
+        "model": model,
+        "effort": effort,
+        "settings": parse_settings(settings),
+        "monotone": parse_monotone(monotone),
+        "metric": metric,
+        "cost": cost,
+        "capacity": capacity,
+        "threshold": threshold,
+        "id": id,
+        "by": by or (),
+        "drop": drop or (),
+        "weights": weights,
+        "time": time,
+        "group": group,
+        "tune": tune,
+        "random_state": seed,
+        "task": task,
+        "positive": positive,
+        "text": text or (),
+    }
+    if like is not None:  # only what was typed may replace an earlier choice
+        typed = {name for name in context.params if _was_typed(context, name)}
+        choices = {name: value for name, value in choices.items() if name.replace("random_state", "seed") in typed}
+    reading |= {"categorical": categorical or (), "order": parse_order(order)}
+    source = ", ".join(map(_source_name, data))
+    fit_files(data, out, source, context.obj, cluster, like=like, choices=choices, reading=reading)
+
+
+def _was_typed(context: typer.Context, name: str) -> bool:
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
 
 
 @app.command()
@@ -257,6 +261,42 @@ def _refuse_beside(option: str, of_the_report: dict[str, Any]) -> None:
     for name, value in of_the_report.items():
         if value is not None:
             raise YanagiError(f"{name} is for the report, which is not written with {option}. Leave one out.")
+
+
+@app.command()
+@reads_a_table
+def check(
+    model: SavedModel,
+    data: Data,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Where to write check.json and check.html; or one .json or .html file.")
+    ] = Path("yanagi-check"),
+    time: Annotated[str | None, Option(metavar="COL", help="The dates by whose periods to give the figures.")] = None,
+    weights: Weights = None,
+    **reading: Any,
+) -> None:
+    """Say whether a saved model still suits new rows: ok (status 0), drifted (3) or degraded (4)."""
+    from yanagi.cli.checking import check_and_write
+
+    raise typer.Exit(check_and_write(model, data, out, time=time, weights=weights, reading=reading))
+
+
+@app.command()
+@reads_a_table
+def compare(
+    paths: Annotated[list[str], Argument(metavar="MODEL MODEL... DATA", help="Saved models, and then a table.")],
+    metric: Annotated[str | None, Option(metavar="NAME", help="What to rank by, such as mae or roc_auc.")] = None,
+    weights: Weights = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Rows of one group count as one piece of evidence.")
+    ] = None,
+    seed: Seed = 0,
+    **reading: Any,
+) -> None:
+    """Score saved models on the same rows, and say whether they differ beyond chance."""
+    from yanagi.cli.checking import compare_files
+
+    compare_files(paths, metric=metric, weights=weights, group=group, seed=seed, reading=reading)
 
 
 @app.command()

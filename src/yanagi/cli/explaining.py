@@ -1,8 +1,9 @@
 """`yanagi explain`: a saved model's report on other rows, or its answer for one of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ import polars as pl
 from yanagi.cli.inspecting import is_own_model
 from yanagi.cli.saved import id_column, model_file, open_model, protect
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import collected, warn
+from yanagi.core.notices import Notice, collected, warn
 from yanagi.core.progress import note, showing
 from yanagi.core.terminal import printable
 from yanagi.core.wording import counted
@@ -20,6 +21,9 @@ from yanagi.data.names import match_names, unique_names
 from yanagi.io.reading import read_table
 from yanagi.models import internals
 from yanagi.models.base import Model
+
+if TYPE_CHECKING:
+    from yanagi.report.findings import Findings
 
 
 def explain_file(
@@ -45,10 +49,21 @@ def explain_file(
     with showing(), writing(out) as file:
         model, table = _model_and_table(model_path, data, reading, **outcome)
         findings = review(model, table, source, command, seed, id=id_column(model, id, table.columns), by=by)
-        if findings.metrics is not None:  # first, so that they are known whatever becomes of the report
-            print(review_text(findings), flush=True)
+        findings = _with_verdict(findings)
+        print(review_text(findings), flush=True)  # first, so that it is known whatever becomes of the report
         file.write(report_html(findings).encode())
     note(printable(f"Wrote {out}"))
+
+
+def _with_verdict(findings: "Findings") -> "Findings":
+    """As `yanagi check` would give it, or else with a caution that says what the model lacks."""
+    from yanagi.monitor.check import check_table
+
+    if findings.model.factors_.summary is None:
+        return replace(findings, cautions=[*findings.cautions, str(Notice("no_summary"))])
+    result = check_table(findings.model, findings.table)
+    flattered = [str(notice) for notice in result.cautions if notice.code == "training_rows"]
+    return replace(findings, verdict=result.notice, cautions=[*flattered, *findings.cautions])
 
 
 def explain_row(

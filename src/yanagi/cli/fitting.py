@@ -4,34 +4,80 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
 from yanagi.analysis.analyze import analyze
 from yanagi.analysis.large import rows_to_gather
+from yanagi.analysis.repeating import with_earlier_choices
+from yanagi.cli.saved import open_model
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.progress import note, showing, steps
 from yanagi.core.terminal import printable
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.data.names import match_names
+from yanagi.data.schema import Schema
 from yanagi.explain.exploration.explore import formula_for
 from yanagi.io.formats.parquet_folder import Folder
 from yanagi.io.reading import read_table
 from yanagi.io.source import explaining
+from yanagi.models.internals import provenance_of, set_provenance
+from yanagi.models.provenance import Provenance
 from yanagi.parallel.remote import cluster, connected
 
 
-def read_for(client: Any, data: str, **options: Any) -> Any:
+def fit_files(
+    files: list[str],
+    out: Path,
+    source: str,
+    command: str,
+    address: str | None,
+    *,
+    like: Path | None,
+    choices: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """`yanagi fit`. The `choices` are `analyze`'s arguments, and `reading` has `read_table`'s."""
+    categorical = reading.pop("categorical")
+    if like is not None:
+        earlier = open_model(like)
+        choices = with_earlier_choices(earlier, choices)
+        reading = _reading_as_before(earlier.schema_, [*_listed(choices.get("drop")), *categorical], reading)
+    dropped = _listed(choices.get("drop"))
+    measured = (choices.get("time"), choices.get("weights"))
+    # A stray cell in a column that is dropped must not stop the reading.
+    as_text = [*categorical, *(name for name in dropped if name not in (*measured, *_listed(choices.get("by"))))]
+    if choices.get("id") not in (None, *measured):
+        as_text.append(choices["id"])
+    reading |= {"categorical": as_text, "text": _listed(choices.get("text"))}
+    fit_and_write(
+        lambda client: read_for(client, files, **reading), out, source, command, address, categorical, **choices
+    )
+
+
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _reading_as_before(schema: Schema, left_out: Sequence[str], reading: dict[str, Any]) -> dict[str, Any]:
+    """With an earlier model's kinds, orders and spellings, for the columns that the user says nothing new about."""
+    kept = tuple(column for column in schema if column.low is not None and column.name not in left_out)
+    orders = {column.name: column.levels for column in kept if column.kind == "ordered"}
+    return {**reading, "schema": Schema(kept, None, schema.origin), "order": orders | reading["order"]}
+
+
+def read_for(client: Any, files: list[str], schema: Schema | None = None, **options: Any) -> Any:
     """The table, or where there is a cluster and the table is a long folder of Parquet files, a Dask DataFrame."""
-    folder = Folder.at(data) if client is not None and options.get("rows") is None else None
+    may_be_lazy = client is not None and len(files) == 1 and options.get("rows") is None
+    folder = Folder.at(files[0]) if may_be_lazy else None
     if folder:
         with explaining(folder.name):
             scan = folder.scan()
             if scan.select(pl.len()).collect().item() > rows_to_gather(len(scan.collect_schema())):
                 return cluster().read_folder(folder, options)
-    return read_table(data, **options)
+    return read_table(files if len(files) > 1 else files[0], schema=schema, **options)
 
 
 def _to_keep(categorical: Sequence[str], columns: list[str], options: dict[str, Any]) -> list[str]:
@@ -39,7 +85,7 @@ def _to_keep(categorical: Sequence[str], columns: list[str], options: dict[str, 
     asked = options.get("formula") or options.get("target")
     if not categorical or asked is None:
         return []
-    named = (*options["drop"], options["weights"], options["group"], options["id"])
+    named = (*_listed(options.get("drop")), *map(options.get, ("weights", "group", "id")))
     roles = [name for name in named if name is not None]
     with collected():  # `analyze` says the same
         used = parse_formula(formula_for(asked, columns), columns).columns - set(match_names(roles, columns))
@@ -62,7 +108,9 @@ def fit_and_write(
     with connected(address) as client, showing():
         with steps("Reading", None):
             table = read(client)
-        analysis = analyze(table, client=client, keep=_to_keep(categorical, list(table.columns), options), **options)
+        keep = [*_listed(options.pop("keep", None)), *_to_keep(categorical, list(table.columns), options)]
+        analysis = analyze(table, client=client, keep=list(dict.fromkeys(keep)), **options)
+        set_provenance(analysis.model, replace(cast(Provenance, provenance_of(analysis.model)), call=command))
         analysis = replace(analysis, findings=replace(analysis.findings, source=source, command=command))
         written = analysis.save(out)
     print(analysis, flush=True)

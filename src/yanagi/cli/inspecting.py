@@ -1,13 +1,16 @@
 """`yanagi inspect`."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.terminal import aligned
 from yanagi.core.wording import listing
 from yanagi.io.reading import read_with_record
 from yanagi.storage.archive import is_model_file
+
+if TYPE_CHECKING:
+    from yanagi.models.base import Model
 
 
 def inspect_file(file: str, reading: dict[str, Any]) -> None:
@@ -47,6 +50,7 @@ def _model_text(path: Path) -> str:
         "outcome": model.outcome_.label,
         "task": model.outcome_.task.description,
         "rows": f"{model.n_rows_:,}" if model.n_rows_ else "unknown",
+        **_history(model),
     }
     columns = [
         [column.name, column.kind, "yes" if column.has_missing else "", values_text(column)] for column in model.schema_
@@ -54,3 +58,25 @@ def _model_text(path: Path) -> str:
     return (
         f"{aligned([], list(facts.items()))}\n\n{aligned(['column', 'kind', 'missing', 'values in training'], columns)}"
     )
+
+
+def _history(model: "Model") -> dict[str, str]:
+    """The call that made the model and its test scores, or what it lacks."""
+    from yanagi.models.internals import provenance_of, threshold_of
+    from yanagi.report.wording import metric_label, score
+
+    threshold = threshold_of(model)
+    facts = {} if threshold is None else {"threshold": f"{threshold:g}"}
+    provenance = provenance_of(model)
+    if model.factors_.summary is None:
+        return facts | {
+            "lacks": "its call, its test scores and a summary of its rows, as in format 1; fit it again for check and --like"
+        }
+    if provenance is None or provenance.test is None:
+        return facts | {"lacks": "its call and its test scores, which only a model from analyze or yanagi fit keeps"}
+    test = provenance.test
+    scores = {
+        f"test {metric_label(name)}": f"{score(name, value)}, against {score(name, test.baseline.get(name))} for the baseline"
+        for name, value in test.scores.items()
+    }
+    return facts | {"made by": provenance.call, "test rows": f"{test.n_rows:,}", **scores}

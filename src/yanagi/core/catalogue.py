@@ -178,6 +178,46 @@ SENTENCES = {
     "row_has_new_level": "In training, {column} never had this level.",
     "row_has_new_missing": "In training, {column} was never missing.",
     "row_has_odd_pair": "In training, {column} = {value} hardly ever came with {other} = {other_value}.",
+    # Checking a model on new rows
+    "verdict_ok": "The model is ok: the new rows are like the training rows, and it does no worse than it should.",
+    "verdict_ok_unscored": (
+        "The model is ok as far as can be told without the outcome: the new rows are like the training rows."
+    ),
+    "verdict_drifted": "The rows have drifted: {causes:clauses}.",
+    "verdict_degraded": "The model has degraded: {causes:clauses}.",
+    "drift_constant": "{column} now has a single value",
+    "drift_missing": "{column} is missing in {now} of the rows, against {then} in training",
+    "drift_new_levels": "{column} has a new level in {now} of the rows",
+    "drift_out_of_range": "{column} is beyond its training range in {now} of the rows",
+    "drift_higher": "{column} runs higher than in training",
+    "drift_lower": "{column} runs lower than in training",
+    "drift_mix": "{column} has another mix of values than in training",
+    "drift_unpredicted": "{now} of the rows get no prediction",
+    "drift_predictions": "the predicted {column} has moved from about {then} to {now}",
+    "drift_probabilities": "the mean probability of {label} has moved from {then} to {now}",
+    "worse_score": "its {metric} has gone from {then} to {now}",
+    "worse_than_baseline": "its {metric} is {now}, where a constant prediction has {then}",
+    "biased": "it predicts a mean {label} of {predicted}, where the actual one is {actual}",
+    "biased_probabilities": "it expects {predicted} of the rows to be {label}, where {actual} are",
+    "biased_confidence": "it expects to be right in {predicted} of the rows, and is in {actual}",
+    "poor_coverage": "its {level} ranges hold only {now} of the outcomes",
+    "training_rows": (
+        "About {share} of these rows are ones that the model was fitted to, so they flatter it. Use rows that it has "
+        "not seen."
+    ),
+    "training_rows_of": (
+        "About {share} of these rows are ones that {model!r} was fitted to, so they flatter it. Use rows that no model "
+        "has seen."
+    ),
+    "no_known_class": "No value of {column!r} is a class that the model knows, so there are no scores.",
+    "no_test_scores": (
+        "The model keeps no test scores, as one from analyze does. So only its ranges and the baseline tell a decline."
+    ),
+    "few_rows_checked": "The check rests on only {count:counted row}, so it would miss all but a large change.",
+    "no_summary": (
+        "The model keeps no summary of its training rows, as none saved in format 1 does. So drift cannot be checked, "
+        "the baseline comes from these rows, and if the model learned from any of them, the scores flatter it."
+    ),
     # Writing results
     "model_not_saved": (
         "The report and the scores are saved, but not the model, {model}, as a model file never holds code. To keep "

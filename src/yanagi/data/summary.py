@@ -15,6 +15,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
 from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column
+from yanagi.data.fingerprints import Fingerprints
 from yanagi.data.schema import Schema
 
 _MOST_ROWS = 10_000
@@ -47,6 +48,9 @@ class Distribution:
     """The share that is missing or infinite. With `shares`, it adds up to 1."""
     sliced: bool
     """If so, the values are quantiles: the means of equally heavy slices. Otherwise they are the distinct ones."""
+    counts: NDArray[np.int32]
+    """Without weights, the sampled rows at each level, or above the value before and up to this one. Two more counts
+    follow: of the rows above the last value, and of the missing."""
 
     def at(self, fractions: Floats) -> Floats:
         """The value at each of these fractions of the weight that is not missing."""
@@ -79,6 +83,8 @@ class _Learned(NamedTuple):
     distributions: list[Distribution]
     correlations: NDArray[np.int16]
     """Of each column's ranks with those of the first few columns, the anchors, in ten-thousandths."""
+    outcome: Distribution
+    fingerprints: Fingerprints
 
 
 def sampled_rows(n_rows: int, n_columns: int) -> Indices:
@@ -121,6 +127,15 @@ class Summary:
 
     def __getitem__(self, key: str | int) -> Distribution:
         return self._learned.distributions[self.schema.index(key) if isinstance(key, str) else key]
+
+    @property
+    def outcome(self) -> Distribution:
+        """That of the encoded outcome, from which a baseline can be learned again."""
+        return self._learned.outcome
+
+    @property
+    def fingerprints(self) -> Fingerprints:
+        return self._learned.fingerprints
 
     def correlations_of(self, position: int) -> dict[int, float]:
         """Those of a column's ranks with each other column's, where they were kept."""
@@ -165,58 +180,78 @@ class Summary:
         return Columns(cells.T), shares
 
     def to_json(self) -> dict[str, Any]:
-        distributions = self._learned.distributions
+        learned = self._learned
         return {
-            "sizes": np.array([len(each.values) for each in distributions], np.int32),
-            "values": np.concatenate([np.empty(0), *(each.values for each in distributions)]),
-            "shares": np.concatenate([np.empty(0), *(each.shares for each in distributions)]),
-            "missing": np.array([each.missing for each in distributions], np.float64),
-            "sliced": np.array([each.sliced for each in distributions], np.bool_),
-            "correlations": self._learned.correlations,
+            **_packed(learned.distributions),
+            "correlations": learned.correlations,
+            "outcome": _packed([learned.outcome]),
+            "fingerprints": learned.fingerprints.to_json(),
         }
 
     @classmethod
-    def from_json(cls, schema: Schema, saved: dict[str, Any]) -> "Summary":
+    def from_json(cls, schema: Schema, saved: dict[str, Any], n_classes: int) -> "Summary":
         """Rebuild the summary of these columns, or raise ValueError."""
-        if not _is_valid(schema, saved):
+        correlations = saved["correlations"]
+        if not (
+            _is_valid([len(column.levels) for column in schema], saved)
+            and _is_valid([n_classes], saved["outcome"])
+            and (correlations.dtype, correlations.shape) == (np.int16, (len(schema), _n_anchors(len(schema))))
+        ):
             raise ValueError("the summary of the columns is not valid")
-        stops = np.cumsum(saved["sizes"])
-        distributions = [
-            Distribution(
-                values=saved["values"][stop - size : stop],
-                shares=saved["shares"][stop - size : stop],
-                missing=float(missing),
-                sliced=bool(sliced),
-            )
-            for stop, size, missing, sliced in zip(
-                stops, saved["sizes"], saved["missing"], saved["sliced"], strict=True
-            )
-        ]
-        return cls(schema, _Learned(distributions, saved["correlations"]))
+        (outcome,) = _unpacked(saved["outcome"])
+        fingerprints = Fingerprints.from_json(saved["fingerprints"])
+        return cls(schema, _Learned(_unpacked(saved), correlations, outcome, fingerprints))
 
 
-def _is_valid(schema: Schema, saved: dict[str, Any]) -> bool:
+def _packed(distributions: list[Distribution]) -> dict[str, Any]:
+    return {
+        "sizes": np.array([len(each.values) for each in distributions], np.int32),
+        "values": np.concatenate([np.empty(0), *(each.values for each in distributions)]),
+        "shares": np.concatenate([np.empty(0), *(each.shares for each in distributions)]),
+        "missing": np.array([each.missing for each in distributions], np.float64),
+        "sliced": np.array([each.sliced for each in distributions], np.bool_),
+        "counts": np.concatenate([np.empty(0, np.int32), *(each.counts for each in distributions)]),
+    }
+
+
+def _unpacked(saved: dict[str, Any]) -> list[Distribution]:
+    starts = np.cumsum(saved["sizes"]) - saved["sizes"]
+    return [
+        Distribution(
+            values=saved["values"][start : start + size],
+            shares=saved["shares"][start : start + size],
+            missing=float(saved["missing"][j]),
+            sliced=bool(saved["sliced"][j]),
+            counts=saved["counts"][start + 2 * j : start + size + 2 * (j + 1)],
+        )
+        for j, (start, size) in enumerate(zip(starts, saved["sizes"], strict=True))
+    ]
+
+
+def _is_valid(levels_of_each: list[int], saved: dict[str, Any]) -> bool:
+    n_columns = len(levels_of_each)
     sizes = saved["sizes"]
     if sizes.dtype != np.int32 or not ((sizes >= 0) & (sizes <= _MOST_ROWS)).all():
         return False
     layouts = {
-        "sizes": (np.int32, (len(schema),)),
+        "sizes": (np.int32, (n_columns,)),
         "values": (np.float64, (sizes.sum(),)),
         "shares": (np.float64, (sizes.sum(),)),
-        "missing": (np.float64, (len(schema),)),
-        "sliced": (np.bool_, (len(schema),)),
-        "correlations": (np.int16, (len(schema), _n_anchors(len(schema)))),
+        "missing": (np.float64, (n_columns,)),
+        "sliced": (np.bool_, (n_columns,)),
+        "counts": (np.int32, (sizes.sum() + 2 * n_columns,)),
     }
     if not all(saved[name].dtype == dtype and saved[name].shape == shape for name, (dtype, shape) in layouts.items()):
         return False
     # A level's code is used as an index.
-    n_levels = np.array([len(column.levels) for column in schema], np.int64)
+    n_levels = np.array(levels_of_each, np.int64)
     limits = n_levels.repeat(sizes)
     codes = saved["values"][limits > 0]
     shares = np.concatenate([saved["shares"], saved["missing"]])
     return bool(
         np.isfinite(saved["values"]).all()
         and ((shares >= 0) & (shares <= 1)).all()
+        and (saved["counts"] >= 0).all()
         and ((codes >= 0) & (codes < limits[limits > 0]) & (codes == np.floor(codes))).all()
         and not saved["sliced"][n_levels > 0].any()
     )
@@ -229,29 +264,46 @@ def _n_anchors(n_columns: int) -> int:
 def _learn(schema: Schema, sample: _Sample) -> _Learned:
     weights = np.ones(sample.columns.n_rows) if sample.weights is None else sample.weights / sample.weights.max()
     weights = weights / weights.sum()
-    most_slices = min(_MOST_SLICES, _NUMBERS_KEPT // max(len(schema), 1))
+    most_slices = int(np.clip(_NUMBERS_KEPT // max(len(schema), 1), _FEWEST_SLICES, _MOST_SLICES))
     distributions = []
-    ranks = np.zeros((len(schema), len(weights)))  # around 0, where a missing value lies
+    ranks = np.zeros((len(schema), len(weights)))
     for position, column in enumerate(schema):
-        values = sample.columns.column(position).astype(np.float64)
-        present = np.isfinite(values)
-        distinct, codes = np.unique_inverse(values[present])
-        shares = np.bincount(codes, weights[present], len(distinct)).astype(np.float64).clip(max=1)
-        if column.is_nominal:
-            totals = np.bincount(codes, (weights * sample.outcome)[present], len(distinct))
-            order = np.argsort(totals / shares.clip(min=np.finfo(float).tiny), kind="stable")
-            distinct = distinct[order]
-            shares = shares[order]
-            codes = order.argsort()[codes]
-        ranks[position, present] = (np.cumsum(shares) - shares / 2 - shares.sum() / 2)[codes]
-        sliced = column.name not in sample.labels and _has_many_values(column, distinct, len(codes))
-        if sliced:
-            n_slices = max(_FEWEST_SLICES, min(most_slices, len(distinct) // _VALUES_IN_A_SLICE))
-            n_slices = min(n_slices, len(codes) // _FEWEST_ROWS_IN_A_SLICE)
-            distinct, shares = _slices(distinct, shares, n_slices)
-        missing = min(float(weights[~present].sum()), 1.0)
-        distributions.append(Distribution(values=distinct, shares=shares, missing=missing, sliced=sliced))
-    return _Learned(distributions, _correlations(ranks, weights))
+        values = sample.columns.column(position)
+        slices = 0 if column.name in sample.labels else most_slices
+        distribution, ranks[position] = _distribution(column, values, sample.outcome, weights, slices)
+        distributions.append(distribution)
+    has_classes = sample.outcome.dtype.kind != "f"
+    outcome, _ = _distribution(
+        Column(name=""), sample.outcome, sample.outcome, weights, 0 if has_classes else _MOST_SLICES
+    )
+    return _Learned(distributions, _correlations(ranks, weights), outcome, Fingerprints.of(sample.columns))
+
+
+def _distribution(
+    column: Column, values: NDArray[Any], outcome: NDArray[Any], weights: Floats, most_slices: int
+) -> tuple[Distribution, Floats]:
+    """A column's distribution, and each row's rank in it. With no slices, every distinct value is kept."""
+    values = values.astype(np.float64)
+    present = np.isfinite(values)
+    distinct, codes = np.unique_inverse(values[present])
+    shares = np.bincount(codes, weights[present], len(distinct)).astype(np.float64).clip(max=1)
+    if column.is_nominal:
+        totals = np.bincount(codes, (weights * outcome)[present], len(distinct))
+        order = np.argsort(totals / shares.clip(min=np.finfo(float).tiny), kind="stable")
+        distinct = distinct[order]
+        shares = shares[order]
+        codes = order.argsort()[codes]
+    ranks = np.zeros(len(values))  # around 0, where a missing value lies
+    ranks[present] = (np.cumsum(shares) - shares / 2 - shares.sum() / 2)[codes]
+    sliced = most_slices > 0 and _has_many_values(column, distinct, len(codes))
+    if sliced:
+        n_slices = max(_FEWEST_SLICES, min(most_slices, len(distinct) // _VALUES_IN_A_SLICE))
+        n_slices = min(n_slices, len(codes) // _FEWEST_ROWS_IN_A_SLICE)
+        distinct, shares = _slices(distinct, shares, n_slices)
+        codes = distinct.searchsorted(values[present])
+    counts = np.append(np.bincount(codes, minlength=len(distinct) + 1), (~present).sum()).astype(np.int32)
+    missing = min(float(weights[~present].sum()), 1.0)
+    return Distribution(values=distinct, shares=shares, missing=missing, sliced=sliced, counts=counts), ranks
 
 
 def _has_many_values(column: Column, distinct: Floats, n_rows: int) -> bool:

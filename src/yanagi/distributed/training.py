@@ -182,7 +182,9 @@ def _summary(inputs: Schema, outcome: Outcome, question: Question, raw: Parts, c
     cells, truths, weights = zip(*found, strict=True)
     all_weights = None if weights[0] is None else np.concatenate(weights)
     labels = label_columns(question.formula.factors)
-    return Summary.of(inputs, Columns(np.concatenate(cells)), np.concatenate(truths), all_weights, labels)
+    return Summary.of(
+        inputs, Columns(np.concatenate(cells)), np.concatenate(truths).astype(outcome.task.dtype), all_weights, labels
+    )
 
 
 def _relearned(factors: Factors, question: Question, raw: Parts) -> Factors:

@@ -21,6 +21,7 @@ from yanagi.io.inference.column_reader import ColumnReader
 from yanagi.io.inference.families import guess_family
 from yanagi.io.inference.settling import settle_all
 from yanagi.io.inference.standard import without_nan
+from yanagi.io.joining import joined_tables
 from yanagi.io.options import ReadOptions
 from yanagi.io.source import opened
 from yanagi.parallel.threads import Threads
@@ -46,7 +47,7 @@ class Reading:
 
 
 def read_table(
-    source: str | PathLike[str] | IO[Any],
+    source: str | PathLike[str] | IO[Any] | Sequence[str | PathLike[str]],
     *,
     format: str | None = None,
     sheet: str | int | None = None,
@@ -71,8 +72,9 @@ def read_table(
 
     Parameters
     ----------
-    source : str, Path or open file
-        A file, a folder of Parquet files, or `"-"` for standard input.
+    source : str, Path, open file or list
+        A file, a folder of Parquet files, or `"-"` for standard input. A list of files with the same columns, in any
+        order, gives one table with the rows of each in turn.
     format : {"csv", "tsv", "excel", "parquet", "arrow", "jsonl", "json"}, optional
         By default the content tells the format, whatever the file is called.
     sheet : str or int, optional
@@ -122,7 +124,15 @@ def read_table(
     [('007', 1234.5), ('120', 98.0)]
     """
     options = dict(locals())
-    return _read(options.pop("source"), options.pop("schema"), ReadOptions.of(options))[0]
+    del options["source"], options["schema"]
+    settings = ReadOptions.of(options)
+    if not isinstance(source, list | tuple):
+        return _read(source, schema, settings)[0]
+
+    def read(file: Any, as_written: list[str]) -> pl.DataFrame:
+        return _read(file, schema, replace(settings, categorical=(*settings.categorical, *as_written)))[0]
+
+    return joined_tables(source, read)
 
 
 def read_with_record(source: Any, *, schema: "Schema | None" = None, **options: Any) -> tuple[pl.DataFrame, Reading]:

@@ -1,7 +1,7 @@
 """Reading a file of any size for a fitted model: by its schema, a batch at a time, with the cells kept as they were."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.data.column import Column, Mismatches, warn_of_findings
 from yanagi.data.frames.series import values_of
 from yanagi.data.frames.values import Values
+from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
 from yanagi.data.schema import Schema
 from yanagi.data.text.texts import Texts, with_texts
@@ -51,6 +52,8 @@ class ScoringBatch:
     """Whether the file was delimited text, which cannot tell a formula from text that looks like one."""
     mixed: dict[str, pl.Series]
     """The numbers and dates of the columns that mix those with text."""
+    others: dict[str, pl.Series] = field(default_factory=dict)
+    """Those of the columns that were `also` asked for that the file has, read as `read_table` would."""
 
     def typed(self) -> pl.DataFrame:
         """The cells, for a format that has types."""
@@ -107,8 +110,50 @@ class _Watch:
         warn_of_findings(column.name, findings)
 
 
+class _Others:
+    """Reads columns that a job wants beside the predictors, such as the outcome, where the file has them."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        wanted: Sequence[str],
+        grid: Grid,
+        options: ReadOptions,
+        predictors: dict[str, ColumnReader],
+    ) -> None:
+        positions = Matcher(grid.names).match(list(wanted))[0] if wanted else []
+        self._names = {name: grid.names[at] for name, at in zip(wanted, positions, strict=True) if at != UNMATCHED}
+        self._guess = partial(guessing_reader, grid=grid, options=options)
+        self._spellings = outcome_spellings(schema, grid.names)
+        self._predictors = predictors
+        self.own: dict[str, ColumnReader] = {}
+
+    def look(self, columns: dict[str, pl.Series], cells: Cells) -> None:
+        """A column's kind is guessed from the first batch in which it has a cell."""
+        for name in set(self._names.values()) - set(self._predictors):
+            typed = cells.typed.get(name)
+            if name not in self.own and columns[name].null_count() < len(columns[name]):
+                self.own[name] = self._guess(name, columns[name], typed, trained=self._spellings.get(name))
+            if name in self.own:
+                self.own[name].look(columns[name], cells.rows, typed)
+
+    def read(self, columns: dict[str, pl.Series], cells: Cells) -> dict[str, pl.Series]:
+        readers = self._predictors | self.own
+        return {
+            wanted: readers[name].read(columns[name], cells.typed.get(name)).alias(wanted)
+            for wanted, name in self._names.items()
+            if name in readers
+        }
+
+
 def read_batches(
-    source: Any, schema: Schema, *, typed: bool = True, batch_bytes: int | None = None, **options: Any
+    source: Any,
+    schema: Schema,
+    *,
+    typed: bool = True,
+    also: Sequence[str] = (),
+    batch_bytes: int | None = None,
+    **options: Any,
 ) -> Iterator[ScoringBatch]:
     """Yield one batch or more, then warn once for each column that held surprises. The options are `read_table`'s.
 
@@ -125,8 +170,9 @@ def read_batches(
             for name, column in zip(match_names(schema.names, grid.names), schema, strict=True)
         ]
         n_bytes = batch_bytes or min(max(_BYTES_A_COLUMN * len(grid.names), _FEWEST_BYTES), _MOST_BYTES)
-        survey = _Survey.of(grid, watches, typed, n_bytes)
-        _settle([watch.reader for watch in watches], schema, survey, n_bytes)
+        others = _Others(schema, also, grid, settings, {watch.reader.name: watch.reader for watch in watches})
+        survey = _Survey.of(grid, watches, others, typed, n_bytes)
+        _settle([*(watch.reader for watch in watches), *others.own.values()], schema, survey, n_bytes)
         for notice in file.notices:
             warn(notice)
         plain_utf8 = file.facts.get("encoding", "UTF-8") == "UTF-8"
@@ -145,6 +191,7 @@ def read_batches(
                 plain_utf8=plain_utf8,
                 from_text=from_text,
                 mixed=cells.typed,
+                others=others.read(columns, cells),
             )
     for watch in watches:
         watch.report()
@@ -160,7 +207,7 @@ class _Survey(NamedTuple):
     """The file's only batch, which need not be read again."""
 
     @classmethod
-    def of(cls, grid: Grid, watches: list[_Watch], typed: bool, n_bytes: int) -> "_Survey":
+    def of(cls, grid: Grid, watches: list[_Watch], others: _Others, typed: bool, n_bytes: int) -> "_Survey":
         typeless = typed and grid.separator is not None
         levelled = {watch.reader.name for watch in watches if watch.column.has_levels or watch.column.is_open}
         fitting = {name: list(SPELLINGS) for name in grid.names if typeless and name not in levelled}
@@ -169,6 +216,7 @@ class _Survey(NamedTuple):
         for number, cells in enumerate(grid.batches(n_bytes)):
             columns = cells.columns()
             threads_for(*cells.frame.shape).map(partial(_Watch.look, columns=columns, cells=cells), watches)
+            others.look(columns, cells)
             fitting = {name: [t for t in types if is_plain(columns[name], t)] for name, types in fitting.items()}
             empty = {name for name in empty if columns[name].is_null().all()}
             kept = [] if number else [(cells, columns)]

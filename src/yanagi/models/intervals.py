@@ -5,9 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Notice, warn
+from yanagi.core.number_format import percent
 from yanagi.core.types import ArrayLike, ColumnLike, Floats, Indices, TableLike
 from yanagi.data.fitting.training import Training, read_weights
 from yanagi.data.frames.table import Table
@@ -37,6 +40,13 @@ class CalibratedLearner(Learner):
             weights=np.ones(len(rows)) if training.weights is None else training.weights[rows],
             predictions=None,
         )
+
+    def _training_share(self, columns: Columns) -> float:
+        """Roughly what share of these encoded rows the model was fitted to, or 0 if there is no clear sign of any."""
+        summary = self.factors_.summary
+        if summary is None:
+            return 0.0
+        return summary.fingerprints.training_share(summary.fingerprints.matches(columns), self.n_rows_)
 
     def _keep_errors(self, residuals: Residuals | None) -> None:
         if residuals is not None:
@@ -128,6 +138,9 @@ class CalibratedLearner(Learner):
             columns, known = self._encode_with_offset(table, offset)
             features = self.features(columns)
             predictions = self._predict_rows(features, known)
+            share = self._training_share(columns)
+            if share:
+                warn(Notice("training_rows", share=percent(round(share, 1))))
         elif offset is None:
             features = self.features(table)
             predictions = np.asarray(predictions, np.float64)

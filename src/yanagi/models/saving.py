@@ -69,7 +69,9 @@ class SavableLearner(DecidingLearner):
             storage.require(model._task.accepts(outcome.task_type), "the outcome is of the wrong kind")
             factors = Factors.from_json(state["factors"])
             if state["summary"] is not None:
-                factors = replace(factors, summary=Summary.from_json(factors.inputs, state["summary"]))
+                factors = replace(
+                    factors, summary=Summary.from_json(factors.inputs, state["summary"], outcome.n_classes)
+                )
             model._adopt(factors, outcome, n_rows)
             model._restore(state["fitted"])
             if state["calibration"] is not None:

@@ -53,7 +53,7 @@ def report_html(findings: Findings) -> str:
             title=f"Predicting {evidence.outcome.label}",
             subtitle=f"{capitalised(model_name(findings.model))} · {size} of {findings.source}",
             headlines=summary.headlines(evidence),
-            summary=summary.sentences(evidence),
+            summary=[*([str(findings.verdict)] if findings.verdict else []), *summary.sentences(evidence)],
             cautions=summary.cautions(evidence),
             sections=[built[build] for build in _SECTIONS if build in built],
         ).to_html(lambda figure: pictures[figure]())

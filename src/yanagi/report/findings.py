@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from yanagi.core.notices import Notice
 from yanagi.core.types import Floats, Indices
 from yanagi.metrics import Metric
 from yanagi.models.base import Model
@@ -71,6 +72,8 @@ class Findings:
     """The column that names the rows."""
     by: Sequence[str] = ()
     """The columns whose groups are scored apart."""
+    verdict: Notice | None = None
+    """Of a saved model on other rows, what `check` says."""
     clusters: Indices | None = None
     """Of each of `rows`, where rows are not independent: the user's groups, or the copies of a row."""
 

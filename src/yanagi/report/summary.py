@@ -89,8 +89,6 @@ def reversal(evidence: Evidence, effect: Effect) -> str:
 
 def cautions(evidence: Evidence) -> list[str]:
     said = [*evidence.findings.cautions]
-    if evidence.findings.selection is None and evidence.findings.metrics is not None:
-        said.append("If the model learned from any of these rows, the scores flatter it.")
     reversed_ = [effect for effect in evidence.effects if effect.reverses]
     if len(reversed_) == 1:
         said.append(reversal(evidence, reversed_[0]))

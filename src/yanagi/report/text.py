@@ -33,8 +33,15 @@ def findings_text(findings: Findings, selection: Selection) -> str:
 
 
 def review_text(findings: Findings) -> str:
-    """The scores of a saved model on other rows."""
-    return "\n\n".join(filter(None, [scores_text(findings), decision_text(findings), groups_text(findings)]))
+    """The verdict, the scores and the cautions of a saved model on other rows."""
+    parts = [
+        _wrapped(str(findings.verdict or "")),
+        "" if findings.metrics is None else scores_text(findings),
+        decision_text(findings),
+        groups_text(findings),
+        "\n".join(_wrapped(str(caution), "  - ") for caution in findings.cautions),
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def scores_text(findings: Findings) -> str:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import polars as pl
 
 from yanagi.arrays.folds import Fold
+from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
@@ -17,6 +18,7 @@ from yanagi.core.wording import listing
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.names import unique_names
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
+from yanagi.parallel.threads import limited_to
 from yanagi.selection.evaluation import MetricsLike, stated_scale
 from yanagi.selection.help_text import RESAMPLING
 from yanagi.selection.naming import named_models
@@ -25,6 +27,7 @@ from yanagi.selection.resampling.fold_choice import check_seed_serves
 from yanagi.selection.resampling.fold_jobs import FoldFit
 from yanagi.selection.resampling.resampled import Difference, Resampled, Scoring, mean_and_error, paired_difference
 from yanagi.selection.resampling.study import Candidate, Study
+from yanagi.selection.saved_models import SavedComparison, compare_saved
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -208,6 +211,18 @@ def _class_name(model: object) -> str:
     return type(getattr(model, "model", model)).__name__
 
 
+@overload
+def compare(
+    models: ModelsLike, data: TableLike, y: ColumnLike | None = None, *, refit: Literal[True] = True, **options: Any
+) -> Comparison: ...
+
+
+@overload
+def compare(
+    models: ModelsLike, data: TableLike, y: ColumnLike | None = None, *, refit: Literal[False], **options: Any
+) -> SavedComparison: ...
+
+
 @documented(RESAMPLING)
 def compare(
     models: ModelsLike,
@@ -224,12 +239,13 @@ def compare(
     positive: Label | None = None,
     baseline: bool = True,
     keep_models: bool = False,
+    refit: bool = True,
     random_state: SeedLike = 0,
     n_jobs: int | None = None,
     client: ClientLike | None = None,
     progress: bool = True,
-) -> Comparison:
-    """Cross-validate several models on the same folds, and rank them.
+) -> Comparison | SavedComparison:
+    """Cross-validate several models on the same folds, and rank them. Or rank fitted ones as they are, on new rows.
 
     The models must share an outcome and its scale. One that fails is reported, and does not stop the others.
 
@@ -248,6 +264,9 @@ def compare(
     baseline : bool, default=True
         Whether a constant prediction is ranked too, under the name `baseline`.
     $keep_models
+    refit : bool, default=True
+        With False, fitted models of ours are scored on all of `data`, with no folds. Rows that share `groups` count as
+        one piece of evidence. There is then no baseline, and what concerns a fit is refused.
     $random_state
     $n_jobs
     $client
@@ -255,7 +274,7 @@ def compare(
 
     Returns
     -------
-    Comparison
+    Comparison or SavedComparison
         The ranking, with each model's folds and its difference from the best.
 
     Examples
@@ -269,6 +288,22 @@ def compare(
     named = named_models(models, _class_name)
     if not named:
         raise YanagiError("There are no models to compare. Pass a dict of named models, or a list.")
+    check_choice("refit", refit, (True, False))
+    if not refit:
+        of_a_fit = {
+            "formula": formula,
+            "time": time,
+            "offset": offset,
+            "client": client,
+            "keep_models": keep_models or None,
+        }
+        of_a_fit["folds"] = None if isinstance(folds, int) and folds == 5 else folds
+        idle = [name for name, value in of_a_fit.items() if value is not None]
+        if idle:
+            raise YanagiError(f"{listing(idle)} is for fitting, which refit=False does not do. Leave it out.")
+        dataset = Dataset.of(data, y=y, sample_weight=sample_weight, groups=groups)
+        with limited_to(n_jobs):
+            return compare_saved(named, dataset, metrics=metrics, positive=positive, seed=seed_from(random_state))
     own = {name: adapted(model, formula, positive) for name, model in named.items()}
     check_formula_serves(formula, own.values())
     check_seed_serves(folds, random_state)

@@ -96,7 +96,7 @@ def evaluate(
         outcome = outcome.renamed(outcome.name)
     truth = outcome.truth(table, y)
     weights = read_weights(table, sample_weight)
-    rows = _rows_to_score(truth, predictions, weights, outcome)
+    rows = rows_to_score(truth, predictions, weights, outcome)
     every_row = Scored(truth=truth, predictions=predictions, decisions=decisions_of(fitted, table, predictions, offset))
     scored, found = outcome.task.scored(every_row, rows, metrics, has_probabilities(fitted))
 
@@ -126,7 +126,7 @@ def _score_table(found: list[Metric], estimates: Floats, outcome: Outcome) -> pl
     return scores.fill_nan(None).with_columns(**stated_scale(outcome))
 
 
-def _rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, outcome: Outcome) -> Indices:
+def rows_to_score(truth: Floats, predictions: Floats, weights: Floats | None, outcome: Outcome) -> Indices:
     counts = np.ones(len(truth), np.bool_) if weights is None else weights > 0
     no_truth = counts & np.isnan(truth)
     no_prediction = counts & ~no_truth & unpredicted(predictions)

@@ -83,7 +83,7 @@ class Goal:
         return goal
 
     @classmethod
-    def of_model(cls, model: Model, truth: Floats) -> "Goal":
+    def of_model(cls, model: Model, truth: Floats, weights: Floats | None = None) -> "Goal":
         """What a fitted model was asked to do, by its settings. `truth` has the known outcomes of some rows."""
         members = family_of(model).members
         shared = _shared_settings(members)
@@ -91,7 +91,7 @@ class Goal:
         monotone = {} if is_wrapped else constraints_of(shared.get("monotonic_cst"), members[0].factors_)
         if not len(truth):
             return cls(monotone=monotone)
-        return cls(monotone=monotone, **_judged_by(shared, model.outcome_, truth, None))
+        return cls(monotone=monotone, **_judged_by(shared, model.outcome_, truth, weights))
 
     def judging(self, choice: str | Mapping[str, Model | str], problem: Problem) -> "Goal":
         """With the loss, class weights and constraints that all of the user's own models have, as if in `settings`."""

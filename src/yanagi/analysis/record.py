@@ -1,0 +1,51 @@
+"""The test scores that a model takes with it, against which later rows are checked."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from yanagi.core.errors import YanagiError
+from yanagi.models.internals import decisions_of, has_probabilities, predictions_of
+from yanagi.models.provenance import TestRecord
+from yanagi.report.findings import Findings, estimates
+from yanagi.selection.scored_rows import Mean, ScoredRows, usual_intervals
+from yanagi.tasks.base import Scored, unpredicted
+
+
+def record_of(findings: Findings) -> TestRecord:
+    """From the findings on the test rows."""
+    model = findings.model
+    predictions = predictions_of(model, findings.rows)
+    decisions = decisions_of(model, findings.rows, predictions)
+    rows = ScoredRows(
+        outcome=model.outcome_,
+        scored=Scored(truth=model.truth(findings.rows), predictions=predictions, decisions=decisions),
+        weights=np.ones(len(predictions)) if findings.weights is None else findings.weights,
+        intervals=usual_intervals(model, findings.rows),
+    ).take(~unpredicted(predictions))
+    metric = _known_by_name(findings)
+    draws = rows.draws(metric, len(rows))
+    outputs = rows.scored.predictions.reshape(len(rows), -1).T
+    return TestRecord(
+        n_rows=len(rows),
+        scores=estimates(findings.metrics) | {metric: _number(rows.score(metric))},
+        baseline=estimates(findings.baseline),
+        metric=metric,
+        std_error=float(draws[np.isfinite(draws)].std()) if np.isfinite(draws).any() else 0.0,
+        means={name: asdict(mean) for name, mean in rows.means().items()},
+        predictions=[asdict(Mean.of(output, np.ones(len(rows)))) for output in outputs],
+    )
+
+
+def _known_by_name(findings: Findings) -> str:
+    """The deciding metric, or the usual one in place of a function, which a file cannot hold."""
+    task = findings.model.outcome_.task
+    try:
+        task.metric(findings.metric.name)
+    except YanagiError:
+        return task.default_metric(has_probabilities(findings.model))
+    return findings.metric.name
+
+
+def _number(score: float) -> float | None:
+    return score if np.isfinite(score) else None

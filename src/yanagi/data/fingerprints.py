@@ -1,0 +1,86 @@
+"""Telling whether a table holds rows that a model was fitted to, without keeping any of them.
+
+It is a Bloom filter of one hash. About one row in eight of any table seems to be in it, so it says nothing sure of any
+single row, but much of a whole table.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.random import random_bits
+
+_BITS_A_ROW = 8
+_MOST_COLUMNS = 64
+_STANDARD_ERRORS = 4.5
+_LEAST_SHARE = 0.1
+
+
+class Matches(NamedTuple):
+    """Of some distinct rows, how many the filter seems to hold. The tallies of batches add up."""
+
+    n_rows: int = 0
+    n_matched: int = 0
+
+    def plus(self, other: "Matches") -> "Matches":
+        return Matches(self.n_rows + other.n_rows, self.n_matched + other.n_matched)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fingerprints:
+    """Of a sample of the training rows."""
+
+    bits: NDArray[np.uint8]
+    """Packed, with a byte for each sampled row."""
+    twinned: float
+    """The share of the sampled rows that equal another. As many new rows will equal one by chance."""
+
+    @classmethod
+    def of(cls, sample: Columns) -> "Fingerprints":
+        hashes, counts = np.unique_counts(_hashes(sample))
+        bits = np.zeros(max(sample.n_rows, 1) * _BITS_A_ROW, np.bool_)
+        bits[hashes % np.uint64(len(bits))] = True
+        return cls(bits=np.packbits(bits), twinned=float(counts[counts > 1].sum() / max(sample.n_rows, 1)))
+
+    def matches(self, columns: Columns) -> Matches:
+        bits = np.unpackbits(self.bits)
+        hashes = np.unique(_hashes(columns))
+        return Matches(len(hashes), int(bits[hashes % np.uint64(len(bits))].sum()))
+
+    def training_share(self, matches: Matches, n_training_rows: int) -> float:
+        """Roughly what share of the rows were training rows, or 0 unless that is sizeable and beyond chance."""
+        n_sampled = len(self.bits)
+        filled = float(np.unpackbits(self.bits).mean())
+        by_chance = filled + (1 - filled) * self.twinned
+        if not matches.n_rows or by_chance >= 1:
+            return 0.0
+        excess = matches.n_matched / matches.n_rows - by_chance
+        variance = by_chance * (1 - by_chance) / matches.n_rows + 2 * self.twinned * (1 - self.twinned) / n_sampled
+        share = excess / (1 - by_chance) * max(1, n_training_rows / n_sampled)
+        is_clear = excess > _STANDARD_ERRORS * np.sqrt(variance) and share >= _LEAST_SHARE
+        return min(1.0, share) if is_clear else 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        return {"bits": self.bits, "twinned": self.twinned}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Fingerprints":
+        """Rebuild them, or raise ValueError."""
+        bits = saved["bits"]
+        if not (bits.dtype == np.uint8 and bits.ndim == 1 and len(bits) and 0 <= saved["twinned"] <= 1):
+            raise ValueError("the fingerprints are not valid")
+        return cls(bits=bits, twinned=float(saved["twinned"]))
+
+
+def _hashes(columns: Columns) -> NDArray[np.uint64]:
+    """In single precision, so that a row stays itself after a trip through a file or another type of frame."""
+    hashes = np.zeros(columns.n_rows, np.uint64)
+    for j in range(min(columns.n_columns, _MOST_COLUMNS)):
+        with np.errstate(over="ignore"):
+            cells = columns.column(j).astype(np.float32) + np.float32(0)  # the sum turns -0 into 0
+        cells[np.isnan(cells)] = np.inf  # missing values differ in their spare bits
+        hashes = random_bits(hashes, cells.view(np.uint32).astype(np.uint64))
+    return hashes

@@ -1,0 +1,1 @@
+"""Checking a fitted model on new rows: drift, and whether it still does as well as it did."""

@@ -1,0 +1,77 @@
+"""A check as one offline page."""
+
+from typing import TYPE_CHECKING
+
+from yanagi.core.wording import counted
+from yanagi.monitor.tables import TextTable, column_rows, mean_label, period_rows, score_rows
+from yanagi.plots.monitoring import lines_by_period
+from yanagi.report.page import Figure, Page, Section, TableBlock
+from yanagi.report.task_report import Headline
+from yanagi.report.wording import capitalised, metric_label, score
+
+if TYPE_CHECKING:
+    from yanagi.monitor.result import Check
+
+_MOST_COLUMNS = 30
+_ADVICE = {
+    "ok": "Nothing needs doing.",
+    "drifted": "Check how the changed columns were collected. If the change is real, fit the model again on newer rows.",
+    "degraded": "Rule out a fault in the data, and then fit the model again on newer rows.",
+}
+
+
+def check_html(check: "Check") -> str:
+    sections = [_scores(check), _periods(check), _columns(check)]
+    return Page(
+        title=f"Checking the model of {check.outcome.name}",
+        subtitle=counted(check.n_rows, "new row"),
+        headlines=_headlines(check),
+        summary=[check.sentence, _ADVICE[check.verdict]],
+        cautions=[*(capitalised(f"{each}.") for each in check.findings), *map(str, check.cautions)],
+        sections=[section for section in sections if section],
+    ).to_html(lambda figure: figure.plot.to_svg())
+
+
+def _headlines(check: "Check") -> list[Headline]:
+    headlines = [Headline("Verdict", check.verdict.capitalize(), "")]
+    if check.scores is not None:
+        _, then, now, baseline = check.scores.row(0)
+        beside = (
+            f"{score(check.metric, then)} when tested" if then else f"the baseline has {score(check.metric, baseline)}"
+        )
+        headlines.append(Headline(metric_label(check.metric), score(check.metric, now), beside))
+    n_drifted = int(check.columns["has_drifted"].sum())
+    return [*headlines, Headline("Columns that drifted", f"{n_drifted:,}", f"of {len(check.columns):,}")]
+
+
+def _block(table: TextTable) -> TableBlock:
+    headers, rows = table
+    return TableBlock(headers=headers, rows=rows, numeric=range(1, len(headers)))
+
+
+def _scores(check: "Check") -> Section | None:
+    if check.scores is None:
+        return None
+    about = "The baseline predicts for every row what suited the training rows best. Bias is predicted less actual."
+    return Section("Scores then and now", [about], [_block(score_rows(check.scores, check.outcome))])
+
+
+def _periods(check: "Check") -> Section | None:
+    if check.periods is None:
+        return None
+    labels = {
+        name: mean_label(name, check.outcome) for name in ("actual", "predicted") if name in check.periods.columns
+    }
+    blocks: list[Figure | TableBlock] = [_block(period_rows(check.periods, check.outcome, check.metric))]
+    if labels:
+        plot = lines_by_period(check.periods, labels, check.outcome.name, as_percent=bool(check.outcome.n_classes))
+        blocks.insert(0, Figure(plot, wide=True))
+    return Section("Period by period", [], blocks)
+
+
+def _columns(check: "Check") -> Section:
+    about = (
+        "Drift is the population stability index: under 0.1 is slight, and over 0.25 is large. It counts toward the "
+        "verdict in proportion to the column's importance. Dates that are merely later are no drift."
+    )
+    return Section("The columns", [about], [_block(column_rows(check.columns.head(_MOST_COLUMNS)))])

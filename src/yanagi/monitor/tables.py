@@ -1,0 +1,81 @@
+"""A check's tables as headers and rows of text, for the terminal and the page."""
+
+import polars as pl
+
+from yanagi.core.number_format import percent
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.data.frames.values import level_text
+from yanagi.report.wording import metric_label, number, score
+from yanagi.selection.scored_rows import COVERAGE_LEVEL
+
+TextTable = tuple[list[str], list[list[str]]]
+
+_MEANS = ("actual", "predicted", "bias", "coverage")
+
+
+def mean_label(name: str, outcome: Outcome) -> str:
+    """What one of the `_MEANS` is of."""
+    if name == "coverage":
+        return f"Within the {percent(COVERAGE_LEVEL)} range"
+    if name == "bias":
+        return "Bias"
+    if outcome.n_classes > 2:
+        return "Share right" if name == "actual" else "Confidence"
+    if outcome.positive_class is not None:
+        return f"{name.capitalize()} share of {level_text(outcome.positive_class)}"
+    return f"{name.capitalize()} mean"
+
+
+def _text(measure: str, value: float | None, outcome: Outcome) -> str:
+    if measure not in _MEANS or value is None:
+        return score(measure, value)
+    if measure == "bias":
+        return f"{value * 100:+.1f} points" if outcome.n_classes else f"{'+' if value > 0 else ''}{number(value)}"
+    return percent(value) if outcome.n_classes or measure == "coverage" else number(value)
+
+
+def score_rows(scores: pl.DataFrame, outcome: Outcome) -> TextTable:
+    names = [name for name in ("then", "now", "baseline") if scores[name].is_not_null().any()]
+    rows = []
+    for measure, *values in scores.select("measure", *names).rows():
+        label = mean_label(measure, outcome) if measure in _MEANS else metric_label(measure)
+        if measure not in _MEANS and outcome.transformed:
+            label += f" of {outcome.label}"
+        rows.append([label, *(_text(measure, value, outcome) for value in values)])
+    headers = {"then": "When tested", "now": "Now", "baseline": "Baseline now"}
+    return ["", *(headers[name] for name in names)], rows
+
+
+def period_rows(periods: pl.DataFrame, outcome: Outcome, metric: str) -> TextTable:
+    names = [name for name in ("score", "actual", "predicted", "coverage") if name in periods.columns]
+    step = periods["step"][0]
+    rows = []
+    for start, n_rows, *values in periods.select("period", "rows", *names).rows():
+        labels = {"year": f"{start.year}", "quarter": f"{start.year} Q{(start.month + 2) // 3}"}
+        label = labels.get(step, start.isoformat()[: -3 if step == "month" else None])
+        texts = (
+            _text(metric if name == "score" else name, value, outcome)
+            for name, value in zip(names, values, strict=True)
+        )
+        rows.append([label, f"{n_rows:,}", *texts])
+    headers = [metric_label(metric) if name == "score" else mean_label(name, outcome) for name in names]
+    return [step.capitalize(), "Rows", *headers], rows
+
+
+def column_rows(columns: pl.DataFrame) -> TextTable:
+    shares = {
+        "missing_then": "Missing then",
+        "missing_now": "Missing now",
+        "new_levels": "New levels",
+        "out_of_range": "Out of range",
+    }
+    shown = {
+        name: header for name, header in shares.items() if (columns[name.replace("then", "now")] + columns[name]).max()
+    }
+    if "missing_then" in shown:
+        shown = {name: header for name, header in shares.items() if name in shown or name == "missing_now"}
+    rows = [
+        [name, percent(importance), f"{drift:.2f}", *map(percent, figures)]
+        for name, importance, drift, *figures in columns.select("column", "importance", "drift", *shown).rows()
+    ]
+    return ["Column", "Importance", "Drift", *shown.values()], rows

@@ -1,0 +1,121 @@
+"""One pass over new rows, in memory that does not grow with them."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.random import random_bits
+from yanagi.core.errors import YanagiError
+from yanagi.core.types import Floats, Indices
+from yanagi.data.fingerprints import Matches
+from yanagi.data.summary import Summary
+from yanagi.models import internals
+from yanagi.models.base import Model
+from yanagi.monitor.drift import ColumnTally
+from yanagi.selection.scored_rows import ScoredRows, usual_intervals
+from yanagi.tasks.base import Scored, unpredicted
+
+_MOST_CELLS_KEPT = 1_000_000
+_FEWEST_ROWS_KEPT = 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    """What is kept of each row. NaN stands for whatever the table lacks."""
+
+    positions: Indices
+    predictions: Floats
+    truth: Floats
+    weights: Floats
+    days: Floats
+    intervals: Floats
+
+    def _arrays(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def take(self, rows: Any) -> "Kept":
+        return Kept(**{name: array[rows] for name, array in self._arrays().items()})
+
+    @classmethod
+    def joined(cls, parts: list["Kept"]) -> "Kept":
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()})  # noqa: SLF001
+
+    def scored(self, model: Model) -> ScoredRows | None:
+        """The rows whose outcome is known, if any is."""
+        rows = self.take(~np.isnan(self.truth) & (self.weights > 0))
+        if not model.outcome_.task.is_known(rows.truth).any():
+            return None
+        decisions = internals.cut(model, rows.predictions)
+        return ScoredRows(
+            outcome=model.outcome_,
+            scored=Scored(truth=rows.truth, predictions=rows.predictions, decisions=decisions),
+            weights=rows.weights,
+            intervals=None if np.isnan(rows.intervals).any() else rows.intervals,
+        )
+
+
+def summary_of(model: Model) -> Summary:
+    """What the model keeps of its training columns. One that keeps nothing cannot be checked."""
+    summary = model.factors_.summary
+    if summary is None:
+        raise YanagiError(
+            "This model keeps no summary of its training columns and no test scores, so there is nothing to check new "
+            "rows against. Such are models saved in format 1, those that yanagi did not fit, and those of a wide "
+            "sparse matrix. Fit it again; meanwhile, explain and evaluate still score it on new rows."
+        )
+    return summary
+
+
+class Watch:
+    """Every row counts toward drift. Past a limit, a random share of them is kept for the scores."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.summary = summary_of(model)
+        self.tallies = [ColumnTally(column, self.summary[j]) for j, column in enumerate(self.summary.schema)]
+        self.matches = Matches()
+        self.n_rows = 0
+        self.n_unpredicted = 0
+        self.n_with_outcome = 0
+        self._parts: list[Kept] = []
+        self._one_in = 1
+
+    def add(self, columns: Columns, truth: Floats | None, weights: Floats | None, days: Floats | None) -> None:
+        """Take in a batch."""
+        n_rows = columns.n_rows
+        if not n_rows:
+            return
+        for j, tally in enumerate(self.tallies):
+            tally.add(columns.column(j))
+        self.matches = self.matches.plus(self.summary.fingerprints.matches(columns))
+        predictions = self.model.predict_encoded(columns)
+        intervals = None if truth is None else usual_intervals(self.model, columns)
+        unknown = np.full(n_rows, np.nan)
+        batch = Kept(
+            positions=np.arange(self.n_rows, self.n_rows + n_rows),
+            predictions=predictions,
+            truth=unknown if truth is None else truth,
+            weights=np.ones(n_rows) if weights is None else weights,
+            days=unknown if days is None else days,
+            intervals=np.full((n_rows, 2), np.nan) if intervals is None else intervals,
+        )
+        self.n_rows += n_rows
+        self.n_unpredicted += int(unpredicted(predictions).sum())
+        self.n_with_outcome += int((~np.isnan(batch.truth)).sum())
+        self._parts.append(self._thinned(batch.take(~unpredicted(predictions))))
+        most_rows = max(_FEWEST_ROWS_KEPT, _MOST_CELLS_KEPT // predictions[0].size)
+        while sum(len(part.positions) for part in self._parts) > most_rows:
+            self._one_in *= 2
+            self._parts = [self._thinned(Kept.joined(self._parts))]
+
+    def _thinned(self, rows: Kept) -> Kept:
+        """The choice follows a row's position, and so is the same however the table is cut into batches."""
+        return rows.take(random_bits(0, rows.positions) % np.uint64(self._one_in) == 0)
+
+    def kept(self) -> Kept:
+        """The rows that have a prediction."""
+        if not self.n_rows:
+            raise YanagiError("The table has no rows, so there is nothing to check.")
+        return Kept.joined(self._parts)

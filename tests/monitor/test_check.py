@@ -1,0 +1,201 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import log_loss, root_mean_squared_error
+
+import yanagi as yg
+from yanagi.io import scoring
+from yanagi.monitor import watching
+
+
+def bookings(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    nights = rng.gamma(3, 1, n_rows)
+    room = rng.choice(["single", "double", "suite"], n_rows, p=[0.5, 0.4, 0.1])
+    price = 50 + 20 * nights + 40 * (room == "suite") + rng.normal(0, 10, n_rows)
+    return pl.DataFrame(
+        {
+            "nights": nights,
+            "room": room,
+            "noise": rng.normal(size=n_rows),
+            "day": pl.Series(19000 + 200 * seed + rng.integers(0, 200, n_rows)).cast(pl.Date),
+            "price": price,
+        }
+    )
+
+
+def with_classes(table):
+    return table.with_columns(dear=pl.when(pl.col("price") > 140).then(pl.lit("yes")).otherwise(pl.lit("no"))).drop(
+        "price"
+    )
+
+
+@pytest.fixture(scope="module")
+def analysed():
+    return yg.analyze(bookings(2000, 0), "price", model="linear")
+
+
+@pytest.fixture(scope="module", params=["analysed", "fitted"])
+def model(request, analysed):
+    return analysed.model if request.param == "analysed" else yg.Ridge(formula="price ~ .").fit(bookings(2000, 0))
+
+
+def test_rows_like_the_training_rows_are_ok_though_they_are_later(model):
+    verdicts = [yg.check(model, bookings(n_rows, seed)).verdict for seed in range(1, 5) for n_rows in (8, 60, 1500)]
+    assert set(verdicts) == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("changed", "change"),
+    [
+        (pl.col("nights") * 100, "out_of_range"),
+        (pl.col("nights") * 0.6, "lower"),
+        (pl.lit(3.0).alias("nights"), "constant"),
+        (pl.when(pl.col("noise") > 0).then("nights").alias("nights"), "missing"),
+        (pl.col("room").replace("double", "twin"), "new_levels"),
+    ],
+)
+def test_a_leading_column_that_changes_is_named(model, changed, change):
+    result = yg.check(model, bookings(1000, 1).with_columns(changed).drop("price"))
+    assert result.verdict == "drifted"
+    assert result.columns.filter("has_drifted").select("column", "change").rows() == [
+        (changed.meta.output_name(), change)
+    ]
+    assert changed.meta.output_name() in result.sentence
+
+
+def test_drift_in_a_column_that_does_not_matter_is_shown_and_let_pass(model):
+    result = yg.check(model, bookings(1000, 1).with_columns(pl.col("noise") + 2))
+    assert result.verdict == "ok"
+    assert result.columns.filter(column="noise")["drift"].item() > 1
+
+
+def test_a_rare_flag_that_never_shows_is_caught():
+    flag = np.arange(4000) % 100 == 0
+    table = pl.DataFrame({"flag": flag, "y": 50.0 * flag + np.random.default_rng(0).normal(size=4000)})
+    model = yg.LinearRegression("y ~ flag").fit(table)
+    assert yg.check(model, {"flag": [False] * 2000}).verdict == "drifted"
+    assert yg.check(model, {"flag": [False] * 50}).verdict == "ok"
+
+
+def test_prices_that_rise_degrade_the_model_and_show_by_period(model):
+    rows = bookings(1500, 1)
+    is_late = pl.col("day") > pl.col("day").median()
+    rows = rows.with_columns(pl.col("price") * pl.when(is_late).then(1.4).otherwise(1))
+    result = yg.check(model, rows)
+    assert result.verdict == "degraded"
+    now = dict(result.scores.select("measure", "now").rows())
+    low, high = model.predict_interval(rows).T
+    assert now["rmse"] == pytest.approx(root_mean_squared_error(rows["price"], model.predict(rows)))
+    assert now["coverage"] == pytest.approx(
+        np.mean((low <= rows["price"].to_numpy()) & (rows["price"].to_numpy() <= high))
+    )
+    assert now["bias"] == pytest.approx(np.mean(model.predict(rows) - rows["price"].to_numpy()))
+    assert result.periods["rows"].sum() == 1500
+    assert result.periods["coverage"][1] > 0.8 > 0.3 > result.periods["coverage"][-2]
+
+
+def test_scores_then_are_those_of_the_test_and_the_baseline_is_that_of_training(analysed):
+    rows = bookings(500, 1).with_columns(pl.col("price") + 100)
+    rmse = yg.check(analysed.model, rows).scores.row(0, named=True)
+    assert rmse["then"] == pytest.approx(analysed.metrics["estimate"][0])
+    constant = np.full(500, bookings(2000, 0)["price"].mean())
+    assert rmse["baseline"] == pytest.approx(root_mean_squared_error(rows["price"], constant))
+
+
+@pytest.mark.parametrize("is_analysed", [True, False])
+def test_classes_that_lose_their_link_to_the_columns_degrade_the_model(is_analysed):
+    train = with_classes(bookings(1500, 0))
+    model = (
+        yg.analyze(train, "dear", model="ridge").model if is_analysed else yg.LogisticRegression("dear ~ .").fit(train)
+    )
+    rows = with_classes(bookings(600, 1))
+    result = yg.check(model, rows)
+    assert result.verdict == "ok"
+    assert result.scores.filter(measure="log_loss")["now"].item() == pytest.approx(
+        log_loss(rows["dear"], model.predict_proba(rows))
+    )
+    assert yg.check(model, rows.with_columns(pl.col("dear").shuffle(0))).verdict == "degraded"
+
+
+def test_a_file_in_many_batches_gives_what_the_table_does(model, tmp_path, monkeypatch):
+    rows = bookings(3000, 1).with_columns(pl.col("nights") * 1.5)
+    rows.write_csv(tmp_path / "new.csv")
+    monkeypatch.setattr(watching, "_FEWEST_ROWS_KEPT", 1000)
+    monkeypatch.setattr(watching, "_MOST_CELLS_KEPT", 1000)
+    whole = yg.check(model, rows)
+    monkeypatch.setattr(scoring, "_MOST_BYTES", 20_000)
+    streamed = yg.check(model, tmp_path / "new.csv")
+    assert json.dumps(streamed.to_dict()) == json.dumps(whole.to_dict())
+    assert streamed.n_rows == 3000
+    assert streamed.periods["rows"].sum() <= 1000
+
+
+def test_training_rows_are_recognised_after_saving(model, tmp_path):
+    model.save(tmp_path / "model.yanagi")
+    model = yg.load(tmp_path / "model.yanagi")
+    half_seen = pl.concat([bookings(2000, 0)[:300], bookings(300, 1)])
+    with pytest.warns(yg.YanagiWarning, match="About 50% of these rows"):
+        assert yg.check(model, half_seen).training_share == pytest.approx(0.5, abs=0.05)
+    with pytest.warns(yg.YanagiWarning, match="fitted to"):
+        model.calibrate(bookings(2000, 0)[:40])
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_that_equal_training_rows_by_chance_are_not_taken_for_them():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({name: rng.integers(0, 6, 2000) for name in "abcdy"})
+    model = yg.LinearRegression("y ~ .").fit(table[:1000])
+    assert yg.check(model, table[1000:]).training_share == 0
+
+
+def test_a_model_of_format_1_is_told_what_it_lacks():
+    from pathlib import Path
+
+    model = yg.load(next(Path(__file__).parents[1].glob("storage/fixtures/*1/*.yanagi")))
+    with pytest.raises(yg.YanagiError, match="format 1"):
+        yg.check(model, bookings(10, 0))
+    with pytest.raises(yg.YanagiError, match="format 1"):
+        yg.analyze(bookings(100, 0), like=model)
+
+
+def test_like_repeats_the_choices_that_are_not_given_anew():
+    first = yg.analyze(
+        with_classes(bookings(400, 0)), "dear", model="ridge", drop="noise", capacity="10%", metric="roc_auc"
+    )
+    newer = with_classes(bookings(400, 1))
+    again = yg.analyze(newer, like=first.model)
+    assert (
+        again.to_dict()
+        == yg.analyze(newer, "dear", model="ridge", drop="noise", capacity=0.1, metric="roc_auc").to_dict()
+    )
+    changed = yg.analyze(newer, like=first.model, drop=(), threshold=0.3)
+    assert ("noise" in changed.model.schema_.names, changed.model.threshold_) == (True, 0.3)
+    weighted = yg.analyze(newer, "dear", model="ridge", weights=np.ones(400))
+    with pytest.raises(yg.YanagiError, match="'weights'"):
+        yg.analyze(newer, like=weighted.model)
+
+
+def test_saved_models_differ_as_a_paired_t_test_says():
+    from scipy import stats
+
+    train = bookings(60, 0)
+    rows = bookings(100, 1)  # so that the jackknife leaves out one row at a time
+    models = {
+        "plain": yg.LinearRegression("price ~ nights").fit(train),
+        "log": yg.LinearRegression("log(price) ~ .").fit(train),
+    }
+    result = yg.compare(models, rows, refit=False, metrics="mae")
+    errors = {
+        name: np.abs(model.predict(rows, scale="original") - rows["price"].to_numpy()) for name, model in models.items()
+    }
+    assert result.table["p_value"][1] == pytest.approx(stats.ttest_rel(*errors.values()).pvalue)
+    assert dict(result.table.select("model", "mean").rows()) == pytest.approx(
+        {name: each.mean() for name, each in errors.items()}
+    )
+    with pytest.warns(yg.YanagiWarning, match="was fitted to"):
+        yg.compare(models, train, refit=False)
+    with pytest.raises(yg.YanagiError, match="folds"):
+        yg.compare(models, rows, refit=False, folds=3)
