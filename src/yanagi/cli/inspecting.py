@@ -70,13 +70,13 @@ def _history(model: "Model") -> dict[str, str]:
     provenance = provenance_of(model)
     if model.factors_.summary is None:
         return facts | {
-            "lacks": "its call, its test scores and a summary of its rows, as in format 1; fit it again for check and --like"
+            "lacks": "its call, test scores and column summary, as in format 1; fit it again for check and --like"
         }
     if provenance is None or provenance.test is None:
         return facts | {"lacks": "its call and its test scores, which only a model from analyze or yanagi fit keeps"}
     test = provenance.test
     scores = {
-        f"test {metric_label(name)}": f"{score(name, value)}, against {score(name, test.baseline.get(name))} for the baseline"
+        f"test {metric_label(name)}": f"{score(name, value)} (baseline {score(name, test.baseline.get(name))})"
         for name, value in test.scores.items()
     }
     return facts | {"made by": provenance.call, "test rows": f"{test.n_rows:,}", **scores}

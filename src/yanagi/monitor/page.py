@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_COLUMNS = 30
 _ADVICE = {
     "ok": "Nothing needs doing.",
-    "drifted": "Check how the changed columns were collected. If the change is real, fit the model again on newer rows.",
+    "drifted": "Check how the changed columns were collected. If the change is real, fit the model again.",
     "degraded": "Rule out a fault in the data, and then fit the model again on newer rows.",
 }
 

@@ -1,6 +1,6 @@
 """One pass over new rows, in memory that does not grow with them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,15 +32,12 @@ class Kept:
     days: Floats
     intervals: Floats
 
-    def _arrays(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     def take(self, rows: Any) -> "Kept":
-        return Kept(**{name: array[rows] for name, array in self._arrays().items()})
+        return Kept(**{name: array[rows] for name, array in vars(self).items()})
 
     @classmethod
     def joined(cls, parts: list["Kept"]) -> "Kept":
-        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._arrays()})  # noqa: SLF001
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])})
 
     def scored(self, model: Model) -> ScoredRows | None:
         """The rows whose outcome is known, if any is."""
@@ -72,6 +69,7 @@ class Watch:
     """Every row counts toward drift. Past a limit, a random share of them is kept for the scores."""
 
     def __init__(self, model: Model) -> None:
+        internals.check_one_prediction(model)
         self.model = model
         self.summary = summary_of(model)
         self.tallies = [ColumnTally(column, self.summary[j]) for j, column in enumerate(self.summary.schema)]
