@@ -99,7 +99,9 @@ def test_predict_overwrites_no_column(run, sales, priced):
 def test_explain_works_with_and_without_the_outcome(run, sales, priced):
     scored = run("explain price.yanagi sales.csv --out with.html")
     sales.drop("price").write_csv("new.csv")
-    assert "RMSE" in scored.out and run("explain price.yanagi new.csv")[:2] == (0, "")
+    unscored = run("explain price.yanagi new.csv")
+    assert "RMSE" in scored.out
+    assert unscored.status == 0 and "without the outcome" in unscored.out and "RMSE" not in unscored.out
     assert "Actual against predicted" in Path("with.html").read_text("utf-8")
     assert "not scored" in Path("explanation.html").read_text("utf-8")
 
@@ -223,7 +225,7 @@ def test_a_report_never_replaces_the_model_in_its_folder(run, coded):
 @pytest.mark.parametrize("kind", [kind for kind, make in MAKERS.items() if hasattr(make(), "predict_interval")])
 def test_the_command_gives_a_saved_models_own_intervals(kind, run, tmp_path):
     model, rows = fitted(kind), mixed_table(1).drop_nulls()
-    if kind in ("TreeRegressor", "Blend", "BoostingRegressor"):
+    if kind in ("TreeRegressor", "Blend", "BoostingRegressor", "ElasticNet"):
         model.calibrate(rows)
     model.save(tmp_path / "m.yanagi")
     rows.write_parquet(tmp_path / "rows.parquet")
