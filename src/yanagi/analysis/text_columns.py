@@ -19,14 +19,14 @@ _STRINGS = (pl.String, pl.Categorical)
 
 
 def some_model_reads_text(model: Any, settings: Mapping[str, Any] | None) -> bool:
-    """Of `analyze`'s arguments. Among the models that have a name, the default boosting model alone does."""
+    """Of `analyze`'s arguments. Among the models that have a name, the network and the default boosting model do."""
     if isinstance(model, Mapping):
         return any(some_model_reads_text(each, settings) for each in model.values())
     if not isinstance(model, str):
         return isinstance(model, Model) and reads_text(model)
     given = settings if isinstance(settings, Mapping) else {}
-    is_default = given.get("n_estimators", "auto") == "auto" and bool(given.get("derive", True))
-    return model in ("auto", "boosting") and is_default
+    is_default_boosting = model in ("auto", "boosting") and given.get("n_estimators", "auto") == "auto"
+    return (is_default_boosting or model == "network") and bool(given.get("derive", True))
 
 
 def find_text(

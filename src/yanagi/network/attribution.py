@@ -1,6 +1,6 @@
 """Integrated gradients: each column's part in how far a row's scores lie from the background's mean.
 
-Paths are straight in the first layer's inputs, where a level is a vector like any other. They start at a few
+Paths are straight in the first layer's inputs, where a level is a vector like any other. They start at some
 references, which stand for the background. A row's parts are those of its own paths, less the mean parts of the paths
 to the background rows. So they add up to the right total, and the cost does not grow with the background.
 
@@ -21,7 +21,7 @@ from yanagi.network.layers import Network
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads
 
-_REFERENCES = 4  # for each network
+_REFERENCES = 24  # for each network
 _ROWS_IN_A_BLOCK = 128
 _ROWS_BETWEEN_UPDATES = 4096  # of the progress bar
 

@@ -1,4 +1,4 @@
-"""SHAP values of a neural network by integrated gradients, since sampling would be a thousand times slower."""
+"""SHAP values of a neural network by integrated gradients, where sampling would be slow."""
 
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,8 @@ from yanagi.explain.probes.probe import Attribution, Probe, Route
 
 if TYPE_CHECKING:
     from yanagi.models.network.base import NetworkModel
+
+_MOST_COLUMNS_SAMPLED = 7  # sampling tends to the Shapley values themselves, and up to here takes milliseconds a row
 
 
 class NetworkProbe(Probe):
@@ -26,19 +28,24 @@ class NetworkProbe(Probe):
     def has_shortcuts(self) -> bool:
         return False
 
+    def _inputs(self, columns: Columns) -> Columns:
+        return self.model.derivation_.extend(self.features(columns))
+
     def scores(self, columns: Columns) -> Floats:
-        return self.model.networks_.scores(self.features(columns), self.model.n_jobs)
+        return self.model.networks_.scores(self._inputs(columns), self.model.n_jobs)
 
     def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
+        """The choice follows the model and never the number of rows, so a row's values are the same in any company."""
         from yanagi.network.attribution import integrated_gradients
 
         networks = self.model.networks_
         n_outputs = networks.architecture.n_outputs
         owners = self.lineage.owners
-        if owners is None:
+        if owners is None or columns.n_columns <= _MOST_COLUMNS_SAMPLED:
             return None
         rows = background.rows(self)
-        by_feature = integrated_gradients(networks, self.features(columns), self.features(rows), self.model.n_jobs)
+        by_input = integrated_gradients(networks, self._inputs(columns), self._inputs(rows), self.model.n_jobs)
+        derivation = self.model.derivation_
         values = np.zeros((columns.n_rows, columns.n_columns, n_outputs))
-        np.add.at(values.swapaxes(0, 1), owners, by_feature.swapaxes(0, 1))
+        np.add.at(values.swapaxes(0, 1), owners, derivation.by_feature(by_input.swapaxes(0, 1)))
         return Attribution(values, self.scores(rows).mean(axis=0), f"integrated gradients, {background.words}")

@@ -10,14 +10,16 @@ from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import seed_from
 from yanagi.arrays.row_set import RowSet
-from yanagi.core.checks import check_number
+from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
 from yanagi.core.types import Floats, SeedLike
 from yanagi.data.fitting.training import Training
+from yanagi.derive.derivation import Derivation
 from yanagi.losses.base import Loss
 from yanagi.models.base import Model
 from yanagi.models.network import saving
+from yanagi.models.network.deriving import Widened, levels_with
 from yanagi.models.network.family import NetworkFamily
 from yanagi.models.network.fitting import fit_networks
 from yanagi.network.coding import Coding
@@ -53,9 +55,11 @@ class NetworkModel(Model):
     weight_decay: float
     dropout: float | str
     validation_fraction: float | str
+    derive: bool
     random_state: SeedLike
     n_jobs: int | None
 
+    derivation_: Derivation
     networks_: NetworkEnsemble
     n_steps_: NDArray[np.int64]
     validation_loss_: float | None
@@ -72,12 +76,21 @@ class NetworkModel(Model):
     def _takes_validation(self) -> bool:
         return True
 
+    @property
+    def _reads_text(self) -> bool:
+        return bool(self.derive)
+
     def _fit(self, training: Training) -> None:
         for name, limits in _RANGES.items():
             check_number(name, getattr(self, name), **limits)
+        check_choice("derive", self.derive, (True, False))
         loss = self._loss(training)
+        rows = self._reweighed(training, training)
+        seed = seed_from(self.random_state)
+        schema = self.factors_.features
+        widened = Widened(rows, schema, loss, seed, self.derive)
         architecture = Architecture(
-            coding=Coding.learn(training.features, training.n_levels),
+            coding=Coding.learn(widened.hiding(None), levels_with(widened.derivation, schema)),
             width=int(self.width),
             depth=int(self.depth),
             n_outputs=loss.n_outputs,
@@ -96,17 +109,19 @@ class NetworkModel(Model):
                 setting="validation_fraction",
             )
         fitted = fit_networks(
-            self._reweighed(training, training),
+            rows,
             None if validation is None else self._reweighed(validation, training),
+            widened=widened,
             architecture=architecture,
             loss=loss,
             schedule=self._schedule(training.n_rows),
             n_networks=int(self.n_networks),
             holdout_share=holdout_share,
             by_class=self._has_classes(),
-            seed=seed_from(self.random_state),
+            seed=seed,
             n_jobs=self.n_jobs,
         )
+        self.derivation_ = widened.derivation
         self.networks_ = fitted.ensemble
         self.n_steps_ = fitted.n_steps
         self.validation_loss_ = fitted.validation_loss
@@ -130,7 +145,8 @@ class NetworkModel(Model):
         )
 
     def _predict(self, features: Columns) -> Floats:
-        return self.outcome_.task.from_scores(self.networks_.scores(features, self.n_jobs), self.networks_.link)
+        scores = self.networks_.scores(self.derivation_.extend(features), self.n_jobs)
+        return self.outcome_.task.from_scores(scores, self.networks_.link)
 
     def glance(self) -> pl.DataFrame:
         """Summarise the whole model.
@@ -151,10 +167,16 @@ class NetworkModel(Model):
         )
 
     def _state(self) -> dict[str, Any]:
-        return {**saving.to_state(self.networks_), "n_steps": self.n_steps_, "validation_loss": self.validation_loss_}
+        return {
+            **saving.to_state(self.networks_),
+            "derived": self.derivation_.to_state(),
+            "n_steps": self.n_steps_,
+            "validation_loss": self.validation_loss_,
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        networks = saving.from_state(state, self.factors_.features.n_levels)
+        self.derivation_ = Derivation.from_state(state["derived"], self.factors_.features)
+        networks = saving.from_state(state, levels_with(self.derivation_, self.factors_.features))
         takes_scores = self.outcome_.task.takes_scores(networks.link, networks.architecture.n_outputs)
         storage.require(takes_scores, "the networks are for another kind of outcome")
         loss = state["validation_loss"]

@@ -62,6 +62,7 @@ class NetworkRegressor(NetworkModel, Regressor):
         weight_decay: float = 0.04,
         dropout: float | str = "auto",
         validation_fraction: float | str = "auto",
+        derive: bool = True,
         quantile: float | str = "auto",
         huber_delta: float | str = "auto",
         tweedie_power: float | str = "auto",
@@ -79,6 +80,7 @@ class NetworkRegressor(NetworkModel, Regressor):
         self.weight_decay = weight_decay
         self.dropout = dropout
         self.validation_fraction = validation_fraction
+        self.derive = derive
         self.quantile = quantile
         self.huber_delta = huber_delta
         self.tweedie_power = tweedie_power
@@ -132,6 +134,7 @@ class NetworkClassifier(NetworkModel, Classifier):
         weight_decay: float = 0.04,
         dropout: float | str = "auto",
         validation_fraction: float | str = "auto",
+        derive: bool = True,
         class_weight: ClassWeightLike | None = None,
         positive: Label | None = None,
         threshold: float | None = None,
@@ -148,6 +151,7 @@ class NetworkClassifier(NetworkModel, Classifier):
         self.weight_decay = weight_decay
         self.dropout = dropout
         self.validation_fraction = validation_fraction
+        self.derive = derive
         self.class_weight = class_weight
         self.positive = positive
         self.threshold = threshold

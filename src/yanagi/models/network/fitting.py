@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.columns import Columns
 from yanagi.arrays.folds import follows_time
 from yanagi.arrays.holdouts import folds, one_holdout
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.types import Floats
 from yanagi.losses.base import Loss
+from yanagi.models.network.deriving import Widened
 from yanagi.network.ensemble import NetworkEnsemble
 from yanagi.network.layers import Architecture
 from yanagi.network.objective import Examples, Objective
@@ -48,6 +50,7 @@ def fit_networks(
     rows: RowSet,
     validation: RowSet | None,
     *,
+    widened: Widened,
     architecture: Architecture,
     loss: Loss,
     schedule: Schedule,
@@ -59,23 +62,24 @@ def fit_networks(
 ) -> Fitted:
     """Each network trains on one thread from a seed of its own, so the number of threads changes nothing."""
 
-    def examples_of(given: RowSet) -> Examples:
-        return Examples.of(architecture.coding.encode(given.features, np.float32), given.outcome, given.weights)
+    def examples_of(given: RowSet, features: Columns) -> Examples:
+        return Examples.of(architecture.coding.encode(features, np.float32), given.outcome, given.weights)
 
-    examples = examples_of(rows)
+    examples = examples_of(rows, widened.hiding(None))
     objective = Objective.of(loss, examples)
     holdouts = [] if validation is not None else _holdouts(rows, n_networks, holdout_share, seed, by_class)
-    judges = None if validation is None else examples_of(validation)
+    judges = None if validation is None else examples_of(validation, widened.derivation.extend(validation.features))
     held_out_outputs = np.full((rows.n_rows, loss.n_outputs), np.nan)
 
-    def trained_on(learned: NDArray[np.bool_], index: int, **stopping: Any) -> Trained:
+    def trained_on(seen: Examples, learned: NDArray[np.bool_], index: int, **stopping: Any) -> Trained:
         rng = np.random.default_rng([seed, index])
-        return train(architecture, objective, schedule, examples, rows=np.flatnonzero(learned), rng=rng, **stopping)
+        return train(architecture, objective, schedule, seen, rows=np.flatnonzero(learned), rng=rng, **stopping)
 
     def without_holdout(index: int) -> Trained:
         held_out = holdouts[index % len(holdouts)]  # there may be fewer groups than networks
-        own_judges = examples.take(np.flatnonzero(held_out))
-        trained = trained_on(~held_out, index, judges=own_judges)
+        seen = examples_of(rows, widened.hiding(held_out)) if widened.derivation.parts else examples
+        own_judges = seen.take(np.flatnonzero(held_out))
+        trained = trained_on(seen, ~held_out, index, judges=own_judges)
         if index < len(holdouts):
             held_out_outputs[held_out] = outputs_of(trained.network, own_judges)
         return trained
@@ -88,7 +92,7 @@ def fit_networks(
             trial = without_holdout(0) if holdouts else None
             every_row = np.ones(rows.n_rows, np.bool_)
             members = Threads(n_jobs).map(
-                lambda index: trained_on(every_row, index, judges=judges, trial=trial), range(n_networks)
+                lambda index: trained_on(examples, every_row, index, judges=judges, trial=trial), range(n_networks)
             )
         validation_loss = None
         if judges is not None:

@@ -26,7 +26,10 @@ NETWORK = {
             0.1 for classes.
         validation_fraction : float or "auto", default="auto"
             About the share of the rows that each network leaves out, up to 0.5. `"auto"` is one of `n_networks` folds.
-            With less, each learns from more rows, but some rows have no held-out prediction.""",
+            With less, each learns from more rows, but some rows have no held-out prediction.
+        derive : bool, default=True
+            Whether the networks also read scores of free text, and the calendar parts of dates. With False, text is a
+            category.""",
     "learned": """
         n_steps_ : ndarray
             The step after which each network was kept.
