@@ -96,8 +96,8 @@ def analyze(
         The outcome and the predictors in place of `target`, such as `"log(price) ~ . - x"`.
     model : str, model or dict, default="auto"
         `"auto"` compares several models and tries their blend. One alone is `"boosting"`, `"forest"`, `"tree"`,
-        `"linear"`, `"ridge"`, `"gp"` or `"network"`, or a model without a formula: ours, your own, a workflow or
-        scikit-learn's. A dict compares such models and names under its keys, as in
+        `"linear"`, `"ridge"`, `"glm"`, `"lasso"`, `"elastic_net"`, `"gp"` or `"network"`, or a model without a formula:
+        ours, your own, a workflow or scikit-learn's. A dict compares such models and names under its keys, as in
         `{"mine": MyModel(), "usual": "boosting"}`.
     effort : {"quick", "normal", "best"}, default="normal"
         `"quick"` compares boosting with the readable models, on fewer folds and without a blend. `"normal"` also tries

@@ -154,7 +154,8 @@ class Newton:
         start = self.point
         for share in 0.5 ** np.arange(_MOST_HALVINGS):
             checkpoint()
-            self.point = self.likelihood.at(start.coefficients + share * self.last_step)
+            with np.errstate(over="ignore", invalid="ignore"):  # a step that goes so far is cut
+                self.point = self.likelihood.at(start.coefficients + share * self.last_step)
             if self._objective(penalty) <= objective * (1 + 1e-13):
                 return float(share)
         self.point = start
