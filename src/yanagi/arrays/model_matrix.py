@@ -166,7 +166,8 @@ class Matrix:
         """The sparse part as a SciPy array."""
         from scipy.sparse import csr_array
 
-        starts = np.arange(self.n_rows + 1) * self.at.shape[1]
+        kind = np.int32 if self.at.size < 2**31 else np.int64  # with wider starts, SciPy would widen `at` too
+        starts = np.arange(self.n_rows + 1, dtype=kind) * self.at.shape[1]
         return csr_array((self.values.ravel(), self.at.ravel(), starts), (self.n_rows, len(self.sparse_places)))
 
     def moments(self, weights: Floats | None, shift: Floats) -> Floats:

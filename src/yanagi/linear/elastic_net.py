@@ -16,6 +16,7 @@ from yanagi.linear.quadratic import Penalty, Quadratic
 
 _MOST_STEPS = 200
 _MOST_HALVINGS = 30
+_MOST_OUT_OF_RANGE = 100
 _STEPS_A_CURVATURE = 10
 _SLOW = 0.02  # a step that leaves this share of its own gain for the next one asks for a new curvature
 _FEWEST_ADDED = 30
@@ -55,6 +56,12 @@ class ElasticNetSolver:
         self._quadratic: Quadratic | None = None
         self._age = 0
         self.converged = True
+        self._n_out_of_range = 0
+
+    @property
+    def is_at_edge(self) -> bool:
+        """Whether the last `solve` gave up, as its steps kept leading to means that the family does not allow."""
+        return self._n_out_of_range > _MOST_OUT_OF_RANGE
 
     @property
     def steepest(self) -> float:
@@ -86,6 +93,7 @@ class ElasticNetSolver:
         guess = self._extrapolated(alpha)
         self._before = self._shifted
         self._alphas = [self._alphas[1], alpha]
+        self._n_out_of_range = 0
         gains = [np.inf]
         for _ in range(_MOST_STEPS):
             size = max(self._slope.loss, self._least_loss)
@@ -99,7 +107,7 @@ class ElasticNetSolver:
             was_fresh = self._age == 0
             share = self._descend(guess, penalty)
             guess = self._slope.coefficients
-            if not share and was_fresh:
+            if (not share and was_fresh) or self.is_at_edge:
                 break
             self._age += 1
             is_slow = share < 1 or gains[-1] > _SLOW * gains[-2] or self._age >= _STEPS_A_CURVATURE
@@ -167,6 +175,7 @@ class ElasticNetSolver:
             if slope.loss + penalty.of(slope.coefficients[1:]) <= objective * (1 + _ROUNDING):
                 self._slope = slope
                 return float(share)
+            self._n_out_of_range += not np.isfinite(slope.loss)
         return 0.0
 
 

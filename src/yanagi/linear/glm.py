@@ -112,6 +112,6 @@ def null_deviance(rows: Problem, loss: HalfDeviance, intercept: bool) -> float:
 
 def deviance_of(rows: Problem, loss: HalfDeviance, scores: Floats) -> float:
     """At these scores, which include the offset."""
-    outcome = np.require(rows.outcome, np.float64, "CW")
-    weights = np.require(rows.weights, np.float64, "CW")
+    outcome = np.require(rows.outcome, np.float64, ["C", "W"])
+    weights = np.require(rows.weights, np.float64, ["C", "W"])
     return loss.compiled(outcome).expand(outcome, np.array(scores, ndmin=2), weights)[1].deviance

@@ -199,8 +199,8 @@ class WideRows(PathRows):
     """Many columns, of which a fit looks closely at few. They are held as the rows of a dense or a sparse array."""
 
     def __init__(self, rows: Problem, intercept: bool) -> None:
-        weights = np.require(rows.weights, np.float64, "CW")
-        self.rows = replace(rows, outcome=np.require(rows.outcome, None, "CW"), weights=weights)
+        weights = np.require(rows.weights, np.float64, ["C", "W"])
+        self.rows = replace(rows, outcome=np.require(rows.outcome, None, ["C", "W"]), weights=weights)
         self.intercept = intercept
         self._columns: Any
         if isinstance(rows, LinearProblem):

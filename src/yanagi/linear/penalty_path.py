@@ -62,9 +62,8 @@ class _Walk:
         for alpha in alphas:
             self.solver.solve(float(alpha), tolerance)
             coefficients = self.solver.coefficients
-            is_held = coefficients.any(axis=1)
-            is_held[0] = True
-            self._steps.append((np.flatnonzero(is_held), coefficients[is_held]))
+            terms = np.append(0, 1 + np.flatnonzero(coefficients[1:].any(axis=1)))
+            self._steps.append((terms, coefficients[terms]))
 
     def redo(self, alphas: Floats, position: int) -> None:
         """Solve one of the alphas that were passed to full precision."""
@@ -109,7 +108,7 @@ def fit_path(
     walk, judges = _walk_and_judges(rows, intercept, solver_for, folds)
     width = len(walk.solver.scales)
     is_wide = width >= len(rows.outcome)
-    may_stop = alphas is None and is_wide
+    is_own_path = alphas is None
     if alphas is None:
         alphas = _default_alphas(walk.solver, is_wide)
     elif len(alphas) == 1:
@@ -118,7 +117,7 @@ def fit_path(
     held_out_scores = None
     chosen = len(alphas) - 1
     if folds:
-        errors = _held_out_errors(judges, alphas, may_stop)
+        errors = _held_out_errors(judges, alphas, is_own_path, is_wide)
         alphas = alphas[: errors.shape[1]]
         chosen = _best(errors, one_standard_error)
         held_out_scores = np.full((rows.loss.n_outputs, len(rows.outcome)), np.nan)
@@ -225,8 +224,12 @@ def _in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         return Threads().map(function, items)
 
 
-def _held_out_errors(judges: list[_Judge], alphas: Floats, may_stop: bool) -> Floats:
-    """The folds' mean and its standard error. It `may_stop` well past the best alpha, where wide fits grow dear."""
+def _held_out_errors(judges: list[_Judge], alphas: Floats, is_own_path: bool, is_wide: bool) -> Floats:
+    """The folds' mean and its standard error.
+
+    A path that the user did not give ends at the edge of the family's range, or for a wide table well past the best
+    alpha, where fits grow dear.
+    """
     weights = np.array([judge.weight for judge in judges])
     by_fold: NDArray[np.float64] = np.empty((len(judges), 0))
     for first in range(0, len(alphas), _ALPHAS_A_ROUND):
@@ -237,7 +240,9 @@ def _held_out_errors(judges: list[_Judge], alphas: Floats, may_stop: bool) -> Fl
             variances = np.average(np.square(by_fold - means), axis=0, weights=weights) / max(len(judges) - 1, 1)
         errors = np.array([means, np.sqrt(np.nan_to_num(variances, posinf=0))])
         best = int(means.argmin())
-        if may_stop and best < len(means) - _PATIENCE and means[-1] > errors[:, best].sum():
+        if is_own_path and any(judge.walk.solver.is_at_edge for judge in judges):
+            break
+        if is_own_path and is_wide and best < len(means) - _PATIENCE and means[-1] > errors[:, best].sum():
             break
     return errors
 

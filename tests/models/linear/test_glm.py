@@ -261,6 +261,15 @@ def test_the_units_of_the_outcome_play_no_part(unit, link):
 
 
 @pytest.mark.parametrize(
+    "model", [yg.GLM("claims ~ x", "poisson"), yg.Lasso(formula="claims ~ x")], ids=["GLM", "Lasso"]
+)
+def test_a_dask_frame_is_refused_by_name(model):
+    frame = pytest.importorskip("dask.dataframe").from_pandas(FRAME, npartitions=2)
+    with pytest.raises(yg.YanagiError, match=f"{type(model).__name__} cannot fit a Dask DataFrame"):
+        model.fit(frame)
+
+
+@pytest.mark.parametrize(
     ("words", "formula", "settings"),
     [
         ("family must", "claims ~ x", {"family": "Poisson"}),

@@ -117,7 +117,8 @@ class GeneralisedLinearModel(PathModel, LinearRegressor):
         """Predict as many rows as intervals need, each by one step towards the fit without it."""
         numbers = calibration_rows(training.n_rows, max(self.design_.width, len(self.factors_.features)))
         working = fit.working.take(numbers)
-        leverages = np.minimum(fit.basis.squared_lengths(working.matrix) * working.weights, _MOST_LEVERAGE)
+        lengths = fit.basis.squared_lengths(working.matrix)
+        leverages = np.minimum(lengths * np.asarray(working.weights), _MOST_LEVERAGE)
         scores = fit.scores[numbers] - working.outcome * leverages / (1 - leverages)
         self._hold_out(training.take(numbers), self._loss.link.inverse(scores), numbers)
 
