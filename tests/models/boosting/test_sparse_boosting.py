@@ -91,6 +91,13 @@ def test_a_matrix_too_large_to_fill_is_fitted_and_saved(tmp_path):
         yg.BoostingRegressor(n_estimators=2, max_bins=None).fit(X, y)
 
 
+def test_columns_are_drawn_in_a_matrix_wider_than_any_dense_one():
+    X, y = sparse_table(500, 120_000)
+    y = y + 20 * X[:, [0]].toarray()[:, 0]
+    model = yg.BoostingRegressor(n_estimators=200, learning_rate=1e-4, max_depth=1, max_features=0.25, random_state=0)
+    assert 30 < model.fit(X, y).ensemble_.importance("splits")[0] < 70
+
+
 def test_a_matrix_of_zeros_gives_the_mean():
     X = sparse.csr_array((50, 9))
     np.testing.assert_allclose(yg.BoostingRegressor(n_estimators=2).fit(X, np.arange(50.0)).predict(X), 24.5)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.limits import MOST_COLUMNS
 from yanagi.losses.links import IDENTITY, LOG
 from yanagi.parallel.threads import thread_count
 from yanagi.trees.boosting.grower.state import CANDIDATE, END_OF_GROUP, FINISHED, NODE, PROGRESS, RULES, GrowerState
@@ -13,6 +14,7 @@ from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shards.kernels import TERMS
 from yanagi.trees.boosting.shards.messages import ORDER, Message, describe_columns, new_message
+from yanagi.trees.sparse_binning import SparseBins
 
 _LOSS_STEPS = 2.0**42
 _DISTANT_BATCH = 8
@@ -52,6 +54,8 @@ def starting_state(
         light_weight=0.0 if counts_rows else summary.total_weight / 2**26,
         loss_scale=loss_scale,
     )
+    n_tried = growth.n_tried or len(columns)
+    draws_by_chance = isinstance(problem.bins, SparseBins) and len(columns) > MOST_COLUMNS
     rules = _one(
         RULES,
         **both,
@@ -65,7 +69,8 @@ def starting_state(
         leaf_penalty=growth.leaf_penalty,
         first_rate=growth.learning_rate,
         quickening=growth.quickening,
-        n_tried=growth.n_tried or len(columns),
+        n_tried=len(columns) if draws_by_chance else n_tried,
+        chance_tried=n_tried / len(columns) if draws_by_chance else 1.0,
         n_tree_columns=max(int(growth.tree_share * len(columns) + 1e-9), min(len(columns), 1)),
         most_interacting=growth.interactions.most_columns or len(columns) if growth.interactions else 0,
         random_thresholds=growth.random_thresholds,

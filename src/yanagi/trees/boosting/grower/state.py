@@ -26,6 +26,7 @@ RULES = record(
     first_rate=np.float64,
     quickening=np.float64,
     n_tried=np.int64,  # columns a node, if all are allowed
+    chance_tried=np.float64,  # in place of `n_tried`, for a sparse matrix too wide to go through at each node
     n_tree_columns=np.int64,
     most_interacting=np.int64,  # columns on a path; 0 if interactions are free
     random_thresholds=np.bool_,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.random import is_drawn
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import prefetch
 from yanagi.trees.boosting.grower.split_histograms import try_numeric_column
@@ -75,8 +76,14 @@ def _search_common(grower: GrowerState, reply: SparseReply, order: Any, share: i
             for b in range(U(len(own) if order.kind == SPLIT and large.may_split else 0)):
                 sibling[b] -= own[b]
         for index in range(2 if order.kind == SPLIT else 1):
-            if grower.nodes[grower.searched[index]].may_split and grower.tried[index, j]:
+            if grower.nodes[grower.searched[index]].may_split and _is_tried(grower, index, j):
                 _try(grower, order, index, task, j)
+
+
+@subroutine(inline=True)
+def _is_tried(grower: GrowerState, index: int, j: int) -> bool:
+    seed = grower.nodes[grower.searched[index]].seed
+    return bool(grower.tried[index, j] & is_drawn(seed, j, grower.rules[0].chance_tried))
 
 
 @subroutine
@@ -139,7 +146,7 @@ def _search_rare(
             if not may_beat(bar, best.merit, reaches[k], hessians[k]):
                 continue
             rare = reply.layout.rare[k]
-            if grower.tried[index, rare.column]:
+            if _is_tried(grower, index, rare.column):
                 reaches[k], hessians[k] = measure(reply, order, bar, label, rare)
                 if may_beat(bar, best.merit, reaches[k], hessians[k]):
                     _fill_rare(grower, reply, order, index, rare.column)
