@@ -16,7 +16,7 @@ nav:
   - Start: [first-analysis.md, command.md, files.md, names.md, examples.md]
   - Jobs: [decisions.md, checking.md]
   - Models: [boosting.md, switching.md, trees.md, linear.md, glm.md, gaussian-processes.md, networks.md]
-  - Working with models: [workflow.md, text.md, explanations.md, other-libraries.md, intervals.md, clusters.md]
+  - Working with models: [workflow.md, text.md, sparse.md, explanations.md, other-libraries.md, intervals.md, clusters.md]
   - Reference: [api.md, performance.md, limits.md, model-file.md]
   - Contributing: [architecture.md, engine.md]
 

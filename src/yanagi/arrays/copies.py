@@ -52,7 +52,7 @@ def comparable(features: Columns) -> Columns:
     from scipy.sparse import csr_array
 
     matrix = features.matrix
-    factors = 1 + np.random.default_rng(0).random(features.n_columns)
+    factors: Any = 1 + np.random.default_rng(0).random(features.n_columns)
     runs = (np.arange(features.n_columns) * _SKETCH_WIDTH // features.n_columns).astype(matrix.indices.dtype)
     values = np.where(np.isfinite(matrix.data), matrix.data, np.pi) * factors[matrix.indices]
     return Columns(csr_array((values, runs[matrix.indices], matrix.indptr), (features.n_rows, _SKETCH_WIDTH)).toarray())

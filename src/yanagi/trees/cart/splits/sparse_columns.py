@@ -172,7 +172,7 @@ def _gather_column(
             count += U(member > 0)
     if count == U(0):
         return np.int64(0), np.int64(0), count  # type: ignore[return-value]
-    return _with_zeros(room, sorted_rows, count, np.int64(cells.zero_codes[U(feature)]), n_kinds)  # type: ignore[no-any-return]
+    return _with_zeros(room, sorted_rows, count, np.int64(cells.zero_codes[U(feature)]), n_kinds)
 
 
 @subroutine
