@@ -10,17 +10,6 @@ from playwright.sync_api import sync_playwright
 import yanagi as yg
 
 ODD = "</script><b>"
-SECTIONS = [
-    "The data",
-    "Models compared",
-    "How well it predicts",
-    "What it relies on",
-    "Effects of the leading columns",
-    "The strongest interaction",
-    "A few rows explained",
-    "A small tree",
-    "Reproducing this",
-]
 # For each chart, its marks of data: those with a size, in the plotting area.
 MARKS = """[...document.querySelectorAll('.picture > svg')].map(svg =>
     [...svg.querySelectorAll('g.role-mark > *')]
@@ -85,8 +74,7 @@ def opened(browser):
 def test_every_chart_draws_and_names_stay_text(opened, tmp_path, n_classes, charts):
     analysis_of(n_classes).save_report(tmp_path / "report.html")
     page = opened(tmp_path / "report.html")
-    assert [title[2:] for title in page.locator("section h2").all_inner_texts()] == SECTIONS
-    marks, drawn = page.evaluate(MARKS), page.locator(".picture text").all_text_contents()
+    marks, drawn = page.evaluate(MARKS), page.locator(".picture text, h3").all_text_contents()
     assert len(marks) >= 15 and min(marks) > 0
     assert {ODD, "気温（℃）", "mass [kg]", "髙原", *charts} <= set(drawn)
     assert page.inner_text("h1") == "Predicting <u>y" and ODD in page.inner_text("#summary")

@@ -81,7 +81,7 @@ def test_it_writes_its_part_of_the_report(analysis, monkeypatch):
     monkeypatch.setattr(building, "renderer", no_pictures)
     page = building.report_html(analysis.findings)
     assert "The model predicts how many claims there will be" in page
-    assert page.rindex("How well it predicts") < page.rindex("Actual against expected")
+    assert page.rindex("Actual against expected") < page.rindex("For the analyst")
     assert "Counts vary by chance." in page
     assert "Counts vary by chance." in analysis.notes
 

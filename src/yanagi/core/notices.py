@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from string import Formatter
 from typing import Any
 
 from yanagi.core.catalogue import SENTENCES
-from yanagi.core.wording import counted, listing
+from yanagi.core.translation import ENGLISH, in_language, tr
+from yanagi.core.wording import listing
 
 _PACKAGE = str(Path(__file__).parents[1])
 
@@ -82,21 +82,21 @@ class Notice:
         return hash((self.code, self.column, self.count, frozenset(self.details.items())))
 
     def __str__(self) -> str:
-        return _English().format(SENTENCES[self.code], column=self.column, count=self.count, **self.details)
+        with in_language(ENGLISH):
+            return self.translated()
+
+    def translated(self) -> str:
+        """Put it into words for a page.
+
+        Returns
+        -------
+        str
+            The message, in the language of the page that is being written.
+        """
+        return tr(SENTENCES[self.code], column=self.column, count=self.count, **self.details)
 
     def with_count(self, count: int | None) -> "Notice":
         return Notice(self.code, column=self.column, count=count, **self.details)
-
-
-class _English(Formatter):
-    """Fills in a sentence of the catalogue."""
-
-    def format_field(self, value: Any, format_spec: str) -> str:
-        if format_spec.startswith("counted "):
-            return counted(value, format_spec.removeprefix("counted "))
-        if format_spec == "clauses":
-            return "; ".join(map(str, value))
-        return format(value, format_spec)
 
 
 class YanagiWarning(UserWarning):

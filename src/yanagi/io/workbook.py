@@ -2,9 +2,10 @@
 
 import math
 import os
+import re
 import tempfile
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -33,6 +34,7 @@ _NARROWEST = 10
 _WIDEST = 60
 _GENERAL_WIDTH = 12  # Excel shows no more of a number that has no format
 _FILTER_BUTTON = 3
+_SHOWN_NUMBER = re.compile(r"[+-]?[0-9][0-9,]*(?P<decimals>\.[0-9]+)?(?P<percent>%?)")
 
 
 def write_workbook(path: str | os.PathLike[str], sheets: Mapping[str, pl.DataFrame]) -> None:
@@ -87,6 +89,21 @@ class Sheet:
                 if cell is not None:
                     self._sheet.write(self._n_rows, j, cell, self._styles[j])
         self._sheet.autofilter(0, 0, self._n_rows, frame.width - 1)
+
+    def write_as_shown(self, headers: Sequence[str], rows: Sequence[Sequence[str]], numeric: range) -> None:
+        """Write a whole table of text. In the `numeric` columns, `1,200` or `+4.5%` becomes a number that looks so."""
+        for j, header in enumerate(headers):
+            self._start_column(j, pl.Series(header, [row[j] for row in rows], pl.String), None, is_ours=False)
+        self._sheet.freeze_panes(1, 0)
+        for i, row in enumerate(rows, 1):
+            for j, text in enumerate(row):
+                found = _SHOWN_NUMBER.fullmatch(text) if j in numeric else None
+                if found is None:
+                    self._sheet.write(i, j, text[:_EXCEL_CHARACTERS])
+                    continue
+                pattern = "#,##0" + re.sub("[0-9]", "0", found["decimals"] or "") + found["percent"]
+                number = float(text.replace(",", "").replace("%", "e-2"))
+                self._sheet.write(i, j, number, self._book.add_format({"num_format": pattern}))
 
     def _start_column(self, j: int, series: pl.Series, typed: pl.Series | None, *, is_ours: bool) -> Any:
         """Write its header, set its width, and return the style of its cells."""

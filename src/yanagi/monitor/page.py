@@ -23,13 +23,15 @@ _ADVICE = {
 def check_html(check: "Check") -> str:
     sections = [_scores(check), _periods(check), _columns(check)]
     return Page(
+        kind="Model check",
         title=f"Checking the model of {check.outcome.name}",
         subtitle=counted(check.n_rows, "new row"),
         headlines=_headlines(check),
-        summary=[check.sentence, _ADVICE[check.verdict]],
+        summary=[check.sentence],
+        actions=[_ADVICE[check.verdict]],
         cautions=[*(capitalised(f"{each}.") for each in check.findings), *map(str, check.cautions)],
         sections=[section for section in sections if section],
-    ).to_html(lambda figure: figure.plot.to_svg())
+    ).to_html(lambda figure: figure.picture.to_svg())
 
 
 def _headlines(check: "Check") -> list[Headline]:
@@ -65,7 +67,7 @@ def _periods(check: "Check") -> Section | None:
     blocks: list[Figure | TableBlock] = [_block(period_rows(check.periods, check.outcome, check.metric))]
     if labels:
         plot = lines_by_period(check.periods, labels, check.outcome.name, as_percent=bool(check.outcome.n_classes))
-        blocks.insert(0, Figure(plot, wide=True))
+        blocks.insert(0, Figure(plot))
     return Section("Period by period", [], blocks)
 
 

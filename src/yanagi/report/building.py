@@ -1,59 +1,90 @@
 """From findings to one HTML page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from altair.utils.schemapi import debug_mode
 
 from yanagi.core.notices import collected
 from yanagi.core.progress import steps
-from yanagi.core.wording import counted
+from yanagi.core.translation import ENGLISH, in_language, tr
 from yanagi.plots.rendering import renderer
 from yanagi.report import explanations, sections, summary, words
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings
-from yanagi.report.page import Figure, Page
+from yanagi.report.page import Figure, Page, Section
 from yanagi.report.privacy import anonymised
-from yanagi.report.wording import capitalised, model_name
+from yanagi.report.workbook import page_workbook
 
-_SECTIONS = (
-    sections.data,
-    sections.comparison,
-    sections.accuracy,
+SectionBuilder = Callable[[Evidence], Section | None]
+
+_FINDINGS: tuple[SectionBuilder, ...] = (
     sections.of_the_task,
     explanations.importance,
-    sections.coefficients,
     explanations.effects,
     words.words,
     explanations.interaction,
     explanations.rows,
     explanations.small_tree,
+)
+"""For the reader who must decide: nothing in logs, and no option of the command."""
+_APPENDIX: tuple[SectionBuilder, ...] = (
+    sections.accuracy,
+    sections.comparison,
+    sections.coefficients,
+    sections.data,
     sections.reproduction,
 )
+"""For the analyst."""
 
 
-def report_html(findings: Findings) -> str:
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    page: Page
+    language: str
+    html: str
+
+    def workbook(self) -> bytes:
+        """The page's tables, as the content of an Excel file."""
+        with in_language(self.language):
+            return page_workbook(self.page)
+
+
+def build_report(findings: Findings, *, language: str = ENGLISH, title: str | None = None) -> Report:
     """The whole report. Whatever the rows would warn of has been said already, when they were scored."""
     with (
+        in_language(language),
         collected(),
         debug_mode(False),
         renderer() as draw,
-        steps("Writing the report", len(_SECTIONS) + 1) as advance,
+        steps("Writing the report", len(_FINDINGS) + len(_APPENDIX) + 1) as advance,
     ):
         evidence = Evidence(anonymised(findings))
-        built = {}
         pictures: dict[Figure, Callable[[], str]] = {}
-        for build in sorted(_SECTIONS, key=lambda build: build is sections.data):  # it would keep the renderer waiting
-            section = build(evidence)
-            if section:
-                built[build] = section
-                pictures |= {block: draw(block.plot) for block in section.blocks if isinstance(block, Figure)}
-            advance(1)
-        size = counted(len(findings.table), "row")
-        return Page(
-            title=f"Predicting {evidence.outcome.label}",
-            subtitle=f"{capitalised(model_name(findings.model))} · {size} of {findings.source}",
+
+        def built(builders: Sequence[SectionBuilder]) -> list[Section]:
+            found = []
+            for build in builders:
+                section = build(evidence)
+                if section:
+                    found.append(section)
+                    pictures.update({each: draw(each.picture) for each in section.blocks if isinstance(each, Figure)})
+                advance(1)
+            return found
+
+        page = Page(
+            kind=tr("Model report"),
+            title=title or tr("Predicting {outcome}", outcome=evidence.outcome.name),
+            subtitle=tr("{n_rows:counted row} of {source}", n_rows=len(findings.table), source=findings.source),
+            sections=built(_FINDINGS),
+            appendix=built(_APPENDIX),
             headlines=summary.headlines(evidence),
-            summary=[*([str(findings.verdict)] if findings.verdict else []), *summary.sentences(evidence)],
+            summary=[*([findings.verdict.translated()] if findings.verdict else []), *summary.sentences(evidence)],
+            actions=[],
             cautions=summary.cautions(evidence),
-            sections=[built[build] for build in _SECTIONS if build in built],
-        ).to_html(lambda figure: pictures[figure]())
+        )
+        return Report(page=page, language=language, html=page.to_html(lambda figure: pictures[figure]()))
+
+
+def report_html(findings: Findings, *, language: str = ENGLISH, title: str | None = None) -> str:
+    return build_report(findings, language=language, title=title).html

@@ -160,4 +160,4 @@ def small_tree(evidence: Evidence) -> Section | None:
     split_on = zip(tree.feature_names_in_, tree.feature_importances_, strict=True)
     if any(gain > 0 and hidden.get(name) and table[name].dtype != pl.Enum for name, gain in split_on):
         said += f" Levels of fewer than {FEWEST_ROWS_TO_NAME} rows all count as one level, named {RARE}."
-    return Section("A small tree", [said], [Figure(tree.plot(impurity=False), wide=True)])
+    return Section("A small tree", [said], [Figure(tree.plot(impurity=False))])

@@ -1,74 +1,169 @@
-"""The parts of a page, and their HTML. Every string is escaped unless it is `Markup`.
+"""The parts of a page, and their HTML. Every string is escaped unless it is `Markup`, and a `Message` is translated.
 
 Charts are inlined as SVG, so the page runs no script: it prints, opens in a mail preview, and is the same everywhere.
+Whatever lists names is a table, with bars in its cells, since a browser wraps a long name where a chart would cut it.
 """
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+import altair as alt
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from yanagi.core.translation import current_language, tr, translated
 from yanagi.plots.chart import Plot
 from yanagi.report.task_report import Headline
 
-_MAGNIFICATION = 1.12
+_CHART_WIDTH = 358  # a phone's column, so that no chart's text shrinks
+_PHONE_CHARACTERS = 46
+_WRAPPED_CHARACTERS = 12
+_NARROWEST_COLUMN = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Figure:
+    """A chart of one panel. Its title and subtitle are set as text above it, where they can wrap."""
+
     plot: Plot
     caption: str = ""
-    wide: bool = False
-    """Takes a whole row, and scrolls sideways on a narrow screen rather than shrink."""
+
+    @property
+    def title(self) -> str:
+        title = self.plot["title"]
+        return "" if title is alt.Undefined else str(title["text"])
+
+    @property
+    def subtitles(self) -> list[str]:
+        lines = self.plot["title"]["subtitle"] if self.title else alt.Undefined
+        if lines is alt.Undefined:
+            return []
+        return [lines] if isinstance(lines, str) else list(lines)
+
+    @property
+    def picture(self) -> Plot:
+        """What is drawn."""
+        picture: Plot = self.plot.copy(deep=False)
+        picture.title = alt.Undefined  # type: ignore[attr-defined]
+        picture.width = _CHART_WIDTH  # type: ignore[attr-defined]
+        picture.autosize = {"type": "fit-x", "contains": "padding"}  # type: ignore[attr-defined]
+        return picture
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bars:
+    """A bar for each row of a table, from 0, which stands before the cell in `column`."""
+
+    column: int
+    values: Sequence[float]
+    ranges: Sequence[tuple[float, float]] | None = None
+    signed: bool = False
+    """Colours a bar by whether it raises or lowers the prediction. Those two colours mean nothing else."""
+
+    def style(self, row: int) -> str:
+        """The row's bar, and its range, as percentages of the cell."""
+        ends = np.nan_to_num(np.r_[0, self.values, np.ravel(self.ranges or [])], posinf=0, neginf=0)
+        places = 100 * (ends - ends.min()) / (np.ptp(ends) or 1)
+        start, end = sorted([places[0], places[1 + row]])
+        style = f"--start: {start:.1f}%; --size: {end - start:.1f}%"
+        if self.ranges:
+            low, high = places[1 + len(self.values) :].reshape(-1, 2)[row]
+            style += f"; --low: {low:.1f}%; --range: {high - low:.1f}%"
+        return style
+
+    def kind(self, row: int) -> str:
+        if not self.signed:
+            return "plain"
+        return "raises" if self.values[row] > 0 else "lowers"
 
 
 @dataclass(frozen=True, kw_only=True)
 class TableBlock:
+    """It is also a sheet of the workbook, under its title or else its section's."""
+
     headers: list[str]
     rows: list[list[str]]
+    title: str = ""
     numeric: range = range(0)
     """The columns to align on the right."""
+    bars: Bars | None = None
     chosen: int | None = None
     caption: str = ""
     wide: bool = True
+
+    @property
+    def stacks(self) -> bool:
+        """Whether it is too wide for a phone, where each row then becomes a few lines."""
+        widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
+        least = [
+            max(_NARROWEST_COLUMN, width if j in self.numeric else min(width, _WRAPPED_CHARACTERS)) + 1
+            for j, width in enumerate(widths)
+        ]
+        return sum(least) + (_NARROWEST_COLUMN if self.bars else 0) > _PHONE_CHARACTERS
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     paragraphs: list[str]
-    blocks: list[Figure | TableBlock] = field(default_factory=list)
+    blocks: Sequence[Figure | TableBlock] = ()
     code: str = ""
+    points: Sequence[str] = ()
+    """A list, to follow the paragraphs."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Page:
+    """Up to `cautions` it is the whole story, which prints as one page. The analyst's `appendix` stands apart."""
+
+    kind: str
+    """A few words above the title."""
     title: str
     subtitle: str
     headlines: list[Headline]
     summary: list[str]
+    drivers: TableBlock | None = None
+    actions: list[str]
     cautions: list[str]
     sections: list[Section]
+    appendix: list[Section] = field(default_factory=list)
+
+    def tables(self) -> Iterator[tuple[str, TableBlock]]:
+        """Each table with its title."""
+        if self.drivers:
+            yield self.drivers.title, self.drivers
+        for section in [*self.sections, *self.appendix]:
+            for block in section.blocks:
+                if isinstance(block, TableBlock):
+                    yield block.title or section.title, block
 
     def to_html(self, svg_of: Callable[[Figure], str]) -> str:
+        """In the current language. `svg_of` draws a figure's `picture`."""
         environment = Environment(
             loader=PackageLoader("yanagi.report"),
             autoescape=True,
             undefined=StrictUndefined,
+            finalize=translated,
             trim_blocks=True,
             lstrip_blocks=True,
         )
         numbers = itertools.count()
         environment.filters["inline"] = lambda figure: _inlined(svg_of(figure), f"figure{next(numbers)}-")
         environment.tests["figure"] = lambda block: isinstance(block, Figure)
-        return environment.get_template("report.html").render(page=self)
+        headings = {
+            "summary": tr("In brief"),
+            "actions": tr("What to do"),
+            "cautions": tr("What to beware of"),
+            "contents": tr("Contents"),
+            "appendix": tr("For the analyst"),
+        }
+        return environment.get_template("report.html").render(page=self, headings=headings, language=current_language())
 
 
 def _inlined(svg: str, prefix: str) -> Markup:
-    """A picture that can share a page with others: its ids are its own, and it scales with its column."""
+    """A picture that can share a page with others, since its ids are its own."""
     svg = re.sub(r'(<\w+ id="|<[^<>]*?="url\(#)', lambda start: start[0] + prefix, svg[svg.index("<svg") :])
-    width = float(re.findall(r'<svg[^>]*? width="([\d.]+)', svg)[0]) * _MAGNIFICATION
-    return Markup(f'<div class="picture" style="--width: {width:.0f}px">{svg}</div>')
+    return Markup(f'<div class="picture">{svg}</div>')

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.number_format import number_text
+from yanagi.core.translation import trn
 from yanagi.core.wording import joined
 from yanagi.data.column import Column
 from yanagi.metrics.lookup import name_and_number
@@ -45,6 +46,11 @@ _PROPER_NAMES = ("Brier", "Poisson", "Tweedie", "Huber", "F1")
 def number(value: float | None, digits: int = 3) -> str:
     """As the report shows one."""
     return number_text(value, digits, missing="–")
+
+
+def rows_text(n: int) -> str:
+    """Its entry in a catalogue also serves `{n:counted row}`."""
+    return trn("{n:,} row", "{n:,} rows", n)
 
 
 def metric_label(metric: str) -> str:
