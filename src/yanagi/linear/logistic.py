@@ -9,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays import lapack
-from yanagi.arrays.columns import Columns
-from yanagi.arrays.model_matrix import Matrix
 from yanagi.core.types import Floats, Indices
 from yanagi.linear.alpha_search import MOST_ALPHAS, PATH_RATIO, best_alpha, held_out_deviances
 from yanagi.linear.basis import unshifted
@@ -20,7 +18,7 @@ from yanagi.linear.maximum_likelihood import MaximumLikelihood, robust_root
 from yanagi.linear.newton import Newton
 from yanagi.linear.scales import standard_deviations
 from yanagi.linear.separation import gains_of_classes
-from yanagi.linear.spectrum import decompose
+from yanagi.linear.square_problem import in_row_space
 from yanagi.losses.expansion import SoftmaxExpansion
 from yanagi.losses.links import MULTINOMIAL_LOGIT
 
@@ -100,7 +98,7 @@ def fit_penalised(rows: ClassifiedRows, intercept: bool, alpha: float | Folds, s
     """Minimise `deviance + alpha * |slopes|²`. In place of alpha, give the folds to choose it on."""
     kept = np.arange(int(not intercept), rows.matrix.width + 1)
     if rows.matrix.width > 2 * rows.matrix.n_rows:
-        narrow, to_columns = _in_row_space(rows, intercept, standardize)
+        narrow, to_columns = in_row_space(rows, intercept, standardize)
         fit = fit_penalised(narrow, intercept, alpha, False)
         return replace(fit, coefficients=to_columns(fit.coefficients), kept=kept)
     if isinstance(alpha, Iterable):
@@ -131,22 +129,6 @@ def _choose_alpha(rows: ClassifiedRows, folds: Folds, intercept: bool, standardi
     highest = rows.weights.sum() * (1 if standardize else float(np.median(np.append(_spread(rows), 1)) ** 2))
     alphas = highest / PATH_RATIO ** np.arange(MOST_ALPHAS)
     return best_alpha(alphas, held_out_deviances(descents, alphas))
-
-
-def _in_row_space(
-    rows: ClassifiedRows, intercept: bool, standardize: bool
-) -> tuple[ClassifiedRows, Callable[[Floats], Floats]]:
-    """Penalised slopes lie in the span of the rows, so a wide problem is a square one. Also gives the way back."""
-    matrix = rows.matrix
-    augmented = matrix.with_column(np.zeros(matrix.n_rows))
-    spectrum = decompose(augmented, rows.weights, intercept, standardize, None)
-    means = spectrum.means[:-1]
-    scores = spectrum.projection(augmented)(slice(0, matrix.n_rows))
-
-    def to_columns(coefficients: Floats) -> Floats:
-        return unshifted(np.vstack([coefficients[0], spectrum.directions @ coefficients[1:]]), means)
-
-    return replace(rows, matrix=Matrix.of(Columns(scores))), to_columns
 
 
 def _spread(rows: ClassifiedRows) -> Floats:

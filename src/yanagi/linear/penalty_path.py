@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ from yanagi.core.types import Floats, Indices
 from yanagi.linear.elastic_net import ElasticNetSolver
 from yanagi.linear.likelihood import LinearProblem, Problem
 from yanagi.linear.path_rows import CrossProducts, PathRows, has_cross_products
+from yanagi.linear.scales import standard_deviations
+from yanagi.linear.square_problem import in_row_space
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import Threads, thread_count
 
@@ -97,14 +99,41 @@ class PathFit:
 
 def fit_path(
     rows: Problem,
-    solver_for: SolverFor,
     alphas: Floats | None,
+    folds: Sequence[Fold],
     *,
     intercept: bool,
-    folds: Sequence[Fold],
+    l1_ratio: float,
+    standardize: bool,
     one_standard_error: bool,
 ) -> PathFit:
     """Walk down the `alphas`, or down a path that suits the rows. Without folds, the last alpha is the chosen one."""
+    solver_for = functools.partial(ElasticNetSolver, intercept=intercept, l1_ratio=l1_ratio, standardize=standardize)
+    if l1_ratio or not _suits_row_space(rows):
+        return _fit_path(rows, solver_for, alphas, folds, intercept, one_standard_error)
+    square, to_columns = in_row_space(rows, intercept, standardize)
+    solver_for = functools.partial(solver_for, standardize=False)
+    fit = _fit_path(square, solver_for, alphas, folds, intercept, one_standard_error)
+    values = to_columns(fit.path.coefficients(square.matrix.width)[:, 0])[:, None]
+    sums, squares = rows.moments
+    scales = standard_deviations(sums, squares, rows.shift) if standardize else np.ones(rows.matrix.width)
+    return replace(fit, path=replace(fit.path, terms=np.arange(len(values)), values=values), scales=scales)
+
+
+def _suits_row_space(rows: Problem) -> TypeGuard[LinearProblem]:
+    if not isinstance(rows, LinearProblem) or rows.n_scores > 1:
+        return False
+    return rows.matrix.dense.n_columns > 2 * rows.matrix.n_rows
+
+
+def _fit_path(
+    rows: Problem,
+    solver_for: SolverFor,
+    alphas: Floats | None,
+    folds: Sequence[Fold],
+    intercept: bool,
+    one_standard_error: bool,
+) -> PathFit:
     walk, judges = _walk_and_judges(rows, intercept, solver_for, folds)
     width = len(walk.solver.scales)
     is_wide = width >= len(rows.outcome)

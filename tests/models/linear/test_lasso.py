@@ -124,6 +124,15 @@ def test_many_classes_of_a_wide_table_meet_the_conditions_for_an_optimum(density
     assert_allclose(pulls[is_active], np.sign(model.coef_[is_active]), atol=1e-5)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("intercept", [True, False])
+def test_without_an_l1_part_it_is_ridge(shape, intercept):
+    X, y, weights = problem(*shape)
+    net = yg.ElasticNet(0.5, 0, standardize=True, fit_intercept=intercept).fit(X, y, weights)
+    ridge = yg.Ridge(0.5 * weights.sum(), fit_intercept=intercept).fit(X, y, weights)
+    assert_allclose(net.tidy()["estimate"], ridge.tidy()["estimate"], atol=1e-7)
+
+
 def test_an_automatic_alpha_ignores_units_and_can_be_repeated():
     X, y, _ = problem(200, 12)
     model = yg.Lasso().fit(X, y)

@@ -1,6 +1,5 @@
 """What the models with an elastic net share: the settings of the penalty, its path, and the plot of that."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -18,7 +17,6 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats, FoldsLike
 from yanagi.data.fitting.training import Training
-from yanagi.linear.elastic_net import ElasticNetSolver
 from yanagi.linear.likelihood import LinearProblem, Problem
 from yanagi.linear.penalty_path import Path, PathFit, fit_path
 from yanagi.losses.base import Loss
@@ -122,18 +120,13 @@ class PathModel(LinearModel):
                 "alpha must be above 0 here. For no penalty, use LinearRegression, or GLM with alpha=0.",
                 setting="alpha",
             )
-        solver_for = functools.partial(
-            ElasticNetSolver,
+        fit = fit_path(
+            rows,
+            None if given is None else given[::-1] / unit,
+            folds,
             intercept=self.design_.intercept,
             l1_ratio=float(self.l1_ratio),
             standardize=self._standardizes,
-        )
-        fit = fit_path(
-            rows,
-            solver_for,
-            None if given is None else given[::-1] / unit,
-            intercept=self.design_.intercept,
-            folds=folds,
             one_standard_error=self.one_standard_error,
         )
         alphas = fit.path.alphas * unit
