@@ -199,3 +199,15 @@ def test_saved_models_differ_as_a_paired_t_test_says():
         yg.compare(models, train, refit=False)
     with pytest.raises(yg.YanagiError, match="folds"):
         yg.compare(models, rows, refit=False, folds=3)
+
+
+def test_rare_levels_that_analyze_hides_are_neither_missing_nor_drift():
+    rng = np.random.default_rng(0)
+    shop = rng.zipf(1.3, 2000) % 500
+    table = pl.DataFrame({"shop": [f"s{k}" for k in shop], "y": (shop % 3) + rng.normal(0, 0.3, 2000)})
+    model = yg.analyze(table[:1000], "y", model="tree").model
+    assert model.schema_["shop"].has_missing
+    result = yg.check(model, table[1000:])
+    assert (result.verdict, result.columns["missing_then"].item()) == ("ok", 0)
+    emptied = yg.check(model, table[1000:].select(pl.when(pl.col("y") > 1).then("shop")))
+    assert emptied.columns["change"].item() == "missing"

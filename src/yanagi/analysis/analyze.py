@@ -19,7 +19,7 @@ from yanagi.analysis.own_models import named_models
 from yanagi.analysis.precompile import compile_side_by_side
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.problem_setup import set_up_problem
-from yanagi.analysis.record import record_of
+from yanagi.analysis.record import record_of, truly_missing
 from yanagi.analysis.repeating import provenance_for, repeatable
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
@@ -250,7 +250,7 @@ def analyze(
                 cautions = _about_the_columns(train, choosing.problem, goal, seed) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, goal, train.data, train.weights)
-                provenance = replace(provenance, test=record_of(findings))
+                provenance = replace(provenance, test=record_of(findings), truly_missing=truly_missing(whole))
                 set_provenance(tested, provenance)
         with steps("Fitting it to all rows", None):
             final = calibrated(choosing.fit(chosen, large or whole), choosing, chosen, shrinkage)

@@ -4,7 +4,9 @@ from dataclasses import asdict
 
 import numpy as np
 
+from yanagi.analysis.problem import Problem
 from yanagi.core.errors import YanagiError
+from yanagi.data.frames.table import Table
 from yanagi.models.internals import decisions_of, has_probabilities, predictions_of
 from yanagi.models.provenance import TestRecord
 from yanagi.report.findings import Findings, estimates
@@ -35,6 +37,12 @@ def record_of(findings: Findings) -> TestRecord:
         means={name: asdict(mean) for name, mean in rows.means().items()},
         predictions=[asdict(Mean.of(output, np.ones(len(rows)))) for output in outputs],
     )
+
+
+def truly_missing(problem: Problem) -> dict[str, float]:
+    """The share of missing values in each column whose rare levels the models get as missing too."""
+    table = Table(problem.data)
+    return {name: float(table.values(name).missing.mean()) for name in problem.shared_levels}
 
 
 def _known_by_name(findings: Findings) -> str:

@@ -50,6 +50,8 @@ class Provenance:
     call: str = ""
     """The call or the command, as a user would type it."""
     test: TestRecord | None = None
+    truly_missing: Mapping[str, float] = field(default_factory=dict)
+    """For each column whose rare levels the model was given as missing, the share that really was missing."""
 
     @property
     def id(self) -> str | None:
@@ -73,5 +75,8 @@ class Provenance:
         storage.require(
             all(isinstance(text, str) for text in [state["call"], *state["unsaved"]]), "the call is no text"
         )
+        shares = {name: storage.checked_number(share, 0, 1, False) for name, share in state["truly_missing"].items()}
         test = None if state["test"] is None else TestRecord.from_state(state["test"])
-        return cls(arguments=arguments, unsaved=list(state["unsaved"]), call=state["call"], test=test)
+        return cls(
+            arguments=arguments, unsaved=list(state["unsaved"]), call=state["call"], test=test, truly_missing=shares
+        )

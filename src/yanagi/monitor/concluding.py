@@ -73,7 +73,7 @@ def _columns(watch: Watch, importances: Floats) -> tuple[pl.DataFrame, list[Noti
         figures = asdict(drifts[j])
         change = figures.pop("change")
         index = figures.pop("index")
-        del figures["p_value"]
+        del figures["p_value"], figures["gain"]
         rows.append(
             {
                 "column": column.name,
@@ -87,7 +87,9 @@ def _columns(watch: Watch, importances: Floats) -> tuple[pl.DataFrame, list[Noti
         )
         if has_drifted:
             findings.append(judging.about_drift(column, drifts[j]))
-    return pl.DataFrame(rows, schema_overrides={"change": pl.String}), findings
+    return pl.DataFrame(
+        rows, schema_overrides={"change": pl.String, "missing_then": pl.Float64, "missing_now": pl.Float64}
+    ), findings
 
 
 def _about_predictions(watch: Watch, kept: Kept, record: TestRecord | None, reference: Reference) -> list[Notice]:

@@ -19,6 +19,7 @@ _BINS_BESIDE_A_PEAK = 4
 _FEWEST_ROWS_OF_A_LEVEL = 10  # rarer ones share a bin with new ones, since any new table has some of those
 _PRIOR_ROWS = 0.5  # keeps the index of an empty bin finite
 _FEWEST_ROWS_EXPECTED = 5
+_MOST_GAIN = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +28,13 @@ class Drift:
 
     index: float
     """The population stability index, less what chance alone would give."""
+    gain: float
+    """What the index counts for: more where one value has most rows, and the model goes by the few others."""
     p_value: float
     change: Change
     """What does most to the index."""
-    missing_then: float
-    missing_now: float
+    missing_then: float | None
+    missing_now: float | None
     new_levels: float
     out_of_range: float
 
@@ -39,12 +42,15 @@ class Drift:
 class ColumnTally:
     """Counts a column's new cells, a batch at a time. The last two bins are for strangers and for missing values.
 
-    A stranger is a number beyond the training range, or a level that was rare or is new.
+    A stranger is a number beyond the training range, or a level that was rare or is new. Where the model learned
+    rare levels as missing, which `truly_missing` tells, the two bins are judged as one.
     """
 
-    def __init__(self, column: Column, seen: Distribution) -> None:
+    def __init__(self, column: Column, seen: Distribution, truly_missing: float | None = None) -> None:
         self.column = column
         self.seen = seen
+        self.truly_missing = truly_missing
+        self.hides_rare_levels = column.is_open or truly_missing is not None
         counts = seen.counts[:-1]  # the last is of the missing
         if column.kind in DATED:  # time passes, which is no drift
             self.bins = np.zeros(len(counts), np.intp)
@@ -89,40 +95,50 @@ class ColumnTally:
         self.highest = max(self.highest, present.max(initial=-np.inf))
 
     def drift(self) -> Drift:
-        n_then = int(self.then.sum())
-        n_now = int(self.now.sum())
-        used = self.then + self.now > 0
+        then = self._judged(self.then)
+        now = self._judged(self.now)
+        n_then = int(then.sum())
+        n_now = int(now.sum())
+        used = then + now > 0
         # Both sides lean toward the pooled shares, so that a bin that is empty in a few rows is no surprise.
-        prior = _PRIOR_ROWS * used.sum() * (self.then + self.now)[used] / (n_then + n_now)
-        then = (self.then[used] + prior) / (n_then + prior.sum())
-        now = (self.now[used] + prior) / (n_now + prior.sum())
-        terms = np.zeros(len(used))
-        terms[used] = (now - then) * np.log(now / then)
+        prior = _PRIOR_ROWS * used.sum() * (then + now)[used] / (n_then + n_now)
+        shares_then = (then[used] + prior) / (n_then + prior.sum())
+        shares_now = (now[used] + prior) / (n_now + prior.sum())
         by_chance = (used.sum() - 1) * (1 / n_then + 1 / n_now)
-        index = max(0.0, float(terms.sum() - by_chance))
+        index = max(0.0, float((shares_now - shares_then) @ np.log(shares_now / shares_then) - by_chance))
         is_constant = self._has_become_constant()
+        missing_then = self.then[-1] / n_then if self.truly_missing is None else self.truly_missing
+        missing_now = self.now[-1] / n_now
+        is_known = not self.column.is_open  # the code of a rare string is missing too
         return Drift(
             index=max(index, 1.0) if is_constant else index,
-            p_value=_p_value(self.then[used], self.now[used]),
-            change="constant" if is_constant else self._change(terms),
-            missing_then=0.0 if self.column.is_open else self.then[-1] / n_then,
-            missing_now=0.0 if self.column.is_open else self.now[-1] / n_now,
+            gain=1 / float(np.clip(2 * (1 - then.max() / n_then), 1 / _MOST_GAIN, 1)),
+            p_value=_p_value(then[used], now[used]),
+            change="constant" if is_constant else self._change(now / n_now - then / n_then, missing_now - missing_then),
+            missing_then=missing_then if is_known else None,
+            missing_now=missing_now if is_known else None,
             new_levels=self.n_new_levels / n_now,
             out_of_range=self.n_out_of_range / n_now,
         )
+
+    def _judged(self, counts: NDArray[np.int64]) -> NDArray[np.int64]:
+        return np.append(counts[:-2], [counts[-2:].sum(), 0]) if self.hides_rare_levels else counts
 
     def _has_become_constant(self) -> bool:
         """The index makes little of a rare flag that never shows any more."""
         if self.column.kind in DATED or self.lowest != self.highest or self.n_new_levels:
             return False
+        if self.column.is_open and self.now[-1]:
+            return False
         share_of_others = 1 - self.then[self.now[:-1].argmax()] / max(self.then[:-1].sum(), 1)
         return bool(share_of_others * self.now[:-1].sum() >= _FEWEST_ROWS_EXPECTED)
 
-    def _change(self, terms: Floats) -> Change:
-        shifts = self.now / self.now.sum() - self.then / self.then.sum()
-        if abs(shifts[-1]) >= np.abs(shifts[:-1]).sum() / 2 and terms[-1] and not self.column.is_open:
+    def _change(self, shifts: Floats, shift_of_missing: float) -> Change:
+        """`shifts` are the bins' shares now less then. Half their total size is the share of rows that has moved."""
+        moved = np.abs(shifts).sum() / 2
+        if abs(shift_of_missing) > moved / 2 and not self.column.is_open:
             return "missing"
-        if shifts[-2] >= np.abs(shifts[:-2]).sum() / 2 and terms[-2]:
+        if shifts[-2] > moved / 2:
             return ("new_levels" if self.n_new_levels else "mix") if self.column.has_levels else "out_of_range"
         ordered = np.cumsum(shifts[:-2])  # below 0 where the weight has moved up
         if self.column.is_nominal or abs(ordered.sum()) < np.abs(ordered).sum() / 2:

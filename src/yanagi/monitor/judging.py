@@ -31,7 +31,7 @@ _LEAST_SHARE_UNPREDICTED = 0.05
 
 def weighted_indices(drifts: list[Drift], importances: Floats) -> Floats:
     """Each column's index, up to 1, times its importance beside the leading column's."""
-    indices = np.array([min(drift.index, 1.0) for drift in drifts])
+    indices = np.array([min(drift.index * drift.gain, 1.0) for drift in drifts])
     return indices * importances / (importances.max(initial=0) or 1)
 
 
@@ -41,7 +41,7 @@ def has_drifted(drift: Drift, weighted_index: float, n_columns: int) -> bool:
 
 def about_drift(column: Column, drift: Drift) -> Notice:
     figures = {
-        "missing": {"then": percent(drift.missing_then), "now": percent(drift.missing_now)},
+        "missing": {"then": percent(drift.missing_then or 0), "now": percent(drift.missing_now or 0)},
         "new_levels": {"now": percent(drift.new_levels)},
         "out_of_range": {"now": percent(drift.out_of_range)},
     }
@@ -95,7 +95,8 @@ def about_baseline(rows: ScoredRows, constant: Floats, metrics: list[Any]) -> It
     for wanted in metrics:
         metric = rows.metric(wanted)[0]
         losses = metric.sign * (rows.draws(wanted, len(rows)) - baseline.draws(wanted, len(rows)))
-        if np.mean(~(losses > 0)) > _CHANCE:
+        is_large = np.mean(losses) > _LEAST_WORSENING * shortfall(metric, baseline.score(wanted))
+        if np.mean(~(losses > 0)) > _CHANCE or not is_large:
             return
     name = rows.metric(metrics[0])[0].name
     scores = {"then": score(name, baseline.score(metrics[0])), "now": score(name, rows.score(metrics[0]))}

@@ -69,13 +69,12 @@ def column_rows(columns: pl.DataFrame) -> TextTable:
         "new_levels": "New levels",
         "out_of_range": "Out of range",
     }
-    shown = {
-        name: header for name, header in shares.items() if (columns[name.replace("then", "now")] + columns[name]).max()
-    }
-    if "missing_then" in shown:
-        shown = {name: header for name, header in shares.items() if name in shown or name == "missing_now"}
+    occurring = {name for name in shares if columns[name].max()}
+    if occurring & {"missing_then", "missing_now"}:
+        occurring |= {"missing_then", "missing_now"}
+    shown = {name: header for name, header in shares.items() if name in occurring}
     rows = [
-        [name, percent(importance), f"{drift:.2f}", *map(percent, figures)]
+        [name, percent(importance), f"{drift:.2f}", *("–" if share is None else percent(share) for share in figures)]
         for name, importance, drift, *figures in columns.select("column", "importance", "drift", *shown).rows()
     ]
     return ["Column", "Importance", "Drift", *shown.values()], rows

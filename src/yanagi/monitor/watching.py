@@ -72,7 +72,11 @@ class Watch:
         internals.check_one_prediction(model)
         self.model = model
         self.summary = summary_of(model)
-        self.tallies = [ColumnTally(column, self.summary[j]) for j, column in enumerate(self.summary.schema)]
+        provenance = internals.provenance_of(model)
+        missing = {} if provenance is None else provenance.truly_missing
+        self.tallies = [
+            ColumnTally(each, self.summary[each.name], missing.get(each.name)) for each in self.summary.schema
+        ]
         self.matches = Matches()
         self.n_rows = 0
         self.n_unpredicted = 0
