@@ -27,8 +27,8 @@ def check_and_write(
     model = open_model(model_path)
     with showing():
         result = check_file(model, data, time=time, sample_weight=weights, **reading)
+    print(result, flush=True)  # first, so that it is known whatever becomes of the files
     written = result.save(out)
-    print(result, flush=True)
     note(printable(f"Wrote {', '.join(map(str, written))}"))
     return EXIT_STATUS[result.verdict]
 

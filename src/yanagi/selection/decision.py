@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.docstrings import documented
+from yanagi.core.notices import collected
 from yanagi.core.types import Floats, TableLike
 from yanagi.metrics.decision import Costs, Ranking
 from yanagi.models.base import Model
@@ -131,14 +132,16 @@ def decision_on(model: Model, rows: TableLike, weights: Floats | None) -> Decisi
     outcome = model.outcome_
     if outcome.task.positive is None:
         return None
-    predictions = predictions_of(model, rows)
-    truth = model.truth(rows)
+    with collected():  # the rows were warned of when they were scored
+        predictions = predictions_of(model, rows)
+        decisions = decisions_of(model, rows, predictions)
+        truth = model.truth(rows)
     scored = outcome.task.is_known(truth) & ~unpredicted(predictions)
     if not scored.any():
         return None
     weights = np.ones(scored.sum()) if weights is None else weights[scored]
     is_event = truth[scored] == outcome.positive
-    is_flagged = decisions_of(model, rows, predictions)[scored].argmax(axis=1) == outcome.positive
+    is_flagged = decisions[scored].argmax(axis=1) == outcome.positive
     ranking = Ranking.of(is_event, outcome.task.line(predictions[scored]), weights)
     provenance = provenance_of(model)
     asked = {} if provenance is None else provenance.arguments

@@ -50,11 +50,12 @@ class _Rows:
 
     @classmethod
     def of(cls, model: Model, data: TableLike, weights: Floats | None, clusters: NDArray[Any] | None) -> "_Rows":
-        predictions = predictions_of(model, data)
-        truth = model.truth(data)
+        with collected():  # the rows were warned of when they were scored
+            predictions = predictions_of(model, data)
+            decisions = decisions_of(model, data, predictions)
+            truth = model.truth(data)
         weights = np.ones(len(truth)) if weights is None else weights
         kept = np.flatnonzero(model.outcome_.task.is_known(truth) & ~unpredicted(predictions) & (weights > 0))
-        decisions = decisions_of(model, data, predictions)
         scored = Scored(truth=truth[kept], predictions=predictions[kept], decisions=decisions[kept])
         codes = None if clusters is None else np.unique_inverse(clusters[kept]).inverse_indices
         return cls(positions=kept, scored=scored, weights=weights[kept], clusters=codes)
