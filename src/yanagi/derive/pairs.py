@@ -18,7 +18,7 @@ from yanagi.storage.checks import checked_number, require
 
 _OPERATIONS = ("sum", "ratio", "product")
 _MOST_STRONG = 8  # each of which is paired with each other
-_MOST_WITH_TWINS = 16  # each of which is paired with the two columns that follow it most closely
+_MOST_WITH_TWINS = 40  # each of which is paired with the two columns that follow it most closely
 _MOST_COMPARED = 100
 _TWINS_CORRELATION = 0.7
 _MOST_RATIO_OF_LIKE_SPREADS = 2.0
@@ -47,12 +47,11 @@ class NumberPair(Derived):
         if lesson.pilot is None or len(numbers) < 2:
             return []
         pilot = lesson.pilot()
-        numbers = sorted((j for j in numbers if pilot.importance[j] > 0), key=lambda j: -pilot.importance[j])
-        if len(numbers) < 2:
-            return []
+        numbers.sort(key=lambda j: -pilot.importance[j])
+        n_used = np.count_nonzero(pilot.importance[numbers])
         features = lesson.rows.features.take(pilot.rows)
         few_rows = features.take(slice(None, None, 1 + features.n_rows // _ROWS_COMPARED))
-        candidates = _candidates(few_rows, numbers[:_MOST_COMPARED])
+        candidates = _candidates(few_rows, numbers[:_MOST_COMPARED], int(n_used))
         if not candidates:
             return []
         merits = pilot.merits([candidate.apply(features)[0] for candidate in candidates])
@@ -94,12 +93,12 @@ def _is_quantity(column: Column) -> bool:
     return column.high > column.low + (1 if column.whole else 0)
 
 
-def _candidates(features: Columns, numbers: list[int]) -> list[NumberPair]:
-    """From the positions of some numbers, the strongest first."""
+def _candidates(features: Columns, numbers: list[int], n_used: int) -> list[NumberPair]:
+    """From the positions of some numbers, the strongest first, of which the pilot used so many."""
     standard, spreads = _standardised([features.column(j) for j in numbers])
     found = []
     places = []
-    for a, b in _pairs(standard):
+    for a, b in _pairs(standard, min(n_used, len(numbers))):
         if spreads[a] and spreads[b]:
             for candidate in _operations((numbers[a], numbers[b]), spreads[a] / spreads[b]):
                 found.append(candidate)
@@ -125,10 +124,11 @@ def _standardised(columns: list[Floats]) -> tuple[Floats, list[float]]:
     return values / np.where(spreads > 0, spreads, 1)[:, None], spreads.tolist()
 
 
-def _pairs(standard: Floats) -> list[tuple[int, int]]:
+def _pairs(standard: Floats, n_used: int) -> list[tuple[int, int]]:
     """Of the strongest columns, and of twins, in which what counts may be how they differ."""
-    pairs = set(itertools.combinations(range(min(len(standard), _MOST_STRONG)), 2))
-    for a, likeness in enumerate(np.abs(np.einsum("ar,br->ab", standard[:_MOST_WITH_TWINS], standard))):
+    pairs = set(itertools.combinations(range(min(n_used, _MOST_STRONG)), 2))
+    correlations = np.einsum("ar,br->ab", standard[: min(n_used, _MOST_WITH_TWINS)], standard)
+    for a, likeness in enumerate(np.abs(correlations)):
         likeness[a] = 0
         for b in np.argsort(-likeness, kind="stable")[:2].tolist():
             if likeness[b] > _TWINS_CORRELATION:

@@ -1,7 +1,4 @@
-"""Default boosting: trees of a few shapes, each stopped by held-out rows, mixed by their held-out loss.
-
-Every setting follows from the table's size.
-"""
+"""Default boosting: trees of a few shapes, each stopped by held-out rows, mixed by their held-out loss."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,14 +12,16 @@ from yanagi.losses.mixing import mixing_weights
 from yanagi.trees.boosting.callbacks import EarlyStopping
 from yanagi.trees.boosting.fitting import Boosted, average, fit_held_out, refitted
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
-from yanagi.trees.boosting.settings import HOLDOUT_SHARE, PATIENCE, Growth, Request
+from yanagi.trees.boosting.settings import HOLDOUT_SHARE, PATIENCE, Request
+from yanagi.trees.boosting.shapes import count_folds, shapes
 
 _FEWEST_TO_HOLD_OUT = 20
 _MOST_ROUNDS = 2000
 _OVERSHOOT = 1.15  # an average of members, or a refit on more rows, overfits later than the curve says
-_MIDDLING_ROWS = 15_000
-_MIDDLING_CELLS = 1_500_000
-_FEW_CLASSES = 8
+_PILOT_RATE = 0.3
+_PILOT_ROUNDS = 60
+_PILOT_PATIENCE = 8
+_ROWS_TO_JUDGE_A_PILOT = 6000
 _PARTS = 6  # the shapes' weights come in sixths
 
 
@@ -49,7 +48,7 @@ def fit_default(problem: BoostingProblem, request: Request) -> Boosted:
     """The rounds and the curve that it reports are those of the shape with the most weight."""
     holdouts = _holdouts(problem, request)
     has_folds = len(holdouts) > 1
-    growths = [replace(shape, **request.growth) for shape in _shapes(problem, has_folds)]
+    growths = [replace(shape, **request.growth) for shape in shapes(problem, has_folds)]
     seeds = [request.seed + 100 * index for index in range(len(growths))]
     stopping = _HastyStopping if has_folds and request.patience is None else _Stopping
     most_rounds = _MOST_ROUNDS
@@ -75,10 +74,14 @@ def fit_default(problem: BoostingProblem, request: Request) -> Boosted:
 
 def fit_pilot(problem: BoostingProblem, request: Request) -> Boosted:
     """A rough model in a small part of the time, by which to judge derived columns. It sees no validation rows."""
-    holdouts = _holdouts(problem, replace(request, holdout_share=None))[:2]
-    growth = replace(_shapes(problem, is_averaged=False)[0], **request.growth)
-    growth = replace(growth, learning_rate=0.25, quickening=0.0)
-    return fit_held_out(problem, growth, request.seed, holdouts, 100, EarlyStopping(8))
+    holdouts = _holdouts(problem, replace(request, holdout_share=None))
+    n_used = 1 if problem.summary.n_rows >= len(holdouts) * _ROWS_TO_JUDGE_A_PILOT else 2
+    shape = shapes(problem, is_averaged=False)[0]
+    if not shape.vector_leaves:
+        shape = replace(shape, max_leaf_nodes=min(max(problem.summary.n_rows // 600, 12), 31), min_samples_leaf=5)
+    growth = replace(replace(shape, **request.growth), learning_rate=_PILOT_RATE, quickening=0.0)
+    stopping = EarlyStopping(_PILOT_PATIENCE)
+    return fit_held_out(problem, growth, request.seed, holdouts[:n_used], _PILOT_ROUNDS, stopping)
 
 
 def _holdouts(problem: BoostingProblem, request: Request) -> Sequence[Holdout]:
@@ -90,61 +93,8 @@ def _holdouts(problem: BoostingProblem, request: Request) -> Sequence[Holdout]:
         rows = problem.unwidened.own_shard.numbered()
         return [Listed(holdout(rows)) for holdout in _holdouts(problem.unwidened, request)]
     if request.holdout_share is None and not follows_time(sample) and sample.n_rows == problem.summary.n_rows:
-        return folds(sample, 6 if _is_small(problem) else 4, request.seed, request.has_classes)
+        return folds(sample, count_folds(problem), request.seed, request.has_classes)
     return [one_holdout(sample, request.holdout_share or HOLDOUT_SHARE, request.seed)]
-
-
-def _is_small(problem: BoostingProblem) -> bool:
-    """The work and the size of a model grow with its classes, so the cells count once for each."""
-    problem = problem.unwidened or problem
-    n_rows = problem.summary.n_rows
-    return n_rows <= _MIDDLING_ROWS and n_rows * len(problem.n_levels) * problem.loss.n_outputs <= _MIDDLING_CELLS
-
-
-def _shapes(problem: BoostingProblem, is_averaged: bool) -> list[Growth]:
-    """Sharp trees for steps and interactions, simple ones for noisy tables, and smooth ones for smooth outcomes."""
-    n_rows = problem.summary.n_rows
-    n_columns = len(problem.n_levels)
-    # An outcome that is still being learned late has little noise, and an average smooths out the longer steps.
-    boldness = min(max(n_rows / 4000, 1) ** 0.4, 3)
-    rate = (0.05 if is_averaged else 0.06) * boldness
-    quickening = 0.01 / boldness if is_averaged else 0.0
-    leaves = min(max(n_rows // 100, 12), 63)
-    half = (n_columns + 1) // 2
-    most = round(0.8 * n_columns)
-    sharp = Growth(
-        learning_rate=rate,
-        max_leaf_nodes=leaves,
-        min_samples_leaf=2,
-        subsample=0.8,
-        n_tried=half,
-        quickening=quickening,
-        level_penalty=0.5,
-    )
-    smooth = replace(sharp, random_thresholds=True, n_tried=most, min_samples_leaf=min(2 + n_rows // 100, 5))
-    found = [
-        sharp,
-        replace(smooth, learning_rate=2 * rate, max_leaf_nodes=6),
-        replace(smooth, learning_rate=4 / 3 * rate),
-    ]
-    if problem.takes_vector_leaves:
-        found = [_for_many_classes(shape, problem, is_simple=k == 1) for k, shape in enumerate(found)]
-    # Mixing needs the loss of every held-out row, and the exact grower has no random thresholds.
-    can_mix = problem.loss.has_values and problem.validation is None and problem.summary.sample.n_rows == n_rows
-    if problem.bins is None or not can_mix:
-        return found[:1]
-    return found if _is_small(problem) else found[:2]
-
-
-def _for_many_classes(shape: Growth, problem: BoostingProblem, is_simple: bool) -> Growth:
-    """A vector in each leaf. While classes are few, simple trees for each of them add more to the mix."""
-    n_classes = problem.loss.n_outputs
-    if is_simple and n_classes <= _FEW_CLASSES:
-        return shape
-    # With under two rows of each class for a leaf, more leaves only make the model larger.
-    leaves = min(shape.max_leaf_nodes or 0, max(problem.summary.n_rows // (2 * n_classes), 12))
-    l2 = 1 / n_classes  # the classes share a leaf's hessians
-    return replace(shape, vector_leaves=True, max_leaf_nodes=leaves, l2_regularization=l2)
 
 
 def _weights_of_shapes(problem: BoostingProblem, scores: Floats) -> Floats:
