@@ -17,6 +17,8 @@ class Derived(ABC):
 
     kind: ClassVar[str]
     """Its name in a model file."""
+    margin: ClassVar[float] = 0.0
+    """By how many standard errors the held-out loss must fall for this kind to be kept."""
 
     sources: tuple[int, ...]
     """The positions of the features that it reads."""

@@ -182,23 +182,33 @@ class _Tally:
 
     @cached_property
     def means(self) -> list[Floats]:
-        return self._means(1.0)
+        """For each output, each row's mean from the rows that may teach it."""
+        return self._taught_means(1.0)
 
-    def _means(self, shown: Mask | float) -> list[Floats]:
+    def _taught_means(self, shown: Mask | float) -> list[Floats]:
         means = []
         for gradients, hessians in zip(self._search.gradients, self._search.hessians, strict=True):
             mean = self._taught(gradients * shown) / (self._taught(hessians * shown) + _PRIOR_ROWS)
             means.append(np.where(self._counts > 0, mean, 0))
         return means
 
+    def _level_means(self, shown: Mask | float) -> list[Floats]:
+        """For each output, each level's mean over all its rows that are shown."""
+        pairs = zip(self._search.gradients, self._search.hessians, strict=True)
+        return [self._totals(g * shown) / (self._totals(h * shown) + _PRIOR_ROWS) for g, h in pairs]
+
+    def _totals(self, amounts: Floats | None) -> Floats:
+        return np.bincount(self._places, amounts, len(self.keys) + 1)[:-1]
+
     def held_out(self, hidden: Mask | None) -> list[Floats]:
-        return [self._counts, *(self.means if hidden is None else self._means(~hidden))]
+        if hidden is None:
+            return [self._counts, *self.means]
+        means = self._taught_means(~hidden)
+        judges = np.flatnonzero(hidden & (self._counts > 0))
+        for mean, of_level in zip(means, self._level_means(~hidden), strict=True):
+            mean[judges] = of_level[self._places[judges]]  # as new rows will get them
+        return [self._counts, *means]
 
     def table(self) -> LevelMeans:
-        def sums(amounts: Floats | None) -> Floats:
-            return np.bincount(self._places, amounts, len(self.keys) + 1)[:-1]
-
-        pairs = zip(self._search.gradients, self._search.hessians, strict=True)
-        means = [sums(gradients) / (sums(hessians) + _PRIOR_ROWS) for gradients, hessians in pairs]
-        values = np.array([sums(None), *means], np.float32)
+        values = np.array([self._totals(None), *self._level_means(1.0)], np.float32)
         return LevelMeans(sources=self._sources, sizes=self._sizes, keys=self.keys, values=values)

@@ -20,7 +20,7 @@ _OPERATIONS = ("sum", "ratio", "product")
 _MOST_STRONG = 8  # each of which is paired with each other
 _MOST_WITH_TWINS = 40  # each of which is paired with the two columns that follow it most closely
 _MOST_COMPARED = 100
-_TWINS_CORRELATION = 0.7
+_TWINS_CORRELATION = 0.5
 _MOST_RATIO_OF_LIKE_SPREADS = 2.0
 _COPYS_CORRELATION = 0.97
 _ROWS_COMPARED = 1000
@@ -37,6 +37,7 @@ class NumberPair(Derived):
     """
 
     kind = "number_pair"
+    margin = 0.7  # pairs blur explanations, and some always look useful
 
     operation: str
     factor: float = 1.0

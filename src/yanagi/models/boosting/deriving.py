@@ -22,7 +22,6 @@ from yanagi.trees.boosting.widening import widened
 _FEWEST_ROWS = 100
 _MOST_ROWS_SCREENED = 4000
 _MOST_RIVALS = 24
-_MARGIN = 0.7  # standard errors
 
 
 class Deriver:
@@ -57,7 +56,7 @@ class Deriver:
             proposals = kind.propose(replace(lesson, pilot=best.pilot))
             if proposals:
                 trial = _Trial(problem, request, [*best.proposals, *proposals])
-                if trial.is_better_than(best):
+                if trial.is_better_than(best, kind.margin):
                     best = trial
         return best
 
@@ -78,8 +77,8 @@ class _Trial:
         """(row, output), which are NaN for the rows that were not held out."""
         return np.asarray(self.boosted.held_out_scores)
 
-    def is_better_than(self, other: "_Trial") -> bool:
-        """Whether the held-out loss is lower by a margin, since more columns cost time and blur explanations."""
+    def is_better_than(self, other: "_Trial", margin: float) -> bool:
+        """Whether the held-out loss is lower by so many standard errors."""
         loss = self.problem.loss
         if not loss.has_values:
             return bool(np.asarray(self.boosted.curve).min() < np.asarray(other.boosted.curve).min())
@@ -87,7 +86,7 @@ class _Trial:
         is_judged = ~np.isnan(self.scores[:, 0])
         own, others = (loss.values(sample.outcome[is_judged], each.scores[is_judged].T) for each in (self, other))
         gains = (others - own) * (1.0 if sample.weights is None else sample.weights[is_judged])
-        return bool(gains.mean() > _MARGIN * gains.std() / np.sqrt(len(gains)))
+        return bool(gains.mean() > margin * gains.std() / np.sqrt(len(gains)))
 
     def pilot(self) -> Pilot:
         unjudged = np.flatnonzero(np.isnan(self.scores[:, 0]))
