@@ -34,7 +34,7 @@ def test_steps_along_the_columns_need_none():
 
 def test_a_constrained_column_is_in_no_pair():
     table, noise = numbers()
-    outcome = table.a * table.b + np.abs(table.c - table.noise) + noise
+    outcome = np.maximum(table.a - table.b, 0) + 2 * np.abs(table.c - table.noise) + noise
     for settings in ({"monotonic_cst": {"a": 1}}, {"interaction_cst": [["a"]]}):
         model = yg.BoostingRegressor(**QUICK, **settings).fit(table, outcome)
         assert {j for part in model.derivation_.parts for j in part.sources} >= {2, 3}
