@@ -14,6 +14,7 @@ from yanagi.core.types import Floats
 from yanagi.jit.decorators import subroutine
 from yanagi.jit.intrinsics import load_float32, load_float64
 
+_FEWEST_COLUMNS_IF_WIDE = 2_000
 _READABLE = (np.dtype(np.float32), np.dtype(np.float64))
 
 
@@ -54,6 +55,13 @@ class Columns:
         layout[:] = matrix.ctypes.data, matrix.strides[0], matrix.itemsize
         layout[:, 0] += np.arange(self.n_columns) * matrix.strides[1]
         return layout
+
+    @property
+    def wide_matrix(self) -> NDArray[Any] | None:
+        """The array behind a table of many short columns, which NumPy goes through faster than a kernel, or None."""
+        arrays = getattr(self, "_arrays", None)  # a subclass need have none
+        is_wide = self.n_columns > max(self.n_rows, _FEWEST_COLUMNS_IF_WIDE) and self.n_rows > 0
+        return arrays if is_wide and isinstance(arrays, np.ndarray) else None
 
     def column(self, index: int) -> NDArray[Any]:
         """One column, as a view that must not be written to."""

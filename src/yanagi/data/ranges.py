@@ -37,6 +37,11 @@ def _scan(layout: NDArray[np.int64], start: int, stop: int, block: Floats, found
 
 def ranges(columns: Columns, n_jobs: int | None = None) -> Floats:
     """[lowest, highest, 1 if any is missing] for each column. Lowest is above highest where nothing is finite."""
+    wide = columns.wide_matrix
+    if wide is not None:
+        found = np.column_stack([wide.min(axis=0), wide.max(axis=0), np.zeros(columns.n_columns)])
+        if np.isfinite(found).all():
+            return found
     layout = columns.layout
 
     def scan(span: tuple[int, int]) -> Floats:

@@ -121,3 +121,19 @@ def test_a_wide_table_keeps_its_small_columns_beside_large_ones(largest):
     lengths = np.linalg.norm(padded, axis=0)
     expected = np.linalg.lstsq(padded / lengths, np.append(y, np.zeros(90)))[0] / lengths
     assert_allclose(yg.Ridge(1.0, standardize=False).fit(X, y).coef_, expected[1:], 1e-8)
+
+
+@pytest.mark.parametrize("missing", [False, True])
+def test_a_very_wide_array_is_fitted_as_its_frame_is(missing):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(30, 2100)).astype(np.float32)
+    X[:, 5] = 0.1
+    X[3, 7] = np.nan if missing else 0
+    weights = random.random(30) + 1
+    new = np.where(random.random(X.shape) < 0.1, np.nan, X)
+    model = yg.Ridge(3.0).fit(X, X[:, 0], weights)
+    of_frame = yg.Ridge(3.0).fit(pl.DataFrame(X), X[:, 0], weights)
+    np.testing.assert_allclose(model.predict(new), of_frame.predict(pl.DataFrame(new)), atol=1e-9)
+    X[4, 9] = np.inf
+    with pytest.raises(yg.YanagiError, match="'x9' is infinite in 1 row, first in row 5"):
+        model.fit(X, X[:, 0])

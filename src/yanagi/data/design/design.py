@@ -38,6 +38,8 @@ def rows_with_missing(factors: Factors, features: Columns, row_number: Callable[
     if isinstance(features, SparseColumns):
         rows = np.unique(cells_where(features, ~np.isfinite(features.matrix.data))[0])
         suspects = cells_where(features, np.isinf(features.matrix.data))[1] if len(rows) else rows
+    elif features.wide_matrix is not None and np.isfinite(features.wide_matrix).all():
+        return np.arange(0)
     else:
         sums = Matrix.of(features).times(np.zeros((features.n_columns, 1)))[0]
         rows = np.flatnonzero(np.isnan(sums))

@@ -60,10 +60,17 @@ def level_weights(rows: PartitionedTraining, n_levels: dict[int, int]) -> dict[i
 def _means(columns: Columns, weights: Floats | None) -> _Means:
     matrix = Matrix.of(columns)
     weights = np.ones(matrix.n_rows) if weights is None else weights
-    shift = np.nan_to_num(matrix.rough_means())
-    sums = matrix.moments(weights, shift)[0]
-    means = shift + sums[1:] / sums[0]
-    behind = np.full(len(means), sums[0])
+    wide = columns.wide_matrix
+    if wide is None:
+        shift = np.nan_to_num(matrix.rough_means())
+        sums = matrix.moments(weights, shift)[0]
+        total = sums[0]
+        means = shift + sums[1:] / total
+    else:
+        total = weights.sum()
+        means = np.einsum("r,rc->c", weights, wide) / total
+        means = np.where((wide == wide[0]).all(axis=0), wide[0], means)
+    behind = np.full(len(means), total)
     for j in np.flatnonzero(np.isnan(means)).tolist():
         present = ~np.isnan(columns.column(j))
         values = columns.column(j)[present].astype(np.float64)
