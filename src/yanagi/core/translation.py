@@ -127,7 +127,7 @@ def changed(value: Any, change: Callable[[str], str]) -> Any:
 
 def translated(value: Any) -> Any:
     """A message or a notice in the current language. Anything else, such as a user's name, stays as it is."""
-    return value.translated() if hasattr(value, "translated") else value
+    return value.translated() if hasattr(type(value), "translated") else value
 
 
 def listed(values: Iterable[Any]) -> str:
