@@ -61,9 +61,21 @@ def boosting(split, classify):
     return (yg.BoostingClassifier if classify else yg.BoostingRegressor)().fit(split.X, split.y), split
 
 
-def analysis(split, classify):
+def network(split, classify):
+    return (yg.NetworkClassifier if classify else yg.NetworkRegressor)().fit(split.X, split.y), split
+
+
+def analysis(split, classify, **options):
     task = "classification" if classify else "regression"
-    return yg.analyze(split.X.assign(outcome=split.y), target="outcome", task=task).model, split
+    return yg.analyze(split.X.assign(outcome=split.y), target="outcome", task=task, **options).model, split
+
+
+def quick(split, classify):
+    return analysis(split, classify, effort="quick")
+
+
+def best(split, classify):
+    return analysis(split, classify, effort="best")
 
 
 def catboost(split, classify):
@@ -125,7 +137,9 @@ def measure(contender, entry, times_use, n_splits):
 
 
 if __name__ == "__main__":
-    contenders = {function.__name__: function for function in (boosting, analysis, catboost, catboost_folds)}
+    contenders = {
+        function.__name__: function for function in (boosting, network, analysis, quick, best, catboost, catboost_folds)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path)
     parser.add_argument("--only", nargs="+", choices=contenders, default=["boosting", "catboost"])
