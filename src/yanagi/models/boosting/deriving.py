@@ -12,6 +12,7 @@ from yanagi.data.schema import Schema
 from yanagi.derive.base import Proposal
 from yanagi.derive.derivation import KINDS, Derivation
 from yanagi.derive.lesson import Lesson, Pilot, Residuals
+from yanagi.derive.levels import LevelMeans
 from yanagi.trees.boosting.auto import fit_pilot
 from yanagi.trees.boosting.fitting import Boosted
 from yanagi.trees.boosting.problem import BoostingProblem, initial_scores
@@ -110,6 +111,7 @@ def _with_proposals(
     problem: BoostingProblem, request: Request, proposals: Sequence[Proposal]
 ) -> tuple[BoostingProblem, Request]:
     problem = widened(problem, lambda hidden: [column for each in proposals for column in each.held_out(hidden)])
+    problem = replace(problem, has_level_means=any(isinstance(each.derived, LevelMeans) for each in proposals))
     n_added = len(problem.n_levels) - len(request.n_levels)
     growth = dict(request.growth)
     if "monotonic" in growth:

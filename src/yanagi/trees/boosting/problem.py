@@ -66,6 +66,8 @@ class BoostingProblem:
     """The rows that were given only to judge by. The summary leaves them out."""
     unwidened: "BoostingProblem | None" = None
     """The same problem without its derived columns, if it has any."""
+    has_level_means: bool = False
+    """Whether derived columns can stand in for the categories of many levels."""
     hiding: Callable[[Holdout], "BoostingProblem"] | None = None
     """Gives the same problem with derived columns that know nothing of a holdout's outcomes."""
     monitor: Monitor | None = None

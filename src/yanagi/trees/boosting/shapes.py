@@ -39,8 +39,12 @@ def shapes(problem: BoostingProblem, is_averaged: bool) -> list[Growth]:
     can_mix = problem.loss.has_values and problem.validation is None and problem.summary.sample.n_rows == n_rows
     if problem.bins is None or not can_mix:
         return [sharp]
-    if problem.loss.n_outputs == 1 and n_rows > _MIDDLING_ROWS:  # where random cuts would need very many rounds
+    if problem.loss.n_outputs == 1 and n_rows > _MIDDLING_ROWS:  # where six leaves would need very many rounds
         simple = replace(sharp, learning_rate=1.6 * rate, max_leaf_nodes=14, min_samples_leaf=5)
+        if problem.has_level_means:  # many noisy columns that say much the same, which random cuts average
+            simple = replace(simple, max_leaf_nodes=24, random_thresholds=True)
+    if problem.has_level_means:  # one shape leans on the means, in place of splitting many levels
+        simple = replace(simple, level_penalty=8.0)
     if not _is_small(problem):
         return [sharp, simple]
     if problem.loss.n_outputs == 1 and is_averaged:
