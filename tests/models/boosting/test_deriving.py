@@ -130,3 +130,19 @@ def test_nothing_leaks_into_a_random_outcome():
 def test_derive_must_be_true_or_false():
     with pytest.raises(yg.YanagiError, match="derive must be"):
         yg.BoostingRegressor("y ~ .", derive="no").fit(orders(50, 0))
+
+
+@pytest.mark.parametrize("role", ["groups", "time"])
+def test_they_are_made_with_groups_and_time(new, role):
+    table = orders(2500, 1)
+    model = yg.BoostingRegressor("y ~ .", **QUICK).fit(table, **{role: np.arange(len(table)) // 10})
+    assert ("calendar", "day") in made_from(model)
+    assert error(model, new) < 0.55
+
+
+def test_a_level_that_names_the_group_is_not_learned_from_that_group():
+    rng = np.random.default_rng(0)
+    person = np.repeat(np.arange(100), 10)
+    table = pd.DataFrame({"person": person.astype(str), "y": rng.normal(size=100)[person] + rng.normal(0, 0.1, 1000)})
+    model = yg.BoostingRegressor("y ~ person", **QUICK).fit(table, groups=person)
+    assert np.mean((model.oof_prediction_ - table["y"]) ** 2) > 0.9 * table["y"].var()
