@@ -15,8 +15,8 @@ from yanagi.tasks.regression.report import RegressionReport
 from yanagi.tasks.regression.task import Regression
 
 
-class Counts(Regression):
-    name = "counts"
+class Tallies(Regression):
+    name = "tallies"
     noun = "a count"
     usual_metrics = (*Regression.usual_metrics, "poisson_deviance")
     leading_metric = "poisson_deviance"
@@ -32,10 +32,10 @@ class Counts(Regression):
         return {name: predictions, "chance_of_any": 1 - np.exp(-predictions)}
 
     def report(self, findings):
-        return CountsReport(findings)
+        return TalliesReport(findings)
 
 
-class CountsReport(RegressionReport):
+class TalliesReport(RegressionReport):
     def subject(self):
         return f"how many {self.outcome.label} there will be"
 
@@ -55,13 +55,13 @@ def policies():
 
 @pytest.fixture(scope="module")
 def analysis(policies):
-    TASKS.append(Counts)
-    yield yg.analyze(policies, "claims", task="counts", model="tree", progress=False)
-    TASKS.remove(Counts)
+    TASKS.append(Tallies)
+    yield yg.analyze(policies, "claims", task="tallies", model="tree", progress=False)
+    TASKS.remove(Tallies)
 
 
 def test_its_metrics_rank_and_score_the_models(analysis, policies):
-    assert analysis.task == "counts"
+    assert analysis.task == "tallies"
     assert analysis.to_dict()["metric"] == "poisson_deviance"
     assert analysis.comparison[analysis.chosen].scoring.leading.name == "poisson_deviance"
     assert "poisson_deviance" in yg.evaluate(analysis.model, policies)["metric"]
@@ -70,7 +70,7 @@ def test_its_metrics_rank_and_score_the_models(analysis, policies):
 
 def test_it_reads_its_own_outcome(analysis, policies):
     with pytest.raises(yg.YanagiError, match="cannot be negative"):
-        yg.analyze(policies.with_columns(claims=pl.col("claims") - 5), "claims", task="counts", progress=False)
+        yg.analyze(policies.with_columns(claims=pl.col("claims") - 5), "claims", task="tallies", progress=False)
 
 
 def test_it_writes_its_part_of_the_report(analysis, monkeypatch):
@@ -90,7 +90,7 @@ def test_a_saved_model_keeps_its_task_and_its_columns(analysis, policies, tmp_pa
     path = tmp_path / "model.yanagi"
     analysis.model.save(path)
     model = yg.load(path)
-    assert model.outcome_.task_type is Counts
+    assert model.outcome_.task_type is Tallies
     assert model.augment(policies).columns == ["age", "claims", "fitted", "chance_of_any", "residual"]
     policies.write_csv(tmp_path / "new.csv")
     predict_file(path, str(tmp_path / "new.csv"), tmp_path / "out.csv", Request(), None, {})

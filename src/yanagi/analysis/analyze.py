@@ -71,6 +71,7 @@ def analyze(
     drop: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
     text: str | Sequence[str] = (),
+    exposure: str | None = None,
     weights: ColumnLike | None = None,
     time: ColumnLike | None = None,
     group: ColumnLike | None = None,
@@ -130,6 +131,9 @@ def analyze(
         Columns to use although they look like ids, with even their rarest levels.
     text : str or list of str, default=()
         Columns to read as free text, by their words, beside those that look like it. `keep` makes one a category.
+    exposure : str, optional
+        The column to which a count or an amount is in proportion, such as years at risk. The model learns a rate, and
+        predicts it times each row's exposure. Rows whose exposure is 0 or missing are left out.
     weights : str or array, optional
         How much each row counts, in the fits and in the scores.
     time : str or array, optional
@@ -138,8 +142,9 @@ def analyze(
         Each row's group, which stays on one side of every split. It does not go with `time`.
     tune : int, default=0
         How many settings of the best model to try.
-    task : {"regression", "classification"}, optional
-        The kind of outcome. By default a number is regression unless it has two values.
+    task : {"regression", "classification", "counts", "amounts"}, optional
+        The kind of outcome. By default a number is regression unless it has two values. Counts are fitted by the
+        Poisson deviance and amounts with many zeros by the Tweedie; with `exposure`, the values tell which.
     $positive
     like : model, str or Path, optional
         A model from an earlier analysis, or its file or folder. Its choices are repeated, but for those given here.
@@ -185,6 +190,7 @@ def analyze(
             time=time,
             task=task,
             positive=positive,
+            exposure=exposure,
         )
         if isinstance(settings, Mapping) and "threshold" in settings:
             raise YanagiError("The threshold belongs to the chosen model alone. Give it as threshold= (--threshold).")
@@ -192,13 +198,13 @@ def analyze(
         id = id and match_names([id], whole.data.columns)[0]
         by = match_names(_names("by", by), whole.data.columns)
         provenance = provenance.with_arguments(**cutoff.arguments, id=id, by=by or None)
-        large = large and large.knowing_only(whole.shared_levels)
+        large = large and large.knowing_only(whole.shared_levels).exposed_in(whole.outcome.exposure)
         train, test = whole.split(_TRAINING_SHARE, seed)
         if train.truth.min() == train.truth.max():
             raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")
         choice = named_models(model, train, seed)
         goal = Goal.asked(train, settings, monotone, metric).judging(choice, train)
-        if choice == "auto" and work.tries_challengers:
+        if choice == "auto" and work.tries_challengers and goal.power is None:
             compile_side_by_side(whole.outcome.task.estimator_type == "classifier")
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
             models, skipped = candidates(

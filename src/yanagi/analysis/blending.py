@@ -11,6 +11,7 @@ from yanagi.losses.mixing import mixing_weights
 from yanagi.metrics import Metric, number_metric
 from yanagi.metrics.classification import SMALLEST_PROBABILITY
 from yanagi.metrics.regression import mean
+from yanagi.selection.resampling.resampled import Scoring
 
 _PARTS = 20  # weights come in twentieths, which keeps out members that would add cost and next to nothing else
 _MOST_ROWS = 10_000
@@ -28,6 +29,11 @@ def _loss_of_shares(
         )
     measure = metric or number_metric("mse")
     return lambda shares: measure.sign * measure(truth, np.einsum("m,m...->...", shares, values), weights)
+
+
+def blending_metric(scoring: Scoring) -> Metric | None:
+    """None where the squared error or the log loss serves, which are quicker to find."""
+    return None if scoring.by_default and scoring.leading.name in ("rmse", "log_loss", "accuracy") else scoring.leading
 
 
 def blend_weights(

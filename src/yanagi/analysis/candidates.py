@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from yanagi.analysis.effort import Effort, is_challenger
+from yanagi.analysis.goals.deviance import fits_deviances, settings_for
 from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
-from yanagi.analysis.requirements import Requirement, obeying, taking_infinities
+from yanagi.analysis.requirements import NO_DEVIANCE, Requirement, multiplying, obeying, taking_infinities
 from yanagi.core.errors import YanagiError
 from yanagi.core.wording import joined, listing
 from yanagi.data.formula.expression import quoted
@@ -52,6 +53,9 @@ def candidates(
         left_out = [] if isinstance(choice, str) else [name for name in choice if name not in models]
         if left_out:
             notes.append(f"Skipped {joined(left_out)}, which a cluster cannot fit.")
+    if goal.power is not None:
+        own = [models[name] for name in given if name in models]
+        models = multiplying(problem.outcome, own).met_by(models, notes)
     if goal.demands:
         models = obeying(goal, len(models)).met_by(models, notes)
     if infinities:
@@ -70,6 +74,9 @@ def candidates(
         # A setting that asks a model to leave incomplete rows out must not be undone by imputing.
         took_missing_values = family_of(model).takes_missing_values
         _set_known(model, goal.settings if name in given else {**shared, **preferred, **goal.settings})
+        if goal.power is not None:
+            for member in family_of(model).members:
+                member.set_params(**settings_for(goal.power, member.get_params()) or {})
         takes_missing_values = took_missing_values or family_of(model).takes_missing_values
         if problem.profile.has_missing_values and not takes_missing_values:
             models[name] = _imputing(model, problem)
@@ -92,7 +99,8 @@ def _affordable(table: TableProfile, effort: Effort) -> tuple[dict[str, Model], 
         for name, model in proposed(family, table, by_name=False).items():
             if is_challenger(model) and not effort.tries_challengers:
                 continue
-            reason = family_of(model).too_costly(table)
+            is_unsuited = table.is_multiplicative and not fits_deviances(model)
+            reason = NO_DEVIANCE if is_unsuited else family_of(model).too_costly(table)
             if reason is None:
                 models[name] = model
             else:
@@ -120,7 +128,9 @@ def _set_known(model: Model, settings: Mapping[str, Any]) -> None:
 def _imputing(model: Model, problem: Problem) -> Model:
     """The model behind a recipe that fills missing values, so that it predicts every row."""
     columns = " + ".join(map(quoted, problem.predictors))
-    recipe = Recipe(f"{problem.outcome.expression.text} ~ {columns}").impute()
     terms = parse_formula(problem.formula, problem.data.columns)
+    if terms.offset is not None:
+        columns += f" + offset({terms.offset.text})"
+    recipe = Recipe(f"{problem.outcome.expression.text} ~ {columns}").impute()
     right = " + ".join([str(int(terms.intercept)), *(":".join(factor.text for factor in term) for term in terms.terms)])
     return Workflow(recipe, model.set_params(formula=f"~ {right}"))

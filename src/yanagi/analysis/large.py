@@ -68,6 +68,10 @@ class LargeTable:
             data[name] = data[name].where(data[name].astype(str).isin(levels))
         return replace(self, data=data)
 
+    def exposed_in(self, exposure: str | None) -> "LargeTable":
+        """Without the rows whose exposure is 0 or missing, as in the sample. The fit refuses a negative one."""
+        return self if exposure is None else replace(self, data=self.data[self.data[exposure].fillna(0) != 0])
+
     def fit(self, model: Model) -> Model:
         return clone(model).fit(self.data, **self.roles)
 

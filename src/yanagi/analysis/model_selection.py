@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from yanagi.analysis.blending import blend_weights, cross_blended
+from yanagi.analysis.blending import blend_weights, blending_metric, cross_blended
 from yanagi.analysis.contest import Contest, fold_fits
 from yanagi.analysis.effort import Effort, is_smaller_than
 from yanagi.analysis.goals.goal import Goal
@@ -201,7 +201,7 @@ class ModelSelection:
             return False
         predictions = {name: self.comparison[name].out_of_fold for name in names}
         assessed = [fold.assessment for fold in scoring.folds]
-        metric = None if scoring.by_default else scoring.leading
+        metric = blending_metric(scoring)
         weights = blend_weights(predictions, scoring.truth, scoring.weights, np.concatenate(assessed), metric)
         if len(weights) < 2:
             return False

@@ -24,6 +24,7 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import Level
 from yanagi.data.schema import Schema
 from yanagi.data.text.opening import opened
+from yanagi.data.text.texts import texts_of, with_texts
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.base import Model
 from yanagi.models.estimator import clone
@@ -116,16 +117,26 @@ class Problem:
         schema, columns = Schema.learn_and_encode(self.learnable, self.predictors)
         return opened(schema, columns, [column.name for column in schema if column.kind == "text"])
 
+    @property
+    def compared_cells(self) -> Columns:
+        """Beside the outcome, what rows must share in order to be copies: the predictors and any exposure."""
+        columns = self.encoded[1]
+        if self.outcome.exposure is None:
+            return columns
+        exposures = Table(self.data).values(self.outcome.exposure).array
+        return with_texts(Columns([*map(columns.column, range(columns.n_columns)), exposures]), texts_of(columns))
+
     @cached_property
     def profile(self) -> TableProfile:
         """What the model families see of these rows."""
-        copies = find_copies(self.encoded[1], self.truth)
+        copies = find_copies(self.compared_cells, self.truth)
         return TableProfile(
             n_rows=len(self),
             schema=self.encoded[0],
             outcome_label=self.outcome.label,
             class_counts=np.bincount(self.truth, minlength=self.n_classes) if self.n_classes else np.arange(0),
             weights=self.weights,
+            is_multiplicative=self.outcome.task.variance_power is not None,
             n_copies=1.0 if copies is None else len(self) / len(np.unique(copies)),
         )
 

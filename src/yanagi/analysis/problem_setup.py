@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from yanagi.analysis.exposure import among_the_exposed, with_exposure
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
 from yanagi.analysis.text_columns import find_text, note_on_text, with_text_settled
@@ -25,7 +26,7 @@ from yanagi.data.frames.values import is_pandas
 from yanagi.data.names import match_names
 from yanagi.explain.exploration.explore import formula_for
 from yanagi.tasks.classification.task import Classification
-from yanagi.tasks.registry import task_named
+from yanagi.tasks.registry import suggestion_for, task_named
 
 _FEWEST_ROWS = 10
 _FEWEST_UNITS = 3
@@ -47,6 +48,7 @@ def set_up_problem(
     time: ColumnLike | None,
     task: str | None,
     positive: Label | None,
+    exposure: str | None = None,
 ) -> tuple[Problem, list[str]]:
     """The problem that `analyze`'s arguments describe, and notes on what was left out or kept together."""
     asked = target if formula is None else formula
@@ -71,23 +73,30 @@ def set_up_problem(
     outcome = parse_formula(formula, frame.columns, reserved).outcome
     if outcome is None:
         raise YanagiError(f"The formula {formula!r} names no outcome. Put it on the left, as in 'price ~ .'.")
+    if exposure is not None:
+        formula = with_exposure(formula, exposure, frame.columns, [*drop, *reserved])
     formula = _without(formula, [*drop, *reserved], frame.columns)
     _check_kept(keep, drop, parse_formula(formula, frame.columns).columns)
-    task_type = task_named(task)
+    task_type = task_named(task, exposure is not None)
     labels = _labels_that_are_not_text(data, outcome.value) if outcome.is_column else None
     if labels is not None:
         frame = frame.with_columns(labels)
-        task_type = Classification if task is None else task_type
+        task_type = Classification if task is None and exposure is None else task_type
     found = learn_target(Dataset.of(frame, sample_weight=weights), formula, task=task_type, positive=positive)
+    n_left_out = len(frame) - len(found.values)
+    found, unexposed = among_the_exposed(found, frame)
     groups = read_groups(frame, group, found.rows)
     times = read_time(frame, time, found.rows)
     rows = np.arange(len(frame)) if found.rows is None else found.rows
-    notes = []
-    n_left_out = len(frame) - len(rows)
+    notes = list(map(str, unexposed))
     if n_left_out:
         cause = "no outcome" if weights is None else "no outcome or a weight of 0"
         notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
+    if len(rows) < len(frame):
         frame = take_rows(frame, rows)
+    suggestion = suggestion_for(found.outcome, found.values, found.predictors) if task is None else None
+    if suggestion is not None:
+        notes.append(str(suggestion))
 
     plain = [name for name in found.predictors if name not in found.formula.columns_in_functions]
     text = find_text(table, frame, plain, asked=match_names(text, frame.columns), kept=keep, detects=detects_text)
@@ -124,7 +133,7 @@ def set_up_problem(
         declared=declared,
     )
     if groups is None and times is None:
-        units = copies(problem.encoded[1], found.values)
+        units = copies(problem.compared_cells, found.values)
         if units is not None:
             problem = replace(problem, units=units)
             notes.append(

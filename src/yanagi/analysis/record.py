@@ -9,23 +9,26 @@ from yanagi.core.errors import YanagiError
 from yanagi.data.frames.table import Table
 from yanagi.models.internals import decisions_of, has_probabilities, predictions_of
 from yanagi.models.provenance import TestRecord
+from yanagi.models.rates import as_rate
 from yanagi.report.findings import Findings, estimates
 from yanagi.selection.scored_rows import Mean, ScoredRows, usual_intervals
 from yanagi.tasks.base import Scored, unpredicted
 
 
 def record_of(findings: Findings) -> TestRecord:
-    """From the findings on the test rows."""
-    model = findings.model
+    """From the findings on the test rows. With an exposure it is of the rate, so that any exposures can be compared."""
+    model = as_rate(findings.model)
+    exposures = findings.model.exposures(findings.rows)
+    weights = np.ones(len(findings.rows)) if findings.weights is None else findings.weights
     predictions = predictions_of(model, findings.rows)
     decisions = decisions_of(model, findings.rows, predictions)
     rows = ScoredRows(
         outcome=model.outcome_,
         scored=Scored(truth=model.truth(findings.rows), predictions=predictions, decisions=decisions),
-        weights=np.ones(len(predictions)) if findings.weights is None else findings.weights,
+        weights=weights if exposures is None else weights * exposures,
         intervals=usual_intervals(model, findings.rows),
     ).take(~unpredicted(predictions))
-    metric = _known_by_name(findings)
+    metric = _known_by_name(findings) if exposures is None else model.outcome_.task.leading_metric
     draws = rows.draws(metric, len(rows))
     outputs = rows.scored.predictions.reshape(len(rows), -1).T
     return TestRecord(

@@ -1,14 +1,18 @@
 """What a candidate must be able to do in order to compete."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from yanagi.analysis.goals.deviance import fits_deviances
 from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.own_models import settings_holder
 from yanagi.core.errors import YanagiError
 from yanagi.core.wording import joined, listing
-from yanagi.models.base import Model
+from yanagi.data.fitting.outcome import Outcome
+from yanagi.models.base import Model, Regressor
 from yanagi.models.family import family_of
+
+NO_DEVIANCE = "which cannot fit the Poisson or the Tweedie loss"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +51,24 @@ def obeying(goal: Goal, n_models: int) -> Requirement:
         admits=obeys,
         reason=f"which cannot obey {demanded}",
         refusal=lambda names: f"{names} cannot obey {demanded}. {remedy}",
+    )
+
+
+def multiplying(outcome: Outcome, own: Sequence[Model]) -> Requirement:
+    """To fit a deviance on the log link. Without an exposure, the user's `own` models need not."""
+
+    def admits(model: Model) -> bool:
+        if outcome.exposure is None and any(model is each for each in own):
+            return all(isinstance(member, Regressor) for member in family_of(model).members)
+        return fits_deviances(model)
+
+    return Requirement(
+        admits=admits,
+        reason=NO_DEVIANCE,
+        refusal=lambda names: (
+            f"{names} cannot model {outcome.task.description}, which takes the Poisson or the Tweedie loss. Use "
+            "boosting, additive, glm, ridge or lasso."
+        ),
     )
 
 

@@ -52,7 +52,7 @@ class Analysis:
         The chosen model, fitted again to all rows. This is the one to use.
     chosen : str
         Its name in the leaderboard.
-    task : {"regression", "classification"}
+    task : {"regression", "classification", "counts", "amounts"}
         The kind of outcome.
     tested_model : Model
         The chosen model, fitted to `train` only. `metrics` and the report are about this one.
@@ -63,7 +63,7 @@ class Analysis:
     metrics : polars.DataFrame
         `evaluate(tested_model, test)`, with any metric or loss that was asked for first.
     baseline : polars.DataFrame
-        The same for the best constant.
+        The same for the best constant, or for one rate times each row's exposure.
     latest_metrics : polars.DataFrame or None
         With a date column but no `time`, the scores on the latest fifth of the rows from the earlier ones.
     decision : Decision or None
@@ -131,7 +131,7 @@ class Analysis:
 
     @property
     def task(self) -> str:
-        """`"regression"` or `"classification"`."""
+        """`"regression"`, `"classification"`, `"counts"` or `"amounts"`."""
         return self.model.outcome_.task.name
 
     @property
@@ -176,6 +176,7 @@ class Analysis:
         return {
             "outcome": outcome.label,
             "task": self.task,
+            **self.findings.report.figures(),
             "classes": outcome.classes and list(outcome.classes),
             "positive": outcome.task.positive,
             "metric": self.findings.metric.name,

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from yanagi.analysis.exposure import with_exposure
 from yanagi.analysis.goals.best_constant import BestConstant
 from yanagi.analysis.goals.goal import Goal
 from yanagi.core.errors import YanagiError
@@ -14,6 +16,7 @@ from yanagi.core.types import Floats
 from yanagi.core.wording import counted
 from yanagi.data.names import match_names
 from yanagi.models.base import Model
+from yanagi.models.rates import as_rate
 from yanagi.report.findings import FEW_ROWS, Findings, estimates, shortfall
 from yanagi.report.wording import in_a_sentence, score
 from yanagi.selection.evaluation import evaluate, predictions_of
@@ -75,11 +78,10 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Float
     with collected():
         weighed = None if findings.weights is None and predicted.all() else counts  # a user's metric may take none
         metrics = evaluate(model, findings.rows, metrics=goal.metrics(outcome), sample_weight=weighed)
-        columns = {name: learned[name] for name in outcome.expression.columns}
-        constant = BestConstant(f"{outcome.expression.text} ~ .", outcome.task_type, goal=goal)
-        constant.fit(columns, None, weights)
-        if findings.selection is None and model.factors_.summary is not None:
-            constant.learn_from(outcome, model.factors_.summary.outcome)
+        constant = _fitted_constant(model, goal, learned, weights)
+        summary = None if findings.selection else as_rate(model).factors_.summary
+        if summary is not None:
+            constant.learn_from(outcome, summary.outcome)
         learned_outcome = constant.outcome_
         shares_positive = (
             learned_outcome.task.positive is not None and outcome.positive_class in learned_outcome.labels.tolist()
@@ -104,6 +106,20 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Float
             "cannot take."
         )
     return replace(findings, cautions=said)
+
+
+def _fitted_constant(model: Model, goal: Goal, learned: pl.DataFrame, weights: Floats | None) -> BestConstant:
+    """One value for every row, or one rate for every unit of exposure."""
+    outcome = model.outcome_
+    formula = f"{outcome.expression.text} ~ ."
+    columns: dict[str, Any] = {name: learned[name] for name in outcome.expression.columns}
+    exposures = model.exposures(learned)
+    if exposures is not None:
+        name = str(outcome.exposure)
+        formula = with_exposure(formula, name, [*columns, name], ())
+        columns[name] = exposures
+        weights = np.where(np.isnan(exposures), 0.0, 1.0 if weights is None else weights)
+    return BestConstant(formula, outcome.task_type, goal=goal).fit(columns, None, weights)
 
 
 def _about_the_score(findings: Findings) -> list[str]:

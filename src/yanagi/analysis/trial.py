@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yanagi.analysis.blending import blend_weights, blended
+from yanagi.analysis.blending import blend_weights, blended, blending_metric
 from yanagi.core.types import Floats
 from yanagi.core.wording import joined
 from yanagi.report.findings import shortfall
@@ -24,7 +24,7 @@ class Trial:
         self._truth = scoring.truth[rows]
         self._weights = None if scoring.weights is None else scoring.weights[rows]
         self._metric = scoring.leading
-        self._by_default = scoring.by_default
+        self._blending_metric = blending_metric(scoring)
         self._rivals = {name: np.asarray(fit.predictions) for name, fit in rivals.items() if self._has_a_score(fit)}
 
     def _has_a_score(self, fit: FoldFit) -> bool:
@@ -37,7 +37,7 @@ class Trial:
 
     def _loss_of_the_blend(self, members: dict[str, Floats]) -> float:
         rows = np.arange(len(self._truth))
-        shares = blend_weights(members, self._truth, self._weights, rows, None if self._by_default else self._metric)
+        shares = blend_weights(members, self._truth, self._weights, rows, self._blending_metric)
         return self._loss(blended(members, shares))
 
     @property

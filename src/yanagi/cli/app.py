@@ -110,14 +110,15 @@ def fit(
     id: Id = None,
     by: By = None,
     drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. May be repeated.")] = None,
+    exposure: Annotated[
+        str | None, Option(metavar="COL", help="What a count or an amount grows with, such as years at risk.")
+    ] = None,
     weights: Weights = None,
     time: Annotated[str | None, Option(metavar="COL", help="Learn from earlier rows and test on later ones.")] = None,
     group: Annotated[str | None, Option(metavar="COL", help="Test on groups that the model never saw.")] = None,
     tune: Annotated[int, Option(metavar="TRIALS", help="Try this many settings of the best model.")] = 0,
     seed: Seed = 0,
-    task: Annotated[
-        str | None, Option(metavar="NAME", help="regression or classification, if the outcome should not decide.")
-    ] = None,
+    task: Annotated[str | None, Option(metavar="NAME", help="regression, classification, counts or amounts.")] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class of interest, of two.")] = None,
     like: Annotated[
         Path | None, Option(metavar="MODEL", help="Repeat the choices that made this model, but for those given here.")
@@ -146,6 +147,7 @@ def fit(
         "id": id,
         "by": by or (),
         "drop": drop or (),
+        "exposure": exposure,
         "weights": weights,
         "time": time,
         "group": group,

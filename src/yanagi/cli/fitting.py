@@ -46,7 +46,7 @@ def fit_files(
         choices = with_earlier_choices(earlier, choices)
         reading = _reading_as_before(earlier.schema_, [*_listed(choices.get("drop")), *categorical], reading)
     dropped = _listed(choices.get("drop"))
-    measured = (choices.get("time"), choices.get("weights"))
+    measured = (choices.get("time"), choices.get("weights"), choices.get("exposure"))
     # A stray cell in a column that is dropped must not stop the reading.
     as_text = [*categorical, *(name for name in dropped if name not in (*measured, *_listed(choices.get("by"))))]
     if choices.get("id") not in (None, *measured):
@@ -85,7 +85,7 @@ def _to_keep(categorical: Sequence[str], columns: list[str], options: dict[str, 
     asked = options.get("formula") or options.get("target")
     if not categorical or asked is None:
         return []
-    named = (*_listed(options.get("drop")), *map(options.get, ("weights", "group", "id")))
+    named = (*_listed(options.get("drop")), *map(options.get, ("weights", "group", "id", "exposure")))
     roles = [name for name in named if name is not None]
     with collected():  # `analyze` says the same
         used = parse_formula(formula_for(asked, columns), columns).columns - set(match_names(roles, columns))

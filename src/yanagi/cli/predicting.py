@@ -28,6 +28,7 @@ from yanagi.io.writing import has_types, table_writer
 from yanagi.models import internals
 from yanagi.models.base import Model
 from yanagi.models.cutoff import check_threshold
+from yanagi.models.rates import as_rate, as_rate_with
 from yanagi.parallel.remote import stream_for
 from yanagi.tasks.base import unpredicted
 
@@ -51,6 +52,8 @@ class Request:
     def check(self, model: Model) -> None:
         outcome = model.outcome_
         if self.level is not None and not outcome.task.has_intervals:
+            if not outcome.n_classes:
+                raise YanagiError(f"{outcome.task.no_intervals} Leave out --interval.")
             raise YanagiError(f"--interval is for a numeric outcome, but {outcome.label!r} has classes. Leave it out.")
         check_number("--interval", self.level, above=0, below=1, also=(None,))
         check_threshold(self.threshold, outcome, "--threshold")
@@ -104,6 +107,7 @@ class _Scorer:
             columns = columns.take(rows)
         name = f"pred_{outcome.name}"
         added = outcome.task.columns(name, predictions, internals.cut(model, predictions))
+        added |= internals.rate_columns(model, name, columns)
         if self.request.level is not None:
             ends = model.predict_interval(columns, self.request.level, scale=self.scale and "original")
             added[f"{name}_low"], added[f"{name}_high"] = ends.T
@@ -114,7 +118,7 @@ class _Scorer:
             return None
         from yanagi.explain.reasons.leading import Leading
 
-        return Leading.of(self.model, columns, self.request.n_reasons, mean=self.request.mean)
+        return Leading.of(*as_rate_with(self.model, columns), self.request.n_reasons, mean=self.request.mean)
 
     def joined(self, batch: ScoringBatch, answers: _Answers) -> _Scored:
         """The answers beside their rows, with the reasons in words."""
@@ -124,8 +128,9 @@ class _Scorer:
         if answers.reasons is None:  # also in a table of no rows
             added = added.hstack([pl.Series(f"reason_{i + 1}", dtype=pl.String) for i in range(n_reasons)])
         else:
-            names = match_names(self.model.schema_.names, batch.cells.columns)
-            words = answers.reasons.columns(self.model, lambda j: values_of(batch.cells[names[j]], names[j]), n_reasons)
+            explained = as_rate(self.model)
+            names = match_names(explained.schema_.names, batch.cells.columns)
+            words = answers.reasons.columns(explained, lambda j: values_of(batch.cells[names[j]], names[j]), n_reasons)
             added = added.with_columns(**words)
         return _Scored(batch, added, answers.ranked_by)
 

@@ -26,6 +26,8 @@ def scale_of(model: Model, mean: bool) -> tuple[str | None, str]:
         if threshold is None or outcome.task.positive is None:
             return None, "the likeliest class"
         return None, f"{outcome.task.positive!r} where its probability is at least {threshold:g}"
+    if outcome.exposure is not None:
+        return None, f"the expected {outcome.name} over each row's {outcome.exposure}, with the rate beside it"
     level = _quantile_of(model)
     if not outcome.transformed:
         if level is None:

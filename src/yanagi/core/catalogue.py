@@ -72,6 +72,32 @@ SENTENCES = {
     "missing_weight": "The weight is missing in {count:counted row}, whose intervals are for a weight of {usual:.3g}.",
     "missing_group": "The group is missing in {count:counted row}. They are kept together as one group.",
     "missing_offset": "The offset is missing or infinite in {count:counted row}, so there is no prediction there.",
+    "no_exposure": (
+        "The exposure {column!r} is missing, negative or infinite in {count:counted row}, so only the rate can be "
+        "predicted there."
+    ),
+    "zero_exposure": (
+        "Left out {count:counted row} in which the exposure {column!r} is 0. {outcome} adds up to {total} there."
+    ),
+    "missing_exposure": (
+        "Left out {count:counted row} in which the exposure {column!r} is missing. {outcome} adds up to {total} there."
+    ),
+    "looks_like_counts": (
+        "{column!r} looks like a count. To model it as one, give --task counts, or --exposure with the column of each "
+        "row's time at risk."
+    ),
+    "looks_like_counts_with_exposure": (
+        "{column!r} looks like a count. If {exposure!r} is each row's time at risk, give it as the exposure "
+        "(--exposure); otherwise give --task counts."
+    ),
+    "looks_like_amounts": (
+        "{column!r} looks like an amount that is often 0. To model it as one, give --task amounts, or --exposure with "
+        "the column of each row's time at risk."
+    ),
+    "looks_like_amounts_with_exposure": (
+        "{column!r} looks like an amount that is often 0. If {exposure!r} is each row's time at risk, give it as the "
+        "exposure (--exposure); otherwise give --task amounts."
+    ),
     "missing_outcome": "Left out {count:counted row} in which the outcome {column!r} is missing.",
     "mixed_types": (
         "Column {column!r} mixes text ({examples}, in {count:counted row}) with other values, so all of it is read as "

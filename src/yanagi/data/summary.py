@@ -4,7 +4,7 @@ It holds no training row. Explanations make up their background rows from it.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -136,6 +136,19 @@ class Summary:
     @property
     def fingerprints(self) -> Fingerprints:
         return self._learned.fingerprints
+
+    def per_unit_of(self, position: int) -> "Summary":
+        """Without this column, and with the outcome divided by its mean."""
+        learned = self._learned
+        others = [j for j in range(len(self.schema)) if j != position]
+        anchors = [j for j in others if j < learned.correlations.shape[1]]
+        unit = np.average(self[position].values, weights=self[position].shares)
+        content = learned._replace(
+            distributions=[learned.distributions[j] for j in others],
+            correlations=learned.correlations[np.ix_(others, anchors)],
+            outcome=replace(learned.outcome, values=learned.outcome.values / unit),
+        )
+        return Summary(replace(self.schema, columns=tuple(self.schema[j] for j in others)), content)
 
     def correlations_of(self, position: int) -> dict[int, float]:
         """Those of a column's ranks with each other column's, where they were kept."""

@@ -25,6 +25,7 @@ from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed, positions_of
 from yanagi.metrics.lookup import MetricLike
 from yanagi.models.internals import decisions_of, has_own_rule, has_probabilities
+from yanagi.models.rates import RateModel
 from yanagi.parallel.threads import spans
 
 if TYPE_CHECKING:
@@ -153,8 +154,13 @@ def permutation_importance(
     seed = seed_from(random_state)
     table.check_aligned(y=y, sample_weight=sample_weight)
     model = dressed(model, table, y, reserved=(sample_weight,))
-    outcome = model.outcome_
-    truth = model.truth(table, y)
+    # The columns of a rate are shuffled, and the counts are scored, each with its own exposure.
+    scored = model.counts if isinstance(model, RateModel) else model
+    outcome = scored.outcome_
+    truth = scored.truth(table, y)
+    exposures = scored.exposures(table)
+    if exposures is not None:
+        truth = np.where(np.isnan(exposures), np.nan, truth)
     if metric is None:
         metric = outcome.task.default_metric(has_probabilities(model))
     (measure,) = outcome.task.metrics([metric], has_probabilities(model))
@@ -171,7 +177,10 @@ def permutation_importance(
         probe = _DecisionProbe(model, Route(None, {}))
 
     def score(scores: Floats) -> float:
-        return measure(truth, outcome.task.from_scores(scores, probe.link), subject.weights)
+        predictions = outcome.task.from_scores(scores, probe.link)
+        if exposures is not None:
+            predictions = predictions * exposures[subject.rows]
+        return measure(truth, predictions, subject.weights)
 
     baseline = score(probe.scores(subject.columns))
     rng = np.random.default_rng(seed)

@@ -32,6 +32,7 @@ from yanagi.interop.reading import reader_of
 from yanagi.interop.source import NotConvertible
 from yanagi.models.base import Model
 from yanagi.models.foreign.fitted import as_model
+from yanagi.models.rates import as_rate
 from yanagi.parallel.threads import spans
 from yanagi.tasks.scale import Scale
 
@@ -124,8 +125,12 @@ def dressed(
     *,
     reserved: tuple[ColumnLike | None, ...] = (),
     other: TableLike | None = None,
+    keeps_exposure: bool = False,
 ) -> Model:
-    """Any fitted model or function as one of ours. A foreign one learns its levels from the `other` table too."""
+    """Any fitted model or function as one of ours. A foreign one learns its levels from the `other` table too.
+
+    One with an exposure becomes the model of its rate, so that no explanation credits the exposure.
+    """
     if table.n_rows == 0:
         raise YanagiError("The table has no rows, so there is nothing to explain.")
     foreign = not isinstance(model, Model)
@@ -137,6 +142,8 @@ def dressed(
     if foreign and y is None:  # its outcome has no known name, and "y" may well be a predictor's
         name = model.outcome_.task.served_by(regressor="prediction", classifier="class")
         model.outcome_ = model.outcome_.renamed(*unique_names([name], table.names))
+    if not keeps_exposure:
+        model = as_rate(model)
     if not len(model.schema_):
         raise YanagiError("The model has no predictors, so there is nothing to explain.")
     return with_strings_of(model, [table] if other is None else [table, Table.of(other)])

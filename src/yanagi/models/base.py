@@ -339,7 +339,7 @@ class Model(SavableLearner):
         -------
         table
             The table, in its own type, with `fitted`. A classifier adds each class's `prob_<class>`, and a regressor
-            adds `residual` where the outcome is known.
+            adds `residual` where the outcome is known. A model with an exposure adds `fitted_rate`.
         """
         table = Table.of(data)
         return with_columns(table, self._augmented(table, y, **self._offset_argument(offset)))
@@ -350,6 +350,7 @@ class Model(SavableLearner):
         """The columns that `augment` adds."""
         predictions = self._predictions(table, offset)
         columns = self.outcome_.task.columns("fitted", predictions, self._decisions(table, predictions, offset))
+        columns |= self._rate_columns("fitted", table, offset)
         if self._has_values() and (y is not None or table.has(self.outcome_.expression.columns)):
             columns["residual"] = self.truth(table, y) - predictions
         return columns

@@ -1,18 +1,21 @@
 """The model that every other must beat."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats, Label
 from yanagi.data.fitting.training import Training
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
-from yanagi.tasks.base import Task
+from yanagi.tasks.base import Task, per_exposure
 from yanagi.tasks.registry import Undecided
 
 
 class Baseline(Model):
-    """Predicts the same for every row."""
+    """Predicts the same for every row, or for every unit of exposure."""
 
     def __init__(self, formula: str | None = None, task: type[Task] = Undecided, positive: Label | None = None) -> None:
         self.formula = formula
@@ -23,11 +26,22 @@ class Baseline(Model):
     def _task(self) -> type[Task]:  # type: ignore[override]
         return self.task
 
+    @property
+    def _takes_offset(self) -> bool:
+        return self.task.takes_exposure
+
     def _fit(self, training: Training) -> None:
-        self.constant_ = self.outcome_.task.baseline(training.outcome, training.weights)
+        exposures = None if training.offset is None else np.exp(training.offset)
+        self.constant_ = self._best(*per_exposure(training.outcome, training.weights, exposures))
+
+    def _best(self, truth: NDArray[Any], weights: Floats | None) -> Floats:
+        return self.outcome_.task.baseline(truth, weights)
 
     def _residuals(self, training: Training) -> Residuals:
         return self._training_residuals(training)
 
     def _predict(self, features: Columns) -> Floats:
         return np.full((features.n_rows, *self.constant_.shape), self.constant_)
+
+    def _predict_with_offset(self, features: Columns, offset: Floats) -> Floats:
+        return self.constant_ * np.exp(offset)

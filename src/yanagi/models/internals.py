@@ -2,6 +2,8 @@
 
 from typing import Any, TypeVar
 
+import numpy as np
+
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Label, TableLike
@@ -131,8 +133,14 @@ def assign_task(model: Model, task: type[Task]) -> None:
 
 
 def predictions_of(model: Model, data: TableLike, offset: Any = None) -> Floats:
-    """What metrics take: values on the outcome's scale, or class probabilities."""
-    return model._predictions(data, offset)
+    """What metrics take: values on the outcome's scale, or class probabilities. A row with no exposure has none."""
+    predictions = model._predictions(data, offset)
+    return predictions if model.outcome_.exposure is None else np.where(predictions > 0, predictions, np.nan)
+
+
+def rate_columns(model: Model, name: str, data: TableLike) -> dict[str, Floats]:
+    """The predictions at an exposure of 1, to stand beside the column of this name. Nothing without an exposure."""
+    return model._rate_columns(name, data)
 
 
 def decisions_of(model: Model, data: TableLike, predictions: Floats, offset: Any = None) -> Floats:

@@ -87,6 +87,7 @@ class CalibratedLearner(Learner):
         """
         check_choice("scale", scale, (None, "original"))
         self._check_one_prediction()
+        self._check_has_intervals()
         columns, known = self._encode_with_offset(data, offset)
         features = self.features(columns)
         calibration = self.calibration_
@@ -97,6 +98,11 @@ class CalibratedLearner(Learner):
             )
         ends = calibration.interval(features, self._predict_rows(features, known), level)
         return np.sort(self.outcome_.rescale(ends, scale), axis=1)
+
+    def _check_has_intervals(self) -> None:
+        self.check_fitted()
+        if not self.outcome_.task.has_intervals:
+            raise YanagiError(self.outcome_.task.no_intervals)
 
     @property
     def calibration_(self) -> Calibration | None:
@@ -132,6 +138,7 @@ class CalibratedLearner(Learner):
         Model
             The model itself, calibrated.
         """
+        self._check_has_intervals()
         table = Table.of(data)
         table.check_aligned(y=y, sample_weight=sample_weight, predictions=predictions)
         if predictions is None:

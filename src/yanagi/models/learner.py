@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from inspect import getattr_static
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.offsets import encode_with_offset, offset_of_columns
@@ -198,6 +200,27 @@ class Learner(BaseEstimator):
         """Each row's outcome on the formula's scale, or its position in `classes_`. NaN is missing, -1 a new class."""
         self.check_fitted()
         return self.outcome_.truth(data, y)
+
+    def exposures(self, data: TableLike) -> Floats | None:
+        """Each row's exposure, or NaN where that is not a number above 0. None for a model that has no exposure."""
+        self.check_fitted()
+        if self.outcome_.exposure is None:
+            return None
+        if isinstance(data, Columns):
+            exposures = data.column(self.schema_.index(self.outcome_.exposure)).astype(np.float64)
+        else:
+            alone = replace(self.schema_, columns=(self.schema_[self.outcome_.exposure],))
+            with collected():  # predicting the rows says the same
+                exposures = alone.encode(data).column(0).astype(np.float64)
+        return np.where((exposures > 0) & (exposures < np.inf), exposures, np.nan)
+
+    def _rate_columns(self, name: str, data: TableLike, offset: ColumnLike | float | None = None) -> dict[str, Floats]:
+        """The predictions at an exposure of 1, to stand beside the column of this name. Nothing without an exposure."""
+        if self.outcome_.exposure is None:
+            return {}
+        with collected():
+            columns = self.encode(data) if offset is None else self._encode_with_offset(data, 0.0)[0]
+            return {f"{name}_rate": self.predict_encoded(columns, np.zeros(columns.n_rows))}
 
     @property
     def _current_task(self) -> type[Task]:

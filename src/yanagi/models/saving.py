@@ -68,6 +68,11 @@ class SavableLearner(DecidingLearner):
             n_rows = storage.checked_number(state["n_rows"], 0, 2**62, True)
             storage.require(model._task.accepts(outcome.task_type), "the outcome is of the wrong kind")
             factors = Factors.from_json(state["factors"])
+            if outcome.exposure is not None and not factors.has_offset_array:
+                plain = replace(outcome, exposure=None).task
+                storage.require(
+                    plain.with_offset(factors.formula.offset) == outcome, "the exposure is not the offset's"
+                )
             if state["summary"] is not None:
                 factors = replace(
                     factors, summary=Summary.from_json(factors.inputs, state["summary"], outcome.n_classes)

@@ -29,6 +29,8 @@ class TableProfile:
     weights: Floats | None
     n_copies: float = 1.0
     """How often the table holds each of its distinct rows, on average. Rows that agree by chance are no copies."""
+    is_multiplicative: bool = False
+    """Whether the outcome is a count or an amount, whose models are on the log link. `analyze` sets their loss."""
     effort: str = "normal"
     """As `analyze` was given it. For "best", a family may propose costlier models, or more of them."""
 

@@ -16,7 +16,7 @@ from yanagi.monitor import judging
 from yanagi.monitor.periods import by_period
 from yanagi.monitor.reference import Reference
 from yanagi.monitor.result import Check, Verdict
-from yanagi.monitor.watching import Kept, Watch
+from yanagi.monitor.watching import Kept, Watch, summary_of
 from yanagi.report.findings import FEW_ROWS
 from yanagi.selection.scored_rows import Mean, ScoredRows
 
@@ -25,18 +25,20 @@ _NOISE_SHARE = 0.25  # of the outcome's spread
 
 def concluded(watch: Watch) -> Check:
     """Judge the rows that have been taken in."""
-    model = watch.model
+    model = watch.judged
+    summary = summary_of(model)
     outcome = model.outcome_
     kept = watch.kept()
-    provenance = provenance_of(model)
+    provenance = provenance_of(watch.model)
     record = None if provenance is None else provenance.test
-    reference = Reference(model, watch.summary)
-    columns, drifted = _columns(watch, reference.importances())
+    reference = Reference(model, summary)
+    importances = dict(zip(model.schema_.names, reference.importances(), strict=True))
+    columns, drifted = _columns(watch, np.array([importances.get(name, 0.0) for name in watch.summary.schema.names]))
     drifted += judging.about_unpredicted(watch.n_unpredicted, watch.n_rows)
     drifted += _about_predictions(watch, kept, record, reference)
     rows = kept.scored(model)
-    seen = watch.summary.outcome
-    goal = Goal.of_model(model, seen.values, seen.shares)
+    seen = summary.outcome
+    goal = Goal.of_model(model, seen.values, seen.shares) if model is watch.model else Goal()
     leading = (goal.metrics(outcome) or [outcome.task.leading_metric])[0] if record is None else record.metric
     metric = outcome.task.metric(leading)
     scores = None
@@ -95,13 +97,13 @@ def _columns(watch: Watch, importances: Floats) -> tuple[pl.DataFrame, list[Noti
 def _about_predictions(watch: Watch, kept: Kept, record: TestRecord | None, reference: Reference) -> list[Notice]:
     if not len(kept.predictions):
         return []
-    outcome = watch.model.outcome_
+    outcome = watch.judged.outcome_
     then = reference.predictions() if record is None else [Mean(**each) for each in record.predictions]
     outputs = kept.predictions.reshape(len(kept.predictions), -1).T
     if len(then) != len(outputs):  # a class was too rare to be among the rows that the tested model learned from
         return []
     now = [Mean.of(output, np.ones(len(output))) for output in outputs]
-    seen = watch.summary.outcome
+    seen = summary_of(watch.judged).outcome
     spread = (
         np.sqrt(seen.shares.min() * (1 - seen.shares.min()))
         if outcome.n_classes

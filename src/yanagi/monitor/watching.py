@@ -13,9 +13,10 @@ from yanagi.data.fingerprints import Matches
 from yanagi.data.summary import Summary
 from yanagi.models import internals
 from yanagi.models.base import Model
+from yanagi.models.rates import RateModel, as_rate
 from yanagi.monitor.drift import ColumnTally
 from yanagi.selection.scored_rows import ScoredRows, usual_intervals
-from yanagi.tasks.base import Scored, unpredicted
+from yanagi.tasks.base import Scored, per_exposure, unpredicted
 
 _MOST_CELLS_KEPT = 1_000_000
 _FEWEST_ROWS_KEPT = 20_000
@@ -72,6 +73,8 @@ class Watch:
         internals.check_one_prediction(model)
         self.model = model
         self.summary = summary_of(model)
+        self.judged = as_rate(model)
+        """With an exposure, the rows are kept and judged as rates, so that a shift in exposure alone is no decline."""
         provenance = internals.provenance_of(model)
         missing = {} if provenance is None else provenance.truly_missing
         self.tallies = [
@@ -92,8 +95,13 @@ class Watch:
         for j, tally in enumerate(self.tallies):
             tally.add(columns.column(j))
         self.matches = self.matches.plus(self.summary.fingerprints.matches(columns))
-        predictions = self.model.predict_encoded(columns)
-        intervals = None if truth is None else usual_intervals(self.model, columns)
+        exposures = self.model.exposures(columns)
+        if isinstance(self.judged, RateModel):
+            columns = self.judged.without_exposure(columns)
+        if exposures is not None and truth is not None:
+            truth, weights = per_exposure(truth, weights, exposures)
+        predictions = self.judged.predict_encoded(columns)
+        intervals = None if truth is None else usual_intervals(self.judged, columns)
         unknown = np.full(n_rows, np.nan)
         batch = Kept(
             positions=np.arange(self.n_rows, self.n_rows + n_rows),

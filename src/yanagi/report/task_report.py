@@ -102,6 +102,10 @@ class TaskReport:
         """A section of its own, to follow the scores."""
         return None
 
+    def figures(self) -> dict[str, Any]:
+        """Plain values of its own, for `metrics.json`."""
+        return {}
+
     def cautions(self) -> list[str]:
         """Where the scores on the findings' rows may mislead."""
         return []

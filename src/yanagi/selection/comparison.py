@@ -16,6 +16,7 @@ from yanagi.core.terminal import fit_to_print
 from yanagi.core.types import ClientLike, ColumnLike, FoldsLike, Label, ModelsLike, SeedLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.fitting.dataset import Dataset
+from yanagi.data.frames.table import Table
 from yanagi.data.names import unique_names
 from yanagi.models.foreign.adapter import adapted, check_formula_serves
 from yanagi.parallel.threads import limited_to
@@ -28,6 +29,7 @@ from yanagi.selection.resampling.fold_jobs import FoldFit
 from yanagi.selection.resampling.resampled import Difference, Resampled, Scoring, mean_and_error, paired_difference
 from yanagi.selection.resampling.study import Candidate, Study
 from yanagi.selection.saved_models import SavedComparison, compare_saved
+from yanagi.tasks.base import per_exposure
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -198,10 +200,14 @@ class Comparison:
         return self.table._repr_html_()
 
 
-def _constant_fit(scoring: Scoring, fold: Fold) -> FoldFit:
-    """The mean outcome, or each class's share, of the analysis rows."""
+def _constant_fit(scoring: Scoring, fold: Fold, table: Table) -> FoldFit:
+    """The mean outcome, or each class's share, of the analysis rows. With an exposure, it is their rate times that."""
     truth = scoring.truth[fold.analysis]
     weights = None if scoring.weights is None else scoring.weights[fold.analysis]
+    if scoring.outcome.exposure is not None:
+        exposures = table.values(scoring.outcome.exposure).array
+        rate = scoring.outcome.task.baseline(*per_exposure(truth, weights, exposures[fold.analysis]))
+        return FoldFit(rate * exposures[fold.assessment])
     prediction = scoring.outcome.task.baseline(truth, weights)
     return FoldFit(np.full((len(fold.assessment), *prediction.shape), prediction))
 
@@ -320,7 +326,9 @@ def compare(
         study.run(candidates, range(len(study.scoring.folds)), keep_models)
     results = {candidate.name: result for candidate, result in study.conclude().items()}
     if baseline:
-        fits = {k: _constant_fit(study.scoring, fold) for k, fold in enumerate(study.scoring.folds)}
+        fits = {
+            k: _constant_fit(study.scoring, fold, study.dataset.table) for k, fold in enumerate(study.scoring.folds)
+        }
         scored = next(iter(results.values())).scored
         results[unique_names(["baseline"], named)[0]] = Resampled(study.scoring, fits, scored)
     return Comparison(results, study.failures, study.scoring)

@@ -211,6 +211,10 @@ def _usual(models: Mapping[str, Model], outcome: Outcome, has_probabilities: boo
     if not has_probabilities:
         return None
     records = [provenance and provenance.test for provenance in map(internals.provenance_of, models.values())]
+    # The record of a model with an exposure is of its rate.
+    records = [
+        None if model.outcome_.exposure else record for model, record in zip(models.values(), records, strict=True)
+    ]
     chosen_by = {record.metric if record else outcome.task.leading_metric for record in records}
     leading = chosen_by.pop() if len(chosen_by) == 1 else outcome.task.leading_metric
     return list(dict.fromkeys([leading, *outcome.task.usual_metrics]))

@@ -20,6 +20,7 @@ from yanagi.data.frames.values import DATED
 from yanagi.data.schema import Schema
 from yanagi.models.base import Model
 from yanagi.models.internals import decisions_of, predictions_of
+from yanagi.models.rates import as_rate
 from yanagi.tasks.base import Scored, unpredicted
 from yanagi.tasks.measures import Measure
 
@@ -56,7 +57,13 @@ class _Rows:
             truth = model.truth(data)
         weights = np.ones(len(truth)) if weights is None else weights
         kept = np.flatnonzero(model.outcome_.task.is_known(truth) & ~unpredicted(predictions) & (weights > 0))
-        scored = Scored(truth=truth[kept], predictions=predictions[kept], decisions=decisions[kept])
+        exposures = model.exposures(data)
+        scored = Scored(
+            truth=truth[kept],
+            predictions=predictions[kept],
+            decisions=decisions[kept],
+            exposures=None if exposures is None else exposures[kept],
+        )
         codes = None if clusters is None else np.unique_inverse(clusters[kept]).inverse_indices
         return cls(positions=kept, scored=scored, weights=weights[kept], clusters=codes)
 
@@ -188,7 +195,7 @@ def weak_segments(
     rows = _Rows.of(model, data, weights, clusters)
     rng = np.random.default_rng(seed)
     errors = model.outcome_.task.errors(rows.scored)
-    keys, members = _segments(model, Table.of(data), rows.positions)
+    keys, members = _segments(as_rate(model), Table.of(data), rows.positions)
     sizes = np.diff(members.indptr)
     totals = members @ rows.weights
     inside = members @ (rows.weights * errors)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from yanagi.core.notices import Notice
 from yanagi.core.types import Floats, Indices, Label
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression
@@ -33,6 +34,15 @@ def unpredicted(predictions: Floats) -> NDArray[np.bool_]:
     return np.isnan(predictions[:, 0] if predictions.ndim > 1 else predictions)
 
 
+def per_exposure(
+    truth: NDArray[Any], weights: Floats | None, exposures: Floats | None
+) -> tuple[NDArray[Any], Floats | None]:
+    """Each row's own rate, weighted by its exposure. Without exposures, the truth and the weights as they are."""
+    if exposures is None:
+        return truth, weights
+    return truth / exposures, exposures if weights is None else weights * exposures
+
+
 @dataclass(frozen=True, kw_only=True)
 class Scored:
     """The arrays that metrics take."""
@@ -40,6 +50,7 @@ class Scored:
     truth: NDArray[Any]
     predictions: Floats
     decisions: Floats
+    exposures: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,12 @@ class Task:
     """Whether a formula such as `log(y)` puts predictions on another scale, rather than making other classes."""
     has_intervals: ClassVar[bool]
     """Whether held-out errors give intervals around a prediction."""
+    no_intervals: ClassVar[str] = "Intervals are for a numeric outcome, but this one has classes."
+    """Why they do not."""
+    takes_exposure: ClassVar[bool] = False
+    """Whether a prediction may be a rate times the row's exposure."""
+    variance_power: ClassVar[Any] = None
+    """Where effects multiply, the power of the mean by which the variance grows. Models then fit that deviance."""
     dtype: ClassVar[type[np.generic]]
     """Of the encoded outcome, where none is missing."""
     usual_metrics: ClassVar[tuple[str, ...]]
@@ -80,6 +97,11 @@ class Task:
     def recognises(cls, values: Values) -> bool:
         """Whether an outcome with these values is of this task, when nobody has named one."""
         return False
+
+    @classmethod
+    def suggestion(cls, outcome: Outcome, truth: NDArray[Any], names: list[str]) -> Notice | None:
+        """Advice to name this task, for an outcome that was read as another. `names` are the predictors'."""
+        return None
 
     @classmethod
     def accepts(cls, other: type["Task"]) -> bool:
@@ -130,6 +152,15 @@ class Task:
     def with_positive(self, positive: Label | None) -> Outcome:
         """The outcome with this class as the positive one, or as it is for None."""
         raise NotImplementedError
+
+    def with_offset(self, offset: Expression | None) -> Outcome:
+        """The outcome, knowing what the formula's offset means for it."""
+        return self.outcome
+
+    @property
+    def per_exposure(self) -> Outcome:
+        """The outcome as a rate, or as it is where there is no exposure."""
+        return self.outcome
 
     @property
     def positive(self) -> Level | None:

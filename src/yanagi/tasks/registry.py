@@ -5,18 +5,23 @@ from typing import Any
 from numpy.typing import NDArray
 
 from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Notice
 from yanagi.core.types import Indices, Label
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.expression import Expression, parse_expression
 from yanagi.data.frames.values import Values
 from yanagi.tasks.base import Task
 from yanagi.tasks.classification.task import Classification
+from yanagi.tasks.counts.task import Amounts, Counts, Multiplicative
 from yanagi.tasks.regression.task import Regression
 
 # Where no task is named, the last one that recognises the outcome takes it, or else regression.
 TASKS: list[type[Task]] = [
     Regression,
     Classification,
+    Counts,
+    Amounts,
 ]
 
 
@@ -43,11 +48,20 @@ class Undecided(Task):
         return task.learn(expression, values, rows, positive)
 
 
-def task_named(name: str | None) -> type[Task]:
+def task_named(name: str | None, has_exposure: bool = False) -> type[Task]:
     """The task of this name. None leaves it to the outcome."""
     by_name = {task.name: task for task in TASKS}
     check_choice("task", name, (None, *by_name))
-    return Undecided if name is None else by_name[name]
+    if name is None:
+        return Multiplicative if has_exposure else Undecided
+    if has_exposure and not by_name[name].takes_exposure:
+        raise YanagiError(f"An exposure is for counts or amounts, and not for {name}. Leave out task (--task).")
+    return by_name[name]
+
+
+def suggestion_for(outcome: Outcome, truth: NDArray[Any], names: list[str]) -> Notice | None:
+    """Advice to name another task than the one that the outcome was read as."""
+    return next(filter(None, (task.suggestion(outcome, truth, names) for task in TASKS)), None)
 
 
 def outcome_from_json(saved: dict[str, Any]) -> Outcome:
@@ -61,6 +75,7 @@ def outcome_from_json(saved: dict[str, Any]) -> Outcome:
         classes=None if saved["classes"] is None else tuple(saved["classes"]),
         positive=saved["positive"],
         errors=tuple((float(error), float(share)) for error, share in saved["errors"]),
+        exposure=saved.get("exposure"),
     )
     if not (outcome.task.is_valid() and outcome.expression.columns and outcome.name is not None):
         raise ValueError("the outcome's description is not valid")

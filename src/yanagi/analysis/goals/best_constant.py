@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from yanagi.analysis.goals.goal import WEIGHTED_LOG_LOSS, Goal
 from yanagi.core.types import Floats, Label
 from yanagi.data.fitting.outcome import Outcome
-from yanagi.data.fitting.training import Training
 from yanagi.data.summary import Distribution
 from yanagi.metrics.lookup import name_and_number
 from yanagi.models.baseline import Baseline
@@ -27,8 +26,8 @@ class BestConstant(Baseline):
         super().__init__(formula, task, positive)
         self.goal = goal
 
-    def _fit(self, training: Training) -> None:
-        self.constant_ = best_constant(self.outcome_, self.goal, training.outcome, training.weights)
+    def _best(self, truth: NDArray[Any], weights: Floats | None) -> Floats:
+        return best_constant(self.outcome_, self.goal, truth, weights)
 
     def learn_from(self, outcome: Outcome, seen: Distribution) -> None:
         """Take another model's outcome, and the constant that suited that model's training rows."""

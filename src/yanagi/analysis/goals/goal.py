@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.analysis.goals.deviance import LOG_LINKED, deviance_name, power_asked
 from yanagi.analysis.goals.loss_metrics import loss_for, metric_of_loss
 from yanagi.analysis.goals.monotone import constraints_in, constraints_of, with_constraints
 from yanagi.analysis.problem import Problem
@@ -49,6 +50,8 @@ class Goal:
     """The user's own choice: a name or a function."""
     loss_metric: str | None = None
     """The metric that is the loss in `settings`."""
+    power: float | None = None
+    """For counts and amounts, that of the Tweedie deviance which every candidate fits."""
     class_weights: Mapping[Level, float] | None = None
     monotone: Mapping[str, int] = field(default_factory=dict)
     """1 or -1 for each constrained column."""
@@ -68,7 +71,10 @@ class Goal:
         demands = {name: name for name, value in settings.items() if _is_a_demand(name, value)}
         if monotone and "monotonic_cst" in demands:
             demands["monotonic_cst"] = "a monotone constraint"
-        preferred = loss_for(metric, problem.outcome.task, settings)
+        power = power_asked(problem.outcome.task, settings, metric)
+        if power:  # each candidate has its own word for that loss
+            demands.pop("loss", None)
+        preferred = {} if power else loss_for(metric, problem.outcome.task, settings)
         if preferred.get("loss") == "quantile":  # no model of the mean is an answer to this question
             settings = {**settings, **preferred}
             demands["loss"] = f"the quantile loss that the metric {metric!r} asks for"
@@ -77,6 +83,7 @@ class Goal:
             demands=demands,
             preferred=preferred,
             metric=metric,
+            power=power,
             **_consequences(settings, problem),
         )
         goal.check_defined(problem)
@@ -160,6 +167,9 @@ def _judged_by(
     settings: Mapping[str, Any], outcome: Outcome, truth: NDArray[Any], weights: Floats | None
 ) -> dict[str, Any]:
     """A regressor is judged by its loss, and a classifier with its class weights."""
+    if outcome.task.variance_power is not None and settings.get("loss", "poisson") in LOG_LINKED:
+        name = deviance_name(power_asked(outcome.task, settings, None) or 1.0)
+        return {"loss_metric": None if name == outcome.task.leading_metric else name}
     if outcome.task.estimator_type == "regressor":
         return {"loss_metric": metric_of_loss(settings, truth, weights)}
     return {"class_weights": _by_label(settings.get("class_weight"), outcome, truth.astype(np.intp), weights)}

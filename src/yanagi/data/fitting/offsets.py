@@ -62,6 +62,8 @@ def encode_with_offset(
 
 def offset_of_columns(columns: Columns, factors: Factors, outcome: Outcome, argument: str = "offset") -> Floats | None:
     """The model's own offset for new rows, or None if it has none. It is NaN where it is missing."""
+    if factors.formula.offset is not None and outcome.exposure is not None:
+        return _log_of_exposure(columns.column(factors.inputs.index(outcome.exposure)), outcome.exposure)
     if factors.formula.offset is not None:
         return as_scores(_missing_if_infinite(factors.evaluate_offset(columns)), outcome)
     if factors.has_offset:
@@ -91,6 +93,15 @@ def check_finite(offset: Floats, positions: Indices | None = None) -> None:
             f"The offset must be a finite number in every row, but is not in row {row + 1:,}. Fill it in, or remove "
             "such rows, as those with an exposure of 0."
         )
+
+
+def _log_of_exposure(exposures: NDArray[Any], name: str) -> Floats:
+    """An exposure of 0 gives minus infinity, and so a prediction of 0."""
+    is_usable = (exposures >= 0) & (exposures < np.inf)
+    if not is_usable.all():
+        warn(Notice("no_exposure", column=name, count=int((~is_usable).sum())))
+    with np.errstate(divide="ignore"):
+        return np.log(np.where(is_usable, exposures, np.nan), dtype=np.float64)
 
 
 def _read(table: Table, given: Any, argument: str) -> Floats:

@@ -35,6 +35,8 @@ class Outcome:
     """The position of the positive class."""
     errors: tuple[tuple[float, float], ...] = field(default=(), compare=False, repr=False)
     """(residual, share) pairs that sum up the model's errors, for the mean in original units."""
+    exposure: str | None = None
+    """The column to which predictions are in proportion, such as years at risk. Its log is the formula's offset."""
 
     @property
     def task(self) -> "Task":
@@ -126,13 +128,14 @@ class Outcome:
         return self.task.encode(read_outcome(self.expression, table, y))
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        saved = {
             "expression": self.expression.text,
             "task": self.task_type.name,
             "classes": self.classes,
             "positive": self.positive,
             "errors": self.errors,
         }
+        return saved if self.exposure is None else {**saved, "exposure": self.exposure}
 
 
 def read_outcome(expression: Expression, table: Table, y: Any) -> Values:

@@ -111,7 +111,7 @@ def learn_target(
     return Target(
         formula=parsed,
         predictors=predictors,
-        outcome=outcome,
+        outcome=outcome.task.with_offset(parsed.offset),
         values=encoded,
         weights=weights if weights is None or rows is None else weights[rows],
         rows=rows,

@@ -98,7 +98,9 @@ def probe_for(model: Any, route: Route | None = None) -> Probe:
     probe = _PROBES[family.structure](model, route)
     if trees is not None:
         probe.note = f"; its trees were not read, as {trees}"
-    return probe if route.offset is None or family.structure is None else OffsetProbe(probe, route.offset)
+    if route.offset is None or family.structure is None or not route.offset.sources:  # that of a rate is 0
+        return probe
+    return OffsetProbe(probe, route.offset)
 
 
 def _offset_of(model: Model, route: Route) -> KnownPart:

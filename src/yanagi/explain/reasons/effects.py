@@ -89,6 +89,10 @@ def effects_of(model: Model, columns: Columns, *, background: Columns | None = N
         base = np.full(columns.n_rows, np.exp(found.base[0]))
         return Effects(sizes=found.values[..., 0], base=base, unit="percent", classes=None, method=found.method)
     parts = _parts(probe, outcome, columns, reference, classes)
+    if outcome.task.variance_power is not None and _is_a_blend_on_the_log_link(probe):
+        slopes = _secant(np.log, parts.base, parts.values.sum(axis=1))
+        sizes = parts.values * slopes[:, None]
+        return Effects(sizes=sizes, base=parts.base, unit="percent", classes=None, method=parts.method)
     if not (outcome.transformed and outcome.inverse):
         unit: Unit = "amount" if classes is None else "points"
         return Effects(sizes=parts.values, base=parts.base, unit=unit, classes=classes, method=parts.method)
@@ -102,6 +106,10 @@ def effects_of(model: Model, columns: Columns, *, background: Columns | None = N
         return Effects(sizes=parts.values * growth, base=base, unit="percent", classes=None, method=parts.method)
     slopes = _secant(in_own_units, parts.base, parts.values.sum(axis=1))
     return Effects(sizes=parts.values * slopes[:, None], base=base, unit="amount", classes=None, method=parts.method)
+
+
+def _is_a_blend_on_the_log_link(probe: Probe) -> bool:
+    return isinstance(probe, AverageProbe) and all(member.link == LOG for _, member in probe.members)
 
 
 def _classes_to_explain(model: Model, columns: Columns) -> Indices | None:

@@ -115,6 +115,8 @@ class WhatIf:
         else:
             lines = {name: [level_text(value) for value in table["prediction"]]}
             lines[f"probability of {level_text(self.class_)}"] = [percent(p) for p in self._figures[: len(table)]]
+        if self._model.outcome_.exposure is not None:
+            lines[self._model.outcome_.task.per_exposure.name] = list(map(amount_text, table["prediction_rate"]))
         if "low" in table.columns and self.class_ is None:
             ends = table.select("low", "high").rows()
             lines[f"{percent(self._level)} range"] = [
@@ -176,8 +178,10 @@ def what_if(
             f"changes must be a dict of columns and new values, as in {{'area': '+300'}}; got {changes!r}."
         )
     table = Table.of(_as_table(data))
-    model = dressed(model, table, other=background)
+    model = dressed(model, table, other=background, keeps_exposure=True)
     if level is not None and not model.outcome_.task.has_intervals:
+        if not model.outcome_.n_classes:
+            raise YanagiError(f"{model.outcome_.task.no_intervals} Leave out level.")
         raise YanagiError(f"level is for a numeric outcome, but {model.outcome_.label!r} has classes. Leave it out.")
     schema = model.schema_
     one = to_polars(take_rows(table.data, np.array([_position(row, table.n_rows)])))
@@ -185,7 +189,7 @@ def what_if(
     cells = model.encode(before).to_matrix()[0]
     changed = [schema.index(name) for name in changes]
     after = before.with_columns(changed_cell(schema, j, cells[j], changes[schema.names[j]]) for j in changed)
-    model = dressed(model, Table(after))
+    model = dressed(model, Table(after), keeps_exposure=True)
     with collected():  # `unusual` speaks for the changed row
         sides = {"before": before, "after": after}
         notices = unusual(model, model.encode(after).to_matrix()[0], changed)
@@ -227,10 +231,12 @@ def _predicted(model: Model, frame: pl.DataFrame, when: str, level: float | None
     if np.isnan(predictions).any():
         raise YanagiError(
             f"The model has no prediction {when} the change, as it cannot take a missing value or a new level."
+            + ("" if outcome.exposure is None else f" {outcome.exposure} must be above 0.")
         )
     decisions = internals.decisions_of(model, frame, predictions)
     scale = "original" if outcome.transformed and outcome.inverse else None
     columns = outcome.task.result_columns("prediction", outcome.rescale(predictions, scale), decisions)
+    columns |= internals.rate_columns(model, "prediction", frame)
     if outcome.task.has_intervals:
         try:
             columns["low"], columns["high"] = model.predict_interval(frame, level or _USUAL_LEVEL, scale=scale).T

@@ -15,12 +15,14 @@ def unpenalised(table: TableProfile, by_name: bool) -> dict[str, Model]:
     """The model with standard errors. The automatic choice has the penalised one in its place."""
     if not by_name:
         return {}
+    if table.is_multiplicative:
+        return {"linear": GLM(impute=table.has_missing_values)}
     return {"linear": LogisticRegression(impute=table.has_missing_values) if table.n_classes else LinearRegression()}
 
 
 def penalised(table: TableProfile, by_name: bool) -> dict[str, Model]:
     """The model that chooses its own penalty. The automatic choice also tries it on splines."""
-    model: Model = LogisticRegression(alpha="auto", impute=True) if table.n_classes else Ridge()
+    model = _on_a_path(table, 0.0) or Ridge()
     if by_name:
         return {"ridge": model}
     models = {"linear": model.set_params(max_levels=MOST_LEVELS)}
@@ -37,11 +39,19 @@ def generalised(table: TableProfile, by_name: bool) -> dict[str, Model]:
 
 def lasso(table: TableProfile, by_name: bool) -> dict[str, Model]:
     """Only by name."""
-    model = LogisticRegression(alpha="auto", l1_ratio=1.0, impute=True) if table.n_classes else Lasso()
+    model = _on_a_path(table, 1.0) or Lasso()
     return {"lasso": model} if by_name else {}
 
 
 def elastic_net(table: TableProfile, by_name: bool) -> dict[str, Model]:
     """Only by name."""
-    model = LogisticRegression(alpha="auto", l1_ratio=0.5, impute=True) if table.n_classes else ElasticNet()
+    model = _on_a_path(table, 0.5) or ElasticNet()
     return {"elastic_net": model} if by_name else {}
+
+
+def _on_a_path(table: TableProfile, l1_ratio: float) -> Model | None:
+    """The penalised model of classes, counts or amounts. None for a plain number."""
+    if not (table.n_classes or table.is_multiplicative):
+        return None
+    kind = LogisticRegression if table.n_classes else GLM
+    return kind(alpha="auto", l1_ratio=l1_ratio, impute=True)

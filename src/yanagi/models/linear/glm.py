@@ -331,10 +331,11 @@ class GLM(Regressor, GeneralisedLinearModel):
         features, scores = self._features_and_scores(table, offset)
         fitted = self._loss.link.inverse(scores)
         weights = row_weights(table, sample_weight, self._weight_column)
+        columns = {"fitted": fitted, **self._rate_columns("fitted", table, offset)}
         if y is None and not table.has(self.outcome_.expression.columns):
-            return {"fitted": fitted}
+            return columns
         truth = self.truth(table, y)
-        columns = {"fitted": fitted, "residual": truth - fitted}
+        columns["residual"] = truth - fitted
         if weights is None and self._is_weighted:
             warn(Notice("leverage_needs_weights"))
             return columns

@@ -1,0 +1,1 @@
+"""Counts, and amounts with many zeros: a rate times an exposure."""
