@@ -204,7 +204,7 @@ def analyze(
             raise YanagiError(f"{whole.outcome.label!r} varies in too few rows to both learn from and test on.")
         choice = named_models(model, train, seed)
         goal = Goal.asked(train, settings, monotone, metric).judging(choice, train)
-        if choice == "auto" and work.tries_challengers and goal.power is None:
+        if choice == "auto" and work.tries_challengers:
             compile_side_by_side(whole.outcome.task.estimator_type == "classifier")
         with collected():  # the fit to all rows has the same things to warn of, with the true counts
             models, skipped = candidates(

@@ -67,7 +67,7 @@ def multiplying(outcome: Outcome, own: Sequence[Model]) -> Requirement:
         reason=NO_DEVIANCE,
         refusal=lambda names: (
             f"{names} cannot model {outcome.task.description}, which takes the Poisson or the Tweedie loss. Use "
-            "boosting, additive, glm, ridge or lasso."
+            "boosting, additive, glm, ridge, lasso or network."
         ),
     )
 

@@ -22,14 +22,24 @@ class Examples(NamedTuple):
     outcome: Floats
     weights: Floats
     """They average 1 over the training rows."""
+    offset: Floats | None = None
+    """(rows, outputs): the known part of the scores."""
 
     @classmethod
-    def of(cls, inputs: Inputs, outcome: NDArray[Any], weights: Floats | None) -> "Examples":
+    def of(
+        cls, inputs: Inputs, outcome: NDArray[Any], weights: Floats | None, offset: Floats | None = None
+    ) -> "Examples":
         relative = np.ones(len(outcome)) if weights is None else weights / weights.max()
-        return cls(inputs, outcome.astype(np.float64), relative / relative.mean())
+        known = None if offset is None else offset.reshape(len(outcome), -1)
+        return cls(inputs, outcome.astype(np.float64), relative / relative.mean(), known)
 
     def take(self, rows: slice | Indices) -> "Examples":
-        return Examples(self.inputs.take(rows), self.outcome[rows], self.weights[rows])
+        offset = None if self.offset is None else self.offset[rows]
+        return Examples(self.inputs.take(rows), self.outcome[rows], self.weights[rows], offset)
+
+    def with_offset(self, scores: Floats) -> Floats:
+        """From (rows, outputs) without it, to (outputs, rows), as a loss takes them."""
+        return (scores if self.offset is None else scores + self.offset).T
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,11 +55,12 @@ class Objective:
     def of(cls, loss: Loss, examples: Examples) -> "Objective":
         outcome = examples.outcome
         loss.check_range(float(outcome.min()), float(outcome.max()))
-        baseline = loss.best_constant(outcome, examples.weights)
-        gradients = loss.gradient_hessian(outcome, np.repeat(baseline[:, None], len(outcome), axis=1))[0]
+        baseline = loss.best_constant(outcome, examples.weights, None if examples.offset is None else examples.offset.T)
+        scores = np.ascontiguousarray(examples.with_offset(np.tile(baseline, (len(outcome), 1))))
+        gradients = loss.gradient_hessian(outcome, scores)[0]
         unit = 1.0
         if loss.link == IDENTITY:
-            errors = outcome - baseline
+            errors = outcome - scores[0]
             unit = _root_mean_square(errors, examples.weights)
             if not loss.predicts_mean:  # such a loss ignores outliers, and so must its unit
                 unit = _DEVIATIONS_IN_A_MEDIAN_DEVIATION * float(np.median(np.abs(errors))) or unit
@@ -64,12 +75,13 @@ class Objective:
         return self.baseline + self.unit * outputs.astype(np.float64)
 
     def mean_loss(self, examples: Examples, outputs: NDArray[Any]) -> float:
-        losses = self.loss.values(examples.outcome, self.scores(outputs).T)
+        losses = self.loss.values(examples.outcome, examples.with_offset(self.scores(outputs)))
         return float(np.average(losses, weights=examples.weights))
 
     def gradients(self, examples: Examples, outputs: NDArray[Any]) -> NDArray[Any]:
         """The derivatives of the rows' mean weighted loss by the outputs, up to a constant factor."""
-        gradients = self.loss.gradient_hessian(examples.outcome, self.scores(outputs).T)[0] / self.typical_gradient
+        scores = examples.with_offset(self.scores(outputs))
+        gradients = self.loss.gradient_hessian(examples.outcome, scores)[0] / self.typical_gradient
         gradients.clip(-_LARGEST_GRADIENT, _LARGEST_GRADIENT, out=gradients)
         gradients *= examples.weights / len(outputs)
         return np.ascontiguousarray(gradients.T, outputs.dtype)

@@ -77,6 +77,10 @@ class NetworkModel(Model):
         return True
 
     @property
+    def _takes_offset(self) -> bool:
+        return not self._has_classes()
+
+    @property
     def _reads_text(self) -> bool:
         return bool(self.derive)
 
@@ -145,7 +149,12 @@ class NetworkModel(Model):
         )
 
     def _predict(self, features: Columns) -> Floats:
+        return self._predict_with_offset(features, None)
+
+    def _predict_with_offset(self, features: Columns, offset: Floats | None) -> Floats:
         scores = self.networks_.scores(self.derivation_.extend(features), self.n_jobs)
+        if offset is not None:
+            scores = scores + offset[:, None]
         return self.outcome_.task.from_scores(scores, self.networks_.link)
 
     def glance(self) -> pl.DataFrame:

@@ -63,7 +63,7 @@ def fit_networks(
     """Each network trains on one thread from a seed of its own, so the number of threads changes nothing."""
 
     def examples_of(given: RowSet, features: Columns) -> Examples:
-        return Examples.of(architecture.coding.encode(features, np.float32), given.outcome, given.weights)
+        return Examples.of(architecture.coding.encode(features, np.float32), given.outcome, given.weights, given.offset)
 
     examples = examples_of(rows, widened.hiding(None))
     objective = Objective.of(loss, examples)
@@ -112,6 +112,6 @@ def fit_networks(
     return Fitted(
         ensemble=ensemble,
         n_steps=np.array([member.n_steps for member in members], np.int64),
-        held_out_scores=objective.scores(held_out_outputs),
+        held_out_scores=examples.with_offset(objective.scores(held_out_outputs)).T,
         validation_loss=validation_loss,
     )

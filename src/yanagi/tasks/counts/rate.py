@@ -21,7 +21,9 @@ def gini(rates: Floats, predicted: Floats, exposures: Floats | None) -> float:
     places = np.unique_inverse(predicted).inverse_indices
     of_exposure = np.bincount(places, weights) / weights.sum()
     of_outcome = np.bincount(places, weights * rates) / total
-    return float(1 - (of_exposure * (2 * of_outcome.cumsum() - of_outcome)).sum())
+    below = of_outcome.cumsum() - of_outcome
+    above = of_outcome[::-1].cumsum()[::-1] - of_outcome
+    return float((of_exposure * (above - below)).sum())
 
 
 GINI = Metric(name="gini", compute=gini, needs_probabilities=False, n_classes=0, direction=True)
