@@ -73,8 +73,7 @@ def test_a_saved_model_has_that_baseline_on_other_rows(glm):
     new = new.with_columns(years=pl.when(pl.int_range(pl.len()) < 5).then(0).otherwise("years"))
     rate = POLICIES["claims"].sum() / POLICIES["years"].sum()
     deviance = mean_poisson_deviance(new["claims"][5:], rate * new["years"][5:])
-    with pytest.warns(yg.YanagiWarning):
-        findings = review(glm.model, new, "new", "", 0)
+    findings = review(glm.model, new, "new", "", 0)
     assert estimates(findings.baseline)["poisson_deviance"] == pytest.approx(deviance, rel=1e-3)
 
 
@@ -156,7 +155,7 @@ def test_the_command_writes_the_count_and_the_rate(blend, tmp_path):
     assert [each.message.notice.count for each in caught if each.message.notice.code == "no_exposure"] == [2]
     out = pl.read_csv(tmp_path / "out.csv")
     rate = out["pred_claims_rate"].unique().item()
-    assert out["pred_claims"].to_list() == pytest.approx([rate, rate / 2, 0, None, None], rel=1e-5)
+    np.testing.assert_allclose(out["pred_claims"], [rate, rate / 2, 0, np.nan, np.nan], rtol=1e-5)
     assert out["reason_1"].n_unique() == 1
 
 

@@ -66,7 +66,7 @@ class RateModel(Regressor):
 
     def truth(self, data: TableLike, y: ColumnLike | None = None) -> Floats:
         """Each row's own rate."""
-        return self.counts.truth(data, y) / self.counts.exposures(data)
+        return self.counts.truth(data, y) / np.asarray(self.counts.exposures(data))
 
 
 def as_rate(model: Model) -> Model:
