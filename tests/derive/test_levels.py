@@ -27,7 +27,8 @@ def proposal_for(table, **roles):
 def test_the_table_has_shrunken_weighted_means_of_levels_that_five_rows_share(table):
     weights = np.linspace(0.5, 1.5, N_ROWS)
     schema, proposal = proposal_for(table, weights=weights)
-    sums = table.assign(w=weights, g=weights * (table["y"] - np.average(table["y"], weights=weights))).groupby("shop")
+    residuals = weights * (table["y"] - np.average(table["y"], weights=weights))
+    sums = table.assign(w=weights, g=residuals / residuals.abs().mean()).groupby("shop")
     counts = sums["y"].transform("size")
     means = sums["g"].transform("sum") / (sums["w"].transform("sum") + 2)
     found = proposal.derived.apply(schema.encode(table))
@@ -36,16 +37,17 @@ def test_the_table_has_shrunken_weighted_means_of_levels_that_five_rows_share(ta
 
 
 def moved_by(table, changed, hidden=None, **roles):
-    """Which rows' held-out means follow the outcomes of some rows, which change so as to keep the overall mean."""
+    """Which rows' held-out means follow the outcomes of some rows, which keep the overall mean but change the unit."""
     shift = np.zeros(N_ROWS)
     shift[changed] = 100 * np.linspace(-1, 1, len(shift[changed]))
     before = proposal_for(table, **roles)[1].held_out(hidden)[1]
     after = proposal_for(table.assign(y=table["y"] + shift), **roles)[1].held_out(hidden)[1]
-    return np.abs(after - before) > 1e-9
+    unit = np.median(after[before != 0] / before[before != 0])
+    return ~np.isclose(after, unit * before, rtol=1e-4, atol=1e-6)
 
 
 def test_no_row_learns_from_its_own_group(table):
-    groups = np.arange(N_ROWS) // 20
+    groups = np.arange(N_ROWS) // 6
     moved = moved_by(table, groups == 3, groups=groups)
     assert moved.any()
     assert not moved[groups == 3].any()

@@ -1,7 +1,7 @@
 """What derived columns are learned from, and which rows may teach which."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -74,6 +74,12 @@ class Lesson:
         scores = np.repeat(constant[:, None], rows.n_rows, axis=1) + (0.0 if offset is None else offset)
         residuals = Residuals.of(rows, loss, scores)
         return cls(rows=rows, schema=schema, usable=tuple(range(len(schema))), residuals=residuals, seed=seed)
+
+    def thinned(self, most_rows: int) -> Self:
+        """The same lesson from evenly spaced rows."""
+        kept = np.linspace(0, self.rows.n_rows, most_rows, endpoint=False, dtype=np.intp)
+        residuals = Residuals(gradients=self.residuals.gradients[:, kept], hessians=self.residuals.hessians[:, kept])
+        return replace(self, rows=replace(self.rows.take(kept), numbers=None), residuals=residuals, pilot=None)
 
     @cached_property
     def follows_time(self) -> bool:

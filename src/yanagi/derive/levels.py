@@ -26,12 +26,16 @@ _MOST_OUTPUTS = 6
 _MOST_STRONG = 8  # columns that enter pairs and triples
 _MOST_GROWN = 5  # pairs that are grown into triples
 _MOST_SETS = 16
+_MOST_ROWS_SEARCHED = 60_000
 _LEAST_GAIN = 30.0  # where chance gives about 1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LevelMeans(Derived):
-    """A table that gives a count of rows, and then a mean residual for each output. It gives 0 for what it lacks."""
+    """A table that gives a count of rows, and then a mean residual for each output. It gives 0 for what it lacks.
+
+    The means are in units of the residuals' mean size.
+    """
 
     kind = "level_means"
 
@@ -49,7 +53,11 @@ class LevelMeans(Derived):
         if not many:
             return []
         search = _Search(lesson)
-        tallies = [search.tally((j,)) for j in many] + search.best_sets(columns)
+        if lesson.rows.n_rows <= _MOST_ROWS_SEARCHED:
+            sets = search.best_sets(columns)
+        else:
+            sets = _Search(lesson.thinned(_MOST_ROWS_SEARCHED)).best_sets(columns)
+        tallies = [search.tally(sources) for sources in [*((j,) for j in many), *sets]]
         return [Proposal(derived=tally.table(), held_out=tally.held_out) for tally in tallies if len(tally.keys) > 1]
 
     @property
@@ -62,7 +70,7 @@ class LevelMeans(Derived):
 
     @cached_property
     def _with_default(self) -> Floats:
-        return np.pad(self.values, ((0, 0), (0, 1))).astype(np.float64)
+        return np.pad(self.values.astype(np.float64), ((0, 0), (0, 1)))
 
     def to_state(self) -> dict[str, Any]:
         return {"keys": self.keys, "values": self.values}
@@ -109,7 +117,8 @@ class _Search:
         outputs = np.argsort(-residuals.hessians.sum(axis=1), kind="stable")[:_MOST_OUTPUTS]
         # In units of the usual row's hessian, so that a prior can be counted in rows.
         usual = residuals.hessians[outputs].mean(axis=1, keepdims=True)
-        self.gradients = residuals.gradients[outputs] / usual
+        gradients = residuals.gradients[outputs] / usual
+        self.gradients = gradients / (np.abs(gradients).mean() or 1.0)  # so that any outcome's means fit in 32 bits
         self.hessians = residuals.hessians[outputs] / usual
         self._tallies: dict[Sources, _Tally] = {}
 
@@ -118,10 +127,10 @@ class _Search:
             self._tallies[sources] = _Tally(self, sources)
         return self._tallies[sources]
 
-    def best_sets(self, columns: list[int]) -> list["_Tally"]:
+    def best_sets(self, columns: list[int]) -> list[Sources]:
         singles = sorted(((j,) for j in columns), key=lambda single: -self._explained(single))[:_MOST_STRONG]
         gains: dict[Sources, float] = {}
-        grown = singles
+        grown: list[Sources] = list(singles)
         for _ in ("pairs", "triples"):
             for start, single in itertools.product(grown, singles):
                 united = tuple(sorted({*start, *single}))
@@ -131,13 +140,13 @@ class _Search:
                     gains[united] = self._explained(start, single, united) - self._explained(start, single)
             grown = sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_GROWN]
         best = sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_SETS]
-        return [self.tally(sources) for sources in best if gains[sources] > _LEAST_GAIN]
+        return [sources for sources in best if gains[sources] > _LEAST_GAIN]
 
     def _explained(self, *sets: Sources) -> float:
         """What least squares on these sets' held-out means explains, in units of one row's variance."""
         explained = 0.0
         for output, (gradients, hessians) in enumerate(zip(self.gradients, self.hessians, strict=True)):
-            means = np.array([self.tally(sources).means[output] for sources in sets])
+            means = np.array([self.tally(sources).means[output] for sources in sets], np.float64)
             sums = np.einsum("sr,r->s", means, gradients)
             steps = np.linalg.lstsq(np.einsum("sr,tr->st", means * hessians, means), sums)[0]
             # A negative step would only be reading the means' own noise.
@@ -178,7 +187,7 @@ class _Tally:
         n_teachers = (sizes.cumsum() if search.lesson.follows_time else sizes.sum()) - sizes
         counts = self._taught(None)
         scales = sizes.sum() / n_teachers.clip(1)
-        return np.where(counts >= FEWEST_ROWS_TO_NAME, counts * scales[search.fold_of_row], 0)
+        return np.where(counts >= FEWEST_ROWS_TO_NAME, counts * scales[search.fold_of_row], 0).astype(np.float32)
 
     @cached_property
     def means(self) -> list[Floats]:
@@ -186,10 +195,10 @@ class _Tally:
         return self._taught_means(1.0)
 
     def _taught_means(self, shown: Mask | float) -> list[Floats]:
-        means = []
+        means: list[NDArray[Any]] = []
         for gradients, hessians in zip(self._search.gradients, self._search.hessians, strict=True):
             mean = self._taught(gradients * shown) / (self._taught(hessians * shown) + _PRIOR_ROWS)
-            means.append(np.where(self._counts > 0, mean, 0))
+            means.append(np.where(self._counts > 0, mean, 0).astype(np.float32))
         return means
 
     def _level_means(self, shown: Mask | float) -> list[Floats]:
@@ -197,7 +206,7 @@ class _Tally:
         pairs = zip(self._search.gradients, self._search.hessians, strict=True)
         return [self._totals(g * shown) / (self._totals(h * shown) + _PRIOR_ROWS) for g, h in pairs]
 
-    def _totals(self, amounts: Floats | None) -> Floats:
+    def _totals(self, amounts: Floats | None) -> NDArray[Any]:
         return np.bincount(self._places, amounts, len(self.keys) + 1)[:-1]
 
     def held_out(self, hidden: Mask | None) -> list[Floats]:

@@ -146,3 +146,15 @@ def test_a_level_that_names_the_group_is_not_learned_from_that_group():
     table = pd.DataFrame({"person": person.astype(str), "y": rng.normal(size=100)[person] + rng.normal(0, 0.1, 1000)})
     model = yg.BoostingRegressor("y ~ person", **QUICK).fit(table, groups=person)
     assert np.mean((model.oof_prediction_ - table["y"]) ** 2) > 0.9 * table["y"].var()
+
+
+def test_a_long_table_is_searched_for_pairs_of_levels_in_a_sample(monkeypatch):
+    monkeypatch.setattr("yanagi.derive.levels._MOST_ROWS_SEARCHED", 1500)
+    assert ("level_means", "item", "shop") in made_from(yg.BoostingRegressor("y ~ .", **QUICK).fit(orders(2500, 1)))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_the_outcomes_unit_does_not_matter(model, unit):
+    table = orders(2500, 1)
+    assert made_from(yg.BoostingRegressor("y ~ .", **QUICK).fit(table.assign(y=table["y"] * unit))) == made_from(model)
