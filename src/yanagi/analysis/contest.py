@@ -123,7 +123,8 @@ class Contest:
         trial = Trial(study.scoring, last, {each.name: each.fits[last] for each in rivals})
         for entrant, pilot in pilots.items():
             entrant.failure = pilot.failure
-        dropped = trial.failed_by({each.name: each.fits[last] for each in pilots.values() if each.failure is None})
+        fits = {each.name: each.fits[last] for each in pilots.values() if each.failure is None}
+        dropped = trial.failed_by(fits, costly=[each.name for each, pilot in pilots.items() if pilot is not each])
         if dropped:
             self.notes.append(trial.note_on(dropped))
             study.advance(last * len(dropped))

@@ -1,5 +1,7 @@
 """Whether a challenger can help, by its predictions in one fold."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, blended, blending_metric
@@ -44,25 +46,22 @@ class Trial:
     def _leader(self) -> str:
         return min(self._rivals, key=lambda name: self._loss(self._rivals[name]))
 
-    def failed_by(self, challengers: dict[str, FoldFit]) -> dict[str, FoldFit]:
+    def failed_by(self, challengers: dict[str, FoldFit], costly: Collection[str]) -> dict[str, FoldFit]:
         """Those that cannot help. The best goes first, and each that passes is a rival of the next.
 
-        One that has no score in this fold has not failed.
+        One passes if it improves the rivals' blend, or has no score in this fold, or leads and is not `costly`.
         """
         scored = {name: np.asarray(fit.predictions) for name, fit in challengers.items() if self._has_a_score(fit)}
         for name in sorted(scored, key=lambda name: self._loss(scored[name])):
-            if not self._rivals or self._is_helped_by(name, scored[name]):
+            lag = self._loss(scored[name]) - min(map(self._loss, self._rivals.values()), default=np.inf)
+            if not self._rivals or (lag < 0 and name not in costly) or self._is_helped_by(name, scored[name], lag):
                 self._rivals[name] = scored[name]
         return {name: challengers[name] for name in scored if name not in self._rivals}
 
-    def _is_helped_by(self, name: str, predictions: Floats) -> bool:
-        """Whether it leads, or improves the rivals' blend."""
-        lag = self._loss(predictions) - self._loss(self._rivals[self._leader])
-        if lag < 0:
-            return True
+    def _is_helped_by(self, name: str, predictions: Floats, lag: float) -> bool:
         without = self._loss_of_the_blend(self._rivals)
         gain = without - self._loss_of_the_blend({**self._rivals, name: predictions})
-        return gain > _LEAST_HELP * shortfall(self._metric, self._metric.sign * without) + _HELP_FOR_A_LAG * lag
+        return gain > _LEAST_HELP * shortfall(self._metric, self._metric.sign * without) + _HELP_FOR_A_LAG * max(lag, 0)
 
     def note_on(self, dropped: dict[str, FoldFit]) -> str:
         """With each one's score in the fold, beside the leader's."""
