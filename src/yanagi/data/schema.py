@@ -21,6 +21,7 @@ from yanagi.data.frames.values import Kind, Level, Values
 from yanagi.data.names import match_names
 from yanagi.data.numbered import NumberedColumns
 from yanagi.data.ranges import ranges
+from yanagi.data.row_encoder import RowEncoder
 from yanagi.data.spelling.units import compare_units
 from yanagi.data.text.texts import Texts, texts_of, with_texts
 
@@ -170,6 +171,10 @@ class Schema:
     def open_positions(self) -> list[int]:
         """Of the text columns whose strings go to the model beside their codes."""
         return [j for j, column in enumerate(self._to_look_at) if column.is_open]
+
+    @cached_property
+    def row_encoder(self) -> RowEncoder:
+        return RowEncoder(tuple(self.columns))
 
     @cached_property
     def _widened_positions(self) -> list[int]:

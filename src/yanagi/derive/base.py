@@ -1,9 +1,11 @@
 """The interface of a kind of derived column."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
@@ -36,6 +38,10 @@ class Derived(ABC):
     @abstractmethod
     def apply(self, features: Columns) -> list[Floats]:
         """Its columns for new rows. A new level comes as a NaN with its sign set, or as a code that is not whole."""
+
+    def apply_to_row(self, features: list[float]) -> Sequence[float]:
+        """The same for one row. Arrays of one cell are slow, so a kind may do it in plain numbers, to the same bits."""
+        return [column.item() for column in self.apply(Columns(np.array([features])))]
 
     @abstractmethod
     def to_state(self) -> dict[str, Any]:

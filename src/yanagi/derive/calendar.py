@@ -1,6 +1,7 @@
 """The parts of a date or a time that repeat, which a count of days hides from a model."""
 
-from collections.abc import Callable
+import datetime
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ from yanagi.storage.checks import require
 
 _SECONDS_A_DAY = 86_400
 _FARTHEST_DAY = 1e8
+_EPOCH_ORDINAL = datetime.date(1970, 1, 1).toordinal()
+_FARTHEST_PYTHON_DAY = _EPOCH_ORDINAL - 1
 _FEWEST_PERIODS = 1.25  # a part that never comes round again says no more than the date does
 
 
@@ -73,6 +76,18 @@ class CalendarPart(Derived):
         clock_times = to_clock(np.where(is_known, moments, 0.0), self.time_zone)
         days, seconds = np.divmod(np.rint(clock_times * _SECONDS_A_DAY).astype(np.int64), _SECONDS_A_DAY)
         return [np.where(is_known, _PARTS[self.part][1](days, seconds), np.nan)]
+
+    def apply_to_row(self, features: list[float]) -> Sequence[float]:
+        moment = features[self.sources[0]]
+        if self.time_zone is not None or not abs(moment) < _FARTHEST_PYTHON_DAY:
+            return super().apply_to_row(features)
+        days, seconds = divmod(round(moment * _SECONDS_A_DAY), _SECONDS_A_DAY)
+        if self.part in ("hour", "weekday"):
+            return [_PARTS[self.part][1](days, seconds)]
+        date = datetime.date.fromordinal(days + _EPOCH_ORDINAL)
+        if self.part == "day_of_year":
+            return [date.timetuple().tm_yday]
+        return [date.month if self.part == "month" else date.day]
 
     def to_state(self) -> dict[str, Any]:
         return {"part": self.part}

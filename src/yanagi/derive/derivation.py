@@ -41,6 +41,13 @@ class Derivation:
         """The features of new rows, and then their derived columns."""
         return appended(features, [column for part in self.parts for column in part.apply(features)])
 
+    def extend_row(self, features: list[float]) -> list[float]:
+        """The same for one row."""
+        cells = features.copy()
+        for part in self.parts:
+            cells += part.apply_to_row(features)
+        return cells
+
     def by_feature(self, amounts: Floats) -> Floats:
         """From an amount for each column of `extend`. A derived column's sources share its amount equally."""
         n_features = len(amounts) - len(self.sources)

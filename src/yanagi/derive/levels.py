@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -67,6 +69,25 @@ class LevelMeans(Derived):
     def apply(self, features: Columns) -> list[Floats]:
         places = _places(self.keys, _keys_of(features, self.sources, self.sizes))
         return list(self._with_default[:, places])
+
+    def apply_to_row(self, features: list[float]) -> Sequence[float]:
+        codes = self._pick(features)
+        found = self._by_codes.get(codes)
+        if found is not None:
+            return found
+        # A missing value equals nothing, so the table has -1 for it. A new level is NaN too, but has its sign set.
+        known = tuple(-1 if code != code and math.copysign(1, code) > 0 else code for code in codes)
+        return self._by_codes.get(known) or [0.0] * len(self.values)
+
+    @cached_property
+    def _pick(self) -> Callable[[list[float]], tuple[float, ...]]:
+        """Takes the sources' cells. The first comes twice, since a getter of one item gives no tuple."""
+        return operator.itemgetter(*self.sources, self.sources[0])
+
+    @cached_property
+    def _by_codes(self) -> dict[tuple[float, ...], list[float]]:
+        codes = [(digits - 1).tolist() for digits in np.unravel_index(self.keys, self.sizes)]
+        return dict(zip(zip(*codes, codes[0], strict=True), self.values.T.tolist(), strict=True))
 
     @cached_property
     def _with_default(self) -> Floats:

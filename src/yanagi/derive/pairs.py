@@ -78,6 +78,15 @@ class NumberPair(Derived):
                 return [first * second]
             return [first / np.where(second == 0, np.nan, second)]
 
+    def apply_to_row(self, features: list[float]) -> list[float]:
+        first = features[self.sources[0]]
+        second = features[self.sources[1]]
+        if self.operation == "sum":
+            return [first + self.factor * second]
+        if self.operation == "product":
+            return [first * second]
+        return [first / second if second else np.nan]
+
     def to_state(self) -> dict[str, Any]:
         return {"operation": self.operation, "factor": self.factor}
 

@@ -8,12 +8,12 @@ from yanagi import storage
 from yanagi.data.formula.factors import Factors
 from yanagi.data.summary import Summary
 from yanagi.models.conformal import Calibration
-from yanagi.models.cutoff import DecidingLearner
+from yanagi.models.one_row import RowLearner
 from yanagi.models.provenance import Provenance
 from yanagi.tasks.registry import outcome_from_json
 
 
-class SavableLearner(DecidingLearner):
+class SavableLearner(RowLearner):
     """A learner that a file can hold, given `_state` and `_restore`."""
 
     _provenance_: Provenance | None = None

@@ -1,5 +1,6 @@
 """What trees, forests and boosted models share once they are fitted."""
 
+import math
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -17,6 +18,7 @@ from yanagi.data.text.texts import texts_of, with_texts
 from yanagi.derive.derivation import Derivation
 from yanagi.models.base import Model
 from yanagi.models.help_text import MODELS
+from yanagi.models.one_row import overrides
 from yanagi.models.tree.ensemble_family import EnsembleFamily
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.levels import FEW_LEVELS
@@ -69,6 +71,17 @@ class EnsembleModel(Model):
 
     def _predict(self, features: Columns) -> Floats:
         return self.from_scores(self._scores(features))
+
+    def _predict_cells(self, features: list[float]) -> Floats:
+        if type(self)._predict is not EnsembleModel._predict or overrides(type(self), "with_levels_placed"):  # noqa: SLF001
+            return super()._predict_cells(features)
+        cells = features.copy()
+        schema = self.factors_.features
+        if schema.most_levels > FEW_LEVELS:
+            for j, cell in enumerate(features):
+                if cell != cell and math.copysign(1, cell) < 0 and schema.n_levels[j] > FEW_LEVELS:  # a new level
+                    cells[j] = placed(np.array([cell])).item()
+        return self.from_scores(self.ensemble_.predictor.row_scores(self.derivation_.extend_row(cells)))
 
     def _predict_with_offset(self, features: Columns, offset: Floats) -> Floats:
         return self.from_scores(self._scores(features, offset))

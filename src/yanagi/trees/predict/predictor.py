@@ -12,6 +12,7 @@ from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.nodes import LEAF, NO_SET, Trees
 from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
+from yanagi.trees.predict.one_row import RowLayout, add_row, row_layout
 from yanagi.trees.predict.sweep import BLOCK, sweep_rows
 from yanagi.trees.predict.sweep_layout import MOST_LEAVES, ByteLanes, Encoder, Sweep, lay_out
 from yanagi.trees.predict.walk import walk_rows
@@ -67,6 +68,19 @@ class Predictor:
         scores[:] = self._baseline
         self._fill(columns, n_jobs, scores, np.empty((columns.n_rows, 0), np.int32))
         return scores
+
+    @functools.cached_property
+    def _row_layout(self) -> RowLayout | None:
+        return row_layout(self.trees, self._n_features)
+
+    def row_scores(self, cells: list[float]) -> Floats:
+        """`scores` of a single row. The first call makes a layout for the many that are to follow."""
+        layout = self._row_layout
+        if layout is None or len(cells) != self._n_features:
+            return self.scores(Columns(np.array([cells])), 1)
+        scores = self._baseline.copy()
+        add_row(*layout, np.array(cells, np.float64), scores)
+        return scores[None]
 
     def leaves(self, columns: Columns, n_jobs: int | None) -> NDArray[np.int32]:
         leaves = np.empty((columns.n_rows, self._n_trees), np.int32)
