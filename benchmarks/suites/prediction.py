@@ -1,4 +1,9 @@
-"""Prediction through the public `predict`, by yanagi and XGBoost on the same 300 trees of depth 6."""
+"""Prediction through the public `predict`, by yanagi and XGBoost on the same 300 trees of depth 6.
+
+And single rows, by the default models of yanagi and CatBoost.
+"""
+
+import polars as pl
 
 import yanagi as yg
 from benchmarks.harness import Case
@@ -25,8 +30,30 @@ def xgboost_in_place(data, threads):
     return lambda: booster.inplace_predict(X)
 
 
+def diamonds_as_dicts(warm_up):
+    table = yg.datasets.diamonds().sample(500 if warm_up else 20_000, seed=0).cast({pl.Enum: pl.String})
+    return table[100:].drop("price"), table[100:]["price"].to_numpy(), table[:100].drop("price").to_dicts()
+
+
+def ours_by_row(data, threads):
+    model = yg.BoostingRegressor(n_jobs=threads).fit(*data[:2])
+    return lambda: [model.predict_row(row) for row in data[2]]
+
+
+def catboost_by_row(data, threads):
+    from catboost import CatBoostRegressor
+
+    levels = ["cut", "color", "clarity"]
+    model = CatBoostRegressor(cat_features=levels, thread_count=threads, verbose=0, allow_writing_files=False)
+    model.fit(data[0].to_pandas(), data[1])
+    return lambda: [model.predict(list(row.values()), thread_count=1) for row in data[2]]
+
+
 CONTENDERS = {"yanagi": ours, "XGBoost inplace_predict": xgboost_in_place}
 CASES = [
     Case("predict 200k rows, 300 trees", rows(200_000), CONTENDERS),
     Case("predict one row, 300 trees", rows(1), CONTENDERS),
+    Case(
+        "100 dicts one by one, default models", diamonds_as_dicts, {"yanagi": ours_by_row, "CatBoost": catboost_by_row}
+    ),
 ]

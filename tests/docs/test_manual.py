@@ -14,6 +14,7 @@ ABALONE = ROOT / ".." / "shared" / "data" / "abalone.csv"
 CODE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if CODE.search(page.read_text("utf-8"))]
 PAGES.remove(ROOT / "docs" / "clusters.md")  # tests/cluster runs it
+PAGES.remove(ROOT / "docs" / "serving.md")  # test_serving.py runs it
 PRINTED = {
     "boosting_steps": r"1\.3: \[-0\.667 -0\.667  0\.667  0\.667\]\s+leaf_penalty 1\.4: \[0\. 0\. 0\. 0\.\]",
     "forest_explained": r"out-of-bag MSE 0\.0",
@@ -36,13 +37,17 @@ def few_diamonds_in_an_empty_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_code_of_a_page_runs(page):
+def run_page(page):
     text, names = page.read_text("utf-8"), {"__name__": "__main__"}
     for block in CODE.finditer(text):
         lines_before = "\n" * text.count("\n", 0, block.start(1))  # so that a traceback gives the page's own line
         exec(compile(lines_before + block[1], str(page), "exec"), names)
-    assert names["yg"] is yg
+    return names
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_code_of_a_page_runs(page):
+    assert run_page(page)["yg"] is yg
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.stem)

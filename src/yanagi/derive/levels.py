@@ -75,9 +75,15 @@ class LevelMeans(Derived):
         found = self._by_codes.get(codes)
         if found is not None:
             return found
+        if not math.isnan(sum(codes)):
+            return self._zeros
         # A missing value equals nothing, so the table has -1 for it. A new level is NaN too, but has its sign set.
-        known = tuple(-1 if code != code and math.copysign(1, code) > 0 else code for code in codes)
-        return self._by_codes.get(known) or [0.0] * len(self.values)
+        known = tuple(-1.0 if code != code and math.copysign(1, code) > 0 else code for code in codes)
+        return self._by_codes.get(known, self._zeros)
+
+    @cached_property
+    def _zeros(self) -> list[float]:
+        return [0.0] * self.width
 
     @cached_property
     def _pick(self) -> Callable[[list[float]], tuple[float, ...]]:
@@ -86,7 +92,7 @@ class LevelMeans(Derived):
 
     @cached_property
     def _by_codes(self) -> dict[tuple[float, ...], list[float]]:
-        codes = [(digits - 1).tolist() for digits in np.unravel_index(self.keys, self.sizes)]
+        codes = [(digits - 1.0).tolist() for digits in np.unravel_index(self.keys, self.sizes)]
         return dict(zip(zip(*codes, codes[0], strict=True), self.values.T.tolist(), strict=True))
 
     @cached_property

@@ -28,6 +28,7 @@ from yanagi.models.internals import (
     formula_of,
     has_plain_predict,
     positive_of,
+    predict_cells,
     predict_features,
     reads_text,
     residuals,
@@ -246,6 +247,11 @@ class Blend(Model):
 
     def _predict(self, features: Columns) -> Floats:
         return self._predict_with_offset(features, None)
+
+    def _predict_cells(self, features: list[float]) -> Floats:
+        if type(self)._predict is not Blend._predict:  # noqa: SLF001
+            return super()._predict_cells(features)
+        return np.sum([weight * predict_cells(model, features) for weight, model in self.averaged()], axis=0)
 
     def _predict_with_offset(self, features: Columns, offset: Floats | None) -> Floats:
         return np.sum([weight * predict_features(model, features, offset) for weight, model in self.averaged()], axis=0)

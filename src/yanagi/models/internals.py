@@ -116,6 +116,11 @@ def encoded_with_offset(model: Model, data: TableLike, offset: Any) -> tuple[Col
     return model._encode_with_offset(data, offset)
 
 
+def predict_cells(model: Model, features: list[float]) -> Floats:
+    """`predict_features` for a single row."""
+    return model._predict_cells(features)
+
+
 def augmented(model: Model, table: Table, y: Any, *options: Any) -> dict[str, Any]:
     """The columns that `augment` adds."""
     return model._augmented(table, y, *options)
