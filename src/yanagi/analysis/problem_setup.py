@@ -76,7 +76,7 @@ def set_up_problem(
     if exposure is not None:
         formula = with_exposure(formula, exposure, frame.columns, [*drop, *reserved])
     formula = _without(formula, [*drop, *reserved], frame.columns)
-    _check_kept(keep, drop, parse_formula(formula, frame.columns).columns)
+    _check_kept(keep, drop, parse_formula(formula, frame.columns).predictors)
     task_type = task_named(task, exposure is not None)
     labels = _labels_that_are_not_text(data, outcome.value) if outcome.is_column else None
     if labels is not None:

@@ -66,7 +66,8 @@ def multiplying(outcome: Outcome, own: Sequence[Model]) -> Requirement:
         admits=admits,
         reason=NO_DEVIANCE,
         refusal=lambda names: (
-            f"{names} cannot model {outcome.task.description}, which takes the Poisson or the Tweedie loss. Use "
+            f"{names} cannot model {outcome.task.description}, which takes one of yanagi's models with the "
+            "Poisson or the Tweedie loss. Use "
             "boosting, additive, glm, ridge, lasso or network."
         ),
     )

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from inspect import getattr_static
 from typing import Any, Self
 
 from yanagi import storage
@@ -79,6 +80,8 @@ class SavableLearner(RowLearner):
                 )
             model._adopt(factors, outcome, n_rows)
             model._restore(state["fitted"])
+            if outcome.task.takes_exposure and isinstance(getattr_static(model, "_task"), type):
+                model._task = outcome.task_type  # so that a new fit is of the same task
             if state["calibration"] is not None:
                 model._held_out_ = Calibration.from_state(state["calibration"], len(model.factors_.features))
             if state.get("provenance") is not None:

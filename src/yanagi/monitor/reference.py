@@ -7,6 +7,7 @@ from yanagi.core.types import Floats
 from yanagi.data.summary import Summary
 from yanagi.explain.background import typical_rows
 from yanagi.explain.probes.structure import probe_for
+from yanagi.explain.subject import with_strings_of
 from yanagi.models.base import Model
 from yanagi.selection.scored_rows import Mean
 
@@ -18,7 +19,7 @@ class Reference:
 
     def __init__(self, model: Model, summary: Summary) -> None:
         self._model = model
-        self._probe = probe_for(model)
+        self._probe = probe_for(with_strings_of(model, []))
         with collected():
             self._rows = typical_rows(self._probe, summary, _MADE_UP_ROWS)
             self._predictions = self._predicted(self._probe.scores(self._rows))

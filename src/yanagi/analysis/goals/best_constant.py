@@ -42,7 +42,8 @@ def best_constant(outcome: Outcome, goal: Goal, truth: NDArray[Any], weights: Fl
         factors = goal.class_factors(outcome)
         return constant * factors / (constant @ factors)
     family, number = name_and_number(metric.name)
-    if outcome.n_classes or family in _BEST_AT_THE_MEAN:
+    # The best constant for the absolute error of rare events is 0, which is no rate.
+    if outcome.n_classes or outcome.task.variance_power or family in _BEST_AT_THE_MEAN:
         return constant
     levels: Any = {"pinball": [number], "mae": [0.5]}.get(family, np.linspace(0, 1, 101))
     tried = [*np.quantile(truth, levels, weights=weights, method="inverted_cdf"), constant]
