@@ -160,7 +160,7 @@ def cut(model: Model, predictions: Floats) -> Floats:
 
 def set_threshold(model: Model, threshold: float | None) -> None:
     """Give a threshold to a model of two classes, whether or not that is one of its settings."""
-    model.threshold = threshold  # type: ignore[attr-defined]
+    model.threshold = threshold
 
 
 def threshold_of(model: Model) -> float | None:

@@ -49,7 +49,7 @@ class RowLearner(DecidingLearner):
 
     def _predict_one(self, row: Mapping[str, Any]) -> Floats:
         schema = self.schema_
-        if schema.open_positions or overrides(type(self), "predict", "predict_proba", "encode"):
+        if schema.open_positions or overrides(self, "predict", "predict_proba", "encode"):
             return self._predictions(_as_table(row))
         try:
             cells = schema.row_encoder.encode(row)
@@ -70,9 +70,13 @@ class RowLearner(DecidingLearner):
         raise NotImplementedError
 
 
+def overrides(model: Any, *methods: str) -> bool:
+    """Whether a model's class or a parent of it replaces one of these methods, which a shortcut would then bypass."""
+    return _overrides(model.__class__, methods)
+
+
 @functools.cache
-def overrides(model_type: type, *methods: str) -> bool:
-    """Whether a class or a parent of it replaces one of these methods, which a shortcut would then bypass."""
+def _overrides(model_type: type, methods: tuple[str, ...]) -> bool:
     return any(sum(name in vars(base) for base in model_type.__mro__) > 1 for name in methods)
 
 

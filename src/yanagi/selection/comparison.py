@@ -229,7 +229,7 @@ def compare(
 ) -> SavedComparison: ...
 
 
-@documented(RESAMPLING)
+@documented(RESAMPLING)  # type: ignore[misc]  # the overloads leave the other options unnamed
 def compare(
     models: ModelsLike,
     data: TableLike,
@@ -296,7 +296,7 @@ def compare(
         raise YanagiError("There are no models to compare. Pass a dict of named models, or a list.")
     check_choice("refit", refit, (True, False))
     if not refit:
-        of_a_fit = {
+        of_a_fit: dict[str, object] = {
             "formula": formula,
             "time": time,
             "offset": offset,

@@ -73,7 +73,7 @@ class EnsembleModel(Model):
         return self.from_scores(self._scores(features))
 
     def _predict_cells(self, features: list[float]) -> Floats:
-        if type(self)._predict is not EnsembleModel._predict or overrides(type(self), "with_levels_placed"):  # noqa: SLF001
+        if type(self)._predict is not EnsembleModel._predict or overrides(self, "with_levels_placed"):  # noqa: SLF001
             return super()._predict_cells(features)
         cells = features.copy()
         schema = self.factors_.features
