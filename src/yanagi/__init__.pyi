@@ -33,6 +33,8 @@ from .interop.convert import from_model as from_model
 from .io.reading import read_table as read_table
 from .loading import load as load
 from .metrics.lookup import metric as metric
+from .models.additive.estimators import AdditiveClassifier as AdditiveClassifier
+from .models.additive.estimators import AdditiveRegressor as AdditiveRegressor
 from .models.base import Classifier as Classifier
 from .models.base import Regressor as Regressor
 from .models.blend import Blend as Blend

@@ -1,9 +1,11 @@
 """The `class_weight` setting."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from yanagi.arrays.row_set import RowSet
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ClassWeightLike, Floats
@@ -39,3 +41,14 @@ def class_weights(setting: ClassWeightLike, outcome: Outcome, totals: Floats) ->
         if code != UNMATCHED:
             weights[code] = weight
     return weights
+
+
+def with_class_weights(
+    rows: RowSet, class_weight: ClassWeightLike | None, outcome: Outcome, training: RowSet
+) -> RowSet:
+    """Training or validation rows, with any `class_weight` in their weights."""
+    if class_weight is None:
+        return rows
+    totals = np.bincount(training.outcome, training.weights, outcome.n_classes).astype(np.float64)
+    factors = class_weights(class_weight, outcome, totals)[rows.outcome.astype(np.intp)]
+    return replace(rows, weights=factors if rows.weights is None else factors * rows.weights)

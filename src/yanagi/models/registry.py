@@ -17,6 +17,11 @@ _FAMILIES = {
     "elastic_net": ("linear.candidates.elastic_net", "linear.lasso.ElasticNet"),
     "ridge": ("linear.candidates.penalised", "linear.ridge.Ridge", "linear.logistic.LogisticRegression"),
     "tree": ("tree.candidates.tree", "tree.decision_tree.TreeRegressor", "tree.decision_tree.TreeClassifier"),
+    "additive": (
+        "additive.candidates.additive",
+        "additive.estimators.AdditiveRegressor",
+        "additive.estimators.AdditiveClassifier",
+    ),
     "forest": ("tree.candidates.forest", "tree.forest.ForestRegressor", "tree.forest.ForestClassifier"),
     "boosting": (
         "boosting.candidates.boosting",

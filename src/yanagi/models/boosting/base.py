@@ -15,7 +15,6 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats, SeedLike
-from yanagi.core.wording import counted, listing
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import FitContext, Training
 from yanagi.derive.derivation import Derivation
@@ -26,6 +25,7 @@ from yanagi.models.boosting.interactions import InteractionsLike, interactions_o
 from yanagi.models.boosting.monitoring import FitMonitor, MetricsLike, history_from_state, history_to_state
 from yanagi.models.boosting.rounds import RoundsModel
 from yanagi.models.boosting.shards import shards_of
+from yanagi.models.constraints import monotone_directions
 from yanagi.models.peer_names import refusing_peer_names
 from yanagi.models.tree.settings import columns_to_try
 from yanagi.parallel.shards import Shards
@@ -257,7 +257,7 @@ class Boosting(RoundsModel):
         if self.max_features != "auto":
             growth["n_tried"] = columns_to_try(self.max_features, len(features))
         if self.monotonic_cst is not None:
-            growth["monotonic"] = self._directions(self.monotonic_cst)
+            growth["monotonic"] = monotone_directions(self.monotonic_cst, self.factors_, self.outcome_)
         if self.max_features_per_tree is not None:
             n_drawn = columns_to_try(self.max_features_per_tree, len(features), "max_features_per_tree")
             growth["tree_share"] = n_drawn / len(features) if n_drawn else 1.0
@@ -302,48 +302,6 @@ class Boosting(RoundsModel):
             if getattr(self, name) != "auto":
                 raise YanagiError(
                     f"{name} is for early stopping, but early_stopping is False. Leave one out.", setting=name
-                )
-
-    def _directions(self, given: Sequence[int] | Mapping[str, int]) -> tuple[int, ...]:
-        features = self.factors_.features
-        if isinstance(given, Mapping):
-            unknown = [name for name in given if name not in features.names]
-            if unknown:
-                raise YanagiError(
-                    f"monotonic_cst names {listing(unknown)}; the columns are {listing(features.names)}.",
-                    setting="monotonic_cst",
-                )
-            given = [given.get(name, 0) for name in features.names]
-        if np.shape(given) != (len(features),) or any(direction not in (-1, 0, 1) for direction in given):
-            raise YanagiError(
-                f"monotonic_cst must give 1, -1 or 0 for each of {counted(len(features), 'column')}.",
-                setting="monotonic_cst",
-            )
-        unordered = [column.name for column, sign in zip(features, given, strict=True) if sign and column.n_levels]
-        if unordered:
-            raise YanagiError(
-                f"monotonic_cst names {listing(unordered)}, whose levels have no order.", setting="monotonic_cst"
-            )
-        if self.outcome_.task.n_outputs > 1 and any(given):
-            raise YanagiError(
-                f"monotonic_cst needs a number or two classes, but there are {self.outcome_.n_classes} classes.",
-                setting="monotonic_cst",
-            )
-        self._check_other_terms(dict(zip(features.names, given, strict=True)))
-        flip = -1 if self.outcome_.positive == 0 else 1
-        return tuple(flip * int(direction) for direction in given)
-
-    def _check_other_terms(self, directions: dict[str, int]) -> None:
-        """In `y ~ a + I(a^2)`, trees that keep `a` monotone could still fall with it through the other term."""
-        names = self.factors_.features.names
-        for factor, span in self.factors_.spans.items():
-            held = [column for column in factor.columns if directions.get(column)]
-            free = [names[j] for j in span if not directions[names[j]]]
-            if held and free:
-                raise YanagiError(
-                    f"monotonic_cst cannot hold for {listing(held)}, which also enters through {listing(free)}. "
-                    "Give that term a direction too, or leave it out of the formula.",
-                    setting="monotonic_cst",
                 )
 
     def tidy(self) -> pl.DataFrame:

@@ -1,9 +1,5 @@
 """Neural networks for a number and for classes."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.docstrings import documented
 from yanagi.core.types import ClassWeightLike, Label, SeedLike
@@ -11,7 +7,7 @@ from yanagi.data.fitting.training import Training
 from yanagi.losses.base import Loss
 from yanagi.losses.classification import log_loss_for
 from yanagi.models.base import Classifier, Regressor
-from yanagi.models.class_weights import class_weights
+from yanagi.models.class_weights import with_class_weights
 from yanagi.models.help_text import MODELS
 from yanagi.models.network.base import NetworkModel
 from yanagi.models.network.help_text import NETWORK
@@ -162,8 +158,4 @@ class NetworkClassifier(NetworkModel, Classifier):
         return log_loss_for(training.n_classes)
 
     def _reweighed(self, rows: RowSet, training: Training) -> RowSet:
-        if self.class_weight is None:
-            return rows
-        totals = np.bincount(training.outcome, training.weights, training.n_classes).astype(np.float64)
-        factors = class_weights(self.class_weight, self.outcome_, totals)[rows.outcome.astype(np.intp)]
-        return replace(rows, weights=factors if rows.weights is None else factors * rows.weights)
+        return with_class_weights(rows, self.class_weight, self.outcome_, training)

@@ -19,9 +19,8 @@ from yanagi.trees.additive.terms import Codes, Term
 
 _BLOCK = 4096  # rows whose derivatives are found at once
 _LARGEST_STEP = 4.0  # in log-odds
-_PENALTY_ROWS = 4.0  # every part of a cut counts this many more rows, of no gradient
+_PENALTY_ROWS = 10.0  # every part of a cut counts this many more rows, of no gradient
 _MOST_STEPS = 16
-_SHARPNESS = 2
 
 
 class Packed(NamedTuple):
@@ -33,7 +32,7 @@ class Packed(NamedTuple):
 
     @classmethod
     def of(cls, terms: Sequence[Term]) -> "Packed":
-        starts = bounds_of(np.array([term.n_cells for term in terms]))
+        starts = bounds_of(np.array([term.n_cells for term in terms], np.int64))
         layouts = [(start, *term.grid, term.direction) for start, term in zip(starts, terms, strict=False)]
         return cls(np.array(layouts, LAYOUT), np.array([term.cells() for term in terms]), starts)
 
@@ -49,21 +48,25 @@ class FoldBooster:
     Scores and values are float32 in multiples of `unit`, and leave out the baseline and the offset.
     """
 
-    def __init__(self, rows: RowSet, loss: Loss, learns: NDArray[np.bool_], n_jobs: int | None) -> None:
+    def __init__(
+        self, rows: RowSet, loss: Loss, terms: Sequence[Term], learns: NDArray[np.bool_], n_jobs: int | None
+    ) -> None:
         self.loss = loss
         self.threads = Threads(n_jobs)
         self.outcome = rows.outcome.astype(np.float64)
         self.weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights / rows.weights.mean()
         offset = None if rows.offset is None else rows.offset.reshape(rows.n_rows, -1).T
-        self.baseline = loss.best_constant(rows.outcome, rows.weights, offset)
+        # Rows that no fold learns from count just enough to keep the baseline finite.
+        self.baseline = loss.best_constant(rows.outcome, self.weights * np.where(learns.any(axis=1), 1, 0.001), offset)
         self.start = self.baseline[:, None] + (np.zeros(rows.n_rows) if offset is None else offset)
         self.unit = 1.0
         if loss.link == IDENTITY:
             self.unit = float(np.abs(self.outcome - self.start).mean()) or 1.0
-        self.terms: list[Term] = []
+        self.terms = terms
+        self._packed = Packed.of(terms)
         shape = (loss.n_outputs, rows.n_rows * N_FOLDS)
         self.scores = aligned_zeros(shape, np.float32)
-        self.values = np.zeros((loss.n_outputs, 0), np.float32)
+        self.values = np.zeros((loss.n_outputs, self._packed.starts[-1] * N_FOLDS), np.float32)
         self._anchors = aligned_zeros(shape, np.float32)
         self._hessians = aligned_zeros(shape, np.float32)
         self._lane_weights = (learns * self.weights[:, None]).astype(np.float32).ravel()
@@ -73,18 +76,16 @@ class FoldBooster:
         self._scale = float(np.average(self.derivatives(self.start)[1].mean(axis=0), weights=self.weights)) or 1.0
         self._expand()
 
-    def add(self, terms: Sequence[Term]) -> None:
-        """More terms, which start at 0."""
-        self.terms = [*self.terms, *terms]
-        self._packed = Packed.of(self.terms)
-        n_new = self._packed.starts[-1] * N_FOLDS - self.values.shape[1]
-        self.values = np.pad(self.values, [(0, 0), (0, n_new)])
-
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
         """Each row's gradients and hessians at these whole scores, as the booster counts them, without weights."""
         gradients, hessians = self.loss.gradient_hessian(self.outcome, scores)
         hessians = np.maximum(hessians * self._curvature(scores), np.abs(gradients) / self.unit / self._largest_step)
         return gradients / (self.unit * self._scale), hessians / self._scale
+
+    def deviance(self, scores: Floats) -> float:
+        """Twice the loss of all rows at these whole scores, in the units of a gain."""
+        losses = self.loss.values(self.outcome, scores) / self.unit / self.unit
+        return 2 * float(np.sum(self.weights * losses)) / self._scale
 
     @property
     def _largest_step(self) -> float:
@@ -140,17 +141,17 @@ class FoldBooster:
                 thresholds,
                 _PENALTY_ROWS,
                 most_steps,
-                _SHARPNESS,
                 aligned_zeros((int(np.diff(packed.starts).max()) * WORK_PER_CELL,), np.float32),
                 gains[k].ravel(),
             )
 
         self.threads.map(sweep_output, range(self.loss.n_outputs))
-        return gains.mean(axis=2, dtype=np.float64).T
+        return gains.mean(axis=2, dtype=np.float64).max(axis=0)
 
-    def gains(self, terms: Sequence[Term]) -> Floats:
-        """(terms, outputs): what one cut of each term would gain now, on average over the folds."""
-        return self._sweep(Packed.of(terms), np.arange(len(terms)), np.ones(len(terms)), 0)
+    def gains(self, terms: Sequence[Term] | None = None) -> Floats:
+        """What one cut of each term would gain now, on average over the folds. By default, of the booster's own."""
+        packed = self._packed if terms is None else Packed.of(terms)
+        return self._sweep(packed, np.arange(len(packed.codes)), np.ones(len(packed.codes)), 0)
 
     def boost(self, visited: NDArray[np.int64], thresholds: Floats) -> Floats:
         """One round over some terms. Returns the gains that those had at their turn, as `gains` does."""
@@ -163,10 +164,8 @@ class FoldBooster:
         return Snapshot(self.values.copy(), self.scores.copy())
 
     def go_back(self, snapshot: Snapshot) -> None:
-        """To an earlier state, which drops the terms that have been added since."""
         self.values = snapshot.values
         self.scores[:] = snapshot.scores
-        self.terms = self.terms[: self._packed.starts.searchsorted(self.values.shape[1] // N_FOLDS)]
         self._expand()
 
     def whole(self, scores: NDArray[Any], rows: Any = slice(None)) -> Floats:
@@ -180,4 +179,4 @@ class FoldBooster:
     def tables(self) -> list[Floats]:
         """For each term, (cells, outputs, folds)."""
         values = self.values.reshape(len(self.values), -1, N_FOLDS).transpose(1, 0, 2).astype(np.float64)
-        return np.split(values, self._packed.starts[1 : len(self.terms)]) if self.terms else []
+        return np.split(values, self._packed.starts[1:-1]) if self.terms else []

@@ -28,6 +28,7 @@ WORK_PER_CELL = 16 * N_FOLDS
 
 _load = vector_loader(N_FOLDS)
 _TINY = 1e-30
+_LEAST_WEIGHT = 0.1  # of a cut, beside the best one
 
 
 @kernel
@@ -119,8 +120,8 @@ def _find_gains(sums: Lanes, corners: Lanes, cuts: Lanes, term: Any, penalty: fl
 
 
 @subroutine
-def _mix_cuts(cuts: Lanes, steps: Lanes, term: Any, best: Any, share: Any, sharpness: int) -> None:
-    """The step is an average of all cuts' trees, each weighed by a power of its gain, which is smoother than the best.
+def _mix_cuts(cuts: Lanes, steps: Lanes, term: Any, best: Any, share: Any) -> None:
+    """The step is an average of all cuts' trees, each weighed by its gain, which is smoother than the best alone.
 
     A cut changes the step from one cell on, so the changes are laid down first and then added up.
     """
@@ -135,9 +136,7 @@ def _mix_cuts(cuts: Lanes, steps: Lanes, term: Any, best: Any, share: Any, sharp
     for i in range(1, term.height + 1):
         for j in range(1, term.width + 1):
             weight = _load(cuts, cut) * inverse
-            weight = where(weight > 0.1, weight, zero)  # its powers would be subnormal, which is slow
-            for _ in range(sharpness):
-                weight = weight * weight
+            weight = where(weight > _LEAST_WEIGHT, weight, zero)
             total = total + weight
             first = first + weight * _load(cuts, cut + N_FOLDS)
             if i < term.height:
@@ -168,7 +167,6 @@ def boost_terms(
     thresholds: Floats,
     penalty: float,
     most_steps: int,
-    sharpness: int,
     work: Lanes,
     gains: Lanes,
 ) -> None:
@@ -211,7 +209,7 @@ def boost_terms(
             if n_ordered:
                 best = _find_gains(sums, corners, cuts, term, penalty)
                 if most_steps:
-                    _mix_cuts(cuts, steps, term, best, _share_of_step(best, threshold), sharpness)
+                    _mix_cuts(cuts, steps, term, best, _share_of_step(best, threshold))
             apart = _step_apart(sums, steps, n_ordered, n_ordered + term.n_apart, threshold, penalty)
             if step == 0:
                 store(gains, t * N_FOLDS, where(apart > best, apart, best))

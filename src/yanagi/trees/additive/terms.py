@@ -11,7 +11,7 @@ from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.types import Floats, Indices
 from yanagi.trees.binning import Bins, learn_bins, sample_rows
 
-_SURFACE_BINS = 32
+_SURFACE_BINS = 64
 
 Codes = NDArray[np.uint16]
 
@@ -89,7 +89,9 @@ def learn_axes(
 
 def _codes_by_column(bins: Bins, features: Columns, n_jobs: int | None) -> list[NDArray[Any]]:
     table = bins.apply(features, n_jobs)
-    return [(table.narrow if is_narrow else table.wide)[j] for is_narrow, j in zip(bins.is_narrow, bins.places, strict=True)]
+    return [
+        (table.narrow if is_narrow else table.wide)[j] for is_narrow, j in zip(bins.is_narrow, bins.places, strict=True)
+    ]
 
 
 def _axis(column: int, bins: Bins, codes: NDArray[Any]) -> Axis:

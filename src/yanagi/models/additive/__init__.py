@@ -1,0 +1,1 @@
+"""Additive boosting as models."""
