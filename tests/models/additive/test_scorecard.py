@@ -122,7 +122,8 @@ def table():
 
 @pytest.fixture(scope="module")
 def regressor(table):
-    return yg.AdditiveRegressor(f"y ~ {TERMS}").fit(table)
+    pairs = [("x", "count"), ("shop", "flag"), ("size", "day"), ("size", "flag")]
+    return yg.AdditiveRegressor(f"y ~ {TERMS}", interactions=pairs).fit(table)
 
 
 def test_a_number_adds_up(regressor):
@@ -172,7 +173,7 @@ def test_a_rare_level_is_never_named(table):
 
 def test_the_workbook_holds_the_same_card(regressor, tmp_path):
     card = regressor.scorecard(tmp_path / "card.xlsx")
-    book = CalamineWorkbook.from_path(tmp_path / "card.xlsx")
+    book = CalamineWorkbook.from_path(tmp_path / "card.xlsx", load_merged_cells=False)
     header, *lines = book.get_sheet_by_name("Scorecard").to_python()
     assert list(header) == card.columns
     assert [line[:6] for line in lines] == [list(line[:6]) for line in card.fill_null("").rows()]
