@@ -119,3 +119,20 @@ def test_a_requirement_filters_with_a_note_or_refuses():
 def test_an_unknown_effort_is_refused():
     with pytest.raises(yg.YanagiError, match="effort must be one of"):
         yg.analyze(table_of(wave, 50), "y", effort="fast")
+
+
+@pytest.mark.parametrize(("share", "chosen"), [(0.997, "boosting"), (0.9, "network")])
+def test_the_network_is_chosen_only_for_a_clear_lead(share, chosen, monkeypatch):
+    def shrunk_errors(family):
+        boosting = yg.BoostingRegressor("y ~ .").fit(train)
+        truth = train["y"].to_numpy()
+        return truth + share * (boosting.oof_prediction_ - truth)
+
+    table = table_of(steps, 1900, noise=1)
+    train = yg.analyze(table, "y", model="tree").train
+    monkeypatch.setattr(yg.NetworkRegressor.Family, "out_of_fold", shrunk_errors)
+    monkeypatch.setattr("yanagi.analysis.trial.Trial.failed_by", lambda *given, costly: {})
+    monkeypatch.setattr("yanagi.analysis.model_selection.ModelSelection._blend", lambda selection: None)
+    analysis = yg.analyze(table, "y", settings={"max_steps": 2})
+    assert analysis.leaderboard["model"][0] == "network"
+    assert analysis.chosen == chosen

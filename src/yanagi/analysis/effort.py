@@ -27,6 +27,8 @@ class Effort:
     tries_challengers: bool
     drops_challengers: bool
     blends: bool
+    takes_any_gain: bool
+    """Whether a blend is chosen for any gain, and not only for one that is clearly worth a larger model."""
     rows_to_nest: int
     """Below this many rows, and 100 times as many cells, the mainstay is fitted anew in each fold."""
 
@@ -63,6 +65,7 @@ _EFFORTS = {
         tries_challengers=False,
         drops_challengers=False,
         blends=False,
+        takes_any_gain=False,
         rows_to_nest=0,
     ),
     "normal": Effort(
@@ -72,6 +75,7 @@ _EFFORTS = {
         tries_challengers=True,
         drops_challengers=True,
         blends=True,
+        takes_any_gain=False,
         rows_to_nest=1_000,
     ),
     "best": Effort(
@@ -81,6 +85,7 @@ _EFFORTS = {
         tries_challengers=True,
         drops_challengers=False,
         blends=True,
+        takes_any_gain=True,
         rows_to_nest=1_000,
     ),
 }

@@ -69,9 +69,11 @@ class ModelSelection:
         if n_trials:
             self._tune(n_trials)
             self._drop_unscored()
-        best = self._ranked()[0]
-        has_blend = self.effort.blends and self._blend()
-        chosen = "blend" if has_blend and self._clearly_better("blend", best) else best
+        if self.effort.blends:
+            self._blend()
+        plain = self._best_single()
+        top = next(name for name in self.comparison.table["model"] if name != "baseline")
+        chosen = top if top != plain and self._clearly_better(top, plain) else plain
         self._note_idle_settings(chosen)
         return chosen
 
@@ -193,34 +195,45 @@ class ModelSelection:
         )
         self.notes.append(f"The best of {counted(n_trials, 'setting')} of {name} was {found}.")
 
-    def _blend(self) -> bool:
+    def _blend(self) -> None:
         """Enter a blend, if more than one model earns a place in it."""
         scoring = self.comparison.scoring
         names = [name for name in self._ranked() if _can_be_blended(self.models[name])]
         if len(names) < 2 or len(scoring.folds) < 2 or any(self.comparison[name].has_unpredicted for name in names):
-            return False
+            return
         predictions = {name: self.comparison[name].out_of_fold for name in names}
         assessed = [fold.assessment for fold in scoring.folds]
         metric = blending_metric(scoring)
         weights = blend_weights(predictions, scoring.truth, scoring.weights, np.concatenate(assessed), metric)
         if len(weights) < 2:
-            return False
+            return
         members = {name: clone(self.models[name]).set_params(formula=None) for name in weights}
         positive = next(iter(members.values())).get_params().get("positive")
         self.models["blend"] = Blend(members, weights, formula=self.problem.formula, positive=positive)
         seconds = sum(self.comparison[name].fit_seconds for name in members)
         self._enter("blend", cross_blended(predictions, scoring.truth, scoring.weights, assessed, metric), seconds)
-        return True
 
-    def _clearly_better(self, name: str, other: str) -> bool:
-        """Whether the gain is more than its own standard error, and more than too small to matter."""
+    def _best_single(self) -> str:
+        """A challenger's own folds chose where it stopped, which flatters it, so its lead must be clear."""
+        leader, *others = self._ranked()
+        if not others or leader not in self.challengers or leader not in self.fitted:
+            return leader
+        gain, needed = self._gain_and_needed(leader, others[0])
+        return leader if gain > needed else others[0]
+
+    def _gain_and_needed(self, name: str, other: str) -> tuple[float, float]:
+        """A clear gain is more than its own standard error, and more than too small to matter."""
         position = self.comparison.scoring.position()
         metric = self.comparison.scoring.leading
         scores = self.comparison[name].scores[:, position]
         others = self.comparison[other].scores[:, position]
         gain, error, _ = mean_and_error(metric.sign * (others - scores))
-        least = _LEAST_GAIN_OVER_OWN_FOLDS if other in self.fitted else _LEAST_GAIN
-        better = gain > max(error, least * shortfall(metric, mean_and_error(others)[0]))
+        least = _LEAST_GAIN_OVER_OWN_FOLDS if {name, other} & self.fitted.keys() else _LEAST_GAIN
+        return gain, max(error, least * shortfall(metric, mean_and_error(others)[0]))
+
+    def _clearly_better(self, name: str, other: str) -> bool:
+        gain, needed = self._gain_and_needed(name, other)
+        better = gain > (0 if name == "blend" and self.effort.takes_any_gain else needed)
         if not better and gain > 0:
             self.notes.append(f"The {name} gains too little over {other} to be told from noise, so {other} was kept.")
         return bool(better)
