@@ -115,7 +115,7 @@ def test_a_report_on_a_saved_blend_names_no_rare_level(with_outcome):
     members = {"ridge": yg.Ridge(), "forest": yg.ForestRegressor(10)}
     blend = yg.Blend(members, formula="y ~ .").fit(table)
     before = blend.predict(table)
-    report = building.report_html(review(blend, table if with_outcome else table.drop("y"), "data", "", 0))
+    report = building.build_report(review(blend, table if with_outcome else table.drop("y"), "data", "", 0)).html
     assert "secret" not in report and "regular3@" in report
     np.testing.assert_array_equal(blend.predict(table), before)
 
@@ -123,7 +123,7 @@ def test_a_report_on_a_saved_blend_names_no_rare_level(with_outcome):
 def test_a_report_on_a_few_rows_names_the_levels_that_were_common_in_training():
     table = customers()
     model = yg.Ridge(formula="y ~ x + shop").fit(table)
-    report = building.report_html(review(model, table[:6], "data", "", 0))
+    report = building.build_report(review(model, table[:6], "data", "", 0)).html
     assert "secret" not in report and "north" in report and "south" in report
 
 
@@ -146,6 +146,6 @@ def test_a_threshold_on_names_shows_none_that_is_rare():
     codes = np.r_[np.arange(0, 60, 3).repeat(10), np.arange(1, 60, 3)]
     names = [f"{code:02} {'secret' if code % 3 else 'usual'}" for code in codes]
     table = pl.DataFrame({"name": names, "y": codes + np.random.default_rng(0).normal(size=220)})
-    report = building.report_html(review(yg.TreeRegressor(formula="y ~ name").fit(table), table, "data", "", 0))
+    report = building.build_report(review(yg.TreeRegressor(formula="y ~ name").fit(table), table, "data", "", 0)).html
     assert "secret" not in report
     assert "all count as one level" in report

@@ -1,11 +1,11 @@
 import io
 import shlex
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import polars as pl
 import pytest
 
-import yanagi as yg
 from yanagi.cli import main
 
 
@@ -32,4 +32,8 @@ def run(capsys):
 @pytest.fixture
 def brief_report(monkeypatch):
     """The report has tests of its own, and is most of a small job's time."""
-    monkeypatch.setattr(yg.Analysis, "report_html", lambda analysis: analysis.findings.command)
+
+    def brief(findings, **_):
+        return SimpleNamespace(html=findings.command, content_for=lambda path: findings.command.encode())
+
+    monkeypatch.setattr("yanagi.report.building.build_report", brief)

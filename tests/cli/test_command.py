@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -37,7 +38,12 @@ def priced(sales):
 def test_fit_writes_three_files_and_predict_uses_them(run, sales):
     fitted = run("fit sales.csv --formula 'log(price) ~ . - sold' --model ridge --out a/b")
     assert fitted.status == 0 and "regression" in fitted.out and "baseline" in fitted.out and "Wrote" in fitted.err
-    assert sorted(path.name for path in Path("a/b").iterdir()) == ["metrics.json", "model.yanagi", "report.html"]
+    assert sorted(path.name for path in Path("a/b").iterdir()) == [
+        "metrics.json",
+        "model.yanagi",
+        "report.html",
+        "report.xlsx",
+    ]
     saved = json.loads(Path("a/b/metrics.json").read_text())
     assert saved["outcome"] == "log(price)" and saved["metrics"]["rmse"] < saved["baseline"]["rmse"] / 2
     predicted = run("predict a/b sales.csv").table["pred_price"].cast(float)
@@ -205,7 +211,9 @@ def coded(tmp_path, monkeypatch, brief_report):
 def test_names_are_matched_but_for_case(run, coded, monkeypatch):
     fit = run("fit coded.csv --target 'result (a)' --weights w --drop note --model tree --out m")
     assert fit.status == 0 and "only case" in fit.err and yg.load("m/model.yanagi").schema_.names == ["X"]
-    monkeypatch.setattr("yanagi.report.building.report_html", lambda findings: "")
+    monkeypatch.setattr(
+        "yanagi.report.building.build_report", lambda *_, **__: SimpleNamespace(content_for=lambda _: b"")
+    )
     assert "Accuracy" in run("explain m lower.xlsx --format xlsx").out
 
 

@@ -73,7 +73,7 @@ def test_a_failed_report_leaves_the_new_model_and_a_stop_the_earlier_files(run, 
         assert yg.load("m/model.yanagi").__class__ is yg.Ridge  # on the disk already, should the process be killed
         raise failure
 
-    monkeypatch.setattr(yg.Analysis, "report_html", fail)
+    monkeypatch.setattr("yanagi.report.building.build_report", lambda findings, **_: fail(findings))
     fit = run(f"{FIT} --model ridge")
     if isinstance(failure, KeyboardInterrupt):
         assert fit.status == 130 and files() == earlier

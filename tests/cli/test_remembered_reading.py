@@ -1,6 +1,7 @@
 """`predict` and `explain` read a file as `fit` read its own."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -29,7 +30,9 @@ def test_predict(run):
 
 
 def test_explain_reads_the_outcome_as_in_training(run, monkeypatch):
-    monkeypatch.setattr("yanagi.report.building.report_html", lambda *_, **__: "")
+    monkeypatch.setattr(
+        "yanagi.report.building.build_report", lambda *_, **__: SimpleNamespace(content_for=lambda _: b"")
+    )
     Path("doubtful.csv").write_text(HEADER + "12.500,20,3,24/01/05,8.000\n9.500,21,2,24/01/06,5.000\n")
     Path("plain.csv").write_text(HEADER + "12500,20,3,2024-01-05,8000\n9500,21,2,2024-01-06,5000\n")
     doubtful = run("explain m doubtful.csv --out r.html")

@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,9 @@ from yanagi.distributed import jobs
 @pytest.fixture
 def run(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(yg.Analysis, "report_html", lambda analysis: "")  # the report has tests of its own
+    monkeypatch.setattr(
+        "yanagi.report.building.build_report", lambda *_, **__: SimpleNamespace(content_for=lambda _: b"")
+    )
 
     def running(command):
         with pytest.raises(SystemExit) as stop:

@@ -130,7 +130,7 @@ def test_saving_is_refused_by_name_and_loses_nothing(table, tmp_path):
     with pytest.warns(yg.YanagiWarning, match="not the model.*LineWithFormula"):
         written = analysis.save(tmp_path)
     assert {path.name for path in written} == {path.name for path in tmp_path.iterdir()}
-    assert {path.name for path in written} == {"report.html", "metrics.json"}
+    assert {path.name for path in written} == {"report.html", "report.xlsx", "metrics.json"}
     assert json.loads((tmp_path / "metrics.json").read_text())["description"] == "LineWithFormula"
 
     yg.Ridge(formula="y ~ .").fit(table).save(tmp_path / "model.yanagi")

@@ -79,7 +79,7 @@ def test_it_writes_its_part_of_the_report(analysis, monkeypatch):
         yield lambda plot: lambda: '<svg width="1" height="1"></svg>'
 
     monkeypatch.setattr(building, "renderer", no_pictures)
-    page = building.report_html(analysis.findings)
+    page = building.build_report(analysis.findings).html
     assert "The model predicts how many claims there will be" in page
     assert page.rindex("Actual against expected") < page.rindex("For the analyst")
     assert "Counts vary by chance." in page

@@ -15,6 +15,7 @@ from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.intervals import calibrated, error_shrinkage
 from yanagi.analysis.large import in_memory
 from yanagi.analysis.model_selection import ModelSelection
+from yanagi.analysis.other_folds import OtherFolds
 from yanagi.analysis.own_models import named_models
 from yanagi.analysis.precompile import compile_side_by_side
 from yanagi.analysis.problem import Problem
@@ -30,8 +31,8 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.progress import showing, steps
+from yanagi.core.translation import Message
 from yanagi.core.types import ClientLike, ColumnLike, Estimator, Label, SeedLike, TableLike
-from yanagi.core.wording import listing
 from yanagi.data.formula.expression import quoted
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import DATED
@@ -44,6 +45,7 @@ from yanagi.models.internals import set_provenance, set_threshold
 from yanagi.models.provenance import Provenance
 from yanagi.parallel.remote import connected
 from yanagi.parallel.threads import limited_to
+from yanagi.report.cautions import Caution
 from yanagi.report.findings import Findings, Latest, Selection
 from yanagi.selection.evaluation import evaluate
 
@@ -233,6 +235,7 @@ def analyze(
                 split=split,
                 folds=choosing.folds_text,
                 notes=choosing.notes,
+                other_folds=OtherFolds(choosing.models[chosen], train, seed),
             )
             with steps("Testing the chosen model", None):
                 tested = calibrated(choosing.fit(chosen, train), choosing, chosen)
@@ -244,7 +247,7 @@ def analyze(
                     table=whole.data,
                     rows=test.data,
                     positions=places,
-                    source="data",
+                    source=Message("the data"),
                     command=provenance.call,
                     seed=seed,
                     weights=test.weights,
@@ -295,31 +298,41 @@ def _names(argument: str, given: str | Sequence[str] | None) -> list[str]:
 
 def _split_text(group: ColumnLike | None, time: ColumnLike | None) -> str:
     if time is not None:
-        return f"the latest ones by {time}" if isinstance(time, str) else "the latest ones"
+        return Message("the latest ones by {time}", time=time) if isinstance(time, str) else Message("the latest ones")
     if isinstance(group, str):
-        return f"whole groups of {group}, picked at random"
+        return Message("whole groups of {group}, picked at random", group=group)
     if group is not None:
-        return "whole groups, picked at random"
-    return "a random fifth of the table"
+        return Message("whole groups, picked at random")
+    return Message("a random fifth of the table")
 
 
 def _about_the_columns(train: Problem, compared: Problem, goal: Goal, seed: int) -> list[str]:
     seen = compared.explored()
-    said = []
+    said: list[str] = []
+    outcome = train.outcome.label
     leaks = giveaways(seen, seed)
     if leaks:
-        others = f"The same goes for {listing(leaks[1:])}. " if leaks[1:] else ""
-        said.append(
-            f"{leaks[0]!r} gives the outcome away: alone, it predicts {train.outcome.label} almost perfectly. {others}"
-            "A column that is not known when a prediction is needed is a leak: leave it out (--drop)."
+        found = Message(
+            "{name!r} gives the outcome away: alone, it predicts {outcome} almost perfectly. {others}A column that is "
+            "not known when a prediction is needed is a leak, and then the scores will not hold.",
+            name=leaks[0],
+            outcome=train.outcome.name,
+            others=Message("The same goes for {names:quoted}. ", names=leaks[1:]) if leaks[1:] else "",
         )
+        said.append(Caution(reader=found, analyst=Message("If so, leave it out (--drop).")))
     if callable(goal.settings.get("loss")) and goal.metric is None:
-        said.append("A loss of your own gives gradients but no score. To judge the model by it, give it as the metric.")
-    if seen.skewed and train.truth.min() > 0 and goal.metrics(train.outcome) is None:
-        said.append(
-            f"{train.outcome.label!r} is skewed, so its largest values rule the errors. If relative errors matter "
-            f"more, use the formula 'log({quoted(train.outcome.label)}) ~ .' instead."
+        note = Message(
+            "A loss of your own gives gradients but no score. To judge the model by it, give it as the metric."
         )
+        said.append(Caution(analyst=note))
+    if seen.skewed and train.truth.min() > 0 and goal.metrics(train.outcome) is None:
+        note = Message(
+            "{outcome!r} is skewed, so its largest values rule the errors. If relative errors matter more, use the "
+            "formula 'log({quoted}) ~ .' instead.",
+            outcome=outcome,
+            quoted=quoted(outcome),
+        )
+        said.append(Caution(analyst=note))
     return said
 
 
@@ -344,5 +357,7 @@ def _on_the_latest_rows(
         except YanagiError:  # such as a class that only the latest rows have
             continue
         since = column.text(np.min(np.asarray(later.time)))
-        return Latest(column=column.name, since=since, n_rows=len(later), metrics=metrics)
+        return Latest(
+            column=column.name, since=since, model=model, rows=later.data, weights=later.weights, metrics=metrics
+        )
     return None

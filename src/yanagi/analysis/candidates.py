@@ -10,9 +10,10 @@ from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
-from yanagi.analysis.requirements import NO_DEVIANCE, Requirement, multiplying, obeying, taking_infinities
+from yanagi.analysis.requirements import NO_DEVIANCE, Requirement, multiplying, note_on_skipped, obeying, taking_infinities
 from yanagi.core.errors import YanagiError
-from yanagi.core.wording import joined, listing
+from yanagi.core.translation import Message
+from yanagi.core.wording import listing
 from yanagi.data.formula.expression import quoted
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.models.base import Classifier, Model, Regressor
@@ -52,7 +53,7 @@ def candidates(
         notes = [large.note]
         left_out = [] if isinstance(choice, str) else [name for name in choice if name not in models]
         if left_out:
-            notes.append(f"Skipped {joined(left_out)}, which a cluster cannot fit.")
+            notes.append(note_on_skipped(left_out, Message("which a cluster cannot fit")))
     if goal.power is not None:
         own = [models[name] for name in given if name in models]
         models = multiplying(problem.outcome, own).met_by(models, notes)
@@ -105,7 +106,7 @@ def _affordable(table: TableProfile, effort: Effort) -> tuple[dict[str, Model], 
                 models[name] = model
             else:
                 skipped.setdefault(reason, []).append(name)
-    return models, [f"Skipped {joined(names)}, {reason}." for reason, names in skipped.items()]
+    return models, [note_on_skipped(names, reason) for reason, names in skipped.items()]
 
 
 def _check_settings(models: dict[str, Model], goal: Goal) -> None:

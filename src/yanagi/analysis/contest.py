@@ -11,13 +11,12 @@ from yanagi.analysis.problem import Problem
 from yanagi.analysis.trial import Trial
 from yanagi.core.errors import YanagiError
 from yanagi.core.progress import steps
+from yanagi.core.translation import Message
 from yanagi.core.types import ClientLike, Floats
-from yanagi.core.wording import joined
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.models.foreign.adapter import adapted
-from yanagi.report.wording import capitalised
 from yanagi.selection.comparison import Comparison
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_jobs import FoldFit
@@ -75,11 +74,11 @@ class Contest:
             self._complete(kept)
         self._study.require_survivor()
         if self.fitted:
-            names = capitalised(joined(list(self.fitted)))
-            verb, whose = ("were", "their") if len(self.fitted) > 1 else ("was", "its")
-            self.notes.append(
-                f"{names} {verb} scored on the same rows, by the held-out predictions of {whose} own folds."
+            note = Message(
+                "For {names:and}, the held-out predictions of the model's own folds were scored, on the same rows.",
+                names=list(self.fitted),
             )
+            self.notes.append(note)
         standing = [each for each in entrants if each in sure + kept and each.failure is None]
         results = dict(zip([each.name for each in standing], self._study.results(standing), strict=True))
         return Comparison(results, self._study.failures, self._study.scoring)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.translation import Message
 from yanagi.core.types import ColumnLike, Indices, TableLike
 from yanagi.core.wording import listing
 from yanagi.models.base import Model
@@ -56,9 +57,11 @@ class LargeTable:
 
     @property
     def note(self) -> str:
-        return (
-            f"Models were compared, tested and explained on {len(self.positions):,} random rows of the "
-            f"{self.n_rows:,}, and only those that a cluster can fit took part. The saved model is fitted to all rows."
+        return Message(
+            "Models were compared, tested and explained on {n_sampled:,} random rows of the {n_rows:,}, and only those "
+            "that a cluster can fit took part. The saved model is fitted to all rows.",
+            n_sampled=len(self.positions),
+            n_rows=self.n_rows,
         )
 
     def knowing_only(self, shared_levels: Mapping[str, list[str]]) -> "LargeTable":

@@ -14,8 +14,9 @@ from yanagi.analysis.large import LargeTable
 from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
 from yanagi.core.errors import YanagiError
+from yanagi.core.translation import Message
 from yanagi.core.types import ClientLike, Floats, TableLike
-from yanagi.core.wording import counted, listing
+from yanagi.core.wording import listing
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.blend import Blend, assembled
 from yanagi.models.estimator import clone
@@ -105,7 +106,11 @@ class ModelSelection:
             if count < max(n_scored):
                 del results[name]
                 self.notes.append(
-                    f"Left out {name}, for some of whose predictions {scoring.leading.name} is undefined."
+                    Message(
+                        "Left out {name}, for some of whose predictions {metric} is undefined.",
+                        name=name,
+                        metric=scoring.leading.name,
+                    )
                 )
         self.comparison = replace(self.comparison, results=results)
 
@@ -115,7 +120,9 @@ class ModelSelection:
         known = {name for member in members for name in member.get_params()}
         idle = [name for name in self.goal.settings if name not in known]
         if idle:
-            self.notes.append(f"The chosen model has no setting {listing(idle)}, which only other candidates took.")
+            self.notes.append(
+                Message("The chosen model has no setting {names:quoted}, which only other candidates took.", names=idle)
+            )
 
     def _sample(self) -> None:
         """Past some size more rows hardly change the ranking."""
@@ -123,7 +130,13 @@ class ModelSelection:
         if n_rows > MOST_COMPARED:
             share = 1 - _SAMPLED_ROWS / n_rows
             self.problem = self.problem.split(share, self.seed)[1]
-            self.notes.append(f"The models were compared on {len(self.problem):,} of the {n_rows:,} training rows.")
+            self.notes.append(
+                Message(
+                    "The models were compared on {n_compared:,} of the {n_rows:,} training rows.",
+                    n_compared=len(self.problem),
+                    n_rows=n_rows,
+                )
+            )
 
     def _compare(self, nested: bool) -> None:
         contest = Contest(
@@ -141,7 +154,7 @@ class ModelSelection:
         for name, failure in self.comparison.failed.items():
             if not self._ranked() or self._is_the_users_mistake(name, failure.setting):
                 raise YanagiError(failure.cause, setting=failure.setting)
-            self.notes.append(f"Could not fit {name}: {failure}")
+            self.notes.append(Message("Could not fit {name}: {cause}", name=name, cause=str(failure)))
 
     def _is_the_users_mistake(self, name: str, setting: str | None) -> bool:
         """A value that only a challenger refuses, as a network may boosting's learning rate, was not meant for it."""
@@ -170,7 +183,9 @@ class ModelSelection:
             if space:
                 break
         else:
-            self.notes.append(f"Nothing was tuned, as {self._ranked()[0]} has no settings left to search.")
+            self.notes.append(
+                Message("Nothing was tuned, as {name} has no settings left to search.", name=self._ranked()[0])
+            )
             return
         search = tune(
             self.models[name],
@@ -193,7 +208,14 @@ class ModelSelection:
             f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}"
             for key, value in search.best_params.items()
         )
-        self.notes.append(f"The best of {counted(n_trials, 'setting')} of {name} was {found}.")
+        self.notes.append(
+            Message(
+                "The best of {n_trials:counted setting} of {name} was {found}.",
+                n_trials=n_trials,
+                name=name,
+                found=found,
+            )
+        )
 
     def _blend(self) -> None:
         """Enter a blend, if more than one model earns a place in it."""
@@ -235,13 +257,21 @@ class ModelSelection:
         gain, needed = self._gain_and_needed(name, other)
         better = gain > (0 if name == "blend" and self.effort.takes_any_gain else needed)
         if not better and gain > 0:
-            self.notes.append(f"The {name} gains too little over {other} to be told from noise, so {other} was kept.")
+            self.notes.append(
+                Message(
+                    "The {name} gains too little over {other} to be told from noise, so {other} was kept.",
+                    name=name,
+                    other=other,
+                )
+            )
         return bool(better)
 
     @property
     def folds_text(self) -> str:
-        kind = "fold" if self.problem.time is None else "successive period"
-        return f"{counted(len(self.comparison.scoring.folds), kind)} of {len(self.problem):,} training rows"
+        counts = {"n_folds": len(self.comparison.scoring.folds), "n_rows": len(self.problem)}
+        if self.problem.time is None:
+            return Message("{n_folds:counted fold} of {n_rows:,} training rows", **counts)
+        return Message("{n_folds:counted successive period} of {n_rows:,} training rows", **counts)
 
     @property
     def _measures_learning(self) -> bool:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import find_copies
 from yanagi.arrays.folds import Fold
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats, Indices
-from yanagi.core.wording import counted
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.formula.factors import Factors
@@ -158,7 +158,12 @@ class Problem:
         for j, name in enumerate(factors.features.names):
             rows = self.rows[np.isinf(features.column(j))]
             if len(rows):
-                return f"{name!r} is infinite in {counted(len(rows), 'row')}, first in row {rows[0] + 1:,}"
+                return Message(
+                    "{name!r} is infinite in {n_rows:counted row}, first in row {first:,}",
+                    name=name,
+                    n_rows=len(rows),
+                    first=int(rows[0]) + 1,
+                )
         return None
 
     def fit(self, model: Model) -> Model:

@@ -13,8 +13,9 @@ from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id,
 from yanagi.analysis.text_columns import find_text, note_on_text, with_text_settled
 from yanagi.core.errors import YanagiError
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
+from yanagi.core.translation import Message
 from yanagi.core.types import ColumnLike, Label, TableLike
-from yanagi.core.wording import counted, listing
+from yanagi.core.wording import listing
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.preparation import learn_target
 from yanagi.data.fitting.training import read_groups, read_time
@@ -25,13 +26,17 @@ from yanagi.data.frames.table import Table, take_rows, to_series
 from yanagi.data.frames.values import is_pandas
 from yanagi.data.names import match_names
 from yanagi.explain.exploration.explore import formula_for
+from yanagi.report.cautions import Caution
 from yanagi.tasks.classification.task import Classification
 from yanagi.tasks.registry import suggestion_for, task_named
 
 _FEWEST_ROWS = 10
 _FEWEST_UNITS = 3
-_A_FEW_ROWS = f"fewer than {FEWEST_ROWS_TO_NAME} rows, which may name a person and would stand in the model's file"
-_TO_KEEP = "To keep such levels, name the column in the formula."
+_TO_KEEP = Message(
+    "A level of fewer than {fewest} rows may name a person, and would stand in the model's file. To keep such levels, "
+    "name the column in the formula.",
+    fewest=FEWEST_ROWS_TO_NAME,
+)
 
 
 def set_up_problem(
@@ -88,10 +93,10 @@ def set_up_problem(
     groups = read_groups(frame, group, found.rows)
     times = read_time(frame, time, found.rows)
     rows = np.arange(len(frame)) if found.rows is None else found.rows
-    notes = list(map(str, unexposed))
+    notes = [notice.as_message() for notice in unexposed]
     if n_left_out:
-        cause = "no outcome" if weights is None else "no outcome or a weight of 0"
-        notes.append(f"Left out {counted(n_left_out, 'row')} with {cause}.")
+        cause = Message("no outcome") if weights is None else Message("no outcome or a weight of 0")
+        notes.append(Message("Left out {n_rows:counted row} with {cause}.", n_rows=n_left_out, cause=cause))
     if len(rows) < len(frame):
         frame = take_rows(frame, rows)
     suggestion = suggestion_for(found.outcome, found.values, found.predictors) if task is None else None
@@ -102,23 +107,29 @@ def set_up_problem(
     text = find_text(table, frame, plain, asked=match_names(text, frame.columns), kept=keep, detects=detects_text)
     frame = with_text_settled(frame, text)
     if text:
-        notes.append(note_on_text(text))
+        notes.append(Caution(analyst=note_on_text(text)))
     named = {*_named_in(formula), *keep, *text}
     ids = _ids(frame, found.predictors, named)
     if ids:
         formula = _without(formula, ids, frame.columns)
-        notes.append(
-            f"Left out {listing(ids)}: a different value in nearly every row, like an id, says nothing of new rows. "
-            "To keep such a column, name it in the formula."
+        note = Message(
+            "Left out {names:quoted}: a different value in nearly every row, like an id, says nothing of new rows. "
+            "To keep such a column, name it in the formula.",
+            names=ids,
         )
+        notes.append(Caution(analyst=note))
     screened = {name: shared_levels(frame[name]) for name in found.predictors if name not in {*named, *ids}}
     shared = {name: levels for name, levels in screened.items() if levels}
     all_rare = [name for name, levels in screened.items() if levels == []]
     if all_rare:
         formula = _without(formula, all_rare, frame.columns)
-        notes.append(f"Left out {listing(all_rare)}: every level is of {_A_FEW_ROWS}. {_TO_KEEP}")
+        note = Message("Left out {names:quoted}: every level is rare. {why}", names=all_rare, why=_TO_KEEP)
+        notes.append(Caution(analyst=note))
     if shared:
-        notes.append(f"In {listing(shared)}, the model takes as missing each level of {_A_FEW_ROWS}. {_TO_KEEP}")
+        note = Message(
+            "In {names:quoted}, the model takes as missing each rare level. {why}", names=list(shared), why=_TO_KEEP
+        )
+        notes.append(Caution(analyst=note))
     predictors = [name for name in found.predictors if name not in {*ids, *all_rare}]
     if not predictors:
         raise YanagiError(" ".join([f"No column is left to predict {found.outcome.label!r} from.", *notes]))
@@ -136,10 +147,12 @@ def set_up_problem(
         units = copies(problem.compared_cells, found.values)
         if units is not None:
             problem = replace(problem, units=units)
-            notes.append(
-                f"Found {counted(len(units) - 1 - units.max(), 'exact repeat')} of other rows. Copies stayed on one "
-                "side of every split, so that they do not flatter the score."
+            note = Message(
+                "Found {count:counted exact repeat} of other rows. Copies stayed on one side of every split, so that "
+                "they do not flatter the score.",
+                count=int(len(units) - 1 - units.max()),
             )
+            notes.append(Caution(analyst=note))
         notes += _repeated_ids(frame, predictors)
     _check(problem, positive)
     if shared:
@@ -210,8 +223,13 @@ def _named_in(formula: str) -> set[str]:
 
 def _repeated_ids(frame: pl.DataFrame, predictors: list[str]) -> list[str]:
     return [
-        f"{name!r} looks like an id that several rows share, so the score holds for those already seen. "
-        "To test on new ones, give it as the group (--group)."
+        Caution(
+            reader=Message(
+                "{name!r} looks like an id that several rows share, so the score holds for those already seen.",
+                name=name,
+            ),
+            analyst=Message("To test on new ones, give it as the group (--group)."),
+        )
         for name in predictors
         if named_like_an_id(name) and _FEWEST_ROWS <= frame[name].alias("").n_unique() < len(frame)
     ]

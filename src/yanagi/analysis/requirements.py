@@ -7,12 +7,17 @@ from yanagi.analysis.goals.deviance import fits_deviances
 from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.own_models import settings_holder
 from yanagi.core.errors import YanagiError
+from yanagi.core.translation import Message
 from yanagi.core.wording import joined, listing
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.models.base import Model, Regressor
 from yanagi.models.family import family_of
 
 NO_DEVIANCE = "which cannot fit the Poisson or the Tweedie loss"
+
+
+def note_on_skipped(names: list[str], reason: str) -> str:
+    return Message("Skipped {names:and}, {reason}.", names=names, reason=reason)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +37,7 @@ class Requirement:
             raise YanagiError(self.refusal(listing(models)))
         unable = [name for name in models if name not in able]
         if unable:
-            notes.append(f"Skipped {joined(unable)}, {self.reason}.")
+            notes.append(note_on_skipped(unable, self.reason))
         return able
 
 
@@ -49,7 +54,7 @@ def obeying(goal: Goal, n_models: int) -> Requirement:
     remedy = "Use other settings." if n_models > 1 else "Leave the choice of model to yanagi (--model auto)."
     return Requirement(
         admits=obeys,
-        reason=f"which cannot obey {demanded}",
+        reason=Message("which cannot obey {demands:and}", demands=list(goal.demands.values())),
         refusal=lambda names: f"{names} cannot obey {demanded}. {remedy}",
     )
 
@@ -77,6 +82,6 @@ def taking_infinities(infinities: str) -> Requirement:
     """To take an infinite predictor. `infinities` says where the first one is."""
     return Requirement(
         admits=lambda model: all(family_of(member).takes_infinities for member in family_of(model).members),
-        reason=f"as {infinities}",
+        reason=Message("as {cause}", cause=infinities),
         refusal=lambda names: f"{infinities}. Correct or clear such cells, or use a model of trees.",
     )

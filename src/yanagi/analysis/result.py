@@ -6,7 +6,7 @@ import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
+from yanagi.core.translation import check_language
 from yanagi.core.types import Floats
 from yanagi.models.base import Model
 from yanagi.parallel.threads import limited_to
@@ -24,6 +25,11 @@ from yanagi.report.text import findings_text
 from yanagi.report.wording import model_name
 from yanagi.selection.comparison import Comparison
 from yanagi.selection.decision import Decision
+
+if TYPE_CHECKING:
+    from yanagi.report.building import Report
+
+SAVED_FILES = ("model.yanagi", "report.html", "report.xlsx", "metrics.json")
 
 
 def _replace(contents: dict[Path, bytes | None]) -> None:
@@ -197,50 +203,69 @@ class Analysis:
             "version": __version__,
         }
 
-    def report_html(self) -> str:
+    def report_html(self, *, language: str = "en", title: str | None = None) -> str:
         """Make the report.
+
+        Parameters
+        ----------
+        language : {"en", "ja"}, default="en"
+            The language of the report, charts included.
+        title : str, optional
+            Its heading. By default that names the outcome.
 
         Returns
         -------
         str
             The text of one HTML file.
         """
-        from yanagi.report.building import report_html
+        return self._report(language, title).html
 
-        with limited_to(self.n_jobs):
-            return report_html(self.findings)
-
-    def save_report(self, path: str | os.PathLike[str]) -> None:
+    def save_report(self, path: str | os.PathLike[str], *, language: str = "en", title: str | None = None) -> None:
         """Write the report, as one HTML file that opens offline.
 
         Parameters
         ----------
         path : str or Path
-            Where to write.
+            Where to write. A name that ends in `.xlsx` gets the report's tables, as a workbook.
+        language : {"en", "ja"}, default="en"
+            The language of the report, charts included.
+        title : str, optional
+            Its heading. By default that names the outcome.
         """
-        page = self.report_html().encode()
+        content = self._report(language, title).content_for(path)
         with writing(path) as file:
-            file.write(page)
+            file.write(content)
 
-    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write `model.yanagi`, `report.html` and `metrics.json`.
+    def _report(self, language: str, title: str | None) -> "Report":
+        from yanagi.report.building import build_report
+
+        with limited_to(self.n_jobs):
+            return build_report(self.findings, language=language, title=title)
+
+    def save(self, folder: str | os.PathLike[str], *, language: str = "en", title: str | None = None) -> list[Path]:
+        """Write `model.yanagi`, `report.html`, its tables as `report.xlsx`, and `metrics.json`.
 
         The model and the scores come first, and stay if the report fails; a warning then says why. Ctrl-C puts the
-        earlier files back. A model that holds your own code cannot go in a model file: the other two files are
+        earlier files back. A model that holds your own code cannot go in a model file: the other files are
         written, with a warning, unless the folder holds an earlier model, in which case nothing is.
 
         Parameters
         ----------
         folder : str or Path
             Where to write. It is made if it does not exist.
+        language : {"en", "ja"}, default="en"
+            The language of the report, charts included.
+        title : str, optional
+            Its heading. By default that names the outcome.
 
         Returns
         -------
         list of Path
             The files that were written.
         """
-        paths = [Path(folder).expanduser() / name for name in ("model.yanagi", "report.html", "metrics.json")]
-        model, report, metrics = paths
+        check_language(language)
+        paths = [Path(folder).expanduser() / name for name in SAVED_FILES]
+        model, report, tables, metrics = paths
         scores = json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
         packed = self._packed(model)
         try:
@@ -249,10 +274,11 @@ class Analysis:
         except OSError as problem:
             raise YanagiError(f"Cannot make the folder {os.fspath(folder)!r}: {problem.strerror}.") from problem
         try:
-            _replace({model: packed, metrics: scores.encode(), report: None})  # an earlier report is of another model
+            # An earlier report is of another model.
+            _replace({model: packed, metrics: scores.encode(), report: None, tables: None})
             if packed is None:
                 warn(Notice("model_not_saved", model=model_name(self.model)))
-            self._try_report(report)
+            self._try_report([report, tables], language, title)
             return [path for path in paths if path.is_file()]
         except KeyboardInterrupt:
             _replace(earlier)
@@ -272,10 +298,11 @@ class Analysis:
                 ) from problem
             return None
 
-    def _try_report(self, path: Path) -> None:
+    def _try_report(self, paths: list[Path], language: str, title: str | None) -> None:
         """Write the report, or say in one line why not."""
         try:
-            self.save_report(path)
+            report = self._report(language, title)
+            _replace({path: report.content_for(path) for path in paths})
         except (Exception, pl.exceptions.PanicException) as problem:
             cause = str(problem) if isinstance(problem, YanagiError) else f"{type(problem).__name__}: {problem}"
             warn(Notice("report_not_saved", cause=" ".join(cause.split())[:300]))

@@ -12,11 +12,12 @@ from yanagi.analysis.goals.best_constant import BestConstant
 from yanagi.analysis.goals.goal import Goal
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
-from yanagi.core.wording import counted
 from yanagi.data.names import match_names
 from yanagi.models.base import Model
 from yanagi.models.rates import as_rate
+from yanagi.report.cautions import Caution
 from yanagi.report.findings import FEW_ROWS, Findings, estimates, shortfall
 from yanagi.report.wording import in_a_sentence, score
 from yanagi.selection.evaluation import evaluate, predictions_of
@@ -98,12 +99,16 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Float
     )
     said = [*_about_the_score(findings), *findings.cautions, *findings.report.cautions()]
     if goal.class_weights is not None:
-        said.append("The classes are weighted, so the probabilities lean toward the heavier ones, and are not rates.")
+        said.append(
+            Message("The classes are weighted, so the probabilities lean toward the heavier ones, and are not rates.")
+        )
     n_left_out = int((~predicted).sum())
     if n_left_out:
         said.append(
-            f"The scores leave out {counted(n_left_out, 'row')} with a missing value or a level that the model "
-            "cannot take."
+            Message(
+                "The scores leave out {n_rows:counted row} with a missing value or a level that the model cannot take.",
+                n_rows=n_left_out,
+            )
         )
     return replace(findings, cautions=said)
 
@@ -128,25 +133,55 @@ def _about_the_score(findings: Findings) -> list[str]:
     name = in_a_sentence(metric)
     ours = estimates(findings.metrics)[metric]
     baseline = estimates(findings.baseline)[metric]
-    later = estimates(findings.latest.metrics)[metric] if findings.latest else None
-    said = []
+    said: list[str] = []
     if ours is None:
-        said.append(f"The {name} is undefined on the {findings.rows_name}, so go by the other scores.")
-    elif baseline is not None:
-        gain = measure.sign * (baseline - ours)
-        if gain <= 0.02 * shortfall(measure, baseline):
-            said.append(
-                f"The model is {'hardly' if gain > 0 else 'no'} better than the baseline ({name} "
-                f"{score(metric, ours)} against {score(metric, baseline)}). Do not rely on it, or on its explanations."
-            )
-        elif shortfall(measure, ours) < 0.02 * shortfall(measure, baseline) and len(findings.rows) >= FEW_ROWS:
-            said.append("The score is almost perfect. Check that the outcome is not computed from the other columns.")
-    if findings.latest and None not in (ours, later) and measure.sign * (later - ours) > 0.1 * shortfall(measure, ours):
-        said.append(
-            f"On the latest rows by {findings.latest.column!r}, predicted from earlier ones, the {name} is "
-            f"{score(metric, later)}, not {score(metric, ours)}. To predict the future, expect that, and give the "
-            "column as the time (--time)."
+        note = Message(
+            "The {metric} is undefined on the {rows}, so go by the other scores.", metric=name, rows=findings.rows_name
         )
+        said.append(Caution(analyst=note))
+    elif findings.is_of_no_use:
+        verdict = (
+            Message(
+                "The model is hardly better than the baseline, which predicts the same for every row. Do not "
+                "rely on it, or on its explanations."
+            )
+            if (findings.gain or 0) > 0
+            else Message(
+                "The model is no better than the baseline, which predicts the same for every row. Do not "
+                "rely on it, or on its explanations."
+            )
+        )
+        scores = Message(
+            "Its {metric} is {ours} against {baseline}.",
+            metric=name,
+            ours=score(metric, ours),
+            baseline=score(metric, baseline),
+        )
+        said.append(Caution(reader=verdict, analyst=scores))
+    elif (
+        baseline is not None
+        and len(findings.rows) >= FEW_ROWS
+        and shortfall(measure, ours) < 0.02 * shortfall(measure, baseline)
+    ):
+        said.append(
+            Message("The score is almost perfect. Check that the outcome is not computed from the other columns.")
+        )
+    if findings.latest and findings.is_worse_on_the_latest:
+        decline = Message(
+            "On the latest rows by {column!r}, predicted from earlier ones, the model does worse. To predict the "
+            "future, expect that.",
+            column=findings.latest.column,
+        )
+        advice = Message(
+            "The {metric} there is {later}, not {ours}. To choose a model for the future, give the column as the time "
+            "(--time).",
+            metric=name,
+            later=score(metric, estimates(findings.latest.metrics)[metric]),
+            ours=score(metric, ours),
+        )
+        said.append(Caution(reader=decline, analyst=advice))
     if len(findings.rows) < FEW_ROWS:
-        said.append(f"The scores rest on only {counted(len(findings.rows), 'row')}, so they are rough.")
+        said.append(
+            Message("The scores rest on only {n_rows:counted row}, so they are rough.", n_rows=len(findings.rows))
+        )
     return said

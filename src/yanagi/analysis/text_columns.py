@@ -8,6 +8,7 @@ import polars as pl
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
+from yanagi.core.translation import Message
 from yanagi.core.wording import listing
 from yanagi.data.frames.origin import origin_of, with_origin
 from yanagi.data.frames.table import Table
@@ -80,7 +81,9 @@ def with_text_settled(frame: pl.DataFrame, text: Collection[str]) -> pl.DataFram
 
 
 def note_on_text(text: Sequence[str]) -> str:
-    return (
-        f"Read {listing(text)} as free text. Boosting scores its words; other models see only whole values. "
-        f"No word or value of fewer than {FEWEST_ROWS_TO_NAME} rows is kept."
+    return Message(
+        "Read {names:quoted} as free text. Boosting scores its words; other models see only whole values. "
+        "No word or value of fewer than {fewest} rows is kept.",
+        names=list(text),
+        fewest=FEWEST_ROWS_TO_NAME,
     )

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from yanagi.analysis.blending import blend_weights, blended, blending_metric
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
-from yanagi.core.wording import joined
 from yanagi.report.findings import shortfall
 from yanagi.report.wording import in_a_sentence, score
 from yanagi.selection.resampling.fold_jobs import FoldFit
@@ -69,9 +69,12 @@ class Trial:
         def shown(predictions: Floats | None) -> str:
             return score(self._metric.name, self._metric.sign * self._loss(np.asarray(predictions)))
 
-        scores = joined([shown(fit.predictions) for fit in dropped.values()])
-        return (
-            f"Dropped {joined(list(dropped))} after one fold, as adding too little to a blend: "
-            f"{in_a_sentence(self._metric.name)} {scores} there, against {shown(self._rivals[self._leader])} for "
-            f"{self._leader}. Nothing is dropped with --effort best."
+        return Message(
+            "Dropped {names:and} after one fold, as adding too little to a blend: {metric} {scores:and} there, against "
+            "{best} for {leader}. Nothing is dropped with --effort best.",
+            names=list(dropped),
+            metric=in_a_sentence(self._metric.name),
+            scores=[shown(fit.predictions) for fit in dropped.values()],
+            best=shown(self._rivals[self._leader]),
+            leader=self._leader,
         )

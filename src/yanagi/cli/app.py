@@ -29,6 +29,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import YanagiWarning
 from yanagi.core.progress import note
 from yanagi.core.terminal import printable
+from yanagi.core.translation import ENGLISH, Message, check_language
 from yanagi.models.registry import FAMILY_NAMES
 
 app = typer.Typer(
@@ -40,9 +41,17 @@ app = typer.Typer(
 )
 
 _DATA_HELP = "CSV, TSV, Excel, JSON Lines, Parquet or a folder of it; - is standard input."
+
+
+def _known_language(language: str) -> str:
+    """Better now than after a long fit."""
+    check_language(language)
+    return language
+
+
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A model.yanagi file, or the folder that holds one.")]
-Folder = Annotated[Path, Option(metavar="DIR", help="Where to write model.yanagi, report.html and metrics.json.")]
+Folder = Annotated[Path, Option(metavar="DIR", help="Where to write the model, the report and metrics.json.")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster, or on a 'local' one.")
 ]
@@ -52,6 +61,10 @@ Threshold = Annotated[
     float | None, Option(metavar="P", help="Of two classes, predict the positive one from this probability.")
 ]
 Weights = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
+Language = Annotated[
+    str, Option(metavar="CODE", callback=_known_language, help="The page's language: en, or ja for Japanese.")
+]
+Title = Annotated[str | None, Option(metavar="TEXT", help="The report's heading.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 
 
@@ -69,13 +82,22 @@ def overview(
 
 
 @app.command()
-def demo(context: typer.Context, out: Folder = Path("yanagi-demo")) -> None:
+def demo(
+    context: typer.Context, out: Folder = Path("yanagi-demo"), title: Title = None, language: Language = ENGLISH
+) -> None:
     """Run the main job on the bundled table of diamonds."""
     _start_the_renderer(context)
     from yanagi.cli.fitting import fit_and_write
     from yanagi.datasets import diamonds
 
-    fit_and_write(lambda _: diamonds(), out, "the diamonds table", context.obj, formula="log(price) ~ .")
+    fit_and_write(
+        lambda _: diamonds(),
+        out,
+        Message("the diamonds table"),
+        context.obj,
+        page=_page(language, title),
+        formula="log(price) ~ .",
+    )
 
 
 @app.command()
@@ -120,6 +142,8 @@ def fit(
     seed: Seed = 0,
     task: Annotated[str | None, Option(metavar="NAME", help="regression, classification, counts or amounts.")] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class of interest, of two.")] = None,
+    title: Title = None,
+    language: Language = ENGLISH,
     like: Annotated[
         Path | None, Option(metavar="MODEL", help="Repeat the choices that made this model, but for those given here.")
     ] = None,
@@ -161,8 +185,18 @@ def fit(
         typed = {name for name in context.params if _was_typed(context, name)}
         choices = {name: value for name, value in choices.items() if name.replace("random_state", "seed") in typed}
     reading |= {"categorical": categorical or (), "order": parse_order(order)}
-    source = ", ".join(map(_source_name, data))
-    fit_files(data, out, source, context.obj, cluster, like=like, choices=choices, reading=reading)
+    source = Message("{files:and}", files=list(map(_source_name, data)))
+    fit_files(
+        data,
+        out,
+        source,
+        context.obj,
+        cluster,
+        like=like,
+        choices=choices,
+        reading=reading,
+        page=_page(language, title),
+    )
 
 
 def _was_typed(context: typer.Context, name: str) -> bool:
@@ -218,7 +252,8 @@ def explain(
         str | None, Option(metavar="A,B", help="For another library's model: the labels of its classes 0, 1 and so on.")
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Where to write the report. [default: explanation.html]")
+        Path | None,
+        Option(metavar="FILE", help="Where to write the report, or as .xlsx its tables. [default: explanation.html]"),
     ] = None,
     row: Annotated[
         str | None, Option(metavar="ID", help="Print one row's prediction and reasons instead. Its id, or its number.")
@@ -229,13 +264,18 @@ def explain(
     ] = None,
     id: Id = None,
     by: By = None,
+    title: Title = None,
+    language: Language = ENGLISH,
     seed: Seed = 0,
     **reading: Any,
 ) -> None:
     """Write a report for a saved model on other rows, or say what it makes of one row."""
     outcome = {"target": target, "classes": None if classes is None else parse_levels(classes)}
     if row is not None:
-        _refuse_beside("--row", {"--out": out, "--by": by})
+        _refuse_beside(
+            "--row",
+            {"--out": out, "--by": by, "--title": title, "--language": None if language == ENGLISH else language},
+        )
         from yanagi.cli.explaining import explain_row
 
         explain_row(model, data, row, changes=parse_changes(change), id=id, outcome=outcome, reading=reading)
@@ -254,9 +294,14 @@ def explain(
         seed=seed,
         id=id,
         by=by or (),
+        page=_page(language, title),
         outcome=outcome,
         reading=reading,
     )
+
+
+def _page(language: str, title: str | None) -> dict[str, Any]:
+    return {"language": language, "title": title and _as_unicode(title)}
 
 
 def _refuse_beside(option: str, of_the_report: dict[str, Any]) -> None:
@@ -275,12 +320,13 @@ def check(
     ] = Path("yanagi-check"),
     time: Annotated[str | None, Option(metavar="COL", help="The dates by whose periods to give the figures.")] = None,
     weights: Weights = None,
+    language: Language = ENGLISH,
     **reading: Any,
 ) -> None:
     """Say whether a saved model still suits new rows: ok (status 0), drifted (3) or degraded (4)."""
     from yanagi.cli.checking import check_and_write
 
-    raise typer.Exit(check_and_write(model, data, out, time=time, weights=weights, reading=reading))
+    raise typer.Exit(check_and_write(model, data, out, time=time, weights=weights, language=language, reading=reading))
 
 
 @app.command()
@@ -324,7 +370,7 @@ def _start_the_renderer(context: typer.Context) -> None:
 
 
 def _source_name(data: str) -> str:
-    return "standard input" if data == "-" else _as_unicode(Path(data).name)
+    return Message("standard input") if data == "-" else _as_unicode(Path(data).name)
 
 
 def _as_unicode(argument: str) -> str:

@@ -18,7 +18,14 @@ EXIT_STATUS = {"ok": 0, "drifted": 3, "degraded": 4}
 
 
 def check_and_write(
-    model_path: Path, data: str, out: Path, *, time: str | None, weights: str | None, reading: dict[str, Any]
+    model_path: Path,
+    data: str,
+    out: Path,
+    *,
+    time: str | None,
+    weights: str | None,
+    language: str,
+    reading: dict[str, Any],
 ) -> int:
     """Print the verdict, write its files, and return the exit status."""
     from yanagi.monitor.check import check_file
@@ -28,7 +35,7 @@ def check_and_write(
     with showing():
         result = check_file(model, data, time=time, sample_weight=weights, **reading)
     print(result, flush=True)  # first, so that it is known whatever becomes of the files
-    written = result.save(out)
+    written = result.save(out, language=language)
     note(printable(f"Wrote {', '.join(map(str, written))}"))
     return EXIT_STATUS[result.verdict]
 

@@ -36,13 +36,14 @@ def explain_file(
     seed: int,
     id: str | None,
     by: Sequence[str],
+    page: dict[str, Any],
     outcome: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     """Write the report, and print the scores if the table has the outcome."""
     from yanagi.analysis.review import review
     from yanagi.core.atomic import writing
-    from yanagi.report.building import report_html
+    from yanagi.report.building import build_report
     from yanagi.report.text import review_text
 
     protect(out, model_file(model_path), Path(data))
@@ -51,7 +52,7 @@ def explain_file(
         findings = review(model, table, source, command, seed, id=id_column(model, id, table.columns), by=by)
         findings = _with_verdict(findings)
         print(review_text(findings), flush=True)  # first, so that it is known whatever becomes of the report
-        file.write(report_html(findings).encode())
+        file.write(build_report(findings, **page).content_for(out))
     note(printable(f"Wrote {out}"))
 
 
@@ -60,9 +61,9 @@ def _with_verdict(findings: "Findings") -> "Findings":
     from yanagi.monitor.check import check_table
 
     if findings.model.factors_.summary is None:
-        return replace(findings, cautions=[*findings.cautions, str(Notice("no_summary"))])
+        return replace(findings, cautions=[*findings.cautions, Notice("no_summary").as_message()])
     result = check_table(findings.model, findings.table)
-    flattered = [str(notice) for notice in result.cautions if notice.code == "training_rows"]
+    flattered = [notice.as_message() for notice in result.cautions if notice.code == "training_rows"]
     return replace(findings, verdict=result.notice, cautions=[*flattered, *findings.cautions])
 
 

@@ -1,7 +1,7 @@
 """`yanagi fit` and `yanagi demo`."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -11,7 +11,7 @@ import polars as pl
 from yanagi.analysis.analyze import analyze
 from yanagi.analysis.large import rows_to_gather
 from yanagi.analysis.repeating import with_earlier_choices
-from yanagi.cli.saved import open_model
+from yanagi.cli.saved import open_model, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.progress import note, showing, steps
@@ -38,8 +38,12 @@ def fit_files(
     like: Path | None,
     choices: dict[str, Any],
     reading: dict[str, Any],
+    page: Mapping[str, Any],
 ) -> None:
-    """`yanagi fit`. The `choices` are `analyze`'s arguments, and `reading` has `read_table`'s."""
+    """`yanagi fit`. The `choices` are `analyze`'s arguments, `reading` has `read_table`'s, and `page` the report's."""
+    for file in map(Path, files):
+        if file.is_file():
+            protect(out / "report.xlsx", file)
     categorical = reading.pop("categorical")
     if like is not None:
         earlier = open_model(like)
@@ -53,7 +57,7 @@ def fit_files(
         as_text.append(choices["id"])
     reading |= {"categorical": as_text, "text": _listed(choices.get("text"))}
     fit_and_write(
-        lambda client: read_for(client, files, **reading), out, source, command, address, categorical, **choices
+        lambda client: read_for(client, files, **reading), out, source, command, address, categorical, page, **choices
     )
 
 
@@ -99,6 +103,7 @@ def fit_and_write(
     command: str,
     address: str | None = None,
     categorical: Sequence[str] = (),
+    page: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> None:
     """Run the main job, print its result, and write its files. `read` takes the Dask client, or None."""
@@ -112,6 +117,6 @@ def fit_and_write(
         analysis = analyze(table, client=client, keep=list(dict.fromkeys(keep)), **options)
         set_provenance(analysis.model, replace(cast(Provenance, provenance_of(analysis.model)), call=command))
         analysis = replace(analysis, findings=replace(analysis.findings, source=source, command=command))
-        written = analysis.save(out)
+        written = analysis.save(out, **page or {})
     print(analysis, flush=True)
     note(printable(f"Wrote {', '.join(map(str, written))}"))

@@ -1,8 +1,9 @@
-"""The sentence of every notice, by its code. A translation is another table with the same codes and fields.
+"""The sentence of every notice, by its code. One that may reach a page is marked as translatable.
 
-A field is the notice's `column`, its `count` or one of its details. Beside Python's own formats,
-`{count:counted row}` gives `1 row` or `1,200 rows`, and `{findings:clauses}` joins several notices.
+A field is the notice's `column`, its `count` or one of its details. `translation.py` lists the formats.
 """
+
+from yanagi.core.translation import translatable
 
 SENTENCES = {
     # Reading a file. `option` is the argument that settles the matter, as Python and the command spell it
@@ -205,42 +206,46 @@ SENTENCES = {
     "row_has_new_missing": "In training, {column} was never missing.",
     "row_has_odd_pair": "In training, {column} = {value} hardly ever came with {other} = {other_value}.",
     # Checking a model on new rows
-    "verdict_ok": "The model is ok: the new rows are like the training rows, and it does no worse than it should.",
-    "verdict_ok_unscored": (
+    "verdict_ok": translatable(
+        "The model is ok: the new rows are like the training rows, and it does no worse than it should."
+    ),
+    "verdict_ok_unscored": translatable(
         "The model is ok as far as can be told without the outcome: the new rows are like the training rows."
     ),
-    "verdict_drifted": "The rows have drifted: {causes:clauses}.",
-    "verdict_degraded": "The model has degraded: {causes:clauses}.",
-    "drift_constant": "{column} now has a single value",
-    "drift_missing": "{column} is missing in {now} of the rows, against {then} in training",
-    "drift_new_levels": "{column} has a new level in {now} of the rows",
-    "drift_out_of_range": "{column} is beyond its training range in {now} of the rows",
-    "drift_higher": "{column} runs higher than in training",
-    "drift_lower": "{column} runs lower than in training",
-    "drift_mix": "{column} has another mix of values than in training",
-    "drift_unpredicted": "{now} of the rows get no prediction",
-    "drift_predictions": "the predicted {column} has moved from about {then} to {now}",
-    "drift_probabilities": "the mean probability of {label} has moved from {then} to {now}",
-    "worse_score": "its {metric} has gone from {then} to {now}",
-    "worse_than_baseline": "its {metric} is {now}, where a constant prediction has {then}",
-    "biased": "it predicts a mean {label} of {predicted}, where the actual one is {actual}",
-    "biased_probabilities": "it expects {predicted} of the rows to be {label}, where {actual} are",
-    "biased_confidence": "it expects to be right in {predicted} of the rows, and is in {actual}",
-    "poor_coverage": "its {level} ranges hold only {now} of the outcomes",
-    "training_rows": (
+    "verdict_drifted": translatable("The rows have drifted: {causes:clauses}."),
+    "verdict_degraded": translatable("The model has degraded: {causes:clauses}."),
+    "drift_constant": translatable("{column} now has a single value"),
+    "drift_missing": translatable("{column} is missing in {now} of the rows, against {then} in training"),
+    "drift_new_levels": translatable("{column} has a new level in {now} of the rows"),
+    "drift_out_of_range": translatable("{column} is beyond its training range in {now} of the rows"),
+    "drift_higher": translatable("{column} runs higher than in training"),
+    "drift_lower": translatable("{column} runs lower than in training"),
+    "drift_mix": translatable("{column} has another mix of values than in training"),
+    "drift_unpredicted": translatable("{now} of the rows get no prediction"),
+    "drift_predictions": translatable("the predicted {column} has moved from about {then} to {now}"),
+    "drift_probabilities": translatable("the mean probability of {label} has moved from {then} to {now}"),
+    "worse_score": translatable("its {metric} has gone from {then} to {now}"),
+    "worse_than_baseline": translatable("its {metric} is {now}, where a constant prediction has {then}"),
+    "biased": translatable("it predicts a mean {label} of {predicted}, where the actual one is {actual}"),
+    "biased_probabilities": translatable("it expects {predicted} of the rows to be {label}, where {actual} are"),
+    "biased_confidence": translatable("it expects to be right in {predicted} of the rows, and is in {actual}"),
+    "poor_coverage": translatable("its {level} ranges hold only {now} of the outcomes"),
+    "training_rows": translatable(
         "About {share} of these rows are ones that the model was fitted to, so they flatter it. Use rows that it has "
         "not seen."
     ),
-    "training_rows_of": (
+    "training_rows_of": translatable(
         "About {share} of these rows are ones that {model!r} was fitted to, so they flatter it. Use rows that no model "
         "has seen."
     ),
-    "no_known_class": "No value of {column!r} is a class that the model knows, so there are no scores.",
-    "no_test_scores": (
+    "no_known_class": translatable("No value of {column!r} is a class that the model knows, so there are no scores."),
+    "no_test_scores": translatable(
         "The model keeps no test scores, as one from analyze does. So only its ranges and the baseline tell a decline."
     ),
-    "few_rows_checked": "The check rests on only {count:counted row}, so it would miss all but a large change.",
-    "no_summary": (
+    "few_rows_checked": translatable(
+        "The check rests on only {count:counted row}, so it would miss all but a large change."
+    ),
+    "no_summary": translatable(
         "The model keeps no summary of its training rows, as none saved in format 1 does. So drift cannot be checked, "
         "the baseline comes from these rows, and if the model learned from any of them, the scores flatter it."
     ),

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from yanagi.core.catalogue import SENTENCES
-from yanagi.core.translation import ENGLISH, in_language, tr
+from yanagi.core.translation import ENGLISH, Message, in_language, tr
 from yanagi.core.wording import listing
 
 _PACKAGE = str(Path(__file__).parents[1])
@@ -94,6 +94,16 @@ class Notice:
             The message, in the language of the page that is being written.
         """
         return tr(SENTENCES[self.code], column=self.column, count=self.count, **self.details)
+
+    def as_message(self) -> str:
+        """Keep it among other text.
+
+        Returns
+        -------
+        str
+            The message in English, which a page can still translate.
+        """
+        return Message(SENTENCES[self.code], column=self.column, count=self.count, **self.details)
 
     def with_count(self, count: int | None) -> "Notice":
         return Notice(self.code, column=self.column, count=count, **self.details)

@@ -122,7 +122,7 @@ def changed(value: Any, change: Callable[[str], str]) -> Any:
         return value.with_fields(change)
     if isinstance(value, list | tuple):
         return [changed(each, change) for each in value]
-    return change(value) if isinstance(value, str) else value
+    return change(value) if isinstance(value, str) and not hasattr(value, "translated") else value
 
 
 def translated(value: Any) -> Any:

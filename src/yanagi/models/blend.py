@@ -13,8 +13,9 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats, Label
-from yanagi.core.wording import joined, listing
+from yanagi.core.wording import listing
 from yanagi.data.fitting.training import Prepared, Training
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals
@@ -50,9 +51,12 @@ class BlendFamily(Family["Blend"]):
     @property
     def name(self) -> str:
         if not self.model.__sklearn_is_fitted__():
-            return "a blend"
-        parts = [f"{family_of(each).name} ({share:.0%})" for share, each in self.model.averaged()]
-        return f"a blend of {joined(parts)}"
+            return Message("a blend")
+        parts = [
+            Message("{model} ({share:.0%})", model=family_of(each).name, share=share)
+            for share, each in self.model.averaged()
+        ]
+        return Message("a blend of {parts:and}", parts=parts)
 
     @property
     def takes_missing_values(self) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
-from yanagi.core.wording import counted, joined
 from yanagi.data.schema import Schema
 
 MOST_COMPARED = 100_000
@@ -49,13 +49,15 @@ class TableProfile:
 
     @property
     def width_text(self) -> str:
-        text = counted(self.width, "column")
-        return f"{text} (counting each level as one)" if self.width > len(self.schema) else text
+        text = Message("{width:counted column}", width=self.width)
+        return (
+            Message("{columns} (counting each level as one)", columns=text) if self.width > len(self.schema) else text
+        )
 
     @property
     def out_of_proportion(self) -> str:
         """The usual answer of `Family.too_costly`."""
-        sizes = [counted(self.n_rows, "training row"), self.width_text]
+        sizes = [Message("{n_rows:counted training row}", n_rows=self.n_rows), self.width_text]
         if self.n_classes > 2:
-            sizes.append(f"{self.n_classes:,} classes")
-        return f"as the cost would be out of proportion with {joined(sizes)}"
+            sizes.append(Message("{n_classes:,} classes", n_classes=self.n_classes))
+        return Message("as the cost would be out of proportion with {sizes:and}", sizes=sizes)

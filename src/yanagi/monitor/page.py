@@ -2,48 +2,57 @@
 
 from typing import TYPE_CHECKING
 
-from yanagi.core.wording import counted
+from yanagi.core.translation import Message, tr
 from yanagi.monitor.tables import TextTable, column_rows, mean_label, period_rows, score_rows
 from yanagi.plots.monitoring import lines_by_period
 from yanagi.report.page import Figure, Page, Section, TableBlock
 from yanagi.report.task_report import Headline
-from yanagi.report.wording import capitalised, metric_label, score
+from yanagi.report.wording import metric_label, score
 
 if TYPE_CHECKING:
     from yanagi.monitor.result import Check
 
 _MOST_COLUMNS = 30
+_VERDICTS = {"ok": Message("Ok"), "drifted": Message("Drifted"), "degraded": Message("Degraded")}
 _ADVICE = {
-    "ok": "Nothing needs doing.",
-    "drifted": "Check how the changed columns were collected. If the change is real, fit the model again.",
-    "degraded": "Rule out a fault in the data, and then fit the model again on newer rows.",
+    "ok": Message("Nothing needs doing."),
+    "drifted": Message("Check how the changed columns were collected. If the change is real, fit the model again."),
+    "degraded": Message("Rule out a fault in the data, and then fit the model again on newer rows."),
 }
 
 
 def check_html(check: "Check") -> str:
+    """In the current language."""
     sections = [_scores(check), _periods(check), _columns(check)]
+    # A finding may begin with a column's name, which keeps its case.
+    findings = [tr("Found: {finding}.", finding=each) for each in check.findings]
     return Page(
-        kind="Model check",
-        title=f"Checking the model of {check.outcome.name}",
-        subtitle=counted(check.n_rows, "new row"),
+        kind=tr("Model check"),
+        title=tr("Checking the model of {outcome}", outcome=check.outcome.name),
+        subtitle=tr("{n_rows:counted new row}", n_rows=check.n_rows),
         headlines=_headlines(check),
-        summary=[check.sentence],
+        summary=[check.notice.translated()],
         actions=[_ADVICE[check.verdict]],
-        cautions=[*(capitalised(f"{each}.") for each in check.findings), *map(str, check.cautions)],
+        cautions=[*findings, *(each.translated() for each in check.cautions)],
         sections=[section for section in sections if section],
     ).to_html(lambda figure: figure.picture.to_svg())
 
 
 def _headlines(check: "Check") -> list[Headline]:
-    headlines = [Headline("Verdict", check.verdict.capitalize(), "")]
+    headlines = [Headline(tr("Verdict"), _VERDICTS[check.verdict], "")]
     if check.scores is not None:
         _, then, now, baseline = check.scores.row(0)
         beside = (
-            f"{score(check.metric, then)} when tested" if then else f"the baseline has {score(check.metric, baseline)}"
+            tr("{score} when tested", score=score(check.metric, then))
+            if then
+            else tr("Baseline: {score}", score=score(check.metric, baseline))
         )
         headlines.append(Headline(metric_label(check.metric), score(check.metric, now), beside))
     n_drifted = int(check.columns["has_drifted"].sum())
-    return [*headlines, Headline("Columns that drifted", f"{n_drifted:,}", f"of {len(check.columns):,}")]
+    return [
+        *headlines,
+        Headline(tr("Columns that drifted"), f"{n_drifted:,}", tr("of {n_columns:,}", n_columns=len(check.columns))),
+    ]
 
 
 def _block(table: TextTable) -> TableBlock:
@@ -54,8 +63,8 @@ def _block(table: TextTable) -> TableBlock:
 def _scores(check: "Check") -> Section | None:
     if check.scores is None:
         return None
-    about = "The baseline predicts for every row what suited the training rows best. Bias is predicted less actual."
-    return Section("Scores then and now", [about], [_block(score_rows(check.scores, check.outcome))])
+    about = tr("The baseline predicts for every row what suited the training rows best. Bias is predicted less actual.")
+    return Section(tr("Scores then and now"), [about], [_block(score_rows(check.scores, check.outcome))])
 
 
 def _periods(check: "Check") -> Section | None:
@@ -68,12 +77,12 @@ def _periods(check: "Check") -> Section | None:
     if labels:
         plot = lines_by_period(check.periods, labels, check.outcome.name, as_percent=bool(check.outcome.n_classes))
         blocks.insert(0, Figure(plot))
-    return Section("Period by period", [], blocks)
+    return Section(tr("Period by period"), [], blocks)
 
 
 def _columns(check: "Check") -> Section:
-    about = (
+    about = tr(
         "Drift is the population stability index: under 0.1 is slight, and over 0.25 is large. It counts toward the "
         "verdict in proportion to the column's importance. Dates that are merely later are no drift."
     )
-    return Section("The columns", [about], [_block(column_rows(check.columns.head(_MOST_COLUMNS)))])
+    return Section(tr("The columns"), [about], [_block(column_rows(check.columns.head(_MOST_COLUMNS)))])

@@ -14,6 +14,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice
 from yanagi.core.terminal import aligned, fit_to_print, printable
+from yanagi.core.translation import check_language, in_language
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.monitor.tables import column_rows, period_rows, score_rows
 
@@ -111,19 +112,22 @@ class Check:
             "columns": self.columns.to_dicts(),
         }
 
-    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+    def save(self, path: str | os.PathLike[str], *, language: str = "en") -> list[Path]:
         """Write `check.json` and `check.html` in a folder, or just one of them.
 
         Parameters
         ----------
         path : str or Path
             A folder, which is made if it does not exist, or a file whose name ends in `.json` or `.html`.
+        language : {"en", "ja"}, default="en"
+            The language of the page.
 
         Returns
         -------
         list of Path
             The files that were written.
         """
+        check_language(language)
         path = Path(path).expanduser()
         paths = [path]
         if path.suffix.lower() not in (".json", ".html"):
@@ -132,7 +136,7 @@ class Check:
                 path.mkdir(parents=True, exist_ok=True)
             except OSError as problem:
                 raise YanagiError(f"Cannot make the folder {str(path)!r}: {problem.strerror}.") from problem
-        contents = [self._json() if each.suffix.lower() == ".json" else self._html() for each in paths]
+        contents = [self._json() if each.suffix.lower() == ".json" else self._html(language) for each in paths]
         for each, content in zip(paths, contents, strict=True):
             with writing(each) as file:
                 file.write(content.encode())
@@ -141,10 +145,11 @@ class Check:
     def _json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
 
-    def _html(self) -> str:
+    def _html(self, language: str) -> str:
         from yanagi.monitor.page import check_html
 
-        return check_html(self)
+        with in_language(language):
+            return check_html(self)
 
     __str__ = fit_to_print
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from yanagi.core.number_format import percent
+from yanagi.core.translation import tr
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import level_text
 from yanagi.report.wording import metric_label, number, score
@@ -16,21 +17,26 @@ _MEANS = ("actual", "predicted", "bias", "coverage")
 def mean_label(name: str, outcome: Outcome) -> str:
     """What one of the `_MEANS` is of."""
     if name == "coverage":
-        return f"Within the {percent(COVERAGE_LEVEL)} range"
+        return tr("Within the {level} range", level=percent(COVERAGE_LEVEL))
     if name == "bias":
-        return "Bias"
+        return tr("Bias")
     if outcome.n_classes > 2:
-        return "Share right" if name == "actual" else "Confidence"
+        return tr("Share right") if name == "actual" else tr("Confidence")
     if outcome.positive_class is not None:
-        return f"{name.capitalize()} share of {level_text(outcome.positive_class)}"
-    return f"{name.capitalize()} mean"
+        label = level_text(outcome.positive_class)
+        if name == "actual":
+            return tr("Actual share of {label}", label=label)
+        return tr("Predicted share of {label}", label=label)
+    return tr("Actual mean") if name == "actual" else tr("Predicted mean")
 
 
 def _text(measure: str, value: float | None, outcome: Outcome) -> str:
     if measure not in _MEANS or value is None:
         return score(measure, value)
     if measure == "bias":
-        return f"{value * 100:+.1f} points" if outcome.n_classes else f"{'+' if value > 0 else ''}{number(value)}"
+        if outcome.n_classes:
+            return tr("{points} points", points=f"{value * 100:+.1f}")
+        return f"{'+' if value > 0 else ''}{number(value)}"
     return percent(value) if outcome.n_classes or measure == "coverage" else number(value)
 
 
@@ -40,9 +46,9 @@ def score_rows(scores: pl.DataFrame, outcome: Outcome) -> TextTable:
     for measure, *values in scores.select("measure", *names).rows():
         label = mean_label(measure, outcome) if measure in _MEANS else metric_label(measure)
         if measure not in _MEANS and outcome.transformed:
-            label += f" of {outcome.label}"
+            label = tr("{metric} of {outcome}", metric=label, outcome=outcome.label)
         rows.append([label, *(_text(measure, value, outcome) for value in values)])
-    headers = {"then": "When tested", "now": "Now", "baseline": "Baseline now"}
+    headers = {"then": tr("When tested"), "now": tr("Now"), "baseline": tr("Baseline now")}
     return ["", *(headers[name] for name in names)], rows
 
 
@@ -59,15 +65,16 @@ def period_rows(periods: pl.DataFrame, outcome: Outcome, metric: str) -> TextTab
         )
         rows.append([label, f"{n_rows:,}", *texts])
     headers = [metric_label(metric) if name == "score" else mean_label(name, outcome) for name in names]
-    return [step.capitalize(), "Rows", *headers], rows
+    steps = {"day": tr("Day"), "week": tr("Week"), "month": tr("Month"), "quarter": tr("Quarter"), "year": tr("Year")}
+    return [steps[step], tr("Rows"), *headers], rows
 
 
 def column_rows(columns: pl.DataFrame) -> TextTable:
     shares = {
-        "missing_then": "Missing then",
-        "missing_now": "Missing now",
-        "new_levels": "New levels",
-        "out_of_range": "Out of range",
+        "missing_then": tr("Missing then"),
+        "missing_now": tr("Missing now"),
+        "new_levels": tr("New levels"),
+        "out_of_range": tr("Out of range"),
     }
     occurring = {name for name in shares if columns[name].max()}
     if occurring & {"missing_then", "missing_now"}:
@@ -77,4 +84,4 @@ def column_rows(columns: pl.DataFrame) -> TextTable:
         [name, percent(importance), f"{drift:.2f}", *("–" if share is None else percent(share) for share in figures)]
         for name, importance, drift, *figures in columns.select("column", "importance", "drift", *shown).rows()
     ]
-    return ["Column", "Importance", "Drift", *shown.values()], rows
+    return [tr("Column"), tr("Importance"), tr("Drift"), *shown.values()], rows

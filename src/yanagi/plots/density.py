@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from yanagi.core.translation import tr
 from yanagi.core.types import Floats, Indices
 from yanagi.plots.theme import ACCENT, SEQUENTIAL
 
@@ -79,7 +80,9 @@ def _cell_counts(x: Floats, y: Floats, x_span: Span, y_span: Span) -> Indices:
 
 def shading_note(n_rows: int) -> str:
     """What a reader must know about `cloud`."""
-    return f"{n_rows:,} rows" + ("; darker cells hold more" if n_rows > MOST_POINTS else "")
+    if n_rows > MOST_POINTS:
+        return tr("{n_rows:,} rows; darker cells hold more", n_rows=n_rows)
+    return tr("{n_rows:,} rows", n_rows=n_rows)
 
 
 def sampled(n_rows: int) -> Any:
@@ -87,16 +90,16 @@ def sampled(n_rows: int) -> Any:
     return slice(None) if n_rows <= _MOST_SORTED else np.random.default_rng(0).integers(n_rows, size=_MOST_SORTED)
 
 
-def median_line(x: Floats, y: Floats) -> alt.Chart:
+def median_line(x: Floats, y: Floats, colour: str = ACCENT) -> alt.Chart:
     """Through the medians of `x` and `y` in slices of `x` that hold about as many rows each."""
     rows = sampled(len(x))
     table = pl.DataFrame({"x": x[rows], "y": y[rows]}).filter(pl.all_horizontal(pl.all().is_finite()))
     n_slices = int(np.clip(np.sqrt(len(table)) / 3, 3, 20))
     medians = table.group_by(part=pl.col("x").rank() * n_slices // (len(table) + 1)).median().drop("part").sort("x")
-    return alt.Chart(medians).mark_line(color=ACCENT)
+    return alt.Chart(medians).mark_line(color=colour)
 
 
-def histogram(values: Floats, title: str) -> alt.Chart:
+def histogram(values: Floats, title: str | None) -> alt.Chart:
     """Bars over round bins. Whole numbers never fall on an edge, which would make a comb of the bars."""
     values = _finite(values)
     low, high = span_of(values)
@@ -114,7 +117,7 @@ def histogram(values: Floats, title: str) -> alt.Chart:
         .mark_rect(stroke="white", strokeWidth=0.5)
         .encode(
             position(alt.X, "x", title, (edges[0], edges[-1])),
-            alt.Y("rows:Q", title="Rows"),
+            alt.Y("rows:Q", title=tr("Rows")),
             x2="x2:Q",
             y2=alt.datum(0),
         )

@@ -9,6 +9,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from yanagi.core.translation import tr
 from yanagi.core.types import Floats, Indices
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import position, span_of
@@ -65,7 +66,7 @@ class Horizontal:
 
     def marks(self) -> list[alt.Chart]:
         """The word over the place of the missing values."""
-        word = alt.Chart(pl.DataFrame({"x": [self.missing_at]})).mark_text(text="missing", color=MUTED, fontSize=11)
+        word = alt.Chart(pl.DataFrame({"x": [self.missing_at]})).mark_text(text=tr("missing"), color=MUTED, fontSize=11)
         return [word.encode(self.channel(), y=alt.value(-7))] if self.has_missing else []
 
     def notes(self) -> list[str]:
@@ -125,6 +126,22 @@ def curves(
         mark = alt.Chart(ticks).mark_rule(color=INK, opacity=0.3)
         layers.append(mark.encode(across.channel(), y=alt.value(HEIGHT - 6), y2=alt.value(HEIGHT)))
     return finish(alt.layer(*layers).properties(width=WIDTH, height=HEIGHT), title, notes)
+
+
+def single_curve(x: pl.Series, y: Floats, *, title: str, subtitle: str, as_percent: bool) -> Plot:
+    """A line over numbers or dates. The title names the column, so no axis can cut a name short."""
+    across = Horizontal(x, "")
+    table = across.table(x, y=y)
+    channel = across.channel().title(None)
+    if across.dates:
+        channel = channel.axis(format="%Y-%m-%d", tickCount=3, labelOverlap=True, labelFlush=True)
+    upward = alt.Y("y:Q", title=None).scale(zero=as_percent)
+    upward = upward.axis(format="~%") if as_percent else upward
+    line = alt.Chart(table.filter(~pl.col("missing"))).mark_line()
+    dots = alt.Chart(table if len(x) <= 12 else table.filter("missing")).mark_circle(size=55, opacity=1)
+    layers = [each.encode(channel, upward) for each in (line, dots) if len(each.data)]
+    words = [each.encode(channel) for each in across.marks()]
+    return finish(alt.layer(*layers, *words).properties(height=180), title, subtitle)
 
 
 def heat_map(x: pl.Series, y: pl.Series, surface: Floats, titles: tuple[str, str, str], title: str, note: str) -> Plot:

@@ -8,6 +8,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
+from yanagi.core.translation import tr
 from yanagi.metrics.classification import ranked_counts
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import Span, cloud, median_line, position, shading_note, span_of
@@ -19,28 +20,34 @@ _CURVE_POINTS = 200
 _SQUARE = 280
 
 
-def truth_against_prediction(table: pl.DataFrame, outcome: str) -> Plot:
+def truth_against_prediction(table: pl.DataFrame, outcome: str | None) -> Plot:
     """The rows as a density, with the diagonal on which perfect predictions lie."""
     truth = table["truth"].to_numpy()
     prediction = table["prediction"].to_numpy()
     span = span_of(truth, prediction)
-    axes = position(alt.X, "x", f"Predicted {outcome}", span), position(alt.Y, "y", f"Actual {outcome}", span)
+    actual = tr("Actual") if outcome is None else f"Actual {outcome}"
+    axes = position(alt.X, "x", _predicted(outcome), span), position(alt.Y, "y", actual, span)
     chart = (cloud(prediction, truth, span, span) + _guide(span, span)).encode(*axes).properties(height=_SQUARE)
-    return finish(chart, "Actual against predicted", shading_note(len(table)))
+    return finish(chart, tr("Actual against predicted"), shading_note(len(table)))
 
 
-def residuals(table: pl.DataFrame, outcome: str) -> Plot:
+def residuals(table: pl.DataFrame, outcome: str | None) -> Plot:
     """Errors against predictions, with their running median, which should stay near zero."""
     prediction = table["prediction"].to_numpy()
     errors = table["truth"].to_numpy() - prediction
     x_span = span_of(prediction)
     y_span = span_of(errors, -errors)
     chart = (
-        cloud(prediction, errors, x_span, y_span) + _guide(x_span, (0, 0)) + median_line(prediction, errors)
+        cloud(prediction, errors, x_span, y_span) + _guide(x_span, (0, 0)) + median_line(prediction, errors, INK)
     ).encode(
-        position(alt.X, "x", f"Predicted {outcome}", x_span), position(alt.Y, "y", "Actual minus predicted", y_span)
+        position(alt.X, "x", _predicted(outcome), x_span), position(alt.Y, "y", tr("Actual minus predicted"), y_span)
     )
-    return finish(chart.properties(height=_SQUARE), "Residuals", "The orange line is the median error")
+    return finish(chart.properties(height=_SQUARE), tr("Residuals"), tr("The black line is the median error"))
+
+
+def _predicted(outcome: str | None) -> str:
+    """A report names the outcome elsewhere, where a long name has room."""
+    return tr("Predicted") if outcome is None else f"Predicted {outcome}"
 
 
 def confusion(table: pl.DataFrame, classes: list[str]) -> Plot:
@@ -81,7 +88,9 @@ def confusion(table: pl.DataFrame, classes: list[str]) -> Plot:
 
 def roc(table: pl.DataFrame) -> Plot:
     """The share of a class that is found, against the share of the other rows that are flagged with it."""
-    return _ranked_curves(table, "ROC curve", "False positive rate", "True positive rate", of_all_rows=False)
+    return _ranked_curves(
+        table, tr("ROC curve"), tr("False positive rate"), tr("True positive rate"), of_all_rows=False
+    )
 
 
 def gain(table: pl.DataFrame) -> Plot:
@@ -97,7 +106,9 @@ def _ranked_curves(table: pl.DataFrame, title: str, x_title: str, y_title: str, 
         kept = np.unique(np.searchsorted(x + y, np.linspace(0, x[-1] + y[-1], _CURVE_POINTS)))
         curves.append(pl.DataFrame({"class": part["class"][0], "x": x[kept], "y": y[kept], "order": kept}))
     lines = alt.Chart(pl.concat(curves)).mark_line().encode(order="order:Q", color=_by_class(curves))
-    return finish(_on_a_square(lines, x_title, y_title), title, f"{_about(curves)}; the diagonal is guessing")
+    return finish(
+        _on_a_square(lines, x_title, y_title), title, tr("{classes}; the diagonal is guessing", classes=_about(curves))
+    )
 
 
 def calibration(table: pl.DataFrame) -> Plot:
@@ -117,8 +128,8 @@ def calibration(table: pl.DataFrame) -> Plot:
     span = min(np.floor(shares.min() * 10) / 10, 0.9), max(np.ceil(shares.max() * 10 + 1e-9) / 10, 0.1)
     size = alt.Size("rows:Q", scale=alt.Scale(range=[15, 160]), legend=None)
     lines = base.mark_line(strokeWidth=1.5) + base.mark_circle(opacity=1).encode(size=size)
-    chart = _on_a_square(lines, "Predicted probability", "Share that happened", (span[0], min(span[1], 1)))
-    return finish(chart, "Calibration", f"{_about(curves)}; larger dots hold more rows")
+    chart = _on_a_square(lines, tr("Predicted probability"), tr("Share that happened"), (span[0], min(span[1], 1)))
+    return finish(chart, tr("Calibration"), tr("{classes}; larger dots hold more rows", classes=_about(curves)))
 
 
 def leaderboard(table: pl.DataFrame, metric: str) -> Plot:
@@ -154,4 +165,6 @@ def _by_class(curves: list[pl.DataFrame]) -> alt.Color:
 
 
 def _about(curves: list[pl.DataFrame]) -> str:
-    return f"For “{curves[0]['class'][0]}”" if len(curves) == 1 else f"{len(curves)} classes, each against the rest"
+    if len(curves) == 1:
+        return tr("For “{label}”", label=curves[0]["class"][0])
+    return f"{len(curves)} classes, each against the rest"

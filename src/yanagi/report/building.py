@@ -1,7 +1,9 @@
 """From findings to one HTML page."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from altair.utils.schemapi import debug_mode
 
@@ -9,7 +11,7 @@ from yanagi.core.notices import collected
 from yanagi.core.progress import steps
 from yanagi.core.translation import ENGLISH, in_language, tr
 from yanagi.plots.rendering import renderer
-from yanagi.report import explanations, sections, summary, words
+from yanagi.report import decision, effects, examples, groups, importance, sections, small_tree, summary, words
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings
 from yanagi.report.page import Figure, Page, Section
@@ -18,18 +20,32 @@ from yanagi.report.workbook import page_workbook
 
 SectionBuilder = Callable[[Evidence], Section | None]
 
+
+def _of_the_task(evidence: Evidence) -> Section | None:
+    return None if evidence.findings.metrics is None else evidence.report.section(evidence)
+
+
+def _performance(evidence: Evidence) -> Section | None:
+    return None if evidence.findings.metrics is None else evidence.report.performance(evidence)
+
+
 _FINDINGS: tuple[SectionBuilder, ...] = (
-    sections.of_the_task,
-    explanations.importance,
-    explanations.effects,
+    _of_the_task,
+    decision.decision,
+    _performance,
+    importance.importance,
+    effects.effects,
     words.words,
-    explanations.interaction,
-    explanations.rows,
-    explanations.small_tree,
+    effects.interaction,
+    groups.groups,
+    groups.weak_segments,
+    examples.examples,
+    small_tree.small_tree,
 )
 """For the reader who must decide: nothing in logs, and no option of the command."""
 _APPENDIX: tuple[SectionBuilder, ...] = (
-    sections.accuracy,
+    sections.notes,
+    sections.scores,
     sections.comparison,
     sections.coefficients,
     sections.data,
@@ -44,8 +60,10 @@ class Report:
     language: str
     html: str
 
-    def workbook(self) -> bytes:
-        """The page's tables, as the content of an Excel file."""
+    def content_for(self, path: str | os.PathLike[str]) -> bytes:
+        """The page or, where the name is a workbook's, its tables."""
+        if Path(path).suffix.lower() != ".xlsx":
+            return self.html.encode()
         with in_language(self.language):
             return page_workbook(self.page)
 
@@ -79,12 +97,9 @@ def build_report(findings: Findings, *, language: str = ENGLISH, title: str | No
             sections=built(_FINDINGS),
             appendix=built(_APPENDIX),
             headlines=summary.headlines(evidence),
-            summary=[*([findings.verdict.translated()] if findings.verdict else []), *summary.sentences(evidence)],
-            actions=[],
+            summary=summary.story(evidence),
+            drivers=effects.drivers(evidence),
+            actions=summary.actions(evidence),
             cautions=summary.cautions(evidence),
         )
         return Report(page=page, language=language, html=page.to_html(lambda figure: pictures[figure]()))
-
-
-def report_html(findings: Findings, *, language: str = ENGLISH, title: str | None = None) -> str:
-    return build_report(findings, language=language, title=title).html

@@ -1,6 +1,6 @@
 """What a report is about: a model, the rows that judge it, and how it was chosen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from yanagi.core.notices import Notice
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats, Indices
 from yanagi.metrics import Metric
 from yanagi.models.base import Model
@@ -19,6 +20,19 @@ if TYPE_CHECKING:
 
 FEW_ROWS = 100
 """Scores on fewer are rough."""
+
+# Both as shares of how far a score is from perfect
+_LEAST_GAIN = 0.02
+_LEAST_DECLINE = 0.1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldOut:
+    """A model, and rows that it was not fitted to."""
+
+    model: Model
+    rows: pl.DataFrame
+    weights: Floats | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,15 +47,16 @@ class Selection:
     folds: str
     notes: list[str]
     """Candidates that were skipped or that failed, and what tuning found."""
+    other_folds: Iterable[HeldOut] = ()
+    """The same kind of model, on folds of the training rows."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Latest:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Latest(HeldOut):
     """The chosen model's scores when it learns from earlier rows only."""
 
     column: str
     since: str
-    n_rows: int
     metrics: pl.DataFrame
 
 
@@ -108,7 +123,29 @@ class Findings:
 
     @property
     def rows_name(self) -> str:
-        return "test rows" if self.selection else "rows"
+        return Message("test rows") if self.selection else Message("rows")
+
+    @property
+    def gain(self) -> float | None:
+        """How much better the leading score is than the baseline's, where both are known."""
+        ours = estimates(self.metrics).get(self.metric.name)
+        baseline = estimates(self.baseline).get(self.metric.name)
+        return None if ours is None or baseline is None else float(self.metric.sign * (baseline - ours))
+
+    @property
+    def is_of_no_use(self) -> bool:
+        """Whether it is hardly better than the baseline, or worse."""
+        if self.gain is None:
+            return False
+        return self.gain <= _LEAST_GAIN * shortfall(self.metric, estimates(self.baseline)[self.metric.name])
+
+    @property
+    def is_worse_on_the_latest(self) -> bool:
+        ours = estimates(self.metrics).get(self.metric.name)
+        later = estimates(self.latest and self.latest.metrics).get(self.metric.name)
+        if ours is None or later is None:
+            return False
+        return bool(self.metric.sign * (later - ours) > _LEAST_DECLINE * shortfall(self.metric, ours))
 
 
 def shortfall(metric: Metric, value: float) -> float:

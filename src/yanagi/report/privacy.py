@@ -10,6 +10,7 @@ import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
+from yanagi.core.translation import Message, changed, translated
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.frames.table import Table
@@ -19,7 +20,7 @@ from yanagi.data.summary import sampled_rows
 from yanagi.explain.subject import with_strings_of
 from yanagi.report.findings import Findings
 
-RARE = "(rare)"
+RARE = Message("(rare)")
 
 _SURELY_COMMON = 20  # rows; a model knows shares of the weight, which only roughly tell the rows
 _QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")  # as `repr` writes text
@@ -32,7 +33,7 @@ class MaskedColumn(Column):
     hidden: frozenset[int] = frozenset()
 
     def text(self, value: float, digits: int | None = 6) -> str:
-        return RARE if float(value) in self.hidden else super().text(value, digits)
+        return translated(RARE) if float(value) in self.hidden else super().text(value, digits)
 
 
 def hidden_codes(column: Column) -> frozenset[int]:
@@ -82,18 +83,27 @@ def rare_codes(codes: Floats, n_levels: int) -> list[int]:
 
 def anonymised(findings: Findings) -> Findings:
     """The findings with a model that predicts the same, but gives the name of no rare level or class."""
+    known = {name: getattr(findings, name) for name in ("decision", "groups", "weak_segments")}  # they name no one
     model = copy.copy(with_strings_of(findings.model, [Table(findings.table)]))
     if any(column.has_levels for column in model.schema_):
         model.schema_ = masked_schema(model.schema_, model.encode(findings.table), findings)
-    names = {repr(level): RARE for column in model.schema_ for level in hidden_levels(column)}
+    names = {repr(level): translated(RARE) for column in model.schema_ for level in hidden_levels(column)}
     findings, aliases = replace(findings, model=model).report.anonymised()
     names |= aliases
 
     for name in findings.table.columns:
         names.pop(repr(name), None)
 
+    def scrubbed_text(text: str) -> str:
+        """It is a name by itself, or text that may quote some."""
+        return (text and names.get(repr(str(text)))) or _QUOTED.sub(
+            lambda quoted: names.get(quoted[0], quoted[0]), text
+        )
+
     def scrubbed(notes: list[str]) -> list[str]:
-        return [_QUOTED.sub(lambda quoted: names.get(quoted[0], quoted[0]), note) for note in notes]
+        return [changed(note, scrubbed_text) for note in notes]
 
     selection = findings.selection and replace(findings.selection, notes=scrubbed(findings.selection.notes))
-    return replace(findings, cautions=scrubbed(findings.cautions), selection=selection)
+    findings = replace(findings, cautions=scrubbed(findings.cautions), selection=selection)
+    vars(findings).update(known)
+    return findings

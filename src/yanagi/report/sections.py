@@ -1,4 +1,4 @@
-"""The sections of a report about the data, the choice of model and its scores."""
+"""The analyst's sections of a report: notes, scores, the choice of model, and the data."""
 
 import platform
 from importlib.metadata import version
@@ -8,51 +8,68 @@ import polars as pl
 from yanagi import __version__
 from yanagi.core.number_format import p_value_text
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
-from yanagi.core.wording import counted
+from yanagi.core.translation import Message, sentences, tr
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.models.family import family_of
-from yanagi.plots.performance import leaderboard
+from yanagi.report.cautions import for_the_analyst
 from yanagi.report.evidence import Evidence
-from yanagi.report.page import Figure, Section, TableBlock
+from yanagi.report.page import Bars, Section, TableBlock
 from yanagi.report.privacy import RARE, hidden_levels, masked_schema
-from yanagi.report.wording import leaderboard_rows, metric_label, metric_meaning, number, score_rows, values_text
-from yanagi.tasks.base import Scored
+from yanagi.report.task_report import bold
+from yanagi.report.wording import (
+    from_to,
+    in_a_sentence,
+    leaderboard_rows,
+    metric_meaning,
+    model_name,
+    number,
+    score_rows,
+    values_text,
+)
 
 _MOST_COLUMNS = 40
 _MOST_LEVELS = 12
-_KINDS = {"boolean": "yes or no", "datetime": "date and time"}
+_KINDS = {
+    "number": Message("number"),
+    "category": Message("category"),
+    "ordered": Message("ordered"),
+    "text": Message("text"),
+    "boolean": Message("yes or no"),
+    "date": Message("date"),
+    "datetime": Message("date and time"),
+}
+
+
+def notes(evidence: Evidence) -> Section | None:
+    points = for_the_analyst(evidence.findings.cautions)
+    return Section(tr("Notes"), [], points=points) if points else None
 
 
 def data(evidence: Evidence) -> Section:
-    seen = evidence.exploration
     findings = evidence.findings
-    scored = findings.metrics is not None
-    table = seen.table
-    blocks: list[Figure | TableBlock] = [_columns_table(seen, scored)]
-    said = f"The columns that the model uses, as they were read from {counted(len(findings.table), 'row')}."
-    if scored:
-        plots = seen.outcome_plots()
-        reversing = [effect.column.name for effect in evidence.effects if effect.reverses]
-        leading = [
-            name for name in [*table["column"][:1], *reversing, *table["column"]] if name not in evidence.lookalikes[1:]
-        ]
-        plots += [seen.plot(name) for name in list(dict.fromkeys(leading))[: 4 - len(plots) % 2]]
-        blocks += [Figure(plot) for plot in plots]
-        said += " The charts show the raw data, before any model."
-    return Section("The data", [said], blocks)
+    said = tr(
+        "The columns that the model uses, as they were read from {n_rows:counted row}.", n_rows=len(findings.table)
+    )
+    return Section(tr("The data"), [said], [_columns_table(evidence.exploration, findings.metrics is not None)])
 
 
 def _columns_table(seen: Exploration, scored: bool) -> TableBlock:
     """A row for each column. Associations need rows that have the outcome."""
-    headers = ["Column", "Kind", "Values", "Distinct", "Missing"]
+    headers = [tr("Column"), tr("Kind"), tr("Values"), tr("Distinct"), tr("Missing")]
     captions = []
     if scored:
-        headers.append("Association")
-        captions.append("Association is how closely a column alone follows the outcome, from 0 (not at all) to 1.")
+        headers.append(tr("Association"))
+        captions.append(tr("Association is how closely a column alone follows the outcome, from 0 (not at all) to 1."))
     if len(seen.table) > _MOST_COLUMNS:
-        captions.append(f"The first {_MOST_COLUMNS} of {len(seen.table):,} columns.")
+        captions.append(tr("The first {n_shown} of {n_all:,}.", n_shown=_MOST_COLUMNS, n_all=len(seen.table)))
     if any(map(hidden_levels, seen.schema)):
-        captions.append(f"This report names no level of fewer than {FEWEST_ROWS_TO_NAME} rows, and calls each {RARE}.")
+        captions.append(
+            tr(
+                "This report names no level of fewer than {fewest} rows, and calls each {rare}.",
+                fewest=FEWEST_ROWS_TO_NAME,
+                rare=RARE,
+            )
+        )
     rows = []
     for name, kind, n_missing, n_distinct, association in seen.table[:_MOST_COLUMNS].rows():
         missing = f"{n_missing:,}" if n_missing else "–"
@@ -60,70 +77,78 @@ def _columns_table(seen: Exploration, scored: bool) -> TableBlock:
         if scored:
             row.append(f"{association:.2f}")
         rows.append(row)
-    return TableBlock(headers=headers, rows=rows, numeric=range(3, 6), caption=" ".join(captions))
+    return TableBlock(headers=headers, rows=rows, numeric=range(3, 6), caption=sentences(*captions))
 
 
-def comparison(evidence: Evidence) -> Section | None:
+def comparison(evidence: Evidence) -> Section:
     selection = evidence.findings.selection
+    what = tr("It is {model}.", model=bold(model_name(evidence.model)))
     if selection is None:
-        return None
-    board = selection.leaderboard
+        return Section(tr("The model"), [what])
     metric = evidence.findings.metric
-    names = board["model"].to_list()
-    chosen = names.index(selection.chosen)
-    rows = leaderboard_rows(board)
-    rows[chosen][0] += " (chosen)"
-    label = f"{metric_label(metric.name)} of {evidence.outcome.label}"
-    caption = (
-        f"{'Higher' if metric.greater_is_better else 'Lower'} is better. The baseline predicts the same for every row."
+    chosen = selection.leaderboard["model"].to_list().index(selection.chosen)
+    rows = leaderboard_rows(selection.leaderboard)
+    rows[chosen][0] = tr("{model} (chosen)", model=selection.chosen)
+    caption = sentences(
+        tr("Higher is better.") if metric.greater_is_better else tr("Lower is better."),
+        tr("The baseline predicts the same for every row."),
+        tr("These scores are from the folds, so they differ a little from those on the test rows."),
     )
     table = TableBlock(
-        headers=["Model", metric_label(metric.name), "Std. error"],
+        title=tr("Models compared"),
+        headers=[tr("Model"), tr("Cross-validated {metric}", metric=in_a_sentence(metric.name)), tr("Std. error")],
         rows=rows,
         numeric=range(1, 3),
+        bars=Bars(column=1, values=selection.leaderboard["mean"].fill_null(0).to_list()),
         chosen=chosen,
         caption=caption,
-        wide=False,
     )
-    said = f"Each model was scored on the same {selection.folds}. The test rows played no part in the choice."
-    models = board.filter(pl.col("model") != "baseline")
-    chart = leaderboard(models, label).properties(height=36 * len(models))
-    return Section("Models compared", [said], [table, Figure(chart, " ".join(selection.notes))])
+    said = tr(
+        "Each model was scored on the same {folds}. The test rows played no part in the choice.", folds=selection.folds
+    )
+    return Section(tr("The model"), [sentences(what, said)], [table], points=selection.notes)
 
 
-def accuracy(evidence: Evidence) -> Section | None:
+def scores(evidence: Evidence) -> Section | None:
     findings = evidence.findings
-    outcome = evidence.outcome
     if findings.metrics is None:
         return None
     latest = findings.latest
     rows = score_rows(findings.metrics, findings.baseline, latest.metrics if latest else None)
     for row, metric in zip(rows, findings.metrics["metric"], strict=True):
         row.append(metric_meaning(metric))
-    headers = ["Metric", "Model", "Baseline", "Meaning"]
-    if latest:
-        headers.insert(-1, "Latest rows")
-    said = [f"Scores for {outcome.label} on the {len(findings.rows):,} {findings.rows_name}."]
+    headers = [tr("Metric"), tr("Model"), tr("Baseline"), tr("Meaning")]
+    said = [
+        tr(
+            "Scores for {outcome} on the {n_rows:,} {rows}.",
+            outcome=evidence.outcome.label,
+            n_rows=len(findings.rows),
+            rows=findings.rows_name,
+        )
+    ]
     if findings.selection:
-        said[0] += (
-            f" They are {findings.selection.split}. The model that is tested here learned from the other "
-            f"{findings.selection.n_train:,}; the saved model was then fitted again to all rows."
+        said.append(
+            tr(
+                "They are {split}. The model that is tested here learned from the other {n_train:,}; the saved model "
+                "was then fitted again to all rows.",
+                split=findings.selection.split,
+                n_train=findings.selection.n_train,
+            )
         )
-    said += evidence.report.about_the_scores(evidence)
-    caption = "" if findings.weights is None else "The scores are weighted; the charts count rows. "
+    captions = [] if findings.weights is None else [tr("The scores are weighted; the charts count rows.")]
     if latest:
-        caption += (
-            f"Latest rows: the {latest.n_rows:,} with {latest.column} from {latest.since}, predicted by the same "
-            "kind of model fitted to the earlier ones only."
+        headers.insert(-1, tr("Latest rows"))
+        captions.append(
+            tr(
+                "Latest rows: the {n_rows:,} with {column} from {since}, predicted by the same kind of model fitted to "
+                "the earlier ones only.",
+                n_rows=len(latest.rows),
+                column=latest.column,
+                since=latest.since,
+            )
         )
-    scored = Scored(truth=evidence.truth, predictions=evidence.predictions, decisions=evidence.predictions)
-    plots = outcome.task.performance_plots(scored).values()
-    table = TableBlock(headers=headers, rows=rows, numeric=range(1, len(headers) - 1), caption=caption)
-    return Section("How well it predicts", said, [table, *(Figure(draw()) for draw in plots)])
-
-
-def of_the_task(evidence: Evidence) -> Section | None:
-    return None if evidence.findings.metrics is None else evidence.report.section(evidence)
+    table = TableBlock(headers=headers, rows=rows, numeric=range(1, len(headers) - 1), caption=sentences(*captions))
+    return Section(tr("Scores"), [sentences(*said)], [table, *evidence.report.diagnostics(evidence)])
 
 
 def coefficients(evidence: Evidence) -> Section | None:
@@ -132,26 +157,30 @@ def coefficients(evidence: Evidence) -> Section | None:
         return None
     every_term = model.tidy()
     terms = _without_rare_levels(every_term, evidence)
-    caption = ""
+    captions = []
     n_terms = len(terms)
     if n_terms > _MOST_COLUMNS:
-        terms = _of_columns(terms, evidence.leading)[:_MOST_COLUMNS]
-        caption = f"Of {n_terms:,} terms, those of the columns that the model relies on most."
+        names = [each for name in evidence.leading for each in (name, *evidence.lookalikes[name])]
+        terms = _of_columns(terms, names)[:_MOST_COLUMNS]
+        captions.append(
+            tr("Of {n_terms:,} terms, those of the columns that the model relies on most.", n_terms=n_terms)
+        )
     if n_terms < len(every_term):
-        caption += f" Levels of fewer than {FEWEST_ROWS_TO_NAME} rows are left out."
-    headers = ["Term", "Estimate"]
+        captions.append(tr("Levels of fewer than {fewest} rows are left out.", fewest=FEWEST_ROWS_TO_NAME))
+    headers = [tr("Term"), tr("Estimate")]
     rows = [[term, number(estimate)] for term, estimate in terms["term", "estimate"].rows()]
+    if rows and rows[0][0] == "Intercept":
+        rows[0][0] = tr("Intercept")
     if "p_value" in terms.columns and terms["p_value"].count():
-        headers += ["95% interval", "p value"]
+        headers += [tr("95% interval"), tr("p value")]
         for row, (low, high, p_value) in zip(rows, terms["conf_low", "conf_high", "p_value"].rows(), strict=True):
-            row += [f"{number(low)} to {number(high)}", p_value_text(p_value)]
-    scale = family_of(model).coefficient_scale(evidence.report.coefficient_scale())
-    said = f"Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal."
-    return Section(
-        "Coefficients",
-        [said],
-        [TableBlock(headers=headers, rows=rows, numeric=range(1, 4), caption=caption.strip(), wide=len(headers) > 2)],
+            row += [from_to(number(low), number(high)), p_value_text(p_value)]
+    said = tr(
+        "Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal.",
+        scale=family_of(model).coefficient_scale(evidence.report.coefficient_scale()),
     )
+    table = TableBlock(headers=headers, rows=rows, numeric=range(1, 4), caption=sentences(*captions))
+    return Section(tr("Coefficients"), [said], [table])
 
 
 def _without_rare_levels(terms: pl.DataFrame, evidence: Evidence) -> pl.DataFrame:
@@ -177,8 +206,10 @@ def _of_columns(terms: pl.DataFrame, names: list[str]) -> pl.DataFrame:
 def reproduction(evidence: Evidence) -> Section:
     findings = evidence.findings
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "polars", "numba", "scikit-learn"))
-    said = (
-        f"The same data and this command give the same result. Seed {findings.seed}; yanagi {__version__}, "
-        f"Python {platform.python_version()}, {libraries}."
+    versions = f"yanagi {__version__}, Python {platform.python_version()}, {libraries}"
+    said = tr(
+        "The same data and this command give the same result. Seed {seed}; {versions}.",
+        seed=findings.seed,
+        versions=versions,
     )
-    return Section("Reproducing this", [said], code=findings.command)
+    return Section(tr("Reproducing this"), [said], code=findings.command)

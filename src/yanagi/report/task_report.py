@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 from markupsafe import Markup
 from numpy.typing import NDArray
 
+from yanagi.core.translation import tr, translated
 from yanagi.core.types import Floats
 from yanagi.data.frames.values import Level
 from yanagi.report.findings import Findings, estimates
-from yanagi.report.wording import in_a_sentence, score
+from yanagi.report.wording import score
 
 if TYPE_CHECKING:
     from yanagi.report.evidence import Evidence
-    from yanagi.report.page import Section
+    from yanagi.report.page import Figure, Section
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Headline:
 
 
 def bold(text: str) -> Markup:
-    return Markup("<b>{}</b>").format(text)
+    return Markup("<b>{}</b>").format(translated(text))
 
 
 class TaskReport:
@@ -57,49 +58,82 @@ class TaskReport:
         """What an effect is on."""
         raise NotImplementedError
 
-    def estimate(self, value: float) -> str:
-        """A point of an effect's curve."""
+    def estimate_header(self) -> str:
+        """Above a column of `estimate`s."""
+        raise NotImplementedError
+
+    def error_label(self) -> str:
+        """The name of the task's measure `error`."""
+        raise NotImplementedError
+
+    def weakness(self, error: float, elsewhere: float) -> str:
+        """As in "where x is 1, ...", from the task's mean `errors` in a segment and outside it."""
         raise NotImplementedError
 
     def coefficient_scale(self) -> str:
         """As in "each estimate is the change in ..."."""
         raise NotImplementedError
 
-    def verdict(self, prediction: Floats, truth: float) -> tuple[str, str]:
-        """One row's prediction and its truth."""
+    # Figures in the outcome's own units, which are never logs
+
+    def in_own_units(self, values: Floats) -> Floats:
+        """From the scale of predictions."""
+        return values
+
+    def own_prediction(self, prediction: Floats) -> float:
+        """The one number in a row's prediction that its reasons add up to."""
         raise NotImplementedError
 
-    def sketch_score(self, share: str) -> str:
-        """As in "the small tree ...", given its `Model.score` as a percentage."""
+    def estimate(self, value: float | None) -> str:
+        raise NotImplementedError
+
+    def difference(self, value: float) -> str:
+        """Between two estimates, with its sign."""
+        raise NotImplementedError
+
+    def change(self, before: float, after: float) -> tuple[float, str]:
+        """The length of its bar, and its words."""
+        return after - before, self.difference(after - before)
+
+    def shift(self, evidence: "Evidence", size: float) -> tuple[float, str]:
+        """The `change` of a typical prediction by an amount on the scale of predictions."""
+        return self.change(0, size)
+
+    def prediction_text(self, prediction: Floats) -> str:
+        return self.estimate(self.own_prediction(prediction))
+
+    def truth_text(self, truth: float) -> str:
+        """From an encoded outcome."""
         raise NotImplementedError
 
     # Scores
 
     def headlines(self, evidence: "Evidence") -> list[Headline]:
-        """Up to three."""
+        """Up to four, of which the first two matter most."""
         raise NotImplementedError
 
     def against_baseline(self, label: str, metric: str) -> Headline:
-        detail = f"Baseline: {score(metric, self.baseline[metric])}"
+        detail = tr("Baseline: {score}", score=score(metric, self.baseline[metric]))
         return Headline(label, score(metric, self.scores[metric]), detail, metric)
 
     def how_well(self, evidence: "Evidence", rows: str) -> str:
         """A sentence that begins with `rows`, as in "On 100 rows"."""
         raise NotImplementedError
 
-    def how_well_by_metric(self, evidence: "Evidence", rows: str) -> str:
-        """The same, by the metric that decides."""
-        metric = self.findings.metric.name
-        return Markup("{}, its {} is {}, against {} for always predicting the same.").format(
-            rows, in_a_sentence(metric), bold(score(metric, self.scores[metric])), score(metric, self.baseline[metric])
-        )
+    def actions(self, evidence: "Evidence") -> list[str]:
+        """What a reader can do with a model that is of some use."""
+        return []
 
-    def about_the_scores(self, evidence: "Evidence") -> list[str]:
-        """Paragraphs to go above the table of scores."""
+    def performance(self, evidence: "Evidence") -> "Section | None":
+        """How well it predicts, for any reader."""
+        return None
+
+    def diagnostics(self, evidence: "Evidence") -> list["Figure"]:
+        """Charts for the analyst, to follow the table of scores."""
         return []
 
     def section(self, evidence: "Evidence") -> "Section | None":
-        """A section of its own, to follow the scores."""
+        """A section of its own, which comes first among the findings."""
         return None
 
     def figures(self) -> dict[str, Any]:
@@ -107,7 +141,7 @@ class TaskReport:
         return {}
 
     def cautions(self) -> list[str]:
-        """Where the scores on the findings' rows may mislead."""
+        """Where the scores on the findings' rows may mislead. They are made early, so each is a `Message`."""
         return []
 
     # What to explain
@@ -122,19 +156,12 @@ class TaskReport:
 
     def ranking(self, predictions: Floats) -> tuple[Floats, tuple[str, str, str]]:
         """A number by which to pick rows as examples, and the words for a low, a middling and a high one."""
-        return self.outcome.task.line(predictions), ("A low prediction", "A typical prediction", "A high prediction")
+        words = tr("A low prediction"), tr("A typical prediction"), tr("A high prediction")
+        return self.outcome.task.line(predictions), words
 
     def misses(self, truth: Floats, predictions: Floats) -> Floats:
         """A number for each row that is greatest for the worst prediction."""
         raise NotImplementedError
-
-    def places(self, predictions: Floats) -> Floats:
-        """A number for each row that is close for like predictions, along which to spread background rows."""
-        raise NotImplementedError
-
-    def shap_scale(self, n_cells: int) -> str | None:
-        """The scale for the SHAP values of this many rows times columns. None is the model's own."""
-        return None
 
     def anonymised(self) -> tuple[Findings, dict[str, str]]:
         """The findings with an outcome that names nobody, and an alias for each quoted name that it hides.

@@ -1,44 +1,86 @@
 """Numbers, metrics and models in a reader's words."""
 
+from collections.abc import Callable
+from typing import Self
+
 import numpy as np
 import polars as pl
 
-from yanagi.core.number_format import number_text
-from yanagi.core.translation import trn
-from yanagi.core.wording import joined
+from yanagi.core.number_format import amount_text, number_text, percent
+from yanagi.core.translation import ENGLISH, Message, current_language, tr, translated, trn
 from yanagi.data.column import Column
+from yanagi.data.schema import Schema
+from yanagi.explain.reasons.effects import Unit
+from yanagi.explain.reasons.phrases import cell_texts
 from yanagi.metrics.lookup import name_and_number
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.privacy import RARE, hidden_codes
+from yanagi.selection.segments import Estimate
 
 _METRICS = {
-    "rmse": ("RMSE", "The typical error, with large ones counting more. Lower is better."),
-    "mae": ("MAE", "The average size of an error. Lower is better."),
-    "r_squared": ("R²", "The share of the variation that is accounted for. 1 is perfect."),
-    "accuracy": ("Accuracy", "The share of rows whose likeliest class is the right one."),
-    "log_loss": ("Log loss", "How poor the probabilities are; confident mistakes cost most. Lower is better."),
-    "roc_auc": ("ROC AUC", "How well rows are ranked: 0.5 is guessing and 1 is perfect."),
-    "brier": ("Brier score", "The squared error of the probabilities. Lower is better."),
-    "mse": ("MSE", "The average squared error. Lower is better."),
-    "mape": ("MAPE", "The average error as a fraction of the true value. Lower is better."),
-    "median_absolute_error": ("Median error", "Half of the errors are smaller than this. Lower is better."),
-    "max_error": ("Largest error", "The worst error in any row. Lower is better."),
-    "poisson_deviance": ("Poisson deviance", "How poorly the predicted rates fit the counts. Lower is better."),
-    "gamma_deviance": ("Gamma deviance", "The errors in proportion to the predictions. Lower is better."),
-    "tweedie_deviance": ("Tweedie deviance", "How poorly the predictions fit amounts that may be 0. Lower is better."),
-    "pinball": ("Pinball loss", "How poorly the predictions mark this quantile of the outcome. Lower is better."),
-    "huber": ("Huber loss", "Errors count squared up to this size, and in proportion beyond it. Lower is better."),
-    "weighted_log_loss": ("Weighted log loss", "Log loss, with each row counting its class's weight. Lower is better."),
-    "average_precision": ("Average precision", "How pure the top of the ranking is, at every depth. 1 is perfect."),
-    "balanced_accuracy": ("Balanced accuracy", "The share of each class that is picked rightly, on average."),
-    "precision": ("Precision", "Of the rows that are picked as a class, the share that belong to it."),
-    "recall": ("Recall", "Of the rows of a class, the share that are picked as it."),
-    "specificity": ("Specificity", "Of the rows outside a class, the share that are not picked as it."),
-    "f1": ("F1 score", "The harmonic mean of precision and recall. 1 is perfect."),
-    "kappa": ("Kappa", "Agreement with the truth beyond chance: 0 is guessing and 1 is perfect."),
-    "mcc": ("MCC", "The correlation of picked and true classes: 0 is guessing and 1 is perfect."),
+    "rmse": (Message("RMSE"), Message("The typical error, with large ones counting more. Lower is better.")),
+    "mae": (Message("MAE"), Message("The average size of an error. Lower is better.")),
+    "r_squared": (Message("R²"), Message("The share of the variation that is accounted for. 1 is perfect.")),
+    "accuracy": (Message("Accuracy"), Message("The share of rows whose likeliest class is the right one.")),
+    "log_loss": (
+        Message("Log loss"),
+        Message("How poor the probabilities are; confident mistakes cost most. Lower is better."),
+    ),
+    "roc_auc": (Message("ROC AUC"), Message("How well rows are ranked: 0.5 is guessing and 1 is perfect.")),
+    "brier": (Message("Brier score"), Message("The squared error of the probabilities. Lower is better.")),
+    "mse": (Message("MSE"), Message("The average squared error. Lower is better.")),
+    "mape": (Message("MAPE"), Message("The average error as a fraction of the true value. Lower is better.")),
+    "median_absolute_error": (
+        Message("Median error"),
+        Message("Half of the errors are smaller than this. Lower is better."),
+    ),
+    "max_error": (Message("Largest error"), Message("The worst error in any row. Lower is better.")),
+    "poisson_deviance": (
+        Message("Poisson deviance"),
+        Message("How poorly the predicted rates fit the counts. Lower is better."),
+    ),
+    "gamma_deviance": (
+        Message("Gamma deviance"),
+        Message("The errors in proportion to the predictions. Lower is better."),
+    ),
+    "tweedie_deviance": (
+        Message("Tweedie deviance"),
+        Message("How poorly the predictions fit amounts that may be 0. Lower is better."),
+    ),
+    "pinball": (
+        Message("Pinball loss"),
+        Message("How poorly the predictions mark this quantile of the outcome. Lower is better."),
+    ),
+    "huber": (
+        Message("Huber loss"),
+        Message("Errors count squared up to this size, and in proportion beyond it. Lower is better."),
+    ),
+    "weighted_log_loss": (
+        Message("Weighted log loss"),
+        Message("Log loss, with each row counting its class's weight. Lower is better."),
+    ),
+    "average_precision": (
+        Message("Average precision"),
+        Message("How pure the top of the ranking is, at every depth. 1 is perfect."),
+    ),
+    "balanced_accuracy": (
+        Message("Balanced accuracy"),
+        Message("The share of each class that is picked rightly, on average."),
+    ),
+    "precision": (
+        Message("Precision"),
+        Message("Of the rows that are picked as a class, the share that belong to it."),
+    ),
+    "recall": (Message("Recall"), Message("Of the rows of a class, the share that are picked as it.")),
+    "specificity": (
+        Message("Specificity"),
+        Message("Of the rows outside a class, the share that are not picked as it."),
+    ),
+    "f1": (Message("F1 score"), Message("The harmonic mean of precision and recall. 1 is perfect.")),
+    "kappa": (Message("Kappa"), Message("Agreement with the truth beyond chance: 0 is guessing and 1 is perfect.")),
+    "mcc": (Message("MCC"), Message("The correlation of picked and true classes: 0 is guessing and 1 is perfect.")),
 }
 _PROPER_NAMES = ("Brier", "Poisson", "Tweedie", "Huber", "F1")
 
@@ -46,6 +88,58 @@ _PROPER_NAMES = ("Brier", "Poisson", "Tweedie", "Huber", "F1")
 def number(value: float | None, digits: int = 3) -> str:
     """As the report shows one."""
     return number_text(value, digits, missing="–")
+
+
+def share(value: float | None) -> str:
+    """Never rounded to all or none."""
+    if value is None or np.isnan(value):
+        return "–"
+    if 0 < value < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= value < 1 else percent(value)
+
+
+def cutoff_text(threshold: float) -> str:
+    """With every digit, so that it can be applied by hand."""
+    return f"{100 * threshold:.6g}%"
+
+
+def count_text(count: float) -> str:
+    """A number of rows, or a sum of their weights."""
+    return amount_text(count, 3)
+
+
+def from_to(low: str, high: str) -> str:
+    return tr("{low} to {high}", low=low, high=high)
+
+
+def interval_text(estimate: Estimate, text: Callable[[float], str]) -> str:
+    """Empty where the rows are too few for one."""
+    if not np.isfinite([estimate.low, estimate.high]).all():
+        return ""
+    return tr("95% interval: {range}", range=from_to(text(estimate.low), text(estimate.high)))
+
+
+def effect_text(size: float, unit: Unit) -> str:
+    """With its sign. A percentage or points come as a fraction."""
+    sign = "+" if size > 0 else ""
+    if unit == "amount":
+        return sign + amount_text(size, 3)
+    hundredths = sign + amount_text(round(100 * size, 1) + 0.0, 2)
+    if unit == "points":
+        return trn("{points} point", "{points} points", 1 if abs(round(100 * size, 1)) == 1 else 2, points=hundredths)
+    return f"{'-99' if size < -0.99 else hundredths}%"  # a factor is never 0, however it rounds
+
+
+def missing_text() -> str:
+    return tr("(missing)")
+
+
+def value_text(column: Column, value: float) -> str:
+    """One encoded value."""
+    if np.isnan(value):
+        return missing_text()
+    return str(cell_texts(Schema((column,)), 0, np.array([value]), None)[0])
 
 
 def rows_text(n: int) -> str:
@@ -57,12 +151,12 @@ def metric_label(metric: str) -> str:
     """As in a heading. A user's own metric keeps its name."""
     family, parameter = name_and_number(metric)
     label = _METRICS[family][0] if family in _METRICS else metric
-    return label if parameter is None else f"{label} ({parameter:g})"
+    return label if parameter is None else Message("{metric} ({parameter:g})", metric=label, parameter=parameter)
 
 
 def metric_meaning(metric: str) -> str:
     family = name_and_number(metric)[0]
-    return _METRICS[family][1] if family in _METRICS else "The metric that was asked for."
+    return _METRICS[family][1] if family in _METRICS else Message("The metric that was asked for.")
 
 
 def score(metric: str, value: float | None) -> str:
@@ -88,17 +182,38 @@ def leaderboard_rows(leaderboard: pl.DataFrame) -> list[list[str]]:
     ]
 
 
+class _InLowerCase(str):
+    """In English alone, since other languages have their own rules."""
+
+    label: str
+
+    def __new__(cls, label: str) -> Self:
+        lowered = super().__new__(cls, label.lower())
+        lowered.label = label
+        return lowered
+
+    def translated(self) -> str:
+        return str(self) if current_language() == ENGLISH else str(translated(self.label))
+
+
 def in_a_sentence(metric: str) -> str:
     name = metric_label(metric)
     keeps_case = name == metric or name.isupper() or name.startswith(_PROPER_NAMES)
-    return name if keeps_case else name.lower()
+    return name if keeps_case else _InLowerCase(name)
 
 
 def promises(findings: Findings) -> list[str]:
     """What the model was made to do beyond predicting well, in sentences."""
     subject = findings.report.constrained()
-    ways = [f"never {'falls' if way > 0 else 'rises'} as {name} rises" for name, way in findings.monotone.items()]
-    return [f"By constraint, with other things equal, the predicted {subject} {joined(ways)}."] if ways else []
+    ways = [
+        tr("never falls as {name} rises", name=name) if way > 0 else tr("never rises as {name} rises", name=name)
+        for name, way in findings.monotone.items()
+    ]
+    if not ways:
+        return []
+    return [
+        tr("By constraint, with other things equal, the predicted {subject} {ways:and}.", subject=subject, ways=ways)
+    ]
 
 
 def capitalised(text: str) -> str:
@@ -113,11 +228,11 @@ def model_name(model: Model) -> str:
 def values_text(column: Column) -> str:
     """The range of a column, or its first levels."""
     if column.low is None or column.high is None:
-        return "empty"
+        return tr("empty")
     if not column.has_levels:
-        return f"{column.text(column.low)} to {column.text(column.high)}"
+        return from_to(column.text(column.low), column.text(column.high))
     codes = [code for code in range(len(column.levels)) if code not in hidden_codes(column)][:8]
-    levels = [text if len(text) <= 24 else text[:23] + "…" for text in map(column.text, codes)] or [RARE]
+    levels = [text if len(text) <= 24 else text[:23] + "…" for text in map(column.text, codes)] or [translated(RARE)]
     shown = levels[: max(2, int((np.cumsum([len(level) + 2 for level in levels]) <= 56).sum()))]
     if len(shown) < len(column.levels):
         shown.append("…")

@@ -1,13 +1,12 @@
 """The section of a report that shows the words that matter most in each leading column of text."""
 
 import numpy as np
-import polars as pl
 
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
+from yanagi.core.translation import tr
 from yanagi.explain.words import word_effects
-from yanagi.plots.ranking import bars
 from yanagi.report.evidence import Evidence
-from yanagi.report.page import Figure, Section
+from yanagi.report.page import Bars, Section, TableBlock
 
 _MOST_COLUMNS = 4
 _MOST_WORDS = 15
@@ -16,18 +15,20 @@ _MOST_WORDS = 15
 def words(evidence: Evidence) -> Section | None:
     schema = evidence.model.schema_
     names = [name for name in evidence.leading if schema[name].takes_any_string]
-    figures = [figure for name in names[:_MOST_COLUMNS] if (figure := _figure(evidence, name))]
-    if not figures:
+    tables = [table for name in names[:_MOST_COLUMNS] if (table := _table(evidence, name))]
+    if not tables:
         return None
-    said = (
-        f"Each common word was deleted from some of the {evidence.findings.rows_name} that hold it. Its bar is what "
-        "the word adds to their predictions, on average: orange raises them and blue lowers them. A word is chosen "
-        f"for both its effect and how often it occurs, and is never one of fewer than {FEWEST_ROWS_TO_NAME} rows."
+    said = tr(
+        "Each common word was deleted from some of the {rows} that hold it. Its effect is what the word adds to their "
+        "predictions, on average. A word is chosen for both its effect and how often it occurs, and is never one of "
+        "fewer than {fewest} rows.",
+        rows=evidence.findings.rows_name,
+        fewest=FEWEST_ROWS_TO_NAME,
     )
-    return Section("The words that matter most", [said], list(figures))
+    return Section(tr("The words that matter most"), [said], list(tables))
 
 
-def _figure(evidence: Evidence, name: str) -> Figure | None:
+def _table(evidence: Evidence, name: str) -> TableBlock | None:
     """None if the model reads no word of the column."""
     found = word_effects(evidence.model, evidence.rows, name, evidence.weights, evidence.findings.seed)
     if not found.effects.any():
@@ -38,8 +39,15 @@ def _figure(evidence: Evidence, name: str) -> Figure | None:
     importances = np.sqrt(found.shares)[:, None] * effects**2
     output = int(importances.sum(axis=0).argmax())
     leading = np.argsort(-importances[:, output], kind="stable")[:_MOST_WORDS]
-    table = pl.DataFrame({"name": [found.words[k] for k in leading], "x": effects[leading, output]})
-    table = table.filter(pl.col("x") != 0).sort("x", descending=True, maintain_order=True)
-    subject = evidence.report.predicted(evidence.report.class_of(output))
-    note = f"Of its {len(found.words):,} commonest words"
-    return Figure(bars(table, _MOST_WORDS, f"Words in {name}", f"Change in the predicted {subject}", note, signed=True))
+    shown = sorted((k for k in leading if effects[k, output]), key=lambda k: -effects[k, output])
+    report = evidence.report
+    changes = [report.shift(evidence, effects[k, output]) for k in shown]
+    return TableBlock(
+        title=tr("Words in {column}", column=name),
+        headers=[tr("Word"), tr("Effect on the {subject}", subject=report.predicted(report.class_of(output)))],
+        rows=[[found.words[k], text] for k, (_, text) in zip(shown, changes, strict=True)],
+        numeric=range(1, 2),
+        bars=Bars(column=1, values=[size for size, _ in changes], signed=True),
+        caption=tr("Of its {n_words:,} commonest words.", n_words=len(found.words)),
+        wide=False,
+    )

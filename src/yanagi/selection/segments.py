@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -120,7 +120,9 @@ def group_scores(
         reference = max(range(len(names)), key=lambda k: (names[k] not in (OTHER, MISSING), sizes[k]))
         keys = pl.DataFrame({"column": name, "group": names, "rows": sizes}).with_row_index("order")
         parts = [
-            keys.with_columns(measure=pl.lit(label), **_estimates(measure, groups, rows, reference))
+            keys.with_columns(
+                measure=pl.lit(label), **_estimates(measure, groups, rows.weights, rows.clusters, reference)
+            )
             for label, measure in measures.items()
         ]
         table = pl.concat(parts).sort("order", maintain_order=True).drop("order")
@@ -130,19 +132,35 @@ def group_scores(
     return pl.concat(tables).with_columns(pl.when(is_shown).then(figures).name.keep())
 
 
-def _estimates(measure: Measure, groups: Indices, rows: _Rows, reference: int) -> dict[str, NDArray[Any]]:
+class Estimate(NamedTuple):
+    """With the ends of its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def overall_estimate(measure: Measure, weights: Floats | None, clusters: Indices | None) -> Estimate:
+    """Of all the rows as one group."""
+    n_rows = len(measure.values)
+    found = _estimates(measure, np.zeros(n_rows, np.intp), np.ones(n_rows) if weights is None else weights, clusters, 0)
+    return Estimate(*(float(found[name][0]) for name in ("estimate", "low", "high")))
+
+
+def _estimates(
+    measure: Measure, groups: Indices, weights: Floats, clusters: Indices | None, reference: int
+) -> dict[str, NDArray[Any]]:
     """Each group's estimate and its ratio to the reference group's, with the ends of their intervals."""
-    weights = rows.weights
     among = weights if measure.among is None else weights * measure.among
     totals = np.bincount(groups, among)
     with np.errstate(all="ignore"):  # a group may have none of the rows that a measure is about
         estimates = np.bincount(groups, weights * measure.values) / totals
         n_effective = totals**2 / np.bincount(groups, among**2)
         residuals = weights * measure.values - among * estimates[groups]
-        n_independent = totals**2 / _squared_sums(among, groups, rows.clusters)
-        variances = _squared_sums(residuals, groups, rows.clusters) * n_independent / (n_independent - 1) / totals**2
+        n_independent = totals**2 / _squared_sums(among, groups, clusters)
+        variances = _squared_sums(residuals, groups, clusters) * n_independent / (n_independent - 1) / totals**2
         if measure.is_share:
-            if rows.clusters is not None:  # as many independent rows as would give this variance
+            if clusters is not None:  # as many independent rows as would give this variance
                 n_effective = np.fmin(n_effective, np.fmax(estimates * (1 - estimates) / variances, n_independent))
             low, high = _wilson(estimates, n_effective)
         else:

@@ -13,6 +13,7 @@ from yanagi.analysis.goals.loss_metrics import loss_for, metric_of_loss
 from yanagi.analysis.goals.monotone import constraints_in, constraints_of, with_constraints
 from yanagi.analysis.problem import Problem
 from yanagi.core.errors import YanagiError
+from yanagi.core.translation import Message
 from yanagi.core.types import ClassWeightLike, Floats
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import Level
@@ -70,14 +71,14 @@ class Goal:
         settings = with_constraints(settings or {}, monotone, problem)
         demands = {name: name for name, value in settings.items() if _is_a_demand(name, value)}
         if monotone and "monotonic_cst" in demands:
-            demands["monotonic_cst"] = "a monotone constraint"
+            demands["monotonic_cst"] = Message("a monotone constraint")
         power = power_asked(problem.outcome.task, settings, metric)
         if power:  # each candidate has its own word for that loss
             demands.pop("loss", None)
         preferred = {} if power else loss_for(metric, problem.outcome.task, settings)
         if preferred.get("loss") == "quantile":  # no model of the mean is an answer to this question
             settings = {**settings, **preferred}
-            demands["loss"] = f"the quantile loss that the metric {metric!r} asks for"
+            demands["loss"] = Message("the quantile loss that the metric {metric!r} asks for", metric=metric)
         goal = cls(
             settings=settings,
             demands=demands,

@@ -101,7 +101,7 @@ def effects_of(model: Model, columns: Columns, *, background: Columns | None = N
         return outcome.rescale(predictions, "mean" if mean else "original")
 
     base = in_own_units(parts.base)
-    growth = _log_growth(outcome)
+    growth = log_growth(outcome)
     if growth is not None:
         return Effects(sizes=parts.values * growth, base=base, unit="percent", classes=None, method=parts.method)
     slopes = _secant(in_own_units, parts.base, parts.values.sum(axis=1))
@@ -176,7 +176,7 @@ def _secant(function: Callable[[Floats], Floats], start: Floats, change: Floats)
     return (function(start + change) - function(start)) / change
 
 
-def _log_growth(outcome: Outcome) -> float | None:
+def log_growth(outcome: Outcome) -> float | None:
     """If the outcome is a logarithm, the natural log of the factor by which one more multiplies the column."""
     with np.errstate(all="ignore"):
         steps = np.diff(np.log(outcome.rescale(np.arange(3.0), "original")))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
 from yanagi.models.estimator import clone
 from yanagi.models.family import Space, penalty_scale
@@ -21,7 +22,7 @@ def asks_for_several_quantiles(quantile: object) -> bool:
 class BoostingFamily(EnsembleFamily["Boosting"]):
     """Boosting with fewer rounds is the start of boosting with more."""
 
-    name = "gradient boosting"
+    name: str = Message("gradient boosting")
     is_mainstay = True
     simpler_when_larger = ("leaf_penalty", "l1_regularization")
 

@@ -11,6 +11,7 @@ from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.sparse import is_sparse
 from yanagi.core.errors import YanagiError
+from yanagi.core.translation import Message
 from yanagi.core.types import TableLike
 from yanagi.data.column import UNSEEN
 from yanagi.data.frames.table import Table
@@ -45,7 +46,7 @@ def with_spaces(names: list[str], present: list[str]) -> list[str]:
 class ConvertedFamily(EnsembleFamily["ConvertedModel"]):
     @property
     def name(self) -> str:
-        return f"trees from {self.model.library}"
+        return Message("trees from {library}", library=self.model.library)
 
 
 class ConvertedModel(EnsembleModel):

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from yanagi import kernels
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
 from yanagi.models.family import Family, Space
 from yanagi.models.table_profile import TableProfile
@@ -15,7 +16,7 @@ _MOST_WIDTH = 60
 
 
 class GaussianProcessFamily(Family["GaussianProcess"]):
-    name = "a Gaussian process"
+    name: str = Message("a Gaussian process")
     simpler_when_larger = ("noise",)
     predicts_slowly = True
 
@@ -24,7 +25,9 @@ class GaussianProcessFamily(Family["GaussianProcess"]):
 
     def too_costly(self, table: TableProfile) -> str | None:
         if table.n_rows > _MOST_ROWS:
-            return f"which is tried only up to {_MOST_ROWS:,} training rows"
+            return Message("which is tried only up to {most:,} training rows", most=_MOST_ROWS)
         if table.width > _MOST_WIDTH:
-            return f"which is tried only up to {_MOST_WIDTH} columns; there are {table.width_text}"
+            return Message(
+                "which is tried only up to {most} columns; there are {width}", most=_MOST_WIDTH, width=table.width_text
+            )
         return None

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats, Indices
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.family import Family, M, Space, Structure, penalty_scale
@@ -59,7 +60,7 @@ class LinearFamily(Family[M]):
 
 
 class LeastSquaresFamily(LinearFamily["LinearRegression"]):
-    name = "linear regression"
+    name: str = Message("linear regression")
     takes_missing_values = False
     augments_with_weights = True
     nothing_to_tune = "nothing_to_tune_unpenalised"
@@ -82,7 +83,8 @@ class PenalisedFamily(LinearFamily[Penalised]):
 
     @property
     def name(self) -> str:
-        return f"{self.name_without_splines} on splines" if self.model.splines else self.name_without_splines
+        name = self.name_without_splines
+        return Message("{model} on splines", model=name) if self.model.splines else name
 
     @property
     def has_readable_coefficients(self) -> bool:
@@ -112,13 +114,13 @@ class PenalisedFamily(LinearFamily[Penalised]):
 
 
 class RidgeFamily(PenalisedFamily["Ridge"]):
-    name_without_splines = "ridge regression"
+    name_without_splines: str = Message("ridge regression")
 
 
 class LogisticFamily(PenalisedFamily["LogisticRegression"]):
     @property
     def name_without_splines(self) -> str:
-        return _with_penalty("logistic regression", self.model.l1_ratio)
+        return _with_penalty(Message("logistic regression"), self.model.l1_ratio)
 
     @property
     def takes_missing_values(self) -> bool:
@@ -128,7 +130,7 @@ class LogisticFamily(PenalisedFamily["LogisticRegression"]):
 def _with_penalty(name: str, l1_ratio: float) -> str:
     if not l1_ratio:
         return name
-    return f"lasso {name}" if l1_ratio == 1 else f"elastic-net {name}"
+    return Message("lasso {model}", model=name) if l1_ratio == 1 else Message("elastic-net {model}", model=name)
 
 
 class PathFamily(PenalisedFamily[OnAPath]):
@@ -149,7 +151,8 @@ class PathFamily(PenalisedFamily[OnAPath]):
 class ElasticNetFamily(PathFamily["ElasticNet"]):
     @property
     def name_without_splines(self) -> str:
-        return _with_penalty("regression", self.model.l1_ratio) if self.model.l1_ratio else "ridge regression"
+        ratio = self.model.l1_ratio
+        return _with_penalty(Message("regression"), ratio) if ratio else Message("ridge regression")
 
 
 class GeneralisedFamily(PathFamily["GLM"]):
@@ -158,7 +161,8 @@ class GeneralisedFamily(PathFamily["GLM"]):
     @property
     def name_without_splines(self) -> str:
         family = FAMILIES.get(self.model.family)
-        return _with_penalty(f"{family.title} regression" if family else "GLM", self.model.l1_ratio)
+        name = Message("{family} regression", family=family.title) if family else "GLM"
+        return _with_penalty(name, self.model.l1_ratio)
 
     @property
     def takes_missing_values(self) -> bool:
@@ -178,5 +182,13 @@ class GeneralisedFamily(PathFamily["GLM"]):
 
     def coefficient_scale(self, predicted: str) -> str:
         link = self.model.link_
-        words = {"logit": "log odds", "cloglog": "complementary log-log", "sqrt": "square root"}.get(link, link)
-        return predicted if link == "identity" else f"the {words} of the expected {predicted}"
+        if link == "identity":
+            return predicted
+        words = {
+            "log": Message("log"),
+            "logit": Message("log odds"),
+            "cloglog": Message("complementary log-log"),
+            "sqrt": Message("square root"),
+            "inverse": Message("inverse"),
+        }
+        return Message("the {link} of the expected {outcome}", link=words.get(link, link), outcome=predicted)

@@ -6,6 +6,7 @@ import numpy as np
 
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
 from yanagi.data.fitting.training import Training
 from yanagi.losses.deviance import HalfDeviance
@@ -30,18 +31,22 @@ class GLMFamily:
 
 
 FAMILIES = {
-    "gaussian": GLMFamily(title="Gaussian", links=("identity", "log", "inverse"), distribution=Gaussian()),
-    "binomial": GLMFamily(title="binomial", links=_OF_SHARES, distribution=Binomial(), has_dispersion=False),
-    "poisson": GLMFamily(title="Poisson", links=_OF_COUNTS, distribution=Tweedie(1), has_dispersion=False),
+    "gaussian": GLMFamily(title=Message("Gaussian"), links=("identity", "log", "inverse"), distribution=Gaussian()),
+    "binomial": GLMFamily(title=Message("binomial"), links=_OF_SHARES, distribution=Binomial(), has_dispersion=False),
+    "poisson": GLMFamily(title=Message("Poisson"), links=_OF_COUNTS, distribution=Tweedie(1), has_dispersion=False),
     "negative_binomial": GLMFamily(
-        title="negative binomial", links=_OF_COUNTS, distribution=Tweedie(1), has_dispersion=False
+        title=Message("negative binomial"), links=_OF_COUNTS, distribution=Tweedie(1), has_dispersion=False
     ),
-    "gamma": GLMFamily(title="gamma", links=_OF_AMOUNTS, distribution=Tweedie(2)),
+    "gamma": GLMFamily(title=Message("gamma"), links=_OF_AMOUNTS, distribution=Tweedie(2)),
     "tweedie": GLMFamily(
-        title="Tweedie", links=_OF_AMOUNTS, distribution=Tweedie(USUAL_TWEEDIE_POWER), has_likelihood=False
+        title=Message("Tweedie"), links=_OF_AMOUNTS, distribution=Tweedie(USUAL_TWEEDIE_POWER), has_likelihood=False
     ),
-    "quasibinomial": GLMFamily(title="quasi-binomial", links=_OF_SHARES, distribution=Binomial(), has_likelihood=False),
-    "quasipoisson": GLMFamily(title="quasi-Poisson", links=_OF_COUNTS, distribution=Tweedie(1), has_likelihood=False),
+    "quasibinomial": GLMFamily(
+        title=Message("quasi-binomial"), links=_OF_SHARES, distribution=Binomial(), has_likelihood=False
+    ),
+    "quasipoisson": GLMFamily(
+        title=Message("quasi-Poisson"), links=_OF_COUNTS, distribution=Tweedie(1), has_likelihood=False
+    ),
 }
 
 SETTING_OF_FAMILY = {"negative_binomial": "theta", "tweedie": "tweedie_power"}

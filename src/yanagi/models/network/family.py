@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
 from yanagi.models.estimator import clone
 from yanagi.models.family import Family, Space, Structure
@@ -19,7 +20,7 @@ _PILOT_HOLDOUT = 0.125
 
 
 class NetworkFamily(Family["NetworkModel"]):
-    name = "a neural network"
+    name: str = Message("a neural network")
     simpler_when_smaller = ("width", "depth")
     simpler_when_larger = ("dropout", "weight_decay")
     takes_infinities = True

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
 from yanagi.models.family import Space
 from yanagi.models.table_profile import TableProfile
@@ -84,7 +85,7 @@ def _keeping_sizes(kind: Any) -> Any:
 
 
 class TreeFamily(CartFamily):
-    name = "a decision tree"
+    name: str = Message("a decision tree")
 
     @property
     def is_readable(self) -> bool:
@@ -95,7 +96,7 @@ class TreeFamily(CartFamily):
 
 
 class ForestFamily(CartFamily):
-    name = "a random forest"
+    name: str = Message("a random forest")
     needs_whole_table = True
 
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:

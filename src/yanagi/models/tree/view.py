@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.checks import check_number
 from yanagi.core.terminal import printable
+from yanagi.core.translation import tr
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.fitting.outcome import Outcome
@@ -82,18 +83,24 @@ class TreeView:
             levels = [_level(column, code) for code in codes[: None if exact else _LEVELS_DRAWN]]
             more = f" and {len(codes) - len(levels):,} more" if len(codes) > len(levels) else ""
             if len(codes) == 1 and takes_missing and column.n_levels == 2:
-                rule = f"{name} is {_level(column, 1 - int(codes[0]))}"
+                rule = _is(name, _level(column, 1 - int(codes[0])))
+            elif len(codes) == 1 and takes_missing:
+                rule = tr("{name} is not {level}", name=name, level=levels[0])
             elif len(codes) == 1:
-                rule = f"{name} {'is not' if takes_missing else 'is'} {levels[0]}"
+                rule = _is(name, levels[0])
+            elif takes_missing:
+                rule = tr("{name} not in {{{levels}}}", name=name, levels=", ".join(levels) + more)
             else:
-                rule = f"{name} {'not in' if takes_missing else 'in'} {{{', '.join(levels)}{more}}}"
+                rule = tr("{name} in {{{levels}}}", name=name, levels=", ".join(levels) + more)
         elif threshold == np.inf:
-            return f"{name} is {'not missing' if is_left else 'missing'}"
+            return tr("{name} is not missing", name=name) if is_left else tr("{name} is missing", name=name)
         elif column.kind == "boolean":
-            rule = f"{name} is {not is_left}"
+            rule = _is(name, str(not is_left))
+        elif is_left:
+            rule = tr("{name} <= {bound}", name=name, bound=_threshold(column, threshold, exact))
         else:
-            rule = f"{name} {'<=' if is_left else '>'} {_threshold(column, threshold, exact)}"
-        return rule + (" or missing" if takes_missing and column.has_missing else "")
+            rule = tr("{name} > {bound}", name=name, bound=_threshold(column, threshold, exact))
+        return tr("{rule} or missing", rule=rule) if takes_missing and column.has_missing else rule
 
     def table(self, chosen: NDArray[Any] | None = None) -> pl.DataFrame:
         """A row for each node, or for the chosen ones."""
@@ -184,6 +191,10 @@ class TreeView:
 
     def _value(self, node: int, digits: int) -> str:
         return self.outcome.task.text(self.predictions[node], digits)
+
+
+def _is(name: str, level: str) -> str:
+    return tr("{name} is {level}", name=name, level=level)
 
 
 def _level(column: Column, code: float) -> str:
