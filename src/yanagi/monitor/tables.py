@@ -35,7 +35,7 @@ def _text(measure: str, value: float | None, outcome: Outcome) -> str:
         return score(measure, value)
     if measure == "bias":
         if outcome.n_classes:
-            return tr("{points} points", points=f"{value * 100:+.1f}")
+            return tr("{points} points", points=format(value * 100, "+.1f"))
         return f"{'+' if value > 0 else ''}{number(value)}"
     return percent(value) if outcome.n_classes or measure == "coverage" else number(value)
 
