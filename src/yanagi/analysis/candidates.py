@@ -10,7 +10,14 @@ from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.large import LargeTable
 from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
-from yanagi.analysis.requirements import NO_DEVIANCE, Requirement, multiplying, note_on_skipped, obeying, taking_infinities
+from yanagi.analysis.requirements import (
+    NO_DEVIANCE,
+    Requirement,
+    multiplying,
+    note_on_skipped,
+    obeying,
+    taking_infinities,
+)
 from yanagi.core.errors import YanagiError
 from yanagi.core.translation import Message
 from yanagi.core.wording import listing

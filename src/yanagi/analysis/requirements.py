@@ -13,7 +13,7 @@ from yanagi.data.fitting.outcome import Outcome
 from yanagi.models.base import Model, Regressor
 from yanagi.models.family import family_of
 
-NO_DEVIANCE = "which cannot fit the Poisson or the Tweedie loss"
+NO_DEVIANCE = Message("which cannot fit the Poisson or the Tweedie loss")
 
 
 def note_on_skipped(names: list[str], reason: str) -> str:

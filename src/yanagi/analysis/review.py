@@ -139,7 +139,7 @@ def _about_the_score(findings: Findings) -> list[str]:
             "The {metric} is undefined on the {rows}, so go by the other scores.", metric=name, rows=findings.rows_name
         )
         said.append(Caution(analyst=note))
-    elif findings.is_of_no_use:
+    elif findings.report.is_of_no_use():
         verdict = (
             Message(
                 "The model is hardly better than the baseline, which predicts the same for every row. Do not "

@@ -77,10 +77,10 @@ SENTENCES = {
         "The exposure {column!r} is missing, negative or infinite in {count:counted row}, so only the rate can be "
         "predicted there."
     ),
-    "zero_exposure": (
+    "zero_exposure": translatable(
         "Left out {count:counted row} in which the exposure {column!r} is 0. {outcome} adds up to {total} there."
     ),
-    "missing_exposure": (
+    "missing_exposure": translatable(
         "Left out {count:counted row} in which the exposure {column!r} is missing. {outcome} adds up to {total} there."
     ),
     "looks_like_counts": (

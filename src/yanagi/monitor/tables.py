@@ -3,7 +3,7 @@
 import polars as pl
 
 from yanagi.core.number_format import percent
-from yanagi.core.translation import tr
+from yanagi.core.translation import tr, trn
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import level_text
 from yanagi.report.wording import metric_label, number, score
@@ -35,7 +35,7 @@ def _text(measure: str, value: float | None, outcome: Outcome) -> str:
         return score(measure, value)
     if measure == "bias":
         if outcome.n_classes:
-            return tr("{points} points", points=format(value * 100, "+.1f"))
+            return trn("{points} point", "{points} points", 2, points=format(value * 100, "+.1f"))
         return f"{'+' if value > 0 else ''}{number(value)}"
     return percent(value) if outcome.n_classes or measure == "coverage" else number(value)
 

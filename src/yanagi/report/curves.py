@@ -62,7 +62,7 @@ class Effect:
         largest = int(jumps.argmax())
         values = self.points[: len(present)]
         is_close = values[largest + 1] - values[largest] <= np.ptp(values) / 3  # a line climbs most in its widest gap
-        return largest if is_close and jumps[largest] >= _STEP * np.ptp(present) else None
+        return largest if is_close and jumps[largest] >= max(_STEP * np.ptp(present), jumps.sum() / 2) else None
 
     @property
     def contrast(self) -> tuple[int, int]:
@@ -86,7 +86,7 @@ class Effect:
 
 def effect_of(evidence: "Evidence", name: str) -> Effect | None:
     """None where there are not two values to compare, or they make no difference."""
-    column = evidence.model.schema_[name]
+    column = evidence.explained.schema_[name]
     points = _points(column, evidence.values(name))
     if len(points) < 2:
         return None
@@ -123,7 +123,7 @@ def _points(column: Column, values: Floats) -> Floats:
 
 def averaged(evidence: "Evidence", settings: Mapping[str, Floats]) -> Floats:
     """The average prediction, as (points, outputs), with some columns set to each of their points in turn."""
-    model = evidence.model
+    model = evidence.explained
     rows, weights = evidence.sample
     n_points = len(next(iter(settings.values())))
     repeated = rows.take(np.tile(np.arange(rows.n_rows), n_points))

@@ -4,7 +4,7 @@ import numpy as np
 
 from yanagi.core.translation import sentences, tr
 from yanagi.core.types import Floats
-from yanagi.explain.grid import for_plot
+from yanagi.explain.result import for_plot
 from yanagi.plots.effects import single_curve
 from yanagi.report.curves import Effect, averaged
 from yanagi.report.evidence import Evidence

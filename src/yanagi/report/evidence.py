@@ -17,6 +17,7 @@ from yanagi.explain.reasons.effects import Effects, effects_of
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.models.internals import decisions_of
+from yanagi.models.rates import as_rate
 from yanagi.report.curves import Effect, effect_of
 from yanagi.report.findings import Findings
 from yanagi.report.importance import Reliance, reliance_of
@@ -56,6 +57,8 @@ class Evidence:
     def __init__(self, findings: Findings) -> None:
         self.findings = findings
         self.model = findings.model
+        self.explained = as_rate(findings.model)
+        """The model itself or, where it has an exposure, that of its rate."""
         self.outcome = findings.model.outcome_
         self.report = findings.report
         self.budget = _FOR_SLOW_MODELS if _predicts_slowly(self.model) else _USUAL
@@ -97,24 +100,24 @@ class Evidence:
     def exploration(self) -> Exploration:
         """Of the whole table. Where that has no outcome, only its columns mean anything."""
         table = self.findings.table
-        truth = np.zeros(len(table)) if self.findings.metrics is None else self.model.truth(table)
+        truth = np.zeros(len(table)) if self.findings.metrics is None else self.explained.truth(table)
         known = np.flatnonzero(self.outcome.task.is_known(truth))
         truth = truth[known].astype(self.outcome.task.dtype)
-        schema, columns = Schema.learn_and_encode(table, self.model.schema_.names, known)
+        schema, columns = Schema.learn_and_encode(table, self.explained.schema_.names, known)
         return Exploration(self.outcome, truth, masked_schema(schema, columns, self.findings), columns)
 
     @cached_property
     def _encoded_table(self) -> Columns:
         table = self.findings.table
-        return self.model.encode(table.gather_every(len(table) // _MOST_ROWS_FOR_VALUES + 1))
+        return self.explained.encode(table.gather_every(len(table) // _MOST_ROWS_FOR_VALUES + 1))
 
     def values(self, name: str) -> Floats:
         """A column of the whole table, as the model encodes it."""
-        return self._encoded_table.column(self.model.schema_.index(name)).astype(np.float64)
+        return self._encoded_table.column(self.explained.schema_.index(name)).astype(np.float64)
 
     def value_text(self, name: str, value: float) -> str:
         """To the model, a level that it does not know is missing too."""
-        column = self.model.schema_[name]
+        column = self.explained.schema_[name]
         if not (np.isnan(value) and column.has_levels and name in self.findings.table.columns):
             return value_text(column, value)
         n_empty = self.findings.table[name].null_count()
@@ -123,7 +126,7 @@ class Evidence:
     @cached_property
     def lookalikes(self) -> dict[str, list[str]]:
         """Each column, with the later ones that carry nearly the same information. Those have no entry themselves."""
-        schema = self.model.schema_
+        schema = self.explained.schema_
         found: dict[str, list[str]] = {name: [] for name in schema.names}
         names = [column.name for column in schema if not column.is_nominal]
         n_rows = self._encoded_table.n_rows
@@ -160,12 +163,12 @@ class Evidence:
     def sample(self) -> tuple[Columns, Floats | None]:
         """The encoded rows over which an effect is averaged, and their weights."""
         rows = np.random.default_rng(self.findings.seed).permutation(len(self.rows))[: self.budget.effects]
-        return self.model.encode(self.rows[rows]), None if self.weights is None else self.weights[rows]
+        return self.explained.encode(self.rows[rows]), None if self.weights is None else self.weights[rows]
 
     @cached_property
     def effects(self) -> list[Effect]:
         """Of the leading columns, less any text that has no values to name. Its words are shown in their place."""
-        columns = [self.model.schema_[name] for name in self.leading]
+        columns = [self.explained.schema_[name] for name in self.leading]
         nameable = [
             each for each in columns if not each.takes_any_string or len(each.levels) - len(hidden_codes(each)) > 1
         ]
@@ -178,7 +181,7 @@ class Evidence:
         if len(names) < 2:
             return None
         return h_statistic(
-            self.model,
+            self.explained,
             self.rows,
             names,
             sample_weight=self.weights,
@@ -190,9 +193,9 @@ class Evidence:
     def reasons(self, rows: pl.DataFrame) -> Effects:
         """Those of `yanagi predict --reasons`. A model that knows no typical rows is held against some of these."""
         background = None
-        if self.model.factors_.summary is None:
-            background = self.model.encode(self.rows.gather_every(len(self.rows) // _BACKGROUND_ROWS + 1))
-        return effects_of(self.model, self.model.encode(rows), background=background)
+        if self.explained.factors_.summary is None:
+            background = self.explained.encode(self.rows.gather_every(len(self.rows) // _BACKGROUND_ROWS + 1))
+        return effects_of(self.explained, self.explained.encode(rows), background=background)
 
 
 def _predicts_slowly(model: Model) -> bool:

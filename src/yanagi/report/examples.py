@@ -20,9 +20,12 @@ def examples(evidence: Evidence) -> Section | None:
     chosen = _chosen(evidence)
     rows = evidence.rows[list(chosen)]
     found = evidence.reasons(rows)
-    encoded = evidence.model.encode(rows)
-    cells = np.column_stack([encoded.column(j) for j in range(len(evidence.model.schema_))])
-    tables = [_table(evidence, row, why, cells[k], found, k) for k, (row, why) in enumerate(chosen.items())]
+    encoded = evidence.explained.encode(rows)
+    predictions = evidence.explained.predict_encoded(encoded)
+    cells = np.column_stack([encoded.column(j) for j in range(len(evidence.explained.schema_))])
+    tables = [
+        _table(evidence, row, why, cells[k], predictions[k], found, k) for k, (row, why) in enumerate(chosen.items())
+    ]
     if found.unit == "percent":
         how = tr("Each prediction starts from a typical one, and each column multiplies it by a percentage.")
     else:
@@ -41,9 +44,11 @@ def _chosen(evidence: Evidence) -> dict[int, str]:
     return chosen | {int(misses.argmax()): tr("The worst prediction")}
 
 
-def _table(evidence: Evidence, row: int, why: str, cells: Floats, found: Effects, k: int) -> TableBlock:
+def _table(
+    evidence: Evidence, row: int, why: str, cells: Floats, prediction: Floats, found: Effects, k: int
+) -> TableBlock:
     report = evidence.report
-    names = evidence.model.schema_.names
+    names = evidence.explained.schema_.names
     order = np.argsort(-np.abs(found.sizes[k]), kind="stable")
     order = order[found.sizes[k, order] != 0]
     n_shown = len(order) if len(order) <= _MOST_REASONS + 1 else _MOST_REASONS
@@ -53,12 +58,11 @@ def _table(evidence: Evidence, row: int, why: str, cells: Floats, found: Effects
         labels.append(tr("{n_others:,} other columns", n_others=len(order) - n_shown))
         sizes = np.append(sizes, found.sizes[k, order[n_shown:]].sum())
     class_ = None if found.classes is None else report.class_of(int(found.classes[k]))
-    predicted = report.own_prediction(evidence.predictions[row])
     said = tr(
         "The predicted {subject} goes from a typical {base} to {predicted}.",
         subject=report.predicted(class_),
         base=report.estimate(found.base[k]),
-        predicted=report.estimate(predicted),
+        predicted=report.estimate(report.own_prediction(prediction)),
     )
     if evidence.findings.metrics is not None:
         said = sentences(said, tr("The actual outcome is {truth}.", truth=report.truth_text(evidence.truth[row])))

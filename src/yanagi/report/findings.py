@@ -133,7 +133,7 @@ class Findings:
         return None if ours is None or baseline is None else float(self.metric.sign * (baseline - ours))
 
     @property
-    def is_of_no_use(self) -> bool:
+    def is_like_the_baseline(self) -> bool:
         """Whether it is hardly better than the baseline, or worse."""
         if self.gain is None:
             return False

@@ -23,7 +23,7 @@ _FEWEST_IN_A_PART = 10
 _ENOUGH_TEST_ROWS = 1000  # with fewer, the luck of one split decides the ranks
 _MOST_REPEATS = 3
 _NEGLIGIBLE = 0.01  # as a share of the leading column's importance
-_MOST_NAMED = 4
+_MOST_NAMED = 3
 _MOST_SHOWN = 12
 
 
@@ -54,7 +54,7 @@ class Reliance:
     @property
     def clear_leaders(self) -> list[str]:
         """The longest short run of columns that are each ahead of every other, beyond chance. It may be empty."""
-        for n in range(min(_MOST_NAMED, len(self.leading)), 0, -1):
+        for n in range(min(_MOST_NAMED, len(self.leading), max(1, len(self.names) - 1)), 0, -1):
             rest = np.vstack([self.parts[n:], np.zeros_like(self.parts[0])])
             leads = self.parts[:n, None] - rest
             if (leads.mean(axis=-1) > _margins(leads, 0.975)).all():
@@ -135,7 +135,7 @@ def _by_shuffling(
 def _by_reasons(evidence: "Evidence", groups: dict[str, list[str]]) -> Floats:
     rows = evidence.rows.sample(min(len(evidence.rows), evidence.budget.reasons), seed=evidence.findings.seed)
     sizes = evidence.reasons(rows).sizes
-    schema = evidence.model.schema_
+    schema = evidence.explained.schema_
     summed = np.array([sizes[:, [schema.index(name) for name in names]].sum(axis=1) for names in groups.values()])
     return np.array([part.mean(axis=1) for part in np.array_split(np.abs(summed), _n_parts(len(rows)), axis=1)]).T
 

@@ -21,6 +21,8 @@ _LEAST_SHARE_IN_A_LEAF = 0.02
 def small_tree(evidence: Evidence) -> Section | None:
     if evidence.findings.metrics is None or not evidence.leading:
         return None
+    if evidence.outcome.exposure is not None:  # a tree of the counts would credit each row's exposure to its columns
+        return None
     outcome = evidence.outcome
     table = evidence.findings.table
     table = table.sample(_MOST_ROWS, seed=evidence.findings.seed) if len(table) > _MOST_ROWS else table

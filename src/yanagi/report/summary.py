@@ -52,7 +52,7 @@ def story(evidence: Evidence) -> list[str]:
     what = tr(
         "The model predicts {subject}, from {n_columns:counted column}.",
         subject=evidence.report.subject(),
-        n_columns=len(evidence.model.schema_),
+        n_columns=len(evidence.explained.schema_),
     )
     verdict = None if findings.verdict is None else bold(findings.verdict.translated())
     return list(filter(None, [verdict, sentences(what, *promises(findings)), _how_well(evidence), _relies(evidence)]))
@@ -96,7 +96,7 @@ def actions(evidence: Evidence) -> list[str]:
         return [tr("Rule out a fault in the data, and then fit the model again on newer rows.")]
     if findings.metrics is None:
         return [tr("Check the model against these rows' outcomes once they are known.")]
-    if findings.is_of_no_use:
+    if evidence.report.is_of_no_use():
         return [tr("Base no decision on this model. Look for more rows, or for columns that say more of the outcome.")]
     if evidence.latest is not None:
         return [

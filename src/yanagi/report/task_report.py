@@ -120,6 +120,10 @@ class TaskReport:
         """A sentence that begins with `rows`, as in "On 100 rows"."""
         raise NotImplementedError
 
+    def is_of_no_use(self) -> bool:
+        """Whether the reader is told not to rely on the model."""
+        return self.findings.is_like_the_baseline
+
     def actions(self, evidence: "Evidence") -> list[str]:
         """What a reader can do with a model that is of some use."""
         return []

@@ -13,7 +13,7 @@ _MOST_WORDS = 15
 
 
 def words(evidence: Evidence) -> Section | None:
-    schema = evidence.model.schema_
+    schema = evidence.explained.schema_
     names = [name for name in evidence.leading if schema[name].takes_any_string]
     tables = [table for name in names[:_MOST_COLUMNS] if (table := _table(evidence, name))]
     if not tables:
@@ -30,7 +30,7 @@ def words(evidence: Evidence) -> Section | None:
 
 def _table(evidence: Evidence, name: str) -> TableBlock | None:
     """None if the model reads no word of the column."""
-    found = word_effects(evidence.model, evidence.rows, name, evidence.weights, evidence.findings.seed)
+    found = word_effects(evidence.explained, evidence.rows, name, evidence.weights, evidence.findings.seed)
     if not found.effects.any():
         return None
     effects = found.effects

@@ -39,10 +39,12 @@ class RegressionReport(TaskReport):
         return self.outcome.label
 
     def predicted(self, class_: Level | None) -> str:
-        return self._name
+        if self.outcome.exposure is None:
+            return self._name
+        return tr("{outcome} per {exposure}", outcome=self._name, exposure=self.outcome.exposure)
 
     def estimate_header(self) -> str:
-        return tr("Predicted {subject}", subject=self._name)
+        return tr("Predicted {subject}", subject=self.predicted(None))
 
     def error_label(self) -> str:
         return tr("Average error")
@@ -69,7 +71,8 @@ class RegressionReport(TaskReport):
         return effect_text(value, "amount")
 
     def change(self, before: float, after: float) -> tuple[float, str]:
-        if not (self._is_in_logs and before > 0 and after > 0):
+        multiplies = self._is_in_logs or self.outcome.task.variance_power is not None
+        if not (multiplies and before > 0 and after > 0):
             return super().change(before, after)
         return float(np.log(after / before)), effect_text(after / before - 1, "percent")
 
@@ -133,7 +136,7 @@ class RegressionReport(TaskReport):
 
     def performance(self, evidence: "Evidence") -> Section | None:
         said = tr(
-            "The predicted {outcome} against the actual one, on the {rows}. A perfect prediction lies on the dashed line.",
+            "The predicted {outcome} against the actual one, on the {rows}. Perfect ones lie on the dashed line.",
             outcome=self._name,
             rows=self.findings.rows_name,
         )
