@@ -94,7 +94,7 @@ class RegressionReport(TaskReport):
         if self._is_in_logs and (truth > 0).all():
             typical = _median(self._errors(evidence) / truth, evidence.weights)
             found.append(Headline(tr("Typical error"), share(typical), tr("Half of the predictions are closer")))
-        elif not self.outcome.transformed:
+        elif not self.outcome.transformed and "r_squared" in self.scores:
             explained = score("r_squared", self.scores["r_squared"])
             found.append(
                 Headline(metric_label("r_squared"), explained, tr("1 is perfect, and 0 is no help"), "r_squared")
@@ -176,7 +176,7 @@ class RegressionReport(TaskReport):
 
     def _error_of_guessing(self, evidence: "Evidence") -> float:
         """The baseline's where it is in these units, and otherwise that of the best constant."""
-        if not self.outcome.transformed:
+        if not self.outcome.transformed and "mae" in self.baseline:
             return float(self.baseline["mae"])
         truth = self.in_own_units(evidence.truth)
         return float(np.average(np.abs(truth - _median(truth, evidence.weights)), weights=evidence.weights))
