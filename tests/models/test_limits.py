@@ -64,7 +64,7 @@ def free_text():
         try:
             quietly(model.fit, data, np.sin(9 * x) > 0 if is_classifier(model) else x)
         except yg.YanagiError as error:
-            assert isinstance(model, yg.LinearRegression | yg.LogisticRegression) and "Too many" in str(error)
+            assert isinstance(model, yg.LinearRegression | yg.LogisticRegression | yg.GLM) and "Too many" in str(error)
         else:
             assert len(model.predict(data[:5])) == 5
 

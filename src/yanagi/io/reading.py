@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -126,13 +126,13 @@ def read_table(
     options = dict(locals())
     del options["source"], options["schema"]
     settings = ReadOptions.of(options)
-    if not isinstance(source, list | tuple):
+    if type(source) not in (list, tuple):  # a part of a Parquet folder is a named tuple
         return _read(source, schema, settings)[0]
 
     def read(file: Any, as_written: list[str]) -> pl.DataFrame:
         return _read(file, schema, replace(settings, categorical=(*settings.categorical, *as_written)))[0]
 
-    return joined_tables(source, read)
+    return joined_tables(cast(Sequence[Any], source), read)
 
 
 def read_with_record(source: Any, *, schema: "Schema | None" = None, **options: Any) -> tuple[pl.DataFrame, Reading]:
