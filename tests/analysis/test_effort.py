@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import yanagi as yg
+from yanagi.analysis.blending import blend_weights
 from yanagi.analysis.requirements import Requirement
 
 SMALL = {"settings": {"n_estimators": 30, "width": 16, "max_steps": 300}}
@@ -136,3 +137,13 @@ def test_the_network_is_chosen_only_for_a_clear_lead(share, chosen, monkeypatch)
     analysis = yg.analyze(table, "y", settings={"max_steps": 2})
     assert analysis.leaderboard["model"][0] == "network"
     assert analysis.chosen == chosen
+
+
+@pytest.mark.parametrize(("noise", "members"), [(0.01, ["good", "other"]), (10, ["good"])])
+def test_a_small_member_stays_only_if_it_matters(noise, members):
+    random = np.random.default_rng(0)
+    good, other = np.linalg.qr(random.normal(size=(2000, 3)))[0].T[:2]
+    rest = random.normal(size=2000)
+    rest -= good * (rest @ good) + other * (rest @ other)
+    truth = 0.9 * good + 0.1 * other + noise * rest / np.linalg.norm(rest)
+    assert list(blend_weights({"good": good, "other": other}, truth, None, np.arange(2000))) == members

@@ -15,6 +15,8 @@ from yanagi.selection.resampling.resampled import Scoring
 
 _PARTS = 20  # weights come in twentieths, which keeps out members that would add cost and next to nothing else
 _MOST_ROWS = 10_000
+_SMALL_SHARE = 0.1
+_LEAST_USE = 0.001  # of a member, as a share of the squared error or log loss
 
 
 def _loss_of_shares(
@@ -36,6 +38,19 @@ def blending_metric(scoring: Scoring) -> Metric | None:
     return None if scoring.by_default and scoring.leading.name in ("rmse", "log_loss", "accuracy") else scoring.leading
 
 
+def _without_idle_members(shares: Floats, loss_of_shares: Callable[[Floats], float]) -> Floats:
+    """Hand small shares to the largest member while that costs next to nothing, as each member must be explained."""
+    bearable = (1 + _LEAST_USE) * loss_of_shares(shares)
+    *others, largest = np.argsort(shares, kind="stable")
+    for member in others:
+        fewer = shares.copy()
+        fewer[largest] = round((shares[largest] + shares[member]) * _PARTS) / _PARTS
+        fewer[member] = 0
+        if 0 < shares[member] <= _SMALL_SHARE and loss_of_shares(fewer) <= bearable:
+            shares = fewer
+    return shares
+
+
 def blend_weights(
     predictions: dict[str, Floats],
     truth: NDArray[Any],
@@ -47,8 +62,10 @@ def blend_weights(
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
     values = np.array([each[rows] for each in predictions.values()])
     loss_of_shares = _loss_of_shares(values, truth[rows], None if weights is None else weights[rows], metric)
-    found = mixing_weights(loss_of_shares, len(predictions), _PARTS).tolist()
-    shares = {name: share for name, share in zip(predictions, found, strict=True) if share}
+    found = mixing_weights(loss_of_shares, len(predictions), _PARTS)
+    if metric is None:
+        found = _without_idle_members(found, loss_of_shares)
+    shares = {name: share for name, share in zip(predictions, found.tolist(), strict=True) if share}
     return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 

@@ -82,8 +82,8 @@ def with_text_settled(frame: pl.DataFrame, text: Collection[str]) -> pl.DataFram
 
 def note_on_text(text: Sequence[str]) -> str:
     return Message(
-        "Read {names:quoted} as free text. Boosting scores its words; other models see only whole values. "
-        "No word or value of fewer than {fewest} rows is kept.",
+        "Read {names:quoted} as free text. Boosting and the network score its words; other models see only whole "
+        "values. No word or value of fewer than {fewest} rows is kept.",
         names=list(text),
         fewest=FEWEST_ROWS_TO_NAME,
     )
