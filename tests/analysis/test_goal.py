@@ -123,7 +123,7 @@ def test_a_metric_where_greater_is_better_ranks_and_tunes_that_way(metric):
 def test_the_report_gives_its_verdict_by_what_was_asked_for():
     report = yg.analyze(wavy(), "y", metric="pinball_0.9", settings=QUICK).report_html()
     opening = report[report.index("<main") : report.index("<nav")]
-    assert "the 0.9 quantile of <b>y</b>" in opening and "its pinball loss (0.9) is" in opening
+    assert "the 0.9 quantile of <b>y</b>" in opening and "Pinball loss (0.9)" in opening
     assert "RMSE" not in opening and "R²" not in opening
 
 

@@ -58,9 +58,7 @@ def test_a_blend_hands_the_strings_to_the_members_that_read_them():
 def test_the_words_of_two_classes_speak_of_the_positive_one():
     table = reviews(300).with_columns(y=pl.when(pl.col("y") > 0).then(pl.lit("good")).otherwise(pl.lit("poor")))
     analysis = yg.analyze(table, target="y", model="boosting", positive="good")
-    (figure,) = words(Evidence(anonymised(analysis.findings))).blocks
-    drawn = figure.plot.to_dict()
-    (rows,) = drawn["datasets"].values()
-    assert "chance of “good”" in drawn["encoding"]["x"]["title"]
-    assert rows[0]["name"] == "superb" and rows[0]["x"] > 0.1
-    assert rows[-1]["name"] == "awful" and rows[-1]["x"] < -0.1
+    (table,) = words(Evidence(anonymised(analysis.findings))).blocks
+    assert "chance of “good”" in table.headers[1]
+    assert table.rows[0][0] == "superb" and table.bars.values[0] > 0.1
+    assert table.rows[-1][0] == "awful" and table.bars.values[-1] < -0.1

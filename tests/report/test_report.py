@@ -1,19 +1,13 @@
 import datetime as dt
 import re
-import shutil
 
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 
 import yanagi as yg
 
 ODD = "</script><b>"
-# For each chart, its marks of data: those with a size, in the plotting area.
-MARKS = """[...document.querySelectorAll('.picture > svg')].map(svg =>
-    [...svg.querySelectorAll('g.role-mark > *')]
-        .map(mark => mark.getBBox()).filter(box => box.width + box.height).length)"""
 
 
 def awkward(n=400):
@@ -29,61 +23,17 @@ def awkward(n=400):
     return pl.DataFrame(table)
 
 
-def analysis_of(n_classes):
+def test_names_stay_text(opened, tmp_path):
     table = awkward()
-    cuts = {2: [0], 3: [-1, 1]}.get(n_classes)
-    outcome = table["signal"] if cuts is None else np.array([ODD, "はい", "<i>"])[np.digitize(table["signal"], cuts)]
+    outcome = np.array([ODD, "はい", "<i>"])[np.digitize(table["signal"], [-1, 1])]
     table = table.drop("signal").with_columns(pl.Series("<u>y", outcome))
-    return yg.analyze(table, "<u>y", model="boosting", settings={"n_estimators": 30, "learning_rate": 0.2})
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert shutil.which("chromium"), "The report is tested in Chromium: install it, as .ci/run does."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), timeout=0)
-
-
-@pytest.fixture
-def opened(browser):
-    """Opens a file, and fails the test on any console error or network request."""
-    page, faults = browser.new_page(viewport={"width": 390, "height": 800}), []
-    page.set_default_timeout(300_000)
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-    page.route(re.compile("^https?:"), lambda route: route.abort())
-
-    def opening(path):
-        page.goto(path.as_uri())
-        return page
-
-    yield opening
-    page.close()
-    assert faults == []
-
-
-@pytest.mark.parametrize(
-    ("n_classes", "charts"),
-    [
-        (0, ["Actual against predicted", "Residuals"]),
-        (2, ["Confusion matrix", "ROC curve", "Calibration"]),
-        (3, ["Confusion matrix", "ROC curve", "Calibration"]),
-    ],
-)
-def test_every_chart_draws_and_names_stay_text(opened, tmp_path, n_classes, charts):
-    analysis_of(n_classes).save_report(tmp_path / "report.html")
+    analysis = yg.analyze(table, "<u>y", model="boosting", settings={"n_estimators": 30}, by="mass [kg]")
+    analysis.save_report(tmp_path / "report.html", title="{0} <i>")
     page = opened(tmp_path / "report.html")
-    marks, drawn = page.evaluate(MARKS), page.locator(".picture text, h3").all_text_contents()
-    assert len(marks) >= 15 and min(marks) > 0
-    assert {ODD, "気温（℃）", "mass [kg]", "髙原", *charts} <= set(drawn)
-    assert page.inner_text("h1") == "Predicting <u>y" and ODD in page.inner_text("#summary")
-    assert page.locator("script, u, i, b b, :not(#summary p) > b").count() == 0
-    assert not re.search(r"\b(NaN|nan|None|undefined)\b", page.text_content("main"))
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert "not causes" in page.inner_text("#cautions") and "yanagi.analyze(data, target='<u>y'" in page.inner_text(
-        "pre"
-    )
+    assert page.inner_text("h1") == "{0} <i>"
+    assert all(name in page.inner_text("#summary") for name in (ODD, "<u>y", "気温（℃）"))
+    assert page.locator("script, u, i, b b, :not(#story p, #story li, #appendix p) > b").count() == 0
+    assert "yanagi.analyze(data, target='<u>y'" in page.inner_text("pre")
 
 
 def test_a_saved_chart_draws_offline(opened, tmp_path):

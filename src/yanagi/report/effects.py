@@ -167,14 +167,19 @@ def interaction(evidence: Evidence) -> Section | None:
 
 def _grid(evidence: Evidence, down: Effect, across: Effect) -> TableBlock:
     def labels(effect: Effect, points: Floats) -> list[str]:
-        return [f"{effect.column.name} = {evidence.value_text(effect.column.name, point)}" for point in points]
+        return [evidence.value_text(effect.column.name, point) for point in points]
 
     rows = _spread(down, _GRID_ROWS)
     columns = _spread(across, _GRID_COLUMNS)
     settings = {down.column.name: np.repeat(rows, len(columns)), across.column.name: np.tile(columns, len(rows))}
     grid = averaged(evidence, settings)[:, down.output].reshape(len(rows), len(columns))
     return TableBlock(
-        headers=[tr("Predicted {subject}", subject=evidence.report.predicted(down.class_)), *labels(across, columns)],
+        title=tr(
+            "Predicted {subject}, with {across} across",
+            subject=evidence.report.predicted(down.class_),
+            across=across.column.name,
+        ),
+        headers=[down.column.name, *labels(across, columns)],
         rows=[
             [label, *map(evidence.report.estimate, row)] for label, row in zip(labels(down, rows), grid, strict=True)
         ],

@@ -133,7 +133,8 @@ class Evidence:
         if len(names) < 2 or n_rows < _FEWEST_ROWS_FOR_LOOKALIKES:
             return found
         places = np.array([ranks(self.values(name)[:: n_rows // _ROWS_FOR_LOOKALIKES + 1]) for name in names])
-        places = np.nan_to_num(places - np.nanmean(np.where(np.isnan(places).all(1)[:, None], 0, places), 1)[:, None])
+        places = np.ma.masked_invalid(places)
+        places = (places - places.mean(axis=1, keepdims=True)).filled(0)
         places /= np.linalg.norm(places, axis=1, keepdims=True).clip(min=1e-300)
         for j, k in np.argwhere(np.triu(np.abs(places @ places.T) > _ALIKE, 1)).tolist():
             if names[j] in found and names[k] in found:

@@ -107,12 +107,14 @@ def widest_gap(evidence: Evidence) -> str | None:
         return None
     gap = gaps.sort(distance, descending=True, maintain_order=True).row(0, named=True)
     return tr(
-        "Groups of {column} differ. {measure}: {group} has {ratio} times that of {reference}.",
+        "Groups of {column} may be served unequally. {measure}: {group} has {ratio} times that of {reference} "
+        "(95% interval: {range}).",
         column=gap["column"],
         measure=labels[gap["measure"]],
         group=_group_text(gap["group"]),
         ratio=_ratio(gap["ratio"]),
         reference=_group_text(gap["reference"]),
+        range=_interval(gap["ratio_low"], gap["ratio_high"], _ratio),
     )
 
 

@@ -98,6 +98,8 @@ class TableBlock:
     def stacks(self) -> bool:
         """Whether it is too wide for a phone, where each row then becomes a few lines."""
         widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
+        if max(widths, default=0) > _PHONE_CHARACTERS * 3 // 2:
+            return True
         least = [
             max(_NARROWEST_COLUMN, width if j in self.numeric else min(width, _WRAPPED_CHARACTERS)) + 1
             for j, width in enumerate(widths)

@@ -91,6 +91,8 @@ def _rule(nodes: pl.DataFrame, leaf: int) -> str:
         is_bound = parent["threshold"] is not None and np.isfinite(parent["threshold"])
         if not (is_bound and bound in bounds):
             condition = node["condition"]
+            if is_bound:  # a midpoint such as 1.3849999999999998
+                condition = condition.replace(repr(parent["threshold"]), format(parent["threshold"], ".13g"))
             rule = tr("{condition}; and {rest}", condition=condition, rest=rule) if rule else condition
         if is_bound:
             bounds.add(bound)

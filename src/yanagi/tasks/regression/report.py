@@ -1,5 +1,6 @@
 """What a report says of a predicted number."""
 
+import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,8 @@ from yanagi.tasks.measures import Measure
 
 if TYPE_CHECKING:
     from yanagi.report.evidence import Evidence
+
+_LARGEST_LOG_RATIO = math.log(100)  # a percentage of next to nothing says nothing
 
 
 class RegressionReport(TaskReport):
@@ -74,14 +77,17 @@ class RegressionReport(TaskReport):
         multiplies = self._is_in_logs or self.outcome.task.variance_power is not None
         if not (multiplies and before > 0 and after > 0):
             return super().change(before, after)
-        return float(np.log(after / before)), effect_text(after / before - 1, "percent")
+        size = float(np.log(after / before))
+        if abs(size) > _LARGEST_LOG_RATIO:
+            return math.copysign(_LARGEST_LOG_RATIO, size), self.difference(after - before)
+        return size, effect_text(after / before - 1, "percent")
 
     def shift(self, evidence: "Evidence", size: float) -> tuple[float, str]:
         before, after = self.in_own_units(np.median(evidence.predictions) + np.array([0, size]))
         return self.change(before, after)
 
     def truth_text(self, truth: float) -> str:
-        return amount_text(self.own_prediction(np.asarray(truth)), 6)
+        return amount_text(self.own_prediction(np.asarray(truth)))
 
     def headlines(self, evidence: "Evidence") -> list[Headline]:
         if self._quantile is not None:
