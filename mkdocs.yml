@@ -13,7 +13,7 @@ theme:
 
 nav:
   - Overview: index.md
-  - Start: [first-analysis.md, command.md, files.md, names.md, examples.md]
+  - Start: [first-analysis.md, report.md, command.md, files.md, names.md, examples.md]
   - Jobs: [decisions.md, serving.md, checking.md]
   - Models: [boosting.md, switching.md, trees.md, linear.md, glm.md, gaussian-processes.md, networks.md]
   - Working with models: [workflow.md, text.md, sparse.md, explanations.md, other-libraries.md, intervals.md, clusters.md]
@@ -53,7 +53,7 @@ plugins:
               - "!^(features|from_scores|with_levels_placed|tree_columns|linear_scores|intercept_scores|term_scores)$"
               - "!^(learn|target|inner_encoded|sources|scores_of|loss|outcome_plots)$"
               - "!^(stacked|matrix|diagonal|gradient|places|parts|map_parts|hyperparameters|values|with_values)$"
-              - "!^(for_columns|replace|with_count)$"
+              - "!^(for_columns|replace|with_count|translated|as_message)$"
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: { warnings: false }
