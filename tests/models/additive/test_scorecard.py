@@ -173,11 +173,11 @@ def test_a_rare_level_is_never_named(table):
 
 def test_the_workbook_holds_the_same_card(regressor, tmp_path):
     card = regressor.scorecard(tmp_path / "card.xlsx")
-    book = CalamineWorkbook.from_path(tmp_path / "card.xlsx", load_merged_cells=False)
-    header, *lines = book.get_sheet_by_name("Scorecard").to_python()
+    book = CalamineWorkbook.from_path(tmp_path / "card.xlsx")
+    header, *lines = book.get_sheet_by_name("Scorecard", load_merged_cells=False).to_python()
     assert list(header) == card.columns
     assert [line[:6] for line in lines] == [list(line[:6]) for line in card.fill_null("").rows()]
-    assert book.get_sheet_by_name("How to use").to_python()[-1][1] == "The sum is the prediction of y."
+    assert book.get_sheet_by_name("How to use", load_merged_cells=False).to_python()[-1][1] == "The sum is the prediction of y."
     with pytest.raises(yg.YanagiError, match="xlsx"):
         regressor.scorecard(tmp_path / "card.doc")
 
