@@ -25,7 +25,7 @@ MAKERS = {
     "GaussianProcess": lambda: yg.GaussianProcess(formula=NUMBER),
     "NetworkRegressor": lambda: yg.NetworkRegressor(formula=NUMBER, width=8, n_networks=2, max_steps=20),
     "NetworkClassifier": lambda: yg.NetworkClassifier(formula=CLASSES, width=8, n_networks=2, max_steps=20),
-    "AdditiveRegressor": lambda: yg.AdditiveRegressor(formula=NUMBER, interactions=[("x", "shop")]),
+    "AdditiveRegressor": lambda: yg.AdditiveRegressor(formula=NUMBER, interactions=[(0, 1)]),
     "AdditiveClassifier": lambda: yg.AdditiveClassifier(formula=CLASSES),
     "Workflow": lambda: yg.Workflow(every_step(), yg.Ridge()),
 }

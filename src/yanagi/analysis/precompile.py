@@ -13,6 +13,7 @@ from yanagi.explain.partial_dependence import partial_dependence
 from yanagi.explain.permutation import permutation_importance
 from yanagi.explain.shap import shap_values
 from yanagi.jit.numba_internals.cache import is_cold
+from yanagi.models.additive.estimators import AdditiveRegressor
 from yanagi.models.boosting.estimators import BoostingRegressor
 from yanagi.models.linear.ridge import Ridge
 from yanagi.models.network.estimators import NetworkRegressor
@@ -34,7 +35,7 @@ def compile_side_by_side(classify: bool) -> None:
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as other,
     ):
         try:
-            for model in (BoostingRegressor(n_estimators=1), Ridge()):
+            for model in (BoostingRegressor(n_estimators=1), Ridge(), AdditiveRegressor()):
                 model.fit([[0.0], [1.0], [2.0]], [0.0, 1.0, 3.0])
             other.wait()
         finally:

@@ -83,6 +83,7 @@ class AdditiveModel(EnsembleModel):
             axes=axes,
             directions=directions,
             pairs=pairs,
+            surface_bins=round(2 * int(self.max_bins) ** 0.5),
             by_class=self._has_classes(),
             seed=seed,
             n_jobs=self.n_jobs,

@@ -6,7 +6,8 @@ from yanagi.models.table_profile import TableProfile
 
 
 def additive(table: TableProfile, by_name: bool) -> dict[str, Model]:
-    """The default one."""
-    if not by_name:
-        return {}
-    return {"additive": AdditiveClassifier() if table.n_classes else AdditiveRegressor()}
+    """It is there to be read, so short of the best effort it has fewer and coarser terms than the default one."""
+    model = AdditiveClassifier() if table.n_classes else AdditiveRegressor()
+    if table.effort != "best":
+        model.set_params(interactions=8, max_bins=128)
+    return {"additive": model}

@@ -34,7 +34,8 @@ class AdditiveFamily(EnsembleFamily["AdditiveModel"]):
 
     @property
     def has_own_folds(self) -> bool:
-        return not self.is_rewritten("_predict", "predict", "predict_proba")
+        """A limit on the lines is met with all rows, so its cost is measured in outer folds."""
+        return self.model.max_lines == "auto" and not self.is_rewritten("_predict", "predict", "predict_proba")
 
     def out_of_fold(self) -> Floats | None:
         return self.model.oof_prediction_

@@ -1,25 +1,26 @@
 """The fitted model: a `TreeEnsemble` with one tree for each term, in numbers that a person can add up."""
 
+import itertools
 import math
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.runs import bounds_of
 from yanagi.core.types import Floats, Indices
 from yanagi.losses.links import IDENTITY, LOG
-from yanagi.trees.additive.condensing import Region, Table, give_out_lines
+from yanagi.parallel.threads import checkpoint
+from yanagi.trees.additive.booster import FoldBooster
+from yanagi.trees.additive.condensing import Table, give_out_lines
 from yanagi.trees.additive.fitting import Boosted
 from yanagi.trees.additive.lines import NO_COLUMN
-from yanagi.trees.additive.terms import Axis, Term
+from yanagi.trees.additive.terms import Term
+from yanagi.trees.additive.writing import TreeWriter, rounded
 from yanagi.trees.ensemble import TreeEnsemble
-from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes, blank_nodes
 
-_ALLOWED_LOSS = 0.003  # what fewer lines may add, as a share of the loss
+_REFITS = 5
+_ALLOWED_LOSS = 0.001  # what fewer lines may add, as a share of the loss
 _FINEST = 1e-5  # the error that is allowed in any case, as a share of the terms' own squares
 _ROUNDING = 0.1  # points are rounded to no more than this share of the error that is allowed
 
@@ -35,13 +36,65 @@ class Additive:
     """(rows, outputs), by the fold that held each row out. NaN where none did."""
 
 
-class _Cells(NamedTuple):
-    """A term in the model's units, centred, with the term's own shape first."""
+class _Cells:
+    """A term, centred on the training rows. `by_fold` is (cells, outputs, folds), in the booster's units."""
 
-    term: Term
-    by_fold: Floats  # and then (outputs, folds)
-    masses: Floats
-    weights: Floats
+    def __init__(self, term: Term, by_fold: Floats, masses: Floats, weights: Floats | None) -> None:
+        cells = term.cells()
+        self.term = term
+        self.weights = np.bincount(cells, weights, term.n_cells).astype(np.float64)
+        self.masses = np.bincount(cells, masses, term.n_cells)
+        self.by_fold, self.usual = _centred(by_fold, self.weights)
+        self.table = Table(term, self.by_fold.mean(axis=2).reshape(*term.shape, -1), self.masses.reshape(term.shape))
+
+
+class _Lines:
+    """A term after its cells are merged. Its arrays have a row for each region, of which only the lines' are filled."""
+
+    def __init__(self, cells: _Cells) -> None:
+        self.term = cells.term
+        self.regions = [cells.table.root]
+        for region in self.regions:  # it grows on the way, breadth first
+            self.regions.extend(region.children)
+        of_cell = np.empty(self.term.shape, np.intp)
+        for k, region in enumerate(self.regions):
+            if not region.children:
+                of_cell[np.ix_(*region.bins)] = k
+        self._of_cell = of_cell.ravel()
+        self.weights = np.bincount(self._of_cell, cells.weights, len(self.regions))
+        self.masses = np.bincount(self._of_cell, cells.masses, len(self.regions))
+        sums = np.zeros((len(self.regions), *cells.by_fold.shape[1:]))
+        np.add.at(sums, self._of_cell, cells.masses[:, None, None] * cells.by_fold)
+        self.by_fold, self.usual = _centred(
+            sums / np.where(self.masses > 0, self.masses, 1)[:, None, None], self.weights
+        )
+
+    def of_rows(self) -> Indices:
+        return self._of_cell[self.term.cells()]
+
+    def move(self, steps: Floats) -> None:
+        self.by_fold, shift = _centred(self.by_fold + steps[..., None], self.weights)
+        self.usual = self.usual + shift
+
+    def with_inner_regions(self) -> tuple[Floats, Floats]:
+        """The values by fold, and the weights."""
+        weights = self.weights.copy()
+        sums = self.by_fold * weights[:, None, None]
+        left = len(self.regions)
+        for k in reversed(range(len(self.regions))):
+            if self.regions[k].children:
+                left -= 2
+                weights[k] = weights[left] + weights[left + 1]
+                sums[k] = sums[left] + sums[left + 1]
+        return sums / np.where(weights > 0, weights, 1)[:, None, None], weights
+
+
+def _centred(by_fold: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Less their mean over the rows, and that mean. What no row met gets 0, which is the average effect."""
+    if by_fold.shape[1] > 1:  # only differences between classes matter
+        by_fold = by_fold - by_fold.mean(axis=1, keepdims=True)
+    usual = np.einsum("c,cof->of", weights / weights.sum(), by_fold)
+    return (by_fold - usual) * (weights > 0)[:, None, None], usual
 
 
 def assemble(boosted: Boosted, features: Columns, weights: Floats | None, most_lines: int) -> Additive:
@@ -49,164 +102,70 @@ def assemble(boosted: Boosted, features: Columns, weights: Floats | None, most_l
     booster = boosted.booster
     scores = booster.whole(booster.mean_scores())
     masses = booster.derivatives(scores)[1].mean(axis=0) * booster.weights
-    shifts = np.zeros((booster.loss.n_outputs, boosted.n_folds))  # what the centring moves into the baseline
-    all_cells = []
-    for term, by_fold in zip(booster.terms, booster.tables(), strict=True):
-        cells = term.cells()
-        cell_weights = np.bincount(cells, weights, term.n_cells).astype(np.float64)
-        by_fold = by_fold[..., : boosted.n_folds]
-        if booster.loss.n_outputs > 1:  # only differences between classes matter
-            by_fold = by_fold - by_fold.mean(axis=1, keepdims=True)
-        usual = np.einsum("c,cof->of", cell_weights / cell_weights.sum(), by_fold)
-        shifts += usual
-        by_fold = (by_fold - usual).reshape(*term.shape, *usual.shape)
-        cell_masses = np.bincount(cells, masses, term.n_cells).reshape(term.shape)
-        all_cells.append(_Cells(term, by_fold, cell_masses, cell_weights.reshape(term.shape)))
-
-    tables = [Table(each.term, each.by_fold.mean(axis=-1), each.masses) for each in all_cells]
+    all_cells = [
+        _Cells(term, by_fold[..., : boosted.n_folds], masses, weights)
+        for term, by_fold in zip(booster.terms, booster.tables(), strict=True)
+    ]
+    tables = [cells.table for cells in all_cells]
     allowed = max(_ALLOWED_LOSS * booster.deviance(scores), _FINEST * sum(table.root.error for table in tables))
     error = give_out_lines(tables, allowed, most_lines)
+    terms = [_Lines(cells) for cells in all_cells if cells.table.root.children]
+    shift = sum((cells.usual for cells in all_cells), np.zeros((len(scores), boosted.n_folds)))
+    if error > allowed:
+        _refit(terms, booster.mean_scores() - shift.mean(axis=1, keepdims=True), masses)
+    shift = sum((lines.usual for lines in terms), shift)
+
+    held_out = boosted.held_out_scores
+    if error > allowed and boosted.is_by_folds:
+        # A limit on the lines costs accuracy, which must show. But all rows chose the lines, so those may flatter.
+        by_lines = sum((lines.by_fold[lines.of_rows(), :, boosted.fold] for lines in terms), shift.T[boosted.fold])
+        held_out = max(held_out.T, booster.whole(by_lines.T), key=booster.deviance).T
     step = _ROUNDING * booster.unit * math.sqrt(allowed / max(masses.sum(), 1e-300))
     decimals = -math.floor(math.log10(step)) if 0 < step < math.inf else 15
-    writer = _Writer(boosted, features, decimals, shifts)
-    for each, table in zip(all_cells, tables, strict=True):
-        if table.root.children:
-            writer.add(each, table.root)
-    return writer.finish(is_cut_short=error > 1.01 * allowed)
+    return _written(terms, booster, features, booster.baseline + booster.unit * shift.mean(axis=1), decimals, held_out)
 
 
-def _rounded(values: Floats, decimals: int) -> Floats:
-    return np.array([round(value, decimals) + 0.0 for value in values.ravel().tolist()]).reshape(values.shape)
+def _refit(terms: list[_Lines], lost: Floats, masses: Floats) -> None:
+    """Let the lines make up for those that are gone, one term at a time. `lost` is (outputs, rows).
+
+    They are fitted to the folds' scores, since the outcome itself would undo the early stopping.
+    """
+    for lines in terms:
+        lost -= (lines.by_fold + lines.usual).mean(axis=2)[lines.of_rows()].T
+    for _, lines in itertools.product(range(_REFITS), terms):
+        if lines.term.direction:
+            continue
+        checkpoint()
+        of_rows = lines.of_rows()
+        sums = np.array([np.bincount(of_rows, each * masses, len(lines.regions)) for each in lost]).T
+        steps = sums / np.where(lines.masses > 0, lines.masses, 1)[:, None]
+        lines.move(steps)
+        lost -= steps[of_rows].T
 
 
-class _Writer:
-    """Collects the trees."""
-
-    def __init__(self, boosted: Boosted, features: Columns, decimals: int, shifts: Floats) -> None:
-        self._boosted = boosted
-        self._features = features
-        self._unit = boosted.booster.unit
-        self._decimals = decimals
-        self._n_outputs = len(shifts)
-        self._baseline = boosted.booster.baseline + self._unit * shifts.mean(axis=1)
-        self._held_out = shifts.T[boosted.fold]
-        self._sorted = cache(lambda column: np.sort(features.column(column)).astype(np.float64))
-        self._trees: list[Nodes] = []
-        self._errors: list[Floats] = []
-        self._columns: list[tuple[int, ...]] = []
-        self._sets: list[Floats] = []
-        self._n_nodes = 0
-        self._scores = np.zeros(features.n_rows)  # of the first output
-
-    def add(self, cells: _Cells, root: Region) -> None:
-        regions = [root]
-        for region in regions:  # it grows on the way, breadth first
-            regions.extend(region.children)
-        nodes = blank_nodes(len(regions), self._n_outputs)
-        left = np.cumsum([1, *(len(region.children) for region in regions)])
-        line_of_cell = np.empty(cells.term.shape, np.intp)
-        for k, region in enumerate(regions):
-            if not region.children:
-                line_of_cell[np.ix_(*region.bins)] = k
-        line_of_cell = line_of_cell.ravel()
-        nodes.weight[:] = np.bincount(line_of_cell, cells.weights.ravel(), len(regions))
-        masses = np.bincount(line_of_cell, cells.masses.ravel(), len(regions))
-        sums = np.zeros((len(regions), *cells.by_fold.shape[-2:]))
-        np.add.at(sums, line_of_cell, (cells.masses[..., None, None] * cells.by_fold).reshape(-1, *sums.shape[1:]))
-        for k in reversed(range(len(regions))):
-            if regions[k].children:
-                for array in (nodes.weight, masses, sums):
-                    array[k] = array[left[k]] + array[left[k] + 1]
-        by_fold = sums / np.where(masses > 0, masses, 1)[:, None, None]
-        nodes.value[:] = _rounded(self._unit * by_fold.mean(axis=2), self._decimals)
-        if not nodes.value.any():
-            return
-        for k, region in enumerate(regions):
-            self._write_split(nodes, k, cells.term, region, self._n_nodes + int(left[k]))
+def _written(
+    terms: list[_Lines], booster: FoldBooster, features: Columns, baseline: Floats, decimals: int, held_out: Floats
+) -> Additive:
+    writer = TreeWriter(features)
+    columns = []
+    std_errors = [np.empty((0, len(baseline)))]
+    known = booster.start[0] - booster.baseline[0]  # the first output's scores, but for the baseline
+    for lines in terms:
+        by_fold, weights = lines.with_inner_regions()
+        points = rounded(booster.unit * by_fold.mean(axis=2), decimals)
+        if not points.any():
+            continue
+        writer.add(lines.term, lines.regions, points, weights)
+        columns.append((*(axis.column for axis in lines.term.axes), NO_COLUMN)[:2])
         n_folds = by_fold.shape[2]
-        jackknife = math.sqrt(n_folds - 1) * by_fold.std(axis=2) if n_folds > 1 else np.full(nodes.value.shape, np.nan)
-        self._errors.append(_rounded(self._unit * jackknife, self._decimals))
-        self._trees.append(nodes)
-        self._columns.append((*(axis.column for axis in cells.term.axes), NO_COLUMN)[:2])
-        self._n_nodes += len(regions)
-        line_of_row = line_of_cell[cells.term.cells()]
-        self._scores += nodes.value[line_of_row, 0]
-        self._held_out += by_fold[line_of_row, :, self._boosted.fold]
-
-    def _write_split(self, nodes: Nodes, k: int, term: Term, region: Region, left: int) -> None:
-        nodes.feature[k] = LEAF
-        nodes.threshold[k] = 0
-        nodes.left[k] = LEAF
-        nodes.missing_left[k] = False
-        nodes.level_set[k] = NO_SET
-        nodes.gain[k] = 0
-        if region.cut is None or not region.children:
-            return
-        cut = region.cut
-        axis = term.axes[cut.axis]
-        missing = axis.n_bins - 1
-        nodes.feature[k] = axis.column
-        nodes.left[k] = left
-        nodes.gain[k] = cut.gain
-        nodes.missing_left[k] = cut.left[-1] == missing
-        if axis.is_category:
-            nodes.level_set[k] = len(self._sets)
-            self._sets.append(np.sort(axis.edges[cut.right if cut.left[-1] == missing else cut.left]))
-        else:
-            nodes.threshold[k] = self._threshold(axis, cut.left[cut.left != missing])
-
-    def _threshold(self, axis: Axis, left: Indices) -> float:
-        """The shortest number that divides the training rows as the bins do."""
-        edge = float(axis.edges[left[-1]])
-        values = self._sorted(axis.column)
-        place = int(values.searchsorted(edge, "right"))
-        if not 0 < place < len(values):
-            return edge
-        return short_number_between(float(values[place - 1]), float(values[place]), edge)
-
-    def finish(self, is_cut_short: bool) -> Additive:
-        booster = self._boosted.booster
-        baseline = self._baseline
-        loss = booster.loss
-        if loss.link in (IDENTITY, LOG):  # so that totals and quantiles come out right after the merging
-            known = booster.start[0] - booster.baseline[0] + self._scores
-            baseline = loss.best_constant(booster.outcome, booster.weights, known)
-        # Lines are chosen with all rows, so they would flatter. But a limit on them costs accuracy, which must show.
-        held_out_scores = self._boosted.held_out_scores
-        if is_cut_short and self._boosted.is_by_folds:
-            by_lines = booster.whole(self._held_out.T)
-            held_out_scores = max(held_out_scores.T, by_lines, key=booster.deviance).T
-        no_nodes: Any = blank_nodes(0, self._n_outputs)
-        ensemble = TreeEnsemble(
-            nodes=Nodes._make(np.concatenate(arrays) for arrays in zip(no_nodes, *self._trees, strict=True)),
-            level_sets=LevelSets(
-                bounds_of(np.array([len(levels) for levels in self._sets], np.int64)),
-                np.concatenate([np.empty(0), *self._sets]).astype(np.int32),
-            ),
-            tree_starts=bounds_of(np.array([len(tree.feature) for tree in self._trees], np.int64)),
-            tree_outputs=np.zeros(len(self._trees), np.int32),
-            baseline=_rounded(baseline, self._decimals + 1),
-            link=loss.link,
-            n_features=self._features.n_columns,
-        )
-        return Additive(
-            ensemble=ensemble,
-            columns=np.array(self._columns, np.int64).reshape(-1, 2),
-            std_errors=np.concatenate([no_nodes.value, *self._errors]),
-            held_out_scores=held_out_scores,
-        )
-
-
-def short_number_between(low: float, high: float, otherwise: float) -> float:
-    """One with few digits near the middle, whole between whole ones. It is at least `low` and under `high`."""
-    gap = high - low
-    if not 0 < gap < math.inf:
-        return otherwise
-    middle = low + gap / 2
-    is_whole = low.is_integer() and high.is_integer()
-    first = -math.ceil(math.log10(max(abs(low), abs(high))))
-    for decimals in range(max(first, -300), 1 if is_whole else first + 17):
-        number = round(middle, decimals)
-        if abs(number - middle) <= gap / 4:
-            return number + 0.0
-    return float(math.floor(middle)) if is_whole and math.floor(middle) < high else otherwise
+        jackknife = rounded(booster.unit * math.sqrt(n_folds - 1) * by_fold.std(axis=2), decimals + 1)
+        std_errors.append(np.where((weights[:, None] > 0) & (n_folds > 1), jackknife, np.nan))
+        known += points[lines.of_rows(), 0]
+    if booster.loss.link in (IDENTITY, LOG):  # so that totals and quantiles come out right after the merging
+        baseline = booster.loss.best_constant(booster.outcome, booster.weights, known)
+    return Additive(
+        ensemble=writer.ensemble(rounded(baseline, decimals + 1), booster.loss.link),
+        columns=np.array(columns, np.int64).reshape(-1, 2),
+        std_errors=np.concatenate(std_errors),
+        held_out_scores=held_out,
+    )

@@ -30,7 +30,6 @@ _PATIENCE = 4
 _LEAST_PROGRESS = 1e-4  # as a share of the loss
 _SURFACE_FACTOR = 5.0  # on the threshold, as a cut into quarters gains more by chance than a cut in two
 _MOST_PAIRED = 40
-_CHANCE_MARGIN = 0.0
 _WEAK = 0.1  # a term whose gain is under this share of the threshold has a turn only in some rounds
 _WEAK_EVERY = 4
 _NO_GAIN = 1e-9
@@ -45,6 +44,8 @@ class Request:
     directions: Sequence[int]
     pairs: int | Sequence[tuple[int, int]]
     """The most to find, or those to use."""
+    surface_bins: int
+    """The most on each axis."""
     by_class: bool
     seed: int
     n_jobs: int | None
@@ -159,7 +160,10 @@ def boost(rows: RowSet, request: Request) -> Boosted:
             if not len(course.judged) or with_surfaces.loss() < course.loss():
                 course = with_surfaces
     else:
-        surfaces = [Term(tuple(request.axes[j].coarser(rows.weights) for j in pair)) for pair in request.pairs]
+        surfaces = [
+            Term(tuple(request.axes[j].coarser(request.surface_bins, rows.weights) for j in pair))
+            for pair in request.pairs
+        ]
         course = course_of(curves + surfaces, judged_learns).run()
 
     held_out_scores = np.full((rows.n_rows, request.loss.n_outputs), np.nan)
@@ -186,11 +190,11 @@ def _best_pairs(booster: FoldBooster, request: Request, most: int, weights: Floa
     if len(free) > _MOST_PAIRED:
         tables = booster.tables()
         free.sort(key=lambda j: -tables[j].mean(axis=2)[request.axes[j].codes].var(axis=0).sum())
-    axes = [request.axes[j].coarser(weights) for j in sorted(free[:_MOST_PAIRED])]
+    axes = [request.axes[j].coarser(request.surface_bins, weights) for j in sorted(free[:_MOST_PAIRED])]
     pairs = [Term(pair) for pair in itertools.combinations(axes, 2)]
     batches = [pairs[start : start + _MOST_PAIRED] for start in range(0, len(pairs), _MOST_PAIRED)]
     gains = np.concatenate([booster.gains(batch) for batch in batches])
     n_cuts = np.array([pair.n_cells for pair in pairs]) * len(pairs) * request.loss.n_outputs
-    chance = dispersion(booster, booster.whole(booster.mean_scores())) * (2 * np.log(n_cuts) + _CHANCE_MARGIN)
+    chance = dispersion(booster, booster.whole(booster.mean_scores())) * 2 * np.log(n_cuts)
     ranked = np.argsort(chance - gains, kind="stable")[:most]
     return [pairs[k] for k in ranked if gains[k] > chance[k]]

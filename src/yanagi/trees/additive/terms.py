@@ -11,8 +11,6 @@ from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.types import Floats, Indices
 from yanagi.trees.binning import Bins, learn_bins, sample_rows
 
-_SURFACE_BINS = 64
-
 Codes = NDArray[np.uint16]
 
 
@@ -31,16 +29,16 @@ class Axis:
     def n_bins(self) -> int:
         return len(self.edges) + 1
 
-    def coarser(self, weights: Floats | None) -> "Axis":
+    def coarser(self, n_bins: int, weights: Floats | None) -> "Axis":
         """With few enough bins for a surface."""
-        if len(self.edges) <= _SURFACE_BINS:
+        if len(self.edges) <= n_bins:
             return self
         if self.is_category:
-            kept = np.arange(_SURFACE_BINS)
+            kept = np.arange(n_bins)
         else:
             totals = np.bincount(self.codes, weights, self.n_bins)[:-1]
             numbers = Columns([np.arange(len(totals), dtype=np.float64)])
-            cuts = learn_bins(numbers, np.zeros(1), totals, _SURFACE_BINS, n_jobs=1).edges[0]
+            cuts = learn_bins(numbers, np.zeros(1), totals, n_bins, n_jobs=1).edges[0]
             kept = np.minimum(cuts, len(totals) - 1).astype(np.intp)
         merged = kept.searchsorted(np.arange(self.n_bins)).astype(np.uint16)
         return Axis(column=self.column, is_category=self.is_category, edges=self.edges[kept], codes=merged[self.codes])
