@@ -234,6 +234,7 @@ def analyze(
                 n_train=len(train),
                 split=split,
                 folds=choosing.folds_text,
+                readable=choosing.best_readable(chosen),
                 notes=choosing.notes,
                 other_folds=OtherFolds(choosing.models[chosen], train, seed),
             )

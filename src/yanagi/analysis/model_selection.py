@@ -23,7 +23,7 @@ from yanagi.models.estimator import clone
 from yanagi.models.family import Space, family_of
 from yanagi.models.internals import has_plain_predict
 from yanagi.models.table_profile import MOST_COMPARED
-from yanagi.report.findings import shortfall
+from yanagi.report.findings import Readable, shortfall
 from yanagi.selection.comparison import Comparison
 from yanagi.selection.resampling.resampled import Resampled, mean_and_error
 from yanagi.selection.tuning.tune import tune
@@ -265,6 +265,23 @@ class ModelSelection:
                 )
             )
         return bool(better)
+
+    def best_readable(self, chosen: str) -> Readable | None:
+        """The best model that a person can read, where there was a choice."""
+        ranked = self._ranked()
+        names = [name for name in ranked if family_of(family_of(self.models[name]).inner).is_readable]
+        if not names or len(ranked) < 2:
+            return None
+        name = chosen if chosen in names else names[0]
+        gap, error = self._gain(chosen, name)
+        return Readable(name=name, description=family_of(self.models[name]).name, gap=gap, gap_error=error)
+
+    def _gain(self, name: str, other: str) -> tuple[float, float]:
+        """By how much a model scores better than another on the same folds, and the standard error of that."""
+        scoring = self.comparison.scoring
+        scores, others = (self.comparison[each].scores[:, scoring.position()] for each in (name, other))
+        gain, error, _ = mean_and_error(scoring.leading.sign * (others - scores))
+        return float(gain), float(error)
 
     @property
     def folds_text(self) -> str:

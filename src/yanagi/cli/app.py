@@ -304,6 +304,17 @@ def _page(language: str, title: str | None) -> dict[str, Any]:
     return {"language": language, "title": title and _as_unicode(title)}
 
 
+@app.command()
+def scorecard(
+    model: SavedModel,
+    out: Annotated[Path | None, Option(metavar="FILE", help="A workbook to write, in place of printing.")] = None,
+) -> None:
+    """List an additive model as points that add up to its predictions."""
+    from yanagi.cli.scorecard import show_scorecard
+
+    show_scorecard(model, out)
+
+
 def _refuse_beside(option: str, of_the_report: dict[str, Any]) -> None:
     for name, value in of_the_report.items():
         if value is not None:

@@ -202,6 +202,11 @@ class Family(Generic[M]):
         """Whether the fitted model's `tidy()` has one `estimate` for each `term`, which a report can show."""
         return False
 
+    @property
+    def has_scorecard(self) -> bool:
+        """Whether the fitted model has a `scorecard()` that adds up to its predictions."""
+        return False
+
     def coefficient_scale(self, predicted: str) -> str:
         """As in "each estimate is the change in ...", given the task's words for what the model predicts."""
         return predicted

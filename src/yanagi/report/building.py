@@ -11,7 +11,18 @@ from yanagi.core.notices import collected
 from yanagi.core.progress import steps
 from yanagi.core.translation import ENGLISH, in_language, tr
 from yanagi.plots.rendering import renderer
-from yanagi.report import decision, effects, examples, groups, importance, sections, small_tree, summary, words
+from yanagi.report import (
+    decision,
+    effects,
+    examples,
+    groups,
+    importance,
+    readable,
+    sections,
+    small_tree,
+    summary,
+    words,
+)
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings
 from yanagi.report.page import Figure, Page, Section
@@ -40,6 +51,7 @@ _FINDINGS: tuple[SectionBuilder, ...] = (
     groups.groups,
     groups.weak_segments,
     examples.examples,
+    readable.readable,
     small_tree.small_tree,
 )
 """For the reader who must decide: nothing in logs, and no option of the command."""

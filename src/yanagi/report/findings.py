@@ -36,6 +36,17 @@ class HeldOut:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Readable:
+    """The best of the candidates that a person can read in full."""
+
+    name: str
+    description: str
+    gap: float
+    """By how much it scored worse than the chosen one, on average over the folds."""
+    gap_error: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Selection:
     """How the model came to be chosen."""
 
@@ -49,6 +60,8 @@ class Selection:
     """Candidates that were skipped or that failed, and what tuning found."""
     other_folds: Iterable[HeldOut] = ()
     """The same kind of model, on folds of the training rows."""
+    readable: Readable | None = None
+    """None where there was no such candidate, or no other."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -64,8 +64,8 @@ def meets(value, condition, named):
     if isinstance(value, bool):
         return condition == str(value)
     if value in SIZES:
-        ends = json.loads(f"[{condition.replace(' to ', ', ')}]")
-        return SIZES.index(ends[0]) <= SIZES.index(value) <= SIZES.index(ends[-1])
+        value = SIZES.index(value)
+        condition = re.sub(r'"(\w+)"', lambda level: str(SIZES.index(level[1])), condition)
     if isinstance(value, str):
         return (value in json.loads(f"[{condition.removeprefix('any but ')}]")) != condition.startswith("any but ")
     read = date.fromisoformat if isinstance(value, date) else float
@@ -167,8 +167,10 @@ def test_max_lines_holds_and_its_cost_shows_in_the_held_out_loss(table, regresso
 
 def test_a_rare_level_is_never_named(table):
     rare = table[:4].with_columns(shop=pl.lit("Ms Rare"), y=pl.col("y") + 100)
-    card = yg.AdditiveRegressor(f"y ~ {TERMS}").fit(pl.concat([table, rare])).scorecard()
-    assert "Rare" not in card.write_csv()
+    data = pl.concat([table, rare])
+    ranks = data["size"].cast(pl.String).scatter(range(len(table), len(data)), "Dr Rare")
+    data = data.with_columns(ranks.cast(pl.Enum([*SIZES[:2], "Dr Rare", *SIZES[2:]])))
+    assert "Rare" not in yg.AdditiveRegressor(f"y ~ {TERMS}").fit(data).scorecard().write_csv()
 
 
 def test_the_workbook_holds_the_same_card(regressor, tmp_path):
@@ -177,7 +179,10 @@ def test_the_workbook_holds_the_same_card(regressor, tmp_path):
     header, *lines = book.get_sheet_by_name("Scorecard", load_merged_cells=False).to_python()
     assert list(header) == card.columns
     assert [line[:6] for line in lines] == [list(line[:6]) for line in card.fill_null("").rows()]
-    assert book.get_sheet_by_name("How to use", load_merged_cells=False).to_python()[-1][1] == "The sum is the prediction of y."
+    assert (
+        book.get_sheet_by_name("How to use", load_merged_cells=False).to_python()[-1][1]
+        == "The sum is the prediction of y."
+    )
     with pytest.raises(yg.YanagiError, match="xlsx"):
         regressor.scorecard(tmp_path / "card.doc")
 

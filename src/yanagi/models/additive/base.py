@@ -30,7 +30,7 @@ PairsLike = int | str | Sequence[Collection[int | str]]
 
 _PAIRS_A_COLUMN = 3
 _MOST_PAIRS = 40
-_MOST_LINES = 5000
+_MOST_LINES = 2000
 
 
 class AdditiveModel(EnsembleModel):
@@ -76,7 +76,13 @@ class AdditiveModel(EnsembleModel):
         seed = seed_from(self.random_state)
         rows = self._reweighed(training)
         axes = learn_axes(
-            rows.features, training.n_levels, rows.weights, max_bins=int(self.max_bins), seed=seed, n_jobs=self.n_jobs
+            rows.features,
+            training.n_levels,
+            rows.weights,
+            ordered={j for j, column in enumerate(self.factors_.features) if column.kind == "ordered"},
+            max_bins=int(self.max_bins),
+            seed=seed,
+            n_jobs=self.n_jobs,
         )
         request = Request(
             loss=loss,

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from yanagi.core.translation import Message
 from yanagi.core.types import Floats
 from yanagi.models.family import Space
 from yanagi.models.regression_losses import settings_of_other_losses
@@ -15,12 +16,16 @@ _MOST_CURVES = 500  # counting each of many classes apart
 
 
 class AdditiveFamily(EnsembleFamily["AdditiveModel"]):
-    name = "an additive model"
+    name: str = Message("an additive model")
     simpler_when_smaller = ("interactions", "max_lines", "max_bins")
 
     @property
     def is_readable(self) -> bool:
         return True
+
+    @property
+    def has_scorecard(self) -> bool:
+        return self.structure is not None
 
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:
         return {"interactions": (0, 60), "max_bins": (16, 2048, "log")}

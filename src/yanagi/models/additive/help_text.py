@@ -13,7 +13,7 @@ ADDITIVE = {
             Such a column is in no surface. It needs a number or two classes.
         max_lines : int or "auto", default="auto"
             The most lines in the scorecard. It has no more than it needs to come within about 0.1% of the folds'
-            loss, and with `"auto"` no more than 5,000. Fewer lines are easier to read, and less accurate.
+            loss, and with `"auto"` no more than 2,000. Fewer lines are easier to read, and less accurate.
         max_bins : int, default=1024
             The most bins of a number's curve, before neighbours are merged into lines. A surface has twice its
             square root on each side.""",

@@ -175,10 +175,6 @@ def condition_text(column: Column, condition: Condition, is_alone: bool) -> str:
     text = " and ".join(bounds) or "not missing"
     if column.kind == "boolean" and len(bounds) == 1:
         text = str(condition.above is not None)
-    elif column.has_levels and bounds:
-        first = 0 if condition.above is None else int(condition.above) + 1
-        last = int(min(condition.up_to, len(column.levels) - 1))
-        text = " to ".join(_value_text(column, code) for code in sorted({first, last}))
     return f"{text}, or missing" if condition.takes_missing else text
 
 

@@ -1,6 +1,7 @@
 """The cells of curves and surfaces, and the cell that each training row lies in."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -76,13 +77,28 @@ class Term:
 
 
 def learn_axes(
-    features: Columns, n_levels: NDArray[Any], weights: Floats | None, *, max_bins: int, seed: int, n_jobs: int | None
+    features: Columns,
+    n_levels: NDArray[Any],
+    weights: Floats | None,
+    *,
+    ordered: Collection[int],
+    max_bins: int,
+    seed: int,
+    n_jobs: int | None,
 ) -> list[Axis]:
-    """One for each column."""
+    """One for each column. Those that are `ordered` hold the codes of levels, and split as numbers."""
     sample = sample_rows(features.n_rows, seed)
     sample_weights = None if weights is None else weights[sample]
     bins = learn_bins(features.take(sample), n_levels, sample_weights, max_bins, n_jobs=n_jobs, fine_tails=True)
+    edges = [_common_levels(features.column(j), max_bins) if j in ordered else own for j, own in enumerate(bins.edges)]
+    bins = replace(bins, edges=edges)
     return [_axis(column, bins, codes) for column, codes in enumerate(_codes_by_column(bins, features, n_jobs))]
+
+
+def _common_levels(codes: NDArray[Any], max_bins: int) -> Floats:
+    """The edges of ordered levels. A rare one ends no bin, so that no scorecard can name it."""
+    common = np.flatnonzero(np.bincount(codes[codes >= 0].astype(np.intp)) >= FEWEST_ROWS_TO_NAME)[:-1]
+    return np.append(common[:: len(common) // max_bins + 1], np.inf)
 
 
 def _codes_by_column(bins: Bins, features: Columns, n_jobs: int | None) -> list[NDArray[Any]]:

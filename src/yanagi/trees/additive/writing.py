@@ -70,7 +70,7 @@ class TreeWriter:
         edge = float(axis.edges[left[-1]])
         values = self._sorted(axis.column)
         place = int(values.searchsorted(edge, "right"))
-        if not 0 < place < len(values):
+        if not 0 < place < len(values) or values[place - 1] == edge:  # an ordered level is its own edge
             return edge
         return short_number_between(float(values[place - 1]), float(values[place]), edge)
 

@@ -1,0 +1,64 @@
+"""The section of a report on models that a person can read in full, and on the accuracy that they give up."""
+
+from typing import Any
+
+from yanagi.core.translation import sentences, tr
+from yanagi.models.family import family_of
+from yanagi.report.evidence import Evidence
+from yanagi.report.findings import Findings, Selection, shortfall
+from yanagi.report.page import Bars, Section, TableBlock
+from yanagi.report.wording import in_a_sentence, number, score, share
+
+_MOST_TERMS = 15
+
+
+def readable(evidence: Evidence) -> Section | None:
+    findings = evidence.findings
+    paragraphs = [_cost(findings, findings.selection)] if findings.selection and findings.selection.readable else []
+    blocks = []
+    model: Any = evidence.model
+    if family_of(model).has_scorecard and len(terms := model.tidy()):
+        paragraphs.append(
+            tr(
+                "The model is a scorecard of {n_lines:,} lines. A row meets one line of each term, and the points of "
+                "those lines add up to its score.",
+                n_lines=model.glance()["n_lines"][0],
+            )
+        )
+        shown = terms[:_MOST_TERMS]
+        blocks.append(
+            TableBlock(
+                headers=[tr("Term"), tr("Lines"), tr("Typical points")],
+                rows=[
+                    [name, f"{n:,}", number(size)] for name, n, size in shown["term", "n_lines", "importance"].rows()
+                ],
+                numeric=range(1, 3),
+                bars=Bars(column=2, values=shown["importance"].to_list()),
+                caption=""
+                if len(shown) == len(terms)
+                else tr("The first {n_shown} of {n_all:,}.", n_shown=len(shown), n_all=len(terms)),
+            )
+        )
+    return Section(tr("A model that can be read"), paragraphs, blocks) if paragraphs else None
+
+
+def _cost(findings: Findings, selection: Selection) -> str:
+    """The best readable candidate beside the chosen one, on the same folds."""
+    best = selection.readable
+    assert best is not None
+    if best.name == selection.chosen:
+        return tr("The chosen model can be read in full, so being readable costs no accuracy here.")
+    metric = findings.metric
+    means = dict(selection.leaderboard.select("model", "mean").rows())
+    said = tr(
+        "The best model that a person can read in full is {model}. In the comparison, its {metric} was {score}, "
+        "against {chosen} for the chosen model.",
+        model=best.description,
+        metric=in_a_sentence(metric.name),
+        score=score(metric.name, means[best.name]),
+        chosen=score(metric.name, means[selection.chosen]),
+    )
+    if not best.gap > 2 * best.gap_error:
+        return sentences(said, tr("That gap may be chance, so it would give up little or nothing."))
+    error = shortfall(metric, means[selection.chosen])
+    return sentences(said, tr("So it has {share} more error.", share=share(best.gap / error))) if error else said
