@@ -45,7 +45,7 @@ def test_the_saved_model_is_monotone(options, tmp_path):
     for model in (saved, analysis.tested_model):
         steps = np.diff(model.predict(GRID))
         assert steps.min() >= -1e-12 and steps.sum() > 3
-    assert set(analysis.leaderboard["model"]) <= {"boosting", "tuned boosting", "blend", "baseline"}
+    assert set(analysis.leaderboard["model"]) <= {"additive", "tuned additive", "boosting", "tuned boosting", "blend", "baseline"}
     assert analysis.to_dict()["monotone"] == {"a": "up"}
     assert review(saved, wavy(), "data", "", 0).monotone == {"a": 1}
 
@@ -77,10 +77,10 @@ def test_a_quantile_is_fitted_ranked_and_judged_as_one(options):
 @pytest.mark.parametrize(
     ("settings", "metric", "models"),
     [
-        ({"loss": "poisson"}, "poisson_deviance", {"boosting"}),
-        ({"loss": "tweedie", "tweedie_power": 1.2}, "tweedie_deviance_1.2", {"boosting"}),
-        ({"loss": "huber", "huber_delta": 2}, "huber_2", {"boosting"}),
-        ({"loss": "absolute_error"}, "mae", {"boosting"}),
+        ({"loss": "poisson"}, "poisson_deviance", {"additive", "boosting"}),
+        ({"loss": "tweedie", "tweedie_power": 1.2}, "tweedie_deviance_1.2", {"additive", "boosting"}),
+        ({"loss": "huber", "huber_delta": 2}, "huber_2", {"additive", "boosting"}),
+        ({"loss": "absolute_error"}, "mae", {"additive", "boosting"}),
         ({"criterion": "absolute_error"}, "mae", {"tree", "forest"}),
     ],
 )
@@ -100,7 +100,7 @@ def test_a_model_that_predicts_negative_counts_is_not_ranked_on_its_other_folds(
 def test_class_weights_are_in_the_models_the_scores_and_the_baseline():
     analysis = yg.analyze(loans(), "y", settings={"class_weight": {"bad": 10}, **QUICK})
     compared = set(analysis.leaderboard["model"]) - {"blend", "baseline"}
-    assert compared == {"linear", "splines", "tree", "forest", "boosting", "network"}
+    assert compared == {"linear", "splines", "tree", "additive", "forest", "boosting", "network"}
     weights = np.where(analysis.test["y"] == "bad", 10, 1)
     chances = analysis.tested_model.predict_proba(analysis.test)
     expected = metrics.log_loss(analysis.test["y"], chances, sample_weight=weights)
