@@ -45,7 +45,14 @@ def test_the_saved_model_is_monotone(options, tmp_path):
     for model in (saved, analysis.tested_model):
         steps = np.diff(model.predict(GRID))
         assert steps.min() >= -1e-12 and steps.sum() > 3
-    assert set(analysis.leaderboard["model"]) <= {"additive", "tuned additive", "boosting", "tuned boosting", "blend", "baseline"}
+    assert set(analysis.leaderboard["model"]) <= {
+        "additive",
+        "tuned additive",
+        "boosting",
+        "tuned boosting",
+        "blend",
+        "baseline",
+    }
     assert analysis.to_dict()["monotone"] == {"a": "up"}
     assert review(saved, wavy(), "data", "", 0).monotone == {"a": 1}
 

@@ -157,11 +157,15 @@ class ModelSelection:
             self.notes.append(Message("Could not fit {name}: {cause}", name=name, cause=str(failure)))
 
     def _is_the_users_mistake(self, name: str, setting: str | None) -> bool:
-        """A value that only a challenger refuses, as a network may boosting's learning rate, was not meant for it."""
+        """A value that a challenger refuses and another model takes, or that the mainstay takes, was not meant for it.
+
+        A network may refuse boosting's learning rate, and an additive model its loss function.
+        """
         if setting not in self.goal.settings:
             return False
-        is_taken = any(setting in settings_holder(self.models[other]).get_params() for other in self._ranked())
-        return not (name in self.challengers and is_taken)
+        holders = [settings_holder(self.models[other]) for other in self._ranked()]
+        takers = [holder for holder in holders if setting in holder.get_params()]
+        return not any(name in self.challengers or family_of(taker).is_mainstay for taker in takers)
 
     def _enter(self, name: str, predictions: Floats, seconds: float) -> None:
         """Add a model to the comparison by its out-of-fold predictions."""
@@ -245,11 +249,9 @@ class ModelSelection:
 
     def _gain_and_needed(self, name: str, other: str) -> tuple[float, float]:
         """A clear gain is more than its own standard error, and more than too small to matter."""
-        position = self.comparison.scoring.position()
         metric = self.comparison.scoring.leading
-        scores = self.comparison[name].scores[:, position]
-        others = self.comparison[other].scores[:, position]
-        gain, error, _ = mean_and_error(metric.sign * (others - scores))
+        others = self.comparison[other].scores[:, self.comparison.scoring.position()]
+        gain, error = self._gain(name, other)
         least = _LEAST_GAIN_OVER_OWN_FOLDS if {name, other} & self.fitted.keys() else _LEAST_GAIN
         return gain, max(error, least * shortfall(metric, mean_and_error(others)[0]))
 
