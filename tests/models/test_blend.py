@@ -76,7 +76,7 @@ def test_a_folds_own_truth_does_not_choose_its_weights():
 
 def test_the_main_job_blends_only_where_it_gains(tmp_path):
     table = curved(2000)
-    analysis = yg.analyze(table, "y", settings={"n_estimators": 30})
+    analysis = yg.analyze(table, "y", settings={"n_estimators": 30, "max_steps": 2})  # or the network wins alone
     assert analysis.chosen == "blend" and isinstance(analysis.model, yg.Blend)
     analysis.model.save(tmp_path / "blend.yanagi")
     np.testing.assert_array_equal(yg.load(tmp_path / "blend.yanagi").predict(table), analysis.model.predict(table))
