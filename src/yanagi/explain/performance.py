@@ -30,8 +30,8 @@ def plot_performance(
         Rows that the model was not fitted to.
     $known_y
     kind : str, optional
-        It is `"predictions"` or `"residuals"` for a number, and `"confusion"`, `"roc"`, `"calibration"` or `"gain"` for
-        classes. By default all of them are drawn side by side.
+        It is `"predictions"` or `"residuals"` for a number, `"deciles"` or `"lorenz"` for counts and amounts, and
+        `"confusion"`, `"roc"`, `"calibration"` or `"gain"` for classes. By default all are drawn side by side.
 
     Returns
     -------
@@ -54,7 +54,8 @@ def plot_performance(
     if not kept.all():
         warn(Notice("rows_not_plotted", count=int((~kept).sum())))
     decisions = decisions_of(model, table, predictions)
-    scored = Scored(truth=truth[kept], predictions=predictions[kept], decisions=decisions[kept])
+    exposures = model.exposures(table)
+    scored = Scored(truth=truth, predictions=predictions, decisions=decisions, exposures=exposures).take(kept)
     plots = model.outcome_.task.performance_plots(scored)
     check_choice("kind", kind, (None, *plots))
     return side_by_side([draw() for draw in plots.values()]) if kind is None else plots[kind]()

@@ -107,7 +107,7 @@ def _ranked_curves(table: pl.DataFrame, title: str, x_title: str, y_title: str, 
         curves.append(pl.DataFrame({"class": part["class"][0], "x": x[kept], "y": y[kept], "order": kept}))
     lines = alt.Chart(pl.concat(curves)).mark_line().encode(order="order:Q", color=_by_class(curves))
     return finish(
-        _on_a_square(lines, x_title, y_title), title, tr("{classes}; the diagonal is guessing", classes=_about(curves))
+        on_a_square(lines, x_title, y_title), title, tr("{classes}; the diagonal is guessing", classes=_about(curves))
     )
 
 
@@ -128,7 +128,7 @@ def calibration(table: pl.DataFrame) -> Plot:
     span = min(np.floor(shares.min() * 10) / 10, 0.9), max(np.ceil(shares.max() * 10 + 1e-9) / 10, 0.1)
     size = alt.Size("rows:Q", scale=alt.Scale(range=[15, 160]), legend=None)
     lines = base.mark_line(strokeWidth=1.5) + base.mark_circle(opacity=1).encode(size=size)
-    chart = _on_a_square(lines, tr("Predicted probability"), tr("Share that happened"), (span[0], min(span[1], 1)))
+    chart = on_a_square(lines, tr("Predicted probability"), tr("Share that happened"), (span[0], min(span[1], 1)))
     return finish(chart, tr("Calibration"), tr("{classes}; larger dots hold more rows", classes=_about(curves)))
 
 
@@ -148,7 +148,7 @@ def _guide(x: tuple[float, float], y: tuple[float, float]) -> alt.Chart:
     return alt.Chart(ends).mark_line(color=MUTED, strokeWidth=1, strokeDash=[4, 3])
 
 
-def _on_a_square(layers: alt.Chart | alt.LayerChart, x_title: str, y_title: str, span: Span = (0, 1)) -> alt.LayerChart:
+def on_a_square(layers: alt.Chart | alt.LayerChart, x_title: str, y_title: str, span: Span = (0, 1)) -> alt.LayerChart:
     return (
         alt.layer(_guide(span, span), layers)
         .encode(

@@ -54,10 +54,8 @@ class ScoredRows:
         return len(self.weights)
 
     def take(self, rows: Indices | NDArray[np.bool_]) -> "ScoredRows":
-        scored = self.scored
-        taken = Scored(truth=scored.truth[rows], predictions=scored.predictions[rows], decisions=scored.decisions[rows])
         intervals = None if self.intervals is None else self.intervals[rows]
-        return replace(self, scored=taken, weights=self.weights[rows], intervals=intervals)
+        return replace(self, scored=self.scored.take(rows), weights=self.weights[rows], intervals=intervals)
 
     def predicting(self, constant: Floats) -> "ScoredRows":
         """The same rows as a baseline would predict them."""

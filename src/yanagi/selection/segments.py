@@ -58,12 +58,7 @@ class _Rows:
         weights = np.ones(len(truth)) if weights is None else weights
         kept = np.flatnonzero(model.outcome_.task.is_known(truth) & ~unpredicted(predictions) & (weights > 0))
         exposures = model.exposures(data)
-        scored = Scored(
-            truth=truth[kept],
-            predictions=predictions[kept],
-            decisions=decisions[kept],
-            exposures=None if exposures is None else exposures[kept],
-        )
+        scored = Scored(truth=truth, predictions=predictions, decisions=decisions, exposures=exposures).take(kept)
         codes = None if clusters is None else np.unique_inverse(clusters[kept]).inverse_indices
         return cls(positions=kept, scored=scored, weights=weights[kept], clusters=codes)
 

@@ -52,6 +52,9 @@ class Scored:
     decisions: Floats
     exposures: Floats | None = None
 
+    def take(self, rows: NDArray[Any]) -> "Scored":
+        return Scored(**{name: array[rows] for name, array in vars(self).items() if array is not None})
+
 
 @dataclass(frozen=True)
 class Task:

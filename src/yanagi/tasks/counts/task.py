@@ -1,5 +1,6 @@
 """The tasks of predicting how many, or how much, over each row's exposure."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -22,6 +23,7 @@ from yanagi.tasks.measures import Measure
 from yanagi.tasks.regression.task import Regression
 
 if TYPE_CHECKING:
+    from yanagi.plots.chart import Plot
     from yanagi.report.findings import Findings
     from yanagi.report.task_report import TaskReport
 
@@ -107,6 +109,13 @@ class Multiplicative(Regression):
     def errors(self, rows: Scored) -> Floats:
         """Squared Pearson residuals. A plain error is largest wherever the rate is high, however good the model."""
         return (rows.truth - rows.predictions) ** 2 / rows.predictions**self.variance_power
+
+    def performance_plots(self, scored: Scored) -> dict[str, Callable[[], "Plot"]]:
+        from yanagi.tasks.counts.experience import Experience
+        from yanagi.tasks.counts.plots import performance_plots
+
+        rates = scored.predictions if scored.exposures is None else scored.predictions / scored.exposures
+        return performance_plots(self.outcome, Experience.of(scored.truth, rates, scored.exposures))
 
     def report(self, findings: "Findings") -> "TaskReport":
         from yanagi.tasks.counts.report import CountsReport
