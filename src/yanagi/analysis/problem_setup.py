@@ -101,7 +101,7 @@ def set_up_problem(
         frame = take_rows(frame, rows)
     suggestion = suggestion_for(found.outcome, found.values, found.predictors) if task is None else None
     if suggestion is not None:
-        notes.append(str(suggestion))
+        notes.append(Caution(analyst=suggestion.as_message()))
 
     plain = [name for name in found.predictors if name not in found.formula.columns_in_functions]
     text = find_text(table, frame, plain, asked=match_names(text, frame.columns), kept=keep, detects=detects_text)

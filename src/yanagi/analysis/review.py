@@ -103,7 +103,11 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Float
             Message("The classes are weighted, so the probabilities lean toward the heavier ones, and are not rates.")
         )
     n_left_out = int((~predicted).sum())
-    if n_left_out:
+    if n_left_out and outcome.exposure is not None:
+        said.append(
+            Message("The scores leave out {n_rows:counted row} with no exposure or no prediction.", n_rows=n_left_out)
+        )
+    elif n_left_out:
         said.append(
             Message(
                 "The scores leave out {n_rows:counted row} with a missing value or a level that the model cannot take.",
@@ -157,7 +161,7 @@ def _about_the_score(findings: Findings) -> list[str]:
             ours=score(metric, ours),
             baseline=score(metric, baseline),
         )
-        said.append(Caution(reader=verdict, analyst=scores))
+        said.append(Caution(reader=findings.report.why_of_no_use() or verdict, analyst=scores))
     elif (
         baseline is not None
         and len(findings.rows) >= FEW_ROWS

@@ -83,19 +83,19 @@ SENTENCES = {
     "missing_exposure": translatable(
         "Left out {count:counted row} in which the exposure {column!r} is missing. {outcome} adds up to {total} there."
     ),
-    "looks_like_counts": (
+    "looks_like_counts": translatable(
         "{column!r} looks like a count. To model it as one, give --task counts, or --exposure with the column of each "
         "row's time at risk."
     ),
-    "looks_like_counts_with_exposure": (
+    "looks_like_counts_with_exposure": translatable(
         "{column!r} looks like a count. If {exposure!r} is each row's time at risk, give it as the exposure "
         "(--exposure); otherwise give --task counts."
     ),
-    "looks_like_amounts": (
+    "looks_like_amounts": translatable(
         "{column!r} looks like an amount that is often 0. To model it as one, give --task amounts, or --exposure with "
         "the column of each row's time at risk."
     ),
-    "looks_like_amounts_with_exposure": (
+    "looks_like_amounts_with_exposure": translatable(
         "{column!r} looks like an amount that is often 0. If {exposure!r} is each row's time at risk, give it as the "
         "exposure (--exposure); otherwise give --task amounts."
     ),

@@ -40,12 +40,17 @@ def _performance(evidence: Evidence) -> Section | None:
     return None if evidence.findings.metrics is None else evidence.report.performance(evidence)
 
 
+def _more_effects(evidence: Evidence) -> Section | None:
+    return evidence.report.more_effects(evidence)
+
+
 _FINDINGS: tuple[SectionBuilder, ...] = (
     _of_the_task,
     decision.decision,
     _performance,
     importance.importance,
     effects.effects,
+    _more_effects,
     words.words,
     effects.interaction,
     groups.groups,

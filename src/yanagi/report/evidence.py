@@ -8,11 +8,13 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.translation import tr
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Indices
+from yanagi.data.frames.table import Table
 from yanagi.data.schema import Schema
 from yanagi.explain.exploration.association import ranks
 from yanagi.explain.exploration.explore import Exploration
 from yanagi.explain.interaction import Interactions, h_statistic
+from yanagi.explain.probes.probe import quietly
 from yanagi.explain.reasons.effects import Effects, effects_of
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
@@ -22,8 +24,8 @@ from yanagi.report.curves import Effect, effect_of
 from yanagi.report.findings import Findings
 from yanagi.report.importance import Reliance, reliance_of
 from yanagi.report.privacy import hidden_codes, masked_schema
-from yanagi.report.wording import missing_text, value_text
-from yanagi.selection.segments import Estimate, overall_estimate
+from yanagi.report.wording import group_text, missing_text, value_text
+from yanagi.selection.segments import Estimate, grouping, overall_estimate
 from yanagi.tasks.base import Scored, unpredicted
 from yanagi.tasks.measures import Measure
 
@@ -64,11 +66,16 @@ class Evidence:
         self.budget = _FOR_SLOW_MODELS if _predicts_slowly(self.model) else _USUAL
         predictions = self.model.predict_encoded(self.model.encode(findings.rows))
         truth = np.zeros(len(predictions)) if findings.metrics is None else self.model.truth(findings.rows)
-        kept = np.flatnonzero(self.outcome.task.is_known(truth) & ~unpredicted(predictions))
+        exposures = self.model.exposures(findings.rows)
+        rates = predictions if exposures is None else predictions / exposures
+        kept = np.flatnonzero(self.outcome.task.is_known(truth) & ~unpredicted(rates))
         self.rows = findings.rows[kept]
         self.positions = findings.positions[kept]
         self.truth = truth[kept]
         self.predictions = predictions[kept]
+        self.exposures = None if exposures is None else exposures[kept]
+        self.rates = rates[kept]
+        """The predictions of `explained`."""
         self.weights = None if findings.weights is None else findings.weights[kept]
         self.clusters = None
         if findings.clusters is not None:
@@ -123,6 +130,15 @@ class Evidence:
         n_empty = self.findings.table[name].null_count()
         return missing_text() if n_empty >= np.isnan(self.values(name)).sum() else tr("(missing or rare)")
 
+    def groups_of(self, name: str) -> tuple[list[str], Indices]:
+        """The names of a column's levels or quarters, and the one that each of `rows` is in."""
+        table = Table(self.rows)
+        schema = self.explained.schema_
+        names, groups = grouping(
+            table, schema.names_in(table, "the model")[schema.index(name)], np.arange(table.n_rows)
+        )
+        return list(map(group_text, names)), groups
+
     @cached_property
     def lookalikes(self) -> dict[str, list[str]]:
         """Each column, with the later ones that carry nearly the same information. Those have no entry themselves."""
@@ -165,6 +181,12 @@ class Evidence:
         """The encoded rows over which an effect is averaged, and their weights."""
         rows = np.random.default_rng(self.findings.seed).permutation(len(self.rows))[: self.budget.effects]
         return self.explained.encode(self.rows[rows]), None if self.weights is None else self.weights[rows]
+
+    def mean_with(self, name: str, values: Floats) -> float:
+        """The mean prediction of the `sample`, with these encoded values in one column."""
+        rows, weights = self.sample
+        changed = rows.replace({self.explained.schema_.index(name): values})
+        return float(np.average(quietly(self.explained.predict_encoded, changed), weights=weights))
 
     @cached_property
     def effects(self) -> list[Effect]:

@@ -35,7 +35,7 @@ def examples(evidence: Evidence) -> Section | None:
 
 def _chosen(evidence: Evidence) -> dict[int, str]:
     """A few of the evidence's rows, each with the reason for showing it."""
-    level, reasons = evidence.report.ranking(evidence.predictions)
+    level, reasons = evidence.report.ranking(evidence.rates)
     order = np.argsort(level, kind="stable")
     chosen = {int(order[int(place * len(order))]): why for place, why in zip(_PLACES, reasons, strict=True)}
     if evidence.findings.metrics is None:

@@ -7,8 +7,7 @@ import polars as pl
 from yanagi.core.translation import Message, sentences, tr
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Section, TableBlock
-from yanagi.report.wording import from_to, missing_text
-from yanagi.selection.segments import MISSING, OTHER
+from yanagi.report.wording import from_to, group_text
 
 _RATES = {
     "share_flagged": Message("Share flagged"),
@@ -41,10 +40,6 @@ def _labels(evidence: Evidence) -> dict[str, str]:
     return {"error": evidence.report.error_label(), **_RATES}
 
 
-def _group_text(group: str) -> str:
-    return {OTHER: tr("(other)"), MISSING: missing_text()}.get(group, group)
-
-
 def _interval(low: float | None, high: float | None, text: Callable[[float], str]) -> str:
     return "–" if low is None or high is None else from_to(text(low), text(high))
 
@@ -60,7 +55,7 @@ def _calibration(evidence: Evidence, table: pl.DataFrame) -> TableBlock:
     gaps = table.filter(measure="calibration").select("group", "rows", "estimate", "low", "high").rows()
     rows = [
         [
-            _group_text(group),
+            group_text(group),
             f"{n_rows:,}",
             report.estimate(actual[k]),
             report.estimate(predicted[k]),
@@ -83,10 +78,10 @@ def _comparison(evidence: Evidence, table: pl.DataFrame) -> TableBlock:
     text = evidence.report.estimate
     figures = table.select("group", "estimate", "low", "high", "ratio", "ratio_low", "ratio_high").rows()
     rows = [
-        [_group_text(group), text(value), _interval(low, high, text), _ratio(ratio), _interval(least, most, _ratio)]
+        [group_text(group), text(value), _interval(low, high, text), _ratio(ratio), _interval(least, most, _ratio)]
         for group, value, low, high, ratio, least, most in figures
     ]
-    ratio = tr("Ratio to {group}", group=_group_text(table["reference"][0]))
+    ratio = tr("Ratio to {group}", group=group_text(table["reference"][0]))
     return TableBlock(
         title=tr("{measure}, by {column}", measure=label, column=table["column"][0]),
         headers=[tr("Group"), label, tr("95% interval"), ratio, tr("Its interval")],
@@ -111,9 +106,9 @@ def widest_gap(evidence: Evidence) -> str | None:
         "(95% interval: {range}).",
         column=gap["column"],
         measure=labels[gap["measure"]],
-        group=_group_text(gap["group"]),
+        group=group_text(gap["group"]),
         ratio=_ratio(gap["ratio"]),
-        reference=_group_text(gap["reference"]),
+        reference=group_text(gap["reference"]),
         range=_interval(gap["ratio_low"], gap["ratio_high"], _ratio),
     )
 
@@ -127,7 +122,7 @@ def weaknesses(evidence: Evidence) -> list[str]:
         tr(
             "Where {column} is {group} ({n_rows:counted row}), {weakness}.",
             column=column,
-            group=_group_text(group),
+            group=group_text(group),
             n_rows=n_rows,
             weakness=evidence.report.weakness(error, elsewhere),
         )

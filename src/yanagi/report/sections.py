@@ -91,7 +91,7 @@ def comparison(evidence: Evidence) -> Section:
     rows[chosen][0] = tr("{model} (chosen)", model=selection.chosen)
     caption = sentences(
         tr("Higher is better.") if metric.greater_is_better else tr("Lower is better."),
-        tr("The baseline predicts the same for every row."),
+        evidence.report.about_the_baseline(),
         tr("These scores are from the folds, so they differ a little from those on the test rows."),
     )
     table = TableBlock(

@@ -74,6 +74,9 @@ class TaskReport:
         """As in "each estimate is the change in ..."."""
         raise NotImplementedError
 
+    def about_the_baseline(self) -> str:
+        return tr("The baseline predicts the same for every row.")
+
     # Figures in the outcome's own units, which are never logs
 
     def in_own_units(self, values: Floats) -> Floats:
@@ -124,6 +127,10 @@ class TaskReport:
         """Whether the reader is told not to rely on the model."""
         return self.findings.is_like_the_baseline
 
+    def why_of_no_use(self) -> str | None:
+        """A `Message`, where the rule is the task's own."""
+        return None
+
     def actions(self, evidence: "Evidence") -> list[str]:
         """What a reader can do with a model that is of some use."""
         return []
@@ -139,6 +146,14 @@ class TaskReport:
     def section(self, evidence: "Evidence") -> "Section | None":
         """A section of its own, which comes first among the findings."""
         return None
+
+    def more_effects(self, evidence: "Evidence") -> "Section | None":
+        """A section of its own, to follow the effects. It is asked for also where the rows have no outcome."""
+        return None
+
+    def in_a_terminal(self) -> str:
+        """A paragraph to follow the scores, in English."""
+        return ""
 
     def figures(self) -> dict[str, Any]:
         """Plain values of its own, for `metrics.json`."""

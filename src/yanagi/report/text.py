@@ -5,6 +5,7 @@ import textwrap
 from yanagi.core.number_format import amount_text, number_text, percent
 from yanagi.core.terminal import aligned, printable
 from yanagi.core.wording import counted
+from yanagi.models.rates import as_rate
 from yanagi.report.findings import Findings, Selection
 from yanagi.report.wording import leaderboard_rows, metric_label, model_name, promises, score_rows
 
@@ -19,7 +20,7 @@ def findings_text(findings: Findings, selection: Selection) -> str:
     board = [
         [*row, "<- chosen" if row[0] == selection.chosen else ""] for row in leaderboard_rows(selection.leaderboard)
     ]
-    size = f"{counted(len(findings.model.schema_), 'column')} and {counted(len(findings.table), 'row')}"
+    size = f"{counted(len(as_rate(findings.model).schema_), 'column')} and {counted(len(findings.table), 'row')}"
     notes = [_wrapped(note, "  - ") for note in [*findings.cautions, *selection.notes]]
     parts = [
         _wrapped(f"Predicting {outcome.label} from {size}: {outcome.task.description}."),
@@ -52,7 +53,8 @@ def scores_text(findings: Findings) -> str:
     headers = ["metric", "model", "baseline"]
     if latest:
         headers.append("latest rows")
-    return f"{printable(heading)}\n{aligned(headers, rows, (1, 2, 3))}"
+    parts = [printable(heading), aligned(headers, rows, (1, 2, 3)), _wrapped(findings.report.in_a_terminal())]
+    return "\n".join(filter(None, parts))
 
 
 def decision_text(findings: Findings) -> str:

@@ -17,7 +17,7 @@ from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.report.findings import Findings, estimates
 from yanagi.report.privacy import RARE, hidden_codes
-from yanagi.selection.segments import Estimate
+from yanagi.selection.segments import MISSING, OTHER, Estimate
 
 _METRICS = {
     "rmse": (Message("RMSE"), Message("The typical error, with large ones counting more. Lower is better.")),
@@ -30,6 +30,7 @@ _METRICS = {
     ),
     "roc_auc": (Message("ROC AUC"), Message("How well rows are ranked: 0.5 is guessing and 1 is perfect.")),
     "brier": (Message("Brier score"), Message("The squared error of the probabilities. Lower is better.")),
+    "gini": (Message("Gini"), Message("How well rows are ranked by their rate: 0 is one rate for all.")),
     "mse": (Message("MSE"), Message("The average squared error. Lower is better.")),
     "mape": (Message("MAPE"), Message("The average error as a fraction of the true value. Lower is better.")),
     "median_absolute_error": (
@@ -82,7 +83,7 @@ _METRICS = {
     "kappa": (Message("Kappa"), Message("Agreement with the truth beyond chance: 0 is guessing and 1 is perfect.")),
     "mcc": (Message("MCC"), Message("The correlation of picked and true classes: 0 is guessing and 1 is perfect.")),
 }
-_PROPER_NAMES = ("Brier", "Poisson", "Tweedie", "Huber", "F1")
+_PROPER_NAMES = ("Brier", "Poisson", "Tweedie", "Huber", "F1", "Gini")
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -135,6 +136,10 @@ def missing_text() -> str:
     return tr("(missing)")
 
 
+def group_text(group: str) -> str:
+    return {OTHER: tr("(other)"), MISSING: missing_text()}.get(group, group)
+
+
 def value_text(column: Column, value: float) -> str:
     """One encoded value."""
     if np.isnan(value):
@@ -159,10 +164,15 @@ def metric_meaning(metric: str) -> str:
     return _METRICS[family][1] if family in _METRICS else Message("The metric that was asked for.")
 
 
+def _digits(metric: str) -> int:
+    """Chance makes up most of a deviance, so models differ only in its later digits."""
+    return 4 if "_deviance" in metric else 3
+
+
 def score(metric: str, value: float | None) -> str:
     """A metric's value."""
     if value is None or metric not in ("accuracy", "r_squared", "roc_auc"):
-        return number(value)
+        return number(value, _digits(metric))
     if 0.9995 <= value < 1:
         return ">99.9%" if metric == "accuracy" else ">0.999"
     return f"{value:.1%}" if metric == "accuracy" else f"{round(value, 3) + 0.0:.3f}"
@@ -177,8 +187,8 @@ def score_rows(*tables: pl.DataFrame | None) -> list[list[str]]:
 def leaderboard_rows(leaderboard: pl.DataFrame) -> list[list[str]]:
     """Each model's name, mean score and standard error. An error that is only rounding is 0."""
     return [
-        [name, number(mean), number(0.0 if error and error <= 1e-9 * abs(mean) else error, 2)]
-        for name, mean, error in leaderboard.select("model", "mean", "std_error").rows()
+        [name, number(mean, _digits(metric)), number(0.0 if error and error <= 1e-9 * abs(mean) else error, 2)]
+        for name, metric, mean, error in leaderboard.select("model", "metric", "mean", "std_error").rows()
     ]
 
 

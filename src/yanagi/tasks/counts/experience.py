@@ -27,6 +27,10 @@ class Experience:
     exposures: Floats
     rates: Floats
     """As predicted."""
+    spans: Floats
+    """The exposures without the weights."""
+    rows: Indices
+    """Their positions among those that were given."""
     clusters: Indices | None = None
     """A code for each set of rows that are not independent."""
 
@@ -41,13 +45,16 @@ class Experience:
     ) -> "Experience":
         """Without exposures, each row has one of 1. Rows that lack any part are left out."""
         weights = np.ones(len(truth)) if weights is None else weights
-        exposures = weights if exposures is None else weights * exposures
+        spans = np.ones(len(truth)) if exposures is None else exposures
+        exposures = weights * spans
         kept = np.flatnonzero(~np.isnan(truth + rates) & (exposures > 0))
         return cls(
             actual=(weights * truth)[kept],
             expected=(rates * exposures)[kept],
             exposures=exposures[kept],
             rates=rates[kept],
+            spans=spans[kept],
+            rows=kept,
             clusters=None if clusters is None else np.unique_inverse(clusters[kept]).inverse_indices,
         )
 
@@ -121,7 +128,7 @@ class Experience:
     @property
     def proportion_statistic(self) -> float:
         """By how many standard errors the actual over the expected rises with the exposure. It should not."""
-        return self._trend(np.log(self.exposures), self.expected)
+        return self._trend(np.log(self.spans), self.expected)
 
     def _trend(self, values: Floats, shares: Floats) -> float:
         """Of the actual outcome along some values, beyond a division of its total by these shares."""

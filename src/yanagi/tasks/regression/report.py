@@ -42,9 +42,7 @@ class RegressionReport(TaskReport):
         return self.outcome.label
 
     def predicted(self, class_: Level | None) -> str:
-        if self.outcome.exposure is None:
-            return self._name
-        return tr("{outcome} per {exposure}", outcome=self._name, exposure=self.outcome.exposure)
+        return self._name
 
     def estimate_header(self) -> str:
         return tr("Predicted {subject}", subject=self.predicted(None))
