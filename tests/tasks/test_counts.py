@@ -1,5 +1,9 @@
 """Counts and amounts over an exposure, on policies whose true rate is known."""
 
+import json
+import re
+from contextlib import contextmanager
+
 import numpy as np
 import polars as pl
 import pytest
@@ -10,6 +14,7 @@ from sklearn.metrics import mean_poisson_deviance, mean_tweedie_deviance
 import yanagi as yg
 from yanagi.analysis.review import review
 from yanagi.cli.predicting import Request, predict_file
+from yanagi.report import building
 from yanagi.report.findings import estimates
 from yanagi.tasks.counts.experience import Experience
 from yanagi.tasks.counts.rate import gini
@@ -84,7 +89,7 @@ def test_every_candidate_fits_the_deviance(automatic):
     assert np.corrcoef(automatic.model.augment(new)["fitted_rate"], rate)[0, 1] > 0.9
 
 
-@pytest.mark.parametrize("name", ["boosting", "network", "lasso"])
+@pytest.mark.parametrize("name", ["boosting", "additive", "network", "lasso"])
 def test_a_prediction_is_in_proportion_to_the_exposure(name):
     settings = {"network": {"max_steps": 60, "n_networks": 2, "width": 16}}.get(name)
     model = analysed(model=name, settings=settings, effort="quick").model
@@ -294,3 +299,72 @@ def test_bands_have_equal_exposure_and_intervals_that_hold():
         assert bands["actual"].sum() == table["claims"].sum()
         held += ((bands["ratio_low"] <= 1) & (bands["ratio_high"] >= 1)).to_list()
     assert 0.9 < np.mean(held) < 0.99
+
+
+def page_of(findings, monkeypatch, language="en"):
+    @contextmanager
+    def no_pictures():
+        yield lambda plot: lambda: '<svg width="1" height="1"></svg>'
+
+    monkeypatch.setattr(building, "renderer", no_pictures)
+    return building.build_report(findings, language=language)
+
+
+def test_a_model_that_gains_little_is_trusted_unless_that_is_chance():
+    weak = analysed(policies_of(30_000, 0, strength=0.5)[0])
+    assert 0 < weak.findings.gain < 0.02 * estimates(weak.baseline)["poisson_deviance"]
+    assert not any("Do not rely" in note or "not in proportion" in note for note in weak.notes)
+    noise = analysed(policies_of(5000, 0, strength=0)[0])
+    assert any("Do not rely" in note for note in noise.notes)
+
+
+def test_claims_that_are_not_in_proportion_get_a_caution():
+    table = POLICIES.with_columns(pl.col("years") ** 2)
+    assert any("claims is not in proportion to years" in note for note in analysed(table).notes)
+
+
+def test_the_report_has_the_bands_and_the_relativities(glm, monkeypatch):
+    report = page_of(glm.findings, monkeypatch)
+    tables = dict(report.page.tables())
+    assert sum(int(row[1]) for row in tables["Actual against expected"].rows) == glm.test["claims"].sum()
+    assert len(tables["Actual against expected"].rows) == 10
+    factors = np.exp([0, *glm.tested_model.coef_[1:]])
+    base = glm.test.group_by("town").agg(pl.col("years").sum()).sort("town")["years"].arg_max()
+    assert [row[2] for row in tables["Relativities of town"].rows] == [f"{f:.2f}" for f in factors / factors[base]]
+    assert not any("years" in row[0] for _, table in report.page.tables() for row in table.rows)
+    assert "相対係数" in page_of(glm.findings, monkeypatch, "ja").html
+    figures = json.loads(json.dumps(glm.to_dict(), allow_nan=False))
+    assert figures["expected"] == pytest.approx(glm.tested_model.predict(glm.test).sum())
+
+
+@pytest.mark.filterwarnings("ignore::yanagi.YanagiWarning")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        FEW[:300].drop("claims"),
+        FEW[:300].with_columns(claims=0),
+        FEW[:3],
+        FEW[:300].with_columns(years=pl.Series([0, None, 1] * 100)),
+    ],
+    ids=["no outcome", "no claims", "three rows", "no exposure"],
+)
+def test_a_saved_model_is_explained_on_awkward_rows(blend, rows, monkeypatch):
+    html = page_of(review(blend.model, rows, "new", "", 0), monkeypatch).html
+    assert "as a rate times" in html
+    assert not re.search(r"\b(nan|inf)\b", html)
+
+
+def test_amounts_and_plain_counts_have_the_same_report(monkeypatch):
+    for analysis in (analysed(costs(), "cost", model="additive"), analysed(exposure=None, task="counts")):
+        assert "Actual against expected" in dict(page_of(analysis.findings, monkeypatch).page.tables())
+
+
+def test_a_model_that_reads_text_is_checked():
+    common = ["the", "car", "was", "parked", "near", "an", "old", "red", "house", "at", "night"]
+    words = np.random.default_rng(0).choice(common, (len(FEW), 7))
+    table = FEW.with_columns(
+        note=pl.Series(map(" ".join, words)) + pl.Series([" fine", " crash"])[FEW["claims"].clip(0, 1)]
+    )
+    model = analysed(table, model="boosting", effort="quick").model
+    assert model.schema_["note"].kind == "text"
+    assert yg.check(model, table.drop("claims").with_columns(pl.col("age").reverse())).verdict == "ok"

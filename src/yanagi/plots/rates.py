@@ -26,7 +26,7 @@ def actual_against_expected(bands: pl.DataFrame, rate: str) -> Plot:
     return finish(
         (line + bars + dots).properties(width=WIDTH, height=HEIGHT),
         title,
-        tr("Bands of equal exposure, with 95% intervals"),
+        tr("The bars are 95% intervals"),
     )
 
 

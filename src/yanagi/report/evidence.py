@@ -26,7 +26,7 @@ from yanagi.report.importance import Reliance, reliance_of
 from yanagi.report.privacy import hidden_codes, masked_schema
 from yanagi.report.wording import group_text, missing_text, value_text
 from yanagi.selection.segments import Estimate, grouping, overall_estimate
-from yanagi.tasks.base import Scored, unpredicted
+from yanagi.tasks.base import Scored, per_exposure, unpredicted
 from yanagi.tasks.measures import Measure
 
 _MOST_EFFECTS = 6
@@ -64,6 +64,7 @@ class Evidence:
         self.outcome = findings.model.outcome_
         self.report = findings.report
         self.budget = _FOR_SLOW_MODELS if _predicts_slowly(self.model) else _USUAL
+        self.budget = replace(self.budget, importance=self.budget.importance * self.report.rarity())
         predictions = self.model.predict_encoded(self.model.encode(findings.rows))
         truth = np.zeros(len(predictions)) if findings.metrics is None else self.model.truth(findings.rows)
         exposures = self.model.exposures(findings.rows)
@@ -180,7 +181,8 @@ class Evidence:
     def sample(self) -> tuple[Columns, Floats | None]:
         """The encoded rows over which an effect is averaged, and their weights."""
         rows = np.random.default_rng(self.findings.seed).permutation(len(self.rows))[: self.budget.effects]
-        return self.explained.encode(self.rows[rows]), None if self.weights is None else self.weights[rows]
+        weights = per_exposure(self.truth, self.weights, self.exposures)[1]
+        return self.explained.encode(self.rows[rows]), None if weights is None else weights[rows]
 
     def mean_with(self, name: str, values: Floats) -> float:
         """The mean prediction of the `sample`, with these encoded values in one column."""

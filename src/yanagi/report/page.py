@@ -62,11 +62,14 @@ class Bars:
     ranges: Sequence[tuple[float, float]] | None = None
     signed: bool = False
     """Colours a bar by whether it raises or lowers the prediction. Those two colours mean nothing else."""
+    extent: Sequence[float] = ()
+    """Values that the scale must reach, so that several tables can share it."""
 
     def style(self, row: int) -> str:
         """The row's bar, and its range, as percentages of the cell."""
         ends = np.nan_to_num(np.r_[0, self.values, np.ravel(self.ranges or [])], posinf=0, neginf=0)
-        places = 100 * (ends - ends.min()) / (np.ptp(ends) or 1)
+        reach = np.r_[ends, self.extent]
+        places = 100 * (ends - reach.min()) / (np.ptp(reach) or 1)
         start, end = sorted([places[0], places[1 + row]])
         style = f"--start: {start:.1f}%; --size: {end - start:.1f}%"
         if self.ranges:

@@ -165,6 +165,10 @@ class TaskReport:
 
     # What to explain
 
+    def rarity(self) -> int:
+        """How many times the usual rows it takes to see what shuffling a column costs."""
+        return 1
+
     def class_of(self, output: int) -> Level | None:
         """The class that an explanation's output speaks of, if any."""
         return None

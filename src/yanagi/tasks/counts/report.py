@@ -1,7 +1,8 @@
 """What a report says of counts and amounts: actual against expected, lift, and relativities."""
 
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ _CLEAR_DISPROPORTION = 3.0
 _LEAST_DISPROPORTION = 1.2
 _PARTS_BY_EXPOSURE = 4
 _MOST_FACTORS = 20
+_MOST_RARITY = 8
 
 
 class CountsReport(RegressionReport):
@@ -130,13 +132,14 @@ class CountsReport(RegressionReport):
     def performance(self, evidence: "Evidence") -> Section:
         experience = self.experience
         said = tr(
-            "The {rows} are put in order of their predicted rate, and cut into bands of equal exposure. In a good "
-            "model the actual rate climbs steeply, and stays close to the expected one.",
+            "The {rows} are put in order of their predicted rate, and cut into bands whose exposures are as equal as "
+            "tied rates allow. In a good model the actual rate climbs steeply, and stays close to the expected one.",
             rows=self.findings.rows_name,
         )
         rows = [
             [
                 str(band["band"]),
+                share(band["exposure"] / experience.overall["exposure"]),
                 count_text(band["actual"]),
                 count_text(band["expected"]),
                 _ratio(band["ratio"]),
@@ -146,8 +149,9 @@ class CountsReport(RegressionReport):
             for band in experience.bands.to_dicts()
             if band["rows"] >= FEWEST_ROWS_TO_NAME
         ]
-        headers = [tr("Band"), tr("Actual"), tr("Expected"), tr("Actual over expected"), tr("95% interval")]
-        table = TableBlock(headers=[*headers, tr("Rate over the average")], rows=rows, numeric=range(1, 6))
+        headers = [tr("Band"), tr("Share of exposure"), tr("Actual"), tr("Expected"), tr("Actual over expected")]
+        headers += [tr("Its interval"), tr("Rate over the average")]
+        table = TableBlock(headers=headers, rows=rows, numeric=range(1, len(headers)))
         figures = [Figure(draw()) for draw in plots.performance_plots(self.outcome, experience).values()]
         return Section(tr("Actual against expected"), [said], [*figures, table])
 
@@ -169,10 +173,14 @@ class CountsReport(RegressionReport):
             )
         ]
         if self.findings.metrics is not None:
-            said.append(tr("Where the interval of actual over expected leaves out 1, the model misjudges those rows."))
+            said.append(
+                tr("Actual over expected should be near 1. By chance alone, one 95% interval in twenty leaves 1 out.")
+            )
         if len(names) > _MOST_FACTORS:
             said.append(tr("These are the leading {n_columns:counted column}.", n_columns=_MOST_FACTORS))
-        return Section(tr("Relativities"), [sentences(*said)], tables)
+        sizes = [size for table in tables for size in cast("Bars", table.bars).values]
+        on_one_scale = [replace(each, bars=replace(cast("Bars", each.bars), extent=sizes)) for each in tables]
+        return Section(tr("Relativities"), [sentences(*said)], on_one_scale)
 
     def _relativities(self, evidence: "Evidence", name: str) -> TableBlock | None:
         labels, groups = evidence.groups_of(name)
@@ -197,7 +205,7 @@ class CountsReport(RegressionReport):
             [labels[k], share(totals[k]["exposure"] / experience.exposures.sum()), _ratio(factors[k])] for k in shown
         ]
         if self.findings.metrics is not None:
-            headers += [tr("Actual over expected"), tr("95% interval")]
+            headers += [tr("Actual over expected"), tr("Its interval")]
             for row, k in zip(rows, shown, strict=True):
                 row += [_ratio(totals[k]["ratio"]), _ratio_interval(totals[k])]
         return TableBlock(
@@ -255,6 +263,13 @@ class CountsReport(RegressionReport):
         return [Caution(reader=finding, analyst=advice)]
 
     # What to explain
+
+    def rarity(self) -> int:
+        """The zeros say little."""
+        if self.findings.metrics is None:
+            return 1
+        actual = self.experience.actual
+        return int(np.clip(len(actual) / (2 * np.count_nonzero(actual) + 1), 1, _MOST_RARITY))
 
     def raw_outcome(self, truth: NDArray[Any], output: int) -> Floats:
         """Nothing where there is an exposure: a column that goes with long ones would seem to raise the rate."""
