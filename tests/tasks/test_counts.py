@@ -326,7 +326,7 @@ def test_claims_that_are_not_in_proportion_get_a_caution():
 def test_the_report_has_the_bands_and_the_relativities(glm, monkeypatch):
     report = page_of(glm.findings, monkeypatch)
     tables = dict(report.page.tables())
-    assert sum(int(row[1]) for row in tables["Actual against expected"].rows) == glm.test["claims"].sum()
+    assert sum(int(row[2]) for row in tables["Actual against expected"].rows) == glm.test["claims"].sum()
     assert len(tables["Actual against expected"].rows) == 10
     factors = np.exp([0, *glm.tested_model.coef_[1:]])
     base = glm.test.group_by("town").agg(pl.col("years").sum()).sort("town")["years"].arg_max()

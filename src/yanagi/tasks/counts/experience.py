@@ -107,7 +107,7 @@ class Experience:
             np.count_nonzero(self.actual) // _FEWEST_EVENTS_IN_A_BAND,
             len(self.rates) // _FEWEST_ROWS_IN_A_BAND,
         )
-        n_bands = int(np.clip(np.min(affordable), 1, _MOST_BANDS))
+        n_bands = int(np.clip(min(map(int, affordable)), 1, _MOST_BANDS))
         table = self.by_group(equal_parts(self.rates, self.exposures, n_bands))
         return table.with_row_index("band", offset=1)
 
