@@ -1,4 +1,4 @@
-"""A model that has no use for an offset refuses one, by whichever way the rows reach it."""
+"""A model uses an offset or refuses it, by whichever way the rows reach it."""
 
 import numpy as np
 import polars as pl
@@ -33,3 +33,11 @@ def test_an_offset_is_refused(model):
 def test_an_offset_in_a_formula_is_refused(model):
     with pytest.raises(yg.YanagiError, match="takes no offset"):
         model(formula="y ~ x + offset(known)").fit(TABLE)
+
+
+def test_a_network_with_an_offset_learns_what_is_left_of_the_outcome():
+    settings = {"n_networks": 2, "width": 8, "max_steps": 30}
+    with_offset = yg.NetworkRegressor("y ~ x + offset(known)", **settings).fit(TABLE)
+    of_the_rest = yg.NetworkRegressor("I(y - known) ~ x", **settings).fit(TABLE)
+    expected = of_the_rest.predict(TABLE) + TABLE["known"].to_numpy()
+    np.testing.assert_allclose(with_offset.predict(TABLE), expected, atol=1e-4)

@@ -60,5 +60,10 @@ def _cost(findings: Findings, selection: Selection) -> str:
     )
     if not best.gap > 2 * best.gap_error:
         return sentences(said, tr("That gap may be chance, so it would give up little or nothing."))
+    gain = metric.sign * (means["baseline"] - means[selection.chosen])
+    if findings.model.outcome_.task.variance_power and gain > 0:  # most of a deviance is chance
+        return sentences(
+            said, tr("So it gives up {share} of the gain over the baseline.", share=share(best.gap / gain))
+        )
     error = shortfall(metric, means[selection.chosen])
     return sentences(said, tr("So it has {share} more error.", share=share(best.gap / error))) if error else said
