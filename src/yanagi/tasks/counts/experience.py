@@ -103,11 +103,9 @@ class Experience:
     @cached_property
     def bands(self) -> pl.DataFrame:
         """`by_group` for tenths of the exposure, from the lowest predicted rates up, or fewer where events are few."""
-        affordable = (
-            np.count_nonzero(self.actual) // _FEWEST_EVENTS_IN_A_BAND,
-            len(self.rates) // _FEWEST_ROWS_IN_A_BAND,
-        )
-        n_bands = int(np.clip(min(map(int, affordable)), 1, _MOST_BANDS))
+        n_events = int(np.count_nonzero(self.actual))
+        affordable = min(n_events // _FEWEST_EVENTS_IN_A_BAND, len(self.rates) // _FEWEST_ROWS_IN_A_BAND)
+        n_bands = max(1, min(affordable, _MOST_BANDS))
         table = self.by_group(equal_parts(self.rates, self.exposures, n_bands))
         return table.with_row_index("band", offset=1)
 
