@@ -180,7 +180,7 @@ class _Fields(Formatter):
 
 
 class _HtmlFields(_Fields):
-    def parse(self, format_string: str) -> Iterator[Any]:  # type: ignore[override]
+    def parse(self, format_string: str) -> Iterator[Any]:
         for literal, *field in super().parse(format_string):
             yield html.escape(literal, quote=False), *field
 

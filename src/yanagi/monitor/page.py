@@ -70,7 +70,7 @@ def _scores(check: "Check") -> Section | None:
 def _periods(check: "Check") -> Section | None:
     if check.periods is None:
         return None
-    labels = {
+    labels: dict[str, str] = {
         name: mean_label(name, check.outcome) for name in ("actual", "predicted") if name in check.periods.columns
     }
     blocks: list[Figure | TableBlock] = [_block(period_rows(check.periods, check.outcome, check.metric))]

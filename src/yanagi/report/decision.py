@@ -1,10 +1,12 @@
 """What a report says of the cut-off of a model of two classes."""
 
+from typing import cast
+
 import numpy as np
 
 from yanagi.core.number_format import amount_text
 from yanagi.core.translation import sentences, tr
-from yanagi.data.frames.values import level_text
+from yanagi.data.frames.values import Level, level_text
 from yanagi.plots.decision import cost_by_cutoff, counts_by_cutoff
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Bars, Figure, Section, TableBlock
@@ -16,7 +18,7 @@ def decision(evidence: Evidence) -> Section | None:
     found = evidence.findings.decision
     if found is None:
         return None
-    label = level_text(evidence.outcome.positive_class)
+    label = level_text(cast(Level, evidence.outcome.positive_class))
     said = sentences(
         tr(
             "A row is flagged if its chance of “{label}” is at least {cutoff}. Of the {rows}, {share} are flagged.",

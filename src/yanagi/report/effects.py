@@ -60,7 +60,7 @@ def effects(evidence: Evidence) -> Section | None:
 
 
 def _has_few_values(effect: Effect) -> bool:
-    return effect.column.has_levels or np.count_nonzero(~np.isnan(effect.points)) <= 2
+    return effect.column.has_levels or int(np.count_nonzero(~np.isnan(effect.points))) <= 2
 
 
 def _curve(evidence: Evidence, effect: Effect) -> Figure | TableBlock:

@@ -155,7 +155,7 @@ class Findings:
     @property
     def is_worse_on_the_latest(self) -> bool:
         ours = estimates(self.metrics).get(self.metric.name)
-        later = estimates(self.latest and self.latest.metrics).get(self.metric.name)
+        later = estimates(self.latest.metrics if self.latest else None).get(self.metric.name)
         if ours is None or later is None:
             return False
         return bool(self.metric.sign * (later - ours) > _LEAST_DECLINE * shortfall(self.metric, ours))

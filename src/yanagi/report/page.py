@@ -8,6 +8,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -33,12 +34,12 @@ class Figure:
 
     @property
     def title(self) -> str:
-        title = self.plot["title"]
+        title = self.plot.title
         return "" if title is alt.Undefined else str(title["text"])
 
     @property
     def subtitles(self) -> list[str]:
-        lines = self.plot["title"]["subtitle"] if self.title else alt.Undefined
+        lines: Any = self.plot.title["subtitle"] if self.title else alt.Undefined
         if lines is alt.Undefined:
             return []
         return [lines] if isinstance(lines, str) else list(lines)

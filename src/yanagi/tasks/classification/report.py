@@ -325,7 +325,9 @@ class _Calls:
 
 
 def _share_among(evidence: "Evidence", rows: NDArray[np.bool_], among: NDArray[np.bool_]) -> Estimate:
-    return evidence.estimate(Measure(values=(rows & among) * 1.0, among=among * 1.0, is_share=True))
+    return evidence.estimate(
+        Measure(values=(rows & among).astype(np.float64), among=among.astype(np.float64), is_share=True)
+    )
 
 
 def _share_of(evidence: "Evidence", label: str, rows: NDArray[np.bool_], among: NDArray[np.bool_]) -> Headline:
