@@ -5,11 +5,11 @@ import socket
 import threading
 import urllib.error
 import urllib.request
+from types import SimpleNamespace
 
 import pytest
 import uvicorn
 
-import yanagi as yg
 from tests.docs.test_manual import ROOT, few_diamonds_in_an_empty_folder, run_page  # noqa: F401
 
 ROW = {"carat": 0.7, "cut": "Ideal", "color": "G", "clarity": "VS1"}
@@ -18,7 +18,9 @@ ROW = {"carat": 0.7, "cut": "Ideal", "color": "G", "clarity": "VS1"}
 def test_the_service_and_the_logged_model(monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "")  # the page sets it, and it must not outlive the test
-    monkeypatch.setattr(yg.Analysis, "report_html", lambda *_, **__: "")
+    monkeypatch.setattr(
+        "yanagi.report.building.build_report", lambda *_, **__: SimpleNamespace(content_for=lambda _: b"")
+    )
     names = run_page(ROOT / "docs" / "serving.md")
     expected = names["analysis"].model.predict({name: [cell] for name, cell in ROW.items()}, scale="original")[0]
     assert names["logged"].predict_row(ROW, scale="original") == pytest.approx(expected)

@@ -34,6 +34,7 @@ class Reliance:
     names: list[str]
     parts: Floats
     """(columns, parts): the importance in each part of the held-out rows, as a share of the total."""
+    is_shuffled: bool
     has_other_folds: bool
 
     @property
@@ -70,13 +71,14 @@ def _margins(values: Floats, level: float) -> Floats:
 
 
 def reliance_of(evidence: "Evidence") -> Reliance:
-    """Permutation importance, or the size of the rows' reasons where there is no outcome to score against."""
+    """Permutation importance, or the size of the rows' reasons where there are too few outcomes to score against."""
     findings = evidence.findings
     groups = {name: [name, *twins] for name, twins in evidence.lookalikes.items()}
     other_folds = []
     if findings.selection and len(evidence.rows) < _ENOUGH_TEST_ROWS:
         other_folds = list(findings.selection.other_folds)
-    if findings.metrics is None:
+    is_shuffled = findings.metrics is not None and (bool(other_folds) or len(evidence.rows) >= _FEWEST_IN_A_PART)
+    if not is_shuffled:
         parts = _by_reasons(evidence, groups)
     else:
         tested = HeldOut(model=evidence.model, rows=evidence.rows, weights=evidence.weights)
@@ -91,7 +93,12 @@ def reliance_of(evidence: "Evidence") -> Reliance:
     order = np.argsort(-means, kind="stable")
     names = list(groups)
     total = means.clip(min=0).sum() or 1.0
-    return Reliance(names=[names[k] for k in order], parts=parts[order] / total, has_other_folds=bool(other_folds))
+    return Reliance(
+        names=[names[k] for k in order],
+        parts=parts[order] / total,
+        is_shuffled=is_shuffled,
+        has_other_folds=bool(other_folds),
+    )
 
 
 def _n_parts(n_rows: int) -> int:
@@ -163,7 +170,7 @@ def importance(evidence: "Evidence") -> Section | None:
 
 
 def _method(evidence: "Evidence") -> str:
-    if evidence.findings.metrics is None:
+    if not evidence.reliance.is_shuffled:
         return tr("A column's share is how far it moves a row's prediction on average, beside the other columns.")
     return sentences(
         tr("A column's share is how much worse the model predicts when that column is shuffled, beside the others."),

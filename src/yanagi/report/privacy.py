@@ -81,9 +81,19 @@ def rare_codes(codes: Floats, n_levels: int) -> list[int]:
     return list(np.flatnonzero(counts < FEWEST_ROWS_TO_NAME).tolist())
 
 
+def _with_names_as_in_training(findings: Findings) -> Findings:
+    """A header may differ in case or outer spaces."""
+    schema = findings.model.schema_
+    names = dict(zip(schema.names_in(Table(findings.table), "The model"), schema.names, strict=True))
+    if all(given == own for given, own in names.items()):
+        return findings
+    return replace(findings, table=findings.table.rename(names), rows=findings.rows.rename(names))
+
+
 def anonymised(findings: Findings) -> Findings:
     """The findings with a model that predicts the same, but gives the name of no rare level or class."""
     known = {name: getattr(findings, name) for name in ("decision", "groups", "weak_segments")}  # they name no one
+    findings = _with_names_as_in_training(findings)
     model = copy.copy(with_strings_of(findings.model, [Table(findings.table)]))
     if any(column.has_levels for column in model.schema_):
         model.schema_ = masked_schema(model.schema_, model.encode(findings.table), findings)

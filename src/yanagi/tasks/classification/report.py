@@ -155,7 +155,8 @@ class ClassificationReport(TaskReport):
 
     def _about_the_cutoff(self, decision: Decision) -> str:
         flag = tr(
-            "Flag each row whose chance of “{label}” is at least {cutoff}, which is about {share} of the rows.",
+            "Flag each row whose chance of “{label}” is at least {cutoff}. That is {share} of the {rows}.",
+            rows=self.findings.rows_name,
             label=self.names[self.positive],
             cutoff=bold(cutoff_text(decision.threshold)),
             share=share(decision.share_flagged),
