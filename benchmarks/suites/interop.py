@@ -34,6 +34,34 @@ def lightgbm_shap(data, threads):
     return lambda: data[0].predict(data[1], pred_contrib=True, num_threads=threads)
 
 
+def background_of(n_rows):
+    return synthetic(n_rows, n_test=0, seed=2).X if n_rows else None
+
+
+def our_shap_against(n_rows):
+    def prepare(data, threads):
+        background = background_of(n_rows)
+        return lambda: yg.shap_values(*data, background, max_background=None)
+
+    return prepare
+
+
+def woodelf_shap_against(n_rows):
+    def prepare(data, threads):
+        from woodelf import WoodelfExplainer
+
+        rows = pd.DataFrame(data[1]).add_prefix("f")
+        background = pd.DataFrame(background_of(n_rows)).add_prefix("f") if n_rows else None
+        return lambda: WoodelfExplainer(data[0], background).shap_values(rows, verbose=False)
+
+    return prepare
+
+
+def many_rows(warm_up):
+    """Even the warm-up is long enough for the kernels that many rows take."""
+    return boosted_by_xgboost(100_000), synthetic(3000 if warm_up else 100_000, n_test=0, seed=1).X
+
+
 def woodelf_interactions(data, threads):
     from woodelf import WoodelfExplainer
 
@@ -52,6 +80,14 @@ def their_prediction(data, threads):
 
 
 CASES = [
+    Case(
+        "SHAP beside Woodelf, 100k rows", many_rows, {"yanagi": our_shap_against(0), "Woodelf": woodelf_shap_against(0)}
+    ),
+    Case(
+        "SHAP beside Woodelf, 100k rows, 1,000 background rows",
+        many_rows,
+        {"yanagi": our_shap_against(1000), "Woodelf": woodelf_shap_against(1000)},
+    ),
     Case(
         "SHAP of XGBoost's 300 trees of depth 6, 5k rows",
         rows_for(boosted_by_xgboost, 5000),

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.progress import steps
 from yanagi.core.types import Floats
 from yanagi.jit.simd import aligned_zeros
@@ -22,6 +23,8 @@ from yanagi.trees.explain.row_lists import Path, add_background_shap
 
 _ROWS_IN_A_SPAN = 1024
 _MOST_MERGED_ROWS = 8192  # the more there are, the more share a pattern, and the less stays in the cache
+_FEWEST_TABULATED_ROWS = 2048  # fewer would not repay the filling of the tables
+_FEWEST_VISITS = 20_000_000  # of a row to a node: fewer take milliseconds, which is not worth more kernels
 _VALUES_IN_A_SPAN = 2**20
 _VISITS_IN_A_CALL = 50_000_000  # of a row to a node: short enough for Ctrl-C
 
@@ -44,6 +47,45 @@ def path_shap(
     ensemble: TreeEnsemble, columns: Columns, player_of: NDArray[np.int64], n_players: int, n_jobs: int | None = None
 ) -> tuple[Floats, Floats]:
     """Values and base, where an absent player sends a row both ways in the proportions of the training weight."""
+    if is_worth_tables(ensemble, columns):
+        values = _tabulated(ensemble, columns, None, player_of, n_players, n_jobs)
+        return values, _survey(ensemble, player_of)[0]
+    return _walked(ensemble, columns, player_of, n_players, n_jobs)
+
+
+def is_worth_tables(ensemble: TreeEnsemble, columns: Columns) -> bool:
+    """Whether the rows are many enough. A sparse matrix is not read by their kernels."""
+    n_visits = columns.n_rows * int(ensemble.tree_starts[-1])
+    return columns.n_rows >= _FEWEST_TABULATED_ROWS and n_visits >= _FEWEST_VISITS and not isinstance(columns, SparseColumns)
+
+
+def _tabulated(
+    ensemble: TreeEnsemble,
+    columns: Columns,
+    background: Columns | None,
+    player_of: NDArray[np.int64],
+    n_players: int,
+    n_jobs: int | None,
+) -> Floats:
+    """Values add over leaves, so those that are too deep for a table are walked to."""
+    from yanagi.trees.explain.tabulated import Tables
+
+    tables = Tables.of_chunks(ensemble, player_of, n_players)
+    if tables is None:
+        values = np.zeros((columns.n_rows, n_players, ensemble.n_outputs))
+    else:
+        values = tables.shap(columns, background, n_jobs)
+    rest = ensemble if tables is None else tables.left_over()
+    if rest is not None and background is None:
+        values += _walked(rest, columns, player_of, n_players, n_jobs)[0]
+    elif rest is not None and background is not None:
+        values += _listed(rest, columns, background, player_of, n_players, n_jobs)
+    return values
+
+
+def _walked(
+    ensemble: TreeEnsemble, columns: Columns, player_of: NDArray[np.int64], n_players: int, n_jobs: int | None
+) -> tuple[Floats, Floats]:
     values = np.empty((columns.n_rows, n_players, ensemble.n_outputs))
 
     def keep(rows: slice, phi: Floats) -> None:
@@ -74,6 +116,25 @@ def path_interactions(
     return values, _walk_paths(ensemble, columns, player_of, n_players, keep, by_pair=True, n_jobs=n_jobs)
 
 
+def _survey(ensemble: TreeEnsemble, player_of: NDArray[np.int64]) -> tuple[Floats, NDArray[np.int64], int]:
+    """The mean scores, the most players on a path of each tree, and the levels of the deepest."""
+    nodes, _, starts, outputs = ensemble.predictor.trees
+    most_nodes = ensemble.predictor.most_nodes
+    base = ensemble.baseline.copy()
+    on_a_path = np.ones(len(outputs), np.int64)
+    n_levels = 1 + survey(
+        nodes=nodes,
+        tree_starts=starts,
+        tree_outputs=outputs,
+        player_of=player_of,
+        paths=np.empty((most_nodes, 3), np.int64),
+        shares=np.empty(most_nodes),
+        n_players=on_a_path,
+        mean=base,
+    )
+    return base, on_a_path, n_levels
+
+
 def _walk_paths(
     ensemble: TreeEnsemble,
     columns: Columns,
@@ -88,18 +149,7 @@ def _walk_paths(
     n_sums = count_pairs(n_players) if by_pair else n_players
     nodes, sets, starts, outputs = ensemble.predictor.trees
     most_nodes = ensemble.predictor.most_nodes
-    base = ensemble.baseline.copy()
-    on_a_path = np.ones(len(outputs), np.int64)
-    n_levels = 1 + survey(
-        nodes=nodes,
-        tree_starts=starts,
-        tree_outputs=outputs,
-        player_of=player_of,
-        paths=np.empty((most_nodes, 3), np.int64),
-        shares=np.empty(most_nodes),
-        n_players=on_a_path,
-        mean=base,
-    )
+    base, on_a_path, n_levels = _survey(ensemble, player_of)
     n_points, rule_of = np.unique((np.minimum(on_a_path, max(n_players, 1)) + 1) // 2, return_inverse=True)
     most_points = int(n_points.max(initial=1))
     rules = np.zeros((len(n_points), 3, most_points))
@@ -156,8 +206,20 @@ def background_shap(
     n_jobs: int | None = None,
 ) -> tuple[Floats, Floats]:
     """Values and base, where an absent player takes its values from each background row in turn."""
+    explain = _tabulated if is_worth_tables(ensemble, columns) else _listed
+    values = explain(ensemble, columns, background, player_of, n_players, n_jobs)
+    return values, ensemble.scores(background, n_jobs).mean(axis=0)
+
+
+def _listed(
+    ensemble: TreeEnsemble,
+    columns: Columns,
+    background: Columns,
+    player_of: NDArray[np.int64],
+    n_players: int,
+    n_jobs: int | None,
+) -> Floats:
     nodes, sets, starts, outputs = ensemble.predictor.trees
-    base = ensemble.scores(background, n_jobs).mean(axis=0)
     others = background.to_matrix().T
     values = np.empty((columns.n_rows, n_players, ensemble.n_outputs))
     threads = Threads(n_jobs)
@@ -188,4 +250,4 @@ def background_shap(
 
     with steps("SHAP values", columns.n_rows) as advance:
         threads.map(explain, _row_spans(columns.n_rows, threads, _ROWS_IN_A_SPAN))
-    return values, base
+    return values
