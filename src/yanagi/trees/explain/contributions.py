@@ -96,5 +96,7 @@ def add_contributions(
             feature = U(nodes.feature[node])
             child = U(nodes.left[node]) + U(goes_right(nodes, sets, node, x[row, feature]))
             for output in range(U(0 if is_exact[node] else means.shape[1])):
-                values[row, U(player_of[feature]), U(first_output) + output] += means[child, output] - means[node, output]
+                values[row, U(player_of[feature]), U(first_output) + output] += (
+                    means[child, output] - means[node, output]
+                )
             node = child

@@ -56,7 +56,11 @@ def path_shap(
 def is_worth_tables(ensemble: TreeEnsemble, columns: Columns) -> bool:
     """Whether the rows are many enough. A sparse matrix is not read by their kernels."""
     n_visits = columns.n_rows * int(ensemble.tree_starts[-1])
-    return columns.n_rows >= _FEWEST_TABULATED_ROWS and n_visits >= _FEWEST_VISITS and not isinstance(columns, SparseColumns)
+    return (
+        columns.n_rows >= _FEWEST_TABULATED_ROWS
+        and n_visits >= _FEWEST_VISITS
+        and not isinstance(columns, SparseColumns)
+    )
 
 
 def _tabulated(

@@ -50,7 +50,9 @@ def outline_of(ensemble: TreeEnsemble, player_of: Integers) -> Outline:
     n_nodes = len(nodes.feature)
     roots = ensemble.tree_starts[:-1]
     step, n_leaves, first_leaf, n_met, rank = np.zeros((5, n_nodes), np.int64)
-    number_nodes(feature=nodes.feature, left=nodes.left, roots=roots, n_leaves=n_leaves, first_leaf=first_leaf, order=step)
+    number_nodes(
+        feature=nodes.feature, left=nodes.left, roots=roots, n_leaves=n_leaves, first_leaf=first_leaf, order=step
+    )
     first_leaf += np.repeat(bounds_of(n_leaves[roots])[:-1], np.diff(ensemble.tree_starts))
     is_leaf = nodes.feature == LEAF
     leaves = np.empty(is_leaf.sum(), np.int64)
@@ -86,7 +88,9 @@ class Tables:
         return cls._of(ensemble, layout, outline, player_of, n_players, tops, 1 << bits[tops], by_leaf=False)
 
     @classmethod
-    def of_trees(cls, ensemble: TreeEnsemble, outline: Outline, player_of: Integers, n_players: int, roots: Integers) -> Self:
+    def of_trees(
+        cls, ensemble: TreeEnsemble, outline: Outline, player_of: Integers, n_players: int, roots: Integers
+    ) -> Self:
         """With a line for each leaf of these trees, which must be shallow."""
         layout = ensemble.predictor.swept
         assert layout
@@ -176,7 +180,9 @@ class Tables:
         values = np.empty((columns.n_rows, self.n_players, self.ensemble.n_outputs))
         edges = np.unique(groups.table_starts[:-1] // _NUMBERS_IN_A_BATCH, return_index=True)[1].tolist()
         batches = list(itertools.pairwise([*edges, len(groups.starts) - 1]))
-        most_numbers = max((groups.table_starts[last] - groups.table_starts[first] for first, last in batches), default=0)
+        most_numbers = max(
+            (groups.table_starts[last] - groups.table_starts[first] for first, last in batches), default=0
+        )
         blocks_in_a_pass = max(2, _SUMS_IN_A_PASS // (width * math.prod(shape[1:])))
 
         def explain(span: tuple[int, int]) -> None:
@@ -190,7 +196,9 @@ class Tables:
                 fill(first, last, tables)
                 for start in range(0, len(codes), blocks_in_a_pass):
                     blocks = slice(start, start + blocks_in_a_pass)
-                    add_lines(groups, first, last, width, tables, self._patterns(codes[blocks], first, last), phi[blocks])
+                    add_lines(
+                        groups, first, last, width, tables, self._patterns(codes[blocks], first, last), phi[blocks]
+                    )
                 advance(len(rows))
             for start, sums in zip(rows[::BLOCK], phi, strict=True):
                 values[start : start + BLOCK] = sums[:, :-1, : rows.stop - start].T
