@@ -111,14 +111,17 @@ class _Scorer:
         if self.request.level is not None:
             ends = model.predict_interval(columns, self.request.level, scale=self.scale and "original")
             added[f"{name}_low"], added[f"{name}_high"] = ends.T
-        return _Answers(frame_of(added), int(is_unpredicted.sum()), rows, ranked_by, self._reasons(columns))
+        reasons = self._reasons(columns, predictions if outcome.n_classes else None)
+        return _Answers(frame_of(added), int(is_unpredicted.sum()), rows, ranked_by, reasons)
 
-    def _reasons(self, columns: Columns) -> "Leading | None":
+    def _reasons(self, columns: Columns, chances: Floats | None) -> "Leading | None":
         if self.request.n_reasons is None or not columns.n_rows:
             return None
         from yanagi.explain.reasons.leading import Leading
 
-        return Leading.of(*as_rate_with(self.model, columns), self.request.n_reasons, mean=self.request.mean)
+        return Leading.of(
+            *as_rate_with(self.model, columns), self.request.n_reasons, mean=self.request.mean, chances=chances
+        )
 
     def joined(self, batch: ScoringBatch, answers: _Answers) -> _Scored:
         """The answers beside their rows, with the reasons in words."""

@@ -7,12 +7,14 @@ import numpy as np
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.explain.background import Background
+from yanagi.explain.probes.focus import Focus, Parts
 from yanagi.explain.probes.probe import Attribution, Probe, Route
 
 if TYPE_CHECKING:
     from yanagi.models.network.base import NetworkModel
 
 _MOST_COLUMNS_SAMPLED = 7  # sampling tends to the Shapley values themselves, and up to here takes milliseconds a row
+_QUICK_REFERENCES = 8  # among all the networks
 
 
 class NetworkProbe(Probe):
@@ -49,3 +51,24 @@ class NetworkProbe(Probe):
         values = np.zeros((columns.n_rows, columns.n_columns, n_outputs))
         np.add.at(values.swapaxes(0, 1), owners, derivation.by_feature(by_input.swapaxes(0, 1)))
         return Attribution(values, self.scores(rows).mean(axis=0), f"integrated gradients, {background.words}")
+
+    def quick_shap(self, columns: Columns, background: Background, focus: Focus) -> Parts | None:
+        """Fewer references than `exact_shap` has, and one pass back for all the classes together."""
+        from yanagi.network.attribution import integrated_gradients
+
+        shares = self.lineage.shares(columns.n_columns)
+        if shares is None:
+            return None
+        networks = self.model.networks_
+        rows = background.rows(self)
+        base = self.scores(rows).mean(axis=0)
+        by_input = integrated_gradients(
+            networks,
+            self._inputs(columns),
+            self._inputs(rows),
+            self.model.n_jobs,
+            n_references=-(-_QUICK_REFERENCES // len(networks.networks)),
+            weights=focus.weights(base),
+        )
+        values = self.model.derivation_.by_feature(by_input[..., 0].T).T @ shares
+        return Parts(values, focus.base(base), f"estimated: integrated gradients, {background.words}")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.explain.background import Background
+from yanagi.explain.probes.focus import Focus, Parts
 from yanagi.explain.probes.probe import Attribution, Grid, KnownPart, Orders, Probe
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated
 
@@ -51,13 +52,26 @@ class OffsetProbe(Probe):
                 else:
                     yield next(learned) + self._offsets(columns.replace({j: columns.column(j)[order] for j in group}))
 
-    def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
+    def _own_shap(self, columns: Columns, background: Background) -> tuple[Floats, Floats]:
         """Shapley values add over the parts of a sum, so the offset's are found apart."""
-        found = self.learned.exact_shap(columns, background)
         sources = sorted(self.offset.sources)
-        if found is None or len(sources) > MOST_ENUMERATED:
-            return None
         rows = background.rows(self)
-        values = found.values
-        values[:, sources] += enumerated(self._offsets, columns, rows, sources)
-        return Attribution(values, found.base + self._offsets(rows).mean(axis=0), found.method)
+        values = np.zeros((columns.n_rows, columns.n_columns, 1))
+        values[:, sources] = enumerated(self._offsets, columns, rows, sources)
+        return values, self._offsets(rows).mean(axis=0)
+
+    def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
+        found = self.learned.exact_shap(columns, background)
+        if found is None or len(self.offset.sources) > MOST_ENUMERATED:
+            return None
+        values, base = self._own_shap(columns, background)
+        return Attribution(found.values + values, found.base + base, found.method)
+
+    def quick_shap(self, columns: Columns, background: Background, focus: Focus) -> Parts | None:
+        if focus.n_outputs > 1 or len(self.offset.sources) > MOST_ENUMERATED:
+            return None
+        found = self.learned.quick_shap(columns, background, focus)
+        if found is None:
+            return None
+        values, base = self._own_shap(columns, background)
+        return Parts(found.values + values[..., 0], found.base + base, found.method)

@@ -14,6 +14,7 @@ from yanagi.core.notices import collected
 from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.explain.background import Background
+from yanagi.explain.probes.focus import Focus, Parts
 from yanagi.losses.links import IDENTITY, Link
 from yanagi.models.base import Model
 from yanagi.parallel.threads import checkpoint, spans
@@ -90,6 +91,15 @@ class Lineage:
         """Each part's column, or None unless every part is made of just one."""
         single = all(len(columns) == 1 for columns in self.sources)
         return np.array([min(columns) for columns in self.sources], np.int64) if single else None
+
+    def shares(self, n_columns: int) -> Floats | None:
+        """(parts, columns), by which a part's columns share its value equally. None if a part is made of none."""
+        shares = np.zeros((len(self.sources), n_columns))
+        for own, columns in zip(shares, self.sources, strict=True):
+            if not columns:
+                return None
+            own[list(columns)] = 1 / len(columns)
+        return shares
 
     def made_of(self, group: list[int]) -> list[int] | None:
         """The parts that these columns make, or None if some of them also need another column."""
@@ -177,6 +187,13 @@ class Probe:
 
     def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
         """Of the scores, or None if there is no exact way. Unless rows are given, it may have its own reference."""
+        return None
+
+    def quick_shap(self, columns: Columns, background: Background, focus: Focus) -> Parts | None:
+        """For reasons: in some microseconds a row, and estimated if need be. None if the usual way is to serve.
+
+        The way follows the model and never the rows, so that a row's values are the same in any company.
+        """
         return None
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.explain.background import Background
+from yanagi.explain.probes.focus import Focus, Parts
 from yanagi.explain.probes.players import Players
 from yanagi.explain.probes.probe import (
     CELLS_IN_A_BATCH,
@@ -114,3 +115,18 @@ class TreeProbe(Probe):
             values, base = background_shap(self.ensemble, features, self.features(background.given), *settings)
             reference = background.words
         return Attribution(players.by_column(values), base, f"exact, {reference}{players.note}")
+
+    def quick_shap(self, columns: Columns, background: Background, focus: Focus) -> Parts | None:
+        from yanagi.explain.probes.tree_reasons import tree_parts
+
+        # A feature that the formula makes of several columns is shared among them, as a derived one is.
+        players = Players.of(self.lineage, 0, columns.n_columns) if all(self.lineage.sources) else None
+        if players is None or background.given is not None:
+            return None
+
+        def typical_scores() -> Floats:
+            if background.learned is None:
+                return np.empty((0, focus.n_outputs))
+            return self.scores(background.rows(self))
+
+        return tree_parts(self.ensemble, self.features(columns), players, focus, typical_scores, self.n_jobs)

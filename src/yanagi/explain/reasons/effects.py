@@ -1,8 +1,8 @@
 """SHAP values in the units of the prediction: money, percent, or points of probability."""
 
-from collections.abc import Callable
+import functools
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.table import Table
 from yanagi.data.text.texts import texts_of
 from yanagi.explain.background import Background, Predicting, why_no_summary
-from yanagi.explain.probes.probe import Probe
+from yanagi.explain.probes.focus import Focus, Parts, secant
+from yanagi.explain.probes.probe import Attribution, Probe
 from yanagi.explain.probes.structure import AverageProbe, probe_for
 from yanagi.explain.shap import attribute
 from yanagi.explain.subject import with_strings_of
@@ -24,17 +25,7 @@ from yanagi.tasks.scale import Scale
 Unit = Literal["points", "percent", "amount"]
 
 _BACKGROUND_ROWS = 100
-_STEP = 1e-6  # of a slope, where a row's score is the base's
-
-
-class Parts(NamedTuple):
-    """In each row, the `base` and the `values` add up to a prediction."""
-
-    values: Floats
-    """(rows, columns)"""
-    base: Floats
-    """(rows,)"""
-    method: str
+_LEAST_CHANCE = 1e-300  # whose log is still precise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,20 +68,32 @@ class _OwnBackground(Background):
         return super().rows(probe, every_row)
 
 
-def effects_of(model: Model, columns: Columns, *, background: Columns | None = None, mean: bool = False) -> Effects:
-    """The effects on what `yanagi predict` writes. With `mean`, a transformed outcome's mean is explained."""
+def effects_of(
+    model: Model,
+    columns: Columns,
+    *,
+    background: Columns | None = None,
+    mean: bool = False,
+    chances: Floats | None = None,
+) -> Effects:
+    """The effects on what `yanagi predict` writes. With `mean`, a transformed outcome's mean is explained.
+
+    They are on the positive class of two, and on each row's likeliest of more, by its `chances` if those are known.
+    """
     outcome = model.outcome_
-    classes = _classes_to_explain(model, columns)
+    classes = np.full(columns.n_rows, outcome.positive or 0) if outcome.n_classes else None
+    if outcome.n_classes > 2:
+        chances = model.predict_encoded(columns) if chances is None else chances
+        classes = chances.argmax(axis=1)
     model, columns = _with_strings_as_levels(model, columns)
     probe = probe_for(model)
     reference = _OwnBackground(given=background, model=model, n_rows=_BACKGROUND_ROWS, explained=columns)
     if probe.link == LOG and not outcome.transformed:
-        found = attribute(probe, _Scores(outcome, "scores"), columns, reference, n_repeats=1, seed=0)
-        base = np.full(columns.n_rows, np.exp(found.base[0]))
-        return Effects(sizes=found.values[..., 0], base=base, unit="percent", classes=None, method=found.method)
-    parts = _parts(probe, outcome, columns, reference, classes)
+        found = _focused(probe, outcome, columns, reference, _focus_of(probe, columns, None, None))
+        return Effects(sizes=found.values, base=np.exp(found.base), unit="percent", classes=None, method=found.method)
+    parts = _parts(probe, outcome, columns, reference, classes, chances)
     if outcome.task.variance_power is not None and _is_a_blend_on_the_log_link(probe):
-        slopes = _secant(np.log, parts.base, parts.values.sum(axis=1))
+        slopes = secant(np.log, parts.base, parts.values.sum(axis=1))
         sizes = parts.values * slopes[:, None]
         return Effects(sizes=sizes, base=parts.base, unit="percent", classes=None, method=parts.method)
     if not (outcome.transformed and outcome.inverse):
@@ -104,22 +107,12 @@ def effects_of(model: Model, columns: Columns, *, background: Columns | None = N
     growth = log_growth(outcome)
     if growth is not None:
         return Effects(sizes=parts.values * growth, base=base, unit="percent", classes=None, method=parts.method)
-    slopes = _secant(in_own_units, parts.base, parts.values.sum(axis=1))
+    slopes = secant(in_own_units, parts.base, parts.values.sum(axis=1))
     return Effects(sizes=parts.values * slopes[:, None], base=base, unit="amount", classes=None, method=parts.method)
 
 
 def _is_a_blend_on_the_log_link(probe: Probe) -> bool:
     return isinstance(probe, AverageProbe) and all(member.link == LOG for _, member in probe.members)
-
-
-def _classes_to_explain(model: Model, columns: Columns) -> Indices | None:
-    """The positive class of two, and each row's likeliest of more."""
-    outcome = model.outcome_
-    if not outcome.n_classes:
-        return None
-    if outcome.n_classes <= 2:
-        return np.full(columns.n_rows, outcome.positive or 0)
-    return model.predict_encoded(columns).argmax(axis=1)
 
 
 def _with_strings_as_levels(model: Model, columns: Columns) -> tuple[Model, Columns]:
@@ -131,49 +124,58 @@ def _with_strings_as_levels(model: Model, columns: Columns) -> tuple[Model, Colu
     return model, columns.replace({j: model.schema_[j].encode(each.to_values()) for j, each in texts.items()})
 
 
-def _parts(probe: Probe, outcome: Outcome, columns: Columns, background: Background, classes: Indices | None) -> Parts:
+def _focused(probe: Probe, outcome: Outcome, columns: Columns, background: Background, focus: Focus) -> Parts:
+    """Of the only score, or else of the probability of each row's class."""
+    quick = probe.quick_shap(columns, background, focus)
+    if quick is not None:
+        return quick._replace(method=quick.method + probe.note)
+
+    def explain(rows: Columns) -> Attribution:
+        return attribute(probe, _Scores(outcome, "scores"), rows, background, n_repeats=1, seed=0)
+
+    return focus.parts(explain, columns, columns.n_columns)
+
+
+def _focus_of(probe: Probe, columns: Columns, classes: Indices | None, chances: Floats | None) -> Focus:
+    """`chances` are the probe's own probabilities, if they are at hand: their logs spare it a prediction."""
+
+    @functools.cache
+    def scores() -> Floats:
+        return np.log(chances) if chances is not None and (chances > _LEAST_CHANCE).all() else probe.scores(columns)
+
+    if classes is None:
+        return Focus(link=probe.link, n_outputs=1, classes=np.zeros(columns.n_rows, np.intp), scores=scores)
+    n_outputs = probe.scores(columns.take(slice(1))).shape[1]
+    return Focus(link=probe.link, n_outputs=n_outputs, classes=classes, scores=scores)
+
+
+def _parts(
+    probe: Probe,
+    outcome: Outcome,
+    columns: Columns,
+    background: Background,
+    classes: Indices | None,
+    chances: Floats | None = None,
+) -> Parts:
     """On the scale of `predict`, or of the probability of each row's class."""
     if isinstance(probe, AverageProbe):
-        weights = np.array([weight for weight, _ in probe.members])
-        members = [_parts(member, outcome, columns, background, classes) for _, member in probe.members]
+        members = [(weight, _parts(member, outcome, columns, background, classes)) for weight, member in probe.members]
         return Parts(
-            np.einsum("m,mrc->rc", weights, [member.values for member in members]),
-            np.einsum("m,mr->r", weights, [member.base for member in members]),
-            " and ".join(dict.fromkeys(member.method for member in members)),
+            functools.reduce(np.add, (weight * member.values for weight, member in members)),
+            functools.reduce(np.add, (weight * member.base for weight, member in members)),
+            " and ".join(dict.fromkeys(member.method for _, member in members)),
         )
-    values, base, method = attribute(probe, _Scores(outcome, "scores"), columns, background, n_repeats=1, seed=0)
-    rows = np.arange(columns.n_rows)
-    if len(base) > 1 and probe.link == IDENTITY:
-        return Parts(values[rows, :, classes], base[classes], method)
-    if len(base) > 1:
-        return Parts(*_through_softmax(values, base, np.asarray(classes)), method)
+    focus = _focus_of(probe, columns, classes, chances)
+    parts = _focused(probe, outcome, columns, background, focus)
+    if focus.n_outputs > 1 or (classes is None and probe.link == IDENTITY):
+        return parts
 
     def predict(scores: Floats) -> Floats:
         predictions = outcome.task.from_scores(scores[:, None], probe.link)
-        return predictions if classes is None else predictions[rows, classes]
+        return predictions if classes is None else predictions[np.arange(len(scores)), classes]
 
-    values = values[..., 0]
-    start = np.full(columns.n_rows, base[0])
-    if classes is None and probe.link == IDENTITY:
-        return Parts(values, start, method)
-    return Parts(values * _secant(predict, start, values.sum(axis=1))[:, None], predict(start), method)
-
-
-def _through_softmax(values: Floats, base: Floats, classes: Indices) -> tuple[Floats, Floats]:
-    """A class's probability is one over the sum of every class's odds against it. Each step is rescaled in turn."""
-    rows = np.arange(len(classes))
-    gaps = values - values[rows, :, classes][..., None]
-    base_gaps = base - base[classes, None]
-    odds = (gaps * _secant(np.exp, base_gaps, gaps.sum(axis=1))[:, None]).sum(axis=2)
-    start = np.exp(base_gaps).sum(axis=1)
-    end = np.exp(base_gaps + gaps.sum(axis=1)).sum(axis=1)
-    return -odds / (start * end)[:, None], 1 / start
-
-
-def _secant(function: Callable[[Floats], Floats], start: Floats, change: Floats) -> Floats:
-    """The slope of a function over a change."""
-    change = np.where(np.abs(change) < _STEP, _STEP, change)
-    return (function(start + change) - function(start)) / change
+    values, start, method = parts
+    return Parts(values * secant(predict, start, values.sum(axis=1))[:, None], predict(start), method)
 
 
 def log_growth(outcome: Outcome) -> float | None:

@@ -19,7 +19,7 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import Values
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.probes.probe import CELLS_IN_A_BATCH
-from yanagi.explain.reasons.effects import Unit, effects_of
+from yanagi.explain.reasons.effects import Effects, Unit, effects_of
 from yanagi.explain.reasons.phrases import cell_texts, effect_texts
 from yanagi.explain.result import Explanation
 from yanagi.explain.subject import Subject, dressed
@@ -47,15 +47,28 @@ class Leading:
 
     @classmethod
     def of(
-        cls, model: Model, columns: Columns, n: int, *, background: Columns | None = None, mean: bool = False
+        cls,
+        model: Model,
+        columns: Columns,
+        n: int,
+        *,
+        background: Columns | None = None,
+        mean: bool = False,
+        chances: Floats | None = None,
     ) -> "Leading":
-        """A stretch of rows at a time, so that memory follows the reasons and not the columns."""
-        n_cells = columns.n_rows * columns.n_columns * model.outcome_.task.n_outputs
+        """A stretch of rows at a time, so that memory follows the reasons and not the columns.
+
+        `chances` are the rows' probabilities, which need not be predicted again if the caller has them.
+        """
+        n_cells = columns.n_rows * (columns.n_columns + model.outcome_.task.n_outputs)
         stretches = spans(columns.n_rows, 1 + n_cells // CELLS_IN_A_BATCH)
         parts = []
         with steps("Reasons", len(stretches)) as advance:
             for span in stretches:
-                parts.append(cls._of_stretch(model, columns.take(slice(*span)), n, background, mean))
+                rows = columns.take(slice(*span))
+                known = None if chances is None else chances[slice(*span)]
+                effects = effects_of(model, rows, background=background, mean=mean, chances=known)
+                parts.append(cls._of_effects(effects, rows, n))
                 advance(1)
         first = parts[0]
         return cls(
@@ -69,8 +82,7 @@ class Leading:
         )
 
     @classmethod
-    def _of_stretch(cls, model: Model, columns: Columns, n: int, background: Columns | None, mean: bool) -> "Leading":
-        effects = effects_of(model, columns, background=background, mean=mean)
+    def _of_effects(cls, effects: Effects, columns: Columns, n: int) -> "Leading":
         is_lost = np.isnan(effects.sizes.sum(axis=1))
         sizes = np.where(is_lost[:, None], 0, effects.sizes)
         positions = np.argsort(-np.abs(sizes), axis=1, kind="stable")[:, :n]

@@ -296,7 +296,7 @@ def add_shapley_lines(
     room: Room,
     tables: Floats,
 ) -> None:
-    """Add each leaf of some groups to their tables. `background` has its rows' patterns; with none, it is the path's."""
+    """Add each leaf of some groups to their tables. With no `background` patterns, it is path-dependent."""
     for group in range(first, last):
         low = groups.starts[group]
         high = groups.starts[group + 1]

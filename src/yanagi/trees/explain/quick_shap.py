@@ -1,11 +1,12 @@
 """Path-dependent SHAP values at a bounded cost for each row: exact for the splits that matter most.
 
 A tree is its mean plus one term for each split, so its SHAP values are a sum over the splits. Those with most at stake
-form smaller trees, which are explained exactly. Every other split gives its whole term to its own player, as in Saabas's
-path contributions. Both ways give a term the same total, so the values still add up to the scores.
+form smaller trees, which are explained exactly. Every other split gives its whole term to its own player, as in
+Saabas's path contributions. Both ways give a term the same total, so the values still add up to the scores.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -19,13 +20,15 @@ from yanagi.trees.explain.contributions import add_contribution_lines, add_contr
 from yanagi.trees.explain.lookups import BITS, Integers, Outline
 from yanagi.trees.explain.pruning import pruned
 from yanagi.trees.explain.shap import is_worth_tables, path_shap
-from yanagi.trees.explain.tabulated import Tables, outline_of
+from yanagi.trees.explain.tabulated import Layout, Tables, outline_of
 from yanagi.trees.nodes import LEAF
+from yanagi.trees.predict.predictor import Predictor
 from yanagi.trees.predict.sweep_layout import MOST_LEAVES
 
-MOST_EXACT_SPLITS = 12_000
-"""For one output, they take about 5 microseconds a row."""
-_DEEP_SPLIT = 30  # the cost of a split that no table can hold, in those that one can
+# The splits that are exact, for one output. Each takes about 0.3 nanoseconds a row.
+SHALLOW_BUDGET = 12_000
+DEEP_BUDGET = 80_000  # path contributions are further from the SHAP values of a forest's deep trees
+_WALKED_SPLIT = 12  # the cost of a split that no table can hold, in those that one can
 _ROWS_IN_A_SPAN = 8192
 
 
@@ -34,56 +37,101 @@ class QuickShap:
     """Which splits are exact follows from the trees alone, so a row's values are the same in any company."""
 
     ensemble: TreeEnsemble
-    top: TreeEnsemble
-    """The exact part."""
+    shape: Predictor
+    """Of trees with the same splits, whose layout serves."""
     outline: Outline
     player_of: Integers
     n_players: int
-    means: Floats
-    is_exact: NDArray[np.bool_]
 
     @classmethod
     def of(cls, ensemble: TreeEnsemble, player_of: Integers, n_players: int) -> Self:
-        nodes = ensemble.nodes
         outline = outline_of(ensemble, player_of)
-        means = np.empty_like(nodes.value)
-        stakes = np.zeros(len(means))
-        weigh_splits(nodes, outline, means, reach=np.ones(len(means)), stakes=stakes)
-        is_exact = _exact_splits(ensemble, outline, stakes)
-        is_whole = np.array_equal(is_exact, nodes.feature != LEAF)
         return cls(
-            ensemble=ensemble,
-            top=ensemble if is_whole else pruned(ensemble, is_exact, means),
-            outline=outline,
-            player_of=player_of,
-            n_players=n_players,
-            means=means,
-            is_exact=is_exact,
+            ensemble=ensemble, shape=ensemble.predictor, outline=outline, player_of=player_of, n_players=n_players
         )
 
-    @property
-    def is_estimate(self) -> bool:
-        return self.top is not self.ensemble
-
-    def __call__(self, columns: Columns, n_jobs: int | None = None) -> tuple[Floats, Floats]:
-        """Values and base, as `path_shap` gives them."""
-        values, base = path_shap(self.top, columns, self.player_of, self.n_players, n_jobs)
-        if not self.is_estimate:
-            return values, base
+    def contrast(self, weights: Floats) -> Self:
+        """The same for one output, which is a weighted sum of these."""
         ensemble = self.ensemble
-        roots = ensemble.tree_starts[:-1]
+        value = ensemble.nodes.value
+        if value.shape[1] == len(weights):
+            summed = value @ weights
+        else:
+            outputs = np.repeat(ensemble.tree_outputs, np.diff(ensemble.tree_starts))
+            summed = (value * weights[outputs[:, None] + np.arange(value.shape[1])]).sum(axis=1)
+        single = replace(
+            ensemble,
+            nodes=ensemble.nodes._replace(value=summed[:, None]),
+            tree_outputs=np.zeros_like(ensemble.tree_outputs),
+            baseline=ensemble.baseline[None] @ weights,
+        )
+        return replace(self, ensemble=single)
+
+    @cached_property
+    def _means_and_stakes(self) -> tuple[Floats, Floats]:
+        means = np.empty_like(self.ensemble.nodes.value)
+        stakes = np.zeros(len(means))
+        weigh_splits(self.ensemble.nodes, self.outline, means, reach=np.ones(len(means)), stakes=stakes)
+        return means, stakes
+
+    @property
+    def means(self) -> Floats:
+        """(nodes, width): the mean of the leaves beneath each."""
+        return self._means_and_stakes[0]
+
+    @cached_property
+    def base(self) -> Floats:
+        """The mean scores."""
+        ensemble = self.ensemble
         base = ensemble.baseline.copy()
-        np.add.at(base, ensemble.tree_outputs[:, None] + np.arange(self.means.shape[1]), self.means[roots])
-        is_estimated = (ensemble.nodes.feature != LEAF) & ~self.is_exact
-        trees = np.flatnonzero(np.logical_or.reduceat(is_estimated, roots))
-        if is_worth_tables(ensemble, columns) and ensemble.predictor.swept:
-            values += self._looked_up(roots[trees], columns, n_jobs)
+        outputs = ensemble.tree_outputs[:, None] + np.arange(self.means.shape[1])
+        np.add.at(base, outputs, self.means[ensemble.tree_starts[:-1]])
+        return base
+
+    @cached_property
+    def _costs(self) -> Floats:
+        """By node, as a share of the budget."""
+        nodes = self.ensemble.nodes
+        is_walked = np.maximum(self.outline.n_met, self.outline.rank + 1) > BITS
+        budget = SHALLOW_BUDGET if self.shape.most_nodes < 2 * MOST_LEAVES else DEEP_BUDGET
+        # A row of many classes takes longer to predict and to write, and so may its reasons.
+        unit = nodes.value.shape[1] / (budget * self.ensemble.n_outputs**0.5)
+        return np.where(is_walked, _WALKED_SPLIT * unit, unit) * (nodes.feature != LEAF)
+
+    @cached_property
+    def is_estimate(self) -> bool:
+        return bool(self._costs.sum() > 1)
+
+    @cached_property
+    def is_exact(self) -> NDArray[np.bool_]:
+        """By node: the splits with most at stake for their cost, as far as the budget goes."""
+        splits = np.flatnonzero(self._costs)
+        costs = self._costs[splits]
+        # A parent has no less at stake than its children, costs no more and comes first, so it is chosen before them.
+        order = np.argsort(-self._means_and_stakes[1][splits] / costs, kind="stable")
+        is_exact = np.zeros(len(self._costs), np.bool_)
+        is_exact[splits[order[np.cumsum(costs[order]) <= 1]]] = True
+        return is_exact
+
+    @cached_property
+    def _top(self) -> TreeEnsemble:
+        return pruned(self.ensemble, self.is_exact, self.means) if self.is_estimate else self.ensemble
+
+    def values(self, columns: Columns, n_jobs: int | None = None) -> Floats:
+        """(rows, players, outputs), which add up to the scores less the `base`."""
+        values = path_shap(self._top, columns, self.player_of, self.n_players, n_jobs)[0]
+        if not self.is_estimate:
+            return values
+        roots = self.ensemble.tree_starts[:-1]
+        trees = np.flatnonzero(np.logical_or.reduceat((self._costs > 0) & ~self.is_exact, roots))
+        if is_worth_tables(self.ensemble, columns) and self.shape.swept:
+            values += self._looked_up(self.shape.swept, roots[trees], columns, n_jobs)
         else:
             self._add_by_walking(trees, columns, values, n_jobs)
-        return values, base
+        return values
 
-    def _looked_up(self, roots: Integers, columns: Columns, n_jobs: int | None) -> Floats:
-        plan = Tables.of_trees(self.ensemble, self.outline, self.player_of, self.n_players, roots)
+    def _looked_up(self, layout: Layout, roots: Integers, columns: Columns, n_jobs: int | None) -> Floats:
+        plan = Tables.of_trees(self.ensemble, layout, self.outline, self.player_of, self.n_players, roots)
 
         def fill(first: int, last: int, tables: Floats) -> None:
             slot_of = np.empty(self.n_players + 1, np.int64)
@@ -103,21 +151,3 @@ class QuickShap:
                 add_contributions(nodes, sets, root, output, self.player_of, self.means, self.is_exact, x, values[rows])
 
         threads.map(add, spans(columns.n_rows, threads.count * (1 + columns.n_rows // _ROWS_IN_A_SPAN), smallest=64))
-
-
-def _exact_splits(ensemble: TreeEnsemble, outline: Outline, stakes: Floats) -> NDArray[np.bool_]:
-    """All splits if they are affordable, or else those with most at stake among those that tables can hold."""
-    is_split = ensemble.nodes.feature != LEAF
-    width = ensemble.nodes.value.shape[1]
-    # A row of many classes takes longer to predict and to write, and so may its reasons.
-    budget = int(MOST_EXACT_SPLITS * ensemble.n_outputs**0.5 / width)
-    is_deep = is_split & (np.maximum(outline.n_met, outline.rank + 1) > BITS)
-    n_deep = is_deep.sum()
-    if is_split.sum() + (_DEEP_SPLIT - 1) * n_deep <= budget:
-        return is_split
-    # A parent has no less at stake than its children, and comes before them, so no split is chosen without it.
-    splits = np.flatnonzero(is_split & ~is_deep)
-    splits = splits[np.argsort(-stakes[splits], kind="stable")]
-    is_exact = np.zeros(len(is_split), np.bool_)
-    is_exact[splits[:budget]] = True
-    return is_exact

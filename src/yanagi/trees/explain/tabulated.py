@@ -34,6 +34,7 @@ from yanagi.trees.nodes import LEAF
 from yanagi.trees.predict.sweep import BLOCK, encode_rows, number_nodes
 from yanagi.trees.predict.sweep_layout import ByteLanes, Sweep, lay_out
 
+Layout = tuple[ByteLanes, Sweep]
 Fill = Callable[[int, int, Floats], None]
 """Adds the lines of the groups from one until another to their tables."""
 
@@ -89,18 +90,22 @@ class Tables:
 
     @classmethod
     def of_trees(
-        cls, ensemble: TreeEnsemble, outline: Outline, player_of: Integers, n_players: int, roots: Integers
+        cls,
+        ensemble: TreeEnsemble,
+        layout: Layout,
+        outline: Outline,
+        player_of: Integers,
+        n_players: int,
+        roots: Integers,
     ) -> Self:
         """With a line for each leaf of these trees, which must be shallow."""
-        layout = ensemble.predictor.swept
-        assert layout
         return cls._of(ensemble, layout, outline, player_of, n_players, roots, outline.n_leaves[roots], by_leaf=True)
 
     @classmethod
     def _of(
         cls,
         ensemble: TreeEnsemble,
-        layout: tuple[ByteLanes, Sweep],
+        layout: Layout,
         outline: Outline,
         player_of: Integers,
         n_players: int,
