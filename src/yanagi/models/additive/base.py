@@ -75,11 +75,12 @@ class AdditiveModel(EnsembleModel):
         pairs = self._pairs(directions)
         seed = seed_from(self.random_state)
         rows = self._reweighed(training)
+        ordered = {j for j, column in enumerate(self.factors_.features) if column.kind == "ordered"}
         axes = learn_axes(
             rows.features,
             training.n_levels,
             rows.weights,
-            ordered={j for j, column in enumerate(self.factors_.features) if column.kind == "ordered"},
+            ordered=ordered,
             max_bins=int(self.max_bins),
             seed=seed,
             n_jobs=self.n_jobs,

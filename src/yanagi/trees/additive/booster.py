@@ -20,7 +20,7 @@ from yanagi.trees.additive.terms import Codes, Term
 _BLOCK = 4096  # rows whose derivatives are found at once
 _LARGEST_STEP = 4.0  # in log-odds
 _PENALTY_ROWS = 10.0  # every part of a cut counts this many more rows, of no gradient
-_MOST_STEPS = 16
+_MOST_STEPS = 16  # on one histogram
 
 
 class Packed(NamedTuple):

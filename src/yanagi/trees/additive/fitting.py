@@ -1,4 +1,4 @@
-"""The course of additive boosting: the curves, the choice of pairs, and then curves and surfaces together.
+"""The course of additive boosting: the curves, the choice of pairs, and then curves and surfaces afresh.
 
 A term takes large steps only while its gain is above a threshold, which falls every round. So strong effects are
 learned first, and the held-out rows say when only noise is left.
@@ -24,12 +24,12 @@ from yanagi.trees.additive.terms import Axis, Term
 
 _FEWEST_TO_HOLD_OUT = 20
 _LATEST_SHARE = 0.2
-_DECAY = 0.8
+_DECAY = 0.8  # of the threshold, in a round
 _MOST_ROUNDS = 300
-_PATIENCE = 4
+_PATIENCE = 4  # rounds
 _LEAST_PROGRESS = 1e-4  # as a share of the loss
-_SURFACE_FACTOR = 5.0  # on the threshold, as a cut into quarters gains more by chance than a cut in two
-_MOST_PAIRED = 40
+_SURFACE_FACTOR = 3.0  # on the threshold, as a cut into quarters gains more by chance than a cut in two
+_MOST_PAIRED = 40  # columns
 _WEAK = 0.1  # a term whose gain is under this share of the threshold has a turn only in some rounds
 _WEAK_EVERY = 4
 _NO_GAIN = 1e-9
@@ -194,7 +194,8 @@ def _best_pairs(booster: FoldBooster, request: Request, most: int, weights: Floa
     pairs = [Term(pair) for pair in itertools.combinations(axes, 2)]
     batches = [pairs[start : start + _MOST_PAIRED] for start in range(0, len(pairs), _MOST_PAIRED)]
     gains = np.concatenate([booster.gains(batch) for batch in batches])
-    n_cuts = np.array([pair.n_cells for pair in pairs]) * len(pairs) * request.loss.n_outputs
+    # Neighbouring cuts gain nearly the same, so they count as fewer than they are.
+    n_cuts = np.array([pair.n_cells for pair in pairs]) ** 0.7 * len(pairs) * request.loss.n_outputs
     chance = dispersion(booster, booster.whole(booster.mean_scores())) * 2 * np.log(n_cuts)
     ranked = np.argsort(chance - gains, kind="stable")[:most]
     return [pairs[k] for k in ranked if gains[k] > chance[k]]

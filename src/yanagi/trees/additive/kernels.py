@@ -24,7 +24,8 @@ LAYOUT = np.dtype(
 )
 """A term's cells: a grid of ordered ones, and then `n_apart` that have no order, such as levels or missing values."""
 
-WORK_PER_CELL = 16 * N_FOLDS
+_WORK_VECTORS = 11
+WORK_PER_CELL = _WORK_VECTORS * N_FOLDS
 
 _load = vector_loader(N_FOLDS)
 _TINY = 1e-30
@@ -72,7 +73,11 @@ def _step_apart(sums: Lanes, steps: Lanes, first: int, stop: int, threshold: flo
 
 @subroutine
 def _find_gains(sums: Lanes, corners: Lanes, cuts: Lanes, term: Any, penalty: float) -> Any:
-    """Cut the grid after each cell, into quarters. Keep each cut's gain and four Newton steps; return the best gain."""
+    """Cut the grid after each cell: a surface into quarters, and a curve into halves. Returns the best gain.
+
+    `cuts` gets five vectors for each: its gain, its first corner's Newton step, and what is added to that below the
+    cut, beside it, and both.
+    """
     zero = _load(sums, 0) * 0
     line = 2 * N_FOLDS * term.width
     for i in range(term.height):  # the sums of all cells up to each one
@@ -174,7 +179,7 @@ def boost_terms(
 
     `gains` gets each term's best gain before its first step. With no steps, nothing else changes.
     """
-    size = len(work) // 16
+    size = len(work) // _WORK_VECTORS
     sums = work[: 2 * size]
     corners = work[2 * size : 4 * size]
     cuts = work[4 * size : 9 * size]
