@@ -75,7 +75,7 @@ def curve(steps: pl.DataFrame, scale: Scale, title: str) -> Plot:
 def surface(cells: pl.DataFrame, across: Scale, upward: Scale, title: str) -> Plot:
     """Each row of `cells` is a rectangle, from `x` to `x2` and `y` to `y2`, with its `points`."""
     reach = max(map(abs, span_of(cells["points"].to_numpy())))
-    shades = alt.Scale(domain=[-reach, -reach / 2, 0, reach / 2, reach], range=DIVERGING)
+    shades = alt.Scale(domain=[-reach, -reach / 2, 0, reach / 2, reach], range=DIVERGING, interpolate="rgb")
     chart: Any = alt.Chart(cells).mark_rect(stroke="white", strokeWidth=0.3)
     chart = chart.encode(
         across.channel(alt.X, "x", across.name),

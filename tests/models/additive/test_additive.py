@@ -80,11 +80,11 @@ def test_threads_change_no_bit():
     assert_array_equal(one.predict_proba(X), two.predict_proba(X))
 
 
-@pytest.mark.parametrize("factor", [1e-30, 1e30])
+@pytest.mark.parametrize("factor", [2.0**-200, 2.0**200])
 def test_the_outcomes_units_do_not_matter(factor):
     X, y = make(0, 500)
     usual = yg.AdditiveRegressor().fit(X, y).predict(X)
-    assert np.abs(yg.AdditiveRegressor().fit(X, y * factor).predict(X) / factor - usual).mean() < 0.05
+    assert np.abs(yg.AdditiveRegressor().fit(X, y * factor).predict(X) / factor - usual).mean() < 0.005
 
 
 @pytest.mark.parametrize("loss", ["poisson", "tweedie"])
@@ -150,3 +150,11 @@ def test_shap_values_of_curves_are_their_points():
     moved = X[:50].copy()
     moved[:, 0] = np.nan  # no training row was missing, so that line has no points
     assert_allclose(np.asarray(found.values)[:, 0], model.predict(X[:50]) - model.predict(moved), atol=0.01)
+
+
+def test_validation_rows_and_callbacks_are_refused_by_name():
+    X, y = make(0, 50)
+    with pytest.raises(yg.YanagiError, match="X_val"):
+        yg.AdditiveRegressor().fit(X, y, X_val=X, y_val=y)
+    with pytest.raises(yg.YanagiError, match="callbacks"):
+        yg.AdditiveRegressor().fit(X, y, callbacks=[print])

@@ -173,6 +173,11 @@ def test_a_rare_level_is_never_named(table):
     assert "Rare" not in yg.AdditiveRegressor(f"y ~ {TERMS}").fit(data).scorecard().write_csv()
 
 
+def test_no_line_stands_for_a_few_rows(table, regressor):
+    met = regressor.scorecard().filter(pl.col("share") > 0)
+    assert round(met["share"].min() * len(table)) >= 5
+
+
 def test_the_workbook_holds_the_same_card(regressor, tmp_path):
     card = regressor.scorecard(tmp_path / "card.xlsx")
     book = CalamineWorkbook.from_path(tmp_path / "card.xlsx")

@@ -10,7 +10,7 @@ from yanagi.models.table_profile import TableProfile
 from yanagi.models.tree.ensemble_family import EnsembleFamily
 
 if TYPE_CHECKING:
-    pass
+    from yanagi.models.additive.base import AdditiveModel  # noqa: F401
 
 _MOST_CURVES = 500  # counting each of many classes apart
 

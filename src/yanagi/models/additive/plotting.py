@@ -1,12 +1,12 @@
 """From a scorecard's lines to the stretches that are drawn."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Label
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.frames.values import DATED, level_text
@@ -21,7 +21,7 @@ _MARGIN = 0.15  # how far past the outer thresholds a number is drawn, as a shar
 _MILLISECONDS_A_DAY = 86_400_000
 
 
-def plot_terms(card: Scorecard, names: Sequence[str], class_: Label | None) -> Plot:
+def plot_terms(card: Scorecard, names: Sequence[str], class_: Any) -> Plot:
     by_name = {term.name: term for term in card.terms}
     if not by_name:
         raise YanagiError("The model has no terms to draw: no column helped to predict held-out rows.")
@@ -36,6 +36,8 @@ def plot_terms(card: Scorecard, names: Sequence[str], class_: Label | None) -> P
     notes = [f"Each is added to the {card.scale}. Bands are two standard errors to each side."]
     if not names and len(terms) < len(by_name):
         notes.append(f"The {len(terms)} that matter most, of {len(by_name)}")
+    if any(len(column.levels) > _MOST_LEVELS for term in terms for column in term.columns if column.is_nominal):
+        notes.append(f"Of many levels, the {_MOST_LEVELS} with the most points are drawn")
     return additive.panels([_panel(term, outputs, card.classes) for term in terms], "Points by term", notes)
 
 

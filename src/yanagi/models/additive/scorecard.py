@@ -56,6 +56,10 @@ class Scorecard:
         return -1.0 if self.outcome.n_classes == 2 and self.outcome.positive == 0 else 1.0
 
     @property
+    def _positive(self) -> str:
+        return level_text(self.outcome.labels.tolist()[-1 if self._sign > 0 else 0])
+
+    @property
     def classes(self) -> list[str]:
         """Those that have points of their own."""
         return [level_text(label) for label in self.outcome.labels.tolist()] if self.ensemble.n_outputs > 1 else []
@@ -65,8 +69,10 @@ class Scorecard:
         """What the points add up to."""
         label = self.outcome.label
         if self.ensemble.link == LOGIT:
-            return f"log-odds of {label} = {level_text(self.outcome.positive_class)}"
-        return {IDENTITY: label, LOG: f"log of {label}"}.get(self.ensemble.link, f"score of each {label}")
+            return f"log-odds of {label} = {self._positive}"
+        return {IDENTITY: f"predicted {label}", LOG: f"log of {label}"}.get(
+            self.ensemble.link, f"score of each {label}"
+        )
 
     @cached_property
     def terms(self) -> list[CardTerm]:
@@ -136,8 +142,7 @@ class Scorecard:
         if self.ensemble.link == LOG:
             return [*steps, f"The prediction of {label} is EXP(sum)."]
         if self.ensemble.link == LOGIT:
-            positive = level_text(self.outcome.positive_class)
-            return [*steps, f"The probability that {label} is {positive} is 1 / (1 + EXP(-sum))."]
+            return [*steps, f"The probability that {label} is {self._positive} is 1 / (1 + EXP(-sum))."]
         return [*steps, "Do so for each class. Its probability is its EXP(sum), over the total of those of all."]
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -43,9 +43,11 @@ class _Cells:
         cells = term.cells()
         self.term = term
         self.weights = np.bincount(cells, weights, term.n_cells).astype(np.float64)
-        self.masses = np.bincount(cells, masses, term.n_cells)
+        self.masses = np.bincount(cells, masses, term.n_cells).astype(np.float64)
         self.by_fold, self.usual = _centred(by_fold, self.weights)
-        self.table = Table(term, self.by_fold.mean(axis=2).reshape(*term.shape, -1), self.masses.reshape(term.shape))
+        values = self.by_fold.mean(axis=2).reshape(*term.shape, -1)
+        counts = np.bincount(cells, minlength=term.n_cells).astype(np.float64)
+        self.table = Table(term, values, self.masses.reshape(term.shape), counts.reshape(term.shape))
 
 
 class _Lines:
@@ -61,7 +63,7 @@ class _Lines:
             if not region.children:
                 of_cell[np.ix_(*region.bins)] = k
         self._of_cell = of_cell.ravel()
-        self.weights = np.bincount(self._of_cell, cells.weights, len(self.regions))
+        self.weights = np.bincount(self._of_cell, cells.weights, len(self.regions)).astype(np.float64)
         self.masses = np.bincount(self._of_cell, cells.masses, len(self.regions))
         sums = np.zeros((len(self.regions), *cells.by_fold.shape[1:]))
         np.add.at(sums, self._of_cell, cells.masses[:, None, None] * cells.by_fold)

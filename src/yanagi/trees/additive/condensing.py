@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.types import Floats, Indices
 from yanagi.trees.additive.terms import Term
 
@@ -36,13 +38,14 @@ class Region:
 
 
 class Table:
-    """A term's cells. `values` has its shape and then the outputs; `masses` are the cells' sums of hessians."""
+    """A term's cells. `values` ends in the outputs; `masses` are sums of hessians, and `counts` of rows."""
 
-    def __init__(self, term: Term, values: Floats, masses: Floats) -> None:
+    def __init__(self, term: Term, values: Floats, masses: Floats, counts: Floats) -> None:
         self.term = term
-        # Mass, then weighted values, then weighted squares: whatever a region needs is a sum of these.
+        # Mass, weighted values, weighted squares, and rows: whatever a region needs is a sum of these.
         weighted = masses[..., None] * values
-        self._moments = np.concatenate([masses[..., None], weighted, (weighted * values).sum(-1, keepdims=True)], -1)
+        squares = (weighted * values).sum(axis=-1, keepdims=True)
+        self._moments = np.concatenate([masses[..., None], weighted, squares, counts[..., None]], axis=-1)
         self.root = self._region(tuple(np.arange(size) for size in term.shape), is_root=True)
 
     def split(self, region: Region) -> None:
@@ -55,7 +58,7 @@ class Table:
         margins = [cells] if len(bins) == 1 else [cells.sum(axis=1), cells.sum(axis=0)]
         total = margins[0].sum(axis=0)
         uncut = float(_worth(total))
-        region = Region(bins, max(float(total[-1]) - uncut, 0.0))
+        region = Region(bins, max(float(total[-2]) - uncut, 0.0))
         if is_root and len(bins) == 1:  # a curve always has a line for missing values
             gain = float(_worth(total - cells[-1]) + _worth(cells[-1])) - uncut
             region.cut = Cut(0, bins[0][:-1], bins[0][-1:], max(gain, 0.0))
@@ -80,7 +83,7 @@ class Table:
             running = sums[order].cumsum(axis=0)
             left = running[:-1]
             right = running[-1] - left
-            worths = (_worth(left) + _worth(right) + 1e-300) * (left[:, 0] > 0) * (right[:, 0] > 0)
+            worths = (_worth(left) + _worth(right) + 1e-300) * _are_enough(left, right)
             if order[0] and not self.term.axes[axis].is_category:
                 worths[0] = 0  # missing values that are alone go right, in the other order
             place = int(worths.argmax())
@@ -96,7 +99,7 @@ class Table:
         under = corner[-1:] - corner[:-1]
         bottom = under[:, -1:]
         worths = _worth(corner[:-1]) + _worth(top - corner[:-1]) + _worth(under) + _worth(bottom - under)
-        by_place = worths.max(axis=1) * (top[:, 0, 0] > 0) * (bottom[:, 0, 0] > 0)
+        by_place = worths.max(axis=1) * _are_enough(top[:, 0], bottom[:, 0])
         if not by_place.any():
             return None
         place = int(by_place.argmax())
@@ -106,14 +109,19 @@ class Table:
 
 def _worth(sums: Floats) -> Floats:
     """How much of their weighted squares the cells' mean explains."""
-    weighted = sums[..., 1:-1]
+    weighted = sums[..., 1:-2]
     return np.asarray((weighted * weighted).sum(axis=-1) / (np.abs(sums[..., 0]) + 1e-9))
+
+
+def _are_enough(left: Floats, right: Floats) -> NDArray[np.bool_]:
+    """A line of very few rows would be noise, and would point to them."""
+    return np.asarray(np.minimum(left[:, -1], right[:, -1]) >= FEWEST_ROWS_TO_NAME)
 
 
 def _by_value(sums: Floats, total: Floats) -> Indices:
     """Levels in the order of their means, for the output in which those differ most."""
-    usual = total[1:-1] / total[0]
-    excess = (sums[:, 1:-1] - sums[:, :1] * usual) / (sums[:, :1] + 1e-9)
+    usual = total[1:-2] / (total[0] + 1e-9)
+    excess = (sums[:, 1:-2] - sums[:, :1] * usual) / (sums[:, :1] + 1e-9)
     return np.argsort(excess[:, (sums[:, :1] * excess**2).sum(axis=0).argmax()], kind="stable")
 
 

@@ -198,12 +198,12 @@ def boost_terms(
             store(sums, at, zero)
         cells = codes[t]
         for row in range(U(len(cells))):  # the previous term's change reaches the scores in the same pass
-            at = np.int64(row) * N_FOLDS
-            score = _load(scores, at) + _load(change, np.int64(previous[row]) * N_FOLDS)
-            store(scores, at, score)
-            hessian = _load(hessians, at)
+            lanes = np.int64(row) * N_FOLDS
+            score = _load(scores, lanes) + _load(change, np.int64(previous[row]) * N_FOLDS)
+            store(scores, lanes, score)
+            hessian = _load(hessians, lanes)
             cell = np.int64(cells[row]) * 2 * N_FOLDS
-            add_into(sums, cell, _load(anchors, at) + hessian * score)
+            add_into(sums, cell, _load(anchors, lanes) + hessian * score)
             add_into(sums, cell + N_FOLDS, hessian)
         previous = cells
         for at in range(0, end, N_FOLDS):

@@ -37,7 +37,7 @@ class Axis:
         if self.is_category:
             kept = np.arange(n_bins)
         else:
-            totals = np.bincount(self.codes, weights, self.n_bins)[:-1]
+            totals = np.bincount(self.codes, weights, self.n_bins)[:-1].astype(np.float64)
             numbers = Columns([np.arange(len(totals), dtype=np.float64)])
             cuts = learn_bins(numbers, np.zeros(1), totals, n_bins, n_jobs=1).edges[0]
             kept = np.minimum(cuts, len(totals) - 1).astype(np.intp)

@@ -100,6 +100,6 @@ def short_number_between(low: float, high: float, otherwise: float) -> float:
     first = -math.ceil(math.log10(max(abs(low), abs(high))))
     for decimals in range(max(first, -300), 1 if is_whole else first + 17):
         number = round(middle, decimals)
-        if abs(number - middle) <= gap / 4:
+        if abs(number - middle) <= gap / 4 and low <= number < high:
             return number + 0.0
     return float(math.floor(middle)) if is_whole and math.floor(middle) < high else otherwise
