@@ -1,6 +1,6 @@
 """A value in a kernel that holds many numbers, so that a block of rows stays in registers across a loop.
 
-Vectors take `+`, `-`, `*`, `&`, `==`, `!=`, `>` and `<=`, with each other or with a number, which is cast to
+Vectors take `+`, `-`, `*`, `&`, `|`, `^`, `==`, `!=`, `>` and `<=`, with each other or with a number, which is cast to
 the vector's type. They are plain LLVM vectors: the compiler cuts them to the width that the processor has.
 """
 
@@ -16,11 +16,18 @@ from numpy.typing import NDArray
 
 from yanagi.jit.intrinsics import element_pointer, intrinsic
 
-_ARITHMETIC = {operator.add: "add", operator.sub: "sub", operator.mul: "mul", operator.and_: "and_"}
+_ARITHMETIC = {
+    operator.add: "add",
+    operator.sub: "sub",
+    operator.mul: "mul",
+    operator.and_: "and_",
+    operator.or_: "or_",
+    operator.xor: "xor",
+}
 _COMPARISONS = {operator.eq: "==", operator.ne: "!=", operator.gt: ">", operator.le: "<="}
 
 
-class _Vector(types.Type):
+class Vector(types.Type):
     """Of floats, signed integers or truth values."""
 
     def __init__(self, dtype: Any, count: int) -> None:
@@ -29,14 +36,14 @@ class _Vector(types.Type):
         super().__init__(f"Vector({dtype}, {count})")
 
 
-@register_model(_Vector)
+@register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: _Vector) -> None:
+    def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.count))
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: _Vector) -> Any:
-    if isinstance(kind, _Vector):
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if isinstance(kind, Vector):
         return value
     blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
     first = builder.insert_element(blank, context.cast(builder, value, kind, vector.dtype), ir.IntType(32)(0))
@@ -47,13 +54,13 @@ def _define(operation: Any) -> None:
     @type_callable(operation)
     def result_type(_: Any) -> Any:
         def typer(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202  (Numba matches on the signature)
-            if isinstance(left, _Vector) and (right == left or isinstance(right, types.Number)):
-                return _Vector(types.boolean, left.count) if operation in _COMPARISONS else left
+            if isinstance(left, Vector) and (right == left or isinstance(right, types.Number)):
+                return Vector(types.boolean, left.count) if operation in _COMPARISONS else left
             return None
 
         return typer
 
-    @lower_builtin(operation, _Vector, types.Any)
+    @lower_builtin(operation, Vector, types.Any)
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = signature.args[0]
         left = args[0]
@@ -92,7 +99,7 @@ def vector_loader(count: int) -> Any:
             pointer = context.get_value_type(signature.return_type).as_pointer()
             return builder.load(builder.bitcast(element_pointer(context, builder, signature, args), pointer), align=1)
 
-        return _Vector(_number_type(array), count)(array, types.int64), emit
+        return Vector(_number_type(array), count)(array, types.int64), emit
 
     return load
 
@@ -111,7 +118,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 @intrinsic
 def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """Like `np.where`. The result has the type of `otherwise`."""
-    vector = otherwise if isinstance(otherwise, _Vector) else _Vector(types.unliteral(otherwise), condition.count)
+    vector = otherwise if isinstance(otherwise, Vector) else Vector(types.unliteral(otherwise), condition.count)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(args[0], *(_spread(context, builder, args[k], signature.args[k], vector) for k in (1, 2)))

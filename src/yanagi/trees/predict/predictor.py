@@ -11,10 +11,12 @@ from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.nodes import LEAF, NO_SET, Trees
+from yanagi.trees.predict.bit_sweep import BATCH
 from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
 from yanagi.trees.predict.one_row import RowLayout, add_row, row_layout
-from yanagi.trees.predict.sweep import BLOCK, sweep_rows
-from yanagi.trees.predict.sweep_layout import MOST_LEAVES, ByteLanes, Encoder, Sweep, lay_out
+from yanagi.trees.predict.stages import Stages, fill_swept, stages_of
+from yanagi.trees.predict.sweep import MOST_LEAVES
+from yanagi.trees.predict.sweep_layout import ByteLanes, Sweep, lay_out
 from yanagi.trees.predict.walk import walk_rows
 
 Span = tuple[int, int]
@@ -50,6 +52,11 @@ class Predictor:
     def swept(self) -> tuple[ByteLanes, Sweep] | None:
         """The layout for shallow trees, if these are."""
         return lay_out(*self.trees) if self.most_nodes < 2 * MOST_LEAVES else None
+
+    @functools.cached_property
+    def _stages(self) -> Stages:
+        assert self.swept
+        return stages_of(*self.swept)
 
     @functools.cached_property
     def tests(self) -> NDArray[np.int64]:
@@ -113,7 +120,7 @@ class Predictor:
         self._check_width(columns)
         used, narrowed = self._narrowed
         matrix = columns.matrix[:, used]
-        step = max(_CELLS_FILLED_AT_ONCE // (len(used) + 1) // BLOCK * BLOCK, _FEWEST_FILLED_ROWS)
+        step = max(_CELLS_FILLED_AT_ONCE // (len(used) + 1) // BATCH * BATCH, _FEWEST_FILLED_ROWS)
 
         def fill_block(start: int) -> None:
             rows = slice(start, start + step)
@@ -152,15 +159,7 @@ class Predictor:
 
     def _sweep(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
         assert self.swept
-        encoder = Encoder(self.swept[0], len(scores))
-        positions = np.zeros(BLOCK, np.int8)
-        for start in range(0, len(scores), encoder.n_rows):
-            part = scores[start : start + encoder.n_rows]
-            codes = encoder.encode(layout, span[0] + start, span[0] + start + len(part))
-            totals = np.empty((len(codes), len(self._baseline), BLOCK))
-            totals[:] = self._baseline[:, None]
-            sweep_rows(self.swept[1], codes, positions, totals)
-            part[:] = totals.transpose(0, 2, 1).reshape(-1, len(self._baseline))[: len(part)]
+        fill_swept(*self.swept, self._stages, self._baseline, layout, span[0], scores)
 
     def _descend(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
         nodes, sets, starts, outputs = self.trees
@@ -175,10 +174,10 @@ class Predictor:
 
     def block_spans(self, n_rows: int, n_threads: int, passes: int = 1) -> list[Span]:
         """Spans of whole blocks, each worth handing to a thread."""
-        n_blocks = -(-n_rows // BLOCK)
+        n_blocks = -(-n_rows // BATCH)
         walks = n_rows * self._n_trees * passes
         n_spans = min(n_threads * (1 + walks // (n_threads * _WALKS_IN_A_CALL)), 1 + walks // (50 * _FEWEST_WALKS))
-        return [(start * BLOCK, min(stop * BLOCK, n_rows)) for start, stop in spans(n_blocks, n_spans)]
+        return [(start * BATCH, min(stop * BATCH, n_rows)) for start, stop in spans(n_blocks, n_spans)]
 
     def descent_spans(self, n_rows: int, n_threads: int, copies: int = 1) -> list[Span]:
         """Spans whose keys stay in the cache. Very large trees get longer ones, since each span rewrites them."""

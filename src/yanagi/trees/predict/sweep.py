@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import read_block
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
-from yanagi.jit.simd import store, vector_loader, where
+from yanagi.jit.simd import vector_loader, where
 
 BLOCK = 256
+MOST_LEAVES = 256  # a position is a byte
 CUTS_IN_A_LANE = 255
 BUCKETS = 1024
 FEATURE, LANE_START, TABLE_START, TABLE_SIZE, CROWD = range(5)  # of `ByteLanes.sources`; CROWD is the fullest bucket
@@ -107,21 +108,3 @@ def take_step(steps: NDArray[np.int8], step: Any, lane: Any, position: Any) -> A
     """Move right the rows that are at this split and pass its test."""
     moves = (position == steps[step, HERE]) & ((lane & steps[step, MASK]) > steps[step, CUT])
     return where(moves, steps[step, RIGHT], position)
-
-
-@kernel
-def sweep_rows(sweep: Any, codes: NDArray[np.int8], positions: NDArray[np.int8], totals: Floats) -> None:
-    """Add the trees to `totals`, (blocks, outputs, BLOCK). `positions` is room for a block."""
-    for block in range(U(len(codes))):
-        first_lane = np.int64(block) * codes.shape[1]
-        for tree in range(U(len(sweep.outputs))):
-            position = load_block(positions, 0) & 0
-            for step in range(U(sweep.starts[tree]), U(sweep.starts[tree + U(1)])):
-                lane = load_block(codes, (first_lane + sweep.lane[step]) * BLOCK)
-                position = take_step(sweep.steps, step, lane, position)
-            store(positions, 0, position)
-            first_leaf = U(sweep.starts[tree]) + tree
-            for k in range(U(len(sweep.values))):
-                output = U(sweep.outputs[tree]) + k
-                for r in range(U(BLOCK)):
-                    totals[block, output, r] += sweep.values[k, first_leaf + U(np.uint8(positions[r]))]

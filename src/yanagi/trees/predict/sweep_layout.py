@@ -9,9 +9,9 @@ from yanagi.arrays.runs import joined_ranges, starts_of
 from yanagi.core.types import Floats
 from yanagi.jit.simd import aligned_zeros
 from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
+from yanagi.trees.predict.bit_sweep import BATCH, MOST_IN_REGISTERS
 from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, encode_rows, number_nodes
 
-MOST_LEAVES = 256  # a position is a byte
 _SETS_IN_A_LANE = 7  # one bit each, beside the sign
 _MOST_LEVEL_CODES = 2**26
 _CODES_IN_A_BATCH = 2**18  # they stay in the cache until they are swept
@@ -46,7 +46,7 @@ class Sweep(NamedTuple):
     steps: NDArray[np.int8]
     feature: NDArray[np.int32]
     extent: NDArray[np.int32]  # the steps in the split's subtree, itself included
-    values: Floats  # (width, leaves)
+    values: Floats  # (width, leaves and some spare room)
 
 
 class Encoder:
@@ -56,7 +56,7 @@ class Encoder:
         self._lanes = lanes
         self._values = np.zeros(BLOCK)
         self._ranks = np.zeros(BLOCK, np.int32)
-        self.n_rows = BLOCK * min(-(-most_rows // BLOCK), 1 + _CODES_IN_A_BATCH // (BLOCK * (1 + lanes.n_lanes)))
+        self.n_rows = BATCH * min(-(-most_rows // BATCH), 1 + _CODES_IN_A_BATCH // (BATCH * (1 + lanes.n_lanes)))
         self._codes = aligned_zeros((self.n_rows // BLOCK, lanes.n_lanes, BLOCK), np.int8)
 
     def encode(self, layout: NDArray[np.int64], start: int, stop: int) -> NDArray[np.int8]:
@@ -207,7 +207,7 @@ def lay_out(
     steps = np.column_stack([masks, cuts, first_leaf[splits], first_leaf[nodes.left[splits] + 1]])
     starts = (tree_starts - np.arange(len(tree_starts))) // 2
     tree_leaves = np.diff(starts) + 1
-    values = np.empty((nodes.value.shape[1], len(leaves)))
+    values = np.zeros((nodes.value.shape[1], len(leaves) + MOST_IN_REGISTERS))
     values[:, np.repeat(starts_of(tree_leaves), tree_leaves) + first_leaf[leaves]] = nodes.value[leaves].T
     lane = merged(numbers.lane, categories.lane + numbers.n_lanes)
     extent = (n_leaves[splits] - 1).astype(np.int32)

@@ -1,0 +1,81 @@
+"""Vectors from bits, and from short tables that are held in registers."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from yanagi.jit.intrinsics import element_pointer, intrinsic
+from yanagi.jit.simd import Vector
+
+LOOKED_UP = 8
+"""How many entries `look_up` finds at once."""
+_INT32 = ir.IntType(32)
+_INT64 = ir.IntType(64)
+
+
+def _lanes(start: int, count: int) -> Any:
+    return ir.VectorType(_INT32, count)([*range(start, start + count)])
+
+
+def truth_loader(count: int) -> Any:
+    """A function `load(words, index)` for kernels, which gives `count` bits from `words.ravel()[index]` on as truths.
+
+    It is the reverse of `as_bits`. `count` is 64 times a power of two.
+    """
+
+    @intrinsic
+    def load(_: Any, words: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            first = element_pointer(context, builder, signature, args)
+            loaded = [builder.load(builder.gep(first, [_INT64(k)])) for k in range(count // 64)]
+            parts = [builder.bitcast(word, ir.VectorType(ir.IntType(1), 64)) for word in loaded]
+            while len(parts) > 1:
+                both = _lanes(0, 2 * parts[0].type.count)
+                parts = [builder.shuffle_vector(*parts[k : k + 2], both) for k in range(0, len(parts), 2)]
+            return parts[0]
+
+        return Vector(types.boolean, count)(words, types.int64), emit
+
+    return load
+
+
+def _has_avx512(context: Any) -> bool:
+    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")
+
+
+@intrinsic
+def looks_up_in_registers(_: Any) -> Any:
+    """Whether the processor has an instruction for `look_up`. Without one, a plain loop is faster."""
+    return types.boolean(), lambda context, builder, signature, args: ir.IntType(1)(_has_avx512(context))
+
+
+def _permuted(builder: Any, table: Any, start: int, size: int, indices: Any) -> Any:
+    """One instruction reads a table of sixteen. Each higher bit of an index chooses between two halves."""
+    if size > 2 * LOOKED_UP:
+        half = size // 2
+        low = _permuted(builder, table, start, half, indices)
+        high = _permuted(builder, table, start + half, half, indices)
+        is_high = builder.icmp_unsigned("!=", builder.and_(indices, indices.type(half)), indices.type(0))
+        return builder.select(is_high, high, low)
+    low, high = (builder.shuffle_vector(table, table, _lanes(at, LOOKED_UP)) for at in (start, start + LOOKED_UP))
+    shape = ir.FunctionType(low.type, [low.type, indices.type, low.type])
+    permute = builder.module.declare_intrinsic("llvm.x86.avx512.vpermi2var.pd.512", (), shape)
+    return builder.call(permute, [low, indices, high])
+
+
+@intrinsic
+def look_up(_: Any, table: Any, indices: Any) -> Any:
+    """`table[indices]`, for a vector of 16, 32 or 64 float64 and a vector of `LOOKED_UP` bytes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = builder.zext(args[1], ir.VectorType(_INT64, LOOKED_UP))
+        if _has_avx512(context):
+            return _permuted(builder, args[0], 0, table.count, wide)
+        found = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        for lane in map(_INT32, range(LOOKED_UP)):
+            entry = builder.extract_element(args[0], builder.extract_element(wide, lane))
+            found = builder.insert_element(found, entry, lane)
+        return found
+
+    return Vector(types.float64, LOOKED_UP)(table, indices), emit
