@@ -31,6 +31,25 @@ def synthetic(n_rows, n_columns=28, n_classes=0, n_test=50_000, seed=0):
     return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
 
 
+def skewed(n_rows, n_classes=0, n_test=50_000, seed=0):
+    """28 float32 columns that follow six hidden factors: eight bell-shaped, ten skewed amounts and ten counts."""
+    rng = np.random.default_rng(seed)
+    n_all = n_rows + n_test
+    loadings = rng.standard_normal((6, 28), dtype=np.float32)
+    loadings *= 0.8 / np.linalg.norm(loadings, axis=0)
+    z = rng.standard_normal((n_all, 6), dtype=np.float32) @ loadings
+    z += 0.6 * rng.standard_normal((n_all, 28), dtype=np.float32)
+    X = z.copy()
+    X[:, 8:18] = np.exp(1.2 * z[:, 8:18])
+    X[:, 15:18] *= z[:, 15:18] > 0.5  # most of these amounts are zero
+    X[:, 18:] = rng.poisson(np.geomspace(0.05, 30, 10) * np.exp(0.7 * z[:, 18:]))
+    x = X.T
+    signal = np.sin(2 * x[0]) + x[1] * x[2] + np.log1p(x[8]) * (x[21] > 0) + np.sqrt(x[15]) - 0.3 * np.sqrt(x[25])
+    signal += 0.15 * z[:, 3:].sum(axis=1)
+    y = (signal + rng.logistic(size=n_all) > 0).astype(int) if n_classes else signal + rng.standard_normal(n_all)
+    return Split(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
+
+
 def diamonds():
     """log(price) on the nine other columns, with ordered levels as scores, split 80/20."""
     import polars as pl

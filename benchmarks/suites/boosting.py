@@ -96,6 +96,13 @@ def dense(name, n_rows, n_columns=28, n_classes=0, slow=False):
     return Case(name, data, {"yanagi": yanagi, **PEERS}, held_out_loss, slow)
 
 
+def skewed(name, n_rows, n_classes=0):
+    def data(warm_up):
+        return tables.skewed(3000 if warm_up else n_rows, n_classes)
+
+    return Case(name, data, {"yanagi": yanagi, **PEERS}, held_out_loss)
+
+
 def positive_outcome(warm_up):
     split = synthetic(300 if warm_up else 100_000)
     return split._replace(y=np.exp(split.y / 3), y_test=np.exp(split.y_test / 3))
@@ -155,6 +162,8 @@ def watched_case(n_rows, n_classes, ours, of_lightgbm, of_xgboost):
 CASES = [
     dense("1M x 28, regression", 1_000_000),
     dense("1M x 28, binary", 1_000_000, n_classes=2),
+    skewed("1M x 28 of skewed, counted and correlated columns, regression", 1_000_000),
+    skewed("1M x 28 of skewed, counted and correlated columns, binary", 1_000_000, n_classes=2),
     dense("100k x 28, regression", 100_000),
     dense("100k x 28, binary", 100_000, n_classes=2),
     dense("100k x 28, 5 classes", 100_000, n_classes=5),

@@ -85,6 +85,7 @@ RIDGE = {
 }
 BOOSTING = {OURS: fitting(boosting), "LightGBM": fitting(lightgbm)}
 FORESTS = {OURS: fitting(forest), "scikit-learn": fitting(scikit_forest)}
+FOREST_PREDICTION = {OURS: predicting(forest), "scikit-learn": predicting(scikit_forest)}
 PREDICTION = {OURS: predicting(boosting), "LightGBM": predicting(lightgbm)}
 
 CASES = [
@@ -94,6 +95,7 @@ CASES = [
     Case("boosting, tf-idf of 10k rows", partial(text, "tf-idf", n_rows=10_000), BOOSTING, held_out_loss),
     Case("boosting predicts, 10k rows", partial(text, "counts", n_rows=10_000), PREDICTION),
     Case("forest, tf-idf of 30k rows", partial(text, "tf-idf", n_rows=30_000), FORESTS, error_rate),
+    Case("forest predicts, 30k rows", partial(text, "tf-idf", n_rows=30_000), FOREST_PREDICTION),
     Case("logistic, tf-idf", partial(text, "tf-idf"), LOGISTIC, held_out_loss),
     Case("logistic, counts", partial(text, "counts"), LOGISTIC, held_out_loss),
     Case("ridge, tf-idf", partial(text, "tf-idf"), RIDGE, held_out_loss),

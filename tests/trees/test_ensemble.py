@@ -2,11 +2,13 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.special import expit, softmax
 
 from tests.trees.random_trees import naive_leaves, naive_scores, random_ensemble, random_rows
 from yanagi import YanagiError
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.sparse import SparseColumns
 from yanagi.losses.links import LOG, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.trees.ensemble import concatenate
 from yanagi.trees.nodes import LEAF
@@ -18,6 +20,7 @@ SHAPES = {
     "single leaves": {"n_levels": [0], "n_trees": 3, "n_leaves": 1},
     "boosted": {"n_levels": MIXED, "n_trees": 30, "n_leaves": 63},
     "many thresholds": {"n_levels": [0, 0], "n_trees": 25, "n_leaves": 130},
+    "the most leaves for a byte": {"n_levels": MIXED, "n_trees": 6, "n_leaves": 256},
     "a tree for each class": {"n_levels": MIXED, "n_trees": 41, "n_outputs": 7},
     "vector leaves": {"n_levels": MIXED, "n_outputs": 5, "width": 3},
     "deep": {"n_levels": [0, 0, 0], "n_trees": 3, "n_leaves": 900},
@@ -35,6 +38,24 @@ def test_a_row_gets_the_naive_twins_bits_in_any_batch(shape):
     leaves = naive_leaves(ensemble, X)
     for n_rows in (3, 5000):
         np.testing.assert_array_equal(ensemble.leaves(Columns(X[:n_rows])), leaves[:n_rows])
+
+
+def test_tests_that_are_dropped_for_room_are_made_again():
+    ensemble, X = random_ensemble([0] * 30, n_trees=500, n_leaves=64), random_rows(600, [0] * 30)
+    assert len(ensemble.predictor.stages.tests) > ensemble.predictor.stages.tests[:, 0].max() + 1000
+    doubled = concatenate([ensemble, ensemble])
+    walked = np.vstack([doubled.scores(Columns(row[None])) for row in X])
+    np.testing.assert_array_equal(doubled.scores(Columns(X)), walked)
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_sparse_rows_get_the_naive_twins_bits(shape):
+    ensemble, X = random_ensemble(**shape), random_rows(3000, shape["n_levels"])
+    X[np.random.default_rng(0).random(X.shape) < 0.94] = 0
+    for n_jobs in (1, 3):
+        columns = SparseColumns(csr_array(X))
+        np.testing.assert_array_equal(ensemble.scores(columns, n_jobs), naive_scores(ensemble, X))
+    np.testing.assert_array_equal(ensemble.leaves(columns), naive_leaves(ensemble, X))
 
 
 @pytest.mark.parametrize(

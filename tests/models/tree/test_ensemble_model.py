@@ -11,7 +11,7 @@ import yanagi as yg
 from benchmarks.tables import synthetic
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.trees.explain import changes, path_shap, row_lists
-from yanagi.trees.predict import descent, sweep, walk
+from yanagi.trees.predict import bit_sweep, descent, sweep, walk
 
 TABLE = synthetic(2000, 6, n_test=0)
 
@@ -89,6 +89,6 @@ def test_each_kernel_has_one_signature():
             yg.shap_values(model, X[:20], X[:5])
             yg.partial_dependence(model, X, 0, ice=len(X) == 1)
             yg.permutation_importance(model, X, TABLE.y[: len(X)], n_repeats=1)
-    for module in (walk, sweep, descent, changes, path_shap, row_lists):
+    for module in (walk, sweep, bit_sweep, descent, changes, path_shap, row_lists):
         for name, kernel in vars(module).items():
             assert len(getattr(kernel, "signatures", [None])) == 1, name

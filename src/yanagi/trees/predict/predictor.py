@@ -7,17 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.sparse import SparseColumns
+from yanagi.arrays.sparse import Compressed, SparseColumns
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.nodes import LEAF, NO_SET, Trees
 from yanagi.trees.predict.bit_sweep import BATCH
 from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
 from yanagi.trees.predict.one_row import RowLayout, add_row, row_layout
-from yanagi.trees.predict.stages import Stages, fill_swept, stages_of
+from yanagi.trees.predict.stages import Stages, Sweeper, stages_of
 from yanagi.trees.predict.sweep import MOST_LEAVES
-from yanagi.trees.predict.sweep_layout import ByteLanes, Sweep, lay_out
+from yanagi.trees.predict.sweep_layout import ByteLanes, Encoder, Sweep, lay_out
 from yanagi.trees.predict.walk import walk_rows
+from yanagi.trees.predict.zero_runs import ZeroRuns, run_rows
 
 Span = tuple[int, int]
 Layout = NDArray[np.int64]
@@ -35,6 +36,8 @@ _WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
 _KEYS_IN_A_SPAN = 2**19
 _CELLS_FILLED_AT_ONCE = 2**20
 _FEWEST_FILLED_ROWS = 256
+_ZEROS_WORTH_A_RUN = 12  # for each cell that a row has
+_RUNS_IN_A_CALL = 100_000
 
 
 class Predictor:
@@ -54,7 +57,8 @@ class Predictor:
         return lay_out(*self.trees) if self.most_nodes < 2 * MOST_LEAVES else None
 
     @functools.cached_property
-    def _stages(self) -> Stages:
+    def stages(self) -> Stages:
+        """What prediction needs besides `swept`."""
         assert self.swept
         return stages_of(*self.swept)
 
@@ -115,9 +119,34 @@ class Predictor:
         trees = self.trees._replace(nodes=nodes._replace(feature=places[nodes.feature]))
         return used, Predictor(trees, self._baseline, len(used))
 
+    @functools.cached_property
+    def _zero_runs(self) -> ZeroRuns:
+        return ZeroRuns.of(self.trees, self._n_features)
+
     def _fill_sparse(self, columns: SparseColumns, n_jobs: int | None, scores: Scores, leaves: Leaves) -> None:
-        """Only the columns that the trees read get their zeros, and only for a block of rows at a time."""
         self._check_width(columns)
+        is_deep = self.most_nodes >= 2 * MOST_LEAVES
+        if is_deep and _ZEROS_WORTH_A_RUN * columns.matrix.nnz < columns.n_rows * columns.n_columns:
+            self._run_past_zeros(columns, n_jobs, scores, leaves)
+        else:
+            self._fill_in_zeros(columns, n_jobs, scores, leaves)
+
+    def _run_past_zeros(self, columns: SparseColumns, n_jobs: int | None, scores: Scores, leaves: Leaves) -> None:
+        runs = self._zero_runs
+        matrix = Compressed.of(columns.matrix)
+        threads = Threads(n_jobs)
+
+        def run(span: Span) -> None:
+            has = np.zeros(self._n_features + 1, np.bool_)
+            rows = slice(*span)
+            run_rows(self.trees, runs, matrix, span[0], has, np.empty(len(has)), scores[rows], leaves[rows])
+
+        walks = columns.n_rows * self._n_trees
+        n_spans = 1 if walks < _FEWEST_WALKS else threads.count * (1 + walks // _RUNS_IN_A_CALL)
+        threads.map(run, spans(columns.n_rows, n_spans))
+
+    def _fill_in_zeros(self, columns: SparseColumns, n_jobs: int | None, scores: Scores, leaves: Leaves) -> None:
+        """Only the columns that the trees read get their zeros, and only for a block of rows at a time."""
         used, narrowed = self._narrowed
         matrix = columns.matrix[:, used]
         step = max(_CELLS_FILLED_AT_ONCE // (len(used) + 1) // BATCH * BATCH, _FEWEST_FILLED_ROWS)
@@ -159,7 +188,11 @@ class Predictor:
 
     def _sweep(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
         assert self.swept
-        fill_swept(*self.swept, self._stages, self._baseline, layout, span[0], scores)
+        encoder = Encoder(self.swept[0], len(scores))
+        sweeper = Sweeper(self.swept[1], self.stages, self._baseline)
+        for start in range(0, len(scores), encoder.n_rows):
+            part = scores[start : start + encoder.n_rows]
+            sweeper.fill(encoder.encode(layout, span[0] + start, span[0] + start + len(part)), part)
 
     def _descend(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
         nodes, sets, starts, outputs = self.trees

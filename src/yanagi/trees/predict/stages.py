@@ -10,7 +10,7 @@ from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.simd import aligned_zeros
 from yanagi.trees.predict.bit_sweep import BATCH, EVERY_ROW, NO_ROW, WORDS, sweep_bits
 from yanagi.trees.predict.sweep import CUT, HERE, MASK, MOST_LEAVES, RIGHT
-from yanagi.trees.predict.sweep_layout import ByteLanes, Encoder, Sweep
+from yanagi.trees.predict.sweep_layout import ByteLanes, Sweep
 
 _STEPS_IN_A_STAGE = MOST_LEAVES  # their bits stay in the first-level cache
 _PLACES = 2 + _STEPS_IN_A_STAGE
@@ -111,22 +111,23 @@ def stages_of(lanes: ByteLanes, sweep: Sweep) -> Stages:
     return Stages(first_trees[: n_stages + 1], first_tests[: n_stages + 1], tests[: first_tests[n_stages]].copy(), rules)
 
 
-def fill_swept(
-    lanes: ByteLanes, sweep: Sweep, stages: Stages, baseline: Floats, layout: NDArray[np.int64], first_row: int, scores: Floats
-) -> None:
-    """Fill `scores`, which are those of the rows from `first_row` on."""
-    encoder = Encoder(lanes, len(scores))
-    n_outputs = scores.shape[1]
-    room = _Room(
-        passes=aligned_zeros((min(len(stages.tests), _MOST_TESTS_KEPT + _STEPS_IN_A_STAGE), WORDS), np.int64),
-        from_leaf=aligned_zeros((_PLACES, WORDS), np.int64),
-        positions=aligned_zeros((BATCH,), np.int8),
-    )
-    room.from_leaf[EVERY_ROW] = -1
-    for start in range(0, len(scores), encoder.n_rows):
-        part = scores[start : start + encoder.n_rows]
-        codes = encoder.encode(layout, first_row + start, first_row + start + len(part))
-        totals = aligned_zeros((-(-len(part) // BATCH), n_outputs, BATCH), np.float64)
-        totals[:] = baseline[:, None]
-        sweep_bits(sweep, stages, codes, room, totals.ravel())
-        part[:] = totals.transpose(0, 2, 1).reshape(-1, n_outputs)[: len(part)]
+class Sweeper:
+    """Turns lanes into scores. It is for one thread."""
+
+    def __init__(self, sweep: Sweep, stages: Stages, baseline: Floats) -> None:
+        self._sweep = sweep
+        self._stages = stages
+        self._baseline = baseline
+        self._room = _Room(
+            passes=aligned_zeros((min(len(stages.tests), _MOST_TESTS_KEPT + _STEPS_IN_A_STAGE), WORDS), np.int64),
+            from_leaf=aligned_zeros((_PLACES, WORDS), np.int64),
+            positions=aligned_zeros((BATCH,), np.int8),
+        )
+        self._room.from_leaf[EVERY_ROW] = -1
+
+    def fill(self, codes: NDArray[np.int8], scores: Floats) -> None:
+        """Overwrite `scores`, (rows, outputs), from what an `Encoder` made of those rows."""
+        totals = aligned_zeros((-(-len(scores) // BATCH), scores.shape[1], BATCH), np.float64)
+        totals[:] = self._baseline[:, None]
+        sweep_bits(self._sweep, self._stages, codes, self._room, totals.ravel())
+        scores[:] = totals.transpose(0, 2, 1).reshape(-1, scores.shape[1])[: len(scores)]

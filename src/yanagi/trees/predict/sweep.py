@@ -51,6 +51,7 @@ def number_nodes(
 @kernel
 def encode_rows(
     lanes: Any,
+    wanted: NDArray[np.int64],
     layout: NDArray[np.int64],
     first_row: int,
     end: int,
@@ -58,11 +59,11 @@ def encode_rows(
     rank: NDArray[np.int32],
     codes: NDArray[np.int8],
 ) -> None:
-    """Fill `codes`, (blocks, lanes, BLOCK). `x` and `rank` are room for a block of one column."""
-    n_sources = U(len(lanes.sources) - 1)
+    """Fill the `wanted` sources' lanes in `codes`, (blocks, lanes, BLOCK). `x` and `rank` are room for a block."""
+    n_sources = U(len(wanted))
     for job in range(U(len(codes)) * n_sources):
         block = job // n_sources
-        source = job % n_sources
+        source = U(wanted[job % n_sources])
         row = first_row + np.int64(block) * BLOCK
         read_block(layout, U(lanes.sources[source, FEATURE]), row, end - row if end - row < BLOCK else BLOCK, x)
         start = U(lanes.sources[source, TABLE_START])

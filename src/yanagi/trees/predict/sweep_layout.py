@@ -10,7 +10,7 @@ from yanagi.core.types import Floats
 from yanagi.jit.simd import aligned_zeros
 from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 from yanagi.trees.predict.bit_sweep import BATCH, MOST_IN_REGISTERS
-from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, LANE_START, encode_rows, number_nodes
+from yanagi.trees.predict.sweep import BLOCK, BUCKETS, CUTS_IN_A_LANE, FEATURE, LANE_START, encode_rows, number_nodes
 
 _SETS_IN_A_LANE = 7  # one bit each, beside the sign
 _MOST_LEVEL_CODES = 2**26
@@ -52,17 +52,24 @@ class Sweep(NamedTuple):
 class Encoder:
     """Turns rows into lanes, a few blocks at a time. It is for one thread."""
 
-    def __init__(self, lanes: ByteLanes, most_rows: int) -> None:
+    def __init__(self, lanes: ByteLanes, most_rows: int, most_codes: int = _CODES_IN_A_BATCH) -> None:
         self._lanes = lanes
         self._values = np.zeros(BLOCK)
         self._ranks = np.zeros(BLOCK, np.int32)
-        self.n_rows = BATCH * min(-(-most_rows // BATCH), 1 + _CODES_IN_A_BATCH // (BATCH * (1 + lanes.n_lanes)))
+        self.n_rows = BATCH * min(-(-most_rows // BATCH), 1 + most_codes // (BATCH * (1 + lanes.n_lanes)))
         self._codes = aligned_zeros((self.n_rows // BLOCK, lanes.n_lanes, BLOCK), np.int8)
 
-    def encode(self, layout: NDArray[np.int64], start: int, stop: int) -> NDArray[np.int8]:
-        """(blocks, lanes, BLOCK) for up to `n_rows` rows, good until the next call."""
+    def encode(
+        self, layout: NDArray[np.int64], start: int, stop: int, changed: list[int] | None = None
+    ) -> NDArray[np.int8]:
+        """(blocks, lanes, BLOCK) for up to `n_rows` rows, good until the next call.
+
+        Where they are the rows of the last call, `changed` lists the only columns that need to be read again.
+        """
         codes = self._codes[: -(-(stop - start) // BLOCK)]
-        encode_rows(self._lanes, layout, first_row=start, end=stop, x=self._values, rank=self._ranks, codes=codes)
+        features = self._lanes.sources[:-1, FEATURE]
+        wanted = np.arange(len(features)) if changed is None else np.flatnonzero(np.isin(features, changed))
+        encode_rows(self._lanes, wanted, layout, start, stop, x=self._values, rank=self._ranks, codes=codes)
         return codes
 
 

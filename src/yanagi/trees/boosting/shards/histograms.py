@@ -10,7 +10,8 @@ from yanagi.jit.intrinsics import flat_element, prefetch
 from yanagi.jit.short_loops import keep_rolled
 from yanagi.trees.boosting.shards.messages import LANE_STRIDE
 
-LOOK_AHEAD = 24
+LOOK_AHEAD = 80
+"""Rows. They pass in about 300 ns, which covers the wait for a row that is in no cache."""
 _ROWS_A_PASS = 2048
 
 

@@ -290,7 +290,7 @@ def _finish(rows: ShardArrays, order: Any, values: Floats, part: int, tallies: N
         value = values[node]
         for side in range(0, 4 if value == value else 0, 2):
             for k in range(U(ranges[node, side]), U(ranges[node, side + 1])):
-                prefetch(scores, sample_indices[k + U(LOOK_AHEAD)])
+                prefetch(scores, sample_indices[k + U(2 * LOOK_AHEAD)])
                 scores[sample_indices[k]] += value
     if terms.row_losses and order.output == len(rows.scores) - 1:
         losses = rows.scratch[part, 0]
