@@ -1,6 +1,7 @@
 """Prediction through the public `predict`, by yanagi and XGBoost on the same 300 trees of depth 6.
 
-And single rows, by the default models of yanagi and CatBoost.
+YDF predicts 300 trees of that depth which it grew itself. The default models of yanagi and CatBoost predict single
+rows here, and batches in `benchmarks.accuracy --use`.
 """
 
 import polars as pl
@@ -30,6 +31,27 @@ def xgboost_in_place(data, threads):
     return lambda: booster.inplace_predict(X)
 
 
+def ydf_on_its_own_trees(data, threads):
+    import ydf
+
+    def by_name(X):
+        return {f"x{j}": column.copy() for j, column in enumerate(X.T)}
+
+    split = synthetic(min(len(data[1]), 10_000), n_test=0)
+    learner = ydf.GradientBoostedTreesLearner(
+        label="y",
+        task=ydf.Task.REGRESSION,
+        num_trees=300,
+        max_depth=7,  # YDF counts the root
+        early_stopping="NONE",
+        validation_ratio=0.0,
+        num_threads=threads,
+    )
+    model = learner.train(by_name(split.X) | {"y": split.y}, verbose=0)
+    columns = by_name(data[1])
+    return lambda: model.predict(columns, num_threads=threads)
+
+
 def diamonds_as_dicts(warm_up):
     table = yg.datasets.diamonds().sample(500 if warm_up else 20_000, seed=0).cast({pl.Enum: pl.String})
     return table[100:].drop("price"), table[100:]["price"].to_numpy(), table[:100].drop("price").to_dicts()
@@ -51,7 +73,7 @@ def catboost_by_row(data, threads):
 
 CONTENDERS = {"yanagi": ours, "XGBoost inplace_predict": xgboost_in_place}
 CASES = [
-    Case("predict 200k rows, 300 trees", rows(200_000), CONTENDERS),
+    Case("predict 200k rows, 300 trees", rows(200_000), CONTENDERS | {"YDF": ydf_on_its_own_trees}),
     Case("predict one row, 300 trees", rows(1), CONTENDERS),
     Case(
         "100 dicts one by one, default models", diamonds_as_dicts, {"yanagi": ours_by_row, "CatBoost": catboost_by_row}

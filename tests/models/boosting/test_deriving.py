@@ -92,6 +92,21 @@ def test_partial_dependence_is_the_mean_of_predictions(model, new, column):
     np.testing.assert_allclose(np.sort(curve["estimate"]), np.sort(expected))
 
 
+@pytest.mark.parametrize("column", ["shop", "a"])
+def test_ice_curves_follow_columns_that_are_derived_from_two(column):
+    rng = np.random.default_rng(0)
+    shop, kind = rng.integers(20, size=(2, 6000))
+    a, b = rng.normal(size=(2, 6000))
+    table = pd.DataFrame({"shop": [f"s{k}" for k in shop], "kind": [f"k{k}" for k in kind], "a": a, "b": b})
+    y = rng.normal(size=(20, 20))[shop, kind] + 2 * np.sin(2 * (a - b)) + rng.normal(size=6000) / 4
+    model = yg.BoostingRegressor(n_jobs=2).fit(table, y)
+    assert {(0, 1), (2, 3)} <= {tuple(sorted(sources)) for sources in model.derivation_.sources}
+    rows = table[:2500].mask(rng.random((2500, 4)) < 0.05)
+    curves = yg.partial_dependence(model, rows, column, grid=table[column].unique()[:10].tolist(), ice=True)
+    expected = [model.predict(rows.assign(**{column: value})) for value in curves.table["value"]]
+    np.testing.assert_array_equal(curves.curves.T, expected)
+
+
 def test_intervals_hold(model):
     table = orders(3000, 4)
     low, high = model.predict_interval(table, 0.9).T

@@ -1,7 +1,7 @@
 """The exact fast paths of trees, forests and boosted models."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,7 +24,7 @@ from yanagi.explain.probes.probe import (
     count_points,
 )
 from yanagi.parallel.threads import spans
-from yanagi.trees.explain.curves import curves
+from yanagi.trees.explain.curves import curves, swept_curves
 from yanagi.trees.explain.shap import background_shap, path_shap
 from yanagi.trees.explain.shuffling import Shuffler
 from yanagi.trees.explain.walks import walk_scores
@@ -46,6 +46,7 @@ class TreeProbe(Probe):
         self.link = model.ensemble_.link
         self.n_jobs = model.n_jobs
         self._tree_columns = model.tree_columns
+        self._derivation = model.derivation_
         self._derived_from = model.derivation_.sources
 
     @cached_property
@@ -75,7 +76,18 @@ class TreeProbe(Probe):
 
     def curves(self, columns: Columns, grid: Grid) -> Floats:
         traced = self._traced(columns, grid, None)
-        return super().curves(columns, grid) if traced is None else traced
+        return self._point_by_point(columns, grid) if traced is None else traced
+
+    def _point_by_point(self, columns: Columns, grid: Grid) -> Floats:
+        """A column that is derived from a varied feature and from another has a value for each row and point."""
+        derivation = self._derivation
+        n_features = self.ensemble.n_features - len(derivation.sources)
+        varied = Lineage(self.lineage.sources[:n_features]).made_of(list(grid))
+        if not (varied and derivation.parts and self.ensemble.predictor.swept):
+            return super().curves(columns, grid)
+        points = self.features(at_points(columns, grid))
+        changes_of = partial(derivation.along, points=points, varied=varied)
+        return swept_curves(self.ensemble, self.features(columns), changes_of, points.n_rows, self.n_jobs)
 
     def summed_curve(self, columns: Columns, grid: Grid, weights: Floats) -> Floats:
         traced = self._traced(columns, grid, weights)

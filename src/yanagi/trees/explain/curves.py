@@ -1,17 +1,21 @@
-"""Every row's scores along a grid of values for some columns, from one pass through each tree."""
+"""Every row's scores along a grid of values for some columns, without predicting each point afresh."""
 
 import itertools
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
-from yanagi.parallel.threads import Threads, spans
+from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.row_lists import add_curve_steps
+from yanagi.trees.predict.stages import Sweeper
+from yanagi.trees.predict.sweep_layout import Encoder
 
 _ROWS_IN_A_SPAN = 1024  # their curves stay in the cache; a sum can take four times as many
 _TREE_SPANS = 4
+_CODES_KEPT = 2**23
 
 
 def curves(
@@ -21,7 +25,7 @@ def curves(
     weights: Floats | None = None,
     n_jobs: int | None = None,
 ) -> Floats:
-    """(rows, points, outputs), with each column in `grid` set to its value at the point.
+    """(rows, points, outputs), with each column in `grid` set to its value at the point, in one pass a tree.
 
     With `weights`, the rows are summed into one, and no row's own curve is ever formed.
     """
@@ -63,3 +67,37 @@ def curves(
     steps = np.concatenate(parts, axis=2) if weights is None and len(row_spans) > 1 else np.sum(parts, axis=0)
     steps[0] = first_scores if weights is None else (first_scores * weights).sum(axis=1, keepdims=True)
     return steps.cumsum(axis=0, out=steps).transpose(2, 0, 1)
+
+
+def swept_curves(
+    ensemble: TreeEnsemble,
+    columns: Columns,
+    changes_of: Callable[[Columns], Iterable[dict[int, Floats]]],
+    n_points: int,
+    n_jobs: int | None = None,
+) -> Floats:
+    """(rows, points, outputs) of shallow trees, where a point may give each row its own values.
+
+    `changes_of` takes some of the rows, and gives for each point the columns that differ: the same ones every time.
+    """
+    predictor = ensemble.predictor
+    assert predictor.swept
+    lanes, sweep = predictor.swept
+    stages = predictor.stages
+    scores = np.empty((n_points, columns.n_rows, ensemble.n_outputs))
+
+    def fill(span: tuple[int, int]) -> None:
+        encoder = Encoder(lanes, span[1] - span[0], _CODES_KEPT)
+        sweeper = Sweeper(sweep, stages, ensemble.baseline)
+        for start in range(*span, encoder.n_rows):
+            rows = slice(start, min(start + encoder.n_rows, span[1]))
+            own = columns.take(rows)
+            for point, changes in enumerate(changes_of(own)):
+                checkpoint()
+                changed = own.replace(changes)
+                codes = encoder.encode(predictor.layout_of(changed), 0, own.n_rows, list(changes) if point else None)
+                sweeper.fill(codes, scores[point, rows])
+
+    threads = Threads(n_jobs)
+    threads.map(fill, spans(columns.n_rows, threads.count, _ROWS_IN_A_SPAN))
+    return scores.transpose(1, 0, 2)

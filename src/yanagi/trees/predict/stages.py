@@ -108,7 +108,9 @@ def stages_of(lanes: ByteLanes, sweep: Sweep) -> Stages:
         drafts=np.empty((_PLACES, 4), np.uint16),
         stages=Stages(first_trees, first_tests, tests, rules),
     )
-    return Stages(first_trees[: n_stages + 1], first_tests[: n_stages + 1], tests[: first_tests[n_stages]].copy(), rules)
+    return Stages(
+        first_trees[: n_stages + 1], first_tests[: n_stages + 1], tests[: first_tests[n_stages]].copy(), rules
+    )
 
 
 class Sweeper:
