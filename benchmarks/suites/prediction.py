@@ -1,9 +1,9 @@
-"""Prediction through the public `predict`, by yanagi and XGBoost on the same 300 trees of depth 6.
+"""Prediction through the public `predict`, by yanagi, XGBoost and YDF on the same 300 trees of depth 6.
 
-YDF predicts 300 trees of that depth which it grew itself. The default models of yanagi and CatBoost predict single
-rows here, and batches in `benchmarks.accuracy --use`.
+And single rows, by the default models of yanagi and CatBoost. Their batches are in `benchmarks.accuracy --use`.
 """
 
+import numpy as np
 import polars as pl
 
 import yanagi as yg
@@ -31,24 +31,33 @@ def xgboost_in_place(data, threads):
     return lambda: booster.inplace_predict(X)
 
 
-def ydf_on_its_own_trees(data, threads):
+def ydf_with_the_same_trees(data, threads):
+    """YDF cannot read XGBoost's trees, so they take the place of a small model's own."""
     import ydf
 
-    def by_name(X):
-        return {f"x{j}": column.copy() for j, column in enumerate(X.T)}
+    ensemble = yg.from_model(data[0]).ensemble_
+    nodes = ensemble.nodes
+    columns = {f"x{j}": column.copy() for j, column in enumerate(data[1].T)}
+    few = {name: column[:100] for name, column in columns.items()}
+    learner = ydf.GradientBoostedTreesLearner(label="y", task=ydf.Task.REGRESSION, num_trees=1, validation_ratio=0.0)
+    model = learner.train(few | {"y": few["x0"]}, verbose=0)
+    specs = list(model.data_spec().columns)
+    places = {spec.name: place for place, spec in enumerate(specs)}
 
-    split = synthetic(min(len(data[1]), 10_000), n_test=0)
-    learner = ydf.GradientBoostedTreesLearner(
-        label="y",
-        task=ydf.Task.REGRESSION,
-        num_trees=300,
-        max_depth=7,  # YDF counts the root
-        early_stopping="NONE",
-        validation_ratio=0.0,
-        num_threads=threads,
-    )
-    model = learner.train(by_name(split.X) | {"y": split.y}, verbose=0)
-    columns = by_name(data[1])
+    def subtree(node):
+        if nodes.feature[node] < 0:
+            return ydf.tree.Leaf(value=ydf.tree.RegressionValue(value=nodes.value[node, 0], num_examples=1))
+        place = places[f"x{nodes.feature[node]}"]
+        least = float(np.nextafter(np.float32(nodes.threshold[node]), np.float32(np.inf)))
+        missing = specs[place].numerical.mean >= least  # or its fastest engine would not take the trees
+        test = ydf.tree.NumericalHigherThanCondition(missing=missing, score=0, attribute=place, threshold=least)
+        left = nodes.left[node]
+        return ydf.tree.NonLeaf(condition=test, neg_child=subtree(left), pos_child=subtree(left + 1))
+
+    model.remove_tree(0)
+    model.set_initial_predictions(ensemble.baseline.tolist())
+    for root in ensemble.tree_starts[:-1]:
+        model.add_tree(ydf.tree.Tree(root=subtree(root)))
     return lambda: model.predict(columns, num_threads=threads)
 
 
@@ -73,7 +82,7 @@ def catboost_by_row(data, threads):
 
 CONTENDERS = {"yanagi": ours, "XGBoost inplace_predict": xgboost_in_place}
 CASES = [
-    Case("predict 200k rows, 300 trees", rows(200_000), CONTENDERS | {"YDF": ydf_on_its_own_trees}),
+    Case("predict 200k rows, 300 trees", rows(200_000), CONTENDERS | {"YDF": ydf_with_the_same_trees}),
     Case("predict one row, 300 trees", rows(1), CONTENDERS),
     Case(
         "100 dicts one by one, default models", diamonds_as_dicts, {"yanagi": ours_by_row, "CatBoost": catboost_by_row}

@@ -57,7 +57,7 @@ def run_rows(
     scores: Floats,
     leaves: NDArray[np.int32],
 ) -> None:
-    """As `walk_rows`, for a `Compressed` matrix. `has` and `cells` are room for a row and a cell; `has` is all false."""
+    """As `walk_rows`, for a `Compressed` matrix. `has`, all false, and `cells` are room for a row and a leaf."""
     nodes = trees.nodes
     leaf = U(len(has) - 1)
     has[leaf] = True
