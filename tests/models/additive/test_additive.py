@@ -83,8 +83,9 @@ def test_threads_change_no_bit():
 @pytest.mark.parametrize("factor", [2.0**-200, 2.0**200])
 def test_the_outcomes_units_do_not_matter(factor):
     X, y = make(0, 500)
-    usual = yg.AdditiveRegressor().fit(X, y).predict(X)
-    assert np.abs(yg.AdditiveRegressor().fit(X, y * factor).predict(X) / factor - usual).mean() < 0.005
+    rows = np.arange(500)  # as groups, since folds are otherwise dealt by a hash that includes the outcome
+    usual = yg.AdditiveRegressor().fit(X, y, groups=rows).predict(X)
+    assert np.abs(yg.AdditiveRegressor().fit(X, y * factor, groups=rows).predict(X) / factor - usual).mean() < 0.005
 
 
 @pytest.mark.parametrize("loss", ["poisson", "tweedie"])
