@@ -1,0 +1,56 @@
+"""A tree as CASE expressions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from yanagi.export.targets.sql_pieces import Piece, Speller
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.nodes import LEAF, NO_SET
+
+_SHALLOW = 2
+
+
+def tree_cases(speller: Speller, ensemble: TreeEnsemble, output: int, columns: Sequence[Piece]) -> list[str | Piece]:
+    """What each tree adds to one output."""
+    width = ensemble.nodes.value.shape[1]
+    trees = np.flatnonzero((ensemble.tree_outputs <= output) & (output < ensemble.tree_outputs + width))
+    return [_tree(speller, ensemble, tree, output - ensemble.tree_outputs[tree], columns) for tree in trees.tolist()]
+
+
+def _tree(speller: Speller, ensemble: TreeEnsemble, tree: int, place: int, columns: Sequence[Piece]) -> str | Piece:
+    """One child of a split is nested, and the other carries on in the same CASE. So depth costs few brackets."""
+    root, stop = ensemble.tree_starts[tree : tree + 2].tolist()
+    nodes = ensemble.nodes
+    features, thresholds, lefts, missing_left, level_sets = (part[root:stop].tolist() for part in nodes[:5])
+    values = nodes.value[root:stop, place].tolist()
+    # For each node, from the last: its branches in reverse, what is left after them, and how deeply it nests.
+    chains: dict[int, tuple[list, str, int]] = {}
+
+    def closed(node: int) -> str | Piece:
+        branches, otherwise, _ = chains.pop(node)
+        return speller.case(branches[::-1], otherwise) if branches else otherwise
+
+    for node in reversed(range(stop - root)):
+        if features[node] == LEAF:
+            chains[node] = ([], speller.number(values[node], is_exact=False), 0)
+            continue
+        left = lefts[node] - root
+        # A comparison with NULL fails, so the side without the missing values has the shorter condition.
+        nested, following = (left + 1, left) if missing_left[node] else (left, left + 1)
+        is_swapped = chains[nested][2] > max(chains[following][2], _SHALLOW)
+        if is_swapped:
+            nested, following = following, nested
+        if level_sets[node] == NO_SET:
+            test = f" {'<=' if nested == left else '>'} {speller.number(thresholds[node])}"
+        else:
+            first, last = ensemble.level_sets.starts[level_sets[node] : level_sets[node] + 2]
+            listed = ", ".join(map(str, ensemble.level_sets.levels[first:last].tolist())) or "-1"
+            test = f" {'NOT IN' if is_swapped else 'IN'} ({listed})"
+        x = columns[features[node]]
+        condition = [x, test, " OR ", x, " IS NULL"] if is_swapped else [x, test]
+        depth = max(chains[nested][2] + 1, chains[following][2])
+        branches, otherwise, _ = chains.pop(following)
+        branches.append((condition, closed(nested)))
+        chains[node] = (branches, otherwise, depth)
+    return closed(0)
