@@ -9,6 +9,7 @@ import numpy as np
 
 from yanagi.analysis.candidates import candidates
 from yanagi.analysis.effort import Effort, is_challenger
+from yanagi.analysis.exporting import ExportGoal
 from yanagi.analysis.giveaways import giveaways
 from yanagi.analysis.goals.cutoff import CutoffGoal
 from yanagi.analysis.goals.goal import Goal
@@ -38,6 +39,7 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import DATED
 from yanagi.data.names import match_names
 from yanagi.data.schema import Schema
+from yanagi.export.writing import Target
 from yanagi.metrics import MetricLike
 from yanagi.metrics.decision import CostLike
 from yanagi.models.base import Model
@@ -80,6 +82,7 @@ def analyze(
     tune: int = 0,
     task: str | None = None,
     positive: Label | None = None,
+    export: str | None = None,
     like: Model | str | os.PathLike[str] | None = None,
     random_state: SeedLike = 0,
     n_jobs: int | None = None,
@@ -148,6 +151,9 @@ def analyze(
         The kind of outcome. By default a number is regression unless it has two values. Counts are fitted by the
         Poisson deviance and amounts with many zeros by the Tweedie; with `exposure`, the values tell which.
     $positive
+    export : str, optional
+        `"onnx"`, `"sql"`, or a dialect of `Model.export`. Only models that can be exported so, at a practical size, may
+        then be chosen. A note says what accuracy that cost, and `Analysis.save` writes the file beside the model.
     like : model, str or Path, optional
         A model from an earlier analysis, or its file or folder. Its choices are repeated, but for those given here.
     $random_state
@@ -173,6 +179,7 @@ def analyze(
     provenance = provenance_for(analyze, dict(locals()))
     seed = seed_from(random_state)
     work = Effort.named(effort)
+    exporting = None if export is None else ExportGoal(Target.named(export))
     check_number("tune", tune, at_least=0, whole=True)
     check_choice("progress", progress, (True, False))
     with showing(progress), limited_to(n_jobs), connected(client, data) as client:
@@ -212,6 +219,8 @@ def analyze(
             models, skipped = candidates(
                 train, choice, goal, effort=work, seed=seed, infinities=whole.infinities(), large=large
             )
+            if exporting:
+                models = exporting.with_lighter(models, train)
             choosing = ModelSelection(
                 problem=train,
                 models=models,
@@ -222,7 +231,7 @@ def analyze(
                 notes=skipped,
                 client=client,
             )
-            chosen = choosing.run(tune)
+            chosen = exporting.choose(choosing, tune) if exporting else choosing.run(tune)
             compared = choosing.problem
             held_out = choosing.comparison[chosen].out_of_fold
             threshold = cutoff.choose(compared.outcome, compared.truth, held_out, compared.weights)
@@ -272,6 +281,7 @@ def analyze(
         compared=choosing.problem.data,
         selection=selection,
         findings=findings,
+        export=export,
         n_jobs=n_jobs,
     )
 

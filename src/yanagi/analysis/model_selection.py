@@ -62,15 +62,27 @@ class ModelSelection:
 
     def run(self, n_trials: int) -> str:
         """Compare, tune the best, try a blend, and name the winner."""
+        self.compare(n_trials)
+        if n_trials:
+            self.tune(n_trials)
+        return self.choose()
+
+    def compare(self, n_trials: int) -> None:
+        """Score the candidates. `n_trials` is the size of the search that will follow."""
         if n_trials and not any(map(self._usual_space, self.models)):
             raise YanagiError(f"{listing(self.models)} has no settings to tune. Leave out tune, or use 'ridge'.")
         self._sample()
         self._compare(nested=n_trials > 0)
         self._drop_unscored()
-        if n_trials:
-            self._tune(n_trials)
-            self._drop_unscored()
-        if self.effort.blends:
+
+    def tune(self, n_trials: int) -> None:
+        """Enter a tuned version of the best."""
+        self._tune(n_trials)
+        self._drop_unscored()
+
+    def choose(self, blends: bool = True) -> str:
+        """The winner among those in the comparison, or their blend."""
+        if blends and self.effort.blends:
             self._blend()
         plain = self._best_single()
         top = next(name for name in self.comparison.table["model"] if name != "baseline")

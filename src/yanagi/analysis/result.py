@@ -18,6 +18,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.translation import check_language
 from yanagi.core.types import Floats
+from yanagi.export.writing import Target, is_export
 from yanagi.models.base import Model
 from yanagi.parallel.threads import limited_to
 from yanagi.report.findings import Findings, Selection, estimates
@@ -104,6 +105,7 @@ class Analysis:
     compared: pl.DataFrame
     selection: Selection
     findings: Findings
+    export: str | None = None
     n_jobs: int | None = None
 
     @property
@@ -245,6 +247,8 @@ class Analysis:
     def save(self, folder: str | os.PathLike[str], *, language: str = "en", title: str | None = None) -> list[Path]:
         """Write `model.yanagi`, `report.html`, its tables as `report.xlsx`, and `metrics.json`.
 
+        After `export=`, it also writes `model.onnx` or `model.sql`. An earlier export there is removed.
+
         The model and the scores come first, and stay if the report fails; a warning then says why. Ctrl-C puts the
         earlier files back. A model that holds your own code cannot go in a model file: the other files are
         written, with a warning, unless the folder holds an earlier model, in which case nothing is.
@@ -268,6 +272,8 @@ class Analysis:
         model, report, tables, metrics = paths
         scores = json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
         packed = self._packed(model)
+        exports = self._exports(model)
+        paths += exports
         try:
             model.parent.mkdir(parents=True, exist_ok=True)
             earlier = {path: path.read_bytes() if path.is_file() else None for path in paths}
@@ -275,7 +281,7 @@ class Analysis:
             raise YanagiError(f"Cannot make the folder {os.fspath(folder)!r}: {problem.strerror}.") from problem
         try:
             # An earlier report is of another model.
-            _replace({model: packed, metrics: scores.encode(), report: None, tables: None})
+            _replace({model: packed, metrics: scores.encode(), report: None, tables: None, **exports})
             if packed is None:
                 warn(Notice("model_not_saved", model=model_name(self.model)))
             self._try_report([report, tables], language, title)
@@ -283,6 +289,15 @@ class Analysis:
         except KeyboardInterrupt:
             _replace(earlier)
             raise
+
+    def _exports(self, model: Path) -> dict[Path, bytes | None]:
+        """The export that was asked for, and None for each earlier one, which is of another model."""
+        earlier = [model.with_suffix(suffix) for suffix in (".onnx", ".sql")]
+        exports: dict[Path, bytes | None] = {path: None for path in earlier if is_export(path)}
+        if self.export is not None:
+            target = Target.named(self.export)
+            exports[model.with_suffix(target.suffix)] = target.content(self.model)
+        return exports
 
     def _packed(self, path: Path) -> bytes | None:
         """The content of the model's file, or None for a model that holds a user's code."""

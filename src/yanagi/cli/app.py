@@ -142,6 +142,12 @@ def fit(
     seed: Seed = 0,
     task: Annotated[str | None, Option(metavar="NAME", help="regression, classification, counts or amounts.")] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class of interest, of two.")] = None,
+    export: Annotated[
+        str | None,
+        Option(
+            metavar="FORMAT", help="onnx, sql or a SQL dialect: choose a model that can be exported, and export it."
+        ),
+    ] = None,
     title: Title = None,
     language: Language = ENGLISH,
     like: Annotated[
@@ -179,6 +185,7 @@ def fit(
         "random_state": seed,
         "task": task,
         "positive": positive,
+        "export": export,
         "text": text or (),
     }
     if like is not None:  # only what was typed may replace an earlier choice
@@ -319,6 +326,25 @@ def _refuse_beside(option: str, of_the_report: dict[str, Any]) -> None:
     for name, value in of_the_report.items():
         if value is not None:
             raise YanagiError(f"{name} is for the report, which is not written with {option}. Leave one out.")
+
+
+@app.command()
+def export(
+    model: SavedModel,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write: a name that ends in .onnx or .sql.")],
+    dialect: Annotated[
+        str | None,
+        Option(metavar="NAME", help="duckdb, which is the default, sqlite, postgres, bigquery or snowflake."),
+    ] = None,
+    table: Annotated[str | None, Option(metavar="NAME", help="The table that the SQL reads; data by default.")] = None,
+    mean: Annotated[bool, Option("--mean", help="Predict the mean of a transformed outcome, not its median.")] = False,
+) -> None:
+    """Write a saved model as an ONNX file or a SQL query, to run without Python."""
+    from yanagi.cli.saved import model_file, open_model, protect
+
+    protect(out, model_file(model))
+    open_model(model).export(out, dialect=dialect, table=table, mean=mean)
+    note(printable(f"Wrote {out}"))
 
 
 @app.command()

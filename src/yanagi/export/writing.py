@@ -60,6 +60,14 @@ class Target:
         return sql_query(program, self.dialect, table.split(".")).encode()
 
 
+def is_export(path: Path) -> bool:
+    """Whether a file is one that we wrote. Both formats name their writer first."""
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return file.read(20).startswith((b"-- Written by yanagi", b"\x08\n\x12\x06yanagi"))
+
+
 def export(model: Model, path: str | os.PathLike[str], dialect: str | None, table: str | None, mean: bool) -> None:
     """The path's ending names the format."""
     suffix = Path(path).suffix.lower()

@@ -4,6 +4,7 @@ A subclass writes `__init__`, `_fit`, `_predict`, `_state` and `_restore`. It ta
 apply `positive`, `random_state` and `n_jobs`, as settings of its own.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from inspect import getattr_static
@@ -285,6 +286,34 @@ class Model(SavableLearner):
         predictions = predictions[scored]
         weights = None if weights is None else weights[scored]
         return self.outcome_.task.score(truth, predictions, weights)
+
+    def export(
+        self, path: str | os.PathLike[str], *, dialect: str | None = None, table: str | None = None, mean: bool = False
+    ) -> None:
+        """Write the whole way from raw columns to the prediction as an ONNX file or a SQL query.
+
+        The prediction is in the outcome's own units. A model with a part that the format cannot hold is refused.
+
+        Parameters
+        ----------
+        path : str or Path
+            Where to write. It ends in `.onnx` or `.sql`.
+        dialect : {"duckdb", "sqlite", "postgres", "bigquery", "snowflake"}, optional
+            The engine that will run the SQL. By default it is DuckDB.
+        table : str, optional
+            The table that the SQL reads, such as `"loans"` or `"sales.loans"`. By default it is `data`.
+        mean : bool, default=False
+            Whether to predict the mean of a transformed outcome, as `scale="mean"` does, in place of its median.
+
+        Examples
+        --------
+        >>> import yanagi as yg
+        >>> model = yg.LinearRegression("log(price) ~ log(carat) + cut").fit(yg.datasets.diamonds())
+        >>> model.export("price.sql", dialect="postgres", table="diamonds")  # doctest: +SKIP
+        """
+        from yanagi.export.writing import export
+
+        export(self, path, dialect, table, mean)
 
     def tidy(self) -> pl.DataFrame:
         """List the model's parts, which here are its features.

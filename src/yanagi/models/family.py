@@ -211,6 +211,13 @@ class Family(Generic[M]):
         """As in "each estimate is the change in ...", given the task's words for what the model predicts."""
         return predicted
 
+    # Export.
+
+    @property
+    def exported_structure(self) -> Structure | None:
+        """As `structure`, but on any link, and known before the fit. A model with none cannot be exported."""
+        return self.structure
+
     # Users' subclasses.
 
     @property

@@ -19,8 +19,8 @@ MOST_DUMMIES = 16
 
 _FEWEST_ROWS_IN_A_RAMP = 5
 _FEWEST_ROWS_TO_EMBED = 3
-_SOFT_LIMIT = 3.0  # in interquartile ranges from the median
-_LARGEST_SCORE = 1e12
+SOFT_LIMIT = 3.0  # in interquartile ranges from the median
+LARGEST_SCORE = 1e12
 
 
 class Inputs(NamedTuple):
@@ -81,7 +81,7 @@ def _robust_scores(values: NDArray[Any], centre: float, half_spread: float) -> F
     with np.errstate(over="ignore"):
         scores = (np.multiply(values, 0.5, dtype=np.float64) - centre / 2) / half_spread
     scores[np.isnan(scores)] = 0
-    return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+    return scores.clip(-LARGEST_SCORE, LARGEST_SCORE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -181,7 +181,7 @@ class Coding:
             checkpoint()
             values = features.column(number.column)
             scores = _robust_scores(values, number.centre, number.half_spread)
-            next(plain)[:] = scores / np.sqrt(1 + (scores / _SOFT_LIMIT) ** 2)
+            next(plain)[:] = scores / np.sqrt(1 + (scores / SOFT_LIMIT) ** 2)
             if number.flags_missing:
                 next(plain)[:] = np.isnan(values)
             if len(number.knots):

@@ -71,15 +71,22 @@ class Term:
         at = padded[tuple(part.positions(features) for part, _ in self.levelled)]
         return np.maximum(at, 0), at[:, 0] >= 0
 
-    def effect(self, features: Columns, slopes: Floats) -> Floats:
-        """The term times its own (columns, outputs) slopes, as (rows, outputs). An unknown level is the average one,
-        or a missing value."""
+    def table(self, slopes: Floats) -> Floats:
+        """Its own (columns, outputs) slopes, with the axes of `places` and then the outputs.
+
+        Each axis of levels ends with an unknown one, which is the average level, or a missing value.
+        """
         table = slopes[self.places]
         for axis, (part, skip) in enumerate(self.levelled):
             table = np.moveaxis(table, axis, 0)
             table = np.concatenate([np.zeros((skip, *table.shape[1:])), table])
             average = np.tensordot(np.full(part.size, np.nan) if part.shares is None else part.shares, table, 1)
             table = np.moveaxis(np.concatenate([table, average[None]]), 0, axis)
+        return table
+
+    def effect(self, features: Columns, slopes: Floats) -> Floats:
+        """The term times its own (columns, outputs) slopes, as (rows, outputs)."""
+        table = self.table(slopes)
         positions = tuple(part.positions(features) for part, _ in self.levelled)
         effect = np.zeros((features.n_rows, slopes.shape[1]))
         for k, values in enumerate(self.products(features)):

@@ -80,13 +80,18 @@ def _comparison(function: np.ufunc) -> Callable[..., Any]:
             if left.kind == "ordered":
                 return _truth(function(left.array, _code(left.levels, right)), left.missing)
         if isinstance(left, Values) and left.kind in DATED and isinstance(right, str):
-            clock_time = values_of(np.array([right], "M8[us]"), "")
-            right = from_clock(clock_time.array, left.time_zone)[0]
+            right = days_at(right, left.time_zone)
         a = numbers(left)
         b = numbers(right)
         return _truth(function(a, b), np.isnan(a) | np.isnan(b))
 
     return compare
+
+
+def days_at(text: str, zone: str | None) -> float:
+    """The moment at which a zone's clocks show a date or a time in ISO form."""
+    clock_time = values_of(np.array([text], "M8[us]"), "")
+    return float(from_clock(clock_time.array, zone)[0])
 
 
 def _code(levels: tuple[Any, ...], level: Any) -> int:
@@ -201,14 +206,14 @@ def label_columns(expressions: Iterable[Expression]) -> set[str]:
     found: set[str] = set()
     for call in (node for expression in expressions if not expression.is_column for node in expression.walk()):
         is_matched = call.head in ("==", "!=") and any(not part.columns for part in call.arguments)
-        if is_matched or call.head in (*_FACTOR_NAMES, "is_in"):
+        if is_matched or call.head in (*FACTOR_NAMES, "is_in"):
             found.update(part.value for part in call.arguments if part.is_column)
     return found
 
 
-_FACTOR_NAMES = ("C", "factor", "as_factor", "relevel")
+FACTOR_NAMES = ("C", "factor", "as_factor", "relevel")
 _ELEMENTWISE = "log2 log10 log1p exp expm1 sqrt cbrt abs sign floor ceil sin cos tan tanh arcsinh"
-_COMPARED: dict[str, np.ufunc] = {
+COMPARED: dict[str, np.ufunc] = {
     "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal, "!=": np.not_equal,
     "&": np.logical_and, "|": np.logical_or,
 }  # fmt: skip
@@ -220,7 +225,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "/": _elementwise(np.divide, 2),
     "^": _elementwise(np.power, 2),
     "!": lambda _, x: _truth(numbers(x) == 0, np.isnan(numbers(x))),
-    **{symbol: _comparison(function) for symbol, function in _COMPARED.items()},
+    **{symbol: _comparison(function) for symbol, function in COMPARED.items()},
     **{name: _elementwise(getattr(np, name)) for name in _ELEMENTWISE.split()},
     "I": lambda _, x: x,
     "c": lambda _, *items: list(items),
@@ -233,7 +238,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "is_na": lambda _, x: Values("boolean", x.missing.astype(np.float64)),
     "is_in": _is_in,
     "as_numeric": _as_numeric,
-    **dict.fromkeys(_FACTOR_NAMES, _factor),
+    **dict.fromkeys(FACTOR_NAMES, _factor),
     "mean": _summary(np.mean),
     "median": _summary(np.median),
     "sd": _summary(_deviation),

@@ -11,9 +11,8 @@ from yanagi.core.types import Floats
 from yanagi.data.column import UNSEEN, Column
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors, evaluate
-from yanagi.data.formula.functions import COMPARED, FACTOR_NAMES
+from yanagi.data.formula.functions import COMPARED, FACTOR_NAMES, days_at
 from yanagi.data.frames.values import DATED, LEVELLED, Values
-from yanagi.data.zones import days_at
 from yanagi.export.form import (
     Node,
     clip,
@@ -143,7 +142,9 @@ class FormulaLowering:
         low = column.low
         high = column.high
         if column.kind == "number" and low is not None and high is not None and low < high and is_constant(low, high):
-            return feature.value if column.whole else where(equal(less_centre(feature.value, low), 0), low, feature.value)
+            return (
+                feature.value if column.whole else where(equal(less_centre(feature.value, low), 0), low, feature.value)
+            )
         return feature.value
 
     def _call(self, call: Expression) -> Node:

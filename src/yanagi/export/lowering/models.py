@@ -9,7 +9,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.names import unique_names
-from yanagi.export.form import Node, Program, clip, finite, missing_with, node_of, total, where
+from yanagi.export.form import MISSING, Node, Program, clip, finite, missing_with, node_of, total, where
 from yanagi.export.lowering.features import Feature, read
 from yanagi.export.lowering.formulas import FormulaLowering
 from yanagi.export.lowering.linear import linear_scores
@@ -59,10 +59,14 @@ def lowered(model: Model, mean: bool) -> Program:
     outcome = model.outcome_
     inputs = list(model.schema_)
     with collected():  # the tables of levels hold new and missing ones, which are no news to the user
-        predictions = _from_columns(model, [read(column) for column in inputs], None)
+        features = [read(column) for column in inputs]
+        predictions = _from_columns(model, features, None if outcome.exposure is None else node_of(0))
     name = f"pred_{outcome.name}"
     threshold = internals.threshold_of(model)
-    if outcome.classes is None:
+    if outcome.exposure is not None:
+        exposure = features[model.schema_.index(outcome.exposure)].value
+        added = {name: predictions[0] * where(exposure >= 0, finite(exposure), MISSING), f"{name}_rate": predictions[0]}
+    elif outcome.classes is None:
         added = {name: _rescaled(outcome, predictions[0], mean)}
     else:
         names = outcome.task.columns(name, np.empty((0, outcome.n_classes)))

@@ -51,7 +51,9 @@ def _times(matrix: Node, weights: Floats) -> Node:
     return Node("matmul", (matrix,), weights)
 
 
-def _outputs(network: Network, coding: Coding, features: Sequence[Feature], ramps: list[Node], plain: list[Node]) -> Node:
+def _outputs(
+    network: Network, coding: Coding, features: Sequence[Feature], ramps: list[Node], plain: list[Node]
+) -> Node:
     """As `Network.outputs`."""
     curved = [number for number in coding.numbers if len(number.knots)]
     inputs = []

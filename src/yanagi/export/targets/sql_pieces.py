@@ -16,6 +16,7 @@ from sqlglot import exp
 from yanagi.export.dialects import Dialect
 from yanagi.export.refusal import refusal
 
+_LONGEST_PLAIN_LIST = 3
 _BRANCHES = 12  # of one CASE in a search
 
 
@@ -51,6 +52,7 @@ def _translated(template: str, read: str | None, write: str) -> list[str]:
 class Speller:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
+        self._as_text: dict[Piece, Piece] = {}
         self._generator = sqlglot.Dialect.get_or_raise(dialect.name).generator()
         self.double = exp.DataType.build("DOUBLE").sql(dialect.name)
 
@@ -91,6 +93,14 @@ class Speller:
     def typed(self, literal: str) -> str:
         """A number that makes a double of the expression around it."""
         return f"CAST({literal} AS {self.double})" if self.dialect.has_decimal_literals else literal
+
+    def is_among(self, x: Piece, codes: Sequence[int]) -> "list[str | Piece]":
+        """DuckDB makes a join of each longer IN, and takes minutes to plan thousands. So it searches text instead."""
+        if self.dialect.name != "duckdb" or len(codes) <= _LONGEST_PLAIN_LIST:
+            return [x, f" IN ({', '.join(map(str, codes))})"]
+        if x not in self._as_text:
+            self._as_text[x] = self.native("' ' || CAST(CAST(arg0 AS DOUBLE) AS TEXT)", x)
+        return [f"CONTAINS('{''.join(f' {code}.0' for code in codes)}', ", self._as_text[x], ")"]
 
     def case(self, branches: "Sequence[tuple[Sequence[str | Piece], str | Piece]]", otherwise: "str | Piece") -> Piece:
         """From (condition, result) pairs. A result that is text is a number."""

@@ -15,7 +15,12 @@ def tree_cases(speller: Speller, ensemble: TreeEnsemble, output: int, columns: S
     """What each tree adds to one output."""
     width = ensemble.nodes.value.shape[1]
     trees = np.flatnonzero((ensemble.tree_outputs <= output) & (output < ensemble.tree_outputs + width))
-    return [_tree(speller, ensemble, tree, output - ensemble.tree_outputs[tree], columns) for tree in trees.tolist()]
+    cases = []
+    for tree in trees.tolist():
+        place = output - ensemble.tree_outputs[tree]
+        if ensemble.nodes.value[ensemble.tree_starts[tree] : ensemble.tree_starts[tree + 1], place].any():
+            cases.append(_tree(speller, ensemble, tree, place, columns))
+    return cases
 
 
 def _tree(speller: Speller, ensemble: TreeEnsemble, tree: int, place: int, columns: Sequence[Piece]) -> str | Piece:
@@ -41,14 +46,16 @@ def _tree(speller: Speller, ensemble: TreeEnsemble, tree: int, place: int, colum
         is_swapped = chains[nested][2] > max(chains[following][2], _SHALLOW)
         if is_swapped:
             nested, following = following, nested
+        x = columns[features[node]]
+        condition: list[str | Piece]
         if level_sets[node] == NO_SET:
-            test = f" {'<=' if nested == left else '>'} {speller.number(thresholds[node])}"
+            condition = [x, f" {'<=' if nested == left else '>'} {speller.number(thresholds[node])}"]
         else:
             first, last = ensemble.level_sets.starts[level_sets[node] : level_sets[node] + 2]
-            listed = ", ".join(map(str, ensemble.level_sets.levels[first:last].tolist())) or "-1"
-            test = f" {'NOT IN' if is_swapped else 'IN'} ({listed})"
-        x = columns[features[node]]
-        condition = [x, test, " OR ", x, " IS NULL"] if is_swapped else [x, test]
+            condition = speller.is_among(x, ensemble.level_sets.levels[first:last].tolist() or [-1])
+            condition = ["NOT ", *condition] if is_swapped else condition
+        if is_swapped:
+            condition += [" OR ", x, " IS NULL"]
         depth = max(chains[nested][2] + 1, chains[following][2])
         branches, otherwise, _ = chains.pop(following)
         branches.append((condition, closed(nested)))

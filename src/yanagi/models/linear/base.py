@@ -105,6 +105,11 @@ class LinearModel(Model):
         self._kept = kept
 
     @property
+    def all_coefficients(self) -> Floats:
+        """(1 + columns of `design_`, scores): what `linear_scores` uses."""
+        return self._coefficients
+
+    @property
     def terms_(self) -> list[str]:
         """The name of each entry of `coef_`. Indicators of missing values are only in `tidy`.
 

@@ -173,6 +173,10 @@ class GeneralisedFamily(PathFamily["GLM"]):
         """On other links, no scale that explains a number is a sum of the terms."""
         return super().structure if self.model.link_ in ("identity", "log") else None
 
+    @property
+    def exported_structure(self) -> Structure | None:
+        return super().structure
+
     def made_idle_by(self, setting: str) -> dict[str, Any]:
         if setting == "family":
             return {name: "auto" for family, name in SETTING_OF_FAMILY.items() if family != self.model.family}
