@@ -14,7 +14,16 @@ import sqlglot
 
 import yanagi as yg
 from tests.export.conftest import require
-from tests.export.engines import assert_close, expected, feeds_of, onnx_session, run_duckdb, run_onnx, run_sqlite
+from tests.export.engines import (
+    assert_close,
+    check_onnx,
+    expected,
+    feeds_of,
+    onnx_session,
+    run_duckdb,
+    run_onnx,
+    run_sqlite,
+)
 from tests.export.test_agreement import fitted, new_rows
 from tests.kinds import mixed_table, quietly
 from yanagi.cli import main
@@ -116,11 +125,19 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path):
 def test_only_an_exportable_model_wins_and_the_cost_is_told(tmp_path):
     analysis = quietly(lambda: yg.analyze(reviews(), "y", model="boosting", export="onnx", progress=False))
     assert analysis.chosen == "plain boosting"
+    check_onnx(analysis.model, reviews(), tmp_path)
     assert "boosting" not in analysis.leaderboard["model"]
     assert "Export to ONNX cost" in str(analysis)
     assert "where boosting had" in " ".join(analysis.to_dict()["notes"])
     with pytest.raises(yg.YanagiError, match=r"Gaussian process.* to SQL"):
         yg.analyze(reviews().drop("review"), "y", model="gp", export="sql", progress=False)
+
+
+@pytest.mark.parametrize("model", ["tree", "ridge"])
+def test_free_text_is_taken_as_whole_values_by_a_model_that_reads_no_words(model, check):
+    table = pl.concat([reviews(), *[reviews()[:3]] * 9])
+    analysis = quietly(lambda: yg.analyze(table, "y", model=model, text="review", effort="quick", progress=False))
+    check(analysis.model, pl.concat([table[:20], table[:3].with_columns(pl.col("review").str.to_uppercase())]))
 
 
 def test_the_command_adds_the_columns_of_predict(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from yanagi.core.types import Floats
 from yanagi.data.column import UNSEEN, Column
 from yanagi.data.frames.values import DATED, LONG_INTEGER, Level, level_text
 from yanagi.data.new_levels import SortedLevels, placed
-from yanagi.export.form import Node, TextKeys, equal, find, is_missing, lookup, rank, where
+from yanagi.export.form import MISSING, Node, TextKeys, equal, find, is_missing, lookup, rank, where
 from yanagi.export.refusal import refusal
 
 Placing = Callable[[Floats], Node]
@@ -72,9 +72,9 @@ def from_table(column: Column, slot: Node, encoded: NDArray[Any], placing: Placi
 
 def read(column: Column) -> Feature:
     """One of the user's columns."""
-    if column.takes_any_string:
-        raise refusal(f"the free text in column {column.name!r}", "Leave it out, or fit with export= (--export).")
     raw = Node("input", (), column)
+    if column.is_open:
+        return _whole_strings(column, raw)
     if not column.has_levels:
         return Feature(column, raw)
     if all(type(level) in (int, float) and abs(float(level)) < LONG_INTEGER for level in column.levels):
@@ -85,6 +85,15 @@ def read(column: Column) -> Feature:
     slot = Node("find_text", (raw,), TextKeys(texts, loose))
     are_texts = any(isinstance(level, str) for level in column.levels)
     return Feature(column, slot, _placing(column, raw if are_texts else Node("parse", (raw,))))
+
+
+def _whole_strings(column: Column, raw: Node) -> Feature:
+    """Free text, for a model that does not read its words. Any but a few shared strings is a missing value."""
+    if not column.has_levels:
+        return Feature(column, MISSING)
+    n_levels = len(column.levels)
+    slot = Node("find_text", (raw,), TextKeys([level_text(level) for level in column.levels], ()))
+    return Feature(column, lookup(slot, [*range(n_levels), n_levels + 1, n_levels + 1]))
 
 
 def matched(column: Column, number: Node) -> Feature:

@@ -7,6 +7,7 @@ import numpy as np
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
+from yanagi.core.wording import listing
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.names import unique_names
 from yanagi.export.form import MISSING, Node, Program, clip, finite, missing_with, node_of, total, where
@@ -58,6 +59,9 @@ def lowered(model: Model, mean: bool) -> Program:
         raise refusal("a model whose offset was an array", "Fit it with the offset in a column, as offset='name'.")
     outcome = model.outcome_
     inputs = list(model.schema_)
+    text = [column.name for column in inputs if column.is_open]
+    if text and internals.reads_text(model):
+        raise refusal(f"the free text in column {listing(text)}", "Leave it out, or fit with export= (--export).")
     with collected():  # the tables of levels hold new and missing ones, which are no news to the user
         features = [read(column) for column in inputs]
         predictions = _from_columns(model, features, None if outcome.exposure is None else node_of(0))

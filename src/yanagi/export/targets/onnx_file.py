@@ -27,7 +27,7 @@ _OPERATORS = {
 
 
 def onnx_file(program: Program) -> bytes:
-    """Its output is `prediction` or `probabilities`. A model with a threshold has a second one, the class as `label`."""
+    """Its output is `prediction` or `probabilities`. With a threshold, a second one has the class as `label`."""
     names = [column.name for column in program.inputs]
     if not names or "" in names:
         raise refusal("to ONNX a model with no column, or with one that has no name", "Export it to SQL, or name it.")
@@ -46,7 +46,9 @@ def onnx_file(program: Program) -> bytes:
         graph.add("Reshape", emitter.by_row(first), graph.integers(-1), output=output_names[-1])
         outputs.append(helper.make_tensor_value_info(output_names[-1], STRING if outputs else DOUBLE, ["N"]))
     inputs = [
-        helper.make_tensor_value_info(column.name, STRING if column.has_levels else DOUBLE, ["N"], column.kind)
+        helper.make_tensor_value_info(
+            column.name, STRING if column.has_levels or column.is_open else DOUBLE, ["N"], column.kind
+        )
         for column in program.inputs
     ]
     if sum(part.ByteSize() for part in (*graph.nodes, *graph.constants)) > _MOST_BYTES:

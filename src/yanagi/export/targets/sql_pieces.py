@@ -26,7 +26,7 @@ class Piece:
     __slots__ = ("depth", "is_atom", "is_column", "parts")
 
     def __init__(self, parts: "Sequence[str | Piece]", *, depth: int = 1, is_atom: bool = False) -> None:
-        """`depth` is how far it nests its pieces, in CASEs. An atom is repeated where it is needed, without brackets."""
+        """`depth` is how far it nests its pieces, in CASEs. An atom is repeated wherever it is needed."""
         self.parts = parts
         self.depth = depth
         self.is_atom = is_atom

@@ -27,7 +27,8 @@ def sql_query(program: Program, dialect: Dialect, table: Sequence[str]) -> str:
         query = _sqlite_query(steps, source, names)
     else:
         added = ",\n  ".join(f"{output} AS {name}" for output, name in zip(steps.outputs, names, strict=True))
-        query = f"SELECT {SOURCE}.*, yanagi_added.*\nFROM {source}, LATERAL (\n{steps.for_one_row(added)}\n) AS yanagi_added"
+        lateral = f"LATERAL (\n{steps.for_one_row(added)}\n) AS yanagi_added"
+        query = f"SELECT {SOURCE}.*, yanagi_added.*\nFROM {source}, {lateral}"
     header = f"-- Written by yanagi {yanagi.__version__} for {dialect.title}.\n"
     text = f"{header}{'' if dialect.is_tested else _NOT_RUN}{query}\n"
     size = len(text.encode())
