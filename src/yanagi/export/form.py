@@ -69,7 +69,7 @@ class Node(NDArrayOperatorsMixin):
     __ne__ = object.__ne__
     __hash__ = object.__hash__
 
-    def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any, **options: Any) -> "Node":
+    def __array_ufunc__(self, function: np.ufunc, method: str, /, *operands: Any, **options: Any) -> Any:
         nodes = [node_of(operand) for operand in operands]  # `out` is ignored, so `a += b` makes a new node
         if all(node.is_constant for node in nodes):
             with np.errstate(all="ignore"):
@@ -121,12 +121,12 @@ def where(test: Node, yes: Any, no: Any) -> Node:
     return Node("where", (test, node_of(yes), node_of(no)))
 
 
-def is_missing(x: Node) -> Node:
-    return np.isnan(x)  # type: ignore[return-value]
+def is_missing(x: Any) -> Any:
+    return np.isnan(x)
 
 
-def equal(a: Node, b: Any) -> Node:
-    return np.equal(a, b)  # type: ignore[return-value]
+def equal(a: Any, b: Any) -> Any:
+    return np.equal(a, b)
 
 
 def fill(x: Node, value: Any) -> Node:
@@ -253,10 +253,10 @@ def _arcsinh(x: Any) -> Any:
 
 
 @cache
-def _tail_coefficients() -> Floats:
+def _tail_coefficients() -> Any:
     """Of the smooth function that `_normal_probability` needs, which this polynomial matches to 12 digits."""
 
-    def smooth(u: Floats) -> Floats:
+    def smooth(u: Any) -> Any:
         t = (u + 1) / 2
         return np.asarray(np.log(scipy.special.erfcx(2 / t - 2) / t))
 

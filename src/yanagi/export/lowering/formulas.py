@@ -156,8 +156,10 @@ class FormulaLowering:
             return self._is_in(call, column, self._on_no_rows(wanted))
         if head in FACTOR_NAMES:
             return self.number(_arguments(call, "column")[0])
+        x: Any
+        others: list[Any]
         x, *others = map(self.number, _arguments(call, "column", "x", "base", "test", "yes", "no"))
-        learned = self._factors.learned.get(call.text)
+        learned: Any = self._factors.learned.get(call.text)
         match head:
             case "I" | "as_numeric":
                 return x
@@ -211,7 +213,7 @@ class FormulaLowering:
     def _basis(self, call: Expression) -> list[Node]:
         argument = _arguments(call, "column")[0]
         x = self.number(argument)
-        learned = self._factors.learned.get(call.text)
+        learned: Any = self._factors.learned.get(call.text)
         width = self._on_no_rows(call).array.shape[1]
         if call.head == "poly" and learned is None:
             return [x**degree for degree in range(1, width + 1)]

@@ -150,7 +150,7 @@ def _encoded(column: Column, lowered: _Lowered) -> Feature:
     if isinstance(lowered, Feature):
         return matched(column, lowered.value) if column.has_levels else Feature(column, lowered.value)
     # A new level that has a place goes in. If that place comes out, the column's own placing still holds.
-    marks = np.repeat(SortedLevels([0]).codes_of_new([1]), len(lowered.series))
+    marks: Any = np.repeat(SortedLevels([0]).codes_of_new([1]), len(lowered.series))
     table = Baked(lowered.series.alias(column.name).to_frame(), lowered.context, {column.name: marks})
     encoded = table.encoded(Schema((column,))).column(0)
     keeps_place = column.has_levels and np.isnan(encoded[-2]) and not np.isnan(placed(encoded)[-2])

@@ -51,7 +51,7 @@ def onnx_file(program: Program) -> bytes:
         )
         for column in program.inputs
     ]
-    if sum(part.ByteSize() for part in (*graph.nodes, *graph.constants)) > _MOST_BYTES:
+    if graph.n_bytes > _MOST_BYTES:
         raise refusal("this model to ONNX, whose files hold at most 2 GB")
     model = helper.make_model(
         helper.make_graph(graph.nodes, "yanagi", inputs, outputs, graph.constants),

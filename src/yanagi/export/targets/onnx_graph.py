@@ -24,6 +24,10 @@ class Graph:
         self._names = (name for name in map("v{}".format, itertools.count()) if name not in taken)
         self._known: dict[tuple[Any, ...], str] = {}
 
+    @property
+    def n_bytes(self) -> int:
+        return sum(node.ByteSize() for node in self.nodes) + sum(tensor.ByteSize() for tensor in self.constants)
+
     def add(self, operator: str, *inputs: str, output: str | None = None, domain: str = "", **attributes: Any) -> str:
         """Add a node with one output. An array among the attributes becomes a tensor."""
         output = output or next(self._names)

@@ -191,7 +191,7 @@ class Expressions:
             loose.append(f" WHEN '' THEN {n_keys + 1}")
         otherwise = speller.typed(speller.number(n_keys))
         found = Piece(["CASE ", lowered, *loose, f" ELSE {otherwise} END"]) if loose else otherwise
-        exact = [([text, " IS NULL"], str(n_keys + 1))]
+        exact: list[tuple[list[str | Piece], str]] = [([text, " IS NULL"], str(n_keys + 1))]
         for slot in sorted(set(range(n_keys)) - set(keys.loose)):
             exact.append(([text, f" = {speller.string(keys.texts[slot])}"], str(slot)))
         return speller.case(exact, found)

@@ -119,7 +119,7 @@ class Speller:
         step = math.ceil((len(edges) + 1) / _BRANCHES)
         starts = range(0, len(edges) + 1, step)
         found = [self.search(x, edges[start : start + step - 1], results, first + start) for start in starts]
-        conditions = [[x, f" < {edges[start - 1]}"] for start in starts[1:]]
+        conditions: list[list[str | Piece]] = [[x, f" < {edges[start - 1]}"] for start in starts[1:]]
         return self.case(list(zip(conditions, found, strict=False)), found[-1])
 
 
