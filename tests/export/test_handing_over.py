@@ -140,6 +140,15 @@ def test_free_text_is_taken_as_whole_values_by_a_model_that_reads_no_words(model
     check(analysis.model, pl.concat([table[:20], table[:3].with_columns(pl.col("review").str.to_uppercase())]))
 
 
+def test_a_model_that_is_too_long_gives_way_also_after_tuning(monkeypatch):
+    monkeypatch.setattr("yanagi.analysis.exporting._MOST_SQL_BYTES", 20_000)
+    table = mixed_table(n_rows=200).select("x", "shop", "price")
+    models = {"woods": yg.ForestRegressor(n_estimators=40), "tree": "tree"}
+    analysis = quietly(lambda: yg.analyze(table, "price", model=models, export="sql", tune=2, progress=False))
+    assert set(analysis.leaderboard["model"]) <= {"tree", "tuned tree", "blend", "baseline"}
+    assert "Left out woods" in " ".join(analysis.to_dict()["notes"])
+
+
 def test_the_command_adds_the_columns_of_predict(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(yg.Analysis, "_try_report", lambda *arguments: None)

@@ -13,6 +13,8 @@ from yanagi.models.base import Model
 from yanagi.models.blend import Blend
 from yanagi.models.estimator import clone
 from yanagi.models.family import family_of
+from yanagi.report.wording import in_a_sentence
+from yanagi.report.wording import score as score_text
 from yanagi.selection.resampling.resampled import mean_and_error
 
 _MOST_SQL_BYTES = 3_000_000  # engines take seconds to plan more
@@ -117,7 +119,7 @@ class ExportGoal:
         if left_out:
             choosing.notes.append(
                 Message(
-                    "Left out {names:and}, which cannot be exported to {target} at a practical size.",
+                    "Left out {names:and}, which cannot be exported to {target}, or not at a practical size.",
                     names=left_out,
                     target=target,
                 )
@@ -129,14 +131,14 @@ class ExportGoal:
             return
         choosing.notes.append(
             Message(
-                "Export to {target} cost {share:.1%} of {metric}: {score:.4g} across the folds, where {best} had "
-                "{best_score:.4g}.",
+                "Export to {target} cost {share:.1%} of {metric}: {score} across the folds, where {best} had "
+                "{best_score}.",
                 target=target,
                 share=abs(score - best) / (abs(best) or 1),
-                metric=metric.name,
-                score=score,
+                metric=in_a_sentence(metric.name),
+                score=score_text(metric.name, score),
                 best=unlimited,
-                best_score=best,
+                best_score=score_text(metric.name, best),
             )
         )
 

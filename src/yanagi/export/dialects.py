@@ -27,9 +27,11 @@ class Dialect:
     """Whether `1e0` is a decimal, so that each CASE needs one cast in order to be a double."""
     most_characters: int | None = None
     most_columns: int | None = None
-    is_tested: bool = True
+    advice: str | None = None
+    """A comment at the head of the file."""
 
 
+_NOT_RUN = "This dialect has not been run on its engine. Compare some rows with yanagi's predictions first."
 _ALL = (
     Dialect(
         name="duckdb",
@@ -62,6 +64,7 @@ _ALL = (
         fence="OFFSET 0",
         has_decimal_literals=True,
         most_columns=1600,
+        advice="Run SET jit = off first. On a long table, compiling a large model can take minutes.",
     ),
     Dialect(
         name="bigquery",
@@ -72,7 +75,7 @@ _ALL = (
         microseconds_in_zone="UNIX_MICROS(CAST(arg0 AS TIMESTAMP))",
         most_characters=1_024_000,
         most_columns=10_000,
-        is_tested=False,
+        advice=_NOT_RUN,
     ),
     Dialect(
         name="snowflake",
@@ -83,7 +86,7 @@ _ALL = (
         microseconds_in_zone="DATE_PART(EPOCH_MICROSECOND, CAST(arg0 AS TIMESTAMPTZ))",
         has_decimal_literals=True,
         most_characters=1_000_000,
-        is_tested=False,
+        advice=_NOT_RUN,
     ),
 )
 DIALECTS = {dialect.name: dialect for dialect in _ALL}

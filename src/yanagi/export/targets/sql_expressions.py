@@ -1,4 +1,4 @@
-"""Each node as a piece of SQL. NULL is the missing value, and no row's values can make the query fail."""
+"""Each node as a piece of SQL. NULL is the missing value."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -12,7 +12,6 @@ from yanagi.export.targets.sql_pieces import Piece, Speller
 
 _DEEPEST = 8  # CASEs or brackets. SQLite's parser has a stack of 100 entries, of which each takes up to seven
 _MOST_PACKED = 100  # SQLite's functions take 127 arguments
-_NOT_RUN = "-- This dialect has not been run on its engine. Compare some rows with yanagi's predictions first.\n"
 
 
 def sql_query(program: Program, dialect: Dialect, table: Sequence[str]) -> str:
@@ -30,7 +29,8 @@ def sql_query(program: Program, dialect: Dialect, table: Sequence[str]) -> str:
         lateral = f"LATERAL (\n{steps.for_one_row(added)}\n) AS yanagi_added"
         query = f"SELECT {SOURCE}.*, yanagi_added.*\nFROM {source}, {lateral}"
     header = f"-- Written by yanagi {yanagi.__version__} for {dialect.title}.\n"
-    text = f"{header}{'' if dialect.is_tested else _NOT_RUN}{query}\n"
+    advice = f"-- {dialect.advice}\n" if dialect.advice else ""
+    text = f"{header}{advice}{query}\n"
     size = len(text.encode())
     if dialect.most_characters and size > dialect.most_characters:
         raise refusal(f"this model to {dialect.title}: it is {size:,} bytes of SQL, and the limit is about 1 MB")
