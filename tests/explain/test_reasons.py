@@ -178,3 +178,11 @@ def test_what_if_says_when_the_row_is_unlike_training(houses, changes, cause):
 def test_what_if_refuses(houses, changes, options, message):
     with pytest.raises(yg.YanagiError, match=message):
         yg.what_if(yg.LinearRegression("price" + RIGHT).fit(houses), houses, changes, **options)
+
+
+def test_a_change_of_class_says_whose_reasons_each_side_has():
+    x = np.linspace(0, 3, 300, endpoint=False)
+    model = yg.TreeClassifier(formula="y ~ x").fit({"x": x, "y": np.array(["a", "b", "c"])[x.astype(int)]})
+    lines = [line.split() for line in str(yg.what_if(model, {"x": 0.5}, {"x": "+2"})).splitlines()]
+    assert ["probability", "of", "c", "0%", "100%"] in lines and ["reasons", "for", "a", "c"] in lines
+    assert " ".join(lines[-1]) == "The probability of a changes by -100 points."

@@ -211,3 +211,10 @@ def test_rare_levels_that_analyze_hides_are_neither_missing_nor_drift():
     assert (result.verdict, result.columns["missing_then"].item()) == ("ok", 0)
     emptied = yg.check(model, table[1000:].select(pl.when(pl.col("y") > 1).then("shop")))
     assert emptied.columns["change"].item() == "missing"
+
+
+def test_the_sentence_names_the_column_behind_a_decline_and_the_scale_of_the_score():
+    old, new = yg.initial_split(yg.datasets.diamonds()[::20], prop=0.5)
+    model = yg.analyze(old, formula="log(price) ~ log(carat)", model="linear").model
+    sentence = yg.check(model, new.with_columns(new["carat"] * 0.2)).sentence
+    assert "RMSE of log(price)" in sentence and "carat" in sentence

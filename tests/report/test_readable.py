@@ -4,7 +4,7 @@ import pytest
 
 import yanagi as yg
 from yanagi.report.evidence import Evidence
-from yanagi.report.readable import readable
+from yanagi.report.readable import readable, scorecard
 
 
 def table_of(outcome):
@@ -31,7 +31,7 @@ def test_it_says_how_much_the_best_readable_model_gives_up():
 def test_a_chosen_additive_model_costs_nothing_and_lists_its_terms():
     analysis, section = section_for(lambda a, b, c: 3 * (a > 0) + (b > 1), model={"additive": "additive", "glm": "glm"})
     assert analysis.chosen == "additive" and "costs no accuracy" in section.paragraphs[0]
-    assert [row[0] for row in section.blocks[0].rows][:2] == ["a", "b"]
+    assert [row[0] for row in scorecard(Evidence(analysis.findings)).blocks[0].rows][:2] == ["a", "b"]
 
 
 def test_one_model_alone_has_no_rival_to_speak_of():

@@ -15,6 +15,7 @@ from yanagi.cli import main
 from yanagi.plots.theme import ACCENT, CATEGORIES
 from yanagi.report.building import build_report
 from yanagi.report.evidence import Evidence
+from yanagi.report.groups import widest_gap
 from yanagi.report.page import Figure
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -183,7 +184,12 @@ def test_the_workbook_has_the_pages_tables_with_text_as_text(loans, tmp_path):
     book = CalamineWorkbook.from_path(tmp_path / "report.xlsx", load_merged_cells=False)
     sheets = {name.partition(" ")[2]: book.get_sheet_by_name(name).to_python() for name in book.sheet_names[1:]}
     assert len(book.sheet_names) == 1 + len(list(page_of(loans).tables()))
-    assert sheets["By decile"][1][3] == pytest.approx(loans.decision.deciles["actual_rate"][0], abs=0.0005)
+    assert sheets["By decile"][1][3] == pytest.approx(loans.decision.deciles["actual_rate"][0], rel=1e-12)
+    headers, *rows = sheets["Miss rate, by region"]
+    assert headers[2:4] == ["95% interval, from", "95% interval, to"]
+    rates = loans.groups.filter(measure="miss_rate")
+    assert rows[0][1:4] == pytest.approx(rates.select("estimate", "low", "high").row(0), rel=1e-12)
+    assert all(isinstance(row[3], float) for row in sheets["What drives it, and by how much"][1:])
     cells = [cell for rows in sheets.values() for row in rows for cell in row]
     assert "=1+1" in cells and not any(re.search(r"\bme\b", str(cell)) for cell in cells)
 
@@ -209,3 +215,56 @@ def test_the_command_takes_a_language_and_a_title(loans, tmp_path, monkeypatch, 
     (tmp_path / "m/report.xlsx").rename("report.xlsx")
     assert run("fit report.xlsx --target Note --out .") == 2
     assert "would overwrite" in capsys.readouterr().err
+
+
+def test_a_model_that_ranks_well_is_not_dismissed_for_its_probabilities():
+    from sklearn.neighbors import KNeighborsClassifier
+
+    random = np.random.default_rng(0)
+    x = random.normal(size=1000)
+    table = {"x": x, "y": 2 * x + random.logistic(size=1000) > 2}
+    analysis = yg.analyze(table, "y", model={"knn": KNeighborsClassifier(3)}, effort="quick")
+    assert analysis.findings.is_like_the_baseline
+    page = page_of(analysis)
+    assert "Use it to rank rows" in page.cautions[0] and "Work from the top" in page.actions[0]
+    table["y"] = random.permutation(table["y"])
+    page = page_of(yg.analyze(table, "y", model={"knn": KNeighborsClassifier(3)}, effort="quick"))
+    assert "Do not rely on it" in page.cautions[0]
+
+
+def test_random_groups_are_seldom_said_to_be_served_unequally(loans):
+    random = np.random.default_rng(0)
+
+    def gap(groups):
+        table = loans.test.with_columns(team=groups)
+        return widest_gap(Evidence(review(loans.tested_model, table, "new", "", 0, by=["team"])))
+
+    assert sum(gap(random.integers(5, size=len(loans.test))) is not None for _ in range(30)) <= 3
+    assert "may be served unequally" in gap(loans.test["calls"] >= 4)
+
+
+def test_the_confusion_matrix_counts_the_test_rows():
+    diamonds = yg.datasets.diamonds()[::50]
+    analysis = yg.analyze(diamonds, formula="cut ~ depth + table", model="tree", effort="quick")
+    table = table_of(page_of(analysis), "Confusion matrix")
+    predicted = np.asarray(analysis.tested_model.predict(analysis.test))
+    for actual, *counts in table.rows:
+        is_actual = (analysis.test["cut"] == actual).to_numpy()
+        assert list(map(int, counts)) == [np.sum(is_actual & (predicted == name)) for name in table.headers[1:]]
+    models = table_of(page_of(analysis, language="ja"), "モデルの比較")
+    assert models.rows[0][0].startswith("決定木 [tree]")
+
+
+def test_other_rows_are_scored_with_the_fits_weights_and_its_baseline():
+    random = np.random.default_rng(0)
+    x = random.normal(size=600)
+    weights = random.choice([0, 1, 9], 600)
+    table = pl.DataFrame({"x": x, "w": weights, "shop": np.arange(600) // 10, "y": np.exp(x + random.normal(size=600))})
+    model = yg.analyze(table[:300], formula="log(y) ~ x", weights="w", group="shop", model="linear").model
+    new = table[300:].with_columns(pl.col("y") * 5)
+    findings = review(model, new, "new", "", 0)
+    assert findings.metrics["estimate"][0] == pytest.approx(yg.check(model, new).scores["now"][0])
+    assert len(set(findings.clusters)) == 30
+    guess = np.exp(np.average(np.log(table["y"][:300]), weights=weights[:300]))
+    without = build_report(findings).page.headlines[-1]
+    assert value(without.value) == pytest.approx(np.average(abs(new["y"] - guess), weights=weights[300:]), rel=0.01)

@@ -14,8 +14,11 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.translation import Message
 from yanagi.core.types import Floats
+from yanagi.data.fitting.training import read_weights
+from yanagi.data.frames.table import Table
 from yanagi.data.names import match_names
 from yanagi.models.base import Model
+from yanagi.models.internals import provenance_of
 from yanagi.models.rates import as_rate
 from yanagi.report.cautions import Caution
 from yanagi.report.findings import FEW_ROWS, Findings, estimates, shortfall
@@ -53,8 +56,24 @@ def review(
         if by:
             raise YanagiError(f"--by scores groups, which needs the outcome {model.outcome_.name!r} in the table.")
         return replace(findings, monotone=Goal.of_model(model, np.empty(0)).monotone)
+    findings = _with_roles_as_in_training(findings)
     truth = model.truth(table)
-    return scored(findings, Goal.of_model(model, truth[model.outcome_.task.is_known(truth)]), table, None)
+    goal = Goal.of_model(model, truth[model.outcome_.task.is_known(truth)])
+    return scored(findings, goal, table, findings.weights)
+
+
+def _with_roles_as_in_training(findings: Findings) -> Findings:
+    """The columns that gave the fit its weights and its groups do so again, where the table has them."""
+    provenance = provenance_of(findings.model)
+    roles = {} if provenance is None else provenance.arguments
+    table = findings.table
+    if roles.get("weights") in table.columns:
+        findings = replace(findings, weights=read_weights(Table(table), roles["weights"]))
+    if roles.get("group") in table.columns:
+        findings = replace(
+            findings, clusters=table[roles["group"]].rank("dense").fill_null(0).to_numpy().astype(np.intp)
+        )
+    return findings
 
 
 def _with_outcome_as_in_training(table: pl.DataFrame, model: Model) -> pl.DataFrame:
@@ -94,6 +113,7 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Float
         findings,
         metrics=metrics,
         baseline=baseline,
+        constant=constant.constant_,
         asked_metric=None if wanted is None else goal.deciding(outcome),
         monotone=goal.monotone,
     )
@@ -143,7 +163,7 @@ def _about_the_score(findings: Findings) -> list[str]:
             "The {metric} is undefined on the {rows}, so go by the other scores.", metric=name, rows=findings.rows_name
         )
         said.append(Caution(analyst=note))
-    elif findings.report.is_of_no_use():
+    elif findings.report.is_of_no_use() or findings.report.only_ranks():
         verdict = (
             Message(
                 "The model is hardly better than the baseline, which predicts the same for every row. Do not "
@@ -155,6 +175,11 @@ def _about_the_score(findings: Findings) -> list[str]:
                 "rely on it, or on its explanations."
             )
         )
+        if findings.report.only_ranks():
+            verdict = Message(
+                "The model puts the rows in a useful order, but otherwise gains little or nothing over the baseline, "
+                "which predicts the same for every row. Use it to rank rows, and not to judge one row by itself."
+            )
         scores = Message(
             "Its {metric} is {ours} against {baseline}.",
             metric=name,

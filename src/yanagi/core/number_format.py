@@ -5,6 +5,21 @@ import math
 _LARGEST_WRITTEN_OUT = 1e15
 
 
+class Shown(str):
+    """A number's text that keeps the number, so that a workbook can hold every digit."""
+
+    value: float
+
+
+def shown(text: str, value: float | None) -> str:
+    """The text of a value, which keeps that value if there is one."""
+    if value is None or not math.isfinite(value):
+        return text
+    kept = Shown(text)
+    kept.value = float(value)
+    return kept
+
+
 def number_text(value: float | None, digits: int = 4, *, compact: bool = False, missing: str = "NA") -> str:
     """A number to some significant digits. Its whole part is never rounded away, and only extremes get an exponent.
 

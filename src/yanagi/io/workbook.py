@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -13,6 +13,7 @@ import polars as pl
 
 from yanagi.core.atomic import writing
 from yanagi.core.limits import check_limit
+from yanagi.core.number_format import Shown
 from yanagi.io.flat_types import flat
 
 _EXCEL_ROWS = 1_048_575
@@ -34,7 +35,7 @@ _NARROWEST = 10
 _WIDEST = 60
 _GENERAL_WIDTH = 12  # Excel shows no more of a number that has no format
 _FILTER_BUTTON = 3
-_SHOWN_NUMBER = re.compile(r"[+-]?[0-9][0-9,]*(?P<decimals>\.[0-9]+)?(?P<percent>%?)")
+_SHOWN_NUMBER = re.compile(r'[+-]?[0-9][0-9,]*(?P<decimals>\.[0-9]+)?(?P<percent>%?)(?P<unit>[^0-9"]*)')
 
 
 def write_workbook(path: str | os.PathLike[str], sheets: Mapping[str, pl.DataFrame]) -> None:
@@ -90,20 +91,21 @@ class Sheet:
                     self._sheet.write(self._n_rows, j, cell, self._styles[j])
         self._sheet.autofilter(0, 0, self._n_rows, frame.width - 1)
 
-    def write_as_shown(self, headers: Sequence[str], rows: Sequence[Sequence[str]], numeric: range) -> None:
-        """Write a whole table of text. In the `numeric` columns, `1,200` or `+4.5%` becomes a number that looks so."""
+    def write_as_shown(self, headers: Sequence[str], rows: Sequence[Sequence[str]], numeric: Container[int]) -> None:
+        """Write a whole table of text. In the `numeric` columns, `1,200` or `+4.5%` becomes a number that looks so.
+
+        Where the text is a `Shown`, the cell holds every digit.
+        """
         for j, header in enumerate(headers):
             self._start_column(j, pl.Series(header, [row[j] for row in rows], pl.String), None, is_ours=False)
         self._sheet.freeze_panes(1, 0)
         for i, row in enumerate(rows, 1):
             for j, text in enumerate(row):
-                found = _SHOWN_NUMBER.fullmatch(text) if j in numeric else None
+                found = _as_number(text) if j in numeric else None
                 if found is None:
-                    self._sheet.write(i, j, text[:_EXCEL_CHARACTERS])
-                    continue
-                pattern = "#,##0" + re.sub("[0-9]", "0", found["decimals"] or "") + found["percent"]
-                number = float(text.replace(",", "").replace("%", "e-2"))
-                self._sheet.write(i, j, number, self._book.add_format({"num_format": pattern}))
+                    self._sheet.write(i, j, str(text)[:_EXCEL_CHARACTERS])
+                else:
+                    self._sheet.write(i, j, found[0], self._book.add_format({"num_format": found[1]}))
 
     def _start_column(self, j: int, series: pl.Series, typed: pl.Series | None, *, is_ours: bool) -> Any:
         """Write its header, set its width, and return the style of its cells."""
@@ -122,6 +124,17 @@ class Sheet:
         if text.startswith("<r>") and text.endswith("</r>"):  # it would pass for the writer's own markup
             return self._sheet.write_rich_string(row, column, text[0], text[1], text[2:])
         return self._sheet.write_string(row, column, text, style)
+
+
+def _as_number(text: str) -> tuple[float, str] | None:
+    """The number in a text, and the format that shows it so."""
+    found = _SHOWN_NUMBER.fullmatch(text)
+    if found is None:  # such as <0.1%, or one with an exponent
+        return (text.value, "0.000%" if text.endswith("%") else "General") if isinstance(text, Shown) else None
+    pattern = "#,##0" + re.sub("[0-9]", "0", found["decimals"] or "") + found["percent"]
+    if isinstance(text, Shown):
+        return text.value, pattern + (found["unit"] and f'"{found["unit"]}"')
+    return None if found["unit"] else (float(text.replace(",", "").replace("%", "e-2")), pattern)
 
 
 def _number_pattern(series: pl.Series) -> str:

@@ -52,7 +52,8 @@ def concluded(watch: Watch) -> Check:
     share = watch.summary.fingerprints.training_share(watch.matches, model.n_rows_)
     return Check(
         verdict=verdict,
-        findings=degraded + drifted,
+        # The verdict's sentence has room for three, and the column that has moved most is often the cause.
+        findings=[*degraded[:2], *drifted[:1], *degraded[2:], *drifted[1:]],
         cautions=_cautions(watch, rows, record, share),
         columns=columns,
         scores=scores,

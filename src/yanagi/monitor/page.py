@@ -47,7 +47,10 @@ def _headlines(check: "Check") -> list[Headline]:
             if then
             else tr("Baseline: {score}", score=score(check.metric, baseline))
         )
-        headlines.append(Headline(metric_label(check.metric), score(check.metric, now), beside))
+        label = metric_label(check.metric)
+        if check.outcome.transformed:
+            label = tr("{metric} of {outcome}", metric=label, outcome=check.outcome.label)
+        headlines.append(Headline(label, score(check.metric, now), beside))
     n_drifted = int(check.columns["has_drifted"].sum())
     return [
         *headlines,

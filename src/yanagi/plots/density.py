@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from yanagi.core.translation import tr
+from yanagi.core.translation import ENGLISH, current_language, tr
 from yanagi.core.types import Floats, Indices
 from yanagi.plots.theme import ACCENT, SEQUENTIAL
 
@@ -43,7 +43,9 @@ def position(channel: type, field: str, title: str | None, span: Span, dates: bo
         return channel(f"{field}:T", title=title, scale=alt.Scale(domain=span, nice=False, type="utc"))
     axis: Any = alt.Undefined
     if max(map(abs, span)) >= 1e6 and span[1] - span[0] >= 1e5:
-        axis = alt.Axis(format="~s")
+        # Not every language counts in thousands and millions.
+        is_abridged = current_language() == ENGLISH or max(map(abs, span)) >= 1e10
+        axis = alt.Axis(format="~s") if is_abridged else alt.Axis(format=",", tickCount=4, labelSeparation=8)
     elif span[0] > 1000 and span[1] < 3000:  # perhaps years, which take no comma
         axis = alt.Axis(format="~f")
     return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=span, nice=False, zero=False), axis=axis)

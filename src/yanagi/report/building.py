@@ -65,6 +65,7 @@ _APPENDIX: tuple[SectionBuilder, ...] = (
     sections.scores,
     sections.comparison,
     sections.coefficients,
+    readable.scorecard,
     sections.data,
     sections.reproduction,
 )

@@ -4,13 +4,13 @@ from typing import cast
 
 import numpy as np
 
-from yanagi.core.number_format import amount_text
+from yanagi.core.number_format import amount_text, shown
 from yanagi.core.translation import sentences, tr
 from yanagi.data.frames.values import Level, level_text
 from yanagi.plots.decision import cost_by_cutoff, counts_by_cutoff
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Bars, Figure, Section, TableBlock
-from yanagi.report.wording import count_text, cutoff_text, share
+from yanagi.report.wording import count_text, cutoff_text, decimals, share
 from yanagi.selection.decision import Decision
 
 
@@ -68,11 +68,11 @@ def _outcomes(found: Decision) -> TableBlock:
 def _costs(found: Decision) -> TableBlock:
     costs = np.array([found.cost, found.cost_of_flagging_all, found.cost_of_flagging_none], np.float64)
     labels = [tr("Follow the model"), tr("Flag every row"), tr("Flag none")]
-    savings = ["–", *(amount_text(cost - costs[0]) for cost in costs[1:])]
+    savings = ["–", *(_amount(cost - costs[0]) for cost in costs[1:])]
     return TableBlock(
         title=tr("What the mistakes cost"),
         headers=[tr("Policy"), tr("Cost"), tr("The model saves")],
-        rows=[[label, amount_text(cost), saving] for label, cost, saving in zip(labels, costs, savings, strict=True)],
+        rows=[[label, _amount(cost), saving] for label, cost, saving in zip(labels, costs, savings, strict=True)],
         numeric=range(1, 3),
         bars=Bars(column=1, values=costs.tolist()),
         chosen=0,
@@ -80,9 +80,13 @@ def _costs(found: Decision) -> TableBlock:
     )
 
 
+def _amount(value: float) -> str:
+    return shown(amount_text(value), value)
+
+
 def _deciles(found: Decision, label: str) -> TableBlock:
     table = found.deciles
-    shown = table.select(
+    figures = table.select(
         "decile", "lowest_probability", "predicted_rate", "actual_rate", "lift", "cumulative_share_caught"
     )
     rows = [
@@ -91,10 +95,10 @@ def _deciles(found: Decision, label: str) -> TableBlock:
             share(lowest),
             share(predicted),
             share(actual),
-            "–" if lift is None else f"{lift:.1f}",
+            decimals(lift, 1),
             share(caught),
         ]
-        for decile, lowest, predicted, actual, lift, caught in shown.rows()
+        for decile, lowest, predicted, actual, lift, caught in figures.rows()
     ]
     return TableBlock(
         title=tr("By decile"),

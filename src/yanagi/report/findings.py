@@ -89,6 +89,8 @@ class Findings:
     metrics: pl.DataFrame | None = None
     """None where the rows have no outcome."""
     baseline: pl.DataFrame | None = None
+    constant: Floats | None = None
+    """What the baseline predicts, as it learned that from the training rows."""
     selection: Selection | None = None
     latest: Latest | None = None
     cautions: list[str] = field(default_factory=list)

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 import polars as pl
+from scipy import special
 
 from yanagi.core.translation import Message, sentences, tr
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Section, TableBlock
-from yanagi.report.wording import from_to, group_text
+from yanagi.report.wording import decimals, from_to, group_text
 
+_TAIL = 0.025
 _RATES = {
     "share_flagged": Message("Share flagged"),
     "miss_rate": Message("Miss rate"),
@@ -44,10 +46,6 @@ def _interval(low: float | None, high: float | None, text: Callable[[float], str
     return "–" if low is None or high is None else from_to(text(low), text(high))
 
 
-def _ratio(value: float | None) -> str:
-    return "–" if value is None else f"{value:,.2f}"
-
-
 def _calibration(evidence: Evidence, table: pl.DataFrame) -> TableBlock:
     report = evidence.report
     actual = table.filter(measure="actual")["estimate"]
@@ -78,7 +76,7 @@ def _comparison(evidence: Evidence, table: pl.DataFrame) -> TableBlock:
     text = evidence.report.estimate
     figures = table.select("group", "estimate", "low", "high", "ratio", "ratio_low", "ratio_high").rows()
     rows = [
-        [group_text(group), text(value), _interval(low, high, text), _ratio(ratio), _interval(least, most, _ratio)]
+        [group_text(group), text(value), _interval(low, high, text), decimals(ratio), _interval(least, most, decimals)]
         for group, value, low, high, ratio, least, most in figures
     ]
     ratio = tr("Ratio to {group}", group=group_text(table["reference"][0]))
@@ -91,13 +89,19 @@ def _comparison(evidence: Evidence, table: pl.DataFrame) -> TableBlock:
 
 
 def widest_gap(evidence: Evidence) -> str | None:
-    """For the first screen: the ratio between groups whose interval lies farthest from 1, if any does."""
+    """For the first screen: the ratio between groups whose interval lies farthest from 1, if that is beyond chance.
+
+    Among a dozen ratios, one 95% interval often leaves out 1 by luck. So the test allows for their number.
+    """
     found = evidence.findings.groups
     if found is None:
         return None
     labels = _labels(evidence)
     distance = pl.max_horizontal(pl.col("ratio_low"), 1 / pl.col("ratio_high"))
-    gaps = found.filter(pl.col("measure").is_in(list(labels)), distance > 1).drop_nulls("ratio")
+    ratios = found.filter(pl.col("measure").is_in(list(labels)), distance.is_not_null()).drop_nulls("ratio")
+    widening = special.ndtri(1 - _TAIL / max(len(ratios), 1)) / special.ndtri(1 - _TAIL)  # Bonferroni's
+    smaller = pl.min_horizontal(pl.col("ratio"), 1 / pl.col("ratio"))
+    gaps = ratios.filter(distance > 1, smaller + widening * (1 / distance - smaller) < 1)
     if gaps.is_empty():
         return None
     gap = gaps.sort(distance, descending=True, maintain_order=True).row(0, named=True)
@@ -107,9 +111,9 @@ def widest_gap(evidence: Evidence) -> str | None:
         column=gap["column"],
         measure=labels[gap["measure"]],
         group=group_text(gap["group"]),
-        ratio=_ratio(gap["ratio"]),
+        ratio=decimals(gap["ratio"]),
         reference=group_text(gap["reference"]),
-        range=_interval(gap["ratio_low"], gap["ratio_high"], _ratio),
+        range=_interval(gap["ratio_low"], gap["ratio_high"], decimals),
     )
 
 

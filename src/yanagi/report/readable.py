@@ -13,33 +13,33 @@ _MOST_TERMS = 15
 
 
 def readable(evidence: Evidence) -> Section | None:
-    findings = evidence.findings
-    paragraphs = [_cost(findings, findings.selection)] if findings.selection and findings.selection.readable else []
-    blocks = []
+    selection = evidence.findings.selection
+    if not (selection and selection.readable):
+        return None
+    return Section(tr("A model that can be read"), [_cost(evidence.findings, selection)])
+
+
+def scorecard(evidence: Evidence) -> Section | None:
+    """For the analyst, since its points may be logs."""
     model: Any = evidence.model
-    if family_of(model).has_scorecard and len(terms := model.tidy()):
-        paragraphs.append(
-            tr(
-                "The model is a scorecard of {n_lines:,} lines. A row meets one line of each term, and the points of "
-                "those lines add up to its score.",
-                n_lines=model.glance()["n_lines"][0],
-            )
-        )
-        shown = terms[:_MOST_TERMS]
-        blocks.append(
-            TableBlock(
-                headers=[tr("Term"), tr("Lines"), tr("Typical points")],
-                rows=[
-                    [name, f"{n:,}", number(size)] for name, n, size in shown["term", "n_lines", "importance"].rows()
-                ],
-                numeric=range(1, 3),
-                bars=Bars(column=2, values=shown["importance"].to_list()),
-                caption=""
-                if len(shown) == len(terms)
-                else tr("The first {n_shown} of {n_all:,}.", n_shown=len(shown), n_all=len(terms)),
-            )
-        )
-    return Section(tr("A model that can be read"), paragraphs, blocks) if paragraphs else None
+    if not (family_of(model).has_scorecard and len(terms := model.tidy())):
+        return None
+    said = tr(
+        "The model is a scorecard of {n_lines:,} lines. A row meets one line of each term, and the points of "
+        "those lines add up to its score.",
+        n_lines=model.glance()["n_lines"][0],
+    )
+    shown = terms[:_MOST_TERMS]
+    table = TableBlock(
+        headers=[tr("Term"), tr("Lines"), tr("Typical points")],
+        rows=[[name, f"{n:,}", number(size)] for name, n, size in shown["term", "n_lines", "importance"].rows()],
+        numeric=range(1, 3),
+        bars=Bars(column=2, values=shown["importance"].to_list()),
+        caption=""
+        if len(shown) == len(terms)
+        else tr("The first {n_shown} of {n_all:,}.", n_shown=len(shown), n_all=len(terms)),
+    )
+    return Section(tr("The scorecard"), [said], [table])
 
 
 def _cost(findings: Findings, selection: Selection) -> str:

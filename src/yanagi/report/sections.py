@@ -6,7 +6,7 @@ from importlib.metadata import version
 import polars as pl
 
 from yanagi import __version__
-from yanagi.core.number_format import p_value_text
+from yanagi.core.number_format import p_value_text, shown
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.translation import Message, sentences, tr
 from yanagi.explain.exploration.explore import Exploration
@@ -17,6 +17,8 @@ from yanagi.report.page import Bars, Section, TableBlock
 from yanagi.report.privacy import RARE, hidden_levels, masked_schema
 from yanagi.report.task_report import bold
 from yanagi.report.wording import (
+    candidate_name,
+    decimals,
     from_to,
     in_a_sentence,
     leaderboard_rows,
@@ -75,7 +77,7 @@ def _columns_table(seen: Exploration, scored: bool) -> TableBlock:
         missing = f"{n_missing:,}" if n_missing else "–"
         row = [name, _KINDS.get(kind, kind), values_text(seen.schema[name]), f"{n_distinct:,}", missing]
         if scored:
-            row.append(f"{association:.2f}")
+            row.append(decimals(association))
         rows.append(row)
     return TableBlock(headers=headers, rows=rows, numeric=range(3, 6), caption=sentences(*captions))
 
@@ -87,8 +89,8 @@ def comparison(evidence: Evidence) -> Section:
         return Section(tr("The model"), [what])
     metric = evidence.findings.metric
     chosen = selection.leaderboard["model"].to_list().index(selection.chosen)
-    rows = leaderboard_rows(selection.leaderboard)
-    rows[chosen][0] = tr("{model} (chosen)", model=selection.chosen)
+    rows = [[candidate_name(name), *scores] for name, *scores in leaderboard_rows(selection.leaderboard)]
+    rows[chosen][0] = tr("{model} (chosen)", model=rows[chosen][0])
     caption = sentences(
         tr("Higher is better.") if metric.greater_is_better else tr("Lower is better."),
         evidence.report.about_the_baseline(),
@@ -174,7 +176,7 @@ def coefficients(evidence: Evidence) -> Section | None:
     if "p_value" in terms.columns and terms["p_value"].count():
         headers += [tr("95% interval"), tr("p value")]
         for row, (low, high, p_value) in zip(rows, terms["conf_low", "conf_high", "p_value"].rows(), strict=True):
-            row += [from_to(number(low), number(high)), p_value_text(p_value)]
+            row += [from_to(number(low), number(high)), shown(p_value_text(p_value), p_value)]
     said = tr(
         "Each estimate is the change in {scale} for one more unit of a term, or for a level, other things equal.",
         scale=family_of(model).coefficient_scale(evidence.report.coefficient_scale()),

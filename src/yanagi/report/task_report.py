@@ -1,5 +1,6 @@
 """What a report asks of a task: the words, figures and cautions that depend on what is predicted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from yanagi.report.wording import score
 
 if TYPE_CHECKING:
     from yanagi.report.evidence import Evidence
-    from yanagi.report.page import Figure, Section
+    from yanagi.report.page import Figure, Section, TableBlock
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,11 @@ class TaskReport:
 
     def is_of_no_use(self) -> bool:
         """Whether the reader is told not to rely on the model."""
-        return self.findings.is_like_the_baseline
+        return self.findings.is_like_the_baseline and not self.only_ranks()
+
+    def only_ranks(self) -> bool:
+        """Whether it scores like the baseline, and yet puts the rows in a useful order."""
+        return False
 
     def why_of_no_use(self) -> str | None:
         """A `Message`, where the rule is the task's own."""
@@ -139,8 +144,8 @@ class TaskReport:
         """How well it predicts, for any reader."""
         return None
 
-    def diagnostics(self, evidence: "Evidence") -> list["Figure"]:
-        """Charts for the analyst, to follow the table of scores."""
+    def diagnostics(self, evidence: "Evidence") -> Sequence["Figure | TableBlock"]:
+        """Charts and tables for the analyst, to follow the table of scores."""
         return []
 
     def section(self, evidence: "Evidence") -> "Section | None":

@@ -10,6 +10,7 @@ from yanagi.report.findings import Findings, Selection
 from yanagi.report.wording import leaderboard_rows, metric_label, model_name, promises, score_rows
 
 _WIDTH = 100
+_OF_MANY_CLASSES = {"actual": "share right", "predicted": "confidence"}
 
 
 def findings_text(findings: Findings, selection: Selection) -> str:
@@ -84,7 +85,8 @@ def groups_text(findings: Findings) -> str:
     for (column,), table in findings.groups.group_by("column", maintain_order=True):
         wide = table.pivot("measure", index=["group", "rows"], values="estimate")
         rows = [[group, f"{n:,}", *(number_text(each, 3) for each in figures)] for group, n, *figures in wide.rows()]
-        headers = [name.replace("_", " ") for name in wide.columns]
+        names = _OF_MANY_CLASSES if findings.model.outcome_.n_classes > 2 else {}
+        headers = [names.get(name, name.replace("_", " ")) for name in wide.columns]
         heading = printable(f"By {column}, on the {findings.rows_name}:")
         parts.append(f"{heading}\n{aligned(headers, rows, range(1, wide.width))}")
     return "\n\n".join(parts)

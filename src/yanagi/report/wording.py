@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from yanagi.core.number_format import amount_text, number_text, percent
+from yanagi.core.number_format import amount_text, number_text, percent, shown
 from yanagi.core.translation import ENGLISH, Message, current_language, tr, translated, trn
 from yanagi.data.column import Column
 from yanagi.data.schema import Schema
@@ -23,7 +23,7 @@ _METRICS = {
     "rmse": (Message("RMSE"), Message("The typical error, with large ones counting more. Lower is better.")),
     "mae": (Message("MAE"), Message("The average size of an error. Lower is better.")),
     "r_squared": (Message("R²"), Message("The share of the variation that is accounted for. 1 is perfect.")),
-    "accuracy": (Message("Accuracy"), Message("The share of rows whose likeliest class is the right one.")),
+    "accuracy": (Message("Accuracy"), Message("The share of rows whose predicted class is the right one.")),
     "log_loss": (
         Message("Log loss"),
         Message("How poor the probabilities are; confident mistakes cost most. Lower is better."),
@@ -83,12 +83,40 @@ _METRICS = {
     "kappa": (Message("Kappa"), Message("Agreement with the truth beyond chance: 0 is guessing and 1 is perfect.")),
     "mcc": (Message("MCC"), Message("The correlation of picked and true classes: 0 is guessing and 1 is perfect.")),
 }
+_CANDIDATES = {
+    "additive": Message("additive"),
+    "baseline": Message("baseline"),
+    "blend": Message("blend"),
+    "boosting": Message("boosting"),
+    "elastic_net": Message("elastic_net"),
+    "forest": Message("forest"),
+    "glm": Message("glm"),
+    "gp": Message("gp"),
+    "lasso": Message("lasso"),
+    "linear": Message("linear"),
+    "network": Message("network"),
+    "ridge": Message("ridge"),
+    "splines": Message("splines"),
+    "tree": Message("tree"),
+}
+"""A translation keeps the English beside it, since that is what `--model` takes and what the notes say."""
 _PROPER_NAMES = ("Brier", "Poisson", "Tweedie", "Huber", "F1", "Gini")
+
+
+class Range(str):
+    """Two ends in words, which a workbook puts in a column each."""
+
+    ends: tuple[str, str]
 
 
 def number(value: float | None, digits: int = 3) -> str:
     """As the report shows one."""
-    return number_text(value, digits, missing="–")
+    return shown(number_text(value, digits, missing="–"), value)
+
+
+def decimals(value: float | None, places: int = 2) -> str:
+    """A ratio, or the like."""
+    return "–" if value is None or not np.isfinite(value) else shown(f"{value:,.{places}f}", value)
 
 
 def share(value: float | None) -> str:
@@ -96,8 +124,8 @@ def share(value: float | None) -> str:
     if value is None or np.isnan(value):
         return "–"
     if 0 < value < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= value < 1 else percent(value)
+        return shown("<0.1%", value)
+    return shown(">99.9%" if 0.9995 <= value < 1 else percent(value), value)
 
 
 def cutoff_text(threshold: float) -> str:
@@ -107,11 +135,13 @@ def cutoff_text(threshold: float) -> str:
 
 def count_text(count: float) -> str:
     """A number of rows, or a sum of their weights."""
-    return amount_text(count, 3)
+    return shown(amount_text(count, 3), count)
 
 
 def from_to(low: str, high: str) -> str:
-    return tr("{low} to {high}", low=low, high=high)
+    both = Range(tr("{low} to {high}", low=low, high=high))
+    both.ends = (low, high)
+    return both
 
 
 def interval_text(estimate: Estimate, text: Callable[[float], str]) -> str:
@@ -125,11 +155,12 @@ def effect_text(size: float, unit: Unit) -> str:
     """With its sign. A percentage or points come as a fraction."""
     sign = "+" if size > 0 else ""
     if unit == "amount":
-        return sign + amount_text(size, 3)
+        return shown(sign + amount_text(size, 3), size)
     hundredths = sign + amount_text(round(100 * size, 1) + 0.0, 2)
     if unit == "points":
-        return trn("{points} point", "{points} points", 1 if abs(round(100 * size, 1)) == 1 else 2, points=hundredths)
-    return f"{'-99' if size < -0.99 else hundredths}%"  # a factor is never 0, however it rounds
+        count = 1 if abs(round(100 * size, 1)) == 1 else 2
+        return shown(trn("{points} point", "{points} points", count, points=hundredths), 100 * size)
+    return shown(f"{'-99' if size < -0.99 else hundredths}%", size)  # a factor is never 0, however it rounds
 
 
 def missing_text() -> str:
@@ -174,8 +205,8 @@ def score(metric: str, value: float | None) -> str:
     if value is None or metric not in ("accuracy", "r_squared", "roc_auc"):
         return number(value, _digits(metric))
     if 0.9995 <= value < 1:
-        return ">99.9%" if metric == "accuracy" else ">0.999"
-    return f"{value:.1%}" if metric == "accuracy" else f"{round(value, 3) + 0.0:.3f}"
+        return shown(">99.9%" if metric == "accuracy" else ">0.999", value)
+    return shown(f"{value:.1%}" if metric == "accuracy" else f"{round(value, 3) + 0.0:.3f}", value)
 
 
 def score_rows(*tables: pl.DataFrame | None) -> list[list[str]]:
@@ -190,6 +221,13 @@ def leaderboard_rows(leaderboard: pl.DataFrame) -> list[list[str]]:
         [name, number(mean, _digits(metric)), number(0.0 if error and error <= 1e-9 * abs(mean) else error, 2)]
         for name, metric, mean, error in leaderboard.select("model", "metric", "mean", "std_error").rows()
     ]
+
+
+def candidate_name(name: str) -> str:
+    """In the current language. A user's own name stays as it is."""
+    untuned = name.removeprefix("tuned ")
+    label = str(translated(_CANDIDATES.get(untuned, untuned)))
+    return label if untuned == name else tr("tuned {model}", model=label)
 
 
 class _InLowerCase(str):
@@ -243,7 +281,7 @@ def values_text(column: Column) -> str:
         return from_to(column.text(column.low), column.text(column.high))
     codes = [code for code in range(len(column.levels)) if code not in hidden_codes(column)][:8]
     levels = [text if len(text) <= 24 else text[:23] + "…" for text in map(column.text, codes)] or [translated(RARE)]
-    shown = levels[: max(2, int((np.cumsum([len(level) + 2 for level in levels]) <= 56).sum()))]
-    if len(shown) < len(column.levels):
-        shown.append("…")
-    return (" < " if column.kind == "ordered" else ", ").join(shown)
+    first = levels[: max(2, int((np.cumsum([len(level) + 2 for level in levels]) <= 56).sum()))]
+    if len(first) < len(column.levels):
+        first.append("…")
+    return (" < " if column.kind == "ordered" else ", ").join(first)

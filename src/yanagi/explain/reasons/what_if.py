@@ -50,7 +50,7 @@ class WhatIf:
     changes : polars.DataFrame
         Each changed `feature`, with its cell `before` and `after` as text.
     reasons : polars.DataFrame
-        As `Reasons.table`, with `when` in place of `row`.
+        As `Reasons.table`, with `when` in place of `row`. Of many classes, each side's are for its own likeliest one.
     unusual : list of str
         How the changed row is unlike those of training. It is empty if it is like them.
 
@@ -86,8 +86,11 @@ class WhatIf:
 
     @property
     def _figures(self) -> list[float]:
+        return self._figures_of(self.class_)
+
+    def _figures_of(self, class_: Level | None) -> list[float]:
         classes = self._model.outcome_.classes
-        column = self.table["prediction"] if classes is None else self.table[:, 2 + classes.index(self.class_)]
+        column = self.table["prediction"] if classes is None else self.table[:, 2 + classes.index(class_)]
         return column.to_list()
 
     __str__ = fit_to_print
@@ -102,7 +105,8 @@ class WhatIf:
         if is_changed:
             unit: Unit = "amount" if self.class_ is None else "points"
             moved = effect_texts(np.array([self.difference]), unit, self._model)[0]
-            lines.append(f"The {'prediction' if self.class_ is None else 'probability'} changes by {moved}.")
+            what = "prediction" if self.class_ is None else f"probability of {level_text(self.class_)}"
+            lines.append(printable(f"The {what} changes by {moved}."))
         if self.unusual:
             lines.append(f"The {'changed ' if is_changed else ''}row is unlike any in training:")
         return "\n".join([*lines, *(printable(f"  - {cause}") for cause in self.unusual)])
@@ -114,7 +118,13 @@ class WhatIf:
             lines = {name: [amount_text(value) for value in table["prediction"]]}
         else:
             lines = {name: [level_text(value) for value in table["prediction"]]}
-            lines[f"probability of {level_text(self.class_)}"] = [percent(p) for p in self._figures[: len(table)]]
+            explained = table["prediction"].to_list() if self._model.outcome_.n_classes > 2 else [self.class_]
+            for class_ in explained:
+                lines[f"probability of {level_text(class_)}"] = list(
+                    map(percent, self._figures_of(class_)[: len(table)])
+                )
+            if len(set(explained)) > 1:
+                lines["reasons for"] = lines[name]
         if self._model.outcome_.exposure is not None:
             lines[self._model.outcome_.task.per_exposure.name] = list(map(amount_text, table["prediction_rate"]))
         if "low" in table.columns and self.class_ is None:

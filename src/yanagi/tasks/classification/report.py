@@ -30,6 +30,9 @@ _LOPSIDED = 0.85  # where one class has more than this share of the rows, accura
 _FEW_OF_A_CLASS = 10
 _MOST_CLASSES = 30
 _FEWEST_TO_HALVE = 40
+_MOST_CONFUSED_CLASSES = 8
+_USEFUL_AUC = 0.6
+_CLEAR_RANKING = 2.5  # standard errors
 
 
 class ClassificationReport(TaskReport):
@@ -110,7 +113,7 @@ class ClassificationReport(TaskReport):
                 none=amount_text(decision.cost_of_flagging_none),
             )
             found.append(Headline(tr("Cost of the mistakes"), amount_text(decision.cost), others))
-        top = tr("“{label}” in the top tenth", label=label)
+        top = tr("“{label}” found in the top tenth", label=label)
         return [*found, Headline(top, share(_in_the_top_tenth(evidence, calls.code)), tr("Guessing finds 10%"))]
 
     def how_well(self, evidence: "Evidence", rows: str) -> str:
@@ -131,6 +134,17 @@ class ClassificationReport(TaskReport):
             label=self.names[calls.code],
             alarms=int(np.sum(~calls.is_event & calls.is_flagged)),
         )
+
+    def only_ranks(self) -> bool:
+        """A few confident mistakes ruin the log loss, and a rare class leaves little of it to gain."""
+        auc = self.scores.get("roc_auc")
+        if auc is None or auc < _USEFUL_AUC or not self.findings.is_like_the_baseline:
+            return False
+        truth = self.findings.model.truth(self.findings.rows)
+        counts = np.unique_counts(truth[truth >= 0]).counts
+        rarest = counts.min()
+        error_by_chance = np.sqrt((1 / rarest + 1 / (counts.sum() - rarest)) / 12)  # as in the Mann-Whitney test
+        return bool(auc - 0.5 > _CLEAR_RANKING * error_by_chance)
 
     def actions(self, evidence: "Evidence") -> list[str]:
         if self.has_many:
@@ -208,14 +222,31 @@ class ClassificationReport(TaskReport):
         said = tr("Each class on the {rows}, commonest first.", rows=self.findings.rows_name)
         return Section(tr("How well it predicts"), [said], [table])
 
-    def diagnostics(self, evidence: "Evidence") -> list[Figure]:
+    def diagnostics(self, evidence: "Evidence") -> list[Figure | TableBlock]:
         if self.has_many:
             confidence = evidence.predictions.max(axis=1)
             is_right = evidence.predictions.argmax(axis=1) == evidence.truth
             table = pl.DataFrame({"class": tr("the likeliest class"), "happened": is_right, "probability": confidence})
-            return [Figure(calibration(table))]
+            return [self._confusion(evidence), Figure(calibration(table))]
         plots = self.outcome.task.performance_plots(evidence.scored)
         return [Figure(plots[kind]()) for kind in ("roc", "calibration")]
+
+    def _confusion(self, evidence: "Evidence") -> TableBlock:
+        """Of two classes, the table of what is caught and missed says the same."""
+        n_classes = len(self.classes)
+        counts = np.zeros((n_classes, n_classes), np.int64)
+        np.add.at(counts, (evidence.truth.astype(np.intp), evidence.scored.decisions.argmax(axis=1)), 1)
+        shown = np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CONFUSED_CLASSES]
+        caption = tr("Each line is an actual class, and each column a predicted one.")
+        if len(shown) < n_classes:
+            caption = sentences(caption, tr("The first {n_shown} of {n_all:,}.", n_shown=len(shown), n_all=n_classes))
+        return TableBlock(
+            title=tr("Confusion matrix"),
+            headers=[tr("Actual"), *(self.names[code] for code in shown)],
+            rows=[[self.names[code], *(f"{count:,}" for count in counts[code, shown])] for code in shown],
+            numeric=range(1, len(shown) + 1),
+            caption=caption,
+        )
 
     def cautions(self) -> list[str]:
         findings = self.findings

@@ -14,7 +14,7 @@ from yanagi.data.frames.values import Level
 from yanagi.report.cautions import Caution
 from yanagi.report.page import Bars, Figure, Section, TableBlock
 from yanagi.report.task_report import Headline, bold
-from yanagi.report.wording import count_text, from_to, number, share
+from yanagi.report.wording import count_text, decimals, from_to, number, share
 from yanagi.tasks.counts import plots
 from yanagi.tasks.counts.experience import Experience, equal_parts
 from yanagi.tasks.counts.relativities import relativities
@@ -86,7 +86,7 @@ class CountsReport(RegressionReport):
         found = [
             Headline(
                 tr("Actual over expected"),
-                _ratio(overall["ratio"]),
+                decimals(overall["ratio"]),
                 tr("95% interval: {range}", range=interval),
             ),
             Headline(tr("Gini"), number(experience.gini, 2), tr("0 is one rate for all")),
@@ -124,7 +124,7 @@ class CountsReport(RegressionReport):
             said.append(
                 tr(
                     "The totals differ beyond chance. To match these rows, multiply the predictions by {ratio}.",
-                    ratio=_ratio(overall["ratio"]),
+                    ratio=decimals(overall["ratio"]),
                 )
             )
         return said
@@ -142,9 +142,9 @@ class CountsReport(RegressionReport):
                 share(band["exposure"] / experience.overall["exposure"]),
                 count_text(band["actual"]),
                 count_text(band["expected"]),
-                _ratio(band["ratio"]),
+                decimals(band["ratio"]),
                 _ratio_interval(band),
-                _ratio(band["actual_rate"] / experience.rate if experience.rate else None),
+                decimals(band["actual_rate"] / experience.rate if experience.rate else None),
             ]
             for band in experience.bands.to_dicts()
             if band["rows"] >= FEWEST_ROWS_TO_NAME
@@ -202,12 +202,12 @@ class CountsReport(RegressionReport):
             return None
         headers = [tr("Value"), tr("Share of exposure"), tr("Relativity")]
         rows = [
-            [labels[k], share(totals[k]["exposure"] / experience.exposures.sum()), _ratio(factors[k])] for k in shown
+            [labels[k], share(totals[k]["exposure"] / experience.exposures.sum()), decimals(factors[k])] for k in shown
         ]
         if self.findings.metrics is not None:
             headers += [tr("Actual over expected"), tr("Its interval")]
             for row, k in zip(rows, shown, strict=True):
-                row += [_ratio(totals[k]["ratio"]), _ratio_interval(totals[k])]
+                row += [decimals(totals[k]["ratio"]), _ratio_interval(totals[k])]
         return TableBlock(
             title=tr("Relativities of {column}", column=name),
             headers=headers,
@@ -253,8 +253,8 @@ class CountsReport(RegressionReport):
             "shortest, and {long} where it is longest.",
             outcome=self.outcome.name,
             exposure=self.outcome.exposure,
-            short=_ratio(short),
-            long=_ratio(long),
+            short=decimals(short),
+            long=decimals(long),
         )
         advice = Message(
             "An event may cut the exposure short. If the exposure is known beforehand, a copy of it under another "
@@ -276,10 +276,6 @@ class CountsReport(RegressionReport):
         return truth if self.outcome.exposure is None else np.zeros(len(truth))
 
 
-def _ratio(value: float | None) -> str:
-    return "–" if value is None or not np.isfinite(value) else f"{value:,.2f}"
-
-
 def _ratio_interval(totals: dict[str, Any]) -> str:
-    ends = _ratio(totals["ratio_low"]), _ratio(totals["ratio_high"])
+    ends = decimals(totals["ratio_low"]), decimals(totals["ratio_high"])
     return "–" if "–" in ends else from_to(*ends)

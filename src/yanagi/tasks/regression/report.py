@@ -179,11 +179,11 @@ class RegressionReport(TaskReport):
         return np.abs(self.in_own_units(evidence.predictions) - self.in_own_units(evidence.truth))
 
     def _error_of_guessing(self, evidence: "Evidence") -> float:
-        """The baseline's where it is in these units, and otherwise that of the best constant."""
+        """The baseline's average error, in the outcome's own units."""
         if not self.outcome.transformed and "mae" in self.baseline:
             return float(self.baseline["mae"])
-        truth = self.in_own_units(evidence.truth)
-        return float(np.average(np.abs(truth - _median(truth, evidence.weights)), weights=evidence.weights))
+        guess = self.in_own_units(np.asarray(self.findings.constant).reshape(-1))
+        return float(np.average(np.abs(self.in_own_units(evidence.truth) - guess), weights=evidence.weights))
 
     def _about_the_ranges(self, evidence: "Evidence") -> str | None:
         """None if the model gives no intervals."""
