@@ -23,7 +23,7 @@ from yanagi.trees.explain.shap import is_worth_tables, path_shap
 from yanagi.trees.explain.tabulated import Layout, Tables, outline_of
 from yanagi.trees.nodes import LEAF
 from yanagi.trees.predict.predictor import Predictor
-from yanagi.trees.predict.sweep_layout import MOST_LEAVES
+from yanagi.trees.predict.sweep import MOST_LEAVES
 
 # The splits that are exact, for one output. Each takes about 0.3 nanoseconds a row.
 SHALLOW_BUDGET = 12_000
