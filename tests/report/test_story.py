@@ -181,7 +181,7 @@ def test_one_row_whose_header_differs_in_case_is_still_explained(loans):
 
 def test_the_workbook_has_the_pages_tables_with_text_as_text(loans, tmp_path):
     assert "report.xlsx" in [path.name for path in loans.save(tmp_path)]
-    book = CalamineWorkbook.from_path(tmp_path / "report.xlsx", load_merged_cells=False)
+    book = CalamineWorkbook.from_path(tmp_path / "report.xlsx")
     sheets = {name.partition(" ")[2]: book.get_sheet_by_name(name).to_python() for name in book.sheet_names[1:]}
     assert len(book.sheet_names) == 1 + len(list(page_of(loans).tables()))
     assert sheets["By decile"][1][3] == pytest.approx(loans.decision.deciles["actual_rate"][0], rel=1e-12)
