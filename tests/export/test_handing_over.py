@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ from tests.export.engines import (
 from tests.export.test_agreement import fitted, new_rows
 from tests.kinds import mixed_table, quietly
 from yanagi.cli import main
+from yanagi.export.dialects import DIALECTS
 
 NODE_MODULES = Path(__file__).parents[2] / "build" / "node" / "node_modules"
 
@@ -147,6 +149,15 @@ def test_a_model_that_is_too_long_gives_way_also_after_tuning(monkeypatch):
     analysis = quietly(lambda: yg.analyze(table, "price", model=models, export="sql", tune=2, progress=False))
     assert set(analysis.leaderboard["model"]) <= {"tree", "tuned tree", "blend", "baseline"}
     assert "Left out woods" in " ".join(analysis.to_dict()["notes"])
+
+
+def test_a_model_that_outgrows_an_engine_is_refused_but_still_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr(yg.Analysis, "_try_report", lambda *arguments: None)
+    table = mixed_table().select("x", "price")
+    analysis = quietly(lambda: yg.analyze(table, "price", model="tree", export="bigquery", progress=False))
+    monkeypatch.setitem(DIALECTS, "bigquery", replace(DIALECTS["bigquery"], most_characters=100))
+    with pytest.warns(yg.YanagiWarning, match=r"not its export\. Cannot export this model to BigQuery"):
+        assert [path.name for path in analysis.save(tmp_path)] == ["model.yanagi", "metrics.json"]
 
 
 def test_the_command_adds_the_columns_of_predict(tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.translation import check_language
 from yanagi.core.types import Floats
+from yanagi.export.refusal import NotExportableError
 from yanagi.export.writing import Target, is_export
 from yanagi.models.base import Model
 from yanagi.parallel.threads import limited_to
@@ -296,7 +297,10 @@ class Analysis:
         exports: dict[Path, bytes | None] = {path: None for path in earlier if is_export(path)}
         if self.export is not None:
             target = Target.named(self.export)
-            exports[model.with_suffix(target.suffix)] = target.content(self.model)
+            try:
+                exports[model.with_suffix(target.suffix)] = target.content(self.model)
+            except NotExportableError as problem:  # the fit to all rows may have outgrown a limit
+                warn(Notice("export_not_saved", cause=str(problem)))
         return exports
 
     def _packed(self, path: Path) -> bytes | None:

@@ -255,6 +255,7 @@ SENTENCES = {
         "it, pickle the analysis's model."
     ),
     "report_not_saved": "The model and its scores are saved, but not the report. {cause}",
+    "export_not_saved": "The model is saved, but not its export. {cause}",
     "column_renamed": "The table already has a column named like {wanted!r}, so the new one is {column!r}.",
     "no_prediction": "No prediction for {count:counted row}: this model cannot take missing values or unseen levels.",
     "formulas_escaped": (
