@@ -10,7 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.arrays.model_matrix_kernels import LANES, add_dense_products, add_sparse_products, read_shifted
+from yanagi.arrays.gram import beats_blas, gram_matrix
+from yanagi.arrays.model_matrix_kernels import (
+    LANES,
+    add_dense_products,
+    add_dense_sums,
+    add_sparse_products,
+    read_shifted,
+)
 from yanagi.arrays.widened import Widened
 from yanagi.core.types import Floats, Indices
 from yanagi.parallel.blas import blas_threads
@@ -170,6 +177,17 @@ class Matrix:
         starts = np.arange(self.n_rows + 1, dtype=kind) * self.at.shape[1]
         return csr_array((self.values.ravel(), self.at.ravel(), starts), (self.n_rows, len(self.sparse_places)))
 
+    def dense_sums(self, weights: Floats, shift: Floats) -> Floats:
+        """The weighted sum of each dense column less its shift. Missing values pass through."""
+        weights = np.require(weights, np.float64, ["C", "W"])
+
+        def of_span(span: tuple[int, int]) -> Floats:
+            sums = np.zeros(self.dense.n_columns)
+            add_dense_sums(self._layout, *span, shift[self.dense_places], weights, np.empty(256), sums)
+            return sums
+
+        return np.asarray(np.sum(self.in_pieces(of_span, self.dense.n_columns + 1), axis=0))
+
     def moments(self, weights: Floats | None, shift: Floats) -> Floats:
         """The first row and the diagonal of `cross_products`, as two rows. Missing values pass through."""
         weights = np.ones(self.n_rows) if weights is None else weights
@@ -210,6 +228,8 @@ class Matrix:
         """A'WA, where A is a column of ones and then the columns less `shift`, which is 0 for sparse ones."""
         n_dense = self.dense.n_columns + 1
         n_sparse = len(self.sparse_places)
+        if not n_sparse and beats_blas(self.n_rows, n_dense):
+            return gram_matrix(self.dense, shift, weights)
 
         def summed(span: tuple[int, int]) -> tuple[Floats, Floats, Floats]:
             dense = np.zeros((n_dense, n_dense))

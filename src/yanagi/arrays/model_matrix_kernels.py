@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import read_block
 from yanagi.core.types import Floats
-from yanagi.jit.decorators import U, kernel
+from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.short_loops import add_into, keep_rolled
 from yanagi.jit.simd import vector_loader
 
@@ -22,6 +22,29 @@ def read_shifted(layout: NDArray[np.int64], start: int, shift: Floats, out: Floa
         read_block(layout, column, start, len(cells), cells)
         for row in range(len(cells)):
             cells[row] -= amount
+
+
+@subroutine(inline=True, reorder=True)
+def _dot(cells: Floats, weights: Floats) -> float:
+    total = 0.0
+    for row in range(U(len(weights))):
+        total += cells[row] * weights[row]
+    return total
+
+
+@kernel
+def add_dense_sums(
+    layout: NDArray[np.int64], start: int, stop: int, shift: Floats, weights: Floats, cells: Floats, sums: Floats
+) -> None:
+    """Add some rows of each column, less its shift and times their weights, to `sums`. `cells` is scratch."""
+    for first in range(start, stop, len(cells)):
+        count = min(len(cells), stop - first)
+        for column in range(len(sums)):
+            read_block(layout, column, first, count, cells)
+            amount = shift[column]
+            for row in range(U(count)):
+                cells[row] -= amount
+            sums[column] += _dot(cells, weights[first : first + count])
 
 
 @kernel

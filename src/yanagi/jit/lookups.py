@@ -6,6 +6,7 @@ from llvmlite import ir
 from numba import types
 
 from yanagi.jit.intrinsics import element_pointer, intrinsic
+from yanagi.jit.processor import has_avx512
 from yanagi.jit.simd import Vector
 
 LOOKED_UP = 8
@@ -40,14 +41,10 @@ def truth_loader(count: int) -> Any:
     return load
 
 
-def _has_avx512(context: Any) -> bool:
-    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")
-
-
 @intrinsic
 def looks_up_in_registers(_: Any) -> Any:
     """Whether the processor has an instruction for `look_up`. Without one, a plain loop is faster."""
-    return types.boolean(), lambda context, builder, signature, args: ir.IntType(1)(_has_avx512(context))
+    return types.boolean(), lambda context, builder, signature, args: ir.IntType(1)(has_avx512())
 
 
 def _permuted(builder: Any, table: Any, start: int, size: int, indices: Any) -> Any:
@@ -70,7 +67,7 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide = builder.zext(args[1], ir.VectorType(_INT64, LOOKED_UP))
-        if _has_avx512(context):
+        if has_avx512():
             return _permuted(builder, args[0], 0, table.count, wide)
         found = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
         for lane in map(_INT32, range(LOOKED_UP)):

@@ -22,6 +22,7 @@ _ALWAYS_NARROW = 200
 _MOST_IN_A_GRAM = 1500
 _SPARSE_COST = 30  # of a product of two sparse cells, against dense ones
 _LEAST_CURVATURE = 1e-28
+_LEAST_SHARE_LEFT = 1e-5  # of the terms of a sum, for rounding to leave it ten digits
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,6 +77,10 @@ class PathRows(ABC):
     def unpacked(self, vector: Floats) -> Floats:
         """The reverse of `packed`."""
         return unshifted(vector, self.shift)[:, None]
+
+    def residual_squares(self, coefficients: Floats) -> float | None:
+        """Of least squares at some `unpacked` coefficients, if it is known to ten digits without the rows."""
+        return None
 
     @abstractmethod
     def at(self, coefficients: Floats) -> Slope:
@@ -183,6 +188,13 @@ class CrossProducts(PathRows):
         residuals = np.vstack([-unshifted(coefficients, -self.shift), np.ones(coefficients.shape[1])])
         residuals[0] += self._centre
         return np.maximum(np.einsum("ca,ca->a", residuals, self._products @ residuals), 0)
+
+    def residual_squares(self, coefficients: Floats) -> float | None:
+        squares = float(self.deviances(coefficients)[0])
+        sizes = np.append(np.abs(unshifted(coefficients[:, 0], -self.shift)), 1)
+        sizes[0] += abs(self._centre)
+        cancelled = (sizes @ np.sqrt(np.diag(self._products))) ** 2
+        return squares if squares > _LEAST_SHARE_LEFT * cancelled else None
 
     def at(self, coefficients: Floats) -> Slope:
         residual = np.append(-coefficients, 1)  # as a combination of the ones, the columns and the outcome

@@ -95,6 +95,8 @@ class PathFit:
     """The held-out mean deviance at each alpha, and its standard error, as two rows."""
     held_out_scores: Floats | None = None
     """(scores, rows) with the offset, at the chosen alpha. NaN for a row that no fold held out."""
+    residual_squares: float | None = None
+    """Of least squares at the chosen alpha, where it is known without another pass over the rows."""
 
 
 def fit_path(
@@ -155,13 +157,15 @@ def _fit_path(
             held_out_scores[:, fold.assessment] = _scores(rows.take(fold.assessment), coefficients)
     walk.go(alphas, _TOLERANCE_ON_THE_PATH)
     walk.redo(alphas, chosen)
+    path = walk.path(alphas)
     return PathFit(
-        path=walk.path(alphas),
+        path=path,
         chosen=chosen,
         scales=walk.solver.scales,
         converged=walk.solver.converged,
         errors=errors,
         held_out_scores=held_out_scores,
+        residual_squares=walk.solver.rows.residual_squares(path.coefficients(width, chosen)),
     )
 
 

@@ -10,7 +10,7 @@ from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.rounding import is_rounding
 from yanagi.core.types import Floats
 from yanagi.linear.qr import QRFactor, qr_factor
-from yanagi.linear.row_space import RowDirections, left_vectors
+from yanagi.linear.row_space import RowDirections, centre, left_vectors
 from yanagi.linear.scales import centred_squares, column_scales
 from yanagi.linear.singular import singular_vectors
 
@@ -127,17 +127,17 @@ def _centred(matrix: Matrix, weights: Floats | None) -> QRFactor:
 
 def _from_rows(augmented: Matrix, weights: Floats | None, intercept: bool, standardize: bool) -> Spectrum | None:
     """For a wide matrix, which is copied once and then changed in place. None where that would be imprecise."""
-    shift = augmented.rough_means()
+    heaviest = 0 if weights is None else int(weights.argmax())
+    shift = np.zeros(augmented.width)
+    shift[augmented.dense_places] = augmented.dense_block(slice(heaviest, heaviest + 1), shift)[1:, 0]
     block = augmented.block(slice(0, augmented.n_rows), shift)[1:]
-    roots = np.ones(augmented.n_rows) if weights is None else np.sqrt(weights)
+    roots = np.ones(augmented.n_rows) if weights is None else np.sqrt(weights, dtype=np.float64)
     total = float(roots @ roots)
-    means = block @ roots**2 / total
-    block -= means[:, None]
+    means, squares = np.empty((2, len(block)))
+    centre(block, roots, means, squares)
     means += shift
-    if weights is not None:
-        block *= roots
     columns = block[:-1]
-    squares = np.einsum("ij,ij->i", columns, columns)
+    squares = squares[:-1]
     varies = ~is_rounding(np.sqrt(squares / total), means[:-1])
     scales = column_scales(squares * varies, total) if standardize else np.ones(len(columns))
     if not intercept:

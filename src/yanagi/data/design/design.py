@@ -1,6 +1,7 @@
 """From a formula's features to a model matrix. Linear models and Gaussian processes share it."""
 
 import math
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -65,6 +66,14 @@ def incomplete_rows(factors: Factors, training: Training) -> Indices:
     return rows_with_missing(factors, training.features, training.row_number)
 
 
+def _checked_means(factors: Factors, rows: PartitionedTraining) -> list[float]:
+    """`feature_means`, of rows that have no infinite or huge value. Dense ones are searched only if they show one."""
+    means = None if isinstance(rows.header.features, SparseColumns) else feature_means(rows)
+    if means is None or not math.isfinite(sum(means)) or np.abs(factors.features.ends).max(initial=0) > _LARGEST:
+        rows.parts.map(lambda part: len(incomplete_rows(factors, part))).gather()
+    return feature_means(rows) if means is None else means
+
+
 def without_rounding(factors: Factors, training: Training) -> Training:
     """The same rows, in which each feature that is constant but for rounding is exactly constant."""
     features = training.features
@@ -112,8 +121,7 @@ class Design:
         rows = PartitionedTraining.of(training)
         means = None
         if imputes:
-            rows.parts.map(lambda part: len(incomplete_rows(factors, part))).gather()  # it refuses infinite values
-            means = feature_means(rows)
+            means = _checked_means(factors, rows)
         design = partial(
             cls,
             factors=factors,

@@ -22,7 +22,10 @@ class _Means(NamedTuple):
 
 
 def feature_means(rows: PartitionedTraining) -> list[float]:
-    """Weighted means that skip missing values; 0 for an empty column. A constant's mean is exactly that constant."""
+    """Weighted means that skip missing values; 0 for an empty column. A constant's mean is exactly that constant.
+
+    That of a column with an infinite value is not finite.
+    """
     if isinstance(rows.header.features, SparseColumns):
         return list(sparse_means(rows.header.features, rows.header.weights).tolist())
     means = rows.parts.map(lambda part: _means(part.features, part.weights)).reduce(_pooled)
@@ -57,17 +60,16 @@ def level_weights(rows: PartitionedTraining, n_levels: dict[int, int]) -> dict[i
     return rows.parts.map(of_part).reduce(merged) if n_levels else {}
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def _means(columns: Columns, weights: Floats | None) -> _Means:
     matrix = Matrix.of(columns)
     weights = np.ones(matrix.n_rows) if weights is None else weights
+    total = weights.sum()
     wide = columns.wide_matrix
     if wide is None:
         shift = np.nan_to_num(matrix.rough_means())
-        sums = matrix.moments(weights, shift)[0]
-        total = sums[0]
-        means = shift + sums[1:] / total
+        means = shift + matrix.dense_sums(weights, shift) / total
     else:
-        total = weights.sum()
         means = np.einsum("r,rc->c", weights, wide) / total
         means = np.where((wide == wide[0]).all(axis=0), wide[0], means)
     behind = np.full(len(means), total)
@@ -83,6 +85,7 @@ def _means(columns: Columns, weights: Floats | None) -> _Means:
     return _Means(means, behind)
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def _pooled(parts: list[_Means]) -> _Means:
     values = np.array([part.values for part in parts])
     weights = np.array([part.weights for part in parts])

@@ -100,7 +100,8 @@ class ElasticNet(Regressor, PathModel, LinearRegressor):
             self._hold_out(training, fit.held_out_scores[0])
         outcome = rows.outcome if rows.offset is None else rows.outcome - rows.offset.ravel()
         centre = np.average(outcome, weights=rows.weights) if self.design_.intercept else 0
-        self._squares = np.square([outcome - rows.scores(self._coefficients)[0], outcome - centre]) @ rows.weights
+        residual = fit.residual_squares or np.square(outcome - rows.scores(self._coefficients)[0]) @ rows.weights
+        self._squares = np.array([residual, np.square(outcome - centre) @ rows.weights])
 
     def _predict_with_offset(self, features: Columns, offset: Floats) -> Floats:
         return self._predict(features) + offset

@@ -197,11 +197,12 @@ class Ridge(Regressor, LinearRegressor):
 
     def _adopt_path(self, spectrum: Spectrum, alphas: Floats, errors: Floats | None, alpha: float) -> None:
         kept = np.arange(int(not self.design_.intercept), self.design_.width + 1)
-        self._set_coefficients(spectrum.coefficients(np.array([alpha])), kept)
+        chosen = spectrum.coefficients(np.array([alpha]))
+        self._set_coefficients(chosen, kept)
         self.alpha_ = alpha
         self.alphas_ = alphas
         self.cv_errors_ = errors
-        self._path = spectrum.coefficients(alphas)[1:]
+        self._path = (chosen.copy() if alphas.tolist() == [alpha] else spectrum.coefficients(alphas))[1:]
         self._scales = spectrum.scales
         total = float(spectrum.outcome_squares)
         self._set_facts(spectrum.residual_squares(alpha), total, spectrum.degrees_of_freedom(alpha))
