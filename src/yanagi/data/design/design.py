@@ -1,7 +1,6 @@
 """From a formula's features to a model matrix. Linear models and Gaussian processes share it."""
 
 import math
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
