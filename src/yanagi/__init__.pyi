@@ -2,6 +2,7 @@ from . import datasets as datasets
 from . import kernels as kernels
 from .analysis.analyze import analyze as analyze
 from .analysis.result import Analysis as Analysis
+from .compiling.filling import compile as compile
 from .core.errors import YanagiError as YanagiError
 from .core.notices import Notice as Notice
 from .core.notices import YanagiWarning as YanagiWarning

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from yanagi import storage
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
+from yanagi.core.paths import quoted
 from yanagi.models.registry import is_saved_kind
 
 if TYPE_CHECKING:
@@ -35,5 +36,5 @@ def load(path: str | os.PathLike[str]) -> "Model":
     """
     model = storage.read(path)
     if not is_saved_kind(type(model)):
-        raise YanagiError(f"{os.fspath(path)!r} is damaged: it holds no model. Copy it again, or refit.")
+        raise YanagiError(f"{quoted(path)} is damaged: it holds no model. Copy it again, or refit.")
     return model

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,8 @@ import polars as pl
 import pytest
 
 import yanagi as yg
-from yanagi.analysis import precompile
 from yanagi.core.terminal import STAND_IN
+from yanagi.parallel.other_process import other_process
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these signals and redirections are POSIX's")
 
@@ -141,7 +142,6 @@ def test_nohup_holds():
 
 
 def test_the_compiling_process_ends_with_its_parent():
-    endless = "w.ForestRegressor = lambda **_: w.threading.Event().wait()"
-    script = f"import {precompile.__name__} as w; {endless}; w.use_the_other_kernels(False)"
-    ran = subprocess.run([sys.executable, "-c", script], input=b"", capture_output=True)
-    assert (ran.returncode, ran.stderr) == (1, b"")
+    with other_process(time.sleep, 10**6) as other:
+        other.stdin.close()  # as the system does when the parent is killed
+        assert other.wait() == 1

@@ -1,10 +1,6 @@
 """The first run on a machine compiles every model's kernels. A second process takes half of them."""
 
 import contextlib
-import os
-import subprocess
-import sys
-import threading
 
 import numpy as np
 
@@ -18,6 +14,7 @@ from yanagi.models.boosting.estimators import BoostingRegressor
 from yanagi.models.linear.ridge import Ridge
 from yanagi.models.network.estimators import NetworkRegressor
 from yanagi.models.tree.forest import ForestClassifier, ForestRegressor
+from yanagi.parallel.other_process import other_process
 from yanagi.parallel.threads import thread_count
 from yanagi.trees.boosting.grower.growth import plan
 
@@ -26,31 +23,18 @@ def compile_side_by_side(classify: bool) -> None:
     """Does nothing once the cache is warm. Whatever the other process fails to compile is compiled when needed."""
     if thread_count() < 2 or plan.signatures or not is_cold(plan):
         return
-    script = f"import yanagi.core.process as p; p.own(); import {__name__} as w; w.use_the_other_kernels({classify})"
-    command = [sys.executable, "-P", "-c", script]
-    quiet = subprocess.DEVNULL
     with (
         steps("Compiling", None),
         contextlib.suppress(OSError),
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as other,
+        other_process(_use_the_other_kernels, classify) as other,
     ):
-        try:
-            for model in (BoostingRegressor(n_estimators=1), Ridge(), AdditiveRegressor()):
-                model.fit([[0.0], [1.0], [2.0]], [0.0, 1.0, 3.0])
-            other.wait()
-        finally:
-            other.kill()
+        for model in (BoostingRegressor(n_estimators=1), Ridge(), AdditiveRegressor()):
+            model.fit([[0.0], [1.0], [2.0]], [0.0, 1.0, 3.0])
+        other.wait()
 
 
-def _end_with_the_parent() -> None:
-    """Its end of the pipe closes however it ends, even if it is killed outright."""
-    os.read(0, 1)
-    os._exit(1)
-
-
-def use_the_other_kernels(classify: bool) -> None:
+def _use_the_other_kernels(classify: bool) -> None:
     """What the second process does."""
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
     X = np.random.default_rng(0).normal(size=(2000, 3))
     y = X[:, 0] > 0 if classify else X[:, 0]
     forest = (ForestClassifier if classify else ForestRegressor)(n_estimators=20, n_jobs=1)

@@ -15,6 +15,7 @@ from yanagi.core.atomic import writing
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
+from yanagi.core.paths import quoted
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.translation import check_language
 from yanagi.core.types import Floats
@@ -279,7 +280,7 @@ class Analysis:
             model.parent.mkdir(parents=True, exist_ok=True)
             earlier = {path: path.read_bytes() if path.is_file() else None for path in paths}
         except OSError as problem:
-            raise YanagiError(f"Cannot make the folder {os.fspath(folder)!r}: {problem.strerror}.") from problem
+            raise YanagiError(f"Cannot make the folder {quoted(folder)}: {problem.strerror}.") from problem
         try:
             # An earlier report is of another model.
             _replace({model: packed, metrics: scores.encode(), report: None, tables: None, **exports})
@@ -313,7 +314,7 @@ class Analysis:
             if path.is_file():
                 raise YanagiError(
                     f"Cannot save the model, {model_name(self.model)}, as a model file never holds code. The report "
-                    f"would stand beside the earlier {os.fspath(path)!r}, so nothing was written. Use another folder."
+                    f"would stand beside the earlier {quoted(path)}, so nothing was written. Use another folder."
                 ) from problem
             return None
 

@@ -399,6 +399,18 @@ def inspect(
     inspect_file(file, {"categorical": categorical or (), "text": text or (), "order": parse_order(order), **reading})
 
 
+@app.command()
+def compile(
+    portable: Annotated[
+        bool, Option("--portable", help="For any processor of this family, as a container image needs.")
+    ] = False,
+) -> None:
+    """Compile every model now, so that no later run waits. YANAGI_CACHE_DIR says where to."""
+    from yanagi.compiling import filling
+
+    note(printable(f"Every model is compiled, in {filling.compile(portable=portable)}"))
+
+
 def _start_the_renderer(context: typer.Context) -> None:
     """It gets ready for the report on the core that the imports leave idle."""
     from yanagi.plots.rendering import renderer

@@ -5,6 +5,7 @@ from typing import Any
 
 from yanagi.cli.saved import model_file, open_model, protect
 from yanagi.core.errors import YanagiError
+from yanagi.core.paths import quoted
 from yanagi.core.progress import note
 from yanagi.core.terminal import aligned, printable
 from yanagi.models.family import family_of
@@ -15,7 +16,7 @@ def show_scorecard(path: Path, out: Path | None) -> None:
     model: Any = open_model(path)
     family = family_of(model)
     if not family.has_scorecard:
-        raise YanagiError(f"{str(path)!r} holds {family.name}, which has no scorecard. Fit with --model additive.")
+        raise YanagiError(f"{quoted(path)} holds {family.name}, which has no scorecard. Fit with --model additive.")
     protect(out, model_file(path))
     card = model.scorecard(out)
     if out:

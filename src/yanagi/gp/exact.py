@@ -3,7 +3,9 @@
 The upper triangle of a C matrix is the lower triangle of its transpose, which LAPACK takes without a copy.
 """
 
+import ctypes
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +30,11 @@ NOT_A_COVARIANCE = (
 
 
 def _memory_bytes() -> int:
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 2**34
+    if sys.platform == "win32":
+        status = (ctypes.c_uint64 * 8)(64)  # a MEMORYSTATUSEX, which begins with its size; the total comes next
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return int(status[1])
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
     return min(total, int(limit)) if limit.isdigit() else total
 

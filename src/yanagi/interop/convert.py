@@ -10,6 +10,7 @@ import numpy as np
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.paths import quoted
 from yanagi.core.types import Indices, Label, PredictorLike, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
@@ -114,9 +115,9 @@ def convert(
         except YanagiError:
             raise
         except OSError as problem:
-            raise YanagiError(f"Cannot read {os.fspath(given)!r}: {problem.strerror}.") from problem
+            raise YanagiError(f"Cannot read {quoted(given)}: {problem.strerror}.") from problem
         except _DAMAGE as problem:
-            raise YanagiError(f"{os.fspath(given)!r} is damaged. Copy it again, or save the model again.") from problem
+            raise YanagiError(f"{quoted(given)} is damaged. Copy it again, or save the model again.") from problem
     reader = reader_of(given)
     if reader is None:
         raise NotConvertible(

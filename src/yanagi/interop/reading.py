@@ -8,6 +8,7 @@ from typing import Any
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_MODEL_BYTES, check_limit
+from yanagi.core.paths import quoted
 from yanagi.interop.example import Example
 from yanagi.interop.readers import catboost, lightgbm, sklearn, xgboost
 from yanagi.interop.source import Source
@@ -64,10 +65,10 @@ def read_file(file: str | os.PathLike[str], example: Example | None) -> Source:
             return catboost.read_document(document, example)
     if content.startswith(_PICKLE) or path.suffix in _PICKLE_SUFFIXES:
         raise YanagiError(
-            f"{os.fspath(file)!r} is a pickle, which can run any code, so yanagi never opens one. If you trust it, "
+            f"{quoted(file)} is a pickle, which can run any code, so yanagi never opens one. If you trust it, "
             "load it in Python and pass the model to yanagi.from_model."
         )
     raise YanagiError(
-        f"{os.fspath(file)!r} is not a file that the save_model of XGBoost (JSON or UBJSON), LightGBM or CatBoost "
+        f"{quoted(file)} is not a file that the save_model of XGBoost (JSON or UBJSON), LightGBM or CatBoost "
         "wrote. Save the model again with save_model; a dump does not hold all of it."
     )

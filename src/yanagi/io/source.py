@@ -24,6 +24,7 @@ import polars as pl
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice
+from yanagi.core.paths import quoted
 from yanagi.core.wording import listing
 from yanagi.data.frames.forking import check_polars_runs
 from yanagi.io.formats.parquet_folder import Folder
@@ -122,7 +123,7 @@ def opened(given: Any, options: ReadOptions, trained_encoding: str | None = None
     if not is_path and not hasattr(given, "read"):
         raise YanagiError(f"Expected a file's path, '-' or an open file; got a {type(given).__name__}.")
     piped = is_path and os.fspath(given) == "-"
-    name = "standard input" if piped else repr(os.fspath(given)) if is_path else "the stream"
+    name = "standard input" if piped else quoted(given) if is_path else "the stream"
     with ExitStack() as stack, explaining(name):
         file: Any = (
             sys.stdin if piped else stack.enter_context(Path(given).expanduser().open("rb")) if is_path else given

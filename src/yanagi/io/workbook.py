@@ -58,6 +58,9 @@ def workbook(file: IO[bytes]) -> Iterator[Callable[[str | None], "Sheet"]]:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as problem:
             raise problem.args[0] from None
+        finally:
+            for sheet in book.worksheets():  # Windows cannot remove the folder while a file in it is open
+                sheet.row_data_fh.close()
 
 
 class Sheet:

@@ -13,6 +13,7 @@ from yanagi.core.atomic import writing
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice
+from yanagi.core.paths import quoted
 from yanagi.core.terminal import aligned, fit_to_print, printable
 from yanagi.core.translation import check_language, in_language
 from yanagi.data.fitting.outcome import Outcome
@@ -135,7 +136,7 @@ class Check:
             try:
                 path.mkdir(parents=True, exist_ok=True)
             except OSError as problem:
-                raise YanagiError(f"Cannot make the folder {str(path)!r}: {problem.strerror}.") from problem
+                raise YanagiError(f"Cannot make the folder {quoted(path)}: {problem.strerror}.") from problem
         contents = [self._json() if each.suffix.lower() == ".json" else self._html(language) for each in paths]
         for each, content in zip(paths, contents, strict=True):
             with writing(each) as file:

@@ -15,14 +15,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.jit.atomics import call_system, fetch_add, fetch_max, load_acquire
+from yanagi.jit.atomics import call_system, fetch_add, fetch_max, load_acquire, pause
 from yanagi.jit.decorators import subroutine
 from yanagi.parallel.threads import helped_by
 
 DISMISSED = -1
 _LINE = 16  # words between counters, so that no two share a cache line
 _PHASE, _DONE, _YIELD, _CLAIMS = (_LINE * k for k in range(4))
-_PATIENT_SPINS = 200_000
+_PATIENT_SPINS = 4000  # each pauses for 10 to 40 nanoseconds
 _FAILED = -(2**62)  # in place of the count of tasks done, which no later report can bring back to zero
 
 if sys.platform == "win32":
@@ -60,12 +60,13 @@ def team(n_threads: int, most_tasks: int, follow: Callable[[NDArray[np.int64], i
 @subroutine
 def _await_change(board: NDArray[np.int64], counter: int, seen: int) -> int:
     spins = 0
-    now = seen
+    now = load_acquire(board, counter)
     while now == seen:
-        now = load_acquire(board, counter)
+        pause()
         spins += 1
         if spins > _PATIENT_SPINS:  # whoever we wait for may need this core
             call_system(board[_YIELD])
+        now = load_acquire(board, counter)
     return now
 
 

@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
 from yanagi.core.checks import check_number
@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 1024
+_SECONDS_DEAF = 0.1
 _budget: contextvars.ContextVar[int | None] = contextvars.ContextVar("budget", default=None)
 _stop_signals: contextvars.ContextVar[tuple[threading.Event, ...]] = contextvars.ContextVar("stop", default=())
 
@@ -107,6 +108,14 @@ def in_background(function: Callable[..., Result], *args: Any) -> Future[Result]
     return thread.submit(run)
 
 
+def result_of(future: Future[Result]) -> Result:
+    """Wait for a call. On Windows, Ctrl-C is heard only between waits, so these are short."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(_SECONDS_DEAF)
+    return future.result()
+
+
 @contextmanager
 def helped_by(calls: Iterable[Callable[[], None]]) -> Iterator[list[Future[None]]]:
     """Start each call on a thread of the pool, which is lent until the block ends. The caller accounts for them.
@@ -160,7 +169,7 @@ class Threads:
                 contextvars.copy_context().run(work)
                 for other in others:
                     if not other.cancel():  # one that has yet to begin would find nothing left to do
-                        other.result()
+                        result_of(other)
         finally:
             stop.set()
         if failures:

@@ -15,6 +15,7 @@ from yanagi import __version__
 from yanagi.core.atomic import writing
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_MODEL_BYTES, MOST_MODEL_JSON_BYTES, check_limit
+from yanagi.core.paths import quoted
 from yanagi.storage.checks import checked_number, require
 from yanagi.storage.migrations import FORMAT_VERSION
 from yanagi.storage.tree import flatten, rebuild
@@ -49,11 +50,17 @@ def packed(model: object) -> bytes:
     _check_sizes(len(manifest), len(manifest) + sum(array.nbytes for array in arrays))
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest, zipfile.ZIP_DEFLATED, 1)
+        archive.writestr(_member(_MANIFEST), manifest, zipfile.ZIP_DEFLATED, 1)
         for number, array in enumerate(arrays):
             raw = array.reshape(-1).view("u1").data
-            archive.writestr(zipfile.ZipInfo(f"arrays/{number}"), raw, _method_for(raw), 1)
+            archive.writestr(_member(f"arrays/{number}"), raw, _method_for(raw), 1)
     return content.getvalue()
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    member = zipfile.ZipInfo(name)
+    member.create_system = 3  # Unix. Left alone, it would make the file's bytes differ on Windows.
+    return member
 
 
 def _method_for(raw: memoryview) -> int:
@@ -66,7 +73,7 @@ def _method_for(raw: memoryview) -> int:
 
 def read(path: str | os.PathLike[str]) -> Any:
     """Open a model file."""
-    name = repr(os.fspath(path))
+    name = quoted(path)
     try:
         file = Path(path).expanduser().open("rb")
     except OSError as problem:

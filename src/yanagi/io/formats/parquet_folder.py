@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.paths import quoted
 from yanagi.io.formats.parquet import scan_parquet, with_ordered_levels
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -27,7 +28,7 @@ class Folder(NamedTuple):
         if isinstance(given, Folder) or not isinstance(given, str | os.PathLike):
             return given if isinstance(given, Folder) else None
         root = Path(given).expanduser().absolute()
-        name = repr(os.fspath(given))
+        name = quoted(given)
         if os.fspath(given) in ("", "-") or not root.is_dir():
             return None
         found = [path for path in root.rglob("*") if path.is_file() and _is_data(path.relative_to(root))]

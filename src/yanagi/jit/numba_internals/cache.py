@@ -23,16 +23,24 @@ import platformdirs
 from numba.core import caching, config
 
 from yanagi.core.progress import note
+from yanagi.jit.numba_internals.processors import Processor, own_processor, stand_ins
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 # Numba's settings that leave our code as it is. Any other, known today or not, is part of a file's name.
-_HARMLESS_SETTING = re.compile("CUDA|THREAD|CACHE|WARN|DUMP|COLOR|DISABLE_JIT")
+# The last three only choose the processor, which has its own part of the name.
+_HARMLESS_SETTING = re.compile("CUDA|THREAD|CACHE|WARN|DUMP|COLOR|DISABLE_JIT|CPU_NAME|CPU_FEATURES|ENABLE_AVX")
 _settings_compiled_with: set[str] = set()
+_ignored_when_saving = [OSError]
 
 
 def cache_folder() -> Path:
     """`YANAGI_CACHE_DIR`, or the user's cache folder."""
     return Path(os.environ.get("YANAGI_CACHE_DIR") or platformdirs.user_cache_dir("yanagi"))
+
+
+def require_saving() -> None:
+    """Make it an error if a kernel cannot be saved, as on a full disk. Otherwise that only costs later runs time."""
+    _ignored_when_saving.clear()
 
 
 def keep_on_disk(kernel: Any, function: Callable[..., Any], digest: str, allocates: bool) -> None:
@@ -45,9 +53,13 @@ def is_cold(kernel: Any) -> bool:
     if not isinstance(kernel._cache, KernelCache):
         return False
     folder = cache_folder()
+    return _can_write(folder) and not any(folder.glob(f"{kernel._cache.stem()}-*.kernel"))
+
+
+def _can_write(folder: Path) -> bool:
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    return os.access(folder, os.W_OK) and not any(folder.glob(f"{kernel._cache.stem()}-*.kernel"))
+    return folder.is_dir() and os.access(folder, os.W_OK)
 
 
 def _digest(text: str) -> str:
@@ -82,7 +94,7 @@ def _read(path: Path) -> bytes | None:
 
 def _write(path: Path, content: bytes) -> None:
     draft = path.with_suffix(f".{os.urandom(4).hex()}")  # containers that share the folder may share a process id
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(*_ignored_when_saving):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         try:
             draft.write_bytes(_checksum(path, content) + content)
@@ -93,7 +105,15 @@ def _write(path: Path, content: bytes) -> None:
 
 @functools.cache
 def _announce_once() -> None:
-    note("yanagi is compiling for this processor. It takes some seconds, and is kept for later runs.")
+    """Say why the user waits."""
+    folder = cache_folder()
+    if _can_write(folder):
+        note("yanagi is compiling for this processor. It takes some seconds, and is kept for later runs.")
+    else:
+        note(
+            f"yanagi is compiling for this processor, and will again in each run, as it cannot write to {folder}. "
+            "Set YANAGI_CACHE_DIR to a folder that it can write, or that `yanagi compile --portable` has filled."
+        )
 
 
 class KernelCache(caching.NullCache):
@@ -108,12 +128,14 @@ class KernelCache(caching.NullCache):
         """How the names of this kernel's files begin, whatever the signature and the processor."""
         return f"{self._name}-{_digest(self._source_digest + _settings())}"
 
-    def _path(self, signature: Any, context: Any) -> Path:
-        target = _digest(f"{signature}{context.codegen().magic_tuple()}")
+    def _path(self, signature: Any, context: Any, processor: Processor) -> Path:
+        system = context.codegen().magic_tuple()[0]
+        target = _digest(f"{signature}{system}{processor}")
         return cache_folder() / f"{self.stem()}-{target}.kernel"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        content = _read(self._path(sig, target_context))
+        paths = (self._path(sig, target_context, processor) for processor in [own_processor(), *stand_ins()])
+        content = next(filter(None, map(_read, paths)), None)
         if content is None:
             _announce_once()
             return None
@@ -125,4 +147,5 @@ class KernelCache(caching.NullCache):
         # A subroutine is compiled once a process. After a change of settings, a kernel may hold code of both kinds.
         _settings_compiled_with.add(_settings())
         if len(_settings_compiled_with) == 1:
-            _write(self._path(sig, data.target_context), numba.core.serialize.dumps(data._reduce()))
+            path = self._path(sig, data.target_context, own_processor())
+            _write(path, numba.core.serialize.dumps(data._reduce()))

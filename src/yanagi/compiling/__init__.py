@@ -1,0 +1,1 @@
+"""Filling the cache of kernels ahead of time."""

@@ -1,0 +1,171 @@
+"""Small jobs that together call every kernel, with each kind of argument that it is compiled for.
+
+They use yanagi as a user would, so they know nothing of the kernels. A test names any kernel that they miss.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+import yanagi as yg
+from yanagi.core.types import Floats
+from yanagi.jit.numba_internals.cache import require_saving
+from yanagi.parallel.threads import limited_to
+
+_N_ROWS = 1200
+_OTHER_LOSSES = ("absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie")
+
+_random = np.random.default_rng(0)
+_MATRIX = _random.normal(size=(_N_ROWS, 4))
+_SIGNAL = _MATRIX[:, 0] + _MATRIX[:, 1] * _MATRIX[:, 2] + _random.normal(size=_N_ROWS) / 2
+_AMOUNT = np.exp(_SIGNAL / 2)
+_TWO_CLASSES = _SIGNAL > 0
+_THREE_CLASSES = np.digitize(_SIGNAL, [-0.5, 0.5])
+_MANY_CLASSES = _SIGNAL.argsort().argsort() % 20
+_WEIGHTS = _random.uniform(1, 2, _N_ROWS)
+_SPARSE = sparse.csr_array(np.hstack([_MATRIX, _MATRIX > 2, _random.random((_N_ROWS, 40)) < 0.01]))
+_TABLE = pl.DataFrame(_MATRIX, schema=["a", "b", "c", "d"]).with_columns(
+    pl.col("d").shift(9),  # leaves some cells missing
+    level=_random.choice(["x", "y", "z"], _N_ROWS),
+    code=_random.integers(400, size=_N_ROWS).astype(str),
+)
+_COMPLETE = _TABLE.drop("d", "code")
+
+
+def _predict(model: Any, data: Any) -> None:
+    """How a model predicts depends on how many rows it is given."""
+    for n_rows in 1, 50, _N_ROWS:
+        model.predict(data[:n_rows])
+    if isinstance(data, pl.DataFrame):
+        model.predict_row(data.row(0, named=True))
+
+
+def _explain(model: Any, data: pl.DataFrame, y: Any) -> None:
+    _predict(model, data)
+    for rows in data[:3], data:
+        yg.shap_values(model, rows, progress=False)
+        yg.shap_values(model, rows, data[:5], progress=False)
+    yg.reasons(model, data, progress=False)
+    yg.permutation_importance(model, data, y, n_repeats=1, progress=False)
+    yg.partial_dependence(model, data, "a", ice=True, max_rows=50)
+    yg.partial_dependence(model, data, "a")
+    yg.h_statistic(model, data[:50], ["a", "b"], progress=False)
+    yg.ale(model, data, "a")
+
+
+def _every_loss(regressor: Any, classifier: Any, **settings: Any) -> Iterator[Any]:
+    for weights in None, _WEIGHTS:
+        for loss in "squared_error", *_OTHER_LOSSES:
+            yield regressor(loss=loss, **settings).fit(_COMPLETE, _AMOUNT, sample_weight=weights)
+        for classes in _TWO_CLASSES, _THREE_CLASSES:
+            yield classifier(**settings).fit(_COMPLETE, classes, sample_weight=weights)
+
+
+def _own_loss(y: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    return scores - y, np.ones_like(scores)
+
+
+def _trees_and_forests() -> None:
+    for data in _TABLE, _SPARSE:
+        for criterion in "squared_error", "absolute_error":
+            yg.TreeRegressor(criterion=criterion, max_depth=3, ccp_alpha=0.001).fit(data, _AMOUNT)
+        for classes in _TWO_CLASSES, _THREE_CLASSES:
+            for criterion in "gini", "entropy":
+                yg.TreeClassifier(criterion=criterion, max_depth=3).fit(data, classes)
+    for splitter in "best", "random":
+        yg.ForestRegressor(3, splitter=splitter, oob_importance=True).fit(_TABLE, _AMOUNT)
+        for classes in _TWO_CLASSES, _THREE_CLASSES:
+            yg.ForestClassifier(3, splitter=splitter, oob_importance=True).fit(_TABLE, classes)
+    yg.ForestRegressor(3, quantiles=True).fit(_TABLE, _AMOUNT).predict_quantiles(_TABLE)
+    for data in _TABLE, _SPARSE:
+        yg.BoostingRegressor(n_estimators=2, max_bins=None).fit(data, _AMOUNT)
+
+
+def _boosting() -> None:
+    for model in _every_loss(yg.BoostingRegressor, yg.BoostingClassifier, n_estimators=3, early_stopping=True):
+        _predict(model, _COMPLETE)
+    yg.BoostingRegressor(n_estimators=2, loss=_own_loss).fit(_TABLE, _AMOUNT)
+    yg.BoostingRegressor(n_estimators=2, max_bins=1000).fit(_TABLE, _AMOUNT)
+    yg.BoostingClassifier(learning_rate=0.5).fit(_MATRIX, _MANY_CLASSES)
+    for data in _MATRIX.astype(np.float32), _SPARSE, _SPARSE.astype(np.float32):
+        _predict(yg.BoostingRegressor(n_estimators=2).fit(data, _AMOUNT), data)
+    words = [f"the word{row % 97} and word{row % 89} are {sign} in row {row}" for row, sign in enumerate(_TWO_CLASSES)]
+    with_text = _TABLE.with_columns(text=pl.Series(words))
+    for y, kind in (_AMOUNT, yg.BoostingRegressor), (_THREE_CLASSES, yg.BoostingClassifier):
+        _predict(kind(learning_rate=0.5).fit(with_text, y), with_text)
+
+
+def _explanations_of_trees() -> None:
+    for n_leaves in 4, 31, 200:
+        model = yg.BoostingRegressor(n_estimators=50, max_leaf_nodes=n_leaves, min_samples_leaf=1)
+        _explain(model.fit(_TABLE, _AMOUNT), _TABLE, _AMOUNT)
+        yg.shap_values(model, _TABLE[:3], interactions=True, progress=False)
+    classifier = yg.BoostingClassifier(n_estimators=20).fit(_TABLE, _THREE_CLASSES)
+    _explain(classifier, _TABLE, _THREE_CLASSES)
+    wide = _random.normal(size=(200, 30))
+    classifier.fit(wide, wide[:, 0] > 0)
+    yg.shap_values(classifier, wide[:2], wide[:5], scale="probability", progress=False)
+
+
+def _linear_models() -> None:
+    with_levels = _TABLE.drop("d")
+    for data in _MATRIX, _MATRIX.astype(np.float32), with_levels, _SPARSE:
+        yg.Ridge().fit(data, _AMOUNT).predict(data)
+        yg.Lasso(0.1).fit(data, _AMOUNT)
+        for classes in _TWO_CLASSES, _THREE_CLASSES:
+            yg.LogisticRegression(alpha=1).fit(data, classes)
+    wide = _random.normal(size=(20, 3000))
+    yg.ElasticNet(0.01, l1_ratio=0.01).fit(wide, wide[:, 0])
+    yg.LogisticRegression(alpha=1).fit(_random.normal(size=(_N_ROWS, 200)), _MANY_CLASSES)
+    for family in "poisson", "gamma", "tweedie":
+        yg.GLM(family=family).fit(_COMPLETE, np.ceil(_AMOUNT))
+    nearly_alike = _MATRIX[:, :1] + 1e-5 * _MATRIX
+    yg.LinearRegression().fit(nearly_alike, _AMOUNT)
+    yg.fit_many(yg.LinearRegression(formula="a ~ b"), _TABLE, by="level")
+
+
+def _additive_models() -> None:
+    for model in _every_loss(yg.AdditiveRegressor, yg.AdditiveClassifier, interactions=[(0, 1)], max_bins=8):
+        _predict(model, _COMPLETE)
+
+
+def _networks() -> None:
+    small: dict[str, Any] = {"width": 8, "n_networks": 1, "max_steps": 2}
+    for model in _every_loss(yg.NetworkRegressor, yg.NetworkClassifier, **small):
+        _predict(model, _COMPLETE)
+    for dropout in 0.0, 0.1:
+        model = yg.NetworkRegressor(dropout=dropout, **small).fit(_TABLE, _AMOUNT)
+    _explain(model, _TABLE[:50], _AMOUNT[:50])
+
+
+def _gaussian_processes() -> None:
+    data, y = _COMPLETE[:60], _AMOUNT[:60]
+    for method in "vecchia", "centres", "exact":
+        for kernel in None, yg.kernels.RBF():
+            model = yg.GaussianProcess(kernel, method=method, n_neighbors=5).fit(data, y)
+            model.predict_interval(data)
+    _explain(model, data, y)
+
+
+JOBS: dict[str, Callable[[], None]] = {
+    "trees and forests": _trees_and_forests,
+    "boosting": _boosting,
+    "linear models": _linear_models,
+    "networks": _networks,
+    "Gaussian processes": _gaussian_processes,
+    "explanations of trees": _explanations_of_trees,
+    "additive models": _additive_models,
+}
+"""The longest comes first, and those that need another's kernels come last."""
+
+
+def run(job: str) -> None:
+    """Do one job, in a process that was started for it."""
+    warnings.simplefilter("ignore")
+    require_saving()
+    with limited_to(1):
+        JOBS[job]()
