@@ -1,11 +1,11 @@
 import io
-import shlex
 from types import SimpleNamespace
 from typing import NamedTuple
 
 import polars as pl
 import pytest
 
+from tests.commands import words_of
 from yanagi.cli import main
 
 
@@ -23,7 +23,7 @@ class Ran(NamedTuple):
 def run(capsys):
     def running(command):
         with pytest.raises(SystemExit) as stop:
-            main(shlex.split(command))
+            main(words_of(command))
         return Ran(stop.value.code, *capsys.readouterr())
 
     return running

@@ -189,6 +189,7 @@ def test_help_imports_nothing_heavy():
     assert "typer" in imported and not imported & {"numpy", "polars", "sklearn", "numba", "altair"}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a named pipe and a POSIX signal")
 def test_ctrl_c_gives_130_and_writes_nothing(sales, tmp_path):
     os.mkfifo("pipe.csv")
     arguments = ["fit", "pipe.csv", "--target", "price", "--model", "boosting", "--set", "n_estimators=900000"]

@@ -4,22 +4,24 @@ import json
 import subprocess
 import sys
 
+from tests.commands import words_of
 from tests.kinds import MAKERS, mixed_table
 from tests.storage.make_fixtures import CURRENT
 
 SCRIPT = """
-import contextlib, json, shlex, sys
+import contextlib, json, sys
 from yanagi.core import process
 from yanagi.cli import main
 process.own()
-for command in sys.argv[1:]:
+for words in sys.argv[1:]:
     with contextlib.suppress(SystemExit):
-        main(shlex.split(command))
+        main(json.loads(words))
 print(json.dumps(sorted(sys.modules)))
 """
 
 
 def in_own_process(commands):
+    commands = [json.dumps(words_of(command)) for command in commands]
     ran = subprocess.run([sys.executable, "-c", SCRIPT, *commands], capture_output=True, text=True, check=True)
     assert "Error" not in ran.stderr
     *printed, imported = ran.stdout.splitlines(keepends=True)

@@ -1,6 +1,5 @@
 """`analyze` and the command, with a cluster and with a folder of Parquet files."""
 
-import shlex
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,6 +10,7 @@ from polars.testing import assert_frame_equal
 from sklearn.base import clone
 
 import yanagi as yg
+from tests.commands import words_of
 from yanagi.analysis import large
 from yanagi.cli import main
 from yanagi.distributed import jobs
@@ -25,7 +25,7 @@ def run(capsys, monkeypatch, tmp_path):
 
     def running(command):
         with pytest.raises(SystemExit) as stop:
-            main(shlex.split(command))
+            main(words_of(command))
         return stop.value.code, *capsys.readouterr()
 
     return running

@@ -1,6 +1,7 @@
 """The cache of compiled kernels, on tiny modules that are added to the package for each test."""
 
 import importlib
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import pytest
 
 import yanagi
 from yanagi.jit.decorators import kernel
-from yanagi.jit.numba_internals import cache, sources
+from yanagi.jit.numba_internals import cache, processors, sources
 
 USER = """
 from {jit} import kernel
@@ -164,7 +165,7 @@ def test_code_with_bounds_checks_is_kept_apart_from_code_without(package, monkey
         ("SLP_VECTORIZE", True),
         ("DEBUGINFO_DEFAULT", True),
         ("DEBUG_JIT", True),
-        ("ENABLE_AVX", True),
+        ("ENABLE_AVX", False),  # it changes the processor, which is the other part of a name
         ("A_SETTING_OF_A_LATER_RELEASE", True),
         ("NUMBA_NUM_THREADS", False),
         ("CACHE_DIR", False),
@@ -191,3 +192,43 @@ def test_the_key_of_a_low_kernel_reads_few_modules():
         "print(sources._source.cache_info().currsize)"
     )
     assert int(subprocess.check_output([sys.executable, "-c", script])) < 40
+
+
+def compile_for(processor, monkeypatch):
+    """File the kernel as a process that was started for that processor would."""
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(cache, "own_processor", lambda: processor)
+        elsewhere.setattr(cache, "stand_ins", list)
+        new_run()(VALUES, 0)
+
+
+def test_portable_code_stands_in_but_another_processors_does_not(package, monkeypatch):
+    compile_for(processors.Processor("another", "+rare"), monkeypatch)
+    read = new_run()
+    assert read(VALUES, 0) == 1 and not was_loaded(read)
+    for portable in processors.portable_processors():
+        shutil.rmtree(cache.cache_folder())
+        compile_for(portable, monkeypatch)
+        read = new_run()
+        assert read(VALUES, 0) == 1 and was_loaded(read)
+
+
+def test_a_processor_that_was_asked_for_by_name_has_no_stand_in(monkeypatch):
+    monkeypatch.setattr(numba.config, "CPU_NAME", "znver2")
+    assert processors.stand_ins() == []
+
+
+def test_code_with_wide_vectors_is_not_offered_to_a_processor_without_them(monkeypatch):
+    monkeypatch.setattr(processors.codegen, "get_host_cpu_features", lambda: "+sse4.2,+avx,-avx2")
+    assert processors.portable_processors.__wrapped__() == [processors.Processor("generic", "")]
+
+
+def test_the_user_is_told_once_and_told_if_nothing_can_be_kept(package, tmp_path, monkeypatch, capsys):
+    (tmp_path / "file").touch()
+    for folder, words in (tmp_path / "cache", "kept for later"), (tmp_path / "file" / "cache", "again in each run"):
+        monkeypatch.setenv("YANAGI_CACHE_DIR", str(folder))
+        cache._announce_once.cache_clear()
+        for values in VALUES, VALUES.astype(np.int8):
+            new_run()(values, 0)
+        [said] = capsys.readouterr().err.splitlines()
+        assert words in said

@@ -27,13 +27,15 @@ _TWO_CLASSES = _SIGNAL > 0
 _THREE_CLASSES = np.digitize(_SIGNAL, [-0.5, 0.5])
 _MANY_CLASSES = _SIGNAL.argsort().argsort() % 20
 _WEIGHTS = _random.uniform(1, 2, _N_ROWS)
-_SPARSE = sparse.csr_array(np.hstack([_MATRIX, _MATRIX > 2, _random.random((_N_ROWS, 40)) < 0.01]))
+# A smaller matrix would have its zeros filled in.
+_SPARSE = sparse.csr_array(np.hstack([_MATRIX, _MATRIX > 2, _random.random((_N_ROWS, 900)) < 0.002]))
 _TABLE = pl.DataFrame(_MATRIX, schema=["a", "b", "c", "d"]).with_columns(
     pl.col("d").shift(9),  # leaves some cells missing
     level=_random.choice(["x", "y", "z"], _N_ROWS),
     code=_random.integers(400, size=_N_ROWS).astype(str),
 )
 _COMPLETE = _TABLE.drop("d", "code")
+_WIDE = _TABLE.drop("code").hstack(pl.DataFrame(_random.normal(size=(_N_ROWS, 60))))
 
 
 def _predict(model: Any, data: Any) -> None:
@@ -76,13 +78,13 @@ def _trees_and_forests() -> None:
         for classes in _TWO_CLASSES, _THREE_CLASSES:
             for criterion in "gini", "entropy":
                 yg.TreeClassifier(criterion=criterion, max_depth=3).fit(data, classes)
-    for splitter in "best", "random":
-        yg.ForestRegressor(3, splitter=splitter, oob_importance=True).fit(_TABLE, _AMOUNT)
-        for classes in _TWO_CLASSES, _THREE_CLASSES:
-            yg.ForestClassifier(3, splitter=splitter, oob_importance=True).fit(_TABLE, classes)
-    yg.ForestRegressor(3, quantiles=True).fit(_TABLE, _AMOUNT).predict_quantiles(_TABLE)
-    for data in _TABLE, _SPARSE:
+        for splitter in "best", "random":
+            settings: dict[str, Any] = {"splitter": splitter, "oob_importance": data is _TABLE}
+            yg.ForestRegressor(3, **settings).fit(data, _AMOUNT)
+            for classes in _TWO_CLASSES, _THREE_CLASSES:
+                yg.ForestClassifier(3, **settings).fit(data, classes)
         yg.BoostingRegressor(n_estimators=2, max_bins=None).fit(data, _AMOUNT)
+    yg.ForestRegressor(3, quantiles=True).fit(_TABLE, _AMOUNT).predict_quantiles(_TABLE)
 
 
 def _boosting() -> None:
@@ -92,8 +94,9 @@ def _boosting() -> None:
     yg.BoostingRegressor(n_estimators=2, max_bins=1000).fit(_TABLE, _AMOUNT)
     yg.BoostingClassifier(learning_rate=0.5).fit(_MATRIX, _MANY_CLASSES)
     for data in _MATRIX.astype(np.float32), _SPARSE, _SPARSE.astype(np.float32):
-        _predict(yg.BoostingRegressor(n_estimators=2).fit(data, _AMOUNT), data)
-    words = [f"the word{row % 97} and word{row % 89} are {sign} in row {row}" for row, sign in enumerate(_TWO_CLASSES)]
+        for loss in "squared_error", "quantile":
+            _predict(yg.BoostingRegressor(n_estimators=2, loss=loss).fit(data, _AMOUNT), data)
+    words = [f"{sign} is {'ab' * (row % 23)} or {'cd' * (row % 29)}" for row, sign in enumerate(_TWO_CLASSES)]
     with_text = _TABLE.with_columns(text=pl.Series(words))
     for y, kind in (_AMOUNT, yg.BoostingRegressor), (_THREE_CLASSES, yg.BoostingClassifier):
         _predict(kind(learning_rate=0.5).fit(with_text, y), with_text)
@@ -106,15 +109,15 @@ def _explanations_of_trees() -> None:
         yg.shap_values(model, _TABLE[:3], interactions=True, progress=False)
     classifier = yg.BoostingClassifier(n_estimators=20).fit(_TABLE, _THREE_CLASSES)
     _explain(classifier, _TABLE, _THREE_CLASSES)
-    wide = _random.normal(size=(200, 30))
-    classifier.fit(wide, wide[:, 0] > 0)
-    yg.shap_values(classifier, wide[:2], wide[:5], scale="probability", progress=False)
+    classifier.fit(_WIDE, _TWO_CLASSES)
+    yg.shap_values(classifier, _WIDE[:2], _WIDE[:5], scale="probability", progress=False)
+    _explain(yg.ForestRegressor(5).fit(_TABLE, _AMOUNT), _TABLE, _AMOUNT)
 
 
 def _linear_models() -> None:
     with_levels = _TABLE.drop("d")
     for data in _MATRIX, _MATRIX.astype(np.float32), with_levels, _SPARSE:
-        yg.Ridge().fit(data, _AMOUNT).predict(data)
+        yg.Ridge(alpha=1).fit(data, _AMOUNT).predict(data)
         yg.Lasso(0.1).fit(data, _AMOUNT)
         for classes in _TWO_CLASSES, _THREE_CLASSES:
             yg.LogisticRegression(alpha=1).fit(data, classes)
@@ -139,7 +142,8 @@ def _networks() -> None:
         _predict(model, _COMPLETE)
     for dropout in 0.0, 0.1:
         model = yg.NetworkRegressor(dropout=dropout, **small).fit(_TABLE, _AMOUNT)
-    _explain(model, _TABLE[:50], _AMOUNT[:50])
+    _explain(model, _TABLE[:20], _AMOUNT[:20])
+    _explain(model.fit(_WIDE, _AMOUNT), _WIDE[:20], _AMOUNT[:20])
 
 
 def _gaussian_processes() -> None:
