@@ -10,7 +10,9 @@ import pytest
 from numba.core.registry import CPUDispatcher
 
 import yanagi as yg
+from yanagi.arrays.columns import Columns
 from yanagi.compiling import filling, jobs
+from yanagi.data.ranges import ranges
 from yanagi.jit.numba_internals.processors import portable_processors
 
 ROOT = Path(__file__).parents[2]
@@ -37,10 +39,7 @@ def test_no_kernel_is_left_out():
 
 
 def scan_a_table(_):
-    from yanagi.data.ranges import _scan
-
-    yg.Schema.infer(np.ones((5000, 3)))
-    assert _scan.signatures
+    assert ranges(Columns(np.arange(6.0).reshape(3, 2))).sum() == 10
 
 
 def fail(job):

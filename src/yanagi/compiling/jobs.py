@@ -80,7 +80,7 @@ def _trees_and_forests() -> None:
                 yg.TreeClassifier(criterion=criterion, max_depth=3).fit(data, classes)
         for splitter in "best", "random":
             settings: dict[str, Any] = {"splitter": splitter, "oob_importance": data is _TABLE}
-            yg.ForestRegressor(3, **settings).fit(data, _AMOUNT)
+            _predict(yg.ForestRegressor(3, **settings).fit(data, _AMOUNT), data)
             for classes in _TWO_CLASSES, _THREE_CLASSES:
                 yg.ForestClassifier(3, **settings).fit(data, classes)
         yg.BoostingRegressor(n_estimators=2, max_bins=None).fit(data, _AMOUNT)
@@ -107,11 +107,17 @@ def _explanations_of_trees() -> None:
         model = yg.BoostingRegressor(n_estimators=50, max_leaf_nodes=n_leaves, min_samples_leaf=1)
         _explain(model.fit(_TABLE, _AMOUNT), _TABLE, _AMOUNT)
         yg.shap_values(model, _TABLE[:3], interactions=True, progress=False)
+    long = pl.concat([_TABLE] * 4)  # many rows are explained from tables
+    yg.shap_values(model, long, progress=False)
+    model.set_params(n_estimators=200, max_leaf_nodes=16).fit(_TABLE, _AMOUNT)
+    for background in None, long[:100]:
+        yg.shap_values(model, long, background, progress=False)
     classifier = yg.BoostingClassifier(n_estimators=20).fit(_TABLE, _THREE_CLASSES)
     _explain(classifier, _TABLE, _THREE_CLASSES)
     classifier.fit(_WIDE, _TWO_CLASSES)
     yg.shap_values(classifier, _WIDE[:2], _WIDE[:5], scale="probability", progress=False)
     _explain(yg.ForestRegressor(5).fit(_TABLE, _AMOUNT), _TABLE, _AMOUNT)
+    yg.reasons(yg.ForestRegressor(100).fit(_TABLE, _AMOUNT), long, progress=False)
 
 
 def _linear_models() -> None:
