@@ -28,7 +28,7 @@ def _clock_changes(zone: str) -> tuple[Floats, Floats]:
     def lead(seconds: Floats) -> Floats:
         return np.rint(to_clock(seconds / _SECONDS_A_DAY, zone) * _SECONDS_A_DAY - seconds)
 
-    probes = np.arange(_FIRST_DAY, _LAST_DAY, _DAYS_BETWEEN_PROBES, np.float64) * _SECONDS_A_DAY
+    probes = np.arange(_FIRST_DAY, _LAST_DAY, _DAYS_BETWEEN_PROBES, dtype=np.float64) * _SECONDS_A_DAY
     leads = lead(probes)
     changing = np.flatnonzero(np.diff(leads))
     before = probes[changing]

@@ -156,9 +156,8 @@ class FormulaLowering:
             return self._is_in(call, column, self._on_no_rows(wanted))
         if head in FACTOR_NAMES:
             return self.number(_arguments(call, "column")[0])
-        x: Any
-        others: list[Any]
-        x, *others = map(self.number, _arguments(call, "column", "x", "base", "test", "yes", "no"))
+        operands: list[Any] = list(map(self.number, _arguments(call, "column", "x", "base", "test", "yes", "no")))
+        x, *others = operands
         learned: Any = self._factors.learned.get(call.text)
         match head:
             case "I" | "as_numeric":
