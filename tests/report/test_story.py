@@ -182,14 +182,17 @@ def test_one_row_whose_header_differs_in_case_is_still_explained(loans):
 def test_the_workbook_has_the_pages_tables_with_text_as_text(loans, tmp_path):
     assert "report.xlsx" in [path.name for path in loans.save(tmp_path)]
     book = CalamineWorkbook.from_path(tmp_path / "report.xlsx")
-    sheets = {name.partition(" ")[2]: book.get_sheet_by_name(name).to_python() for name in book.sheet_names[1:]}
+    sheets = {
+        name.partition(" ")[2]: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        for name in book.sheet_names[1:]
+    }
     assert len(book.sheet_names) == 1 + len(list(page_of(loans).tables()))
     assert sheets["By decile"][1][3] == pytest.approx(loans.decision.deciles["actual_rate"][0], rel=1e-12)
     headers, *rows = sheets["Miss rate, by region"]
     assert headers[2:4] == ["95% interval, from", "95% interval, to"]
     rates = loans.groups.filter(measure="miss_rate")
     assert rows[0][1:4] == pytest.approx(rates.select("estimate", "low", "high").row(0), rel=1e-12)
-    assert all(isinstance(row[3], float) for row in sheets["What drives it, and by how much"][1:])
+    assert all(isinstance(row[3], float) for row in sheets["What drives it, and by how mu"][1:])
     cells = [cell for rows in sheets.values() for row in rows for cell in row]
     assert "=1+1" in cells and not any(re.search(r"\bme\b", str(cell)) for cell in cells)
 
