@@ -137,3 +137,12 @@ def test_leverage_is_not_guessed_without_the_weights(table):
     fits = yg.fit_many(yg.LinearRegression("y ~ x"), table, by="h", sample_weight="w")
     with pytest.warns(yg.YanagiWarning, match="need the weights"):
         assert "leverage" not in fits.augment(table.drop("w"))
+
+
+def test_glms_give_their_ratios():
+    random = np.random.default_rng(0)
+    table = {"x": random.normal(size=90), "y": random.poisson(2, 90), "shop": np.arange(90) % 3}
+    fits = yg.fit_many(yg.GLM("y ~ x", family="poisson"), table, by="shop")
+    assert np.allclose(fits.tidy(exponentiate=True)["estimate"], fits.tidy()["estimate"].exp())
+    with pytest.raises(yg.YanagiError, match="exponentiate needs"):
+        yg.fit_many(yg.LinearRegression("y ~ x"), table, by="shop").tidy(exponentiate=True)

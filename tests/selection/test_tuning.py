@@ -205,3 +205,8 @@ def test_a_model_with_nothing_to_tune_is_scored_as_it_is(homes, method):
         search = yg.tune(yg.LinearRegression(formula="price ~ size"), homes, method=method)
     assert search.best_params == search.select_simplest() == {} and len(search.table) == 1
     assert search.fit_best().coef_.shape == (1,) and search.plot() is not None and "1 candidate" in repr(search)
+
+
+def test_a_peers_name_in_a_grid_gets_ours():
+    with pytest.raises(yg.YanagiError, match="use max_leaf_nodes"):
+        yg.tune(yg.BoostingRegressor("y ~ x"), {"x": range(30), "y": range(30)}, grid={"num_leaves": [3, 4]})

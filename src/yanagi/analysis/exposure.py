@@ -15,6 +15,7 @@ from yanagi.data.formula.expression import quoted
 from yanagi.data.formula.parsing import parse_formula
 from yanagi.data.frames.table import Table
 from yanagi.data.names import match_names
+from yanagi.tasks.counts.task import is_a_plain_number, is_log_of_a_column
 
 
 def with_exposure(formula: str, exposure: object, columns: list[str], taken: Sequence[str]) -> str:
@@ -36,6 +37,15 @@ def with_exposure(formula: str, exposure: object, columns: list[str], taken: Seq
     if parsed.offset is not None:
         raise YanagiError("The exposure is given twice, as exposure (--exposure) and as offset(). Leave one out.")
     return f"{formula} + offset(log({quoted(name)}))"
+
+
+def implies_an_exposure(found: Target) -> bool:
+    """Whether `offset(log(column))` stands beside counts, or amounts with zeros, to which no one would add a log."""
+    offset = found.formula.offset
+    if offset is None or not is_log_of_a_column(offset) or not is_a_plain_number(found.outcome):
+        return False
+    lowest = found.values.min()
+    return bool(lowest == 0 or (lowest > 0 and (found.values == found.values.round()).all()))
 
 
 def among_the_exposed(found: Target, frame: pl.DataFrame) -> tuple[Target, list[Notice]]:

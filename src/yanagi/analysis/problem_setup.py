@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from yanagi.analysis.exposure import among_the_exposed, with_exposure
+from yanagi.analysis.exposure import among_the_exposed, implies_an_exposure, with_exposure
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.screening import copies, identifies_rows, named_like_an_id, shared_levels
 from yanagi.analysis.text_columns import find_text, note_on_text, with_text_settled
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.translation import Message
 from yanagi.core.types import ColumnLike, Label, TableLike
@@ -87,7 +88,11 @@ def set_up_problem(
     if labels is not None:
         frame = frame.with_columns(labels)
         task_type = Classification if task is None and exposure is None else task_type
-    found = learn_target(Dataset.of(frame, sample_weight=weights), formula, task=task_type, positive=positive)
+    weighted = Dataset.of(frame, sample_weight=weights)
+    found = learn_target(weighted, formula, task=task_type, positive=positive)
+    if task is None and implies_an_exposure(found):
+        with collected():  # the first reading has given these warnings
+            found = learn_target(weighted, formula, task=task_named(None, has_exposure=True), positive=positive)
     n_left_out = len(frame) - len(found.values)
     found, unexposed = among_the_exposed(found, frame)
     groups = read_groups(frame, group, found.rows)

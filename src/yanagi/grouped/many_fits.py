@@ -104,33 +104,39 @@ class ManyFits:
         groups = np.concatenate([groups for groups, _ in parts.values()])
         return pl.DataFrame([model, *keys[groups], *rest])
 
-    def _tidied(self, conf_level: float) -> dict[str, Keyed]:
+    def _tidied(self, conf_level: float, exponentiate: bool = False) -> dict[str, Keyed]:
         check_number("conf_level", conf_level, above=0, below=1)
+        check_choice("exponentiate", exponentiate, (True, False))
 
         def tidy(fit: Any) -> Any:
             fit = fit.model_ if isinstance(fit, Workflow) else fit
-            has_intervals = "conf_level" in inspect.signature(fit.tidy).parameters
-            return fit.tidy(conf_level=conf_level) if has_intervals else fit.tidy()
+            known = inspect.signature(fit.tidy).parameters
+            if exponentiate and "exponentiate" not in known:
+                raise YanagiError("exponentiate needs every model to be a GLM or a logistic regression. Leave it out.")
+            options = {"conf_level": conf_level, "exponentiate": exponentiate}
+            return fit.tidy(**{name: value for name, value in options.items() if name in known})
 
         return {name: fits.stacked(tidy) for name, fits in self._fits.items()}
 
     def _glanced(self) -> dict[str, Keyed]:
         return {name: fits.stacked(lambda fit: fit.glance()) for name, fits in self._fits.items()}
 
-    def tidy(self, conf_level: float = 0.95) -> pl.DataFrame:
+    def tidy(self, conf_level: float = 0.95, exponentiate: bool = False) -> pl.DataFrame:
         """Stack every fit's `tidy` table.
 
         Parameters
         ----------
         conf_level : float, default=0.95
             The level of the confidence intervals, for the models that have them.
+        exponentiate : bool, default=False
+            Whether GLMs and logistic regressions give ratios of rates or odds. Other models refuse it.
 
         Returns
         -------
         polars.DataFrame
             A row for each part of each fit.
         """
-        return self._keyed(self._tidied(conf_level))
+        return self._keyed(self._tidied(conf_level, exponentiate))
 
     def glance(self) -> pl.DataFrame:
         """Stack every fit's `glance` table.

@@ -13,7 +13,7 @@ from yanagi.core.types import Floats, Indices
 from yanagi.linear.alpha_search import MOST_ALPHAS, PATH_RATIO, best_alpha, held_out_deviances
 from yanagi.linear.basis import unshifted
 from yanagi.linear.blocks import Block
-from yanagi.linear.likelihood import Likelihood, LinearProblem
+from yanagi.linear.likelihood import Likelihood, LinearProblem, null_model
 from yanagi.linear.maximum_likelihood import MaximumLikelihood, robust_root
 from yanagi.linear.newton import Newton
 from yanagi.linear.scales import standard_deviations
@@ -44,6 +44,8 @@ class ClassifiedRows(LinearProblem):
 
     def start(self, intercept: bool) -> tuple[Floats, Floats]:
         """From smoothed shares, so that a class which a fold lacks does not start far out."""
+        if self.offset is not None:
+            return null_model(self, intercept)
         logs = np.log(self.totals + 0.1) if intercept else np.zeros(self.n_classes)
         shares = MULTINOMIAL_LOGIT.inverse(logs)
         intercepts = logs - logs.mean() if self.n_scores > 1 else np.diff(logs)
@@ -51,6 +53,9 @@ class ClassifiedRows(LinearProblem):
 
     def null_deviance(self, intercept: bool) -> float:
         """Of the model with no terms."""
+        if self.offset is not None:
+            scores = null_model(self, intercept)[0][:, None] + self.offset
+            return float(2 * self.loss.values(self.outcome, scores) @ self.weights)
         totals = self.totals[self.totals > 0]
         return float(-2 * np.sum(totals * np.log(totals / totals.sum() if intercept else 1 / self.n_classes)))
 

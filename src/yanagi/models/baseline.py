@@ -28,10 +28,12 @@ class Baseline(Model):
 
     @property
     def _takes_offset(self) -> bool:
-        return self.task.takes_exposure
+        """It heeds an exposure. Any other offset is a column's effect, which a baseline has none of."""
+        return True
 
     def _fit(self, training: Training) -> None:
-        exposures = None if training.offset is None else np.exp(training.offset)
+        offset = training.offset if self.task.takes_exposure else None
+        exposures = None if offset is None else np.exp(offset)
         self.constant_ = self._best(*per_exposure(training.outcome, training.weights, exposures))
 
     def _best(self, truth: NDArray[Any], weights: Floats | None) -> Floats:
@@ -44,4 +46,4 @@ class Baseline(Model):
         return np.full((features.n_rows, *self.constant_.shape), self.constant_)
 
     def _predict_with_offset(self, features: Columns, offset: Floats) -> Floats:
-        return self.constant_ * np.exp(offset)
+        return self.constant_ * np.exp(offset) if self.task.takes_exposure else self._predict(features)

@@ -112,7 +112,9 @@ class Evidence:
         known = np.flatnonzero(self.outcome.task.is_known(truth))
         truth = truth[known].astype(self.outcome.task.dtype)
         schema, columns = Schema.learn_and_encode(table, self.explained.schema_.names, known)
-        return Exploration(self.outcome, truth, masked_schema(schema, columns, self.findings), columns)
+        exposures = None if self.findings.metrics is None else self.model.exposures(table)
+        schema = masked_schema(schema, columns, self.findings)
+        return Exploration(self.outcome, truth, schema, columns, None if exposures is None else exposures[known])
 
     @cached_property
     def _encoded_table(self) -> Columns:

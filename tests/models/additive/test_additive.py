@@ -159,3 +159,10 @@ def test_validation_rows_and_callbacks_are_refused_by_name():
         yg.AdditiveRegressor().fit(X, y, X_val=X, y_val=y)
     with pytest.raises(yg.YanagiError, match="callbacks"):
         yg.AdditiveRegressor().fit(X, y, callbacks=[print])
+
+
+def test_the_decision_function_is_the_log_odds():
+    x = np.random.default_rng(0).normal(size=(200, 1))
+    model = yg.AdditiveClassifier(positive=False).fit(x, x[:, 0] + np.sin(np.arange(200)) > 0)
+    probabilities = model.predict_proba(x)
+    assert np.allclose(model.decision_function(x), np.log(probabilities[:, 1] / probabilities[:, 0]))

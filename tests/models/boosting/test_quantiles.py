@@ -104,3 +104,10 @@ def test_rare_levels_show_where_a_new_level_belongs(loss):
     model = yg.BoostingRegressor("price ~ C(make)", loss=loss, n_estimators=60).fit(table)
     with pytest.warns(UserWarning, match="make"):
         assert_allclose(model.predict({"make": ["common 0", "rare 0", "new"]}), [10, 30, 30], rtol=0.02)
+
+
+def test_a_model_of_an_array_is_saved_and_opened(tmp_path):
+    X = np.random.default_rng(0).normal(size=(600, 60))
+    model = booster(LEVELS, formula=None).fit(X, TABLE["y"])
+    model.save(tmp_path / "band.yanagi")
+    assert_array_equal(yg.load(tmp_path / "band.yanagi").predict(X), model.predict(X))

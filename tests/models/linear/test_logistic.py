@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy import sparse, special
 from sklearn import linear_model
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
@@ -134,3 +135,27 @@ def test_very_uneven_weights_reach_the_optimum(n_classes, seed):
     model = yg.LogisticRegression(alpha=1.0).fit(X, y, weights)
     errors = model.predict_proba(X) - (y[:, None] == model.classes_)
     assert_allclose(weights @ errors, 0, atol=1e-3)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_an_offset_equals_that_of_glm(positive):
+    X, y = problem(300, 3, 2)
+    known = np.random.default_rng(1).normal(1, 1, 300)
+    model = yg.LogisticRegression(positive=positive).fit(X, y, offset=known)
+    oracle = sm.GLM(y == positive, sm.add_constant(X), sm.families.Binomial(), offset=known).fit(tol=1e-13)
+    assert_allclose(model.tidy()["estimate", "std_error"], np.column_stack([oracle.params, oracle.bse]), 1e-6)
+    assert_allclose(model.glance()["deviance", "null_deviance"].row(0), [oracle.deviance, oracle.null_deviance], 1e-6)
+    assert_allclose(model.predict_proba(X, offset=known)[:, positive], oracle.fittedvalues, 1e-6)
+    assert_allclose(special.expit(model.decision_function(X, offset=known)), model.predict_proba(X, offset=known)[:, 1])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("settings", [{}, {"alpha": 2}, {"alpha": "auto"}, {"alpha": 2, "l1_ratio": 0.5}])
+def test_with_an_offset_the_expected_classes_add_up_to_the_actual(n_classes, kind, settings):
+    X, y = problem(200, 3, n_classes)
+    known = np.random.default_rng(1).normal(1, 1, (200, 3) if n_classes == 3 else 200)
+    model = yg.LogisticRegression(**settings).fit(kind(X), y, offset=known)
+    probabilities = model.predict_proba(X, offset=known)
+    assert_allclose(probabilities.sum(axis=0), np.bincount(y), 1e-4)
+    assert_allclose(model.glance()["deviance"], 400 * log_loss(y, probabilities), 1e-6)

@@ -29,6 +29,8 @@ _FREE_VALUES: dict[str, tuple[Any, ...]] = {
     "monotonic_cst": (None,),
     "class_weight": (None,),
     "loss": ("squared_error", "log_loss"),
+    "family": ("gaussian",),
+    "link": ("auto",),
     "criterion": ("squared_error", "gini", "entropy"),
     "quantile": (),
     "huber_delta": (),
@@ -69,12 +71,14 @@ class Goal:
         if not isinstance(settings, Mapping | None):
             raise YanagiError(f"settings must be a dict, such as {{'max_depth': 3}}; got {settings!r:.80}.")
         settings = with_constraints(settings or {}, monotone, problem)
+        if problem.n_classes == 2:
+            settings = _without_the_binomial(settings)
         demands = {name: name for name, value in settings.items() if _is_a_demand(name, value)}
         if monotone and "monotonic_cst" in demands:
             demands["monotonic_cst"] = Message("a monotone constraint")
         power = power_asked(problem.outcome.task, settings, metric)
         if power:  # each candidate has its own word for that loss
-            demands.pop("loss", None)
+            demands = {name: words for name, words in demands.items() if name not in ("loss", "family", "link")}
         preferred = {} if power else loss_for(metric, problem.outcome.task, settings)
         if preferred.get("loss") == "quantile":  # no model of the mean is an answer to this question
             settings = {**settings, **preferred}
@@ -156,6 +160,18 @@ class Goal:
                 f"{metric.name} is undefined for {problem.outcome.label!r}, which has values of 0 or less (the lowest "
                 f"is {problem.truth.min():g}). Choose another loss or metric."
             )
+
+
+def _without_the_binomial(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """For two classes, where the GLM is a logistic regression, which has no other family or link."""
+    implied = {"family": ("binomial",), "link": ("auto", "logit")}
+    for name, values in implied.items():
+        if name in settings and settings[name] not in values:
+            raise YanagiError(
+                f"For two classes the GLM is logistic regression, so {name} cannot be {settings[name]!r:.80}. For "
+                "another, write the outcome as 0 and 1, and give task='regression' (--task) with family='binomial'."
+            )
+    return {name: value for name, value in settings.items() if name not in implied}
 
 
 def _consequences(settings: Mapping[str, Any], problem: Problem) -> dict[str, Any]:

@@ -14,6 +14,11 @@ from yanagi.tasks.base import Task
 
 _OF_THE_LOSS = ("loss", "criterion", "quantile", "huber_delta", "tweedie_power")
 _METRIC_OF_LOSS = {"absolute_error": "mae", "poisson": "poisson_deviance", "gamma": "gamma_deviance"}
+_LOSS_OF_FAMILY = {
+    **dict.fromkeys(("poisson", "quasipoisson", "negative_binomial"), "poisson"),
+    "gamma": "gamma",
+    "tweedie": "tweedie",
+}
 _LOSS_OF_METRIC = {metric: loss for loss, metric in _METRIC_OF_LOSS.items()}
 # A metric whose name ends in a number: boosting's loss, and the setting that takes the number.
 _NUMBERED_LOSSES = {
@@ -42,6 +47,8 @@ def metric_of_loss(settings: Mapping[str, Any], truth: Floats, weights: Floats |
     if all(isinstance(loss, str) for loss in losses) and losses[0] != losses[1]:
         raise YanagiError(f"loss and criterion ask for different things, {listing(losses)}. Give one of them.")
     loss = next((loss for loss in losses if isinstance(loss, str)), "")
+    if not loss and settings.get("link", "auto") in ("auto", "log"):  # on other links, a GLM's mean may be negative
+        loss = _LOSS_OF_FAMILY.get(str(settings.get("family")), "")
     if loss == "quantile":
         return f"pinball_{quantile_of(settings):.12g}"
     if loss == "tweedie":

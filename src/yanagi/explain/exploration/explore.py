@@ -58,6 +58,17 @@ class Exploration(Explanation):
     """The encoded outcome."""
     schema: Schema
     columns: Columns
+    exposures: NDArray[Any] | None = None
+    """Where `truth` is a rate, what each row's is the rate over."""
+
+    def _compared(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """The outcome whose variation the columns account for."""
+        truth = self.truth[rows]
+        if self.exposures is None:
+            return truth if self.outcome.n_classes else ranks(truth)
+        # Ranks would follow whatever goes with the exposure, since a short one is more often 0. Residuals do not.
+        exposures = self.exposures[rows]
+        return np.asarray((truth - np.average(truth, weights=exposures)) * np.sqrt(exposures))
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -68,7 +79,7 @@ class Exploration(Explanation):
         n_rows = len(self.truth)
         n_classes = self.outcome.n_classes
         rows = np.random.default_rng(0).choice(n_rows, min(n_rows, _ROWS_FOR_ASSOCIATION), replace=False)
-        outcome = self.truth[rows] if n_classes else ranks(self.truth[rows])
+        outcome = self._compared(rows)
 
         def describe(j: int) -> tuple[str, str, int, int, float]:
             column = self.schema[j]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.checks import check_choice
 from yanagi.core.docstrings import documented
-from yanagi.core.types import ClassWeightLike, Label, SeedLike
+from yanagi.core.types import ClassWeightLike, ColumnLike, Floats, Label, SeedLike, TableLike
 from yanagi.data.fitting.training import Training
 from yanagi.losses.base import Loss
 from yanagi.losses.classification import log_loss_for
@@ -126,3 +126,19 @@ class AdditiveClassifier(AdditiveModel, Classifier):
 
     def _reweighed(self, training: Training) -> RowSet:
         return with_class_weights(training, self.class_weight, self.outcome_, training)
+
+    @documented(MODELS)
+    def decision_function(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Floats:
+        """Add up each row's points, before they become probabilities.
+
+        Parameters
+        ----------
+        $new_X
+        $new_offset
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            Of two classes, the log-odds of the second of `classes_`, whichever is positive. Of more, a score for each.
+        """
+        return self._class_scores(X, offset)

@@ -194,9 +194,7 @@ class BoostingClassifier(Boosting, Classifier):
         ndarray of shape (rows,) or (rows, classes)
             Of two classes, the log-odds of the second of `classes_`, whichever is positive. Of more, a score for each.
         """
-        columns, known = self._encode_with_offset(X, offset)
-        scores = self._scores(self.features(columns), known)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self._class_scores(X, offset)
 
     @documented(MODELS)
     def staged_predict_proba(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Iterator[Floats]:

@@ -161,7 +161,8 @@ class QuantileBoosting(Boosting):
             return
         members = state["by_quantile"]
         storage.require(all(type(member) is type(self) for member in members), "a quantile has no model")
-        are_alike = all(member.schema_.to_json() == self.schema_.to_json() for member in members)
+        columns = [column.to_json() for column in self.schema_]
+        are_alike = all([column.to_json() for column in member.schema_] == columns for member in members)
         storage.require(are_alike, "a quantile's model is for other columns")
         self._hold(dict(zip(_checked_levels([member.quantile for member in members]), members, strict=True)))
 

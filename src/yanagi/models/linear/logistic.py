@@ -14,7 +14,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.number_format import number_text
-from yanagi.core.types import ClassWeightLike, Floats, FoldsLike, Label, TableLike
+from yanagi.core.types import ClassWeightLike, ColumnLike, Floats, FoldsLike, Label, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
@@ -164,6 +164,10 @@ class LogisticRegression(Classifier, PathModel):
         self.check_fitted()
         return self._error_kind
 
+    @property
+    def _takes_offset(self) -> bool:
+        return True
+
     def _fit(self, training: Training) -> None:
         self._check_settings()
         usable = self._learn_design(
@@ -195,6 +199,7 @@ class LogisticRegression(Classifier, PathModel):
             outcome=training.outcome.astype(np.intp),
             weights=weights,
             loss=log_loss_for(training.n_classes),
+            offset=None if training.offset is None else training.offset.T,
         )
         if self.alpha == 0:
             self._choose_errors(len(usable.group_codes()), training.n_classes)
@@ -238,7 +243,8 @@ class LogisticRegression(Classifier, PathModel):
         self._warn_of_path(self._fit_path(rows, folds, unit=rows.weights.sum() * training.weight_scale))
         null = np.zeros_like(self._coefficients)
         null[0] = null_model(rows, self.design_.intercept)[0]
-        losses = [rows.loss.values(rows.outcome, rows.scores(each)) for each in (self._coefficients, null)]
+        known = 0.0 if rows.offset is None else rows.offset
+        losses = [rows.loss.values(rows.outcome, rows.scores(each) + known) for each in (self._coefficients, null)]
         self._deviances = 2 * training.weight_scale * (np.array(losses) @ rows.weights)
 
     def _solve(self, rows: ClassifiedRows, training: Training) -> LogisticFit:
@@ -262,28 +268,33 @@ class LogisticRegression(Classifier, PathModel):
             warn(Notice("not_converged"))
 
     def _predict(self, features: Columns) -> Floats:
+        return self._predict_with_offset(features, 0.0)
+
+    def _predict_with_offset(self, features: Columns, offset: Floats | float) -> Floats:
         if len(self.classes_) == 1:
             return np.ones((features.n_rows, 1))
         with np.errstate(invalid="ignore"):
-            by_class = np.atleast_2d(self.linear_scores(features).T)
+            by_class = np.atleast_2d((self.linear_scores(features) + offset).T)
             if len(by_class) == 1:  # the first of two classes has the score 0
                 by_class = np.vstack([np.zeros_like(by_class), by_class])
             return MULTINOMIAL_LOGIT.inverse(by_class.T)
 
     @documented(MODELS)
-    def decision_function(self, X: TableLike) -> Floats:
+    def decision_function(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Floats:
         """Compute the linear scores behind the probabilities.
 
         Parameters
         ----------
         $new_X
+        $new_offset
 
         Returns
         -------
         ndarray
             For each row, the log-odds of the second of two `classes_`, or with more classes a score for each.
         """
-        return self.linear_scores(self.features(X))
+        columns, known = self._encode_with_offset(X, offset)
+        return self.linear_scores(self.features(columns)) + (0.0 if known is None else known)
 
     def _reported(self) -> Floats:
         """The coefficients, turned towards the positive class."""

@@ -104,7 +104,7 @@ class PathModel(LinearModel):
             outcome=training.outcome.astype(np.intp) if training.n_classes else training.outcome,
             weights=np.ones(training.n_rows) if training.weights is None else training.weights,
             loss=loss,
-            offset=training.offset,
+            offset=None if training.offset is None else training.offset.T,
         )
 
     def _path_folds(self, training: Training) -> list[Fold]:

@@ -11,7 +11,7 @@ from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.sparse import filled_if_cheap
 from yanagi.core.docstrings import documented
-from yanagi.core.types import Floats, TableLike
+from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.data.fitting.training import Prepared
 from yanagi.data.new_levels import placed
 from yanagi.data.text.texts import texts_of, with_texts
@@ -90,6 +90,12 @@ class EnsembleModel(Model):
         """(rows, outputs), before the link is undone."""
         scores = self.ensemble_.scores(self.tree_columns(features), self.n_jobs)
         return scores if offset is None else scores + offset.reshape(scores.shape)
+
+    def _class_scores(self, X: TableLike, offset: ColumnLike | float | None) -> Floats:
+        """`decision_function`, for a classifier whose trees add up to its scores."""
+        columns, known = self._encode_with_offset(X, offset)
+        scores = self._scores(self.features(columns), known)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def from_scores(self, scores: Floats) -> Floats:
         """Values or class probabilities from the ensemble's scores, whose last axis is its outputs."""

@@ -16,6 +16,7 @@ from yanagi.core.limits import check_limit
 from yanagi.core.wording import listing
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
+from yanagi.models.peer_names import check_names
 
 MOST_CANDIDATES = 100_000
 
@@ -109,6 +110,8 @@ def full_name(name: str, known: Iterable[str]) -> str:
         found.remove("model__threshold")
     if len(found) == 1:
         return found[0]
+    if not found and any(each.endswith("max_features_per_tree") for each in known):  # it is boosting
+        check_names([name])
     close = found or get_close_matches(str(name), dict.fromkeys(each.rpartition("__")[2] for each in known))
     hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"There are {listing(known, most=30)}."
     raise YanagiError(f"The model has {'more than one' if found else 'no'} setting {name!r}. {hint}")

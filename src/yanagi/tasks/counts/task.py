@@ -74,7 +74,7 @@ class Multiplicative(Regression):
     def with_offset(self, offset: Expression | None) -> Outcome:
         if offset is None:
             return self.outcome
-        if not (offset.head == "log" and len(offset.arguments) == 1 and offset.arguments[0].is_column):
+        if not is_log_of_a_column(offset):
             raise YanagiError(
                 f"The only offset of {self.name} is the log of the exposure, and not {offset.label}. Put the exposure "
                 "in a column, and give it as exposure= (--exposure)."
@@ -135,7 +135,7 @@ class Counts(Multiplicative):
     @classmethod
     def suggestion(cls, outcome: Outcome, truth: NDArray[Any], names: list[str]) -> Notice | None:
         return (
-            _suggestion("counts", outcome, names) if _is_a_plain_number(outcome) and looks_like_counts(truth) else None
+            _suggestion("counts", outcome, names) if is_a_plain_number(outcome) and looks_like_counts(truth) else None
         )
 
 
@@ -150,13 +150,19 @@ class Amounts(Multiplicative):
 
     @classmethod
     def suggestion(cls, outcome: Outcome, truth: NDArray[Any], names: list[str]) -> Notice | None:
-        if not (_is_a_plain_number(outcome) and truth.min() == 0 and np.mean(truth == 0) >= _MANY_ZEROS):
+        if not (is_a_plain_number(outcome) and truth.min() == 0 and np.mean(truth == 0) >= _MANY_ZEROS):
             return None
         is_skewed = truth[truth > 0].mean() > 1.2 * np.median(truth[truth > 0])
         return _suggestion("amounts", outcome, names) if is_skewed and looks_like_amounts(truth) else None
 
 
-def _is_a_plain_number(outcome: Outcome) -> bool:
+def is_log_of_a_column(offset: Expression) -> bool:
+    """Whether an offset has the form that an exposure takes."""
+    return offset.head == "log" and len(offset.arguments) == 1 and offset.arguments[0].is_column
+
+
+def is_a_plain_number(outcome: Outcome) -> bool:
+    """Whether it is a column of numbers that no task but regression has taken."""
     return outcome.task_type is Regression and not outcome.transformed
 
 

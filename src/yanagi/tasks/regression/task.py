@@ -14,7 +14,7 @@ from yanagi.core.types import Floats, Indices, Label
 from yanagi.core.wording import counted, listing
 from yanagi.data.column import Column
 from yanagi.data.fitting.outcome import Outcome
-from yanagi.data.formula.expression import Expression
+from yanagi.data.formula.expression import Expression, quoted
 from yanagi.data.frames.values import DATED, LEVELLED, Values
 from yanagi.losses.links import IDENTITY, LOG, Link
 from yanagi.metrics import Metric, MetricLike
@@ -158,9 +158,11 @@ def _as_numbers(values: Values, label: str, rows: Indices | None) -> Floats:
         if values.missing.all():
             return np.full(len(values.array), np.nan)
         found = "dates" if values.kind in DATED else f"text or categories ({listing(values.levels, 3)})"
-        raise YanagiError(
-            f"A regressor needs a numeric outcome, but {label!r} holds {found}. Use a classifier, or convert it."
-        )
+        remedy = "Use a classifier, or convert it."
+        if len(values.levels) == 2:
+            event = f"I({quoted(label)} == {values.levels[1]!r})"
+            remedy = f"Use a classifier, or for a binomial GLM write {event} as the formula's outcome."
+        raise YanagiError(f"A regressor needs a numeric outcome, but {label!r} holds {found}. {remedy}")
     infinite = np.isinf(values.array)
     if infinite.any():
         first = int(infinite.argmax() if rows is None else rows[infinite.argmax()])
