@@ -40,3 +40,10 @@ def test_a_warm_start_in_partitions(client, table):
     assert_array_equal(twice(in_partitions).decision_function(table), twice(pd.DataFrame).decision_function(table))
     with pytest.raises(yg.YanagiError, match="learn other values from these partitions"):
         twice(in_partitions, "y ~ scale(x)")
+
+
+def test_a_list_of_quantiles_is_refused_before_any_work(client):
+    table = pd.DataFrame({"x": np.arange(40.0), "y": np.arange(40.0)})
+    model = yg.BoostingRegressor("y ~ x", loss="quantile", quantile=[0.1, 0.9], n_estimators=2).fit(table)
+    with pytest.raises(yg.YanagiError, match="by_quantile_"):
+        model.predict(dd.from_pandas(table, npartitions=2))

@@ -114,3 +114,9 @@ def test_a_class_of_the_users_own_is_refused_before_anything_is_written(prices, 
     with pytest.raises(yg.YanagiError, match="Cannot save PlainRegressor"):
         PlainRegressor("price ~ x").fit(prices).save(tmp_path / "model.yanagi")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("kind", [yg.Lasso, yg.ElasticNet, yg.ForestRegressor])
+def test_a_formula_in_the_place_of_a_number_is_pointed_out(kind):
+    with pytest.raises(yg.YanagiError, match="Write formula= before it"):
+        kind("y ~ x").fit({"x": [1, 2, 3], "y": [1.0, 2.0, 4.0]})

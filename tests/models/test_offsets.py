@@ -41,3 +41,15 @@ def test_a_network_with_an_offset_learns_what_is_left_of_the_outcome():
     of_the_rest = yg.NetworkRegressor("I(y - known) ~ x", **settings).fit(TABLE)
     expected = of_the_rest.predict(TABLE) + TABLE["known"].to_numpy()
     np.testing.assert_allclose(with_offset.predict(TABLE), expected, atol=1e-4)
+
+
+def test_an_offset_that_replaces_the_models_own_keeps_the_words_of_a_text():
+    moods = np.where(np.arange(200) % 2, "great", "poor")
+    words = ["room", "view", "bed", "staff", "food", "pool", "lift", "bar"]
+    random = np.random.default_rng(0)
+    notes = [" ".join([mood, *random.choice(words, 4)]) for mood in moods]
+    table = {"known": np.linspace(0, 1, 200), "note": notes, "y": np.linspace(0, 1, 200) + (moods == "great")}
+    model = yg.BoostingRegressor("y ~ . + offset(known)").fit(table)
+    learned = model.predict({"note": notes}, offset=0)
+    assert np.allclose(learned, model.predict(table) - table["known"])
+    assert np.ptp(learned) > 0.5

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import yanagi as yg
-from tests.storage.make_fixtures import CURRENT, FIXTURES, predictions
+from tests.storage.make_fixtures import CURRENT, FIXTURES, predictions, rows_file
 from yanagi.models.registry import SAVED_KINDS
 
 
@@ -19,14 +19,15 @@ from yanagi.models.registry import SAVED_KINDS
 )
 def test_a_saved_model_predicts_as_it_did(path):
     model, expected = yg.load(path), json.loads(path.with_name("predictions.json").read_text())[path.stem]
-    found = predictions(model, pl.read_parquet(path.with_name("rows.parquet")))
-    assert type(model).__name__ == path.stem and len(model.tidy()) and len(model.glance())
+    found = predictions(model, pl.read_parquet(rows_file(path)))
+    assert type(model).__name__ == path.stem.partition("-")[0] and len(model.tidy()) and len(model.glance())
     for name, values in expected.items():
         assert_allclose(found[name], values, rtol=1e-7, atol=1e-10)
 
 
 def test_every_kind_has_a_fixture():
-    assert {path.stem for path in CURRENT.glob("*.yanagi")} == set(SAVED_KINDS) - {"Recipe"}  # that is in the Workflow
+    kinds = {path.stem.partition("-")[0] for path in CURRENT.glob("*.yanagi")}
+    assert kinds == set(SAVED_KINDS) - {"Recipe"}  # that is in the Workflow
 
 
 def test_another_locale_and_time_zone_predict_the_same():

@@ -18,7 +18,7 @@ from yanagi.data.frames.table import Table
 from yanagi.data.names import unique_names
 from yanagi.distributed.frames import checked_frame, without_rows
 from yanagi.models.base import Model
-from yanagi.models.internals import encoded_with_offset
+from yanagi.models.internals import check_one_prediction, encoded_with_offset
 from yanagi.parallel.threads import limited_to
 
 
@@ -77,6 +77,7 @@ def _with_offset(data: Any, offset: Any) -> tuple[Any, dict[str, Any]]:
 def predict(model: Model, data: Any, scale: str | None, offset: Any = None) -> dd.Series:
     data, options = _with_offset(data, offset)
     model = snapshot(model, data, **options)
+    check_one_prediction(model)
     outcome = model.outcome_
     example = outcome.task.answers(np.ones((1, *outcome.task.prediction_shape)), scale)  # for its type
     meta = pd.Series(example, name=outcome.name if scale else outcome.label).iloc[:0].set_axis(without_rows(data).index)

@@ -50,6 +50,8 @@ class Family(Generic[M]):
     simpler_when_smaller, simpler_when_larger : tuple of str
         The settings of which a smaller, or a larger, value makes a simpler model. `select_simplest` follows them.
         Customary names, such as `max_depth` and `alpha`, need no entry.
+    settings_that_fill_in : tuple of str
+        Those that would fill in a sparse matrix, so that `tune` leaves them alone on one.
     takes_missing_values : bool, default True
         If False, `analyze` imputes them for the model.
     takes_infinities : bool, default False
@@ -69,6 +71,7 @@ class Family(Generic[M]):
     >>> search = yg.tune(Stumps(n_estimators=20, max_depth=1), yg.datasets.diamonds()[:500], "price", n_trials=3)
     """
 
+    settings_that_fill_in: ClassVar[tuple[str, ...]] = ()
     simpler_when_smaller: ClassVar[tuple[str, ...]] = ()
     simpler_when_larger: ClassVar[tuple[str, ...]] = ()
     takes_infinities: ClassVar[bool] = False

@@ -68,6 +68,7 @@ class Learner(BaseEstimator):
 
     def _prepare(self, dataset: Dataset) -> Prepared:
         """The first half of `fit`, which models with the same formula and task can share."""
+        self._check_no_stray_formula()
         return prepare(
             dataset,
             getattr(self, "formula", None),  # a subclass need not have these settings
@@ -76,6 +77,15 @@ class Learner(BaseEstimator):
             n_jobs=getattr(self, "n_jobs", None),
             reads_words=(lambda column: column.kind == "text") if self._reads_text else None,
         )
+
+    def _check_no_stray_formula(self) -> None:
+        """Some models take the formula first, and others a number, as scikit-learn's do."""
+        for name in ("alpha", "n_estimators", "criterion"):
+            value = getattr(self, name, None)
+            if isinstance(value, str) and "~" in value:
+                raise YanagiError(
+                    f"{type(self).__name__} took {value!r:.80} as its {name}. Write formula= before it.", setting=name
+                )
 
     @property
     def _reads_text(self) -> bool:

@@ -91,3 +91,9 @@ def test_an_infinite_cell_is_refused_by_column_and_row():
     X = sparse.csr_array(([1.0, np.inf], ([0, 2], [0, 1])), shape=(4, 2))
     with pytest.raises(yg.YanagiError, match=r"'x1' is infinite in 1 row, first in row 3"):
         yg.Ridge(1.0).fit(X, np.arange(4.0))
+
+
+def test_the_usual_search_tries_no_splines():
+    X, signal = sparse_table(100, 20)
+    search = yg.tune(yg.Ridge(), X, signal, n_trials=4, folds=2)
+    assert "alpha" in search.table.columns and "splines" not in search.table.columns

@@ -125,7 +125,8 @@ class Factors:
             return encoded
         found = {name: encoded.column(j) for j, name in enumerate(predictors.names)}
         missing = np.full(table.n_rows, np.nan)
-        return Columns([found.get(name, missing) for name in self.inputs.names])
+        texts = {self.inputs.index(predictors.names[j]): each for j, each in texts_of(encoded).items()}
+        return with_texts(Columns([found.get(name, missing) for name in self.inputs.names]), texts)
 
     def evaluate_offset(self, columns: Columns) -> Floats:
         """The formula's offset, from encoded input columns."""

@@ -11,6 +11,7 @@ from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.linear.inference import f_test
+from yanagi.models.internals import takes_offset
 from yanagi.models.linear.glm import GLM
 from yanagi.models.linear.glm_families import FAMILIES
 from yanagi.models.linear.least_squares import LinearRegression
@@ -106,7 +107,7 @@ def _check_nested(small: dict[str, Any], large: dict[str, Any], smaller: Tested,
     total = _total(small, smaller)
     comparable = smaller.design_.intercept == larger.design_.intercept and not _has_own_theta(smaller)
     if small["nobs"] != large["nobs"] or (comparable and not np.isclose(total, _total(large, larger), 1e-8, 0)):
-        offsets = ", or with different offsets" if isinstance(smaller, GLM) else ""
+        offsets = ", or with different offsets" if takes_offset(smaller) else ""
         raise YanagiError(
             f"The models were fitted to different rows or weights{offsets} ({small['nobs']:,} and {large['nobs']:,} "
             "rows). Remove the rows that have missing values, and fit both to the same table."

@@ -76,6 +76,7 @@ class PenalisedFamily(LinearFamily[Penalised]):
     """A model with the settings `alpha` and `splines`."""
 
     simpler_when_smaller = ("splines",)
+    settings_that_fill_in = ("splines",)
 
     @property
     def name_without_splines(self) -> str:

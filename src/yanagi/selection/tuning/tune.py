@@ -192,6 +192,8 @@ def _plan(
         return [], dimensions_of(space)
     family = family_of(adapted(model))
     usual = family.search_space(table.n_rows, read_weights(table, sample_weight))
+    if usual and table.is_sparse:
+        usual = {name: values for name, values in usual.items() if name not in family.settings_that_fill_in}
     if usual:
         return [{}], dimensions_of(usual)
     name = type(model.model if isinstance(model, Workflow) else model).__name__

@@ -160,7 +160,7 @@ def _as_numbers(values: Values, label: str, rows: Indices | None) -> Floats:
         found = "dates" if values.kind in DATED else f"text or categories ({listing(values.levels, 3)})"
         remedy = "Use a classifier, or convert it."
         if len(values.levels) == 2:
-            event = f"I({quoted(label)} == {values.levels[1]!r})"
+            event = f"I({quoted(label)} == {max(values.levels, key=str)!r})"
             remedy = f"Use a classifier, or for a binomial GLM write {event} as the formula's outcome."
         raise YanagiError(f"A regressor needs a numeric outcome, but {label!r} holds {found}. {remedy}")
     infinite = np.isinf(values.array)
