@@ -30,7 +30,7 @@ def loans(tmp_path, monkeypatch):
     return table
 
 
-@pytest.mark.parametrize(("option", "threshold"), [("", 0.2), ("--threshold 0.7", 0.7)])
+@pytest.mark.parametrize(("option", "threshold"), [("", 0.2), ("--threshold 0.7", 0.7), ("--threshold 8.73%", 0.0873)])
 def test_labels_follow_the_threshold(run, loans, option, threshold):
     ran = run(f"predict m.yanagi loans.csv {option}")
     assert (ran.table["pred_status"] == "bad").to_list() == (ran.table["prob_bad"].cast(float) >= threshold).to_list()
@@ -94,3 +94,16 @@ def test_refusals(run, loans, command, message):
     ran = run(command)
     assert (ran.status, ran.out) == (2, "")
     assert message in ran.err
+
+
+def test_the_fits_id_is_found_in_another_case_and_a_step_in_full_width(run, loans):
+    yg.analyze(loans, "status", id="customer", model="linear").model.save("named.yanagi")
+    loans.rename({"customer": "Customer"}).write_csv("new.csv")
+    ran = run("explain named.yanagi new.csv --row 00007 --change income=＋３００")
+    assert f"{loans['income'][7]:,} -> {loans['income'][7] + 300:,}" in ran.out
+
+
+@pytest.mark.parametrize("command", ["explain m.yanagi loans.csv --out a.pdf", "check m.yanagi loans.csv --out a.xlsx"])
+def test_a_page_is_not_written_under_another_formats_name(run, loans, tmp_path, command):
+    assert "Give a name that ends in .html" in run(command).err
+    assert not list(tmp_path.glob("a.*"))

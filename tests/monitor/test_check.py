@@ -218,3 +218,11 @@ def test_the_sentence_names_the_column_behind_a_decline_and_the_scale_of_the_sco
     model = yg.analyze(old, formula="log(price) ~ log(carat)", model="linear").model
     sentence = yg.check(model, new.with_columns(new["carat"] * 0.2)).sentence
     assert "RMSE of log(price)" in sentence and "carat" in sentence
+
+
+def test_a_recipe_that_logs_the_outcome_has_the_baseline_of_a_formula_that_does():
+    old, new = yg.initial_split(yg.datasets.diamonds()[::20], prop=0.5)
+    by_recipe = yg.Workflow(yg.Recipe("price ~ carat").log("price"), yg.LinearRegression()).fit(old)
+    by_formula = yg.LinearRegression("log(price) ~ carat").fit(old)
+    baselines = [yg.check(model, new).scores["baseline"][0] for model in (by_recipe, by_formula)]
+    assert baselines[0] == pytest.approx(baselines[1])

@@ -15,6 +15,7 @@ from yanagi.core.atomic import writing
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
+from yanagi.core.page_names import check_page_name
 from yanagi.core.paths import quoted
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.translation import check_language
@@ -236,6 +237,7 @@ class Analysis:
         title : str, optional
             Its heading. By default that names the outcome.
         """
+        check_page_name(path, (".html", ".xlsx"))
         content = self._report(language, title).content_for(path)
         with writing(path) as file:
             file.write(content)

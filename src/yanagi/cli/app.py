@@ -19,6 +19,7 @@ from yanagi.cli.options import (
     parse_levels,
     parse_monotone,
     parse_order,
+    parse_probability,
     parse_settings,
     reads_a_table,
 )
@@ -58,7 +59,10 @@ Cluster = Annotated[
 Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows. It is no predictor.")]
 By = Annotated[list[str] | None, Option(metavar="COL", help="Score each group of a column apart. May be repeated.")]
 Threshold = Annotated[
-    float | None, Option(metavar="P", help="Of two classes, predict the positive one from this probability.")
+    float | None,
+    Option(
+        metavar="P", parser=parse_probability, help="Of two classes, predict the positive one from this probability."
+    ),
 ]
 Weights = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
 Language = Annotated[

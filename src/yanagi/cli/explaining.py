@@ -12,6 +12,7 @@ from yanagi.cli.inspecting import is_own_model
 from yanagi.cli.saved import id_column, model_file, open_model, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected, warn
+from yanagi.core.page_names import check_page_name
 from yanagi.core.progress import note, showing
 from yanagi.core.terminal import printable
 from yanagi.core.wording import counted
@@ -46,6 +47,7 @@ def explain_file(
     from yanagi.report.building import build_report
     from yanagi.report.text import review_text
 
+    check_page_name(out, (".html", ".xlsx"))
     protect(out, model_file(model_path), Path(data))
     with showing(), writing(out) as file:
         model, table = _model_and_table(model_path, data, reading, **outcome)

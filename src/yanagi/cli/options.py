@@ -104,3 +104,11 @@ def _literal(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         return _WORDS.get(text.lower(), text)
+
+
+def parse_probability(text: str) -> float:
+    """Also in percent, which is how the report gives a cut-off."""
+    try:
+        return float(f"{text.removesuffix('%')}e-2" if text.endswith("%") else text)
+    except ValueError:
+        raise YanagiError(f"--threshold takes a probability, such as 0.2 or 20%; got {text!r}.") from None

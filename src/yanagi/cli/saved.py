@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from yanagi.core.errors import YanagiError
+from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
 from yanagi.loading import load
 from yanagi.models import internals
@@ -44,4 +45,7 @@ def id_column(model: Model, asked: str | None, names: list[str]) -> str | None:
             )
         return name
     provenance = internals.provenance_of(model)
-    return provenance.id if provenance is not None and provenance.id in names else None
+    if provenance is None or provenance.id is None:
+        return None
+    (position,), _ = Matcher(names).match([provenance.id])  # a header may differ in case or outer spaces
+    return None if position == UNMATCHED else names[position]

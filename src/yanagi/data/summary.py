@@ -137,6 +137,13 @@ class Summary:
     def fingerprints(self) -> Fingerprints:
         return self._learned.fingerprints
 
+    def with_outcome(self, outcome: NDArray[Any]) -> "Summary":
+        """With other values for the outcome of all training rows. It must not have been used yet."""
+        assert isinstance(self._content, _Sample)
+        return Summary(
+            self.schema, self._content._replace(outcome=outcome[sampled_rows(len(outcome), len(self.schema))])
+        )
+
     def per_unit_of(self, position: int) -> "Summary":
         """Without this column, and with the outcome divided by its mean."""
         learned = self._learned

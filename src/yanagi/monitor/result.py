@@ -13,6 +13,7 @@ from yanagi.core.atomic import writing
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice
+from yanagi.core.page_names import check_page_name
 from yanagi.core.paths import quoted
 from yanagi.core.terminal import aligned, fit_to_print, printable
 from yanagi.core.translation import check_language, in_language
@@ -129,6 +130,7 @@ class Check:
             The files that were written.
         """
         check_language(language)
+        check_page_name(path, (".html", ".json"))
         path = Path(path).expanduser()
         paths = [path]
         if path.suffix.lower() not in (".json", ".html"):

@@ -88,7 +88,9 @@ def learn_recipe(
         with collected():  # `prepare` has given these warnings
             target = learn_recipe_target(recipe, dataset, task, positive)
         training = replace(prepared.training, outcome=target.values, n_classes=0)
-        prepared = replace(prepared, outcome=target.outcome, training=training)
+        summary = prepared.factors.summary
+        factors = replace(prepared.factors, summary=summary and summary.with_outcome(target.values))
+        prepared = replace(prepared, factors=factors, outcome=target.outcome, training=training)
     outcome = prepared.outcome if supervised else None
     baker, baked = Baker.learn(recipe.steps, schema, prepared.training, outcome, name)
     return LearnedRecipe(prepared=prepared, baker=baker, baked=baked)

@@ -1,6 +1,7 @@
 """Reading a change to one cell: a new value, or a step such as `+300`, `-10%` or `*2`."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,13 @@ def changed_cell(schema: Schema, j: int, before: float, change: Any) -> pl.Serie
         return pl.Series(column.name, [None])
     spelling = schema.origin.spellings.get(column.name)
     is_in_percent = spelling is not None and spelling.unit == "%"
-    step = _STEP.fullmatch(text)
+    figure = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")  # as a Japanese keyboard types it
+    step = _STEP.fullmatch(figure)
     if step and column.kind in ("number", *DATED):
         return column.decode(np.array([_stepped(column, before, step, is_in_percent)]))
     if column.kind != "number":
         return pl.Series(column.name, [text])
-    value = _VALUE.fullmatch(text)
+    value = _VALUE.fullmatch(figure)
     if value is None or (value[2] and not is_in_percent):
         raise YanagiError(
             f"Cannot read {change!r} as a change to {column.name!r}. Give a plain number such as 1200.5, a step such "
