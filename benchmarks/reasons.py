@@ -13,7 +13,7 @@ import polars as pl
 import yanagi as yg
 from yanagi.explain import shap
 from yanagi.explain.probes.network import NetworkProbe
-from yanagi.explain.probes.process import ProcessProbe
+from yanagi.explain.probes.probe import Probe
 from yanagi.explain.probes.tree import TreeProbe
 from yanagi.explain.reasons import effects
 
@@ -27,7 +27,7 @@ def thorough_effects(model, columns):
     with (
         mock.patch.object(effects, "attribute", attribute),
         mock.patch.object(TreeProbe, "quick_shap", return_value=None),
-        mock.patch.object(ProcessProbe, "quick_shap", return_value=None),
+        mock.patch.object(Probe, "quick_shap", return_value=None),
         mock.patch.object(NetworkProbe, "quick_shap", return_value=None),
         mock.patch.object(NetworkProbe, "exact_shap", return_value=None),
     ):

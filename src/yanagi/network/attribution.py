@@ -48,58 +48,45 @@ class _Points(NamedTuple):
 
 
 def integrated_gradients(
-    ensemble: NetworkEnsemble,
-    features: Columns,
-    background: Columns,
-    n_jobs: int | None = None,
-    *,
-    n_references: int = _REFERENCES,
-    weights: Floats | None = None,
+    ensemble: NetworkEnsemble, features: Columns, background: Columns, n_jobs: int | None = None
 ) -> Floats:
-    """(rows, features, outputs). They add up to the scores less the background's mean.
-
-    With (rows, outputs) `weights`, there is one output: each row's weighted sum of its scores.
-    """
+    """(rows, features, outputs). They add up to the scores less the background's mean."""
     architecture = ensemble.architecture
-    references = _references(ensemble, background, n_references)
+    references = _references(ensemble, background)
     # A column's inputs lie side by side in this order, so that they are summed in one call.
     by_column = np.argsort(architecture.input_columns, kind="stable")
     columns, first_inputs = np.unique(architecture.input_columns[by_column], return_index=True)
 
-    def from_references(rows: Columns, weights: Floats | None) -> Floats:
-        n_outputs = architecture.n_outputs if weights is None else 1
+    def from_references(rows: Columns) -> Floats:
         coded = architecture.coding.encode(rows, np.float64)
-        values = np.zeros((rows.n_rows, rows.n_columns, n_outputs))
+        values = np.zeros((rows.n_rows, rows.n_columns, architecture.n_outputs))
 
         def fill(start: int) -> None:
             block = slice(start, start + _ROWS_IN_A_BLOCK)
-            parts = np.zeros((n_outputs, len(values[block]), len(by_column)))
+            parts = np.zeros((architecture.n_outputs, len(values[block]), len(by_column)))
             for network, starts in zip(ensemble.networks, references, strict=True):
                 ends = _Points.of(network, network.embed(coded.take(block)) * network.gains)
-                last = network.weights[-1].T
-                _add_parts(network, starts, ends, last if weights is None else (weights[block] @ last)[None], parts)
+                _add_parts(network, starts, ends, parts)
             values[block, columns] = np.add.reduceat(parts[..., by_column], first_inputs, axis=2).transpose(1, 2, 0)
 
         Threads(n_jobs).map(fill, range(0, rows.n_rows, _ROWS_IN_A_BLOCK))
-        return values * (ensemble.unit / (len(references) * n_references))
+        return values * (ensemble.unit / (len(references) * _REFERENCES))
 
-    values = np.empty((features.n_rows, features.n_columns, architecture.n_outputs if weights is None else 1))
+    values = np.empty((features.n_rows, features.n_columns, architecture.n_outputs))
     with blas_threads(1), steps("SHAP values", features.n_rows) as advance:
-        usual = from_references(background, None).mean(axis=0)
+        usual = from_references(background).mean(axis=0)
         for first in range(0, features.n_rows, _ROWS_BETWEEN_UPDATES):
             rows = slice(first, first + _ROWS_BETWEEN_UPDATES)
-            own = None if weights is None else weights[rows]
-            values[rows] = from_references(features.take(rows), own)
-            values[rows] -= usual if own is None else (own @ usual.T)[..., None]
+            values[rows] = from_references(features.take(rows)) - usual
             advance(len(values[rows]))
     return values
 
 
-def _references(ensemble: NetworkEnsemble, background: Columns, n_references: int) -> list[_Points]:
+def _references(ensemble: NetworkEnsemble, background: Columns) -> list[_Points]:
     """For each network, other rows from all over the background, moved so that their mean is the background's."""
     coded = ensemble.architecture.coding.encode(background, np.float64)
-    count = len(ensemble.networks) * n_references
-    chosen = (np.arange(count) * background.n_rows // count).reshape(n_references, -1).T
+    count = len(ensemble.networks) * _REFERENCES
+    chosen = (np.arange(count) * background.n_rows // count).reshape(_REFERENCES, -1).T
     references = []
     for network, rows in zip(ensemble.networks, chosen, strict=True):
         inputs = network.embed(coded) * network.gains
@@ -107,11 +94,8 @@ def _references(ensemble: NetworkEnsemble, background: Columns, n_references: in
     return references
 
 
-def _add_parts(network: Network, starts: _Points, ends: _Points, slopes: Floats, parts: Floats) -> None:
-    """Add to the (outputs, rows, inputs) `parts` those of the paths from each of `starts` to the rows' `ends`.
-
-    `slopes` has each output's by the last hidden layer's units: the same in every row, or each row's own.
-    """
+def _add_parts(network: Network, starts: _Points, ends: _Points, parts: Floats) -> None:
+    """Add to the (outputs, rows, inputs) `parts` those of the paths from each of `starts` to the rows' `ends`."""
     secants = np.empty((len(ends.sums), *ends.sums[0].shape))
     for start in range(len(starts.inputs)):
         for layer, of_layer in enumerate(secants):
@@ -124,7 +108,7 @@ def _add_parts(network: Network, starts: _Points, ends: _Points, slopes: Floats,
                 of_layer,
             )
         changes = ends.inputs - starts.inputs[start]
-        for output, by_unit in enumerate(slopes):
+        for output, by_unit in enumerate(network.weights[-1].T):
             flowing = by_unit
             for layer in reversed(range(len(secants))):
                 flowing = (flowing * secants[layer]) @ network.weights[layer].T

@@ -35,6 +35,8 @@ class Focus:
     """By row, and idle where there is one output."""
     scores: Callable[[], Floats]
     """The rows' scores, up to a constant for each row. They are found only if they are needed."""
+    effort: float = 1.0
+    """The model's weight in a blend. Its errors count for that much, and so it gets that share of the time."""
 
     @property
     def is_linear(self) -> bool:
@@ -68,6 +70,11 @@ class Focus:
         weights[own] = -weights.sum(axis=1)
         return weights / (np.exp(base_gaps).sum(axis=1) * np.exp(gaps).sum(axis=1))[:, None]
 
+    def usual_weights(self, base: Floats, scores: Floats) -> Floats:
+        """Those of other rows, each for its likeliest class, and scaled so that the class has 1."""
+        weights = replace(self, classes=scores.argmax(axis=1)).weights(base, scores)
+        return weights / weights.max(axis=1, keepdims=True)
+
     def parts(self, explain: Callable[[Columns], tuple[Floats, Floats, str]], columns: Columns, n_parts: int) -> Parts:
         """From the SHAP values of every output, which are held for only a stretch of the rows at a time."""
         if self.n_outputs == 1:
@@ -80,6 +87,12 @@ class Focus:
             weights = self.take(rows).weights(base, base + values.sum(axis=1))
             focused[rows] = np.einsum("rco,ro->rc", values, weights)
         return Parts(focused, self.base(base), method)
+
+
+def settled(values: Floats, totals: Floats, sizes: Floats) -> Floats:
+    """Estimates that add up to each row's total: what is missing is shared in proportion to the sizes."""
+    sizes = sizes + np.finfo(float).tiny
+    return values + sizes / sizes.sum(axis=1, keepdims=True) * (totals - values.sum(axis=1))[:, None]
 
 
 def secant(function: Callable[[Floats], Floats], start: Floats, change: Floats) -> Floats:

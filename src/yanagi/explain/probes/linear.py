@@ -11,6 +11,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.data.summary import Summary
 from yanagi.explain.background import Background
+from yanagi.explain.probes.focus import Focus, Parts
 from yanagi.explain.probes.probe import Attribution, Grid, Lineage, Orders, Probe, Route, at_points, quietly
 from yanagi.explain.shapley import MOST_ENUMERATED, enumerated
 
@@ -97,6 +98,10 @@ class LinearProbe(Probe):
         shares = np.where(np.isnan(effects).any(axis=2), 0, shares)
         totals = shares.sum(axis=1, keepdims=True)
         return np.einsum("cr,cro->co", shares / np.where(totals > 0, totals, 1), np.nan_to_num(effects))
+
+    def quick_shap(self, columns: Columns, background: Background, focus: Focus) -> Parts | None:
+        """The exact values are quick."""
+        return None
 
     def exact_shap(self, columns: Columns, background: Background) -> Attribution | None:
         """Shapley values add over terms, so only the columns within one term are ever mixed."""

@@ -1,5 +1,6 @@
 """SHAP values of a neural network by integrated gradients, where sampling would be slow."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,13 +9,15 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.explain.background import Background
 from yanagi.explain.probes.focus import Focus, Parts
-from yanagi.explain.probes.probe import Attribution, Probe, Route
+from yanagi.explain.probes.probe import Attribution, Function, Probe, Route
 
 if TYPE_CHECKING:
     from yanagi.models.network.base import NetworkModel
 
 _MOST_COLUMNS_SAMPLED = 7  # sampling tends to the Shapley values themselves, and up to here takes milliseconds a row
-_QUICK_REFERENCES = 8  # among all the networks
+# For reasons. Together they cost as much as six predictions of the default four networks.
+_DRAWS = 4
+_LEADING_COLUMNS = 6
 
 
 class NetworkProbe(Probe):
@@ -53,22 +56,11 @@ class NetworkProbe(Probe):
         return Attribution(values, self.scores(rows).mean(axis=0), f"integrated gradients, {background.words}")
 
     def quick_shap(self, columns: Columns, background: Background, focus: Focus) -> Parts | None:
-        """Fewer references than `exact_shap` has, and one pass back for all the classes together."""
-        from yanagi.network.attribution import integrated_gradients
-
-        shares = self.lineage.shares(columns.n_columns)
-        if shares is None:
-            return None
         networks = self.model.networks_
-        rows = background.rows(self)
-        base = self.scores(rows).mean(axis=0)
-        by_input = integrated_gradients(
-            networks,
-            self._inputs(columns),
-            self._inputs(rows),
-            self.model.n_jobs,
-            n_references=-(-_QUICK_REFERENCES // len(networks.networks)),
-            weights=focus.weights(base),
-        )
-        values = self.model.derivation_.by_feature(by_input[..., 0].T).T @ shares
-        return Parts(values, focus.base(base), f"estimated: integrated gradients, {background.words}")
+
+        def member(k: int) -> Function:
+            alone = replace(networks, parameters=networks.parameters[k : k + 1])
+            return lambda rows: alone.scores(self._inputs(rows), self.model.n_jobs)
+
+        members = [member(k) for k in range(len(networks.parameters))]
+        return self._by_margins(members, columns, background, focus, n_draws=_DRAWS, n_leading=_LEADING_COLUMNS)

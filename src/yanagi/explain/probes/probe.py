@@ -15,6 +15,7 @@ from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.explain.background import Background
 from yanagi.explain.probes.focus import Focus, Parts
+from yanagi.explain.probes.margins import Margins
 from yanagi.losses.links import IDENTITY, Link
 from yanagi.models.base import Model
 from yanagi.parallel.threads import checkpoint, spans
@@ -26,6 +27,9 @@ Orders = list[Indices]
 Function = Callable[[Columns], Floats]
 
 CELLS_IN_A_BATCH = 2**22
+# For reasons. Their product is the predictions that a row takes.
+_DRAWS = 6
+_LEADING_COLUMNS = 8
 
 
 class Attribution(NamedTuple):
@@ -194,7 +198,24 @@ class Probe:
 
         The way follows the model and never the rows, so that a row's values are the same in any company.
         """
-        return None
+        return self._by_margins([self.scores], columns, background, focus, n_draws=_DRAWS, n_leading=_LEADING_COLUMNS)
+
+    def _by_margins(
+        self,
+        members: list[Function],
+        columns: Columns,
+        background: Background,
+        focus: Focus,
+        *,
+        n_draws: int,
+        n_leading: int,
+    ) -> Parts | None:
+        summary = background.learned
+        if summary is None:
+            return None
+        margins = Margins.of(members, background.rows(self), summary, background.model.schema_, n_draws)
+        method = f"estimated: each column's effect when it comes first and last, {background.words}"
+        return margins.parts(columns, focus, max(2, round(n_leading * focus.effort)), method)
 
 
 def mixed(

@@ -16,7 +16,6 @@ from yanagi.explain.probes.linear import LinearProbe
 from yanagi.explain.probes.network import NetworkProbe
 from yanagi.explain.probes.offset import OffsetProbe
 from yanagi.explain.probes.probe import Grid, KnownPart, Orders, Probe, Route
-from yanagi.explain.probes.process import HasPosterior, ProcessProbe
 from yanagi.explain.probes.tree import TreeProbe
 from yanagi.interop.wrapped import trees_of
 from yanagi.losses.links import IDENTITY
@@ -96,8 +95,6 @@ def probe_for(model: Any, route: Route | None = None) -> Probe:
         probe = probe_for(trees.model, _onward(route, trees.encode, trees.model, trees.sources))
         probe.note = f"; read as {family_of(trees.model).name}"
         return probe
-    if isinstance(model, HasPosterior) and route.offset is None and not family.is_rewritten("_predict", "predict"):
-        return ProcessProbe(model, route)  # type: ignore[arg-type]
     probe = _PROBES[family.structure](model, route)
     if trees is not None:
         probe.note = f"; its trees were not read, as {trees}"

@@ -1,12 +1,13 @@
 """The quick SHAP values of trees, for the one number that a row's reasons explain."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
-from yanagi.explain.probes.focus import Focus, Parts
+from yanagi.explain.probes.focus import Focus, Parts, settled
 from yanagi.explain.probes.players import Players
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.quick_shap import QuickShap
@@ -25,7 +26,7 @@ def tree_parts(
     n_jobs: int | None,
 ) -> Parts:
     """`typical_scores` gives those of some rows that are always the same."""
-    quick = QuickShap.of(ensemble, players.of_part, players.count)
+    quick = QuickShap.of(ensemble, players.of_part, players.count, focus.effort)
     if ensemble.nodes.value.shape[1] > 1 and (focus.is_linear or quick.is_estimate):
         return _by_class(quick, features, players, focus, typical_scores, n_jobs)
     method = (_BY_PATHS if quick.is_estimate else _EXACT) + players.note
@@ -61,18 +62,14 @@ def _by_class(
         weights = focus.weights(quick.base)
         values *= weights[np.arange(len(values)), focus.classes][:, None]
         # A row's own rivals are not quite the usual ones. The players share the difference by their sizes.
-        missing = np.einsum("ro,ro->r", weights, focus.scores() - quick.base) - values.sum(axis=1)
-        sizes = np.abs(values) + np.finfo(float).tiny
-        values += sizes / sizes.sum(axis=1, keepdims=True) * missing[:, None]
+        values = settled(values, np.einsum("ro,ro->r", weights, focus.scores() - quick.base), np.abs(values))
     return _by_column(Parts(values, focus.base(quick.base), method + players.note), players)
 
 
 def _usual_contrasts(focus: Focus, base: Floats, scores: Floats) -> Floats:
     """(classes, outputs): 1 for the class, less each other's mean weight in the rows in which it is the likeliest."""
-    scores = np.vstack([scores, base + np.eye(len(base))])  # so that each class has a row
-    classes = np.append(scores[: -len(base)].argmax(axis=1), np.arange(len(base)))
-    typical = Focus(link=focus.link, n_outputs=len(base), classes=classes, scores=lambda: scores)
-    weights = typical.weights(base)
-    contrasts = np.zeros((len(base), len(base)))
-    np.add.at(contrasts, classes, weights / weights[np.arange(len(classes)), classes][:, None])
-    return contrasts / np.bincount(classes)[:, None]
+    even = replace(focus, classes=np.arange(len(base))).weights(base, np.tile(base, (len(base), 1)))
+    contrasts = even / even.diagonal()[:, None]  # one row at the base, so that each class has some
+    classes = scores.argmax(axis=1)
+    np.add.at(contrasts, classes, focus.usual_weights(base, scores))
+    return contrasts / (1 + np.bincount(classes, minlength=len(base)))[:, None]

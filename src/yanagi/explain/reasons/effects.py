@@ -1,7 +1,7 @@
 """SHAP values in the units of the prediction: money, percent, or points of probability."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -156,16 +156,20 @@ def _parts(
     background: Background,
     classes: Indices | None,
     chances: Floats | None = None,
+    effort: float = 1.0,
 ) -> Parts:
     """On the scale of `predict`, or of the probability of each row's class."""
     if isinstance(probe, AverageProbe):
-        members = [(weight, _parts(member, outcome, columns, background, classes)) for weight, member in probe.members]
+        members = [
+            (weight, _parts(member, outcome, columns, background, classes, effort=effort * weight))
+            for weight, member in probe.members
+        ]
         return Parts(
             functools.reduce(np.add, (weight * member.values for weight, member in members)),
             functools.reduce(np.add, (weight * member.base for weight, member in members)),
             " and ".join(dict.fromkeys(member.method for _, member in members)),
         )
-    focus = _focus_of(probe, columns, classes, chances)
+    focus = replace(_focus_of(probe, columns, classes, chances), effort=effort)
     parts = _focused(probe, outcome, columns, background, focus)
     if focus.n_outputs > 1 or (classes is None and probe.link == IDENTITY):
         return parts

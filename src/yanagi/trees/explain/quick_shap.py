@@ -27,7 +27,7 @@ from yanagi.trees.predict.sweep import MOST_LEAVES
 
 # The splits that are exact, for one output. Each takes about 0.3 nanoseconds a row.
 SHALLOW_BUDGET = 12_000
-DEEP_BUDGET = 80_000  # path contributions are further from the SHAP values of a forest's deep trees
+DEEP_BUDGET = 60_000  # path contributions are further from the SHAP values of a forest's deep trees
 _WALKED_SPLIT = 12  # the cost of a split that no table can hold, in those that one can
 _ROWS_IN_A_SPAN = 8192
 
@@ -42,12 +42,21 @@ class QuickShap:
     outline: Outline
     player_of: Integers
     n_players: int
+    budget: float
 
     @classmethod
-    def of(cls, ensemble: TreeEnsemble, player_of: Integers, n_players: int) -> Self:
+    def of(cls, ensemble: TreeEnsemble, player_of: Integers, n_players: int, effort: float = 1.0) -> Self:
+        """An `effort` under 1 cuts the budget of deep trees."""
+        is_shallow = ensemble.predictor.most_nodes < 2 * MOST_LEAVES
+        budget = SHALLOW_BUDGET if is_shallow else max(DEEP_BUDGET * effort, SHALLOW_BUDGET)
         outline = outline_of(ensemble, player_of)
         return cls(
-            ensemble=ensemble, shape=ensemble.predictor, outline=outline, player_of=player_of, n_players=n_players
+            ensemble=ensemble,
+            shape=ensemble.predictor,
+            outline=outline,
+            player_of=player_of,
+            n_players=n_players,
+            budget=budget,
         )
 
     def contrast(self, weights: Floats) -> Self:
@@ -93,9 +102,8 @@ class QuickShap:
         """By node, as a share of the budget."""
         nodes = self.ensemble.nodes
         is_walked = np.maximum(self.outline.n_met, self.outline.rank + 1) > BITS
-        budget = SHALLOW_BUDGET if self.shape.most_nodes < 2 * MOST_LEAVES else DEEP_BUDGET
         # A row of many classes takes longer to predict and to write, and so may its reasons.
-        unit = nodes.value.shape[1] / (budget * self.ensemble.n_outputs**0.5)
+        unit = nodes.value.shape[1] / (self.budget * self.ensemble.n_outputs**0.5)
         return np.where(is_walked, _WALKED_SPLIT * unit, unit) * (nodes.feature != LEAF)
 
     @cached_property
