@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import yanagi as yg
-from benchmarks.commands import PREDICTING, python, ready_to_predict
+from benchmarks.commands import PREDICTING, command, python, ready_to_predict, scratch_folder
 from benchmarks.harness import Case
 
 PEER_SCRIPT = Path(__file__).parents[1] / "peer_job.py"
@@ -53,6 +53,34 @@ def predicting(kind):
     return Case(f"yanagi predict, 100 rows, {kind}", data, PREDICTING)
 
 
+def with_reasons(kind):
+    def data(warm_up):
+        import catboost
+
+        table = yg.datasets.diamonds().cast({pl.Enum: pl.String})
+        training = table[:: 10 if warm_up or kind == "network" else 3]
+        X = training.drop("price")
+        folder = scratch_folder()
+        WITH_REASONS[kind]().fit(X, training["price"]).save(folder / "model.yanagi")
+        peer = catboost.CatBoostRegressor(verbose=0, allow_writing_files=False)
+        peer.fit(X.to_pandas(), training["price"].to_numpy(), cat_features=["cut", "color", "clarity"])
+        peer.save_model(str(folder / "model.cbm"))
+        table.sample(3000 if warm_up else 100_000, with_replacement=True, seed=0).write_csv(folder / "rows.csv")
+        return folder
+
+    contenders = {
+        "yanagi": command("-m", "yanagi", "predict", "model.yanagi", "rows.csv", "--reasons", "3", "--out", "out.csv"),
+        "CatBoost and shap": command(PEER_SCRIPT.with_name("peer_reasons.py"), "model.cbm", "rows.csv", "out.csv"),
+    }
+    return Case(f"yanagi predict --reasons 3, 100k rows, {kind}", data, contenders, slow=kind != "boosting")
+
+
+WITH_REASONS = {
+    "boosting": yg.BoostingRegressor,
+    "forest": lambda: yg.ForestRegressor(n_estimators=50),
+    "network": yg.NetworkRegressor,
+}
+
 CASES = [
     Case(
         "yanagi demo",
@@ -65,4 +93,5 @@ CASES = [
         lambda table, rmse: rmse,
     ),
     *map(predicting, MODELS),
+    *map(with_reasons, WITH_REASONS),
 ]

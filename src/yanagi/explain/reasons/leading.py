@@ -188,7 +188,8 @@ def reasons(
 
     The effects are SHAP values, rescaled so that all of a row's lead from the base to its prediction in the outcome's
     own units. They are on the probability of the positive class of two, and of the row's likeliest class of more. A
-    row's reasons are the same whatever rows come with it.
+    row's reasons are the same whatever rows come with it. Where exact values would be slow they are estimated, and
+    `method` says so.
 
     Parameters
     ----------
