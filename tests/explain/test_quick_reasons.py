@@ -25,10 +25,10 @@ def table():
 MODELS = {
     "boosting": lambda: yg.BoostingRegressor("y" + RIGHT, n_estimators=30),
     "a feature of two columns": lambda: yg.BoostingRegressor("y ~ I(a * b) + a + b + c + job", n_estimators=30),
-    "forest": lambda: yg.ForestRegressor("y" + RIGHT, n_estimators=5),
-    "forest of classes": lambda: yg.ForestClassifier("grade" + RIGHT, n_estimators=10),
+    "forest": lambda: yg.ForestRegressor(formula="y" + RIGHT, n_estimators=5),
+    "forest of classes": lambda: yg.ForestClassifier(formula="grade" + RIGHT, n_estimators=10),
     "boosted classes": lambda: yg.BoostingClassifier("grade" + RIGHT),
-    "process": lambda: yg.GaussianProcess("y" + RIGHT, optimize=False),
+    "process": lambda: yg.GaussianProcess(formula="y" + RIGHT, optimize=False),
     "network": lambda: yg.NetworkRegressor("y" + RIGHT, n_networks=2, max_steps=40),
     "network of classes": lambda: yg.NetworkClassifier("grade" + RIGHT, n_networks=2, max_steps=40),
     "blend": lambda: Blend(
@@ -54,7 +54,7 @@ def test_estimates_add_up_and_ignore_a_rows_company(table, make, monkeypatch):
 
 
 def test_a_small_forest_of_classes_is_exact(table):
-    model = yg.ForestClassifier("grade" + RIGHT, n_estimators=5).fit(table)
+    model = yg.ForestClassifier(formula="grade" + RIGHT, n_estimators=5).fit(table)
     found = effects_of(model, model.encode(table[:40]))
     assert found.method.startswith("exact")
     values = yg.shap_values(model, table[:40]).values

@@ -31,8 +31,8 @@ from yanagi.trees.explain.lookups import (
 )
 from yanagi.trees.explain.pruning import pruned
 from yanagi.trees.nodes import LEAF
-from yanagi.trees.predict.sweep import BLOCK, encode_rows, number_nodes
-from yanagi.trees.predict.sweep_layout import ByteLanes, Sweep, lay_out
+from yanagi.trees.predict.sweep import BLOCK, number_nodes
+from yanagi.trees.predict.sweep_layout import ByteLanes, Encoder, Sweep, lay_out
 
 Layout = tuple[ByteLanes, Sweep]
 Fill = Callable[[int, int, Floats], None]
@@ -217,11 +217,8 @@ class Tables:
         return values
 
     def _codes(self, columns: Columns, start: int, stop: int) -> NDArray[np.int8]:
-        layout = self.ensemble.predictor.layout_of(columns)
-        codes = aligned_zeros((-(-(stop - start) // BLOCK), self.lanes.n_lanes, BLOCK), np.int8)
-        room = {"x": np.zeros(BLOCK), "rank": np.zeros(BLOCK, np.int32)}
-        encode_rows(self.lanes, layout, first_row=start, end=stop, codes=codes, **room)
-        return codes
+        encoder = Encoder(self.lanes, stop - start, most_codes=(stop - start) * (1 + self.lanes.n_lanes))
+        return encoder.encode(self.ensemble.predictor.layout_of(columns), start, stop)
 
     def _patterns(self, codes: NDArray[np.int8], first: int, last: int) -> NDArray[np.int8]:
         tops = self.groups.chunks[self.groups.starts[first] : self.groups.starts[last]]
