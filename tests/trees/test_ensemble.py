@@ -1,4 +1,8 @@
+import os
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -124,3 +128,18 @@ def test_damaged_arrays_are_refused_or_still_sound():
         if loaded.n_features == len(MIXED):
             np.testing.assert_array_equal(loaded.scores(Columns(X)), naive_scores(loaded, X))
     assert 200 < refused < 400
+
+
+def test_a_processor_without_wide_registers_gives_the_same_bits():
+    program = """
+import numpy as np
+from tests.trees.random_trees import naive_scores, random_ensemble, random_rows
+from yanagi.arrays.columns import Columns
+from yanagi.jit.processor import has_avx512
+
+ensemble, X = random_ensemble([0, 0, 70], n_trees=40, n_leaves=80), random_rows(1500, [0, 0, 70])
+assert not has_avx512()
+np.testing.assert_array_equal(ensemble.scores(Columns(X)), naive_scores(ensemble, X))
+"""
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run([sys.executable, "-c", program], env=generic, cwd=Path(__file__).parents[2], check=True)

@@ -1,5 +1,6 @@
 """Vectors from bits, and from short tables that are held in registers."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -19,6 +20,16 @@ def _lanes(start: int, count: int) -> Any:
     return ir.VectorType(_INT32, count)([*range(start, start + count)])
 
 
+def _truths_of(builder: Any, word: Any) -> Any:
+    if has_avx512():
+        return builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
+    # Without registers for masks LLVM would move each bit by itself, so each byte is copied to eight lanes and tested.
+    octets = builder.bitcast(word, ir.VectorType(ir.IntType(8), 8))
+    copies = builder.shuffle_vector(octets, octets, ir.VectorType(_INT32, 64)([lane // 8 for lane in range(64)]))
+    bits = copies.type([1 << lane % 8 for lane in range(64)])
+    return builder.icmp_unsigned("==", builder.and_(copies, bits), bits)
+
+
 def truth_loader(count: int) -> Any:
     """A function `load(words, index)` for kernels, which gives `count` bits from `words.ravel()[index]` on as truths.
 
@@ -30,7 +41,7 @@ def truth_loader(count: int) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             first = element_pointer(context, builder, signature, args)
             loaded = [builder.load(builder.gep(first, [_INT64(k)])) for k in range(count // 64)]
-            parts = [builder.bitcast(word, ir.VectorType(ir.IntType(1), 64)) for word in loaded]
+            parts = [_truths_of(builder, word) for word in loaded]
             while len(parts) > 1:
                 both = _lanes(0, 2 * parts[0].type.count)
                 parts = [builder.shuffle_vector(*parts[k : k + 2], both) for k in range(0, len(parts), 2)]
@@ -43,7 +54,7 @@ def truth_loader(count: int) -> Any:
 
 @intrinsic
 def looks_up_in_registers(_: Any) -> Any:
-    """Whether the processor has an instruction for `look_up`. Without one, a plain loop is faster."""
+    """Whether the processor has an instruction for `look_up`. Without one, `look_up_in_memory` is faster."""
     return types.boolean(), lambda context, builder, signature, args: ir.IntType(1)(has_avx512())
 
 
@@ -69,10 +80,30 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
         wide = builder.zext(args[1], ir.VectorType(_INT64, LOOKED_UP))
         if has_avx512():
             return _permuted(builder, args[0], 0, table.count, wide)
-        found = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        for lane in map(_INT32, range(LOOKED_UP)):
-            entry = builder.extract_element(args[0], builder.extract_element(wide, lane))
-            found = builder.insert_element(found, entry, lane)
-        return found
+        return _gathered(lambda lane: builder.extract_element(args[0], builder.extract_element(wide, lane)), builder)
 
     return Vector(types.float64, LOOKED_UP)(table, indices), emit
+
+
+@intrinsic
+def look_up_in_memory(_: Any, table: Any, first: Any, indices: Any, start: Any) -> Any:
+    """`table.ravel()[first + indices[start : start + LOOKED_UP]]`, for float64 and for bytes without a sign."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        entries = element_pointer(context, builder, signature, args)
+        own = builder.gep(context.make_array(indices)(context, builder, args[2]).data, [args[3]])
+
+        def entry(lane: Any) -> Any:
+            index = builder.zext(builder.load(builder.gep(own, [lane])), _INT64)
+            return builder.load(builder.gep(entries, [index]))
+
+        return _gathered(entry, builder)
+
+    return Vector(types.float64, LOOKED_UP)(table, types.int64, indices, types.int64), emit
+
+
+def _gathered(entry: Callable[[Any], Any], builder: Any) -> Any:
+    found = ir.Constant(ir.VectorType(ir.DoubleType(), LOOKED_UP), ir.Undefined)
+    for lane in map(_INT32, range(LOOKED_UP)):
+        found = builder.insert_element(found, entry(lane), lane)
+    return found

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
-from yanagi.jit.intrinsics import flat_element
-from yanagi.jit.lookups import LOOKED_UP, look_up, looks_up_in_registers, truth_loader
+from yanagi.jit.lookups import LOOKED_UP, look_up, look_up_in_memory, looks_up_in_registers, truth_loader
 from yanagi.jit.short_loops import add_into, keep_rolled
 from yanagi.jit.simd import as_bits, store, vector_loader, where
 from yanagi.trees.predict.sweep import BLOCK, MOST_LEAVES, load_block
@@ -90,9 +89,9 @@ def _add_from_registers(table: Any, positions: NDArray[np.int8], totals: Floats,
 def _add_leaves(values: Floats, leaf: int, n_leaves: int, positions: Any, totals: Floats, total: int) -> None:
     """`leaf` and `total` are where the tree's values and the batch's totals start, counted through the whole array."""
     if n_leaves > MOST_IN_REGISTERS or not looks_up_in_registers():
-        own = totals[total:]
-        for row in range(U(BATCH)):
-            own[row] += flat_element(values, U(leaf) + U(np.uint8(positions[row])))
+        for row in range(0, BATCH, LOOKED_UP):
+            keep_rolled()
+            add_into(totals, total + row, look_up_in_memory(values, leaf, positions, row))
     elif n_leaves <= 16:
         _add_from_registers(_load_16(values, leaf), positions, totals, total)
     elif n_leaves <= 32:
