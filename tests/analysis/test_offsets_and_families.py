@@ -30,8 +30,10 @@ def test_any_other_offset_leaves_a_baseline():
     assert found.leaderboard["model"].to_list() == ["lasso", "baseline"]
 
 
-def test_a_familys_deviance_leads_the_scores():
-    found = yg.analyze(policies(), "claims", model="glm", settings={"family": "poisson"})
+@pytest.mark.parametrize("settings", [{"family": "poisson"}, None])
+def test_a_glm_of_counts_is_judged_by_its_deviance(settings):
+    found = yg.analyze(policies(), "claims", model="glm", settings=settings)
+    assert found.model.family == "poisson"
     assert found.metrics["metric"][0] == "poisson_deviance"
 
 

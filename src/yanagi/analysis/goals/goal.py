@@ -22,6 +22,7 @@ from yanagi.metrics.classification import log_loss
 from yanagi.models.base import Model
 from yanagi.models.class_weights import class_weights
 from yanagi.models.family import family_of
+from yanagi.tasks.counts.task import Amounts, Counts
 
 WEIGHTED_LOG_LOSS = "weighted_log_loss"
 # With any other value than these, a setting changes what the model must do, and not just how well it does it.
@@ -109,6 +110,8 @@ class Goal:
         """With the loss, class weights and constraints that all of the user's own models have, as if in `settings`."""
         if isinstance(choice, str):
             return self
+        if list(choice.values()) == ["glm"]:
+            return self._with_a_family(problem)
         models = [each for each in choice.values() if isinstance(each, Model)]
         if len(models) < len(choice):
             return self
@@ -118,6 +121,16 @@ class Goal:
         goal = replace(self, **_consequences({**own, **self.settings}, problem))
         goal.check_defined(problem)
         return goal
+
+    def _with_a_family(self, problem: Problem) -> "Goal":
+        """Who asks for a GLM of counts, or of amounts with many zeros, and names no family, means no Gaussian one."""
+        if {"family", "link"} & set(self.settings):
+            return self
+        for task, family in {Counts: "poisson", Amounts: "tweedie"}.items():
+            if task.suggestion(problem.outcome, problem.truth, []) is not None:
+                settings = {**self.settings, "family": family}
+                return replace(self, settings=settings, **_consequences(settings, problem))
+        return self
 
     def metrics(self, outcome: Outcome) -> list[Any] | None:
         """What to measure for this outcome, the deciding metric first. None is the usual ones."""
