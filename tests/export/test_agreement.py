@@ -248,3 +248,25 @@ def test_a_network_with_embedded_levels_and_calendar_parts(tmp_path):
     model = yg.NetworkRegressor(formula="number ~ . - classes", width=8, n_networks=2, max_steps=20).fit(rows[:200])
     assert model.networks_.architecture.coding.embedded
     check_onnx(model, pl.concat([rows[200:], rows[:1].clear(1)]), tmp_path)
+
+
+def test_postgres_does_not_compile_a_large_model_for_a_long_table(postgres, tmp_path):
+    diamonds = yg.datasets.diamonds()[::20]
+    model = yg.BoostingRegressor(formula="price ~ carat", n_estimators=100).fit(diamonds)
+    model.export(tmp_path / "model.sql", dialect="postgres")
+    with postgres.transaction(force_rollback=True):
+        postgres.execute("CREATE VIEW data AS SELECT CAST(k AS float8) AS carat FROM generate_series(1, 10000000) AS k")
+        (plan,) = postgres.execute("EXPLAIN (FORMAT JSON) " + (tmp_path / "model.sql").read_text()).fetchone()[0]
+    assert "JIT" not in plan
+
+
+@pytest.mark.parametrize("model", ["glm", "boosting"])
+def test_a_model_with_an_exposure_gives_its_count_and_its_rate(check, model):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame({"x": random.normal(size=300), "years": random.uniform(0.1, 2, 300)})
+    table = table.with_columns(claims=random.poisson((table["years"] * table["x"].exp()).to_numpy()))
+    settings = {"n_estimators": 10} if model == "boosting" else None
+    fitted = yg.analyze(table, "claims", exposure="years", model=model, settings=settings, effort="quick").model
+    found = check(fitted, table)
+    if isinstance(found, dict):  # ONNX gives the count alone
+        np.testing.assert_allclose(found["pred_claims_rate"], fitted.predict(table) / table["years"].to_numpy())

@@ -64,7 +64,6 @@ _ALL = (
         fence="OFFSET 0",
         has_decimal_literals=True,
         most_columns=1600,
-        advice="Run SET jit = off first. On a long table, compiling a large model can take minutes.",
     ),
     Dialect(
         name="bigquery",

@@ -11,6 +11,8 @@ from yanagi.export.targets.sql_expressions import SOURCE, Expressions
 from yanagi.export.targets.sql_pieces import Piece, Speller
 
 _DEEPEST = 8  # CASEs or brackets. SQLite's parser has a stack of 100 entries, of which each takes up to seven
+_MOST_COMPILED = 20_000  # characters of SQL that PostgreSQL may compile
+_N_LIMITS = 6
 _MOST_PACKED = 100  # SQLite's functions take 127 arguments
 
 
@@ -18,7 +20,8 @@ def sql_query(program: Program, dialect: Dialect, table: Sequence[str]) -> str:
     """`table` has the parts of the table's name, such as its schema and its own."""
     speller = Speller(dialect)
     steps = _Steps(Expressions(speller).outputs(program.columns.values()), dialect)
-    source = f"{'.'.join(map(speller.name, table))} AS {SOURCE}"
+    table_name = ".".join(map(speller.name, table))
+    source = f"{table_name} AS {SOURCE}"
     names = [speller.name(name) for name in program.columns]
     if dialect.fence is None:
         query = steps.beside_the_table(source, names, "EXCEPT" if dialect.name == "bigquery" else "EXCLUDE")
@@ -27,6 +30,8 @@ def sql_query(program: Program, dialect: Dialect, table: Sequence[str]) -> str:
     else:
         added = ",\n  ".join(f"{output} AS {name}" for output, name in zip(steps.outputs, names, strict=True))
         lateral = f"LATERAL (\n{steps.for_one_row(added)}\n) AS yanagi_added"
+        if len(lateral) > _MOST_COMPILED:
+            source = _seeming_short(table_name)
         query = f"SELECT {SOURCE}.*, yanagi_added.*\nFROM {source}, {lateral}"
     header = f"-- Written by yanagi {yanagi.__version__} for {dialect.title}.\n"
     advice = f"-- {dialect.advice}\n" if dialect.advice else ""
@@ -35,6 +40,18 @@ def sql_query(program: Program, dialect: Dialect, table: Sequence[str]) -> str:
     if dialect.most_characters and size > dialect.most_characters:
         raise refusal(f"this model to {dialect.title}: it is {size:,} bytes of SQL, and the limit is about 1 MB")
     return text
+
+
+def _seeming_short(table: str) -> str:
+    """Every row of a table, in a form that PostgreSQL's planner takes for a millionth of them.
+
+    It compiles a query that seems costly, which for a large model takes minutes and cannot be cancelled. A limit of
+    NULL is no limit, but one that comes from a subquery is assumed to leave a tenth of the rows.
+    """
+    source = f"{table} AS {SOURCE}"
+    for _ in range(_N_LIMITS):
+        source = f"(SELECT * FROM {source}\n  LIMIT (SELECT CAST(NULL AS BIGINT))) AS {SOURCE}"
+    return f"\n-- These limits drop no row. They spare the minutes that the JIT compiler would take.\n{source}"
 
 
 def _sqlite_query(steps: "_Steps", source: str, names: list[str]) -> str:
