@@ -197,7 +197,8 @@ def _judged_by(
     settings: Mapping[str, Any], outcome: Outcome, truth: NDArray[Any], weights: Floats | None
 ) -> dict[str, Any]:
     """A regressor is judged by its loss, and a classifier with its class weights."""
-    if outcome.task.variance_power is not None and settings.get("loss", "poisson") in LOG_LINKED:
+    is_log_linked = all(settings.get(name, "poisson") in LOG_LINKED for name in ("loss", "family"))
+    if outcome.task.variance_power is not None and is_log_linked and settings.get("link", "log") in ("auto", "log"):
         name = deviance_name(power_asked(outcome.task, settings, None) or 1.0)
         return {"loss_metric": None if name == outcome.task.leading_metric else name}
     if outcome.task.estimator_type == "regressor":
