@@ -1,6 +1,5 @@
 site_name: yanagi
 site_description: Turn a table into a model that has been compared, tested and explained.
-use_directory_urls: false # so that the site opens from a folder
 exclude_docs: |
   *.py
   __pycache__/
@@ -16,9 +15,12 @@ nav:
   - Start: [installing.md, first-analysis.md, report.md, command.md, files.md, names.md, examples.md]
   - Jobs: [decisions.md, claims.md, handing-over.md, serving.md, checking.md]
   - Models: [boosting.md, switching.md, trees.md, linear.md, glm.md, additive.md, gaussian-processes.md, networks.md]
-  - Working with models: [workflow.md, text.md, sparse.md, explanations.md, other-libraries.md, intervals.md, clusters.md]
+  - Working with models: [price.md, reasons.md, drift.md, missing-values.md, workflow.md, text.md, sparse.md, explanations.md, other-libraries.md, intervals.md, clusters.md]
   - Reference: [api.md, performance.md, limits.md, model-file.md]
   - Contributing: [architecture.md, engine.md]
+
+extra:
+  polyfills: [vendor/iframe-worker.js]
 
 validation:
   omitted_files: warn
@@ -31,6 +33,7 @@ markdown_extensions:
 
 plugins:
   - search
+  - offline # with the polyfill above, search works without a server
   - mkdocstrings:
       handlers:
         python:

@@ -1,4 +1,4 @@
-"""What docs/names.md calls the same is the same, and what it calls different differs as it says."""
+"""What docs/names.md and docs/switching.md call the same is the same, and the rest differs as they say."""
 
 import lightgbm
 import numpy as np
