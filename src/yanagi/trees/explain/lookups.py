@@ -141,7 +141,7 @@ def _patterns_of(sweep: Any, outline: Outline, top: int, codes: Bytes, first_lan
             patterns = where(right, strayed, patterns)
         else:
             patterns = where(right, patterns, strayed)
-        node = np.int64(above)
+        node = outline.parent[U(node)]
     return patterns
 
 
