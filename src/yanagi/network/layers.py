@@ -110,10 +110,14 @@ class Network:
         """(rows, outputs)"""
         values = self.embed(inputs)
         values *= self.gains
-        for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            values = values @ weights
-            kernels.activate(values, biases)
-        return values @ self.weights[-1] + self.biases[-1]
+        return self.outputs_from(values @ self.weights[0])
+
+    def outputs_from(self, sums: Array) -> Array:
+        """(rows, outputs), from the first layer's sums before its biases, which are overwritten."""
+        for biases, weights in zip(self.biases[:-1], self.weights[1:], strict=True):
+            kernels.activate(sums, biases)
+            sums = sums @ weights
+        return sums + self.biases[-1]
 
     def forward(self, inputs: Inputs, dropout: float, seeds: Array) -> tuple[Array, Tape]:
         """The outputs in training. `seeds` has one for each hidden layer's dropout."""

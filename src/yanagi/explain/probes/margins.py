@@ -13,18 +13,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Indices
 from yanagi.data.schema import Schema
 from yanagi.data.summary import Summary
 from yanagi.explain.probes.focus import Focus, Parts, settled
 from yanagi.parallel.threads import checkpoint, spans
 
-Function = Callable[[Columns], Floats]
-
 _KNOTS = 24
 _MOST_LEVELS = 64  # a column with more has no curve, and is judged by what it does last
 _ROWS_IN_A_CURVE = 50
 _CELLS_IN_A_BATCH = 2**19
+_ROWS_IN_A_BATCH = 8192
+
+
+class Member:
+    """A function from rows to (rows, outputs) scores. A subclass may know a shorter way to change one cell."""
+
+    def __init__(self, scores: Callable[[Columns], Floats]) -> None:
+        self._scores = scores
+
+    def __call__(self, rows: Columns) -> Floats:
+        return self._scores(rows)
+
+    def replaced(self, rows: Columns, tried: list[Indices], others: Floats) -> Floats:
+        """For each column in turn, the scores of the rows that are `tried` there, with its cell from `others`."""
+        column = np.repeat(np.arange(len(tried)), [len(each) for each in tried])
+        cells = rows.to_matrix().T[:, np.concatenate(tried)]
+        cells[column, np.arange(len(column))] = others[column]
+        return self(Columns(cells.T))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,7 +52,7 @@ class _Curve:
     """(members, knots and one more, outputs)"""
 
     @classmethod
-    def trace(cls, members: Sequence[Function], rows: Columns, j: int, knots: Floats) -> Self:
+    def trace(cls, members: Sequence[Member], rows: Columns, j: int, knots: Floats) -> Self:
         cells = np.append(knots, np.nan)
         stacked = rows.take(np.tile(np.arange(rows.n_rows), len(cells))).replace({j: np.repeat(cells, rows.n_rows)})
         can_be_missing = np.isnan(rows.column(j)).any() or _takes(members[0], stacked.take(slice(-1, None)))
@@ -54,7 +70,7 @@ class _Curve:
         return effects[below] + np.diff(effects, axis=0, append=0)[below] * (places - below)[:, None]
 
 
-def _takes(member: Function, row: Columns) -> bool:
+def _takes(member: Member, row: Columns) -> bool:
     try:
         member(row)
     except ValueError:  # as scikit-learn's models refuse a missing value
@@ -66,7 +82,7 @@ def _takes(member: Function, row: Columns) -> bool:
 class Margins:
     """All that does not depend on the rows that are explained."""
 
-    members: Sequence[Function]
+    members: Sequence[Member]
     """The scores are their mean. They take turns at the draws, so that a draw costs a fraction of a prediction."""
     curves: list[_Curve | None]
     draws: Floats
@@ -74,9 +90,7 @@ class Margins:
     background: Columns
 
     @classmethod
-    def of(
-        cls, members: Sequence[Function], background: Columns, summary: Summary, schema: Schema, n_draws: int
-    ) -> Self:
+    def of(cls, members: Sequence[Member], background: Columns, summary: Summary, schema: Schema, n_draws: int) -> Self:
         few = background.take(np.unique(np.arange(_ROWS_IN_A_CURVE) * background.n_rows // _ROWS_IN_A_CURVE))
         curves = []
         for j, column in enumerate(schema):
@@ -102,7 +116,7 @@ class Margins:
         no_curve = np.array([curve is None for curve in self.curves])
 
         values = np.empty((columns.n_rows, columns.n_columns))
-        for span in spans(columns.n_rows, 1 + values.size // _CELLS_IN_A_BATCH):
+        for span in spans(columns.n_rows, 1 + max(values.size // _CELLS_IN_A_BATCH, len(values) // _ROWS_IN_A_BATCH)):
             rows = columns.take(slice(*span))
             scores = [member(rows) for member in self.members]
             mean = np.mean(scores, axis=0)
@@ -132,18 +146,16 @@ class Margins:
         """(rows, columns): what a column does last, beyond its main effect."""
         column, row = np.nonzero(is_tried.T)
         bounds = np.searchsorted(column, np.arange(rows.n_columns + 1))
-        cells = rows.to_matrix().T[:, row]
-        own = cells[column, np.arange(len(row))]
+        tried = np.split(row, bounds[1:-1])
         changes = np.zeros((len(row), weights.shape[1]))
         for draw, others in enumerate(self.draws):
             checkpoint()
             member = draw % len(self.members)
-            cells[column, np.arange(len(row))] = others[column]
-            changes += scores[member][row] - self.members[member](Columns(cells.T))
+            changes += scores[member][row] - self.members[member].replaced(rows, tried, others)
             for j, curve in enumerate(self.curves):
-                if curve is not None:
-                    tried = slice(bounds[j], bounds[j + 1])
-                    changes[tried] -= curve.at(own[tried], member) - curve.at(others[[j]], member)
+                if curve is not None and len(tried[j]):
+                    main = curve.at(rows.column(j)[tried[j]], member) - curve.at(others[[j]], member)
+                    changes[bounds[j] : bounds[j + 1]] -= main
         interactions = np.zeros(is_tried.shape)
         interactions[row, column] = np.nan_to_num(np.einsum("ro,ro->r", changes, weights[row])) / len(self.draws)
         return interactions

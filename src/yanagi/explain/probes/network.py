@@ -1,27 +1,74 @@
 """SHAP values of a neural network by integrated gradients, where sampling would be slow."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from yanagi.arrays.columns import Columns
-from yanagi.core.types import Floats
+from yanagi.core.types import Floats, Indices
 from yanagi.explain.background import Background
 from yanagi.explain.probes.focus import Focus, Parts
-from yanagi.explain.probes.probe import Attribution, Function, Probe, Route
+from yanagi.explain.probes.margins import Member
+from yanagi.explain.probes.probe import Attribution, Lineage, Probe, Route
+from yanagi.parallel.blas import blas_threads
+from yanagi.parallel.threads import Threads
 
 if TYPE_CHECKING:
     from yanagi.models.network.base import NetworkModel
+    from yanagi.network.ensemble import NetworkEnsemble
 
 _MOST_COLUMNS_SAMPLED = 7  # sampling tends to the Shapley values themselves, and up to here takes milliseconds a row
-# For reasons. Together they cost as much as six predictions of the default four networks.
+# For reasons. Together they cost less than six predictions of the default four networks.
 _DRAWS = 4
 _LEADING_COLUMNS = 6
+_ROWS_IN_A_BLOCK = 512
+
+
+class _OneNetwork(Member):
+    """Where each of its inputs comes from one column, a changed cell moves the first layer by that column's part."""
+
+    def __init__(
+        self, alone: "NetworkEnsemble", inputs: Callable[[Columns], Columns], owners: Indices | None, n_jobs: int | None
+    ) -> None:
+        super().__init__(lambda rows: alone.scores(inputs(rows), n_jobs))
+        self._alone = alone
+        self._inputs = inputs
+        self._owners = owners
+        self._n_jobs = n_jobs
+
+    def _embedded(self, rows: Columns) -> Floats:
+        (network,) = self._alone.networks
+        return network.embed(network.architecture.coding.encode(self._inputs(rows), np.float64)) * network.gains
+
+    def replaced(self, rows: Columns, tried: list[Indices], others: Floats) -> Floats:
+        if self._owners is None:
+            return super().replaced(rows, tried, others)
+        (network,) = self._alone.networks
+        owners = self._owners[network.architecture.input_columns]
+        other = self._embedded(Columns(others[None]))[0]
+        embedded = self._embedded(rows)
+
+        def outputs(job: tuple[int, Indices]) -> Floats:
+            column, block = job
+            own = np.flatnonzero(owners == column)
+            moved = (other[own] - embedded[np.ix_(block, own)]) @ network.weights[0][own]
+            return network.outputs_from(np.add(moved, sums[block], out=moved))
+
+        jobs = [
+            (column, each[start : start + _ROWS_IN_A_BLOCK])
+            for column, each in enumerate(tried)
+            for start in range(0, len(each), _ROWS_IN_A_BLOCK)
+        ]
+        with blas_threads(1):
+            sums = embedded @ network.weights[0]
+            found = np.concatenate(Threads(self._n_jobs).map(outputs, jobs))
+        return self._alone.baseline + self._alone.unit * found
 
 
 class NetworkProbe(Probe):
-    """Everything but SHAP values is found by predicting."""
+    """Everything but SHAP values and reasons is found by predicting."""
 
     model: "NetworkModel"
 
@@ -57,10 +104,11 @@ class NetworkProbe(Probe):
 
     def quick_shap(self, columns: Columns, background: Background, focus: Focus) -> Parts | None:
         networks = self.model.networks_
-
-        def member(k: int) -> Function:
-            alone = replace(networks, parameters=networks.parameters[k : k + 1])
-            return lambda rows: alone.scores(self._inputs(rows), self.model.n_jobs)
-
-        members = [member(k) for k in range(len(networks.parameters))]
+        own = self.lineage.sources
+        derived = [frozenset[int]().union(*(own[j] for j in sources)) for sources in self.model.derivation_.sources]
+        owners = Lineage(own + derived).owners
+        members = [
+            _OneNetwork(replace(networks, parameters=parameters[None]), self._inputs, owners, self.model.n_jobs)
+            for parameters in networks.parameters
+        ]
         return self._by_margins(members, columns, background, focus, n_draws=_DRAWS, n_leading=_LEADING_COLUMNS)

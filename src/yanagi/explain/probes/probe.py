@@ -1,7 +1,7 @@
 """The questions that explanations ask of a model, answered in the general way: by predicting made-up rows."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
@@ -15,7 +15,7 @@ from yanagi.core.types import Floats, Indices
 from yanagi.data.formula.expression import Expression
 from yanagi.explain.background import Background
 from yanagi.explain.probes.focus import Focus, Parts
-from yanagi.explain.probes.margins import Margins
+from yanagi.explain.probes.margins import Margins, Member
 from yanagi.losses.links import IDENTITY, Link
 from yanagi.models.base import Model
 from yanagi.parallel.threads import checkpoint, spans
@@ -198,11 +198,13 @@ class Probe:
 
         The way follows the model and never the rows, so that a row's values are the same in any company.
         """
-        return self._by_margins([self.scores], columns, background, focus, n_draws=_DRAWS, n_leading=_LEADING_COLUMNS)
+        return self._by_margins(
+            [Member(self.scores)], columns, background, focus, n_draws=_DRAWS, n_leading=_LEADING_COLUMNS
+        )
 
     def _by_margins(
         self,
-        members: list[Function],
+        members: Sequence[Member],
         columns: Columns,
         background: Background,
         focus: Focus,
