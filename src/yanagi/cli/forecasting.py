@@ -1,0 +1,93 @@
+"""`yanagi forecast`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from yanagi.cli.saved import check_folder, model_file, protect
+from yanagi.core.errors import YanagiError
+from yanagi.core.progress import note, showing, steps
+from yanagi.core.terminal import printable
+from yanagi.data.frames.origin import Origin, origin_of
+from yanagi.data.schema import Schema
+from yanagi.forecasting.job import forecast
+from yanagi.forecasting.model import Forecaster
+from yanagi.forecasting.plans import matched
+from yanagi.forecasting.result import FILES, make_folder, write_forecasts
+from yanagi.io.reading import read_table
+from yanagi.loading import load
+
+# The other reading options describe one file's layout, and not how its cells are spelled.
+_ALSO_FOR_FUTURE = ("decimal", "day_first", "year_first", "missing")
+
+
+def forecast_files(
+    files: list[str],
+    future: str | None,
+    out: Path,
+    command: str,
+    *,
+    choices: dict[str, Any],
+    page: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """The `choices` are `forecast`'s arguments."""
+    lacking = [f"--{name}" for name in ("target", "time", "horizon") if choices[name] is None]
+    if lacking:
+        raise YanagiError(f"A forecast needs {', '.join(lacking)}, or else a saved --model.")
+    check_folder(out)
+    _protect_inputs([out / name for name in FILES], files, future)
+    with showing():
+        with steps("Reading", None):
+            table, plans = _read(files, future, choices["series"] or [], None, reading)
+        result = forecast(table, future=plans, **choices)
+        result = replace(result, model=replace(result.model, call=command))
+        with steps("Writing the report", None):
+            written = result.save(out, **page)
+    print(result, flush=True)
+    note(printable(f"Wrote {', '.join(map(str, written))}"))
+
+
+def forecast_again(
+    path: Path, files: list[str], future: str | None, out: Path, *, level: float | None, reading: dict[str, Any]
+) -> None:
+    """With a saved model. `out` is a folder for `forecast.csv`, or the table's own name."""
+    model: Any = load(model_file(path))
+    if not isinstance(model, Forecaster):
+        raise YanagiError(f"{str(path)!r} is no model of yanagi forecast. Use it with yanagi predict.")
+    is_folder = out.is_dir() or not (out.suffix or str(out) == "-")
+    written = out / FILES[0] if is_folder else out
+    _protect_inputs([written], [str(model_file(path)), *files], future)
+    table, plans = _read(files, future, list(model.setup.roles.series), model.origin, reading)
+    result = model.forecast(table, plans, level=level)
+    if is_folder:
+        make_folder(out)
+    write_forecasts(result, written)
+    if str(out) != "-":
+        print(result, flush=True)
+        note(printable(f"Wrote {written}"))
+
+
+def _protect_inputs(written: list[Path], files: list[str], future: str | None) -> None:
+    for path in written:
+        protect(path, *map(Path, filter(None, [future, *files])))
+
+
+def _read(
+    files: list[str], future: str | None, keys: list[str], origin: Origin | None, reading: dict[str, Any]
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Keys stay as they are written. `future` is read by the history's conventions, such as the order of a date."""
+    schema = origin and Schema((), None, origin)
+    table = read_table(files if len(files) > 1 else files[0], categorical=keys, schema=schema, **reading)
+    if future is None:
+        return table, None
+    if future == "-":
+        raise YanagiError("--future must be a file.")
+    options = {name: value for name, value in reading.items() if name in _ALSO_FOR_FUTURE}
+    options["schema"] = Schema((), None, origin_of(table))
+    plans = read_table(future, **options)
+    as_text = [name for name in table.columns if table[name].dtype == pl.String]
+    guessed = [name for name in matched(as_text, plans.columns).values() if plans[name].dtype != pl.String]
+    return table, read_table(future, categorical=guessed, **options) if guessed else plans

@@ -1,0 +1,308 @@
+"""What a model may know of a period from an origin. The outcome and lagged columns are read only up to the origin.
+
+Amounts are taken as their distance from the smoothed forecast, over the series' scale. So series of any size share one
+model, and a series that outgrows its past still looks familiar to a tree.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from yanagi.core.types import Floats, Indices, Singles
+from yanagi.forecasting.axis import DAY, DAYS_A_YEAR, TimeAxis
+from yanagi.forecasting.covariates import Covariate
+from yanagi.forecasting.panel import Panel, Queries
+from yanagi.forecasting.setup import Setup
+from yanagi.forecasting.smoothing import Outlook, Smoothed, running_means, smooth
+
+_YEARS_BACK = 4
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Features:
+    """Each array has a value for every query."""
+
+    queries: Queries
+    outlook: Outlook
+    smoothed: Floats
+    """The forecast by exponential smoothing."""
+    copy: Floats
+    """The seasonal copy."""
+    past: list[Singles]
+    """Terms from the series' latest values, which add to a forecast."""
+    effects: list[Singles]
+    """Terms from the year before and from other columns, which add to it too."""
+    context: list[Singles]
+    """What only trees can use: the calendar, the state of the series and the columns as they are."""
+    n_levels: list[int]
+    """Of each of the context. It is 0 for numbers."""
+
+    def take(self, rows: Any) -> "Features":
+        return replace(
+            self,
+            queries=self.queries.take(rows),
+            outlook=Outlook(*(field[rows] for field in self.outlook)),
+            smoothed=self.smoothed[rows],
+            copy=self.copy[rows],
+            past=[column[rows] for column in self.past],
+            effects=[column[rows] for column in self.effects],
+            context=[column[rows] for column in self.context],
+        )
+
+    def floored(self, forecasts: Floats) -> Floats:
+        """A series that has never been negative stays so."""
+        return np.where(self.outlook.lowest >= 0, np.maximum(forecasts, 0), forecasts)
+
+
+class Past:
+    """Reads cells from a series' `first` up to an `origin`. Any other is missing."""
+
+    def __init__(self, smoothed: Smoothed, first: Indices, origin: Indices) -> None:
+        self.smoothed = smoothed
+        self.first = first
+        self.origin = origin
+
+    def of(self, array: Any, cells: Indices) -> Any:
+        return np.where((cells >= self.first) & (cells <= self.origin), array.take(cells, mode="clip"), np.nan)
+
+    def value(self, cells: Indices) -> Floats:
+        return np.asarray(self.of(self.smoothed.filled, cells))
+
+    def mean(self, ends: Indices, width: int) -> Floats:
+        """Of `width` cells up to each end, or of as many as there are."""
+        totals = self.smoothed.totals
+        before = np.where(ends - width >= self.first, totals.take(ends - width, mode="clip"), 0)
+        return np.asarray((self.of(totals, ends) - before) / np.clip(ends - self.first + 1, 1, width))
+
+
+def mean_of(columns: list[Any]) -> Floats:
+    """Of those that are not missing, in each row."""
+    counts = sum(~np.isnan(column) for column in columns)
+    total = sum(np.where(np.isnan(column), 0, column) for column in columns)
+    return np.asarray(total / np.where(counts > 0, counts, np.nan))
+
+
+def median_of(columns: list[Any]) -> Floats:
+    ranked = np.sort(np.column_stack(columns), axis=1)  # missing values come last
+    counts = (~np.isnan(ranked)).sum(axis=1)
+    rows = np.arange(len(ranked))
+    return np.asarray((ranked[rows, (counts - 1) // 2] + ranked[rows, counts // 2]) / 2)
+
+
+def describe(setup: Setup, panel: Panel, queries: Queries) -> tuple[Smoothed, Features]:
+    """One pass over the panel answers all queries."""
+    smoothed, outlook = smooth(
+        panel.values,
+        panel.starts,
+        queries.origins,
+        queries.leads,
+        season=setup.seasons.main,
+        horizon=setup.horizon,
+        squared=setup.metric == "rmse",
+    )
+    past = Past(smoothed, panel.starts[queries.series], queries.origins)
+    forecast = outlook.far + (outlook.near - outlook.far) / np.sqrt(queries.leads)
+    forecast = np.where(outlook.lowest >= 0, np.maximum(forecast, 0), forecast)
+    scale = np.where(outlook.scale > 0, outlook.scale, 1)
+    positions = panel.positions(queries.series, queries.cells)
+    size = forecast / scale
+
+    effects = _last_years(setup.axis, past, queries, positions, size)
+    context = [
+        queries.leads,
+        size,
+        outlook.factor,
+        outlook.noise / scale,
+        outlook.zeros,
+        np.minimum(outlook.idle, 100),
+        *([np.log(scale)] if len(setup.roles.series) else []),
+        *_calendar(setup, positions),
+    ]
+    n_levels = [0] * len(context)
+    for covariate, values in zip(setup.known, panel.known, strict=True):
+        effects += _known_effects(setup, panel, past, queries, covariate.as_amount(values), size)
+        context.append(values[queries.cells])
+    for covariate, values in zip(setup.lagged, panel.lagged, strict=True):
+        effects += _lagged_effects(setup, panel, past, queries, covariate, values)
+    context += [values[queries.series] for values in panel.static]
+    n_levels += [len(covariate.levels or ()) for covariate in (*setup.known, *setup.static)]
+    return smoothed, Features(
+        queries=queries,
+        outlook=outlook,
+        smoothed=forecast,
+        copy=seasonal_copy(panel, queries, setup.seasons.main, outlook.last),
+        past=_singles(_latest_terms(setup, past, queries, outlook, forecast, scale)),
+        effects=_singles(effects),
+        context=_singles(context),
+        n_levels=n_levels,
+    )
+
+
+def _singles(columns: Any) -> list[Singles]:
+    return [column.astype(np.float32, copy=False) for column in columns]
+
+
+def _cycles_back(queries: Queries, length: int) -> Indices:
+    """The latest cell up to the origin that is at the same point of a cycle."""
+    return queries.cells + queries.leads // -length * length
+
+
+def seasonal_copy(panel: Panel, queries: Queries, season: int, last: Floats) -> Floats:
+    """The latest value at the same point of the season, within a few seasons. Failing that, the last value."""
+    cells = _cycles_back(queries, season)
+    first = panel.starts[queries.series]
+    copy = np.full(len(queries), np.nan)
+    for back in range(4):
+        rows = np.flatnonzero(np.isnan(copy) & (cells - back * season >= first))
+        copy[rows] = panel.values[cells[rows] - back * season]
+    return np.where(np.isnan(copy), last, copy)
+
+
+def _latest_terms(setup: Setup, past: Past, queries: Queries, outlook: Outlook, forecast: Floats, scale: Floats) -> Any:
+    """Simple forecasts, each less the smoothed one, and the trend and the season by themselves."""
+    season = setup.seasons.main
+    short = setup.seasons.short
+    window = max(season, 4)
+    origins = queries.origins
+    same = _cycles_back(queries, season)
+    copies = [past.value(same - back * season) for back in range(6)]
+    recent = past.mean(origins, window)
+    growth = (recent - past.mean(origins - window, window)) / window
+
+    def in_season(level: Floats) -> Floats:
+        return np.where(outlook.lowest >= 0, level * outlook.factor, level + outlook.added)
+
+    def rivals() -> Any:
+        yield outlook.near
+        yield outlook.last
+        yield recent + outlook.added
+        yield in_season(recent)
+        yield in_season(past.mean(origins, 4 * window))
+        yield in_season(past.mean(origins, 13 * window))
+        yield copies[0]
+        yield copies[1]
+        yield mean_of(copies[:3])
+        yield median_of(copies[:3])
+        yield median_of(copies)
+        yield copies[0] + past.value(origins) - past.value(origins - season)
+        yield copies[0] + past.mean(origins, 3) - past.mean(origins - season, 3)
+        yield past.mean(np.minimum(same + 1, origins), 3)
+        if short < season:
+            same_time = _cycles_back(queries, short)
+            yield past.value(same_time)
+            yield median_of([past.value(same_time - back * short) for back in range(season // short)])
+
+    for rival in rivals():
+        yield (rival - forecast) / scale
+    yield outlook.trend / scale
+    yield growth * queries.leads / scale
+    yield (forecast - outlook.level - outlook.trend) / scale
+    yield past.of(past.smoothed.surprises, origins)
+    for width in (2, short if short < season else max(season // 2, 3)):  # the change on the season before
+        yield (past.mean(origins, width) - past.mean(origins - season, width)) / scale
+
+
+def _last_years(axis: TimeAxis, past: Past, queries: Queries, positions: Indices, size: Floats) -> list[Any]:
+    """Where the main season is the week: what happened at this time of earlier years, on this weekday and this date."""
+    week = axis.per_week
+    if week <= 1 or len(queries) == 0:
+        return []
+    periods = np.arange(positions.min(), positions.max() + 1)
+    dates = pl.Series(axis.clock(periods)).cast(pl.Datetime("us"))
+    surprises = past.smoothed.surprises
+    by_weekday = []
+    by_date = []
+    shifts = []
+    for years in range(1, _YEARS_BACK + 1):
+        lag = round(years * DAYS_A_YEAR / 7) * week
+        date_lags = periods - axis.positions(dates.dt.offset_by(f"-{years}y").to_physical().to_numpy())
+        by_weekday.append(past.of(surprises, queries.cells - lag))
+        by_date.append(past.of(surprises, queries.cells - date_lags[positions - periods[0]]))
+        then = past.mean(queries.cells - lag + week // 2, week)
+        before = past.mean(queries.origins - lag, 3 * week)
+        sizes = np.abs(then) + np.abs(before)
+        shifts.append(2 * (then - before) / np.where(sizes > 0, sizes, 1) * size)
+    return [by_weekday[0], mean_of(by_weekday), by_date[0], mean_of(by_date), shifts[0], mean_of(shifts)]
+
+
+def _calendar(setup: Setup, positions: Indices) -> list[Any]:
+    axis = setup.axis
+    if len(positions) == 0:
+        positions = np.zeros(1, np.int64)
+    periods = np.arange(positions.min(), positions.max() + 1)
+    parts = [periods % setup.seasons.main] if setup.seasons.main > 1 else []
+    if axis.is_dated:
+        clock = axis.clock(periods)
+        dates = pl.Series(clock).cast(pl.Datetime("us")).dt
+        if axis.days < 1:
+            parts += [clock % DAY / DAY, dates.weekday().to_numpy()]
+        if axis.days < 28:
+            parts += [dates.day().to_numpy(), dates.month().to_numpy(), dates.ordinal_day().to_numpy()]
+        if axis.unit == "month":  # a month with five weekends sells differently
+            starts = (axis.anchor + periods * axis.size).astype("M8[M]")
+            parts += [
+                np.busday_count(starts.astype("M8[D]"), (starts + axis.size).astype("M8[D]"), days)
+                for days in ("1111100", "0000011")
+            ]
+    return [part.astype(np.float32)[positions - periods[0]] for part in parts]
+
+
+def _running(values: Singles, panel: Panel, memory: float) -> Singles:
+    means = np.empty(len(values), np.float32)
+    running_means(np.require(values, np.float32, ["C", "W"]), panel.starts, float(memory), means)
+    return means
+
+
+def _memory(setup: Setup) -> int:
+    return max(2 * setup.seasons.main, 8)
+
+
+def recent_means(setup: Setup, panel: Panel, amounts: Singles) -> Singles:
+    """What a column has lately been, at each cell."""
+    return _running(amounts, panel, _memory(setup))
+
+
+def _known_effects(setup: Setup, panel: Panel, past: Past, queries: Queries, amounts: Singles, size: Floats) -> Any:
+    """How far a known column is from what the smoothed forecast takes for granted, and what that has meant so far."""
+    season = setup.seasons.main
+    means = recent_means(setup, panel, amounts)
+    unusual = amounts - means
+    long_memory = 50 * _memory(setup)
+    spread = _running(unusual * unusual, panel, long_memory)[queries.origins]
+    together = _running(unusual * past.smoothed.surprises, panel, long_memory)[queries.origins]
+    own_slope = together / np.where(spread > 0, spread, np.inf)
+
+    cells = queries.cells
+    now = amounts[cells]
+    usual = means[queries.origins]
+    same = _cycles_back(queries, season)
+    in_season = mean_of([past.of(amounts, same - back * season) for back in range(4)])
+    day = max(setup.axis.per_day, 1)
+    before = np.where(cells - day >= past.first, amounts.take(cells - day, mode="clip"), np.nan)
+    after = amounts[cells + day]
+    unit = np.sqrt(np.where(spread > 0, spread, np.inf))
+    return [
+        (now - usual) * size,
+        (now - in_season) * size,
+        (now - usual) / unit * size / 10,
+        (now - usual) * own_slope * size,
+        (past.of(amounts, queries.origins) - usual) * size,
+        (past.of(amounts, same) - usual) * size,
+        (before - usual) * size,
+        (np.where(np.isnan(after), now, after) - usual) * size,
+    ]
+
+
+def _lagged_effects(
+    setup: Setup, panel: Panel, past: Past, queries: Queries, covariate: Covariate, values: Singles
+) -> list[Any]:
+    """How unusual a column is at the origin, and at its own lag if that is past by then."""
+    amounts = covariate.as_amount(values)
+    means = recent_means(setup, panel, amounts)
+    unusual = amounts - means
+    spread = _running(unusual * unusual, panel, 50 * _memory(setup))[queries.origins]
+    unit = 10 * np.sqrt(np.where(spread > 0, spread, np.inf))
+    usual = means[queries.origins]
+    return [(past.of(amounts, cells) - usual) / unit for cells in (queries.origins, queries.cells - covariate.lag)]

@@ -1,0 +1,106 @@
+"""The two models that all series share, on plain arrays: a robust ridge regression, and boosted trees."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from yanagi import storage
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.row_set import RowSet
+from yanagi.core.types import Floats, Singles
+from yanagi.losses.regression import HalfSquaredError, HuberLoss
+from yanagi.parallel.shards import LocalShards
+from yanagi.trees.boosting import fitting, problem, summary
+from yanagi.trees.boosting.settings import Growth
+from yanagi.trees.boosting.shards.shard import Shard
+from yanagi.trees.ensemble import TreeEnsemble
+
+P = {"pen": 30.0, "delta": 1.0, "rounds": 200, "lr": 0.08, "leaf": 20, "tried": 0.4, "leaves": 400, "pin": 0}
+
+_MOST_RIDGE_ROWS = 80_000
+_BLOCK = 2**15
+_REWEIGHTINGS = 5
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ridge:
+    """Each term's coefficient runs from one value at the first lead to another at the last."""
+
+    bounds: Floats
+    """Terms are kept within a little more than they were in training."""
+    coefficients: Floats
+    """(2, terms): at the first lead, and the change by the last."""
+
+    @classmethod
+    def fit(
+        cls, terms: list[Singles], farness: Floats, outcome: Floats, weights: Floats, *, n_cases: int, robust: bool
+    ) -> Self:
+        """`n_cases` is how many of the rows say something new. With few, the coefficients stay near 0."""
+        rows = slice(None, None, len(outcome) // _MOST_RIDGE_ROWS + 1)
+        matrix = np.nan_to_num(np.column_stack([term[rows] for term in terms]).astype(np.float64))
+        bounds = 1.5 * np.quantile(np.abs(matrix[:: len(matrix) // 20_000 + 1]), 0.9995, axis=0)
+        matrix = np.clip(matrix, -bounds, bounds)
+        if farness.any():
+            matrix = np.hstack([matrix, matrix * (farness[rows, None] - 0.5)])
+        outcome = outcome[rows]
+        coefficients = np.zeros(matrix.shape[1])
+        for _ in range(_REWEIGHTINGS if robust else 1):
+            errors = np.abs(outcome - matrix @ coefficients)
+            bend = usual_size(errors) / 2
+            shares = weights[rows] / np.maximum(errors, bend) if robust else weights[rows]
+            weighted = matrix * np.sqrt(shares / shares.sum())[:, None]
+            gram = weighted.T @ weighted
+            sizes = np.tile(np.diag(gram)[: len(terms)], len(gram) // len(terms))
+            penalties = np.where(sizes > 1e-24, sizes * (P["pen"] / n_cases + 1e-4), 1)
+            coefficients = np.linalg.solve(gram + np.diag(penalties), matrix.T @ (outcome * shares) / shares.sum())
+        middle, change = np.r_[coefficients, np.zeros(2 * len(terms) - len(coefficients))].reshape(2, -1)
+        return cls(bounds=bounds, coefficients=np.array([middle - change / 2, change]))
+
+    def predict(self, terms: list[Singles], farness: Floats | float) -> Floats:
+        first = np.zeros(len(terms[0]))
+        change = np.zeros(len(terms[0]))
+        for start in range(0, len(first), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            block = np.array([term[rows] for term in terms], np.float64)
+            block = np.clip(np.where(np.isnan(block), 0, block), -self.bounds[:, None], self.bounds[:, None])
+            first[rows], change[rows] = self.coefficients @ block
+        return first + change * farness
+
+    def to_state(self) -> dict[str, Any]:
+        return {"bounds": self.bounds, "coefficients": self.coefficients}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        bounds = storage.checked_array(state["bounds"], np.float64, None, finite=True)
+        coefficients = storage.checked_array(state["coefficients"], np.float64, 2, len(bounds), finite=True)
+        return cls(bounds=bounds, coefficients=coefficients)
+
+
+def usual_size(errors: Floats) -> float:
+    """The median size, or a share of the mean where most are 0. It is never 0."""
+    sizes = np.abs(errors)
+    return float(max(np.median(sizes), sizes.mean() / 4, 1e-12))
+
+
+def boost(
+    columns: list[Singles], n_levels: list[int], outcome: Floats, weights: Floats, *, n_cases: int, robust: bool, seed: int
+) -> TreeEnsemble:
+    """Trees whose size follows the number of rows that say something new."""
+    unit = usual_size(outcome)
+    rows = RowSet(features=Columns(columns), outcome=outcome, weights=weights / weights.mean())
+    shards = LocalShards([Shard(rows)])
+    loss = HuberLoss(P["delta"] * 2 * unit) if robust else HalfSquaredError()
+    if P["pin"] and robust:
+        from yanagi.losses.regression import PinballLoss
+        loss = PinballLoss(0.5)
+    binned = problem.prepare(shards, summary.summarise(shards, 1, seed), np.array(n_levels, np.int64), loss, 127)
+    growth = Growth(
+        learning_rate=P["lr"] * float(np.clip((n_cases / 5000) ** 0.5, 0.25, 1)),
+        max_leaf_nodes=int(np.clip(n_cases // P["leaves"], 6, 48)),
+        min_samples_leaf=max(P["leaf"] * min(1, n_cases / 2000), 5) * len(outcome) / n_cases,
+        subsample=0.6,
+        n_tried=max(round(P["tried"] * len(columns)), 1),
+        level_penalty=1.0,
+    )
+    return fitting.fit_all_rows(binned, growth, seed, P["rounds"]).ensemble

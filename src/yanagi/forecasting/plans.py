@@ -1,0 +1,162 @@
+"""What is known in advance: the table `future`, and a country's holidays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from yanagi.core.errors import YanagiError
+from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.types import Indices, Singles
+from yanagi.data.matching import UNMATCHED, Matcher
+from yanagi.forecasting.axis import DAY, TimeAxis
+from yanagi.forecasting.covariates import Covariate, as_text, is_usable, on_cells
+from yanagi.forecasting.panel import Panel
+from yanagi.forecasting.reading import History, clock_on, series_names
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Plans:
+    """The rows of `future`. One that holds for several series stands once for each."""
+
+    columns: pl.DataFrame
+    series: Indices
+    positions: Indices
+    planned: NDArray[np.bool_]
+    """Whether `future` names each series."""
+    unknown: list[str]
+    """The series that it names, and the history lacks."""
+
+
+def matched(wanted: list[str], names: list[str]) -> dict[str, str]:
+    """What those of the wanted columns that are among `names` are called there."""
+    found = Matcher(names).match(wanted)[0] if wanted and names else []
+    return {name: names[at] for name, at in zip(wanted, found, strict=False) if at != UNMATCHED}
+
+
+def read_plans(future: pl.DataFrame | None, history: History) -> Plans:
+    """A table without some of the series' keys, such as one calendar for all shops, holds for each series it fits."""
+    planned = np.zeros(max(len(history.keys), 1), bool)
+    if future is None:
+        nothing = np.zeros(0, np.int64)
+        return Plans(columns=pl.DataFrame(), series=nothing, positions=nothing, planned=planned, unknown=[])
+    roles = history.roles
+    future = future.rename({theirs: ours for ours, theirs in matched(history.frame.columns, future.columns).items()})
+    if roles.time not in future.columns:
+        raise YanagiError(f"future needs the time column {roles.time!r}. It has {Examples.of(future.columns)}.")
+    future = future.filter(future[roles.time].is_not_null())
+    if future.is_empty():
+        raise YanagiError(f"future has no row with a time in {roles.time!r}.")
+    clock = clock_on(history.axis, future[roles.time])
+    shared = [name for name in roles.series if name in future.columns]
+
+    def keyed(table: pl.DataFrame, n_rows: int, number: str) -> pl.DataFrame:
+        texts = {f"key{j}": as_text(table[name]) for j, name in enumerate(shared)}
+        return pl.DataFrame({number: np.arange(n_rows), "all": np.zeros(n_rows, np.int8), **texts})
+
+    ours = keyed(history.keys, len(planned), "series")
+    pairs = keyed(future, len(future), "row").join(ours, ours.columns[1:], "left", maintain_order="left")
+    strangers = pairs.filter(pl.col("series").is_null())["row"]
+    pairs = pairs.drop_nulls("series").filter(history.axis.is_period(clock)[pairs.drop_nulls("series")["row"]])
+    rows = pairs["row"].to_numpy()
+    series = pairs["series"].to_numpy()
+    positions = history.axis.positions(clock)[rows]
+    planned[series[positions > history.positions.max()]] = bool(shared) and len(shared) == len(roles.series)
+    names = [name for name in future.columns if name not in (roles.time, roles.target, *roles.series)]
+    return Plans(
+        columns=pl.DataFrame([future[name].gather(rows) for name in names if is_usable(future[name])]),
+        series=series,
+        positions=positions,
+        planned=planned,
+        unknown=series_names(future[shared][strangers].unique(maintain_order=True)) if shared else [],
+    )
+
+
+def known_values(covariate: Covariate, history: History, plans: Plans, panel: Panel) -> Singles:
+    """A known column for each cell: from the history, or else from `future`."""
+    n_cells = len(panel.values)
+    values = np.full(n_cells, np.nan, np.float32)
+    pooled = history.roles.aggregate is not None
+    for name in matched([covariate.name], plans.columns.columns).values():
+        held = panel.holds(plans.series, plans.positions)
+        cells = panel.cells(plans.series[held], plans.positions[held])
+        values = on_cells(covariate, plans.columns[name].filter(held), cells, n_cells, pooled=pooled)
+        given = covariate.encode(plans.columns[name].filter(held))
+        if not pooled and history.axis.days >= 1 and (np.abs(values[cells] - given) > 0).any():
+            raise YanagiError(
+                f"future gives {name!r} two values for one series and time. Give it every column of --series, and "
+                "one row for each period."
+            )
+        if covariate.levels is not None and np.isnan(given).any():
+            unseen = as_text(plans.columns[name].filter(held)).filter(np.isnan(given))
+            finding = Notice("unseen_levels", count=len(unseen), levels=Examples.of(unseen.unique().sort()))
+            warn(Notice("unlike_training", column=name, findings=(finding,)))
+    for name in matched([covariate.name], history.frame.columns).values():
+        cells = panel.cells(history.series, history.positions)
+        past = on_cells(covariate, history.frame[name], cells, n_cells, pooled=pooled)
+        values = np.where(np.isnan(past), values, past)
+    return values
+
+
+def warn_of_lacking_plans(history: History, plans: Plans, panel: Panel, names: list[str], horizon: int) -> None:
+    """Once for the series without a history, and once for the periods without a row of `future`."""
+    skipped = list(dict.fromkeys([*series_names(history.unrecorded), *plans.unknown]))
+    if skipped:
+        warn(Notice("series_without_history", n_series=len(skipped), names=Examples.of(skipped)))
+    if not names:
+        return
+    leads = plans.positions - panel.end
+    wanted = (leads >= 1) & (leads <= panel.reach)
+    is_given = np.zeros((panel.n_series, panel.reach), bool)
+    is_given[plans.series[wanted], leads[wanted] - 1] = len(matched(names, plans.columns.columns)) == len(names)
+    coming = panel.axis.coming("", panel.end, horizon, panel.reach)[0]
+    lacking = ~is_given[panel.last == panel.end][:, coming - 1]
+    if lacking.any():
+        n_series = int(lacking.any(axis=1).sum())
+        warn(Notice("future_lacks", count=int(lacking.sum()), n_series=n_series, names=Examples.of(names)))
+
+
+def check_country(country: str, axis: TimeAxis) -> None:
+    if not axis.is_dated:
+        raise YanagiError("holidays needs dates, but the time column holds plain numbers.")
+    _calendar(country, [])
+
+
+def _calendar(country: str, years: Any) -> Any:
+    import holidays
+
+    code, _, region = str(country).upper().partition("-")
+    try:
+        calendar = holidays.country_holidays(code, subdiv=region or None)
+    except NotImplementedError:
+        raise YanagiError(
+            f"holidays must be a country's code, such as 'JP', or a region's, such as 'DE-BY'; got {country!r}."
+        ) from None
+    # The names are levels of a saved model, so they must not follow the computer's language.
+    return holidays.country_holidays(code, subdiv=region or None, years=years, language=calendar.default_language)
+
+
+def holiday_column(country: str, panel: Panel) -> pl.Series:
+    """For each period from the panel's first: its holiday's name or, where a period is longer than a week, how many."""
+    axis = panel.axis
+    periods = np.arange(panel.first.min(), (panel.first + np.diff(panel.starts)).max() + 1)
+    days = (axis.clock(periods) // DAY).astype("M8[D]")
+    if axis.unit == "month":
+        days = days.astype("M8[M]").astype("M8[D]")
+    calendar = sorted(_calendar(country, range(days[0].item().year, days[-1].item().year + 1)).items())
+    dates = np.array([date for date, _ in calendar], "M8[D]")
+    begins = np.searchsorted(dates, days[:-1])
+    counts = np.searchsorted(dates, days[1:] if axis.days > 1 else days[:-1] + 1) - begins
+    if axis.days > 7:
+        return pl.Series(country, counts)
+    names = pl.Series(country, [*(name for _, name in calendar), ""])
+    return names.gather(np.where(counts > 0, begins, len(calendar)))
+
+
+def holiday_values(covariate: Covariate, column: pl.Series, panel: Panel) -> Singles:
+    """`holiday_column` for each cell. A holiday of a new name is taken for the commonest."""
+    values = np.nan_to_num(covariate.encode(column), nan=min(1, len(covariate.levels or "") - 1))
+    shifts = np.repeat(panel.first - panel.first.min() - panel.starts[:-1], np.diff(panel.starts))
+    return values[np.arange(len(panel.values)) + shifts]

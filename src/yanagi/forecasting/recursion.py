@@ -1,0 +1,111 @@
+"""Boosting that forecasts one period ahead, and goes on from its own forecasts."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from yanagi.arrays.columns import Columns
+from yanagi.core.types import Floats, Indices, Singles
+from yanagi.forecasting.features import Features, Past, mean_of, median_of
+from yanagi.forecasting.learners import P, Ridge, boost
+from yanagi.forecasting.panel import Panel
+from yanagi.forecasting.seasons import Seasons
+from yanagi.forecasting.smoothing import Smoothed
+from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.packing import pack, unpack
+
+_CYCLES = 4
+_CELLS_AT_ONCE = 4_000_000
+
+
+def _lags(seasons: Seasons, past: Past, scale: Floats) -> tuple[Floats, list[Singles]]:
+    """The recent mean at `past.origin`, and the next period's lags as their distance from it."""
+    season = seasons.main
+    window = max(season, 4)
+    now = past.origin + 1
+    level = past.mean(past.origin, window)
+    copies = [past.value(now - back * season) for back in range(1, _CYCLES + 1)]
+    others = {1, 2, 3, season + 1, max(season - 1, 1), seasons.short, seasons.short + 1, 2 * seasons.short}
+    lags = [
+        *copies[:2],
+        mean_of(copies),
+        median_of(copies),
+        mean_of([past.value(now - 1 - back * season) for back in range(1, _CYCLES + 1)]),
+        *(past.value(now - lag) for lag in sorted(others - {season, 2 * season})),
+        past.mean(past.origin, seasons.short if seasons.short < season else max(window // 2, 2)),
+        past.mean(past.origin - window, window),
+        past.mean(past.origin, _CYCLES * window),
+    ]
+    return level, [((lag - level) / scale).astype(np.float32) for lag in lags]
+
+
+def _others(features: Features) -> list[Singles]:
+    """All the context but the lead."""
+    return [*features.effects, *features.context[1:]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recursive:
+    ridge: Ridge
+    trees: TreeEnsemble
+
+    @classmethod
+    def fit(
+        cls, seasons: Seasons, panel: Panel, smoothed: Smoothed, rows: Features, weights: Floats, robust: bool, seed: int
+    ) -> Self:
+        distinct = np.unique(rows.queries.cells, return_index=True)[1]
+        rows = rows.take(distinct)
+        weights = weights[distinct]
+        cells = rows.queries.cells
+        scale = rows.outlook.scale
+        level, lags = _lags(seasons, Past(smoothed, panel.starts[rows.queries.series], cells - 1), scale)
+        outcome = (panel.values[cells] - level) / scale
+        ridge = Ridge.fit(lags, np.zeros(len(cells)), outcome, weights, n_cases=10 * len(cells), robust=robust)
+        if P.get("nolin"):
+            ridge = Ridge(bounds=ridge.bounds, coefficients=ridge.coefficients * 0)
+        line = ridge.predict(lags, 0)
+        n_levels = [0] * (1 + len(lags) + len(rows.effects)) + rows.n_levels[1:]
+        columns = [line.astype(np.float32), *lags, *_others(rows)]
+        trees = boost(columns, n_levels, outcome - line, weights, n_cases=len(cells), robust=robust, seed=seed)
+        return cls(ridge=ridge, trees=trees)
+
+    def predict(self, seasons: Seasons, panel: Panel, smoothed: Smoothed, rows: Features) -> Floats:
+        """Of rows in the order of `Panel.queries_from`."""
+        width = _CYCLES * max(seasons.main, 4) + 2
+        n_rows = max(_CELLS_AT_ONCE // (width + panel.reach), 1) * panel.reach
+        parts = [
+            self._continue(seasons, panel, smoothed, rows.take(slice(start, start + n_rows)), width)
+            for start in range(0, len(rows.queries), n_rows)
+        ]
+        return np.concatenate([np.zeros(0), *parts])
+
+    def _continue(self, seasons: Seasons, panel: Panel, smoothed: Smoothed, rows: Features, width: int) -> Floats:
+        """Each series is copied up to its origin into a line of its own, which the forecasts then fill."""
+        reach = panel.reach
+        origins: Indices = rows.queries.origins[::reach]
+        n_known = np.minimum(origins - panel.starts[rows.queries.series[::reach]] + 1, width)
+        back = np.arange(width)[::-1]
+        lines = np.zeros((len(origins), width + reach))
+        lines[:, :width] = np.where(back < n_known[:, None], smoothed.filled.take(origins[:, None] - back, mode="clip"), 0)
+        totals = np.cumsum(lines, axis=1)
+        own = Smoothed(filled=lines.ravel(), totals=totals.ravel(), surprises=smoothed.surprises[:0])
+        ends = np.arange(len(origins)) * (width + reach) + width - 1
+        scale = rows.outlook.scale[::reach]
+        floor = np.where(rows.outlook.lowest[::reach] >= 0, 0, -np.inf)
+        others = _others(rows)
+        for step in range(reach):
+            level, lags = _lags(seasons, Past(own, ends - n_known + 1, ends + step), np.where(scale > 0, scale, 1))
+            line = self.ridge.predict(lags, 0)
+            columns = Columns([line.astype(np.float32), *lags, *(column[step::reach] for column in others)])
+            forecasts = np.maximum(level + scale * (line + self.trees.scores(columns)[:, 0]), floor)
+            lines[:, width + step] = forecasts
+            totals[:, width + step] = totals[:, width + step - 1] + forecasts
+        return lines[:, width:].ravel()
+
+    def to_state(self) -> dict[str, Any]:
+        return {"ridge": self.ridge.to_state(), "trees": pack(self.trees)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(ridge=Ridge.from_state(state["ridge"]), trees=unpack(state["trees"]))
