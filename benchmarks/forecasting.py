@@ -22,7 +22,7 @@ from benchmarks import series
 
 N_ORIGINS = 4
 PEERS = Path(__file__).with_name("forecasting_peers.json")
-HALVES = {"development": series.DEVELOPMENT, "held_out": series.HELD_OUT, "made_up": series.MADE_UP}
+HALVES = {"development": series.DEVELOPMENT, "held_out": series.HELD_OUT}
 KEYS = ["series", "time"]
 
 
@@ -148,7 +148,7 @@ def compare(sets, measure_peers):
 
 def speed(n_series, with_peer):
     """The peer is fitted as often as we are, with its default 100 trees, and forecasts from as many origins."""
-    chosen = series.MADE_UP["shops"]
+    chosen = series.SHOPS
     table = series.shops(n_series, 1095 + chosen.horizon)
     is_past = pl.col("time") < table["time"][1095]
     past = table.filter(is_past)

@@ -130,4 +130,4 @@ HELD_OUT = {
     "drinks": SeriesSet(drinks, "1mo", 12, (12,)),
     "aus_accommodation": SeriesSet(hotels, "3mo", 4, (4,)),
 }
-MADE_UP = {"shops": SeriesSet(lambda: shops(100), "1d", 28, (7,), ("promotion",))}
+SHOPS = SeriesSet(lambda: shops(100), "1d", 28, (7,), ("promotion",))

@@ -28,6 +28,9 @@ from .explain.shap import ShapValues as ShapValues
 from .explain.shap import shap_values as shap_values
 from .explain.surfaces import plot_decision_regions as plot_decision_regions
 from .explain.surfaces import plot_fitted_curve as plot_fitted_curve
+from .forecasting.job import forecast as forecast
+from .forecasting.model import Forecaster as Forecaster
+from .forecasting.result import Forecast as Forecast
 from .grouped.fit_many import fit_many as fit_many
 from .grouped.many_fits import ManyFits as ManyFits
 from .interop.convert import from_model as from_model

@@ -25,6 +25,7 @@ from yanagi.analysis.record import record_of, truly_missing
 from yanagi.analysis.repeating import provenance_for, repeatable
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
+from yanagi.analysis.series_caution import about_series
 from yanagi.analysis.text_columns import some_model_reads_text
 from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
@@ -267,6 +268,7 @@ def analyze(
                 )
                 latest = _on_the_latest_rows(choosing, chosen, whole, tested.schema_, threshold)
                 cautions = _about_the_columns(train, choosing.problem, goal, seed) + cautions
+                cautions = about_series(whole, test, tested, time) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, goal, train.data, train.weights)
                 provenance = replace(provenance, test=record_of(findings), truly_missing=truly_missing(whole))

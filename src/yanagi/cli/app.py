@@ -353,6 +353,72 @@ def export(
 
 @app.command()
 @reads_a_table
+def forecast(
+    context: typer.Context,
+    data: Annotated[list[str], Argument(metavar="DATA...", help=f"The history. {_DATA_HELP}")],
+    target: Annotated[str | None, Option(metavar="COL", help="The column to forecast.")] = None,
+    time: Annotated[str | None, Option(metavar="COL", help="The column of dates or times.")] = None,
+    horizon: Annotated[int | None, Option(metavar="N", help="How many periods to forecast.")] = None,
+    series: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column that tells the series apart. May be repeated.")
+    ] = None,
+    future: Annotated[
+        str | None, Option(metavar="FILE", help="What is known of the periods to come, such as promotions.")
+    ] = None,
+    holidays: Annotated[
+        str | None, Option(metavar="COUNTRY", help="Add a country's public holidays, as in JP or DE-BY.")
+    ] = None,
+    aggregate: Annotated[str | None, Option(metavar="sum|mean", help="Pool the rows of one series and period.")] = None,
+    step: Annotated[
+        str | None, Option(metavar="PERIOD", help="The period to pool rows into: '15 minutes', day, week or month.")
+    ] = None,
+    gaps: Annotated[str, Option(metavar="auto|missing|zero", help="What a period without a value means.")] = "auto",
+    metric: Annotated[
+        str, Option(metavar="auto|mae|rmse", help="What to fit and choose by; rmse for totals.")
+    ] = "auto",
+    level: Annotated[
+        float | None, Option(metavar="SHARE", help="How many values the ranges should hold. [default: 0.9]")
+    ] = None,
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Forecast again with this saved model, and fit nothing.")
+    ] = None,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Where to write forecast.csv, the model, the report and metrics.json.")
+    ] = Path("yanagi-forecast"),
+    seed: Seed = 0,
+    title: Title = None,
+    language: Language = ENGLISH,
+    **reading: Any,
+) -> None:
+    """Forecast the next periods of one series or many, with ranges."""
+    choices = {
+        "target": target,
+        "time": time,
+        "horizon": horizon,
+        "series": series,
+        "holidays": holidays,
+        "aggregate": aggregate,
+        "step": step,
+        "gaps": gaps,
+        "metric": metric,
+    }
+    if model is not None:
+        for name in (*choices, "seed", "title", "language"):
+            if _was_typed(context, name):
+                raise YanagiError(f"--{name} is for a new fit and its report, which --model skips. Leave one out.")
+        from yanagi.cli.forecasting import forecast_again
+
+        forecast_again(model, data, future, out, level=level, reading=reading)
+        return
+    _start_the_renderer(context)
+    from yanagi.cli.forecasting import forecast_files
+
+    settings = {**choices, "level": 0.9 if level is None else level, "random_state": seed}
+    forecast_files(data, future, out, context.obj, choices=settings, page=_page(language, title), reading=reading)
+
+
+@app.command()
+@reads_a_table
 def check(
     model: SavedModel,
     data: Data,

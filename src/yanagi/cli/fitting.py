@@ -1,6 +1,5 @@
 """`yanagi fit` and `yanagi demo`."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +10,7 @@ import polars as pl
 from yanagi.analysis.analyze import analyze
 from yanagi.analysis.large import rows_to_gather
 from yanagi.analysis.repeating import with_earlier_choices
-from yanagi.cli.saved import open_model, protect
-from yanagi.core.errors import YanagiError
+from yanagi.cli.saved import check_folder, open_model, protect
 from yanagi.core.notices import collected
 from yanagi.core.progress import note, showing, steps
 from yanagi.core.terminal import printable
@@ -107,9 +105,7 @@ def fit_and_write(
     **options: Any,
 ) -> None:
     """Run the main job, print its result, and write its files. `read` takes the Dask client, or None."""
-    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # better now than after a long fit
-        raise YanagiError(f"Cannot write to {str(out)!r}: {str(nearest)!r} is not a writable folder. Change --out.")
+    check_folder(out)
     with connected(address) as client, showing():
         with steps("Reading", None):
             table = read(client)

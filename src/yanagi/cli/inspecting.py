@@ -40,10 +40,16 @@ def _table_text(file: str, reading: dict[str, Any]) -> str:
 
 
 def _model_text(path: Path) -> str:
-    from yanagi.cli.saved import open_model
+    from yanagi.cli.saved import checked_model, model_file
+    from yanagi.loading import load
     from yanagi.report.wording import model_name, values_text
 
-    model = open_model(path)
+    saved: Any = load(model_file(path))
+    if type(saved).__name__ == "Forecaster":
+        from yanagi.forecasting.wording import model_facts
+
+        return aligned([], list(model_facts(saved).items()))
+    model = checked_model(saved, path)
     facts = {
         "model": model_name(model),
         "settings": " ".join(repr(model).split()),

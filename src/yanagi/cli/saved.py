@@ -1,5 +1,7 @@
 """What the commands that take a saved model share."""
 
+import os
+import shlex
 from pathlib import Path
 
 from yanagi.core.errors import YanagiError
@@ -17,12 +19,28 @@ def model_file(path: Path) -> Path:
 
 def open_model(path: Path) -> Model:
     """A fitted model, from its file or from the folder that `yanagi fit` wrote."""
-    model = load(model_file(path))
+    return checked_model(load(model_file(path)), path)
+
+
+def checked_model(model: object, path: Path) -> Model:
+    """What a file holds, if that is a fitted model that predicts rows."""
+    if type(model).__name__ == "Forecaster":
+        raise YanagiError(
+            f"{str(path)!r} is a forecaster, which this command does not take. To forecast from a newer history, run: "
+            f"yanagi forecast DATA --model {shlex.quote(str(path))}"
+        )
     if not isinstance(model, Model):
         raise YanagiError(f"{str(path)!r} holds a {type(model).__name__}, not a model. Save a fitted model.")
     model.check_fitted()
     internals.check_one_prediction(model)
     return model
+
+
+def check_folder(out: Path) -> None:
+    """Refuse a folder that cannot be written."""
+    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # better now than after a long fit
+        raise YanagiError(f"Cannot write to {str(out)!r}: {str(nearest)!r} is not a writable folder. Change --out.")
 
 
 def protect(out: Path | None, *inputs: Path) -> None:

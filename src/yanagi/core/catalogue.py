@@ -110,6 +110,36 @@ SENTENCES = {
     "unseen_levels": "{levels} ({count:counted row}) never seen in training, and treated as unknown",
     "new_missing_values": "a missing value in {count:counted row}, where training had none",
     "far_values": "{count:counted value}, such as {example}, far outside the training range of {low} to {high}",
+    # Forecasts
+    "missing_time": translatable("Left out {count:counted row} in which the time {column!r} is missing."),
+    "outside_the_week": translatable(
+        "Left out {count:counted row} whose {column!r} is on a day or at an hour that the model never saw."
+    ),
+    "partial_periods": translatable(
+        "Left out {count:counted row} in the periods from {periods}, which the table covers only in part."
+    ),
+    "repeated_hour": translatable(
+        "{column!r} repeats in {count:counted row}, as it does where daylight saving ends. Their mean is used."
+    ),
+    "absent_periods": translatable(
+        "{column!r} has no value in {count:,} of its periods, which count as missing. If they mean 0, pass --gaps zero."
+    ),
+    "absent_periods_zero": translatable(
+        "{column!r} has no value in {count:,} of its periods, which count as 0. If they are unknown, pass --gaps missing."
+    ),
+    "stopped_series": translatable(
+        "Skipped {n_series:,} series that stopped well before the others: {names}. To forecast one, list it in --future."
+    ),
+    "series_without_history": translatable("Skipped {n_series:,} series with no history: {names}."),
+    "future_lacks": translatable(
+        "The future table lacks {count:,} of the periods to forecast, in {n_series:,} series. They are forecast with "
+        "{names} missing."
+    ),
+    "future_without_history": translatable("Left out {names} of the future table, with no past values to learn from."),
+    "short_backtests": translatable(
+        "The history is so short that the backtests look only {n_periods:,} ahead. Further on, the ranges are a guess."
+    ),
+    "no_backtests": translatable("The history is too short for a backtest, so there are no scores and no ranges."),
     # Recipes
     "idle_selector": "{selector} matches no predictor.",
     "unseen_as_missing": (

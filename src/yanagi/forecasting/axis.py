@@ -131,7 +131,9 @@ class TimeAxis:
             return leads, self.column(name, end + leads)
         clock = pl.Series("time", self.clock(end + leads)).cast(pl.Datetime("us")).dt
         readings = [
-            pl.DataFrame({"lead": leads, "time": clock.replace_time_zone(self.zone, ambiguous=side, non_existent="null")})
+            pl.DataFrame(
+                {"lead": leads, "time": clock.replace_time_zone(self.zone, ambiguous=side, non_existent="null")}
+            )
             for side in ("earliest", "latest")
         ]
         periods = pl.concat(readings).drop_nulls().unique().sort("time").head(horizon)

@@ -16,6 +16,8 @@ _MOST_HORIZONS = 24
 _MOST_ORIGINS = 24  # in each of the two parts
 _MOST_ROWS = 400_000  # likewise
 _BLEND_STEPS = 20
+_LEAST_WEIGHT = 0.03
+_PRIOR = np.array([0.3, 0.3, 1.5, 1, 1, 0.7])  # how much each of `SINGLE` is believed in before any backtest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +44,9 @@ def schedule(start: int, end: int, horizon: int, n_series: int) -> Schedule:
         return np.unique(np.linspace(last, first, count).round().astype(int)).tolist()
 
     return Schedule(
-        choosing=spread(end - span, first_tested - horizon), testing=spread(first_tested, end - horizon), horizon=horizon
+        choosing=spread(end - span, first_tested - horizon),
+        testing=spread(first_tested, end - horizon),
+        horizon=horizon,
     )
 
 
@@ -91,8 +95,14 @@ def blended(weights: dict[str, float], forecasts: dict[str, Floats]) -> Floats:
     return np.asarray(total)
 
 
+def _trust(trial: Trial) -> float:
+    """Toward 1 as the trial spans more horizons that do not overlap, and more series, which share their surprises."""
+    evidence = (1 + np.ptp(trial.origins) / trial.leads.max()) * len(np.unique(trial.series)) ** 0.25
+    return float(evidence / (evidence + 15))
+
+
 def blend_weights(trial: Trial, metric: str) -> dict[str, float]:
-    """Half by greedy selection, and half spread over all that come near the best, since few origins are weak evidence."""
+    """Partly by greedy selection. The rest, which is more where evidence is weak, goes to all that are near the best."""
     if len(trial) == 0:
         return {SMOOTHING: 1.0}
     forecasts = np.array([trial.forecasts[name] for name in SINGLE])[:, :: len(trial) // 100_000 + 1]
@@ -104,9 +114,10 @@ def blend_weights(trial: Trial, metric: str) -> dict[str, float]:
     for n_chosen in range(1, _BLEND_STEPS + 1):
         total = counts @ forecasts
         counts[np.argmin([score(metric, actual, (total + each) / n_chosen) for each in forecasts])] += 1
-    closeness = (errors.min() / errors) ** 10
-    weights = counts / counts.sum() + closeness / closeness.sum()
-    weights[weights < 0.06] = 0
+    trust = _trust(trial)
+    closeness = _PRIOR * (errors.min() / errors) ** (4 + 10 * trust)
+    weights = trust * counts / counts.sum() + (1 - trust) * closeness / closeness.sum()
+    weights[weights < _LEAST_WEIGHT] = 0
     return {name: float(weight / weights.sum()) for name, weight in zip(SINGLE, weights, strict=True) if weight}
 
 
@@ -119,4 +130,4 @@ def choose(trial: Trial, metric: str, blend: dict[str, float]) -> dict[str, floa
     blend_error = score(metric, trial.actual, blended(blend, trial.forecasts))
     if errors[COPY] <= min(blend_error, errors[best]):
         return {COPY: 1.0}
-    return {best: 1.0} if errors[best] < 0.9 * blend_error else blend
+    return {best: 1.0} if errors[best] < (0.5 + _trust(trial) / 2) * blend_error else blend

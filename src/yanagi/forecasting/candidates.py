@@ -10,7 +10,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.translation import Message
 from yanagi.core.types import Floats, Singles
 from yanagi.forecasting.features import Features, describe
-from yanagi.forecasting.learners import P, Ridge, boost
+from yanagi.forecasting.learners import Ridge, boost
 from yanagi.forecasting.panel import Panel, Queries
 from yanagi.forecasting.recursion import Recursive
 from yanagi.forecasting.setup import Setup
@@ -40,6 +40,7 @@ _MOST_ROWS = 200_000
 _ENOUGH_ROWS = 40_000
 _MOST_LEADS = 6
 _FEWEST_CASES = 20
+_CASES_FOR_HALF_PACE = 1_200
 
 
 def training_queries(panel: Panel, until: int, seed: int) -> Queries:
@@ -72,8 +73,7 @@ def _farness(setup: Setup, rows: Features) -> Floats:
 
 
 def _tree_columns(rows: Features, line: Floats) -> list[Singles]:
-    shift = line.astype(np.float32)
-    return [shift, *(rows.past if P.get("raw") else (term - shift for term in rows.past)), *rows.effects, *rows.context]
+    return [line.astype(np.float32), *rows.past, *rows.effects, *rows.context]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -103,18 +103,23 @@ class Fitted:
         outcome = (panel.values[cells] - rows.smoothed) / scale
         positions = panel.positions(rows.queries.series, cells)
         # Larger series and later periods count for more.
-        weights = np.minimum(scale, np.quantile(scale, 0.99)) ** P.get("wp", 0.75)
-        weights = weights * 2 ** (P.get("rec", 2) * (positions - positions.max()) / (np.ptp(positions) + 1))
+        weights = np.minimum(scale, np.quantile(scale, 0.99)) ** 0.5
+        weights = weights * 2 ** (2 * (positions - positions.max()) / (np.ptp(positions) + 1))
         weights /= weights.mean()
 
+        # Neighbouring periods err alike over a long horizon. With few that are apart, the smoothing is changed little.
+        n_apart = n_cases / setup.horizon**0.5
+        pace = n_apart / (n_apart + _CASES_FOR_HALF_PACE)
         farness = _farness(setup, rows)
-        linear = Ridge.fit(_terms(rows), farness, outcome, weights, n_cases=n_cases, robust=robust)
+        linear = Ridge.fit(_terms(rows), farness, outcome, weights, n_cases=n_apart, robust=robust)
         direct = None
         if DIRECT in wanted:
             line = linear.predict(_terms(rows), farness)
             columns = _tree_columns(rows, line)
             n_levels = [0] * (len(columns) - len(rows.context)) + rows.n_levels
-            direct = boost(columns, n_levels, outcome - line, weights, n_cases=n_cases, robust=robust, seed=seed)
+            direct = boost(
+                columns, n_levels, outcome - line, weights, n_cases=n_cases, robust=robust, seed=seed, pace=pace
+            )
         recursive = None
         if RECURSIVE in wanted:
             recursive = Recursive.fit(setup.seasons, panel, smoothed, rows, weights, robust, seed)
@@ -140,7 +145,7 @@ class Fitted:
         return {
             "linear": self.linear and self.linear.to_state(),
             "direct": self.direct and pack(self.direct),
-            "recursive": self.recursive and self.recursive.to_state(),
+            "recursive": self.recursive and pack(self.recursive.trees),
         }
 
     @classmethod
@@ -148,7 +153,7 @@ class Fitted:
         return cls(
             linear=state["linear"] and Ridge.from_state(state["linear"]),
             direct=state["direct"] and unpack(state["direct"]),
-            recursive=state["recursive"] and Recursive.from_state(state["recursive"]),
+            recursive=state["recursive"] and Recursive(trees=unpack(state["recursive"])),
         )
 
 

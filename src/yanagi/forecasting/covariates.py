@@ -95,6 +95,12 @@ def on_cells(covariate: Covariate, column: pl.Series, cells: Indices, n_cells: i
     return spread
 
 
+def past_values(covariate: Covariate, column: pl.Series, history: History, panel: Panel) -> Singles:
+    """A column of the history, for each cell."""
+    cells = panel.cells(history.series, history.positions)
+    return on_cells(covariate, column, cells, len(panel.values), pooled=history.roles.aggregate is not None)
+
+
 def first_values(column: pl.Series, history: History, panel: Panel, until: int) -> pl.Series:
     """Each series' earliest value up to a period, or in its first period if that is later."""
     is_early = history.positions <= np.maximum(panel.first, until)[history.series]
@@ -119,20 +125,18 @@ def describe_series(columns: list[pl.Series], history: History, panel: Panel, un
 
 
 def leading_columns(
-    columns: list[pl.Series], history: History, panel: Panel, until: int, season: int
+    columns: list[pl.Series], known: list[Singles], history: History, panel: Panel, until: int, season: int
 ) -> list[Covariate]:
     """The few whose changes, up to a period, foretell the outcome's best. Each has the lag at which it does."""
     early = history.positions <= until
-    cells = panel.cells(history.series[early], history.positions[early])
     spans = panel.sampled_series(until)
     most_lag = 2 * panel.reach
-    outcomes = [_changes(panel.values[span], season) for span in spans]
+    outcomes = [_unexplained(panel.values[span], [each[span] for each in known], season) for span in spans]
     n_changes = sum(np.count_nonzero(each) for each in outcomes)
     scored = []
     for column in columns:
         covariate = Covariate.learn(column.filter(early))
-        pooled = history.roles.aggregate is not None
-        amounts = covariate.as_amount(on_cells(covariate, column.filter(early), cells, len(panel.values), pooled=pooled))
+        amounts = covariate.as_amount(past_values(covariate, column, history, panel))
         products = np.zeros(most_lag + 1)
         for span, outcome in zip(spans, outcomes, strict=True):
             size = 1 << (len(outcome) + most_lag).bit_length()
@@ -142,6 +146,16 @@ def leading_columns(
         if correlations.max() > max(_LEAST_CORRELATION, 4 / max(n_changes, 1) ** 0.5):
             scored.append((correlations.max(), replace(covariate, lag=int(correlations.argmax()) + 1)))
     return [covariate for _, covariate in sorted(scored, key=lambda pair: -pair[0])[:_MOST_LAGGED]]
+
+
+def _unexplained(values: Floats, known: list[Singles], season: int) -> Floats:
+    """The outcome's changes, less what the known columns account for."""
+    changes = _changes(values, season)
+    if not known:
+        return changes
+    design = np.column_stack([_changes(each, season) * (changes != 0) for each in known])
+    rest = changes - design @ np.linalg.lstsq(design, changes)[0]
+    return rest / (np.sqrt(np.mean(rest**2)) or 1)
 
 
 def _changes(values: Floats | Singles, season: int) -> Floats:

@@ -124,6 +124,9 @@ def describe(setup: Setup, panel: Panel, queries: Queries) -> tuple[Smoothed, Fe
     for covariate, values in zip(setup.known, panel.known, strict=True):
         effects += _known_effects(setup, panel, past, queries, covariate.as_amount(values), size)
         context.append(values[queries.cells])
+    if setup.known:
+        rivals = _like_periods(setup, panel, smoothed, queries)
+        effects += [(_in_season(level, outlook) - forecast) / scale for level in rivals]
     for covariate, values in zip(setup.lagged, panel.lagged, strict=True):
         effects += _lagged_effects(setup, panel, past, queries, covariate, values)
     context += [values[queries.series] for values in panel.static]
@@ -160,6 +163,10 @@ def seasonal_copy(panel: Panel, queries: Queries, season: int, last: Floats) -> 
     return np.where(np.isnan(copy), last, copy)
 
 
+def _in_season(level: Floats, outlook: Outlook) -> Floats:
+    return np.where(outlook.lowest >= 0, level * outlook.factor, level + outlook.added)
+
+
 def _latest_terms(setup: Setup, past: Past, queries: Queries, outlook: Outlook, forecast: Floats, scale: Floats) -> Any:
     """Simple forecasts, each less the smoothed one, and the trend and the season by themselves."""
     season = setup.seasons.main
@@ -171,16 +178,13 @@ def _latest_terms(setup: Setup, past: Past, queries: Queries, outlook: Outlook, 
     recent = past.mean(origins, window)
     growth = (recent - past.mean(origins - window, window)) / window
 
-    def in_season(level: Floats) -> Floats:
-        return np.where(outlook.lowest >= 0, level * outlook.factor, level + outlook.added)
-
     def rivals() -> Any:
         yield outlook.near
         yield outlook.last
         yield recent + outlook.added
-        yield in_season(recent)
-        yield in_season(past.mean(origins, 4 * window))
-        yield in_season(past.mean(origins, 13 * window))
+        yield _in_season(recent, outlook)
+        yield _in_season(past.mean(origins, 4 * window), outlook)
+        yield _in_season(past.mean(origins, 13 * window), outlook)
         yield copies[0]
         yield copies[1]
         yield mean_of(copies[:3])
@@ -293,6 +297,32 @@ def _known_effects(setup: Setup, panel: Panel, past: Past, queries: Queries, amo
         (before - usual) * size,
         (np.where(np.isnan(after), now, after) - usual) * size,
     ]
+
+
+def _like_periods(setup: Setup, panel: Panel, smoothed: Smoothed, queries: Queries) -> list[Floats]:
+    """The level of the recent plain periods, over two spans, raised by what each special kind of period has added.
+
+    A period is special if a known column that has a usual value has another, as in a promotion. Smoothing alone would
+    take a recent promotion for a lasting rise.
+    """
+    specials = []
+    for covariate, values in zip(setup.known, panel.known, strict=True):
+        if covariate.usual is not None:
+            specials.append(np.abs(values - np.float32(covariate.usual)) > 0)
+    if not specials:
+        return []
+    plain = np.where(np.logical_or.reduce(specials), np.float32("nan"), smoothed.adjusted)
+    fast = _running(plain, panel, max(setup.seasons.main, 4))
+    slow = _running(plain, panel, 2 * _memory(setup))
+    lift = np.ones(len(queries))
+    for is_special in specials:
+        then, otherwise = (
+            _running(np.where(is_special, each, np.float32("nan")), panel, 10 * _memory(setup))[queries.origins]
+            for each in (smoothed.adjusted, fast)
+        )
+        applies = is_special[queries.cells] & (otherwise > 0) & (then >= 0)
+        lift[applies] *= np.minimum(then[applies] / otherwise[applies], 10)
+    return [level[queries.origins] * lift for level in (fast, slow)]
 
 
 def _lagged_effects(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yanagi.arrays.random import as_seed
+from yanagi.arrays.random import seed_from
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
@@ -105,7 +105,7 @@ def forecast(
     if not all(isinstance(name, str) for name in (target, time, *keys)):
         raise YanagiError("target, time and series must be names of columns.")
     horizon = int(horizon)
-    seed = as_seed(random_state)
+    seed = seed_from(random_state)
     given = {"series": series, "holidays": holidays, "aggregate": aggregate, "step": step}
     options = "".join(f", {name}={value!r}" for name, value in given.items() if value is not None)
 

@@ -16,8 +16,9 @@ from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shards.shard import Shard
 from yanagi.trees.ensemble import TreeEnsemble
 
-P = {"pen": 30.0, "delta": 1.0, "rounds": 200, "lr": 0.08, "leaf": 20, "tried": 0.4, "leaves": 400, "pin": 0}
-
+_PENALTY = 100  # in cases that say that every coefficient is 0
+_ROUNDS = 200
+_RATE = 0.08
 _MOST_RIDGE_ROWS = 80_000
 _BLOCK = 2**15
 _REWEIGHTINGS = 5
@@ -34,7 +35,7 @@ class Ridge:
 
     @classmethod
     def fit(
-        cls, terms: list[Singles], farness: Floats, outcome: Floats, weights: Floats, *, n_cases: int, robust: bool
+        cls, terms: list[Singles], farness: Floats, outcome: Floats, weights: Floats, *, n_cases: float, robust: bool
     ) -> Self:
         """`n_cases` is how many of the rows say something new. With few, the coefficients stay near 0."""
         rows = slice(None, None, len(outcome) // _MOST_RIDGE_ROWS + 1)
@@ -52,7 +53,7 @@ class Ridge:
             weighted = matrix * np.sqrt(shares / shares.sum())[:, None]
             gram = weighted.T @ weighted
             sizes = np.tile(np.diag(gram)[: len(terms)], len(gram) // len(terms))
-            penalties = np.where(sizes > 1e-24, sizes * (P["pen"] / n_cases + 1e-4), 1)
+            penalties = np.where(sizes > 1e-24, sizes * (_PENALTY / n_cases + 1e-4), 1)
             coefficients = np.linalg.solve(gram + np.diag(penalties), matrix.T @ (outcome * shares) / shares.sum())
         middle, change = np.r_[coefficients, np.zeros(2 * len(terms) - len(coefficients))].reshape(2, -1)
         return cls(bounds=bounds, coefficients=np.array([middle - change / 2, change]))
@@ -84,23 +85,27 @@ def usual_size(errors: Floats) -> float:
 
 
 def boost(
-    columns: list[Singles], n_levels: list[int], outcome: Floats, weights: Floats, *, n_cases: int, robust: bool, seed: int
+    columns: list[Singles],
+    n_levels: list[int],
+    outcome: Floats,
+    weights: Floats,
+    *,
+    n_cases: int,
+    robust: bool,
+    seed: int,
+    pace: float = 1,
 ) -> TreeEnsemble:
-    """Trees whose size follows the number of rows that say something new."""
-    unit = usual_size(outcome)
+    """Trees whose size follows the number of rows that say something new. `pace` scales the learning rate."""
     rows = RowSet(features=Columns(columns), outcome=outcome, weights=weights / weights.mean())
     shards = LocalShards([Shard(rows)])
-    loss = HuberLoss(P["delta"] * 2 * unit) if robust else HalfSquaredError()
-    if P["pin"] and robust:
-        from yanagi.losses.regression import PinballLoss
-        loss = PinballLoss(0.5)
+    loss = HuberLoss(3 * usual_size(outcome)) if robust else HalfSquaredError()
     binned = problem.prepare(shards, summary.summarise(shards, 1, seed), np.array(n_levels, np.int64), loss, 127)
     growth = Growth(
-        learning_rate=P["lr"] * float(np.clip((n_cases / 5000) ** 0.5, 0.25, 1)),
-        max_leaf_nodes=int(np.clip(n_cases // P["leaves"], 6, 48)),
-        min_samples_leaf=max(P["leaf"] * min(1, n_cases / 2000), 5) * len(outcome) / n_cases,
+        learning_rate=pace * _RATE * float(np.clip((n_cases / 5000) ** 0.5, 0.25, 1)),
+        max_leaf_nodes=int(np.clip(n_cases // 150, 6, 48)),
+        min_samples_leaf=max(20 * min(1, n_cases / 2000), 5) * len(outcome) / n_cases,
         subsample=0.6,
-        n_tried=max(round(P["tried"] * len(columns)), 1),
+        n_tried=max(round(0.4 * len(columns)), 1),
         level_penalty=1.0,
     )
-    return fitting.fit_all_rows(binned, growth, seed, P["rounds"]).ensemble
+    return fitting.fit_all_rows(binned, growth, seed, _ROUNDS).ensemble

@@ -116,7 +116,9 @@ def _parts(result: "Forecast") -> Section:
     )
     times = times_of(result, result.panel.end + np.arange(1, horizon + 1))
     drawn = sorted(order[:_PARTS_DRAWN])
-    lines = pl.concat([pl.DataFrame({"time": times, "line": names[j], "value": effects[:, :, j].sum(axis=0)}) for j in drawn])
+    lines = pl.concat(
+        [pl.DataFrame({"time": times, "line": names[j], "value": effects[:, :, j].sum(axis=0)}) for j in drawn]
+    )
     plot = named_lines(lines, [names[j] for j in drawn], tr("Over all series"), None, setup.roles.target)
     about = tr(
         "Each forecast is its series' present level, which averages {level}, plus these parts. A known column's part is "
@@ -134,7 +136,9 @@ def _errors(result: "Forecast") -> Section:
         pl.DataFrame({"time": by_horizon["lead"], "line": name, "value": errors})
         for name, errors in zip(names, by_horizon.get_columns()[-2:], strict=True)
     )
-    blocks: list[Figure | TableBlock] = [Figure(named_lines(lines, names, tr("By horizon"), tr("Periods ahead"), metric))]
+    blocks: list[Figure | TableBlock] = [
+        Figure(named_lines(lines, names, tr("By horizon"), tr("Periods ahead"), metric))
+    ]
     about = [tr("These errors are from the origins that played no part in the choice.")]
     by_series = result.by_series
     if len(by_series) > 1:

@@ -12,7 +12,7 @@ from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Indices, Singles
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.forecasting.axis import DAY, TimeAxis
-from yanagi.forecasting.covariates import Covariate, as_text, is_usable, on_cells
+from yanagi.forecasting.covariates import Covariate, as_text, is_usable, on_cells, past_values
 from yanagi.forecasting.panel import Panel
 from yanagi.forecasting.reading import History, clock_on, series_names
 
@@ -94,8 +94,7 @@ def known_values(covariate: Covariate, history: History, plans: Plans, panel: Pa
             finding = Notice("unseen_levels", count=len(unseen), levels=Examples.of(unseen.unique().sort()))
             warn(Notice("unlike_training", column=name, findings=(finding,)))
     for name in matched([covariate.name], history.frame.columns).values():
-        cells = panel.cells(history.series, history.positions)
-        past = on_cells(covariate, history.frame[name], cells, n_cells, pooled=pooled)
+        past = past_values(covariate, history.frame[name], history, panel)
         values = np.where(np.isnan(past), values, past)
     return values
 

@@ -69,11 +69,11 @@ class Ranges:
 
     @classmethod
     def fit(cls, spread: Spread, actual: Floats, forecasts: Floats, n_windows: float) -> Self:
-        rows = np.flatnonzero(spread.scale > 0)
+        rows = np.flatnonzero((spread.scale > 0) | (not spread.scale.any()))
         rows = rows if len(rows) <= _MOST_ROWS else np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
         spread = spread.take(rows)
-        errors = (actual[rows] - forecasts[rows]) / spread.scale
-        noises = (spread.noise / spread.scale)[spread.noise > 0]
+        errors = (actual[rows] - forecasts[rows]) / np.where(spread.scale > 0, spread.scale, 1)
+        noises = spread.noise[spread.noise > 0] / spread.scale[spread.noise > 0]
         usual_noise = float(np.median(noises)) if len(noises) else 1.0
         logs = spread.logs(forecasts[rows], usual_noise)
         powers = _powers(logs, np.abs(errors)) if errors.any() else _PRIOR

@@ -229,7 +229,9 @@ def lay_out(history: History, horizon: int, *, zero_gaps: bool, planned: NDArray
     # One more day's cells hold what is known of the day after the forecast.
     starts = np.r_[0, np.cumsum(last - first + 1 + reach + max(axis.per_day, 1))]
     values = np.full(starts[-1], np.nan)
-    panel = Panel(axis=axis, keys=history.keys, first=first, last=last, end=end, starts=starts, values=values, reach=reach)
+    panel = Panel(
+        axis=axis, keys=history.keys, first=first, last=last, end=end, starts=starts, values=values, reach=reach
+    )
 
     cells = panel.cells(history.series, history.positions)
     values[cells] = history.values

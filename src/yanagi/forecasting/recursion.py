@@ -1,19 +1,18 @@
 """Boosting that forecasts one period ahead, and goes on from its own forecasts."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats, Indices, Singles
 from yanagi.forecasting.features import Features, Past, mean_of, median_of
-from yanagi.forecasting.learners import P, Ridge, boost
+from yanagi.forecasting.learners import boost
 from yanagi.forecasting.panel import Panel
 from yanagi.forecasting.seasons import Seasons
 from yanagi.forecasting.smoothing import Smoothed
 from yanagi.trees.ensemble import TreeEnsemble
-from yanagi.trees.packing import pack, unpack
 
 _CYCLES = 4
 _CELLS_AT_ONCE = 4_000_000
@@ -37,6 +36,8 @@ def _lags(seasons: Seasons, past: Past, scale: Floats) -> tuple[Floats, list[Sin
         past.mean(past.origin - window, window),
         past.mean(past.origin, _CYCLES * window),
     ]
+    # How far the latest period was from its own season, carried on to the next
+    lags.append(lags[2] + past.value(past.origin) - lags[4])
     return level, [((lag - level) / scale).astype(np.float32) for lag in lags]
 
 
@@ -47,12 +48,18 @@ def _others(features: Features) -> list[Singles]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Recursive:
-    ridge: Ridge
     trees: TreeEnsemble
 
     @classmethod
     def fit(
-        cls, seasons: Seasons, panel: Panel, smoothed: Smoothed, rows: Features, weights: Floats, robust: bool, seed: int
+        cls,
+        seasons: Seasons,
+        panel: Panel,
+        smoothed: Smoothed,
+        rows: Features,
+        weights: Floats,
+        robust: bool,
+        seed: int,
     ) -> Self:
         distinct = np.unique(rows.queries.cells, return_index=True)[1]
         rows = rows.take(distinct)
@@ -61,14 +68,9 @@ class Recursive:
         scale = rows.outlook.scale
         level, lags = _lags(seasons, Past(smoothed, panel.starts[rows.queries.series], cells - 1), scale)
         outcome = (panel.values[cells] - level) / scale
-        ridge = Ridge.fit(lags, np.zeros(len(cells)), outcome, weights, n_cases=10 * len(cells), robust=robust)
-        if P.get("nolin"):
-            ridge = Ridge(bounds=ridge.bounds, coefficients=ridge.coefficients * 0)
-        line = ridge.predict(lags, 0)
-        n_levels = [0] * (1 + len(lags) + len(rows.effects)) + rows.n_levels[1:]
-        columns = [line.astype(np.float32), *lags, *_others(rows)]
-        trees = boost(columns, n_levels, outcome - line, weights, n_cases=len(cells), robust=robust, seed=seed)
-        return cls(ridge=ridge, trees=trees)
+        n_levels = [0] * (len(lags) + len(rows.effects)) + rows.n_levels[1:]
+        columns = [*lags, *_others(rows)]
+        return cls(trees=boost(columns, n_levels, outcome, weights, n_cases=len(cells), robust=robust, seed=seed))
 
     def predict(self, seasons: Seasons, panel: Panel, smoothed: Smoothed, rows: Features) -> Floats:
         """Of rows in the order of `Panel.queries_from`."""
@@ -87,25 +89,24 @@ class Recursive:
         n_known = np.minimum(origins - panel.starts[rows.queries.series[::reach]] + 1, width)
         back = np.arange(width)[::-1]
         lines = np.zeros((len(origins), width + reach))
-        lines[:, :width] = np.where(back < n_known[:, None], smoothed.filled.take(origins[:, None] - back, mode="clip"), 0)
+        lines[:, :width] = np.where(
+            back < n_known[:, None], smoothed.filled.take(origins[:, None] - back, mode="clip"), 0
+        )
         totals = np.cumsum(lines, axis=1)
-        own = Smoothed(filled=lines.ravel(), totals=totals.ravel(), surprises=smoothed.surprises[:0])
+        own = Smoothed(
+            filled=lines.ravel(),
+            totals=totals.ravel(),
+            adjusted=smoothed.adjusted[:0],
+            surprises=smoothed.surprises[:0],
+        )
         ends = np.arange(len(origins)) * (width + reach) + width - 1
         scale = rows.outlook.scale[::reach]
         floor = np.where(rows.outlook.lowest[::reach] >= 0, 0, -np.inf)
         others = _others(rows)
         for step in range(reach):
             level, lags = _lags(seasons, Past(own, ends - n_known + 1, ends + step), np.where(scale > 0, scale, 1))
-            line = self.ridge.predict(lags, 0)
-            columns = Columns([line.astype(np.float32), *lags, *(column[step::reach] for column in others)])
-            forecasts = np.maximum(level + scale * (line + self.trees.scores(columns)[:, 0]), floor)
+            columns = Columns([*lags, *(column[step::reach] for column in others)])
+            forecasts = np.maximum(level + scale * self.trees.scores(columns)[:, 0], floor)
             lines[:, width + step] = forecasts
             totals[:, width + step] = totals[:, width + step - 1] + forecasts
         return lines[:, width:].ravel()
-
-    def to_state(self) -> dict[str, Any]:
-        return {"ridge": self.ridge.to_state(), "trees": pack(self.trees)}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(ridge=Ridge.from_state(state["ridge"]), trees=unpack(state["trees"]))

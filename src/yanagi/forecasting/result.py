@@ -80,7 +80,9 @@ class Forecast:
     backtests: Backtests | None
 
     @classmethod
-    def of(cls, model: Forecaster, panel: Panel, rows: Features, forecasts: Floats, *, level: float, **rest: Any) -> Self:
+    def of(
+        cls, model: Forecaster, panel: Panel, rows: Features, forecasts: Floats, *, level: float, **rest: Any
+    ) -> Self:
         values = np.column_stack([forecasts, model.ranges.around(Spread.of(rows), forecasts, level)])
         return cls(model=model, panel=panel, rows=rows, values=values, level=level, **rest)
 
@@ -96,7 +98,9 @@ class Forecast:
         leads, times = panel.axis.coming(self.model.setup.roles.time, panel.end, self.model.horizon, panel.reach)
         rows = np.add.outer(np.arange(0, len(self.values), panel.reach), leads - 1).ravel()
         times = times.gather(np.arange(len(rows)) % len(leads))
-        return self._keyed(self.rows.queries.series[rows], times, **{name: each[rows] for name, each in columns.items()})
+        return self._keyed(
+            self.rows.queries.series[rows], times, **{name: each[rows] for name, each in columns.items()}
+        )
 
     @cached_property
     def table(self) -> pl.DataFrame:

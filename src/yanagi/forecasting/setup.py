@@ -13,6 +13,7 @@ import polars as pl
 from yanagi import storage
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.types import Singles
 from yanagi.data.names import match_names
 from yanagi.forecasting import covariates, plans
 from yanagi.forecasting.axis import TimeAxis
@@ -93,9 +94,10 @@ def learn_setup(
     begun = panel.first <= until
     keys = [covariates.as_text(column) for column in history.keys]
     # Levels and differences among the series that start later would be news from after the origin.
-    static = [Covariate.learn(column.filter(begun)) for column in described.values() if column.filter(begun).n_unique() > 1]
+    static = [
+        Covariate.learn(column.filter(begun)) for column in described.values() if column.filter(begun).n_unique() > 1
+    ]
     named = [Covariate.learn(column) for column in keys if 1 < column.n_unique() <= covariates.MOST_LEVELS]
-    lagged = covariates.leading_columns(varying, history, panel, until, seasons.short) if varying else []
     setup = Setup(
         roles=roles,
         axis=history.axis,
@@ -106,10 +108,17 @@ def learn_setup(
         holidays=holidays,
         known=tuple(filter(None, known)),
         static=(*named, *static),
-        lagged=tuple(lagged),
-        unused=tuple(column.name for column in varying if column.name not in {each.name for each in lagged}),
+        lagged=(),
+        unused=(),
     )
-    return setup, with_columns(setup, history, future, panel, until)
+    panel = with_columns(setup, history, future, panel, until)
+    if not varying:
+        return setup, panel
+    amounts = [covariate.as_amount(values) for covariate, values in zip(setup.known, panel.known, strict=True)]
+    lagged = covariates.leading_columns(varying, amounts, history, panel, until, seasons.short)
+    unused = [column.name for column in varying if column.name not in {each.name for each in lagged}]
+    setup = replace(setup, lagged=tuple(lagged), unused=tuple(unused))
+    return setup, replace(panel, lagged=_lagged_values(setup, history, panel))
 
 
 def _learn_known(column: pl.Series, history: History, future: Plans) -> Covariate | None:
@@ -139,10 +148,12 @@ def with_columns(setup: Setup, history: History, future: Plans, panel: Panel, un
         column = history.keys[name] if is_key else covariates.first_values(frame[name], history, panel, until)
         static.append(covariate.encode(column))
 
-    lagged = []
-    for covariate in setup.lagged:
-        (name,) = match_names([covariate.name], frame.columns)
-        cells = panel.cells(history.series, history.positions)
-        pooled = history.roles.aggregate is not None
-        lagged.append(covariates.on_cells(covariate, frame[name], cells, len(panel.values), pooled=pooled))
-    return replace(panel, known=known, static=static, lagged=lagged)
+    return replace(panel, known=known, static=static, lagged=_lagged_values(setup, history, panel))
+
+
+def _lagged_values(setup: Setup, history: History, panel: Panel) -> list[Singles]:
+    names = match_names([covariate.name for covariate in setup.lagged], history.frame.columns)
+    return [
+        covariates.past_values(covariate, history.frame[name], history, panel)
+        for covariate, name in zip(setup.lagged, names, strict=True)
+    ]

@@ -67,6 +67,8 @@ class Smoothed:
     """The values, with a forecast in place of each missing one."""
     totals: Floats
     """Their running sum within the series."""
+    adjusted: Singles
+    """The values without their season."""
     surprises: Singles
     """How far each value was from the recent mean in its season, over the scale."""
 
@@ -79,6 +81,7 @@ def smooth(
     filled = np.zeros(len(values))
     totals = np.zeros(len(values))
     surprises = np.zeros(len(values), np.float32)
+    adjusted = np.zeros(len(values), np.float32)
     answers = np.empty((len(Outlook._fields), len(origins)))
     gains = np.ascontiguousarray(np.tile(_GAINS, (3, 1)).T)
 
@@ -86,12 +89,12 @@ def smooth(
         own_starts = starts[span[0] : span[1] + 1]
         _smooth(
             values, own_starts, order, sorted_origins, leads, season, horizon, squared, gains,
-            np.empty((10, _N_FILTERS)), np.empty((3, season)), filled, totals, surprises, answers,
+            np.empty((10, _N_FILTERS)), np.empty((3, season)), filled, totals, adjusted, surprises, answers,
         )  # fmt: skip
 
     sorted_origins = origins[order]
     Threads().map(run, spans(len(starts) - 1, 1 + len(values) // _CELLS_IN_A_CALL))
-    return Smoothed(filled=filled, totals=totals, surprises=surprises), Outlook(*answers)
+    return Smoothed(filled=filled, totals=totals, adjusted=adjusted, surprises=surprises), Outlook(*answers)
 
 
 @kernel
@@ -145,6 +148,7 @@ def _smooth(
     seasonal: Floats,
     filled: Floats,
     totals: Floats,
+    adjusted: Singles,
     surprises: Singles,
     answers: Floats,
 ) -> None:
@@ -211,6 +215,10 @@ def _smooth(
                     held_level[k] += held_trend[k]
 
             surprises[cell] = np.nan
+            if lowest < 0:
+                adjusted[cell] = value - added[phase]
+            else:  # a period that is nearly always empty says little of the level
+                adjusted[cell] = value / factors[phase] if factors[phase] > 0.25 else np.nan
             if is_seen:
                 n_seen += 1
                 if age > window and scale > 0:

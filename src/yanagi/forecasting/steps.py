@@ -72,7 +72,7 @@ def _given_axis(times: Times, distinct: NDArray[Any], step: str) -> TimeAxis:
     if not found or found[2] not in _LENGTHS | _MONTHS:
         raise YanagiError(f"step must be a period such as '15 minutes', 'day', 'week' or 'month'; got {step!r}.")
     count = int(found[1] or 1)
-    if not times.is_dated or (times.kind == "date" and _LENGTHS.get(found[2], DAY) < DAY):
+    if not times.is_dated or (_LENGTHS.get(found[2], DAY) < DAY and not (distinct % DAY).any()):
         raise YanagiError(f"The time column is too coarse for a step of {step!r}, or holds no dates. Leave step out.")
     if found[2] in _MONTHS:
         return TimeAxis(unit="month", size=count * _MONTHS[found[2]], anchor=0, kind="date", pools=True)

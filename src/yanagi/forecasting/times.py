@@ -66,9 +66,12 @@ def _as_dates(column: pl.Series) -> pl.Series:
         dates = _from_text(distinct.cast(pl.String, strict=False).str.strip_chars())
     if dates is None or not dates.dt.year().is_between(*_YEARS).all():
         return column
-    return distinct.to_frame("given").with_columns(date=dates).join(
-        column.to_frame("given"), "given", "right", maintain_order="right"
-    )["date"].alias(column.name)
+    return (
+        distinct.to_frame("given")
+        .with_columns(date=dates)
+        .join(column.to_frame("given"), "given", "right", maintain_order="right")["date"]
+        .alias(column.name)
+    )
 
 
 def _from_decimal_years(years: NDArray[Any]) -> pl.Series | None:

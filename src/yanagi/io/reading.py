@@ -197,7 +197,7 @@ def _read(
 ) -> tuple[pl.DataFrame, dict[str, str], dict[str, str]]:
     with opened(given, options, schema.origin.encoding if schema else None) as source:
         source.schema = schema
-        source.missing = schema.origin.missing if schema else ()
+        source.missing = schema.origin.missing if schema is not None else ()
         grid = grid_of(source, options, keep_text=schema is not None)
         cells = Cells.joined(list(grid.batches(_BLOCK_BYTES)))
     known = dict(zip(match_names(schema.names, grid.names), schema, strict=True)) if schema else {}
@@ -211,7 +211,7 @@ def _read(
         if name not in known and name not in text_names.values() and _is_no_data(name, columns[name], grid):
             del columns[name]
 
-    outcomes = outcome_spellings(schema, grid.names) if schema else {}
+    outcomes = outcome_spellings(schema, grid.names) if schema is not None else {}
 
     def look(name: str) -> ColumnReader:
         if schema and name in known:

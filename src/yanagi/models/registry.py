@@ -40,6 +40,7 @@ _SAVED_PATHS = [
     "yanagi.models.blend.Blend",
     "yanagi.models.foreign.converted.ConvertedRegressor",
     "yanagi.models.foreign.converted.ConvertedClassifier",
+    "yanagi.forecasting.model.Forecaster",
     "yanagi.recipes.recipe.Recipe",
     "yanagi.recipes.workflow.Workflow",
 ]

@@ -7,8 +7,9 @@ import altair as alt
 import polars as pl
 
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.theme import ACCENT, CATEGORIES, INK, LIGHT, PRIMARY
+from yanagi.plots.theme import INK, LIGHT, MUTED, PRIMARY
 
+_COLORS = [PRIMARY, INK, "#009e73", "#8a8a8a", "#56b4e9", "#999933"]  # a report keeps orange and purple for effects
 _FEW_POINTS = 40
 _MANY_POINTS = 250
 
@@ -28,12 +29,16 @@ def _in_utc(table: pl.DataFrame) -> pl.DataFrame:
 
 def forecast_lines(table: pl.DataFrame, labels: Mapping[str, str], title: str, outcome: str) -> Plot:
     """`value` over `time` for each `piece` of a `line` (history, backtest or forecast), with `low` and `high`."""
-    colors = {"history": INK, "backtest": ACCENT, "forecast": PRIMARY}
+    colors = {"history": MUTED, "backtest": "#009e73", "forecast": PRIMARY}
     present = [name for name in colors if name in table["line"]]
-    base = alt.Chart(_in_utc(table).with_columns(pl.col("line").replace(dict(labels)))).encode(_time_axis(table["time"]))
+    base = alt.Chart(_in_utc(table).with_columns(pl.col("line").replace(dict(labels)))).encode(
+        _time_axis(table["time"])
+    )
     band = base.transform_filter("isValid(datum.low)").encode(alt.Y("low:Q"), alt.Y2("high:Q"))
     is_short = (table["line"] == "forecast").sum() == 1
-    lines = base.mark_line(strokeWidth=1 if len(table) > _MANY_POINTS else 1.6, point=is_short or len(table) < _FEW_POINTS)
+    lines = base.mark_line(
+        strokeWidth=1 if len(table) > _MANY_POINTS else 1.6, point=is_short or len(table) < _FEW_POINTS
+    )
     lines = lines.encode(
         alt.Y("value:Q", title=outcome).scale(zero=False).axis(format=",~r"),
         alt.Color("line:N", title=None)
@@ -53,7 +58,7 @@ def named_lines(table: pl.DataFrame, names: list[str], title: str, x_title: str 
         chart.encode(
             _time_axis(table["time"]).title(x_title),
             alt.Y("value:Q", title=y_title).axis(format=",~r"),
-            alt.Color("line:N", title=None).scale(domain=names, range=CATEGORIES).legend(orient="top", columns=3),
+            alt.Color("line:N", title=None).scale(domain=names, range=_COLORS).legend(orient="top", columns=3),
         ),
         title,
     )

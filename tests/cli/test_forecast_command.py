@@ -1,0 +1,52 @@
+import polars as pl
+import pytest
+
+import yanagi as yg
+from tests.forecasting.tables import of_shops, shops, split
+
+FORECAST = "forecast sales.csv --target units --time day --series shop --horizon 7"
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    """The plans' dates could be read either way, and the shops' codes as numbers."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("yanagi.forecasting.page.forecast_html", lambda *_: "")
+    history, plans, _ = split(shops(n_days=66).with_columns(pl.col("shop").str.replace("S", "0")))
+    history.write_csv("sales.csv", date_format="%d/%m/%Y")
+    plans.write_csv("plans.csv", date_format="%d/%m/%Y")
+    return history, plans
+
+
+def test_the_command_equals_python_and_forecasts_again(run, files):
+    assert run(f"{FORECAST} --future plans.csv --out first").status == 0
+    written = pl.read_csv("first/forecast.csv", infer_schema=False)
+    expected = of_shops(*files).table
+    assert written["shop", "day"].equals(expected["shop", "day"].cast(pl.String))
+    assert written["forecast"].cast(float).to_list() == pytest.approx(expected["forecast"].to_list())
+    assert run("forecast sales.csv --model first --future plans.csv --out -").table.equals(written)
+    assert "forecaster" in run("inspect first").out
+    for command in ("predict first sales.csv", "explain first sales.csv", "check first sales.csv"):
+        assert "yanagi forecast DATA --model first" in run(command).err
+    assert "--horizon is for a new fit" in run("forecast sales.csv --model first --horizon 3").err
+
+
+def test_an_input_is_never_overwritten(run, files):
+    files[1].write_csv("forecast.csv")
+    assert "would overwrite" in run(f"{FORECAST} --future forecast.csv --out .").err
+    assert "needs --time, --horizon" in run("forecast sales.csv --target units").err
+
+
+def test_fit_points_a_table_of_series_here(files):
+    history = files[0]
+    analysis = yg.analyze(history, "units", time="day", model="linear")
+    (caution,) = [each for each in analysis.findings.cautions if "seasonal copy" in each]
+    assert "yanagi forecast DATA --target units --time day --series shop" in caution
+
+    tested = analysis.findings.rows
+    last_week = history.filter(pl.col("day") < tested["day"].min()).group_by("shop").tail(7)
+    pairs = tested.join(last_week, on=["shop", pl.col("day").dt.weekday()])
+    assert f"error is {(pairs['units'] - pairs['units_right']).abs().mean():.4g}" in caution
+
+    unrelated = history.drop("shop", "region")
+    assert "seasonal copy" not in str(yg.analyze(unrelated, "units", time="day", model="linear"))
