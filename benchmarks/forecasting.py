@@ -48,7 +48,8 @@ def windows(table, horizon):
 def ours(past, future, chosen):
     history = past.drop("filled").drop_nulls("y")
     plans = future.select(*KEYS, *chosen.known) if chosen.known else None
-    return yg.forecast(history, "y", time="time", series="series", horizon=chosen.horizon, future=plans).table
+    result = yg.forecast(history, "y", time="time", series="series", horizon=chosen.horizon, future=plans)
+    return result.table.with_columns(tested=result.model.scores["coverage"])
 
 
 def seasonal_copy(past, future, chosen):
@@ -124,8 +125,8 @@ def mean_error(rows):
 def compare(sets, measure_peers):
     """mlforecast counts with whichever of its two settings turned out better on each set."""
     peers = json.loads(PEERS.read_text()) if PEERS.exists() else {}
-    print("| set | MAE | of the seasonal copy | of mlforecast | of statsforecast | 90% ranges hold | CPU s |")
-    print("|---" * 7 + "|")
+    print("| set | MAE | of the seasonal copy | of mlforecast | of statsforecast | 90% ranges hold | in backtests | CPU s |")
+    print("|---" * 8 + "|")
     figures = []
     for name, chosen in sets.items():
         table = regular(chosen.read(), chosen)
@@ -138,7 +139,7 @@ def compare(sets, measure_peers):
         copy, plain, differenced, statistical = peers[name].values()
         ratios = mean_error(rows) / np.array([copy, min(plain, differenced), statistical])
         held = rows["y"].is_between(rows["low"], rows["high"]).mean()
-        figures.append([*ratios, held])
+        figures.append([*ratios, held, rows["tested"][-1]])
         cells = " | ".join(f"{each:.3f}" for each in figures[-1])
         print(f"| {name} | {mean_error(rows):.4g} | {cells} | {seconds:.1f} |", flush=True)
     summaries = {"geometric mean": np.exp(np.log(figures).mean(axis=0)), "median": np.median(figures, axis=0)}

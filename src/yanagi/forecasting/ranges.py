@@ -52,9 +52,9 @@ class Spread:
     def logs(self, forecasts: Floats, usual_noise: float) -> Floats:
         """(rows, 3). A series too short to have shown its noise is given the usual one."""
         scale = np.where(self.scale > 0, self.scale, 1)
-        noise = np.where(self.noise > 0, self.noise / scale, usual_noise) / usual_noise
+        noise = np.where(np.isnan(self.noise), usual_noise, self.noise / scale) / usual_noise
         height = np.where(self.floor == 0, np.abs(forecasts) / scale + 0.1, 1.1)
-        return np.log(np.column_stack([self.leads, np.clip(noise, 0.01, 100), np.minimum(height, 20)]))
+        return np.log(np.column_stack([self.leads, np.clip(noise, 0.05, 100), np.minimum(height, 20)]))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,8 +1,8 @@
 """Exponential smoothing that needs no fit, and knows at each period only what came before.
 
 The season is measured against a centred moving average, as in classical decomposition. A bank of Holt filters with fixed
-gains then follows the series three times: as it is, less the season, and over the season. Their forecasts are weighted
-by their recent errors.
+gains then follows the series three times: as it is, less the season, and over the season. Their forecasts, and two copies
+of the last seasons, are weighted by their recent errors.
 """
 
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Outlook(NamedTuple):
     scale: Floats
     """The recent mean size of the values."""
     noise: Floats
-    """The recent mean error, one period ahead."""
+    """The recent mean error, one period ahead. It is NaN for the first few periods."""
     last: Floats
     lowest: Floats
     idle: Floats
@@ -89,7 +89,7 @@ def smooth(
         own_starts = starts[span[0] : span[1] + 1]
         _smooth(
             values, own_starts, order, sorted_origins, leads, season, horizon, squared, gains,
-            np.empty((10, _N_FILTERS)), np.empty((3, season)), filled, totals, adjusted, surprises, answers,
+            np.empty((11, _N_FILTERS)), np.empty((3, season)), filled, totals, adjusted, surprises, answers,
         )  # fmt: skip
 
     sorted_origins = origins[order]
@@ -133,6 +133,26 @@ def _in_season(value: float, k: int, added: float, factor: float) -> float:
     return value + added if k < 2 * _N_GAINS else value * factor
 
 
+@subroutine
+def _copy(filled: Floats, start: int, cell: int, season: int, kind: int) -> float:
+    """Kind 0 is a cell's value. Kind 1 is its median with the two seasons before, once there are those."""
+    latest = filled[cell]
+    if kind == 0 or cell - 2 * season < start:
+        return latest
+    second = filled[cell - season]
+    third = filled[cell - 2 * season]
+    return max(min(latest, second), min(max(latest, second), third))
+
+
+@subroutine
+def _share_of_copy(error: float, least: float, sharpness: float, weights: Floats, n_active: int) -> float:
+    """A copy's weight, where the filters' weights add up to 1."""
+    largest = 0.0
+    for k in range(n_active):
+        largest = max(largest, weights[k])
+    return largest * min(least / error, 2.0) ** sharpness if error > 0 else 1e6
+
+
 @kernel
 def _smooth(
     values: Floats,
@@ -162,6 +182,7 @@ def _smooth(
     far_weights = state[7]
     level_gains = state[8]
     trend_gains = state[9]
+    copies = state[10]  # the two copies' near errors, far errors, near weights and far weights
     added = seasonal[0]
     factors = seasonal[1]
     counts = seasonal[2]
@@ -246,6 +267,12 @@ def _smooth(
                         )
                         level[k] += level_gains[k] * error * unscale
                         trend[k] += trend_gains[k] * error * unscale
+                if season > 1 and age > season:
+                    far_back = (age % horizon // season + 1) * season
+                    for j in range(4):
+                        error = value - _copy(filled, start, max(cell - (season if j < 2 else far_back), start), season, j % 2)
+                        size = error * error if squared else abs(error)
+                        copies[j] += (near_gain if j < 2 else far_gain) * (size - copies[j])
                 scale += (abs(value) - scale) / min(n_seen, max(1.0 * season, 14.0 if season == 7 else 6.0))
                 slow_scale += (abs(value) - slow_scale) / min(n_seen, 2 * far_memory)
                 zeros += ((value == 0) - zeros) / min(n_seen, memory)
@@ -281,6 +308,8 @@ def _smooth(
                         held_trend[k] = trend[k]
                         near_errors[k] = near_errors[k % _N_GAINS]
                         far_errors[k] = far_errors[k % _N_GAINS]
+                    for j in range(4):
+                        copies[j] = near_errors[2] if j < 2 else far_errors[2]
                 centre = cell - season // 2
                 middle = mean - slope / 2 if season % 2 == 0 else mean
                 if not np.isnan(values[centre]):
@@ -297,7 +326,13 @@ def _smooth(
             if query < len(origins) and origins[query] == cell:
                 sharpness = min(n_seen / 2, 16.0) / (2 if squared else 1)
                 noise = _weigh(near_errors, n_active, sharpness, near_weights)
-                _weigh(far_errors, n_active, sharpness / 2, far_weights)
+                far_noise = _weigh(far_errors, n_active, sharpness / 2, far_weights)
+                n_copies = 2 if n_active > _N_GAINS else 0
+                for j in range(n_copies):
+                    copies[4 + j] = _share_of_copy(copies[j], noise, sharpness, near_weights, n_active)
+                    copies[6 + j] = _share_of_copy(copies[2 + j], far_noise, sharpness / 2, far_weights, n_active)
+                for j in range(n_copies):
+                    noise = min(noise, copies[j])
                 while query < len(origins) and origins[query] == cell:
                     row = order[query]
                     lead = leads[row]
@@ -313,10 +348,16 @@ def _smooth(
                         answers[1, row] += far_weights[k] * forecast
                         answers[2, row] += far_weights[k] * level[k]
                         answers[3, row] += far_weights[k] * rise
+                    if n_copies:
+                        same = cell + lead - (lead + season - 1) // season * season
+                        for field in range(2):
+                            for j in range(2):
+                                answers[field, row] += copies[4 + 2 * field + j] * _copy(filled, start, same, season, j)
+                            answers[field, row] /= 1 + copies[4 + 2 * field] + copies[5 + 2 * field]
                     answers[4, row] = added[at]
                     answers[5, row] = factors[at]
                     answers[6, row] = max(scale, slow_scale / 2)
-                    answers[7, row] = noise**0.5 if squared else noise
+                    answers[7, row] = np.nan if n_seen < 4 else noise**0.5 if squared else noise
                     answers[8, row] = last
                     answers[9, row] = lowest
                     answers[10, row] = idle
