@@ -13,7 +13,7 @@ theme:
 nav:
   - Overview: index.md
   - Start: [installing.md, first-analysis.md, report.md, command.md, files.md, names.md, examples.md]
-  - Jobs: [decisions.md, claims.md, handing-over.md, serving.md, checking.md]
+  - Jobs: [decisions.md, claims.md, forecasting.md, handing-over.md, serving.md, checking.md]
   - Models: [boosting.md, switching.md, trees.md, linear.md, glm.md, additive.md, gaussian-processes.md, networks.md]
   - Working with models: [price.md, reasons.md, drift.md, missing-values.md, workflow.md, text.md, sparse.md, explanations.md, other-libraries.md, intervals.md, clusters.md]
   - Reference: [api.md, performance.md, limits.md, model-file.md]

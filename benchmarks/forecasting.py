@@ -125,7 +125,9 @@ def mean_error(rows):
 def compare(sets, measure_peers):
     """mlforecast counts with whichever of its two settings turned out better on each set."""
     peers = json.loads(PEERS.read_text()) if PEERS.exists() else {}
-    print("| set | MAE | of the seasonal copy | of mlforecast | of statsforecast | 90% ranges hold | in backtests | CPU s |")
+    print(
+        "| set | MAE | of the seasonal copy | of mlforecast | of statsforecast | ranges hold | in backtests | CPU s |"
+    )
     print("|---" * 8 + "|")
     figures = []
     for name, chosen in sets.items():

@@ -45,6 +45,7 @@ def traffic():
 
 
 def stations():
+    """The table gives each station's riders of two weeks before its date."""
     table = _r("modeldata::Chicago").with_columns(time=pl.col("date").str.to_date())
     return table.unpivot(table.columns[2:22], index="time", variable_name="series", value_name="y")
 

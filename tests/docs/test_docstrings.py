@@ -31,7 +31,7 @@ NAMES |= {"datasets.diamonds": yg.datasets.diamonds, "Model": Model}
 RESULTS = {
     *("Analysis", "Comparison", "Exploration", "Importance", "Interactions", "LocalEffects", "ManyFits"),
     *("PartialDependence", "Plot", "Resampled", "Schema", "Search", "ShapValues", "Surrogate"),
-    *("Check", "Decision", "Reasons", "SavedComparison", "WhatIf"),
+    *("Check", "Decision", "Forecast", "Forecaster", "Reasons", "SavedComparison", "WhatIf"),
 }
 
 

@@ -17,6 +17,7 @@ PAGES.remove(ROOT / "docs" / "clusters.md")  # tests/cluster runs it
 PAGES.remove(ROOT / "docs" / "serving.md")  # test_serving.py runs it
 PRINTED = {
     "boosting_steps": r"1\.3: \[-0\.667 -0\.667  0\.667  0\.667\]\s+leaf_penalty 1\.4: \[0\. 0\. 0\. 0\.\]",
+    "forecast_riders": r"2015-11-26 ┆ 1\d\.\d+ +┆ \S+ +┆ \S+ +┆ -1\d\.",
     "forest_explained": r"out-of-bag MSE 0\.0",
     "forest_workflow": r"r_squared +┆ 0\.9",
     "gp_abalone": r"guessed: test RMSE 2\.595; 95% intervals cover 36%",

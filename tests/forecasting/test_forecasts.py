@@ -81,6 +81,11 @@ def test_one_calendar_serves_every_series():
     assert of_shops(history.drop("promotion"), calendar).table.equals(of_shops(history, plans).table)
 
 
+def test_plans_that_contradict_each_other_are_refused(tables):
+    with pytest.raises(yg.YanagiError, match="two values for one series"):
+        of_shops(tables[0], tables[1].drop("shop"))
+
+
 def test_a_growing_series_goes_on_growing():
     rng = np.random.default_rng(0)
     months = np.arange("2012-01", "2022-01", dtype="M8[M]").astype("M8[D]")

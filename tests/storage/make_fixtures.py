@@ -12,6 +12,7 @@ import polars as pl
 
 import yanagi as yg
 from tests.contract import raw
+from tests.forecasting.tables import of_shops, shops, split
 from tests.kinds import MAKERS, fitted, mixed_table, quietly
 from yanagi.storage.migrations import FORMAT_VERSION
 
@@ -66,6 +67,11 @@ def predictions(model, rows):
     return found
 
 
+def forecasts(model):
+    history, plans, _ = split(shops(n_days=50, seed=1), 3)
+    return model.forecast(history, plans).table[:, 2:].to_numpy().tolist()
+
+
 def converted(kind):
     """These kinds are never fitted by yanagi."""
     from lightgbm import LGBMClassifier, LGBMRegressor
@@ -92,4 +98,7 @@ if __name__ == "__main__":
         model = quietly(make().fit, rich_table())
         model.save(CURRENT / f"{name}.yanagi")
         expected[name] = predictions(model, rows)
+    model = of_shops(*split(shops(n_days=150), 3)[:2], horizon=3).model
+    model.save(CURRENT / "Forecaster.yanagi")
+    expected["Forecaster"] = forecasts(model)
     (CURRENT / "predictions.json").write_text(json.dumps(expected) + "\n")

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import yanagi as yg
-from tests.storage.make_fixtures import CURRENT, FIXTURES, predictions, rows_file
+from tests.storage.make_fixtures import CURRENT, FIXTURES, forecasts, predictions, rows_file
 from yanagi.models.registry import SAVED_KINDS
 
 
@@ -19,6 +19,9 @@ from yanagi.models.registry import SAVED_KINDS
 )
 def test_a_saved_model_predicts_as_it_did(path):
     model, expected = yg.load(path), json.loads(path.with_name("predictions.json").read_text())[path.stem]
+    if path.stem == "Forecaster":
+        assert_allclose(forecasts(model), expected, rtol=1e-4)  # its features are float32
+        return
     found = predictions(model, pl.read_parquet(rows_file(path)))
     assert type(model).__name__ == path.stem.partition("-")[0] and len(model.tidy()) and len(model.glance())
     for name, values in expected.items():

@@ -14,7 +14,7 @@ from yanagi.report.cautions import Caution
 
 
 def about_series(whole: Problem, test: Problem, model: Model, time: object) -> list[str]:
-    """It sets the tested model beside the seasonal copy, which knows no more of the test rows' outcomes than it does."""
+    """It sets the tested model beside the seasonal copy, which likewise knows no test row's outcome."""
     outcome = whole.outcome
     frame = whole.data
     if not isinstance(time, str) or outcome.n_classes or outcome.exposure or outcome.name not in frame.columns:

@@ -79,7 +79,7 @@ def _read(
     files: list[str], future: str | None, keys: list[str], origin: Origin | None, reading: dict[str, Any]
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """Keys stay as they are written. `future` is read by the history's conventions, such as the order of a date."""
-    schema = origin and Schema((), None, origin)
+    schema = None if origin is None else Schema((), None, origin)
     table = read_table(files if len(files) > 1 else files[0], categorical=keys, schema=schema, **reading)
     if future is None:
         return table, None

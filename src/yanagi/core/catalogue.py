@@ -125,10 +125,12 @@ SENTENCES = {
         "{column!r} has no value in {count:,} of its periods, which count as missing. If they mean 0, pass --gaps zero."
     ),
     "absent_periods_zero": translatable(
-        "{column!r} has no value in {count:,} of its periods, which count as 0. If they are unknown, pass --gaps missing."
+        "{column!r} has no value in {count:,} of its periods, which count as 0. If they are unknown, pass "
+        "--gaps missing."
     ),
     "stopped_series": translatable(
-        "Skipped {n_series:,} series that stopped well before the others: {names}. To forecast one, list it in --future."
+        "Skipped {n_series:,} series that stopped well before the others: {names}. To forecast one, list it in "
+        "--future."
     ),
     "series_without_history": translatable("Skipped {n_series:,} series with no history: {names}."),
     "future_lacks": translatable(

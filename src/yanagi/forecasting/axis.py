@@ -125,7 +125,7 @@ class TimeAxis:
         return pl.Series(name, moments).cast(pl.Datetime("us", self.zone))
 
     def coming(self, name: str, end: int, horizon: int, reach: int) -> tuple[Indices, pl.Series]:
-        """The leads and the times of the next periods. Daylight saving skips one hour's leads, and repeats another's."""
+        """The next periods' leads and times. Daylight saving skips one hour's leads, and repeats another's."""
         leads = np.arange(1, reach + 1)
         if reach == horizon:
             return leads, self.column(name, end + leads)
@@ -154,7 +154,7 @@ class TimeAxis:
             return Message("{size:g}", size=self.size)
         if self.unit == "month":
             named = {1: Message("a month"), 3: Message("a quarter"), 12: Message("a year")}
-            step = named.get(self.size) or Message("{n} months", n=self.size)
+            step: str = named.get(self.size) or Message("{n} months", n=self.size)
             return Message("{step}, at its end", step=step) if self.day >= MONTH_END else step
         if self.size == DAY and self.slots:
             return Message("a working day ({n} a week)", n=len(self.slots))

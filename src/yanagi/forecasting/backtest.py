@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from yanagi.core.types import Floats, Indices
-from yanagi.forecasting.candidates import COPY, LAST, SINGLE, SMOOTHING, fit_and_forecast
+from yanagi.forecasting.candidates import COPY, LAST, RECURSIVE, SINGLE, SMOOTHING, fit_and_forecast
 from yanagi.forecasting.panel import Panel
 from yanagi.forecasting.ranges import Spread
 from yanagi.forecasting.setup import Setup
@@ -29,14 +29,17 @@ class Schedule:
     """Less than the real one only where the history is too short for that."""
 
 
-def schedule(start: int, end: int, horizon: int, n_series: int) -> Schedule:
-    """The origins for a history from `start` to `end`. They depend on no value."""
+def schedule(start: int, end: int, horizon: int, n_series: int, year: float) -> Schedule:
+    """The origins for a history from `start` to `end`. They depend on no value. `year` is in periods, or NaN."""
     length = end - start + 1
     horizon = min(horizon, length // 3)
     if horizon == 0:
         return Schedule(choosing=[], testing=[], horizon=0)
     most = int(np.clip(_MOST_ROWS // (n_series * horizon), 2, _MOST_ORIGINS))
-    span = max(min(int(_SHARE_BACKTESTED * length), min(_MOST_HORIZONS, 2 * most) * max(horizon, 4)), 2 * horizon)
+    wanted = min(_MOST_HORIZONS, 2 * most) * max(horizon, 4)
+    if most == _MOST_ORIGINS and year > wanted:  # errors have their seasons too
+        wanted = round(year)
+    span = max(min(int(_SHARE_BACKTESTED * length), wanted), 2 * horizon)
     first_tested = end - max(int(0.4 * span), horizon)
 
     def spread(first: int, last: int) -> list[int]:
@@ -102,7 +105,7 @@ def _trust(trial: Trial) -> float:
 
 
 def blend_weights(trial: Trial, metric: str) -> dict[str, float]:
-    """Partly by greedy selection. The rest, which is more where evidence is weak, goes to all that are near the best."""
+    """Partly by greedy selection. The rest, more where evidence is weak, goes to all that are near the best."""
     if len(trial) == 0:
         return {SMOOTHING: 1.0}
     forecasts = np.array([trial.forecasts[name] for name in SINGLE])[:, :: len(trial) // 100_000 + 1]
@@ -116,6 +119,8 @@ def blend_weights(trial: Trial, metric: str) -> dict[str, float]:
         counts[np.argmin([score(metric, actual, (total + each) / n_chosen) for each in forecasts])] += 1
     trust = _trust(trial)
     closeness = _PRIOR * (errors.min() / errors) ** (4 + 10 * trust)
+    if (actual == 0).mean() > 0.5:  # fed fractions in place of zeros, the recursion drifts up, which errors hardly show
+        closeness[SINGLE.index(RECURSIVE)] /= 100
     weights = trust * counts / counts.sum() + (1 - trust) * closeness / closeness.sum()
     weights[weights < _LEAST_WEIGHT] = 0
     return {name: float(weight / weights.sum()) for name, weight in zip(SINGLE, weights, strict=True) if weight}

@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from yanagi.arrays.columns import Columns
 from yanagi.core.translation import Message
 from yanagi.core.types import Floats, Singles
 from yanagi.forecasting.features import Features, describe
-from yanagi.forecasting.learners import Ridge, boost
+from yanagi.forecasting.learners import Ridge, boost, tree_scores
 from yanagi.forecasting.panel import Panel, Queries
 from yanagi.forecasting.recursion import Recursive
 from yanagi.forecasting.setup import Setup
@@ -99,11 +98,12 @@ class Fitted:
         if n_cases < _FEWEST_CASES or not {LINEAR, DIRECT, RECURSIVE} & set(wanted):
             return cls()
         robust = setup.metric == "mae"
+        n_cases = max(round(n_cases * rows.informative_share()), _FEWEST_CASES)
         scale = rows.outlook.scale
         outcome = (panel.values[cells] - rows.smoothed) / scale
         positions = panel.positions(rows.queries.series, cells)
         # Larger series and later periods count for more.
-        weights = np.minimum(scale, np.quantile(scale, 0.99)) ** 0.5
+        weights = np.minimum(scale, np.quantile(scale, 0.99)) ** (0.5 if robust else 1.75)
         weights = weights * 2 ** (2 * (positions - positions.max()) / (np.ptp(positions) + 1))
         weights /= weights.mean()
 
@@ -135,7 +135,7 @@ class Fitted:
             line = self.linear.predict(_terms(rows), _farness(setup, rows))
             forecasts[LINEAR] = rows.floored(rows.smoothed + rows.outlook.scale * line)
             if self.direct is not None:
-                line = line + self.direct.scores(Columns(_tree_columns(rows, line)))[:, 0]
+                line = line + tree_scores(self.direct, _tree_columns(rows, line))
                 forecasts[DIRECT] = rows.floored(rows.smoothed + rows.outlook.scale * line)
         if self.recursive is not None:
             forecasts[RECURSIVE] = self.recursive.predict(setup.seasons, panel, smoothed, rows)

@@ -12,10 +12,11 @@ import polars as pl
 
 from yanagi.core.types import Floats, Indices, Singles
 from yanagi.forecasting.axis import DAY, DAYS_A_YEAR, TimeAxis
-from yanagi.forecasting.covariates import Covariate
+from yanagi.forecasting.column_effects import known_effects, lagged_effects, level_effects, like_periods
 from yanagi.forecasting.panel import Panel, Queries
+from yanagi.forecasting.past import Past, cycles_back, mean_of, median_of
 from yanagi.forecasting.setup import Setup
-from yanagi.forecasting.smoothing import Outlook, Smoothed, running_means, smooth
+from yanagi.forecasting.smoothing import Outlook, Smoothed, smooth
 
 _YEARS_BACK = 4
 
@@ -51,44 +52,13 @@ class Features:
             context=[column[rows] for column in self.context],
         )
 
+    def informative_share(self) -> float:
+        """How much a row tells, beside one of a dense series. Where most values are 0, it is mostly chance."""
+        return float(np.clip(2 * (1 - self.outlook.zeros.mean()), 0.1, 1) ** 4)
+
     def floored(self, forecasts: Floats) -> Floats:
         """A series that has never been negative stays so."""
         return np.where(self.outlook.lowest >= 0, np.maximum(forecasts, 0), forecasts)
-
-
-class Past:
-    """Reads cells from a series' `first` up to an `origin`. Any other is missing."""
-
-    def __init__(self, smoothed: Smoothed, first: Indices, origin: Indices) -> None:
-        self.smoothed = smoothed
-        self.first = first
-        self.origin = origin
-
-    def of(self, array: Any, cells: Indices) -> Any:
-        return np.where((cells >= self.first) & (cells <= self.origin), array.take(cells, mode="clip"), np.nan)
-
-    def value(self, cells: Indices) -> Floats:
-        return np.asarray(self.of(self.smoothed.filled, cells))
-
-    def mean(self, ends: Indices, width: int) -> Floats:
-        """Of `width` cells up to each end, or of as many as there are."""
-        totals = self.smoothed.totals
-        before = np.where(ends - width >= self.first, totals.take(ends - width, mode="clip"), 0)
-        return np.asarray((self.of(totals, ends) - before) / np.clip(ends - self.first + 1, 1, width))
-
-
-def mean_of(columns: list[Any]) -> Floats:
-    """Of those that are not missing, in each row."""
-    counts = sum(~np.isnan(column) for column in columns)
-    total = sum(np.where(np.isnan(column), 0, column) for column in columns)
-    return np.asarray(total / np.where(counts > 0, counts, np.nan))
-
-
-def median_of(columns: list[Any]) -> Floats:
-    ranked = np.sort(np.column_stack(columns), axis=1)  # missing values come last
-    counts = (~np.isnan(ranked)).sum(axis=1)
-    rows = np.arange(len(ranked))
-    return np.asarray((ranked[rows, (counts - 1) // 2] + ranked[rows, counts // 2]) / 2)
 
 
 def describe(setup: Setup, panel: Panel, queries: Queries) -> tuple[Smoothed, Features]:
@@ -122,13 +92,18 @@ def describe(setup: Setup, panel: Panel, queries: Queries) -> tuple[Smoothed, Fe
     ]
     n_levels = [0] * len(context)
     for covariate, values in zip(setup.known, panel.known, strict=True):
-        effects += _known_effects(setup, panel, past, queries, covariate.as_amount(values), size)
+        effects += known_effects(setup, panel, past, queries, covariate.as_amount(values), size)
+        if covariate.levels is not None:
+            day = max(setup.axis.per_day, 1)
+            day_before = np.r_[np.zeros(day, np.float32), values[:-day]]
+            day_before[(panel.starts[:-1, None] + np.arange(day)).ravel()] = 0
+            effects += [level_effects(panel, past, queries, codes, 6 * day) for codes in (values, day_before)]
         context.append(values[queries.cells])
     if setup.known:
-        rivals = _like_periods(setup, panel, smoothed, queries)
+        rivals = like_periods(setup, panel, smoothed, queries)
         effects += [(_in_season(level, outlook) - forecast) / scale for level in rivals]
     for covariate, values in zip(setup.lagged, panel.lagged, strict=True):
-        effects += _lagged_effects(setup, panel, past, queries, covariate, values)
+        effects += lagged_effects(setup, panel, past, queries, covariate, values)
     context += [values[queries.series] for values in panel.static]
     n_levels += [len(covariate.levels or ()) for covariate in (*setup.known, *setup.static)]
     return smoothed, Features(
@@ -147,14 +122,9 @@ def _singles(columns: Any) -> list[Singles]:
     return [column.astype(np.float32, copy=False) for column in columns]
 
 
-def _cycles_back(queries: Queries, length: int) -> Indices:
-    """The latest cell up to the origin that is at the same point of a cycle."""
-    return queries.cells + queries.leads // -length * length
-
-
 def seasonal_copy(panel: Panel, queries: Queries, season: int, last: Floats) -> Floats:
     """The latest value at the same point of the season, within a few seasons. Failing that, the last value."""
-    cells = _cycles_back(queries, season)
+    cells = cycles_back(queries, season)
     first = panel.starts[queries.series]
     copy = np.full(len(queries), np.nan)
     for back in range(4):
@@ -173,7 +143,7 @@ def _latest_terms(setup: Setup, past: Past, queries: Queries, outlook: Outlook, 
     short = setup.seasons.short
     window = max(season, 4)
     origins = queries.origins
-    same = _cycles_back(queries, season)
+    same = cycles_back(queries, season)
     copies = [past.value(same - back * season) for back in range(6)]
     recent = past.mean(origins, window)
     growth = (recent - past.mean(origins - window, window)) / window
@@ -194,7 +164,7 @@ def _latest_terms(setup: Setup, past: Past, queries: Queries, outlook: Outlook, 
         yield copies[0] + past.mean(origins, 3) - past.mean(origins - season, 3)
         yield past.mean(np.minimum(same + 1, origins), 3)
         if short < season:
-            same_time = _cycles_back(queries, short)
+            same_time = cycles_back(queries, short)
             yield past.value(same_time)
             yield median_of([past.value(same_time - back * short) for back in range(season // short)])
 
@@ -251,88 +221,3 @@ def _calendar(setup: Setup, positions: Indices) -> list[Any]:
                 for days in ("1111100", "0000011")
             ]
     return [part.astype(np.float32)[positions - periods[0]] for part in parts]
-
-
-def _running(values: Singles, panel: Panel, memory: float) -> Singles:
-    means = np.empty(len(values), np.float32)
-    running_means(np.require(values, np.float32, ["C", "W"]), panel.starts, float(memory), means)
-    return means
-
-
-def _memory(setup: Setup) -> int:
-    return max(2 * setup.seasons.main, 8)
-
-
-def recent_means(setup: Setup, panel: Panel, amounts: Singles) -> Singles:
-    """What a column has lately been, at each cell."""
-    return _running(amounts, panel, _memory(setup))
-
-
-def _known_effects(setup: Setup, panel: Panel, past: Past, queries: Queries, amounts: Singles, size: Floats) -> Any:
-    """How far a known column is from what the smoothed forecast takes for granted, and what that has meant so far."""
-    season = setup.seasons.main
-    means = recent_means(setup, panel, amounts)
-    unusual = amounts - means
-    long_memory = 50 * _memory(setup)
-    spread = _running(unusual * unusual, panel, long_memory)[queries.origins]
-    together = _running(unusual * past.smoothed.surprises, panel, long_memory)[queries.origins]
-    own_slope = together / np.where(spread > 0, spread, np.inf)
-
-    cells = queries.cells
-    now = amounts[cells]
-    usual = means[queries.origins]
-    same = _cycles_back(queries, season)
-    in_season = mean_of([past.of(amounts, same - back * season) for back in range(4)])
-    day = max(setup.axis.per_day, 1)
-    before = np.where(cells - day >= past.first, amounts.take(cells - day, mode="clip"), np.nan)
-    after = amounts[cells + day]
-    unit = np.sqrt(np.where(spread > 0, spread, np.inf))
-    return [
-        (now - usual) * size,
-        (now - in_season) * size,
-        (now - usual) / unit * size / 10,
-        (now - usual) * own_slope * size,
-        (past.of(amounts, queries.origins) - usual) * size,
-        (past.of(amounts, same) - usual) * size,
-        (before - usual) * size,
-        (np.where(np.isnan(after), now, after) - usual) * size,
-    ]
-
-
-def _like_periods(setup: Setup, panel: Panel, smoothed: Smoothed, queries: Queries) -> list[Floats]:
-    """The level of the recent plain periods, over two spans, raised by what each special kind of period has added.
-
-    A period is special if a known column that has a usual value has another, as in a promotion. Smoothing alone would
-    take a recent promotion for a lasting rise.
-    """
-    specials = []
-    for covariate, values in zip(setup.known, panel.known, strict=True):
-        if covariate.usual is not None:
-            specials.append(np.abs(values - np.float32(covariate.usual)) > 0)
-    if not specials:
-        return []
-    plain = np.where(np.logical_or.reduce(specials), np.float32("nan"), smoothed.adjusted)
-    fast = _running(plain, panel, max(setup.seasons.main, 4))
-    slow = _running(plain, panel, 2 * _memory(setup))
-    lift = np.ones(len(queries))
-    for is_special in specials:
-        then, otherwise = (
-            _running(np.where(is_special, each, np.float32("nan")), panel, 10 * _memory(setup))[queries.origins]
-            for each in (smoothed.adjusted, fast)
-        )
-        applies = is_special[queries.cells] & (otherwise > 0) & (then >= 0)
-        lift[applies] *= np.minimum(then[applies] / otherwise[applies], 10)
-    return [level[queries.origins] * lift for level in (fast, slow)]
-
-
-def _lagged_effects(
-    setup: Setup, panel: Panel, past: Past, queries: Queries, covariate: Covariate, values: Singles
-) -> list[Any]:
-    """How unusual a column is at the origin, and at its own lag if that is past by then."""
-    amounts = covariate.as_amount(values)
-    means = recent_means(setup, panel, amounts)
-    unusual = amounts - means
-    spread = _running(unusual * unusual, panel, 50 * _memory(setup))[queries.origins]
-    unit = 10 * np.sqrt(np.where(spread > 0, spread, np.inf))
-    usual = means[queries.origins]
-    return [(past.of(amounts, cells) - usual) / unit for cells in (queries.origins, queries.cells - covariate.lag)]

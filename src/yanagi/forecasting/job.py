@@ -20,7 +20,7 @@ from yanagi.forecasting.help_text import FORECASTS
 from yanagi.forecasting.model import Forecaster
 from yanagi.forecasting.plans import read_plans
 from yanagi.forecasting.reading import Roles, as_frame, read_history
-from yanagi.forecasting.result import Forecast
+from yanagi.forecasting.result import Forecast, forecast_of
 from yanagi.forecasting.setup import METRICS, learn_setup
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import limited_to
@@ -118,7 +118,7 @@ def forecast(
             check_limit(n_series * horizon, MOST_FORECAST_ROWS, "periods to forecast", "Forecast fewer at a time.")
             plans = read_plans(None if future is None else as_frame(future, time), history)
             end = int(history.positions.max())
-            origins = schedule(history.usual_start, end, horizon, n_series)
+            origins = schedule(history.usual_start, end, horizon, n_series, history.axis.per_year)
             setup, panel = learn_setup(
                 history,
                 plans,
@@ -148,4 +148,4 @@ def forecast(
             call=f"yg.forecast(data, {target!r}, time={time!r}, horizon={horizon}{options})",
         )
         values = np.asarray(blended(model.weights, forecasts))
-        return Forecast.of(model, panel, rows, values, level=level, notices=notices, backtests=backtests)
+        return forecast_of(model, panel, rows, values, level=level, notices=notices, backtests=backtests)

@@ -8,6 +8,7 @@ import numpy as np
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.row_set import RowSet
+from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Singles
 from yanagi.losses.regression import HalfSquaredError, HuberLoss
 from yanagi.parallel.shards import LocalShards
@@ -76,6 +77,12 @@ class Ridge:
         bounds = storage.checked_array(state["bounds"], np.float64, None, finite=True)
         coefficients = storage.checked_array(state["coefficients"], np.float64, 2, len(bounds), finite=True)
         return cls(bounds=bounds, coefficients=coefficients)
+
+
+def tree_scores(trees: TreeEnsemble, columns: list[Singles]) -> Floats:
+    if trees.n_features != len(columns):
+        raise YanagiError("The model is damaged: its trees do not fit its columns. Copy it again, or refit.")
+    return trees.scores(Columns(columns))[:, 0]
 
 
 def usual_size(errors: Floats) -> float:

@@ -2,27 +2,23 @@
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from yanagi import storage
 from yanagi.core.checks import check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected, warn
-from yanagi.core.types import Floats, TableLike
+from yanagi.core.types import TableLike
 from yanagi.data.frames.origin import Origin
-from yanagi.forecasting.backtest import blended
 from yanagi.forecasting.candidates import BLEND, SINGLE, Fitted
-from yanagi.forecasting.features import Features, describe
+from yanagi.forecasting.contributions import continued
 from yanagi.forecasting.help_text import FORECASTS
-from yanagi.forecasting.panel import Panel
 from yanagi.forecasting.plans import read_plans
 from yanagi.forecasting.ranges import Ranges
 from yanagi.forecasting.reading import as_frame, lay_out, read_history
+from yanagi.forecasting.result import Forecast, forecast_of
 from yanagi.forecasting.setup import Setup, with_columns
-
-if TYPE_CHECKING:
-    from yanagi.forecasting.result import Forecast
 
 
 @documented(FORECASTS)
@@ -71,7 +67,7 @@ class Forecaster:
         """The number of periods that it forecasts."""
         return self.setup.horizon
 
-    def forecast(self, data: TableLike, future: TableLike | None = None, *, level: float | None = None) -> "Forecast":
+    def forecast(self, data: TableLike, future: TableLike | None = None, *, level: float | None = None) -> Forecast:
         """Forecast the periods after a history.
 
         Parameters
@@ -89,8 +85,6 @@ class Forecaster:
         Forecast
             It has no backtests of its own.
         """
-        from yanagi.forecasting.result import Forecast
-
         check_number("level", level, above=0, below=1, also=(None,))
         setup = self.setup
         if future is not None and not setup.planned:
@@ -104,7 +98,7 @@ class Forecaster:
         for notice in notices:
             warn(notice)
         rows, forecasts = continued(self, panel)
-        return Forecast.of(self, panel, rows, forecasts, level=level or self.level, notices=notices, backtests=None)
+        return forecast_of(self, panel, rows, forecasts, level=level or self.level, notices=notices, backtests=None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it to a file that `yanagi.load` opens. The file holds data only.
@@ -137,9 +131,3 @@ class Forecaster:
 
     def __repr__(self) -> str:
         return f"Forecaster(target={self.setup.roles.target!r}, horizon={self.horizon}, method={self.method!r})"
-
-
-def continued(model: Forecaster, panel: Panel) -> tuple[Features, Floats]:
-    """The forecasts from the end of a panel."""
-    smoothed, rows = describe(model.setup, panel, panel.queries_from([panel.end]))
-    return rows, blended(model.weights, model.fitted.predict(model.setup, panel, smoothed, rows, model.weights))

@@ -57,7 +57,8 @@ def _headlines(result: "Forecast") -> list[Headline]:
     model = result.model
     metric = model.setup.metric
     mean = number_text(float(_forecasts(result).sum()) / model.horizon)
-    headlines = [Headline(tr("Forecast, per period"), mean, tr("over {n:,} periods", n=model.horizon))]
+    what = tr("Forecast total, per period") if model.setup.roles.series else tr("Forecast, per period")
+    headlines = [Headline(what, mean, tr("over {n:,} periods", n=model.horizon))]
     if model.scores[metric] is not None:
         baseline = tr("the seasonal copy has {error}", error=number_text(model.scores[f"seasonal_copy_{metric}"]))
         label = tr("Typical error ({metric})", metric=metric.upper())
@@ -121,8 +122,8 @@ def _parts(result: "Forecast") -> Section:
     )
     plot = named_lines(lines, [names[j] for j in drawn], tr("Over all series"), None, setup.roles.target)
     about = tr(
-        "Each forecast is its series' present level, which averages {level}, plus these parts. A known column's part is "
-        "how much the forecast would change if the column had its usual value.",
+        "Each forecast is its series' present level, which averages {level}, plus these parts. A known column's part "
+        "is how much the forecast would change if the column had its usual value.",
         level=number_text(parts[:, :, 0].mean()),
     )
     return Section(tr("What makes up the forecast"), [about], [Figure(plot), table])

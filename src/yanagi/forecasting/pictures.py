@@ -1,13 +1,13 @@
 """The tables behind a forecast's charts."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from yanagi.core.translation import tr
-from yanagi.core.types import Floats, Indices
-from yanagi.forecasting.reading import series_names
+from yanagi.core.types import Indices
 from yanagi.plots.chart import Plot
 from yanagi.plots.forecasting import forecast_lines
 
@@ -37,7 +37,7 @@ def _first_shown(result: "Forecast") -> int:
     return result.panel.end - max(min(wanted, _MOST_POINTS - horizon), horizon) + 1
 
 
-def _line(result: "Forecast", name: str, piece: int, positions: Indices, values: Floats) -> pl.DataFrame:
+def _line(result: "Forecast", name: str, piece: int, positions: Indices, values: NDArray[Any]) -> pl.DataFrame:
     """`values` may have the ends of a range in two more columns."""
     columns = np.full((len(positions), 3), np.nan)
     values = values[:, None] if values.ndim == 1 else values
@@ -81,7 +81,7 @@ def _plot(result: "Forecast", lines: pl.DataFrame, title: str) -> Plot:
 
 def series_plot(result: "Forecast", series: int) -> Plot:
     keys = result.panel.keys
-    title = series_names(keys[series])[0] if keys.width else result.model.setup.roles.target
+    title = ", ".join(f"{key.name}: {key[series]}" for key in keys) or result.model.setup.roles.target
     return _plot(result, _lines(result, np.array([series]), with_range=True), title)
 
 

@@ -14,7 +14,7 @@ from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.forecasting.axis import DAY, TimeAxis
 from yanagi.forecasting.covariates import Covariate, as_text, is_usable, on_cells, past_values
 from yanagi.forecasting.panel import Panel
-from yanagi.forecasting.reading import History, clock_on, series_names
+from yanagi.forecasting.reading import History, clock_on, clocks_may_go_back, series_names
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,7 +84,8 @@ def known_values(covariate: Covariate, history: History, plans: Plans, panel: Pa
         cells = panel.cells(plans.series[held], plans.positions[held])
         values = on_cells(covariate, plans.columns[name].filter(held), cells, n_cells, pooled=pooled)
         given = covariate.encode(plans.columns[name].filter(held))
-        if not pooled and history.axis.days >= 1 and (np.abs(values[cells] - given) > 0).any():
+        conflicting = plans.positions[held][np.abs(values[cells] - given) > 0]
+        if not (pooled or clocks_may_go_back(history.axis, history.axis.clock(conflicting)).all()):
             raise YanagiError(
                 f"future gives {name!r} two values for one series and time. Give it every column of --series, and "
                 "one row for each period."

@@ -255,7 +255,7 @@ def _pool_repeats(history: History, cells: Indices, values: Floats) -> None:
     counts = np.bincount(cells, minlength=len(values))
     repeated = np.flatnonzero(counts[cells] > 1)
     aggregate = history.roles.aggregate
-    twice = repeated[(counts[cells[repeated]] == 2) & _clocks_may_go_back(history.axis, history.clock[repeated])]
+    twice = repeated[(counts[cells[repeated]] == 2) & clocks_may_go_back(history.axis, history.clock[repeated])]
     if len(twice) == len(repeated) and len(twice) < len(cells):
         warn(Notice("repeated_hour", column=history.roles.time, count=len(twice)))
         aggregate = "mean"
@@ -265,7 +265,7 @@ def _pool_repeats(history: History, cells: Indices, values: Floats) -> None:
     values[cells] = totals[cells] / (counts[cells] if aggregate == "mean" else 1)
 
 
-def _clocks_may_go_back(axis: TimeAxis, clock: NDArray[Any]) -> NDArray[np.bool_]:
+def clocks_may_go_back(axis: TimeAxis, clock: NDArray[Any]) -> NDArray[np.bool_]:
     """The small hours of a Sunday, in a month in which some country ends daylight saving."""
     if not axis.days < 1 or axis.zone == UTC:
         return np.zeros(len(clock), bool)

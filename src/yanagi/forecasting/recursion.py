@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats, Indices, Singles
-from yanagi.forecasting.features import Features, Past, mean_of, median_of
-from yanagi.forecasting.learners import boost
+from yanagi.forecasting.features import Features
+from yanagi.forecasting.learners import boost, tree_scores
 from yanagi.forecasting.panel import Panel
+from yanagi.forecasting.past import Past, mean_of, median_of
 from yanagi.forecasting.seasons import Seasons
 from yanagi.forecasting.smoothing import Smoothed
 from yanagi.trees.ensemble import TreeEnsemble
@@ -70,7 +70,8 @@ class Recursive:
         outcome = (panel.values[cells] - level) / scale
         n_levels = [0] * (len(lags) + len(rows.effects)) + rows.n_levels[1:]
         columns = [*lags, *_others(rows)]
-        return cls(trees=boost(columns, n_levels, outcome, weights, n_cases=len(cells), robust=robust, seed=seed))
+        n_cases = max(round(len(cells) * rows.informative_share()), 1)
+        return cls(trees=boost(columns, n_levels, outcome, weights, n_cases=n_cases, robust=robust, seed=seed))
 
     def predict(self, seasons: Seasons, panel: Panel, smoothed: Smoothed, rows: Features) -> Floats:
         """Of rows in the order of `Panel.queries_from`."""
@@ -105,8 +106,8 @@ class Recursive:
         others = _others(rows)
         for step in range(reach):
             level, lags = _lags(seasons, Past(own, ends - n_known + 1, ends + step), np.where(scale > 0, scale, 1))
-            columns = Columns([*lags, *(column[step::reach] for column in others)])
-            forecasts = np.maximum(level + scale * self.trees.scores(columns)[:, 0], floor)
+            columns = [*lags, *(column[step::reach] for column in others)]
+            forecasts = np.maximum(level + scale * tree_scores(self.trees, columns), floor)
             lines[:, width + step] = forecasts
             totals[:, width + step] = totals[:, width + step - 1] + forecasts
         return lines[:, width:].ravel()

@@ -2,10 +2,11 @@
 
 import json
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,6 @@ from yanagi.forecasting.contributions import contributions
 from yanagi.forecasting.evaluation import Backtests
 from yanagi.forecasting.features import Features
 from yanagi.forecasting.help_text import FORECASTS
-from yanagi.forecasting.model import Forecaster
 from yanagi.forecasting.panel import Panel
 from yanagi.forecasting.ranges import Spread
 from yanagi.forecasting.reading import series_names
@@ -30,6 +30,7 @@ from yanagi.forecasting.seasons import shown_seasons
 from yanagi.io.writing import table_writer
 
 if TYPE_CHECKING:
+    from yanagi.forecasting.model import Forecaster
     from yanagi.plots.chart import Plot
 
 FILES = ("forecast.csv", "model.yanagi", "metrics.json", "report.html")
@@ -70,7 +71,7 @@ class Forecast:
     ('a day', [7], 'seasonal copy')
     """
 
-    model: Forecaster
+    model: "Forecaster"
     level: float
     notices: list[Notice]
     panel: Panel
@@ -78,13 +79,6 @@ class Forecast:
     values: Floats
     """(rows, 3): the forecast and the ends of its range."""
     backtests: Backtests | None
-
-    @classmethod
-    def of(
-        cls, model: Forecaster, panel: Panel, rows: Features, forecasts: Floats, *, level: float, **rest: Any
-    ) -> Self:
-        values = np.column_stack([forecasts, model.ranges.around(Spread.of(rows), forecasts, level)])
-        return cls(model=model, panel=panel, rows=rows, values=values, level=level, **rest)
 
     def _keyed(self, series: Indices, *columns: pl.Series, **others: Any) -> pl.DataFrame:
         """The user's own columns keep their names, and ours give way."""
@@ -160,12 +154,12 @@ class Forecast:
         series, columns = self._backtested().errors_by(self._backtested().testing.series)
         return self._keyed(series, **columns)
 
-    def plot(self, series: Any = None) -> "Plot":
+    def plot(self, series: Hashable | None = None) -> "Plot":
         """Draw the history, the backtests and the forecast of one series.
 
         Parameters
         ----------
-        series : optional
+        series : str, number or tuple, optional
             The series' key, or a tuple of its keys. By default it is the largest.
 
         Returns
@@ -271,6 +265,14 @@ class Forecast:
         from yanagi.forecasting.wording import forecast_text
 
         return forecast_text(self)
+
+
+def forecast_of(
+    model: "Forecaster", panel: Panel, rows: Features, forecasts: Floats, *, level: float, **rest: Any
+) -> Forecast:
+    """The result, with ranges around the forecasts."""
+    values = np.column_stack([forecasts, model.ranges.around(Spread.of(rows), forecasts, level)])
+    return Forecast(model=model, panel=panel, rows=rows, values=values, level=level, **rest)
 
 
 def make_folder(folder: Path) -> Path:

@@ -65,7 +65,8 @@ def _is_shown(histories: list[Floats], length: int, shorter: int) -> bool:
     for history in histories:
         if len(history) < 2.4 * length + shorter:
             continue
-        smooth = _moving_average(history, shorter)
+        is_nested = shorter > 1 and length % shorter == 0 and length <= 7 * shorter  # days, whose shapes may differ
+        smooth = history[shorter:] - history[:-shorter] if is_nested else _moving_average(history, shorter)
         trend = _moving_average(smooth, length)
         rest = smooth[length // 2 :][: len(trend)] - trend
         if np.ptp(rest) > 1e-9 * np.abs(history).max():

@@ -115,7 +115,7 @@ def learn_setup(
     if not varying:
         return setup, panel
     amounts = [covariate.as_amount(values) for covariate, values in zip(setup.known, panel.known, strict=True)]
-    lagged = covariates.leading_columns(varying, amounts, history, panel, until, seasons.short)
+    lagged = covariates.leading_columns(varying, amounts, history, panel, until, seasons.main)
     unused = [column.name for column in varying if column.name not in {each.name for each in lagged}]
     setup = replace(setup, lagged=tuple(lagged), unused=tuple(unused))
     return setup, replace(panel, lagged=_lagged_values(setup, history, panel))

@@ -7,9 +7,9 @@ from yanagi.core.number_format import number_text, percent
 from yanagi.core.terminal import aligned, printable
 from yanagi.core.translation import tr
 from yanagi.forecasting.candidates import BLEND, COPY, LABELS
-from yanagi.forecasting.model import Forecaster
 
 if TYPE_CHECKING:
+    from yanagi.forecasting.model import Forecaster
     from yanagi.forecasting.result import Forecast
 
 _WIDTH = 100
@@ -47,7 +47,7 @@ def reading_sentences(result: "Forecast") -> list[str]:
     return said
 
 
-def method_sentence(model: Forecaster) -> str:
+def method_sentence(model: "Forecaster") -> str:
     if model.method == COPY:
         return tr("Nothing beat the seasonal copy in the backtests, so that is the forecast.")
     if model.method != BLEND:
@@ -57,7 +57,7 @@ def method_sentence(model: Forecaster) -> str:
     return tr("The forecast blends {members:and}.", members=members)
 
 
-def score_sentences(model: Forecaster) -> list[str]:
+def score_sentences(model: "Forecaster") -> list[str]:
     scores = model.scores
     metric = model.setup.metric
     if scores[metric] is None:
@@ -103,7 +103,7 @@ def leaderboard_table(result: "Forecast") -> tuple[list[str], list[list[str]]]:
         [tr("{method}", method=LABELS[name]), number_text(choice), number_text(test), f"{weight:.0%}" if weight else ""]
         for name, choice, test, weight in result.leaderboard.rows()
     ]
-    return [*headers, tr("Share")], rows
+    return [*headers, tr("In the forecast")], rows
 
 
 def origins_sentence(result: "Forecast") -> str:
@@ -135,7 +135,7 @@ def forecast_text(result: "Forecast") -> str:
     return "\n\n".join(parts)
 
 
-def model_facts(model: Forecaster) -> dict[str, str]:
+def model_facts(model: "Forecaster") -> dict[str, str]:
     """For `yanagi inspect`."""
     setup = model.setup
     columns = {"known": setup.planned, "static": setup.static, "lagged": setup.lagged}
