@@ -1,6 +1,6 @@
 """Vectors from bits, and from short tables that are held in registers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -16,8 +16,17 @@ _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
 
 
-def _lanes(start: int, count: int) -> Any:
-    return ir.VectorType(_INT32, count)([*range(start, start + count)])
+def _picked(lanes: Iterable[int]) -> Any:
+    """The mask of a shuffle."""
+    listed = list(lanes)
+    return ir.VectorType(_INT32, len(listed))(listed)
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        both = _picked(range(2 * parts[0].type.count))
+        parts = [builder.shuffle_vector(*parts[k : k + 2], both) for k in range(0, len(parts), 2)]
+    return parts[0]
 
 
 def _truths_of(builder: Any, word: Any) -> Any:
@@ -25,7 +34,7 @@ def _truths_of(builder: Any, word: Any) -> Any:
         return builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
     # Without registers for masks LLVM would move each bit by itself, so each byte is copied to eight lanes and tested.
     octets = builder.bitcast(word, ir.VectorType(ir.IntType(8), 8))
-    copies = builder.shuffle_vector(octets, octets, ir.VectorType(_INT32, 64)([lane // 8 for lane in range(64)]))
+    copies = builder.shuffle_vector(octets, octets, _picked(lane // 8 for lane in range(64)))
     bits = copies.type([1 << lane % 8 for lane in range(64)])
     return builder.icmp_unsigned("==", builder.and_(copies, bits), bits)
 
@@ -41,11 +50,7 @@ def truth_loader(count: int) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             first = element_pointer(context, builder, signature, args)
             loaded = [builder.load(builder.gep(first, [_INT64(k)])) for k in range(count // 64)]
-            parts = [_truths_of(builder, word) for word in loaded]
-            while len(parts) > 1:
-                both = _lanes(0, 2 * parts[0].type.count)
-                parts = [builder.shuffle_vector(*parts[k : k + 2], both) for k in range(0, len(parts), 2)]
-            return parts[0]
+            return _joined(builder, [_truths_of(builder, word) for word in loaded])
 
         return Vector(types.boolean, count)(words, types.int64), emit
 
@@ -58,6 +63,15 @@ def looks_up_in_registers(_: Any) -> Any:
     return types.boolean(), lambda context, builder, signature, args: ir.IntType(1)(has_avx512())
 
 
+def _picked_one_by_one(builder: Any, table: Any, indices: Any) -> Any:
+    """Right on any processor, and slow."""
+
+    def entry(lane: Any) -> Any:
+        return builder.extract_element(table, builder.zext(builder.extract_element(indices, lane), _INT64))
+
+    return _gathered(entry, builder, indices.type.count)
+
+
 def _permuted(builder: Any, table: Any, start: int, size: int, indices: Any) -> Any:
     """One instruction reads a table of sixteen. Each higher bit of an index chooses between two halves."""
     if size > 2 * LOOKED_UP:
@@ -66,7 +80,9 @@ def _permuted(builder: Any, table: Any, start: int, size: int, indices: Any) -> 
         high = _permuted(builder, table, start + half, half, indices)
         is_high = builder.icmp_unsigned("!=", builder.and_(indices, indices.type(half)), indices.type(0))
         return builder.select(is_high, high, low)
-    low, high = (builder.shuffle_vector(table, table, _lanes(at, LOOKED_UP)) for at in (start, start + LOOKED_UP))
+    low, high = (
+        builder.shuffle_vector(table, table, _picked(range(at, at + LOOKED_UP))) for at in (start, start + LOOKED_UP)
+    )
     shape = ir.FunctionType(low.type, [low.type, indices.type, low.type])
     permute = builder.module.declare_intrinsic("llvm.x86.avx512.vpermi2var.pd.512", (), shape)
     return builder.call(permute, [low, indices, high])
@@ -74,15 +90,47 @@ def _permuted(builder: Any, table: Any, start: int, size: int, indices: Any) -> 
 
 @intrinsic
 def look_up(_: Any, table: Any, indices: Any) -> Any:
-    """`table[indices]`, for a vector of 16, 32 or 64 float64 and a vector of `LOOKED_UP` bytes."""
+    """`table[indices]`, for a vector of 16 or 32 float64 and a vector of `LOOKED_UP` bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        wide = builder.zext(args[1], ir.VectorType(_INT64, LOOKED_UP))
-        if has_avx512():
-            return _permuted(builder, args[0], 0, table.count, wide)
-        return _gathered(lambda lane: builder.extract_element(args[0], builder.extract_element(wide, lane)), builder)
+        if not has_avx512():
+            return _picked_one_by_one(builder, *args)
+        return _permuted(builder, args[0], 0, table.count, builder.zext(args[1], ir.VectorType(_INT64, LOOKED_UP)))
 
     return Vector(types.float64, LOOKED_UP)(table, indices), emit
+
+
+def _zipped(builder: Any, first: Any, second: Any, bits: int) -> list[Any]:
+    """Elements of so many bits from two registers in turn: from the low half of each 128 bits, and from the high."""
+    count = 512 // bits
+    half = 64 // bits
+    pair = [builder.bitcast(each, ir.VectorType(ir.IntType(bits), count)) for each in (first, second)]
+    low = [start + k + side for start in range(0, count, 2 * half) for k in range(half) for side in (0, count)]
+    return [builder.shuffle_vector(*pair, _picked(lane + offset for lane in low)) for offset in (0, half)]
+
+
+@intrinsic
+def look_up_by_quarters(_: Any, table: Any, indices: Any) -> Any:
+    """`look_up` for 64 float64 and 32 bytes. Two registers hold the same quarter of every entry's bits."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not has_avx512():
+            return _picked_one_by_one(builder, *args)
+        words = ir.VectorType(ir.IntType(16), 32)
+        shape = ir.FunctionType(words, [words] * 3)
+        permute = builder.module.declare_intrinsic("llvm.x86.avx512.vpermi2var.hi.512", (), shape)
+        order = _picked(8 * pair + 2 * group + k for group in range(4) for pair in range(4) for k in range(2))
+        rows = builder.zext(builder.shuffle_vector(args[1], args[1], order), words)  # zipping undoes this order
+        cut = builder.bitcast(args[0], ir.VectorType(ir.IntType(16), 256))
+        quarters = []
+        for quarter in range(4):
+            low, high = (builder.shuffle_vector(cut, cut, _picked(range(at + quarter, at + 128, 4))) for at in (0, 128))
+            quarters.append(builder.call(permute, [low, rows, high]))
+        halves = zip(_zipped(builder, *quarters[:2], bits=16), _zipped(builder, *quarters[2:], bits=16), strict=True)
+        entries = [each for low, high in halves for each in _zipped(builder, low, high, 32)]
+        return builder.bitcast(_joined(builder, entries), context.get_value_type(signature.return_type))
+
+    return Vector(types.float64, 32)(table, indices), emit
 
 
 @intrinsic
@@ -102,8 +150,8 @@ def look_up_in_memory(_: Any, table: Any, first: Any, indices: Any, start: Any) 
     return Vector(types.float64, LOOKED_UP)(table, types.int64, indices, types.int64), emit
 
 
-def _gathered(entry: Callable[[Any], Any], builder: Any) -> Any:
-    found = ir.Constant(ir.VectorType(ir.DoubleType(), LOOKED_UP), ir.Undefined)
-    for lane in map(_INT32, range(LOOKED_UP)):
+def _gathered(entry: Callable[[Any], Any], builder: Any, count: int = LOOKED_UP) -> Any:
+    found = ir.Constant(ir.VectorType(ir.DoubleType(), count), ir.Undefined)
+    for lane in map(_INT32, range(count)):
         found = builder.insert_element(found, entry(lane), lane)
     return found

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
-from yanagi.jit.lookups import LOOKED_UP, look_up, look_up_in_memory, looks_up_in_registers, truth_loader
+from yanagi.jit.lookups import (
+    LOOKED_UP,
+    look_up,
+    look_up_by_quarters,
+    look_up_in_memory,
+    looks_up_in_registers,
+    truth_loader,
+)
 from yanagi.jit.short_loops import add_into, keep_rolled
 from yanagi.jit.simd import as_bits, store, vector_loader, where
 from yanagi.trees.predict.sweep import BLOCK, MOST_LEAVES, load_block
@@ -97,7 +104,9 @@ def _add_leaves(values: Floats, leaf: int, n_leaves: int, positions: Any, totals
     elif n_leaves <= 32:
         _add_from_registers(_load_32(values, leaf), positions, totals, total)
     else:
-        _add_from_registers(_load_64(values, leaf), positions, totals, total)
+        table = _load_64(values, leaf)
+        for row in range(0, BATCH, 32):
+            add_into(totals, total + row, look_up_by_quarters(table, _load_32(positions, row)))
 
 
 @kernel
