@@ -186,3 +186,9 @@ def test_a_change_of_class_says_whose_reasons_each_side_has():
     lines = [line.split() for line in str(yg.what_if(model, {"x": 0.5}, {"x": "+2"})).splitlines()]
     assert ["probability", "of", "c", "0%", "100%"] in lines and ["reasons", "for", "a", "c"] in lines
     assert " ".join(lines[-1]) == "The probability of a changes by -100 points."
+
+
+def test_what_if_names_the_column_that_leaves_a_row_without_a_prediction():
+    model = yg.LinearRegression("price ~ carat + color").fit(yg.datasets.diamonds()[::100])
+    with pytest.raises(yg.YanagiError, match="one in 'color'"):
+        yg.what_if(model, {"carat": 1.0, "color": "D"}, {"color": "Z"})

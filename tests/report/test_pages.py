@@ -119,3 +119,11 @@ def test_a_page_can_be_read_on_a_phone_a_desk_and_paper(opened, tmp_path, make):
         # No page ends with a heading, or with the words that lead from it to a table or a chart.
         leads = page.locator(".lead:not(.alone), h2, h3, .part").all_text_contents()
         assert not any(text.endswith("".join(lead.split())) for text in printed for lead in leads)
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_the_page_of_a_check_can_be_read_on_a_phone(opened, tmp_path, language):
+    table, signal = rows()
+    table = table.with_columns(price=np.exp(13 + signal / 2))
+    yg.check(price().model, table.with_columns(table["area"] / 10)).save(tmp_path / "check.html", language=language)
+    assert opened(tmp_path / "check.html").evaluate(FAULTS) == []

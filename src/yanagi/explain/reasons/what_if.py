@@ -14,7 +14,7 @@ from yanagi.core.notices import Notice, collected, warn
 from yanagi.core.number_format import amount_text, percent
 from yanagi.core.terminal import aligned, fit_to_print, printable
 from yanagi.core.types import PredictorLike, TableLike
-from yanagi.core.wording import counted
+from yanagi.core.wording import counted, listing
 from yanagi.data.frames.conversion import frame_of, to_polars
 from yanagi.data.frames.table import Table, take_rows
 from yanagi.data.frames.values import Level, level_text
@@ -239,8 +239,10 @@ def _predicted(model: Model, frame: pl.DataFrame, when: str, level: float | None
     outcome = model.outcome_
     predictions = internals.predictions_of(model, frame)
     if np.isnan(predictions).any():
+        unknown = [model.schema_.names[j] for j in np.flatnonzero(np.isnan(model.encode(frame).to_matrix()[0]))]
         raise YanagiError(
             f"The model has no prediction {when} the change, as it cannot take a missing value or a new level."
+            + (f" The row has one in {listing(unknown)}." if unknown else "")
             + ("" if outcome.exposure is None else f" {outcome.exposure} must be above 0.")
         )
     decisions = internals.decisions_of(model, frame, predictions)
