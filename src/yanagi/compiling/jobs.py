@@ -162,6 +162,13 @@ def _gaussian_processes() -> None:
     _explain(model, data, y)
 
 
+def _forecasts() -> None:
+    table = pl.DataFrame({"day": np.datetime64("2024-01-01") + np.arange(200), "y": _AMOUNT[:200]})
+    table = table.with_columns(_TABLE["level"][:200])
+    for metric in "mae", "rmse":
+        yg.forecast(table[:190], "y", time="day", horizon=7, future=table, metric=metric, progress=False)
+
+
 JOBS: dict[str, Callable[[], None]] = {
     "trees and forests": _trees_and_forests,
     "boosting": _boosting,
@@ -170,6 +177,7 @@ JOBS: dict[str, Callable[[], None]] = {
     "Gaussian processes": _gaussian_processes,
     "explanations of trees": _explanations_of_trees,
     "additive models": _additive_models,
+    "forecasts": _forecasts,
 }
 """The longest comes first, and those that need another's kernels come last."""
 
