@@ -145,6 +145,19 @@ def test_filters_dates_and_interactions():
     assert found == {"t_month": [3], "t_weekday": [1], "t_hour": [7]}
 
 
+@pytest.mark.parametrize(("n_rows", "n_columns", "n_days"), [(3, 1100, 9000), (3000, 2, 800), (20, 2, 9000)])
+def test_date_parts_equal_those_of_polars_on_wide_and_long_tables(n_rows, n_columns, n_days):
+    parts = ["year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute"]
+    seconds = np.random.default_rng(0).integers(-n_days * 43_200, n_days * 43_200, (n_rows, n_columns))
+    table = pl.from_numpy(seconds * 1_000_000, orient="row").cast(pl.Datetime("us"))
+    table = table.with_columns(pl.nth(0).shift(1), pl.nth(1).dt.convert_time_zone("Asia/Tokyo"))
+    found = yg.Recipe().date_parts(parts=parts).prep(table).bake(table)
+    wanted = table.select(getattr(pl.all().dt, part)().name.suffix(f"_{part}") for part in parts)
+    assert found.width == wanted.width
+    assert found[:, wanted.columns].equals(wanted)
+    assert dict(found.schema) == dict(wanted.schema)
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_target_encoding_equals_scikit_learns_and_is_cross_fitted(n_classes):
     rng = np.random.default_rng(0)

@@ -105,7 +105,7 @@ def _in_zone_of(key: pl.Series, column: pl.Series) -> pl.Series:
 
 def _numbered(frame: pl.DataFrame) -> pl.DataFrame:
     """Columns go by position, since Polars would take a name such as `*` for a pattern."""
-    return pl.DataFrame(column.alias(str(j)) for j, column in enumerate(frame))
+    return pl.DataFrame([column.alias(str(j)) for j, column in enumerate(frame)])
 
 
 def _look_up(frame: pl.DataFrame, keys: pl.DataFrame) -> Indices:
@@ -120,7 +120,7 @@ def _look_up(frame: pl.DataFrame, keys: pl.DataFrame) -> Indices:
         return pl.Datetime if a.is_temporal() and b.is_temporal() else pl.String
 
     keys = _numbered(keys)
-    frame = pl.DataFrame(_in_zone_of(key, column) for key, column in zip(keys, _numbered(frame), strict=True))
+    frame = pl.DataFrame([_in_zone_of(key, column) for key, column in zip(keys, _numbered(frame), strict=True)])
     types: Any = {
         name: common(kind, frame.schema[name]) for name, kind in keys.schema.items() if kind != frame.schema[name]
     }

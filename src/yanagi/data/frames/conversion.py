@@ -33,6 +33,9 @@ def like(data: Any, frame: pl.DataFrame) -> Any:
         return frame
     import pandas as pd
 
+    if set(frame.dtypes) in ({pl.Float64}, {pl.Float32}):  # pandas is slow to take each column
+        return pd.DataFrame(frame.to_numpy(writable=True), index=data.index, columns=frame.columns, copy=False)
+
     def converted(series: pl.Series) -> Any:
         if series.dtype.is_integer() and series.has_nulls() and has_long_integers(series.cast(pl.Float64).to_numpy()):
             return pd.array(series.to_list())  # NumPy would round them, to make room for NaN

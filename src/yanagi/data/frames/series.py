@@ -25,7 +25,7 @@ from yanagi.data.frames.values import (
     is_pandas,
     level_text,
 )
-from yanagi.data.zones import common_zone, from_clock, zone_name, zone_of
+from yanagi.data.zones import MICROSECONDS_A_DAY, common_zone, from_clock, zone_name, zone_of
 
 _FEW_ROWS = 300
 _SAMPLE_ROWS = 2_000
@@ -50,7 +50,9 @@ def _from_numpy(array: NDArray[Any], name: str) -> Values:
         exact = array if has_long_integers(array) else None
         return Values("boolean" if kind == "b" else "number", array.astype(np.float64), whole=kind != "b", exact=exact)
     if kind == "M":
-        return Values("datetime", (array.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+        days = array.astype("M8[us]", copy=False).view(np.int64) / MICROSECONDS_A_DAY
+        days[np.isnat(array)] = np.nan
+        return Values("datetime", days)
     if kind == "m":
         return Values("number", array / np.timedelta64(1, "s"))
     if kind == "c":

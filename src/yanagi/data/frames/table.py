@@ -255,11 +255,14 @@ def _unnamed_series(values: Values) -> pl.Series:
             levels = pl.Series(values.levels, dtype=None if values.levels else pl.String, strict=False)
             levels = levels.extend_constant(None, 1)
         codes = values.array.astype(np.uint32)  # the -1 of a missing value wraps round
-        return levels.gather(np.minimum(codes, len(values.levels)))
+        np.minimum(codes, len(values.levels), out=codes)
+        return levels[pl.Series(codes)]  # unlike `gather`, this plans no query
     if values.kind in DATED:
         with np.errstate(over="ignore"):
-            microseconds = pl.Series(np.rint(values.array * MICROSECONDS_A_DAY))
-        moments = microseconds.cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+            microseconds = values.array * MICROSECONDS_A_DAY
+        moments = (
+            pl.Series(np.rint(microseconds, out=microseconds)).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+        )
         if values.kind == "date":
             return moments.dt.date()
         if values.time_zone is None:

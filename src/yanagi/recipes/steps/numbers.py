@@ -30,12 +30,14 @@ from yanagi.recipes.steps.base import (
     Replacements,
     Sources,
     Step,
-    computed,
     numbers_of,
     unnamed,
 )
 
 DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute")
+_PARTS_OF_THE_CLOCK = ("hour", "minute")
+_CELLS_IN_A_BATCH = 500_000
+_NEAR_ONE = 1e-5  # wider than any rounding
 
 
 def _finite(numbers: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Floats | None]:
@@ -113,13 +115,18 @@ class Log(ColumnStep):
         numbers = np.add(given, state["offset"], dtype=np.float64)
         # The log of a total that is 1 but for rounding would be that rounding alone, and pass for a real spread.
         precision = np.float64 if state["offset"] else given.dtype
-        numbers[is_rounding(np.abs(numbers - 1) / 2, 1.0, precision)] = 1
-        count = np.count_nonzero(numbers <= 0)
-        if count:
-            warn(Notice("log_undefined", column=series.name, count=int(count)))
+        is_small = numbers < 1 + _NEAR_ONE
+        if is_small.any():
+            near = np.flatnonzero(is_small & (numbers > 1 - _NEAR_ONE))
+            numbers[near[is_rounding(np.abs(numbers[near] - 1) / 2, 1.0, precision)]] = 1
+            count = np.count_nonzero(numbers <= 0)
+            if count:
+                warn(Notice("log_undefined", column=series.name, count=int(count)))
         with np.errstate(divide="ignore", invalid="ignore"):
             np.log(numbers, out=numbers)
-        return [series_of(series.name, numbers if self.base is None else numbers / math.log(state["base"]))]
+        if self.base is not None:
+            numbers /= math.log(state["base"])
+        return [series_of(series.name, numbers)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -196,6 +203,26 @@ class Impute(ColumnStep):
         return [Fact(name, "fill", fill) if isinstance(fill, str) else Fact(name, "fill", None, fill)]
 
 
+def _batches(names: list[str], n_rows: int) -> list[list[str]]:
+    """Short columns are laid end to end, since Polars plans a query for each call."""
+    size = max(1, _CELLS_IN_A_BATCH // max(n_rows, 1))
+    return [names[start : start + size] for start in range(0, len(names), size)]
+
+
+def _parts_of(times: pl.Series, parts: tuple[str, ...]) -> list[pl.Series]:
+    """Where the times outnumber the days that they span, each day is worked out once and looked up."""
+    days = times.dt.date().to_physical()
+    ends: list[Any] = [days.min(), days.max()]
+    if None in ends or ends[1] - ends[0] >= len(days):
+        return [getattr(times.dt, part)() for part in parts]
+    calendar = pl.int_range(ends[0], ends[1] + 1, dtype=pl.Int32, eager=True).cast(pl.Date)
+    places = (days - ends[0]).cast(pl.UInt32)
+    return [
+        getattr(times.dt, part)() if part in _PARTS_OF_THE_CLOCK else getattr(calendar.dt, part)().gather(places)
+        for part in parts
+    ]
+
+
 @dataclass(frozen=True, repr=False)
 class DateParts(ColumnStep):
     name = "date_parts"
@@ -213,11 +240,11 @@ class DateParts(ColumnStep):
 
     def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
         made: Replacements = {name: [frame.get_column(name)] if self.keep else [] for name in states}
-        clock_times = pl.DataFrame(clock_series(frame.get_column(name)) for name in states)
-        for part in self.parts:
-            numbers = computed(clock_times, states, getattr(pl.all().cast(pl.Datetime("us")).dt, part)())
-            for name, series in zip(states, numbers, strict=True):
-                made[name].append(series.alias(f"{name}_{part}"))
+        for names in _batches(list(states), len(frame)):
+            times = [clock_series(unnamed(frame.get_column(name))).cast(pl.Datetime("us")) for name in names]
+            for part, numbers in zip(self.parts, _parts_of(pl.concat(times, rechunk=True), self.parts), strict=True):
+                for k, name in enumerate(names):
+                    made[name].append(numbers.slice(k * len(frame), len(frame)).alias(f"{name}_{part}"))
         return made
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
