@@ -41,3 +41,9 @@ def test_another_locale_and_time_zone_predict_the_same():
     elsewhere = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "TZ": "Pacific/Auckland"}
     printed = subprocess.check_output([sys.executable, "-c", script, model, rows], env={**os.environ, **elsewhere})
     assert json.loads(printed) == yg.load(model).predict(pl.read_parquet(rows)).tolist()
+
+
+def test_another_librarys_file_is_pointed_to_from_model(tmp_path):
+    (tmp_path / "model.json").write_text('{"learner": {}}')
+    with pytest.raises(yg.YanagiError, match="from_model"):
+        yg.load(tmp_path / "model.json")

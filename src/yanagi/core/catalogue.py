@@ -278,8 +278,9 @@ SENTENCES = {
         "The check rests on only {count:counted row}, so it would miss all but a large change."
     ),
     "no_summary": translatable(
-        "The model keeps no summary of its training rows, as none saved in format 1 does. So drift cannot be checked, "
-        "the baseline comes from these rows, and if the model learned from any of them, the scores flatter it."
+        "The model keeps no summary of its training rows, like any from another library or in format 1. So drift "
+        "cannot be checked, the baseline comes from these rows, and if the model learned from any of them, the "
+        "scores flatter it."
     ),
     # Writing results
     "model_not_saved": (

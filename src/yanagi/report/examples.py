@@ -4,6 +4,7 @@ import numpy as np
 
 from yanagi.core.translation import sentences, tr
 from yanagi.core.types import Floats
+from yanagi.explain.probes.players import SHARED_NOTE
 from yanagi.explain.reasons.effects import Effects
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Bars, Section, TableBlock
@@ -30,7 +31,10 @@ def examples(evidence: Evidence) -> Section | None:
         how = tr("Each prediction starts from a typical one, and each column multiplies it by a percentage.")
     else:
         how = tr("Each prediction starts from a typical one, and each column adds to it or takes from it.")
-    return Section(tr("A few rows explained"), [sentences(how, tr("Orange raises it, and purple lowers it."))], tables)
+    said = [how, tr("Orange raises it, and purple lowers it.")]
+    if SHARED_NOTE in found.method:
+        said.append(tr("Where the model combines columns, as in a ratio, they share that effect equally."))
+    return Section(tr("A few rows explained"), [sentences(*said)], tables)
 
 
 def _chosen(evidence: Evidence) -> dict[int, str]:

@@ -87,7 +87,10 @@ def read(path: str | os.PathLike[str]) -> Any:
     except _DAMAGE as problem:
         explained = type(problem) is ValueError or isinstance(problem, YanagiError)
         cause = f" ({' '.join(str(problem).split())[:200].rstrip('.')!a})" if explained else ""
-        raise YanagiError(f"{name} is damaged or is not a yanagi model{cause}. Copy it again, or refit.") from problem
+        remedy = "Copy it again, or refit."
+        if isinstance(problem, zipfile.BadZipFile):
+            remedy += " For another library's model, use yanagi.from_model and save the result."
+        raise YanagiError(f"{name} is damaged or is not a yanagi model{cause}. {remedy}") from problem
     raise YanagiError(f"{name} is in the newer format {version}; this yanagi reads up to {FORMAT_VERSION}. Upgrade it.")
 
 

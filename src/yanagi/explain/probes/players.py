@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.explain.probes.probe import Lineage
 
+SHARED_NOTE = "; a feature made from two columns gives half of its value to each"
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Players:
@@ -39,7 +41,7 @@ class Players:
         if not self.sets:
             return ""
         thirds = ", and one made from more gives equal shares" if any(len(each) > 2 for each in self.sets) else ""
-        return f"; a feature made from two columns gives half of its value to each{thirds}"
+        return SHARED_NOTE + thirds
 
     def by_column(self, values: Floats) -> Floats:
         """From (rows, players, outputs) to (rows, columns, outputs). The columns of a set share its value equally."""
