@@ -12,11 +12,20 @@ theme:
 
 nav:
   - Overview: index.md
-  - Start: [installing.md, first-analysis.md, report.md, command.md, files.md, names.md, examples.md]
-  - Jobs: [decisions.md, claims.md, forecasting.md, handing-over.md, serving.md, checking.md]
-  - Models: [boosting.md, switching.md, trees.md, linear.md, glm.md, additive.md, gaussian-processes.md, networks.md]
-  - Working with models: [price.md, reasons.md, drift.md, missing-values.md, workflow.md, text.md, sparse.md, explanations.md, other-libraries.md, intervals.md, clusters.md]
-  - Reference: [api.md, performance.md, limits.md, model-file.md]
+  - Jobs:
+      - Predicting a price: price.md
+      - Whom to call: decisions.md
+      - Claims, counts and rates: claims.md
+      - Forecasting: forecasting.md
+      - Handing a model over: handing-over.md
+      - Serving a model: serving.md
+      - Checking and retraining: checking.md
+      - Coming from XGBoost: switching.md
+  - Using yanagi: [installing.md, command.md, first-analysis.md, report.md, names.md, examples.md]
+  - Your data: [files.md, missing-values.md, text.md, sparse.md, clusters.md]
+  - Models: [boosting.md, trees.md, linear.md, glm.md, additive.md, gaussian-processes.md, networks.md]
+  - Testing and explaining: [workflow.md, reasons.md, explanations.md, intervals.md, other-libraries.md]
+  - Reference: [api.md, performance.md, export.md, drift.md, limits.md, model-file.md]
   - Contributing: [architecture.md, engine.md]
 
 extra:
