@@ -13,7 +13,7 @@ from yanagi.arrays.columns import Columns, read_block
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import flat_element, load_float32, load_float64
-from yanagi.jit.processor import has_avx512
+from yanagi.jit.processor import compiled_for_avx512
 from yanagi.jit.short_loops import add_into
 from yanagi.jit.simd import aligned_zeros, store, vector_loader
 from yanagi.parallel.threads import Threads, checkpoint, spans
@@ -40,9 +40,14 @@ class _Room(NamedTuple):
     panels: Floats  # (panel, row, _PANEL)
 
 
+@kernel
+def _has_wide_registers() -> bool:
+    return bool(compiled_for_avx512())
+
+
 def beats_blas(n_rows: int, n_columns: int) -> bool:
     """Whether to use `gram_matrix`."""
-    return n_columns in _WIDTHS and n_rows * n_columns**2 >= _FEWEST_PRODUCTS and has_avx512()
+    return n_columns in _WIDTHS and n_rows * n_columns**2 >= _FEWEST_PRODUCTS and _has_wide_registers()
 
 
 def gram_matrix(columns: Columns, shift: Floats, weights: Floats | None) -> Floats:

@@ -12,6 +12,8 @@ import polars as pl
 from scipy import sparse
 
 import yanagi as yg
+from yanagi.arrays.columns import Columns
+from yanagi.arrays.gram import beats_blas, gram_matrix
 from yanagi.core.types import Floats
 from yanagi.jit.numba_internals.cache import require_saving
 from yanagi.parallel.threads import limited_to
@@ -130,6 +132,9 @@ def _linear_models() -> None:
             yg.LogisticRegression(alpha=1).fit(data, classes)
     wide = _random.normal(size=(20, 3000))
     yg.ElasticNet(0.01, l1_ratio=0.01).fit(wide, wide[:, 0])
+    yg.Ridge(alpha=1).fit(wide, wide[:, 0])
+    beats_blas(1_000_000, 100)  # a fit calls these two only for a large table
+    gram_matrix(Columns(_MATRIX), np.zeros(4), None)
     yg.LogisticRegression(alpha=1).fit(_random.normal(size=(_N_ROWS, 200)), _MANY_CLASSES)
     for family in "poisson", "gamma", "tweedie":
         yg.GLM(family=family).fit(_COMPLETE, np.ceil(_AMOUNT))

@@ -1,4 +1,7 @@
-"""Vectors from bits, and from short tables that are held in registers."""
+"""Vectors from bits, and from short tables.
+
+Only AVX-512 can read a table that is held in registers. Without it, `look_up_in_memory` is the fast way.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -55,12 +58,6 @@ def truth_loader(count: int) -> Any:
         return Vector(types.boolean, count)(words, types.int64), emit
 
     return load
-
-
-@intrinsic
-def looks_up_in_registers(_: Any) -> Any:
-    """Whether the processor has an instruction for `look_up`. Without one, `look_up_in_memory` is faster."""
-    return types.boolean(), lambda context, builder, signature, args: ir.IntType(1)(has_avx512())
 
 
 def _picked_one_by_one(builder: Any, table: Any, indices: Any) -> Any:
@@ -126,7 +123,8 @@ def look_up_by_quarters(_: Any, table: Any, indices: Any) -> Any:
         for quarter in range(4):
             low, high = (builder.shuffle_vector(cut, cut, _picked(range(at + quarter, at + 128, 4))) for at in (0, 128))
             quarters.append(builder.call(permute, [low, rows, high]))
-        halves = zip(_zipped(builder, *quarters[:2], bits=16), _zipped(builder, *quarters[2:], bits=16), strict=True)
+        first, second, third, fourth = quarters
+        halves = zip(_zipped(builder, first, second, 16), _zipped(builder, third, fourth, 16), strict=True)
         entries = [each for low, high in halves for each in _zipped(builder, low, high, 32)]
         return builder.bitcast(_joined(builder, entries), context.get_value_type(signature.return_type))
 

@@ -17,9 +17,9 @@ from yanagi.jit.lookups import (
     look_up,
     look_up_by_quarters,
     look_up_in_memory,
-    looks_up_in_registers,
     truth_loader,
 )
+from yanagi.jit.processor import compiled_for_avx512
 from yanagi.jit.short_loops import add_into, keep_rolled
 from yanagi.jit.simd import as_bits, store, vector_loader, where
 from yanagi.trees.predict.sweep import BLOCK, MOST_LEAVES, load_block
@@ -95,7 +95,7 @@ def _add_from_registers(table: Any, positions: NDArray[np.int8], totals: Floats,
 @subroutine(inline=True)
 def _add_leaves(values: Floats, leaf: int, n_leaves: int, positions: Any, totals: Floats, total: int) -> None:
     """`leaf` and `total` are where the tree's values and the batch's totals start, counted through the whole array."""
-    if n_leaves > MOST_IN_REGISTERS or not looks_up_in_registers():
+    if n_leaves > MOST_IN_REGISTERS or not compiled_for_avx512():
         for row in range(0, BATCH, LOOKED_UP):
             keep_rolled()
             add_into(totals, total + row, look_up_in_memory(values, leaf, positions, row))
