@@ -4,6 +4,7 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
+from python_calamine import CalamineWorkbook
 
 import yanagi as yg
 from yanagi.io import scoring
@@ -107,3 +108,13 @@ def test_the_fits_id_is_found_in_another_case_and_a_step_in_full_width(run, loan
 def test_a_page_is_not_written_under_another_formats_name(run, loans, tmp_path, command):
     assert "Give a name that ends in .html" in run(command).err
     assert not list(tmp_path.glob("a.*"))
+
+
+def test_a_workbook_has_numbers_where_the_csv_had_separators(run, loans):
+    written = loans.with_columns(income=pl.Series([f"{each:,}.5" for each in loans["income"]]))
+    written.write_csv("new.csv")
+    run("predict m.yanagi new.csv --top 400 --id customer --out new.xlsx")
+    rows = CalamineWorkbook.from_path("new.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python()
+    assert sorted(row[:2] for row in rows[1:]) == [
+        [name, income + 0.5] for name, income in loans["customer", "income"].rows()
+    ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -32,6 +33,7 @@ _FEWEST_BYTES = 2**24
 _MOST_BYTES = 2**28
 _BYTES_A_COLUMN = 2**17  # each column of each batch has a fixed cost
 _FAR = 0.5  # as a share of the training range
+_BARE_NUMBER = r"^[-+]?(?:0(?:[.,]\d+)?|[1-9][\d.,'\s]{0,14})$"  # no unit, no leading zero, and no digit to lose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +69,7 @@ class ScoringBatch:
         return replace(self, cells=self.cells[rows], data=Columns([], len(rows)), mixed=mixed)
 
     def followed_by(self, other: "ScoringBatch") -> "ScoringBatch":
-        """The rows of both, likewise. Only a workbook has `mixed` columns, and all its batches have the same."""
+        """The rows of both, likewise. All batches of a file have the same `mixed` columns."""
         cells = pl.concat([self.cells, other.cells], how="vertical_relaxed")
         mixed = {name: pl.concat([series, other.mixed[name]]) for name, series in self.mixed.items()}
         return replace(self, cells=cells, data=Columns([], len(cells)), mixed=mixed)
@@ -183,6 +185,13 @@ def read_batches(
             frame = pl.DataFrame({name: series for name, series in columns.items() if name not in survey.empty})
             texts = {j: Texts.of(read[j][1]) for j in schema.open_positions}
             data = with_texts(Columns([encoded for encoded, _ in read], n_rows), texts)
+            mixed = cells.typed
+            if typed and from_text:
+                mixed = {
+                    watch.reader.name: _bare_numbers(columns[watch.reader.name], encoded)
+                    for watch, (encoded, _) in zip(watches, read, strict=True)
+                    if watch.column.kind == "number" and watch.reader.name not in survey.plain_types
+                }
             yield ScoringBatch(
                 cells=frame,
                 data=data,
@@ -190,11 +199,17 @@ def read_batches(
                 unnamed=grid.unnamed,
                 plain_utf8=plain_utf8,
                 from_text=from_text,
-                mixed=cells.typed,
+                mixed=mixed,
                 others=others.read(columns, cells),
             )
     for watch in watches:
         watch.report()
+
+
+def _bare_numbers(cells: pl.Series, values: NDArray[Any]) -> pl.Series:
+    """The numbers of cells such as `1,200` and `0,5`, so that a workbook can sort and sum them."""
+    is_bare = cells.str.contains(_BARE_NUMBER).fill_null(False).to_numpy()
+    return pl.Series(np.where(is_bare, values, np.nan), nan_to_null=True)
 
 
 class _Survey(NamedTuple):

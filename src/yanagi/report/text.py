@@ -74,6 +74,8 @@ def decision_text(findings: Findings) -> str:
             f" The mistakes cost {amount_text(decision.cost)}, against {amount_text(decision.cost_of_flagging_all)} "
             f"for flagging every row and {amount_text(decision.cost_of_flagging_none)} for flagging none."
         )
+    if findings.weights is not None:
+        said += " Each row counts by its weight."
     return _wrapped(said)
 
 
