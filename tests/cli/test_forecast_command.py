@@ -50,3 +50,11 @@ def test_fit_points_a_table_of_series_here(files):
 
     unrelated = history.drop("shop", "region")
     assert "seasonal copy" not in str(yg.analyze(unrelated, "units", time="day", model="linear"))
+
+
+def test_a_key_stays_text_in_a_spreadsheet(run, files):
+    files[0].with_columns(pl.col("shop").replace("00", "=cmd()")).write_parquet("sales.parquet")
+    assert "apostrophe" in run(f"{FORECAST.replace('.csv', '.parquet')} --out first").err
+    assert "'=cmd()" in pl.read_csv("first/forecast.csv")["shop"]
+    assert run("forecast sales.parquet --model first --out next.xlsx").status == 0
+    assert "=cmd()" in yg.read_table("next.xlsx")["shop"]

@@ -284,10 +284,11 @@ def make_folder(folder: Path) -> Path:
 
 
 def write_forecasts(result: Forecast, path: Path) -> None:
-    """To nine digits, since the rest is noise."""
-    figures = result.table.get_columns()[-3:]
+    """To nine digits, since the rest is noise. Every column is written as ours, so that no key becomes a formula."""
+    *keys, forecast, low, high = result.table.get_columns()
+    columns = [*keys, *(column.round_sig_figs(9) for column in (forecast, low, high))]
     with table_writer(path) as write:
-        write(result.table[:, :-3], {column.name: column.round_sig_figs(9) for column in figures})
+        write(pl.DataFrame(height=len(forecast)), {column.name: column for column in columns})
 
 
 def _write(path: Path, text: str) -> None:
