@@ -1,13 +1,37 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SYSTEMS ?= windows arm
 
-.PHONY: demo test lint docs pictures bench
+.PHONY: demo test test-platforms test-oldest test-wheel lint docs pictures bench
 
 demo: .venv/.base
 	$(BIN)/yanagi demo
 
 test: .venv/.test
 	$(BIN)/pytest -n 2
+
+# Windows under Wine, and ARM under qemu. tests/platforms/set_up.sh says what they need.
+test-platforms: .venv/.test
+	$(BIN)/pip install --quiet uv
+	for system in $(SYSTEMS); do \
+	  PATH="$$PATH:$(CURDIR)/$(BIN)" tests/platforms/run.sh $$system build/platforms $(BIN)/python || exit; \
+	done
+
+# With the oldest release of each dependency that pyproject.toml allows.
+test-oldest: .venv/.base
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python 3.11 build/oldest
+	$(BIN)/uv pip compile --quiet --python 3.11 --resolution lowest-direct --no-deps pyproject.toml -o build/oldest/pins
+	grep ^rich build/oldest/pins > build/oldest/rich  # import-linter, which this does not run, wants a later one
+	$(BIN)/uv pip install --quiet --python build/oldest -c build/oldest/pins --override build/oldest/rich -e ".[test]"
+	build/oldest/bin/pytest -n 2 $(ARGS)
+
+# The main job with only what a user installs: a wheel, and no extra.
+test-wheel:
+	$(PYTHON) -m venv --clear build/wheel
+	build/wheel/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel .
+	build/wheel/bin/pip install --quiet build/wheel/*.whl
+	build/wheel/bin/python tests/platforms/main_job.py build/wheel/out
 
 lint: docs
 	$(BIN)/ruff check .

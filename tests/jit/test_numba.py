@@ -13,6 +13,7 @@ from numba.core import codegen, compiler, event
 from yanagi.jit.decorators import kernel, subroutine
 from yanagi.jit.numba_internals.calls import address_of, call_at
 
+OLDEST_RELEASE = (0, 62)
 TESTED_RELEASE = (0, 68)
 ADVICE = """yanagi uses private parts of Numba. Before allowing another release, here and in pyproject.toml:
 1. Read what the release changed in each name that this file lists, and in `Dispatcher.compile`.
@@ -30,12 +31,12 @@ def double_first(values):
     values[0] = doubled(values[0])
 
 
-def test_only_the_tested_release_can_be_installed():
+def test_no_release_later_than_the_tested_one_can_be_installed():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     major, minor = TESTED_RELEASE
     [requirement] = [each for each in project["dependencies"] if re.match(r"numba\b", each)]
-    assert requirement == f"numba>={major}.{minor},<{major}.{minor + 1}", ADVICE
-    assert numba.version_info.short == TESTED_RELEASE, ADVICE
+    assert requirement == f"numba>=0.{OLDEST_RELEASE[1]},<{major}.{minor + 1}", ADVICE
+    assert OLDEST_RELEASE <= numba.version_info.short <= TESTED_RELEASE, ADVICE
 
 
 def test_the_private_names_that_we_use_are_there():

@@ -57,14 +57,10 @@ def _translations(language: str) -> gettext.NullTranslations:
     """The catalogue, compiled in memory."""
     if language == ENGLISH:
         return gettext.NullTranslations()
-    from babel.messages.mofile import write_mo
-    from babel.messages.pofile import read_po
+    import polib
 
-    compiled = io.BytesIO()
-    with (LOCALE_FOLDER / f"{language}.po").open("rb") as file:
-        write_mo(compiled, read_po(file))
-    compiled.seek(0)
-    return gettext.GNUTranslations(compiled)
+    catalogue = polib.pofile(str(LOCALE_FOLDER / f"{language}.po"), encoding="utf-8")
+    return gettext.GNUTranslations(io.BytesIO(catalogue.to_binary()))
 
 
 def tr(text: str, /, **fields: Any) -> str:

@@ -23,6 +23,11 @@ def scan_parquet(file: File) -> pl.LazyFrame:
     coarse = {name: pl.Datetime("us") for name in fine if latest[name] == _LAST_NANOSECOND}
     if not coarse:
         return scan
+    if pl.__version__.startswith("1."):  # it cannot read them otherwise, so pyarrow reads those columns whole
+        from pyarrow import parquet
+
+        moments = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us").read(list(coarse))
+        return scan.with_columns(pl.DataFrame(moments).get_columns())
     casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
     return pl.scan_parquet(file, glob=False, hive_partitioning=False, schema=schema | coarse, cast_options=casts)
 
