@@ -9,6 +9,7 @@ native=$3
 cd "$(dirname "$0")/../.."
 python=$folder/$system/python
 export LOKY_MAX_CPU_COUNT=2 OMP_NUM_THREADS=2 POLARS_MAX_THREADS=2
+unset PYTHONDONTWRITEBYTECODE # or every process would compile every library again
 
 if [ "$system" = windows ]; then
   tests=(tests/platforms tests/io tests/cli tests/storage tests/parallel tests/jit)
