@@ -10,6 +10,7 @@ import polars as pl
 from yanagi.analysis.analyze import analyze
 from yanagi.analysis.large import rows_to_gather
 from yanagi.analysis.repeating import with_earlier_choices
+from yanagi.analysis.result import SAVED_FILES
 from yanagi.cli.saved import check_folder, open_model, protect
 from yanagi.core.notices import collected
 from yanagi.core.progress import note, showing, steps
@@ -105,7 +106,7 @@ def fit_and_write(
     **options: Any,
 ) -> None:
     """Run the main job, print its result, and write its files. `read` takes the Dask client, or None."""
-    check_folder(out)
+    check_folder(out, SAVED_FILES)
     with connected(address) as client, showing():
         with steps("Reading", None):
             table = read(client)

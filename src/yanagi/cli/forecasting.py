@@ -8,6 +8,7 @@ import polars as pl
 
 from yanagi.cli.saved import check_folder, model_file, protect
 from yanagi.core.errors import YanagiError
+from yanagi.core.paths import quoted
 from yanagi.core.progress import note, showing, steps
 from yanagi.core.terminal import printable
 from yanagi.data.frames.origin import Origin, origin_of
@@ -37,7 +38,7 @@ def forecast_files(
     lacking = [f"--{name}" for name in ("target", "time", "horizon") if choices[name] is None]
     if lacking:
         raise YanagiError(f"A forecast needs {', '.join(lacking)}, or else a saved --model.")
-    check_folder(out)
+    check_folder(out, FILES)
     _protect_inputs([out / name for name in FILES], files, future)
     with showing():
         with steps("Reading", None):
@@ -56,7 +57,7 @@ def forecast_again(
     """With a saved model. `out` is a folder for `forecast.csv`, or the table's own name."""
     model: Any = load(model_file(path))
     if not isinstance(model, Forecaster):
-        raise YanagiError(f"{str(path)!r} is no model of yanagi forecast. Use it with yanagi predict.")
+        raise YanagiError(f"{quoted(path)} is no model of yanagi forecast. Use it with yanagi predict.")
     is_folder = out.is_dir() or not (out.suffix or str(out) == "-")
     written = out / FILES[0] if is_folder else out
     _protect_inputs([written], [str(model_file(path)), *files], future)

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.paths import quoted
 from yanagi.core.terminal import aligned
 from yanagi.core.wording import listing
 from yanagi.io.reading import read_with_record
@@ -20,7 +21,7 @@ def inspect_file(file: str, reading: dict[str, Any]) -> None:
         return
     given = [f"--{name.replace('_', '-')}" for name, value in reading.items() if value not in ((), [], {})]
     if given:
-        raise YanagiError(f"{listing(given)} is for reading a table, but {file!r} is a model. Leave it out.")
+        raise YanagiError(f"{listing(given)} is for reading a table, but {quoted(file)} is a model. Leave it out.")
     print(_model_text(Path(file)), flush=True)
 
 

@@ -30,12 +30,15 @@ from yanagi.models.base import Model
 from yanagi.models.cutoff import check_threshold
 from yanagi.models.rates import as_rate, as_rate_with
 from yanagi.parallel.remote import stream_for
+from yanagi.parallel.threads import limited_to
 from yanagi.tasks.base import unpredicted
 
 if TYPE_CHECKING:
     from yanagi.explain.reasons.leading import Leading
 
 _MOST_REASONS = 100
+
+_FEWEST_BYTES_WORTH_THREADS = 2**14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +171,8 @@ def predict_file(
             n_unpredicted += answers.n_unpredicted
             yield scorer.joined(waiting.popleft(), answers)
 
-    with stream_for(cluster) as mapped, table_writer(out) as write:
+    is_brief = cluster is None and request.n_reasons is None and _is_tiny(Path(data))
+    with limited_to(1 if is_brief else None), stream_for(cluster) as mapped, table_writer(out) as write:
         parts = scored(mapped(scorer, predictors()))
         for batch, added, _ in parts if request.top is None else [_top(parts, request.top)]:
             renamed = _renamed(added.columns, batch.cells.columns)
@@ -187,6 +191,11 @@ def predict_file(
     if request.top is not None:
         done = f"Predicted {counted(n_rows, 'row')}, and wrote the highest {n_written:,}{into}."
     note(printable(f"{done} {name} is {meaning}."))
+
+
+def _is_tiny(file: Path) -> bool:
+    """Whether its rows are predicted sooner than the cores could be counted."""
+    return file.is_file() and file.stat().st_size < _FEWEST_BYTES_WORTH_THREADS
 
 
 def _best(values: Floats, count: int) -> Indices:

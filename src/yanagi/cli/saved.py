@@ -2,9 +2,12 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
+from yanagi.core.atomic import check_replaceable
 from yanagi.core.errors import YanagiError
+from yanagi.core.paths import quoted
 from yanagi.data.matching import UNMATCHED, Matcher
 from yanagi.data.names import match_names
 from yanagi.loading import load
@@ -26,30 +29,34 @@ def checked_model(model: object, path: Path) -> Model:
     """What a file holds, if that is a fitted model that predicts rows."""
     if type(model).__name__ == "Forecaster":
         raise YanagiError(
-            f"{str(path)!r} is a forecaster, which this command does not take. To forecast from a newer history, run: "
+            f"{quoted(path)} is a forecaster, which this command does not take. To forecast from a newer history, run: "
             f"yanagi forecast DATA --model {shlex.quote(str(path))}"
         )
     if not isinstance(model, Model):
-        raise YanagiError(f"{str(path)!r} holds a {type(model).__name__}, not a model. Save a fitted model.")
+        raise YanagiError(f"{quoted(path)} holds a {type(model).__name__}, not a model. Save a fitted model.")
     model.check_fitted()
     internals.check_one_prediction(model)
     return model
 
 
-def check_folder(out: Path) -> None:
-    """Refuse a folder that cannot be written."""
+def check_folder(out: Path, names: Iterable[str]) -> None:
+    """Refuse a folder in which the files of these names cannot be written."""
     nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # better now than after a long fit
-        raise YanagiError(f"Cannot write to {str(out)!r}: {str(nearest)!r} is not a writable folder. Change --out.")
+        raise YanagiError(f"Cannot write to {quoted(out)}: {quoted(nearest)} is not a writable folder. Change --out.")
+    for name in names:
+        check_replaceable(out / name)
 
 
 def protect(out: Path | None, *inputs: Path) -> None:
-    """Refuse to write over an input. The table comes last among them."""
+    """Refuse to write over an input, or over a file that is in use. The table comes last among the inputs."""
+    if out:
+        check_replaceable(out)
     if out and out.is_file() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise YanagiError(f"--out would overwrite {str(out)!r}, which is an input. Choose another name.")
+        raise YanagiError(f"--out would overwrite {quoted(out)}, which is an input. Choose another name.")
     if out and inputs[-1].is_dir() and out.resolve().is_relative_to(inputs[-1].resolve()):
         raise YanagiError(
-            f"--out is inside {str(inputs[-1])!r}, all of whose files are the table. Choose another place."
+            f"--out is inside {quoted(inputs[-1])}, all of whose files are the table. Choose another place."
         )
 
 

@@ -11,7 +11,6 @@ from yanagi.data.schema import Schema
 from yanagi.data.text.texts import texts_of
 from yanagi.derive.base import Derived, Proposal
 from yanagi.derive.lesson import Lesson
-from yanagi.derive.text_learning import LearnedText, Teachers
 from yanagi.derive.text_reading import TextReader
 from yanagi.storage.checks import require
 
@@ -29,6 +28,8 @@ class TextScores(Derived):
         columns = [j for j in lesson.usable if lesson.schema[j].is_open]
         if not columns:
             return []
+        from yanagi.derive.text_learning import LearnedText, Teachers  # a process that only predicts does without
+
         teachers = Teachers(lesson)
         proposals = []
         for j in columns:

@@ -8,6 +8,7 @@ from pathlib import Path
 from yanagi.core.atomic import writing
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
+from yanagi.core.paths import quoted
 from yanagi.export.dialects import DIALECTS, Dialect
 from yanagi.export.lowering.models import check_parts, lowered
 from yanagi.models import internals
@@ -72,7 +73,7 @@ def export(model: Model, path: str | os.PathLike[str], dialect: str | None, tabl
     """The path's ending names the format."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".onnx", ".sql"):
-        raise YanagiError(f"The name of the file must end in .onnx or .sql; got {os.fspath(path)!r}.")
+        raise YanagiError(f"The name of the file must end in .onnx or .sql; got {quoted(path)}.")
     check_choice("mean", mean, (False, True))
     check_choice("dialect", dialect, (None, *DIALECTS))
     if suffix == ".onnx" and (dialect is not None or table is not None):

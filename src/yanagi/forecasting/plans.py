@@ -125,7 +125,10 @@ def check_country(country: str, axis: TimeAxis) -> None:
 
 
 def _calendar(country: str, years: Any) -> Any:
-    import holidays
+    try:
+        import holidays
+    except ImportError as problem:
+        raise YanagiError('Holidays need their package. Install it with: pip install "yanagi[holidays]"') from problem
 
     code, _, region = str(country).upper().partition("-")
     try:

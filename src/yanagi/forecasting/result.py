@@ -15,6 +15,7 @@ from yanagi.core.atomic import writing
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice
+from yanagi.core.paths import quoted
 from yanagi.core.terminal import fit_to_print
 from yanagi.core.translation import ENGLISH
 from yanagi.core.types import Floats, Indices
@@ -279,7 +280,7 @@ def make_folder(folder: Path) -> Path:
     try:
         folder.expanduser().mkdir(parents=True, exist_ok=True)
     except OSError as problem:
-        raise YanagiError(f"Cannot make the folder {str(folder)!r}: {problem.strerror}.") from problem
+        raise YanagiError(f"Cannot make the folder {quoted(folder)}: {problem.strerror}.") from problem
     return folder.expanduser()
 
 
