@@ -8,7 +8,7 @@ theme:
   name: material
   font: false
   palette: { primary: white, accent: blue }
-  features: [navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.sections, navigation.footer, content.code.copy, toc.integrate]
 
 nav:
   - Overview: index.md
