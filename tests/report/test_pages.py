@@ -127,3 +127,11 @@ def test_the_page_of_a_check_can_be_read_on_a_phone(opened, tmp_path, language):
     table = table.with_columns(price=np.exp(13 + signal / 2))
     yg.check(price().model, table.with_columns(table["area"] / 10)).save(tmp_path / "check.html", language=language)
     assert opened(tmp_path / "check.html").evaluate(FAULTS) == []
+
+
+def test_millions_are_written_out_on_a_japanese_page(opened, tmp_path):
+    price().save_report(tmp_path / "report.html", language="ja")
+    page = opened(tmp_path / "report.html")
+    labels = " ".join(page.locator(".picture text").all_text_contents())
+    assert ",000,000" in labels and not re.search(r"\d(M|e\+)", labels)
+    assert page.evaluate(FAULTS) == []

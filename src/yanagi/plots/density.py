@@ -45,7 +45,7 @@ def position(channel: type, field: str, title: str | None, span: Span, dates: bo
     if max(map(abs, span)) >= 1e6 and span[1] - span[0] >= 1e5:
         # Not every language counts in thousands and millions.
         is_abridged = current_language() == ENGLISH or max(map(abs, span)) >= 1e10
-        axis = alt.Axis(format="~s") if is_abridged else alt.Axis(format=",", tickCount=4, labelSeparation=8)
+        axis = alt.Axis(format="~s") if is_abridged else alt.Axis(format=",.0f", tickCount=4, labelSeparation=8)
     elif span[0] > 1000 and span[1] < 3000:  # perhaps years, which take no comma
         axis = alt.Axis(format="~f")
     return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=span, nice=False, zero=False), axis=axis)

@@ -95,7 +95,9 @@ _CANDIDATES = {
     "lasso": Message("lasso"),
     "linear": Message("linear"),
     "network": Message("network"),
+    "plain boosting": Message("plain boosting"),
     "ridge": Message("ridge"),
+    "small boosting": Message("small boosting"),
     "splines": Message("splines"),
     "tree": Message("tree"),
 }

@@ -33,7 +33,7 @@ def _in_words(rows: list[list[str]]) -> list[list[str]]:
 
 def _with_ends_apart(table: TableBlock) -> tuple[list[str], list[list[str]], list[int]]:
     """The headers, the rows and the numeric columns, with two columns for each interval."""
-    columns = []
+    columns: list[list[str]] = []
     numeric: list[int] = []
     for j, (header, *cells) in enumerate(zip(*_in_words([table.headers, *table.rows]), strict=True)):
         parts = [[header, *cells]]
