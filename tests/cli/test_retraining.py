@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import yanagi as yg
+from yanagi.report.building import build_report
 
 
 def quarter(seed, rise=0.0):
@@ -41,7 +42,8 @@ def test_check_gives_its_verdict_in_every_form(run, fitted, rows, verdict, statu
     assert sum(period["rows"] for period in written["periods"]) == 300
 
 
-def test_explain_leads_with_the_verdict_and_knows_its_training_rows(run, fitted):
+def test_explain_leads_with_the_verdict_and_knows_its_training_rows(run, fitted, monkeypatch):
+    monkeypatch.setattr("yanagi.report.building.build_report", build_report)  # the real one
     quarter(1, rise=400).write_csv("new.csv")
     ran = run("explain first new.csv")
     assert ran.out.startswith("The model has degraded")
