@@ -7,8 +7,7 @@ from yanagi.cli.saved import model_file, open_model, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.progress import note, showing
 from yanagi.core.terminal import printable
-from yanagi.data.matching import UNMATCHED, Matcher
-from yanagi.data.names import unique_names
+from yanagi.data.names import names_found, unique_names
 from yanagi.data.schema import Schema
 from yanagi.io.reading import read_table
 from yanagi.models.base import Model
@@ -52,8 +51,7 @@ def compare_files(
     models = {name: open_model(Path(path)) for name, path in zip(unique_names(names), names, strict=True)}
     table = read_table(data, schema=_joint_schema(list(models.values())), **reading)
     wanted = next(iter(models.values())).outcome_.expression.columns
-    found = Matcher(table.columns).match(list(wanted))[0]  # a header may differ in case or outer spaces
-    table = table.rename({table.columns[at]: name for name, at in zip(wanted, found, strict=True) if at != UNMATCHED})
+    table = table.rename({found: name for name, found in names_found(wanted, table.columns).items()})
     weights = weights or _shared_role(models, "weights", table.columns)
     group = group or _shared_role(models, "group", table.columns)
     result = compare(models, table, refit=False, metrics=metric, sample_weight=weights, groups=group, random_state=seed)

@@ -12,10 +12,10 @@ from yanagi.core.paths import quoted
 from yanagi.core.progress import note, showing, steps
 from yanagi.core.terminal import printable
 from yanagi.data.frames.origin import Origin, origin_of
+from yanagi.data.names import names_found
 from yanagi.data.schema import Schema
 from yanagi.forecasting.job import forecast
 from yanagi.forecasting.model import Forecaster
-from yanagi.forecasting.plans import matched
 from yanagi.forecasting.result import FILES, make_folder, write_forecasts
 from yanagi.io.reading import read_table
 from yanagi.loading import load
@@ -90,5 +90,5 @@ def _read(
     options["schema"] = Schema((), None, origin_of(table))
     plans = read_table(future, **options)
     as_text = [name for name in table.columns if table[name].dtype == pl.String]
-    guessed = [name for name in matched(as_text, plans.columns).values() if plans[name].dtype != pl.String]
+    guessed = [name for name in names_found(as_text, plans.columns).values() if plans[name].dtype != pl.String]
     return table, read_table(future, categorical=guessed, **options) if guessed else plans

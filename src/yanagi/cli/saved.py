@@ -8,8 +8,7 @@ from pathlib import Path
 from yanagi.core.atomic import check_replaceable
 from yanagi.core.errors import YanagiError
 from yanagi.core.paths import quoted
-from yanagi.data.matching import UNMATCHED, Matcher
-from yanagi.data.names import match_names
+from yanagi.data.names import match_names, names_found
 from yanagi.loading import load
 from yanagi.models import internals
 from yanagi.models.base import Model
@@ -72,5 +71,4 @@ def id_column(model: Model, asked: str | None, names: list[str]) -> str | None:
     provenance = internals.provenance_of(model)
     if provenance is None or provenance.id is None:
         return None
-    (position,), _ = Matcher(names).match([provenance.id])  # a header may differ in case or outer spaces
-    return None if position == UNMATCHED else names[position]
+    return names_found([provenance.id], names).get(provenance.id)

@@ -25,6 +25,13 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     return [renamed.get(name, name) for name in wanted]
 
 
+def names_found(wanted: Iterable[str], names: Sequence[str]) -> dict[str, str]:
+    """As `match_names`, for columns that may be absent. Those are left out, and nothing is said."""
+    wanted = list(wanted)
+    positions = Matcher(names).match(wanted)[0] if wanted else []
+    return {name: names[at] for name, at in zip(wanted, positions, strict=True) if at != UNMATCHED}
+
+
 def no_such_column(absent: list[str], names: Collection[str], taken: Collection[str] = ()) -> YanagiError:
     """The error for absent columns, with a guess at which of those not `taken` was meant."""
     by_case = {name.casefold(): name for name in names if name not in taken}

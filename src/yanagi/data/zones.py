@@ -13,7 +13,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-MICROSECONDS_A_DAY = 86_400_000_000
+SECONDS_A_DAY = 86_400
+MILLISECONDS_A_DAY = 1_000 * SECONDS_A_DAY
+MICROSECONDS_A_DAY = 1_000_000 * SECONDS_A_DAY
 UTC = "UTC"
 
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -96,7 +98,7 @@ def _shifted(days: NDArray[Any], zone: str | None, from_utc: bool) -> NDArray[An
     rules = ZoneInfo(zone)
 
     def shift_at(day: float) -> int:
-        time = _EPOCH + dt.timedelta(milliseconds=round(day * 86_400_000))
+        time = _EPOCH + dt.timedelta(milliseconds=round(day * MILLISECONDS_A_DAY))
         if from_utc:
             return (rules.fromutc(time.replace(tzinfo=rules)).replace(tzinfo=None) - time) // _MICROSECOND
         return -((rules.utcoffset(time) or dt.timedelta()) // _MICROSECOND)

@@ -11,12 +11,11 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.data.frames.values import DATED
 from yanagi.data.schema import Schema
-from yanagi.data.zones import to_clock
+from yanagi.data.zones import SECONDS_A_DAY, to_clock
 from yanagi.derive.base import Derived, Proposal
 from yanagi.derive.lesson import Lesson
 from yanagi.storage.checks import require
 
-_SECONDS_A_DAY = 86_400
 _FARTHEST_DAY = 1e8
 _EPOCH_ORDINAL = datetime.date(1970, 1, 1).toordinal()
 _FARTHEST_PYTHON_DAY = _EPOCH_ORDINAL - 1
@@ -74,14 +73,14 @@ class CalendarPart(Derived):
         moments = np.asarray(features.column(self.sources[0]), np.float64)
         is_known = np.abs(moments) < _FARTHEST_DAY
         clock_times = to_clock(np.where(is_known, moments, 0.0), self.time_zone)
-        days, seconds = np.divmod(np.rint(clock_times * _SECONDS_A_DAY).astype(np.int64), _SECONDS_A_DAY)
+        days, seconds = np.divmod(np.rint(clock_times * SECONDS_A_DAY).astype(np.int64), SECONDS_A_DAY)
         return [np.where(is_known, _PARTS[self.part][1](days, seconds), np.nan)]
 
     def apply_to_row(self, features: list[float]) -> Sequence[float]:
         moment = features[self.sources[0]]
         if self.time_zone is not None or not abs(moment) < _FARTHEST_PYTHON_DAY:
             return super().apply_to_row(features)
-        days, seconds = divmod(round(moment * _SECONDS_A_DAY), _SECONDS_A_DAY)
+        days, seconds = divmod(round(moment * SECONDS_A_DAY), SECONDS_A_DAY)
         if self.part in ("hour", "weekday"):
             return [_PARTS[self.part][1](days, seconds)]
         date = datetime.date.fromordinal(days + _EPOCH_ORDINAL)

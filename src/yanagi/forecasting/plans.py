@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Indices, Singles
-from yanagi.data.matching import UNMATCHED, Matcher
+from yanagi.data.names import names_found
 from yanagi.forecasting.axis import DAY, TimeAxis
 from yanagi.forecasting.covariates import Covariate, as_text, is_usable, on_cells, past_values
 from yanagi.forecasting.panel import Panel
@@ -30,12 +30,6 @@ class Plans:
     """The series that it names, and the history lacks."""
 
 
-def matched(wanted: list[str], names: list[str]) -> dict[str, str]:
-    """What those of the wanted columns that are among `names` are called there."""
-    found = Matcher(names).match(wanted)[0] if wanted and names else []
-    return {name: names[at] for name, at in zip(wanted, found, strict=False) if at != UNMATCHED}
-
-
 def read_plans(future: pl.DataFrame | None, history: History) -> Plans:
     """A table without some of the series' keys, such as one calendar for all shops, holds for each series it fits."""
     planned = np.zeros(max(len(history.keys), 1), bool)
@@ -43,7 +37,8 @@ def read_plans(future: pl.DataFrame | None, history: History) -> Plans:
         nothing = np.zeros(0, np.int64)
         return Plans(columns=pl.DataFrame(), series=nothing, positions=nothing, planned=planned, unknown=[])
     roles = history.roles
-    future = future.rename({theirs: ours for ours, theirs in matched(history.frame.columns, future.columns).items()})
+    shared = names_found(history.frame.columns, future.columns)
+    future = future.rename({theirs: ours for ours, theirs in shared.items()})
     if roles.time not in future.columns:
         raise YanagiError(f"future needs the time column {roles.time!r}. It has {Examples.of(future.columns)}.")
     future = future.filter(future[roles.time].is_not_null())
@@ -79,7 +74,7 @@ def known_values(covariate: Covariate, history: History, plans: Plans, panel: Pa
     n_cells = len(panel.values)
     values = np.full(n_cells, np.nan, np.float32)
     pooled = history.roles.aggregate is not None
-    for name in matched([covariate.name], plans.columns.columns).values():
+    for name in names_found([covariate.name], plans.columns.columns).values():
         held = panel.holds(plans.series, plans.positions)
         cells = panel.cells(plans.series[held], plans.positions[held])
         values = on_cells(covariate, plans.columns[name].filter(held), cells, n_cells, pooled=pooled)
@@ -94,7 +89,7 @@ def known_values(covariate: Covariate, history: History, plans: Plans, panel: Pa
             unseen = as_text(plans.columns[name].filter(held)).filter(np.isnan(given))
             finding = Notice("unseen_levels", count=len(unseen), levels=Examples.of(unseen.unique().sort()))
             warn(Notice("unlike_training", column=name, findings=(finding,)))
-    for name in matched([covariate.name], history.frame.columns).values():
+    for name in names_found([covariate.name], history.frame.columns).values():
         past = past_values(covariate, history.frame[name], history, panel)
         values = np.where(np.isnan(past), values, past)
     return values
@@ -110,7 +105,7 @@ def warn_of_lacking_plans(history: History, plans: Plans, panel: Panel, names: l
     leads = plans.positions - panel.end
     wanted = (leads >= 1) & (leads <= panel.reach)
     is_given = np.zeros((panel.n_series, panel.reach), bool)
-    is_given[plans.series[wanted], leads[wanted] - 1] = len(matched(names, plans.columns.columns)) == len(names)
+    is_given[plans.series[wanted], leads[wanted] - 1] = len(names_found(names, plans.columns.columns)) == len(names)
     coming = panel.axis.coming("", panel.end, horizon, panel.reach)[0]
     lacking = ~is_given[panel.last == panel.end][:, coming - 1]
     if lacking.any():

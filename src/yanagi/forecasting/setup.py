@@ -14,7 +14,7 @@ from yanagi import storage
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Singles
-from yanagi.data.names import match_names
+from yanagi.data.names import match_names, names_found
 from yanagi.forecasting import covariates, plans
 from yanagi.forecasting.axis import TimeAxis
 from yanagi.forecasting.covariates import Covariate
@@ -133,7 +133,7 @@ def with_columns(setup: Setup, history: History, future: Plans, panel: Panel, un
     """The panel with the setup's known, static and lagged columns."""
     frame = history.frame
     names = [covariate.name for covariate in setup.planned]
-    absent = set(names) - {*plans.matched(names, frame.columns), *plans.matched(names, future.columns.columns)}
+    absent = set(names) - {*names_found(names, frame.columns), *names_found(names, future.columns.columns)}
     if absent:
         raise YanagiError(f"The model uses {Examples.of(sorted(absent))}, which neither the history nor future has.")
     plans.warn_of_lacking_plans(history, future, panel, names, setup.horizon)

@@ -16,7 +16,7 @@ from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.frames.values import DATED
-from yanagi.data.zones import to_clock
+from yanagi.data.zones import MILLISECONDS_A_DAY, to_clock
 from yanagi.grouped.fits import GroupedFits, Keyed
 from yanagi.grouped.groups import Groups
 from yanagi.models.base import Model
@@ -30,7 +30,6 @@ _FOOTER = {
     "aic": "AIC",
 }
 _GRID_POINTS = 60
-_MILLISECONDS_A_DAY = 86_400_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +125,7 @@ def fitted_lines(
     panels = []
     on_axis = _transform_of(column.name, every)
     dated = column.kind in DATED and on_axis is None
-    stretched = pl.col("x") * (_MILLISECONDS_A_DAY if dated else 1)
+    stretched = pl.col("x") * (MILLISECONDS_A_DAY if dated else 1)
     for group, named in models.items():
         with collected():  # the fit has said it all already
             points, lines = _panel(named, rows.take(groups.rows[group]), column, on_axis)

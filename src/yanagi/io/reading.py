@@ -11,8 +11,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.core.wording import counted, listing
 from yanagi.data.frames.origin import CellFamily, Origin, Spelling, with_origin
-from yanagi.data.matching import UNMATCHED, Matcher
-from yanagi.data.names import match_names
+from yanagi.data.names import match_names, names_found
 from yanagi.data.spelling.text import tidy_cells
 from yanagi.io.cells import Cells
 from yanagi.io.flat_types import as_text
@@ -177,8 +176,7 @@ def outcome_spellings(schema: "Schema", names: Sequence[str]) -> dict[str, Spell
     """How the outcome's columns were spelled in training, by what they are called among `names`."""
     predictors = set(schema.names)
     spellings = {name: found for name, found in schema.origin.spellings.items() if name not in predictors}
-    positions = Matcher(list(names)).match(list(spellings))[0] if spellings else []
-    return {names[at]: found for at, found in zip(positions, spellings.values(), strict=True) if at != UNMATCHED}
+    return {found: spellings[name] for name, found in names_found(spellings, names).items()}
 
 
 def guessing_reader(

@@ -15,8 +15,7 @@ from yanagi.core.notices import Notice, warn
 from yanagi.data.column import Column, Mismatches, warn_of_findings
 from yanagi.data.frames.series import values_of
 from yanagi.data.frames.values import Values
-from yanagi.data.matching import UNMATCHED, Matcher
-from yanagi.data.names import match_names
+from yanagi.data.names import match_names, names_found
 from yanagi.data.schema import Schema
 from yanagi.data.text.texts import Texts, with_texts
 from yanagi.io.cells import Cells
@@ -123,8 +122,7 @@ class _Others:
         options: ReadOptions,
         predictors: dict[str, ColumnReader],
     ) -> None:
-        positions = Matcher(grid.names).match(list(wanted))[0] if wanted else []
-        self._names = {name: grid.names[at] for name, at in zip(wanted, positions, strict=True) if at != UNMATCHED}
+        self._names = names_found(wanted, grid.names)
         self._guess = partial(guessing_reader, grid=grid, options=options)
         self._spellings = outcome_spellings(schema, grid.names)
         self._predictors = predictors

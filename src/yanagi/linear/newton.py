@@ -13,6 +13,7 @@ import numpy as np
 from yanagi.arrays import lapack
 from yanagi.core.types import Floats
 from yanagi.linear.basis import Basis
+from yanagi.linear.conjugate_gradients import ConjugateGradients, balanced
 from yanagi.linear.likelihood import Likelihood, LinearProblem
 from yanagi.parallel.threads import checkpoint
 
@@ -167,31 +168,18 @@ class Newton:
             result[0] *= self.intercept
         else:
             result = (np.ascontiguousarray(gradient.T)[:, None] @ self.roots @ self.roots.swapaxes(1, 2))[:, 0].T
-        # Adding the same to every class's score changes nothing, so steps stay clear of that direction.
-        return result - result.mean(axis=1, keepdims=True) if result.shape[1] > 1 else result
+        return balanced(result)
 
     def _conjugate_gradients(self, gradient: Floats, penalty: Floats, objective: float) -> Floats:
-        step = np.zeros_like(gradient)
-        left = gradient.copy()
-        direction = self._preconditioned(gradient)
-        size = float(np.vdot(gradient, direction))
-        small_enough = size * min(2e-2, max(size / (objective + self._floor or 1), 1e-6))
+        solver = ConjugateGradients(gradient, self._preconditioned)
+        small_enough = solver.size * solver.rough_share(objective + self._floor or 1)
         for _ in range(_MOST_INNER_STEPS):
             checkpoint()
             self._inner_steps_left -= 1
-            curved = self.likelihood.hessian_times(self.point, direction) + penalty * direction
-            curvature = np.vdot(direction, curved)
-            if not (size > 0 and curvature > 0):
+            curved = self.likelihood.hessian_times(self.point, solver.direction) + penalty * solver.direction
+            if solver.advance(curved) is None or solver.size <= small_enough:
                 break
-            step += size / curvature * direction
-            left -= size / curvature * curved
-            preconditioned = self._preconditioned(left)
-            previous = size
-            size = float(np.vdot(left, preconditioned))
-            if size <= small_enough:
-                break
-            direction = preconditioned + size / previous * direction
-        return step
+        return solver.step
 
 
 def _cost_of_blocks(rows: LinearProblem) -> float:

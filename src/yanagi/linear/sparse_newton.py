@@ -7,6 +7,7 @@ by the diagonal of the Hessian of the centred columns. The columns themselves ar
 import numpy as np
 
 from yanagi.core.types import Floats
+from yanagi.linear.conjugate_gradients import ConjugateGradients, balanced
 from yanagi.linear.sparse_problem import SparseProblem
 
 _MOST_STEPS = 100
@@ -27,7 +28,7 @@ class SparseNewton:
             with np.errstate(divide="ignore"):
                 start = rows.loss.best_constant(rows.outcome, rows.weights, rows.offset)
             start = np.nan_to_num(start, posinf=_FARTHEST_START, neginf=-_FARTHEST_START)
-            self.coefficients[0] = _balanced(start[None])[0]
+            self.coefficients[0] = balanced(start[None])[0]
         self._scores = np.repeat(self.coefficients[0][:, None], len(rows.outcome), axis=1)
         self._residuals, self._expansion = rows.expand(self._scores)
         self.null_deviance = self.deviance
@@ -85,39 +86,30 @@ class SparseNewton:
         result = self._centred(gradient)
         result /= diagonal
         result[0] -= np.einsum("ij,ij->j", self._means, result[1:])
-        return _balanced(result)
+        return balanced(result)
 
     def _conjugate_gradients(
         self, gradient: Floats, penalty: Floats, scale: float, tolerance: float
     ) -> tuple[Floats, Floats]:
         """A step, and what it adds to the scores."""
         diagonal = self._squares + penalty
-        step = np.zeros_like(gradient)
+        solver = ConjugateGradients(gradient, lambda residual: self._preconditioned(residual, diagonal))
         moved = np.zeros_like(self._scores)
-        left = gradient.copy()
-        direction = self._preconditioned(gradient, diagonal)
-        size = float(np.vdot(gradient, direction))
-        # Far from the optimum a rough step will do, unless the loss is quadratic and one step is all.
-        share = max(tolerance, 1e-12) if self.rows.loss.unit_hessian else min(2e-2, max(size / scale, 1e-6))
-        small_enough = size * share
+        # Where the loss is quadratic, one step is all, so it must be exact.
+        share = max(tolerance, 1e-12) if self.rows.loss.unit_hessian else solver.rough_share(scale)
+        small_enough = solver.size * share
         for _ in range(_MOST_INNER_STEPS):
-            curved, moved_along = self.rows.hessian_times(self._expansion, self._curvatures, direction)
-            curved += penalty * direction
+            curved, moved_along = self.rows.hessian_times(self._expansion, self._curvatures, solver.direction)
+            curved += penalty * solver.direction
             curved[0] *= self.intercept
-            curvature = np.vdot(direction, curved)
-            if not (size > 0 and curvature > 0):
+            length = solver.advance(curved)
+            if length is None:
                 break
-            step += size / curvature * direction
-            moved += size / curvature * moved_along
-            left -= size / curvature * curved
-            preconditioned = self._preconditioned(left, diagonal)
-            previous = size
-            size = float(np.vdot(left, preconditioned))
-            is_near = size <= tolerance * scale and self._size(left, penalty) <= tolerance * scale / 2
-            if size <= small_enough or is_near:
+            moved += length * moved_along
+            is_near = solver.size <= tolerance * scale and self._size(solver.residual, penalty) <= tolerance * scale / 2
+            if solver.size <= small_enough or is_near:
                 break
-            direction = preconditioned + size / previous * direction
-        return step, moved
+        return solver.step, moved
 
     def _descend(self, step: Floats, moved: Floats, objective: float, penalty: Floats) -> bool:
         """Take as much of the step as does no harm, if any."""
@@ -133,10 +125,3 @@ class SparseNewton:
                 self._differentiate()
                 return True
         return False
-
-
-def _balanced(coefficients: Floats) -> Floats:
-    """Adding the same to every class's score changes nothing, so steps stay clear of that direction."""
-    if coefficients.shape[1] == 1:
-        return coefficients
-    return coefficients - coefficients.mean(axis=1, keepdims=True)

@@ -40,22 +40,23 @@ def monotone_directions(
             f"monotonic_cst needs a number or two classes, but there are {outcome.n_classes} classes.",
             setting="monotonic_cst",
         )
-    _check_other_terms(dict(zip(features.names, given, strict=True)), factors)
+    constrained = {name for name, direction in zip(features.names, given, strict=True) if direction}
+    check_other_terms("monotonic_cst", constrained, factors, "Give that term a direction too")
     flip = -1 if outcome.positive == 0 else 1
     return tuple(flip * int(direction) for direction in given)
 
 
-def _check_other_terms(directions: dict[str, int], factors: Factors) -> None:
-    """In `y ~ a + I(a^2)`, trees that keep `a` monotone could still fall with it through the other term."""
+def check_other_terms(setting: str, constrained: Collection[str], factors: Factors, remedy: str) -> None:
+    """In `y ~ a + I(a^2)`, trees could get round a constraint on `a` through the other term."""
     names = factors.features.names
     for factor, span in factors.spans.items():
-        held = [column for column in factor.columns if directions.get(column)]
-        free = [names[j] for j in span if not directions[names[j]]]
+        held = [column for column in factor.columns if column in constrained]
+        free = [names[j] for j in span if names[j] not in constrained]
         if held and free:
             raise YanagiError(
-                f"monotonic_cst cannot hold for {listing(held)}, which also enters through {listing(free)}. "
-                "Give that term a direction too, or leave it out of the formula.",
-                setting="monotonic_cst",
+                f"{setting} cannot hold for {listing(held)}, which also enters through {listing(free)}. "
+                f"{remedy}, or leave it out of the formula.",
+                setting=setting,
             )
 
 

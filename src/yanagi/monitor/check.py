@@ -1,7 +1,6 @@
 """`check`, on a table in memory or on a file of any size."""
 
 import os
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from yanagi.core.types import ColumnLike, Floats, TableLike
 from yanagi.data.fitting.training import read_weights
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import DATED
-from yanagi.data.matching import UNMATCHED, Matcher
+from yanagi.data.names import names_found
 from yanagi.data.zones import to_clock
 from yanagi.io.scoring import read_batches
 from yanagi.models.base import Model
@@ -146,17 +145,12 @@ def _roles(
     """The truth, the weights and the dates of some rows, as far as the table has them."""
     sources = model.outcome_.expression.columns
     if y is None and len(sources) == 1 and not table.has(sources):
-        y = _loosely(sources[0], [name for name in table.names if name not in model.schema_.names])
+        others = [name for name in table.names if name not in model.schema_.names]
+        y = names_found(sources, others).get(sources[0])
     truth = model.truth(table, y) if y is not None or table.has(sources) else None
     if sample_weight is None and table.has([_remembered(model, "weights") or ""]):
         sample_weight = _remembered(model, "weights")
     return truth, read_weights(table, sample_weight), _days(model, table, time)
-
-
-def _loosely(wanted: str, names: Sequence[str]) -> str | None:
-    """A header may differ in case or outer spaces."""
-    (position,), _ = Matcher(list(names)).match([wanted])
-    return None if position == UNMATCHED else names[position]
 
 
 def _days(model: Model, table: Table, time: ColumnLike | None) -> Floats | None:

@@ -7,13 +7,13 @@ import numpy as np
 
 from yanagi.core.notices import Notice
 from yanagi.core.number_format import amount_text, percent
-from yanagi.core.translation import Message
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import level_text
 from yanagi.models.provenance import TestRecord
 from yanagi.monitor.drift import Drift
+from yanagi.monitor.tables import with_scale
 from yanagi.report.findings import shortfall
 from yanagi.report.wording import in_a_sentence, score
 from yanagi.selection.scored_rows import COVERAGE_LEVEL, Mean, ScoredRows
@@ -85,14 +85,8 @@ def about_score(rows: ScoredRows, record: TestRecord) -> Iterator[Notice]:
     draws = rows.draws(record.metric, 1 / (1 / len(rows) + 1 / record.n_rows))
     error = record.std_error * np.sqrt(1 + record.n_rows / len(rows))
     if np.mean(metric.sign * (draws - then) <= 0) <= _CHANCE and abs(now - then) > _STANDARD_ERRORS * error:
-        name = _named(metric.name, rows.outcome)
+        name = with_scale(in_a_sentence(metric.name), rows.outcome)
         yield Notice("worse_score", metric=name, then=score(metric.name, then), now=score(metric.name, now))
-
-
-def _named(metric: str, outcome: Outcome) -> str:
-    """With its scale, where that is not the outcome's own."""
-    name = in_a_sentence(metric)
-    return Message("{metric} of {outcome}", metric=name, outcome=outcome.label) if outcome.transformed else name
 
 
 def about_baseline(rows: ScoredRows, constant: Floats, metrics: list[Any]) -> Iterator[Notice]:
@@ -106,7 +100,8 @@ def about_baseline(rows: ScoredRows, constant: Floats, metrics: list[Any]) -> It
             return
     name = rows.metric(metrics[0])[0].name
     scores = {"then": score(name, baseline.score(metrics[0])), "now": score(name, rows.score(metrics[0]))}
-    yield Notice("worse_than_baseline", metric=_named(name, rows.outcome), then=scores["then"], now=scores["now"])
+    label = with_scale(in_a_sentence(name), rows.outcome)
+    yield Notice("worse_than_baseline", metric=label, then=scores["then"], now=scores["now"])
 
 
 def about_bias(outcome: Outcome, then: dict[str, Mean], now: dict[str, Mean]) -> Iterator[Notice]:

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from yanagi.core.translation import Message, tr
-from yanagi.monitor.tables import TextTable, column_rows, mean_label, period_rows, score_rows
+from yanagi.core.translation import Message, tr, translated
+from yanagi.monitor.tables import TextTable, column_rows, mean_label, period_rows, score_rows, with_scale
 from yanagi.plots.monitoring import lines_by_period
 from yanagi.report.page import Figure, Page, Section, TableBlock
 from yanagi.report.task_report import Headline
@@ -47,9 +47,7 @@ def _headlines(check: "Check") -> list[Headline]:
             if then
             else tr("Baseline: {score}", score=score(check.metric, baseline))
         )
-        label = metric_label(check.metric)
-        if check.outcome.transformed:
-            label = tr("{metric} of {outcome}", metric=label, outcome=check.outcome.label)
+        label = translated(with_scale(metric_label(check.metric), check.outcome))
         headlines.append(Headline(label, score(check.metric, now), beside))
     n_drifted = int(check.columns["has_drifted"].sum())
     return [

@@ -3,7 +3,7 @@
 import polars as pl
 
 from yanagi.core.number_format import percent
-from yanagi.core.translation import tr, trn
+from yanagi.core.translation import Message, tr, translated, trn
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import level_text
 from yanagi.report.wording import metric_label, number, score
@@ -12,6 +12,11 @@ from yanagi.selection.scored_rows import COVERAGE_LEVEL
 TextTable = tuple[list[str], list[list[str]]]
 
 _MEANS = ("actual", "predicted", "bias", "coverage")
+
+
+def with_scale(metric: str, outcome: Outcome) -> str:
+    """A metric's label with its scale, where that is not the outcome's own."""
+    return Message("{metric} of {outcome}", metric=metric, outcome=outcome.label) if outcome.transformed else metric
 
 
 def mean_label(name: str, outcome: Outcome) -> str:
@@ -44,9 +49,10 @@ def score_rows(scores: pl.DataFrame, outcome: Outcome) -> TextTable:
     names = [name for name in ("then", "now", "baseline") if scores[name].is_not_null().any()]
     rows = []
     for measure, *values in scores.select("measure", *names).rows():
-        label = mean_label(measure, outcome) if measure in _MEANS else metric_label(measure)
-        if measure not in _MEANS and outcome.transformed:
-            label = tr("{metric} of {outcome}", metric=label, outcome=outcome.label)
+        if measure in _MEANS:
+            label = mean_label(measure, outcome)
+        else:
+            label = translated(with_scale(metric_label(measure), outcome))
         rows.append([label, *(_text(measure, value, outcome) for value in values)])
     headers = {"then": tr("When tested"), "now": tr("Now"), "baseline": tr("Baseline now")}
     return ["", *(headers[name] for name in names)], rows

@@ -266,10 +266,6 @@ def promises(findings: Findings) -> list[str]:
     ]
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def model_name(model: Model) -> str:
     """As in "the model is ..."."""
     return family_of(model).name

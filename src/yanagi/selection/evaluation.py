@@ -101,7 +101,7 @@ def evaluate(
     scored, found = outcome.task.scored(every_row, rows, metrics, has_probabilities(fitted))
 
     def cells(metric: Metric, part: Indices | slice) -> tuple[Floats, Floats, Floats | None]:
-        made = scored.predictions if metric.needs_probabilities else scored.decisions
+        made = scored.input_of(metric)
         return scored.truth[part], made[part], None if weights is None else weights[part]
 
     if by is None:

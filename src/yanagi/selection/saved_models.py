@@ -129,7 +129,7 @@ def compare_saved(
 
     def score(name: str, metric: Metric, chosen: Indices) -> float:
         scored = every[name]
-        made = scored.predictions if metric.needs_probabilities else scored.decisions
+        made = scored.input_of(metric)
         return metric(scored.truth[chosen], made[chosen], None if weights is None else weights[chosen])
 
     leading = found[0]

@@ -66,7 +66,7 @@ class ScoredRows:
         """A metric, with the truth and the predictions that it takes."""
         with collected():
             scored, (metric,) = self.outcome.task.scored(self.scored, np.arange(len(self)), [wanted], True)
-        return metric, scored.truth, scored.predictions if metric.needs_probabilities else scored.decisions
+        return metric, scored.truth, scored.input_of(metric)
 
     def score(self, wanted: Any) -> float:
         metric, truth, predictions = self.metric(wanted)

@@ -55,6 +55,10 @@ class Scored:
     def take(self, rows: NDArray[Any]) -> "Scored":
         return Scored(**{name: array[rows] for name, array in vars(self).items() if array is not None})
 
+    def input_of(self, metric: Metric) -> Floats:
+        """What a metric holds against the truth."""
+        return self.predictions if metric.needs_probabilities else self.decisions
+
 
 @dataclass(frozen=True)
 class Task:

@@ -155,8 +155,9 @@ def _from_pandas(series: Any, name: str) -> Values:
 
 
 def _from_objects(cells: list[Any], name: str) -> Values:
-    if cells and type(cells[0]) is float and set(map(type, cells)) == {float}:
-        return Values("number", np.array(cells))
+    first = next((cell for cell in cells if cell is not None), None)
+    if type(first) is float and set(map(type, cells)) <= {float, type(None)}:
+        return Values("number", np.array(cells, np.float64))
     places = defaultdict[Any, int](count().__next__)
     try:
         codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from yanagi.core.types import Floats
-from yanagi.data.zones import UTC, to_clock
+from yanagi.data.zones import SECONDS_A_DAY, UTC, to_clock
 from yanagi.export.form import Node, lookup, rank, where
 
-_SECONDS_A_DAY = 86_400
 _FIRST_DAY = -25_567  # a zone's rules are written out from the year 1900
 _LAST_DAY = 47_482  # to 2100
 _DAYS_BETWEEN_PROBES = 4
@@ -26,9 +25,9 @@ def _clock_changes(zone: str) -> tuple[Floats, Floats]:
     """The seconds since 1970 at which the zone's clocks change, and their lead on UTC before, between and after."""
 
     def lead(seconds: Floats) -> Floats:
-        return np.rint(to_clock(seconds / _SECONDS_A_DAY, zone) * _SECONDS_A_DAY - seconds)
+        return np.rint(to_clock(seconds / SECONDS_A_DAY, zone) * SECONDS_A_DAY - seconds)
 
-    probes = np.arange(_FIRST_DAY, _LAST_DAY, _DAYS_BETWEEN_PROBES, dtype=np.float64) * _SECONDS_A_DAY
+    probes = np.arange(_FIRST_DAY, _LAST_DAY, _DAYS_BETWEEN_PROBES, dtype=np.float64) * SECONDS_A_DAY
     leads = lead(probes)
     changing = np.flatnonzero(np.diff(leads))
     before = probes[changing]
@@ -84,14 +83,14 @@ class Clock:
 
     def __init__(self, moment: Node, zone: str | None, *, rounds: bool) -> None:
         """It `rounds` to the nearest second, or else down."""
-        exact = moment * _SECONDS_A_DAY
+        exact = moment * SECONDS_A_DAY
         whole = floor(exact + 1e-6)  # a count of days holds a time to about a microsecond
         seconds = floor(exact + 0.5) if rounds else whole
         if zone not in (None, UTC):
             changes, leads = _clock_changes(zone)
             seconds = seconds + lookup(rank(whole, changes), leads)
-        self._days = floor(seconds / _SECONDS_A_DAY)
-        self.seconds = seconds - self._days * _SECONDS_A_DAY
+        self._days = floor(seconds / SECONDS_A_DAY)
+        self.seconds = seconds - self._days * SECONDS_A_DAY
         """Into the day."""
 
     @cached_property

@@ -10,6 +10,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.frames.values import DATED, level_text
+from yanagi.data.zones import MILLISECONDS_A_DAY
 from yanagi.models.additive.scorecard import CardTerm, Scorecard
 from yanagi.plots import additive
 from yanagi.plots.chart import Plot
@@ -18,7 +19,6 @@ from yanagi.trees.additive.lines import Condition
 _USUAL_TERMS = 12
 _MOST_LEVELS = 20
 _MARGIN = 0.15  # how far past the outer thresholds a number is drawn, as a share of their distance
-_MILLISECONDS_A_DAY = 86_400_000
 
 
 def plot_terms(card: Scorecard, names: Sequence[str], class_: Any) -> Plot:
@@ -71,7 +71,7 @@ class _Stretches:
         self.column: Column = term.columns[axis]
         conditions = [line.conditions[axis] for line in term.lines]
         column = self.column
-        self._factor = _MILLISECONDS_A_DAY if column.kind in DATED else 1
+        self._factor = MILLISECONDS_A_DAY if column.kind in DATED else 1
         self._codes: list[float] = []
         if column.is_nominal:
             by_points = np.argsort(-np.abs(term.points).sum(axis=1), kind="stable")

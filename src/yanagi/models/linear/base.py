@@ -21,6 +21,7 @@ from yanagi.core.wording import listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
+from yanagi.linear.basis import Basis
 from yanagi.losses.links import Link
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
@@ -128,6 +129,17 @@ class LinearModel(Model):
         result = np.full(values.shape, np.nan)
         result[self._kept] = values[self._kept]
         return result
+
+    def _squared_lengths(self, features: Columns, scores: Floats, basis: Basis, root: Floats | None) -> Floats:
+        """`Basis.squared_lengths` of the rows that have a score, and NaN for the rest.
+
+        They are the scores' variances under a robust `root`, or for None in units of the dispersion.
+        """
+        lengths = np.full(len(scores), np.nan)
+        known = ~np.isnan(scores)
+        matrix = self.design_.matrix(features if known.all() else features.take(known))
+        lengths[known] = basis.squared_lengths(matrix, root)
+        return lengths
 
     def _term_table(self, columns: dict[str, Floats]) -> pl.DataFrame:
         """`tidy`, from arrays that start with the intercept's place."""

@@ -237,15 +237,6 @@ class GLM(Regressor, GeneralisedLinearModel):
             )
         return notes
 
-    def _squared_lengths(self, features: Columns, scores: Floats, is_robust: bool) -> Floats:
-        """`Basis.squared_lengths` of the rows that have a score, and NaN for the rest."""
-        tested = self._tested("standard errors")
-        lengths = np.full(len(scores), np.nan)
-        known = ~np.isnan(scores)
-        matrix = self.design_.matrix(features if known.all() else features.take(known))
-        lengths[known] = tested.basis.squared_lengths(matrix, tested.root if is_robust else None)
-        return lengths
-
     def _features_and_scores(self, data: TableLike, offset: ColumnLike | float | None) -> tuple[Columns, Floats]:
         columns, known = self._encode_with_offset(data, offset)
         features = self.features(columns)
@@ -284,7 +275,7 @@ class GLM(Regressor, GeneralisedLinearModel):
         else:
             tested = self._tested("confidence intervals")
             features, scores = self._features_and_scores(data, offset)
-            variances = self._squared_lengths(features, scores, is_robust=True) * tested.scale
+            variances = self._squared_lengths(features, scores, tested.basis, tested.root) * tested.scale
             reach = inference.t_quantile(self._df, level) * np.sqrt(variances)
             moved = scores[:, None] + np.outer(reach, (-1, 1))
             if self.link_ == "inverse":  # past a score of 0 the mean has no bound
@@ -348,7 +339,7 @@ class GLM(Regressor, GeneralisedLinearModel):
             columns["pearson_residual"] = signs * np.abs(residuals) * np.sqrt(weights * information)
         if self._inference_ is None:
             return columns
-        lengths = self._squared_lengths(features, scores, is_robust=False) * information * weights
+        lengths = self._squared_lengths(features, scores, self._inference_.basis, None) * information * weights
         of_pearson, of_deviance = (
             inference.influence(columns[name], lengths, None, self._inference_.dispersion, len(self._kept))
             for name in ("pearson_residual", "deviance_residual")

@@ -183,14 +183,6 @@ class LinearRegression(Regressor, LinearRegressor):
             f"F {said['statistic']} on {said['df']} and {self._df:,} degrees of freedom, p {p_value}",
         ]
 
-    def _variances(self, features: Columns, fitted: Floats, root: Floats | None) -> Floats:
-        """Of the fitted values under a robust `root`, or for None in units of the errors' variance."""
-        variances = np.full(len(fitted), np.nan)
-        known = ~np.isnan(fitted)
-        matrix = self.design_.matrix(features if known.all() else features.take(known))
-        variances[known] = self.solution_.basis.squared_lengths(matrix, root)
-        return variances
-
     @documented(MODELS, LINEAR)
     def predict_interval(
         self,
@@ -233,7 +225,8 @@ class LinearRegression(Regressor, LinearRegressor):
         features = self.features(data)
         noise = self.solution_.variance
         fitted = self._predict(features)
-        variances = self._variances(features, fitted, self._root) * (noise if self._root is None else 1)
+        lengths = self._squared_lengths(features, fitted, self.solution_.basis, self._root)
+        variances = lengths * (noise if self._root is None else 1)
         if kind == "prediction":
             weights = None
             if not isinstance(data, Columns):
@@ -284,7 +277,7 @@ class LinearRegression(Regressor, LinearRegressor):
             warn(Notice("leverage_needs_weights"))
             return columns
         fit = self.solution_
-        lengths = self._variances(features, fitted, None)
+        lengths = self._squared_lengths(features, fitted, self.solution_.basis, None)
         return columns | inference.influence(columns["residual"], lengths, weights, fit.variance, fit.rank)
 
     @documented(MODELS, LINEAR)
