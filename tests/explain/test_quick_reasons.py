@@ -40,6 +40,7 @@ MODELS = {
 @pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
 def test_estimates_add_up_and_ignore_a_rows_company(table, make, monkeypatch):
     monkeypatch.setattr(quick_shap, "SHALLOW_BUDGET", 100)
+    monkeypatch.setattr(quick_shap, "WHOLE_BUDGET", 0)
     monkeypatch.setattr(quick_shap, "DEEP_BUDGET", 100)
     model = make().fit(table)
     rows = table[:40]
@@ -59,3 +60,13 @@ def test_a_small_forest_of_classes_is_exact(table):
     assert found.method.startswith("exact")
     values = yg.shap_values(model, table[:40]).values
     np.testing.assert_allclose(found.sizes, values[np.arange(40), :, found.classes], atol=1e-12)
+
+
+def test_a_booster_past_the_budget_of_an_estimate_is_still_exact_if_all_of_it_is_affordable(monkeypatch):
+    monkeypatch.setattr(quick_shap, "SHALLOW_BUDGET", 10)
+    X = np.random.default_rng(0).normal(size=(500, 4))
+    model = yg.BoostingRegressor(n_estimators=30).fit(X, X[:, 0] * X[:, 1] + X[:, 2])
+    found = yg.reasons(model, X[:20], n=1)
+    values = yg.shap_values(model, X[:20]).values
+    assert found.method.startswith("exact")
+    np.testing.assert_allclose(found.table["effect"], values[np.arange(20), np.abs(values).argmax(axis=1)], atol=1e-6)

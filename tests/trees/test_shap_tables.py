@@ -51,6 +51,7 @@ def test_tables_equal_the_walks(ensemble, player_of, n_background, monkeypatch):
 def test_quick_values_add_up_either_way_and_are_exact_within_the_budget(ensemble, budget, monkeypatch):
     monkeypatch.setattr(quick_shap, "SHALLOW_BUDGET", budget)
     monkeypatch.setattr(quick_shap, "DEEP_BUDGET", budget)
+    monkeypatch.setattr(quick_shap, "WHOLE_BUDGET", 0)
     quick = QuickShap.of(ensemble, np.arange(20), 20)
     walked = quick.values(ROWS)
     np.testing.assert_allclose(quick.base + walked.sum(axis=1), ensemble.scores(ROWS), atol=1e-11)

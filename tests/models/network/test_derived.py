@@ -33,7 +33,8 @@ def test_it_reads_them_unless_told_not_to_and_so_does_its_file(table, tmp_path):
     assert_array_equal(yg.load(tmp_path / "model.yanagi").predict(table), model.predict(table))
 
 
-def test_shap_gives_the_calendars_part_to_the_date():
+def test_shap_gives_the_calendars_part_to_the_date(monkeypatch):
+    monkeypatch.setattr("yanagi.explain.probes.network._MOST_COLUMNS_SAMPLED", 0)
     table = days()
     model = yg.NetworkRegressor("y ~ .", **QUICK).fit(table)
     shap = yg.shap_values(model, table[:30])

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from yanagi.models.network.base import NetworkModel
     from yanagi.network.ensemble import NetworkEnsemble
 
-_MOST_COLUMNS_SAMPLED = 7  # sampling tends to the Shapley values themselves, and up to here takes milliseconds a row
+_MOST_COLUMNS_SAMPLED = 12  # sampling tends to the Shapley values themselves, and up to here takes about 10 ms a row
 # For reasons. Together they cost less than six predictions of the default four networks.
 _DRAWS = 4
 _LEADING_COLUMNS = 6

@@ -26,6 +26,7 @@ from yanagi.trees.predict.predictor import Predictor
 from yanagi.trees.predict.sweep import MOST_LEAVES
 
 # The splits that are exact, for one output. Each takes about 0.3 nanoseconds a row.
+WHOLE_BUDGET = 250_000  # shallow trees are exact throughout up to here, where a row takes as long as in CatBoost
 SHALLOW_BUDGET = 12_000
 DEEP_BUDGET = 60_000  # path contributions are further from the SHAP values of a forest's deep trees
 _WALKED_SPLIT = 12  # the cost of a split that no table can hold, in those that one can
@@ -43,10 +44,12 @@ class QuickShap:
     player_of: Integers
     n_players: int
     budget: float
+    whole_budget: float
+    """If all the splits cost no more than this, all are exact."""
 
     @classmethod
     def of(cls, ensemble: TreeEnsemble, player_of: Integers, n_players: int, effort: float = 1.0) -> Self:
-        """An `effort` under 1 cuts the budget of deep trees."""
+        """An `effort` under 1, which a member of a blend has, cuts the larger budgets."""
         is_shallow = ensemble.predictor.most_nodes < 2 * MOST_LEAVES
         budget = SHALLOW_BUDGET if is_shallow else max(DEEP_BUDGET * effort, SHALLOW_BUDGET)
         outline = outline_of(ensemble, player_of)
@@ -57,6 +60,7 @@ class QuickShap:
             player_of=player_of,
             n_players=n_players,
             budget=budget,
+            whole_budget=WHOLE_BUDGET * effort**2 if is_shallow else 0,
         )
 
     def contrast(self, weights: Floats) -> Self:
@@ -74,7 +78,7 @@ class QuickShap:
             tree_outputs=np.zeros_like(ensemble.tree_outputs),
             baseline=ensemble.baseline[None] @ weights,
         )
-        return replace(self, ensemble=single)
+        return replace(self, ensemble=single, whole_budget=0)
 
     @cached_property
     def _means_and_stakes(self) -> tuple[Floats, Floats]:
@@ -108,7 +112,7 @@ class QuickShap:
 
     @cached_property
     def is_estimate(self) -> bool:
-        return bool(self._costs.sum() > 1)
+        return bool(self._costs.sum() > max(1, self.whole_budget / self.budget))
 
     @cached_property
     def is_exact(self) -> NDArray[np.bool_]:
