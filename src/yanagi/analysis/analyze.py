@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from yanagi.analysis.candidates import candidates
+from yanagi.analysis.column_cautions import about_the_columns
 from yanagi.analysis.effort import Effort, is_challenger
 from yanagi.analysis.exporting import ExportGoal
-from yanagi.analysis.giveaways import giveaways
 from yanagi.analysis.goals.cutoff import CutoffGoal
 from yanagi.analysis.goals.goal import Goal
 from yanagi.analysis.intervals import calibrated, error_shrinkage
@@ -35,7 +35,6 @@ from yanagi.core.notices import collected
 from yanagi.core.progress import showing, steps
 from yanagi.core.translation import Message
 from yanagi.core.types import ClientLike, ColumnLike, Estimator, Label, SeedLike, TableLike
-from yanagi.data.formula.expression import quoted
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import DATED
 from yanagi.data.names import match_names
@@ -48,7 +47,6 @@ from yanagi.models.internals import set_provenance, set_threshold
 from yanagi.models.provenance import Provenance
 from yanagi.parallel.remote import connected
 from yanagi.parallel.threads import limited_to
-from yanagi.report.cautions import Caution
 from yanagi.report.findings import Findings, Latest, Selection
 from yanagi.selection.evaluation import evaluate
 
@@ -267,7 +265,7 @@ def analyze(
                     clusters=test.units,
                 )
                 latest = _on_the_latest_rows(choosing, chosen, whole, tested.schema_, threshold)
-                cautions = _about_the_columns(train, choosing.problem, goal, seed) + cautions
+                cautions = about_the_columns(train, choosing.problem, goal, seed) + cautions
                 cautions = about_series(whole, test, tested, time) + cautions
                 findings = replace(findings, selection=selection, latest=latest, cautions=cautions)
                 findings = scored(findings, goal, train.data, train.weights)
@@ -317,36 +315,6 @@ def _split_text(group: ColumnLike | None, time: ColumnLike | None) -> str:
     if group is not None:
         return Message("whole groups, picked at random")
     return Message("a random fifth of the table")
-
-
-def _about_the_columns(train: Problem, compared: Problem, goal: Goal, seed: int) -> list[str]:
-    seen = compared.explored()
-    said: list[str] = []
-    outcome = train.outcome.label
-    leaks = giveaways(seen, seed)
-    if leaks:
-        found = Message(
-            "{name!r} gives the outcome away: alone, it predicts {outcome} almost perfectly. {others}A column that is "
-            "not known when a prediction is needed is a leak, and then the scores will not hold.",
-            name=leaks[0],
-            outcome=train.outcome.name,
-            others=Message("The same goes for {names:quoted}. ", names=leaks[1:]) if leaks[1:] else "",
-        )
-        said.append(Caution(reader=found, analyst=Message("If so, leave it out (--drop).")))
-    if callable(goal.settings.get("loss")) and goal.metric is None:
-        note = Message(
-            "A loss of your own gives gradients but no score. To judge the model by it, give it as the metric."
-        )
-        said.append(Caution(analyst=note))
-    if seen.skewed and train.truth.min() > 0 and goal.metrics(train.outcome) is None:
-        note = Message(
-            "{outcome!r} is skewed, so its largest values rule the errors. If relative errors matter more, use the "
-            "formula 'log({quoted}) ~ .' instead.",
-            outcome=outcome,
-            quoted=quoted(outcome),
-        )
-        said.append(Caution(analyst=note))
-    return said
 
 
 def _on_the_latest_rows(

@@ -1,4 +1,4 @@
-"""Scoring a model beside the baseline, and saying where the score may mislead."""
+"""Scoring a model beside the baseline."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ import polars as pl
 from yanagi.analysis.exposure import with_exposure
 from yanagi.analysis.goals.best_constant import BestConstant
 from yanagi.analysis.goals.goal import Goal
+from yanagi.analysis.score_cautions import about_the_score
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.translation import Message
@@ -20,9 +21,7 @@ from yanagi.data.names import match_names
 from yanagi.models.base import Model
 from yanagi.models.internals import provenance_of
 from yanagi.models.rates import as_rate
-from yanagi.report.cautions import Caution
-from yanagi.report.findings import FEW_ROWS, Findings, estimates, shortfall
-from yanagi.report.wording import in_a_sentence, score
+from yanagi.report.findings import Findings
 from yanagi.selection.evaluation import evaluate, predictions_of
 from yanagi.tasks.base import unpredicted
 
@@ -117,7 +116,7 @@ def scored(findings: Findings, goal: Goal, learned: pl.DataFrame, weights: Float
         asked_metric=None if wanted is None else goal.deciding(outcome),
         monotone=goal.monotone,
     )
-    said = [*_about_the_score(findings), *findings.cautions, *findings.report.cautions()]
+    said = [*about_the_score(findings), *findings.cautions, *findings.report.cautions()]
     if goal.class_weights is not None:
         said.append(
             Message("The classes are weighted, so the probabilities lean toward the heavier ones, and are not rates.")
@@ -149,68 +148,3 @@ def _fitted_constant(model: Model, goal: Goal, learned: pl.DataFrame, weights: F
         columns[name] = exposures
         weights = np.where(np.isnan(exposures), 0.0, 1.0 if weights is None else weights)
     return BestConstant(formula, outcome.task_type, goal=goal).fit(columns, None, weights)
-
-
-def _about_the_score(findings: Findings) -> list[str]:
-    measure = findings.metric
-    metric = measure.name
-    name = in_a_sentence(metric)
-    ours = estimates(findings.metrics)[metric]
-    baseline = estimates(findings.baseline)[metric]
-    said: list[str] = []
-    if ours is None:
-        note = Message(
-            "The {metric} is undefined on the {rows}, so go by the other scores.", metric=name, rows=findings.rows_name
-        )
-        said.append(Caution(analyst=note))
-    elif findings.report.is_of_no_use() or findings.report.only_ranks():
-        verdict = (
-            Message(
-                "The model is hardly better than the baseline, which predicts the same for every row. Do not "
-                "rely on it, or on its explanations."
-            )
-            if (findings.gain or 0) > 0
-            else Message(
-                "The model is no better than the baseline, which predicts the same for every row. Do not "
-                "rely on it, or on its explanations."
-            )
-        )
-        if findings.report.only_ranks():
-            verdict = Message(
-                "The model puts the rows in a useful order, but otherwise gains little or nothing over the baseline, "
-                "which predicts the same for every row. Use it to rank rows, and not to judge one row by itself."
-            )
-        scores = Message(
-            "Its {metric} is {ours} against {baseline}.",
-            metric=name,
-            ours=score(metric, ours),
-            baseline=score(metric, baseline),
-        )
-        said.append(Caution(reader=findings.report.why_of_no_use() or verdict, analyst=scores))
-    elif (
-        baseline is not None
-        and len(findings.rows) >= FEW_ROWS
-        and shortfall(measure, ours) < 0.02 * shortfall(measure, baseline)
-    ):
-        said.append(
-            Message("The score is almost perfect. Check that the outcome is not computed from the other columns.")
-        )
-    if findings.latest and findings.is_worse_on_the_latest:
-        decline = Message(
-            "On the latest rows by {column!r}, predicted from earlier ones, the model does worse. To predict the "
-            "future, expect that.",
-            column=findings.latest.column,
-        )
-        advice = Message(
-            "The {metric} there is {later}, not {ours}. To choose a model for the future, give the column as the time "
-            "(--time).",
-            metric=name,
-            later=score(metric, estimates(findings.latest.metrics)[metric]),
-            ours=score(metric, ours),
-        )
-        said.append(Caution(reader=decline, analyst=advice))
-    if len(findings.rows) < FEW_ROWS:
-        said.append(
-            Message("The scores rest on only {n_rows:counted row}, so they are rough.", n_rows=len(findings.rows))
-        )
-    return said

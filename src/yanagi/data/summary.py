@@ -4,7 +4,7 @@ It holds no training row. Explanations make up their background rows from it.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
 from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column
+from yanagi.data.distribution import FEWEST_SLICES, Distribution, is_valid, learn_distribution, packed, unpacked
 from yanagi.data.fingerprints import Fingerprints
 from yanagi.data.schema import Schema
 
@@ -22,54 +23,11 @@ _MOST_ROWS = 10_000
 _FEWEST_ROWS = 200
 _CELLS_IN_A_SAMPLE = 500_000
 _NUMBERS_KEPT = 200_000  # of quantiles, and again of correlations; a very wide table keeps fewer for each column
-_FEWEST_SLICES = 8
 _MOST_SLICES = 50
-_VALUES_IN_A_SLICE = 5
-_FEWEST_ROWS_IN_A_SLICE = 3
-_VERY_FEW_VALUES = 5
-_FEW_VALUES = 16
-_FEW_WHOLE_VALUES = 100
 _MOST_ANCHORS = 64
 _CORRELATION_UNIT = 10_000
 _VARIANCE_OF_RANKS = 1 / 12  # without ties
 _LEAST_VARIANCE = _VARIANCE_OF_RANKS / 4  # a nearly constant column's correlations are mostly noise
-
-
-@dataclass(frozen=True, kw_only=True)
-class Distribution:
-    """One column's encoded values in order, and the share of the training weight that each stands for.
-
-    A category's levels are ordered by their mean outcome, so that its correlations carry what matters to a model.
-    """
-
-    values: Floats
-    shares: Floats
-    missing: float
-    """The share that is missing or infinite. With `shares`, it adds up to 1."""
-    sliced: bool
-    """If so, the values are quantiles: the means of equally heavy slices. Otherwise they are the distinct ones."""
-    counts: NDArray[np.int32]
-    """Without weights, the sampled rows at each level, or above the value before and up to this one. Two more counts
-    follow: of the rows above the last value, and of the missing."""
-
-    def at(self, fractions: Floats) -> Floats:
-        """The value at each of these fractions of the weight that is not missing."""
-        if not len(self.values):
-            return np.full(len(fractions), np.nan)
-        ends = np.cumsum(self.shares)
-        if self.sliced:
-            return np.interp(fractions * ends[-1], ends - self.shares / 2, self.values)
-        return self.values[ends[:-1].searchsorted(fractions * ends[-1], "right")]
-
-    def ranks_of(self, value: float) -> tuple[float, float]:
-        """The fractions of the weight that lie below a value, and at or below it. Of slices, they are bounds."""
-        ends = np.append(0, np.cumsum(self.shares)) / self.shares.sum()
-        below = int(self.values.searchsorted(value, "left"))
-        through = int(self.values.searchsorted(value, "right"))
-        if self.sliced:  # the value lies between the middles of the slices on either side of it
-            middles = np.concatenate([[0], (ends[:-1] + ends[1:]) / 2, [1]])
-            return middles[below], middles[through + 1]
-        return ends[below], ends[through]
 
 
 class _Sample(NamedTuple):
@@ -202,9 +160,9 @@ class Summary:
     def to_json(self) -> dict[str, Any]:
         learned = self._learned
         return {
-            **_packed(learned.distributions),
+            **packed(learned.distributions),
             "correlations": learned.correlations,
-            "outcome": _packed([learned.outcome]),
+            "outcome": packed([learned.outcome]),
             "fingerprints": learned.fingerprints.to_json(),
         }
 
@@ -213,68 +171,14 @@ class Summary:
         """Rebuild the summary of these columns, or raise ValueError."""
         correlations = saved["correlations"]
         if not (
-            _is_valid([len(column.levels) for column in schema], saved)
-            and _is_valid([n_classes], saved["outcome"])
+            is_valid([len(column.levels) for column in schema], saved, _MOST_ROWS)
+            and is_valid([n_classes], saved["outcome"], _MOST_ROWS)
             and (correlations.dtype, correlations.shape) == (np.int16, (len(schema), _n_anchors(len(schema))))
         ):
             raise ValueError("the summary of the columns is not valid")
-        (outcome,) = _unpacked(saved["outcome"])
+        (outcome,) = unpacked(saved["outcome"])
         fingerprints = Fingerprints.from_json(saved["fingerprints"])
-        return cls(schema, _Learned(_unpacked(saved), correlations, outcome, fingerprints))
-
-
-def _packed(distributions: list[Distribution]) -> dict[str, Any]:
-    return {
-        "sizes": np.array([len(each.values) for each in distributions], np.int32),
-        "values": np.concatenate([np.empty(0), *(each.values for each in distributions)]),
-        "shares": np.concatenate([np.empty(0), *(each.shares for each in distributions)]),
-        "missing": np.array([each.missing for each in distributions], np.float64),
-        "sliced": np.array([each.sliced for each in distributions], np.bool_),
-        "counts": np.concatenate([np.empty(0, np.int32), *(each.counts for each in distributions)]),
-    }
-
-
-def _unpacked(saved: dict[str, Any]) -> list[Distribution]:
-    starts = np.cumsum(saved["sizes"]) - saved["sizes"]
-    return [
-        Distribution(
-            values=saved["values"][start : start + size],
-            shares=saved["shares"][start : start + size],
-            missing=float(saved["missing"][j]),
-            sliced=bool(saved["sliced"][j]),
-            counts=saved["counts"][start + 2 * j : start + size + 2 * (j + 1)],
-        )
-        for j, (start, size) in enumerate(zip(starts, saved["sizes"], strict=True))
-    ]
-
-
-def _is_valid(levels_of_each: list[int], saved: dict[str, Any]) -> bool:
-    n_columns = len(levels_of_each)
-    sizes = saved["sizes"]
-    if sizes.dtype != np.int32 or not ((sizes >= 0) & (sizes <= _MOST_ROWS)).all():
-        return False
-    layouts = {
-        "sizes": (np.int32, (n_columns,)),
-        "values": (np.float64, (sizes.sum(),)),
-        "shares": (np.float64, (sizes.sum(),)),
-        "missing": (np.float64, (n_columns,)),
-        "sliced": (np.bool_, (n_columns,)),
-        "counts": (np.int32, (sizes.sum() + 2 * n_columns,)),
-    }
-    if not all(saved[name].dtype == dtype and saved[name].shape == shape for name, (dtype, shape) in layouts.items()):
-        return False
-    # A level's code is used as an index.
-    n_levels = np.array(levels_of_each, np.int64)
-    limits = n_levels.repeat(sizes)
-    codes = saved["values"][limits > 0]
-    shares = np.concatenate([saved["shares"], saved["missing"]])
-    return bool(
-        np.isfinite(saved["values"]).all()
-        and ((shares >= 0) & (shares <= 1)).all()
-        and (saved["counts"] >= 0).all()
-        and ((codes >= 0) & (codes < limits[limits > 0]) & (codes == np.floor(codes))).all()
-        and not saved["sliced"][n_levels > 0].any()
-    )
+        return cls(schema, _Learned(unpacked(saved), correlations, outcome, fingerprints))
 
 
 def _n_anchors(n_columns: int) -> int:
@@ -284,70 +188,19 @@ def _n_anchors(n_columns: int) -> int:
 def _learn(schema: Schema, sample: _Sample) -> _Learned:
     weights = np.ones(sample.columns.n_rows) if sample.weights is None else sample.weights / sample.weights.max()
     weights = weights / weights.sum()
-    most_slices = int(np.clip(_NUMBERS_KEPT // max(len(schema), 1), _FEWEST_SLICES, _MOST_SLICES))
+    most_slices = int(np.clip(_NUMBERS_KEPT // max(len(schema), 1), FEWEST_SLICES, _MOST_SLICES))
     distributions = []
     ranks = np.zeros((len(schema), len(weights)))
     for position, column in enumerate(schema):
         values = sample.columns.column(position)
         slices = 0 if column.name in sample.labels else most_slices
-        distribution, ranks[position] = _distribution(column, values, sample.outcome, weights, slices)
+        distribution, ranks[position] = learn_distribution(column, values, sample.outcome, weights, slices)
         distributions.append(distribution)
     has_classes = sample.outcome.dtype.kind != "f"
-    outcome, _ = _distribution(
+    outcome, _ = learn_distribution(
         Column(name=""), sample.outcome, sample.outcome, weights, 0 if has_classes else _MOST_SLICES
     )
     return _Learned(distributions, _correlations(ranks, weights), outcome, Fingerprints.of(sample.columns))
-
-
-def _distribution(
-    column: Column, values: NDArray[Any], outcome: NDArray[Any], weights: Floats, most_slices: int
-) -> tuple[Distribution, Floats]:
-    """A column's distribution, and each row's rank in it. With no slices, every distinct value is kept."""
-    values = values.astype(np.float64)
-    present = np.isfinite(values)
-    distinct, codes = np.unique_inverse(values[present])
-    shares = np.bincount(codes, weights[present], len(distinct)).astype(np.float64).clip(max=1)
-    if column.is_nominal:
-        totals = np.bincount(codes, (weights * outcome)[present], len(distinct))
-        order = np.argsort(totals / shares.clip(min=np.finfo(float).tiny), kind="stable")
-        distinct = distinct[order]
-        shares = shares[order]
-        codes = order.argsort()[codes]
-    ranks = np.zeros(len(values))  # around 0, where a missing value lies
-    ranks[present] = (np.cumsum(shares) - shares / 2 - shares.sum() / 2)[codes]
-    sliced = most_slices > 0 and _has_many_values(column, distinct, len(codes))
-    if sliced:
-        n_slices = max(_FEWEST_SLICES, min(most_slices, len(distinct) // _VALUES_IN_A_SLICE))
-        n_slices = min(n_slices, len(codes) // _FEWEST_ROWS_IN_A_SLICE)
-        distinct, shares = _slices(distinct, shares, n_slices)
-        codes = distinct.searchsorted(values[present])
-    counts = np.append(np.bincount(codes, minlength=len(distinct) + 1), (~present).sum()).astype(np.int32)
-    missing = min(float(weights[~present].sum()), 1.0)
-    return Distribution(values=distinct, shares=shares, missing=missing, sliced=sliced, counts=counts), ranks
-
-
-def _has_many_values(column: Column, distinct: Floats, n_rows: int) -> bool:
-    if column.has_levels or len(distinct) <= _VERY_FEW_VALUES:
-        return False
-    if 2 * len(distinct) > n_rows:  # in a small table, a list of salaries or birthdays would give each row's own
-        return True
-    if len(distinct) <= _FEW_VALUES:
-        return False
-    return len(distinct) > _FEW_WHOLE_VALUES or bool((np.floor(distinct) < distinct).any())
-
-
-def _slices(distinct: Floats, shares: Floats, count: int) -> tuple[Floats, Floats]:
-    """The means and shares of equally heavy slices. Unlike plain quantiles, they keep the mean and name no row."""
-    ends = np.concatenate([[0], np.cumsum(shares)])
-    width = ends[-1] / count
-    edges = np.arange(count + 1) * width
-    with np.errstate(all="ignore"):
-        means = np.diff(np.interp(edges, ends, np.concatenate([[0], np.cumsum(shares * distinct)]))) / width
-    # Rounding must not move a mean out of its slice. A slice of zeros, above all, has to give exactly 0.
-    margin = width * 1e-9
-    lowest = distinct[ends[1:-1].searchsorted(edges[:-1] + margin)]
-    highest = distinct[ends[1:-1].searchsorted(edges[1:] - margin)]
-    return np.nan_to_num(means).clip(lowest, highest), np.full(count, width)
 
 
 def _correlations(ranks: Floats, weights: Floats) -> NDArray[np.int16]:

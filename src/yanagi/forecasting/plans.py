@@ -37,8 +37,8 @@ def read_plans(future: pl.DataFrame | None, history: History) -> Plans:
         nothing = np.zeros(0, np.int64)
         return Plans(columns=pl.DataFrame(), series=nothing, positions=nothing, planned=planned, unknown=[])
     roles = history.roles
-    shared = names_found(history.frame.columns, future.columns)
-    future = future.rename({theirs: ours for ours, theirs in shared.items()})
+    headers = names_found(history.frame.columns, future.columns)
+    future = future.rename({theirs: ours for ours, theirs in headers.items()})
     if roles.time not in future.columns:
         raise YanagiError(f"future needs the time column {roles.time!r}. It has {Examples.of(future.columns)}.")
     future = future.filter(future[roles.time].is_not_null())

@@ -9,8 +9,8 @@ from scipy import special
 
 from yanagi.core.types import Floats, Indices
 from yanagi.data.column import Column
+from yanagi.data.distribution import Distribution
 from yanagi.data.frames.values import DATED
-from yanagi.data.summary import Distribution
 
 Change = Literal["constant", "missing", "new_levels", "out_of_range", "higher", "lower", "mix"]
 

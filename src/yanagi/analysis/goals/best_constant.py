@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from yanagi.analysis.goals.goal import WEIGHTED_LOG_LOSS, Goal
 from yanagi.core.types import Floats, Label
+from yanagi.data.distribution import Distribution
 from yanagi.data.fitting.outcome import Outcome
-from yanagi.data.summary import Distribution
 from yanagi.metrics.lookup import name_and_number
 from yanagi.models.baseline import Baseline
 from yanagi.tasks.base import Task

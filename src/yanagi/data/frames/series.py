@@ -124,8 +124,10 @@ def _from_polars_cells(series: pl.Series, name: str) -> Values:
 
 
 def _codes(series: pl.Series) -> NDArray[Any]:
-    codes = series.to_physical().cast(pl.Int32)
-    return (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+    codes = series.to_physical()
+    if codes.has_nulls():
+        return codes.cast(pl.Int32).fill_null(-1).to_numpy()
+    return codes.to_numpy().astype(np.int32)
 
 
 def _from_pandas(series: Any, name: str) -> Values:

@@ -1,0 +1,70 @@
+"""The step that takes dates apart."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from yanagi.core.checks import check_choice
+from yanagi.core.errors import YanagiError
+from yanagi.data.zones import clock_series
+from yanagi.recipes.selectors import dates
+from yanagi.recipes.steps.base import (
+    ColumnStep,
+    Context,
+    Fact,
+    Replacements,
+    unnamed,
+)
+
+DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute")
+_PARTS_OF_THE_CLOCK = ("hour", "minute")
+_CELLS_IN_A_BATCH = 500_000
+
+
+def _batches(names: list[str], n_rows: int) -> list[list[str]]:
+    """Short columns are laid end to end, since Polars plans a query for each call."""
+    size = max(1, _CELLS_IN_A_BATCH // max(n_rows, 1))
+    return [names[start : start + size] for start in range(0, len(names), size)]
+
+
+def _parts_of(times: pl.Series, parts: tuple[str, ...]) -> list[pl.Series]:
+    """Where the times outnumber the days that they span, each day is worked out once and looked up."""
+    days = times.dt.date().to_physical()
+    ends: list[Any] = [days.min(), days.max()]
+    if None in ends or ends[1] - ends[0] >= len(days):
+        return [getattr(times.dt, part)() for part in parts]
+    calendar = pl.int_range(ends[0], ends[1] + 1, dtype=pl.Int32, eager=True).cast(pl.Date)
+    places = (days - ends[0]).cast(pl.UInt32)
+    return [
+        getattr(times.dt, part)() if part in _PARTS_OF_THE_CLOCK else getattr(calendar.dt, part)().gather(places)
+        for part in parts
+    ]
+
+
+@dataclass(frozen=True, repr=False)
+class DateParts(ColumnStep):
+    name = "date_parts"
+    parts: tuple[str, ...] = ("year", "month", "weekday")
+    keep: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "parts", (self.parts,) if isinstance(self.parts, str) else tuple(self.parts))
+        for part in self.parts:
+            check_choice("Each of parts", part, DATE_PARTS)
+
+    def learn_column(self, series: pl.Series, context: Context) -> Any:
+        if not dates().holds(series.name, series.dtype):
+            raise YanagiError(f"date_parts needs dates, but column {series.name!r} holds {series.dtype.base_type()}.")
+
+    def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
+        made: Replacements = {name: [frame.get_column(name)] if self.keep else [] for name in states}
+        for names in _batches(list(states), len(frame)):
+            times = [clock_series(unnamed(frame.get_column(name))).cast(pl.Datetime("us")) for name in names]
+            for part, numbers in zip(self.parts, _parts_of(pl.concat(times, rechunk=True), self.parts), strict=True):
+                for k, name in enumerate(names):
+                    made[name].append(numbers.slice(k * len(frame), len(frame)).alias(f"{name}_{part}"))
+        return made
+
+    def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
+        return [Fact(name, "part", part) for part in self.parts]
