@@ -158,6 +158,27 @@ def test_date_parts_equal_those_of_polars_on_wide_and_long_tables(n_rows, n_colu
     assert dict(found.schema) == dict(wanted.schema)
 
 
+def test_columns_that_are_batched_come_out_as_they_do_alone():
+    rng = np.random.default_rng(0)
+    columns = {}
+    for k, scale in enumerate([["a", "b", "c"], ["c", "b", "a"], ["a", "b", "c"], ["c", "b", "a"]]):
+        columns[f"grade{k}"] = pl.Series(rng.choice(scale, 30), dtype=pl.Enum(scale)).shift(k)
+        columns[f"size{k}"] = pl.Series(rng.random(30) + 0.5, dtype=[pl.Float32, pl.Float64][k % 2]).shift(k)
+        columns[f"count{k}"] = pl.Series(rng.integers(1, 9, 30))
+        columns[f"flag{k}"] = pl.Series(rng.random(30) < 0.5).shift(k)
+    table = pl.DataFrame(columns)
+    recipe = yg.Recipe().log(yg.numeric(), base=2).ordinal_score()
+    prepared = recipe.prep(table)
+    together = prepared.bake(table)
+    assert together.columns == table.columns
+    for name in table.columns:
+        assert together[name].equals(recipe.prep(table[[name]]).bake()[name], check_dtypes=True)
+    assert prepared.bake(table.clear()).schema == together.schema
+    with pytest.warns(yg.YanagiWarning, match="size2") as caught:
+        prepared.bake(table.with_columns(-pl.col("size2")))
+    assert len(caught) == 1
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_target_encoding_equals_scikit_learns_and_is_cross_fitted(n_classes):
     rng = np.random.default_rng(0)

@@ -1,6 +1,6 @@
 """Running a recipe's steps: once to learn them from the training rows, and then on any rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,7 @@ from yanagi.data.schema import Schema
 from yanagi.data.text.texts import texts_of
 from yanagi.recipes.steps import Context, Fact, Step
 from yanagi.recipes.steps.base import Sources
+from yanagi.recipes.steps.batches import batches, cut_up, end_to_end
 from yanagi.recipes.steps.numbers import Log, Normalize, mean_and_deviation
 from yanagi.recipes.steps.text import read_as_text
 
@@ -126,20 +127,31 @@ class Baker:
 
     def _decoded(self, columns: Columns) -> tuple[pl.DataFrame, Context]:
         """Whatever type the user's table has, the steps see the same frame, in which all levels are text."""
-        series = []
+        decoded: dict[str, pl.Series] = {}
         unseen = {}
-        for j, column in enumerate(self.schema):
-            encoded = columns.column(j)
+        for names in batches(self._kinds(columns), columns.n_rows):
+            j = self.schema.index(names[0])
+            column = self.schema[j]
+            encoded = end_to_end([columns.column(self.schema.index(name)) for name in names])
             values = column.to_values(encoded)
             if column.name in self._open_text and j in texts_of(columns):
                 values = texts_of(columns)[j].to_values()
             elif column.has_levels:
                 values = values._replace(levels=self._level_orders[column.name])
-                new = np.signbit(encoded) & np.isnan(encoded)
-                if new.any():
-                    unseen[column.name] = new
-            series.append(to_series(values, column.name))
-        return pl.DataFrame(series), Context(level_orders=self._level_orders, unseen=unseen, open_text=self._open_text)
+                new = (np.signbit(encoded) & np.isnan(encoded)).reshape(len(names), columns.n_rows)
+                unseen.update({names[k]: new[k] for k in np.flatnonzero(new.any(axis=1))})
+            decoded.update(zip(names, cut_up(to_series(values, ""), names), strict=True))
+        frame = pl.DataFrame([decoded[name] for name in self.schema.names])
+        return frame, Context(level_orders=self._level_orders, unseen=unseen, open_text=self._open_text)
+
+    def _kinds(self, columns: Columns) -> dict[str, Hashable]:
+        """Columns of one kind are decoded together. The type of whole numbers and of dates follows their values."""
+        kinds: dict[str, Hashable] = {}
+        for j, column in enumerate(self.schema):
+            stands_alone = column.whole or column.kind == "date" or column.is_nominal
+            levels = self._level_orders.get(column.name)
+            kinds[column.name] = j if stands_alone else (column.kind, levels, column.time_zone, columns.column(j).dtype)
+        return kinds
 
     def scaled(self, outcome: Floats) -> Floats:
         """The outcome as the steps leave it, from its stated scale."""

@@ -1,7 +1,7 @@
 """What a step is, and the common kind that turns each of its columns into others."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple
 
@@ -290,9 +290,3 @@ def numbers_of(series: pl.Series) -> NDArray[Any]:
     Steps compute in NumPy, since each call of a Polars series plans a query, which tells on a wide table.
     """
     return values_of(series, series.name).array
-
-
-def computed(frame: pl.DataFrame, names: Iterable[str], expression: pl.Expr) -> list[pl.Series]:
-    """An expression of `pl.all()` on these columns, in one query. The results are numbered, not named."""
-    numbered = pl.DataFrame([frame.get_column(name).alias(str(j)) for j, name in enumerate(names)])
-    return numbered.select(expression).get_columns()

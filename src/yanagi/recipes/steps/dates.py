@@ -16,16 +16,10 @@ from yanagi.recipes.steps.base import (
     Replacements,
     unnamed,
 )
+from yanagi.recipes.steps.batches import batches, cut_up
 
 DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute")
 _PARTS_OF_THE_CLOCK = ("hour", "minute")
-_CELLS_IN_A_BATCH = 500_000
-
-
-def _batches(names: list[str], n_rows: int) -> list[list[str]]:
-    """Short columns are laid end to end, since Polars plans a query for each call."""
-    size = max(1, _CELLS_IN_A_BATCH // max(n_rows, 1))
-    return [names[start : start + size] for start in range(0, len(names), size)]
 
 
 def _parts_of(times: pl.Series, parts: tuple[str, ...]) -> list[pl.Series]:
@@ -59,11 +53,11 @@ class DateParts(ColumnStep):
 
     def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
         made: Replacements = {name: [frame.get_column(name)] if self.keep else [] for name in states}
-        for names in _batches(list(states), len(frame)):
+        for names in batches(dict.fromkeys(states), len(frame)):
             times = [clock_series(unnamed(frame.get_column(name))).cast(pl.Datetime("us")) for name in names]
             for part, numbers in zip(self.parts, _parts_of(pl.concat(times, rechunk=True), self.parts), strict=True):
-                for k, name in enumerate(names):
-                    made[name].append(numbers.slice(k * len(frame), len(frame)).alias(f"{name}_{part}"))
+                for name, series in zip(names, cut_up(numbers, [f"{name}_{part}" for name in names]), strict=True):
+                    made[name].append(series)
         return made
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:

@@ -17,7 +17,8 @@ from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import series_of
 from yanagi.data.frames.values import level_text
 from yanagi.data.names import unique_names
-from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements, computed, unnamed
+from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements, unnamed
+from yanagi.recipes.steps.batches import batches, cut_up
 
 _MOST_DUMMIES = 10_000
 _MISSING = -1
@@ -81,8 +82,11 @@ class OrdinalScore(ColumnStep):
     def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
         if self.order is not None:
             return super().convert_columns(frame, states, context)
-        scores = computed(frame, states, pl.all().to_physical().cast(pl.Int32) + 1)
-        return {name: [series.alias(name)] for name, series in zip(states, scores, strict=True)}
+        made: dict[str, pl.Series] = {}
+        for names in batches({name: tuple(levels) for name, levels in states.items()}, len(frame)):
+            grades = pl.concat([unnamed(frame.get_column(name)) for name in names], rechunk=True)
+            made.update(zip(names, cut_up(grades.to_physical().cast(pl.Int32) + 1, names), strict=True))
+        return {name: [made[name]] for name in states}
 
     def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
         positions = _known_positions(series, state)

@@ -22,10 +22,12 @@ from yanagi.recipes.steps.base import (
     ColumnStep,
     Context,
     Fact,
+    Replacements,
     Sources,
     Step,
     numbers_of,
 )
+from yanagi.recipes.steps.batches import batches, cut_up, end_to_end
 
 _NEAR_ONE = 1e-5  # wider than any rounding
 
@@ -82,23 +84,32 @@ class Log(ColumnStep):
         self._require_numbers(series)
         return self.state
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        given = numbers_of(series)
+    def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
+        given = {name: numbers_of(frame.get_column(name)) for name in states}
+        made: dict[str, pl.Series] = {}
+        kinds = {name: (given[name].dtype, state["base"], state["offset"]) for name, state in states.items()}
+        for names in batches(kinds, len(frame)):
+            logs = self._logs(end_to_end([given.pop(name) for name in names]), names, states[names[0]])
+            made.update(zip(names, cut_up(series_of("", logs), names), strict=True))
+        return {name: [made[name]] for name in states}
+
+    def _logs(self, given: NDArray[Any], names: list[str], state: dict[str, float]) -> Floats:
+        """Of these columns, which lie end to end."""
         numbers = np.add(given, state["offset"], dtype=np.float64)
-        # The log of a total that is 1 but for rounding would be that rounding alone, and pass for a real spread.
-        precision = np.float64 if state["offset"] else given.dtype
         is_small = numbers < 1 + _NEAR_ONE
         if is_small.any():
+            # The log of a total that is 1 but for rounding would be that rounding alone, and pass for a real spread.
+            precision = np.float64 if state["offset"] else given.dtype
             near = np.flatnonzero(is_small & (numbers > 1 - _NEAR_ONE))
             numbers[near[is_rounding(np.abs(numbers[near] - 1) / 2, 1.0, precision)]] = 1
-            count = np.count_nonzero(numbers <= 0)
-            if count:
-                warn(Notice("log_undefined", column=series.name, count=int(count)))
+            counts = np.count_nonzero((numbers <= 0).reshape(len(names), -1), axis=1)
+            for k in np.flatnonzero(counts):
+                warn(Notice("log_undefined", column=names[k], count=int(counts[k])))
         with np.errstate(divide="ignore", invalid="ignore"):
             np.log(numbers, out=numbers)
         if self.base is not None:
             numbers /= math.log(state["base"])
-        return [series_of(series.name, numbers)]
+        return numbers
 
 
 @dataclass(frozen=True, repr=False)

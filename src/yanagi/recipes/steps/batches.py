@@ -1,0 +1,33 @@
+"""Short columns laid end to end. On a wide table, a call for each column takes longer than its arithmetic."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+_CELLS_IN_A_BATCH = 100_000
+
+
+def batches(kinds: Mapping[str, Hashable], n_rows: int) -> Iterator[list[str]]:
+    """The columns' names, in batches of one kind. A long column is a batch by itself."""
+    alike = defaultdict(list)
+    for name, kind in kinds.items():
+        alike[kind].append(name)
+    size = max(1, _CELLS_IN_A_BATCH // max(n_rows, 1))
+    for names in alike.values():
+        for start in range(0, len(names), size):
+            yield names[start : start + size]
+
+
+def end_to_end(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """One array alone is not copied."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def cut_up(series: pl.Series, names: Sequence[str]) -> list[pl.Series]:
+    """The columns that lie end to end in a series, under these names. They share its memory."""
+    n_rows = len(series) // len(names)
+    return [series.slice(k * n_rows, n_rows).alias(name) for k, name in enumerate(names)]
