@@ -39,6 +39,8 @@ def test_every_kind_predicts_and_prints_the_same_without_slow_imports(run):
 
 def test_fit_writes_the_same_models_without_scikit_learn(run, tmp_path, brief_report):
     mixed_table().write_parquet(data := tmp_path / "rows.parquet")
-    command = f"fit '{data}' --target price --tune 2 --out '{tmp_path}'/"
-    assert "sklearn" not in in_own_process([command + "own"])[1] and run(command + "shared").status == 0
-    assert (tmp_path / "own/model.yanagi").read_bytes() == (tmp_path / "shared/model.yanagi").read_bytes()
+    command = f"fit '{data}' --target price --tune 2 --out '{tmp_path}'"  # the same for both, as a model records it
+    assert "sklearn" not in in_own_process([command])[1]
+    own = (tmp_path / "model.yanagi").read_bytes()
+    (tmp_path / "model.yanagi").unlink()
+    assert run(command).status == 0 and (tmp_path / "model.yanagi").read_bytes() == own
