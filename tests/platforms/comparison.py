@@ -26,7 +26,7 @@ def predictions(model, table):
 
 def fits(folder):
     """The tables are read from files, since even `exp` differs by system."""
-    for makers, name in (MAKERS, "short"), (EXACT, "long"):
+    for makers, name in (EXACT, "long"), (MAKERS, "short"):
         table = pl.read_parquet(folder / f"{name}.parquet")
         for kind, make in makers.items():
             yield kind, quietly(make().fit, table), table
