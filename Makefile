@@ -22,8 +22,8 @@ test-oldest: .venv/.base
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python 3.11 build/oldest
 	$(BIN)/uv pip compile --quiet --python 3.11 --resolution lowest-direct --no-deps pyproject.toml -o build/oldest/pins
-	grep ^rich build/oldest/pins > build/oldest/rich  # import-linter, which this does not run, wants a later one
-	$(BIN)/uv pip install --quiet --python build/oldest -c build/oldest/pins --override build/oldest/rich -e ".[test]"
+	echo "python-dateutil<4" >> build/oldest/pins  # the pandas of that NumPy cannot read its later time zones
+	$(BIN)/uv pip install --quiet --python build/oldest -c build/oldest/pins -e ".[test]"
 	build/oldest/bin/pytest -n 2 $(ARGS)
 
 # The main job with only what a user installs: a wheel, and no extra.
