@@ -7,8 +7,12 @@ import grimp
 
 
 def is_plug_in(importer, imported):
-    """A task's part of the report lies in the task's folder, but only a report loads it."""
-    return fnmatch(importer, "yanagi.tasks.*.task") and fnmatch(imported, "yanagi.tasks.*.report")
+    """A task's part of the report lies in the task's folder, but only a report loads it.
+
+    Likewise `export` is a method of every model, and loads the package that does the work when it is called.
+    """
+    is_report = fnmatch(importer, "yanagi.tasks.*.task") and fnmatch(imported, "yanagi.tasks.*.report")
+    return is_report or (importer, imported) == ("yanagi.models.base", "yanagi.export.writing")
 
 
 def test_no_modules_form_a_cycle():
