@@ -22,7 +22,6 @@ test-oldest: .venv/.base
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python 3.11 build/oldest
 	$(BIN)/uv pip compile --quiet --python 3.11 --resolution lowest-direct --no-deps pyproject.toml -o build/oldest/pins
-	echo "python-dateutil<4" >> build/oldest/pins  # the pandas of that NumPy cannot read its later time zones
 	$(BIN)/uv pip install --quiet --python build/oldest -c build/oldest/pins -e ".[test]"
 	build/oldest/bin/pytest -n 2 $(ARGS)
 

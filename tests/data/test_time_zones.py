@@ -43,6 +43,8 @@ def test_clock_times_agree_with_pandas_across_daylight_saving(zone):
     [("Asia/Tokyo", "2024-01-01"), ("America/New_York", "2024-03-09"), ("+05:30", "2024"), ("dateutil/CET", "2024")],
 )
 def test_every_spelling_of_a_moment_predicts_the_same(zone, start, tmp_path):
+    if zone.startswith("dateutil") and pd.__version__ < "3.1":
+        pytest.skip("this pandas cannot make such a table")
     table = hourly(zone, start)
     yg.LinearRegression("y ~ at").fit(table).save(tmp_path / "m")
     model = yg.load(tmp_path / "m")

@@ -28,6 +28,8 @@ def scan_parquet(file: File) -> pl.LazyFrame:
 
         moments = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us").read(list(coarse))
         return scan.with_columns(pl.DataFrame(moments).get_columns())
+    if not isinstance(file, Path):
+        file.seek(0)  # on Windows, Polars reads on from where it left off
     casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
     return pl.scan_parquet(file, glob=False, hive_partitioning=False, schema=schema | coarse, cast_options=casts)
 
