@@ -114,7 +114,8 @@ def _explanations_of_trees() -> None:
     model.set_params(n_estimators=200, max_leaf_nodes=16).fit(_TABLE, _AMOUNT)
     for background in None, long[:100]:
         yg.shap_values(model, long, background, progress=False)
-    yg.reasons(model.set_params(n_estimators=900).fit(_TABLE, _AMOUNT), long, progress=False)  # too many to be exact
+    model.set_params(n_estimators=300, max_leaf_nodes=200).fit(_WIDE, _AMOUNT)  # too large to be exact
+    yg.reasons(model, pl.concat([_WIDE] * 2), progress=False)
     classifier = yg.BoostingClassifier(n_estimators=20).fit(_TABLE, _THREE_CLASSES)
     _explain(classifier, _TABLE, _THREE_CLASSES)
     classifier.fit(_WIDE, _TWO_CLASSES)
