@@ -22,7 +22,8 @@ print(json.dumps(sorted(sys.modules)))
 
 def in_own_process(commands):
     commands = [json.dumps(words_of(command)) for command in commands]
-    ran = subprocess.run([sys.executable, "-c", SCRIPT, *commands], capture_output=True, text=True, check=True)
+    python = [sys.executable, "-X", "utf8"]  # whatever the system's code page
+    ran = subprocess.run([*python, "-c", SCRIPT, *commands], capture_output=True, encoding="utf-8", check=True)
     assert "Error" not in ran.stderr
     *printed, imported = ran.stdout.splitlines(keepends=True)
     return "".join(printed), set(json.loads(imported))

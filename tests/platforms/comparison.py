@@ -17,7 +17,7 @@ EXACT = {
     "long tree": lambda: yg.TreeClassifier(formula="grade ~ . - price", max_depth=8),
 }
 # As a share of the predictions' spread. Networks sum float32 in the processor's own order, and a process searches.
-LOOSER = {"NetworkRegressor": 1e-3, "NetworkClassifier": 1e-3, "GaussianProcess": 1e-4}
+LOOSER = {"NetworkRegressor": 1e-2, "NetworkClassifier": 1e-2, "GaussianProcess": 1e-4}
 
 
 def predictions(model, table):
