@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,6 +7,9 @@ import pytest
 import yanagi as yg
 from yanagi.analysis.blending import blend_weights
 from yanagi.analysis.requirements import Requirement
+from yanagi.analysis.trial import Trial
+from yanagi.core.translation import in_language
+from yanagi.metrics.lookup import number_metric
 
 SMALL = {"settings": {"n_estimators": 30, "width": 16, "max_steps": 300}}
 
@@ -53,6 +58,8 @@ def test_a_model_that_cannot_help_is_fitted_once_and_named_in_a_note(monkeypatch
     analysis = yg.analyze(table_of(steps, noise=1), "y", settings={"max_steps": 2})
     (note,) = [note for note in analysis.notes if note.startswith("Dropped")]
     assert "network" in note.partition("after one fold")[0]
+    with in_language("ja"):
+        assert "ニューラルネットワーク" in note.translated()
     assert "network" not in names(analysis)
     assert {"linear", "tree", "boosting"} <= names(analysis)
     assert [model.n_networks for model in fitted] == [1]
@@ -147,3 +154,12 @@ def test_a_small_member_stays_only_if_it_matters(noise, members):
     rest -= good * (rest @ good) + other * (rest @ other)
     truth = 0.9 * good + 0.1 * other + noise * rest / np.linalg.norm(rest)
     assert list(blend_weights({"good": good, "other": other}, truth, None, np.arange(2000))) == members
+
+
+@pytest.mark.parametrize(("error", "leads"), [(0.999, True), (1.2, False)])
+def test_the_note_says_why_a_model_that_led_was_dropped(error, leads):
+    metric = number_metric("rmse")
+    trial = Trial.__new__(Trial)
+    vars(trial).update(_truth=np.zeros(4), _weights=None, _metric=metric, _rivals={"boosting": np.ones(4)})
+    note = trial.note_on({"network": SimpleNamespace(predictions=np.full(4, error))})
+    assert ("slow to fit" in note) == leads

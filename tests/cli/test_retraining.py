@@ -63,8 +63,20 @@ def test_fit_again_on_several_files_and_compare(run, fitted):
     assert "yanagi fit q1.csv q2.csv --like first" in shown
     assert "test RMSE" in shown
     quarter(2, rise=40).write_csv("q3.csv")
-    assert "'second' is better than 'first', beyond chance" in run("compare first second q3.csv").out
+    compared = run("compare first second q3.csv").out
+    assert "'second' is better than 'first', beyond chance" in compared
+    assert "RMSE less the best's" in compared and "rmse" not in compared
     assert run("compare first q3.csv").status == 2
+
+
+def test_like_repeats_the_title_and_the_language_unless_others_are_given(run, fitted, monkeypatch):
+    pages = []
+    save = yg.Analysis.save
+    monkeypatch.setattr(yg.Analysis, "save", lambda analysis, out, **page: pages.append(page) or save(analysis, out))
+    run("fit q1.csv --like first --title Sales --language ja --out second")
+    run("fit q1.csv --like second --out third")
+    run("fit q1.csv --like third --language en --out fourth")
+    assert pages == [{"title": "Sales", "language": language} for language in ("ja", "ja", "en")]
 
 
 def test_files_make_one_table_or_say_how_they_differ(tmp_path):

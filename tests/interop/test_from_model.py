@@ -210,3 +210,17 @@ def test_a_converted_model_is_not_fitted_again():
     model = yg.from_model(lgb("Regressor").fit(numbers(0), rows["y"]))
     with pytest.raises(yg.YanagiError, match="cannot be fitted again"):
         model.fit(rows, "y")
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_boosted_classifier_gives_its_margins(n_classes):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y = np.digitize(X[:, 0], [0, 1][: n_classes - 1])
+    theirs = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(X, y)
+    ours = yg.from_model(theirs)
+    assert_allclose(ours.decision_function(X), theirs.predict(X, output_margin=True), atol=1e-5)
+    with pytest.raises(yg.YanagiError, match=r"In place of output_margin, use a classifier's decision_function"):
+        ours.predict(X, output_margin=True)
+    with pytest.raises(yg.YanagiError, match=r"iteration_range, use staged_predict.*pred_contrib, use yanagi.shap_v"):
+        ours.predict_proba(X, iteration_range=(0, 1), pred_contrib=True)
+    assert not hasattr(yg.from_model(tree.DecisionTreeClassifier().fit(X, y)), "decision_function")

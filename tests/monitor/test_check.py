@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -6,6 +7,7 @@ import pytest
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 import yanagi as yg
+from yanagi.core.number_format import pair_text, percent
 from yanagi.io import scoring
 from yanagi.monitor import watching
 
@@ -216,8 +218,25 @@ def test_rare_levels_that_analyze_hides_are_neither_missing_nor_drift():
 def test_the_sentence_names_the_column_behind_a_decline_and_the_scale_of_the_score():
     old, new = yg.initial_split(yg.datasets.diamonds()[::20], prop=0.5)
     model = yg.analyze(old, formula="log(price) ~ log(carat)", model="linear").model
-    sentence = yg.check(model, new.with_columns(new["carat"] * 0.2)).sentence
-    assert "RMSE of log(price)" in sentence and "carat" in sentence
+    result = yg.check(model, new.with_columns(new["carat"] * 0.2))
+    then, now = np.expm1(result.scores.filter(measure="rmse").select("then", "now").row(0))
+    assert f"RMSE as a share of price has gone from {percent(then)} to {percent(now)}" in result.sentence
+    assert "carat" in result.sentence and "log" not in result.sentence
+    assert re.search(r"expects price to average [\d,]+, where the actual mean is [\d,]+[;.]", result.sentence)
+
+
+def test_the_error_of_another_transform_is_given_by_its_growth():
+    old, new = yg.initial_split(yg.datasets.diamonds()[::20], prop=0.5)
+    model = yg.analyze(old, formula="sqrt(price) ~ carat", model="linear").model
+    assert "its RMSE has grown by" in yg.check(model, new.with_columns(new["carat"] * 0.2)).sentence
+
+
+@pytest.mark.parametrize(
+    ("means", "texts"),
+    [((133.02, 215.2), ("133", "215")), ((9.5, 12), ("9.5", "12.0")), ((100.21, 100.44), ("100.2", "100.4"))],
+)
+def test_two_means_have_the_same_decimals(means, texts):
+    assert pair_text(*means) == texts
 
 
 def test_a_recipe_that_logs_the_outcome_has_the_baseline_of_a_formula_that_does():

@@ -5,7 +5,7 @@ import pytest
 from yanagi.jit.decorators import kernel
 from yanagi.parallel import threads
 from yanagi.parallel.team import await_tasks, team
-from yanagi.parallel.threads import Threads, in_background
+from yanagi.parallel.threads import Threads
 
 
 @pytest.fixture
@@ -32,7 +32,6 @@ def test_followers_that_are_late_do_not_bring_more_threads(new_threads):
 def test_many_small_nested_jobs_stay_within_the_budget(new_threads):
     for _ in range(200):
         assert Threads(4).map(lambda n: sum(Threads().map(abs, range(n))), [3, 4]) == [3, 6]
-        assert in_background(abs, -1).result() == 1
     assert new_threads() <= 3
 
 

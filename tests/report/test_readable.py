@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import yanagi as yg
+from yanagi.core.number_format import percent
 from yanagi.report.evidence import Evidence
 from yanagi.report.readable import readable, scorecard
 
@@ -36,3 +37,15 @@ def test_a_chosen_additive_model_costs_nothing_and_lists_its_terms():
 
 def test_one_model_alone_has_no_rival_to_speak_of():
     assert section_for(lambda a, b, c: a, model="tree")[1] is None
+
+
+@pytest.mark.parametrize("scale", ["log", "sqrt"])
+def test_the_scores_of_a_transformed_outcome_are_in_percent_or_left_out(scale):
+    table = table_of(lambda a, b, c: a + b * c).with_columns(pl.col("y").truediv(5).exp())
+    analysis = yg.analyze(
+        table, formula=f"{scale}(y) ~ .", effort="quick", model={"glm": "glm", "boosting": "boosting"}
+    )
+    said = readable(Evidence(analysis.findings)).paragraphs[0]
+    error = np.expm1(dict(analysis.leaderboard.select("model", "mean").rows())["glm"])
+    assert (f"its RMSE as a share of y was {percent(error)}" in said) if scale == "log" else ("RMSE" not in said)
+    assert "more error" in said

@@ -17,6 +17,7 @@ from yanagi.data.fitting.dataset import Dataset
 from yanagi.models.base import Model
 from yanagi.models.family import family_of
 from yanagi.models.foreign.adapter import adapted
+from yanagi.report.model_wording import candidate_name
 from yanagi.selection.comparison import Comparison
 from yanagi.selection.resampling.failure import Failure
 from yanagi.selection.resampling.fold_jobs import FoldFit
@@ -76,7 +77,7 @@ class Contest:
         if self.fitted:
             note = Message(
                 "For {names:and}, the held-out predictions of the model's own folds were scored, on the same rows.",
-                names=list(self.fitted),
+                names=list(map(candidate_name, self.fitted)),
             )
             self.notes.append(note)
         standing = [each for each in entrants if each in sure + kept and each.failure is None]

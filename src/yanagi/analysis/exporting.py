@@ -9,11 +9,12 @@ from yanagi.core.translation import Message
 from yanagi.data.frames.origin import origin_of
 from yanagi.export.refusal import NotExportableError
 from yanagi.export.writing import Target
+from yanagi.metrics.labels import in_a_sentence
 from yanagi.models.base import Model
 from yanagi.models.blend import Blend
 from yanagi.models.estimator import clone
 from yanagi.models.family import family_of
-from yanagi.report.wording import in_a_sentence
+from yanagi.report.model_wording import candidate_name
 from yanagi.report.wording import score as score_text
 from yanagi.selection.resampling.resampled import mean_and_error
 
@@ -120,7 +121,7 @@ class ExportGoal:
             choosing.notes.append(
                 Message(
                     "Left out {names:and}, which cannot be exported to {target}, or not at a practical size.",
-                    names=left_out,
+                    names=list(map(candidate_name, left_out)),
                     target=target,
                 )
             )
@@ -137,7 +138,7 @@ class ExportGoal:
                 share=abs(score - best) / (abs(best) or 1),
                 metric=in_a_sentence(metric.name),
                 score=score_text(metric.name, score),
-                best=unlimited,
+                best=candidate_name(unlimited),
                 best_score=score_text(metric.name, best),
             )
         )

@@ -17,6 +17,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.translation import Message
 from yanagi.core.types import ClientLike, Floats, TableLike
 from yanagi.core.wording import listing
+from yanagi.metrics.labels import in_a_sentence
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.blend import Blend, assembled
 from yanagi.models.estimator import clone
@@ -24,6 +25,7 @@ from yanagi.models.family import Space, family_of
 from yanagi.models.internals import has_plain_predict
 from yanagi.models.table_profile import MOST_COMPARED
 from yanagi.report.findings import Readable, shortfall
+from yanagi.report.model_wording import candidate_name
 from yanagi.selection.comparison import Comparison
 from yanagi.selection.resampling.resampled import Resampled, mean_and_error
 from yanagi.selection.tuning.tune import tune
@@ -120,8 +122,8 @@ class ModelSelection:
                 self.notes.append(
                     Message(
                         "Left out {name}, for some of whose predictions {metric} is undefined.",
-                        name=name,
-                        metric=scoring.leading.name,
+                        name=candidate_name(name),
+                        metric=in_a_sentence(scoring.leading.name),
                     )
                 )
         self.comparison = replace(self.comparison, results=results)
@@ -166,7 +168,7 @@ class ModelSelection:
         for name, failure in self.comparison.failed.items():
             if not self._ranked() or self._is_the_users_mistake(name, failure.setting):
                 raise YanagiError(failure.cause, setting=failure.setting)
-            self.notes.append(Message("Could not fit {name}: {cause}", name=name, cause=str(failure)))
+            self.notes.append(Message("Could not fit {name}: {cause}", name=candidate_name(name), cause=str(failure)))
 
     def _is_the_users_mistake(self, name: str, setting: str | None) -> bool:
         """A value that a challenger refuses and another model takes, or that the mainstay takes, was not meant for it.
@@ -200,7 +202,10 @@ class ModelSelection:
                 break
         else:
             self.notes.append(
-                Message("Nothing was tuned, as {name} has no settings left to search.", name=self._ranked()[0])
+                Message(
+                    "Nothing was tuned, as {name} has no settings left to search.",
+                    name=candidate_name(self._ranked()[0]),
+                )
             )
             return
         search = tune(
@@ -228,7 +233,7 @@ class ModelSelection:
             Message(
                 "The best of {n_trials:counted setting} of {name} was {found}.",
                 n_trials=n_trials,
-                name=name,
+                name=candidate_name(name),
                 found=found,
             )
         )
@@ -274,8 +279,8 @@ class ModelSelection:
             self.notes.append(
                 Message(
                     "The {name} gains too little over {other} to be told from noise, so {other} was kept.",
-                    name=name,
-                    other=other,
+                    name=candidate_name(name),
+                    other=candidate_name(other),
                 )
             )
         return bool(better)

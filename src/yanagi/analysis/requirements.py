@@ -12,12 +12,13 @@ from yanagi.core.wording import joined, listing
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.models.base import Model, Regressor
 from yanagi.models.family import family_of
+from yanagi.report.model_wording import candidate_name
 
 NO_DEVIANCE = Message("which cannot fit the Poisson or the Tweedie loss")
 
 
 def note_on_skipped(names: list[str], reason: str) -> str:
-    return Message("Skipped {names:and}, {reason}.", names=names, reason=reason)
+    return Message("Skipped {names:and}, {reason}.", names=list(map(candidate_name, names)), reason=reason)
 
 
 @dataclass(frozen=True, kw_only=True)

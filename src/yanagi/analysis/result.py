@@ -25,8 +25,8 @@ from yanagi.export.writing import Target, is_export
 from yanagi.models.base import Model
 from yanagi.parallel.threads import limited_to
 from yanagi.report.findings import Findings, Selection, estimates
+from yanagi.report.model_wording import model_name
 from yanagi.report.text import findings_text
-from yanagi.report.wording import model_name
 from yanagi.selection.comparison import Comparison
 from yanagi.selection.decision import Decision
 

@@ -1,9 +1,10 @@
 """Where the score of a model may mislead, in words."""
 
 from yanagi.core.translation import Message
+from yanagi.metrics.labels import in_a_sentence
 from yanagi.report.cautions import Caution
 from yanagi.report.findings import FEW_ROWS, Findings, estimates, shortfall
-from yanagi.report.wording import in_a_sentence, score
+from yanagi.report.wording import score
 
 
 def about_the_score(findings: Findings) -> list[str]:

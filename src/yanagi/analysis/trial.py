@@ -7,8 +7,10 @@ import numpy as np
 from yanagi.analysis.blending import blend_weights, blended, blending_metric
 from yanagi.core.translation import Message
 from yanagi.core.types import Floats
+from yanagi.metrics.labels import in_a_sentence
 from yanagi.report.findings import shortfall
-from yanagi.report.wording import in_a_sentence, score
+from yanagi.report.model_wording import candidate_name
+from yanagi.report.wording import score
 from yanagi.selection.resampling.fold_jobs import FoldFit
 from yanagi.selection.resampling.resampled import Scoring
 
@@ -69,12 +71,20 @@ class Trial:
         def shown(predictions: Floats | None) -> str:
             return score(self._metric.name, self._metric.sign * self._loss(np.asarray(predictions)))
 
-        return Message(
-            "Dropped {names:and} after one fold, as adding too little to a blend: {metric} {scores:and} there, against "
-            "{best} for {leader}. Nothing is dropped with --effort best.",
-            names=list(dropped),
+        best = self._rivals[self._leader]
+        said = Message(
+            "Dropped {names:and} after one fold, as adding too little to a blend of the other models. The {metric} "
+            "there was {scores:and}, and {best} for {leader}.",
+            names=list(map(candidate_name, dropped)),
             metric=in_a_sentence(self._metric.name),
             scores=[shown(fit.predictions) for fit in dropped.values()],
-            best=shown(self._rivals[self._leader]),
-            leader=self._leader,
+            best=shown(best),
+            leader=candidate_name(self._leader),
         )
+        if any(self._loss(np.asarray(fit.predictions)) < self._loss(best) for fit in dropped.values()):
+            return Message(
+                "{dropped} So small a lead is not worth a model that is slow to fit. Nothing is dropped with --effort "
+                "best.",
+                dropped=said,
+            )
+        return Message("{dropped} Nothing is dropped with --effort best.", dropped=said)

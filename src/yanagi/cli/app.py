@@ -192,9 +192,11 @@ def fit(
         "export": export,
         "text": text or (),
     }
+    page = _page(language, title)
     if like is not None:  # only what was typed may replace an earlier choice
         typed = {name for name in context.params if _was_typed(context, name)}
         choices = {name: value for name, value in choices.items() if name.replace("random_state", "seed") in typed}
+        page = {name: value for name, value in page.items() if name in typed}
     reading |= {"categorical": categorical or (), "order": parse_order(order)}
     source = Message("{files:and}", files=list(map(_source_name, data)))
     fit_files(
@@ -206,7 +208,7 @@ def fit(
         like=like,
         choices=choices,
         reading=reading,
-        page=_page(language, title),
+        page=page,
     )
 
 

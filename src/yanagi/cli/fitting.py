@@ -47,6 +47,7 @@ def fit_files(
     if like is not None:
         earlier = open_model(like)
         choices = with_earlier_choices(earlier, choices)
+        page = {**cast(Provenance, provenance_of(earlier)).page, **page}
         reading = _reading_as_before(earlier.schema_, [*_listed(choices.get("drop")), *categorical], reading)
     dropped = _listed(choices.get("drop"))
     measured = (choices.get("time"), choices.get("weights"), choices.get("exposure"))
@@ -112,8 +113,10 @@ def fit_and_write(
             table = read(client)
         keep = [*_listed(options.pop("keep", None)), *_to_keep(categorical, list(table.columns), options)]
         analysis = analyze(table, client=client, keep=list(dict.fromkeys(keep)), **options)
-        set_provenance(analysis.model, replace(cast(Provenance, provenance_of(analysis.model)), call=command))
+        page = {name: text for name, text in (page or {}).items() if text}
+        provenance = cast(Provenance, provenance_of(analysis.model))
+        set_provenance(analysis.model, replace(provenance, call=command, page=page))
         analysis = replace(analysis, findings=replace(analysis.findings, source=source, command=command))
-        written = analysis.save(out, **page or {})
+        written = analysis.save(out, **page)
     print(analysis, flush=True)
     note(printable(f"Wrote {', '.join(map(str, written))}"))

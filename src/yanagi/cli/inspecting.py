@@ -43,7 +43,8 @@ def _table_text(file: str, reading: dict[str, Any]) -> str:
 def _model_text(path: Path) -> str:
     from yanagi.cli.saved import checked_model, model_file
     from yanagi.loading import load
-    from yanagi.report.wording import model_name, values_text
+    from yanagi.report.model_wording import model_name
+    from yanagi.report.wording import values_text
 
     saved: Any = load(model_file(path))
     if type(saved).__name__ == "Forecaster":
@@ -69,8 +70,9 @@ def _model_text(path: Path) -> str:
 
 def _history(model: "Model") -> dict[str, str]:
     """The call that made the model and its test scores, or what it lacks."""
+    from yanagi.metrics.labels import metric_label
     from yanagi.models.internals import provenance_of, threshold_of
-    from yanagi.report.wording import metric_label, score
+    from yanagi.report.wording import score
 
     threshold = threshold_of(model)
     facts = {} if threshold is None else {"threshold": f"{threshold:g}"}

@@ -3,6 +3,7 @@
 import math
 
 _LARGEST_WRITTEN_OUT = 1e15
+_SMALLEST_WRITTEN_OUT = 1e-6
 
 
 class Shown(str):
@@ -53,3 +54,13 @@ def percent(share: float) -> str:
     if 0.9995 <= share < 1:
         return "over 99.9%"
     return f"{share:.1%}".replace(".0%", "%")
+
+
+def pair_text(first: float, second: float) -> tuple[str, str]:
+    """Two numbers to the same decimal place: three digits of the larger, or as many as tell them apart."""
+    larger = max(abs(first), abs(second))
+    gap = abs(first - second)
+    if not (gap > _SMALLEST_WRITTEN_OUT and larger < _LARGEST_WRITTEN_OUT):
+        return number_text(first), number_text(second)
+    places = max(0, 2 - math.floor(math.log10(larger)), -math.floor(math.log10(gap)))
+    return f"{first:z,.{places}f}", f"{second:z,.{places}f}"

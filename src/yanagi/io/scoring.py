@@ -26,13 +26,13 @@ from yanagi.io.options import ReadOptions
 from yanagi.io.plain_types import SPELLINGS, as_type, is_plain
 from yanagi.io.reading import guessing_reader, outcome_spellings, reader_for, threads_for
 from yanagi.io.source import opened
+from yanagi.io.workbook import FORMATTABLE
 
 # of a batch
 _FEWEST_BYTES = 2**24
 _MOST_BYTES = 2**28
 _BYTES_A_COLUMN = 2**17  # each column of each batch has a fixed cost
 _FAR = 0.5  # as a share of the training range
-_BARE_NUMBER = r"^[-+]?(?:0(?:[.,]\d+)?|[1-9][\d.,'\s]{0,14})$"  # no unit, no leading zero, and no digit to lose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,7 +186,7 @@ def read_batches(
             mixed = cells.typed
             if typed and from_text:
                 mixed = {
-                    watch.reader.name: _bare_numbers(columns[watch.reader.name], encoded)
+                    watch.reader.name: _workbook_numbers(columns[watch.reader.name], encoded)
                     for watch, (encoded, _) in zip(watches, read, strict=True)
                     if watch.column.kind == "number" and watch.reader.name not in survey.plain_types
                 }
@@ -204,10 +204,10 @@ def read_batches(
         watch.report()
 
 
-def _bare_numbers(cells: pl.Series, values: NDArray[Any]) -> pl.Series:
-    """The numbers of cells such as `1,200` and `0,5`, so that a workbook can sort and sum them."""
-    is_bare = cells.str.contains(_BARE_NUMBER).fill_null(False).to_numpy()
-    return pl.Series(np.where(is_bare, values, np.nan), nan_to_null=True)
+def _workbook_numbers(cells: pl.Series, values: NDArray[Any]) -> pl.Series:
+    """The numbers of cells such as `1,200`, `0,5` and `22%`, so that a workbook can sort and sum them."""
+    is_number = cells.str.contains(FORMATTABLE.pattern).fill_null(False).to_numpy()
+    return pl.Series(np.where(is_number, values, np.nan), nan_to_null=True)
 
 
 class _Survey(NamedTuple):

@@ -14,6 +14,7 @@ import polars as pl
 from yanagi.core.atomic import writing
 from yanagi.core.limits import check_limit
 from yanagi.core.number_format import Shown
+from yanagi.data.spelling.spellings import SIGNS
 from yanagi.io.flat_types import flat
 
 _EXCEL_ROWS = 1_048_575
@@ -36,6 +37,11 @@ _WIDEST = 60
 _GENERAL_WIDTH = 12  # Excel shows no more of a number that has no format
 _FILTER_BUTTON = 3
 _SHOWN_NUMBER = re.compile(r'[+-]?[0-9][0-9,]*(?P<decimals>\.[0-9]+)?(?P<percent>%?)(?P<unit>[^0-9"]*)')
+FORMATTABLE = re.compile(
+    rf"^[-+]?(?P<before>[{SIGNS}] ?)?-?(?P<digits>0(?:[.,]\d+)?|[1-9](?:[\d.,'\s]{{0,13}}[\d.,])?)"
+    rf"(?P<after>\s?(?:[%{SIGNS}円年歳人個]|[A-Za-z°/]{{1,7}}|[kmc]?m[23]))?$"
+)
+"""A cell that a number and its format can stand for: it has no leading zero, no digit to lose, and no 万."""
 
 
 def write_workbook(path: str | os.PathLike[str], sheets: Mapping[str, pl.DataFrame]) -> None:
@@ -71,6 +77,7 @@ class Sheet:
         self._sheet = book.add_worksheet(name)
         self._sheet.add_write_handler(str, self._write_text)
         self._styles: list[Any] | None = None
+        self._unit_styles: dict[str, Any] = {}
         self._n_rows = 0
 
     def write(self, frame: pl.DataFrame, mixed: Mapping[str, pl.Series], n_given: int) -> None:
@@ -87,11 +94,16 @@ class Sheet:
             ]
             self._sheet.freeze_panes(1, 0)
         columns = [_for_excel(series, mixed.get(series.name)) for series in frame]
-        for row in zip(*columns, strict=True):
+        own_styles = {
+            j: self._styles_of_units(series, mixed[series.name])
+            for j, series in enumerate(frame)
+            if series.dtype == pl.String and series.name in mixed and mixed[series.name].dtype.is_numeric()
+        }
+        for i, row in enumerate(zip(*columns, strict=True)):
             self._n_rows += 1
             for j, cell in enumerate(row):
                 if cell is not None:
-                    self._sheet.write(self._n_rows, j, cell, self._styles[j])
+                    self._sheet.write(self._n_rows, j, cell, own_styles[j][i] if j in own_styles else self._styles[j])
         self._sheet.autofilter(0, 0, self._n_rows, frame.width - 1)
 
     def write_as_shown(self, headers: Sequence[str], rows: Sequence[Sequence[str]], numeric: Container[int]) -> None:
@@ -109,6 +121,14 @@ class Sheet:
                     self._sheet.write(i, j, str(text)[:_EXCEL_CHARACTERS])
                 else:
                     self._sheet.write(i, j, found[0], self._book.add_format({"num_format": found[1]}))
+
+    def _styles_of_units(self, texts: pl.Series, numbers: pl.Series) -> list[Any]:
+        """For each cell, the style that shows its number with the unit of its text, or None."""
+        patterns = [_unit_pattern(text, number) for text, number in zip(texts, numbers, strict=True)]
+        for pattern in dict.fromkeys(patterns):
+            if pattern and pattern not in self._unit_styles:
+                self._unit_styles[pattern] = self._book.add_format({"num_format": pattern})
+        return [self._unit_styles.get(pattern) for pattern in patterns]
 
     def _start_column(self, j: int, series: pl.Series, typed: pl.Series | None, *, is_ours: bool) -> Any:
         """Write its header, set its width, and return the style of its cells."""
@@ -138,6 +158,20 @@ def _as_number(text: str) -> tuple[float, str] | None:
     if isinstance(text, Shown):
         return text.value, pattern + (found["unit"] and f'"{found["unit"]}"')
     return None if found["unit"] else (float(text.replace(",", "").replace("%", "e-2")), pattern)
+
+
+def _unit_pattern(text: str | None, number: float | None) -> str:
+    """The format that shows the number as `22%` or `€1,200.50` was written. Empty for a cell without a unit."""
+    found = FORMATTABLE.match(text or "")
+    if number is None or found is None or not (found["before"] or found["after"]):
+        return ""
+    before, after = (f'"{unit}"' if unit else "" for unit in found.group("before", "after"))
+    if "%" in after:  # unquoted, it multiplies by 100
+        after = "%"
+        number = round(100 * number, _MOST_DECIMALS)
+    # The marks do not tell 1,200 from 1,2 by themselves, but the number does.
+    decimals = sum(map(str.isdigit, found["digits"])) - len(f"{abs(number):f}".partition(".")[0])
+    return f"{before}#,##0{'.' + '0' * decimals if decimals > 0 else ''}{after}"
 
 
 def _number_pattern(series: pl.Series) -> str:

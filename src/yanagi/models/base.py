@@ -30,6 +30,7 @@ from yanagi.models import family
 from yanagi.models.estimator import ClassifierMixin, RegressorMixin, available_if
 from yanagi.models.help_text import MODELS
 from yanagi.models.learner import has_classes
+from yanagi.models.peer_names import refusing_peer_names
 from yanagi.models.saving import SavableLearner
 from yanagi.parallel.remote import cluster, is_partitioned
 from yanagi.tasks.base import Task, unpredicted
@@ -164,6 +165,7 @@ class Model(SavableLearner):
                 self._keep_errors(self._residuals(training))
         return self
 
+    @refusing_peer_names
     @documented(MODELS)
     def predict(
         self, X: TableLike, scale: str | None = None, *, offset: ColumnLike | float | None = None
@@ -233,6 +235,7 @@ class Model(SavableLearner):
         return np.where(missing[:, None], np.nan, codes[:, None] == np.arange(len(self.classes_)))
 
     @available_if(has_classes)
+    @refusing_peer_names
     @documented(MODELS)
     def predict_proba(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Floats:
         """Predict each class's probability. Only a classifier has this method.

@@ -128,7 +128,7 @@ def augmented(model: Model, table: Table, y: Any, *options: Any) -> dict[str, An
 
 def task_of(model: Model) -> type[Task]:
     """The task as which the model will read its outcome."""
-    return model._task
+    return model._reading_task
 
 
 def assign_task(model: Model, task: type[Task]) -> None:

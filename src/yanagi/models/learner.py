@@ -72,11 +72,16 @@ class Learner(BaseEstimator):
         return prepare(
             dataset,
             getattr(self, "formula", None),  # a subclass need not have these settings
-            task=self._task,
+            task=self._reading_task,
             positive=getattr(self, "positive", None),
             n_jobs=getattr(self, "n_jobs", None),
             reads_words=(lambda column: column.kind == "text") if self._reads_text else None,
         )
+
+    @property
+    def _reading_task(self) -> type[Task]:
+        """The task that reads the outcome, which for some models depends on a setting."""
+        return self._task
 
     def _check_no_stray_formula(self) -> None:
         """Some models take the formula first, and others a number, as scikit-learn's do."""

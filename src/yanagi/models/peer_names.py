@@ -1,4 +1,4 @@
-"""Answers XGBoost's, LightGBM's, CatBoost's and scikit-learn's names for boosting's settings with ours."""
+"""Answers XGBoost's, LightGBM's, CatBoost's and scikit-learn's names for settings and arguments with ours."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -43,6 +43,23 @@ _THEIRS_BY_OURS_IN_FIT = {
     "offset": "base_margin init_score baseline",
     "offset_val": "base_margin_eval_set eval_init_score",
 }
+_STAGES = (
+    "use staged_predict or staged_predict_proba, which our own boosting has. A model that stopped early already ends "
+    "at its best round"
+)
+_SCORES = (
+    "use a classifier's decision_function. A regressor's score is its prediction, or on a log link the log of that"
+)
+_THEIRS_BY_ADVICE_IN_PREDICT = {
+    _STAGES: "iteration_range ntree_limit num_iteration start_iteration ntree_start ntree_end",
+    _SCORES: "output_margin raw_score",
+    "use predict, predict_proba or a classifier's decision_function": "prediction_type",
+    "use yanagi.shap_values": "pred_contrib pred_contribs approx_contribs",
+    "use yanagi.shap_values with interactions=True": "pred_interactions",
+    "pass offset": "base_margin",
+    "use the setting n_jobs": "thread_count num_threads",
+    "pass nothing: columns are always matched by name": "validate_features",
+}
 _REMARKS = {
     "alpha": " For the level of a quantile, give quantile.",
     "subsample_freq": " Every round draws its rows anew.",
@@ -54,6 +71,7 @@ _REMARKS = {
 _OF_CATEGORIES = "enable_categorical", "cat_features", "categorical_feature", "categorical_features"
 _OURS = {theirs: ours for ours, names in _THEIRS_BY_OURS.items() for theirs in names.split()}
 _OURS_IN_FIT = {theirs: ours for ours, names in _THEIRS_BY_OURS_IN_FIT.items() for theirs in names.split()}
+_ADVICE_IN_PREDICT = {theirs: ours for ours, names in _THEIRS_BY_ADVICE_IN_PREDICT.items() for theirs in names.split()}
 
 
 def advice_on(name: str, in_fit: bool = False) -> str | None:
@@ -79,13 +97,22 @@ def check_names(names: Iterable[str], in_fit: bool = False) -> None:
         raise YanagiError(" ".join(advice.values()), setting=next(iter(advice)))
 
 
+def _check_names_in_predict(names: Iterable[str]) -> None:
+    advice = [f"In place of {name}, {_ADVICE_IN_PREDICT[name]}." for name in names if name in _ADVICE_IN_PREDICT]
+    if advice:
+        raise YanagiError(" ".join(advice))
+
+
 def refusing_peer_names(method: Function) -> Function:
-    """For boosting's `__init__`, `set_params` and `fit`. The signature stays as it is."""
-    in_fit = method.__name__ == "fit"
+    """For `predict`, `predict_proba`, and boosting's `__init__`, `set_params` and `fit`. The signature stays."""
+    check: Callable[[Iterable[str]], None] = functools.partial(check_names, in_fit=method.__name__ == "fit")
+    if method.__name__.startswith("predict"):
+        check = _check_names_in_predict
 
     @functools.wraps(method)
     def checked(*arguments: Any, **keywords: Any) -> Any:
-        check_names(keywords, in_fit)
+        if keywords:
+            check(keywords)
         return method(*arguments, **keywords)
 
     return cast(Function, checked)

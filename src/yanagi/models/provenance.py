@@ -52,6 +52,8 @@ class Provenance:
     test: TestRecord | None = None
     truly_missing: Mapping[str, float] = field(default_factory=dict)
     """For each column whose rare levels the model was given as missing, the share that really was missing."""
+    page: Mapping[str, str] = field(default_factory=dict)
+    """The `language` and any `title` that the command gave its report."""
 
     @property
     def id(self) -> str | None:
@@ -65,7 +67,10 @@ class Provenance:
         return replace(self, arguments={**self.arguments, **chosen}, unsaved=unsaved)
 
     def to_state(self) -> dict[str, Any]:
-        return asdict(self)
+        state = asdict(self)
+        if not self.page:
+            del state["page"]
+        return state
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Provenance":
@@ -77,6 +82,16 @@ class Provenance:
         )
         shares = {name: storage.checked_number(share, 0, 1, False) for name, share in state["truly_missing"].items()}
         test = None if state["test"] is None else TestRecord.from_state(state["test"])
+        page = dict(state.get("page", {}))
+        storage.require(
+            all(name in ("language", "title") and isinstance(text, str) for name, text in page.items()),
+            "the page's choices are not valid",
+        )
         return cls(
-            arguments=arguments, unsaved=list(state["unsaved"]), call=state["call"], test=test, truly_missing=shares
+            arguments=arguments,
+            unsaved=list(state["unsaved"]),
+            call=state["call"],
+            test=test,
+            truly_missing=shares,
+            page=page,
         )

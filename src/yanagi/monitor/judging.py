@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 
 from yanagi.core.notices import Notice
-from yanagi.core.number_format import amount_text, percent
+from yanagi.core.number_format import pair_text, percent
 from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import level_text
+from yanagi.metrics import Metric
+from yanagi.metrics.labels import in_a_sentence
 from yanagi.models.provenance import TestRecord
 from yanagi.monitor.drift import Drift
 from yanagi.monitor.tables import with_scale
 from yanagi.report.findings import shortfall
-from yanagi.report.wording import in_a_sentence, score
+from yanagi.report.own_units import in_percent, is_in_other_units
+from yanagi.report.wording import score
 from yanagi.selection.scored_rows import COVERAGE_LEVEL, Mean, ScoredRows
 
 _CHANCE = 0.005  # for each rule, so that together they cry wolf well under once in twenty
@@ -67,7 +70,7 @@ def about_predictions(
         return
     means = np.array([then[k].value, now[k].value])
     if outcome.classes is None:
-        old, new = map(amount_text, outcome.rescale(means, "original" if outcome.inverse else None))
+        old, new = pair_text(*outcome.rescale(means, "original" if outcome.inverse else None))
         yield Notice("drift_predictions", column=outcome.name, then=old, now=new)
     else:
         label = level_text(outcome.classes[k])
@@ -85,8 +88,7 @@ def about_score(rows: ScoredRows, record: TestRecord) -> Iterator[Notice]:
     draws = rows.draws(record.metric, 1 / (1 / len(rows) + 1 / record.n_rows))
     error = record.std_error * np.sqrt(1 + record.n_rows / len(rows))
     if np.mean(metric.sign * (draws - then) <= 0) <= _CHANCE and abs(now - then) > _STANDARD_ERRORS * error:
-        name = with_scale(in_a_sentence(metric.name), rows.outcome)
-        yield Notice("worse_score", metric=name, then=score(metric.name, then), now=score(metric.name, now))
+        yield _worse("worse_score", metric, rows.outcome, then, now)
 
 
 def about_baseline(rows: ScoredRows, constant: Floats, metrics: list[Any]) -> Iterator[Notice]:
@@ -98,10 +100,20 @@ def about_baseline(rows: ScoredRows, constant: Floats, metrics: list[Any]) -> It
         is_large = np.mean(losses) > _LEAST_WORSENING * shortfall(metric, baseline.score(wanted))
         if np.mean(~(losses > 0)) > _CHANCE or not is_large:
             return
-    name = rows.metric(metrics[0])[0].name
-    scores = {"then": score(name, baseline.score(metrics[0])), "now": score(name, rows.score(metrics[0]))}
-    label = with_scale(in_a_sentence(name), rows.outcome)
-    yield Notice("worse_than_baseline", metric=label, then=scores["then"], now=scores["now"])
+    leading = metrics[0]
+    metric = rows.metric(leading)[0]
+    yield _worse("worse_than_baseline", metric, rows.outcome, baseline.score(leading), rows.score(leading))
+
+
+def _worse(code: str, metric: Metric, outcome: Outcome, then: float, now: float) -> Notice:
+    """The errors of a transformed outcome are in percent, or else only their growth is given."""
+    name = in_a_sentence(metric.name)
+    if found := in_percent(metric, outcome, (then, now)):
+        name, texts = found
+        return Notice(code, metric=name, then=texts[0], now=texts[1])
+    if is_in_other_units(metric, outcome) and then > 0:
+        return Notice(f"{code}_by", metric=name, share=percent(round(now / then - 1, 2)))
+    return Notice(code, metric=with_scale(name, outcome), then=score(metric.name, then), now=score(metric.name, now))
 
 
 def about_bias(outcome: Outcome, then: dict[str, Mean], now: dict[str, Mean]) -> Iterator[Notice]:
@@ -121,12 +133,13 @@ def about_bias(outcome: Outcome, then: dict[str, Mean], now: dict[str, Mean]) ->
         and shift >= least
         and shift > (_STANDARD_ERRORS + 0.5) * new.error_of_difference(old)
     ):
-        text = percent if outcome.n_classes else amount_text
+        means = now["predicted"].value, actual
+        texts = tuple(map(percent, means)) if outcome.n_classes else pair_text(*means)
         code = (
             "biased_confidence" if outcome.n_classes > 2 else "biased_probabilities" if outcome.n_classes else "biased"
         )
         label = level_text(outcome.positive_class) if outcome.positive_class is not None else outcome.name
-        yield Notice(code, label=label, predicted=text(now["predicted"].value), actual=text(actual))
+        yield Notice(code, label=label, predicted=texts[0], actual=texts[1])
 
 
 def about_coverage(then: dict[str, Mean], now: dict[str, Mean]) -> Iterator[Notice]:

@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING
 
 from yanagi.core.translation import Message, tr, translated
+from yanagi.metrics.labels import metric_label
 from yanagi.monitor.tables import TextTable, column_rows, mean_label, period_rows, score_rows, with_scale
 from yanagi.plots.monitoring import lines_by_period
 from yanagi.report.page import Figure, Page, Section, TableBlock
 from yanagi.report.task_report import Headline
-from yanagi.report.wording import metric_label, score
+from yanagi.report.wording import score
 
 if TYPE_CHECKING:
     from yanagi.monitor.result import Check

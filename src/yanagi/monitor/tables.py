@@ -6,7 +6,8 @@ from yanagi.core.number_format import percent
 from yanagi.core.translation import Message, tr, translated, trn
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.frames.values import level_text
-from yanagi.report.wording import metric_label, number, score
+from yanagi.metrics.labels import metric_label
+from yanagi.report.wording import number, score
 from yanagi.selection.scored_rows import COVERAGE_LEVEL
 
 TextTable = tuple[list[str], list[list[str]]]

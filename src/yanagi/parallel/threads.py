@@ -94,20 +94,6 @@ def checkpoint() -> None:
         raise _Stopped
 
 
-def in_background(function: Callable[..., Result], *args: Any) -> Future[Result]:
-    """Start a call on the pool. The caller accounts for the thread."""
-    thread = _borrow()
-    context = contextvars.copy_context()
-
-    def run() -> Result:
-        try:
-            return context.run(function, *args)
-        finally:
-            _pool().append(thread)
-
-    return thread.submit(run)
-
-
 def result_of(future: Future[Result]) -> Result:
     """Wait for a call. On Windows, Ctrl-C is heard only between waits, so these are short."""
     while not future.done():

@@ -3,11 +3,13 @@
 from typing import Any
 
 from yanagi.core.translation import sentences, tr
+from yanagi.metrics.labels import in_a_sentence
 from yanagi.models.family import family_of
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings, Selection, shortfall
+from yanagi.report.own_units import in_percent, is_in_other_units
 from yanagi.report.page import Bars, Section, TableBlock
-from yanagi.report.wording import in_a_sentence, number, score, share
+from yanagi.report.wording import number, score, share
 
 _MOST_TERMS = 15
 
@@ -50,13 +52,9 @@ def _cost(findings: Findings, selection: Selection) -> str:
         return tr("The chosen model can be read in full, so being readable costs no accuracy here.")
     metric = findings.metric
     means = dict(selection.leaderboard.select("model", "mean").rows())
-    said = tr(
-        "The best model that a person can read in full is {model}. In the comparison, its {metric} was {score}, "
-        "against {chosen} for the chosen model.",
-        model=best.description,
-        metric=in_a_sentence(metric.name),
-        score=score(metric.name, means[best.name]),
-        chosen=score(metric.name, means[selection.chosen]),
+    said = sentences(
+        tr("The best model that a person can read in full is {model}.", model=best.description),
+        _scores(findings, means[best.name], means[selection.chosen]),
     )
     if not best.gap > 2 * best.gap_error:
         return sentences(said, tr("That gap may be chance, so it would give up little or nothing."))
@@ -67,3 +65,19 @@ def _cost(findings: Findings, selection: Selection) -> str:
         )
     error = shortfall(metric, means[selection.chosen])
     return sentences(said, tr("So it has {share} more error.", share=share(best.gap / error))) if error else said
+
+
+def _scores(findings: Findings, ours: float, chosen: float) -> str:
+    """Without figures where they would be neither in the outcome's own units nor in percent."""
+    metric = findings.metric
+    outcome = findings.model.outcome_
+    found = in_percent(metric, outcome, (ours, chosen))
+    if found is None and is_in_other_units(metric, outcome):
+        return tr("In the comparison, its score differed from the chosen model's.")
+    name, texts = found or (in_a_sentence(metric.name), [score(metric.name, ours), score(metric.name, chosen)])
+    return tr(
+        "In the comparison, its {metric} was {score}, against {chosen} for the chosen model.",
+        metric=name,
+        score=texts[0],
+        chosen=texts[1],
+    )

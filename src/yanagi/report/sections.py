@@ -8,26 +8,17 @@ import polars as pl
 from yanagi import __version__
 from yanagi.core.number_format import p_value_text, shown
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
-from yanagi.core.translation import Message, sentences, tr
+from yanagi.core.translation import Message, sentences, tr, translated
 from yanagi.explain.exploration.explore import Exploration
+from yanagi.metrics.labels import in_a_sentence, metric_meaning
 from yanagi.models.family import family_of
 from yanagi.report.cautions import for_the_analyst
 from yanagi.report.evidence import Evidence
+from yanagi.report.model_wording import candidate_name, model_name
 from yanagi.report.page import Bars, Section, TableBlock
 from yanagi.report.privacy import RARE, hidden_levels, masked_schema
 from yanagi.report.task_report import bold
-from yanagi.report.wording import (
-    candidate_name,
-    decimals,
-    from_to,
-    in_a_sentence,
-    leaderboard_rows,
-    metric_meaning,
-    model_name,
-    number,
-    score_rows,
-    values_text,
-)
+from yanagi.report.wording import decimals, from_to, leaderboard_rows, number, score_rows, values_text
 
 _MOST_COLUMNS = 40
 _MOST_LEVELS = 12
@@ -89,7 +80,7 @@ def comparison(evidence: Evidence) -> Section:
         return Section(tr("The model"), [what])
     metric = evidence.findings.metric
     chosen = selection.leaderboard["model"].to_list().index(selection.chosen)
-    rows = [[candidate_name(name), *scores] for name, *scores in leaderboard_rows(selection.leaderboard)]
+    rows = [[translated(candidate_name(name)), *scores] for name, *scores in leaderboard_rows(selection.leaderboard)]
     rows[chosen][0] = tr("{model} (chosen)", model=rows[chosen][0])
     caption = sentences(
         tr("Higher is better.") if metric.greater_is_better else tr("Lower is better."),

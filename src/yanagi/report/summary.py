@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from yanagi.core.translation import listed, sentences, tr
+from yanagi.metrics.labels import metric_label
 from yanagi.report import groups
 from yanagi.report.cautions import for_the_reader
 from yanagi.report.effects import reversal
 from yanagi.report.evidence import Evidence
+from yanagi.report.model_wording import promises
 from yanagi.report.task_report import Headline, bold
-from yanagi.report.wording import metric_label, promises
 
 _MOST_HEADLINES = 4
 _MOST_NAMED = 3

@@ -5,9 +5,11 @@ import textwrap
 from yanagi.core.number_format import amount_text, number_text, percent
 from yanagi.core.terminal import aligned, printable
 from yanagi.core.wording import counted
+from yanagi.metrics.labels import metric_label
 from yanagi.models.rates import as_rate
 from yanagi.report.findings import Findings, Selection
-from yanagi.report.wording import leaderboard_rows, metric_label, model_name, promises, score_rows
+from yanagi.report.model_wording import model_name, promises
+from yanagi.report.wording import leaderboard_rows, score_rows
 
 _WIDTH = 100
 _OF_MANY_CLASSES = {"actual": "share right", "predicted": "confidence"}

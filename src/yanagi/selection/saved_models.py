@@ -21,6 +21,7 @@ from yanagi.data.fitting.training import read_weights
 from yanagi.data.formula.expression import Expression
 from yanagi.data.frames.table import Table
 from yanagi.metrics import Metric
+from yanagi.metrics.labels import metric_label
 from yanagi.models import internals
 from yanagi.models.base import Model
 from yanagi.selection.evaluation import MetricsLike, rows_to_score, stated_scale
@@ -104,7 +105,8 @@ class SavedComparison:
         ):
             interval = "" if low is None else f"{number_text(low, 3)} to {number_text(high, 3)}"
             rows.append([name, *map(number_text, scores), interval])
-        headers = [*wide.columns, f"{self.table['metric'][0]} less the best's, {_LEVEL:.0%} interval"]
+        labels = map(metric_label, wide.columns[1:])
+        headers = ["model", *labels, f"{metric_label(self.table['metric'][0])} less the best's, {_LEVEL:.0%} interval"]
         heading = f"{self.sentence}\nScores for {self.table['outcome'][0]}:"
         return "\n".join([*map(printable, heading.split("\n")), aligned(headers, rows, range(1, len(headers)))])
 

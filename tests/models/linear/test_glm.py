@@ -287,3 +287,21 @@ def test_a_dask_frame_is_refused_by_name(model):
 def test_refusals(words, formula, settings):
     with pytest.raises(yg.YanagiError, match=words):
         yg.GLM(formula, **settings).fit(DATA)
+
+
+@pytest.mark.parametrize(("order", "event"), [(None, "won't"), (["won't", "pays"], "pays")])
+def test_of_two_labels_the_last_is_the_event(order, event, tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    labels = pl.Series(np.where(x + rng.normal(size=200) > 0, "won't", "pays"))
+    table = pl.DataFrame({"x": x, "the y": labels.cast(pl.Enum(order)) if order else labels})
+    numbers = table.with_columns((labels == event).cast(float).alias("the y"))
+    model, twin = (yg.GLM("`the y` ~ x", "binomial").fit(rows) for rows in (table, numbers))
+    model.save(tmp_path / "glm.yanagi")
+    assert yg.load(tmp_path / "glm.yanagi").score(table) == pytest.approx(twin.score(numbers))
+    assert yg.GLM(family="binomial").fit(table[["x"]], table["the y"]).coef_ == pytest.approx(twin.coef_)
+    found, expected = (yg.cross_validate(model, rows, folds=3).out_of_fold for rows in (table, numbers))
+    assert found == pytest.approx(expected)
+    assert len(yg.compare({"glm": model, "line": yg.LinearRegression("`the y` ~ x")}, numbers, folds=3).table) >= 2
+    with pytest.raises(yg.YanagiError, match="two labels"):
+        model.fit({"x": [1, 2, 3], "the y": ["a", "b", "c"]})

@@ -10,13 +10,17 @@ from numpy.typing import NDArray
 from yanagi import storage
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.sparse import is_sparse
+from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
 from yanagi.core.translation import Message
-from yanagi.core.types import TableLike
+from yanagi.core.types import Floats, TableLike
 from yanagi.data.column import UNSEEN
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import LEVELLED, level_text
+from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Classifier, Regressor
+from yanagi.models.estimator import available_if
+from yanagi.models.help_text import MODELS
 from yanagi.models.tree.ensemble_family import EnsembleFamily
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.parallel.remote import is_partitioned
@@ -166,6 +170,26 @@ class ConvertedClassifier(Classifier, ConvertedModel):
     ) -> None:
         super().__init__(library, n_jobs)
         self.threshold = threshold
+
+    def _adds_up_scores(self) -> bool:
+        return not self.__sklearn_is_fitted__() or self.ensemble_.link != IDENTITY
+
+    @available_if(_adds_up_scores)
+    @documented(MODELS)
+    def decision_function(self, X: TableLike) -> Floats:
+        """Give the scores that boosted trees add up to. A tree or a forest has only probabilities, and lacks this.
+
+        Parameters
+        ----------
+        $new_X
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            Of two classes, the log-odds of the second of `classes_`. Of more, a score for each.
+        """
+        scores = self._class_scores(X, None)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1:] == (2,) else scores
 
 
 def _known_codes(numbers: NDArray[Any], n_levels: int) -> NDArray[Any]:

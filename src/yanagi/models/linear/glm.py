@@ -25,6 +25,9 @@ from yanagi.models.linear.glm_fitting import GeneralisedLinearModel
 from yanagi.models.linear.help_text import LINEAR
 from yanagi.models.linear.path_model import MOST_LEVELS
 from yanagi.models.linear.rows import row_weights
+from yanagi.tasks.base import Task
+from yanagi.tasks.regression.events import Events
+from yanagi.tasks.regression.task import Regression
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
@@ -43,7 +46,8 @@ class GLM(Regressor, GeneralisedLinearModel):
     $formula
     family : str, default="gaussian"
         `"gaussian"`, `"binomial"`, `"poisson"`, `"negative_binomial"`, `"gamma"`, `"tweedie"`, `"quasipoisson"` or
-        `"quasibinomial"`. A binomial outcome is 0 or 1, or a share whose weight is the number of trials.
+        `"quasibinomial"`. A binomial outcome is 0 or 1, a share whose weight is the number of trials, or two labels,
+        of which the last is the event.
     link : str, default="auto"
         `"identity"`, `"log"`, `"logit"`, `"probit"`, `"cloglog"`, `"inverse"` or `"sqrt"`, as the family allows.
         `"auto"` is the identity for the Gaussian, the logit for the binomial, and otherwise the log.
@@ -125,6 +129,11 @@ class GLM(Regressor, GeneralisedLinearModel):
         self.splines = splines
         self.max_levels = max_levels
         self.n_jobs = n_jobs
+
+    @property
+    def _reading_task(self) -> type[Task]:
+        takes_labels = self._task is Regression and self.family in ("binomial", "quasibinomial")
+        return Events if takes_labels else self._task
 
     @property
     def error_kind_(self) -> str:

@@ -14,13 +14,14 @@ from yanagi.core.translation import tr
 from yanagi.core.types import Floats
 from yanagi.data.frames.values import Level
 from yanagi.explain.reasons.effects import log_growth
+from yanagi.metrics.labels import metric_label
 from yanagi.metrics.lookup import name_and_number
 from yanagi.plots import performance
 from yanagi.plots.chart import finish
 from yanagi.plots.density import histogram
 from yanagi.report.page import Figure, Section
 from yanagi.report.task_report import Headline, TaskReport, bold
-from yanagi.report.wording import effect_text, from_to, interval_text, metric_label, number, score, share
+from yanagi.report.wording import effect_text, from_to, interval_text, number, score, share
 from yanagi.tasks.measures import Measure
 
 if TYPE_CHECKING:

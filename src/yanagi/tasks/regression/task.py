@@ -161,7 +161,7 @@ def _as_numbers(values: Values, label: str, rows: Indices | None) -> Floats:
         remedy = "Use a classifier, or convert it."
         if len(values.levels) == 2:
             event = f"I({quoted(label)} == {max(values.levels, key=str)!r})"
-            remedy = f"Use a classifier, or for a binomial GLM write {event} as the formula's outcome."
+            remedy = f"Use a classifier or a binomial GLM, or write {event} as the formula's outcome."
         raise YanagiError(f"A regressor needs a numeric outcome, but {label!r} holds {found}. {remedy}")
     infinite = np.isinf(values.array)
     if infinite.any():
