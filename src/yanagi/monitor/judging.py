@@ -17,7 +17,7 @@ from yanagi.models.provenance import TestRecord
 from yanagi.monitor.drift import Drift
 from yanagi.monitor.tables import with_scale
 from yanagi.report.findings import shortfall
-from yanagi.report.own_units import in_percent, is_in_other_units
+from yanagi.report.own_units import as_shares, is_in_other_units
 from yanagi.report.wording import score
 from yanagi.selection.scored_rows import COVERAGE_LEVEL, Mean, ScoredRows
 
@@ -108,9 +108,9 @@ def about_baseline(rows: ScoredRows, constant: Floats, metrics: list[Any]) -> It
 def _worse(code: str, metric: Metric, outcome: Outcome, then: float, now: float) -> Notice:
     """The errors of a transformed outcome are in percent, or else only their growth is given."""
     name = in_a_sentence(metric.name)
-    if found := in_percent(metric, outcome, (then, now)):
-        name, texts = found
-        return Notice(code, metric=name, then=texts[0], now=texts[1])
+    if found := as_shares(metric, outcome, (then, now)):
+        name, (then, now) = found
+        return Notice(code, metric=name, then=percent(then), now=percent(now))
     if is_in_other_units(metric, outcome) and then > 0:
         return Notice(f"{code}_by", metric=name, share=percent(round(now / then - 1, 2)))
     return Notice(code, metric=with_scale(name, outcome), then=score(metric.name, then), now=score(metric.name, now))

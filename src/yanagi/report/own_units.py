@@ -9,7 +9,6 @@ from yanagi.data.fitting.outcome import Outcome
 from yanagi.explain.reasons.effects import log_growth
 from yanagi.metrics import Metric
 from yanagi.metrics.labels import in_a_sentence
-from yanagi.report.wording import share
 
 _SIZES_OF_ERRORS = ("rmse", "mae", "median_absolute_error", "max_error")
 
@@ -19,10 +18,10 @@ def is_in_other_units(metric: Metric, outcome: Outcome) -> bool:
     return bool(outcome.transformed and outcome.inverse and not metric.greater_is_better)
 
 
-def in_percent(metric: Metric, outcome: Outcome, scores: Sequence[float]) -> tuple[str, list[str]] | None:
-    """The metric's name in a sentence, and the scores, where they are errors of a log: 0.1 is a factor of 10.5%."""
+def as_shares(metric: Metric, outcome: Outcome, scores: Sequence[float]) -> tuple[str, list[float]] | None:
+    """The metric's name in a sentence, and the scores as shares, where they are errors of a log: 0.1 is 10.5%."""
     growth = log_growth(outcome) if is_in_other_units(metric, outcome) else None
     if growth is None or metric.name not in _SIZES_OF_ERRORS:
         return None
     name = Message("{metric} as a share of {outcome}", metric=in_a_sentence(metric.name), outcome=outcome.name)
-    return name, [share(float(np.expm1(abs(growth) * each))) for each in scores]
+    return name, [float(np.expm1(abs(growth) * each)) for each in scores]

@@ -7,7 +7,7 @@ from yanagi.metrics.labels import in_a_sentence
 from yanagi.models.family import family_of
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings, Selection, shortfall
-from yanagi.report.own_units import in_percent, is_in_other_units
+from yanagi.report.own_units import as_shares, is_in_other_units
 from yanagi.report.page import Bars, Section, TableBlock
 from yanagi.report.wording import number, score, share
 
@@ -63,18 +63,23 @@ def _cost(findings: Findings, selection: Selection) -> str:
         return sentences(
             said, tr("So it gives up {share} of the gain over the baseline.", share=share(best.gap / gain))
         )
+    gap = best.gap
     error = shortfall(metric, means[selection.chosen])
-    return sentences(said, tr("So it has {share} more error.", share=share(best.gap / error))) if error else said
+    if found := as_shares(metric, findings.model.outcome_, (error + gap, error)):  # as the figures were given
+        larger, error = found[1]
+        gap = larger - error
+    return sentences(said, tr("So it has {share} more error.", share=share(gap / error))) if error else said
 
 
 def _scores(findings: Findings, ours: float, chosen: float) -> str:
     """Without figures where they would be neither in the outcome's own units nor in percent."""
     metric = findings.metric
     outcome = findings.model.outcome_
-    found = in_percent(metric, outcome, (ours, chosen))
+    found = as_shares(metric, outcome, (ours, chosen))
     if found is None and is_in_other_units(metric, outcome):
         return tr("In the comparison, its score differed from the chosen model's.")
-    name, texts = found or (in_a_sentence(metric.name), [score(metric.name, ours), score(metric.name, chosen)])
+    name = found[0] if found else in_a_sentence(metric.name)
+    texts = list(map(share, found[1])) if found else [score(metric.name, ours), score(metric.name, chosen)]
     return tr(
         "In the comparison, its {metric} was {score}, against {chosen} for the chosen model.",
         metric=name,
