@@ -130,7 +130,9 @@ def forecast(
             )
             del history
             if origins.horizon < horizon:
-                warn(Notice("short_backtests" if origins.horizon else "no_backtests", n_periods=origins.horizon))
+                warn(
+                    Notice("short_backtests", n_periods=origins.horizon) if origins.horizon else Notice("no_backtests")
+                )
         for notice in notices:
             warn(notice)
 

@@ -31,6 +31,15 @@ _LEAST_RELATIVE_BIAS = 0.2
 _LEAST_BIAS = (0.05, 0.4)  # its bounds, in standard deviations of the errors
 _LEAST_LOSS_OF_COVERAGE = 0.1
 _LEAST_SHARE_UNPREDICTED = 0.05
+_DRIFT_CODES = {
+    "constant": "drift_constant",
+    "missing": "drift_missing",
+    "new_levels": "drift_new_levels",
+    "out_of_range": "drift_out_of_range",
+    "higher": "drift_higher",
+    "lower": "drift_lower",
+    "mix": "drift_mix",
+}
 
 
 def weighted_indices(drifts: list[Drift], importances: Floats) -> Floats:
@@ -50,7 +59,7 @@ def about_drift(column: Column, drift: Drift) -> Notice:
         "out_of_range": {"now": percent(drift.out_of_range)},
     }
     details: dict[str, Any] = figures.get(drift.change, {})
-    return Notice(f"drift_{drift.change}", column=column.name, **details)
+    return Notice(_DRIFT_CODES[drift.change], column=column.name, **details)
 
 
 def about_unpredicted(n_unpredicted: int, n_rows: int) -> Iterator[Notice]:
@@ -112,7 +121,11 @@ def _worse(code: str, metric: Metric, outcome: Outcome, then: float, now: float)
         name, (then, now) = found
         return Notice(code, metric=name, then=percent(then), now=percent(now))
     if is_in_other_units(metric, outcome) and then > 0:
-        return Notice(f"{code}_by", metric=name, share=percent(round(now / then - 1, 2)))
+        return Notice(
+            "worse_score_by" if code == "worse_score" else "worse_than_baseline_by",
+            metric=name,
+            share=percent(round(now / then - 1, 2)),
+        )
     return Notice(code, metric=with_scale(name, outcome), then=score(metric.name, then), now=score(metric.name, now))
 
 

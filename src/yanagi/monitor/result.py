@@ -84,7 +84,8 @@ class Check:
         """The verdict as data, for a page in any language."""
         if self.verdict == "ok":
             return Notice("verdict_ok" if self.scores is not None else "verdict_ok_unscored")
-        return Notice(f"verdict_{self.verdict}", causes=tuple(self.findings[:_MOST_FINDINGS_IN_A_SENTENCE]))
+        code = "verdict_drifted" if self.verdict == "drifted" else "verdict_degraded"
+        return Notice(code, causes=tuple(self.findings[:_MOST_FINDINGS_IN_A_SENTENCE]))
 
     @property
     def sentence(self) -> str:

@@ -169,8 +169,9 @@ def is_a_plain_number(outcome: Outcome) -> bool:
 def _suggestion(task: str, outcome: Outcome, names: list[str]) -> Notice:
     exposure = likely_exposure(names)
     if exposure is None:
-        return Notice(f"looks_like_{task}", column=outcome.name)
-    return Notice(f"looks_like_{task}_with_exposure", column=outcome.name, exposure=exposure)
+        return Notice("looks_like_counts" if task == "counts" else "looks_like_amounts", column=outcome.name)
+    code = "looks_like_counts_with_exposure" if task == "counts" else "looks_like_amounts_with_exposure"
+    return Notice(code, column=outcome.name, exposure=exposure)
 
 
 def _check_not_negative(label: str, truth: Floats, rows: Indices | None) -> None:
