@@ -1,3 +1,4 @@
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -58,3 +59,14 @@ def test_a_key_stays_text_in_a_spreadsheet(run, files):
     assert "'=cmd()" in pl.read_csv("first/forecast.csv")["shop"]
     assert run("forecast sales.parquet --model first --out next.xlsx").status == 0
     assert "=cmd()" in yg.read_table("next.xlsx")["shop"]
+
+
+def test_offsets_that_change_with_daylight_saving_keep_the_local_clock(run):
+    times = pd.date_range("2024-03-20", "2024-04-01 23:00", freq="h", tz="Europe/Berlin")
+    pd.DataFrame({"t": times, "y": times.hour}).to_csv("hours.csv", index=False)
+    assert run("forecast hours.csv --target y --time t --horizon 24 --out first").status == 0
+    written = pl.read_csv("first/forecast.csv", try_parse_dates=True)
+    assert written["t"].dt.hour().to_list() == list(range(24))
+    assert written["forecast"].to_list() == pytest.approx(range(24), abs=0.5)
+    assert run("forecast hours.csv --model first --out next.csv").status == 0
+    assert pl.read_csv("next.csv", try_parse_dates=True).equals(written)

@@ -141,3 +141,36 @@ def test_a_saved_model_forecasts_from_newer_history(tables, result, tmp_path):
 
 def test_the_number_of_threads_changes_nothing(tables, result):
     assert of_shops(*tables[:2], n_jobs=1).table.equals(result.table)
+
+
+@pytest.mark.parametrize(("method", "message"), [("predict", "model.forecast"), ("export", "ONNX or SQL")])
+def test_what_only_a_model_of_rows_does_is_refused(result, method, message):
+    with pytest.raises(yg.YanagiError, match=message):
+        getattr(result.model, method)("anything")
+
+
+def test_a_column_that_future_leaves_blank_is_not_known(tables, result):
+    history, plans, _ = tables
+    assert of_shops(history, plans.with_columns(visits=pl.lit(None, pl.Float64))).table.equals(result.table)
+
+
+def test_blank_cells_of_future_are_warned_of(tables, result):
+    history, plans, _ = tables
+    with pytest.warns(yg.YanagiWarning, match="lacks 21 of the periods"):
+        result.model.forecast(history, plans.with_columns(promotion=pl.when(pl.col("shop") == "S0").then("promotion")))
+
+
+def test_ranges_hold_after_few_backtests():
+    walks = 500 + np.random.default_rng(0).normal(size=(60, 36)).cumsum(axis=1)
+    held = []
+    for walk in walks:
+        table = of_one(np.arange(30), walk[:30], horizon=6).table
+        held.append(pl.Series(walk[30:]).is_between(table["low"], table["high"]).mean())
+    assert 0.85 < np.mean(held) < 0.96
+
+
+def test_the_totals_of_rare_sales():
+    rng = np.random.default_rng(0)
+    units = rng.poisson(rng.uniform(0.01, 0.1, (60, 1)), (60, 300))
+    table = pl.DataFrame({"shop": np.repeat(range(60), 300), "day": np.tile(days(300), 60), "units": units.ravel()})
+    assert of_shops(table, horizon=28).table["forecast"].mean() == pytest.approx(units.mean(), rel=0.15)

@@ -37,6 +37,11 @@ def test_the_times_go_on_as_pandas_continues_them(frequency):
         (["2023 Q2", "2023 Q3", "2023 Q4"], date(2024, 1, 1)),
         (["2023 W50", "2023 W51", "2023 W52"], date(2024, 1, 1)),
         (pd.Series(["2024-01-01", "2024-01-02", "2024-01-03"]), date(2024, 1, 4)),
+        (["Oct-23", "Nov-23", "Dec-23"], date(2024, 1, 1)),
+        ([2023.09, 2023.1, 2023.11, 2023.12], date(2024, 1, 1)),
+        ([202350, 202351, 202352], date(2024, 1, 1)),
+        (["2021", "2022", "2023"], 2024),
+        (["2024-03-30 00:00+01:00", "2024-03-31 00:00+01:00", "2024-04-01 00:00+02:00"], datetime(2024, 4, 2)),
         (opening_hours(), datetime(2024, 1, 29, 9)),
     ],
 )
@@ -158,3 +163,28 @@ def test_a_stray_date_is_refused():
     times = np.r_[np.datetime64("1900-01-01T00:00", "us"), np.datetime64("2024-01-01") + np.arange(99).astype("m8[m]")]
     with pytest.raises(yg.YanagiError, match=r"stray date|evenly spaced"):
         of_one(times)
+
+
+def test_a_stray_space_in_a_key_makes_no_new_series():
+    history = split(shops(n_days=40))[0]
+    typed = history.with_columns(
+        shop=pl.when(pl.col("day") > days(20)[-1]).then(pl.col("shop") + " ").otherwise("shop")
+    )
+    assert of_shops(typed).table.equals(of_shops(history).table)
+
+
+def test_one_saturday_does_not_lengthen_the_working_week():
+    result = of_one(pd.date_range("2024-01-01", periods=100, freq="B").union(pd.DatetimeIndex(["2024-02-03"])))
+    assert result.table["t"][0] == datetime(2024, 5, 20)
+    assert codes(result) == ["outside_the_week"]
+
+
+@pytest.mark.parametrize("frequency", ["SMS", "SME"])
+def test_half_months_are_not_taken_for_days(frequency):
+    with pytest.raises(yg.YanagiError, match="not evenly spaced"):
+        of_one(pd.date_range("2020-01-01", periods=40, freq=frequency))
+
+
+def test_days_without_their_year_are_not_taken_for_months():
+    with pytest.raises(yg.YanagiError, match="must hold dates"):
+        of_one(list(pd.date_range("2023-01-01", periods=59).strftime("%b-%d")))

@@ -8,15 +8,18 @@ import polars as pl
 
 from yanagi.cli.saved import check_folder, model_file, protect
 from yanagi.core.errors import YanagiError
+from yanagi.core.notices import collected
 from yanagi.core.paths import quoted
 from yanagi.core.progress import note, showing, steps
 from yanagi.core.terminal import printable
-from yanagi.data.frames.origin import Origin, origin_of
+from yanagi.data.frames.origin import inheriting, origin_of
 from yanagi.data.names import names_found
 from yanagi.data.schema import Schema
+from yanagi.data.zones import UTC, zone_of
 from yanagi.forecasting.job import forecast
 from yanagi.forecasting.model import Forecaster
 from yanagi.forecasting.result import FILES, make_folder, write_forecasts
+from yanagi.forecasting.times import ISO_TIME, OFFSET
 from yanagi.io.reading import read_table
 from yanagi.loading import load
 
@@ -42,7 +45,7 @@ def forecast_files(
     _protect_inputs([out / name for name in FILES], files, future)
     with showing():
         with steps("Reading", None):
-            table, plans = _read(files, future, choices["series"] or [], None, reading)
+            table, plans = _read(files, future, choices["time"], choices["series"] or [], None, reading)
         result = forecast(table, future=plans, **choices)
         result = replace(result, model=replace(result.model, call=command))
         with steps("Writing the report", None):
@@ -61,7 +64,7 @@ def forecast_again(
     is_folder = out.is_dir() or not (out.suffix or str(out) == "-")
     written = out / FILES[0] if is_folder else out
     _protect_inputs([written], [str(model_file(path)), *files], future)
-    table, plans = _read(files, future, list(model.setup.roles.series), model.origin, reading)
+    table, plans = _read(files, future, model.setup.roles.time, list(model.setup.roles.series), model, reading)
     result = model.forecast(table, plans, level=level)
     if is_folder:
         make_folder(out)
@@ -77,11 +80,15 @@ def _protect_inputs(written: list[Path], files: list[str], future: str | None) -
 
 
 def _read(
-    files: list[str], future: str | None, keys: list[str], origin: Origin | None, reading: dict[str, Any]
+    files: list[str], future: str | None, time: str, keys: list[str], model: Forecaster | None, reading: dict[str, Any]
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """Keys stay as they are written. `future` is read by the history's conventions, such as the order of a date."""
-    schema = None if origin is None else Schema((), None, origin)
-    table = read_table(files if len(files) > 1 else files[0], categorical=keys, schema=schema, **reading)
+    schema = None if model is None else Schema((), None, model.origin)
+    source = files if len(files) > 1 else files[0]
+    table = read_table(source, categorical=keys, schema=schema, **reading)
+    has_zone = model is not None and model.setup.axis.zone is not None
+    if not has_zone and "-" not in files:
+        table = _on_local_clock(table, time, source, reading)
     if future is None:
         return table, None
     if future == "-":
@@ -91,4 +98,19 @@ def _read(
     plans = read_table(future, **options)
     as_text = [name for name in table.columns if table[name].dtype == pl.String]
     guessed = [name for name in names_found(as_text, plans.columns).values() if plans[name].dtype != pl.String]
-    return table, read_table(future, categorical=guessed, **options) if guessed else plans
+    plans = read_table(future, categorical=guessed, **options) if guessed else plans
+    has_zone |= any(zone_of(table[name]) for name in names_found([time], table.columns).values())
+    return table, plans if has_zone else _on_local_clock(plans, time, future, {})
+
+
+def _on_local_clock(table: pl.DataFrame, time: str, source: Any, reading: dict[str, Any]) -> pl.DataFrame:
+    """Offsets that change with daylight saving are read as UTC, but seasons follow the clock that the file shows."""
+    name = names_found([time], table.columns).get(time)
+    if name is None or zone_of(table[name]) != UTC or origin_of(table).encoding is None:
+        return table
+    with collected():  # the first reading has warned
+        written = read_table(source, categorical=[name], **reading)[name].cast(pl.String)
+    offsets = written.drop_nulls().str.extract(rf"^{ISO_TIME}({OFFSET})$", 2)
+    if offsets.has_nulls() or offsets.n_unique() < 2:
+        return table
+    return inheriting(table.with_columns(written), table)

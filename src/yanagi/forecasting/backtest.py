@@ -71,6 +71,10 @@ class Trial:
     def leads(self) -> Indices:
         return self.spread.leads
 
+    @property
+    def n_series(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.series)))
+
 
 def try_candidates(setup: Setup, panel: Panel, origins: list[int], horizon: int, seed: int) -> Trial:
     _, rows, forecasts = fit_and_forecast(setup, panel, origins or [panel.end], SINGLE if origins else (), seed)
@@ -100,7 +104,7 @@ def blended(weights: dict[str, float], forecasts: dict[str, Floats]) -> Floats:
 
 def _trust(trial: Trial) -> float:
     """Toward 1 as the trial spans more horizons that do not overlap, and more series, which share their surprises."""
-    evidence = (1 + np.ptp(trial.origins) / trial.leads.max()) * len(np.unique(trial.series)) ** 0.25
+    evidence = (1 + np.ptp(trial.origins) / trial.leads.max()) * trial.n_series**0.25
     return float(evidence / (evidence + 15))
 
 
@@ -113,14 +117,16 @@ def blend_weights(trial: Trial, metric: str) -> dict[str, float]:
     errors = np.array([score(metric, actual, each) for each in forecasts])
     if errors.min() <= 1e-9 * np.abs(actual).mean():
         return {SINGLE[errors.argmin()]: 1.0}
+    # Fed fractions in place of zeros, the recursion drifts. Its errors hardly show that, but its totals do.
+    is_barred = (np.array(SINGLE) == RECURSIVE) & ((actual == 0).mean() > 0.5)
     counts = np.zeros(len(SINGLE))
     for n_chosen in range(1, _BLEND_STEPS + 1):
         total = counts @ forecasts
-        counts[np.argmin([score(metric, actual, (total + each) / n_chosen) for each in forecasts])] += 1
+        tried = [score(metric, actual, (total + each) / n_chosen) for each in forecasts]
+        counts[np.where(is_barred, np.inf, tried).argmin()] += 1
     trust = _trust(trial)
     closeness = _PRIOR * (errors.min() / errors) ** (4 + 10 * trust)
-    if (actual == 0).mean() > 0.5:  # fed fractions in place of zeros, the recursion drifts up, which errors hardly show
-        closeness[SINGLE.index(RECURSIVE)] /= 100
+    closeness[is_barred] = 0
     weights = trust * counts / counts.sum() + (1 - trust) * closeness / closeness.sum()
     weights[weights < _LEAST_WEIGHT] = 0
     return {name: float(weight / weights.sum()) for name, weight in zip(SINGLE, weights, strict=True) if weight}

@@ -59,7 +59,7 @@ class Backtests:
         """Around the test forecasts, from the errors before them."""
         choosing = self.choosing
         n_windows = self._n_windows(self.schedule.choosing)
-        ranges = Ranges.fit(choosing.spread, choosing.actual, self.forecasts(choosing), n_windows)
+        ranges = Ranges.fit(choosing.spread, choosing.actual, self.forecasts(choosing), n_windows, choosing.n_series)
         return ranges.around(self.testing.spread, self.forecasts(self.testing), self.level)
 
     def final_ranges(self) -> Ranges:
@@ -69,6 +69,7 @@ class Backtests:
             np.r_[self.choosing.actual, self.testing.actual],
             np.r_[self.forecasts(self.choosing), self.forecasts(self.testing)],
             self._n_windows(self.schedule.choosing + self.schedule.testing),
+            max(self.choosing.n_series, self.testing.n_series),
         )
 
     def scores(self) -> dict[str, float | None]:

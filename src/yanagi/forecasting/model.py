@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from yanagi import storage
 from yanagi.core.checks import check_number
@@ -99,6 +99,17 @@ class Forecaster:
             warn(notice)
         rows, forecasts = continued(self, panel)
         return forecast_of(self, panel, rows, forecasts, level=level or self.level, notices=notices, backtests=None)
+
+    def predict(self, *_: Any, **__: Any) -> NoReturn:
+        """Refuse, since a forecaster continues a history and does not predict rows. Use `forecast`."""
+        raise YanagiError("A forecaster does not predict rows. Give it the whole history: model.forecast(history).")
+
+    def export(self, *_: Any, **__: Any) -> NoReturn:
+        """Refuse, since ONNX and SQL answer row by row, and a forecaster needs the whole history. Use `save`."""
+        raise YanagiError(
+            "A forecaster cannot be exported to ONNX or SQL, since it needs the whole history. Save it, and run: "
+            "yanagi forecast DATA --model FILE"
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it to a file that `yanagi.load` opens. The file holds data only.

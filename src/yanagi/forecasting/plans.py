@@ -12,7 +12,7 @@ from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.types import Indices, Singles
 from yanagi.data.names import names_found
 from yanagi.forecasting.axis import DAY, TimeAxis
-from yanagi.forecasting.covariates import Covariate, as_text, is_usable, on_cells, past_values
+from yanagi.forecasting.covariates import Covariate, as_text, has_levels, is_usable, on_cells, past_values
 from yanagi.forecasting.panel import Panel
 from yanagi.forecasting.reading import History, clock_on, clocks_may_go_back, series_names
 
@@ -60,13 +60,29 @@ def read_plans(future: pl.DataFrame | None, history: History) -> Plans:
     positions = history.axis.positions(clock)[rows]
     planned[series[positions > history.positions.max()]] = bool(shared) and len(shared) == len(roles.series)
     names = [name for name in future.columns if name not in (roles.time, roles.target, *roles.series)]
+    columns = [future[name].gather(rows) for name in names if is_usable(future[name])]
+    is_coming = positions > history.positions.max()
     return Plans(
-        columns=pl.DataFrame([future[name].gather(rows) for name in names if is_usable(future[name])]),
+        columns=pl.DataFrame([column for column in columns if not _is_left_blank(column, is_coming, history)]),
         series=series,
         positions=positions,
         planned=planned,
         unknown=series_names(future[shared][strangers].unique(maintain_order=True)) if shared else [],
     )
+
+
+def _is_left_blank(column: pl.Series, is_coming: NDArray[np.bool_], history: History) -> bool:
+    """Whether a column that the history mostly fills is empty from now on, as in a copy of the history's sheet.
+
+    It is then not known in advance, and backtests that took it to be would flatter the forecast.
+    """
+    if column.name not in history.frame.columns or not is_coming.any():
+        return False
+    return bool(_is_empty(column)[is_coming].all() and _is_empty(history.frame[column.name]).mean() < 0.5)
+
+
+def _is_empty(column: pl.Series) -> NDArray[np.bool_]:
+    return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
 
 
 def known_values(covariate: Covariate, history: History, plans: Plans, panel: Panel) -> Singles:
@@ -96,7 +112,7 @@ def known_values(covariate: Covariate, history: History, plans: Plans, panel: Pa
 
 
 def warn_of_lacking_plans(history: History, plans: Plans, panel: Panel, names: list[str], horizon: int) -> None:
-    """Once for the series without a history, and once for the periods without a row of `future`."""
+    """Once for the series without a history, and once for the periods that `future` lacks."""
     skipped = list(dict.fromkeys([*series_names(history.unrecorded), *plans.unknown]))
     if skipped:
         warn(Notice("series_without_history", n_series=len(skipped), names=Examples.of(skipped)))
@@ -104,6 +120,10 @@ def warn_of_lacking_plans(history: History, plans: Plans, panel: Panel, names: l
         return
     leads = plans.positions - panel.end
     wanted = (leads >= 1) & (leads <= panel.reach)
+    for name in names_found(names, plans.columns.columns).values():
+        column = plans.columns[name]
+        if not has_levels(column):  # an empty cell is a level, but no number
+            wanted &= ~_is_empty(column)
     is_given = np.zeros((panel.n_series, panel.reach), bool)
     is_given[plans.series[wanted], leads[wanted] - 1] = len(names_found(names, plans.columns.columns)) == len(names)
     coming = panel.axis.coming("", panel.end, horizon, panel.reach)[0]

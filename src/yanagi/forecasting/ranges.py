@@ -20,6 +20,7 @@ _PRIOR = np.array([0.25, 0.8, 0.5])
 _LOWEST = np.array([0.03, 0.3, 0.0])
 _HIGHEST = np.array([1.0, 1.0, 1.0])
 _PRIOR_ROWS = 20
+_WIDENING = 0.8  # for the errors of one series over one horizon
 _KEPT_RATIOS = 2_000
 _MOST_ROWS = 100_000
 
@@ -68,7 +69,7 @@ class Ranges:
     """How many horizons that do not overlap the errors span."""
 
     @classmethod
-    def fit(cls, spread: Spread, actual: Floats, forecasts: Floats, n_windows: float) -> Self:
+    def fit(cls, spread: Spread, actual: Floats, forecasts: Floats, n_windows: float, n_series: int) -> Self:
         rows = np.flatnonzero((spread.scale > 0) | (not spread.scale.any()))
         rows = rows if len(rows) <= _MOST_ROWS else np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
         spread = spread.take(rows)
@@ -78,6 +79,9 @@ class Ranges:
         logs = spread.logs(forecasts[rows], usual_noise)
         powers = _powers(logs, np.abs(errors)) if errors.any() else _PRIOR
         ratios = np.sort(errors / np.exp(logs @ powers))
+        # The errors within a horizon go together, and in part those of all series. Few that are apart seldom show
+        # how large an error can be.
+        ratios *= 1 + _WIDENING / (n_windows * max(n_series, 1) ** 0.5)
         if len(ratios) > _KEPT_RATIOS:
             ratios = np.quantile(ratios, (np.arange(_KEPT_RATIOS) + 0.5) / _KEPT_RATIOS)
         return cls(powers=powers, usual_noise=usual_noise, ratios=ratios, n_errors=len(rows), n_windows=n_windows)

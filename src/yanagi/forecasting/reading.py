@@ -116,7 +116,7 @@ def read_history(frame: pl.DataFrame, roles: Roles, axis: TimeAxis | None = None
     keys, series = _numbered_series(frame, roles.series)
     unrecorded = keys.clear()
     if roles.series and not usable.all():
-        unrecorded = whole[list(roles.series)].unique()
+        unrecorded = _trimmed(whole[list(roles.series)]).unique()
         unrecorded = unrecorded.join(keys, keys.columns, "anti", nulls_equal=True).sort(keys.columns)
     clock = clock_on(axis, frame[roles.time]) if axis else None
     if axis is None or clock is None:
@@ -151,6 +151,11 @@ def clock_on(axis: TimeAxis, column: pl.Series) -> NDArray[Any]:
     return times.clock
 
 
+def _trimmed(keys: pl.DataFrame) -> pl.DataFrame:
+    """A stray space makes no new series."""
+    return pl.DataFrame([key.str.strip_chars() if key.dtype == pl.String else key for key in keys])
+
+
 def _numbered_series(frame: pl.DataFrame, names: tuple[str, ...]) -> tuple[pl.DataFrame, Indices]:
     """The distinct keys in order, and each row's number among them. Only the first row of each run is looked up."""
     if not names:
@@ -158,7 +163,7 @@ def _numbered_series(frame: pl.DataFrame, names: tuple[str, ...]) -> tuple[pl.Da
     columns = frame[list(names)]
     begins_run = np.logical_or.reduce([column.ne_missing(column.shift()).to_numpy() for column in columns])
     begins_run[0] = True
-    runs = columns.filter(begins_run)
+    runs = _trimmed(columns.filter(begins_run))
     keys = runs.unique().sort(list(map(pl.nth, range(len(names)))))
     number = max(names, key=len) + "#"
     numbered = runs.join(keys.with_row_index(number), list(names), "left", nulls_equal=True, maintain_order="left")

@@ -29,6 +29,7 @@ _LENGTHS = {"minute": MINUTE, "hour": HOUR, "day": DAY, "week": WEEK}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _CUSTOMARY = np.array([SECOND, *(n * MINUTE for n in (1, 5, 10, 15, 30)), HOUR, DAY, WEEK])
 _SERIES_LOOKED_AT = 300
+_RARE_WEEKDAY = 0.07  # of the commonest
 _SHORTEST_MONTH = 25 * DAY  # between two last working days, with a holiday
 
 
@@ -45,6 +46,8 @@ def find_axis(times: Times, series: Indices, name: str, step: str | None) -> Tim
         axis = _numbered_axis(times, distinct)
     elif gaps.min() >= _SHORTEST_MONTH and ((gaps % WEEK).any() or _is_monthly(distinct)):
         axis = _monthly_axis(times, distinct)
+    elif _keeps_days_of_the_month(distinct):
+        axis = None
     else:
         axis = _even_axis(times, distinct, gaps)
     if axis is None:
@@ -98,6 +101,13 @@ def _is_monthly(distinct: NDArray[Any]) -> bool:
     return bool(np.ptp(np.diff(month_numbers(distinct))) == 0) if len(distinct) > 14 else False
 
 
+def _keeps_days_of_the_month(distinct: NDArray[Any]) -> bool:
+    """As with the 1st and the 15th. Taken for days, nearly all periods would be missing."""
+    dates = pl.Series(distinct).cast(pl.Datetime("us")).dt
+    days = np.minimum(dates.day().to_numpy(), 28)  # any month's end
+    return len(distinct) >= 8 and np.diff(distinct).min() > 7 * DAY and len(np.unique(days)) <= 3
+
+
 def _monthly_axis(times: Times, distinct: NDArray[Any]) -> TimeAxis:
     months = month_numbers(distinct)
     midnights = distinct // DAY * DAY
@@ -133,7 +143,10 @@ def _with_slots(axis: TimeAxis, distinct: NDArray[Any]) -> TimeAxis:
     per_day = DAY // axis.size
     steps = np.unique(axis.steps(distinct))
     days, times_of_day = np.divmod(steps % (7 * per_day), per_day)
-    slots = np.add.outer(np.unique(days) * per_day, np.unique(times_of_day)).ravel()
+    weekdays, counts = np.unique_counts(days)
+    if not axis.pools:  # one Saturday in a year does not make the week six days long
+        weekdays = weekdays[counts > _RARE_WEEKDAY * counts.max()]
+    slots = np.add.outer(weekdays * per_day, np.unique(times_of_day)).ravel()
     opened = replace(axis, slots=tuple(slots.tolist()))
     is_kept = len(steps) > 0.6 * np.ptp(opened.positions(distinct))
     return opened if len(slots) < 7 * per_day and is_kept else axis

@@ -11,6 +11,8 @@ from yanagi.core.errors import YanagiError
 from yanagi.data.zones import clock_series, zone_of
 
 _YEARS = (1700, 2200)
+ISO_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:[\d.]+)?"
+OFFSET = r"(Z| ?[+-]\d\d(:?\d\d)?)"
 # Periods as people write them, each with the way to complete it to a date
 _PERIODS = (
     (r"^(\d{4})\s*[-/.年]\s*(\d{1,2})月?$", "$1-$2-1", "%Y-%m-%d"),
@@ -19,6 +21,7 @@ _PERIODS = (
     (r"^(\d{4})[-\s]([A-Za-z]{3})[A-Za-z]*$", "$1 $2 1", "%Y %b %d"),
     (r"^([A-Za-z]{3})[A-Za-z]*[-\s](\d{4})$", "$2 $1 1", "%Y %b %d"),
     (r"^(\d{4})[-\s]?W(\d{1,2})$", "$1 $2 1", "%G %V %u"),
+    (r"^(\d{4})-?(\d{2})$", "$1 $2 1", "%G %V %u"),
     (r"^(\d{4})[-/]?(\d{2})[-/]?(\d{2})$", "$1-$2-$3", "%Y-%m-%d"),
 )
 _QUARTERS = (r"^(?<year>\d{4})[-\s]?Q(?<quarter>[1-4])$", r"^Q(?<quarter>[1-4])[-\s]?(?<year>\d{4})$")
@@ -63,7 +66,10 @@ def _as_dates(column: pl.Series) -> pl.Series:
     elif column.dtype.is_numeric():
         dates = _from_text(distinct.cast(pl.Int64, strict=False).cast(pl.String))
     else:
-        dates = _from_text(distinct.cast(pl.String, strict=False).str.strip_chars())
+        text = distinct.cast(pl.String, strict=False).str.strip_chars()
+        if text.str.contains(r"^\d{1,4}$").all():  # years, or counted periods
+            return column.cast(pl.String).str.strip_chars().cast(pl.Int64)
+        dates = _from_text(text)
     if dates is None or not dates.dt.year().is_between(*_YEARS).all():
         return column
     return (
@@ -75,22 +81,40 @@ def _as_dates(column: pl.Series) -> pl.Series:
 
 
 def _from_decimal_years(years: NDArray[Any]) -> pl.Series | None:
-    months = np.rint(years * 12)
-    if not (np.abs(years * 12 - months) < 0.07).all() or not _YEARS[0] < years.min() <= years.max() < _YEARS[1]:
+    """March 2024 is 2024.167, or else 2024.03."""
+    if not _YEARS[0] < years.min() <= years.max() < _YEARS[1]:
         return None
+    months = np.rint(years * 12)
+    if not (np.abs(years * 12 - months) < 0.07).all():
+        hundredths = np.round(years % 1 * 100, 6)
+        if not np.isin(hundredths, np.arange(1, 13)).all():
+            return None
+        months = years // 1 * 12 + hundredths - 1
     return pl.Series((months.astype(np.int64) - 1970 * 12).astype("M8[M]").astype("M8[D]"))
+
+
+def _from_short_months(text: pl.Series) -> pl.Series | None:
+    """`Jan-24`, as a spreadsheet writes it. Days without their year look the same, so the months must follow evenly."""
+    dates = ("1-" + text).str.to_date("%d-%b-%y", strict=False)
+    if dates.has_nulls():
+        return None
+    steps = (dates.dt.year() * 12 + dates.dt.month()).sort().diff().drop_nulls().unique().to_list()
+    return dates if steps in ([1], [3]) else None
 
 
 def _from_text(text: pl.Series) -> pl.Series | None:
     for pattern, completed, form in _PERIODS:
         if text.str.contains(pattern).all():
             dates = text.str.replace(pattern, completed).str.to_date(form, strict=False)
-            return None if dates.has_nulls() else dates
+            if not dates.has_nulls():
+                return dates
+    if text.str.contains(r"^[A-Za-z]{3}-\d\d$").all():
+        return _from_short_months(text)
     for pattern in _QUARTERS:
         if text.str.contains(pattern).all():
             parts = text.str.extract_groups(pattern).struct.unnest().cast(pl.Int32)
             return parts.select(pl.date("year", pl.col("quarter") * 3 - 2, 1)).to_series()
-    if text.str.contains(r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:[\d.]+)?Z?$").all():
-        times = text.str.strip_suffix("Z").str.to_datetime(strict=False)
+    if text.str.contains(f"^{ISO_TIME}{OFFSET}?$").all():  # the clock counts, and not its offset
+        times = text.str.replace(f"{OFFSET}$", "").str.to_datetime(strict=False)
         return None if times.has_nulls() else times
     return None
