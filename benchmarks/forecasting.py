@@ -1,6 +1,7 @@
 """Forecasts beside the seasonal copy, mlforecast and statsforecast.
 
     python -m benchmarks.forecasting development held_out     errors on real series
+    python -m benchmarks.forecasting held_out --ranges 12     how much the ranges hold, from that many origins
     python -m benchmarks.forecasting --speed 10000            CPU time on made-up daily series
 
 Each library sees the table only up to an origin, at each of the last four horizons. The peers' errors are kept in
@@ -149,6 +150,21 @@ def compare(sets, measure_peers):
         print(f"| {label} | | {' | '.join(f'{each:.3f}' for each in values)} | |")
 
 
+def coverage(sets, n_origins):
+    """From origins spread over the later half of each set, since neighbouring horizons share their luck."""
+    print("| set | ranges hold | standard error |\n|---|---|---|")
+    for name, chosen in sets.items():
+        table = regular(chosen.read(), chosen)
+        times = table["time"].unique().sort()
+        held = []
+        for k in np.linspace(len(times) // 2, len(times) - chosen.horizon - 1, n_origins).astype(int).tolist():
+            past = table.filter(pl.col("time") <= times[k])
+            future = table.filter(pl.col("time").is_between(times[k], times[k + chosen.horizon], "right"))
+            rows = future.drop_nulls("y").join(ours(past, future, chosen), KEYS)
+            held.append(rows["y"].is_between(rows["low"], rows["high"]).mean())
+        print(f"| {name} | {np.mean(held):.3f} | {np.std(held, ddof=1) / n_origins**0.5:.3f} |", flush=True)
+
+
 def speed(n_series, with_peer):
     """The peer is fitted as often as we are, with its default 100 trees, and forecasts from as many origins."""
     chosen = series.SHOPS
@@ -181,10 +197,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("halves", nargs="*", help=", ".join(HALVES))
     parser.add_argument("--peers", action="store_true", help="measure the peers again")
+    parser.add_argument("--ranges", type=int, metavar="N", help="score only the ranges, from this many origins")
     parser.add_argument("--speed", type=int, metavar="N", help="time this many series; with --peers, mlforecast too")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for half in options.halves:
-        compare(HALVES[half], options.peers)
+        if options.ranges:
+            coverage(HALVES[half], options.ranges)
+        else:
+            compare(HALVES[half], options.peers)
     if options.speed:
         speed(options.speed, options.peers)

@@ -12,7 +12,7 @@ from yanagi.forecasting.setup import Setup
 from yanagi.forecasting.smoothing import Smoothed, running_means
 
 
-def _running(values: Singles, panel: Panel, memory: float) -> Singles:
+def running_mean(values: Singles, panel: Panel, memory: float) -> Singles:
     means = np.empty(len(values), np.float32)
     running_means(np.require(values, np.float32, ["C", "W"]), panel.starts, float(memory), means)
     return means
@@ -24,7 +24,7 @@ def _memory(setup: Setup) -> int:
 
 def recent_means(setup: Setup, panel: Panel, amounts: Singles) -> Singles:
     """What a column has lately been, at each cell."""
-    return _running(amounts, panel, _memory(setup))
+    return running_mean(amounts, panel, _memory(setup))
 
 
 def known_effects(setup: Setup, panel: Panel, past: Past, queries: Queries, amounts: Singles, size: Floats) -> Any:
@@ -33,8 +33,8 @@ def known_effects(setup: Setup, panel: Panel, past: Past, queries: Queries, amou
     means = recent_means(setup, panel, amounts)
     unusual = amounts - means
     long_memory = 50 * _memory(setup)
-    spread = _running(unusual * unusual, panel, long_memory)[queries.origins]
-    together = _running(unusual * past.smoothed.surprises, panel, long_memory)[queries.origins]
+    spread = running_mean(unusual * unusual, panel, long_memory)[queries.origins]
+    together = running_mean(unusual * past.smoothed.surprises, panel, long_memory)[queries.origins]
     own_slope = together / np.where(spread > 0, spread, np.inf)
 
     cells = queries.cells
@@ -90,12 +90,12 @@ def like_periods(setup: Setup, panel: Panel, smoothed: Smoothed, queries: Querie
     if not specials:
         return []
     plain = np.where(np.logical_or.reduce(specials), np.float32("nan"), smoothed.adjusted)
-    fast = _running(plain, panel, max(setup.seasons.main, 4))
-    slow = _running(plain, panel, 2 * _memory(setup))
+    fast = running_mean(plain, panel, max(setup.seasons.main, 4))
+    slow = running_mean(plain, panel, 2 * _memory(setup))
     lift = np.ones(len(queries))
     for is_special in specials:
         then, otherwise = (
-            _running(np.where(is_special, each, np.float32("nan")), panel, 10 * _memory(setup))[queries.origins]
+            running_mean(np.where(is_special, each, np.float32("nan")), panel, 10 * _memory(setup))[queries.origins]
             for each in (smoothed.adjusted, fast)
         )
         applies = is_special[queries.cells] & (otherwise > 0) & (then >= 0)
@@ -110,7 +110,7 @@ def lagged_effects(
     amounts = covariate.as_amount(values)
     means = recent_means(setup, panel, amounts)
     unusual = amounts - means
-    spread = _running(unusual * unusual, panel, 50 * _memory(setup))[queries.origins]
+    spread = running_mean(unusual * unusual, panel, 50 * _memory(setup))[queries.origins]
     unit = 10 * np.sqrt(np.where(spread > 0, spread, np.inf))
     usual = means[queries.origins]
     return [(past.of(amounts, cells) - usual) / unit for cells in (queries.origins, queries.cells - covariate.lag)]

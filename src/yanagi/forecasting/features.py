@@ -17,9 +17,9 @@ from yanagi.forecasting.panel import Panel, Queries
 from yanagi.forecasting.past import Past, cycles_back, mean_of, median_of
 from yanagi.forecasting.setup import Setup
 from yanagi.forecasting.smoothing import Outlook, Smoothed, smooth
+from yanagi.forecasting.sparse import steadied
 
 _YEARS_BACK = 4
-_SEASONS_IN_A_LONG_MEAN = 26
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,7 +75,7 @@ def describe(setup: Setup, panel: Panel, queries: Queries) -> tuple[Smoothed, Fe
     )
     past = Past(smoothed, panel.starts[queries.series], queries.origins)
     if setup.metric == "rmse":
-        outlook = outlook._replace(scale=_steady_scale(setup, past, outlook))
+        outlook = steadied(panel, queries, outlook, setup.seasons.main)
     forecast = outlook.far + (outlook.near - outlook.far) / np.sqrt(queries.leads)
     forecast = np.where(outlook.lowest >= 0, np.maximum(forecast, 0), forecast)
     scale = np.where(outlook.scale > 0, outlook.scale, 1)
@@ -119,13 +119,6 @@ def describe(setup: Setup, panel: Panel, queries: Queries) -> tuple[Smoothed, Fe
         context=_singles(context),
         n_levels=n_levels,
     )
-
-
-def _steady_scale(setup: Setup, past: Past, outlook: Outlook) -> Floats:
-    """Where most values are 0, the recent mean is mostly chance, and dividing by it would bias the totals."""
-    long_mean = past.mean(past.origin, _SEASONS_IN_A_LONG_MEAN * max(setup.seasons.main, 7))
-    is_sparse = (outlook.zeros > 0.5) & (outlook.lowest >= 0) & (long_mean > 0)
-    return np.where(is_sparse, long_mean, outlook.scale)
 
 
 def _singles(columns: Any) -> list[Singles]:

@@ -72,8 +72,13 @@ class State(NamedTuple):
     tallies: Floats
 
 
+def error_memory(season: int) -> float:
+    """Over how many periods the errors one period ahead are averaged."""
+    return max(36.0, 4.0 * season)
+
+
 def new_state(season: int, horizon: int, squared: bool) -> State:
-    memory = max(36.0, 4.0 * season)
+    memory = error_memory(season)
     return State(
         season=int(season),
         horizon=int(horizon),
