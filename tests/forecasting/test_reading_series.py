@@ -179,6 +179,18 @@ def test_one_saturday_does_not_lengthen_the_working_week():
     assert codes(result) == ["outside_the_week"]
 
 
+def test_a_weekday_that_was_lately_added_is_kept():
+    saturdays = pd.DatetimeIndex(["2024-05-04", "2024-05-11"])
+    result = of_one(pd.date_range(end="2024-05-17", periods=300, freq="B").union(saturdays))
+    assert result.table["t"][0] == datetime(2024, 5, 18)
+
+
+def test_the_hour_that_daylight_saving_skips_is_not_called_missing():
+    times = pd.date_range("2024-03-26", periods=200, freq="h", tz="Europe/Berlin")
+    assert codes(of_one(times)) == []
+    assert codes(of_one(times.delete(30))) == ["absent_periods"]
+
+
 @pytest.mark.parametrize("frequency", ["SMS", "SME"])
 def test_half_months_are_not_taken_for_days(frequency):
     with pytest.raises(yg.YanagiError, match="not evenly spaced"):

@@ -247,13 +247,25 @@ def lay_out(history: History, horizon: int, *, zero_gaps: bool, planned: NDArray
     if n_absent and zero_gaps:
         is_history = np.arange(len(values)) <= np.repeat(panel.cells(np.arange(n_series), end), np.diff(starts))
         values[np.isnan(values) & is_history] = 0
-    if n_absent:
+    if n_absent and not _only_skipped_hours(panel, latest, n_absent):
         code = "absent_periods_zero" if zero_gaps else "absent_periods"
         warn(Notice(code, column=history.roles.target, count=n_absent))
     if (last < end).any():
         stopped = series_names(history.keys.filter(last < end))
         warn(Notice("stopped_series", n_series=len(stopped), names=Examples.of(stopped)))
     return panel
+
+
+def _only_skipped_hours(panel: Panel, latest: Indices, n_absent: int) -> bool:
+    """Whether the periods without a value are no more than the hour a year that daylight saving skips."""
+    axis = panel.axis
+    if not axis.days < 1 or n_absent > np.sum((latest - panel.first) // axis.per_year + 1) * (HOUR // axis.size):
+        return False
+    cells = np.flatnonzero(np.isnan(panel.values))
+    series = np.searchsorted(panel.starts, cells, "right") - 1
+    positions = panel.positions(series, cells)
+    absent = positions[positions < latest[series]]
+    return len(absent) == n_absent and bool(clocks_may_go_back(axis, axis.clock(absent)).all())
 
 
 def _pool_repeats(history: History, cells: Indices, values: Floats) -> None:

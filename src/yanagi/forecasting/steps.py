@@ -144,8 +144,10 @@ def _with_slots(axis: TimeAxis, distinct: NDArray[Any]) -> TimeAxis:
     steps = np.unique(axis.steps(distinct))
     days, times_of_day = np.divmod(steps % (7 * per_day), per_day)
     weekdays, counts = np.unique_counts(days)
-    if not axis.pools:  # one Saturday in a year does not make the week six days long
-        weekdays = weekdays[counts > _RARE_WEEKDAY * counts.max()]
+    if not axis.pools:  # one Saturday in a year does not make the week six days long, but the last few do
+        of_late = np.unique(steps[steps > steps[-1] - 28 * per_day] // per_day) % 7
+        is_new = np.bincount(of_late, minlength=7)[weekdays] > 1
+        weekdays = weekdays[is_new | (counts > _RARE_WEEKDAY * counts.max())]
     slots = np.add.outer(weekdays * per_day, np.unique(times_of_day)).ravel()
     opened = replace(axis, slots=tuple(slots.tolist()))
     is_kept = len(steps) > 0.6 * np.ptp(opened.positions(distinct))
