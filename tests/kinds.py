@@ -41,6 +41,8 @@ def without_formula(kind):
     """The same kind of model, for any table and a `y` beside it."""
     if kind == "Workflow":
         return yg.Workflow(yg.Recipe().impute(yg.numeric()).lump(yg.nominal()).dummy(yg.nominal()), yg.Ridge())
+    if kind == "AdditiveRegressor":  # its pair needs two columns
+        return yg.AdditiveRegressor()
     return MAKERS[kind]().set_params(formula=None)
 
 

@@ -114,8 +114,9 @@ def _explanations_of_trees() -> None:
     model.set_params(n_estimators=200, max_leaf_nodes=16).fit(_TABLE, _AMOUNT)
     for background in None, long[:100]:
         yg.shap_values(model, long, background, progress=False)
-    model.set_params(n_estimators=300, max_leaf_nodes=200).fit(_WIDE, _AMOUNT)  # too large to be exact
-    yg.reasons(model, pl.concat([_WIDE] * 2), progress=False)
+    model.set_params(n_estimators=300, max_leaf_nodes=200)  # too large to be exact as a small part of a blend
+    blend = yg.Blend({"large": model, "small": yg.TreeRegressor(max_depth=1)}, {"large": 1, "small": 9})
+    yg.reasons(blend.fit(_WIDE, _AMOUNT), pl.concat([_WIDE] * 2), progress=False)
     classifier = yg.BoostingClassifier(n_estimators=20).fit(_TABLE, _THREE_CLASSES)
     _explain(classifier, _TABLE, _THREE_CLASSES)
     classifier.fit(_WIDE, _TWO_CLASSES)
