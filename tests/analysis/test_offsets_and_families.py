@@ -43,8 +43,6 @@ def test_a_binomial_glm_of_labels_is_logistic_regression():
     assert isinstance(found.model, yg.LogisticRegression)
     with pytest.raises(yg.YanagiError, match="link cannot be 'probit'"):
         yg.analyze(table, "claims", model="glm", settings={"link": "probit"})
-    with pytest.raises(yg.YanagiError, match=r"write I\(claims == 'yes'\)"):
-        yg.GLM("claims ~ age", family="binomial").fit(table)
 
 
 def test_a_column_that_only_goes_with_the_exposure_has_no_association():

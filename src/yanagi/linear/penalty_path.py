@@ -155,8 +155,10 @@ def _fit_path(
         for fold, judge in zip(folds, judges, strict=True):
             coefficients = judge.walk.path(alphas).coefficients(width, chosen)
             held_out_scores[:, fold.assessment] = _scores(rows.take(fold.assessment), coefficients)
-    walk.go(alphas, _TOLERANCE_ON_THE_PATH)
-    walk.redo(alphas, chosen)
+    # A descent calls NumPy's BLAS and SciPy's by turns, and the waiting threads of one would hold up the other.
+    with blas_threads(1):
+        walk.go(alphas, _TOLERANCE_ON_THE_PATH)
+        walk.redo(alphas, chosen)
     path = walk.path(alphas)
     return PathFit(
         path=path,
