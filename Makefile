@@ -22,7 +22,7 @@ test-oldest: .venv/.base
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python 3.11 build/oldest
 	$(BIN)/uv pip compile --quiet --python 3.11 --resolution lowest-direct --no-deps pyproject.toml -o build/oldest/pins
-	$(BIN)/uv pip install --quiet --python build/oldest -c build/oldest/pins -e ".[test]"
+	$(BIN)/uv pip install --quiet --python build/oldest -c build/oldest/pins -e ".[test,docs]"
 	build/oldest/bin/pytest -n 2 $(ARGS)
 
 # The main job with only what a user installs: a wheel, and no extra.

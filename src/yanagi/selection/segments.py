@@ -160,7 +160,7 @@ def _estimates(
             low, high = _wilson(estimates, n_effective)
         else:
             margins = special.stdtrit(n_independent - 1, _TAIL) * np.sqrt(variances)
-            low = (estimates - margins).clip(min=0 if measure.has_ratio else None)
+            low = (estimates - margins).clip(min=0 if measure.has_ratio else -np.inf)
             high = estimates + margins
         ratios = np.array([estimates / estimates[reference], *_ratio_interval(estimates, low, high, reference)])
     ratios[1:, reference] = np.nan

@@ -104,7 +104,8 @@ class PenalisedFamily(LinearFamily[Penalised]):
 
     def analysis_space(self, table: TableProfile) -> Space | None:
         """A model that was asked for without a penalty stays so, and keeps its standard errors."""
-        return {} if np.array_equal(self.model.alpha, 0) else super().analysis_space(table)
+        alpha = self.model.alpha
+        return {} if not isinstance(alpha, str) and np.array_equal(alpha, 0) else super().analysis_space(table)
 
     def too_costly(self, table: TableProfile) -> str | None:
         if self.model.splines:
