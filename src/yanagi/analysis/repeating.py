@@ -15,6 +15,7 @@ from yanagi.core.wording import listing
 from yanagi.models.base import Model
 from yanagi.models.internals import provenance_of
 from yanagi.models.provenance import Provenance
+from yanagi.storage.archive import model_file
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -60,8 +61,7 @@ def _is_plain(value: Any) -> bool:
 def earlier_model(like: Model | str | os.PathLike[str]) -> Model:
     """The model itself, or the one in a file or in the folder that an analysis was saved in."""
     if isinstance(like, str | os.PathLike):
-        path = Path(like)
-        like = storage.read(path / "model.yanagi" if path.is_dir() else path)
+        like = storage.read(model_file(Path(like)))
     if not isinstance(like, Model):
         raise YanagiError(f"like takes a model that analyze made, or its file; got {like!r:.80}.", setting="like")
     return like

@@ -1,5 +1,5 @@
 """The `yanagi` command."""
 
-from yanagi.cli.app import main
+from yanagi.cli.running import main
 
 __all__ = ["main"]

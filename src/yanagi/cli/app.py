@@ -1,9 +1,6 @@
 """The commands and their options. Each imports its work only when it runs, so that `--help` is instant."""
 
-import shlex
 import sys
-import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,11 +20,7 @@ from yanagi.cli.options import (
     parse_settings,
     reads_a_table,
 )
-from yanagi.cli.signals import stopping_cleanly
-from yanagi.cli.streams import safe_streams
-from yanagi.core import process
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import YanagiWarning
 from yanagi.core.progress import note
 from yanagi.core.terminal import printable
 from yanagi.core.translation import ENGLISH, Message, check_language
@@ -314,7 +307,7 @@ def explain(
 
 
 def _page(language: str, title: str | None) -> dict[str, Any]:
-    return {"language": language, "title": title and _as_unicode(title)}
+    return {"language": language, "title": title and as_unicode(title)}
 
 
 @app.command()
@@ -346,7 +339,8 @@ def export(
     mean: Annotated[bool, Option("--mean", help="Predict the mean of a transformed outcome, not its median.")] = False,
 ) -> None:
     """Write a saved model as an ONNX file or a SQL query, to run without Python."""
-    from yanagi.cli.saved import model_file, open_model, protect
+    from yanagi.cli.saved import open_model, protect
+    from yanagi.storage.archive import model_file
 
     protect(out, model_file(model))
     open_model(model).export(out, dialect=dialect, table=table, mean=mean)
@@ -491,46 +485,9 @@ def _start_the_renderer(context: typer.Context) -> None:
 
 
 def _source_name(data: str) -> str:
-    return Message("standard input") if data == "-" else _as_unicode(Path(data).name)
+    return Message("standard input") if data == "-" else as_unicode(Path(data).name)
 
 
-def _as_unicode(argument: str) -> str:
+def as_unicode(argument: str) -> str:
     """A file's name may hold bytes of another code page, which no report can. They are spelled out."""
     return argument.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
-def _complain(kind: str, message: object) -> None:
-    note(f"{kind}: {printable(str(message))}")
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Run the command, and exit: with status 2 after a user's mistake, and 130 after Ctrl-C.
-
-    Given `arguments`, it runs inside another program, whose signals and streams it leaves as they are.
-    """
-    if arguments is not None:
-        _run(list(arguments))
-        return
-    process.own()
-    with stopping_cleanly(), safe_streams():
-        _run(sys.argv[1:])
-
-
-def _run(arguments: list[str]) -> None:
-    said = set()
-
-    def warn_once(message: Warning | str, *_: Any, **__: Any) -> None:
-        if str(message) not in said:
-            said.add(str(message))
-            _complain("Warning", message)
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", YanagiWarning)
-        warnings.showwarning = warn_once
-        try:
-            app(arguments, prog_name="yanagi", obj=_as_unicode(shlex.join(["yanagi", *arguments])))
-        except (YanagiError, OSError) as mistake:
-            _complain("Error", mistake)
-            sys.exit(2)
-        except KeyboardInterrupt:
-            sys.exit(130)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from yanagi.cli.saved import model_file, open_model, protect
+from yanagi.cli.saved import open_model, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.progress import note, showing
 from yanagi.core.terminal import printable
@@ -12,6 +12,7 @@ from yanagi.data.schema import Schema
 from yanagi.io.reading import read_table
 from yanagi.models.base import Model
 from yanagi.models.internals import provenance_of
+from yanagi.storage.archive import model_file
 
 EXIT_STATUS = {"ok": 0, "drifted": 3, "degraded": 4}
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from yanagi.cli.inspecting import is_own_model
-from yanagi.cli.saved import id_column, model_file, open_model, protect
+from yanagi.cli.saved import id_column, open_model, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected, warn
 from yanagi.core.page_names import check_page_name
@@ -22,6 +22,7 @@ from yanagi.data.names import match_names, unique_names
 from yanagi.io.reading import read_table
 from yanagi.models import internals
 from yanagi.models.base import Model
+from yanagi.storage.archive import model_file
 
 if TYPE_CHECKING:
     from yanagi.report.findings import Findings

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from yanagi.cli.saved import check_folder, model_file, protect
+from yanagi.cli.saved import check_folder, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
 from yanagi.core.paths import quoted
@@ -22,6 +22,7 @@ from yanagi.forecasting.result import FILES, make_folder, write_forecasts
 from yanagi.forecasting.times import ISO_TIME, OFFSET
 from yanagi.io.reading import read_table
 from yanagi.loading import load
+from yanagi.storage.archive import model_file
 
 # The other reading options describe one file's layout, and not how its cells are spelled.
 _ALSO_FOR_FUTURE = ("decimal", "day_first", "year_first", "missing")

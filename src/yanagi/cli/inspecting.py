@@ -8,7 +8,7 @@ from yanagi.core.paths import quoted
 from yanagi.core.terminal import aligned
 from yanagi.core.wording import listing
 from yanagi.io.reading import read_with_record
-from yanagi.storage.archive import is_model_file
+from yanagi.storage.archive import is_model_file, model_file
 
 if TYPE_CHECKING:
     from yanagi.models.base import Model
@@ -41,7 +41,7 @@ def _table_text(file: str, reading: dict[str, Any]) -> str:
 
 
 def _model_text(path: Path) -> str:
-    from yanagi.cli.saved import checked_model, model_file
+    from yanagi.cli.saved import checked_model
     from yanagi.loading import load
     from yanagi.report.model_wording import model_name
     from yanagi.report.wording import values_text

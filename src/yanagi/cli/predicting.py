@@ -12,7 +12,7 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.cli.prediction_scale import scale_of
-from yanagi.cli.saved import id_column, model_file, open_model, protect
+from yanagi.cli.saved import id_column, open_model, protect
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
@@ -31,6 +31,7 @@ from yanagi.models.cutoff import check_threshold
 from yanagi.models.rates import as_rate, as_rate_with
 from yanagi.parallel.remote import stream_for
 from yanagi.parallel.threads import limited_to
+from yanagi.storage.archive import model_file
 from yanagi.tasks.base import unpredicted
 
 if TYPE_CHECKING:

@@ -12,11 +12,7 @@ from yanagi.data.names import match_names, names_found
 from yanagi.loading import load
 from yanagi.models import internals
 from yanagi.models.base import Model
-
-
-def model_file(path: Path) -> Path:
-    """The path itself, or the model in the folder that `yanagi fit` wrote."""
-    return path / "model.yanagi" if path.is_dir() else path
+from yanagi.storage.archive import model_file
 
 
 def open_model(path: Path) -> Model:

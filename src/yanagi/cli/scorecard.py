@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from yanagi.cli.saved import model_file, open_model, protect
+from yanagi.cli.saved import open_model, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.paths import quoted
 from yanagi.core.progress import note
 from yanagi.core.terminal import aligned, printable
 from yanagi.models.family import family_of
+from yanagi.storage.archive import model_file
 
 
 def show_scorecard(path: Path, out: Path | None) -> None:

@@ -46,8 +46,9 @@ def concluded(watch: Watch) -> Check:
     if rows is not None:
         constant = training_constant(outcome, goal, seen)
         asked = [leading, *(name for name in outcome.task.usual_metrics if name != metric.name)]
-        scores = _scores(rows, constant, asked, record)
-        degraded = _about_the_scores(rows, constant, goal, record)
+        means = rows.means()
+        scores = _scores(rows, means, constant, asked, record)
+        degraded = _about_the_scores(rows, means, constant, goal, leading, record)
     verdict: Verdict = "degraded" if degraded else "drifted" if drifted else "ok"
     share = watch.summary.fingerprints.training_share(watch.matches, model.n_rows_)
     return Check(
@@ -119,7 +120,9 @@ def _means_then(record: TestRecord | None) -> dict[str, Mean]:
     return {} if record is None else {name: Mean(**mean) for name, mean in record.means.items()}
 
 
-def _scores(rows: ScoredRows, constant: Floats, metrics: list[object], record: TestRecord | None) -> pl.DataFrame:
+def _scores(
+    rows: ScoredRows, means: dict[str, Mean], constant: Floats, metrics: list[object], record: TestRecord | None
+) -> pl.DataFrame:
     baseline = rows.predicting(constant)
     table: list[tuple[str, float | None, float, float | None]] = []
     for wanted in metrics:
@@ -128,7 +131,7 @@ def _scores(rows: ScoredRows, constant: Floats, metrics: list[object], record: T
             (name, None if record is None else record.scores.get(name), rows.score(wanted), baseline.score(wanted))
         )
     then = _means_then(record)
-    table += [(name, then[name].value if name in then else None, now.value, None) for name, now in rows.means().items()]
+    table += [(name, then[name].value if name in then else None, now.value, None) for name, now in means.items()]
     schema = {"measure": pl.String, "then": pl.Float64, "now": pl.Float64, "baseline": pl.Float64}
     figures = pl.selectors.float()
     return pl.DataFrame(table, schema, orient="row").with_columns(
@@ -136,17 +139,16 @@ def _scores(rows: ScoredRows, constant: Floats, metrics: list[object], record: T
     )
 
 
-def _about_the_scores(rows: ScoredRows, constant: Floats, goal: Goal, record: TestRecord | None) -> list[Notice]:
+def _about_the_scores(
+    rows: ScoredRows, now: dict[str, Mean], constant: Floats, goal: Goal, leading: object, record: TestRecord | None
+) -> list[Notice]:
     outcome = rows.outcome
     then = _means_then(record)
-    now = rows.means()
     if record is not None:
         worse = judging.about_score(rows, record)
     else:  # a model that is merely too sure of itself has a poor log loss, but picks classes well
         also = [outcome.task.score_metric] if goal.metrics(outcome) is None and outcome.n_classes else []
-        worse = judging.about_baseline(
-            rows, constant, [(goal.metrics(outcome) or [outcome.task.leading_metric])[0], *also]
-        )
+        worse = judging.about_baseline(rows, constant, [leading, *also])
     return [*worse, *judging.about_bias(outcome, then, now), *judging.about_coverage(then, now)]
 
 

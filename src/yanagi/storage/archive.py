@@ -94,6 +94,11 @@ def read(path: str | os.PathLike[str]) -> Any:
     raise YanagiError(f"{name} is in the newer format {version}; this yanagi reads up to {FORMAT_VERSION}. Upgrade it.")
 
 
+def model_file(path: Path) -> Path:
+    """The path itself, or the model in the folder that `yanagi fit` wrote."""
+    return path / "model.yanagi" if path.is_dir() else path
+
+
 def is_model_file(path: str | os.PathLike[str]) -> bool:
     """Whether a file looks like a model, whatever its name."""
     try:

@@ -64,6 +64,11 @@ class Origin:
         spelling = self.spellings.get(name)
         return self.open_text.get(name, spelling.is_free_text if spelling else None)
 
+    def is_in_percent(self, name: str) -> bool:
+        """Whether a column was written as percentages, which are held as fractions."""
+        spelling = self.spellings.get(name)
+        return spelling is not None and spelling.unit == "%"
+
     @property
     def missing(self) -> tuple[str, ...]:
         """The words for a missing value in any column."""

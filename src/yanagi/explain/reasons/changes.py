@@ -25,8 +25,7 @@ def changed_cell(schema: Schema, j: int, before: float, change: Any) -> pl.Serie
     text = change.strip()
     if not text:
         return pl.Series(column.name, [None])
-    spelling = schema.origin.spellings.get(column.name)
-    is_in_percent = spelling is not None and spelling.unit == "%"
+    is_in_percent = schema.origin.is_in_percent(column.name)
     figure = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")  # as a Japanese keyboard types it
     step = _STEP.fullmatch(figure)
     if step and column.kind in ("number", *DATED):

@@ -29,7 +29,7 @@ def cell_texts(schema: Schema, j: int, encoded: Floats, levels: Values | None) -
         return _shortened(texts) if column.kind == "text" else texts
     if column.kind != "number" or _holds_years(column):
         return _each(encoded, column.text)
-    if _is_in_percent(schema, column.name):
+    if schema.origin.is_in_percent(column.name):
         return _each(_rounded(encoded * 100, _CELL_DIGITS), lambda value: _cell_text(value, "%"))
     return _each(_rounded(encoded, _CELL_DIGITS), _cell_text)
 
@@ -38,7 +38,7 @@ def effect_texts(effects: Floats, unit: Unit, model: Model) -> pl.Series:
     """Each with its sign."""
     if unit == "percent":
         return _each(_rounded(effects * 100, _SHARE_DIGITS), _percent_text)
-    if unit == "points" or _is_in_percent(model.schema_, model.outcome_.name):
+    if unit == "points" or model.schema_.origin.is_in_percent(model.outcome_.name):
         return _each(_rounded(effects * 100, _SHARE_DIGITS), _points_text)
     return _each(_rounded(effects, _AMOUNT_DIGITS), _signed)
 
@@ -57,11 +57,6 @@ def _points_text(value: float) -> str:
 
 def _cell_text(value: float, unit: str = "") -> str:
     return "missing" if np.isnan(value) else amount_text(value, _CELL_DIGITS) + unit
-
-
-def _is_in_percent(schema: Schema, name: str) -> bool:
-    spelling = schema.origin.spellings.get(name)
-    return spelling is not None and spelling.unit == "%"
 
 
 def _holds_years(column: Column) -> bool:
