@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 from yanagi.data.frames.values import Level
-from yanagi.losses.links import Link
+from yanagi.losses.links import LOGIT, MULTINOMIAL_LOGIT, Link
 
 
 class NotConvertible(YanagiError):
@@ -68,6 +68,11 @@ class Source:
     missing_ranges: dict[int, tuple[float, float]] = field(default_factory=dict)
     """For some columns, the lowest and the highest number that stand for a missing value."""
     takes_missing_values: bool = True
+
+
+def count_classes(link: Link, n_outputs: int) -> int:
+    """How many classes a boosted model with this link has; 0 if it predicts a number."""
+    return {LOGIT: 2, MULTINOMIAL_LOGIT: n_outputs}.get(link, 0)
 
 
 def last_rounding_to(limits: Any) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from yanagi.core.errors import YanagiError
 from yanagi.data.frames.values import Level, Values, level_text
 from yanagi.interop.example import Example
-from yanagi.interop.source import NotConvertible, Source, SourceTrees, last_rounding_to
+from yanagi.interop.source import NotConvertible, Source, SourceTrees, count_classes, last_rounding_to
 from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT
 
 # Any other loss with one output predicts its sum of leaves.
@@ -92,7 +92,7 @@ def read_document(document: dict[str, Any], example: Example | None) -> Source:
     names = _names([feature.get("feature_id", "") for feature in features])
     hashes, levels = _levels(info, example, example.columns(names, len(features)) if example else None)
     nested = document.get("trees") or [_unfolded(tree, len(baseline)) for tree in document["oblivious_trees"]]
-    n_classes = {LOGIT: 2, MULTINOMIAL_LOGIT: len(baseline)}.get(link, 0)
+    n_classes = count_classes(link, len(baseline))
     return Source(
         library="CatBoost",
         trees=_trees(nested, info, hashes, len(baseline), scale),

@@ -14,7 +14,7 @@ from yanagi.core.types import Indices
 from yanagi.core.wording import listing
 from yanagi.data.frames.values import LEVELLED, Level, Values
 from yanagi.interop.example import ASK_FOR_ROWS, Example
-from yanagi.interop.source import NotConvertible, Source, SourceTrees, set_bits
+from yanagi.interop.source import NotConvertible, Source, SourceTrees, count_classes, set_bits
 from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT
 
 _LINKS = {
@@ -70,7 +70,7 @@ def read_text(text: str, example: Example | None) -> Source:
         trees=nodes,
         baseline=np.zeros(n_outputs),
         link=link,
-        n_classes={LOGIT: 2, MULTINOMIAL_LOGIT: n_outputs}.get(link, 0),
+        n_classes=count_classes(link, n_outputs),
         n_features=len(names),
         names=None if names == [f"Column_{j}" for j in range(len(names))] else names,
         missing_ranges=dict.fromkeys(zero_is_missing, (-_ZERO, _ZERO)),

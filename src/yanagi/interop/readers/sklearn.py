@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.runs import starts_of
 from yanagi.core.types import Floats, Indices
 from yanagi.interop.example import Example
 from yanagi.interop.source import NotConvertible, Source, SourceTrees, last_rounding_to, set_bits
@@ -105,7 +106,7 @@ def _trees(members: list[Any], outputs: Indices, scale: float) -> SourceTrees:
         return np.concatenate([getattr(member.tree_, name) for member in members])
 
     sizes = np.array([member.tree_.node_count for member in members])
-    roots = np.repeat(np.cumsum(sizes) - sizes, sizes)
+    roots = np.repeat(starts_of(sizes), sizes)
     left = joined("children_left")
     right = joined("children_right")
     weight = joined("weighted_n_node_samples")

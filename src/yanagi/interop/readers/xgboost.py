@@ -16,7 +16,7 @@ from yanagi.core.limits import MOST_LEVELS
 from yanagi.core.types import Floats, Indices
 from yanagi.data.frames.values import LEVELLED, Level, Values
 from yanagi.interop.example import ASK_FOR_ROWS, Example
-from yanagi.interop.source import NotConvertible, Source, SourceTrees, last_rounding_to
+from yanagi.interop.source import NotConvertible, Source, SourceTrees, count_classes, last_rounding_to
 from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT, Link
 
 _LINKS = {
@@ -90,7 +90,7 @@ def _read(learner: dict[str, Any], estimator: str | None, example: Example | Non
         trees=trees,
         baseline=np.broadcast_to(base if link == MULTINOMIAL_LOGIT else link.link(base), n_outputs),
         link=link,
-        n_classes={LOGIT: 2, MULTINOMIAL_LOGIT: n_outputs}.get(link, 0),
+        n_classes=count_classes(link, n_outputs),
         n_features=int(settings["num_feature"]),
         names=learner.get("feature_names") or None,
     )
