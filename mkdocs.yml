@@ -25,7 +25,7 @@ nav:
   - Your data: [files.md, missing-values.md, text.md, sparse.md, clusters.md]
   - Models: [boosting.md, trees.md, linear.md, glm.md, additive.md, gaussian-processes.md, networks.md]
   - Testing and explaining: [workflow.md, reasons.md, explanations.md, intervals.md, other-libraries.md]
-  - Reference: [api.md, performance.md, export.md, forecast-methods.md, drift.md, limits.md, model-file.md]
+  - Reference: [api.md, performance.md, export.md, exposure.md, forecast-methods.md, drift.md, limits.md, model-file.md]
   - Contributing: [architecture.md, engine.md]
 
 extra:
