@@ -97,7 +97,7 @@ def metric(
     probabilities : bool, optional
         For classes, whether the function gets probabilities in place of labels. It then gets 0/1 and the positive
         class's probability or, for many classes, codes and a matrix. By default it does if its second parameter has
-        `prob` or `score` in its name.
+        `prob` or `score` in its name, or if the function is named `log_loss`.
 
     Returns
     -------
@@ -118,7 +118,8 @@ def metric(
         raise YanagiError("A scikit-learn scorer is not a metric. Pass the function inside it, such as f1_score.")
     if probabilities is None:
         second = "".join(list(parameters_of(function))[1:2])
-        probabilities = "prob" in second or "score" in second
+        is_log_loss = function_name(function) == "log_loss"  # older scikit-learn calls its probabilities y_pred
+        probabilities = "prob" in second or "score" in second or is_log_loss
     own_name = function_name(function).strip("<>") or "metric"
     return UserMetric(
         function=function, name=name or own_name, greater_is_better=greater_is_better, probabilities=probabilities
