@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+UV := build/uv/bin/uv
 SYSTEMS ?= windows arm
 
 .PHONY: demo test test-platforms test-oldest test-wheel lint docs pictures bench
@@ -11,26 +12,28 @@ test: .venv/.test
 	$(BIN)/pytest -n 2
 
 # Windows under Wine, and ARM under qemu. tests/platforms/set_up.sh says what they need.
-test-platforms: .venv/.test
-	$(BIN)/pip install --quiet uv
+test-platforms: .venv/.base $(UV)
 	for system in $(SYSTEMS); do \
-	  PATH="$$PATH:$(CURDIR)/$(BIN)" tests/platforms/run.sh $$system build/platforms $(BIN)/python || exit; \
+	  PATH="$$PATH:$(abspath $(dir $(UV)))" tests/platforms/run.sh $$system build/platforms $(BIN)/python || exit; \
 	done
 
-# With the oldest release of each dependency that pyproject.toml allows.
-test-oldest: .venv/.base
-	$(BIN)/pip install --quiet uv
-	$(BIN)/uv venv --quiet --clear --python 3.11 build/oldest
-	$(BIN)/uv pip compile --quiet --python 3.11 --resolution lowest-direct --no-deps pyproject.toml -o build/oldest/pins
-	$(BIN)/uv pip install --quiet --python build/oldest -c build/oldest/pins -e ".[test,docs]"
+# With the oldest release of each library that pyproject.toml allows, and a pandas of their time.
+test-oldest: $(UV)
+	$(UV) venv --quiet --clear --python 3.11 build/oldest
+	$(UV) pip compile --quiet --python 3.11 --resolution lowest-direct --no-deps \
+	  --extra dask --extra export --extra holidays pyproject.toml -o build/oldest/pins
+	$(UV) pip install --quiet --python build/oldest -c build/oldest/pins -e ".[test,docs]" "pandas==2.2.*"
 	build/oldest/bin/pytest -n 2 $(ARGS)
 
-# The main job with only what a user installs: a wheel, and no extra.
+# The main job with only what a user installs: no extra, and first a wheel, then the last commit by its git URL.
 test-wheel:
 	$(PYTHON) -m venv --clear build/wheel
 	build/wheel/bin/pip wheel --quiet --no-deps --wheel-dir build/wheel .
 	build/wheel/bin/pip install --quiet build/wheel/*.whl
-	build/wheel/bin/python tests/platforms/main_job.py build/wheel/out
+	build/wheel/bin/python tests/platforms/main_job.py build/wheel/from-wheel
+	build/wheel/bin/pip uninstall --quiet --yes yanagi
+	build/wheel/bin/pip install --quiet "git+file://$(CURDIR)"
+	build/wheel/bin/python tests/platforms/main_job.py build/wheel/from-git
 
 lint: docs
 	$(BIN)/ruff check .
@@ -47,6 +50,10 @@ pictures: .venv/.test
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+$(UV):
+	$(PYTHON) -m venv build/uv
+	build/uv/bin/pip install --quiet uv
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
