@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.copies import copy_keys, holds_copies
-from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME, are_mostly_rare
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "unnamed", "番号"}
 _TIME_WORDS = {"year", "month", "week", "day", "hour", "time", "t", "period", "quarter", "age", "step"}
 _PERSONAL_WORDS = {"email", "mail", "phone", "telephone", "mobile", "address", "username", "ssn", "iban", "passport"}
 _AN_ADDRESS = r"[^@\s]+@[^@\s]+\.\w+"
-_MANY_RARE_LEVELS = 10
 _FEWEST_ROWS = 20
 _ROWS_FOR_A_RUN = 50
 
@@ -60,7 +59,7 @@ def shared_levels(column: pl.Series) -> list[str] | None:
     rare = counts["level"].filter(is_rare)
     if rare.is_empty():
         return None
-    mostly_rare = len(rare) >= _MANY_RARE_LEVELS and 2 * len(rare) > len(counts)
+    mostly_rare = are_mostly_rare(counts["count"].to_numpy())
     personal = named_like_an_id(column.name) or _words(column.name) & _PERSONAL_WORDS
     if mostly_rare or personal or rare.str.contains(_AN_ADDRESS).any():
         return sorted(counts["level"].filter(~is_rare))

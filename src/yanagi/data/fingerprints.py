@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
+from yanagi.core.privacy import are_mostly_rare, level_counts
 
 _BITS_A_ROW = 8
 _MOST_COLUMNS = 64
@@ -37,17 +38,22 @@ class Fingerprints:
     """Packed, with a byte for each sampled row."""
     twinned: float
     """The share of the sampled rows that equal another. As many new rows will equal one by chance."""
+    skipped: tuple[int, ...] = ()
+    """The columns of mostly rare levels, which a saved model may no longer know."""
 
     @classmethod
-    def of(cls, sample: Columns) -> "Fingerprints":
-        hashes, counts = np.unique_counts(_hashes(sample))
+    def of(cls, sample: Columns, n_levels: NDArray[np.int64]) -> "Fingerprints":
+        categories = np.flatnonzero(n_levels[:_MOST_COLUMNS]).tolist()
+        skipped = tuple(j for j in categories if are_mostly_rare(level_counts(sample.column(j), n_levels[j])))
+        hashes, counts = np.unique_counts(_hashes(sample, skipped))
         bits = np.zeros(max(sample.n_rows, 1) * _BITS_A_ROW, np.bool_)
         bits[hashes % np.uint64(len(bits))] = True
-        return cls(bits=np.packbits(bits), twinned=float(counts[counts > 1].sum() / max(sample.n_rows, 1)))
+        twinned = float(counts[counts > 1].sum() / max(sample.n_rows, 1))
+        return cls(bits=np.packbits(bits), twinned=twinned, skipped=skipped)
 
     def matches(self, columns: Columns) -> Matches:
         bits = np.unpackbits(self.bits)
-        hashes = np.unique(_hashes(columns))
+        hashes = np.unique(_hashes(columns, self.skipped))
         return Matches(len(hashes), int(bits[hashes % np.uint64(len(bits))].sum()))
 
     def training_share(self, matches: Matches, n_training_rows: int) -> float:
@@ -64,7 +70,8 @@ class Fingerprints:
         return min(1.0, share) if is_clear else 0.0
 
     def to_json(self) -> dict[str, Any]:
-        return {"bits": self.bits, "twinned": self.twinned}
+        saved = {"bits": self.bits, "twinned": self.twinned}
+        return {**saved, "skipped": self.skipped} if self.skipped else saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Fingerprints":
@@ -72,13 +79,15 @@ class Fingerprints:
         bits = saved["bits"]
         if not (bits.dtype == np.uint8 and bits.ndim == 1 and len(bits) and 0 <= saved["twinned"] <= 1):
             raise ValueError("the fingerprints are not valid")
-        return cls(bits=bits, twinned=float(saved["twinned"]))
+        return cls(bits=bits, twinned=float(saved["twinned"]), skipped=tuple(saved.get("skipped", ())))
 
 
-def _hashes(columns: Columns) -> NDArray[np.uint64]:
+def _hashes(columns: Columns, skipped: tuple[int, ...]) -> NDArray[np.uint64]:
     """In single precision, so that a row stays itself after a trip through a file or another type of frame."""
     hashes = np.zeros(columns.n_rows, np.uint64)
     for j in range(min(columns.n_columns, _MOST_COLUMNS)):
+        if j in skipped:
+            continue
         with np.errstate(over="ignore"):
             cells = columns.column(j).astype(np.float32) + np.float32(0)  # the sum turns -0 into 0
         cells[np.isnan(cells)] = np.inf  # missing values differ in their spare bits

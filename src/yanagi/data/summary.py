@@ -200,7 +200,8 @@ def _learn(schema: Schema, sample: _Sample) -> _Learned:
     outcome, _ = learn_distribution(
         Column(name=""), sample.outcome, sample.outcome, weights, 0 if has_classes else _MOST_SLICES
     )
-    return _Learned(distributions, _correlations(ranks, weights), outcome, Fingerprints.of(sample.columns))
+    fingerprints = Fingerprints.of(sample.columns, schema.n_levels)
+    return _Learned(distributions, _correlations(ranks, weights), outcome, fingerprints)
 
 
 def _correlations(ranks: Floats, weights: Floats) -> NDArray[np.int16]:

@@ -31,6 +31,7 @@ from yanagi.models.estimator import ClassifierMixin, RegressorMixin, available_i
 from yanagi.models.help_text import MODELS
 from yanagi.models.learner import has_classes
 from yanagi.models.peer_names import refusing_peer_names
+from yanagi.models.rare_levels import rare_levels
 from yanagi.models.saving import SavableLearner
 from yanagi.parallel.remote import cluster, is_partitioned
 from yanagi.tasks.base import Task, unpredicted
@@ -159,6 +160,7 @@ class Model(SavableLearner):
                 "does. Leave it out."
             )
         with self._refitting(prepared.factors, prepared.outcome, training.n_rows), self._fitting():
+            self._rare_levels_ = rare_levels(prepared.factors, training.features)
             with filling_for(self._name_in_messages):
                 self._fit(training)
             if self.outcome_.transformed:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from yanagi.core.translation import Message
 from yanagi.core.types import Floats, Label
 from yanagi.core.wording import listing
 from yanagi.data.fitting.training import Prepared, Training
+from yanagi.data.formula.factors import Factors
 from yanagi.models.base import Classifier, Model, Regressor
 from yanagi.models.conformal import Residuals
 from yanagi.models.cutoff import check_two_classes
@@ -37,12 +38,21 @@ from yanagi.models.internals import (
     takes_offset,
     takes_validation,
     task_of,
+    unneeded_levels,
+    with_factors,
 )
+from yanagi.models.rare_levels import LevelMask
 from yanagi.storage import checked_number, require
 from yanagi.tasks.base import Task
 from yanagi.tasks.registry import Undecided
 
 _ENOUGH_ERRORS = 1_000
+
+
+def _given_members(blend: "Blend") -> dict[str, Model]:
+    """The setting `models`, without whatever `fit` will refuse."""
+    given = blend.models if isinstance(blend.models, dict) else {}
+    return {name: each for name, each in given.items() if isinstance(each, Model)}
 
 
 class BlendFamily(Family["Blend"]):
@@ -68,11 +78,7 @@ class BlendFamily(Family["Blend"]):
 
     @property
     def _named(self) -> dict[str, Model]:
-        """Without whatever `fit` will refuse."""
-        if self.model.__sklearn_is_fitted__():
-            return self.model.models_
-        given = self.model.models if isinstance(self.model.models, dict) else {}
-        return {name: each for name, each in given.items() if isinstance(each, Model)}
+        return self.model.models_ if self.model.__sklearn_is_fitted__() else _given_members(self.model)
 
     def search_space(self, n_rows: int, weights: Floats | None) -> Space | None:
         """Each member takes a tenth to nine tenths, and the others share the rest."""
@@ -156,8 +162,7 @@ class Blend(Model):
 
     @property
     def _task(self) -> type[Task]:  # type: ignore[override]
-        members = self.models.values() if isinstance(self.models, dict) else ()
-        return next((task_of(model) for model in members if isinstance(model, Model)), Undecided)
+        return next(map(task_of, _given_members(self).values()), Undecided)
 
     def _fit(self, training: Training) -> None:
         models = self._checked_models()
@@ -179,8 +184,7 @@ class Blend(Model):
     @property
     def _takes_validation(self) -> bool:
         """The members that can use validation rows get them."""
-        members = self.models.values() if isinstance(self.models, dict) else ()
-        return any(isinstance(model, Model) and takes_validation(model) for model in members)
+        return any(map(takes_validation, _given_members(self).values()))
 
     @property
     def _reads_text(self) -> bool:
@@ -191,8 +195,7 @@ class Blend(Model):
     @property
     def _takes_offset(self) -> bool:
         """It is handed on to the members, which refuse it under their own names."""
-        members = self.models.values() if isinstance(self.models, dict) else ()
-        return any(isinstance(model, Model) and takes_offset(model) for model in members)
+        return any(map(takes_offset, _given_members(self).values()))
 
     @property
     def _name_in_messages(self) -> str:
@@ -270,6 +273,14 @@ class Blend(Model):
         """
         self.check_fitted()
         return pl.DataFrame({"model": list(self.weights_), "weight": list(self.weights_.values())})
+
+    def _levels_like_new(self, feature: int) -> LevelMask:
+        return np.asarray(np.all([unneeded_levels(model, feature) for model in self.models_.values()], axis=0))
+
+    def _with_factors(self, factors: Factors) -> Self:
+        blend = super()._with_factors(factors)
+        blend.models_ = {name: with_factors(model, factors) for name, model in self.models_.items()}
+        return blend
 
     def _state(self) -> dict[str, Any]:
         return {"models": self.models_, "weights": self.weights_}

@@ -21,6 +21,7 @@ from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Indices
 from yanagi.losses.links import LOG
+from yanagi.models.rare_levels import without_rare_levels
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.packing import pack, unpack
 
@@ -135,7 +136,8 @@ class HeldOut:
         sizes = None
         own_sizes = 1.0
         if len(self.errors) >= FEWEST_FOR_SIZES and self.errors.any():
-            sizes, own_sizes = _learn_sizes(self._features, self._n_levels, np.abs(self.errors))
+            features = without_rare_levels(self._features, self._n_levels)
+            sizes, own_sizes = _learn_sizes(features, self._n_levels, np.abs(self.errors))
         ratios = self.errors / own_sizes
         order = np.argsort(ratios, kind="stable")
         return Calibration(sizes=sizes, ratios=ratios[order], weights=self.weights[order], floor=self._floor)

@@ -16,6 +16,7 @@ from yanagi.data.frames.table import Table
 from yanagi.models.base import Model
 from yanagi.models.conformal import ROWS_FOR_ERRORS, Residuals
 from yanagi.models.provenance import Provenance
+from yanagi.models.rare_levels import LevelMask
 from yanagi.tasks.base import Task
 
 AnyModel = TypeVar("AnyModel", bound=Model)
@@ -89,6 +90,16 @@ def state_of(model: Model) -> dict[str, Any]:
 def restore(model: Model, state: dict[str, Any]) -> None:
     """Set the fitted attributes that are the model's own, after `adopt`."""
     model._restore(state)
+
+
+def unneeded_levels(model: Model, feature: int) -> LevelMask:
+    """The levels of a category for which the model predicts just what it does for a new one."""
+    return model._unneeded_levels(feature)
+
+
+def with_factors(model: AnyModel, factors: Factors) -> AnyModel:
+    """A copy to save, whose levels have other names."""
+    return model._with_factors(factors)
 
 
 def residuals(model: Model, training: Training) -> Residuals | None:

@@ -1,9 +1,13 @@
 """The layer of every model that turns it into the state in a model file, and back."""
 
+import copy
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from inspect import getattr_static
 from typing import Any, Self
+
+import numpy as np
 
 from yanagi import storage
 from yanagi.data.formula.factors import Factors
@@ -11,6 +15,7 @@ from yanagi.data.summary import Summary
 from yanagi.models.conformal import Calibration
 from yanagi.models.one_row import RowLearner
 from yanagi.models.provenance import Provenance
+from yanagi.models.rare_levels import LevelMask, levels_in_no_split, with_placeholders
 from yanagi.tasks.registry import outcome_from_json
 
 
@@ -18,6 +23,8 @@ class SavableLearner(RowLearner):
     """A learner that a file can hold, given `_state` and `_restore`."""
 
     _provenance_: Provenance | None = None
+    _rare_levels_: Mapping[int, LevelMask] | None = None
+    """What `rare_levels` found in the training rows, if they were in memory."""
 
     def _state(self) -> dict[str, Any]:
         """What `_fit` learned: plain values, lists, dicts, arrays and other savable objects, nested freely."""
@@ -30,13 +37,32 @@ class SavableLearner(RowLearner):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file that `yanagi.load` opens. The file holds data only.
 
+        Of a column of names or addresses, it leaves out the rare levels that the model treats as it does a new one.
+
         Parameters
         ----------
         path : str or Path
             Where to write. An earlier file there is replaced only once the new one is whole.
         """
         self.check_fitted()
-        storage.write(self, path)
+        hidden = {j: is_rare & self._unneeded_levels(j) for j, is_rare in (self._rare_levels_ or {}).items()}
+        storage.write(self._with_factors(with_placeholders(self.factors_, hidden)) if hidden else self, path)
+
+    def _levels_like_new(self, feature: int) -> LevelMask:
+        """The levels of a category that get the very predictions of a level that the model never saw."""
+        return np.zeros(self.factors_.features[feature].n_levels, np.bool_)
+
+    def _unneeded_levels(self, feature: int) -> LevelMask:
+        """Those that get its intervals too."""
+        is_like_new = self._levels_like_new(feature)
+        sizes = None if self.calibration_ is None else self.calibration_.sizes
+        return is_like_new if sizes is None else is_like_new & levels_in_no_split(sizes, feature, len(is_like_new))
+
+    def _with_factors(self, factors: Factors) -> Self:
+        """A copy to save, whose levels have other names."""
+        model = copy.copy(self)
+        model.factors_ = factors
+        return model
 
     def _saved_settings(self) -> dict[str, Any]:
         """A setting that a file cannot hold is kept as a description. What prediction needs belongs in `_state`."""

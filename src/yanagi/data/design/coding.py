@@ -1,7 +1,7 @@
 """How one factor of a formula becomes columns of a model matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -140,6 +140,13 @@ class Levels:
             shares=tuple(shares.tolist()),
         )
 
+    def with_new_as_rare(self) -> "Levels":
+        """An unknown level is then one of the lumped ones or, where none are, a level that has no coefficient."""
+        shares = np.zeros(self.size)
+        if self.lumped:
+            shares[len(self.codes)] = 1
+        return replace(self, shares=tuple(shares.tolist()))
+
     @property
     def size(self) -> int:
         return len(self.codes) + bool(self.lumped) + self.has_missing
@@ -154,7 +161,8 @@ class Levels:
         return tuple(f"{self.column.name}[{text}]" for text in texts)
 
     @cached_property
-    def _lookup(self) -> NDArray[np.int32]:
+    def lookup(self) -> NDArray[np.int32]:
+        """Each level's position, and then UNKNOWN."""
         lookup = np.full((len(self.column.levels) or 2) + 1, UNKNOWN, np.int32)
         lookup[list(self.codes)] = np.arange(len(self.codes))
         lookup[list(self.lumped)] = len(self.codes)
@@ -163,7 +171,7 @@ class Levels:
     def positions(self, features: Columns) -> NDArray[np.int32]:
         """Each row's position, or UNKNOWN."""
         values = features.column(self.feature)
-        positions = self._lookup.take(np.fmin(values, len(self._lookup) - 1).astype(np.intp), mode="clip")
+        positions = self.lookup.take(np.fmin(values, len(self.lookup) - 1).astype(np.intp), mode="clip")
         if self.has_missing:
             positions[np.isnan(values) & ~np.signbit(values)] = self.size - 1
         return positions

@@ -1,7 +1,7 @@
 """From a formula's features to a model matrix. Linear models and Gaussian processes share it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -335,6 +335,27 @@ class Design:
         for place, j in enumerate(self.indicated, self.width - len(self.indicated)):
             effects[self.sources[place]] += np.isnan(features.column(j))[:, None] * slopes[place]
         return effects
+
+    def levels_like_new(self, feature: int, slopes: Floats) -> NDArray[np.bool_]:
+        """Marks the levels of a feature that have, in every term, just the effect of an unknown level."""
+        coding = next(coding for coding in self.levels if coding.feature == feature)
+        is_alike = np.ones(coding.size + 1, np.bool_)
+        for term in self.terms:
+            for axis, (part, _) in enumerate(term.levelled):
+                if part is coding:
+                    table = np.moveaxis(term.table(slopes[term.span.start : term.span.stop]), axis, 0)
+                    is_alike[:-1] &= (table[:-1] == table[-1]).reshape(coding.size, -1).all(axis=1)
+        return is_alike[coding.lookup[:-1]]
+
+    def with_new_levels_as_rare(self, features: Collection[int]) -> "Design":
+        """`Levels.with_new_as_rare` for these features, in a design that imputes."""
+        if not (features and self.imputes):
+            return self
+        codings = tuple(
+            coding.with_new_as_rare() if isinstance(coding, Levels) and coding.feature in features else coding
+            for coding in self.codings
+        )
+        return replace(self, codings=codings)
 
     def to_json(self) -> dict[str, Any]:
         codings: Any

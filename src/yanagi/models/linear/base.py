@@ -27,6 +27,7 @@ from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
 from yanagi.models.linear.coefficient_table import coefficient_table
 from yanagi.models.linear.rows import complete_rows
+from yanagi.models.rare_levels import LevelMask
 from yanagi.parallel.blas import blas_threads
 from yanagi.parallel.threads import limited_to, thread_count
 
@@ -183,6 +184,9 @@ class LinearModel(Model):
 
     def _summary_notes(self) -> list[str]:
         raise NotImplementedError
+
+    def _levels_like_new(self, feature: int) -> LevelMask:
+        return self.design_.levels_like_new(feature, self._coefficients[1:])
 
     def _state(self) -> dict[str, Any]:
         return {

@@ -133,6 +133,8 @@ class PathModel(LinearModel):
         if given is not None:
             alphas[-len(given) :] = given[::-1]  # to the last digit
         self._adopt_path(replace(fit, path=replace(fit.path, alphas=alphas), held_out_scores=None))
+        if self.l1_ratio:  # a file then needs only those rare names that were given a coefficient
+            self.design_ = self.design_.with_new_levels_as_rare(self._rare_levels_ or ())
         width = self.design_.width
         kept = np.arange(int(not self.design_.intercept), width + 1)
         self._set_coefficients(fit.path.coefficients(width, fit.chosen), kept)

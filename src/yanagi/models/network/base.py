@@ -22,6 +22,7 @@ from yanagi.models.network import saving
 from yanagi.models.network.deriving import Widened, levels_with
 from yanagi.models.network.family import NetworkFamily
 from yanagi.models.network.fitting import fit_networks
+from yanagi.models.rare_levels import LevelMask
 from yanagi.network.coding import Coding
 from yanagi.network.ensemble import NetworkEnsemble
 from yanagi.network.layers import Architecture
@@ -174,6 +175,12 @@ class NetworkModel(Model):
             n_steps=round(self.n_steps_.mean()),
             validation_loss=pl.lit(self.validation_loss_, pl.Float64),
         )
+
+    def _levels_like_new(self, feature: int) -> LevelMask:
+        for embedded in self.networks_.architecture.coding.embedded:
+            if embedded.column == feature:
+                return ~embedded.is_common
+        return super()._levels_like_new(feature)
 
     def _state(self) -> dict[str, Any]:
         return {

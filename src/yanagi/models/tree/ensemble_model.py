@@ -19,6 +19,7 @@ from yanagi.derive.derivation import Derivation
 from yanagi.models.base import Model
 from yanagi.models.help_text import MODELS
 from yanagi.models.one_row import overrides
+from yanagi.models.rare_levels import LevelMask, levels_in_no_split
 from yanagi.models.tree.ensemble_family import EnsembleFamily
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.levels import FEW_LEVELS
@@ -132,6 +133,12 @@ class EnsembleModel(Model):
         leaves = self.ensemble_.leaves(features, self.n_jobs)
         leaves -= self.ensemble_.tree_starts[:-1].astype(np.int32)
         return leaves
+
+    def _levels_like_new(self, feature: int) -> LevelMask:
+        """A derived column gives a rare level the value of a new one, so only the splits tell them apart."""
+        if "ensemble_" not in vars(self):  # it has a model for each quantile
+            return super()._levels_like_new(feature)
+        return levels_in_no_split(self.ensemble_, feature, self.factors_.features[feature].n_levels)
 
     def _state(self) -> dict[str, Any]:
         return {"ensemble": pack(self.ensemble_)}
