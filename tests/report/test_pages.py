@@ -23,6 +23,7 @@ FAULTS = """() => {
         if (part.clientWidth && part.scrollWidth > part.clientWidth + 1) faults.push('overflows: ' + part.innerText);
     for (const svg of document.querySelectorAll('.picture > svg')) {
         const frame = svg.getBoundingClientRect();
+        if (!frame.width) continue;  // the twin for another width of page
         const marks = [...svg.querySelectorAll('g.role-mark > *')].map(mark => mark.getBBox());
         if (!marks.some(box => box.width + box.height)) faults.push('an empty chart');
         const texts = [...svg.querySelectorAll('text')].filter(t => t.textContent && t.getAttribute('opacity') != '0');
@@ -127,6 +128,19 @@ def test_the_page_of_a_check_can_be_read_on_a_phone(opened, tmp_path, language):
     table = table.with_columns(price=np.exp(13 + signal / 2))
     yg.check(price().model, table.with_columns(table["area"] / 10)).save(tmp_path / "check.html", language=language)
     assert opened(tmp_path / "check.html").evaluate(FAULTS) == []
+
+
+def test_the_forecast_of_one_series_spans_a_desk_and_fits_a_phone(opened, tmp_path):
+    days = np.arange(120)
+    units = np.random.default_rng(0).poisson(40 + 10 * (days % 7 > 4))
+    sales = pl.DataFrame({"day": np.datetime64("2024-01-01") + days, "units": units})
+    yg.forecast(sales, "units", time="day", horizon=7).save(tmp_path)
+    page = opened(tmp_path / "report.html")
+    for width in (390, 1280):
+        page.set_viewport_size({"width": width, "height": 950})
+        assert page.evaluate(FAULTS) == []
+        (picture,) = page.locator("#section-1 svg:visible").all()
+        assert picture.bounding_box()["width"] > 0.8 * width
 
 
 def test_millions_are_written_out_on_a_japanese_page(opened, tmp_path):

@@ -147,7 +147,7 @@ def test_orange_only_ever_raises_the_prediction(loans):
     page = page_of(loans)
     blocks = [block for section in page.sections + page.appendix for block in section.blocks]
     for figure in (block for block in blocks if isinstance(block, Figure)):
-        spec = figure.picture.to_dict(validate=False)
+        spec = figure.pictures[0].to_dict(validate=False)
         assert ACCENT not in str({**spec, "config": None}).replace(str(CATEGORIES), "")  # a lone line takes the first
     signed = [table for _, table in page.tables() if table.bars and table.bars.signed]
     assert len(signed) > 3

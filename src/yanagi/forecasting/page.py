@@ -25,7 +25,7 @@ _PARTS_DRAWN = 6
 
 
 def forecast_html(result: "Forecast", language: str, title: str | None) -> str:
-    with in_language(language), debug_mode(False), renderer() as draw:
+    with in_language(language), debug_mode(False), renderer():  # which starts up while the charts are made
         model = result.model
         sections = [_lines(result), _parts(result)]
         appendix = [Section(tr("How the series were read"), [sentences(*wording.reading_sentences(result))])]
@@ -33,8 +33,6 @@ def forecast_html(result: "Forecast", language: str, title: str | None) -> str:
             sections.append(_errors(result))
             appendix.append(_comparison(result))
         appendix.append(Section(tr("How it was made"), [], code=model.call))
-        figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
-        pictures = {figure: draw(figure.picture) for figure in figures}
         page = Page(
             kind=tr("Forecast"),
             title=title or tr("Forecasting {outcome}", outcome=model.setup.roles.target),
@@ -46,7 +44,7 @@ def forecast_html(result: "Forecast", language: str, title: str | None) -> str:
             sections=sections,
             appendix=appendix,
         )
-        return page.to_html(lambda figure: pictures[figure]())
+        return page.to_html()
 
 
 def _forecasts(result: "Forecast") -> pl.Series:
@@ -95,7 +93,9 @@ def _lines(result: "Forecast") -> Section:
     if len(largest) > 1:
         plots.insert(0, total_plot(result))
         about.append(tr("The total comes first, and then the largest series."))
-    return Section(tr("History and forecast"), [sentences(*about)], list(map(Figure, plots)))
+    first, *others = plots
+    figures = [Figure(first, wide=len(plots) % 2 == 1), *map(Figure, others)]  # the others stand in pairs
+    return Section(tr("History and forecast"), [sentences(*about)], figures)
 
 
 def _parts(result: "Forecast") -> Section:
@@ -137,11 +137,10 @@ def _errors(result: "Forecast") -> Section:
         pl.DataFrame({"time": by_horizon["lead"], "line": name, "value": errors})
         for name, errors in zip(names, by_horizon.get_columns()[-2:], strict=True)
     )
-    blocks: list[Figure | TableBlock] = [
-        Figure(named_lines(lines, names, tr("By horizon"), tr("Periods ahead"), metric))
-    ]
-    about = [tr("These errors are from the origins that played no part in the choice.")]
     by_series = result.by_series
+    plot = named_lines(lines, names, tr("By horizon"), tr("Periods ahead"), metric)
+    blocks: list[Figure | TableBlock] = [Figure(plot, wide=len(by_series) < 2)]
+    about = [tr("These errors are from the origins that played no part in the choice.")]
     if len(by_series) > 1:
         error, baseline = by_series.get_columns()[-2:]
         worst = by_series[error.arg_sort(descending=True)[:_SERIES_LISTED]]

@@ -36,7 +36,7 @@ def check_html(check: "Check") -> str:
         actions=[_ADVICE[check.verdict]],
         cautions=[*findings, *(each.translated() for each in check.cautions)],
         sections=[section for section in sections if section],
-    ).to_html(lambda figure: figure.picture.to_svg())
+    ).to_html()
 
 
 def _headlines(check: "Check") -> list[Headline]:
@@ -45,7 +45,7 @@ def _headlines(check: "Check") -> list[Headline]:
         _, then, now, baseline = check.scores.row(0)
         beside = (
             tr("{score} when tested", score=score(check.metric, then))
-            if then
+            if then is not None
             else tr("Baseline: {score}", score=score(check.metric, baseline))
         )
         label = translated(with_scale(metric_label(check.metric), check.outcome))
@@ -78,7 +78,7 @@ def _periods(check: "Check") -> Section | None:
     blocks: list[Figure | TableBlock] = [_block(period_rows(check.periods, check.outcome, check.metric))]
     if labels:
         plot = lines_by_period(check.periods, labels, check.outcome.name, as_percent=bool(check.outcome.n_classes))
-        blocks.insert(0, Figure(plot))
+        blocks.insert(0, Figure(plot, wide=True))
     return Section(tr("Period by period"), [], blocks)
 
 

@@ -25,7 +25,7 @@ from yanagi.report import (
 )
 from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings
-from yanagi.report.page import Figure, Page, Section
+from yanagi.report.page import Drawings, Page, Section, start_drawing
 from yanagi.report.privacy import anonymised
 from yanagi.report.workbook import page_workbook
 
@@ -96,7 +96,7 @@ def build_report(findings: Findings, *, language: str = ENGLISH, title: str | No
         steps("Writing the report", len(_FINDINGS) + len(_APPENDIX) + 1) as advance,
     ):
         evidence = Evidence(anonymised(findings))
-        pictures: dict[Figure, Callable[[], str]] = {}
+        drawings: Drawings = {}
 
         def built(builders: Sequence[SectionBuilder]) -> list[Section]:
             found = []
@@ -104,7 +104,7 @@ def build_report(findings: Findings, *, language: str = ENGLISH, title: str | No
                 section = build(evidence)
                 if section:
                     found.append(section)
-                    pictures.update({each: draw(each.picture) for each in section.blocks if isinstance(each, Figure)})
+                    drawings.update(start_drawing(section.figures, draw))
                 advance(1)
             return found
 
@@ -120,4 +120,4 @@ def build_report(findings: Findings, *, language: str = ENGLISH, title: str | No
             actions=summary.actions(evidence),
             cautions=summary.cautions(evidence),
         )
-        return Report(page=page, language=language, html=page.to_html(lambda figure: pictures[figure]()))
+        return Report(page=page, language=language, html=page.html_with(drawings))

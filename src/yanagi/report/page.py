@@ -12,14 +12,17 @@ from typing import Any
 
 import altair as alt
 import numpy as np
+from altair.utils.schemapi import debug_mode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from yanagi.core.translation import current_language, tr, translated
 from yanagi.plots.chart import Plot
+from yanagi.plots.rendering import Renderer, renderer
 from yanagi.report.task_report import Headline
 
 _CHART_WIDTH = 358  # a phone's column, so that no chart's text shrinks
+_WIDE_CHART_WIDTH = 750  # little more than a printed page
 _PHONE_CHARACTERS = 46
 _WRAPPED_CHARACTERS = 12
 _NARROWEST_COLUMN = 5
@@ -31,6 +34,8 @@ class Figure:
 
     plot: Plot
     caption: str = ""
+    wide: bool = False
+    """Whether it spans the page. It is then drawn twice, since a phone needs the narrow one."""
 
     @property
     def title(self) -> str:
@@ -45,11 +50,15 @@ class Figure:
         return [lines] if isinstance(lines, str) else list(lines)
 
     @property
-    def picture(self) -> Plot:
-        """What is drawn."""
+    def pictures(self) -> list[Plot]:
+        """What is drawn, narrowest first."""
+        widths = [_CHART_WIDTH, _WIDE_CHART_WIDTH] if self.wide else [_CHART_WIDTH]
+        return list(map(self._picture, widths))
+
+    def _picture(self, width: int) -> Plot:
         picture: Plot = self.plot.copy(deep=False)
         picture.title = alt.Undefined  # type: ignore[attr-defined]
-        picture.width = _CHART_WIDTH  # type: ignore[attr-defined]
+        picture.width = width  # type: ignore[attr-defined]
         picture.autosize = {"type": "fit-x", "contains": "padding"}  # type: ignore[attr-defined]
         return picture
 
@@ -120,6 +129,19 @@ class Section:
     points: Sequence[str] = ()
     """A list, to follow the paragraphs."""
 
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks if isinstance(block, Figure)]
+
+
+Drawings = dict[Figure, list[Callable[[], str]]]
+"""For each of a figure's pictures, a function that waits for its SVG."""
+
+
+def start_drawing(figures: Sequence[Figure], draw: Renderer) -> Drawings:
+    with debug_mode(False):  # Altair would check each chart against its schema, which is slow
+        return {figure: list(map(draw, figure.pictures)) for figure in figures}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Page:
@@ -146,8 +168,16 @@ class Page:
                 if isinstance(block, TableBlock):
                     yield block.title or section.title, block
 
-    def to_html(self, svg_of: Callable[[Figure], str]) -> str:
-        """In the current language. `svg_of` draws a figure's `picture`."""
+    def to_html(self) -> str:
+        """In the current language."""
+        figures = [figure for section in [*self.sections, *self.appendix] for figure in section.figures]
+        if not figures:
+            return self.html_with({})
+        with renderer() as draw:
+            return self.html_with(start_drawing(figures, draw))
+
+    def html_with(self, drawings: Drawings) -> str:
+        """The same, where every figure is being drawn already."""
         environment = Environment(
             loader=PackageLoader("yanagi.report"),
             autoescape=True,
@@ -157,7 +187,9 @@ class Page:
             lstrip_blocks=True,
         )
         numbers = itertools.count()
-        environment.filters["inline"] = lambda figure: _inlined(svg_of(figure), f"figure{next(numbers)}-")
+        environment.filters["inline"] = lambda figure: Markup().join(
+            _inlined(svg(), f"figure{next(numbers)}-") for svg in drawings[figure]
+        )
         environment.tests["figure"] = lambda block: isinstance(block, Figure)
         headings = {
             "summary": tr("In brief"),
