@@ -67,6 +67,8 @@ def test_fit_again_on_several_files_and_compare(run, fitted):
     assert "'second' is better than 'first', beyond chance" in compared
     assert "RMSE less the best's" in compared and "rmse" not in compared
     assert run("compare first q3.csv").status == 2
+    flattered = run("compare first second q2.csv")
+    assert (flattered.status, flattered.out) == (2, "") and "'second' was fitted to" in flattered.err
 
 
 def test_like_repeats_the_title_and_the_language_unless_others_are_given(run, fitted, monkeypatch):

@@ -197,10 +197,32 @@ def test_saved_models_differ_as_a_paired_t_test_says():
     assert dict(result.table.select("model", "mean").rows()) == pytest.approx(
         {name: each.mean() for name, each in errors.items()}
     )
-    with pytest.warns(yg.YanagiWarning, match="was fitted to"):
-        yg.compare(models, train, refit=False)
     with pytest.raises(yg.YanagiError, match="folds"):
         yg.compare(models, rows, refit=False, folds=3)
+
+
+@pytest.mark.parametrize("n_seen", [80, 1000])
+def test_a_model_that_has_learned_rows_by_heart_does_not_win_by_them(n_seen):
+    seen = bookings(1000, 1)
+    new = bookings(1000, 2)
+    models = {
+        "old": yg.LinearRegression("price ~ nights + room").fit(bookings(1000, 0)),
+        "new": yg.TreeRegressor(formula="price ~ nights + room", min_samples_leaf=1, max_depth=None).fit(seen),
+    }
+    with pytest.raises(yg.YanagiError, match="about 100% of its rows are ones that 'new' was fitted to"):
+        yg.compare(models, seen, refit=False)
+    with pytest.warns(yg.YanagiWarning, match="left out"):
+        result = yg.compare(models, pl.concat([seen[:n_seen], new]), refit=False)
+    assert result.best == "old" and result.n_left_out >= n_seen
+    assert f"{result.n_rows:,} rows (of {result.n_rows + result.n_left_out:,}) that no model" in result.sentence
+    assert yg.compare(models, new, refit=False).n_left_out == 0
+
+
+def test_models_are_not_ranked_where_the_training_rows_cannot_be_told_from_the_others():
+    seen = bookings(20_000, 0)  # more than a model keeps fingerprints of
+    models = {name: yg.LinearRegression(f"price ~ nights + {name}").fit(seen) for name in ("room", "noise")}
+    with pytest.raises(yg.YanagiError, match="cannot be ranked"):
+        yg.compare(models, pl.concat([seen[:1000], bookings(1000, 1)]), refit=False)
 
 
 def test_rare_levels_that_analyze_hides_are_neither_missing_nor_drift():

@@ -269,8 +269,7 @@ SENTENCES = {
         "not seen."
     ),
     "training_rows_of": translatable(
-        "About {share} of these rows are ones that {model!r} was fitted to, so they flatter it. Use rows that no model "
-        "has seen."
+        "About {share} of these rows are ones that {model!r} was fitted to, so every row that may be one was left out."
     ),
     "no_known_class": translatable("No value of {column!r} is a class that the model knows, so there are no scores."),
     "no_test_scores": translatable(

@@ -1,7 +1,7 @@
 """Telling whether a table holds rows that a model was fitted to, without keeping any of them.
 
-It is a Bloom filter of one hash. About one row in eight of any table seems to be in it, so it says nothing sure of any
-single row, but much of a whole table.
+It is a Bloom filter of one hash. About one row in eight of any table seems to be in it, so it never shows that a single
+row was a training row, but says much of a whole table.
 """
 
 from dataclasses import dataclass
@@ -52,12 +52,21 @@ class Fingerprints:
         return cls(bits=np.packbits(bits), twinned=twinned, skipped=skipped)
 
     def matches(self, columns: Columns) -> Matches:
-        bits = np.unpackbits(self.bits)
         hashes = np.unique(_hashes(columns, self.skipped))
-        return Matches(len(hashes), int(bits[hashes % np.uint64(len(bits))].sum()))
+        return Matches(len(hashes), int(self._holds(hashes).sum()))
 
-    def training_share(self, matches: Matches, n_training_rows: int) -> float:
-        """Roughly what share of the rows were training rows, or 0 unless that is sizeable and beyond chance."""
+    def may_be_training_rows(self, columns: Columns, n_training_rows: int) -> NDArray[np.bool_]:
+        """False only for a row that surely is none. Nothing is sure where some training rows were not sampled."""
+        if n_training_rows > len(self.bits):
+            return np.ones(columns.n_rows, np.bool_)
+        return self._holds(_hashes(columns, self.skipped))
+
+    def _holds(self, hashes: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        bits = np.unpackbits(self.bits).view(np.bool_)
+        return bits[hashes % np.uint64(len(bits))]
+
+    def training_share(self, matches: Matches, n_training_rows: int, least: float = _LEAST_SHARE) -> float:
+        """Roughly what share of the rows were training rows, or 0 if that is under the `least` or may be chance."""
         n_sampled = len(self.bits)
         filled = float(np.unpackbits(self.bits).mean())
         by_chance = filled + (1 - filled) * self.twinned
@@ -66,7 +75,7 @@ class Fingerprints:
         excess = matches.n_matched / matches.n_rows - by_chance
         variance = by_chance * (1 - by_chance) / matches.n_rows + 2 * self.twinned * (1 - self.twinned) / n_sampled
         share = excess / (1 - by_chance) * max(1, n_training_rows / n_sampled)
-        is_clear = excess > _STANDARD_ERRORS * np.sqrt(variance) and share >= _LEAST_SHARE
+        is_clear = excess > _STANDARD_ERRORS * np.sqrt(variance) and share >= least
         return min(1.0, share) if is_clear else 0.0
 
     def to_json(self) -> dict[str, Any]:

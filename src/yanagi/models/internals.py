@@ -188,11 +188,6 @@ def set_provenance(model: Model, provenance: Provenance) -> None:
     model._provenance_ = provenance
 
 
-def training_share(model: Model, columns: Columns) -> float:
-    """Roughly what share of these encoded rows the model was fitted to, or 0 if there is no clear sign of any."""
-    return model._training_share(columns)
-
-
 def has_plain_predict(model: Model) -> bool:
     """Whether `predict` and `predict_proba` are `Model`'s own, and not a subclass's."""
     return model._has_plain_predict

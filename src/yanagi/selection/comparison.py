@@ -272,7 +272,8 @@ def compare(
     $keep_models
     refit : bool, default=True
         With False, fitted models of ours are scored on all of `data`, with no folds. Rows that share `groups` count as
-        one piece of evidence. There is then no baseline, and what concerns a fit is refused.
+        one piece of evidence. There is then no baseline, and what concerns a fit is refused. Rows that a model was
+        fitted to are left out; if too few others remain, the comparison is refused.
     $random_state
     $n_jobs
     $client

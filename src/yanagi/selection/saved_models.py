@@ -10,7 +10,7 @@ from scipy import special
 
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import Notice, warn
+from yanagi.core.notices import Notice, collected, warn
 from yanagi.core.number_format import number_text, percent
 from yanagi.core.terminal import aligned, fit_to_print, printable
 from yanagi.core.types import Floats, Indices, Label
@@ -30,6 +30,8 @@ from yanagi.tasks.base import Scored, unpredicted
 _N_PARTS = 100
 _MOST_ROWS_RESCORED = 100_000
 _LEVEL = 0.95
+_FEWEST_UNSEEN_ROWS = 50
+_LEAST_UNSEEN_SHARE = 0.1  # a smaller rest may be training rows that were corrected or rounded since
 
 
 @documented()
@@ -51,7 +53,9 @@ class SavedComparison:
     sentence : str
         That, in words.
     n_rows : int
-        The rows that have an outcome and a prediction from every model.
+        The rows that were scored. Each has an outcome, and a prediction from every model.
+    n_left_out : int
+        Where the table holds a model's training rows: the rows that may be such, and so were not scored.
 
     Examples
     --------
@@ -66,6 +70,7 @@ class SavedComparison:
     table: pl.DataFrame
     scores: pl.DataFrame
     n_rows: int
+    n_left_out: int
 
     @property
     def best(self) -> str:
@@ -87,6 +92,8 @@ class SavedComparison:
     def sentence(self) -> str:
         """Which model is best, and whether that is beyond chance."""
         on_rows = f"On {counted(self.n_rows, 'row')}"
+        if self.n_left_out:
+            on_rows += f" (of {self.n_rows + self.n_left_out:,}) that no model was fitted to"
         if len(self.table) == 1:
             return f"{on_rows}, there is no other model to hold {self.best!r} against."
         if self.beyond_chance:
@@ -114,7 +121,7 @@ class SavedComparison:
 def compare_saved(
     models: Mapping[str, Any], dataset: Dataset, *, metrics: MetricsLike | None, positive: Label | None, seed: int
 ) -> SavedComparison:
-    """Score each model on the rows that all of them predict."""
+    """Score each model on the rows that all of them predict, and that none of them was fitted to."""
     table = dataset.table
     for name, model in models.items():
         if not (isinstance(model, Model) and model.__sklearn_is_fitted__()):
@@ -123,7 +130,8 @@ def compare_saved(
     truth = outcome.truth(table, dataset.y)
     weights = read_weights(table, dataset.sample_weight)
     every = {name: _scored(name, model, table, outcome, truth) for name, model in models.items()}
-    rows = _shared_rows(every, truth, weights, outcome)
+    shared = _shared_rows(every, truth, weights, outcome)
+    rows = _unseen_rows(models, table, shared)
     has_probabilities = all(map(internals.has_probabilities, models.values()))
     wanted = _usual(models, outcome, has_probabilities) if metrics is None else metrics
     for name, scored in every.items():
@@ -169,6 +177,7 @@ def compare_saved(
         table=pl.DataFrame(ranking, columns, orient="row").fill_nan(None).with_columns(**stated_scale(outcome)),
         scores=pl.DataFrame(scores, ["model", "metric", "estimate"], orient="row").fill_nan(None),
         n_rows=len(rows),
+        n_left_out=len(shared) - len(rows),
     )
 
 
@@ -190,9 +199,6 @@ def _shared_outcome(models: Mapping[str, Model]) -> Outcome:
 
 def _scored(name: str, model: Model, table: Table, outcome: Outcome, truth: Floats) -> Scored:
     own = model.outcome_
-    share = internals.training_share(model, model.encode(table))
-    if share:
-        warn(Notice("training_rows_of", model=name, share=percent(round(share, 1))))
     predictions = internals.predictions_of(model, table)
     decisions = internals.decisions_of(model, table, predictions)
     if own.label != outcome.label:
@@ -206,6 +212,33 @@ def _shared_rows(every: Mapping[str, Scored], truth: Floats, weights: Floats | N
     """A row that one model cannot predict is missing for all."""
     lost = np.any([unpredicted(scored.predictions) for scored in every.values()], axis=0)
     return rows_to_score(truth, np.where(lost, np.nan, 0), weights, outcome)
+
+
+def _unseen_rows(models: Mapping[str, Model], table: Table, rows: Indices) -> Indices:
+    """Without any that may be a model's training rows, where the table clearly holds some. They would flatter it."""
+    unseen = rows
+    notices = []
+    for name, model in models.items():
+        if model.factors_.summary is None:
+            continue
+        fingerprints = model.factors_.summary.fingerprints
+        with collected():  # the predictions have given these warnings
+            columns = model.encode(table)
+        share = fingerprints.training_share(fingerprints.matches(columns.take(rows)), model.n_rows_, least=0)
+        if not share:
+            continue
+        rough_share = percent(round(share, 1 if share > 0.1 else 2))
+        unseen = unseen[~fingerprints.may_be_training_rows(columns.take(unseen), model.n_rows_)]
+        if len(unseen) < max(_FEWEST_UNSEEN_ROWS, _LEAST_UNSEEN_SHARE * len(rows)):
+            raise YanagiError(
+                f"The models cannot be ranked on this table: about {rough_share} of its rows are ones that {name!r} "
+                "was fitted to, which flatter it, and too few can be told to be new. Compare on rows that no model "
+                "has seen, such as later ones, or keep some rows out when you fit it again."
+            )
+        notices.append(Notice("training_rows_of", model=name, share=rough_share))
+    for notice in notices:
+        warn(notice)
+    return unseen
 
 
 def _usual(models: Mapping[str, Model], outcome: Outcome, has_probabilities: bool) -> list[str] | None:
