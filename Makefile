@@ -46,7 +46,7 @@ docs: .venv/.test
 
 pictures: .venv/.test
 	for script in $(filter-out %abalone.py,$(wildcard examples/*.py)); do $(BIN)/python $$script build/pictures || exit; done
-	cp $(patsubst docs/%,build/%,$(wildcard docs/pictures/*)) docs/pictures
+	cp $(patsubst docs/%,build/%,$(wildcard docs/pictures/*.png)) docs/pictures
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

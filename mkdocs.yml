@@ -22,7 +22,7 @@ nav:
       - Checking and retraining: checking.md
       - Coming from XGBoost: switching.md
   - Using yanagi: [installing.md, command.md, first-analysis.md, report.md, names.md, examples.md]
-  - Your data: [files.md, missing-values.md, text.md, sparse.md, clusters.md]
+  - Your data: [files.md, missing-values.md, columns.md, text.md, sparse.md, clusters.md]
   - Models: [boosting.md, trees.md, linear.md, glm.md, additive.md, gaussian-processes.md, networks.md]
   - Testing and explaining: [workflow.md, reasons.md, explanations.md, intervals.md, other-libraries.md]
   - Reference: [api.md, performance.md, export.md, exposure.md, forecast-methods.md, drift.md, limits.md, model-file.md]
