@@ -2,9 +2,9 @@
 
 Usage: python docs/redraw_jobs.py TABLES [--pages price claims ...] [--keep FOLDER]
 
-TABLES is a folder with the Parquet files that `write_tables` names; each page credits its source. The script prints what
-each command printed, and then every line of output that a page shows and that no longer comes out. It needs the extra
-`test`, and Chromium.
+TABLES is a folder with the Parquet files that `write_tables` names; each page credits its source. The script prints
+what each command printed, and then every line of output that a page shows and that no longer comes out. It needs the
+extra `test`, and Chromium.
 """
 
 import argparse
@@ -34,8 +34,8 @@ FIRST_SCREEN = "header, #story"
 SCREENSHOTS = {
     "index": ("report.png", "yanagi-demo/report.html", FIRST_SCREEN),
     "price": ("pictures/jobs/price.png", "houses/report.html", FIRST_SCREEN),
-    "decisions": ("pictures/jobs/calls.png", "churn/report.html", "figure:has-text('Cost against cut-off')"),
-    "claims": ("pictures/jobs/claims.png", "claims/report.html", "figure.chart:has-text('Actual against expected')"),
+    "decisions": ("pictures/jobs/calls.png", "churn/report.html", ".pair:has-text('Cost against cut-off')"),
+    "claims": ("pictures/jobs/claims.png", "claims/report.html", ".pair:has(.chart):has-text('Actual against expected')"),
     "checking": ("pictures/jobs/checking.png", "yanagi-check/check.html", "figure.chart:has-text('Actual mean')"),
 }
 MARGIN = 12  # pixels around a screenshot
