@@ -34,3 +34,20 @@ def test_one_row_without_a_target(run, rows):
 def test_our_own_model_takes_no_target(run, rows):
     yg.Ridge(formula="y ~ x").fit(rows).save("m.yanagi")
     assert "leave them out" in run("explain m.yanagi rows.csv --target paid").err
+
+
+def test_predict_and_export_take_the_file_and_other_commands_say_so(run, rows):
+    numbers = table(0).select_dtypes("number")
+    model = xgb("Classifier").fit(numbers, outcome("two") == "no")
+    model.save_model("model.json")
+    chances = run("predict model.json rows.csv").table["prob_1"].cast(float).to_numpy()
+    assert chances == pytest.approx(model.predict_proba(numbers)[:, 1], abs=1e-5)
+    assert run("export model.json --out model.sql").status == 0
+    assert "prob_1" in Path("model.sql").read_text("utf-8")
+    assert "only predict, export and explain" in run("check model.json rows.csv").err
+
+
+def test_predict_guesses_no_column_by_its_position(run, rows):
+    xgb("Regressor").fit(table(0).select_dtypes("number").to_numpy(), rows["y"]).save_model("model.json")
+    ran = run("predict model.json rows.csv")
+    assert ran.status == 2 and "from_model(path, data=" in ran.err

@@ -45,6 +45,9 @@ def _known_language(language: str) -> str:
 
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A model.yanagi file, or the folder that holds one.")]
+AnyModel = Annotated[
+    Path, Argument(metavar="MODEL", help="A yanagi model or its folder, or a file of XGBoost, LightGBM or CatBoost.")
+]
 Folder = Annotated[Path, Option(metavar="DIR", help="Where to write the model, the report and metrics.json.")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster, or on a 'local' one.")
@@ -213,7 +216,7 @@ def _was_typed(context: typer.Context, name: str) -> bool:
 @app.command()
 @reads_a_table
 def predict(
-    model: SavedModel,
+    model: AnyModel,
     data: Data,
     out: Annotated[
         Path | None, Option(metavar="FILE", help=".csv, .tsv, .xlsx, .parquet or .jsonl. [default: CSV on stdout]")
@@ -248,10 +251,7 @@ def predict(
 @reads_a_table
 def explain(
     context: typer.Context,
-    model: Annotated[
-        Path,
-        Argument(metavar="MODEL", help="A yanagi model or its folder, or a file of XGBoost, LightGBM or CatBoost."),
-    ],
+    model: AnyModel,
     data: Data,
     target: Annotated[str | None, Option(metavar="COL", help="For another library's model: its outcome.")] = None,
     classes: Annotated[
@@ -329,7 +329,7 @@ def _refuse_beside(option: str, of_the_report: dict[str, Any]) -> None:
 
 @app.command()
 def export(
-    model: SavedModel,
+    model: AnyModel,
     out: Annotated[Path, Option(metavar="FILE", help="Where to write: a name that ends in .onnx or .sql.")],
     dialect: Annotated[
         str | None,
@@ -339,11 +339,11 @@ def export(
     mean: Annotated[bool, Option("--mean", help="Predict the mean of a transformed outcome, not its median.")] = False,
 ) -> None:
     """Write a saved model as an ONNX file or a SQL query, to run without Python."""
-    from yanagi.cli.saved import open_model, protect
+    from yanagi.cli.saved import open_any_model, protect
     from yanagi.storage.archive import model_file
 
     protect(out, model_file(model))
-    open_model(model).export(out, dialect=dialect, table=table, mean=mean)
+    open_any_model(model).export(out, dialect=dialect, table=table, mean=mean)
     note(printable(f"Wrote {out}"))
 
 

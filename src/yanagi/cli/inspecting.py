@@ -41,13 +41,13 @@ def _table_text(file: str, reading: dict[str, Any]) -> str:
 
 
 def _model_text(path: Path) -> str:
-    from yanagi.cli.saved import checked_model
+    from yanagi.cli.saved import checked_model, is_forecaster
     from yanagi.loading import load
     from yanagi.report.model_wording import model_name
     from yanagi.report.wording import values_text
 
     saved: Any = load(model_file(path))
-    if type(saved).__name__ == "Forecaster":
+    if is_forecaster(saved):
         from yanagi.forecasting.wording import model_facts
 
         return aligned([], list(model_facts(saved).items()))

@@ -12,7 +12,7 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.cli.prediction_scale import scale_of
-from yanagi.cli.saved import id_column, open_model, protect
+from yanagi.cli.saved import id_column, open_any_model, protect
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
@@ -147,7 +147,7 @@ def predict_file(
 ) -> None:
     """Write the table with the model's predictions, a batch at a time."""
     protect(out, model_file(model_path), Path(data))
-    model = open_model(model_path)
+    model = open_any_model(model_path)
     request.check(model)
     if request.threshold is not None:
         internals.set_threshold(model, request.threshold)

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
+from yanagi.cli.inspecting import is_own_model
 from yanagi.core.atomic import check_replaceable
 from yanagi.core.errors import YanagiError
 from yanagi.core.paths import quoted
@@ -17,12 +18,42 @@ from yanagi.storage.archive import model_file
 
 def open_model(path: Path) -> Model:
     """A fitted model, from its file or from the folder that `yanagi fit` wrote."""
+    if _is_of_another_library(path):
+        raise YanagiError(
+            f"{quoted(path)} looks like another library's model, which only predict, export and explain take. To "
+            "score it on a table, run yanagi explain with --target."
+        )
     return checked_model(load(model_file(path)), path)
+
+
+def open_any_model(path: Path) -> Model:
+    """The same, or that in a file of XGBoost, LightGBM or CatBoost, which must then hold all that predictions need."""
+    if not _is_of_another_library(path):
+        return open_model(path)
+    from yanagi.interop.convert import from_model
+    from yanagi.interop.example import ASK_FOR_ROWS
+
+    in_python = "Convert it in Python, with yanagi.from_model(path, data=training_rows).save('model.yanagi')."
+    try:
+        model = from_model(path)
+    except YanagiError as problem:
+        raise YanagiError(str(problem).replace(ASK_FOR_ROWS, in_python)) from problem
+    if model.schema_.array_width is not None:
+        raise YanagiError(f"{quoted(path)} does not keep the names of its columns. {in_python}")
+    return model
+
+
+def _is_of_another_library(path: Path) -> bool:
+    if is_own_model(path) or not path.is_file():
+        return False
+    from yanagi.interop.reading import is_of_a_library
+
+    return is_of_a_library(path)
 
 
 def checked_model(model: object, path: Path) -> Model:
     """What a file holds, if that is a fitted model that predicts rows."""
-    if type(model).__name__ == "Forecaster":
+    if is_forecaster(model):
         raise YanagiError(
             f"{quoted(path)} is a forecaster, which this command does not take. To forecast from a newer history, run: "
             f"yanagi forecast DATA --model {shlex.quote(str(path))}"
@@ -32,6 +63,15 @@ def checked_model(model: object, path: Path) -> Model:
     model.check_fitted()
     internals.check_one_prediction(model)
     return model
+
+
+def is_forecaster(saved: object) -> bool:
+    """A model of rows is told apart first, so that its commands need not import the forecasts."""
+    if isinstance(saved, Model):
+        return False
+    from yanagi.forecasting.model import Forecaster
+
+    return isinstance(saved, Forecaster)
 
 
 def check_folder(out: Path, names: Iterable[str]) -> None:
