@@ -114,7 +114,7 @@ def test_what_cannot_be_exported_is_refused_by_name(tmp_path):
     table = mixed_table()
     quantiles = yg.BoostingRegressor(formula="price ~ x", loss="quantile", quantile=[0.1, 0.9], n_estimators=2)
     causes = {
-        "free text in column 'review'": yg.BoostingRegressor(formula="y ~ .").fit(reviews()),
+        "free text in 'review'": yg.BoostingRegressor(formula="y ~ .").fit(reviews()),
         "quantile": quantiles.fit(table),
         "offset was an array": yg.GLM("price ~ shop").fit(table.drop_nulls(), offset=np.ones(len(table.drop_nulls()))),
         "Cannot export": Own(formula="price ~ x").fit(table),

@@ -2,7 +2,7 @@
 
 from yanagi.core.errors import YanagiError
 
-REMEDY = "Fit with export= (--export), which lets only models compete that can be."
+REMEDY = "Fit again with export= (--export), so that only a model that can be exported is chosen."
 
 
 class NotExportableError(YanagiError):

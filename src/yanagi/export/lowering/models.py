@@ -61,7 +61,7 @@ def lowered(model: Model, mean: bool) -> Program:
     inputs = list(model.schema_)
     text = [column.name for column in inputs if column.is_open]
     if text and internals.reads_text(model):
-        raise refusal(f"the free text in column {listing(text)}", "Leave it out, or fit with export= (--export).")
+        raise refusal(f"the free text in {listing(text)}", "Leave the text out, or fit again with export= (--export).")
     with collected():  # the tables of levels hold new and missing ones, which are no news to the user
         features = [read(column) for column in inputs]
         predictions = _from_columns(model, features, None if outcome.exposure is None else node_of(0))
