@@ -204,3 +204,11 @@ def test_workflows_blends_and_other_libraries_take_part(table):
 def test_a_mistaken_model_is_refused(table, model, message):
     with pytest.raises(yg.YanagiError, match=message):
         yg.analyze(table, "y", model=model, **QUIET)
+
+
+def test_a_blend_tells_apart_members_of_one_family():
+    members = {"tight": yg.Ridge(alpha=100), "loose": yg.Ridge(alpha=1), "tree": yg.TreeRegressor()}
+    blend = yg.Blend(members, {"tight": 2, "loose": 1, "tree": 1}).fit(np.arange(20.0)[:, None], np.arange(20.0))
+    assert family_of(blend).name.startswith(
+        "a blend of ridge regression ('tight', 50%), ridge regression ('loose', 25%) and a decision tree (25%)"
+    )

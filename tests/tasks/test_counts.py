@@ -271,6 +271,17 @@ def test_a_shift_in_exposure_alone_is_no_decline(glm, change, verdict):
     assert yg.check(glm.model, policies_of(8000, 3, **change)[0]).verdict == verdict
 
 
+def test_a_check_gives_the_deviance_as_the_fit_did(glm):
+    new = policies_of(2000, 4)[0]
+    result = yg.check(glm.model, pl.concat([new, new[:5].with_columns(years=0.0)]))
+    then, now, baseline = result.scores.filter(measure="poisson_deviance").row(0)[1:]
+    assert then == pytest.approx(glm.metrics.filter(metric="poisson_deviance")["estimate"].item())
+    assert now == pytest.approx(mean_poisson_deviance(new["claims"], glm.model.predict(new)))
+    rate = glm.findings.table["claims"].sum() / glm.findings.table["years"].sum()
+    assert baseline == pytest.approx(mean_poisson_deviance(new["claims"], rate * new["years"]), rel=1e-3)
+    assert "Actual rate" in str(result) and "Actual mean" not in str(result)
+
+
 def test_saved_models_are_compared_by_deviance_and_repeated(glm, blend):
     new = policies_of(2000, 4)[0]
     table = yg.compare({"glm": glm.model, "blend": blend.model}, new, refit=False).table

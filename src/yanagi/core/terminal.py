@@ -3,6 +3,7 @@
 import codecs
 import re
 import sys
+import textwrap
 from collections.abc import Container, Sequence
 
 CONTROLS = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -11,6 +12,7 @@ CONTROLS = "[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 STAND_IN = "yanagi.stand_in"
 """For `errors=`, where text is encoded. What the code page lacks becomes its plain form, or else an escape."""
 
+_WIDTH = 100
 _PLAIN_FORMS = {"²": "2", "–": "-", "—": "-", "−": "-", "“": '"', "”": '"', "’": "'", "…": "...", "×": "x", "†": "+"}
 _PLAIN_FORMS |= dict(zip("─═╌│┆┌┬┐├┼┤╞╪╡└┴┘", "-=-||++++++++++++", strict=True))  # the rules of a Polars table
 
@@ -33,6 +35,14 @@ def fit_to_print(result: object) -> str:
 def printable(text: str) -> str:
     """One line, with control characters spelled out."""
     return re.sub(CONTROLS, lambda found: ascii(found[0])[1:-1], text)
+
+
+def paragraph(text: str, bullet: str = "") -> str:
+    """Printable, and in lines that fit a terminal."""
+    indent = " " * len(bullet)
+    return textwrap.fill(
+        printable(text), _WIDTH, initial_indent=bullet, subsequent_indent=indent, break_on_hyphens=False
+    )
 
 
 def aligned(headers: Sequence[str], rows: Sequence[Sequence[str]], numeric: Container[int] = ()) -> str:

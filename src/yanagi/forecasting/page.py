@@ -7,7 +7,7 @@ import polars as pl
 from altair.utils.schemapi import debug_mode
 
 from yanagi.core.number_format import number_text, percent
-from yanagi.core.translation import in_language, sentences, tr
+from yanagi.core.translation import in_language, sentences, tr, trn
 from yanagi.forecasting import wording
 from yanagi.forecasting.pictures import largest_series, series_plot, times_of, total_plot
 from yanagi.forecasting.reading import series_names
@@ -72,11 +72,15 @@ def _outlook(result: "Forecast") -> str:
     """The forecast's mean beside that of as many periods before it."""
     panel = result.panel
     queries = result.rows.queries
-    cells = (queries.origins - queries.leads + 1)[queries.leads <= result.model.horizon]
-    before = panel.values[cells[cells >= panel.starts[queries.series[queries.leads <= result.model.horizon]]]]
-    return tr(
+    is_forecast = queries.leads <= result.model.horizon
+    cells = (queries.origins - queries.leads + 1)[is_forecast]
+    first_cells = panel.starts[queries.series[is_forecast]]
+    before = panel.values[cells[cells >= first_cells]]
+    return trn(
+        "For one period, {outcome} is forecast at {coming} on average. Over as many periods before, it was {before}.",
         "For one series and period, {outcome} is forecast at {coming} on average. Over as many periods before, it was "
         "{before}.",
+        wording.n_series(result),
         outcome=result.model.setup.roles.target,
         coming=number_text(float(_forecasts(result).to_numpy().mean())),
         before=number_text(float(np.nanmean(before))),
@@ -101,6 +105,7 @@ def _lines(result: "Forecast") -> Section:
 def _parts(result: "Forecast") -> Section:
     setup = result.model.setup
     horizon = setup.horizon
+    has_several = wording.n_series(result) > 1
     parts = result.contributions[:, len(setup.roles.series) + 1 :].to_numpy().reshape(-1, horizon, 3 + len(setup.known))
     names = [tr("Trend"), tr("Season"), *(covariate.name for covariate in setup.planned)]
     names += [tr("Holidays")] if setup.holidays else []
@@ -108,7 +113,7 @@ def _parts(result: "Forecast") -> Section:
     sizes = np.abs(effects).mean(axis=(0, 1))
     order = np.argsort(-sizes, kind="stable")
     table = TableBlock(
-        title=tr("For one series and period"),
+        title=tr("For one series and period") if has_several else tr("For one period"),
         headers=[tr("Part"), tr("Mean size"), tr("Net effect")],
         rows=[[names[j], number_text(sizes[j], 3), number_text(effects[:, :, j].mean(), 3)] for j in order],
         numeric=range(1, 3),
@@ -120,7 +125,8 @@ def _parts(result: "Forecast") -> Section:
     lines = pl.concat(
         [pl.DataFrame({"time": times, "line": names[j], "value": effects[:, :, j].sum(axis=0)}) for j in drawn]
     )
-    plot = named_lines(lines, [names[j] for j in drawn], tr("Over all series"), None, setup.roles.target)
+    title = tr("Over all series") if has_several else tr("Period by period")
+    plot = named_lines(lines, [names[j] for j in drawn], title, None, setup.roles.target)
     about = tr(
         "Each forecast is its series' present level, which averages {level}, plus these parts. A known column's part "
         "is how much the forecast would change if the column had its usual value.",

@@ -1,25 +1,26 @@
 """A forecast in words, for the terminal and the page alike."""
 
-import textwrap
 from typing import TYPE_CHECKING
 
 from yanagi.core.number_format import number_text, percent
-from yanagi.core.terminal import aligned, printable
-from yanagi.core.translation import tr
+from yanagi.core.terminal import aligned, paragraph
+from yanagi.core.translation import tr, trn
 from yanagi.forecasting.candidates import BLEND, COPY, LABELS
 
 if TYPE_CHECKING:
     from yanagi.forecasting.model import Forecaster
     from yanagi.forecasting.result import Forecast
 
-_WIDTH = 100
+
+def n_series(result: "Forecast") -> int:
+    return len(result.values) // result.panel.reach
 
 
 def span_text(result: "Forecast") -> str:
     panel = result.panel
     return tr(
         "{n_series:,} series, from {first} to {last}",
-        n_series=len(result.values) // panel.reach,
+        n_series=n_series(result),
         first=panel.axis.text(panel.end + 1),
         last=panel.axis.text(panel.end + result.model.horizon),
     )
@@ -29,10 +30,13 @@ def reading_sentences(result: "Forecast") -> list[str]:
     """The step, the seasons and the use of each column."""
     setup = result.model.setup
     seasons = [tr("the {name} ({n:,} periods)", name=name, n=n) for n, name in result.season_names.items()]
-    said = [
-        tr("The step is {step}.", step=result.step),
-        tr("The series repeat over {seasons:and}.", seasons=seasons) if seasons else tr("No season shows clearly."),
-    ]
+    repeating = trn(
+        "The series repeats over {seasons:and}.",
+        "The series repeat over {seasons:and}.",
+        n_series(result),
+        seasons=seasons,
+    )
+    said = [tr("The step is {step}.", step=result.step), repeating if seasons else tr("No season shows clearly.")]
     static = [covariate.name for covariate in setup.static if covariate.name not in setup.roles.series]
     if setup.planned:
         said.append(tr("Known in advance: {names:quoted}.", names=[covariate.name for covariate in setup.planned]))
@@ -156,4 +160,4 @@ def model_facts(model: "Forecaster") -> dict[str, str]:
 
 
 def _wrapped(sentences: list[str]) -> str:
-    return textwrap.fill(printable(" ".join(sentences)), _WIDTH, break_on_hyphens=False)
+    return paragraph(" ".join(sentences))

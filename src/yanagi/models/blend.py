@@ -62,10 +62,14 @@ class BlendFamily(Family["Blend"]):
     def name(self) -> str:
         if not self.model.__sklearn_is_fitted__():
             return Message("a blend")
-        parts = [
-            Message("{model} ({share:.0%})", model=family_of(each).name, share=share)
-            for share, each in self.model.averaged()
-        ]
+        families = [family_of(each).name for each in self._named.values()]
+        parts = []
+        for name, family in zip(self._named, families, strict=True):
+            share = self.model.weights_[name]
+            if families.count(family) == 1:
+                parts.append(Message("{model} ({share:.0%})", model=family, share=share))
+            else:  # only their names tell them apart
+                parts.append(Message("{model} ({name!r}, {share:.0%})", model=family, name=name, share=share))
         return Message("a blend of {parts:and}", parts=parts)
 
     @property

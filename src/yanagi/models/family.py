@@ -210,6 +210,11 @@ class Family(Generic[M]):
         """Whether the fitted model has a `scorecard()` that adds up to its predictions."""
         return False
 
+    @property
+    def scorecard_steps(self) -> list[str]:
+        """How its points make a prediction, in sentences."""
+        return []
+
     def coefficient_scale(self, predicted: str) -> str:
         """As in "each estimate is the change in ...", given the task's words for what the model predicts."""
         return predicted

@@ -10,6 +10,7 @@ from yanagi.analysis.goals.goal import Goal
 from yanagi.core.notices import Notice
 from yanagi.core.number_format import percent
 from yanagi.core.types import Floats
+from yanagi.models.base import Model
 from yanagi.models.internals import provenance_of
 from yanagi.models.provenance import TestRecord
 from yanagi.monitor import judging
@@ -21,6 +22,9 @@ from yanagi.report.findings import FEW_ROWS
 from yanagi.selection.scored_rows import Mean, ScoredRows
 
 _NOISE_SHARE = 0.25  # of the outcome's spread
+
+_Line = tuple[str, float | None, float, float | None]
+"""A measure's name, its value then and now, and the baseline's."""
 
 
 def concluded(watch: Watch) -> Check:
@@ -47,7 +51,8 @@ def concluded(watch: Watch) -> Check:
         constant = training_constant(outcome, goal, seen)
         asked = [leading, *(name for name in outcome.task.usual_metrics if name != metric.name)]
         means = rows.means()
-        scores = _scores(rows, means, constant, asked, record)
+        deviance = [] if model is watch.model else _deviance(watch.model, kept, constant, record)
+        scores = _scores_table([*_metrics(rows, constant, asked, record), *deviance], means, record)
         degraded = _about_the_scores(rows, means, constant, goal, leading, record)
     verdict: Verdict = "degraded" if degraded else "drifted" if drifted else "ok"
     share = watch.summary.fingerprints.training_share(watch.matches, model.n_rows_)
@@ -120,21 +125,32 @@ def _means_then(record: TestRecord | None) -> dict[str, Mean]:
     return {} if record is None else {name: Mean(**mean) for name, mean in record.means.items()}
 
 
-def _scores(
-    rows: ScoredRows, means: dict[str, Mean], constant: Floats, metrics: list[object], record: TestRecord | None
-) -> pl.DataFrame:
+def _metrics(rows: ScoredRows, constant: Floats, metrics: list[object], record: TestRecord | None) -> list[_Line]:
     baseline = rows.predicting(constant)
-    table: list[tuple[str, float | None, float, float | None]] = []
+    lines: list[_Line] = []
     for wanted in metrics:
         name = rows.metric(wanted)[0].name
-        table.append(
-            (name, None if record is None else record.scores.get(name), rows.score(wanted), baseline.score(wanted))
-        )
+        then = None if record is None else record.scores.get(name)
+        lines.append((name, then, rows.score(wanted), baseline.score(wanted)))
+    return lines
+
+
+def _deviance(model: Model, rates: Kept, one_rate: Floats, record: TestRecord | None) -> list[_Line]:
+    """Of a model with an exposure, as its fit was scored. It grows with the exposures, so no verdict rests on it."""
+    rows = rates.times_exposure().scored(model)
+    if rows is None:
+        return []
+    known = rates.take(rates.is_scored)
+    metric = Goal.of_model(model, rows.scored.truth).deciding(model.outcome_)
+    return _metrics(rows, one_rate * known.exposures, [metric], record)
+
+
+def _scores_table(metrics: list[_Line], means: dict[str, Mean], record: TestRecord | None) -> pl.DataFrame:
     then = _means_then(record)
-    table += [(name, then[name].value if name in then else None, now.value, None) for name, now in means.items()]
+    of_means = [(name, then[name].value if name in then else None, now.value, None) for name, now in means.items()]
     schema = {"measure": pl.String, "then": pl.Float64, "now": pl.Float64, "baseline": pl.Float64}
     figures = pl.selectors.float()
-    return pl.DataFrame(table, schema, orient="row").with_columns(
+    return pl.DataFrame([*metrics, *of_means], schema, orient="row").with_columns(
         pl.when(figures.is_finite()).then(figures).name.keep()
     )
 

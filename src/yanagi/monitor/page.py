@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from yanagi.core.translation import Message, tr, translated
+from yanagi.core.translation import Message, sentences, tr, translated
 from yanagi.metrics.labels import metric_label
 from yanagi.monitor.tables import TextTable, column_rows, mean_label, period_rows, score_rows, with_scale
 from yanagi.plots.monitoring import lines_by_period
@@ -66,6 +66,8 @@ def _scores(check: "Check") -> Section | None:
     if check.scores is None:
         return None
     about = tr("The baseline predicts for every row what suited the training rows best. Bias is predicted less actual.")
+    if check.outcome.task.is_rate:
+        about = sentences(about, tr("The deviance grows with the exposures, so the verdict does not rest on it."))
     return Section(tr("Scores then and now"), [about], [_block(score_rows(check.scores, check.outcome))])
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +14,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice
 from yanagi.core.page_names import check_page_name
 from yanagi.core.paths import quoted
-from yanagi.core.terminal import aligned, fit_to_print, printable
+from yanagi.core.terminal import aligned, fit_to_print, paragraph
 from yanagi.core.translation import check_language, in_language
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.monitor.tables import column_rows, period_rows, score_rows
@@ -24,7 +23,6 @@ Verdict = Literal["ok", "drifted", "degraded"]
 
 _MOST_FINDINGS_IN_A_SENTENCE = 3
 _MOST_COLUMNS_PRINTED = 5
-_WIDTH = 100
 
 
 @documented()
@@ -164,6 +162,6 @@ class Check:
             None if self.periods is None else period_rows(self.periods, self.outcome, self.metric),
             None if drifted.is_empty() else column_rows(drifted),
         ]
-        sentences = [textwrap.fill(printable(str(each)), _WIDTH) for each in (self.notice, *self.cautions)]
+        sentences = [paragraph(str(each)) for each in (self.notice, *self.cautions)]
         shown = [aligned(headers, rows, range(1, len(headers))) for headers, rows in filter(None, tables)]
         return "\n\n".join([*sentences, *shown])

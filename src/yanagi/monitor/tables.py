@@ -33,6 +33,8 @@ def mean_label(name: str, outcome: Outcome) -> str:
         if name == "actual":
             return tr("Actual share of {label}", label=label)
         return tr("Predicted share of {label}", label=label)
+    if outcome.task.is_rate:
+        return tr("Actual rate") if name == "actual" else tr("Predicted rate")
     return tr("Actual mean") if name == "actual" else tr("Predicted mean")
 
 

@@ -1,9 +1,10 @@
 """One pass over new rows, in memory that does not grow with them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
@@ -30,6 +31,7 @@ class Kept:
     predictions: Floats
     truth: Floats
     weights: Floats
+    exposures: Floats
     days: Floats
     intervals: Floats
 
@@ -40,9 +42,22 @@ class Kept:
     def joined(cls, parts: list["Kept"]) -> "Kept":
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])})
 
+    @property
+    def is_scored(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.truth) & (self.weights > 0)
+
+    def times_exposure(self) -> "Kept":
+        """From rows that are kept as rates, the counts or amounts themselves."""
+        return replace(
+            self,
+            predictions=self.predictions * self.exposures,
+            truth=self.truth * self.exposures,
+            weights=self.weights / self.exposures,
+        )
+
     def scored(self, model: Model) -> ScoredRows | None:
         """The rows whose outcome is known, if any is."""
-        rows = self.take(~np.isnan(self.truth) & (self.weights > 0))
+        rows = self.take(self.is_scored)
         if not model.outcome_.task.is_known(rows.truth).any():
             return None
         decisions = internals.cut(model, rows.predictions)
@@ -108,6 +123,7 @@ class Watch:
             predictions=predictions,
             truth=unknown if truth is None else truth,
             weights=np.ones(n_rows) if weights is None else weights,
+            exposures=unknown if exposures is None else exposures,
             days=unknown if days is None else days,
             intervals=np.full((n_rows, 2), np.nan) if intervals is None else intervals,
         )

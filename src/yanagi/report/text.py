@@ -1,18 +1,13 @@
 """The findings in a few lines, for a terminal."""
 
-import textwrap
-
-from yanagi.core.number_format import amount_text, number_text, percent
-from yanagi.core.terminal import aligned, printable
+from yanagi.core.number_format import amount_text, percent
+from yanagi.core.terminal import aligned, paragraph, printable
 from yanagi.core.wording import counted
 from yanagi.metrics.labels import metric_label
 from yanagi.models.rates import as_rate
 from yanagi.report.findings import Findings, Selection
 from yanagi.report.model_wording import model_name, promises
 from yanagi.report.wording import leaderboard_rows, score_rows
-
-_WIDTH = 100
-_OF_MANY_CLASSES = {"actual": "share right", "predicted": "confidence"}
 
 
 def findings_text(findings: Findings, selection: Selection) -> str:
@@ -24,11 +19,11 @@ def findings_text(findings: Findings, selection: Selection) -> str:
         [*row, "<- chosen" if row[0] == selection.chosen else ""] for row in leaderboard_rows(selection.leaderboard)
     ]
     size = f"{counted(len(as_rate(findings.model).schema_), 'column')} and {counted(len(findings.table), 'row')}"
-    notes = [_wrapped(note, "  - ") for note in [*findings.cautions, *selection.notes]]
+    notes = [paragraph(note, "  - ") for note in [*findings.cautions, *selection.notes]]
     parts = [
-        _wrapped(f"Predicting {outcome.label} from {size}: {outcome.task.description}."),
+        paragraph(f"Predicting {outcome.label} from {size}: {outcome.task.description}."),
         f"Compared on {selection.folds}:\n{aligned(headers, board, (1, 2))}",
-        _wrapped(described) + "\n" + scores_text(findings),
+        paragraph(described) + "\n" + scores_text(findings),
         decision_text(findings),
         groups_text(findings),
         "\n".join(["Notes:", *notes]) if notes else "",
@@ -39,11 +34,11 @@ def findings_text(findings: Findings, selection: Selection) -> str:
 def review_text(findings: Findings) -> str:
     """The verdict, the scores and the cautions of a saved model on other rows."""
     parts = [
-        _wrapped(str(findings.verdict or "")),
+        paragraph(str(findings.verdict or "")),
         "" if findings.metrics is None else scores_text(findings),
         decision_text(findings),
         groups_text(findings),
-        "\n".join(_wrapped(str(caution), "  - ") for caution in findings.cautions),
+        "\n".join(paragraph(str(caution), "  - ") for caution in findings.cautions),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -56,7 +51,7 @@ def scores_text(findings: Findings) -> str:
     headers = ["metric", "model", "baseline"]
     if latest:
         headers.append("latest rows")
-    parts = [printable(heading), aligned(headers, rows, (1, 2, 3)), _wrapped(findings.report.in_a_terminal())]
+    parts = [printable(heading), aligned(headers, rows, (1, 2, 3)), paragraph(findings.report.in_a_terminal())]
     return "\n".join(filter(None, parts))
 
 
@@ -78,25 +73,27 @@ def decision_text(findings: Findings) -> str:
         )
     if findings.weights is not None:
         said += " Each row counts by its weight."
-    return _wrapped(said)
+    return paragraph(said)
 
 
 def groups_text(findings: Findings) -> str:
     """A table for each column of `by`, without the intervals."""
     if findings.groups is None:
         return ""
+    report = findings.report
+    names = {"error": report.error_label().lower(), "calibration": "bias", "share_flagged": "flagged"}
+    if findings.model.outcome_.n_classes > 2:
+        names |= {"actual": "share right", "predicted": "confidence"}
+
+    def text(measure: str, value: float | None) -> str:
+        return report.difference(value) if measure == "calibration" and value is not None else report.estimate(value)
+
     parts = []
     for (column,), table in findings.groups.group_by("column", maintain_order=True):
         wide = table.pivot("measure", index=["group", "rows"], values="estimate")
-        rows = [[group, f"{n:,}", *(number_text(each, 3) for each in figures)] for group, n, *figures in wide.rows()]
-        names = _OF_MANY_CLASSES if findings.model.outcome_.n_classes > 2 else {}
+        measures = wide.columns[2:]
+        rows = [[group, f"{n_rows:,}", *map(text, measures, figures)] for group, n_rows, *figures in wide.rows()]
         headers = [names.get(name, name.replace("_", " ")) for name in wide.columns]
         heading = printable(f"By {column}, on the {findings.rows_name}:")
         parts.append(f"{heading}\n{aligned(headers, rows, range(1, wide.width))}")
     return "\n\n".join(parts)
-
-
-def _wrapped(text: str, bullet: str = "") -> str:
-    return textwrap.fill(
-        printable(text), _WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False
-    )

@@ -83,6 +83,8 @@ class Task:
     """Why they do not."""
     takes_exposure: ClassVar[bool] = False
     """Whether a prediction may be a rate times the row's exposure."""
+    is_rate: ClassVar[bool] = False
+    """Whether the outcome is already per unit of exposure."""
     variance_power: ClassVar[Any] = None
     """Where effects multiply, the power of the mean by which the variance grows. Models then fit that deviance."""
     dtype: ClassVar[type[np.generic]]

@@ -27,6 +27,10 @@ class AdditiveFamily(EnsembleFamily["AdditiveModel"]):
     def has_scorecard(self) -> bool:
         return self.structure is not None
 
+    @property
+    def scorecard_steps(self) -> list[str]:
+        return self.model._scorecard.steps  # noqa: SLF001  (the family is part of its model)
+
     def search_space(self, n_rows: int, weights: Floats | None) -> Space:
         return {"interactions": (0, 60), "max_bins": (16, 2048, "log")}
 

@@ -38,6 +38,7 @@ class Rate(Regression):
     name = "rate"
     noun = "a rate"
     has_intervals = False
+    is_rate = True
     variance_power = 1.0
     usual_metrics: ClassVar[tuple[str, ...]] = (GINI.name,)
     leading_metric = GINI.name
