@@ -10,7 +10,8 @@ from yanagi.arrays.row_set import RowSet
 from yanagi.core.types import Floats
 from yanagi.jit.numba_internals.calls import address_of
 from yanagi.parallel.team import team
-from yanagi.parallel.threads import checkpoint, thread_count
+from yanagi.parallel.team_size import team_size
+from yanagi.parallel.threads import checkpoint
 from yanagi.trees.boosting.collect import collect, tree_starts
 from yanagi.trees.boosting.exchange import exchange
 from yanagi.trees.boosting.grower.growth import NEEDS_ROOM, ROUNDS_DONE, plan, receive
@@ -89,7 +90,7 @@ class HistogramBooster:
         if self.problem.own_shard:
             rows, reply = self.problem.own_shard.boosters[self.name]
             most_tasks = max(len(reply.tallies), len(grower.candidates))
-            n_threads = min(thread_count(), most_tasks)
+            n_threads = min(team_size(), most_tasks)
             work = grower, rows, message, reply, _steps(grower, rows, message, reply), n_threads
             with team(n_threads, most_tasks, lambda board, rank: exchange(*work, board, rank)) as board:
                 exchange(*work, board, 0)
