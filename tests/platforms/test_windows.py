@@ -16,7 +16,7 @@ on_windows = pytest.mark.skipif(sys.platform != "win32", reason="only Windows lo
 
 
 def test_a_path_is_shown_as_it_was_typed():
-    for read in yg.read_table, yg.load:
+    for read in yg.read_table, yg.load, yg.Ridge(formula="y ~ .").fit:
         with pytest.raises(yg.YanagiError) as refusal:
             read(r"C:\no\such\file.csv")
         assert r"'C:\no\such\file.csv'" in str(refusal.value)

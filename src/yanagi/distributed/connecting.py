@@ -16,6 +16,7 @@ from distributed.deploy import Cluster
 
 from yanagi.core.errors import YanagiError
 from yanagi.parallel.partitions import Room
+from yanagi.parallel.threads import result_of
 
 _CONNECT_TIMEOUT = "distributed.comm.timeouts.connect"
 _SECONDS_TO_CONNECT = 4  # to try an address, unless the user has set that timeout
@@ -94,7 +95,7 @@ def _run_aside(work: Coroutine[Any, Any, None]) -> None:
             outcome.set_result(None)
 
     threading.Thread(target=run, daemon=True).start()
-    outcome.result()
+    result_of(outcome)
 
 
 async def _try_address(address: str) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.sparse import MOST_SPARSE_COLUMNS, SparseColumns, is_sparse
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.core.paths import quoted
 from yanagi.core.wording import counted, listing
 from yanagi.data.frames.alignment import check_aligned
 from yanagi.data.frames.forking import check_polars_runs
@@ -194,7 +195,7 @@ def _recognised(data: Any) -> Any:
             "For anything else, pass data.compute(), or a sample of it."
         )
     if isinstance(data, str | PathLike):
-        raise YanagiError(f"Expected a table, got the text {str(data)!r}. Read a file with yanagi.read_table first.")
+        raise YanagiError(f"Expected a table, got the text {quoted(data)}. Read a file with yanagi.read_table first.")
     if is_sparse(data):
         if data.ndim != 2 or data.dtype.kind not in "fiub":
             raise YanagiError(
