@@ -35,7 +35,11 @@ SCREENSHOTS = {
     "index": ("report.png", "yanagi-demo/report.html", FIRST_SCREEN),
     "price": ("pictures/jobs/price.png", "houses/report.html", FIRST_SCREEN),
     "decisions": ("pictures/jobs/calls.png", "churn/report.html", ".pair:has-text('Cost against cut-off')"),
-    "claims": ("pictures/jobs/claims.png", "claims/report.html", ".pair:has(.chart):has-text('Actual against expected')"),
+    "claims": (
+        "pictures/jobs/claims.png",
+        "claims/report.html",
+        ".pair:has(.chart):has-text('Actual against expected')",
+    ),
     "checking": ("pictures/jobs/checking.png", "yanagi-check/check.html", "figure.chart:has-text('Actual mean')"),
 }
 MARGIN = 12  # pixels around a screenshot
