@@ -51,6 +51,14 @@ def _megabytes(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
+def with_peak_rise(call):
+    """What the call returns, and by how many megabytes it raised the peak memory."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _megabytes("VmRSS")
+    result = call()
+    return result, _megabytes("VmHWM") - before
+
+
 def _timed(call):
     start = time.perf_counter()
     result = call()
@@ -65,10 +73,7 @@ def _measure_here(suite, case_name, contender, threads, repeats):
     data = case.data(False)
     call = prepare(data, threads)
     gc.collect()
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _megabytes("VmRSS")
-    seconds, result = _timed(call)
-    rise = _megabytes("VmHWM") - before
+    (seconds, result), rise = with_peak_rise(lambda: _timed(call))
     times = [seconds]
     while len(times) < repeats or (sum(times) < ENOUGH_SECONDS and len(times) < MOST_REPEATS):
         times.append(_timed(call)[0])
