@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from yanagi.core.types import ClassWeightLike, Floats
 from yanagi.core.wording import listing
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.matching import UNMATCHED, Matcher
+
+Rows = TypeVar("Rows", bound=RowSet)
 
 
 def class_weights(setting: ClassWeightLike, outcome: Outcome, totals: Floats) -> Floats:
@@ -43,12 +46,16 @@ def class_weights(setting: ClassWeightLike, outcome: Outcome, totals: Floats) ->
     return weights
 
 
-def with_class_weights(
-    rows: RowSet, class_weight: ClassWeightLike | None, outcome: Outcome, training: RowSet
-) -> RowSet:
+def class_weights_of(setting: ClassWeightLike, outcome: Outcome, training: RowSet) -> Floats:
+    """`class_weights` for these rows."""
+    totals = np.bincount(training.outcome, training.weights, outcome.n_classes).astype(np.float64)
+    usual = totals[totals > 0].mean()  # for a class whose rows were all left out as incomplete
+    return class_weights(setting, outcome, np.where(totals > 0, totals, usual))
+
+
+def with_class_weights(rows: Rows, class_weight: ClassWeightLike | None, outcome: Outcome, training: RowSet) -> Rows:
     """Training or validation rows, with any `class_weight` in their weights."""
     if class_weight is None:
         return rows
-    totals = np.bincount(training.outcome, training.weights, outcome.n_classes).astype(np.float64)
-    factors = class_weights(class_weight, outcome, totals)[rows.outcome.astype(np.intp)]
+    factors = class_weights_of(class_weight, outcome, training)[rows.outcome.astype(np.intp)]
     return replace(rows, weights=factors if rows.weights is None else factors * rows.weights)

@@ -1,4 +1,4 @@
-"""What linear, ridge and logistic regression share: a model matrix, coefficients, and their names."""
+"""What all linear models share: a model matrix, coefficients, and their names."""
 
 import functools
 from collections.abc import Iterator
@@ -16,12 +16,13 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COEFFICIENTS, MOST_PENALISED_CELLS, check_limit
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.text_table import TextTable
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import ColumnLike, Floats, Indices, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.design.design import INTERCEPT, Design, without_rounding
 from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 from yanagi.linear.basis import Basis
+from yanagi.linear.inference import coefficient_tests
 from yanagi.losses.links import Link
 from yanagi.models.base import Model
 from yanagi.models.conformal import Residuals
@@ -102,9 +103,10 @@ class LinearModel(Model):
         cells = max(width * min(width, self.n_rows_), n_scores * min(width, 2 * self.n_rows_) ** 2)
         check_limit(cells, MOST_PENALISED_CELLS, "cells in the matrices of a penalised linear model", remedy)
 
-    def _set_coefficients(self, coefficients: Floats, kept: Indices) -> None:
+    def _set_coefficients(self, coefficients: Floats, kept: Indices | None = None) -> None:
+        """`kept` are the rows that were estimated. Under a penalty all are."""
         self._coefficients = coefficients
-        self._kept = kept
+        self._kept = np.arange(int(not self.design_.intercept), len(coefficients)) if kept is None else kept
 
     @property
     def all_coefficients(self) -> Floats:
@@ -157,6 +159,12 @@ class LinearModel(Model):
             scores = self.design_.times(features, self._coefficients[1:])
         scores += self._coefficients[0][:, None]
         return scores[0] if len(scores) == 1 else scores.T
+
+    def _features_and_scores(self, data: TableLike, offset: ColumnLike | float | None) -> tuple[Columns, Floats]:
+        """`features(data)`, and their `linear_scores` with any offset."""
+        columns, known = self._encode_with_offset(data, offset)
+        features = self.features(columns)
+        return features, self.linear_scores(features) + (0 if known is None else known)
 
     @property
     def score_link(self) -> Link:
@@ -220,3 +228,29 @@ class LinearRegressor(LinearModel):
 
     def _predict(self, features: Columns) -> Floats:
         return self.linear_scores(features)
+
+    def tidy(self) -> pl.DataFrame:
+        """List the coefficients, those of 0 too. A penalised fit has no standard errors or p-values.
+
+        Returns
+        -------
+        polars.DataFrame
+            A row for each `term`, with its `estimate` in its column's units.
+        """
+        self.check_fitted()
+        return self._term_table({"estimate": self._coefficients[:, 0]})
+
+    def _tests(self, root: Floats, df: float, conf_level: float) -> dict[str, Floats]:
+        """The columns of `tidy`, where `root` times its transpose is the covariance of the coefficients."""
+        estimates = self._with_nulls(self._coefficients)[:, 0]
+        std_errors = np.linalg.norm(root, axis=1) if root.size else estimates
+        return coefficient_tests(estimates, std_errors, df, conf_level)
+
+    def _covariance(self, root: Floats) -> Floats:
+        """From the same `root`, in the order of `tidy`."""
+        shown = root[int(not self.design_.intercept) :]
+        return shown @ shown.T
+
+    @property
+    def _r_squared_title(self) -> str:
+        return "R²" if self.design_.intercept else "Uncentred R²"

@@ -1,4 +1,4 @@
-"""The row of `glance()` for least squares, of one fit or of a batch."""
+"""The row of `glance()` for least squares, penalised or not, of one fit or of a batch."""
 
 from typing import Any
 
@@ -6,6 +6,6 @@ import polars as pl
 
 
 def glance_table(columns: dict[str, Any], intercept: bool) -> pl.DataFrame:
-    """`fit_statistics` as a table, which marks the R² of a model without an intercept."""
+    """The statistics of fits as a table, which marks the R² of a model without an intercept."""
     kinds = ["centred" if intercept else "uncentred"] * len(columns["nobs"])
     return pl.DataFrame({**columns, "r_squared_kind": pl.Series(kinds, dtype=pl.String)}, nan_to_null=True)

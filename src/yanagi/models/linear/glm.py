@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.arrays.columns import Columns
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
@@ -23,7 +22,7 @@ from yanagi.models.linear.family import GeneralisedFamily
 from yanagi.models.linear.glm_families import FAMILIES
 from yanagi.models.linear.glm_fitting import GeneralisedLinearModel
 from yanagi.models.linear.help_text import LINEAR
-from yanagi.models.linear.path_model import MOST_LEVELS
+from yanagi.models.linear.path_model import USUAL_MAX_LEVELS
 from yanagi.models.linear.rows import row_weights
 from yanagi.tasks.base import Task
 from yanagi.tasks.regression.events import Events
@@ -110,7 +109,7 @@ class GLM(Regressor, GeneralisedLinearModel):
         fit_intercept: bool = True,
         impute: bool = False,
         splines: bool = False,
-        max_levels: int = MOST_LEVELS,
+        max_levels: int = USUAL_MAX_LEVELS,
         n_jobs: int | None = None,
     ) -> None:
         self.formula = formula
@@ -158,8 +157,7 @@ class GLM(Regressor, GeneralisedLinearModel):
         ndarray of shape (terms, terms)
             The matrix, in the order of `tidy`.
         """
-        root = self._tested("covariance").coefficient_root()[int(not self.design_.intercept) :]
-        return root @ root.T
+        return self._covariance(self._tested("covariance").coefficient_root())
 
     @documented(LINEAR)
     def tidy(self, conf_level: float = 0.95, exponentiate: bool = False) -> pl.DataFrame:
@@ -183,12 +181,10 @@ class GLM(Regressor, GeneralisedLinearModel):
         if exponentiate and self.link_ not in ("log", "logit", "cloglog"):
             raise YanagiError(f"On the {self.link_} link, exponentiate gives no ratios. Leave it out.")
         self.check_fitted()
-        estimates = self._with_nulls(self._coefficients)[:, 0]
-        columns = {"estimate": estimates}
-        if self._inference_ is not None:
-            root = self._inference_.coefficient_root()
-            std_errors = np.linalg.norm(root, axis=1) if root.size else estimates
-            columns = inference.coefficient_tests(estimates, std_errors, self._df, conf_level)
+        if self._inference_ is None:
+            columns = {"estimate": self._coefficients[:, 0]}
+        else:
+            columns = self._tests(self._inference_.coefficient_root(), self._df, conf_level)
         return self._term_table(as_ratios(columns) if exponentiate else columns)
 
     def glance(self) -> pl.DataFrame:
@@ -245,11 +241,6 @@ class GLM(Regressor, GeneralisedLinearModel):
                 "family='quasipoisson' or 'negative_binomial', or std_errors='HC1'."
             )
         return notes
-
-    def _features_and_scores(self, data: TableLike, offset: ColumnLike | float | None) -> tuple[Columns, Floats]:
-        columns, known = self._encode_with_offset(data, offset)
-        features = self.features(columns)
-        return features, self.linear_scores(features) + (0 if known is None else known)
 
     @documented(MODELS)
     def predict_interval(

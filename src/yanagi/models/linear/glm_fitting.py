@@ -7,11 +7,9 @@ import numpy as np
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
-from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
-from yanagi.core.notices import Examples, Notice, warn
+from yanagi.core.notices import Notice, warn
 from yanagi.core.types import Floats
-from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 from yanagi.linear.glm import GLMFit, deviance_of, fit_glm, null_deviance
 from yanagi.linear.likelihood import LinearProblem, Problem
@@ -22,9 +20,10 @@ from yanagi.models.conformal import calibration_rows
 from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.glm_families import FAMILIES, check_outcome, named_deviance
 from yanagi.models.linear.glm_inference import Inference
-from yanagi.models.linear.path_model import MOST_LEVELS, PathModel, refuse_idle
+from yanagi.models.linear.likelihood_model import LikelihoodModel
+from yanagi.models.linear.path_model import refuse_idle
+from yanagi.models.linear.problems import dense_problem
 from yanagi.models.linear.rows import with_given_weights
-from yanagi.models.linear.std_errors import STD_ERRORS
 
 _MOST_THETAS = 20
 _TOLERANCE_OF_THETA = 1e-7
@@ -32,15 +31,13 @@ _TOLERANCE_OF_THETA_IN_FOLDS = 1e-2
 _MOST_LEVERAGE = 0.9  # past it, one step says little about the fit without the row
 
 
-class GeneralisedLinearModel(PathModel, LinearRegressor):
+class GeneralisedLinearModel(LikelihoodModel, LinearRegressor):
     """A linear model of a number, through a link."""
 
     family: str
     link: str
     theta: float | str
     tweedie_power: float | str
-    std_errors: str
-    impute: bool
 
     family_: str
     _loss: HalfDeviance
@@ -48,36 +45,19 @@ class GeneralisedLinearModel(PathModel, LinearRegressor):
     """None under a penalty."""
 
     @property
-    def _takes_offset(self) -> bool:
-        return True
-
-    @property
     def _estimates_theta(self) -> bool:
         return self.family == "negative_binomial" and self.theta == "auto"
 
     def _check_settings(self) -> None:
-        self._check_penalty()
-        check_choice("impute", self.impute, (True, False))
-        check_choice("std_errors", self.std_errors, ("auto", *STD_ERRORS))
-        if self.is_penalised:
-            refuse_idle(self, {"std_errors": "auto"}, "alpha=0, as a penalised fit has no standard errors")
-        else:
-            refuse_idle(self, {"l1_ratio": 0, "standardize": "auto", "splines": False}, "a penalty, as alpha='auto'")
-        if not self.impute:
-            refuse_idle(self, {"max_levels": MOST_LEVELS}, "impute=True")
+        super()._check_settings()
+        if not self.is_penalised:
+            refuse_idle(self, {"standardize": "auto"}, "a penalty, as alpha='auto'")
 
     def _fit(self, training: Training) -> None:
         self._loss = named_deviance(self.family, self.link, self.theta, self.tweedie_power)
         self._check_settings()
         self.family_ = self.family
-        usable = self._learn_design(
-            PartitionedTraining.of(training),
-            imputes=self.impute,
-            contrasts=not self.is_penalised,
-            splines=self.splines,
-            most_levels=self.max_levels,
-        )
-        training = usable.gathered()
+        training = self._usable_rows(training, imputes=self.impute, contrasts=not self.is_penalised)
         check_outcome(self.family, self._loss.distribution, training, self.outcome_.label)
         self._is_weighted = training.given_weights is not None
         self._weight_column = training.weight_column
@@ -90,26 +70,16 @@ class GeneralisedLinearModel(PathModel, LinearRegressor):
 
     def _fit_unpenalised(self, training: Training) -> None:
         self._check_width()
-        weights = training.given_weights
-        rows = LinearProblem(
-            matrix=self.design_.matrix(training.features),
-            outcome=training.outcome,
-            weights=np.ones(training.n_rows) if weights is None else weights,
-            loss=self._loss.compiled(training.outcome),
-            offset=training.offset,
-        )
+        loss = self._loss.compiled(training.outcome)
+        rows = dense_problem(LinearProblem, self.design_, with_given_weights(training), loss)
         fit = fit_glm(rows, self._loss, self.design_.intercept, self._estimates_theta)
         self._loss = fit.loss
         self.alpha_ = 0.0
         self._set_coefficients(fit.maximum.coefficients, fit.maximum.kept)
         self._keep_deviances(rows, fit.maximum.solver.point.deviance)
         self._inference_ = Inference.of(fit, FAMILIES[self.family], training, self.std_errors, self._deviances[0])
-        self._warn_of_aliases()
-        if fit.maximum.separating:
-            terms = Examples.of(self.design_.names[j] for j in fit.maximum.separating)
-            warn(Notice("separation" if self._loss.distribution == Binomial() else "only_zeros", terms=terms))
-        elif not fit.maximum.converged:
-            warn(Notice("not_converged"))
+        notice = "separation" if self._loss.distribution == Binomial() else "only_zeros"
+        self._warn_of_fit(fit.maximum.converged, fit.maximum.separating, notice)
         if training.groups is None and training.time is None:  # or a row's relatives would stay in
             self._leave_rows_out(training, fit)
 

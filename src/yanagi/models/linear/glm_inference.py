@@ -11,7 +11,7 @@ from yanagi.data.fitting.training import Training
 from yanagi.linear.basis import Basis
 from yanagi.linear.glm import GLMFit
 from yanagi.models.linear.glm_families import GLMFamily
-from yanagi.models.linear.std_errors import STD_ERRORS, kind_of_errors
+from yanagi.models.linear.std_errors import STD_ERRORS, count_groups, kind_of_errors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,7 @@ class Inference:
     def of(cls, fit: GLMFit, family: GLMFamily, training: Training, std_errors: str, deviance: float) -> "Inference":
         maximum = fit.maximum
         rows = maximum.solver.likelihood.rows
-        n_groups = 0 if training.groups is None else int(np.count_nonzero(np.bincount(training.groups)))
+        n_groups = count_groups(training)
         kind = kind_of_errors(std_errors, n_groups)
         shift = np.zeros(maximum.width)
         shift[maximum.columns] = fit.basis.shift

@@ -11,15 +11,15 @@ from yanagi.arrays.columns import Columns
 from yanagi.core.docstrings import documented
 from yanagi.core.number_format import number_text
 from yanagi.core.types import ArrayLike, Floats, FoldsLike
-from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 from yanagi.losses.regression import HalfSquaredError
 from yanagi.models.base import Regressor
 from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.family import ElasticNetFamily
+from yanagi.models.linear.glance import glance_table
 from yanagi.models.linear.help_text import LINEAR
-from yanagi.models.linear.path_model import MOST_LEVELS, PathModel
+from yanagi.models.linear.path_model import USUAL_MAX_LEVELS, PathModel
 from yanagi.models.linear.rows import with_given_weights
 
 
@@ -70,7 +70,7 @@ class ElasticNet(Regressor, PathModel, LinearRegressor):
         one_standard_error: bool = False,
         fit_intercept: bool = True,
         splines: bool = False,
-        max_levels: int = MOST_LEVELS,
+        max_levels: int = USUAL_MAX_LEVELS,
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -84,15 +84,9 @@ class ElasticNet(Regressor, PathModel, LinearRegressor):
         self.max_levels = max_levels
         self.n_jobs = n_jobs
 
-    @property
-    def _takes_offset(self) -> bool:
-        return True
-
     def _fit(self, training: Training) -> None:
         self._check_penalty()
-        usable = PartitionedTraining.of(training)
-        usable = self._learn_design(usable, imputes=True, splines=self.splines, most_levels=self.max_levels)
-        training = usable.gathered()
+        training = self._usable_rows(training)
         rows = self._problem(with_given_weights(training), HalfSquaredError())
         fit = self._fit_path(rows, self._path_folds(training))
         self._warn_of_path(fit)
@@ -109,17 +103,6 @@ class ElasticNet(Regressor, PathModel, LinearRegressor):
     @property
     def _error_title(self) -> str:
         return "Mean squared error"
-
-    def tidy(self) -> pl.DataFrame:
-        """List the coefficients, those of 0 too. A penalised fit has no standard errors or p-values.
-
-        Returns
-        -------
-        polars.DataFrame
-            A row for each `term`, with its `estimate` in its column's units.
-        """
-        self.check_fitted()
-        return self._term_table({"estimate": self._coefficients[:, 0]})
 
     def glance(self) -> pl.DataFrame:
         """Summarise the whole fit.
@@ -139,13 +122,12 @@ class ElasticNet(Regressor, PathModel, LinearRegressor):
             "df": self._n_selected,
             "deviance": residual,
             "nobs": self.n_rows_,
-            "r_squared_kind": "centred" if self.design_.intercept else "uncentred",
         }
-        return pl.DataFrame([facts]).fill_nan(None)
+        return glance_table({name: np.array([value]) for name, value in facts.items()}, self.design_.intercept)
 
     def _summary_notes(self) -> list[str]:
         facts = self.glance().row(0, named=True)
-        fit = f"{'R²' if self.design_.intercept else 'Uncentred R²'} {number_text(facts['r_squared'])}"
+        fit = f"{self._r_squared_title} {number_text(facts['r_squared'])}"
         if facts["cv_rmse"] is not None:
             fit += f"; held-out RMSE {number_text(facts['cv_rmse'])}"
         return [f"{self.n_rows_:,} rows; {self._penalty_note()}", fit]
@@ -203,7 +185,7 @@ class Lasso(ElasticNet):
         one_standard_error: bool = False,
         fit_intercept: bool = True,
         splines: bool = False,
-        max_levels: int = MOST_LEVELS,
+        max_levels: int = USUAL_MAX_LEVELS,
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha

@@ -119,8 +119,7 @@ class LinearRegression(Regressor, LinearRegressor):
         ndarray of shape (terms, terms)
             The matrix, in the order of `tidy`.
         """
-        root = self._coefficient_root()[int(not self.design_.intercept) :]
-        return root @ root.T
+        return self._covariance(self._coefficient_root())
 
     @documented(LINEAR)
     def tidy(self, conf_level: float = 0.95) -> pl.DataFrame:
@@ -137,10 +136,7 @@ class LinearRegression(Regressor, LinearRegressor):
             An aliased term has nulls.
         """
         check_number("conf_level", conf_level, above=0, below=1)
-        root = self._coefficient_root()
-        estimates = self._with_nulls(self._coefficients)[:, 0]
-        std_errors = np.linalg.norm(root, axis=1) if root.size else estimates
-        return self._term_table(inference.coefficient_tests(estimates, std_errors, self._df, conf_level))
+        return self._term_table(self._tests(self._coefficient_root(), self._df, conf_level))
 
     def glance(self) -> pl.DataFrame:
         """Summarise the whole fit, as broom does.
@@ -174,12 +170,11 @@ class LinearRegression(Regressor, LinearRegressor):
         facts = self.glance().row(0, named=True)
         said = {name: number_text(value) for name, value in facts.items() if not isinstance(value, str)}
         errors = f"clustered by {self._df + 1:,} groups" if self.error_kind_ == "clustered" else self.error_kind_
-        kind = "R²" if self.design_.intercept else "Uncentred R²"
         p_value = p_value_text(facts["p_value"])
         return [
             f"{said['nobs']} rows; standard errors {errors}; 95% intervals",
             f"Residual standard error {said['sigma']} on {said['df_residual']} degrees of freedom",
-            f"{kind} {said['r_squared']}, adjusted {said['adj_r_squared']}",
+            f"{self._r_squared_title} {said['r_squared']}, adjusted {said['adj_r_squared']}",
             f"F {said['statistic']} on {said['df']} and {self._df:,} degrees of freedom, p {p_value}",
         ]
 

@@ -1,44 +1,28 @@
 """The linear model for classes."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from yanagi import storage
-from yanagi.arrays.columns import Columns
-from yanagi.arrays.folds import Fold
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.docstrings import documented
-from yanagi.core.errors import YanagiError
-from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.number_format import number_text
 from yanagi.core.types import ClassWeightLike, ColumnLike, Floats, FoldsLike, Label, TableLike
 from yanagi.core.wording import listing
-from yanagi.data.fitting.partitioned import PartitionedTraining
-from yanagi.data.fitting.training import Training
 from yanagi.data.frames.values import level_text
 from yanagi.linear.inference import coefficient_tests
-from yanagi.linear.likelihood import null_model
-from yanagi.linear.logistic import ClassifiedRows, Folds, LogisticFit, fit_penalised, fit_unpenalised
-from yanagi.linear.sparse_ridge import fit_sparse
-from yanagi.losses.classification import log_loss_for
-from yanagi.losses.links import MULTINOMIAL_LOGIT
 from yanagi.models.base import Classifier
-from yanagi.models.class_weights import class_weights
 from yanagi.models.help_text import MODELS
 from yanagi.models.linear.coefficient_table import as_ratios
 from yanagi.models.linear.family import LogisticFamily
 from yanagi.models.linear.help_text import LINEAR
-from yanagi.models.linear.path_model import MOST_LEVELS, PathModel, refuse_idle
-from yanagi.models.linear.penalty_folds import enough_folds
-from yanagi.models.linear.sparse_fit import sparse_problem, stays_sparse
-from yanagi.models.linear.std_errors import STD_ERRORS, kind_of_errors
+from yanagi.models.linear.logistic_fitting import LogisticModel
+from yanagi.models.linear.path_model import USUAL_MAX_LEVELS
 
 
 @documented(MODELS, LINEAR)
-class LogisticRegression(Classifier, PathModel):
+class LogisticRegression(Classifier, LogisticModel):
     """Logistic regression for two classes, with the answers of R's `glm`, or multinomial regression for more.
 
     Parameters
@@ -111,7 +95,7 @@ class LogisticRegression(Classifier, PathModel):
         folds: FoldsLike | None = None,
         one_standard_error: bool = False,
         splines: bool = False,
-        max_levels: int = MOST_LEVELS,
+        max_levels: int = USUAL_MAX_LEVELS,
         std_errors: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
@@ -131,153 +115,11 @@ class LogisticRegression(Classifier, PathModel):
         self.std_errors = std_errors
         self.n_jobs = n_jobs
 
-    def _check_settings(self) -> None:
-        check_number("alpha", self.alpha, at_least=0, also=("auto",))
-        for name in ("standardize", "impute"):
-            check_choice(name, getattr(self, name), (True, False))
-        if self.splines and self.alpha == 0:
-            raise YanagiError(
-                "splines=True needs a penalty. Set alpha='auto', or write ns(x, 4) in the formula.", setting="splines"
-            )
-        check_choice("std_errors", self.std_errors, ("auto", *STD_ERRORS))
-        if self.std_errors != "auto" and self.alpha != 0:
-            raise YanagiError(
-                "A penalised fit has no standard errors. Leave out std_errors, or set alpha=0.", setting="std_errors"
-            )
-        if self.folds is not None and self.alpha != "auto":
-            raise YanagiError(
-                "folds serve to choose alpha, but it is given. Leave out folds, or set alpha='auto'.", setting="folds"
-            )
-        if self.max_levels != MOST_LEVELS and not self.impute:
-            raise YanagiError(
-                "max_levels needs impute=True, under which rare levels can share a coefficient.", setting="max_levels"
-            )
-        self._check_penalty()
-        if self.alpha == 0:
-            refuse_idle(self, {"l1_ratio": 0}, "a penalty, as alpha='auto'")
-        if self.l1_ratio == 0:
-            refuse_idle(self, {"one_standard_error": False}, "an l1_ratio above 0")
-
     @property
     def error_kind_(self) -> str:
         """The kind of standard errors."""
         self.check_fitted()
         return self._error_kind
-
-    @property
-    def _takes_offset(self) -> bool:
-        return True
-
-    def _fit(self, training: Training) -> None:
-        self._check_settings()
-        usable = self._learn_design(
-            PartitionedTraining.of(training),
-            imputes=self.impute,
-            contrasts=self.alpha == 0,
-            splines=self.splines,
-            most_levels=self.max_levels,
-        )
-        training = usable.gathered()
-        weighted = self._with_class_weights(training)
-        self._std_errors: Floats | None = None
-        self._error_kind = "classical"
-        self._n_clusters = 0
-        if self.l1_ratio and training.n_classes > 1:
-            self._fit_elastic_net(weighted, self._path_folds(training))
-            return
-        training = weighted
-        if self.alpha != 0 and stays_sparse(self.design_, training):
-            self._fit_sparse(training)
-            return
-        if self.alpha == 0:
-            self._check_width(max(training.n_classes - 1, 1))
-        else:
-            self._check_penalised_width(training.n_classes)
-        weights = np.ones(self.n_rows_) if training.weights is None else training.weights
-        rows = ClassifiedRows(
-            matrix=self.design_.matrix(training.features),
-            outcome=training.outcome.astype(np.intp),
-            weights=weights,
-            loss=log_loss_for(training.n_classes),
-            offset=None if training.offset is None else training.offset.T,
-        )
-        if self.alpha == 0:
-            self._choose_errors(len(usable.group_codes()), training.n_classes)
-        fit = self._solve(rows, training)
-        intercept = self.design_.intercept
-        scale = training.weight_scale
-        self._set_coefficients(fit.coefficients, fit.kept)
-        self.alpha_ = fit.alpha * scale if isinstance(self.alpha, str) else float(self.alpha)
-        self._std_errors = fit.std_errors
-        if (
-            fit.std_errors is not None and self._error_kind == "classical"
-        ):  # a sandwich does not depend on the weights' scale
-            self._std_errors = fit.std_errors / np.sqrt(scale)
-        self._deviances = np.array([fit.deviance, rows.null_deviance(intercept)]) * scale
-        self._warn_of_aliases()
-        if fit.separating and training.n_classes > 1:
-            terms = Examples.of(self.design_.names[j] for j in fit.separating)
-            warn(Notice("separation", terms=terms))
-        elif not fit.converged:
-            warn(Notice("not_converged"))
-
-    def _with_class_weights(self, training: Training) -> Training:
-        if self.class_weight is None:
-            return training
-        totals = np.bincount(training.outcome, training.weights, training.n_classes).astype(np.float64)
-        usual = totals[totals > 0].mean()  # for a class whose rows are all incomplete
-        factors = class_weights(self.class_weight, self.outcome_, np.where(totals > 0, totals, usual))[training.outcome]
-        return replace(training, weights=factors if training.weights is None else factors * training.weights)
-
-    def _choose_errors(self, n_groups: int, n_classes: int) -> None:
-        kind = kind_of_errors(self.std_errors, n_groups)
-        if self.class_weight is not None and self.std_errors == "auto" and kind == "classical":
-            kind = "HC0"  # classical errors would count a row of a heavy class as many rows
-        if kind in ("HC2", "HC3") and n_classes > 2:
-            raise YanagiError(f"std_errors={kind!r} needs two classes. Use 'HC0' or 'HC1'.", setting="std_errors")
-        self._error_kind = kind
-        self._n_clusters = n_groups if kind == "clustered" else 0
-
-    def _fit_elastic_net(self, training: Training, folds: list[Fold]) -> None:
-        rows = self._problem(training, log_loss_for(training.n_classes))
-        self._warn_of_path(self._fit_path(rows, folds, unit=rows.weights.sum() * training.weight_scale))
-        null = np.zeros_like(self._coefficients)
-        null[0] = null_model(rows, self.design_.intercept)[0]
-        known = 0.0 if rows.offset is None else rows.offset
-        losses = [rows.loss.values(rows.outcome, rows.scores(each) + known) for each in (self._coefficients, null)]
-        self._deviances = 2 * training.weight_scale * (np.array(losses) @ rows.weights)
-
-    def _solve(self, rows: ClassifiedRows, training: Training) -> LogisticFit:
-        if self.alpha == 0:
-            return fit_unpenalised(rows, self.design_.intercept, self._error_kind, training.groups)
-        return fit_penalised(rows, self.design_.intercept, self._alpha_or_folds(training), self.standardize)
-
-    def _alpha_or_folds(self, training: Training) -> float | Folds:
-        if isinstance(self.alpha, str):
-            return enough_folds(self.folds, training) or 1.0
-        return self.alpha / training.weight_scale
-
-    def _fit_sparse(self, training: Training) -> None:
-        intercept = self.design_.intercept
-        rows = sparse_problem(self.design_, training, log_loss_for(training.n_classes))
-        fit = fit_sparse(rows, intercept, self._alpha_or_folds(training), self.standardize)
-        self._set_coefficients(fit.coefficients, np.arange(int(not intercept), len(fit.coefficients)))
-        self.alpha_ = fit.alpha * training.weight_scale if isinstance(self.alpha, str) else float(self.alpha)
-        self._deviances = np.array([fit.deviance, fit.null_deviance]) * training.weight_scale
-        if not fit.converged:
-            warn(Notice("not_converged"))
-
-    def _predict(self, features: Columns) -> Floats:
-        return self._predict_with_offset(features, 0.0)
-
-    def _predict_with_offset(self, features: Columns, offset: Floats | float) -> Floats:
-        if len(self.classes_) == 1:
-            return np.ones((features.n_rows, 1))
-        with np.errstate(invalid="ignore"):
-            by_class = np.atleast_2d((self.linear_scores(features) + offset).T)
-            if len(by_class) == 1:  # the first of two classes has the score 0
-                by_class = np.vstack([np.zeros_like(by_class), by_class])
-            return MULTINOMIAL_LOGIT.inverse(by_class.T)
 
     @documented(MODELS)
     def decision_function(self, X: TableLike, *, offset: ColumnLike | float | None = None) -> Floats:
@@ -293,8 +135,7 @@ class LogisticRegression(Classifier, PathModel):
         ndarray
             For each row, the log-odds of the second of two `classes_`, or with more classes a score for each.
         """
-        columns, known = self._encode_with_offset(X, offset)
-        return self.linear_scores(self.features(columns)) + (0.0 if known is None else known)
+        return self._features_and_scores(X, offset)[1]
 
     def _reported(self) -> Floats:
         """The coefficients, turned towards the positive class."""
@@ -329,18 +170,19 @@ class LogisticRegression(Classifier, PathModel):
         check_number("conf_level", conf_level, above=0, below=1)
         check_choice("exponentiate", exponentiate, (True, False))
         estimates = self._with_nulls(self._reported())
+        has_many = estimates.shape[1] > 1
+        first = 1 if has_many and self._std_errors is not None else 0  # the others are set against the first class
         tables = []
-        many = estimates.shape[1] > 1
-        for k in range(int(many and self._std_errors is not None), estimates.shape[1]):
+        for k in range(first, estimates.shape[1]):
             columns = {"estimate": estimates[:, k]}
             if self._std_errors is not None:
-                columns = coefficient_tests(
-                    estimates[:, k], self._with_nulls(self._std_errors)[:, k], np.inf, conf_level
-                )
+                std_errors = self._with_nulls(self._std_errors)[:, k]
+                columns = coefficient_tests(estimates[:, k], std_errors, np.inf, conf_level)
             table = self._term_table(as_ratios(columns) if exponentiate else columns)
-            tables.append(
-                table.select(pl.lit(level_text(self.classes_.tolist()[k])).alias("class"), pl.all()) if many else table
-            )
+            if has_many:
+                label = level_text(self.classes_.tolist()[k])
+                table = table.select(pl.lit(label).alias("class"), pl.all())
+            tables.append(table)
         return pl.concat(tables)
 
     def glance(self) -> pl.DataFrame:
@@ -386,24 +228,3 @@ class LogisticRegression(Classifier, PathModel):
             f"{self.n_rows_:,} rows; {meaning}; {detail}",
             f"Deviance {deviance}, against {null_deviance} with no terms",
         ]
-
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {
-            "alpha": self.alpha_,
-            "std_errors": self._std_errors,
-            "deviances": self._deviances,
-            "error_kind": self._error_kind,
-            "n_clusters": self._n_clusters,
-        }
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        super()._restore(state)
-        self.alpha_ = storage.checked_number(state["alpha"], 0)
-        errors = state["std_errors"]
-        self._std_errors = (
-            None if errors is None else storage.checked_array(errors, np.float64, *self._coefficients.shape)
-        )
-        self._deviances = storage.checked_array(state["deviances"], np.float64, 2)
-        self._error_kind = state["error_kind"]
-        storage.require(self._error_kind in STD_ERRORS, "a name is not valid")
-        self._n_clusters = storage.checked_number(state["n_clusters"], 0, 2**62, whole=True)

@@ -16,19 +16,20 @@ from yanagi.core.limits import MOST_PENALISED_CELLS, check_limit
 from yanagi.core.notices import Notice, warn
 from yanagi.core.number_format import number_text
 from yanagi.core.types import Floats, FoldsLike
+from yanagi.data.fitting.partitioned import PartitionedTraining
 from yanagi.data.fitting.training import Training
 from yanagi.linear.likelihood import LinearProblem, Problem
 from yanagi.linear.penalty_path import Path, PathFit, fit_path
 from yanagi.losses.base import Loss
 from yanagi.models.linear.base import LinearModel
 from yanagi.models.linear.penalty_folds import default_folds, given_folds
-from yanagi.models.linear.sparse_fit import sparse_problem, stays_sparse
+from yanagi.models.linear.problems import dense_problem, sparse_problem, stays_sparse
 
 if TYPE_CHECKING:
     from yanagi.plots.chart import Plot
 
 _USUAL_FOLDS = 5
-MOST_LEVELS = 1000
+USUAL_MAX_LEVELS = 1000
 
 
 def listed_alphas(alpha: Any) -> Floats | None:
@@ -70,6 +71,10 @@ class PathModel(LinearModel):
         return isinstance(self.alpha, str) or bool(np.ndim(self.alpha) or self.alpha != 0)
 
     @property
+    def _takes_offset(self) -> bool:
+        return True
+
+    @property
     def _chooses_alpha(self) -> bool:
         return isinstance(self.alpha, str) or np.size(self.alpha) > 1
 
@@ -90,22 +95,23 @@ class PathModel(LinearModel):
         if self.folds is False:
             refuse_idle(self, {"one_standard_error": False}, "folds")
 
+    def _usable_rows(self, training: Training, *, imputes: bool = True, contrasts: bool = False) -> Training:
+        """`_learn_design`, with the settings `splines` and `max_levels`."""
+        rows = PartitionedTraining.of(training)
+        options = {"splines": self.splines, "most_levels": self.max_levels}
+        return self._learn_design(rows, imputes=imputes, contrasts=contrasts, **options).gathered()
+
     def _problem(self, training: Training, loss: Loss) -> Problem:
         """The rows for a penalised fit. A sparse table stays sparse."""
         if stays_sparse(self.design_, training):
             return sparse_problem(self.design_, training, loss)
-        matrix = self.design_.matrix(training.features)
+        rows = dense_problem(LinearProblem, self.design_, training, loss)
+        matrix = rows.matrix
         if matrix.width > matrix.n_rows:  # each fold then holds a copy
             remedy = "Leave out columns, or pass a sparse matrix."
             cells = matrix.n_rows * matrix.dense.n_columns
             check_limit(cells, MOST_PENALISED_CELLS, "cells in the matrices of a penalised linear model", remedy)
-        return LinearProblem(
-            matrix=matrix,
-            outcome=training.outcome.astype(np.intp) if training.n_classes else training.outcome,
-            weights=np.ones(training.n_rows) if training.weights is None else training.weights,
-            loss=loss,
-            offset=None if training.offset is None else training.offset.T,
-        )
+        return rows
 
     def _path_folds(self, training: Training) -> list[Fold]:
         if not self._chooses_alpha or self.folds is False:
@@ -135,9 +141,7 @@ class PathModel(LinearModel):
         self._adopt_path(replace(fit, path=replace(fit.path, alphas=alphas), held_out_scores=None))
         if self.l1_ratio:  # a file then needs only those rare names that were given a coefficient
             self.design_ = self.design_.with_new_levels_as_rare(self._rare_levels_ or ())
-        width = self.design_.width
-        kept = np.arange(int(not self.design_.intercept), width + 1)
-        self._set_coefficients(fit.path.coefficients(width, fit.chosen), kept)
+        self._set_coefficients(fit.path.coefficients(self.design_.width, fit.chosen))
         return fit
 
     def _adopt_path(self, fit: PathFit) -> None:

@@ -26,11 +26,13 @@ from yanagi.models.conformal import FEWEST_FOR_SIZES, calibration_rows
 from yanagi.models.help_text import MODELS
 from yanagi.models.linear.base import LinearRegressor
 from yanagi.models.linear.family import RidgeFamily
+from yanagi.models.linear.glance import glance_table
 from yanagi.models.linear.help_text import LINEAR
-from yanagi.models.linear.path_model import listed_alphas
+from yanagi.models.linear.path_model import USUAL_MAX_LEVELS, listed_alphas, refuse_idle
 from yanagi.models.linear.penalty_folds import enough_folds, folds_of_blocks
+from yanagi.models.linear.problems import sparse_problem, stays_sparse
 from yanagi.models.linear.rows import blocks_of, weights_with_copies, with_given_weights
-from yanagi.models.linear.sparse_fit import search_ridge, sparse_problem, stays_sparse
+from yanagi.models.linear.sparse_search import search_ridge
 from yanagi.parallel.partitions import Partitions
 
 if TYPE_CHECKING:
@@ -94,7 +96,7 @@ class Ridge(Regressor, LinearRegressor):
         fit_intercept: bool = True,
         folds: FoldsLike | None = None,
         splines: bool = False,
-        max_levels: int = 1000,
+        max_levels: int = USUAL_MAX_LEVELS,
         n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -107,11 +109,8 @@ class Ridge(Regressor, LinearRegressor):
         self.n_jobs = n_jobs
 
     def _check_settings(self, alphas: Floats | None) -> None:
-        if self.folds is not None and alphas is not None and len(alphas) == 1:
-            raise YanagiError(
-                "folds serve to choose alpha, but there is only one. Leave out folds, or set alpha='auto'.",
-                setting="folds",
-            )
+        if alphas is not None and len(alphas) == 1:
+            refuse_idle(self, {"folds": None}, "alpha='auto' or a list to choose from")
         check_choice("standardize", self.standardize, (True, False))
         check_choice("splines", self.splines, (True, False))
         check_number("max_levels", self.max_levels, at_least=1, whole=True)
@@ -164,7 +163,7 @@ class Ridge(Regressor, LinearRegressor):
         fit = fits[self.alpha_]
         if not fit.converged:
             warn(Notice("not_converged"))
-        self._set_coefficients(fit.coefficients, np.arange(int(not intercept), len(fit.coefficients)))
+        self._set_coefficients(fit.coefficients)
         self._path = np.hstack([fits[alpha].coefficients[1:] for alpha in self.alphas_.tolist()])
         self._scales = path.scales
         self._set_facts(fit.deviance, fit.null_deviance, df=np.nan)
@@ -196,9 +195,8 @@ class Ridge(Regressor, LinearRegressor):
         self._hold_out(sample, predictions, numbers)
 
     def _adopt_path(self, spectrum: Spectrum, alphas: Floats, errors: Floats | None, alpha: float) -> None:
-        kept = np.arange(int(not self.design_.intercept), self.design_.width + 1)
         chosen = spectrum.coefficients(np.array([alpha]))
-        self._set_coefficients(chosen, kept)
+        self._set_coefficients(chosen)
         self.alpha_ = alpha
         self.alphas_ = alphas
         self.cv_errors_ = errors
@@ -217,17 +215,6 @@ class Ridge(Regressor, LinearRegressor):
         self.check_fitted()
         return self._path[self.design_.reported]
 
-    def tidy(self) -> pl.DataFrame:
-        """List the coefficients. A penalised fit has no standard errors or p-values.
-
-        Returns
-        -------
-        polars.DataFrame
-            A row for each `term`, with its `estimate` in its column's units.
-        """
-        self.check_fitted()
-        return self._term_table({"estimate": self._coefficients[:, 0]})
-
     def glance(self) -> pl.DataFrame:
         """Summarise the whole fit.
 
@@ -239,15 +226,13 @@ class Ridge(Regressor, LinearRegressor):
         """
         self.check_fitted()
         facts = dict(zip(_FACTS, self._facts[:, None], strict=True))
-        kind = "centred" if self.design_.intercept else "uncentred"
-        return pl.DataFrame({**facts, "nobs": [self.n_rows_], "r_squared_kind": [kind]}, nan_to_null=True)
+        return glance_table({**facts, "nobs": [self.n_rows_]}, self.design_.intercept)
 
     def _summary_notes(self) -> list[str]:
         alpha, r_squared, held_out, df, _ = map(number_text, self._facts.tolist())
         chosen = "" if self.cv_errors_ is None else f", chosen for a held-out RMSE of {held_out}"
-        kind = "R²" if self.design_.intercept else "Uncentred R²"
         slopes = "" if np.isnan(self._facts[_FACTS.index("df")]) else f"; {df} effective slopes"
-        return [f"{self.n_rows_:,} rows; alpha {alpha}{chosen}", f"{kind} {r_squared}{slopes}"]
+        return [f"{self.n_rows_:,} rows; alpha {alpha}{chosen}", f"{self._r_squared_title} {r_squared}{slopes}"]
 
     @documented()
     def plot_path(self) -> "Plot":

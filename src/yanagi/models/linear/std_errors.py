@@ -1,10 +1,18 @@
 """Which kind of standard errors a linear model gives."""
 
+import numpy as np
+
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
+from yanagi.data.fitting.training import Training
 from yanagi.linear.inference import ERRORS_BY_ROW
 
 STD_ERRORS = *ERRORS_BY_ROW, "clustered"
+
+
+def count_groups(training: Training) -> int:
+    """The groups that have rows. There are none where `fit` was given none."""
+    return 0 if training.groups is None else int(np.count_nonzero(np.bincount(training.groups)))
 
 
 def kind_of_errors(wanted: str, n_groups: int) -> str:

@@ -5,14 +5,12 @@ from collections.abc import Callable
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ClassWeightLike, SeedLike
 from yanagi.data.fitting.training import Training
-from yanagi.models.class_weights import class_weights
+from yanagi.models.class_weights import class_weights_of
 from yanagi.models.tree.ensemble_model import EnsembleModel
 from yanagi.models.tree.settings import columns_to_try
 from yanagi.trees.cart.grower import limits_of
@@ -58,8 +56,7 @@ class CartModel(EnsembleModel):
             check_choice("criterion, unless it is a function,", self.criterion, names)
         by_class = None
         if self.class_weight is not None:
-            totals = np.bincount(training.outcome, training.weights, training.n_classes).astype(np.float64)
-            by_class = class_weights(self.class_weight, self.outcome_, totals)
+            by_class = class_weights_of(self.class_weight, self.outcome_, training)
         check_number("smoothing", self.smoothing, at_least=0)
         return Objective.of_outcome(
             training.outcome,

@@ -1,36 +1,14 @@
-"""How a linear model with an L2 penalty learns from a sparse matrix, which stays sparse."""
+"""How `Ridge` chooses alpha for a sparse matrix, where each alpha takes a fit of its own."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from yanagi.arrays.folds import Fold
-from yanagi.arrays.sparse import SparseColumns
 from yanagi.core.types import Floats
-from yanagi.data.design.design import Design
-from yanagi.data.design.sparse import sparse_model_matrix
-from yanagi.data.fitting.training import Training
 from yanagi.linear.alpha_search import best_alpha, held_out_deviances
 from yanagi.linear.sparse_problem import SparseProblem
 from yanagi.linear.sparse_ridge import FoldPath, falling_alphas
-from yanagi.losses.base import Loss
-
-
-def stays_sparse(design: Design, training: Training | None) -> bool:
-    """Whether the model matrix can. Otherwise the zeros are filled in, if they are not too many."""
-    return training is not None and isinstance(training.features, SparseColumns) and design.takes_sparse
-
-
-def sparse_problem(design: Design, training: Training, loss: Loss) -> SparseProblem:
-    """Of rows that `stays_sparse`, with their `weights` and any offset."""
-    assert isinstance(training.features, SparseColumns)
-    return SparseProblem(
-        matrix=sparse_model_matrix(design, training.features),
-        outcome=training.outcome.astype(np.intp) if training.n_classes else training.outcome,
-        weights=np.ones(training.n_rows) if training.weights is None else np.ascontiguousarray(training.weights),
-        loss=loss,
-        offset=None if training.offset is None else np.atleast_2d(training.offset.T),
-    )
 
 
 class RidgeSearch(NamedTuple):
