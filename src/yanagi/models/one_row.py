@@ -9,13 +9,13 @@ import numpy as np
 from yanagi.arrays.columns import Columns
 from yanagi.core.docstrings import documented
 from yanagi.core.errors import YanagiError
-from yanagi.core.types import Floats, TableLike
+from yanagi.core.types import Floats
 from yanagi.data.frames.values import Level
-from yanagi.models.cutoff import DecidingLearner
 from yanagi.models.help_text import MODELS
+from yanagi.models.predicting import PredictingLearner
 
 
-class RowLearner(DecidingLearner):
+class RowLearner(PredictingLearner):
     """A model may write `_predict_cells`, if it knows a quicker way than a table of one row."""
 
     @documented(MODELS)
@@ -65,9 +65,6 @@ class RowLearner(DecidingLearner):
     def _predict_cells(self, features: list[float]) -> Floats:
         """What `_predict` gives for one row of features."""
         return self._predict(Columns(np.array([features])))
-
-    def _predictions(self, data: TableLike) -> Floats:
-        raise NotImplementedError
 
 
 def overrides(model: Any, *methods: str) -> bool:

@@ -374,3 +374,13 @@ def test_detail_that_a_few_hundred_rows_cannot_show_is_found():
     model = yg.GaussianProcess(method="vecchia", n_neighbors=10)
     model.fit(x, np.sin(2500 * x[:, 0]) + 0.2 * rng.standard_normal(5000))
     assert model.glance()["sigma"][0] == pytest.approx(0.2, rel=0.15)
+
+
+@pytest.mark.parametrize(("fitted", "set_later"), [("centres", "exact"), ("exact", "centres")])
+def test_a_file_opens_though_the_method_was_set_anew_after_the_fit(fitted, set_later, tmp_path):
+    X, y = smooth(40)
+    model = Fixed(method=fitted).fit(X, y).set_params(method=set_later)
+    model.save(tmp_path / "model.yanagi")
+    loaded = yg.load(tmp_path / "model.yanagi")
+    assert loaded.method_ == fitted
+    assert_allclose(loaded.predict(X), model.predict(X))
