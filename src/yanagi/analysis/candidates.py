@@ -1,6 +1,6 @@
 """The models to compare: those that the families propose for the table, or the user's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,6 @@ from yanagi.analysis.own_models import settings_holder
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.requirements import (
     NO_DEVIANCE,
-    Requirement,
     multiplying,
     note_on_skipped,
     obeying,
@@ -44,7 +43,6 @@ def candidates(
     seed: int,
     infinities: str | None,
     large: LargeTable | None,
-    requirements: Sequence[Requirement] = (),
 ) -> tuple[dict[str, Model], list[str]]:
     """Unfitted models by name, and a note for each that was skipped. `choice` is from `named_models`."""
     table = replace(problem.profile, effort=effort.name)
@@ -68,8 +66,6 @@ def candidates(
         models = obeying(goal, len(models)).met_by(models, notes)
     if infinities:
         models = taking_infinities(infinities).met_by(models, notes)
-    for requirement in requirements:
-        models = requirement.met_by(models, notes)
     _check_settings(models, goal)
 
     shared = {"formula": problem.formula, "random_state": seed, "positive": problem.unusual_positive}

@@ -5,12 +5,52 @@ import csv
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.translation import check_language
 
+DATA_HELP = "CSV, TSV, Excel, JSON Lines, Parquet or a folder of it; - is standard input."
+
+
+def _known_language(language: str) -> str:
+    """Better now than after a long fit."""
+    check_language(language)
+    return language
+
+
+def _probability(text: str) -> float:
+    """Also in percent, which is how the report gives a cut-off."""
+    try:
+        return float(f"{text.removesuffix('%')}e-2" if text.endswith("%") else text)
+    except ValueError:
+        raise YanagiError(f"--threshold takes a probability, such as 0.2 or 20%; got {text!r}.") from None
+
+
+Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
+SavedModel = Annotated[Path, Argument(metavar="MODEL", help="A model.yanagi file, or the folder that holds one.")]
+AnyModel = Annotated[
+    Path, Argument(metavar="MODEL", help="A yanagi model or its folder, or a file of XGBoost, LightGBM or CatBoost.")
+]
+Folder = Annotated[Path, Option(metavar="DIR", help="Where to write the model, the report and metrics.json.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster, or on a 'local' one.")
+]
+Id = Annotated[str | None, Option("--id", metavar="COL", help="The column that names the rows. It is no predictor.")]
+By = Annotated[list[str] | None, Option(metavar="COL", help="Score each group of a column apart. May be repeated.")]
+Threshold = Annotated[
+    float | None,
+    Option(metavar="P", parser=_probability, help="Of two classes, predict the positive one from this probability."),
+]
+Weights = Annotated[str | None, Option(metavar="COL", help="How much each row counts.")]
+Language = Annotated[
+    str, Option(metavar="CODE", callback=_known_language, help="The page's language: en, or ja for Japanese.")
+]
+Title = Annotated[str | None, Option(metavar="TEXT", help="The report's heading.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same answer.")]
 Categorical = Annotated[
     list[str] | None, Option(metavar="COL", help="Read a column of codes as categories. May be repeated.")
 ]
@@ -104,11 +144,3 @@ def _literal(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         return _WORDS.get(text.lower(), text)
-
-
-def parse_probability(text: str) -> float:
-    """Also in percent, which is how the report gives a cut-off."""
-    try:
-        return float(f"{text.removesuffix('%')}e-2" if text.endswith("%") else text)
-    except ValueError:
-        raise YanagiError(f"--threshold takes a probability, such as 0.2 or 20%; got {text!r}.") from None

@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from yanagi.cli.app import app, as_unicode
+from yanagi.cli.app import app
+from yanagi.cli.commands.shared import as_unicode
 from yanagi.cli.signals import stopping_cleanly
 from yanagi.cli.streams import safe_streams
 from yanagi.core import process

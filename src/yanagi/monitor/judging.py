@@ -148,9 +148,9 @@ def about_bias(outcome: Outcome, then: dict[str, Mean], now: dict[str, Mean]) ->
     ):
         means = now["predicted"].value, actual
         texts = tuple(map(percent, means)) if outcome.n_classes else pair_text(*means)
-        code = (
-            "biased_confidence" if outcome.n_classes > 2 else "biased_probabilities" if outcome.n_classes else "biased"
-        )
+        code = "biased"
+        if outcome.n_classes:
+            code = "biased_confidence" if outcome.n_classes > 2 else "biased_probabilities"
         label = level_text(outcome.positive_class) if outcome.positive_class is not None else outcome.name
         yield Notice(code, label=label, predicted=texts[0], actual=texts[1])
 

@@ -100,9 +100,10 @@ def waterfall(names: list[str], values: Floats, base: float, most: int, label: s
     first, *names, last = unique_names(["average", *map(shortened, names), "prediction"])
     ends = base + steps.cumsum()
     largest = np.abs(steps).max() or 1.0
-    style = (
-        f",.{max(0, 2 - int(np.floor(np.log10(largest))))}f" if 1e-5 < largest < 1e10 else ".4g"
-    )  # so that they add up
+    style = ".4g"
+    if 1e-5 < largest < 1e10:  # the same decimals for all, so that they add up
+        n_decimals = max(0, 2 - int(np.floor(np.log10(largest))))
+        style = f",.{n_decimals}f"
     table = pl.DataFrame(
         {"name": names, "x": ends - steps, "x2": ends, "step": steps, "text": [f"{step:+{style}}" for step in steps]}
     )

@@ -43,8 +43,9 @@ class Horizontal:
         self.levels: list[str] = values.dtype.categories.to_list() if isinstance(values.dtype, pl.Enum) else []
         self.has_missing = values.has_nulls()
         self.missing_at = np.nan
-        self.span = low, high = (-0.5, len(self.levels) - 0.5) if self.levels else span_of(self.places(values))
+        self.span = (-0.5, len(self.levels) - 0.5) if self.levels else span_of(self.places(values))
         if self.has_missing:
+            low, high = self.span
             self.missing_at = high + (high - low) * 0.1
             self.span = (low, high + (high - low) * 0.2)
 

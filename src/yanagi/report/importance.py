@@ -13,7 +13,7 @@ from yanagi.explain.permutation import permutation_importance
 from yanagi.metrics import Metric
 from yanagi.report.findings import HeldOut
 from yanagi.report.page import Bars, Section, TableBlock
-from yanagi.report.wording import from_to, share
+from yanagi.report.wording import first_of, from_to, share
 
 if TYPE_CHECKING:
     from yanagi.report.evidence import Evidence
@@ -161,9 +161,7 @@ def importance(evidence: "Evidence") -> Section | None:
         headers.append(tr("95% interval"))
         for row, (low, high) in zip(rows, ranges, strict=True):
             row.append(from_to(share(low), share(high)))
-    caption = ""
-    if len(found.names) > _MOST_SHOWN:
-        caption = tr("The first {n_shown} of {n_all:,}.", n_shown=_MOST_SHOWN, n_all=len(found.names))
+    caption = first_of(_MOST_SHOWN, len(found.names))
     bars = Bars(column=1, values=shares.tolist(), ranges=ranges)
     table = TableBlock(headers=headers, rows=rows, numeric=range(1, 3), bars=bars, caption=caption)
     return Section(tr("What it relies on"), [_method(evidence)], [table])

@@ -9,7 +9,7 @@ from yanagi.report.evidence import Evidence
 from yanagi.report.findings import Findings, Selection, shortfall
 from yanagi.report.own_units import as_shares, is_in_other_units
 from yanagi.report.page import Bars, Section, TableBlock
-from yanagi.report.wording import number, score, share
+from yanagi.report.wording import first_of, number, score, share
 
 _MOST_TERMS = 15
 
@@ -37,9 +37,7 @@ def scorecard(evidence: Evidence) -> Section | None:
         rows=[[name, f"{n:,}", number(size)] for name, n, size in shown["term", "n_lines", "importance"].rows()],
         numeric=range(1, 3),
         bars=Bars(column=2, values=shown["importance"].to_list()),
-        caption=""
-        if len(shown) == len(terms)
-        else tr("The first {n_shown} of {n_all:,}.", n_shown=len(shown), n_all=len(terms)),
+        caption=first_of(len(shown), len(terms)),
     )
     return Section(tr("The scorecard"), [said], [table])
 

@@ -18,7 +18,7 @@ from yanagi.report.model_wording import candidate_name, model_name
 from yanagi.report.page import Bars, Section, TableBlock
 from yanagi.report.privacy import RARE, hidden_levels, masked_schema
 from yanagi.report.task_report import bold
-from yanagi.report.wording import decimals, from_to, leaderboard_rows, number, score_rows, values_text
+from yanagi.report.wording import decimals, first_of, from_to, leaderboard_rows, number, score_rows, values_text
 
 _MOST_COLUMNS = 40
 _MOST_LEVELS = 12
@@ -53,8 +53,7 @@ def _columns_table(seen: Exploration, scored: bool) -> TableBlock:
     if scored:
         headers.append(tr("Association"))
         captions.append(tr("Association is how closely a column alone follows the outcome, from 0 (not at all) to 1."))
-    if len(seen.table) > _MOST_COLUMNS:
-        captions.append(tr("The first {n_shown} of {n_all:,}.", n_shown=_MOST_COLUMNS, n_all=len(seen.table)))
+    captions.append(first_of(_MOST_COLUMNS, len(seen.table)))
     if any(map(hidden_levels, seen.schema)):
         captions.append(
             tr(

@@ -34,7 +34,7 @@ def bold(text: str) -> Markup:
 
 
 class TaskReport:
-    """Each task has a subclass, in `report.py` of its own folder. `findings.report` is the instance.
+    """Each task has a subclass, in `report` of its own folder. `findings.report` is the instance.
 
     The methods that take `evidence` are asked only where the rows have an outcome.
     """

@@ -92,6 +92,11 @@ def value_text(column: Column, value: float) -> str:
     return str(cell_texts(Schema((column,)), 0, np.array([value]), None)[0])
 
 
+def first_of(n_shown: int, n_all: int) -> str:
+    """The caption of a table that was cut short, or nothing."""
+    return tr("The first {n_shown} of {n_all:,}.", n_shown=n_shown, n_all=n_all) if n_shown < n_all else ""
+
+
 def rows_text(n: int) -> str:
     """Its entry in a catalogue also serves `{n:counted row}`."""
     return trn("{n:,} row", "{n:,} rows", n)

@@ -296,6 +296,6 @@ class Classification(Task):
         return performance_plots(self.names, positive, scored.truth, scored.predictions, scored.decisions)
 
     def report(self, findings: "Findings") -> "TaskReport":
-        from yanagi.tasks.classification.report import ClassificationReport
+        from yanagi.tasks.classification.report.classification_report import ClassificationReport
 
         return ClassificationReport(findings)

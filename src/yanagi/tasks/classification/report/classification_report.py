@@ -1,6 +1,6 @@
 """What a report says of predicted classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,19 +8,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from yanagi.core.number_format import amount_text
-from yanagi.core.translation import Message, sentences, tr
+from yanagi.core.translation import Message, tr
 from yanagi.core.types import Floats
 from yanagi.data.frames.values import Level, level_text
-from yanagi.metrics.classification import ranked_counts
 from yanagi.plots.performance import calibration
 from yanagi.report.cautions import Caution
 from yanagi.report.findings import FEW_ROWS, Findings
-from yanagi.report.page import Bars, Figure, Section, TableBlock
+from yanagi.report.page import Figure, Section, TableBlock
 from yanagi.report.privacy import rare_codes
 from yanagi.report.task_report import Headline, TaskReport, bold
-from yanagi.report.wording import cutoff_text, effect_text, interval_text, share
-from yanagi.selection.decision import Decision
-from yanagi.selection.segments import Estimate
+from yanagi.report.wording import effect_text, interval_text, share
+from yanagi.tasks.classification.report.advice import about_the_cutoff, by_confidence
+from yanagi.tasks.classification.report.calls import Calls, headline_of_share, in_the_top_tenth, is_right
+from yanagi.tasks.classification.report.tables import by_class, confusion
 from yanagi.tasks.measures import Measure
 
 if TYPE_CHECKING:
@@ -28,9 +28,6 @@ if TYPE_CHECKING:
 
 _LOPSIDED = 0.85  # where one class has more than this share of the rows, accuracy says little
 _FEW_OF_A_CLASS = 10
-_MOST_CLASSES = 30
-_FEWEST_TO_HALVE = 40
-_MOST_CONFUSED_CLASSES = 8
 _USEFUL_AUC = 0.6
 _CLEAR_RANKING = 2.5  # standard errors
 
@@ -93,17 +90,17 @@ class ClassificationReport(TaskReport):
 
     def headlines(self, evidence: "Evidence") -> list[Headline]:
         if self.has_many:
-            right = evidence.estimate(Measure(values=_is_right(evidence), is_share=True))
+            right = evidence.estimate(Measure(values=is_right(evidence), is_share=True))
             guessing = tr("Always guessing the commonest")
             return [
                 Headline(tr("Right class"), share(right.value), interval_text(right, share), "accuracy"),
                 Headline(tr("Without a model"), share(self.baseline["accuracy"]), guessing),
             ]
-        calls = _Calls.of(evidence, self._class_of_interest(evidence))
+        calls = Calls.of(evidence, self._class_of_interest(evidence))
         label = self.names[calls.code]
         found = [
-            _share_of(evidence, tr("“{label}” found", label=label), calls.is_flagged, calls.is_event),
-            _share_of(evidence, tr("Alarms that are false"), ~calls.is_event, calls.is_flagged),
+            headline_of_share(evidence, tr("“{label}” found", label=label), calls.is_flagged, calls.is_event),
+            headline_of_share(evidence, tr("Alarms that are false"), ~calls.is_event, calls.is_flagged),
         ]
         decision = self.findings.decision
         if decision is not None and decision.costs is not None:
@@ -114,7 +111,7 @@ class ClassificationReport(TaskReport):
             )
             found.append(Headline(tr("Cost of the mistakes"), amount_text(decision.cost), others))
         top = tr("“{label}” found in the top tenth", label=label)
-        return [*found, Headline(top, share(_in_the_top_tenth(evidence, calls.code)), tr("Guessing finds 10%"))]
+        return [*found, Headline(top, share(in_the_top_tenth(evidence, calls.code)), tr("Guessing finds 10%"))]
 
     def how_well(self, evidence: "Evidence", rows: str) -> str:
         if self.has_many:
@@ -122,10 +119,10 @@ class ClassificationReport(TaskReport):
                 "{rows}, it picks the right class {right} of the time, against {baseline} for always guessing the "
                 "commonest.",
                 rows=rows,
-                right=bold(share(np.average(_is_right(evidence), weights=evidence.weights))),
+                right=bold(share(np.average(is_right(evidence), weights=evidence.weights))),
                 baseline=share(self.baseline["accuracy"]),
             )
-        calls = _Calls.of(evidence, self._class_of_interest(evidence))
+        calls = Calls.of(evidence, self._class_of_interest(evidence))
         return tr(
             "{rows}, it finds {caught} of the {n_events} that are “{label}”, and raises {alarms:counted false alarm}.",
             rows=rows,
@@ -148,12 +145,12 @@ class ClassificationReport(TaskReport):
 
     def actions(self, evidence: "Evidence") -> list[str]:
         if self.has_many:
-            return _by_confidence(evidence)
+            return by_confidence(evidence)
         decision = self.findings.decision
         if decision is not None and decision.is_set:
-            return [self._about_the_cutoff(decision)]
+            return [about_the_cutoff(decision, self.names[self.positive], self.findings.rows_name)]
         code = self._class_of_interest(evidence)
-        caught = _in_the_top_tenth(evidence, code)
+        caught = in_the_top_tenth(evidence, code)
         undecided = tr(
             "Decide what a miss and a false alarm cost, or how many rows can be handled. The cut-off should follow "
             "from that; it is now simply 50%."
@@ -167,86 +164,23 @@ class ClassificationReport(TaskReport):
         )
         return [ranked, undecided]
 
-    def _about_the_cutoff(self, decision: Decision) -> str:
-        flag = tr(
-            "Flag each row whose chance of “{label}” is at least {cutoff}. That is {share} of the {rows}.",
-            rows=self.findings.rows_name,
-            label=self.names[self.positive],
-            cutoff=bold(cutoff_text(decision.threshold)),
-            share=share(decision.share_flagged),
-        )
-        if decision.cost is None:
-            return flag
-        savings = np.array([decision.cost_of_flagging_all, decision.cost_of_flagging_none]) - decision.cost
-        if savings.min() > 0:
-            saves = tr(
-                "On the {rows} that saves {over_all} over flagging every row, and {over_none} over flagging none.",
-                rows=self.findings.rows_name,
-                over_all=amount_text(savings[0]),
-                over_none=amount_text(savings[1]),
-            )
-            return sentences(flag, saves)
-        policy = tr("flagging every row") if savings[0] <= savings[1] else tr("flagging none")
-        return sentences(
-            flag,
-            tr("But on the {rows} that was no cheaper than {policy}.", rows=self.findings.rows_name, policy=policy),
-        )
-
     def performance(self, evidence: "Evidence") -> Section | None:
         """Two classes have the section on their cut-off."""
         if not self.has_many:
             return None
-        n_classes = len(self.classes)
-        truth = evidence.truth.astype(np.intp)
-        called = evidence.scored.decisions.argmax(axis=1)
-        sizes = np.bincount(truth, minlength=n_classes)
-        shown = np.argsort(-sizes, kind="stable")[: min(_MOST_CLASSES, np.count_nonzero(sizes))]
-        rows = []
-        found = []
-        for code in shown:
-            calls = _Calls.of(evidence, code)
-            found.append(_share_among(evidence, calls.is_flagged, calls.is_event).value)
-            right = _share_among(evidence, calls.is_event, calls.is_flagged).value
-            mistakes = np.bincount(called[calls.is_event & ~calls.is_flagged], minlength=n_classes)
-            mistaken = self.names[mistakes.argmax()] if mistakes.any() else "–"
-            rows.append([self.names[code], f"{sizes[code]:,}", share(found[-1]), share(right), mistaken])
-        table = TableBlock(
-            headers=[tr("Class"), tr("Rows"), tr("Found"), tr("Right when picked"), tr("Most often taken for")],
-            rows=rows,
-            numeric=range(1, 4),
-            bars=Bars(column=2, values=found),
-            caption=""
-            if len(shown) == n_classes
-            else tr("The first {n_shown} of {n_all:,}.", n_shown=len(shown), n_all=n_classes),
-        )
         said = tr("Each class on the {rows}, commonest first.", rows=self.findings.rows_name)
-        return Section(tr("How well it predicts"), [said], [table])
+        return Section(tr("How well it predicts"), [said], [by_class(evidence, self.names)])
 
     def diagnostics(self, evidence: "Evidence") -> list[Figure | TableBlock]:
         if self.has_many:
             confidence = evidence.predictions.max(axis=1)
-            is_right = evidence.predictions.argmax(axis=1) == evidence.truth
-            table = pl.DataFrame({"class": tr("the likeliest class"), "happened": is_right, "probability": confidence})
-            return [self._confusion(evidence), Figure(calibration(table))]
+            is_likeliest = evidence.predictions.argmax(axis=1) == evidence.truth
+            table = pl.DataFrame(
+                {"class": tr("the likeliest class"), "happened": is_likeliest, "probability": confidence}
+            )
+            return [confusion(evidence, self.names), Figure(calibration(table))]
         plots = self.outcome.task.performance_plots(evidence.scored)
         return [Figure(plots[kind]()) for kind in ("roc", "calibration")]
-
-    def _confusion(self, evidence: "Evidence") -> TableBlock:
-        """Of two classes, the table of what is caught and missed says the same."""
-        n_classes = len(self.classes)
-        counts = np.zeros((n_classes, n_classes), np.int64)
-        np.add.at(counts, (evidence.truth.astype(np.intp), evidence.scored.decisions.argmax(axis=1)), 1)
-        shown = np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CONFUSED_CLASSES]
-        caption = tr("Each line is an actual class, and each column a predicted one.")
-        if len(shown) < n_classes:
-            caption = sentences(caption, tr("The first {n_shown} of {n_all:,}.", n_shown=len(shown), n_all=n_classes))
-        return TableBlock(
-            title=tr("Confusion matrix"),
-            headers=[tr("Actual"), *(self.names[code] for code in shown)],
-            rows=[[self.names[code], *(f"{count:,}" for count in counts[code, shown])] for code in shown],
-            numeric=range(1, len(shown) + 1),
-            caption=caption,
-        )
 
     def cautions(self) -> list[str]:
         findings = self.findings
@@ -339,63 +273,3 @@ class ClassificationReport(TaskReport):
         is_set = decision is not None and decision.is_set
         is_usual = np.mean(evidence.truth == self.positive) > _LOPSIDED
         return 1 - self.positive if is_usual and not is_set and len(self.classes) == 2 else self.positive
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Calls:
-    """The rows that are of one class, and those that the model takes for it."""
-
-    code: int
-    is_event: NDArray[np.bool_]
-    is_flagged: NDArray[np.bool_]
-
-    @classmethod
-    def of(cls, evidence: "Evidence", code: int) -> "_Calls":
-        return cls(
-            code=code, is_event=evidence.truth == code, is_flagged=evidence.scored.decisions.argmax(axis=1) == code
-        )
-
-
-def _share_among(evidence: "Evidence", rows: NDArray[np.bool_], among: NDArray[np.bool_]) -> Estimate:
-    return evidence.estimate(
-        Measure(values=(rows & among).astype(np.float64), among=among.astype(np.float64), is_share=True)
-    )
-
-
-def _share_of(evidence: "Evidence", label: str, rows: NDArray[np.bool_], among: NDArray[np.bool_]) -> Headline:
-    found = _share_among(evidence, rows, among)
-    counts = tr("{part:,} of {whole:,}", part=int(np.sum(rows & among)), whole=int(among.sum()))
-    details = [counts if evidence.weights is None else tr("By weight"), interval_text(found, share)]
-    return Headline(label, share(found.value), " · ".join(filter(None, details)))
-
-
-def _is_right(evidence: "Evidence") -> Floats:
-    return np.asarray(evidence.scored.decisions.argmax(axis=1) == evidence.truth, np.float64)
-
-
-def _in_the_top_tenth(evidence: "Evidence", code: int) -> float | None:
-    """The share of a class that lies in the tenth of the rows that are ranked likeliest to be of it."""
-    found, others = ranked_counts(evidence.truth == code, evidence.predictions[:, code], evidence.weights)
-    taken = np.r_[0, found + others]
-    return float(np.interp(taken[-1] / 10, taken, np.r_[0, found]) / found[-1]) if found[-1] else None
-
-
-def _by_confidence(evidence: "Evidence") -> list[str]:
-    confidence = evidence.predictions.max(axis=1)
-    middle = np.floor(100 * np.median(confidence)).clip(max=99) / 100
-    is_sure = confidence >= middle
-    is_right = _is_right(evidence) > 0
-    sure = _share_among(evidence, is_right, is_sure).value
-    unsure = _share_among(evidence, is_right, ~is_sure).value
-    if len(confidence) < _FEWEST_TO_HALVE or not sure > unsure:
-        return [tr("Treat each predicted class as a suggestion, and look at the chances of the others too.")]
-    return [
-        tr(
-            "Check the unsure rows by hand. Where the likeliest class has a chance of at least {cutoff}, as in {share} "
-            "of the rows, it is right {sure} of the time; elsewhere, {unsure}.",
-            cutoff=cutoff_text(middle),
-            share=share(np.average(is_sure, weights=evidence.weights)),
-            sure=bold(share(sure)),
-            unsure=share(unsure),
-        )
-    ]
