@@ -22,6 +22,7 @@ from yanagi.data.frames.series import values_of
 from yanagi.data.frames.values import (
     DATED,
     LEVELLED,
+    LONG_INTEGER,
     Values,
     as_array,
     has_long_integers,
@@ -36,6 +37,8 @@ from yanagi.parallel.threads import Threads
 
 _ROWS_WORTH_THREADS = 50_000
 _MANY_COLUMNS = 100
+_FEWEST_READ_AT_ONCE = 4
+_MOST_CELLS_READ_AT_ONCE = 2**18
 _WIDE_MATRIX = 2_000
 
 
@@ -126,9 +129,24 @@ class Table:
 
     def several(self, names: Collection[str], n_jobs: int | None = None) -> list[Values]:
         """Several columns, on threads where the table is long."""
-        if self.n_rows < _ROWS_WORTH_THREADS:
-            return [self.values(name) for name in names]
-        return Threads(n_jobs).map(self.values, names)
+        if self.n_rows >= _ROWS_WORTH_THREADS:
+            return Threads(n_jobs).map(self.values, names)
+        at_once = self._numbers_at_once() if len(names) >= _FEWEST_READ_AT_ONCE else {}
+        return [at_once[name] if name in at_once else self.values(name) for name in names]
+
+    def _numbers_at_once(self) -> dict[str, Values]:
+        """The columns of a small pandas frame of numbers, which is copied in less time than it is cut into series."""
+        if self.n_rows * self.n_columns > _MOST_CELLS_READ_AT_ONCE or not is_pandas(self.data, "DataFrame"):
+            return {}
+        dtypes = self.data.dtypes.tolist()
+        if not set(dtypes) <= {np.dtype("f8"), np.dtype("i8")}:
+            return {}
+        columns = self.data.to_numpy(np.float64).T
+        is_whole = [dtype.kind == "i" for dtype in dtypes]
+        if any(is_whole) and np.abs(columns[is_whole]).max(initial=0) >= LONG_INTEGER:
+            return {}
+        found = zip(self.names, columns, is_whole, strict=True)
+        return {name: Values("number", column, whole=whole) for name, column, whole in found}
 
     def check_aligned(self, **beside: Any) -> None:
         """Refuse pandas objects, among the table and these, whose rows have the same labels in different orders."""
