@@ -17,6 +17,7 @@ from yanagi.losses.links import LOG, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.trees.ensemble import concatenate
 from yanagi.trees.nodes import LEAF
 from yanagi.trees.packing import pack, unpack
+from yanagi.trees.rounding import rounded
 
 MIXED = [0, 0, 5, 0, 3000, 70]
 SHAPES = {
@@ -44,9 +45,37 @@ def test_a_row_gets_the_naive_twins_bits_in_any_batch(shape):
         np.testing.assert_array_equal(ensemble.leaves(Columns(X[:n_rows])), leaves[:n_rows])
 
 
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+@pytest.mark.parametrize("most_units", [100, 2**15 - 1, 2**16])
+@pytest.mark.parametrize("baseline", [0.5, 0.1, 2.0**60])
+def test_leaves_that_are_whole_numbers_of_a_unit_give_the_same_bits(shape, most_units, baseline):
+    ensemble, X = random_ensemble(**shape), random_rows(1500, shape["n_levels"])
+    value = ensemble.nodes.value
+    value[:] = np.random.default_rng(0).integers(-most_units // 4, most_units + 1, value.shape) / 1024
+    ensemble.baseline[:] = baseline
+    for n_rows in (1500, 1500, 1500, 1500, 1500, 1500, 700):  # few trees are laid out only after many rows
+        scores = ensemble.scores(Columns(X[:n_rows]))
+    np.testing.assert_array_equal(scores, naive_scores(ensemble, X[:700]))
+    assert pickle.dumps(unpack(pack(ensemble))) == pickle.dumps(ensemble)
+
+
+@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
+def test_rounding_keeps_the_smallest_trees_and_packs_values_in_two_bytes(scale):
+    X = random_rows(1000, MIXED)
+    members = [random_ensemble(MIXED, n_trees=50, seed=seed) for seed in range(2)]
+    ensemble = concatenate(members, [scale, 30 * scale])
+    coarse = rounded(ensemble)
+    scores = coarse.scores(Columns(X))
+    np.testing.assert_array_equal(scores, naive_scores(coarse, X))
+    assert (scores - ensemble.scores(Columns(X))).std() < 0.01 * scale * members[0].scores(Columns(X)).std()
+    np.testing.assert_allclose(coarse.importance(), ensemble.importance(), rtol=1e-7)
+    assert pack(coarse)["value"].dtype == np.int16
+
+
 def test_tests_that_are_dropped_for_room_are_made_again():
     ensemble, X = random_ensemble([0] * 30, n_trees=500, n_leaves=64), random_rows(600, [0] * 30)
-    assert len(ensemble.predictor.stages.tests) > ensemble.predictor.stages.tests[:, 0].max() + 1000
+    places = ensemble.predictor.stages.test_rules >> 48
+    assert len(places) > len(set(places)) + 1000
     doubled = concatenate([ensemble, ensemble])
     walked = np.vstack([doubled.scores(Columns(row[None])) for row in X])
     np.testing.assert_array_equal(doubled.scores(Columns(X)), walked)

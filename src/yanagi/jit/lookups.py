@@ -1,4 +1,4 @@
-"""Vectors from bits, and from short tables.
+"""Vectors from short tables.
 
 Only AVX-512 can read a table that is held in registers. Without it, `look_up_in_memory` is the fast way.
 """
@@ -17,6 +17,7 @@ LOOKED_UP = 8
 """How many entries `look_up` finds at once."""
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
+_SHORTS = ir.VectorType(ir.IntType(16), 32)
 
 
 def _picked(lanes: Iterable[int]) -> Any:
@@ -32,41 +33,13 @@ def _joined(builder: Any, parts: list[Any]) -> Any:
     return parts[0]
 
 
-def _truths_of(builder: Any, word: Any) -> Any:
-    if has_avx512():
-        return builder.bitcast(word, ir.VectorType(ir.IntType(1), 64))
-    # Without registers for masks LLVM would move each bit by itself, so each byte is copied to eight lanes and tested.
-    octets = builder.bitcast(word, ir.VectorType(ir.IntType(8), 8))
-    copies = builder.shuffle_vector(octets, octets, _picked(lane // 8 for lane in range(64)))
-    bits = copies.type([1 << lane % 8 for lane in range(64)])
-    return builder.icmp_unsigned("==", builder.and_(copies, bits), bits)
-
-
-def truth_loader(count: int) -> Any:
-    """A function `load(words, index)` for kernels, which gives `count` bits from `words.ravel()[index]` on as truths.
-
-    It is the reverse of `as_bits`. `count` is 64 times a power of two.
-    """
-
-    @intrinsic
-    def load(_: Any, words: Any, index: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            first = element_pointer(context, builder, signature, args)
-            loaded = [builder.load(builder.gep(first, [_INT64(k)])) for k in range(count // 64)]
-            return _joined(builder, [_truths_of(builder, word) for word in loaded])
-
-        return Vector(types.boolean, count)(words, types.int64), emit
-
-    return load
-
-
 def _picked_one_by_one(builder: Any, table: Any, indices: Any) -> Any:
     """Right on any processor, and slow."""
 
     def entry(lane: Any) -> Any:
         return builder.extract_element(table, builder.zext(builder.extract_element(indices, lane), _INT64))
 
-    return _gathered(entry, builder, indices.type.count)
+    return _gathered(entry, builder, ir.VectorType(table.type.element, indices.type.count))
 
 
 def _permuted(builder: Any, table: Any, start: int, size: int, indices: Any) -> Any:
@@ -106,6 +79,28 @@ def _zipped(builder: Any, first: Any, second: Any, bits: int) -> list[Any]:
     return [builder.shuffle_vector(*pair, _picked(lane + offset for lane in low)) for offset in (0, half)]
 
 
+def _permuted_shorts(builder: Any, low: Any, high: Any, indices: Any) -> Any:
+    """One instruction reads a table of 64 int16, by the lowest six bits of each index."""
+    shape = ir.FunctionType(_SHORTS, [_SHORTS] * 3)
+    permute = builder.module.declare_intrinsic("llvm.x86.avx512.vpermi2var.hi.512", (), shape)
+    return builder.call(permute, [low, indices, high])
+
+
+@intrinsic
+def look_up_shorts(_: Any, table: Any, indices: Any) -> Any:
+    """For 64 int16 and 64 bytes: `table[indices[0::2]]`, and after them `table[indices[1::2]]`. It needs AVX-512."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not has_avx512():
+            return args[0].type(ir.Undefined)
+        low, high = (builder.shuffle_vector(args[0], args[0], _picked(range(at, at + 32))) for at in (0, 32))
+        even = builder.bitcast(args[1], _SHORTS)
+        odd = builder.lshr(even, _SHORTS(8))
+        return _joined(builder, [_permuted_shorts(builder, low, high, rows) for rows in (even, odd)])
+
+    return table(table, indices), emit
+
+
 @intrinsic
 def look_up_by_quarters(_: Any, table: Any, indices: Any) -> Any:
     """`look_up` for 64 float64 and 32 bytes. Two registers hold the same quarter of every entry's bits."""
@@ -113,16 +108,13 @@ def look_up_by_quarters(_: Any, table: Any, indices: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if not has_avx512():
             return _picked_one_by_one(builder, *args)
-        words = ir.VectorType(ir.IntType(16), 32)
-        shape = ir.FunctionType(words, [words] * 3)
-        permute = builder.module.declare_intrinsic("llvm.x86.avx512.vpermi2var.hi.512", (), shape)
         order = _picked(8 * pair + 2 * group + k for group in range(4) for pair in range(4) for k in range(2))
-        rows = builder.zext(builder.shuffle_vector(args[1], args[1], order), words)  # zipping undoes this order
+        rows = builder.zext(builder.shuffle_vector(args[1], args[1], order), _SHORTS)  # zipping undoes this order
         cut = builder.bitcast(args[0], ir.VectorType(ir.IntType(16), 256))
         quarters = []
         for quarter in range(4):
             low, high = (builder.shuffle_vector(cut, cut, _picked(range(at + quarter, at + 128, 4))) for at in (0, 128))
-            quarters.append(builder.call(permute, [low, rows, high]))
+            quarters.append(_permuted_shorts(builder, low, high, rows))
         first, second, third, fourth = quarters
         halves = zip(_zipped(builder, first, second, 16), _zipped(builder, third, fourth, 16), strict=True)
         entries = [each for low, high in halves for each in _zipped(builder, low, high, 32)]
@@ -143,13 +135,13 @@ def look_up_in_memory(_: Any, table: Any, first: Any, indices: Any, start: Any) 
             index = builder.zext(builder.load(builder.gep(own, [lane])), _INT64)
             return builder.load(builder.gep(entries, [index]))
 
-        return _gathered(entry, builder)
+        return _gathered(entry, builder, context.get_value_type(signature.return_type))
 
     return Vector(types.float64, LOOKED_UP)(table, types.int64, indices, types.int64), emit
 
 
-def _gathered(entry: Callable[[Any], Any], builder: Any, count: int = LOOKED_UP) -> Any:
-    found = ir.Constant(ir.VectorType(ir.DoubleType(), count), ir.Undefined)
-    for lane in map(_INT32, range(count)):
+def _gathered(entry: Callable[[Any], Any], builder: Any, vector: Any) -> Any:
+    found = ir.Constant(vector, ir.Undefined)
+    for lane in map(_INT32, range(vector.count)):
         found = builder.insert_element(found, entry(lane), lane)
     return found

@@ -2,6 +2,7 @@
 
 Fields that mean nothing at a leaf are kept for splits only. Each array is stored in the narrowest type
 that gives back its bits, or as its distinct values (`name`) with a code for each cell (`name_codes`).
+Values that are small whole numbers of one unit are stored as those numbers, beside `value_unit`.
 """
 
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from yanagi.core.types import Floats, Indices
 from yanagi.losses.links import IDENTITY, LOG, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.parallel.threads import Threads
 from yanagi.trees.ensemble import TreeEnsemble
+from yanagi.trees.grid import unit_of
 from yanagi.trees.nodes import LEAF, NO_SET, LevelSets, Nodes
 
 _LINKS = IDENTITY, LOGIT, MULTINOMIAL_LOGIT, LOG  # a file holds a link's place in this list
@@ -46,8 +48,11 @@ def pack(ensemble: TreeEnsemble) -> dict[str, NDArray[Any]]:
         "threshold": nodes.threshold[splits[level_set == NO_SET]],
         "weight": nodes.weight,
         "gain": nodes.gain[splits],
-        "value": nodes.value.ravel(),
     }
+    in_units = _pack_units(nodes.value.ravel())
+    arrays |= in_units
+    if not in_units:
+        real["value"] = nodes.value.ravel()
     for packed in Threads().map(lambda name: _pack_real(name, real[name]), real):
         arrays |= packed
     return arrays
@@ -86,6 +91,14 @@ def _pack_real(name: str, array: Floats) -> dict[str, NDArray[Any]]:
     return {name: array.astype(kind, copy=False)}
 
 
+def _pack_units(values: Floats) -> dict[str, NDArray[Any]]:
+    """Nothing, unless the values are whole numbers of a unit that fit in 16 bits."""
+    unit = unit_of(values)
+    if unit is None or not _fits(values / unit, np.int16):
+        return {}
+    return {"value": (values / unit).astype(np.int16), "value_unit": np.array([unit])}
+
+
 def _require(sound: Any, fault: str) -> None:
     if not sound:
         raise YanagiError(f"The model's trees are damaged: {fault}. Fit or copy the model again.")
@@ -113,6 +126,13 @@ def _real(arrays: Mapping[str, NDArray[Any]], name: str, count: int | None) -> F
     _require(not np.isnan(array).any(), f"{name!r} holds a NaN")
     array = array.astype(np.float64)
     return array[_whole(arrays, f"{name}_codes", count, high=len(array) - 1)] if coded else array
+
+
+def _unpack_values(arrays: Mapping[str, NDArray[Any]], count: int) -> Floats:
+    if "value_unit" not in arrays:
+        return _real(arrays, "value", count)
+    with np.errstate(all="ignore"):  # values that are not finite are refused later
+        return _stored(arrays, "value", "i", count) * _real(arrays, "value_unit", 1)
 
 
 def _unpack_sets(arrays: Mapping[str, NDArray[Any]]) -> LevelSets:
@@ -161,7 +181,7 @@ def unpack(arrays: Mapping[str, NDArray[Any]]) -> TreeEnsemble:
         level_set=spread(level_set, NO_SET, np.int32),
         weight=_real(arrays, "weight", n_nodes),
         gain=spread(_real(arrays, "gain", len(splits)), 0, np.float64),
-        value=_real(arrays, "value", n_nodes * width).reshape(n_nodes, width),
+        value=_unpack_values(arrays, n_nodes * width).reshape(n_nodes, width),
     )
     _require(np.isfinite(nodes.value).all() and np.isfinite(baseline).all(), "a value is infinite")
     _require(((nodes.weight >= 0) & (nodes.weight < np.inf)).all(), "a weight is negative or infinite")

@@ -14,6 +14,7 @@ from yanagi.trees.boosting.fitting import Boosted, average, fit_held_out, refitt
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import HOLDOUT_SHARE, PATIENCE, Request
 from yanagi.trees.boosting.shapes import count_folds, shapes
+from yanagi.trees.rounding import rounded
 
 _FEWEST_TO_HOLD_OUT = 20
 _MOST_ROUNDS = 2000
@@ -65,9 +66,11 @@ def fit_default(problem: BoostingProblem, request: Request) -> Boosted:
     if not has_folds and problem.validation is None:  # no tree has learned from the held-out rows yet
         for k in used:
             trials[k] = refitted(problem, growths[k], seeds[k], trials[k])
+    ensemble = average([trials[k].ensemble for k in used], weights[used].tolist())
     return replace(
         trials[weights.argmax()],
-        ensemble=average([trials[k].ensemble for k in used], weights[used].tolist()),
+        # With validation rows, the trees must give the very scores that their history reports.
+        ensemble=rounded(ensemble) if problem.validation is None else ensemble,
         held_out_scores=np.average(scores, axis=0, weights=weights),
     )
 

@@ -10,7 +10,6 @@ from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.row_lists import add_curve_steps
-from yanagi.trees.predict.stages import Sweeper
 from yanagi.trees.predict.sweep_layout import Encoder
 
 _ROWS_IN_A_SPAN = 1024  # their curves stay in the cache; a sum can take four times as many
@@ -82,13 +81,12 @@ def swept_curves(
     """
     predictor = ensemble.predictor
     assert predictor.swept
-    lanes, sweep = predictor.swept
-    stages = predictor.stages
+    lanes = predictor.swept[0]
     scores = np.empty((n_points, columns.n_rows, ensemble.n_outputs))
 
     def fill(span: tuple[int, int]) -> None:
         encoder = Encoder(lanes, span[1] - span[0], _CODES_KEPT)
-        sweeper = Sweeper(sweep, stages, ensemble.baseline)
+        sweeper = predictor.sweeper()
         for start in range(*span, encoder.n_rows):
             rows = slice(start, min(start + encoder.n_rows, span[1]))
             own = columns.take(rows)

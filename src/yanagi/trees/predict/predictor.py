@@ -11,10 +11,10 @@ from yanagi.arrays.sparse import Compressed, SparseColumns
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.nodes import LEAF, NO_SET, Trees
-from yanagi.trees.predict.bit_sweep import BATCH
+from yanagi.trees.predict.bit_sweep import BATCH, Addends, Stages
 from yanagi.trees.predict.descent import MOST_KEYS_FETCHED, Descent, add_leaves
 from yanagi.trees.predict.one_row import RowLayout, add_row, row_layout
-from yanagi.trees.predict.stages import Stages, Sweeper, stages_of
+from yanagi.trees.predict.stages import Sweeper, addends_of, stages_of
 from yanagi.trees.predict.sweep import MOST_LEAVES
 from yanagi.trees.predict.sweep_layout import ByteLanes, Encoder, Sweep, lay_out
 from yanagi.trees.predict.walk import walk_rows
@@ -61,6 +61,16 @@ class Predictor:
         """What prediction needs besides `swept`."""
         assert self.swept
         return stages_of(*self.swept)
+
+    @functools.cached_property
+    def _addends(self) -> Addends:
+        assert self.swept
+        return addends_of(self.swept[1], self._baseline)
+
+    def sweeper(self) -> Sweeper:
+        """For one thread, if the trees are `swept`."""
+        assert self.swept
+        return Sweeper(self.swept[1], self.stages, self._addends, self._baseline)
 
     @functools.cached_property
     def tests(self) -> NDArray[np.int64]:
@@ -189,7 +199,7 @@ class Predictor:
     def _sweep(self, layout: Layout, span: Span, scores: Scores, leaves: Leaves) -> None:
         assert self.swept
         encoder = Encoder(self.swept[0], len(scores))
-        sweeper = Sweeper(self.swept[1], self.stages, self._baseline)
+        sweeper = self.sweeper()
         for start in range(0, len(scores), encoder.n_rows):
             part = scores[start : start + encoder.n_rows]
             sweeper.fill(encoder.encode(layout, span[0] + start, span[0] + start + len(part)), part)
