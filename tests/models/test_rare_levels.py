@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import yanagi as yg
+from tests.export.engines import run_duckdb
 
 pytestmark = pytest.mark.filterwarnings("ignore::yanagi.YanagiWarning")
 
@@ -83,6 +84,16 @@ def test_a_classifier_keeps_its_probabilities_and_explanations(tmp_path):
     assert not kept
     np.testing.assert_array_equal(loaded.predict_proba(data), model.predict_proba(data))
     np.testing.assert_allclose(yg.shap_values(loaded, data).values, yg.shap_values(model, data).values, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["additive", "lumping lasso", "blend"])
+def test_an_export_leaves_them_out_too(name, tmp_path):
+    data = customers()
+    model = MODELS[name][0].fit(data)
+    model.export(tmp_path / "model.sql")
+    query = (tmp_path / "model.sql").read_text(encoding="utf-8")
+    assert "@example.org" not in query
+    np.testing.assert_allclose(run_duckdb(query, data)["pred_y"], model.predict(data), atol=1e-12)
 
 
 def test_a_lasso_gives_a_new_name_no_coefficient():

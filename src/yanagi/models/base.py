@@ -185,7 +185,7 @@ class Model(SavableLearner):
         """
         from yanagi.export.writing import export
 
-        export(self, path, dialect, table, mean)
+        export(self._without_unused_names(), path, dialect, table, mean)
 
     def tidy(self) -> pl.DataFrame:
         """List the model's parts, which here are its features.

@@ -45,8 +45,12 @@ class SavableLearner(RowLearner):
             Where to write. An earlier file there is replaced only once the new one is whole.
         """
         self.check_fitted()
+        storage.write(self._without_unused_names(), path)
+
+    def _without_unused_names(self) -> Self:
+        """The model to write to a file. It has a placeholder for each rare level that it treats as a new one."""
         hidden = {j: is_rare & self._unneeded_levels(j) for j, is_rare in (self._rare_levels_ or {}).items()}
-        storage.write(self._with_factors(with_placeholders(self.factors_, hidden)) if hidden else self, path)
+        return self._with_factors(with_placeholders(self.factors_, hidden)) if hidden else self
 
     def _levels_like_new(self, feature: int) -> LevelMask:
         """The levels of a category that get the very predictions of a level that the model never saw."""
@@ -62,6 +66,7 @@ class SavableLearner(RowLearner):
         """A copy to save, whose levels have other names."""
         model = copy.copy(self)
         model.factors_ = factors
+        model.schema_ = factors.inputs
         return model
 
     def _saved_settings(self) -> dict[str, Any]:
