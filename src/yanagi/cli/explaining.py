@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from yanagi.cli.inspecting import is_own_model
+from yanagi.cli.model_files import is_own_model
 from yanagi.cli.saved import id_column, open_model, protect
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, collected, warn

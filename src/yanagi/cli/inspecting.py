@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from yanagi.cli.model_files import is_own_model
 from yanagi.core.errors import YanagiError
 from yanagi.core.paths import quoted
 from yanagi.core.terminal import aligned
 from yanagi.core.wording import listing
 from yanagi.io.reading import read_with_record
-from yanagi.storage.archive import is_model_file, model_file
+from yanagi.storage.archive import model_file
 
 if TYPE_CHECKING:
     from yanagi.models.base import Model
@@ -23,11 +24,6 @@ def inspect_file(file: str, reading: dict[str, Any]) -> None:
     if given:
         raise YanagiError(f"{listing(given)} is for reading a table, but {quoted(file)} is a model. Leave it out.")
     print(_model_text(Path(file)), flush=True)
-
-
-def is_own_model(path: Path) -> bool:
-    """Whether a path is meant for a yanagi model, whole or damaged."""
-    return path.suffix == ".yanagi" or (path / "model.yanagi").is_file() or (path.is_file() and is_model_file(path))
 
 
 def _table_text(file: str, reading: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from yanagi.cli.inspecting import is_own_model
+from yanagi.cli.model_files import is_of_another_library
 from yanagi.core.atomic import check_replaceable
 from yanagi.core.errors import YanagiError
 from yanagi.core.paths import quoted
@@ -18,7 +18,7 @@ from yanagi.storage.archive import model_file
 
 def open_model(path: Path) -> Model:
     """A fitted model, from its file or from the folder that `yanagi fit` wrote."""
-    if _is_of_another_library(path):
+    if is_of_another_library(path):
         raise YanagiError(
             f"{quoted(path)} looks like another library's model, which only predict, export and explain take. To "
             "score it on a table, run yanagi explain with --target."
@@ -28,7 +28,7 @@ def open_model(path: Path) -> Model:
 
 def open_any_model(path: Path) -> Model:
     """The same, or that in a file of XGBoost, LightGBM or CatBoost, which must then hold all that predictions need."""
-    if not _is_of_another_library(path):
+    if not is_of_another_library(path):
         return open_model(path)
     from yanagi.interop.convert import from_model
     from yanagi.interop.example import ASK_FOR_ROWS
@@ -41,14 +41,6 @@ def open_any_model(path: Path) -> Model:
     if model.schema_.array_width is not None:
         raise YanagiError(f"{quoted(path)} does not keep the names of its columns. {in_python}")
     return model
-
-
-def _is_of_another_library(path: Path) -> bool:
-    if is_own_model(path) or not path.is_file():
-        return False
-    from yanagi.interop.reading import is_of_a_library
-
-    return is_of_a_library(path)
 
 
 def checked_model(model: object, path: Path) -> Model:

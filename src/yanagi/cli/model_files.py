@@ -1,0 +1,18 @@
+"""Telling whose model a path holds, without opening it."""
+
+from pathlib import Path
+
+from yanagi.storage.archive import is_model_file
+
+
+def is_own_model(path: Path) -> bool:
+    """Whether a path is meant for a yanagi model, whole or damaged."""
+    return path.suffix == ".yanagi" or (path / "model.yanagi").is_file() or (path.is_file() and is_model_file(path))
+
+
+def is_of_another_library(path: Path) -> bool:
+    if is_own_model(path) or not path.is_file():
+        return False
+    from yanagi.interop.reading import is_of_a_library
+
+    return is_of_a_library(path)
