@@ -29,6 +29,16 @@ def test_metrics_of_numbers_equal_scikit_learns(name, weighted):
     assert number_metric(name).greater_is_better == number_metric(FOR_NUMBERS[name]).greater_is_better
 
 
+@pytest.mark.parametrize("name", FOR_NUMBERS)
+def test_a_whole_weight_is_the_row_repeated(name):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        truth, prediction = rng.uniform(0.1, 5, (2, 8))
+        counts = rng.integers(1, 4, 8)
+        repeated = number_metric(name)(truth.repeat(counts), prediction.repeat(counts))
+        assert number_metric(name)(truth, prediction, counts.astype(float)) == pytest.approx(repeated)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_metrics_of_classes_equal_scikit_learns(n_classes, weighted):

@@ -59,9 +59,12 @@ def mape(truth: Array, prediction: Array, weights: Array | None) -> float:
 
 def median_absolute_error(truth: Array, prediction: Array, weights: Array | None) -> float:
     errors = np.abs(truth - prediction)
-    return float(
-        np.median(errors) if weights is None else np.quantile(errors, 0.5, weights=weights, method="inverted_cdf")
-    )
+    if weights is None:
+        return float(np.median(errors))
+    # Where half of the weight lies on each side, the median is midway between the two middle errors.
+    lower = np.quantile(errors, 0.5, weights=weights, method="inverted_cdf")
+    upper = -np.quantile(-errors, 0.5, weights=weights, method="inverted_cdf")
+    return float((lower + upper) / 2)
 
 
 def max_error(truth: Array, prediction: Array, weights: Array | None) -> float:
