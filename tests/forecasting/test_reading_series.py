@@ -12,7 +12,7 @@ from tests.forecasting.tables import WEEK, codes, days, of_one, of_shops, shops,
 
 def opening_hours():
     times = pd.date_range("2024-01-01", "2024-01-26 23:00", freq="h")
-    return times[(times.dayofweek < 5) & (times.hour >= 9) & (times.hour < 17)]
+    return times[(times.day_of_week < 5) & (times.hour >= 9) & (times.hour < 17)]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_repeated_hour_without_a_zone_needs_no_option():
 def test_the_seasons_that_show_are_named():
     rng = np.random.default_rng(0)
     hours = pd.date_range("2024-01-01", periods=24 * 28, freq="h")
-    two = (2 + np.sin(hours.hour / 24 * 2 * np.pi)) * WEEK[hours.dayofweek] + rng.normal(0, 0.1, len(hours))
+    two = (2 + np.sin(hours.hour / 24 * 2 * np.pi)) * WEEK[hours.day_of_week] + rng.normal(0, 0.1, len(hours))
     assert of_one(hours, two).seasons == [24, 168]
     assert of_one(np.arange(120), np.arange(120) % 9 + rng.normal(size=120)).seasons == [9]
     assert of_one(days(120), rng.normal(size=120).cumsum()).seasons == []

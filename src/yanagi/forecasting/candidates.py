@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from yanagi.core.translation import Message
 from yanagi.core.types import Floats, Singles
@@ -94,7 +95,7 @@ class Fitted:
         is_settled = is_usable & (ages >= max(setup.seasons.main, 3))
         rows = rows.take(is_settled if is_settled.sum() > is_usable.sum() / 2 else is_usable)
         cells = rows.queries.cells
-        n_cases = len(np.unique(cells))
+        n_cases = pl.Series(cells).n_unique()
         if n_cases < _FEWEST_CASES or not {LINEAR, DIRECT, RECURSIVE} & set(wanted):
             return cls()
         robust = setup.metric == "mae"

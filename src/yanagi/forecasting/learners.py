@@ -7,6 +7,7 @@ import numpy as np
 
 from yanagi import storage
 from yanagi.arrays.columns import Columns
+from yanagi.arrays.model_matrix import Matrix
 from yanagi.arrays.row_set import RowSet
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, Singles
@@ -18,10 +19,11 @@ from yanagi.trees.boosting.shards.shard import Shard
 from yanagi.trees.ensemble import TreeEnsemble
 
 _PENALTY = 100  # in cases that say that every coefficient is 0
-_ROUNDS = 200
-_RATE = 0.08
+_MOST_ROUNDS = 200
+_RATE = 0.08  # with the most rounds
+_MOST_ROWS_TIMES_ROUNDS = 20_000_000  # on many rows, fewer and longer steps do as well
 _MOST_RIDGE_ROWS = 80_000
-_BLOCK = 2**15
+_BLOCK = 2**12
 _REWEIGHTINGS = 5
 
 
@@ -40,22 +42,24 @@ class Ridge:
     ) -> Self:
         """`n_cases` is how many of the rows say something new. With few, the coefficients stay near 0."""
         rows = slice(None, None, len(outcome) // _MOST_RIDGE_ROWS + 1)
-        matrix = np.nan_to_num(np.column_stack([term[rows] for term in terms]).astype(np.float64))
-        bounds = 1.5 * np.quantile(np.abs(matrix[:: len(matrix) // 20_000 + 1]), 0.9995, axis=0)
-        matrix = np.clip(matrix, -bounds, bounds)
-        if farness.any():
-            matrix = np.hstack([matrix, matrix * (farness[rows, None] - 0.5)])
-        outcome = outcome[rows]
-        coefficients = np.zeros(matrix.shape[1])
+        columns = np.array([term[rows] for term in terms])
+        columns[np.isnan(columns)] = 0
+        sample = columns[:, :: columns.shape[1] // 20_000 + 1].astype(np.float64)
+        bounds = 1.5 * np.quantile(np.abs(sample), 0.9995, axis=1)
+        columns = np.clip(columns, -bounds[:, None], bounds[:, None])
+        changing = columns * (farness[rows] - 0.5) if farness.any() else []
+        outcome = np.ascontiguousarray(outcome[rows])
+        matrix = Matrix.of(Columns([*columns, *changing]))
+        coefficients = np.zeros(matrix.width)
         for _ in range(_REWEIGHTINGS if robust else 1):
-            errors = np.abs(outcome - matrix @ coefficients)
+            errors = np.abs(outcome - matrix.times(coefficients[:, None])[0])
             bend = usual_size(errors) / 2
             shares = weights[rows] / np.maximum(errors, bend) if robust else weights[rows]
-            weighted = matrix * np.sqrt(shares / shares.sum())[:, None]
-            gram = weighted.T @ weighted
+            products = matrix.with_column(outcome).cross_products(shares / shares.sum(), np.zeros(matrix.width + 1))
+            gram = products[1:-1, 1:-1]  # without the ones and the outcome
             sizes = np.tile(np.diag(gram)[: len(terms)], len(gram) // len(terms))
             penalties = np.where(sizes > 1e-24, sizes * (_PENALTY / n_cases + 1e-4), 1)
-            coefficients = np.linalg.solve(gram + np.diag(penalties), matrix.T @ (outcome * shares) / shares.sum())
+            coefficients = np.linalg.solve(gram + np.diag(penalties), products[1:-1, -1])
         middle, change = np.r_[coefficients, np.zeros(2 * len(terms) - len(coefficients))].reshape(2, -1)
         return cls(bounds=bounds, coefficients=np.array([middle - change / 2, change]))
 
@@ -65,7 +69,8 @@ class Ridge:
         for start in range(0, len(first), _BLOCK):
             rows = slice(start, start + _BLOCK)
             block = np.array([term[rows] for term in terms], np.float64)
-            block = np.clip(np.where(np.isnan(block), 0, block), -self.bounds[:, None], self.bounds[:, None])
+            block[np.isnan(block)] = 0
+            block.clip(-self.bounds[:, None], self.bounds[:, None], out=block)
             first[rows], change[rows] = self.coefficients @ block
         return first + change * farness
 
@@ -107,12 +112,14 @@ def boost(
     shards = LocalShards([Shard(rows)])
     loss = HuberLoss(3 * usual_size(outcome)) if robust else HalfSquaredError()
     binned = problem.prepare(shards, summary.summarise(shards, 1, seed), np.array(n_levels, np.int64), loss, 127)
+    n_rounds = min(_MOST_ROUNDS, _MOST_ROWS_TIMES_ROUNDS // len(outcome))
+    rate = _RATE * (_MOST_ROUNDS / n_rounds)
     growth = Growth(
-        learning_rate=pace * _RATE * float(np.clip((n_cases / 5000) ** 0.5, 0.25, 1)),
+        learning_rate=pace * rate * float(np.clip((n_cases / 5000) ** 0.5, 0.25, 1)),
         max_leaf_nodes=int(np.clip(n_cases // 150, 6, 48)),
         min_samples_leaf=max(20 * min(1, n_cases / 2000), 5) * len(outcome) / n_cases,
         subsample=0.6,
         n_tried=max(round(0.4 * len(columns)), 1),
         level_penalty=1.0,
     )
-    return fitting.fit_all_rows(binned, growth, seed, _ROUNDS).ensemble
+    return fitting.fit_all_rows(binned, growth, seed, n_rounds).ensemble

@@ -326,7 +326,7 @@ def _weigh(state: State, which: int, n_active: int) -> float:
         least = min(least, errors[k])
     total = 0.0
     for k in range(n_active):
-        weights[k] = (least / errors[k]) ** sharpness if errors[k] > least else 1.0
+        weights[k] = _power(least / errors[k], sharpness) if errors[k] > least else 1.0
         total += weights[k]
     for k in range(n_active):
         weights[k] /= total
@@ -335,6 +335,17 @@ def _weigh(state: State, which: int, n_active: int) -> float:
     for k in range(_N_FILTERS, _N_FILTERS + _N_COPIES):
         weights[k] = min(least / errors[k], 2.0) ** sharpness / total if errors[k] > 0 else 1e6
     return min(least, errors[_N_FILTERS], errors[_N_FILTERS + 1])
+
+
+@subroutine(inline=True)
+def _power(base: float, exponent: float) -> float:
+    """After a series' first periods the exponent is 4, 8 or 16, and squaring is many times as quick as a power."""
+    if exponent not in (4.0, 8.0, 16.0):
+        return base**exponent
+    while exponent > 1:
+        base *= base
+        exponent /= 2
+    return base
 
 
 @subroutine
