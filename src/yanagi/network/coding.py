@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.rounding import is_constant
 from yanagi.core.types import Floats, Indices
-from yanagi.parallel.threads import checkpoint
+from yanagi.parallel.threads import checkpoint, spans
 
 MOST_RAMPS = 16
 """The pieces into which quantiles cut a number."""
@@ -19,6 +19,8 @@ MOST_DUMMIES = 16
 
 _FEWEST_ROWS_IN_A_RAMP = 5
 _FEWEST_ROWS_TO_EMBED = 3
+_CELLS_CODED_TOGETHER = 2**14
+_RANKS = np.arange(MOST_RAMPS + 1.0)
 SOFT_LIMIT = 3.0  # in interquartile ranges from the median
 LARGEST_SCORE = 1e12
 
@@ -74,13 +76,11 @@ class NumberCoding:
         )
 
 
-def _robust_scores(values: NDArray[Any], centre: float, half_spread: float) -> Floats:
-    """Finite for any value, and 0 for a missing one."""
-    if not half_spread:
-        return np.zeros(len(values))
-    with np.errstate(over="ignore"):
-        scores = (np.multiply(values, 0.5, dtype=np.float64) - centre / 2) / half_spread
-    scores[np.isnan(scores)] = 0
+def _robust_scores(values: Floats, centre: Any, half_spread: Any) -> Floats:
+    """Finite for any value, and 0 for a missing one or a constant. It takes one column, or one in each row."""
+    with np.errstate(all="ignore"):
+        scores = (values * 0.5 - centre / 2) / half_spread
+    scores[np.isnan(scores) | (half_spread == 0)] = 0
     return scores.clip(-LARGEST_SCORE, LARGEST_SCORE)
 
 
@@ -169,6 +169,10 @@ class Coding:
         """Where each embedded column's vectors start in their common table, and last the table's length."""
         return np.cumsum([0, *(1 + int(embedded.is_common.sum()) for embedded in self.embedded)])
 
+    @cached_property
+    def _centres_and_spreads(self) -> Floats:
+        return np.array([[number.centre for number in self.numbers], [number.half_spread for number in self.numbers]])
+
     def encode(self, features: Columns, dtype: DTypeLike) -> Inputs:
         inputs = Inputs(
             np.empty((features.n_rows, len(self.plain_columns)), dtype),
@@ -177,19 +181,24 @@ class Coding:
         )
         plain = iter(inputs.plain.T)
         ranks = iter(inputs.ranks.T)
-        for number in self.numbers:
+        for start, stop in spans(len(self.numbers), 1 + len(self.numbers) * features.n_rows // _CELLS_CODED_TOGETHER):
             checkpoint()
-            values = features.column(number.column)
-            scores = _robust_scores(values, number.centre, number.half_spread)
-            next(plain)[:] = scores / np.sqrt(1 + (scores / SOFT_LIMIT) ** 2)
-            if number.flags_missing:
-                next(plain)[:] = np.isnan(values)
-            if len(number.knots):
-                next(ranks)[:] = np.interp(scores, number.knots, np.arange(len(number.knots)))
+            numbers = self.numbers[start:stop]
+            values = np.array([features.column(number.column) for number in numbers], np.float64)
+            values = values.reshape(len(numbers), features.n_rows)
+            scores = _robust_scores(values, *self._centres_and_spreads[:, start:stop, None])
+            levelled = scores / np.sqrt(1 + (scores / SOFT_LIMIT) ** 2)
+            for k, number in enumerate(numbers):
+                next(plain)[:] = levelled[k]
+                if number.flags_missing:
+                    next(plain)[:] = np.isnan(values[k])
+                if len(number.knots):
+                    next(ranks)[:] = np.interp(scores[k], number.knots, _RANKS[: len(number.knots)])
+        first = len(self.plain_columns) - sum(dummies.table.shape[1] for dummies in self.dummies)
         for dummies in self.dummies:
             codes = _level_codes(features.column(dummies.column), len(dummies.shares) - 1)
-            for by_level in dummies.table.T:
-                next(plain)[:] = by_level[codes]
+            inputs.plain[:, first : first + dummies.table.shape[1]] = dummies.table.astype(dtype).take(codes, axis=0)
+            first += dummies.table.shape[1]
         for k, embedded in enumerate(self.embedded):
             codes = _level_codes(features.column(embedded.column), len(embedded.is_common))
             inputs.places[:, k] = self.first_places[k] + embedded.places[codes]

@@ -42,6 +42,15 @@ class Member:
         cells[column, np.arange(len(column))] = others[column]
         return self(Columns(cells.T))
 
+    def means_along(self, rows: Columns, grids: dict[int, Floats]) -> dict[int, Floats]:
+        """For some columns, (cells, outputs): the rows' mean scores with each cell of its grid in that column."""
+        means = {}
+        for j, cells in grids.items():
+            checkpoint()
+            stacked = rows.take(np.tile(np.arange(rows.n_rows), len(cells))).replace({j: np.repeat(cells, rows.n_rows)})
+            means[j] = self(stacked).reshape(len(cells), rows.n_rows, -1).mean(axis=1)
+        return means
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Curve:
@@ -51,16 +60,6 @@ class _Curve:
     effects: Floats
     """(members, knots and one more, outputs)"""
 
-    @classmethod
-    def trace(cls, members: Sequence[Member], rows: Columns, j: int, knots: Floats) -> Self:
-        cells = np.append(knots, np.nan)
-        stacked = rows.take(np.tile(np.arange(rows.n_rows), len(cells))).replace({j: np.repeat(cells, rows.n_rows)})
-        can_be_missing = np.isnan(rows.column(j)).any() or _takes(members[0], stacked.take(slice(-1, None)))
-        if not can_be_missing:
-            stacked = stacked.replace({j: np.repeat(np.append(knots, knots[0]), rows.n_rows)})
-        means = [member(stacked).reshape(len(cells), rows.n_rows, -1).mean(axis=1) for member in members]
-        return cls(knots=knots, effects=np.nan_to_num(means))
-
     def at(self, cells: Floats, member: int | None = None) -> Floats:
         """(cells, outputs), of one member or of their mean."""
         effects = self.effects.mean(axis=0) if member is None else self.effects[member]
@@ -68,6 +67,21 @@ class _Curve:
         places[np.isnan(cells)] = len(self.knots)
         below = places.astype(np.intp)
         return effects[below] + np.diff(effects, axis=0, append=0)[below] * (places - below)[:, None]
+
+
+def _traced(members: Sequence[Member], rows: Columns, knots: dict[int, Floats]) -> dict[int, _Curve]:
+    """The curves of the columns that have knots."""
+    last = rows.take(slice(-1, None))
+    missing = np.array([np.nan])
+    takes_any_missing = _takes(members[0], last.replace(dict.fromkeys(knots, missing)))
+    grids = {}
+    for j, cells in knots.items():
+        can_be_missing = (
+            takes_any_missing or np.isnan(rows.column(j)).any() or _takes(members[0], last.replace({j: missing}))
+        )
+        grids[j] = np.append(cells, np.nan if can_be_missing else cells[0])
+    means = [member.means_along(rows, grids) for member in members]
+    return {j: _Curve(knots=knots[j], effects=np.nan_to_num([each[j] for each in means])) for j in knots}
 
 
 def _takes(member: Member, row: Columns) -> bool:
@@ -92,13 +106,14 @@ class Margins:
     @classmethod
     def of(cls, members: Sequence[Member], background: Columns, summary: Summary, schema: Schema, n_draws: int) -> Self:
         few = background.take(np.unique(np.arange(_ROWS_IN_A_CURVE) * background.n_rows // _ROWS_IN_A_CURVE))
-        curves = []
+        knots = {}
         for j, column in enumerate(schema):
-            checkpoint()
-            knots = np.arange(len(column.levels), dtype=np.float64) if column.has_levels else _knots(summary, j)
+            cells = np.arange(len(column.levels), dtype=np.float64) if column.has_levels else _knots(summary, j)
             # A text column's levels are the strings at hand, which must not decide how a row is explained.
-            has_curve = 0 < len(knots) <= _MOST_LEVELS and column.kind != "text"
-            curves.append(_Curve.trace(members, few, j, knots) if has_curve else None)
+            if 0 < len(cells) <= _MOST_LEVELS and column.kind != "text":
+                knots[j] = cells
+        traced = _traced(members, few, knots)
+        curves = [traced.get(j) for j in range(len(schema))]
         ordered = np.sort(background.to_matrix(), axis=0)
         turns = (np.arange(n_draws)[:, None] + np.arange(background.n_columns)) % n_draws
         draws = np.take_along_axis(ordered, (2 * turns + 1) * background.n_rows // (2 * n_draws), axis=0)

@@ -66,6 +66,28 @@ class _OneNetwork(Member):
             found = np.concatenate(Threads(self._n_jobs).map(outputs, jobs))
         return self._alone.baseline + self._alone.unit * found
 
+    def means_along(self, rows: Columns, grids: dict[int, Floats]) -> dict[int, Floats]:
+        if self._owners is None or not grids:
+            return super().means_along(rows, grids)
+        (network,) = self._alone.networks
+        owners = self._owners[network.architecture.input_columns]
+        longest = max(map(len, grids.values()))
+        side_by_side = {j: np.resize(cells, longest) for j, cells in grids.items()}
+        others = self._embedded(rows.take(np.zeros(longest, np.intp)).replace(side_by_side))
+        embedded = self._embedded(rows)
+
+        def means(column: int) -> Floats:
+            own = np.flatnonzero(owners == column)
+            weights = network.weights[0][own]
+            with_cell = others[: len(grids[column]), own] @ weights
+            moved = with_cell[:, None] + (sums - embedded[:, own] @ weights)
+            outputs = network.outputs_from(moved.reshape(-1, moved.shape[2]))
+            return self._alone.baseline + self._alone.unit * outputs.reshape(*moved.shape[:2], -1).mean(axis=1)
+
+        with blas_threads(1):
+            sums = embedded @ network.weights[0]
+            return dict(zip(grids, Threads(self._n_jobs).map(means, list(grids)), strict=True))
+
 
 class NetworkProbe(Probe):
     """Everything but SHAP values and reasons is found by predicting."""
