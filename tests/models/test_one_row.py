@@ -11,6 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import yanagi as yg
 from tests.kinds import MAKERS, fitted, mixed_table
 from yanagi.arrays.columns import Columns
+from yanagi.core.notices import collected
+from yanagi.data.column import Column
+from yanagi.data.frames.table import vector_values
+from yanagi.data.row_encoder import RowEncoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::yanagi.YanagiWarning")
 
@@ -110,6 +114,19 @@ def test_other_trees_give_the_same_bits(model):
 def test_a_cell_of_any_type_is_read_as_in_a_table(booster, cells):
     row = orders(1, 3).row(0, named=True) | cells
     assert booster.predict_row(row) == booster.predict({name: [cell] for name, cell in row.items()})[0]
+
+
+@pytest.mark.parametrize("levels", [["a", "c", "e"], [1, 3, 5], [1.0, 3.0, 5.5], ["1", "3", "5"], [False, True]])
+@pytest.mark.parametrize("kind", ["category", "ordered"])
+@pytest.mark.parametrize("cell", ["c", " C", "d", "", "3", "True", 1, 3, 4, 2**70])
+def test_a_level_gets_the_code_and_the_warning_that_it_gets_in_a_table(levels, kind, cell):
+    column = Column(name="x", kind=kind, levels=tuple(levels))
+    with collected() as of_row:
+        code = RowEncoder((column,)).encode({"x": cell})
+    with collected() as of_table:
+        codes = column.encode(vector_values([cell], "x"))
+    assert np.float32(code).tobytes() == codes.tobytes()
+    assert of_row == of_table
 
 
 def test_answers_are_plain_and_mistakes_are_named(booster):

@@ -126,6 +126,16 @@ class Column:
             )
         return self._parse_text(values)
 
+    def encode_level(self, level: Level) -> float:
+        """`encode` for one cell of a column with levels, without the cost of arrays."""
+        (position,), loose = self.matcher.match([level])
+        if loose or position == UNMATCHED:
+            code = "loose_levels" if loose else "unseen_levels"
+            warn_of_findings(self.name, [Notice(code, count=1, levels=Examples.of([level]))])
+        if position != UNMATCHED:
+            return float(position)
+        return self._sorted_levels.codes_of_new([level]).item() if self.is_nominal else float(UNSEEN)
+
     def _in_own_zone(self, values: Values) -> NDArray[Any]:
         if values.time_zone is None:
             return from_clock(values.array, self.time_zone)

@@ -29,7 +29,7 @@ class RowEncoder:
             kind = type(cell)
             if codes is None:
                 cells.append(float(cell) if kind is float or kind is int else _unusual(column, cell))
-            elif kind is str and cell in codes:
+            elif (kind is str or kind is int) and cell in codes:
                 cells.append(codes[cell])
             else:
                 cells.append(_unusual(column, cell))
@@ -37,10 +37,10 @@ class RowEncoder:
 
 
 def _shortcuts(column: Column) -> dict[Any, float] | None:
-    """The code of each string that is a level, or None for a column whose numbers are their own encoding."""
+    """The code of each string or integer that is a level, or None for a column whose numbers are their own encoding."""
     if not column.has_levels and column.kind in ("number", "boolean"):
         return None
-    return {level: float(code) for code, level in enumerate(column.levels) if isinstance(level, str)}
+    return {level: float(code) for code, level in enumerate(column.levels) if type(level) in (str, int)}
 
 
 def _unusual(column: Column, cell: Any) -> float:
@@ -48,6 +48,8 @@ def _unusual(column: Column, cell: Any) -> float:
         return _MISSING
     if type(cell) is bool and column.kind == "boolean":
         return float(cell)
+    if type(cell) in (str, int) and column.has_levels and not column.takes_any_string:
+        return column.encode_level(cell)
     if column.kind in DATED and column.time_zone is None:
         moment = _moment(cell)
         if moment is not None:
