@@ -11,7 +11,7 @@ def is_plug_in(importer, imported):
 
     Likewise `export` is a method of every model, and loads the package that does the work when it is called.
     """
-    is_report = fnmatch(importer, "yanagi.tasks.*.task") and fnmatch(imported, "yanagi.tasks.*.report")
+    is_report = fnmatch(importer, "yanagi.tasks.*.task") and fnmatch(imported, "yanagi.tasks.*.report*")
     return is_report or (importer, imported) == ("yanagi.models.base", "yanagi.export.writing")
 
 
