@@ -42,7 +42,7 @@ SCREENSHOTS = {
     ),
     "checking": ("pictures/jobs/checking.png", "yanagi-check/check.html", "figure.chart:has-text('Actual mean')"),
 }
-MARGIN = 12  # pixels around a screenshot
+MARGIN = 12  # pixels beside and below a screenshot; the elements have room of their own above
 
 
 def write_tables(tables: Path) -> None:
@@ -131,7 +131,7 @@ def take_screenshot(picture: str, html: str, selector: str) -> None:
         page.goto(Path(html).resolve().as_uri())
         boxes = [element.bounding_box() for element in page.locator(selector).all()]
         left = max(min(box["x"] for box in boxes) - MARGIN, 0)
-        top = max(min(box["y"] for box in boxes) - MARGIN, 0)
+        top = min(box["y"] for box in boxes)
         right = max(box["x"] + box["width"] for box in boxes) + MARGIN
         bottom = max(box["y"] + box["height"] for box in boxes) + MARGIN
         area = {"x": left, "y": top, "width": right - left, "height": bottom - top}
