@@ -12,7 +12,7 @@ def bins_of(column, max_bins=255, weights=None, n_levels=0):
     return bins.edges[0], (narrow if len(narrow) else wide)[0]
 
 
-@pytest.mark.parametrize("max_bins", [2, 17, 255, 1000])
+@pytest.mark.parametrize("max_bins", [2, 16, 17, 255, 256, 257, 1000, 4096, 4097])
 def test_bins_agree_with_a_plain_search(max_bins):
     rng = np.random.default_rng(max_bins)
     column = np.where(rng.random(5000) < 0.1, np.nan, rng.standard_cauchy(5000))

@@ -10,15 +10,20 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns, read_block
 from yanagi.arrays.random import random_below
-from yanagi.arrays.runs import bounds_of
+from yanagi.arrays.runs import bounds_of, joined_ranges, starts_of
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel
+from yanagi.jit.short_loops import count_true
+from yanagi.jit.simd import vector_loader
 from yanagi.parallel.threads import Threads, spans
 
 MOST_BINS = 65_535
 SAMPLE_ROWS = 100_000
 _BLOCK = 256
 _SORTED_CELLS = 2**15
+_FAN = 16  # edges that are compared at once
+_STRIDES = (_FAN**3, _FAN**2, _FAN, 1)
+_load = vector_loader(_FAN)
 
 
 class BinnedTable(NamedTuple):
@@ -26,6 +31,15 @@ class BinnedTable(NamedTuple):
 
     narrow: NDArray[np.uint8]
     wide: NDArray[np.uint16]
+
+
+class _SearchTrees(NamedTuple):
+    """A B-tree of each column's edges. The top tier has every 4,096th edge, the next every 256th, and so on."""
+
+    negated_edges: Floats
+    """A vector has `>` but no `<`."""
+    bounds: NDArray[np.int64]
+    """Column `j` has its tier `t` from entry `j * len(_STRIDES) + t` up to the next. Needless tiers are empty."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,6 +67,17 @@ class Bins:
     def places(self) -> NDArray[np.int64]:
         return np.where(self.is_narrow, np.cumsum(self.is_narrow), np.cumsum(~self.is_narrow)) - 1
 
+    @cached_property
+    def _search_trees(self) -> _SearchTrees:
+        n_edges = np.repeat(self.counts - 1, len(_STRIDES))
+        strides = np.tile(_STRIDES, len(self.edges))
+        sizes = np.where(n_edges > strides, -(-n_edges // (strides * _FAN)) * _FAN, 0)
+        ranks = joined_ranges(1, sizes) * strides.repeat(sizes)
+        first_edges = starts_of(self.counts - 1).repeat(len(_STRIDES)).repeat(sizes)
+        edges = self.all_edges.take(first_edges + ranks - 1, mode="clip")
+        edges[ranks >= n_edges.repeat(sizes)] = np.inf  # no value goes past a column's last edge
+        return _SearchTrees(-edges, bounds_of(sizes))
+
     def apply(self, columns: Columns, n_jobs: int | None = None) -> BinnedTable:
         """Each cell's bin. A level that has no bin counts as a missing value."""
         n_narrow = int(self.is_narrow.sum())
@@ -63,6 +88,7 @@ class Bins:
         )
         starts = bounds_of(self.counts - 1)
         edges = self.all_edges
+        trees = self._search_trees
 
         def bin_span(span: tuple[int, int]) -> None:
             _bin_rows(
@@ -71,6 +97,7 @@ class Bins:
                 stop=span[1],
                 edges=edges,
                 starts=starts,
+                trees=trees,
                 is_category=self.is_category,
                 places=self.places,
                 narrow=table.narrow,
@@ -242,6 +269,7 @@ def _bin_rows(
     stop: int,
     edges: Floats,
     starts: NDArray[np.int64],
+    trees: _SearchTrees,
     is_category: NDArray[np.bool_],
     places: NDArray[np.int64],
     narrow: NDArray[np.uint8],
@@ -257,12 +285,11 @@ def _bin_rows(
             missing_code = U(starts[j + 1] - starts[j])
             for k in range(count):
                 found[k] = 0
-            left = missing_code
-            while left > 1:  # a whole block's binary searches in step, so that their loads overlap
-                half = left >> U(1)
-                for k in range(count):
-                    found[k] += half * U(own[U(found[k]) + half - U(1)] < values[k])
-                left -= half
+            for tier in range(j * len(_STRIDES), (j + 1) * len(_STRIDES)):
+                negated = trees.negated_edges[trees.bounds[tier] : trees.bounds[tier + 1]]
+                for k in range(count if len(negated) else U(0)):
+                    passed = U(found[k]) * U(_FAN)
+                    found[k] = passed + count_true(_load(negated, passed) > -values[k])
             if is_category[j]:
                 for k in range(count):
                     found[k] = found[k] if missing_code and own[found[k]] == values[k] else missing_code

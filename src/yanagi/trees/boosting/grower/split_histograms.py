@@ -10,18 +10,24 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.random import random_below
 from yanagi.core.types import Floats
+from yanagi.jit.across_lanes import running_sums
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import float_bits, float_from_bits
+from yanagi.jit.short_loops import picker
+from yanagi.jit.simd import store as store_vector
+from yanagi.jit.simd import vector_loader
 from yanagi.trees.boosting.grower.histogram_store import sums_up_to, unpack
 from yanagi.trees.boosting.grower.levels import sort_levels
 from yanagi.trees.boosting.grower.state import GrowerState, shrunk
-from yanagi.trees.boosting.shards.messages import SPLIT, Message, Reply, share_of_columns
+from yanagi.trees.boosting.shards.messages import BINS_AT_ONCE, SPLIT, Message, Reply, share_of_columns
 from yanagi.trees.levels import levels_charged
 
 # A cut's key is its gain's bits with the lowest ones replaced by the cut, counted down.
 # One integer maximum then finds the best cut, and the first of equals.
 _CUT_BITS = 0xFFFF
 _ROUNDING_NOISE = 2.0**-46
+_load = vector_loader(BINS_AT_ONCE)
+_last_in_all_lanes = picker(*[BINS_AT_ONCE - 1] * BINS_AT_ONCE)
 
 
 @kernel
@@ -44,23 +50,10 @@ def search(grower: GrowerState, message: Message, reply: Reply, task: int) -> No
             if not grower.in_tree[j]:
                 continue
             column = grower.columns[j]
-            n_bins = U(column.n_bins)
-            at = column.in_store
             for word in range(order.words):
-                total = reply.histograms[word, 0, s, column.in_reply :]
-                running = np.int64(0)
-                for part in range(1, reply.histograms.shape[1]):
-                    other = reply.histograms[word, part, s, column.in_reply :]
-                    for b in range(n_bins):
-                        total[b] += other[b]
-                own = store[word, small.slot, at:]
-                sibling = store[word, large.slot, at:]
-                for b in range(n_bins):
-                    running += total[b]
-                    own[b] = running
-                if order.kind == SPLIT and large.may_split:  # it has taken over the parent's slot
-                    for b in range(n_bins):
-                        sibling[b] -= own[b]
+                own = store[word, small.slot, column.in_store :]
+                sibling = store[word, large.slot, column.in_store :]  # it has taken over the parent's slot
+                _store_sums(reply.histograms[word], s, column, own, sibling, order.kind == SPLIT and large.may_split)
             for index in range(2 * s, 2 * s + (2 if order.kind == SPLIT else 1)):
                 node = grower.nodes[grower.searched[index]]
                 if node.may_split and grower.tried[index, j]:
@@ -75,6 +68,30 @@ def search(grower: GrowerState, message: Message, reply: Reply, task: int) -> No
                     _try_cuts(
                         sums, U(first), U(last), float(g_missing), float(h_missing), node, column, j, order, rules, best
                     )
+
+
+@subroutine(inline=True)
+def _store_sums(
+    histograms: NDArray[np.int64],
+    s: int,
+    column: Any,
+    own: NDArray[np.int64],
+    sibling: NDArray[np.int64],
+    subtracts: bool,
+) -> None:
+    """Store the running sums of the parts' histograms of split `s` in `own`, and take them from `sibling`."""
+    total = histograms[0, s, column.in_reply :]
+    for part in range(1, len(histograms)):
+        other = histograms[part, s, column.in_reply :]
+        for b in range(U(column.n_bins)):
+            total[b] += other[b]
+    before = _load(total, 0) * 0
+    for b in range(0, column.n_bins, BINS_AT_ONCE):
+        within = running_sums(_load(total, b))
+        store_vector(own, b, before + within)
+        if subtracts:
+            store_vector(sibling, b, _load(sibling, b) - (before + within))
+        before = before + _last_in_all_lanes(within)
 
 
 @subroutine
@@ -102,12 +119,9 @@ def _numeric_cuts(
     mask = (1 << order.h_bits) - 1 if order.words == 1 else -1
     first = U(0)
     last = U(0)
-    left = U(n_cuts + 1)
-    while left > 1:  # two binary searches in step
-        half = left >> U(1)
-        first += half * U(words[first + half - U(1)] & mask < too_few)
-        last += half * U(words[last + half - U(1)] & mask < too_many)
-        left -= half
+    for b in range(U(column.n_bins)):  # counting vectorises, and is faster than a binary search's wrong guesses
+        first += U(words[b] & mask < too_few)
+        last += U(words[b] & mask < too_many)
     last = min(last + U(h_missing >= node.least), U(n_cuts))  # all values against the missing values
     if rules.random_thresholds and last > first:
         first += U(random_below(~node.seed, j, last - first))

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.arrays.runs import starts_of
 from yanagi.core.limits import MOST_COLUMNS
+from yanagi.jit.simd import aligned_zeros
 from yanagi.losses.links import IDENTITY, LOG
 from yanagi.parallel.threads import thread_count
 from yanagi.trees.boosting.grower.state import CANDIDATE, END_OF_GROUP, FINISHED, NODE, PROGRESS, RULES, GrowerState
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import Growth
 from yanagi.trees.boosting.shards.kernels import TERMS
-from yanagi.trees.boosting.shards.messages import ORDER, Message, describe_columns, new_message
+from yanagi.trees.boosting.shards.messages import ORDER, Message, describe_columns, in_whole_vectors, new_message
 from yanagi.trees.sparse_binning import SparseBins
 
 _LOSS_STEPS = 2.0**42
@@ -85,7 +87,7 @@ def starting_state(
     batch = 1 if problem.own_shard else _DISTANT_BATCH
     grower = _new_grower(rules, columns.copy(), _listed_groups(growth, len(columns)), loss.n_outputs, batch)
     if not problem.own_shard:
-        grower.columns["in_reply"] = columns["in_store"]  # as `Outbox` lays them out
+        grower.columns["in_reply"] = starts_of(columns["n_bins"])  # as `Outbox` lays them out
     message = new_message(columns, len(grower.nodes), batch)
     h_bits = int(summary.total_weight).bit_length() if counts_rows else 32
     message.order[:] = _one(
@@ -106,6 +108,7 @@ def _new_grower(
     most_leaves = int(rules["most_leaves"][0])
     most_bins = max(256, columns["n_bins"].max(initial=0))
     n_slots = min(most_leaves, 256) + batch
+    slot_size = (columns["in_store"] + in_whole_vectors(columns["n_bins"])).max(initial=0)
     n_tasks = max(1, min(thread_count(), len(columns)))
     return GrowerState(
         rules,
@@ -117,7 +120,7 @@ def _new_grower(
         levels=np.empty(4 * batch * most_bins, np.int32),
         open_leaves=np.empty(most_leaves + 1, np.int64),
         free_slots=np.empty(n_slots, np.int64),
-        store=np.empty((2, n_slots, (columns["in_store"] + columns["n_bins"]).max(initial=0)), np.int64),
+        store=aligned_zeros((2, n_slots, slot_size), np.int64),
         searched=np.zeros(2 * batch, np.int64),
         tried=np.ones((2 * batch, len(columns)), bool),
         in_tree=np.ones(len(columns), bool),

@@ -33,6 +33,7 @@ from yanagi.trees.boosting.shards.messages import (
     record,
     share_of_columns,
 )
+from yanagi.trees.boosting.shards.partition import divide, join_sides, partition
 
 BLOCK = 512
 _COARSE_STEPS = 16
@@ -60,10 +61,11 @@ class ShardArrays(NamedTuple):
     columns: NDArray[Any]
     narrow: NDArray[np.uint8]  # (column, row)
     wide: NDArray[np.uint16]
-    across: NDArray[np.uint32]  # `narrow` again, as (row, four lanes)
+    across: NDArray[np.uint8]  # `narrow` again, as (row, lane)
     outcome: Floats
     weights: Floats  # empty without weights
     held_out: NDArray[np.bool_]  # empty if no row is
+    judged: NDArray[np.uint32]  # the numbers of those rows
     scores: Floats  # (output, row)
     cache: Floats  # the loss's own
     packed: NDArray[np.int64]  # (word, row)
@@ -71,7 +73,9 @@ class ShardArrays(NamedTuple):
     spare: NDArray[np.uint32]
     ranges: NDArray[np.int64]  # (part, node, 4): begin and end in `sample_indices` of the drawn rows, then the rest
     bounds: NDArray[np.int64]  # of the parts
+    judged_bounds: NDArray[np.int64]  # of the parts, in `judged`
     scratch: Floats  # (part, 3, BLOCK)
+    flags: NDArray[np.uint8]  # scratch: (part, BLOCK)
 
 
 @kernel
@@ -113,17 +117,19 @@ def _split(rows: ShardArrays, message: Message, tallies: NDArray[np.int64], part
     terms = rows.terms[0]
     ranges = rows.ranges[part]
     sample_indices = rows.sample_indices
+    spare = rows.spare
+    flags = rows.flags[part]
     for s in range(order.count):
         split = message.splits[s]
         goes_left = message.goes_left[s]
         column = rows.columns[split.column]
         for side in range(0, 4, 2):
-            begin = ranges[split.node, side]
-            end = ranges[split.node, side + 1]
+            begin = U(ranges[split.node, side])
+            end = U(ranges[split.node, side + 1])
             if column.is_narrow:
-                middle = _partition(rows.narrow[column.place], goes_left, sample_indices, rows.spare, U(begin), U(end))
+                middle = partition(rows.narrow[column.place], goes_left, sample_indices, spare, flags, begin, end)
             else:
-                middle = _partition(rows.wide[column.place], goes_left, sample_indices, rows.spare, U(begin), U(end))
+                middle = partition(rows.wide[column.place], goes_left, sample_indices, spare, flags, begin, end)
             ranges[split.left, side] = begin
             ranges[split.left, side + 1] = middle
             ranges[split.left + 1, side] = middle
@@ -149,7 +155,7 @@ def _start(rows: ShardArrays, order: Any, part: int, tallies: NDArray[np.int64])
     seed = random_bits(terms.seed, order.round)
     chance = terms.subsample
     front = U(begin)
-    back = U(end)
+    drawn = rows.flags[part]
     holds_out = len(rows.held_out) > 0
     for start in range(begin, end, BLOCK):
         count = U(min(BLOCK, end - start))
@@ -164,8 +170,9 @@ def _start(rows: ShardArrays, order: Any, part: int, tallies: NDArray[np.int64])
         else:
             for k in range(count):
                 w[k] = 1.0
+        for k in range(count):
+            sample_indices[first + k] = first + k
         if holds_out or terms.subsample < 1:
-            drawn = rows.spare[start:]
             row = U(terms.first_row) + first
             for k in range(count):
                 drawn[k] = is_drawn(seed, row + k, chance)
@@ -173,16 +180,11 @@ def _start(rows: ShardArrays, order: Any, part: int, tallies: NDArray[np.int64])
                 drawn[k] &= not rows.held_out[first + k]
             for k in range(count):
                 w[k] = w[k] if drawn[k] else 0.0
-            for k in range(count):
-                step = U(drawn[k])
-                sample_indices[front] = sample_indices[back - U(1)] = first + k
-                front = front + step
-                back = back + step - U(1)
+            front = divide(drawn, sample_indices, rows.spare, U(begin), front, first, count)
         else:
-            for k in range(count):
-                sample_indices[first + k] = first + k
             front += count
         _quantise(g[:count], h, w, terms, order, rows.packed[0, first:], rows.packed[1, first:], tallies)
+    join_sides(sample_indices, rows.spare, U(begin), front, U(end))
     tallies[ROWS] = front - U(begin)
     root = rows.ranges[part, 0]
     root[0] = begin
@@ -255,31 +257,6 @@ def _quantise(
 
 
 @subroutine
-def _partition(
-    bins: NDArray[Any],
-    goes_left: NDArray[np.uint8],
-    sample_indices: NDArray[np.uint32],
-    spare: NDArray[np.uint32],
-    begin: int,
-    end: int,
-) -> int:
-    """Stable and branch-free: write each row to both sides, and advance one. Returns where the right side starts."""
-    middle = moved = begin
-    for k in range(begin, end):
-        row = sample_indices[k]
-        prefetch(bins, sample_indices[k + U(2 * LOOK_AHEAD)])
-        left = U(goes_left[bins[row]])
-        sample_indices[middle] = spare[moved] = row
-        middle = middle + left
-        moved = moved + U(1) - left
-    right = sample_indices[middle:end]
-    waiting = spare[begin:moved]
-    for k in range(U(len(right))):
-        right[k] = waiting[k]
-    return int(np.int64(middle))
-
-
-@subroutine
 def _finish(rows: ShardArrays, order: Any, values: Floats, part: int, tallies: NDArray[np.int64]) -> None:
     """Add the tree to the scores. After a round's last tree, tally the held-out loss."""
     terms = rows.terms[0]
@@ -294,14 +271,10 @@ def _finish(rows: ShardArrays, order: Any, values: Floats, part: int, tallies: N
                 scores[sample_indices[k]] += value
     if terms.row_losses and order.output == len(rows.scores) - 1:
         losses = rows.scratch[part, 0]
-        judged = rows.spare
         total = np.int64(0)
-        begin = end = rows.bounds[part]
-        for row in range(U(begin), U(rows.bounds[part + 1])):
-            judged[U(end)] = row
-            end += rows.held_out[row]
-        for start in range(begin, end, BLOCK):
-            block = judged[start : min(start + BLOCK, end)]
+        end = rows.judged_bounds[part + 1]
+        for start in range(rows.judged_bounds[part], end, BLOCK):
+            block = rows.judged[start : min(start + BLOCK, end)]
             call_at(terms.row_losses, (rows.outcome, rows.scores, block, terms.parameter, losses))
             for k in range(U(len(block))):
                 steps = losses[k] * terms.loss_scale * (rows.weights[block[k]] if len(rows.weights) else 1.0)

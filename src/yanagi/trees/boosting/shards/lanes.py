@@ -3,7 +3,7 @@
 Columns of very few bins share a lane, as the digits of one number, so that one addition serves them all.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from yanagi.parallel.threads import Threads, spans
 from yanagi.trees.binning import Bins
 
-LANES_A_WORD = 4
+LANES_A_GROUP = 4
 _LANE_BINS = 256
-_MOST_BINS_TO_SHARE = 8
+_MOST_BINS_TO_SHARE = 16
 _CELLS_A_BLOCK = 2**18
 
 
@@ -25,13 +25,13 @@ class Lanes(NamedTuple):
 
 
 def deal_lanes(bins: Bins) -> Lanes:
-    """A column joins only a lane of the latest word, so the columns of a word lie together."""
+    """A column joins only a lane of the latest group, so the columns of a group lie together."""
     lanes = Lanes(*np.zeros((2, len(bins.edges)), np.int64))
     taken = list[int]()
     for j, n_bins in zip(np.flatnonzero(bins.is_narrow).tolist(), bins.counts[bins.is_narrow].tolist(), strict=True):
         needed = n_bins if 1 < n_bins <= _MOST_BINS_TO_SHARE else _LANE_BINS
-        latest_word = range(max(len(taken) - 1, 0) // LANES_A_WORD * LANES_A_WORD, len(taken))
-        lane = next((k for k in latest_word if taken[k] * needed <= _LANE_BINS), len(taken))
+        latest_group = range(max(len(taken) - 1, 0) // LANES_A_GROUP * LANES_A_GROUP, len(taken))
+        lane = next((k for k in latest_group if taken[k] * needed <= _LANE_BINS), len(taken))
         if lane == len(taken):
             taken.append(1)
         lanes.lane[j] = lane
@@ -40,20 +40,18 @@ def deal_lanes(bins: Bins) -> Lanes:
     return lanes
 
 
-def lay_across(bins: Bins, narrow: NDArray[np.uint8]) -> NDArray[np.uint32]:
-    """(row, word), from the narrow columns as (column, row)."""
+def lay_across(bins: Bins, narrow: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """(row, lane), from the narrow columns as (column, row)."""
     lane, worth = (array[bins.is_narrow] for array in deal_lanes(bins))
     firsts = np.flatnonzero(worth == 1)
     n_rows = narrow.shape[1]
-    across = np.empty((n_rows, -(-len(firsts) // LANES_A_WORD) * LANES_A_WORD), np.uint8)
+    across = np.empty((n_rows, len(firsts)), np.uint8)
 
     def lay(span: tuple[int, int]) -> None:
-        block: Any = np.empty((across.shape[1], span[1] - span[0]), np.uint8)
-        block[: len(firsts)] = narrow[firsts, slice(*span)]
-        block[len(firsts) :] = np.arange(*span).astype(np.uint8)  # adding to one bin again and again is slow
+        block = narrow[firsts, slice(*span)]
         for digit in np.unique(worth[worth > 1]):
             block[lane[worth == digit]] += narrow[worth == digit, slice(*span)] * np.uint8(digit)
         across[slice(*span)] = block.T
 
     Threads().map(lay, spans(n_rows, across.size // _CELLS_A_BLOCK))
-    return across.view(np.uint32)
+    return across

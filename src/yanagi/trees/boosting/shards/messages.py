@@ -13,13 +13,17 @@ from numpy.typing import NDArray
 from yanagi.arrays.runs import starts_of
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import subroutine
+from yanagi.jit.simd import aligned_zeros
 from yanagi.trees.binning import Bins
-from yanagi.trees.boosting.shards.lanes import LANES_A_WORD, deal_lanes
+from yanagi.trees.boosting.shards.lanes import LANES_A_GROUP, deal_lanes
 
 START, SPLIT, FINISH = range(3)
 
 LANE_STRIDE = 264
 """Words between lanes' histograms in a reply. 256 would put all first bins in the same cache sets."""
+
+BINS_AT_ONCE = 8
+"""The search reads and stores whole vectors of bins, so a reply and each column in the store have room to spare."""
 
 FULL = 2**32
 """The tally of room used when the sizes of all rows' gradients add up to as much as a sum can hold."""
@@ -64,7 +68,7 @@ COLUMN = record(
     place=np.int64,  # in the binned table
     lane=np.int64,
     worth=np.int64,  # of its digit in the lane
-    opens_word=np.bool_,
+    opens_group=np.bool_,
     in_reply=np.int64,  # where its histogram starts
     in_store=np.int64,
 )
@@ -101,15 +105,19 @@ def describe_columns(bins: Bins, directions: tuple[int, ...] | None) -> NDArray[
     lane, worth = deal_lanes(bins)
     columns["lane"] = lane
     columns["worth"] = worth
-    columns["opens_word"] = (worth == 1) & (lane % LANES_A_WORD == 0)
+    columns["opens_group"] = (worth == 1) & (lane % LANES_A_GROUP == 0)
     apart = np.where(worth == 1, 0, bins.counts)  # a lane's first column keeps the lane's histogram
     columns["in_reply"] = np.where(worth == 1, lane * LANE_STRIDE, _lanes_size(columns) + starts_of(apart))
-    columns["in_store"] = starts_of(bins.counts)
+    columns["in_store"] = starts_of(in_whole_vectors(bins.counts))
     return columns
 
 
+def in_whole_vectors(n_bins: Any) -> Any:
+    return -(-n_bins // BINS_AT_ONCE) * BINS_AT_ONCE
+
+
 def _lanes_size(columns: NDArray[Any]) -> int:
-    return int(columns["opens_word"].sum()) * LANES_A_WORD * LANE_STRIDE
+    return int(columns["opens_group"].sum()) * LANES_A_GROUP * LANE_STRIDE
 
 
 def new_message(columns: NDArray[Any], most_nodes: int, batch: int) -> Message:
@@ -119,18 +127,19 @@ def new_message(columns: NDArray[Any], most_nodes: int, batch: int) -> Message:
 
 def new_reply(columns: NDArray[Any], n_parts: int, batch: int) -> Reply:
     size = _lanes_size(columns) + columns["n_bins"][columns["worth"] != 1].sum()
-    return Reply(np.zeros((n_parts, 16), np.int64), np.empty((2, n_parts, batch, size), np.int64))
+    shape = 2, n_parts, batch, in_whole_vectors(size) + BINS_AT_ONCE
+    return Reply(np.zeros((n_parts, 16), np.int64), aligned_zeros(shape, np.int64))
 
 
 @subroutine
 def share_of_columns(columns: NDArray[Any], task: int, n_tasks: int) -> tuple[int, int]:
-    """A task's first column and the one past its last. Columns that share a word stay together."""
+    """A task's first column and the one past its last. Columns that share a group of lanes stay together."""
     return _next_boundary(columns, task, n_tasks), _next_boundary(columns, task + 1, n_tasks)
 
 
 @subroutine
 def _next_boundary(columns: NDArray[Any], task: int, n_tasks: int) -> int:
     j = len(columns) if task == n_tasks else max(len(columns) * task // n_tasks - 1, 0)
-    while task and j < len(columns) and not columns[j].opens_word:
+    while task and j < len(columns) and not columns[j].opens_group:
         j += 1
     return j

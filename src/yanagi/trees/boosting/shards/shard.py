@@ -125,6 +125,9 @@ class Shard:
         serves_classes = len(baseline) > loss.n_outputs  # then `open_odds` takes the initial scores
         most_parts = 1 if self.sparse else thread_count()
         parts = spans(n_rows, most_parts, max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
+        bounds = np.array([0, *(stop for _, stop in parts)])
+        held_out = np.empty(0, bool) if holdout is None else holdout(self.numbered())
+        judged = np.flatnonzero(held_out)
         rows = ShardArrays(
             terms=terms,
             columns=columns,
@@ -133,26 +136,29 @@ class Shard:
             across=self.across,
             outcome=self.outcome,
             weights=np.empty(0) if self.weights is None else self.weights,
-            held_out=np.empty(0, bool) if holdout is None else holdout(self.numbered()),
+            held_out=held_out,
+            judged=judged.astype(np.uint32),
             scores=np.zeros((1, n_rows)) if serves_classes else initial_scores(self.rows, baseline),
             cache=np.empty((loss.cache_size, n_rows)),
             packed=np.empty((2, n_rows), np.int64),  # memory that is never touched costs nothing
             sample_indices=np.zeros(n_rows + 2 * LOOK_AHEAD, np.uint32),
             spare=np.empty(n_rows, np.uint32),
             ranges=np.empty((len(parts), len(message.leaf_values), 4), np.int64),
-            bounds=np.array([0, *(stop for _, stop in parts)]),
+            bounds=bounds,
+            judged_bounds=judged.searchsorted(bounds),
             scratch=np.empty((len(parts), 3, BLOCK)),
+            flags=np.empty((len(parts), BLOCK), np.uint8),
         )
         y = rows.outcome
         scores = rows.scores
         terms["first_row"] = self.first_row
         terms["derivatives"] = address_of(loss.gradient_kernel, y, scores, rows.cache, 0, 0, 0.0, y, y)
         if holdout is not None and loss.has_values:
-            terms["row_losses"] = address_of(loss.value_kernel, y, scores, rows.spare, 0.0, y)
+            terms["row_losses"] = address_of(loss.value_kernel, y, scores, rows.judged, 0.0, y)
         reply = new_reply(columns, len(parts), len(message.splits))
         self.boosters[booster] = rows, sparse_reply(self.sparse, rows, message, reply) if self.sparse else reply
         if holdout is None or self.weights is None:
-            return Fraction(int(rows.held_out.sum()))
+            return Fraction(len(judged))
         return exact_sum(self.weights[rows.held_out], self.heaviest)
 
     def answer(self, booster: int, message: Message) -> Reply:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.arrays.runs import joined_ranges
-from yanagi.trees.boosting.shards.messages import FINISH, MOST_LOSS, Message, Reply
+from yanagi.trees.boosting.shards.messages import BINS_AT_ONCE, FINISH, MOST_LOSS, Message, Reply
 
 
 def trimmed(message: Message) -> Message:
@@ -31,7 +31,7 @@ class Outbox:
         self._memory = np.empty(2 * batch * len(self._places), np.int64)
 
     def condensed(self, reply: Reply, message: Message) -> Reply:
-        """The wanted histograms as (split, word, bin), laid out as the store is."""
+        """The wanted histograms as (split, word, bin), with one column's bins straight after another's."""
         tallies = reply.tallies.sum(axis=0)
         n_words = message.order["words"][0]
         wanted = _wanted(message)
@@ -50,6 +50,7 @@ def combined(replies: list[Reply], message: Message) -> Reply:
     total = replies[0].histograms
     for reply in replies[1:]:
         total += reply.histograms
-    histograms = np.empty((total.shape[1], 1, len(message.splits), total.shape[2]), np.int64)
-    histograms[:, 0, _wanted(message)] = total.swapaxes(0, 1)
+    n_bins = total.shape[2]
+    histograms = np.empty((total.shape[1], 1, len(message.splits), n_bins + BINS_AT_ONCE), np.int64)
+    histograms[:, 0, _wanted(message), :n_bins] = total.swapaxes(0, 1)
     return Reply(np.array([reply.tallies for reply in replies]), histograms)
