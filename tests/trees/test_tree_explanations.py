@@ -21,6 +21,7 @@ SHAPES = {
     "single leaves": {"n_trees": 2, "n_leaves": 1},
     "a tree for each class": {"n_trees": 6, "n_leaves": 25, "n_outputs": 3},
     "vector leaves": {"n_trees": 3, "n_leaves": 20, "n_outputs": 3, "width": 2},
+    "many classes": {"n_trees": 6, "n_leaves": 40, "n_outputs": 8, "width": 7},
     "256 leaves": {"n_trees": 1, "n_leaves": 256},
     "deep": {"n_trees": 2, "n_leaves": 300, "n_outputs": 2, "width": 2},
 }

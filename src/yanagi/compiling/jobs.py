@@ -122,6 +122,8 @@ def _explanations_of_trees() -> None:
     classifier.fit(_WIDE, _TWO_CLASSES)
     yg.shap_values(classifier, _WIDE[:2], _WIDE[:5], scale="probability", progress=False)
     _explain(yg.ForestRegressor(5).fit(_TABLE, _AMOUNT), _TABLE, _AMOUNT)
+    mixed_leaves = yg.TreeClassifier(max_depth=6, min_samples_leaf=20).fit(_TABLE, _MANY_CLASSES)
+    yg.shap_values(mixed_leaves, _TABLE[:2], progress=False)
     yg.reasons(yg.ForestRegressor(100).fit(_TABLE, _AMOUNT), long, progress=False)
 
 

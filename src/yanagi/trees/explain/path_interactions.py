@@ -44,8 +44,11 @@ class Pairs(NamedTuple):
         )
 
 
-Target = tuple[Pairs, Floats, bool]
-"""Where a walk adds: to `pairs.gains` if it is of merged patterns, and else straight to (pairs, rows)."""
+Target = tuple[Pairs, Floats, bool, NDArray[np.int32]]
+"""Where a walk adds: to `pairs.gains` if it is of merged patterns, and else straight to (pairs, rows).
+
+The last is each node's feature.
+"""
 
 
 def count_pairs(n_players: int) -> int:
@@ -67,9 +70,10 @@ def _slot(pairs: Pairs, one: int, other: int, is_merged: bool) -> int:
 
 
 @subroutine(reorder=True, inline=True)
-def _share_out(walk: Walk, target: Target, rule: Floats, size: Size, level: int, player: int, first: int) -> None:
+def _share_out(walk: Walk, target: Target, rule: Floats, size: Size, level: int, first: int) -> None:
     """Both sides of the split at `level` are done. Give its moves to its player, and to the pairs with those above."""
-    pairs, sums, is_merged = target
+    pairs, sums, is_merged, feature = target
+    player = walk.player_of[U(feature[U(walk.node[U(level)])])]
     n_points, n_rows = size
     moves = walk.gains[U(level)]  # what the split adds to its player's value, at each point
     gains = sums[_slot(pairs, player, player, is_merged), first:]
@@ -129,10 +133,10 @@ def add_path_interactions(
         rule = walk.rules[rule_of[tree]]
         n_points = walk.n_points[rule_of[tree]]
         for column in range(len(live)):
-            target = (pairs, pairs.gains if is_merged else phi[tree_outputs[tree] + column], is_merged)
+            marks = live[column, root - tree_starts[0] :]
+            target = (pairs, pairs.gains if is_merged else phi[tree_outputs[tree] + column], is_merged, nodes.feature)
             for first in range(0, n_patterns, BLOCK):
                 size = (n_points, min(BLOCK, n_patterns - first))
-                marks = live[column, root - tree_starts[0] :]
                 _walk_block(nodes, root, column, marks, rule, size, patterns.words, first, walk, target)
             for slot in range(U(pairs.n_slots[0])):
                 gains = pairs.gains[slot]

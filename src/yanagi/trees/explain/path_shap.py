@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
+from yanagi.jit.short_loops import keep_rolled
 from yanagi.jit.simd import aligned_zeros, store, vector_loader, where
 from yanagi.trees.explain.patterns import Patterns, find_patterns, place_of
 
@@ -21,7 +22,8 @@ Turn = tuple[int, int, int]  # where a block's words begin, a split's bit, and i
 
 BLOCK = 128
 WIDTH = 8
-_POINTS = BLOCK  # where they begin among a level's lanes
+SKIPPED = -1
+POINTS = BLOCK  # where they begin among a level's lanes
 _load = vector_loader(WIDTH)
 
 
@@ -58,7 +60,7 @@ class Walk(NamedTuple):
         shape: tuple[int, int],
     ) -> "Walk":
         """`shape` is that of `gains`."""
-        stride = _POINTS + 2 * BLOCK * rules.shape[2] + 8  # the odd cache line keeps levels out of each other's sets
+        stride = POINTS + 2 * BLOCK * rules.shape[2] + 8  # the odd cache line keeps levels out of each other's sets
         lanes = aligned_zeros((n_levels * stride,), np.float64)
         gains = aligned_zeros(shape, np.float64)
         lanes[:stride] = 1
@@ -140,18 +142,20 @@ def _following(words: Any, turn: Turn, r: int, o_before: Any) -> Any:
 
 @subroutine(reorder=True, inline=True)
 def _go_down(
-    lanes: Floats, terms: Floats, size: Size, here: int, above: int, earlier: int, words: Any, turn: Turn
+    lanes: Floats, terms: Floats, size: Size, here: int, above: int, earlier: int, words: Any, turn: Turn, sums: bool
 ) -> None:
+    """With `sums`, those of the new level start at 0."""
     n_points, n_rows = size
     for r in range(0, n_rows, WIDTH):
         o_before = _load(lanes, earlier + r)
         o = _following(words, turn, r, o_before)
         store(lanes, here + r, o)
         for k in range(n_points):
-            at = _POINTS + 2 * BLOCK * k + r
+            at = POINTS + 2 * BLOCK * k + r
             factors = o * terms[U(k), 0] + (o_before * terms[U(k), 1] + terms[U(k), 2])
             store(lanes, here + at, _load(lanes, above + at) * factors)
-            store(lanes, here + at + BLOCK, where(o == o, 0.0, 0.0))
+            if sums:
+                store(lanes, here + at + BLOCK, where(o == o, 0.0, 0.0))
 
 
 @subroutine(reorder=True, inline=True)
@@ -180,7 +184,7 @@ def _reach_leaf(
         gain = _load(gains, r)
         o = _following(words, turn, r, o_before)
         for k in range(n_points):
-            at = above + _POINTS + 2 * BLOCK * k + r
+            at = above + POINTS + 2 * BLOCK * k + r
             beneath = _load(lanes, at) * (o * terms[U(k), 0] + (o_before * terms[U(k), 1] + terms[U(k), 2]))
             move = beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
             gain = _gained(gain, move, gains, by_point, BLOCK * k + r)
@@ -199,7 +203,7 @@ def _come_up(
         o_before = _load(lanes, earlier + r)
         gain = _load(gains, r)
         for k in range(n_points):
-            at = _POINTS + 2 * BLOCK * k + BLOCK + r
+            at = POINTS + 2 * BLOCK * k + BLOCK + r
             beneath = _load(lanes, here + at)
             move = beneath * (o * terms[U(k), 3] + o_before * terms[U(k), 4])
             gain = _gained(gain, move, gains, by_point, BLOCK * k + r)
@@ -222,10 +226,11 @@ def mark_live(
             )
 
 
-def block_walker(leave_split: Callable[..., None], by_point: bool) -> Any:
-    """The walk through one tree, which calls `leave_split` with its `extra` when both sides of a split are done.
+def block_walker(leave_node: Callable[..., None], by_point: bool = False, by_leaf: bool = False) -> Any:
+    """The walk through one tree, which calls `leave_node` with its `extra` when both sides of a split are done.
 
     A split adds to its player's row of `walk.gains`; or `by_point`, to its level's row, with a block for each point.
+    A walk `by_leaf` adds nothing itself. It goes down into the leaves too, and calls `leave_node` only there.
     """
 
     @subroutine(reorder=True, inline=True)
@@ -252,14 +257,17 @@ def block_walker(leave_split: Callable[..., None], by_point: bool) -> Any:
             node = U(walk.node[U(level)])
             side = walk.turns[U(level)]
             here = level * stride
-            if side == 2:
-                leave_split(walk, extra, rule, size, level, walk.player_of[U(nodes.feature[node])], first)
+            in_leaf = by_leaf and nodes.feature[node] < 0
+            if side == 2 or in_leaf:
+                if in_leaf or not by_leaf:
+                    leave_node(walk, extra, rule, size, level, first)
                 if level == 0:
                     return
                 player = U(walk.player[U(level)])
                 earlier = walk.earlier[U(level)]
                 gains = walk.gains[level - 1] if by_point else walk.gains[player, first:]
-                _come_up(lanes, terms[level], size, gains, by_point, here, here - stride, earlier * stride)
+                if not by_leaf:
+                    _come_up(lanes, terms[level], size, gains, by_point, here, here - stride, earlier * stride)
                 walk.level_of[player] = earlier
                 level = level - 1
                 continue
@@ -272,7 +280,7 @@ def block_walker(leave_split: Callable[..., None], by_point: bool) -> Any:
             both = nodes.weight[left] + nodes.weight[left + U(1)]
             earlier = walk.level_of[player]
             part = nodes.weight[child] / both if both > 0 else 0.5
-            at_leaf = nodes.feature[child] < 0
+            at_leaf = nodes.feature[child] < 0 and not by_leaf
             own_terms = terms[level + 1]
             word, bit = place_of(nodes.left[node], root)
             turn = (word * words.shape[1] + first, bit, bit * side)
@@ -282,7 +290,7 @@ def block_walker(leave_split: Callable[..., None], by_point: bool) -> Any:
                 gains = walk.gains[level] if by_point else walk.gains[player, first:]
                 _reach_leaf(lanes, own_terms, size, gains, by_point, here, earlier * stride, words, turn)
                 continue
-            _go_down(lanes, own_terms, size, here + stride, here, earlier * stride, words, turn)
+            _go_down(lanes, own_terms, size, here + stride, here, earlier * stride, words, turn, not by_leaf)
             level += 1
             walk.node[U(level)] = child
             walk.turns[U(level)] = 0
@@ -295,11 +303,11 @@ def block_walker(leave_split: Callable[..., None], by_point: bool) -> Any:
 
 
 @subroutine(inline=True)
-def _do_nothing(walk: Walk, extra: None, rule: Floats, size: Size, level: int, player: int, first: int) -> None:
+def _do_nothing(walk: Walk, extra: None, rule: Floats, size: Size, level: int, first: int) -> None:
     pass
 
 
-_walk_block = block_walker(_do_nothing, by_point=False)
+_walk_block = block_walker(_do_nothing)
 
 
 @kernel(reorder=True)
@@ -315,8 +323,13 @@ def add_path_shap(
     walk: Walk,
     phi: Floats,
 ) -> None:
-    """Add some trees to `phi[output, player, row]`. `x` is (columns, rows), and `live` starts at the first root."""
+    """Add some trees to `phi[output, player, row]`. `x` is (columns, rows), and `live` starts at the first root.
+
+    A tree whose rule is `SKIPPED` is left out.
+    """
     for tree in range(len(tree_outputs)):
+        if rule_of[tree] == SKIPPED:
+            continue
         root = tree_starts[tree]
         end = tree_starts[tree + 1]
         n_used = 0
@@ -330,15 +343,19 @@ def add_path_shap(
         rule = walk.rules[rule_of[tree]]
         n_points = walk.n_points[rule_of[tree]]
         for column in range(len(live)):
+            marks = live[column, root - tree_starts[0] :]
+            if not marks[0]:
+                continue
             for first in range(0, n_patterns, BLOCK):
                 size = (n_points, min(BLOCK, n_patterns - first))
-                marks = live[column, root - tree_starts[0] :]
                 _walk_block(nodes, root, column, marks, rule, size, patterns.words, first, walk, None)
             for k in range(n_used):
                 gains = walk.gains[walk.used[k]]
                 sums = phi[tree_outputs[tree] + column, walk.used[k]]
-                for r in range(U(len(sums))):
+                for r in range(U(x.shape[1])):
+                    keep_rolled()  # a gather instruction would be slower
                     sums[r] += gains[patterns.of_row[r]]
                 for r in range(U(-(-n_patterns // WIDTH) * WIDTH)):
                     gains[r] = 0
-                walk.is_used[walk.used[k]] = False
+        for k in range(n_used):
+            walk.is_used[walk.used[k]] = False

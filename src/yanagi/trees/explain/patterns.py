@@ -37,8 +37,8 @@ def place_of(left: int, root: int) -> tuple[int, int]:
 
 
 @subroutine(inline=True)
-def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: Floats, patterns: Patterns) -> int:
-    """Fill in `words` and `of_row` from `x`, which is (columns, rows). Returns the number of patterns."""
+def find_turns(nodes: Any, sets: Any, root: int, end: int, x: Floats, patterns: Patterns) -> None:
+    """Fill in `words` with each row's own pattern. `x` is (columns, rows)."""
     words = patterns.words
     n_rows = U(x.shape[1])
     no_level = len(patterns.in_set) - 1
@@ -65,6 +65,14 @@ def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: Floats, pattern
             bits[r] |= bit * (patterns.in_set[U(level if level < no_level else no_level)] == missing_left)
         for member in range(U(sets.starts[U(index)]), U(sets.starts[U(index + 1)])):
             patterns.in_set[U(sets.levels[member])] = False
+
+
+@subroutine(inline=True)
+def find_patterns(nodes: Any, sets: Any, root: int, end: int, x: Floats, patterns: Patterns) -> int:
+    """Fill in `words` with the distinct patterns, and `of_row`. Returns their number."""
+    find_turns(nodes, sets, root, end, x, patterns)
+    words = patterns.words
+    n_rows = U(x.shape[1])
     if end - root > MOST_MERGED_NODES:
         for r in range(n_rows):
             patterns.of_row[r] = r

@@ -17,14 +17,18 @@ from yanagi.jit.simd import aligned_zeros
 from yanagi.parallel.threads import Threads, checkpoint, spans
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.path_interactions import Pairs, add_path_interactions, count_pairs
-from yanagi.trees.explain.path_shap import BLOCK, WIDTH, Walk, add_path_shap, mark_live, survey
+from yanagi.trees.explain.path_shap import BLOCK, SKIPPED, WIDTH, Walk, add_path_shap, mark_live, survey
 from yanagi.trees.explain.patterns import MOST_MERGED_NODES, Patterns
 from yanagi.trees.explain.row_lists import Path, add_background_shap
+from yanagi.trees.explain.vector_shap import add_vector_shap
+from yanagi.trees.nodes import LEAF
 
 _ROWS_IN_A_SPAN = 1024
 _MOST_MERGED_ROWS = 8192  # the more there are, the more share a pattern, and the less stays in the cache
 _FEWEST_TABULATED_ROWS = 2048  # fewer would not repay the filling of the tables
 _FEWEST_VISITS = 20_000_000  # of a row to a node: fewer take milliseconds, which is not worth more kernels
+_FEWEST_OUTPUTS_AT_ONCE = 3
+_FEWEST_NODES_AT_ONCE = 25
 _VALUES_IN_A_SPAN = 2**20
 _VISITS_IN_A_CALL = 50_000_000  # of a row to a node: short enough for Ctrl-C
 
@@ -139,6 +143,21 @@ def _survey(ensemble: TreeEnsemble, player_of: NDArray[np.int64]) -> tuple[Float
     return base, on_a_path, n_levels
 
 
+def _takes_outputs_at_once(ensemble: TreeEnsemble) -> NDArray[np.bool_]:
+    """By tree: whether one walk for all outputs is quicker than one for each.
+
+    It is not for a small tree, in which many rows share a pattern, nor where most leaves have only one output.
+    """
+    nodes = ensemble.nodes
+    if nodes.value.shape[1] < _FEWEST_OUTPUTS_AT_ONCE:
+        return np.zeros(ensemble.n_trees, np.bool_)
+    n_nodes = np.diff(ensemble.tree_starts)
+    n_values = np.add.reduceat(
+        np.count_nonzero(nodes.value, axis=1) * (nodes.feature == LEAF), ensemble.tree_starts[:-1]
+    )
+    return (n_nodes >= _FEWEST_NODES_AT_ONCE) & (2 * n_values >= _FEWEST_OUTPUTS_AT_ONCE * n_nodes)
+
+
 def _walk_paths(
     ensemble: TreeEnsemble,
     columns: Columns,
@@ -165,13 +184,14 @@ def _walk_paths(
     live = [np.empty((nodes.value.shape[1], starts[last] - starts[first]), np.bool_) for first, last in batches]
     for (first, _), marks in zip(batches, live, strict=True):
         mark_live(nodes.feature, nodes.left, nodes.value, starts[first], marks)
+    at_once = np.zeros(ensemble.n_trees, np.bool_) if by_pair else _takes_outputs_at_once(ensemble)
     threads = Threads(n_jobs)
 
     def explain(span: tuple[int, int]) -> None:
         x = np.ascontiguousarray(columns.take(slice(*span)).to_matrix().T)
         n_rows = span[1] - span[0]
         padded = -(-n_rows // BLOCK) * BLOCK
-        phi = aligned_zeros((ensemble.n_outputs, n_sums, padded + WIDTH if by_pair else n_rows), np.float64)
+        phi = aligned_zeros((ensemble.n_outputs, n_sums, padded + WIDTH), np.float64)
         patterns = Patterns.room(n_rows, padded, most_nodes, int(sets.levels.max(initial=0)))
         shape = (n_levels, most_points * BLOCK) if by_pair else (n_players, padded)
         walk = Walk.start(player_of, n_players, rules, n_points, n_levels, shape)
@@ -181,18 +201,22 @@ def _walk_paths(
             add_trees = functools.partial(add_path_interactions, pairs=pairs)
         for (first, last), marks in zip(batches, live, strict=True):
             checkpoint()
-            add_trees(
-                nodes=nodes,
-                sets=sets,
-                tree_starts=starts[first : last + 1],
-                tree_outputs=outputs[first:last],
-                rule_of=rule_of[first:last],
-                live=marks,
-                x=x,
-                patterns=patterns,
-                walk=walk,
-                phi=phi,
-            )
+            own_rules = rule_of[first:last]
+            is_at_once = at_once[first:last]
+            arguments = {
+                "nodes": nodes,
+                "sets": sets,
+                "tree_starts": starts[first : last + 1],
+                "tree_outputs": outputs[first:last],
+                "x": x,
+                "patterns": patterns,
+                "walk": walk,
+                "phi": phi,
+            }
+            if not is_at_once.all():
+                add_trees(rule_of=np.where(is_at_once, SKIPPED, own_rules), live=marks, **arguments)
+            if is_at_once.any():
+                add_vector_shap(rule_of=np.where(is_at_once, own_rules, SKIPPED), live=marks.any(axis=0), **arguments)
             advance(n_rows)
         keep(slice(*span), phi[..., :n_rows])
 
