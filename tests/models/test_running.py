@@ -45,6 +45,14 @@ def test_a_forked_worker_fits_and_predicts_the_same(kind):
 
 
 @forks
+def test_a_workflow_on_numbers_and_levels_runs_in_a_fork():
+    data = yg.datasets.diamonds()[:400]
+    workflow = yg.Workflow(yg.Recipe("price ~ .").impute().lump().dummy().normalize(), yg.Ridge(alpha=1))
+    expected = workflow.fit(data).predict(data)
+    assert_array_equal(in_a_fork(lambda: workflow.fit(data).predict(data)), expected)
+
+
+@forks
 def test_what_needs_polars_says_so_in_a_fork_and_does_not_hang(monkeypatch):
     monkeypatch.setattr(forking, "_PATIENCE_SECONDS", 0.5)
     model, data = fitted("Workflow"), mixed_table()

@@ -101,8 +101,12 @@ class Column:
         return Matcher(self.levels)
 
     @cached_property
+    def level_texts(self) -> tuple[str, ...]:
+        return tuple(map(level_text, self.levels))
+
+    @cached_property
     def strings(self) -> Strings:
-        return Strings([level_text(level) for level in self.levels])
+        return Strings(self.level_texts)
 
     @cached_property
     def _sorted_levels(self) -> SortedLevels:
@@ -195,7 +199,7 @@ class Column:
         """The reverse of `encode`."""
         if self.has_levels or self.is_nominal:
             level_kind: Kind = "category" if self.is_nominal else self.kind
-            return Values(level_kind, np.where(np.isnan(encoded), -1, encoded).astype(np.int32), self.levels, True)
+            return Values(level_kind, np.fmax(encoded, -1).astype(np.int32), self.levels, True)
         exact = (self.whole or self.kind == "date") and not (np.isinf(encoded) | (np.floor(encoded) < encoded)).any()
         kind = "datetime" if self.kind == "date" and not exact else self.kind
         return Values(kind, encoded, whole=self.whole and exact, time_zone=self.time_zone)
@@ -267,7 +271,9 @@ def _tally(counter: Counter[Level], levels: tuple[Level, ...], codes: NDArray[An
         counter[next(iter(counter))] += int(counts[others].sum())
 
 
-def _looked_up(positions: Any, codes: NDArray[Any]) -> NDArray[np.float32]:
+def _looked_up(positions: list[int], codes: NDArray[Any]) -> NDArray[np.float32]:
+    if positions == list(range(len(positions))) and codes.min(initial=0) >= 0:  # as a declared order mostly is
+        return codes.astype(np.float32)
     lookup = np.array([*positions, np.nan], np.float32)
     lookup[lookup < 0] = UNSEEN
     return lookup.take(codes)

@@ -15,7 +15,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.types import Floats, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.column import Column, learn_coding
-from yanagi.data.frames.origin import Origin, origin_of
+from yanagi.data.frames.origin import Origin
 from yanagi.data.frames.table import Table, to_series
 from yanagi.data.frames.values import Kind, Level, Values
 from yanagi.data.names import match_names
@@ -104,7 +104,7 @@ class Schema:
         table.require(names)
         found = {name: values.take(rows) for name, values in zip(names, table.several(names, n_jobs), strict=True)}
         found.update({name: found[name].as_labels() for name in labels if name in found})
-        origin = origin_of(table.data).only(names)
+        origin = table.origin.only(names)
         text = {name: origin.says_text(name) for name in names if name not in labels}
         schema, encoded = cls.from_values(found, table.n_rows if rows is None else len(rows), n_jobs, text)
         return cls(schema.columns, width, origin), encoded
@@ -221,7 +221,7 @@ class Schema:
         names = self.names_in(table, owner)
         found = table.several(names, n_jobs)
         if self.origin.spellings:
-            self._check_units(origin_of(table.data), names, found)
+            self._check_units(table.origin, names, found)
         columns = Columns([column.encode(values) for column, values in zip(self, found, strict=True)], table.n_rows)
         return with_texts(columns, {j: Texts.of(found[j]) for j in self.open_positions})
 

@@ -1,6 +1,6 @@
 """Running a recipe's steps: once to learn them from the training rows, and then on any rows."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,34 +10,72 @@ import polars as pl
 
 from yanagi.arrays.columns import Columns
 from yanagi.core.errors import YanagiError
+from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.types import Floats
 from yanagi.data.column import UNSEEN
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.training import Training
 from yanagi.data.formula.expression import Expression
-from yanagi.data.frames.table import Table, to_series
-from yanagi.data.frames.values import Values, level_text
+from yanagi.data.frames.origin import Origin
+from yanagi.data.frames.table import Table
+from yanagi.data.frames.values import Values
+from yanagi.data.names import no_such_column
 from yanagi.data.schema import Schema
 from yanagi.data.text.texts import texts_of
 from yanagi.recipes.steps import Context, Fact, Step
 from yanagi.recipes.steps.base import Sources
-from yanagi.recipes.steps.batches import batches, cut_up, end_to_end
 from yanagi.recipes.steps.numbers import Log, Normalize, mean_and_deviation
 from yanagi.recipes.steps.text import read_as_text
+from yanagi.recipes.variables import Levels, Untouched, Variables, n_rows_of, to_frame
 
 
 class Baked(Table):
     """The predictors after the steps, with what a Polars frame cannot hold: the order of levels, and new ones."""
 
-    def __init__(self, frame: pl.DataFrame, context: Context, codes: Mapping[str, Floats]) -> None:
+    named = True
+    is_sparse = False
+    indexed = None
+
+    def __init__(self, variables: Variables, context: Context, codes: Mapping[str, Floats]) -> None:
         """`codes` are those from before the steps, for the columns that held new levels."""
-        super().__init__(frame)
-        self.codes = codes
+        check_limit(len(variables), MOST_COLUMNS, "columns", "Make fewer in the recipe.")
+        self.variables = variables
         self.context = context
+        self.codes = codes
+        self.names = list(variables)
+        self.n_rows = n_rows_of(variables)
+        self.n_columns = len(variables)
+        self._origin = Origin()
+
+    @cached_property
+    def data(self) -> pl.DataFrame:
+        """A model reads `values`, so the frame is made only if it is asked for."""
+        return to_frame(self.variables)
+
+    def frame_from(self, table: Table, inputs: Schema) -> pl.DataFrame:
+        """`data`, which shares with the table that was baked those columns that no step changed."""
+        if inputs.array_width or not isinstance(table.data, pl.DataFrame):  # an array's columns go by position
+            return self.data
+        series = dict(zip(table.names, table.data.get_columns(), strict=True))
+        return to_frame(self.variables, {name: series[name] for name in inputs.names if name in series})
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
+
+    def inherit(self, origin: Origin) -> None:
+        """The columns that no step changed keep their spellings, which may call them free text."""
+        untouched = [name for name, variable in self.variables.items() if isinstance(variable, Untouched)]
+        self._origin = replace(origin.only(untouched), open_text={})
 
     def values(self, name: str) -> Values:
-        is_text = name in self.positions and self.data[name].dtype == pl.String
-        return self.context.levels_of(self.data[name]) if is_text else super().values(name)
+        if name not in self.variables:
+            raise no_such_column([name], self.names)
+        variable = self.variables[name]
+        return self.context.levels_of(variable) if variable.dtype == pl.String else variable.values
+
+    def several(self, names: Collection[str], n_jobs: int | None = None) -> list[Values]:
+        return [self.values(name) for name in names]
 
     def encoded(self, schema: Schema) -> Columns:
         """As `schema.encode` would give it, had the new levels not become missing values on the way."""
@@ -100,58 +138,47 @@ class Baker:
         baker = cls(schema, steps)
         learned = []
         scaling = None
-        frame, context = baker._decoded(training.features)
+        variables, context = baker._before_steps(training.features)
         learning = replace(context, training=training, outcome=outcome, outcome_name=outcome_name)
         for step in steps:
-            state, frame = step._learn(frame, learning)  # noqa: SLF001
+            state, variables = step._learn(variables, learning)  # noqa: SLF001
             learned.append(state)
         if any(isinstance(step, Normalize) for step in steps_on_outcome(steps, outcome_name)):
             scaling = mean_and_deviation(training.outcome, training.weights)
-        return cls(schema, steps, learned, scaling), Baked(frame, context, {})
+        return cls(schema, steps, learned, scaling), Baked(variables, context, {})
 
     def bake(self, columns: Columns) -> Baked:
         """Replay the steps."""
-        frame, context = self._decoded(columns)
+        variables, context = self._before_steps(columns)
         for step, learned in zip(self.steps, self.learned, strict=True):
-            frame = step._apply(frame, learned, context)  # noqa: SLF001
+            variables = step._apply(variables, learned, context)  # noqa: SLF001
         codes = {name: columns.column(self.schema.index(name)) for name in context.unseen}
-        return Baked(frame, context, codes)
+        return Baked(variables, context, codes)
 
     @cached_property
     def _level_orders(self) -> dict[str, tuple[str, ...]]:
-        return {column.name: tuple(map(level_text, column.levels)) for column in self.schema if column.has_levels}
+        return {column.name: column.level_texts for column in self.schema if column.has_levels}
 
     @cached_property
     def _open_text(self) -> frozenset[str]:
         return frozenset(column.name for column in self.schema if column.is_open and read_as_text(self.steps, column))
 
-    def _decoded(self, columns: Columns) -> tuple[pl.DataFrame, Context]:
-        """Whatever type the user's table has, the steps see the same frame, in which all levels are text."""
-        decoded: dict[str, pl.Series] = {}
+    def _before_steps(self, columns: Columns) -> tuple[Variables, Context]:
+        """Whatever type the user's table has, the steps see the same columns."""
+        variables: Variables = {}
         unseen = {}
-        for names in batches(self._kinds(columns), columns.n_rows):
-            j = self.schema.index(names[0])
-            column = self.schema[j]
-            encoded = end_to_end([columns.column(self.schema.index(name)) for name in names])
-            values = column.to_values(encoded)
-            if column.name in self._open_text and j in texts_of(columns):
-                values = texts_of(columns)[j].to_values()
-            elif column.has_levels:
-                values = values._replace(levels=self._level_orders[column.name])
-                new = (np.signbit(encoded) & np.isnan(encoded)).reshape(len(names), columns.n_rows)
-                unseen.update({names[k]: new[k] for k in np.flatnonzero(new.any(axis=1))})
-            decoded.update(zip(names, cut_up(to_series(values, ""), names), strict=True))
-        frame = pl.DataFrame([decoded[name] for name in self.schema.names])
-        return frame, Context(level_orders=self._level_orders, unseen=unseen, open_text=self._open_text)
-
-    def _kinds(self, columns: Columns) -> dict[str, Hashable]:
-        """Columns of one kind are decoded together. The type of whole numbers and of dates follows their values."""
-        kinds: dict[str, Hashable] = {}
+        texts = texts_of(columns)
         for j, column in enumerate(self.schema):
-            stands_alone = column.whole or column.kind == "date" or column.is_nominal
-            levels = self._level_orders.get(column.name)
-            kinds[column.name] = j if stands_alone else (column.kind, levels, column.time_zone, columns.column(j).dtype)
-        return kinds
+            if j in texts and column.name in self._open_text:
+                variables[column.name] = Levels(column.name, texts[j].to_values())
+                continue
+            encoded = columns.column(j)
+            variables[column.name] = Untouched(column, encoded)
+            if column.has_levels and np.signbit(encoded).any():
+                new = np.signbit(encoded) & np.isnan(encoded)
+                if new.any():
+                    unseen[column.name] = new
+        return variables, Context(level_orders=self._level_orders, unseen=unseen, open_text=self._open_text)
 
     def scaled(self, outcome: Floats) -> Floats:
         """The outcome as the steps leave it, from its stated scale."""

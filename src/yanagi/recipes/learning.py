@@ -93,11 +93,12 @@ def learn_recipe(
         prepared = replace(prepared, factors=factors, outcome=target.outcome, training=training)
     outcome = prepared.outcome if supervised else None
     baker, baked = Baker.learn(recipe.steps, schema, prepared.training, outcome, name)
+    baked.inherit(prepared.factors.inputs.origin)
     return LearnedRecipe(prepared=prepared, baker=baker, baked=baked)
 
 
 def _taken_as_levels(recipe: "Recipe", names: Sequence[str]) -> list[str]:
     """The columns that a step on levels picks even if they hold integers."""
     pickers = [step.columns for step in recipe.steps if step.name in _STEPS_ON_LEVELS]
-    types = (pl.Int64(), pl.String())
+    types = (pl.Int64, pl.String)
     return [name for picker in pickers for name in names if all(picker.holds(name, dtype) for dtype in types)]

@@ -13,7 +13,7 @@ from yanagi.data.formula.factors import Factors
 from yanagi.data.frames.conversion import like
 from yanagi.data.frames.table import Table, to_series
 from yanagi.data.names import unique_names
-from yanagi.recipes.baking import Baked, Baker
+from yanagi.recipes.baking import Baker
 from yanagi.recipes.learning import outcome_name
 
 if TYPE_CHECKING:
@@ -29,7 +29,8 @@ class PreparedRecipe:
     outcome: Outcome | None
     """None unless the outcome is among the table's columns."""
     baker: Baker
-    training: tuple[Any, Baked] | None = None
+    training: tuple[Table, pl.DataFrame] | None = None
+    """The training rows as they were given, and after the steps."""
 
     def bake(self, data: TableLike | None = None) -> Any:
         """Replay the steps on a table.
@@ -46,21 +47,23 @@ class PreparedRecipe:
             The predictors, then the outcome if `data` has it, in a frame of the same type.
         """
         if data is not None:
-            baked = self.baker.bake(self.factors.evaluate(self.factors.inputs.encode(data, owner="the recipe")))
+            table = Table.of(data)
+            inputs = self.factors.inputs
+            features = self.factors.evaluate(inputs.encode(table, owner="the recipe"))
+            baked = self.baker.bake(features).frame_from(table, inputs)
         elif self.training is not None:
-            data, baked = self.training
+            table, baked = self.training
         else:
             raise YanagiError("A workflow does not keep its training rows. Pass the table to bake.")
-        table = Table.of(data)
         outcome = self.outcome
         if outcome is None or not table.has(outcome.expression.columns):
-            return like(table, baked.data)
-        (name,) = unique_names([(self.factors.formula.outcome or Expression.column(outcome.name)).label], baked.names)
+            return like(table, baked)
+        (name,) = unique_names([(self.factors.formula.outcome or Expression.column(outcome.name)).label], baked.columns)
         if outcome.task.has_scale and (outcome.transformed or self.baker.outcome_scaling):
             column = pl.Series(name, self.baker.scaled(outcome.truth(table)), nan_to_null=True)
         else:
             column = to_series(read_outcome(outcome.expression, table, None), name)
-        return like(table, baked.data.hstack([column]))
+        return like(table, baked.hstack([column]))
 
     def tidy(self) -> pl.DataFrame:
         """List what the steps learned.

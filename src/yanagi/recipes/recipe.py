@@ -417,13 +417,13 @@ class Recipe:
         in_table = isinstance(y, str) or prepared.factors.formula.outcome
         rows = prepared.training.rows
         outcome = prepared.outcome if in_table else None
-        training = table.data if rows is None else take_rows(table.data, rows)
+        training = table if rows is None else Table(take_rows(table.data, rows))
         return PreparedRecipe(
             recipe=self,
             factors=prepared.factors,
             outcome=outcome,
             baker=learned.baker,
-            training=(training, learned.baked),
+            training=(training, learned.baked.frame_from(training, prepared.factors.inputs)),
         )
 
     def bake(self, data: TableLike | None = None) -> NoReturn:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -12,6 +13,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.notices import Notice, warn
 from yanagi.data.names import no_such_column
 from yanagi.recipes.help_text import RECIPES
+from yanagi.recipes.variables import PolarsType
 
 _KINDS = {
     "numeric": lambda dtype: dtype.is_numeric(),
@@ -66,11 +68,18 @@ class Selector:
             return f" {self.rule} ".join(f"({p!r})" if p.rule in ("|", "&", "-") else repr(p) for p in self.parts)
         return repr(self.parts[0]) if self.rule == "name" else f"{self.rule}({', '.join(map(repr, self.parts))})"
 
-    def holds(self, name: str, dtype: pl.DataType | None) -> bool:
+    @cached_property
+    def _names_and_rules(self) -> tuple[frozenset[str], list["Selector"]]:
+        """The parts of a union. It may list thousands of names, which are then looked up and not gone through."""
+        names = frozenset(part.parts[0] for part in self.parts if part.rule == "name")
+        return names, [part for part in self.parts if part.rule != "name"]
+
+    def holds(self, name: str, dtype: PolarsType | None) -> bool:
         """Whether a column is picked. The outcome has no `dtype` here, so that only its name picks it."""
         match self.rule:
             case "|":
-                return any(part.holds(name, dtype) for part in self.parts)
+                names, rules = self._names_and_rules
+                return name in names or any(rule.holds(name, dtype) for rule in rules)
             case "&":
                 return all(part.holds(name, dtype) for part in self.parts)
             case "-":
@@ -81,7 +90,7 @@ class Selector:
             return False
         return bool(_KINDS[self.rule](dtype) if self.rule in _KINDS else _PATTERNS[self.rule](name, self.parts[0]))
 
-    def pick(self, columns: Mapping[str, pl.DataType], outcome: str | None) -> list[str]:
+    def pick(self, columns: Mapping[str, PolarsType], outcome: str | None) -> list[str]:
         """The picked predictors, in the table's order."""
         for leaf in _leaves(self):
             if leaf.rule == "name" and leaf.parts[0] not in columns and leaf.parts[0] != outcome:

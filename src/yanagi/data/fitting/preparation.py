@@ -141,7 +141,8 @@ def prepare(
     rows = target.rows
     labels = {*labels, *label_columns(target.formula.factors if target.formula.columns_in_functions else ())}
     inputs, columns = Schema.learn_and_encode(table, target.predictors, rows, n_jobs, labels)
-    of_outcome = origin_of(table.data if y is None or isinstance(y, str) else y).only(target.outcome.expression.columns)
+    origin = table.origin if y is None or isinstance(y, str) else origin_of(y)
+    of_outcome = origin.only(target.outcome.expression.columns)
     inputs = replace(inputs, origin=inputs.origin.joined(of_outcome))
     inputs, columns = opened(inputs, columns, _to_open(inputs, target.formula, reads_words))
     factors, features = Factors.learn(target.formula, inputs, columns)

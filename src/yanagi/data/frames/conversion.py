@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from yanagi.data.frames.series import values_of
@@ -33,7 +34,7 @@ def like(data: Any, frame: pl.DataFrame) -> Any:
         return frame
     import pandas as pd
 
-    if set(frame.dtypes) in ({pl.Float64}, {pl.Float32}):  # pandas is slow to take each column
+    if _is_one_block(frame):  # pandas is slow to take each column
         return pd.DataFrame(frame.to_numpy(writable=True), index=data.index, columns=frame.columns, copy=False)
 
     def converted(series: pl.Series) -> Any:
@@ -41,12 +42,23 @@ def like(data: Any, frame: pl.DataFrame) -> Any:
             return pd.array(series.to_list())  # NumPy would round them, to make room for NaN
         if isinstance(series.dtype, pl.Datetime) and series.dtype.time_zone:
             return pd.DatetimeIndex(series.to_numpy(), tz=UTC).tz_convert(series.dtype.time_zone)
-        if not isinstance(series.dtype, pl.Enum):
+        if series.dtype not in (pl.Enum, pl.String):
             return series.to_numpy()
-        values = values_of(series, series.name)
-        return pd.Categorical.from_codes(values.array, list(values.levels), ordered=True)
+        values = values_of(series, series.name).as_levels()
+        if values.kind == "ordered":
+            return pd.Categorical.from_codes(values.array, list(values.levels), ordered=True)
+        # pandas then converts each level once, and not each row. The -1 of a missing value takes the last.
+        return pd.Index(np.array([*values.levels, None], object)).array.take(values.array)
 
     return pd.DataFrame({series.name: converted(series) for series in frame}, index=data.index, copy=True)
+
+
+def _is_one_block(frame: pl.DataFrame) -> bool:
+    """Whether one array of numbers holds every column in its own type."""
+    dtypes = set(frame.dtypes)
+    if dtypes in ({pl.Int8}, {pl.Int32}, {pl.Int64}):
+        return not any(series.has_nulls() for series in frame.get_columns())
+    return dtypes in ({pl.Float64}, {pl.Float32})
 
 
 def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:

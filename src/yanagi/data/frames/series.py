@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import count
 from numbers import Integral, Real
@@ -29,6 +29,7 @@ from yanagi.data.zones import MICROSECONDS_A_DAY, common_zone, from_clock, zone_
 
 _FEW_ROWS = 300
 _SAMPLE_ROWS = 2_000
+_FEWEST_ROWS_TO_SAMPLE = 10_000
 
 
 class CellTypeError(YanagiError, TypeError):
@@ -39,7 +40,20 @@ def values_of(column: Any, name: str) -> Values:
     """Read a Polars or pandas series, or a one-dimensional array."""
     if isinstance(column, np.ndarray):
         return _from_numpy(column, name)
-    return _from_polars(column, name) if isinstance(column, pl.Series) else _from_pandas(column, name)
+    if not isinstance(column, pl.Series):
+        return _from_pandas(column, name)
+    return _from_polars_cells(column, name) if is_forked() else _from_polars(column, column.dtype, name)
+
+
+def values_of_many(columns: Sequence[pl.Series]) -> list[Values]:
+    """Read the series of a wide frame. Polars plans a query for the codes of an Enum, so here one query gives all."""
+    dtypes = [series.dtype for series in columns]
+    enums = [columns[j].alias(str(j)) for j, dtype in enumerate(dtypes) if isinstance(dtype, pl.Enum)]
+    codes = iter(pl.DataFrame(enums).select(pl.all().to_physical()).get_columns() if enums else ())
+    return [
+        _from_enum(dtype, next(codes)) if isinstance(dtype, pl.Enum) else _from_polars(series, dtype, series.name)
+        for series, dtype in zip(columns, dtypes, strict=True)
+    ]
 
 
 def _from_numpy(array: NDArray[Any], name: str) -> Values:
@@ -60,10 +74,7 @@ def _from_numpy(array: NDArray[Any], name: str) -> Values:
     return _from_objects((array.astype(str) if kind == "S" else array).tolist(), name)
 
 
-def _from_polars(series: pl.Series, name: str) -> Values:
-    dtype = series.dtype
-    if is_forked():
-        return _from_polars_cells(series, name)
+def _from_polars(series: pl.Series, dtype: pl.DataType, name: str) -> Values:
     if dtype.is_float():
         return _from_numpy(series.to_numpy(), name)
     series = series.alias("")  # Polars would take a name such as `*` for a pattern
@@ -73,13 +84,17 @@ def _from_polars(series: pl.Series, name: str) -> Values:
         exact = _long_integers(series)
         return Values(kind, numbers, whole=dtype.is_integer() or exact is not None, exact=exact)
     if isinstance(dtype, pl.Enum):
-        return Values("ordered", _codes(series), tuple(dtype.categories.to_list()), declared=True)
+        return _from_enum(dtype, series.to_physical())
     if dtype in (pl.String, pl.Categorical) and len(series) > _FEW_ROWS:
         return _from_text(series) if dtype == pl.String else _from_categorical(series)
     if dtype.is_temporal():
         values = _from_numpy((series.cast(pl.Duration) if dtype == pl.Time else series).to_numpy(), name)
         return values._replace(time_zone=zone_of(series))
     return _from_objects(series.to_list(), name)
+
+
+def _from_enum(dtype: pl.Enum, physical: pl.Series) -> Values:
+    return Values("ordered", _signed(physical), tuple(dtype.categories.to_list()), declared=True)
 
 
 def _long_integers(series: pl.Series) -> NDArray[Any] | None:
@@ -96,18 +111,25 @@ def _long_integers(series: pl.Series) -> NDArray[Any] | None:
 
 
 def _from_text(text: pl.Series) -> Values:
-    sample = text.gather_every(len(text) // _SAMPLE_ROWS + 1)
-    levels = sample.unique().drop_nulls()  # if they are few, they are most often all
-    coded = text.cast(pl.Enum(levels), strict=False) if 8 * len(levels) < len(sample) else None
-    if coded is None or coded.null_count() > text.null_count():
-        levels = text.unique().drop_nulls()
-        coded = text.cast(pl.Enum(levels))
-    return Values("category", _codes(coded), tuple(levels.to_list()))
+    if len(text) >= _FEWEST_ROWS_TO_SAMPLE:
+        sample = text.gather_every(len(text) // _SAMPLE_ROWS + 1)
+        levels = _distinct(sample)
+        if 8 * len(levels) < len(sample):  # if they are few, they are most often all
+            coded = text.cast(pl.Enum(levels), strict=False)
+            if coded.null_count() == text.null_count():
+                return Values("category", _codes(coded), tuple(levels.to_list()))
+    levels = _distinct(text)
+    return Values("category", _codes(text.cast(pl.Enum(levels))), tuple(levels.to_list()))
+
+
+def _distinct(series: pl.Series) -> pl.Series:
+    distinct = series.unique()
+    return distinct.drop_nulls() if distinct.has_nulls() else distinct
 
 
 def _from_categorical(series: pl.Series) -> Values:
     """Its codes number the levels of all the columns in the process."""
-    levels = series.unique().drop_nulls()
+    levels = _distinct(series)
     used = _codes(levels)
     own_code = np.full(used.max(initial=0) + 2, -1, np.int32)
     own_code[used] = np.arange(len(used))
@@ -124,7 +146,11 @@ def _from_polars_cells(series: pl.Series, name: str) -> Values:
 
 
 def _codes(series: pl.Series) -> NDArray[Any]:
-    codes = series.to_physical()
+    return _signed(series.to_physical())
+
+
+def _signed(codes: pl.Series) -> NDArray[Any]:
+    """With -1 for a missing value."""
     if codes.has_nulls():
         return codes.cast(pl.Int32).fill_null(-1).to_numpy()
     return codes.to_numpy().astype(np.int32)

@@ -16,9 +16,9 @@ from yanagi.core.limits import MOST_COLUMNS, check_limit
 from yanagi.core.paths import quoted
 from yanagi.core.wording import counted, listing
 from yanagi.data.frames.alignment import check_aligned
-from yanagi.data.frames.forking import check_polars_runs
-from yanagi.data.frames.origin import inheriting, origin_of, with_origin
-from yanagi.data.frames.series import values_of
+from yanagi.data.frames.forking import check_polars_runs, is_forked
+from yanagi.data.frames.origin import Origin, inheriting, origin_of, with_origin
+from yanagi.data.frames.series import values_of, values_of_many
 from yanagi.data.frames.values import (
     DATED,
     LEVELLED,
@@ -81,9 +81,14 @@ class Table:
         return {name: j for j, name in enumerate(self.names)}
 
     @property
+    def origin(self) -> Origin:
+        """How the file that it came from was spelled."""
+        return origin_of(self.data)
+
+    @property
     def matrix(self) -> NDArray[Any] | None:
         """The whole table, if it is one dense array of numbers."""
-        return self.data if isinstance(self.data, np.ndarray) and self.data.dtype.kind in "fiu" else None
+        return None if self.named or self.is_sparse or self.data.dtype.kind not in "fiu" else self.data
 
     @cached_property
     def sparse(self) -> SparseColumns:
@@ -107,7 +112,8 @@ class Table:
 
     def values(self, name: str) -> Values:
         """One column."""
-        self.require([name])
+        if name not in self.positions:
+            raise no_such_column([name], self.names)
         position = self.positions[name]
         if isinstance(self.data, pl.DataFrame):
             return values_of(self.data.to_series(position), name)
@@ -131,6 +137,8 @@ class Table:
         """Several columns, on threads where the table is long."""
         if self.n_rows >= _ROWS_WORTH_THREADS:
             return Threads(n_jobs).map(self.values, names)
+        if len(names) >= _MANY_COLUMNS and isinstance(self.data, pl.DataFrame) and not is_forked():
+            return self._many_series(names)
         at_once = self._numbers_at_once() if len(names) >= _FEWEST_READ_AT_ONCE else {}
         return [at_once[name] if name in at_once else self.values(name) for name in names]
 
@@ -147,6 +155,16 @@ class Table:
             return {}
         found = zip(self.names, columns, is_whole, strict=True)
         return {name: Values("number", column, whole=whole) for name, column, whole in found}
+
+    def _many_series(self, names: Collection[str]) -> list[Values]:
+        """Columns of a wide Polars frame."""
+        self.require(names)
+        positions = [self.positions[name] for name in names]
+        found = []
+        # In parts, since thousands of series that are alive at once set off Python's full garbage collection.
+        for start in range(0, len(positions), _MANY_COLUMNS):
+            found += values_of_many([self.data.to_series(j) for j in positions[start : start + _MANY_COLUMNS]])
+        return found
 
     def check_aligned(self, **beside: Any) -> None:
         """Refuse pandas objects, among the table and these, whose rows have the same labels in different orders."""
@@ -241,14 +259,15 @@ def _recognised(data: Any) -> Any:
 
 def to_series(values: Values, name: str) -> pl.Series:
     """A column as Polars holds it. Ordered levels become an Enum, and other levels keep their own type."""
-    check_polars_runs()
     if values.kind == "number" and not values.whole:
         return series_of(name, values.array.copy())
+    check_polars_runs()
     return _unnamed_series(values).alias(name)
 
 
 def series_of(name: str, numbers: NDArray[Any]) -> pl.Series:
     """Floats in which NaN is a missing value. The series may share their memory."""
+    check_polars_runs()
     return pl.Series(name, numbers, nan_to_null=bool(np.isnan(numbers).any()))
 
 
@@ -271,8 +290,7 @@ def _unnamed_series(values: Values) -> pl.Series:
         elif values.levels and all(type(level) is int for level in values.levels):
             levels = _integer_series(integer_array(values.levels)).extend_constant(None, 1)
         else:
-            levels = pl.Series(values.levels, dtype=None if values.levels else pl.String, strict=False)
-            levels = levels.extend_constant(None, 1)
+            levels = pl.Series([*values.levels, None], dtype=None if values.levels else pl.String, strict=False)
         codes = values.array.astype(np.uint32)  # the -1 of a missing value wraps round
         np.minimum(codes, len(values.levels), out=codes)
         return levels[pl.Series(codes)]  # unlike `gather`, this plans no query

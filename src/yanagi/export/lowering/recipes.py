@@ -1,7 +1,7 @@
 """A recipe's steps.
 
 All that is made from one column of levels has a value for each of that column's slots. So the real steps are run on
-a frame with a row for each slot, and only the steps on numbers and dates are written out here.
+a column with a row for each slot, and only the steps on numbers and dates are written out here.
 """
 
 import math
@@ -34,7 +34,8 @@ from yanagi.export.lowering.formulas import standardised
 from yanagi.export.refusal import refusal
 from yanagi.recipes.baking import Baked, Baker
 from yanagi.recipes.steps import STEPS, Context, Step
-from yanagi.recipes.steps.base import ColumnStep, numbers_of
+from yanagi.recipes.steps.base import ColumnStep
+from yanagi.recipes.variables import InPolars, Variable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +43,7 @@ class _Table:
     """A column with a row for each value of `slot`."""
 
     slot: Node
-    series: pl.Series
+    variable: Variable
     context: Context
     placing: Placing | None = None
 
@@ -127,11 +128,12 @@ def _before_steps(feature: Feature) -> _Lowered:
     if not has_slots(column):
         return feature
     table = Baker(Schema((column,)), ()).bake(Columns([slot_codes(column)]))
-    return _Table(slot=feature.slot, series=table.data.to_series(), context=table.context, placing=feature.placing)
+    variable = table.variables[column.name]
+    return _Table(slot=feature.slot, variable=variable, context=table.context, placing=feature.placing)
 
 
 def _value(lowered: _Lowered) -> Node:
-    return lowered.value if isinstance(lowered, Feature) else lookup(lowered.slot, numbers_of(lowered.series))
+    return lowered.value if isinstance(lowered, Feature) else lookup(lowered.slot, lowered.variable.numbers)
 
 
 def _converted(step: ColumnStep, name: str, lowered: _Lowered, state: Any) -> Sequence[_Lowered]:
@@ -141,17 +143,17 @@ def _converted(step: ColumnStep, name: str, lowered: _Lowered, state: Any) -> Se
         check_not_dated(lowered.column, f"the step {step.name} on {name!r}")
         levels = _KNOWN_LEVELS[step.name](state)
         series = pl.Series([*levels, *unique_names(["another"], levels), None], dtype=pl.String)
-        lowered = _Table(slot=slot_of_number(lowered.value, levels), series=series, context=Context({}))
-    made = step.convert_columns(lowered.series.alias(name).to_frame(), {name: state}, lowered.context)[name]
-    return [replace(lowered, series=series) for series in made]
+        lowered = _Table(slot=slot_of_number(lowered.value, levels), variable=InPolars(series), context=Context({}))
+    made = step.convert_columns({name: lowered.variable.renamed(name)}, {name: state}, lowered.context)[name]
+    return [replace(lowered, variable=variable) for variable in made]
 
 
 def _encoded(column: Column, lowered: _Lowered) -> Feature:
     if isinstance(lowered, Feature):
         return matched(column, lowered.value) if column.has_levels else Feature(column, lowered.value)
     # A new level that has a place goes in. If that place comes out, the column's own placing still holds.
-    marks: Any = np.repeat(SortedLevels([0]).codes_of_new([1]), len(lowered.series))
-    table = Baked(lowered.series.alias(column.name).to_frame(), lowered.context, {column.name: marks})
+    marks: Any = np.repeat(SortedLevels([0]).codes_of_new([1]), lowered.variable.n_rows)
+    table = Baked({column.name: lowered.variable.renamed(column.name)}, lowered.context, {column.name: marks})
     encoded = table.encoded(Schema((column,))).column(0)
     keeps_place = column.has_levels and np.isnan(encoded[-2]) and not np.isnan(placed(encoded)[-2])
     return from_table(column, lowered.slot, encoded, lowered.placing if keeps_place else None)

@@ -15,14 +15,14 @@ from yanagi.core.wording import counted
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.fitting.training import Training
 from yanagi.data.frames.conversion import to_polars
-from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import Values, level_text
 from yanagi.data.names import unique_names
 from yanagi.recipes.selectors import Selector, everything
+from yanagi.recipes.variables import InPolars, Variable, Variables, dtypes_of, n_rows_of, to_frame
 
 Sources = dict[str, frozenset[str] | None]
-Replacements = dict[str, list[pl.Series]]
+Replacements = dict[str, list[Variable]]
 
 
 class Fact(NamedTuple):
@@ -36,7 +36,7 @@ class Fact(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """What a step may know beside the frame. `training` and `outcome` are given only while it learns."""
+    """What a step may know beside its columns. `training` and `outcome` are given only while it learns."""
 
     level_orders: Mapping[str, tuple[str, ...]]
     """The levels of the input's columns in their declared order, which a column of text cannot hold."""
@@ -52,13 +52,13 @@ class Context:
     def weights(self) -> Floats | None:
         return None if self.training is None else self.training.weights
 
-    def levels_of(self, series: pl.Series) -> Values:
+    def levels_of(self, variable: Variable) -> Values:
         """A column as levels of text, in their declared order and otherwise sorted."""
-        values = values_of(series, series.name).as_levels()
-        text = [level_text(level) for level in values.levels]
+        values = variable.values.as_levels()
         if values.declared:
-            return values._replace(levels=tuple(text))
-        known = {level: position for position, level in enumerate(self.level_orders.get(series.name, ()))}
+            return values
+        text = [level_text(level) for level in values.levels]
+        known = {level: position for position, level in enumerate(self.level_orders.get(variable.name, ()))}
         order = sorted(range(len(text)), key=lambda code: (known.get(text[code], len(known)), values.levels[code]))
         codes = np.append(np.argsort(np.array(order, np.intp)), -1)[values.array]
         return Values("category", codes, tuple(text[code] for code in order), declared=True)
@@ -156,20 +156,20 @@ class Step:
 
     # A recipe calls the four methods below, with all of its columns. Our own steps override these.
 
-    def _learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
+    def _learn(self, variables: Variables, context: Context) -> tuple[Any, Variables]:
         """What is learned from the training rows, and those rows after the step."""
-        names = self.columns.pick(frame.schema, context.outcome_name)
-        state, made = self.fit_transform(frame[:, names], context)
-        made = self._checked(made, len(frame))
-        others = [name for name in frame.columns if name not in names]
+        names = self.columns.pick(dtypes_of(variables), context.outcome_name)
+        state, made = self.fit_transform(_frame_of(variables, names), context)
+        made = self._checked(made, n_rows_of(variables))
+        others = variables.keys() - names
         fresh = unique_names(made.columns, [*others, context.outcome_name or ""])
         learned = {"inputs": names, "state": state, "outputs": dict(zip(made.columns, fresh, strict=True))}
-        return learned, _with_outputs(frame, made, learned)
+        return learned, _with_outputs(variables, made, learned)
 
-    def _apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
+    def _apply(self, variables: Variables, learned: Any, context: Context) -> Variables:
         """New rows after the step."""
-        made = self.transform(frame[:, learned["inputs"]], learned["state"])
-        return _with_outputs(frame, self._checked(made, len(frame)), learned)
+        made = self.transform(_frame_of(variables, learned["inputs"]), learned["state"])
+        return _with_outputs(variables, self._checked(made, n_rows_of(variables)), learned)
 
     def _facts(self, learned: Any) -> list[Fact]:
         """What was learned, for people."""
@@ -187,10 +187,10 @@ class Step:
             )
         return to_polars(table).fill_nan(None)
 
-    def _require_numbers(self, series: pl.Series) -> None:
-        if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+    def _require_numbers(self, variable: Variable) -> None:
+        if not (variable.dtype.is_numeric() or variable.dtype == pl.Boolean):
             raise YanagiError(
-                f"{self.name} needs numbers, but column {series.name!r} holds {series.dtype.base_type()}. "
+                f"{self.name} needs numbers, but column {variable.name!r} holds {variable.dtype}. "
                 "Pick columns with yanagi.numeric(), or convert it in an earlier step."
             )
 
@@ -205,10 +205,22 @@ def table_of(made: Any) -> Table:
     return Table.of(made.toarray() if hasattr(made, "toarray") else made)
 
 
-def _with_outputs(frame: pl.DataFrame, made: pl.DataFrame, learned: dict[str, Any]) -> pl.DataFrame:
+def _frame_of(variables: Variables, names: list[str]) -> pl.DataFrame:
+    return to_frame({name: variables[name] for name in names}) if names else pl.DataFrame()
+
+
+def _with_outputs(variables: Variables, made: pl.DataFrame, learned: dict[str, Any]) -> Variables:
     Table.of(made).require(learned["outputs"])
-    others = [series for series in frame if series.name not in learned["inputs"]]
-    return pl.DataFrame([*others, *(made[name].alias(output) for name, output in learned["outputs"].items())])
+    inputs = set(learned["inputs"])
+    others = {name: variable for name, variable in variables.items() if name not in inputs}
+    outputs = {output: InPolars(made[name]).renamed(output) for name, output in learned["outputs"].items()}
+    return _not_empty(others | outputs)
+
+
+def _not_empty(variables: Variables) -> Variables:
+    if not variables:
+        raise YanagiError("The recipe leaves no predictor. Drop fewer columns.")
+    return variables
 
 
 @dataclass(frozen=True, repr=False)
@@ -218,11 +230,11 @@ class ColumnStep(Step):
     It learns `{column: [state, the names of its replacements]}`.
     """
 
-    def learn_column(self, series: pl.Series, context: Context) -> Any:
+    def learn_column(self, variable: Variable, context: Context) -> Any:
         """The state for one column."""
         return None
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
+    def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
         """The column's replacements, under the names that they would like."""
         raise NotImplementedError
 
@@ -230,34 +242,35 @@ class ColumnStep(Step):
         """The rows of `tidy()` for one column."""
         return [Fact(name, statistic, None, value) for statistic, value in state.items()]
 
-    def learn_columns(self, frame: pl.DataFrame, names: list[str], context: Context) -> dict[str, Any]:
+    def learn_columns(self, variables: Variables, names: list[str], context: Context) -> dict[str, Any]:
         """The state for each column that the step changes."""
-        return {name: self.learn_column(frame.get_column(name), context) for name in names}
+        return {name: self.learn_column(variables[name], context) for name in names}
 
-    def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
+    def convert_columns(self, variables: Variables, states: dict[str, Any], context: Context) -> Replacements:
         """The replacements of each column that has a state."""
-        return {name: self.convert(frame.get_column(name), state, context) for name, state in states.items()}
+        return {name: self.convert(variables[name], state, context) for name, state in states.items()}
 
     def learn_and_convert(
-        self, frame: pl.DataFrame, names: list[str], context: Context
+        self, variables: Variables, names: list[str], context: Context
     ) -> tuple[dict[str, Any], Replacements]:
         """The states, and the replacements in the training rows."""
-        states = self.learn_columns(frame, names, context)
-        return states, self.convert_columns(frame, states, context)
+        states = self.learn_columns(variables, names, context)
+        return states, self.convert_columns(variables, states, context)
 
-    def _learn(self, frame: pl.DataFrame, context: Context) -> tuple[Any, pl.DataFrame]:
-        states, made = self.learn_and_convert(frame, self.columns.pick(frame.schema, context.outcome_name), context)
+    def _learn(self, variables: Variables, context: Context) -> tuple[Any, Variables]:
+        names = self.columns.pick(dtypes_of(variables), context.outcome_name)
+        states, made = self.learn_and_convert(variables, names, context)
         wanted = (part.name for name, parts in made.items() for part in parts if part.name != name)
-        fresh = iter(unique_names(wanted, [*frame.columns, context.outcome_name or ""]))
+        fresh = iter(unique_names(wanted, [*variables, context.outcome_name or ""]))
         learned = {
             name: [states[name], [name if part.name == name else next(fresh) for part in parts]]
             for name, parts in made.items()
         }
-        return learned, _replaced(frame, made, learned)
+        return learned, _replaced(variables, made, learned)
 
-    def _apply(self, frame: pl.DataFrame, learned: Any, context: Context) -> pl.DataFrame:
-        made = self.convert_columns(frame, {name: state for name, (state, _) in learned.items()}, context)
-        return _replaced(frame, made, learned)
+    def _apply(self, variables: Variables, learned: Any, context: Context) -> Variables:
+        made = self.convert_columns(variables, {name: state for name, (state, _) in learned.items()}, context)
+        return _replaced(variables, made, learned)
 
     def _facts(self, learned: Any) -> list[Fact]:
         return [fact for name, (state, outputs) in learned.items() for fact in self.column_facts(name, state, outputs)]
@@ -266,27 +279,12 @@ class ColumnStep(Step):
         return sources | {output: sources[name] for name, (_, outputs) in learned.items() for output in outputs}
 
 
-def _replaced(frame: pl.DataFrame, made: Replacements, learned: dict[str, Any]) -> pl.DataFrame:
-    columns = []
-    for old in frame.columns:
+def _replaced(variables: Variables, made: Replacements, learned: dict[str, Any]) -> Variables:
+    result = {}
+    for old, variable in variables.items():
         if old in made:
-            named = zip(made[old], learned[old][1], strict=True)
-            columns += [part if part.name == name else part.alias(name) for part, name in named]
+            for part, name in zip(made[old], learned[old][1], strict=True):
+                result[name] = part.renamed(name)
         else:
-            columns.append(frame.get_column(old))
-    if not columns:
-        raise YanagiError("The recipe leaves no predictor. Drop fewer columns.")
-    return pl.DataFrame(columns)
-
-
-def unnamed(series: pl.Series) -> pl.Series:
-    """Most methods of a series look it up by name, and read a name such as `*` or `^a$` as a pattern."""
-    return series.alias("")
-
-
-def numbers_of(series: pl.Series) -> NDArray[Any]:
-    """A column of numbers, booleans or dates as floats, with NaN for missing. It may be the column's own memory.
-
-    Steps compute in NumPy, since each call of a Polars series plans a query, which tells on a wide table.
-    """
-    return values_of(series, series.name).array
+            result[old] = variable
+    return _not_empty(result)

@@ -7,16 +7,13 @@ import polars as pl
 
 from yanagi.core.checks import check_choice
 from yanagi.core.errors import YanagiError
+from yanagi.data.frames.table import to_series
+from yanagi.data.frames.values import Values
 from yanagi.data.zones import clock_series
+from yanagi.recipes.batches import IN_CACHE, batches, cut_up, end_to_end
 from yanagi.recipes.selectors import dates
-from yanagi.recipes.steps.base import (
-    ColumnStep,
-    Context,
-    Fact,
-    Replacements,
-    unnamed,
-)
-from yanagi.recipes.steps.batches import batches, cut_up
+from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements
+from yanagi.recipes.variables import InPolars, Variable, Variables, n_rows_of
 
 DATE_PARTS = ("year", "quarter", "month", "week", "day", "weekday", "ordinal_day", "hour", "minute")
 _PARTS_OF_THE_CLOCK = ("hour", "minute")
@@ -47,17 +44,20 @@ class DateParts(ColumnStep):
         for part in self.parts:
             check_choice("Each of parts", part, DATE_PARTS)
 
-    def learn_column(self, series: pl.Series, context: Context) -> Any:
-        if not dates().holds(series.name, series.dtype):
-            raise YanagiError(f"date_parts needs dates, but column {series.name!r} holds {series.dtype.base_type()}.")
+    def learn_column(self, variable: Variable, context: Context) -> Any:
+        if not dates().holds(variable.name, variable.dtype):
+            raise YanagiError(f"date_parts needs dates, but column {variable.name!r} holds {variable.dtype}.")
 
-    def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
-        made: Replacements = {name: [frame.get_column(name)] if self.keep else [] for name in states}
-        for names in batches(dict.fromkeys(states), len(frame)):
-            times = [clock_series(unnamed(frame.get_column(name))).cast(pl.Datetime("us")) for name in names]
-            for part, numbers in zip(self.parts, _parts_of(pl.concat(times, rechunk=True), self.parts), strict=True):
+    def convert_columns(self, variables: Variables, states: dict[str, Any], context: Context) -> Replacements:
+        made: Replacements = {name: [variables[name]] if self.keep else [] for name in states}
+        given = {name: variables[name].values for name in states}
+        zones = {name: values.time_zone for name, values in given.items()}
+        for names in batches(zones, n_rows_of(variables), IN_CACHE):
+            days = end_to_end([given[name].array for name in names])
+            times = clock_series(to_series(Values("datetime", days, time_zone=zones[names[0]]), ""))
+            for part, numbers in zip(self.parts, _parts_of(times, self.parts), strict=True):
                 for name, series in zip(names, cut_up(numbers, [f"{name}_{part}" for name in names]), strict=True):
-                    made[name].append(series)
+                    made[name].append(InPolars(series))
         return made
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:

@@ -4,42 +4,44 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from yanagi.arrays.rounding import is_constant
 from yanagi.core.checks import check_number
 from yanagi.core.types import Floats
-from yanagi.recipes.steps.base import ColumnStep, Context, Fact, numbers_of
-from yanagi.recipes.steps.numbers import mean_and_deviation, z_scores
+from yanagi.recipes.steps.base import ColumnStep, Context, Fact
+from yanagi.recipes.steps.numbers import mean_and_deviation, write_z_scores
+from yanagi.recipes.variables import Variable, Variables, n_rows_of
 
 
 @dataclass(frozen=True, repr=False)
 class Drop(ColumnStep):
     name = "drop"
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
+    def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
         return []
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         return [Fact(name, "dropped", *(state or ()))]
 
 
-def _is_constant(series: pl.Series) -> bool:
-    if series.has_nulls():
-        return series.null_count() == len(series)
-    if series.dtype.is_float():
-        numbers = series.to_numpy()
-        if np.isfinite(numbers).all():
-            return is_constant(numbers.min(), numbers.max(), numbers.dtype)
-    return series[0] == series[-1] and series.n_unique() == 1
+def _is_constant(variable: Variable) -> bool:
+    """A missing value counts as one more value."""
+    array = variable.numbers if variable.dtype.is_float() else variable.values.as_labels().array
+    low = array.min()
+    high = array.max()
+    if np.isnan(low):
+        return bool(np.isnan(array).all())
+    if variable.dtype.is_float() and -np.inf < low and high < np.inf:
+        return is_constant(low, high, array.dtype)
+    return bool(low == high)
 
 
 @dataclass(frozen=True, repr=False)
 class DropConstant(Drop):
     name = "drop_constant"
 
-    def learn_columns(self, frame: pl.DataFrame, names: list[str], context: Context) -> dict[str, Any]:
-        return {name: None for name in names if _is_constant(frame[name])}
+    def learn_columns(self, variables: Variables, names: list[str], context: Context) -> dict[str, Any]:
+        return {name: None for name in names if _is_constant(variables[name])}
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,10 +54,10 @@ class DropCorrelated(Drop):
     def __post_init__(self) -> None:
         check_number("threshold", self.threshold, above=0, at_most=1)
 
-    def learn_columns(self, frame: pl.DataFrame, names: list[str], context: Context) -> dict[str, Any]:
+    def learn_columns(self, variables: Variables, names: list[str], context: Context) -> dict[str, Any]:
         if len(names) < 2:
             return {}
-        correlations = self._correlations(frame, names, context)
+        correlations = self._correlations(variables, names, context)
         kept = np.zeros(len(names), np.bool_)
         dropped = {}
         strengths = np.abs(correlations)
@@ -67,13 +69,13 @@ class DropCorrelated(Drop):
                 kept[j] = True
         return dropped
 
-    def _correlations(self, frame: pl.DataFrame, names: list[str], context: Context) -> Floats:
+    def _correlations(self, variables: Variables, names: list[str], context: Context) -> Floats:
         """Pearson's, with a missing value at its column's mean."""
-        scores = np.empty((len(names), len(frame)))
+        scores = np.empty((len(names), n_rows_of(variables)))
         for own, name in zip(scores, names, strict=True):
-            self._require_numbers(frame[name])
-            numbers = numbers_of(frame[name])
-            own[:] = z_scores(numbers, *mean_and_deviation(numbers, context.weights))
+            self._require_numbers(variables[name])
+            numbers = variables[name].numbers
+            write_z_scores(numbers, *mean_and_deviation(numbers, context.weights), out=own)
             own[~np.isfinite(own)] = 0
         if context.weights is not None:
             scores *= np.sqrt(context.weights)

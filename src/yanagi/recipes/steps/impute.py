@@ -14,16 +14,11 @@ from yanagi.data.column import Column
 from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import to_series
 from yanagi.data.frames.values import Values
-from yanagi.data.zones import date_text, zone_of
+from yanagi.data.zones import date_text
 from yanagi.recipes.selectors import dates, nominal
-from yanagi.recipes.steps.base import (
-    ColumnStep,
-    Context,
-    Fact,
-    numbers_of,
-    unnamed,
-)
+from yanagi.recipes.steps.base import ColumnStep, Context, Fact
 from yanagi.recipes.steps.numbers import finite_part, mean_and_deviation
+from yanagi.recipes.variables import InPolars, Integers, Levels, Numbers, Variable
 
 
 def _median(numbers: NDArray[Any], weights: Floats | None) -> float:
@@ -45,6 +40,36 @@ def _most_frequent(numbers: NDArray[Any], weights: Floats | None) -> float:
     )
 
 
+def _filled(variable: Variable, fill: str | float) -> Variable:
+    """Numbers become float64, and other columns keep their type."""
+    if variable.dtype.is_numeric():
+        numbers = variable.numbers.astype(np.float64)
+        numbers[np.flatnonzero(np.isnan(numbers))] = float(fill)
+        return Numbers(variable.name, numbers)
+    if variable.dtype in (pl.String, pl.Enum):
+        return _filled_levels(variable, str(fill))
+    values = variable.values
+    if not values.missing.any():
+        return variable
+    series = variable.to_series().alias("")  # Polars would take a name such as `*` for a pattern
+    cell: str | pl.Series
+    if isinstance(fill, str):
+        cell = fill
+    else:
+        cell = to_series(Values(values.kind, np.array([float(fill)])), "").cast(series.dtype)
+    return InPolars(series.fill_null(cell)).renamed(variable.name)
+
+
+def _filled_levels(variable: Variable, fill: str) -> Variable:
+    values = variable.values.as_levels()
+    if fill not in values.levels:  # a declared order has no place for it
+        values = Values("category", values.array, (*values.levels, fill))
+    elif not values.missing.any():
+        return variable
+    codes = np.where(values.missing, values.levels.index(fill), values.array)
+    return Levels(variable.name, values._replace(array=codes))
+
+
 @dataclass(frozen=True, repr=False)
 class Impute(ColumnStep):
     name = "impute"
@@ -56,51 +81,39 @@ class Impute(ColumnStep):
         check_choice("strategy", self.strategy, ("median", "mean", "most_frequent"))
         check_choice("indicator", self.indicator, (False, True))
 
-    def learn_column(self, series: pl.Series, context: Context) -> Any:
-        fill = self._fill(series, context) if self.value is None else self._given(series)
-        dated = dates().holds(series.name, series.dtype)
-        zone = zone_of(series)
-        return {"fill": fill, "dated": dated, "time_zone": zone, "indicator": self.indicator and series.has_nulls()}
+    def learn_column(self, variable: Variable, context: Context) -> Any:
+        fill = self._fill(variable, context) if self.value is None else self._given(variable)
+        dated = dates().holds(variable.name, variable.dtype)
+        zone = variable.values.time_zone if dated else None
+        indicator = self.indicator and bool(variable.values.missing.any())
+        return {"fill": fill, "dated": dated, "time_zone": zone, "indicator": indicator}
 
-    def _given(self, series: pl.Series) -> str | float:
-        given = values_of(np.array([self.value], object), series.name)
-        wanted = [selector.holds(series.name, series.dtype) for selector in (nominal(), dates())]
+    def _given(self, variable: Variable) -> str | float:
+        given = values_of(np.array([self.value], object), variable.name)
+        wanted = [selector.holds(variable.name, variable.dtype) for selector in (nominal(), dates())]
         if wanted != [bool(given.levels), given.kind == "datetime"]:
-            raise YanagiError(
-                f"Cannot fill column {series.name!r}, of {series.dtype.base_type()}, with {self.value!r}."
-            )
+            raise YanagiError(f"Cannot fill column {variable.name!r}, of {variable.dtype}, with {self.value!r}.")
         if given.kind == "datetime":
-            column = Column(name=series.name, kind="datetime", time_zone=zone_of(series))
+            column = Column(name=variable.name, kind="datetime", time_zone=variable.values.time_zone)
             return float(column.encode(given)[0])
         return str(self.value) if given.levels else float(given.array[0])
 
-    def _fill(self, series: pl.Series, context: Context) -> str | float:
-        if nominal().holds(series.name, series.dtype):
-            values = context.levels_of(series)
+    def _fill(self, variable: Variable, context: Context) -> str | float:
+        if nominal().holds(variable.name, variable.dtype):
+            values = context.levels_of(variable)
             totals = np.bincount(values.array + 1, context.weights)[1:]
             return str(values.levels[totals.argmax()]) if len(totals) else "missing"
-        numbers, weights = finite_part(numbers_of(series), context.weights)
-        strategy = "most_frequent" if series.dtype == pl.Boolean else self.strategy
+        numbers, weights = finite_part(variable.numbers, context.weights)
+        strategy = "most_frequent" if variable.dtype == pl.Boolean else self.strategy
         if not len(numbers) or strategy == "mean":
             return mean_and_deviation(numbers, weights)[0]
         return _median(numbers, weights) if strategy == "median" else _most_frequent(numbers, weights)
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        fill = state["fill"]
-        name = series.name
-        series = unnamed(series)
-        if isinstance(series.dtype, pl.Enum) and fill not in series.dtype.categories:
-            filled = series.cast(pl.String).fill_null(fill)
-        elif isinstance(fill, str):
-            filled = series.fill_null(fill)
-        elif series.dtype.is_numeric():
-            numbers = numbers_of(series).astype(np.float64, copy=False)
-            filled = pl.Series(np.where(np.isnan(numbers), float(fill), numbers) if series.has_nulls() else numbers)
-        else:
-            kind = values_of(series.clear(), name).kind
-            filled = series.fill_null(to_series(Values(kind, np.array([float(fill)])), "").cast(series.dtype))
-        indicator = [series.is_null().cast(pl.Int8).alias(f"{name}_missing")] if state["indicator"] else []
-        return [filled.alias(name), *indicator]
+    def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
+        filled = _filled(variable, state["fill"])
+        if not state["indicator"]:
+            return [filled]
+        return [filled, Integers(f"{variable.name}_missing", variable.values.missing.astype(np.int8))]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         fill = date_text(state["fill"], state["time_zone"]) if state["dated"] else state["fill"]

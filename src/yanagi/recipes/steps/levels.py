@@ -13,48 +13,45 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.limits import check_limit
 from yanagi.core.notices import Examples, Notice, warn
 from yanagi.core.wording import listing
-from yanagi.data.frames.series import values_of
-from yanagi.data.frames.table import series_of
-from yanagi.data.frames.values import level_text
+from yanagi.data.frames.values import Values, level_text
 from yanagi.data.names import unique_names
-from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements, unnamed
-from yanagi.recipes.steps.batches import batches, cut_up
+from yanagi.recipes.steps.base import ColumnStep, Context, Fact
+from yanagi.recipes.variables import Integers, Levels, Variable
 
 _MOST_DUMMIES = 10_000
-_MISSING = -1
-_OTHER = -2
 
 
-def _positions(series: pl.Series, levels: Sequence[str]) -> NDArray[np.intp]:
-    """Each row's position among `levels`, or `_MISSING`, or `_OTHER`."""
-    values = values_of(series, series.name).as_levels()
+def _slots(variable: Variable, levels: Sequence[str]) -> NDArray[np.intp]:
+    values = variable.values.as_levels()
     known = {level: k for k, level in enumerate(levels)}
-    return np.array([*(known.get(level_text(level), _OTHER) for level in values.levels), _MISSING])[values.array]
+    lookup = [known.get(level_text(level), len(levels)) for level in values.levels]
+    return np.array([*lookup, len(levels) + 1], np.intp).take(values.array)
 
 
-def slots_of(series: pl.Series, levels: Sequence[str], context: Context) -> NDArray[np.intp]:
+def slots_of(variable: Variable, levels: Sequence[str], context: Context) -> NDArray[np.intp]:
     """Each row's position among `levels`, followed by one for any other level and one for a missing value."""
-    positions = _positions(series, levels)
-    if series.name in context.unseen:
-        positions[context.unseen[series.name] & (positions == _MISSING)] = _OTHER
-    return np.where(positions < 0, positions + len(levels) + 2, positions)
+    slots = _slots(variable, levels)
+    if variable.name in context.unseen:
+        slots[context.unseen[variable.name] & (slots > len(levels))] = len(levels)
+    return slots
 
 
-def level_totals(series: pl.Series, context: Context) -> dict[str, float]:
+def level_totals(variable: Variable, context: Context) -> dict[str, float]:
     """The levels that occur, in order, with the weight of their rows."""
-    values = context.levels_of(series)
+    values = context.levels_of(variable)
     totals = np.bincount(values.array + 1, context.weights, len(values.levels) + 1)[1:].astype(np.float64).tolist()
     return {str(level): total for level, total in zip(values.levels, totals, strict=True) if total}
 
 
-def _known_positions(series: pl.Series, levels: Sequence[str]) -> NDArray[np.intp]:
-    """Positions, which are negative for a missing value and, after a warning, for any other level."""
-    positions = _positions(series, levels)
-    other = positions == _OTHER
-    if other.any():
-        unseen = Examples.of(unnamed(series).filter(other).unique(maintain_order=True))
-        warn(Notice("unseen_as_missing", column=series.name, count=int(other.sum()), levels=unseen))
-    return positions
+def _known_positions(variable: Variable, levels: Sequence[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Positions among `levels`, and the rows that have none: the missing and, after a warning, any other level."""
+    slots = _slots(variable, levels)
+    without = np.flatnonzero(slots >= len(levels))
+    others = without[slots[without] == len(levels)]
+    if len(others):
+        unseen = Examples.of(variable.to_series().alias("").gather(others).unique(maintain_order=True))
+        warn(Notice("unseen_as_missing", column=variable.name, count=len(others), levels=unseen))
+    return slots, without
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,31 +63,26 @@ class OrdinalScore(ColumnStep):
         if self.order is not None:
             object.__setattr__(self, "order", tuple(map(level_text, self.order)))
 
-    def learn_column(self, series: pl.Series, context: Context) -> Any:
+    def learn_column(self, variable: Variable, context: Context) -> Any:
         if self.order is not None:
-            absent = [level for level in level_totals(series, context) if level not in self.order]
+            absent = [level for level in level_totals(variable, context) if level not in self.order]
             if absent:
-                raise YanagiError(f"Column {series.name!r} holds {listing(absent)}, which order= does not list.")
+                raise YanagiError(f"Column {variable.name!r} holds {listing(absent)}, which order= does not list.")
             return list(self.order)
-        if not isinstance(series.dtype, pl.Enum):
+        if variable.dtype != pl.Enum:
             raise YanagiError(
-                f"Column {series.name!r} has no declared order, so it has no ordinal score. Pass order=[...], "
+                f"Column {variable.name!r} has no declared order, so it has no ordinal score. Pass order=[...], "
                 "make it a Polars Enum or an ordered pandas category, or use dummy."
             )
-        return series.dtype.categories.to_list()
+        return list(variable.values.levels)
 
-    def convert_columns(self, frame: pl.DataFrame, states: dict[str, Any], context: Context) -> Replacements:
-        if self.order is not None:
-            return super().convert_columns(frame, states, context)
-        made: dict[str, pl.Series] = {}
-        for names in batches({name: tuple(levels) for name, levels in states.items()}, len(frame)):
-            grades = pl.concat([unnamed(frame.get_column(name)) for name in names], rechunk=True)
-            made.update(zip(names, cut_up(grades.to_physical().cast(pl.Int32) + 1, names), strict=True))
-        return {name: [made[name]] for name in states}
-
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        positions = _known_positions(series, state)
-        return [series_of(series.name, np.where(positions < 0, np.nan, positions + 1)).cast(pl.Int32)]
+    def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
+        if self.order is None:
+            positions = variable.values.array
+            missing_rows = np.flatnonzero(positions < 0)
+        else:
+            positions, missing_rows = _known_positions(variable, state)
+        return [Integers(variable.name, np.add(positions, 1, dtype=np.int32), missing_rows)]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         return [Fact(name, "score", level, score) for score, level in enumerate(state, 1)]
@@ -104,21 +96,18 @@ class Dummy(ColumnStep):
     def __post_init__(self) -> None:
         check_choice("one_hot", self.one_hot, (False, True))
 
-    def learn_column(self, series: pl.Series, context: Context) -> Any:
-        levels = list(level_totals(series, context))
-        check_limit(len(levels), _MOST_DUMMIES, f"dummies for {series.name!r}", "Use lump or target_encode first.")
+    def learn_column(self, variable: Variable, context: Context) -> Any:
+        levels = list(level_totals(variable, context))
+        check_limit(len(levels), _MOST_DUMMIES, f"dummies for {variable.name!r}", "Use lump or target_encode first.")
         return levels
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        positions = _known_positions(series, state)
+    def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
+        positions, missing_rows = _known_positions(variable, state)
         first = 0 if self.one_hot else 1
-        rows = np.flatnonzero(positions >= 0)
-        flags = np.zeros((len(state), len(series)), np.int8)
-        flags[positions[rows], rows] = 1
-        dummies = [pl.Series(str(k), flags[k]) for k in range(first, len(state))]
-        if dummies and len(rows) < len(series):
-            dummies = pl.DataFrame(dummies).select(pl.when(pl.Series(positions >= 0)).then(pl.all())).get_columns()
-        return [dummy.alias(f"{series.name}_{level}") for dummy, level in zip(dummies, state[first:], strict=True)]
+        narrow = positions.astype(np.int16)  # quicker to compare, and wide enough for the most dummies
+        flags = (narrow == np.arange(first, len(state), dtype=np.int16)[:, None]).view(np.int8)
+        named = zip(state[first:], flags, strict=True)
+        return [Integers(f"{variable.name}_{level}", own, missing_rows) for level, own in named]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         return [Fact(name, "dummy" if k or self.one_hot else "reference", level) for k, level in enumerate(state)]
@@ -133,17 +122,20 @@ class Lump(ColumnStep):
     def __post_init__(self) -> None:
         check_number("threshold", self.threshold, at_least=0)
 
-    def learn_column(self, series: pl.Series, context: Context) -> Any:
-        totals = level_totals(series, context)
+    def learn_column(self, variable: Variable, context: Context) -> Any:
+        totals = level_totals(variable, context)
         least = self.threshold * (sum(totals.values()) * (1 - 1e-12) if self.threshold < 1 else 1)
         kept = {level: total for level, total in totals.items() if total >= least}
         lumped = sum(total for level, total in totals.items() if level not in kept)
         (other,) = unique_names([level_text(self.other)], kept)
         return {"kept": kept, "other": other if lumped else None, "lumped": lumped}
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        levels = pl.Series("", [*state["kept"], state["other"], None], pl.String)
-        return [levels.gather(slots_of(series, list(state["kept"]), context)).alias(series.name)]
+    def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
+        kept = tuple(state["kept"])
+        others = () if state["other"] is None else (state["other"],)
+        codes = np.array([*range(len(kept)), len(kept) if others else -1, -1], np.int32)
+        values = Values("category", codes.take(slots_of(variable, kept, context)), kept + others)
+        return [Levels(variable.name, values)]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         kept = [Fact(name, "kept", level, total) for level, total in state["kept"].items()]

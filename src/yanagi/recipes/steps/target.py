@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from yanagi.arrays.copies import find_copies
 from yanagi.arrays.folds import Units, dealt_folds
@@ -15,6 +14,7 @@ from yanagi.data.fitting.training import Training
 from yanagi.data.frames.values import level_text
 from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements
 from yanagi.recipes.steps.levels import level_totals, slots_of
+from yanagi.recipes.variables import Numbers, Variable, Variables, n_rows_of
 
 
 class _Truth:
@@ -65,7 +65,7 @@ class TargetEncode(ColumnStep):
         check_number("random_state", self.random_state, at_least=0, whole=True)
 
     def learn_and_convert(
-        self, frame: pl.DataFrame, names: list[str], context: Context
+        self, variables: Variables, names: list[str], context: Context
     ) -> tuple[dict[str, Any], Replacements]:
         """No training row's own outcome goes into its value."""
         if not names:
@@ -76,30 +76,30 @@ class TargetEncode(ColumnStep):
         positive = context.outcome.positive or 0
         classes = context.outcome.classes or ()
         together = find_copies(training.features, training.outcome) if training.groups is None else training.groups
-        units = Units.of(len(frame), None, together)
+        units = Units.of(n_rows_of(variables), None, together)
         units.require(2, "target_encode")
         folds = dealt_folds(units, min(self.folds, len(units.sizes)), np.random.default_rng(self.random_state))
         whole = _Truth(training, positive, slice(None))
         parts = [_Truth(training, positive, fit) for fit, _ in folds]
         labels = list(map(level_text, classes)) if len(classes) > 2 else []
         states = {}
-        made = {}
+        made: Replacements = {}
         for name in names:
-            levels = list(level_totals(frame[name], context))
-            slots = slots_of(frame[name], levels, context)
+            levels = list(level_totals(variables[name], context))
+            slots = slots_of(variables[name], levels, context)
             n_slots = len(levels) + 2
             states[name] = {"levels": levels, "means": whole.means(slots, n_slots, self.smoothing), "classes": labels}
-            encoded = np.empty((len(frame), len(labels) or 1))
+            encoded = np.empty((len(labels) or 1, len(slots)))
             for others, (_, held) in zip(parts, folds, strict=True):
-                encoded[held] = others.means(slots, n_slots, self.smoothing).take(slots[held], axis=0)
-            made[name] = list(map(pl.Series, _names(name, states[name]), encoded.T))
+                encoded[:, held] = others.means(slots, n_slots, self.smoothing).T.take(slots[held], axis=1)
+            made[name] = list(map(Numbers, _names(name, states[name]), encoded))
         return states, made
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        names = _names(series.name, state)
-        slots = slots_of(series, state["levels"], context)
+    def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
+        names = _names(variable.name, state)
+        slots = slots_of(variable, state["levels"], context)
         means = np.reshape(np.asarray(state["means"], np.float64), (len(state["levels"]) + 2, len(names)))
-        return list(map(pl.Series, names, means.T.take(slots, axis=1)))
+        return list(map(Numbers, names, means.T.take(slots, axis=1)))
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         rows = [*(("mean", level) for level in state["levels"]), ("new level", None), ("missing", None)]

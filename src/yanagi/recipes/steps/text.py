@@ -22,6 +22,7 @@ from yanagi.losses.classification import log_loss_for
 from yanagi.losses.regression import HalfSquaredError
 from yanagi.recipes.selectors import DETECTED_TEXT
 from yanagi.recipes.steps.base import ColumnStep, Context, Fact, Replacements, Step
+from yanagi.recipes.variables import Numbers, Variable, Variables
 
 _MOST_TOPICS = 300
 
@@ -42,10 +43,10 @@ class Text(ColumnStep):
         """Whether it picks this column of the recipe's input, whose new strings must then reach it."""
         if self.columns == DETECTED_TEXT:
             return column.kind == "text"
-        return column.is_nominal and self.columns.holds(column.name, pl.String())
+        return column.is_nominal and self.columns.holds(column.name, pl.String)
 
     def learn_and_convert(
-        self, frame: pl.DataFrame, names: list[str], context: Context
+        self, variables: Variables, names: list[str], context: Context
     ) -> tuple[dict[str, Any], Replacements]:
         """No training row's own outcome goes into its scores."""
         if self.columns == DETECTED_TEXT:
@@ -58,11 +59,11 @@ class Text(ColumnStep):
         classes = context.outcome.classes or ()
         endings = [f"_{level_text(classes[k])}" for k in teachers.outputs] if len(classes) > 2 else [""]
         states = {}
-        made = {}
+        made: Replacements = {}
         for name in names:
-            learned = LearnedText(_texts_of(frame.get_column(name)), teachers, self.alpha, self.topics, numbers=False)
+            learned = LearnedText(_texts_of(variables[name]), teachers, self.alpha, self.topics, numbers=False)
             states[name] = learned.reader.to_state()
-            made[name] = list(map(pl.Series, _names(name, learned.reader, endings), np.array(learned.values, float)))
+            made[name] = list(map(Numbers, _names(name, learned.reader, endings), np.array(learned.values, float)))
         return states, made
 
     def _lesson(self, context: Context) -> Lesson:
@@ -75,8 +76,9 @@ class Text(ColumnStep):
         loss = log_loss_for(rows.n_classes) if rows.n_classes else HalfSquaredError()
         return Lesson.of(rows, Schema(()), loss, self.random_state)
 
-    def convert(self, series: pl.Series, state: Any, context: Context) -> list[pl.Series]:
-        return list(map(pl.Series, TextReader.from_state(state).read(_texts_of(series)).astype(np.float64)))
+    def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
+        scores = TextReader.from_state(state).read(_texts_of(variable)).astype(np.float64)
+        return [Numbers("", own) for own in scores]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
         sizes = [Fact(name, f"grams of {each['unit']}", None, len(each["hashes"])) for each in state["projections"]]
@@ -88,10 +90,11 @@ def read_as_text(steps: Sequence[Step], column: Column) -> bool:
     return any(isinstance(step, Text) and step.reads(column) for step in steps)
 
 
-def _texts_of(series: pl.Series) -> Texts:
-    if series.dtype not in (pl.String, pl.Categorical, pl.Enum) and series.null_count() < len(series):
-        raise YanagiError(f"text needs strings, but column {series.name!r} holds {series.dtype.base_type()}.")
-    return Texts.of(values_of(series, series.name))
+def _texts_of(variable: Variable) -> Texts:
+    series = variable.to_series()  # it leaves out the strings that no row holds, which need no scores
+    if variable.dtype not in (pl.String, pl.Categorical, pl.Enum) and series.null_count() < len(series):
+        raise YanagiError(f"text needs strings, but column {variable.name!r} holds {variable.dtype}.")
+    return Texts.of(values_of(series, variable.name))
 
 
 def _names(name: str, reader: TextReader, endings: list[str]) -> list[str]:

@@ -8,15 +8,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_CELLS_IN_A_BATCH = 100_000
+IN_CACHE = 100_000
+"""Cells in a batch that is gone through several times."""
+IN_HUGE_PAGES = 2_000_000
+"""Cells in a batch that is written once and kept. From 4 MB, NumPy asks for pages that are far cheaper to fill."""
 
 
-def batches(kinds: Mapping[str, Hashable], n_rows: int) -> Iterator[list[str]]:
+def batches(kinds: Mapping[str, Hashable], n_rows: int, most_cells: int) -> Iterator[list[str]]:
     """The columns' names, in batches of one kind. A long column is a batch by itself."""
     alike = defaultdict(list)
     for name, kind in kinds.items():
         alike[kind].append(name)
-    size = max(1, _CELLS_IN_A_BATCH // max(n_rows, 1))
+    size = max(1, most_cells // max(n_rows, 1))
     for names in alike.values():
         for start in range(0, len(names), size):
             yield names[start : start + size]
