@@ -1,12 +1,11 @@
-"""Splits, metrics, recipes and resampling on the awkward tables, beside scikit-learn."""
+"""Splits, metrics, steps on text and resampling on the awkward tables, beside scikit-learn."""
 
 import itertools
 from functools import lru_cache, partial
 
 import numpy as np
-import pandas as pd
 import polars as pl
-from sklearn import compose, feature_selection, impute, linear_model, metrics, model_selection, pipeline, preprocessing
+from sklearn import compose, linear_model, metrics, model_selection, pipeline, preprocessing
 
 import yanagi as yg
 from benchmarks.harness import OURS, Case
@@ -19,42 +18,10 @@ COMPLETE = [shape for shape in NUMBERS if shape != "mostly gaps"]
 SHORT = [shape for shape in COMPLETE if shape != "5M rows"]
 ALPHAS = {"alpha": [0.1, 1.0, 10.0, 100.0]}
 
-GRADES = ["poor", "fair", "good", "fine", "best"]
-
 
 @lru_cache(2)
-def _table(shape, container, n_classes, warm_up, cells=None):
-    """With `cells`, an expression turns the columns of a Polars frame into another kind."""
-    if cells is None:
-        return shaped(shape, container, n_classes, warm_up)
-    table = shaped(shape, "Polars", n_classes, warm_up)
-    frames = {name: getattr(table, name).select(cells()) for name in ("X", "X_test")}
-    return table._replace(**{name: X.to_pandas() if container == "pandas" else X for name, X in frames.items()})
-
-
-def _dates():
-    return (pl.all().fill_nan(None).cast(pl.Float64) * 1e14 + 1.5e15).cast(pl.Int64).cast(pl.Datetime("us"))
-
-
-def _grades():
-    return (pl.all().fill_nan(None) + 2.5).clip(0, 4).cast(pl.UInt8).cat.to(pl.Enum(GRADES))
-
-
-def _peer_date_parts(table):
-    parts = ("year", "month", "weekday")
-    made = []
-    for X in (table.X, table.X_test):
-        if isinstance(X, pl.DataFrame):
-            made.append(X.select(getattr(pl.all().dt, part)().name.suffix(part) for part in parts))
-        else:
-            made.append(pd.DataFrame({name + part: getattr(X[name].dt, part) for name in X for part in parts}))
-    return made
-
-
-def _peer_ordinal_scores(table):
-    if isinstance(table.X, pl.DataFrame):
-        return [X.select(pl.all().to_physical() + 1) for X in (table.X, table.X_test)]
-    return [X.apply(lambda column: column.cat.codes + 1) for X in (table.X, table.X_test)]
+def _table(shape, container, n_classes, warm_up):
+    return shaped(shape, container, n_classes, warm_up)
 
 
 def _groups(table):
@@ -68,7 +35,7 @@ def _folds(plan, splitter):
     )
 
 
-def _step(recipe, transformer, columns=None):
+def _step(recipe, transformer, columns):
     """Learn from the training rows, and give them and the test rows back transformed."""
 
     def ours(table):
@@ -76,18 +43,10 @@ def _step(recipe, transformer, columns=None):
         return prepared.bake(), prepared.bake(table.X_test)
 
     def theirs(table):
-        fitted = transformer
-        if columns:
-            fitted = compose.make_column_transformer((transformer, columns), remainder="passthrough")
+        fitted = compose.make_column_transformer((transformer, columns), remainder="passthrough")
         return fitted.fit_transform(table.X, table.y), fitted.transform(table.X_test)
 
     return ours, theirs
-
-
-def _drop_correlated(table):
-    correlations = np.abs(np.corrcoef(np.asarray(table.X), rowvar=False))
-    kept = ~(np.triu(correlations, 1) >= 0.9).any(axis=0)
-    return np.asarray(table.X)[:, kept], np.asarray(table.X_test)[:, kept]
 
 
 @lru_cache(1)
@@ -128,16 +87,6 @@ def _polars_group_scores(table, key):
     squares = pl.col("e").pow(2).mean()
     scores = {"rmse": squares.sqrt(), "mae": pl.col("e").abs().mean(), "r2": 1 - squares / pl.col("y").var(0)}
     return frame.group_by("by").agg(**scores).sort("by")
-
-
-def _chosen_by_name():
-    return yg.starts_with("x1") | yg.ends_with("3") | yg.contains("7") | yg.matches("2.?5")
-
-
-def _peer_drop(table):
-    dropped = compose.make_column_selector("^x1|3$|7|2.?5")
-    others = compose.make_column_transformer(("drop", dropped), remainder="passthrough").set_output(transform="pandas")
-    return others.fit_transform(table.X), others.transform(table.X_test)
 
 
 def _text_pipeline():
@@ -189,23 +138,6 @@ WORK = {
             for drawn in np.random.default_rng(0).integers(len(table.y), size=(5, len(table.y)))
         ],
     ),
-    "normalize": (NUMBERS, 0, *_step(yg.Recipe().normalize(), preprocessing.StandardScaler())),
-    "log": (
-        NUMBERS,
-        0,
-        *_step(
-            yg.Recipe().log(yg.numeric(), offset=10),
-            preprocessing.FunctionTransformer(lambda X: np.log(np.asarray(X) + 10)),
-        ),
-    ),
-    "impute": (NUMBERS, 0, *_step(yg.Recipe().impute(), impute.SimpleImputer(strategy="median"))),
-    "drop_constant": (NUMBERS, 0, *_step(yg.Recipe().drop_constant(), feature_selection.VarianceThreshold())),
-    "drop_correlated": (COMPLETE, 0, _step(yg.Recipe().drop_correlated(), None)[0], _drop_correlated),
-    "interact": (
-        ["200 rows", "sorted rows"],
-        0,
-        *_step(yg.Recipe().interact(yg.numeric()), preprocessing.PolynomialFeatures(interaction_only=True)),
-    ),
     "dummy": (["mostly text"] * 3, 0, *_step(yg.Recipe().dummy(), preprocessing.OneHotEncoder(drop="first"), TEXT)),
     "lump": (
         ["mostly text"] * 3,
@@ -247,11 +179,6 @@ WITH_A_MODEL = {
     "evaluate of classes": (COMPLETE, 2, _our_scores, _peer_scores),
     "evaluate by group": (["sorted rows", "5M rows"], 0, _our_group_scores, _polars_group_scores),
 }
-# For each: what the numbers are turned into, and then our call and the peer's.
-OF_OTHER_KINDS = {
-    "date_parts": (_dates, _step(yg.Recipe().date_parts(), None)[0], _peer_date_parts),
-    "ordinal_score": (_grades, _step(yg.Recipe().ordinal_score(), None)[0], _peer_ordinal_scores),
-}
 
 
 def _anova_case(shape):
@@ -273,14 +200,6 @@ def _anova_case(shape):
     return Case(f"anova, {shape}, pandas", data, {OURS: ours, "peer": theirs})
 
 
-def _frame_case(work, shape, container, cells, ours, theirs):
-    def prepare(call, key, threads):
-        return partial(call, _table(*key))
-
-    contenders = {OURS: partial(prepare, ours), "peer": partial(prepare, theirs)}
-    return Case(f"{work}, {shape}, {container}", lambda warm_up: (shape, container, 0, warm_up, cells), contenders)
-
-
 def _case(work, shape, container):
     _, n_classes, ours, theirs = (WORK | WITH_A_MODEL)[work]
 
@@ -297,15 +216,4 @@ CASES = [
     for shape, container in zip(shapes, itertools.islice(itertools.cycle(CONTAINERS), k, None), strict=False)
     if n_classes or shape != "50 classes"
 ]
-CASES += [
-    _frame_case(work, shape, container, *calls)
-    for work, calls in OF_OTHER_KINDS.items()
-    for shape in ("200 rows", "5M rows", "2,000 columns", "mostly gaps")
-    for container in ("pandas", "Polars")
-]
 CASES += [_anova_case(shape) for shape in ("200 rows", "sorted rows")]
-CASES.append(
-    _frame_case(
-        "drop by name", "2,000 columns", "pandas", None, _step(yg.Recipe().drop(_chosen_by_name()), None)[0], _peer_drop
-    )
-)
