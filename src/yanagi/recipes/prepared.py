@@ -7,14 +7,15 @@ import polars as pl
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import TableLike
+from yanagi.data.fitting.dataset import Dataset
 from yanagi.data.fitting.outcome import Outcome, read_outcome
 from yanagi.data.formula.expression import Expression
 from yanagi.data.formula.factors import Factors
 from yanagi.data.frames.conversion import like
-from yanagi.data.frames.table import Table, to_series
+from yanagi.data.frames.table import Table, take_rows, to_series
 from yanagi.data.names import unique_names
 from yanagi.recipes.baking import Baker
-from yanagi.recipes.learning import outcome_name
+from yanagi.recipes.learning import learn_recipe, outcome_name
 
 if TYPE_CHECKING:
     from yanagi.recipes.recipe import Recipe
@@ -77,3 +78,19 @@ class PreparedRecipe:
 
     def __repr__(self) -> str:
         return f"{self.recipe!r}.prep(...)"
+
+
+def prepare_recipe(recipe: "Recipe", dataset: Dataset) -> PreparedRecipe:
+    """Learn a recipe for its own sake, and keep its training rows."""
+    learned = learn_recipe(recipe, dataset)
+    factors = learned.prepared.factors
+    rows = learned.prepared.training.rows
+    table = dataset.table if rows is None else Table(take_rows(dataset.table.data, rows))
+    is_outcome_in_table = isinstance(dataset.y, str) or factors.formula.outcome is not None
+    return PreparedRecipe(
+        recipe=recipe,
+        factors=factors,
+        outcome=learned.prepared.outcome if is_outcome_in_table else None,
+        baker=learned.baker,
+        training=(table, learned.baked.frame_from(table, factors.inputs)),
+    )

@@ -12,11 +12,9 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.types import ColumnLike, Label, TableLike
 from yanagi.core.wording import listing
 from yanagi.data.fitting.dataset import Dataset
-from yanagi.data.frames.table import Table, take_rows
 from yanagi.data.names import unique_names
 from yanagi.recipes.help_text import RECIPES
-from yanagi.recipes.learning import learn_recipe
-from yanagi.recipes.prepared import PreparedRecipe
+from yanagi.recipes.prepared import PreparedRecipe, prepare_recipe
 from yanagi.recipes.selectors import DETECTED_TEXT, Choice, Selector, dates, everything, nominal, numeric, ordered
 from yanagi.recipes.steps import STEPS, Step
 
@@ -411,20 +409,7 @@ class Recipe:
         PreparedRecipe
             Its `bake(data)` replays the steps on a table, and its `tidy()` shows what they learned.
         """
-        table = Table.of(data)
-        learned = learn_recipe(self, Dataset.of(table, y=y, sample_weight=sample_weight, groups=groups))
-        prepared = learned.prepared
-        in_table = isinstance(y, str) or prepared.factors.formula.outcome
-        rows = prepared.training.rows
-        outcome = prepared.outcome if in_table else None
-        training = table if rows is None else Table(take_rows(table.data, rows))
-        return PreparedRecipe(
-            recipe=self,
-            factors=prepared.factors,
-            outcome=outcome,
-            baker=learned.baker,
-            training=(training, learned.baked.frame_from(training, prepared.factors.inputs)),
-        )
+        return prepare_recipe(self, Dataset.of(data, y=y, sample_weight=sample_weight, groups=groups))
 
     def bake(self, data: TableLike | None = None) -> NoReturn:
         """Refuse to bake, since nothing is learned yet. Write `recipe.prep(train).bake(data)`.

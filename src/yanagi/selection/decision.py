@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 
 from yanagi.core.docstrings import documented
-from yanagi.core.notices import collected
 from yanagi.core.types import Floats, TableLike
 from yanagi.metrics.decision import Costs, Ranking
 from yanagi.models.base import Model
-from yanagi.models.internals import decisions_of, predictions_of, provenance_of, threshold_of
-from yanagi.tasks.base import unpredicted
+from yanagi.models.internals import provenance_of, threshold_of
+from yanagi.selection.scored_rows import known_rows
 
 _POINTS_ON_A_CURVE = 200
 
@@ -132,17 +131,13 @@ def decision_on(model: Model, rows: TableLike, weights: Floats | None) -> Decisi
     outcome = model.outcome_
     if outcome.task.positive is None:
         return None
-    with collected():  # the rows were warned of when they were scored
-        predictions = predictions_of(model, rows)
-        decisions = decisions_of(model, rows, predictions)
-        truth = model.truth(rows)
-    scored = outcome.task.is_known(truth) & ~unpredicted(predictions)
-    if not scored.any():
+    known, _ = known_rows(model, rows, weights)
+    if not len(known):
         return None
-    weights = np.ones(scored.sum()) if weights is None else weights[scored]
-    is_event = truth[scored] == outcome.positive
-    is_flagged = decisions[scored].argmax(axis=1) == outcome.positive
-    ranking = Ranking.of(is_event, outcome.task.line(predictions[scored]), weights)
+    weights = known.weights
+    is_event = known.scored.truth == outcome.positive
+    is_flagged = known.scored.decisions.argmax(axis=1) == outcome.positive
+    ranking = Ranking.of(is_event, outcome.task.line(known.scored.predictions), weights)
     provenance = provenance_of(model)
     asked = {} if provenance is None else provenance.arguments
     return Decision(

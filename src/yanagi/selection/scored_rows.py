@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.notices import collected
-from yanagi.core.types import Floats, Indices
+from yanagi.core.types import Floats, Indices, TableLike
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.metrics import Metric
 from yanagi.models.base import Model
-from yanagi.tasks.base import Scored
+from yanagi.models.internals import decisions_of, predictions_of
+from yanagi.tasks.base import Scored, unpredicted
 
 COVERAGE_LEVEL = 0.9
 
@@ -106,6 +107,18 @@ class ScoredRows:
     def _unless_equal(weights: Floats) -> Floats | None:
         """A user's metric may take no weights."""
         return weights if np.ptp(weights) else None
+
+
+def known_rows(model: Model, data: TableLike, weights: Floats | None) -> tuple[ScoredRows, Indices]:
+    """The rows that count and have both a prediction and an outcome that the model knows, with their positions."""
+    with collected():  # the rows were warned of when they were scored
+        predictions = predictions_of(model, data)
+        decisions = decisions_of(model, data, predictions)
+        truth = model.truth(data)
+    weights = np.ones(len(truth)) if weights is None else weights
+    positions = np.flatnonzero(model.outcome_.task.is_known(truth) & ~unpredicted(predictions) & (weights > 0))
+    scored = Scored(truth=truth, predictions=predictions, decisions=decisions, exposures=model.exposures(data))
+    return ScoredRows(outcome=model.outcome_, scored=scored, weights=weights).take(positions), positions
 
 
 def usual_intervals(model: Model, data: Any) -> Floats | None:

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +18,8 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import DATED
 from yanagi.data.schema import Schema
 from yanagi.models.base import Model
-from yanagi.models.internals import decisions_of, predictions_of
 from yanagi.models.rates import as_rate
-from yanagi.tasks.base import Scored, unpredicted
+from yanagi.selection.scored_rows import known_rows
 from yanagi.tasks.measures import Measure
 
 OTHER = "(other)"
@@ -39,28 +37,9 @@ _LEAST_EXCESS = 1.2  # on very many rows, any trifle is beyond chance
 _MOST_SEGMENTS = 3
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Rows:
-    """The rows that have both a known outcome and a prediction."""
-
-    positions: Indices
-    scored: Scored
-    weights: Floats
-    clusters: Indices | None
-    """A code for each set of rows that are not independent, such as one customer's."""
-
-    @classmethod
-    def of(cls, model: Model, data: TableLike, weights: Floats | None, clusters: NDArray[Any] | None) -> "_Rows":
-        with collected():  # the rows were warned of when they were scored
-            predictions = predictions_of(model, data)
-            decisions = decisions_of(model, data, predictions)
-            truth = model.truth(data)
-        weights = np.ones(len(truth)) if weights is None else weights
-        kept = np.flatnonzero(model.outcome_.task.is_known(truth) & ~unpredicted(predictions) & (weights > 0))
-        exposures = model.exposures(data)
-        scored = Scored(truth=truth, predictions=predictions, decisions=decisions, exposures=exposures).take(kept)
-        codes = None if clusters is None else np.unique_inverse(clusters[kept]).inverse_indices
-        return cls(positions=kept, scored=scored, weights=weights[kept], clusters=codes)
+def _cluster_codes(clusters: NDArray[Any] | None, rows: Indices) -> Indices | None:
+    """For these rows, a code from 0 for each set that is not independent, such as one customer's."""
+    return None if clusters is None else np.unique_inverse(clusters[rows]).inverse_indices
 
 
 def grouping(table: Table, name: str, rows: Indices) -> tuple[list[str], Indices]:
@@ -106,18 +85,17 @@ def group_scores(
     model: Model, data: TableLike, by: Sequence[str], weights: Floats | None, clusters: NDArray[Any] | None = None
 ) -> pl.DataFrame:
     """A row for each `column`, `group` and `measure`, with a 95% interval, and its ratio to the largest group's."""
-    rows = _Rows.of(model, data, weights, clusters)
+    rows, positions = known_rows(model, data, weights)
+    codes = _cluster_codes(clusters, positions)
     measures = model.outcome_.task.measures(rows.scored)
     tables = []
     for name in by:
-        names, groups = grouping(Table.of(data), name, rows.positions)
+        names, groups = grouping(Table.of(data), name, positions)
         sizes = np.bincount(groups)
         reference = max(range(len(names)), key=lambda k: (names[k] not in (OTHER, MISSING), sizes[k]))
         keys = pl.DataFrame({"column": name, "group": names, "rows": sizes}).with_row_index("order")
         parts = [
-            keys.with_columns(
-                measure=pl.lit(label), **_estimates(measure, groups, rows.weights, rows.clusters, reference)
-            )
+            keys.with_columns(measure=pl.lit(label), **_estimates(measure, groups, rows.weights, codes, reference))
             for label, measure in measures.items()
         ]
         table = pl.concat(parts).sort("order", maintain_order=True).drop("order")
@@ -205,10 +183,10 @@ def weak_segments(
     The errors are shuffled among the rows. A segment counts if it stands out more than the most striking of all
     segments does in 19 shuffles of 20, so that trying many segments finds no more by luck than trying one.
     """
-    rows = _Rows.of(model, data, weights, clusters)
+    rows, positions = known_rows(model, data, weights)
     rng = np.random.default_rng(seed)
     errors = model.outcome_.task.errors(rows.scored)
-    keys, members = _segments(as_rate(model), Table.of(data), rows.positions)
+    keys, members = _segments(as_rate(model), Table.of(data), positions)
     sizes = np.diff(members.indptr)
     totals = members @ rows.weights
     inside = members @ (rows.weights * errors)
@@ -219,13 +197,12 @@ def weak_segments(
             error_elsewhere=(rows.weights @ errors - inside) / (rows.weights.sum() - totals),
         )
     judged = rng.permutation(len(errors))[:_MOST_ROWS_SHUFFLED]
-    if rows.clusters is None:
-        excess, by_chance = _standing_out(members[:, judged], errors[judged], rows.weights[judged], rng)
+    members = members[:, judged]
+    codes = _cluster_codes(clusters, positions[judged])
+    if codes is None:
+        excess, by_chance = _standing_out(members, errors[judged], rows.weights[judged], rng)
     else:
-        clusters = np.unique_inverse(rows.clusters[judged]).inverse_indices
-        excess, by_chance = _clusters_standing_out(
-            members[:, judged], errors[judged], rows.weights[judged], clusters, rng
-        )
+        excess, by_chance = _clusters_standing_out(members, errors[judged], rows.weights[judged], codes, rng)
     table = table.with_columns(excess=excess).filter(
         pl.col("excess") > by_chance, pl.col("error") > _LEAST_EXCESS * pl.col("error_elsewhere")
     )
