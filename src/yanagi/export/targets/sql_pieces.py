@@ -102,13 +102,19 @@ class Speller:
             self._as_text[x] = self.native("' ' || CAST(CAST(arg0 AS DOUBLE) AS TEXT)", x)
         return [f"CONTAINS('{''.join(f' {code}.0' for code in codes)}', ", self._as_text[x], ")"]
 
-    def case(self, branches: "Sequence[tuple[Sequence[str | Piece], str | Piece]]", otherwise: "str | Piece") -> Piece:
-        """From (condition, result) pairs. A result that is text is a number."""
+    def case(
+        self, branches: "Sequence[tuple[Sequence[str | Piece], str | Piece]]", otherwise: "str | Piece", depth: int = 1
+    ) -> Piece:
+        """From (condition, result) pairs. A result that is text is a number.
+
+        With a `depth` above 1, the other results are CASEs that nothing else uses, and they join this one piece.
+        """
         parts: list[str | Piece] = ["CASE"]
         for condition, result in branches:
-            parts += [" WHEN ", *condition, " THEN ", result]
+            results = result.parts if depth > 1 and isinstance(result, Piece) else [result]
+            parts += [" WHEN ", *condition, " THEN ", *results]
         parts += [" ELSE ", self.typed(otherwise) if isinstance(otherwise, str) else otherwise, " END"]
-        return Piece(parts)
+        return Piece(parts, depth=depth)
 
     def search(
         self, x: Piece, edges: Sequence[str], results: "Callable[[int], str | Piece]", first: int = 0

@@ -9,6 +9,7 @@ from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET
 
 _SHALLOW = 2
+_DEEPEST_IN_ONE_PIECE = 4  # a piece for every CASE would take twice the time
 
 
 def tree_cases(speller: Speller, ensemble: TreeEnsemble, output: int, columns: Sequence[Piece]) -> list[str | Piece]:
@@ -33,8 +34,10 @@ def _tree(speller: Speller, ensemble: TreeEnsemble, tree: int, place: int, colum
     chains: dict[int, tuple[list, str, int]] = {}
 
     def closed(node: int) -> str | Piece:
-        branches, otherwise, _ = chains.pop(node)
-        return speller.case(branches[::-1], otherwise) if branches else otherwise
+        branches, otherwise, depth = chains.pop(node)
+        if not branches:
+            return otherwise
+        return speller.case(branches[::-1], otherwise, depth if depth <= _DEEPEST_IN_ONE_PIECE else 1)
 
     for node in reversed(range(stop - root)):
         if features[node] == LEAF:
