@@ -81,6 +81,17 @@ def test_like_repeats_the_title_and_the_language_unless_others_are_given(run, fi
     assert pages == [{"title": "Sales", "language": language} for language in ("ja", "ja", "en")]
 
 
+def test_percentages_are_not_joined_to_the_same_figures_without_their_sign(tmp_path):
+    texts = {"percent": "22%\n2,35%", "bare": "22\n2,35", "fractions": "0.22\n2,0.35"}
+    for name, text in texts.items():
+        (tmp_path / f"{name}.csv").write_text(f"id,rate\n1,{text}\n", "utf-8")
+    bare, fractions, percent = sorted(tmp_path.glob("*.csv"))
+    assert yg.read_table([percent, fractions])["rate"].to_list() == [0.22, 0.35] * 2
+    for files in ([percent, bare], [bare, percent]):
+        with pytest.raises(yg.YanagiError, match=r"different units: % in .*percent.*bare numbers in .*bare"):
+            yg.read_table(files)
+
+
 def test_files_make_one_table_or_say_how_they_differ(tmp_path):
     texts = {
         "a": "code,cost,note\n7,$5,\n",

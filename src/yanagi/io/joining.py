@@ -1,5 +1,6 @@
 """Several files as one table."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from yanagi.core.notices import collected
 from yanagi.core.wording import listing
 from yanagi.data.frames.origin import origin_of, with_origin
 from yanagi.data.matching import UNMATCHED, Matcher
+from yanagi.data.spelling.units import compare_units
 
 
 def joined_tables(sources: Sequence[Any], read: Callable[[Any, list[str]], pl.DataFrame]) -> pl.DataFrame:
@@ -43,8 +45,9 @@ def joined_tables(sources: Sequence[Any], read: Callable[[Any, list[str]], pl.Da
 def _matched(wanted: list[str], found: list[str], first: str, other: str) -> list[str]:
     """What another file calls each column of the first, allowing for case and outer spaces."""
     positions = Matcher(found).match(wanted)[0]
-    lacking = [name for name, at in zip(wanted, positions, strict=True) if at == UNMATCHED or positions.count(at) > 1]
-    extra = [name for at, name in enumerate(found) if at not in positions]
+    counts = Counter(positions)
+    lacking = [name for name, at in zip(wanted, positions, strict=True) if at == UNMATCHED or counts[at] > 1]
+    extra = [name for at, name in enumerate(found) if at not in counts]
     if lacking or extra:
         has, lacks, names = (first, other, lacking) if lacking else (other, first, extra)
         raise YanagiError(f"{lacks!r} lacks {listing(names)}, which {has!r} has. The files must have the same columns.")
@@ -62,6 +65,24 @@ def _kind(series: pl.Series) -> str | None:
     return "text" if series.dtype in (pl.String, pl.Categorical, pl.Enum) else str(series.dtype).lower()
 
 
+def _may_be_in(unit: str, bare: pl.Series, known: pl.Series) -> bool:
+    """Whether bare numbers go with values that were written in a unit, as 0.22 does with 22%, and 22 does not."""
+    numbers = bare.drop_nulls().cast(pl.Float64).to_numpy()
+    values = known.drop_nulls().to_numpy()
+    try:
+        compare_units(
+            name="",
+            unit="",
+            trained=unit,
+            trained_range=(values.min(), values.max()),
+            largest=abs(numbers).max(),
+            whole=(numbers == numbers.round()).all(),
+        )
+    except YanagiError:
+        return False
+    return True
+
+
 def _joined(names: list[str], frames: list[pl.DataFrame], files: list[str]) -> pl.Series:
     """One column of every file."""
     parts = [frame[name].alias("") for frame, name in zip(frames, names, strict=True)]
@@ -75,6 +96,10 @@ def _joined(names: list[str], frames: list[pl.DataFrame], files: list[str]) -> p
                 f"Column {names[0]!r} holds {_kind(parts[first])} in {files[first]!r}, but {_kind(parts[k])} in "
                 f"{files[k]!r}. Make the files agree."
             )
+    if units and parts[first].dtype.is_numeric():
+        known = pl.concat([parts[k].cast(pl.Float64) for k in units])
+        unit = next(iter(units.values()))
+        units |= {k: "bare numbers" for k in filled if k not in units and not _may_be_in(unit, parts[k], known)}
     if len(set(units.values())) > 1:
         described = ", ".join(f"{unit} in {files[k]!r}" for k, unit in units.items())
         raise YanagiError(f"Column {names[0]!r} has different units: {described}. Make the files agree.")
