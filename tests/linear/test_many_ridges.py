@@ -1,17 +1,17 @@
 import numpy as np
 from scipy import sparse
 
+from yanagi.linear.many_ridges import solve_ridges
 from yanagi.linear.sparse_directions import leading_directions
-from yanagi.linear.sparse_ridge import solve_ridges
 
 
 def test_each_problem_is_near_its_exact_solution_and_knows_no_other():
     rng = np.random.default_rng(0)
     dense = (rng.random((200, 50)) < 0.1) * np.float32(0.4)
-    weights = rng.random((200, 3), np.float32)
-    totals = weights * rng.standard_normal((200, 3), np.float32) * np.float32([1, 1, 0])
+    weights = rng.random((200, 20), np.float32)
+    totals = weights * rng.standard_normal((200, 20), np.float32) * (np.arange(20) != 2)
     found = solve_ridges(sparse.csr_array(dense), weights, totals, 2.0)
-    for k in range(3):
+    for k in range(20):
         exact = np.linalg.solve(dense.T @ (weights[:, [k]] * dense) + 2 * np.eye(50), dense.T @ totals[:, k])
         assert np.linalg.norm(found[:, k] - exact) <= 0.04 * np.linalg.norm(exact)
     totals[:, 1] = np.arange(200)

@@ -11,8 +11,8 @@ from yanagi.data.text.grams import Unit, Vocabulary
 from yanagi.data.text.texts import Texts
 from yanagi.derive.lesson import Lesson, Mask
 from yanagi.derive.text_reading import MOST_NUMBERS, Projection, TextReader, measures_of, normalised_strings, numbers_in
+from yanagi.linear.many_ridges import solve_ridges
 from yanagi.linear.sparse_directions import leading_directions
-from yanagi.linear.sparse_ridge import solve_ridges
 from yanagi.parallel.threads import spans
 
 ALPHA = 2.0

@@ -1,4 +1,4 @@
-"""A linear model with an L2 penalty on a sparse matrix: at one alpha, at the best on some folds, or many at once."""
+"""A linear model with an L2 penalty on a sparse matrix: at one alpha, or at the best on some folds."""
 
 import math
 from collections.abc import Iterable
@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yanagi.core.types import Floats, Singles
+from yanagi.core.types import Floats
 from yanagi.linear.alpha_search import MOST_ALPHAS, PATH_RATIO, best_alpha, held_out_deviances
 from yanagi.linear.sparse_newton import SparseNewton
 from yanagi.linear.sparse_problem import SparseProblem
 from yanagi.parallel.blas import blas_threads
-from yanagi.parallel.threads import checkpoint
 
 Folds = Iterable[tuple[NDArray[Any], NDArray[Any]]]
 
@@ -23,9 +22,6 @@ _TOLERANCE_IF_SMALL = 1e-19
 _MOST_CELLS_IF_SMALL = 1_000_000
 _TOLERANCE_ON_FOLDS = 1e-4
 _ROOM_ABOVE = 16.0
-_MOST_ROUGH_STEPS = 30
-_ROUGH_TOLERANCE = 0.02  # of the gradient's length at the start
-_TINY = np.float32(1e-30)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -100,38 +96,3 @@ def fit_sparse(rows: SparseProblem, intercept: bool, alpha: float | Folds, stand
         descents = [FoldPath(rows, fold, intercept, standardize) for fold in alpha]
         alpha = best_alpha(alphas, held_out_deviances(descents, alphas, least_tried))
     return SparsePath(rows, intercept, standardize).at(alpha)
-
-
-def solve_ridges(matrix: Any, weights: Singles, totals: Singles, alpha: float) -> Singles:
-    """(columns, problems): rough solutions of many least squares problems on one matrix, without intercepts.
-
-    `weights` and `totals` are (rows, problems): each row's weight, and that times its target. Their conjugate
-    gradients share each pass over the matrix, which takes a quarter of the time of a `SparsePath` for each.
-    A problem stops by its own progress, so that no other's targets have a part in it.
-    """
-    transposed = matrix.T
-    residual = transposed @ totals
-    solution = np.zeros_like(residual)
-    direction = residual.copy()
-    size = _dots(residual, residual)
-    small_enough = _ROUGH_TOLERANCE**2 * size
-    is_open = size > 0
-    for _ in range(_MOST_ROUGH_STEPS):
-        checkpoint()
-        curved = transposed @ (weights * (matrix @ direction)) + np.float32(alpha) * direction
-        step = np.where(is_open, size, 0) / np.maximum(_dots(direction, curved), _TINY)
-        solution += step * direction
-        residual -= step * curved
-        new_size = _dots(residual, residual)
-        is_open &= new_size > small_enough
-        if not is_open.any():
-            break
-        direction *= np.where(is_open, new_size, 0) / np.maximum(size, _TINY)
-        direction += residual
-        size = new_size
-    return np.asarray(solution)
-
-
-def _dots(first: Singles, second: Singles) -> Singles:
-    """Of each column. `einsum` adds in one order, where a matrix product's would follow the number of threads."""
-    return np.asarray(np.einsum("rc,rc->c", first, second))
