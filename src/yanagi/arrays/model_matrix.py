@@ -30,6 +30,7 @@ _CELLS_WORTH_A_THREAD = 200_000
 _MOST_PIECES = 16
 _MANY_COLUMNS = 5_000
 _BAND = 256
+_COST_OF_A_RESULT = 10  # of one of its cells, in products of two cells of a row
 _CELLS_IN_ALL_PIECES = 2**24
 
 
@@ -112,13 +113,15 @@ class Matrix:
             checkpoint()
             yield slice(first, min(first + size, stop))
 
-    def in_pieces(self, function: Callable[[tuple[int, int]], Result], width: int | None = None) -> list[Result]:
-        """Call `function` on spans of rows, in parallel. The spans do not depend on the number of threads.
+    def in_pieces(
+        self, function: Callable[[tuple[int, int]], Result], width: int | None = None, least: int = 1
+    ) -> list[Result]:
+        """Call `function` on spans of at `least` so many rows, in parallel. The spans do not depend on the threads.
 
         Give `width`, the cells that it touches in a row, unless it may return a square of the matrix's width.
         """
         most = _MOST_PIECES if width else min(_MOST_PIECES, _CELLS_IN_ALL_PIECES // (self.width + 1) ** 2)
-        pieces = spans(self.n_rows, most, _CELLS_WORTH_A_THREAD // (width or self.width + 1) + 1)
+        pieces = spans(self.n_rows, most, max(_CELLS_WORTH_A_THREAD // (width or self.width + 1) + 1, least))
         if len(pieces) == 1:
             return [function(pieces[0])]
         with blas_threads(1):
@@ -246,12 +249,17 @@ class Matrix:
                     add_sparse_products(by_row, self.at[rows], self.values[rows], mixed, sparse)
             return dense, mixed[:, :n_dense], sparse
 
-        dense, mixed, sparse = (sum(parts[1:], parts[0]) for parts in zip(*self.in_pieces(summed), strict=True))
+        # With many levels, a piece's result would cost more than its rows do.
+        least = _COST_OF_A_RESULT * n_sparse**2 // (n_dense + self.at.shape[1]) ** 2
+        pieces = self.in_pieces(summed, least=least)
+        dense, mixed, sparse = (sum(parts[1:], parts[0]) for parts in zip(*pieces, strict=True))
         if not n_sparse:
             return dense
-        sparse += sparse.T - np.diag(np.diag(sparse))
+        squares = sparse.diagonal()
+        sparse = sparse + sparse.T
+        np.fill_diagonal(sparse, squares)
         order = np.argsort(np.concatenate([[-1], self.dense_places, self.sparse_places]))
-        return np.block([[dense, mixed.T], [mixed, sparse]])[np.ix_(order, order)]
+        return np.block([[dense, mixed.T], [mixed, sparse]]).take(order, axis=0).take(order, axis=1)
 
     def times(self, slopes: Floats) -> Floats:
         """The product with a (width, outputs) array, as (outputs, rows). Missing values pass through.

@@ -78,7 +78,9 @@ def find_basis(qr: QRFactor, width: int, intercept: bool) -> tuple[Basis, Floats
     shift = qr.shift[:width]
     n = width + 1
     if intercept and len(factor) >= n:
-        inverse, singular = lapack.dtrtri(factor[:n, :n])
+        inverse, singular = (
+            lapack.dtrtri(factor[:n, :n]) if qr.inverse is None else (np.asfortranarray(qr.inverse[:n, :n]), False)
+        )
         if not singular and (noise[:n] @ np.abs(inverse) < 1).all():
             return Basis(kept=np.arange(n), shift=shift, inverse=inverse), factor[:, n:]
     factor = factor.copy()

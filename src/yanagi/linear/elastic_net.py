@@ -161,6 +161,8 @@ class ElasticNetSolver:
         proposal = np.zeros(len(guess))
         proposal[0] = slope.coefficients[0] + own_step - quadratic.means @ step
         proposal[places] = slopes
+        if self.rows.is_quadratic:  # this is the optimum, so no further step is weighed
+            return proposal, 0.0, settled
         gain = step @ (gradient - quadratic.times(step) / 2) + own_step * slope.gradient[0] / 2
         gain += penalty.l1 @ (np.abs(origin) - np.abs(slopes)) - penalty.l2 @ (step * (origin + slopes)) / 2
         return proposal, float(gain), settled

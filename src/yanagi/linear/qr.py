@@ -27,6 +27,8 @@ class QRFactor:
     factor: Floats
     shift: Floats
     n_rows: int
+    inverse: Floats | None = None
+    """Of the factor, where it was found along the way."""
 
     def shifted(self, shift: Floats) -> "QRFactor":
         """The same rows under another shift. Only the row that belongs to the ones changes."""
@@ -59,14 +61,15 @@ def upper_factor(rows: Floats) -> Floats:
     return np.triu(reflected[:size])
 
 
-def inflation(factor: Floats) -> float:
-    """The largest variance inflation factor of a square R factor's columns: about its squared condition number."""
+def _precise_cholesky(products: Floats) -> tuple[Floats, Floats] | None:
+    """The R factor and its inverse, unless some column's variance inflation factor is too large."""
+    factor, failed = lapack.dpotrf(products)
+    if failed:
+        return None
     inverse, singular = lapack.dtrtri(factor)
-    if singular:
-        return np.inf
     with np.errstate(over="ignore", invalid="ignore"):
-        worst = np.max(np.square(inverse).sum(axis=1) * np.square(factor).sum(axis=0))
-    return float(worst) if np.isfinite(worst) else np.inf
+        inflation = np.max(np.einsum("ij,ij->i", inverse, inverse) * np.diag(products))
+    return (factor, inverse) if not singular and inflation <= MOST_INFLATION else None
 
 
 def qr_factor(matrix: Matrix, weights: Floats | None = None, shift: Floats | None = None) -> QRFactor:
@@ -75,7 +78,11 @@ def qr_factor(matrix: Matrix, weights: Floats | None = None, shift: Floats | Non
         return QRFactor(factor=np.zeros((1, matrix.width + 1)), shift=np.zeros(matrix.width), n_rows=0)
     shift = matrix.rough_means() if shift is None else shift
     if matrix.n_rows > matrix.width and matrix.n_rows * matrix.width > _CELLS_CHEAP_FOR_QR:
-        factor = _from_cross_products(matrix, weights, shift)
+        products = matrix.cross_products(weights, shift)
+        found = _precise_cholesky(products)
+        if found is not None:
+            return QRFactor(factor=found[0], inverse=found[1], shift=shift, n_rows=matrix.n_rows)
+        factor = _with_dependent_columns(products, matrix, weights, shift)
         if factor is not None:
             return QRFactor(factor=factor, shift=shift, n_rows=matrix.n_rows)
 
@@ -100,12 +107,8 @@ def _from_rows(
     return upper_factor(np.vstack(factors)) if len(factors) > 1 else factors[0]
 
 
-def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) -> Floats | None:
-    """The R factor, unless that would be imprecise. Columns that earlier ones all but explain are no obstacle."""
-    products = matrix.cross_products(weights, shift)
-    factor, failed = lapack.dpotrf(products)
-    if not failed and inflation(factor) <= MOST_INFLATION:
-        return np.asarray(factor)
+def _with_dependent_columns(products: Floats, matrix: Matrix, weights: Floats | None, shift: Floats) -> Floats | None:
+    """The R factor from the cross products, where earlier columns all but explain some. None if it is imprecise."""
     squares = np.diag(products)
     trial, failed = lapack.dpotrf(products + np.diag(np.where(squares > 0, 1e-12 * squares, 1)))
     suspect = (np.diag(trial) ** 2 < _SUSPECT_SHARE * squares) | (squares == 0)
@@ -113,16 +116,16 @@ def _from_cross_products(matrix: Matrix, weights: Floats | None, shift: Floats) 
         return None
     kept = np.flatnonzero(~suspect)
     dependent = np.flatnonzero(suspect & (squares > 0))
-    own, failed = lapack.dpotrf(products[np.ix_(kept, kept)])
-    if failed or inflation(own) > MOST_INFLATION:
+    found = _precise_cholesky(products[np.ix_(kept, kept)])
+    if found is None:
         return None
+    own, inverse = found
     factor = np.zeros_like(products)
     factor[np.ix_(kept, kept)] = own
     if not len(dependent):
         return factor
 
     # Each dependent column is a combination of the kept ones plus a remainder, which only the rows can measure.
-    inverse = lapack.dtrtri(own)[0]
     directions = np.zeros((len(products), len(dependent)))
     directions[kept] = -inverse @ (inverse.T @ products[np.ix_(kept, dependent)])
     directions[dependent] = np.eye(len(dependent))
