@@ -8,7 +8,7 @@ import numpy as np
 from yanagi.core.types import Floats, Indices
 from yanagi.forecasting.candidates import COPY, LAST, RECURSIVE, SINGLE, SMOOTHING, fit_and_forecast
 from yanagi.forecasting.panel import Panel
-from yanagi.forecasting.ranges import Spread
+from yanagi.forecasting.ranges import Spread, sampled_rows
 from yanagi.forecasting.setup import Setup
 
 _SHARE_BACKTESTED = 0.45
@@ -112,8 +112,9 @@ def blend_weights(trial: Trial, metric: str) -> dict[str, float]:
     """Partly by greedy selection. The rest, more where evidence is weak, goes to all that are near the best."""
     if len(trial) == 0:
         return {SMOOTHING: 1.0}
-    forecasts = np.array([trial.forecasts[name] for name in SINGLE])[:, :: len(trial) // 100_000 + 1]
-    actual = trial.actual[:: len(trial) // 100_000 + 1]
+    rows = sampled_rows(len(trial))
+    forecasts = np.array([trial.forecasts[name][rows] for name in SINGLE])
+    actual = trial.actual[rows]
     errors = np.array([score(metric, actual, each) for each in forecasts])
     if errors.min() <= 1e-9 * np.abs(actual).mean():
         return {SINGLE[errors.argmin()]: 1.0}

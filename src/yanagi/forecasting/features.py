@@ -13,11 +13,11 @@ import polars as pl
 from yanagi.core.types import Floats, Indices, Singles
 from yanagi.forecasting.axis import DAY, DAYS_A_YEAR, TimeAxis
 from yanagi.forecasting.column_effects import known_effects, lagged_effects, level_effects, like_periods
+from yanagi.forecasting.intermittent import steadied
 from yanagi.forecasting.panel import Panel, Queries
 from yanagi.forecasting.past import Past, cycles_back, mean_of, median_of
 from yanagi.forecasting.setup import Setup
 from yanagi.forecasting.smoothing import Outlook, Smoothed, smooth
-from yanagi.forecasting.sparse import steadied
 
 _YEARS_BACK = 4
 

@@ -25,6 +25,11 @@ _KEPT_RATIOS = 2_000
 _MOST_ROWS = 100_000
 
 
+def sampled_rows(n_rows: int) -> Indices | slice:
+    """Enough of a backtest's rows. They are drawn at random, since even steps could meet only some of the leads."""
+    return slice(None) if n_rows <= _MOST_ROWS else np.random.default_rng(0).choice(n_rows, _MOST_ROWS, replace=False)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Spread:
     """What the size of each forecast's error depends on."""
@@ -71,7 +76,7 @@ class Ranges:
     @classmethod
     def fit(cls, spread: Spread, actual: Floats, forecasts: Floats, n_windows: float, n_series: int) -> Self:
         rows = np.flatnonzero((spread.scale > 0) | (not spread.scale.any()))
-        rows = rows if len(rows) <= _MOST_ROWS else np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
+        rows = rows[sampled_rows(len(rows))]
         spread = spread.take(rows)
         errors = (actual[rows] - forecasts[rows]) / np.where(spread.scale > 0, spread.scale, 1)
         noises = spread.noise[spread.noise > 0] / spread.scale[spread.noise > 0]

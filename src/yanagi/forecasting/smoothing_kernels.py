@@ -26,7 +26,9 @@ _N_GAINS = len(_GAINS)
 _N_FILTERS = 3 * _N_GAINS
 _N_COPIES = 2
 
-# The rows of `State.filters`. A held level runs on without news for a horizon, to measure the far error.
+# The rows of `State.gains`
+_FIXED_LEVEL_GAIN, _FIXED_TREND_GAIN, _DAMPING = range(3)
+# Those of `State.filters`. A held level runs on without news for a horizon, to measure the far error.
 _LEVEL, _TREND, _HELD_LEVEL, _HELD_TREND, _LEVEL_GAIN, _TREND_GAIN = range(6)
 # Those of `State.errors` and `State.weights`, whose last columns are the copies'
 _NEAR, _FAR = range(2)
@@ -167,9 +169,9 @@ def _advance(state: State, n_active: int, holds_anew: bool, follows_trend: bool)
             filters[_HELD_TREND, k] = filters[_TREND, k]
     if follows_trend:
         for k in range(n_active):
-            filters[_TREND, k] *= state.gains[2, k]
+            filters[_TREND, k] *= state.gains[_DAMPING, k]
             filters[_LEVEL, k] += filters[_TREND, k]
-            filters[_HELD_TREND, k] *= state.gains[2, k]
+            filters[_HELD_TREND, k] *= state.gains[_DAMPING, k]
             filters[_HELD_LEVEL, k] += filters[_HELD_TREND, k]
 
 
@@ -215,9 +217,10 @@ def _learn(state: State, filled: Floats, n_active: int, start: int, cell: int, v
     if n_seen < 200:  # until the fixed gains take over, these give the mean and the least-squares line
         pairs = n_seen * (n_seen + 1)
         for k in range(_N_FILTERS):
-            is_line = state.gains[2, k] == 1
-            filters[_LEVEL_GAIN, k] = max(state.gains[0, k], (4 * n_seen - 2) / pairs if is_line else 1 / n_seen)
-            filters[_TREND_GAIN, k] = max(state.gains[1, k], 6 / (pairs + 12) if is_line else 0.0)
+            is_line = state.gains[_DAMPING, k] == 1
+            level_gain = (4 * n_seen - 2) / pairs if is_line else 1 / n_seen
+            filters[_LEVEL_GAIN, k] = max(state.gains[_FIXED_LEVEL_GAIN, k], level_gain)
+            filters[_TREND_GAIN, k] = max(state.gains[_FIXED_TREND_GAIN, k], 6 / (pairs + 12) if is_line else 0.0)
     near_gain = 1 / min((n_seen + 1) / 2, state.memory)
     far_gain = 1 / min((n_seen + 1) / 2, state.far_memory)
     for first in range(0, n_active, _N_GAINS):
@@ -280,7 +283,7 @@ def _begin_seasons(state: State, cells: Cells, cell: int) -> None:
         state.seasonal[_COUNT, phase] = 0.5
     for k in range(_N_GAINS, _N_FILTERS):
         state.filters[_LEVEL, k] = mean + slope * (season - 1) / 2
-        state.filters[_TREND, k] = slope * state.gains[2, k]
+        state.filters[_TREND, k] = slope * state.gains[_DAMPING, k]
         state.filters[_HELD_LEVEL, k] = state.filters[_LEVEL, k]
         state.filters[_HELD_TREND, k] = state.filters[_TREND, k]
     # Each newcomer starts with the errors of its plain twin, and a copy with those of a middling filter.
@@ -356,35 +359,38 @@ def _answer(
     season = state.season
     added = state.seasonal[_ADDED, (cell - start + lead) % season]
     factor = state.seasonal[_FACTOR, (cell - start + lead) % season]
-    damping = state.gains[2, _N_GAINS - 1]
+    damping = state.gains[_DAMPING, _N_GAINS - 1]
     damped_lead = damping * (1 - damping ** float(lead)) / (1 - damping)
-    for field in range(4):
-        answer[field] = 0.0
+    near = far = level = trend = 0.0
     for k in range(n_active):
-        rise = state.filters[_TREND, k] * (lead if state.gains[2, k] == 1 else damped_lead)
+        rise = state.filters[_TREND, k] * (lead if state.gains[_DAMPING, k] == 1 else damped_lead)
         forecast = _in_season(state.filters[_LEVEL, k] + rise, k, added, factor)
-        answer[_NEAR] += state.weights[_NEAR, k] * forecast
-        answer[_FAR] += state.weights[_FAR, k] * forecast
-        answer[2] += state.weights[_FAR, k] * state.filters[_LEVEL, k]
-        answer[3] += state.weights[_FAR, k] * rise
+        near += state.weights[_NEAR, k] * forecast
+        far += state.weights[_FAR, k] * forecast
+        level += state.weights[_FAR, k] * state.filters[_LEVEL, k]
+        trend += state.weights[_FAR, k] * rise
     if n_active > _N_GAINS:
         same = cell + lead - (lead + season - 1) // season * season
-        for which in range(2):
-            total = 1.0
-            for kind in range(_N_COPIES):
-                answer[which] += state.weights[which, _N_FILTERS + kind] * _copy(filled, start, same, season, kind)
-                total += state.weights[which, _N_FILTERS + kind]
-            answer[which] /= total
-    answer[4] = added
-    answer[5] = factor
-    answer[6] = _scale(state)
-    answer[7] = noise**0.5 if state.squared else noise
-    if state.tallies[_N_SEEN] < 4:
-        answer[7] = np.nan
-    answer[8] = state.tallies[_LAST]
-    answer[9] = state.tallies[_LOWEST]
-    answer[10] = state.tallies[_IDLE]
-    answer[11] = state.tallies[_ZEROS]
+        near = _with_copies(near, state.weights[_NEAR], filled, start, same, season)
+        far = _with_copies(far, state.weights[_FAR], filled, start, same, season)
+    tallies = state.tallies
+    if tallies[_N_SEEN] < 4:
+        noise = np.nan
+    elif state.squared:
+        noise = noise**0.5
+    history = tallies[_LAST], tallies[_LOWEST], tallies[_IDLE], tallies[_ZEROS]
+    for field, value in enumerate((near, far, level, trend, added, factor, _scale(state), noise, *history)):
+        answer[field] = value
+
+
+@subroutine(inline=True)
+def _with_copies(forecast: float, weights: Floats, filled: Floats, start: int, cell: int, season: int) -> float:
+    """The filters' forecast, which weighs 1, averaged with the copies of a cell."""
+    total = 1.0
+    for kind in range(_N_COPIES):
+        forecast += weights[_N_FILTERS + kind] * _copy(filled, start, cell, season, kind)
+        total += weights[_N_FILTERS + kind]
+    return forecast / total
 
 
 @subroutine(inline=True)

@@ -13,8 +13,8 @@ _ENOUGH_EXPLAINED = 0.4  # the share of the variance at which the smoothing is b
 
 def steadied(panel: Panel, queries: Queries, outlook: Outlook, season: int) -> Outlook:
     """Their scale becomes a long mean. So does their forecast, as far as the smoothing has explained nothing."""
-    is_sparse = (outlook.zeros > 0.5) & (outlook.lowest >= 0)
-    if not is_sparse.any():
+    is_intermittent = (outlook.zeros > 0.5) & (outlook.lowest >= 0)
+    if not is_intermittent.any():
         return outlook
     memory = error_memory(season)
     values = panel.values.astype(np.float32)
@@ -24,9 +24,9 @@ def steadied(panel: Panel, queries: Queries, outlook: Outlook, season: int) -> O
     )
     variance = square - mean**2
     explained = 1 - np.nan_to_num(outlook.noise) ** 2 / np.where(variance > 0, variance, np.inf)
-    doubt = is_sparse * (1 - np.clip(explained / _ENOUGH_EXPLAINED, 0, 1))
+    doubt = is_intermittent * (1 - np.clip(explained / _ENOUGH_EXPLAINED, 0, 1))
     return outlook._replace(
-        scale=np.where(is_sparse, long_mean, outlook.scale),
+        scale=np.where(is_intermittent, long_mean, outlook.scale),
         near=outlook.near + doubt * (long_mean - outlook.near),
         far=outlook.far + doubt * (long_mean - outlook.far),
         level=outlook.level + doubt * (long_mean - outlook.level),
