@@ -1,8 +1,10 @@
 """Chooses an L2 penalty on folds, by lowering it for as long as the held-out deviance falls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
 from yanagi.parallel.blas import blas_threads
@@ -11,6 +13,8 @@ from yanagi.parallel.threads import Threads, thread_count
 PATH_RATIO = 4.0
 MOST_ALPHAS = 24
 
+Folds = Iterable[tuple[NDArray[Any], NDArray[Any]]]
+"""Each one's rows to fit, and rows to hold out."""
 Descent = Callable[[float], float]
 """One fold's held-out deviance at an alpha. Its fit starts from that of the alpha before."""
 

@@ -1,7 +1,7 @@
 """Standard errors, tests and summary statistics. The tests also take the arrays of many fits at once."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,11 +94,7 @@ def _cluster_scores(fit: LeastSquares, is_spread: NDArray[np.bool_], block: Bloc
     goes_on = is_spread[: len(counts)] & (counts > 0)
     meat = np.zeros((fit.rank, fit.rank))
     unfinished = []
-    step = _CELLS_OF_CLUSTERS // (matrix.width + 1)
-    order = np.argsort(clusters) if len(counts) > step else None
-    bounds = np.append(0, np.cumsum(counts))
-    for first in range(0, len(counts), step):
-        rows = slice(None) if order is None else order[bounds[first] : bounds[min(first + step, len(counts))]]
+    for first, rows in cluster_batches(clusters, matrix.width + 1):
         sums = matrix.take(rows).sums_by_group(clusters[rows] - first, factors[rows], fit.basis.shift)
         scores = sums[:, fit.basis.kept] @ fit.basis.inverse
         waiting = goes_on[first : first + len(scores)]
@@ -106,6 +102,16 @@ def _cluster_scores(fit: LeastSquares, is_spread: NDArray[np.bool_], block: Bloc
         scores[waiting] = 0
         meat += scores.T @ scores
     return _ClusterScores(meat, np.flatnonzero(goes_on), np.concatenate(unfinished))
+
+
+def cluster_batches(clusters: NDArray[Any], width: int) -> Iterator[tuple[int, Indices | slice]]:
+    """The first code and the rows of a few clusters at a time, so that `width` sums for each take little memory."""
+    counts = np.bincount(clusters)
+    step = max(1, _CELLS_OF_CLUSTERS // width)
+    order = np.argsort(clusters, kind="stable") if len(counts) > step else None
+    bounds = np.append(0, np.cumsum(counts))
+    for first in range(0, len(counts), step):
+        yield first, slice(None) if order is None else order[bounds[first] : bounds[min(first + step, len(counts))]]
 
 
 def _by_cluster(parts: list[_ClusterScores]) -> _ClusterScores:
@@ -117,8 +123,12 @@ def _by_cluster(parts: list[_ClusterScores]) -> _ClusterScores:
 
 
 def root_of(covariance: Floats, fit: LeastSquares) -> Floats:
-    if fit.n_rows <= fit.rank:
-        return np.full_like(covariance, np.nan)
+    """`covariance_root`, or NaN where the fit has no row to spare."""
+    return covariance_root(covariance) if fit.n_rows > fit.rank else np.full_like(covariance, np.nan)
+
+
+def covariance_root(covariance: Floats) -> Floats:
+    """C such that CC' is the covariance, which may be singular."""
     variances, directions = np.linalg.eigh(covariance)
     return np.asarray(directions * np.sqrt(np.maximum(variances, 0)))
 

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from yanagi.arrays import lapack
 from yanagi.core.types import Floats, Indices
-from yanagi.linear.alpha_search import MOST_ALPHAS, PATH_RATIO, best_alpha, held_out_deviances
+from yanagi.linear.alpha_search import MOST_ALPHAS, PATH_RATIO, Folds, best_alpha, held_out_deviances
 from yanagi.linear.basis import unshifted
 from yanagi.linear.blocks import Block
+from yanagi.linear.inference import cluster_batches, covariance_root
 from yanagi.linear.likelihood import Likelihood, LinearProblem, null_model
-from yanagi.linear.maximum_likelihood import MaximumLikelihood, robust_root
+from yanagi.linear.maximum_likelihood import TOLERANCE, MaximumLikelihood, robust_root
 from yanagi.linear.newton import Newton
 from yanagi.linear.scales import standard_deviations
 from yanagi.linear.separation import gains_of_classes
@@ -22,11 +23,7 @@ from yanagi.linear.square_problem import in_row_space
 from yanagi.losses.expansion import SoftmaxExpansion
 from yanagi.losses.links import MULTINOMIAL_LOGIT
 
-Folds = Iterable[tuple[NDArray[Any], NDArray[Any]]]
-
-_TOLERANCE = 1e-10
 _TOLERANCE_ON_THE_PATH = 1e-2
-_CELLS_OF_CLUSTERS = 2**22
 _ADDED_CURVATURE = 1e-13  # more than rounding, so that standard errors exist under separation
 
 
@@ -109,7 +106,7 @@ def fit_penalised(rows: ClassifiedRows, intercept: bool, alpha: float | Folds, s
     if isinstance(alpha, Iterable):
         alpha = _choose_alpha(rows, alpha, intercept, standardize)
     solver = Newton(Likelihood(rows, rows.shift * intercept), intercept)
-    converged = solver.maximise(alpha * _unit_penalty(rows, standardize), _TOLERANCE)
+    converged = solver.maximise(alpha * _unit_penalty(rows, standardize), TOLERANCE)
     coefficients = unshifted(solver.point.coefficients, solver.likelihood.shift)
     return LogisticFit(
         coefficients=coefficients, kept=kept, deviance=solver.point.deviance, converged=converged, alpha=alpha
@@ -201,18 +198,12 @@ def _clustered_root(solver: Newton, roots: Floats, clusters: NDArray[Any]) -> Fl
     likelihood = solver.likelihood
     rows = likelihood.rows
     residuals = likelihood.residuals(solver.point)[-len(roots) :]
-    counts = np.bincount(clusters)
-    bounds = np.append(0, np.cumsum(counts))
-    order = np.argsort(clusters, kind="stable")
-    step = max(1, _CELLS_OF_CLUSTERS // max(roots.shape[1:]))
     meat = np.zeros((roots.shape[2], roots.shape[2]))
-    for first in range(0, len(counts), step):
-        some = order[bounds[first] : bounds[min(first + step, len(counts))]]
+    for first, some in cluster_batches(clusters, max(roots.shape[1:])):
         matrix = rows.matrix.take(some)
         scores = np.zeros((1, 1))
         for own, root in zip(residuals, roots, strict=True):
             scores = scores + matrix.sums_by_group(clusters[some] - first, own[some], likelihood.shift) @ root
         meat += scores.T @ scores
-    n_clusters = np.count_nonzero(counts)
-    variances, directions = np.linalg.eigh(np.nan_to_num(meat) * n_clusters / (n_clusters - 1))
-    return np.asarray(directions * np.sqrt(np.maximum(variances, 0)))
+    n_clusters = np.count_nonzero(np.bincount(clusters))
+    return covariance_root(np.nan_to_num(meat) * n_clusters / (n_clusters - 1))

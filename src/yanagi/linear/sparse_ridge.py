@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yanagi.core.types import Floats
-from yanagi.linear.alpha_search import MOST_ALPHAS, PATH_RATIO, best_alpha, held_out_deviances
+from yanagi.linear.alpha_search import MOST_ALPHAS, PATH_RATIO, Folds, best_alpha, held_out_deviances
 from yanagi.linear.sparse_newton import SparseNewton
 from yanagi.linear.sparse_problem import SparseProblem
 from yanagi.parallel.blas import blas_threads
-
-Folds = Iterable[tuple[NDArray[Any], NDArray[Any]]]
 
 # As shares of the objective. A small problem is solved to the last digits, since they cost next to nothing.
 _TOLERANCE = 1e-10

@@ -11,8 +11,9 @@ from yanagi.core.checks import check_choice, check_number
 from yanagi.core.errors import YanagiError
 from yanagi.core.types import ClassWeightLike, Floats
 from yanagi.data.fitting.training import Training
+from yanagi.linear.alpha_search import Folds
 from yanagi.linear.likelihood import null_model
-from yanagi.linear.logistic import ClassifiedRows, Folds, LogisticFit, fit_penalised, fit_unpenalised
+from yanagi.linear.logistic import ClassifiedRows, LogisticFit, fit_penalised, fit_unpenalised
 from yanagi.linear.sparse_ridge import fit_sparse
 from yanagi.losses.classification import log_loss_for
 from yanagi.losses.links import MULTINOMIAL_LOGIT
