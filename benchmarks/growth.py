@@ -242,6 +242,7 @@ JOBS = [
         SHAPES,
         BOTH,
     ),
+    ("Network predict_row, 200 calls", on_new_rows("Network", predict_rows), MODELS, ()),
     ("from_model", converted, SHAPES, BOTH),
     ("analyze with costs", decide, NUMBERS, BOTH[:1]),
     ("analyze by groups", lambda shape, contain: partial(analysis.__wrapped__, shape), SHAPES, ()),
