@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
 from yanagi.core.types import Floats
-from yanagi.parallel.threads import spans
+from yanagi.parallel.threads import Threads, spans
 from yanagi.trees.binning import Bins, learn_bins
 
-_CELLS_AT_ONCE = 2**25
+_CELLS_AT_ONCE = 2**20
+_FEWEST_ROWS_AT_ONCE = 2**15  # each column costs some calls of NumPy
 _UNSURE_BITS = 20  # the last bits of a value such as a logarithm depend on the processor
 
 Values = Floats
@@ -29,15 +30,19 @@ class KnownValues(NamedTuple):
         columns = Columns([table.column(j) for j in self.by_column])
         # Taken as levels, the known values have a bin each, and any other falls in with the missing values.
         bins = Bins(edges=list(self.by_column.values()), is_category=np.ones(columns.n_columns, np.bool_))
-        missed = [np.empty(0) for _ in self.by_column]
-        for start, stop in spans(columns.n_rows, 1 + columns.n_rows * columns.n_columns // _CELLS_AT_ONCE):
-            rows = columns.take(slice(start, stop))
-            binned = bins.apply(rows, n_jobs)
+
+        def missed_in_span(span: tuple[int, int]) -> list[Values]:
+            rows = columns.take(slice(*span))
+            binned = bins.apply(rows, n_jobs=1)
+            missed = []
             for j, known in enumerate(bins.edges):
                 codes = (binned.narrow if bins.is_narrow[j] else binned.wide)[bins.places[j]]
-                others = rows.column(j)[np.flatnonzero(codes == len(known))]
-                missed[j] = _thinned([missed[j], others], self.max_bins)
-        return missed
+                missed.append(_thinned([rows.column(j)[np.flatnonzero(codes == len(known))]], self.max_bins))
+            return missed
+
+        n_spans = 1 + columns.n_rows * columns.n_columns // _CELLS_AT_ONCE
+        by_span = Threads(n_jobs).map(missed_in_span, spans(columns.n_rows, n_spans, _FEWEST_ROWS_AT_ONCE))
+        return [_thinned(pieces, self.max_bins) for pieces in zip(*by_span, strict=True)]
 
 
 Survey = Callable[[KnownValues], list[list[Values]]]

@@ -13,7 +13,7 @@ from yanagi.core.types import Floats
 from yanagi.jit.across_lanes import running_sums
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import float_bits, float_from_bits
-from yanagi.jit.short_loops import picker
+from yanagi.jit.short_loops import keep_rolled, picker
 from yanagi.jit.simd import store as store_vector
 from yanagi.jit.simd import vector_loader
 from yanagi.trees.boosting.grower.histogram_store import sums_up_to, unpack
@@ -80,14 +80,14 @@ def _store_sums(
     subtracts: bool,
 ) -> None:
     """Store the running sums of the parts' histograms of split `s` in `own`, and take them from `sibling`."""
-    total = histograms[0, s, column.in_reply :]
-    for part in range(1, len(histograms)):
-        other = histograms[part, s, column.in_reply :]
-        for b in range(U(column.n_bins)):
-            total[b] += other[b]
-    before = _load(total, 0) * 0
+    first_part = histograms[0, s]
+    before = _load(first_part, 0) * 0
     for b in range(0, column.n_bins, BINS_AT_ONCE):
-        within = running_sums(_load(total, b))
+        total = _load(first_part, column.in_reply + b)
+        for part in range(1, len(histograms)):
+            keep_rolled()
+            total = total + _load(histograms[part, s], column.in_reply + b)
+        within = running_sums(total)
         store_vector(own, b, before + within)
         if subtracts:
             store_vector(sibling, b, _load(sibling, b) - (before + within))

@@ -11,10 +11,10 @@ from yanagi.jit.scatter import scatter_adder
 from yanagi.jit.short_loops import keep_rolled
 from yanagi.trees.boosting.shards.messages import LANE_STRIDE
 
-LOOK_AHEAD = 80
-"""Rows. They pass in about 300 ns, which covers the wait for a row that is in no cache."""
+LOOK_AHEAD = 64
+"""Rows. They pass in about 400 ns, which covers the wait for a row that is in no cache."""
 _ROWS_A_PASS = 2048
-_LANES_A_PASS = 32
+_LANES_A_PASS = 32  # their histograms roughly fit the first-level cache
 _add_to_lanes = scatter_adder(_LANES_A_PASS, LANE_STRIDE)
 
 
@@ -45,21 +45,44 @@ def fill(
                 prefetch(bins, ahead)
                 prefetch(packed, ahead)
                 own[bins[sample_indices[k]]] += packed[sample_indices[k]]
-    width = U(across.shape[1])
     for start in range(begin, end, U(_ROWS_A_PASS)):
+        stop = min(start + U(_ROWS_A_PASS), end)
         for first in range(first_lane, last_lane, U(_LANES_A_PASS)):
-            own = histogram[first * U(LANE_STRIDE) :]
             n_lanes = min(last_lane - first, U(_LANES_A_PASS))
-            for k in range(start, min(start + U(_ROWS_A_PASS), end)):
-                ahead = U(sample_indices[k + U(LOOK_AHEAD)])
-                row = U(sample_indices[k])
-                prefetch(across, ahead * width + first)
-                prefetch(across, ahead * width + first + n_lanes - U(1))
-                prefetch(packed, ahead)
-                _add_to_lanes(across, row * width + first, n_lanes, own, packed[row])
+            _fill_lanes(across, first, n_lanes, packed, sample_indices, start, stop, histogram)
     for j in range(len(columns) - 1, -1, -1):
         if columns[j].worth > 1:
             _take_top_digit(histogram, columns[j])
+
+
+@subroutine(inline=True)
+def _fill_lanes(
+    across: NDArray[np.uint8],
+    first: int,
+    n_lanes: int,
+    packed: NDArray[np.int64],
+    sample_indices: NDArray[np.uint32],
+    begin: int,
+    end: int,
+    histogram: NDArray[np.int64],
+) -> None:
+    """The limit on speed is that a processor writes to one cache line a cycle.
+
+    So rows go in pairs: in a skewed column both often write to the same line, which counts once.
+    """
+    own = histogram[first * U(LANE_STRIDE) :]
+    width = U(across.shape[1])
+    for k in range(begin, end, U(2)):
+        for turn in range(2):
+            ahead = U(sample_indices[k + U(LOOK_AHEAD + turn)])
+            prefetch(across, ahead * width + first)
+            prefetch(across, ahead * width + first + n_lanes - U(1))
+            prefetch(packed, ahead)
+        has_partner = k + U(1) < end
+        row = U(sample_indices[k])
+        partner = U(sample_indices[k + U(has_partner)])
+        values = packed[row], packed[partner] * has_partner
+        _add_to_lanes(across, (row * width + first, partner * width + first), n_lanes, own, values)
 
 
 @subroutine(inline=True)
