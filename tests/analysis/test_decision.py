@@ -12,7 +12,8 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 import yanagi as yg
 from yanagi.analysis.goals.cutoff import CutoffGoal
 from yanagi.metrics.decision import Ranking
-from yanagi.selection.segments import group_scores, weak_segments
+from yanagi.selection.segments import group_scores
+from yanagi.selection.weak_segments import weak_segments
 
 COST = {"miss": 10, "false_alarm": 1}
 

@@ -13,7 +13,8 @@ from yanagi.core.types import Floats, Indices
 from yanagi.metrics import Metric
 from yanagi.models.base import Model
 from yanagi.selection.decision import Decision, decision_on
-from yanagi.selection.segments import group_scores, weak_segments
+from yanagi.selection.segments import group_scores
+from yanagi.selection.weak_segments import weak_segments
 
 if TYPE_CHECKING:
     from yanagi.report.task_report import TaskReport

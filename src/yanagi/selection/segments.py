@@ -1,4 +1,4 @@
-"""How a model does in each group of rows, and where it does worst. These are figures, and no verdict on fairness."""
+"""How a model does in each group of rows. These are figures, and no verdict on fairness."""
 
 import itertools
 import math
@@ -10,7 +10,6 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from yanagi.core.notices import collected
 from yanagi.core.privacy import FEWEST_ROWS_TO_NAME
 from yanagi.core.types import Floats, Indices, TableLike
 from yanagi.data.column import Column
@@ -18,7 +17,6 @@ from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import DATED
 from yanagi.data.schema import Schema
 from yanagi.models.base import Model
-from yanagi.models.rates import as_rate
 from yanagi.selection.scored_rows import known_rows
 from yanagi.tasks.measures import Measure
 
@@ -29,15 +27,9 @@ _TAIL = 0.975  # of 95% intervals
 _MOST_GROUPS = 30
 _MOST_VALUES_AS_GROUPS = 12
 _N_BANDS = 4
-_FEWEST_IN_A_SEGMENT = 20
-_SHUFFLES = 399
-_MOST_ROWS_SHUFFLED = 20_000
-_CHANCE = 0.05
-_LEAST_EXCESS = 1.2  # on very many rows, any trifle is beyond chance
-_MOST_SEGMENTS = 3
 
 
-def _cluster_codes(clusters: NDArray[Any] | None, rows: Indices) -> Indices | None:
+def cluster_codes(clusters: NDArray[Any] | None, rows: Indices) -> Indices | None:
     """For these rows, a code from 0 for each set that is not independent, such as one customer's."""
     return None if clusters is None else np.unique_inverse(clusters[rows]).inverse_indices
 
@@ -86,7 +78,7 @@ def group_scores(
 ) -> pl.DataFrame:
     """A row for each `column`, `group` and `measure`, with a 95% interval, and its ratio to the largest group's."""
     rows, positions = known_rows(model, data, weights)
-    codes = _cluster_codes(clusters, positions)
+    codes = cluster_codes(clusters, positions)
     measures = model.outcome_.task.measures(rows.scored)
     tables = []
     for name in by:
@@ -173,87 +165,3 @@ def _ratio_interval(estimates: Floats, low: Floats, high: Floats, reference: int
     lowest = own_low / (product + np.sqrt(product**2 - own_low * upper_term))
     highest = (product + np.sqrt(product**2 - high * (2 * estimates - high) * lower_term)) / lower_term
     return np.where(own_low == 0, 0, lowest), highest
-
-
-def weak_segments(
-    model: Model, data: TableLike, weights: Floats | None, seed: int, clusters: NDArray[Any] | None = None
-) -> pl.DataFrame:
-    """The few groups of the predictors whose mean `error` is higher than the other rows', beyond chance.
-
-    The errors are shuffled among the rows. A segment counts if it stands out more than the most striking of all
-    segments does in 19 shuffles of 20, so that trying many segments finds no more by luck than trying one.
-    """
-    rows, positions = known_rows(model, data, weights)
-    rng = np.random.default_rng(seed)
-    errors = model.outcome_.task.errors(rows.scored)
-    keys, members = _segments(as_rate(model), Table.of(data), positions)
-    sizes = np.diff(members.indptr)
-    totals = members @ rows.weights
-    inside = members @ (rows.weights * errors)
-    with np.errstate(all="ignore"):
-        table = keys.with_columns(
-            rows=sizes,
-            error=inside / totals,
-            error_elsewhere=(rows.weights @ errors - inside) / (rows.weights.sum() - totals),
-        )
-    judged = rng.permutation(len(errors))[:_MOST_ROWS_SHUFFLED]
-    members = members[:, judged]
-    codes = _cluster_codes(clusters, positions[judged])
-    if codes is None:
-        excess, by_chance = _standing_out(members, errors[judged], rows.weights[judged], rng)
-    else:
-        excess, by_chance = _clusters_standing_out(members, errors[judged], rows.weights[judged], codes, rng)
-    table = table.with_columns(excess=excess).filter(
-        pl.col("excess") > by_chance, pl.col("error") > _LEAST_EXCESS * pl.col("error_elsewhere")
-    )
-    worst = table.sort("excess", descending=True, maintain_order=True).unique(
-        "column", keep="first", maintain_order=True
-    )
-    return worst.drop("excess").head(_MOST_SEGMENTS)
-
-
-def _segments(model: Model, table: Table, rows: Indices) -> tuple[pl.DataFrame, sparse.csr_array]:
-    """Each segment's `column` and `group`, and a row of 0 and 1 for its members."""
-    keys = []
-    members = [np.arange(0)]
-    for name in model.schema_.names_in(table, type(model).__name__):
-        with collected():
-            names, groups = grouping(table, name, rows)
-        for k, size in enumerate(np.bincount(groups)):
-            if names[k] != OTHER and _FEWEST_IN_A_SEGMENT <= size <= len(rows) - _FEWEST_IN_A_SEGMENT:
-                keys.append((name, names[k]))
-                members.append(np.flatnonzero(groups == k))
-    ends = np.cumsum([len(each) for each in members])
-    matrix = sparse.csr_array((np.ones(ends[-1]), np.concatenate(members), ends), shape=(len(keys), len(rows)))
-    return pl.DataFrame(keys, {"column": pl.String, "group": pl.String}, orient="row"), matrix
-
-
-def _standing_out(
-    members: sparse.csr_array, errors: Floats, weights: Floats, rng: np.random.Generator
-) -> tuple[Floats, float]:
-    """How far each segment's errors lie above the others', and how far the highest does by chance."""
-    shares = weights / weights.sum()
-    inside = members @ shares
-    squares = members @ shares**2
-    spreads = np.sqrt((1 - inside) ** 2 * squares + inside**2 * ((shares**2).sum() - squares)).clip(min=1e-300)
-
-    def excess_of(values: Floats) -> Floats:
-        """For (rows, shuffles)."""
-        weighted = shares[:, None] * values
-        return (members @ weighted - inside[:, None] * weighted.sum(axis=0)) / spreads[:, None]
-
-    shuffled = rng.permuted(np.tile(errors, (_SHUFFLES, 1)), axis=1).T
-    highest = excess_of(shuffled).max(axis=0, initial=0)
-    return excess_of(errors[:, None])[:, 0], float(np.quantile(highest, 1 - _CHANCE, method="higher"))
-
-
-def _clusters_standing_out(
-    members: sparse.csr_array, errors: Floats, weights: Floats, clusters: Indices, rng: np.random.Generator
-) -> tuple[Floats, float]:
-    """The same where rows come in clusters, which a shuffle would break up. Chance flips each one's part instead."""
-    shares = weights / weights.sum()
-    excesses = sparse.csr_array((shares * (errors - shares @ errors), (np.arange(len(errors)), clusters)))
-    parts = (members @ excesses).toarray() - np.outer(members @ shares, excesses.sum(axis=0))
-    parts /= np.linalg.norm(parts, axis=1, keepdims=True).clip(min=1e-300)
-    highest = (parts @ rng.choice([-1.0, 1.0], (parts.shape[1], _SHUFFLES))).max(axis=0, initial=0)
-    return parts.sum(axis=1), float(np.quantile(highest, 1 - _CHANCE, method="higher"))
