@@ -52,3 +52,12 @@ def test_an_undefined_product_is_a_missing_value():
     table = {"a": [0.0, 1.0, 2.0], "b": [np.inf, 3.0, 4.0]}
     baked = yg.Recipe().interact("a", "b").impute("a_x_b", value=-1).prep(table).bake()
     assert baked["a_x_b"].to_list() == [-1, 3, 8]
+
+
+def test_a_column_without_a_name_gets_one_and_can_be_explained():
+    table = pl.DataFrame({"": np.arange(30.0), "a": np.arange(30.0) % 7, "y": np.arange(30.0) ** 2})
+    workflow = yg.Workflow(yg.Recipe("y ~ .").normalize(), yg.Ridge(alpha=1)).fit(table)
+    assert workflow.model_.schema_.names == ["column_0", "a"]
+    assert workflow.recipe_.bake(table).columns == ["column_0", "a", "y"]
+    shap = yg.shap_values(workflow, table)
+    np.testing.assert_allclose(shap.values.sum(axis=1) + shap.base_value, workflow.predict(table))

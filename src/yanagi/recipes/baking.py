@@ -19,7 +19,7 @@ from yanagi.data.formula.expression import Expression
 from yanagi.data.frames.origin import Origin
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import Values
-from yanagi.data.names import no_such_column
+from yanagi.data.names import no_such_column, unique_names
 from yanagi.data.schema import Schema
 from yanagi.data.text.texts import texts_of
 from yanagi.recipes.steps import Context, Fact, Step
@@ -124,6 +124,15 @@ class Baker:
     learned: Sequence[Any] = ()
     outcome_scaling: tuple[float, float] | None = None
     """The outcome's mean and deviation, if a step normalises it."""
+
+    def __post_init__(self) -> None:
+        """A frame that is built from series cannot keep an empty name, which Polars gives to a CSV file's index."""
+        names = self.schema.names
+        if "" in names:
+            columns = list(self.schema)
+            j = names.index("")
+            columns[j] = replace(columns[j], name=unique_names([f"column_{j}"], names)[0])
+            object.__setattr__(self, "schema", replace(self.schema, columns=tuple(columns)))
 
     @classmethod
     def learn(

@@ -43,7 +43,7 @@ class WorkflowFamily(Family["Workflow"]):
         baker = workflow.recipe_.baker
         if baker.outcome_scaling:  # the model in it then predicts on another scale
             return None
-        names = workflow.factors_.features.names
+        names = baker.schema.names
         known: Sources = {
             names[j]: frozenset(factor.columns) for factor, span in workflow.factors_.spans.items() for j in span
         }
