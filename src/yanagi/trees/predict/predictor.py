@@ -33,6 +33,7 @@ _FEWEST_DESCENDING_ROWS = 200
 _NODES_REWRITTEN_FOR_A_WALK = 64  # as costly as one row's plain walk down a deep tree
 _NODES_REWRITTEN_FOR_MISSES = 32  # as costly as one walk's waits for keys that are neither cached nor fetched ahead
 _WALKS_IN_A_CALL = 4_000_000  # short enough for Ctrl-C
+_SWEPT_WALKS_IN_A_CALL = 20_000_000
 _KEYS_IN_A_SPAN = 2**19
 _CELLS_FILLED_AT_ONCE = 2**20
 _FEWEST_FILLED_ROWS = 256
@@ -219,7 +220,7 @@ class Predictor:
         """Spans of whole blocks, each worth handing to a thread."""
         n_blocks = -(-n_rows // BATCH)
         walks = n_rows * self._n_trees * passes
-        n_spans = min(n_threads * (1 + walks // (n_threads * _WALKS_IN_A_CALL)), 1 + walks // (50 * _FEWEST_WALKS))
+        n_spans = min(n_threads * (1 + walks // (n_threads * _SWEPT_WALKS_IN_A_CALL)), 1 + walks // (50 * _FEWEST_WALKS))
         return [(start * BATCH, min(stop * BATCH, n_rows)) for start, stop in spans(n_blocks, n_spans)]
 
     def descent_spans(self, n_rows: int, n_threads: int, copies: int = 1) -> list[Span]:
