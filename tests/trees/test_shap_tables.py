@@ -17,7 +17,7 @@ SHAPES = {
     "256 leaves": {"n_trees": 2, "n_leaves": 256},
     "deep": {"n_trees": 2, "n_leaves": 600, "n_outputs": 2, "width": 2},
 }
-PLAYERS = {"columns": np.arange(20), "groups": np.arange(20) % 3}
+PLAYERS = {"columns": np.arange(20), "groups": np.arange(20) % 3, "past a word's bits": np.arange(20) * 4}
 ROWS = Columns(random_rows(700, LEVELS))
 
 
@@ -30,6 +30,7 @@ def use_tables(monkeypatch):
     monkeypatch.setattr(shap, "_FEWEST_TABULATED_ROWS", 0)
     monkeypatch.setattr(shap, "_FEWEST_VISITS", 0)
     monkeypatch.setattr(tabulated, "_NUMBERS_IN_A_BATCH", 5000)
+    monkeypatch.setattr(tabulated, "_ROWS_FOR_A_LINE", 1)
 
 
 @pytest.mark.parametrize("player_of", PLAYERS.values(), ids=PLAYERS)

@@ -1,10 +1,10 @@
 """Kernels that explain many rows by looking their values up in tables.
 
-A *chunk* is a subtree with the path that leads to it, small enough that a byte holds a row's *pattern*: for each player
-on the path whether the row follows all of its splits, and for each split of the subtree whether it goes right. A
-chunk's table has a *line* of eight players' values for each pattern. Chunks that have eight players or fewer between
-them form a *group*, whose lines are summed in a register. A whole tree can stand for a chunk, with the leaf that a row
-reaches as its pattern; it may have more players, and then a *panel* of tables for each eight.
+A *chunk* is a subtree with the path that leads to it, small enough that a few bits hold a row's *pattern*: for each
+player on the path whether the row follows all of its splits, and for each split of the subtree whether it goes right.
+A chunk's table has a *line* of eight players' values for each pattern. Chunks that have eight players or fewer between
+them form a *group*, whose lines are summed in a register. A chunk with more players has a *panel* of tables for each
+eight. A whole tree can stand for a chunk, with the leaf that a row reaches as its pattern.
 """
 
 from typing import Any, NamedTuple
@@ -15,15 +15,19 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import flat_element, trailing_zeros
+from yanagi.jit.short_loops import add_into
 from yanagi.jit.simd import store, vector_loader, where
 from yanagi.jit.transposing import add_transposed
 from yanagi.trees.predict.sweep import BLOCK, CUT, MASK, load_block, take_step
 
 Integers = NDArray[np.int64]
 Bytes = NDArray[np.int8]
+Shorts = NDArray[np.int16]
 
 LINE = 8
 BITS = 8
+"""Of a pattern. Only a chunk of one or two leaves may have more, up to `MOST_BITS`."""
+MOST_BITS = 11
 _load_line = vector_loader(LINE)
 
 
@@ -66,6 +70,17 @@ def rank_players(left: NDArray[np.int32], outline: Outline) -> None:
         for child in range(left[node], left[node] + 2):
             outline.parent[child] = node
             outline.n_met[child] = outline.n_met[node] + (above < 0)
+
+
+@kernel
+def mark_players(left: NDArray[np.int32], outline: Outline, bit_of: Integers, marks: Integers) -> None:
+    """Set in each node's `marks`, which start at 0, the bits of the players that are above it or beneath it."""
+    for node in range(len(left)):
+        if outline.parent[node] >= 0:
+            marks[node] = marks[outline.parent[node]] | bit_of[outline.player[outline.parent[node]]]
+    for node in range(len(left) - 1, -1, -1):
+        if outline.n_leaves[node] > 1:
+            marks[node] = marks[left[node]] | marks[left[node] + 1]
 
 
 @kernel
@@ -124,11 +139,11 @@ def _goes_right(sweep: Any, step: int, codes: Bytes, first_lane: int) -> Any:
 
 
 @subroutine(inline=True)
-def _patterns_of(sweep: Any, outline: Outline, top: int, codes: Bytes, first_lane: int) -> Any:
+def _patterns_of(sweep: Any, outline: Outline, top: int, codes: Bytes, first_lane: int, zeros: Any) -> Any:
     """A block's patterns in one chunk. Every bit starts as 1, and a split may clear its own."""
     n_met = outline.n_met[U(top)]
     n_splits = outline.n_leaves[U(top)] - 1
-    patterns = (load_block(codes, 0) & 0) + ((1 << (n_met + n_splits)) - 1)
+    patterns = zeros + ((1 << (n_met + n_splits)) - 1)
     for k in range(n_splits):
         right = _goes_right(sweep, outline.step[U(top)] + k, codes, first_lane)
         patterns = where(right, patterns, patterns & ~(1 << (n_met + k)))
@@ -146,32 +161,30 @@ def _patterns_of(sweep: Any, outline: Outline, top: int, codes: Bytes, first_lan
 
 
 @kernel
-def find_patterns(
-    sweep: Any, outline: Outline, tops: Integers, by_leaf: bool, codes: Bytes, patterns: NDArray[np.int8]
-) -> None:
+def find_patterns(sweep: Any, outline: Outline, tops: Integers, by_leaf: bool, codes: Bytes, patterns: Shorts) -> None:
     """Fill in `patterns`, (blocks, chunks, BLOCK), from `codes`, (blocks, lanes, BLOCK)."""
     for block in range(len(codes)):
         first_lane = block * codes.shape[1]
         for chunk in range(len(tops)):
             top = tops[chunk]
             at = (block * len(tops) + chunk) * BLOCK
+            position = load_block(patterns, at) & 0
             if not by_leaf:
-                store(patterns, at, _patterns_of(sweep, outline, top, codes, first_lane))
+                store(patterns, at, _patterns_of(sweep, outline, top, codes, first_lane, position))
                 continue
-            position = load_block(codes, 0) & 0
             for step in range(U(outline.step[top]), U(outline.step[top] + outline.n_leaves[top] - 1)):
                 lane = load_block(codes, (first_lane + sweep.lane[step]) * BLOCK)
                 position = take_step(sweep.steps, step, lane, position)
-            store(patterns, at, position)
+            store(patterns, at, position & 255)  # the steps hold bytes with a sign
 
 
 @subroutine(inline=True)
-def _line_of(tables: Floats, table: int, patterns: Bytes, at: int) -> Any:
-    return _load_line(tables, table + LINE * np.int64(np.uint8(flat_element(patterns, at))))
+def _line_of(tables: Floats, table: int, patterns: Shorts, at: int) -> Any:
+    return _load_line(tables, table + LINE * np.int64(flat_element(patterns, at)))
 
 
 @kernel
-def add_lines(groups: Groups, first: int, last: int, width: int, tables: Floats, patterns: Bytes, phi: Floats) -> None:
+def add_lines(groups: Groups, first: int, last: int, width: int, tables: Floats, patterns: Shorts, phi: Floats) -> None:
     """Add some groups to `phi`, (blocks, outputs, players and a spare one, BLOCK). The other arrays hold just these."""
     for group in range(first, last):
         low = groups.starts[group]
@@ -228,7 +241,7 @@ class Room(NamedTuple):
 
 @subroutine(inline=True)
 def _trace_path(nodes: Any, outline: Outline, top: int, leaf: int, room: Room) -> None:
-    for k in range(LINE):
+    for k in range(2 * LINE):
         room.bit_of[k] = 0
         room.masks[k] = 0
         room.wanted[k] = 0
@@ -267,10 +280,10 @@ def _find_chances(n_met: int, n_patterns: int, has_background: bool, room: Room)
 
 
 @subroutine(inline=True)
-def _find_lines(n_met: int, room: Room) -> None:
+def _find_lines(n_met: int, first_slot: int, room: Room) -> None:
     """A set is worth the chance that the background follows the others, in each row that follows the whole set."""
     lines = room.lines
-    bits = _load_line(room.bit_of, 0)
+    bits = _load_line(room.bit_of, first_slot)
     everyone = (1 << n_met) - 1
     for players in range(everyone + 1):
         size = U(room.sizes[U(players)])
@@ -291,7 +304,7 @@ def add_shapley_lines(
     groups: Groups,
     first: int,
     last: int,
-    background: Bytes,
+    background: Shorts,
     n_background: int,
     room: Room,
     tables: Floats,
@@ -300,7 +313,9 @@ def add_shapley_lines(
     for group in range(first, last):
         low = groups.starts[group]
         high = groups.starts[group + 1]
-        for slot in range(LINE):
+        n_slots = groups.player_starts[group + 1] - groups.player_starts[group]
+        panel_size = LINE * (groups.offsets[high] - groups.offsets[low])
+        for slot in range(n_slots):
             room.slot_of[groups.players[groups.player_starts[group] + slot]] = slot
         for chunk in range(low, high):
             top = groups.chunks[chunk]
@@ -309,7 +324,7 @@ def add_shapley_lines(
                 room.counts[pattern] = 0.0
             for row in range(U(n_background)):
                 found = background[row // U(BLOCK), U(chunk - groups.starts[first]), row % U(BLOCK)]
-                room.counts[np.uint8(found)] += 1.0
+                room.counts[U(found)] += 1.0
             for k in range(outline.n_leaves[top]):
                 leaf = outline.leaves[outline.first_leaf[top] + k]
                 n_met = outline.n_met[leaf]
@@ -322,12 +337,13 @@ def add_shapley_lines(
                     for pattern in range(U(n_patterns)):
                         room.followed[pattern] += (1 << rank) * (np.int64(pattern) & mask == wanted)
                 _find_chances(n_met, n_patterns, n_background > 0, room)
-                _find_lines(n_met, room)
                 table = groups.table_starts[group] - groups.table_starts[first]
                 table += LINE * (groups.offsets[chunk] - groups.offsets[low])
-                for output in range(nodes.value.shape[1]):
-                    value = nodes.value[leaf, output] / (n_background if n_background else 1)
-                    for entry in range(n_patterns if value else 0):
-                        line = _load_line(room.lines, LINE * room.followed[U(entry)])
-                        store(tables, table + LINE * entry, _load_line(tables, table + LINE * entry) + line * value)
-                    table += LINE * (groups.offsets[high] - groups.offsets[low])
+                for first_slot in range(0, n_slots, LINE):
+                    _find_lines(n_met, first_slot, room)
+                    for output in range(nodes.value.shape[1]):
+                        value = nodes.value[leaf, output] / (n_background if n_background else 1)
+                        start = table + (output * n_slots + first_slot) // LINE * panel_size
+                        for entry in range(n_patterns if value else 0):
+                            line = _load_line(room.lines, LINE * room.followed[U(entry)])
+                            add_into(tables, start + LINE * entry, line * value)

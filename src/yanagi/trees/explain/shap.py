@@ -76,14 +76,15 @@ def _tabulated(
     n_jobs: int | None,
 ) -> Floats:
     """Values add over leaves, so those that are too deep for a table are walked to."""
-    from yanagi.trees.explain.tabulated import Tables
+    from yanagi.trees.explain.tabulated import Tables, bits_worth_tables
 
-    tables = Tables.of_chunks(ensemble, player_of, n_players)
+    most_bits = bits_worth_tables(columns.n_rows, background is not None)
+    tables = Tables.of_chunks(ensemble, player_of, n_players, most_bits)
     if tables is None:
         values = np.zeros((columns.n_rows, n_players, ensemble.n_outputs))
     else:
         values = tables.shap(columns, background, n_jobs)
-    rest = ensemble if tables is None else tables.left_over()
+    rest = ensemble if tables is None else tables.left_over(most_bits)
     if rest is not None and background is None:
         values += _walked(rest, columns, player_of, n_players, n_jobs)[0]
     elif rest is not None and background is not None:

@@ -19,6 +19,7 @@ from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.lookups import (
     BITS,
     LINE,
+    MOST_BITS,
     Groups,
     Integers,
     Outline,
@@ -27,6 +28,7 @@ from yanagi.trees.explain.lookups import (
     add_shapley_lines,
     find_patterns,
     form_groups,
+    mark_players,
     rank_players,
 )
 from yanagi.trees.explain.pruning import pruned
@@ -39,11 +41,17 @@ Fill = Callable[[int, int, Floats], None]
 """Adds the lines of the groups from one until another to their tables."""
 
 # These keep a batch's tables, and the sums and patterns of the rows that pass through them, in the second cache.
-_CHUNKS_IN_A_GROUP = 4
+_CHUNKS_IN_A_GROUP = 16
 _TREES_IN_A_GROUP = 8
-_NUMBERS_IN_A_BATCH = 2**20
-_SUMS_IN_A_PASS = 2**15
+_NUMBERS_IN_A_BATCH = 2**18
+_SUMS_IN_A_PASS = 2**16
+_ROWS_FOR_A_LINE = 16
 _BYTES_IN_A_SPAN = 2**26  # of a span's sums and codes. Each span fills the tables again.
+
+
+def bits_worth_tables(n_rows: int, has_background: bool) -> int:
+    """A table of deep leaves must have far fewer lines than there are rows, unless the other way is a slow one."""
+    return MOST_BITS if has_background else min(max((n_rows // _ROWS_FOR_A_LINE).bit_length() - 1, BITS), MOST_BITS)
 
 
 def outline_of(ensemble: TreeEnsemble, player_of: Integers) -> Outline:
@@ -64,6 +72,15 @@ def outline_of(ensemble: TreeEnsemble, player_of: Integers) -> Outline:
     return outline
 
 
+def _player_sets(ensemble: TreeEnsemble, outline: Outline, n_players: int) -> Integers:
+    """By node: a bit for each player above it or beneath it. Rarer players have higher bits."""
+    n_splits = np.bincount(outline.player[outline.n_leaves > 1], minlength=n_players)
+    places = np.argsort(np.argsort(-n_splits, kind="stable"))
+    marks = np.zeros(len(outline.player), np.int64)
+    mark_players(ensemble.nodes.left, outline, 1 << places, marks)
+    return marks
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Tables:
     """The plan of an ensemble's tables. They are filled a batch at a time, and not kept."""
@@ -76,16 +93,20 @@ class Tables:
     n_players: int
 
     @classmethod
-    def of_chunks(cls, ensemble: TreeEnsemble, player_of: Integers, n_players: int) -> Self | None:
-        """The largest chunks, if the trees can be laid out. A leaf with over `BITS` players on its path is in none."""
+    def of_chunks(cls, ensemble: TreeEnsemble, player_of: Integers, n_players: int, most_bits: int) -> Self | None:
+        """The largest chunks, if the trees can be laid out. A leaf with over `most_bits` players is in none."""
         layout = ensemble.predictor.swept or lay_out(*ensemble.predictor.trees)
         if layout is None:
             return None
         outline = outline_of(ensemble, player_of)
         bits = outline.n_met + outline.n_leaves - 1
-        is_top = (bits > 0) & (bits <= BITS) & ((outline.parent < 0) | (bits[outline.parent] > BITS))
+        fits = bits <= np.where(outline.n_leaves <= 2, most_bits, BITS)
+        is_top = (bits > 0) & fits & ((outline.parent < 0) | ~fits[outline.parent])
         tops = np.flatnonzero(is_top)
-        tops = tops[np.argsort(outline.first_leaf[tops])]  # neighbours have most of their players in common
+        # A group costs as much as a few chunks, so chunks with players in common are brought together. Those that are
+        # neighbours in a tree have many, and so have those whose rarest players are the same.
+        keys = _player_sets(ensemble, outline, n_players) if n_players < 64 else outline.first_leaf
+        tops = tops[np.argsort(keys[tops], kind="stable")]
         return cls._of(ensemble, layout, outline, player_of, n_players, tops, 1 << bits[tops], by_leaf=False)
 
     @classmethod
@@ -142,10 +163,10 @@ class Tables:
         groups = groups._replace(starts=starts, player_starts=player_starts, table_starts=bounds_of(sizes))
         return cls(ensemble=ensemble, lanes=lanes, sweep=sweep, outline=outline, groups=groups, n_players=n_players)
 
-    def left_over(self) -> TreeEnsemble | None:
+    def left_over(self, most_bits: int) -> TreeEnsemble | None:
         """Trees whose only values are those of the leaves that are in no chunk, if there are any."""
         ensemble = self.ensemble
-        is_left = (self.outline.n_leaves == 1) & (self.outline.n_met > BITS)
+        is_left = (self.outline.n_leaves == 1) & (self.outline.n_met > most_bits)
         if not is_left.any():
             return None
         rest = replace(ensemble, nodes=ensemble.nodes._replace(value=ensemble.nodes.value * is_left[:, None]))
@@ -220,16 +241,16 @@ class Tables:
         encoder = Encoder(self.lanes, stop - start, most_codes=(stop - start) * (1 + self.lanes.n_lanes))
         return encoder.encode(self.ensemble.predictor.layout_of(columns), start, stop)
 
-    def _patterns(self, codes: NDArray[np.int8], first: int, last: int) -> NDArray[np.int8]:
+    def _patterns(self, codes: NDArray[np.int8], first: int, last: int) -> NDArray[np.int16]:
         tops = self.groups.chunks[self.groups.starts[first] : self.groups.starts[last]]
-        patterns = np.empty((len(codes), len(tops), BLOCK), np.int8)
+        patterns = np.empty((len(codes), len(tops), BLOCK), np.int16)
         find_patterns(self.sweep, self.outline, tops, self.groups.by_leaf, codes, patterns)
         return patterns
 
 
 def _shapley_weights() -> Floats:
-    weights = np.zeros((BITS + 1, 2, BITS + 1))
-    for count in range(1, BITS + 1):
+    weights = np.zeros((MOST_BITS + 1, 2, MOST_BITS + 1))
+    for count in range(1, MOST_BITS + 1):
         by_size = np.array([1 / (count * math.comb(count - 1, size)) for size in range(count)])
         weights[count, 0, :count] = -by_size
         weights[count, 1, 1 : count + 1] = by_size
@@ -237,20 +258,20 @@ def _shapley_weights() -> Floats:
 
 
 _WEIGHTS = _shapley_weights()
-_SIZES = np.array([players.bit_count() for players in range(1 << BITS)], np.int64)
+_SIZES = np.array([players.bit_count() for players in range(1 << MOST_BITS)], np.int64)
 
 
 def _room(n_players: int) -> Room:
     return Room(
         weights=_WEIGHTS,
         slot_of=np.empty(n_players + 1, np.int64),
-        bit_of=np.empty(LINE, np.int64),
-        masks=np.empty(BITS, np.int64),
-        wanted=np.empty(BITS, np.int64),
-        shares=np.empty(BITS),
-        followed=np.empty(1 << BITS, np.int64),
+        bit_of=np.empty(2 * LINE, np.int64),
+        masks=np.empty(2 * LINE, np.int64),
+        wanted=np.empty(2 * LINE, np.int64),
+        shares=np.empty(2 * LINE),
+        followed=np.empty(1 << MOST_BITS, np.int64),
         sizes=_SIZES,
-        chances=np.empty(1 << BITS),
-        lines=aligned_zeros((LINE << BITS,), np.float64),
-        counts=np.empty(1 << BITS),
+        chances=np.empty(1 << MOST_BITS),
+        lines=aligned_zeros((LINE << MOST_BITS,), np.float64),
+        counts=np.empty(1 << MOST_BITS),
     )

@@ -220,7 +220,9 @@ class Predictor:
         """Spans of whole blocks, each worth handing to a thread."""
         n_blocks = -(-n_rows // BATCH)
         walks = n_rows * self._n_trees * passes
-        n_spans = min(n_threads * (1 + walks // (n_threads * _SWEPT_WALKS_IN_A_CALL)), 1 + walks // (50 * _FEWEST_WALKS))
+        n_spans = min(
+            n_threads * (1 + walks // (n_threads * _SWEPT_WALKS_IN_A_CALL)), 1 + walks // (50 * _FEWEST_WALKS)
+        )
         return [(start * BATCH, min(stop * BATCH, n_rows)) for start, stop in spans(n_blocks, n_spans)]
 
     def descent_spans(self, n_rows: int, n_threads: int, copies: int = 1) -> list[Span]:
