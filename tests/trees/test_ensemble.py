@@ -13,6 +13,7 @@ from tests.trees.random_trees import naive_leaves, naive_scores, random_ensemble
 from yanagi import YanagiError
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.sparse import SparseColumns
+from yanagi.jit.numba_internals.processors import portable_processors
 from yanagi.losses.links import LOG, LOGIT, MULTINOMIAL_LOGIT
 from yanagi.trees.ensemble import concatenate
 from yanagi.trees.nodes import LEAF
@@ -159,16 +160,19 @@ def test_damaged_arrays_are_refused_or_still_sound():
     assert 200 < refused < 400
 
 
-def test_a_processor_without_wide_registers_gives_the_same_bits():
+@pytest.mark.parametrize("processor", portable_processors(), ids=lambda processor: processor.name)
+def test_a_processor_without_wide_registers_gives_the_same_bits(processor):
     program = """
 import numpy as np
 from tests.trees.random_trees import naive_scores, random_ensemble, random_rows
 from yanagi.arrays.columns import Columns
 from yanagi.jit.processor import has_avx512
+from yanagi.trees.rounding import rounded
 
 ensemble, X = random_ensemble([0, 0, 70], n_trees=40, n_leaves=80), random_rows(1500, [0, 0, 70])
 assert not has_avx512()
-np.testing.assert_array_equal(ensemble.scores(Columns(X)), naive_scores(ensemble, X))
+for trees in ensemble, rounded(ensemble):
+    np.testing.assert_array_equal(trees.scores(Columns(X)), naive_scores(trees, X))
 """
-    generic = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
-    subprocess.run([sys.executable, "-c", program], env=generic, cwd=Path(__file__).parents[2], check=True)
+    plain = os.environ | processor.environment()
+    subprocess.run([sys.executable, "-c", program], env=plain, cwd=Path(__file__).parents[2], check=True)

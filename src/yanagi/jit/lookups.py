@@ -1,6 +1,6 @@
 """Vectors from short tables.
 
-Only AVX-512 can read a table that is held in registers. Without it, `look_up_in_memory` is the fast way.
+Only AVX-512 can read a table of floats that is held in registers. Without it, `look_up_in_memory` is the fast way.
 """
 
 from collections.abc import Callable, Iterable
@@ -10,6 +10,7 @@ from llvmlite import ir
 from numba import types
 
 from yanagi.jit.intrinsics import element_pointer, intrinsic
+from yanagi.jit.numba_internals.processors import own_processor
 from yanagi.jit.processor import has_avx512
 from yanagi.jit.simd import Vector
 
@@ -17,6 +18,7 @@ LOOKED_UP = 8
 """How many entries `look_up` finds at once."""
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
+_BYTES = ir.VectorType(ir.IntType(8), 32)
 _SHORTS = ir.VectorType(ir.IntType(16), 32)
 
 
@@ -86,13 +88,48 @@ def _permuted_shorts(builder: Any, low: Any, high: Any, indices: Any) -> Any:
     return builder.call(permute, [low, indices, high])
 
 
+def _shuffled_bytes(builder: Any, table: Any, places: range, indices: Any) -> Any:
+    """With AVX2 an instruction reads a table of sixteen bytes, which are at these places, for 32 indices."""
+    if len(places) > 16:
+        half = len(places) // 2
+        low, high = (_shuffled_bytes(builder, table, part, indices) for part in (places[:half], places[half:]))
+        is_high = builder.icmp_unsigned("!=", builder.and_(indices, indices.type(half)), indices.type(0))
+        return builder.select(is_high, high, low)
+    shuffle = builder.module.declare_intrinsic("llvm.x86.avx2.pshuf.b", (), ir.FunctionType(_BYTES, [_BYTES] * 2))
+    return builder.call(shuffle, [builder.shuffle_vector(table, table, _picked([*places, *places])), indices])
+
+
+def _shorts_by_bytes(builder: Any, table: Any, indices: Any) -> Any:
+    """`look_up_shorts` with AVX2: the low and the high byte of each entry are found apart."""
+    table = builder.bitcast(table, ir.VectorType(_BYTES.element, 128))
+    shorts = ir.VectorType(_SHORTS.element, 16)
+    even = []
+    odd = []
+    for start in (0, 32):
+        part = builder.shuffle_vector(indices, indices, _picked(range(start, start + 32)))
+        low, high = (builder.bitcast(_shuffled_bytes(builder, table, range(k, 128, 2), part), shorts) for k in (0, 1))
+        even.append(builder.or_(builder.and_(low, shorts(255)), builder.shl(high, shorts(8))))
+        odd.append(builder.or_(builder.lshr(low, shorts(8)), builder.and_(high, shorts(~255))))
+    return _joined(builder, even + odd)
+
+
+def _has_avx2() -> bool:
+    return "+avx2" in own_processor().features.split(",")
+
+
+@intrinsic
+def can_look_up_shorts(_: Any) -> Any:
+    """Whether the kernel is compiled for a processor on which `look_up_shorts` works. It is a constant."""
+    return types.boolean(), lambda context, builder, signature, args: ir.IntType(1)(_has_avx2())
+
+
 @intrinsic
 def look_up_shorts(_: Any, table: Any, indices: Any) -> Any:
-    """For 64 int16 and 64 bytes: `table[indices[0::2]]`, and after them `table[indices[1::2]]`. It needs AVX-512."""
+    """For 64 int16 and 64 bytes: `table[indices[0::2]]`, and after them `table[indices[1::2]]`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if not has_avx512():
-            return args[0].type(ir.Undefined)
+            return _shorts_by_bytes(builder, *args) if _has_avx2() else args[0].type(ir.Undefined)
         low, high = (builder.shuffle_vector(args[0], args[0], _picked(range(at, at + 32))) for at in (0, 32))
         even = builder.bitcast(args[1], _SHORTS)
         odd = builder.lshr(even, _SHORTS(8))

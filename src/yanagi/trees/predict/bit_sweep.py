@@ -15,7 +15,14 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.jit.bit_planes import store_transposed_bits
 from yanagi.jit.decorators import U, kernel, subroutine
-from yanagi.jit.lookups import LOOKED_UP, look_up, look_up_by_quarters, look_up_in_memory, look_up_shorts
+from yanagi.jit.lookups import (
+    LOOKED_UP,
+    can_look_up_shorts,
+    look_up,
+    look_up_by_quarters,
+    look_up_in_memory,
+    look_up_shorts,
+)
 from yanagi.jit.processor import compiled_for_avx512
 from yanagi.jit.short_loops import add_into, keep_rolled
 from yanagi.jit.simd import store, vector_loader
@@ -58,7 +65,7 @@ class Stages(NamedTuple):
 
 
 class Addends(NamedTuple):
-    """How each tree is added. Where leaves are small whole numbers of one unit, an instruction adds 32 rows, not 8."""
+    """How each tree is added. Leaves that are small whole numbers of one unit take a quarter of the instructions."""
 
     sizes: NDArray[np.int32]
     """(trees, width): the largest leaf in units. It is over `MOST_UNITS` where the floats must be added."""
@@ -204,7 +211,7 @@ def sweep_bits(
                     leaf = k * sweep.values.shape[1] + starts[tree] + np.int64(tree)
                     output = U(sweep.outputs[tree] + k)
                     total = np.int64(output) * BATCH
-                    if size > MOST_UNITS or not compiled_for_avx512():
+                    if size > MOST_UNITS or not can_look_up_shorts():
                         _add_floats(sweep.values, leaf, n_leaves, room.positions, room.totals, total)
                         continue
                     if room.most_units[output] + size > MOST_UNITS:
