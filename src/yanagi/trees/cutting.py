@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from yanagi.core.types import Floats
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET, Nodes
 
@@ -45,10 +46,24 @@ def cut_back(ensemble: TreeEnsemble, may_split: NDArray[np.bool_] | bool, max_de
         splits[parents] = True
         kept[level] = True
         depth = depth + 1
+    return _only(ensemble, kept, splits)
+
+
+def pruned(ensemble: TreeEnsemble, splits: NDArray[np.bool_], value: Floats) -> TreeEnsemble:
+    """Just these splits, whose parents must be among them, with these values. A tree with none is left out."""
+    nodes = ensemble.nodes
+    kept = splits.copy()
+    kept[nodes.left[splits]] = True
+    kept[nodes.left[splits] + 1] = True
+    return _only(replace(ensemble, nodes=nodes._replace(value=value)), kept, splits)
+
+
+def _only(ensemble: TreeEnsemble, kept: NDArray[np.bool_], splits: NDArray[np.bool_]) -> TreeEnsemble:
+    """The nodes that are kept. Those that are not among the `splits` become leaves."""
     places = np.flatnonzero(kept)
     ends = np.flatnonzero(~splits[kept])
     renumbered = np.cumsum(kept, dtype=np.int32) - 1
-    cut = Nodes._make(array.take(places, axis=0) for array in nodes)
+    cut = Nodes._make(array.take(places, axis=0) for array in ensemble.nodes)
     cut.left[:] = renumbered.take(cut.left)
     cut.feature[ends] = LEAF
     cut.left[ends] = LEAF
@@ -56,4 +71,6 @@ def cut_back(ensemble: TreeEnsemble, may_split: NDArray[np.bool_] | bool, max_de
     cut.threshold[ends] = 0
     cut.missing_left[ends] = False
     cut.gain[ends] = 0
-    return replace(ensemble, nodes=cut, tree_starts=places.searchsorted(ensemble.tree_starts))
+    roots = ensemble.tree_starts[:-1]
+    starts = np.append(renumbered[roots[kept[roots]]], len(places))
+    return replace(ensemble, nodes=cut, tree_starts=starts, tree_outputs=ensemble.tree_outputs[kept[roots]])

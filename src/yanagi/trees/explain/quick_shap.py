@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from yanagi.arrays.columns import Columns
 from yanagi.core.types import Floats
 from yanagi.parallel.threads import Threads, checkpoint, spans
+from yanagi.trees.cutting import pruned
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.contributions import add_contribution_lines, add_contributions, weigh_splits
 from yanagi.trees.explain.lookups import BITS, Integers, Outline
-from yanagi.trees.explain.pruning import pruned
 from yanagi.trees.explain.shap import is_worth_tables, path_shap
 from yanagi.trees.explain.tabulated import Layout, Tables, outline_of
 from yanagi.trees.nodes import LEAF

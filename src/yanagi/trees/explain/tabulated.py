@@ -15,6 +15,7 @@ from yanagi.core.progress import steps
 from yanagi.core.types import Floats
 from yanagi.jit.simd import aligned_zeros
 from yanagi.parallel.threads import Threads, checkpoint, spans
+from yanagi.trees.cutting import pruned
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.explain.lookups import (
     BITS,
@@ -31,7 +32,6 @@ from yanagi.trees.explain.lookups import (
     mark_players,
     rank_players,
 )
-from yanagi.trees.explain.pruning import pruned
 from yanagi.trees.nodes import LEAF
 from yanagi.trees.predict.sweep import BLOCK, number_nodes
 from yanagi.trees.predict.sweep_layout import ByteLanes, Encoder, Sweep, lay_out
