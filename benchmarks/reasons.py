@@ -11,18 +11,18 @@ import numpy as np
 import polars as pl
 
 import yanagi as yg
-from yanagi.explain import shap
 from yanagi.explain.probes.network import NetworkProbe
 from yanagi.explain.probes.probe import Probe
 from yanagi.explain.probes.tree import TreeProbe
 from yanagi.explain.reasons import effects
+from yanagi.explain.shap import attribution
 
 
 def thorough_effects(model, columns):
     """The same rescaling, with every shortcut of the reasons turned off."""
 
     def attribute(*arguments, n_repeats, seed):
-        return shap.attribute(*arguments, n_repeats=2, seed=seed)
+        return attribution.attribute(*arguments, n_repeats=2, seed=seed)
 
     with (
         mock.patch.object(effects, "attribute", attribute),

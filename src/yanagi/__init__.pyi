@@ -24,8 +24,8 @@ from .explain.reasons.leading import Reasons as Reasons
 from .explain.reasons.leading import reasons as reasons
 from .explain.reasons.what_if import WhatIf as WhatIf
 from .explain.reasons.what_if import what_if as what_if
-from .explain.shap import ShapValues as ShapValues
-from .explain.shap import shap_values as shap_values
+from .explain.shap.result import ShapValues as ShapValues
+from .explain.shap.values import shap_values as shap_values
 from .explain.surfaces import plot_decision_regions as plot_decision_regions
 from .explain.surfaces import plot_fitted_curve as plot_fitted_curve
 from .forecasting.job import forecast as forecast

@@ -7,7 +7,7 @@ import numpy as np
 from yanagi.core.progress import steps
 from yanagi.explain.partial_dependence import partial_dependence
 from yanagi.explain.permutation import permutation_importance
-from yanagi.explain.shap import shap_values
+from yanagi.explain.shap.values import shap_values
 from yanagi.jit.numba_internals.cache import is_cold
 from yanagi.models.additive.estimators import AdditiveRegressor
 from yanagi.models.boosting.estimators import BoostingRegressor

@@ -14,9 +14,10 @@ from yanagi.core.notices import collected
 from yanagi.core.wording import counted
 from yanagi.data.frames.values import level_text
 from yanagi.distributed.mapping import floats, mapped, sample_of, snapshot
-from yanagi.explain import shap
 from yanagi.explain.background import FROM_THE_DATA
 from yanagi.explain.result import Explanation
+from yanagi.explain.shap.result import ShapValues
+from yanagi.explain.shap.values import shap_values as shap_values_in_memory
 from yanagi.models.base import Model
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class PartitionedShapValues(Explanation):
 
     values: dd.DataFrame
     """Lazy, with a column for each feature, or one such as `carat[yes]` for each feature and class."""
-    sample: shap.ShapValues
+    sample: ShapValues
     """The values of up to 2,000 random rows. `table` and the plots are its own."""
     n_rows: int
     method: str
@@ -86,7 +87,7 @@ def shap_values(model: Any, data: Any, background: Any, **options: Any) -> Parti
     seed = seed_from(options["random_state"])
     options["random_state"] = seed
     rows, _, n_rows = sample_of(data, _SAMPLE_ROWS, seed)
-    explain: Any = functools.partial(shap.shap_values, model, **options, progress=False)
+    explain: Any = functools.partial(shap_values_in_memory, model, **options, progress=False)
     with collected():  # the partitions warn of the same things
         method = None
         if background is None and model.factors_.summary is None:

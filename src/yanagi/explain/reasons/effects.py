@@ -16,7 +16,7 @@ from yanagi.explain.background import Background, Predicting, why_no_summary
 from yanagi.explain.probes.focus import Focus, Parts, secant
 from yanagi.explain.probes.probe import Attribution, Probe
 from yanagi.explain.probes.structure import AverageProbe, probe_for
-from yanagi.explain.shap import attribute
+from yanagi.explain.shap.attribution import attribute
 from yanagi.explain.subject import with_strings_of
 from yanagi.losses.links import IDENTITY, LOG, Link
 from yanagi.models.base import Model
