@@ -77,10 +77,11 @@ def _peer_drop_correlated(table):
 
 
 def _peer_date_parts(table):
-    parts = ("year", "month", "weekday")
+    is_polars = isinstance(table.X, pl.DataFrame)
+    parts = ("year", "month", "weekday" if is_polars else "day_of_week")
     made = []
     for X in (table.X, table.X_test):
-        if isinstance(X, pl.DataFrame):
+        if is_polars:
             made.append(X.select(getattr(pl.all().dt, part)().name.suffix(part) for part in parts))
         else:
             made.append(pd.DataFrame({name + part: getattr(X[name].dt, part) for name in X for part in parts}))
@@ -153,7 +154,7 @@ def print_cpu_seconds(words):
             case.contenders[OURS](case.data(True), 1)()
             table = case.data(False)
             ours, theirs = (_cpu_seconds(prepare(table, 1)) for prepare in case.contenders.values())
-            print(f"| {case.name} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}x |", flush=True)
+            print(f"| {case.name} | {ours:.2g} | {theirs:.2g} | {theirs / ours:.2g}x |", flush=True)
 
 
 if __name__ == "__main__":
