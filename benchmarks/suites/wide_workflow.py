@@ -16,6 +16,7 @@ NUMBERS = [shape for shape in SHAPES if shape != "mostly text"]
 ALL = list(SHAPES)
 COMPLETE = [shape for shape in NUMBERS if shape != "mostly gaps"]
 SHORT = [shape for shape in COMPLETE if shape != "5M rows"]
+UNKNOWN_AS_MISSING = {"handle_unknown": "use_encoded_value", "unknown_value": np.nan}
 ALPHAS = {"alpha": [0.1, 1.0, 10.0, 100.0]}
 
 
@@ -138,11 +139,15 @@ WORK = {
             for drawn in np.random.default_rng(0).integers(len(table.y), size=(5, len(table.y)))
         ],
     ),
-    "dummy": (["mostly text"] * 3, 0, *_step(yg.Recipe().dummy(), preprocessing.OneHotEncoder(drop="first"), TEXT)),
+    "dummy": (
+        ["mostly text"] * 3,
+        0,
+        *_step(yg.Recipe().dummy(), preprocessing.OneHotEncoder(drop="first", handle_unknown="ignore"), TEXT),
+    ),
     "lump": (
         ["mostly text"] * 3,
         0,
-        *_step(yg.Recipe().lump(), preprocessing.OrdinalEncoder(min_frequency=0.05), TEXT),
+        *_step(yg.Recipe().lump(), preprocessing.OrdinalEncoder(min_frequency=0.05, **UNKNOWN_AS_MISSING), TEXT),
     ),
     "target_encode": (
         ["mostly text"] * 3,
