@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from yanagi.arrays.folds import follows_time
-from yanagi.arrays.holdouts import Listed, folds, one_holdout
+from yanagi.arrays.holdouts import Listed, one_holdout
 from yanagi.core.types import Floats
 from yanagi.losses.mixing import mixing_weights
 from yanagi.trees.boosting.callbacks import EarlyStopping
@@ -96,7 +96,7 @@ def _holdouts(problem: BoostingProblem, request: Request) -> Sequence[Holdout]:
         rows = problem.unwidened.own_shard.numbered()
         return [Listed(holdout(rows)) for holdout in _holdouts(problem.unwidened, request)]
     if request.holdout_share is None and not follows_time(sample) and sample.n_rows == problem.summary.n_rows:
-        return folds(sample, count_folds(problem), request.seed, request.has_classes)
+        return problem.summary.folds(count_folds(problem), request.seed, request.has_classes)
     return [one_holdout(sample, request.holdout_share or HOLDOUT_SHARE, request.seed)]
 
 

@@ -77,7 +77,7 @@ class AveragedBoosters:
             self.held_out_scores[rows] = trees.scores(self._problems[index].summary.sample.features.take(rows))
             return replace(trees)  # without the layouts that scoring derived, which take half as much again
 
-        members = self._threads.map(finish_member, range(len(self._members)))
+        members = [finish_member(index) for index in range(len(self._members))]  # threads would queue for the GIL
         if sample.offset is not None:
             self.held_out_scores += sample.offset.reshape(sample.n_rows, -1)
         return average(members, [1 / len(members)] * len(members))

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from yanagi.arrays.holdouts import Listed, folds
 from yanagi.arrays.row_set import RowSet, joined
 from yanagi.core.types import Floats
 from yanagi.parallel.shards import Shards
@@ -33,6 +34,14 @@ class TrainingSummary:
     highest: float
     means: Floats  # of the outcome, or each class's share
     sample: RowSet
+    _folds: dict[tuple[int, int, bool], list[Listed]] = field(default_factory=dict, init=False, repr=False)
+
+    def folds(self, n_folds: int, seed: int, by_class: bool) -> list[Listed]:
+        """Of the sample. They are kept, since each pilot of the default model asks for them again."""
+        key = n_folds, seed, by_class
+        if key not in self._folds:
+            self._folds[key] = folds(self.sample, *key)
+        return self._folds[key]
 
     def quantile(self, level: float, values: Floats | None = None) -> float:
         """Of the sample's outcomes, or of other values for the same rows."""

@@ -11,6 +11,7 @@ from yanagi.core.limits import MOST_COLUMNS
 from yanagi.jit.simd import aligned_zeros
 from yanagi.losses.links import IDENTITY, LOG
 from yanagi.parallel.threads import thread_count
+from yanagi.trees.boosting.grower.cuts import CUTS_AT_ONCE
 from yanagi.trees.boosting.grower.state import CANDIDATE, END_OF_GROUP, FINISHED, NODE, PROGRESS, RULES, GrowerState
 from yanagi.trees.boosting.problem import BoostingProblem, Holdout
 from yanagi.trees.boosting.settings import Growth
@@ -108,7 +109,7 @@ def _new_grower(
     most_leaves = int(rules["most_leaves"][0])
     most_bins = max(256, columns["n_bins"].max(initial=0))
     n_slots = min(most_leaves, 256) + batch
-    slot_size = (columns["in_store"] + in_whole_vectors(columns["n_bins"])).max(initial=0)
+    slot_size = (columns["in_store"] + in_whole_vectors(columns["n_bins"])).max(initial=0) + CUTS_AT_ONCE
     n_tasks = max(1, min(thread_count(), len(columns)))
     return GrowerState(
         rules,

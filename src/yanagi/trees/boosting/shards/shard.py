@@ -1,5 +1,6 @@
 """Some rows of the training table, and all that can be asked of them."""
 
+import functools
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -31,6 +32,19 @@ from yanagi.trees.sparse_binning import SparseBins
 
 _LEAST_PART = 4096
 _PART_ROWS_A_COLUMN = 450  # with fewer, adding up the parts' histograms costs more than sharing out the columns
+
+
+@functools.cache  # working out the types takes longer than a small tree
+def _gradient_address(kernel: Any) -> int:
+    vector = np.empty(1)
+    matrix = np.empty((1, 1))
+    return address_of(kernel, vector, matrix, matrix, 0, 0, 0.0, vector, vector)
+
+
+@functools.cache
+def _value_address(kernel: Any) -> int:
+    vector = np.empty(1)
+    return address_of(kernel, vector, np.empty((1, 1)), np.empty(1, np.uint32), 0.0, vector)
 
 
 class Shard:
@@ -149,12 +163,10 @@ class Shard:
             scratch=np.empty((len(parts), 3, BLOCK)),
             flags=np.empty((len(parts), BLOCK), np.uint8),
         )
-        y = rows.outcome
-        scores = rows.scores
         terms["first_row"] = self.first_row
-        terms["derivatives"] = address_of(loss.gradient_kernel, y, scores, rows.cache, 0, 0, 0.0, y, y)
+        terms["derivatives"] = _gradient_address(loss.gradient_kernel)
         if holdout is not None and loss.has_values:
-            terms["row_losses"] = address_of(loss.value_kernel, y, scores, rows.judged, 0.0, y)
+            terms["row_losses"] = _value_address(loss.value_kernel)
         reply = new_reply(columns, len(parts), len(message.splits))
         self.boosters[booster] = rows, sparse_reply(self.sparse, rows, message, reply) if self.sparse else reply
         if holdout is None or self.weights is None:

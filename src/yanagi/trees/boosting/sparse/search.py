@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.random import is_drawn
 from yanagi.jit.decorators import U, kernel, subroutine
 from yanagi.jit.intrinsics import prefetch
-from yanagi.trees.boosting.grower.split_histograms import try_numeric_column
+from yanagi.trees.boosting.grower.cuts import try_column
 from yanagi.trees.boosting.grower.state import GrowerState
 from yanagi.trees.boosting.shards.messages import SPLIT, Message
 from yanagi.trees.boosting.sparse.bounds import LOOK_AHEAD, bar_of, divide_bounds, may_beat, measure, open_bounds
@@ -177,5 +177,6 @@ def _try(grower: GrowerState, order: Any, index: int, task: int, j: int) -> None
     if j < best.column:
         best.merit = merit * _JUST_UNDER
     node = grower.nodes[grower.searched[index]]
-    try_numeric_column(grower.store, node, grower.columns[j], j, order, grower.rules[0], grower.sums[task], best)
+    column = grower.columns[j]
+    try_column(grower.store, node, column, j, order, grower.rules[0], grower.sums[task], grower.ranks[task], best)
     best.merit = max(best.merit, merit)
