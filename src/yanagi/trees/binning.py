@@ -78,6 +78,11 @@ class Bins:
         edges[ranks >= n_edges.repeat(sizes)] = np.inf  # no value goes past a column's last edge
         return _SearchTrees(-edges, bounds_of(sizes))
 
+    def by_column(self, table: BinnedTable) -> list[NDArray[Any]]:
+        """Each column's bins, from a table that `apply` gave."""
+        pairs = zip(self.is_narrow.tolist(), self.places.tolist(), strict=True)
+        return [(table.narrow if is_narrow else table.wide)[place] for is_narrow, place in pairs]
+
     def apply(self, columns: Columns, n_jobs: int | None = None) -> BinnedTable:
         """Each cell's bin. A level that has no bin counts as a missing value."""
         n_narrow = int(self.is_narrow.sum())

@@ -33,11 +33,10 @@ class KnownValues(NamedTuple):
 
         def missed_in_span(span: tuple[int, int]) -> list[Values]:
             rows = columns.take(slice(*span))
-            binned = bins.apply(rows, n_jobs=1)
             missed = []
-            for j, known in enumerate(bins.edges):
-                codes = (binned.narrow if bins.is_narrow[j] else binned.wide)[bins.places[j]]
-                missed.append(_thinned([rows.column(j)[np.flatnonzero(codes == len(known))]], self.max_bins))
+            for j, codes in enumerate(bins.by_column(bins.apply(rows, n_jobs=1))):
+                others = rows.column(j)[np.flatnonzero(codes == len(bins.edges[j]))]
+                missed.append(_thinned([others], self.max_bins))
             return missed
 
         n_spans = 1 + columns.n_rows * columns.n_columns // _CELLS_AT_ONCE

@@ -92,20 +92,13 @@ def learn_axes(
     bins = learn_bins(features.take(sample), n_levels, sample_weights, max_bins, n_jobs=n_jobs, fine_tails=True)
     edges = [_common_levels(features.column(j), max_bins) if j in ordered else own for j, own in enumerate(bins.edges)]
     bins = replace(bins, edges=edges)
-    return [_axis(column, bins, codes) for column, codes in enumerate(_codes_by_column(bins, features, n_jobs))]
+    return [_axis(column, bins, codes) for column, codes in enumerate(bins.by_column(bins.apply(features, n_jobs)))]
 
 
 def _common_levels(codes: NDArray[Any], max_bins: int) -> Floats:
     """The edges of ordered levels. A rare one ends no bin, so that no scorecard can name it."""
     common = np.flatnonzero(np.bincount(codes[codes >= 0].astype(np.intp)) >= FEWEST_ROWS_TO_NAME)[:-1]
     return np.append(common[:: len(common) // max_bins + 1], np.inf)
-
-
-def _codes_by_column(bins: Bins, features: Columns, n_jobs: int | None) -> list[NDArray[Any]]:
-    table = bins.apply(features, n_jobs)
-    return [
-        (table.narrow if is_narrow else table.wide)[j] for is_narrow, j in zip(bins.is_narrow, bins.places, strict=True)
-    ]
 
 
 def _axis(column: int, bins: Bins, codes: NDArray[Any]) -> Axis:

@@ -38,7 +38,8 @@ class CodedTable:
     @classmethod
     def of_binned(cls, bins: Bins, table: BinnedTable) -> "CodedTable":
         """Every bin has a code of its own."""
-        return cls(_binned(bins, table), table.narrow.shape[1], bins.is_category, exact=False)
+        coded = list(zip(bins.edges, bins.by_column(table), strict=True))
+        return cls(coded, table.narrow.shape[1], bins.is_category, exact=False)
 
     def __init__(self, coded: list[Coded], n_rows: int, is_category: NDArray[np.bool_], *, exact: bool) -> None:
         self.n_rows = n_rows
@@ -121,10 +122,3 @@ def _ranked(column: NDArray[Any]) -> Coded:
     codes = np.full(len(column), len(values), np.min_scalar_type(len(values)))
     codes[present] = ranks
     return values, codes
-
-
-def _binned(bins: Bins, table: BinnedTable) -> list[Coded]:
-    return [
-        (edges, (table.narrow if narrow else table.wide)[place])
-        for edges, narrow, place in zip(bins.edges, bins.is_narrow, bins.places, strict=True)
-    ]

@@ -153,9 +153,7 @@ class TreeState(NamedTuple):
     rows: NDArray[np.uint32]
     spare_rows: NDArray[np.uint32]
     draws: NDArray[np.uint8]  # how often each row of the table was drawn
-    drawn: NDArray[
-        Any
-    ]  # CELL for each such row, weighted by that, with the gradient it would have at 1 from the origin
+    drawn: NDArray[Any]  # CELL for each such row, times its draws, with its gradient at 1 from the origin
     unseen: NDArray[np.int32]  # nodes that are yet to be assessed, the next one last
     waiting: NDArray[np.int32]  # when growing best first, nodes whose split is yet to be made, the best last
     column_order: NDArray[np.int32]

@@ -16,9 +16,7 @@ from yanagi.trees.cart.criteria.classes import class_shares, room_for_classes
 from yanagi.trees.cart.criteria.criterion import NodeSummary, summarise, sweep
 from yanagi.trees.cart.records import SortedRows, Totals
 
-_FORWARD = 0
-_BACKWARD = 1
-_NODE = 2
+_FORWARD, _BACKWARD, _NODE = range(3)  # the questions
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -47,7 +45,7 @@ def _summarise(
 
 @sweep.register(CalledBack)
 def _sweep(criterion: CalledBack, sorted_rows: SortedRows, count: Any, totals: Totals, backward: bool) -> None:
-    call_back(criterion.address, backward, count)
+    call_back(criterion.address, _BACKWARD if backward else _FORWARD, count)
 
 
 class ImpurityCaller:
