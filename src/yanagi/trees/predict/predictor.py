@@ -183,7 +183,7 @@ class Predictor:
         is_worth_a_layout = self._rows_seen >= _ROWS_WORTH_A_LAYOUT + _WALKS_WORTH_A_LAYOUT // self._n_trees
         if n_rows >= _FEWEST_SWEPT_ROWS and scores.shape[1] and is_worth_a_layout and self.swept:
             way = self._sweep
-            parts = self.block_spans(n_rows, threads.count)
+            parts = self.block_spans(n_rows, threads.count)[::-1]  # the last is longest, and this thread starts first
         elif self._n_features and n_rows >= threads.count * (
             _FEWEST_DESCENDING_ROWS + self.most_nodes // _NODES_REWRITTEN_FOR_A_WALK
         ):

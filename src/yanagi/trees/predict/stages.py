@@ -1,5 +1,6 @@
 """Lays a `Sweep` out for the kernel in `bit_sweep`, and runs it."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -177,21 +178,31 @@ def addends_of(sweep: Sweep, baseline: Floats) -> Addends:
     return Addends(np.ascontiguousarray(sizes, np.int32), (values / unit).astype(np.int32).astype(np.int16), unit)
 
 
+class _Scratch(threading.local):
+    """The part of a `Room` that suits any trees. Each thread keeps it, as a short call could not repay its making."""
+
+    def __init__(self) -> None:
+        self.bits = aligned_zeros((TESTS + _MOST_TESTS_KEPT + _STEPS_IN_A_STAGE, WORDS), np.int64)
+        self.bits[[EVERY_ROW, LOW_HALF, HIGH_HALF]] = -1
+        self.positions = aligned_zeros((BATCH,), np.int8)
+
+
+_OF_THREAD = _Scratch()
+
+
 class Sweeper:
-    """Turns lanes into scores. It is for one thread."""
+    """Turns lanes into scores. It is for the thread that makes it."""
 
     def __init__(self, sweep: Sweep, stages: Stages, addends: Addends, baseline: Floats) -> None:
         self._layout = sweep, stages, addends
         self._baseline = baseline
-        n_places = TESTS + min(len(stages.test_rules), _MOST_TESTS_KEPT + _STEPS_IN_A_STAGE)
         self._room = Room(
-            bits=aligned_zeros((n_places, WORDS), np.int64),
-            positions=aligned_zeros((BATCH,), np.int8),
+            bits=_OF_THREAD.bits,
+            positions=_OF_THREAD.positions,
             units=aligned_zeros((len(baseline), BATCH), np.int16),
             most_units=np.zeros(len(baseline), np.int64),
             totals=aligned_zeros((len(baseline), BATCH), np.float64),
         )
-        self._room.bits[[EVERY_ROW, LOW_HALF, HIGH_HALF]] = -1
 
     def fill(self, codes: NDArray[np.int8], scores: Floats) -> None:
         """Overwrite `scores`, (rows, outputs), from what an `Encoder` made of those rows."""
