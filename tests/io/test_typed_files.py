@@ -2,7 +2,9 @@
 
 import datetime as dt
 import io
+import sys
 import uuid
+import warnings
 import zipfile
 
 import pandas as pd
@@ -122,6 +124,17 @@ def test_an_ordered_category_keeps_its_order(tmp_path, write):
     assert pd.read_parquet(score(path, tmp_path / "out.parquet"))["size"].dtype == SIZES["size"].dtype
 
 
+@pytest.mark.parametrize("write", [SIZES.to_parquet, SIZES.to_feather])
+def test_without_pyarrow_an_order_is_asked_for(tmp_path, monkeypatch, write):
+    write(path := tmp_path / "table")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.warns(yg.YanagiWarning, match="'size' .* as unordered"):
+        assert yg.read_table(path)["size"].to_list() == ["L", "S", "L"]
+    with warnings.catch_warnings(action="error"):
+        table = yg.read_table(path, order={"size": ["S", "M", "L"]})
+    assert table.schema["size"] == pl.Enum(["S", "M", "L"])
+
+
 @pytest.mark.parametrize("write", ["write_ipc", "write_ipc_stream"])
 def test_arrow_is_read_with_its_types(write):
     table = pl.DataFrame({"code": ["12", "13"], "x": [1.5, None]})
@@ -148,6 +161,10 @@ def test_far_dates_from_spark_are_kept(tmp_path):
     for k, part in enumerate([moments[2:], moments]):
         table = pa.table({"end": part})
         pq.write_table(table, tmp_path / f"{k}.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    if pl.__version__.startswith("1."):
+        with pytest.raises(yg.YanagiError, match="upgrade to Polars 2"):
+            yg.read_table(tmp_path)
+        return
     assert yg.read_table(tmp_path / "1.parquet")["end"].to_list() == moments
     assert yg.read_table(tmp_path)["end"].to_list() == moments[2:] + moments
 

@@ -23,6 +23,10 @@ SENTENCES = {
         "{numbered}."
     ),
     "row_names": "Left out the row names of {file}, such as {example!r}. To keep them, add a header.",
+    "orders_not_read": (
+        "Took the levels of {columns} in {file} as unordered. If they have an order, install pyarrow to read it, or "
+        "give it with order= (--order)."
+    ),
     "short_rows": "Some rows of {file}, from row {row:,}, end early. Their last values are missing.",
     "empty_rows": (
         "Skipped {count:counted empty row} within the table of {file}, from row {row:,}. If the table ends there, "

@@ -8,10 +8,11 @@ import polars as pl
 
 from yanagi.core.errors import YanagiError
 from yanagi.core.limits import MOST_COLUMNS, check_limit
+from yanagi.core.notices import Examples, Notice
 from yanagi.io.cells import Cells
 from yanagi.io.formats.csv import Delimited
 from yanagi.io.formats.json import Records, record_blocks
-from yanagi.io.formats.parquet import scan_parquet, with_ordered_levels
+from yanagi.io.formats.parquet import can_read_orders, scan_parquet, with_ordered_levels
 from yanagi.io.layout.footer import first_rows
 from yanagi.io.options import ReadOptions, option
 from yanagi.io.source import Source, explaining
@@ -91,7 +92,7 @@ def _numbered(frames: Iterator[pl.DataFrame], schema: pl.Schema) -> Iterator[Cel
         yield Cells(schema.to_frame(), pl.Series(dtype=pl.Int64))
 
 
-def _columnar(source: Source, _: ReadOptions) -> Grid:
+def _columnar(source: Source, options: ReadOptions) -> Grid:
     if source.folder:
         scan = source.folder.scan()
     else:
@@ -100,6 +101,10 @@ def _columnar(source: Source, _: ReadOptions) -> Grid:
         scan = scan_parquet(source.file) if is_parquet else pl.scan_ipc(source.file)
         scan = with_ordered_levels(scan, [source.file], is_parquet)
     schema = scan.collect_schema()
+    settled = {*options.order, *options.categorical, *options.text}
+    may_be_ordered = [name for name, dtype in schema.items() if dtype == pl.Categorical and name not in settled]
+    if may_be_ordered and not source.is_scored and not can_read_orders():
+        source.note(Notice("orders_not_read", file=source.name, columns=Examples.of(may_be_ordered)))
 
     def read(n_bytes: int) -> Iterator[Cells]:
         return _numbered(

@@ -1,12 +1,14 @@
 """Parquet and Arrow files, with the types that they were written with."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from yanagi.core.errors import YanagiError
+from yanagi.core.wording import listing
 
 File = Path | IO[bytes]
 _LAST_NANOSECOND = 2**63 - 1
@@ -23,22 +25,24 @@ def scan_parquet(file: File) -> pl.LazyFrame:
     coarse = {name: pl.Datetime("us") for name in fine if latest[name] == _LAST_NANOSECOND}
     if not coarse:
         return scan
-    if pl.__version__.startswith("1."):  # it cannot read them otherwise, so pyarrow reads those columns whole
-        from pyarrow import parquet
-
-        moments = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us").read(list(coarse))
-        return scan.with_columns(pl.DataFrame(moments).get_columns())
+    if pl.__version__.startswith("1."):
+        raise YanagiError(f"The dates of {listing(coarse)} go past the year 2262. To read them, upgrade to Polars 2.")
     if not isinstance(file, Path):
         file.seek(0)  # on Windows, Polars reads on from where it left off
     casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
     return pl.scan_parquet(file, glob=False, hive_partitioning=False, schema=schema | coarse, cast_options=casts)
 
 
+def can_read_orders() -> bool:
+    """pyarrow is an extra, since it would add a fifth to the size of an install."""
+    return find_spec("pyarrow") is not None
+
+
 def with_ordered_levels(scan: pl.LazyFrame, files: Sequence[File], is_parquet: bool) -> pl.LazyFrame:
     """An ordered category of pandas or R becomes an Enum. Polars drops its order, so pyarrow is asked."""
     names = [name for name, dtype in scan.collect_schema().items() if dtype == pl.Categorical]
     orders: dict[str, list[str]] = {}
-    for file in files if names else ():
+    for file in files if names and can_read_orders() else ():
         for name, levels in _dictionaries(file, names, is_parquet):
             shorter, longer = sorted((levels, orders.get(name, [])), key=len)
             shared = set(shorter)
