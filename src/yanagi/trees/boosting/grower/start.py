@@ -127,7 +127,7 @@ def _new_grower(
         in_tree=np.ones(len(columns), bool),
         groups=groups,
         on_path=np.zeros(len(columns), bool),
-        candidates=np.zeros((n_tasks, 2 * batch), CANDIDATE),
+        candidates=aligned_zeros((n_tasks, 2 * batch), CANDIDATE),
         sums=np.empty((n_tasks, 4, most_bins)),
         ranks=np.empty((n_tasks, 3, most_bins), np.int64),
     )

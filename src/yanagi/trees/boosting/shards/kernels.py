@@ -33,7 +33,7 @@ from yanagi.trees.boosting.shards.messages import (
     record,
     share_of_columns,
 )
-from yanagi.trees.boosting.shards.partition import divide, join_sides, partition
+from yanagi.trees.boosting.shards.partition import deal_rows, join_sides, partition
 
 BLOCK = 512
 _COARSE_STEPS = 16
@@ -74,8 +74,8 @@ class ShardArrays(NamedTuple):
     ranges: NDArray[np.int64]  # (part, node, 4): begin and end in `sample_indices` of the drawn rows, then the rest
     bounds: NDArray[np.int64]  # of the parts
     judged_bounds: NDArray[np.int64]  # of the parts, in `judged`
-    scratch: Floats  # (part, 3, BLOCK)
-    flags: NDArray[np.uint8]  # scratch: (part, BLOCK)
+    scratch: Floats  # (part, 4, BLOCK); the last row only keeps the threads out of each other's cache lines
+    drawn: NDArray[np.uint8]  # scratch: (part, 2 * BLOCK), of which the second half does the same
 
 
 @kernel
@@ -117,8 +117,7 @@ def _split(rows: ShardArrays, message: Message, tallies: NDArray[np.int64], part
     terms = rows.terms[0]
     ranges = rows.ranges[part]
     sample_indices = rows.sample_indices
-    spare = rows.spare
-    flags = rows.flags[part]
+    spare = rows.spare[rows.bounds[part] :]
     for s in range(order.count):
         split = message.splits[s]
         goes_left = message.goes_left[s]
@@ -127,9 +126,9 @@ def _split(rows: ShardArrays, message: Message, tallies: NDArray[np.int64], part
             begin = U(ranges[split.node, side])
             end = U(ranges[split.node, side + 1])
             if column.is_narrow:
-                middle = partition(rows.narrow[column.place], goes_left, sample_indices, spare, flags, begin, end)
+                middle = partition(rows.narrow[column.place], goes_left, sample_indices, spare, begin, end)
             else:
-                middle = partition(rows.wide[column.place], goes_left, sample_indices, spare, flags, begin, end)
+                middle = partition(rows.wide[column.place], goes_left, sample_indices, spare, begin, end)
             ranges[split.left, side] = begin
             ranges[split.left, side + 1] = middle
             ranges[split.left + 1, side] = middle
@@ -155,7 +154,8 @@ def _start(rows: ShardArrays, order: Any, part: int, tallies: NDArray[np.int64])
     seed = random_bits(terms.seed, order.round)
     chance = terms.subsample
     front = U(begin)
-    drawn = rows.flags[part]
+    drawn = rows.drawn[part]
+    spare = rows.spare[begin:]
     holds_out = len(rows.held_out) > 0
     for start in range(begin, end, BLOCK):
         count = U(min(BLOCK, end - start))
@@ -180,11 +180,11 @@ def _start(rows: ShardArrays, order: Any, part: int, tallies: NDArray[np.int64])
                 drawn[k] &= not rows.held_out[first + k]
             for k in range(count):
                 w[k] = w[k] if drawn[k] else 0.0
-            front = divide(drawn, sample_indices, rows.spare, U(begin), front, first, count)
+            front = deal_rows(drawn, sample_indices, spare, front, first, count)
         else:
             front += count
         _quantise(g[:count], h, w, terms, order, rows.packed[0, first:], rows.packed[1, first:], tallies)
-    join_sides(sample_indices, rows.spare, U(begin), front, U(end))
+    join_sides(sample_indices, spare, front, U(end))
     tallies[ROWS] = front - U(begin)
     root = rows.ranges[part, 0]
     root[0] = begin

@@ -128,7 +128,7 @@ def new_message(columns: NDArray[Any], most_nodes: int, batch: int) -> Message:
 def new_reply(columns: NDArray[Any], n_parts: int, batch: int) -> Reply:
     size = _lanes_size(columns) + columns["n_bins"][columns["worth"] != 1].sum()
     shape = 2, n_parts, batch, in_whole_vectors(size) + BINS_AT_ONCE
-    return Reply(np.zeros((n_parts, 16), np.int64), aligned_zeros(shape, np.int64))
+    return Reply(aligned_zeros((n_parts, 16), np.int64), aligned_zeros(shape, np.int64))
 
 
 @subroutine

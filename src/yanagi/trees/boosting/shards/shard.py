@@ -18,10 +18,10 @@ from yanagi.parallel.threads import Threads, spans, thread_count
 from yanagi.trees.binning import BinnedTable, Bins
 from yanagi.trees.boosting.problem import Holdout, continued, initial_scores
 from yanagi.trees.boosting.shards.class_rows import ClassRows
-from yanagi.trees.boosting.shards.histograms import LOOK_AHEAD
 from yanagi.trees.boosting.shards.kernels import BLOCK, ShardArrays, answer
 from yanagi.trees.boosting.shards.lanes import lay_across
 from yanagi.trees.boosting.shards.messages import Message, Reply, new_reply
+from yanagi.trees.boosting.shards.partition import ROWS_TO_SPARE
 from yanagi.trees.boosting.shards.wire_format import Outbox
 from yanagi.trees.boosting.sparse.layout import SparseLayout, lay_out, sparse_reply
 from yanagi.trees.boosting.summary import Extent
@@ -155,13 +155,13 @@ class Shard:
             scores=np.zeros((1, n_rows)) if serves_classes else initial_scores(self.rows, baseline),
             cache=np.empty((loss.cache_size, n_rows)),
             packed=np.empty((2, n_rows), np.int64),  # memory that is never touched costs nothing
-            sample_indices=np.zeros(n_rows + 2 * LOOK_AHEAD, np.uint32),
+            sample_indices=np.zeros(n_rows + ROWS_TO_SPARE, np.uint32),
             spare=np.empty(n_rows, np.uint32),
             ranges=np.empty((len(parts), len(message.leaf_values), 4), np.int64),
             bounds=bounds,
             judged_bounds=judged.searchsorted(bounds),
-            scratch=np.empty((len(parts), 3, BLOCK)),
-            flags=np.empty((len(parts), BLOCK), np.uint8),
+            scratch=np.empty((len(parts), 4, BLOCK)),
+            drawn=np.empty((len(parts), 2 * BLOCK), np.uint8),
         )
         terms["first_row"] = self.first_row
         terms["derivatives"] = _gradient_address(loss.gradient_kernel)
