@@ -125,6 +125,12 @@ def coverage(model, split):
     return np.mean((low <= split.y_test) & (split.y_test <= high))
 
 
+def warm_up(contender, entry):
+    """So that the first table does not pay for imports, or for loading kernels."""
+    split = splits_of(entry)[0]
+    contender(split._replace(X=split.X[:1000], y=split.y[:1000]), has_classes(entry))
+
+
 def measure(contender, entry, times_use, n_splits):
     """The means of test loss, seconds a fit and coverage, and the first model's `use_times`."""
     found = []
@@ -156,6 +162,8 @@ if __name__ == "__main__":
     entries = entries[options.half == "unseen" :: 2] if options.half else entries
     entries = [entry for entry in entries if entry["name"] in (options.table or [entry["name"]])]
     results = {name: [] for name in options.only}
+    for name in options.only:
+        warm_up(contenders[name], entries[0])
     print("table, contender, loss, as a share of CatBoost's, seconds to fit, coverage, seconds to predict, for SHAP")
     for entry in entries:
         rows = {
