@@ -117,6 +117,21 @@ def test_a_loaded_model_still_knows_its_training_rows(tmp_path):
     assert yg.check(loaded, customers()).training_share > 0.9
 
 
+def test_rows_that_differ_only_in_their_common_names_are_told_apart(tmp_path):
+    def sales(seed):
+        rng = np.random.default_rng(seed)
+        codes = np.where(
+            rng.random((2, 1000)) < 0.8, rng.integers(80, size=(2, 1000)), rng.integers(9999, size=(2, 1000))
+        )
+        shop, item = np.char.add("n", codes.astype(str))
+        return pl.DataFrame({"shop": shop, "item": item, "y": rng.normal(size=1000)})
+
+    loaded, _ = saved(yg.AdditiveRegressor("y ~ shop + item").fit(sales(0)), tmp_path)
+    assert "(rare" in str(loaded.schema_["shop"].levels)
+    assert yg.check(loaded, sales(0)).training_share > 0.9
+    assert not yg.check(loaded, sales(1)).training_share
+
+
 def test_the_rare_levels_of_an_ordinary_category_stay(tmp_path):
     data = customers()[N_RARE - 3 :]
     assert len(saved(yg.AdditiveRegressor(FORMULA).fit(data), tmp_path)[1]) == 3

@@ -225,6 +225,14 @@ def test_models_are_not_ranked_where_the_training_rows_cannot_be_told_from_the_o
         yg.compare(models, pl.concat([seen[:1000], bookings(1000, 1)]), refit=False)
 
 
+def test_a_model_that_left_out_incomplete_rows_may_still_have_more_than_its_fingerprints():
+    seen = bookings(20_000, 0).with_columns(pl.when(pl.int_range(20_000) < 9000).then("nights"))
+    with pytest.warns(yg.YanagiWarning):
+        models = {name: yg.LinearRegression(f"price ~ nights + noise + {name}").fit(seen) for name in ("room", "1")}
+    with pytest.raises(yg.YanagiError, match="cannot be ranked"):
+        yg.compare(models, pl.concat([seen[:1000], bookings(1000, 1)]), refit=False)
+
+
 def test_rare_levels_that_analyze_hides_are_neither_missing_nor_drift():
     rng = np.random.default_rng(0)
     shop = rng.zipf(1.3, 2000) % 500

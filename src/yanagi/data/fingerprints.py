@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from yanagi.arrays.columns import Columns
 from yanagi.arrays.random import random_bits
-from yanagi.core.privacy import are_mostly_rare, level_counts
+from yanagi.core.privacy import FEWEST_ROWS_TO_NAME, are_mostly_rare, level_counts
 
 _BITS_A_ROW = 8
 _MOST_COLUMNS = 64
@@ -38,28 +38,29 @@ class Fingerprints:
     """Packed, with a byte for each sampled row."""
     twinned: float
     """The share of the sampled rows that equal another. As many new rows will equal one by chance."""
-    skipped: tuple[int, ...] = ()
-    """The columns of mostly rare levels, which a saved model may no longer know."""
+    common_levels: dict[int, list[int]]
+    """For each column of mostly rare levels, the others. A saved model may no longer know the rare ones."""
 
     @classmethod
     def of(cls, sample: Columns, n_levels: NDArray[np.int64]) -> "Fingerprints":
-        categories = np.flatnonzero(n_levels[:_MOST_COLUMNS]).tolist()
-        skipped = tuple(j for j in categories if are_mostly_rare(level_counts(sample.column(j), n_levels[j])))
-        hashes, counts = np.unique_counts(_hashes(sample, skipped))
+        common_levels = {}
+        for j in np.flatnonzero(n_levels[:_MOST_COLUMNS]).tolist():
+            rows_by_level = level_counts(sample.column(j), n_levels[j])
+            if are_mostly_rare(rows_by_level):
+                common_levels[j] = np.flatnonzero(rows_by_level >= FEWEST_ROWS_TO_NAME).tolist()
+        hashes, counts = np.unique_counts(_hashes(sample, common_levels))
         bits = np.zeros(max(sample.n_rows, 1) * _BITS_A_ROW, np.bool_)
         bits[hashes % np.uint64(len(bits))] = True
         twinned = float(counts[counts > 1].sum() / max(sample.n_rows, 1))
-        return cls(bits=np.packbits(bits), twinned=twinned, skipped=skipped)
+        return cls(bits=np.packbits(bits), twinned=twinned, common_levels=common_levels)
 
     def matches(self, columns: Columns) -> Matches:
-        hashes = np.unique(_hashes(columns, self.skipped))
+        hashes = np.unique(_hashes(columns, self.common_levels))
         return Matches(len(hashes), int(self._holds(hashes).sum()))
 
-    def may_be_training_rows(self, columns: Columns, n_training_rows: int) -> NDArray[np.bool_]:
-        """False only for a row that surely is none. Nothing is sure where some training rows were not sampled."""
-        if n_training_rows > len(self.bits):
-            return np.ones(columns.n_rows, np.bool_)
-        return self._holds(_hashes(columns, self.skipped))
+    def may_be_sampled_rows(self, columns: Columns) -> NDArray[np.bool_]:
+        """False only for a row that surely is none."""
+        return self._holds(_hashes(columns, self.common_levels))
 
     def _holds(self, hashes: NDArray[np.uint64]) -> NDArray[np.bool_]:
         bits = np.unpackbits(self.bits).view(np.bool_)
@@ -80,7 +81,7 @@ class Fingerprints:
 
     def to_json(self) -> dict[str, Any]:
         saved = {"bits": self.bits, "twinned": self.twinned}
-        return {**saved, "skipped": self.skipped} if self.skipped else saved
+        return {**saved, "common_levels": list(self.common_levels.items())} if self.common_levels else saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Fingerprints":
@@ -88,17 +89,18 @@ class Fingerprints:
         bits = saved["bits"]
         if not (bits.dtype == np.uint8 and bits.ndim == 1 and len(bits) and 0 <= saved["twinned"] <= 1):
             raise ValueError("the fingerprints are not valid")
-        return cls(bits=bits, twinned=float(saved["twinned"]), skipped=tuple(saved.get("skipped", ())))
+        common_levels = {int(j): list(map(int, codes)) for j, codes in saved.get("common_levels", ())}
+        return cls(bits=bits, twinned=float(saved["twinned"]), common_levels=common_levels)
 
 
-def _hashes(columns: Columns, skipped: tuple[int, ...]) -> NDArray[np.uint64]:
+def _hashes(columns: Columns, common_levels: dict[int, list[int]]) -> NDArray[np.uint64]:
     """In single precision, so that a row stays itself after a trip through a file or another type of frame."""
     hashes = np.zeros(columns.n_rows, np.uint64)
     for j in range(min(columns.n_columns, _MOST_COLUMNS)):
-        if j in skipped:
-            continue
         with np.errstate(over="ignore"):
             cells = columns.column(j).astype(np.float32) + np.float32(0)  # the sum turns -0 into 0
+        if j in common_levels:
+            cells[~np.isin(cells, common_levels[j])] = np.nan
         cells[np.isnan(cells)] = np.inf  # missing values differ in their spare bits
         hashes = random_bits(hashes, cells.view(np.uint32).astype(np.uint64))
     return hashes

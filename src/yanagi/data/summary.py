@@ -45,9 +45,13 @@ class _Learned(NamedTuple):
     fingerprints: Fingerprints
 
 
+def _most_sampled(n_columns: int) -> int:
+    return max(_FEWEST_ROWS, min(_MOST_ROWS, _CELLS_IN_A_SAMPLE // max(n_columns, 1)))
+
+
 def sampled_rows(n_rows: int, n_columns: int) -> Indices:
     """The rows that a summary is learned from: all, or one at random from each of many equal stretches."""
-    count = max(_FEWEST_ROWS, min(_MOST_ROWS, _CELLS_IN_A_SAMPLE // max(n_columns, 1)))
+    count = _most_sampled(n_columns)
     if n_rows <= count:
         return np.arange(n_rows)
     starts = np.arange(count + 1) * n_rows // count
@@ -94,6 +98,14 @@ class Summary:
     @property
     def fingerprints(self) -> Fingerprints:
         return self._learned.fingerprints
+
+    def may_be_training_rows(self, columns: Columns, n_fitted_rows: int) -> NDArray[np.bool_]:
+        """False only for a row that surely is none. Nothing is sure where some training rows were not sampled."""
+        n_sampled = len(self.fingerprints.bits)
+        # A model that left out incomplete rows may count fewer than a sample that still lacks some of the others.
+        if n_sampled == _most_sampled(len(self.schema)) and n_fitted_rows != n_sampled:
+            return np.ones(columns.n_rows, np.bool_)
+        return self.fingerprints.may_be_sampled_rows(columns)
 
     def with_outcome(self, outcome: NDArray[Any]) -> "Summary":
         """With other values for the outcome of all training rows. It must not have been used yet."""

@@ -219,16 +219,17 @@ def _unseen_rows(models: Mapping[str, Model], table: Table, rows: Indices) -> In
     unseen = rows
     notices = []
     for name, model in models.items():
-        if model.factors_.summary is None:
+        summary = model.factors_.summary
+        if summary is None:
             continue
-        fingerprints = model.factors_.summary.fingerprints
+        fingerprints = summary.fingerprints
         with collected():  # the predictions have given these warnings
             columns = model.encode(table)
         share = fingerprints.training_share(fingerprints.matches(columns.take(rows)), model.n_rows_, least=0)
         if not share:
             continue
-        rough_share = percent(round(share, 1 if share > 0.1 else 2))
-        unseen = unseen[~fingerprints.may_be_training_rows(columns.take(unseen), model.n_rows_)]
+        rough_share = percent(float(f"{share:.1g}"))
+        unseen = unseen[~summary.may_be_training_rows(columns.take(unseen), model.n_rows_)]
         if len(unseen) < max(_FEWEST_UNSEEN_ROWS, _LEAST_UNSEEN_SHARE * len(rows)):
             raise YanagiError(
                 f"The models cannot be ranked on this table: about {rough_share} of its rows are ones that {name!r} "
