@@ -166,6 +166,12 @@ def test_the_step_takes_what_it_is_told_and_refuses_what_it_cannot():
         yg.Recipe().text().prep(table)
 
 
+def test_the_step_learns_the_very_same_each_time_and_from_either_frame():
+    recipe = yg.Recipe("y ~ .").text()
+    first, *others = (recipe.prep(table).bake(NEW) for table in (TABLE, TABLE, TABLE.to_pandas()))
+    assert all(first.equals(other) for other in others)
+
+
 def test_the_steps_score_is_of_the_positive_class():
     table = TABLE.with_columns(y=pl.when(pl.col("y") > 0).then(pl.lit("good")).otherwise(pl.lit("poor")))
     for positive, sign in (("good", 1), ("poor", -1)):

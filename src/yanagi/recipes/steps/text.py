@@ -10,11 +10,11 @@ import polars as pl
 from yanagi.arrays.copies import find_copies
 from yanagi.core.checks import check_number
 from yanagi.core.errors import YanagiError
-from yanagi.data.column import Column
+from yanagi.data.column import Column, learn_coding
 from yanagi.data.frames.series import values_of
-from yanagi.data.frames.values import level_text
+from yanagi.data.frames.values import Values, level_text
 from yanagi.data.schema import Schema
-from yanagi.data.text.texts import Texts
+from yanagi.data.text.texts import Strings, Texts
 from yanagi.derive.lesson import Lesson
 from yanagi.derive.text_learning import ALPHA, N_TOPICS, LearnedText, Teachers
 from yanagi.derive.text_reading import TextReader
@@ -61,7 +61,8 @@ class Text(ColumnStep):
         states = {}
         made: Replacements = {}
         for name in names:
-            learned = LearnedText(_texts_of(variables[name]), teachers, self.alpha, self.topics, numbers=False)
+            texts = _in_fixed_order(_strings_of(variables[name]), name)
+            learned = LearnedText(texts, teachers, self.alpha, self.topics, numbers=False)
             states[name] = learned.reader.to_state()
             made[name] = list(map(Numbers, _names(name, learned.reader, endings), np.array(learned.values, float)))
         return states, made
@@ -77,7 +78,7 @@ class Text(ColumnStep):
         return Lesson.of(rows, Schema(()), loss, self.random_state)
 
     def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
-        scores = TextReader.from_state(state).read(_texts_of(variable)).astype(np.float64)
+        scores = TextReader.from_state(state).read(Texts.of(_strings_of(variable))).astype(np.float64)
         return [Numbers("", own) for own in scores]
 
     def column_facts(self, name: str, state: Any, outputs: list[str]) -> list[Fact]:
@@ -90,11 +91,17 @@ def read_as_text(steps: Sequence[Step], column: Column) -> bool:
     return any(isinstance(step, Text) and step.reads(column) for step in steps)
 
 
-def _texts_of(variable: Variable) -> Texts:
+def _strings_of(variable: Variable) -> Values:
     series = variable.to_series()  # it leaves out the strings that no row holds, which need no scores
     if variable.dtype not in (pl.String, pl.Categorical, pl.Enum) and series.null_count() < len(series):
         raise YanagiError(f"text needs strings, but column {variable.name!r} holds {variable.dtype}.")
-    return Texts.of(values_of(series, variable.name))
+    return values_of(series, variable.name).as_levels()
+
+
+def _in_fixed_order(strings: Values, name: str) -> Texts:
+    """Polars lists distinct strings in a new order each time, which would change how the sums of a fit are rounded."""
+    _, levels, codes = learn_coding(strings, name)
+    return Texts.coded(codes, Strings(list(map(level_text, levels))))
 
 
 def _names(name: str, reader: TextReader, endings: list[str]) -> list[str]:
