@@ -109,7 +109,9 @@ def _multiplied_out(match: re.Match[str]) -> str:
             return match[0]
         number = Decimal(digits.replace(COMMA, "") or 0)
         if word in ("百", "千"):
-            pending += number * _MULTIPLES[word]
+            pending += (number if digits else 1) * _MULTIPLES[word]  # 2万千 is 2万1千
+        elif word and not (digits or pending):
+            return match[0]
         else:
             total += (pending + number) * _MULTIPLES[word]
             pending = Decimal(0)
