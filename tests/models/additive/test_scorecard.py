@@ -204,3 +204,17 @@ def test_the_plot_draws_terms_and_refuses_others(regressor):
         regressor.plot("z")
     with pytest.raises(yg.YanagiError, match="class_"):
         regressor.plot(class_="yes")
+
+
+def test_a_level_named_like_the_rest_keeps_its_own_place_in_the_plot():
+    shops = ["(other)", "north", "south", None] * 100
+    y = np.tile([0, 3, 6, 9], 100) + np.random.default_rng(0).normal(size=400)
+    model = yg.AdditiveRegressor("y ~ shop").fit(pl.DataFrame({"shop": shops, "y": y}))
+    assert '["(other)", "north", "south", "(other)_2"]' in json.dumps(model.plot().to_dict())
+
+
+def test_levels_that_find_no_room_in_the_plot_are_not_drawn_as_the_others():
+    codes = np.arange(3000) % 30
+    y = codes + np.random.default_rng(0).normal(size=3000)
+    model = yg.AdditiveRegressor("y ~ shop").fit(pl.DataFrame({"shop": [f"s{k}" for k in codes], "y": y}))
+    assert "(other)" not in json.dumps(model.plot().to_dict())

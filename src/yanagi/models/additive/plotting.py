@@ -10,6 +10,7 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.wording import listing
 from yanagi.data.column import Column
 from yanagi.data.frames.values import DATED, level_text
+from yanagi.data.names import unique_names
 from yanagi.data.zones import MILLISECONDS_A_DAY
 from yanagi.models.additive.scorecard import CardTerm, Scorecard
 from yanagi.plots import additive
@@ -73,17 +74,19 @@ class _Stretches:
         column = self.column
         self._factor = MILLISECONDS_A_DAY if column.kind in DATED else 1
         self._codes: list[float] = []
+        stands_for_others = False  # whether a missing value's place is that of the levels that are not drawn, too
         if column.is_nominal:
             by_points = np.argsort(-np.abs(term.points).sum(axis=1), kind="stable")
             named = dict.fromkeys(code for k in by_points for code in sorted(conditions[k].levels))
             self._codes = sorted(list(named)[:_MOST_LEVELS])
-            if column.has_missing or len(self._codes) < len(column.levels) <= len(named) + _MOST_LEVELS:
+            stands_for_others = len(named) == len(self._codes)
+            if column.has_missing or (stands_for_others and len(named) < len(column.levels)):
                 self._codes.append(np.nan)
         elif column.has_levels or column.kind == "boolean":
             self._codes = [*range(len(column.levels) or 2), *([np.nan] if column.has_missing else [])]
         if self._codes:
-            other = "(other)" if column.is_nominal else "(missing)"
-            labels = [other if code != code else column.text(code) for code in self._codes]
+            other = "(other)" if stands_for_others else "(missing)"
+            labels = unique_names(other if code != code else column.text(code) for code in self._codes)
             self.scale = additive.Scale(column.name, (0, len(labels)), labels)
             return
         low = column.low or 0.0
