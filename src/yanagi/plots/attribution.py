@@ -12,7 +12,8 @@ from yanagi.data.names import unique_names
 from yanagi.plots.chart import Plot, finish
 from yanagi.plots.density import position, span_of
 from yanagi.plots.effects import MOST_LINES, Horizontal, colours
-from yanagi.plots.ranking import by_sign, names_axis, shortened
+from yanagi.plots.labels import shortened
+from yanagi.plots.ranking import by_sign, names_axis
 from yanagi.plots.theme import ACCENT, HEIGHT, MUTED, PRIMARY, RULE, WIDTH
 
 _SWARM_BINS = 70

@@ -7,19 +7,13 @@ import polars as pl
 
 from yanagi.data.names import unique_names
 from yanagi.plots.chart import Plot, finish
+from yanagi.plots.labels import USUAL_LENGTH, shortened
 from yanagi.plots.theme import ACCENT, INK, PRIMARY, WIDTH
-
-_MOST_CHARACTERS = 28
-
-
-def shortened(text: str, most: int = _MOST_CHARACTERS) -> str:
-    """Cut in the middle, since names often differ at the end, and a condition ends in its value."""
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
 def pair_name(first: str, second: str) -> str:
     """Short enough for a bar. Each name gives up its own middle, so that the sign between them stays."""
-    room = _MOST_CHARACTERS - len(" × ")
+    room = USUAL_LENGTH - len(" × ")
     first = shortened(first, max(room // 2, room - len(second)))
     return f"{first} × {shortened(second, room - len(first))}"
 

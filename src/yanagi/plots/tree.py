@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from yanagi.core.errors import YanagiError
 from yanagi.plots.chart import Plot, finish
-from yanagi.plots.ranking import shortened
+from yanagi.plots.labels import shortened
 from yanagi.plots.theme import CATEGORIES, INK, MUTED, PRIMARY, RULE
 
 _MOST_ENDS = 128
@@ -31,7 +31,10 @@ def tree_diagram(boxes: pl.DataFrame, title: str) -> Plot:
             "Lower max_depth, or read rules() or tidy()."
         )
     parts = [part for part in ("split", "impurity", "rows", "value") if part in boxes.columns]
-    lines = [[shortened(line, _MOST_CHARACTERS) for line in box] for box in boxes.select(parts).rows()]
+    # A split comes with its names shortened. Another cut might take out the words between them.
+    lines = [
+        [split, *(shortened(fact, _MOST_CHARACTERS) for fact in facts)] for split, *facts in boxes.select(parts).rows()
+    ]
     height = len(parts) * _LINE + 2 * _PADDING - 4
     widths = np.array([max(map(_width, box)) + 2 * _PADDING for box in lines])
     position = {node: k for k, node in enumerate(boxes["node"])}

@@ -106,6 +106,15 @@ def test_the_drawing_shows_split_impurity_rows_and_value_in_boxes_that_do_not_ov
         yg.TreeRegressor().fit(np.arange(300.0)[:, None], np.arange(300.0)).plot(max_depth=None)
 
 
+def test_a_drawn_split_of_long_names_keeps_the_words_between_them():
+    titles = [f"{letter} senior information technology specialist" for letter in "ABCDEFGH"]
+    data = pl.DataFrame({"position_title_of_the_employee": titles * 30, "y": [0.0, 1.0] * 120})
+    tree = yg.TreeRegressor(max_depth=1).fit(data, "y")
+    (split,) = (text for text in texts(tree.plot()) if text.startswith("position"))
+    assert " in {" in split and split.endswith(" and 3 more}") and len(split) < 80
+    assert (" not in " in split) == (" not in " in tree.rules().splitlines()[0])
+
+
 def layer_data(plot, layer):
     spec = plot.to_dict()
     return pl.DataFrame(spec["datasets"][spec["layer"][layer]["data"]["name"]])

@@ -16,6 +16,7 @@ from yanagi.core.types import Floats
 from yanagi.data.column import Column
 from yanagi.data.fitting.outcome import Outcome
 from yanagi.data.schema import Schema
+from yanagi.plots.labels import USUAL_LENGTH, shortened
 from yanagi.trees.ensemble import TreeEnsemble
 from yanagi.trees.nodes import LEAF, NO_SET
 
@@ -68,22 +69,27 @@ class TreeView:
         return csr_array((np.ones(len(passed), np.int64), passed, starts), shape=(len(leaves), len(self.parents)))
 
     def condition(self, node: int, exact: bool = True) -> str:
-        """What sends a row from a node's parent to it. It mentions missing values if training had any."""
+        """What sends a row from a node's parent to it. It mentions missing values if training had any.
+
+        Unless `exact`, it is for a drawing: names are shortened, and a threshold is rounded.
+        """
         nodes = self.ensemble.nodes
         parent = self.parents[node]
         column = self.features[int(nodes.feature[parent])]
         is_left = node == nodes.left[parent]
-        name = printable(column.name)
+        name = printable(column.name if exact else shortened(column.name))
         takes_missing = is_left == nodes.missing_left[parent]
         threshold = nodes.threshold[parent]
         level_set = nodes.level_set[parent]
         if level_set != NO_SET:
             sets = self.ensemble.level_sets
             codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
-            levels = [_level(column, code) for code in codes[: None if exact else _LEVELS_DRAWN]]
+            levels = [_level(column, code, exact) for code in codes[: None if exact else _LEVELS_DRAWN]]
+            while not exact and len(levels) > 1 and len(", ".join(levels)) > USUAL_LENGTH:
+                levels.pop()
             more = f" and {len(codes) - len(levels):,} more" if len(codes) > len(levels) else ""
             if len(codes) == 1 and takes_missing and column.n_levels == 2:
-                rule = _is(name, _level(column, 1 - int(codes[0])))
+                rule = _is(name, _level(column, 1 - int(codes[0]), exact))
             elif len(codes) == 1 and takes_missing:
                 rule = tr("{name} is not {level}", name=name, level=levels[0])
             elif len(codes) == 1:
@@ -197,14 +203,14 @@ def _is(name: str, level: str) -> str:
     return tr("{name} is {level}", name=name, level=level)
 
 
-def _level(column: Column, code: float) -> str:
-    text = column.text(code)
+def _level(column: Column, code: float, exact: bool) -> str:
+    text = column.text(code) if exact else shortened(column.text(code))
     return repr(text) if set(text) & set(",{}") or text != text.strip() or text == "missing" else printable(text)
 
 
 def _threshold(column: Column, threshold: float, exact: bool) -> str:
     if column.has_levels:
-        return _level(column, min(max(math.floor(threshold), 0), len(column.levels) - 1))
+        return _level(column, min(max(math.floor(threshold), 0), len(column.levels) - 1), exact)
     if column.kind == "date":
         return column.text(np.floor(threshold))
     spread = (column.high or 0) - (column.low or 0)
