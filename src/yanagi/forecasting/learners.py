@@ -19,9 +19,8 @@ from yanagi.trees.boosting.shards.shard import Shard
 from yanagi.trees.ensemble import TreeEnsemble
 
 _PENALTY = 100  # in cases that say that every coefficient is 0
-_MOST_ROUNDS = 200
-_RATE = 0.08  # with the most rounds
-_MOST_ROWS_TIMES_ROUNDS = 20_000_000  # on many rows, fewer and longer steps do as well
+_ROUNDS = 200  # half as many, twice as long, save a fifth of a large job's time but add about 0.3% to its error
+_RATE = 0.08
 _MOST_RIDGE_ROWS = 80_000
 _BLOCK = 2**12
 _REWEIGHTINGS = 5
@@ -112,14 +111,12 @@ def boost(
     shards = LocalShards([Shard(rows)])
     loss = HuberLoss(3 * usual_size(outcome)) if robust else HalfSquaredError()
     binned = problem.prepare(shards, summary.summarise(shards, 1, seed), np.array(n_levels, np.int64), loss, 127)
-    n_rounds = min(_MOST_ROUNDS, _MOST_ROWS_TIMES_ROUNDS // len(outcome))
-    rate = _RATE * (_MOST_ROUNDS / n_rounds)
     growth = Growth(
-        learning_rate=pace * rate * float(np.clip((n_cases / 5000) ** 0.5, 0.25, 1)),
+        learning_rate=pace * _RATE * float(np.clip((n_cases / 5000) ** 0.5, 0.25, 1)),
         max_leaf_nodes=int(np.clip(n_cases // 150, 6, 48)),
         min_samples_leaf=max(20 * min(1, n_cases / 2000), 5) * len(outcome) / n_cases,
         subsample=0.6,
         n_tried=max(round(0.4 * len(columns)), 1),
         level_penalty=1.0,
     )
-    return fitting.fit_all_rows(binned, growth, seed, n_rounds).ensemble
+    return fitting.fit_all_rows(binned, growth, seed, _ROUNDS).ensemble
