@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import yanagi as yg
 from tests.forecasting.tables import WEEK, days, of_one, of_shops, shops, split
 from yanagi.forecasting.candidates import SINGLE
+from yanagi.forecasting.learners import boost
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +102,24 @@ def test_a_series_that_repeats_exactly_is_copied(tmp_path):
     assert result.table["forecast"].to_list() == np.tile(WEEK, 2)[:10].tolist()
     result.save_report(tmp_path / "report.html")
     assert "Nothing beat the seasonal copy" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("times", "has_other"), [(days(200), True), (np.arange(200), False)])
+def test_the_page_draws_no_season_where_it_says_that_none_shows(tmp_path, times, has_other):
+    of_one(times, np.random.default_rng(0).normal(50, 5, 200), horizon=14).save_report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "No season shows clearly" in page
+    assert ">Trend<" in page and ">Season<" not in page
+    assert (">Other movement<" in page) == has_other
+
+
+def test_many_rows_get_as_many_trees_as_few():
+    x = np.random.default_rng(0).normal(size=120_000)
+    sizes = [
+        boost([x[:n].astype(np.float32)], [0], x[:n], np.ones(n), n_cases=n, robust=False, seed=0, pace=1.0).n_trees
+        for n in (6000, len(x))
+    ]
+    assert sizes[0] == sizes[1]
 
 
 def test_ranges_widen_and_hold_on_random_walks():

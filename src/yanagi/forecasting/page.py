@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _SERIES_DRAWN = 3
 _SERIES_LISTED = 15
 _PARTS_DRAWN = 6
+_SEASON = 1  # its place among the parts, after the trend
 
 
 def forecast_html(result: "Forecast", language: str, title: str | None) -> str:
@@ -107,11 +108,15 @@ def _parts(result: "Forecast") -> Section:
     horizon = setup.horizon
     has_several = wording.n_series(result) > 1
     parts = result.contributions[:, len(setup.roles.series) + 1 :].to_numpy().reshape(-1, horizon, 3 + len(setup.known))
-    names = [tr("Trend"), tr("Season"), *(covariate.name for covariate in setup.planned)]
+    # The season is what a straight line leaves of the forecast, so it need not be 0 where the history shows none.
+    season = tr("Season") if result.seasons else tr("Other movement")
+    names = [tr("Trend"), season, *(covariate.name for covariate in setup.planned)]
     names += [tr("Holidays")] if setup.holidays else []
     effects = parts[:, :, 1:]
     sizes = np.abs(effects).mean(axis=(0, 1))
     order = np.argsort(-sizes, kind="stable")
+    if setup.seasons.main == 1:  # no cycle was followed, so the trend has it all
+        order = order[order != _SEASON]
     table = TableBlock(
         title=tr("For one series and period") if has_several else tr("For one period"),
         headers=[tr("Part"), tr("Mean size"), tr("Net effect")],
