@@ -1,9 +1,11 @@
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from scipy.special import expit, softmax
 
 import yanagi as yg
+from yanagi.explain.probes.margins import Margins
 from yanagi.models.blend import Blend
 
 
@@ -135,6 +137,20 @@ def test_what_if_predicts_the_changed_row(houses, change, area):
     np.testing.assert_allclose(result.table["low", "high"], model.predict_interval(both, scale="original"))
     assert result.changes.rows() == [("area", "2,000", f"{area:,}")]
     assert result.reasons["text"].to_list() == yg.reasons(model, both).table["text"].to_list()
+
+
+@pytest.mark.parametrize("changes", [{"built": 1950.5}, {"job": "retired", "rooms": None}])
+@pytest.mark.filterwarnings("ignore::yanagi.YanagiWarning")
+def test_what_if_traces_its_curves_once_and_gives_each_side_its_own_reasons(houses, changes, monkeypatch):
+    model = yg.NetworkClassifier("grade" + RIGHT).fit(houses[:200])
+    row = {"area": 2000.0, "rooms": 4.0, "job": "none", "built": 1980}
+    expected = pl.concat(yg.reasons(model, pl.DataFrame([cells])).table for cells in (row, row | changes))
+    calls = []
+    make = Margins.of
+    monkeypatch.setattr(Margins, "of", lambda *arguments: calls.append(arguments) or make(*arguments))
+    result = yg.what_if(model, row, changes)
+    assert len(calls) == 1
+    assert_frame_equal(result.reasons.drop("when"), expected.drop("row"))
 
 
 def test_what_if_follows_the_threshold(houses):

@@ -1,7 +1,7 @@
 """Each row's leading reasons."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -96,6 +96,16 @@ class Leading:
             classes=effects.classes,
             unit=effects.unit,
             method=effects.method,
+        )
+
+    def take(self, rows: slice) -> "Leading":
+        return replace(
+            self,
+            positions=self.positions[rows],
+            cells=self.cells[rows],
+            effects=self.effects[rows],
+            base=self.base[rows],
+            classes=None if self.classes is None else self.classes[rows],
         )
 
     def table(self, model: Model, written: Callable[[int], Values]) -> pl.DataFrame:
@@ -219,11 +229,32 @@ def reasons(
         raise YanagiError("reasons takes a table in memory. Pass data.compute(), or use yanagi predict --cluster.")
     table = Table.of(data)
     model = dressed(model, table, other=background)
-    given = None if background is None else Subject.of(model, Table.of(background), max_rows=_MOST_GIVEN_ROWS).columns
+    given = _given_rows(model, background)
     with showing(progress):
         leading = Leading.of(model, model.encode(table), n, background=given)
     n_lost = int(np.isnan(leading.base).sum())
     if n_lost:
         warn(Notice("rows_not_explained", count=n_lost))
+    return Reasons(table=_written_out(leading, model, table), _leading=leading)
+
+
+def reasons_of_rows(model: Model, rows: list[Table], n: int, background: TableLike | None) -> list[pl.DataFrame]:
+    """`Reasons.table` for each table of one row. They share the set-up, which is most of the time that a row takes.
+
+    The model must have been `dressed` with each table, whose columns may differ in type from the others'.
+    """
+    check_number("n", n, at_least=1, whole=True)
+    model = dressed(model, rows[0], other=background)
+    cells = np.vstack([model.encode(row).to_matrix() for row in rows])
+    with showing(False):
+        leading = Leading.of(model, Columns(cells), n, background=_given_rows(model, background))
+    return [_written_out(leading.take(slice(k, k + 1)), model, row) for k, row in enumerate(rows)]
+
+
+def _given_rows(model: Model, background: TableLike | None) -> Columns | None:
+    return None if background is None else Subject.of(model, Table.of(background), max_rows=_MOST_GIVEN_ROWS).columns
+
+
+def _written_out(leading: Leading, model: Model, table: Table) -> pl.DataFrame:
     names = model.schema_.names_in(table, "the model")
-    return Reasons(table=leading.table(model, lambda j: table.values(names[j])), _leading=leading)
+    return leading.table(model, lambda j: table.values(names[j]))

@@ -21,7 +21,7 @@ from yanagi.data.frames.values import Level, level_text
 from yanagi.explain.help_text import EXPLAINING
 from yanagi.explain.reasons.changes import changed_cell
 from yanagi.explain.reasons.effects import Unit
-from yanagi.explain.reasons.leading import reasons
+from yanagi.explain.reasons.leading import reasons_of_rows
 from yanagi.explain.reasons.phrases import cell_texts, effect_texts
 from yanagi.explain.reasons.unusual import unusual
 from yanagi.explain.subject import dressed
@@ -204,10 +204,8 @@ def what_if(
         sides = {"before": before, "after": after}
         notices = unusual(model, model.encode(after).to_matrix()[0], changed)
         predicted = pl.concat(_predicted(model, frame, when, level) for when, frame in sides.items())
-        why = [
-            reasons(model, frame, n, background=background, progress=False).table.with_columns(row=pl.lit(when))
-            for when, frame in sides.items()
-        ]
+        tables = reasons_of_rows(model, [Table(before), Table(after)], n, background)
+        why = [own.with_columns(row=pl.lit(when)) for when, own in zip(sides, tables, strict=True)]
         texts = {when: [_cell_text(model, frame, j) for j in changed] for when, frame in sides.items()}
         class_ = _class_of_interest(model, before)
     if notices:
