@@ -78,9 +78,8 @@ class Room(NamedTuple):
 
     bits: NDArray[np.int64]  # (places, WORDS)
     positions: NDArray[np.int8]  # each row's leaf
-    units: NDArray[
-        np.int16
-    ]  # (outputs, BATCH): sums that are not yet in `totals`. Of each 64 rows, the even come first.
+    units: NDArray[np.int16]
+    """(outputs, BATCH): sums that are not yet in `totals`. Of each 64 rows, the even come first."""
     most_units: NDArray[np.int64]  # by output: how large those may be by now
     totals: Floats  # (outputs, BATCH)
 
@@ -134,7 +133,11 @@ def _flips(bits: NDArray[np.int64], origin: int, end: int, step: int) -> tuple[A
 
 @subroutine(inline=True)
 def _find_positions(bits: NDArray[np.int64], origin: int, end: int, positions: NDArray[np.int8]) -> None:
-    """Binary digit `d` of a row's leaf flips at every multiple of 2**d. The tree's places are counted in words."""
+    """Write the number of each row's leaf. The tree's places, from `origin` until `end`, are counted in words.
+
+    Binary digit `d` of that number flips at every multiple of 2**d. The even multiples are those at which the digit
+    above flips, so each digit follows from that one and the odd multiples.
+    """
     low = _flips(bits, origin, end, np.int64(WORDS))
     middle = _flips(bits, origin, end, np.int64(8 * WORDS))
     high = _flips(bits, origin, end, np.int64(64 * WORDS))

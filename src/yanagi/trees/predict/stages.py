@@ -174,8 +174,10 @@ def addends_of(sweep: Sweep, baseline: Floats) -> Addends:
         sizes = np.where(largest == 0, 0, MOST_UNITS + 1)
         return Addends(np.ascontiguousarray(sizes, np.int32), np.empty((0, 0), np.int16), 1.0)
     sizes = np.minimum(largest / unit, MOST_UNITS + 1)
-    sizes[(np.diff(sweep.starts)[:, None] >= MOST_IN_REGISTERS) & (sizes > 0)] = MOST_UNITS + 1
-    return Addends(np.ascontiguousarray(sizes, np.int32), (values / unit).astype(np.int32).astype(np.int16), unit)
+    has_too_many_leaves = np.diff(sweep.starts)[:, None] + 1 > MOST_IN_REGISTERS
+    sizes[has_too_many_leaves & (sizes > 0)] = MOST_UNITS + 1
+    units = (values / unit).astype(np.int32).astype(np.int16)  # those that overflow are never read
+    return Addends(np.ascontiguousarray(sizes, np.int32), units, unit)
 
 
 class _Scratch(threading.local):
