@@ -112,6 +112,16 @@ def test_a_name_is_kept_where_it_would_be_taken_for_another(tmp_path):
     np.testing.assert_array_equal(saved(model, tmp_path)[0].predict_proba(data), model.predict_proba(data))
 
 
+def test_a_warm_start_goes_on_from_a_file_with_every_name(tmp_path):
+    model = yg.BoostingRegressor(FORMULA, n_estimators=2, warm_start=True).fit(customers())
+    loaded, kept = saved(model, tmp_path)
+    assert len(kept) == N_RARE
+    own, from_file = (
+        each.set_params(n_estimators=20).fit(customers()).predict(customers()) for each in (model, loaded)
+    )
+    np.testing.assert_allclose(from_file, own)
+
+
 def test_a_loaded_model_still_knows_its_training_rows(tmp_path):
     loaded, _ = saved(yg.AdditiveRegressor(FORMULA).fit(customers()), tmp_path)
     assert yg.check(loaded, customers()).training_share > 0.9

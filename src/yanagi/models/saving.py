@@ -45,7 +45,8 @@ class SavableLearner(RowLearner):
             Where to write. An earlier file there is replaced only once the new one is whole.
         """
         self.check_fitted()
-        storage.write(self._without_unused_names(), path)
+        will_go_on = getattr(self, "warm_start", False)  # later trees may have a use for any level
+        storage.write(self if will_go_on else self._without_unused_names(), path)
 
     def _without_unused_names(self) -> Self:
         """The model to write to a file. It has a placeholder for each rare level that it treats as a new one."""
