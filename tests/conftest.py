@@ -1,4 +1,5 @@
 import os
+import signal
 
 import numpy as np
 import polars as pl
@@ -6,6 +7,9 @@ import pytest
 
 # Tests run side by side, and the peers' spinning OpenMP threads would starve each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# A shell's background job ignores Ctrl-C, and so would the processes that it starts. A test of it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
