@@ -17,12 +17,12 @@ test-platforms: .venv/.base $(UV)
 	  PATH="$$PATH:$(abspath $(dir $(UV)))" tests/platforms/run.sh $$system build/platforms $(BIN)/python || exit; \
 	done
 
-# With the oldest release of each library that pyproject.toml allows, and a pandas of their time.
+# With the oldest release of each library that pyproject.toml allows.
 test-oldest: $(UV)
 	$(UV) venv --quiet --clear --python 3.11 build/oldest
 	$(UV) pip compile --quiet --python 3.11 --resolution lowest-direct --no-deps \
-	  --extra dask --extra export --extra holidays pyproject.toml -o build/oldest/pins
-	$(UV) pip install --quiet --python build/oldest -c build/oldest/pins -e ".[test,docs]" "pandas==2.2.*"
+	  --extra dask --extra export --extra holidays --extra pandas pyproject.toml -o build/oldest/pins
+	$(UV) pip install --quiet --python build/oldest -c build/oldest/pins -e ".[test,docs]"
 	build/oldest/bin/pytest -n 2 $(ARGS)
 
 # The main job with only what a user installs: no extra, and first a wheel, then the last commit by its git URL.

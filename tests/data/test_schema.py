@@ -174,9 +174,10 @@ def test_numbers_are_ranked_by_counting_or_by_sorting(scale, n_distinct, with_ga
 def test_a_wide_pandas_frame_is_not_copied(in_one_block):
     matrix = np.random.default_rng(0).normal(size=(2000, 150))
     frame = pd.DataFrame(matrix if in_one_block else dict(enumerate(matrix.T)), copy=False)
-    encoded = yg.Schema.learn(frame).encode(frame.iloc[:, ::-1])
+    reordered = frame.iloc[:, ::-1]
+    encoded = yg.Schema.learn(frame).encode(reordered)
     assert_array_equal(encoded.to_matrix(), matrix)
-    assert np.shares_memory(encoded.column(7), matrix)
+    assert np.shares_memory(encoded.column(7), reordered[7].to_numpy())
 
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])

@@ -69,6 +69,7 @@ def test_importance_leaves_out_rows_with_no_outcome_or_weight():
 
 @pytest.mark.parametrize("features", [[0], [0, 1]])
 def test_partial_dependence_matches_scikit_learn(features):
+    pytest.importorskip("sklearn", "1.7")  # for custom_values
     model = LogisticRegression().fit(X, np.digitize(product(X), [-1, 1]))
     ours = yg.partial_dependence(model, X, features, grid_resolution=5)
     grid = {j: np.unique(ours.table[name]) for j, name in zip(features, ["value", "value_2"], strict=False)}

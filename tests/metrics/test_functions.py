@@ -30,6 +30,8 @@ def scored(n_classes):
     [([1, 2], 1), (["no", "yes"], 1), (["no", "yes"], 0), ([0, 1], 0), ([0.5, 1.5], 1), (["a", "b", "c"], None)],
 )
 def test_a_function_scores_the_positive_class(labels, positive):
+    if len(labels) > 2:
+        pytest.importorskip("sklearn", "1.7")  # for a Brier score of many classes
     rows = scored(len(labels))
     for name, function in TWINS.items():
         named = class_metric(name, np.array(labels), positive)

@@ -42,6 +42,8 @@ def test_a_whole_weight_is_the_row_repeated(name):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_metrics_of_classes_equal_scikit_learns(n_classes, weighted):
+    if n_classes > 2:
+        pytest.importorskip("sklearn", "1.7")  # for a Brier score of many classes
     rng = np.random.default_rng(1)
     truth, counts = rng.integers(n_classes, size=300), rng.integers(1, 4, (300, n_classes))  # with tied scores
     probabilities = counts / counts.sum(axis=1, keepdims=True)

@@ -70,7 +70,7 @@ def test_gaps_and_new_classes_are_reported(homes):
     rows = pl.DataFrame({"size": [1.0, 3, 3, 3], "sold": ["no", "yes", None, "maybe"]})
     with pytest.warns(yg.YanagiWarning) as caught:
         assert estimates(yg.evaluate(model, rows))["accuracy"] == pytest.approx(2 / 3)
-    assert ["1 row" in str(warning.message) for warning in caught] == [True, True]
+    assert ["1 row" in str(each.message) for each in caught if each.category is yg.YanagiWarning] == [True, True]
     assert estimates(yg.evaluate(model, rows[:1]))["roc_auc"] is None
     with pytest.raises(yg.YanagiError, match="model's classes"):
         yg.evaluate(model, rows, [0, 1, 1, 0])
@@ -98,7 +98,7 @@ def test_functions_stand_as_models(homes):
 def test_an_estimator_gets_encoded_columns_back_as_it_knew_them(homes):
     frame = homes.to_pandas().assign(count=np.arange(200), when=pd.date_range("2020", periods=200, tz="Asia/Tokyo"))
     frame["town"] = pd.Categorical(frame["town"], ["z", "unused", "x", "y"])
-    encoder = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    encoder = make_column_transformer((OneHotEncoder(sparse_output=False), ["town"]), remainder="passthrough")
     for data, estimator in [
         (frame, LGBMRegressor(n_estimators=5, verbose=-1)),
         (homes, make_pipeline(encoder, LinearRegression())),

@@ -241,5 +241,5 @@ def test_a_fold_may_lack_the_positive_class(model, wrap):
     folds = [(range(4), range(4, 8)), (range(8), range(8, 12))]
     with pytest.warns(yg.YanagiWarning) as said:
         found = yg.cross_validate(wrap(model), X, y, folds=folds, positive="fraud")
-    assert "1 of 2 folds must fit without" in str(said[0].message)
+    assert "1 of 2 folds must fit without" in str(said.pop(yg.YanagiWarning).message)
     assert found.out_of_fold[4:8].tolist() == [[0, 1]] * 4

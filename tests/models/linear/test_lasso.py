@@ -93,6 +93,7 @@ def test_a_glm_reaches_the_objective_of_glum(shape, l1_ratio, family, power):
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
 def test_logistic_regression_keeps_its_scale(n_classes, l1_ratio):
+    pytest.importorskip("sklearn", "1.8")  # an older one ignores l1_ratio by default
     X, scores, weights = problem(200, 8)
     y = np.digitize(scores, [-0.3, 0.5][: n_classes - 1])
     weights /= 10

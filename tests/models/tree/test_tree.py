@@ -87,6 +87,8 @@ def test_reference_sine(criterion, root, scores):
 @pytest.mark.parametrize(("criterion", "n_classes"), TASKS)
 @pytest.mark.parametrize("decimals", [1, 7])
 def test_rows_are_partitioned_as_by_scikit_learn(criterion, n_classes, decimals):
+    if criterion == "absolute_error":
+        pytest.importorskip("sklearn", "1.8")  # an older one grows another tree under weights
     X, y, random = table(3000, n_classes)
     X = X.round(decimals)
     # Counts of classes and absolute errors tie often, and scikit-learn breaks ties at random. Weights part them.
