@@ -3,6 +3,7 @@
 import sys
 import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -36,6 +37,14 @@ def test_an_error_in_a_workbook_is_not_hidden_by_its_open_files(tmp_path):
         sheet.write(pl.DataFrame({"x": [1, 2]}), {}, 0)
         raise ZeroDivisionError
     assert sheet._sheet.row_data_fh.closed
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(3, 3), (60, 100), (5, 1500)])
+def test_the_start_of_a_file_is_not_read_twice(tmp_path, n_rows, n_columns):
+    """Mapping a file rewinds it on Windows, behind the back of Python's buffer."""
+    table = pl.DataFrame(np.arange(n_rows * n_columns).reshape(n_rows, n_columns))
+    table.write_csv(tmp_path / "rows.csv", separator=";")
+    assert yg.read_table(tmp_path / "rows.csv", separator=";").equals(table)
 
 
 def test_the_machines_memory_is_measured():

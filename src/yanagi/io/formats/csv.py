@@ -324,6 +324,7 @@ class Delimited:
 def _holds(source: Source, mark: bytes) -> bool:
     if not source.start():
         return False
+    source.file.seek(0, io.SEEK_END)  # empties its buffer, since on Windows mapping a file rewinds it unseen
     with mmap.mmap(source.file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return content.find(mark) >= 0
 
