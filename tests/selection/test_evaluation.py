@@ -96,7 +96,8 @@ def test_functions_stand_as_models(homes):
 
 
 def test_an_estimator_gets_encoded_columns_back_as_it_knew_them(homes):
-    frame = homes.to_pandas().assign(count=np.arange(200), when=pd.date_range("2020", periods=200, tz="Asia/Tokyo"))
+    days = pd.date_range("2020", periods=200, tz="Asia/Tokyo", unit="us")
+    frame = homes.to_pandas().assign(count=np.arange(200), when=days)
     frame["town"] = pd.Categorical(frame["town"], ["z", "unused", "x", "y"])
     encoder = make_column_transformer((OneHotEncoder(sparse_output=False), ["town"]), remainder="passthrough")
     for data, estimator in [
