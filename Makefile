@@ -1,9 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := build/uv/bin/uv
-SYSTEMS ?= windows arm
 
-.PHONY: demo test test-platforms test-oldest test-wheel lint docs pictures bench
+.PHONY: demo test test-platforms test-windows test-arm test-oldest test-wheel lint docs pictures bench
 
 demo: .venv/.base
 	$(BIN)/yanagi demo
@@ -11,11 +10,11 @@ demo: .venv/.base
 test: .venv/.test
 	$(BIN)/pytest -n 2
 
-# Windows under Wine, and ARM under qemu. tests/platforms/set_up.sh says what they need.
-test-platforms: .venv/.base $(UV)
-	for system in $(SYSTEMS); do \
-	  PATH="$$PATH:$(abspath $(dir $(UV)))" tests/platforms/run.sh $$system build/platforms $(BIN)/python || exit; \
-	done
+# Windows under Wine, and ARM under qemu. tests/platforms/set_up.sh says what they need. With -j2 they run at once.
+test-platforms: test-windows test-arm
+
+test-windows test-arm: .venv/.base $(UV)
+	PATH="$$PATH:$(abspath $(dir $(UV)))" tests/platforms/run.sh $(@:test-%=%) build/platforms $(BIN)/python
 
 # With the oldest release of each library that pyproject.toml allows.
 test-oldest: $(UV)

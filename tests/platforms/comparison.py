@@ -16,8 +16,13 @@ EXACT = {
     "long forest": lambda: yg.ForestRegressor(formula="price ~ . - grade", n_estimators=4),
     "long tree": lambda: yg.TreeClassifier(formula="grade ~ . - price", max_depth=8),
 }
-# As a share of the predictions' spread. Networks sum float32 in the processor's own order, and a process searches.
-LOOSER = {"NetworkRegressor": 1e-2, "NetworkClassifier": 1e-2, "GaussianProcess": 1e-4}
+# These are shares of the predictions' spread. A network predicts in float64, but is trained in float32.
+TOLERANCE = 1e-10
+NETWORK_TOLERANCE = 1e-5
+NETWORKS = ("NetworkRegressor", "NetworkClassifier")
+# Where one batch holds every row, a classifier's first gradient of its biases is pure rounding, which Adam makes into
+# a real step. That would move the predictions by 0.1%, and hide any fault of that size.
+BATCH_SIZE = 32
 
 
 def predictions(model, table):
@@ -29,7 +34,8 @@ def fits(folder):
     for makers, name in (EXACT, "long"), (MAKERS, "short"):
         table = pl.read_parquet(folder / f"{name}.parquet")
         for kind, make in makers.items():
-            yield kind, quietly(make().fit, table), table
+            settings = {"batch_size": BATCH_SIZE} if kind in NETWORKS else {}
+            yield kind, quietly(make().set_params(**settings).fit, table), table
 
 
 def write(folder):
@@ -55,7 +61,8 @@ def check(folder):
         loaded = gap(predictions(yg.load(file), table), expected)
         refitted = gap(predictions(model, table), expected)
         print(f"{kind:20} loaded: {loaded:.0e}  fitted again: {refitted:.0e}", flush=True)
-        if max(loaded, refitted) > (0 if kind in EXACT else LOOSER.get(kind, 1e-8)):
+        allowed = 0 if kind in EXACT else TOLERANCE
+        if loaded > allowed or refitted > (NETWORK_TOLERANCE if kind in NETWORKS else allowed):
             failed.append(kind)
     if failed:
         sys.exit(f"These differ: {', '.join(failed)}")

@@ -18,7 +18,7 @@ else # emulating the processor takes ten times as long, and files are the same a
 fi
 
 tests/platforms/set_up.sh "$system" "$folder"
-"$native" -m tests.platforms.comparison write "$folder/models"
-"$python" -m tests.platforms.comparison check "$folder/models"
+"$native" -m tests.platforms.comparison write "$folder/$system/models"
+"$python" -m tests.platforms.comparison check "$folder/$system/models"
 "$python" -m tests.platforms.main_job "$folder/$system/out"
 "$python" -m pytest -p no:cacheprovider "${tests[@]}"

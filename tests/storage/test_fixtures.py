@@ -24,8 +24,9 @@ def test_a_saved_model_predicts_as_it_did(path):
         return
     found = predictions(model, pl.read_parquet(rows_file(path)))
     assert type(model).__name__ == path.stem.partition("-")[0] and len(model.tidy()) and len(model.glance())
+    rtol = 1e-5 if path.stem == "Workflow-text" else 1e-7  # words are weighed in float32, which ARM rounds otherwise
     for name, values in expected.items():
-        assert_allclose(found[name], values, rtol=1e-7, atol=1e-10)
+        assert_allclose(found[name], values, rtol=rtol, atol=1e-10)
 
 
 def test_every_kind_has_a_fixture():
