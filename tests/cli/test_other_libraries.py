@@ -51,3 +51,13 @@ def test_predict_guesses_no_column_by_its_position(run, rows):
     xgb("Regressor").fit(table(0).select_dtypes("number").to_numpy(), rows["y"]).save_model("model.json")
     ran = run("predict model.json rows.csv")
     assert ran.status == 2 and "from_model(path, data=" in ran.err
+
+
+def test_predict_finds_the_columns_whose_spaces_lightgbm_wrote_as_underscores(run, rows):
+    numbers = table(0).select_dtypes("number").add_prefix("the ")
+    numbers.to_csv("spaced.csv", index=False)
+    model = lgb("Regressor").fit(numbers, rows["y"])
+    model.booster_.save_model("model.txt")
+    scored = run("predict model.txt spaced.csv --reasons 1").table
+    assert scored["pred_y"].cast(float).to_numpy() == pytest.approx(model.predict(numbers), abs=1e-5)
+    assert scored["reason_1"].str.starts_with("the ").all()

@@ -5,12 +5,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
 from yanagi.arrays.columns import Columns
+from yanagi.cli.model_files import is_of_another_library
 from yanagi.cli.prediction_scale import scale_of
 from yanagi.cli.saved import id_column, open_any_model, protect
 from yanagi.core.checks import check_number
@@ -23,7 +24,7 @@ from yanagi.core.wording import counted
 from yanagi.data.frames.conversion import frame_of
 from yanagi.data.frames.series import values_of
 from yanagi.data.names import match_names, unique_names
-from yanagi.io.scoring import ScoringBatch, read_batches
+from yanagi.io.scoring import ScoringBatch, column_names, read_batches
 from yanagi.io.writing import has_types, table_writer
 from yanagi.models import internals
 from yanagi.models.base import Model
@@ -36,6 +37,7 @@ from yanagi.tasks.base import unpredicted
 
 if TYPE_CHECKING:
     from yanagi.explain.reasons.leading import Leading
+    from yanagi.models.foreign.converted import ConvertedModel
 
 _MOST_REASONS = 100
 
@@ -148,6 +150,8 @@ def predict_file(
     """Write the table with the model's predictions, a batch at a time."""
     protect(out, model_file(model_path), Path(data))
     model = open_any_model(model_path)
+    if is_of_another_library(model_path) and Path(data).is_file():  # a pipe cannot be read twice
+        cast("ConvertedModel", model).spell_names_as(column_names(data, **reading))
     request.check(model)
     if request.threshold is not None:
         internals.set_threshold(model, request.threshold)

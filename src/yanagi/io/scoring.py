@@ -146,6 +146,13 @@ class _Others:
         }
 
 
+def column_names(source: Any, **options: Any) -> list[str]:
+    """A file's header. The options are `read_table`'s."""
+    settings = ReadOptions.of(options)
+    with opened(source, settings) as file:
+        return grid_of(file, settings).names
+
+
 def read_batches(
     source: Any,
     schema: Schema,

@@ -15,8 +15,11 @@ from yanagi.core.errors import YanagiError
 from yanagi.core.translation import Message
 from yanagi.core.types import Floats, TableLike
 from yanagi.data.column import UNSEEN
+from yanagi.data.formula.expression import Expression
+from yanagi.data.formula.parsing import Formula
 from yanagi.data.frames.table import Table
 from yanagi.data.frames.values import LEVELLED, level_text
+from yanagi.data.schema import Schema
 from yanagi.losses.links import IDENTITY
 from yanagi.models.base import Classifier, Regressor
 from yanagi.models.estimator import available_if
@@ -85,9 +88,7 @@ class ConvertedModel(EnsembleModel):
             return super().encode(data)
         table = Table.of(data)
         if table.named and not table.has(schema.names):
-            names = with_spaces(schema.names, table.names)
-            renamed = (replace(column, name=name) for column, name in zip(schema, names, strict=True))
-            schema = replace(schema, columns=tuple(renamed))
+            schema = self._schema_spelled_as(table.names)
         names = schema.names_in(table, type(self).__name__)
         for j in self.input_rules_.coded:
             self._check_codes(table, names[j])
@@ -101,6 +102,17 @@ class ConvertedModel(EnsembleModel):
             for j, (column, name) in enumerate(zip(schema, names, strict=True))
         ]
         return Columns(arrays)
+
+    def spell_names_as(self, present: list[str]) -> None:
+        """Put the spaces back in the columns' names, where a table of these columns has them."""
+        self.schema_ = self._schema_spelled_as(present)
+        formula = Formula(None, tuple((Expression.column(name),) for name in self.schema_.names))
+        self.factors_ = replace(self.factors_, formula=formula, inputs=self.schema_, features=self.schema_)
+
+    def _schema_spelled_as(self, present: list[str]) -> Schema:
+        names = with_spaces(self.schema_.names, present)
+        renamed = (replace(column, name=name) for column, name in zip(self.schema_, names, strict=True))
+        return replace(self.schema_, columns=tuple(renamed))
 
     def _check_codes(self, table: Table, name: str) -> None:
         """A frame's category has codes of its own, which need not be those of training."""
