@@ -201,6 +201,17 @@ def test_saved_models_differ_as_a_paired_t_test_says():
         yg.compare(models, rows, refit=False, folds=3)
 
 
+def test_a_warning_that_only_one_of_the_saved_models_gives_names_it():
+    train = bookings(300, 0)
+    models = {
+        "old": yg.TreeRegressor(formula="price ~ nights + room").fit(train.filter(pl.col("room") != "suite")),
+        "new": yg.TreeRegressor(formula="price ~ nights + room").fit(train),
+    }
+    with pytest.warns(yg.YanagiWarning, match="For 'old': Column 'room': 'suite'") as caught:
+        yg.compare(models, bookings(300, 1), refit=False)
+    assert len(caught) == 1
+
+
 @pytest.mark.parametrize("n_seen", [80, 1000])
 def test_a_model_that_has_learned_rows_by_heart_does_not_win_by_them(n_seen):
     seen = bookings(1000, 1)

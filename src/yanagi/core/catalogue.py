@@ -111,7 +111,7 @@ SENTENCES = {
     # New rows. The first sentence is made of the clauses after it
     "unlike_training": "Column {column!r}: {findings:clauses}.",
     "loose_levels": "{levels} ({count:counted row}) matched to a known level, but for case or outer spaces",
-    "unseen_levels": "{levels} ({count:counted row}) never seen in training, and treated as unknown",
+    "unseen_levels": "{levels} ({count:counted row}) never seen in training or too rare there, so treated as unknown",
     "new_missing_values": "a missing value in {count:counted row}, where training had none",
     "far_values": "{count:counted value}, such as {example}, far outside the training range of {low} to {high}",
     # Forecasts
@@ -211,6 +211,7 @@ SENTENCES = {
     ),
     "in_fold": "In {place}: {notice}",
     "in_folds": "In {place} (and likewise in {n_more} more): {notice}",
+    "for_model": "For {model!r}: {notice}",
     "fold": "fold {number}",
     "fold_of_model": "fold {number} of {model}",
     "nothing_to_tune": "This {model} has no settings to tune, so it is cross-validated as it is.",

@@ -31,7 +31,9 @@ class Target:
         target = cls(None if name == "onnx" else DIALECTS[DEFAULT_DIALECT if name == "sql" else name])
         library = "sqlglot" if target.dialect else "onnx"
         if find_spec(library) is None:
-            raise YanagiError(f"Export to {target.title} needs {library}. Install yanagi with its extra [export].")
+            raise YanagiError(
+                f'Export to {target.title} needs {library}. Install it with: pip install "yanagi[export]"'
+            )
         return target
 
     @property

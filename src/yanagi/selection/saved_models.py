@@ -129,7 +129,7 @@ def compare_saved(
     outcome = _shared_outcome(models).task.with_positive(positive)
     truth = outcome.truth(table, dataset.y)
     weights = read_weights(table, dataset.sample_weight)
-    every = {name: _scored(name, model, table, outcome, truth) for name, model in models.items()}
+    every = _all_scored(models, table, outcome, truth)
     shared = _shared_rows(every, truth, weights, outcome)
     rows = _unseen_rows(models, table, shared)
     has_probabilities = all(map(internals.has_probabilities, models.values()))
@@ -197,7 +197,25 @@ def _shared_outcome(models: Mapping[str, Model]) -> Outcome:
     return widest
 
 
-def _scored(name: str, model: Model, table: Table, outcome: Outcome, truth: Floats) -> Scored:
+def _all_scored(models: Mapping[str, Model], table: Table, outcome: Outcome, truth: Floats) -> dict[str, Scored]:
+    """A warning that not all of the models give names its model."""
+    every = {}
+    givers: dict[Notice, set[str]] = {}
+    for name, model in models.items():
+        with collected() as notices:
+            every[name] = _scored(model, table, outcome, truth)
+        for notice in notices:
+            givers.setdefault(notice, set()).add(name)
+    for notice, names in givers.items():
+        if len(names) == len(models):
+            warn(notice)
+            continue
+        for name in sorted(names):
+            warn(Notice("for_model", model=name, notice=notice))
+    return every
+
+
+def _scored(model: Model, table: Table, outcome: Outcome, truth: Floats) -> Scored:
     own = model.outcome_
     predictions = internals.predictions_of(model, table)
     decisions = internals.decisions_of(model, table, predictions)
