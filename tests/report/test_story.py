@@ -127,9 +127,8 @@ def test_many_levels_are_sorted_rows_and_rules_name_them_whole():
     assert page.drivers.rows[0][1] == f"{table.rows[-1][0]} → {table.rows[0][0]}"
     met = np.zeros(1000, int)
     for rule, n_rows, predicted in table_of(page, "Rules of thumb").rows:
-        meets = np.ones(1000, bool)
-        for condition in rule.split("; and "):
-            meets &= np.array([name in condition for name in names[codes]]) != (" not " in condition)
+        assert "; and " not in rule and rule.count("neighbourhood") <= 12
+        meets = np.array([name in rule for name in names[codes]]) != (" not " in rule)
         assert meets.sum() == value(n_rows) and y[meets].mean() == pytest.approx(value(predicted), rel=0.01)
         met += meets
     assert (met == 1).all()
@@ -271,3 +270,22 @@ def test_other_rows_are_scored_with_the_fits_weights_and_its_baseline():
     guess = np.exp(np.average(np.log(table["y"][:300]), weights=weights[:300]))
     without = build_report(findings).page.headlines[-1]
     assert value(without.value) == pytest.approx(np.average(abs(new["y"] - guess), weights=weights[300:]), rel=0.01)
+
+
+def test_a_rule_that_splits_a_category_twice_keeps_its_missing_values_apart():
+    random = np.random.default_rng(0)
+    codes = random.integers(7, size=1400)
+    places = np.array(["P1", "P2", "P3", "P4", "P5", "P6", None])[codes]
+    y = np.array([0, 10, 20, 30, 40, 50, 21])[codes] + random.normal(size=1400)
+    page = page_of(yg.analyze({"place": places.tolist(), "y": y}, "y", model="ridge"))
+    rules = [row[0] for row in table_of(page, "Rules of thumb").rows]
+    assert rules == [f"place is {level}" for level in ("P6", "P5", "P4", "P3 or missing", "P2", "P1")]
+
+
+def test_a_rule_keeps_the_bound_that_shuts_out_missing_values():
+    random = np.random.default_rng(0)
+    x = np.where(random.random(2000) < 0.1, np.nan, random.random(2000))
+    y = np.select([x > 0.6, x > 0.5], [110, 100], 0) + random.normal(size=2000)
+    page = page_of(yg.analyze({"x": x, "y": y}, "y", model="ridge"))
+    rules = [row[0] for row in table_of(page, "Rules of thumb").rows]
+    assert sum(all("or missing" in condition for condition in rule.split("; and ")) for rule in rules) == 1

@@ -84,20 +84,7 @@ class TreeView:
         if level_set != NO_SET:
             sets = self.ensemble.level_sets
             codes = sets.levels[sets.starts[level_set] : sets.starts[level_set + 1]]
-            levels = [_level(column, code, exact) for code in codes[: None if exact else _LEVELS_DRAWN]]
-            while not exact and len(levels) > 1 and len(", ".join(levels)) > USUAL_LENGTH:
-                levels.pop()
-            more = f" and {len(codes) - len(levels):,} more" if len(codes) > len(levels) else ""
-            if len(codes) == 1 and takes_missing and column.n_levels == 2:
-                rule = _is(name, _level(column, 1 - int(codes[0]), exact))
-            elif len(codes) == 1 and takes_missing:
-                rule = tr("{name} is not {level}", name=name, level=levels[0])
-            elif len(codes) == 1:
-                rule = _is(name, levels[0])
-            elif takes_missing:
-                rule = tr("{name} not in {{{levels}}}", name=name, levels=", ".join(levels) + more)
-            else:
-                rule = tr("{name} in {{{levels}}}", name=name, levels=", ".join(levels) + more)
+            rule = levels_condition(column, codes.tolist(), bool(takes_missing), exact)
         elif threshold == np.inf:
             return tr("{name} is not missing", name=name) if is_left else tr("{name} is missing", name=name)
         elif column.kind == "boolean":
@@ -197,6 +184,24 @@ class TreeView:
 
     def _value(self, node: int, digits: int) -> str:
         return self.outcome.task.text(self.predictions[node], digits)
+
+
+def levels_condition(column: Column, codes: list[int], excludes: bool, exact: bool = True) -> str:
+    """That a category has one of some levels or, if it `excludes` them, none."""
+    name = printable(column.name if exact else shortened(column.name))
+    levels = [_level(column, code, exact) for code in codes[: None if exact else _LEVELS_DRAWN]]
+    while not exact and len(levels) > 1 and len(", ".join(levels)) > USUAL_LENGTH:
+        levels.pop()
+    more = f" and {len(codes) - len(levels):,} more" if len(codes) > len(levels) else ""
+    if len(codes) == 1 and excludes and column.n_levels == 2:
+        return _is(name, _level(column, 1 - codes[0], exact))
+    if len(codes) == 1 and excludes:
+        return tr("{name} is not {level}", name=name, level=levels[0])
+    if len(codes) == 1:
+        return _is(name, levels[0])
+    if excludes:
+        return tr("{name} not in {{{levels}}}", name=name, levels=", ".join(levels) + more)
+    return tr("{name} in {{{levels}}}", name=name, levels=", ".join(levels) + more)
 
 
 def _is(name: str, level: str) -> str:
