@@ -166,6 +166,7 @@ def test_a_date_column_adds_the_score_on_the_latest_rows(drifting):
     analysis = yg.analyze(drifting, "y", model="tree")
     assert analysis.latest_metrics["estimate"][0] > 2 * analysis.metrics["estimate"][0]
     assert said(analysis, "On the latest rows by 'day'") and "latest rows" in repr(analysis)
+    assert "Latest rows: the " in repr(analysis)
 
 
 def test_time_tests_on_the_future(drifting):

@@ -25,6 +25,7 @@ def test_the_command_reads_text_predicts_from_it_and_reports_its_words(tmp_path)
     page = (tmp_path / "fit" / "report.html").read_text()
     assert "Words in review" in page and ">最高<" in page and "ebulon" not in page
     assert "dependence on review" not in page
+    assert "The words of review" in page and "review = (rare)" not in page
     model = yg.load(tmp_path / "fit" / "model.yanagi")
     assert model.score(new) > 0.8
     run("predict", tmp_path / "fit", tmp_path / "new.csv", "--out", tmp_path / "out.csv")

@@ -21,6 +21,13 @@ FAULTS = """() => {
     if (document.documentElement.scrollWidth > width) faults.push('the page scrolls sideways');
     for (const part of document.querySelectorAll('figure, td, th, dd, dt, pre'))
         if (part.clientWidth && part.scrollWidth > part.clientWidth + 1) faults.push('overflows: ' + part.innerText);
+    for (const header of document.querySelectorAll('th[data-whole]')) {
+        const range = document.createRange();
+        range.selectNodeContents(header);
+        const isLatin = /^[ -~]*$/.test(header.innerText);
+        if (isLatin && range.getClientRects().length > header.innerText.split(/[ -]/).length)
+            faults.push('a broken word: ' + header.innerText);
+    }
     for (const svg of document.querySelectorAll('.picture > svg')) {
         const frame = svg.getBoundingClientRect();
         if (!frame.width) continue;  // the twin for another width of page

@@ -87,6 +87,7 @@ def _periods(check: "Check") -> Section | None:
 def _columns(check: "Check") -> Section:
     about = tr(
         "Drift is the population stability index: under 0.1 is slight, and over 0.25 is large. It counts toward the "
-        "verdict in proportion to the column's importance. Dates that are merely later are no drift."
+        "verdict in proportion to the column's importance, and more where most rows share one value. Dates that are "
+        "merely later are no drift."
     )
     return Section(tr("The columns"), [about], [_block(column_rows(check.columns.head(_MOST_COLUMNS)))])

@@ -111,7 +111,7 @@ def _ranked_curves(table: pl.DataFrame, title: str, x_title: str, y_title: str, 
     )
 
 
-def calibration(table: pl.DataFrame) -> Plot:
+def calibration(table: pl.DataFrame, about: str = "") -> Plot:
     """How often a class happens, against the probability that it was given."""
     curves = []
     for part in table.partition_by("class"):
@@ -129,7 +129,9 @@ def calibration(table: pl.DataFrame) -> Plot:
     size = alt.Size("rows:Q", scale=alt.Scale(range=[15, 160]), legend=None)
     lines = base.mark_line(strokeWidth=1.5) + base.mark_circle(opacity=1).encode(size=size)
     chart = on_a_square(lines, tr("Predicted probability"), tr("Share that happened"), (span[0], min(span[1], 1)))
-    return finish(chart, tr("Calibration"), tr("{classes}; larger dots hold more rows", classes=_about(curves)))
+    return finish(
+        chart, tr("Calibration"), tr("{classes}; larger dots hold more rows", classes=about or _about(curves))
+    )
 
 
 def leaderboard(table: pl.DataFrame, metric: str) -> Plot:

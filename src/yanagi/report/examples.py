@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from yanagi.core.translation import sentences, tr
+from yanagi.core.translation import sentences, tr, translated
 from yanagi.core.types import Floats
 from yanagi.explain.probes.players import SHARED_NOTE
 from yanagi.explain.reasons.effects import Effects
 from yanagi.report.evidence import Evidence
 from yanagi.report.page import Bars, Section, TableBlock
+from yanagi.report.privacy import RARE
 from yanagi.report.wording import effect_text, missing_text
 
 _MOST_REASONS = 5
@@ -52,11 +53,10 @@ def _table(
     evidence: Evidence, row: int, why: str, cells: Floats, prediction: Floats, found: Effects, k: int
 ) -> TableBlock:
     report = evidence.report
-    names = evidence.explained.schema_.names
     order = np.argsort(-np.abs(found.sizes[k]), kind="stable")
     order = order[found.sizes[k, order] != 0]
     n_shown = len(order) if len(order) <= _MOST_REASONS + 1 else _MOST_REASONS
-    labels = [f"{names[j]} = {_cut(evidence.value_text(names[j], cells[j]))}" for j in order[:n_shown]]
+    labels = [_label(evidence, j, cells[j]) for j in order[:n_shown]]
     sizes = found.sizes[k, order[:n_shown]]
     if len(order) > n_shown:
         labels.append(tr("{n_others:,} other columns", n_others=len(order) - n_shown))
@@ -79,6 +79,14 @@ def _table(
         caption=said,
         wide=False,
     )
+
+
+def _label(evidence: Evidence, j: int, cell: float) -> str:
+    column = evidence.explained.schema_[j]
+    text = evidence.value_text(column.name, cell)
+    if column.takes_any_string and text == translated(RARE):  # its words have the effect, and not its rarity
+        return tr("The words of {column}", column=column.name)
+    return f"{column.name} = {_cut(text)}"
 
 
 def _name_of(evidence: Evidence, row: int) -> str:

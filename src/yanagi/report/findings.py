@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from yanagi.core.notices import Notice
-from yanagi.core.translation import Message
+from yanagi.core.translation import Message, tr
 from yanagi.core.types import Floats, Indices
 from yanagi.metrics import Metric
 from yanagi.models.base import Model
@@ -72,6 +72,16 @@ class Latest(HeldOut):
     column: str
     since: str
     metrics: pl.DataFrame
+
+    @property
+    def description(self) -> str:
+        return tr(
+            "Latest rows: the {n_rows:,} with {column} from {since}, predicted by the same kind of model fitted to "
+            "the earlier ones only.",
+            n_rows=len(self.rows),
+            column=self.column,
+            since=self.since,
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

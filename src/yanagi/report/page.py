@@ -23,6 +23,8 @@ from yanagi.report.task_report import Headline
 
 _CHART_WIDTH = 358  # a phone's column, so that no chart's text shrinks
 _WIDE_CHART_WIDTH = 750  # little more than a printed page
+_LONGEST_WHOLE_WORD = 9
+_MOST_WHOLE_HEADERS = 6
 _PHONE_CHARACTERS = 46
 _WRAPPED_CHARACTERS = 12
 _NARROWEST_COLUMN = 5
@@ -118,6 +120,11 @@ class TableBlock:
             for j, width in enumerate(widths)
         ]
         return sum(least) + (_NARROWEST_COLUMN if self.bars else 0) > _PHONE_CHARACTERS
+
+    def keeps_words_whole(self, header: str) -> bool:
+        """A long word, such as a column's name, must be free to break, or the table would outgrow the page."""
+        is_short = all(len(word) <= _LONGEST_WHOLE_WORD for word in header.split())
+        return is_short and len(self.headers) <= _MOST_WHOLE_HEADERS
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,9 @@ def _scores(findings: Findings, ours: float, chosen: float) -> str:
     outcome = findings.model.outcome_
     found = as_shares(metric, outcome, (ours, chosen))
     if found is None and is_in_other_units(metric, outcome):
-        return tr("In the comparison, its score differed from the chosen model's.")
+        if metric.sign * ours > metric.sign * chosen:
+            return tr("In the comparison, it did less well than the chosen model.")
+        return tr("In the comparison, it did at least as well as the chosen model.")
     name = found[0] if found else in_a_sentence(metric.name)
     texts = list(map(share, found[1])) if found else [score(metric.name, ours), score(metric.name, chosen)]
     return tr(

@@ -130,15 +130,7 @@ def scores(evidence: Evidence) -> Section | None:
     captions = [] if findings.weights is None else [tr("The scores are weighted; the charts count rows.")]
     if latest:
         headers.insert(-1, tr("Latest rows"))
-        captions.append(
-            tr(
-                "Latest rows: the {n_rows:,} with {column} from {since}, predicted by the same kind of model fitted to "
-                "the earlier ones only.",
-                n_rows=len(latest.rows),
-                column=latest.column,
-                since=latest.since,
-            )
-        )
+        captions.append(latest.description)
     table = TableBlock(headers=headers, rows=rows, numeric=range(1, len(headers) - 1), caption=sentences(*captions))
     return Section(tr("Scores"), [sentences(*said)], [table, *evidence.report.diagnostics(evidence)])
 

@@ -49,9 +49,11 @@ def scores_text(findings: Findings) -> str:
     rows = score_rows(findings.metrics, findings.baseline, latest.metrics if latest else None)
     heading = f"Scores for {findings.model.outcome_.label} on {len(findings.rows):,} {findings.rows_name}:"
     headers = ["metric", "model", "baseline"]
+    said = [findings.report.in_a_terminal()]
     if latest:
         headers.append("latest rows")
-    parts = [printable(heading), aligned(headers, rows, (1, 2, 3)), paragraph(findings.report.in_a_terminal())]
+        said.append(latest.description)
+    parts = [printable(heading), aligned(headers, rows, (1, 2, 3)), *map(paragraph, said)]
     return "\n".join(filter(None, parts))
 
 

@@ -175,10 +175,8 @@ class ClassificationReport(TaskReport):
         if self.has_many:
             confidence = evidence.predictions.max(axis=1)
             is_likeliest = evidence.predictions.argmax(axis=1) == evidence.truth
-            table = pl.DataFrame(
-                {"class": tr("the likeliest class"), "happened": is_likeliest, "probability": confidence}
-            )
-            return [confusion(evidence, self.names), Figure(calibration(table))]
+            table = pl.DataFrame({"class": "likeliest", "happened": is_likeliest, "probability": confidence})
+            return [confusion(evidence, self.names), Figure(calibration(table, tr("For each row's likeliest class")))]
         plots = self.outcome.task.performance_plots(evidence.scored)
         return [Figure(plots[kind]()) for kind in ("roc", "calibration")]
 
