@@ -57,8 +57,8 @@ class HistogramBooster:
     def __init__(self, problem: BoostingProblem, growth: Growth, seed: int, holdout: Holdout | None = None) -> None:
         self.problem = problem
         self.name = next(_names)
-        self.grower, self.message, terms, columns = starting_state(problem, growth, seed, holdout)
-        opening = self.name, problem.loss, problem.baseline, terms, columns, self.message, holdout
+        self.grower, self.message, terms = starting_state(problem, growth, seed, holdout)
+        opening = self.name, problem.loss, problem.baseline, terms, self.message, holdout
         self.held_out_weight = float(sum(problem.shards.ask("open", *opening)))
         self.loss_scale = float(terms["loss_scale"][0])
 

@@ -32,12 +32,13 @@ def _one(dtype: np.dtype[Any], **values: Any) -> NDArray[Any]:
 
 def starting_state(
     problem: BoostingProblem, growth: Growth, seed: int, holdout: Holdout | None
-) -> tuple[GrowerState, Message, NDArray[Any], NDArray[Any]]:
-    """The grower and its message, then the terms and the columns for the shards."""
+) -> tuple[GrowerState, Message, NDArray[Any]]:
+    """The grower and its message, then the terms for the shards."""
     summary = problem.summary
     loss = problem.loss
     assert problem.bins is not None
-    columns = describe_columns(problem.bins, growth.monotonic)
+    columns = problem.own_shard.columns.copy() if problem.own_shard else describe_columns(problem.bins, summary.n_rows)
+    columns["direction"] = growth.monotonic or 0
     if problem.own_shard and problem.own_shard.sparse:
         columns["in_store"] = problem.own_shard.sparse.in_store
     by_depth = min(2 ** min(growth.max_depth or 62, 62), summary.n_rows)
@@ -86,7 +87,7 @@ def starting_state(
         pauses_at_leaves=not loss.has_curvature,
     )
     batch = 1 if problem.own_shard else _DISTANT_BATCH
-    grower = _new_grower(rules, columns.copy(), _listed_groups(growth, len(columns)), loss.n_outputs, batch)
+    grower = _new_grower(rules, columns, _listed_groups(growth, len(columns)), loss.n_outputs, batch)
     if not problem.own_shard:
         grower.columns["in_reply"] = starts_of(columns["n_bins"])  # as `Outbox` lays them out
     message = new_message(columns, len(grower.nodes), batch)
@@ -95,7 +96,7 @@ def starting_state(
         ORDER, round=problem.first_round, words=1, h_bits=h_bits, g_room=2.0 ** min(63 - h_bits, 51), h_room=2.0**h_bits
     )
     message.order["rare_weight"] = _RARE_WEIGHT if loss.link in (IDENTITY, LOG) else 0.0
-    return grower, message, terms, columns
+    return grower, message, terms
 
 
 def _listed_groups(growth: Growth, n_columns: int) -> NDArray[np.int64]:

@@ -64,7 +64,7 @@ COLUMN = record(
     n_bins=np.int64,
     is_narrow=np.bool_,
     is_category=np.bool_,
-    direction=np.int8,  # of a monotonic constraint
+    direction=np.int8,  # of a monotonic constraint, which only the grower knows
     place=np.int64,  # in the binned table
     lane=np.int64,
     worth=np.int64,  # of its digit in the lane
@@ -94,15 +94,14 @@ class Reply(NamedTuple):
     histograms: NDArray[np.int64]  # (word, part, split, bin)
 
 
-def describe_columns(bins: Bins, directions: tuple[int, ...] | None) -> NDArray[Any]:
-    """A COLUMN for each column."""
+def describe_columns(bins: Bins, n_rows: int) -> NDArray[Any]:
+    """A COLUMN for each column of a shard of so many rows."""
     columns = np.zeros(len(bins.edges), COLUMN)
     columns["n_bins"] = bins.counts
     columns["is_narrow"] = bins.is_narrow
     columns["is_category"] = bins.is_category
     columns["place"] = bins.places
-    columns["direction"] = 0 if directions is None else directions
-    lane, worth = deal_lanes(bins)
+    lane, worth = deal_lanes(bins, n_rows)
     columns["lane"] = lane
     columns["worth"] = worth
     columns["opens_group"] = (worth == 1) & (lane % LANES_A_GROUP == 0)

@@ -20,7 +20,7 @@ from yanagi.trees.boosting.problem import Holdout, continued, initial_scores
 from yanagi.trees.boosting.shards.class_rows import ClassRows
 from yanagi.trees.boosting.shards.kernels import BLOCK, ShardArrays, answer
 from yanagi.trees.boosting.shards.lanes import lay_across
-from yanagi.trees.boosting.shards.messages import Message, Reply, new_reply
+from yanagi.trees.boosting.shards.messages import Message, Reply, describe_columns, new_reply
 from yanagi.trees.boosting.shards.partition import ROWS_TO_SPARE
 from yanagi.trees.boosting.shards.wire_format import Outbox
 from yanagi.trees.boosting.sparse.layout import SparseLayout, lay_out, sparse_reply
@@ -122,6 +122,7 @@ class Shard:
         self.narrow = table.narrow
         self.wide = table.wide
         self.across = lay_across(bins, table.narrow)
+        self.columns = describe_columns(bins, len(self.outcome))
 
     def open(
         self,
@@ -129,13 +130,13 @@ class Shard:
         loss: Loss,
         baseline: Floats,
         terms: NDArray[Any],
-        columns: NDArray[Any],
         message: Message,
         holdout: Holdout | None,
     ) -> Fraction:
         """Make room for one booster's scores. Returns the weight of the rows that it must not learn from."""
         n_rows = len(self.outcome)
         terms = terms.copy()
+        columns = self.columns
         serves_classes = len(baseline) > loss.n_outputs  # then `open_odds` takes the initial scores
         most_parts = 1 if self.sparse else thread_count()
         parts = spans(n_rows, most_parts, max(_LEAST_PART, _PART_ROWS_A_COLUMN * len(columns)))
