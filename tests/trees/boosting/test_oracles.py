@@ -134,14 +134,32 @@ def test_a_users_loss_for_many_classes(tmp_path):
     assert_allclose(yg.load(tmp_path / "own.yanagi").predict_proba(X), built_in.predict_proba(X), atol=1e-6)
 
 
-@pytest.mark.parametrize("n_jobs", [1, 3])
-def test_columns_that_share_a_lane_split_as_they_would_alone(n_jobs):
+@pytest.mark.parametrize(("n_jobs", "n_rows"), [(1, 500), (3, 2000), (1, 9000)])
+def test_columns_that_share_a_lane_split_as_they_would_alone(n_jobs, n_rows):
     rng = np.random.default_rng(0)
-    X = rng.integers(rng.choice([1, 2, 2, 2, 3, 7, 12, 300], 60), size=(2000, 60)).astype(float)
-    y = (X / (1 + X.max(axis=0))) @ rng.normal(size=60) + rng.normal(size=2000)
-    X[:, ::3][rng.random((2000, 20)) < 0.1] = np.nan
+    X = rng.integers(rng.choice([1, 2, 2, 2, 3, 7, 12, 300], 60), size=(n_rows, 60)).astype(float)
+    y = (X / (1 + X.max(axis=0))) @ rng.normal(size=60) + rng.normal(size=n_rows)
+    X[:, ::3][rng.random((n_rows, 20)) < 0.1] = np.nan
     binned, exact = (
         yg.BoostingRegressor(n_estimators=3, max_depth=4, max_bins=max_bins, n_jobs=n_jobs).fit(X, y).predict(X)
         for max_bins in (1000, None)
     )
     np.testing.assert_allclose(binned, exact, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [yg.BoostingRegressor, yg.BoostingClassifier])
+@pytest.mark.parametrize(
+    "settings", [{}, {"min_samples_leaf": 15}, {"l2_regularization": 0}, {"l2_regularization": 50}]
+)
+def test_no_column_is_passed_over_that_has_the_best_cut(kind, settings):
+    """The order of the columns decides which are passed over, but not what the best cut gains."""
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(1500, 1)) + 0.05 * rng.normal(size=(1500, 24))  # close rivals
+    y = np.sin(2 * X[:, 0]) + rng.normal(size=1500)
+    y = y > 0 if kind is yg.BoostingClassifier else y
+    X[:, ::2][rng.random((1500, 12)) < 0.05 + 0.1 * (y > 0)[:, None]] = np.nan
+    forward, backward = (
+        kind(n_estimators=4, max_leaf_nodes=8, n_jobs=1, **settings).fit(table, y).ensemble_.nodes.gain
+        for table in (X, X[:, ::-1])
+    )
+    assert_allclose(forward, backward, rtol=1e-9)

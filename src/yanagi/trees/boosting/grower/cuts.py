@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yanagi.arrays.random import random_below
 from yanagi.core.types import Floats
 from yanagi.jit.decorators import U, subroutine
-from yanagi.jit.intrinsics import float_bits, float_from_bits
+from yanagi.jit.intrinsics import float_bits, float_from_bits, multiply_add
 from yanagi.trees.boosting.grower.histogram_store import as_floats, bins_under, sums_up_to, unpack
 from yanagi.trees.boosting.grower.levels import sort_levels
 from yanagi.trees.boosting.grower.state import shrunk
@@ -24,6 +24,7 @@ CUTS_AT_ONCE = 16
 # One integer maximum then finds the best cut, and the first of equals.
 _CUT_BITS = 0xFFFF
 _ROUNDING_NOISE = 2.0**-46
+_BENEFIT_OF_DOUBT = 1e-5  # far more than two formulas for one gain can differ by rounding
 
 
 class _Parent(NamedTuple):
@@ -52,6 +53,11 @@ def try_column(
     best: Any,
 ) -> None:
     """Improve `best` with a cut of column `j`, with the missing values on the right and then on the left."""
+    is_plain = not rules.is_monotonic and rules.l1 == 0
+    reads_store = is_plain and order.words == 1 and not column.is_category
+    words = store[0, node.slot, column.in_store :]
+    h_bits = order.h_bits
+    parent = _parent(node, order, rules, is_plain)
     luck = 0.0
     if column.is_category:
         n_cuts = sort_levels(store, node, column, order, sums, ranks)
@@ -61,19 +67,20 @@ def try_column(
         g_missing = 0
         h_missing = 0
     else:
-        first, last, g_missing, h_missing = _numeric_cuts(store, node, column, j, order, rules)
-    is_plain = not rules.is_monotonic and rules.l1 == 0
-    reads_store = is_plain and order.words == 1 and not column.is_category
+        g_present, h_present = sums_up_to(store, node.slot, column.in_store + column.n_bins - 2, order)
+        g_missing = node.sum_gradients - g_present
+        h_missing = node.sum_hessians - h_present
+        is_screened = reads_store and best.merit > 0 and not rules.random_thresholds
+        if is_screened and not _may_beat(best.merit, parent, words, column.n_bins, h_bits, g_missing, h_missing):
+            return
+        first, last = _numeric_cuts(store, node, column, j, order, rules, h_missing)
     if not (reads_store or column.is_category):
         unpack(store, node.slot, column.in_store, first, last, order, sums)
-    parent = _parent(node, order, rules, is_plain)
     for missing_left in range(2 if h_missing > 0 else 1):
         extra_g = float(g_missing * missing_left)
         extra_h = float(h_missing * missing_left)
         key = np.int64(0)
         if reads_store:
-            words = store[0, node.slot, column.in_store :]
-            h_bits = order.h_bits
             for k in range(first, _in_whole_steps(first, last)):
                 g_left, h_left = as_floats(words[k], h_bits)
                 key = max(key, _plain_key(parent, g_left + extra_g, h_left + extra_h, k) & -np.int64(k < last))
@@ -94,14 +101,41 @@ def try_column(
 
 
 @subroutine(inline=True)
+def _may_beat(
+    gain: float, parent: _Parent, words: NDArray[np.int64], n_bins: int, h_bits: int, g_missing: int, h_missing: int
+) -> bool:
+    """False only if no cut gains so much. That holds for most columns, and is told without a division.
+
+    With L and R the sides' curvatures and S their sum, their scores add up to g² / S + (g_left S - g L)² / (L R S).
+    It may read some words past the column, which can only turn the answer to True.
+    """
+    curvature = parent.h + 2 * parent.l2
+    bar = (gain + parent.score) * (1 - _BENEFIT_OF_DOUBT) * curvature - parent.g * parent.g
+    found = False
+    for missing_left in range(2 if h_missing > 0 else 1):
+        # What each term is before the first bin. A cut's sums then move it by a multiply and an add.
+        extra_h = float(h_missing * missing_left)
+        left = extra_h + parent.l2
+        right = parent.h - extra_h + parent.l2
+        first_contrast = float(g_missing * missing_left) * curvature - parent.g * left
+        fewest = np.int64(parent.least - extra_h)
+        most = np.int64(parent.h - parent.least - extra_h)
+        for k in range(_in_whole_steps(U(0), U(n_bins))):
+            g, h = as_floats(words[k], h_bits)
+            contrast = multiply_add(g, curvature, multiply_add(h, -parent.g, first_contrast))
+            is_enough = contrast * contrast >= multiply_add(h, bar, left * bar) * (right - h)
+            steps = words[k] & ((1 << h_bits) - 1)
+            found |= is_enough & (steps >= fewest) & (steps <= most)
+    return found
+
+
+@subroutine(inline=True)
 def _numeric_cuts(
-    store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any
-) -> tuple[int, int, int, int]:
-    """The range of cuts that leave enough on both sides, and the missing values' sums."""
+    store: NDArray[np.int64], node: Any, column: Any, j: int, order: Any, rules: Any, h_missing: int
+) -> tuple[int, int]:
+    """The range of cuts that leave enough on both sides."""
     n_cuts = column.n_bins - 1
-    g_present, h_present = sums_up_to(store, node.slot, column.in_store + n_cuts - 1, order)
-    g_missing = node.sum_gradients - g_present
-    h_missing = node.sum_hessians - h_present
+    h_present = node.sum_hessians - h_missing
     too_few = max(node.least - h_missing, 1)
     too_many = min(node.sum_hessians - node.least + 1, h_present)
     first, last = bins_under(store, node.slot, column, order, too_few, too_many)
@@ -109,7 +143,7 @@ def _numeric_cuts(
     if rules.random_thresholds and last > first:
         first += U(random_below(~node.seed, j, last - first))
         last = first + U(1)
-    return first, last, g_missing, h_missing
+    return first, last
 
 
 @subroutine(inline=True)

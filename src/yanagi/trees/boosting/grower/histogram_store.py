@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from yanagi.core.types import Floats
 from yanagi.jit.arithmetic import small_to_float
 from yanagi.jit.decorators import U, subroutine
+from yanagi.jit.processor import compiled_for_avx512
 
 
 @subroutine(inline=True)
@@ -35,8 +36,10 @@ def bins_under(store: NDArray[np.int64], slot: int, column: Any, order: Any, low
 @subroutine(inline=True)
 def as_floats(word: int, h_bits: int) -> tuple[float, float]:
     """The sums of gradients and of hessians that share a word."""
+    if compiled_for_avx512():
+        return float(word >> h_bits), float(word & ((1 << h_bits) - 1))
     bits = U(h_bits)
-    # Flipping the sign bit makes do with a logical shift, which vectorises.
+    # Flipping the sign bit makes do with a logical shift, which vectorises on older processors too.
     g = np.int64((U(word) ^ (U(1) << U(63))) >> bits) - np.int64(U(1) << (U(63) - bits))
     h = np.int64(U(word) & ((U(1) << bits) - U(1)))
     return small_to_float(g), small_to_float(h)

@@ -58,14 +58,19 @@ def _store_sums(
     subtracts: bool,
 ) -> None:
     """Store the running sums of the parts' histograms of split `s` in `own`, and take them from `sibling`."""
-    first_part = histograms[0, s]
-    before = _load(first_part, 0) * 0
-    for b in range(0, column.n_bins, BINS_AT_ONCE):
-        total = _load(first_part, column.in_reply + b)
-        for part in range(1, len(histograms)):
+    n_vectors = (column.n_bins + BINS_AT_ONCE - 1) // BINS_AT_ONCE
+    total = histograms[0, s, column.in_reply :]
+    for part in range(1, len(histograms)):
+        more = histograms[part, s, column.in_reply :]
+        for vector in range(n_vectors):
             keep_rolled()
-            total = total + _load(histograms[part, s], column.in_reply + b)
-        within = running_sums(total)
+            b = vector * BINS_AT_ONCE
+            store_vector(own, b, _load(total, b) + _load(more, b))
+        total = own
+    before = _load(total, 0) * 0
+    for vector in range(n_vectors):
+        b = vector * BINS_AT_ONCE
+        within = running_sums(_load(total, b))
         store_vector(own, b, before + within)
         if subtracts:
             store_vector(sibling, b, _load(sibling, b) - (before + within))
