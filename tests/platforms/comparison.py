@@ -20,9 +20,9 @@ EXACT = {
 TOLERANCE = 1e-10
 NETWORK_TOLERANCE = 1e-5
 NETWORKS = ("NetworkRegressor", "NetworkClassifier")
-# Where one batch holds every row, a classifier's first gradient of its biases is pure rounding, which Adam makes into
-# a real step. That would move the predictions by 0.1%, and hide any fault of that size.
-BATCH_SIZE = 32
+# Where the first batch has exactly the table's share of a class, as one of all rows has, the gradient of that class's
+# bias is pure rounding, which Adam makes into a real step. That would move the predictions by up to 0.1%.
+BATCH_SIZE = 16
 
 
 def predictions(model, table):
