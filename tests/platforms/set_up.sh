@@ -13,7 +13,7 @@ here=$PWD
 install_python() {
   [ -d env ] || micromamba create --quiet --yes --no-pyc --prefix "$here/env" --platform "$1" --channel conda-forge python=3.12
   uv pip install --quiet --python-platform "$2" --python-version 3.12 --only-binary :all: --target "env/$3" \
-    -r "$project/pyproject.toml" hypothesis lightgbm pandas pyarrow pytest xgboost-cpu
+    -r "$project/pyproject.toml" hypothesis lightgbm pandas pyarrow pytest sqlglot xgboost-cpu
 }
 
 set_up_windows() {
