@@ -131,6 +131,9 @@ class Threads:
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Results in order. Items are handed out as threads come free, and the calling thread takes part."""
         jobs = list(items)
+        if len(jobs) == 1 and self.count == _budget.get():  # nothing to share out, as in each round of many classes
+            checkpoint()
+            return [contextvars.copy_context().run(function, jobs[0])]
         n_workers = max(1, min(self.count, len(jobs)))
         results: list[Any] = [None] * len(jobs)
         tickets = itertools.count()
