@@ -236,6 +236,44 @@ def test_models_are_not_ranked_where_the_training_rows_cannot_be_told_from_the_o
         yg.compare(models, pl.concat([seen[:1000], bookings(1000, 1)]), refit=False)
 
 
+def test_an_analysed_model_tells_all_its_training_rows_from_new_ones(tmp_path):
+    seen = bookings(20_000, 0)
+    yg.analyze(seen, "price", model="linear").model.save(tmp_path / "model.yanagi")
+    models = {
+        "new": yg.load(tmp_path / "model.yanagi"),
+        "old": yg.LinearRegression("price ~ nights").fit(bookings(99, 2)),
+    }
+    new = bookings(1000, 1)
+    with pytest.warns(yg.YanagiWarning, match="About 50% of these rows"):
+        result = yg.compare(models, pl.concat([seen[:1000], new]), refit=False)
+    assert result.n_rows == pytest.approx(880, abs=40)
+    assert yg.compare(models, new, refit=False).n_left_out == 0
+
+
+def with_copies(rows, seed):
+    """As where a party books several rooms at once."""
+    rng = np.random.default_rng(seed)
+    repeats = np.where(rng.random(len(rows)) < 0.15, rng.integers(2, 12, len(rows)), 1)
+    return rows[np.repeat(np.arange(len(rows)), repeats)]
+
+
+def test_copies_among_the_training_rows_do_not_hide_them_from_an_analysed_model():
+    seen = with_copies(bookings(2000, 0), 0)
+    new = with_copies(bookings(2000, 1), 1)
+    model = yg.analyze(seen, "price", model="linear").model
+    with pytest.warns(yg.YanagiWarning, match="fitted to"):
+        assert yg.check(model, pl.concat([seen[:1000], new])).training_share == pytest.approx(0.2, abs=0.06)
+    assert yg.check(model, new).training_share == 0
+
+
+def test_a_long_table_of_many_copies_is_recognised_by_a_sample_of_its_rows():
+    seen = with_copies(bookings(60_000, 0), 0)
+    model = yg.LinearRegression("price ~ .").fit(seen)
+    with pytest.warns(yg.YanagiWarning, match="fitted to"):
+        assert yg.check(model, seen).training_share > 0.8
+    assert yg.check(model, with_copies(bookings(20_000, 1), 1)).training_share == 0
+
+
 def test_a_model_that_left_out_incomplete_rows_may_still_have_more_than_its_fingerprints():
     seen = bookings(20_000, 0).with_columns(pl.when(pl.int_range(20_000) < 9000).then("nights"))
     with pytest.warns(yg.YanagiWarning):

@@ -21,7 +21,7 @@ from yanagi.analysis.own_models import named_models
 from yanagi.analysis.precompile import compile_side_by_side
 from yanagi.analysis.problem import Problem
 from yanagi.analysis.problem_setup import set_up_problem
-from yanagi.analysis.record import record_of, truly_missing
+from yanagi.analysis.record import fingerprint_every_row, record_of, truly_missing
 from yanagi.analysis.repeating import provenance_for, repeatable
 from yanagi.analysis.result import Analysis
 from yanagi.analysis.review import scored
@@ -274,6 +274,8 @@ def analyze(
         with steps("Fitting it to all rows", None):
             final = calibrated(choosing.fit(chosen, large or whole), choosing, chosen, shrinkage)
             _hand_over(final, threshold, provenance)
+            if not large:
+                fingerprint_every_row(final, whole)
     return Analysis(
         model=final,
         train=train.data,

@@ -18,21 +18,24 @@ _BITS_A_ROW = 8
 _MOST_COLUMNS = 64
 _STANDARD_ERRORS = 4.5
 _LEAST_SHARE = 0.1
+_MOST_REPEATS = 20  # of one row that count, so that no single row decides
 
 
 class Matches(NamedTuple):
-    """Of some distinct rows, how many the filter seems to hold. The tallies of batches add up."""
+    """Of some rows, how many the filter seems to hold. The tallies of batches add up."""
 
     n_rows: int = 0
     n_matched: int = 0
+    n_equal_pairs: int = 0
+    """Equal rows match or fail together, which adds to the variance. Each row also pairs with itself."""
 
     def plus(self, other: "Matches") -> "Matches":
-        return Matches(self.n_rows + other.n_rows, self.n_matched + other.n_matched)
+        return Matches(*(own + more for own, more in zip(self, other, strict=True)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Fingerprints:
-    """Of a sample of the training rows."""
+    """Of the training rows, or of a sample of them."""
 
     bits: NDArray[np.uint8]
     """Packed, with a byte for each sampled row."""
@@ -40,9 +43,11 @@ class Fingerprints:
     """The share of the sampled rows that equal another. As many new rows will equal one by chance."""
     common_levels: dict[int, list[int]]
     """For each column of mostly rare levels, the others. A saved model may no longer know the rare ones."""
+    is_complete: bool = False
+    """True if they are known to cover every training row. The model may have more rows, which are copies of these."""
 
     @classmethod
-    def of(cls, sample: Columns, n_levels: NDArray[np.int64]) -> "Fingerprints":
+    def of(cls, sample: Columns, n_levels: NDArray[np.int64], *, is_complete: bool = False) -> "Fingerprints":
         common_levels = {}
         for j in np.flatnonzero(n_levels[:_MOST_COLUMNS]).tolist():
             rows_by_level = level_counts(sample.column(j), n_levels[j])
@@ -52,11 +57,12 @@ class Fingerprints:
         bits = np.zeros(max(sample.n_rows, 1) * _BITS_A_ROW, np.bool_)
         bits[hashes % np.uint64(len(bits))] = True
         twinned = float(counts[counts > 1].sum() / max(sample.n_rows, 1))
-        return cls(bits=np.packbits(bits), twinned=twinned, common_levels=common_levels)
+        return cls(bits=np.packbits(bits), twinned=twinned, common_levels=common_levels, is_complete=is_complete)
 
     def matches(self, columns: Columns) -> Matches:
-        hashes = np.unique(_hashes(columns, self.common_levels))
-        return Matches(len(hashes), int(self._holds(hashes).sum()))
+        hashes, counts = np.unique_counts(_hashes(columns, self.common_levels))
+        counts = counts.clip(max=_MOST_REPEATS)
+        return Matches(int(counts.sum()), int(counts[self._holds(hashes)].sum()), int((counts**2).sum()))
 
     def may_be_sampled_rows(self, columns: Columns) -> NDArray[np.bool_]:
         """False only for a row that surely is none."""
@@ -74,14 +80,20 @@ class Fingerprints:
         if not matches.n_rows or by_chance >= 1:
             return 0.0
         excess = matches.n_matched / matches.n_rows - by_chance
-        variance = by_chance * (1 - by_chance) / matches.n_rows + 2 * self.twinned * (1 - self.twinned) / n_sampled
-        share = excess / (1 - by_chance) * max(1, n_training_rows / n_sampled)
+        variance = by_chance * (1 - by_chance) * matches.n_equal_pairs / matches.n_rows**2
+        variance += 2 * self.twinned * (1 - self.twinned) / n_sampled
+        rows_per_fingerprint = 1 if self.is_complete else max(1, n_training_rows / n_sampled)
+        share = excess / (1 - by_chance) * rows_per_fingerprint
         is_clear = excess > _STANDARD_ERRORS * np.sqrt(variance) and share >= least
         return min(1.0, share) if is_clear else 0.0
 
     def to_json(self) -> dict[str, Any]:
         saved = {"bits": self.bits, "twinned": self.twinned}
-        return {**saved, "common_levels": list(self.common_levels.items())} if self.common_levels else saved
+        if self.common_levels:
+            saved["common_levels"] = list(self.common_levels.items())
+        if self.is_complete:
+            saved["is_complete"] = True
+        return saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Fingerprints":
@@ -90,7 +102,8 @@ class Fingerprints:
         if not (bits.dtype == np.uint8 and bits.ndim == 1 and len(bits) and 0 <= saved["twinned"] <= 1):
             raise ValueError("the fingerprints are not valid")
         common_levels = {int(j): list(map(int, codes)) for j, codes in saved.get("common_levels", ())}
-        return cls(bits=bits, twinned=float(saved["twinned"]), common_levels=common_levels)
+        is_complete = saved.get("is_complete") is True
+        return cls(bits=bits, twinned=float(saved["twinned"]), common_levels=common_levels, is_complete=is_complete)
 
 
 def _hashes(columns: Columns, common_levels: dict[int, list[int]]) -> NDArray[np.uint64]:

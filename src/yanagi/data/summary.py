@@ -103,9 +103,15 @@ class Summary:
         """False only for a row that surely is none. Nothing is sure where some training rows were not sampled."""
         n_sampled = len(self.fingerprints.bits)
         # A model that left out incomplete rows may count fewer than a sample that still lacks some of the others.
-        if n_sampled == _most_sampled(len(self.schema)) and n_fitted_rows != n_sampled:
+        may_be_a_sample = n_sampled == _most_sampled(len(self.schema)) and n_fitted_rows != n_sampled
+        if may_be_a_sample and not self.fingerprints.is_complete:
             return np.ones(columns.n_rows, np.bool_)
         return self.fingerprints.may_be_sampled_rows(columns)
+
+    def with_fingerprints_of(self, every_row: Columns) -> "Summary":
+        """With fingerprints of all training rows, in place of the sample's."""
+        fingerprints = Fingerprints.of(every_row, self.schema.n_levels, is_complete=True)
+        return Summary(self.schema, self._learned._replace(fingerprints=fingerprints))
 
     def with_outcome(self, outcome: NDArray[Any]) -> "Summary":
         """With other values for the outcome of all training rows. It must not have been used yet."""
