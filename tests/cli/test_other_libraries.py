@@ -61,3 +61,20 @@ def test_predict_finds_the_columns_whose_spaces_lightgbm_wrote_as_underscores(ru
     scored = run("predict model.txt spaced.csv --reasons 1").table
     assert scored["pred_y"].cast(float).to_numpy() == pytest.approx(model.predict(numbers), abs=1e-5)
     assert scored["reason_1"].str.starts_with("the ").all()
+
+
+@pytest.mark.parametrize("name", ["xgboost.json", "xgboost.ubj", "lightgbm.txt"])
+def test_inspect_does_not_read_a_model_as_a_table(run, rows, name):
+    if name.startswith("xgboost"):
+        xgb("Regressor").fit(table(0), rows["y"]).save_model(name)
+    else:
+        lgb("Regressor").fit(table(0), rows["y"]).booster_.save_model(name)
+    ran = run(f"inspect {name}")
+    assert ran.status == 2 and "another library's model" in ran.err
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.jsonl", '{"learner": "Ann"}\n'), ("a.csv", "tree\noak\nash\n")])
+def test_inspect_reads_a_table_that_begins_like_a_model(run, tmp_path, monkeypatch, name, text):
+    monkeypatch.chdir(tmp_path)
+    Path(name).write_text(text, "utf-8")
+    assert run(f"inspect {name}").status == 0

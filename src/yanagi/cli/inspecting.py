@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from yanagi.cli.model_files import is_own_model
+from yanagi.cli.model_files import is_own_model, is_surely_of_another_library
 from yanagi.core.errors import YanagiError
 from yanagi.core.paths import quoted
 from yanagi.core.terminal import aligned
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 def inspect_file(file: str, reading: dict[str, Any]) -> None:
     """Print how a table was read, or what a model is."""
+    if is_surely_of_another_library(Path(file)):
+        raise YanagiError(f"{quoted(file)} is another library's model, which only predict, export and explain take.")
     if not is_own_model(Path(file)):
         print(_table_text(file, reading), flush=True)
         return
