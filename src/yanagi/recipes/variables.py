@@ -18,7 +18,7 @@ from yanagi.data.column import Column
 from yanagi.data.frames.forking import check_polars_runs
 from yanagi.data.frames.series import values_of
 from yanagi.data.frames.table import series_of, to_series
-from yanagi.data.frames.values import LONG_INTEGER, Values
+from yanagi.data.frames.values import LONG_INTEGER, Level, Values
 from yanagi.recipes.batches import IN_HUGE_PAGES, batches, cut_up
 
 PolarsType = type[pl.DataType]
@@ -50,6 +50,10 @@ class Variable(ABC):
     def numbers(self) -> NDArray[Any]:
         """Numbers, booleans or dates as floats, with NaN for a missing value."""
         return self.values.array
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        return self.values.levels
 
     def to_series(self) -> pl.Series:
         """It shares no memory with the user's arrays."""
@@ -83,6 +87,10 @@ class Untouched(Variable):
         # A column of a matrix is gathered once, and not on each pass.
         self.encoded = np.ascontiguousarray(self.encoded, np.float64 if self._column.whole else None)
         return self.encoded
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        return self._column.level_texts
 
     @property
     def values(self) -> Values:

@@ -74,7 +74,7 @@ class OrdinalScore(ColumnStep):
                 f"Column {variable.name!r} has no declared order, so it has no ordinal score. Pass order=[...], "
                 "make it a Polars Enum or an ordered pandas category, or use dummy."
             )
-        return list(variable.values.levels)
+        return list(variable.levels)
 
     def convert(self, variable: Variable, state: Any, context: Context) -> list[Variable]:
         if self.order is None:
