@@ -4,6 +4,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -164,3 +165,16 @@ def test_many_threads_get_their_own_answers(booster, tmp_path):
     table = orders(2000, 4)
     with ThreadPoolExecutor(8) as pool:
         assert_array_equal(list(pool.map(fresh.predict_row, table.to_dicts())), booster.predict(table))
+
+
+def test_a_band_of_pandas_cut_is_the_level_that_it_is_in_a_table():
+    ages = np.arange(90.0)
+    table = pd.DataFrame({"band": pd.cut(ages, 3), "y": ages})
+    model = yg.LinearRegression("y ~ band").fit(table)
+    assert one_by_one(model, table.to_dict("records")) == pytest.approx(model.predict(table))
+
+
+def test_a_warning_names_the_commonest_new_levels_first():
+    model = yg.LinearRegression("y ~ x").fit(pl.DataFrame({"x": list("aabb"), "y": [1, 2, 3, 4]}))
+    with pytest.warns(yg.YanagiWarning, match="'z', 'c', 'd'"):
+        model.predict(pl.DataFrame({"x": list("hgfedczz") * 100}))

@@ -42,10 +42,15 @@ class Mismatches(NamedTuple):
     def findings(self) -> list[Notice]:
         findings = []
         if self.loose:
-            findings.append(Notice("loose_levels", count=self.loose.total(), levels=Examples.of(self.loose)))
+            findings.append(Notice("loose_levels", count=self.loose.total(), levels=_commonest(self.loose)))
         if self.unseen:
-            findings.append(Notice("unseen_levels", count=self.unseen.total(), levels=Examples.of(self.unseen)))
+            findings.append(Notice("unseen_levels", count=self.unseen.total(), levels=_commonest(self.unseen)))
         return findings
+
+
+def _commonest(rows: Counter[Level]) -> Examples:
+    """Polars finds a column's levels in another order on each run, so ties go by their text."""
+    return Examples.of(sorted(rows, key=lambda level: (-rows[level], level_text(level))))
 
 
 def warn_of_findings(name: str, findings: list[Notice]) -> None:
@@ -199,7 +204,8 @@ class Column:
         """The reverse of `encode`."""
         if self.has_levels or self.is_nominal:
             level_kind: Kind = "category" if self.is_nominal else self.kind
-            return Values(level_kind, np.fmax(encoded, -1).astype(np.int32), self.levels, True)
+            codes = np.fmax(encoded, -1, out=np.empty(encoded.shape, np.int32), casting="unsafe")
+            return Values(level_kind, codes, self.levels, True)
         exact = (self.whole or self.kind == "date") and not (np.isinf(encoded) | (np.floor(encoded) < encoded)).any()
         kind = "datetime" if self.kind == "date" and not exact else self.kind
         return Values(kind, encoded, whole=self.whole and exact, time_zone=self.time_zone)

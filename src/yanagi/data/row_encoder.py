@@ -6,7 +6,7 @@ from typing import Any
 
 from yanagi.data.column import Column
 from yanagi.data.frames.table import vector_values
-from yanagi.data.frames.values import DATED
+from yanagi.data.frames.values import DATED, is_pandas
 from yanagi.data.zones import MICROSECONDS_A_DAY
 
 _MISSING = float("nan")
@@ -48,6 +48,8 @@ def _unusual(column: Column, cell: Any) -> float:
         return _MISSING
     if type(cell) is bool and column.kind == "boolean":
         return float(cell)
+    if is_pandas(cell, "Interval"):  # a band of `pandas.cut`, which a table's category holds as text
+        cell = str(cell)
     if type(cell) in (str, int) and column.has_levels and not column.takes_any_string:
         return column.encode_level(cell)
     if column.kind in DATED and column.time_zone is None:
