@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from yanagi.cli.model_files import is_own_model, is_surely_of_another_library
+from yanagi.cli.model_files import is_own_model
 from yanagi.core.errors import YanagiError
 from yanagi.core.paths import quoted
 from yanagi.core.terminal import aligned
 from yanagi.core.wording import listing
+from yanagi.interop.recognising import is_surely_of_a_library
 from yanagi.io.reading import read_with_record
 from yanagi.storage.archive import model_file
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 def inspect_file(file: str, reading: dict[str, Any]) -> None:
     """Print how a table was read, or what a model is."""
-    if is_surely_of_another_library(Path(file)):
+    if is_surely_of_a_library(Path(file)):
         raise YanagiError(f"{quoted(file)} is another library's model, which only predict, export and explain take.")
     if not is_own_model(Path(file)):
         print(_table_text(file, reading), flush=True)

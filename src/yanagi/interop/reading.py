@@ -44,12 +44,6 @@ def predicts_in_its_own_way(model: object) -> bool:
     return any(method in vars(kind) for kind in others for method in ("predict", "predict_proba"))
 
 
-def is_of_a_library(path: Path) -> bool:
-    """Whether a file begins as the models of XGBoost, LightGBM and CatBoost do."""
-    with path.open("rb") as file:
-        return file.read(64).removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"{", b"tree\n", b"tree\r", b"CBM1"))
-
-
 def read_file(file: str | os.PathLike[str], example: Example | None) -> Source:
     """The content tells the format, whatever the file is called. A damaged one raises ValueError or its kin."""
     path = Path(file).expanduser()
