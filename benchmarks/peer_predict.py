@@ -22,6 +22,6 @@ else:
 
     table = pd.read_csv(sys.argv[2])
     predictors = table[model.feature_names]
-    text = predictors.select_dtypes("str").columns
+    text = predictors.select_dtypes(exclude="number").columns
     table["pred"] = model.inplace_predict(predictors.astype(dict.fromkeys(text, "category")))
     table.to_csv(sys.argv[3], index=False)
